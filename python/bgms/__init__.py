@@ -1,0 +1,1 @@
+"""Bayesian graphical models for ordinal, continuous and mixed data."""
