@@ -1,0 +1,97 @@
+"""Codes one column, on the rows that are kept."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgms.data.columns import Column
+from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
+from bgms.data.labels import key_for
+from bgms.data.suspects import LONGEST_SCALE
+from bgms.data.variables import Kind, Level, Variable
+
+MOST_CATEGORIES = 64
+_MOST_UNDECLARED_CATEGORIES = 25
+
+_FEWER_CATEGORIES = (
+    'Type such a column with variable_type={NAME: "continuous"}, group its values into fewer '
+    "categories, or leave it out with columns=."
+)
+
+
+def code_column(
+    given: Column, kept: NDArray[np.bool_], kind: Kind, baseline: Level | None, findings: Findings
+) -> tuple[Variable, NDArray[np.float64]]:
+    """The variable, and its codes or numbers in the kept rows."""
+    column = given if kept.all() else given.rows(kept)
+    if len(column.distinct) == 1:
+        fault = f"is constant: it is always {listing(column.levels_of(column.distinct))}"
+        if len(given.distinct) == 1:
+            raise Finding(column.name, fault, LEAVE_OUT)
+        raise Finding(
+            column.name,
+            f"{fault} in the {len(column.values)} complete rows",
+            'Keep incomplete rows with na_action="impute", or leave the column out with columns=.',
+        )
+    match kind:
+        case "continuous":
+            return Variable(column.name, kind), column.values
+        case "ordinal":
+            return _ordinal(column)
+        case "blume-capel":
+            return _blume_capel(column, baseline, findings)
+
+
+def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:
+    distinct, counts = column.tally
+    if counts.max() == 1:
+        raise Finding(column.name, "cannot be ordinal, as no value repeats", _FEWER_CATEGORIES)
+    _refuse_past_limit(column, len(distinct))
+    if len(distinct) > _MOST_UNDECLARED_CATEGORIES and not column.ordered:
+        raise Finding(
+            column.name,
+            f"has {len(distinct)} distinct values, and as an ordinal variable would need "
+            f"{len(distinct) - 1} thresholds",
+            f"{_FEWER_CATEGORIES} To keep every category, list them with levels={{NAME: [...]}}.",
+        )
+    codes = np.where(column.missing, np.nan, np.searchsorted(distinct, column.values))
+    return Variable(column.name, "ordinal", column.levels_of(distinct)), codes
+
+
+def _blume_capel(
+    column: Column, baseline: Level | None, findings: Findings
+) -> tuple[Variable, NDArray[np.float64]]:
+    name, distinct = column.name, column.distinct
+    if not column.whole or len(distinct) < 3:
+        raise Finding(
+            name,
+            f"has the values {listing(column.levels_of(distinct), most=5)}",
+            "A Blume-Capel variable needs whole numbers or ordered labels, at least three "
+            'distinct ones. Type the column with variable_type={NAME: "ordinal"} or "continuous".',
+        )
+    _refuse_past_limit(column, distinct[-1] - distinct[0] + 1)
+    levels = column.levels_of(np.arange(distinct[0], distinct[-1] + 1))
+    key = key_for(levels)
+    keys = [key(level) for level in levels]
+    span = f"runs from {levels[0]!r} to {levels[-1]!r}"
+    if baseline is None or key(baseline) not in keys:
+        lack = "has no baseline" if baseline is None else f"has no category {baseline!r}"
+        raise Finding(
+            name,
+            f"{span} and {lack}",
+            "A Blume-Capel variable needs a baseline within its observed range, such as the "
+            "neutral answer. Give it in the column's own values with baseline_category=.",
+        )
+    if len(levels) > LONGEST_SCALE:
+        remedy = (
+            "A Blume-Capel variable scores every step of its range, used or not. Check for codes "
+            'that belong in missing_values=, or consider variable_type={NAME: "continuous"}.'
+        )
+        findings.add(Finding(name, f"{span}, in {len(levels)} categories", remedy), refuse=False)
+    variable = Variable(name, "blume-capel", levels, keys.index(key(baseline)))
+    return variable, column.values - distinct[0]
+
+
+def _refuse_past_limit(column: Column, categories: float) -> None:
+    if categories > MOST_CATEGORIES:
+        fault = f"would have {categories:.0f} categories, and the limit is {MOST_CATEGORIES}"
+        raise Finding(column.name, fault, _FEWER_CATEGORIES)

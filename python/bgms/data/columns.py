@@ -1,0 +1,189 @@
+"""One column with its storage type forgotten: numbers, or positions in a list of labels."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms.data.findings import Finding, listing
+from bgms.data.labels import MISSING_MARKS, Key, as_level, key_for, loose_key
+from bgms.data.variables import Level, Name
+
+_NO_NUMBERS = "Convert such a column to numbers, or leave it out with columns=."
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The cells of one column.
+
+    Attributes
+    ----------
+    values
+        Numbers or, if there are `labels`, positions among them. NaN is missing.
+    index
+        The user's names for the rows.
+    ordered
+        Whether the user declared the order, in the column's type or with ``levels=``.
+    boolean
+        Whether the numbers stand for False and True.
+    """
+
+    name: Name
+    values: NDArray[np.float64]
+    index: "pd.Index[Any]"
+    labels: tuple[Level, ...] | None = None
+    ordered: bool = False
+    boolean: bool = False
+
+    @cached_property
+    def missing(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
+    @cached_property
+    def tally(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The distinct observed values in ascending order, and how often each occurs."""
+        return np.unique(self.values[~self.missing], return_counts=True)
+
+    @property
+    def distinct(self) -> NDArray[np.float64]:
+        return self.tally[0]
+
+    @cached_property
+    def whole(self) -> bool:
+        return bool((self.distinct == np.rint(self.distinct)).all())
+
+    def levels_of(self, values: NDArray[np.float64]) -> tuple[Level, ...]:
+        """What the user calls these values."""
+        if self.labels is not None:
+            return tuple(self.labels[int(position)] for position in values)
+        return tuple(map(bool if self.boolean else as_level, values.tolist()))
+
+    def rows(self, kept: NDArray[np.bool_]) -> "Column":
+        """These rows only. They lose their names, which costs time to carry along."""
+        values = self.values[kept]
+        return replace(self, values=values, index=pd.RangeIndex(len(values)))
+
+    def cells(self, where: NDArray[np.bool_], most: int = 3) -> str:
+        """Quotes the first few marked cells, each with its row."""
+        rows = np.flatnonzero(where)
+        shown = zip(self.levels_of(self.values[rows[:most]]), self.index[rows[:most]], strict=True)
+        text = ", ".join(f"{listing([cell])} in row {row}" for cell, row in shown)
+        if self.index.equals(pd.RangeIndex(len(self.index))):
+            text += " (counting from 0)"
+        return text if len(rows) <= most else f"{text} and {len(rows) - most} more such cells"
+
+    def positions_in(self, levels: Sequence[Level]) -> tuple[NDArray[np.float64], list[Level]]:
+        """Each cell's position in `levels`, and the values that have none and so give NaN."""
+        key = key_for(levels)
+        position = {key(level): code for code, level in enumerate(levels)}
+        own = self.levels_of(self.distinct)
+        targets = [position.get(key(level), np.nan) for level in own]
+        unknown = [level for level in own if key(level) not in position]
+        # NaN sorts last, so that it finds the extra entry.
+        return np.array([*targets, np.nan])[np.searchsorted(self.distinct, self.values)], unknown
+
+    def as_numbers(self) -> "Column | None":
+        """The column as numbers, if every label that occurs is one."""
+        if self.labels is None:
+            return self
+        keys = [loose_key(label) for label in self.labels]
+        if any(isinstance(keys[int(position)], str) for position in self.distinct):
+            return None
+        numbers = [np.nan if isinstance(key, str) else key for key in keys]
+        positions = np.nan_to_num(self.values, nan=-1).astype(np.intp)
+        return replace(
+            self,
+            values=np.array([*numbers, np.nan])[positions],
+            labels=None,
+            boolean=all(isinstance(label, bool) for label in self.labels),
+        )
+
+    def without(self, missing_values: Collection[Level]) -> "Column":
+        """The column with these values missing."""
+        keys = set(map(loose_key, missing_values))
+        if self.labels is None:
+            gone = [key for key in keys if not isinstance(key, str)]
+        else:
+            gone = [code for code, label in enumerate(self.labels) if loose_key(label) in keys]
+        if not gone:
+            return self
+        return replace(self, values=np.where(np.isin(self.values, gone), np.nan, self.values))
+
+
+def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] = ()) -> Column:
+    """Read a series. Spellings of one label merge; marks such as "NA" are missing if undeclared."""
+    dtype = series.dtype
+    if dtype.kind in "biuf":
+        values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return Column(name, values, series.index, boolean=dtype.kind == "b")
+    if dtype.kind in "mMc":
+        raise Finding(name, f"holds values of type {dtype}", _NO_NUMBERS)
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        positions, cells, ordered = series.cat.codes.to_numpy(), dtype.categories, True
+    else:
+        try:
+            (positions, cells), ordered = pd.factorize(series), False
+        except TypeError:
+            raise Finding(name, "holds lists or other collections", _NO_NUMBERS) from None
+    spellings = [as_level(cell) for cell in cells.tolist()]
+    counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
+    labels, targets = _merge_spellings(spellings, counts, declared, ordered)
+    return Column(name, np.array([*targets, np.nan])[positions], series.index, labels, ordered)
+
+
+def _merge_spellings(
+    spellings: list[Level], counts: NDArray[np.intp], declared: Sequence[Level], ordered: bool
+) -> tuple[tuple[Level, ...], list[float]]:
+    """The labels, each in its commonest spelling, and every spelling's position among them."""
+    key = key_for(declared or (spellings if ordered else ()))
+    marks = MISSING_MARKS.difference(map(loose_key, declared))
+    groups: dict[Key, list[int]] = {}
+    for j, spelling in enumerate(spellings):
+        if loose_key(spelling) not in marks:
+            groups.setdefault(key(spelling), []).append(j)
+    targets = [np.nan] * len(spellings)
+    for position, group in enumerate(groups.values()):
+        for j in group:
+            targets[j] = position
+    labels = tuple(spellings[max(group, key=counts.__getitem__)] for group in groups.values())
+    return labels, targets
+
+
+def plainest(column: Column) -> Column:
+    """Labels that are all numbers as those numbers, unless they are declared in another order."""
+    if column.labels is None or (numbers := column.as_numbers()) is None:
+        return column
+    keys = [float(loose_key(level)) for level in column.levels_of(column.distinct)]
+    ascending = all(low < high for low, high in pairwise(keys))
+    return numbers if ascending or not column.ordered else column
+
+
+def finite_numbers(column: Column) -> Column:
+    """The column as finite numbers, or a finding that names the cells that are something else."""
+    numbers = column.as_numbers()
+    if numbers is None:
+        raise Finding(
+            column.name,
+            f"should hold numbers, but has {column.cells(text_cells(column))}",
+            "Correct such a cell, or declare its text with missing_values={NAME: [...]}. If the "
+            "text is a category, give the order of all categories with levels={NAME: [...]}.",
+        )
+    if (infinite := np.isinf(numbers.values)).any():
+        raise Finding(
+            column.name,
+            f"has {numbers.cells(infinite)}",
+            "Values must be finite. Correct such a cell, or declare it with "
+            "missing_values=[float('inf'), float('-inf')].",
+        )
+    return numbers
+
+
+def text_cells(column: Column) -> NDArray[np.bool_]:
+    """Marks the cells that are neither numbers nor missing."""
+    labels = enumerate(column.labels or ())
+    return np.isin(column.values, [j for j, label in labels if isinstance(loose_key(label), str)])

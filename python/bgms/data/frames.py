@@ -1,0 +1,115 @@
+"""Any table or array, as named pandas series."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from numbers import Integral
+from os import PathLike
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from bgms.data.findings import Finding, listing
+from bgms.data.variables import Name
+from bgms.errors import DataError
+
+
+class Frame:
+    """A user's table, whose columns are converted only when they are asked for."""
+
+    def __init__(
+        self,
+        names: list[Name],
+        rows: int,
+        series_at: Callable[[int], "pd.Series[Any]"],
+        *,
+        unnamed: bool = False,
+    ) -> None:
+        self.names = names
+        self.rows = rows
+        self.unnamed = unnamed
+        self._series_at = series_at
+        counts = Counter(map(str, names))
+        self._positions = {name: j for j, name in enumerate(names) if counts[str(name)] == 1}
+
+    def series(self, name: Name) -> "pd.Series[Any]":
+        """The one column of that name."""
+        if name not in self._positions:
+            raise Finding(name, "appears more than once", "Give each column a name of its own.")
+        return self._series_at(self._positions[name])
+
+    def require(self, names: Iterable[object], asked_by: str) -> None:
+        """Refuse the names that are no column's, and suggest the nearest."""
+        known = set(self.names)
+        spellings = {str(name).casefold(): name for name in self.names}
+        problems = []
+        for name in names:
+            if name not in known:
+                near = get_close_matches(str(name).casefold(), spellings, n=1)
+                hint = (
+                    f"Did you mean {spellings[near[0]]!r}?"
+                    if near
+                    else f"The columns are {listing(self.names)}."
+                )
+                problems.append(f"{asked_by} names {name!r}, which is not in the data. {hint}")
+        if problems:
+            raise DataError(*problems)
+
+
+def as_name(label: object) -> Name:
+    """A column label as a plain integer or as text."""
+    return int(label) if isinstance(label, Integral) else str(label)
+
+
+def as_frame(data: object) -> Frame:
+    """Wrap a pandas frame, any frame that narwhals knows, or a two-dimensional array."""
+    if isinstance(data, pd.DataFrame):
+        return _from_pandas(data)
+    if isinstance(data, str | PathLike):
+        raise TypeError(f"data must be a table, not a path: use bgms.read_table({str(data)!r}).")
+    frame: Any = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        names = frame.columns
+        return Frame(list(names), len(frame), lambda j: _to_pandas(frame[names[j]]))
+    if isinstance(data, list | tuple) or hasattr(data, "__array__"):
+        return _from_array(data)
+    raise TypeError(f"data must be a data frame or a 2-D array, not {type(data).__name__}.")
+
+
+def _from_pandas(frame: pd.DataFrame) -> Frame:
+    return Frame([as_name(label) for label in frame], len(frame), lambda j: frame.iloc[:, j])
+
+
+def _from_array(data: object) -> Frame:
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.dtype.names and array.ndim == 1:
+        return _from_pandas(pd.DataFrame(array))
+    if array.ndim != 2:
+        raise DataError(
+            "The data must have a row for each observation and a column for each variable, "
+            f"but their shape is {array.shape}."
+        )
+    if isinstance(data, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(data), np.nan, array.astype(object))
+    rows, width = array.shape
+    names: list[Name] = [f"V{j + 1}" for j in range(width)]
+    return Frame(names, rows, lambda j: pd.Series(array[:, j]), unnamed=True)
+
+
+def _to_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
+    """Convert without pyarrow, and keep a declared order of categories."""
+    dtype = series.dtype
+    if dtype.is_numeric():
+        return pd.Series(series.cast(nw.Float64).to_numpy(), copy=False)
+    if isinstance(dtype, nw.Enum):
+        order = list(dtype.categories)
+    # A polars Categorical may call itself ordered when it only lists labels as they first appear.
+    elif not series.implementation.is_polars() and nw.is_ordered_categorical(series):
+        order = series.cat.get_categories().to_list()
+    else:
+        return pd.Series(series.to_list())
+    return pd.Series(series.to_list(), dtype=pd.CategoricalDtype(order, ordered=True))

@@ -1,0 +1,58 @@
+"""When two cells mean the same, and which cells mean nothing."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from bgms.data.variables import Level
+
+Key: TypeAlias = str | float
+
+# How R, Excel, SAS, Stata and databases write a missing value. "None" is absent on purpose: it
+# is the lowest level of many severity scales.
+MISSING_MARKS = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!"})
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+
+# The words that come first in a pair although the alphabet may say otherwise.
+_LOW_WORDS = frozenset(
+    {"no", "n", "nee", "nei", "nein", "nej", "non", "never", "none", "false", "absent"}
+    | {"negative", "low", "disagree", "incorrect", "wrong", "control"}
+)
+
+
+def as_level(cell: object) -> Level:
+    """A cell as a plain Python scalar, with whole numbers as integers."""
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, Real | Decimal):
+        number = float(cell)
+        return int(number) if number.is_integer() else number
+    return str(cell).strip()
+
+
+def loose_key(level: Level) -> Key:
+    """What a level means: its number if it has one, else its text without case or spacing."""
+    if not isinstance(level, str):
+        return float(level)
+    text = " ".join(unicodedata.normalize("NFC", level).casefold().split()).replace("’", "'")
+    signed = text.replace("−", "-")
+    return float(signed) if _NUMBER.fullmatch(signed) else text
+
+
+def key_for(declared: Collection[Level]) -> Callable[[Level], Key]:
+    """The loosest comparison that keeps the declared levels apart, such as "aa" and "Aa"."""
+    if len(set(map(loose_key, declared))) == len(declared):
+        return loose_key
+    return lambda level: level if isinstance(level, str) else float(level)
+
+
+def pair_order(level: Level) -> tuple[bool, str]:
+    """Sorts the two labels of a binary variable: a word of denial first, else by alphabet."""
+    key = loose_key(level)
+    return key not in _LOW_WORDS, str(key)

@@ -1,0 +1,141 @@
+"""The coding options, checked and dealt out to the columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Generic, TypeGuard, TypeVar
+
+from bgms.data.findings import listing
+from bgms.data.frames import Frame, as_name
+from bgms.data.labels import as_level
+from bgms.data.variables import Level, Name
+
+_TYPES = ("binary", "ordinal", "blume-capel", "continuous")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    """An option's value for one column, and whether it was given for that very column."""
+
+    value: T
+    own: bool
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the user asked for one column."""
+
+    type: Setting[str | None]
+    baseline: Setting[Level | None]
+    levels: Setting[tuple[Level, ...]]
+    missing_values: Setting[tuple[Level, ...]]
+
+
+def select(frame: Frame, columns: object) -> list[Name]:
+    """The names of the columns to use, in the order of the results."""
+    if columns is None:
+        return list(dict.fromkeys(frame.names))
+    if not _is_sequence(columns):
+        raise TypeError(f"columns= must be a list of column names, not {columns!r}.")
+    names = [as_name(label) for label in columns]
+    frame.require(names, "columns=")
+    _refuse_repeats(names, "columns=")
+    return names
+
+
+def requests(
+    frame: Frame,
+    names: list[Name],
+    *,
+    variable_type: object,
+    baseline_category: object,
+    levels: object,
+    missing_values: object,
+) -> dict[Name, Request]:
+    """What the options ask for each of the named columns."""
+    types = _deal(frame, names, "variable_type=", variable_type, by_position=True)
+    baselines = _deal(frame, names, "baseline_category=", baseline_category, by_position=True)
+    orders = _deal(frame, names, "levels=", levels)
+    missing = _deal(frame, names, "missing_values=", missing_values)
+    dealt = {
+        name: Request(
+            Setting(_type(types[name].value), types[name].own),
+            Setting(_baseline(baselines[name].value), baselines[name].own),
+            Setting(_levels(orders[name].value), orders[name].own),
+            Setting(_missing_values(missing[name].value), missing[name].own),
+        )
+        for name in names
+    }
+    # A list has to hold something for every column, so its other entries mean nothing.
+    unused = [
+        name
+        for name, request in dealt.items()
+        if request.baseline.value is not None and request.type.value != "blume-capel"
+    ]
+    if unused and (isinstance(baseline_category, Mapping) or len(unused) == len(names)):
+        raise ValueError(
+            f"baseline_category= is given for {listing(unused)}, but only a Blume-Capel variable "
+            'has a baseline. Ask for one with variable_type="blume-capel".'
+        )
+    return dealt
+
+
+def _is_sequence(value: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
+
+
+def _deal(
+    frame: Frame, names: list[Name], option: str, value: object, *, by_position: bool = False
+) -> dict[Name, Setting[object]]:
+    """Deal out one value for all, a dict by name or, `by_position`, a list of one for each."""
+    if by_position and _is_sequence(value):
+        entries = list(value)
+        if len(entries) != len(names):
+            raise ValueError(
+                f"{option} has {len(entries)} entries for {len(names)} columns. Give one for each "
+                "column, or a dict by name."
+            )
+        value = dict(zip(names, entries, strict=True))
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(names, Setting(value, own=False))
+    by_name = {as_name(label): entry for label, entry in value.items()}
+    frame.require(by_name, option)
+    return {name: Setting(by_name.get(name), by_name.get(name) is not None) for name in names}
+
+
+def _type(value: object) -> str | None:
+    if value is None or (isinstance(value, str) and value in _TYPES):
+        return value
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"variable_type= must be one of {listing(_TYPES)}, not {value!r}.")
+
+
+def _baseline(value: object) -> Level | None:
+    return None if value is None else as_level(value)
+
+
+def _levels(value: object) -> tuple[Level, ...]:
+    if value is None:
+        return ()
+    if not _is_sequence(value):
+        raise TypeError(f"levels= must list the categories from low to high, but has {value!r}.")
+    levels = tuple(map(as_level, value))
+    if len(levels) < 2:
+        raise ValueError(f"levels= must list at least two categories, but has {list(levels)}.")
+    _refuse_repeats(levels, "levels=")
+    return levels
+
+
+def _missing_values(value: object) -> tuple[Level, ...]:
+    if value is None:
+        return ()
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(as_level, value))
+    return (as_level(value),)
+
+
+def _refuse_repeats(values: Iterable[Level], option: str) -> None:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{option} lists {listing(repeated)} more than once.")

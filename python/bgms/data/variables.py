@@ -1,0 +1,81 @@
+"""What coding produces: the variables, and the table of their codes."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Name: TypeAlias = str | int
+Level: TypeAlias = str | int | float | bool
+Kind: TypeAlias = Literal["ordinal", "blume-capel", "continuous"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One column of the data, and how its values are coded.
+
+    Attributes
+    ----------
+    name
+        The user's column label. The columns of an array are "V1", "V2", ...
+    kind
+        The model for the variable. A binary variable is an ordinal one with two levels.
+    levels
+        The user's value or label for code 0, 1, ...; empty if the variable is continuous.
+    baseline
+        The code of the baseline category of a Blume-Capel variable.
+    """
+
+    name: Name
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+    baseline: int | None = None
+
+    @property
+    def type(self) -> str:
+        """The kind, or "binary" for an ordinal variable with two levels."""
+        return "binary" if self.kind == "ordinal" and len(self.levels) == 2 else self.kind
+
+    @property
+    def coding(self) -> str:
+        """The levels from low to high, such as "no < yes"."""
+        order = " < ".join(map(str, self.levels))
+        if self.baseline is None:
+            return order
+        return f"{order} (baseline {self.levels[self.baseline]})"
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTable:
+    """Validated observations, ready for a model.
+
+    Attributes
+    ----------
+    variables
+        One for each column of `values`.
+    values
+        Kept rows × variables: codes from 0 for discrete variables, the user's numbers for
+        continuous ones, and NaN where a value is to be imputed.
+    kept
+        For each row given, whether it is in `values`.
+    missing
+        For each variable, the number of missing values among all the rows given.
+    """
+
+    variables: tuple[Variable, ...]
+    values: NDArray[np.float64]
+    kept: NDArray[np.bool_]
+    missing: tuple[int, ...]
+
+    def describe(self) -> pd.DataFrame:
+        """The type, the coding and the number of missing values of each variable."""
+        return pd.DataFrame(
+            {
+                "type": [variable.type for variable in self.variables],
+                "coding": [variable.coding for variable in self.variables],
+                "missing": self.missing,
+            },
+            index=pd.Index([variable.name for variable in self.variables], name="variable"),
+        )
