@@ -1,7 +1,18 @@
 """From a user's table to coded observations, and back."""
 
 from bgms.data.convert import decode, encode
+from bgms.data.files import read_table
 from bgms.data.table import code_table
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 
-__all__ = ["CodedTable", "Kind", "Level", "Name", "Variable", "code_table", "decode", "encode"]
+__all__ = [
+    "CodedTable",
+    "Kind",
+    "Level",
+    "Name",
+    "Variable",
+    "code_table",
+    "decode",
+    "encode",
+    "read_table",
+]

@@ -171,7 +171,8 @@ def finite_numbers(column: Column) -> Column:
             column.name,
             f"should hold numbers, but has {column.cells(text_cells(column))}",
             "Correct such a cell, or declare its text with missing_values={NAME: [...]}. If the "
-            "text is a category, give the order of all categories with levels={NAME: [...]}.",
+            "text is a category, give the order of all categories with levels={NAME: [...]}. If "
+            "the whole row holds units, questions or totals, delete the row.",
         )
     if (infinite := np.isinf(numbers.values)).any():
         raise Finding(

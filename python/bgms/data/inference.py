@@ -11,7 +11,7 @@ from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.labels import pair_order
 from bgms.data.options import Request
 from bgms.data.suspects import LONGEST_SCALE, suspicion, swallowed_answers
-from bgms.data.variables import Kind, Name
+from bgms.data.variables import Kind, Level, Name
 
 
 def prepare(
@@ -97,7 +97,7 @@ def _in_evident_order(column: Column, request: Request) -> Column:
     )
 
 
-def _undeclared(column: Column, unknown: list[Any]) -> Finding:
+def _undeclared(column: Column, unknown: list[Level]) -> Finding:
     return Finding(
         column.name,
         f"has {listing(unknown)}, which levels= does not list",

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Generic, TypeGuard, TypeVar
 
+import pandas as pd
+
 from bgms.data.findings import listing
 from bgms.data.frames import Frame, as_name
 from bgms.data.labels import as_level
@@ -68,7 +70,7 @@ def requests(
         )
         for name in names
     }
-    # A list has to hold something for every column, so its other entries mean nothing.
+    # One value or a list also reaches the other variables, and means nothing for them.
     unused = [
         name
         for name, request in dealt.items()
@@ -90,7 +92,9 @@ def _deal(
     frame: Frame, names: list[Name], option: str, value: object, *, by_position: bool = False
 ) -> dict[Name, Setting[object]]:
     """Deal out one value for all, a dict by name or, `by_position`, a list of one for each."""
-    if by_position and _is_sequence(value):
+    if isinstance(value, pd.Series) and by_position and not isinstance(value.index, pd.RangeIndex):
+        value = value.to_dict()
+    elif by_position and _is_sequence(value):
         entries = list(value)
         if len(entries) != len(names):
             raise ValueError(
@@ -132,7 +136,7 @@ def _missing_values(value: object) -> tuple[Level, ...]:
     if value is None:
         return ()
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return tuple(map(as_level, value))
+        return tuple(as_level(code) for code in value if code is not None)
     return (as_level(value),)
 
 

@@ -68,7 +68,7 @@ def _beyond_a_scale(column: Column) -> NDArray[np.bool_]:
     """Marks rare whole numbers well beyond the ends of an otherwise unbroken short scale."""
     distinct, counts = column.tally
     none = np.zeros(len(distinct), dtype=np.bool_)
-    if len(distinct) < 3 or not column.whole:
+    if len(distinct) < 3 or distinct[-1] - distinct[0] < len(distinct) or not column.whole:
         return none
     run = np.cumsum(np.diff(distinct, prepend=distinct[0]) > 1)
     outside: NDArray[np.bool_] = run != np.bincount(run, weights=counts).argmax()
@@ -95,12 +95,14 @@ def _is_identifier(column: Column) -> bool:
     distinct, counts = column.tally
     if len(distinct) <= LONGEST_SCALE or not column.whole:
         return False
-    if _IDENTIFIER_NAME.search(str(column.name)):
+    if _IDENTIFIER_NAME.search(str(column.name)) or (np.diff(column.values) > 0).all():
         return True
-    # n measurements among m possible values give at least n(n - 1) / 2m ties on average. To find
-    # none where 5.5 are due (the least for 12 row numbers) has a chance of under 0.5%.
-    n, m = len(distinct), distinct[-1] - distinct[0] + 1
-    return bool(counts.max() == 1 and n * (n - 1) / (2 * m) >= 5.5)
+    # n measurements among m possible values give at least n(n - 1) / 2m tied pairs on average. To
+    # find none where 5.5 are due, as in 12 row numbers, has a chance of under 0.5%. A few ties are
+    # allowed in long tables, where somebody has often been entered twice.
+    n, m = counts.sum(), distinct[-1] - distinct[0] + 1
+    ties = (counts * (counts - 1)).sum() / 2
+    return bool(n * (n - 1) / (2 * m) >= 5.5 + 10 * ties)
 
 
 def swallowed_answers(before: Column, after: Column) -> Finding | None:

@@ -81,6 +81,8 @@ def code_table(
     if not usable:
         findings.raise_refusals()
     _refuse_correlation_matrix(usable, frame.rows)
+    if len(usable) == len(names):
+        _refuse_unused_levels(usable, asked[names[0]].levels.value)
 
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
@@ -116,6 +118,14 @@ def _losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
         f'in {worst}. Keep incomplete rows with na_action="impute", or leave out such columns with '
         "columns=."
     )
+
+
+def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) -> None:
+    if levels and all(column.labels != levels for column in columns):
+        raise DataError(
+            f"levels= fits no column: each has values other than {listing(levels)}. List every "
+            "category, and declare codes for no answer with missing_values=."
+        )
 
 
 def _refuse_correlation_matrix(columns: Sequence[Column], rows: int) -> None:
