@@ -55,6 +55,7 @@ REFUSALS = {
         "';' in row 1 ",
         {"missing_values": {"x": [";"]}},
     ),
+    "mostly text": (starting(["(1.5)"] * 150, AGES), {}, "should hold numbers", None),
     "infinite": (
         starting([1, 2, -np.inf], AGES),
         {},
@@ -174,6 +175,11 @@ def test_one_type_for_all_columns_turns_suspicion_into_a_warning(items):
 def test_a_shared_missing_code_that_hits_real_values_is_named(items):
     with pytest.warns(DataWarning, match="'sleep' loses 7 to missing_values="):
         code_table(items.assign(sleep=cycle(5.5, 6, 7, 8)), missing_values=[7])
+    data = items.assign(short=starting([7], cycle(0, 1, 2)), long=cycle(*range(1, 8)))
+    with pytest.warns(DataWarning, match="^Column 'long' loses 7 [^\n]*\nA list"):
+        code_table(data, missing_values=[7])
+    assert code_table(data, missing_values={"short": [7]}).kept.sum() == ROWS - 1
+    assert code_table(items, missing_values=[0], na_action="impute").variables[0].levels[0] == 1
 
 
 def test_deletion_is_reported_with_the_way_to_impute(items):

@@ -31,6 +31,8 @@ class Column:
         Whether the user declared the order, in the column's type or with ``levels=``.
     boolean
         Whether the numbers stand for False and True.
+    removed
+        The numbers that occurred, but were declared missing.
     """
 
     name: Name
@@ -39,6 +41,7 @@ class Column:
     labels: tuple[Level, ...] | None = None
     ordered: bool = False
     boolean: bool = False
+    removed: tuple[float, ...] = ()
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
@@ -105,14 +108,20 @@ class Column:
 
     def without(self, missing_values: Collection[Level]) -> "Column":
         """The column with these values missing."""
-        keys = set(map(loose_key, missing_values))
-        if self.labels is None:
-            gone = [key for key in keys if not isinstance(key, str)]
-        else:
-            gone = [code for code, label in enumerate(self.labels) if loose_key(label) in keys]
-        if not gone:
+        if not missing_values:
             return self
-        return replace(self, values=np.where(np.isin(self.values, gone), np.nan, self.values))
+        keys = set(map(loose_key, missing_values))
+        meanings: dict[float, Key] = (
+            {key: key for key in keys if not isinstance(key, str)}
+            if self.labels is None
+            else dict(enumerate(map(loose_key, self.labels)))
+        )
+        gone = {at: key for at, key in meanings.items() if key in keys and at in self.values}
+        return replace(
+            self,
+            values=np.where(np.isin(self.values, list(gone)), np.nan, self.values),
+            removed=tuple(sorted(key for key in gone.values() if not isinstance(key, str))),
+        )
 
 
 def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] = ()) -> Column:

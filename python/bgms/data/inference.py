@@ -10,7 +10,7 @@ from bgms.data.columns import Column, finite_numbers, plainest, read_column, tex
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.labels import pair_order
 from bgms.data.options import Request
-from bgms.data.suspects import LONGEST_SCALE, suspicion, swallowed_answers
+from bgms.data.suspects import LONGEST_SCALE, suspicion
 from bgms.data.variables import Kind, Level, Name
 
 
@@ -19,11 +19,9 @@ def prepare(
 ) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
     raw = read_column(name, series, request.levels.value)
-    column = plainest(raw.without(request.missing_values.value))
+    column = plainest(raw.without(request.missing_values))
     if column.missing.all():
         raise Finding(name, "has no values", LEAVE_OUT)
-    if not request.missing_values.own and (lost := swallowed_answers(raw, column)):
-        findings.add(lost, refuse=False)
 
     if request.type.value == "continuous" and request.levels.own:
         raise Finding(
@@ -78,7 +76,9 @@ def _in_declared_order(column: Column, request: Request) -> Column | None:
 
 def _in_evident_order(column: Column, request: Request) -> Column:
     """Text with two labels in their order. More labels have none that may be guessed."""
-    if 2 * text_cells(column).sum() < np.count_nonzero(~column.missing):
+    text = text_cells(column)
+    numbers = column.values[~text & ~column.missing]
+    if len(numbers) > text.sum() or len(np.unique(numbers)) > LONGEST_SCALE:
         return finite_numbers(column)
     labels = column.levels_of(column.distinct)
     if len(labels) <= 2:

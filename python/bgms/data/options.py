@@ -30,9 +30,9 @@ class Request:
     """All that the user asked for one column."""
 
     type: Setting[str | None]
-    baseline: Setting[Level | None]
+    baseline: Level | None
     levels: Setting[tuple[Level, ...]]
-    missing_values: Setting[tuple[Level, ...]]
+    missing_values: tuple[Level, ...]
 
 
 def select(frame: Frame, columns: object) -> list[Name]:
@@ -64,9 +64,9 @@ def requests(
     dealt = {
         name: Request(
             Setting(_type(types[name].value), types[name].own),
-            Setting(_baseline(baselines[name].value), baselines[name].own),
+            _baseline(baselines[name].value),
             Setting(_levels(orders[name].value), orders[name].own),
-            Setting(_missing_values(missing[name].value), missing[name].own),
+            _missing_values(missing[name].value),
         )
         for name in names
     }
@@ -74,7 +74,7 @@ def requests(
     unused = [
         name
         for name, request in dealt.items()
-        if request.baseline.value is not None and request.type.value != "blume-capel"
+        if request.baseline is not None and request.type.value != "blume-capel"
     ]
     if unused and (isinstance(baseline_category, Mapping) or len(unused) == len(names)):
         raise ValueError(

@@ -1,13 +1,14 @@
 """Columns that can be coded, but are probably not what they seem."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column, plainest
+from bgms.data.columns import Column
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import loose_key
+from bgms.data.labels import as_level, loose_key
 
 LONGEST_SCALE = 11
 """Whole numbers with more distinct values than this are taken to be continuous."""
@@ -105,18 +106,24 @@ def _is_identifier(column: Column) -> bool:
     return bool(n * (n - 1) / (2 * m) >= 5.5 + 10 * ties)
 
 
-def swallowed_answers(before: Column, after: Column) -> Finding | None:
-    """Missing-value codes that lie amid a column's other values, as 7 does in hours of sleep."""
-    if before is after or after.labels is not None or (given := plainest(before)).labels:
-        return None
-    gone = np.setdiff1d(given.distinct, after.distinct)
-    amid = gone[(gone > after.distinct[0]) & (gone < after.distinct[-1])]
-    if not len(amid):
-        return None
-    return Finding(
-        after.name,
-        f"loses {listing(given.levels_of(amid))} to missing_values=, although it has both lower "
-        "and higher values",
-        "A list applies to every column. To declare codes for some columns only, give "
-        "missing_values= a dict by name.",
-    )
+def swallowed_answers(columns: Sequence[Column]) -> Iterator[Finding]:
+    """Columns in which a missing-value code that is meant for others looks like a real answer.
+
+    It may lie amid the column's values, as 7 does in hours of sleep. Or it may be the next step of
+    this scale while it stands apart from another, as 7 is on seven points beside a scale of 0 to 3.
+    """
+    beyond = {
+        column: {c: max(column.distinct[0] - c, c - column.distinct[-1]) for c in column.removed}
+        for column in columns
+        if column.labels is None
+    }
+    apart = {code for gaps in beyond.values() for code, gap in gaps.items() if gap >= _LEAST_GAP}
+    for column, gaps in beyond.items():
+        if lost := [code for code, gap in gaps.items() if gap < 0 or (gap <= 1 and code in apart)]:
+            yield Finding(
+                column.name,
+                f"loses {listing(map(as_level, lost))} to missing_values=, although that looks "
+                "like a real value there",
+                "A list applies to every column. To declare codes for some columns only, give "
+                "missing_values= a dict by name.",
+            )

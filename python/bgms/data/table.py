@@ -13,6 +13,7 @@ from bgms.data.frames import as_frame
 from bgms.data.inference import prepare
 from bgms.data.options import requests, select
 from bgms.data.redundancy import find_redundancy
+from bgms.data.suspects import swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name
 from bgms.errors import DataError, DataWarning, warn
 
@@ -84,6 +85,9 @@ def code_table(
     if len(usable) == len(names):
         _refuse_unused_levels(usable, asked[names[0]].levels.value)
 
+    if not isinstance(missing_values, Mapping):
+        findings.doubts += swallowed_answers(usable)
+
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
     if kept.sum() < 2:
@@ -92,7 +96,7 @@ def code_table(
     coded, varying = [], []
     for column, kind in prepared:
         with findings.collect():
-            baseline = asked[column.name].baseline.value
+            baseline = asked[column.name].baseline
             coded.append(code_column(column, kept, kind, baseline, findings))
             varying.append(column)
     if len(varying) > 1:

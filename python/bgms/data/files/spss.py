@@ -47,7 +47,8 @@ def _labelled(codes: "pd.Series[Any]", labels: "pd.Series[Any]", nominal: bool) 
     """
     if labels.empty or not labels.is_unique or not codes.dropna().isin(labels.index).all():
         return codes
-    if codes.dtype.kind == "f" and len(stray_codes(read_column("", codes))):
+    numeric = codes.dtype.kind == "f"
+    if numeric and len(stray_codes(read_column("", codes))):
         return codes
-    ordered = len(labels) <= 2 or not nominal
+    ordered = len(labels) <= 2 or (numeric and not nominal)
     return codes.map(labels).astype(pd.CategoricalDtype(labels.tolist(), ordered))
