@@ -1,0 +1,23 @@
+//! The `bgms._core` extension module. It converts and delegates, and holds no statistics.
+
+mod convert;
+mod fit;
+mod wait;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::fit::{Fit, Plan};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn instruction_set() -> &'static str {
+        bgms::kernel::instruction_set()
+    }
+}

@@ -1,0 +1,141 @@
+//! From a table and settings to a summarised posterior.
+
+use std::sync::Arc;
+
+use crate::data::Table;
+use crate::error::{Error, Result};
+use crate::mcmc::{Chain, Run};
+use crate::model::Layout;
+use crate::network::{Network, Parameter};
+use crate::posterior::{Posterior, Quantity, Summary, Warning};
+use crate::prior::GraphPrior;
+use crate::progress::Progress;
+use crate::settings::{ModelSettings, SamplerSettings};
+
+/// A table with settings that are known to suit it, and the constants that sampling needs.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    table: Arc<Table>,
+    settings: ModelSettings,
+    network: Network,
+    run: Run,
+    /// The marginal prior log odds of each edge; empty without selection.
+    prior_log_odds: Vec<f64>,
+}
+
+impl Plan {
+    /// Chooses the model by the column types, and checks every setting against it.
+    pub fn new(
+        table: Table,
+        model: ModelSettings,
+        sampler: &SamplerSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        progress.check()?;
+        let table = Arc::new(table);
+        let mut network = Network::new(&table, &model)?;
+        let edges = network.model().layout().indicators();
+        let graph_prior = if model.edge_selection {
+            GraphPrior::Sampled(model.edge_prior.clone())
+        } else {
+            GraphPrior::Fixed(vec![true; edges])
+        };
+        let run = Run::new(network.model_mut(), graph_prior, sampler)?;
+        let prior_log_odds =
+            if run.selects() { model.edge_prior.log_odds(edges) } else { Vec::new() };
+        Ok(Self { table, settings: model, network, run, prior_log_odds })
+    }
+
+    /// The data.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The settings that define the posterior.
+    pub fn model_settings(&self) -> &ModelSettings {
+        &self.settings
+    }
+
+    /// The sampler's settings, with the method resolved.
+    pub fn sampler_settings(&self) -> &SamplerSettings {
+        self.run.settings()
+    }
+
+    /// The slots of the model.
+    pub fn layout(&self) -> &Layout {
+        self.network.model().layout()
+    }
+
+    /// What each slot holds.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        Parameter::all(&self.table)
+    }
+
+    /// Samples and summarises all chains on the current rayon pool.
+    pub fn fit(self, progress: &Progress) -> Result<Fit> {
+        let chains =
+            self.run.for_each_chain(progress, |index| self.sample_chain(index, progress))?;
+        Fit::from_chains(self, chains, progress)
+    }
+
+    /// Samples one chain, which is the same wherever it runs.
+    pub fn sample_chain(&self, index: usize, progress: &Progress) -> Result<Chain> {
+        self.run.sample_chain(self.network.clone().model_mut(), index, progress)
+    }
+}
+
+/// The draws of a [`Plan`], with their summary.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    plan: Plan,
+    chains: Vec<Chain>,
+    summary: Summary,
+}
+
+impl Fit {
+    /// Summarises chains that were sampled elsewhere, or stored, after checking that they belong
+    /// to `plan`.
+    pub fn from_chains(plan: Plan, chains: Vec<Chain>, progress: &Progress) -> Result<Self> {
+        let &SamplerSettings { chains: wanted, iter, .. } = plan.sampler_settings();
+        if chains.len() != wanted || chains.iter().any(|chain| chain.draws().len() != iter) {
+            return Err(Error::Damaged(format!("it should have {wanted} chains of {iter} draws")));
+        }
+        chains.iter().try_for_each(|chain| chain.check_against(plan.network.model(), &plan.run))?;
+        let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
+        let summary = posterior.summarise(&plan.prior_log_odds, progress)?;
+        Ok(Self { plan, chains, summary })
+    }
+
+    /// The data and settings.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The chains.
+    pub fn chains(&self) -> &[Chain] {
+        &self.chains
+    }
+
+    /// The draws of all chains.
+    pub fn posterior(&self) -> Posterior<'_> {
+        Posterior::new(self.plan.layout(), self.chains.iter().map(Chain::draws))
+    }
+
+    /// The summary of every parameter and edge.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Reasons to doubt the results; empty for a healthy fit.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let (plan, parameters) = (&self.plan, self.plan.parameters());
+        let name = |quantity| match quantity {
+            Quantity::Slot(slot) => parameters[slot].describe(&plan.table),
+            Quantity::Indicator(edge) => {
+                let weight = parameters[plan.layout().slots_of(edge).start].describe(&plan.table);
+                format!("the inclusion of {weight}")
+            }
+        };
+        self.posterior().warnings(&self.summary, plan.sampler_settings(), &name)
+    }
+}

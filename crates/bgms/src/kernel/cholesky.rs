@@ -1,0 +1,156 @@
+//! The Cholesky factorisation A = UᵀU, and solves with it.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{LANES, blocks_mut, load};
+use super::matrix::Matrix;
+use super::vector::{add_scaled_with, dot_with};
+
+/// A factorisation met a pivot that was not positive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a matrix is not positive definite")]
+pub struct NotPositiveDefinite;
+
+/// The upper triangular U with A = UᵀU. One value can be refactored without allocating.
+#[derive(Clone, Debug, Default)]
+pub struct Cholesky {
+    /// U above the diagonal and zeros elsewhere, so that solves can run over whole blocks.
+    strict: Matrix,
+    /// 1/Uᵢᵢ.
+    reciprocals: Vec<f64>,
+}
+
+impl Cholesky {
+    /// Factors the leading `size` rows and columns of `matrix`, reading its upper triangle.
+    pub fn of(matrix: &Matrix, size: usize) -> Result<Self, NotPositiveDefinite> {
+        let mut factor = Self::default();
+        factor.refactor(size, |a| {
+            for i in 0..size {
+                a.row_mut(i)[i..size].copy_from_slice(&matrix.row(i)[i..size]);
+            }
+        })?;
+        Ok(factor)
+    }
+
+    /// Factors the matrix whose upper triangle `fill` writes into a zero matrix.
+    pub fn refactor(
+        &mut self,
+        size: usize,
+        fill: impl FnOnce(&mut Matrix),
+    ) -> Result<(), NotPositiveDefinite> {
+        self.strict.reset(size, size);
+        self.reciprocals.resize(size, 0.0);
+        fill(&mut self.strict);
+        self.factor_in_place()
+    }
+
+    fn factor_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
+        vectorised!(simd => {
+            for j in 0..self.size() {
+                let (above, row) = self.strict.split_at_row(j);
+                let terms = (0..j).map(|k| (k, -above.get(k, j)));
+                above.combine::<_, true>(simd, terms, j / LANES, blocks_mut(row));
+                let pivot = row[j];
+                if !(pivot > 0.0 && pivot.is_finite()) {
+                    return Err(NotPositiveDefinite);
+                }
+                let reciprocal = pivot.sqrt().recip();
+                self.reciprocals[j] = reciprocal;
+                for block in &mut blocks_mut(row)[j / LANES..] {
+                    (load(simd, block) * reciprocal).store_array(block);
+                }
+                row[..=j].fill(0.0);
+            }
+            Ok(())
+        })
+    }
+
+    /// The order of the matrix.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.reciprocals.len()
+    }
+
+    /// log |A|.
+    pub fn log_determinant(&self) -> f64 {
+        -2.0 * self.reciprocals.iter().map(|r| r.ln()).sum::<f64>()
+    }
+
+    /// x ← U⁻ᵀx. Entries past the order of the matrix are left alone; padding `x` is faster.
+    pub fn solve_lower_in_place(&self, x: &mut [f64]) {
+        let end = x.len().min(self.size().next_multiple_of(LANES));
+        vectorised!(simd => {
+            for j in 0..self.size() {
+                let (solved, from) = (x[j] * self.reciprocals[j], j - j % LANES);
+                add_scaled_with(simd, &mut x[from..end], -solved, &self.strict.row(j)[from..]);
+            }
+        });
+        // Scaling last keeps single stores away from the block loads above, which they would stall.
+        for (x, reciprocal) in x.iter_mut().zip(&self.reciprocals) {
+            *x *= reciprocal;
+        }
+    }
+
+    /// x ← U⁻¹x. Entries past the order of the matrix are left alone, and must be finite.
+    pub fn solve_upper_in_place(&self, x: &mut [f64]) {
+        let size = self.size();
+        let end = x.len().min(size.next_multiple_of(LANES));
+        vectorised!(simd => {
+            for first in (0..size).step_by(LANES).rev() {
+                let next = size.min(first + LANES);
+                if next < size {
+                    for j in first..next {
+                        x[j] -= dot_with(simd, &x[next..end], &self.strict.row(j)[next..]);
+                    }
+                }
+                for j in (first..next).rev() {
+                    let (row, mut rest) = (self.strict.row(j), x[j]);
+                    for k in (j + 1..next).rev() {
+                        rest -= row[k] * x[k];
+                    }
+                    x[j] = rest * self.reciprocals[j];
+                }
+            }
+        });
+    }
+
+    /// x ← A⁻¹x.
+    pub fn solve_in_place(&self, x: &mut [f64]) {
+        self.solve_lower_in_place(x);
+        self.solve_upper_in_place(x);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Padded, at_every_level, dot};
+    use crate::testing::{assert_close, normals, positive_definite};
+
+    #[test]
+    fn solves_invert_the_matrix_at_every_size() {
+        at_every_level(|| {
+            for size in [0, 1, 2, 7, 8, 9, 31, 42] {
+                let matrix = positive_definite(3, size);
+                let factor = Cholesky::of(&matrix, size).unwrap();
+                let target = normals(4, size);
+                let mut padded = Padded::zeros(size);
+                padded[..size].copy_from_slice(&target);
+                for x in [&mut target.clone()[..], &mut padded] {
+                    factor.solve_in_place(x);
+                    for i in 0..size {
+                        assert_close(dot(&x[..size], matrix.row(i)), target[i], 1e-11);
+                    }
+                }
+            }
+        });
+    }
+
+    #[test]
+    fn the_determinant_is_right_and_an_indefinite_matrix_is_refused() {
+        let matrix = |corner| Matrix::from_fn(2, 2, |i, j| if i == j { 3.0 } else { corner });
+        assert_close(Cholesky::of(&matrix(2.0), 2).unwrap().log_determinant(), 5f64.ln(), 1e-14);
+        assert!(Cholesky::of(&matrix(4.0), 2).is_err());
+        assert!(Cholesky::of(&matrix(f64::NAN), 2).is_err());
+    }
+}

@@ -1,0 +1,54 @@
+//! The choice of instruction set.
+
+use fearless_simd::Level;
+
+/// The name of the instruction set that the kernels use on this CPU.
+pub fn instruction_set() -> &'static str {
+    match current() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx512(_) => "AVX-512",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx2(_) => "AVX2",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Sse4_2(_) | Level::Sse2(_) => "SSE",
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(_) => "NEON",
+        _ => "scalar",
+    }
+}
+
+#[cfg(not(test))]
+#[inline]
+pub(super) fn current() -> Level {
+    Level::new()
+}
+
+#[cfg(test)]
+thread_local! {
+    static FORCED: std::cell::Cell<Level> = std::cell::Cell::new(Level::new());
+}
+
+#[cfg(test)]
+pub(super) fn current() -> Level {
+    FORCED.get()
+}
+
+/// Runs `check` once on each instruction set that this CPU has, the scalar one included.
+#[cfg(test)]
+pub(crate) fn at_every_level(mut check: impl FnMut()) {
+    let best = Level::new();
+    let levels = [
+        Some(Level::fallback()),
+        #[cfg(target_arch = "x86_64")]
+        best.as_sse2().map(Level::Sse2),
+        #[cfg(target_arch = "x86_64")]
+        best.as_sse4_2().map(Level::Sse4_2),
+        #[cfg(target_arch = "x86_64")]
+        best.as_avx2().map(Level::Avx2),
+        Some(best),
+    ];
+    for level in levels.into_iter().flatten() {
+        FORCED.set(level);
+        check();
+    }
+}

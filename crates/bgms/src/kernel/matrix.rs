@@ -1,0 +1,252 @@
+//! A dense matrix whose rows are padded to whole blocks, and its products with vectors.
+
+use std::ops::{Index, IndexMut};
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{Block, LANES, Padded, blocks, blocks_mut, load, splat};
+use super::vector::dot_with;
+
+/// A row-major matrix. Each row starts on a cache line and is padded with zeros.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    stride: usize,
+    values: Padded,
+}
+
+impl Matrix {
+    /// The zero matrix.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        let mut matrix = Self::default();
+        matrix.reset(rows, columns);
+        matrix
+    }
+
+    /// The matrix with `entry(i, j)` in row i and column j.
+    pub fn from_fn(
+        rows: usize,
+        columns: usize,
+        mut entry: impl FnMut(usize, usize) -> f64,
+    ) -> Self {
+        let mut matrix = Self::zeros(rows, columns);
+        for i in 0..rows {
+            for j in 0..columns {
+                matrix[(i, j)] = entry(i, j);
+            }
+        }
+        matrix
+    }
+
+    /// Becomes the zero matrix of another shape, keeping its allocation.
+    pub fn reset(&mut self, rows: usize, columns: usize) {
+        (self.rows, self.columns, self.stride) = (rows, columns, columns.next_multiple_of(LANES));
+        self.values.reset(rows * self.stride);
+    }
+
+    /// The number of rows.
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns, not counting the padding.
+    #[inline(always)]
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Row i with its padding.
+    #[inline(always)]
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.stride..][..self.stride]
+    }
+
+    /// Row i with its padding, which must stay zero.
+    #[inline(always)]
+    pub fn row_mut(&mut self, i: usize) -> &mut [f64] {
+        &mut self.values[i * self.stride..][..self.stride]
+    }
+
+    /// The rows above row i, and row i itself.
+    #[inline(always)]
+    pub(super) fn split_at_row(&mut self, i: usize) -> (Rows<'_>, &mut [f64]) {
+        let (above, rest) = self.values.split_at_mut(i * self.stride);
+        (Rows { blocks: blocks(above), stride: self.stride / LANES }, &mut rest[..self.stride])
+    }
+
+    /// out = Σ scale · row(i) over the `terms` (i, scale), where `out` is as long as a padded row.
+    pub fn combine_rows(&self, terms: impl Iterator<Item = (usize, f64)> + Clone, out: &mut [f64]) {
+        let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };
+        let out = blocks_mut(&mut out[..self.stride]);
+        vectorised!(simd => rows.combine::<_, false>(simd, terms, 0, out));
+    }
+
+    /// Calls `emit(i, row(i) · x)` for each i of `rows`, where `x` is as long as a padded row.
+    pub fn dot_rows(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        x: &[f64],
+        mut emit: impl FnMut(usize, f64),
+    ) {
+        /// Rows that share each load of x.
+        const GROUP: usize = 4;
+        let x = &x[..self.stride];
+        vectorised!(simd => {
+            let (mut group, mut waiting) = ([0; GROUP], 0);
+            for i in rows {
+                group[waiting] = i;
+                waiting += 1;
+                if waiting == GROUP {
+                    let products = self.dot_group(simd, group, blocks(x));
+                    for k in 0..GROUP {
+                        emit(group[k], products[k]);
+                    }
+                    waiting = 0;
+                }
+            }
+            for &i in &group[..waiting] {
+                emit(i, dot_with(simd, self.row(i), x));
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn dot_group<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        rows: [usize; N],
+        x: &[Block],
+    ) -> [f64; N] {
+        let mut group = [x; N];
+        for k in 0..N {
+            group[k] = &blocks(self.row(rows[k]))[..x.len()];
+        }
+        let mut sums = [splat(simd, 0.0); N];
+        for b in 0..x.len() {
+            let x = load(simd, &x[b]);
+            for k in 0..N {
+                sums[k] = load(simd, &group[k][b]).mul_add(x, sums[k]);
+            }
+        }
+        let mut products = [0.0; N];
+        for k in 0..N {
+            products[k] = sums[k].reduce_sum();
+        }
+        products
+    }
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    #[inline(always)]
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        debug_assert!(j < self.columns);
+        &self.values[i * self.stride + j]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    #[inline(always)]
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        debug_assert!(j < self.columns);
+        &mut self.values[i * self.stride + j]
+    }
+}
+
+/// Borrowed rows of a matrix, as blocks.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    blocks: &'a [Block],
+    stride: usize,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    pub(super) fn get(self, i: usize, j: usize) -> f64 {
+        self.blocks[i * self.stride + j / LANES][j % LANES]
+    }
+
+    /// Writes, or with `ADD` adds, Σ scale · row(i) to `out`, from block `first` on.
+    #[inline(always)]
+    pub(super) fn combine<S: Simd, const ADD: bool>(
+        self,
+        simd: S,
+        terms: impl Iterator<Item = (usize, f64)> + Clone,
+        mut first: usize,
+        out: &mut [Block],
+    ) {
+        while out.len() - first >= 4 {
+            first += self.combine_tile::<S, ADD, 4>(simd, terms.clone(), first, out);
+        }
+        match out.len() - first {
+            3 => self.combine_tile::<S, ADD, 3>(simd, terms, first, out),
+            2 => self.combine_tile::<S, ADD, 2>(simd, terms, first, out),
+            1 => self.combine_tile::<S, ADD, 1>(simd, terms, first, out),
+            _ => 0,
+        };
+    }
+
+    /// Does `N` blocks, whose sums stay in registers, and returns `N`.
+    #[inline(always)]
+    fn combine_tile<S: Simd, const ADD: bool, const N: usize>(
+        self,
+        simd: S,
+        terms: impl Iterator<Item = (usize, f64)>,
+        first: usize,
+        out: &mut [Block],
+    ) -> usize {
+        let out = &mut out[first..first + N];
+        let mut sums = [splat(simd, 0.0); N];
+        if ADD {
+            for k in 0..N {
+                sums[k] = load(simd, &out[k]);
+            }
+        }
+        for (i, scale) in terms {
+            let start = i * self.stride + first;
+            let tile = &self.blocks[start..start + N];
+            for k in 0..N {
+                sums[k] = load(simd, &tile[k]).mul_add(scale, sums[k]);
+            }
+        }
+        for k in 0..N {
+            sums[k].store_array(&mut out[k]);
+        }
+        N
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::at_every_level;
+    use crate::testing::{assert_close, normals};
+
+    #[test]
+    fn row_products_match_plain_loops_at_every_shape() {
+        at_every_level(|| {
+            for (rows, columns) in [(0, 3), (1, 1), (3, 7), (4, 8), (5, 17), (9, 33), (11, 61)] {
+                let entries = normals(1, rows * columns);
+                let matrix = Matrix::from_fn(rows, columns, |i, j| entries[i * columns + j]);
+                let scales = normals(2, rows);
+                let mut sum = Padded::zeros(columns);
+                sum.fill(9.0);
+                matrix.combine_rows(scales.iter().copied().enumerate(), &mut sum);
+                for j in 0..columns {
+                    let plain = (0..rows).map(|i| scales[i] * matrix[(i, j)]).sum();
+                    assert_close(sum[j], plain, 1e-13);
+                }
+                let mut seen = 0;
+                matrix.dot_rows(0..rows, &sum, |i, product| {
+                    let plain = (0..columns).map(|j| matrix[(i, j)] * sum[j]).sum();
+                    assert_close(product, plain, 1e-13);
+                    seen += 1;
+                });
+                assert_eq!(seen, rows);
+            }
+        });
+    }
+}

@@ -1,0 +1,32 @@
+//! Vector kernels and small dense algebra. Nothing here knows any statistics.
+//!
+//! Every kernel works on blocks of eight lanes, which are one AVX-512 register, two of AVX2, four
+//! of NEON or SSE, or eight scalars. The instruction set is chosen at run time. The order of
+//! operations is the same on all of them, so those that fuse multiply and add agree to the bit.
+
+/// Runs an expression compiled for the best instruction set of this CPU.
+///
+/// Whatever it calls on vectors must be `#[inline(always)]`, to inherit that instruction set.
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($crate::kernel::level::current(), $simd => $body)
+    };
+}
+
+mod cholesky;
+mod lanes;
+mod level;
+mod matrix;
+mod softmax;
+mod vector;
+
+pub use cholesky::{Cholesky, NotPositiveDefinite};
+pub use lanes::{LANES, Padded};
+#[cfg(test)]
+pub(crate) use level::at_every_level;
+pub use level::instruction_set;
+pub use matrix::Matrix;
+pub use softmax::{
+    MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, multiply_by_table, softmax_rows,
+};
+pub use vector::{add_scaled, dot, exp_in_place};

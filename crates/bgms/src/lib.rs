@@ -1,0 +1,51 @@
+//! Bayesian graphical models: which variables are directly related, and how strong the evidence
+//! is, for absence too.
+//!
+//! ```
+//! use bgms::{Column, ModelSettings, Plan, Progress, SamplerSettings, Table, Verdict};
+//!
+//! // `b` mostly copies `a`, and `c` is unrelated to both.
+//! let column = |value: fn(usize) -> usize| (0..600).map(|v| value(v) as f64).collect::<Vec<_>>();
+//! let table = Table::new(vec![
+//!     Column::ordinal("a", &column(|v| v % 3)),
+//!     Column::ordinal("b", &column(|v| if v % 5 == 0 { v / 5 % 2 } else { v % 3 })),
+//!     Column::ordinal("c", &column(|v| v / 30 % 4)),
+//! ])?;
+//! let sampler = SamplerSettings { seed: 1, ..SamplerSettings::default() };
+//! let progress = Progress::default();
+//! let fit = Plan::new(table, ModelSettings::default(), &sampler, &progress)?.fit(&progress)?;
+//!
+//! let verdicts: Vec<_> = fit.summary().inclusions.iter().map(|edge| edge.verdict(10.0)).collect();
+//! assert_eq!(verdicts, [Verdict::Present, Verdict::Absent, Verdict::Absent]);
+//! # Ok::<(), bgms::Error>(())
+//! ```
+//!
+//! Data flow one way: [`data`] and settings make a [`model`], [`mcmc`] samples it, and
+//! [`posterior`] summarises the draws. The crate never prints and has no global state. Chains run
+//! on the current rayon pool.
+
+pub mod data;
+mod error;
+mod fit;
+pub mod kernel;
+mod math;
+pub mod mcmc;
+pub mod model;
+mod network;
+pub mod pairs;
+pub mod posterior;
+pub mod prior;
+mod progress;
+pub mod random;
+mod settings;
+#[cfg(test)]
+mod testing;
+
+pub use data::{Column, Table};
+pub use error::{Error, Result};
+pub use fit::{Fit, Plan};
+pub use network::Parameter;
+pub use posterior::Verdict;
+pub use prior::{EdgePrior, Prior};
+pub use progress::{Progress, Status};
+pub use settings::{ModelSettings, SamplerSettings, UpdateMethod};

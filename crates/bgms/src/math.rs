@@ -1,0 +1,59 @@
+//! Scalar special functions.
+
+use std::f64::consts::{SQRT_2, TAU};
+
+/// ½ ln 2π.
+pub const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_7;
+
+/// ln(eᵃ + eᵇ).
+pub fn log_add_exp(a: f64, b: f64) -> f64 {
+    if a == f64::NEG_INFINITY { b } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
+}
+
+/// 1/(1 + e⁻ˣ).
+pub fn logistic(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// ln(p/(1 − p)).
+pub fn logit(p: f64) -> f64 {
+    p.ln() - (-p).ln_1p()
+}
+
+/// ln B(a, b).
+pub fn log_beta(a: f64, b: f64) -> f64 {
+    libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b)
+}
+
+/// The standard normal distribution function.
+pub fn normal_cdf(x: f64) -> f64 {
+    0.5 * libm::erfc(-x / SQRT_2)
+}
+
+/// The standard normal quantile, for 0 < p < 1.
+pub fn normal_quantile(p: f64) -> f64 {
+    // Abramowitz and Stegun 26.2.23 is good to 4.5e-4, and each Halley step cubes the error.
+    let tail = p.min(1.0 - p);
+    let t = (-2.0 * tail.ln()).sqrt();
+    let mut x = (2.515517 + t * (0.802853 + t * 0.010328))
+        / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+        - t;
+    for _ in 0..2 {
+        let newton = (normal_cdf(x) - tail) * TAU.sqrt() * (0.5 * x * x).exp();
+        x -= newton / (1.0 + 0.5 * x * newton);
+    }
+    if p < 0.5 { x } else { -x }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn normal_quantiles_match_tables() {
+        assert_close(normal_quantile(0.975), 1.959_963_984_540_054, 1e-14);
+        assert_close(normal_quantile(1e-9), -5.997_807_015_007_686, 1e-14);
+        assert_close(normal_quantile(0.5), 0.0, 1e-15);
+    }
+}

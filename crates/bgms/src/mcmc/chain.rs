@@ -1,0 +1,220 @@
+//! The one chain runner.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::sampler::{self, Sampler};
+use super::warmup::{Schedule, Window};
+use crate::error::{Error, Result, require};
+use crate::model::{EdgeMoves, Model, State};
+use crate::posterior::{Draws, Statistics};
+use crate::prior::GraphPrior;
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+use crate::settings::SamplerSettings;
+
+/// A graph prior and sampler settings that are known to suit a model.
+#[derive(Clone, Debug)]
+pub struct Run {
+    graph_prior: GraphPrior,
+    settings: SamplerSettings,
+}
+
+impl Run {
+    /// Checks the prior and the settings against `model`, and resolves the automatic method.
+    pub fn new(
+        model: &mut dyn Model,
+        graph_prior: GraphPrior,
+        settings: &SamplerSettings,
+    ) -> Result<Self> {
+        settings.validate()?;
+        let indicators = model.layout().indicators();
+        match &graph_prior {
+            GraphPrior::Sampled(prior) => prior.validate(indicators)?,
+            GraphPrior::Fixed(graph) => {
+                let requirement = format!("must have an entry for each of {indicators} pairs");
+                require(graph.len() == indicators, "graph", &requirement, graph.len())?;
+            }
+        }
+        let update_method = sampler::resolve(settings.update_method, model)?;
+        Ok(Self { graph_prior, settings: SamplerSettings { update_method, ..settings.clone() } })
+    }
+
+    /// The settings, with the method resolved.
+    pub fn settings(&self) -> &SamplerSettings {
+        &self.settings
+    }
+
+    /// Whether the graph is sampled.
+    pub fn selects(&self) -> bool {
+        matches!(self.graph_prior, GraphPrior::Sampled(_))
+    }
+
+    /// Runs every chain on a clone of `model`, on the current rayon pool.
+    pub fn sample<M: Model + Clone + Sync>(
+        &self,
+        model: &M,
+        progress: &Progress,
+    ) -> Result<Vec<Chain>> {
+        self.for_each_chain(progress, |index| {
+            self.sample_chain(&mut model.clone(), index, progress)
+        })
+    }
+
+    /// Calls `sample(index)` for every chain on the current rayon pool, as one task of `progress`.
+    pub fn for_each_chain<T: Send>(
+        &self,
+        progress: &Progress,
+        sample: impl Fn(usize) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let SamplerSettings { chains, warmup, iter, .. } = self.settings;
+        progress.begin("sampling", chains * (warmup + iter));
+        (0..chains).into_par_iter().with_max_len(1).map(sample).collect()
+    }
+
+    /// Warms up and samples one chain. Its draws depend on the seed and on `index` alone.
+    pub fn sample_chain(
+        &self,
+        model: &mut dyn Model,
+        index: usize,
+        progress: &Progress,
+    ) -> Result<Chain> {
+        let mut chain = Chain::start(model, self, index, progress)?;
+        chain.warm_up(model, self, progress)?;
+        chain.extend(model, self, self.settings.iter, progress)?;
+        Ok(chain)
+    }
+}
+
+/// A chain's draws, and all that it needs to go on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chain {
+    rng: Stream,
+    state: State,
+    /// Where the model was last expanded.
+    anchor: State,
+    sampler: Sampler,
+    draws: Draws,
+}
+
+impl Chain {
+    /// The kept iterations.
+    pub fn draws(&self) -> &Draws {
+        &self.draws
+    }
+
+    /// The state after the last iteration.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Keeps `iter` more draws. They are those that a longer first run would have given.
+    pub fn extend(
+        &mut self,
+        model: &mut dyn Model,
+        run: &Run,
+        iter: usize,
+        progress: &Progress,
+    ) -> Result<()> {
+        self.check_against(model, run)?;
+        self.expand_at_anchor(model, progress)?;
+        let mut moves = Self::edge_moves(model, run, progress);
+        for _ in 0..iter {
+            let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
+            let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
+            self.draws.record(model.layout(), model.state(), log_odds, statistics)?;
+        }
+        self.state.clone_from(model.state());
+        Ok(())
+    }
+
+    /// Fails unless this chain, which may have been read from a file, has the shape of `model`.
+    pub fn check_against(&self, model: &dyn Model, run: &Run) -> Result<()> {
+        let shape = |state: &State| (state.graph.len(), state.parameters.len(), state.latent.len());
+        let fits =
+            [&self.state, &self.anchor].iter().all(|state| shape(state) == shape(model.state()))
+                && self.sampler.fits(model.layout().slots())
+                && self.draws.fits(model.layout(), run.selects());
+        if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
+    }
+
+    /// A sampled graph starts empty: a sparse start is cheap, and informed moves fill it quickly.
+    fn start(model: &mut dyn Model, run: &Run, index: usize, progress: &Progress) -> Result<Self> {
+        let mut rng = random::stream(run.settings.seed, index as u64);
+        match &run.graph_prior {
+            GraphPrior::Fixed(graph) => model.start(graph, &mut rng)?,
+            GraphPrior::Sampled(_) => {
+                model.start(&vec![false; model.layout().indicators()], &mut rng)?
+            }
+        }
+        model.expand(progress)?;
+        Ok(Self {
+            rng,
+            state: model.state().clone(),
+            anchor: model.state().clone(),
+            sampler: Sampler::new(run.settings.update_method, model.layout().slots()),
+            draws: Draws::new(model.layout(), run.selects()),
+        })
+    }
+
+    fn warm_up(&mut self, model: &mut dyn Model, run: &Run, progress: &Progress) -> Result<()> {
+        let mut moves = Self::edge_moves(model, run, progress);
+        let schedule = match self.sampler {
+            Sampler::Gibbs => Schedule { windows: Vec::new(), closing: run.settings.warmup },
+            _ => Schedule::new(run.settings.warmup),
+        };
+        let nothing_yet = Window::new(model.layout());
+        self.retune(model, &nothing_yet, run, progress);
+        for length in schedule.windows {
+            let mut window = Window::new(model.layout());
+            for _ in 0..length {
+                self.iterate(model, moves.as_mut(), run, progress)?;
+                window.observe(model);
+            }
+            self.state.clone_from(model.state());
+            self.anchor = window.centre(&self.state);
+            self.expand_at_anchor(model, progress)?;
+            self.retune(model, &window, run, progress);
+        }
+        for _ in 0..schedule.closing {
+            self.iterate(model, moves.as_mut(), run, progress)?;
+        }
+        self.sampler.freeze();
+        self.state.clone_from(model.state());
+        Ok(())
+    }
+
+    fn iterate(
+        &mut self,
+        model: &mut dyn Model,
+        moves: Option<&mut EdgeMoves>,
+        run: &Run,
+        progress: &Progress,
+    ) -> Result<Statistics> {
+        model.impute(&mut self.rng)?;
+        let statistics = self.sampler.step(model, moves, run, &mut self.rng, progress)?;
+        progress.step()?;
+        Ok(statistics)
+    }
+
+    fn edge_moves<'a>(
+        model: &dyn Model,
+        run: &Run,
+        progress: &'a Progress,
+    ) -> Option<EdgeMoves<'a>> {
+        let GraphPrior::Sampled(prior) = &run.graph_prior else { return None };
+        Some(EdgeMoves::new(prior.log_odds(model.layout().indicators()), progress))
+    }
+
+    fn expand_at_anchor(&self, model: &mut dyn Model, progress: &Progress) -> Result<()> {
+        model.restore(&self.anchor)?;
+        model.expand(progress)?;
+        model.restore(&self.state)
+    }
+
+    fn retune(&mut self, model: &mut dyn Model, window: &Window, run: &Run, progress: &Progress) {
+        if let Sampler::Nuts(nuts) = &mut self.sampler {
+            nuts.retune(model, window, run, &mut self.rng, progress);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! NUTS on a model: the metric and the step size, and how warm-up tunes them.
+
+use serde::{Deserialize, Serialize};
+
+use super::metric::{Metric, Whitening};
+use super::nuts::{MAX_STEP, Nuts, Target};
+use super::step_size::{self, DualAveraging};
+use super::warmup::Window;
+use crate::model::Model;
+use crate::posterior::Trajectory;
+use crate::progress::Progress;
+use crate::random::Stream;
+use crate::settings::SamplerSettings;
+
+/// The tuning and working memory of NUTS.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hamiltonian {
+    metric: Metric,
+    step_size: f64,
+    /// Present during warm-up.
+    #[serde(skip)]
+    averaging: Option<DualAveraging>,
+    #[serde(skip)]
+    nuts: Nuts,
+    #[serde(skip)]
+    frame: Frame,
+}
+
+/// Whitened coordinates whose origin is the model's position at the start of a transition.
+#[derive(Clone, Debug, Default)]
+struct Frame {
+    whitening: Whitening,
+    origin: Vec<f64>,
+    /// Where the model stands now, in z and by slot.
+    z: Vec<f64>,
+    point: Vec<f64>,
+    gradient_by_slot: Vec<f64>,
+    gradient_at_origin: Vec<f64>,
+}
+
+/// A model seen through a [`Frame`].
+struct Whitened<'a> {
+    model: &'a mut dyn Model,
+    frame: &'a mut Frame,
+    progress: &'a Progress,
+}
+
+impl Whitened<'_> {
+    fn move_to(&mut self, z: &[f64]) {
+        let frame = &mut *self.frame;
+        if frame.z != z {
+            z.clone_into(&mut frame.z);
+            frame.whitening.displace(self.model.curvature(), &frame.origin, z, &mut frame.point);
+            self.model.move_to(&frame.point);
+        }
+    }
+}
+
+impl Target for Whitened<'_> {
+    fn evaluate(&mut self, z: &[f64], gradient: &mut [f64]) -> f64 {
+        // A NaN ends the trajectory at once, and the chain then sees the cancellation.
+        if self.progress.check().is_err() {
+            return f64::NAN;
+        }
+        self.move_to(z);
+        let log_density = self.model.log_density(&mut self.frame.gradient_by_slot);
+        self.frame.whitening.pull_back(
+            self.model.curvature(),
+            &self.frame.gradient_by_slot,
+            gradient,
+        );
+        log_density
+    }
+}
+
+impl Hamiltonian {
+    /// Unit scales, to be tuned by [`retune`](Self::retune).
+    pub fn new(slots: usize) -> Self {
+        let (nuts, frame) = Default::default();
+        Self {
+            metric: Metric::Diagonal(vec![1.0; slots]),
+            step_size: MAX_STEP,
+            averaging: None,
+            nuts,
+            frame,
+        }
+    }
+
+    /// Whether this tuning can belong to a model with so many slots.
+    pub fn fits(&self, slots: usize) -> bool {
+        !matches!(&self.metric, Metric::Diagonal(scales) if scales.len() != slots)
+    }
+
+    /// Makes one transition, and returns its acceptance rate and trajectory.
+    pub fn step(
+        &mut self,
+        model: &mut dyn Model,
+        settings: &SamplerSettings,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> (f64, Trajectory) {
+        self.begin(model, rng);
+        let mut target = Whitened { model, frame: &mut self.frame, progress };
+        let transition =
+            self.nuts.transition(&mut target, self.step_size, settings.nuts_max_depth, rng);
+        target.move_to(transition.position);
+        if let Some(averaging) = &mut self.averaging {
+            self.step_size = averaging.update(transition.acceptance_rate);
+        }
+        (transition.acceptance_rate, transition.trajectory)
+    }
+
+    /// Takes a new metric from the model's curvature, or else from the window's variances, and
+    /// starts tuning the step size afresh.
+    pub fn retune(
+        &mut self,
+        model: &mut dyn Model,
+        window: &Window,
+        run: &super::Run,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) {
+        let settings = run.settings();
+        if settings.learn_mass_matrix {
+            if !model.curvature().is_empty() {
+                let graph = &model.state().graph;
+                self.metric =
+                    Metric::from_curvature(model.curvature(), model.layout(), graph, run.selects());
+            } else if let Metric::Diagonal(scales) = &mut self.metric {
+                window.update_scales(scales, model.layout());
+            }
+        }
+        self.frame.whitening.invalidate();
+        self.begin(model, rng);
+        let mut target = Whitened { model, frame: &mut self.frame, progress };
+        let wanted = settings.target_accept.unwrap_or(0.8);
+        self.step_size =
+            step_size::search(self.step_size, wanted, |step| self.nuts.probe(&mut target, step));
+        target.model.move_to(&target.frame.origin);
+        self.averaging = Some(DualAveraging::new(self.step_size, wanted));
+    }
+
+    /// Ends warm-up.
+    pub fn freeze(&mut self) {
+        if let Some(averaging) = self.averaging.take() {
+            self.step_size = averaging.settled();
+        }
+    }
+
+    /// Centres the frame on the model, and hands NUTS the density there.
+    fn begin(&mut self, model: &mut dyn Model, rng: &mut Stream) {
+        let Frame { whitening, origin, z, point, gradient_by_slot, gradient_at_origin } =
+            &mut self.frame;
+        whitening.prepare(&self.metric, model.curvature(), model.layout(), &model.state().graph);
+        origin.resize(model.layout().slots(), 0.0);
+        model.coordinates(origin);
+        point.clone_from(origin);
+        // Edge moves have touched the caches, so even a stay at the origin must call `move_to`.
+        z.clear();
+        gradient_by_slot.resize(origin.len(), 0.0);
+        gradient_at_origin.resize(whitening.dimension(), 0.0);
+        let log_density = model.log_density(gradient_by_slot);
+        whitening.pull_back(model.curvature(), gradient_by_slot, gradient_at_origin);
+        self.nuts.begin(log_density, gradient_at_origin, rng);
+    }
+}

@@ -1,0 +1,232 @@
+//! The linear map that whitens a model's active coordinates, for any graph.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{Cholesky, Padded};
+use crate::model::{Curvature, Layout};
+
+/// What a chain has learned of the posterior's shape. It is kept by slot, so it serves every graph.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Metric {
+    /// A standard deviation for each slot.
+    Diagonal(Vec<f64>),
+    /// The active sub-block of the model's curvature.
+    Hessian,
+    /// The same without the correlations among shared slots, which are too dear to factor.
+    BlockHessian,
+}
+
+impl Metric {
+    /// The better use of a curvature for graphs like `graph`. Dropping correlations lengthens
+    /// trajectories by some tens of gradients, so that is what keeping them may cost.
+    pub fn from_curvature(
+        curvature: &Curvature,
+        layout: &Layout,
+        graph: &[bool],
+        selecting: bool,
+    ) -> Self {
+        let owned: usize = curvature.blocks().iter().map(|block| block.own.len()).sum();
+        let shared = (layout.active(graph).count() - owned) as f64;
+        let cost = 8.0 * shared * shared + if selecting { shared.powi(3) / 6.0 } else { 0.0 };
+        if cost <= 100.0 * curvature.gradient_cost() { Self::Hessian } else { Self::BlockHessian }
+    }
+}
+
+/// The map z ↦ displacement under which z is close to standard normal.
+///
+/// With a curvature, the shared slots move by U⁻¹z, where UᵀU is the active part of the blocks'
+/// remainders. Each block's own slots follow them along its slopes, and add U_block⁻¹z.
+#[derive(Clone, Debug, Default)]
+pub struct Whitening {
+    /// The graph that the rest was prepared for.
+    graph: Option<Vec<bool>>,
+    /// The active slots that no block owns. They are the first entries of z.
+    shared: Vec<usize>,
+    /// Their standard deviations, unless `factor` is in use.
+    scales: Vec<f64>,
+    factor: Option<Cholesky>,
+    /// For each block, its active shared slots, as places in the block and in `shared`.
+    links: Vec<Vec<(usize, usize)>>,
+    dimension: usize,
+    places: Vec<Option<usize>>,
+    shared_values: Padded,
+    own_values: Padded,
+    own_shift: Padded,
+}
+
+impl Whitening {
+    /// The length of z.
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// Forgets the map, because the metric or the curvature has changed.
+    pub fn invalidate(&mut self) {
+        self.graph = None;
+    }
+
+    /// Builds the map for a graph, unless it is the last one's.
+    pub fn prepare(
+        &mut self,
+        metric: &Metric,
+        curvature: &Curvature,
+        layout: &Layout,
+        graph: &[bool],
+    ) {
+        if self.graph.as_deref() == Some(graph) {
+            return;
+        }
+        graph.clone_into(self.graph.get_or_insert_default());
+        let blocks = if matches!(metric, Metric::Diagonal(_)) { &[] } else { curvature.blocks() };
+
+        self.places.clear();
+        self.places.resize(layout.slots(), None);
+        layout.active(graph).for_each(|slot| self.places[slot] = Some(0));
+        self.dimension = self.places.iter().flatten().count();
+        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = None);
+        self.shared.clear();
+        for (slot, place) in self.places.iter_mut().enumerate() {
+            if let Some(place) = place {
+                *place = self.shared.len();
+                self.shared.push(slot);
+            }
+        }
+        self.links.resize_with(blocks.len(), Vec::new);
+        for (block, links) in blocks.iter().zip(&mut self.links) {
+            links.clear();
+            let slots = block.shared.iter().enumerate();
+            links.extend(slots.filter_map(|(k, &slot)| Some((k, self.places[slot]?))));
+        }
+        let widest = blocks.iter().map(|block| block.own.len()).max().unwrap_or(0);
+        self.own_values.reset(widest);
+        self.own_shift.reset(widest);
+        self.shared_values.reset(self.shared.len());
+
+        self.factor =
+            matches!(metric, Metric::Hessian).then(|| self.factor_shared(curvature)).flatten();
+        self.scales.clear();
+        if self.factor.is_none() {
+            self.scales.extend(self.shared.iter().map(|&slot| match metric {
+                Metric::Diagonal(scales) => scales[slot],
+                _ => curvature.precision(slot).sqrt().recip(),
+            }));
+        }
+    }
+
+    /// `None` if rounding has spoiled the matrix. The diagonal then serves, which is valid too.
+    fn factor_shared(&mut self, curvature: &Curvature) -> Option<Cholesky> {
+        let mut factor = self.factor.take().unwrap_or_default();
+        let result = factor.refactor(self.shared.len(), |matrix| {
+            for (block, links) in curvature.blocks().iter().zip(&self.links) {
+                for (turn, &(k, first)) in links.iter().enumerate() {
+                    for &(l, second) in &links[turn + 1..] {
+                        matrix[(first.min(second), first.max(second))] += block.remainder[(k, l)];
+                    }
+                }
+            }
+            for (place, &slot) in self.shared.iter().enumerate() {
+                matrix[(place, place)] = curvature.precision(slot);
+            }
+        });
+        result.ok().map(|()| factor)
+    }
+
+    /// Writes `origin` plus the displacement that z stands for to the active slots of `point`.
+    pub fn displace(
+        &mut self,
+        curvature: &Curvature,
+        origin: &[f64],
+        z: &[f64],
+        point: &mut [f64],
+    ) {
+        let (shared_z, mut own_z) = z.split_at(self.shared.len());
+        let shared = &mut self.shared_values;
+        shared.fill(0.0);
+        shared[..shared_z.len()].copy_from_slice(shared_z);
+        match &self.factor {
+            Some(factor) => factor.solve_upper_in_place(shared),
+            None => shared.iter_mut().zip(&self.scales).for_each(|(x, scale)| *x *= scale),
+        }
+        for (&slot, step) in self.shared.iter().zip(shared.iter()) {
+            point[slot] = origin[slot] + step;
+        }
+        for (block, links) in curvature.blocks().iter().zip(&self.links) {
+            let own = &mut self.own_values[..block.own.len()];
+            own.copy_from_slice(&own_z[..block.own.len()]);
+            own_z = &own_z[block.own.len()..];
+            block.factor.solve_upper_in_place(own);
+            let steps = links.iter().map(|&(k, place)| (k, shared[place]));
+            block.slopes.combine_rows(steps, &mut self.own_shift);
+            for (k, &slot) in block.own.iter().enumerate() {
+                point[slot] = origin[slot] + own[k] + self.own_shift[k];
+            }
+        }
+    }
+
+    /// Turns a gradient by slot into the gradient by z: the transpose of [`displace`](Self::displace).
+    pub fn pull_back(&mut self, curvature: &Curvature, by_slot: &[f64], by_z: &mut [f64]) {
+        let (shared_z, mut own_z) = by_z.split_at_mut(self.shared.len());
+        let shared = &mut self.shared_values;
+        for (sum, &slot) in shared.iter_mut().zip(&self.shared) {
+            *sum = by_slot[slot];
+        }
+        for (block, links) in curvature.blocks().iter().zip(&self.links) {
+            let own;
+            (own, own_z) = own_z.split_at_mut(block.own.len());
+            own.iter_mut().zip(&block.own).for_each(|(x, &slot)| *x = by_slot[slot]);
+            for &(k, place) in links {
+                shared[place] +=
+                    own.iter().zip(block.slopes.row(k)).map(|(a, b)| a * b).sum::<f64>();
+            }
+            block.factor.solve_lower_in_place(own);
+        }
+        match &self.factor {
+            Some(factor) => factor.solve_lower_in_place(shared),
+            None => shared.iter_mut().zip(&self.scales).for_each(|(x, scale)| *x *= scale),
+        }
+        shared_z.copy_from_slice(&shared[..shared_z.len()]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Matrix, dot};
+    use crate::model::Block;
+    use crate::testing::{assert_close, positive_definite};
+
+    #[test]
+    fn the_map_whitens_the_active_part_of_the_hessian_in_every_graph() {
+        let layout = Layout::with_edges(5, 3);
+        let members = [(vec![0, 1], vec![5, 6]), (vec![2], vec![7, 5]), (vec![3], vec![6, 7, 4])];
+        let mut hessian = Matrix::from_fn(8, 8, |i, j| if i == j && i >= 4 { 0.3 } else { 0.0 });
+        let mut blocks = Vec::new();
+        for (seed, (own, shared)) in (0..).zip(members) {
+            let slots = [own.clone(), shared.clone()].concat();
+            let term = positive_definite(seed, slots.len());
+            for (k, &i) in slots.iter().enumerate() {
+                slots.iter().enumerate().for_each(|(l, &j)| hessian[(i, j)] += term[(k, l)]);
+            }
+            blocks.push(Block::new(own, shared, term).unwrap());
+        }
+        let curvature = Curvature::new(blocks, vec![0.3; 8], 0.0);
+
+        let mut whitening = Whitening::default();
+        for bits in 0..8 {
+            let graph: Vec<bool> = (0..3).map(|edge| bits >> edge & 1 == 1).collect();
+            whitening.prepare(&Metric::Hessian, &curvature, &layout, &graph);
+            let dimension = whitening.dimension();
+            assert_eq!(dimension, layout.active(&graph).count());
+            // If T is the map, TᵀHT is the identity.
+            for k in 0..dimension {
+                let unit: Vec<f64> = (0..dimension).map(|l| f64::from(l == k)).collect();
+                let (mut point, mut image) = ([0.0; 8], vec![0.0; dimension]);
+                whitening.displace(&curvature, &[0.0; 8], &unit, &mut point);
+                let force: Vec<f64> = (0..8).map(|i| dot(&point, hessian.row(i))).collect();
+                whitening.pull_back(&curvature, &force, &mut image);
+                (0..dimension).for_each(|l| assert_close(image[l], unit[l], 1e-7));
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The negative Hessian of a log density, in the block form that conditionals give it.
+
+use crate::error::{Error, Result};
+use crate::kernel::{Cholesky, Matrix, dot};
+
+/// One term of a [`Curvature`]: [[A, C], [Cᵀ, D]] over its *own* slots, which are always active
+/// and in no other block, and its *shared* ones. The own slots are regressed out.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The slots of A.
+    pub own: Vec<usize>,
+    /// The slots of D.
+    pub shared: Vec<usize>,
+    /// The factor of A.
+    pub factor: Cholesky,
+    /// −(A⁻¹C)ᵀ: row k is how the own slots follow a unit step in shared slot k.
+    pub slopes: Matrix,
+    /// D − CᵀA⁻¹C: the curvature that is left when they do follow.
+    pub remainder: Matrix,
+}
+
+impl Block {
+    /// Splits a symmetric `hessian` whose rows are the `own` slots and then the `shared` ones.
+    pub fn new(own: Vec<usize>, shared: Vec<usize>, mut hessian: Matrix) -> Result<Self> {
+        let size = own.len();
+        // A relative ridge keeps the block positive definite when rounding says otherwise.
+        (0..hessian.rows()).for_each(|k| hessian[(k, k)] *= 1.0 + 1e-10);
+        let factor = Cholesky::of(&hessian, size)
+            .map_err(|_| Error::Numerical("the curvature of the posterior is not finite".into()))?;
+        let mut slopes = Matrix::from_fn(shared.len(), size, |k, m| -hessian[(size + k, m)]);
+        (0..shared.len()).for_each(|k| factor.solve_in_place(slopes.row_mut(k)));
+        let remainder = Matrix::from_fn(shared.len(), shared.len(), |k, l| {
+            hessian[(size + k, size + l)] + dot(&hessian.row(size + k)[..size], slopes.row(l))
+        });
+        Ok(Self { own, shared, factor, slopes, remainder })
+    }
+}
+
+/// The negative Hessian H over all slots: a sum of blocks and a diagonal.
+///
+/// The precision of the parameters that are active in a graph is their sub-block of H, so one
+/// curvature serves every graph.
+#[derive(Clone, Debug, Default)]
+pub struct Curvature {
+    blocks: Vec<Block>,
+    precisions: Vec<f64>,
+    gradient_cost: f64,
+}
+
+impl Curvature {
+    /// `diagonal` adds to the slots that no block owns, and has an entry for every slot.
+    /// `gradient_cost` is roughly the multiply-adds of one gradient; a sampler weighs it against
+    /// the cost of factorising H.
+    pub fn new(blocks: Vec<Block>, diagonal: Vec<f64>, gradient_cost: f64) -> Self {
+        let mut precisions = diagonal;
+        for block in &blocks {
+            for (k, &slot) in block.shared.iter().enumerate() {
+                precisions[slot] += block.remainder[(k, k)].max(0.0);
+            }
+        }
+        Self { blocks, precisions, gradient_cost }
+    }
+
+    /// The curvature of a model that has none.
+    pub fn none() -> &'static Self {
+        static NONE: Curvature =
+            Curvature { blocks: Vec::new(), precisions: Vec::new(), gradient_cost: 0.0 };
+        &NONE
+    }
+
+    /// Whether this is [`none`](Self::none).
+    pub fn is_empty(&self) -> bool {
+        self.precisions.is_empty()
+    }
+
+    /// The blocks, in the order given.
+    #[inline]
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The curvature along a slot that no block owns, when the owned slots follow it.
+    #[inline]
+    pub fn precision(&self, slot: usize) -> f64 {
+        self.precisions[slot]
+    }
+
+    /// Roughly the multiply-adds of one gradient.
+    pub fn gradient_cost(&self) -> f64 {
+        self.gradient_cost
+    }
+}

@@ -1,0 +1,16 @@
+//! The pseudolikelihood of discrete variables, shared by every model that has some.
+//!
+//! Variable i takes the code c with probability proportional to exp(h_i(c) + c r_i), where the
+//! rest score is r_i = 2 Σ_j ω_ij x_j over the scores x_j of the other variables. A model maps its
+//! parameters to the *potentials* h and the *weights* ω, and maps the derivatives back.
+
+mod conditional;
+mod hessian;
+mod main_effects;
+mod pseudolikelihood;
+mod scores;
+
+pub use conditional::{Conditional, Detail};
+pub use main_effects::MainEffects;
+pub use pseudolikelihood::Pseudolikelihood;
+pub use scores::Scores;

@@ -1,0 +1,143 @@
+//! All conditionals of one set of rows, with room to try changes before keeping them.
+
+use std::sync::Arc;
+
+use super::conditional::Scratch;
+use super::{Conditional, Detail, Scores};
+use crate::random::{self, Stream};
+
+/// The product of every variable's conditional likelihood, raised to a power.
+///
+/// Each variable has a current conditional and a trial one. Clones share the data until one imputes.
+#[derive(Clone, Debug)]
+pub struct Pseudolikelihood {
+    scores: Arc<Scores>,
+    pub(super) power: f64,
+    current: Vec<Conditional>,
+    trials: Vec<Conditional>,
+    scratch: Scratch,
+}
+
+impl Pseudolikelihood {
+    /// Every conditional must be [`set`](Self::set) before it is read.
+    pub fn new(scores: Scores, power: f64) -> Self {
+        let current: Vec<Conditional> =
+            (0..scores.scales().len()).map(|i| Conditional::new(&scores, i, power)).collect();
+        let (trials, scratch) = (current.clone(), Scratch::default());
+        Self { scores: Arc::new(scores), power, current, trials, scratch }
+    }
+
+    /// The data.
+    #[inline]
+    pub fn scores(&self) -> &Scores {
+        &self.scores
+    }
+
+    /// The data, to fill missing cells. Every conditional must be set again afterwards.
+    pub fn scores_mut(&mut self) -> &mut Scores {
+        Arc::make_mut(&mut self.scores)
+    }
+
+    /// The log pseudolikelihood, times its power.
+    pub fn log_likelihood(&self) -> f64 {
+        self.current.iter().map(Conditional::log_likelihood).sum()
+    }
+
+    /// A variable's current conditional, with its derivatives.
+    #[inline]
+    pub fn current(&self, variable: usize) -> &Conditional {
+        &self.current[variable]
+    }
+
+    /// A variable's last trial.
+    #[inline]
+    pub fn trial(&self, variable: usize) -> &Conditional {
+        &self.trials[variable]
+    }
+
+    /// Replaces a conditional: `potentials` writes its potentials, and `weights` lists each
+    /// neighbour j with ω_ij.
+    pub fn set(
+        &mut self,
+        variable: usize,
+        potentials: impl FnOnce(&mut [f64]),
+        weights: impl Iterator<Item = (usize, f64)>,
+    ) {
+        assign(&mut self.current[variable], potentials, weights);
+        self.current[variable].evaluate(&self.scores, Detail::Gradient, &mut self.scratch);
+    }
+
+    /// Tries what [`set`](Self::set) would do, and returns the change in the log likelihood.
+    pub fn try_set(
+        &mut self,
+        variable: usize,
+        potentials: impl FnOnce(&mut [f64]),
+        weights: impl Iterator<Item = (usize, f64)>,
+        detail: Detail,
+    ) -> f64 {
+        assign(&mut self.trials[variable], potentials, weights);
+        self.trials[variable].evaluate(&self.scores, detail, &mut self.scratch);
+        self.gain(variable)
+    }
+
+    /// Tries new potentials and at most one new weight, which takes no exponential per row, and
+    /// returns the change in the log likelihood. A weight of zero removes the neighbour.
+    pub fn try_change(
+        &mut self,
+        variable: usize,
+        potentials: impl FnOnce(&mut [f64]),
+        weight: Option<(usize, f64)>,
+        detail: Detail,
+    ) -> f64 {
+        let trial = &mut self.trials[variable];
+        potentials(&mut trial.potentials);
+        trial.evaluate_near(
+            &self.current[variable],
+            weight,
+            &self.scores,
+            detail,
+            &mut self.scratch,
+        );
+        self.gain(variable)
+    }
+
+    /// Makes a variable's last trial its current conditional.
+    pub fn keep_trial(&mut self, variable: usize) {
+        self.trials[variable].complete(&self.scores, &mut self.scratch);
+        std::mem::swap(&mut self.current[variable], &mut self.trials[variable]);
+    }
+
+    /// Redraws a missing cell from its conditional and returns the code. Every conditional must be
+    /// set again once the last cell is drawn.
+    pub fn impute(&mut self, row: usize, variable: usize, rng: &mut Stream) -> usize {
+        let Conditional { potentials, weights, .. } = &self.current[variable];
+        let rest: f64 = weights.iter().map(|&(j, w)| 2.0 * w * self.scores.score(row, j)).sum();
+        let log_weights = &mut self.trials[variable].potentials;
+        for (code, log_weight) in log_weights.iter_mut().enumerate() {
+            *log_weight = potentials[code] + code as f64 * rest;
+        }
+        let code = random::categorical(log_weights, rng);
+        self.scores_mut().set_code(row, variable, code);
+        code
+    }
+
+    /// Roughly the multiply-adds of one gradient, if a third of all pairs are edges.
+    pub fn gradient_cost(&self) -> f64 {
+        let p = self.current.len() as f64;
+        self.scores.distinct_rows() as f64 * p * (30.0 + 2.0 * p / 3.0)
+    }
+
+    fn gain(&self, variable: usize) -> f64 {
+        self.trials[variable].log_likelihood() - self.current[variable].log_likelihood()
+    }
+}
+
+fn assign(
+    conditional: &mut Conditional,
+    potentials: impl FnOnce(&mut [f64]),
+    weights: impl Iterator<Item = (usize, f64)>,
+) {
+    potentials(&mut conditional.potentials);
+    conditional.weights.clear();
+    conditional.weights.extend(weights);
+}

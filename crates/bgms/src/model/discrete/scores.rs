@@ -1,0 +1,128 @@
+//! Discrete observations in the form that the kernels read.
+
+use std::cmp::Reverse;
+
+use crate::data::{Column, Scale};
+use crate::kernel::{Matrix, RowWeights, dot};
+
+/// Discrete columns, with identical complete rows merged into one row with a count.
+#[derive(Clone, Debug)]
+pub struct Scores {
+    scales: Vec<Scale>,
+    /// Where each row of the table went.
+    places: Vec<usize>,
+    pub(super) multiplicities: RowWeights,
+    /// The codes of each variable, padded.
+    pub(super) codes: Vec<Vec<u8>>,
+    /// The mean observed code of each variable.
+    pub(super) centres: Vec<f64>,
+    /// Codes less their centre, a row for each variable.
+    pub(super) centred: Matrix,
+    /// How often each variable takes each code. Like `products`, these are whole numbers, so
+    /// imputation updates them without rounding.
+    pub(super) counts: Vec<Vec<f64>>,
+    /// Σ code_i · code_j over the rows, for i ≠ j.
+    pub(super) products: Matrix,
+}
+
+impl Scores {
+    /// Takes the discrete ones among `columns`. Missing cells hold code 0 until they are set.
+    pub fn new(columns: &[Column]) -> Self {
+        let (columns, scales): (Vec<&Column>, Vec<Scale>) =
+            columns.iter().filter_map(|column| Some((column, column.scale()?))).unzip();
+        let groups = identical_rows(&columns);
+        let mut places = vec![0; groups.iter().map(Vec::len).sum()];
+        for (place, group) in groups.iter().enumerate() {
+            group.iter().for_each(|&row| places[row] = place);
+        }
+        let sizes: Vec<f64> = groups.iter().map(|group| group.len() as f64).collect();
+        let multiplicities = RowWeights::new(&sizes);
+        let weights = multiplicities.values();
+
+        let (p, n) = (columns.len(), groups.len());
+        let raw = Matrix::from_fn(p, n, |i, v| columns[i].values[groups[v][0]].max(0.0));
+        let mean = |c: &&Column| c.observed().sum::<f64>() / c.observed().count().max(1) as f64;
+        let centres: Vec<f64> = columns.iter().map(mean).collect();
+        let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
+        let mut products = Matrix::zeros(p, p);
+        for i in 0..p {
+            let weighted: Vec<f64> = raw.row(i).iter().zip(weights).map(|(x, w)| x * w).collect();
+            (0..p).for_each(|j| products[(i, j)] = dot(&weighted, raw.row(j)));
+            (0..n).for_each(|v| counts[i][raw[(i, v)] as usize] += weights[v]);
+        }
+        Self {
+            codes: (0..p).map(|i| raw.row(i).iter().map(|&code| code as u8).collect()).collect(),
+            centred: Matrix::from_fn(p, n, |i, v| raw[(i, v)] - centres[i]),
+            scales,
+            places,
+            multiplicities,
+            centres,
+            counts,
+            products,
+        }
+    }
+
+    /// The scale of each variable.
+    #[inline]
+    pub fn scales(&self) -> &[Scale] {
+        &self.scales
+    }
+
+    /// The number of rows after merging.
+    pub fn distinct_rows(&self) -> usize {
+        self.centred.columns()
+    }
+
+    /// How often a variable takes each code.
+    pub fn counts(&self, variable: usize) -> &[f64] {
+        &self.counts[variable]
+    }
+
+    /// The score of a variable in a row of the table.
+    #[inline]
+    pub fn score(&self, row: usize, variable: usize) -> f64 {
+        self.scales[variable].score(f64::from(self.codes[variable][self.places[row]]))
+    }
+
+    /// Fills a cell that is missing in the table.
+    pub fn set_code(&mut self, row: usize, variable: usize, code: usize) {
+        let place = self.places[row];
+        let old = usize::from(std::mem::replace(&mut self.codes[variable][place], code as u8));
+        if old == code {
+            return;
+        }
+        self.centred[(variable, place)] = code as f64 - self.centres[variable];
+        self.counts[variable][old] -= 1.0;
+        self.counts[variable][code] += 1.0;
+        for other in (0..self.scales.len()).filter(|&other| other != variable) {
+            let change = (code as f64 - old as f64) * f64::from(self.codes[other][place]);
+            self.products[(variable, other)] += change;
+            self.products[(other, variable)] += change;
+        }
+    }
+
+    /// A variable's score less its centred code.
+    #[inline]
+    pub(super) fn offset(&self, variable: usize) -> f64 {
+        self.scales[variable].score(self.centres[variable])
+    }
+
+    /// The largest size that a variable's centred code can have.
+    #[inline]
+    pub(super) fn spread(&self, variable: usize) -> f64 {
+        let centre = self.centres[variable];
+        centre.max((self.scales[variable].categories - 1) as f64 - centre)
+    }
+}
+
+/// The rows in groups that are identical and complete, the largest groups first.
+fn identical_rows(columns: &[&Column]) -> Vec<Vec<usize>> {
+    let cells = |row: usize| columns.iter().map(move |column| column.values[row]);
+    let mut rows: Vec<usize> = (0..columns.first().map_or(0, |c| c.values.len())).collect();
+    rows.sort_by(|&a, &b| cells(a).map(f64::to_bits).cmp(cells(b).map(f64::to_bits)));
+    // NaN equals nothing, so a row with a missing cell stays alone.
+    let mut groups: Vec<Vec<usize>> =
+        rows.chunk_by(|&a, &b| cells(a).eq(cells(b))).map(<[usize]>::to_vec).collect();
+    groups.sort_by_key(|group| Reverse(group.len()));
+    groups
+}

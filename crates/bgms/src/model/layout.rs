@@ -1,0 +1,66 @@
+//! The places of a model's parameters.
+
+use std::ops::Range;
+
+/// Gives every possible parameter a fixed slot: first those that are always active, then those
+/// of each indicator in turn.
+///
+/// Three vectors share this numbering. The *stored* one holds the parameters as users see them.
+/// The *full* one holds their unconstrained coordinates, with zeros for absent edges; tuning is
+/// kept by its slots, and so survives changes of the graph. The *active* one leaves those zeros out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The first slot of each indicator, and then the number of slots.
+    starts: Vec<usize>,
+}
+
+impl Layout {
+    /// `fixed` slots that are always active, then as many for each indicator as `widths` says (≥ 1).
+    pub fn new(fixed: usize, widths: impl IntoIterator<Item = usize>) -> Self {
+        let mut starts = vec![fixed];
+        for width in widths {
+            starts.push(starts[starts.len() - 1] + width);
+        }
+        Self { starts }
+    }
+
+    /// `fixed` slots that are always active, then one weight for each of `edges` indicators.
+    pub fn with_edges(fixed: usize, edges: usize) -> Self {
+        Self::new(fixed, std::iter::repeat_n(1, edges))
+    }
+
+    /// The number of slots.
+    #[inline]
+    pub fn slots(&self) -> usize {
+        self.starts[self.indicators()]
+    }
+
+    /// The number of slots that are always active.
+    #[inline]
+    pub fn fixed(&self) -> usize {
+        self.starts[0]
+    }
+
+    /// The number of indicators.
+    #[inline]
+    pub fn indicators(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The slots that an indicator governs.
+    #[inline]
+    pub fn slots_of(&self, indicator: usize) -> Range<usize> {
+        self.starts[indicator]..self.starts[indicator + 1]
+    }
+
+    /// The indicator that governs a slot, if any does.
+    pub fn indicator_of(&self, slot: usize) -> Option<usize> {
+        self.starts.partition_point(|&start| start <= slot).checked_sub(1)
+    }
+
+    /// The slots that are active in `graph`, in increasing order.
+    pub fn active<'a>(&'a self, graph: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
+        let present = graph.iter().enumerate().filter(|(_, present)| **present);
+        (0..self.fixed()).chain(present.flat_map(|(indicator, _)| self.slots_of(indicator)))
+    }
+}

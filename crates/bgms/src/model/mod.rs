@@ -1,0 +1,97 @@
+//! What a sampler needs from a model, and the models themselves.
+
+mod curvature;
+pub mod discrete;
+mod layout;
+mod moves;
+pub mod omrf;
+
+use serde::{Deserialize, Serialize};
+
+pub use curvature::{Block, Curvature};
+pub use layout::Layout;
+pub use moves::{EdgeMoves, NewtonProposal, Walk};
+
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::random::Stream;
+
+/// Where a model stands. Everything else in a model is constant or a cache.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    /// Whether each indicator is on.
+    pub graph: Vec<bool>,
+    /// The parameters as they are stored, a slot each. Those of absent edges are exactly zero.
+    pub parameters: Vec<f64>,
+    /// What is sampled but not stored, such as imputed cells.
+    pub latent: Vec<f64>,
+}
+
+/// A posterior over graphs and parameters: its mathematics and its caches.
+///
+/// A model always stands at one [`State`]. The chain owns the random stream and all tuning.
+///
+/// After [`move_to`](Self::move_to), [`random_walk`](Self::random_walk) or a Gibbs sweep, one of
+/// which ends every iteration, the caches must equal those that [`restore`](Self::restore) builds,
+/// to the bit. That is what lets a stored chain continue as if it had never stopped.
+pub trait Model: Send {
+    /// The slots of the parameters, and which indicator governs each.
+    fn layout(&self) -> &Layout;
+
+    /// The current state.
+    fn state(&self) -> &State;
+
+    /// Moves to a starting point with the given graph.
+    fn start(&mut self, graph: &[bool], rng: &mut Stream) -> Result<()>;
+
+    /// Moves to `state`, whose vectors have the right lengths, and rebuilds every cache.
+    fn restore(&mut self, state: &State) -> Result<()>;
+
+    /// Writes the unconstrained coordinates of the current state, a slot each.
+    ///
+    /// They are the stored parameters unless those are constrained.
+    fn coordinates(&mut self, coordinates: &mut [f64]) {
+        coordinates.copy_from_slice(&self.state().parameters);
+    }
+
+    /// Moves to `coordinates` within the current graph. Inactive slots are zero.
+    ///
+    /// The values can be anything, even NaN; the log density is then allowed not to be finite.
+    fn move_to(&mut self, coordinates: &[f64]);
+
+    /// The log density of the coordinates here, up to a constant that may depend on the graph.
+    /// Writes its derivatives to the active slots of `gradient`.
+    fn log_density(&mut self, gradient: &mut [f64]) -> f64;
+
+    /// Proposes to add or delete the edges that `moves` names.
+    fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()>;
+
+    /// Proposes a step for each active slot in turn.
+    fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()>;
+
+    /// Redraws the missing cells of the data, if there are any.
+    fn impute(&mut self, rng: &mut Stream) -> Result<()>;
+
+    /// Takes the current state as the centre of the approximations that guide its moves,
+    /// [`curvature`](Self::curvature) among them. They must depend on nothing but that state.
+    fn expand(&mut self, _progress: &Progress) -> Result<()> {
+        Ok(())
+    }
+
+    /// The negative Hessian by the coordinates, from the last [`expand`](Self::expand).
+    /// Without one, NUTS learns a diagonal metric from the draws.
+    fn curvature(&self) -> &Curvature {
+        Curvature::none()
+    }
+
+    /// The model's Gibbs sampler, if it has one under its priors.
+    fn conjugate(&mut self) -> Option<&mut dyn Conjugate> {
+        None
+    }
+}
+
+/// A model that can draw from its full conditionals.
+pub trait Conjugate {
+    /// Redraws every parameter once and, given `moves`, the graph too.
+    fn gibbs_sweep(&mut self, moves: Option<&mut EdgeMoves>, rng: &mut Stream) -> Result<()>;
+}

@@ -1,0 +1,126 @@
+//! The chain's side of the moves that a model makes.
+
+use rand::seq::SliceRandom;
+
+use crate::error::Result;
+use crate::math::LOG_ROOT_TAU;
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// Decides the add and delete moves of one chain, and notes the evidence that each gives.
+///
+/// A move compares two states that differ in one indicator: the current one, and the one that
+/// its proposal reaches. The odds between the two are the edge's inclusion odds given everything
+/// else, so their probability, averaged over iterations, is a Rao-Blackwellised estimate of the
+/// inclusion probability.
+#[derive(Debug)]
+pub struct EdgeMoves<'a> {
+    prior_log_odds: Vec<f64>,
+    log_odds: Vec<f64>,
+    order: Vec<usize>,
+    decisions: usize,
+    flips: usize,
+    progress: &'a Progress,
+}
+
+impl<'a> EdgeMoves<'a> {
+    /// Moves under the given prior log odds, one for each indicator.
+    pub fn new(prior_log_odds: Vec<f64>, progress: &'a Progress) -> Self {
+        let log_odds = prior_log_odds.clone();
+        Self { prior_log_odds, log_odds, order: Vec::new(), decisions: 0, flips: 0, progress }
+    }
+
+    /// Calls `visit` for every indicator, in a fresh random order.
+    pub fn sweep(
+        &mut self,
+        rng: &mut Stream,
+        mut visit: impl FnMut(usize, &mut Self, &mut Stream),
+    ) -> Result<()> {
+        self.order.clear();
+        self.order.extend(0..self.log_odds.len());
+        self.order.shuffle(rng);
+        for turn in 0..self.order.len() {
+            self.progress.check()?;
+            visit(self.order[turn], self, rng);
+        }
+        Ok(())
+    }
+
+    /// Notes the evidence of a move and returns whether to flip the indicator.
+    ///
+    /// `log_ratio` is the log Metropolis-Hastings ratio for *adding*, without the edge prior,
+    /// whichever way the move goes. NaN stands for a proposal that has no density.
+    #[inline]
+    pub fn decide(
+        &mut self,
+        indicator: usize,
+        present: bool,
+        log_ratio: f64,
+        rng: &mut Stream,
+    ) -> bool {
+        let toward_flip = if present { -1.0 } else { 1.0 };
+        self.note(
+            indicator,
+            if log_ratio.is_nan() { -toward_flip * f64::INFINITY } else { log_ratio },
+        );
+        let flip = random::accept(toward_flip * self.log_odds[indicator], rng);
+        self.decisions += 1;
+        self.flips += usize::from(flip);
+        flip
+    }
+
+    /// Notes the evidence of a move without making it. The last note of an iteration is the one kept.
+    #[inline]
+    pub fn note(&mut self, indicator: usize, log_ratio: f64) {
+        self.log_odds[indicator] = log_ratio + self.prior_log_odds[indicator];
+    }
+
+    /// The prior log odds of each indicator.
+    pub fn prior_log_odds(&self) -> &[f64] {
+        &self.prior_log_odds
+    }
+
+    /// The log odds that each indicator's last move noted.
+    pub fn log_odds(&self) -> &[f64] {
+        &self.log_odds
+    }
+
+    /// The share of moves accepted since the last call.
+    pub(crate) fn take_acceptance_rate(&mut self) -> f64 {
+        std::mem::take(&mut self.flips) as f64 / std::mem::take(&mut self.decisions).max(1) as f64
+    }
+}
+
+/// The normal distribution that one Newton step from zero fits to a weight's conditional.
+#[derive(Clone, Copy, Debug)]
+pub struct NewtonProposal {
+    /// The derivative of the log density at zero.
+    pub slope: f64,
+    /// Its negative second derivative, or a stand-in that does not depend on the weight.
+    pub precision: f64,
+}
+
+impl NewtonProposal {
+    /// A draw from N(slope/precision, 1/precision).
+    #[inline]
+    pub fn draw(self, rng: &mut Stream) -> f64 {
+        (self.slope + random::normal(rng) * self.precision.sqrt()) / self.precision
+    }
+
+    /// The log density of that distribution.
+    #[inline]
+    pub fn log_density(self, x: f64) -> f64 {
+        let distance = x - self.slope / self.precision;
+        0.5 * (self.precision.ln() - self.precision * distance * distance) - LOG_ROOT_TAU
+    }
+}
+
+/// Supplies and decides the steps of a random-walk Metropolis sweep.
+pub trait Walk {
+    /// A symmetric random step for a slot. The model multiplies it by a rough conditional
+    /// standard deviation, and the chain tunes the rest. Fails if the run was cancelled.
+    fn step(&mut self, slot: usize) -> Result<f64>;
+
+    /// Whether to take the step just made for `slot`, given its log ratio. NaN is refused.
+    fn accept(&mut self, slot: usize, log_ratio: f64) -> bool;
+}

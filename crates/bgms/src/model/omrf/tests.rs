@@ -1,0 +1,268 @@
+use rand::RngExt;
+
+use super::*;
+use crate::data::{Column, Scale};
+use crate::kernel::at_every_level;
+use crate::math::{logistic, normal_cdf};
+use crate::prior::{EdgePrior, GraphPrior, Prior};
+use crate::random::{normal, stream};
+use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
+use crate::testing::*;
+
+fn scales() -> [Scale; 5] {
+    let (ordinal, blume_capel) = (Scale::ordinal, Scale::blume_capel);
+    [ordinal(2), ordinal(4), blume_capel(5, 2), ordinal(9), blume_capel(3, 0)]
+}
+
+/// Columns that share one factor, with a share `holes` of the cells missing.
+fn table(scales: &[Scale], rows: usize, holes: f64) -> Arc<Table> {
+    let (factor, mut rng) = (normals(1, rows), stream(2, 0));
+    let column = |&scale: &Scale| {
+        let mut cell = |common: &f64| {
+            let share = normal_cdf(0.6 * common + 0.8 * normal(&mut rng));
+            if rng.random_bool(holes) {
+                f64::NAN
+            } else {
+                (share * scale.categories as f64).floor()
+            }
+        };
+        Column::coded("x", scale, factor.iter().map(&mut cell).collect())
+    };
+    Arc::new(Table::new(scales.iter().map(column).collect()).unwrap())
+}
+
+fn model(table: &Arc<Table>, interaction_prior: Prior, threshold_prior: Prior) -> Omrf {
+    let settings = ModelSettings { interaction_prior, threshold_prior, ..ModelSettings::default() };
+    Omrf::new(table.clone(), &settings).unwrap()
+}
+
+fn graphs() -> [Vec<bool>; 3] {
+    [vec![false; 10], (0..10).map(|edge| edge % 3 == 0).collect(), vec![true; 10]]
+}
+
+/// The log pseudolikelihood, written straight from its definition.
+fn plain_log_pseudolikelihood(table: &Table, parameters: &[f64]) -> f64 {
+    let scales: Vec<Scale> = table.columns().iter().filter_map(Column::scale).collect();
+    let p = scales.len();
+    let (mut main, weights) = parameters.split_at(parameters.len() - pair_count(p));
+    let score = |row: usize, i: usize| scales[i].score(table.columns()[i].values[row]);
+    let mut sum = 0.0;
+    for (i, scale) in scales.iter().enumerate() {
+        let own;
+        (own, main) =
+            main.split_at(if scale.baseline.is_some() { 2 } else { scale.categories - 1 });
+        for row in 0..table.rows() {
+            let others = (0..p).filter(|&j| j != i);
+            let rest: f64 =
+                others.map(|j| 2.0 * weights[pair_index(p, i, j)] * score(row, j)).sum();
+            let energy = |x: f64| match scale.baseline {
+                Some(_) => own[0] * x + own[1] * x * x + x * rest,
+                None if x == 0.0 => 0.0,
+                None => own[x as usize - 1] + x * rest,
+            };
+            let all = (0..scale.categories).map(|code| energy(scale.score(code as f64)));
+            sum += energy(score(row, i)) - all.fold(f64::NEG_INFINITY, crate::math::log_add_exp);
+        }
+    }
+    sum
+}
+
+#[test]
+fn the_likelihood_equals_its_definition_on_every_vector_path() {
+    // The largest scale gives rest scores of about ±1000, and the two before it mix both paths.
+    at_every_level(|| {
+        for (rows, scale) in [(1, 0.3), (13, 0.3), (700, 0.3), (61, 2.0), (61, 8.0), (61, 100.0)] {
+            let table = table(&scales(), rows, 0.0);
+            let mut model = model(&table, FAMILIES[0], FAMILIES[0]);
+            let point = scatter(&mut model, &[true; 10], scale);
+            let plain = 0.5 * plain_log_pseudolikelihood(&table, &point);
+            assert_close(model.likelihood.log_likelihood(), plain, 1e-11);
+        }
+    });
+}
+
+#[test]
+fn the_gradient_equals_finite_differences() {
+    let table = table(&scales(), 150, 0.05);
+    for (k, graph) in graphs().iter().enumerate() {
+        for scale in [0.2, 50.0] {
+            assert_gradient(&mut model(&table, FAMILIES[k], FAMILIES[(k + 1) % 3]), graph, scale);
+        }
+    }
+}
+
+#[test]
+fn the_hessian_equals_differences_of_the_gradient() {
+    let mut model = model(&table(&scales(), 150, 0.0), FAMILIES[0], FAMILIES[0]);
+    let point = scatter(&mut model, &[true; 10], 0.1);
+    model.expand(&Progress::default()).unwrap();
+    // Along an edge's direction, the thresholds feel no force and the weight feels its precision.
+    for (edge, (i, j)) in pairs(5).enumerate() {
+        let slot = model.layout.fixed() + edge;
+        let [below, above] = [-1e-5, 1e-5].map(|step| {
+            let mut moved = point.clone();
+            moved[slot] += step;
+            for (end, other) in [(i, j - 1), (j, i)] {
+                let block = &model.curvature.blocks()[end];
+                block
+                    .own
+                    .iter()
+                    .zip(block.slopes.row(other))
+                    .for_each(|(&k, s)| moved[k] += step * s);
+            }
+            model.move_to(&moved);
+            density(&mut model).1
+        });
+        let force = |k: usize| (below[k] - above[k]) / 2e-5;
+        assert_close(force(slot), model.curvature.precision(slot), 1e-6);
+        (0..model.layout.fixed()).for_each(|k| assert_close(force(k), 0.0, 1e-5));
+    }
+}
+
+#[test]
+fn caches_equal_recomputation_after_accepted_moves() {
+    for holes in [0.0, 0.3] {
+        assert_caches_follow_moves(&mut model(
+            &table(&scales(), 90, holes),
+            FAMILIES[1],
+            FAMILIES[2],
+        ));
+    }
+}
+
+#[test]
+fn imputed_statistics_equal_those_of_the_filled_table() {
+    let holed = table(&scales(), 90, 0.3);
+    let mut model = model(&holed, FAMILIES[0], FAMILIES[0]);
+    let point = scatter(&mut model, &[true; 10], 0.1);
+    let mut rng = stream(1, 0);
+    (0..5).for_each(|_| model.impute(&mut rng).unwrap());
+    let mut columns = holed.columns().to_vec();
+    for (&(row, i), &code) in model.missing.iter().zip(&model.state.latent) {
+        columns[i].values[row] = code;
+    }
+    let plain = 0.5 * plain_log_pseudolikelihood(&Table::new(columns).unwrap(), &point);
+    assert_close(model.likelihood.log_likelihood(), plain, 1e-12);
+}
+
+#[test]
+fn a_stored_chain_continues_exactly() {
+    let model = model(&table(&scales(), 90, 0.1), FAMILIES[0], FAMILIES[2]);
+    for method in [Nuts, AdaptiveMetropolis] {
+        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+    }
+}
+
+/// The posterior inclusion probabilities and mean weights of three binary variables, by the
+/// trapezoid rule. Given the weights, each threshold is in one conditional and integrates alone.
+fn integrate(
+    table: &Table,
+    slab: Density,
+    threshold_prior: Density,
+    edge_prior: [f64; 3],
+) -> [[f64; 3]; 2] {
+    const STEP: f64 = 0.125;
+    const ZERO: usize = 48;
+    let grid: Vec<f64> = (0..=2 * ZERO).map(|k| (k as f64 - ZERO as f64) * STEP).collect();
+    let conditional = |i: usize, others: [usize; 2]| {
+        let mut counts = [[[0.0; 2]; 2]; 2];
+        for row in 0..table.rows() {
+            let [x, a, b] =
+                [i, others[0], others[1]].map(|k| table.columns()[k].values[row] as usize);
+            counts[a][b][x] += 1.0;
+        }
+        crate::kernel::Matrix::from_fn(grid.len(), grid.len(), |k, l| {
+            let at_threshold = |threshold: f64| {
+                let mut log = threshold_prior.log(threshold);
+                for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                    let odds = threshold + 2.0 * (a as f64 * grid[k] + b as f64 * grid[l]);
+                    log += 0.5
+                        * (counts[a][b][1] * logistic(odds).ln()
+                            + counts[a][b][0] * logistic(-odds).ln());
+                }
+                log.exp()
+            };
+            (-50..=50).map(|m| at_threshold(0.25 * f64::from(m))).sum()
+        })
+    };
+    let (first, second, third) =
+        (conditional(0, [1, 2]), conditional(1, [0, 2]), conditional(2, [0, 1]));
+    // Each edge is a point of the grid, or the spike.
+    let states = |edge: usize| -> Vec<(usize, bool, f64)> {
+        let slab =
+            (0..grid.len()).map(|k| (k, true, edge_prior[edge] * slab.log(grid[k]).exp() * STEP));
+        slab.chain([(ZERO, false, 1.0 - edge_prior[edge])]).collect()
+    };
+    let (all, mut total, mut sums) = ([0, 1, 2].map(states), 0.0, [[0.0; 3]; 2]);
+    for ab in &all[0] {
+        for ac in &all[1] {
+            for bc in &all[2] {
+                let mass = ab.2
+                    * ac.2
+                    * bc.2
+                    * first[(ab.0, ac.0)]
+                    * second[(ab.0, bc.0)]
+                    * third[(ac.0, bc.0)];
+                total += mass;
+                for (edge, state) in [ab, ac, bc].into_iter().enumerate() {
+                    sums[0][edge] += mass * f64::from(state.1);
+                    sums[1][edge] += mass * grid[state.0];
+                }
+            }
+        }
+    }
+    sums.map(|sums| sums.map(|sum| sum / total))
+}
+
+#[test]
+fn inclusion_probabilities_equal_numerical_integration() {
+    let (table, edge_prior) = (table(&[Scale::ordinal(2); 3], 60, 0.0), [0.3, 0.5, 0.7]);
+    for k in 0..3 {
+        let model = model(&table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
+        let [probabilities, means] =
+            integrate(&table, model.slab, model.threshold_prior, edge_prior);
+        for method in [Nuts, AdaptiveMetropolis] {
+            let prior = GraphPrior::Sampled(EdgePrior::BernoulliByPair(edge_prior.to_vec()));
+            let summary = sample(&model, prior, &settings(method, 20_000)).1;
+            for edge in 0..3 {
+                let (inclusion, weight) = (summary.inclusions[edge], summary.estimates[3 + edge]);
+                assert!(inclusion.mcse < 0.002);
+                assert_within(inclusion.probability, probabilities[edge], inclusion.mcse);
+                let spread = probabilities[edge] * (1.0 - probabilities[edge]);
+                assert_within(
+                    inclusion.raw_probability,
+                    probabilities[edge],
+                    spread * inclusion.se_two_state + inclusion.mcse,
+                );
+                assert_within(weight.mean, means[edge], weight.sd / 80_000f64.sqrt() + weight.mcse);
+            }
+        }
+    }
+}
+
+#[test]
+fn with_no_data_the_prior_comes_back() {
+    let table = table(&scales()[..3], 0, 0.0);
+    for (slab, method) in
+        FAMILIES.into_iter().flat_map(|slab| [(slab, Nuts), (slab, AdaptiveMetropolis)])
+    {
+        let model = model(&table, slab, Prior::Normal { scale: 2.0 });
+        let (chains, _) = sample(
+            &model,
+            GraphPrior::Sampled(EdgePrior::Bernoulli(0.2)),
+            &settings(method, 10_000),
+        );
+        let posterior =
+            crate::posterior::Posterior::new(&model.layout, chains.iter().map(|c| c.draws()));
+        for slot in 0..model.layout.fixed() {
+            assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
+        }
+        let inner: f64 =
+            (0..1000).map(|k| model.slab.log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3).sum();
+        for edge in 0..3 {
+            assert_mean(posterior.indicators(&[edge]).iter().map(|&on| f64::from(on)), 0.2);
+            let weights = posterior.values(&[model.layout.fixed() + edge]);
+            assert_mean(weights.iter().map(|&x| f64::from(x > 0.0 && x < 1.0)), 0.2 * inner);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The kept iterations of one chain, stored sparsely.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+use crate::error::{Error, Result};
+use crate::model::{Layout, State};
+
+/// What a sampler reports of one iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    /// The mean acceptance probability of the leapfrog or random-walk steps; `None` under Gibbs.
+    pub acceptance_rate: Option<f64>,
+    /// The share of add and delete moves that were accepted, under edge selection.
+    pub edge_acceptance_rate: Option<f64>,
+    /// The trajectory, under NUTS.
+    pub trajectory: Option<Trajectory>,
+}
+
+/// One NUTS trajectory.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trajectory {
+    /// The log density at the point chosen.
+    pub log_density: f64,
+    /// The Hamiltonian there.
+    pub energy: f64,
+    /// The step size.
+    pub step_size: f64,
+    /// The number of leapfrog steps.
+    pub steps: u32,
+    /// The number of doublings.
+    pub depth: u32,
+    /// Whether it ended in a divergence.
+    pub diverged: bool,
+    /// Whether it reached the greatest depth without turning.
+    pub cut_short: bool,
+}
+
+/// A bit for every slot of every draw, and a value for every bit that is set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draws {
+    slots: usize,
+    /// Which slots were active, in whole words for each draw.
+    masks: Vec<u64>,
+    /// The values of those slots, draw by draw.
+    values: Vec<f64>,
+    statistics: Vec<Statistics>,
+    /// Present under edge selection.
+    evidence: Option<Evidence>,
+}
+
+pub(super) const WORD: usize = u64::BITS as usize;
+
+impl Draws {
+    /// No draws yet.
+    pub fn new(layout: &Layout, selecting: bool) -> Self {
+        Self {
+            slots: layout.slots(),
+            masks: Vec::new(),
+            values: Vec::new(),
+            statistics: Vec::new(),
+            evidence: selecting.then(|| Evidence::new(layout.indicators())),
+        }
+    }
+
+    /// Keeps a state, with the log odds that its edge moves noted.
+    pub fn record(
+        &mut self,
+        layout: &Layout,
+        state: &State,
+        log_odds: Option<&[f64]>,
+        statistics: Statistics,
+    ) -> Result<()> {
+        let (first_word, first_value) = (self.masks.len(), self.values.len());
+        self.masks.resize(first_word + self.words(), 0);
+        layout.active(&state.graph).for_each(|slot| {
+            self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
+            self.values.push(state.parameters[slot]);
+        });
+        if !self.values[first_value..].iter().all(|value| value.is_finite()) {
+            return Err(Error::Numerical("a parameter is not finite".into()));
+        }
+        self.statistics.push(statistics);
+        if let (Some(evidence), Some(log_odds)) = (&mut self.evidence, log_odds) {
+            evidence.record(log_odds);
+        }
+        Ok(())
+    }
+
+    /// The number of draws.
+    pub fn len(&self) -> usize {
+        self.statistics.len()
+    }
+
+    /// Whether there are no draws.
+    pub fn is_empty(&self) -> bool {
+        self.statistics.is_empty()
+    }
+
+    /// The sampler's report of each draw.
+    pub fn statistics(&self) -> &[Statistics] {
+        &self.statistics
+    }
+
+    /// Each draw in turn, as its active slots with their values.
+    pub fn iter(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
+        let mut rest = self.values.as_slice();
+        (0..self.len()).map(move |draw| {
+            let values;
+            (values, rest) = rest.split_at(count_bits(self.mask(draw)));
+            let words = self.mask(draw).iter().enumerate();
+            let slots =
+                words.flat_map(|(word, &bits)| set_bits(bits).map(move |bit| word * WORD + bit));
+            slots.zip(values.iter().copied())
+        })
+    }
+
+    /// Whether the parts agree with each other and with `layout`.
+    pub(crate) fn fits(&self, layout: &Layout, selecting: bool) -> bool {
+        let beyond =
+            |draw: usize| self.mask(draw)[self.words() - 1] >> ((self.slots - 1) % WORD) > 1;
+        self.slots == layout.slots()
+            && self.masks.len() == self.len() * self.words()
+            && self.values.len() == count_bits(&self.masks)
+            && !(0..self.len()).any(beyond)
+            && self.evidence.is_some() == selecting
+            && self.evidence.as_ref().is_none_or(|e| e.fits(layout.indicators(), self.len()))
+    }
+
+    pub(super) fn evidence(&self) -> Option<&Evidence> {
+        self.evidence.as_ref()
+    }
+
+    pub(super) fn words(&self) -> usize {
+        self.slots.div_ceil(WORD)
+    }
+
+    pub(super) fn mask(&self, draw: usize) -> &[u64] {
+        &self.masks[draw * self.words()..][..self.words()]
+    }
+
+    /// For each draw, its values from those of word `first` on.
+    pub(super) fn values_from_word(&self, first: usize) -> impl Iterator<Item = &[f64]> {
+        let mut start = 0;
+        (0..self.len()).map(move |draw| {
+            let (before, after) = self.mask(draw).split_at(first);
+            let from = start + count_bits(before);
+            start = from + count_bits(after);
+            &self.values[from..start]
+        })
+    }
+}
+
+fn count_bits(words: &[u64]) -> usize {
+    words.iter().map(|word| word.count_ones() as usize).sum()
+}
+
+/// The places of the set bits, from the lowest.
+pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}

@@ -1,0 +1,210 @@
+//! The evidence for and against one edge.
+
+use serde::Serialize;
+
+use super::convergence::{effective_size, r_hat, sample_variance};
+use super::evidence::Evidence;
+use crate::math::{log_add_exp, logistic};
+
+/// What the evidence says of an edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The Bayes factor reaches the threshold.
+    Present,
+    /// The Bayes factor is between the threshold and its reciprocal.
+    Undecided,
+    /// The Bayes factor is at most the reciprocal of the threshold.
+    Absent,
+}
+
+/// The posterior of one indicator. κ is its Rao-Blackwellised draw.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Inclusion {
+    /// The posterior inclusion probability: the mean of κ.
+    pub probability: f64,
+    /// The share of draws in which the edge is present.
+    pub raw_probability: f64,
+    /// The prior inclusion probability.
+    pub prior_probability: f64,
+    /// The standard deviation of κ.
+    pub sd: f64,
+    /// The Monte Carlo standard error of `probability`.
+    pub mcse: f64,
+    /// The effective sample size of κ.
+    pub ess: f64,
+    /// The split R-hat of κ.
+    pub rhat: f64,
+    /// The log of the Bayes factor for presence; always finite.
+    pub log_bf: f64,
+    /// The Monte Carlo standard error of `log_bf`, from κ.
+    pub se_rb: f64,
+    /// The same from the counts of flips, as if the indicator were a two-state Markov chain.
+    pub se_two_state: f64,
+    /// How often the edge came in, from one draw to the next.
+    pub n01: usize,
+    /// How often it went out.
+    pub n10: usize,
+}
+
+impl Inclusion {
+    /// Pools the chains' sums. `present` numbers the draws, through all chains, that have the edge.
+    pub(super) fn new(
+        chains: &[&Evidence],
+        indicator: usize,
+        present: &[u32],
+        length: usize,
+        prior_log_odds: f64,
+    ) -> Self {
+        let total = (chains.len() * length) as f64;
+        let pooled = |side: usize| {
+            chains
+                .iter()
+                .map(|chain| chain.log_sums(indicator)[side])
+                .fold(f64::NEG_INFINITY, log_add_exp)
+        };
+        let log_odds = pooled(0) - pooled(1);
+
+        // Work with the smaller of κ and 1 − κ, whose variation rounding has not erased.
+        let (side, mean) = (usize::from(log_odds > 0.0), logistic(-log_odds.abs()));
+        let square = chains.iter().map(|chain| chain.squares(indicator)[side]).sum::<f64>() / total;
+        let variance = (square - mean * mean).max(0.0);
+        let (batches, batch_length) = chains[0].batches();
+        let batch_means: Vec<f64> = chains
+            .iter()
+            .flat_map(|chain| (0..batches).map(move |batch| chain.batch(batch, indicator)[side]))
+            .collect();
+        let batched_share = (batches * batch_length) as f64 / length as f64;
+        let mcse = (sample_variance(&batch_means) / effective_size(&batch_means, chains.len())
+            * batched_share)
+            .sqrt();
+
+        let half = batches / 2;
+        let halves = batch_means
+            .chunks(batches)
+            .flat_map(|chain| [&chain[..half], &chain[batches - half..]]);
+        let half_means: Vec<f64> =
+            halves.map(|part| part.iter().sum::<f64>() / half as f64).collect();
+        let between = sample_variance(&half_means) * (1.0 - 1.0 / half_means.len() as f64);
+        // Batch means are stored in single precision, so smaller differences are rounding.
+        let constant = variance <= 1e-10 * mean * mean || mean < 1e-30;
+
+        let flips = Flips::count(present, chains.len(), length);
+        Self {
+            probability: logistic(log_odds),
+            raw_probability: present.len() as f64 / total,
+            prior_probability: logistic(prior_log_odds),
+            sd: if constant { 0.0 } else { variance.sqrt() },
+            mcse: if constant { 0.0 } else { mcse },
+            ess: if constant { f64::NAN } else { variance / (mcse * mcse) },
+            rhat: if constant {
+                1.0
+            } else {
+                r_hat(&half_means, variance - between, half * batch_length)
+            },
+            log_bf: log_odds - prior_log_odds,
+            se_rb: if mean < 1e-30 {
+                f64::NAN
+            } else if constant {
+                0.0
+            } else {
+                mcse / (mean * (1.0 - mean))
+            },
+            se_two_state: flips.log_odds_error(total),
+            n01: flips.counts[0],
+            n10: flips.counts[1],
+        }
+    }
+
+    /// The verdict when a Bayes factor of `threshold` counts as evidence.
+    pub fn verdict(&self, threshold: f64) -> Verdict {
+        match self.log_bf {
+            strong if strong >= threshold.ln() => Verdict::Present,
+            weak if weak <= -threshold.ln() => Verdict::Absent,
+            _ => Verdict::Undecided,
+        }
+    }
+
+    /// Whether a longer run could well change the verdict: the log Bayes factor is within two of
+    /// either standard error of a threshold.
+    pub fn is_fragile(&self, threshold: f64) -> bool {
+        let gap = (self.log_bf.abs() - threshold.ln()).abs();
+        gap < 2.0 * self.se_rb || gap < 2.0 * self.se_two_state
+    }
+
+    /// Whether the edge never flipped, so that the size of its log Bayes factor, though not the
+    /// sign, rests on a few extreme draws.
+    pub fn is_rough(&self) -> bool {
+        self.n01 + self.n10 == 0
+    }
+}
+
+/// Steps within chains that start from an absent and from a present edge, and how many flipped.
+struct Flips {
+    steps: [usize; 2],
+    counts: [usize; 2],
+}
+
+impl Flips {
+    fn count(present: &[u32], chains: usize, length: usize) -> Self {
+        let listed = |draw: usize| present.binary_search(&(draw as u32)).is_ok();
+        let at_start = (0..chains).filter(|chain| listed(chain * length)).count();
+        let at_end = (1..=chains).filter(|chain| listed(chain * length - 1)).count();
+        let across = (1..chains)
+            .filter(|chain| listed(chain * length - 1) && listed(chain * length))
+            .count();
+        let stays = present.windows(2).filter(|pair| pair[0] + 1 == pair[1]).count() - across;
+        let from_present = present.len() - at_end;
+        Self {
+            steps: [chains * (length - 1) - from_present, from_present],
+            counts: [present.len() - at_start - stays, from_present - stays],
+        }
+    }
+
+    fn log_odds_error(&self, total: f64) -> f64 {
+        let [up, down] =
+            [0, 1].map(|from| (self.counts[from] as f64 + 0.5) / (self.steps[from] as f64 + 1.0));
+        let (share, size) = (up / (up + down), total * (up + down) / (2.0 - up - down));
+        (size * share * (1.0 - share)).sqrt().recip()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_close, normals};
+
+    fn evidence(log_odds: impl IntoIterator<Item = f64>) -> Evidence {
+        let mut evidence = Evidence::new(1);
+        log_odds.into_iter().for_each(|x| evidence.record(&[x]));
+        evidence
+    }
+
+    #[test]
+    fn flips_are_counted_within_chains_only() {
+        // The chains are 0 1 1 0 1 and 1 1 0 0 0.
+        let flips = Flips::count(&[1, 2, 4, 5, 6], 2, 5);
+        assert_eq!((flips.steps, flips.counts), ([4, 4], [2, 2]));
+    }
+
+    #[test]
+    fn independent_draws_have_the_textbook_error() {
+        let chains: Vec<Evidence> = (0..16).map(|seed| evidence(normals(seed, 2000))).collect();
+        let inclusion = Inclusion::new(&chains.iter().collect::<Vec<_>>(), 0, &[], 2000, 0.0);
+        // About a thousand batch means give the effective size to 10%.
+        assert_close(inclusion.ess / 32_000.0, 1.0, 0.3);
+        assert_close(inclusion.probability, 0.5, 4.0 * inclusion.mcse);
+        assert_close(inclusion.rhat, 1.0, 0.002);
+    }
+
+    #[test]
+    fn a_decisive_edge_has_a_finite_bayes_factor_and_stuck_chains_an_infinite_r_hat() {
+        let (always, never) = (evidence([3000.0; 100]), evidence([-40.0; 100]));
+        let present: Vec<u32> = (0..200).collect();
+        let decisive = Inclusion::new(&[&always, &always], 0, &present, 100, 1.0);
+        assert_close(decisive.log_bf, 2999.0, 1e-12);
+        assert!(decisive.is_rough() && !decisive.is_fragile(10.0) && decisive.rhat == 1.0);
+        assert_eq!(decisive.verdict(10.0), Verdict::Present);
+        assert!(Inclusion::new(&[&always, &never], 0, &present[..100], 100, 0.0).rhat > 100.0);
+    }
+}

@@ -1,0 +1,138 @@
+//! The draws of all chains together.
+
+use std::ops::Range;
+
+use ndarray::Array3;
+use rayon::prelude::*;
+
+use super::draws::{WORD, set_bits};
+use super::{Draws, Estimate, Inclusion, Series, Summariser};
+use crate::error::Result;
+use crate::model::Layout;
+use crate::progress::Progress;
+
+/// Chains of equal length from one model.
+#[derive(Clone, Debug)]
+pub struct Posterior<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) chains: Vec<&'a Draws>,
+}
+
+/// A summary of every slot and, under edge selection, of every indicator.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// By slot.
+    pub estimates: Vec<Estimate>,
+    /// By indicator; empty without edge selection.
+    pub inclusions: Vec<Inclusion>,
+}
+
+impl<'a> Posterior<'a> {
+    /// There must be at least one chain, and all must have the same positive length.
+    pub fn new(layout: &'a Layout, chains: impl IntoIterator<Item = &'a Draws>) -> Self {
+        Self { layout, chains: chains.into_iter().collect() }
+    }
+
+    /// The layout of the model.
+    pub fn layout(&self) -> &'a Layout {
+        self.layout
+    }
+
+    /// The draws of each chain.
+    pub fn chains(&self) -> &[&'a Draws] {
+        &self.chains
+    }
+
+    /// The number of draws in each chain.
+    pub fn length(&self) -> usize {
+        self.chains[0].len()
+    }
+
+    /// A summariser for quantities computed from these draws.
+    pub fn summariser(&self) -> Summariser {
+        Summariser::new(self.chains.len(), self.length())
+    }
+
+    /// Summarises every slot and indicator on the current rayon pool. Bayes factors divide by
+    /// `prior_log_odds`, which has the marginal prior log odds of each indicator under selection.
+    pub fn summarise(&self, prior_log_odds: &[f64], progress: &Progress) -> Result<Summary> {
+        let summariser = self.summariser();
+        let evidence: Option<Vec<_>> = self.chains.iter().map(|chain| chain.evidence()).collect();
+        let rows = self.map_slots(0..self.layout.slots(), progress, |slot, series| {
+            let indicator = self.layout.indicator_of(slot);
+            let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
+                Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k])
+            });
+            let estimate =
+                summariser.estimate(series, inclusion.map_or(0.0, |inclusion| inclusion.mcse));
+            let leads = indicator.is_some_and(|k| self.layout.slots_of(k).start == slot);
+            (estimate, inclusion.filter(|_| leads))
+        })?;
+        let inclusions = rows.iter().filter_map(|row| row.1).collect();
+        Ok(Summary { estimates: rows.into_iter().map(|row| row.0).collect(), inclusions })
+    }
+
+    /// Calls `visit(slot, its series)` for each of `slots` on the current rayon pool. It may
+    /// overwrite the series. Only a few series exist at a time.
+    pub fn map_slots<T: Send>(
+        &self,
+        slots: Range<usize>,
+        progress: &Progress,
+        visit: impl Fn(usize, &mut Series) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let words: Vec<usize> = (slots.start / WORD..slots.end.div_ceil(WORD)).collect();
+        let task = |words: &[usize]| {
+            let mut rest: Vec<&[f64]> =
+                self.chains.iter().flat_map(|chain| chain.values_from_word(words[0])).collect();
+            let (mut results, mut all_series) = (Vec::new(), vec![Series::default(); WORD]);
+            for &word in words {
+                let masks =
+                    self.chains.iter().flat_map(|c| (0..c.len()).map(|draw| c.mask(draw)[word]));
+                for ((draw, bits), values) in (0..).zip(masks).zip(&mut rest) {
+                    for (bit, &value) in set_bits(bits).zip(*values) {
+                        all_series[bit].draws.push(draw);
+                        all_series[bit].values.push(value);
+                    }
+                    *values = &values[bits.count_ones() as usize..];
+                }
+                for (slot, series) in (word * WORD..).zip(&mut all_series) {
+                    progress.check()?;
+                    results.extend(slots.contains(&slot).then(|| visit(slot, series)));
+                    series.draws.clear();
+                    series.values.clear();
+                }
+            }
+            Ok(results)
+        };
+        let per_task = words.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+        let parts: Vec<Vec<T>> = words.par_chunks(per_task).map(task).collect::<Result<_>>()?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// The values of `slots` as a dense array: chain × draw × slot.
+    pub fn values(&self, slots: &[usize]) -> Array3<f64> {
+        self.dense(slots, |value| value)
+    }
+
+    /// Whether each of `indicators` is on: chain × draw × indicator.
+    pub fn indicators(&self, indicators: &[usize]) -> Array3<bool> {
+        let slots: Vec<usize> = indicators.iter().map(|&k| self.layout.slots_of(k).start).collect();
+        self.dense(&slots, |_| true)
+    }
+
+    /// `slots` must be distinct.
+    fn dense<T: Clone + Default>(&self, slots: &[usize], convert: impl Fn(f64) -> T) -> Array3<T> {
+        let mut places = vec![None; self.layout.slots()];
+        slots.iter().enumerate().for_each(|(place, &slot)| places[slot] = Some(place));
+        let mut array = Array3::default((self.chains.len(), self.length(), slots.len()));
+        let draws = self.chains.iter().flat_map(|chain| chain.iter());
+        for (mut row, draw) in array.rows_mut().into_iter().zip(draws) {
+            draw.for_each(|(slot, value)| {
+                if let Some(place) = places[slot] {
+                    row[place] = convert(value);
+                }
+            });
+        }
+        array
+    }
+}

@@ -1,0 +1,55 @@
+//! Priors on which edges are present.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require};
+use crate::math::logit;
+
+/// A prior on the edge indicators.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EdgePrior {
+    /// Independent edges with one probability.
+    Bernoulli(f64),
+    /// Independent edges with a probability each, in the order of [`pairs`](crate::pairs::pairs).
+    BernoulliByPair(Vec<f64>),
+}
+
+impl EdgePrior {
+    /// Checks the constants for a model with `indicators` indicators.
+    pub fn validate(&self, indicators: usize) -> Result<()> {
+        let probabilities = match self {
+            Self::Bernoulli(probability) => std::slice::from_ref(probability),
+            Self::BernoulliByPair(all) => {
+                let requirement = format!("needs a probability for each of {indicators} pairs");
+                require(all.len() == indicators, "edge_prior", &requirement, all.len())?;
+                all
+            }
+        };
+        probabilities.iter().try_for_each(|&p| {
+            require(
+                p > 0.0 && p < 1.0,
+                "edge_prior",
+                "needs probabilities strictly between 0 and 1",
+                p,
+            )
+        })
+    }
+
+    /// The prior log odds that each edge is present.
+    pub fn log_odds(&self, indicators: usize) -> Vec<f64> {
+        match self {
+            Self::Bernoulli(probability) => vec![logit(*probability); indicators],
+            Self::BernoulliByPair(all) => all.iter().copied().map(logit).collect(),
+        }
+    }
+}
+
+/// Whether a run keeps one graph or samples it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum GraphPrior {
+    /// These edges are present throughout.
+    Fixed(Vec<bool>),
+    /// Edges come and go.
+    Sampled(EdgePrior),
+}

@@ -1,0 +1,62 @@
+//! Watching and cancelling a run from another thread.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use crate::error::{Error, Result};
+
+/// Shared between a run, which reports to it, and any thread that watches or cancels the run.
+#[derive(Debug, Default)]
+pub struct Progress {
+    task: Mutex<(&'static str, u64)>,
+    completed: AtomicU64,
+    cancelled: Flag,
+}
+
+/// On a cache line of its own, because inner loops read it while other chains count their steps.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Flag(AtomicBool);
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// What the run is doing, such as `"sampling"`; empty before it starts.
+    pub task: &'static str,
+    /// Steps of that task that are done.
+    pub completed: u64,
+    /// Steps of that task in all.
+    pub total: u64,
+}
+
+impl Progress {
+    /// Makes the run return [`Error::Cancelled`] soon.
+    pub fn cancel(&self) {
+        self.cancelled.0.store(true, Relaxed);
+    }
+
+    /// The current task and its count of steps.
+    pub fn status(&self) -> Status {
+        let guard = self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        Status { task: guard.0, completed: self.completed.load(Relaxed), total: guard.1 }
+    }
+
+    /// Starts a task of `total` steps.
+    pub fn begin(&self, task: &'static str, total: usize) {
+        let mut guard = self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        *guard = (task, total as u64);
+        self.completed.store(0, Relaxed);
+    }
+
+    /// Counts one step of the task, and fails if the run was cancelled.
+    pub fn step(&self) -> Result<()> {
+        self.completed.fetch_add(1, Relaxed);
+        self.check()
+    }
+
+    /// Fails if the run was cancelled.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.0.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}

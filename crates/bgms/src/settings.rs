@@ -1,0 +1,124 @@
+//! The options of a fit. Their names and defaults are those of `bgms.bgm` in Python.
+
+use rand::TryRng;
+use rand::rngs::SysRng;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require};
+use crate::prior::{EdgePrior, Prior};
+
+/// The options that define the posterior.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    /// The slab: the prior of the weight of an edge that is present.
+    pub interaction_prior: Prior,
+    /// The prior of each threshold and Blume-Capel parameter.
+    pub threshold_prior: Prior,
+    /// Whether edges can be absent. If not, the graph is complete.
+    pub edge_selection: bool,
+    /// The prior of the graph.
+    pub edge_prior: EdgePrior,
+    /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
+    pub pseudolikelihood_weight: f64,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self {
+            interaction_prior: Prior::Normal { scale: 1.0 },
+            threshold_prior: Prior::BetaPrime { alpha: 0.5, beta: 0.5 },
+            edge_selection: true,
+            edge_prior: EdgePrior::Bernoulli(0.5),
+            pseudolikelihood_weight: 0.5,
+        }
+    }
+}
+
+impl ModelSettings {
+    pub(crate) fn checked_pseudolikelihood_weight(&self) -> Result<f64> {
+        let weight = self.pseudolikelihood_weight;
+        let requirement = "must be above 0 and at most 1";
+        require(weight > 0.0 && weight <= 1.0, "pseudolikelihood_weight", requirement, weight)?;
+        Ok(weight)
+    }
+}
+
+/// How the parameters are updated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UpdateMethod {
+    /// Gibbs where the model allows it, else NUTS.
+    #[default]
+    Auto,
+    /// The No-U-Turn sampler.
+    Nuts,
+    /// A tuned random walk on one parameter at a time.
+    AdaptiveMetropolis,
+    /// Draws from the full conditionals.
+    Gibbs,
+}
+
+/// The options that say how the posterior is sampled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SamplerSettings {
+    /// The sampler.
+    pub update_method: UpdateMethod,
+    /// The acceptance rate that warm-up aims at: by default 0.8 for NUTS and 0.44 for Metropolis.
+    pub target_accept: Option<f64>,
+    /// NUTS stops a trajectory after this many doublings.
+    pub nuts_max_depth: u32,
+    /// Whether NUTS adapts its metric. If not, the metric is the identity.
+    pub learn_mass_matrix: bool,
+    /// Draws kept from each chain.
+    pub iter: usize,
+    /// Iterations that each chain spends on tuning first.
+    pub warmup: usize,
+    /// The number of independent chains.
+    pub chains: usize,
+    /// Fixes every draw. The default is a fresh random number.
+    pub seed: u64,
+}
+
+impl Default for SamplerSettings {
+    fn default() -> Self {
+        Self {
+            update_method: UpdateMethod::Auto,
+            target_accept: None,
+            nuts_max_depth: 10,
+            learn_mass_matrix: true,
+            iter: 2000,
+            warmup: 500,
+            chains: 4,
+            seed: SysRng.try_next_u32().unwrap_or_default().into(),
+        }
+    }
+}
+
+impl SamplerSettings {
+    /// The most draws that a fit can keep over all its chains.
+    pub const MAX_DRAWS: usize = 100_000_000;
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let &Self { chains, iter, warmup, nuts_max_depth: depth, .. } = self;
+        require((1..=1024).contains(&chains), "chains", "must be between 1 and 1024", chains)?;
+        let most = Self::MAX_DRAWS / chains;
+        require(
+            (1..=most).contains(&iter),
+            "iter",
+            &format!("must be between 1 and {most}"),
+            iter,
+        )?;
+        require(warmup <= most, "warmup", &format!("must be at most {most}"), warmup)?;
+        require((1..=20).contains(&depth), "nuts_max_depth", "must be between 1 and 20", depth)?;
+        self.target_accept.map_or(Ok(()), |rate| {
+            require(
+                rate > 0.0 && rate < 1.0,
+                "target_accept",
+                "must be strictly between 0 and 1",
+                rate,
+            )
+        })
+    }
+}
