@@ -1,14 +1,26 @@
 """Bayesian graphical models for ordinal, continuous and mixed data."""
 
-from bgms import datasets
+from bgms import _core, datasets
+from bgms._bgm import bgm
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, DataError, DataWarning, SamplerWarning
+from bgms.priors import Prior, bernoulli_prior, beta_prime_prior, cauchy_prior, normal_prior
+from bgms.results import Fit
+
+__version__ = _core.VERSION
 
 __all__ = [
     "BgmsWarning",
     "DataError",
     "DataWarning",
+    "Fit",
+    "Prior",
     "SamplerWarning",
+    "bernoulli_prior",
+    "beta_prime_prior",
+    "bgm",
+    "cauchy_prior",
     "datasets",
+    "normal_prior",
     "read_table",
 ]

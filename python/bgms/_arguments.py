@@ -1,0 +1,48 @@
+"""Checks of an argument's type. Its range is the core's to check."""
+
+import math
+import numbers
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def real(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    number = real(name, value)
+    if number <= 0:
+        raise ValueError(f"{name} must be above 0, not {value!r}.")
+    return number
+
+
+def whole(name: str, value: object, least: int = 0, most: int = 2**31 - 1) -> int:
+    """A whole number, which may be written as a float such as 1e4."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{name} must be between {least} and {most}, not {value!r}.")
+    return int(value)
+
+
+def choice(name: str, value: object, *options: T) -> T:
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")

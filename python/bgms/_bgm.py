@@ -1,0 +1,147 @@
+"""The function that fits a network."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from bgms._arguments import flag, real
+from bgms._plan import make_plan, sampler_settings
+from bgms._progress import ProgressCallback, Watcher
+from bgms.data import Level, Name, code_table
+from bgms.errors import SamplerWarning, warn
+from bgms.priors import (
+    Prior,
+    bernoulli_prior,
+    beta_prime_prior,
+    encode_edge_prior,
+    encode_parameter_prior,
+    normal_prior,
+)
+from bgms.results import Fit
+
+
+def bgm(
+    data: object,
+    *,
+    columns: Iterable[Name] | None = None,
+    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
+    baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
+    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    na_action: Literal["listwise", "impute"] = "listwise",
+    interaction_prior: Prior = normal_prior(1),
+    threshold_prior: Prior = beta_prime_prior(0.5, 0.5),
+    edge_selection: bool = True,
+    edge_prior: Prior = bernoulli_prior(0.5),
+    pseudolikelihood_weight: float = 0.5,
+    update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
+    target_accept: float | None = None,
+    nuts_max_depth: int = 10,
+    learn_mass_matrix: bool = True,
+    iter: int = 2000,
+    warmup: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    seed: int | None = None,
+    display_progress: bool = True,
+    progress_callback: ProgressCallback | None = None,
+) -> Fit:
+    """Learn which variables are directly related, and how strong the evidence is.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or other narwhals frame, or a 2-D array, with a row per observation.
+    columns
+        The columns to use, in the order of the results. The default is all.
+    variable_type
+        "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
+        by name. By default two distinct values are binary, an ordered categorical or up to 11
+        distinct whole numbers are ordinal, and other numbers are continuous.
+    baseline_category
+        The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
+    levels
+        Categories from low to high: a dict by name, or one list for all the columns that it fits.
+    missing_values
+        Values that stand for no answer: a dict by name, or one list for all columns.
+    na_action
+        "listwise" drops incomplete rows. "impute" redraws the missing values in every iteration,
+        which assumes that they are missing at random.
+    interaction_prior
+        The prior of the weight of an edge that is present: normal, Cauchy or beta-prime.
+    threshold_prior
+        The prior of each threshold and Blume-Capel parameter, from the same families.
+    edge_selection
+        Whether edges can be absent. If not, every weight is estimated and none is tested.
+    edge_prior
+        The prior of the graph.
+    pseudolikelihood_weight
+        The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
+        so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
+    update_method
+        The sampler. All have the same posterior, and "auto" picks the fastest.
+    target_accept
+        The acceptance rate to tune for: by default 0.8 for NUTS and 0.44 for Metropolis.
+    nuts_max_depth
+        NUTS stops a trajectory after this many doublings.
+    learn_mass_matrix
+        Whether NUTS adapts to the shape of the posterior.
+    iter
+        Draws kept from each chain.
+    warmup
+        Iterations that each chain spends on tuning first; 500 by default.
+    chains
+        The number of independent chains.
+    cores
+        The most threads to use. The default is all cores. It never changes the draws.
+    seed
+        Fixes every draw. By default one is drawn, and kept as `fit.seed`.
+    display_progress
+        Whether to show progress bars.
+    progress_callback
+        Called as ``progress_callback(completed, total)`` about ten times a second while sampling,
+        with the iterations of all chains. An exception from it stops the fit.
+
+    Raises
+    ------
+    ValueError, TypeError
+        Before any sampling, if a column or an argument cannot be used.
+
+    Warns
+    -----
+    SamplerWarning
+        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
+    """
+    watcher = Watcher(cores, display_progress, progress_callback)
+    sampler = sampler_settings(
+        update_method=update_method,
+        target_accept=target_accept,
+        nuts_max_depth=nuts_max_depth,
+        learn_mass_matrix=learn_mass_matrix,
+        iter=iter,
+        warmup=warmup,
+        chains=chains,
+        seed=seed,
+    )
+    table = code_table(
+        data,
+        columns=columns,
+        variable_type=variable_type,
+        baseline_category=baseline_category,
+        levels=levels,
+        missing_values=missing_values,
+        na_action=na_action,
+    )
+    names = [variable.name for variable in table.variables]
+    model = {
+        "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
+        "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior),
+        "edge_selection": flag("edge_selection", edge_selection),
+        "edge_prior": encode_edge_prior("edge_prior", edge_prior, names),
+        "pseudolikelihood_weight": real("pseudolikelihood_weight", pseudolikelihood_weight),
+    }
+    with watcher:
+        fit = Fit(table, make_plan(table, json.dumps((model, sampler)), watcher).fit(watcher))
+    for message in fit.warnings:
+        warn(message, SamplerWarning)
+    return fit

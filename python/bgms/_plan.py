@@ -1,0 +1,52 @@
+"""Hands a coded table and settings to the core."""
+
+import json
+from typing import Any
+
+from bgms import _core
+from bgms._arguments import choice, flag, real, whole
+from bgms._progress import Watcher
+from bgms.data import CodedTable, Variable
+
+Settings = dict[str, Any]
+
+
+def sampler_settings(
+    *,
+    update_method: object,
+    target_accept: object,
+    nuts_max_depth: object,
+    learn_mass_matrix: object,
+    iter: object,
+    warmup: object,
+    chains: object,
+    seed: object,
+) -> Settings:
+    """The sampler's options as the core reads them. It fills in those that are None."""
+    methods = "auto", "nuts", "adaptive-metropolis", "gibbs"
+    settings: Settings = {
+        "update_method": choice("update_method", update_method, *methods),
+        "nuts_max_depth": whole("nuts_max_depth", nuts_max_depth, 1, 20),
+        "learn_mass_matrix": flag("learn_mass_matrix", learn_mass_matrix),
+        "iter": whole("iter", iter, 1),
+        "chains": whole("chains", chains, 1, 1024),
+    }
+    if target_accept is not None:
+        settings["target_accept"] = real("target_accept", target_accept)
+    if warmup is not None:
+        settings["warmup"] = whole("warmup", warmup)
+    if seed is not None:
+        settings["seed"] = whole("seed", seed, most=2**64 - 1)
+    return settings
+
+
+def make_plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
+    """`settings` is a JSON pair: those of the model, and those of the sampler."""
+    columns = [(str(variable.name), _kind(variable)) for variable in table.variables]
+    return _core.Plan(json.dumps(columns), table.values, settings, watcher)
+
+
+def _kind(variable: Variable) -> object:
+    if variable.kind == "continuous":
+        return "continuous"
+    return {"discrete": {"categories": len(variable.levels), "baseline": variable.baseline}}

@@ -1,0 +1,6 @@
+"""What a fit gives the user."""
+
+from bgms.results.fit import Fit
+from bgms.results.summary import Summary
+
+__all__ = ["Fit", "Summary"]

@@ -1,0 +1,193 @@
+"""A fitted network."""
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bgms import _core
+from bgms._arguments import choice, real
+from bgms._plan import Settings, make_plan
+from bgms._progress import Watcher
+from bgms.data import CodedTable
+from bgms.results import text
+from bgms.results.labels import Pairs, parameter_label
+from bgms.results.summary import Summary
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+VERDICTS = ("present", "undecided", "absent")
+
+
+class Fit:
+    """The posterior of a network, as `bgms.bgm` returns it.
+
+    Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
+
+    Attributes
+    ----------
+    data
+        The coded observations, and which of the given rows were kept.
+    """
+
+    def __init__(self, data: CodedTable, core: _core.Fit) -> None:
+        self.data = data
+        self._core = core
+        self._pairs = Pairs(data.variables)
+
+    def __repr__(self) -> str:
+        return text.overview(self)
+
+    def __reduce__(self) -> tuple[Callable[..., "Fit"], tuple[object, ...]]:
+        return _rebuild, (self.data, self._core.settings(), self._core.chains())
+
+    @property
+    def settings(self) -> Settings:
+        """The options of the model and of the sampler, with every default filled in."""
+        model, sampler = json.loads(self._core.settings())
+        return {**model, **sampler}
+
+    @property
+    def seed(self) -> int:
+        """The seed that reproduces this fit."""
+        return int(self.settings["seed"])
+
+    @property
+    def variables(self) -> pd.DataFrame:
+        """The type, the coding and the number of missing values of each variable."""
+        return self.data.describe()
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Reasons to doubt the results; empty for a healthy fit."""
+        return tuple(warning["message"] for warning in json.loads(self._core.warnings()))
+
+    @property
+    def inclusion_probability(self) -> pd.DataFrame:
+        """The posterior probability that each edge is present; 1 without edge selection."""
+        return self._pairs.matrix(self._evidence()["inclusion_probability"])
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """The posterior mean of each weight ω, counting an absent edge as 0."""
+        return self._pairs.matrix(self._weights()["mean"])
+
+    def edges(self, evidence_threshold: float = 10) -> pd.DataFrame:
+        """The weight and the evidence of every pair.
+
+        Parameters
+        ----------
+        evidence_threshold
+            An edge is "present" if its Bayes factor is at least this, "absent" if it is at most
+            the reciprocal, and otherwise "undecided".
+
+        Returns
+        -------
+        A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
+        describe the weight ω, zeros included. `log_bf` is the natural log of the Bayes factor for
+        presence, and `log_bf_mcse` its Monte Carlo error. A verdict is `fragile` if a longer run
+        could well change it. The size of `log_bf`, though not its sign, is `rough` if the edge
+        never came or went. Without edge selection nothing is tested, and those columns are empty.
+        """
+        weights, evidence = self._weights(), self._evidence(evidence_threshold)
+        return pd.DataFrame(
+            {
+                **self._pairs.ends,
+                **weights[["mean", "sd", "lower", "upper"]],
+                **evidence[["inclusion_probability", "log_bf"]],
+                "log_bf_mcse": evidence["se_rb"],
+                **evidence[["verdict", "fragile", "rough"]],
+                **weights[["ess", "rhat"]],
+            }
+        )
+
+    def summary(self) -> Summary:
+        """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
+        partial = ["mean_included", "share_incl"]
+        main = self._estimates.iloc[self._slots("main")].drop(columns=partial)
+        tables = {
+            "main": main.set_axis(self._labels("main")),
+            "pairwise": self._weights().set_axis(self._pairs.labels),
+        }
+        if self.settings["edge_selection"]:
+            tables["indicator"] = self._evidence().set_axis(self._pairs.labels)
+        else:
+            tables["pairwise"] = tables["pairwise"].drop(columns=partial)
+        return Summary(text.heading(self), tables)
+
+    def draws(self, name: str) -> "xr.DataArray":
+        """Every draw of "pairwise" or "indicator" (chain × draw × edge), or of "main"."""
+        import xarray as xr
+
+        choice("name", name, "main", "pairwise", "indicator")
+        labels = self._labels(name)
+        if name == "indicator":
+            values: Any = self._core.indicators(list(range(len(self._pairs)))).view(np.int8)
+        else:
+            values = self._core.values(self._slots(name))
+        dimension = str(labels.name)
+        ends = self._pairs.ends if dimension == "edge" else {}
+        coords: dict[str, Any] = {
+            **self._chain_coords(),
+            dimension: labels.to_numpy(),
+            **{end: (dimension, names.to_numpy()) for end, names in ends.items()},
+        }
+        return xr.DataArray(values, coords, ("chain", "draw", dimension), name)
+
+    @property
+    def sample_stats(self) -> "xr.Dataset":
+        """What the sampler reported of each kept iteration (chain × draw), under ArviZ's names."""
+        import xarray as xr
+
+        coords = self._chain_coords()
+        statistics = {
+            name: (("chain", "draw"), values.reshape(len(coords["chain"]), -1))
+            for name, values in self._core.statistics().items()
+        }
+        return xr.Dataset(statistics, coords)
+
+    def _chain_coords(self) -> dict[str, range]:
+        settings = self.settings
+        return {"chain": range(settings["chains"]), "draw": range(settings["iter"])}
+
+    @cached_property
+    def _fixed_parameters(self) -> list[dict[str, Any]]:
+        """What each slot before the weights holds."""
+        return list(json.loads(self._core.fixed_parameters()))
+
+    def _slots(self, name: str) -> list[int]:
+        fixed = len(self._fixed_parameters)
+        return list(range(fixed) if name == "main" else range(fixed, fixed + len(self._pairs)))
+
+    def _labels(self, name: str) -> pd.Index:
+        if name != "main":
+            return self._pairs.labels
+        parameters = (self._fixed_parameters[slot] for slot in self._slots(name))
+        labels = [parameter_label(parameter, self.data.variables) for parameter in parameters]
+        return pd.Index(labels, name="parameter")
+
+    @cached_property
+    def _estimates(self) -> pd.DataFrame:
+        return pd.DataFrame(self._core.estimates())
+
+    def _weights(self) -> pd.DataFrame:
+        return self._estimates.iloc[-len(self._pairs) :].reset_index(drop=True)
+
+    def _evidence(self, threshold: float = 10) -> pd.DataFrame:
+        if real("evidence_threshold", threshold) <= 1:
+            raise ValueError(f"evidence_threshold must be above 1, not {threshold!r}.")
+        table = pd.DataFrame(self._core.inclusions(float(threshold)))
+        if table.empty:
+            table = table.reindex(range(len(self._pairs)))
+            table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
+        verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
+        return table.assign(verdict=verdicts)
+
+
+def _rebuild(data: CodedTable, settings: str, chains: list[bytes]) -> Fit:
+    with Watcher() as watcher:
+        return Fit(data, make_plan(data, settings, watcher).fit_from_chains(chains, watcher))

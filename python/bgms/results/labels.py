@@ -1,0 +1,48 @@
+"""The user's names for pairs and parameters."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bgms.data import Variable
+
+
+class Pairs:
+    """The pairs (1, 2), (1, 3), ..., (2, 3), ... of some variables."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.names = pd.Index([variable.name for variable in variables])
+        self.first, self.second = np.triu_indices(len(variables), 1)
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def ends(self) -> dict[str, pd.Index]:
+        """The two variables of each pair, as the columns `a` and `b`."""
+        return {"a": self.names[self.first], "b": self.names[self.second]}
+
+    @property
+    def labels(self) -> pd.Index:
+        """A label such as "age – income" for each pair."""
+        names = list(map(str, self.names))
+        ends = zip(self.first.tolist(), self.second.tolist(), strict=True)
+        return pd.Index([f"{names[a]} – {names[b]}" for a, b in ends], name="edge")
+
+    def matrix(self, values: ArrayLike, diagonal: ArrayLike = 0.0) -> pd.DataFrame:
+        """The symmetric matrix with a value for each pair."""
+        matrix = np.empty((len(self.names),) * 2)
+        matrix[self.first, self.second] = matrix[self.second, self.first] = values
+        np.fill_diagonal(matrix, diagonal)
+        return pd.DataFrame(matrix, index=self.names, columns=self.names)
+
+
+def parameter_label(parameter: Mapping[str, Any], variables: Sequence[Variable]) -> str:
+    """A label such as "mood (often)" for a threshold, or "mood (linear)"."""
+    variable = variables[parameter["variable"]]
+    is_threshold = parameter["kind"] == "threshold"
+    detail = variable.levels[parameter["category"]] if is_threshold else parameter["kind"]
+    return f"{variable.name} ({detail})"

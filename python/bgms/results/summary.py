@@ -1,0 +1,46 @@
+"""The tables of a fit, and how they print."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+_TITLES = {
+    "main": "Main effects",
+    "pairwise": "Edge weights ω, zeros included",
+    "indicator": "Edge inclusion",
+}
+
+
+def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> str:
+    """A table as text, with three decimals and whole effective sample sizes."""
+    whole = {name: "{:.0f}".format for name in table.columns if str(name).startswith("ess")}
+    return table.to_string(
+        index=index, max_rows=rows, float_format="{:.3f}".format, formatters=dict(whole)
+    )
+
+
+class Summary(Mapping[str, pd.DataFrame]):
+    """A table for each kind of quantity, such as ``summary["main"]`` or ``summary.main``."""
+
+    def __init__(self, heading: str, tables: Mapping[str, pd.DataFrame]) -> None:
+        self._heading, self._tables = heading, dict(tables)
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self._tables[name]
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._tables:
+            raise AttributeError(f"This summary has the tables {', '.join(self)}, not {name!r}.")
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __repr__(self) -> str:
+        tables = (f"{_TITLES[name]} (.{name})\n{format_table(self[name])}" for name in self)
+        return "\n\n".join([self._heading, *tables])
