@@ -27,6 +27,7 @@
 pub mod data;
 mod error;
 mod fit;
+pub mod graph;
 pub mod kernel;
 mod math;
 pub mod mcmc;
