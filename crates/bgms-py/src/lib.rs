@@ -2,6 +2,7 @@
 
 mod convert;
 mod fit;
+mod graphs;
 mod wait;
 
 use pyo3::prelude::*;
@@ -12,6 +13,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::fit::{Fit, Plan};
+    #[pymodule_export]
+    use crate::graphs::{centrality, edge_counts, structures};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,16 +1,20 @@
 //! Stored draws, and their summaries and diagnostics.
 
+mod centrality;
 mod convergence;
 mod draws;
 mod evidence;
 mod inclusion;
 mod series;
+mod structures;
 mod summary;
 mod warnings;
 
+pub use centrality::{Centrality, Measure};
 pub use convergence::effective_size;
 pub use draws::{Draws, Statistics, Trajectory};
 pub use inclusion::{Inclusion, Verdict};
 pub use series::{Estimate, Series, Summariser};
+pub use structures::{Structure, Structures};
 pub use summary::{Posterior, Summary};
 pub use warnings::{Check, Quantity, Warning};

@@ -1,0 +1,105 @@
+//! How strongly each variable is tied to the others, draw by draw.
+
+use ndarray::{Array2, ArrayView1, Axis};
+use rayon::prelude::*;
+
+use super::{Estimate, Posterior, Series};
+use crate::error::{Result, require};
+use crate::pairs::{pair_count, pairs};
+use crate::progress::Progress;
+
+/// A sum over the edges of a variable.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Measure<'a> {
+    /// Whether weights keep their sign (expected influence) or not (strength).
+    pub signed: bool,
+    /// The community of each variable. If given, only the edges that bridge two of them count.
+    pub communities: Option<&'a [usize]>,
+}
+
+/// The posterior of a centrality measure.
+#[derive(Clone, Debug)]
+pub struct Centrality {
+    /// Draw × variable, with the chains laid end to end.
+    pub draws: Array2<f64>,
+    /// By variable.
+    pub estimates: Vec<Estimate>,
+    /// The share of draws in which each variable is highest. Those that tie share the draw.
+    pub most_central: Vec<f64>,
+}
+
+impl Centrality {
+    /// Computes `measure` in every draw, and summarises it on the current rayon pool. The model
+    /// must have one weight for each pair of `variables` variables.
+    pub fn new(
+        posterior: &Posterior<'_>,
+        variables: usize,
+        measure: Measure<'_>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let draws = sum_edges(posterior, variables, measure, progress)?;
+        let summariser = posterior.summariser();
+        let estimate = |variable: usize| {
+            progress.check()?;
+            Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec()), 0.0))
+        };
+        let estimates = (0..draws.ncols()).into_par_iter().map(estimate).collect::<Result<_>>()?;
+        Ok(Self { most_central: shares_of_highest(&draws), estimates, draws })
+    }
+}
+
+fn sum_edges(
+    posterior: &Posterior<'_>,
+    variables: usize,
+    measure: Measure<'_>,
+    progress: &Progress,
+) -> Result<Array2<f64>> {
+    let weights = posterior.layout().slots() - posterior.layout().fixed();
+    require(pair_count(variables) == weights, "variables", "must match the model", variables)?;
+    let given = measure.communities.map_or(variables, <[usize]>::len);
+    require(given == variables, "communities", "must have one entry for each variable", given)?;
+    let counts = |&(a, b): &(usize, usize)| measure.communities.is_none_or(|of| of[a] != of[b]);
+    let ends_by_slot: Vec<Option<(usize, usize)>> =
+        std::iter::repeat_n(None, posterior.layout().fixed())
+            .chain(pairs(variables).map(|ends| Some(ends).filter(counts)))
+            .collect();
+
+    let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
+    let draws = posterior.chains().iter().flat_map(|chain| chain.iter());
+    for (mut row, draw) in sums.rows_mut().into_iter().zip(draws) {
+        progress.check()?;
+        draw.for_each(|(slot, weight)| {
+            if let Some((a, b)) = ends_by_slot[slot] {
+                let term = if measure.signed { weight } else { weight.abs() };
+                row[a] += term;
+                row[b] += term;
+            }
+        });
+    }
+    Ok(sums)
+}
+
+fn shares_of_highest(draws: &Array2<f64>) -> Vec<f64> {
+    let mut shares = vec![0.0; draws.ncols()];
+    let highest = |row: &ArrayView1<f64>| row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    for row in draws.axis_iter(Axis(0)) {
+        let top = highest(&row);
+        let leaders = (0..row.len()).filter(|&variable| row[variable] == top);
+        let share = 1.0 / (leaders.clone().count() * draws.nrows()) as f64;
+        leaders.for_each(|variable| shares[variable] += share);
+    }
+    shares
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn variables_that_tie_share_the_draw() {
+        let draws = array![[2.0, 2.0, 1.0, 0.0], [0.0, 0.0, 0.0, 0.0]];
+        assert_eq!(shares_of_highest(&draws), [0.375, 0.375, 0.125, 0.125]);
+    }
+}

@@ -1,0 +1,106 @@
+//! The graphs that the chains visited.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::Posterior;
+use super::draws::{WORD, set_bits};
+
+/// One graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Structure {
+    /// The indicators that are on, in increasing order.
+    pub edges: Vec<usize>,
+    /// The number of draws that have this graph.
+    pub visits: usize,
+}
+
+/// A tally of the graphs of all draws.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Structures {
+    /// The most visited graphs, in falling order. Of equals, the one seen earlier comes first.
+    pub leading: Vec<Structure>,
+    /// The number of distinct graphs.
+    pub distinct: usize,
+    /// How many of them were seen only once.
+    pub seen_once: usize,
+}
+
+impl Posterior<'_> {
+    /// Counts the visits to every graph, and spells out the `most` most visited.
+    pub fn structures(&self, most: usize) -> Structures {
+        let mut tally: HashMap<&[u64], (usize, usize)> = HashMap::new();
+        for (draw, mask) in self.masks().enumerate() {
+            tally.entry(mask).or_insert((0, draw)).0 += 1;
+        }
+        let mut ranked: Vec<_> = tally.into_iter().collect();
+        ranked.sort_unstable_by_key(|&(_, (visits, first))| (Reverse(visits), first));
+
+        let leads = self.leading_slots();
+        let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| {
+            let words = mask.iter().zip(&leads).enumerate();
+            let slots = words
+                .flat_map(|(word, (on, leads))| set_bits(on & leads).map(move |b| word * WORD + b));
+            let edges = slots.filter_map(|slot| self.layout.indicator_of(slot)).collect();
+            Structure { edges, visits }
+        };
+        Structures {
+            leading: ranked.iter().take(most).map(structure).collect(),
+            distinct: ranked.len(),
+            seen_once: ranked.iter().filter(|(_, (visits, _))| *visits == 1).count(),
+        }
+    }
+
+    /// The number of indicators that are on in each draw, with the chains laid end to end.
+    pub fn edge_counts(&self) -> Vec<u32> {
+        let leads = self.leading_slots();
+        let count =
+            |mask: &[u64]| mask.iter().zip(&leads).map(|(on, lead)| (on & lead).count_ones()).sum();
+        self.masks().map(count).collect()
+    }
+
+    fn masks(&self) -> impl Iterator<Item = &[u64]> {
+        self.chains.iter().flat_map(|chain| (0..chain.len()).map(|draw| chain.mask(draw)))
+    }
+
+    /// A mask with the first slot of each indicator.
+    fn leading_slots(&self) -> Vec<u64> {
+        let mut mask = vec![0; self.layout.slots().div_ceil(WORD)];
+        for slot in (0..self.layout.indicators()).map(|k| self.layout.slots_of(k).start) {
+            mask[slot / WORD] |= 1 << (slot % WORD);
+        }
+        mask
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Layout, State};
+    use crate::posterior::{Draws, Statistics};
+
+    #[test]
+    fn an_indicator_counts_once_however_many_slots_it_has() {
+        let layout = Layout::new(62, [3, 1, 2]);
+        let statistics =
+            Statistics { acceptance_rate: None, edge_acceptance_rate: None, trajectory: None };
+        let chain = |graphs: [[u8; 3]; 2]| {
+            let mut draws = Draws::new(&layout, false);
+            for graph in graphs {
+                let graph = graph.map(|on| on == 1).to_vec();
+                let state = State { graph, parameters: vec![1.0; 68], ..State::default() };
+                draws.record(&layout, &state, None, statistics).unwrap();
+            }
+            draws
+        };
+        let chains = [chain([[0, 1, 0], [1, 0, 1]]), chain([[0, 0, 0], [1, 0, 1]])];
+        let posterior = Posterior::new(&layout, &chains);
+
+        let leading = vec![
+            Structure { edges: vec![0, 2], visits: 2 },
+            Structure { edges: vec![1], visits: 1 },
+        ];
+        assert_eq!(posterior.structures(2), Structures { leading, distinct: 3, seen_once: 2 });
+        assert_eq!(posterior.edge_counts(), [1, 2, 0, 2]);
+    }
+}
