@@ -1,7 +1,7 @@
 """A fitted network."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,19 @@ from bgms._arguments import choice, real
 from bgms._plan import Settings, make_plan
 from bgms._progress import Watcher
 from bgms.data import CodedTable
-from bgms.results import text
+from bgms.results import centrality, export, graphs, notebook, scales, text
+from bgms.results.centrality import Measure
+from bgms.results.graphs import Graph
+from bgms.results.groups import Groups
 from bgms.results.labels import Pairs, parameter_label
+from bgms.results.scales import Scale
 from bgms.results.summary import Summary
 
 if TYPE_CHECKING:
+    import networkx as nx
     import xarray as xr
+
+    from bgms.plots import Plots
 
 VERDICTS = ("present", "undecided", "absent")
 
@@ -41,6 +48,9 @@ class Fit:
 
     def __repr__(self) -> str:
         return text.overview(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.overview(self)
 
     def __reduce__(self) -> tuple[Callable[..., "Fit"], tuple[object, ...]]:
         return _rebuild, (self.data, self._core.settings(), self._core.chains())
@@ -74,9 +84,14 @@ class Fit:
     @property
     def pairwise(self) -> pd.DataFrame:
         """The posterior mean of each weight ω, counting an absent edge as 0."""
-        return self._pairs.matrix(self._weights()["mean"])
+        return scales.matrix(self, "weight")
 
-    def edges(self, evidence_threshold: float = 10) -> pd.DataFrame:
+    @property
+    def log_odds(self) -> pd.DataFrame:
+        """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
+        return scales.matrix(self, "log_odds")
+
+    def edges(self, evidence_threshold: float = 10, *, scale: Scale = "weight") -> pd.DataFrame:
         """The weight and the evidence of every pair.
 
         Parameters
@@ -84,26 +99,96 @@ class Fit:
         evidence_threshold
             An edge is "present" if its Bayes factor is at least this, "absent" if it is at most
             the reciprocal, and otherwise "undecided".
+        scale
+            "weight" is ω. "log_odds" gives the discrete pairs only.
 
         Returns
         -------
         A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
-        describe the weight ω, zeros included. `log_bf` is the natural log of the Bayes factor for
+        describe the weight, zeros included. `log_bf` is the natural log of the Bayes factor for
         presence, and `log_bf_mcse` its Monte Carlo error. A verdict is `fragile` if a longer run
         could well change it. The size of `log_bf`, though not its sign, is `rough` if the edge
         never came or went. Without edge selection nothing is tested, and those columns are empty.
         """
-        weights, evidence = self._weights(), self._evidence(evidence_threshold)
-        return pd.DataFrame(
+        weights, name = scales.weights_on(self, scale)
+        evidence = self._evidence(evidence_threshold)
+        table = pd.DataFrame(
             {
-                **self._pairs.ends,
+                **{end: pd.Series(names) for end, names in self._pairs.ends.items()},
                 **weights[["mean", "sd", "lower", "upper"]],
                 **evidence[["inclusion_probability", "log_bf"]],
                 "log_bf_mcse": evidence["se_rb"],
                 **evidence[["verdict", "fragile", "rough"]],
                 **weights[["ess", "rhat"]],
-            }
+            },
+            index=weights.index,
         )
+        return scales.on_scale(table, name)
+
+    def median_graph(self) -> pd.DataFrame:
+        """The median probability graph: whether each inclusion probability is above ½."""
+        return graphs.median_graph(self)
+
+    def false_edges(self, evidence_threshold: float = 10) -> pd.DataFrame:
+        """How many reported edges are expected to be false: the sum of 1 − inclusion probability.
+
+        One row is for the edges that are "present", and one for the "median" probability graph.
+        """
+        return graphs.false_edges(self, evidence_threshold)
+
+    def structures(self, top: int = 10) -> pd.DataFrame:
+        """The `top` most probable graphs, each with its share of the draws and its edges."""
+        return graphs.structures(self, top)
+
+    def edge_count(self) -> "pd.Series[float]":
+        """The posterior probability of each number of edges."""
+        return graphs.edge_count(self)
+
+    def centrality(
+        self, measure: Measure = "strength", *, groups: Groups | None = None
+    ) -> pd.DataFrame:
+        """How strongly each variable is tied to the others, with 95% intervals.
+
+        Parameters
+        ----------
+        measure
+            "strength" sums |ω| over a variable's edges in every draw, and "expected_influence"
+            sums ω. "bridge_strength" and "bridge_expected_influence" sum over the edges to other
+            groups only.
+        groups
+            For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+
+        Returns
+        -------
+        A row for each variable. `p_most_central` is the probability that it is the highest.
+        """
+        return centrality.summary(self, measure, groups)
+
+    def centrality_draws(
+        self, measure: Measure = "strength", *, groups: Groups | None = None
+    ) -> "xr.DataArray":
+        """Every draw of a `centrality` (chain × draw × variable)."""
+        return centrality.draws(self, measure, groups)
+
+    @property
+    def plot(self) -> "Plots":
+        """``fit.plot()`` draws the evidence. ``fit.plot.network()`` and its kin draw the rest."""
+        from bgms.plots import Plots
+
+        return Plots(self)
+
+    def to_networkx(
+        self, graph: Graph = "present", *, evidence_threshold: float = 10
+    ) -> "nx.Graph[Any]":
+        """The edges that are "present", the "median" graph or "all" pairs, with `weight` ω."""
+        return graphs.to_networkx(self, graph, evidence_threshold)
+
+    def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
+        """The `draws` of these names, by default all, and the sampler's statistics.
+
+        ArviZ 1 gets an `xarray.DataTree`, and earlier versions an `InferenceData`.
+        """
+        return export.to_arviz(self, var_names)
 
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
@@ -149,6 +234,11 @@ class Fit:
             for name, values in self._core.statistics().items()
         }
         return xr.Dataset(statistics, coords)
+
+    @property
+    def _drawn(self) -> list[str]:
+        """The names of the draws that vary in this fit."""
+        return ["main", "pairwise", *(["indicator"] if self.settings["edge_selection"] else [])]
 
     def _chain_coords(self) -> dict[str, range]:
         settings = self.settings

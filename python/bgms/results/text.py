@@ -5,28 +5,26 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from bgms.results.summary import format_table
 
 if TYPE_CHECKING:
     from bgms.results.fit import Fit
 
-_METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
+METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
 _EDGES_SHOWN = 10
 _NAMES_SHOWN = 12
+
+STRONGEST = "The largest weights ω, with 95% intervals (all pairs are in .edges()):"
 
 
 def heading(fit: "Fit") -> str:
     """The data, their coding, the run and its warnings."""
-    settings, kept = fit.settings, fit.data.kept
-    rows = f"{kept.sum()} rows" if kept.all() else f"{kept.sum()} of {len(kept)} rows"
-    imputed = np.isnan(fit.data.values).sum()
     lines = [
-        f"Network of {len(fit.data.variables)} variables, from {rows}"
-        + (f" with {imputed} values imputed" if imputed else ""),
+        data_line(fit),
         *(f"  {line}" for line in _codings(fit)),
-        f"{settings['chains']} × {settings['iter']} draws by {_METHODS[settings['update_method']]}"
-        f", seed {settings['seed']}" + ("" if fit.warnings else "; all convergence checks passed"),
+        run_line(fit),
         *(f"Warning: {message}" for message in fit.warnings),
     ]
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
@@ -34,23 +32,44 @@ def heading(fit: "Fit") -> str:
 
 def overview(fit: "Fit") -> str:
     """The heading, the counts of verdicts and the strongest edges."""
-    edges, columns = fit.edges(), ["a", "b", "mean", "lower", "upper"]
+    parts, strongest = [heading(fit), verdict_line(fit)], strongest_edges(fit)
+    if len(strongest):
+        parts.append(f"{STRONGEST}\n{format_table(strongest, index=False)}")
+    return "\n\n".join(parts)
+
+
+def data_line(fit: "Fit") -> str:
+    kept, imputed = fit.data.kept, np.isnan(fit.data.values).sum()
+    rows = f"{kept.sum()} rows" if kept.all() else f"{kept.sum()} of {len(kept)} rows"
+    line = f"Network of {len(fit.data.variables)} variables, from {rows}"
+    return line + (f" with {imputed} values imputed" if imputed else "")
+
+
+def run_line(fit: "Fit") -> str:
+    settings = fit.settings
+    return (
+        f"{settings['chains']} × {settings['iter']} draws by {METHODS[settings['update_method']]}"
+        f", seed {settings['seed']}" + ("" if fit.warnings else "; all convergence checks passed")
+    )
+
+
+def verdict_line(fit: "Fit", threshold: float = 10) -> str:
+    if not fit.settings["edge_selection"]:
+        return "No edge selection: every weight is estimated, and none is tested"
+    edges = fit.edges(threshold)
+    counts, fragile = edges["verdict"].value_counts(sort=False), edges["fragile"].sum()
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    line = f"Edges at a Bayes factor of {threshold:g}: {tally}"
+    return line + (f" ({fragile} could change in a longer run)" if fragile else "")
+
+
+def strongest_edges(fit: "Fit") -> pd.DataFrame:
+    """The few largest weights among the edges that are present."""
+    edges, columns = fit.edges().rename_axis(columns=None), ["a", "b", "mean", "lower", "upper"]
     if fit.settings["edge_selection"]:
-        counts = edges["verdict"].value_counts(sort=False)
-        tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-        fragile = edges["fragile"].sum()
-        lead = f"Edges at a Bayes factor of 10: {tally}"
-        lead += f" ({fragile} could change in a longer run)" if fragile else ""
         edges = edges[edges["verdict"] == "present"]
         columns += ["inclusion_probability", "log_bf"]
-    else:
-        lead = "No edge selection: every weight is estimated, and none is tested"
-    parts = [heading(fit), lead]
-    if len(edges):
-        strongest = edges.loc[edges["mean"].abs().nlargest(_EDGES_SHOWN).index, columns]
-        title = "The largest weights ω, with 95% intervals (all pairs are in .edges()):"
-        parts.append(f"{title}\n{format_table(strongest, index=False)}")
-    return "\n\n".join(parts)
+    return edges.loc[edges["mean"].abs().nlargest(_EDGES_SHOWN).index, columns]
 
 
 def _codings(fit: "Fit") -> list[str]:

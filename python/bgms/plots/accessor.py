@@ -1,0 +1,202 @@
+"""The plots of a fit."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms._arguments import whole
+from bgms.data import Name
+from bgms.data.findings import listing
+from bgms.plots.canvas import AxesLike, Drawing, shorten
+from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.intervals import draw_intervals
+from bgms.plots.layout import Layout
+from bgms.plots.network import Panel, draw_networks, evidence_panels
+from bgms.plots.nodes import Labels
+from bgms.plots.structures import draw_clusters, draw_structures
+from bgms.plots.traces import draw_traces
+from bgms.results.centrality import Measure
+from bgms.results.graphs import Graph, in_graph, tally_structures
+from bgms.results.groups import Groups
+from bgms.results.scales import WEIGHT, Scale
+
+if TYPE_CHECKING:
+    from bgms.results.fit import Fit
+
+_TRACES_SHOWN = 4
+
+
+class Plots:
+    """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
+
+    Every plot takes `ax`, the matplotlib axes to draw on (one for each of its panels), and returns
+    a `Drawing`.
+    """
+
+    def __init__(self, fit: "Fit") -> None:
+        self._fit = fit
+        self._names = [variable.name for variable in fit.data.variables]
+        self._selection = bool(fit.settings["edge_selection"])
+
+    def __call__(
+        self,
+        *,
+        evidence_threshold: float = 10,
+        scale: Scale = "weight",
+        layout: Layout = "spring",
+        groups: Groups | None = None,
+        labels: Labels = "auto",
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """Three panels: the edges that are present, those that are absent, and the undecided.
+
+        Without edge selection there is one panel, with every weight.
+
+        Parameters
+        ----------
+        evidence_threshold, scale
+            As in `Fit.edges`.
+        layout
+            "spring" draws strongly tied variables close together, and "circle" keeps their order.
+            To reuse positions, pass the `layout` of an earlier drawing, or (x, y) by name.
+        groups
+            Colours the nodes: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+        labels
+            "names", "numbers" with a key, or "auto" for names wherever they have room.
+        """
+        edges = self._all_edges(evidence_threshold, scale)
+        if self._selection:
+            panels = evidence_panels(edges, evidence_threshold)
+        else:
+            panels = [Panel(self._describe("all", len(edges), evidence_threshold), edges)]
+        name = edges.attrs["scale"]
+        return draw_networks(
+            self._names, panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax
+        )
+
+    def network(
+        self,
+        graph: Graph = "present",
+        *,
+        evidence_threshold: float = 10,
+        scale: Scale = "weight",
+        layout: Layout = "spring",
+        groups: Groups | None = None,
+        labels: Labels = "auto",
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """One weighted network: the edges that are "present", the "median" graph, or "all".
+
+        The other options are those of ``fit.plot()``.
+        """
+        edges = self._all_edges(evidence_threshold, scale)
+        shown, name = edges[in_graph(edges, graph)], edges.attrs["scale"]
+        panels = [Panel(self._describe(graph, len(shown), evidence_threshold), shown)]
+        return draw_networks(
+            self._names, panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax
+        )
+
+    def intervals(
+        self,
+        top: int = 40,
+        *,
+        evidence_threshold: float = 10,
+        scale: Scale = "weight",
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The `top` largest weights with their 95% intervals, marked by verdict."""
+        edges = self._fit.edges(evidence_threshold, scale=scale)
+        shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
+        title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
+        labels = [_pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
+        return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
+
+    def centrality(
+        self, measure: Measure = "strength", *, groups: Groups | None = None, ax: AxesLike = None
+    ) -> Drawing:
+        """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
+        table = self._fit.centrality(measure, groups=groups)
+        labels = [shorten(name) for name in table.index]
+        return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
+
+    def edge(
+        self, a: Name, b: Name, *, evidence_threshold: float = 10, ax: AxesLike = None
+    ) -> Drawing:
+        """The prior and the posterior of one weight if its edge is present, and the evidence."""
+        fit, pair = self._fit, self._pair(a, b)
+        draws = self._weight_draws([pair]).ravel()
+        evidence = fit.edges(evidence_threshold).iloc[pair] if self._selection else None
+        # Between continuous variables the slab is only one factor of the prior.
+        continuous = (fit.variables["type"].loc[[a, b]] == "continuous").all()
+        prior = None if continuous else prior_density(fit.settings["interaction_prior"])
+        title = _pair_label(a, b)
+        return draw_weight(draws[draws != 0], prior, evidence, scale=WEIGHT, title=title, ax=ax)
+
+    def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
+        """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
+        ranked = tally_structures(self._fit, top)
+        note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once"
+        return draw_structures(
+            ranked, self._fit.edge_count(), note=note.format(**ranked.attrs), ax=ax
+        )
+
+    def clusters(self, *, ax: AxesLike = None) -> Drawing:
+        """Two panels: how often variables share a block, and the number of blocks."""
+        found = self._fit.clusters()
+        return draw_clusters(found.co_clustering, found.mean_partition, found.block_count, ax=ax)
+
+    def traces(
+        self, edges: Iterable[tuple[Name, Name]] | None = None, *, ax: AxesLike = None
+    ) -> Drawing:
+        """Two panels for each of `edges`: its draws, and how its estimate settles in each chain.
+
+        By default, the four weights with the largest Monte Carlo errors.
+        """
+        if edges is None:
+            errors = self._fit._weights()["mcse"].fillna(0)
+            pairs = errors.nlargest(_TRACES_SHOWN).index.tolist()
+        else:
+            ends = list(edges)
+            if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
+                raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
+            pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
+        a, b = self._fit._pairs.ends.values()
+        titles = [_pair_label(a[pair], b[pair]) for pair in pairs]
+        return draw_traces(self._weight_draws(pairs), titles, selection=self._selection, ax=ax)
+
+    def _all_edges(self, threshold: float, scale: Scale) -> pd.DataFrame:
+        edges = self._fit.edges(threshold, scale=scale)
+        if len(edges) < len(self._fit._pairs):
+            raise ValueError(
+                f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
+                'network. Use scale="weight", or plot.intervals() for those pairs.'
+            )
+        return edges
+
+    def _describe(self, graph: Graph, count: int, threshold: float) -> str:
+        edges = f"{count} edge{'s' * (count != 1)}"
+        if not self._selection:
+            return "All weights (no edge selection)"
+        if graph == "present":
+            return f"{edges} with BF ≥ {threshold:g}"
+        return f"Median probability graph: {edges}" if graph == "median" else "All weights"
+
+    def _pair(self, a: Name, b: Name) -> int:
+        if unknown := [name for name in (a, b) if name not in self._names]:
+            raise ValueError(f"The variables are {listing(self._names)}, not {listing(unknown)}.")
+        if a == b:
+            raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
+        first, second = sorted(map(self._names.index, (a, b)))
+        pairs = self._fit._pairs
+        return int(np.argmax((pairs.first == first) & (pairs.second == second)))
+
+    def _weight_draws(self, pairs: list[int]) -> NDArray[np.float64]:
+        slots = self._fit._slots("pairwise")
+        return self._fit._core.values([slots[pair] for pair in pairs])
+
+
+def _pair_label(a: Name, b: Name) -> str:
+    return f"{shorten(a, 36)} – {shorten(b, 36)}"

@@ -1,0 +1,120 @@
+"""The prior and the posterior of one weight."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from bgms.plots import canvas
+from bgms.plots.canvas import BLUE, GREY, INK, SMALL, AxesLike, Drawing
+
+Values: TypeAlias = NDArray[np.float64]
+Density: TypeAlias = Callable[[Values], Values]
+
+# A density estimate needs this many draws in all, or within a bandwidth of the place in question.
+_FEWEST_DRAWS = 20
+
+
+def prior_density(prior: Mapping[str, Mapping[str, float]]) -> Density:
+    """The density of a parameter prior, given as in `Fit.settings`."""
+    [(family, constants)] = prior.items()
+    if family == "beta-prime":
+        a, b = constants["alpha"], constants["beta"]
+        log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+        return lambda x: np.exp(a * x - (a + b) * np.logaddexp(0, x) - log_beta)
+    scale = constants["scale"]
+    if family == "cauchy":
+        return lambda x: 1 / (np.pi * scale * (1 + (x / scale) ** 2))
+    return lambda x: np.exp(-((x / scale) ** 2) / 2) / (scale * math.sqrt(2 * np.pi))
+
+
+def draw_weight(
+    draws: Values,
+    prior: Density | None,
+    evidence: "pd.Series[Any] | None",
+    *,
+    scale: str,
+    title: str,
+    ax: AxesLike = None,
+) -> Drawing:
+    """Draw the density of the `draws` in which an edge is present.
+
+    `evidence` is the edge's row of the edge table. Without it, the densities at 0 are marked,
+    whose ratio is the Savage-Dickey Bayes factor.
+    """
+    [ax] = canvas.chart_axes(ax, (5.4, 3.7))
+    canvas.set_title(ax, title)
+    given = "" if evidence is None else ", if the edge is present"
+    ax.set(xlabel=f"{scale[0].upper()}{scale[1:]}{given}", ylabel="Density")
+    bandwidth = _bandwidth(draws)
+    low, high = (draws.min(), draws.max()) if bandwidth else (-1, 1)
+    grid = np.linspace(min(low, 0) - 5 * bandwidth, max(high, 0) + 5 * bandwidth, 500)
+    curves = pd.DataFrame(index=pd.Index(grid, name=scale))
+
+    notes = [] if evidence is None else _state_evidence(ax, evidence)
+    if bandwidth:
+        curves["posterior"] = _smooth(draws, grid, bandwidth)
+        lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
+        within = (grid >= lower) & (grid <= upper)
+        ax.plot(grid, curves["posterior"], color=BLUE, label="posterior")
+        ax.fill_between(grid[within], curves["posterior"][within], color=BLUE, alpha=0.2, lw=0)
+        notes.append(f"Median {median:.3g}, 95% interval {lower:.3g} to {upper:.3g}")
+    else:
+        notes.append(f"Too few distinct draws for a density ({len(draws)})")
+    if prior is None:
+        notes.append("The prior of a continuous pair has no closed form")
+    else:
+        curves["prior"] = prior(grid)
+        ax.plot(grid, curves["prior"], color=GREY, linestyle="--", label="prior")
+        if evidence is None and bandwidth:
+            notes.insert(0, _savage_dickey(ax, draws, prior, bandwidth))
+
+    # The top third is kept free for the notes.
+    ax.set(xlim=grid[[0, -1]], ylim=(0, 1.5 * curves.to_numpy().max(initial=1e-9)))
+    left = 0.02 if evidence is None else 0.16
+    ax.text(left, 0.97, "\n".join(notes), transform=ax.transAxes, size=SMALL, va="top")
+    if len(curves.columns):
+        ax.legend(loc="upper right", fontsize=SMALL, frameon=False)
+    return canvas.drawing([ax], curves)
+
+
+def _bandwidth(draws: Values) -> float:
+    """Silverman's rule; 0 if the draws cannot give a density."""
+    if len(draws) < _FEWEST_DRAWS:
+        return 0.0
+    spread = min(draws.std(), np.subtract(*np.quantile(draws, [0.75, 0.25])) / 1.34)
+    return float(0.9 * spread * len(draws) ** -0.2)
+
+
+def _smooth(draws: Values, grid: Values, bandwidth: float) -> Values:
+    kernels = [np.exp(-(((x - draws) / bandwidth) ** 2) / 2).mean() for x in grid]
+    return np.array(kernels) / (bandwidth * math.sqrt(2 * np.pi))
+
+
+def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:
+    probability = edge["inclusion_probability"]
+    wheel = ax.inset_axes((0.01, 0.79, 0.14, 0.21))
+    outline = {"edgecolor": INK, "linewidth": 0.6}
+    shares = [probability, 1 - probability]
+    wheel.pie(shares, colors=[BLUE, "white"], startangle=90, counterclock=False, wedgeprops=outline)
+    error = "(rough)" if edge["rough"] else f"± {edge['log_bf_mcse']:.2f}"
+    shown = f"{min(max(probability, 0.001), 0.999):.3f}"
+    relation = ">" if probability > 0.999 else "<" if probability < 0.001 else "="
+    return [
+        f"Inclusion probability {relation} {shown}: {edge['verdict']}"
+        + " (fragile)" * bool(edge["fragile"]),
+        f"log BF = {edge['log_bf']:.2f} {error}",
+    ]
+
+
+def _savage_dickey(ax: Axes, draws: Values, prior: Density, bandwidth: float) -> str:
+    zero = np.zeros(1)
+    before, after = prior(zero)[0], _smooth(draws, zero, bandwidth)[0]
+    ax.scatter([0, 0], [before, after], s=22, c=[GREY, BLUE], zorder=3, clip_on=False)
+    if (np.abs(draws) < bandwidth).sum() < _FEWEST_DRAWS:
+        return "Too few draws lie near 0 for a Savage-Dickey Bayes factor"
+    return f"Savage-Dickey log BF ≈ {math.log(before / after):.1f}, from the densities at 0"

@@ -1,0 +1,244 @@
+"""Networks, side by side on one layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from bgms.data import Name
+from bgms.plots import canvas
+from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, SMALL, VERMILION, AxesLike, Drawing
+from bgms.plots.layout import Layout, edge_ends, make_layout
+from bgms.plots.nodes import Labels, Nodes, arrange
+from bgms.results.groups import Groups, assign_groups
+
+_COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPLE, "#999999", BLUE)
+# Shapes repeat what colours say, for print in grey. The factor gives each the room of a circle.
+_SHAPES = (("o", 1.0), ("s", 0.88), ("h", 1.1), ("D", 0.82), ("p", 1.15), ("8", 1.04))
+_DASHES: dict[str, Any] = {"dashed": (0, (4, 3)), "dotted": (0, (1, 1.6))}
+
+_TITLE_INCHES, _GAP_INCHES = 0.35, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One network. `edges` has the columns `a`, `b` and `mean`.
+
+    Weighted edges show their size and sign. The other styles only show which pairs there are.
+    """
+
+    title: str
+    edges: pd.DataFrame
+    style: Literal["weighted", "dashed", "dotted"] = "weighted"
+
+
+def evidence_panels(edges: pd.DataFrame, threshold: float) -> list[Panel]:
+    """A panel for each value in the column `verdict`."""
+    present, absent, undecided = (
+        edges[edges["verdict"] == verdict] for verdict in ("present", "absent", "undecided")
+    )
+    return [
+        Panel(f"{len(present)} present (BF ≥ {threshold:g})", present),
+        Panel(f"{len(absent)} absent (BF ≤ 1/{threshold:g})", absent, "dashed"),
+        Panel(f"{len(undecided)} undecided", undecided, "dotted"),
+    ]
+
+
+def draw_networks(
+    names: Sequence[Name],
+    panels: Sequence[Panel],
+    *,
+    scale: str,
+    layout: Layout = "spring",
+    groups: Groups | None = None,
+    labels: Labels = "auto",
+    ax: AxesLike = None,
+) -> Drawing:
+    """Draw panels that share their layout, their labels and their scale of line widths."""
+    index = pd.Index(names)
+    weighted = pd.concat(
+        panel.edges if panel.style == "weighted" else panel.edges[:0] for panel in panels
+    )
+    membership = None if groups is None else assign_groups(groups, names)
+    codes = None if membership is None else membership.codes.astype(np.intp)
+    positions = make_layout(layout, names, weighted, codes)
+
+    axes = None if ax is None else canvas.given_axes(ax, len(panels))
+    side = _side(len(names), len(panels)) if axes is None else min(map(_side_of, axes))
+    nodes = arrange(names, positions.to_numpy(), side, edge_ends(index, weighted), labels)
+    axes = axes or _new_axes(len(panels), side / 72)
+    heaviest = float(weighted["mean"].abs().max()) if len(weighted) else 0.0
+    widths = _Widths(heaviest, thickest=min(0.055 * side / np.sqrt(len(names)) + 0.5, 5.5))
+    for panel, panel_ax in zip(panels, axes, strict=True):
+        panel_ax.set(xlim=(-side / 2, side / 2), ylim=(-side / 2, side / 2), aspect="equal")
+        panel_ax.set_axis_off()
+        canvas.set_title(panel_ax, panel.title)
+        _draw_edges(panel_ax, panel, index, nodes, widths)
+        _draw_nodes(panel_ax, nodes, np.zeros(len(names), np.intp) - 1 if codes is None else codes)
+
+    legends = _Legends(axes, side * len(axes))
+    if heaviest:
+        legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
+    if membership is not None:
+        handles = [_group_handle(code) for code in range(len(membership.categories))]
+        legends.add(handles, [canvas.shorten(group) for group in membership.categories])
+    if nodes.numbered:
+        entries = [f"{k}  {canvas.shorten(name, 80)}" for k, name in enumerate(names, 1)]
+        legends.add([Line2D([], [], visible=False) for _ in names], entries, handle_length=0)
+    if ax is None:
+        _place_axes(axes, side / 72, legends.depth / 72)
+    return canvas.drawing(axes, pd.concat(panel.edges for panel in panels).sort_index(), positions)
+
+
+def _side(variables: int, panels: int) -> float:
+    """The width of a new panel, in points."""
+    inches = min(1.9 + 0.52 * np.sqrt(variables), 8)
+    return float(72 * inches * (1.3 if panels == 1 else 1))
+
+
+def _side_of(ax: Axes) -> float:
+    return float(72 * min(ax.bbox.size) / ax.figure.dpi)
+
+
+def _new_axes(count: int, inches: float) -> list[Axes]:
+    import matplotlib.pyplot as plt
+
+    figure = plt.figure(layout="none")
+    axes = [figure.add_subplot(1, count, place + 1) for place in range(count)]
+    _place_axes(axes, inches, 0)
+    return axes
+
+
+def _place_axes(axes: Sequence[Axes], inches: float, below: float) -> None:
+    """Size the figure so that each panel has just the width that its labels were fitted to."""
+    figure: Any = axes[0].figure
+    size = len(axes) * (inches + _GAP_INCHES), below + inches + _TITLE_INCHES + 0.05
+    figure.set_size_inches(size)
+    for place, ax in enumerate(axes):
+        left = place * (inches + _GAP_INCHES) + _GAP_INCHES / 2
+        box = np.array([left, below + 0.05, inches, inches]) / np.tile(size, 2)
+        ax.set_position(Bbox.from_bounds(*box))
+
+
+@dataclass(frozen=True)
+class _Widths:
+    """Line widths in proportion to weights, but never too thin to see."""
+
+    heaviest: float
+    thickest: float
+
+    def of(self, weights: Any) -> Any:
+        return np.maximum(self.thickest * np.abs(weights) / (self.heaviest or 1), 0.45)
+
+
+def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _Widths) -> None:
+    edges = panel.edges.sort_values("mean", key=np.abs)
+    segments = list(nodes.centres[np.column_stack(edge_ends(names, edges))])
+    # Many lines fade, so that the nodes and the heavy edges stay in view.
+    opacity = float(np.clip(8 / np.sqrt(len(edges) + 1), 0.12, 0.9))
+    if panel.style == "weighted":
+        weights = edges["mean"].to_numpy()
+        shares = np.abs(weights) / (widths.heaviest or 1)
+        colours = [
+            (*to_rgb(BLUE if weight >= 0 else VERMILION), min(opacity + 1.5 * share**2, 0.9))
+            for weight, share in zip(weights, shares, strict=True)
+        ]
+        lines = LineCollection(segments, colors=colours, linewidths=widths.of(weights))
+    else:
+        lines = LineCollection(
+            segments,
+            colors=GREY,
+            alpha=opacity,
+            linewidths=0.7 if panel.style == "dashed" else 1.0,
+            linestyles=_DASHES[panel.style],
+        )
+    ax.add_collection(lines)
+
+
+def _group_style(code: int) -> tuple[Any, str, float]:
+    """The fill, the marker and its size factor. A tint keeps dark type readable."""
+    if code < 0:
+        return "white", "o", 1.0
+    tint = 0.7 * np.array(to_rgb(_COLOURS[code % len(_COLOURS)])) + 0.3
+    return (tuple(tint), *_SHAPES[code % len(_SHAPES)])
+
+
+def _draw_nodes(ax: Axes, nodes: Nodes, codes: Any) -> None:
+    for code in np.unique(codes):
+        fill, marker, factor = _group_style(code)
+        x, y = nodes.centres[codes == code].T
+        style = {"color": fill, "edgecolors": INK, "linewidths": 0.7, "zorder": 3}
+        ax.scatter(x, y, (factor * nodes.diameter) ** 2, marker=marker, clip_on=False, **style)
+    halo = [withStroke(linewidth=2.5, foreground="white")] if nodes.beside else []
+    for (x, y), label in zip(nodes.label_centres, nodes.labels, strict=True):
+        text = ax.text(x, y, label, size=nodes.font_size, color=INK, zorder=4, **LITERAL)
+        text.set(ha="center", va="center", linespacing=1.0, path_effects=halo)
+
+
+def _group_handle(code: int) -> Line2D:
+    fill, marker, factor = _group_style(code)
+    return Line2D([], [], linestyle="", marker=marker, ms=9 * factor, mfc=fill, mec=INK, mew=0.7)
+
+
+def _weight_key(weights: Any, widths: _Widths, scale: str) -> tuple[list[Artist], list[str]]:
+    """The signs that occur, and two round weights to read widths by."""
+    signs = [(BLUE, "positive")] * bool((weights >= 0).any())
+    signs += [(VERMILION, "negative")] * bool((weights < 0).any())
+    decade = 10 ** np.floor(np.log10(widths.heaviest))
+    large = max(
+        step * decade for step in (1, 2, 5) if step == 1 or step * decade <= widths.heaviest
+    )
+    entries = [(colour, 2.0, label) for colour, label in signs]
+    entries += [(GREY, widths.of(large / 5), f"{large / 5:g}")]
+    entries += [(GREY, widths.of(large), f"{large:g}  {scale}")]
+    lines: list[Artist] = [
+        Line2D([], [], color=colour, lw=width, solid_capstyle="butt")
+        for colour, width, _ in entries
+    ]
+    return lines, [label for *_, label in entries]
+
+
+class _Legends:
+    """Legends that hang below a row of panels, one under another."""
+
+    def __init__(self, axes: Sequence[Axes], width: float) -> None:
+        self._ax, self._width = axes[0], width
+        self.depth = 0.0
+
+    def add(self, handles: Sequence[Artist], labels: list[str], handle_length: float = 1.6) -> None:
+        widths = [
+            canvas.text_size(label, SMALL)[0] + SMALL * (handle_length + 2) for label in labels
+        ]
+        columns = len(labels) if sum(widths) <= self._width else int(self._width // max(widths))
+        rows = -(-len(labels) // max(columns, 1))
+        figure = self._ax.figure
+        anchor = self._ax.transAxes + ScaledTranslation(0, -self.depth / 72, figure.dpi_scale_trans)
+        legend = Legend(
+            self._ax,
+            handles,
+            ["x"] * len(labels),
+            loc="upper left",
+            bbox_to_anchor=(0, 0),
+            bbox_transform=anchor,
+            ncols=-(-len(labels) // rows),
+            fontsize=SMALL,
+            frameon=False,
+            handlelength=handle_length,
+            handletextpad=0.5 if handle_length else 0,
+            columnspacing=1.4,
+            labelspacing=0.35,
+            borderaxespad=0.2,
+        )
+        canvas.name_legend(legend, labels)
+        self._ax.add_artist(legend).set_clip_on(False)
+        self.depth += 72 * legend.get_window_extent().height / figure.dpi + 2

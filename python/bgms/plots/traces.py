@@ -1,0 +1,47 @@
+"""The path of each chain."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms.plots import canvas
+from bgms.plots.canvas import LITERAL, NORMAL, SMALL, AxesLike, Drawing
+
+_COLOURS = (canvas.BLUE, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.SKY, canvas.INK)
+_MOST_CHAINS_NAMED = len(_COLOURS)
+
+
+def draw_traces(
+    draws: NDArray[np.float64], titles: Sequence[str], *, selection: bool, ax: AxesLike = None
+) -> Drawing:
+    """A row of two panels for each weight in `draws`, which is chain × draw × weight.
+
+    The left has the draws. The right has the running share of draws with the edge or, without
+    selection, the running mean; healthy chains meet there.
+    """
+    chains, length, count = draws.shape
+    axes = canvas.chart_axes(ax, (7.5, 0.7 + 1.35 * count), count, 2, width_ratios=[2, 1])
+    steps = np.arange(1, length + 1)
+    running = np.cumsum(draws != 0 if selection else draws, axis=1) / steps[:, None]
+    for row, title in enumerate(titles):
+        left, right = axes[2 * row : 2 * row + 2]
+        for chain, colour in zip(range(chains), cycle(_COLOURS)):
+            left.plot(
+                steps, draws[chain, :, row], ".", color=colour, ms=1.6, mew=0, rasterized=True
+            )
+            right.plot(steps, running[chain, :, row], color=colour, lw=1, label=str(chain))
+        left.set_title(title, loc="left", size=NORMAL, **LITERAL)
+        left.set_ylabel("Weight ω")
+        right.set_ylabel("Share present" if selection else "Running mean")
+        if selection:
+            right.set_ylim(-0.04, 1.04)
+    for panel in axes[-2:]:
+        panel.set_xlabel("Draw")
+    if 1 < chains <= _MOST_CHAINS_NAMED:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        axes[1].legend(title="Chain", fontsize=SMALL, title_fontsize=SMALL, handlelength=1, **place)
+    index = pd.MultiIndex.from_product([range(chains), range(length)], names=["chain", "draw"])
+    return canvas.drawing(axes, pd.DataFrame(draws.reshape(-1, count), index, list(titles)))

@@ -1,0 +1,104 @@
+"""Graphs: those that are reported, and those that the chains visited."""
+
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bgms import _core
+from bgms._arguments import choice, whole
+from bgms.errors import BgmsWarning, warn
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from bgms.results.fit import Fit
+
+Graph: TypeAlias = Literal["present", "median", "all"]
+
+
+def require_selection(fit: "Fit", what: str) -> None:
+    if not fit.settings["edge_selection"]:
+        raise ValueError(
+            f"This fit has no {what}: with edge_selection=False, every draw has every edge."
+        )
+
+
+def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
+    """Which rows of an edge table belong to a graph. An edge that was not tested is in all."""
+    if choice("graph", graph, "present", "median", "all") == "median":
+        return edges["inclusion_probability"] > 0.5
+    return (edges["verdict"] == "present") | edges["verdict"].isna() | (graph == "all")
+
+
+def median_graph(fit: "Fit") -> pd.DataFrame:
+    require_selection(fit, "median probability graph")
+    return fit._pairs.matrix(in_graph(fit._evidence(), "median")).astype(bool)
+
+
+def false_edges(fit: "Fit", threshold: float) -> pd.DataFrame:
+    require_selection(fit, "expected number of false edges")
+    evidence = fit._evidence(threshold)
+    graphs: list[Graph] = ["present", "median"]
+    doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
+    return pd.DataFrame(
+        {
+            "reported": [len(doubt) for doubt in doubts],
+            "expected_false": [doubt.sum() for doubt in doubts],
+            "false_discovery_rate": [doubt.mean() if len(doubt) else 0.0 for doubt in doubts],
+        },
+        index=pd.Index(graphs, name="graph"),
+    )
+
+
+def tally_structures(fit: "Fit", top: int) -> pd.DataFrame:
+    require_selection(fit, "structure probabilities")
+    leading, distinct, seen_once = _core.structures(fit._core, whole("top", top, 1))
+    draws = fit.settings["chains"] * fit.settings["iter"]
+    pairs = list(zip(*fit._pairs.ends.values(), strict=True))
+    table = pd.DataFrame(
+        {
+            "probability": [visits / draws for _, visits in leading],
+            "visits": [visits for _, visits in leading],
+            "edge_count": [len(edges) for edges, _ in leading],
+            "edges": [[pairs[edge] for edge in edges] for edges, _ in leading],
+        },
+        index=pd.RangeIndex(1, len(leading) + 1, name="rank"),
+    )
+    table.attrs.update(draws=draws, distinct=distinct, seen_once=seen_once)
+    return table
+
+
+def structures(fit: "Fit", top: int) -> pd.DataFrame:
+    table = tally_structures(fit, top)
+    distinct, seen_once = table.attrs["distinct"], table.attrs["seen_once"]
+    if 2 * seen_once > distinct:
+        warn(
+            f"Of the {distinct} graphs that the chains visited, {seen_once} were seen only once. "
+            "The probability of a graph with few visits, and so its rank, is mostly chance. "
+            "Inclusion probabilities do not suffer from this.",
+            BgmsWarning,
+        )
+    return table
+
+
+def edge_count(fit: "Fit") -> "pd.Series[float]":
+    require_selection(fit, "distribution of the number of edges")
+    counts = _core.edge_counts(fit._core)
+    fewest, most = int(counts.min()), int(counts.max())
+    index = pd.RangeIndex(fewest, most + 1, name="edges")
+    return pd.Series(np.bincount(counts)[fewest:] / len(counts), index, name="probability")
+
+
+def to_networkx(fit: "Fit", graph: Graph, threshold: float) -> "nx.Graph[Any]":
+    import networkx as nx
+
+    edges = fit.edges(threshold)
+    network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])
+    network.add_nodes_from(fit.variables.to_dict("index").items())
+    columns = ["a", "b", "mean", "sd", "lower", "upper"]
+    if fit.settings["edge_selection"]:
+        columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
+    rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
+    network.add_edges_from((row.pop("a"), row.pop("b"), row) for row in rows.to_dict("records"))
+    return network

@@ -1,0 +1,43 @@
+"""The user's division of the variables into groups, such as the scales of a questionnaire."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, Union
+
+import pandas as pd
+
+from bgms.data import Name
+from bgms.data.findings import listing
+
+Groups: TypeAlias = Union[Mapping[Any, Any], "pd.Series[Any]", Sequence[Any]]
+
+
+def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]":
+    """The group of each name, with the groups in the order given; missing if it is in none.
+
+    `groups` lists the members of each group, or gives the group of each variable by name or in
+    the order of `names`.
+    """
+    if isinstance(groups, Mapping | pd.Series):
+        entries = list(groups.items())
+        if all(pd.api.types.is_list_like(value) for _, value in entries):
+            entries = [(name, group) for group, members in entries for name in members]
+        elif any(pd.api.types.is_list_like(value) for _, value in entries):
+            raise ValueError("groups must give a list for every group, even of a single variable.")
+    elif isinstance(groups, Iterable) and not isinstance(groups, str):
+        if len(groups) != len(names):
+            raise ValueError(f"groups has {len(groups)} entries for {len(names)} variables.")
+        entries = list(zip(names, groups, strict=True))
+    else:
+        raise TypeError(f'groups must be a dict such as {{"mood": ["a", "b"]}}, not {groups!r}.')
+
+    group_of: dict[object, Any] = {}
+    for name, group in entries:
+        if name in group_of and group_of[name] != group:
+            raise ValueError(f"groups puts {name!r} in both {group_of[name]!r} and {group!r}.")
+        group_of[name] = group
+    if unknown := [name for name in group_of if name not in names]:
+        raise ValueError(
+            f"groups names {listing(unknown)}, but the variables are {listing(names)}."
+        )
+    order = pd.Index(list(group_of.values())).dropna().unique()
+    return pd.Categorical([group_of.get(name) for name in names], categories=order)

@@ -1,0 +1,33 @@
+"""A fit in a notebook. Every word that comes from the user is escaped here."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms.results import text
+
+if TYPE_CHECKING:
+    from bgms.results.fit import Fit
+
+# Notebooks typeset what stands between dollar signs, except under these classes.
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
+
+
+def overview(fit: "Fit") -> str:
+    """What `repr` says, with the tables as tables."""
+    strongest = text.strongest_edges(fit)
+    parts = [
+        f"<p><strong>{escape(text.data_line(fit))}</strong><br>{escape(text.run_line(fit))}</p>",
+        *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in fit.warnings),
+        f"<p>{escape(text.verdict_line(fit))}</p>",
+    ]
+    if len(strongest):
+        parts += [f"<p>{escape(text.STRONGEST)}</p>", _table(strongest)]
+    codings = _table(fit.variables.reset_index())
+    parts.append(f"<details><summary>Variables and their coding</summary>{codings}</details>")
+    return f'<div class="bgms-fit {_NO_MATH}">{"".join(parts)}</div>'
+
+
+def _table(table: pd.DataFrame) -> str:
+    return table.to_html(index=False, border=0, escape=True, float_format="{:.3f}".format)
