@@ -4,7 +4,16 @@ from bgms import _core, datasets
 from bgms._bgm import bgm
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, DataError, DataWarning, SamplerWarning
-from bgms.priors import Prior, bernoulli_prior, beta_prime_prior, cauchy_prior, normal_prior
+from bgms.priors import (
+    Prior,
+    bernoulli_prior,
+    beta_bernoulli_prior,
+    beta_prime_prior,
+    cauchy_prior,
+    normal_prior,
+    sample_sbm_prior,
+    sbm_prior,
+)
 from bgms.results import Fit
 
 __version__ = _core.VERSION
@@ -17,10 +26,13 @@ __all__ = [
     "Prior",
     "SamplerWarning",
     "bernoulli_prior",
+    "beta_bernoulli_prior",
     "beta_prime_prior",
     "bgm",
     "cauchy_prior",
     "datasets",
     "normal_prior",
     "read_table",
+    "sample_sbm_prior",
+    "sbm_prior",
 ]

@@ -1,5 +1,6 @@
 //! The `bgms._core` extension module. It converts and delegates, and holds no statistics.
 
+mod clusters;
 mod convert;
 mod fit;
 mod graphs;
@@ -11,6 +12,10 @@ use pyo3::prelude::*;
 mod _core {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::clusters::{
+        Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior,
+    };
     #[pymodule_export]
     use crate::fit::{Fit, Plan};
     #[pymodule_export]

@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::Layout;
 use crate::network::{Network, Parameter};
-use crate::posterior::{Posterior, Quantity, Summary, Warning};
-use crate::prior::GraphPrior;
+use crate::posterior::{Clusters, HyperDraws, Posterior, Quantity, Summary, Warning};
+use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 
@@ -42,7 +42,7 @@ impl Plan {
         };
         let run = Run::new(network.model_mut(), graph_prior, sampler)?;
         let prior_log_odds =
-            if run.selects() { model.edge_prior.log_odds(edges) } else { Vec::new() };
+            run.hyperprior().map(Hyperprior::marginal_log_odds).unwrap_or_default();
         Ok(Self { table, settings: model, network, run, prior_log_odds })
     }
 
@@ -102,7 +102,9 @@ impl Fit {
         }
         chains.iter().try_for_each(|chain| chain.check_against(plan.network.model(), &plan.run))?;
         let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
-        let summary = posterior.summarise(&plan.prior_log_odds, progress)?;
+        let mut summary = posterior.summarise(&plan.prior_log_odds, progress)?;
+        let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
+        summary.hyperparameters = HyperDraws::summarise(&hyper_draws, iter);
         Ok(Self { plan, chains, summary })
     }
 
@@ -126,6 +128,17 @@ impl Fit {
         &self.summary
     }
 
+    /// Summarises the partitions that were drawn under a block prior, on the current rayon pool.
+    pub fn clusters(&self, progress: &Progress) -> Result<Clusters> {
+        let Some(&EdgePrior::Sbm(prior)) = self.plan.run.hyperprior().map(Hyperprior::prior) else {
+            let problem = "must be sbm_prior(), with edge selection on, for a fit to have clusters";
+            return Err(Error::argument("edge_prior", problem));
+        };
+        let iter = self.plan.sampler_settings().iter;
+        let partitions = self.chains.iter().flat_map(|chain| chain.hyper_draws().partitions(iter));
+        Clusters::new(prior, partitions, progress)
+    }
+
     /// Reasons to doubt the results; empty for a healthy fit.
     pub fn warnings(&self) -> Vec<Warning> {
         let (plan, parameters) = (&self.plan, self.plan.parameters());
@@ -135,6 +148,7 @@ impl Fit {
                 let weight = parameters[plan.layout().slots_of(edge).start].describe(&plan.table);
                 format!("the inclusion of {weight}")
             }
+            Quantity::Hyperparameter(which) => format!("the edge prior's {}", which.name()),
         };
         self.posterior().warnings(&self.summary, plan.sampler_settings(), &name)
     }

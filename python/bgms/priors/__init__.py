@@ -1,7 +1,8 @@
 """Priors on parameters and on the graph."""
 
 from bgms.priors.base import Prior
-from bgms.priors.edge import bernoulli_prior, encode_edge_prior
+from bgms.priors.blocks import sample_sbm_prior
+from bgms.priors.edge import bernoulli_prior, beta_bernoulli_prior, encode_edge_prior, sbm_prior
 from bgms.priors.parameter import (
     beta_prime_prior,
     cauchy_prior,
@@ -12,9 +13,12 @@ from bgms.priors.parameter import (
 __all__ = [
     "Prior",
     "bernoulli_prior",
+    "beta_bernoulli_prior",
     "beta_prime_prior",
     "cauchy_prior",
     "encode_edge_prior",
     "encode_parameter_prior",
     "normal_prior",
+    "sample_sbm_prior",
+    "sbm_prior",
 ]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bgms._arguments import real
 from bgms.data import Name
-from bgms.priors.base import Prior, require_family
+from bgms.priors.base import Prior, positive_prior, require_family
 
 
 def bernoulli_prior(inclusion_probability: float | ArrayLike | pd.DataFrame = 0.5) -> Prior:
@@ -45,9 +45,63 @@ def bernoulli_prior(inclusion_probability: float | ArrayLike | pd.DataFrame = 0.
     return Prior("bernoulli", {"inclusion_probability": probability})
 
 
+def beta_bernoulli_prior(alpha: float = 1.0, beta: float = 1.0) -> Prior:
+    """Edges that share one unknown probability θ ~ Beta(`alpha`, `beta`).
+
+    The fit learns how dense the network is, and `fit.draws("theta")` has the draws of θ.
+    """
+    return positive_prior("beta-bernoulli", alpha=alpha, beta=beta)
+
+
+def sbm_prior(
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    alpha_between: float = 1.0,
+    beta_between: float = 1.0,
+    dirichlet_alpha: float = 1.0,
+    lambda_: float = 1.0,
+) -> Prior:
+    """The stochastic block model: an edge's probability depends on the blocks of its variables.
+
+    The fit learns the blocks and their number, and `fit.clusters()` summarises them.
+
+    Parameters
+    ----------
+    alpha, beta
+        The shapes of the beta prior on the edge probability inside each block.
+    alpha_between, beta_between
+        The same for each pair of blocks.
+    dirichlet_alpha
+        The concentration of the blocks' shares. Larger values favour blocks of equal size.
+    lambda_
+        The number of blocks is one more than a Poisson variable with this mean.
+    """
+    return positive_prior(
+        "sbm",
+        alpha=alpha,
+        beta=beta,
+        alpha_between=alpha_between,
+        beta_between=beta_between,
+        dirichlet_alpha=dirichlet_alpha,
+        lambda_=lambda_,
+    )
+
+
 def encode_edge_prior(argument: str, prior: object, names: Sequence[Name]) -> dict[str, Any]:
     """A prior on the graph of the named variables, as the core reads it."""
-    probability = require_family(argument, prior, "bernoulli").constants["inclusion_probability"]
+    checked = require_family(argument, prior, "bernoulli", "beta-bernoulli", "sbm")
+    constants = checked.constants
+    if checked.family == "beta-bernoulli":
+        return {"beta-bernoulli": constants}
+    if checked.family == "sbm":
+        blocks = {
+            "within": {"alpha": constants["alpha"], "beta": constants["beta"]},
+            "between": {"alpha": constants["alpha_between"], "beta": constants["beta_between"]},
+            "dirichlet_alpha": constants["dirichlet_alpha"],
+            "lambda": constants["lambda_"],
+        }
+        return {"sbm": blocks}
+    probability = constants["inclusion_probability"]
     if isinstance(probability, float):
         return {"bernoulli": probability}
     matrix = _in_order(argument, probability, names)

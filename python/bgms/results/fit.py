@@ -15,6 +15,7 @@ from bgms._progress import Watcher
 from bgms.data import CodedTable
 from bgms.results import centrality, export, graphs, notebook, scales, text
 from bgms.results.centrality import Measure
+from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
 from bgms.results.graphs import Graph
 from bgms.results.groups import Groups
 from bgms.results.labels import Pairs, parameter_label
@@ -170,6 +171,10 @@ class Fit:
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self, measure, groups)
 
+    def clusters(self) -> Clusters:
+        """How the variables fall into blocks, for a fit with `edge_prior=bgms.sbm_prior()`."""
+        return Clusters(self._core, self._pairs.names)
+
     @property
     def plot(self) -> "Plots":
         """``fit.plot()`` draws the evidence. ``fit.plot.network()`` and its kin draw the rest."""
@@ -202,13 +207,20 @@ class Fit:
             tables["indicator"] = self._evidence().set_axis(self._pairs.labels)
         else:
             tables["pairwise"] = tables["pairwise"].drop(columns=partial)
+        if len(learned := hyperparameter_table(self._core)):
+            tables["edge_prior"] = learned
         return Summary(text.heading(self), tables)
 
     def draws(self, name: str) -> "xr.DataArray":
-        """Every draw of "pairwise" or "indicator" (chain × draw × edge), or of "main"."""
+        """Every draw of "pairwise" or "indicator" (chain × draw × edge), or of "main".
+
+        A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
+        """
         import xarray as xr
 
-        choice("name", name, "main", "pairwise", "indicator")
+        choice("name", name, "main", "pairwise", "indicator", "theta", "allocation")
+        if name in ("theta", "allocation"):
+            return hyperparameter_draws(self._core, name, self._chain_coords(), self._pairs.names)
         labels = self._labels(name)
         if name == "indicator":
             values: Any = self._core.indicators(list(range(len(self._pairs)))).view(np.int8)
@@ -238,7 +250,8 @@ class Fit:
     @property
     def _drawn(self) -> list[str]:
         """The names of the draws that vary in this fit."""
-        return ["main", "pairwise", *(["indicator"] if self.settings["edge_selection"] else [])]
+        graph = ["indicator"] if self.settings["edge_selection"] else []
+        return ["main", "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
 
     def _chain_coords(self) -> dict[str, range]:
         settings = self.settings

@@ -8,6 +8,7 @@ _TITLES = {
     "main": "Main effects",
     "pairwise": "Edge weights ω, zeros included",
     "indicator": "Edge inclusion",
+    "edge_prior": "What the edge prior learned",
 }
 
 

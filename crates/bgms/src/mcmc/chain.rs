@@ -1,5 +1,7 @@
 //! The one chain runner.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +9,8 @@ use super::sampler::{self, Sampler};
 use super::warmup::{Schedule, Window};
 use crate::error::{Error, Result, require};
 use crate::model::{EdgeMoves, Model, State};
-use crate::posterior::{Draws, Statistics};
-use crate::prior::GraphPrior;
+use crate::posterior::{Draws, HyperDraws, Statistics};
+use crate::prior::{GraphPrior, Hyperparameters, Hyperprior};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 use crate::settings::SamplerSettings;
@@ -16,8 +18,15 @@ use crate::settings::SamplerSettings;
 /// A graph prior and sampler settings that are known to suit a model.
 #[derive(Clone, Debug)]
 pub struct Run {
-    graph_prior: GraphPrior,
+    graph: Graph,
     settings: SamplerSettings,
+}
+
+/// A [`GraphPrior`] that is ready for sampling.
+#[derive(Clone, Debug)]
+enum Graph {
+    Fixed(Vec<bool>),
+    Sampled(Arc<Hyperprior>),
 }
 
 impl Run {
@@ -29,15 +38,18 @@ impl Run {
     ) -> Result<Self> {
         settings.validate()?;
         let indicators = model.layout().indicators();
-        match &graph_prior {
-            GraphPrior::Sampled(prior) => prior.validate(indicators)?,
+        let graph = match graph_prior {
+            GraphPrior::Sampled(prior) => {
+                Graph::Sampled(Arc::new(Hyperprior::new(prior, model.nodes(), indicators)?))
+            }
             GraphPrior::Fixed(graph) => {
                 let requirement = format!("must have an entry for each of {indicators} pairs");
                 require(graph.len() == indicators, "graph", &requirement, graph.len())?;
+                Graph::Fixed(graph)
             }
-        }
+        };
         let update_method = sampler::resolve(settings.update_method, model)?;
-        Ok(Self { graph_prior, settings: SamplerSettings { update_method, ..settings.clone() } })
+        Ok(Self { graph, settings: SamplerSettings { update_method, ..settings.clone() } })
     }
 
     /// The settings, with the method resolved.
@@ -47,7 +59,15 @@ impl Run {
 
     /// Whether the graph is sampled.
     pub fn selects(&self) -> bool {
-        matches!(self.graph_prior, GraphPrior::Sampled(_))
+        self.hyperprior().is_some()
+    }
+
+    /// The prior of the graph, if that is sampled.
+    pub fn hyperprior(&self) -> Option<&Hyperprior> {
+        match &self.graph {
+            Graph::Fixed(_) => None,
+            Graph::Sampled(prior) => Some(prior),
+        }
     }
 
     /// Runs every chain on a clone of `model`, on the current rayon pool.
@@ -94,13 +114,20 @@ pub struct Chain {
     /// Where the model was last expanded.
     anchor: State,
     sampler: Sampler,
+    hyperparameters: Hyperparameters,
     draws: Draws,
+    hyper_draws: HyperDraws,
 }
 
 impl Chain {
     /// The kept iterations.
     pub fn draws(&self) -> &Draws {
         &self.draws
+    }
+
+    /// The hyperparameters of the edge prior in the kept iterations.
+    pub fn hyper_draws(&self) -> &HyperDraws {
+        &self.hyper_draws
     }
 
     /// The state after the last iteration.
@@ -118,11 +145,12 @@ impl Chain {
     ) -> Result<()> {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
-        let mut moves = Self::edge_moves(model, run, progress);
+        let mut moves = self.edge_moves(run, progress);
         for _ in 0..iter {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
             let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
             self.draws.record(model.layout(), model.state(), log_odds, statistics)?;
+            self.hyper_draws.record(&self.hyperparameters);
         }
         self.state.clone_from(model.state());
         Ok(())
@@ -134,31 +162,37 @@ impl Chain {
         let fits =
             [&self.state, &self.anchor].iter().all(|state| shape(state) == shape(model.state()))
                 && self.sampler.fits(model.layout().slots())
-                && self.draws.fits(model.layout(), run.selects());
+                && self.draws.fits(model.layout(), run.selects())
+                && run.hyperprior().is_none_or(|prior| prior.admits(&self.hyperparameters))
+                && self.hyper_draws.fits(&self.hyperparameters, self.draws.len());
         if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
     }
 
     /// A sampled graph starts empty: a sparse start is cheap, and informed moves fill it quickly.
     fn start(model: &mut dyn Model, run: &Run, index: usize, progress: &Progress) -> Result<Self> {
         let mut rng = random::stream(run.settings.seed, index as u64);
-        match &run.graph_prior {
-            GraphPrior::Fixed(graph) => model.start(graph, &mut rng)?,
-            GraphPrior::Sampled(_) => {
+        match &run.graph {
+            Graph::Fixed(graph) => model.start(graph, &mut rng)?,
+            Graph::Sampled(_) => {
                 model.start(&vec![false; model.layout().indicators()], &mut rng)?
             }
         }
         model.expand(progress)?;
+        let hyperparameters =
+            run.hyperprior().map(|prior| prior.start(&mut rng)).unwrap_or_default();
         Ok(Self {
             rng,
             state: model.state().clone(),
             anchor: model.state().clone(),
             sampler: Sampler::new(run.settings.update_method, model.layout().slots()),
+            hyperparameters,
             draws: Draws::new(model.layout(), run.selects()),
+            hyper_draws: HyperDraws::default(),
         })
     }
 
     fn warm_up(&mut self, model: &mut dyn Model, run: &Run, progress: &Progress) -> Result<()> {
-        let mut moves = Self::edge_moves(model, run, progress);
+        let mut moves = self.edge_moves(run, progress);
         let schedule = match self.sampler {
             Sampler::Gibbs => Schedule { windows: Vec::new(), closing: run.settings.warmup },
             _ => Schedule::new(run.settings.warmup),
@@ -187,23 +221,23 @@ impl Chain {
     fn iterate(
         &mut self,
         model: &mut dyn Model,
-        moves: Option<&mut EdgeMoves>,
+        mut moves: Option<&mut EdgeMoves>,
         run: &Run,
         progress: &Progress,
     ) -> Result<Statistics> {
         model.impute(&mut self.rng)?;
-        let statistics = self.sampler.step(model, moves, run, &mut self.rng, progress)?;
+        let statistics =
+            self.sampler.step(model, moves.as_deref_mut(), run, &mut self.rng, progress)?;
+        if let Some((prior, moves)) = run.hyperprior().filter(|prior| prior.learns()).zip(moves) {
+            prior.update(&mut self.hyperparameters, &model.state().graph, &mut self.rng);
+            prior.write_log_odds(&self.hyperparameters, moves.prior_log_odds_mut());
+        }
         progress.step()?;
         Ok(statistics)
     }
 
-    fn edge_moves<'a>(
-        model: &dyn Model,
-        run: &Run,
-        progress: &'a Progress,
-    ) -> Option<EdgeMoves<'a>> {
-        let GraphPrior::Sampled(prior) = &run.graph_prior else { return None };
-        Some(EdgeMoves::new(prior.log_odds(model.layout().indicators()), progress))
+    fn edge_moves<'a>(&self, run: &Run, progress: &'a Progress) -> Option<EdgeMoves<'a>> {
+        Some(EdgeMoves::new(run.hyperprior()?.log_odds(&self.hyperparameters), progress))
     }
 
     fn expand_at_anchor(&self, model: &mut dyn Model, progress: &Progress) -> Result<()> {

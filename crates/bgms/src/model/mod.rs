@@ -38,6 +38,12 @@ pub trait Model: Send {
     /// The slots of the parameters, and which indicator governs each.
     fn layout(&self) -> &Layout;
 
+    /// The number of nodes. The first indicators belong to their [`pairs`](crate::pairs::pairs).
+    /// Only a model that has further indicators needs to say so here.
+    fn nodes(&self) -> usize {
+        (2 * self.layout().indicators()).isqrt() + 1
+    }
+
     /// The current state.
     fn state(&self) -> &State;
 

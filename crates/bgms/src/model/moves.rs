@@ -80,6 +80,11 @@ impl<'a> EdgeMoves<'a> {
         &self.prior_log_odds
     }
 
+    /// The same, for the chain to overwrite when the hyperparameters have moved.
+    pub(crate) fn prior_log_odds_mut(&mut self) -> &mut [f64] {
+        &mut self.prior_log_odds
+    }
+
     /// The log odds that each indicator's last move noted.
     pub fn log_odds(&self) -> &[f64] {
         &self.log_odds

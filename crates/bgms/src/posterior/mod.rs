@@ -1,9 +1,11 @@
 //! Stored draws, and their summaries and diagnostics.
 
 mod centrality;
+mod clusters;
 mod convergence;
 mod draws;
 mod evidence;
+mod hyper_draws;
 mod inclusion;
 mod series;
 mod structures;
@@ -11,8 +13,10 @@ mod summary;
 mod warnings;
 
 pub use centrality::{Centrality, Measure};
+pub use clusters::Clusters;
 pub use convergence::effective_size;
 pub use draws::{Draws, Statistics, Trajectory};
+pub use hyper_draws::{HyperDraws, Hyperparameter};
 pub use inclusion::{Inclusion, Verdict};
 pub use series::{Estimate, Series, Summariser};
 pub use structures::{Structure, Structures};

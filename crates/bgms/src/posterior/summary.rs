@@ -6,7 +6,7 @@ use ndarray::Array3;
 use rayon::prelude::*;
 
 use super::draws::{WORD, set_bits};
-use super::{Draws, Estimate, Inclusion, Series, Summariser};
+use super::{Draws, Estimate, Hyperparameter, Inclusion, Series, Summariser};
 use crate::error::Result;
 use crate::model::Layout;
 use crate::progress::Progress;
@@ -25,6 +25,8 @@ pub struct Summary {
     pub estimates: Vec<Estimate>,
     /// By indicator; empty without edge selection.
     pub inclusions: Vec<Inclusion>,
+    /// What the edge prior learned, from [`HyperDraws::summarise`](super::HyperDraws::summarise).
+    pub hyperparameters: Vec<(Hyperparameter, Estimate)>,
 }
 
 impl<'a> Posterior<'a> {
@@ -69,7 +71,8 @@ impl<'a> Posterior<'a> {
             (estimate, inclusion.filter(|_| leads))
         })?;
         let inclusions = rows.iter().filter_map(|row| row.1).collect();
-        Ok(Summary { estimates: rows.into_iter().map(|row| row.0).collect(), inclusions })
+        let estimates = rows.into_iter().map(|row| row.0).collect();
+        Ok(Summary { estimates, inclusions, hyperparameters: Vec::new() })
     }
 
     /// Calls `visit(slot, its series)` for each of `slots` on the current rayon pool. It may

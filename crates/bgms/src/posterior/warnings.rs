@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::convergence::sample_variance;
-use super::{Posterior, Summary, Trajectory};
+use super::{Hyperparameter, Posterior, Summary, Trajectory};
 use crate::settings::{SamplerSettings, UpdateMethod};
 
 /// Which check a warning comes from.
@@ -39,6 +39,8 @@ pub enum Quantity {
     Slot(usize),
     /// An indicator.
     Indicator(usize),
+    /// Something that the edge prior learns.
+    Hyperparameter(Hyperparameter),
 }
 
 /// An indicator whose Rao-Blackwellised draws vary less than this is not checked. It is the
@@ -83,11 +85,18 @@ impl Posterior<'_> {
         });
         let indicators =
             summary.inclusions.iter().enumerate().filter(|(_, i)| i.sd >= NEGLIGIBLE_SD);
+        let learned = summary.hyperparameters.iter().filter(|(which, estimate)| match which {
+            Hyperparameter::Theta => estimate.sd > 0.0,
+            Hyperparameter::OccupiedBlocks => estimate.sd >= NEGLIGIBLE_SD,
+        });
         let checked: Vec<(Quantity, f64, f64)> = slots
             .map(|(slot, estimate)| (Quantity::Slot(slot), estimate.rhat, estimate.ess))
             .chain(
                 indicators
                     .map(|(k, inclusion)| (Quantity::Indicator(k), inclusion.rhat, inclusion.ess)),
+            )
+            .chain(
+                learned.map(|&(which, row)| (Quantity::Hyperparameter(which), row.rhat, row.ess)),
             )
             .collect();
 

@@ -3,5 +3,5 @@
 mod edge;
 mod parameter;
 
-pub use edge::{EdgePrior, GraphPrior};
+pub use edge::{Beta, BlockPrior, Blocks, EdgePrior, GraphPrior, Hyperparameters, Hyperprior};
 pub use parameter::{Density, Prior};

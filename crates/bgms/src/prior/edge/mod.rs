@@ -1,6 +1,18 @@
 //! Priors on which edges are present.
 
+mod allocation;
+mod beta;
+mod blocks;
+mod hyperprior;
+mod partition;
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
+
+pub use beta::Beta;
+pub use blocks::{BlockPrior, Blocks};
+pub use hyperprior::{Hyperparameters, Hyperprior};
 
 use crate::error::{Result, require};
 use crate::math::logit;
@@ -13,6 +25,10 @@ pub enum EdgePrior {
     Bernoulli(f64),
     /// Independent edges with a probability each, in the order of [`pairs`](crate::pairs::pairs).
     BernoulliByPair(Vec<f64>),
+    /// Edges that share one unknown probability θ, which has this distribution.
+    BetaBernoulli(Beta),
+    /// Edges whose probabilities depend on the unknown blocks that their ends belong to.
+    Sbm(BlockPrior),
 }
 
 impl EdgePrior {
@@ -25,6 +41,8 @@ impl EdgePrior {
                 require(all.len() == indicators, "edge_prior", &requirement, all.len())?;
                 all
             }
+            Self::BetaBernoulli(beta) => return beta.validate(),
+            Self::Sbm(prior) => return prior.validate(),
         };
         probabilities.iter().try_for_each(|&p| {
             require(
@@ -36,11 +54,13 @@ impl EdgePrior {
         })
     }
 
-    /// The prior log odds that each edge is present.
+    /// The log odds that each edge is present, with any hyperparameters averaged out.
     pub fn log_odds(&self, indicators: usize) -> Vec<f64> {
         match self {
             Self::Bernoulli(probability) => vec![logit(*probability); indicators],
             Self::BernoulliByPair(all) => all.iter().copied().map(logit).collect(),
+            Self::BetaBernoulli(beta) => vec![logit(beta.mean()); indicators],
+            Self::Sbm(prior) => vec![logit(prior.edge_probability()); indicators],
         }
     }
 }

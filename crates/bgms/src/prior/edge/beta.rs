@@ -1,0 +1,89 @@
+//! The beta distribution of an edge probability, which is handled as log odds throughout.
+
+use rand::RngExt;
+use rand_distr::{Exp1, Gamma};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require};
+use crate::random::Stream;
+
+/// Beta(`alpha`, `beta`).
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Beta {
+    /// Counts as so many present edges.
+    pub alpha: f64,
+    /// Counts as so many absent edges.
+    pub beta: f64,
+}
+
+impl Beta {
+    /// Every probability is equally likely.
+    pub const UNIFORM: Self = Self { alpha: 1.0, beta: 1.0 };
+
+    /// The mean probability.
+    pub fn mean(self) -> f64 {
+        self.alpha / (self.alpha + self.beta)
+    }
+
+    pub(super) fn validate(self) -> Result<()> {
+        [self.alpha, self.beta].into_iter().try_for_each(require_shape)
+    }
+
+    /// The distribution after seeing `edges` edges among `pairs` pairs.
+    pub(super) fn given(self, edges: usize, pairs: usize) -> Self {
+        Self { alpha: self.alpha + edges as f64, beta: self.beta + (pairs - edges) as f64 }
+    }
+
+    /// The distribution after seeing these indicators.
+    pub(super) fn given_all(self, indicators: &[bool]) -> Self {
+        self.given(indicators.iter().filter(|&&present| present).count(), indicators.len())
+    }
+
+    /// The log odds of a draw. They are finite even where the draw would round to 0 or 1.
+    pub(super) fn draw_log_odds(self, rng: &mut Stream) -> f64 {
+        draw_log_gamma(self.alpha, rng) - draw_log_gamma(self.beta, rng)
+    }
+}
+
+/// Beyond these limits, differences of ln Γ are lost to rounding.
+pub(super) fn require_shape(shape: f64) -> Result<()> {
+    let requirement = "needs shapes between 1e-6 and 1e9";
+    require((1e-6..=1e9).contains(&shape), "edge_prior", requirement, shape)
+}
+
+/// A Gamma(a) variate is a Gamma(a + 1) variate times U^(1/a).
+fn draw_log_gamma(shape: f64, rng: &mut Stream) -> f64 {
+    let larger = Gamma::new(shape + 1.0, 1.0).expect("shapes are positive");
+    rng.sample(larger).ln() - rng.sample::<f64, _>(Exp1) / shape
+}
+
+/// The probability of a given pattern of edges among pairs that share a beta-distributed
+/// probability, from tables of ln Γ.
+#[derive(Clone, Debug)]
+pub(super) struct Marginal {
+    present: Vec<f64>,
+    absent: Vec<f64>,
+    total: Vec<f64>,
+}
+
+impl Marginal {
+    /// For up to `pairs` pairs.
+    pub fn new(Beta { alpha, beta }: Beta, pairs: usize) -> Self {
+        let log_rising = |shape: f64| {
+            let base = libm::lgamma(shape);
+            (0..=pairs).map(|count| libm::lgamma(shape + count as f64) - base).collect()
+        };
+        Self {
+            present: log_rising(alpha),
+            absent: log_rising(beta),
+            total: log_rising(alpha + beta),
+        }
+    }
+
+    /// ln B(α + edges, β + pairs − edges) − ln B(α, β).
+    #[inline]
+    pub fn log(&self, edges: usize, pairs: usize) -> f64 {
+        self.present[edges] + self.absent[pairs - edges] - self.total[pairs]
+    }
+}

@@ -1,0 +1,140 @@
+//! The hyperparameters of an edge prior, and how they follow the graph.
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::allocation::Allocator;
+use super::{Beta, Blocks, EdgePrior};
+use crate::error::{Result, require};
+use crate::math::logit;
+use crate::pairs::pair_count;
+use crate::random::Stream;
+
+/// What an edge prior learns. A Bernoulli prior has neither part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hyperparameters {
+    /// The blocks, which govern the indicators of the pairs.
+    pub blocks: Option<Blocks>,
+    /// The log odds of θ, which all other indicators share.
+    pub shared_log_odds: Option<f64>,
+}
+
+/// An edge prior for given indicators: one for each pair of nodes, and then any extra ones.
+///
+/// The extra indicators share θ with the pairs under a Beta-Bernoulli prior. Under a block prior
+/// they have a θ to themselves, with the within-block shapes.
+#[derive(Clone, Debug)]
+pub struct Hyperprior {
+    prior: EdgePrior,
+    nodes: usize,
+    indicators: usize,
+    allocator: Option<Allocator>,
+}
+
+impl Hyperprior {
+    /// Checks the prior's constants, and builds its tables.
+    pub fn new(prior: EdgePrior, nodes: usize, indicators: usize) -> Result<Self> {
+        prior.validate(indicators)?;
+        let allocator = if let EdgePrior::Sbm(blocks) = prior {
+            let requirement = "needs two or more nodes for blocks, and an indicator for each pair";
+            let suits = nodes >= 2 && pair_count(nodes) <= indicators;
+            require(suits, "edge_prior", requirement, format!("{nodes} and {indicators}"))?;
+            Some(Allocator::new(blocks, nodes))
+        } else {
+            None
+        };
+        Ok(Self { prior, nodes, indicators, allocator })
+    }
+
+    /// The prior as it was given.
+    pub fn prior(&self) -> &EdgePrior {
+        &self.prior
+    }
+
+    /// Whether there are hyperparameters.
+    pub fn learns(&self) -> bool {
+        matches!(self.prior, EdgePrior::BetaBernoulli(_) | EdgePrior::Sbm(_))
+    }
+
+    /// The log odds of each indicator with the hyperparameters averaged out, which is what a Bayes
+    /// factor divides by.
+    pub fn marginal_log_odds(&self) -> Vec<f64> {
+        let mut log_odds = self.prior.log_odds(self.indicators);
+        if let Some(beta) = self.shared_prior() {
+            log_odds[self.in_blocks()..].fill(logit(beta.mean()));
+        }
+        log_odds
+    }
+
+    /// The log odds of each indicator given the hyperparameters.
+    pub fn log_odds(&self, hyperparameters: &Hyperparameters) -> Vec<f64> {
+        let mut log_odds = self.prior.log_odds(self.indicators);
+        self.write_log_odds(hyperparameters, &mut log_odds);
+        log_odds
+    }
+
+    /// An exact draw from the prior of the hyperparameters.
+    pub fn draw(&self, rng: &mut Stream) -> Hyperparameters {
+        Hyperparameters {
+            blocks: self.allocator.as_ref().map(|allocator| allocator.prior.draw(self.nodes, rng)),
+            shared_log_odds: self.shared_prior().map(|beta| beta.draw_log_odds(rng)),
+        }
+    }
+
+    /// Overwrites the log odds of the indicators that hyperparameters govern.
+    pub(crate) fn write_log_odds(&self, hyperparameters: &Hyperparameters, log_odds: &mut [f64]) {
+        if let Some(blocks) = &hyperparameters.blocks {
+            log_odds.iter_mut().zip(blocks.pair_log_odds()).for_each(|(old, new)| *old = new);
+        }
+        if let Some(shared) = hyperparameters.shared_log_odds {
+            log_odds[self.in_blocks()..].fill(shared);
+        }
+    }
+
+    /// Where a chain starts. Probabilities start at their prior means: given the empty graph that
+    /// a chain starts from, they would be so small that edges could hardly enter. Nodes are
+    /// scattered over √p blocks, because surplus blocks dissolve more readily than new ones form.
+    pub(crate) fn start(&self, rng: &mut Stream) -> Hyperparameters {
+        let blocks = self.allocator.as_ref().map(|Allocator { prior, .. }| {
+            let labels = (0..self.nodes).map(|_| rng.random_range(0..=self.nodes.isqrt()));
+            let log_odds = logit(prior.edge_probability());
+            Blocks::new(&labels.collect::<Vec<_>>(), |_, _| log_odds)
+        });
+        Hyperparameters { blocks, shared_log_odds: self.shared_prior().map(|b| logit(b.mean())) }
+    }
+
+    /// Moves the hyperparameters, and leaves their distribution given `graph` unchanged.
+    pub(crate) fn update(&self, current: &mut Hyperparameters, graph: &[bool], rng: &mut Stream) {
+        if let Some((allocator, blocks)) = self.allocator.as_ref().zip(current.blocks.as_mut()) {
+            allocator.update(blocks, graph, rng);
+        }
+        if let Some((beta, log_odds)) = self.shared_prior().zip(current.shared_log_odds.as_mut()) {
+            *log_odds = beta.given_all(&graph[self.in_blocks()..]).draw_log_odds(rng);
+        }
+    }
+
+    /// Whether hyperparameters, which may have been read from a file, belong to this prior.
+    pub(crate) fn admits(
+        &self,
+        Hyperparameters { blocks, shared_log_odds }: &Hyperparameters,
+    ) -> bool {
+        blocks.is_some() == self.allocator.is_some()
+            && blocks.as_ref().is_none_or(|blocks| blocks.fits(self.nodes))
+            && shared_log_odds.is_some() == self.shared_prior().is_some()
+            && shared_log_odds.is_none_or(f64::is_finite)
+    }
+
+    /// The number of indicators that blocks govern. They come first.
+    fn in_blocks(&self) -> usize {
+        if self.allocator.is_some() { pair_count(self.nodes) } else { 0 }
+    }
+
+    /// The prior of θ, if any indicator has it.
+    fn shared_prior(&self) -> Option<Beta> {
+        match self.prior {
+            EdgePrior::BetaBernoulli(beta) => Some(beta),
+            EdgePrior::Sbm(prior) if self.indicators > self.in_blocks() => Some(prior.within),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+"""What a fit under an edge prior that learns says about that prior's hyperparameters."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bgms import _core
+from bgms._arguments import whole
+from bgms._progress import Watcher
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_NEEDED = {"theta": "bgms.beta_bernoulli_prior()", "allocation": "bgms.sbm_prior()"}
+_COUNTS_SHOWN = 5
+
+
+class Clusters:
+    """How the variables fall into blocks under `bgms.sbm_prior`.
+
+    Partitions number their blocks from 0, in order of first appearance.
+
+    Attributes
+    ----------
+    co_clustering
+        The posterior probability that two variables are in one block.
+    mean_partition
+        The sampled partition that is nearest to `co_clustering`: the one to report.
+    modal_partition, modal_probability
+        The partition that was drawn most often, and its share of the draws.
+    block_count
+        The posterior probability of each number of blocks. The model counts blocks that happen to
+        hold no variable, so this number can exceed that of a partition.
+    log_bf_clustering
+        The natural log of the Bayes factor of several blocks against one. It is infinite if no
+        draw had a single block: the evidence is then stronger than the run can measure.
+    """
+
+    def __init__(self, fit: _core.Fit, names: pd.Index) -> None:
+        with Watcher() as watcher:
+            self._core = core = _core.Clusters(fit, watcher)
+        self.co_clustering = pd.DataFrame(core.co_clustering(), index=names, columns=names)
+        self.mean_partition = pd.Series(core.mean_partition(), index=names, name="block")
+        self.modal_partition = pd.Series(core.modal_partition(), index=names, name="block")
+        self.modal_probability = core.modal_probability()
+        probabilities = core.block_count()
+        counts = pd.RangeIndex(1, len(probabilities) + 1, name="blocks")
+        self.block_count = pd.Series(probabilities, index=counts, name="probability")
+        self.log_bf_clustering = core.log_bf_clustering()
+
+    def log_bf(self, k: int, l: int) -> float:  # noqa: E741
+        """The natural log of the Bayes factor of `k` blocks against `l` blocks.
+
+        It is infinite if every draw had more blocks than one of the two, and NaN if than both.
+        """
+        return self._core.log_bf(whole("k", k, 1), whole("l", l, 1))
+
+    def __repr__(self) -> str:
+        likeliest = self.block_count.nlargest(_COUNTS_SHOWN).sort_index()
+        counts = ", ".join(f"{k}: {share:.3f}" for k, share in likeliest.items() if share >= 5e-4)
+        evidence = (
+            f"{self.log_bf_clustering:.2f}"
+            if math.isfinite(self.log_bf_clustering)
+            else "too large to measure (no draw had a single block)"
+        )
+        lines = [
+            f"Clusters of {len(self.mean_partition)} variables",
+            f"Log Bayes factor of several blocks against one: {evidence}",
+            f"Probability of each number of blocks: {counts}",
+            "Mean partition:",
+            *(
+                f"  block {block}: {', '.join(map(str, members.index))}"
+                for block, members in self.mean_partition.groupby(self.mean_partition)
+            ),
+        ]
+        return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+
+
+def hyperparameter_draws(
+    fit: _core.Fit, name: str, chain_coords: Mapping[str, range], names: pd.Index
+) -> "xr.DataArray":
+    """The draws of "theta" (chain × draw) or of "allocation" (chain × draw × variable)."""
+    import xarray as xr
+
+    values = _core.hyperparameter_draws(fit).get(name)
+    if values is None:
+        raise ValueError(
+            f"This fit has no draws of {name!r}. They need edge selection with {_NEEDED[name]}."
+        )
+    coords: dict[str, Any] = dict(chain_coords)
+    if name == "allocation":
+        coords["variable"] = names.to_numpy()
+    shape = [len(labels) for labels in coords.values()]
+    return xr.DataArray(values.reshape(shape), coords, tuple(coords), name)
+
+
+def hyperparameter_table(fit: _core.Fit) -> pd.DataFrame:
+    """A summary of θ or of the number of occupied blocks; empty if the fit has neither."""
+    names, columns = _core.hyperparameter_estimates(fit)
+    table = pd.DataFrame(columns, index=pd.Index(names, name="parameter"))
+    return table.drop(columns=["mean_included", "share_incl"])
