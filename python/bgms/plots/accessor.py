@@ -39,6 +39,7 @@ class Plots:
     def __init__(self, fit: "Fit") -> None:
         self._fit = fit
         self._names = [variable.name for variable in fit.data.variables]
+        self._short = dict(zip(self._names, shorten(self._names, 36), strict=True))
         self._selection = bool(fit.settings["edge_selection"])
 
     def __call__(
@@ -111,7 +112,7 @@ class Plots:
         edges = self._fit.edges(evidence_threshold, scale=scale)
         shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
         title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
-        labels = [_pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
+        labels = [self._pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
         return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
 
     def centrality(
@@ -119,7 +120,7 @@ class Plots:
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
         table = self._fit.centrality(measure, groups=groups)
-        labels = [shorten(name) for name in table.index]
+        labels = shorten(table.index)
         return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
 
     def edge(
@@ -132,7 +133,7 @@ class Plots:
         # Between continuous variables the slab is only one factor of the prior.
         continuous = (fit.variables["type"].loc[[a, b]] == "continuous").all()
         prior = None if continuous else prior_density(fit.settings["interaction_prior"])
-        title = _pair_label(a, b)
+        title = self._pair_label(a, b)
         return draw_weight(draws[draws != 0], prior, evidence, scale=WEIGHT, title=title, ax=ax)
 
     def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
@@ -153,18 +154,19 @@ class Plots:
     ) -> Drawing:
         """Two panels for each of `edges`: its draws, and how its estimate settles in each chain.
 
-        By default, the four weights with the largest Monte Carlo errors.
+        By default, the four edges whose inclusion probabilities have the largest Monte Carlo
+        errors or, without selection, whose weights do.
         """
         if edges is None:
-            errors = self._fit._weights()["mcse"].fillna(0)
-            pairs = errors.nlargest(_TRACES_SHOWN).index.tolist()
+            table = self._fit._evidence() if self._selection else self._fit._weights()
+            pairs = table["mcse"].fillna(0).nlargest(_TRACES_SHOWN).index.tolist()
         else:
             ends = list(edges)
             if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
         a, b = self._fit._pairs.ends.values()
-        titles = [_pair_label(a[pair], b[pair]) for pair in pairs]
+        titles = [self._pair_label(a[pair], b[pair]) for pair in pairs]
         return draw_traces(self._weight_draws(pairs), titles, selection=self._selection, ax=ax)
 
     def _all_edges(self, threshold: float, scale: Scale) -> pd.DataFrame:
@@ -193,10 +195,9 @@ class Plots:
         pairs = self._fit._pairs
         return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
+    def _pair_label(self, a: Name, b: Name) -> str:
+        return f"{self._short[a]} – {self._short[b]}"
+
     def _weight_draws(self, pairs: list[int]) -> NDArray[np.float64]:
         slots = self._fit._slots("pairwise")
         return self._fit._core.values([slots[pair] for pair in pairs])
-
-
-def _pair_label(a: Name, b: Name) -> str:
-    return f"{shorten(a, 36)} – {shorten(b, 36)}"

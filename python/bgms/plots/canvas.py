@@ -1,6 +1,7 @@
 """What all plots share: colours, type, axes and the value that they return."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -102,10 +103,13 @@ def name_legend(legend: Legend, labels: Iterable[str]) -> None:
         text.set(text=label, **LITERAL)
 
 
-def shorten(name: object, most: int = 60) -> str:
-    """A name on one line. A long one loses its middle, since items often differ at the end."""
-    text = " ".join(str(name).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+def shorten(names: Iterable[object], most: int = 60) -> list[str]:
+    """Each name on one line. A long one loses its middle, unless that is what tells it apart."""
+    texts = [" ".join(str(name).split()) for name in names]
+    half = most // 2
+    short = [text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}" for text in texts]
+    uses = Counter(short)
+    return [cut if uses[cut] == 1 else text for cut, text in zip(short, texts, strict=True)]
 
 
 def wrap(name: str, width: int) -> str:

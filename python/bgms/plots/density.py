@@ -1,12 +1,14 @@
 """The prior and the posterior of one weight."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Circle, Wedge
 from numpy.typing import NDArray
 
 from bgms.plots import canvas
@@ -76,7 +78,8 @@ def draw_weight(
     # The top third is kept free for the notes.
     ax.set(xlim=grid[[0, -1]], ylim=(0, 1.5 * curves.to_numpy().max(initial=1e-9)))
     left = 0.02 if evidence is None else 0.16
-    ax.text(left, 0.97, "\n".join(notes), transform=ax.transAxes, size=SMALL, va="top")
+    statement = re.sub(r"(?<= )-(?=\d)", "−", "\n".join(notes))
+    ax.text(left, 0.97, statement, transform=ax.transAxes, size=SMALL, va="top")
     if len(curves.columns):
         ax.legend(loc="upper right", fontsize=SMALL, frameon=False)
     return canvas.drawing([ax], curves)
@@ -98,10 +101,11 @@ def _smooth(draws: Values, grid: Values, bandwidth: float) -> Values:
 def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:
     probability = edge["inclusion_probability"]
     wheel = ax.inset_axes((0.01, 0.79, 0.14, 0.21))
-    outline = {"edgecolor": INK, "linewidth": 0.6}
-    shares = [probability, 1 - probability]
-    wheel.pie(shares, colors=[BLUE, "white"], startangle=90, counterclock=False, wedgeprops=outline)
-    error = "(rough)" if edge["rough"] else f"± {edge['log_bf_mcse']:.2f}"
+    wheel.add_patch(Wedge((0, 0), 1, 90 - 360 * probability, 90, facecolor=BLUE))
+    wheel.add_patch(Circle((0, 0), 1, fill=False, edgecolor=INK, linewidth=0.6))
+    wheel.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
+    wheel.set_axis_off()
+    error = "(rough)" if edge["rough"] else f"± {edge['log_bf_mcse']:.2g}"
     shown = f"{min(max(probability, 0.001), 0.999):.3f}"
     relation = ">" if probability > 0.999 else "<" if probability < 0.001 else "="
     return [

@@ -61,4 +61,4 @@ def _write_shares(ax: Axes, shares: Any) -> None:
     side.set_yticks(range(len(shares)), [f"{s:.2f}" if s >= 0.005 else "" for s in shares])
     side.tick_params(length=0, labelsize=SMALL, labelcolor=INK)
     side.spines["right"].set_visible(False)
-    side.set_ylabel("P(most central)", fontsize=canvas.NORMAL)
+    side.set_ylabel("P(most central)", loc="top", fontsize=canvas.NORMAL)

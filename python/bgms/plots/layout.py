@@ -1,4 +1,4 @@
-"""Where the nodes of a network go. Nothing here is random."""
+"""Where the nodes and the edges of a network go. Nothing here is random."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
@@ -12,10 +12,13 @@ from bgms.data import Name
 from bgms.data.findings import listing
 
 Points: TypeAlias = NDArray[np.float64]
+Ends: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp]]
 Layout: TypeAlias = Literal["spring", "circle"] | pd.DataFrame | Mapping[Any, Sequence[float]]
 
 # Beyond this many node-edge pairs, lines cross nodes wherever those are put.
 _MOST_CLEARANCES = 12_000
+# How far the middle of an edge may swerve, in node radii, from the most welcome to the least.
+_SWERVES = np.array([0, 1, -1, 2, -2, 3, -3, 4.5, -4.5])
 
 
 def make_layout(
@@ -38,7 +41,7 @@ def make_layout(
     return pd.DataFrame(points, index=index, columns=["x", "y"])
 
 
-def edge_ends(names: pd.Index, edges: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def edge_ends(names: pd.Index, edges: pd.DataFrame) -> Ends:
     """The places of each edge's `a` and `b` among the names."""
     return names.get_indexer(pd.Index(edges["a"])), names.get_indexer(pd.Index(edges["b"]))
 
@@ -47,6 +50,33 @@ def fit_square(points: Points) -> Points:
     """The points, centred and scaled to fill [−1, 1]² with their proportions kept."""
     centred = points - (points.max(axis=0) + points.min(axis=0)) / 2
     return np.asarray(centred / (np.abs(centred).max() or 1))
+
+
+def route(centres: Points, ends: Ends, radius: float) -> NDArray[np.float64]:
+    """The path of each edge (edge × step × x, y).
+
+    An edge bends round a node in its way, since behind it, it would look like two other edges.
+    """
+    start, along = centres[ends[0]], centres[ends[1]] - centres[ends[0]]
+    steps = np.linspace(0, 1, 33)[:, None]
+    straight = start[:, None] + steps * along[:, None]
+    if len(centres) * len(start) > _MOST_CLEARANCES:
+        return straight
+    lengths = np.linalg.norm(along, axis=1, keepdims=True).clip(1e-9)
+    normals = along[:, ::-1] * [-1, 1] / lengths
+    offsets = centres[:, None] - start
+    shares = (offsets * along / lengths**2).sum(axis=2)
+    between = (shares > 0) & (shares < 1)
+    for end in ends:
+        between[end, np.arange(len(start))] = False
+    # Swerve × node × edge: how far the parabola passes from the node, measured across the edge.
+    swerves = radius * _SWERVES[:, None, None] * 4 * shares * (1 - shares)
+    misses = np.abs((offsets * normals).sum(axis=2) - swerves)
+    intrusions = np.where(between, (1.25 * radius + 2 - misses).clip(0), 0).sum(axis=1)
+    chosen = _SWERVES[(intrusions + 0.4 * np.abs(_SWERVES)[:, None]).argmin(axis=0)]
+    return np.asarray(
+        straight + 4 * steps * (1 - steps) * (radius * chosen[:, None] * normals)[:, None]
+    )
 
 
 def _given(layout: object, names: pd.Index) -> pd.DataFrame:

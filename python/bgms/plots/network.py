@@ -18,7 +18,7 @@ from matplotlib.transforms import Bbox, ScaledTranslation
 from bgms.data import Name
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, SMALL, VERMILION, AxesLike, Drawing
-from bgms.plots.layout import Layout, edge_ends, make_layout
+from bgms.plots.layout import Layout, edge_ends, make_layout, route
 from bgms.plots.nodes import Labels, Nodes, arrange
 from bgms.results.groups import Groups, assign_groups
 
@@ -27,7 +27,7 @@ _COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPL
 _SHAPES = (("o", 1.0), ("s", 0.88), ("h", 1.1), ("D", 0.82), ("p", 1.15), ("8", 1.04))
 _DASHES: dict[str, Any] = {"dashed": (0, (4, 3)), "dotted": (0, (1, 1.6))}
 
-_TITLE_INCHES, _GAP_INCHES = 0.35, 0.2
+_TITLE_INCHES, _GAP_INCHES = 0.35, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +91,9 @@ def draw_networks(
         legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
     if membership is not None:
         handles = [_group_handle(code) for code in range(len(membership.categories))]
-        legends.add(handles, [canvas.shorten(group) for group in membership.categories])
+        legends.add(handles, canvas.shorten(membership.categories))
     if nodes.numbered:
-        entries = [f"{k}  {canvas.shorten(name, 80)}" for k, name in enumerate(names, 1)]
+        entries = [f"{number}  {name}" for number, name in enumerate(canvas.shorten(names, 80), 1)]
         legends.add([Line2D([], [], visible=False) for _ in names], entries, handle_length=0)
     if ax is None:
         _place_axes(axes, side / 72, legends.depth / 72)
@@ -138,12 +138,12 @@ class _Widths:
     thickest: float
 
     def of(self, weights: Any) -> Any:
-        return np.maximum(self.thickest * np.abs(weights) / (self.heaviest or 1), 0.45)
+        return np.maximum(self.thickest * np.abs(weights) / (self.heaviest or 1), 0.6)
 
 
 def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _Widths) -> None:
     edges = panel.edges.sort_values("mean", key=np.abs)
-    segments = list(nodes.centres[np.column_stack(edge_ends(names, edges))])
+    segments = list(route(nodes.centres, edge_ends(names, edges), nodes.diameter / 2))
     # Many lines fade, so that the nodes and the heavy edges stay in view.
     opacity = float(np.clip(8 / np.sqrt(len(edges) + 1), 0.12, 0.9))
     if panel.style == "weighted":
@@ -217,7 +217,8 @@ class _Legends:
 
     def add(self, handles: Sequence[Artist], labels: list[str], handle_length: float = 1.6) -> None:
         widths = [
-            canvas.text_size(label, SMALL)[0] + SMALL * (handle_length + 2) for label in labels
+            canvas.text_size(label, SMALL)[0] + SMALL * (1.3 * handle_length + 1.4)
+            for label in labels
         ]
         columns = len(labels) if sum(widths) <= self._width else int(self._width // max(widths))
         rows = -(-len(labels) // max(columns, 1))

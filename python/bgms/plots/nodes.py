@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bgms._arguments import choice
 from bgms.plots.canvas import SMALL, shorten, text_size, wrap
-from bgms.plots.layout import Points, fit_square
+from bgms.plots.layout import Ends, Points, fit_square, route
 
 Labels: TypeAlias = Literal["auto", "names", "numbers"]
 
@@ -39,12 +39,12 @@ def arrange(
     names: Sequence[object],
     layout: Points,
     side: float,
-    ends: tuple[NDArray[np.intp], NDArray[np.intp]],
+    ends: Ends,
     labels: Labels,
 ) -> Nodes:
     """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`."""
     choice("labels", labels, "auto", "names", "numbers")
-    texts, unit = [shorten(name) for name in names], fit_square(layout)
+    texts, unit = shorten(names), fit_square(layout)
     largest = min(0.3 * side / np.sqrt(len(names)) + 9, 38)
     if labels != "numbers":
         nodes = _inside(texts, unit, side, SMALL - 0.5)
@@ -66,9 +66,7 @@ def _inside(texts: Sequence[str], unit: Points, side: float, size: float) -> Nod
     return Nodes(centres, diameter, texts, centres, size)
 
 
-def _beside(
-    texts: Sequence[str], unit: Points, side: float, ends: tuple[NDArray[np.intp], NDArray[np.intp]]
-) -> tuple[Nodes, bool]:
+def _beside(texts: Sequence[str], unit: Points, side: float, ends: Ends) -> tuple[Nodes, bool]:
     """Each label at the best of some places around its node, and whether all of them are clear."""
     diameter, size = float(np.clip(0.17 * side / np.sqrt(len(texts)), 7, 14)), SMALL - 0.5
     halves = np.array([text_size(text, size) for text in texts]) / 2 + [1.5, 0.5]
@@ -86,8 +84,7 @@ def _beside(
     clashes = (to_nodes < 1.5).sum(axis=2) + outside
 
     # A label should also keep off lines, and off other nodes, to which it might seem to belong.
-    steps = np.linspace(0, 1, 40)[:, None, None]
-    on_lines = (steps * centres[ends[0]] + (1 - steps) * centres[ends[1]]).reshape(-1, 2)
+    on_lines = route(centres, ends, diameter / 2).reshape(-1, 2)
     covered = [
         (np.abs(around[:, None] - on_lines) < half).all(axis=2).sum(axis=1)
         for around, half in zip(places, halves, strict=True)

@@ -38,7 +38,7 @@ def draw_clusters(
     order = np.lexsort((-belonging, blocks))
     matrix = co_clustering.iloc[order, order]
 
-    names = [canvas.shorten(name, 36) for name in matrix.index]
+    names = canvas.shorten(matrix.index, 36)
     size = SMALL if len(names) <= 30 else 6.5
     side = max(2.6, len(names) * size * 1.25 / 72)
     margin = max(canvas.text_size(name, size)[0] for name in names) / 72

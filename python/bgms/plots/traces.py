@@ -29,9 +29,7 @@ def draw_traces(
     for row, title in enumerate(titles):
         left, right = axes[2 * row : 2 * row + 2]
         for chain, colour in zip(range(chains), cycle(_COLOURS)):
-            left.plot(
-                steps, draws[chain, :, row], ".", color=colour, ms=1.6, mew=0, rasterized=True
-            )
+            left.plot(steps, draws[chain, :, row], color=colour, lw=0.4, alpha=0.6)
             right.plot(steps, running[chain, :, row], color=colour, lw=1, label=str(chain))
         left.set_title(title, loc="left", size=NORMAL, **LITERAL)
         left.set_ylabel("Weight ω")
