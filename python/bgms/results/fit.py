@@ -13,7 +13,7 @@ from bgms._arguments import choice, real
 from bgms._plan import Settings, make_plan
 from bgms._progress import Watcher
 from bgms.data import CodedTable
-from bgms.results import centrality, export, graphs, notebook, scales, text
+from bgms.results import centrality, export, graphs, methods, notebook, scales, text
 from bgms.results.centrality import Measure
 from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
 from bgms.results.graphs import Graph
@@ -174,6 +174,10 @@ class Fit:
     def clusters(self) -> Clusters:
         """How the variables fall into blocks, for a fit with `edge_prior=bgms.sbm_prior()`."""
         return Clusters(self._core, self._pairs.names)
+
+    def methods(self, evidence_threshold: float = 10) -> str:
+        """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
+        return methods.paragraph(self, evidence_threshold)
 
     @property
     def plot(self) -> "Plots":

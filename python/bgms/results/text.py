@@ -19,13 +19,13 @@ _NAMES_SHOWN = 12
 STRONGEST = "The largest weights ω, with 95% intervals (all pairs are in .edges()):"
 
 
-def heading(fit: "Fit") -> str:
+def heading(fit: "Fit", *, warnings: bool = True) -> str:
     """The data, their coding, the run and its warnings."""
     lines = [
         data_line(fit),
         *(f"  {line}" for line in _codings(fit)),
         run_line(fit),
-        *(f"Warning: {message}" for message in fit.warnings),
+        *(f"Warning: {message}" for message in fit.warnings if warnings),
     ]
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
 
@@ -63,9 +63,12 @@ def verdict_line(fit: "Fit", threshold: float = 10) -> str:
     return line + (f" ({fragile} could change in a longer run)" if fragile else "")
 
 
-def strongest_edges(fit: "Fit") -> pd.DataFrame:
+def strongest_edges(fit: "Fit", threshold: float = 10) -> pd.DataFrame:
     """The few largest weights among the edges that are present."""
-    edges, columns = fit.edges().rename_axis(columns=None), ["a", "b", "mean", "lower", "upper"]
+    edges, columns = (
+        fit.edges(threshold).rename_axis(columns=None),
+        ["a", "b", "mean", "lower", "upper"],
+    )
     if fit.settings["edge_selection"]:
         edges = edges[edges["verdict"] == "present"]
         columns += ["inclusion_probability", "log_bf"]

@@ -1,0 +1,50 @@
+"""The command ``bgms``."""
+
+import argparse
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import bgms
+from bgms.cli import fit
+from bgms.cli.messages import with_flags
+
+__all__ = ["main"]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See {self.prog} --help.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A stream in a narrow encoding must not fail a finished run over an "ω".
+        sys.stdout.reconfigure(errors="backslashreplace")
+    parser = _Parser(prog="bgms", description=bgms.__doc__)
+    parser.add_argument("--version", action="version", version=f"bgms {bgms.__version__}")
+    fit.register(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
+    options = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", bgms.BgmsWarning)
+            warnings.showwarning = lambda message, *_, **__: _tell("Warning", str(message))
+            options.run(options)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        print(f"Error: {cause}", file=sys.stderr)
+        return 1
+    except (ValueError, RuntimeError, MemoryError) as error:
+        _tell("Error", str(error) or type(error).__name__)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _tell(kind: str, message: str) -> None:
+    print(f"{kind}: {with_flags(message)}", file=sys.stderr)

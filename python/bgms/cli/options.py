@@ -1,0 +1,214 @@
+"""The flags that say how to read a file and fit it, and the keywords that they stand for.
+
+A flag that is not given yields no keyword, so that every default is that of `bgms.bgm`.
+"""
+
+import argparse
+import csv
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import bgms
+from bgms.data.frames import as_frame
+
+Keywords = dict[str, Any]
+
+_READING = ("sheet", "decimal", "encoding")
+_PASSED_ON = (
+    *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
+    *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
+    *("iter", "warmup", "chains", "cores", "seed"),
+)
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="a CSV, TSV, .xlsx or .sav file")
+    add = _group(
+        parser,
+        "data",
+        "Lists are separated by commas. With COLUMNS= before it, a value is for those columns "
+        "only, and the flag can be repeated.",
+    )
+    add("--columns", action="append", metavar="COLUMNS", help="use only these, in this order")
+    add("--exclude", action="append", metavar="COLUMNS", help="leave these out")
+    for flag, value, meaning in (
+        ("--variable-type", "TYPE", "binary, ordinal, blume-capel or continuous; else inferred"),
+        ("--levels", "LOW,...,HIGH", "the order of categories that are text"),
+        (
+            "--missing-values",
+            "CODE,...",
+            "codes for no answer; if negative: --missing-values=-9,-8",
+        ),
+        ("--baseline-category", "VALUE", "the baseline of Blume-Capel variables"),
+    ):
+        add(flag, action="append", metavar=f"[COLUMNS=]{value}", help=meaning)
+    add(
+        "--na-action",
+        choices=["listwise", "impute"],
+        help="drop incomplete rows (the default), or impute their missing values",
+    )
+    add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "model", "A PRIOR is a family, with any constants after a colon.")
+    on_reals = _prior_reader("normal", "cauchy", "beta-prime")
+    add(
+        "--interaction-prior",
+        type=on_reals,
+        metavar="PRIOR",
+        help="on weights: normal:1 (the default), cauchy:SCALE or beta-prime:A,B",
+    )
+    add(
+        "--threshold-prior",
+        type=on_reals,
+        metavar="PRIOR",
+        help="on thresholds, from the same families; by default beta-prime:0.5,0.5",
+    )
+    add(
+        "--edge-prior",
+        type=_prior_reader("bernoulli", "beta-bernoulli", "sbm"),
+        metavar="PRIOR",
+        help="on the graph: bernoulli:0.5 (the default), beta-bernoulli:A,B or sbm",
+    )
+    add(
+        "--no-edge-selection",
+        dest="edge_selection",
+        action="store_false",
+        help="estimate every weight, and test none",
+    )
+    add(
+        "--pseudolikelihood-weight",
+        type=float,
+        metavar="W",
+        help="0.5 (the default) gives calibrated evidence, and 1 the posterior of R bgms",
+    )
+
+
+def add_sampler_flags(parser: argparse.ArgumentParser) -> None:
+    add = _group(parser, "sampler")
+    for flag, meaning in (
+        ("--iter", "draws kept from each chain; 2000 by default"),
+        ("--warmup", "iterations spent on tuning first"),
+        ("--chains", "independent chains; 4 by default"),
+        ("--cores", "the most threads to use; by default all cores"),
+        ("--seed", "fixes every draw; by default one is drawn and reported"),
+        ("--nuts-max-depth", "the most doublings of a NUTS trajectory"),
+    ):
+        add(flag, type=int, metavar="N", help=meaning)
+    add("--target-accept", type=float, metavar="RATE", help="the acceptance rate to tune for")
+    methods = "auto", "nuts", "adaptive-metropolis", "gibbs"
+    add("--update-method", choices=methods, metavar="NAME", help=", ".join(methods))
+
+
+def read_file(options: argparse.Namespace) -> pd.DataFrame:
+    return bgms.read_table(options.file, **_given(options, _READING))
+
+
+def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:
+    """The keywords of `bgms.bgm` that the flags ask for."""
+    names, keywords = list(table.columns), _given(options, _PASSED_ON)
+    if "columns" in options or "exclude" in options:
+        chosen = _columns(getattr(options, "columns", []), "--columns", table)
+        excluded = _columns(getattr(options, "exclude", []), "--exclude", table)
+        keywords["columns"] = [name for name in chosen or names if name not in excluded]
+    readers: dict[str, Callable[[str], object]] = {
+        "variable_type": str,
+        "baseline_category": _value,
+        "levels": _values,
+        "missing_values": _values,
+    }
+    for keyword, entries in _given(options, readers).items():
+        keywords[keyword] = _by_column(keyword, entries, readers[keyword], names)
+    return keywords
+
+
+def column_list(text: str, names: Sequence[str]) -> list[str]:
+    """One column's whole name, whatever it contains, or else a list."""
+    return [text] if text in names else _items(text)
+
+
+def quote_item(text: str) -> str:
+    """Text as it is written in a list."""
+    return '"{}"'.format(text.replace('"', '""')) if "," in text else text
+
+
+def _group(parser: argparse.ArgumentParser, title: str, about: str | None = None) -> Any:
+    return parser.add_argument_group(title, about, argument_default=argparse.SUPPRESS).add_argument
+
+
+def _given(options: argparse.Namespace, keywords: Iterable[str]) -> Keywords:
+    return {keyword: getattr(options, keyword) for keyword in keywords if keyword in options}
+
+
+def _items(text: str) -> list[str]:
+    items = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))
+    return [item.strip() for item in items]
+
+
+def _value(text: str) -> str | float:
+    try:
+        return text if text.casefold() == "nan" else float(text)
+    except ValueError:
+        return text
+
+
+def _values(text: str) -> list[str | float]:
+    return [_value(item) for item in _items(text)]
+
+
+def _columns(entries: Iterable[str], flag: str, table: pd.DataFrame) -> list[str]:
+    names = [name for entry in entries for name in column_list(entry, list(table.columns))]
+    as_frame(table).require(names, flag)
+    return names
+
+
+def _by_column(
+    keyword: str, entries: Sequence[str], read: Callable[[str], object], names: Sequence[str]
+) -> object:
+    """One value for all columns, or a dict by name."""
+    by_name: Keywords = {}
+    for entry in entries:
+        columns, value = _split(entry, names)
+        if not columns and len(entries) == 1:
+            return read(value)
+        if not columns or by_name.keys() & set(columns):
+            raise ValueError(
+                f"Give {keyword}= either once for all columns, or once for each column that needs "
+                "it, as COLUMNS=...."
+            )
+        by_name.update(dict.fromkeys(columns, read(value)))
+    return by_name
+
+
+def _split(entry: str, names: Sequence[str]) -> tuple[list[str], str]:
+    """The columns and the value of "COLUMNS=VALUE". Either side may hold an "=" of its own."""
+    cuts = [place for place, letter in enumerate(entry) if letter == "=" and place]
+    splits = [(column_list(entry[:cut], names), entry[cut + 1 :]) for cut in cuts]
+    known = [split for split in splits if set(split[0]) <= set(names)]
+    # A misspelt column is reported as one, but a label such as "<=5" is no column at all.
+    misspelt = [split for split in splits if not split[0][-1].endswith(("<", ">"))]
+    return next(iter(known + misspelt), ([], entry))
+
+
+def _prior_reader(*families: str) -> Callable[[str], bgms.Prior]:
+    def read(text: str) -> bgms.Prior:
+        family, _, constants = text.partition(":")
+        if family not in families:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} must be one of {', '.join(families)}, with any constants after a colon"
+            )
+        make: Callable[..., bgms.Prior] = getattr(bgms, f"{family.replace('-', '_')}_prior")
+        try:
+            return make(*map(float, _items(constants)))
+        except TypeError:
+            raise argparse.ArgumentTypeError(f"{text!r} has too many constants") from None
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+    return read
