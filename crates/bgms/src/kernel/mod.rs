@@ -17,6 +17,7 @@ mod cholesky;
 mod lanes;
 mod level;
 mod matrix;
+mod power_table;
 mod softmax;
 mod vector;
 
@@ -26,7 +27,6 @@ pub use lanes::{LANES, Padded};
 pub(crate) use level::at_every_level;
 pub use level::instruction_set;
 pub use matrix::Matrix;
-pub use softmax::{
-    MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, multiply_by_table, softmax_rows,
-};
+pub use power_table::{CodedColumn, PowerTable};
+pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use vector::{add_scaled, dot, exp_in_place};

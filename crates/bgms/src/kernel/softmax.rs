@@ -144,22 +144,17 @@ fn scaled_exp<S: Simd, const CAPACITY: usize>(simd: S, logs: &[f64]) -> ([f64; C
         largest = if log > largest { log } else { largest };
     }
     let mut scaled = [0.0; CAPACITY];
+    if let &[first, second] = logs {
+        // One scalar exponential is done before a block of them could be.
+        scaled[..2].fill((-(first - second).abs()).exp());
+        scaled[usize::from(second > first)] = 1.0;
+        return (scaled, largest);
+    }
     for (scaled, logs) in scaled.chunks_mut(LANES).zip(logs.chunks(LANES)) {
         let block = f64x8::from_fn(simd, |lane| logs.get(lane).map_or(0.0, |log| log - largest));
         scaled[..logs.len()].copy_from_slice(&lanes::exp(block).as_slice()[..logs.len()]);
     }
     (scaled, largest)
-}
-
-/// out = t · table[code], row by row.
-pub fn multiply_by_table(t: &[f64], codes: &[u8], table: &[f64; 256], out: &mut [f64]) {
-    let codes = codes.as_chunks::<LANES>().0;
-    vectorised!(simd => {
-        for ((out, t), codes) in blocks_mut(out).iter_mut().zip(blocks(t)).zip(codes) {
-            let factor = f64x8::from_fn(simd, |lane| table[usize::from(codes[lane])]);
-            (load(simd, t) * factor).store_array(out);
-        }
-    });
 }
 
 /// Returns Σ w ln Σ_c exp(h_c + c·r) over the rows, for any finite h and r, and writes the
@@ -262,16 +257,5 @@ mod tests {
         };
         on_awkward_shapes(|_| 1.0, check);
         on_awkward_shapes(|_| 1000.0, check);
-    }
-
-    #[test]
-    fn table_lookups_match_scalar_code() {
-        at_every_level(|| {
-            let table: [f64; 256] = normals(1, 256).try_into().unwrap();
-            let (t, mut out) = (normals(2, 24), [0.0; 24]);
-            let codes: Vec<u8> = (0..24).map(|v| v * 7 % 11).collect();
-            multiply_by_table(&t, &codes, &table, &mut out);
-            (0..24).for_each(|v| assert_eq!(out[v], t[v] * table[usize::from(codes[v])]));
-        });
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::metric::{Metric, Whitening};
-use super::nuts::{MAX_STEP, Nuts, Target};
+use super::nuts::{MAX_STEP, Nuts, Target, Tuning};
 use super::step_size::{self, DualAveraging};
 use super::warmup::Window;
 use crate::model::Model;
@@ -100,9 +100,12 @@ impl Hamiltonian {
         progress: &Progress,
     ) -> (f64, Trajectory) {
         self.begin(model, rng);
+        // Imputed cells shift the target between transitions, and overshooting would amplify that.
+        let overshoot = model.state().latent.is_empty();
+        let tuning =
+            Tuning { step_size: self.step_size, max_depth: settings.nuts_max_depth, overshoot };
         let mut target = Whitened { model, frame: &mut self.frame, progress };
-        let transition =
-            self.nuts.transition(&mut target, self.step_size, settings.nuts_max_depth, rng);
+        let transition = self.nuts.transition(&mut target, tuning, rng);
         target.move_to(transition.position);
         if let Some(averaging) = &mut self.averaging {
             self.step_size = averaging.update(transition.acceptance_rate);

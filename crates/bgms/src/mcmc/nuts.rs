@@ -192,10 +192,10 @@ impl Nuts {
     pub fn transition(
         &mut self,
         target: &mut dyn Target,
-        step_size: f64,
-        max_depth: u32,
+        tuning: Tuning,
         rng: &mut Stream,
     ) -> Transition<'_> {
+        let Tuning { step_size, max_depth, overshoot } = tuning;
         self.subtrees.resize_with(max_depth as usize, Tree::default);
         let initial_energy = self.ends[0].energy();
         self.whole.become_leaf(&self.ends[0], initial_energy, 0.0);
@@ -211,11 +211,12 @@ impl Nuts {
             growth = builder.grow(&mut self.ends[usize::from(forward)], step, &mut new[0], spare);
             depth += 1;
             if growth == Growth::Continues {
-                // Favouring the new half moves further, and keeps the target all the same.
-                if random::accept(new[0].log_weight - self.whole.log_weight, builder.rng) {
+                let old_log_weight = self.whole.log_weight;
+                growth = self.whole.append(&mut new[0]);
+                let rival = if overshoot { old_log_weight } else { self.whole.log_weight };
+                if random::accept(new[0].log_weight - rival, builder.rng) {
                     self.whole.take_choice(&mut new[0]);
                 }
-                growth = self.whole.append(&mut new[0]);
             }
         }
         Transition {
@@ -232,6 +233,16 @@ impl Nuts {
             },
         }
     }
+}
+
+/// How a transition is made.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub step_size: f64,
+    pub max_depth: u32,
+    /// Whether to favour the newer half of the trajectory. That keeps the target all the same, and
+    /// tends to land on its far side, which makes successive draws better than independent.
+    pub overshoot: bool,
 }
 
 /// The outcome of one transition.
@@ -274,10 +285,12 @@ mod tests {
     ) -> Vec<(Vec<f64>, f64, Trajectory)> {
         let (mut nuts, mut rng) = (Nuts::default(), random::stream(1, 0));
         let zeros = vec![0.0; target.origin.len()];
-        let draw = |_| {
+        let draw = |turn: usize| {
+            let tuning =
+                Tuning { step_size: step, max_depth: depth, overshoot: turn.is_multiple_of(2) };
             let mut gradient = zeros.clone();
             nuts.begin(target.evaluate(&zeros, &mut gradient), &gradient, &mut rng);
-            let transition = nuts.transition(&mut target, step, depth, &mut rng);
+            let transition = nuts.transition(&mut target, tuning, &mut rng);
             add_scaled(&mut target.origin, 1.0, transition.position);
             (target.origin.clone(), transition.acceptance_rate, transition.trajectory)
         };

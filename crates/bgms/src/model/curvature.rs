@@ -17,6 +17,8 @@ pub struct Block {
     pub slopes: Matrix,
     /// D − CᵀA⁻¹C: the curvature that is left when they do follow.
     pub remainder: Matrix,
+    /// The diagonal of CᵀA⁻¹C: the curvature that following takes away.
+    pub absorbed: Vec<f64>,
 }
 
 impl Block {
@@ -32,7 +34,9 @@ impl Block {
         let remainder = Matrix::from_fn(shared.len(), shared.len(), |k, l| {
             hessian[(size + k, size + l)] + dot(&hessian.row(size + k)[..size], slopes.row(l))
         });
-        Ok(Self { own, shared, factor, slopes, remainder })
+        let absorbed =
+            (0..shared.len()).map(|k| hessian[(size + k, size + k)] - remainder[(k, k)]).collect();
+        Ok(Self { own, shared, factor, slopes, remainder, absorbed })
     }
 }
 

@@ -27,6 +27,14 @@ pub struct State {
     pub latent: Vec<f64>,
 }
 
+impl State {
+    /// The empty graph, with every value zero.
+    pub fn zeros(layout: &Layout, latent: usize) -> Self {
+        let (graph, parameters) = (vec![false; layout.indicators()], vec![0.0; layout.slots()]);
+        Self { graph, parameters, latent: vec![0.0; latent] }
+    }
+}
+
 /// A posterior over graphs and parameters: its mathematics and its caches.
 ///
 /// A model always stands at one [`State`]. The chain owns the random stream and all tuning.

@@ -113,6 +113,13 @@ impl Density {
         sum
     }
 
+    /// The sum of the log densities of the `weights` that are `present`; the others are zero.
+    /// Writes the derivative at each to `slopes`.
+    pub fn log_sum_present(&self, weights: &[f64], present: &[bool], slopes: &mut [f64]) -> f64 {
+        let absent = present.iter().filter(|present| !**present).count();
+        self.log_sum(weights, slopes) - absent as f64 * self.log(0.0)
+    }
+
     /// The precision of a normal distribution that stands in for this one near x; always positive.
     pub fn precision_near(&self, x: f64) -> f64 {
         match self.prior {

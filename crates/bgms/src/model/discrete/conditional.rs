@@ -2,7 +2,7 @@
 
 use super::Scores;
 use crate::kernel::{
-    self, LANES, Matrix, POWER_LIMIT, Padded, PowerSeries, dot, exp_in_place, softmax_rows,
+    self, Matrix, POWER_LIMIT, Padded, PowerSeries, dot, exp_in_place, softmax_rows,
 };
 
 /// How much of a conditional to compute.
@@ -12,6 +12,17 @@ pub enum Detail {
     Value,
     /// Its derivatives too.
     Gradient,
+}
+
+/// A new weight for one neighbour. A weight of zero stands for no neighbour.
+#[derive(Clone, Copy, Debug)]
+pub struct Reweighting {
+    /// The other variable.
+    pub neighbour: usize,
+    /// Its weight in the current conditional.
+    pub from: f64,
+    /// Its new weight.
+    pub to: f64,
 }
 
 /// A variable's potentials and weights, with the log likelihood and derivatives that they give.
@@ -24,12 +35,13 @@ pub struct Conditional {
     /// The power to which the likelihood is raised.
     power: f64,
     pub(super) potentials: Vec<f64>,
-    /// Each neighbour j with ω_ij.
+    /// Each neighbour j with ω_ij. Most trials are refused, so one that is near the current
+    /// conditional leaves these stale, and notes in `inherits` how its own differ from that one's.
     pub(super) weights: Vec<(usize, f64)>,
+    inherits: Option<Option<Reweighting>>,
+    sums: WeightSums,
     centred_potentials: Vec<f64>,
-    /// A bound on |code × centred rest score|.
-    reach: f64,
-    /// For each row, exp(centred rest score) if `reach` allows the power series, else that score.
+    /// For each row, exp(centred rest score) if the power series can take it, else that score.
     rest: Padded,
     log_likelihood: f64,
     detail: Detail,
@@ -38,17 +50,33 @@ pub struct Conditional {
     potential_gradient: Vec<f64>,
 }
 
-/// Working memory that conditionals share.
-#[derive(Clone, Debug)]
-pub(super) struct Scratch {
-    table: Box<[f64; 256]>,
-    probabilities: Matrix,
+/// Sums over the neighbours.
+#[derive(Clone, Copy, Debug, Default)]
+struct WeightSums {
+    /// A rest score less its centred form.
+    offset: f64,
+    /// A bound on the size of a centred rest score.
+    bound: f64,
+    /// Σ code × centred rest score over the rows.
+    observed: f64,
 }
 
-impl Default for Scratch {
-    fn default() -> Self {
-        Self { table: Box::new([0.0; 256]), probabilities: Matrix::default() }
+impl WeightSums {
+    #[inline]
+    fn add(&mut self, scores: &Scores, variable: usize, change: Reweighting) {
+        let Reweighting { neighbour, from, to } = change;
+        let centring = scores.centrings[neighbour];
+        self.offset += 2.0 * (to - from) * centring.offset;
+        self.bound += 2.0 * (to.abs() - from.abs()) * centring.spread;
+        self.observed += 2.0 * (to - from) * scores.centred_product(variable, neighbour);
     }
+}
+
+/// Working memory that conditionals share.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scratch {
+    table: kernel::PowerTable,
+    probabilities: Matrix,
 }
 
 impl Conditional {
@@ -59,8 +87,9 @@ impl Conditional {
             power,
             potentials: by_category.clone(),
             weights: Vec::with_capacity(scores.scales().len()),
+            inherits: None,
+            sums: WeightSums::default(),
             centred_potentials: by_category.clone(),
-            reach: 0.0,
             rest: Padded::zeros(scores.distinct_rows()),
             log_likelihood: 0.0,
             detail: Detail::Value,
@@ -87,8 +116,9 @@ impl Conditional {
         self.weight_derivative(scores)(j, dot(&self.expected, scores.centred.row(j)))
     }
 
-    /// Calls `emit(j, derivative by its weight)` for every neighbour j.
+    /// Calls `emit(j, derivative by its weight)` for every neighbour j of a current conditional.
     pub fn weight_gradients(&self, scores: &Scores, mut emit: impl FnMut(usize, f64)) {
+        debug_assert!(self.inherits.is_none());
         let derivative = self.weight_derivative(scores);
         let neighbours = self.weights.iter().map(|&(j, _)| j);
         scores.centred.dot_rows(neighbours, &self.expected, |j, sum| emit(j, derivative(j, sum)));
@@ -96,58 +126,57 @@ impl Conditional {
 
     /// 2 Σ (code − expected code) x_j, as a function of j and Σ expected code × centred code j.
     fn weight_derivative(&self, scores: &Scores) -> impl Fn(usize, f64) -> f64 {
-        let (i, power) = (self.variable, self.power);
-        let (code_sum, excess) =
-            (first_moment(&scores.counts[i]), first_moment(self.potential_gradient()));
+        let by_code = self.potential_gradient().iter().zip(0u8..);
+        let excess: f64 = by_code.map(|(derivative, code)| f64::from(code) * derivative).sum();
         move |j, expected| {
-            let observed = scores.products[(i, j)] - scores.centres[j] * code_sum;
-            2.0 * (power * (observed - expected) + scores.offset(j) * excess)
+            let centred = scores.centred_product(self.variable, j) - expected;
+            2.0 * (self.power * centred + scores.centrings[j].offset * excess)
         }
     }
 
     /// Computes everything from the potentials and weights.
     pub(super) fn evaluate(&mut self, scores: &Scores, detail: Detail, scratch: &mut Scratch) {
-        self.centre(scores);
-        self.rebuild_rest(scores);
-        self.sum_rows(scores, detail, scratch);
-    }
-
-    /// Becomes `base` with its own potentials and, if given, another weight for one variable.
-    /// Scores are small integers, so the new weight multiplies exp(r) by an entry of a small table.
-    pub(super) fn evaluate_near(
-        &mut self,
-        base: &Self,
-        change: Option<(usize, f64)>,
-        scores: &Scores,
-        detail: Detail,
-        scratch: &mut Scratch,
-    ) {
-        self.weights.clone_from(&base.weights);
-        let step = change.map(|(j, weight)| (j, weight - self.replace_weight(j, weight)));
-        self.centre(scores);
-        match step {
-            None => self.rest.copy_from_slice(&base.rest),
-            Some((j, step)) if self.is_moderate() && base.is_moderate() => {
-                let table =
-                    &mut scratch.table[..scores.scales()[j].categories.next_multiple_of(LANES)];
-                for (entry, code) in table.iter_mut().zip(0u8..) {
-                    *entry = 2.0 * step * (f64::from(code) - scores.centres[j]);
-                }
-                exp_in_place(table);
-                kernel::multiply_by_table(
-                    &base.rest,
-                    &scores.codes[j],
-                    &scratch.table,
-                    &mut self.rest,
-                );
-            }
-            Some(_) => self.rebuild_rest(scores),
+        let mut sums = WeightSums::default();
+        for &(neighbour, to) in &self.weights {
+            sums.add(scores, self.variable, Reweighting { neighbour, from: 0.0, to });
+        }
+        (self.sums, self.inherits) = (sums, None);
+        scores.centred.combine_rows(doubled(&self.weights), &mut self.rest);
+        if self.is_moderate() {
+            exp_in_place(&mut self.rest);
         }
         self.sum_rows(scores, detail, scratch);
     }
 
-    /// Computes the derivatives, if only the value was asked for.
-    pub(super) fn complete(&mut self, scores: &Scores, scratch: &mut Scratch) {
+    /// Becomes `base` with its own potentials and at most one other weight. Scores are small
+    /// integers, so a new weight multiplies exp(r) by an entry of a small table.
+    pub(super) fn evaluate_near(
+        &mut self,
+        base: &Self,
+        change: Option<Reweighting>,
+        scores: &Scores,
+        detail: Detail,
+        scratch: &mut Scratch,
+    ) {
+        (self.sums, self.inherits) = (base.sums, Some(change));
+        if let Some(change) = change {
+            self.sums.add(scores, self.variable, change);
+            if !(self.is_moderate() && base.is_moderate()) {
+                self.inherit_weights(base);
+                return self.evaluate(scores, detail, scratch);
+            }
+            let (j, step) = (change.neighbour, 2.0 * (change.to - change.from));
+            let column = scores.coded(j);
+            scratch.table.multiply(&base.rest, step, column, &mut self.rest);
+        } else {
+            self.rest.copy_from_slice(&base.rest);
+        }
+        self.sum_rows(scores, detail, scratch);
+    }
+
+    /// Computes what a trial left out, so that it can replace `base`.
+    pub(super) fn complete(&mut self, base: &Self, scores: &Scores, scratch: &mut Scratch) {
+        self.inherit_weights(base);
         if self.detail == Detail::Value {
             self.sum_rows(scores, Detail::Gradient, scratch);
         }
@@ -156,62 +185,41 @@ impl Conditional {
     /// The probability of each category (a row each) in each row of the data.
     pub(super) fn probabilities(&self, scores: &Scores) -> Matrix {
         let (mut rest, mut probabilities) = (self.rest.clone(), Matrix::default());
-        scores.centred.combine_rows(self.doubled_weights(), &mut rest);
+        scores.centred.combine_rows(doubled(&self.weights), &mut rest);
         softmax_rows(&self.centred_potentials, &rest, &scores.multiplicities, &mut probabilities);
         probabilities
     }
 
-    /// Sets the weight of variable j, where zero removes it, and returns the old one.
-    fn replace_weight(&mut self, j: usize, weight: f64) -> f64 {
-        let place = self.weights.iter().position(|&(neighbour, _)| neighbour == j);
-        let old = place.map_or(0.0, |place| self.weights.swap_remove(place).1);
-        if weight != 0.0 {
-            self.weights.push((j, weight));
+    fn inherit_weights(&mut self, base: &Self) {
+        let Some(change) = self.inherits.take() else { return };
+        self.weights.clone_from(&base.weights);
+        if let Some(Reweighting { neighbour, to, .. }) = change {
+            self.weights.retain(|&(j, _)| j != neighbour);
+            self.weights.extend((to != 0.0).then_some((neighbour, to)));
         }
-        old
     }
 
-    fn doubled_weights(&self) -> impl Iterator<Item = (usize, f64)> + Clone + '_ {
-        self.weights.iter().map(|&(j, weight)| (j, 2.0 * weight))
+    /// A bound on |code × centred rest score|.
+    fn reach(&self) -> f64 {
+        self.sums.bound * f64::from(self.potentials.len() as u8 - 1)
     }
 
     fn is_moderate(&self) -> bool {
-        self.reach <= POWER_LIMIT
-    }
-
-    fn centre(&mut self, scores: &Scores) {
-        let (mut offset, mut bound) = (0.0, 0.0);
-        for (j, weight) in self.doubled_weights() {
-            offset += weight * scores.offset(j);
-            bound += weight.abs() * scores.spread(j);
-        }
-        self.reach = bound * (self.potentials.len() - 1) as f64;
-        for (code, centred) in self.centred_potentials.iter_mut().enumerate() {
-            *centred = self.potentials[code] + code as f64 * offset;
-        }
-    }
-
-    fn rebuild_rest(&mut self, scores: &Scores) {
-        let terms = self.weights.iter().map(|&(j, weight)| (j, 2.0 * weight));
-        scores.centred.combine_rows(terms, &mut self.rest);
-        if self.is_moderate() {
-            exp_in_place(&mut self.rest);
-        }
+        self.reach() <= POWER_LIMIT
     }
 
     fn sum_rows(&mut self, scores: &Scores, detail: Detail, scratch: &mut Scratch) {
-        let (i, counts) = (self.variable, &scores.counts[self.variable]);
-        let code_sum = first_moment(counts);
-        let mut observed: f64 =
-            counts.iter().zip(&self.centred_potentials).map(|(n, h)| n * h).sum();
-        for (j, weight) in self.doubled_weights() {
-            observed += weight * (scores.products[(i, j)] - scores.centres[j] * code_sum);
+        let (counts, mut observed) = (scores.counts(self.variable), self.sums.observed);
+        let categories = self.centred_potentials.iter_mut().zip(&self.potentials).zip(counts);
+        for (((centred, potential), count), code) in categories.zip(0u8..) {
+            *centred = potential + f64::from(code) * self.sums.offset;
+            observed += count * *centred;
         }
         // The kernels leave the expected counts in `potential_gradient`.
         let log_normalisers = if self.is_moderate() {
             let series = PowerSeries {
                 log_coefficients: &self.centred_potentials,
-                reach: self.reach,
+                reach: self.reach(),
                 weights: &scores.multiplicities,
             };
             match detail {
@@ -245,8 +253,6 @@ impl Conditional {
     }
 }
 
-/// Σ c · values[c].
-#[inline]
-fn first_moment(values: &[f64]) -> f64 {
-    values.iter().zip(0u8..).map(|(value, code)| f64::from(code) * value).sum()
+fn doubled(weights: &[(usize, f64)]) -> impl Iterator<Item = (usize, f64)> + Clone {
+    weights.iter().map(|&(j, weight)| (j, 2.0 * weight))
 }

@@ -53,13 +53,13 @@ impl Pseudolikelihood {
         let mut set_weights = |k: usize, first: usize, by_row: &[f64]| {
             let total: f64 = by_row.iter().sum();
             scores.centred.dot_rows((first..p).filter(|&j| j != variable), by_row, |j, centred| {
-                set(k, place(j), centred + scores.offset(j) * total);
+                set(k, place(j), centred + scores.centrings[j].offset * total);
             });
         };
         (0..own).for_each(|k| set_weights(k, 0, &covariance(k, own)));
         let (variance, mut scaled) = (covariance(own, own), Padded::zeros(rows));
         for j in (0..p).filter(|&j| j != variable) {
-            let offset = scores.offset(j);
+            let offset = scores.centrings[j].offset;
             for (scaled, (variance, centred)) in
                 scaled.iter_mut().zip(variance.iter().zip(scores.centred.row(j)))
             {

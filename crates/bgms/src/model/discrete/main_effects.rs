@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::data::Scale;
+use crate::kernel::MAX_CATEGORIES;
 
 /// The main effects of all discrete variables, which take the first slots of a model.
 ///
@@ -40,16 +41,42 @@ impl MainEffects {
     /// Writes the potentials that a variable's own `parameters` give.
     #[inline]
     pub fn potentials(&self, variable: usize, parameters: &[f64], potentials: &mut [f64]) {
+        self.potentials_of_sum(variable, parameters, &[0.0; MAX_CATEGORIES], potentials);
+    }
+
+    /// Writes the potentials that the sum of two sets of a variable's own parameters gives.
+    #[inline]
+    pub fn potentials_of_sum(
+        &self,
+        variable: usize,
+        first: &[f64],
+        second: &[f64],
+        potentials: &mut [f64],
+    ) {
         let scale = self.scales[variable];
         if scale.baseline.is_some() {
-            for (code, potential) in potentials.iter_mut().enumerate() {
-                let x = scale.score(code as f64);
-                *potential = x * (parameters[0] + x * parameters[1]);
+            let (linear, quadratic) = (first[0] + second[0], first[1] + second[1]);
+            for (potential, code) in potentials.iter_mut().zip(0u8..) {
+                let x = scale.score(f64::from(code));
+                *potential = x * (linear + x * quadratic);
             }
         } else {
             potentials[0] = 0.0;
-            potentials[1..].copy_from_slice(parameters);
+            for (potential, (first, second)) in
+                potentials[1..].iter_mut().zip(first.iter().zip(second))
+            {
+                *potential = first + second;
+            }
         }
+    }
+
+    /// For each of a variable's own parameters, the values that make its potentials x, and x².
+    pub fn powers(&self, variable: usize) -> impl Iterator<Item = [f64; 2]> + use<> {
+        let blume_capel = self.scales[variable].baseline.is_some();
+        (1..=self.slots(variable).len() as u8).map(move |k| match blume_capel {
+            true => [f64::from(k == 1), f64::from(k == 2)],
+            false => [f64::from(k), f64::from(k).powi(2)],
+        })
     }
 
     /// Adds derivatives by a variable's potentials to those by its own parameters.

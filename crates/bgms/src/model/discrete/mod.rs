@@ -5,12 +5,15 @@
 //! parameters to the *potentials* h and the *weights* ω, and maps the derivatives back.
 
 mod conditional;
+mod field;
+mod field_moves;
 mod hessian;
 mod main_effects;
 mod pseudolikelihood;
 mod scores;
 
-pub use conditional::{Conditional, Detail};
+pub use conditional::{Conditional, Detail, Reweighting};
+pub use field::{Field, Induced};
 pub use main_effects::MainEffects;
 pub use pseudolikelihood::Pseudolikelihood;
 pub use scores::Scores;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::conditional::Scratch;
-use super::{Conditional, Detail, Scores};
-use crate::random::{self, Stream};
+use super::{Conditional, Detail, Reweighting, Scores};
 
 /// The product of every variable's conditional likelihood, raised to a power.
 ///
@@ -81,12 +80,12 @@ impl Pseudolikelihood {
     }
 
     /// Tries new potentials and at most one new weight, which takes no exponential per row, and
-    /// returns the change in the log likelihood. A weight of zero removes the neighbour.
+    /// returns the change in the log likelihood.
     pub fn try_change(
         &mut self,
         variable: usize,
         potentials: impl FnOnce(&mut [f64]),
-        weight: Option<(usize, f64)>,
+        weight: Option<Reweighting>,
         detail: Detail,
     ) -> f64 {
         let trial = &mut self.trials[variable];
@@ -103,22 +102,8 @@ impl Pseudolikelihood {
 
     /// Makes a variable's last trial its current conditional.
     pub fn keep_trial(&mut self, variable: usize) {
-        self.trials[variable].complete(&self.scores, &mut self.scratch);
+        self.trials[variable].complete(&self.current[variable], &self.scores, &mut self.scratch);
         std::mem::swap(&mut self.current[variable], &mut self.trials[variable]);
-    }
-
-    /// Redraws a missing cell from its conditional and returns the code. Every conditional must be
-    /// set again once the last cell is drawn.
-    pub fn impute(&mut self, row: usize, variable: usize, rng: &mut Stream) -> usize {
-        let Conditional { potentials, weights, .. } = &self.current[variable];
-        let rest: f64 = weights.iter().map(|&(j, w)| 2.0 * w * self.scores.score(row, j)).sum();
-        let log_weights = &mut self.trials[variable].potentials;
-        for (code, log_weight) in log_weights.iter_mut().enumerate() {
-            *log_weight = potentials[code] + code as f64 * rest;
-        }
-        let code = random::categorical(log_weights, rng);
-        self.scores_mut().set_code(row, variable, code);
-        code
     }
 
     /// Roughly the multiply-adds of one gradient, if a third of all pairs are edges.

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use crate::data::{Column, Scale};
-use crate::kernel::{Matrix, RowWeights, dot};
+use crate::kernel::{CodedColumn, Matrix, RowWeights, dot};
+use crate::random::{self, Stream};
 
 /// Discrete columns, with identical complete rows merged into one row with a count.
 #[derive(Clone, Debug)]
@@ -13,16 +14,26 @@ pub struct Scores {
     places: Vec<usize>,
     pub(super) multiplicities: RowWeights,
     /// The codes of each variable, padded.
-    pub(super) codes: Vec<Vec<u8>>,
-    /// The mean observed code of each variable.
-    pub(super) centres: Vec<f64>,
+    codes: Vec<Vec<u8>>,
+    pub(super) centrings: Vec<Centring>,
     /// Codes less their centre, a row for each variable.
     pub(super) centred: Matrix,
     /// How often each variable takes each code. Like `products`, these are whole numbers, so
     /// imputation updates them without rounding.
-    pub(super) counts: Vec<Vec<f64>>,
-    /// Σ code_i · code_j over the rows, for i ≠ j.
-    pub(super) products: Matrix,
+    counts: Vec<Vec<f64>>,
+    /// Σ code_i · code_j over the rows, and Σ code_i on the diagonal.
+    products: Matrix,
+}
+
+/// How a variable's codes are centred.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Centring {
+    /// The mean observed code.
+    centre: f64,
+    /// A score less its centred code.
+    pub offset: f64,
+    /// The largest size that a centred code can have.
+    pub spread: f64,
 }
 
 impl Scores {
@@ -41,22 +52,27 @@ impl Scores {
 
         let (p, n) = (columns.len(), groups.len());
         let raw = Matrix::from_fn(p, n, |i, v| columns[i].values[groups[v][0]].max(0.0));
-        let mean = |c: &&Column| c.observed().sum::<f64>() / c.observed().count().max(1) as f64;
-        let centres: Vec<f64> = columns.iter().map(mean).collect();
+        let centring = |(column, scale): (&&Column, &Scale)| {
+            let centre = column.observed().sum::<f64>() / column.observed().count().max(1) as f64;
+            let spread = centre.max((scale.categories - 1) as f64 - centre);
+            Centring { centre, offset: scale.score(centre), spread }
+        };
+        let centrings: Vec<Centring> = columns.iter().zip(&scales).map(centring).collect();
         let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
         let mut products = Matrix::zeros(p, p);
         for i in 0..p {
             let weighted: Vec<f64> = raw.row(i).iter().zip(weights).map(|(x, w)| x * w).collect();
             (0..p).for_each(|j| products[(i, j)] = dot(&weighted, raw.row(j)));
+            products[(i, i)] = weighted.iter().sum();
             (0..n).for_each(|v| counts[i][raw[(i, v)] as usize] += weights[v]);
         }
         Self {
             codes: (0..p).map(|i| raw.row(i).iter().map(|&code| code as u8).collect()).collect(),
-            centred: Matrix::from_fn(p, n, |i, v| raw[(i, v)] - centres[i]),
+            centred: Matrix::from_fn(p, n, |i, v| raw[(i, v)] - centrings[i].centre),
             scales,
             places,
             multiplicities,
-            centres,
+            centrings,
             counts,
             products,
         }
@@ -91,7 +107,8 @@ impl Scores {
         if old == code {
             return;
         }
-        self.centred[(variable, place)] = code as f64 - self.centres[variable];
+        self.centred[(variable, place)] = code as f64 - self.centrings[variable].centre;
+        self.products[(variable, variable)] += code as f64 - old as f64;
         self.counts[variable][old] -= 1.0;
         self.counts[variable][code] += 1.0;
         for other in (0..self.scales.len()).filter(|&other| other != variable) {
@@ -101,17 +118,35 @@ impl Scores {
         }
     }
 
-    /// A variable's score less its centred code.
-    #[inline]
-    pub(super) fn offset(&self, variable: usize) -> f64 {
-        self.scales[variable].score(self.centres[variable])
+    /// Redraws a missing cell from its `potentials`, which are overwritten, and its `rest` score.
+    pub fn redraw(
+        &mut self,
+        row: usize,
+        variable: usize,
+        potentials: &mut [f64],
+        rest: f64,
+        rng: &mut Stream,
+    ) -> usize {
+        potentials.iter_mut().zip(0u8..).for_each(|(h, code)| *h += f64::from(code) * rest);
+        let code = random::categorical(potentials, rng);
+        self.set_code(row, variable, code);
+        code
     }
 
-    /// The largest size that a variable's centred code can have.
+    /// Σ code_i × centred code j over the rows, for i ≠ j.
     #[inline]
-    pub(super) fn spread(&self, variable: usize) -> f64 {
-        let centre = self.centres[variable];
-        centre.max((self.scales[variable].categories - 1) as f64 - centre)
+    pub(super) fn centred_product(&self, i: usize, j: usize) -> f64 {
+        self.products[(i, j)] - self.centrings[j].centre * self.products[(i, i)]
+    }
+
+    #[inline]
+    pub(super) fn coded(&self, variable: usize) -> CodedColumn<'_> {
+        CodedColumn {
+            categories: self.scales[variable].categories,
+            codes: &self.codes[variable],
+            centre: self.centrings[variable].centre,
+            centred: self.centred.row(variable),
+        }
     }
 }
 

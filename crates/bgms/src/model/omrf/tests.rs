@@ -4,7 +4,8 @@ use super::*;
 use crate::data::{Column, Scale};
 use crate::kernel::at_every_level;
 use crate::math::{logistic, normal_cdf};
-use crate::prior::{EdgePrior, GraphPrior, Prior};
+use crate::pairs::{pair_count, pair_index};
+use crate::prior::{Density, EdgePrior, GraphPrior, Prior};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -76,7 +77,7 @@ fn the_likelihood_equals_its_definition_on_every_vector_path() {
             let mut model = model(&table, FAMILIES[0], FAMILIES[0]);
             let point = scatter(&mut model, &[true; 10], scale);
             let plain = 0.5 * plain_log_pseudolikelihood(&table, &point);
-            assert_close(model.likelihood.log_likelihood(), plain, 1e-11);
+            assert_close(model.field.likelihood.log_likelihood(), plain, 1e-11);
         }
     });
 }
@@ -138,11 +139,11 @@ fn imputed_statistics_equal_those_of_the_filled_table() {
     let mut rng = stream(1, 0);
     (0..5).for_each(|_| model.impute(&mut rng).unwrap());
     let mut columns = holed.columns().to_vec();
-    for (&(row, i), &code) in model.missing.iter().zip(&model.state.latent) {
+    for (&(row, i), &code) in model.field.missing.iter().zip(&model.state.latent) {
         columns[i].values[row] = code;
     }
     let plain = 0.5 * plain_log_pseudolikelihood(&Table::new(columns).unwrap(), &point);
-    assert_close(model.likelihood.log_likelihood(), plain, 1e-12);
+    assert_close(model.field.likelihood.log_likelihood(), plain, 1e-12);
 }
 
 #[test]
@@ -220,7 +221,7 @@ fn inclusion_probabilities_equal_numerical_integration() {
     for k in 0..3 {
         let model = model(&table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
         let [probabilities, means] =
-            integrate(&table, model.slab, model.threshold_prior, edge_prior);
+            integrate(&table, model.field.slab, model.field.threshold_prior, edge_prior);
         for method in [Nuts, AdaptiveMetropolis] {
             let prior = GraphPrior::Sampled(EdgePrior::BernoulliByPair(edge_prior.to_vec()));
             let summary = sample(&model, prior, &settings(method, 20_000)).1;
@@ -258,7 +259,7 @@ fn with_no_data_the_prior_comes_back() {
             assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
         }
         let inner: f64 =
-            (0..1000).map(|k| model.slab.log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3).sum();
+            (0..1000).map(|k| model.field.slab.log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3).sum();
         for edge in 0..3 {
             assert_mean(posterior.indicators(&[edge]).iter().map(|&on| f64::from(on)), 0.2);
             let weights = posterior.values(&[model.layout.fixed() + edge]);

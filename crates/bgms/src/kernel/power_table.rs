@@ -1,0 +1,77 @@
+//! Multiplying rows by exp(step · x), where x takes a few whole values, with no exponential per row.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
+
+/// A padded column of codes 0, 1, ….
+#[derive(Clone, Copy, Debug)]
+pub struct CodedColumn<'a> {
+    /// The number of different codes.
+    pub categories: usize,
+    /// The codes.
+    pub codes: &'a [u8],
+    /// A number between the least and the greatest code.
+    pub centre: f64,
+    /// The codes less that number.
+    pub centred: &'a [f64],
+}
+
+/// Room for a factor for each code. Any byte can index it, so lookups need no bounds check.
+#[derive(Clone, Debug)]
+pub struct PowerTable(Box<[f64; 256]>);
+
+impl Default for PowerTable {
+    fn default() -> Self {
+        Self(Box::new([0.0; 256]))
+    }
+}
+
+impl PowerTable {
+    /// out = t · exp(step · centred code), row by row. In the padding it may use any code.
+    pub fn multiply(&mut self, t: &[f64], step: f64, column: CodedColumn, out: &mut [f64]) {
+        let table = &mut *self.0;
+        vectorised!(simd => {
+            let mut centred = load(simd, &[0., 1., 2., 3., 4., 5., 6., 7.]) - column.centre;
+            for block in &mut blocks_mut(table)[..column.categories.div_ceil(LANES)] {
+                lanes::exp(centred * step).store_array(block);
+                centred += LANES as f64;
+            }
+            let rows = blocks_mut(out).iter_mut().zip(blocks(t));
+            if column.categories == 2 {
+                let (low, high) = (splat(simd, table[0]), splat(simd, table[1]));
+                for ((out, t), centred) in rows.zip(blocks(column.centred)) {
+                    let factor = load(simd, centred).simd_gt(0.5 - column.centre).select(high, low);
+                    (load(simd, t) * factor).store_array(out);
+                }
+            } else {
+                for ((out, t), codes) in rows.zip(column.codes.as_chunks::<LANES>().0) {
+                    let factor = f64x8::from_fn(simd, |lane| table[usize::from(codes[lane])]);
+                    (load(simd, t) * factor).store_array(out);
+                }
+            }
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::at_every_level;
+    use crate::testing::{assert_close, normals};
+
+    #[test]
+    fn the_table_gives_what_an_exponential_per_row_gives() {
+        at_every_level(|| {
+            for categories in [2, 3, 8, 9, 64] {
+                let codes: Vec<u8> = (0..72).map(|row| (row * 5 % categories) as u8).collect();
+                let centred: Vec<f64> = codes.iter().map(|&code| f64::from(code) - 0.7).collect();
+                let column =
+                    CodedColumn { categories, codes: &codes, centre: 0.7, centred: &centred };
+                let (t, mut out) = (normals(2, 72), [0.0; 72]);
+                PowerTable::default().multiply(&t, -0.4, column, &mut out);
+                (0..72).for_each(|v| assert_close(out[v] / t[v], (-0.4 * centred[v]).exp(), 1e-14));
+            }
+        });
+    }
+}

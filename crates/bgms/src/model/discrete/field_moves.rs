@@ -1,0 +1,265 @@
+//! Moves of one weight, of one variable's main effects, or of the induced parameters.
+//!
+//! A weight does not move alone: the main effects of its two variables follow along their
+//! regression on it. That map is linear with unit Jacobian, and touches the same two conditionals.
+
+use super::{Detail, Field, Induced, Reweighting};
+use crate::error::Result;
+use crate::model::{Curvature, EdgeMoves, NewtonProposal, State, Walk};
+use crate::pairs::pairs;
+use crate::random::Stream;
+
+/// The direction in which a pair's weight moves.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    slot: usize,
+    /// Each variable, the other one, and how its main effects follow a unit step.
+    ends: [(usize, usize, &'a [f64]); 2],
+    /// The curvature along the line.
+    precision: f64,
+}
+
+impl Field {
+    /// How the main effects of variable i follow a unit step in its weight with variable j.
+    #[inline]
+    pub fn following(curvature: &Curvature, i: usize, j: usize) -> &[f64] {
+        curvature.blocks()[i].slopes.row(j - usize::from(j > i))
+    }
+
+    /// Proposes to delete a present edge, or to add an absent one with a weight from a Newton step.
+    pub fn toggle(
+        &mut self,
+        (i, j): (usize, usize),
+        state: &mut State,
+        curvature: &Curvature,
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+    ) {
+        let line = if self.depends_on_moves() {
+            self.bare_line(i, j, curvature)
+        } else {
+            self.line(i, j, curvature)
+        };
+        let edge = self.edge(i, j);
+        let (present, precision) = (state.graph[edge], line.precision);
+        let (weight, gain, proposal);
+        if present {
+            weight = state.parameters[line.slot];
+            gain = -self.try_weight(line, 0.0, state, Detail::Gradient);
+            proposal = NewtonProposal { slope: self.slope(line, true), precision };
+        } else {
+            proposal = NewtonProposal { slope: self.slope(line, false), precision };
+            weight = proposal.draw(rng);
+            gain = self.try_weight(line, weight, state, Detail::Value);
+        }
+        let log_ratio = gain + self.slab.log(weight) - proposal.log_density(weight);
+        if moves.decide(edge, present, log_ratio, rng) {
+            state.graph[edge] = !present;
+            self.keep_weight(line, if present { 0.0 } else { weight }, state);
+        }
+    }
+
+    /// Takes a random-walk step in each weight that is present, and then in each main effect.
+    pub fn random_walk(
+        &mut self,
+        state: &mut State,
+        curvature: &Curvature,
+        walk: &mut dyn Walk,
+    ) -> Result<()> {
+        for (i, j) in pairs(self.variables()) {
+            if state.graph[self.edge(i, j)] {
+                let line = self.line(i, j, curvature);
+                let old = state.parameters[line.slot];
+                let new = old + walk.step(line.slot)? / line.precision.sqrt();
+                let gain = self.try_weight(line, new, state, Detail::Value);
+                if walk.accept(line.slot, gain + self.slab.log(new) - self.slab.log(old)) {
+                    self.keep_weight(line, new, state);
+                }
+            }
+        }
+        // A variable's thresholds are strongly correlated, so the steps run along the columns of
+        // U⁻¹, where UᵀU is their curvature: directions that are nearly independent.
+        for i in 0..self.variables() {
+            let slots = self.main_effects.slots(i);
+            for slot in slots.clone() {
+                self.trial_main[slots.clone()].fill(0.0);
+                self.trial_main[slot] = walk.step(slot)?;
+                curvature.blocks()[i]
+                    .factor
+                    .solve_upper_in_place(&mut self.trial_main[slots.clone()]);
+                slots.clone().for_each(|k| self.trial_main[k] += state.parameters[k]);
+                let gain = self.try_variable(i, None, Detail::Value);
+                if walk.accept(slot, gain) {
+                    self.keep_variable(i, state);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Imputation and a pseudolikelihood weighted above ½ share no joint density, so the moves
+    /// themselves shape the result. The one that is published is that of moving a weight alone.
+    fn depends_on_moves(&self) -> bool {
+        !self.missing.is_empty() && self.likelihood.power > 0.5
+    }
+
+    fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Line<'a> {
+        let slot = self.first_weight + self.edge(i, j);
+        let ends = [(i, j), (j, i)]
+            .map(|(end, other)| (end, other, Self::following(curvature, end, other)));
+        Line { slot, ends, precision: curvature.precision(slot) }
+    }
+
+    /// The direction in which the main effects stay.
+    fn bare_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Line<'a> {
+        let mut line = self.line(i, j, curvature);
+        for (end, other, following) in &mut line.ends {
+            line.precision += curvature.blocks()[*end].absorbed[*other - usize::from(other > end)];
+            *following = &[0.0; crate::kernel::MAX_CATEGORIES];
+        }
+        line
+    }
+
+    /// The derivative of the log density, less the slab, along a line: here, or at the last trial.
+    fn slope(&self, line: Line, at_trial: bool) -> f64 {
+        let slope_at_end = |(i, j, following): (usize, usize, &[f64])| {
+            let (conditional, prior) = if at_trial {
+                (self.likelihood.trial(i), &self.trial_prior)
+            } else {
+                (self.likelihood.current(i), &self.prior)
+            };
+            let prior_slopes = &prior.slopes[self.main_effects.slots(i)];
+            prior_slopes.iter().zip(following).map(|(a, b)| a * b).sum::<f64>()
+                + self.main_effects.derivative_along(i, conditional.potential_gradient(), following)
+                + conditional.weight_gradient(self.likelihood.scores(), j)
+        };
+        slope_at_end(line.ends[0]) + slope_at_end(line.ends[1])
+    }
+
+    /// The change in the log density, less the slab, if a pair took another weight.
+    fn try_weight(&mut self, line: Line, weight: f64, state: &State, detail: Detail) -> f64 {
+        let (old, mut gain) = (state.parameters[line.slot], 0.0);
+        for (i, j, following) in line.ends {
+            let slots = self.main_effects.slots(i);
+            let mains = self.trial_main[slots.clone()].iter_mut().zip(&state.parameters[slots]);
+            mains
+                .zip(following)
+                .for_each(|((trial, main), slope)| *trial = main + (weight - old) * slope);
+            let induced = self.induced.weights[(i, j)];
+            let change = Reweighting { neighbour: j, from: old + induced, to: weight + induced };
+            gain += self.try_variable(i, Some(change), detail);
+        }
+        gain
+    }
+
+    fn keep_weight(&mut self, line: Line, weight: f64, state: &mut State) {
+        state.parameters[line.slot] = weight;
+        line.ends.into_iter().for_each(|(i, ..)| self.keep_variable(i, state));
+    }
+
+    /// The change in a variable's conditional and prior if it took its `trial_main`, and `change`.
+    fn try_variable(&mut self, i: usize, change: Option<Reweighting>, detail: Detail) -> f64 {
+        let prior_gain = self.try_prior(i);
+        let slots = self.main_effects.slots(i);
+        let (main, induced) = (&self.trial_main[slots.clone()], &self.induced.main[slots]);
+        let potentials = |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
+        prior_gain + self.likelihood.try_change(i, potentials, change, detail)
+    }
+
+    fn try_prior(&mut self, i: usize) -> f64 {
+        let slots = self.main_effects.slots(i);
+        let slopes = &mut self.trial_prior.slopes[slots.clone()];
+        self.trial_prior.logs[i] = self.threshold_prior.log_sum(&self.trial_main[slots], slopes);
+        self.trial_prior.logs[i] - self.prior.logs[i]
+    }
+
+    fn keep_variable(&mut self, i: usize, state: &mut State) {
+        self.likelihood.keep_trial(i);
+        self.keep_main(i, state);
+    }
+
+    fn keep_main(&mut self, i: usize, state: &mut State) {
+        self.prior.logs[i] = self.trial_prior.logs[i];
+        for slot in self.main_effects.slots(i) {
+            state.parameters[slot] = self.trial_main[slot];
+            self.prior.slopes[slot] = self.trial_prior.slopes[slot];
+        }
+    }
+
+    /// Whether there are data, which pin down the sums of the parameters and the induced ones.
+    pub fn absorbs(&self) -> bool {
+        self.likelihood.scores().distinct_rows() > 0
+    }
+
+    /// The change in the log density, slab included, if the induced parameters became `new`.
+    ///
+    /// The main effects and the weights that are present [absorb](Self::absorbs) the change, so
+    /// the likelihood feels it in the absent pairs alone, and the main effects follow those.
+    pub fn try_induced(&mut self, new: &Induced, state: &State, curvature: &Curvature) -> f64 {
+        if !self.absorbs() {
+            return 0.0;
+        }
+        let mut gain = 0.0;
+        for i in 0..self.variables() {
+            let slots = self.main_effects.slots(i);
+            for slot in slots.clone() {
+                self.trial_main[slot] =
+                    state.parameters[slot] - (new.main[slot] - self.induced.main[slot]);
+            }
+            let (mut changes, mut last_change, mut count) = (0, None, 0);
+            for j in (0..i).chain(i + 1..self.variables()) {
+                let edge = self.edge(i, j);
+                let (weight, from) =
+                    (state.parameters[self.first_weight + edge], self.induced.weights[(i, j)]);
+                let (to, present) = (new.weights[(i, j)], state.graph[edge]);
+                self.neighbours[count] = (j, if present { weight + from } else { to });
+                count += usize::from(present | (to != 0.0));
+                if present && i < j {
+                    gain += self.slab.log(weight - (to - from)) - self.slab.log(weight);
+                } else if !present && to != from {
+                    (changes, last_change) =
+                        (changes + 1, Some(Reweighting { neighbour: j, from, to }));
+                    let following = Self::following(curvature, i, j);
+                    slots
+                        .clone()
+                        .zip(following)
+                        .for_each(|(k, slope)| self.trial_main[k] += (to - from) * slope);
+                }
+            }
+            gain += self.try_prior(i);
+            let (main, induced) = (&self.trial_main[slots.clone()], &new.main[slots]);
+            let potentials =
+                |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
+            let neighbours = self.neighbours[..count].iter().copied();
+            gain += match changes {
+                0 => 0.0,
+                1 => self.likelihood.try_change(i, potentials, last_change, Detail::Value),
+                _ => self.likelihood.try_set(i, potentials, neighbours, Detail::Value),
+            };
+        }
+        gain
+    }
+
+    /// Takes the induced parameters that were last tried, and leaves the old ones in `new`.
+    pub fn keep_induced(&mut self, new: &mut Induced, state: &mut State) {
+        std::mem::swap(&mut self.induced, new);
+        if !self.absorbs() {
+            return;
+        }
+        for i in 0..self.variables() {
+            let mut felt = false;
+            for j in (0..i).chain(i + 1..self.variables()) {
+                let (edge, step) =
+                    (self.edge(i, j), self.induced.weights[(i, j)] - new.weights[(i, j)]);
+                felt |= !state.graph[edge] && step != 0.0;
+                if state.graph[edge] && i < j {
+                    state.parameters[self.first_weight + edge] -= step;
+                }
+            }
+            if felt {
+                self.likelihood.keep_trial(i);
+            }
+            self.keep_main(i, state);
+        }
+    }
+}
