@@ -33,7 +33,7 @@ impl Plan {
     ) -> Result<Self> {
         progress.check()?;
         let table = Arc::new(table);
-        let mut network = Network::new(&table, &model)?;
+        let mut network = Network::new(&table, &model, progress)?;
         let edges = network.model().layout().indicators();
         let graph_prior = if model.edge_selection {
             GraphPrior::Sampled(model.edge_prior.clone())
@@ -43,6 +43,7 @@ impl Plan {
         let run = Run::new(network.model_mut(), graph_prior, sampler)?;
         let prior_log_odds =
             run.hyperprior().map(Hyperprior::marginal_log_odds).unwrap_or_default();
+        let prior_log_odds = network.true_log_odds(&model.edge_prior, prior_log_odds, progress)?;
         Ok(Self { table, settings: model, network, run, prior_log_odds })
     }
 

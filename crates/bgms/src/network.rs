@@ -5,32 +5,68 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::data::{Kind, Table};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Model;
+use crate::model::ggm::{Ggm, JointPriorOdds};
 use crate::model::omrf::Omrf;
 use crate::pairs::pairs;
+use crate::prior::EdgePrior;
+use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
 /// One of the built-in models.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a fit has one for each chain")]
 pub(crate) enum Network {
     Ordinal(Omrf),
+    Gaussian(Ggm),
 }
 
 impl Network {
-    pub fn new(table: &Arc<Table>, settings: &ModelSettings) -> Result<Self> {
-        Ok(Self::Ordinal(Omrf::new(table.clone(), settings)?))
+    pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
+        if table.columns().iter().all(|column| column.kind == Kind::Continuous) {
+            Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
+        } else {
+            Omrf::new(table.clone(), settings).map(Self::Ordinal)
+        }
+    }
+
+    /// The marginal prior log odds of the edges, to which `prior` alone gives the `nominal` ones.
+    pub fn true_log_odds(
+        &self,
+        prior: &EdgePrior,
+        nominal: Vec<f64>,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        /// The Monte Carlo error that this adds to a log Bayes factor.
+        const TOLERANCE: f64 = 0.01;
+        match self {
+            Self::Gaussian(model) if !nominal.is_empty() => {
+                if !matches!(prior, EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_)) {
+                    let problem =
+                        "must be bernoulli_prior() for continuous variables under the joint prior";
+                    return Err(Error::argument("edge_prior", problem));
+                }
+                progress.begin("prior odds", 1);
+                let mut odds = JointPriorOdds::new(*model.prior(), model.layout().fixed())?;
+                let log_odds = odds.by_pair(&nominal, TOLERANCE, progress)?;
+                progress.step().map(|()| log_odds)
+            }
+            _ => Ok(nominal),
+        }
     }
 
     pub fn model(&self) -> &dyn Model {
         match self {
             Self::Ordinal(model) => model,
+            Self::Gaussian(model) => model,
         }
     }
 
     pub fn model_mut(&mut self) -> &mut dyn Model {
         match self {
             Self::Ordinal(model) => model,
+            Self::Gaussian(model) => model,
         }
     }
 }
@@ -46,6 +82,8 @@ pub enum Parameter {
     Linear { variable: usize },
     /// Its quadratic main effect.
     Quadratic { variable: usize },
+    /// The diagonal entry Θ_jj of the precision matrix for a continuous variable.
+    Precision { variable: usize },
     /// The weight ω of the pair of variables `a` < `b`.
     Weight { a: usize, b: usize },
 }
@@ -62,7 +100,7 @@ impl Parameter {
                 Kind::Discrete(scale) => parameters.extend(
                     (1..scale.categories).map(|category| Self::Threshold { variable, category }),
                 ),
-                Kind::Continuous => {}
+                Kind::Continuous => parameters.push(Self::Precision { variable }),
             }
         }
         parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
@@ -78,6 +116,7 @@ impl Parameter {
             }
             Self::Linear { variable } => format!("the linear effect of {}", name(variable)),
             Self::Quadratic { variable } => format!("the quadratic effect of {}", name(variable)),
+            Self::Precision { variable } => format!("the precision of {}", name(variable)),
             Self::Weight { a, b } => format!("the weight of {} – {}", name(a), name(b)),
         }
     }

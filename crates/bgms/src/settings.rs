@@ -5,7 +5,7 @@ use rand::rngs::SysRng;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
-use crate::prior::{EdgePrior, Prior};
+use crate::prior::{EdgePrior, PrecisionGraphPrior, Prior, ScalePrior};
 
 /// The options that define the posterior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,10 +15,18 @@ pub struct ModelSettings {
     pub interaction_prior: Prior,
     /// The prior of each threshold and Blume-Capel parameter.
     pub threshold_prior: Prior,
+    /// The prior of half of each diagonal entry of the continuous variables' precision matrix.
+    pub precision_scale_prior: ScalePrior,
+    /// The power of that matrix's determinant in its prior; by default ½ ln of its order.
+    pub delta: Option<f64>,
     /// Whether edges can be absent. If not, the graph is complete.
     pub edge_selection: bool,
     /// The prior of the graph.
     pub edge_prior: EdgePrior,
+    /// How that prior is combined with the prior of the precision matrix.
+    pub precision_graph_prior: PrecisionGraphPrior,
+    /// Whether continuous columns are divided by their standard deviations.
+    pub standardize: bool,
     /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
     pub pseudolikelihood_weight: f64,
 }
@@ -28,8 +36,12 @@ impl Default for ModelSettings {
         Self {
             interaction_prior: Prior::Normal { scale: 1.0 },
             threshold_prior: Prior::BetaPrime { alpha: 0.5, beta: 0.5 },
+            precision_scale_prior: ScalePrior::default(),
+            delta: None,
             edge_selection: true,
             edge_prior: EdgePrior::Bernoulli(0.5),
+            precision_graph_prior: PrecisionGraphPrior::default(),
+            standardize: true,
             pseudolikelihood_weight: 0.5,
         }
     }

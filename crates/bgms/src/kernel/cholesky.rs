@@ -15,9 +15,9 @@ pub struct NotPositiveDefinite;
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
     /// U above the diagonal and zeros elsewhere, so that solves can run over whole blocks.
-    strict: Matrix,
+    pub(super) strict: Matrix,
     /// 1/Uᵢᵢ.
-    reciprocals: Vec<f64>,
+    pub(super) reciprocals: Vec<f64>,
 }
 
 impl Cholesky {

@@ -76,6 +76,21 @@ impl Matrix {
         (Rows { blocks: blocks(above), stride: self.stride / LANES }, &mut rest[..self.stride])
     }
 
+    /// Row i, and the rows below it, which count from zero.
+    #[inline(always)]
+    pub(super) fn split_after_row(&mut self, i: usize) -> (&mut [f64], Rows<'_>) {
+        let (row, below) = self.values[i * self.stride..].split_at_mut(self.stride);
+        (row, Rows { blocks: blocks(below), stride: self.stride / LANES })
+    }
+
+    /// row(`to`) += scale · row(`from`), for two different rows.
+    pub fn add_row(&mut self, to: usize, scale: f64, from: usize) {
+        let (first, second) = self.values.split_at_mut(to.max(from) * self.stride);
+        let first = &mut first[to.min(from) * self.stride..][..self.stride];
+        let (to, from) = if to < from { (first, second) } else { (second, first) };
+        super::add_scaled(&mut to[..self.stride], scale, from);
+    }
+
     /// out = Σ scale · row(i) over the `terms` (i, scale), where `out` is as long as a padded row.
     pub fn combine_rows(&self, terms: impl Iterator<Item = (usize, f64)> + Clone, out: &mut [f64]) {
         let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };

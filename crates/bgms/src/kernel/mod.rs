@@ -19,6 +19,8 @@ mod level;
 mod matrix;
 mod power_table;
 mod softmax;
+mod subset;
+mod symmetric;
 mod vector;
 
 pub use cholesky::{Cholesky, NotPositiveDefinite};
@@ -29,4 +31,5 @@ pub use level::instruction_set;
 pub use matrix::Matrix;
 pub use power_table::{CodedColumn, PowerTable};
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
+pub use subset::{Pivot, Subset};
 pub use vector::{add_scaled, dot, exp_in_place};

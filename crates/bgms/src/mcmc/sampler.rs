@@ -79,7 +79,8 @@ impl Sampler {
                 (Some(walk.step(model, run.settings(), rng, progress)?), None)
             }
             Self::Gibbs => {
-                model.conjugate().ok_or_else(no_gibbs)?.gibbs_sweep(moves.as_deref_mut(), rng)?;
+                let conjugate = model.conjugate().ok_or_else(no_gibbs)?;
+                conjugate.gibbs_sweep(moves.as_deref_mut(), rng, progress)?;
                 (None, None)
             }
         };

@@ -2,6 +2,7 @@
 
 mod curvature;
 pub mod discrete;
+pub mod ggm;
 mod layout;
 mod moves;
 pub mod omrf;
@@ -107,5 +108,10 @@ pub trait Model: Send {
 /// A model that can draw from its full conditionals.
 pub trait Conjugate {
     /// Redraws every parameter once and, given `moves`, the graph too.
-    fn gibbs_sweep(&mut self, moves: Option<&mut EdgeMoves>, rng: &mut Stream) -> Result<()>;
+    fn gibbs_sweep(
+        &mut self,
+        moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()>;
 }

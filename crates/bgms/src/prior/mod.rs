@@ -2,6 +2,8 @@
 
 mod edge;
 mod parameter;
+mod precision;
 
 pub use edge::{Beta, BlockPrior, Blocks, EdgePrior, GraphPrior, Hyperparameters, Hyperprior};
 pub use parameter::{Density, Prior};
+pub use precision::{PrecisionGraphPrior, PrecisionPrior, Rate, ScalePrior};

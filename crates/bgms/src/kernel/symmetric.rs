@@ -1,0 +1,85 @@
+//! Symmetric matrices that are stored in full: their inverses and low-rank updates.
+
+use fearless_simd::prelude::*;
+
+use super::cholesky::Cholesky;
+use super::lanes::{LANES, blocks, blocks_mut, load};
+use super::matrix::Matrix;
+use super::vector::dot_with;
+
+impl Matrix {
+    /// A += aaᵀ − bbᵀ for a = `added` and b = `removed`, which are as long as a padded row.
+    /// A symmetric matrix stays symmetric to the bit.
+    pub fn exchange_outer_products(&mut self, added: &[f64], removed: &[f64]) {
+        let width = self.columns().div_ceil(LANES);
+        let (a, b) = (&blocks(added)[..width], &blocks(removed)[..width]);
+        vectorised!(simd => {
+            for i in 0..self.rows() {
+                let (a_i, b_i, row) = (added[i], -removed[i], blocks_mut(self.row_mut(i)));
+                for ((entries, a), b) in row.iter_mut().zip(a).zip(b) {
+                    let without = load(simd, b).mul_add(b_i, load(simd, entries));
+                    load(simd, a).mul_add(a_i, without).store_array(entries);
+                }
+            }
+        });
+    }
+}
+
+impl Cholesky {
+    /// Writes A⁻¹ to `inverse`. Zeros in the factor cost nothing.
+    ///
+    /// U A⁻¹ = U⁻ᵀ is lower triangular, so right of the diagonal each row of A⁻¹ is a combination
+    /// of the rows below it (Takahashi's recurrence). `terms` is working memory.
+    pub fn invert_into(&self, inverse: &mut Matrix, terms: &mut Vec<(usize, f64)>) {
+        let size = self.size();
+        inverse.reset(size, size);
+        terms.resize(size, (0, 0.0));
+        vectorised!(simd => {
+            for i in (0..size).rev() {
+                let (factor, reciprocal) = (self.strict.row(i), self.reciprocals[i]);
+                let mut count = 0;
+                for k in i + 1..size {
+                    terms[count] = (k - i - 1, -reciprocal * factor[k]);
+                    count += usize::from(factor[k] != 0.0);
+                }
+                let (row, below) = inverse.split_after_row(i);
+                let (terms, from) = (terms[..count].iter().copied(), i - i % LANES);
+                below.combine::<_, false>(simd, terms, from / LANES, blocks_mut(row));
+                row[i] = reciprocal * (reciprocal - dot_with(simd, &factor[from..], &row[from..]));
+                for k in i + 1..size {
+                    inverse[(k, i)] = inverse[(i, k)];
+                }
+            }
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Padded, at_every_level, dot};
+    use crate::testing::{assert_close, normals, positive_definite};
+
+    #[test]
+    fn inverses_and_updates_match_plain_loops_at_every_size() {
+        at_every_level(|| {
+            for size in [1, 2, 7, 8, 9, 31, 42] {
+                let (matrix, mut inverse) = (positive_definite(3, size), Matrix::default());
+                Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse, &mut Vec::new());
+                let [a, b] = [1, 2].map(|seed| {
+                    let mut vector = Padded::zeros(size);
+                    vector[..size].copy_from_slice(&normals(seed, size));
+                    vector
+                });
+                let mut updated = inverse.clone();
+                updated.exchange_outer_products(&a, &b);
+                for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
+                    assert_close(dot(matrix.row(i), inverse.row(j)), f64::from(i == j), 1e-11);
+                    let plain = inverse[(i, j)] + a[i] * a[j] - b[i] * b[j];
+                    assert_close(updated[(i, j)], plain, 1e-14);
+                    assert_eq!(updated[(i, j)], updated[(j, i)]);
+                }
+            }
+        });
+    }
+}

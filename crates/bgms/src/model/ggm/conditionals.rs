@@ -1,0 +1,147 @@
+//! The posterior of Θ, one entry at a time.
+
+use rand::RngExt;
+
+use super::precision::{EdgeCurve, Precision};
+use crate::error::Result;
+use crate::kernel::Matrix;
+use crate::model::{EdgeMoves, NewtonProposal, Walk};
+use crate::pairs::pair_index;
+use crate::prior::PrecisionPrior;
+use crate::random::Stream;
+
+/// The density |Θ|^(ν/2) exp(−tr(SΘ)/2) ρ(Θ).
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// ρ.
+    pub prior: PrecisionPrior,
+    /// S: the cross-products of the centred data.
+    pub scatter: Matrix,
+    /// ν: one less than the number of rows.
+    pub freedom: f64,
+}
+
+impl Target {
+    /// The prior alone, for a matrix of this order.
+    pub fn without_data(prior: PrecisionPrior, order: usize) -> Self {
+        Self { prior, scatter: Matrix::zeros(order, order), freedom: 0.0 }
+    }
+
+    /// The power of |Θ|: ν/2 + δ.
+    #[inline]
+    pub fn power(&self) -> f64 {
+        0.5 * self.freedom + self.prior.tilt()
+    }
+
+    /// S_jj + r: the density falls as exp(−Θ_jj/2) to this power.
+    #[inline]
+    pub fn decay(&self, j: usize) -> f64 {
+        self.scatter[(j, j)] + self.prior.rate()
+    }
+
+    /// The log Metropolis-Hastings ratio for adding the edge of `curve`, without the prior of the
+    /// graph, and the entry at which it was taken: the current one, or else a proposal.
+    ///
+    /// The proposal is the entry's conditional under a normal slab and a diagonal shape of 1, so
+    /// it needs no tuning; for those priors the ratio is the conditional odds of the edge.
+    #[inline]
+    pub fn log_add_ratio(&self, curve: &EdgeCurve, present: bool, rng: &mut Stream) -> (f64, f64) {
+        let (prior, decay) = (&self.prior, self.decay(curve.j));
+        let slab = prior.draw_slab_precision(present.then_some(curve.entry), rng);
+        let slope_at_zero = curve.slope - curve.entry * curve.curvature;
+        let proposal = NewtonProposal {
+            slope: -self.scatter[(curve.j, curve.i)] - decay * slope_at_zero,
+            precision: decay * curve.curvature + slab,
+        };
+        let entry = if present { curve.entry } else { proposal.draw(rng) };
+        let log_ratio = 0.5 * (slab / proposal.precision).ln()
+            + 0.5 * proposal.slope * proposal.slope / proposal.precision
+            + prior.log_shape_ratio(curve.diagonal_at(0.0), curve.diagonal_at(entry))
+            + prior.log_slab_correction(entry, slab);
+        (log_ratio, entry)
+    }
+
+    /// Proposes to add or delete each edge in turn, along the curve of a random end.
+    pub(super) fn move_edges(
+        &self,
+        precision: &mut Precision,
+        pairs: &[(u32, u32)],
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let mut health = Ok(());
+        moves.sweep(rng, |edge, moves, rng| {
+            let (curve, present, log_ratio, entry) = self.propose(precision, pairs[edge], rng);
+            if health.is_ok() && moves.decide(edge, present, log_ratio, rng) {
+                precision.move_along(&curve, (!present).then_some(entry));
+                health = precision.refresh_if_drifted(curve.j);
+            }
+        })?;
+        health
+    }
+
+    /// Notes the evidence of the moves of [`move_edges`](Self::move_edges), but makes none.
+    pub(super) fn note_edges(
+        &self,
+        precision: &Precision,
+        pairs: &[(u32, u32)],
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+    ) {
+        for (edge, &pair) in pairs.iter().enumerate() {
+            let (_, present, log_ratio, _) = self.propose(precision, pair, rng);
+            let stay = if present { f64::INFINITY } else { f64::NEG_INFINITY };
+            moves.note(edge, if log_ratio.is_nan() { stay } else { log_ratio });
+        }
+    }
+
+    /// The move of a pair: its curve, whether it is present, the log ratio for adding, the entry.
+    #[inline]
+    fn propose(
+        &self,
+        precision: &Precision,
+        (a, b): (u32, u32),
+        rng: &mut Stream,
+    ) -> (EdgeCurve, bool, f64, f64) {
+        let (i, j) = if rng.random() { (a as usize, b as usize) } else { (b as usize, a as usize) };
+        let (curve, present) = (precision.curve(i, j), precision.graph().contains(i, j));
+        let (log_ratio, entry) = self.log_add_ratio(&curve, present, rng);
+        (curve, present, log_ratio, entry)
+    }
+
+    /// Walks along the curve of each edge, and then on the log of each residual.
+    pub(super) fn random_walk(&self, precision: &mut Precision, walk: &mut dyn Walk) -> Result<()> {
+        let (prior, order) = (&self.prior, precision.order());
+        let (graph, slab) = (precision.graph().clone(), prior.rough_slab_precision());
+        for (i, j) in graph.edges() {
+            let (curve, slot) = (precision.curve(i, j), order + pair_index(order, i, j));
+            let step = walk.step(slot)? / (self.decay(j) * curve.curvature + slab).sqrt();
+            let entry = curve.entry + step;
+            let log_ratio = self.log_diagonal_ratio(j, curve.diagonal, curve.diagonal_at(entry))
+                - self.scatter[(j, i)] * step
+                + (prior.log_edge(entry) - prior.log_edge(curve.entry));
+            if walk.accept(slot, log_ratio) {
+                precision.move_along(&curve, Some(entry));
+                precision.refresh_if_drifted(j)?;
+            }
+        }
+        // The Jacobian of the logarithm adds one to the power of ξ.
+        let power = self.power() + 1.0;
+        for j in 0..order {
+            let (step, diagonal) = (walk.step(j)? / power.sqrt(), precision.theta()[(j, j)]);
+            let (old, new) = (precision.residual(j), precision.residual(j) * step.exp());
+            let log_ratio =
+                power * step + self.log_diagonal_ratio(j, diagonal, diagonal - old + new);
+            if walk.accept(j, log_ratio) {
+                precision.set_residual(j, new);
+                precision.refresh_if_drifted(j)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The change in the log density, apart from its determinant, when Θ_jj moves.
+    fn log_diagonal_ratio(&self, j: usize, from: f64, to: f64) -> f64 {
+        self.prior.log_diagonal_ratio(from, to) - 0.5 * self.scatter[(j, j)] * (to - from)
+    }
+}

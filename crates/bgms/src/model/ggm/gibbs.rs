@@ -1,0 +1,225 @@
+//! The Gibbs sampler that redraws a column of Θ at a time, together with its edges.
+//!
+//! In the notation of [`Precision`], with a diagonal shape of 1 and slab precisions 1/τ_k, the
+//! entries b of column j on its neighbours N and its residual ξ are independent given the rest:
+//!
+//! b ~ N(−P⁻¹S_Nj, P⁻¹) with P = (S_jj + r) C_NN + diag(1/τ), and ξ ~ Gamma(ν/2 + δ + 1, (S_jj + r)/2).
+//!
+//! With b integrated out, N has the weight Π τ_k^−½ · det(P)^−½ · exp(½ S_Njᵀ P⁻¹ S_Nj). So edges
+//! come and go while their neighbours adjust, and U is updated once for the whole column.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rand_distr::Gamma;
+
+use super::conditionals::Target;
+use super::precision::{Precision, ill_conditioned};
+use crate::error::Result;
+use crate::kernel::{Cholesky, Pivot, Subset};
+use crate::model::EdgeMoves;
+use crate::pairs::pair_index;
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// The working memory of the sampler. Nothing in it outlives a sweep.
+#[derive(Clone, Debug)]
+pub struct ColumnSampler {
+    order: Vec<usize>,
+    candidates: Vec<usize>,
+    subset: Subset,
+    /// 1/τ of each neighbour of the column.
+    slab_precisions: Vec<f64>,
+    factor: Cholesky,
+    solution: Vec<f64>,
+    /// The column that is proposed, and the edges in which it differs from the current one.
+    entries: Vec<(usize, f64)>,
+    toggled: Vec<usize>,
+}
+
+impl ColumnSampler {
+    /// For matrices of this order.
+    pub fn new(order: usize) -> Self {
+        Self {
+            order: Vec::new(),
+            candidates: Vec::new(),
+            subset: Subset::new(order),
+            slab_precisions: vec![0.0; order],
+            factor: Cholesky::default(),
+            solution: Vec::new(),
+            entries: Vec::new(),
+            toggled: Vec::new(),
+        }
+    }
+
+    /// Redraws every column and, given `moves`, proposes to flip every pair. The slab must be
+    /// normal or Cauchy. U must be current, and is fresh afterwards.
+    ///
+    /// The columns come in random order, and a pair is visited from its earlier end only. An edge
+    /// with even odds flips at nearly every visit, which a second visit would undo.
+    pub fn sweep(
+        &mut self,
+        target: &Target,
+        precision: &mut Precision,
+        mut moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()> {
+        self.order.clear();
+        self.order.extend(0..precision.order());
+        if moves.is_some() {
+            self.order.shuffle(rng);
+        }
+        for turn in 0..self.order.len() {
+            progress.check()?;
+            let j = self.order[turn];
+            self.entries.clear();
+            self.toggled.clear();
+            if let Some(moves) = moves.as_deref_mut() {
+                self.candidates.clear();
+                self.candidates.extend_from_slice(&self.order[turn + 1..]);
+                // A scan in a random direction is reversible, as the proposal of a column must be.
+                if target.prior.shape() != 1.0 && rng.random() {
+                    self.candidates.reverse();
+                }
+                self.propose_with_edges(target, precision, j, moves, rng)?;
+            } else {
+                self.propose_within_graph(target, precision, j, rng)?;
+            }
+            self.settle(target, precision, j, rng)?;
+            precision.refresh_if_drifted(j)?;
+        }
+        precision.refresh()
+    }
+
+    /// Scans the candidates with b integrated out, and then draws b.
+    fn propose_with_edges(
+        &mut self,
+        target: &Target,
+        precision: &mut Precision,
+        j: usize,
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let Self { subset, slab_precisions, .. } = self;
+        let (decay, scatter) = (target.decay(j), target.scatter.row(j));
+        let through_j = -decay * precision.residual(j);
+        let entering = |subset: &Subset, precision: &Precision, k: usize, slab: f64| {
+            let inverse = precision.inverse();
+            let diagonal = decay * inverse[(k, k)] + through_j * inverse[(j, k)].powi(2);
+            subset.entering(k, diagonal + slab, scatter[k])
+        };
+        let insert = |subset: &mut Subset, precision: &Precision, k: usize, pivot: Pivot| {
+            let inverse = precision.inverse();
+            subset.insert(k, pivot, inverse, [(k, decay), (j, through_j * inverse[(j, k)])]);
+        };
+
+        subset.clear();
+        for k in precision.graph().neighbours(j) {
+            let entry = precision.theta()[(j, k)];
+            slab_precisions[k] = target.prior.draw_slab_precision(Some(entry), rng);
+            let pivot = entering(subset, precision, k, slab_precisions[k]);
+            if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
+                return Err(ill_conditioned());
+            }
+            insert(subset, precision, k, pivot);
+        }
+        for &k in &self.candidates {
+            let present = precision.graph().contains(j, k);
+            let (slab, pivot) = if present {
+                (slab_precisions[k], subset.leaving(k))
+            } else {
+                let slab = target.prior.draw_slab_precision(None, rng);
+                (slab, entering(subset, precision, k, slab))
+            };
+            let reciprocal = pivot.diagonal.recip();
+            let log_ratio = 0.5 * ((slab * reciprocal).ln() + pivot.target.powi(2) * reciprocal);
+            if moves.decide(pair_index(precision.order(), j, k), present, log_ratio, rng) {
+                if present {
+                    subset.remove(k);
+                } else {
+                    insert(subset, precision, k, pivot);
+                }
+                precision.toggle(j, k);
+                self.toggled.push(k);
+            }
+        }
+        self.entries.extend(subset.solve_perturbed(|| random::normal(rng)));
+        Ok(())
+    }
+
+    /// Draws b on the neighbours that the column has.
+    fn propose_within_graph(
+        &mut self,
+        target: &Target,
+        precision: &Precision,
+        j: usize,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let Self { entries, factor, solution, .. } = self;
+        entries.extend(precision.graph().neighbours(j).map(|k| (k, precision.theta()[(j, k)])));
+        let (decay, inverse, own) =
+            (target.decay(j), precision.inverse(), precision.inverse().row(j));
+        factor
+            .refactor(entries.len(), |upper| {
+                for (a, &(k, entry)) in entries.iter().enumerate() {
+                    let (row, through_j) = (inverse.row(k), own[k] / own[j]);
+                    for (cell, &(l, _)) in upper.row_mut(a)[a..].iter_mut().zip(&entries[a..]) {
+                        *cell = decay * (row[l] - through_j * own[l]);
+                    }
+                    upper[(a, a)] += target.prior.draw_slab_precision(Some(entry), rng);
+                }
+            })
+            .map_err(|_| ill_conditioned())?;
+        solution.clear();
+        solution.extend(entries.iter().map(|&(k, _)| -target.scatter[(j, k)]));
+        factor.solve_lower_in_place(solution);
+        solution.iter_mut().for_each(|x| *x += random::normal(rng));
+        factor.solve_upper_in_place(solution);
+        entries.iter_mut().zip(solution).for_each(|(entry, b)| entry.1 = *b);
+        Ok(())
+    }
+
+    /// Draws ξ and sets the column.
+    ///
+    /// A diagonal shape a ≠ 1 adds the factor (ξ + bᵀCb)^(a − 1), for which two Metropolis-Hastings
+    /// steps correct: one for b and its edges, and one for ξ.
+    fn settle(
+        &mut self,
+        target: &Target,
+        precision: &mut Precision,
+        j: usize,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let (prior, rate, power) = (&target.prior, 0.5 * target.decay(j), target.power());
+        let mut explained = precision.prepare_column(j, &self.entries);
+        let residual = if prior.shape() == 1.0 {
+            gamma(power + 1.0, rng)? / rate
+        } else {
+            let (old, diagonal) = (precision.residual(j), precision.theta()[(j, j)]);
+            if !random::accept(prior.log_shape_ratio(diagonal, old + explained), rng) {
+                self.toggled.drain(..).for_each(|k| precision.toggle(j, k));
+                self.entries.clear();
+                let neighbours = precision.graph().neighbours(j);
+                self.entries.extend(neighbours.map(|k| (k, precision.theta()[(j, k)])));
+                explained = precision.prepare_column(j, &self.entries);
+            }
+            // The proposal replaces the factor by the power of ξ that matches it near the mode,
+            // where t = rate · ξ solves t = power + 1 + (a − 1) t/(t + q).
+            let (extra, q) = (prior.shape() - 1.0, rate * explained);
+            let half = 0.5 * (power + 1.0 + extra - q);
+            let mode = half + (half * half + (power + 1.0) * q).sqrt();
+            let matched = extra * mode / (mode + q);
+            let new = gamma(power + 1.0 + matched, rng)? / rate;
+            let log_ratio = prior.log_shape_ratio(old + explained, new + explained)
+                - matched * (new / old).ln();
+            if random::accept(log_ratio, rng) { new } else { old }
+        };
+        precision.set_column(j, &self.entries, &self.toggled, [explained, residual]);
+        Ok(())
+    }
+}
+
+/// A gamma variate of unit rate.
+fn gamma(shape: f64, rng: &mut Stream) -> Result<f64> {
+    Ok(rng.sample(Gamma::new(shape, 1.0).map_err(|_| ill_conditioned())?))
+}

@@ -1,0 +1,286 @@
+//! The Gaussian graphical model: rows are normal with a precision matrix Θ that is zero off the graph.
+//!
+//! The mean is integrated out under a flat prior, so the data enter through their cross-products S
+//! alone. The parts that know no likelihood, [`Precision`] and [`CholeskyCoordinates`], serve any
+//! model with continuous variables.
+
+mod conditionals;
+mod coordinates;
+mod gibbs;
+mod observations;
+mod precision;
+mod prior_chain;
+mod prior_odds;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use conditionals::Target;
+pub use coordinates::CholeskyCoordinates;
+pub use precision::{EdgeCurve, Precision};
+pub use prior_chain::PriorChain;
+pub use prior_odds::JointPriorOdds;
+
+use self::gibbs::ColumnSampler;
+use self::observations::Observations;
+use super::{Conjugate, EdgeMoves, Layout, Model, State, Walk};
+use crate::data::{Column, Table, Units};
+use crate::error::{Error, Result};
+use crate::graph::Adjacency;
+use crate::kernel::Matrix;
+use crate::pairs::{pair_count, pair_index, pairs};
+use crate::prior::PrecisionPrior;
+use crate::progress::Progress;
+use crate::random::Stream;
+use crate::settings::ModelSettings;
+
+/// The model for continuous variables.
+///
+/// Its slots are Θ_jj for each variable, and then ω = −Θ_ij/2 for each pair. Its latent values
+/// are the missing cells, column by column, in the units of the fit.
+#[derive(Clone, Debug)]
+pub struct Ggm {
+    data: Option<Arc<Data>>,
+    layout: Layout,
+    pairs: Arc<[(u32, u32)]>,
+    target: Target,
+    state: State,
+    precision: Precision,
+    sampler: ColumnSampler,
+    /// Made when a sampler first asks for coordinates.
+    chart: Option<Box<Chart>>,
+}
+
+#[derive(Debug)]
+struct Data {
+    table: Arc<Table>,
+    units: Vec<Units>,
+    observations: Observations,
+}
+
+#[derive(Clone, Debug)]
+struct Chart {
+    coordinates: CholeskyCoordinates,
+    /// Whether they stand at the model's Θ.
+    current: bool,
+    by_entry: Matrix,
+}
+
+impl Chart {
+    fn new(order: usize) -> Box<Self> {
+        let (coordinates, by_entry) =
+            (CholeskyCoordinates::new(order), Matrix::zeros(order, order));
+        Box::new(Self { coordinates, current: false, by_entry })
+    }
+}
+
+/// The slot of the free entry (i, j) of a matrix of this order.
+fn slots(order: usize) -> impl Fn(usize, usize) -> usize + Copy {
+    move |i, j| if i == j { j } else { order + pair_index(order, i, j) }
+}
+
+/// The units in which a column is fitted. It is centred in any case.
+fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
+    if column.scale().is_some() {
+        return Err(column.error("is discrete, but this model takes continuous variables only"));
+    }
+    match Units::standard(column)? {
+        units if standardize => Ok(units),
+        Units { scale, .. } if scale > 1e50 => {
+            Err(column.error("is too large to fit as it is; use standardize=True"))
+        }
+        Units { centre, .. } => Ok(Units { centre, scale: 1.0 }),
+    }
+}
+
+impl Ggm {
+    /// The model of a table whose columns are all continuous.
+    pub fn new(table: Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
+        let order = table.columns().len();
+        let mut model = Self::without_data(PrecisionPrior::new(settings, order)?, order);
+        let units = table.columns().iter().map(|column| fitted_units(column, settings.standardize));
+        let units = units.collect::<Result<Vec<_>>>()?;
+        let observations = Observations::new(&table, &units, progress)?;
+        model.state.latent = vec![0.0; observations.missing()];
+        model.target.freedom = table.rows().saturating_sub(1) as f64;
+        observations.scatter(&model.state.latent, &mut model.target.scatter);
+        model.data = Some(Arc::new(Data { table, units, observations }));
+        Ok(model)
+    }
+
+    /// The model whose posterior is the prior, for a matrix of this order.
+    pub fn without_data(prior: PrecisionPrior, order: usize) -> Self {
+        let layout = Layout::with_edges(order, pair_count(order));
+        let mut model = Self {
+            data: None,
+            pairs: pairs(order).map(|(i, j)| (i as u32, j as u32)).collect(),
+            target: Target::without_data(prior, order),
+            state: State {
+                graph: vec![false; layout.indicators()],
+                parameters: vec![0.0; layout.slots()],
+                latent: Vec::new(),
+            },
+            precision: Precision::new(order),
+            sampler: ColumnSampler::new(order),
+            chart: None,
+            layout,
+        };
+        model.publish();
+        model
+    }
+
+    /// The prior of Θ.
+    pub fn prior(&self) -> &PrecisionPrior {
+        &self.target.prior
+    }
+
+    /// The map from the user's units to those of the fit, by variable; empty without a table.
+    pub fn units(&self) -> &[Units] {
+        self.data.as_ref().map_or(&[], |data| &data.units)
+    }
+
+    /// Copies Θ and its graph into the state.
+    fn publish(&mut self) {
+        let (order, State { graph, parameters, .. }) = (self.precision.order(), &mut self.state);
+        graph.fill(false);
+        parameters.fill(0.0);
+        self.precision.store(parameters, |i, j| {
+            let slot = slots(order)(i, j);
+            if i != j {
+                graph[slot - order] = true;
+            }
+            slot
+        });
+        if let Some(chart) = &mut self.chart {
+            chart.current = false;
+        }
+    }
+
+    /// Recomputes S from the imputed cells, if there are any.
+    fn rescatter(&mut self) {
+        if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
+            data.observations.scatter(&self.state.latent, &mut self.target.scatter);
+        }
+    }
+}
+
+/// U is refreshed when a move needs it, and [`coordinates`](Model::coordinates) always starts from
+/// Θ. So an iteration depends on nothing but the state, whatever [`move_to`](Model::move_to) left.
+impl Model for Ggm {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    fn start(&mut self, graph: &[bool], rng: &mut Stream) -> Result<()> {
+        if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
+            self.state.latent = Observations::first_values(&data.table, &data.units, rng);
+        }
+        self.rescatter();
+        // The posterior mean of the graph without edges.
+        let (target, shape) = (&self.target, self.target.power() + self.target.prior.shape());
+        self.precision.reset(Adjacency::from_indicators(self.precision.order(), graph));
+        self.precision.assign(|i, j| if i == j { 2.0 * shape / target.decay(j) } else { 0.0 });
+        self.publish();
+        self.precision.refresh()
+    }
+
+    fn restore(&mut self, state: &State) -> Result<()> {
+        let order = self.precision.order();
+        self.state.latent.clone_from(&state.latent);
+        self.rescatter();
+        self.precision.reset(Adjacency::from_indicators(order, &state.graph));
+        self.precision.load(&state.parameters, slots(order));
+        self.publish();
+        let damaged = |_| Error::Damaged("a precision matrix is not positive definite".into());
+        self.precision.refresh().map_err(damaged)
+    }
+
+    fn coordinates(&mut self, coordinates: &mut [f64]) {
+        let (order, graph) = (self.precision.order(), self.precision.graph());
+        let chart = self.chart.get_or_insert_with(|| Chart::new(order));
+        chart.coordinates.locate(graph, self.precision.theta());
+        chart.current = true;
+        coordinates.fill(0.0);
+        chart.coordinates.write(graph, coordinates, slots(order));
+    }
+
+    fn move_to(&mut self, coordinates: &[f64]) {
+        let order = self.precision.order();
+        let chart = self.chart.get_or_insert_with(|| Chart::new(order));
+        chart.coordinates.move_to(self.precision.graph(), coordinates, slots(order));
+        chart.current = true;
+        self.precision.assign(|i, j| chart.coordinates.entry(i, j));
+        self.precision.store(&mut self.state.parameters, slots(order));
+    }
+
+    fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
+        let (order, graph, theta) =
+            (self.precision.order(), self.precision.graph(), self.precision.theta());
+        let Chart { coordinates, current, by_entry } =
+            &mut **self.chart.get_or_insert_with(|| Chart::new(order));
+        if !std::mem::replace(current, true) {
+            coordinates.locate(graph, theta);
+        }
+        let (target, power) = (&self.target, self.target.power());
+        let mut log_density = power * coordinates.log_determinant() + coordinates.log_jacobian();
+        for (i, j) in (0..order).map(|j| (j, j)).chain(graph.edges()) {
+            by_entry[(i, j)] = target.scatter[(i, j)] * if i == j { -0.5 } else { -1.0 };
+            log_density += by_entry[(i, j)] * theta[(i, j)];
+        }
+        log_density += target.prior.log_untilted(theta, graph, by_entry);
+        coordinates.pull_back(graph, by_entry, power, gradient, slots(order));
+        log_density
+    }
+
+    fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
+        self.precision.refresh()?;
+        self.target.move_edges(&mut self.precision, &self.pairs, moves, rng)?;
+        self.publish();
+        Ok(())
+    }
+
+    fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
+        self.precision.refresh()?;
+        self.target.random_walk(&mut self.precision, walk)?;
+        self.precision.refresh()?;
+        self.publish();
+        Ok(())
+    }
+
+    fn impute(&mut self, rng: &mut Stream) -> Result<()> {
+        if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
+            self.precision.refresh()?;
+            data.observations.impute(&self.precision, &mut self.state.latent, rng);
+            self.rescatter();
+        }
+        Ok(())
+    }
+
+    fn conjugate(&mut self) -> Option<&mut dyn Conjugate> {
+        self.target.prior.has_normal_mixture_slab().then_some(self as &mut dyn Conjugate)
+    }
+}
+
+impl Conjugate for Ggm {
+    fn gibbs_sweep(
+        &mut self,
+        mut moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()> {
+        let Self { target, precision, sampler, .. } = self;
+        precision.refresh()?;
+        sampler.sweep(target, precision, moves.as_deref_mut(), rng, progress)?;
+        // Under another shape the sweep's odds are those of its proposals, not of the posterior.
+        if let Some(moves) = moves.filter(|_| target.prior.shape() != 1.0) {
+            target.note_edges(precision, &self.pairs, moves, rng);
+        }
+        self.publish();
+        Ok(())
+    }
+}

@@ -1,0 +1,253 @@
+//! A precision matrix on a graph, with its inverse.
+
+use crate::error::{Error, Result};
+use crate::graph::Adjacency;
+use crate::kernel::{Cholesky, Matrix, Padded};
+
+/// Θ, which is positive definite and exactly zero off its graph, and U = Θ⁻¹.
+///
+/// Every move changes one column j. Write b for its entries off the diagonal, and C for the
+/// inverse of Θ without row and column j. Then Θ_jj = ξ + bᵀCb, where the *residual* ξ = 1/U_jj.
+/// Θ is positive definite for any b and any ξ > 0, and |Θ| is proportional to ξ. With w = Cb and
+/// w_j = −1, U = C + wwᵀ/ξ, so U follows a move by one update of rank 2.
+#[derive(Clone, Debug)]
+pub struct Precision {
+    graph: Adjacency,
+    theta: Matrix,
+    inverse: Matrix,
+    factor: Cholesky,
+    /// Whether `inverse` and `factor` were computed from this very Θ.
+    fresh: bool,
+    /// w/√ξ after and before a move.
+    added: Padded,
+    removed: Padded,
+    terms: Vec<(usize, f64)>,
+}
+
+/// The curve along which Θ_ij moves while Θ_jj follows, so that ξ and |Θ| stay as they are.
+/// It preserves volume in (Θ_ij, Θ_jj).
+#[derive(Clone, Copy, Debug)]
+pub struct EdgeCurve {
+    /// The end whose diagonal entry stays.
+    pub i: usize,
+    /// The end whose diagonal entry follows.
+    pub j: usize,
+    /// Θ_ij now.
+    pub entry: f64,
+    /// Θ_jj now.
+    pub diagonal: f64,
+    /// w_i, which is half of the derivative of Θ_jj by Θ_ij.
+    pub slope: f64,
+    /// C_ii, which is half of the second derivative, anywhere on the curve.
+    pub curvature: f64,
+}
+
+impl EdgeCurve {
+    /// Θ_jj when Θ_ij is `entry`.
+    #[inline]
+    pub fn diagonal_at(&self, entry: f64) -> f64 {
+        let step = entry - self.entry;
+        self.diagonal + step * (2.0 * self.slope + step * self.curvature)
+    }
+}
+
+impl Precision {
+    /// The identity matrix on the graph without edges.
+    pub fn new(order: usize) -> Self {
+        let identity = Matrix::from_fn(order, order, |i, j| f64::from(i == j));
+        Self {
+            graph: Adjacency::empty(order),
+            theta: identity.clone(),
+            inverse: identity,
+            factor: Cholesky::default(),
+            fresh: false,
+            added: Padded::zeros(order),
+            removed: Padded::zeros(order),
+            terms: Vec::new(),
+        }
+    }
+
+    /// The number of variables.
+    #[inline]
+    pub fn order(&self) -> usize {
+        self.graph.nodes()
+    }
+
+    /// The graph.
+    #[inline]
+    pub fn graph(&self) -> &Adjacency {
+        &self.graph
+    }
+
+    /// Θ, in full.
+    #[inline]
+    pub fn theta(&self) -> &Matrix {
+        &self.theta
+    }
+
+    /// U, in full. After [`assign`](Self::assign) it needs a [`refresh`](Self::refresh).
+    #[inline]
+    pub fn inverse(&self) -> &Matrix {
+        &self.inverse
+    }
+
+    /// The Cholesky factor of Θ at the last [`refresh`](Self::refresh).
+    pub fn factor(&self) -> &Cholesky {
+        &self.factor
+    }
+
+    /// Θ_ij if the edge is present.
+    #[inline]
+    pub fn entry(&self, i: usize, j: usize) -> Option<f64> {
+        self.graph.contains(i, j).then(|| self.theta[(i, j)])
+    }
+
+    /// Moves to another graph, with Θ zero until it is [`assign`](Self::assign)ed.
+    pub fn reset(&mut self, graph: Adjacency) {
+        self.theta.reset(graph.nodes(), graph.nodes());
+        (self.graph, self.fresh) = (graph, false);
+    }
+
+    /// Sets each free entry (i, j), i ≤ j, to `value(i, j)`, and leaves U behind.
+    pub fn assign(&mut self, mut value: impl FnMut(usize, usize) -> f64) {
+        for (i, j) in (0..self.order()).map(|j| (j, j)).chain(self.graph.edges()) {
+            self.theta[(i, j)] = value(i, j);
+            self.theta[(j, i)] = self.theta[(i, j)];
+        }
+        self.fresh = false;
+    }
+
+    /// Sets the free entries from stored `parameters`, where `slot(i, j)` holds Θ_jj if i = j, and
+    /// ω = −Θ_ij/2 if i < j.
+    pub fn load(&mut self, parameters: &[f64], slot: impl Fn(usize, usize) -> usize) {
+        self.assign(|i, j| parameters[slot(i, j)] * if i == j { 1.0 } else { -2.0 });
+    }
+
+    /// Writes the slots that [`load`](Self::load) reads. Those of absent edges are left alone.
+    pub fn store(&self, parameters: &mut [f64], mut slot: impl FnMut(usize, usize) -> usize) {
+        (0..self.order()).for_each(|j| parameters[slot(j, j)] = self.theta[(j, j)]);
+        self.graph.edges().for_each(|(i, j)| parameters[slot(i, j)] = -0.5 * self.theta[(i, j)]);
+    }
+
+    /// Computes U from Θ alone, which ends the drift of its updates.
+    ///
+    /// If rounding has left Θ just short of positive definite, its diagonal is raised by the
+    /// least relative amount that mends it.
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.fresh {
+            return Ok(());
+        }
+        let order = self.order();
+        for repair in [0.0, 1e-14, 1e-12, 1e-10, 1e-8] {
+            (0..order).for_each(|j| self.theta[(j, j)] *= 1.0 + repair);
+            let copy = |upper: &mut Matrix| {
+                for i in 0..order {
+                    upper.row_mut(i)[i..order].copy_from_slice(&self.theta.row(i)[i..order]);
+                }
+            };
+            if self.factor.refactor(order, copy).is_ok() {
+                self.factor.invert_into(&mut self.inverse, &mut self.terms);
+                self.fresh = true;
+                return Ok(());
+            }
+        }
+        Err(ill_conditioned())
+    }
+
+    /// Refreshes U if (UΘ)_jj has drifted from 1.
+    #[inline]
+    pub fn refresh_if_drifted(&mut self, j: usize) -> Result<()> {
+        let (theta, inverse) = (self.theta.row(j), self.inverse.row(j));
+        let product = self
+            .graph
+            .neighbours(j)
+            .fold(theta[j] * inverse[j], |sum, k| sum + theta[k] * inverse[k]);
+        if (product - 1.0).abs() < 1e-6 { Ok(()) } else { self.refresh() }
+    }
+
+    /// ξ of column j.
+    #[inline]
+    pub fn residual(&self, j: usize) -> f64 {
+        self.inverse[(j, j)].recip()
+    }
+
+    /// Sets ξ of column j, which changes Θ_jj alone.
+    pub fn set_residual(&mut self, j: usize, residual: f64) {
+        let old = self.residual(j);
+        self.theta[(j, j)] += residual - old;
+        self.inverse.combine_rows([(j, old)].into_iter(), &mut self.added);
+        self.follow(j, residual);
+    }
+
+    /// The curve of the pair (i, j), given in either order, along which Θ_jj follows.
+    #[inline]
+    pub fn curve(&self, i: usize, j: usize) -> EdgeCurve {
+        let slope = -self.inverse[(j, i)] / self.inverse[(j, j)];
+        let curvature = self.inverse[(i, i)] + slope * self.inverse[(j, i)];
+        let (entry, diagonal) = (self.theta[(j, i)], self.theta[(j, j)]);
+        EdgeCurve { i, j, entry, diagonal, slope, curvature }
+    }
+
+    /// Moves along a current `curve` to `entry`, adding the edge if need be. `None` deletes it.
+    pub fn move_along(&mut self, curve: &EdgeCurve, entry: Option<f64>) {
+        let (i, j, value) = (curve.i, curve.j, entry.unwrap_or(0.0));
+        if self.graph.contains(i, j) != entry.is_some() {
+            self.graph.toggle(i, j);
+        }
+        (self.theta[(i, j)], self.theta[(j, i)]) = (value, value);
+        self.theta[(j, j)] = curve.diagonal_at(value);
+        // w gains the step times column i of C, which is U_i + w_i U_j.
+        let (step, residual) = (value - curve.entry, self.residual(j));
+        let terms = [(i, step), (j, step * curve.slope - residual)];
+        self.inverse.combine_rows(terms.into_iter(), &mut self.added);
+        self.follow(j, residual);
+    }
+
+    /// Adds or deletes an edge of column j. Its entry stays zero, or stays for the time being:
+    /// either toggle it back, or [`set_column`](Self::set_column).
+    #[inline]
+    pub(super) fn toggle(&mut self, j: usize, k: usize) {
+        self.graph.toggle(j, k);
+    }
+
+    /// bᵀCb for a column j with these `entries` (k, b_k), which it prepares to be set.
+    pub(super) fn prepare_column(&mut self, j: usize, entries: &[(usize, f64)]) -> f64 {
+        let row = self.inverse.row(j);
+        let overlap = entries.iter().map(|&(k, b)| b * row[k]).sum::<f64>();
+        let terms = entries.iter().copied().chain([(j, -overlap / row[j])]);
+        self.inverse.combine_rows(terms, &mut self.added);
+        self.added[j] = -1.0;
+        entries.iter().map(|&(k, b)| b * self.added[k]).sum::<f64>().max(0.0)
+    }
+
+    /// Gives column j the `entries` last prepared, whose bᵀCb is `explained`, and ξ = `residual`.
+    /// `toggled` names the edges that were added or deleted since it was last set.
+    pub(super) fn set_column(
+        &mut self,
+        j: usize,
+        entries: &[(usize, f64)],
+        toggled: &[usize],
+        [explained, residual]: [f64; 2],
+    ) {
+        for (k, b) in toggled.iter().map(|&k| (k, 0.0)).chain(entries.iter().copied()) {
+            (self.theta[(j, k)], self.theta[(k, j)]) = (b, b);
+        }
+        self.theta[(j, j)] = explained + residual;
+        self.follow(j, residual);
+    }
+
+    /// Updates U for a new column j, whose ±w is in `added`.
+    fn follow(&mut self, j: usize, residual: f64) {
+        let (new, old) = (residual.sqrt().recip(), self.inverse[(j, j)].sqrt().recip());
+        self.added.iter_mut().for_each(|w| *w *= new);
+        self.removed.iter_mut().zip(self.inverse.row(j)).for_each(|(w, u)| *w = u * old);
+        self.inverse.exchange_outer_products(&self.added, &self.removed);
+        self.fresh = false;
+    }
+}
+
+pub(super) fn ill_conditioned() -> Error {
+    let problem = "the precision matrix is singular to working accuracy; use standardize=True and \
+                   priors of moderate scale, or leave out columns that the others determine";
+    Error::Numerical(problem.into())
+}
