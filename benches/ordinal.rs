@@ -1,0 +1,60 @@
+//! The two costs of an iteration of the ordinal model: a gradient, and a sweep over the edges.
+
+#![allow(missing_docs, reason = "criterion's macros write undocumented items")]
+
+use std::sync::Arc;
+
+use bgms::data::Scale;
+use bgms::mcmc::Run;
+use bgms::model::omrf::Omrf;
+use bgms::model::{EdgeMoves, Model};
+use bgms::prior::GraphPrior;
+use bgms::random::{normal, stream};
+use bgms::{Column, EdgePrior, ModelSettings, Progress, SamplerSettings, Table};
+use criterion::{Criterion, criterion_group, criterion_main};
+
+/// Questionnaire items, each related to the two before it.
+fn items(rows: usize, variables: usize, categories: usize) -> Table {
+    let mut rng = stream(1, 0);
+    let mut traits = vec![[0.0; 2]; rows];
+    let mut column = |index: usize| {
+        let codes = traits.iter_mut().map(|previous| {
+            let value = 0.45 * previous[0] + 0.3 * previous[1] + 0.75 * normal(&mut rng);
+            *previous = [value, previous[0]];
+            (categories as f64 / (1.0 + (-1.7 * value).exp())).floor()
+        });
+        Column::coded(format!("item {index}"), Scale::ordinal(categories), codes.collect())
+    };
+    Table::new((0..variables).map(&mut column).collect()).unwrap()
+}
+
+fn ordinal(criterion: &mut Criterion) {
+    let progress = Progress::default();
+    for (rows, variables, categories) in [(350, 18, 2), (350, 17, 5), (5000, 25, 6)] {
+        let table = Arc::new(items(rows, variables, categories));
+        let mut model = Omrf::new(table, &ModelSettings::default()).unwrap();
+        let settings = SamplerSettings { warmup: 100, iter: 1, seed: 1, ..Default::default() };
+        let run = Run::new(&mut model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings);
+        run.unwrap().sample_chain(&mut model, 0, &progress).unwrap();
+
+        let mut group = criterion
+            .benchmark_group(format!("ordinal {rows} × {variables}, {categories} categories"));
+        let (point, mut gradient) =
+            (model.state().parameters.clone(), vec![0.0; model.layout().slots()]);
+        group.bench_function("gradient", |bencher| {
+            bencher.iter(|| {
+                model.move_to(&point);
+                model.log_density(&mut gradient)
+            });
+        });
+        let (start, mut rng) = (model.state().clone(), stream(2, 0));
+        let mut moves = EdgeMoves::new(vec![0.0; model.layout().indicators()], &progress);
+        group.bench_function("edge sweep", |bencher| {
+            model.restore(&start).unwrap();
+            bencher.iter(|| model.move_edges(&mut moves, &mut rng).unwrap());
+        });
+    }
+}
+
+criterion_group!(benches, ordinal);
+criterion_main!(benches);
