@@ -21,12 +21,13 @@ _MENTION = re.compile(
     | (?P<leave_out>(?<=with\ )columns=)
     | (?<![\w/.-])(?P<keyword>{_WORDS}|{_IDENTIFIERS})=
       (?: \{{(?P<column>{_TEXT}):\ (?P<own>{_VALUE})\}} | (?P<shared>{_VALUE}) )?
+      (?: \ or\ "(?P<other>\w+)" )?
     | (?<![\w/.-])(?P<bare>(?:{_IDENTIFIERS})(?![\w/-]|\.\w) | ^(?:{_WORDS})(?=\ must))
     | bgms\.(?P<family>\w+)_prior\(\)
     """,
     re.VERBOSE,
 )
-_PLACEHOLDERS = {"levels": "LOW,...,HIGH", "missing_values": "CODE,..."}
+_PLACEHOLDERS = {"levels": "LOW,...,HIGH", "missing_values": "CODES"}
 
 
 def with_flags(message: str) -> str:
@@ -52,4 +53,6 @@ def _reword(mention: re.Match[str]) -> str:
         value = ",".join(re.findall(r"""['"]([^'"]*)['"]""", value))
     if mention["column"]:
         value = f"{quote_item(ast.literal_eval(mention['column']))}={value}"
-    return f"{flag} {shlex.quote(value)}"
+    return f"{flag} {shlex.quote(value)}" + (
+        f" (or {mention['other']})" if mention["other"] else ""
+    )

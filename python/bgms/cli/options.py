@@ -39,8 +39,8 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         ("--levels", "LOW,...,HIGH", "the order of categories that are text"),
         (
             "--missing-values",
-            "CODE,...",
-            "codes for no answer; if negative: --missing-values=-9,-8",
+            "CODES",
+            "codes for no answer. Before negative ones, type = instead of the space",
         ),
         ("--baseline-category", "VALUE", "the baseline of Blume-Capel variables"),
     ):
@@ -107,7 +107,9 @@ def add_sampler_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_file(options: argparse.Namespace) -> pd.DataFrame:
-    return bgms.read_table(options.file, **_given(options, _READING))
+    table = bgms.read_table(options.file, **_given(options, _READING))
+    # Messages name a row by its label, and outside Python people count from 1.
+    return table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
 
 
 def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:

@@ -139,10 +139,10 @@ class Plots:
     def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
         ranked = tally_structures(self._fit, top)
-        note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once"
-        return draw_structures(
-            ranked, self._fit.edge_count(), note=note.format(**ranked.attrs), ax=ax
+        note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once".format_map(
+            ranked.attrs
         )
+        return draw_structures(ranked, self._fit.edge_count(), note=note, ax=ax)
 
     def clusters(self, *, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""

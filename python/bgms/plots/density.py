@@ -95,7 +95,7 @@ def _bandwidth(draws: Values) -> float:
 
 def _smooth(draws: Values, grid: Values, bandwidth: float) -> Values:
     kernels = [np.exp(-(((x - draws) / bandwidth) ** 2) / 2).mean() for x in grid]
-    return np.array(kernels) / (bandwidth * math.sqrt(2 * np.pi))
+    return np.asarray(np.divide(kernels, bandwidth * math.sqrt(2 * np.pi)))
 
 
 def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:

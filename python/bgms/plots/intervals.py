@@ -51,6 +51,8 @@ def draw_intervals(
             colour = BLUE if verdict == "present" else GREY
             ax.plot([], [], color=colour, markersize=4.5, label=verdict, **_MARKS[verdict])
         ax.legend(loc="lower right", fontsize=SMALL, edgecolor=PALE)
+    if not (lower.any() or upper.any()):
+        ax.set_xlim(-0.1, 0.1)
     if "p_most_central" in table:
         _write_shares(ax, table["p_most_central"].to_numpy())
     return canvas.drawing([ax], table)

@@ -86,7 +86,8 @@ def draw_networks(
         _draw_edges(panel_ax, panel, index, nodes, widths)
         _draw_nodes(panel_ax, nodes, np.zeros(len(names), np.intp) - 1 if codes is None else codes)
 
-    legends = _Legends(axes, side * len(axes))
+    # On the user's axes, a legend wider than its panel would push the other panels away.
+    legends = _Legends(axes[:1], side * len(axes)) if ax is None else _Legends(axes, side)
     if heaviest:
         legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
     if membership is not None:
@@ -96,7 +97,7 @@ def draw_networks(
         entries = [f"{number}  {name}" for number, name in enumerate(canvas.shorten(names, 80), 1)]
         legends.add([Line2D([], [], visible=False) for _ in names], entries, handle_length=0)
     if ax is None:
-        _place_axes(axes, side / 72, legends.depth / 72)
+        _place_axes(axes, side / 72, legends.depths[0] / 72)
     return canvas.drawing(axes, pd.concat(panel.edges for panel in panels).sort_index(), positions)
 
 
@@ -209,11 +210,11 @@ def _weight_key(weights: Any, widths: _Widths, scale: str) -> tuple[list[Artist]
 
 
 class _Legends:
-    """Legends that hang below a row of panels, one under another."""
+    """Legends up to `width` points wide. Each hangs below the axes that have the least so far."""
 
     def __init__(self, axes: Sequence[Axes], width: float) -> None:
-        self._ax, self._width = axes[0], width
-        self.depth = 0.0
+        self._axes, self._width = axes, width
+        self.depths = np.zeros(len(axes))
 
     def add(self, handles: Sequence[Artist], labels: list[str], handle_length: float = 1.6) -> None:
         widths = [
@@ -222,10 +223,11 @@ class _Legends:
         ]
         columns = len(labels) if sum(widths) <= self._width else int(self._width // max(widths))
         rows = -(-len(labels) // max(columns, 1))
-        figure = self._ax.figure
-        anchor = self._ax.transAxes + ScaledTranslation(0, -self.depth / 72, figure.dpi_scale_trans)
+        place = int(self.depths.argmin())
+        ax, drop = self._axes[place], self.depths[place] / 72
+        anchor = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
         legend = Legend(
-            self._ax,
+            ax,
             handles,
             ["x"] * len(labels),
             loc="upper left",
@@ -241,5 +243,5 @@ class _Legends:
             borderaxespad=0.2,
         )
         canvas.name_legend(legend, labels)
-        self._ax.add_artist(legend).set_clip_on(False)
-        self.depth += 72 * legend.get_window_extent().height / figure.dpi + 2
+        ax.add_artist(legend).set_clip_on(False)
+        self.depths[place] += 72 * legend.get_window_extent().height / ax.figure.dpi + 2

@@ -17,7 +17,7 @@ from bgms.plots.layout import Ends, Points, fit_square, route
 
 Labels: TypeAlias = Literal["auto", "names", "numbers"]
 
-_LINE_LETTERS = 14
+_LINE_LETTERS, _LONG_LINE_LETTERS = 14, 18
 _MOST_LINES = 3
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292, 22, 158, 202, 338])
 
@@ -50,7 +50,8 @@ def arrange(
         nodes = _inside(texts, unit, side, SMALL - 0.5)
         if nodes.diameter <= largest:
             return nodes
-        wrapped = [wrap(text, _LINE_LETTERS) for text in texts]
+        letters = _LINE_LETTERS if max(map(len, texts)) <= 2 * _LINE_LETTERS else _LONG_LINE_LETTERS
+        wrapped = [wrap(text, letters) for text in texts]
         if labels == "names" or max(text.count("\n") for text in wrapped) < _MOST_LINES:
             nodes, clear = _beside(wrapped, unit, side, ends)
             if clear or labels == "names":
@@ -99,7 +100,7 @@ def _beside(texts: Sequence[str], unit: Points, side: float, ends: Ends) -> tupl
         touching = (apart < halves[node] + halves + 1).all(axis=2)
         return np.asarray(touching[:, nodes != node].sum(axis=1))
 
-    for node in np.tile(nodes, 4):
+    for node in 4 * nodes.tolist():
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
     clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes)
     return Nodes(centres, diameter, texts, places[nodes, chosen], size, beside=True), clear

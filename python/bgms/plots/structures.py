@@ -70,7 +70,9 @@ def draw_clusters(
 def _bars(ax: Axes, probabilities: "pd.Series[Any]", label: str, title: str) -> None:
     width = 0.8 if len(probabilities) <= 40 else 1
     ax.bar(probabilities.index, probabilities.to_numpy(), width, color=BLUE)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    if len(probabilities) <= 10:
+        ax.set_xticks(probabilities.index)
     ends = probabilities.index.min() - 0.8, probabilities.index.max() + 0.8
     ax.set(xlabel=label, ylabel="Posterior probability", xlim=ends)
     canvas.set_title(ax, title)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def draw_traces(
     for panel in axes[-2:]:
         panel.set_xlabel("Draw")
     if 1 < chains <= _MOST_CHAINS_NAMED:
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         axes[1].legend(title="Chain", fontsize=SMALL, title_fontsize=SMALL, handlelength=1, **place)
     index = pd.MultiIndex.from_product([range(chains), range(length)], names=["chain", "draw"])
     return canvas.drawing(axes, pd.DataFrame(draws.reshape(-1, count), index, list(titles)))

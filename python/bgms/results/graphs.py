@@ -100,5 +100,6 @@ def to_networkx(fit: "Fit", graph: Graph, threshold: float) -> "nx.Graph[Any]":
     if fit.settings["edge_selection"]:
         columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
-    network.add_edges_from((row.pop("a"), row.pop("b"), row) for row in rows.to_dict("records"))
+    records: list[Any] = rows.to_dict("records")
+    network.add_edges_from((row.pop("a"), row.pop("b"), row) for row in records)
     return network
