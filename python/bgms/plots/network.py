@@ -163,7 +163,7 @@ def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _
             linewidths=0.7 if panel.style == "dashed" else 1.0,
             linestyles=_DASHES[panel.style],
         )
-    ax.add_collection(lines)
+    ax.add_collection(lines).set_clip_on(False)
 
 
 def _group_style(code: int) -> tuple[Any, str, float]:
@@ -181,9 +181,12 @@ def _draw_nodes(ax: Axes, nodes: Nodes, codes: Any) -> None:
         style = {"color": fill, "edgecolors": INK, "linewidths": 0.7, "zorder": 3}
         ax.scatter(x, y, (factor * nodes.diameter) ** 2, marker=marker, clip_on=False, **style)
     halo = [withStroke(linewidth=2.5, foreground="white")] if nodes.beside else []
-    for (x, y), label in zip(nodes.label_centres, nodes.labels, strict=True):
-        text = ax.text(x, y, label, size=nodes.font_size, color=INK, zorder=4, **LITERAL)
-        text.set(ha="center", va="center", linespacing=1.0, path_effects=halo)
+    for centre, place, label in zip(nodes.centres, nodes.label_centres, nodes.labels, strict=True):
+        # An offset in points keeps a label at its node if the axes change size later.
+        offset = tuple(place - centre)
+        text = ax.annotate(label, tuple(centre), offset, textcoords="offset points", **LITERAL)
+        text.set(size=nodes.font_size, color=INK, zorder=4, path_effects=halo)
+        text.set(ha="center", va="center", linespacing=1.0)
 
 
 def _group_handle(code: int) -> Line2D:
