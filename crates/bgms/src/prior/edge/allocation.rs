@@ -9,6 +9,7 @@ use rand::seq::SliceRandom;
 
 use super::beta::Marginal;
 use super::blocks::{BlockPrior, Blocks};
+use super::correction::{Correction, Referee};
 use super::partition::Partition;
 use crate::graph::Adjacency;
 use crate::math::log_add_exp;
@@ -39,22 +40,44 @@ impl Allocator {
         }
     }
 
-    /// Updates the partition, and redraws the probabilities of its blocks.
-    pub fn update(&self, blocks: &mut Blocks, graph: &[bool], rng: &mut Stream) {
-        let nodes = blocks.allocation().len();
-        let adjacency = Adjacency::from_indicators(nodes, graph);
+    /// Updates the partition and the probabilities of its blocks.
+    pub fn update(
+        &self,
+        blocks: &mut Blocks,
+        graph: &[bool],
+        correction: Option<&Correction>,
+        rng: &mut Stream,
+    ) {
+        let adjacency = Adjacency::from_indicators(blocks.allocation().len(), graph);
         let mut partition = Partition::new(&adjacency, blocks.allocation());
+        if let Some(correction) = correction {
+            let mut referee = Referee::new(correction, &self.prior, blocks, &partition, rng);
+            self.sweep(&mut partition, rng, |moved, rng| referee.accepts(moved, rng));
+        } else {
+            self.sweep(&mut partition, rng, |_, _| true);
+            let draw = |r, s| partition.posterior(&self.prior, r, s).draw_log_odds(rng);
+            *blocks = Blocks::new(partition.labels(), draw);
+        }
+    }
+
+    /// Moves every node, and then tries a split or a merger. A change stands if `confirm` agrees.
+    fn sweep(
+        &self,
+        partition: &mut Partition,
+        rng: &mut Stream,
+        mut confirm: impl FnMut(&Partition, &mut Stream) -> bool,
+    ) {
         let mut weights = Vec::new();
-        for node in 0..nodes {
-            self.reassign(&mut partition, node, &mut weights, rng);
+        for node in 0..partition.labels().len() {
+            let home = partition.labels()[node];
+            self.reassign(partition, node, &mut weights, rng);
+            if partition.labels()[node] != home && !confirm(partition, rng) {
+                partition.assign(node, home);
+            }
         }
-        if let Some(proposal) = self.split_or_merge(&partition, rng) {
-            partition = proposal;
+        if let Some(moved) = self.split_or_merge(partition, rng).filter(|moved| confirm(moved, rng)) {
+            *partition = moved;
         }
-        *blocks = Blocks::new(partition.labels(), |r, s| {
-            let (edges, pairs) = partition.counts(r, s);
-            self.prior.beta(r, s).given(edges, pairs).draw_log_odds(rng)
-        });
     }
 
     /// A Gibbs step for one node. A node that is alone and stays so keeps its label.

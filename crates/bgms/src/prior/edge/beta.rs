@@ -5,6 +5,7 @@ use rand_distr::{Exp1, Gamma};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
+use crate::math::log_add_exp;
 use crate::random::Stream;
 
 /// Beta(`alpha`, `beta`).
@@ -38,6 +39,16 @@ impl Beta {
     /// The distribution after seeing these indicators.
     pub(super) fn given_all(self, indicators: &[bool]) -> Self {
         self.given(indicators.iter().filter(|&&present| present).count(), indicators.len())
+    }
+
+    /// The log density of the log odds, up to a constant.
+    pub(super) fn log_kernel(self, log_odds: f64) -> f64 {
+        self.alpha * log_odds - (self.alpha + self.beta) * log_add_exp(0.0, log_odds)
+    }
+
+    /// Roughly the standard deviation of the log odds.
+    pub(super) fn spread(self) -> f64 {
+        [self.alpha, self.beta].map(|shape| (shape + 1.0) / (shape * shape)).iter().sum::<f64>().sqrt()
     }
 
     /// The log odds of a draw. They are finite even where the draw would round to 0 or 1.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::beta::{Beta, require_shape};
 use crate::error::{Result, require};
 use crate::math::{log_add_exp, logistic};
-use crate::pairs::pairs;
+use crate::pairs::{pair_count, pairs};
 use crate::random::{self, Stream};
 
 /// There are K blocks, with K − 1 ~ Poisson(`lambda`). Nodes fall into them with
@@ -108,12 +108,29 @@ impl BlockPrior {
     }
 }
 
+/// The number of the *cell* of blocks `r` and `s`, whose pairs share an edge probability.
+#[inline]
+pub(super) fn cell(r: usize, s: usize) -> usize {
+    pair_count(r.max(s) + 1) + r.min(s)
+}
+
+/// The blocks of each cell, in the order of their numbers.
+pub(super) fn cells(blocks: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..blocks).flat_map(|r| (0..=r).map(move |s| (r, s)))
+}
+
+/// The number of pairs in the cell of blocks `r` and `s`.
+#[inline]
+pub(super) fn pair_total(sizes: &[usize], r: usize, s: usize) -> usize {
+    if r == s { pair_count(sizes[r]) } else { sizes[r] * sizes[s] }
+}
+
 /// A partition of the nodes, with the edge probabilities of its blocks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blocks {
     allocation: Vec<usize>,
-    /// The lower triangle of a symmetric matrix, row by row.
-    log_odds: Vec<Vec<f64>>,
+    /// By cell.
+    log_odds: Vec<f64>,
 }
 
 impl Blocks {
@@ -127,8 +144,8 @@ impl Blocks {
             })
         };
         let allocation = labels.iter().map(&mut number).collect();
-        let row = |r: usize| seen[..=r].iter().map(|&label| log_odds(seen[r], label)).collect();
-        Self { allocation, log_odds: (0..seen.len()).map(row).collect() }
+        let log_odds = cells(seen.len()).map(|(r, s)| log_odds(seen[r], seen[s])).collect();
+        Self { allocation, log_odds }
     }
 
     /// The block of each node. Blocks are numbered from 0 in order of first appearance.
@@ -138,13 +155,13 @@ impl Blocks {
 
     /// The number of blocks that hold a node.
     pub fn occupied(&self) -> usize {
-        self.log_odds.len()
+        (2 * self.log_odds.len()).isqrt()
     }
 
     /// The log odds of an edge between blocks `r` and `s`.
     #[inline]
     pub fn log_odds(&self, r: usize, s: usize) -> f64 {
-        self.log_odds[r.max(s)][r.min(s)]
+        self.log_odds[cell(r, s)]
     }
 
     /// The log odds of an edge for each pair of nodes.
@@ -158,11 +175,31 @@ impl Blocks {
         self.pair_log_odds().map(logistic)
     }
 
+    /// How many of each block's nodes are `counted`.
+    pub(super) fn sizes(&self, counted: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut sizes = vec![0; self.occupied()];
+        for (node, &block) in self.allocation.iter().enumerate() {
+            sizes[block] += usize::from(counted(node));
+        }
+        sizes
+    }
+
+    /// The log odds of each cell.
+    pub(super) fn cells(&self) -> &[f64] {
+        &self.log_odds
+    }
+
+    pub(super) fn cells_mut(&mut self) -> &mut [f64] {
+        &mut self.log_odds
+    }
+
     /// Whether this value, which may have been read from a file, describes so many nodes.
     pub(super) fn fits(&self, nodes: usize) -> bool {
         self.allocation.len() == nodes
             && self.occupied() <= nodes
             && self.allocation.iter().all(|&block| block < self.occupied())
-            && (1..).zip(&self.log_odds).all(|(length, row)| row.len() == length)
+            && self.log_odds.len() == pair_count(self.occupied() + 1)
+            && self.log_odds.iter().all(|log_odds| log_odds.is_finite())
+            && !self.sizes(|_| true).contains(&0)
     }
 }

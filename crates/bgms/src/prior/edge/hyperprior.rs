@@ -4,10 +4,11 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::allocation::Allocator;
-use super::{Beta, Blocks, EdgePrior};
+use super::{Beta, Blocks, Correction, EdgePrior};
 use crate::error::{Result, require};
 use crate::math::logit;
-use crate::pairs::pair_count;
+use crate::pairs::{pair_count, pairs};
+use crate::progress::Progress;
 use crate::random::Stream;
 
 /// What an edge prior learns. A Bernoulli prior has neither part.
@@ -29,6 +30,7 @@ pub struct Hyperprior {
     nodes: usize,
     indicators: usize,
     allocator: Option<Allocator>,
+    correction: Option<Correction>,
 }
 
 impl Hyperprior {
@@ -43,7 +45,18 @@ impl Hyperprior {
         } else {
             None
         };
-        Ok(Self { prior, nodes, indicators, allocator })
+        Ok(Self { prior, nodes, indicators, allocator, correction: None })
+    }
+
+    /// Keeps the hyperparameters at their stated prior under the joint precision prior.
+    pub fn correct(&mut self, correction: Correction) -> Result<()> {
+        require(self.learns(), "edge_prior", "must have hyperparameters to correct", "Bernoulli")?;
+        let (nodes, order) = (correction.continuous.len(), correction.order());
+        let requirement = format!("must cover {} nodes, two or more continuous", self.nodes);
+        let suits = nodes == self.nodes && order >= 2;
+        require(suits, "correction", &requirement, format!("{nodes} and {order}"))?;
+        self.correction = Some(correction);
+        Ok(())
     }
 
     /// The prior as it was given.
@@ -58,12 +71,30 @@ impl Hyperprior {
 
     /// The log odds of each indicator with the hyperparameters averaged out, which is what a Bayes
     /// factor divides by.
-    pub fn marginal_log_odds(&self) -> Vec<f64> {
+    pub fn marginal_log_odds(&self, progress: &Progress) -> Result<Vec<f64>> {
         let mut log_odds = self.prior.log_odds(self.indicators);
         if let Some(beta) = self.shared_prior() {
             log_odds[self.in_blocks()..].fill(logit(beta.mean()));
         }
-        log_odds
+        let Some(correction) = &self.correction else { return Ok(log_odds) };
+        let order = correction.order();
+        let shift = match self.prior {
+            EdgePrior::BetaBernoulli(beta) => {
+                let one_block = Blocks::new(&vec![0; order], |_, _| 0.0);
+                correction.marginal_shift(|_| one_block.clone(), |_, _| beta, progress)?
+            }
+            EdgePrior::Sbm(prior) => {
+                let draw = |rng: &mut Stream| prior.draw(order, rng);
+                correction.marginal_shift(draw, |r, s| prior.beta(r, s), progress)?
+            }
+            _ => 0.0,
+        };
+        for ((i, j), log_odds) in pairs(self.nodes).zip(&mut log_odds) {
+            if correction.continuous[i] && correction.continuous[j] {
+                *log_odds += shift;
+            }
+        }
+        Ok(log_odds)
     }
 
     /// The log odds of each indicator given the hyperparameters.
@@ -106,10 +137,14 @@ impl Hyperprior {
     /// Moves the hyperparameters, and leaves their distribution given `graph` unchanged.
     pub(crate) fn update(&self, current: &mut Hyperparameters, graph: &[bool], rng: &mut Stream) {
         if let Some((allocator, blocks)) = self.allocator.as_ref().zip(current.blocks.as_mut()) {
-            allocator.update(blocks, graph, rng);
+            allocator.update(blocks, graph, self.correction.as_ref(), rng);
         }
         if let Some((beta, log_odds)) = self.shared_prior().zip(current.shared_log_odds.as_mut()) {
-            *log_odds = beta.given_all(&graph[self.in_blocks()..]).draw_log_odds(rng);
+            let posterior = beta.given_all(&graph[self.in_blocks()..]);
+            match self.correction.as_ref().filter(|_| self.allocator.is_none()) {
+                Some(correction) => correction.update_shared(log_odds, posterior, rng),
+                None => *log_odds = posterior.draw_log_odds(rng),
+            }
         }
     }
 

@@ -3,8 +3,13 @@
 mod allocation;
 mod beta;
 mod blocks;
+mod correction;
+#[cfg(test)]
+mod correction_tests;
 mod hyperprior;
 mod partition;
+mod shift;
+mod slice;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +17,9 @@ use serde::{Deserialize, Serialize};
 
 pub use beta::Beta;
 pub use blocks::{BlockPrior, Blocks};
+pub use correction::Correction;
 pub use hyperprior::{Hyperparameters, Hyperprior};
+pub use shift::EdgeShift;
 
 use crate::error::{Result, require};
 use crate::math::logit;

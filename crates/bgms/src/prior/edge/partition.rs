@@ -1,7 +1,8 @@
 //! A partition of a graph's nodes, with the counts that the block prior depends on.
 
+use super::blocks::pair_total;
+use super::{Beta, BlockPrior};
 use crate::graph::Adjacency;
-use crate::pairs::pair_count;
 
 /// The label of a node that is in no block. Its edges count nowhere.
 const OUTSIDE: usize = usize::MAX;
@@ -65,8 +66,13 @@ impl<'a> Partition<'a> {
     /// The edges and the pairs between blocks `r` and `s`, or within `r` if they are the same.
     #[inline]
     pub fn counts(&self, r: usize, s: usize) -> (usize, usize) {
-        let pairs = if r == s { pair_count(self.sizes[r]) } else { self.sizes[r] * self.sizes[s] };
-        (self.edges[r][s], pairs)
+        (self.edges[r][s], pair_total(&self.sizes, r, s))
+    }
+
+    /// The distribution of the edge probability of blocks `r` and `s`, given those counts.
+    pub fn posterior(&self, prior: &BlockPrior, r: usize, s: usize) -> Beta {
+        let (edges, pairs) = self.counts(r, s);
+        prior.beta(r, s).given(edges, pairs)
     }
 
     /// The edges from the node last lifted into `block`.

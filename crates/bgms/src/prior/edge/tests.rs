@@ -7,7 +7,7 @@ use crate::model::omrf::Omrf;
 use crate::pairs::pairs;
 use crate::random::{Stream, stream};
 use crate::testing::*;
-use crate::{Column, ModelSettings, Table, UpdateMethod};
+use crate::{Column, ModelSettings, Progress, Table, UpdateMethod};
 
 /// No constant has its default.
 pub const UNEVEN: BlockPrior = BlockPrior {
@@ -83,7 +83,7 @@ pub fn given_graph(prior: &Hyperprior, graph: &[bool], draws: usize) -> Vec<Hype
     (0..draws + 100).map(step).collect::<Vec<_>>().split_off(100)
 }
 
-fn draw_graph(log_odds: impl IntoIterator<Item = f64>, rng: &mut Stream) -> Vec<bool> {
+pub fn draw_graph(log_odds: impl IntoIterator<Item = f64>, rng: &mut Stream) -> Vec<bool> {
     log_odds.into_iter().map(|log_odds| rng.random_bool(logistic(log_odds))).collect()
 }
 
@@ -143,7 +143,7 @@ fn with_no_data_every_indicator_has_its_marginal_odds() {
             graph
         };
         let graphs: Vec<Vec<bool>> = (0..30_000).map(step).collect();
-        for (k, log_odds) in prior.marginal_log_odds().into_iter().enumerate() {
+        for (k, log_odds) in prior.marginal_log_odds(&Progress::default()).unwrap().into_iter().enumerate() {
             assert_mean(graphs.iter().map(|graph| f64::from(graph[k])), logistic(log_odds));
         }
     }
