@@ -40,10 +40,8 @@ impl Plan {
         } else {
             GraphPrior::Fixed(vec![true; edges])
         };
-        let run = Run::new(network.model_mut(), graph_prior, sampler)?;
-        let prior_log_odds =
-            run.hyperprior().map(Hyperprior::marginal_log_odds).unwrap_or_default();
-        let prior_log_odds = network.true_log_odds(&model.edge_prior, prior_log_odds, progress)?;
+        let mut run = Run::new(network.model_mut(), graph_prior, sampler)?;
+        let prior_log_odds = network.complete_prior(&table, &mut run, progress)?;
         Ok(Self { table, settings: model, network, run, prior_log_odds })
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::data::{Kind, Table};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::mcmc::Run;
 use crate::model::Model;
-use crate::model::ggm::{Ggm, JointPriorOdds};
+use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
 use crate::model::omrf::Omrf;
 use crate::pairs::pairs;
-use crate::prior::EdgePrior;
+use crate::prior::{Correction, PrecisionPrior};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
@@ -31,29 +32,45 @@ impl Network {
         }
     }
 
-    /// The marginal prior log odds of the edges, to which `prior` alone gives the `nominal` ones.
-    pub fn true_log_odds(
+    /// The prior of the precision matrix, if it is a joint prior and so reweights the graphs.
+    fn joint_precision_prior(&self) -> Option<PrecisionPrior> {
+        match self {
+            Self::Ordinal(_) => None,
+            Self::Gaussian(model) => Some(*model.prior()),
+        }
+    }
+
+    /// Gives `run` the correction that its edge prior needs, if any, and returns the marginal prior
+    /// log odds of each edge. They are empty without selection.
+    pub fn complete_prior(
         &self,
-        prior: &EdgePrior,
-        nominal: Vec<f64>,
+        table: &Table,
+        run: &mut Run,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
-        /// The Monte Carlo error that this adds to a log Bayes factor.
+        /// The Monte Carlo error that the odds add to a log Bayes factor.
         const TOLERANCE: f64 = 0.01;
-        match self {
-            Self::Gaussian(model) if !nominal.is_empty() => {
-                if !matches!(prior, EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_)) {
-                    let problem =
-                        "must be bernoulli_prior() for continuous variables under the joint prior";
-                    return Err(Error::argument("edge_prior", problem));
-                }
-                progress.begin("prior odds", 1);
-                let mut odds = JointPriorOdds::new(*model.prior(), model.layout().fixed())?;
-                let log_odds = odds.by_pair(&nominal, TOLERANCE, progress)?;
-                progress.step().map(|()| log_odds)
-            }
-            _ => Ok(nominal),
+        let Some(edge_prior) = run.hyperprior_mut() else { return Ok(Vec::new()) };
+        let continuous: Vec<bool> =
+            table.columns().iter().map(|column| column.kind == Kind::Continuous).collect();
+        let order = continuous.iter().filter(|&&continuous| continuous).count();
+        let Some(prior) = self.joint_precision_prior().filter(|_| order >= 2) else {
+            return edge_prior.marginal_log_odds(progress);
+        };
+        if edge_prior.learns() {
+            let shift = measure_edge_shift(prior, order, progress)?;
+            edge_prior.correct(Correction { shift, continuous })?;
+            return edge_prior.marginal_log_odds(progress);
         }
+        progress.begin("prior odds", 1);
+        let mut log_odds = edge_prior.marginal_log_odds(progress)?;
+        let reweighted: Vec<&mut f64> = (pairs(continuous.len()).zip(&mut log_odds))
+            .filter_map(|((i, j), log_odds)| (continuous[i] && continuous[j]).then_some(log_odds))
+            .collect();
+        let nominal: Vec<f64> = reweighted.iter().map(|log_odds| **log_odds).collect();
+        let marginal = JointPriorOdds::new(prior, order)?.by_pair(&nominal, TOLERANCE, progress)?;
+        reweighted.into_iter().zip(marginal).for_each(|(old, new)| *old = new);
+        progress.step().map(|()| log_odds)
     }
 
     pub fn model(&self) -> &dyn Model {

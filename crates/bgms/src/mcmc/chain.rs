@@ -10,7 +10,7 @@ use super::warmup::{Schedule, Window};
 use crate::error::{Error, Result, require};
 use crate::model::{EdgeMoves, Model, State};
 use crate::posterior::{Draws, HyperDraws, Statistics};
-use crate::prior::{Correction, GraphPrior, Hyperparameters, Hyperprior};
+use crate::prior::{GraphPrior, Hyperparameters, Hyperprior};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 use crate::settings::SamplerSettings;
@@ -52,14 +52,6 @@ impl Run {
         Ok(Self { graph, settings: SamplerSettings { update_method, ..settings.clone() } })
     }
 
-    /// Applies [`Hyperprior::correct`] to the prior of a sampled graph.
-    pub fn correct(&mut self, correction: Correction) -> Result<()> {
-        match &mut self.graph {
-            Graph::Fixed(_) => Ok(()),
-            Graph::Sampled(prior) => Arc::make_mut(prior).correct(correction),
-        }
-    }
-
     /// The settings, with the method resolved.
     pub fn settings(&self) -> &SamplerSettings {
         &self.settings
@@ -75,6 +67,14 @@ impl Run {
         match &self.graph {
             Graph::Fixed(_) => None,
             Graph::Sampled(prior) => Some(prior),
+        }
+    }
+
+    /// The same, to [`correct`](Hyperprior::correct) it before sampling.
+    pub fn hyperprior_mut(&mut self) -> Option<&mut Hyperprior> {
+        match &mut self.graph {
+            Graph::Fixed(_) => None,
+            Graph::Sampled(prior) => Some(Arc::make_mut(prior)),
         }
     }
 

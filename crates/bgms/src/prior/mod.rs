@@ -4,6 +4,9 @@ mod edge;
 mod parameter;
 mod precision;
 
-pub use edge::{Beta, BlockPrior, Blocks, EdgePrior, GraphPrior, Hyperparameters, Hyperprior};
+pub use edge::{
+    Beta, BlockPrior, Blocks, Correction, EdgePrior, EdgeShift, GraphPrior, Hyperparameters,
+    Hyperprior,
+};
 pub use parameter::{Density, Prior};
 pub use precision::{PrecisionGraphPrior, PrecisionPrior, Rate, ScalePrior};

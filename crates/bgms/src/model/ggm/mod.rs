@@ -6,6 +6,7 @@
 
 mod conditionals;
 mod coordinates;
+mod edge_shift;
 mod gibbs;
 mod observations;
 mod precision;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use conditionals::Target;
 pub use coordinates::CholeskyCoordinates;
+pub use edge_shift::measure_edge_shift;
 pub use precision::{EdgeCurve, Precision};
 pub use prior_chain::PriorChain;
 pub use prior_odds::JointPriorOdds;

@@ -75,7 +75,8 @@ impl Allocator {
                 partition.assign(node, home);
             }
         }
-        if let Some(moved) = self.split_or_merge(partition, rng).filter(|moved| confirm(moved, rng)) {
+        if let Some(moved) = self.split_or_merge(partition, rng).filter(|moved| confirm(moved, rng))
+        {
             *partition = moved;
         }
     }

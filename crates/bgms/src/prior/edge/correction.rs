@@ -152,8 +152,9 @@ impl Proposal {
         let sizes = blocks.sizes(|node| correction.continuous[node]);
         let mut labels = vec![0; sizes.len()];
         blocks.allocation().iter().zip(partition.labels()).for_each(|(&r, &old)| labels[r] = old);
-        let posteriors: Vec<Beta> =
-            cells(sizes.len()).map(|(r, s)| partition.posterior(prior, labels[r], labels[s])).collect();
+        let posteriors: Vec<Beta> = cells(sizes.len())
+            .map(|(r, s)| partition.posterior(prior, labels[r], labels[s]))
+            .collect();
 
         let mut densities: Vec<f64> = posteriors.iter().map(|beta| beta.mean()).collect();
         let (mut shifts, mut offsets) = (densities.clone(), densities.clone());

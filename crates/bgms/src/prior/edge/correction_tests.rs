@@ -38,7 +38,7 @@ fn without_data(prior: PrecisionPrior, order: usize, edge_prior: EdgePrior, iter
     let (mut model, progress) = (Ggm::without_data(prior, order), Progress::default());
     let settings = SamplerSettings { chains: 1, ..settings(UpdateMethod::Auto, iter) };
     let mut run = Run::new(&mut model, GraphPrior::Sampled(edge_prior), &settings).unwrap();
-    run.correct(correction(prior, order)).unwrap();
+    run.hyperprior_mut().unwrap().correct(correction(prior, order)).unwrap();
     let chain = run.sample_chain(&mut model, 0, &progress).unwrap();
     let log_odds = run.hyperprior().unwrap().marginal_log_odds(&progress).unwrap();
     let summary = Posterior::new(model.layout(), [chain.draws()]).summarise(&log_odds, &progress);

@@ -80,7 +80,8 @@ impl EdgeShift {
             }
         }
         let by_cell = cells(sizes.len()).enumerate().map(|(c, (r, s))| {
-            let log_weight = log_add_exp(0.0, log_odds[c] + used[c]) - log_add_exp(0.0, log_odds[c]);
+            let log_weight =
+                log_add_exp(0.0, log_odds[c] + used[c]) - log_add_exp(0.0, log_odds[c]);
             pair_total(sizes, r, s) as f64 * (log_weight - densities[c] * used[c])
         });
         Tilted { log_normaliser: log_z + by_cell.sum::<f64>(), shifts }

@@ -25,8 +25,10 @@ pub(super) fn slice_step(
         }
         end
     };
-    let mut ends =
-        [step_out(left, -width, to_the_left), step_out(left + width, width, REACH - 1 - to_the_left)];
+    let mut ends = [
+        step_out(left, -width, to_the_left),
+        step_out(left + width, width, REACH - 1 - to_the_left),
+    ];
     loop {
         let candidate = ends[0] + (ends[1] - ends[0]) * rng.random::<f64>();
         if log_density(candidate) > level || candidate == x {

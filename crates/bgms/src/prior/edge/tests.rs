@@ -143,7 +143,9 @@ fn with_no_data_every_indicator_has_its_marginal_odds() {
             graph
         };
         let graphs: Vec<Vec<bool>> = (0..30_000).map(step).collect();
-        for (k, log_odds) in prior.marginal_log_odds(&Progress::default()).unwrap().into_iter().enumerate() {
+        for (k, log_odds) in
+            prior.marginal_log_odds(&Progress::default()).unwrap().into_iter().enumerate()
+        {
             assert_mean(graphs.iter().map(|graph| f64::from(graph[k])), logistic(log_odds));
         }
     }
