@@ -1,36 +1,14 @@
 //! The cost of one iteration of the Gaussian model, on simulated graphs of mean degree 3.
 
-use std::sync::Arc;
+mod common;
 
-use bgms::kernel::{Cholesky, Matrix};
 use bgms::model::ggm::{Ggm, JointPriorOdds};
 use bgms::model::{Conjugate, EdgeMoves, Model};
-use bgms::pairs::{pair_count, pairs};
-use bgms::random::{normal, stream};
-use bgms::{Column, ModelSettings, Progress, Table};
+use bgms::pairs::pair_count;
+use bgms::random::stream;
+use bgms::{ModelSettings, Progress};
+use common::simulate;
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
-use rand::RngExt;
-
-const ROWS: usize = 1000;
-
-/// Normal rows whose precision matrix has random edges and a dominant diagonal.
-fn simulate(p: usize) -> Arc<Table> {
-    let mut rng = stream(1, 0);
-    let mut theta = Matrix::from_fn(p, p, |i, j| if i == j { 0.3 } else { 0.0 });
-    for (i, j) in pairs(p) {
-        if rng.random_bool(3.0 / (p - 1) as f64) {
-            let size = rng.random_range(0.1..0.4);
-            theta[(i, j)] = if rng.random() { size } else { -size };
-            theta[(i, i)] += size;
-            theta[(j, j)] += size;
-        }
-    }
-    let factor = Cholesky::of(&theta, p).expect("a dominant diagonal is positive definite");
-    let mut rows = Matrix::from_fn(ROWS, p, |_, _| normal(&mut rng));
-    (0..ROWS).for_each(|row| factor.solve_upper_in_place(rows.row_mut(row)));
-    let column = |j| Column::continuous(format!("x{j}"), (0..ROWS).map(|v| rows[(v, j)]).collect());
-    Arc::new(Table::new((0..p).map(column).collect()).expect("the columns are valid"))
-}
 
 fn iterations(criterion: &mut Criterion) {
     let (mut group, progress) = (criterion.benchmark_group("ggm"), Progress::default());

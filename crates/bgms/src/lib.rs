@@ -41,6 +41,7 @@ pub mod random;
 mod settings;
 #[cfg(test)]
 mod testing;
+pub mod zratio;
 
 pub use data::{Column, Table};
 pub use error::{Error, Result};

@@ -13,6 +13,7 @@ macro_rules! vectorised {
     };
 }
 
+mod bits;
 mod cholesky;
 mod lanes;
 mod level;
@@ -23,6 +24,7 @@ mod subset;
 mod symmetric;
 mod vector;
 
+pub use bits::with_bit_instructions;
 pub use cholesky::{Cholesky, NotPositiveDefinite};
 pub use lanes::{LANES, Padded};
 #[cfg(test)]

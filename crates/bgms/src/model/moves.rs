@@ -3,9 +3,11 @@
 use rand::seq::SliceRandom;
 
 use crate::error::Result;
+use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
+use crate::zratio::Engine;
 
 /// Decides the add and delete moves of one chain, and notes the evidence that each gives.
 ///
@@ -20,6 +22,7 @@ pub struct EdgeMoves<'a> {
     order: Vec<usize>,
     decisions: usize,
     flips: usize,
+    engine: Option<Engine>,
     progress: &'a Progress,
 }
 
@@ -27,7 +30,32 @@ impl<'a> EdgeMoves<'a> {
     /// Moves under the given prior log odds, one for each indicator.
     pub fn new(prior_log_odds: Vec<f64>, progress: &'a Progress) -> Self {
         let log_odds = prior_log_odds.clone();
-        Self { prior_log_odds, log_odds, order: Vec::new(), decisions: 0, flips: 0, progress }
+        Self {
+            prior_log_odds,
+            log_odds,
+            order: Vec::new(),
+            decisions: 0,
+            flips: 0,
+            engine: None,
+            progress,
+        }
+    }
+
+    /// The same moves under the hierarchical prior if there is an `engine`, else the joint one.
+    pub fn with_engine(self, engine: Option<Engine>) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// The engine of the hierarchical prior.
+    pub fn engine_mut(&mut self) -> Option<&mut Engine> {
+        self.engine.as_mut()
+    }
+
+    /// log J, which a model adds to the log ratio of a move on the entry (i, j) of its precision
+    /// matrix, whose `graph` this is. It is zero under the joint prior.
+    #[inline]
+    pub fn log_zratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
+        self.engine.as_mut().map_or(0.0, |engine| engine.log_ratio(graph, i, j))
     }
 
     /// Calls `visit` for every indicator, in a fresh random order.

@@ -1,0 +1,117 @@
+//! Values that were worked out before: a map that the chains share, behind a table for each.
+//!
+//! A value is a pure function of its key, so what is cached never changes a draw.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use dashmap::DashMap;
+use serde::{Deserialize, Serialize};
+
+/// A computed number, and whether it was held within bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Value {
+    pub number: f64,
+    pub clamped: bool,
+}
+
+/// How one chain used the engine. Hits and misses depend on what other chains and earlier fits
+/// left in the cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    /// The values of log J that were asked for.
+    pub evaluations: u64,
+    /// The look-ups that the cache answered.
+    pub hits: u64,
+    /// Those that it did not.
+    pub misses: u64,
+    /// The evaluations that lay outside the estimator's range, and were held at its edge.
+    pub clamps: u64,
+}
+
+impl std::ops::Add for Counters {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            evaluations: self.evaluations.saturating_add(other.evaluations),
+            hits: self.hits.saturating_add(other.hits),
+            misses: self.misses.saturating_add(other.misses),
+            clamps: self.clamps.saturating_add(other.clamps),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    values: DashMap<u64, Value>,
+    /// The map's own count would lock every shard.
+    insertions: AtomicUsize,
+}
+
+/// One chain's view of the cache. A clone shares the map.
+#[derive(Clone, Debug, Default)]
+pub struct Cache {
+    shared: Arc<Shared>,
+    /// The last key that hashed to each place, with its value. It takes no lock, and is allocated
+    /// on first use.
+    front: Vec<Option<(u64, Value)>>,
+    pub counters: Counters,
+}
+
+impl Cache {
+    /// The map starts afresh when it holds this many values, which take about 6 MB.
+    const CAPACITY: usize = 200_000;
+    const FRONT_BITS: u32 = 13;
+
+    /// The value of `key`, which `compute` must find from the key alone.
+    #[inline]
+    pub fn get(&mut self, key: u64, compute: impl FnOnce(u64) -> Value) -> Value {
+        let mixed = (key ^ key >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let place = (mixed >> (u64::BITS - Self::FRONT_BITS)) as usize;
+        match self.front.get(place) {
+            Some(&Some((held, value))) if held == key => {
+                self.counters.hits += 1;
+                value
+            }
+            _ => self.get_shared(key, place, compute),
+        }
+    }
+
+    #[cold]
+    fn get_shared(&mut self, key: u64, place: usize, compute: impl FnOnce(u64) -> Value) -> Value {
+        let Shared { values, insertions } = &*self.shared;
+        let known = values.get(&key).map(|guard| *guard);
+        *(if known.is_some() { &mut self.counters.hits } else { &mut self.counters.misses }) += 1;
+        let value = known.unwrap_or_else(|| {
+            let value = compute(key);
+            if insertions.fetch_add(1, Relaxed) % Self::CAPACITY == 0 {
+                values.clear();
+            }
+            values.insert(key, value);
+            value
+        });
+        self.front.resize(1 << Self::FRONT_BITS, None);
+        self.front[place] = Some((key, value));
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clones_share_their_values_and_the_map_stays_bounded() {
+        let value = |key| Value { number: key as f64, clamped: false };
+        let mut first = Cache::default();
+        let mut second = first.clone();
+        first.get(7, value);
+        assert_eq!(second.get(7, |_| unreachable!()), value(7));
+        assert_eq!((first.counters.misses, second.counters.hits), (1, 1));
+        for key in 0..2 * Cache::CAPACITY as u64 + 50 {
+            assert_eq!(first.get(key, value), value(key));
+        }
+        assert!(second.shared.values.len() <= Cache::CAPACITY);
+    }
+}

@@ -1,0 +1,296 @@
+//! The calibrated estimator: a regression of true, whole-graph values on counts around the pair.
+//!
+//! If the pair integrals and the coupling were normal, J² would be 1 + (ψ₀² − 1)/(1 + S), where S is
+//! the variance of the coupling in some unit. That form is kept, because it holds any estimate
+//! between 1 and ψ₀. S is a weighted count of the short paths between the endpoints, times the
+//! exponential of a cubic in a few features. With a diagonal shape other than 1, a polynomial in
+//! the endpoints' degrees is added to log(ψ₀² − 1).
+
+use serde::{Deserialize, Serialize};
+
+use super::anchors::{Pattern, measure_all};
+use super::block::{Counts, middles};
+use super::cache::Value;
+use super::cell::Cell;
+use super::regression::{Range, ridge_regression};
+use super::whole_graph::WholeGraph;
+use crate::error::Result;
+use crate::graph::Adjacency;
+use crate::kernel::{Matrix, Padded, dot};
+use crate::progress::Progress;
+use crate::random::Stream;
+
+const FEATURES: usize = 5;
+const DEGREE_TERMS: usize = 5;
+/// The monomials of a cubic in the features, and the terms in the degrees.
+const PATH_TERMS: usize = (FEATURES + 1) * (FEATURES + 2) * (FEATURES + 3) / 6;
+const TERMS: usize = PATH_TERMS + DEGREE_TERMS;
+
+/// The counts around a pair, each rounded to a ten-bit floating-point number. Similar pairs share
+/// a key, and so a place in the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(pub u64);
+
+impl Key {
+    #[inline]
+    pub fn of(cell: &Cell, graph: &Adjacency, i: usize, j: usize) -> Self {
+        let Counts { common, common_edges, bridges, exclusive: [a, b] } = Counts::of(graph, i, j);
+        // Correlation fades slowly along a path if the tilt is weak. Only then do longer ones count.
+        let middles = if cell.delta < 1.0 { middles(graph, i, j) } else { 0 };
+        let sum = if cell.is_exponential() { 0 } else { a + b };
+        let fields =
+            [(common, 5), (common_edges, 5), (bridges, 5), (middles, 3), (a * b, 3), (sum, 5)];
+        Self(
+            fields
+                .into_iter()
+                .fold(0, |key, (count, digits)| key << 10 | Self::round(count, digits)),
+        )
+    }
+
+    /// Five bits for the exponent of `count` + 1 and five for its fraction, `digits` of them used.
+    #[inline]
+    fn round(count: u32, digits: u32) -> u64 {
+        let bits = (count as f32 + 1.0).to_bits() - 1f32.to_bits();
+        u64::from((bits + (1 << (22 - digits))) >> (23 - digits) << (5 - digits))
+    }
+
+    fn counts(self) -> [f64; 6] {
+        [50, 40, 30, 20, 10, 0].map(|shift| {
+            let bits = (self.0 >> shift & 0x3FF) as u32;
+            f64::from(f32::from_bits((bits << 18) + 1f32.to_bits())) - 1.0
+        })
+    }
+}
+
+/// What the regression sees of a pair.
+#[derive(Clone, Copy)]
+struct Features {
+    /// The paths of length two, three and four, weighted by roughly what each adds to S.
+    paths: f64,
+    values: [f64; FEATURES],
+    /// Symmetric in the endpoints, and zero if both have no other neighbour.
+    degree_terms: [f64; DEGREE_TERMS],
+}
+
+impl Features {
+    fn of(cell: &Cell, key: Key) -> Self {
+        let [common, common_edges, bridges, middles, product, sum] = key.counts();
+        let paths = common + 0.1 * bridges + 0.02 * middles;
+        let share = |part: f64| if paths > 0.0 { part / paths } else { 0.0 };
+        let values = [
+            paths.ln_1p() - 1.0,
+            (2.0 * common_edges / (1.0 + common)).ln_1p() - 1.0,
+            product.sqrt().ln_1p() - 1.0,
+            share(0.1 * bridges),
+            share(0.02 * middles),
+        ];
+        // Each endpoint has h = d/(d + half), for its degree d. At about that degree its edges make
+        // up enough of its diagonal entry to halve the effect of the shape.
+        let typical = (cell.delta + cell.shape) / cell.eta;
+        let half = 1.0 + 0.5 * typical * (typical + 2.0 * cell.eta);
+        let (product, sum) = (product + common * (sum + common), sum + 2.0 * common);
+        let scale =
+            if cell.is_exponential() { 0.0 } else { (product + half * (sum + half)).recip() };
+        let (h_sum, h_product) = (scale * (2.0 * product + half * sum), scale * product);
+        let degree_terms = [h_sum, h_sum.powi(2), h_sum.powi(3), h_product, h_sum * h_product];
+        Self { paths, values, degree_terms }
+    }
+
+    fn terms(&self) -> [f64; TERMS] {
+        let factor = |k: usize| self.values.get(k).copied().unwrap_or(1.0);
+        let (mut terms, mut next) = ([0.0; TERMS], 0);
+        // The constant comes first.
+        for a in (0..=FEATURES).rev() {
+            for b in a..=FEATURES {
+                for c in b..=FEATURES {
+                    terms[next] = factor(a) * factor(b) * factor(c);
+                    next += 1;
+                }
+            }
+        }
+        terms[PATH_TERMS..].copy_from_slice(&self.degree_terms);
+        terms
+    }
+}
+
+/// A true value, and its weight in the fit.
+struct Observation {
+    features: Features,
+    log_ratio: f64,
+    weight: f64,
+}
+
+/// The fitted regression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// ψ₀² − 1.
+    excess: f64,
+    coefficients: Vec<f64>,
+    /// What the anchors span: each feature, and then the two polynomials.
+    hull: [Range; FEATURES],
+    exponents: [Range; 2],
+}
+
+impl Calibration {
+    /// Fits the true values of anchor graphs for a network with this many `nodes`.
+    pub fn fit(cell: &Cell, nodes: usize, log_isolated: f64, progress: &Progress) -> Result<Self> {
+        let truth = WholeGraph::new(cell)?;
+        let observe =
+            |anchor: &Anchor, rng: &mut Stream| anchor.observe(cell, &truth, rng, progress);
+        let observations = measure_all(&Anchor::all(nodes), progress, observe)?;
+        Self::regress(
+            &observations.into_iter().flatten().collect::<Vec<_>>(),
+            log_isolated,
+            progress,
+        )
+    }
+
+    /// Gauss-Newton steps on the weighted squared error of log J.
+    fn regress(
+        observations: &[Observation],
+        log_isolated: f64,
+        progress: &Progress,
+    ) -> Result<Self> {
+        const RIDGE: f64 = 1e-7;
+        let terms: Vec<[f64; TERMS]> = observations.iter().map(|o| o.features.terms()).collect();
+        let total: f64 = observations.iter().map(|observation| observation.weight).sum();
+        let (excess, unit) = ((2.0 * log_isolated).exp_m1(), log_isolated.max(1e-3));
+        let mut centre = vec![0.0; TERMS];
+        centre[0] = -3.0;
+        let mut coefficients = centre.clone();
+        let (mut slopes, mut targets) =
+            (Matrix::zeros(TERMS, terms.len()), Padded::zeros(terms.len()));
+        for _ in 0..30 {
+            progress.check()?;
+            let mut largest_slopes = Vec::with_capacity(terms.len());
+            for (row, (observation, terms)) in observations.iter().zip(&terms).enumerate() {
+                let exponents = polynomials(&coefficients, terms);
+                let (fitted, by) = link(excess, observation.features.paths, exponents);
+                let scale = (observation.weight / total).sqrt() / unit;
+                for term in 0..TERMS {
+                    slopes[(term, row)] = scale * by[usize::from(term >= PATH_TERMS)] * terms[term];
+                }
+                targets[row] = scale * (observation.log_ratio - fitted + dot(&by, &exponents));
+                largest_slopes.push(by[0].abs().max(by[1].abs()));
+            }
+            let mut step = ridge_regression(&slopes, &targets, RIDGE, &centre)?;
+            step.iter_mut().zip(&coefficients).for_each(|(new, old)| *new -= old);
+            let (mut reach, mut change) = (1.0_f64, 0.0_f64);
+            for (terms, slope) in terms.iter().zip(largest_slopes) {
+                let [paths, degrees] = polynomials(&step, terms).map(f64::abs);
+                reach = reach.max(paths).max(degrees);
+                change = change.max(slope * paths.max(degrees));
+            }
+            // The linearisation holds for a change of about 1 in an exponent.
+            coefficients.iter_mut().zip(step).for_each(|(old, step)| *old += step / reach);
+            if change < 2e-3 * unit {
+                break;
+            }
+        }
+        let feature = |k: usize| Range::of(observations.iter().map(|o| o.features.values[k]), 0.1);
+        let exponent =
+            |k: usize| Range::of(terms.iter().map(|t| polynomials(&coefficients, t)[k]), 0.1);
+        let (hull, exponents) = (std::array::from_fn(feature), [0, 1].map(exponent));
+        Ok(Self { excess, coefficients, hull, exponents })
+    }
+
+    /// Whether a stored calibration can be evaluated.
+    pub fn is_whole(&self) -> bool {
+        self.coefficients.len() == TERMS
+    }
+
+    /// log J. Past the anchors S goes on growing with the paths, but the polynomials stand still.
+    pub fn log_ratio(&self, cell: &Cell, key: Key) -> Value {
+        let (mut features, mut clamped) = (Features::of(cell, key), false);
+        for (value, range) in features.values.iter_mut().zip(self.hull) {
+            *value = range.clamp(*value, &mut clamped);
+        }
+        let fitted = polynomials(&self.coefficients, &features.terms());
+        let exponents = [0, 1].map(|k| self.exponents[k].clamp(fitted[k], &mut clamped));
+        Value { number: link(self.excess, features.paths, exponents).0, clamped }
+    }
+}
+
+fn polynomials(coefficients: &[f64], terms: &[f64; TERMS]) -> [f64; 2] {
+    [0..PATH_TERMS, PATH_TERMS..TERMS].map(|part| dot(&coefficients[part.clone()], &terms[part]))
+}
+
+/// log J, and its derivatives by the two exponents.
+fn link(excess: f64, paths: f64, [of_paths, of_degrees]: [f64; 2]) -> (f64, [f64; 2]) {
+    let variance = paths * of_paths.exp();
+    let left = excess * of_degrees.exp() / (1.0 + variance);
+    let slope = 0.5 * left / (1.0 + left);
+    (0.5 * left.ln_1p(), [-slope * variance / (1.0 + variance), slope])
+}
+
+/// A graph to learn from.
+struct Anchor {
+    pattern: Pattern,
+    nodes: usize,
+    weight: f64,
+}
+
+impl Anchor {
+    /// J depends little on the size of a graph beyond the counts, and large graphs are dear. So only
+    /// the sparsest anchors follow a network to any great size. Uniform graphs weigh most, because
+    /// the undecided edges of a posterior resemble them. The dearest anchors come first.
+    fn all(nodes: usize) -> Vec<Self> {
+        let mut anchors = Vec::new();
+        let mut add = |patterns: &[Pattern], nodes, weight| {
+            anchors.extend(patterns.iter().rev().map(|&pattern| Self { pattern, nodes, weight }));
+        };
+        let [large, medium, small] = [500, 200, 100].map(|most| nodes.clamp(8, most));
+        if large > medium {
+            add(
+                &[4.0, 12.0, 30.0].map(|degree| Pattern::Uniform(degree / large as f64)),
+                large,
+                3.0,
+            );
+        }
+        add(&Pattern::uniform(medium).collect::<Vec<_>>(), medium, 3.0);
+        add(&Pattern::uniform(small).collect::<Vec<_>>(), small, 2.0);
+        add(&Pattern::structured(small), small, 1.0);
+        add(&Pattern::structured(small), small, 1.0);
+        anchors
+    }
+
+    fn observe(
+        &self,
+        cell: &Cell,
+        truth: &WholeGraph,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Vec<Observation>> {
+        /// The nodes whose pairs are observed, and the most pairs that are kept.
+        const ROWS: usize = 16;
+        const PAIRS: usize = 400;
+        let (nodes, graph) = (self.nodes, self.pattern.draw(self.nodes, rng));
+        // The noise of a sweep falls as the graph grows.
+        let (rows, sweeps) = (nodes.min(ROWS), (1400 / nodes).clamp(5, 40));
+        let values = truth.chain(&graph, rng, progress)?.log_ratios(rows, sweeps, rng)?;
+        let pairs = (0..rows).flat_map(|i| (i + 1..nodes).map(move |k| (i, k)));
+        let kept = pairs.clone().step_by(pairs.count().div_ceil(PAIRS));
+        let weight = self.weight / kept.clone().count() as f64;
+        let observation = |(i, k)| Observation {
+            features: Features::of(cell, Key::of(cell, &graph, i, k)),
+            log_ratio: 0.5 * (values[(i, k)] + values[if k < rows { (k, i) } else { (i, k) }]),
+            weight,
+        };
+        Ok(kept.map(observation).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_keep_small_counts_and_round_large_ones() {
+        let stored = |count, digits| Key(Key::round(count, digits)).counts()[5];
+        assert!((0..64).all(|count| stored(count, 5) == f64::from(count)));
+        for count in [65, 127, 1000, 123_456, 1 << 30] {
+            assert!((stored(count, 5) / f64::from(count) - 1.0).abs() < 0.016);
+            assert!((stored(count, 3) / f64::from(count) - 1.0).abs() < 0.063);
+        }
+    }
+}

@@ -1,0 +1,316 @@
+//! The trust gauge: could the error of the estimator have changed what a chain found?
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::cache::Counters;
+use super::engine::Engine;
+use super::listener::{Listener, Move};
+use super::oracle::block_log_ratio;
+use super::whole_graph::WholeGraph;
+use crate::error::{Error, Result, require};
+use crate::graph::Adjacency;
+use crate::model::EdgeMoves;
+use crate::pairs::{pair_count, pairs};
+use crate::prior::{Beta, EdgePrior};
+use crate::progress::Progress;
+use crate::random::Stream;
+
+const FLIP_TOLERANCE: f64 = 0.01;
+const HARM_TOLERANCE: f64 = 0.02;
+
+/// The draws behind the reference of a block.
+const BLOCK_DRAWS: usize = 120;
+/// A sweep's audits stop when the cubes of their blocks' sizes sum to this, which bounds their cost.
+const BLOCK_BUDGET: usize = 25 * 32 * 32 * 32;
+/// The batches of the whole-graph reference, and the sweeps in each.
+const BATCHES: usize = 10;
+const BATCH_SWEEPS: usize = 4;
+
+/// What one chain reports of its Z-ratios.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostics {
+    /// Its use of the engine, in warm-up too.
+    pub counters: Counters,
+    /// The gauge after its last draw, unless that was turned off.
+    pub gauge: Option<Gauge>,
+}
+
+/// The two readings of the gauge. An error is the estimate of log J less its reference.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gauge {
+    /// The effect on single decisions.
+    pub flips: Flips,
+    /// The effect on the mean inclusion probability.
+    pub harm: Harm,
+}
+
+/// An audit of extra sweeps. A move's reference is the exact ratio of its mediating block or, if
+/// the diagonal's shape is not 1, the pair's true value on the chain's last graph.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flips {
+    /// The share of add and delete decisions that the reference would reverse.
+    pub flip_rate: f64,
+    /// The share that the reference's own Monte Carlo error would.
+    pub noise_floor: f64,
+    /// The moves whose estimate can be in error: those with a block of two nodes or more.
+    pub moves_seen: usize,
+    /// The error of each move that was audited.
+    pub errors: Vec<f64>,
+    /// The size of its block.
+    pub block_sizes: Vec<usize>,
+}
+
+/// The errors against the true values of all pairs of the chain's last graph.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Harm {
+    /// Their mean.
+    pub error_mean: f64,
+    /// Their standard deviation, which includes the noise of the true values.
+    pub error_sd: f64,
+    /// The mean of π(1 − π) over the pairs, where π is the inclusion probability in this chain.
+    pub sensitivity: f64,
+    /// The mean of π(1 − π) times the error: the shift of the mean π under a fixed edge prior.
+    pub shift: f64,
+    /// The Monte Carlo standard error of that.
+    pub shift_se: f64,
+    /// How much an edge prior that learns multiplies the shift. It is unknown for a block prior.
+    pub amplification: Option<f64>,
+}
+
+impl Flips {
+    /// Whether more than 1% of the decisions are reversed, beyond the noise.
+    pub fn is_flagged(&self) -> bool {
+        self.flip_rate > FLIP_TOLERANCE + self.noise_floor
+    }
+}
+
+impl Harm {
+    /// The predicted distortion of the mean inclusion probability.
+    pub fn predicted(&self) -> Option<f64> {
+        Some(self.shift.abs() * self.amplification?)
+    }
+
+    /// Whether that is above 0.02 and stands out from the noise. Without a prediction, the shift
+    /// serves as its lower bound.
+    pub fn is_flagged(&self) -> bool {
+        self.at_least() > HARM_TOLERANCE && self.shift.abs() > 2.0 * self.shift_se
+    }
+
+    fn at_least(&self) -> f64 {
+        self.predicted().unwrap_or(self.shift.abs())
+    }
+}
+
+impl Gauge {
+    /// What each flagged reading found.
+    pub fn findings(&self) -> impl Iterator<Item = String> {
+        let (percent, harm) = (100.0 * self.flips.flip_rate, self.harm.at_least());
+        let flips = self
+            .flips
+            .is_flagged()
+            .then(|| format!("reverses {percent:.1}% of the edge decisions"));
+        let harm = (self.harm.is_flagged())
+            .then(|| format!("shifts the mean inclusion probability by about {harm:.3}"));
+        flips.into_iter().chain(harm)
+    }
+}
+
+/// The hierarchical prior in one model: an engine, and the indicators that it governs.
+#[derive(Clone, Debug)]
+pub struct Hierarchy {
+    engine: Engine,
+    indicators: Arc<[usize]>,
+    gauge_sweeps: usize,
+}
+
+/// Where a chain ended. The slices have an entry for each indicator of the model.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome<'a> {
+    /// Its last graph.
+    pub graph: &'a [bool],
+    /// Its inclusion probabilities.
+    pub inclusion: &'a [f64],
+    /// The prior that it ran under.
+    pub edge_prior: &'a EdgePrior,
+}
+
+impl Hierarchy {
+    /// `indicators` holds the model's indicator of each pair of rows of its precision matrix, in
+    /// the order of [`pairs`]. No `gauge_sweeps` turn the gauge off.
+    pub fn new(engine: Engine, indicators: Vec<usize>, gauge_sweeps: usize) -> Result<Self> {
+        let wanted = pair_count(engine.constants().recipe().nodes);
+        let requirement = format!("must be one for each of {wanted} pairs");
+        require(
+            indicators.len() == wanted && wanted > 0,
+            "indicators",
+            &requirement,
+            indicators.len(),
+        )?;
+        require(gauge_sweeps <= 1000, "zratio_gauge_sweeps", "must be at most 1000", gauge_sweeps)?;
+        Ok(Self { engine, indicators: indicators.into(), gauge_sweeps })
+    }
+
+    /// The engine, of which each chain takes a clone.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Whether a model with so many indicators has all those that are named here.
+    pub fn fits(&self, indicators: usize) -> bool {
+        self.indicators.iter().all(|&indicator| indicator < indicators)
+    }
+
+    /// Reads the gauge, if it is on. `sweep` must make the edge moves of one more iteration, as the
+    /// chain would, with `moves` that carry the engine.
+    pub fn gauge(
+        &self,
+        outcome: Outcome,
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+        progress: &Progress,
+        mut sweep: impl FnMut(&mut EdgeMoves, &mut Stream) -> Result<()>,
+    ) -> Result<Option<Gauge>> {
+        if self.gauge_sweeps == 0 {
+            return Ok(None);
+        }
+        let errors = self.whole_graph_errors(outcome.graph, rng, progress)?;
+        let recipe = self.engine.constants().recipe();
+        let mut flips = Flips::default();
+        for _ in 0..self.gauge_sweeps {
+            let listener = Listener::new(recipe.nodes, !recipe.cell.is_exponential(), rng);
+            *listener_of(moves)? = Some(Box::new(listener));
+            sweep(moves, rng)?;
+            if let Some(listener) = listener_of(moves)?.take() {
+                self.audit(*listener, moves.log_odds(), &errors, &mut flips, rng, progress)?;
+            }
+        }
+        Ok(Some(Gauge { flips, harm: self.harm(outcome, &errors) }))
+    }
+
+    /// The error of each pair, against each batch of the true values.
+    fn whole_graph_errors(
+        &self,
+        graph: &[bool],
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Vec<Batches>> {
+        let (recipe, mut engine) = (self.engine.constants().recipe(), self.engine.clone());
+        let present: Vec<bool> =
+            self.indicators.iter().map(|&indicator| graph[indicator]).collect();
+        let graph = Adjacency::from_indicators(recipe.nodes, &present);
+        let mut errors: Vec<Batches> =
+            pairs(recipe.nodes).map(|(i, j)| [engine.log_ratio(&graph, i, j); BATCHES]).collect();
+        let truth = WholeGraph::new(&recipe.cell)?;
+        let mut chain = truth.chain(&graph, rng, progress)?;
+        for batch in 0..BATCHES {
+            let values = chain.log_ratios(recipe.nodes, BATCH_SWEEPS, rng)?;
+            for (errors, (i, j)) in errors.iter_mut().zip(pairs(recipe.nodes)) {
+                errors[batch] -= 0.5 * (values[(i, j)] + values[(j, i)]);
+            }
+        }
+        Ok(errors)
+    }
+
+    /// Adds one sweep to `flips`, given the `log_odds` that its moves used.
+    fn audit(
+        &self,
+        listener: Listener,
+        log_odds: &[f64],
+        whole_graph_errors: &[Batches],
+        flips: &mut Flips,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()> {
+        let (constants, (seen, sample)) = (self.engine.constants(), listener.finish());
+        let (cell, acceptance) =
+            (&constants.recipe.cell, |log_ratio: f64| log_ratio.exp().min(1.0));
+        let (mut audited, mut cost, mut reversed, mut noise) = (0, 0, 0.0, 0.0);
+        for Move { pair, present, log_ratio, block } in sample {
+            let (error, se) = if !cell.is_exponential() {
+                mean_and_error(&whole_graph_errors[pair])
+            } else if cost < BLOCK_BUDGET {
+                cost += block.graph.nodes().pow(3);
+                let (reference, se) = block_log_ratio(
+                    cell,
+                    &constants.transforms,
+                    &block,
+                    BLOCK_DRAWS,
+                    rng,
+                    progress,
+                )?;
+                (log_ratio - reference, se)
+            } else {
+                break;
+            };
+            let sign = if present { -1.0 } else { 1.0 };
+            let used = sign * log_odds[self.indicators[pair]];
+            reversed += (acceptance(used) - acceptance(used - sign * error)).abs();
+            noise += 0.5 * (acceptance(used + se) - acceptance(used - se));
+            audited += 1;
+            flips.errors.push(error);
+            flips.block_sizes.push(block.graph.nodes());
+        }
+        let share =
+            seen as f64 / (self.indicators.len() * self.gauge_sweeps * audited.max(1)) as f64;
+        flips.flip_rate += share * reversed;
+        flips.noise_floor += share * noise;
+        flips.moves_seen += seen;
+        Ok(())
+    }
+
+    fn harm(&self, outcome: Outcome, errors: &[Batches]) -> Harm {
+        let count = errors.len() as f64;
+        let sensitivities = self.indicators.iter().map(|&k| sensitivity(outcome.inclusion[k]));
+        let shifts = std::array::from_fn(|batch| {
+            sensitivities.clone().zip(errors).map(|(m, errors)| m * errors[batch]).sum::<f64>()
+                / count
+        });
+        let (shift, shift_se) = mean_and_error(&shifts);
+        let by_pair = errors.iter().map(|errors| mean_and_error(errors).0);
+        let error_mean = by_pair.clone().sum::<f64>() / count;
+        Harm {
+            error_mean,
+            error_sd: (by_pair.map(|error| (error - error_mean).powi(2)).sum::<f64>() / count)
+                .sqrt(),
+            sensitivity: sensitivities.sum::<f64>() / count,
+            shift,
+            shift_se,
+            amplification: amplification(outcome),
+        }
+    }
+}
+
+type Batches = [f64; BATCHES];
+
+fn listener_of<'a>(moves: &'a mut EdgeMoves) -> Result<&'a mut Option<Box<Listener>>> {
+    let engine = moves.engine_mut().ok_or(Error::argument("moves", "must carry the engine"))?;
+    Ok(&mut engine.listener)
+}
+
+fn mean_and_error(batches: &Batches) -> (f64, f64) {
+    let mean = batches.iter().sum::<f64>() / BATCHES as f64;
+    let squares: f64 = batches.iter().map(|x| (x - mean).powi(2)).sum();
+    (mean, (squares / (BATCHES * (BATCHES - 1)) as f64).sqrt())
+}
+
+/// The derivative of a probability by its log odds.
+fn sensitivity(probability: f64) -> f64 {
+    probability * (1.0 - probability)
+}
+
+/// 1/(1 − g). Under a Beta-Bernoulli prior more edges raise θ, which brings g times as many again.
+fn amplification(Outcome { inclusion, edge_prior, .. }: Outcome) -> Option<f64> {
+    match *edge_prior {
+        EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_) => Some(1.0),
+        EdgePrior::BetaBernoulli(Beta { alpha, beta }) => {
+            let total = alpha + beta + inclusion.len() as f64;
+            let theta = (alpha + inclusion.iter().sum::<f64>()) / total;
+            let gain = inclusion.iter().copied().map(sensitivity).sum::<f64>()
+                / (sensitivity(theta) * total);
+            Some((1.0 - gain.min(0.98)).recip())
+        }
+        EdgePrior::Sbm(_) => None,
+    }
+}

@@ -1,0 +1,46 @@
+//! The Z-ratio engine, which makes the prior of the graph the one that was stated.
+//!
+//! The prior of a precision matrix on a graph Γ has a normaliser Z(Γ) without a closed form. The
+//! hierarchical prior divides by it, so the odds of adding an edge gain the factor
+//! J = Z(Γ without the edge)/Z(Γ with it). J depends only on the graph and on a [`Cell`].
+//!
+//! [`Constants`] are built once for a cell. An [`Engine`] then estimates log J from the edges near
+//! the pair, without sampling, and after a run the [`Gauge`] measures what its error could do.
+//!
+//! ```
+//! use bgms::Progress;
+//! use bgms::graph::Adjacency;
+//! use bgms::zratio::{Cell, Constants, Engine, Method, Recipe};
+//!
+//! let recipe = Recipe { cell: Cell::default_for(5), nodes: 5, method: Method::Calibrated };
+//! let mut engine = Engine::new(Constants::build(recipe, &Progress::default())?)?;
+//! let path = Adjacency::from_edges(5, [(0, 1), (1, 2)]);
+//! // An edge that closes a cycle costs the prior less mass than one that stands alone.
+//! assert!(engine.log_ratio(&path, 0, 2) < engine.log_ratio(&path, 3, 4));
+//! # Ok::<(), bgms::Error>(())
+//! ```
+
+mod anchors;
+mod block;
+mod cache;
+mod calibrated;
+mod cell;
+mod channels;
+mod constants;
+mod engine;
+mod gauge;
+mod listener;
+mod oracle;
+mod quadrature;
+mod regression;
+mod saddle;
+mod surface;
+#[cfg(test)]
+mod tests;
+mod whole_graph;
+
+pub use cache::Counters;
+pub use cell::{Cell, Slab};
+pub use constants::{Constants, Method, Recipe};
+pub use engine::Engine;
+pub use gauge::{Diagnostics, Flips, Gauge, Harm, Hierarchy, Outcome};
