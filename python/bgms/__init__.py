@@ -2,6 +2,7 @@
 
 from bgms import _core, datasets
 from bgms._bgm import bgm
+from bgms._ggm_prior import sample_ggm_prior
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, DataError, DataWarning, SamplerWarning
 from bgms.priors import (
@@ -10,6 +11,8 @@ from bgms.priors import (
     beta_bernoulli_prior,
     beta_prime_prior,
     cauchy_prior,
+    exponential_prior,
+    gamma_prior,
     normal_prior,
     sample_sbm_prior,
     sbm_prior,
@@ -31,8 +34,11 @@ __all__ = [
     "bgm",
     "cauchy_prior",
     "datasets",
+    "exponential_prior",
+    "gamma_prior",
     "normal_prior",
     "read_table",
+    "sample_ggm_prior",
     "sample_sbm_prior",
     "sbm_prior",
 ]

@@ -4,17 +4,20 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from bgms._arguments import flag, real
+from bgms._arguments import choice, flag, real
 from bgms._plan import make_plan, sampler_settings
 from bgms._progress import ProgressCallback, Watcher
 from bgms.data import Level, Name, code_table
 from bgms.errors import SamplerWarning, warn
 from bgms.priors import (
+    GRAPH_PRIORS,
     Prior,
     bernoulli_prior,
     beta_prime_prior,
     encode_edge_prior,
     encode_parameter_prior,
+    encode_precision_prior,
+    exponential_prior,
     normal_prior,
 )
 from bgms.results import Fit
@@ -31,9 +34,13 @@ def bgm(
     na_action: Literal["listwise", "impute"] = "listwise",
     interaction_prior: Prior = normal_prior(1),
     threshold_prior: Prior = beta_prime_prior(0.5, 0.5),
+    precision_scale_prior: Prior = exponential_prior(eta=1),
+    delta: float | None = None,
     edge_selection: bool = True,
     edge_prior: Prior = bernoulli_prior(0.5),
+    precision_graph_prior: Literal["joint"] = "joint",
     pseudolikelihood_weight: float = 0.5,
+    standardize: bool = True,
     update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
     target_accept: float | None = None,
     nuts_max_depth: int = 10,
@@ -71,13 +78,26 @@ def bgm(
         The prior of the weight of an edge that is present: normal, Cauchy or beta-prime.
     threshold_prior
         The prior of each threshold and Blume-Capel parameter, from the same families.
+    precision_scale_prior
+        The prior of half of each diagonal entry of the continuous variables' precision matrix:
+        gamma or exponential.
+    delta
+        The power of that matrix's determinant in its prior, which keeps it away from singular
+        ones. The default is ½ ln q for q continuous variables.
     edge_selection
         Whether edges can be absent. If not, every weight is estimated and none is tested.
     edge_prior
         The prior of the graph.
+    precision_graph_prior
+        How `edge_prior` combines with the prior of the precision matrix. Under "joint" their
+        product is normalised once, so continuous pairs are less often edges than `edge_prior`
+        says. Bayes factors divide by the odds that result.
     pseudolikelihood_weight
         The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
         so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
+    standardize
+        Whether continuous columns are divided by their standard deviations. The priors have a
+        fixed scale, so otherwise the evidence depends on the units of measurement.
     update_method
         The sampler. All have the same posterior, and "auto" picks the fastest.
     target_accept
@@ -136,6 +156,11 @@ def bgm(
     model = {
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
         "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior),
+        **encode_precision_prior(precision_scale_prior, delta),
+        "precision_graph_prior": choice(
+            "precision_graph_prior", precision_graph_prior, *GRAPH_PRIORS
+        ),
+        "standardize": flag("standardize", standardize),
         "edge_selection": flag("edge_selection", edge_selection),
         "edge_prior": encode_edge_prior("edge_prior", edge_prior, names),
         "pseudolikelihood_weight": real("pseudolikelihood_weight", pseudolikelihood_weight),

@@ -27,6 +27,10 @@ impl Plan {
         watcher.wait(py, |progress| bgms::Plan::new(table, model, &sampler, progress)).map(Self)
     }
 
+    fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
+        self.0.clone().on_graph(graph).map(Self).map_err(convert::python_error)
+    }
+
     fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
         watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
     }

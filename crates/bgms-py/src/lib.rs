@@ -4,6 +4,7 @@ mod clusters;
 mod convert;
 mod fit;
 mod graphs;
+mod precision;
 mod wait;
 
 use pyo3::prelude::*;
@@ -20,6 +21,10 @@ mod _core {
     use crate::fit::{Fit, Plan};
     #[pymodule_export]
     use crate::graphs::{centrality, edge_counts, structures};
+    #[pymodule_export]
+    use crate::precision::{
+        partial_correlation_draws, partial_correlations, residual_variances, units,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

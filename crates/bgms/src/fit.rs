@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::data::Table;
+use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::Layout;
 use crate::network::{Network, Parameter};
-use crate::posterior::{Clusters, HyperDraws, Posterior, Quantity, Summary, Warning};
+use crate::posterior::{
+    Clusters, HyperDraws, Posterior, PrecisionDraws, Quantity, Summary, Warning,
+};
 use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
@@ -45,6 +47,14 @@ impl Plan {
         Ok(Self { table, settings: model, network, run, prior_log_odds })
     }
 
+    /// The same plan with `graph` fixed, which has an indicator for each pair.
+    pub fn on_graph(mut self, graph: Vec<bool>) -> Result<Self> {
+        let sampler = self.run.settings().clone();
+        self.run = Run::new(self.network.model_mut(), GraphPrior::Fixed(graph), &sampler)?;
+        (self.settings.edge_selection, self.prior_log_odds) = (false, Vec::new());
+        Ok(self)
+    }
+
     /// The data.
     pub fn table(&self) -> &Table {
         &self.table
@@ -58,6 +68,11 @@ impl Plan {
     /// The sampler's settings, with the method resolved.
     pub fn sampler_settings(&self) -> &SamplerSettings {
         self.run.settings()
+    }
+
+    /// For each column, the map from the user's units to those of the parameters.
+    pub fn units(&self) -> Vec<Units> {
+        self.network.units(&self.table)
     }
 
     /// The slots of the model.
@@ -120,6 +135,11 @@ impl Fit {
     /// The draws of all chains.
     pub fn posterior(&self) -> Posterior<'_> {
         Posterior::new(self.plan.layout(), self.chains.iter().map(Chain::draws))
+    }
+
+    /// The draws of the continuous variables' precision matrix.
+    pub fn precision(&self) -> PrecisionDraws<'_> {
+        PrecisionDraws::new(self.posterior(), &self.plan.parameters())
     }
 
     /// The summary of every parameter and edge.

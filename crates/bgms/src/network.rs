@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::data::{Kind, Table};
+use crate::data::{Kind, Table, Units};
 use crate::error::Result;
 use crate::mcmc::Run;
 use crate::model::Model;
@@ -71,6 +71,14 @@ impl Network {
         let marginal = JointPriorOdds::new(prior, order)?.by_pair(&nominal, TOLERANCE, progress)?;
         reweighted.into_iter().zip(marginal).for_each(|(old, new)| *old = new);
         progress.step().map(|()| log_odds)
+    }
+
+    /// The units in which each column is fitted.
+    pub fn units(&self, table: &Table) -> Vec<Units> {
+        match self {
+            Self::Ordinal(_) => vec![Units::IDENTITY; table.columns().len()],
+            Self::Gaussian(model) => model.units().to_vec(),
+        }
     }
 
     pub fn model(&self) -> &dyn Model {

@@ -13,6 +13,7 @@ import pandas as pd
 
 import bgms
 from bgms.data.frames import as_frame
+from bgms.priors import GRAPH_PRIORS
 
 Keywords = dict[str, Any]
 
@@ -20,6 +21,7 @@ _READING = ("sheet", "decimal", "encoding")
 _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
+    *("precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
     *("iter", "warmup", "chains", "cores", "seed"),
 )
 
@@ -69,6 +71,25 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         type=on_reals,
         metavar="PRIOR",
         help="on thresholds, from the same families; by default beta-prime:0.5,0.5",
+    )
+    add(
+        "--precision-scale-prior",
+        type=_prior_reader("exponential", "gamma"),
+        metavar="PRIOR",
+        help="on half of the precision matrix's diagonal: exponential:RATE or gamma:SHAPE,RATE; "
+        "without a rate, it is 1 over the scale of the interaction prior",
+    )
+    add("--delta", type=float, metavar="POWER", help="of the determinant in that matrix's prior")
+    add(
+        "--precision-graph-prior",
+        choices=GRAPH_PRIORS,
+        help="how the priors of that matrix and of the graph combine",
+    )
+    add(
+        "--no-standardize",
+        dest="standardize",
+        action="store_false",
+        help="fit continuous variables in their own units",
     )
     add(
         "--edge-prior",

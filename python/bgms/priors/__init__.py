@@ -9,8 +9,15 @@ from bgms.priors.parameter import (
     encode_parameter_prior,
     normal_prior,
 )
+from bgms.priors.precision import (
+    GRAPH_PRIORS,
+    encode_precision_prior,
+    exponential_prior,
+    gamma_prior,
+)
 
 __all__ = [
+    "GRAPH_PRIORS",
     "Prior",
     "bernoulli_prior",
     "beta_bernoulli_prior",
@@ -18,6 +25,9 @@ __all__ = [
     "cauchy_prior",
     "encode_edge_prior",
     "encode_parameter_prior",
+    "encode_precision_prior",
+    "exponential_prior",
+    "gamma_prior",
     "normal_prior",
     "sample_sbm_prior",
     "sbm_prior",

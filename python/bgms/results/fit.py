@@ -19,6 +19,7 @@ from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter
 from bgms.results.graphs import Graph
 from bgms.results.groups import Groups
 from bgms.results.labels import Pairs, parameter_label
+from bgms.results.precision import CONTINUOUS_DRAWS, ContinuousBlock
 from bgms.results.scales import Scale
 from bgms.results.summary import Summary
 
@@ -92,6 +93,34 @@ class Fit:
         """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
         return scales.matrix(self, "log_odds")
 
+    @property
+    def precision(self) -> pd.DataFrame:
+        """The posterior mean precision matrix of the continuous variables, as they were fitted.
+
+        Off the diagonal it is −2ω. ``attrs["scale"]`` says whether the variables were standardised.
+        """
+        return self._continuous.precision()
+
+    @property
+    def unstandardized_precision(self) -> pd.DataFrame:
+        """The posterior mean precision matrix in the units of the data."""
+        return self._continuous.unstandardized_precision()
+
+    @property
+    def partial_correlations(self) -> pd.DataFrame:
+        """The posterior mean partial correlations of the continuous variables, zeros included."""
+        return self._continuous.partial_correlations()
+
+    @property
+    def residual_variances(self) -> "pd.Series[float]":
+        """The posterior mean variance of each continuous variable, as fitted, given the others."""
+        return self._continuous.residual_variances()
+
+    @property
+    def scaling(self) -> pd.DataFrame:
+        """How each continuous variable was fitted: as (value − `center`) / `scale`."""
+        return self._continuous.scaling()
+
     def edges(self, evidence_threshold: float = 10, *, scale: Scale = "weight") -> pd.DataFrame:
         """The weight and the evidence of every pair.
 
@@ -101,7 +130,8 @@ class Fit:
             An edge is "present" if its Bayes factor is at least this, "absent" if it is at most
             the reciprocal, and otherwise "undecided".
         scale
-            "weight" is ω. "log_odds" gives the discrete pairs only.
+            "weight" is ω. "log_odds" gives the discrete pairs only, and "partial_correlation"
+            the continuous ones.
 
         Returns
         -------
@@ -203,10 +233,10 @@ class Fit:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
         partial = ["mean_included", "share_incl"]
         main = self._estimates.iloc[self._slots("main")].drop(columns=partial)
-        tables = {
-            "main": main.set_axis(self._labels("main")),
-            "pairwise": self._weights().set_axis(self._pairs.labels),
-        }
+        tables = {"main": main.set_axis(self._labels("main"))} if len(main) else {}
+        tables["pairwise"] = self._weights().set_axis(self._pairs.labels)
+        if self._slots("precision"):
+            tables.update(self._continuous.tables())
         if self.settings["edge_selection"]:
             tables["indicator"] = self._evidence().set_axis(self._pairs.labels)
         else:
@@ -218,11 +248,20 @@ class Fit:
     def draws(self, name: str) -> "xr.DataArray":
         """Every draw of "pairwise" or "indicator" (chain × draw × edge), or of "main".
 
+        Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"
+        and "residual_variance".
+
         A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
         """
         import xarray as xr
 
-        choice("name", name, "main", "pairwise", "indicator", "theta", "allocation")
+        choice(
+            "name", name, "main", "pairwise", "indicator", "theta", "allocation", *CONTINUOUS_DRAWS
+        )
+        if name in CONTINUOUS_DRAWS:
+            return self._continuous.draws(name)
+        if name == "main" and not self._slots(name):
+            raise ValueError('A Gaussian model has no main effects; see "residual_variance".')
         if name in ("theta", "allocation"):
             return hyperparameter_draws(self._core, name, self._chain_coords(), self._pairs.names)
         labels = self._labels(name)
@@ -231,12 +270,8 @@ class Fit:
         else:
             values = self._core.values(self._slots(name))
         dimension = str(labels.name)
-        ends = self._pairs.ends if dimension == "edge" else {}
-        coords: dict[str, Any] = {
-            **self._chain_coords(),
-            dimension: labels.to_numpy(),
-            **{end: (dimension, names.to_numpy()) for end, names in ends.items()},
-        }
+        own = self._pairs.coords if dimension == "edge" else {dimension: labels.to_numpy()}
+        coords: dict[str, Any] = {**self._chain_coords(), **own}
         return xr.DataArray(values, coords, ("chain", "draw", dimension), name)
 
     @property
@@ -255,7 +290,9 @@ class Fit:
     def _drawn(self) -> list[str]:
         """The names of the draws that vary in this fit."""
         graph = ["indicator"] if self.settings["edge_selection"] else []
-        return ["main", "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
+        fixed = {"main": "main", "precision": "residual_variance"}
+        names = [name for slots, name in fixed.items() if self._slots(slots)]
+        return [*names, "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
 
     def _chain_coords(self) -> dict[str, range]:
         settings = self.settings
@@ -267,8 +304,16 @@ class Fit:
         return list(json.loads(self._core.fixed_parameters()))
 
     def _slots(self, name: str) -> list[int]:
-        fixed = len(self._fixed_parameters)
-        return list(range(fixed) if name == "main" else range(fixed, fixed + len(self._pairs)))
+        """The slots of "main", of the diagonal of the "precision", or of the "pairwise" weights."""
+        fixed = self._fixed_parameters
+        if name == "pairwise":
+            return list(range(len(fixed), len(fixed) + len(self._pairs)))
+        wanted = name == "precision"
+        return [slot for slot, held in enumerate(fixed) if (held["kind"] == "precision") == wanted]
+
+    @cached_property
+    def _continuous(self) -> ContinuousBlock:
+        return ContinuousBlock(self)
 
     def _labels(self, name: str) -> pd.Index:
         if name != "main":

@@ -32,6 +32,12 @@ class Pairs:
         ends = zip(self.first.tolist(), self.second.tolist(), strict=True)
         return pd.Index([f"{names[a]} – {names[b]}" for a, b in ends], name="edge")
 
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels and the ends, as the coordinates of an xarray dimension "edge"."""
+        ends = {end: ("edge", names.to_numpy()) for end, names in self.ends.items()}
+        return {"edge": self.labels.to_numpy(), **ends}
+
     def matrix(self, values: ArrayLike, diagonal: ArrayLike = 0.0) -> pd.DataFrame:
         """The symmetric matrix with a value for each pair."""
         matrix = np.empty((len(self.names),) * 2)

@@ -64,14 +64,30 @@ def _rows(fit: "Fit") -> list[str]:
 
 
 def _priors(fit: "Fit") -> list[str]:
-    settings, (_, discrete) = fit.settings, _count_continuous(fit)
+    settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
     weights = "the weights of included edges" if settings["edge_selection"] else "the edge weights"
     priors = [f"{_family(settings['interaction_prior'])} on {weights}"]
     if discrete:
         priors.append(f"{_family(settings['threshold_prior'])} on the discrete main effects")
+    if continuous:
+        priors.append(f"{_gamma(settings)} on half of each diagonal entry of the precision matrix")
     sentences = [f"The priors were {_and(priors)}."]
+    if continuous:
+        tilt = 0.5 * np.log(continuous) if settings["delta"] is None else settings["delta"]
+        sentences.append(
+            f"The prior of that matrix was tilted by its determinant to the power {tilt:.3g}."
+        )
     if settings["edge_selection"]:
         sentences.append(_graph_prior(settings["edge_prior"]))
+    if (
+        settings["edge_selection"]
+        and continuous > 1
+        and settings["precision_graph_prior"] == "joint"
+    ):
+        sentences.append(
+            "It was normalised jointly with the prior of the precision matrix, and Bayes factors "
+            "divide by the prior odds that result."
+        )
     return sentences
 
 
@@ -80,6 +96,12 @@ def _family(prior: Mapping[str, Mapping[str, float]]) -> str:
     if family == "beta-prime":
         return f"logistic-{_beta(constants)}"
     return f"{family.capitalize()}(0, scale {constants['scale']:g})"
+
+
+def _gamma(settings: Mapping[str, Any]) -> str:
+    prior, [slab] = settings["precision_scale_prior"], settings["interaction_prior"].values()
+    rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / slab["scale"]
+    return f"Gamma({prior['shape']:g}, rate {rate:g})"
 
 
 def _beta(constants: Mapping[str, float]) -> str:

@@ -11,7 +11,7 @@ from bgms._arguments import choice
 if TYPE_CHECKING:
     from bgms.results.fit import Fit
 
-Scale: TypeAlias = Literal["weight", "log_odds"]
+Scale: TypeAlias = Literal["weight", "log_odds", "partial_correlation"]
 
 WEIGHT = "weight ω"
 _ESTIMATES = ["mean", "sd", "lower", "upper"]
@@ -27,8 +27,14 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
 def weights_on(fit: "Fit", scale: Scale) -> tuple[pd.DataFrame, str]:
     """The estimates of the pairs that have this scale, indexed by pair number, and its name."""
     weights = fit._weights()
-    if choice("scale", scale, "weight", "log_odds") == "weight":
+    if choice("scale", scale, "weight", "log_odds", "partial_correlation") == "weight":
         return weights, WEIGHT
+    if scale == "partial_correlation":
+        if not _pairs_within(fit, continuous=True).any():
+            raise ValueError(
+                "Partial correlations need two continuous variables, which this fit lacks."
+            )
+        return fit._continuous.correlation_estimates, "partial correlation"
     weights = weights[_pairs_within(fit, continuous=False)]
     if weights.empty:
         raise ValueError("Log odds ratios need two discrete variables, which this fit lacks.")

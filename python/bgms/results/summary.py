@@ -7,6 +7,9 @@ import pandas as pd
 _TITLES = {
     "main": "Main effects",
     "pairwise": "Edge weights ω, zeros included",
+    "precision": "Precision matrix",
+    "residual_variance": "Residual variances",
+    "partial_correlation": "Partial correlations, zeros included",
     "indicator": "Edge inclusion",
     "edge_prior": "What the edge prior learned",
 }
@@ -43,5 +46,9 @@ class Summary(Mapping[str, pd.DataFrame]):
         return len(self._tables)
 
     def __repr__(self) -> str:
-        tables = (f"{_TITLES[name]} (.{name})\n{format_table(self[name])}" for name in self)
+        tables = (f"{self._title(name)} (.{name})\n{format_table(self[name])}" for name in self)
         return "\n\n".join([self._heading, *tables])
+
+    def _title(self, name: str) -> str:
+        scale = self[name].attrs.get("scale")
+        return f"{_TITLES[name]}, {scale}" if scale else _TITLES[name]

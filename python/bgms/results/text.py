@@ -78,8 +78,10 @@ def strongest_edges(fit: "Fit", threshold: float = 10) -> pd.DataFrame:
 def _codings(fit: "Fit") -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
+    units = "(standardised)" if fit.settings["standardize"] else "(in their own units)"
     for variable in fit.data.variables:
-        groups[f"{variable.type} {variable.coding}".strip()].append(str(variable.name))
+        coding = units if variable.kind == "continuous" else variable.coding
+        groups[f"{variable.type} {coding}"].append(str(variable.name))
     return [
         f"{coding}: {', '.join(names[:_NAMES_SHOWN])}"
         + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")

@@ -1,0 +1,174 @@
+"""Draws from the prior of a precision matrix."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bgms import _core
+from bgms._arguments import choice, whole
+from bgms._plan import make_plan, sampler_settings
+from bgms._progress import Watcher
+from bgms.data import CodedTable, Variable
+from bgms.errors import SamplerWarning, warn
+from bgms.priors import (
+    GRAPH_PRIORS,
+    Prior,
+    bernoulli_prior,
+    encode_edge_prior,
+    encode_parameter_prior,
+    encode_precision_prior,
+    exponential_prior,
+    normal_prior,
+)
+from bgms.results import Fit
+
+_MOST_VALUES = 250_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class PrecisionPriorDraws:
+    """Successive draws of a Markov chain on the prior of the precision matrix K.
+
+    Attributes
+    ----------
+    K_offdiag
+        The entries K_ij = −2ω_ij (draw × pair). Pairs run (1, 2), (1, 3), ....
+    K_diag
+        The diagonal (draw × variable).
+    edge_indicators
+        Whether each edge is present (draw × pair).
+    offdiag_names, diag_names
+        The labels of the pairs and of the variables.
+    theta
+        The edge probability in each draw, if a Beta-Bernoulli prior was sampled.
+    allocations
+        The block of each variable (draw × variable), if a block prior was sampled.
+    """
+
+    K_offdiag: NDArray[np.float64]
+    K_diag: NDArray[np.float64]
+    edge_indicators: NDArray[np.int8]
+    offdiag_names: list[str]
+    diag_names: list[str]
+    theta: NDArray[np.float64] | None
+    allocations: NDArray[Any] | None
+
+
+def sample_ggm_prior(
+    p: int,
+    n_samples: int,
+    *,
+    spec: Literal["conditional", "joint"] = "conditional",
+    edge_indicators: ArrayLike | None = None,
+    interaction_prior: Prior = normal_prior(1),
+    precision_scale_prior: Prior = exponential_prior(eta=1),
+    delta: float | None = None,
+    edge_prior: Prior | None = None,
+    update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
+    max_depth: int = 10,
+    n_warmup: int = 2000,
+    seed: int = 1,
+    display_progress: bool = False,
+) -> PrecisionPriorDraws:
+    """Draw precision matrices from the prior, to see what it assumes.
+
+    Parameters
+    ----------
+    p
+        The number of variables.
+    n_samples
+        The number of draws.
+    spec
+        "conditional" keeps one graph. Any value of `bgm`'s `precision_graph_prior` draws the
+        graph too, under that prior.
+    edge_indicators
+        The graph to keep, as a symmetric p × p matrix of 0 and 1 whose diagonal is ignored.
+        The default is the complete graph.
+    interaction_prior, precision_scale_prior, delta, update_method
+        As in `bgm`.
+    edge_prior
+        The prior of a graph that is drawn; ``bernoulli_prior(0.5)`` by default.
+    max_depth
+        NUTS stops a trajectory after this many doublings.
+    n_warmup
+        Iterations that are run first and dropped.
+    seed
+        Fixes the draws.
+    display_progress
+        Whether to show progress bars.
+    """
+    p, n_samples = whole("p", p, 2, 2000), whole("n_samples", n_samples, 1)
+    if n_samples * p * (p + 1) // 2 > _MOST_VALUES:
+        raise ValueError(
+            f"{n_samples} matrices of {p} variables have over {_MOST_VALUES:,} free entries in "
+            "all, which is the limit. Lower n_samples."
+        )
+    names = [f"V{j + 1}" for j in range(p)]
+    model = {
+        "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
+        **encode_precision_prior(precision_scale_prior, delta),
+        **_graph_settings(spec, edge_indicators, edge_prior, names),
+    }
+    sampler = sampler_settings(
+        update_method=update_method,
+        target_accept=None,
+        nuts_max_depth=whole("max_depth", max_depth, 1, 20),
+        learn_mass_matrix=True,
+        iter=n_samples,
+        warmup=whole("n_warmup", n_warmup),
+        chains=1,
+        seed=seed,
+    )
+    variables = tuple(Variable(name, "continuous") for name in names)
+    table = CodedTable(variables, np.empty((0, p)), np.empty(0, bool), (0,) * p)
+    with Watcher(1, display_progress) as watcher:
+        plan = make_plan(table, json.dumps((model, sampler)), watcher)
+        if edge_indicators is not None:
+            plan = plan.on_graph(_indicators(edge_indicators, p))
+        fit = Fit(table, plan.fit(watcher))
+    if diverged := int(fit._core.statistics().get("diverging", np.zeros(1)).sum()):
+        warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)
+    weights = fit.draws("pairwise").to_numpy()[0]
+    learned = {
+        name: fit.draws(name).to_numpy()[0] for name in _core.hyperparameter_draws(fit._core)
+    }
+    return PrecisionPriorDraws(
+        K_offdiag=0.0 - 2 * weights,
+        K_diag=fit._core.values(fit._slots("precision"))[0],
+        edge_indicators=fit.draws("indicator").to_numpy()[0],
+        offdiag_names=list(fit._pairs.labels),
+        diag_names=names,
+        theta=learned.get("theta"),
+        allocations=learned.get("allocation"),
+    )
+
+
+def _graph_settings(
+    spec: object, edge_indicators: object, edge_prior: Prior | None, names: list[str]
+) -> dict[str, Any]:
+    if choice("spec", spec, "conditional", *GRAPH_PRIORS) == "conditional":
+        if edge_prior is not None:
+            raise ValueError('edge_prior needs a graph that is drawn: add spec="joint".')
+        return {"edge_selection": False}
+    if edge_indicators is not None:
+        raise ValueError('edge_indicators fixes the graph, so it needs spec="conditional".')
+    prior = bernoulli_prior(0.5) if edge_prior is None else edge_prior
+    return {
+        "precision_graph_prior": spec,
+        "edge_prior": encode_edge_prior("edge_prior", prior, names),
+    }
+
+
+def _indicators(edge_indicators: ArrayLike, p: int) -> list[bool]:
+    matrix = np.asarray(edge_indicators)
+    if matrix.shape != (p, p):
+        raise ValueError(
+            f"edge_indicators must be a {p} × {p} matrix, not of shape {matrix.shape}."
+        )
+    upper, lower = (triangle[np.triu_indices(p, 1)] for triangle in (matrix, matrix.T))
+    if not np.isin(upper, (0, 1)).all() or (upper != lower).any():
+        raise ValueError("edge_indicators must be symmetric, and hold only 0 and 1.")
+    return [bool(present) for present in upper]
