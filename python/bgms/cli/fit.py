@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 import bgms
 from bgms.cli import options as flags
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
-from bgms.results import text
+from bgms.results import scales, text
 from bgms.results.groups import assign_groups
 from bgms.results.summary import format_table
 
@@ -68,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
 
     fit = bgms.bgm(table, display_progress=not options.quiet, **keywords)
     with staged(folder, _OUTPUTS) as stage:
-        write_csv(fit.edges(threshold), stage / "edges.csv")
+        write_csv(_edge_table(fit, threshold), stage / "edges.csv")
         write_csv(fit.variables.reset_index(), stage / "variables.csv")
         (stage / "methods.txt").write_text(f"{fit.methods(threshold)}\n", encoding="utf-8")
         fit.save(stage / SAVED_FIT)
@@ -88,6 +90,16 @@ def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]
         groups.setdefault(group, []).extend(flags.column_list(members, names))
     assign_groups(groups, names)
     return groups or None
+
+
+def _edge_table(fit: bgms.Fit, threshold: float) -> pd.DataFrame:
+    """`fit.edges`, and then the estimates on each other scale that a pair has."""
+    table = fit.edges(threshold)
+    for scale in scales.available(fit):
+        if scale != "weight":
+            estimates = fit.edges(scale=scale)[["mean", "lower", "upper"]]
+            table = table.join(estimates.add_prefix(f"{scale}_"))
+    return table
 
 
 def _save_figures(

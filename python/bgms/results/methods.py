@@ -12,6 +12,13 @@ from bgms.results.text import METHODS
 if TYPE_CHECKING:
     from bgms.results.fit import Fit
 
+_COMBINATIONS = {
+    "hierarchical": "The prior of the precision matrix was normalised for each graph, so that the "
+    "graph kept this prior.",
+    "joint": "This prior was normalised jointly with that of the precision matrix, and Bayes "
+    "factors divide by the prior odds that result.",
+}
+
 
 def paragraph(fit: "Fit", threshold: float) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
@@ -32,9 +39,9 @@ def _model(fit: "Fit") -> list[str]:
     else:
         model = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
     types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in fit.data.variables)
-    variables = _and([f"{count} {kind}" for kind, count in types.items()])
-    noun = "variables" if list(types.values())[-1] > 1 else "variable"
-    sentences = [f"We fitted {model} to {variables} {noun} with bgms-rs {_core.VERSION}."]
+    counts = _and([f"{count} {kind}" for kind, count in types.items()])
+    variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
+    sentences = [f"We fitted {model} to {variables} with bgms-rs {_core.VERSION}."]
     if discrete > 1:
         weight = settings["pseudolikelihood_weight"]
         sentences.append(
@@ -72,22 +79,15 @@ def _priors(fit: "Fit") -> list[str]:
     if continuous:
         priors.append(f"{_gamma(settings)} on half of each diagonal entry of the precision matrix")
     sentences = [f"The priors were {_and(priors)}."]
-    if continuous:
-        tilt = 0.5 * np.log(continuous) if settings["delta"] is None else settings["delta"]
+    tilt = 0.5 * np.log(continuous or 1) if settings["delta"] is None else settings["delta"]
+    if continuous and tilt:
         sentences.append(
             f"The prior of that matrix was tilted by its determinant to the power {tilt:.3g}."
         )
     if settings["edge_selection"]:
         sentences.append(_graph_prior(settings["edge_prior"]))
-    if (
-        settings["edge_selection"]
-        and continuous > 1
-        and settings["precision_graph_prior"] == "joint"
-    ):
-        sentences.append(
-            "It was normalised jointly with the prior of the precision matrix, and Bayes factors "
-            "divide by the prior odds that result."
-        )
+        if continuous > 1:
+            sentences.append(_COMBINATIONS[settings["precision_graph_prior"]])
     return sentences
 
 

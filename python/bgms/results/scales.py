@@ -1,10 +1,9 @@
 """The scales on which weights are reported."""
 
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bgms._arguments import choice
 
@@ -14,6 +13,10 @@ if TYPE_CHECKING:
 Scale: TypeAlias = Literal["weight", "log_odds", "partial_correlation"]
 
 WEIGHT = "weight ω"
+_NEEDS = {
+    "log_odds": "Log odds ratios need two discrete variables",
+    "partial_correlation": "Partial correlations need two continuous variables",
+}
 _ESTIMATES = ["mean", "sd", "lower", "upper"]
 
 
@@ -24,20 +27,27 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
     return table
 
 
+def available(fit: "Fit") -> list[Scale]:
+    """The scales that at least one pair has."""
+    continuous = sum(variable.kind == "continuous" for variable in fit.data.variables)
+    members: dict[Scale, int] = {
+        "weight": len(fit.data.variables),
+        "log_odds": len(fit.data.variables) - continuous,
+        "partial_correlation": continuous,
+    }
+    return [scale for scale, count in members.items() if count > 1]
+
+
 def weights_on(fit: "Fit", scale: Scale) -> tuple[pd.DataFrame, str]:
     """The estimates of the pairs that have this scale, indexed by pair number, and its name."""
-    weights = fit._weights()
-    if choice("scale", scale, "weight", "log_odds", "partial_correlation") == "weight":
-        return weights, WEIGHT
+    if choice("scale", scale, *get_args(Scale)) not in available(fit):
+        raise ValueError(f"{_NEEDS[scale]}, which this fit lacks.")
+    if scale == "weight":
+        return fit._weights(), WEIGHT
     if scale == "partial_correlation":
-        if not _pairs_within(fit, continuous=True).any():
-            raise ValueError(
-                "Partial correlations need two continuous variables, which this fit lacks."
-            )
         return fit._continuous.correlation_estimates, "partial correlation"
-    weights = weights[_pairs_within(fit, continuous=False)]
-    if weights.empty:
-        raise ValueError("Log odds ratios need two discrete variables, which this fit lacks.")
+    discrete = np.array([variable.kind != "continuous" for variable in fit.data.variables])
+    weights = fit._weights()[discrete[fit._pairs.first] & discrete[fit._pairs.second]]
     return weights.assign(**(2 * weights[_ESTIMATES])), "log odds ratio"
 
 
@@ -47,8 +57,3 @@ def matrix(fit: "Fit", scale: Scale) -> pd.DataFrame:
     means = fit._pairs.matrix(weights["mean"].reindex(range(len(fit._pairs))))
     means.attrs["scale"] = name
     return means
-
-
-def _pairs_within(fit: "Fit", *, continuous: bool) -> NDArray[np.bool_]:
-    members = np.array([(v.kind == "continuous") == continuous for v in fit.data.variables])
-    return np.asarray(members[fit._pairs.first] & members[fit._pairs.second])
