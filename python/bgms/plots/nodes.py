@@ -102,5 +102,5 @@ def _beside(texts: Sequence[str], unit: Points, side: float, ends: Ends) -> tupl
 
     for node in 4 * nodes.tolist():
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
-    clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes)
+    clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes.tolist())
     return Nodes(centres, diameter, texts, places[nodes, chosen], size, beside=True), clear
