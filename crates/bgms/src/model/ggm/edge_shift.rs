@@ -11,7 +11,7 @@ use crate::progress::Progress;
 const TOLERANCE: f64 = 0.003;
 const SPARSE: f64 = 32.0;
 
-/// Knots are evenly spaced in ln(degree + 4), at most this far apart.
+/// Knots are evenly spaced in ln(degree + 1), at most this far apart.
 const SPACING: f64 = 0.3;
 
 /// Nearer to the complete graph, the estimates are noisier.
@@ -61,7 +61,7 @@ pub fn measure_edge_shift(
 
 /// Degrees above `from` and up to `to`: three or more, unless those are equal.
 fn knots(from: f64, to: f64) -> Vec<f64> {
-    let span = ((to + 4.0) / (from + 4.0)).ln();
+    let span = ((to + 1.0) / (from + 1.0)).ln();
     let count = if span > 0.0 { (span / SPACING).ceil().max(3.0) } else { 0.0 };
-    (1..=count as u32).map(|k| (from + 4.0) * (span * f64::from(k) / count).exp() - 4.0).collect()
+    (1..=count as u32).map(|k| (from + 1.0) * (span * f64::from(k) / count).exp() - 1.0).collect()
 }
