@@ -2,7 +2,7 @@
 
 mod common;
 
-use bgms::model::ggm::{Ggm, JointPriorOdds};
+use bgms::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
 use bgms::model::{Conjugate, EdgeMoves, Model};
 use bgms::pairs::pair_count;
 use bgms::random::stream;
@@ -23,6 +23,9 @@ fn iterations(criterion: &mut Criterion) {
         (0..10).for_each(|_| sweep(&mut model));
 
         group.bench_function(BenchmarkId::new("gibbs sweep", p), |b| b.iter(|| sweep(&mut model)));
+        group.bench_function(BenchmarkId::new("correction table", p), |b| {
+            b.iter(|| measure_edge_shift(*model.prior(), p, &progress))
+        });
         if p <= 200 {
             let [mut point, mut gradient] = [(); 2].map(|()| vec![0.0; model.layout().slots()]);
             model.coordinates(&mut point);

@@ -103,6 +103,28 @@ def test_prior_draws_have_the_stated_moments():
     assert draws.num_blocks[:50].tolist() == [len(set(row)) for row in draws.allocations[:50]]
 
 
+def assert_mean(draws, wanted):
+    """The standard error comes from the means of 40 batches."""
+    means = np.reshape(draws, (40, -1)).mean(axis=1)
+    assert abs(means.mean() - wanted) < 4.5 * means.std(ddof=1) / np.sqrt(40)
+
+
+def test_the_correction_keeps_theta_at_its_prior():
+    options = {"spec": "joint", "edge_prior": bgms.beta_bernoulli_prior(), "delta": 0}
+    draws = bgms.sample_ggm_prior(3, 40_000, **options)
+    assert_mean(draws.theta, 0.5)
+    assert_mean(draws.edge_indicators, 0.388)
+    # Uncorrected, k = 0 to 3 edges have the weights Z of their graphs, and then E[θ] = (k + 1)/5.
+    plain = bgms.sample_ggm_prior(3, 40_000, apply_correction=False, **options)
+    assert_mean(plain.theta, np.average([0.2, 0.4, 0.6, 0.8], weights=[1, 0.491, 0.241, 0.132]))
+
+
+def test_the_correction_keeps_blocks_at_their_prior():
+    prior = bgms.sbm_prior(alpha=8, beta_between=8)
+    draws = bgms.sample_ggm_prior(6, 20_000, spec="joint", edge_prior=prior)
+    assert_mean(draws.allocations[:, 0] == draws.allocations[:, 1], 2 / np.e)
+
+
 def test_bad_constants_are_refused():
     with pytest.raises(ValueError, match="beta_between must be above 0"):
         bgms.sbm_prior(beta_between=0)

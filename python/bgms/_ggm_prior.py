@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bgms import _core
-from bgms._arguments import choice, whole
+from bgms._arguments import choice, flag, whole
 from bgms._plan import make_plan, sampler_settings
 from bgms._progress import Watcher
 from bgms.data import CodedTable, Variable
@@ -67,6 +67,7 @@ def sample_ggm_prior(
     precision_scale_prior: Prior = exponential_prior(eta=1),
     delta: float | None = None,
     edge_prior: Prior | None = None,
+    apply_correction: bool = True,
     update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
     max_depth: int = 10,
     n_warmup: int = 2000,
@@ -91,6 +92,9 @@ def sample_ggm_prior(
         As in `bgm`.
     edge_prior
         The prior of a graph that is drawn; ``bernoulli_prior(0.5)`` by default.
+    apply_correction
+        Whether the hyperparameters of `edge_prior` keep their stated prior under "joint", as they
+        do in `bgm`. If not, that prior pulls them towards sparse graphs.
     max_depth
         NUTS stops a trajectory after this many doublings.
     n_warmup
@@ -106,6 +110,7 @@ def sample_ggm_prior(
             f"{n_samples} matrices of {p} variables have over {_MOST_VALUES:,} free entries in "
             "all, which is the limit. Lower n_samples."
         )
+    apply_correction = flag("apply_correction", apply_correction)
     names = [f"V{j + 1}" for j in range(p)]
     model = {
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
@@ -128,6 +133,8 @@ def sample_ggm_prior(
         plan = make_plan(table, json.dumps((model, sampler)), watcher)
         if edge_indicators is not None:
             plan = plan.on_graph(_indicators(edge_indicators, p))
+        if not apply_correction:
+            plan = plan.without_correction()
         fit = Fit(table, plan.fit(watcher))
     if diverged := int(fit._core.statistics().get("diverging", np.zeros(1)).sum()):
         warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)

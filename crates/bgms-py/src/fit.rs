@@ -31,6 +31,10 @@ impl Plan {
         self.0.clone().on_graph(graph).map(Self).map_err(convert::python_error)
     }
 
+    fn without_correction(&self) -> Self {
+        Self(self.0.clone().without_correction())
+    }
+
     fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
         watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
     }

@@ -55,6 +55,15 @@ impl Plan {
         Ok(self)
     }
 
+    /// The same plan without the correction that keeps hyperparameters at their stated prior under
+    /// the joint precision prior. Its prior odds are unknown, so its Bayes factors are NaN.
+    pub fn without_correction(mut self) -> Self {
+        if self.run.hyperprior_mut().and_then(Hyperprior::take_correction).is_some() {
+            self.prior_log_odds.fill(f64::NAN);
+        }
+        self
+    }
+
     /// The data.
     pub fn table(&self) -> &Table {
         &self.table

@@ -106,6 +106,31 @@ fn with_no_data_the_partition_keeps_its_prior() {
 }
 
 #[test]
+#[ignore = "takes a minute; it measures the error of the approximation"]
+fn the_number_of_blocks_keeps_its_prior_in_larger_networks() {
+    const DRAWS: usize = 200_000;
+    let blocks = BlockPrior::default();
+    for (slab, rate, order) in [
+        (NORMAL, 1.0, 4),
+        (NORMAL, 1.0, 10),
+        (NORMAL, 1.0, 20),
+        (CAUCHY, 1.0, 10),
+        (NORMAL, 5.0, 10),
+    ] {
+        let prior = precision_prior(slab, rate, 0.5 * (order as f64).ln());
+        let chain = without_data(prior, order, EdgePrior::Sbm(blocks), DRAWS);
+        let mut excess = vec![0.0_f64; order];
+        let partitions = chain.hyper_draws().partitions(DRAWS);
+        partitions.for_each(|labels| excess[*labels.iter().max().unwrap() as usize] += 1.0);
+        let exact = blocks.sample(order, 1).unwrap().take(5 * DRAWS);
+        exact.for_each(|draw| excess[draw.occupied() - 1] -= 0.2);
+        let distance = excess.iter().map(|count| count.abs()).sum::<f64>() / (2 * DRAWS) as f64;
+        println!("{slab:?}, rate {rate}, {order} nodes: total variation {distance:.4}");
+        assert!(distance < 0.03);
+    }
+}
+
+#[test]
 fn only_continuous_pairs_are_corrected() {
     // If each continuous edge multiplies Z by a constant, the table and the graph's draws are exact.
     const SHIFT: f64 = -2.0;

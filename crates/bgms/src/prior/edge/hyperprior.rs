@@ -59,6 +59,11 @@ impl Hyperprior {
         Ok(())
     }
 
+    /// Undoes [`correct`](Self::correct).
+    pub fn take_correction(&mut self) -> Option<Correction> {
+        self.correction.take()
+    }
+
     /// The prior as it was given.
     pub fn prior(&self) -> &EdgePrior {
         &self.prior
@@ -70,7 +75,7 @@ impl Hyperprior {
     }
 
     /// The log odds of each indicator with the hyperparameters averaged out, which is what a Bayes
-    /// factor divides by.
+    /// factor divides by. Under a correction they allow for the joint precision prior.
     pub fn marginal_log_odds(&self, progress: &Progress) -> Result<Vec<f64>> {
         let mut log_odds = self.prior.log_odds(self.indicators);
         if let Some(beta) = self.shared_prior() {
