@@ -14,11 +14,13 @@ use crate::prior::{GraphPrior, Hyperparameters, Hyperprior};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 use crate::settings::SamplerSettings;
+use crate::zratio::{Diagnostics, Gauge, Hierarchy, Outcome};
 
 /// A graph prior and sampler settings that are known to suit a model.
 #[derive(Clone, Debug)]
 pub struct Run {
     graph: Graph,
+    hierarchy: Option<Hierarchy>,
     settings: SamplerSettings,
 }
 
@@ -49,7 +51,23 @@ impl Run {
             }
         };
         let update_method = sampler::resolve(settings.update_method, model)?;
-        Ok(Self { graph, settings: SamplerSettings { update_method, ..settings.clone() } })
+        let settings = SamplerSettings { update_method, ..settings.clone() };
+        Ok(Self { graph, hierarchy: None, settings })
+    }
+
+    /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
+    /// graph has the joint prior.
+    pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
+        if !self.hyperprior().is_some_and(|prior| hierarchy.fits(prior.indicators())) {
+            return Err(Error::argument("hierarchy", "must govern indicators that are sampled"));
+        }
+        self.hierarchy = Some(hierarchy);
+        Ok(())
+    }
+
+    /// The hierarchical prior, if the run has it.
+    pub fn hierarchy(&self) -> Option<&Hierarchy> {
+        self.hierarchy.as_ref()
     }
 
     /// The settings, with the method resolved.
@@ -125,6 +143,7 @@ pub struct Chain {
     hyperparameters: Hyperparameters,
     draws: Draws,
     hyper_draws: HyperDraws,
+    zratio: Option<Diagnostics>,
 }
 
 impl Chain {
@@ -136,6 +155,11 @@ impl Chain {
     /// The hyperparameters of the edge prior in the kept iterations.
     pub fn hyper_draws(&self) -> &HyperDraws {
         &self.hyper_draws
+    }
+
+    /// The use of the Z-ratio engine and the reading of its gauge, under the hierarchical prior.
+    pub fn zratio(&self) -> Option<&Diagnostics> {
+        self.zratio.as_ref()
     }
 
     /// The state after the last iteration.
@@ -161,6 +185,11 @@ impl Chain {
             self.hyper_draws.record(&self.hyperparameters);
         }
         self.state.clone_from(model.state());
+        self.count_zratios(moves);
+        let gauge = self.read_gauge(model, run, progress)?;
+        if let Some(zratio) = &mut self.zratio {
+            zratio.gauge = gauge;
+        }
         Ok(())
     }
 
@@ -172,6 +201,7 @@ impl Chain {
                 && self.sampler.fits(model.layout().slots())
                 && self.draws.fits(model.layout(), run.selects())
                 && run.hyperprior().is_none_or(|prior| prior.admits(&self.hyperparameters))
+                && self.zratio.is_some() == run.hierarchy.is_some()
                 && self.hyper_draws.fits(&self.hyperparameters, self.draws.len());
         if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
     }
@@ -196,6 +226,7 @@ impl Chain {
             hyperparameters,
             draws: Draws::new(model.layout(), run.selects()),
             hyper_draws: HyperDraws::default(),
+            zratio: run.hierarchy().map(|_| Diagnostics::default()),
         })
     }
 
@@ -222,6 +253,7 @@ impl Chain {
             self.iterate(model, moves.as_mut(), run, progress)?;
         }
         self.sampler.freeze();
+        self.count_zratios(moves);
         self.state.clone_from(model.state());
         Ok(())
     }
@@ -245,7 +277,38 @@ impl Chain {
     }
 
     fn edge_moves<'a>(&self, run: &Run, progress: &'a Progress) -> Option<EdgeMoves<'a>> {
-        Some(EdgeMoves::new(run.hyperprior()?.log_odds(&self.hyperparameters), progress))
+        let moves = EdgeMoves::new(run.hyperprior()?.log_odds(&self.hyperparameters), progress);
+        Some(moves.with_engine(run.hierarchy().map(|hierarchy| hierarchy.engine().clone())))
+    }
+
+    fn count_zratios(&mut self, mut moves: Option<EdgeMoves>) {
+        let engine = moves.as_mut().and_then(EdgeMoves::engine_mut);
+        if let Some((zratio, engine)) = self.zratio.as_mut().zip(engine) {
+            zratio.counters = zratio.counters + engine.counters();
+        }
+    }
+
+    /// The gauge's iterations use a copy of the sampler and a stream that no chain has, so the
+    /// chain goes on as if they had not happened.
+    fn read_gauge(
+        &self,
+        model: &mut dyn Model,
+        run: &Run,
+        progress: &Progress,
+    ) -> Result<Option<Gauge>> {
+        let (Some(hierarchy), Some(prior), Some(mut moves)) =
+            (run.hierarchy(), run.hyperprior(), self.edge_moves(run, progress))
+        else {
+            return Ok(None);
+        };
+        let (mut sampler, inclusion) = (self.sampler.clone(), self.draws.inclusion_probabilities());
+        let mut rng = random::stream(run.settings.seed, !self.rng.get_stream());
+        let outcome =
+            Outcome { graph: &self.state.graph, inclusion: &inclusion, edge_prior: prior.prior() };
+        let gauge = hierarchy.gauge(outcome, &mut moves, &mut rng, progress, |moves, rng| {
+            sampler.step(model, Some(moves), run, rng, progress).map(drop)
+        })?;
+        model.restore(&self.state).map(|()| gauge)
     }
 
     fn expand_at_anchor(&self, model: &mut dyn Model, progress: &Progress) -> Result<()> {

@@ -102,6 +102,11 @@ impl Draws {
         &self.statistics
     }
 
+    /// This chain's Rao-Blackwellised inclusion probabilities; empty without edge selection.
+    pub fn inclusion_probabilities(&self) -> Vec<f64> {
+        self.evidence.iter().flat_map(Evidence::probabilities).collect()
+    }
+
     /// Each draw in turn, as its active slots with their values.
     pub fn iter(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
         let mut rest = self.values.as_slice();

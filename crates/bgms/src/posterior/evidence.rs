@@ -120,6 +120,12 @@ impl Evidence {
         })
     }
 
+    /// The mean κ of each indicator.
+    pub fn probabilities(&self) -> impl Iterator<Item = f64> {
+        let sums = self.closed[0].iter().zip(&self.open[0]);
+        sums.map(|(closed, open)| (closed + open) / self.draws.max(1) as f64)
+    }
+
     /// Σκ² and Σ(1 − κ)².
     pub fn squares(&self, indicator: usize) -> [f64; 2] {
         [self.squares[0][indicator], self.squares[1][indicator]]

@@ -21,6 +21,8 @@ pub enum Check {
     Energy,
     /// R-hat is high or an effective sample size is low.
     NotConverged,
+    /// The estimated Z-ratios of the hierarchical prior may have changed the results.
+    ZRatio,
 }
 
 /// A reason to doubt a fit.

@@ -64,6 +64,11 @@ impl Cache {
     const CAPACITY: usize = 200_000;
     const FRONT_BITS: u32 = 13;
 
+    /// A new view of the same map.
+    pub fn share(&self) -> Self {
+        Self { shared: self.shared.clone(), ..Self::default() }
+    }
+
     /// The value of `key`, which `compute` must find from the key alone.
     #[inline]
     pub fn get(&mut self, key: u64, compute: impl FnOnce(u64) -> Value) -> Value {

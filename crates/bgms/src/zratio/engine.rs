@@ -6,12 +6,13 @@ use super::block::{Component, Counts, for_each_component};
 use super::cache::{Cache, Counters, Value};
 use super::calibrated::Key;
 use super::channels::Channels;
-use super::constants::{Constants, Estimator};
+use super::constants::{Constants, Estimator, Recipe};
 use super::listener::Listener;
 use super::saddle::{Moments, Transforms};
 use super::surface::{self, Outline, Surfaces};
 use crate::error::Result;
 use crate::graph::Adjacency;
+use crate::progress::Progress;
 
 /// One chain's handle on a set of constants. Clones share the constants and their cache.
 #[derive(Clone, Debug)]
@@ -37,6 +38,15 @@ impl Engine {
     /// How this handle has been used.
     pub fn counters(&self) -> Counters {
         self.cache.counters
+    }
+
+    /// The first of the `known` engines that was built from `recipe`, with its warm cache, or else
+    /// a new one. Either way its counters are zero.
+    pub fn reuse_or_build(recipe: Recipe, known: &[Self], progress: &Progress) -> Result<Self> {
+        match known.iter().find(|engine| engine.constants.recipe == recipe) {
+            Some(engine) => Ok(Self { cache: engine.cache.share(), ..engine.clone() }),
+            None => Self::new(Constants::build(recipe, progress)?),
+        }
     }
 
     /// The estimate of log J for two different nodes of `graph`. It is the same in either order,

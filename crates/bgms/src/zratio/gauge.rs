@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::cache::Counters;
+use super::diagnostics::{Flips, Gauge, Harm};
 use super::engine::Engine;
 use super::listener::{Listener, Move};
 use super::oracle::block_log_ratio;
@@ -17,9 +15,6 @@ use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
 use crate::random::Stream;
 
-const FLIP_TOLERANCE: f64 = 0.01;
-const HARM_TOLERANCE: f64 = 0.02;
-
 /// The draws behind the reference of a block.
 const BLOCK_DRAWS: usize = 120;
 /// A sweep's audits stop when the cubes of their blocks' sizes sum to this, which bounds their cost.
@@ -27,95 +22,6 @@ const BLOCK_BUDGET: usize = 25 * 32 * 32 * 32;
 /// The batches of the whole-graph reference, and the sweeps in each.
 const BATCHES: usize = 10;
 const BATCH_SWEEPS: usize = 4;
-
-/// What one chain reports of its Z-ratios.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostics {
-    /// Its use of the engine, in warm-up too.
-    pub counters: Counters,
-    /// The gauge after its last draw, unless that was turned off.
-    pub gauge: Option<Gauge>,
-}
-
-/// The two readings of the gauge. An error is the estimate of log J less its reference.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Gauge {
-    /// The effect on single decisions.
-    pub flips: Flips,
-    /// The effect on the mean inclusion probability.
-    pub harm: Harm,
-}
-
-/// An audit of extra sweeps. A move's reference is the exact ratio of its mediating block or, if
-/// the diagonal's shape is not 1, the pair's true value on the chain's last graph.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Flips {
-    /// The share of add and delete decisions that the reference would reverse.
-    pub flip_rate: f64,
-    /// The share that the reference's own Monte Carlo error would.
-    pub noise_floor: f64,
-    /// The moves whose estimate can be in error: those with a block of two nodes or more.
-    pub moves_seen: usize,
-    /// The error of each move that was audited.
-    pub errors: Vec<f64>,
-    /// The size of its block.
-    pub block_sizes: Vec<usize>,
-}
-
-/// The errors against the true values of all pairs of the chain's last graph.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Harm {
-    /// Their mean.
-    pub error_mean: f64,
-    /// Their standard deviation, which includes the noise of the true values.
-    pub error_sd: f64,
-    /// The mean of π(1 − π) over the pairs, where π is the inclusion probability in this chain.
-    pub sensitivity: f64,
-    /// The mean of π(1 − π) times the error: the shift of the mean π under a fixed edge prior.
-    pub shift: f64,
-    /// The Monte Carlo standard error of that.
-    pub shift_se: f64,
-    /// How much an edge prior that learns multiplies the shift. It is unknown for a block prior.
-    pub amplification: Option<f64>,
-}
-
-impl Flips {
-    /// Whether more than 1% of the decisions are reversed, beyond the noise.
-    pub fn is_flagged(&self) -> bool {
-        self.flip_rate > FLIP_TOLERANCE + self.noise_floor
-    }
-}
-
-impl Harm {
-    /// The predicted distortion of the mean inclusion probability.
-    pub fn predicted(&self) -> Option<f64> {
-        Some(self.shift.abs() * self.amplification?)
-    }
-
-    /// Whether that is above 0.02 and stands out from the noise. Without a prediction, the shift
-    /// serves as its lower bound.
-    pub fn is_flagged(&self) -> bool {
-        self.at_least() > HARM_TOLERANCE && self.shift.abs() > 2.0 * self.shift_se
-    }
-
-    fn at_least(&self) -> f64 {
-        self.predicted().unwrap_or(self.shift.abs())
-    }
-}
-
-impl Gauge {
-    /// What each flagged reading found.
-    pub fn findings(&self) -> impl Iterator<Item = String> {
-        let (percent, harm) = (100.0 * self.flips.flip_rate, self.harm.at_least());
-        let flips = self
-            .flips
-            .is_flagged()
-            .then(|| format!("reverses {percent:.1}% of the edge decisions"));
-        let harm = (self.harm.is_flagged())
-            .then(|| format!("shifts the mean inclusion probability by about {harm:.3}"));
-        flips.into_iter().chain(harm)
-    }
-}
 
 /// The hierarchical prior in one model: an engine, and the indicators that it governs.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::allocation::Allocator;
 use super::{Beta, Blocks, Correction, EdgePrior};
 use crate::error::{Result, require};
-use crate::math::logit;
+use crate::math::{logistic, logit};
 use crate::pairs::{pair_count, pairs};
 use crate::progress::Progress;
 use crate::random::Stream;
@@ -69,6 +69,11 @@ impl Hyperprior {
         &self.prior
     }
 
+    /// The number of indicators.
+    pub fn indicators(&self) -> usize {
+        self.indicators
+    }
+
     /// Whether there are hyperparameters.
     pub fn learns(&self) -> bool {
         matches!(self.prior, EdgePrior::BetaBernoulli(_) | EdgePrior::Sbm(_))
@@ -115,6 +120,14 @@ impl Hyperprior {
             blocks: self.allocator.as_ref().map(|allocator| allocator.prior.draw(self.nodes, rng)),
             shared_log_odds: self.shared_prior().map(|beta| beta.draw_log_odds(rng)),
         }
+    }
+
+    /// An exact draw of the hyperparameters, and of the indicators given them.
+    pub fn draw_graph(&self, rng: &mut Stream) -> (Hyperparameters, Vec<bool>) {
+        let hyperparameters = self.draw(rng);
+        let is_present = |log_odds| rng.random::<f64>() < logistic(log_odds);
+        let graph = self.log_odds(&hyperparameters).into_iter().map(is_present).collect();
+        (hyperparameters, graph)
     }
 
     /// Overwrites the log odds of the indicators that hyperparameters govern.
