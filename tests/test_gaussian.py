@@ -104,6 +104,7 @@ def test_what_a_model_lacks_is_explained(fit):
     ("options", "direction"),
     [
         ({"delta": 30}, 1),
+        ({"precision_scale_prior": bgms.gamma_prior(30)}, 1),
         ({"precision_scale_prior": bgms.exponential_prior(rate=30)}, -1),
         ({"precision_scale_prior": bgms.exponential_prior(eta=30)}, -1),
     ],

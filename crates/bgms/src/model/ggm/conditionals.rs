@@ -39,6 +39,40 @@ impl Target {
         self.scatter[(j, j)] + self.prior.rate()
     }
 
+    /// The log ratio of the density to that of a shape of 1 and this `decay`, when Θ_jj moves.
+    ///
+    /// A shape a adds the factor Θ_jj^(a − 1). Proposals put an exponential in its place, so their
+    /// decay is lower than [`decay`](Self::decay) by 2(a − 1) over a guess of Θ_jj.
+    #[inline]
+    pub(super) fn log_shape_correction(&self, j: usize, decay: f64, from: f64, to: f64) -> f64 {
+        self.prior.log_shape_ratio(from, to) - 0.5 * (self.decay(j) - decay) * (to - from)
+    }
+
+    /// The decay for proposing column j. Its guess of Θ_jj uses the other columns only.
+    ///
+    /// Under a decay c, a column of m edges has Θ_jj ≈ (ν + 2δ + 2 + m)/c + q/c². Here m is the
+    /// mean degree of the others, and q = S_jᵀΘS_j over them all, as if they were all neighbours.
+    /// That errs towards a large Θ_jj, and so towards leaving the decay alone.
+    #[inline]
+    pub(super) fn column_decay(&self, precision: &Precision, j: usize) -> f64 {
+        let (decay, extra) = (self.decay(j), 2.0 * (self.prior.shape() - 1.0));
+        if extra == 0.0 {
+            return decay;
+        }
+        let (graph, theta, s) = (precision.graph(), precision.theta(), self.scatter.row(j));
+        let (mut q, mut degrees) = (0.0, 0);
+        for k in (0..graph.nodes()).filter(|&k| k != j) {
+            let others = graph.neighbours(k).filter(|&l| l != j);
+            q += s[k] * others.fold(theta[(k, k)] * s[k], |sum, l| sum + theta[(k, l)] * s[l]);
+            degrees += graph.degree(k) - usize::from(graph.contains(k, j));
+        }
+        let count = 2.0 * (self.power() + 1.0) + degrees as f64 / (graph.nodes() - 1).max(1) as f64;
+        // The positive root c of (decay − c) Θ_jj = 2(a − 1), in a form that cannot cancel.
+        let (q, half) = (q.max(0.0), 0.5 * (decay * count - q));
+        let root = (half * half + (count + extra) * decay * q).sqrt();
+        if half > 0.0 { (root + half) / (count + extra) } else { decay * q / (root - half) }
+    }
+
     /// The log Metropolis-Hastings ratio for adding the edge of `curve`, without the prior of the
     /// graph, and the entry at which it was taken: the current one, or else a proposal.
     ///
@@ -46,7 +80,13 @@ impl Target {
     /// it needs no tuning; for those priors the ratio is the conditional odds of the edge.
     #[inline]
     pub fn log_add_ratio(&self, curve: &EdgeCurve, present: bool, rng: &mut Stream) -> (f64, f64) {
-        let (prior, decay) = (&self.prior, self.decay(curve.j));
+        let (prior, at_zero, mut decay) =
+            (&self.prior, curve.diagonal_at(0.0), self.decay(curve.j));
+        if prior.shape() != 1.0 {
+            // The guess of Θ_jj is its value without the edge, but at least its mean without any.
+            let least = 2.0 * (self.power() + prior.shape()) / decay;
+            decay -= 2.0 * (prior.shape() - 1.0) / at_zero.max(least);
+        }
         let slab = prior.draw_slab_precision(present.then_some(curve.entry), rng);
         let slope_at_zero = curve.slope - curve.entry * curve.curvature;
         let proposal = NewtonProposal {
@@ -56,7 +96,7 @@ impl Target {
         let entry = if present { curve.entry } else { proposal.draw(rng) };
         let log_ratio = 0.5 * (slab / proposal.precision).ln()
             + 0.5 * proposal.slope * proposal.slope / proposal.precision
-            + prior.log_shape_ratio(curve.diagonal_at(0.0), curve.diagonal_at(entry))
+            + self.log_shape_correction(curve.j, decay, at_zero, curve.diagonal_at(entry))
             + prior.log_slab_correction(entry, slab);
         (log_ratio, entry)
     }

@@ -27,6 +27,8 @@ pub struct ColumnSampler {
     order: Vec<usize>,
     candidates: Vec<usize>,
     subset: Subset,
+    /// What stands for S_jj + r in P: that itself, if the diagonal shape is 1.
+    decay: f64,
     /// 1/τ of each neighbour of the column.
     slab_precisions: Vec<f64>,
     factor: Cholesky,
@@ -43,6 +45,7 @@ impl ColumnSampler {
             order: Vec::new(),
             candidates: Vec::new(),
             subset: Subset::new(order),
+            decay: 0.0,
             slab_precisions: vec![0.0; order],
             factor: Cholesky::default(),
             solution: Vec::new(),
@@ -72,6 +75,7 @@ impl ColumnSampler {
         for turn in 0..self.order.len() {
             progress.check()?;
             let j = self.order[turn];
+            self.decay = target.column_decay(precision, j);
             self.entries.clear();
             self.toggled.clear();
             if let Some(moves) = moves.as_deref_mut() {
@@ -100,8 +104,8 @@ impl ColumnSampler {
         moves: &mut EdgeMoves,
         rng: &mut Stream,
     ) -> Result<()> {
+        let (decay, scatter) = (self.decay, target.scatter.row(j));
         let Self { subset, slab_precisions, .. } = self;
-        let (decay, scatter) = (target.decay(j), target.scatter.row(j));
         let through_j = -decay * precision.residual(j);
         let entering = |subset: &Subset, precision: &Precision, k: usize, slab: f64| {
             let inverse = precision.inverse();
@@ -157,8 +161,7 @@ impl ColumnSampler {
     ) -> Result<()> {
         let Self { entries, factor, solution, .. } = self;
         entries.extend(precision.graph().neighbours(j).map(|k| (k, precision.theta()[(j, k)])));
-        let (decay, inverse, own) =
-            (target.decay(j), precision.inverse(), precision.inverse().row(j));
+        let (decay, inverse, own) = (self.decay, precision.inverse(), precision.inverse().row(j));
         factor
             .refactor(entries.len(), |upper| {
                 for (a, &(k, entry)) in entries.iter().enumerate() {
@@ -196,7 +199,8 @@ impl ColumnSampler {
             gamma(power + 1.0, rng)? / rate
         } else {
             let (old, diagonal) = (precision.residual(j), precision.theta()[(j, j)]);
-            if !random::accept(prior.log_shape_ratio(diagonal, old + explained), rng) {
+            let log_ratio = target.log_shape_correction(j, self.decay, diagonal, old + explained);
+            if !random::accept(log_ratio, rng) {
                 self.toggled.drain(..).for_each(|k| precision.toggle(j, k));
                 self.entries.clear();
                 let neighbours = precision.graph().neighbours(j);

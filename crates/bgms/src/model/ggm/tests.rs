@@ -152,7 +152,7 @@ fn two_variables_match_quadrature_under_every_method() {
 
 #[test]
 fn the_methods_agree_on_five_variables() {
-    for (slab, shape) in [(FAMILIES[0], 1.0), (FAMILIES[1], 3.0)] {
+    for (slab, shape) in [(FAMILIES[0], 1.0), (FAMILIES[1], 3.0), (FAMILIES[0], 40.0)] {
         let model = model(&columns(5, 15, 0.6, 0.1), &priors(slab, shape));
         for prior in [even_odds(), GraphPrior::Fixed(graphs(5)[2].clone())] {
             let [gibbs, others @ ..] =
