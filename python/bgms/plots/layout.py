@@ -58,10 +58,10 @@ def route(centres: Points, ends: Ends, radius: float) -> NDArray[np.float64]:
     An edge bends round a node in its way, since behind it, it would look like two other edges.
     """
     start, along = centres[ends[0]], centres[ends[1]] - centres[ends[0]]
+    if len(centres) * len(start) > _MOST_CLEARANCES:
+        return centres[np.column_stack(ends)]
     steps = np.linspace(0, 1, 33)[:, None]
     straight = start[:, None] + steps * along[:, None]
-    if len(centres) * len(start) > _MOST_CLEARANCES:
-        return straight
     lengths = np.linalg.norm(along, axis=1, keepdims=True).clip(1e-9)
     normals = along[:, ::-1] * [-1, 1] / lengths
     offsets = centres[:, None] - start

@@ -146,7 +146,7 @@ def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _
     edges = panel.edges.sort_values("mean", key=np.abs)
     segments = list(route(nodes.centres, edge_ends(names, edges), nodes.diameter / 2))
     # Many lines fade, so that the nodes and the heavy edges stay in view.
-    opacity = float(np.clip(8 / np.sqrt(len(edges) + 1), 0.12, 0.9))
+    opacity = float(np.clip(14 / (len(edges) + 1) ** 0.6, 0.03, 0.9))
     if panel.style == "weighted":
         weights = edges["mean"].to_numpy()
         shares = np.abs(weights) / (widths.heaviest or 1)
