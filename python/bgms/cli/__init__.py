@@ -4,7 +4,7 @@ import argparse
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import bgms
@@ -12,6 +12,11 @@ from bgms.cli import fit
 from bgms.cli.messages import with_flags
 
 __all__ = ["main"]
+
+_NO_GLYPH = (
+    "The font of the figures lacks some characters of the names. Name one that has them in a file "
+    "called matplotlibrc in the current folder, with a line such as: font.family: Noto Sans CJK SC"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,8 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("default", bgms.BgmsWarning)
-            warnings.showwarning = lambda message, *_, **__: _tell("Warning", str(message))
+            warnings.simplefilter("always", bgms.BgmsWarning)
+            warnings.showwarning = _warning_printer()
             options.run(options)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
@@ -44,6 +49,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     return 0
+
+
+def _warning_printer() -> Callable[..., None]:
+    """Shows each warning once, and without the line of code that gave it."""
+    shown = set()
+
+    def show(warning: Warning | str, *_: object, **__: object) -> None:
+        message = _NO_GLYPH if str(warning).startswith("Glyph ") else str(warning)
+        if message not in shown:
+            shown.add(message)
+            _tell("Warning", message)
+
+    return show
 
 
 def _tell(kind: str, message: str) -> None:

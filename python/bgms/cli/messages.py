@@ -7,14 +7,14 @@ import shlex
 from bgms.cli.options import quote_item
 
 # Options that are also ordinary words. They count only before "=", or in the places below.
-_WORDS = "columns|levels|sheet|decimal|encoding|groups|chains|cores|seed|standardize"
+_WORDS = "columns|levels|sheet|decimal|encoding|groups|chains|cores|seed|delta"
 _IDENTIFIERS = (
     "variable_type|baseline_category|missing_values|na_action|interaction_prior|threshold_prior"
     "|edge_prior|means_prior|precision_scale_prior|precision_graph_prior|pseudolikelihood_weight"
     "|update_method|target_accept|nuts_max_depth|evidence_threshold|iter|warmup"
 )
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
-_VALUE = r'"[^"\s]*"|\[[^\]]*\]'
+_VALUE = rf"{_TEXT}|\[[^\]]*\]"
 _MENTION = re.compile(
     rf"""
       (?P<data>(?<!\w)(?:{_TEXT}))
@@ -23,7 +23,7 @@ _MENTION = re.compile(
       (?: \{{(?P<column>{_TEXT}):\ (?P<own>{_VALUE})\}} | (?P<shared>{_VALUE}) )?
       (?: \ or\ "(?P<other>\w+)" )?
     | (?<![\w/.-])(?P<bare>(?:{_IDENTIFIERS})(?![\w/-]|\.\w) | ^(?:{_WORDS})(?=\ must))
-    | bgms\.(?P<family>\w+)_prior\(\)
+    | (?:bgms\.)?(?P<family>\w+)_prior\((?:\w+=(?P<constant>[\d.]+))?\)
     """,
     re.VERBOSE,
 )
@@ -41,7 +41,7 @@ def _reword(mention: re.Match[str]) -> str:
     if mention["leave_out"]:
         return "--exclude"
     if mention["family"]:
-        return mention["family"].replace("_", "-")
+        return ":".join(filter(None, [mention["family"].replace("_", "-"), mention["constant"]]))
     keyword = mention["keyword"] or mention["bare"]
     flag = "--group" if keyword == "groups" else f"--{keyword.replace('_', '-')}"
     value = mention["own"] or mention["shared"]

@@ -186,7 +186,9 @@ def _values(text: str) -> list[str | float]:
 
 
 def _columns(entries: Iterable[str], flag: str, table: pd.DataFrame) -> list[str]:
-    names = [name for entry in entries for name in column_list(entry, list(table.columns))]
+    names = [
+        name for entry in entries for name in column_list(entry, list(table.columns)) or [entry]
+    ]
     as_frame(table).require(names, flag)
     return names
 
