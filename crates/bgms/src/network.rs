@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::mcmc::Run;
 use crate::model::Model;
 use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
+use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::pairs::pairs;
 use crate::prior::{Correction, PrecisionPrior};
@@ -21,14 +22,18 @@ use crate::settings::ModelSettings;
 pub(crate) enum Network {
     Ordinal(Omrf),
     Gaussian(Ggm),
+    Mixed(Mixed),
 }
 
 impl Network {
     pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
-        if table.columns().iter().all(|column| column.kind == Kind::Continuous) {
-            Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
-        } else {
-            Omrf::new(table.clone(), settings).map(Self::Ordinal)
+        let continuous = table.columns().iter().filter(|column| column.kind == Kind::Continuous);
+        match continuous.count() {
+            0 => Omrf::new(table.clone(), settings).map(Self::Ordinal),
+            all if all == table.columns().len() => {
+                Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
+            }
+            _ => Mixed::new(table.clone(), settings, progress).map(Self::Mixed),
         }
     }
 
@@ -37,6 +42,7 @@ impl Network {
         match self {
             Self::Ordinal(_) => None,
             Self::Gaussian(model) => Some(*model.prior()),
+            Self::Mixed(model) => Some(*model.prior()),
         }
     }
 
@@ -78,6 +84,7 @@ impl Network {
         match self {
             Self::Ordinal(_) => vec![Units::IDENTITY; table.columns().len()],
             Self::Gaussian(model) => model.units().to_vec(),
+            Self::Mixed(model) => model.units(),
         }
     }
 
@@ -85,6 +92,7 @@ impl Network {
         match self {
             Self::Ordinal(model) => model,
             Self::Gaussian(model) => model,
+            Self::Mixed(model) => model,
         }
     }
 
@@ -92,6 +100,7 @@ impl Network {
         match self {
             Self::Ordinal(model) => model,
             Self::Gaussian(model) => model,
+            Self::Mixed(model) => model,
         }
     }
 }
@@ -107,6 +116,8 @@ pub enum Parameter {
     Linear { variable: usize },
     /// Its quadratic main effect.
     Quadratic { variable: usize },
+    /// The mean of a continuous variable in mixed data, when all scores are 0.
+    Mean { variable: usize },
     /// The diagonal entry Θ_jj of the precision matrix for a continuous variable.
     Precision { variable: usize },
     /// The weight ω of the pair of variables `a` < `b`.
@@ -116,7 +127,7 @@ pub enum Parameter {
 impl Parameter {
     /// The parameter in each slot of the model of `table`.
     pub fn all(table: &Table) -> Vec<Self> {
-        let mut parameters = Vec::new();
+        let (mut parameters, mut continuous) = (Vec::new(), Vec::new());
         for (variable, column) in table.columns().iter().enumerate() {
             match column.kind {
                 Kind::Discrete(scale) if scale.baseline.is_some() => {
@@ -125,9 +136,13 @@ impl Parameter {
                 Kind::Discrete(scale) => parameters.extend(
                     (1..scale.categories).map(|category| Self::Threshold { variable, category }),
                 ),
-                Kind::Continuous => parameters.push(Self::Precision { variable }),
+                Kind::Continuous => continuous.push(variable),
             }
         }
+        if !parameters.is_empty() {
+            parameters.extend(continuous.iter().map(|&variable| Self::Mean { variable }));
+        }
+        parameters.extend(continuous.iter().map(|&variable| Self::Precision { variable }));
         parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
         parameters
     }
@@ -141,6 +156,7 @@ impl Parameter {
             }
             Self::Linear { variable } => format!("the linear effect of {}", name(variable)),
             Self::Quadratic { variable } => format!("the quadratic effect of {}", name(variable)),
+            Self::Mean { variable } => format!("the mean of {}", name(variable)),
             Self::Precision { variable } => format!("the precision of {}", name(variable)),
             Self::Weight { a, b } => format!("the weight of {} – {}", name(a), name(b)),
         }

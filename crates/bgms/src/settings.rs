@@ -15,6 +15,8 @@ pub struct ModelSettings {
     pub interaction_prior: Prior,
     /// The prior of each threshold and Blume-Capel parameter.
     pub threshold_prior: Prior,
+    /// The prior of the mean of each continuous variable in mixed data, when all scores are 0.
+    pub means_prior: Prior,
     /// The prior of half of each diagonal entry of the continuous variables' precision matrix.
     pub precision_scale_prior: ScalePrior,
     /// The power of that matrix's determinant in its prior; by default ½ ln of its order.
@@ -36,6 +38,7 @@ impl Default for ModelSettings {
         Self {
             interaction_prior: Prior::Normal { scale: 1.0 },
             threshold_prior: Prior::BetaPrime { alpha: 0.5, beta: 0.5 },
+            means_prior: Prior::Normal { scale: 1.0 },
             precision_scale_prior: ScalePrior::default(),
             delta: None,
             edge_selection: true,

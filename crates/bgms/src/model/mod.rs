@@ -4,6 +4,7 @@ mod curvature;
 pub mod discrete;
 pub mod ggm;
 mod layout;
+pub mod mixed;
 mod moves;
 pub mod omrf;
 

@@ -128,7 +128,7 @@ impl Field {
     }
 
     /// Redraws every missing cell given the rest of its row, and leaves the caches stale.
-    /// `other_rest(row, variable)` is what continuous variables add to a rest score.
+    /// `other_rest(cell, variable)` is what continuous variables add to a rest score.
     pub fn impute(
         &mut self,
         state: &mut State,
@@ -141,7 +141,7 @@ impl Field {
             let others = (0..self.variables()).filter(|&j| j != i);
             let weight = |j: usize| state.parameters[self.first_weight + self.edge(i, j)];
             let rest = 2.0 * others.map(|j| weight(j) * scores.score(row, j)).sum::<f64>()
-                + other_rest(row, i);
+                + other_rest(cell, i);
             let log_weights = &mut log_weights[..scores.scales()[i].categories];
             self.main_effects.potentials(
                 i,

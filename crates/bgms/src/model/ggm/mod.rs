@@ -20,12 +20,12 @@ use std::sync::Arc;
 pub use conditionals::Target;
 pub use coordinates::CholeskyCoordinates;
 pub use edge_shift::measure_edge_shift;
+pub(crate) use observations::Observations;
 pub use precision::{EdgeCurve, Precision};
 pub use prior_chain::PriorChain;
 pub use prior_odds::JointPriorOdds;
 
 use self::gibbs::ColumnSampler;
-use self::observations::Observations;
 use super::{Conjugate, EdgeMoves, Layout, Model, State, Walk};
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
@@ -83,7 +83,7 @@ fn slots(order: usize) -> impl Fn(usize, usize) -> usize + Copy {
 }
 
 /// The units in which a column is fitted. It is centred in any case.
-fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
+pub(crate) fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
     if column.scale().is_some() {
         return Err(column.error("is discrete, but this model takes continuous variables only"));
     }

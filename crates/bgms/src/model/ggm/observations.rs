@@ -11,7 +11,7 @@ use crate::random::{self, Stream};
 
 /// Columns that are centred on their observed means. Of the complete rows only sums are kept.
 #[derive(Debug)]
-pub(super) struct Observations {
+pub(crate) struct Observations {
     rows: usize,
     /// XᵀX with zero for every missing cell.
     products: Matrix,
@@ -55,6 +55,11 @@ impl Observations {
     /// The number of missing cells.
     pub fn missing(&self) -> usize {
         self.missing.len()
+    }
+
+    /// The place among the incomplete rows, and the variable, of each missing cell.
+    pub fn cells(&self) -> &[(usize, usize)] {
+        &self.missing
     }
 
     /// A first value for each missing cell: one of those observed in its column.
@@ -105,14 +110,14 @@ impl Observations {
     }
 
     /// The incomplete rows, with `share` of `values` in their missing cells.
-    fn fill(&self, values: &[f64], share: f64) -> Matrix {
+    pub fn fill(&self, values: &[f64], share: f64) -> Matrix {
         let mut rows = self.incomplete.clone();
         self.missing.iter().zip(values).for_each(|(&cell, value)| rows[cell] = share * value);
         rows
     }
 
     /// The column means, to which the centred observed cells add nothing.
-    fn means(&self, values: &[f64]) -> Padded {
+    pub fn means(&self, values: &[f64]) -> Padded {
         let mut means = Padded::zeros(self.products.rows());
         for (&(_, j), value) in self.missing.iter().zip(values) {
             means[j] += value / self.rows as f64;

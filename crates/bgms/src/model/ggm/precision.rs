@@ -154,15 +154,21 @@ impl Precision {
         Err(ill_conditioned())
     }
 
-    /// Refreshes U if (UΘ)_jj has drifted from 1.
+    /// Refreshes U if it [has drifted](Self::has_drifted).
     #[inline]
     pub fn refresh_if_drifted(&mut self, j: usize) -> Result<()> {
+        if self.has_drifted(j) { self.refresh() } else { Ok(()) }
+    }
+
+    /// Whether (UΘ)_jj is no longer 1.
+    #[inline]
+    pub fn has_drifted(&self, j: usize) -> bool {
         let (theta, inverse) = (self.theta.row(j), self.inverse.row(j));
         let product = self
             .graph
             .neighbours(j)
             .fold(theta[j] * inverse[j], |sum, k| sum + theta[k] * inverse[k]);
-        if (product - 1.0).abs() < 1e-6 { Ok(()) } else { self.refresh() }
+        (product - 1.0).abs() >= 1e-6 || product.is_nan()
     }
 
     /// ξ of column j.

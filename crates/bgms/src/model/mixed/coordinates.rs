@@ -1,0 +1,213 @@
+//! The coordinates that NUTS sees, and the log density with its gradient by them.
+//!
+//! They are B; the Cholesky coordinates of Θ; m + 2Gᵀx̄; Ω + K for each discrete edge that is
+//! present; and the total main effects, less the part of them that follows K in the absent pairs.
+//! Each of the last three is a parameter plus a function of those before it, so their Jacobian is 1.
+
+use super::{Mixed, Pair};
+use crate::kernel::{Matrix, Padded, add_scaled, dot};
+use crate::model::discrete::Field;
+use crate::pairs::pairs;
+
+/// Derivatives on their way back to the coordinates.
+#[derive(Clone, Debug)]
+pub(super) struct Work {
+    /// R, the symmetric derivative by K, and RG.
+    by_induced: Matrix,
+    by_induced_regressed: Matrix,
+    /// The derivative by Bm.
+    by_linear: Vec<f64>,
+    /// The derivative by m, U times it, and 2Gᵀx̄.
+    by_mean: Padded,
+    by_mean_solved: Padded,
+    mean_shift: Padded,
+    by_entry: Matrix,
+}
+
+impl Work {
+    pub fn new(p: usize, q: usize) -> Self {
+        Self {
+            by_induced: Matrix::zeros(p, p),
+            by_induced_regressed: Matrix::zeros(p, q),
+            by_linear: vec![0.0; p],
+            by_mean: Padded::zeros(q),
+            by_mean_solved: Padded::zeros(q),
+            mean_shift: Padded::zeros(q),
+            by_entry: Matrix::zeros(q, q),
+        }
+    }
+}
+
+impl Mixed {
+    pub(super) fn write_coordinates(&mut self, coordinates: &mut [f64]) {
+        coordinates.copy_from_slice(&self.state.parameters);
+        self.chart.locate(self.precision.graph(), self.precision.theta());
+        self.charted = true;
+        self.chart.write(self.precision.graph(), coordinates, |k, l| self.places.precision(k, l));
+        self.links.add_mean_shift(&mut coordinates[self.places.means()], 1.0, &self.moments);
+        self.add_induced(coordinates, 1.0);
+    }
+
+    pub(super) fn read_coordinates(&mut self, coordinates: &[f64]) {
+        self.state.parameters.copy_from_slice(coordinates);
+        self.chart.move_to(self.precision.graph(), coordinates, |k, l| self.places.precision(k, l));
+        self.charted = true;
+        self.precision.assign(|k, l| self.chart.entry(k, l));
+        if self.regress().is_err() {
+            return;
+        }
+        let mut parameters = std::mem::take(&mut self.state.parameters);
+        let means = &mut parameters[self.places.means()];
+        self.links.add_mean_shift(means, -1.0, &self.moments);
+        self.links.means[..means.len()].copy_from_slice(means);
+        self.links.induce(&self.field.main_effects, &mut self.field.induced);
+        self.add_induced(&mut parameters, -1.0);
+        self.state.parameters = parameters;
+        self.measure_misfit();
+        self.field.refresh(&self.state);
+    }
+
+    /// Adds `sign` times the difference between the discrete coordinates and their parameters.
+    fn add_induced(&self, point: &mut [f64], sign: f64) {
+        if !self.field.absorbs() {
+            return;
+        }
+        let Field { induced, main_effects, .. } = &self.field;
+        add_scaled(&mut point[..main_effects.count()], sign, &induced.main);
+        for (i, j) in pairs(self.shape().0) {
+            let (edge, weight) = (self.field.edge(i, j), sign * induced.weights[(i, j)]);
+            if self.state.graph[edge] {
+                point[self.layout.fixed() + edge] += weight;
+            } else {
+                for (end, other) in [(i, j), (j, i)] {
+                    let following = Field::following(&self.curvature, end, other);
+                    main_effects
+                        .slots(end)
+                        .zip(following)
+                        .for_each(|(slot, slope)| point[slot] -= weight * slope);
+                }
+            }
+        }
+    }
+
+    /// With C the cross-products about the means and T those of y about the model's mean, the
+    /// log likelihood of y given x is (n/2) log|Θ| − ½ Θ·T + 2 B·C_xy − K·C_xx.
+    pub(super) fn differentiate(&mut self, gradient: &mut [f64]) -> f64 {
+        if !std::mem::replace(&mut self.charted, true) {
+            self.chart.locate(self.precision.graph(), self.precision.theta());
+        }
+        self.differentiate_discrete(gradient)
+            + self.differentiate_means(gradient)
+            + self.differentiate_cross(gradient)
+            + self.differentiate_precision(gradient)
+    }
+
+    /// The discrete field with its slabs, and −K·C_xx. Leaves their derivatives by K and Bm.
+    fn differentiate_discrete(&mut self, gradient: &mut [f64]) -> f64 {
+        let (p, field, fixed) = (self.shape().0, &self.field, self.layout.fixed());
+        let Work { by_induced, by_linear, .. } = &mut self.work;
+        let absorbed = f64::from(field.absorbs());
+        gradient[fixed..].fill(0.0);
+        let mut log_density = field.log_density(gradient);
+        for i in 0..p {
+            // The likelihood sees the coordinates, so the induced main effects reach only the prior.
+            (by_linear[i], by_induced[(i, i)]) = (0.0, -self.moments.xx(i, i));
+            for (slot, [x, square]) in field.main_effects.slots(i).zip(field.main_effects.powers(i))
+            {
+                by_linear[i] -= absorbed * 2.0 * x * field.prior_slopes()[slot];
+                by_induced[(i, i)] -= absorbed * square * field.prior_slopes()[slot];
+            }
+            log_density -= self.moments.dot_scores(i, field.induced.weights.row(i));
+        }
+        for (i, j) in pairs(p) {
+            let edge = field.edge(i, j);
+            let by_weight = if self.state.graph[edge] {
+                let mut slope = [0.0];
+                log_density +=
+                    field.slab.log_sum(&[self.state.parameters[fixed + edge]], &mut slope);
+                gradient[fixed + edge] += slope[0];
+                -slope[0]
+            } else {
+                let through_main = |end: usize, other: usize| {
+                    dot(
+                        &gradient[field.main_effects.slots(end)],
+                        Field::following(&self.curvature, end, other),
+                    )
+                };
+                gradient[fixed + edge] + through_main(i, j) + through_main(j, i)
+            };
+            by_induced[(i, j)] = 0.5 * absorbed * by_weight - self.moments.xx(i, j);
+            by_induced[(j, i)] = by_induced[(i, j)];
+        }
+        log_density
+    }
+
+    /// The prior of m. Writes the derivative by the mean's coordinate, and leaves that by m.
+    fn differentiate_means(&mut self, gradient: &mut [f64]) -> f64 {
+        let Work { by_linear, by_mean, by_mean_solved, mean_shift, .. } = &mut self.work;
+        let log_prior =
+            self.means_prior.log_sum(&self.state.parameters[self.places.means()], by_mean);
+        by_linear
+            .iter()
+            .enumerate()
+            .for_each(|(i, &by)| add_scaled(by_mean, by, self.links.cross.row(i)));
+        for (k, slot) in self.places.means().enumerate() {
+            gradient[slot] =
+                by_mean[k] + self.moments.rows * dot(self.precision.theta().row(k), &self.misfit);
+            by_mean_solved[k] = dot(self.precision.inverse().row(k), by_mean);
+        }
+        mean_shift.fill(0.0);
+        self.links.add_mean_shift(mean_shift, 1.0, &self.moments);
+        log_prior
+    }
+
+    /// 2 B·C_xy and the slabs of B. Writes the whole derivative by B.
+    fn differentiate_cross(&mut self, gradient: &mut [f64]) -> f64 {
+        let (p, work) = (self.shape().0, &mut self.work);
+        for i in 0..p {
+            let terms = work.by_induced.row(i)[..p].iter().copied().enumerate();
+            self.links.regression.combine_rows(terms, work.by_induced_regressed.row_mut(i));
+        }
+        let mut log_density = 0.0;
+        for (edge, &pair) in self.places.pairs.iter().enumerate() {
+            if let (Pair::Cross(i, k), true) = (pair, self.state.graph[edge]) {
+                let (slot, weight) = (self.layout.fixed() + edge, self.links.cross[(i, k)]);
+                log_density += 2.0 * weight * self.moments.xy(i, k)
+                    + self.field.slab.log_sum(&[weight], &mut gradient[slot..]);
+                gradient[slot] += 2.0 * self.moments.xy(i, k)
+                    + 4.0 * work.by_induced_regressed[(i, k)]
+                    + work.by_linear[i] * self.links.means[k]
+                    - 2.0 * self.moments.score_means[i] * work.by_mean_solved[k];
+            }
+        }
+        log_density
+    }
+
+    /// All that is left, which has Θ itself in it. Writes the whole derivative by its coordinates.
+    fn differentiate_precision(&mut self, gradient: &mut [f64]) -> f64 {
+        let ((p, q), power) = (self.shape(), self.power());
+        let (graph, theta) = (self.precision.graph(), self.precision.theta());
+        let mut log_density = power * self.chart.log_determinant() + self.chart.log_jacobian();
+        for (k, l) in (0..q).map(|k| (k, k)).chain(graph.edges()) {
+            let (scatter, copies) = (self.scatter(k, l), if k == l { 1.0 } else { 2.0 });
+            let Work {
+                by_induced_regressed,
+                by_mean_solved: solved,
+                mean_shift: shift,
+                by_entry,
+                ..
+            } = &mut self.work;
+            // dU = −U dΘ U reaches K, and m through Gᵀx̄.
+            let through_induced: f64 =
+                (0..p).map(|i| self.links.regression[(i, k)] * by_induced_regressed[(i, l)]).sum();
+            let through_means = solved[k] * shift[l] + solved[l] * shift[k];
+            by_entry[(k, l)] = copies * (0.5 * (through_means - scatter) - 2.0 * through_induced);
+            log_density -= 0.5 * copies * scatter * theta[(k, l)];
+        }
+        log_density += self.prior.log_untilted(theta, graph, &mut self.work.by_entry);
+        self.chart.pull_back(graph, &self.work.by_entry, power, gradient, |k, l| {
+            self.places.precision(k, l)
+        });
+        log_density
+    }
+}

@@ -1,0 +1,57 @@
+//! A block approximation of the negative Hessian by the coordinates.
+
+use super::Mixed;
+use crate::error::Result;
+use crate::kernel::Matrix;
+use crate::model::{Block, Curvature};
+use crate::pairs::pairs;
+use crate::progress::Progress;
+
+impl Mixed {
+    /// The coordinates nearly separate the discrete field from the regression of y on x. That
+    /// regression's Fisher information is taken one continuous variable at a time.
+    pub(super) fn approximate_curvature(&self, progress: &Progress) -> Result<Curvature> {
+        let ((p, q), places, rows) = (self.shape(), &self.places, self.moments.rows);
+        let (theta, inverse) = (self.precision.theta(), self.precision.inverse());
+        let mut blocks = self.field.blocks(&self.state, progress)?;
+        let mut diagonal: Vec<f64> = self
+            .state
+            .parameters
+            .iter()
+            .map(|&weight| self.field.slab.precision_near(weight))
+            .collect();
+
+        let prior = |k: usize| self.means_prior.precision_near(self.links.means[k]);
+        let of_means = Matrix::from_fn(q, q, |k, l| {
+            rows * theta[(k, l)] + if k == l { prior(k) } else { 0.0 }
+        });
+        blocks.push(Block::new(places.means().collect(), Vec::new(), of_means)?);
+
+        // The sum of squares of each y_k that x explains, relative to its residual variance.
+        let mut signal = vec![0.0; q];
+        for k in 0..q {
+            // The coefficients are 2G, so a step changes them by 2(U_kk dB − 2G dψ).
+            let coefficients: Vec<f64> = (0..p).map(|i| self.links.regression[(i, k)]).collect();
+            let products: Vec<f64> =
+                (0..p).map(|i| self.moments.dot_scores(i, &coefficients)).collect();
+            signal[k] =
+                4.0 * crate::kernel::dot(&coefficients, &products).max(0.0) / inverse[(k, k)];
+            let information = Matrix::from_fn(p + 1, p + 1, |i, j| match (i < p, j < p) {
+                (true, true) => 4.0 * inverse[(k, k)] * self.moments.xx(i, j),
+                (false, false) => 4.0 * signal[k],
+                _ => -8.0 * products[i.min(j)],
+            });
+            let slots = (0..p).map(|i| places.cross(i, k)).chain([places.precision(k, k)]);
+            blocks.push(Block::new(Vec::new(), slots.collect(), information)?);
+            diagonal[places.precision(k, k)] = 4.0 * (self.power() + self.prior.shape());
+        }
+        for (k, l) in pairs(q) {
+            diagonal[places.precision(k, l)] = (rows + signal[k] + signal[l]) * inverse[(l, l)]
+                + self.prior.rate()
+                + self.prior.rough_slab_precision() / inverse[(k, k)];
+        }
+        let cost =
+            self.field.likelihood.gradient_cost() + (4 * q.pow(3) + 30 * (p + q).pow(2)) as f64;
+        Ok(Curvature::new(blocks, diagonal, cost))
+    }
+}

@@ -1,0 +1,168 @@
+//! All that the Gaussian part needs of the data: means and cross-products of x and y.
+
+use std::sync::Arc;
+
+use super::{Links, Places};
+use crate::data::{Table, Units};
+use crate::error::Result;
+use crate::kernel::{Matrix, Padded, dot};
+use crate::model::ggm::{Observations, fitted_units};
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// The moments of the table with its missing cells filled.
+#[derive(Clone, Debug)]
+pub(super) struct Moments {
+    data: Arc<Data>,
+    pub rows: f64,
+    /// x̄ and ȳ.
+    pub score_means: Vec<f64>,
+    pub means: Padded,
+    /// The cross-products of (x, y) about those means.
+    scatter: Matrix,
+    /// The incomplete rows of (x, y), less `Data::origins`.
+    incomplete: Matrix,
+}
+
+/// The columns, discrete ones first, centred on their observed means.
+#[derive(Debug)]
+struct Data {
+    table: Table,
+    centred_units: Vec<Units>,
+    observations: Observations,
+    /// The score, or the fitted value, that each column's centre stands for.
+    origins: Vec<f64>,
+    fitted_units: Vec<Units>,
+}
+
+impl Moments {
+    pub fn new(
+        table: &Table,
+        places: &Places,
+        standardize: bool,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let order = places.discrete.iter().chain(&places.continuous);
+        let table = Table::new(order.map(|&column| table.columns()[column].clone()).collect())?;
+        let (mut centred_units, mut origins, mut fitted) = (Vec::new(), Vec::new(), Vec::new());
+        for column in table.columns() {
+            if let Some(scale) = column.scale() {
+                let centre =
+                    column.observed().sum::<f64>() / column.observed().count().max(1) as f64;
+                centred_units.push(Units { centre, scale: 1.0 });
+                origins.push(if table.rows() > 0 { scale.score(centre) } else { 0.0 });
+            } else {
+                // Unlike the Gaussian model, this one has a prior on the mean, so centring matters.
+                let units = fitted_units(column, standardize)?;
+                let origin = if standardize { 0.0 } else { units.centre };
+                centred_units.push(units);
+                origins.push(origin);
+                fitted.push(Units { centre: units.centre - origin, ..units });
+            }
+        }
+        let observations = Observations::new(&table, &centred_units, progress)?;
+        let mut moments = Self {
+            rows: table.rows() as f64,
+            score_means: vec![0.0; places.discrete.len()],
+            means: Padded::zeros(places.continuous.len()),
+            scatter: Matrix::default(),
+            incomplete: Matrix::default(),
+            data: Arc::new(Data {
+                table,
+                centred_units,
+                observations,
+                origins,
+                fitted_units: fitted,
+            }),
+        };
+        moments.measure(&vec![0.0; moments.missing()]);
+        Ok(moments)
+    }
+
+    pub fn units(&self) -> &[Units] {
+        &self.data.fitted_units
+    }
+
+    pub fn missing(&self) -> usize {
+        self.data.observations.missing()
+    }
+
+    #[inline]
+    pub fn xx(&self, i: usize, j: usize) -> f64 {
+        self.scatter[(i, j)]
+    }
+
+    #[inline]
+    pub fn xy(&self, i: usize, k: usize) -> f64 {
+        self.scatter[(i, self.score_means.len() + k)]
+    }
+
+    #[inline]
+    pub fn yy(&self, k: usize, l: usize) -> f64 {
+        self.scatter[(self.score_means.len() + k, self.score_means.len() + l)]
+    }
+
+    /// Σ_j (cross-product of x_i and x_j) · values_j.
+    #[inline]
+    pub fn dot_scores(&self, i: usize, values: &[f64]) -> f64 {
+        dot(&values[..self.score_means.len()], self.scatter.row(i))
+    }
+
+    /// Fills the continuous cells of `latent` with observed values, and takes the moments.
+    pub fn start(&mut self, latent: &mut [f64], rng: &mut Stream) {
+        let Data { table, centred_units, observations, .. } = &*self.data;
+        let values = Observations::first_values(table, centred_units, rng);
+        let discrete = observations.cells().partition_point(|&(_, j)| j < self.score_means.len());
+        latent[discrete..].copy_from_slice(&values[discrete..]);
+        self.fill(latent);
+    }
+
+    /// Takes the moments when the missing cells hold `latent`: codes, and centred values of y.
+    pub fn fill(&mut self, latent: &[f64]) {
+        if !latent.is_empty() {
+            self.measure(&self.centred(latent));
+        }
+    }
+
+    /// Σ_k weights_k · y_k in the row of a missing cell.
+    pub fn dot_continuous(&self, cell: usize, weights: &[f64]) -> f64 {
+        let (p, row) = (self.score_means.len(), self.data.observations.cells()[cell].0);
+        let values = self.incomplete.row(row)[p..].iter().zip(&self.data.origins[p..]);
+        values.zip(weights).map(|((centred, origin), weight)| weight * (centred + origin)).sum()
+    }
+
+    /// Redraws each continuous cell of `latent` given the rest of its row, and takes the moments.
+    pub fn impute(&mut self, links: &Links, theta: &Matrix, latent: &mut [f64], rng: &mut Stream) {
+        let (p, Data { observations, origins, .. }) = (self.score_means.len(), &*self.data);
+        let mut rows = observations.fill(&self.centred(latent), 1.0);
+        for (&(row, column), value) in observations.cells().iter().zip(latent.iter_mut()) {
+            let Some(k) = column.checked_sub(p) else { continue };
+            // The derivative of log p(x, y) by y_k is 2(Bᵀx)_k − (Θ(y − m))_k.
+            let actual = |j: usize| rows[(row, j)] + origins[j];
+            let slope = 2.0 * (0..p).map(|i| links.cross[(i, k)] * actual(i)).sum::<f64>()
+                - (0..theta.rows())
+                    .map(|l| theta[(k, l)] * (actual(p + l) - links.means[l]))
+                    .sum::<f64>();
+            *value += (slope + random::normal(rng) * theta[(k, k)].sqrt()) / theta[(k, k)];
+            rows[(row, column)] = *value;
+        }
+        self.fill(latent);
+    }
+
+    fn centred(&self, latent: &[f64]) -> Vec<f64> {
+        let Data { observations, centred_units, .. } = &*self.data;
+        let centre =
+            |j: usize| if j < self.score_means.len() { centred_units[j].centre } else { 0.0 };
+        observations.cells().iter().zip(latent).map(|(&(_, j), value)| value - centre(j)).collect()
+    }
+
+    fn measure(&mut self, centred: &[f64]) {
+        let Data { observations, origins, .. } = &*self.data;
+        observations.scatter(centred, &mut self.scatter);
+        self.incomplete = observations.fill(centred, 1.0);
+        let means = self.score_means.iter_mut().chain(self.means.iter_mut());
+        for (mean, (shift, origin)) in means.zip(observations.means(centred).iter().zip(origins)) {
+            *mean = shift + origin;
+        }
+    }
+}

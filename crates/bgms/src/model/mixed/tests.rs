@@ -1,0 +1,300 @@
+use rand::RngExt;
+
+use super::*;
+use crate::data::{Column, Scale};
+use crate::kernel::Cholesky;
+use crate::math::{log_add_exp, normal_cdf};
+use crate::posterior::Posterior;
+use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior};
+use crate::random::{normal, stream};
+use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
+use crate::testing::*;
+
+const KINDS: [Option<Scale>; 6] = [
+    None,
+    Some(Scale { categories: 3, baseline: None }),
+    None,
+    Some(Scale { categories: 4, baseline: Some(1) }),
+    Some(Scale { categories: 2, baseline: None }),
+    None,
+];
+
+/// Columns that share one factor, with a share `holes` of the cells missing.
+fn table(kinds: &[Option<Scale>], rows: usize, holes: f64) -> Arc<Table> {
+    let (factor, mut rng) = (normals(1, rows), stream(2, 0));
+    let column = |kind: &Option<Scale>| {
+        let mut cell = |common: &f64| match rng.random_bool(holes) {
+            true => f64::NAN,
+            false => 0.6 * common + 0.8 * normal(&mut rng),
+        };
+        let values = factor.iter().map(&mut cell);
+        match *kind {
+            Some(scale) => Column::coded(
+                "x",
+                scale,
+                values.map(|z| (normal_cdf(z) * scale.categories as f64).floor()).collect(),
+            ),
+            None => Column::continuous("y", values.map(|z| 0.7 + 1.3 * z).collect()),
+        }
+    };
+    Arc::new(Table::new(kinds.iter().map(column).collect()).unwrap())
+}
+
+fn options(family: usize) -> ModelSettings {
+    ModelSettings {
+        interaction_prior: FAMILIES[family % 2],
+        threshold_prior: FAMILIES[(family + 2) % 3],
+        means_prior: FAMILIES[family],
+        precision_graph_prior: PrecisionGraphPrior::Joint,
+        standardize: false,
+        ..ModelSettings::default()
+    }
+}
+
+fn model(table: &Arc<Table>, settings: &ModelSettings) -> Mixed {
+    Mixed::new(table.clone(), settings, &Progress::default()).unwrap()
+}
+
+/// The log posterior of the stored parameters, up to a constant, written row by row from its
+/// definition. `model` supplies the priors and the slots; `table` has no missing cell.
+fn plain_log_posterior(model: &Mixed, table: &Table, graph: &[bool], parameters: &[f64]) -> f64 {
+    let ((p, q), places, columns) = (model.shape(), &model.places, table.columns());
+    let theta = Matrix::from_fn(q, q, |k, l| {
+        parameters[places.precision(k, l)] * if k == l { 1.0 } else { -2.0 }
+    });
+    let Ok(factor) = Cholesky::of(&theta, q) else { return f64::NEG_INFINITY };
+    let cross: Vec<Vec<f64>> =
+        (0..p).map(|i| (0..q).map(|k| parameters[places.cross(i, k)]).collect()).collect();
+    let mut regression = cross.clone();
+    regression.iter_mut().for_each(|row| factor.solve_in_place(row));
+    let means = &parameters[places.means()];
+    let total = |i: usize, j: usize| {
+        let own = if i == j {
+            0.0
+        } else {
+            parameters[places.weight(places.discrete[i], places.discrete[j])]
+        };
+        own + 2.0 * dot(&regression[i], &cross[j])
+    };
+    let total = Matrix::from_fn(p, p, total);
+
+    let mut sum = model.prior.tilt() * factor.log_determinant();
+    for row in 0..table.rows() {
+        let scale = |i: usize| columns[places.discrete[i]].scale().unwrap();
+        let x: Vec<f64> =
+            (0..p).map(|i| scale(i).score(columns[places.discrete[i]].values[row])).collect();
+        let expected =
+            |k: usize| means[k] + 2.0 * (0..p).map(|i| regression[i][k] * x[i]).sum::<f64>();
+        let residual: Vec<f64> =
+            (0..q).map(|k| columns[places.continuous[k]].values[row] - expected(k)).collect();
+        sum += 0.5
+            * (factor.log_determinant()
+                - (0..q).map(|k| residual[k] * dot(&residual, theta.row(k))).sum::<f64>());
+        for i in 0..p {
+            let main = &parameters[model.field.main_effects.slots(i)];
+            let rest = 2.0 * (dot(&x, total.row(i)) - total[(i, i)] * x[i] + dot(&cross[i], means));
+            let energy = |c: f64| {
+                let own = match scale(i).baseline {
+                    Some(_) => main[0] * c + main[1] * c * c,
+                    None if c == 0.0 => 0.0,
+                    None => main[c as usize - 1],
+                };
+                own + total[(i, i)] * c * c + c * rest
+            };
+            let all = (0..scale(i).categories).map(|code| energy(scale(i).score(code as f64)));
+            sum += if p == 1 { 1.0 } else { 0.5 }
+                * (energy(x[i]) - all.fold(f64::NEG_INFINITY, log_add_exp));
+        }
+    }
+    let log_prior = |slot: usize| match slot {
+        main if main < places.first_mean => model.field.threshold_prior.log(parameters[slot]),
+        mean if mean < places.means().end => model.means_prior.log(parameters[slot]),
+        diagonal if diagonal < places.fixed() => -0.5 * model.prior.rate() * parameters[slot],
+        _ => model.field.slab.log(parameters[slot]),
+    };
+    sum + model.layout.active(graph).map(log_prior).sum::<f64>()
+}
+
+fn graphs() -> [Vec<bool>; 4] {
+    [0, 3, 2, 1].map(|step| (0..15).map(|edge| step > 0 && edge % step == 0).collect())
+}
+
+/// The table with the model's imputed cells in it.
+fn filled(model: &Mixed) -> Table {
+    let (mut columns, mut latent) = (model.table.columns().to_vec(), model.state.latent.iter());
+    for &k in model.places.discrete.iter().chain(&model.places.continuous) {
+        let original = &model.table.columns()[k];
+        let centre = original.observed().sum::<f64>() / original.observed().count() as f64;
+        let origin = if original.scale().is_some() { 0.0 } else { centre };
+        original
+            .missing_rows()
+            .for_each(|row| columns[k].values[row] = origin + latent.next().unwrap());
+    }
+    Table::new(columns).unwrap()
+}
+
+#[test]
+fn the_density_equals_its_definition() {
+    for (kinds, holes) in
+        [(&KINDS[..], 0.0), (&KINDS[..], 0.3), (&KINDS[..3], 0.1), (&KINDS[1..5], 0.1)]
+    {
+        let mut model = model(&table(kinds, 70, holes), &options(1));
+        for graph in graphs() {
+            let graph = &graph[..model.layout.indicators()];
+            let constants = [0.05, 0.3].map(|scale| {
+                scatter(&mut model, graph, scale);
+                model.impute(&mut stream(1, 0)).unwrap();
+                let plain =
+                    plain_log_posterior(&model, &filled(&model), graph, &model.state.parameters);
+                density(&mut model).0 - model.chart.log_jacobian() - plain
+            });
+            assert_close(constants[0], constants[1], 1e-9);
+        }
+    }
+}
+
+#[test]
+fn the_gradient_equals_finite_differences() {
+    for rows in [0, 120] {
+        for (k, graph) in graphs().iter().enumerate() {
+            assert_gradient(&mut model(&table(&KINDS, rows, 0.05), &options(k % 3)), graph, 0.2);
+        }
+    }
+    assert_gradient(&mut model(&table(&KINDS[..2], 40, 0.0), &options(0)), &[true], 0.2);
+}
+
+#[test]
+fn caches_equal_recomputation_after_accepted_moves() {
+    for holes in [0.0, 0.3] {
+        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, holes), &options(1)));
+    }
+}
+
+#[test]
+fn a_stored_chain_continues_exactly() {
+    let model = model(&table(&KINDS, 60, 0.1), &options(0));
+    for method in [Nuts, AdaptiveMetropolis] {
+        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+    }
+}
+
+/// Draws from the plain log posterior by the plainest of samplers: the states, slot by slot.
+fn plain_draws(model: &Mixed, sweeps: usize) -> Vec<Vec<f64>> {
+    const PROPOSAL: Prior = Prior::Normal { scale: 0.3 };
+    let (mut model, mut rng) = (model.clone(), stream(4, 0));
+    model.start(&vec![false; model.layout.indicators()], &mut rng).unwrap();
+    let (State { mut graph, parameters: mut point, .. }, fixed) =
+        (model.state.clone(), model.layout.fixed());
+    let target =
+        |graph: &[bool], point: &[f64]| plain_log_posterior(&model, &model.table, graph, point);
+    let (proposal, mut current) = (PROPOSAL.density("").unwrap(), target(&graph, &point));
+    let mut draws = vec![Vec::new(); point.len()];
+    for _ in 0..sweeps {
+        for (slot, flip) in (0..point.len())
+            .map(|slot| (slot, false))
+            .chain((fixed..point.len()).map(|slot| (slot, true)))
+        {
+            let (mut new_graph, mut new, step) =
+                (graph.clone(), point.clone(), 0.3 * normal(&mut rng));
+            let present = slot < fixed || graph[slot - fixed];
+            let correction = match (flip, present) {
+                (false, false) => continue,
+                (false, true) => 0.0,
+                (true, true) => proposal.log(point[slot]),
+                (true, false) => -proposal.log(step),
+            };
+            new[slot] = if flip && present {
+                0.0
+            } else {
+                point[slot] + step * if slot < fixed { 3.0 } else { 1.0 }
+            };
+            if flip {
+                new_graph[slot - fixed] = !present;
+            }
+            let proposed = target(&new_graph, &new);
+            if crate::random::accept(proposed - current + correction, &mut rng) {
+                (graph, point, current) = (new_graph, new, proposed);
+            }
+        }
+        draws.iter_mut().zip(&point).for_each(|(series, &x)| series.push(x));
+    }
+    draws
+}
+
+#[test]
+fn both_samplers_agree_with_a_plain_one() {
+    let kinds = [None, KINDS[4], None, Some(Scale::blume_capel(3, 0))];
+    let model = model(&table(&kinds, 16, 0.0), &options(0));
+    let plain = plain_draws(&model, 30_000);
+    for method in [Nuts, AdaptiveMetropolis] {
+        let settings = crate::SamplerSettings {
+            target_accept: (method == Nuts).then_some(0.9),
+            ..settings(method, 10_000)
+        };
+        let summary = sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings).1;
+        let summariser = crate::posterior::Summariser::new(1, 30_000);
+        let estimate =
+            |values: Vec<f64>| summariser.estimate(&crate::posterior::Series::dense(values), 0.0);
+        for (slot, series) in plain.iter().enumerate() {
+            let (ours, theirs) = (summary.estimates[slot], estimate(series.clone()));
+            assert_within(ours.mean, theirs.mean, ours.mcse.hypot(theirs.mcse));
+            if let Some(edge) = model.layout.indicator_of(slot) {
+                let (ours, theirs) = (
+                    summary.inclusions[edge],
+                    estimate(series.iter().map(|&x| f64::from(x != 0.0)).collect()),
+                );
+                assert_within(ours.probability, theirs.mean, ours.mcse.hypot(theirs.mcse));
+            }
+        }
+    }
+}
+
+#[test]
+fn with_no_data_the_joint_prior_comes_back() {
+    let settings_of_model = ModelSettings {
+        means_prior: Prior::Normal { scale: 2.0 },
+        interaction_prior: Prior::Normal { scale: 1.0 },
+        ..options(0)
+    };
+    let model = model(&table(&KINDS, 0, 0.0), &settings_of_model);
+    for method in [Nuts, AdaptiveMetropolis] {
+        let (chains, summary) =
+            sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings(method, 4000));
+        for (pair, inclusion) in model.places.pairs.iter().zip(&summary.inclusions) {
+            // Three continuous variables have 0.374 ± 0.001 under the joint prior, by direct simulation.
+            let wanted = if matches!(pair, Pair::Continuous(..)) { 0.374 } else { 0.5 };
+            assert_within(inclusion.probability, wanted, inclusion.mcse.hypot(0.001));
+        }
+        let posterior = Posterior::new(&model.layout, chains.iter().map(|chain| chain.draws()));
+        for slot in model.places.means() {
+            assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
+        }
+    }
+}
+
+#[test]
+fn a_missing_cell_follows_its_conditional_in_the_joint_model() {
+    let mut columns = table(&KINDS[..3], 30, 0.0).columns().to_vec();
+    (columns[0].values[0], columns[1].values[1]) = (f64::NAN, f64::NAN);
+    let mut model = model(&Arc::new(Table::new(columns.clone()).unwrap()), &options(0));
+    scatter(&mut model, &[true; 3], 0.3);
+    let (point, mut rng) = (model.state.parameters.clone(), stream(1, 0));
+    let [h1, h2, m0, m1, theta0, _, b0, omega, b1] = point[..] else { panic!("nine slots") };
+    let draws: Vec<Table> =
+        (0..20_000).map(|_| model.impute(&mut rng).map(|()| filled(&model)).unwrap()).collect();
+
+    let mean =
+        m0 + 2.0 * (b0 * columns[1].values[0] + omega * (columns[2].values[0] - m1)) / theta0;
+    assert_mean(draws.iter().map(|table| table.columns()[0].values[0]), mean);
+    assert_mean(
+        draws.iter().map(|table| (table.columns()[0].values[0] - mean).powi(2)),
+        1.0 / theta0,
+    );
+    let rest = 2.0 * (b0 * columns[0].values[1] + b1 * columns[2].values[1]);
+    let odds = [1.0, (h1 + rest).exp(), (h2 + 2.0 * rest).exp()];
+    for (code, weight) in (0..).zip(odds) {
+        let chosen =
+            draws.iter().map(|table| f64::from(table.columns()[1].values[1] == f64::from(code)));
+        assert_mean(chosen, weight / odds.iter().sum::<f64>());
+    }
+}
