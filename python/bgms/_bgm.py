@@ -34,6 +34,7 @@ def bgm(
     na_action: Literal["listwise", "impute"] = "listwise",
     interaction_prior: Prior = normal_prior(1),
     threshold_prior: Prior = beta_prime_prior(0.5, 0.5),
+    means_prior: Prior = normal_prior(1),
     precision_scale_prior: Prior = exponential_prior(eta=1),
     delta: float | None = None,
     edge_selection: bool = True,
@@ -78,6 +79,8 @@ def bgm(
         The prior of the weight of an edge that is present: normal, Cauchy or beta-prime.
     threshold_prior
         The prior of each threshold and Blume-Capel parameter, from the same families.
+    means_prior
+        In mixed data, the prior of each continuous variable's mean when all scores are 0.
     precision_scale_prior
         The prior of half of each diagonal entry of the continuous variables' precision matrix:
         gamma or exponential.
@@ -156,6 +159,7 @@ def bgm(
     model = {
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
         "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior),
+        "means_prior": encode_parameter_prior("means_prior", means_prior),
         **encode_precision_prior(precision_scale_prior, delta),
         "precision_graph_prior": choice(
             "precision_graph_prior", precision_graph_prior, *GRAPH_PRIORS

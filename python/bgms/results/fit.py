@@ -309,7 +309,8 @@ class Fit:
         if name == "pairwise":
             return list(range(len(fixed), len(fixed) + len(self._pairs)))
         wanted = name == "precision"
-        return [slot for slot, held in enumerate(fixed) if (held["kind"] == "precision") == wanted]
+        slots = (slot for slot, held in enumerate(fixed) if (held["kind"] == "precision") == wanted)
+        return sorted(slots, key=lambda slot: fixed[slot]["variable"])
 
     @cached_property
     def _continuous(self) -> ContinuousBlock:

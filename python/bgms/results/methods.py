@@ -76,6 +76,8 @@ def _priors(fit: "Fit") -> list[str]:
     priors = [f"{_family(settings['interaction_prior'])} on {weights}"]
     if discrete:
         priors.append(f"{_family(settings['threshold_prior'])} on the discrete main effects")
+    if continuous and discrete:
+        priors.append(f"{_family(settings['means_prior'])} on the means of continuous variables")
     if continuous:
         priors.append(f"{_gamma(settings)} on half of each diagonal entry of the precision matrix")
     sentences = [f"The priors were {_and(priors)}."]

@@ -2,7 +2,7 @@
 
 use super::Mixed;
 use crate::error::Result;
-use crate::kernel::Matrix;
+use crate::kernel::{Matrix, dot};
 use crate::model::{Block, Curvature};
 use crate::pairs::pairs;
 use crate::progress::Progress;
@@ -21,12 +21,6 @@ impl Mixed {
             .map(|&weight| self.field.slab.precision_near(weight))
             .collect();
 
-        let prior = |k: usize| self.means_prior.precision_near(self.links.means[k]);
-        let of_means = Matrix::from_fn(q, q, |k, l| {
-            rows * theta[(k, l)] + if k == l { prior(k) } else { 0.0 }
-        });
-        blocks.push(Block::new(places.means().collect(), Vec::new(), of_means)?);
-
         // The sum of squares of each y_k that x explains, relative to its residual variance.
         let mut signal = vec![0.0; q];
         for k in 0..q {
@@ -34,15 +28,25 @@ impl Mixed {
             let coefficients: Vec<f64> = (0..p).map(|i| self.links.regression[(i, k)]).collect();
             let products: Vec<f64> =
                 (0..p).map(|i| self.moments.dot_scores(i, &coefficients)).collect();
-            signal[k] =
-                4.0 * crate::kernel::dot(&coefficients, &products).max(0.0) / inverse[(k, k)];
-            let information = Matrix::from_fn(p + 1, p + 1, |i, j| match (i < p, j < p) {
-                (true, true) => 4.0 * inverse[(k, k)] * self.moments.xx(i, j),
-                (false, false) => 4.0 * signal[k],
-                _ => -8.0 * products[i.min(j)],
+            signal[k] = 4.0 * dot(&coefficients, &products).max(0.0) / inverse[(k, k)];
+            // The rows are the mean's coordinate, B and ψ. The prior of m feels all three.
+            let score_means = &self.moments.score_means;
+            let mut moves_mean = vec![1.0];
+            moves_mean.extend(score_means.iter().map(|mean| -2.0 * inverse[(k, k)] * mean));
+            moves_mean.push(4.0 * dot(&coefficients, score_means));
+            let prior = self.means_prior.precision_near(self.links.means[k]);
+            let information = Matrix::from_fn(p + 2, p + 2, |a, b| {
+                let likelihood = match (a.min(b), a.max(b)) {
+                    (0, 0) => rows * theta[(k, k)],
+                    (0, _) => 0.0,
+                    (i, j) if j <= p => 4.0 * inverse[(k, k)] * self.moments.xx(i - 1, j - 1),
+                    (i, _) if i <= p => -8.0 * products[i - 1],
+                    _ => 4.0 * signal[k],
+                };
+                likelihood + prior * moves_mean[a] * moves_mean[b]
             });
             let slots = (0..p).map(|i| places.cross(i, k)).chain([places.precision(k, k)]);
-            blocks.push(Block::new(Vec::new(), slots.collect(), information)?);
+            blocks.push(Block::new(vec![places.means().start + k], slots.collect(), information)?);
             diagonal[places.precision(k, k)] = 4.0 * (self.power() + self.prior.shape());
         }
         for (k, l) in pairs(q) {
