@@ -3,6 +3,8 @@
 from bgms import _core, datasets
 from bgms._bgm import bgm
 from bgms._ggm_prior import sample_ggm_prior
+from bgms._graph_prior import sample_graph_prior
+from bgms._zratio import log_zratio
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, DataError, DataWarning, SamplerWarning
 from bgms.priors import (
@@ -36,9 +38,11 @@ __all__ = [
     "datasets",
     "exponential_prior",
     "gamma_prior",
+    "log_zratio",
     "normal_prior",
     "read_table",
     "sample_ggm_prior",
+    "sample_graph_prior",
     "sample_sbm_prior",
     "sbm_prior",
 ]

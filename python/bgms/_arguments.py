@@ -5,6 +5,7 @@ import numbers
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 T = TypeVar("T")
 
@@ -39,6 +40,17 @@ def whole(name: str, value: object, least: int = 0, most: int = 2**31 - 1) -> in
     if not least <= int(value) <= most:
         raise ValueError(f"{name} must be between {least} and {most}, not {value!r}.")
     return int(value)
+
+
+def graph_indicators(name: str, adjacency: ArrayLike, p: int) -> NDArray[np.bool_]:
+    """Whether each pair is joined, from a symmetric matrix whose diagonal is ignored."""
+    matrix = np.asarray(adjacency)
+    if matrix.shape != (p, p):
+        raise ValueError(f"{name} must be a {p} × {p} matrix, not of shape {matrix.shape}.")
+    upper, lower = (triangle[np.triu_indices(p, 1)] for triangle in (matrix, matrix.T))
+    if not np.isin(upper, (0, 1)).all() or (upper != lower).any():
+        raise ValueError(f"{name} must be symmetric, and hold only 0 and 1.")
+    return np.asarray(upper, bool)
 
 
 def choice(name: str, value: object, *options: T) -> T:

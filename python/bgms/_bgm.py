@@ -7,6 +7,7 @@ from typing import Any, Literal
 from bgms._arguments import choice, flag, real
 from bgms._plan import make_plan, sampler_settings
 from bgms._progress import ProgressCallback, Watcher
+from bgms._zratio import ZRATIO_METHODS, ZRatioMethod
 from bgms.data import Level, Name, code_table
 from bgms.errors import SamplerWarning, warn
 from bgms.priors import (
@@ -39,7 +40,9 @@ def bgm(
     delta: float | None = None,
     edge_selection: bool = True,
     edge_prior: Prior = bernoulli_prior(0.5),
-    precision_graph_prior: Literal["joint"] = "joint",
+    precision_graph_prior: Literal["hierarchical", "joint"] = "hierarchical",
+    zratio_method: ZRatioMethod = "calibrated",
+    zratio_gauge_sweeps: int = 2,
     pseudolikelihood_weight: float = 0.5,
     standardize: bool = True,
     update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
@@ -92,9 +95,15 @@ def bgm(
     edge_prior
         The prior of the graph.
     precision_graph_prior
-        How `edge_prior` combines with the prior of the precision matrix. Under "joint" their
-        product is normalised once, so continuous pairs are less often edges than `edge_prior`
-        says. Bayes factors divide by the odds that result.
+        How `edge_prior` combines with the prior of the precision matrix. Under "hierarchical" the
+        graph has `edge_prior` itself. Under "joint" their product is normalised once, so continuous
+        pairs are less often edges than it says. Bayes factors divide by the odds that result.
+    zratio_method
+        How "hierarchical" estimates the ratio of normalising constants in each edge move.
+        "calibrated" is the most accurate; "surface" and "additive" are the estimators of R bgms.
+    zratio_gauge_sweeps
+        Extra sweeps with which each chain audits those estimates, for `fit.zratio_diagnostics`.
+        They never change the draws, and 0 turns the audit off.
     pseudolikelihood_weight
         The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
         so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
@@ -145,6 +154,7 @@ def bgm(
         warmup=warmup,
         chains=chains,
         seed=seed,
+        zratio_gauge_sweeps=zratio_gauge_sweeps,
     )
     table = code_table(
         data,
@@ -164,6 +174,7 @@ def bgm(
         "precision_graph_prior": choice(
             "precision_graph_prior", precision_graph_prior, *GRAPH_PRIORS
         ),
+        "zratio_method": choice("zratio_method", zratio_method, *ZRATIO_METHODS),
         "standardize": flag("standardize", standardize),
         "edge_selection": flag("edge_selection", edge_selection),
         "edge_prior": encode_edge_prior("edge_prior", edge_prior, names),

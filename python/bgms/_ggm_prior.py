@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from bgms import _core
-from bgms._arguments import choice, flag, whole
+from bgms._arguments import choice, flag, graph_indicators, whole
 from bgms._plan import make_plan, sampler_settings
 from bgms._progress import Watcher
+from bgms._zratio import ZRATIO_METHODS, ZRatioMethod
 from bgms.data import CodedTable, Variable
 from bgms.errors import SamplerWarning, warn
 from bgms.priors import (
@@ -46,6 +48,8 @@ class PrecisionPriorDraws:
         The edge probability in each draw, if a Beta-Bernoulli prior was sampled.
     allocations
         The block of each variable (draw × variable), if a block prior was sampled.
+    zratio_diagnostics
+        The reading of the trust gauge under the hierarchical prior, as a fit gives it.
     """
 
     K_offdiag: NDArray[np.float64]
@@ -55,19 +59,22 @@ class PrecisionPriorDraws:
     diag_names: list[str]
     theta: NDArray[np.float64] | None
     allocations: NDArray[Any] | None
+    zratio_diagnostics: pd.DataFrame | None
 
 
 def sample_ggm_prior(
     p: int,
     n_samples: int,
     *,
-    spec: Literal["conditional", "joint"] = "conditional",
+    spec: Literal["conditional", "hierarchical", "joint"] = "conditional",
     edge_indicators: ArrayLike | None = None,
     interaction_prior: Prior = normal_prior(1),
     precision_scale_prior: Prior = exponential_prior(eta=1),
     delta: float | None = None,
     edge_prior: Prior | None = None,
     apply_correction: bool = True,
+    zratio_method: ZRatioMethod = "calibrated",
+    zratio_diagnostics: bool = True,
     update_method: Literal["auto", "nuts", "adaptive-metropolis", "gibbs"] = "auto",
     max_depth: int = 10,
     n_warmup: int = 2000,
@@ -88,13 +95,15 @@ def sample_ggm_prior(
     edge_indicators
         The graph to keep, as a symmetric p × p matrix of 0 and 1 whose diagonal is ignored.
         The default is the complete graph.
-    interaction_prior, precision_scale_prior, delta, update_method
+    interaction_prior, precision_scale_prior, delta, zratio_method, update_method
         As in `bgm`.
     edge_prior
         The prior of a graph that is drawn; ``bernoulli_prior(0.5)`` by default.
     apply_correction
         Whether the hyperparameters of `edge_prior` keep their stated prior under "joint", as they
         do in `bgm`. If not, that prior pulls them towards sparse graphs.
+    zratio_diagnostics
+        Whether to read the trust gauge under "hierarchical". If it is flagged, there is a warning.
     max_depth
         NUTS stops a trajectory after this many doublings.
     n_warmup
@@ -116,6 +125,7 @@ def sample_ggm_prior(
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
         **encode_precision_prior(precision_scale_prior, delta),
         **_graph_settings(spec, edge_indicators, edge_prior, names),
+        "zratio_method": choice("zratio_method", zratio_method, *ZRATIO_METHODS),
     }
     sampler = sampler_settings(
         update_method=update_method,
@@ -126,18 +136,22 @@ def sample_ggm_prior(
         warmup=whole("n_warmup", n_warmup),
         chains=1,
         seed=seed,
+        zratio_gauge_sweeps=None if flag("zratio_diagnostics", zratio_diagnostics) else 0,
     )
     variables = tuple(Variable(name, "continuous") for name in names)
     table = CodedTable(variables, np.empty((0, p)), np.empty(0, bool), (0,) * p)
     with Watcher(1, display_progress) as watcher:
         plan = make_plan(table, json.dumps((model, sampler)), watcher)
         if edge_indicators is not None:
-            plan = plan.on_graph(_indicators(edge_indicators, p))
+            plan = plan.on_graph(graph_indicators("edge_indicators", edge_indicators, p).tolist())
         if not apply_correction:
             plan = plan.without_correction()
         fit = Fit(table, plan.fit(watcher))
     if diverged := int(fit._core.statistics().get("diverging", np.zeros(1)).sum()):
         warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)
+    for warning in json.loads(fit._core.warnings()):
+        if warning["check"] == "z-ratio":
+            warn(warning["message"], SamplerWarning)
     weights = fit.draws("pairwise").to_numpy()[0]
     learned = {
         name: fit.draws(name).to_numpy()[0] for name in _core.hyperparameter_draws(fit._core)
@@ -150,6 +164,7 @@ def sample_ggm_prior(
         diag_names=names,
         theta=learned.get("theta"),
         allocations=learned.get("allocation"),
+        zratio_diagnostics=fit.zratio_diagnostics,
     )
 
 
@@ -158,7 +173,7 @@ def _graph_settings(
 ) -> dict[str, Any]:
     if choice("spec", spec, "conditional", *GRAPH_PRIORS) == "conditional":
         if edge_prior is not None:
-            raise ValueError('edge_prior needs a graph that is drawn: add spec="joint".')
+            raise ValueError('edge_prior needs a graph that is drawn: add spec="hierarchical".')
         return {"edge_selection": False}
     if edge_indicators is not None:
         raise ValueError('edge_indicators fixes the graph, so it needs spec="conditional".')
@@ -167,15 +182,3 @@ def _graph_settings(
         "precision_graph_prior": spec,
         "edge_prior": encode_edge_prior("edge_prior", prior, names),
     }
-
-
-def _indicators(edge_indicators: ArrayLike, p: int) -> list[bool]:
-    matrix = np.asarray(edge_indicators)
-    if matrix.shape != (p, p):
-        raise ValueError(
-            f"edge_indicators must be a {p} × {p} matrix, not of shape {matrix.shape}."
-        )
-    upper, lower = (triangle[np.triu_indices(p, 1)] for triangle in (matrix, matrix.T))
-    if not np.isin(upper, (0, 1)).all() or (upper != lower).any():
-        raise ValueError("edge_indicators must be symmetric, and hold only 0 and 1.")
-    return [bool(present) for present in upper]

@@ -6,6 +6,7 @@ from typing import Any
 from bgms import _core
 from bgms._arguments import choice, flag, real, whole
 from bgms._progress import Watcher
+from bgms._zratio import SHELF
 from bgms.data import CodedTable, Variable
 
 Settings = dict[str, Any]
@@ -21,6 +22,7 @@ def sampler_settings(
     warmup: object,
     chains: object,
     seed: object,
+    zratio_gauge_sweeps: object = None,
 ) -> Settings:
     """The sampler's options as the core reads them. It fills in those that are None."""
     methods = "auto", "nuts", "adaptive-metropolis", "gibbs"
@@ -35,15 +37,28 @@ def sampler_settings(
         settings["target_accept"] = real("target_accept", target_accept)
     if warmup is not None:
         settings["warmup"] = whole("warmup", warmup)
+    if zratio_gauge_sweeps is not None:
+        sweeps = whole("zratio_gauge_sweeps", zratio_gauge_sweeps, 0, 1000)
+        settings["zratio_gauge_sweeps"] = sweeps
     if seed is not None:
         settings["seed"] = whole("seed", seed, most=2**64 - 1)
     return settings
 
 
-def make_plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
-    """`settings` is a JSON pair: those of the model, and those of the sampler."""
+def make_plan(
+    table: CodedTable, settings: str, watcher: Watcher, stored: _core.Engine | None = None
+) -> _core.Plan:
+    """`settings` is a JSON pair: those of the model, and those of the sampler.
+
+    The Z-ratio constants are built once and kept for the process. Those that were `stored` with a
+    fit serve that fit alone: another machine may have rounded them differently.
+    """
     columns = [(str(variable.name), _kind(variable)) for variable in table.variables]
-    return _core.Plan(json.dumps(columns), table.values, settings, watcher)
+    engines = SHELF.engines() if stored is None else [stored]
+    plan = _core.Plan(json.dumps(columns), table.values, settings, engines, watcher)
+    if stored is None and (engine := plan.engine()) is not None:
+        SHELF.keep(engine)
+    return plan
 
 
 def _kind(variable: Variable) -> object:

@@ -8,6 +8,7 @@ use pyo3::types::PyDict;
 
 use crate::convert::{self, Columns, from_bytes, from_json, to_bytes, to_json};
 use crate::wait::Watcher;
+use crate::zratio::{Engine, unwrap_engines};
 
 /// A table with settings that are known to suit it.
 #[pyclass(frozen, module = "bgms._core")]
@@ -21,10 +22,18 @@ impl Plan {
         columns: &str,
         values: PyReadonlyArray2<f64>,
         settings: &str,
+        engines: Vec<Engine>,
         watcher: Watcher,
     ) -> PyResult<Self> {
         let (table, (model, sampler)) = (convert::table(columns, &values)?, from_json(settings)?);
-        watcher.wait(py, |progress| bgms::Plan::new(table, model, &sampler, progress)).map(Self)
+        let known = unwrap_engines(engines);
+        watcher
+            .wait(py, |progress| bgms::Plan::with_engines(table, model, &sampler, &known, progress))
+            .map(Self)
+    }
+
+    fn engine(&self) -> Option<Engine> {
+        self.0.engine().cloned().map(Engine)
     }
 
     fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
@@ -60,6 +69,10 @@ pub struct Fit(pub bgms::Fit);
 impl Fit {
     fn settings(&self) -> PyResult<String> {
         to_json(&(self.0.plan().model_settings(), self.0.plan().sampler_settings()))
+    }
+
+    fn engine(&self) -> Option<Engine> {
+        self.0.plan().engine().cloned().map(Engine)
     }
 
     fn fixed_parameters(&self) -> PyResult<String> {

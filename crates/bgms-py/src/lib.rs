@@ -6,6 +6,7 @@ mod fit;
 mod graphs;
 mod precision;
 mod wait;
+mod zratio;
 
 use pyo3::prelude::*;
 
@@ -24,6 +25,10 @@ mod _core {
     #[pymodule_export]
     use crate::precision::{
         partial_correlation_draws, partial_correlations, residual_variances, units,
+    };
+    #[pymodule_export]
+    use crate::zratio::{
+        Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,
     };
 
     #[pymodule_export]

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::data::{Table, Units};
+use crate::data::{Kind, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::Layout;
 use crate::network::{Network, Parameter};
+use crate::pairs::{pair_index, pairs};
 use crate::posterior::{
     Clusters, HyperDraws, Posterior, PrecisionDraws, Quantity, Summary, Warning,
 };
-use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
+use crate::prior::{EdgePrior, GraphPrior, Hyperprior, PrecisionGraphPrior, PrecisionPrior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
+use crate::zratio::{self, Cell, Engine, Hierarchy, Recipe};
 
 /// A table with settings that are known to suit it, and the constants that sampling needs.
 #[derive(Clone, Debug)]
@@ -26,11 +28,24 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Chooses the model by the column types, and checks every setting against it.
+    /// Chooses the model by the column types, and checks every setting against it. Then builds
+    /// the constants of the priors, on the current rayon pool.
     pub fn new(
         table: Table,
         model: ModelSettings,
         sampler: &SamplerSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        Self::with_engines(table, model, sampler, &[], progress)
+    }
+
+    /// The same, but takes the first of the `known` Z-ratio engines that suits the settings, if any
+    /// does. They come from [`engine`](Self::engine), or from stored constants.
+    pub fn with_engines(
+        table: Table,
+        model: ModelSettings,
+        sampler: &SamplerSettings,
+        known: &[Engine],
         progress: &Progress,
     ) -> Result<Self> {
         progress.check()?;
@@ -43,7 +58,15 @@ impl Plan {
             GraphPrior::Fixed(vec![true; edges])
         };
         let mut run = Run::new(network.model_mut(), graph_prior, sampler)?;
-        let prior_log_odds = network.complete_prior(&table, &mut run, progress)?;
+        let prior_log_odds = match (run.hyperprior(), normalised_block(&table, &model)?) {
+            (Some(edge_prior), Some((recipe, indicators))) => {
+                let log_odds = edge_prior.marginal_log_odds(progress)?;
+                let engine = Engine::reuse_or_build(recipe, known, progress)?;
+                run.normalise(Hierarchy::new(engine, indicators, sampler.zratio_gauge_sweeps)?)?;
+                log_odds
+            }
+            _ => network.complete_prior(&table, &mut run, progress)?,
+        };
         Ok(Self { table, settings: model, network, run, prior_log_odds })
     }
 
@@ -84,6 +107,11 @@ impl Plan {
         self.network.units(&self.table)
     }
 
+    /// The Z-ratio engine, under the hierarchical prior.
+    pub fn engine(&self) -> Option<&Engine> {
+        self.run.hierarchy().map(Hierarchy::engine)
+    }
+
     /// The slots of the model.
     pub fn layout(&self) -> &Layout {
         self.network.model().layout()
@@ -105,6 +133,25 @@ impl Plan {
     pub fn sample_chain(&self, index: usize, progress: &Progress) -> Result<Chain> {
         self.run.sample_chain(self.network.clone().model_mut(), index, progress)
     }
+}
+
+/// What the hierarchical prior needs, if it applies: the recipe of its constants, and the indicator
+/// of each pair of continuous variables.
+fn normalised_block(table: &Table, model: &ModelSettings) -> Result<Option<(Recipe, Vec<usize>)>> {
+    let columns = table.columns();
+    let continuous: Vec<usize> =
+        (0..columns.len()).filter(|&j| columns[j].kind == Kind::Continuous).collect();
+    let nodes = continuous.len();
+    if nodes < 2
+        || !model.edge_selection
+        || model.precision_graph_prior == PrecisionGraphPrior::Joint
+    {
+        return Ok(None);
+    }
+    let cell = Cell::of(&PrecisionPrior::new(model, nodes)?)?;
+    let indicators =
+        pairs(nodes).map(|(a, b)| pair_index(columns.len(), continuous[a], continuous[b]));
+    Ok(Some((Recipe { cell, nodes, method: model.zratio_method }, indicators.collect())))
 }
 
 /// The draws of a [`Plan`], with their summary.
@@ -178,6 +225,11 @@ impl Fit {
             }
             Quantity::Hyperparameter(which) => format!("the edge prior's {}", which.name()),
         };
-        self.posterior().warnings(&self.summary, plan.sampler_settings(), &name)
+        let mut warnings = self.posterior().warnings(&self.summary, plan.sampler_settings(), &name);
+        if let Some(engine) = plan.engine() {
+            let chains = self.chains.iter().filter_map(Chain::zratio);
+            warnings.extend(zratio::warnings(engine.constants(), chains));
+        }
+        warnings
     }
 }

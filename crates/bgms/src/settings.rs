@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
 use crate::prior::{EdgePrior, PrecisionGraphPrior, Prior, ScalePrior};
+use crate::zratio;
 
 /// The options that define the posterior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct ModelSettings {
     pub edge_prior: EdgePrior,
     /// How that prior is combined with the prior of the precision matrix.
     pub precision_graph_prior: PrecisionGraphPrior,
+    /// How the hierarchical prior's ratios of normalising constants are estimated.
+    pub zratio_method: zratio::Method,
     /// Whether continuous columns are divided by their standard deviations.
     pub standardize: bool,
     /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
@@ -44,6 +47,7 @@ impl Default for ModelSettings {
             edge_selection: true,
             edge_prior: EdgePrior::Bernoulli(0.5),
             precision_graph_prior: PrecisionGraphPrior::default(),
+            zratio_method: zratio::Method::default(),
             standardize: true,
             pseudolikelihood_weight: 0.5,
         }
@@ -92,6 +96,8 @@ pub struct SamplerSettings {
     pub warmup: usize,
     /// The number of independent chains.
     pub chains: usize,
+    /// The extra sweeps of each chain that audit the hierarchical prior; 0 turns the gauge off.
+    pub zratio_gauge_sweeps: usize,
     /// Fixes every draw. The default is a fresh random number.
     pub seed: u64,
 }
@@ -106,6 +112,7 @@ impl Default for SamplerSettings {
             iter: 2000,
             warmup: 500,
             chains: 4,
+            zratio_gauge_sweeps: 2,
             seed: SysRng.try_next_u32().unwrap_or_default().into(),
         }
     }
@@ -127,6 +134,8 @@ impl SamplerSettings {
         )?;
         require(warmup <= most, "warmup", &format!("must be at most {most}"), warmup)?;
         require((1..=20).contains(&depth), "nuts_max_depth", "must be between 1 and 20", depth)?;
+        let sweeps = self.zratio_gauge_sweeps;
+        require(sweeps <= 1000, "zratio_gauge_sweeps", "must be at most 1000", sweeps)?;
         self.target_accept.map_or(Ok(()), |rate| {
             require(
                 rate > 0.0 && rate < 1.0,

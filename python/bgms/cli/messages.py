@@ -11,6 +11,7 @@ _WORDS = "columns|levels|sheet|decimal|encoding|groups|chains|cores|seed|delta"
 _IDENTIFIERS = (
     "variable_type|baseline_category|missing_values|na_action|interaction_prior|threshold_prior"
     "|edge_prior|means_prior|precision_scale_prior|precision_graph_prior|pseudolikelihood_weight"
+    "|zratio_method|zratio_gauge_sweeps"
     "|update_method|target_accept|nuts_max_depth|evidence_threshold|iter|warmup"
 )
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""

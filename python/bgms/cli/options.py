@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 import bgms
+from bgms._zratio import ZRATIO_METHODS
 from bgms.data.frames import as_frame
 from bgms.priors import GRAPH_PRIORS
 
@@ -22,6 +23,7 @@ _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
     *("precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
+    *("zratio_method", "zratio_gauge_sweeps"),
     *("iter", "warmup", "chains", "cores", "seed"),
 )
 
@@ -83,8 +85,10 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--precision-graph-prior",
         choices=GRAPH_PRIORS,
-        help="how the priors of that matrix and of the graph combine",
+        help="how the priors of that matrix and of the graph combine; by default hierarchical",
     )
+    add("--zratio-method", choices=ZRATIO_METHODS, help="the hierarchical prior's estimator")
+    add("--zratio-gauge-sweeps", type=int, metavar="N", help="that audit it; 0 turns that off")
     add(
         "--no-standardize",
         dest="standardize",

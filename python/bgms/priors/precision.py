@@ -6,7 +6,7 @@ from bgms._arguments import real
 from bgms.priors.base import Prior, positive_prior, require_family
 
 # The values of `precision_graph_prior`.
-GRAPH_PRIORS = ("joint",)
+GRAPH_PRIORS = ("hierarchical", "joint")
 
 
 def gamma_prior(

@@ -13,7 +13,7 @@ from bgms._arguments import choice, real
 from bgms._plan import Settings, make_plan
 from bgms._progress import Watcher
 from bgms.data import CodedTable
-from bgms.results import centrality, export, graphs, methods, notebook, scales, text
+from bgms.results import centrality, export, graphs, methods, notebook, scales, text, zratio
 from bgms.results.centrality import Measure
 from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
 from bgms.results.graphs import Graph
@@ -55,7 +55,8 @@ class Fit:
         return notebook.overview(self)
 
     def __reduce__(self) -> tuple[Callable[..., "Fit"], tuple[object, ...]]:
-        return _rebuild, (self.data, self._core.settings(), self._core.chains())
+        core = self._core
+        return _rebuild, (self.data, core.settings(), core.chains(), core.engine())
 
     @property
     def settings(self) -> Settings:
@@ -77,6 +78,22 @@ class Fit:
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the results; empty for a healthy fit."""
         return tuple(warning["message"] for warning in json.loads(self._core.warnings()))
+
+    @property
+    def zratio_diagnostics(self) -> pd.DataFrame | None:
+        """The trust gauge of the hierarchical graph prior, with a row for each chain.
+
+        `flip_rate` is the share of edge decisions that exact Z-ratios would reverse, and
+        `harm_pred` the predicted shift of the mean inclusion probability. `flagged` says whether
+        either is too large. It is None if the fit needed no Z-ratios, or with
+        ``zratio_gauge_sweeps=0``.
+        """
+        return zratio.diagnostics(self._core)
+
+    @property
+    def zratio_counters(self) -> pd.DataFrame | None:
+        """How each chain used the Z-ratio engine and its cache; None if the fit needed none."""
+        return zratio.counters(self._core)
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:
@@ -341,6 +358,9 @@ class Fit:
         return table.assign(verdict=verdicts)
 
 
-def _rebuild(data: CodedTable, settings: str, chains: list[bytes]) -> Fit:
+def _rebuild(
+    data: CodedTable, settings: str, chains: list[bytes], engine: _core.Engine | None
+) -> Fit:
     with Watcher() as watcher:
-        return Fit(data, make_plan(data, settings, watcher).fit_from_chains(chains, watcher))
+        plan = make_plan(data, settings, watcher, engine)
+        return Fit(data, plan.fit_from_chains(chains, watcher))

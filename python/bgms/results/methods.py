@@ -90,6 +90,9 @@ def _priors(fit: "Fit") -> list[str]:
         sentences.append(_graph_prior(settings["edge_prior"]))
         if continuous > 1:
             sentences.append(_COMBINATIONS[settings["precision_graph_prior"]])
+    if (usage := fit.zratio_counters) is not None:
+        estimator = usage["method"].iloc[0]
+        sentences.append(f"Ratios of normalising constants came from the {estimator} estimator.")
     return sentences
 
 

@@ -49,8 +49,10 @@ impl Default for ScalePrior {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PrecisionGraphPrior {
-    /// Their product is normalised once, over all graphs, which favours sparse ones.
+    /// The prior of the matrix is normalised on each graph, so the graph keeps its stated prior.
     #[default]
+    Hierarchical,
+    /// Their product is normalised once, over all graphs, which favours sparse ones.
     Joint,
 }
 

@@ -54,7 +54,6 @@ impl Hierarchy {
             &requirement,
             indicators.len(),
         )?;
-        require(gauge_sweeps <= 1000, "zratio_gauge_sweeps", "must be at most 1000", gauge_sweeps)?;
         Ok(Self { engine, indicators: indicators.into(), gauge_sweeps })
     }
 

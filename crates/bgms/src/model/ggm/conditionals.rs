@@ -111,7 +111,8 @@ impl Target {
     ) -> Result<()> {
         let mut health = Ok(());
         moves.sweep(rng, |edge, moves, rng| {
-            let (curve, present, log_ratio, entry) = self.propose(precision, pairs[edge], rng);
+            let (curve, present, log_ratio, entry) =
+                self.propose(precision, pairs[edge], moves, rng);
             if health.is_ok() && moves.decide(edge, present, log_ratio, rng) {
                 precision.move_along(&curve, (!present).then_some(entry));
                 health = precision.refresh_if_drifted(curve.j);
@@ -129,7 +130,7 @@ impl Target {
         rng: &mut Stream,
     ) {
         for (edge, &pair) in pairs.iter().enumerate() {
-            let (_, present, log_ratio, _) = self.propose(precision, pair, rng);
+            let (_, present, log_ratio, _) = self.propose(precision, pair, moves, rng);
             let stay = if present { f64::INFINITY } else { f64::NEG_INFINITY };
             moves.note(edge, if log_ratio.is_nan() { stay } else { log_ratio });
         }
@@ -141,12 +142,13 @@ impl Target {
         &self,
         precision: &Precision,
         (a, b): (u32, u32),
+        moves: &mut EdgeMoves,
         rng: &mut Stream,
     ) -> (EdgeCurve, bool, f64, f64) {
         let (i, j) = if rng.random() { (a as usize, b as usize) } else { (b as usize, a as usize) };
         let (curve, present) = (precision.curve(i, j), precision.graph().contains(i, j));
         let (log_ratio, entry) = self.log_add_ratio(&curve, present, rng);
-        (curve, present, log_ratio, entry)
+        (curve, present, log_ratio + moves.log_zratio(precision.graph(), i, j), entry)
     }
 
     /// Walks along the curve of each edge, and then on the log of each residual.

@@ -136,7 +136,8 @@ impl ColumnSampler {
                 (slab, entering(subset, precision, k, slab))
             };
             let reciprocal = pivot.diagonal.recip();
-            let log_ratio = 0.5 * ((slab * reciprocal).ln() + pivot.target.powi(2) * reciprocal);
+            let log_ratio = 0.5 * ((slab * reciprocal).ln() + pivot.target.powi(2) * reciprocal)
+                + moves.log_zratio(precision.graph(), j, k);
             if moves.decide(pair_index(precision.order(), j, k), present, log_ratio, rng) {
                 if present {
                     subset.remove(k);

@@ -43,7 +43,8 @@ impl Mixed {
         let entry = if present { curve.entry } else { proposal.draw(rng) };
         let gain =
             if present { -self.try_curve(&curve, 0.0) } else { self.try_curve(&curve, entry) };
-        let log_ratio = gain + self.prior.log_edge(entry) - proposal.log_density(entry);
+        let log_ratio = gain + self.prior.log_edge(entry) - proposal.log_density(entry)
+            + moves.log_zratio(self.precision.graph(), k, l);
         if moves.decide(edge, present, log_ratio, rng) {
             self.state.graph[edge] = !present;
             self.keep_curve(&curve, (!present).then_some(entry))?;
