@@ -22,7 +22,7 @@ _READING = ("sheet", "decimal", "encoding")
 _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
-    *("precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
+    *("means_prior", "precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
     *("zratio_method", "zratio_gauge_sweeps"),
     *("iter", "warmup", "chains", "cores", "seed"),
 )
@@ -73,6 +73,12 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         type=on_reals,
         metavar="PRIOR",
         help="on thresholds, from the same families; by default beta-prime:0.5,0.5",
+    )
+    add(
+        "--means-prior",
+        type=on_reals,
+        metavar="PRIOR",
+        help="on the means of continuous variables in mixed data, likewise; by default normal:1",
     )
     add(
         "--precision-scale-prior",
