@@ -45,7 +45,7 @@ def arrange(
     """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`."""
     choice("labels", labels, "auto", "names", "numbers")
     texts, unit = shorten(names), fit_square(layout)
-    largest = min(0.3 * side / np.sqrt(len(names)) + 10, 38)
+    largest = min(0.3 * side / np.sqrt(len(names)) + 7, 38)
     if labels != "numbers":
         nodes = _inside(texts, unit, side, SMALL - 0.5)
         if nodes.diameter <= largest:
