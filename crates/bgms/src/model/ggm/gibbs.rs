@@ -9,11 +9,11 @@
 //! come and go while their neighbours adjust, and U is updated once for the whole column.
 
 use rand::RngExt;
-use rand::seq::SliceRandom;
 use rand_distr::Gamma;
 
 use super::conditionals::Target;
 use super::precision::{Precision, ill_conditioned};
+use super::scan::Scan;
 use crate::error::Result;
 use crate::kernel::{Cholesky, Pivot, Subset};
 use crate::model::EdgeMoves;
@@ -23,8 +23,7 @@ use crate::random::{self, Stream};
 
 /// The working memory of the sampler. Nothing in it outlives a sweep.
 #[derive(Clone, Debug)]
-pub struct ColumnSampler {
-    order: Vec<usize>,
+pub(super) struct ColumnSampler {
     candidates: Vec<usize>,
     subset: Subset,
     /// What stands for S_jj + r in P: that itself, if the diagonal shape is 1.
@@ -42,7 +41,6 @@ impl ColumnSampler {
     /// For matrices of this order.
     pub fn new(order: usize) -> Self {
         Self {
-            order: Vec::new(),
             candidates: Vec::new(),
             subset: Subset::new(order),
             decay: 0.0,
@@ -56,31 +54,23 @@ impl ColumnSampler {
 
     /// Redraws every column and, given `moves`, proposes to flip every pair. The slab must be
     /// normal or Cauchy. U must be current, and is fresh afterwards.
-    ///
-    /// The columns come in random order, and a pair is visited from its earlier end only. An edge
-    /// with even odds flips at nearly every visit, which a second visit would undo.
     pub fn sweep(
         &mut self,
+        scan: &Scan,
         target: &Target,
         precision: &mut Precision,
         mut moves: Option<&mut EdgeMoves>,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<()> {
-        self.order.clear();
-        self.order.extend(0..precision.order());
-        if moves.is_some() {
-            self.order.shuffle(rng);
-        }
-        for turn in 0..self.order.len() {
+        for (j, candidates) in scan.turns() {
             progress.check()?;
-            let j = self.order[turn];
             self.decay = target.column_decay(precision, j);
             self.entries.clear();
             self.toggled.clear();
             if let Some(moves) = moves.as_deref_mut() {
                 self.candidates.clear();
-                self.candidates.extend_from_slice(&self.order[turn + 1..]);
+                self.candidates.extend(candidates);
                 // A scan in a random direction is reversible, as the proposal of a column must be.
                 if target.prior.shape() != 1.0 && rng.random() {
                     self.candidates.reverse();

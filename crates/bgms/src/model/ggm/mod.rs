@@ -12,6 +12,7 @@ mod observations;
 mod precision;
 mod prior_chain;
 mod prior_odds;
+mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,7 @@ pub use prior_chain::PriorChain;
 pub use prior_odds::JointPriorOdds;
 
 use self::gibbs::ColumnSampler;
+use self::scan::Scan;
 use super::{Conjugate, EdgeMoves, Layout, Model, State, Walk};
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
@@ -49,6 +51,7 @@ pub struct Ggm {
     target: Target,
     state: State,
     precision: Precision,
+    scan: Scan,
     sampler: ColumnSampler,
     /// Made when a sampler first asks for coordinates.
     chart: Option<Box<Chart>>,
@@ -107,6 +110,7 @@ impl Ggm {
         model.state.latent = vec![0.0; observations.missing()];
         model.target.freedom = table.rows().saturating_sub(1) as f64;
         observations.scatter(&model.state.latent, &mut model.target.scatter);
+        model.scan = Scan::new(&model.target);
         model.data = Some(Arc::new(Data { table, units, observations }));
         Ok(model)
     }
@@ -114,10 +118,10 @@ impl Ggm {
     /// The model whose posterior is the prior, for a matrix of this order.
     pub fn without_data(prior: PrecisionPrior, order: usize) -> Self {
         let layout = Layout::with_edges(order, pair_count(order));
+        let target = Target::without_data(prior, order);
         let mut model = Self {
             data: None,
             pairs: pairs(order).map(|(i, j)| (i as u32, j as u32)).collect(),
-            target: Target::without_data(prior, order),
             state: State {
                 graph: vec![false; layout.indicators()],
                 parameters: vec![0.0; layout.slots()],
@@ -125,7 +129,9 @@ impl Ggm {
             },
             precision: Precision::new(order),
             sampler: ColumnSampler::new(order),
+            scan: Scan::new(&target),
             chart: None,
+            target,
             layout,
         };
         model.publish();
@@ -275,9 +281,9 @@ impl Conjugate for Ggm {
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<()> {
-        let Self { target, precision, sampler, .. } = self;
+        let Self { target, precision, scan, sampler, .. } = self;
         precision.refresh()?;
-        sampler.sweep(target, precision, moves.as_deref_mut(), rng, progress)?;
+        sampler.sweep(scan, target, precision, moves.as_deref_mut(), rng, progress)?;
         // Under another shape the sweep's odds are those of its proposals, not of the posterior.
         if let Some(moves) = moves.filter(|_| target.prior.shape() != 1.0) {
             target.note_edges(precision, &self.pairs, moves, rng);

@@ -17,8 +17,7 @@ use crate::random::{self, Stream};
 
 /// The odds are constants of the prior, so they do not depend on the seed of a fit.
 const SEED: u64 = 0x0DD5;
-const BURN_IN_BATCHES: usize = 8;
-const BATCHES: std::ops::RangeInclusive<usize> = 8..=1000;
+const MOST_BATCHES: usize = 1000;
 
 /// Estimates marginal prior log odds. Each estimate goes on from the chain of the last, so a
 /// series of similar priors needs no long approach.
@@ -74,13 +73,16 @@ impl JointPriorOdds {
         classes.iter().for_each(|&class| sizes[class] += 1.0);
         // Small networks get long batches, which cost little and outlast the chain's memory.
         let length = (0.1 / (tolerance * tolerance * nominal.len() as f64)).ceil() as usize;
+        // So many batches are dropped, and at least so many kept. In a very large network sweeps are
+        // dear, and the odds hardly depend on how far the chain has come.
+        let least = if nominal.len() < 40_000 { 8 } else { 4 };
 
         let mut moves = EdgeMoves::new(nominal.to_vec(), progress);
-        for _ in 0..BURN_IN_BATCHES * length {
+        for _ in 0..least * length {
             self.chain.sweep(Some(&mut moves), &mut self.rng, progress)?;
         }
         let (mut sums, mut odds) = (vec![Sums::default(); sizes.len()], nominal.to_vec());
-        for batches in 1..=*BATCHES.end() {
+        for batches in 1..=MOST_BATCHES {
             let mut batch = vec![[0.0; 2]; sizes.len()];
             for _ in 0..length {
                 self.chain.sweep(Some(&mut moves), &mut self.rng, progress)?;
@@ -101,7 +103,7 @@ impl JointPriorOdds {
                 squared_errors += size * sums.squared_error(batches as f64);
             }
             let precise = squared_errors <= tolerance * tolerance * nominal.len() as f64;
-            if BATCHES.contains(&batches) && precise {
+            if batches >= least && precise {
                 break;
             }
         }

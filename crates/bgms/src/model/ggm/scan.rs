@@ -1,0 +1,78 @@
+//! The order in which a Gibbs sweep visits the columns and the pairs.
+
+use super::conditionals::Target;
+use crate::kernel::{Cholesky, Matrix};
+
+/// A variable counts as collinear if the others explain over a third of its variance.
+const COLLINEAR_INFLATION: f64 = 1.5;
+
+/// Which pairs are visited from which end. It depends on the data alone.
+///
+/// A visit from j frees the other weights of j, so it can pass an edge from one collinear variable
+/// to another. Hence the columns go from the least collinear to the most, and each visits the
+/// later ones. One visit is best as a rule, because an undecided edge flips at most visits and a
+/// second would undo the first. Only pairs of collinear variables gain by a visit from each end.
+#[derive(Clone, Debug)]
+pub(super) struct Scan {
+    columns: Vec<usize>,
+    /// The turn of the first collinear column.
+    first_collinear: usize,
+}
+
+impl Scan {
+    pub fn new(target: &Target) -> Self {
+        let order = target.scatter.rows();
+        let inflation = variance_inflation(target).unwrap_or_else(|| vec![1.0; order]);
+        let mut columns: Vec<usize> = (0..order).collect();
+        // In single precision, equal factors stay equal whatever the units of the data.
+        columns.sort_by(|&a, &b| (inflation[a] as f32).total_cmp(&(inflation[b] as f32)));
+        let first_collinear = inflation.iter().filter(|&&x| x <= COLLINEAR_INFLATION).count();
+        Self { columns, first_collinear }
+    }
+
+    /// Each column in turn, with the other ends of the pairs that it visits.
+    pub fn turns(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = usize>)> {
+        self.columns.iter().enumerate().map(|(turn, &j)| {
+            let earlier = &self.columns[self.first_collinear.min(turn)..turn];
+            (j, self.columns[turn + 1..].iter().chain(earlier).copied())
+        })
+    }
+}
+
+/// 1/(1 − R²) of each variable on the others, if there are data. A ridge of order/ν on the
+/// correlations discounts what so many variables explain by chance.
+fn variance_inflation(target: &Target) -> Option<Vec<f64>> {
+    let (s, order) = (&target.scatter, target.scatter.rows());
+    let diagonal = (target.freedom > 0.0).then(|| 1.0 + order as f64 / target.freedom)?;
+    let correlation = |i, j| s[(i, j)] / (s[(i, i)].sqrt() * s[(j, j)].sqrt());
+    let ridged =
+        Matrix::from_fn(order, order, |i, j| if i == j { diagonal } else { correlation(i, j) });
+    let mut inverse = Matrix::default();
+    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse, &mut Vec::new());
+    Some((0..order).map(|j| diagonal * inverse[(j, j)]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::prior::PrecisionPrior;
+    use crate::settings::ModelSettings;
+
+    #[test]
+    fn collinear_columns_come_last_and_visit_each_other() {
+        let rows = [
+            [1.0, 0.0, 0.9, 0.2],
+            [0.0, 1.0, 0.0, 0.0],
+            [0.9, 0.0, 1.0, 0.0],
+            [0.2, 0.0, 0.0, 1.0],
+        ];
+        let target = Target {
+            prior: PrecisionPrior::new(&ModelSettings::default(), 4).unwrap(),
+            scatter: Matrix::from_fn(4, 4, |i, j| 500.0 * rows[i][j]),
+            freedom: 500.0,
+        };
+        let turns: Vec<(usize, Vec<usize>)> =
+            Scan::new(&target).turns().map(|(j, ends)| (j, ends.collect())).collect();
+        assert_eq!(turns, [(1, vec![3, 2, 0]), (3, vec![2, 0]), (2, vec![0]), (0, vec![2])]);
+    }
+}
