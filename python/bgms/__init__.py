@@ -20,6 +20,8 @@ from bgms.priors import (
     sbm_prior,
 )
 from bgms.results import Fit
+from bgms.results.settling import Settling
+from bgms.results.storage import load
 
 __version__ = _core.VERSION
 
@@ -30,6 +32,7 @@ __all__ = [
     "Fit",
     "Prior",
     "SamplerWarning",
+    "Settling",
     "bernoulli_prior",
     "beta_bernoulli_prior",
     "beta_prime_prior",
@@ -38,6 +41,7 @@ __all__ = [
     "datasets",
     "exponential_prior",
     "gamma_prior",
+    "load",
     "log_zratio",
     "normal_prior",
     "read_table",

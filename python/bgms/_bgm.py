@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any, Literal
 
 from bgms._arguments import choice, flag, real
 from bgms._plan import make_plan, sampler_settings
 from bgms._progress import ProgressCallback, Watcher
+from bgms._sample import check_executor, sample
 from bgms._zratio import ZRATIO_METHODS, ZRatioMethod
 from bgms.data import Level, Name, code_table
-from bgms.errors import SamplerWarning, warn
 from bgms.priors import (
     GRAPH_PRIORS,
     Prior,
@@ -22,6 +23,7 @@ from bgms.priors import (
     normal_prior,
 )
 from bgms.results import Fit
+from bgms.results.settling import Settling, as_settling
 
 
 def bgm(
@@ -51,8 +53,10 @@ def bgm(
     learn_mass_matrix: bool = True,
     iter: int = 2000,
     warmup: int | None = None,
+    until_settled: bool | Settling = False,
     chains: int = 4,
     cores: int | None = None,
+    executor: Executor | None = None,
     seed: int | None = None,
     display_progress: bool = True,
     progress_callback: ProgressCallback | None = None,
@@ -122,10 +126,16 @@ def bgm(
         Draws kept from each chain.
     warmup
         Iterations that each chain spends on tuning first; 500 by default.
+    until_settled
+        Whether to go on sampling until the chains have converged and no verdict is open to Monte
+        Carlo error, for at most ten minutes. A `Settling` gives other terms.
     chains
         The number of independent chains.
     cores
         The most threads to use. The default is all cores. It never changes the draws.
+    executor
+        Runs each chain as a task of this executor, such as a process pool or Dask's
+        ``client.get_executor()``. It never changes the draws.
     seed
         Fixes every draw. By default one is drawn, and kept as `fit.seed`.
     display_progress
@@ -145,6 +155,8 @@ def bgm(
         If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
     watcher = Watcher(cores, display_progress, progress_callback)
+    settling = as_settling(until_settled)
+    check_executor(executor)
     sampler = sampler_settings(
         update_method=update_method,
         target_accept=target_accept,
@@ -181,7 +193,7 @@ def bgm(
         "pseudolikelihood_weight": real("pseudolikelihood_weight", pseudolikelihood_weight),
     }
     with watcher:
-        fit = Fit(table, make_plan(table, json.dumps((model, sampler)), watcher).fit(watcher))
-    for message in fit.warnings:
-        warn(message, SamplerWarning)
+        plan = make_plan(table, json.dumps((model, sampler)), watcher)
+        fit = Fit(table, sample(plan, watcher, executor, settling))
+    fit._warn(settling)
     return fit

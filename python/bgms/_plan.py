@@ -45,18 +45,14 @@ def sampler_settings(
     return settings
 
 
-def make_plan(
-    table: CodedTable, settings: str, watcher: Watcher, stored: _core.Engine | None = None
-) -> _core.Plan:
+def make_plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
     """`settings` is a JSON pair: those of the model, and those of the sampler.
 
-    The Z-ratio constants are built once and kept for the process. Those that were `stored` with a
-    fit serve that fit alone: another machine may have rounded them differently.
+    The Z-ratio constants are built once and kept for the process.
     """
     columns = [(str(variable.name), _kind(variable)) for variable in table.variables]
-    engines = SHELF.engines() if stored is None else [stored]
-    plan = _core.Plan(json.dumps(columns), table.values, settings, engines, watcher)
-    if stored is None and (engine := plan.engine()) is not None:
+    plan = _core.Plan(json.dumps(columns), table.values, settings, SHELF.engines(), watcher)
+    if (engine := plan.engine()) is not None:
         SHELF.keep(engine)
     return plan
 

@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 /// What the caller can mend is a `ValueError`.
 pub fn python_error(error: Error) -> PyErr {
     match error {
-        Error::Column { .. } | Error::Argument { .. } | Error::Damaged(_) => {
-            PyValueError::new_err(error.to_string())
-        }
+        Error::Column { .. }
+        | Error::Argument { .. }
+        | Error::TooLarge { .. }
+        | Error::Damaged(_) => PyValueError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     }
 }
@@ -31,13 +32,16 @@ pub fn to_json(value: &impl Serialize) -> PyResult<String> {
     serde_json::to_string(value).map_err(value_error)
 }
 
-/// The compact form in which a value travels between processes of one version.
-pub fn to_bytes(value: &impl Serialize) -> PyResult<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(value_error)
+/// CBOR, in which plans and chains are pickled and saved. It names its fields, so that a later
+/// version can read it, and unlike JSON it holds every float.
+pub fn to_bytes(value: &impl Serialize) -> bgms::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(value, &mut bytes).map_err(|error| Error::System(error.to_string()))?;
+    Ok(bytes)
 }
 
-pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
-    postcard::from_bytes(bytes).map_err(value_error)
+pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> bgms::Result<T> {
+    ciborium::from_reader(bytes).map_err(|error| Error::Damaged(error.to_string()))
 }
 
 /// A table from JSON pairs of name and kind, and values with a column for each pair.

@@ -1,12 +1,16 @@
 //! Plans and fits.
 
+use std::time::Duration;
+
 use bgms::Verdict;
 use numpy::{IntoPyArray, PyArray3, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
+use rayon::prelude::*;
 
-use crate::convert::{self, Columns, from_bytes, from_json, to_bytes, to_json};
+use crate::convert::{self, Columns, from_bytes, from_json, python_error, to_bytes, to_json};
 use crate::wait::Watcher;
 use crate::zratio::{Engine, unwrap_engines};
 
@@ -37,7 +41,7 @@ impl Plan {
     }
 
     fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
-        self.0.clone().on_graph(graph).map(Self).map_err(convert::python_error)
+        self.0.clone().on_graph(graph).map(Self).map_err(python_error)
     }
 
     fn without_correction(&self) -> Self {
@@ -48,16 +52,51 @@ impl Plan {
         watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
     }
 
+    /// The stored form of chain number `index`.
+    fn sample_chain(&self, py: Python<'_>, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
+        watcher.wait(py, |progress| to_bytes(&self.0.sample_chain(index, progress)?))
+    }
+
     fn fit_from_chains(
         &self,
         py: Python<'_>,
-        chains: Vec<Vec<u8>>,
+        chains: Vec<PyBackedBytes>,
         watcher: Watcher,
     ) -> PyResult<Fit> {
-        let chains = chains.iter().map(|bytes| from_bytes(bytes)).collect::<PyResult<_>>()?;
-        watcher
-            .wait(py, |progress| bgms::Fit::from_chains(self.0.clone(), chains, progress))
-            .map(Fit)
+        let fit = watcher.wait(py, |progress| {
+            let chains =
+                chains.par_iter().map(|bytes| from_bytes(bytes)).collect::<bgms::Result<_>>()?;
+            bgms::Fit::from_chains(self.0.clone(), chains, progress)
+        });
+        fit.map(Fit)
+    }
+
+    fn settings(&self) -> PyResult<String> {
+        to_json(&(self.0.model_settings(), self.0.sampler_settings()))
+    }
+
+    fn to_bytes(&self) -> PyResult<Vec<u8>> {
+        to_bytes(&self.0).map_err(python_error)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        py.detach(|| from_bytes(bytes)).map(Self).map_err(python_error)
+    }
+}
+
+/// The fields of `bgms.Settling`.
+#[derive(FromPyObject)]
+struct Settling {
+    evidence_threshold: f64,
+    precision: f64,
+    time_limit: f64,
+}
+
+impl From<Settling> for bgms::Settling {
+    fn from(Settling { evidence_threshold, precision, time_limit }: Settling) -> Self {
+        let time_limit = Duration::try_from_secs_f64(time_limit.max(0.0)).unwrap_or(Duration::MAX);
+        Self { evidence_threshold, precision, time_limit }
     }
 }
 
@@ -71,8 +110,20 @@ impl Fit {
         to_json(&(self.0.plan().model_settings(), self.0.plan().sampler_settings()))
     }
 
-    fn engine(&self) -> Option<Engine> {
-        self.0.plan().engine().cloned().map(Engine)
+    fn plan(&self) -> Plan {
+        Plan(self.0.plan().clone())
+    }
+
+    fn extended(&self, py: Python<'_>, iter: usize, watcher: Watcher) -> PyResult<Self> {
+        watcher.wait(py, |progress| self.0.extended(iter, progress)).map(Self)
+    }
+
+    fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
+        watcher.wait(py, |progress| self.0.clone().settled(&settling.into(), progress)).map(Self)
+    }
+
+    fn open_edges(&self, settling: Settling) -> Vec<usize> {
+        self.0.open_edges(&settling.into())
     }
 
     fn fixed_parameters(&self) -> PyResult<String> {
@@ -83,8 +134,9 @@ impl Fit {
         to_json(&self.0.warnings())
     }
 
-    fn chains(&self) -> PyResult<Vec<Vec<u8>>> {
-        self.0.chains().iter().map(to_bytes).collect()
+    fn chains(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
+        py.detach(|| self.0.chains().iter().map(to_bytes).collect::<bgms::Result<_>>())
+            .map_err(python_error)
     }
 
     fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -20,6 +20,15 @@ pub enum Error {
         /// What was found, and the remedy.
         problem: String,
     },
+    /// The fit would need more memory than the operating system grants.
+    #[error(
+        "this fit would need about {megabytes} MB of memory, which is more than there is; lower \
+         iter, chains or cores, or fit fewer columns"
+    )]
+    TooLarge {
+        /// The estimate.
+        megabytes: u64,
+    },
     /// Stored draws or a stored chain do not belong to the model that they came with.
     #[error("the stored fit is damaged: {0}")]
     Damaged(String),

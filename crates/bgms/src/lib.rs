@@ -2,7 +2,7 @@
 //! is, for absence too.
 //!
 //! ```
-//! use bgms::{Column, ModelSettings, Plan, Progress, SamplerSettings, Table, Verdict};
+//! use bgms::{Bgm, Column, Table, Verdict};
 //!
 //! // `b` mostly copies `a`, and `c` is unrelated to both.
 //! let column = |value: fn(usize) -> usize| (0..600).map(|v| value(v) as f64).collect::<Vec<_>>();
@@ -11,18 +11,18 @@
 //!     Column::ordinal("b", &column(|v| if v % 5 == 0 { v / 5 % 2 } else { v % 3 })),
 //!     Column::ordinal("c", &column(|v| v / 30 % 4)),
 //! ])?;
-//! let sampler = SamplerSettings { seed: 1, ..SamplerSettings::default() };
-//! let progress = Progress::default();
-//! let fit = Plan::new(table, ModelSettings::default(), &sampler, &progress)?.fit(&progress)?;
+//! let fit = Bgm::new(table).seed(1).fit()?;
 //!
-//! let verdicts: Vec<_> = fit.summary().inclusions.iter().map(|edge| edge.verdict(10.0)).collect();
+//! let evidence = fit.edges().into_iter().filter_map(|edge| edge.inclusion);
+//! let verdicts: Vec<_> = evidence.map(|inclusion| inclusion.verdict(10.0)).collect();
 //! assert_eq!(verdicts, [Verdict::Present, Verdict::Absent, Verdict::Absent]);
 //! # Ok::<(), bgms::Error>(())
 //! ```
 //!
 //! Data flow one way: [`data`] and settings make a [`model`], [`mcmc`] samples it, and
-//! [`posterior`] summarises the draws. The crate never prints and has no global state. Chains run
-//! on the current rayon pool.
+//! [`posterior`] summarises the draws. The crate never prints and has no global state.
+//! [`Bgm`] is the short way through; [`Plan`] and [`Fit`] are its steps, and run on the current
+//! rayon pool.
 
 pub mod data;
 mod error;
@@ -45,7 +45,7 @@ pub mod zratio;
 
 pub use data::{Column, Table};
 pub use error::{Error, Result};
-pub use fit::{Fit, Plan};
+pub use fit::{Bgm, Edge, Fit, Plan, Settling, limits};
 pub use network::Parameter;
 pub use posterior::Verdict;
 pub use prior::{EdgePrior, Prior};

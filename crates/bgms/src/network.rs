@@ -6,13 +6,11 @@ use serde::Serialize;
 
 use crate::data::{Kind, Table, Units};
 use crate::error::Result;
-use crate::mcmc::Run;
 use crate::model::Model;
-use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
+use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::pairs::pairs;
-use crate::prior::{Correction, PrecisionPrior};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
@@ -35,48 +33,6 @@ impl Network {
             }
             _ => Mixed::new(table.clone(), settings, progress).map(Self::Mixed),
         }
-    }
-
-    /// The prior of the precision matrix, if it is a joint prior and so reweights the graphs.
-    fn joint_precision_prior(&self) -> Option<PrecisionPrior> {
-        match self {
-            Self::Ordinal(_) => None,
-            Self::Gaussian(model) => Some(*model.prior()),
-            Self::Mixed(model) => Some(*model.prior()),
-        }
-    }
-
-    /// Gives `run` the correction that its edge prior needs, if any, and returns the marginal prior
-    /// log odds of each edge. They are empty without selection.
-    pub fn complete_prior(
-        &self,
-        table: &Table,
-        run: &mut Run,
-        progress: &Progress,
-    ) -> Result<Vec<f64>> {
-        /// The Monte Carlo error that the odds add to a log Bayes factor.
-        const TOLERANCE: f64 = 0.01;
-        let Some(edge_prior) = run.hyperprior_mut() else { return Ok(Vec::new()) };
-        let continuous: Vec<bool> =
-            table.columns().iter().map(|column| column.kind == Kind::Continuous).collect();
-        let order = continuous.iter().filter(|&&continuous| continuous).count();
-        let Some(prior) = self.joint_precision_prior().filter(|_| order >= 2) else {
-            return edge_prior.marginal_log_odds(progress);
-        };
-        if edge_prior.learns() {
-            let shift = measure_edge_shift(prior, order, progress)?;
-            edge_prior.correct(Correction { shift, continuous })?;
-            return edge_prior.marginal_log_odds(progress);
-        }
-        progress.begin("prior odds", 1);
-        let mut log_odds = edge_prior.marginal_log_odds(progress)?;
-        let reweighted: Vec<&mut f64> = (pairs(continuous.len()).zip(&mut log_odds))
-            .filter_map(|((i, j), log_odds)| (continuous[i] && continuous[j]).then_some(log_odds))
-            .collect();
-        let nominal: Vec<f64> = reweighted.iter().map(|log_odds| **log_odds).collect();
-        let marginal = JointPriorOdds::new(prior, order)?.by_pair(&nominal, TOLERANCE, progress)?;
-        reweighted.into_iter().zip(marginal).for_each(|(old, new)| *old = new);
-        progress.step().map(|()| log_odds)
     }
 
     /// The units in which each column is fitted.
@@ -145,6 +101,16 @@ impl Parameter {
         parameters.extend(continuous.iter().map(|&variable| Self::Precision { variable }));
         parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
         parameters
+    }
+
+    /// A phrase that names the indicator that governs the parameter.
+    pub fn describe_inclusion(self, table: &Table) -> String {
+        match self {
+            Self::Weight { a, b } => {
+                format!("the edge {} – {}", table.columns()[a].name, table.columns()[b].name)
+            }
+            other => format!("the inclusion of {}", other.describe(table)),
+        }
     }
 
     /// A phrase that names the parameter in a message.

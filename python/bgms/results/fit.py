@@ -1,7 +1,7 @@
 """A fitted network."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +10,15 @@ import pandas as pd
 
 from bgms import _core
 from bgms._arguments import choice, real
-from bgms._plan import Settings, make_plan
-from bgms._progress import Watcher
 from bgms.data import CodedTable
-from bgms.results import centrality, export, graphs, methods, notebook, scales, text, zratio
+from bgms.results import centrality, export, graphs, methods, notebook, scales, text
 from bgms.results.centrality import Measure
 from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
 from bgms.results.graphs import Graph
 from bgms.results.groups import Groups
 from bgms.results.labels import Pairs, parameter_label
 from bgms.results.precision import CONTINUOUS_DRAWS, ContinuousBlock
+from bgms.results.run import Run
 from bgms.results.scales import Scale
 from bgms.results.summary import Summary
 
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 VERDICTS = ("present", "undecided", "absent")
 
 
-class Fit:
+class Fit(Run):
     """The posterior of a network, as `bgms.bgm` returns it.
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
@@ -44,8 +43,7 @@ class Fit:
     """
 
     def __init__(self, data: CodedTable, core: _core.Fit) -> None:
-        self.data = data
-        self._core = core
+        super().__init__(data, core)
         self._pairs = Pairs(data.variables)
 
     def __repr__(self) -> str:
@@ -54,46 +52,10 @@ class Fit:
     def _repr_html_(self) -> str:
         return notebook.overview(self)
 
-    def __reduce__(self) -> tuple[Callable[..., "Fit"], tuple[object, ...]]:
-        core = self._core
-        return _rebuild, (self.data, core.settings(), core.chains(), core.engine())
-
-    @property
-    def settings(self) -> Settings:
-        """The options of the model and of the sampler, with every default filled in."""
-        model, sampler = json.loads(self._core.settings())
-        return {**model, **sampler}
-
-    @property
-    def seed(self) -> int:
-        """The seed that reproduces this fit."""
-        return int(self.settings["seed"])
-
     @property
     def variables(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""
         return self.data.describe()
-
-    @cached_property
-    def warnings(self) -> tuple[str, ...]:
-        """Reasons to doubt the results; empty for a healthy fit."""
-        return tuple(warning["message"] for warning in json.loads(self._core.warnings()))
-
-    @property
-    def zratio_diagnostics(self) -> pd.DataFrame | None:
-        """The trust gauge of the hierarchical graph prior, with a row for each chain.
-
-        `flip_rate` is the share of edge decisions that exact Z-ratios would reverse, and
-        `harm_pred` the predicted shift of the mean inclusion probability. `flagged` says whether
-        either is too large. It is None if the fit needed no Z-ratios, or with
-        ``zratio_gauge_sweeps=0``.
-        """
-        return zratio.diagnostics(self._core)
-
-    @property
-    def zratio_counters(self) -> pd.DataFrame | None:
-        """How each chain used the Z-ratio engine and its cache; None if the fit needed none."""
-        return zratio.counters(self._core)
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:
@@ -311,6 +273,9 @@ class Fit:
         names = [name for slots, name in fixed.items() if self._slots(slots)]
         return [*names, "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
 
+    def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
+        return self.edges(evidence_threshold)
+
     def _chain_coords(self) -> dict[str, range]:
         settings = self.settings
         return {"chain": range(settings["chains"]), "draw": range(settings["iter"])}
@@ -356,11 +321,3 @@ class Fit:
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
         verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
         return table.assign(verdict=verdicts)
-
-
-def _rebuild(
-    data: CodedTable, settings: str, chains: list[bytes], engine: _core.Engine | None
-) -> Fit:
-    with Watcher() as watcher:
-        plan = make_plan(data, settings, watcher, engine)
-        return Fit(data, plan.fit_from_chains(chains, watcher))

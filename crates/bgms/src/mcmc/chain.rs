@@ -75,6 +75,12 @@ impl Run {
         &self.settings
     }
 
+    /// Changes the number of draws that a chain keeps.
+    pub fn set_iter(&mut self, iter: usize) -> Result<()> {
+        let settings = SamplerSettings { iter, ..self.settings.clone() };
+        settings.validate().map(|()| self.settings = settings)
+    }
+
     /// Whether the graph is sampled.
     pub fn selects(&self) -> bool {
         self.hyperprior().is_some()

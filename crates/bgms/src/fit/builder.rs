@@ -1,0 +1,120 @@
+//! The short way to a fit.
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{Fit, Plan, Settling};
+use crate::data::Table;
+use crate::error::{Error, Result};
+use crate::prior::{EdgePrior, Prior};
+use crate::progress::Progress;
+use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
+
+/// Fits a network with the defaults of `bgms.bgm` in Python. The column types choose the model.
+///
+/// The common options have methods of their own, and [`model`](Self::model) and
+/// [`sampler`](Self::sampler) set all of them at once.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Bgm<'a> {
+    table: Table,
+    model: ModelSettings,
+    sampler: SamplerSettings,
+    settling: Option<Settling>,
+    pool: Option<&'a ThreadPool>,
+    progress: Option<&'a Progress>,
+}
+
+impl<'a> Bgm<'a> {
+    /// The default fit of a table, with a random seed.
+    pub fn new(table: Table) -> Self {
+        let (model, sampler) = Default::default();
+        Self { table, model, sampler, settling: None, pool: None, progress: None }
+    }
+
+    /// Replaces every option that defines the posterior.
+    pub fn model(self, model: ModelSettings) -> Self {
+        Self { model, ..self }
+    }
+
+    /// Replaces every option of the sampler.
+    pub fn sampler(self, sampler: SamplerSettings) -> Self {
+        Self { sampler, ..self }
+    }
+
+    /// The prior of the weight of an edge that is present.
+    pub fn interaction_prior(mut self, prior: Prior) -> Self {
+        self.model.interaction_prior = prior;
+        self
+    }
+
+    /// The prior of the graph.
+    pub fn edge_prior(mut self, prior: EdgePrior) -> Self {
+        self.model.edge_prior = prior;
+        self
+    }
+
+    /// Whether edges can be absent.
+    pub fn edge_selection(mut self, select: bool) -> Self {
+        self.model.edge_selection = select;
+        self
+    }
+
+    /// The sampler.
+    pub fn update_method(mut self, method: UpdateMethod) -> Self {
+        self.sampler.update_method = method;
+        self
+    }
+
+    /// The draws kept from each chain.
+    pub fn iter(mut self, iter: usize) -> Self {
+        self.sampler.iter = iter;
+        self
+    }
+
+    /// The number of chains.
+    pub fn chains(mut self, chains: usize) -> Self {
+        self.sampler.chains = chains;
+        self
+    }
+
+    /// Fixes every draw.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.sampler.seed = seed;
+        self
+    }
+
+    /// Goes on sampling until the verdicts have settled.
+    pub fn until_settled(self, settling: Settling) -> Self {
+        Self { settling: Some(settling), ..self }
+    }
+
+    /// Runs on this pool. By default the fit starts a pool of its own, with a thread for each core.
+    pub fn pool(self, pool: &'a ThreadPool) -> Self {
+        Self { pool: Some(pool), ..self }
+    }
+
+    /// Reports to `progress`, through which another thread can watch and cancel the fit.
+    pub fn progress(self, progress: &'a Progress) -> Self {
+        Self { progress: Some(progress), ..self }
+    }
+
+    /// Checks the options, samples and summarises.
+    pub fn fit(self) -> Result<Fit> {
+        let unwatched = Progress::default();
+        let progress = self.progress.unwrap_or(&unwatched);
+        let job = || {
+            let fit = Plan::new(self.table, self.model, &self.sampler, progress)?.fit(progress)?;
+            match &self.settling {
+                Some(settling) => fit.settled(settling, progress),
+                None => Ok(fit),
+            }
+        };
+        match self.pool {
+            Some(pool) => pool.install(job),
+            None => ThreadPoolBuilder::new()
+                .build()
+                .map_err(|error| Error::System(error.to_string()))?
+                .install(job),
+        }
+    }
+}

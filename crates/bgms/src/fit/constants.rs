@@ -1,0 +1,131 @@
+//! What the priors of continuous variables need before sampling, computed once for all chains.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Kind, Table};
+use crate::error::{Error, Result};
+use crate::mcmc::Run;
+use crate::model::ggm::{JointPriorOdds, measure_edge_shift};
+use crate::pairs::pairs;
+use crate::prior::{Correction, EdgeShift, PrecisionGraphPrior, PrecisionPrior};
+use crate::progress::Progress;
+use crate::settings::ModelSettings;
+use crate::zratio::{self, Cell, Engine, Hierarchy, Recipe};
+
+/// The fit-time constants. They are stored with a fit, since another machine or version might
+/// round them differently.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Constants {
+    /// The marginal prior log odds of each indicator; empty without selection.
+    pub prior_log_odds: Vec<f64>,
+    /// Under the joint prior, the correction of an edge prior that learns.
+    pub shift: Option<EdgeShift>,
+    /// Under the hierarchical prior, the Z-ratio engine's constants.
+    pub zratio: Option<zratio::Constants>,
+}
+
+/// The continuous variables of a table.
+struct Block {
+    /// Whether each column is one.
+    members: Vec<bool>,
+    order: usize,
+    /// The numbers of their pairs.
+    edges: Vec<usize>,
+}
+
+impl Block {
+    fn of(table: &Table) -> Self {
+        let members: Vec<bool> =
+            table.columns().iter().map(|column| column.kind == Kind::Continuous).collect();
+        let inside =
+            pairs(members.len()).enumerate().filter(|&(_, (i, j))| members[i] && members[j]);
+        let edges = inside.map(|(edge, _)| edge).collect();
+        Self { order: members.iter().filter(|&&member| member).count(), members, edges }
+    }
+}
+
+impl Constants {
+    /// Builds the constants and gives them to `run`. One of the `known` engines is used if it suits.
+    pub fn build(
+        table: &Table,
+        model: &ModelSettings,
+        run: &mut Run,
+        known: &[Engine],
+        progress: &Progress,
+    ) -> Result<Self> {
+        /// The Monte Carlo error that the prior odds add to a log Bayes factor.
+        const TOLERANCE: f64 = 0.01;
+        let (block, mut constants) = (Block::of(table), Self::default());
+        let Some(learns) = run.hyperprior().map(|prior| prior.learns()) else {
+            return Ok(constants);
+        };
+        let mut reweighting = None;
+        if block.order >= 2 {
+            let prior = PrecisionPrior::new(model, block.order)?;
+            match model.precision_graph_prior {
+                PrecisionGraphPrior::Hierarchical => {
+                    let recipe = Recipe {
+                        cell: Cell::of(&prior)?,
+                        nodes: block.order,
+                        method: model.zratio_method,
+                    };
+                    let engine = Engine::reuse_or_build(recipe, known, progress)?;
+                    constants.zratio = Some(engine.constants().clone());
+                    block.normalise(run, engine)?;
+                }
+                PrecisionGraphPrior::Joint if learns => {
+                    let shift = measure_edge_shift(prior, block.order, progress)?;
+                    block.correct(run, constants.shift.insert(shift))?;
+                }
+                PrecisionGraphPrior::Joint => {
+                    reweighting = Some(JointPriorOdds::new(prior, block.order)?)
+                }
+            }
+        }
+        if let Some(edge_prior) = run.hyperprior() {
+            constants.prior_log_odds = edge_prior.marginal_log_odds(progress)?;
+        }
+        if let Some(mut odds) = reweighting {
+            progress.begin("prior odds", 1);
+            let nominal: Vec<f64> =
+                block.edges.iter().map(|&edge| constants.prior_log_odds[edge]).collect();
+            for (&edge, log_odds) in
+                block.edges.iter().zip(odds.by_pair(&nominal, TOLERANCE, progress)?)
+            {
+                constants.prior_log_odds[edge] = log_odds;
+            }
+            progress.step()?;
+        }
+        Ok(constants)
+    }
+
+    /// Gives stored constants to `run`, after checking that they suit it.
+    pub fn install(&self, table: &Table, run: &mut Run) -> Result<()> {
+        if self.prior_log_odds.len() != run.hyperprior().map_or(0, |prior| prior.indicators()) {
+            return Err(Error::Damaged("its prior odds do not match its edges".into()));
+        }
+        let block = Block::of(table);
+        if let Some(shift) = &self.shift {
+            block.correct(run, shift)?;
+        }
+        match &self.zratio {
+            Some(constants) => block.normalise(run, Engine::new(constants.clone())?),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Block {
+    fn normalise(&self, run: &mut Run, engine: Engine) -> Result<()> {
+        run.normalise(Hierarchy::new(
+            engine,
+            self.edges.clone(),
+            run.settings().zratio_gauge_sweeps,
+        )?)
+    }
+
+    fn correct(&self, run: &mut Run, shift: &EdgeShift) -> Result<()> {
+        let correction = Correction { shift: shift.clone(), continuous: self.members.clone() };
+        run.hyperprior_mut().map_or(Ok(()), |prior| prior.correct(correction))
+    }
+}

@@ -1,0 +1,83 @@
+//! Continuing a fit: by a number of draws, or until its verdicts have settled.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::Fit;
+use crate::error::{Error, Result, require};
+use crate::posterior::Check;
+use crate::progress::Progress;
+
+/// When a fit counts as settled, and how long it may take to get there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settling {
+    /// The Bayes factor that counts as evidence.
+    pub evidence_threshold: f64,
+    /// A verdict that is fragile is accepted once its log Bayes factor has this standard error.
+    pub precision: f64,
+    /// No round is begun that is expected to end later than this.
+    pub time_limit: Duration,
+}
+
+impl Default for Settling {
+    fn default() -> Self {
+        Self { evidence_threshold: 10.0, precision: 0.05, time_limit: Duration::from_secs(600) }
+    }
+}
+
+impl Fit {
+    /// This fit with `iter` more draws in each chain, on the current rayon pool. They are the draws
+    /// that a longer first run would have given.
+    pub fn extended(&self, iter: usize, progress: &Progress) -> Result<Self> {
+        require(iter > 0, "iter", "must be at least 1", iter)?;
+        let plan = self.plan.lengthened(iter)?;
+        progress.begin("sampling", self.chains.len() * iter);
+        let chains = self.chains.par_iter().with_max_len(1).map(|chain| {
+            let mut chain = chain.clone();
+            chain.extend(plan.network.clone().model_mut(), &plan.run, iter, progress)?;
+            Ok(chain)
+        });
+        let chains = chains.collect::<Result<_>>()?;
+        Self::from_chains(plan, chains, progress)
+    }
+
+    /// The indicators whose verdict is fragile and whose log Bayes factor is not yet precise.
+    pub fn open_edges(&self, settling: &Settling) -> Vec<usize> {
+        let inclusions = self.summary.inclusions.iter().enumerate();
+        let open = inclusions.filter(|(_, edge)| {
+            edge.is_fragile(settling.evidence_threshold)
+                && edge.se_rb.max(edge.se_two_state) > settling.precision
+        });
+        open.map(|(indicator, _)| indicator).collect()
+    }
+
+    /// Whether the chains have converged and no edge is [open](Self::open_edges).
+    pub fn is_settled(&self, settling: &Settling) -> bool {
+        self.open_edges(settling).is_empty()
+            && self.warnings().iter().all(|warning| warning.check != Check::NotConverged)
+    }
+
+    /// Extends the fit until it [is settled](Self::is_settled), or time or memory would run out.
+    ///
+    /// Each round is twice as long as the last, and the first is an eighth of the fit, which shows
+    /// how long a draw takes. So the length depends on the clock only if the limit is reached.
+    pub fn settled(mut self, settling: &Settling, progress: &Progress) -> Result<Self> {
+        let (start, mut round) = (Instant::now(), self.plan.sampler_settings().iter.div_ceil(8));
+        while !self.is_settled(settling) && start.elapsed() < settling.time_limit {
+            let round_start = Instant::now();
+            self = match self.extended(round, progress) {
+                Err(Error::TooLarge { .. }) => break,
+                outcome => outcome?,
+            };
+            let left = settling.time_limit.saturating_sub(start.elapsed());
+            let affordable = round as f64 * left.div_duration_f64(round_start.elapsed());
+            // A much shorter round would be mostly summary, and would settle little.
+            if affordable < 0.5 * round as f64 {
+                break;
+            }
+            round = (2 * round).min(affordable.ceil() as usize);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,58 @@
+//! The sizes past which a fit is refused before it starts.
+
+use crate::data::Table;
+use crate::error::{Error, Result, require};
+use crate::pairs::pair_count;
+use crate::posterior::Statistics;
+use crate::settings::{ModelSettings, SamplerSettings};
+
+/// The most rows of a table.
+pub const MAX_ROWS: usize = 10_000_000;
+/// The most columns of a table.
+pub const MAX_VARIABLES: usize = 2000;
+/// The most of them that can be discrete. Their curvature grows as the cube of their number.
+pub const MAX_DISCRETE_VARIABLES: usize = 500;
+
+/// Refuses a fit that is past a limit, or needs more memory than the operating system will grant.
+pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> Result<()> {
+    let discrete = table.columns().iter().filter(|column| column.scale().is_some()).count();
+    for (count, most, what) in [
+        (table.rows(), MAX_ROWS, "rows"),
+        (table.columns().len(), MAX_VARIABLES, "columns"),
+        (discrete, MAX_DISCRETE_VARIABLES, "discrete columns"),
+    ] {
+        require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
+    }
+    let bytes = memory_needed(table, model, sampler);
+    // Reserving touches no page, so the question costs nothing.
+    let mut probe = Vec::<u8>::new();
+    if bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok() {
+        std::hint::black_box(probe);
+        return Ok(());
+    }
+    Err(Error::TooLarge { megabytes: (bytes / 1e6) as u64 })
+}
+
+/// Roughly the bytes that a fit holds at its peak, on the current rayon pool. Under selection it
+/// supposes that each variable has ten edges in a draw, and that a twentieth of the pairs are in.
+fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> f64 {
+    const NUMBER: f64 = size_of::<f64>() as f64;
+    let scales = table.columns().iter().filter_map(|column| column.scale());
+    let (discrete, categories) =
+        (scales.clone().count() as f64, scales.map(|s| s.categories).sum::<usize>() as f64);
+    let (rows, variables) = (table.rows() as f64, table.columns().len() as f64);
+    let pairs = pair_count(table.columns().len()) as f64;
+    let edges =
+        if model.edge_selection { pairs.min(5.0 * variables + 0.05 * pairs) } else { pairs };
+
+    let draw = NUMBER * (categories + 2.0 * (variables - discrete) + edges)
+        + pairs / 8.0
+        + size_of::<Statistics>() as f64;
+    let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
+    let working = NUMBER * (5.0 * rows * discrete + discrete.powi(3) + 16.0 * variables.powi(2));
+    // Summaries unpack 64 slots of every draw at a time.
+    let unpacked = 64.0 * 12.0 * (sampler.chains * sampler.iter) as f64;
+    3.0 * NUMBER * rows * variables
+        + kept
+        + rayon::current_num_threads().min(sampler.chains) as f64 * working.max(unpacked)
+}
