@@ -11,7 +11,7 @@ import pandas as pd
 from bgms import _core
 from bgms._arguments import choice, real
 from bgms.data import CodedTable
-from bgms.results import centrality, export, graphs, methods, notebook, scales, text
+from bgms.results import centrality, export, graphs, methods, notebook, scales, text, zratio
 from bgms.results.centrality import Measure
 from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
 from bgms.results.graphs import Graph
@@ -56,6 +56,22 @@ class Fit(Run):
     def variables(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""
         return self.data.describe()
+
+    @property
+    def zratio_diagnostics(self) -> pd.DataFrame | None:
+        """The trust gauge of the hierarchical graph prior, with a row for each chain.
+
+        `flip_rate` is the share of edge decisions that exact Z-ratios would reverse, and
+        `harm_pred` the predicted shift of the mean inclusion probability. `flagged` says whether
+        either is too large. It is None if the fit needed no Z-ratios, or with
+        ``zratio_gauge_sweeps=0``.
+        """
+        return zratio.diagnostics(self._core)
+
+    @property
+    def zratio_counters(self) -> pd.DataFrame | None:
+        """How each chain used the Z-ratio engine and its cache; None if the fit needed none."""
+        return zratio.counters(self._core)
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def save(fit: Run, path: str | PathLike[str]) -> None:
         raise FileNotFoundError(f"Cannot save {path.name}: there is no folder {path.parent}.")
     dataset = _as_dataset(fit)
     packed = {name: {"zlib": True, "complevel": 1} for name in ("plan", "values", "chains")}
-    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=packed)  # type: ignore[call-overload]
+    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=packed)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
@@ -127,7 +127,7 @@ def _from_dataset(dataset: "xr.Dataset") -> Run:
     return kind._rebuild(data, plan, chains, context)
 
 
-def _kinds(base: Any) -> dict[str, Any]:
+def _kinds(base: type[Run]) -> dict[str, type[Run]]:
     """The classes of bgms that derive from `base`, by name."""
     own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("bgms.")]
     return {base.__name__: base} | {name: cls for kind in own for name, cls in _kinds(kind).items()}

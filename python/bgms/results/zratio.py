@@ -8,7 +8,7 @@ from bgms import _core
 
 
 def counters(core: _core.Fit) -> pd.DataFrame | None:
-    engine = core.engine()
+    engine = core.plan().engine()
     if engine is None:
         return None
     table = pd.DataFrame({"method": json.loads(engine.method()), **_core.zratio_counters(core)})
