@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bgms
+from bgms.priors import GRAPH_PRIORS
 
 QUIET = {"seed": 1, "display_progress": False}
 
@@ -109,20 +110,26 @@ def assert_mean(draws, wanted):
     assert abs(means.mean() - wanted) < 4.5 * means.std(ddof=1) / np.sqrt(40)
 
 
-def test_the_correction_keeps_theta_at_its_prior():
-    options = {"spec": "joint", "edge_prior": bgms.beta_bernoulli_prior(), "delta": 0}
-    draws = bgms.sample_ggm_prior(3, 40_000, **options)
+@pytest.mark.parametrize("spec", GRAPH_PRIORS)
+def test_theta_keeps_its_prior_under_each_precision_prior(spec):
+    prior = bgms.beta_bernoulli_prior()
+    draws = bgms.sample_ggm_prior(3, 40_000, spec=spec, edge_prior=prior, delta=0)
     assert_mean(draws.theta, 0.5)
-    assert_mean(draws.edge_indicators, 0.388)
-    # Uncorrected, k = 0 to 3 edges have the weights Z of their graphs, and then E[θ] = (k + 1)/5.
-    plain = bgms.sample_ggm_prior(3, 40_000, apply_correction=False, **options)
-    assert_mean(plain.theta, np.average([0.2, 0.4, 0.6, 0.8], weights=[1, 0.491, 0.241, 0.132]))
+    assert_mean(draws.edge_indicators, 0.388 if spec == "joint" else 0.5)
 
 
-def test_the_correction_keeps_blocks_at_their_prior():
+@pytest.mark.parametrize("spec", GRAPH_PRIORS)
+def test_blocks_keep_their_prior_under_each_precision_prior(spec):
     prior = bgms.sbm_prior(alpha=8, beta_between=8)
-    draws = bgms.sample_ggm_prior(6, 20_000, spec="joint", edge_prior=prior)
+    draws = bgms.sample_ggm_prior(6, 20_000, spec=spec, edge_prior=prior)
     assert_mean(draws.allocations[:, 0] == draws.allocations[:, 1], 2 / np.e)
+
+
+def test_the_joint_prior_pulls_an_uncorrected_theta_down():
+    options = {"edge_prior": bgms.beta_bernoulli_prior(), "delta": 0, "apply_correction": False}
+    draws = bgms.sample_ggm_prior(3, 40_000, spec="joint", **options)
+    # k = 0 to 3 edges have the weights Z of their graphs, and then E[θ] = (k + 1)/5.
+    assert_mean(draws.theta, np.average([0.2, 0.4, 0.6, 0.8], weights=[1, 0.491, 0.241, 0.132]))
 
 
 def test_bad_constants_are_refused():

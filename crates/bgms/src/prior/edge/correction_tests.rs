@@ -106,7 +106,7 @@ fn with_no_data_the_partition_keeps_its_prior() {
 }
 
 #[test]
-#[ignore = "takes a minute; it measures the error of the approximation"]
+#[ignore = "slow; it measures the error of the approximation"]
 fn the_number_of_blocks_keeps_its_prior_in_larger_networks() {
     const DRAWS: usize = 200_000;
     let blocks = BlockPrior::default();
