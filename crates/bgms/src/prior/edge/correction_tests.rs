@@ -4,7 +4,7 @@ use super::*;
 use crate::math::logistic;
 use crate::mcmc::{Chain, Run};
 use crate::model::Model;
-use crate::model::ggm::{Ggm, measure_edge_shift};
+use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
 use crate::pairs::{pair_count, pairs};
 use crate::posterior::Posterior;
 use crate::prior::{PrecisionPrior, Prior, Rate, ScalePrior};
@@ -78,6 +78,21 @@ fn the_normaliser_matches_enumeration_on_three_nodes() {
         let found = shift.tilt(&[1; 3], &log_odds).log_normaliser;
         let exact = (0..8).map(weight).sum::<f64>().ln();
         assert!((found - exact).abs() < 0.02, "{found} is not {exact} at {probabilities:?}");
+    }
+}
+
+#[test]
+fn the_mean_field_predicts_the_densities_of_unequal_blocks() {
+    // A dense block of 8 beside a sparse one of 12, under a prior with large shifts.
+    let (prior, progress) = (precision_prior(NORMAL, 5.0, 1.5), Progress::default());
+    let labels: Vec<usize> = (0..20).map(|node| usize::from(node >= 8)).collect();
+    let blocks = Blocks::new(&labels, |r, s| [3.0, -1.0, 0.5][cell(r, s)]);
+    let nominal: Vec<f64> = blocks.pair_log_odds().collect();
+    let sampled = JointPriorOdds::new(prior, 20).unwrap().by_pair(&nominal, 0.005, &progress);
+    let shifts = correction(prior, 20).shift.tilt(&[8, 12], blocks.cells()).shifts;
+    for (((i, j), sampled), nominal) in pairs(20).zip(sampled.unwrap()).zip(nominal) {
+        let predicted = nominal + shifts[cell(labels[i], labels[j])];
+        assert!((predicted - sampled).abs() < 0.05, "{predicted} is not {sampled} at ({i}, {j})");
     }
 }
 

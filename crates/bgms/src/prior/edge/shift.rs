@@ -10,9 +10,11 @@
 //!
 //! ln C = Σₑ [ln(1 − πₑ + πₑ exp Gₑ) + dₑ (gₑ − Gₑ)].
 //!
-//! Under unequal π no table could hold C. Then ln Z is approximated by S = Σₑ dₑ gₑ, with gₑ taken
-//! at the harmonic mean of the x of the two ends, and Gₑ = ∂S/∂dₑ. That mean follows the sparser
-//! end, as it should: an edge to a leaf has the shift of an isolated edge, whatever its other end.
+//! Under unequal π no table could hold C. Then ln Z is approximated by S = Σₑ dₑ gₑ, and
+//! Gₑ = ∂S/∂dₑ. Each pair takes gₑ at the x where an evenly dense graph has the same h + c: h is
+//! the harmonic mean of the other edges at its two ends, and c counts its common neighbours. Both
+//! vanish for an edge to a leaf, which indeed has the shift of an isolated edge. Equal weights for
+//! h and c predict the densities of prior-only runs best, for 8 to 50 nodes and either slab.
 
 use serde::{Deserialize, Serialize};
 
@@ -90,33 +92,39 @@ impl EdgeShift {
     /// Returns S at the `densities` d of the cells, and writes their `shifts`.
     pub(super) fn mean_field(&self, sizes: &[usize], densities: &[f64], shifts: &mut [f64]) -> f64 {
         let blocks = sizes.len();
-        let partners = |r: usize, s: usize| sizes[s].saturating_sub(usize::from(r == s)) as f64;
-        let degree = |r| (0..blocks).map(|s| partners(r, s) * densities[cell(r, s)]).sum();
-        let degrees: Vec<f64> = (0..blocks).map(degree).collect();
-        // The derivative of S by the degree of one node of each block.
-        let mut by_degree = vec![0.0; blocks];
+        let others = sizes.iter().sum::<usize>().saturating_sub(2).max(1) as f64;
+        // The nodes of each block t, apart from one of block r and one of block s.
+        let thirds = |r: usize, s: usize| {
+            let taken = move |t: usize| usize::from(t == r) + usize::from(t == s);
+            (0..blocks)
+                .map(move |t| (sizes[t].saturating_sub(taken(t)) as f64, cell(r, t), cell(s, t), t))
+        };
+        // The derivatives of each pair's term of S: by c, and by the other edges at either end.
+        let (mut by_common, mut by_end) = (vec![0.0; shifts.len()], vec![0.0; blocks * blocks]);
         let mut log_z = 0.0;
-        for (c, (r, s)) in cells(blocks).enumerate() {
-            let (density, pairs) = (densities[c], pair_total(sizes, r, s) as f64);
-            if pairs == 0.0 {
-                shifts[c] = 0.0;
-                continue;
+        for (rs, (r, s)) in cells(blocks).enumerate() {
+            let (mut a, mut b, mut common) = (1e-6, 1e-6, 0.0);
+            for (count, rt, st, _) in thirds(r, s) {
+                a += count * densities[rt];
+                b += count * densities[st];
+                common += count * densities[rt] * densities[st];
             }
-            let [a, b] = [r, s].map(|end| (degrees[end] - density).max(1e-6));
-            let (shift, mean) = self.at(2.0 * a * b / (a + b));
-            log_z += pairs * density * mean;
-            // g′(x) = (G − g)/x, and the harmonic mean x has ∂x/∂a = xb/(a(a + b)).
-            let common = density * (shift - mean) / (a + b);
-            let (by_a, by_b) = (common * b / a, common * a / b);
-            by_degree[r] += partners(r, s) * by_a;
-            if r != s {
-                by_degree[s] += partners(s, r) * by_b;
-            }
-            // An edge is not among the other edges at its own ends.
-            shifts[c] = mean - by_a - by_b;
+            // x solves x + x²/(q − 2) = h + c, and g′(x) = (G − g)/x.
+            let sum = 2.0 * a * b / (a + b) + common;
+            let root = (1.0 + 4.0 * sum / others).sqrt();
+            let degree = 2.0 * sum / (1.0 + root);
+            let (shift, mean) = self.at(degree);
+            log_z += pair_total(sizes, r, s) as f64 * densities[rs] * mean;
+            shifts[rs] = mean;
+            by_common[rs] = densities[rs] * (shift - mean) / (degree * root);
+            by_end[r * blocks + s] = by_common[rs] * 2.0 * (b / (a + b)).powi(2);
+            by_end[s * blocks + r] = by_common[rs] * 2.0 * (a / (a + b)).powi(2);
         }
         for (shift, (r, s)) in shifts.iter_mut().zip(cells(blocks)) {
-            *shift += by_degree[r] + by_degree[s];
+            for (count, rt, st, t) in thirds(r, s) {
+                let by_triangle = by_common[rt] * densities[st] + by_common[st] * densities[rt];
+                *shift += count * (by_end[r * blocks + t] + by_end[s * blocks + t] + by_triangle);
+            }
         }
         log_z
     }
