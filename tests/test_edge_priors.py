@@ -125,6 +125,18 @@ def test_blocks_keep_their_prior_under_each_precision_prior(spec):
     assert_mean(draws.allocations[:, 0] == draws.allocations[:, 1], 2 / np.e)
 
 
+def test_mixed_data_have_other_prior_odds_for_continuous_pairs_only(survey):
+    noise = np.random.default_rng(2).normal(size=(3, 100))
+    table = survey.iloc[:100, :2].assign(x=noise[0], y=noise[1], z=noise[2])
+    options = {"precision_graph_prior": "joint", "delta": 0, "iter": 1000, **QUIET}
+    order = ["x", "a0", "y", "b0", "z"]
+    fit = bgms.bgm(table[order], edge_prior=bgms.beta_bernoulli_prior(), **options)
+    prior = fit.summary().indicator["prior_probability"]
+    continuous = ["x – y", "x – z", "y – z"]
+    np.testing.assert_allclose(prior[continuous], 0.388, atol=0.003)
+    np.testing.assert_allclose(prior.drop(continuous), 0.5)
+
+
 def test_the_joint_prior_pulls_an_uncorrected_theta_down():
     options = {"edge_prior": bgms.beta_bernoulli_prior(), "delta": 0, "apply_correction": False}
     draws = bgms.sample_ggm_prior(3, 40_000, spec="joint", **options)
