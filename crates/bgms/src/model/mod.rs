@@ -1,5 +1,6 @@
 //! What a sampler needs from a model, and the models themselves.
 
+pub mod compare;
 mod curvature;
 pub mod discrete;
 pub mod ggm;

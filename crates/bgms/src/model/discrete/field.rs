@@ -155,6 +155,16 @@ impl Field {
 
     /// Rebuilds every cache from the state and the induced parameters.
     pub fn refresh(&mut self, state: &State) {
+        self.refresh_likelihood(state);
+        for i in 0..self.variables() {
+            let slots = self.main_effects.slots(i);
+            let main = &state.parameters[slots.clone()];
+            self.prior.logs[i] = self.threshold_prior.log_sum(main, &mut self.prior.slopes[slots]);
+        }
+    }
+
+    /// Rebuilds the conditionals alone, for a model that has its priors on other parameters.
+    pub fn refresh_likelihood(&mut self, state: &State) {
         for i in 0..self.variables() {
             // Which pairs are present is unpredictable, so they are gathered without a branch.
             let mut count = 0;
@@ -166,12 +176,10 @@ impl Field {
                 count += usize::from(state.graph[edge] | (weight != 0.0));
             }
             let slots = self.main_effects.slots(i);
-            let (main, induced) =
-                (&state.parameters[slots.clone()], &self.induced.main[slots.clone()]);
+            let (main, induced) = (&state.parameters[slots.clone()], &self.induced.main[slots]);
             let potentials =
                 |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
             self.likelihood.set(i, potentials, self.neighbours[..count].iter().copied());
-            self.prior.logs[i] = self.threshold_prior.log_sum(main, &mut self.prior.slopes[slots]);
         }
     }
 
@@ -179,6 +187,11 @@ impl Field {
     /// the main effects, and adds those by the weights of all pairs that are present or induced.
     pub fn log_density(&self, gradient: &mut [f64]) -> f64 {
         gradient[..self.main_effects.count()].copy_from_slice(&self.prior.slopes);
+        self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>()
+    }
+
+    /// The log pseudolikelihood alone. Adds its derivatives to `gradient`.
+    pub fn log_likelihood(&self, gradient: &mut [f64]) -> f64 {
         for i in 0..self.variables() {
             let conditional = self.likelihood.current(i);
             let own = &mut gradient[self.main_effects.slots(i)];
@@ -187,7 +200,7 @@ impl Field {
                 gradient[self.first_weight + self.edge(i, j)] += derivative;
             });
         }
-        self.likelihood.log_likelihood() + self.prior.logs.iter().sum::<f64>()
+        self.likelihood.log_likelihood()
     }
 
     /// The derivative of the main effects' log prior by each of their slots.

@@ -99,7 +99,7 @@ impl Field {
 
     /// Imputation and a pseudolikelihood weighted above ½ share no joint density, so the moves
     /// themselves shape the result. The one that is published is that of moving a weight alone.
-    fn depends_on_moves(&self) -> bool {
+    pub(crate) fn depends_on_moves(&self) -> bool {
         !self.missing.is_empty() && self.likelihood.power > 0.5
     }
 

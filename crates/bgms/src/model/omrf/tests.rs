@@ -10,13 +10,13 @@ use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
 
-fn scales() -> [Scale; 5] {
+pub fn scales() -> [Scale; 5] {
     let (ordinal, blume_capel) = (Scale::ordinal, Scale::blume_capel);
     [ordinal(2), ordinal(4), blume_capel(5, 2), ordinal(9), blume_capel(3, 0)]
 }
 
 /// Columns that share one factor, with a share `holes` of the cells missing.
-fn table(scales: &[Scale], rows: usize, holes: f64) -> Arc<Table> {
+pub fn table(scales: &[Scale], rows: usize, holes: f64) -> Arc<Table> {
     let (factor, mut rng) = (normals(1, rows), stream(2, 0));
     let column = |&scale: &Scale| {
         let mut cell = |common: &f64| {
@@ -42,7 +42,7 @@ fn graphs() -> [Vec<bool>; 3] {
 }
 
 /// The log pseudolikelihood, written straight from its definition.
-fn plain_log_pseudolikelihood(table: &Table, parameters: &[f64]) -> f64 {
+pub fn plain_log_pseudolikelihood(table: &Table, parameters: &[f64]) -> f64 {
     let scales: Vec<Scale> = table.columns().iter().filter_map(Column::scale).collect();
     let p = scales.len();
     let (mut main, weights) = parameters.split_at(parameters.len() - pair_count(p));

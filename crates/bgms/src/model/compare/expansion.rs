@@ -1,0 +1,120 @@
+//! The negative Hessian of a comparison, which guides its moves and NUTS.
+
+use super::guide::{Guide, Guides, Line};
+use super::{Compare, Design};
+use crate::error::Result;
+use crate::kernel::Matrix;
+use crate::model::{Block, Curvature};
+use crate::progress::Progress;
+
+/// The negative Hessian at one state, in parts that add up.
+pub(super) struct Expansion<'a> {
+    model: &'a Compare,
+    /// For each variable, the slots in its conditionals in increasing order, and their part.
+    conditionals: Vec<(Vec<usize>, Matrix)>,
+    /// The prior's part, which is diagonal.
+    prior: Vec<f64>,
+}
+
+impl Compare {
+    pub(super) fn expansion(&self, progress: &Progress) -> Result<Expansion<'_>> {
+        let mut prior = vec![0.0; self.state.parameters.len()];
+        for term in &self.design.terms {
+            for (density, slots) in
+                self.priors.of(term).iter().zip([&term.baseline, &term.contrasts])
+            {
+                slots
+                    .clone()
+                    .for_each(|k| prior[k] = density.precision_near(self.state.parameters[k]));
+            }
+        }
+        let conditional = |variable| progress.check().map(|()| self.negative_hessian(variable));
+        let conditionals = (0..self.design.variables()).map(conditional).collect::<Result<_>>()?;
+        Ok(Expansion { model: self, conditionals, prior })
+    }
+
+    /// Between components k and l of two parameters, it is Σ_g c_gk c_gl H_g.
+    fn negative_hessian(&self, variable: usize) -> (Vec<usize>, Matrix) {
+        let parameters = self.design.terms_of(variable).flat_map(|term| term.in_network.clone());
+        // Each slot, with its row in a group's Hessian and its component.
+        let mut rows: Vec<(usize, usize, usize)> = Vec::new();
+        for (row, parameter) in parameters.enumerate() {
+            let components = self.design.components(parameter).iter().enumerate();
+            rows.extend(components.map(|(component, &slot)| (slot, row, component)));
+        }
+        rows.sort_unstable();
+        let mut sum = Matrix::zeros(rows.len(), rows.len());
+        for (number, group) in self.groups.iter().enumerate() {
+            let own = group.field.likelihood.negative_hessian(variable, &group.field.main_effects);
+            let c = self.design.coefficients(number);
+            for (place, &(_, a, k)) in rows.iter().enumerate() {
+                for (entry, &(_, b, l)) in sum.row_mut(place).iter_mut().zip(&rows) {
+                    *entry += c[k] * c[l] * own[(a, b)];
+                }
+            }
+        }
+        (rows.into_iter().map(|row| row.0).collect(), sum)
+    }
+}
+
+impl Expansion<'_> {
+    fn design(&self) -> &Design {
+        &self.model.design
+    }
+
+    pub fn guides(&self, progress: &Progress) -> Result<Guides> {
+        let terms = &self.design().terms;
+        let selects_main = self.design().layout.indicators() == terms.len();
+        let needs_bare = self.model.groups.iter().any(|group| group.field.depends_on_moves());
+        let mut guides = Guides::default();
+        for (number, term) in terms.iter().enumerate() {
+            progress.check()?;
+            let cases = if selects_main && term.partner.is_some() { 4 } else { 1 };
+            let following = (0..cases).map(|equal_ends| self.following(number, equal_ends));
+            guides.following.push(following.collect::<Result<_>>()?);
+            if needs_bare {
+                guides.bare.push(self.lines(number, &Vec::from_iter(term.contrasts.clone()), 0)?);
+            }
+        }
+        Ok(guides)
+    }
+
+    /// The guide of a term that the active main effects of its ends follow.
+    fn following(&self, term: usize, equal_ends: usize) -> Result<Guide> {
+        let (terms, mut slots) = (&self.design().terms, Vec::new());
+        for (end, moved) in self.design().moved_with(term).enumerate() {
+            slots.extend(terms[moved].baseline.clone());
+            if equal_ends >> end & 1 == 0 {
+                slots.extend(terms[moved].contrasts.clone());
+            }
+        }
+        self.lines(term, &slots, slots.len() - terms[term].slots().count())
+    }
+
+    fn lines(&self, term: usize, slots: &[usize], first: usize) -> Result<Guide> {
+        let mut hessian = Matrix::zeros(slots.len(), slots.len());
+        slots.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] = self.prior[slot]);
+        for (end, _) in self.design().terms[term].ends() {
+            let (held, part) = &self.conditionals[end];
+            let place = |(k, slot)| Some((k, held.binary_search(slot).ok()?));
+            let places: Vec<(usize, usize)> = slots.iter().enumerate().filter_map(place).collect();
+            for &(k, row) in &places {
+                places.iter().for_each(|&(l, column)| hessian[(k, l)] += part[(row, column)]);
+            }
+        }
+        Line::all(slots, first, hessian)
+    }
+
+    /// A block for each variable, which owns those of its main-effect slots that are always active.
+    pub fn into_curvature(self) -> Result<Curvature> {
+        let first_weight = self.design().terms[0].baseline.start;
+        let block = |(mut own, mut hessian): (Vec<usize>, Matrix)| {
+            let shared = own.split_off(own.partition_point(|&slot| slot < first_weight));
+            own.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] += self.prior[slot]);
+            Block::new(own, shared, hessian)
+        };
+        let blocks = self.conditionals.into_iter().map(block).collect::<Result<_>>()?;
+        let costs = self.model.groups.iter().map(|group| group.field.likelihood.gradient_cost());
+        Ok(Curvature::new(blocks, self.prior, costs.sum()))
+    }
+}

@@ -1,0 +1,185 @@
+//! An ordinal Markov random field in each of several groups, with a spike and slab on every
+//! difference between them.
+
+mod design;
+mod expansion;
+mod group;
+mod guide;
+mod moves;
+mod priors;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use design::Design;
+use group::Group;
+use guide::Guides;
+use moves::Trial;
+use priors::{LogPrior, Priors};
+pub use settings::Comparison;
+
+use super::{Curvature, EdgeMoves, Layout, Model, State, Walk};
+use crate::data::Table;
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::random::Stream;
+use crate::settings::ModelSettings;
+
+/// The model that compares groups of binary, ordinal and Blume-Capel variables.
+///
+/// Its [`Design`] gives its slots. There is an indicator for the differences in each pair's weight
+/// and, if they are selected, for those in each variable's main effects. Its latent values are
+/// those of each group in turn.
+#[derive(Clone, Debug)]
+pub struct Compare {
+    design: Arc<Design>,
+    priors: Priors,
+    groups: Vec<Group>,
+    state: State,
+    log_prior: LogPrior,
+    trial: Trial,
+    guides: Arc<Guides>,
+    curvature: Curvature,
+}
+
+impl Compare {
+    /// The model of a table whose columns are all discrete. A table without rows gives the prior.
+    pub fn new(table: &Table, settings: &ModelSettings, comparison: &Comparison) -> Result<Self> {
+        if let Some(column) = table.columns().iter().find(|column| column.scale().is_none()) {
+            return Err(column.error("is continuous, but comparisons take discrete variables only"));
+        }
+        let (mut groups, mut cells) = (Vec::new(), 0);
+        for rows in comparison.split(table)? {
+            let group = Group::new(rows, settings, cells)?;
+            cells = group.cells.end;
+            groups.push(group);
+        }
+        let selects_main = settings.edge_selection && comparison.main_difference_selection;
+        let field = &groups[0].field;
+        let design =
+            Design::new(&field.main_effects, field.variables(), groups.len(), selects_main);
+        Ok(Self {
+            priors: Priors::new(field, comparison)?,
+            state: State::zeros(&design.layout, cells),
+            log_prior: LogPrior::zeros(&design),
+            trial: Trial::zeros(&design),
+            guides: Arc::default(),
+            curvature: Curvature::default(),
+            design: Arc::new(design),
+            groups,
+        })
+    }
+
+    /// The slots, and how they give each group's parameters.
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    /// Whether a term's contrasts are active. Those without an indicator always are.
+    #[inline]
+    fn differs(&self, term: usize) -> bool {
+        self.state.graph.get(term).copied().unwrap_or(true)
+    }
+
+    /// Rebuilds every cache from the state.
+    fn refresh(&mut self) {
+        let values = &self.state.parameters;
+        for (number, group) in self.groups.iter_mut().enumerate() {
+            let coefficients = self.design.coefficients(number);
+            for (parameter, value) in group.state.parameters.iter_mut().enumerate() {
+                *value = self.design.combine(coefficients, parameter, values);
+            }
+            group.field.refresh_likelihood(&group.state);
+        }
+        for (number, term) in self.design.terms.iter().enumerate() {
+            self.log_prior.terms[number] =
+                self.priors.log(term, self.differs(number), values, &mut self.log_prior.slopes);
+        }
+    }
+}
+
+impl Model for Compare {
+    fn layout(&self) -> &Layout {
+        &self.design.layout
+    }
+
+    fn nodes(&self) -> usize {
+        self.design.variables()
+    }
+
+    fn state(&self) -> &State {
+        &self.state
+    }
+
+    fn start(&mut self, graph: &[bool], rng: &mut Stream) -> Result<()> {
+        let mut values = vec![0.0; self.state.parameters.len()];
+        for (number, group) in self.groups.iter_mut().enumerate() {
+            group.start(&mut self.state.latent, rng)?;
+            let inverse = self.design.inverse_coefficients(number);
+            for (parameter, &value) in group.state.parameters.iter().enumerate() {
+                self.design.spread(&inverse, parameter, value, &mut values);
+            }
+        }
+        self.state.graph.copy_from_slice(graph);
+        self.state.parameters.fill(0.0);
+        self.design.layout.active(graph).for_each(|k| self.state.parameters[k] = values[k]);
+        self.refresh();
+        Ok(())
+    }
+
+    fn restore(&mut self, state: &State) -> Result<()> {
+        self.state.clone_from(state);
+        self.groups.iter_mut().try_for_each(|group| group.fill_missing(&state.latent))?;
+        self.refresh();
+        Ok(())
+    }
+
+    fn move_to(&mut self, coordinates: &[f64]) {
+        self.state.parameters.copy_from_slice(coordinates);
+        self.refresh();
+    }
+
+    fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
+        gradient.copy_from_slice(&self.log_prior.slopes);
+        let mut sum: f64 = self.log_prior.terms.iter().sum();
+        for (number, group) in self.groups.iter_mut().enumerate() {
+            group.gradient.fill(0.0);
+            sum += group.field.log_likelihood(&mut group.gradient);
+            let coefficients = self.design.coefficients(number);
+            for (parameter, &derivative) in group.gradient.iter().enumerate() {
+                self.design.spread(coefficients, parameter, derivative, gradient);
+            }
+        }
+        sum
+    }
+
+    fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
+        let guides = self.guides.clone();
+        moves.sweep(rng, |term, moves, rng| self.toggle(term, &guides, moves, rng))
+    }
+
+    fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
+        let guides = self.guides.clone();
+        (0..self.design.terms.len()).try_for_each(|term| self.step(term, &guides, walk))?;
+        self.refresh();
+        Ok(())
+    }
+
+    fn impute(&mut self, rng: &mut Stream) -> Result<()> {
+        self.groups.iter_mut().for_each(|group| group.impute(&mut self.state.latent, rng));
+        Ok(())
+    }
+
+    fn expand(&mut self, progress: &Progress) -> Result<()> {
+        let expansion = self.expansion(progress)?;
+        let guides = Arc::new(expansion.guides(progress)?);
+        (self.curvature, self.guides) = (expansion.into_curvature()?, guides);
+        Ok(())
+    }
+
+    fn curvature(&self) -> &Curvature {
+        &self.curvature
+    }
+}

@@ -1,0 +1,82 @@
+//! What a comparison needs beyond the settings of one network.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Column, Table};
+use crate::error::{Error, Result, require};
+use crate::prior::Prior;
+
+/// The groups of a table's rows, and the priors of their differences.
+///
+/// The [`ModelSettings`](crate::ModelSettings) that hold it give the rest: their interaction and
+/// threshold priors are those of the baselines, and their edge selection and edge prior are those
+/// of the differences.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Comparison {
+    /// The name of each group.
+    pub groups: Vec<String>,
+    /// The group of each row, as a place in `groups`.
+    pub membership: Vec<usize>,
+    /// The prior of each contrast of a weight that differs.
+    pub difference_slab: Prior,
+    /// The prior of each contrast of main effects that differ.
+    pub main_difference_slab: Prior,
+    /// Whether a variable's main effects can be equal in all groups. If not, they differ freely.
+    pub main_difference_selection: bool,
+}
+
+impl Comparison {
+    /// The most groups. The Hessian grows with the square of their number.
+    pub const MAX_GROUPS: usize = 20;
+
+    /// The default comparison of the groups that `labels` names, row by row. They are numbered by
+    /// first appearance.
+    pub fn of(labels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut groups: Vec<String> = Vec::new();
+        let number = |label: &str, groups: &mut Vec<String>| {
+            groups.iter().position(|name| name == label).unwrap_or_else(|| {
+                groups.push(label.into());
+                groups.len() - 1
+            })
+        };
+        let membership = labels.into_iter().map(|l| number(l.as_ref(), &mut groups)).collect();
+        Self {
+            groups,
+            membership,
+            difference_slab: Prior::Normal { scale: 1.0 },
+            main_difference_slab: Prior::Normal { scale: 1.0 },
+            main_difference_selection: false,
+        }
+    }
+
+    /// The rows of each group, on the scales of the whole table.
+    pub fn split(&self, table: &Table) -> Result<Vec<Table>> {
+        let (count, rows) = (self.groups.len(), table.rows());
+        let requirement = format!("must have 2 to {} groups", Self::MAX_GROUPS);
+        require((2..=Self::MAX_GROUPS).contains(&count), "group", &requirement, count)?;
+        let (labels, requirement) = (self.membership.len(), format!("must label {rows} rows"));
+        require(labels == rows, "group", &requirement, labels)?;
+        let highest = self.membership.iter().copied().max().unwrap_or(0);
+        require(highest < count, "group", &format!("must have numbers below {count}"), highest)?;
+        (0..count).map(|group| self.rows_of(group, table)).collect()
+    }
+
+    fn rows_of(&self, group: usize, table: &Table) -> Result<Table> {
+        let name = &self.groups[group];
+        let size = self.membership.iter().filter(|&&member| member == group).count();
+        let requirement = format!("{name:?} must have at least 2 rows");
+        require(size >= 2 || table.rows() == 0, "group", &requirement, size)?;
+        let part = |column: &Column| {
+            let cells = column.values.iter().zip(&self.membership);
+            let values = cells.filter(|(_, member)| **member == group).map(|(&x, _)| x).collect();
+            Column { name: column.name.clone(), kind: column.kind, values }
+        };
+        Table::new(table.columns().iter().map(part).collect()).map_err(|error| match error {
+            Error::Column { column, problem } => {
+                Error::Column { column, problem: format!("in group {name:?} {problem}") }
+            }
+            other => other,
+        })
+    }
+}
