@@ -131,7 +131,10 @@ fn with_no_data_every_prior_comes_back() {
     ];
     for (prior, probabilities) in priors {
         for (groups, method) in [(2, Nuts), (3, AdaptiveMetropolis)] {
-            let model = model(&table, &comparison(0, groups, true));
+            // A short run says little of a Cauchy prior's tails, or of its own error in them.
+            let main_difference_slab = Prior::Normal { scale: 2.0 };
+            let comparison = Comparison { main_difference_slab, ..comparison(0, groups, true) };
+            let model = model(&table, &comparison);
             let prior = GraphPrior::Sampled(prior.clone());
             let chains = sample(&model, prior, &settings(method, 3000)).0;
             let posterior = Posterior::new(model.layout(), chains.iter().map(Chain::draws));
@@ -141,8 +144,7 @@ fn with_no_data_every_prior_comes_back() {
             }
             let [pair, main] = [0, 5].map(|term| model.design.terms[term].contrasts.end - 1);
             assert_mean(posterior.values(&[pair]).iter().map(|x| x * x), 0.49 * probabilities[0]);
-            let beyond_quartile = posterior.values(&[main]).mapv(|x| f64::from(x > 1.2));
-            assert_mean(beyond_quartile, 0.25 * probabilities[1]);
+            assert_mean(posterior.values(&[main]).iter().map(|x| x * x), 4.0 * probabilities[1]);
         }
     }
 }
