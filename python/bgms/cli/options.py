@@ -132,6 +132,18 @@ def add_sampler_flags(parser: argparse.ArgumentParser) -> None:
         ("--nuts-max-depth", "the most doublings of a NUTS trajectory"),
     ):
         add(flag, type=int, metavar="N", help=meaning)
+    add(
+        "--until-settled",
+        action="store_true",
+        help="go on until the chains have converged and no verdict is open to Monte Carlo error",
+    )
+    add("--time-limit", type=float, metavar="SECONDS", help="for that; 600 by default")
+    add(
+        "--precision",
+        type=float,
+        metavar="SE",
+        help="of a log Bayes factor that settles a verdict; 0.05 by default",
+    )
     add("--target-accept", type=float, metavar="RATE", help="the acceptance rate to tune for")
     methods = "auto", "nuts", "adaptive-metropolis", "gibbs"
     add("--update-method", choices=methods, metavar="NAME", help=", ".join(methods))
@@ -150,6 +162,12 @@ def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:
         chosen = _columns(getattr(options, "columns", []), "--columns", table)
         excluded = _columns(getattr(options, "exclude", []), "--exclude", table)
         keywords["columns"] = [name for name in chosen or names if name not in excluded]
+    terms = _given(options, ("time_limit", "precision"))
+    if "until_settled" in options:
+        threshold = options.evidence_threshold
+        keywords["until_settled"] = bgms.Settling(**terms, evidence_threshold=threshold)
+    elif terms:
+        raise ValueError("--time-limit and --precision apply only with --until-settled.")
     readers: dict[str, Callable[[str], object]] = {
         "variable_type": str,
         "baseline_category": _value,

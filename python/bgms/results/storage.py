@@ -122,12 +122,13 @@ def _from_dataset(dataset: "xr.Dataset") -> Run:
     data = CodedTable(variables, values, kept, tuple(dataset["missing"].to_numpy().tolist()))
     ends = np.cumsum(dataset["chain_length"].to_numpy())[:-1]
     chains = [part.tobytes() for part in np.split(dataset["chains"].to_numpy(), ends)]
-    kind = _kinds(Run)[dataset.attrs["kind"]]
+    kind = _kinds(Run.__subclasses__())[dataset.attrs["kind"]]
     plan, context = dataset["plan"].to_numpy().tobytes(), json.loads(dataset.attrs["context"])
     return kind._rebuild(data, plan, chains, context)
 
 
-def _kinds(base: type[Run]) -> dict[str, type[Run]]:
-    """The classes of bgms that derive from `base`, by name."""
-    own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("bgms.")]
-    return {base.__name__: base} | {name: cls for kind in own for name, cls in _kinds(kind).items()}
+def _kinds(classes: list[type[Run]]) -> dict[str, type[Run]]:
+    """Those of `classes` and of their descendants that are part of bgms, by name."""
+    own = {kind.__name__: kind for kind in classes if kind.__module__.startswith("bgms.")}
+    below = [child for kind in own.values() for child in kind.__subclasses__()]
+    return own | _kinds(below) if below else own
