@@ -228,6 +228,7 @@ struct Anchor {
     pattern: Pattern,
     nodes: usize,
     weight: f64,
+    sweeps: usize,
 }
 
 impl Anchor {
@@ -235,17 +236,23 @@ impl Anchor {
     /// the sparsest anchors follow a network to any great size. Uniform graphs weigh most, because
     /// the undecided edges of a posterior resemble them. The dearest anchors come first.
     fn all(nodes: usize) -> Vec<Self> {
-        let mut anchors = Vec::new();
-        let mut add = |patterns: &[Pattern], nodes, weight| {
-            anchors.extend(patterns.iter().rev().map(|&pattern| Self { pattern, nodes, weight }));
-        };
         let [large, medium, small] = [500, 200, 100].map(|most| nodes.clamp(8, most));
+        let mut anchors = Vec::new();
+        let mut add = |patterns: &[Pattern], nodes: usize, weight| {
+            anchors.extend(patterns.iter().rev().map(|&pattern| {
+                // The noise of a sweep falls as the graph grows. It is small if the graph is nearly
+                // a tree, and matters little beside the misfit of a graph with structure.
+                let (work, most) = match pattern {
+                    Pattern::Uniform(density) if density * nodes as f64 > 3.0 => (3200, 300),
+                    _ => (1000, 40),
+                };
+                let sweeps = (work * small / (medium * nodes)).clamp(5, most);
+                Self { pattern, nodes, weight, sweeps }
+            }));
+        };
         if large > medium {
-            add(
-                &[4.0, 12.0, 30.0].map(|degree| Pattern::Uniform(degree / large as f64)),
-                large,
-                3.0,
-            );
+            let patterns = [4.0, 12.0, 30.0].map(|degree| Pattern::Uniform(degree / large as f64));
+            add(&patterns, large, 3.0);
         }
         add(&Pattern::uniform(medium).collect::<Vec<_>>(), medium, 3.0);
         add(&Pattern::uniform(small).collect::<Vec<_>>(), small, 2.0);
@@ -265,9 +272,8 @@ impl Anchor {
         const ROWS: usize = 16;
         const PAIRS: usize = 400;
         let (nodes, graph) = (self.nodes, self.pattern.draw(self.nodes, rng));
-        // The noise of a sweep falls as the graph grows.
-        let (rows, sweeps) = (nodes.min(ROWS), (1400 / nodes).clamp(5, 40));
-        let values = truth.chain(&graph, rng, progress)?.log_ratios(rows, sweeps, rng)?;
+        let rows = nodes.min(ROWS);
+        let values = truth.chain(&graph, rng, progress)?.log_ratios(rows, self.sweeps, rng)?;
         let pairs = (0..rows).flat_map(|i| (i + 1..nodes).map(move |k| (i, k)));
         let kept = pairs.clone().step_by(pairs.count().div_ceil(PAIRS));
         let weight = self.weight / kept.clone().count() as f64;

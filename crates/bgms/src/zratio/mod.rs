@@ -25,6 +25,8 @@ mod block;
 mod cache;
 mod calibrated;
 mod cell;
+#[cfg(test)]
+mod chain_tests;
 mod channels;
 mod constants;
 mod diagnostics;
