@@ -5,6 +5,8 @@ mod convert;
 mod fit;
 mod graphs;
 mod precision;
+mod predictive;
+mod sensitivity;
 mod wait;
 mod zratio;
 
@@ -26,6 +28,10 @@ mod _core {
     use crate::precision::{
         partial_correlation_draws, partial_correlations, residual_variances, units,
     };
+    #[pymodule_export]
+    use crate::predictive::{Predictive, simulate_mrf};
+    #[pymodule_export]
+    use crate::sensitivity::{chain_probabilities, reweight};
     #[pymodule_export]
     use crate::zratio::{
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,

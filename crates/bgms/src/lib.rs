@@ -35,6 +35,7 @@ pub mod model;
 mod network;
 pub mod pairs;
 pub mod posterior;
+pub mod predictive;
 pub mod prior;
 mod progress;
 pub mod random;

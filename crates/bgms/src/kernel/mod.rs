@@ -14,6 +14,7 @@ macro_rules! vectorised {
 }
 
 mod bits;
+mod categories;
 mod cholesky;
 mod lanes;
 mod level;
@@ -25,6 +26,7 @@ mod symmetric;
 mod vector;
 
 pub use bits::with_bit_instructions;
+pub use categories::Categories;
 pub use cholesky::{Cholesky, NotPositiveDefinite};
 pub use lanes::{LANES, Padded};
 #[cfg(test)]

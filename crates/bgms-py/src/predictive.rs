@@ -1,0 +1,174 @@
+//! Predictions, simulated data and checks of the model.
+
+use bgms::predictive::{
+    self, CalibrationSettings, Ensemble, Family, Joint, SimulationSettings, Source,
+};
+use bgms::{Progress, Result};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::convert::{self, Columns};
+use crate::fit::Fit;
+use crate::wait::Watcher;
+
+type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+
+/// The name, the table and the p-value of a family of statistics.
+type Comparison<'py> = (&'static str, Bound<'py, PyDict>, f64);
+
+/// A posterior over joint distributions. Where `draws` is optional, `None` means its means.
+#[pyclass(frozen, module = "bgms._core")]
+pub struct Predictive(pub Box<dyn Source + Send>);
+
+struct OfFit(Py<Fit>);
+
+impl Source for OfFit {
+    fn at_means(&self, progress: &Progress) -> Result<Joint> {
+        self.0.get().0.at_means(progress)
+    }
+
+    fn draws(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
+        self.0.get().0.draws(most, progress)
+    }
+}
+
+impl Predictive {
+    fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
+        match draws {
+            Some(most) => self.0.draws(most, progress),
+            None => self.0.at_means(progress).map(Ensemble::from),
+        }
+    }
+}
+
+// Python may change its arrays while the GIL is released, so the jobs work on copies.
+#[pymethods]
+impl Predictive {
+    #[classattr]
+    const QUANTILES: [f64; 7] = predictive::QUANTILES;
+
+    #[new]
+    fn new(fit: Py<Fit>) -> Self {
+        Self(Box::new(OfFit(fit)))
+    }
+
+    fn predict<'py>(
+        &self,
+        values: PyReadonlyArray2<'py, f64>,
+        targets: Vec<usize>,
+        draws: Option<usize>,
+        watcher: Watcher,
+    ) -> PyResult<Vec<(Matrix<'py>, Matrix<'py>)>> {
+        let (py, values) = (values.py(), values.as_array().to_owned());
+        let found = watcher.wait(py, |progress| {
+            predictive::predict(&self.ensemble(draws, progress)?, values.view(), &targets, progress)
+        })?;
+        Ok(found
+            .into_iter()
+            .map(|p| (p.estimate.into_pyarray(py), p.spread.into_pyarray(py)))
+            .collect())
+    }
+
+    fn simulate<'py>(
+        &self,
+        py: Python<'py>,
+        draws: Option<usize>,
+        settings: (usize, usize, u64),
+        watcher: Watcher,
+    ) -> PyResult<Matrix<'py>> {
+        simulate(py, |progress| self.ensemble(draws, progress), settings, &watcher)
+    }
+
+    fn predictability<'py>(
+        &self,
+        values: PyReadonlyArray2<'py, f64>,
+        draws: usize,
+        seed: u64,
+        watcher: Watcher,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (py, values) = (values.py(), values.as_array().to_owned());
+        let rows = watcher.wait(py, |progress| {
+            predictive::predictability(&*self.0, values.view(), draws, seed, progress)
+        })?;
+        Ok(Columns::of(py, &rows)
+            .with("mean", |row| row.explained.mean)?
+            .with("lower", |row| row.explained.lower)?
+            .with("upper", |row| row.explained.upper)?
+            .with("baseline_error", |row| row.baseline_error)?
+            .finish())
+    }
+
+    /// For each variable its curve, and the lower and the upper end of its band.
+    fn calibrate(
+        &self,
+        values: PyReadonlyArray2<'_, f64>,
+        settings: (usize, usize, (f64, f64), usize, u64),
+        watcher: Watcher,
+    ) -> PyResult<Vec<[Vec<f64>; 3]>> {
+        let (py, values) = (values.py(), values.as_array().to_owned());
+        let (draws, replicates, band, grid_size, seed) = settings;
+        let settings = CalibrationSettings { draws, replicates, band, grid_size, seed };
+        let found = watcher.wait(py, |progress| {
+            predictive::calibrate(&*self.0, values.view(), settings, progress)
+        })?;
+        Ok(found.into_iter().map(|found| [found.curve, found.lower, found.upper]).collect())
+    }
+
+    /// The number of replicates, and how the data compare with them.
+    fn check<'py>(
+        &self,
+        values: PyReadonlyArray2<'py, f64>,
+        draws: usize,
+        seed: u64,
+        watcher: Watcher,
+    ) -> PyResult<(usize, Vec<Comparison<'py>>)> {
+        let (py, values) = (values.py(), values.as_array().to_owned());
+        let found = watcher.wait(py, |progress| {
+            predictive::check(&*self.0, values.view(), draws, seed, progress)
+        })?;
+        let convert = |found: predictive::Comparison| {
+            let name = match found.family {
+                Family::Proportions => "proportions",
+                Family::Quantiles => "quantiles",
+                Family::Correlations => "correlations",
+                Family::SumScores => "sum_scores",
+            };
+            let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
+            let table = Columns::of(py, &rows)
+                .with("observed", |row| row.0)?
+                .with("mean", |row| row.1.mean)?
+                .with("lower", |row| row.1.lower)?
+                .with("upper", |row| row.1.upper)?;
+            Ok((name, table.finish(), found.p_value))
+        };
+        Ok((found.replicates, found.comparisons.into_iter().map(convert).collect::<PyResult<_>>()?))
+    }
+}
+
+/// `columns` and `no_rows` describe the variables, as for a plan.
+#[pyfunction]
+pub fn simulate_mrf<'py>(
+    columns: &str,
+    no_rows: PyReadonlyArray2<'py, f64>,
+    main: Vec<Vec<f64>>,
+    pairwise: PyReadonlyArray2<'py, f64>,
+    settings: (usize, usize, u64),
+    watcher: Watcher,
+) -> PyResult<Matrix<'py>> {
+    let joint =
+        Joint::from_matrices(&convert::table(columns, &no_rows)?, &main, pairwise.as_array())
+            .map_err(convert::python_error)?;
+    simulate(pairwise.py(), |_| Ok(joint.into()), settings, &watcher)
+}
+
+fn simulate<'py, 'a>(
+    py: Python<'py>,
+    ensemble: impl FnOnce(&Progress) -> Result<Ensemble<'a>> + Send,
+    (rows, least_sweeps, seed): (usize, usize, u64),
+    watcher: &Watcher,
+) -> PyResult<Matrix<'py>> {
+    let settings = SimulationSettings { rows, least_sweeps, seed };
+    let job = |progress: &Progress| predictive::simulate(&ensemble(progress)?, settings, progress);
+    Ok(watcher.wait(py, job)?.into_pyarray(py))
+}

@@ -1,0 +1,133 @@
+//! The distributions P(c) ∝ exp(h_c + c·r) over c = 0, 1, …, for many slopes r at once.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{self, LANES, blocks, blocks_mut, load, polynomial, splat};
+use super::softmax::{MAX_CATEGORIES, POWER_LIMIT};
+
+/// The h_c. Slopes come in whole blocks. With t = eʳ each row takes one exponential, unless a
+/// power of t could overflow.
+#[derive(Clone, Debug)]
+pub struct Categories {
+    logs: Vec<f64>,
+    /// exp(h_c), scaled so that the largest is 1.
+    coefficients: Vec<f64>,
+}
+
+impl Categories {
+    /// There must be 2 to [`MAX_CATEGORIES`] finite `logs`.
+    pub fn new(logs: Vec<f64>) -> Self {
+        let largest = logs.iter().copied().fold(f64::MIN, f64::max);
+        Self { coefficients: logs.iter().map(|log| (log - largest).exp()).collect(), logs }
+    }
+
+    /// The h_c.
+    pub fn logs(&self) -> &[f64] {
+        &self.logs
+    }
+
+    /// Writes P(c) of every slope to `out`, category by category.
+    pub fn probabilities(&self, slopes: &[f64], out: &mut [f64]) {
+        if !self.is_in_range(slopes) {
+            for (row, &slope) in slopes.iter().enumerate() {
+                let cells = out[row..].iter_mut().step_by(slopes.len());
+                cells.zip(self.at(slope)).for_each(|(cell, probability)| *cell = probability);
+            }
+            return;
+        }
+        let (out, stride) = (blocks_mut(out), slopes.len() / LANES);
+        vectorised!(simd => {
+            for (b, slopes) in blocks(slopes).iter().enumerate() {
+                let t = lanes::exp(load(simd, slopes));
+                let mut power = splat(simd, 1.0) / polynomial(&self.coefficients, t);
+                for (c, &coefficient) in self.coefficients.iter().enumerate() {
+                    (power * coefficient).store_array(&mut out[c * stride + b]);
+                    power *= t;
+                }
+            }
+        });
+    }
+
+    /// Replaces each of `levels`, which are in (0, 1), by `first` plus the quantile at that level.
+    pub fn quantiles_in_place(&self, slopes: &[f64], first: f64, levels: &mut [f64]) {
+        let top = self.logs.len() - 1;
+        if !self.is_in_range(slopes) {
+            for (level, &slope) in levels.iter_mut().zip(slopes) {
+                let passed = self.at(slope).take(top).take_while(|probability| {
+                    *level -= probability;
+                    *level > 0.0
+                });
+                *level = first + passed.count() as f64;
+            }
+            return;
+        }
+        vectorised!(simd => {
+            for (levels, slopes) in blocks_mut(levels).iter_mut().zip(blocks(slopes)) {
+                let t = lanes::exp(load(simd, slopes));
+                let mut left = load(simd, levels) * polynomial(&self.coefficients, t);
+                let (mut power, mut quantile) = (splat(simd, 1.0), splat(simd, first));
+                for &coefficient in &self.coefficients[..top] {
+                    left = power.mul_add(-coefficient, left);
+                    quantile += left.simd_gt(0.0).select(splat(simd, 1.0), splat(simd, 0.0));
+                    power *= t;
+                }
+                quantile.store_array(levels);
+            }
+        });
+    }
+
+    fn is_in_range(&self, slopes: &[f64]) -> bool {
+        let steepest = vectorised!(simd => {
+            let mut steepest = splat(simd, 0.0);
+            for slopes in blocks(slopes) {
+                steepest = steepest.max(load(simd, slopes).abs());
+            }
+            steepest.reduce_max()
+        });
+        steepest * (self.logs.len() - 1) as f64 <= POWER_LIMIT
+    }
+
+    /// The probabilities at one slope of any size.
+    fn at(&self, slope: f64) -> impl Iterator<Item = f64> {
+        let logs = self.logs.iter().enumerate().map(|(c, log)| log + c as f64 * slope);
+        let largest = logs.clone().fold(f64::MIN, f64::max);
+        let mut weights = [0.0; MAX_CATEGORIES];
+        weights.iter_mut().zip(logs).for_each(|(weight, log)| *weight = (log - largest).exp());
+        let total: f64 = weights.iter().sum();
+        weights.into_iter().take(self.logs.len()).map(move |weight| weight / total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::at_every_level;
+    use crate::math::normal_cdf;
+    use crate::testing::{assert_close, normals};
+
+    #[test]
+    fn probabilities_and_quantiles_match_the_formula_at_mild_and_steep_slopes() {
+        at_every_level(|| {
+            // The shift of the slopes cancels in the logs, so both cases have the same answer.
+            for shift in [0.0, 400.0] {
+                let (logs, slopes) = (normals(1, 4), normals(2, 16));
+                let shifted = logs.iter().enumerate().map(|(c, log)| log - c as f64 * shift);
+                let categories = Categories::new(shifted.collect());
+                let steep: Vec<f64> = slopes.iter().map(|slope| slope + shift).collect();
+                let levels: Vec<f64> = normals(3, 16).into_iter().map(normal_cdf).collect();
+                let (mut found, mut quantiles) = ([0.0; 64], levels.clone());
+                categories.probabilities(&steep, &mut found);
+                categories.quantiles_in_place(&steep, -1.0, &mut quantiles);
+                for row in 0..16 {
+                    let weight = |c: usize| (logs[c] + c as f64 * slopes[row]).exp();
+                    let total: f64 = (0..4).map(weight).sum();
+                    (0..4)
+                        .for_each(|c| assert_close(found[16 * c + row], weight(c) / total, 1e-12));
+                    let reaches =
+                        |&c: &usize| (0..=c).map(weight).sum::<f64>() >= levels[row] * total;
+                    assert_eq!(quantiles[row], (0..4).find(reaches).unwrap() as f64 - 1.0);
+                }
+            }
+        });
+    }
+}

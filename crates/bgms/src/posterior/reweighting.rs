@@ -1,0 +1,192 @@
+//! How the evidence for each edge changes with the scale of the slab, from the draws at one scale.
+//!
+//! If w is the ratio of the new prior to the fitted one, the posterior odds of an edge change by
+//! the factor E[w | present] / E[w | absent]. Multiplying the Rao-Blackwellised odds by it keeps
+//! their precision, which reweighted shares of draws would lose.
+
+use ndarray::{Array2, Axis};
+use rayon::prelude::*;
+
+use super::{Posterior, Series};
+use crate::error::{Error, Result};
+use crate::fit::Fit;
+use crate::network::Parameter;
+use crate::prior::{Density, PrecisionPrior, Prior};
+use crate::progress::Progress;
+
+/// Monte Carlo errors come from this many batches of consecutive draws.
+const BATCHES: usize = 32;
+
+/// An edge must be present in this many draws, and absent in as many, for both means to be known.
+const FEWEST_DRAWS: usize = 100;
+
+/// The part of a prior that follows the scale s of the slab.
+#[derive(Clone, Debug)]
+pub struct ScaledPrior {
+    /// The fitted slab: normal or Cauchy.
+    pub slab: Prior,
+    /// The role of each slot.
+    pub roles: Vec<Role>,
+}
+
+/// How the prior of one slot follows s.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// It does not.
+    Unaffected,
+    /// It is the slab, whenever the slot is active.
+    Slab,
+    /// It has a factor exp(−`rate` · x), and that rate is proportional to 1/s.
+    Exponential {
+        /// The fitted rate.
+        rate: f64,
+    },
+}
+
+/// The change of every log Bayes factor at some multiples of the fitted scale.
+#[derive(Clone, Debug)]
+pub struct Reweighting {
+    /// The importance-sampling effective size (Σw)²/Σw² at each multiple.
+    pub ess: Vec<f64>,
+    /// Indicator × multiple; NaN where an edge is hardly ever present, or hardly ever absent.
+    pub shift: Array2<f64>,
+    /// Its Monte Carlo standard error.
+    pub mcse: Array2<f64>,
+}
+
+impl ScaledPrior {
+    /// The prior of `fit`, with the rate of its precision matrix's diagonal proportional to 1/s.
+    ///
+    /// Then s only rescales Θ, so the normaliser of its prior changes alike for all graphs. The
+    /// prior odds of an edge, and the correction of an edge prior that learns, stay as they are.
+    /// With fewer than two continuous variables that also holds if the rate is `fixed`.
+    pub fn of(fit: &Fit, fixed: bool) -> Result<Self> {
+        let (settings, parameters) = (fit.plan().model_settings(), fit.plan().parameters());
+        let order = parameters.iter().filter(|p| matches!(p, Parameter::Precision { .. })).count();
+        if fixed && order >= 2 {
+            let problem = "must be \"slab-and-diagonal\" to reweight draws of a precision matrix";
+            return Err(Error::argument("vary", problem));
+        }
+        let diagonal = if fixed || order == 0 {
+            Role::Unaffected
+        } else {
+            Role::Exponential { rate: 0.5 * PrecisionPrior::new(settings, order)?.rate() }
+        };
+        let role = |parameter| match parameter {
+            Parameter::Weight { .. } => Role::Slab,
+            Parameter::Precision { .. } => diagonal,
+            _ => Role::Unaffected,
+        };
+        Ok(Self {
+            slab: settings.interaction_prior,
+            roles: parameters.into_iter().map(role).collect(),
+        })
+    }
+
+    fn slab_times(&self, multiple: f64) -> Result<Density> {
+        let slab = match self.slab {
+            Prior::Normal { scale } => Prior::Normal { scale: scale * multiple },
+            Prior::Cauchy { scale } => Prior::Cauchy { scale: scale * multiple },
+            Prior::BetaPrime { .. } => {
+                return Err(Error::argument("interaction_prior", "has no scale to vary"));
+            }
+        };
+        slab.density("interaction_prior")
+    }
+
+    /// The log of this prior at a `multiple` of its scale in every draw, up to a constant.
+    fn log_densities(
+        &self,
+        posterior: &Posterior<'_>,
+        multiple: f64,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        let slab = self.slab_times(multiple)?;
+        let term = |(slot, x): (usize, f64)| match self.roles[slot] {
+            Role::Unaffected => 0.0,
+            Role::Slab => slab.log(x),
+            Role::Exponential { rate } => -rate / multiple * x,
+        };
+        let draws = posterior.chains().iter().flat_map(|chain| chain.iter());
+        draws.map(|draw| progress.check().map(|()| draw.map(term).sum())).collect()
+    }
+
+    /// Reweights `posterior`, which was sampled under this prior, on the current rayon pool.
+    pub fn reweight(
+        &self,
+        posterior: &Posterior<'_>,
+        multiples: &[f64],
+        progress: &Progress,
+    ) -> Result<Reweighting> {
+        let fitted = self.log_densities(posterior, 1.0, progress)?;
+        let weigh = |&multiple: &f64| {
+            let new = self.log_densities(posterior, multiple, progress)?;
+            Ok(Weights::new(new.iter().zip(&fitted).map(|(new, old)| new - old).collect()))
+        };
+        let weights: Vec<Weights> = multiples.par_iter().map(weigh).collect::<Result<_>>()?;
+        let (layout, slots) = (posterior.layout(), posterior.layout().slots());
+        let by_slot = posterior.map_slots(layout.fixed()..slots, progress, |_, series| {
+            weights.iter().map(|weights| weights.shift(series)).collect::<Vec<_>>()
+        })?;
+        let both = ndarray::Array3::from_shape_fn(
+            (2, layout.indicators(), multiples.len()),
+            |(part, k, m)| by_slot[layout.slots_of(k).start - layout.fixed()][m][part],
+        );
+        let [shift, mcse] = [0, 1].map(|part| both.index_axis(Axis(0), part).to_owned());
+        Ok(Reweighting { ess: weights.iter().map(Weights::ess).collect(), shift, mcse })
+    }
+}
+
+/// The importance weight of every draw.
+struct Weights {
+    values: Vec<f64>,
+    all: [Batch; BATCHES],
+}
+
+/// The number of some draws, and the sum of their weights.
+#[derive(Clone, Copy, Default)]
+struct Batch {
+    count: f64,
+    weight: f64,
+}
+
+impl Weights {
+    fn new(mut values: Vec<f64>) -> Self {
+        let largest = values.iter().copied().fold(f64::MIN, f64::max);
+        values.iter_mut().for_each(|log| *log = (*log - largest).exp());
+        Self { all: batches(&values, 0..values.len()), values }
+    }
+
+    fn ess(&self) -> f64 {
+        self.values.iter().sum::<f64>().powi(2) / self.values.iter().map(|w| w * w).sum::<f64>()
+    }
+
+    /// log E[w | present] − log E[w | absent], and its standard error by the delta method.
+    fn shift(&self, series: &Series) -> [f64; 2] {
+        let listed = series.draws.len();
+        if listed.min(self.values.len() - listed) < FEWEST_DRAWS {
+            return [f64::NAN; 2];
+        }
+        let present = batches(&self.values, series.draws.iter().map(|&draw| draw as usize));
+        let absent = std::array::from_fn(|b| Batch {
+            count: self.all[b].count - present[b].count,
+            weight: self.all[b].weight - present[b].weight,
+        });
+        let [(above, first), (below, second)] = [present, absent].map(|side| {
+            let count: f64 = side.iter().map(|batch| batch.count).sum();
+            let weight: f64 = side.iter().map(|batch| batch.weight).sum();
+            ((weight / count).ln(), side.map(|batch| batch.weight / weight - batch.count / count))
+        });
+        let squares: f64 = first.iter().zip(second).map(|(a, b)| (a - b).powi(2)).sum();
+        [above - below, (squares * BATCHES as f64 / (BATCHES - 1) as f64).sqrt()]
+    }
+}
+
+fn batches(weights: &[f64], draws: impl Iterator<Item = usize>) -> [Batch; BATCHES] {
+    let (mut batches, length) = ([Batch::default(); BATCHES], weights.len().div_ceil(BATCHES));
+    for draw in draws {
+        let batch = &mut batches[draw / length];
+        (batch.count, batch.weight) = (batch.count + 1.0, batch.weight + weights[draw]);
+    }
+    batches
+}

@@ -1,0 +1,184 @@
+//! Whether events happen as often as the conditional distributions say.
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::predict::{Normal, average};
+use super::{Source, quantile, sorted};
+use crate::error::{Result, require};
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// The options of [`calibrate`].
+#[derive(Clone, Copy, Debug)]
+pub struct CalibrationSettings {
+    /// The most posterior draws that predictions average over.
+    pub draws: usize,
+    /// The number of curves, from data that follow the predictions, that make the band.
+    pub replicates: usize,
+    /// The quantiles of those curves at which the band ends.
+    pub band: (f64, f64),
+    /// The number of evenly spaced probabilities from 0 to 1.
+    pub grid_size: usize,
+    /// Fixes the band, and the values that stand in for missing predictors.
+    pub seed: u64,
+}
+
+/// The calibration of one variable at each probability of the grid; NaN if it is never observed.
+#[derive(Clone, Debug)]
+pub struct Calibration {
+    /// How often the events with that probability happened.
+    pub curve: Vec<f64>,
+    /// The lower end of the band.
+    pub lower: Vec<f64>,
+    /// Its upper end.
+    pub upper: Vec<f64>,
+}
+
+/// The calibration of each variable where it is observed in `values`.
+///
+/// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
+/// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
+pub fn calibrate(
+    source: &dyn Source,
+    values: ArrayView2<'_, f64>,
+    settings: CalibrationSettings,
+    progress: &Progress,
+) -> Result<Vec<Calibration>> {
+    let CalibrationSettings { draws, replicates, band: (low, high), grid_size, seed } = settings;
+    require((2..=10_000).contains(&replicates), "nrep", "must be 2 to 10000", replicates)?;
+    require((2..=1001).contains(&grid_size), "grid_size", "must be 2 to 1001", grid_size)?;
+    let is_band = 0.0 <= low && low < high && high <= 1.0;
+    require(is_band, "probs", "must be two rising probabilities", format!("({low}, {high})"))?;
+
+    let at_means = source.at_means(progress)?;
+    let completed = at_means.complete(values, seed, progress)?;
+    let (ensemble, all) = (source.draws(draws, progress)?, Vec::from_iter(0..values.ncols()));
+    let predictions = average(&ensemble, completed.view(), &all, Normal::Rank, progress)?;
+    let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
+
+    progress.begin("calibrating", all.len() * replicates);
+    let calibrate_variable = |i: usize| {
+        let rows: Vec<usize> = (0..values.nrows()).filter(|&r| !values[(r, i)].is_nan()).collect();
+        if rows.is_empty() {
+            let unknown = vec![f64::NAN; grid_size];
+            return Ok(Calibration {
+                curve: unknown.clone(),
+                lower: unknown.clone(),
+                upper: unknown,
+            });
+        }
+        let predicted = predictions[i].estimate.select(Axis(0), &rows);
+        let events = at_means.variables[i].categories().map(|_| Events::new(&predicted));
+        let curve = match &events {
+            Some(events) => events.curve(|row| values[(rows[row], i)] as usize, &grid),
+            None => distribution(predicted.iter().copied(), grid_size),
+        };
+        let mut rng = random::stream(seed, i as u64);
+        let replicate = |_| {
+            progress.step()?;
+            Ok(match &events {
+                Some(events) => {
+                    let codes = draw_codes(&predicted, &mut rng);
+                    events.curve(|row| codes[row], &grid)
+                }
+                None => distribution(rows.iter().map(|_| rng.random()), grid_size),
+            })
+        };
+        let curves: Vec<Vec<f64>> = (0..replicates).map(replicate).collect::<Result<_>>()?;
+        let ends = (0..grid_size).map(|k| {
+            let heights = sorted(curves.iter().map(|curve| curve[k]));
+            (quantile(&heights, low), quantile(&heights, high))
+        });
+        let (lower, upper) = ends.unzip();
+        Ok(Calibration { curve, lower, upper })
+    };
+    all.into_par_iter().map(calibrate_variable).collect()
+}
+
+/// The share of `ranks` at or below each point of the grid.
+fn distribution(ranks: impl ExactSizeIterator<Item = f64>, grid_size: usize) -> Vec<f64> {
+    let (mut counts, total) = (vec![0; grid_size], ranks.len() as f64);
+    let steps = grid_size - 1;
+    ranks.for_each(|rank| counts[steps.min((rank * steps as f64).ceil() as usize)] += 1);
+    let running = counts.into_iter().scan(0, |sum, count: usize| {
+        *sum += count;
+        Some(*sum as f64 / total)
+    });
+    running.collect()
+}
+
+/// One category for each row of `probabilities`. The events of a row are nested, so they cannot be
+/// drawn one by one.
+fn draw_codes(probabilities: &Array2<f64>, rng: &mut Stream) -> Vec<usize> {
+    let draw = |row: ndarray::ArrayView1<'_, f64>| {
+        let mut level: f64 = rng.random();
+        let passed = row.iter().take_while(|&probability| {
+            level -= probability;
+            level >= 0.0
+        });
+        passed.count()
+    };
+    probabilities.rows().into_iter().map(draw).collect()
+}
+
+/// The events x ≤ c for every row and all but the top category, by rising probability.
+struct Events(Vec<Event>);
+
+struct Event {
+    probability: f64,
+    row: usize,
+    code: usize,
+}
+
+/// Neighbouring events that share one fitted frequency.
+struct Pool {
+    /// The lowest and the highest of their probabilities.
+    span: [f64; 2],
+    hits: usize,
+    size: usize,
+}
+
+impl Events {
+    fn new(probabilities: &Array2<f64>) -> Self {
+        let mut events = Vec::new();
+        for (row, probabilities) in probabilities.rows().into_iter().enumerate() {
+            let mut probability = 0.0;
+            for code in 0..probabilities.len() - 1 {
+                probability += probabilities[code];
+                events.push(Event { probability, row, code });
+            }
+        }
+        events.sort_unstable_by(|a, b| a.probability.total_cmp(&b.probability));
+        Self(events)
+    }
+
+    /// The isotonic regression, by pooling adjacent violators. It is linear between the pools and
+    /// flat beyond them.
+    fn curve(&self, code_of: impl Fn(usize) -> usize, grid: &[f64]) -> Vec<f64> {
+        let mut pools: Vec<Pool> = Vec::new();
+        for tied in self.0.chunk_by(|a, b| a.probability == b.probability) {
+            let hits = tied.iter().filter(|event| code_of(event.row) <= event.code).count();
+            let mut pool = Pool { span: [tied[0].probability; 2], hits, size: tied.len() };
+            while let Some(last) =
+                pools.pop_if(|last| last.hits * pool.size >= pool.hits * last.size)
+            {
+                pool.span[0] = last.span[0];
+                (pool.hits, pool.size) = (pool.hits + last.hits, pool.size + last.size);
+            }
+            pools.push(pool);
+        }
+        let knots = |pool: &Pool| pool.span.map(|x| (x, pool.hits as f64 / pool.size as f64));
+        let knots: Vec<(f64, f64)> = pools.iter().flat_map(knots).collect();
+        let height = |&x: &f64| match knots.partition_point(|knot| knot.0 <= x) {
+            0 => knots[0].1,
+            end if end == knots.len() => knots[end - 1].1,
+            next => {
+                let ((x0, y0), (x1, y1)) = (knots[next - 1], knots[next]);
+                y0 + (y1 - y0) * (x - x0) / (x1 - x0)
+            }
+        };
+        grid.iter().map(height).collect()
+    }
+}

@@ -1,0 +1,174 @@
+//! The posterior predictive check: the data against data sets that the model makes.
+
+use ndarray::{Array2, ArrayView1, ArrayView2};
+
+use super::simulate::Simulator;
+use super::{Interval, Source, Variable, quantile, sorted};
+use crate::error::{Result, require};
+use crate::kernel::Matrix;
+use crate::pairs::pair_count;
+use crate::progress::Progress;
+use crate::random;
+
+/// The quantiles of each continuous variable that are checked.
+pub const QUANTILES: [f64; 7] = [0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99];
+
+/// The most statistics that are kept over all replicates: 2 GB of them.
+const MOST_STATISTICS: usize = 250_000_000;
+
+/// Statistics of one kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// The share of each category, for each discrete variable in turn.
+    Proportions,
+    /// The [`QUANTILES`], for each continuous variable in turn.
+    Quantiles,
+    /// Spearman's correlation of each pair; zero if a variable is constant.
+    Correlations,
+    /// The share of each sum 0, 1, … of the codes, if at least two variables are discrete.
+    SumScores,
+}
+
+/// The statistics of a family in the data and in the replicates.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// The family.
+    pub family: Family,
+    /// In the data.
+    pub observed: Vec<f64>,
+    /// Over the replicates.
+    pub predicted: Vec<Interval>,
+    /// The share of all the data sets, the observed one included, that are at least as far from
+    /// their common mean as it is. Distance is the sum of the squared standardised statistics.
+    pub p_value: f64,
+}
+
+/// The outcome of [`check`].
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// The number of simulated data sets.
+    pub replicates: usize,
+    /// One for each family that has any statistics.
+    pub comparisons: Vec<Comparison>,
+}
+
+/// Compares `values` with a data set of their size from each of at most `draws` draws. Missing
+/// cells are first drawn from the model.
+pub fn check(
+    source: &dyn Source,
+    values: ArrayView2<'_, f64>,
+    draws: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Check> {
+    const FAMILIES: [Family; 4] =
+        [Family::Proportions, Family::Quantiles, Family::Correlations, Family::SumScores];
+    let (at_means, ensemble) = (source.at_means(progress)?, source.draws(draws, progress)?);
+    let statistics = |values: Array2<f64>| FAMILIES.map(|f| f.of(&at_means.variables, &values));
+    let observed = statistics(at_means.complete(values, seed, progress)?);
+    let most = MOST_STATISTICS / observed.iter().map(Vec::len).sum::<usize>();
+    let requirement = format!("must be at most {most} for this many variables");
+    require(ensemble.count() <= most, "ndraws", &requirement, draws)?;
+
+    let replicates = ensemble.map("simulating", progress, |k, joint| {
+        let (mut rng, mut replicate) =
+            (random::stream(seed, k as u64), Array2::zeros(values.dim()));
+        let simulator = Simulator::new(joint, 0, &mut rng, progress)?;
+        simulator.fill(replicate.view_mut(), &mut rng, progress, || Ok(()))?;
+        Ok(statistics(replicate))
+    })?;
+    let compare = |(f, observed): (usize, Vec<f64>)| {
+        let replicates: Vec<&[f64]> = replicates.iter().map(|all| all[f].as_slice()).collect();
+        let interval = |k: usize| Interval::of(replicates.iter().map(|replicate| replicate[k]));
+        Comparison {
+            family: FAMILIES[f],
+            predicted: (0..observed.len()).map(interval).collect(),
+            p_value: p_value(&observed, &replicates),
+            observed,
+        }
+    };
+    let families = observed.into_iter().enumerate().filter(|(_, found)| !found.is_empty());
+    Ok(Check { replicates: replicates.len(), comparisons: families.map(compare).collect() })
+}
+
+/// Treating the data like one more replicate makes this uniform if they are one.
+fn p_value(observed: &[f64], replicates: &[&[f64]]) -> f64 {
+    let sets: Vec<&[f64]> = [observed].into_iter().chain(replicates.iter().copied()).collect();
+    let (count, mut distances) = (sets.len() as f64, vec![0.0; sets.len()]);
+    for k in 0..observed.len() {
+        let mean = sets.iter().map(|set| set[k]).sum::<f64>() / count;
+        let squares = sets.iter().map(|set| (set[k] - mean).powi(2));
+        let total: f64 = squares.clone().sum();
+        if total > 0.0 {
+            distances.iter_mut().zip(squares).for_each(|(sum, square)| *sum += square / total);
+        }
+    }
+    distances.iter().filter(|&&distance| distance >= distances[0]).count() as f64 / count
+}
+
+impl Family {
+    fn of(self, variables: &[Variable], values: &Array2<f64>) -> Vec<f64> {
+        let columns = variables.iter().map(|variable| variable.categories()).zip(values.columns());
+        let discrete = columns.clone().filter_map(|(count, column)| Some((count?, column)));
+        match self {
+            Self::Proportions => discrete.flat_map(|(count, codes)| shares(count, codes)).collect(),
+            Self::Quantiles => (columns.filter(|(count, _)| count.is_none()))
+                .map(|(_, column)| sorted(column.iter().copied()))
+                .flat_map(|column| QUANTILES.map(|probability| quantile(&column, probability)))
+                .collect(),
+            Self::Correlations => {
+                let mut ranks = Matrix::zeros(variables.len(), values.nrows());
+                for (i, (count, column)) in columns.enumerate() {
+                    unit_ranks(count, column, &mut ranks.row_mut(i)[..values.nrows()]);
+                }
+                let mut correlations = Vec::with_capacity(pair_count(variables.len()));
+                for i in 0..variables.len() {
+                    ranks.dot_rows(i + 1..variables.len(), ranks.row(i), |_, r| {
+                        correlations.push(r)
+                    });
+                }
+                correlations
+            }
+            Self::SumScores if discrete.clone().count() < 2 => Vec::new(),
+            Self::SumScores => {
+                let (mut sums, mut top) = (ndarray::Array1::zeros(values.nrows()), 0);
+                for (count, codes) in discrete {
+                    sums += &codes;
+                    top += count - 1;
+                }
+                shares(top + 1, sums.view())
+            }
+        }
+    }
+}
+
+/// The share of each of the `count` codes.
+fn shares(count: usize, codes: ArrayView1<'_, f64>) -> Vec<f64> {
+    let mut counts = vec![0usize; count];
+    codes.iter().for_each(|&code| counts[code as usize] += 1);
+    counts.into_iter().map(|count| count as f64 / codes.len() as f64).collect()
+}
+
+/// Writes the mid-ranks of a column, centred and scaled to length 1.
+fn unit_ranks(categories: Option<usize>, column: ArrayView1<'_, f64>, out: &mut [f64]) {
+    // A mid-rank less the mean rank is half of: the rows below, less the rows above.
+    if let Some(count) = categories {
+        let shares = shares(count, column);
+        let rank = |c: usize| shares[..c].iter().sum::<f64>() - shares[c + 1..].iter().sum::<f64>();
+        let ranks: Vec<f64> = (0..count).map(rank).collect();
+        out.iter_mut().zip(column).for_each(|(out, &code)| *out = ranks[code as usize]);
+    } else {
+        let mut order: Vec<(f64, usize)> = column.iter().copied().zip(0..).collect();
+        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut below = 0;
+        for tied in order.chunk_by(|a, b| a.0 == b.0) {
+            let above = order.len() - below - tied.len();
+            tied.iter().for_each(|&(_, row)| out[row] = below as f64 - above as f64);
+            below += tied.len();
+        }
+    }
+    let length = out.iter().map(|rank| rank * rank).sum::<f64>().sqrt();
+    if length > 0.0 {
+        out.iter_mut().for_each(|rank| *rank /= length);
+    }
+}

@@ -1,0 +1,276 @@
+//! The joint distribution at given parameters, and its full conditionals.
+
+use ndarray::{ArrayView2, Axis};
+use rand::Rng;
+
+use crate::data::{Kind, Scale, Table, Units};
+use crate::error::{Error, Result, require};
+use crate::kernel::{Categories, Cholesky, Matrix};
+use crate::network::Parameter;
+use crate::pairs::pairs;
+use crate::random::{self, Stream};
+
+/// How the values of a variable enter a model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Variable {
+    /// The type.
+    pub kind: Kind,
+    /// The map from a value to its score z. It takes a Blume-Capel code to its distance from the
+    /// baseline.
+    units: Units,
+}
+
+impl Variable {
+    /// The columns of `table`, of which the continuous ones are fitted in these `units`.
+    pub fn all(table: &Table, units: impl IntoIterator<Item = Units>) -> Vec<Self> {
+        let variable = |kind, units| match kind {
+            Kind::Discrete(scale) => {
+                Self { kind, units: Units { centre: -scale.score(0.0), scale: 1.0 } }
+            }
+            Kind::Continuous => Self { kind, units },
+        };
+        table.columns().iter().zip(units).map(|(c, units)| variable(c.kind, units)).collect()
+    }
+
+    /// The number of categories of a discrete variable.
+    pub fn categories(self) -> Option<usize> {
+        match self.kind {
+            Kind::Discrete(scale) => Some(scale.categories),
+            Kind::Continuous => None,
+        }
+    }
+
+    pub(super) fn score(self, value: f64) -> f64 {
+        self.units.apply(value)
+    }
+
+    pub(super) fn value(self, score: f64) -> f64 {
+        self.units.centre + self.units.scale * score
+    }
+
+    /// The difference in value that a unit of score makes.
+    pub(super) fn unit(self) -> f64 {
+        self.units.scale
+    }
+}
+
+/// log p(z) = Σ_i μ_i(z_i) + 2 Σ_{i<j} ω_ij z_i z_j − ½ (y − m)ᵀΘ(y − m) + const.
+///
+/// The first sum runs over the discrete scores and the second over the pairs that have one; y are
+/// the continuous scores, and Θ_ij = −2ω_ij.
+#[derive(Clone, Debug)]
+pub struct Joint {
+    pub(super) variables: Vec<Variable>,
+    pub(super) own: Vec<Own>,
+    /// For each variable i, every j with its 2ω_ij ≠ 0.
+    pub(super) neighbours: Vec<Vec<(usize, f64)>>,
+}
+
+/// The terms of one variable alone.
+#[derive(Clone, Debug)]
+pub(super) enum Own {
+    /// μ_i, by code.
+    Discrete(Categories),
+    /// m_i and Θ_ii.
+    Continuous { mean: f64, precision: f64 },
+}
+
+impl Joint {
+    /// The distribution with these parameters of `variables`. Those that are not listed are zero.
+    ///
+    /// # Panics
+    /// If a parameter does not belong to `variables`.
+    pub fn new(
+        variables: &[Variable],
+        parameters: impl IntoIterator<Item = (Parameter, f64)>,
+    ) -> Self {
+        // The main effect of each code, or the mean and the precision.
+        let mut terms: Vec<Vec<f64>> = variables
+            .iter()
+            .map(|variable| vec![0.0; variable.categories().unwrap_or(2)])
+            .collect();
+        let mut neighbours = vec![Vec::new(); variables.len()];
+        for (parameter, value) in parameters {
+            match parameter {
+                Parameter::Threshold { variable, category } => terms[variable][category] = value,
+                Parameter::Linear { variable } | Parameter::Quadratic { variable } => {
+                    let power = if matches!(parameter, Parameter::Linear { .. }) { 1 } else { 2 };
+                    for (code, term) in terms[variable].iter_mut().enumerate() {
+                        *term += value * variables[variable].score(code as f64).powi(power);
+                    }
+                }
+                Parameter::Mean { variable } => terms[variable][0] = value,
+                Parameter::Precision { variable } => terms[variable][1] = value,
+                Parameter::Weight { a, b } if value != 0.0 => {
+                    neighbours[a].push((b, 2.0 * value));
+                    neighbours[b].push((a, 2.0 * value));
+                }
+                Parameter::Weight { .. } => {}
+            }
+        }
+        let own = variables.iter().zip(terms).map(|(variable, terms)| match variable.kind {
+            Kind::Discrete(_) => Own::Discrete(Categories::new(terms)),
+            Kind::Continuous => Own::Continuous { mean: terms[0], precision: terms[1] },
+        });
+        Self { variables: variables.to_vec(), own: own.collect(), neighbours }
+    }
+
+    /// The distribution of the columns of `table`, whose rows are not used, from a user's matrices.
+    ///
+    /// `main` has for each variable its thresholds, its linear and quadratic effects, or its mean.
+    /// The symmetric `pairwise` has Θ, diagonal included, where both variables are continuous, and
+    /// ω elsewhere.
+    pub fn from_matrices(
+        table: &Table,
+        main: &[Vec<f64>],
+        pairwise: ArrayView2<'_, f64>,
+    ) -> Result<Self> {
+        let variables = Variable::all(table, std::iter::repeat(Units::IDENTITY));
+        let p = variables.len();
+        require(main.len() == p, "main", &format!("must have {p} rows"), main.len())?;
+        let shape = format!("{} × {}", pairwise.nrows(), pairwise.ncols());
+        require(pairwise.dim() == (p, p), "pairwise", &format!("must be {p} × {p}"), shape)?;
+        let continuous = |i: usize| variables[i].kind == Kind::Continuous;
+        let mut parameters = Vec::new();
+        for (variable, (column, given)) in table.columns().iter().zip(main).enumerate() {
+            let (wanted, what) = main_effects(variable, column.kind);
+            let requirement = format!("must have {what} for {:?}", column.name);
+            let suits = given.len() == wanted.len() && given.iter().all(|x| x.is_finite());
+            require(suits, "main", &requirement, format!("{given:?}"))?;
+            parameters.extend(wanted.into_iter().zip(given.iter().copied()));
+            if continuous(variable) {
+                parameters
+                    .push((Parameter::Precision { variable }, pairwise[(variable, variable)]));
+            }
+        }
+        for (a, b) in pairs(p) {
+            let (entry, mirror) = (pairwise[(a, b)], pairwise[(b, a)]);
+            // A matrix that was computed as an inverse is symmetric only up to rounding.
+            if !(entry.is_finite() && (entry - mirror).abs() <= 1e-8 * entry.abs().max(1.0)) {
+                let [a, b] = [a, b].map(|end| &table.columns()[end].name);
+                let found = format!("has {entry} and {mirror} for {a:?} and {b:?}");
+                let problem = format!("must be finite and symmetric, but {found}");
+                return Err(Error::argument("pairwise", problem));
+            }
+            let weight = if continuous(a) && continuous(b) { -0.5 * entry } else { entry };
+            parameters.push((Parameter::Weight { a, b }, weight));
+        }
+        let joint = Self::new(&variables, parameters);
+        let problem = "must be a positive definite precision matrix on the continuous variables";
+        joint.factor().map_err(|_| Error::argument("pairwise", problem))?;
+        Ok(joint)
+    }
+
+    /// The variables.
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// The discrete variables, and the continuous ones.
+    pub(super) fn by_kind(&self) -> (Vec<usize>, Vec<usize>) {
+        (0..self.variables.len()).partition(|&i| self.variables[i].kind != Kind::Continuous)
+    }
+
+    /// m_i, or zero for a discrete variable.
+    pub(super) fn mean(&self, i: usize) -> f64 {
+        if let Own::Continuous { mean, .. } = self.own[i] { mean } else { 0.0 }
+    }
+
+    /// The Cholesky factor of Θ.
+    pub(super) fn factor(&self) -> Result<Cholesky> {
+        let continuous = self.by_kind().1;
+        let mut theta = Matrix::zeros(continuous.len(), continuous.len());
+        for (k, &i) in continuous.iter().enumerate() {
+            if let Own::Continuous { precision, .. } = self.own[i] {
+                theta[(k, k)] = precision;
+            }
+            for &(j, coupling) in &self.neighbours[i] {
+                if let Ok(l) = continuous.binary_search(&j) {
+                    theta[(k, l)] = -coupling;
+                }
+            }
+        }
+        Cholesky::of(&theta, continuous.len()).map_err(|error| Error::Numerical(error.to_string()))
+    }
+
+    /// Writes what the other `scores` (variable × row) say of variable i: the slope r in
+    /// P(c) ∝ exp(μ_i(c) + c·r) if it is discrete, and otherwise its conditional mean.
+    pub(super) fn condition(&self, i: usize, scores: &Matrix, out: &mut [f64]) {
+        let neighbours = self.neighbours[i].iter().copied();
+        scores.combine_rows(neighbours.clone(), out);
+        if let Own::Continuous { mean, precision } = self.own[i] {
+            let centre: f64 = neighbours.map(|(j, coupling)| coupling * self.mean(j)).sum();
+            let variance = precision.recip();
+            out.iter_mut().for_each(|rest| *rest = mean + (*rest - centre) * variance);
+        }
+    }
+
+    /// Draws scores of variable i, given what [`condition`](Self::condition) wrote.
+    pub(super) fn draw(&self, i: usize, given: &[f64], rng: &mut Stream, out: &mut [f64]) {
+        match &self.own[i] {
+            Own::Discrete(mains) => {
+                fill_uniform(rng, out);
+                mains.quantiles_in_place(given, self.variables[i].score(0.0), out);
+            }
+            Own::Continuous { precision, .. } => {
+                let sd = precision.sqrt().recip();
+                for (out, mean) in out.iter_mut().zip(given) {
+                    *out = mean + sd * random::normal(rng);
+                }
+            }
+        }
+    }
+}
+
+/// The main effects of a variable, and how a message asks for them.
+fn main_effects(variable: usize, kind: Kind) -> (Vec<Parameter>, String) {
+    match kind {
+        Kind::Discrete(Scale { categories, baseline: None }) => (
+            (1..categories).map(|category| Parameter::Threshold { variable, category }).collect(),
+            format!("a finite threshold for each of the codes 1 to {}", categories - 1),
+        ),
+        Kind::Discrete(_) => (
+            vec![Parameter::Linear { variable }, Parameter::Quadratic { variable }],
+            "a finite linear and quadratic effect".into(),
+        ),
+        Kind::Continuous => (vec![Parameter::Mean { variable }], "one finite mean".into()),
+    }
+}
+
+/// Uniform draws of 32 bits, which is as fine as any data set can tell.
+fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
+    let mut words = [0i32; 64];
+    for out in out.chunks_mut(words.len()) {
+        rng.fill_bytes(bytemuck::cast_slice_mut(&mut words[..out.len()]));
+        for (out, &word) in out.iter_mut().zip(&words) {
+            *out = 0.5 + (f64::from(i32::from_le(word)) + 0.5) / 2f64.powi(32);
+        }
+    }
+}
+
+/// Refuses `values` that `variables` cannot take.
+pub(super) fn check_values(variables: &[Variable], values: ArrayView2<'_, f64>) -> Result<()> {
+    let requirement = "must have a column for each variable";
+    require(values.ncols() == variables.len(), "newdata", requirement, values.ncols())?;
+    for (variable, column) in variables.iter().zip(values.axis_iter(Axis(1))) {
+        let is_legal = |x: f64| match variable.categories() {
+            Some(categories) => x.fract() == 0.0 && (0.0..categories as f64).contains(&x),
+            None => x.is_finite(),
+        };
+        if let Some(x) = column.iter().find(|&&x| !(x.is_nan() || is_legal(x))) {
+            return Err(Error::argument(
+                "newdata",
+                format!("has {x}, which its column cannot take"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The scores of `values` as variable × row, with zero for a missing cell.
+pub(super) fn scores(variables: &[Variable], values: ArrayView2<'_, f64>) -> Matrix {
+    Matrix::from_fn(variables.len(), values.nrows(), |i, row| match values[(row, i)] {
+        missing if missing.is_nan() => 0.0,
+        value => variables[i].score(value),
+    })
+}

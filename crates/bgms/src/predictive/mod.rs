@@ -1,0 +1,61 @@
+//! What a network says of data: predictions, simulated rows, and checks of the model against them.
+//!
+//! A [`Joint`] is the distribution of the variables at given parameters, whatever their types. An
+//! [`Ensemble`] is a set of them, such as some posterior draws, and a [`Source`] supplies both.
+//!
+//! Data go in and come out as rows × variables, as in a [`Table`](crate::Table): the codes of
+//! categories, continuous values in the user's units, and NaN for a missing cell. The work runs on
+//! the current rayon pool, and no result depends on the number of threads.
+
+mod calibration;
+mod chains;
+mod check;
+mod ensemble;
+mod incomplete;
+mod joint;
+mod predict;
+mod simulate;
+#[cfg(test)]
+mod tests;
+
+pub use calibration::{Calibration, CalibrationSettings, calibrate};
+pub use check::{Check, Comparison, Family, QUANTILES, check};
+pub use ensemble::{Ensemble, Source};
+pub use joint::{Joint, Variable};
+pub use predict::{Predictability, Prediction, predict, predictability};
+pub use simulate::{SimulationSettings, simulate};
+
+/// The rows that one task handles.
+const CHUNK: usize = 256;
+
+/// The quantile of sorted values, by linear interpolation.
+fn quantile(sorted: &[f64], probability: f64) -> f64 {
+    let place = probability * (sorted.len() - 1) as f64;
+    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    low + place.fract() * (high - low)
+}
+
+fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_unstable_by(f64::total_cmp);
+    values
+}
+
+/// The mean and the central 95% of a sample.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// The mean.
+    pub mean: f64,
+    /// The 2.5% quantile.
+    pub lower: f64,
+    /// The 97.5% quantile.
+    pub upper: f64,
+}
+
+impl Interval {
+    fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let values = sorted(values);
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        Self { mean, lower: quantile(&values, 0.025), upper: quantile(&values, 0.975) }
+    }
+}

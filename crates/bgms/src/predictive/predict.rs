@@ -1,0 +1,225 @@
+//! Each variable given all the others.
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
+
+use super::joint::{Own, check_values, scores};
+use super::{CHUNK, Ensemble, Interval, Joint, Source, Variable};
+use crate::error::{Result, require};
+use crate::kernel::Matrix;
+use crate::math::normal_cdf;
+use crate::progress::Progress;
+
+/// The conditional distributions of one variable, as rows × quantities: the probability of each
+/// category, or a mean and a standard deviation. A row is NaN if another variable is missing.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// Those of the mixture over the members of an ensemble.
+    pub estimate: Array2<f64>,
+    /// The standard deviation of each quantity between the members.
+    pub spread: Array2<f64>,
+}
+
+/// Predicts each of `targets` in every row of `values`.
+pub fn predict(
+    ensemble: &Ensemble<'_>,
+    values: ArrayView2<'_, f64>,
+    targets: &[usize],
+    progress: &Progress,
+) -> Result<Vec<Prediction>> {
+    let variables = ensemble.member(0).variables;
+    check_values(&variables, values)?;
+    for &target in targets {
+        require(target < variables.len(), "variables", "must be columns of the data", target)?;
+    }
+    let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
+    let mut predictions = average(ensemble, values, targets, Normal::Moments, progress)?;
+    for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
+        let variable = variables[i];
+        let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
+        for (row, (mut estimate, mut spread)) in rows.enumerate() {
+            if missing[row] > usize::from(values[(row, i)].is_nan()) {
+                estimate.fill(f64::NAN);
+                spread.fill(f64::NAN);
+            } else if variable.categories().is_none() {
+                // The mean variance, plus the variance of the means.
+                let sd = (estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2)).sqrt();
+                (estimate[0], estimate[1]) = (variable.value(estimate[0]), variable.unit() * sd);
+                spread *= variable.unit();
+            }
+        }
+    }
+    Ok(predictions)
+}
+
+/// The quantities that describe the conditional distribution of a continuous score.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Normal {
+    /// Its mean and standard deviation.
+    Moments,
+    /// Its distribution function at the score that was observed.
+    Rank,
+}
+
+/// Some rows, and the working memory for their conditionals.
+struct Conditionals {
+    scores: Matrix,
+    normal: Normal,
+    given: Vec<f64>,
+    quantities: Vec<f64>,
+}
+
+impl Conditionals {
+    fn new(variables: &[Variable], values: ArrayView2<'_, f64>, normal: Normal) -> Self {
+        let scores = scores(variables, values);
+        Self { given: scores.row(0).to_vec(), scores, normal, quantities: Vec::new() }
+    }
+
+    /// The number of rows, with their padding.
+    fn stride(&self) -> usize {
+        self.given.len()
+    }
+
+    /// The quantities of variable i, each for all rows.
+    fn of(&mut self, joint: &Joint, i: usize) -> &[f64] {
+        let (stride, out) = (self.stride(), &mut self.quantities);
+        joint.condition(i, &self.scores, &mut self.given);
+        out.clear();
+        match (&joint.own[i], self.normal) {
+            (Own::Discrete(mains), _) => {
+                out.resize(mains.logs().len() * stride, 0.0);
+                mains.probabilities(&self.given, out);
+            }
+            (Own::Continuous { precision, .. }, Normal::Moments) => {
+                out.extend(&self.given);
+                out.resize(2 * stride, precision.sqrt().recip());
+            }
+            (Own::Continuous { precision, .. }, Normal::Rank) => {
+                let residuals =
+                    self.scores.row(i).iter().zip(&self.given).map(|(z, mean)| z - mean);
+                out.extend(residuals.map(|residual| normal_cdf(residual * precision.sqrt())));
+            }
+        }
+        out
+    }
+}
+
+/// The mean and the standard deviation, over an ensemble, of the quantities of each target.
+pub(super) fn average(
+    ensemble: &Ensemble<'_>,
+    values: ArrayView2<'_, f64>,
+    targets: &[usize],
+    normal: Normal,
+    progress: &Progress,
+) -> Result<Vec<Prediction>> {
+    require(values.nrows() >= 1, "newdata", "must have at least 1 row", values.nrows())?;
+    let (first, count) = (ensemble.member(0), ensemble.count());
+    let average_chunk = |values: ArrayView2<'_, f64>| {
+        let mut conditionals = Conditionals::new(&first.variables, values, normal);
+        // Welford's running mean and sum of squares.
+        let start = |&i: &usize| conditionals.of(&first, i).to_vec();
+        let mut means: Vec<Vec<f64>> = targets.iter().map(start).collect();
+        let mut squares: Vec<Vec<f64>> = means.iter().map(|mean| vec![0.0; mean.len()]).collect();
+        for k in 1..count {
+            progress.step()?;
+            let (joint, share) = (ensemble.member(k), 1.0 / (k + 1) as f64);
+            for ((&i, means), squares) in targets.iter().zip(&mut means).zip(&mut squares) {
+                for ((x, mean), square) in conditionals.of(&joint, i).iter().zip(means).zip(squares)
+                {
+                    let step = x - *mean;
+                    *mean += share * step;
+                    *square += step * (x - *mean);
+                }
+            }
+        }
+        let stride = conditionals.stride();
+        let by_row = |flat: &[f64]| {
+            let shape = (values.nrows(), flat.len() / stride);
+            Array2::from_shape_fn(shape, |(row, quantity)| flat[quantity * stride + row])
+        };
+        let predictions = means.iter().zip(&squares).map(|(means, squares)| Prediction {
+            estimate: by_row(means),
+            spread: by_row(squares).mapv_into(|square| (square / count as f64).sqrt()),
+        });
+        progress.step().map(|()| predictions.collect::<Vec<_>>())
+    };
+    let chunks: Vec<_> = values.axis_chunks_iter(Axis(0), CHUNK).collect();
+    progress.begin("predicting", chunks.len() * count);
+    let parts: Vec<_> = chunks.into_par_iter().map(average_chunk).collect::<Result<_>>()?;
+    let join = |target: usize| {
+        let shape = (values.nrows(), parts[0][target].estimate.ncols());
+        let whole = |field: fn(&Prediction) -> &Array2<f64>| {
+            Array2::from_shape_fn(shape, |(row, k)| {
+                field(&parts[row / CHUNK][target])[(row % CHUNK, k)]
+            })
+        };
+        Prediction { estimate: whole(|part| &part.estimate), spread: whole(|part| &part.spread) }
+    };
+    Ok((0..targets.len()).map(join).collect())
+}
+
+/// How well the other variables predict one.
+#[derive(Clone, Copy, Debug)]
+pub struct Predictability {
+    /// The posterior of 1 − error/`baseline_error`; NaN if the variable is constant.
+    pub explained: Interval,
+    /// The error of a prediction that ignores the other variables: the share of rows outside the
+    /// modal category of a binary variable, and otherwise the variance of the scores.
+    pub baseline_error: f64,
+}
+
+/// The predictability of each variable where it is observed in `values`, over at most `draws` draws.
+///
+/// The error is the share of rows whose likelier category is wrong for a binary variable, and
+/// otherwise the mean squared distance from the conditional mean. `seed` fixes the values that
+/// stand in for missing predictors.
+pub fn predictability(
+    source: &dyn Source,
+    values: ArrayView2<'_, f64>,
+    draws: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Vec<Predictability>> {
+    let at_means = source.at_means(progress)?;
+    let (completed, variables) = (at_means.complete(values, seed, progress)?, &at_means.variables);
+    let errors = source.draws(draws, progress)?.map("predicting", progress, |_, joint| {
+        let mut errors = vec![0.0; variables.len()];
+        let [filled, given] = [completed.view(), values.view()];
+        let chunks = filled.axis_chunks_iter(Axis(0), CHUNK);
+        for (filled, given) in chunks.zip(given.axis_chunks_iter(Axis(0), CHUNK)) {
+            progress.check()?;
+            let mut conditionals = Conditionals::new(variables, filled, Normal::Moments);
+            let stride = conditionals.stride();
+            for (i, error) in errors.iter_mut().enumerate() {
+                let quantities = conditionals.of(joint, i);
+                for (row, &value) in given.column(i).iter().enumerate().filter(|x| !x.1.is_nan()) {
+                    *error += loss(variables[i], value, |k| quantities[k * stride + row]);
+                }
+            }
+        }
+        Ok(errors)
+    })?;
+    let summarise = |(i, variable): (usize, &Variable)| {
+        let column = values.column(i);
+        let observed = column.iter().filter(|x| !x.is_nan()).map(|&x| variable.score(x));
+        let count = observed.clone().count() as f64;
+        let mean = observed.clone().sum::<f64>() / count;
+        let baseline_error = match variable.categories() {
+            Some(2) => mean.min(1.0 - mean),
+            _ => observed.map(|z| (z - mean).powi(2)).sum::<f64>() / count,
+        };
+        let total = if baseline_error > 0.0 { count * baseline_error } else { f64::NAN };
+        let explained = Interval::of(errors.iter().map(|errors| 1.0 - errors[i] / total));
+        Predictability { explained, baseline_error }
+    };
+    Ok(variables.iter().enumerate().map(summarise).collect())
+}
+
+/// The error in predicting `value` from the conditional distribution that has these quantities.
+fn loss(variable: Variable, value: f64, quantity: impl Fn(usize) -> f64) -> f64 {
+    match variable.categories() {
+        Some(2) => f64::from((quantity(1) > 0.5) != (value == 1.0)),
+        Some(count) => (value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()).powi(2),
+        None => (variable.score(value) - quantity(0)).powi(2),
+    }
+}

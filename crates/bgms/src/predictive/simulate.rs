@@ -1,0 +1,173 @@
+//! Rows drawn from a joint distribution.
+//!
+//! With B the weights between the discrete scores x and the continuous y, and G = 2BΘ⁻¹, y given x
+//! is N(m + Gᵀx, Θ⁻¹). On its own, x is a discrete field with GBᵀ added to its weights, diagonal
+//! included, and 2Bm to its slopes. So only x needs a Markov chain.
+
+use ndarray::{Array2, ArrayViewMut2, Axis};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::chains::{CHAINS, Chains};
+use super::joint::Own;
+use super::{Ensemble, Joint};
+use crate::error::{Result, require};
+use crate::kernel::{Categories, Cholesky, Matrix, Padded};
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// The most values that one call simulates: 2 GB of them.
+const MOST_VALUES: usize = 250_000_000;
+
+/// The rows that one task simulates.
+const BATCH: usize = 64 * CHAINS;
+
+/// What to simulate from each distribution.
+#[derive(Clone, Copy, Debug)]
+pub struct SimulationSettings {
+    /// The number of rows.
+    pub rows: usize,
+    /// The fewest Gibbs sweeps for each row. More are taken where the network needs them.
+    pub least_sweeps: usize,
+    /// Fixes every draw.
+    pub seed: u64,
+}
+
+/// The rows of each member of `ensemble`, one data set below the other.
+pub fn simulate(
+    ensemble: &Ensemble<'_>,
+    settings: SimulationSettings,
+    progress: &Progress,
+) -> Result<Array2<f64>> {
+    let (sets, width) = (ensemble.count(), ensemble.member(0).variables.len());
+    let most = MOST_VALUES / (sets * width);
+    let requirement = format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
+    require(
+        (1..=most).contains(&settings.rows),
+        "the number of rows",
+        &requirement,
+        settings.rows,
+    )?;
+    progress.begin("simulating", sets * settings.rows.div_ceil(BATCH));
+    let mut values = Array2::zeros((sets * settings.rows, width));
+    let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), settings.rows).collect();
+    parts.into_par_iter().enumerate().try_for_each(|(k, part)| {
+        let mut rng = random::stream(settings.seed, k as u64);
+        let joint = ensemble.member(k);
+        let simulator = Simulator::new(&joint, settings.least_sweeps, &mut rng, progress)?;
+        simulator.fill(part, &mut rng, progress, || progress.step())
+    })?;
+    Ok(values)
+}
+
+/// A distribution, ready to be drawn from.
+pub(super) struct Simulator<'a> {
+    joint: &'a Joint,
+    discrete: Vec<usize>,
+    continuous: Vec<usize>,
+    chains: Chains,
+    factor: Cholesky,
+    /// G: discrete × continuous.
+    regression: Matrix,
+}
+
+impl<'a> Simulator<'a> {
+    pub fn new(
+        joint: &'a Joint,
+        least_sweeps: usize,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let ((discrete, continuous), factor) = (joint.by_kind(), joint.factor()?);
+        let mut regression = Matrix::zeros(discrete.len(), continuous.len());
+        for (row, &i) in discrete.iter().enumerate() {
+            for (k, coupling) in couplings(joint, i, &continuous) {
+                regression[(row, k)] = coupling;
+            }
+            factor.solve_in_place(regression.row_mut(row));
+        }
+        let marginal = discrete_marginal(joint, &regression);
+        let chains = Chains::settle(&marginal, least_sweeps, rng, progress)?;
+        Ok(Self { joint, discrete, continuous, chains, factor, regression })
+    }
+
+    /// Fills `values` in parallel batches, and calls `done` after each.
+    pub fn fill(
+        &self,
+        mut values: ArrayViewMut2<'_, f64>,
+        rng: &mut Stream,
+        progress: &Progress,
+        done: impl Fn() -> Result<()> + Sync,
+    ) -> Result<()> {
+        let seed = rng.random();
+        let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), BATCH).collect();
+        batches.into_par_iter().enumerate().try_for_each(|(number, batch)| {
+            self.fill_batch(batch, &mut random::stream(seed, number as u64), progress)?;
+            done()
+        })
+    }
+
+    fn fill_batch(
+        &self,
+        mut values: ArrayViewMut2<'_, f64>,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()> {
+        let (mut chains, order) = (self.chains.clone(), self.continuous.len());
+        let (mut noise, mut shift) = (Padded::zeros(order), Padded::zeros(order));
+        for mut rows in values.axis_chunks_iter_mut(Axis(0), CHAINS) {
+            let scores = chains.next(rng, progress)?;
+            for (chain, mut row) in rows.rows_mut().into_iter().enumerate() {
+                let x = (0..self.discrete.len()).map(|k| (k, scores[(k, chain)]));
+                for ((_, score), &i) in x.clone().zip(&self.discrete) {
+                    row[i] = self.joint.variables[i].value(score);
+                }
+                self.regression.combine_rows(x, &mut shift);
+                noise[..order].fill_with(|| random::normal(rng));
+                self.factor.solve_upper_in_place(&mut noise);
+                for (k, &i) in self.continuous.iter().enumerate() {
+                    row[i] =
+                        self.joint.variables[i].value(self.joint.mean(i) + shift[k] + noise[k]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The neighbours of variable i that are `among` some variables, by their places there, with 2ω.
+fn couplings<'a>(
+    joint: &'a Joint,
+    i: usize,
+    among: &'a [usize],
+) -> impl Iterator<Item = (usize, f64)> + Clone {
+    joint.neighbours[i].iter().filter_map(|&(j, w)| Some((among.binary_search(&j).ok()?, w)))
+}
+
+/// The distribution of the discrete variables alone.
+fn discrete_marginal(joint: &Joint, regression: &Matrix) -> Joint {
+    let (discrete, continuous) = joint.by_kind();
+    let mut marginal = Joint::new(&[], []);
+    for (place, &i) in discrete.iter().enumerate() {
+        let cross: Vec<_> = couplings(joint, i, &continuous).collect();
+        let induced = |other| cross.iter().map(|&(k, w)| w * regression[(other, k)]).sum();
+        let mut total: Vec<f64> = (0..discrete.len()).map(induced).collect();
+        couplings(joint, i, &discrete).for_each(|(other, coupling)| total[other] += coupling);
+        let curvature = 0.5 * std::mem::take(&mut total[place]);
+        let slope: f64 = cross.iter().map(|&(k, w)| w * joint.mean(continuous[k])).sum();
+
+        let (variable, Own::Discrete(mains)) = (joint.variables[i], &joint.own[i]) else {
+            continue;
+        };
+        let logs = mains.logs().iter().enumerate().map(|(code, log)| {
+            let score = variable.score(code as f64);
+            log + score * (slope + curvature * score)
+        });
+        marginal.variables.push(variable);
+        marginal.own.push(Own::Discrete(Categories::new(logs.collect())));
+        marginal
+            .neighbours
+            .push(total.into_iter().enumerate().filter(|&(_, w)| w != 0.0).collect());
+    }
+    marginal
+}
