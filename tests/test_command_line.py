@@ -1,0 +1,216 @@
+"""The command ``bgms fit``, as a user runs it."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bgms
+from bgms.cli import main
+from bgms.cli.messages import with_flags
+from bgms.plots import Drawing
+
+QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
+TABLES = {"edges.csv", "variables.csv", "methods.txt", "fit.nc"}
+
+
+def figures(*names):
+    return {f"{name}.{extension}" for name in names for extension in ("png", "pdf")}
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+@pytest.fixture(autouse=True)
+def survey(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = bgms.datasets.anes96()[["selfLR", "PID", "educ", "vote"]][:200]
+    table.to_csv("survey.csv", index=False)
+    return table
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs the command, with empty files for figures, which take most of its time to render."""
+    monkeypatch.setattr(Drawing, "save", lambda _, path: path.touch())
+
+    def run(flags="", file="survey.csv"):
+        try:
+            status = main(shlex.split(f"fit {file} --out out {QUICK} {flags}"))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_the_command_writes_what_python_gives(survey):
+    command = [sys.executable, "-m", "bgms", "fit", "survey.csv", "--out", "a/b", *QUICK.split()]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert b"Network of 4 variables, from 200 rows" in done.stdout
+    folder = Path("a/b")
+    assert {path.name for path in folder.iterdir()} == TABLES | figures(
+        "evidence", "network", "intervals"
+    )
+    assert (folder / "evidence.png").read_bytes().startswith(b"\x89PNG")
+
+    fit = bgms.load(folder / "fit.nc")
+    np.testing.assert_array_equal(fit.data.values, bgms.data.code_table(survey).values)
+    edges = pd.read_csv(folder / "edges.csv")
+    assert list(edges["verdict"]) == list(fit.edges()["verdict"])
+    np.testing.assert_allclose(edges["mean"], fit.edges()["mean"])
+    np.testing.assert_allclose(edges["log_odds_upper"], 2 * edges["upper"])
+    assert (folder / "methods.txt").read_text(encoding="utf-8") == f"{fit.methods()}\n"
+
+
+def test_flags_reach_the_fit(run):
+    status, output, _ = run(
+        "--columns vote,PID,educ --columns selfLR --exclude educ --variable-type PID=blume-capel "
+        "--baseline-category PID=3 --levels vote=1,0 --missing-values selfLR=1 --na-action impute "
+        "--interaction-prior cauchy:2.5 --threshold-prior normal --edge-prior beta-bernoulli:1,4 "
+        "--pseudolikelihood-weight 1 --update-method nuts --target-accept 0.9 --nuts-max-depth 8 "
+        "--evidence-threshold 1e300 --group 'a b=vote,PID' --quiet"
+    )
+    assert (status, output) == (0, "")
+    fit = bgms.load("out/fit.nc")
+    assert list(fit.variables.index) == ["vote", "PID", "selfLR"]
+    vote, party, own = fit.data.variables
+    assert (vote.levels, party.baseline, own.levels[0]) == ((1, 0), 3, 2)
+    assert np.isnan(fit.data.values).any()
+    wanted = {
+        "interaction_prior": {"cauchy": {"scale": 2.5}},
+        "threshold_prior": {"normal": {"scale": 1}},
+        "edge_prior": {"beta-bernoulli": {"alpha": 1, "beta": 4}},
+        "pseudolikelihood_weight": 1,
+        "target_accept": 0.9,
+        "nuts_max_depth": 8,
+        "iter": 100,
+        "warmup": 150,
+        "chains": 2,
+        "seed": 1,
+    }
+    assert {name: fit.settings[name] for name in wanted} == wanted
+    assert set(pd.read_csv("out/edges.csv")["verdict"]) == {"undecided"}
+
+
+def test_flags_for_continuous_variables_reach_the_fit(run):
+    flags = (
+        "--variable-type PID,selfLR=continuous --means-prior cauchy --no-standardize --delta 0 "
+        "--precision-scale-prior gamma:2,3 --precision-graph-prior joint"
+    )
+    assert run(flags)[0] == 0
+    paragraph = Path("out/methods.txt").read_text(encoding="utf-8")
+    for words in ("Cauchy(0, scale 1) on the means", "own units", "Gamma(2, rate 3)", "jointly"):
+        assert words in paragraph
+    assert "tilted" not in paragraph
+    edges = pd.read_csv("out/edges.csv").dropna(subset="partial_correlation_mean")
+    assert edges[["a", "b"]].to_numpy().tolist() == [["selfLR", "PID"]]
+
+
+def test_names_stay_text_and_can_be_given_to_flags(run, survey):
+    names = ["=1+1", "@a, b", "-é", "+c"]
+    table = survey.set_axis(names, axis=1)
+    table["+c"] = table["+c"].map({0: "<=5", 1: "=>5"})
+    table.to_csv("odd.csv", index=False)
+    flags = """--levels '+c==>5,<=5' --missing-values '=1+1,"@a, b"=1'"""
+    assert run(flags, "odd.csv")[0] == 0
+    edges, variables = pd.read_csv("out/edges.csv"), pd.read_csv("out/variables.csv")
+    assert {*edges["a"], *edges["b"]} == {f"'{name}" for name in names}
+    assert edges["mean"].dtype == float
+    assert variables["coding"][3] == "'=>5 < <=5"
+    assert list(variables["missing"] > 0) == [True, True, False, False]
+
+
+def test_a_second_run_replaces_all_results_and_nothing_else(run):
+    assert run("--edge-prior sbm")[0] == 0
+    assert Path("out/clusters.png").exists()
+    Path("out/notes.txt").touch()
+    assert run("--no-edge-selection")[0] == 0
+    wanted = TABLES | figures("network", "intervals") | {"notes.txt"}
+    assert {path.name for path in Path("out").iterdir()} == wanted
+
+
+@pytest.mark.parametrize(
+    ("file", "flags", "message"),
+    [
+        ("absent.csv", "", "absent.csv: No such file"),
+        ("survey.csv", "--exclude pid", "--exclude names 'pid'.*Did you mean 'PID'"),
+        ("survey.csv", "--levels vot=0,1", "--levels names 'vot'"),
+        ("survey.csv", "--levels 0,1 --levels vote=0,1", "--levels either once for all"),
+        ("survey.csv", "--columns ''", "--columns names ''"),
+        ("survey.csv", "--encoding bogus", "with --encoding bogus:"),
+        (
+            "survey.csv",
+            "--variable-type continuous --interaction-prior beta-prime",
+            "exponential:1",
+        ),
+        ("survey.csv", "--iter 0", "--iter must be"),
+        ("survey.csv", "--chains 0", "--chains must be"),
+        ("survey.csv", "--iter many", "--iter: invalid"),
+        ("survey.csv", "--edge-prior normal", "one of bernoulli"),
+        ("survey.csv", "--edge-prior bernoulli:0.5,1", "too many constants"),
+        ("survey.csv", "--evidence-threshold 1", "--evidence-threshold must be"),
+        ("survey.csv", "--group mood", "NAME=COLUMNS"),
+        ("survey.csv", "--group mood=age", "--group names 'age'"),
+        ("survey.csv", "--out survey.csv/results", "survey.csv: "),
+        ("out/edges.csv", "", "would replace the data"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(run, survey, file, flags, message):
+    Path("out").mkdir()
+    survey.to_csv("out/edges.csv", index=False)
+    before = contents(".")
+    status, output, error = run(flags, file)
+    assert status != 0
+    assert output == ""
+    assert re.fullmatch(f"Error: .*{message}.*\n", error)
+    assert contents(".") == before
+
+
+def test_the_remedies_in_a_message_work_as_written(run, survey):
+    survey.insert(0, "person id", range(len(survey)))
+    survey["PID"] = survey["PID"].astype(str).where(survey.index != 4, "?")
+    survey["educ"] = pd.cut(survey["educ"], [0, 3, 5, 7], labels=["low", "mid", "top"])
+    survey.to_csv("raw.csv", index=False)
+    status, _, error = run(file="raw.csv")
+    assert status == 1
+    assert "'?' in row 5 of the data" in error
+    assert not re.search(r"(columns|levels|missing_values|variable_type)=", error)
+    assert "out with --exclude" in error
+    assert "--variable-type 'person id=continuous'" in error
+    levels = re.search(r"--levels educ=\S+HIGH", error)[0].replace("LOW,...,HIGH", "low,mid,top")
+    missing = re.search(r"--missing-values PID=CODES", error)[0].replace("CODES", "?")
+    assert run(f"--exclude 'person id' {levels} {missing}", "raw.csv")[0] == 0
+
+
+def test_what_a_message_quotes_of_the_data_is_not_reworded():
+    message = "Column 'levels=' has 'iter' in iter.csv. Use the column's baseline_category=."
+    assert with_flags(message) == message.replace("baseline_category=", "--baseline-category")
+
+
+@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("moment", ["writing", "moving"])
+def test_a_run_that_fails_late_leaves_earlier_results_alone(run, monkeypatch, fault, moment):
+    Path("out").mkdir()
+    for name in TABLES:
+        Path("out", name).write_text("earlier")
+    before, replace = contents("."), Path.replace
+
+    def fail(*_):
+        raise fault
+
+    def fail_midway(source, target):
+        return fail() if target == Path("out/network.pdf") else replace(source, target)
+
+    if moment == "writing":
+        monkeypatch.setattr(Drawing, "save", fail)
+    else:
+        monkeypatch.setattr(Path, "replace", fail_midway)
+    assert run()[0] != 0
+    assert contents(".") == before
