@@ -1,6 +1,7 @@
 """Hands a coded table and settings to the core."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from bgms import _core
@@ -50,11 +51,16 @@ def make_plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
 
     The Z-ratio constants are built once and kept for the process.
     """
-    columns = [(str(variable.name), _kind(variable)) for variable in table.variables]
-    plan = _core.Plan(json.dumps(columns), table.values, settings, SHELF.engines(), watcher)
+    columns = encode_columns(table.variables)
+    plan = _core.Plan(columns, table.values, settings, SHELF.engines(), watcher)
     if (engine := plan.engine()) is not None:
         SHELF.keep(engine)
     return plan
+
+
+def encode_columns(variables: Iterable[Variable]) -> str:
+    """The names and the types, as the core reads them."""
+    return json.dumps([(str(variable.name), _kind(variable)) for variable in variables])
 
 
 def _kind(variable: Variable) -> object:
