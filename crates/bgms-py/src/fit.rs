@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use bgms::Verdict;
-use numpy::{IntoPyArray, PyArray3, PyReadonlyArray2};
+use bgms::posterior::Series;
+use numpy::ndarray::Axis;
+use numpy::{IntoPyArray, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -13,6 +15,8 @@ use rayon::prelude::*;
 use crate::convert::{self, Columns, from_bytes, from_json, python_error, to_bytes, to_json};
 use crate::wait::Watcher;
 use crate::zratio::{Engine, unwrap_engines};
+
+type Rows<T> = Vec<Vec<T>>;
 
 /// A table with settings that are known to suit it.
 #[pyclass(frozen, module = "bgms._core")]
@@ -124,6 +128,40 @@ impl Fit {
 
     fn open_edges(&self, settling: Settling) -> Vec<usize> {
         self.0.open_edges(&settling.into())
+    }
+
+    /// Of a comparison: the slots of each parameter's components, and each group's coefficients.
+    fn design(&self) -> Option<(Rows<usize>, Rows<f64>)> {
+        let design = self.0.plan().design()?;
+        let components = (0..design.parameters()).map(|k| design.components(k).to_vec());
+        let coefficients = (0..design.groups()).map(|g| design.coefficients(g).to_vec());
+        Some((components.collect(), coefficients.collect()))
+    }
+
+    fn group(&self, py: Python<'_>, group: usize, watcher: Watcher) -> PyResult<Self> {
+        watcher.wait(py, |progress| self.0.group(group, progress)).map(Self)
+    }
+
+    /// The estimates of quantities that were computed from the draws: chain × draw × quantity.
+    fn summarise<'py>(
+        &self,
+        draws: PyReadonlyArray3<'py, f64>,
+        watcher: Watcher,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (py, draws, posterior) = (draws.py(), draws.as_array().to_owned(), self.0.posterior());
+        let (chains, length, quantities) = draws.dim();
+        if (chains, length) != (posterior.chains().len(), posterior.length()) {
+            return Err(PyIndexError::new_err("the draws do not have the shape of the chains"));
+        }
+        let summariser = posterior.summariser();
+        let estimates: Vec<_> = watcher.wait(py, |progress| {
+            let estimate = |k: usize| {
+                let values = draws.index_axis(Axis(2), k).iter().copied().collect();
+                progress.check().map(|()| summariser.estimate(&Series::dense(values), 0.0))
+            };
+            (0..quantities).into_par_iter().map(estimate).collect()
+        })?;
+        convert::estimates(py, &estimates)
     }
 
     fn fixed_parameters(&self) -> PyResult<String> {

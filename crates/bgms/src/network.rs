@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::data::{Kind, Table, Units};
 use crate::error::Result;
 use crate::model::Model;
+use crate::model::compare::Compare;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
@@ -21,10 +22,14 @@ pub(crate) enum Network {
     Ordinal(Omrf),
     Gaussian(Ggm),
     Mixed(Mixed),
+    Compare(Compare),
 }
 
 impl Network {
     pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
+        if let Some(comparison) = &settings.comparison {
+            return Compare::new(table, settings, comparison).map(Self::Compare);
+        }
         let continuous = table.columns().iter().filter(|column| column.kind == Kind::Continuous);
         match continuous.count() {
             0 => Omrf::new(table.clone(), settings).map(Self::Ordinal),
@@ -38,7 +43,7 @@ impl Network {
     /// The units in which each column is fitted.
     pub fn units(&self, table: &Table) -> Vec<Units> {
         match self {
-            Self::Ordinal(_) => vec![Units::IDENTITY; table.columns().len()],
+            Self::Ordinal(_) | Self::Compare(_) => vec![Units::IDENTITY; table.columns().len()],
             Self::Gaussian(model) => model.units().to_vec(),
             Self::Mixed(model) => model.units(),
         }
@@ -49,6 +54,7 @@ impl Network {
             Self::Ordinal(model) => model,
             Self::Gaussian(model) => model,
             Self::Mixed(model) => model,
+            Self::Compare(model) => model,
         }
     }
 
@@ -57,6 +63,7 @@ impl Network {
             Self::Ordinal(model) => model,
             Self::Gaussian(model) => model,
             Self::Mixed(model) => model,
+            Self::Compare(model) => model,
         }
     }
 }
@@ -101,6 +108,19 @@ impl Parameter {
         parameters.extend(continuous.iter().map(|&variable| Self::Precision { variable }));
         parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
         parameters
+    }
+
+    /// A phrase that names the indicator that governs the parameter's differences between groups.
+    pub fn describe_difference(self, table: &Table) -> String {
+        let term = match self {
+            Self::Threshold { variable, .. }
+            | Self::Linear { variable }
+            | Self::Quadratic { variable } => {
+                format!("the main effects of {}", table.columns()[variable].name)
+            }
+            _ => self.describe(table),
+        };
+        format!("the test of a difference in {term}")
     }
 
     /// A phrase that names the indicator that governs the parameter.

@@ -5,6 +5,7 @@ use rand::rngs::SysRng;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
+use crate::model::compare::Comparison;
 use crate::prior::{EdgePrior, PrecisionGraphPrior, Prior, ScalePrior};
 use crate::zratio;
 
@@ -34,6 +35,9 @@ pub struct ModelSettings {
     pub standardize: bool,
     /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
     pub pseudolikelihood_weight: f64,
+    /// The groups to compare, if any. The edges that are selected are then their differences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
 }
 
 impl Default for ModelSettings {
@@ -50,6 +54,7 @@ impl Default for ModelSettings {
             zratio_method: zratio::Method::default(),
             standardize: true,
             pseudolikelihood_weight: 0.5,
+            comparison: None,
         }
     }
 }

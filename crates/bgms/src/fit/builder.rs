@@ -5,6 +5,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Fit, Plan, Settling};
 use crate::data::Table;
 use crate::error::{Error, Result};
+use crate::model::compare::Comparison;
 use crate::prior::{EdgePrior, Prior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
@@ -56,6 +57,12 @@ impl<'a> Bgm<'a> {
     /// Whether edges can be absent.
     pub fn edge_selection(mut self, select: bool) -> Self {
         self.model.edge_selection = select;
+        self
+    }
+
+    /// Compares the networks of groups of rows, as `bgms.bgm_compare` does. See [`Fit::group`].
+    pub fn compare(mut self, comparison: Comparison) -> Self {
+        self.model.comparison = Some(comparison);
         self
     }
 

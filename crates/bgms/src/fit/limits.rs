@@ -42,14 +42,20 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
         (scales.clone().count() as f64, scales.map(|s| s.categories).sum::<usize>() as f64);
     let (rows, variables) = (table.rows() as f64, table.columns().len() as f64);
     let pairs = pair_count(table.columns().len()) as f64;
-    let edges =
-        if model.edge_selection { pairs.min(5.0 * variables + 0.05 * pairs) } else { pairs };
+    // Every group has every edge, and the data seldom rule a difference out.
+    let groups = model.comparison.as_ref().map_or(1, |comparison| comparison.groups.len()) as f64;
+    let edges = if model.edge_selection && groups == 1.0 {
+        pairs.min(5.0 * variables + 0.05 * pairs)
+    } else {
+        groups * pairs
+    };
 
-    let draw = NUMBER * (categories + 2.0 * (variables - discrete) + edges)
+    let draw = NUMBER * (groups * categories + 2.0 * (variables - discrete) + edges)
         + pairs / 8.0
         + size_of::<Statistics>() as f64;
     let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
-    let working = NUMBER * (5.0 * rows * discrete + discrete.powi(3) + 16.0 * variables.powi(2));
+    let curvature = groups.powi(2) * discrete.powi(3);
+    let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
     // Summaries unpack 64 slots of every draw at a time.
     let unpacked = 64.0 * 12.0 * (sampler.chains * sampler.iter) as f64;
     3.0 * NUMBER * rows * variables

@@ -1,6 +1,7 @@
 //! From a table and settings to a summarised posterior.
 
 mod builder;
+mod comparison;
 mod constants;
 mod extend;
 pub mod limits;
@@ -14,6 +15,7 @@ pub use plan::Plan;
 
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;
+use crate::model::compare::Design;
 use crate::pairs::pairs;
 use crate::posterior::{
     Clusters, Estimate, HyperDraws, Inclusion, Posterior, PrecisionDraws, Quantity, Summary,
@@ -40,7 +42,8 @@ pub struct Edge<'a> {
     pub a: &'a str,
     /// The name of the later one.
     pub b: &'a str,
-    /// The weight ω, zeros included.
+    /// The weight ω, zeros included. In a comparison it is the first contrast: the second group
+    /// less the first, over √2 if there are more groups.
     pub weight: Estimate,
     /// The evidence for the edge; `None` without edge selection.
     pub inclusion: Option<Inclusion>,
@@ -128,8 +131,19 @@ impl Fit {
     /// Reasons to doubt the results; empty for a healthy fit.
     pub fn warnings(&self) -> Vec<Warning> {
         let (plan, parameters) = (&self.plan, self.plan.parameters());
+        let contents = plan.design().map(Design::contents);
         let name = |quantity| match quantity {
-            Quantity::Slot(slot) => parameters[slot].describe(plan.table()),
+            Quantity::Slot(slot) => {
+                let role = match contents.as_ref().map(|contents| contents[slot]) {
+                    None => "",
+                    Some((_, 0)) => "the baseline of ",
+                    Some(_) => "a difference in ",
+                };
+                format!("{role}{}", parameters[slot].describe(plan.table()))
+            }
+            Quantity::Indicator(term) if contents.is_some() => {
+                parameters[plan.layout().slots_of(term).start].describe_difference(plan.table())
+            }
             Quantity::Indicator(edge) => {
                 parameters[plan.layout().slots_of(edge).start].describe_inclusion(plan.table())
             }

@@ -11,6 +11,7 @@ use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::Layout;
+use crate::model::compare::Design;
 use crate::network::{Network, Parameter};
 use crate::prior::{GraphPrior, Hyperprior};
 use crate::progress::Progress;
@@ -145,9 +146,18 @@ impl Plan {
         self.network.model().layout()
     }
 
-    /// What each slot holds.
+    /// In a comparison, how the slots give each group's parameters.
+    pub fn design(&self) -> Option<&Design> {
+        if let Network::Compare(model) = &self.network { Some(model.design()) } else { None }
+    }
+
+    /// What each slot holds: in a comparison, the parameter whose baseline or contrast it holds.
     pub fn parameters(&self) -> Vec<Parameter> {
-        Parameter::all(self.table())
+        let all = Parameter::all(self.table());
+        match self.design() {
+            Some(design) => design.contents().into_iter().map(|(k, _)| all[k]).collect(),
+            None => all,
+        }
     }
 
     /// Samples and summarises all chains on the current rayon pool.

@@ -173,6 +173,20 @@ impl Chain {
         &self.state
     }
 
+    /// This chain with other `draws`, which were computed from its own.
+    pub(crate) fn with_draws(&self, draws: Draws) -> Self {
+        Self {
+            rng: self.rng.clone(),
+            state: self.state.clone(),
+            anchor: self.anchor.clone(),
+            sampler: self.sampler.clone(),
+            hyperparameters: self.hyperparameters.clone(),
+            draws,
+            hyper_draws: HyperDraws::default(),
+            zratio: None,
+        }
+    }
+
     /// Keeps `iter` more draws. They are those that a longer first run would have given.
     pub fn extend(
         &mut self,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Cholesky, Padded};
+use crate::kernel::{Cholesky, LANES, Padded, dot};
 use crate::model::{Curvature, Layout};
 
 /// What a chain has learned of the posterior's shape. It is kept by slot, so it serves every graph.
@@ -176,8 +176,12 @@ impl Whitening {
             (own, own_z) = own_z.split_at_mut(block.own.len());
             own.iter_mut().zip(&block.own).for_each(|(x, &slot)| *x = by_slot[slot]);
             for &(k, place) in links {
-                shared[place] +=
-                    own.iter().zip(block.slopes.row(k)).map(|(a, b)| a * b).sum::<f64>();
+                // A kernel's call costs more than it saves on a few terms.
+                shared[place] += if own.len() > 2 * LANES {
+                    dot(own, block.slopes.row(k))
+                } else {
+                    own.iter().zip(block.slopes.row(k)).map(|(a, b)| a * b).sum()
+                };
             }
             block.factor.solve_lower_in_place(own);
         }
@@ -192,7 +196,7 @@ impl Whitening {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::{Matrix, dot};
+    use crate::kernel::Matrix;
     use crate::model::Block;
     use crate::testing::{assert_close, positive_definite};
 

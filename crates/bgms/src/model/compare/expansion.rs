@@ -105,8 +105,36 @@ impl Expansion<'_> {
         Line::all(slots, first, hessian)
     }
 
-    /// A block for each variable, which owns those of its main-effect slots that are always active.
+    /// One block if products with it cost no more than about a hundred gradients an iteration.
     pub fn into_curvature(self) -> Result<Curvature> {
+        /// The most slots in one block, which then holds 32 MB.
+        const LARGEST: usize = 2000;
+        let costs = self.model.groups.iter().map(|group| group.field.likelihood.gradient_cost());
+        let (slots, cost) = (self.prior.len(), costs.sum::<f64>());
+        if slots <= LARGEST && 8.0 * (slots as f64).powi(2) <= 100.0 * cost {
+            self.in_one_block(cost)
+        } else {
+            self.by_variable(cost)
+        }
+    }
+
+    /// The block owns every slot that is always active. Most are baseline weights, which a new
+    /// graph would otherwise have to factor again.
+    pub fn in_one_block(self, gradient_cost: f64) -> Result<Curvature> {
+        let (fixed, slots) = (self.design().layout.fixed(), self.prior.len());
+        let mut hessian = Matrix::zeros(slots, slots);
+        (0..fixed).for_each(|slot| hessian[(slot, slot)] = self.prior[slot]);
+        for (held, part) in &self.conditionals {
+            for (k, &row) in held.iter().enumerate() {
+                held.iter().zip(part.row(k)).for_each(|(&column, x)| hessian[(row, column)] += x);
+            }
+        }
+        let block = Block::new((0..fixed).collect(), (fixed..slots).collect(), hessian)?;
+        Ok(Curvature::new(vec![block], self.prior, gradient_cost))
+    }
+
+    /// A block for each variable, which owns those of its main-effect slots that are always active.
+    pub fn by_variable(self, gradient_cost: f64) -> Result<Curvature> {
         let first_weight = self.design().terms[0].baseline.start;
         let block = |(mut own, mut hessian): (Vec<usize>, Matrix)| {
             let shared = own.split_off(own.partition_point(|&slot| slot < first_weight));
@@ -114,7 +142,6 @@ impl Expansion<'_> {
             Block::new(own, shared, hessian)
         };
         let blocks = self.conditionals.into_iter().map(block).collect::<Result<_>>()?;
-        let costs = self.model.groups.iter().map(|group| group.field.likelihood.gradient_cost());
-        Ok(Curvature::new(blocks, self.prior, costs.sum()))
+        Ok(Curvature::new(blocks, self.prior, gradient_cost))
     }
 }

@@ -20,8 +20,9 @@ pub struct Comparison {
     pub membership: Vec<usize>,
     /// The prior of each contrast of a weight that differs.
     pub difference_slab: Prior,
-    /// The prior of each contrast of main effects that differ.
-    pub main_difference_slab: Prior,
+    /// The prior of each contrast of main effects that differ, if it is another one.
+    #[serde(default)]
+    pub main_difference_slab: Option<Prior>,
     /// Whether a variable's main effects can be equal in all groups. If not, they differ freely.
     pub main_difference_selection: bool,
 }
@@ -45,7 +46,7 @@ impl Comparison {
             groups,
             membership,
             difference_slab: Prior::Normal { scale: 1.0 },
-            main_difference_slab: Prior::Normal { scale: 1.0 },
+            main_difference_slab: None,
             main_difference_selection: false,
         }
     }

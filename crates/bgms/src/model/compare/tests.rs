@@ -17,7 +17,7 @@ fn comparison(rows: usize, groups: usize, main_difference_selection: bool) -> Co
         groups: (0..groups).map(|group| group.to_string()).collect(),
         membership: (0..rows).map(|row| row % (groups + 1) % groups).collect(),
         difference_slab: Prior::Normal { scale: 0.7 },
-        main_difference_slab: Prior::Cauchy { scale: 1.2 },
+        main_difference_slab: Some(Prior::Cauchy { scale: 1.2 }),
         main_difference_selection,
     }
 }
@@ -83,7 +83,7 @@ fn the_gradient_equals_finite_differences() {
 fn lines_have_their_curvature_and_their_followers_feel_no_force() {
     let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
     let settings = ModelSettings { threshold_prior: normal, ..ModelSettings::default() };
-    let comparison = Comparison { main_difference_slab: normal, ..comparison(150, 3, false) };
+    let comparison = Comparison { main_difference_slab: Some(normal), ..comparison(150, 3, false) };
     let mut model = Compare::new(&table, &settings, &comparison).unwrap();
     let point = scatter(&mut model, &[true; 10], 0.1);
     model.expand(&Progress::default()).unwrap();
@@ -100,6 +100,39 @@ fn lines_have_their_curvature_and_their_followers_feel_no_force() {
             let force = |slot: usize| (below[slot] - above[slot]) / 2e-5;
             assert_close(force(line.slot), line.precision, 1e-5);
             slots.take_while(|&k| k != line.slot).for_each(|k| assert_close(force(k), 0.0, 1e-4));
+        }
+    }
+}
+
+#[test]
+fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
+    let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
+    let settings = ModelSettings { threshold_prior: normal, ..ModelSettings::default() };
+    let comparison = Comparison { main_difference_slab: None, ..comparison(150, 3, true) };
+    let mut model = Compare::new(&table, &settings, &comparison).unwrap();
+    let point = scatter(&mut model, &[true; 15], 0.1);
+    let expansion = || model.expansion(&Progress::default()).unwrap();
+    for curvature in [expansion().in_one_block(0.0), expansion().by_variable(0.0)] {
+        let curvature = curvature.unwrap();
+        let owned: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.own.clone()).collect();
+        for slot in (0..point.len()).filter(|slot| !owned.contains(slot)) {
+            let [below, above] = [-1e-5, 1e-5].map(|step| {
+                let mut moved = point.clone();
+                moved[slot] += step;
+                for block in curvature.blocks() {
+                    let Some(k) = block.shared.iter().position(|&k| k == slot) else { continue };
+                    block
+                        .own
+                        .iter()
+                        .zip(block.slopes.row(k))
+                        .for_each(|(&m, s)| moved[m] += step * s);
+                }
+                model.move_to(&moved);
+                density(&mut model).1
+            });
+            let force = |k: usize| (below[k] - above[k]) / 2e-5;
+            assert_close(force(slot), curvature.precision(slot), 1e-5);
+            owned.iter().for_each(|&k| assert_close(force(k), 0.0, 1e-4));
         }
     }
 }
@@ -132,7 +165,7 @@ fn with_no_data_every_prior_comes_back() {
     for (prior, probabilities) in priors {
         for (groups, method) in [(2, Nuts), (3, AdaptiveMetropolis)] {
             // A short run says little of a Cauchy prior's tails, or of its own error in them.
-            let main_difference_slab = Prior::Normal { scale: 2.0 };
+            let main_difference_slab = Some(Prior::Normal { scale: 2.0 });
             let comparison = Comparison { main_difference_slab, ..comparison(0, groups, true) };
             let model = model(&table, &comparison);
             let prior = GraphPrior::Sampled(prior.clone());
