@@ -2,6 +2,7 @@
 
 from bgms import _core, datasets
 from bgms._bgm import bgm
+from bgms._compare import bgm_compare
 from bgms._ggm_prior import sample_ggm_prior
 from bgms._graph_prior import sample_graph_prior
 from bgms._zratio import log_zratio
@@ -19,7 +20,7 @@ from bgms.priors import (
     sample_sbm_prior,
     sbm_prior,
 )
-from bgms.results import Fit
+from bgms.results import Comparison, Fit
 from bgms.results.settling import Settling
 from bgms.results.storage import load
 
@@ -27,6 +28,7 @@ __version__ = _core.VERSION
 
 __all__ = [
     "BgmsWarning",
+    "Comparison",
     "DataError",
     "DataWarning",
     "Fit",
@@ -37,6 +39,7 @@ __all__ = [
     "beta_bernoulli_prior",
     "beta_prime_prior",
     "bgm",
+    "bgm_compare",
     "cauchy_prior",
     "datasets",
     "exponential_prior",

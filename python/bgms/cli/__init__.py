@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import bgms
-from bgms.cli import fit
+from bgms.cli import compare, fit
 from bgms.cli.messages import with_flags
 
 __all__ = ["main"]
@@ -31,7 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _Parser(prog="bgms", description=bgms.__doc__)
     parser.add_argument("--version", action="version", version=f"bgms {bgms.__version__}")
-    fit.register(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    fit.register(commands)
+    compare.register(commands)
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():

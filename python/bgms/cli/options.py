@@ -18,12 +18,16 @@ from bgms.priors import GRAPH_PRIORS
 
 Keywords = dict[str, Any]
 
+_ON_REALS = ("normal", "cauchy", "beta-prime")
+_ON_GRAPHS = ("bernoulli", "beta-bernoulli", "sbm")
 _READING = ("sheet", "decimal", "encoding")
 _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
     *("means_prior", "precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
     *("zratio_method", "zratio_gauge_sweeps"),
+    *("difference_selection", "difference_prior", "difference_family", "difference_scale"),
+    *("main_difference_selection", "main_difference_scale"),
     *("iter", "warmup", "chains", "cores", "seed"),
 )
 
@@ -59,24 +63,34 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
 
 
-def add_model_flags(parser: argparse.ArgumentParser) -> None:
+def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> Any:
     add = _group(parser, "model", "A PRIOR is a family, with any constants after a colon.")
-    on_reals = _prior_reader("normal", "cauchy", "beta-prime")
     add(
         "--interaction-prior",
-        type=on_reals,
+        type=_prior_reader(*_ON_REALS),
         metavar="PRIOR",
-        help="on weights: normal:1 (the default), cauchy:SCALE or beta-prime:A,B",
+        help=f"on {role}weights: normal:1 (the default), cauchy:SCALE or beta-prime:A,B",
     )
     add(
         "--threshold-prior",
-        type=on_reals,
+        type=_prior_reader(*_ON_REALS),
         metavar="PRIOR",
-        help="on thresholds, from the same families; by default beta-prime:0.5,0.5",
+        help=f"on {role}thresholds, from the same families; by default beta-prime:0.5,0.5",
     )
     add(
+        "--pseudolikelihood-weight",
+        type=float,
+        metavar="W",
+        help="0.5 (the default) gives calibrated evidence, and 1 the posterior of R bgms",
+    )
+    return add
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    add = _add_shared_model_flags(parser)
+    add(
         "--means-prior",
-        type=on_reals,
+        type=_prior_reader(*_ON_REALS),
         metavar="PRIOR",
         help="on the means of continuous variables in mixed data, likewise; by default normal:1",
     )
@@ -103,7 +117,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--edge-prior",
-        type=_prior_reader("bernoulli", "beta-bernoulli", "sbm"),
+        type=_prior_reader(*_ON_GRAPHS),
         metavar="PRIOR",
         help="on the graph: bernoulli:0.5 (the default), beta-bernoulli:A,B or sbm",
     )
@@ -113,11 +127,25 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="estimate every weight, and test none",
     )
+
+
+def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
+    add = _add_shared_model_flags(parser, "baseline ")
     add(
-        "--pseudolikelihood-weight",
-        type=float,
-        metavar="W",
-        help="0.5 (the default) gives calibrated evidence, and 1 the posterior of R bgms",
+        "--difference-prior",
+        type=_prior_reader(*_ON_GRAPHS),
+        metavar="PRIOR",
+        help="on which weights differ: bernoulli:0.5 (the default), beta-bernoulli:A,B or sbm",
+    )
+    add("--difference-family", choices=["normal", "cauchy"], help="of the prior on differences")
+    add("--difference-scale", type=float, metavar="SCALE", help="of that prior; 1 by default")
+    add("--main-difference-scale", type=float, metavar="SCALE", help="another, for main effects")
+    add("--main-difference-selection", action="store_true", help="test the main effects too")
+    add(
+        "--no-difference-selection",
+        dest="difference_selection",
+        action="store_false",
+        help="estimate every difference, and test none",
     )
 
 
@@ -156,7 +184,7 @@ def read_file(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:
-    """The keywords of `bgms.bgm` that the flags ask for."""
+    """The keywords of `bgms.bgm` or `bgms.bgm_compare` that the flags ask for."""
     names, keywords = list(table.columns), _given(options, _PASSED_ON)
     if "columns" in options or "exclude" in options:
         chosen = _columns(getattr(options, "columns", []), "--columns", table)

@@ -1,9 +1,10 @@
 """Figures, drawn with matplotlib.
 
-`Plots` knows fits. The other modules draw plain names, tables and arrays, whatever their source.
+`Plots` and `ComparisonPlots` know fits. The other modules draw plain names, tables and arrays.
 """
 
 from bgms.plots.accessor import Plots
 from bgms.plots.canvas import Drawing
+from bgms.plots.comparison import ComparisonPlots
 
-__all__ = ["Drawing", "Plots"]
+__all__ = ["ComparisonPlots", "Drawing", "Plots"]

@@ -1,7 +1,7 @@
 """The plots of a fit."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,23 +24,24 @@ from bgms.results.groups import Groups
 from bgms.results.scales import WEIGHT, Scale
 
 if TYPE_CHECKING:
-    from bgms.results.fit import Fit
+    from bgms.results.fit import Fit  # noqa: F401
+    from bgms.results.shared import Results
 
 _TRACES_SHOWN = 4
 
+FitT = TypeVar("FitT", bound="Results")
 
-class Plots:
-    """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
 
-    Every plot takes `ax`, the matplotlib axes to draw on (one for each of its panels), and returns
-    a `Drawing`.
-    """
+class SharedPlots(Generic[FitT]):
+    """The plots that a network and a comparison have in common."""
 
-    def __init__(self, fit: "Fit") -> None:
+    _verdicts: ClassVar[tuple[str, str]] = ("present", "absent")
+
+    def __init__(self, fit: FitT) -> None:
         self._fit = fit
         self._names = [variable.name for variable in fit.data.variables]
         self._short = dict(zip(self._names, shorten(self._names, 36), strict=True))
-        self._selection = bool(fit.settings["edge_selection"])
+        self._selection = fit._selects
 
     def __call__(
         self,
@@ -70,13 +71,11 @@ class Plots:
         """
         edges = self._all_edges(evidence_threshold, scale)
         if self._selection:
-            panels = evidence_panels(edges, evidence_threshold)
+            panels = evidence_panels(edges, evidence_threshold, self._verdicts)
         else:
-            panels = [Panel(self._describe("all", len(edges), evidence_threshold), edges)]
+            panels = [self._panel("all", edges, evidence_threshold)]
         name = edges.attrs["scale"]
-        return draw_networks(
-            self._names, panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax
-        )
+        return self._draw(panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax)
 
     def network(
         self,
@@ -94,47 +93,8 @@ class Plots:
         The other options are those of ``fit.plot()``.
         """
         edges = self._all_edges(evidence_threshold, scale)
-        shown, name = edges[in_graph(edges, graph)], edges.attrs["scale"]
-        panels = [Panel(self._describe(graph, len(shown), evidence_threshold), shown)]
-        return draw_networks(
-            self._names, panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax
-        )
-
-    def intervals(
-        self,
-        top: int = 40,
-        *,
-        evidence_threshold: float = 10,
-        scale: Scale = "weight",
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The `top` largest weights with their 95% intervals, marked by verdict."""
-        edges = self._fit.edges(evidence_threshold, scale=scale)
-        shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
-        title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
-        labels = [self._pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
-        return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
-
-    def centrality(
-        self, measure: Measure = "strength", *, groups: Groups | None = None, ax: AxesLike = None
-    ) -> Drawing:
-        """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
-        table = self._fit.centrality(measure, groups=groups)
-        labels = shorten(table.index)
-        return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
-
-    def edge(
-        self, a: Name, b: Name, *, evidence_threshold: float = 10, ax: AxesLike = None
-    ) -> Drawing:
-        """The prior and the posterior of one weight if its edge is present, and the evidence."""
-        fit, pair = self._fit, self._pair(a, b)
-        draws = self._weight_draws([pair]).ravel()
-        evidence = fit.edges(evidence_threshold).iloc[pair] if self._selection else None
-        # Between continuous variables the slab is only one factor of the prior.
-        continuous = (fit.variables["type"].loc[[a, b]] == "continuous").all()
-        prior = None if continuous else prior_density(fit.settings["interaction_prior"])
-        title = self._pair_label(a, b)
-        return draw_weight(draws[draws != 0], prior, evidence, scale=WEIGHT, title=title, ax=ax)
+        panels, name = [self._panel(graph, edges, evidence_threshold)], edges.attrs["scale"]
+        return self._draw(panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax)
 
     def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
@@ -169,6 +129,19 @@ class Plots:
         titles = [self._pair_label(a[pair], b[pair]) for pair in pairs]
         return draw_traces(self._weight_draws(pairs), titles, selection=self._selection, ax=ax)
 
+    def _draw(self, panels: list[Panel], **options: Any) -> Drawing:
+        return draw_networks(self._names, panels, **options)
+
+    def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
+        shown = edges[in_graph(edges, graph)]
+        return Panel(self._describe(graph, len(shown), threshold), shown)
+
+    def _largest(self, edges: pd.DataFrame, top: int, ax: AxesLike) -> Drawing:
+        shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
+        title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
+        labels = [self._pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
+        return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
+
     def _all_edges(self, threshold: float, scale: Scale) -> pd.DataFrame:
         edges = self._fit.edges(threshold, scale=scale)
         if len(edges) < len(self._fit._pairs):
@@ -199,5 +172,45 @@ class Plots:
         return f"{self._short[a]} – {self._short[b]}"
 
     def _weight_draws(self, pairs: list[int]) -> NDArray[np.float64]:
-        slots = self._fit._slots("pairwise")
+        slots = self._fit._weight_slots()
         return self._fit._core.values([slots[pair] for pair in pairs])
+
+
+class Plots(SharedPlots["Fit"]):
+    """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
+
+    Every plot takes `ax`, the matplotlib axes to draw on (one for each of its panels), and returns
+    a `Drawing`.
+    """
+
+    def intervals(
+        self,
+        top: int = 40,
+        *,
+        evidence_threshold: float = 10,
+        scale: Scale = "weight",
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The `top` largest weights with their 95% intervals, marked by verdict."""
+        return self._largest(self._fit.edges(evidence_threshold, scale=scale), top, ax)
+
+    def centrality(
+        self, measure: Measure = "strength", *, groups: Groups | None = None, ax: AxesLike = None
+    ) -> Drawing:
+        """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
+        table = self._fit.centrality(measure, groups=groups)
+        labels = shorten(table.index)
+        return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
+
+    def edge(
+        self, a: Name, b: Name, *, evidence_threshold: float = 10, ax: AxesLike = None
+    ) -> Drawing:
+        """The prior and the posterior of one weight if its edge is present, and the evidence."""
+        fit, pair = self._fit, self._pair(a, b)
+        draws = self._weight_draws([pair]).ravel()
+        evidence = fit.edges(evidence_threshold).iloc[pair] if self._selection else None
+        # Between continuous variables the slab is only one factor of the prior.
+        continuous = (fit.variables["type"].loc[[a, b]] == "continuous").all()
+        prior = None if continuous else prior_density(fit.settings["interaction_prior"])
+        title = self._pair_label(a, b)
+        return draw_weight(draws[draws != 0], prior, evidence, scale=WEIGHT, title=title, ax=ax)

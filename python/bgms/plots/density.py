@@ -41,6 +41,7 @@ def draw_weight(
     *,
     scale: str,
     title: str,
+    condition: str = "the edge is present",
     ax: AxesLike = None,
 ) -> Drawing:
     """Draw the density of the `draws` in which an edge is present.
@@ -50,7 +51,7 @@ def draw_weight(
     """
     [ax] = canvas.chart_axes(ax, (5.4, 3.7))
     canvas.set_title(ax, title)
-    given = "" if evidence is None else ", if the edge is present"
+    given = "" if evidence is None else f", if {condition}"
     ax.set(xlabel=f"{scale[0].upper()}{scale[1:]}{given}", ylabel="Density")
     bandwidth = _bandwidth(draws)
     low, high = (draws.min(), draws.max()) if bandwidth else (-1, 1)

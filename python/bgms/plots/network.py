@@ -26,6 +26,7 @@ _COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPL
 # Shapes repeat what colours say, for print in grey. The factor gives each the room of a circle.
 _SHAPES = (("o", 1.0), ("s", 0.88), ("h", 1.1), ("D", 0.82), ("p", 1.15), ("8", 1.04))
 _DASHES: dict[str, Any] = {"dashed": (0, (4, 3)), "dotted": (0, (1, 1.6))}
+_RING: dict[str, Any] = {"color": canvas.GREEN, "linewidth": 2.0, "solid_capstyle": "butt"}
 
 _TITLE_INCHES, _GAP_INCHES = 0.35, 0.3
 
@@ -39,17 +40,21 @@ class Panel:
 
     title: str
     edges: pd.DataFrame
-    style: Literal["weighted", "dashed", "dotted"] = "weighted"
+    style: Literal["weighted", "solid", "dashed", "dotted"] = "weighted"
 
 
-def evidence_panels(edges: pd.DataFrame, threshold: float) -> list[Panel]:
-    """A panel for each value in the column `verdict`."""
+def evidence_panels(
+    edges: pd.DataFrame, threshold: float, words: tuple[str, str] = ("present", "absent")
+) -> list[Panel]:
+    """A panel for each value in the column `verdict`. Edges without a `mean` are drawn alike."""
+    style: Literal["weighted", "solid"] = "weighted" if "mean" in edges else "solid"
+    edges = edges.assign(mean=edges.get("mean", np.nan))
     present, absent, undecided = (
         edges[edges["verdict"] == verdict] for verdict in ("present", "absent", "undecided")
     )
     return [
-        Panel(f"{len(present)} present (BF ≥ {threshold:g})", present),
-        Panel(f"{len(absent)} absent (BF ≤ 1/{threshold:g})", absent, "dashed"),
+        Panel(f"{len(present)} {words[0]} (BF ≥ {threshold:g})", present, style),
+        Panel(f"{len(absent)} {words[1]} (BF ≤ 1/{threshold:g})", absent, "dashed"),
         Panel(f"{len(undecided)} undecided", undecided, "dotted"),
     ]
 
@@ -63,15 +68,21 @@ def draw_networks(
     groups: Groups | None = None,
     labels: Labels = "auto",
     ax: AxesLike = None,
+    springs: pd.DataFrame | None = None,
+    rings: "pd.Series[float] | None" = None,
 ) -> Drawing:
-    """Draw panels that share their layout, their labels and their scale of line widths."""
+    """Draw panels that share their layout, their labels and their scale of line widths.
+
+    `springs` are the edges that shape the layout, by default the weighted ones. `rings` has a
+    probability for each name, which fills that share of a ring; its own name goes in the legend.
+    """
     index = pd.Index(names)
     weighted = pd.concat(
         panel.edges if panel.style == "weighted" else panel.edges[:0] for panel in panels
     )
     membership = None if groups is None else assign_groups(groups, names)
     codes = None if membership is None else membership.codes.astype(np.intp)
-    positions = make_layout(layout, names, weighted, codes)
+    positions = make_layout(layout, names, weighted if springs is None else springs, codes)
 
     axes = None if ax is None else canvas.given_axes(ax, len(panels))
     side = _side(len(names), len(panels)) if axes is None else min(map(_side_of, axes))
@@ -85,11 +96,15 @@ def draw_networks(
         canvas.set_title(panel_ax, panel.title)
         _draw_edges(panel_ax, panel, index, nodes, widths)
         _draw_nodes(panel_ax, nodes, np.zeros(len(names), np.intp) - 1 if codes is None else codes)
+        if rings is not None:
+            _draw_rings(panel_ax, nodes, rings.to_numpy())
 
     # On the user's axes, a legend wider than its panel would push the other panels away.
     legends = _Legends(axes[:1], side * len(axes)) if ax is None else _Legends(axes, side)
     if heaviest:
         legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
+    if rings is not None:
+        legends.add([Line2D([], [], **_RING)], [f"ring: {rings.name}"])
     if membership is not None:
         handles = [_group_handle(code) for code in range(len(membership.categories))]
         legends.add(handles, canvas.shorten(membership.categories))
@@ -155,6 +170,8 @@ def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _
             for weight, share in zip(weights, shares, strict=True)
         ]
         lines = LineCollection(segments, colors=colours, linewidths=widths.of(weights))
+    elif panel.style == "solid":
+        lines = LineCollection(segments, colors=INK, alpha=opacity, linewidths=1.6)
     else:
         lines = LineCollection(
             segments,
@@ -187,6 +204,16 @@ def _draw_nodes(ax: Axes, nodes: Nodes, codes: Any) -> None:
         text = ax.annotate(label, tuple(centre), offset, textcoords="offset points", **LITERAL)
         text.set(size=nodes.font_size, color=INK, zorder=4, path_effects=halo)
         text.set(ha="center", va="center", linespacing=1.0)
+
+
+def _draw_rings(ax: Axes, nodes: Nodes, shares: Any) -> None:
+    """Clockwise from the top."""
+    for centre, share in zip(nodes.centres, shares, strict=True):
+        angles = np.linspace(0, 2 * np.pi * share, 49)
+        arc = centre + (nodes.diameter / 2 + 1.3) * np.column_stack(
+            [np.sin(angles), np.cos(angles)]
+        )
+        ax.add_line(Line2D(*arc.T, zorder=3.5, clip_on=False, **_RING))
 
 
 def _group_handle(code: int) -> Line2D:

@@ -87,8 +87,13 @@ def sbm_prior(
     )
 
 
-def encode_edge_prior(argument: str, prior: object, names: Sequence[Name]) -> dict[str, Any]:
-    """A prior on the graph of the named variables, as the core reads it."""
+def encode_edge_prior(
+    argument: str, prior: object, names: Sequence[Name], *, diagonal: bool = False
+) -> dict[str, Any]:
+    """A prior on the graph of the named variables, as the core reads it.
+
+    With `diagonal`, each variable has an indicator too.
+    """
     checked = require_family(argument, prior, "bernoulli", "beta-bernoulli", "sbm")
     constants = checked.constants
     if checked.family == "beta-bernoulli":
@@ -105,7 +110,13 @@ def encode_edge_prior(argument: str, prior: object, names: Sequence[Name]) -> di
     if isinstance(probability, float):
         return {"bernoulli": probability}
     matrix = _in_order(argument, probability, names)
-    return {"bernoulli-by-pair": matrix[np.triu_indices(len(names), 1)].tolist()}
+    own = matrix.diagonal().tolist() if diagonal else []
+    if not all(0 < entry < 1 for entry in own):
+        raise ValueError(
+            f"The diagonal of the matrix of {argument} is for the main effects, so it too must be "
+            "strictly between 0 and 1."
+        )
+    return {"bernoulli-by-pair": [*matrix[np.triu_indices(len(names), 1)].tolist(), *own]}
 
 
 def _in_order(argument: str, matrix: pd.DataFrame, names: Sequence[Name]) -> np.ndarray[Any, Any]:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from bgms import _core
 
 if TYPE_CHECKING:
-    from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 
-def to_arviz(fit: "Fit", var_names: str | Sequence[str] | None) -> Any:
+def to_arviz(fit: "Results", var_names: str | Sequence[str] | None) -> Any:
     import xarray as xr
 
     try:

@@ -1,37 +1,27 @@
 """A fitted network."""
 
-import json
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms._arguments import choice, real
-from bgms.data import CodedTable
-from bgms.results import centrality, export, graphs, methods, notebook, scales, text, zratio
+from bgms._arguments import choice
+from bgms.results import centrality, methods, scales, text, zratio
 from bgms.results.centrality import Measure
-from bgms.results.clusters import Clusters, hyperparameter_draws, hyperparameter_table
-from bgms.results.graphs import Graph
+from bgms.results.clusters import hyperparameter_draws, hyperparameter_table
 from bgms.results.groups import Groups
-from bgms.results.labels import Pairs, parameter_label
 from bgms.results.precision import CONTINUOUS_DRAWS, ContinuousBlock
-from bgms.results.run import Run
-from bgms.results.scales import Scale
+from bgms.results.shared import Results
 from bgms.results.summary import Summary
 
 if TYPE_CHECKING:
-    import networkx as nx
     import xarray as xr
 
     from bgms.plots import Plots
 
-VERDICTS = ("present", "undecided", "absent")
 
-
-class Fit(Run):
+class Fit(Results):
     """The posterior of a network, as `bgms.bgm` returns it.
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
@@ -42,20 +32,7 @@ class Fit(Run):
         The coded observations, and which of the given rows were kept.
     """
 
-    def __init__(self, data: CodedTable, core: _core.Fit) -> None:
-        super().__init__(data, core)
-        self._pairs = Pairs(data.variables)
-
-    def __repr__(self) -> str:
-        return text.overview(self)
-
-    def _repr_html_(self) -> str:
-        return notebook.overview(self)
-
-    @property
-    def variables(self) -> pd.DataFrame:
-        """The type, the coding and the number of missing values of each variable."""
-        return self.data.describe()
+    _wording = text.EDGES
 
     @property
     def zratio_diagnostics(self) -> pd.DataFrame | None:
@@ -116,60 +93,6 @@ class Fit(Run):
         """How each continuous variable was fitted: as (value − `center`) / `scale`."""
         return self._continuous.scaling()
 
-    def edges(self, evidence_threshold: float = 10, *, scale: Scale = "weight") -> pd.DataFrame:
-        """The weight and the evidence of every pair.
-
-        Parameters
-        ----------
-        evidence_threshold
-            An edge is "present" if its Bayes factor is at least this, "absent" if it is at most
-            the reciprocal, and otherwise "undecided".
-        scale
-            "weight" is ω. "log_odds" gives the discrete pairs only, and "partial_correlation"
-            the continuous ones.
-
-        Returns
-        -------
-        A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
-        describe the weight, zeros included. `log_bf` is the natural log of the Bayes factor for
-        presence, and `log_bf_mcse` its Monte Carlo error. A verdict is `fragile` if a longer run
-        could well change it. The size of `log_bf`, though not its sign, is `rough` if the edge
-        never came or went. Without edge selection nothing is tested, and those columns are empty.
-        """
-        weights, name = scales.weights_on(self, scale)
-        evidence = self._evidence(evidence_threshold)
-        table = pd.DataFrame(
-            {
-                **{end: pd.Series(names) for end, names in self._pairs.ends.items()},
-                **weights[["mean", "sd", "lower", "upper"]],
-                **evidence[["inclusion_probability", "log_bf"]],
-                "log_bf_mcse": evidence["se_rb"],
-                **evidence[["verdict", "fragile", "rough"]],
-                **weights[["ess", "rhat"]],
-            },
-            index=weights.index,
-        )
-        return scales.on_scale(table, name)
-
-    def median_graph(self) -> pd.DataFrame:
-        """The median probability graph: whether each inclusion probability is above ½."""
-        return graphs.median_graph(self)
-
-    def false_edges(self, evidence_threshold: float = 10) -> pd.DataFrame:
-        """How many reported edges are expected to be false: the sum of 1 − inclusion probability.
-
-        One row is for the edges that are "present", and one for the "median" probability graph.
-        """
-        return graphs.false_edges(self, evidence_threshold)
-
-    def structures(self, top: int = 10) -> pd.DataFrame:
-        """The `top` most probable graphs, each with its share of the draws and its edges."""
-        return graphs.structures(self, top)
-
-    def edge_count(self) -> "pd.Series[float]":
-        """The posterior probability of each number of edges."""
-        return graphs.edge_count(self)
-
     def centrality(
         self, measure: Measure = "strength", *, groups: Groups | None = None
     ) -> pd.DataFrame:
@@ -196,10 +119,6 @@ class Fit(Run):
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self, measure, groups)
 
-    def clusters(self) -> Clusters:
-        """How the variables fall into blocks, for a fit with `edge_prior=bgms.sbm_prior()`."""
-        return Clusters(self._core, self._pairs.names)
-
     def methods(self, evidence_threshold: float = 10) -> str:
         """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
         return methods.paragraph(self, evidence_threshold)
@@ -211,19 +130,6 @@ class Fit(Run):
 
         return Plots(self)
 
-    def to_networkx(
-        self, graph: Graph = "present", *, evidence_threshold: float = 10
-    ) -> "nx.Graph[Any]":
-        """The edges that are "present", the "median" graph or "all" pairs, with `weight` ω."""
-        return graphs.to_networkx(self, graph, evidence_threshold)
-
-    def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
-        """The `draws` of these names, by default all, and the sampler's statistics.
-
-        ArviZ 1 gets an `xarray.DataTree`, and earlier versions an `InferenceData`.
-        """
-        return export.to_arviz(self, var_names)
-
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
         partial = ["mean_included", "share_incl"]
@@ -232,7 +138,7 @@ class Fit(Run):
         tables["pairwise"] = self._weights().set_axis(self._pairs.labels)
         if self._slots("precision"):
             tables.update(self._continuous.tables())
-        if self.settings["edge_selection"]:
+        if self._selects:
             tables["indicator"] = self._evidence().set_axis(self._pairs.labels)
         else:
             tables["pairwise"] = tables["pairwise"].drop(columns=partial)
@@ -248,8 +154,6 @@ class Fit(Run):
 
         A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
         """
-        import xarray as xr
-
         choice(
             "name", name, "main", "pairwise", "indicator", "theta", "allocation", *CONTINUOUS_DRAWS
         )
@@ -259,32 +163,21 @@ class Fit(Run):
             raise ValueError('A Gaussian model has no main effects; see "residual_variance".')
         if name in ("theta", "allocation"):
             return hyperparameter_draws(self._core, name, self._chain_coords(), self._pairs.names)
-        labels = self._labels(name)
         if name == "indicator":
-            values: Any = self._core.indicators(list(range(len(self._pairs)))).view(np.int8)
-        else:
-            values = self._core.values(self._slots(name))
-        dimension = str(labels.name)
-        own = self._pairs.coords if dimension == "edge" else {dimension: labels.to_numpy()}
-        coords: dict[str, Any] = {**self._chain_coords(), **own}
-        return xr.DataArray(values, coords, ("chain", "draw", dimension), name)
+            return self._indicator_draws()
+        return self._labelled(name, self._core.values(self._slots(name)), self._labels(name))
 
     @property
-    def sample_stats(self) -> "xr.Dataset":
-        """What the sampler reported of each kept iteration (chain × draw), under ArviZ's names."""
-        import xarray as xr
+    def _selects(self) -> bool:
+        return bool(self.settings["edge_selection"])
 
-        coords = self._chain_coords()
-        statistics = {
-            name: (("chain", "draw"), values.reshape(len(coords["chain"]), -1))
-            for name, values in self._core.statistics().items()
-        }
-        return xr.Dataset(statistics, coords)
+    @property
+    def _main_parameters(self) -> list[dict[str, Any]]:
+        return [self._fixed_parameters[slot] for slot in self._slots("main")]
 
     @property
     def _drawn(self) -> list[str]:
-        """The names of the draws that vary in this fit."""
-        graph = ["indicator"] if self.settings["edge_selection"] else []
+        graph = ["indicator"] if self._selects else []
         fixed = {"main": "main", "precision": "residual_variance"}
         names = [name for slots, name in fixed.items() if self._slots(slots)]
         return [*names, "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
@@ -292,14 +185,11 @@ class Fit(Run):
     def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
         return self.edges(evidence_threshold)
 
-    def _chain_coords(self) -> dict[str, range]:
-        settings = self.settings
-        return {"chain": range(settings["chains"]), "draw": range(settings["iter"])}
+    def _subject(self) -> str:
+        return f"Network of {len(self.data.variables)} variables"
 
-    @cached_property
-    def _fixed_parameters(self) -> list[dict[str, Any]]:
-        """What each slot before the weights holds."""
-        return list(json.loads(self._core.fixed_parameters()))
+    def _weight_slots(self) -> list[int]:
+        return self._slots("pairwise")
 
     def _slots(self, name: str) -> list[int]:
         """The slots of "main", of the diagonal of the "precision", or of the "pairwise" weights."""
@@ -313,27 +203,3 @@ class Fit(Run):
     @cached_property
     def _continuous(self) -> ContinuousBlock:
         return ContinuousBlock(self)
-
-    def _labels(self, name: str) -> pd.Index:
-        if name != "main":
-            return self._pairs.labels
-        parameters = (self._fixed_parameters[slot] for slot in self._slots(name))
-        labels = [parameter_label(parameter, self.data.variables) for parameter in parameters]
-        return pd.Index(labels, name="parameter")
-
-    @cached_property
-    def _estimates(self) -> pd.DataFrame:
-        return pd.DataFrame(self._core.estimates())
-
-    def _weights(self) -> pd.DataFrame:
-        return self._estimates.iloc[-len(self._pairs) :].reset_index(drop=True)
-
-    def _evidence(self, threshold: float = 10) -> pd.DataFrame:
-        if real("evidence_threshold", threshold) <= 1:
-            raise ValueError(f"evidence_threshold must be above 1, not {threshold!r}.")
-        table = pd.DataFrame(self._core.inclusions(float(threshold)))
-        if table.empty:
-            table = table.reindex(range(len(self._pairs)))
-            table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
-        verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
-        return table.assign(verdict=verdicts)

@@ -12,15 +12,15 @@ from bgms.errors import BgmsWarning, warn
 if TYPE_CHECKING:
     import networkx as nx
 
-    from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 Graph: TypeAlias = Literal["present", "median", "all"]
 
 
-def require_selection(fit: "Fit", what: str) -> None:
-    if not fit.settings["edge_selection"]:
+def require_selection(fit: "Results", what: str) -> None:
+    if not fit._selects:
         raise ValueError(
-            f"This fit has no {what}: with edge_selection=False, every draw has every edge."
+            f"This fit has no {what}: with {fit._wording.switch}=False, every draw has every edge."
         )
 
 
@@ -31,12 +31,12 @@ def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
     return (edges["verdict"] == "present") | edges["verdict"].isna() | (graph == "all")
 
 
-def median_graph(fit: "Fit") -> pd.DataFrame:
+def median_graph(fit: "Results") -> pd.DataFrame:
     require_selection(fit, "median probability graph")
     return fit._pairs.matrix(in_graph(fit._evidence(), "median")).astype(bool)
 
 
-def false_edges(fit: "Fit", threshold: float) -> pd.DataFrame:
+def false_edges(fit: "Results", threshold: float) -> pd.DataFrame:
     require_selection(fit, "expected number of false edges")
     evidence = fit._evidence(threshold)
     graphs: list[Graph] = ["present", "median"]
@@ -51,11 +51,11 @@ def false_edges(fit: "Fit", threshold: float) -> pd.DataFrame:
     )
 
 
-def tally_structures(fit: "Fit", top: int) -> pd.DataFrame:
+def tally_structures(fit: "Results", top: int) -> pd.DataFrame:
     require_selection(fit, "structure probabilities")
     leading, distinct, seen_once = _core.structures(fit._core, whole("top", top, 1))
     draws = fit.settings["chains"] * fit.settings["iter"]
-    pairs = list(zip(*fit._pairs.ends.values(), strict=True))
+    pairs = list(fit._indicator_table(10)[["a", "b"]].itertuples(index=False, name=None))
     table = pd.DataFrame(
         {
             "probability": [visits / draws for _, visits in leading],
@@ -69,7 +69,7 @@ def tally_structures(fit: "Fit", top: int) -> pd.DataFrame:
     return table
 
 
-def structures(fit: "Fit", top: int) -> pd.DataFrame:
+def structures(fit: "Results", top: int) -> pd.DataFrame:
     table = tally_structures(fit, top)
     distinct, seen_once = table.attrs["distinct"], table.attrs["seen_once"]
     if 2 * seen_once > distinct:
@@ -82,7 +82,7 @@ def structures(fit: "Fit", top: int) -> pd.DataFrame:
     return table
 
 
-def edge_count(fit: "Fit") -> "pd.Series[float]":
+def edge_count(fit: "Results") -> "pd.Series[float]":
     require_selection(fit, "distribution of the number of edges")
     counts = _core.edge_counts(fit._core)
     fewest, most = int(counts.min()), int(counts.max())
@@ -90,14 +90,14 @@ def edge_count(fit: "Fit") -> "pd.Series[float]":
     return pd.Series(np.bincount(counts)[fewest:] / len(counts), index, name="probability")
 
 
-def to_networkx(fit: "Fit", graph: Graph, threshold: float) -> "nx.Graph[Any]":
+def to_networkx(fit: "Results", graph: Graph, threshold: float) -> "nx.Graph[Any]":
     import networkx as nx
 
     edges = fit.edges(threshold)
     network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])
     network.add_nodes_from(fit.variables.to_dict("index").items())
-    columns = ["a", "b", "mean", "sd", "lower", "upper"]
-    if fit.settings["edge_selection"]:
+    columns = [column for column in ("a", "b", "mean", "sd", "lower", "upper") if column in edges]
+    if fit._selects:
         columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
     records: list[Any] = rows.to_dict("records")

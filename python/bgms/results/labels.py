@@ -52,3 +52,8 @@ def parameter_label(parameter: Mapping[str, Any], variables: Sequence[Variable])
     is_threshold = parameter["kind"] == "threshold"
     detail = variable.levels[parameter["category"]] if is_threshold else parameter["kind"]
     return f"{variable.name} ({detail})"
+
+
+def term_label(a: object, b: object) -> str:
+    """The label of an indicator: that of a pair or, in a comparison, of one variable."""
+    return f"{a} (main effects)" if a == b else f"{a} – {b}"

@@ -11,6 +11,7 @@ from bgms.results.text import METHODS
 
 if TYPE_CHECKING:
     from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 _COMBINATIONS = {
     "hierarchical": "The prior of the precision matrix was normalised for each graph, so that the "
@@ -22,26 +23,26 @@ _COMBINATIONS = {
 
 def paragraph(fit: "Fit", threshold: float) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
-    parts = _model(fit), _rows(fit), _priors(fit), _sampling(fit), _verdicts(fit, threshold)
+    parts = model(fit), rows(fit), _priors(fit), sampling(fit), _verdicts(fit, threshold)
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _count_continuous(fit: "Fit") -> tuple[int, int]:
+def _count_continuous(fit: "Results") -> tuple[int, int]:
     """The numbers of continuous and of discrete variables."""
     continuous = sum(variable.kind == "continuous" for variable in fit.data.variables)
     return continuous, len(fit.data.variables) - continuous
 
 
-def _model(fit: "Fit") -> list[str]:
+def model(fit: "Results", where: str = "") -> list[str]:
     settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
     if continuous and discrete:
-        model = "a mixed Markov random field"
+        name = "a mixed Markov random field"
     else:
-        model = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
+        name = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
     types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in fit.data.variables)
-    counts = _and([f"{count} {kind}" for kind, count in types.items()])
+    counts = joined([f"{count} {kind}" for kind, count in types.items()])
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
-    sentences = [f"We fitted {model} to {variables} with bgms-rs {_core.VERSION}."]
+    sentences = [f"We fitted {name} to {variables}{where} with bgms-rs {_core.VERSION}."]
     if discrete > 1:
         weight = settings["pseudolikelihood_weight"]
         sentences.append(
@@ -54,7 +55,7 @@ def _model(fit: "Fit") -> list[str]:
     return sentences
 
 
-def _rows(fit: "Fit") -> list[str]:
+def rows(fit: "Results") -> list[str]:
     given, kept = len(fit.data.kept), int(fit.data.kept.sum())
     imputed = int(np.isnan(fit.data.values).sum())
     if kept == given:
@@ -73,21 +74,23 @@ def _rows(fit: "Fit") -> list[str]:
 def _priors(fit: "Fit") -> list[str]:
     settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
     weights = "the weights of included edges" if settings["edge_selection"] else "the edge weights"
-    priors = [f"{_family(settings['interaction_prior'])} on {weights}"]
+    priors = [f"{family_name(settings['interaction_prior'])} on {weights}"]
     if discrete:
-        priors.append(f"{_family(settings['threshold_prior'])} on the discrete main effects")
+        priors.append(f"{family_name(settings['threshold_prior'])} on the discrete main effects")
     if continuous and discrete:
-        priors.append(f"{_family(settings['means_prior'])} on the means of continuous variables")
+        priors.append(
+            f"{family_name(settings['means_prior'])} on the means of continuous variables"
+        )
     if continuous:
         priors.append(f"{_gamma(settings)} on half of each diagonal entry of the precision matrix")
-    sentences = [f"The priors were {_and(priors)}."]
+    sentences = [f"The priors were {joined(priors)}."]
     tilt = 0.5 * np.log(continuous or 1) if settings["delta"] is None else settings["delta"]
     if continuous and tilt:
         sentences.append(
             f"The prior of that matrix was tilted by its determinant to the power {tilt:.3g}."
         )
     if settings["edge_selection"]:
-        sentences.append(_graph_prior(settings["edge_prior"]))
+        sentences.append(graph_prior(settings["edge_prior"]))
         if continuous > 1:
             sentences.append(_COMBINATIONS[settings["precision_graph_prior"]])
     if (usage := fit.zratio_counters) is not None:
@@ -96,7 +99,7 @@ def _priors(fit: "Fit") -> list[str]:
     return sentences
 
 
-def _family(prior: Mapping[str, Mapping[str, float]]) -> str:
+def family_name(prior: Mapping[str, Mapping[str, float]]) -> str:
     [(family, constants)] = prior.items()
     if family == "beta-prime":
         return f"logistic-{_beta(constants)}"
@@ -113,23 +116,25 @@ def _beta(constants: Mapping[str, float]) -> str:
     return f"Beta({constants['alpha']:g}, {constants['beta']:g})"
 
 
-def _graph_prior(prior: Mapping[str, Any]) -> str:
+def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
+    """A sentence on the prior of the indicators, each of which stands for an `edge`."""
     [(family, constants)] = prior.items()
     match family:
         case "bernoulli":
             return (
-                f"The edge prior included each edge independently with probability {constants:g}."
+                f"The {edge} prior included each {edge} independently with probability "
+                f"{constants:g}."
             )
         case "bernoulli-by-pair":
             return (
-                "The edge prior included each edge independently, with a probability of its own "
-                f"between {min(constants):g} and {max(constants):g}."
+                f"The {edge} prior included each {edge} independently, with a probability of its "
+                f"own between {min(constants):g} and {max(constants):g}."
             )
         case "beta-bernoulli":
-            return f"All edges shared one inclusion probability, with a {_beta(constants)} prior."
+            return f"All {edge}s shared one inclusion probability, with a {_beta(constants)} prior."
         case _:
             return (
-                "The edge prior was a stochastic block model, with "
+                f"The {edge} prior was a stochastic block model, with "
                 f"1 + Poisson({constants['lambda']:g}) blocks, "
                 f"Dirichlet({constants['dirichlet_alpha']:g}) block shares, and inclusion "
                 f"probabilities that were {_beta(constants['within'])} within blocks and "
@@ -137,7 +142,7 @@ def _graph_prior(prior: Mapping[str, Any]) -> str:
             )
 
 
-def _sampling(fit: "Fit") -> list[str]:
+def sampling(fit: "Results") -> list[str]:
     settings = fit.settings
     chains = "1 chain" if settings["chains"] == 1 else f"each of {settings['chains']} chains"
     sentences = [
@@ -147,9 +152,7 @@ def _sampling(fit: "Fit") -> list[str]:
     # The tail effective size is defined just for what is in every draw.
     always = fit._estimates.dropna(subset="ess_tail")
     if len(always):
-        among = "the parameters" + (
-            " that were in every draw" if settings["edge_selection"] else ""
-        )
+        among = "the parameters" + (" that were in every draw" if fit._selects else "")
         sentences.append(
             f"Among {among}, the largest R-hat was {always['rhat'].max():.3f} and the smallest "
             f"bulk effective sample size {always['ess'].min():.0f}."
@@ -177,5 +180,5 @@ def _verdicts(fit: "Fit", threshold: float) -> list[str]:
     return sentences
 
 
-def _and(items: Sequence[str]) -> str:
+def joined(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"

@@ -8,22 +8,23 @@ import pandas as pd
 from bgms.results import text
 
 if TYPE_CHECKING:
-    from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 # Notebooks typeset what stands between dollar signs, except under these classes.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
-def overview(fit: "Fit") -> str:
+def overview(fit: "Results") -> str:
     """What `repr` says, with the tables as tables."""
     strongest = text.strongest_edges(fit)
     parts = [
         f"<p><strong>{escape(text.data_line(fit))}</strong><br>{escape(text.run_line(fit))}</p>",
         *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in fit.warnings),
-        f"<p>{escape(text.verdict_line(fit))}</p>",
+        *(f"<p>{escape(line)}</p>" for line in text.verdict_lines(fit)),
     ]
     if len(strongest):
-        parts += [f"<p>{escape(text.STRONGEST)}</p>", _table(strongest)]
+        title = f"{strongest.attrs['title']}{text.ALL_PAIRS}:"
+        parts += [f"<p>{escape(title)}</p>", _table(strongest)]
     codings = _table(fit.variables.reset_index())
     parts.append(f"<details><summary>Variables and their coding</summary>{codings}</details>")
     return f'<div class="bgms-fit {_NO_MATH}">{"".join(parts)}</div>'

@@ -15,6 +15,7 @@ from bgms._plan import Settings
 from bgms._progress import ProgressCallback, Watcher
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
+from bgms.results.labels import term_label
 from bgms.results.settling import Settling
 
 _NAMED_IN_WARNING = 5
@@ -115,7 +116,7 @@ class Run(ABC):
         for message in self.warnings:
             warn(message, SamplerWarning)
         if settling is not None and len(edges := self.open_edges(**vars(settling))):
-            names = [f"{a} – {b}" for a, b in zip(edges["a"], edges["b"], strict=True)]
+            names = list(map(term_label, edges["a"], edges["b"]))
             more = ", ..." if len(names) > _NAMED_IN_WARNING else ""
             warn(
                 f"After {self.settings['iter']} draws in each chain, time or memory ran out with "

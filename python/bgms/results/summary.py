@@ -26,8 +26,10 @@ def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> 
 class Summary(Mapping[str, pd.DataFrame]):
     """A table for each kind of quantity, such as ``summary["main"]`` or ``summary.main``."""
 
-    def __init__(self, heading: str, tables: Mapping[str, pd.DataFrame]) -> None:
-        self._heading, self._tables = heading, dict(tables)
+    def __init__(
+        self, heading: str, tables: Mapping[str, pd.DataFrame], titles: Mapping[str, str] = _TITLES
+    ) -> None:
+        self._heading, self._tables, self._titles = heading, dict(tables), titles
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self._tables[name]
@@ -51,4 +53,4 @@ class Summary(Mapping[str, pd.DataFrame]):
 
     def _title(self, name: str) -> str:
         scale = self[name].attrs.get("scale")
-        return f"{_TITLES[name]}, {scale}" if scale else _TITLES[name]
+        return f"{self._titles[name]}, {scale}" if scale else self._titles[name]

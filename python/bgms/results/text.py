@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,16 +11,37 @@ import pandas as pd
 from bgms.results.summary import format_table
 
 if TYPE_CHECKING:
-    from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
 _EDGES_SHOWN = 10
 _NAMES_SHOWN = 12
 
-STRONGEST = "The largest weights ω, with 95% intervals (all pairs are in .edges()):"
+ALL_PAIRS = " (all pairs are in .edges())"
 
 
-def heading(fit: "Fit", *, warnings: bool = True) -> str:
+@dataclass(frozen=True)
+class Wording:
+    """How a kind of fit speaks of its indicators."""
+
+    edges: str
+    untested: str
+    switch: str
+
+
+EDGES = Wording(
+    edges="Edges",
+    untested="No edge selection: every weight is estimated, and none is tested",
+    switch="edge_selection",
+)
+DIFFERENCES = Wording(
+    edges="Differences in weights",
+    untested="No selection: every difference is estimated, and none is tested",
+    switch="difference_selection",
+)
+
+
+def heading(fit: "Results", *, warnings: bool = True) -> str:
     """The data, their coding, the run and its warnings."""
     lines = [
         data_line(fit),
@@ -30,22 +52,27 @@ def heading(fit: "Fit", *, warnings: bool = True) -> str:
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
 
 
-def overview(fit: "Fit") -> str:
+def overview(fit: "Results") -> str:
     """The heading, the counts of verdicts and the strongest edges."""
-    parts, strongest = [heading(fit), verdict_line(fit)], strongest_edges(fit)
+    return f"{heading(fit)}\n\n{findings(fit, 10, ALL_PAIRS)}"
+
+
+def findings(fit: "Results", threshold: float, aside: str = "") -> str:
+    """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
+    parts, strongest = ["\n".join(verdict_lines(fit, threshold))], strongest_edges(fit, threshold)
     if len(strongest):
-        parts.append(f"{STRONGEST}\n{format_table(strongest, index=False)}")
+        parts.append(f"{strongest.attrs['title']}{aside}:\n{format_table(strongest, index=False)}")
     return "\n\n".join(parts)
 
 
-def data_line(fit: "Fit") -> str:
+def data_line(fit: "Results") -> str:
     kept, imputed = fit.data.kept, np.isnan(fit.data.values).sum()
     rows = f"{kept.sum()} rows" if kept.all() else f"{kept.sum()} of {len(kept)} rows"
-    line = f"Network of {len(fit.data.variables)} variables, from {rows}"
+    line = f"{fit._subject()}, from {rows}"
     return line + (f" with {imputed} values imputed" if imputed else "")
 
 
-def run_line(fit: "Fit") -> str:
+def run_line(fit: "Results") -> str:
     settings = fit.settings
     return (
         f"{settings['chains']} × {settings['iter']} draws by {METHODS[settings['update_method']]}"
@@ -53,29 +80,45 @@ def run_line(fit: "Fit") -> str:
     )
 
 
-def verdict_line(fit: "Fit", threshold: float = 10) -> str:
-    if not fit.settings["edge_selection"]:
-        return "No edge selection: every weight is estimated, and none is tested"
-    edges = fit.edges(threshold)
-    counts, fragile = edges["verdict"].value_counts(sort=False), edges["fragile"].sum()
+def verdict_lines(fit: "Results", threshold: float = 10) -> list[str]:
+    """A line for the pairs, and one for the main effects if their differences were tested."""
+    if not fit._selects:
+        return [fit._wording.untested]
+    evidence, pairs = fit._all_evidence(threshold), len(fit._pairs)
+    parts = {fit._wording.edges: evidence[:pairs], "Differences in main effects": evidence[pairs:]}
+    return [
+        f"{subject} at a Bayes factor of {threshold:g}: {_tally(part)}"
+        for subject, part in parts.items()
+        if len(part)
+    ]
+
+
+def _tally(evidence: pd.DataFrame) -> str:
+    counts, fragile = evidence["verdict"].value_counts(sort=False), evidence["fragile"].sum()
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    line = f"Edges at a Bayes factor of {threshold:g}: {tally}"
-    return line + (f" ({fragile} could change in a longer run)" if fragile else "")
+    return tally + (f" ({fragile} could change in a longer run)" if fragile else "")
 
 
-def strongest_edges(fit: "Fit", threshold: float = 10) -> pd.DataFrame:
-    """The few largest weights among the edges that are present."""
-    edges, columns = (
-        fit.edges(threshold).rename_axis(columns=None),
-        ["a", "b", "mean", "lower", "upper"],
-    )
-    if fit.settings["edge_selection"]:
-        edges = edges[edges["verdict"] == "present"]
+def strongest_edges(fit: "Results", threshold: float = 10) -> pd.DataFrame:
+    """The few largest among the edges that are present, with a title in ``attrs``."""
+    edges, columns = fit.edges(threshold), ["a", "b"]
+    if "mean" in edges:
+        scale = edges.attrs["scale"]
+        largest = "weights ω" if fit._wording is EDGES else f"differences in {scale}"
+        title, sizes = f"The largest {largest}, with 95% intervals", edges["mean"].abs()
+        columns += ["mean", "lower", "upper"]
+    else:
+        title, sizes = "The pairs that most clearly differ between some groups", edges["log_bf"]
+    if fit._selects:
+        sizes = sizes[edges["verdict"] == "present"]
         columns += ["inclusion_probability", "log_bf"]
-    return edges.loc[edges["mean"].abs().nlargest(_EDGES_SHOWN).index, columns]
+    rows = sizes.dropna().nlargest(_EDGES_SHOWN).index
+    strongest = edges.loc[rows, columns].rename_axis(columns=None)
+    strongest.attrs["title"] = title
+    return strongest
 
 
-def _codings(fit: "Fit") -> list[str]:
+def _codings(fit: "Results") -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
     units = "(standardised)" if fit.settings["standardize"] else "(in their own units)"

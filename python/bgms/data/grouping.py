@@ -1,0 +1,177 @@
+"""The groups that the rows of a table belong to, and how each group uses the categories."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms.data.columns import plainest, read_column
+from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
+from bgms.data.frames import Frame, as_frame, as_name
+from bgms.data.options import requests, select
+from bgms.data.variables import CodedTable, Level, Name
+from bgms.errors import DataError
+
+MOST_GROUPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The label of each group, and for each row its group's place among them."""
+
+    labels: tuple[Level, ...]
+    membership: NDArray[np.intp]
+
+    def rows(self, kept: NDArray[np.bool_]) -> "Grouping":
+        return Grouping(self.labels, self.membership[kept])
+
+    @property
+    def index(self) -> pd.Index:
+        return pd.Index(self.labels, name="group")
+
+    @property
+    def sizes(self) -> "pd.Series[int]":
+        counts = np.bincount(self.membership, minlength=len(self.labels))
+        return pd.Series(counts, self.index, name="rows")
+
+    def support(self, table: CodedTable) -> pd.DataFrame:
+        """How often each group uses each category of each variable."""
+        counts = {
+            (variable.name, level): self.rows(codes == code).sizes.to_numpy()
+            for variable, codes in zip(table.variables, table.values.T, strict=True)
+            for code, level in enumerate(variable.levels)
+        }
+        names = [pd.Index(part, dtype=object) for part in zip(*counts, strict=True)]
+        index = pd.MultiIndex.from_arrays(names, names=["variable", "category"])
+        return pd.DataFrame(list(counts.values()), index, self.index)
+
+
+def read_grouping(
+    data: object, group: object, *, columns: object, levels: object, missing_values: object
+) -> tuple[Grouping, list[Name]]:
+    """The groups of all rows, and the columns that are left to model.
+
+    Groups are numbered by first appearance, unless `levels` lists them under their column's name.
+    """
+    frame, findings = as_frame(data), Findings()
+    names = select(frame, columns)
+    with findings.collect():
+        name, labels = _labels(frame, group)
+        order: tuple[Level, ...] = ()
+        no_answer: tuple[Level, ...] = ()
+        if name is not None:
+            own = levels if isinstance(levels, Mapping) else None
+            unset: dict[str, Any] = {"variable_type": None, "baseline_category": None}
+            asked = requests(frame, [name], levels=own, missing_values=missing_values, **unset)
+            order, no_answer = asked[name].levels.value, asked[name].missing_values
+        grouping = _number("group" if name is None else name, labels, order, no_answer)
+    findings.raise_refusals()
+    return grouping, [other for other in names if other != name]
+
+
+def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
+    """The column that holds the labels, if one does, and the labels."""
+    if isinstance(group, str | int | np.integer) and not isinstance(group, bool):
+        frame.require([as_name(group)], "group=")
+        return as_name(group), frame.series(as_name(group))
+    if np.ndim(group) != 1:
+        raise TypeError("group must name a column, or give a label for each row.")
+    labels = group if isinstance(group, pd.Series) else pd.Series(list(group))
+    if len(labels) != frame.rows:
+        raise DataError(f"group= has {len(labels)} labels, but the data have {frame.rows} rows.")
+    rows = frame.series(frame.names[0]).index if frame.names else labels.index
+    if labels is group and not rows.equals(labels.index) and rows.isin(labels.index).all():
+        raise DataError(
+            "group= has the row names of the data in another order. Put it in their order, or "
+            "pass group.to_numpy() to match the rows by position."
+        )
+    name = getattr(group, "name", None)
+    if name in frame.names and frame.series(name).tolist() == labels.tolist():
+        return name, labels
+    return None, labels
+
+
+def _number(
+    name: Name, labels: "pd.Series[Any]", order: tuple[Level, ...], no_answer: Iterable[Level]
+) -> Grouping:
+    column = plainest(read_column(name, labels, order).without(tuple(no_answer)))
+    if column.missing.any():
+        raise Finding(
+            name,
+            f"has no group in {column.missing.sum()} of the rows, first in row "
+            f"{column.index[column.missing][0]}",
+            "Every row needs a group: fill in such a row's label, or drop the row. A label such as "
+            '"NA" counts as a group once all groups are listed with levels={NAME: [...]}.',
+        )
+    membership, values = pd.factorize(column.values)
+    found = column.levels_of(np.asarray(values))
+    if not 2 <= len(found) <= MOST_GROUPS:
+        raise Finding(
+            name,
+            f"has {len(found)} distinct label{'s' * (len(found) != 1)}: {listing(found)}",
+            f"A comparison takes 2 to {MOST_GROUPS} groups. Name another column with group=.",
+        )
+    if not order:
+        return Grouping(found, membership)
+    positions, unknown = column.positions_in(order)
+    if unknown:
+        remedy = "Add such a group to levels=, or correct its label."
+        raise Finding(name, f"has {listing(unknown)}, which levels= does not list", remedy)
+    used, membership = np.unique(positions, return_inverse=True)
+    return Grouping(tuple(order[int(position)] for position in used), membership)
+
+
+def check_groups(table: CodedTable, grouping: Grouping) -> None:
+    """Refuse what cannot be compared, and warn of what the priors will have to decide."""
+    if small := [label for label, size in grouping.sizes.items() if size < 2]:
+        lost = "" if table.kept.all() else ' Keep incomplete rows with na_action="impute".'
+        raise DataError(
+            f"Each group needs at least 2 usable rows, and {listing(small)} "
+            f"{'has' if len(small) == 1 else 'have'} fewer. Drop such a group's rows, or merge it "
+            f"with another.{lost}"
+        )
+    findings = Findings()
+    for variable, codes in zip(table.variables, table.values.T, strict=True):
+        used = {
+            label: len(np.unique(codes[(grouping.membership == number) & ~np.isnan(codes)]))
+            for number, label in enumerate(grouping.labels)
+        }
+        with findings.collect():
+            if variable.kind == "continuous":
+                raise Finding(
+                    variable.name,
+                    "is continuous, but groups are compared on discrete variables only",
+                    'If it is a scale, type it with variable_type={NAME: "ordinal"}. Otherwise '
+                    "divide its values into categories, or leave it out with columns=.",
+                )
+            if empty := [label for label, categories in used.items() if categories == 0]:
+                raise Finding(variable.name, f"has no values in group {listing(empty)}", LEAVE_OUT)
+            if constant := [label for label, categories in used.items() if categories == 1]:
+                remedy = (
+                    "A group says almost nothing about the edges of a variable that is constant in "
+                    "it, so the prior decides their differences. If the variable only repeats the "
+                    "groups, leave it out with columns=."
+                )
+                fault = f"is constant in group {listing(constant)}"
+                findings.add(Finding(variable.name, fault, remedy), refuse=False)
+    findings.report()
+    _warn_of_unused_categories(table, grouping)
+
+
+def _warn_of_unused_categories(table: CodedTable, grouping: Grouping) -> None:
+    """A Blume-Capel variable has no threshold for a category, so it may leave some empty."""
+    support, findings = grouping.support(table), Findings()
+    remedy = (
+        "The threshold of a category that a group never uses, or every threshold if it is the "
+        "lowest, is decided by the prior. Their differences are marked prior_driven in summary(), "
+        "and category_support has the counts."
+    )
+    for variable in (variable for variable in table.variables if variable.kind == "ordinal"):
+        for label, counts in support.loc[[variable.name]].items():
+            if unused := [variable.levels[code] for code in np.flatnonzero(counts == 0)]:
+                fault = f"is never {listing(unused)} in group {label!r}"
+                findings.add(Finding(variable.name, fault, remedy), refuse=False)
+    findings.report()

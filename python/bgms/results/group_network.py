@@ -1,0 +1,53 @@
+"""The network of one group in a comparison."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms._arguments import choice
+from bgms.data import Level
+from bgms.results.centrality import Measure
+from bgms.results.fit import Fit
+from bgms.results.groups import Groups
+from bgms.results.scales import Scale
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class GroupNetwork:
+    """One group's own parameters, which are rebuilt from baselines and contrasts in every draw.
+
+    Attributes
+    ----------
+    label
+        The group.
+    data
+        Its coded rows.
+    """
+
+    def __init__(self, label: Level, fit: Fit) -> None:
+        self.label, self.data, self._fit = label, fit.data, fit
+
+    def __repr__(self) -> str:
+        return f"<The network of group {self.label!r}, from {len(self.data.values)} rows>"
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """The posterior mean of each weight ω."""
+        return self._fit.pairwise
+
+    def edges(self, *, scale: Scale = "weight") -> pd.DataFrame:
+        """Each weight with its 95% interval. A comparison does not test whether an edge exists."""
+        columns = ["a", "b", "mean", "sd", "lower", "upper", "ess", "rhat"]
+        return self._fit.edges(scale=scale)[columns]
+
+    def centrality(
+        self, measure: Measure = "strength", *, groups: Groups | None = None
+    ) -> pd.DataFrame:
+        """As `Fit.centrality`. For the bridge measures, `groups` divides the variables."""
+        return self._fit.centrality(measure, groups=groups)
+
+    def draws(self, name: str) -> "xr.DataArray":
+        """Every draw of the weights ("pairwise") or of the "main" effects."""
+        return self._fit.draws(choice("name", name, "pairwise", "main"))
