@@ -2,31 +2,18 @@
 
 #![allow(missing_docs, reason = "criterion's macros write undocumented items")]
 
+mod items;
+
 use std::sync::Arc;
 
-use bgms::data::Scale;
 use bgms::mcmc::Run;
 use bgms::model::omrf::Omrf;
 use bgms::model::{EdgeMoves, Model};
 use bgms::prior::GraphPrior;
-use bgms::random::{normal, stream};
-use bgms::{Column, EdgePrior, ModelSettings, Progress, SamplerSettings, Table};
+use bgms::random::stream;
+use bgms::{EdgePrior, ModelSettings, Progress, SamplerSettings};
 use criterion::{Criterion, criterion_group, criterion_main};
-
-/// Questionnaire items, each related to the two before it.
-fn items(rows: usize, variables: usize, categories: usize) -> Table {
-    let mut rng = stream(1, 0);
-    let mut traits = vec![[0.0; 2]; rows];
-    let mut column = |index: usize| {
-        let codes = traits.iter_mut().map(|previous| {
-            let value = 0.45 * previous[0] + 0.3 * previous[1] + 0.75 * normal(&mut rng);
-            *previous = [value, previous[0]];
-            (categories as f64 / (1.0 + (-1.7 * value).exp())).floor()
-        });
-        Column::coded(format!("item {index}"), Scale::ordinal(categories), codes.collect())
-    };
-    Table::new((0..variables).map(&mut column).collect()).unwrap()
-}
+use items::items;
 
 fn ordinal(criterion: &mut Criterion) {
     let progress = Progress::default();

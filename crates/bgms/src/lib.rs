@@ -47,6 +47,7 @@ pub mod zratio;
 pub use data::{Column, Table};
 pub use error::{Error, Result};
 pub use fit::{Bgm, Edge, Fit, Plan, Settling, limits};
+pub use model::compare::Comparison;
 pub use network::Parameter;
 pub use posterior::Verdict;
 pub use prior::{EdgePrior, Prior};

@@ -16,14 +16,13 @@ impl Fit {
     /// Its chains are still those of the comparison, which is the fit to extend or to store.
     ///
     /// ```
-    /// use bgms::model::compare::Comparison;
-    /// use bgms::{Bgm, Column, Progress, Table, Verdict};
+    /// use bgms::{Bgm, Column, Comparison, Progress, Table, Verdict};
     ///
     /// // `b` mostly copies `a` among the patients, and is unrelated to it among the controls.
     /// let a = |row: usize| row % 2;
     /// let b = |row: usize| if row >= 400 && row % 5 > 0 { a(row) } else { row / 10 % 2 };
-    /// let column = |value: &dyn Fn(usize) -> usize| Vec::from_iter((0..800).map(|v| value(v) as f64));
-    /// let table = Table::new(vec![Column::ordinal("a", &column(&a)), Column::ordinal("b", &column(&b))])?;
+    /// let (a, b): (Vec<_>, Vec<_>) = (0..800).map(|row| (a(row) as f64, b(row) as f64)).unzip();
+    /// let table = Table::new(vec![Column::ordinal("a", &a), Column::ordinal("b", &b)])?;
     /// let labels = (0..800).map(|row| if row < 400 { "controls" } else { "patients" });
     /// let fit = Bgm::new(table).compare(Comparison::of(labels)).seed(1).fit()?;
     ///

@@ -60,8 +60,19 @@ impl ScaledPrior {
     /// Then s only rescales Θ, so the normaliser of its prior changes alike for all graphs. The
     /// prior odds of an edge, and the correction of an edge prior that learns, stay as they are.
     /// With fewer than two continuous variables that also holds if the rate is `fixed`.
+    ///
+    /// In a comparison the slab is that of the contrasts, less those that have one of their own.
     pub fn of(fit: &Fit, fixed: bool) -> Result<Self> {
         let (settings, parameters) = (fit.plan().model_settings(), fit.plan().parameters());
+        if let Some((design, comparison)) = fit.plan().design().zip(settings.comparison.as_ref()) {
+            let role = |((_, component), parameter)| {
+                let is_weight = matches!(parameter, Parameter::Weight { .. });
+                let follows = is_weight || comparison.main_difference_slab.is_none();
+                if component > 0 && follows { Role::Slab } else { Role::Unaffected }
+            };
+            let roles = design.contents().into_iter().zip(parameters).map(role).collect();
+            return Ok(Self { slab: comparison.difference_slab, roles });
+        }
         let order = parameters.iter().filter(|p| matches!(p, Parameter::Precision { .. })).count();
         if fixed && order >= 2 {
             let problem = "must be \"slab-and-diagonal\" to reweight draws of a precision matrix";

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{Joint, Variable};
 use crate::data::Table;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::fit::Fit;
 use crate::network::Parameter;
 use crate::posterior::Posterior;
@@ -78,6 +78,10 @@ impl Source for Fit {
     /// positive definite, its own mean.
     fn at_means(&self, progress: &Progress) -> Result<Joint> {
         let (plan, parameters) = (self.plan(), self.plan().parameters());
+        if plan.design().is_some() {
+            let problem = "must be chosen, with Fit::group: a comparison has a network for each";
+            return Err(Error::argument("group", problem));
+        }
         let variables = Variable::all(plan.table(), plan.units());
         let joint = |values: &[f64]| {
             Joint::new(&variables, parameters.iter().copied().zip(values.iter().copied()))
