@@ -21,6 +21,7 @@ from bgms.priors import (
     sbm_prior,
 )
 from bgms.results import Comparison, Fit
+from bgms.results.predictive import simulate_mrf
 from bgms.results.settling import Settling
 from bgms.results.storage import load
 
@@ -52,4 +53,5 @@ __all__ = [
     "sample_graph_prior",
     "sample_sbm_prior",
     "sbm_prior",
+    "simulate_mrf",
 ]

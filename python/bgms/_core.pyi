@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from bgms.results.settling import Settling
 
 _Columns: TypeAlias = dict[str, NDArray[Any]]
+_Floats: TypeAlias = NDArray[np.float64]
 
 class _Watcher(Protocol):
     threads: int
@@ -32,6 +33,41 @@ def hyperparameter_estimates(fit: Fit) -> tuple[list[str], _Columns]: ...
 def sample_sbm_prior(
     prior: str, nodes: int, draws: int, seed: int, watcher: _Watcher
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]: ...
+def simulate_mrf(
+    columns: str,
+    no_rows: _Floats,
+    main: list[list[float]],
+    pairwise: _Floats,
+    settings: tuple[int, int, int],
+    watcher: _Watcher,
+) -> _Floats: ...
+def reweight(
+    fit: Fit, multiples: list[float], fixed_rate: bool, watcher: _Watcher
+) -> tuple[list[float], _Floats, _Floats]: ...
+def chain_probabilities(fit: Fit) -> list[list[float]]: ...
+
+@final
+class Predictive:
+    QUANTILES: list[float]
+    def __new__(cls, fit: Fit) -> Predictive: ...
+    def predict(
+        self, values: _Floats, targets: list[int], draws: int | None, watcher: _Watcher
+    ) -> list[tuple[_Floats, _Floats]]: ...
+    def simulate(
+        self, draws: int | None, settings: tuple[int, int, int], watcher: _Watcher
+    ) -> _Floats: ...
+    def predictability(
+        self, values: _Floats, draws: int, seed: int, watcher: _Watcher
+    ) -> _Columns: ...
+    def calibrate(
+        self,
+        values: _Floats,
+        settings: tuple[int, int, tuple[float, float], int, int],
+        watcher: _Watcher,
+    ) -> list[list[list[float]]]: ...
+    def check(
+        self, values: _Floats, draws: int, seed: int, watcher: _Watcher
+    ) -> tuple[int, list[tuple[str, _Columns, float]]]: ...
 
 @final
 class Clusters:

@@ -1,5 +1,7 @@
 """A fitted network."""
 
+import math
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,8 @@ from bgms.results.centrality import Measure
 from bgms.results.clusters import hyperparameter_draws, hyperparameter_table
 from bgms.results.groups import Groups
 from bgms.results.precision import CONTINUOUS_DRAWS, ContinuousBlock
+from bgms.results.predictive import Predictive
+from bgms.results.sensitivity import Sensitivity, refits
 from bgms.results.shared import Results
 from bgms.results.summary import Summary
 
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
     from bgms.plots import Plots
 
 
-class Fit(Results):
+class Fit(Results, Predictive):
     """The posterior of a network, as `bgms.bgm` returns it.
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
@@ -119,6 +123,54 @@ class Fit(Results):
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self, measure, groups)
 
+    def prior_sensitivity_check(
+        self,
+        anchors: Iterable[float] = (0.4, 0.63, 1, 1.6, 2.5),
+        *,
+        evidence_threshold: float = 10,
+        vary: refits.Vary = "auto",
+        tolerance: float = math.log(10) / 2,
+        ess_floor: float = 400,
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """Follow each Bayes factor as the scale of `interaction_prior` changes.
+
+        Parameters
+        ----------
+        anchors
+            The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
+        evidence_threshold
+            As in `edges`.
+        vary
+            For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
+            "slab-and-diagonal" its eta, and "auto" whichever the fit stated.
+        tolerance
+            A log Bayes factor whose range is no larger than this has not moved.
+        ess_floor
+            Reweighted draws with a smaller effective size are not used.
+        iter
+            Draws in each chain of a refit: by default as many as in the fit, and at least 1000.
+        seed
+            Fixes the refits. The default is the fit's.
+        cores, display_progress
+            As in `bgms.bgm`.
+        """
+        return refits.check(
+            self,
+            anchors=anchors,
+            evidence_threshold=evidence_threshold,
+            vary=vary,
+            tolerance=tolerance,
+            ess_floor=ess_floor,
+            iter=iter,
+            seed=seed,
+            cores=cores,
+            display_progress=display_progress,
+        )
+
     def methods(self, evidence_threshold: float = 10) -> str:
         """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
         return methods.paragraph(self, evidence_threshold)
@@ -203,3 +255,6 @@ class Fit(Results):
     @cached_property
     def _continuous(self) -> ContinuousBlock:
         return ContinuousBlock(self)
+
+    def _predictive(self) -> _core.Predictive:
+        return _core.Predictive(self._core)

@@ -1,0 +1,93 @@
+"""Calibration curves, and the posterior predictive check."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bgms.data import Name
+from bgms.plots import canvas
+from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, NORMAL, PALE, VERMILION, AxesLike, Drawing
+
+_FAMILIES = {
+    "proportions": "Category proportions",
+    "quantiles": "Quantiles",
+    "correlations": "Spearman correlations",
+    "sum_scores": "Sum scores",
+}
+
+
+def _panels(ax: AxesLike, count: int, across: int, inches: tuple[float, float]) -> list[Axes]:
+    """`count` panels of this size, in rows of at most `across`."""
+    if ax is not None:
+        return canvas.chart_axes(ax, inches, 1, count)
+    rows = math.ceil(count / across)
+    columns = math.ceil(count / rows)
+    axes = canvas.chart_axes(None, (inches[0] * columns, inches[1] * rows), rows, columns)
+    for spare in axes[count:]:
+        spare.remove()
+    return axes[:count]
+
+
+def draw_calibration(
+    curves: pd.DataFrame, names: Sequence[Name], *, ax: AxesLike = None
+) -> Drawing:
+    """For each of `names`, its `observed` curve in the band from `lower` to `upper`."""
+    axes, shown = _panels(ax, len(names), 4, (2.2, 2.3)), curves.loc[list(names)]
+    for panel, name, title in zip(axes, names, canvas.shorten(names, 28), strict=True):
+        curve = shown.xs(name)
+        panel.fill_between(curve.index, curve["lower"], curve["upper"], color=PALE, linewidth=0)
+        panel.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
+        panel.plot(curve.index, curve["observed"], color=BLUE, linewidth=1.3)
+        panel.set(xlabel="Predicted", ylabel="Observed", aspect="equal")
+        panel.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        panel.set_title(title, size=NORMAL, **LITERAL)
+    return canvas.drawing(axes, shown)
+
+
+def draw_predictive_check(
+    tables: Mapping[str, pd.DataFrame], summary: pd.DataFrame, *, ax: AxesLike = None
+) -> Drawing:
+    """For each family, the `observed` statistics against their intervals."""
+    axes = _panels(ax, len(tables), 3, (3.4, 3.4))
+    for panel, (family, table) in zip(axes, tables.items(), strict=True):
+        if family == "sum_scores":
+            _draw_distribution(panel, table)
+        elif family == "quantiles":
+            _draw_agreement(panel, _in_common_units(table), " (share of predicted range)")
+        else:
+            _draw_agreement(panel, table)
+        outcome = f"{table['covered'].sum()} of {len(table)} covered"
+        p_value = summary["p_value"][family]
+        panel.set_title(f"{_FAMILIES[family]}\n{outcome}, p = {p_value:.2g}", size=NORMAL)
+    flat = {family: table.set_axis(table.index.to_flat_index()) for family, table in tables.items()}
+    return canvas.drawing(axes, pd.concat(flat, names=["family", "statistic"]))
+
+
+def _in_common_units(quantiles: pd.DataFrame) -> pd.DataFrame:
+    """Each variable's lowest and highest predicted quantile become 0 and 1."""
+    means = quantiles["mean"].groupby(level="variable", sort=False)
+    low, span = means.transform("min"), means.transform("max") - means.transform("min")
+    numbers = quantiles.drop(columns="covered").sub(low, axis=0).div(span, axis=0)
+    return numbers.assign(covered=quantiles["covered"])
+
+
+def _draw_agreement(ax: Axes, table: pd.DataFrame, unit: str = "") -> None:
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    for covered, dot, line in ((True, BLUE, PALE), (False, VERMILION, VERMILION)):
+        rows = table[table["covered"] == covered]
+        ax.hlines(rows["observed"], rows["lower"], rows["upper"], color=line, lw=0.7, zorder=1)
+        ax.scatter(rows["mean"], rows["observed"], s=7, color=dot, linewidths=0, zorder=3)
+    ax.set(xlabel="Predicted, with 95% interval", ylabel=f"Observed{unit}")
+
+
+def _draw_distribution(ax: Axes, table: pd.DataFrame) -> None:
+    sums = table.index.to_numpy()
+    ax.fill_between(sums, table["lower"], table["upper"], step="mid", color=PALE, linewidth=0)
+    ax.step(sums, table["mean"], where="mid", color=INK, linewidth=0.8)
+    colours = np.where(table["covered"], BLUE, VERMILION)
+    ax.scatter(sums, table["observed"], s=9, color=colours, linewidths=0, zorder=3)
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="Sum score", ylabel="Share of rows: observed, and predicted")
