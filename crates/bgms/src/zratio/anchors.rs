@@ -18,7 +18,7 @@ pub fn measure_all<D: Sync, T: Send>(
     progress: &Progress,
     measure: impl Fn(&D, &mut Stream) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    const SEED: u64 = 0x7a_7261_7469_6f;
+    const SEED: u64 = 0x7A72_6174_696F;
     progress.begin("normalising the graph prior", designs.len());
     (designs.par_iter().enumerate().with_max_len(1))
         .map(|(index, design)| {

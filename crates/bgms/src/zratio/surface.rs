@@ -73,7 +73,8 @@ impl Surfaces {
             } else {
                 Component::Bridges { sides: block.legs.each_ref().map(|l| l.len() as u32), edges }
             };
-            Ok((Outline::from(component), block_moments(cell, &block, 8000 / size, rng, progress)?))
+            let draws = (8000 / size).min(1000);
+            Ok((Outline::from(component), block_moments(cell, &block, draws, rng, progress)?))
         })?;
         let (clusters, bridges): (Vec<_>, Vec<_>) =
             anchors.into_iter().partition(|(outline, _)| outline.is_cluster);
