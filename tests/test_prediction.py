@@ -208,6 +208,7 @@ def test_simulate_mrf_takes_names_padding_and_mixed_types():
         ({"main": [[0, 0], [0], [0, 0]]}, 'codes 1 to 2 for "V2"'),
         ({"main": {"V9": [0, 0]}}, "names 'V9'"),
         ({"main": np.full((3, 2), np.inf)}, "finite threshold"),
+        ({"pairwise": 1e300 * WEIGHTS}, "effects of at most 1e9"),
         ({"variable_type": "blume-capel"}, "baseline code of 'V1'"),
         ({"variable_type": "continuous"}, "positive definite"),
         ({"num_states": 10**9}, "number of rows must be 1 to"),

@@ -1,8 +1,6 @@
 //! Predictions, simulated data and checks of the model.
 
-use bgms::predictive::{
-    self, CalibrationSettings, Ensemble, Family, Joint, SimulationSettings, Source,
-};
+use bgms::predictive::{self, CalibrationSettings, Ensemble, Family, Joint, SimulationSettings};
 use bgms::{Progress, Result};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -15,29 +13,21 @@ use crate::wait::Watcher;
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 /// The name, the table and the p-value of a family of statistics.
-type Comparison<'py> = (&'static str, Bound<'py, PyDict>, f64);
+type FamilyCheck<'py> = (&'static str, Bound<'py, PyDict>, f64);
 
-/// A posterior over joint distributions. Where `draws` is optional, `None` means its means.
+/// What a fit says of data. Where `draws` is optional, `None` stands for the posterior means.
 #[pyclass(frozen, module = "bgms._core")]
-pub struct Predictive(pub Box<dyn Source + Send>);
-
-struct OfFit(Py<Fit>);
-
-impl Source for OfFit {
-    fn at_means(&self, progress: &Progress) -> Result<Joint> {
-        self.0.get().0.at_means(progress)
-    }
-
-    fn draws(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
-        self.0.get().0.draws(most, progress)
-    }
-}
+pub struct Predictive(Py<Fit>);
 
 impl Predictive {
+    fn fit(&self) -> &bgms::Fit {
+        &self.0.get().0
+    }
+
     fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
         match draws {
-            Some(most) => self.0.draws(most, progress),
-            None => self.0.at_means(progress).map(Ensemble::from),
+            Some(most) => self.fit().ensemble(most, progress),
+            None => self.fit().at_means(progress).map(Ensemble::from),
         }
     }
 }
@@ -50,7 +40,7 @@ impl Predictive {
 
     #[new]
     fn new(fit: Py<Fit>) -> Self {
-        Self(Box::new(OfFit(fit)))
+        Self(fit)
     }
 
     fn predict<'py>(
@@ -89,7 +79,7 @@ impl Predictive {
     ) -> PyResult<Bound<'py, PyDict>> {
         let (py, values) = (values.py(), values.as_array().to_owned());
         let rows = watcher.wait(py, |progress| {
-            predictive::predictability(&*self.0, values.view(), draws, seed, progress)
+            predictive::predictability(self.fit(), values.view(), draws, seed, progress)
         })?;
         Ok(Columns::of(py, &rows)
             .with("mean", |row| row.explained.mean)?
@@ -110,7 +100,7 @@ impl Predictive {
         let (draws, replicates, band, grid_size, seed) = settings;
         let settings = CalibrationSettings { draws, replicates, band, grid_size, seed };
         let found = watcher.wait(py, |progress| {
-            predictive::calibrate(&*self.0, values.view(), settings, progress)
+            predictive::calibrate(self.fit(), values.view(), settings, progress)
         })?;
         Ok(found.into_iter().map(|found| [found.curve, found.lower, found.upper]).collect())
     }
@@ -122,12 +112,12 @@ impl Predictive {
         draws: usize,
         seed: u64,
         watcher: Watcher,
-    ) -> PyResult<(usize, Vec<Comparison<'py>>)> {
+    ) -> PyResult<(usize, Vec<FamilyCheck<'py>>)> {
         let (py, values) = (values.py(), values.as_array().to_owned());
         let found = watcher.wait(py, |progress| {
-            predictive::check(&*self.0, values.view(), draws, seed, progress)
+            predictive::check(self.fit(), values.view(), draws, seed, progress)
         })?;
-        let convert = |found: predictive::Comparison| {
+        let convert = |found: predictive::FamilyCheck| {
             let name = match found.family {
                 Family::Proportions => "proportions",
                 Family::Quantiles => "quantiles",
@@ -142,7 +132,7 @@ impl Predictive {
                 .with("upper", |row| row.1.upper)?;
             Ok((name, table.finish(), found.p_value))
         };
-        Ok((found.replicates, found.comparisons.into_iter().map(convert).collect::<PyResult<_>>()?))
+        Ok((found.replicates, found.families.into_iter().map(convert).collect::<PyResult<_>>()?))
     }
 }
 

@@ -5,8 +5,9 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::predict::{Normal, average};
-use super::{Source, quantile, sorted};
+use super::{quantile, sorted};
 use crate::error::{Result, require};
+use crate::fit::Fit;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -41,7 +42,7 @@ pub struct Calibration {
 /// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
 /// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
 pub fn calibrate(
-    source: &dyn Source,
+    fit: &Fit,
     values: ArrayView2<'_, f64>,
     settings: CalibrationSettings,
     progress: &Progress,
@@ -52,9 +53,9 @@ pub fn calibrate(
     let is_band = 0.0 <= low && low < high && high <= 1.0;
     require(is_band, "probs", "must be two rising probabilities", format!("({low}, {high})"))?;
 
-    let at_means = source.at_means(progress)?;
+    let at_means = fit.at_means(progress)?;
     let completed = at_means.complete(values, seed, progress)?;
-    let (ensemble, all) = (source.draws(draws, progress)?, Vec::from_iter(0..values.ncols()));
+    let (ensemble, all) = (fit.ensemble(draws, progress)?, Vec::from_iter(0..values.ncols()));
     let predictions = average(&ensemble, completed.view(), &all, Normal::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
 

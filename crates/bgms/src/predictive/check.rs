@@ -3,8 +3,9 @@
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::simulate::Simulator;
-use super::{Interval, Source, Variable, quantile, sorted};
+use super::{Interval, Variable, quantile, sorted};
 use crate::error::{Result, require};
+use crate::fit::Fit;
 use crate::kernel::Matrix;
 use crate::pairs::pair_count;
 use crate::progress::Progress;
@@ -31,7 +32,7 @@ pub enum Family {
 
 /// The statistics of a family in the data and in the replicates.
 #[derive(Clone, Debug)]
-pub struct Comparison {
+pub struct FamilyCheck {
     /// The family.
     pub family: Family,
     /// In the data.
@@ -49,13 +50,13 @@ pub struct Check {
     /// The number of simulated data sets.
     pub replicates: usize,
     /// One for each family that has any statistics.
-    pub comparisons: Vec<Comparison>,
+    pub families: Vec<FamilyCheck>,
 }
 
 /// Compares `values` with a data set of their size from each of at most `draws` draws. Missing
 /// cells are first drawn from the model.
 pub fn check(
-    source: &dyn Source,
+    fit: &Fit,
     values: ArrayView2<'_, f64>,
     draws: usize,
     seed: u64,
@@ -63,7 +64,7 @@ pub fn check(
 ) -> Result<Check> {
     const FAMILIES: [Family; 4] =
         [Family::Proportions, Family::Quantiles, Family::Correlations, Family::SumScores];
-    let (at_means, ensemble) = (source.at_means(progress)?, source.draws(draws, progress)?);
+    let (at_means, ensemble) = (fit.at_means(progress)?, fit.ensemble(draws, progress)?);
     let statistics = |values: Array2<f64>| FAMILIES.map(|f| f.of(&at_means.variables, &values));
     let observed = statistics(at_means.complete(values, seed, progress)?);
     let most = MOST_STATISTICS / observed.iter().map(Vec::len).sum::<usize>();
@@ -80,7 +81,7 @@ pub fn check(
     let compare = |(f, observed): (usize, Vec<f64>)| {
         let replicates: Vec<&[f64]> = replicates.iter().map(|all| all[f].as_slice()).collect();
         let interval = |k: usize| Interval::of(replicates.iter().map(|replicate| replicate[k]));
-        Comparison {
+        FamilyCheck {
             family: FAMILIES[f],
             predicted: (0..observed.len()).map(interval).collect(),
             p_value: p_value(&observed, &replicates),
@@ -88,7 +89,7 @@ pub fn check(
         }
     };
     let families = observed.into_iter().enumerate().filter(|(_, found)| !found.is_empty());
-    Ok(Check { replicates: replicates.len(), comparisons: families.map(compare).collect() })
+    Ok(Check { replicates: replicates.len(), families: families.map(compare).collect() })
 }
 
 /// Treating the data like one more replicate makes this uniform if they are one.

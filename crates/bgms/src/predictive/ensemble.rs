@@ -1,4 +1,4 @@
-//! Sets of joint distributions, and where they come from.
+//! Sets of joint distributions, and those of a fit.
 
 use ndarray::Array2;
 use rayon::prelude::*;
@@ -8,17 +8,7 @@ use crate::data::Table;
 use crate::error::{Error, Result, require};
 use crate::fit::Fit;
 use crate::network::Parameter;
-use crate::posterior::Posterior;
 use crate::progress::Progress;
-
-/// A posterior over joint distributions.
-pub trait Source: Sync {
-    /// The distribution at the posterior means.
-    fn at_means(&self, progress: &Progress) -> Result<Joint>;
-
-    /// At most `most` draws, spread evenly through all chains.
-    fn draws(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>>;
-}
 
 /// At least one distribution of the same variables. Each is built when it is needed.
 pub struct Ensemble<'a> {
@@ -26,24 +16,7 @@ pub struct Ensemble<'a> {
     member: Box<dyn Fn(usize) -> Joint + Sync + 'a>,
 }
 
-impl<'a> Ensemble<'a> {
-    /// At most `most` draws of `posterior`, spread evenly. `build` gets the active slots of one,
-    /// with their values.
-    pub fn thinned(
-        posterior: &Posterior<'a>,
-        most: usize,
-        build: impl Fn(&mut dyn Iterator<Item = (usize, f64)>) -> Joint + Sync + 'a,
-    ) -> Result<Self> {
-        require(most >= 1, "ndraws", "must be at least 1", most)?;
-        let total = posterior.chains().len() * posterior.length();
-        let count = most.min(total);
-        let all = posterior.chains().iter().flat_map(|&chain| chain.iter()).enumerate();
-        let kept =
-            all.filter(|&(draw, _)| (draw as u64 * count as u64) % (total as u64) < count as u64);
-        let draws: Vec<_> = kept.map(|(_, draw)| draw).collect();
-        Ok(Self { count, member: Box::new(move |k| build(&mut draws[k].clone())) })
-    }
-
+impl Ensemble<'_> {
     /// The number of members.
     pub fn count(&self) -> usize {
         self.count
@@ -73,10 +46,12 @@ impl From<Joint> for Ensemble<'_> {
     }
 }
 
-impl Source for Fit {
+impl Fit {
+    /// The distribution at the posterior means.
+    ///
     /// The diagonal of Θ is the reciprocal of the mean residual variances or, if that is not
     /// positive definite, its own mean.
-    fn at_means(&self, progress: &Progress) -> Result<Joint> {
+    pub fn at_means(&self, progress: &Progress) -> Result<Joint> {
         let (plan, parameters) = (self.plan(), self.plan().parameters());
         if plan.design().is_some() {
             let problem = "must be chosen, with Fit::group: a comparison has a network for each";
@@ -101,16 +76,21 @@ impl Source for Fit {
         Ok(joint)
     }
 
-    fn draws(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
+    /// The distributions of at most `most` draws, spread evenly through all chains.
+    pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
+        require(most >= 1, "ndraws", "must be at least 1", most)?;
         let (at_means, parameters) = (self.at_means(progress)?, self.plan().parameters());
-        Ensemble::thinned(&self.posterior(), most, move |draw| {
+        let total: u64 = self.chains().iter().map(|chain| chain.draws().len() as u64).sum();
+        let count = total.min(most as u64);
+        let all = (0..).zip(self.chains().iter().flat_map(|chain| chain.draws().iter()));
+        let kept: Vec<_> = all.filter(|(number, _)| number * count % total < count).collect();
+        let member = move |k: usize| {
             // A Gaussian model has no draws of its means. A mixed model's replace these.
-            let means = at_means.by_kind().1.into_iter();
-            let means =
-                means.map(|variable| (Parameter::Mean { variable }, at_means.mean(variable)));
-            let drawn = draw.map(|(slot, value)| (parameters[slot], value));
-            Joint::new(at_means.variables(), means.chain(drawn))
-        })
+            let mean = |variable| (Parameter::Mean { variable }, at_means.mean(variable));
+            let drawn = kept[k].1.clone().map(|(slot, value)| (parameters[slot], value));
+            Joint::new(&at_means.variables, at_means.by_kind().1.into_iter().map(mean).chain(drawn))
+        };
+        Ok(Ensemble { count: count as usize, member: Box::new(member) })
     }
 }
 

@@ -143,6 +143,8 @@ impl Joint {
                     .push((Parameter::Precision { variable }, pairwise[(variable, variable)]));
             }
         }
+        let finite = (0..p).all(|i| !continuous(i) || pairwise[(i, i)].is_finite());
+        require(finite, "pairwise", "must have finite precisions", pairwise.diag())?;
         for (a, b) in pairs(p) {
             let (entry, mirror) = (pairwise[(a, b)], pairwise[(b, a)]);
             // A matrix that was computed as an inverse is symmetric only up to rounding.

@@ -1,7 +1,7 @@
 //! What a network says of data: predictions, simulated rows, and checks of the model against them.
 //!
 //! A [`Joint`] is the distribution of the variables at given parameters, whatever their types. An
-//! [`Ensemble`] is a set of them, such as some posterior draws, and a [`Source`] supplies both.
+//! [`Ensemble`] is a set of them, such as some posterior draws. A [`Fit`](crate::Fit) gives both.
 //!
 //! Data go in and come out as rows × variables, as in a [`Table`](crate::Table): the codes of
 //! categories, continuous values in the user's units, and NaN for a missing cell. The work runs on
@@ -19,8 +19,8 @@ mod simulate;
 mod tests;
 
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
-pub use check::{Check, Comparison, Family, QUANTILES, check};
-pub use ensemble::{Ensemble, Source};
+pub use check::{Check, Family, FamilyCheck, QUANTILES, check};
+pub use ensemble::Ensemble;
 pub use joint::{Joint, Variable};
 pub use predict::{Predictability, Prediction, predict, predictability};
 pub use simulate::{SimulationSettings, simulate};

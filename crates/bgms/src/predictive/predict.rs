@@ -4,8 +4,9 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use super::joint::{Own, check_values, scores};
-use super::{CHUNK, Ensemble, Interval, Joint, Source, Variable};
+use super::{CHUNK, Ensemble, Interval, Joint, Variable};
 use crate::error::{Result, require};
+use crate::fit::Fit;
 use crate::kernel::Matrix;
 use crate::math::normal_cdf;
 use crate::progress::Progress;
@@ -174,15 +175,15 @@ pub struct Predictability {
 /// otherwise the mean squared distance from the conditional mean. `seed` fixes the values that
 /// stand in for missing predictors.
 pub fn predictability(
-    source: &dyn Source,
+    fit: &Fit,
     values: ArrayView2<'_, f64>,
     draws: usize,
     seed: u64,
     progress: &Progress,
 ) -> Result<Vec<Predictability>> {
-    let at_means = source.at_means(progress)?;
+    let at_means = fit.at_means(progress)?;
     let (completed, variables) = (at_means.complete(values, seed, progress)?, &at_means.variables);
-    let errors = source.draws(draws, progress)?.map("predicting", progress, |_, joint| {
+    let errors = fit.ensemble(draws, progress)?.map("predicting", progress, |_, joint| {
         let mut errors = vec![0.0; variables.len()];
         let [filled, given] = [completed.view(), values.view()];
         let chunks = filled.axis_chunks_iter(Axis(0), CHUNK);

@@ -19,6 +19,9 @@ use crate::random::{self, Stream};
 /// The most values that one call simulates: 2 GB of them.
 const MOST_VALUES: usize = 250_000_000;
 
+/// Beside larger terms, rounding would erase the moderate ones.
+const LARGEST_EFFECT: f64 = 1e9;
+
 /// The rows that one task simulates.
 const BATCH: usize = 64 * CHAINS;
 
@@ -87,6 +90,20 @@ impl<'a> Simulator<'a> {
             factor.solve_in_place(regression.row_mut(row));
         }
         let marginal = discrete_marginal(joint, &regression);
+        let weights = marginal.neighbours.iter().flatten().map(|&(_, coupling)| coupling);
+        let mains = marginal.own.iter().flat_map(|own| match own {
+            Own::Discrete(mains) => mains.logs(),
+            Own::Continuous { .. } => &[],
+        });
+        for effect in weights.chain(mains.copied()) {
+            let requirement = "must give the discrete variables effects of at most 1e9";
+            require(
+                effect.abs() <= LARGEST_EFFECT,
+                "the parameters",
+                requirement,
+                format_args!("{effect:e}"),
+            )?;
+        }
         let chains = Chains::settle(&marginal, least_sweeps, rng, progress)?;
         Ok(Self { joint, discrete, continuous, chains, factor, regression })
     }

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
 
 _FEWEST_DRAWS, _SHORTEST_WARMUP = 1000, 500
+# In shorter chains R-hat is too noisy to judge a refit by.
+_LEAST_ITER = 100
 
 
 class RefitWatcher(Watcher):
@@ -36,7 +38,9 @@ class RefitWatcher(Watcher):
 
 def refit_sampler(sampler: Settings, iter: int | None, seed: int, length: int) -> Settings:
     """The settings of a refit's sampler, given the fit's. `Study` chooses `seed` and `length`."""
-    draws = max(sampler["iter"], _FEWEST_DRAWS) if iter is None else whole("iter", iter, 1)
+    draws = (
+        max(sampler["iter"], _FEWEST_DRAWS) if iter is None else whole("iter", iter, _LEAST_ITER)
+    )
     warmup = max(sampler["warmup"], _SHORTEST_WARMUP)
     return {**sampler, "iter": length * draws, "warmup": length * warmup, "seed": seed}
 

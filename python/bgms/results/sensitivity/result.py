@@ -132,7 +132,7 @@ def _verdict_codes(log_bf: Array, threshold: float) -> NDArray[np.int_]:
     return np.asarray(1 - (log_bf >= np.log(threshold)) + (log_bf <= -np.log(threshold)))
 
 
-def _named(codes: NDArray[np.int_], names: tuple[str, ...]) -> pd.Categorical:
+def _named(codes: NDArray[np.int_], names: tuple[str, ...]) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(codes, categories=pd.Index(names))
 
 
