@@ -144,7 +144,7 @@ pub fn assert_chains_continue<M: Model + Clone + Sync>(
     prior: GraphPrior,
     method: UpdateMethod,
 ) {
-    let short = SamplerSettings { warmup: 60, chains: 1, ..settings(method, 45) };
+    let short = SamplerSettings { warmup: 250, chains: 1, ..settings(method, 45) };
     let whole = sample(model, prior.clone(), &SamplerSettings { iter: 100, ..short.clone() }).0;
     let stored = serde_json::to_string(&sample(model, prior.clone(), &short).0[0]).unwrap();
     let (mut chain, mut model) = (serde_json::from_str::<Chain>(&stored).unwrap(), model.clone());

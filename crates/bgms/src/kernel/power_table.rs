@@ -29,6 +29,7 @@ impl Default for PowerTable {
 
 impl PowerTable {
     /// out = t · exp(step · centred code), row by row. In the padding it may use any code.
+    #[inline]
     pub fn multiply(&mut self, t: &[f64], step: f64, column: CodedColumn, out: &mut [f64]) {
         let table = &mut *self.0;
         vectorised!(simd => {

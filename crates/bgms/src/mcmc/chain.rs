@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::sampler::{self, Sampler};
 use super::warmup::{Schedule, Window};
 use crate::error::{Error, Result, require};
-use crate::model::{EdgeMoves, Model, State};
+use crate::model::{EdgeMoves, Model, State, Visits};
 use crate::posterior::{Draws, HyperDraws, Statistics};
 use crate::prior::{GraphPrior, Hyperparameters, Hyperprior};
 use crate::progress::Progress;
@@ -86,6 +86,10 @@ impl Run {
         self.hyperprior().is_some()
     }
 
+    fn learns(&self) -> bool {
+        self.hyperprior().is_some_and(Hyperprior::learns)
+    }
+
     /// The prior of the graph, if that is sampled.
     pub fn hyperprior(&self) -> Option<&Hyperprior> {
         match &self.graph {
@@ -146,6 +150,9 @@ pub struct Chain {
     /// Where the model was last expanded.
     anchor: State,
     sampler: Sampler,
+    /// When each edge is visited, and the log odds that it holds until then.
+    visits: Visits,
+    log_odds: Vec<f64>,
     hyperparameters: Hyperparameters,
     draws: Draws,
     hyper_draws: HyperDraws,
@@ -180,6 +187,8 @@ impl Chain {
             state: self.state.clone(),
             anchor: self.anchor.clone(),
             sampler: self.sampler.clone(),
+            visits: Visits::default(),
+            log_odds: Vec::new(),
             hyperparameters: self.hyperparameters.clone(),
             draws,
             hyper_draws: HyperDraws::default(),
@@ -198,6 +207,7 @@ impl Chain {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
         let mut moves = self.edge_moves(run, progress);
+        moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
         for _ in 0..iter {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
             let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
@@ -205,7 +215,7 @@ impl Chain {
             self.hyper_draws.record(&self.hyperparameters);
         }
         self.state.clone_from(model.state());
-        self.count_zratios(moves);
+        self.put_away(moves);
         let gauge = self.read_gauge(model, run, progress)?;
         if let Some(zratio) = &mut self.zratio {
             zratio.gauge = gauge;
@@ -243,6 +253,8 @@ impl Chain {
             state: model.state().clone(),
             anchor: model.state().clone(),
             sampler: Sampler::new(run.settings.update_method, model.layout().slots()),
+            visits: Visits::default(),
+            log_odds: Vec::new(),
             hyperparameters,
             draws: Draws::new(model.layout(), run.selects()),
             hyper_draws: HyperDraws::default(),
@@ -262,7 +274,11 @@ impl Chain {
             let mut window = Window::new(model.layout());
             for _ in 0..length {
                 self.iterate(model, moves.as_mut(), run, progress)?;
-                window.observe(model);
+                window.observe(model, moves.as_ref());
+            }
+            // A prior that learns needs every indicator to keep up with it.
+            if let Some(moves) = moves.as_mut().filter(|_| !run.learns()) {
+                moves.visits = window.visits(moves.prior_log_odds());
             }
             self.state.clone_from(model.state());
             self.anchor = window.centre(&self.state);
@@ -273,7 +289,7 @@ impl Chain {
             self.iterate(model, moves.as_mut(), run, progress)?;
         }
         self.sampler.freeze();
-        self.count_zratios(moves);
+        self.put_away(moves);
         self.state.clone_from(model.state());
         Ok(())
     }
@@ -301,9 +317,11 @@ impl Chain {
         Some(moves.with_engine(run.hierarchy().map(|hierarchy| hierarchy.engine().clone())))
     }
 
-    fn count_zratios(&mut self, mut moves: Option<EdgeMoves>) {
-        let engine = moves.as_mut().and_then(EdgeMoves::engine_mut);
-        if let Some((zratio, engine)) = self.zratio.as_mut().zip(engine) {
+    /// Keeps what the moves hold that must outlast them.
+    fn put_away(&mut self, moves: Option<EdgeMoves>) {
+        let Some(mut moves) = moves else { return };
+        (self.visits, self.log_odds) = (moves.visits.clone(), moves.log_odds().to_vec());
+        if let Some((zratio, engine)) = self.zratio.as_mut().zip(moves.engine_mut()) {
             zratio.counters = zratio.counters + engine.counters();
         }
     }

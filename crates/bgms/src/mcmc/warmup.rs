@@ -1,6 +1,7 @@
 //! The stages of warm-up, and what a chain learns in each.
 
-use crate::model::{Layout, Model, State};
+use crate::math::logistic;
+use crate::model::{EdgeMoves, Layout, Model, State, Visits};
 
 /// The lengths of the stages of warm-up. Edges move in all of them.
 ///
@@ -33,6 +34,8 @@ pub struct Window {
     parameter_sums: Vec<f64>,
     /// Whether each indicator has been on.
     seen: Vec<bool>,
+    /// The sum of its Rao-Blackwellised draws.
+    inclusion_sums: Vec<f64>,
     coordinates: Vec<f64>,
     /// The moments of each slot's coordinate while it was active.
     moments: Vec<Moments>,
@@ -52,12 +55,15 @@ impl Window {
             length: 0,
             parameter_sums: vec![0.0; layout.slots()],
             seen: vec![false; layout.indicators()],
+            inclusion_sums: vec![0.0; layout.indicators()],
             coordinates: vec![0.0; layout.slots()],
             moments: vec![Moments::default(); layout.slots()],
         }
     }
 
-    pub fn observe(&mut self, model: &mut dyn Model) {
+    pub fn observe(&mut self, model: &mut dyn Model, moves: Option<&EdgeMoves>) {
+        let log_odds = moves.map_or(&[][..], EdgeMoves::log_odds);
+        self.inclusion_sums.iter_mut().zip(log_odds).for_each(|(sum, &x)| *sum += logistic(x));
         model.coordinates(&mut self.coordinates);
         let State { graph, parameters, .. } = model.state();
         self.length += 1;
@@ -76,6 +82,17 @@ impl Window {
     pub fn centre(&self, current: &State) -> State {
         let parameters = self.parameter_sums.iter().map(|sum| sum / self.length as f64).collect();
         State { graph: self.seen.clone(), parameters, latent: current.latent.clone() }
+    }
+
+    /// How often each edge needs a move. A short window cannot tell.
+    pub fn visits(&self, prior_log_odds: &[f64]) -> Visits {
+        if self.length < 64 {
+            return Visits::default();
+        }
+        Visits::for_evidence(
+            self.inclusion_sums.iter().map(|sum| sum / self.length as f64),
+            prior_log_odds,
+        )
     }
 
     /// Sets each slot's scale to its standard deviation here. A slot that was seldom active

@@ -8,12 +8,14 @@ mod layout;
 pub mod mixed;
 mod moves;
 pub mod omrf;
+mod visits;
 
 use serde::{Deserialize, Serialize};
 
 pub use curvature::{Block, Curvature};
 pub use layout::Layout;
 pub use moves::{EdgeMoves, NewtonProposal, Walk};
+pub(crate) use visits::Visits;
 
 use crate::error::Result;
 use crate::progress::Progress;

@@ -2,6 +2,7 @@
 
 use rand::seq::SliceRandom;
 
+use super::Visits;
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
@@ -19,6 +20,7 @@ use crate::zratio::Engine;
 pub struct EdgeMoves<'a> {
     prior_log_odds: Vec<f64>,
     log_odds: Vec<f64>,
+    pub(crate) visits: Visits,
     order: Vec<usize>,
     decisions: usize,
     flips: usize,
@@ -33,6 +35,7 @@ impl<'a> EdgeMoves<'a> {
         Self {
             prior_log_odds,
             log_odds,
+            visits: Visits::default(),
             order: Vec::new(),
             decisions: 0,
             flips: 0,
@@ -62,10 +65,30 @@ impl<'a> EdgeMoves<'a> {
     pub fn sweep(
         &mut self,
         rng: &mut Stream,
-        mut visit: impl FnMut(usize, &mut Self, &mut Stream),
+        visit: impl FnMut(usize, &mut Self, &mut Stream),
     ) -> Result<()> {
         self.order.clear();
         self.order.extend(0..self.log_odds.len());
+        self.visit_in_random_order(rng, visit)
+    }
+
+    /// The same for moves that are dear: an edge that warm-up found decided is visited in every
+    /// second or fourth sweep only.
+    pub fn sweep_sparingly(
+        &mut self,
+        rng: &mut Stream,
+        visit: impl FnMut(usize, &mut Self, &mut Stream),
+    ) -> Result<()> {
+        self.order.clear();
+        self.order.extend(self.visits.next(self.log_odds.len()));
+        self.visit_in_random_order(rng, visit)
+    }
+
+    fn visit_in_random_order(
+        &mut self,
+        rng: &mut Stream,
+        mut visit: impl FnMut(usize, &mut Self, &mut Stream),
+    ) -> Result<()> {
         self.order.shuffle(rng);
         for turn in 0..self.order.len() {
             self.progress.check()?;
@@ -116,6 +139,12 @@ impl<'a> EdgeMoves<'a> {
     /// The log odds that each indicator's last move noted.
     pub fn log_odds(&self) -> &[f64] {
         &self.log_odds
+    }
+
+    /// Goes on from the timetable and the last log odds of earlier moves.
+    pub(crate) fn resume(&mut self, visits: &Visits, log_odds: &[f64]) {
+        self.visits.clone_from(visits);
+        self.log_odds.iter_mut().zip(log_odds).for_each(|(own, last)| *own = *last);
     }
 
     /// The share of moves accepted since the last call.

@@ -112,6 +112,7 @@ impl Conditional {
     }
 
     /// The derivative by the weight of variable j, whether or not it is a neighbour.
+    #[inline]
     pub fn weight_gradient(&self, scores: &Scores, j: usize) -> f64 {
         self.weight_derivative(scores)(j, dot(&self.expected, scores.centred.row(j)))
     }

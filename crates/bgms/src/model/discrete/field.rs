@@ -29,8 +29,8 @@ pub struct Field {
     pub(crate) columns: Vec<usize>,
     /// The row and variable of each missing cell, variable by variable.
     pub(crate) missing: Vec<(usize, usize)>,
-    /// The number of columns, discrete or not.
-    width: usize,
+    /// The number of each pair of variables among all pairs of columns, row by row.
+    edges: Vec<usize>,
     /// The slot of the first pair's weight.
     pub(super) first_weight: usize,
     /// The main effects' prior at the current state, and at the last trial.
@@ -75,7 +75,9 @@ impl Field {
             missing: (0..p)
                 .flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i)))
                 .collect(),
-            width: all.len(),
+            edges: (columns.iter().flat_map(|a| columns.iter().map(move |b| (*a, *b))))
+                .map(|(a, b)| if a == b { usize::MAX } else { pair_index(all.len(), a, b) })
+                .collect(),
             first_weight: mains + other_slots,
             trial_prior: prior.clone(),
             trial_main: vec![0.0; mains],
@@ -95,7 +97,7 @@ impl Field {
     /// The number of the pair of two variables, among all pairs of columns.
     #[inline]
     pub fn edge(&self, i: usize, j: usize) -> usize {
-        pair_index(self.width, self.columns[i], self.columns[j])
+        self.edges[i * self.columns.len() + j]
     }
 
     /// Fills each missing cell with a random observed value of its column, and sets the main

@@ -335,7 +335,7 @@ impl Model for Mixed {
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         let mut health = Ok(());
-        moves.sweep(rng, |edge, moves, rng| match self.places.pairs[edge] {
+        moves.sweep_sparingly(rng, |edge, moves, rng| match self.places.pairs[edge] {
             Pair::Discrete(i, j) => {
                 self.field.toggle((i, j), &mut self.state, &self.curvature, moves, rng)
             }

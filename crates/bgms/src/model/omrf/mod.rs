@@ -79,7 +79,7 @@ impl Model for Omrf {
     }
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
-        moves.sweep(rng, |edge, moves, rng| {
+        moves.sweep_sparingly(rng, |edge, moves, rng| {
             self.field.toggle(self.pairs[edge], &mut self.state, &self.curvature, moves, rng);
         })
     }

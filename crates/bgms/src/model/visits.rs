@@ -1,0 +1,58 @@
+//! How often each edge is worth a move.
+
+use serde::{Deserialize, Serialize};
+
+use crate::math::{logistic, logit};
+
+/// A timetable that visits decided edges less often. It is fixed after warm-up, so it does not
+/// depend on the state, and an edge's last log odds stay an unbiased draw until its next visit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Visits {
+    /// Sweeps between the visits to each indicator: 1, 2 or 4. Empty visits all in every sweep.
+    periods: Vec<u8>,
+    sweeps: u8,
+}
+
+impl Visits {
+    /// The timetable for edges with these inclusion probabilities. An edge is decided only if both
+    /// its posterior odds and its Bayes factor are, since verdicts rest on the second.
+    pub(crate) fn for_evidence(
+        probabilities: impl Iterator<Item = f64>,
+        prior_log_odds: &[f64],
+    ) -> Self {
+        let period = |(probability, prior): (f64, &f64)| {
+            let log_odds = logit(probability.clamp(logistic(-30.0), logistic(30.0)));
+            match log_odds.abs().min((log_odds - prior).abs()) {
+                3.7.. => 4,
+                3.0.. => 2,
+                _ => 1,
+            }
+        };
+        Self { periods: probabilities.zip(prior_log_odds).map(period).collect(), sweeps: 0 }
+    }
+
+    /// Those of `count` indicators that the next sweep visits.
+    pub(super) fn next(&mut self, count: usize) -> impl Iterator<Item = usize> {
+        self.sweeps = self.sweeps.wrapping_add(1);
+        let (periods, turn) = (&self.periods, usize::from(self.sweeps));
+        (0..count).filter(move |&k| {
+            periods
+                .get(k)
+                .is_none_or(|&period| (turn + k) & usize::from(period.wrapping_sub(1)) == 0)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_edges_that_are_decided_on_both_scales_wait() {
+        let (probabilities, priors) = ([0.5, 0.04, 0.01, 1.0, 0.001], [0.0, 0.0, 0.0, 0.0, -5.0]);
+        let (mut visits, mut counts) =
+            (Visits::for_evidence(probabilities.into_iter(), &priors), [0; 5]);
+        (0..600).for_each(|_| visits.next(5).for_each(|k| counts[k] += 1));
+        assert_eq!(counts, [600, 300, 150, 150, 600]);
+    }
+}
