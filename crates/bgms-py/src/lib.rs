@@ -38,6 +38,10 @@ mod _core {
     };
 
     #[pymodule_export]
+    const MAX_ROWS: usize = bgms::limits::MAX_ROWS;
+    #[pymodule_export]
+    const MAX_VARIABLES: usize = bgms::limits::MAX_VARIABLES;
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]

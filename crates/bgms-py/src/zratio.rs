@@ -28,16 +28,6 @@ pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<zratio::Engine> {
 
 #[pymethods]
 impl Engine {
-    #[new]
-    fn new(constants: &str) -> PyResult<Self> {
-        zratio::Engine::new(from_json(constants)?).map(Self).map_err(python_error)
-    }
-
-    /// Pickles as the text of its constants.
-    fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((self.constants()?,))
-    }
-
     #[staticmethod]
     fn reuse_or_build(
         py: Python<'_>,
@@ -49,10 +39,6 @@ impl Engine {
         watcher
             .wait(py, |progress| zratio::Engine::reuse_or_build(recipe, &known, progress))
             .map(Self)
-    }
-
-    fn constants(&self) -> PyResult<String> {
-        to_json(self.0.constants())
     }
 
     fn recipe(&self) -> PyResult<String> {

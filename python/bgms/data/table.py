@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms.data.coding import code_column
 from bgms.data.columns import Column
 from bgms.data.findings import Findings, listing
@@ -63,6 +64,11 @@ def code_table(
         raise DataError(
             f"A network needs at least 2 rows and 2 columns, but the data have {frame.rows} × "
             f"{width}: {listing(names) or 'no columns'}."
+        )
+    if width > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
+        raise DataError(
+            f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, but "
+            f"the data have {frame.rows} × {width}. Sample the rows, or choose with columns=."
         )
     asked = requests(
         frame,
