@@ -39,6 +39,8 @@ CALLS = {
             *("settings", "seed", "variables", "warnings", "sample_stats", "summary()"),
             *("inclusion_probability", "pairwise", "edges()", "draws('pairwise')", "methods()"),
             *("centrality()", "centrality_draws('expected_influence')", "to_networkx()"),
+            *("predict()", "simulate(5)", "predictability()", "calibration_check(nrep=5).plot()"),
+            "posterior_predictive_check(display_progress=False).summary",
             *("to_arviz()", "_repr_html_()", "__repr__()"),
             *("plot()", "plot.network('median')", "plot.intervals()", "plot.centrality()"),
             *("plot.edge('PID', 'selfLR')", "plot.traces()"),

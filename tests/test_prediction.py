@@ -197,6 +197,17 @@ def test_simulate_mrf_takes_names_padding_and_mixed_types():
     assert abs(residuals.std() - 0.5) < LIMIT * 0.5 / np.sqrt(80_000)
 
 
+def test_three_separate_modes_get_their_shares():
+    # All low, all middle and all high are about as likely, with deep valleys between them.
+    weight, states = 1.2, np.indices([3] * 8).reshape(8, -1).T
+    main = np.array([0, 8.4 - 14 * weight, -28 * weight])
+    pairs = states.sum(axis=1) ** 2 - (states**2).sum(axis=1)
+    wanted = np.bincount(states[:, 0], softmax(main[states].sum(axis=1) + weight * pairs))
+    rows = bgms.simulate_mrf(4000, pairwise=np.full((8, 8), weight), main=[main[1:]] * 8, seed=1)
+    assert wanted.min() > 0.3
+    assert np.abs(np.bincount(rows["V1"]) / 4000 - wanted).max() < LIMIT * np.sqrt(2 / 9 / 4000)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

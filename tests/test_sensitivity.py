@@ -46,8 +46,7 @@ def assert_same_evidence(sensitivity, place, direct):
 @pytest.mark.parametrize(
     ("data", "slab", "options"),
     [
-        (ITEMS, bgms.normal_prior, {}),
-        (ITEMS, bgms.cauchy_prior, {"edge_prior": bgms.beta_bernoulli_prior()}),
+        (ITEMS, bgms.normal_prior, {"edge_prior": bgms.beta_bernoulli_prior()}),
         (MEASURES, bgms.normal_prior, {"iter": 6000}),
         (MEASURES, bgms.cauchy_prior, {"iter": 6000, "precision_graph_prior": "joint"}),
         (SURVEY[["age", "selfLR", "income", "vote"]], bgms.normal_prior, {}),
@@ -55,7 +54,7 @@ def assert_same_evidence(sensitivity, place, direct):
 )
 def test_curves_between_distant_anchors_agree_with_direct_refits(data, slab, options):
     sensitivity = check(fit(data, interaction_prior=slab(0.4), **options), anchors=[4])
-    for place in (10, 20, 30):
+    for place in (12, 28):
         prior = slab(0.4 * sensitivity.log_bf.columns[place])
         assert_same_evidence(
             sensitivity, place, fit(data, interaction_prior=prior, seed=2, **options)

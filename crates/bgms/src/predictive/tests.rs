@@ -162,7 +162,7 @@ fn simulated_mixed_and_gaussian_rows_have_the_moments_of_their_density() {
 
 #[test]
 fn modes_that_gibbs_never_leaves_get_their_true_shares() {
-    // All low or all high; and three modes, of which a uniform start finds only the middle one.
+    // All low or all high; and three modes, between which Gibbs moves slowly.
     for mut model in [clique(10, 1, 0.8, 0.15, 0.0), clique(8, 2, 0.25, 0.1, 3.2)] {
         // Reversing some variables hides the modes from starts that are all low or all high.
         for (i, scale) in model.scales.clone().into_iter().enumerate().step_by(3) {
