@@ -56,7 +56,11 @@ def test_simulated_data_have_the_moments_of_the_joint_density():
             total = np.zeros((4, 4))
             for a, b in itertools.product(range(2), range(3)):
                 w, main = model.weights, [np.append(0, t) for t in model.thresholds]
-                log = main[0][a] + main[1][b] + 2 * (w[0, 1] * a * b + (w[0, 2] * a + w[1, 2] * b) * y)
+                log = (
+                    main[0][a]
+                    + main[1][b]
+                    + 2 * (w[0, 1] * a * b + (w[0, 2] * a + w[1, 2] * b) * y)
+                )
                 mass = np.exp(log + w[2, 2] * (y - model.means[0]) ** 2)
                 total += mass * np.outer([1, a, b, y], [1, a, b, y])
             return total

@@ -85,7 +85,9 @@ def outcomes(design: Design, variant: str, data_sets: int) -> pd.DataFrame:
 def _events(truth: Network, fit: bgms.Fit) -> dict[str, Any]:
     edges, real = fit.edges(), truth.pairwise != 0
     covered = ((edges["lower"] <= truth.pairwise) & (truth.pairwise <= edges["upper"])).to_numpy()
-    present, absent = ((edges["verdict"] == verdict).to_numpy() for verdict in ("present", "absent"))
+    present, absent = (
+        (edges["verdict"] == verdict).to_numpy() for verdict in ("present", "absent")
+    )
     thresholds = np.concatenate(truth.thresholds)
     lower, upper = np.quantile(fit.draws("main")[0, :, : len(thresholds)], [0.025, 0.975], axis=0)
     return {
@@ -123,7 +125,9 @@ def _row(design: Design, variant: str) -> dict[str, object]:
 
 
 def report() -> Iterator[str]:
-    designs = list(itertools.starmap(Design, itertools.product(MODELS, NETWORKS, DATA_SETS, [0, 0.2])))
+    designs = list(
+        itertools.starmap(Design, itertools.product(MODELS, NETWORKS, DATA_SETS, [0, 0.2]))
+    )
     small = [design for design in designs if design.rows < 2000 and not design.missing]
     for variant in VARIANTS:
         yield f"{variant.capitalize()}:"

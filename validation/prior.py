@@ -109,6 +109,8 @@ class Prior:
 
     def _slab(self, size: int, rng: np.random.Generator) -> Floats:
         if self.slab == "beta-prime":
-            return np.log(rng.gamma(SLAB_SHAPES[0], size=size) / rng.gamma(SLAB_SHAPES[1], size=size))
+            return np.log(
+                rng.gamma(SLAB_SHAPES[0], size=size) / rng.gamma(SLAB_SHAPES[1], size=size)
+            )
         standard = rng.standard_normal if self.slab == "normal" else rng.standard_cauchy
         return self.scale * standard(size)
