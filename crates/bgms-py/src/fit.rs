@@ -157,7 +157,7 @@ impl Fit {
         let estimates: Vec<_> = watcher.wait(py, |progress| {
             let estimate = |k: usize| {
                 let values = draws.index_axis(Axis(2), k).iter().copied().collect();
-                progress.check().map(|()| summariser.estimate(&Series::dense(values), 0.0))
+                progress.check().map(|()| summariser.estimate(&Series::dense(values)))
             };
             (0..quantities).into_par_iter().map(estimate).collect()
         })?;

@@ -30,9 +30,7 @@ pub fn partial_correlations<'py>(
     fit: &Fit,
     watcher: Watcher,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let summary = fit.0.summary();
-    let rows =
-        watcher.wait(py, |progress| fit.0.precision().partial_correlations(summary, progress))?;
+    let rows = watcher.wait(py, |progress| fit.0.precision().partial_correlations(progress))?;
     convert::estimates(py, &rows)
 }
 

@@ -41,7 +41,7 @@ impl Centrality {
         let summariser = posterior.summariser();
         let estimate = |variable: usize| {
             progress.check()?;
-            Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec()), 0.0))
+            Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec())))
         };
         let estimates = (0..draws.ncols()).into_par_iter().map(estimate).collect::<Result<_>>()?;
         Ok(Self { most_central: shares_of_highest(&draws), estimates, draws })

@@ -56,7 +56,7 @@ impl HyperDraws {
         let last_labels = partitions.filter_map(|labels| labels.iter().max());
         let occupied = last_labels.map(|&last| f64::from(last + 1)).collect();
         let estimate =
-            |values| Summariser::new(chains.len(), draws).estimate(&Series::dense(values), 0.0);
+            |values| Summariser::new(chains.len(), draws).estimate(&Series::dense(values));
         [(Hyperparameter::Theta, theta), (Hyperparameter::OccupiedBlocks, occupied)]
             .into_iter()
             .filter(|(_, values)| !values.is_empty())

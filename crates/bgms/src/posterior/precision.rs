@@ -3,7 +3,7 @@
 use ndarray::{Array2, Array3, Axis};
 use rayon::prelude::*;
 
-use super::{Estimate, Posterior, Series, Summary};
+use super::{Estimate, Posterior, Series};
 use crate::error::Result;
 use crate::network::Parameter;
 use crate::progress::Progress;
@@ -46,26 +46,20 @@ impl<'a> PrecisionDraws<'a> {
         let estimate = |j: usize| {
             progress.check()?;
             let variances = self.residual_sds.row(j).iter().map(|sd| sd * sd).collect();
-            Ok(summariser.estimate(&Series::dense(variances), 0.0))
+            Ok(summariser.estimate(&Series::dense(variances)))
         };
         (0..self.residual_sds.nrows()).into_par_iter().map(estimate).collect()
     }
 
     /// Summarises −Θ_ij/√(Θ_ii Θ_jj) for each pair, zeros included, on the current rayon pool.
-    /// `summary` is that of the same posterior.
-    pub fn partial_correlations(
-        &self,
-        summary: &Summary,
-        progress: &Progress,
-    ) -> Result<Vec<Estimate>> {
+    pub fn partial_correlations(&self, progress: &Progress) -> Result<Vec<Estimate>> {
         let (layout, summariser) = (self.posterior.layout(), self.posterior.summariser());
         let estimate = |slot: usize, series: &mut Series| {
             let ends = self.ends[slot]?;
             for (value, &draw) in series.values.iter_mut().zip(&series.draws) {
                 *value = self.partial_correlation(*value, ends, draw as usize);
             }
-            let inclusion = summary.inclusions.get(layout.indicator_of(slot)?);
-            Some(summariser.estimate(series, inclusion.map_or(0.0, |inclusion| inclusion.mcse)))
+            Some(summariser.estimate(series))
         };
         let by_slot =
             self.posterior.map_slots(layout.fixed()..layout.slots(), progress, estimate)?;

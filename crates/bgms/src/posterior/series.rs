@@ -42,7 +42,7 @@ pub struct Estimate {
     pub rhat: f64,
     /// The mean of the draws in which it is present.
     pub mean_included: f64,
-    /// The share of mcse² that comes from the inclusion probability.
+    /// The share of mcse² that would remain if the quantity had one value whenever present.
     pub share_incl: f64,
 }
 
@@ -82,9 +82,8 @@ impl Summariser {
         Self { chains, length, halves, scores }
     }
 
-    /// Summarises a series. `inclusion_mcse` is the Monte Carlo error of the probability that a
-    /// draw is listed; an undefined one counts as zero.
-    pub fn estimate(&self, series: &Series, inclusion_mcse: f64) -> Estimate {
+    /// Summarises a series.
+    pub fn estimate(&self, series: &Series) -> Estimate {
         let (values, total) = (&series.values, self.halves.len() as f64);
         let (sum, listed) = (values.iter().sum::<f64>() + 0.0, values.len() as f64);
         let mean = sum / total;
@@ -108,18 +107,34 @@ impl Summariser {
             (mcse, share_incl) = ((variance / size(values)).sqrt(), 0.0);
             (ess, ess_tail) = (size(&scores), size(&below(low)).min(size(&below(high))));
         } else {
-            // The mean is the product of two estimates: the inclusion probability and the mean if included.
-            let by_inclusion = (sum / listed * inclusion_mcse).powi(2).max(0.0);
-            let by_value = match values.len() {
-                ..=10 => f64::NAN,
-                _ => (listed / total).powi(2) * sample_variance(values) / effective_size(values, 1),
-            };
-            mcse = (by_inclusion + by_value).sqrt();
-            (ess, ess_tail, share_incl) =
-                (variance / (mcse * mcse), f64::NAN, by_inclusion / (mcse * mcse));
+            let squared_error = self.squared_error(&series.draws, |k| values[k]);
+            let by_inclusion = self.squared_error(&series.draws, |_| sum / listed).max(0.0);
+            mcse = squared_error.sqrt();
+            (ess, ess_tail) = (variance / squared_error, f64::NAN);
+            share_incl = (by_inclusion / squared_error).clamp(0.0, 1.0);
         }
         let (sd, rhat, mean_included) = (variance.sqrt(), self.rank_r_hat(sorted), sum / listed);
         Estimate { mean, sd, lower, upper, mcse, ess, ess_tail, rhat, mean_included, share_incl }
+    }
+
+    /// The squared Monte Carlo error of the mean of a series that is `value(k)` in the k-th of
+    /// `draws` and else zero, from its batch means. NaN with ten or fewer such draws.
+    fn squared_error(&self, draws: &[u32], value: impl Fn(usize) -> f64) -> f64 {
+        const MOST_BATCHES: usize = 128;
+        if draws.len() <= 10 {
+            return f64::NAN;
+        }
+        let width = self.length.div_ceil(MOST_BATCHES);
+        let batches = self.length / width;
+        let mut means = vec![0.0; self.chains * batches];
+        for (k, &draw) in draws.iter().enumerate() {
+            let (chain, batch) = (draw as usize / self.length, draw as usize % self.length / width);
+            if batch < batches {
+                means[chain * batches + batch] += value(k) / width as f64;
+            }
+        }
+        let batched_share = (batches * width) as f64 / self.length as f64;
+        sample_variance(&means) / effective_size(&means, self.chains) * batched_share
     }
 
     fn sorted(&self, series: &Series) -> Vec<Tie> {
@@ -205,7 +220,10 @@ fn quantile(sorted: &[Tie], total: usize, probability: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
+    use crate::random;
     use crate::testing::{assert_close, normals};
 
     #[test]
@@ -217,10 +235,32 @@ mod tests {
                 .collect();
             let (draws, listed) = (0..).zip(&values).filter(|(_, x)| **x != 0.0).unzip();
             let summariser = Summariser::new(3, length);
-            let sparse = summariser.estimate(&Series { draws, values: listed }, 0.0);
-            let dense = summariser.estimate(&Series::dense(values), 0.0);
+            let sparse = summariser.estimate(&Series { draws, values: listed });
+            let dense = summariser.estimate(&Series::dense(values));
             let shared = |e: Estimate| [e.mean, e.sd, e.lower, e.upper, e.rhat];
             shared(sparse).iter().zip(shared(dense)).for_each(|(&a, b)| assert_close(a, b, 1e-12));
+        }
+    }
+
+    #[test]
+    fn a_quantity_that_comes_and_goes_has_the_error_of_its_mean() {
+        // An indicator that flips with probability f has the autocorrelation time (1 − f)/f, and
+        // the variance ¼. Values of 1 + N(0, 1) add independent noise of variance ½.
+        let (chains, length) = (64, 5000);
+        for flip in [0.05, 0.5, 0.8] {
+            let (mut rng, mut present) = (random::stream(1, 0), false);
+            let stays_or_comes = |_: &u32| {
+                present ^= rng.random_bool(flip);
+                present
+            };
+            let draws: Vec<u32> = (0..(chains * length) as u32).filter(stays_or_comes).collect();
+            let values = normals(2, draws.len()).iter().map(|noise| 1.0 + noise).collect();
+            let estimate = Summariser::new(chains, length).estimate(&Series { draws, values });
+            let by_inclusion = 0.25 * (1.0 - flip) / flip;
+            let exact = (by_inclusion + 0.5) / (chains * length) as f64;
+            // The relative error is √(4 · lags/batches): under 0.04 for 3 lags and 8000 batches.
+            assert_close(estimate.mcse.powi(2) / exact, 1.0, 0.12);
+            assert_close(estimate.share_incl, by_inclusion / (by_inclusion + 0.5), 0.12);
         }
     }
 
@@ -229,7 +269,7 @@ mod tests {
         let r_hat = |change: fn(f64) -> f64| {
             let mut values = normals(1, 4000);
             values[..1000].iter_mut().for_each(|x| *x = change(*x));
-            Summariser::new(4, 1000).estimate(&Series::dense(values), 0.0).rhat
+            Summariser::new(4, 1000).estimate(&Series::dense(values)).rhat
         };
         assert!(r_hat(|x| x) < 1.01);
         assert!(r_hat(|x| x + 1.0) > 1.05);

@@ -65,8 +65,7 @@ impl<'a> Posterior<'a> {
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
                 Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k])
             });
-            let estimate =
-                summariser.estimate(series, inclusion.map_or(0.0, |inclusion| inclusion.mcse));
+            let estimate = summariser.estimate(series);
             let leads = indicator.is_some_and(|k| self.layout.slots_of(k).start == slot);
             (estimate, inclusion.filter(|_| leads))
         })?;

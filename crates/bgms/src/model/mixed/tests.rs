@@ -234,7 +234,7 @@ fn both_samplers_agree_with_a_plain_one() {
         let summary = sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings).1;
         let summariser = crate::posterior::Summariser::new(1, 30_000);
         let estimate =
-            |values: Vec<f64>| summariser.estimate(&crate::posterior::Series::dense(values), 0.0);
+            |values: Vec<f64>| summariser.estimate(&crate::posterior::Series::dense(values));
         for (slot, series) in plain.iter().enumerate() {
             let (ours, theirs) = (summary.estimates[slot], estimate(series.clone()));
             assert_within(ours.mean, theirs.mean, ours.mcse.hypot(theirs.mcse));

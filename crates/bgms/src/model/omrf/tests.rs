@@ -235,7 +235,7 @@ fn inclusion_probabilities_equal_numerical_integration() {
                     probabilities[edge],
                     spread * inclusion.se_two_state + inclusion.mcse,
                 );
-                assert_within(weight.mean, means[edge], weight.sd / 80_000f64.sqrt() + weight.mcse);
+                assert_within(weight.mean, means[edge], weight.mcse);
             }
         }
     }
