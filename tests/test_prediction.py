@@ -94,6 +94,17 @@ def test_the_users_codes_go_in_and_come_out(ordinal, items):
     pd.testing.assert_frame_equal(alone["odd"], probabilities["odd"], check_column_type=False)
 
 
+@pytest.mark.parametrize("label", [int, "é{}".format])
+def test_predictions_of_the_fitted_rows_keep_their_labels(items, label, tmp_path):
+    shuffled = items.sample(200, random_state=1).rename(index=label)
+    shuffled.iloc[3, 0] = np.nan
+    fitted = fit(shuffled)
+    fitted.save(tmp_path / "fit.nc")
+    wanted = fitted.predict(shuffled.dropna())
+    for found in (fitted, bgms.load(tmp_path / "fit.nc")):
+        pd.testing.assert_frame_equal(found.predict(), wanted)
+
+
 def test_a_missing_or_unseen_predictor_gives_nan_and_is_named(ordinal, items):
     new = items.head(3).assign(odd=[1, 4, np.nan])
     with pytest.warns(bgms.DataWarning) as caught:

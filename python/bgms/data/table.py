@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
@@ -115,6 +116,7 @@ def code_table(
         values=np.array([values for _, values in coded]).T.copy(),
         kept=kept,
         missing=tuple(missing.sum(axis=1).tolist()),
+        index=data.index if isinstance(data, pd.DataFrame) else None,
     )
 
 

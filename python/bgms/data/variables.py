@@ -62,12 +62,20 @@ class CodedTable:
         For each row given, whether it is in `values`.
     missing
         For each variable, the number of missing values among all the rows given.
+    index
+        The label of each row given, if the rows came as a pandas frame.
     """
 
     variables: tuple[Variable, ...]
     values: NDArray[np.float64]
     kept: NDArray[np.bool_]
     missing: tuple[int, ...]
+    index: pd.Index | None = None
+
+    @property
+    def row_labels(self) -> pd.Index:
+        """The label of each row of `values`: its own, or else its position among those given."""
+        return pd.Index(np.flatnonzero(self.kept)) if self.index is None else self.index[self.kept]
 
     def describe(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""

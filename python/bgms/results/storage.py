@@ -1,4 +1,4 @@
-"""Saved fits. docs/saved-fits.md describes the format."""
+"""Saved fits. docs/longer-runs.md describes the format."""
 
 import hashlib
 import io
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from bgms import _core
 from bgms.data import CodedTable, Variable
@@ -92,6 +93,7 @@ def _as_dataset(fit: Run) -> "xr.Dataset":
         {
             "values": (("row", "variable"), fit.data.values),
             "kept": ("given_row", fit.data.kept.astype(np.int8)),
+            **_stored_index(fit.data.index),
             "missing": ("variable", np.array(fit.data.missing, np.int64)),
             "plan": ("plan_byte", np.frombuffer(fit._core.plan().to_bytes(), np.uint8)),
             "chains": ("chain_byte", np.frombuffer(b"".join(chains), np.uint8)),
@@ -113,13 +115,24 @@ def _as_dataset(fit: Run) -> "xr.Dataset":
     )
 
 
+def _stored_index(index: pd.Index | None) -> dict[str, Any]:
+    """Numbers stay numbers, and any other label becomes text."""
+    if index is None:
+        return {}
+    labels = index.to_numpy()
+    if labels.dtype.kind not in "iuf":
+        labels = np.array(list(map(str, index)), object)
+    return {"index": ("given_row", labels)}
+
+
 def _from_dataset(dataset: "xr.Dataset") -> Run:
     variables = tuple(
         Variable(**{**fields, "levels": tuple(fields["levels"])})
         for fields in json.loads(dataset.attrs["variables"])
     )
     values, kept = dataset["values"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
-    data = CodedTable(variables, values, kept, tuple(dataset["missing"].to_numpy().tolist()))
+    index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
+    data = CodedTable(variables, values, kept, tuple(dataset["missing"].to_numpy().tolist()), index)
     ends = np.cumsum(dataset["chain_length"].to_numpy())[:-1]
     chains = [part.tobytes() for part in np.split(dataset["chains"].to_numpy(), ends)]
     kind = _kinds(Run.__subclasses__())[dataset.attrs["kind"]]

@@ -104,7 +104,7 @@ class Predictive(ABC):
             columns = pd.MultiIndex.from_tuples(labels, names=["variable", None])
             table = pd.DataFrame(np.hstack(blocks), columns=columns)
         if newdata is None:
-            return table.set_axis(np.flatnonzero(self.data.kept))
+            return table.set_axis(self.data.row_labels)
         return table.set_axis(newdata.index) if isinstance(newdata, pd.DataFrame) else table
 
     def simulate(
