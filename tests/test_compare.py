@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bgms
+from bgms.cli import main
 
 NAMES = ["a", "b", "c", "d"]
 PAIRS = list(itertools.combinations(range(4), 2))
@@ -150,7 +151,7 @@ def test_a_centrality_difference_is_zero_when_no_weight_of_the_variable_differs(
 
 
 @pytest.mark.parametrize(
-    ("prior", "pair", "main"),
+    ("prior", "pair", "variable"),
     [
         (bgms.bernoulli_prior(np.where(np.eye(4), 0.9, 0.2)), 0.2, 0.9),
         (bgms.beta_bernoulli_prior(1, 4), 0.2, 0.2),
@@ -160,12 +161,12 @@ def test_a_centrality_difference_is_zero_when_no_weight_of_the_variable_differs(
 @pytest.mark.parametrize("sizes", [[10, 10], [10, 10, 10]])
 @pytest.mark.filterwarnings("ignore::bgms.DataWarning")
 @brief
-def test_with_the_likelihood_switched_off_the_prior_comes_back(sizes, prior, pair, main):
+def test_with_the_likelihood_switched_off_the_prior_comes_back(sizes, prior, pair, variable):
     options = {"main_difference_selection": True, "pseudolikelihood_weight": 1e-12}
     fit = bgms.bgm_compare(study(sizes), group="g", difference_prior=prior, **options, **QUIET)
     table = fit.summary().indicator
     # Two variables share a block with probability E[2/(k + 1)] = 2/e, as k − 1 is Poisson(1).
-    wanted = [pair or 0.25 + 0.5 * 2 / np.e] * 6 + [main] * 4
+    wanted = [pair or 0.25 + 0.5 * 2 / np.e] * 6 + [variable] * 4
     np.testing.assert_allclose(table["prior_probability"], wanted)
     assert (abs(table["inclusion_probability"] - wanted) < 4.5 * table["mcse"] + 1e-6).all()
 
@@ -258,6 +259,52 @@ def test_doubtful_comparisons_warn():
     with pytest.warns(bgms.DataWarning) as caught:
         bgms.bgm_compare(data, group="g", **SHORT)
     assert "'b' is constant in group 'y'" in str(caught[0].message)
+
+
+def test_each_group_predicts_and_simulates_by_its_own_network(three):
+    row = pd.DataFrame({"a": [0], "b": [1], "c": [2], "d": [1]})
+    for label in three.groups:
+        weights, means = three.group(label).pairwise, three.by_group("main").loc[label, "mean"]
+        rest = 2 * weights["a"] @ row.iloc[0]
+        odds = np.exp([0, means["a (1)"] + rest, means["a (2)"] + 2 * rest])
+        found = three.predict(row, group=label, variables="a")
+        np.testing.assert_allclose(found.iloc[0], odds / odds.sum())
+        observed = three.group(label).data.values
+        simulated = three.simulate(2000, group=label, seed=1)
+        error = observed.std(axis=0) * np.sqrt(1 / 2000 + 1 / len(observed))
+        assert (abs(simulated.mean() - observed.mean(axis=0)) < 4.5 * error).all()
+    assert len(three.predict(group="y")) == 1000
+
+
+@pytest.mark.parametrize("main_scale", [None, 1])
+def test_reweighted_evidence_equals_that_of_a_fit_at_the_other_scale(main_scale):
+    options = {"main_difference_selection": True, "main_difference_scale": main_scale, **QUIET}
+    data = study([40, 60], last_top_threshold=0)
+    fit = bgms.bgm_compare(data, group="g", difference_scale=0.5, **options)
+    check = fit.prior_sensitivity_check([0.5, 1, 2], display_progress=False)
+    multiple = check.log_bf.columns[10]
+    assert 0.5 < multiple < 0.9
+    other = bgms.bgm_compare(data, group="g", difference_scale=0.5 * multiple, **options)
+    wanted = other.summary().indicator
+    error = np.hypot(check.log_bf_mcse[multiple], wanted["se_rb"])
+    assert (abs(check.log_bf[multiple] - wanted["log_bf"]) < 4.5 * error).all()
+    assert (abs(check.edges["log_bf"] - wanted["log_bf"]) > 4.5 * error).any()
+    assert check.preferred_scale is None
+
+
+def test_the_command_writes_tables_that_name_the_groups(tmp_path, capsys):
+    data, out = study([300, 200, 400]).replace({"g": {"x": "=x"}}), tmp_path / "out"
+    data.to_csv(tmp_path / "data.csv", index=False)
+    command = ["compare", str(tmp_path / "data.csv"), "--iter", "200", "--seed", "1"]
+    assert main([*command, "--group", "g", "--difference-scale", "0.5", "--out", str(out)]) == 0
+    assert "groups =x (300), y (200), z (400)" in capsys.readouterr().out
+    fit, table = bgms.load(out / "fit.nc"), pd.read_csv(out / "differences.csv")
+    assert fit.settings["difference_scale"] == 0.5
+    rows = table[(table["group"] == "z") & (table["reference"] == "'=x") & table["a"].notna()]
+    np.testing.assert_allclose(rows["mean"], fit.difference("z", "=x")["mean"])
+    assert {"evidence.png", "groups.pdf", "groups.csv"} <= {path.name for path in out.iterdir()}
+    assert main([*command, "--group", "G"]) == 1
+    assert "--group names 'G', which is not in the data" in capsys.readouterr().err
 
 
 def test_reports_say_what_was_compared(two, three):

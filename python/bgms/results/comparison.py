@@ -1,6 +1,6 @@
 """A comparison of the networks of groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ from bgms.results.fit import Fit
 from bgms.results.group_network import GroupNetwork
 from bgms.results.groups import Groups
 from bgms.results.scales import Scale, on_scale
+from bgms.results.sensitivity import Sensitivity, refits
 from bgms.results.shared import Results
 from bgms.results.summary import Summary
 
@@ -185,6 +186,36 @@ class Comparison(Results):
         It is exactly zero in the draws in which none of a variable's weights differ: `p_zero`.
         """
         return differences.of_centrality(self, group, reference, measure, groups)
+
+    def predict(self, newdata: object = None, *, group: Level, **options: Any) -> pd.DataFrame:
+        """`Fit.predict` by the network of one `group`, by default for its own rows."""
+        return self.group(group).predict(newdata, **options)
+
+    def simulate(self, nsim: int = 500, *, group: Level, **options: Any) -> pd.DataFrame:
+        """`Fit.simulate` from the network of one `group`."""
+        return self.group(group).simulate(nsim, **options)
+
+    def prior_sensitivity_check(
+        self,
+        anchors: Iterable[float] = refits.ANCHORS,
+        *,
+        evidence_threshold: float = 10,
+        tolerance: float = refits.TOLERANCE,
+        ess_floor: float = 400,
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """Follow each Bayes factor as `difference_scale` changes.
+
+        The contrasts of main effects change with it, unless `main_difference_scale` was given.
+        The arguments are those of `Fit.prior_sensitivity_check`.
+        """
+        options = refits.Options(
+            anchors, evidence_threshold, tolerance, ess_floor, iter, seed, cores, display_progress
+        )
+        return refits.check_differences(self, options)
 
     def methods(self, evidence_threshold: float = 10) -> str:
         """A paragraph for a paper: the groups, the priors, convergence and verdicts."""

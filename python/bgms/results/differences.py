@@ -12,7 +12,6 @@ from bgms.data import Level
 from bgms.results.centrality import Measure
 from bgms.results.clusters import hyperparameter_table
 from bgms.results.groups import Groups
-from bgms.results.labels import term_label
 from bgms.results.scales import WEIGHT, on_scale
 
 if TYPE_CHECKING:
@@ -93,16 +92,10 @@ def tables(fit: "Comparison") -> dict[str, pd.DataFrame]:
         contrasts[f"{parameters}_diff"] = stacked
     found = baselines | contrasts
     if fit._selects:
-        found["indicator"] = fit._all_evidence().set_axis(terms(fit).index)
+        found["indicator"] = fit._all_evidence().set_axis(fit._terms().index)
     if len(learned := hyperparameter_table(fit._core)):
         found["difference_prior"] = learned
     return found
-
-
-def terms(fit: "Comparison") -> pd.DataFrame:
-    """The `a` and `b` of each indicator, by its label."""
-    ends = fit._indicator_table(10)[["a", "b"]]
-    return ends.set_axis(pd.Index(map(term_label, ends["a"], ends["b"]), name="edge"))
 
 
 def titles(fit: "Comparison") -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A fitted network."""
 
-import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -125,11 +124,11 @@ class Fit(Results, Predictive):
 
     def prior_sensitivity_check(
         self,
-        anchors: Iterable[float] = (0.4, 0.63, 1, 1.6, 2.5),
+        anchors: Iterable[float] = refits.ANCHORS,
         *,
         evidence_threshold: float = 10,
         vary: refits.Vary = "auto",
-        tolerance: float = math.log(10) / 2,
+        tolerance: float = refits.TOLERANCE,
         ess_floor: float = 400,
         iter: int | None = None,
         seed: int | None = None,
@@ -158,18 +157,10 @@ class Fit(Results, Predictive):
         cores, display_progress
             As in `bgms.bgm`.
         """
-        return refits.check(
-            self,
-            anchors=anchors,
-            evidence_threshold=evidence_threshold,
-            vary=vary,
-            tolerance=tolerance,
-            ess_floor=ess_floor,
-            iter=iter,
-            seed=seed,
-            cores=cores,
-            display_progress=display_progress,
+        options = refits.Options(
+            anchors, evidence_threshold, tolerance, ess_floor, iter, seed, cores, display_progress
         )
+        return refits.check(self, vary, options)
 
     def methods(self, evidence_threshold: float = 10) -> str:
         """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""

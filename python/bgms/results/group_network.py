@@ -4,18 +4,20 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bgms import _core
 from bgms._arguments import choice
 from bgms.data import Level
 from bgms.results.centrality import Measure
 from bgms.results.fit import Fit
 from bgms.results.groups import Groups
+from bgms.results.predictive import Predictive
 from bgms.results.scales import Scale
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-class GroupNetwork:
+class GroupNetwork(Predictive):
     """One group's own parameters, which are rebuilt from baselines and contrasts in every draw.
 
     Attributes
@@ -31,6 +33,11 @@ class GroupNetwork:
 
     def __repr__(self) -> str:
         return f"<The network of group {self.label!r}, from {len(self.data.values)} rows>"
+
+    @property
+    def seed(self) -> int:
+        """The seed of the comparison."""
+        return self._fit.seed
 
     @property
     def pairwise(self) -> pd.DataFrame:
@@ -51,3 +58,6 @@ class GroupNetwork:
     def draws(self, name: str) -> "xr.DataArray":
         """Every draw of the weights ("pairwise") or of the "main" effects."""
         return self._fit.draws(choice("name", name, "pairwise", "main"))
+
+    def _predictive(self) -> _core.Predictive:
+        return self._fit._predictive()

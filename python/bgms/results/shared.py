@@ -15,7 +15,7 @@ from bgms.data import CodedTable
 from bgms.results import export, graphs, notebook, scales, text
 from bgms.results.clusters import Clusters
 from bgms.results.graphs import Graph
-from bgms.results.labels import Pairs, parameter_label
+from bgms.results.labels import Pairs, parameter_label, term_label
 from bgms.results.run import Run
 from bgms.results.scales import Scale
 
@@ -177,6 +177,12 @@ class Results(Run):
             own = {str(index.name): index.to_numpy()}
             coords.update(self._pairs.coords if index.name == "edge" else own)
         return xr.DataArray(values, coords, ["chain", "draw", *(i.name for i in indexes)], name)
+
+    def _terms(self, threshold: float = 10) -> pd.DataFrame:
+        """The `a` and `b` of each indicator, by its label."""
+        ends = self._indicator_table(threshold)[["a", "b"]]
+        labels = pd.Index(map(term_label, ends["a"], ends["b"]), name="edge")
+        return pd.DataFrame({end: ends[end].array for end in ends}, labels)
 
     def _indicator_draws(self) -> "xr.DataArray":
         on = self._core.indicators(list(range(len(self._pairs))))

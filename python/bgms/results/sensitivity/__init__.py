@@ -1,6 +1,6 @@
 """How the verdicts depend on the scale of the slab.
 
-`refits` knows the fits of `bgms.bgm`. The other modules serve any model that has indicators.
+`refits` knows networks and comparisons. The other modules serve any model that has indicators.
 """
 
 from bgms.results.sensitivity.curves import ScaleFit, Study

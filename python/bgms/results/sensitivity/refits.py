@@ -1,7 +1,9 @@
-"""The prior sensitivity check of a network from `bgms.bgm`."""
+"""The prior sensitivity check of a network or of a comparison."""
 
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -16,9 +18,14 @@ from bgms.results.sensitivity.curves import Array, ScaleFit, Study
 from bgms.results.sensitivity.result import Sensitivity
 
 if TYPE_CHECKING:
+    from bgms.results.comparison import Comparison
     from bgms.results.fit import Fit
+    from bgms.results.shared import Results
 
 Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
+
+ANCHORS = (0.4, 0.63, 1, 1.6, 2.5)
+TOLERANCE = math.log(10) / 2
 
 _FEWEST_DRAWS, _SHORTEST_WARMUP = 1000, 500
 # In shorter chains R-hat is too noisy to judge a refit by.
@@ -45,54 +52,91 @@ def refit_sampler(sampler: Settings, iter: int | None, seed: int, length: int) -
     return {**sampler, "iter": length * draws, "warmup": length * warmup, "seed": seed}
 
 
-def check(
-    fit: "Fit",
-    *,
-    anchors: Iterable[float],
-    evidence_threshold: float,
-    vary: Vary,
-    tolerance: float,
-    ess_floor: float,
-    iter: int | None,
-    seed: int | None,
-    cores: int | None,
-    display_progress: bool,
-) -> Sensitivity:
-    model, sampler = json.loads(fit._core.settings())
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `Fit.prior_sensitivity_check` that suit every kind of fit."""
+
+    anchors: Iterable[float]
+    evidence_threshold: float
+    tolerance: float
+    ess_floor: float
+    iter: int | None
+    seed: int | None
+    cores: int | None
+    display_progress: bool
+
+
+@dataclass(frozen=True)
+class _Rescaling:
+    """A fitted `slab`, and the settings of the model with another in its place."""
+
+    slab: Settings
+    model_with: Callable[[Settings], Settings]
+    fixed_rate: bool = False
+    reweights: bool = True
+    preferred_scale: tuple[float, float] | None = None
+
+
+def check(fit: "Fit", vary: Vary, options: Options) -> Sensitivity:
+    """Varies the slab of the weights."""
+    model = json.loads(fit._core.settings())[0]
     [(family, constants)] = model["interaction_prior"].items()
-    if not model["edge_selection"]:
+    if not fit._selects:
         raise ValueError("Without edge selection there are no verdicts for the prior to change.")
     if "scale" not in constants:
         raise ValueError(f"A {family} slab has no scale to vary. Fit with a normal or Cauchy one.")
-    if real("tolerance", tolerance) < 0:
-        raise ValueError(f"tolerance must be at least 0, not {tolerance!r}.")
-    evidence, scale = fit._evidence(evidence_threshold), constants["scale"]
-    diagonal = _held(model["precision_scale_prior"], scale, vary)
+    diagonal = _held(model["precision_scale_prior"], constants["scale"], vary)
     fixed_rate = "absolute" in diagonal["rate"]
-    # With its rate fixed, the prior of a precision matrix changes shape, and so do the prior odds
-    # or the normaliser of each graph.
-    reweights = not fixed_rate or len(fit._slots("precision")) < 2
+    rescaling = _Rescaling(
+        model["interaction_prior"],
+        lambda slab: {**model, "interaction_prior": slab, "precision_scale_prior": diagonal},
+        fixed_rate,
+        # With its rate fixed, the prior of a precision matrix changes shape, and so do the prior
+        # odds or the normaliser of each graph.
+        reweights=not fixed_rate or len(fit._slots("precision")) < 2,
+        preferred_scale=_preferred_scale(fit._weights(), fit._evidence()["raw_probability"].sum()),
+    )
+    return _follow(fit, rescaling, options)
+
+
+def check_differences(fit: "Comparison", options: Options) -> Sensitivity:
+    """Varies the slab of the contrasts."""
+    model = json.loads(fit._core.settings())[0]
+    if not fit._selects:
+        raise ValueError("Without difference_selection there are no verdicts to change.")
+    rescaling = _Rescaling(
+        model["comparison"]["difference_slab"],
+        lambda slab: {**model, "comparison": {**model["comparison"], "difference_slab": slab}},
+    )
+    return _follow(fit, rescaling, options)
+
+
+def _follow(fit: "Results", rescaling: _Rescaling, options: Options) -> Sensitivity:
+    if real("tolerance", options.tolerance) < 0:
+        raise ValueError(f"tolerance must be at least 0, not {options.tolerance!r}.")
+    terms, sampler = fit._terms(options.evidence_threshold), json.loads(fit._core.settings())[1]
+    [(family, constants)] = rescaling.slab.items()
 
     def run(core: _core.Fit) -> ScaleFit:
         def reweight(multiples: list[float]) -> tuple[list[float], Array, Array]:
-            return _core.reweight(core, multiples, fixed_rate, Watcher(cores))
+            return _core.reweight(core, multiples, rescaling.fixed_rate, Watcher(options.cores))
 
-        return ScaleFit(core, reweight if reweights else None)
+        return ScaleFit(core, reweight if rescaling.reweights else None)
 
     def refit(multiple: float, seed: int, length: int) -> ScaleFit:
-        slab = {family: {"scale": scale * multiple}}
-        scaled = {**model, "interaction_prior": slab, "precision_scale_prior": diagonal}
-        settings = json.dumps((scaled, refit_sampler(sampler, iter, seed, length)))
-        with RefitWatcher(multiple, cores, display_progress) as watcher:
+        model = rescaling.model_with({family: {"scale": constants["scale"] * multiple}})
+        settings = json.dumps((model, refit_sampler(sampler, options.iter, seed, length)))
+        with RefitWatcher(multiple, options.cores, options.display_progress) as watcher:
             return run(make_plan(fit.data, settings, watcher).fit(watcher))
 
+    seed = seed_or(options.seed, fit.seed)
     return Sensitivity(
-        Study(run(fit._core), refit, anchors, ess_floor, seed_or(seed, fit.seed)),
-        pd.DataFrame(fit._pairs.ends, fit._pairs.labels),
-        scale=scale,
-        evidence_threshold=evidence_threshold,
-        tolerance=tolerance,
-        preferred_scale=_preferred_scale(fit._weights(), evidence["raw_probability"].sum()),
+        Study(run(fit._core), refit, options.anchors, options.ess_floor, seed),
+        terms,
+        scale=constants["scale"],
+        evidence_threshold=options.evidence_threshold,
+        tolerance=options.tolerance,
+        preferred_scale=rescaling.preferred_scale,
     )
 
 

@@ -80,9 +80,9 @@ impl Group {
     }
 
     /// Takes the trial that [`try_term`](Self::try_term) made.
-    pub fn keep_term(&mut self, term: &Term) {
+    pub fn keep_term(&mut self, term: &Term, detail: Detail) {
         for (end, _) in term.ends() {
-            self.field.likelihood.keep_trial(end);
+            self.field.likelihood.keep_trial_in(end, detail);
             let main = self.field.main_effects.slots(end);
             self.state.parameters[main.clone()].copy_from_slice(&self.trial[main]);
         }

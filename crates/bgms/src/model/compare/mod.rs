@@ -157,7 +157,7 @@ impl Model for Compare {
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         let guides = self.guides.clone();
-        moves.sweep(rng, |term, moves, rng| self.toggle(term, &guides, moves, rng))
+        moves.sweep_sparingly(rng, |term, moves, rng| self.toggle(term, &guides, moves, rng))
     }
 
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {

@@ -69,11 +69,12 @@ impl Compare {
         }
         if moves.decide(term, differs, log_ratio, rng) {
             self.state.graph[term] = !differs;
-            self.keep_trial(term);
+            self.keep_trial(term, Detail::Gradient);
         }
     }
 
-    /// Takes a random-walk step along the line of each active slot of a term.
+    /// Takes a random-walk step along the line of each active slot of a term. The derivatives
+    /// are left stale.
     pub(super) fn step(&mut self, term: usize, guides: &Guides, walk: &mut dyn Walk) -> Result<()> {
         let (lines, differs) = (self.lines(term, guides), self.differs(term));
         let active = if differs { lines.len() } else { self.design.terms[term].baseline.len() };
@@ -81,7 +82,7 @@ impl Compare {
             self.begin_trial(term);
             line.advance(walk.step(line.slot)? / line.precision.sqrt(), &mut self.trial.values);
             if walk.accept(line.slot, self.try_term(term, differs, Detail::Value)) {
-                self.keep_trial(term);
+                self.keep_trial(term, Detail::Value);
             }
         }
         Ok(())
@@ -121,8 +122,8 @@ impl Compare {
         gain + self.groups.iter_mut().map(|group| group.try_term(term, detail)).sum::<f64>()
     }
 
-    fn keep_trial(&mut self, term: usize) {
-        self.groups.iter_mut().for_each(|group| group.keep_term(&self.design.terms[term]));
+    fn keep_trial(&mut self, term: usize, detail: Detail) {
+        self.groups.iter_mut().for_each(|group| group.keep_term(&self.design.terms[term], detail));
         self.design.moved_with(term).for_each(|moved| {
             self.log_prior.terms[moved] = self.trial.log_prior.terms[moved];
             self.design.terms[moved].slots().for_each(|slot| {

@@ -176,9 +176,15 @@ impl Conditional {
     }
 
     /// Computes what a trial left out, so that it can replace `base`.
-    pub(super) fn complete(&mut self, base: &Self, scores: &Scores, scratch: &mut Scratch) {
+    pub(super) fn complete(
+        &mut self,
+        base: &Self,
+        scores: &Scores,
+        detail: Detail,
+        scratch: &mut Scratch,
+    ) {
         self.inherit_weights(base);
-        if self.detail == Detail::Value {
+        if (self.detail, detail) == (Detail::Value, Detail::Gradient) {
             self.sum_rows(scores, Detail::Gradient, scratch);
         }
     }

@@ -102,7 +102,13 @@ impl Pseudolikelihood {
 
     /// Makes a variable's last trial its current conditional.
     pub fn keep_trial(&mut self, variable: usize) {
-        self.trials[variable].complete(&self.current[variable], &self.scores, &mut self.scratch);
+        self.keep_trial_in(variable, Detail::Gradient);
+    }
+
+    /// The same, for a caller that may need no derivatives until it next [`set`](Self::set)s it.
+    pub fn keep_trial_in(&mut self, variable: usize, detail: Detail) {
+        let (trial, current) = (&mut self.trials[variable], &self.current[variable]);
+        trial.complete(current, &self.scores, detail, &mut self.scratch);
         std::mem::swap(&mut self.current[variable], &mut self.trials[variable]);
     }
 
