@@ -36,7 +36,7 @@ fn data() -> (Table, Comparison) {
 fn compare(criterion: &mut Criterion) {
     /// Continuing a chain rebuilds its Hessian, so each measurement spans many iterations.
     const ITERATIONS: usize = 500;
-    let ((table, comparison), settings) = (data(), ModelSettings::default());
+    let ((table, mut comparison), settings) = (data(), ModelSettings::default());
     let mut models: [(&str, Box<dyn Model>); 2] = [
         ("two groups", Box::new(Compare::new(&table, &settings, &comparison).unwrap())),
         ("pooled", Box::new(Omrf::new(Arc::new(table), &settings).unwrap())),
@@ -47,7 +47,11 @@ fn compare(criterion: &mut Criterion) {
             criterion.benchmark_group(format!("{ITERATIONS} iterations of {update_method:?}"));
         group.sample_size(10).sampling_mode(criterion::SamplingMode::Flat);
         for (name, model) in &mut models {
-            let sampler = SamplerSettings { update_method, iter: 1, seed: 1, ..Default::default() };
+            let mut sampler =
+                SamplerSettings { update_method, iter: 1, seed: 1, ..Default::default() };
+            if *name == "two groups" {
+                comparison.resolve_defaults(&mut sampler);
+            }
             let prior = GraphPrior::Sampled(settings.edge_prior.clone());
             let run = Run::new(&mut **model, prior, &sampler).unwrap();
             let warm = run.sample_chain(&mut **model, 0, &progress).unwrap();

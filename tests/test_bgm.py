@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import bgms
@@ -152,6 +153,13 @@ def test_shuffling_columns_only_shuffles_results_with_a_prior_by_pair():
     difference = by_name.inclusion_probability - plain.inclusion_probability
     assert difference.abs().max(axis=None) < 4.5 * np.sqrt(2) * error
     assert plain.inclusion_probability.ClinLR.educ > 2 * fit().inclusion_probability.ClinLR.educ
+
+
+def test_a_prior_by_pair_is_matched_by_whichever_labels_it_has():
+    names, matrix = ["educ", "vote", "selfLR"], np.array([[0, 9, 1], [9, 0, 3], [1, 3, 0]]) / 10
+    for prior in (pl.DataFrame(matrix, names), pd.DataFrame(matrix, index=names)):
+        result = fit(SMALL[names[::-1]], edge_prior=bgms.bernoulli_prior(prior))
+        np.testing.assert_allclose(result.summary().indicator.prior_probability, [0.3, 0.1, 0.9])
 
 
 def test_variable_types_mix_freely():

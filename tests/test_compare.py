@@ -189,9 +189,35 @@ def test_each_scale_governs_its_own_differences():
         return [float(abs(fit.draws(name)).max()) > 0.1 for name in ("pairwise", "main")]
 
     assert sizes() == [True, True]
-    assert sizes(difference_scale=0.01) == [False, False]
-    assert sizes(difference_scale=0.01, main_difference_scale=1) == [False, True]
+    assert sizes(difference_scale=0.01) == [False, True]
+    assert sizes(difference_scale=0.01, main_difference_selection=True) == [False, False]
     assert sizes(main_difference_scale=0.01) == [True, False]
+
+
+@brief
+@pytest.mark.filterwarnings("ignore::bgms.DataWarning")
+def test_groups_that_differ_in_level_only_do_not_differ_in_weights():
+    weights, codes = 0.04 * (1 - np.eye(6)), np.arange(1, 7)
+    centred = codes * (0.3 * (6 - codes) - 6 * weights[0].sum())
+    parts = [
+        bgms.simulate_mrf(500, pairwise=weights, main=[centred + shift * codes] * 6, seed=seed)
+        for seed, shift in enumerate([-0.3, 0.3])
+    ]
+
+    def mean_difference_in_sds(**scale):
+        options = {"group": np.repeat([0, 1], 500), "difference_selection": False, **SHORT}
+        fit = bgms.bgm_compare(pd.concat(parts), **options, **scale)
+        differences = fit.draws("pairwise").mean("edge")
+        return abs(float(differences.mean() / differences.std()))
+
+    assert mean_difference_in_sds() < 3 < mean_difference_in_sds(main_difference_scale=1)
+
+
+@brief
+def test_a_group_keeps_the_labels_of_its_rows():
+    data = study([80, 60]).sample(frac=1, random_state=1)
+    predicted = bgms.bgm_compare(data, group="g", **SHORT).predict(group="y")
+    assert predicted.index.equals(data.index[data["g"] == "y"])
 
 
 @brief
@@ -233,6 +259,7 @@ def test_labels_may_come_in_any_form():
         ({}, {"group": ["x", "y"]}, "2 labels, but the data have 100 rows"),
         ({}, {"group": pd.Series(list("xy" * 50))[::-1]}, "in another order"),
         ({"g": "x"}, {}, "1 distinct label"),
+        ({"g": ["296.2", "296.20", "300.4", "300.4"] * 25}, {}, "one number in several ways"),
         ({"g": range(100)}, {}, "2 to 20 groups"),
         ({"g": [*"xy" * 49, "x", None]}, {}, "no group in 1 of the rows, first in row 99"),
         ({"g": [1, 2] * 49 + [9, 9]}, {"missing_values": [9]}, "no group in 2 of the rows"),

@@ -164,6 +164,18 @@ def test_a_prior_chain_returns_the_edge_prior_with_its_gauge():
     assert unaudited.zratio_diagnostics is None
 
 
+def test_edges_at_even_odds_do_not_alternate_in_step():
+    weak = bgms.exponential_prior(eta=0.01)
+    draws = bgms.sample_ggm_prior(6, 8000, spec="hierarchical", precision_scale_prior=weak)
+    # The count of 15 independent edges has the variance 15/4.
+    assert_mean((draws.edge_indicators.sum(axis=1) - 7.5) ** 2, 3.75)
+
+
+def test_too_few_draws_of_a_slow_hyperparameter_are_named():
+    with pytest.warns(bgms.SamplerWarning, match="Raise n_samples"):
+        bgms.sample_graph_prior(20, 500, spec="joint", edge_prior=bgms.beta_bernoulli_prior())
+
+
 def test_the_gauge_warns_where_the_additive_estimator_fails():
     dense = {"spec": "hierarchical", "delta": 0, "edge_prior": bgms.bernoulli_prior(0.9)}
     with pytest.warns(bgms.SamplerWarning, match='reverse up to .*zratio_method="calibrated"'):

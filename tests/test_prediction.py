@@ -171,6 +171,21 @@ def test_predictability_follows_its_definitions(ordinal):
     assert flag["mean"] == pytest.approx((accuracy - baseline) / (1 - baseline))
 
 
+def test_incomplete_new_rows_are_not_scored(ordinal):
+    new = ordinal.simulate(300, seed=1)
+    holed = new.assign(odd=new["odd"].where(new.index >= 100))
+    with pytest.warns(bgms.DataWarning, match="100 of 300 rows lack a value"):
+        assert ordinal.predictability(holed).equals(ordinal.predictability(new[100:]))
+    with pytest.raises(ValueError, match="2 complete rows"):
+        ordinal.calibration_check(holed[:100])
+
+
+def test_main_effects_with_a_misspelt_name_are_not_taken_by_position():
+    weights = pd.DataFrame(0.0, list("ab"), list("ab"))
+    with pytest.raises(ValueError, match="main names 'A'"):
+        bgms.simulate_mrf(5, pairwise=weights, main=pd.DataFrame([[3], [-3]], ["b", "A"]))
+
+
 @pytest.mark.parametrize("model", ["ordinal", "gaussian", "mixed"])
 def test_a_seed_fixes_the_rows_on_any_number_of_threads_and_after_storing(model, request):
     result = request.getfixturevalue(model)

@@ -2,15 +2,19 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bgms
+from bgms._progress import Watcher
 
 SURVEY = bgms.datasets.anes96(discrete=True)
+NOISE = np.random.default_rng(1).normal(size=(500, 60))
 QUIET = {"seed": 1, "display_progress": False}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or forks")
 
@@ -33,6 +37,28 @@ def test_a_pipe_gets_the_time_left_and_no_flood(capsys):
     assert "100%" in output.err
     assert "left" in output.err
     assert output.err.count("Sampling") <= 4
+
+
+def test_a_terminal_sees_the_set_up_and_every_poll(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    bgms.bgm(NOISE, delta=1.01, iter=1000, seed=1)
+    shown = capsys.readouterr().err
+    assert "Normalising the graph prior: 100%" in shown
+    assert re.search(r"Sampling: +[1-9]\d?%.*\d left", shown)
+
+
+def test_ctrl_c_stops_the_set_up(monkeypatch):
+    def press(watcher, task, completed, total):
+        tasks.append(task)
+        signal.raise_signal(signal.SIGINT)
+
+    weight, tasks = mean_weight(), []
+    with monkeypatch.context() as patch:
+        patch.setattr(Watcher, "report", press)
+        with pytest.raises(KeyboardInterrupt):
+            bgms.bgm(NOISE, delta=1.02, **QUIET)
+    assert tasks == ["normalising the graph prior"]
+    assert mean_weight() == weight
 
 
 def test_no_progress_is_shown_unless_wanted(capsys):

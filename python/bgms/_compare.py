@@ -75,13 +75,14 @@ def bgm_compare(
         none is tested.
     main_difference_selection
         Whether they can be equal in a variable's main effects too, which are tested together.
-        If not, main effects differ freely.
+        If not, main effects always differ.
     difference_family, difference_scale
         The prior of each contrast that is not zero: centred, with this standard deviation or
         Cauchy scale. Verdicts depend on it. The difference between two groups has this scale if
         there are two, and √2 times it if there are more.
     main_difference_scale
-        Another scale for the contrasts of main effects.
+        The scale for the contrasts of main effects. By default it is `difference_scale` if they
+        are selected, and else 5, so that groups can differ in level without differing in weights.
     difference_prior
         The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
         of a Bernoulli matrix is for the main effects, if they are selected.

@@ -26,8 +26,10 @@ from bgms.priors import (
     normal_prior,
 )
 from bgms.results import Fit
+from bgms.results.clusters import hyperparameter_table
 
 _MOST_VALUES = 250_000_000
+_LEAST_ESS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,11 +149,7 @@ def sample_ggm_prior(
         if not apply_correction:
             plan = plan.without_correction()
         fit = Fit(table, plan.fit(watcher))
-    if diverged := int(fit._core.statistics().get("diverging", np.zeros(1)).sum()):
-        warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)
-    for warning in json.loads(fit._core.warnings()):
-        if warning["check"] == "z-ratio":
-            warn(warning["message"], SamplerWarning)
+    _warn_of_faults(fit._core)
     weights = fit.draws("pairwise").to_numpy()[0]
     learned = {
         name: fit.draws(name).to_numpy()[0] for name in _core.hyperparameter_draws(fit._core)
@@ -166,6 +164,21 @@ def sample_ggm_prior(
         allocations=learned.get("allocation"),
         zratio_diagnostics=fit.zratio_diagnostics,
     )
+
+
+def _warn_of_faults(fit: _core.Fit) -> None:
+    """A few draws of K are fine, but those of a slow hyperparameter would misstate the prior."""
+    if diverged := int(fit.statistics().get("diverging", np.zeros(1)).sum()):
+        warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)
+    for warning in json.loads(fit.warnings()):
+        if warning["check"] == "z-ratio":
+            warn(warning["message"], SamplerWarning)
+    if len(learned := hyperparameter_table(fit)) and (size := learned["ess"].min()) < _LEAST_ESS:
+        warn(
+            f"The draws of the edge prior's parameters are worth only {size:.0f} independent ones, "
+            "so they may miss much of that prior. Raise n_samples.",
+            SamplerWarning,
+        )
 
 
 def _graph_settings(

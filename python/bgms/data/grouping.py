@@ -1,5 +1,6 @@
 """The groups that the rows of a table belong to, and how each group uses the categories."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
+from bgms.data.labels import Key, loose_key
 from bgms.data.options import requests, select
 from bgms.data.variables import CodedTable, Level, Name
 from bgms.errors import DataError
@@ -97,6 +99,7 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
 def _number(
     name: Name, labels: "pd.Series[Any]", order: tuple[Level, ...], no_answer: Iterable[Level]
 ) -> Grouping:
+    _refuse_equal_numbers(name, labels)
     column = plainest(read_column(name, labels, order).without(tuple(no_answer)))
     if column.missing.any():
         raise Finding(
@@ -122,6 +125,18 @@ def _number(
         raise Finding(name, f"has {listing(unknown)}, which levels= does not list", remedy)
     used, membership = np.unique(positions, return_inverse=True)
     return Grouping(tuple(order[int(position)] for position in used), membership)
+
+
+def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
+    """Codes such as "296.2" and "296.20" may be two diagnoses, but would be read as one number."""
+    texts = {label.strip() for label in labels if isinstance(label, str)}
+    numbers: Counter[Key] = Counter(key for key in map(loose_key, texts) if not isinstance(key, str))
+    if alike := sorted(text for text in texts if numbers[loose_key(text)] > 1):
+        raise Finding(
+            name,
+            f"writes one number in several ways: {listing(alike)}",
+            "Write the labels of one group alike, and add a letter to those of different groups.",
+        )
 
 
 def check_groups(table: CodedTable, grouping: Grouping) -> None:

@@ -52,17 +52,20 @@ def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings
 
 
 def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Correlates the rows of `table`, which it overwrites. A missing value counts as the mean."""
-    for row in table:
+    """Correlates the rows of `table`, which it overwrites. A missing value counts as the mean.
+
+    It avoids BLAS, whose threads spin for longer than a small fit takes, whatever `cores` says.
+    """
+    lower = np.zeros((len(table), len(table)))
+    for j, row in enumerate(table):
         missing = np.isnan(row)
         row -= row[~missing][0]
         row /= np.abs(row[~missing]).max() or 1
         row -= row[~missing].mean()
         row[missing] = 0
-        row /= np.linalg.norm(row) or 1
-    correlation = table @ table.T
-    np.fill_diagonal(correlation, 1)
-    return correlation
+        row /= np.sqrt(np.square(row).sum()) or 1
+        lower[j, :j] = np.einsum("kn,n->k", table[:j], row)
+    return lower + lower.T + np.eye(len(table))
 
 
 def _totals(

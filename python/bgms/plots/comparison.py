@@ -72,10 +72,14 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         evidence_threshold: float = 10,
         ax: AxesLike = None,
     ) -> Drawing:
-        """The `top` largest of `Comparison.difference` with 95% intervals, marked by verdict."""
-        verdicts = self._fit.edges(evidence_threshold)["verdict"].array
+        """The `top` largest of `Comparison.difference` with 95% intervals.
+
+        They are marked by verdict if there are two groups. With more, a verdict is about all.
+        """
         table = self._fit.difference(group, reference).reset_index(drop=True)
-        return self._largest(table.assign(verdict=verdicts), top, ax)
+        if len(self._fit.groups) == 2:
+            table = table.assign(verdict=self._fit.edges(evidence_threshold)["verdict"].array)
+        return self._largest(table, top, ax)
 
     def centrality(
         self,

@@ -19,18 +19,24 @@ def bernoulli_prior(inclusion_probability: float | ArrayLike | pd.DataFrame = 0.
     ----------
     inclusion_probability
         One probability, or a symmetric matrix with one for each pair; its diagonal is ignored.
-        An array follows the order of the data's columns, and a labelled frame is matched by name.
+        A labelled frame is matched by name. An array follows the order of the fitted variables,
+        which is that of `columns` if you give it.
     """
     probability: Any = inclusion_probability
     if np.ndim(probability) == 0:
         probability = checked = real("inclusion_probability", probability)
     else:
-        probability = pd.DataFrame(probability, dtype=float, copy=True)
+        names = getattr(probability, "columns", None)
+        probability = pd.DataFrame(probability, columns=names, dtype=float, copy=True)
         if probability.shape[0] != probability.shape[1]:
             raise ValueError(
                 "inclusion_probability must be a number or a square matrix, not a matrix of "
                 f"shape {probability.shape}."
             )
+        if probability.columns.equals(pd.RangeIndex(len(probability))) and not (
+            pd.api.types.is_numeric_dtype(probability.index)
+        ):
+            probability.columns = probability.index
         if set(probability.index) == set(probability.columns):
             probability = probability.loc[probability.columns]
         matrix, pairs = probability.to_numpy(), ~np.eye(len(probability), dtype=bool)

@@ -1,6 +1,7 @@
 """A comparison of the networks of groups."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -209,7 +210,7 @@ class Comparison(Results):
     ) -> Sensitivity:
         """Follow each Bayes factor as `difference_scale` changes.
 
-        The contrasts of main effects change with it, unless `main_difference_scale` was given.
+        Selected main effects follow it, unless `main_difference_scale` was given.
         The arguments are those of `Fit.prior_sensitivity_check`.
         """
         options = refits.Options(
@@ -324,6 +325,6 @@ class Comparison(Results):
         if number not in self._networks:
             rows, kept = self._grouping.membership == number, self.data.kept.copy()
             kept[self.data.kept] = rows
-            data = CodedTable(self.data.variables, self.data.values[rows], kept, self.data.missing)
+            data = replace(self.data, values=self.data.values[rows], kept=kept)
             self._networks[number] = Fit(data, self._core.group(number, Watcher()))
         return self._networks[number]

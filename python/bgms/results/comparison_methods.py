@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 def paragraph(fit: "Comparison", threshold: float) -> str:
     """The model, the groups, the priors, the sampling, its convergence and the verdicts."""
-    sizes = "; ".join(f"{group_name(label)}, n = {rows}" for label, rows in fit.group_sizes.items())
+    groups = zip(map(group_name, fit.groups), fit.group_sizes, strict=True)
+    sizes = "; ".join(f"{name}, n = {rows}" for name, rows in groups)
     model = methods.model(fit, f" in each of {len(fit.groups)} groups ({sizes})")
     parts = model, methods.rows(fit), _priors(fit), methods.sampling(fit), _verdicts(fit, threshold)
     return " ".join(sentence for part in parts for sentence in part)

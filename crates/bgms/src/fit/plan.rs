@@ -74,6 +74,9 @@ impl Plan {
     /// Builds the model and the run, which has yet to get the constants.
     fn assemble(mut specification: Specification, progress: &Progress) -> Result<Self> {
         let Specification { table, model, sampler, graph, .. } = &mut specification;
+        if let Some(comparison) = &mut model.comparison {
+            comparison.resolve_defaults(sampler);
+        }
         let mut network = Network::new(table, model, progress)?;
         let graph_prior = if model.edge_selection {
             GraphPrior::Sampled(model.edge_prior.clone())

@@ -114,7 +114,10 @@ impl<'a> EdgeMoves<'a> {
             indicator,
             if log_ratio.is_nan() { -toward_flip * f64::INFINITY } else { log_ratio },
         );
-        let flip = random::accept(toward_flip * self.log_odds[indicator], rng);
+        // Metropolis would accept every flip at even odds, and such edges would alternate in step.
+        // The cap √odds · e^−0.1 keeps detailed balance, and binds only where |log odds| < 0.2.
+        let log_odds = toward_flip * self.log_odds[indicator];
+        let flip = random::accept(log_odds.min(0.5 * log_odds - 0.1), rng);
         self.decisions += 1;
         self.flips += usize::from(flip);
         flip

@@ -54,9 +54,10 @@ impl Cell {
     /// Refuses a cell for which the constants are not known to be sound.
     pub(super) fn validate(&self) -> Result<()> {
         let within = |argument, name, value: f64, low: f64, high: f64| {
+            let way_out =
+                if value > high { " (precision_graph_prior=\"joint\" allows more)" } else { "" };
             let requirement = format!(
-                "needs {name} between {low} and {high} under the hierarchical graph prior \
-                 (precision_graph_prior=\"joint\" allows more)"
+                "needs {name} between {low} and {high} under the hierarchical graph prior{way_out}"
             );
             require((low..=high).contains(&value), argument, &requirement, value)
         };

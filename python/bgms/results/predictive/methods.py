@@ -164,7 +164,7 @@ class Predictive(ABC):
         `baseline` is the accuracy of always guessing the commoner category. The fitted rows give
         optimistic values.
         """
-        values, draws = self._values(newdata), whole("ndraws", ndraws, 1)
+        values, draws = self._rows_to_score(newdata), whole("ndraws", ndraws, 1)
         with Watcher(cores, display_progress) as watcher:
             found = self._predictive().predictability(values, draws, self.seed, watcher)
         table = pd.DataFrame(found, index=self._variable_index())
@@ -212,7 +212,7 @@ class Predictive(ABC):
             whole("grid_size", grid_size),
             seed_or(seed, self.seed),
         )
-        values = self._values(newdata)
+        values = self._rows_to_score(newdata)
         with Watcher(cores, display_progress) as watcher:
             curves = self._predictive().calibrate(values, settings, watcher)
         return Calibration(self._variable_index(), np.array(curves), in_sample=newdata is None)
@@ -248,6 +248,18 @@ class Predictive(ABC):
 
     def _variable_index(self) -> "pd.Index[Any]":
         return pd.Index([variable.name for variable in self.data.variables], name="variable")
+
+    def _rows_to_score(self, newdata: object) -> NDArray[np.float64]:
+        """New rows must be complete: imputing a predictor would leak the outcome into it."""
+        values = self._values(newdata)
+        complete = ~np.isnan(values).any(axis=1)
+        if newdata is None or complete.all():
+            return values
+        if complete.sum() < 2:
+            raise ValueError(f"newdata must have at least 2 complete rows, not {complete.sum()}.")
+        message = f"{(~complete).sum()} of {len(values)} rows lack a value, so they are left out."
+        warn(message, DataWarning)
+        return values[complete]
 
     def _values(self, newdata: object, optional: int | None = None) -> NDArray[np.float64]:
         """Coded rows. A table need not have the variable in position `optional`."""

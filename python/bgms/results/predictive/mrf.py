@@ -79,7 +79,7 @@ def simulate_mrf(
             raise ValueError(f"pairwise must name each variable once, not {listing(names)}.")
 
     if isinstance(main, pd.DataFrame):
-        main = dict(main.iterrows()) if set(main.index) == set(names) else main.to_numpy()
+        main = pd.Series(list(main.to_numpy()), main.index)
     rows = [_unpadded(row) for row in _each("main", main, names)]
     options = zip(
         names,
@@ -101,7 +101,7 @@ def simulate_mrf(
 
 def _each(argument: str, value: object, names: Sequence[Name]) -> list[Any]:
     """The value for each variable; None where a dict has none."""
-    if isinstance(value, pd.Series) and set(value.index) == set(names):
+    if isinstance(value, pd.Series) and value.index.isin(names).any():
         value = value.to_dict()
     if isinstance(value, Mapping):
         if unknown := [name for name in value if name not in names]:

@@ -17,7 +17,7 @@ impl Priors {
     /// The baselines have the priors of the parameters of `field`.
     pub fn new(field: &Field, comparison: &Comparison) -> Result<Self> {
         let slab = comparison.difference_slab.density("difference_scale")?;
-        let main_slab = match comparison.main_difference_slab {
+        let main_slab = match comparison.own_main_slab() {
             Some(prior) => prior.density("main_difference_scale")?,
             None => slab,
         };

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Column, Table};
 use crate::error::{Error, Result, require};
 use crate::prior::Prior;
+use crate::settings::{SamplerSettings, UpdateMethod};
 
 /// The groups of a table's rows, and the priors of their differences.
 ///
@@ -20,16 +21,21 @@ pub struct Comparison {
     pub membership: Vec<usize>,
     /// The prior of each contrast of a weight that differs.
     pub difference_slab: Prior,
-    /// The prior of each contrast of main effects that differ, if it is another one.
+    /// The prior of each contrast of main effects that differ. By default it is `difference_slab`
+    /// if they are selected, and else the same family with [`FREE_SCALE`](Self::FREE_SCALE).
     #[serde(default)]
     pub main_difference_slab: Option<Prior>,
-    /// Whether a variable's main effects can be equal in all groups. If not, they differ freely.
+    /// Whether a variable's main effects can be equal in all groups. If not, they always differ.
     pub main_difference_selection: bool,
 }
 
 impl Comparison {
     /// The most groups. The Hessian grows with the square of their number.
     pub const MAX_GROUPS: usize = 20;
+
+    /// The default scale for the contrasts of main effects that are not tested. It is wide, because
+    /// the weights would take up any difference in level that it forbids.
+    pub const FREE_SCALE: f64 = 5.0;
 
     /// The default comparison of the groups that `labels` names, row by row. They are numbered by
     /// first appearance.
@@ -49,6 +55,24 @@ impl Comparison {
             main_difference_slab: None,
             main_difference_selection: false,
         }
+    }
+
+    /// Fills in the defaults that are particular to comparisons. A category that one group seldom
+    /// uses gives its contrast a wide and skewed posterior, in which NUTS needs shorter steps.
+    pub fn resolve_defaults(&mut self, sampler: &mut SamplerSettings) {
+        self.main_difference_slab = self.own_main_slab();
+        if sampler.update_method != UpdateMethod::AdaptiveMetropolis {
+            sampler.target_accept.get_or_insert(0.9);
+        }
+    }
+
+    /// The slab of the main effects' contrasts, unless they share that of the weights.
+    pub(crate) fn own_main_slab(&self) -> Option<Prior> {
+        let free = match self.difference_slab {
+            Prior::Cauchy { .. } => Prior::Cauchy { scale: Self::FREE_SCALE },
+            _ => Prior::Normal { scale: Self::FREE_SCALE },
+        };
+        self.main_difference_slab.or((!self.main_difference_selection).then_some(free))
     }
 
     /// The rows of each group, on the scales of the whole table.

@@ -107,7 +107,7 @@ impl Conditional {
     /// The derivative by each potential.
     #[inline]
     pub fn potential_gradient(&self) -> &[f64] {
-        debug_assert_eq!(self.detail, Detail::Gradient);
+        assert_eq!(self.detail, Detail::Gradient);
         &self.potential_gradient
     }
 
@@ -119,7 +119,7 @@ impl Conditional {
 
     /// Calls `emit(j, derivative by its weight)` for every neighbour j of a current conditional.
     pub fn weight_gradients(&self, scores: &Scores, mut emit: impl FnMut(usize, f64)) {
-        debug_assert!(self.inherits.is_none());
+        assert!(self.inherits.is_none());
         let derivative = self.weight_derivative(scores);
         let neighbours = self.weights.iter().map(|&(j, _)| j);
         scores.centred.dot_rows(neighbours, &self.expected, |j, sum| emit(j, derivative(j, sum)));

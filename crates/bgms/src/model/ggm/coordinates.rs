@@ -220,7 +220,8 @@ impl CholeskyCoordinates {
     }
 
     /// Φ⁻¹, which is upper triangular. The products of its rows are the entries of Θ⁻¹.
-    pub fn inverse_factor(&self) -> &Matrix {
+    #[cfg(test)]
+    pub(super) fn inverse_factor(&self) -> &Matrix {
         &self.inverse
     }
 

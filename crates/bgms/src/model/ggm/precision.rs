@@ -254,6 +254,7 @@ impl Precision {
 
 pub(super) fn ill_conditioned() -> Error {
     let problem = "the precision matrix is singular to working accuracy; use standardize=True and \
-                   priors of moderate scale, or leave out columns that the others determine";
+                   a precision_scale_prior of moderate shape and rate, or leave out columns that \
+                   the others determine";
     Error::Numerical(problem.into())
 }

@@ -54,8 +54,8 @@ impl PriorChain {
     ///
     /// With Z the normaliser of the prior, Z(with the edge)/Z(without) is the mean of R on a graph
     /// that lacks the edge, and the reciprocal of the mean of 1/R on one that has it.
-    #[inline]
-    pub fn log_add_ratio(&self, i: usize, j: usize, rng: &mut Stream) -> f64 {
+    #[cfg(test)]
+    pub(super) fn log_add_ratio(&self, i: usize, j: usize, rng: &mut Stream) -> f64 {
         let precision = self.precision();
         self.model
             .target

@@ -212,11 +212,6 @@ impl Mixed {
         })
     }
 
-    /// The prior of Θ.
-    pub fn prior(&self) -> &PrecisionPrior {
-        &self.prior
-    }
-
     /// The map from the user's units to those of the fit, by column.
     pub fn units(&self) -> Vec<Units> {
         let mut units = vec![Units::IDENTITY; self.table.columns().len()];
@@ -226,11 +221,6 @@ impl Mixed {
             .zip(self.moments.units())
             .for_each(|(&k, own)| units[k] = *own);
         units
-    }
-
-    /// The graph of the continuous variables, and their precision matrix.
-    pub fn precision(&self) -> &Precision {
-        &self.precision
     }
 
     /// The numbers of discrete and of continuous variables.
