@@ -69,11 +69,13 @@ impl<'a> EdgeMoves<'a> {
     ) -> Result<()> {
         self.order.clear();
         self.order.extend(0..self.log_odds.len());
-        self.visit_in_random_order(rng, visit)
+        self.order.shuffle(rng);
+        self.visit_in_order(rng, visit)
     }
 
-    /// The same for moves that are dear: an edge that warm-up found decided is visited in every
-    /// second or fourth sweep only.
+    /// A sweep of moves that read the data. An edge that warm-up found decided is visited in every
+    /// second or fourth sweep only. The order is that of the indicators, in which successive pairs
+    /// share a variable, whose rows stay in the CPU's cache.
     pub fn sweep_sparingly(
         &mut self,
         rng: &mut Stream,
@@ -81,15 +83,14 @@ impl<'a> EdgeMoves<'a> {
     ) -> Result<()> {
         self.order.clear();
         self.order.extend(self.visits.next(self.log_odds.len()));
-        self.visit_in_random_order(rng, visit)
+        self.visit_in_order(rng, visit)
     }
 
-    fn visit_in_random_order(
+    fn visit_in_order(
         &mut self,
         rng: &mut Stream,
         mut visit: impl FnMut(usize, &mut Self, &mut Stream),
     ) -> Result<()> {
-        self.order.shuffle(rng);
         for turn in 0..self.order.len() {
             self.progress.check()?;
             visit(self.order[turn], self, rng);

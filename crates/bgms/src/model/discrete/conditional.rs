@@ -189,6 +189,12 @@ impl Conditional {
         }
     }
 
+    /// Exchanges the arrays that have an entry for each row. Neither is valid afterwards.
+    pub(super) fn swap_memory(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.rest, &mut other.rest);
+        std::mem::swap(&mut self.expected, &mut other.expected);
+    }
+
     /// The probability of each category (a row each) in each row of the data.
     pub(super) fn probabilities(&self, scores: &Scores) -> Matrix {
         let (mut rest, mut probabilities) = (self.rest.clone(), Matrix::default());

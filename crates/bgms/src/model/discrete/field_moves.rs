@@ -139,6 +139,7 @@ impl Field {
     /// The change in the log density, less the slab, if a pair took another weight.
     fn try_weight(&mut self, line: Line, weight: f64, state: &State, detail: Detail) -> f64 {
         let (old, mut gain) = (state.parameters[line.slot], 0.0);
+        self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
         for (i, j, following) in line.ends {
             let slots = self.main_effects.slots(i);
             let mains = self.trial_main[slots.clone()].iter_mut().zip(&state.parameters[slots]);

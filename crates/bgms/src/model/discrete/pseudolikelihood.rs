@@ -14,6 +14,8 @@ pub struct Pseudolikelihood {
     pub(super) power: f64,
     current: Vec<Conditional>,
     trials: Vec<Conditional>,
+    /// The variables whose trials have the rows that were written last.
+    warm: [usize; 2],
     scratch: Scratch,
 }
 
@@ -23,7 +25,7 @@ impl Pseudolikelihood {
         let current: Vec<Conditional> =
             (0..scores.scales().len()).map(|i| Conditional::new(&scores, i, power)).collect();
         let (trials, scratch) = (current.clone(), Scratch::default());
-        Self { scores: Arc::new(scores), power, current, trials, scratch }
+        Self { scores: Arc::new(scores), power, current, trials, warm: [0; 2], scratch }
     }
 
     /// The data.
@@ -98,6 +100,16 @@ impl Pseudolikelihood {
             &mut self.scratch,
         );
         self.gain(variable)
+    }
+
+    /// Drops all trials, and hands the memory of the last pair's to this pair, since it is still
+    /// in the CPU's cache.
+    pub fn begin_pair(&mut self, pair: [usize; 2]) {
+        for (from, to) in std::mem::replace(&mut self.warm, pair).into_iter().zip(pair) {
+            if let Ok([from, to]) = self.trials.get_disjoint_mut([from, to]) {
+                from.swap_memory(to);
+            }
+        }
     }
 
     /// Makes a variable's last trial its current conditional.
