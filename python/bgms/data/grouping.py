@@ -130,7 +130,9 @@ def _number(
 def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
     """Codes such as "296.2" and "296.20" may be two diagnoses, but would be read as one number."""
     texts = {label.strip() for label in labels if isinstance(label, str)}
-    numbers: Counter[Key] = Counter(key for key in map(loose_key, texts) if not isinstance(key, str))
+    numbers: Counter[Key] = Counter(
+        key for key in map(loose_key, texts) if not isinstance(key, str)
+    )
     if alike := sorted(text for text in texts if numbers[loose_key(text)] > 1):
         raise Finding(
             name,

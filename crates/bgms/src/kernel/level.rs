@@ -20,6 +20,9 @@ pub fn instruction_set() -> &'static str {
 #[cfg(not(test))]
 #[inline]
 pub(super) fn current() -> Level {
+    #[cfg(feature = "scalar")]
+    return Level::fallback();
+    #[cfg(not(feature = "scalar"))]
     Level::new()
 }
 

@@ -38,20 +38,41 @@ impl PowerTable {
                 lanes::exp(centred * step).store_array(block);
                 centred += LANES as f64;
             }
-            let rows = blocks_mut(out).iter_mut().zip(blocks(t));
-            if column.categories == 2 {
-                let (low, high) = (splat(simd, table[0]), splat(simd, table[1]));
-                for ((out, t), centred) in rows.zip(blocks(column.centred)) {
-                    let factor = load(simd, centred).simd_gt(0.5 - column.centre).select(high, low);
-                    (load(simd, t) * factor).store_array(out);
-                }
-            } else {
-                for ((out, t), codes) in rows.zip(column.codes.as_chunks::<LANES>().0) {
-                    let factor = f64x8::from_fn(simd, |lane| table[usize::from(codes[lane])]);
-                    (load(simd, t) * factor).store_array(out);
+            match column.categories {
+                2 => multiply_by_comparing::<_, 2>(simd, table, t, column, out),
+                3 => multiply_by_comparing::<_, 3>(simd, table, t, column, out),
+                4 => multiply_by_comparing::<_, 4>(simd, table, t, column, out),
+                5 => multiply_by_comparing::<_, 5>(simd, table, t, column, out),
+                _ => {
+                    let rows = blocks_mut(out).iter_mut().zip(blocks(t));
+                    for ((out, t), codes) in rows.zip(column.codes.as_chunks::<LANES>().0) {
+                        let factor = f64x8::from_fn(simd, |lane| table[usize::from(codes[lane])]);
+                        (load(simd, t) * factor).store_array(out);
+                    }
                 }
             }
         });
+    }
+}
+
+/// Among a few codes, comparisons of whole blocks find the factors faster than lookups by lane.
+#[inline(always)]
+fn multiply_by_comparing<S: Simd, const CODES: usize>(
+    simd: S,
+    table: &[f64; 256],
+    t: &[f64],
+    column: CodedColumn,
+    out: &mut [f64],
+) {
+    let factors: [f64; CODES] = std::array::from_fn(|code| table[code]);
+    let rows = blocks_mut(out).iter_mut().zip(blocks(t));
+    for ((out, t), centred) in rows.zip(blocks(column.centred)) {
+        let (centred, mut factor) = (load(simd, centred), splat(simd, factors[0]));
+        for code in 1..CODES {
+            let reaches = centred.simd_gt(code as f64 - 0.5 - column.centre);
+            factor = reaches.select(splat(simd, factors[code]), factor);
+        }
+        (load(simd, t) * factor).store_array(out);
     }
 }
 
@@ -64,8 +85,8 @@ mod tests {
     #[test]
     fn the_table_gives_what_an_exponential_per_row_gives() {
         at_every_level(|| {
-            for categories in [2, 3, 8, 9, 64] {
-                let codes: Vec<u8> = (0..72).map(|row| (row * 5 % categories) as u8).collect();
+            for categories in [2, 3, 4, 5, 6, 8, 9, 64] {
+                let codes: Vec<u8> = (0..72).map(|row| (row * 7 % categories) as u8).collect();
                 let centred: Vec<f64> = codes.iter().map(|&code| f64::from(code) - 0.7).collect();
                 let column =
                     CodedColumn { categories, codes: &codes, centre: 0.7, centred: &centred };
