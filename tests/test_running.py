@@ -19,6 +19,14 @@ QUIET = {"seed": 1, "display_progress": False}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or forks")
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_raises():
+    """A shell starts a background job with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 def mean_weight():
     return float(bgms.bgm(SURVEY.iloc[:200, 1:4], **QUIET).pairwise.iloc[0, 1])
 

@@ -3,10 +3,11 @@
 import argparse
 import time
 
-from validation import calibration, coverage, monte_carlo
+from validation import calibration, coverage, graph_prior, monte_carlo
 
 STUDIES = {
     "calibration": calibration.report,
+    "graph-prior": graph_prior.report,
     "coverage": coverage.report,
     "monte-carlo": monte_carlo.report,
 }

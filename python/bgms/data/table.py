@@ -32,24 +32,7 @@ def code_table(
 ) -> CodedTable:
     """Check a table, infer the type of each column and code it.
 
-    Parameters
-    ----------
-    data
-        A pandas, polars or other narwhals frame, or a 2-D array, with a row per observation.
-    columns
-        The columns to use, in the order of the results. The default is all.
-    variable_type
-        "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
-        by name. By default two distinct values are binary, an ordered categorical or up to 11
-        distinct whole numbers are ordinal, and other numbers are continuous.
-    baseline_category
-        The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
-    levels
-        Categories from low to high: a dict by name, or one list for all the columns that it fits.
-    missing_values
-        Values that stand for no answer: a dict by name, or one list for all columns.
-    na_action
-        "listwise" drops every incomplete row. "impute" drops only the rows with no value at all.
+    The arguments are those of `bgms.bgm`.
 
     Raises
     ------
