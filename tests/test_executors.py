@@ -41,7 +41,7 @@ def pool():
 def test_a_process_pool_gives_the_local_draws(local, pool):
     steps = []
     assert_same_draws(local, fit(executor=pool, progress_callback=lambda *step: steps.append(step)))
-    assert steps[-1] == (10_000, 10_000)
+    assert steps[-1] == (9000, 9000)
 
 
 def test_a_killed_process_gives_a_clear_error(pool):

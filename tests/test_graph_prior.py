@@ -100,7 +100,7 @@ def test_in_mixed_data_only_continuous_pairs_carry_the_ratio(data):
     first, second = (result.summary().indicator for result in (joint, hierarchical))
     difference = first["inclusion_probability"] - second["inclusion_probability"]
     assert (abs(difference) < 4.5 * np.hypot(first["mcse"], second["mcse"])).all()
-    assert (hierarchical.zratio_diagnostics["evaluations"] == 2500).all()
+    assert (hierarchical.zratio_diagnostics["evaluations"] == 250 + 2000).all()
 
 
 def test_a_default_fit_is_hierarchical_and_its_gauge_is_silent(data):

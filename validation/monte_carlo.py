@@ -13,8 +13,8 @@ import pandas as pd
 import bgms
 from validation.tools import fit_quietly, markdown
 
-WARMUPS = (10, 50, 150, 500)
-SEEDS = 8
+WARMUPS = (10, 50, 250, 1000)
+SEEDS = 24
 
 
 def _estimates(fit: bgms.Fit) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def _estimates(fit: bgms.Fit) -> pd.DataFrame:
 
 def _rows(model: str, data: pd.DataFrame, **options: Any) -> Iterator[dict[str, object]]:
     rng = np.random.default_rng(1)
-    long = _estimates(fit_quietly(data, rng, chains=2, warmup=1000, iter=5000, **options))
+    long = _estimates(fit_quietly(data, rng, chains=4, warmup=1000, iter=10_000, **options))
     clear, undecided = long["log_bf"] > np.log(100), long["log_bf"].abs() < np.log(10)
     columns = {
         "Clear weights": ("mean", "mcse", clear),

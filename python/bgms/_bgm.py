@@ -125,7 +125,7 @@ def bgm(
     iter
         Draws kept from each chain.
     warmup
-        Iterations that each chain spends on tuning first; 500 by default.
+        Iterations that each chain spends on tuning first; 250 by default.
     until_settled
         Whether to go on sampling until the chains have converged and no verdict is open to Monte
         Carlo error, for at most ten minutes. A `Settling` gives other terms.

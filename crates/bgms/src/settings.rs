@@ -115,7 +115,7 @@ impl Default for SamplerSettings {
             nuts_max_depth: 10,
             learn_mass_matrix: true,
             iter: 2000,
-            warmup: 500,
+            warmup: 250,
             chains: 4,
             zratio_gauge_sweeps: 2,
             seed: SysRng.try_next_u32().unwrap_or_default().into(),

@@ -27,7 +27,7 @@ Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
 ANCHORS = (0.4, 0.63, 1, 1.6, 2.5)
 TOLERANCE = math.log(10) / 2
 
-_FEWEST_DRAWS, _SHORTEST_WARMUP = 1000, 500
+_FEWEST_DRAWS, _SHORTEST_WARMUP = 1000, 250
 # In shorter chains R-hat is too noisy to judge a refit by.
 _LEAST_ITER = 100
 
