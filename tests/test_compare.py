@@ -334,6 +334,19 @@ def test_the_command_writes_tables_that_name_the_groups(tmp_path, capsys):
     assert "--group names 'G', which is not in the data" in capsys.readouterr().err
 
 
+def test_the_command_keeps_the_groups_that_are_listed(tmp_path, capsys):
+    study([300, 200, 400]).replace({"g": {"x": 1, "y": None, "z": 3}}).to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    command = ["compare", str(tmp_path / "data.csv"), "--group", "g", "--iter", "200"]
+    assert main(command) == 1
+    assert "no group in 200 of the rows" in capsys.readouterr().err
+    assert main([*command, "--keep-groups", "1,2"]) == 1
+    assert "--keep-groups names '2'" in capsys.readouterr().err
+    assert main([*command, "--keep-groups", "1,3", "--seed", "1"]) == 0
+    assert "groups 1 (300), 3 (400)" in capsys.readouterr().out
+
+
 def test_reports_say_what_was_compared(two, three):
     assert "groups x (1500), y (2500)" in repr(two)
     assert "Differences in weights at a Bayes factor of 10: 2 present" in repr(two)

@@ -187,3 +187,10 @@ def test_a_nominal_spss_variable_has_no_order(tmp_path):
 def test_a_scale_with_labels_at_its_ends_keeps_its_numbers(tmp_path):
     data = read_sav(tmp_path, {0: "low", 2: "high"}, missing_ranges={"mood": [9]})
     assert code_table(data).variables[0].levels == (0, 1, 2)
+
+
+def test_spss_variable_labels_name_the_columns_where_they_are_distinct(tmp_path):
+    table = pd.DataFrame(np.eye(5), columns=list("abcde"))
+    pyreadstat.write_sav(table, tmp_path / "t.sav", column_labels=["Mood", "x", "x", "a", None])
+    assert list(read_table(tmp_path / "t.sav")) == list("abcde")
+    assert list(read_table(tmp_path / "t.sav", variable_labels=True)) == ["Mood", *"bcde"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bgms import DataError, DataWarning
+from bgms import DataError, DataWarning, datasets
 from bgms.data import code_table
 
 ROWS = 200
@@ -269,3 +269,12 @@ def test_bad_options_are_refused(items, options, error, message):
 def test_what_is_no_table_is_refused(data, error, message):
     with pytest.raises(error, match=message):
         code_table(data)
+
+
+def test_copied_rows_are_reported_and_chance_repeats_are_not():
+    survey = datasets.anes96().drop_duplicates()
+    with pytest.warns(DataWarning, match="300 of the 1243 rows repeat"):
+        code_table(pd.concat([survey, survey.head(300)]))
+    few = survey[["vote", "age"]]
+    assert few.duplicated().mean() > 0.5
+    assert code_table(few).kept.all()

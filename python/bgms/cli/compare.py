@@ -10,6 +10,9 @@ import pandas as pd
 import bgms
 from bgms.cli import options as flags
 from bgms.cli import results
+from bgms.data.findings import listing
+from bgms.data.frames import as_frame
+from bgms.data.labels import as_level, loose_key
 from bgms.results.comparison import Parameters
 
 if TYPE_CHECKING:
@@ -35,6 +38,9 @@ def register(commands: Any) -> None:
         help="the column of groups. They are in order of first appearance, or of --levels "
         "COLUMN=..., and a difference is a later group less an earlier one",
     )
+    parser.add_argument(
+        "--keep-groups", metavar="LABELS", help="compare only these, and drop all other rows"
+    )
     flags.add_data_flags(parser)
     flags.add_comparison_flags(parser)
     flags.add_sampler_flags(parser)
@@ -42,7 +48,7 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    table = flags.read_file(options)
+    table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
     keywords = flags.fit_keywords(options, table)
     results.check(options)
     fit = bgms.bgm_compare(
@@ -50,6 +56,25 @@ def run(options: argparse.Namespace) -> None:
     )
     threshold = options.evidence_threshold
     results.deliver(fit, options, _tables(fit, threshold), _figures(fit, threshold))
+
+
+def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.DataFrame:
+    as_frame(table).require([column], "--group")
+    labels = table[column].dropna().astype(object).map(as_level)
+    if wanted is None:
+        if blanks := len(table) - len(labels):
+            raise ValueError(
+                f"{column!r} has no group in {blanks} of the rows. Fill them in, or list the "
+                f"groups to compare, from {listing(labels.unique())}, with --keep-groups."
+            )
+        return table
+    keys, listed = labels.map(loose_key), flags.column_list(wanted, [])
+    if unknown := [label for label in listed if loose_key(label) not in set(keys)]:
+        raise ValueError(
+            f"--keep-groups names {listing(unknown)}, but {column!r} has "
+            f"{listing(labels.unique())}."
+        )
+    return table.loc[keys.index[keys.isin(list(map(loose_key, listed)))]]
 
 
 def _tables(fit: bgms.Comparison, threshold: float) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -20,7 +20,7 @@ Keywords = dict[str, Any]
 
 _ON_REALS = ("normal", "cauchy", "beta-prime")
 _ON_GRAPHS = ("bernoulli", "beta-bernoulli", "sbm")
-_READING = ("sheet", "decimal", "encoding")
+_READING = ("sheet", "decimal", "encoding", "variable_labels")
 _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
@@ -61,6 +61,7 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
+    add("--variable-labels", action="store_true", help="name SPSS columns by their labels")
 
 
 def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> Any:
@@ -139,7 +140,7 @@ def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--difference-family", choices=["normal", "cauchy"], help="of the prior on differences")
     add("--difference-scale", type=float, metavar="SCALE", help="of that prior; 1 by default")
-    add("--main-difference-scale", type=float, metavar="SCALE", help="another, for main effects")
+    add("--main-difference-scale", type=float, metavar="SCALE", help="the same for main effects")
     add("--main-difference-selection", action="store_true", help="test the main effects too")
     add(
         "--no-difference-selection",

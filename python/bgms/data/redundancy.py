@@ -1,8 +1,9 @@
-"""Finds columns that repeat what others say: copies, and totals beside their items."""
+"""Finds what a table says twice: copied columns, totals beside their items, and copied rows."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.columns import Column
@@ -49,6 +50,21 @@ def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings
         for j, parts, unexplained in _totals(correlation, np.flatnonzero(~is_copy)):
             names = listing((columns[part].name for part in parts), most=30)
             add(j, f"a total, a mean or another weighted sum of {names}", unexplained)
+
+
+def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> int:
+    """The complete rows that repeat an earlier one, or 0 if chance could explain them.
+
+    Discrete answers often coincide. So the repeats are held against those that remain when the
+    continuous values are passed round among the rows.
+    """
+    rows = values[~np.isnan(values).any(axis=1)]
+    if not continuous.any() or (repeats := pd.DataFrame(rows).duplicated().sum()) < len(rows) / 10:
+        return 0
+    rng = np.random.default_rng(0)
+    rows[:, continuous] = rng.permuted(rows[:, continuous], axis=0)
+    by_chance = pd.DataFrame(rows).duplicated().sum()
+    return int(repeats) if repeats > 3 * by_chance + _BEYOND_CHANCE else 0
 
 
 def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:

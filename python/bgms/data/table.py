@@ -14,7 +14,7 @@ from bgms.data.findings import Findings, listing
 from bgms.data.frames import as_frame
 from bgms.data.inference import prepare
 from bgms.data.options import requests, select
-from bgms.data.redundancy import find_redundancy
+from bgms.data.redundancy import copied_rows, find_redundancy
 from bgms.data.suspects import swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name
 from bgms.errors import DataError, DataWarning, warn
@@ -94,9 +94,19 @@ def code_table(
     findings.report()
     if na_action == "listwise" and 2 * kept.sum() < frame.rows:
         warn(f"Most rows are lost. {_losses(usable, kept)}", DataWarning)
+    variables, values = zip(*coded, strict=True)
+    matrix = np.array(values).T.copy()
+    continuous = np.array([variable.kind == "continuous" for variable in variables])
+    # A column that is almost a total repeats with its items, so it is to be dealt with first.
+    if not findings.doubts and (copies := copied_rows(matrix, continuous)):
+        warn(
+            f"{copies} of the {len(matrix)} rows repeat another row exactly, far more than chance "
+            "explains. If they are copies, drop them: each adds false evidence for edges.",
+            DataWarning,
+        )
     return CodedTable(
-        variables=tuple(variable for variable, _ in coded),
-        values=np.array([values for _, values in coded]).T.copy(),
+        variables=variables,
+        values=matrix,
         kept=kept,
         missing=tuple(missing.sum(axis=1).tolist()),
         index=data.index if isinstance(data, pd.DataFrame) else None,

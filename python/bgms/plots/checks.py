@@ -9,7 +9,18 @@ from matplotlib.axes import Axes
 
 from bgms.data import Name
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, NORMAL, PALE, VERMILION, AxesLike, Drawing
+from bgms.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    LITERAL,
+    NORMAL,
+    PALE,
+    SMALL,
+    VERMILION,
+    AxesLike,
+    Drawing,
+)
 
 _FAMILIES = {
     "proportions": "Category proportions",
@@ -59,6 +70,9 @@ def draw_predictive_check(
             _draw_agreement(panel, _in_common_units(table), " (share of predicted range)")
         else:
             _draw_agreement(panel, table)
+        if not table["covered"].all():
+            panel.scatter([], [], s=9, color=VERMILION, label="not covered")
+            panel.legend(fontsize=SMALL, frameon=False, handletextpad=0)
         outcome = f"{table['covered'].sum()} of {len(table)} covered"
         p_value = summary["p_value"][family]
         panel.set_title(f"{_FAMILIES[family]}\n{outcome}, p = {p_value:.2g}", size=NORMAL)

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bgms.plots import canvas
-from bgms.plots.canvas import GREY, INK, LITERAL, SMALL, VERMILION, AxesLike, Drawing
+from bgms.plots.canvas import GREY, INK, LITERAL, SMALL, AxesLike, Drawing
 
 _STYLES: dict[str, dict[str, Any]] = {
     "stable": {"color": "#BBBBBB", "linewidth": 0.5},
     "within noise": {"color": canvas.SKY, "linewidth": 0.7},
     "not certifiable": {"color": canvas.BLUE, "linewidth": 0.7, "linestyle": ":"},
-    "moved": {"color": canvas.ORANGE, "linewidth": 0.7},
+    "moved": {"color": canvas.VERMILION, "linewidth": 0.7},
 }
 
 # The axis reaches this many times the log of the threshold, or as far as a named edge needs.
@@ -43,7 +43,8 @@ def draw_sensitivity(
         lines = [np.column_stack([scales, curve]) for curve in curves[(status == name).to_numpy()]]
         if lines:
             ax.add_collection(LineCollection(lines, label=f"{name} ({len(lines)})", **style))
-    ax.plot(scales, curves[list(named)].T, color=VERMILION, linewidth=1.2)
+    for row in named:
+        ax.plot(scales, curves[row], **{**_STYLES[status.iloc[row]], "linewidth": 1.3})
     ax.axvline(fitted, color=GREY, linewidth=0.8)
     for height, verdict, side in ((bound, "present", "bottom"), (-bound, "absent", "top")):
         ax.axhline(height, color=INK, linewidth=0.8, linestyle="--")
@@ -53,7 +54,9 @@ def draw_sensitivity(
     ax.set(xscale="log", xlim=(scales[0], scales[-1]), ylim=(-reach, reach))
     ax.set_xticks(anchors, [f"{anchor:.3g}" for anchor in anchors])
     ax.set_xticks([], minor=True)
-    ax.set(xlabel="Scale of the slab", ylabel="Log Bayes factor for presence")
+    hidden = (np.abs(curves) > reach).all(axis=1).sum()
+    aside = f" ({hidden} beyond the axis)" if hidden else ""
+    ax.set(xlabel="Scale of the slab", ylabel=f"Log Bayes factor for presence{aside}")
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4}
     ax.legend(fontsize=SMALL, frameon=False, columnspacing=1, **place)
     _label_ends(ax, scales[-1], curves[list(named), -1].tolist(), labels, gap=0.08 * reach)

@@ -41,8 +41,8 @@ def _priors(fit: "Comparison") -> list[str]:
         f"The priors were {methods.joined(priors)}.",
     ]
     if fit._selects:
-        main = "and so could each variable's" if fit._selects_main else "but not the"
-        sentences.append(f"Each weight could be equal in all groups, {main} main effects.")
+        main = "and so were each variable's" if fit._selects_main else "but not the"
+        sentences.append(f"Each weight was tested for equality across groups, {main} main effects.")
         sentences.append(methods.graph_prior(settings["difference_prior"], "difference"))
     return sentences
 

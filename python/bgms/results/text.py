@@ -86,17 +86,23 @@ def verdict_lines(fit: "Results", threshold: float = 10) -> list[str]:
         return [fit._wording.untested]
     evidence, pairs = fit._all_evidence(threshold), len(fit._pairs)
     parts = {fit._wording.edges: evidence[:pairs], "Differences in main effects": evidence[pairs:]}
-    return [
+    lines = [
         f"{subject} at a Bayes factor of {threshold:g}: {_tally(part)}"
         for subject, part in parts.items()
         if len(part)
     ]
+    if fit._wording is DIFFERENCES:
+        lines.append(
+            "Absent means equal, rather than different by something like the prior's scale of "
+            f"{fit.settings['difference_scale']:g}. Verdicts depend on that scale."
+        )
+    return lines
 
 
 def _tally(evidence: pd.DataFrame) -> str:
     counts, fragile = evidence["verdict"].value_counts(sort=False), evidence["fragile"].sum()
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    return tally + (f" ({fragile} could change in a longer run)" if fragile else "")
+    return tally + (f" ({fragile} within Monte Carlo error of a threshold)" if fragile else "")
 
 
 def strongest_edges(fit: "Results", threshold: float = 10) -> pd.DataFrame:

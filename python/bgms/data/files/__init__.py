@@ -20,6 +20,7 @@ def read_table(
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    variable_labels: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel (.xlsx) or SPSS (.sav) file.
 
@@ -37,6 +38,8 @@ def read_table(
         The decimal mark of numbers that are stored as text. By default the numbers tell.
     encoding
         The encoding of a text or SPSS file. Unicode and Western Windows text need none.
+    variable_labels
+        Whether to name the columns of an SPSS file by their labels, where those are distinct.
 
     Raises
     ------
@@ -54,7 +57,7 @@ def read_table(
         case ".xlsx" | ".xlsm":
             return to_frame(read_sheet(file, sheet), decimal)
         case ".sav" | ".zsav":
-            return read_spss(file, encoding)
+            return read_spss(file, encoding, variable_labels)
         case _:
             raise DataError(
                 f"{file.name} is not in a format that read_table knows. Save it as .csv, .tsv, "

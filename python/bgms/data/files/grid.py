@@ -88,7 +88,8 @@ def _require_alignment(header: Row, body: list[Row], file_name: str) -> None:
         if len(cells) < named or any(map(_filled, cells[width:])):
             raise DataError(
                 f"{file_name}, line {line}, does not match the header on line {header.line}: it "
-                f"has {len(cells)} fields in place of {width}, starting with {listing(cells[:3])}. "
+                f"has {len(cells)} field{'s' * (len(cells) != 1)} in place of {width}, starting "
+                f"with {listing(cells[:3])}. "
                 "Delete the line if it is a note. Otherwise look for a missing separator, or for a "
                 "value that holds the separator and lacks quotation marks."
             )

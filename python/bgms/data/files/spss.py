@@ -1,6 +1,7 @@
 """SPSS files, with their value labels and their declared missing values."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from bgms.data.suspects import stray_codes
 from bgms.errors import DataError
 
 
-def read_spss(file: Path, encoding: str | None) -> pd.DataFrame:
+def read_spss(file: Path, encoding: str | None, variable_labels: bool) -> pd.DataFrame:
     """Read a .sav file. `pandas.read_spss` will not do, because it sorts labels by alphabet."""
     import pyreadstat
 
@@ -29,7 +30,14 @@ def read_spss(file: Path, encoding: str | None) -> pd.DataFrame:
         labels = pd.Series(meta.variable_value_labels.get(name, {}), dtype=object).sort_index()
         labels = labels[~_declared_missing(labels.index.to_series(), missing)]
         columns[name] = _labelled(codes, labels, meta.variable_measure.get(name) == "nominal")
-    return pd.DataFrame(columns)
+    names = _distinct(meta.column_names_to_labels) if variable_labels else {}
+    return pd.DataFrame(columns).rename(columns=names)
+
+
+def _distinct(labels: Mapping[str, str | None]) -> dict[str, str]:
+    """The labels that no other column has, as its label or as its name."""
+    uses = Counter([*labels, *labels.values()])
+    return {name: label for name, label in labels.items() if label and uses[label] == 1}
 
 
 def _declared_missing(codes: "pd.Series[Any]", ranges: Sequence[Any]) -> "pd.Series[bool]":

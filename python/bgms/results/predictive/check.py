@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data import CodedTable, Variable
+from bgms.data.findings import listing
 from bgms.results.labels import Pairs
 from bgms.results.summary import format_table
 
@@ -73,6 +74,10 @@ class PredictiveCheck:
     def __repr__(self) -> str:
         outcome = "passed" if self.passed else f"failed for {', '.join(self.failed)}"
         heading = f"Posterior predictive check with {self.replicates} replicates: {outcome}"
+        for family in [name for name in self.failed if name != "sum_scores"]:
+            missed = self.tables[family].query("not covered").index
+            names = missed if family == "correlations" else missed.unique("variable")
+            heading += f"\nThe {family} that lie outside are those of {listing(names)}."
         if self._imputed:
             heading += f"\nThe {self._imputed} missing values were drawn from the network first."
         return f"{heading}\n{format_table(self.summary)}"
