@@ -1,9 +1,8 @@
 """Time bgms-rs and an installed R bgms in one run, on the same data, posterior and iterations.
 
-    python benches/peer.py [CASE ...] [--rscript PATH] [--chains N] [--warmup N] [--iter N]
-
-The measure is the median effective sample size of the undecided edge indicators (present in 10%
-to 90% of the draws) for each CPU second of the whole call, on one core.
+A case is one of those built in, or a data file. The measure is the median effective sample size of
+the undecided edge indicators (present in 10% to 90% of the draws) for each CPU second of the whole
+call, on one core.
 """
 
 import argparse
@@ -35,7 +34,7 @@ def from_r(rscript: Rscript, name: str, folder: Path) -> pd.DataFrame:
 CASES: dict[str, tuple[Callable[[Rscript, Path], pd.DataFrame], str]] = {
     "wenchuan": (lambda rscript, folder: from_r(rscript, "Wenchuan", folder), "nuts"),
     "adhd": (lambda rscript, folder: from_r(rscript, "ADHD", folder), "nuts"),
-    "mixed": (lambda *_: network_data(500, 6, 4, categories=4), "adaptive-metropolis"),
+    "mixed": (lambda *_: network_data(500, 6, 4, categories=4), "nuts"),
     "gaussian18": (lambda *_: network_data(400, 0, 18), "adaptive-metropolis"),
     "gaussian50": (lambda *_: network_data(1000, 0, 50), "adaptive-metropolis"),
 }
@@ -47,9 +46,11 @@ def effective_sizes(indicators: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.array([arviz.ess(indicators[:, :, edge], method="mean") for edge in undecided])
 
 
-def compare(name: str, rscript: Rscript, folder: Path, run: dict[str, int]) -> dict[str, object]:
-    make, method = CASES[name]
-    table = make(rscript, folder)
+def compare(
+    name: str, method: str | None, rscript: Rscript, folder: Path, run: dict[str, int]
+) -> dict[str, object]:
+    make, better = CASES.get(name, (lambda *_: bgms.read_table(name).dropna(), "nuts"))
+    table, method = make(rscript, folder), method or better
     target = {"pseudolikelihood_weight": 1, "standardize": False, "precision_graph_prior": "joint"}
     start = time.process_time()
     fit = bgms.bgm(table, cores=1, seed=1, display_progress=False, **target, **run)
@@ -84,6 +85,7 @@ def main() -> None:
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--r-method", choices=["nuts", "adaptive-metropolis"])
     for option, default in {"chains": 4, "warmup": 2000, "iter": 2000}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
     options = parser.parse_args()
@@ -98,7 +100,10 @@ def main() -> None:
     run = {option: getattr(options, option) for option in ("chains", "warmup", "iter")}
     warnings.simplefilter("ignore", bgms.SamplerWarning)
     with tempfile.TemporaryDirectory() as folder:
-        rows = {name: compare(name, rscript, Path(folder), run) for name in options.cases or CASES}
+        rows = {
+            Path(name).stem: compare(name, options.r_method, rscript, Path(folder), run)
+            for name in options.cases or CASES
+        }
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
 
 

@@ -29,11 +29,12 @@ def _rows(model: str, data: pd.DataFrame, **options: Any) -> Iterator[dict[str, 
     columns = {
         "Clear weights": ("mean", "mcse", clear),
         "Undecided weights": ("mean", "mcse", undecided),
-        "log BF": ("log_bf", "se_rb", long["log_bf"].abs() < np.log(100)),
+        "Undecided log BF": ("log_bf", "se_rb", undecided),
+        "BF of 10 to 100": ("log_bf", "se_rb", ~undecided & (long["log_bf"].abs() < np.log(100))),
     }
     for warmup in WARMUPS:
         runs = [
-            _estimates(fit_quietly(data, rng, chains=1, warmup=warmup, iter=500, **options))
+            _estimates(fit_quietly(data, rng, chains=1, warmup=warmup, iter=2000, **options))
             for _ in range(SEEDS)
         ]
         row: dict[str, object] = {"Model": model, "Warm-up": warmup}

@@ -16,6 +16,9 @@ pub struct Visits {
 impl Visits {
     /// The timetable for edges with these inclusion probabilities. An edge is decided only if both
     /// its posterior odds and its Bayes factor are, since verdicts rest on the second.
+    ///
+    /// A present edge needs far stronger evidence. Its rare absences are the way by which a
+    /// collinear edge comes in, and a short window that misses them overrates it.
     pub(crate) fn for_evidence(
         probabilities: impl Iterator<Item = f64>,
         prior_log_odds: &[f64],
@@ -23,6 +26,8 @@ impl Visits {
         let period = |(probability, prior): (f64, &f64)| {
             let log_odds = logit(probability.clamp(logistic(-30.0), logistic(30.0)));
             match log_odds.abs().min((log_odds - prior).abs()) {
+                12.0.. => 4,
+                _ if log_odds > 0.0 => 1,
                 3.7.. => 4,
                 3.0.. => 2,
                 _ => 1,
@@ -49,10 +54,11 @@ mod tests {
 
     #[test]
     fn only_edges_that_are_decided_on_both_scales_wait() {
-        let (probabilities, priors) = ([0.5, 0.04, 0.01, 1.0, 0.001], [0.0, 0.0, 0.0, 0.0, -5.0]);
+        let (probabilities, priors) =
+            ([0.5, 0.04, 0.01, 0.999, 1.0, 0.001], [0.0, 0.0, 0.0, 0.0, 0.0, -5.0]);
         let (mut visits, mut counts) =
-            (Visits::for_evidence(probabilities.into_iter(), &priors), [0; 5]);
-        (0..600).for_each(|_| visits.next(5).for_each(|k| counts[k] += 1));
-        assert_eq!(counts, [600, 300, 150, 150, 600]);
+            (Visits::for_evidence(probabilities.into_iter(), &priors), [0; 6]);
+        (0..600).for_each(|_| visits.next(6).for_each(|k| counts[k] += 1));
+        assert_eq!(counts, [600, 300, 150, 600, 150, 600]);
     }
 }
