@@ -16,6 +16,7 @@ macro_rules! vectorised {
 mod bits;
 mod categories;
 mod cholesky;
+mod coded;
 mod lanes;
 mod level;
 mod matrix;
@@ -28,12 +29,13 @@ mod vector;
 pub use bits::with_bit_instructions;
 pub use categories::Categories;
 pub use cholesky::{Cholesky, NotPositiveDefinite};
+pub use coded::CodedColumn;
 pub use lanes::{LANES, Padded};
 #[cfg(test)]
 pub(crate) use level::at_every_level;
 pub use level::instruction_set;
 pub use matrix::Matrix;
-pub use power_table::{CodedColumn, PowerTable};
+pub use power_table::PowerTable;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use subset::{Pivot, Subset};
 pub use vector::{add_scaled, dot, exp_in_place};

@@ -2,20 +2,8 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::coded::CodedColumn;
 use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
-
-/// A padded column of codes 0, 1, ….
-#[derive(Clone, Copy, Debug)]
-pub struct CodedColumn<'a> {
-    /// The number of different codes.
-    pub categories: usize,
-    /// The codes.
-    pub codes: &'a [u8],
-    /// A number between the least and the greatest code.
-    pub centre: f64,
-    /// The codes less that number.
-    pub centred: &'a [f64],
-}
 
 /// Room for a factor for each code. Any byte can index it, so lookups need no bounds check.
 #[derive(Clone, Debug)]
@@ -65,9 +53,8 @@ fn multiply_by_comparing<S: Simd, const CODES: usize>(
     out: &mut [f64],
 ) {
     let factors: [f64; CODES] = std::array::from_fn(|code| table[code]);
-    let rows = blocks_mut(out).iter_mut().zip(blocks(t));
-    for ((out, t), centred) in rows.zip(blocks(column.centred)) {
-        let (centred, mut factor) = (load(simd, centred), splat(simd, factors[0]));
+    for (b, (out, t)) in blocks_mut(out).iter_mut().zip(blocks(t)).enumerate() {
+        let (centred, mut factor) = (column.block(simd, b), splat(simd, factors[0]));
         for code in 1..CODES {
             let reaches = centred.simd_gt(code as f64 - 0.5 - column.centre);
             factor = reaches.select(splat(simd, factors[code]), factor);
@@ -89,7 +76,7 @@ mod tests {
                 let codes: Vec<u8> = (0..72).map(|row| (row * 7 % categories) as u8).collect();
                 let centred: Vec<f64> = codes.iter().map(|&code| f64::from(code) - 0.7).collect();
                 let column =
-                    CodedColumn { categories, codes: &codes, centre: 0.7, centred: &centred };
+                    CodedColumn { categories, codes: &codes, centre: 0.7, centred: Some(&centred) };
                 let (t, mut out) = (normals(2, 72), [0.0; 72]);
                 PowerTable::default().multiply(&t, -0.4, column, &mut out);
                 (0..72).for_each(|v| assert_close(out[v] / t[v], (-0.4 * centred[v]).exp(), 1e-14));

@@ -73,9 +73,9 @@ impl<'a> EdgeMoves<'a> {
         self.visit_in_order(rng, visit)
     }
 
-    /// A sweep of moves that read the data. An edge that warm-up found decided is visited in every
-    /// second or fourth sweep only. The order is that of the indicators, in which successive pairs
-    /// share a variable, whose rows stay in the CPU's cache.
+    /// A sweep of moves that read the data. An edge that warm-up found decided is visited in some
+    /// sweeps only. The order is that of the indicators, in which successive pairs share a
+    /// variable, whose rows stay in the CPU's cache.
     pub fn sweep_sparingly(
         &mut self,
         rng: &mut Stream,

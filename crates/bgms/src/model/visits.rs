@@ -8,7 +8,7 @@ use crate::math::{logistic, logit};
 /// depend on the state, and an edge's last log odds stay an unbiased draw until its next visit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Visits {
-    /// Sweeps between the visits to each indicator: 1, 2 or 4. Empty visits all in every sweep.
+    /// Sweeps between the visits to each indicator: a power of 2. Empty visits all in every sweep.
     periods: Vec<u8>,
     sweeps: u8,
 }
@@ -26,8 +26,10 @@ impl Visits {
         let period = |(probability, prior): (f64, &f64)| {
             let log_odds = logit(probability.clamp(logistic(-30.0), logistic(30.0)));
             match log_odds.abs().min((log_odds - prior).abs()) {
-                12.0.. => 4,
+                12.0.. if log_odds > 0.0 => 4,
                 _ if log_odds > 0.0 => 1,
+                5.5.. => 16,
+                4.8.. => 8,
                 3.7.. => 4,
                 3.0.. => 2,
                 _ => 1,
@@ -54,11 +56,11 @@ mod tests {
 
     #[test]
     fn only_edges_that_are_decided_on_both_scales_wait() {
-        let (probabilities, priors) =
-            ([0.5, 0.04, 0.01, 0.999, 1.0, 0.001], [0.0, 0.0, 0.0, 0.0, 0.0, -5.0]);
-        let (mut visits, mut counts) =
-            (Visits::for_evidence(probabilities.into_iter(), &priors), [0; 6]);
-        (0..600).for_each(|_| visits.next(6).for_each(|k| counts[k] += 1));
-        assert_eq!(counts, [600, 300, 150, 600, 150, 600]);
+        let probabilities = [0.5, 0.04, 0.01, 0.005, 0.0, 0.999, 1.0, 0.001];
+        let priors = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -5.0];
+        let mut visits = Visits::for_evidence(probabilities.into_iter(), &priors);
+        let mut counts = [0; 8];
+        (0..640).for_each(|_| visits.next(8).for_each(|k| counts[k] += 1));
+        assert_eq!(counts, [640, 320, 160, 80, 40, 640, 160, 640]);
     }
 }

@@ -1,9 +1,7 @@
 //! One variable's conditional distribution given the others, over all rows.
 
 use super::Scores;
-use crate::kernel::{
-    self, Matrix, POWER_LIMIT, Padded, PowerSeries, dot, exp_in_place, softmax_rows,
-};
+use crate::kernel::{self, Matrix, POWER_LIMIT, Padded, PowerSeries, exp_in_place, softmax_rows};
 
 /// How much of a conditional to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +112,7 @@ impl Conditional {
     /// The derivative by the weight of variable j, whether or not it is a neighbour.
     #[inline]
     pub fn weight_gradient(&self, scores: &Scores, j: usize) -> f64 {
-        self.weight_derivative(scores)(j, dot(&self.expected, scores.centred.row(j)))
+        self.weight_derivative(scores)(j, scores.dot(&self.expected, j))
     }
 
     /// Calls `emit(j, derivative by its weight)` for every neighbour j of a current conditional.
@@ -122,7 +120,7 @@ impl Conditional {
         assert!(self.inherits.is_none());
         let derivative = self.weight_derivative(scores);
         let neighbours = self.weights.iter().map(|&(j, _)| j);
-        scores.centred.dot_rows(neighbours, &self.expected, |j, sum| emit(j, derivative(j, sum)));
+        scores.dots(&self.expected, neighbours, |j, sum| emit(j, derivative(j, sum)));
     }
 
     /// 2 Σ (code − expected code) x_j, as a function of j and Σ expected code × centred code j.
@@ -142,7 +140,7 @@ impl Conditional {
             sums.add(scores, self.variable, Reweighting { neighbour, from: 0.0, to });
         }
         (self.sums, self.inherits) = (sums, None);
-        scores.centred.combine_rows(doubled(&self.weights), &mut self.rest);
+        scores.combine(doubled(&self.weights), &mut self.rest);
         if self.is_moderate() {
             exp_in_place(&mut self.rest);
         }
@@ -198,7 +196,7 @@ impl Conditional {
     /// The probability of each category (a row each) in each row of the data.
     pub(super) fn probabilities(&self, scores: &Scores) -> Matrix {
         let (mut rest, mut probabilities) = (self.rest.clone(), Matrix::default());
-        scores.centred.combine_rows(doubled(&self.weights), &mut rest);
+        scores.combine(doubled(&self.weights), &mut rest);
         softmax_rows(&self.centred_potentials, &rest, &scores.multiplicities, &mut probabilities);
         probabilities
     }

@@ -145,8 +145,49 @@ impl Scores {
             categories: self.scales[variable].categories,
             codes: &self.codes[variable],
             centre: self.centrings[variable].centre,
-            centred: self.centred.row(variable),
+            centred: self.fits_in_cache().then(|| self.centred.row(variable)),
         }
+    }
+
+    /// out = Σ scale · centred codes of j, over the `terms` (j, scale).
+    #[inline]
+    pub(super) fn combine(
+        &self,
+        terms: impl Iterator<Item = (usize, f64)> + Clone,
+        out: &mut [f64],
+    ) {
+        if self.fits_in_cache() {
+            self.centred.combine_rows(terms, out);
+        } else {
+            CodedColumn::combine(terms.map(|(j, scale)| (self.coded(j), scale)), out);
+        }
+    }
+
+    /// Σ x · centred code of variable j over the rows.
+    #[inline]
+    pub(super) fn dot(&self, x: &[f64], j: usize) -> f64 {
+        if self.fits_in_cache() { dot(x, self.centred.row(j)) } else { self.coded(j).dot(x) }
+    }
+
+    /// Calls `emit(j, that sum)` for each of `variables`.
+    #[inline]
+    pub(super) fn dots(
+        &self,
+        x: &[f64],
+        variables: impl Iterator<Item = usize>,
+        mut emit: impl FnMut(usize, f64),
+    ) {
+        if self.fits_in_cache() {
+            self.centred.dot_rows(variables, x, emit);
+        } else {
+            variables.for_each(|j| emit(j, self.dot(x, j)));
+        }
+    }
+
+    /// Whether the centred codes do. If not, it is faster to widen the bytes again at each use.
+    #[inline]
+    pub(crate) fn fits_in_cache(&self) -> bool {
+        self.centred.rows() * self.centred.columns() <= 300_000
     }
 }
 

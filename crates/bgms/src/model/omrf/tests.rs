@@ -132,6 +132,18 @@ fn caches_equal_recomputation_after_accepted_moves() {
 }
 
 #[test]
+fn a_table_too_large_for_the_cache_has_the_same_likelihood_gradient_and_moves() {
+    let table = table(&[Scale::ordinal(5); 11], 30_001, 0.0);
+    let mut model = model(&table, FAMILIES[0], FAMILIES[0]);
+    assert!(!model.field.likelihood.scores().fits_in_cache());
+    let point = scatter(&mut model, &[true; 55], 0.05);
+    let plain = 0.5 * plain_log_pseudolikelihood(&table, &point);
+    assert_close(model.field.likelihood.log_likelihood(), plain, 1e-11);
+    assert_gradient(&mut model, &[true; 55], 0.05);
+    assert_caches_follow_moves(&mut model);
+}
+
+#[test]
 fn imputed_statistics_equal_those_of_the_filled_table() {
     let holed = table(&scales(), 90, 0.3);
     let mut model = model(&holed, FAMILIES[0], FAMILIES[0]);
