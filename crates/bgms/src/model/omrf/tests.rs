@@ -134,10 +134,12 @@ fn caches_equal_recomputation_after_accepted_moves() {
 #[test]
 fn a_table_too_large_for_the_cache_has_the_same_likelihood_gradient_and_moves() {
     let table = table(&[Scale::ordinal(5); 11], 30_001, 0.0);
-    let mut model = model(&table, FAMILIES[0], FAMILIES[0]);
+    // At full weight, so many rows would never let an edge go.
+    let settings = ModelSettings { pseudolikelihood_weight: 0.002, ..ModelSettings::default() };
+    let mut model = Omrf::new(table.clone(), &settings).unwrap();
     assert!(!model.field.likelihood.scores().fits_in_cache());
     let point = scatter(&mut model, &[true; 55], 0.05);
-    let plain = 0.5 * plain_log_pseudolikelihood(&table, &point);
+    let plain = 0.002 * plain_log_pseudolikelihood(&table, &point);
     assert_close(model.field.likelihood.log_likelihood(), plain, 1e-11);
     assert_gradient(&mut model, &[true; 55], 0.05);
     assert_caches_follow_moves(&mut model);
