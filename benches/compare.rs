@@ -39,7 +39,7 @@ fn compare(criterion: &mut Criterion) {
     let ((table, mut comparison), settings) = (data(), ModelSettings::default());
     let mut models: [(&str, Box<dyn Model>); 2] = [
         ("two groups", Box::new(Compare::new(&table, &settings, &comparison).unwrap())),
-        ("pooled", Box::new(Omrf::new(Arc::new(table), &settings).unwrap())),
+        ("pooled", Box::new(Omrf::new(Arc::new(table.clone()), &settings).unwrap())),
     ];
     let progress = Progress::default();
     for update_method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
@@ -50,7 +50,7 @@ fn compare(criterion: &mut Criterion) {
             let mut sampler =
                 SamplerSettings { update_method, iter: 1, seed: 1, ..Default::default() };
             if *name == "two groups" {
-                comparison.resolve_defaults(&mut sampler);
+                comparison.resolve_defaults(&table, &mut sampler).unwrap();
             }
             let prior = GraphPrior::Sampled(settings.edge_prior.clone());
             let run = Run::new(&mut **model, prior, &sampler).unwrap();

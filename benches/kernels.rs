@@ -13,10 +13,11 @@ const ROWS: usize = 344;
 const NEIGHBOURS: usize = 8;
 const CATEGORIES: usize = 5;
 
-/// Enough independent chains of multiply-adds to fill every pipe, all in registers.
-fn peak(steps: usize) -> f64 {
+/// Independent chains of multiply-adds. AVX2 has registers for 6, and AVX-512 needs more than 8
+/// to fill its pipes.
+fn peak<const CHAINS: usize>(steps: usize) -> f64 {
     dispatch!(Level::new(), simd => {
-        let mut sums = [f64x8::splat(simd, 0.0); 6];
+        let mut sums = [f64x8::splat(simd, 0.0); CHAINS];
         for (k, sum) in sums.iter_mut().enumerate() {
             *sum += k as f64;
         }
@@ -25,7 +26,11 @@ fn peak(steps: usize) -> f64 {
                 *sum = sum.mul_add(0.999, 0.001);
             }
         }
-        (sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5]).reduce_sum()
+        let mut total = 0.0;
+        for sum in sums {
+            total += sum.reduce_sum();
+        }
+        total
     })
 }
 
@@ -35,7 +40,8 @@ fn kernels(criterion: &mut Criterion) {
         group.throughput(Throughput::Elements(multiplies as u64));
         group.bench_function(name, |bencher| bencher.iter(&mut *kernel));
     };
-    time("peak", 48 * 1000, &mut || peak(black_box(1000)));
+    time("peak, 6 chains", 8 * 6 * 1000, &mut || peak::<6>(black_box(1000)));
+    time("peak, 12 chains", 8 * 12 * 1000, &mut || peak::<12>(black_box(1000)));
 
     let mut rng = stream(1, 0);
     let data = Matrix::from_fn(NEIGHBOURS, ROWS, |_, _| normal(&mut rng));

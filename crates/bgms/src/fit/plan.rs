@@ -75,7 +75,7 @@ impl Plan {
     fn assemble(mut specification: Specification, progress: &Progress) -> Result<Self> {
         let Specification { table, model, sampler, graph, .. } = &mut specification;
         if let Some(comparison) = &mut model.comparison {
-            comparison.resolve_defaults(sampler);
+            comparison.resolve_defaults(table, sampler)?;
         }
         let mut network = Network::new(table, model, progress)?;
         let graph_prior = if model.edge_selection {

@@ -59,11 +59,19 @@ impl Comparison {
 
     /// Fills in the defaults that are particular to comparisons. A category that one group seldom
     /// uses gives its contrast a wide and skewed posterior, in which NUTS needs shorter steps.
-    pub fn resolve_defaults(&mut self, sampler: &mut SamplerSettings) {
+    pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
         self.main_difference_slab = self.own_main_slab();
-        if sampler.update_method != UpdateMethod::AdaptiveMetropolis {
-            sampler.target_accept.get_or_insert(0.9);
+        let has_rare_category = |column: &Column| {
+            let categories = column.scale().map_or(0, |scale| scale.categories);
+            let uses = |code: usize| column.observed().filter(|&x| x == code as f64).count();
+            (0..categories).any(|code| uses(code) < categories)
+        };
+        if sampler.update_method != UpdateMethod::AdaptiveMetropolis
+            && self.split(table)?.iter().flat_map(Table::columns).any(has_rare_category)
+        {
+            sampler.target_accept.get_or_insert(0.95);
         }
+        Ok(())
     }
 
     /// The slab of the main effects' contrasts, unless they share that of the weights.
