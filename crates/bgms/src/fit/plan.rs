@@ -54,14 +54,18 @@ impl Plan {
     /// does. They come from the [`engine`](Self::engine) of earlier plans.
     pub fn with_engines(
         table: Table,
-        model: ModelSettings,
+        mut model: ModelSettings,
         sampler: &SamplerSettings,
         known: &[Engine],
         progress: &Progress,
     ) -> Result<Self> {
         sampler.validate()?;
         limits::check(&table, &model, sampler)?;
-        let (table, sampler, constants) = (Arc::new(table), sampler.clone(), Constants::default());
+        let mut sampler = sampler.clone();
+        if let Some(comparison) = &mut model.comparison {
+            comparison.resolve_defaults(&table, &mut sampler)?;
+        }
+        let (table, constants) = (Arc::new(table), Constants::default());
         let mut plan = Self::assemble(
             Specification { table, model, sampler, graph: None, constants },
             progress,
@@ -74,9 +78,6 @@ impl Plan {
     /// Builds the model and the run, which has yet to get the constants.
     fn assemble(mut specification: Specification, progress: &Progress) -> Result<Self> {
         let Specification { table, model, sampler, graph, .. } = &mut specification;
-        if let Some(comparison) = &mut model.comparison {
-            comparison.resolve_defaults(table, sampler)?;
-        }
         let mut network = Network::new(table, model, progress)?;
         let graph_prior = if model.edge_selection {
             GraphPrior::Sampled(model.edge_prior.clone())
