@@ -58,8 +58,10 @@ def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> i
     Discrete answers often coincide. So the repeats are held against those that remain when the
     continuous values are passed round among the rows.
     """
+    if not continuous.any():
+        return 0
     rows = values[~np.isnan(values).any(axis=1)]
-    if not continuous.any() or (repeats := pd.DataFrame(rows).duplicated().sum()) < len(rows) / 10:
+    if (repeats := pd.DataFrame(rows).duplicated().sum()) < len(rows) / 10:
         return 0
     rng = np.random.default_rng(0)
     rows[:, continuous] = rng.permuted(rows[:, continuous], axis=0)
