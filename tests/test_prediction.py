@@ -184,6 +184,8 @@ def test_main_effects_with_a_misspelt_name_are_not_taken_by_position():
     weights = pd.DataFrame(0.0, list("ab"), list("ab"))
     with pytest.raises(ValueError, match="main names 'A'"):
         bgms.simulate_mrf(5, pairwise=weights, main=pd.DataFrame([[3], [-3]], ["b", "A"]))
+    with pytest.raises(ValueError, match="main must have 2 entries"):
+        bgms.simulate_mrf(5, pairwise=weights, main=pd.DataFrame([[3]], ["b"]))
 
 
 @pytest.mark.parametrize("model", ["ordinal", "gaussian", "mixed"])

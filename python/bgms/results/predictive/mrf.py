@@ -101,7 +101,7 @@ def simulate_mrf(
 
 def _each(argument: str, value: object, names: Sequence[Name]) -> list[Any]:
     """The value for each variable; None where a dict has none."""
-    if isinstance(value, pd.Series) and value.index.isin(names).any():
+    if isinstance(value, pd.Series) and len(value) == len(names) and value.index.isin(names).any():
         value = value.to_dict()
     if isinstance(value, Mapping):
         if unknown := [name for name in value if name not in names]:
