@@ -72,7 +72,8 @@ def bgm(
     variable_type
         "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
         by name. By default two distinct values are binary, an ordered categorical or up to 11
-        distinct whole numbers are ordinal, and other numbers are continuous.
+        distinct whole numbers are ordinal, and other numbers are continuous. "checkbox" is a binary
+        variable whose blanks mean "not ticked".
     baseline_category
         The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
     levels

@@ -7,7 +7,7 @@ import shlex
 from bgms.cli.options import quote_item
 
 # Options that are also ordinary words. They count only before "=", or in the places below.
-_WORDS = "columns|levels|sheet|decimal|encoding|groups|group|chains|cores|seed|delta"
+_WORDS = "columns|levels|sheet|delimiter|decimal|encoding|groups|group|chains|cores|seed|delta"
 _IDENTIFIERS = (
     "variable_type|baseline_category|missing_values|na_action|interaction_prior|threshold_prior"
     "|edge_prior|means_prior|precision_scale_prior|precision_graph_prior|pseudolikelihood_weight"

@@ -20,7 +20,7 @@ Keywords = dict[str, Any]
 
 _ON_REALS = ("normal", "cauchy", "beta-prime")
 _ON_GRAPHS = ("bernoulli", "beta-bernoulli", "sbm")
-_READING = ("sheet", "decimal", "encoding", "variable_labels")
+_READING = ("sheet", "delimiter", "decimal", "encoding", "variable_labels")
 _PASSED_ON = (
     *("na_action", "interaction_prior", "threshold_prior", "edge_prior", "edge_selection"),
     *("pseudolikelihood_weight", "update_method", "target_accept", "nuts_max_depth"),
@@ -33,7 +33,8 @@ _PASSED_ON = (
 
 
 def add_data_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="a CSV, TSV, .xlsx or .sav file")
+    formats = "a text, Excel, SPSS, Stata, SAS, R or Parquet file"
+    parser.add_argument("file", metavar="FILE", type=Path, help=formats)
     add = _group(
         parser,
         "data",
@@ -43,7 +44,12 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     add("--columns", action="append", metavar="COLUMNS", help="use only these, in this order")
     add("--exclude", action="append", metavar="COLUMNS", help="leave these out")
     for flag, value, meaning in (
-        ("--variable-type", "TYPE", "binary, ordinal, blume-capel or continuous; else inferred"),
+        (
+            "--variable-type",
+            "TYPE",
+            "binary, ordinal, blume-capel, continuous, or checkbox if a blank means not ticked; "
+            "else inferred",
+        ),
         ("--levels", "LOW,...,HIGH", "the order of categories that are text"),
         (
             "--missing-values",
@@ -59,9 +65,10 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         help="drop incomplete rows (the default), or impute their missing values",
     )
     add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
+    add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
-    add("--variable-labels", action="store_true", help="name SPSS columns by their labels")
+    add("--variable-labels", action="store_true", help="name columns by their labels or questions")
 
 
 def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> Any:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import MISSING_MARKS, Key, as_level, key_for, loose_key
+from bgms.data.labels import BLANK, MISSING_MARKS, Key, as_level, key_for, loose_key
 from bgms.data.variables import Level, Name
 
 _NO_NUMBERS = "Convert such a column to numbers, or leave it out with columns=."
@@ -126,6 +126,9 @@ class Column:
 
 def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] = ()) -> Column:
     """Read a series. Spellings of one label merge; marks such as "NA" are missing if undeclared."""
+    if BLANK in declared:
+        blank = series.isna() | (series.astype(str).str.strip() == "")
+        series = series.astype(object).mask(blank, BLANK)
     dtype = series.dtype
     if dtype.kind in "biuf":
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)

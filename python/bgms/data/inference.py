@@ -8,8 +8,8 @@ import pandas as pd
 
 from bgms.data.columns import Column, finite_numbers, plainest, read_column, text_cells
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
-from bgms.data.labels import pair_order
-from bgms.data.options import Request
+from bgms.data.labels import BLANK, pair_order
+from bgms.data.options import Request, Setting
 from bgms.data.suspects import LONGEST_SCALE, suspicion
 from bgms.data.variables import Kind, Level, Name
 
@@ -18,6 +18,10 @@ def prepare(
     name: Name, series: "pd.Series[Any]", request: Request, findings: Findings
 ) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
+    if request.type.value == "checkbox":
+        ticks = read_column(name, series).without(request.missing_values)
+        levels = (BLANK, *ticks.levels_of(ticks.distinct))
+        request = replace(request, type=Setting("binary", True), levels=Setting(levels, True))
     raw = read_column(name, series, request.levels.value)
     column = plainest(raw.without(request.missing_values))
     if column.missing.all():

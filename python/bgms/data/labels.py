@@ -17,6 +17,9 @@ Key: TypeAlias = str | float
 # is the lowest level of many severity scales.
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!"})
 
+BLANK = "(blank)"
+"""The level that empty cells have where they are answers, as in a column of ticks."""
+
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 
 # The words that come first in a pair although the alphabet may say otherwise.

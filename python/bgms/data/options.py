@@ -12,7 +12,7 @@ from bgms.data.frames import Frame, as_name
 from bgms.data.labels import as_level
 from bgms.data.variables import Level, Name
 
-_TYPES = ("binary", "ordinal", "blume-capel", "continuous")
+_TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous")
 
 T = TypeVar("T")
 

@@ -18,6 +18,7 @@ def read_table(
     path: str | PathLike[str],
     *,
     sheet: str | None = None,
+    delimiter: str | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     variable_labels: bool = False,
@@ -34,6 +35,8 @@ def read_table(
         The file. Its extension tells the format.
     sheet
         The name of the Excel sheet. The default is the first that holds a table.
+    delimiter
+        The character between the fields of a text file. By default the lines tell.
     decimal
         The decimal mark of numbers that are stored as text. By default the numbers tell.
     encoding
@@ -53,7 +56,7 @@ def read_table(
         raise DataError(f"{file.name} is empty.")
     match file.suffix.lower():
         case ".csv" | ".tsv" | ".tab" | ".txt" | ".dat":
-            return to_frame(read_text(file, encoding), decimal)
+            return to_frame(read_text(file, encoding, delimiter), decimal)
         case ".xlsx" | ".xlsm":
             return to_frame(read_sheet(file, sheet), decimal)
         case ".sav" | ".zsav":

@@ -16,19 +16,21 @@ _DELIMITERS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 50
 
 
-def read_text(file: Path, encoding: str | None) -> Grid:
+def read_text(file: Path, encoding: str | None, delimiter: str | None) -> Grid:
     """The fields of a delimited text file."""
     import clevercsv
 
     lines = list(io.StringIO(_decode(file, encoding).replace("\0", ""), newline=None))
-    dialect = clevercsv.Sniffer().sniff("".join(lines[:_SAMPLE_LINES]), delimiters=_DELIMITERS)
-    if dialect is None or not dialect.delimiter:
+    if delimiter is None:
+        dialect = clevercsv.Sniffer().sniff("".join(lines[:_SAMPLE_LINES]), delimiters=_DELIMITERS)
+        delimiter = dialect.delimiter if dialect else None
+    if not delimiter:
         raise DataError(
             f"{file.name} has no columns separated by commas, semicolons, tabs or bars. Save it "
             "as CSV."
         )
 
-    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, line = [], 1
     try:
         for cells in reader:
@@ -38,7 +40,7 @@ def read_text(file: Path, encoding: str | None) -> Grid:
         raise DataError(
             f"{file.name}, line {line}, is not valid CSV: {error}. Look for a stray quotation mark."
         ) from None
-    return Grid(file.name, rows, dialect.delimiter)
+    return Grid(file.name, rows, delimiter)
 
 
 def _decode(file: Path, encoding: str | None) -> str:
