@@ -15,6 +15,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.textpath import text_to_path
 
+from bgms._terminal import escape_controls
+
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 SKY, YELLOW, PURPLE = "#56B4E9", "#F0E442", "#CC79A7"
@@ -94,7 +96,12 @@ def chart_axes(
 
 
 def set_title(ax: Axes, title: str) -> None:
-    ax.set_title(title, fontsize=LARGE, **LITERAL)
+    ax.set_title(one_line(title), fontsize=LARGE, **LITERAL)
+
+
+def set_xlabel(ax: Axes, label: str) -> None:
+    """The name of a scale is the user's text too: that of a difference names the groups."""
+    ax.set_xlabel(one_line(label), **LITERAL)
 
 
 def name_legend(legend: Legend, labels: Iterable[str]) -> None:
@@ -105,11 +112,16 @@ def name_legend(legend: Legend, labels: Iterable[str]) -> None:
 
 def shorten(names: Iterable[object], most: int = 60) -> list[str]:
     """Each name on one line. A long one loses its middle, unless that is what tells it apart."""
-    texts = [" ".join(str(name).split()) for name in names]
+    texts = [one_line(str(name)) for name in names]
     half = most // 2
     short = [text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}" for text in texts]
     uses = Counter(short)
     return [cut if uses[cut] == 1 else text for cut, text in zip(short, texts, strict=True)]
+
+
+def one_line(text: str) -> str:
+    """No font has the control characters, and an SVG file may not hold them."""
+    return escape_controls(" ".join(text.split()))
 
 
 def wrap(name: str, width: int) -> str:

@@ -52,7 +52,8 @@ def draw_weight(
     [ax] = canvas.chart_axes(ax, (5.4, 3.7))
     canvas.set_title(ax, title)
     given = "" if evidence is None else f", if {condition}"
-    ax.set(xlabel=f"{scale[0].upper()}{scale[1:]}{given}", ylabel="Density")
+    canvas.set_xlabel(ax, f"{scale[0].upper()}{scale[1:]}{given}")
+    ax.set_ylabel("Density")
     bandwidth = _bandwidth(draws)
     low, high = (draws.min(), draws.max()) if bandwidth else (-1, 1)
     grid = np.linspace(min(low, 0) - 5 * bandwidth, max(high, 0) + 5 * bandwidth, 500)

@@ -35,7 +35,8 @@ def draw_intervals(
     ax.spines["left"].set_visible(False)
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=f"Mean and 95% interval of the {scale}")
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    canvas.set_xlabel(ax, f"Mean and 95% interval of the {scale}")
     canvas.set_title(ax, title)
 
     verdicts = table.get("verdict", pd.Series(index=table.index)).astype(object).fillna("present")

@@ -231,7 +231,7 @@ def _weight_key(weights: Any, widths: _Widths, scale: str) -> tuple[list[Artist]
     )
     entries = [(colour, 2.0, label) for colour, label in signs]
     entries += [(GREY, widths.of(large / 5), f"{large / 5:g}")]
-    entries += [(GREY, widths.of(large), f"{large:g}  {scale}")]
+    entries += [(GREY, widths.of(large), f"{large:g}  {canvas.one_line(scale)}")]
     lines: list[Artist] = [
         Line2D([], [], color=colour, lw=width, solid_capstyle="butt")
         for colour, width, _ in entries

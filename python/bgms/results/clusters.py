@@ -10,6 +10,7 @@ import pandas as pd
 from bgms import _core
 from bgms._arguments import whole
 from bgms._progress import Watcher
+from bgms._terminal import printable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,7 +77,8 @@ class Clusters:
                 for block, members in self.mean_partition.groupby(self.mean_partition)
             ),
         ]
-        return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+        shown = map(printable, lines)
+        return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in shown)
 
 
 def hyperparameter_draws(

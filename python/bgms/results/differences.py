@@ -101,7 +101,7 @@ def tables(fit: "Comparison") -> dict[str, pd.DataFrame]:
 def titles(fit: "Comparison") -> dict[str, str]:
     return {
         "main": "Baseline main effects",
-        "pairwise": "Baseline weights ω",
+        "pairwise": "Baseline weights",
         "main_diff": f"Differences: {scale_name(fit, 'main effects')}",
         "pairwise_diff": f"Differences, zeros included: {scale_name(fit, WEIGHT)}",
         "indicator": "Whether the groups differ",

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms._arguments import choice
+from bgms._terminal import printable
 from bgms.data import Level
 from bgms.results.centrality import Measure
 from bgms.results.fit import Fit
@@ -32,7 +33,8 @@ class GroupNetwork(Predictive):
         self.label, self.data, self._fit = label, fit.data, fit
 
     def __repr__(self) -> str:
-        return f"<The network of group {self.label!r}, from {len(self.data.values)} rows>"
+        rows = len(self.data.values)
+        return printable(f"<The network of group {self.label!r}, from {rows} rows>")
 
     @property
     def seed(self) -> int:

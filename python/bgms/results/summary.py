@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from bgms._terminal import printable
+from bgms.results.scales import WEIGHT
+
 _TITLES = {
     "main": "Main effects",
-    "pairwise": "Edge weights ω, zeros included",
+    "pairwise": "Edge weights, zeros included",
     "precision": "Precision matrix",
     "residual_variance": "Residual variances",
     "partial_correlation": "Partial correlations, zeros included",
@@ -15,12 +18,25 @@ _TITLES = {
 }
 
 
+def format_title(title: str) -> str:
+    """A title as text. Our own words keep to Windows-1252, which lacks "ω" and the minus sign."""
+    return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
+
+
 def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> str:
     """A table as text, with three decimals and whole effective sample sizes."""
     whole = {name: "{:.0f}".format for name in table.columns if str(name).startswith("ess")}
-    return table.to_string(
+    words = table.select_dtypes(exclude=["number", "bool"]).map(_printable_cell)
+    shown = table.assign(**words).rename(index=_printable_cell)
+    if isinstance(scale := table.columns.name, str):
+        shown = shown.rename_axis(columns=format_title(scale))
+    return shown.to_string(
         index=index, max_rows=rows, float_format="{:.3f}".format, formatters=dict(whole)
     )
+
+
+def _printable_cell(cell: object) -> object:
+    return printable(cell) if isinstance(cell, str) else cell
 
 
 class Summary(Mapping[str, pd.DataFrame]):
@@ -53,4 +69,5 @@ class Summary(Mapping[str, pd.DataFrame]):
 
     def _title(self, name: str) -> str:
         scale = self[name].attrs.get("scale")
-        return f"{self._titles[name]}, {scale}" if scale else self._titles[name]
+        title = self._titles[name]
+        return format_title(f"{title}, {scale}" if scale else title)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bgms.results.summary import format_table
+from bgms._terminal import printable
+from bgms.results.summary import format_table, format_title
 
 if TYPE_CHECKING:
     from bgms.results.shared import Results
@@ -49,7 +50,9 @@ def heading(fit: "Results", *, warnings: bool = True) -> str:
         run_line(fit),
         *(f"Warning: {message}" for message in fit.warnings if warnings),
     ]
-    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+    return "\n".join(
+        textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in lines
+    )
 
 
 def overview(fit: "Results") -> str:
@@ -61,7 +64,8 @@ def findings(fit: "Results", threshold: float, aside: str = "") -> str:
     """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
     parts, strongest = ["\n".join(verdict_lines(fit, threshold))], strongest_edges(fit, threshold)
     if len(strongest):
-        parts.append(f"{strongest.attrs['title']}{aside}:\n{format_table(strongest, index=False)}")
+        title = format_title(strongest.attrs["title"])
+        parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
     return "\n\n".join(parts)
 
 
@@ -110,7 +114,7 @@ def strongest_edges(fit: "Results", threshold: float = 10) -> pd.DataFrame:
     edges, columns = fit.edges(threshold), ["a", "b"]
     if "mean" in edges:
         scale = edges.attrs["scale"]
-        largest = "weights ω" if fit._wording is EDGES else f"differences in {scale}"
+        largest = "weights" if fit._wording is EDGES else f"differences in {scale}"
         title, sizes = f"The largest {largest}, with 95% intervals", edges["mean"].abs()
         columns += ["mean", "lower", "upper"]
     else:

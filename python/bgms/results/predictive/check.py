@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
+from bgms._terminal import printable
 from bgms.data import CodedTable, Variable
 from bgms.data.findings import listing
 from bgms.results.labels import Pairs
@@ -77,7 +78,7 @@ class PredictiveCheck:
         for family in [name for name in self.failed if name != "sum_scores"]:
             missed = self.tables[family].query("not covered").index
             names = missed if family == "correlations" else missed.unique("variable")
-            heading += f"\nThe {family} that lie outside are those of {listing(names)}."
+            heading += f"\nThe {family} that lie outside are those of {printable(listing(names))}."
         if self._imputed:
             heading += f"\nThe {self._imputed} missing values were drawn from the network first."
         return f"{heading}\n{format_table(self.summary)}"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms._arguments import whole
+from bgms._terminal import printable
 from bgms.results.sensitivity.curves import Array, Study
 from bgms.results.shared import VERDICTS
 from bgms.results.summary import format_table
@@ -90,7 +91,10 @@ class Sensitivity:
         lines = [
             f"Verdicts at a Bayes factor of {self.evidence_threshold:g}, by the scale of the slab",
             format_table(self.counts.reset_index(), index=False),
-            *(f"Left out at {at:g} times the scale: {why}" for at, why in self.dropped.items()),
+            *(
+                f"Left out at {at:g} times the scale: {printable(why)}"
+                for at, why in self.dropped.items()
+            ),
             "",
             "Edges: " + ", ".join(f"{count} {status}" for status, count in tally.items()),
         ]
