@@ -16,7 +16,7 @@ from bgms.cli.messages import with_flags
 from bgms.plots import Drawing
 
 QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
-TABLES = {"edges.csv", "variables.csv", "methods.txt", "fit.nc"}
+TABLES = {"edges.csv", "variables.csv", "methods.txt", "fit.nc", ".bgms-checksums"}
 
 
 def figures(*names):
@@ -159,12 +159,12 @@ def test_a_second_run_replaces_all_results_and_nothing_else(run):
         ("survey.csv", "--group mood", "NAME=COLUMNS"),
         ("survey.csv", "--group mood=age", "--group names 'age'"),
         ("survey.csv", "--out survey.csv/results", "survey.csv: "),
-        ("out/edges.csv", "", "would replace the data"),
+        ("data/edges.csv", "--out data", "would replace the data"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(run, survey, file, flags, message):
-    Path("out").mkdir()
-    survey.to_csv("out/edges.csv", index=False)
+    Path("data").mkdir()
+    survey.to_csv("data/edges.csv", index=False)
     before = contents(".")
     status, output, error = run(flags, file)
     assert status != 0
@@ -192,25 +192,3 @@ def test_the_remedies_in_a_message_work_as_written(run, survey):
 def test_what_a_message_quotes_of_the_data_is_not_reworded():
     message = "Column 'levels=' has 'iter' in iter.csv. Use the column's baseline_category=."
     assert with_flags(message) == message.replace("baseline_category=", "--baseline-category")
-
-
-@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
-@pytest.mark.parametrize("moment", ["writing", "moving"])
-def test_a_run_that_fails_late_leaves_earlier_results_alone(run, monkeypatch, fault, moment):
-    Path("out").mkdir()
-    for name in TABLES:
-        Path("out", name).write_text("earlier")
-    before, replace = contents("."), Path.replace
-
-    def fail(*_):
-        raise fault
-
-    def fail_midway(source, target):
-        return fail() if target == Path("out/network.pdf") else replace(source, target)
-
-    if moment == "writing":
-        monkeypatch.setattr(Drawing, "save", fail)
-    else:
-        monkeypatch.setattr(Path, "replace", fail_midway)
-    assert run()[0] != 0
-    assert contents(".") == before

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import bgms
+from bgms._terminal import escape_controls
 from bgms.cli import compare, fit
 from bgms.cli.messages import with_flags
 
@@ -21,7 +22,7 @@ _NO_GLYPH = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"Error: {message}. See {self.prog} --help.\n")
+        self.exit(2, f"Error: {escape_controls(message)}. See {self.prog} --help.\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,13 +43,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options.run(options)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-        print(f"Error: {cause}", file=sys.stderr)
+        _tell_failure(f"Error: {cause}", error)
         return 1
     except (ValueError, RuntimeError, MemoryError) as error:
-        _tell("Error", str(error) or type(error).__name__)
+        _tell_failure(f"Error: {with_flags(str(error) or type(error).__name__)}", error)
         return 1
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        _tell_failure("Interrupted.", interruption)
         return 130
     return 0
 
@@ -61,10 +62,15 @@ def _warning_printer() -> Callable[..., None]:
         message = _NO_GLYPH if str(warning).startswith("Glyph ") else str(warning)
         if message not in shown:
             shown.add(message)
-            _tell("Warning", message)
+            _tell(f"Warning: {with_flags(message)}")
 
     return show
 
 
-def _tell(kind: str, message: str) -> None:
-    print(f"{kind}: {with_flags(message)}", file=sys.stderr)
+def _tell_failure(message: str, error: BaseException) -> None:
+    """The notes of an exception say what was saved in spite of it."""
+    _tell("\n".join([message, *getattr(error, "__notes__", [])]))
+
+
+def _tell(message: str) -> None:
+    print(*map(escape_controls, message.split("\n")), sep="\n", file=sys.stderr)

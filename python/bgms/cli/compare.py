@@ -18,6 +18,9 @@ from bgms.results.comparison import Parameters
 if TYPE_CHECKING:
     from bgms.plots import Drawing
 
+_TABLES = ("edges", "main_effects", "differences", "groups", "category_support")
+_FIGURES = ("groups", "intervals", "evidence", "clusters")
+
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
@@ -50,7 +53,7 @@ def register(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
     keywords = flags.fit_keywords(options, table)
-    results.check(options)
+    results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(
         table, group=options.group, display_progress=not options.quiet, **keywords
     )

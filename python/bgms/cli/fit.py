@@ -15,6 +15,9 @@ from bgms.results.groups import assign_groups
 if TYPE_CHECKING:
     from bgms.plots import Drawing
 
+_TABLES = ("edges",)
+_FIGURES = ("network", "intervals", "evidence", "clusters")
+
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
@@ -44,10 +47,9 @@ def run(options: argparse.Namespace) -> None:
     table, threshold = flags.read_file(options), options.evidence_threshold
     keywords = flags.fit_keywords(options, table)
     groups = _groups(options.group, keywords.get("columns", list(table.columns)))
-    results.check(options)
+    results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm(table, display_progress=not options.quiet, **keywords)
-    tables = [("edges", _edge_table(fit, threshold))]
-    results.deliver(fit, options, tables, _figures(fit, threshold, groups))
+    results.deliver(fit, options, _tables(fit, threshold), _figures(fit, threshold, groups))
 
 
 def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:
@@ -61,14 +63,14 @@ def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]
     return groups or None
 
 
-def _edge_table(fit: bgms.Fit, threshold: float) -> pd.DataFrame:
+def _tables(fit: bgms.Fit, threshold: float) -> Iterator[tuple[str, pd.DataFrame]]:
     """`fit.edges`, and then the estimates on each other scale that a pair has."""
     table = fit.edges(threshold)
     for scale in scales.available(fit):
         if scale != "weight":
             estimates = fit.edges(scale=scale)[["mean", "lower", "upper"]]
             table = table.join(estimates.add_prefix(f"{scale}_"))
-    return table
+    yield "edges", table
 
 
 def _figures(

@@ -1,79 +1,141 @@
-"""The folder of results, whose files appear together or not at all."""
+"""The folder of results, in which the command replaces only what it wrote itself.
+
+A hidden file lists the SHA-256 of each result, in the format of sha256sum. A file that is not
+listed there, or that no longer matches, is the user's.
+"""
 
 import errno
+import hashlib
 import os
+import re
+import secrets
 import shutil
-import tempfile
-from collections.abc import Collection, Iterator
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 SAVED_FIT = "fit.nc"
+CHECKSUMS = ".bgms-checksums"
 
-# What makes a spreadsheet take a cell for a formula.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_CHECKSUM_LINES = re.compile(r"([0-9a-f]{64}  [\w.-]+\n)+")
+
+# What makes a spreadsheet take a cell for a formula, also after spaces or at full width.
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def check_folder(folder: Path, outputs: Collection[str], source: Path) -> None:
     """Refuse now, before a long run, a folder that the `outputs` could not go to."""
-    for path in (folder / name for name in outputs):
-        if path.is_dir():
-            raise IsADirectoryError(errno.EISDIR, "A folder is in the way of a result", str(path))
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    _new_folder(nearest).rmdir()
+    own = _own_files(folder)
+    for path in (folder / name for name in (*outputs, *own)):
         if path.exists() and path.samefile(source):
             raise FileExistsError(
                 errno.EEXIST, "A result would replace the data; choose another --out", str(path)
             )
-    _scratch_near(folder).rmdir()
+    _require_free(folder, outputs, own)
 
 
 @contextmanager
-def staged(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
-    """An empty folder to write in. If the block succeeds, its files move to `folder`.
+def staged(folder: Path, *, replace_earlier: bool) -> Iterator[Path]:
+    """An empty folder to write in, whose files move to `folder` together or not at all.
 
-    If that holds an earlier fit, all its `outputs` go, so that two runs never mix.
+    With `replace_earlier`, all earlier results go, so that two runs never mix. Whatever fails, a
+    fit that was saved here is not deleted, and a note on the exception says where it is.
     """
-    scratch = _scratch_near(folder)
-    new, old = scratch / "new", scratch / "old"
+    folder.mkdir(parents=True, exist_ok=True)
+    stage = _new_folder(folder)
     try:
-        new.mkdir()
-        yield new
-        if folder.exists():
-            old.mkdir()
-            written = sorted(path.name for path in new.iterdir())
-            replaced = outputs if (folder / SAVED_FIT).exists() else written
-            _move_all(
-                [(folder / name, old / name) for name in replaced if (folder / name).exists()]
-                + [(new / name, folder / name) for name in written]
-            )
-            shutil.rmtree(old)
-        else:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            new.rename(folder)
+        yield stage
+        _move_in(stage, folder, replace_earlier)
+    except BaseException as error:
+        if (stage / SAVED_FIT).exists():
+            error.add_note(f"The fit of this run is kept as {stage / SAVED_FIT}.")
+        raise
     finally:
-        # Earlier results that could not be moved back stay here.
-        if not any(old.glob("*")):
-            shutil.rmtree(scratch, ignore_errors=True)
+        if not (stage / SAVED_FIT).exists():
+            shutil.rmtree(stage, ignore_errors=True)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table that spreadsheets open with its accents intact and its text still text."""
-
-    def as_text(cell: object) -> object:
-        is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
-        return f"'{cell}" if is_formula else cell
-
-    table.map(as_text).to_csv(path, index=False, encoding="utf-8-sig")
+    text = table.map(_as_text).rename(columns=_as_text)
+    # Only the characters of the terminator get a cell quoted, and a bare "\r" would start a row.
+    text.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
-def _scratch_near(folder: Path) -> Path:
-    """A new hidden folder on the same disk, from where files move without being copied."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+def _as_text(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def _move_in(stage: Path, folder: Path, replace_earlier: bool) -> None:
+    # The user may have changed the folder while the chains ran.
+    own, written = _own_files(folder), {path.name: _checksum(path) for path in stage.iterdir()}
+    _require_free(folder, written, own)
+    leaving = [name for name in own if replace_earlier or name in (*written, CHECKSUMS)]
+    listed = {name: own[name] for name in own if name not in leaving} | written
+    lines = (f"{listed[name]}  {name}\n" for name in sorted(listed))
+    (stage / CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
+
+    earlier = _new_folder(folder)
     try:
-        return Path(tempfile.mkdtemp(prefix=".bgms-", dir=nearest))
+        _move_all(
+            [(folder / name, earlier / name) for name in leaving]
+            + [(stage / name, folder / name) for name in (CHECKSUMS, *written)]
+        )
+        for name in leaving:
+            (earlier / name).unlink()
+    finally:
+        # Earlier results that could not be moved back stay here.
+        if not any(earlier.iterdir()):
+            earlier.rmdir()
+
+
+def _own_files(folder: Path) -> dict[str, str]:
+    """The checksum of each file that is still as the command wrote it, their list included."""
+    record = folder / CHECKSUMS
+    lines = record.read_text(encoding="utf-8", errors="replace") if record.is_file() else ""
+    if not _CHECKSUM_LINES.fullmatch(lines):
+        return {}
+    listed = {name: checksum for checksum, name in map(str.split, lines.splitlines())}
+    listed[CHECKSUMS] = _checksum(record)
+    files = (path for path in folder.iterdir() if path.is_file() and not path.is_symlink())
+    return {
+        path.name: listed[path.name]
+        for path in files
+        if path.name in listed and _checksum(path) == listed[path.name]
+    }
+
+
+def _require_free(folder: Path, outputs: Iterable[str], own: Mapping[str, str]) -> None:
+    names = {*outputs, CHECKSUMS} - own.keys()
+    if taken := sorted(name for name in names if os.path.lexists(folder / name)):
+        raise FileExistsError(
+            f"The results would replace files in {folder.absolute()} that bgms has no record of "
+            f"writing, or that were changed since: {', '.join(taken)}. Move, rename or delete "
+            "them, or choose another --out."
+        )
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _new_folder(parent: Path) -> Path:
+    """Not by mkdtemp, whose folder is private: on Windows, files moved out of it would stay so."""
+    folder = parent / f"bgms-unfinished-{secrets.token_hex(4)}"
+    try:
+        folder.mkdir()
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(nearest)) from None
+        raise OSError(error.errno, error.strerror, str(parent)) from None
+    return folder
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -2,13 +2,14 @@
 
 import argparse
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import bgms
+from bgms._terminal import printable
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 
@@ -16,13 +17,7 @@ if TYPE_CHECKING:
     from bgms.plots import Drawing
 
 _FORMATS = ("png", "pdf")
-_TABLES = ("edges", "variables", "differences", "groups", "main_effects", "category_support")
-_FIGURES = ("evidence", "network", "intervals", "clusters", "groups")
-_OUTPUTS = (
-    *("methods.txt", SAVED_FIT),
-    *(f"{table}.csv" for table in _TABLES),
-    *(f"{figure}.{extension}" for figure in _FIGURES for extension in _FORMATS),
-)
+_ALWAYS_WRITTEN = (SAVED_FIT, "methods.txt", "variables.csv")
 
 
 def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
@@ -40,13 +35,15 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
     return add
 
 
-def check(options: argparse.Namespace) -> None:
-    """Refuse now what would otherwise fail after a long run."""
+def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[str]) -> None:
+    """Refuse now what would fail after a long run, given the names that it may `deliver`."""
     threshold = options.evidence_threshold
     if not 1 < threshold < float("inf"):
         raise ValueError(f"evidence_threshold must be a number above 1, not {threshold:g}.")
     if options.out is not None:
-        check_folder(options.out.expanduser(), _OUTPUTS, options.file.expanduser())
+        outputs = [*_ALWAYS_WRITTEN, *(f"{table}.csv" for table in tables)]
+        outputs += [f"{figure}.{extension}" for figure in figures for extension in _FORMATS]
+        check_folder(options.out.expanduser(), outputs, options.file.expanduser())
 
 
 def deliver(
@@ -59,28 +56,43 @@ def deliver(
     threshold, closing = options.evidence_threshold, "Add --out DIR for all tables and figures."
     if options.out is not None:
         folder = options.out.expanduser()
-        with staged(folder, _OUTPUTS) as stage:
-            _save_tables({"variables": fit.variables.reset_index(), **dict(tables)}, stage)
-            (stage / "methods.txt").write_text(f"{fit.methods(threshold)}\n", encoding="utf-8")
-            fit.save(stage / SAVED_FIT)
-            _save_figures(figures, stage)
-            written = sorted(path.name for path in stage.iterdir())
-        closing = f"Written to {folder}: {', '.join(written)}"
+        written = _save_numbers(fit, threshold, tables, folder)
+        try:
+            written += _save_figures(figures, folder)
+        except BaseException as error:
+            error.add_note(f"Not every figure was drawn. The fit and the tables are in {folder}.")
+            raise
+        closing = printable(f"Written to {folder}: {', '.join(sorted(written))}")
     if not options.quiet:
         report = text.heading(fit, warnings=False), text.findings(fit, threshold)
         print(*report, textwrap.fill(closing, 100), sep="\n\n")
 
 
-def _save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    for name, table in tables.items():
-        write_csv(table, folder / f"{name}.csv")
+def _save_numbers(
+    fit: bgms.Fit | bgms.Comparison,
+    threshold: float,
+    tables: Iterable[tuple[str, pd.DataFrame]],
+    folder: Path,
+) -> list[str]:
+    """The fit goes first, since all else can be made again from it."""
+    with staged(folder, replace_earlier=True) as stage:
+        fit.save(stage / SAVED_FIT)
+        for name, table in [("variables", fit.variables.reset_index()), *tables]:
+            write_csv(table, stage / f"{name}.csv")
+        (stage / "methods.txt").write_text(f"{fit.methods(threshold)}\n", encoding="utf-8")
+        return [path.name for path in stage.iterdir()]
 
 
-def _save_figures(figures: Iterable[tuple[str, "Drawing"]], folder: Path) -> None:
+def _save_figures(figures: Iterable[tuple[str, "Drawing"]], folder: Path) -> list[str]:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
+    written = []
     for name, drawing in figures:
-        for extension in _FORMATS:
-            drawing.save(folder / f"{name}.{extension}")
+        files = [f"{name}.{extension}" for extension in _FORMATS]
+        with staged(folder, replace_earlier=False) as stage:
+            for file in files:
+                drawing.save(stage / file)
         plt.close(drawing.figure)
+        written += files
+    return written

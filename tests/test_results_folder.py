@@ -1,0 +1,205 @@
+"""The command loses neither a file of the user's nor a finished run."""
+
+import csv
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bgms
+from bgms.cli import main
+from bgms.cli.output import staged, write_csv
+from bgms.plots import Drawing
+
+FIT, COMPARE = "fit survey.csv", "compare survey.csv --group vote"
+FAULTS = [OSError(28, "No space left on device"), ValueError("No figure"), KeyboardInterrupt()]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links or modes")
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+
+
+def raising(fault):
+    def fail(*_, **__):
+        raise type(fault)(*fault.args)
+
+    return fail
+
+
+def kept_fit(error):
+    return bgms.load(re.search(r"is kept as (.*)\.\n", error)[1])
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    """Runs the command in a new folder, with figures that hold only their names."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Drawing, "save", lambda _, path: path.write_text(path.name))
+    bgms.datasets.anes96()[["selfLR", "PID", "educ", "vote"]][:200].to_csv(
+        "survey.csv", index=False
+    )
+
+    def run(command=FIT, out="out", seed=1):
+        flags = f"--out {out} --seed {seed} --iter 50 --warmup 150 --chains 2 --quiet"
+        return main(shlex.split(f"{command} {flags}")), capsys.readouterr().err
+
+    return run
+
+
+@pytest.fixture
+def refusal(run, monkeypatch):
+    """The message of a command that must stop before it samples, and change no file."""
+
+    def refusal(command=FIT, out="out"):
+        before = files(out), sorted(Path(out).iterdir())
+        with monkeypatch.context() as patch:
+            for sampler in ("bgm", "bgm_compare"):
+                patch.setattr(bgms, sampler, raising(AssertionError("It sampled.")))
+            status, error = run(command, out)
+        assert status == 1
+        assert (files(out), sorted(Path(out).iterdir())) == before
+        return error
+
+    return refusal
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (FIT, "variables.csv"),
+        (FIT, "fit.nc"),
+        (FIT, "network.pdf"),
+        (FIT, ".bgms-checksums"),
+        (COMPARE, "groups.csv"),
+    ],
+)
+def test_a_file_in_the_way_is_refused(refusal, command, name):
+    Path(name).write_text("name,question\n")
+    assert re.search(f": {name}. Move, .* another --out", refusal(command, "."))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{FIT} --edge-prior sbm",
+        f"{COMPARE} --difference-prior sbm --main-difference-selection",
+    ],
+)
+def test_every_result_is_checked_beforehand(run, refusal, command):
+    assert run(command)[0] == 0
+    Path("out/.bgms-checksums").unlink()
+    assert f": {', '.join(sorted(files('out')))}. " in refusal(command)
+
+
+def test_an_edited_result_is_refused_until_it_is_moved(run, refusal):
+    run()
+    with Path("out/methods.txt").open("a") as file:
+        file.write("We also asked about income.")
+    assert "changed since: methods.txt. " in refusal()
+    Path("out/methods.txt").rename("out/draft.txt")
+    assert run(seed=2)[0] == 0
+    assert bgms.load("out/fit.nc").seed == 2
+    assert Path("out/draft.txt").read_bytes().endswith(b"income.")
+
+
+@posix_only
+def test_a_link_is_not_replaced(run, refusal):
+    run()
+    Path("out/edges.csv").rename("edges.csv")
+    Path("out/edges.csv").symlink_to("../edges.csv")
+    Path("out/clusters.png").symlink_to("nowhere")
+    assert ": clusters.png, edges.csv. " in refusal()
+
+
+def test_only_the_untouched_results_of_an_earlier_run_are_deleted(run):
+    assert run(COMPARE, ".")[0] == 0
+    theirs = {"groups.csv": b"edited", "main_effects.csv": b"never a result"}
+    for name, content in theirs.items():
+        Path(name).write_bytes(content)
+    assert run(FIT, ".")[0] == 0
+    assert theirs.items() <= files(".").items()
+    assert not {"differences.csv", "groups.png"} & files(".").keys()
+    assert all(path.is_file() for path in Path().iterdir())
+
+
+def test_a_folder_of_results_can_be_moved_and_used_again(run):
+    run()
+    Path("out").rename("moved")
+    assert run(out="moved", seed=2)[0] == 0
+    assert bgms.load("moved/fit.nc").seed == 2
+
+
+def test_an_edit_made_while_the_chains_run_is_kept_and_so_is_the_fit(run, monkeypatch):
+    def edit_and_sample(*arguments, **options):
+        Path("out/edges.csv").write_text("edited")
+        return sample(*arguments, **options)
+
+    run()
+    before, sample = files("out"), bgms.bgm
+    monkeypatch.setattr(bgms, "bgm", edit_and_sample)
+    status, error = run(seed=2)
+    assert status == 1
+    assert files("out") == before | {"edges.csv": b"edited"}
+    assert kept_fit(error).seed == 2
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failed_figure_leaves_the_fit_and_the_tables(run, monkeypatch, fault):
+    run()
+    with monkeypatch.context() as patch:
+        patch.setattr(Drawing, "save", raising(fault))
+        status, error = run(seed=2)
+    assert status != 0
+    assert "The fit and the tables are in out" in error
+    assert bgms.load("out/fit.nc").seed == 2
+    left = {path.name for path in Path("out").iterdir()}
+    assert left == {"fit.nc", "edges.csv", "variables.csv", "methods.txt", ".bgms-checksums"}
+    assert run()[0] == 0
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("moment", ["writing", "moving"])
+def test_a_failed_table_leaves_the_earlier_results_and_the_fit(run, monkeypatch, fault, moment):
+    def fail_once_midway(source, target):
+        if target == Path("out/edges.csv"):
+            monkeypatch.setattr(Path, "replace", replace)
+            raising(fault)()
+        return replace(source, target)
+
+    run()
+    before, replace = files("out"), Path.replace
+    if moment == "writing":
+        monkeypatch.setattr(pd.DataFrame, "to_csv", raising(fault))
+    else:
+        monkeypatch.setattr(Path, "replace", fail_once_midway)
+    status, error = run(seed=2)
+    assert status != 0
+    assert files("out") == before
+    assert kept_fit(error).seed == 2
+
+
+@posix_only
+def test_results_are_never_written_in_a_private_folder(tmp_path):
+    previous = os.umask(0o022)
+    try:
+        with staged(tmp_path / "out", replace_earlier=True) as stage:
+            modes = [folder.stat().st_mode & 0o777 for folder in (stage, stage.parent)]
+    finally:
+        os.umask(previous)
+    assert stage.parent == tmp_path / "out"
+    assert modes == [0o755, 0o755]
+
+
+def test_no_cell_of_a_table_is_a_formula(tmp_path):
+    formulas, others = ["=1", "+a", "-a", "@a", " =1", "\t=1", "\n=1", "＝1"], ["a\r=1", "a=1"]
+    table = pd.DataFrame({"=name": pd.Categorical(formulas + others), "mean": -1.5})
+    write_csv(table, tmp_path / "table.csv")
+    with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=name", "mean"]
+    assert rows == [[text, "-1.5"] for text in [f"'{text}" for text in formulas] + others]
