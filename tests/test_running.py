@@ -1,14 +1,19 @@
-"""Progress, interruption and processes."""
+"""Progress, interruption, threads and processes."""
 
 import multiprocessing
 import os
 import re
 import signal
+import subprocess
 import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import bgms
 from bgms._progress import Watcher
@@ -16,6 +21,7 @@ from bgms._progress import Watcher
 SURVEY = bgms.datasets.anes96(discrete=True)
 NOISE = np.random.default_rng(1).normal(size=(500, 60))
 QUIET = {"seed": 1, "display_progress": False}
+FIT_WITH_A_BAR = "bgms.bgm(bgms.datasets.anes96().iloc[:200, 1:4], seed=1)"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or forks")
 
 
@@ -29,6 +35,12 @@ def _ctrl_c_raises():
 
 def mean_weight():
     return float(bgms.bgm(SURVEY.iloc[:200, 1:4], **QUIET).pairwise.iloc[0, 1])
+
+
+def run_in_a_new_process(code):
+    """What it wrote to standard error."""
+    command = [sys.executable, "-c", f"import multiprocessing, sys, types, bgms\n{code}"]
+    return subprocess.run(command, stderr=subprocess.PIPE, check=True).stderr.decode("latin-1")
 
 
 def test_the_callback_counts_up_to_all_iterations():
@@ -72,6 +84,62 @@ def test_ctrl_c_stops_the_set_up(monkeypatch):
 def test_no_progress_is_shown_unless_wanted(capsys):
     mean_weight()
     assert capsys.readouterr().err == ""
+
+
+def test_a_program_without_a_console_can_fit_and_print(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    monkeypatch.setattr(sys, "stdout", None)
+    fit = bgms.bgm(SURVEY.iloc[:200, 1:4], seed=1)
+    assert fit.pairwise.iloc[0, 1] == mean_weight()
+    assert "3 variables" in repr(fit)
+
+
+def test_the_bar_leaves_the_start_method_open():
+    shown = run_in_a_new_process(f"{FIT_WITH_A_BAR}; multiprocessing.set_start_method('spawn')")
+    assert "Sampling: 100%" in shown
+
+
+def test_the_bar_gives_no_warning_in_a_notebook_without_widgets():
+    # tqdm knows a notebook by these modules, in this version or in an earlier one.
+    notebook = """
+        class ZMQInteractiveShell:
+            config = {"IPKernelApp": {}}
+        shell = types.SimpleNamespace(get_ipython=ZMQInteractiveShell)
+        sys.modules.update({"IPython": shell, "ipykernel.zmqshell": shell, "ipywidgets": None})
+    """
+    shown = run_in_a_new_process(textwrap.dedent(notebook) + FIT_WITH_A_BAR)
+    assert "Sampling: 100%" in shown
+    assert "Warning" not in shown
+
+
+@pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
+def test_threads_that_extend_one_fit_lose_no_draws():
+    def extend(length):
+        start.wait()
+        for _ in range(3):
+            fit.extend(length, display_progress=False)
+
+    lengths, start = [100, 200, 300], threading.Barrier(3)
+    fit, whole = (bgms.bgm(SURVEY.iloc[:200, 1:4], iter=n, **QUIET) for n in (200, 2000))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(extend, lengths))
+    np.testing.assert_array_equal(fit.draws("pairwise"), whole.draws("pairwise"))
+
+
+def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, monkeypatch):
+    def extend_meanwhile(self, threshold):
+        fit.extend(100, display_progress=False)
+        return self.edges(threshold)
+
+    fit = bgms.bgm(SURVEY.iloc[:200, 1:4], **QUIET)
+    edges = fit.edges()
+    with monkeypatch.context() as patch:
+        patch.setattr(bgms.Fit, "_indicator_table", extend_meanwhile)
+        fit.save(tmp_path / "fit.nc")
+    assert fit.settings["iter"] == 2100
+    assert bgms.load(tmp_path / "fit.nc").edges().equals(edges)
+    stored = xr.load_dataset(tmp_path / "fit.nc", engine="h5netcdf")
+    np.testing.assert_array_equal(stored["log_bf"], edges["log_bf"])
 
 
 def test_an_exception_in_the_callback_stops_the_fit():

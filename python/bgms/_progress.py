@@ -26,7 +26,8 @@ class Watcher:
             )
         # Zero lets the core count the cores that this process may use.
         self.threads = 0 if cores is None else min(whole("cores", cores, 1), os.cpu_count() or 1)
-        self._display = flag("display_progress", display_progress)
+        # A program without a console, such as one run by pythonw, has no standard error.
+        self._display = flag("display_progress", display_progress) and sys.stderr is not None
         self._callback = progress_callback
         self._task = ""
         self._bar: Any = None
@@ -56,11 +57,14 @@ class Watcher:
 
 
 def _open_bar(task: str, total: int) -> Any:
-    from tqdm.auto import tqdm
+    # Text shows in a notebook too, where tqdm.auto warns unless ipywidgets is installed.
+    from tqdm.std import TqdmDefaultWriteLock, tqdm  # type: ignore[attr-defined]
 
     # tqdm's monitor is a thread that would outlive the fit.
-    bar = type("Bar", (tqdm,), {"monitor_interval": 0})
-    live = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    bar: Any = type("Bar", (tqdm,), {"monitor_interval": 0})
+    # The default lock adds one of multiprocessing's to this, and so fixes the start method.
+    bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    live = "ipykernel" in sys.modules or sys.stderr.isatty()
     return bar(
         desc=task.capitalize(),
         total=total,

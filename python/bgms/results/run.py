@@ -1,6 +1,7 @@
 """What every kind of fit can do as a run: say how it was made, go on, and be kept."""
 
 import json
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -13,6 +14,7 @@ from bgms import _core
 from bgms._arguments import whole
 from bgms._plan import Settings
 from bgms._progress import ProgressCallback, Watcher
+from bgms._terminal import escape_controls
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
 from bgms.results.labels import term_label
@@ -27,10 +29,12 @@ class Run(ABC):
     def __init__(self, data: CodedTable, core: _core.Fit) -> None:
         self.data = data
         self._core = core
+        # Held from reading the chains to replacing them, so that no thread's draws are lost.
+        self._extending = threading.Lock()
 
     def __reduce__(self) -> tuple[Callable[..., "Run"], tuple[object, ...]]:
-        stored = self._core.plan().to_bytes(), self._core.chains()
-        return self._rebuild, (self.data, *stored, self._context())
+        core = self._core
+        return self._rebuild, (self.data, core.plan().to_bytes(), core.chains(), self._context())
 
     @property
     def settings(self) -> Settings:
@@ -59,9 +63,10 @@ class Run(ABC):
         """Keep `iter` more draws from each chain, in place, and return this fit.
 
         They are the very draws that a longer first run would have given. If this is interrupted,
-        the fit stays as it was. The other arguments are those of `bgm`.
+        the fit stays as it was. Threads that extend one fit take turns. The other arguments are
+        those of `bgm`.
         """
-        with Watcher(cores, display_progress, progress_callback) as watcher:
+        with self._extending, Watcher(cores, display_progress, progress_callback) as watcher:
             self._replace(self._core.extended(whole("iter", iter, 1), watcher))
         self._warn()
         return self
@@ -74,7 +79,7 @@ class Run(ABC):
         A `SamplerWarning` names whatever is still open at the time limit.
         """
         settling = Settling(**terms)
-        with Watcher(cores, display_progress) as watcher:
+        with self._extending, Watcher(cores, display_progress) as watcher:
             self._replace(self._core.settled(settling, watcher))
         self._warn(settling)
         return self
@@ -92,7 +97,7 @@ class Run(ABC):
         """
         from bgms.results import storage
 
-        storage.save(self, path)
+        storage.save(self._holding(self._core), path)
 
     @abstractmethod
     def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
@@ -108,15 +113,19 @@ class Run(ABC):
     ) -> Self:
         return cls(data, _core.Plan.from_bytes(plan).fit_from_chains(chains, Watcher()), **context)
 
+    def _holding(self, core: _core.Fit) -> Self:
+        """A new fit with these chains, which no other thread can extend."""
+        return type(self)(self.data, core, **self._context())
+
     def _replace(self, core: _core.Fit) -> None:
         """Take other chains, and forget all that was computed from the old ones."""
-        self.__dict__ = type(self)(self.data, core, **self._context()).__dict__
+        self.__dict__ = vars(self._holding(core)) | {"_extending": self._extending}
 
     def _warn(self, settling: Settling | None = None) -> None:
         for message in self.warnings:
-            warn(message, SamplerWarning)
+            warn(escape_controls(message), SamplerWarning)
         if settling is not None and len(edges := self.open_edges(**vars(settling))):
-            names = list(map(term_label, edges["a"], edges["b"]))
+            names = list(map(escape_controls, map(term_label, edges["a"], edges["b"])))
             more = ", ..." if len(names) > _NAMED_IN_WARNING else ""
             warn(
                 f"After {self.settings['iter']} draws in each chain, time or memory ran out with "
