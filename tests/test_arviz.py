@@ -56,3 +56,43 @@ def test_arviz_gets_labelled_draws_and_the_statistics_of_the_sampler():
         fit.pairwise.loc["PID", "vote"]
     )
     assert set(fit.to_arviz("main").posterior.data_vars) == {"main"}
+
+
+def assert_summarised(fit, names=None):
+    """ArviZ's summary has a row for each quantity, with the mean of its draws."""
+    data = fit.to_arviz(names)
+    with warnings.catch_warnings():
+        # An indicator that never changes has no R-hat, and ArviZ divides by its variance.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        table = az.summary(data, round_to="none")
+    draws = [fit.draws(name) for name in data.posterior.data_vars]
+    means = [values.mean(["chain", "draw"]).to_numpy().ravel() for values in draws]
+    np.testing.assert_allclose(table["mean"], np.concatenate(means))
+    return table
+
+
+@pytest.mark.parametrize("continuous", [[], ["ClinLR", "PID"], ["ClinLR", "educ", "vote", "PID"]])
+@pytest.mark.filterwarnings("ignore::bgms.DataWarning")
+def test_arviz_summarises_every_kind_of_network(continuous):
+    types = dict.fromkeys(continuous, "continuous")
+    fit = fit_example(chains=2, iter=50, variable_type=types, edge_prior=bgms.sbm_prior())
+    assert "allocation[PID]" in assert_summarised(fit).index
+    if continuous:
+        table = assert_summarised(fit, ["precision", "partial_correlation", "pairwise"])
+        assert "precision[ClinLR, PID]" in table.index
+
+
+@pytest.mark.parametrize("groups", ["ab", "abc"])
+def test_arviz_summarises_a_comparison(groups):
+    table = bgms.datasets.anes96()[["selfLR", "vote", "PID"]][:300]
+    fit = bgms.bgm_compare(
+        table.assign(g=np.resize(list(groups), 300)),
+        group="g",
+        main_difference_selection=True,
+        chains=2,
+        iter=50,
+        warmup=150,
+        seed=1,
+        display_progress=False,
+    )
+    assert "main_indicator[PID]" in assert_summarised(fit).index

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 from bgms import _core
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from bgms.results.shared import Results
+
+# ArviZ 1 stacks draws into a table whose own dimensions are "variable" and "column".
+_DIMENSIONS = {"variable": "node"}
+# These cover only the continuous variables. On a shared dimension, NaN would fill in the others.
+_CONTINUOUS_DIMENSIONS = {
+    "residual_variance": {"variable": "continuous_node"},
+    "partial_correlation": {"edge": "continuous_edge"},
+    "precision": {"row": "row_node", "column": "column_node"},
+}
 
 
 def to_arviz(fit: "Results", var_names: str | Sequence[str] | None) -> Any:
@@ -18,9 +29,15 @@ def to_arviz(fit: "Results", var_names: str | Sequence[str] | None) -> Any:
         raise ModuleNotFoundError("to_arviz needs ArviZ: pip install 'bgms-rs[arviz]'") from error
 
     names = [var_names] if isinstance(var_names, str) else var_names or fit._drawn
-    # ArviZ takes every coordinate for a dimension, so the ends of the edges stay behind.
-    posterior = xr.Dataset({name: fit.draws(name).reset_coords(drop=True) for name in names})
+    posterior = xr.Dataset({name: _for_arviz(fit.draws(name)) for name in names})
     groups = {"posterior": posterior, "sample_stats": fit.sample_stats}
     source = {"inference_library": "bgms", "inference_library_version": _core.VERSION}
     tree = xr.DataTree.from_dict({name: data.assign_attrs(source) for name, data in groups.items()})
     return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
+
+
+def _for_arviz(draws: "xr.DataArray") -> "xr.DataArray":
+    # ArviZ takes every coordinate for a dimension, so the ends of the edges stay behind.
+    draws = draws.reset_coords(drop=True)
+    names = _CONTINUOUS_DIMENSIONS.get(str(draws.name), _DIMENSIONS)
+    return draws.rename({old: new for old, new in names.items() if old in draws.dims})
