@@ -1,6 +1,11 @@
-"""Every later version must open the fits in saved/. Add to them, and never rewrite one."""
+"""Every later version must open the fits in saved/. Add to them, and never rewrite one.
+
+The version that wrote each file also gave its entry in expected.json: sums over its data, the means
+of its summary, and its `posterior` after 200,000 more draws from each chain.
+"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,22 +13,60 @@ import pytest
 import xarray as xr
 
 import bgms
+from bgms._plan import make_plan
+from bgms._progress import Watcher
+
+pytestmark = pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
 
 SAVED = Path(__file__).parent / "saved"
-MEANS = json.loads((SAVED / "means.json").read_text())
+EXPECTED = json.loads((SAVED / "expected.json").read_text())
+# Chance exceeds this in one of 400 quantities about once in 400 runs.
+STANDARD_ERRORS = 4.5
 
 
-@pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
-@pytest.mark.parametrize("name", MEANS)
-def test_a_fit_of_an_earlier_version_opens_whole_and_goes_on(name):
+def distance_from_posterior(fit, name):
+    """The largest error of an extended fit's posterior means, in Monte Carlo errors."""
+    summary, errors = fit.extend(6000, display_progress=False).summary(), []
+    for title, wanted in EXPECTED[name]["posterior"].items():
+        table = summary[title]
+        found = table["inclusion_probability" if title == "indicator" else "mean"]
+        # An edge that hardly ever comes or goes has no measurable error.
+        error = np.hypot(np.hypot(table["mcse"].fillna(0), wanted["mcse"]), 2e-4)
+        errors.extend(abs(found - wanted["mean"]) / error)
+    return max(errors)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_fit_of_an_earlier_version_opens_whole(name):
     fit, stored = bgms.load(SAVED / name), xr.load_dataset(SAVED / name, engine="h5netcdf")
-    np.testing.assert_allclose(fit.edges()["mean"], MEANS[name], rtol=1e-12)
+    values, summary = np.nan_to_num(fit.data.values), fit.summary()
+    sums = np.arange(len(values)) @ values
+    np.testing.assert_allclose(sums, EXPECTED[name]["sums_by_row_number"], atol=1e-6)
+    for title, means in EXPECTED[name]["means"].items():
+        np.testing.assert_allclose(summary[title]["mean"], means, rtol=1e-12)
     np.testing.assert_allclose(fit.edges()["log_bf"], stored["log_bf"], rtol=1e-12)
     assert json.loads(json.dumps(fit.settings)).items() >= json.loads(stored.settings).items()
 
     network = fit.group(fit.groups[0]) if stored.kind == "Comparison" else fit
     assert list(network.simulate(5, seed=1)) == list(fit.variables.index)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_it_goes_on_sampling_its_own_posterior(name):
+    fit = bgms.load(SAVED / name)
     before = fit.draws("pairwise")
-    after = fit.extend(50, display_progress=False).draws("pairwise")
-    assert after.sizes["draw"] == before.sizes["draw"] + 50
-    assert after[:, :-50].equals(before)
+    assert distance_from_posterior(fit, name) < STANDARD_ERRORS
+    assert fit.draws("pairwise")[:, : before.sizes["draw"]].equals(before)
+
+
+@pytest.mark.parametrize("fault", ["shuffled data", "another slab"])
+def test_chains_that_go_on_under_another_plan_fail_that_test(fault):
+    fit = bgms.load(SAVED / "imputed-1.nc")
+    data, (model, sampler) = fit.data, json.loads(fit._core.settings())
+    if fault == "shuffled data":
+        data = replace(data, values=np.random.default_rng(1).permuted(data.values, axis=0))
+    else:
+        model["interaction_prior"] = {"normal": {"scale": 0.7}}
+    plan = make_plan(data, json.dumps((model, sampler)), Watcher())
+    altered = bgms.Fit(data, plan.fit_from_chains(fit._core.chains(), Watcher()))
+    assert distance_from_posterior(altered, "imputed-1.nc") > STANDARD_ERRORS
