@@ -48,3 +48,20 @@ jobs:
         with:
           name: sdist
           path: dist
+
+  publish:
+    if: github.event_name == 'push'
+    needs: [wheels, sdist]
+    runs-on: ubuntu-latest
+    environment: pypi
+    permissions:
+      # Trusted publishing exchanges this job's identity for a token, so no secret is stored.
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+          merge-multiple: true
+      - name: Check that the tag names the version that was built
+        run: test -f "dist/bgms_rs-${GITHUB_REF_NAME#v}.tar.gz"
+      - uses: pypa/gh-action-pypi-publish@release/v1
