@@ -142,6 +142,20 @@ def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, m
     np.testing.assert_array_equal(stored["log_bf"], edges["log_bf"])
 
 
+@pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+def test_a_group_that_is_read_while_the_fit_is_extended_does_not_stay_short(monkeypatch):
+    def extend_meanwhile(data, core):
+        fit.extend(50, display_progress=False)
+        return bgms.Fit(data, core)
+
+    table = SURVEY[["selfLR", "PID", "vote"]][:200]
+    fit = bgms.bgm_compare(table, group="vote", iter=50, warmup=150, **QUIET)
+    with monkeypatch.context() as patch:
+        patch.setattr("bgms.results.comparison.Fit", extend_meanwhile)
+        fit.group(0)
+    assert fit.group(0).draws("pairwise").sizes["draw"] == 100
+
+
 def test_an_exception_in_the_callback_stops_the_fit():
     with pytest.raises(ZeroDivisionError):
         bgms.bgm(SURVEY, iter=10**6, progress_callback=lambda *_: 1 / 0, **QUIET)

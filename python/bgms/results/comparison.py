@@ -321,10 +321,11 @@ class Comparison(Results):
 
     def _network(self, group: object) -> Fit:
         """One group's draws and rows as an ordinary fit. It cannot be extended or saved."""
-        number = self._number("group", group)
-        if number not in self._networks:
+        # If another thread extends the fit meanwhile, this network goes with the old cache.
+        number, networks = self._number("group", group), self._networks
+        if number not in networks:
             rows, kept = self._grouping.membership == number, self.data.kept.copy()
             kept[self.data.kept] = rows
             data = replace(self.data, values=self.data.values[rows], kept=kept)
-            self._networks[number] = Fit(data, self._core.group(number, Watcher()))
-        return self._networks[number]
+            networks[number] = Fit(data, self._core.group(number, Watcher()))
+        return networks[number]
