@@ -102,7 +102,7 @@ def test_names_stay_as_they_are_written(read):
     [
         ("", "a.csv", "is empty"),
         ("a,b\n", "a.csv", "no rows of data"),
-        ("a b\n1 2\n", "a.txt", "no columns separated"),
+        ("a\n1\n", "a.txt", "no columns separated"),
         ("3,1,2\n1,1,2\n", "a.csv", "line 1, should name the columns"),
         ("a,b,c\n1,2,3\n1,2,5,3\n4,5,6\n", "a.csv", "line 3.* 4 fields in place of 3"),
         ("a,b,c\n1,2,3\n4,5,6\n1,2", "a.csv", "line 4.* 2 fields in place of 3"),
@@ -174,7 +174,7 @@ def test_spss_labels_keep_their_order_and_missing_declarations_hold(tmp_path, de
 
 
 def test_labels_do_not_hide_an_undeclared_missing_code(tmp_path):
-    with pytest.raises(DataError, match="'mood' has 9 in 1 of 40"):
+    with pytest.raises(DataError, match=r"'mood' has 'Weiß nicht \[code 9\]' in 1 of 40"):
         code_table(read_sav(tmp_path))
 
 

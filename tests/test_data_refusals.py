@@ -189,7 +189,7 @@ def test_deletion_is_reported_with_the_way_to_impute(items):
         code_table(holes)
     with pytest.raises(DataError, match=r"(?s)'x' is constant.* 50 complete rows.*impute"):
         code_table(holes.assign(x=starting([1], cycle(0))))
-    holes.loc[150:, "b"] = np.nan
+    holes.loc[150:174, "b"] = holes.loc[175:, "c"] = np.nan
     with pytest.raises(DataError, match=r"leaves 0 of 200.*na_action=\"impute\""):
         code_table(holes)
     assert code_table(holes, na_action="impute").kept.all()
@@ -212,9 +212,7 @@ def test_a_copy_is_found_among_more_variables_than_rows():
         code_table(data)
 
 
-def test_inexact_or_accidental_dependence_only_warns(items):
-    with pytest.warns(DataWarning, match="'x' is almost a total"):
-        code_table(items.assign(x=items.mean(axis=1).round(2)))
+def test_dependence_that_may_be_chance_only_warns(items):
     rare = starting([1], cycle(0))
     with pytest.warns(DataWarning, match="'y' is a copy of 'x'"):
         code_table(items.assign(x=rare, y=rare))

@@ -7,7 +7,7 @@ from bgms._ggm_prior import sample_ggm_prior
 from bgms._graph_prior import sample_graph_prior
 from bgms._zratio import log_zratio
 from bgms.data import read_table
-from bgms.errors import BgmsWarning, DataError, DataWarning, SamplerWarning
+from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
 from bgms.priors import (
     Prior,
     bernoulli_prior,
@@ -29,6 +29,7 @@ __version__ = _core.VERSION
 
 __all__ = [
     "BgmsWarning",
+    "CategoryWarning",
     "Comparison",
     "DataError",
     "DataWarning",

@@ -3,6 +3,8 @@
 import inspect
 import warnings
 
+from bgms._terminal import escape_controls
+
 
 class DataError(ValueError):
     """The data cannot be fitted as given. Each argument is one problem, with its remedy."""
@@ -13,7 +15,7 @@ class DataError(ValueError):
         return self.args
 
     def __str__(self) -> str:
-        return "\n\n".join(self.problems)
+        return _harmless("\n\n".join(self.problems))
 
 
 class BgmsWarning(UserWarning):
@@ -24,8 +26,17 @@ class DataWarning(BgmsWarning):
     """The data can be fitted, but perhaps not as the user intends."""
 
 
+class CategoryWarning(DataWarning):
+    """A category was chosen by nobody, or by too few to say much about it."""
+
+
 class SamplerWarning(BgmsWarning):
     """The draws may not represent the posterior."""
+
+
+def _harmless(message: str) -> str:
+    """Messages quote names, rows and libraries, none of which may steer a terminal."""
+    return "\n".join(map(escape_controls, message.split("\n")))
 
 
 def warn(message: str, category: type[BgmsWarning]) -> None:
@@ -33,4 +44,4 @@ def warn(message: str, category: type[BgmsWarning]) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == "bgms":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(_harmless(message), category, stacklevel=level)

@@ -21,6 +21,7 @@ _VALUE = rf"{_TEXT}|\[[^\]]*\]"
 _MENTION = re.compile(
     rf"""
       (?P<data>(?<!\w)(?:{_TEXT}))
+    | data\.drop\(columns=(?P<dropped>\[(?:{_TEXT}|,\ )*\])\)
     | (?P<leave_out>(?<=with\ )columns=)
     | (?<![\w/.-])(?P<keyword>{_WORDS}|{_IDENTIFIERS})=
       (?: \{{(?P<column>{_TEXT}):\ (?P<own>{_VALUE})\}} | (?P<shared>{_VALUE}) )?
@@ -41,6 +42,9 @@ def with_flags(message: str) -> str:
 def _reword(mention: re.Match[str]) -> str:
     if mention["data"]:
         return mention["data"]
+    if mention["dropped"]:
+        names = map(quote_item, ast.literal_eval(mention["dropped"]))
+        return f"--exclude {shlex.quote(','.join(names))}"
     if mention["leave_out"]:
         return "--exclude"
     if mention["family"]:

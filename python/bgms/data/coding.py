@@ -1,16 +1,20 @@
 """Codes one column, on the rows that are kept."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column
-from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
-from bgms.data.labels import key_for
-from bgms.data.suspects import LONGEST_SCALE
+from bgms.data.columns import LONGEST_SCALE, Column
+from bgms.data.findings import Finding, Findings, listing
+from bgms.data.labels import key_for, loose_key
+from bgms.data.options import Request
 from bgms.data.variables import Kind, Level, Variable
+from bgms.data.wording import non_answers
 
 MOST_CATEGORIES = 64
 _MOST_UNDECLARED_CATEGORIES = 25
+_FEW = 2
 
 _FEWER_CATEGORIES = (
     'Type such a column with variable_type={NAME: "continuous"}, group its values into fewer '
@@ -24,12 +28,10 @@ def code_column(
     """The variable, and its codes or numbers in the kept rows."""
     column = given if kept.all() else given.rows(kept)
     if len(column.distinct) == 1:
-        fault = f"is constant: it is always {listing(column.levels_of(column.distinct))}"
-        if len(given.distinct) == 1:
-            raise Finding(column.name, fault, LEAVE_OUT)
         raise Finding(
             column.name,
-            f"{fault} in the {len(column.values)} complete rows",
+            f"is constant: it is always {listing(column.levels_of(column.distinct))} in the "
+            f"{len(column.values)} complete rows",
             'Keep incomplete rows with na_action="impute", or leave the column out with columns=.',
         )
     match kind:
@@ -39,6 +41,37 @@ def code_column(
             return _ordinal(column)
         case "blume-capel":
             return _blume_capel(column, baseline, findings)
+
+
+def thin_categories(
+    column: Column, variable: Variable, codes: NDArray[np.float64], request: Request
+) -> Iterator[Finding]:
+    """The declared levels that are no category of the variable, and its rarest categories."""
+    if variable.kind == "continuous":
+        return
+    unused = [
+        level
+        for level in column.declared
+        if level not in variable.levels
+        and level not in non_answers(column.declared, ordered=True)
+        and loose_key(level) not in map(loose_key, request.missing_values)
+    ]
+    if unused:
+        yield Finding(
+            column.name,
+            f"is never {listing(unused)} in the rows that are used",
+            "A level that nobody chose is no category of the fit, so the levels on either side of "
+            "it count as one step apart. If it should occur, check its spelling.",
+        )
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    rare = [variable.levels[code] for code in np.flatnonzero(counts <= _FEW)]
+    if variable.kind == "ordinal" and rare:
+        yield Finding(
+            column.name,
+            f"has {listing(rare)} only once or twice{' each' * (len(rare) > 1)}",
+            "The prior largely decides the threshold of so rare a category. Check that it is no "
+            "typing error, and consider merging it with its neighbour.",
+        )
 
 
 def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:

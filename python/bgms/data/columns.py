@@ -1,5 +1,7 @@
 """One column with its storage type forgotten: numbers, or positions in a list of labels."""
 
+import datetime
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +13,28 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import BLANK, MISSING_MARKS, Key, as_level, key_for, loose_key
+from bgms.data.labels import BLANK, MISSING_MARKS, Key, aliases, as_level, key_for, loose_key
+from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Level, Name
 
-_NO_NUMBERS = "Convert such a column to numbers, or leave it out with columns=."
+LONGEST_SCALE = 11
+"""Whole numbers with more distinct values than this are taken to be continuous."""
+
+NO_NUMBERS = "Convert such a column to numbers, or leave it out with columns=."
+
+_TIMES = (
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    np.datetime64,
+    np.timedelta64,
+    pd.Period,
+)
+_WRITTEN_TIME = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?)([ T].*)?"
+    r"|(\d+ days?,? )?\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +51,8 @@ class Column:
         Whether the user declared the order, in the column's type or with ``levels=``.
     boolean
         Whether the numbers stand for False and True.
+    temporal
+        Whether the labels are dates, times or durations.
     removed
         The numbers that occurred, but were declared missing.
     """
@@ -41,6 +63,7 @@ class Column:
     labels: tuple[Level, ...] | None = None
     ordered: bool = False
     boolean: bool = False
+    temporal: bool = False
     removed: tuple[float, ...] = ()
 
     @cached_property
@@ -60,6 +83,21 @@ class Column:
     def whole(self) -> bool:
         return bool((self.distinct == np.rint(self.distinct)).all())
 
+    @property
+    def is_scale(self) -> bool:
+        """Whether it holds few enough whole numbers to be ordinal."""
+        return self.labels is None and is_short_scale(self.distinct)
+
+    @property
+    def declared(self) -> tuple[Level, ...]:
+        """The labels, used or not, if their order was declared."""
+        return self.labels if self.labels and self.ordered else ()
+
+    @property
+    def counting(self) -> str:
+        """What a message adds to the name of a row, if that name is only its position."""
+        return " (counting from 0)" if self.index.equals(pd.RangeIndex(len(self.index))) else ""
+
     def levels_of(self, values: NDArray[np.float64]) -> tuple[Level, ...]:
         """What the user calls these values."""
         if self.labels is not None:
@@ -76,8 +114,7 @@ class Column:
         rows = np.flatnonzero(where)
         shown = zip(self.levels_of(self.values[rows[:most]]), self.index[rows[:most]], strict=True)
         text = ", ".join(f"{listing([cell])} in row {row}" for cell, row in shown)
-        if self.index.equals(pd.RangeIndex(len(self.index))):
-            text += " (counting from 0)"
+        text += self.counting
         return text if len(rows) <= most else f"{text} and {len(rows) - most} more such cells"
 
     def positions_in(self, levels: Sequence[Level]) -> tuple[NDArray[np.float64], list[Level]]:
@@ -111,17 +148,21 @@ class Column:
         if not missing_values:
             return self
         keys = set(map(loose_key, missing_values))
-        meanings: dict[float, Key] = (
+        named: dict[float, Key] = (
             {key: key for key in keys if not isinstance(key, str)}
             if self.labels is None
-            else dict(enumerate(map(loose_key, self.labels)))
+            else {j: loose_key(x) for j, x in enumerate(self.labels) if aliases(x) & keys}
         )
-        gone = {at: key for at, key in meanings.items() if key in keys and at in self.values}
+        gone = {at: key for at, key in named.items() if at in self.values}
         return replace(
             self,
             values=np.where(np.isin(self.values, list(gone)), np.nan, self.values),
             removed=tuple(sorted(key for key in gone.values() if not isinstance(key, str))),
         )
+
+
+def is_short_scale(distinct: NDArray[np.float64]) -> bool:
+    return len(distinct) <= LONGEST_SCALE and bool((distinct == np.rint(distinct)).all())
 
 
 def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] = ()) -> Column:
@@ -134,18 +175,22 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)
         return Column(name, values, series.index, boolean=dtype.kind == "b")
     if dtype.kind in "mMc":
-        raise Finding(name, f"holds values of type {dtype}", _NO_NUMBERS)
+        raise Finding(name, f"holds values of type {dtype}", NO_NUMBERS)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         positions, cells, ordered = series.cat.codes.to_numpy(), dtype.categories, True
     else:
         try:
             (positions, cells), ordered = pd.factorize(series), False
         except TypeError:
-            raise Finding(name, "holds lists or other collections", _NO_NUMBERS) from None
-    spellings = [as_level(cell) for cell in cells.tolist()]
+            raise Finding(name, "holds lists or other collections", NO_NUMBERS) from None
+    spellings = [str(x) if isinstance(x, _TIMES) else as_level(x) for x in cells.tolist()]
     counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
     labels, targets = _merge_spellings(spellings, counts, declared, ordered)
-    return Column(name, np.array([*targets, np.nan])[positions], series.index, labels, ordered)
+    temporal = any(isinstance(cell, _TIMES) for cell in cells) or (
+        bool(labels) and all(_WRITTEN_TIME.fullmatch(str(label)) for label in labels)
+    )
+    values = np.array([*targets, np.nan])[positions]
+    return Column(name, values, series.index, labels, ordered, temporal=temporal)
 
 
 def _merge_spellings(
@@ -184,7 +229,8 @@ def finite_numbers(column: Column) -> Column:
             f"should hold numbers, but has {column.cells(text_cells(column))}",
             "Correct such a cell, or declare its text with missing_values={NAME: [...]}. If the "
             "text is a category, give the order of all categories with levels={NAME: [...]}. If "
-            "the whole row holds units, questions or totals, delete the row.",
+            "the whole row holds units, questions or totals, delete the row."
+            + advice_on_ticks(column.labels or ()),
         )
     if (infinite := np.isinf(numbers.values)).any():
         raise Finding(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bgms.data.columns import finite_numbers, read_column
 from bgms.data.findings import Finding, Findings, listing
-from bgms.data.frames import as_frame
+from bgms.data.frames import as_frame, as_name
 from bgms.data.variables import Variable
 from bgms.errors import DataError
 
@@ -21,7 +21,7 @@ def encode(variables: Sequence[Variable], newdata: object) -> NDArray[np.float64
     variable, in order. A category that the fit has not seen gives a warning and counts as missing.
     """
     frame = as_frame(newdata)
-    names = [variable.name for variable in variables]
+    names = [as_name(variable.name) for variable in variables]
     if not frame.unnamed:
         frame.require(names, "The fit")
     elif len(frame.names) == len(names):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bgms.data.variables import Name
-from bgms.errors import DataError, DataWarning, warn
+from bgms.errors import CategoryWarning, DataError, DataWarning, warn
 
 LEAVE_OUT = "Leave such a column out with columns=."
 
@@ -27,11 +27,13 @@ class Finding(Exception):
 
 
 class Findings:
-    """The refusals and the doubts about one table."""
+    """The refusals, the doubts and the notes on categories of one table."""
 
     def __init__(self) -> None:
+        self.of_the_table: list[str] = []
         self.refusals: list[Finding] = []
         self.doubts: list[Finding] = []
+        self.notes: list[Finding] = []
 
     def add(self, finding: Finding, *, refuse: bool) -> None:
         (self.refusals if refuse else self.doubts).append(finding)
@@ -46,14 +48,16 @@ class Findings:
 
     def raise_refusals(self, *table_problems: str) -> None:
         """Raise one error for the refused columns and the problems of the whole table, if any."""
-        if problems := [*_paragraphs(self.refusals), *table_problems]:
+        if problems := [*self.of_the_table, *_paragraphs(self.refusals), *table_problems]:
             raise DataError(*problems)
 
     def report(self) -> None:
-        """Raise the refusals or, if there are none, warn of the doubts."""
+        """Raise the refusals or, if there are none, warn of the rest."""
         self.raise_refusals()
         for paragraph in _paragraphs(self.doubts):
             warn(paragraph, DataWarning)
+        for paragraph in _paragraphs(self.notes):
+            warn(paragraph, CategoryWarning)
 
 
 def _paragraphs(findings: Iterable[Finding]) -> Iterator[str]:

@@ -74,30 +74,49 @@ def as_frame(data: object) -> Frame:
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
         names = frame.columns
-        return Frame(list(names), len(frame), lambda j: _to_pandas(frame[names[j]]))
+        return Frame(list(map(as_name, names)), len(frame), lambda j: _to_pandas(frame[names[j]]))
     if isinstance(data, list | tuple) or hasattr(data, "__array__"):
         return _from_array(data)
     raise TypeError(f"data must be a data frame or a 2-D array, not {type(data).__name__}.")
 
 
+def as_series(values: Any) -> "pd.Series[Any]":
+    """One column from any library, with its missing values and its declared order."""
+    if isinstance(values, pd.Series):
+        if not isinstance(values.dtype, pd.ArrowDtype) or values.dtype.kind != "O":
+            return values
+        import pyarrow
+
+        return as_series(pyarrow.array(values)).set_axis(values.index)
+    if isinstance(values, np.ma.MaskedArray):
+        return pd.Series(values.data).mask(np.ma.getmaskarray(values))
+    if hasattr(values, "to_pylist"):
+        return _from_arrow(values)
+    series = nw.from_native(values, pass_through=True, allow_series=True)
+    return _to_pandas(series) if isinstance(series, nw.Series) else pd.Series(list(values))
+
+
 def _from_pandas(frame: pd.DataFrame) -> Frame:
-    return Frame([as_name(label) for label in frame], len(frame), lambda j: frame.iloc[:, j])
+    return Frame(
+        [as_name(label) for label in frame], len(frame), lambda j: as_series(frame.iloc[:, j])
+    )
 
 
 def _from_array(data: object) -> Frame:
-    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
-    if array.dtype.names and array.ndim == 1:
-        return _from_pandas(pd.DataFrame(array))
+    array = np.asanyarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if not isinstance(array, np.ma.MaskedArray):
+        array = np.asarray(array)
+    wrap = as_series if isinstance(array, np.ma.MaskedArray) else pd.Series
+    if (fields := array.dtype.names) and array.ndim == 1:
+        return Frame(list(map(as_name, fields)), len(array), lambda j: wrap(array[fields[j]]))
     if array.ndim != 2:
         raise DataError(
             "The data must have a row for each observation and a column for each variable, "
             f"but their shape is {array.shape}."
         )
-    if isinstance(data, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(data), np.nan, array.astype(object))
     rows, width = array.shape
     names: list[Name] = [f"V{j + 1}" for j in range(width)]
-    return Frame(names, rows, lambda j: pd.Series(array[:, j]), unnamed=True)
+    return Frame(names, rows, lambda j: wrap(array[:, j]), unnamed=True)
 
 
 def _to_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
@@ -105,11 +124,22 @@ def _to_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
     dtype = series.dtype
     if dtype.is_numeric():
         return pd.Series(series.cast(nw.Float64).to_numpy(), copy=False)
-    if isinstance(dtype, nw.Enum):
-        order = list(dtype.categories)
+    if series.implementation.is_pyarrow():
+        return _from_arrow(series.to_native())
     # A polars Categorical may call itself ordered when it only lists labels as they first appear.
-    elif not series.implementation.is_polars() and nw.is_ordered_categorical(series):
-        order = series.cat.get_categories().to_list()
-    else:
-        return pd.Series(series.to_list())
-    return pd.Series(series.to_list(), dtype=pd.CategoricalDtype(order, ordered=True))
+    if isinstance(dtype, nw.Enum):
+        order = pd.CategoricalDtype(list(dtype.categories), ordered=True)
+        return pd.Series(series.to_list(), dtype=order)
+    return pd.Series(series.to_list())
+
+
+def _from_arrow(array: Any) -> "pd.Series[Any]":
+    """Each chunk has a dictionary of its own, so the order is that of one that covers them all."""
+    cells = array.to_pylist()
+    if getattr(array.type, "ordered", False):
+        chunks = getattr(array, "chunks", [array])
+        orders = [chunk.dictionary.drop_null().to_pylist() for chunk in chunks]
+        longest: list[Any] = max(orders, key=len, default=[])
+        if all([label for label in longest if label in order] == order for order in orders):
+            return pd.Series(cells, dtype=pd.CategoricalDtype(longest, ordered=True))
+    return pd.Series(cells)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
-from bgms.data.frames import Frame, as_frame, as_name
+from bgms.data.frames import Frame, as_frame, as_name, as_series
 from bgms.data.labels import Key, loose_key
+from bgms.data.missingness import never_together
 from bgms.data.options import requests, select
 from bgms.data.variables import CodedTable, Level, Name
 from bgms.errors import DataError
@@ -81,11 +82,15 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
         return as_name(group), frame.series(as_name(group))
     if np.ndim(group) != 1:
         raise TypeError("group must name a column, or give a label for each row.")
-    labels = group if isinstance(group, pd.Series) else pd.Series(list(group))
+    labels = as_series(group)
     if len(labels) != frame.rows:
         raise DataError(f"group= has {len(labels)} labels, but the data have {frame.rows} rows.")
     rows = frame.series(frame.names[0]).index if frame.names else labels.index
-    if labels is group and not rows.equals(labels.index) and rows.isin(labels.index).all():
+    if (
+        isinstance(group, pd.Series)
+        and not rows.equals(labels.index)
+        and rows.isin(labels.index).all()
+    ):
         raise DataError(
             "group= has the row names of the data in another order. Put it in their order, or "
             "pass group.to_numpy() to match the rows by position."
@@ -174,6 +179,10 @@ def check_groups(table: CodedTable, grouping: Grouping) -> None:
                 )
                 fault = f"is constant in group {listing(constant)}"
                 findings.add(Finding(variable.name, fault, remedy), refuse=False)
+    names = [variable.name for variable in table.variables]
+    for number, label in enumerate(grouping.labels):
+        missing = np.isnan(table.values[grouping.membership == number].T)
+        findings.refusals += never_together(names, missing, f" in group {label!r}")
     findings.report()
     _warn_of_unused_categories(table, grouping)
 

@@ -6,30 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bgms.data.columns import Column, finite_numbers, plainest, read_column, text_cells
-from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
-from bgms.data.labels import BLANK, pair_order
-from bgms.data.options import Request, Setting
-from bgms.data.suspects import LONGEST_SCALE, suspicion
+from bgms.data.columns import (
+    LONGEST_SCALE,
+    NO_NUMBERS,
+    Column,
+    finite_numbers,
+    plainest,
+    read_column,
+    text_cells,
+)
+from bgms.data.findings import LEAVE_OUT, Finding, listing
+from bgms.data.labels import BLANK, loose_key
+from bgms.data.options import Request
+from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Kind, Level, Name
+from bgms.data.wording import low_then_high, non_answers
 
 
-def prepare(
-    name: Name, series: "pd.Series[Any]", request: Request, findings: Findings
-) -> tuple[Column, Kind]:
+def read_as_asked(name: Name, series: "pd.Series[Any]", request: Request) -> Column:
+    """The cells of a column, without those that the user declared missing."""
+    declared = (BLANK,) if request.type.value == "checkbox" else request.levels.value
+    return plainest(read_column(name, series, declared).without(request.missing_values))
+
+
+def prepare(column: Column, request: Request) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
+    _require_variation(column)
     if request.type.value == "checkbox":
-        ticks = read_column(name, series).without(request.missing_values)
-        levels = (BLANK, *ticks.levels_of(ticks.distinct))
-        request = replace(request, type=Setting("binary", True), levels=Setting(levels, True))
-    raw = read_column(name, series, request.levels.value)
-    column = plainest(raw.without(request.missing_values))
-    if column.missing.all():
-        raise Finding(name, "has no values", LEAVE_OUT)
-
+        return _checkbox(column), "ordinal"
     if request.type.value == "continuous" and request.levels.own:
         raise Finding(
-            name,
+            column.name,
             "is typed as continuous, but has levels",
             "Take it out of either variable_type= or levels=.",
         )
@@ -37,14 +44,47 @@ def prepare(
     if declared is not None:
         return declared, _kind(declared, request)
 
+    if column.temporal and not column.ordered:
+        remedy = f"{NO_NUMBERS} If they are categories, list them with levels={{NAME: [...]}}."
+        first = listing(column.levels_of(column.distinct[:1]))
+        raise Finding(column.name, f"holds dates, times or durations, such as {first}", remedy)
     if column.labels is None or request.type.value == "continuous":
         column = finite_numbers(column)
     elif not column.ordered:
         column = _in_evident_order(column, request)
-    # One type for all columns says little about this one, so it only softens a refusal.
-    if not request.type.own and (suspect := suspicion(column)):
-        findings.add(suspect, refuse=request.type.value is None)
     return column, _kind(column, request)
+
+
+def _require_variation(column: Column) -> None:
+    if column.missing.all():
+        raise Finding(column.name, "has no values", LEAVE_OUT)
+    if len(column.distinct) > 1:
+        return
+    fault = f"is constant: it is always {listing(column.levels_of(column.distinct))}"
+    if not column.missing.any():
+        raise Finding(column.name, fault, LEAVE_OUT)
+    raise Finding(
+        column.name,
+        f"{fault} or blank",
+        'If a blank means "not ticked", say so with variable_type={NAME: "checkbox"}. Otherwise '
+        "leave such a column out with columns=.",
+    )
+
+
+def _checkbox(column: Column) -> Column:
+    ticks = [label for label in column.levels_of(column.distinct) if label != BLANK]
+    if len(ticks) > 1:
+        raise Finding(
+            column.name,
+            f"is typed as a checkbox, but has {listing(ticks)}",
+            "A checkbox holds one kind of tick, and blanks. Change variable_type=, or declare the "
+            "extra values with missing_values=.",
+        )
+    return _relabelled(column, (BLANK, *ticks))
+
+
+def _relabelled(column: Column, labels: tuple[Level, ...]) -> Column:
+    return replace(column, values=column.positions_in(labels)[0], labels=labels)
 
 
 def _kind(column: Column, request: Request) -> Kind:
@@ -58,9 +98,7 @@ def _kind(column: Column, request: Request) -> Kind:
                 "Change variable_type=, or declare the extra values with missing_values=.",
             )
         case None if not column.ordered:
-            count = len(column.distinct)
-            is_scale = count <= 2 or (count <= LONGEST_SCALE and column.whole)
-            return "ordinal" if is_scale else "continuous"
+            return "ordinal" if len(column.distinct) <= 2 or column.is_scale else "continuous"
         case _:
             return "ordinal"
 
@@ -85,19 +123,21 @@ def _in_evident_order(column: Column, request: Request) -> Column:
     if len(numbers) > text.sum() or len(np.unique(numbers)) > LONGEST_SCALE:
         return finite_numbers(column)
     labels = column.levels_of(column.distinct)
-    if len(labels) <= 2:
-        pair = tuple(sorted(labels, key=pair_order))
-        return replace(column, values=column.positions_in(pair)[0], labels=pair)
+    if len(labels) == 2:
+        return _relabelled(column, low_then_high(*sorted(labels, key=lambda x: str(loose_key(x)))))
     unknown = column.positions_in(request.levels.value)[1]
     if len(unknown) < len(labels):
         raise _undeclared(column, unknown)
+    fault = f"has {len(labels)} labels in no known order: {listing(labels)}"
+    if len(labels) <= 2 * LONGEST_SCALE and (unanswered := non_answers(labels, ordered=False)):
+        fault += f", of which {listing(unanswered)} may stand for no answer"
     raise Finding(
         column.name,
-        f"has {len(labels)} labels in no known order: {listing(labels)}",
+        fault,
         "If the labels have an order, list them from low to high with levels={NAME: [...]}, or "
         "with levels=[...] for all columns on one scale. If they have none, leave the column out "
         "with columns=, or recode it into binary columns. Labels that stand for no answer belong "
-        "in missing_values=.",
+        f"in missing_values=.{advice_on_ticks(labels)}",
     )
 
 

@@ -21,12 +21,7 @@ BLANK = "(blank)"
 """The level that empty cells have where they are answers, as in a column of ticks."""
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
-
-# The words that come first in a pair although the alphabet may say otherwise.
-_LOW_WORDS = frozenset(
-    {"no", "n", "nee", "nei", "nein", "nej", "non", "never", "none", "false", "absent"}
-    | {"negative", "low", "disagree", "incorrect", "wrong", "control"}
-)
+_CODED = re.compile(r"(.*?) ?\[code ([^]]+)\]", re.DOTALL)
 
 
 def as_level(cell: object) -> Level:
@@ -55,7 +50,17 @@ def key_for(declared: Collection[Level]) -> Callable[[Level], Key]:
     return lambda level: level if isinstance(level, str) else float(level)
 
 
-def pair_order(level: Level) -> tuple[bool, str]:
-    """Sorts the two labels of a binary variable: a word of denial first, else by alphabet."""
-    key = loose_key(level)
-    return key not in _LOW_WORDS, str(key)
+def with_code(text: str, code: Level) -> str:
+    """The label of a value that seems to stand for no answer, such as "Refused [code 9]"."""
+    return f"{text} [code {code}]".lstrip()
+
+
+def split_code(label: Level) -> tuple[str, str] | None:
+    """The text and the code of a label that `with_code` made."""
+    match = _CODED.fullmatch(label) if isinstance(label, str) else None
+    return (match[1], match[2]) if match else None
+
+
+def aliases(label: Level) -> set[Key]:
+    """The keys by which ``missing_values=`` can name a label."""
+    return set(map(loose_key, [label, *(split_code(label) or ())]))

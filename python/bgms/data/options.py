@@ -34,6 +34,11 @@ class Request:
     levels: Setting[tuple[Level, ...]]
     missing_values: tuple[Level, ...]
 
+    @property
+    def own(self) -> bool:
+        """Whether the user said of this very column what it is."""
+        return self.type.own or self.levels.own
+
 
 def select(frame: Frame, columns: object) -> list[Name]:
     """The names of the columns to use, in the order of the results."""

@@ -1,6 +1,6 @@
 """Finds what a table says twice: copied columns, totals beside their items, and copied rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,8 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import Column
 from bgms.data.findings import Finding, Findings, listing
+from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, weighted_sums
 
-# Shares of a column's variance that the other columns leave unexplained.
-_EXACT = 1e-9
-_ALL_BUT_ROUNDING = 1e-4
-
-_RIDGE = 1e-12
-_LEAST_WEIGHT = 5e-3
-_MOST_TOTALS = 20
 _BEYOND_CHANCE = 10
 
 _REMEDY = (
@@ -25,31 +19,31 @@ _REMEDY = (
 
 
 def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings: Findings) -> None:
-    """Refuse exact dependence; warn if it is inexact, or rests on few enough rows for chance."""
+    """Refuse a column that others determine, or warn if that may be chance."""
     complete = ~np.any([column.missing for column in columns], axis=0)
     # With few rows, every column is a combination of the others. Copies can still be told.
-    enough_rows = complete.sum() >= 2 * len(columns)
-    rows = complete if enough_rows else kept
+    rows = complete if complete.sum() >= 2 * len(columns) else kept
     if rows.sum() < 3:
         return
     correlation = _correlation(np.array([column.values[rows] for column in columns]))
+    active = np.ones(len(columns), dtype=np.bool_)
 
-    def add(j: int, fault: str, unexplained: float) -> None:
+    def add(j: int, relation: str, parts: Sequence[int]) -> None:
         counts = columns[j].rows(rows).tally[1]
-        exact = unexplained < _EXACT
-        finding = Finding(columns[j].name, f"is {'' if exact else 'almost '}{fault}", _REMEDY)
-        findings.add(finding, refuse=exact and counts.sum() - counts.max() >= _BEYOND_CHANCE)
+        names = listing((columns[part].name for part in parts), most=30)
+        finding = Finding(columns[j].name, f"is {relation.format(names)}", _REMEDY)
+        findings.add(finding, refuse=counts.sum() - counts.max() >= _BEYOND_CHANCE)
+        active[j] = False
 
-    copied = np.tril(correlation**2 > 1 - _ALL_BUT_ROUNDING, k=-1)
-    is_copy = np.any(copied, axis=1)
-    for j in np.flatnonzero(is_copy).tolist():
-        first = copied[j].argmax()
-        fault = f"a copy of {columns[first].name!r}, apart from any change of scale"
-        add(j, fault, 1 - correlation[j, first] ** 2)
-    if enough_rows:
-        for j, parts, unexplained in _totals(correlation, np.flatnonzero(~is_copy)):
-            names = listing((columns[part].name for part in parts), most=30)
-            add(j, f"a total, a mean or another weighted sum of {names}", unexplained)
+    copied = np.tril(correlation**2 > 1 - ALL_BUT_ROUNDING, k=-1)
+    for j in np.flatnonzero(copied.any(axis=1)).tolist():
+        add(j, "a copy of {}, apart from any change of scale", [copied[j].argmax()])
+    if rows.sum() >= 2 * len(columns):
+        for j, parts in weighted_sums(correlation, np.flatnonzero(active)):
+            add(j, "a total, a mean or another weighted sum of {}", parts)
+        for j, parts in rounded_scores(columns, correlation, np.flatnonzero(active)):
+            what = "a total or a mean" if len(parts) > 1 else "a copy"
+            add(j, what + " of {}, apart from any rounding or recoding", parts)
 
 
 def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> int:
@@ -84,22 +78,3 @@ def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:
         row /= np.sqrt(np.square(row).sum()) or 1
         lower[j, :j] = np.einsum("kn,n->k", table[:j], row)
     return lower + lower.T + np.eye(len(table))
-
-
-def _totals(
-    correlation: NDArray[np.float64], active: NDArray[np.intp]
-) -> Iterator[tuple[int, list[int], float]]:
-    """Each column that others determine, with those others and the variance left unexplained.
-
-    With P the inverse correlation matrix, regressing j on the rest leaves 1 / P_jj and has weights
-    -P_jk / P_jj. A total varies more than any of its items, so it has the largest P_jj.
-    """
-    for _ in range(_MOST_TOTALS):
-        block = correlation[np.ix_(active, active)] + _RIDGE * np.eye(len(active))
-        precision = np.abs(np.linalg.inv(block))
-        j = precision.diagonal().argmax()
-        if 1 / precision[j, j] > _ALL_BUT_ROUNDING:
-            return
-        involved = active[precision[j] > _LEAST_WEIGHT * precision[j, j]]
-        yield int(active[j]), involved[involved != active[j]].tolist(), 1 / precision[j, j]
-        active = np.delete(active, j)

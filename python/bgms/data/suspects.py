@@ -4,99 +4,93 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bgms.data.columns import Column
+from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import as_level, loose_key
+from bgms.data.labels import as_level
+from bgms.data.stray_codes import Scales, scales_of, skipped_pages, stray_codes
+from bgms.data.ticks import SPLIT_TICKS, are_lists_of_ticks
+from bgms.data.variables import Level
+from bgms.data.wording import non_answers
 
-LONGEST_SCALE = 11
-"""Whole numbers with more distinct values than this are taken to be continuous."""
+_WELL_APART = 3
 
-_LEAST_GAP = 3
-_RARE = 0.05
-_MOST_CODES = 3
-
-# 77, 88, 97, 98 and 99, their longer forms and their negatives; and -7, -8 and -9.
-_CUSTOMARY_CODES = {-7, -8, -9} | {
-    sign * int(digits)
-    for width in range(2, 8)
-    for digits in ("7" * width, "8" * width, *("9" * (width - 1) + last for last in "789"))
-    for sign in (1, -1)
-}
-_NON_ANSWER = re.compile(
-    r"refused?|missing|skipped|no (answer|response)|not (applicable|answered|asked)"
-    r"|(i )?(don'?t|do not) know|(i )?prefer not to (say|answer)"
+_NO_ANSWER = (
+    "If such values stand for no answer, declare them with missing_values={NAME: [...]}, or "
+    "with missing_values=[...] for all columns. If they are real, type the column with "
+    'variable_type={NAME: "ordinal"} or "continuous".'
 )
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[_ .])id)$|[a-z]I[dD]$")
+
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[_ .])id)$|[a-z]I[dD]$")
+# What read_table, pandas, readr and polars call a column that has no heading.
+_NO_NAME = re.compile(r"(unnamed:? [01](\.\d+)?|\.\.\.1|__index_level_0__)?", re.IGNORECASE)
+_COUNTER_NAME = re.compile(
+    r"X(\.\d)?|(?i:index|level_0|row ?(names?)?|no\.?|nr\.?"
+    r"|(case|participant|person|record|respondent|subject|row)[_ .]?(n[or]\.?|num(ber)?|code|id)?)"
+)
 
 
-def suspicion(column: Column) -> Finding | None:
-    """Why the column should not be used as it stands, if there is a reason."""
-    if column.labels is None:
-        if _is_identifier(column):
-            return Finding(
-                column.name,
-                "looks like an identifier or a row number",
-                "Leave such a column out with columns=. If it is a measurement, say so with "
-                'variable_type={NAME: "continuous"}.',
+def find_suspects(questioned: Sequence[Column], table: Sequence[Column]) -> Iterator[Finding]:
+    """Why some of the `questioned` columns of a table should not be used as they stand."""
+    scales, unsuspected = scales_of(table), []
+    for column in questioned:
+        if finding := _suspicion(column, scales):
+            yield finding
+        else:
+            unsuspected.append(column)
+    for items, value, rows in skipped_pages(unsuspected):
+        for item in items:
+            fault = (
+                f"has {as_level(value)} in the same {rows} rows as {len(items) - 1} other columns "
+                "and hardly anywhere else, as if those rows had skipped the questions"
             )
-        codes = column.levels_of(stray_codes(column))
-    else:
-        labels = column.levels_of(column.distinct)
-        codes = tuple(label for label in labels if _NON_ANSWER.fullmatch(str(loose_key(label))))
+            yield Finding(item.name, fault, _NO_ANSWER)
+
+
+def _suspicion(column: Column, scales: Scales) -> Finding | None:
+    if column.labels is not None:
+        labels = non_answers(column.labels, ordered=column.ordered)
+        used = column.levels_of(column.distinct)
+        return _no_answer(column, [label for label in labels if label in used])
+    if _is_identifier(column):
+        return Finding(
+            column.name,
+            "looks like an identifier or a row number",
+            "Leave such a column out with columns=. If it is a measurement, say so with "
+            'variable_type={NAME: "continuous"}.',
+        )
+    if _holds_ticks_as_decimals(column):
+        return Finding(
+            column.name,
+            f"has the values {listing(column.levels_of(column.distinct))}, like lists of ticks",
+            f'{SPLIT_TICKS} If they are numbers, say so with variable_type={{NAME: "continuous"}}.',
+        )
+    return _no_answer(column, column.levels_of(stray_codes(column, scales)))
+
+
+def _no_answer(column: Column, codes: Sequence[Level]) -> Finding | None:
     if not codes:
         return None
     others = column.without(codes)
     ends = others.levels_of(others.distinct[[0, -1]]) if len(others.distinct) else ()
-    return Finding(
-        column.name,
-        f"has {listing(codes)} in {others.missing.sum() - column.missing.sum()} of "
-        f"{len(column.values)} rows, apart from its scale of {' to '.join(map(repr, ends))}",
-        "If such values stand for no answer, declare them with missing_values={NAME: [...]}, or "
-        "with missing_values=[...] for all columns. If they are real, type the column with "
-        'variable_type={NAME: "ordinal"} or "continuous".',
-    )
-
-
-def stray_codes(column: Column) -> NDArray[np.float64]:
-    """The numbers that look like codes for no answer, such as 7 and 9 on a scale of 0 to 3."""
-    stray = _beyond_a_scale(column) | _customary_and_remote(column.distinct)
-    return column.distinct[stray]
-
-
-def _beyond_a_scale(column: Column) -> NDArray[np.bool_]:
-    """Marks rare whole numbers well beyond the ends of an otherwise unbroken short scale."""
-    distinct, counts = column.tally
-    none = np.zeros(len(distinct), dtype=np.bool_)
-    if len(distinct) < 3 or distinct[-1] - distinct[0] < len(distinct) or not column.whole:
-        return none
-    run = np.cumsum(np.diff(distinct, prepend=distinct[0]) > 1)
-    outside: NDArray[np.bool_] = run != np.bincount(run, weights=counts).argmax()
-    scale, others, shares = distinct[~outside], distinct[outside], counts[outside] / counts.sum()
-    remote = (others <= scale[0] - _LEAST_GAP) | (others >= scale[-1] + _LEAST_GAP)
-    rare = shares.sum() < _RARE or (len(others) <= _MOST_CODES and (shares < _RARE).all())
-    return outside if 2 <= len(scale) <= LONGEST_SCALE and remote.all() and rare else none
-
-
-def _customary_and_remote(distinct: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Marks codes such as 999 that lie further from the other values than those spread."""
-    customary = np.zeros(len(distinct), dtype=np.bool_)
-    for end in (slice(_MOST_CODES), slice(-_MOST_CODES, None)):
-        customary[end] = [value in _CUSTOMARY_CODES for value in distinct[end].tolist()]
-    rest = distinct[~customary]
-    if len(rest) < 2:
-        return np.zeros_like(customary)
-    spread = rest[-1] - rest[0]
-    customary &= (distinct < rest[0] - spread) | (distinct > rest[-1] + spread)
-    return customary
+    scale = " to ".join(map(repr, dict.fromkeys(ends))) or "nothing else"
+    rows = others.missing.sum() - column.missing.sum()
+    fault = f"has {listing(codes)} in {rows} of {len(column.values)} rows, beside {scale}"
+    return Finding(column.name, fault, _NO_ANSWER)
 
 
 def _is_identifier(column: Column) -> bool:
     distinct, counts = column.tally
-    if len(distinct) <= LONGEST_SCALE or not column.whole:
+    name = str(column.name)
+    if not column.whole or len(distinct) <= 2:
         return False
-    if _IDENTIFIER_NAME.search(str(column.name)) or (np.diff(column.values) > 0).all():
+    if _NO_NAME.fullmatch(name) and (len(distinct) > LONGEST_SCALE or counts.max() == 1):
+        return True
+    if len(distinct) <= LONGEST_SCALE:
+        return False
+    if IDENTIFIER_NAME.search(name) or (_COUNTER_NAME.fullmatch(name) and counts.max() == 1):
+        return True
+    if (np.diff(column.values) > 0).all():
         return True
     # n measurements among m possible values give at least n(n - 1) / 2m tied pairs on average. To
     # find none where 5.5 are due, as in 12 row numbers, has a chance of under 0.5%. A few ties are
@@ -104,6 +98,14 @@ def _is_identifier(column: Column) -> bool:
     n, m = counts.sum(), distinct[-1] - distinct[0] + 1
     ties = (counts * (counts - 1)).sum() / 2
     return bool(n * (n - 1) / (2 * m) >= 5.5 + 10 * ties)
+
+
+def _holds_ticks_as_decimals(column: Column) -> bool:
+    """A spreadsheet turns the ticks "1,3" into 1.3."""
+    values = column.distinct
+    if not 3 <= (values != np.rint(values)).sum() <= 100 or len(values) > len(column.values) / 3:
+        return False
+    return are_lists_of_ticks([f"{value:.15g}" for value in values], ".", len(column.values))
 
 
 def swallowed_answers(columns: Sequence[Column]) -> Iterator[Finding]:
@@ -117,7 +119,7 @@ def swallowed_answers(columns: Sequence[Column]) -> Iterator[Finding]:
         for column in columns
         if column.labels is None
     }
-    apart = {code for gaps in beyond.values() for code, gap in gaps.items() if gap >= _LEAST_GAP}
+    apart = {code for gaps in beyond.values() for code, gap in gaps.items() if gap >= _WELL_APART}
     for column, gaps in beyond.items():
         if lost := [code for code, gap in gaps.items() if gap < 0 or (gap <= 1 and code in apart)]:
             yield Finding(

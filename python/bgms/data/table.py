@@ -8,15 +8,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data.coding import code_column
+from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
 from bgms.data.findings import Findings, listing
-from bgms.data.frames import as_frame
-from bgms.data.inference import prepare
-from bgms.data.options import requests, select
+from bgms.data.frames import Frame, as_frame
+from bgms.data.inference import prepare, read_as_asked
+from bgms.data.layout import refuse_matrix, refuse_summary_rows
+from bgms.data.missingness import losses, never_together
+from bgms.data.options import Request, requests, select
+from bgms.data.qualtrics import bookkeeping
 from bgms.data.redundancy import copied_rows, find_redundancy
-from bgms.data.suspects import swallowed_answers
-from bgms.data.variables import CodedTable, Kind, Level, Name
+from bgms.data.suspects import find_suspects, swallowed_answers
+from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
 
 
@@ -43,17 +46,7 @@ def code_table(
         raise ValueError(f'na_action= must be "listwise" or "impute", not {na_action!r}.')
     frame = as_frame(data)
     names = select(frame, columns)
-    width = len(frame.names if columns is None else names)
-    if width < 2 or frame.rows < 2:
-        raise DataError(
-            f"A network needs at least 2 rows and 2 columns, but the data have {frame.rows} × "
-            f"{width}: {listing(names) or 'no columns'}."
-        )
-    if width > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
-        raise DataError(
-            f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, but "
-            f"the data have {frame.rows} × {width}. Sample the rows, or choose with columns=."
-        )
+    _require_size(frame, names, len(frame.names if columns is None else names))
     asked = requests(
         frame,
         names,
@@ -64,41 +57,25 @@ def code_table(
     )
 
     findings = Findings()
-    prepared: list[tuple[Column, Kind]] = []
-    for name in names:
-        with findings.collect():
-            prepared.append(prepare(name, frame.series(name), asked[name], findings))
+    prepared = _prepare_columns(frame, asked, findings)
     usable = [column for column, _ in prepared]
-    if not usable:
-        findings.raise_refusals()
-    _refuse_correlation_matrix(usable, frame.rows)
     if len(usable) == len(names):
         _refuse_unused_levels(usable, asked[names[0]].levels.value)
-
+    _question(usable, asked, findings)
     if not isinstance(missing_values, Mapping):
         findings.doubts += swallowed_answers(usable)
 
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
+    findings.refusals += never_together([column.name for column in usable], missing)
     if kept.sum() < 2:
-        findings.raise_refusals(f"At least 2 rows are needed. {_losses(usable, kept)}")
+        findings.raise_refusals(f"At least 2 rows are needed. {losses(usable, kept)}")
 
-    coded, varying = [], []
-    for column, kind in prepared:
-        with findings.collect():
-            baseline = asked[column.name].baseline
-            coded.append(code_column(column, kept, kind, baseline, findings))
-            varying.append(column)
-    if len(varying) > 1:
-        find_redundancy(varying, kept, findings)
-    findings.report()
+    variables, matrix = _code_columns(prepared, asked, kept, findings)
     if na_action == "listwise" and 2 * kept.sum() < frame.rows:
-        warn(f"Most rows are lost. {_losses(usable, kept)}", DataWarning)
-    variables, values = zip(*coded, strict=True)
-    matrix = np.array(values).T.copy()
+        warn(f"Most rows are lost. {losses(usable, kept)}", DataWarning)
     continuous = np.array([variable.kind == "continuous" for variable in variables])
-    # A column that is almost a total repeats with its items, so it is to be dealt with first.
-    if not findings.doubts and (copies := copied_rows(matrix, continuous)):
+    if copies := copied_rows(matrix, continuous):
         warn(
             f"{copies} of the {len(matrix)} rows repeat another row exactly, far more than chance "
             "explains. If they are copies, drop them: each adds false evidence for edges.",
@@ -113,16 +90,78 @@ def code_table(
     )
 
 
-def _losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
-    counts = sorted(
-        ((column.missing.sum(), column.name) for column in columns), key=lambda c: -c[0]
-    )
-    worst = ", ".join(f"{name!r} ({count})" for count, name in counts[:5] if count)
-    return (
-        f"Dropping incomplete rows leaves {kept.sum()} of {len(kept)}. The most values are missing "
-        f'in {worst}. Keep incomplete rows with na_action="impute", or leave out such columns with '
-        "columns=."
-    )
+def _require_size(frame: Frame, names: list[Name], width: int) -> None:
+    if width < 2 or frame.rows < 2:
+        raise DataError(
+            f"A network needs at least 2 rows and 2 columns, but the data have {frame.rows} × "
+            f"{width}: {listing(names) or 'no columns'}."
+        )
+    if width > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
+        raise DataError(
+            f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, but "
+            f"the data have {frame.rows} × {width}. Sample the rows, or choose with columns=."
+        )
+
+
+def _prepare_columns(
+    frame: Frame, asked: Mapping[Name, Request], findings: Findings
+) -> list[tuple[Column, Kind]]:
+    """The columns that can be typed, of which there is at least one."""
+    extra = [name for name in bookkeeping(frame.names) if name in asked and not asked[name].own]
+    if extra:
+        findings.of_the_table.append(
+            "Qualtrics adds columns that are no answers. Leave them out with "
+            f"data.drop(columns={extra}). To keep one, name its type with variable_type=."
+        )
+    read = []
+    for name, request in asked.items():
+        if name not in extra:
+            with findings.collect():
+                read.append(read_as_asked(name, frame.series(name), request))
+    if read:
+        refuse_matrix(read)
+        refuse_summary_rows(read, [column for column in read if not asked[column.name].own])
+    prepared = []
+    for column in read:
+        with findings.collect():
+            prepared.append(prepare(column, asked[column.name]))
+    if not prepared:
+        findings.raise_refusals()
+    return prepared
+
+
+def _question(columns: Sequence[Column], asked: Mapping[Name, Request], findings: Findings) -> None:
+    """Doubt the columns for which the user has not vouched with a type or with levels."""
+    questioned = [
+        column
+        for column in columns
+        if not asked[column.name].own and column.labels != asked[column.name].levels.value
+    ]
+    # One type for all columns says little about each, so it only softens a refusal.
+    for finding in find_suspects(questioned, columns):
+        findings.add(finding, refuse=asked[finding.name].type.value is None)
+
+
+def _code_columns(
+    prepared: Sequence[tuple[Column, Kind]],
+    asked: Mapping[Name, Request],
+    kept: NDArray[np.bool_],
+    findings: Findings,
+) -> tuple[tuple[Variable, ...], NDArray[np.float64]]:
+    """The variables and their codes in the kept rows, once every finding has been reported."""
+    variables, values, varying = [], [], []
+    for column, kind in prepared:
+        with findings.collect():
+            request = asked[column.name]
+            variable, codes = code_column(column, kept, kind, request.baseline, findings)
+            findings.notes += thin_categories(column, variable, codes, request)
+            variables.append(variable)
+            values.append(codes)
+            varying.append(column)
+    if len(varying) > 1:
+        find_redundancy(varying, kept, findings)
+    findings.report()
+    return tuple(variables), np.array(values).T.copy()
 
 
 def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) -> None:
@@ -130,21 +169,4 @@ def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) 
         raise DataError(
             f"levels= fits no column: each has values other than {listing(levels)}. List every "
             "category, and declare codes for no answer with missing_values=."
-        )
-
-
-def _refuse_correlation_matrix(columns: Sequence[Column], rows: int) -> None:
-    """A square table that is symmetric, or one triangle of it, with a dominant diagonal."""
-    numeric = [column.values for column in columns if column.labels is None]
-    if len(numeric) != rows:
-        return
-    matrix = np.array(numeric)
-    spread = np.sqrt(np.abs(matrix.diagonal()))
-    mirrored = np.isclose(matrix, matrix.T, rtol=1e-3) | np.isnan(matrix + matrix.T)
-    too_large = np.abs(matrix) > 1.001 * np.outer(spread, spread)
-    if (matrix.diagonal() > 0).all() and mirrored.all() and not too_large.any():
-        raise DataError(
-            "The data look like a correlation or covariance matrix: they are square and "
-            "symmetric. bgms needs the observations themselves, with a row for each person or "
-            "case and a column for each variable."
         )

@@ -6,9 +6,12 @@ from typing import Literal
 
 import pandas as pd
 
-from bgms.data.files.grid import to_frame
-from bgms.data.files.sources import read_sheet, read_text
-from bgms.data.files.spss import read_spss
+from bgms.data.files.grid import to_table
+from bgms.data.files.parquet import read_parquet
+from bgms.data.files.r import read_r
+from bgms.data.files.readstat import PACKAGES, read_package_file
+from bgms.data.files.sheets import read_sheet
+from bgms.data.files.text import read_text
 from bgms.errors import DataError
 
 __all__ = ["read_table"]
@@ -23,11 +26,11 @@ def read_table(
     encoding: str | None = None,
     variable_labels: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel (.xlsx) or SPSS (.sav) file.
+    """Read a text, Excel, SPSS, Stata, SAS, R or Parquet file.
 
     Titles above the column names, and empty rows, are skipped. Empty cells, marks such as "NA" and
-    SPSS's declared missing values become missing. SPSS's value labels become categoricals, in the
-    order of their codes.
+    declared missing values become missing. Value labels become categoricals in the order of their
+    codes, except that of two labels the one that denies comes first.
 
     Parameters
     ----------
@@ -40,9 +43,10 @@ def read_table(
     decimal
         The decimal mark of numbers that are stored as text. By default the numbers tell.
     encoding
-        The encoding of a text or SPSS file. Unicode and Western Windows text need none.
+        The encoding of the file's text. Unicode and Western Windows text need none.
     variable_labels
-        Whether to name the columns of an SPSS file by their labels, where those are distinct.
+        Whether to name the columns by their labels, or by their questions in a Qualtrics export,
+        where those are distinct.
 
     Raises
     ------
@@ -51,18 +55,27 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal= must be "." or ",", not {decimal!r}.')
+    if delimiter == r"\t":
+        delimiter = "\t"
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(f'delimiter= must be one character, such as ";", not {delimiter!r}.')
     file = Path(path).expanduser()
     if file.stat().st_size == 0:
         raise DataError(f"{file.name} is empty.")
     match file.suffix.lower():
         case ".csv" | ".tsv" | ".tab" | ".txt" | ".dat":
-            return to_frame(read_text(file, encoding, delimiter), decimal)
-        case ".xlsx" | ".xlsm":
-            return to_frame(read_sheet(file, sheet), decimal)
-        case ".sav" | ".zsav":
-            return read_spss(file, encoding, variable_labels)
+            table = to_table(read_text(file, encoding, delimiter), decimal)
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            table = to_table(read_sheet(file, sheet), decimal)
+        case extension if extension in PACKAGES:
+            table = read_package_file(file, encoding)
+        case ".rds" | ".rda" | ".rdata":
+            table = read_r(file, encoding)
+        case ".parquet":
+            table = read_parquet(file)
         case _:
             raise DataError(
-                f"{file.name} is not in a format that read_table knows. Save it as .csv, .tsv, "
-                ".xlsx or .sav, or read it with pandas and pass the data frame."
+                f"{file.name} is not in a format that read_table knows. Save it as .csv, .xlsx, "
+                ".sav, .dta, .sas7bdat, .rds or .parquet, or pass a data frame."
             )
+    return table.named(by_labels=variable_labels)

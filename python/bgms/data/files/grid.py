@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.numbers import decimal_mark, parse_number
 from bgms.data.findings import listing
 from bgms.data.labels import MISSING_MARKS, as_level
+from bgms.data.qualtrics import bookkeeping
+from bgms.data.suspects import IDENTIFIER_NAME
+from bgms.data.ticks import are_lists_of_ticks
 from bgms.errors import DataError
 
 
@@ -31,27 +35,87 @@ class Grid:
     delimiter: str | None = None
 
 
-def to_frame(grid: Grid, decimal: str | None) -> pd.DataFrame:
+def to_table(grid: Grid, decimal: str | None) -> LabelledTable:
     """The table below the header. Columns with neither a name nor a value are dropped."""
     rows = [row for row in grid.rows if any(map(_filled, row.cells))]
     start = _header_position(rows)
     if start + 1 >= len(rows):
         raise DataError(f"{grid.file_name} has no rows of data below a row of column names.")
-    header, body = rows[start], rows[start + 1 :]
+    header = rows[start]
     _require_names(header, grid.file_name)
+    questions, body = _split_questions(header, rows[start + 1 :])
+    if not body:
+        raise DataError(f"{grid.file_name} has questions, but no rows of answers.")
+    row_names, body = _split_row_names(header, body)
     _require_alignment(header, body, grid.file_name)
+    if row_names is None and _holds_only_ticks(body):
+        below = [row for row in grid.rows if row.line > rows[-len(body) - 1].line]
+        body = [row for row in below if len(row.cells) >= len(header.cells)]
 
-    names, columns = [], []
-    by_column = zip_longest(header.cells, *(row.cells for row in body), fillvalue="")
-    for j, (name, *cells) in enumerate(by_column):
+    names, labels, columns = [], [], []
+    by_column = zip_longest(header.cells, questions, *(row.cells for row in body), fillvalue="")
+    for j, (name, question, *cells) in enumerate(by_column):
         if _filled(name) or any(map(_filled, cells)):
             names.append(_tidy(str(as_level(name))) or f"unnamed {j + 1}")
+            labels.append(" ".join(_tidy(str(question)).split()))
             columns.append(pd.factorize(np.array(cells, dtype=object), use_na_sentinel=False))
-    if decimal is None:
-        texts = [(name, distinct) for name, (_, distinct) in zip(names, columns, strict=True)]
-        decimal = decimal_mark(texts, grid.file_name, commas_separate=grid.delimiter == ",")
-    arrays = [_values(distinct, decimal).take(codes) for codes, distinct in columns]
-    return pd.DataFrame(dict(enumerate(arrays))).set_axis(names, axis="columns")
+    marks = _decimal_marks(names, [cells for _, cells in columns], len(body), grid, decimal)
+    arrays = [
+        _values(cells, mark).take(at) for (at, cells), mark in zip(columns, marks, strict=True)
+    ]
+    frame = pd.DataFrame(dict(enumerate(arrays)), index=row_names)
+    return LabelledTable(frame.set_axis(names, axis="columns"), labels)
+
+
+def _split_questions(header: Row, rows: list[Row]) -> tuple[Sequence[object], list[Row]]:
+    """Qualtrics puts a row of questions below the names, and may add one of import codes."""
+    for position, row in enumerate(rows[:2]):
+        if all(str(cell).startswith('{"ImportId"') for cell in row.cells if _filled(cell)):
+            return rows[0].cells if position else (), rows[position + 1 :]
+    if bookkeeping(map(str, header.cells)) and bookkeeping(map(str, rows[0].cells)):
+        return rows[0].cells, rows[1:]
+    return (), rows
+
+
+def _split_row_names(header: Row, body: list[Row]) -> tuple[list[Any] | None, list[Row]]:
+    """R's write.table starts each row with a name of its own, for which the header has no field."""
+    width = len(header.cells)
+    if not all(len(row.cells) == width + 1 for row in body):
+        return None, body
+    names = [_value(row.cells[0], ".") for row in body]
+    if (
+        len(set(names)) < len(names)
+        or any(isinstance(name, float) and not name.is_integer() for name in names)
+        or not any(_filled(row.cells[-1]) for row in body)
+        or IDENTIFIER_NAME.search(str(header.cells[0]))
+    ):
+        return None, body
+    return list(map(as_level, names)), [Row(line, cells[1:]) for line, cells in body]
+
+
+def _holds_only_ticks(body: list[Row]) -> bool:
+    """In a table of nothing but ticks, a row of empty fields is somebody who ticked none."""
+    columns = zip(*(row.cells for row in body), strict=False)
+    return len(body) > 2 and all(
+        len({str(cell).strip().casefold() for cell in cells} - MISSING_MARKS) <= 1
+        for cells in columns
+    )
+
+
+def _decimal_marks(
+    names: list[str], columns: list[Any], rows: int, grid: Grid, decimal: str | None
+) -> list[str | None]:
+    """The file's decimal mark for each column, or None where commas separate ticks."""
+    if decimal is not None:
+        return [decimal] * len(names)
+    ticks = [
+        any(isinstance(cell, str) and "," in cell for cell in cells)
+        and are_lists_of_ticks([str(as_level(cell)) for cell in cells], ",", rows)
+        for cells in columns
+    ]
+    numbers = [(n, cells) for n, cells, t in zip(names, columns, ticks, strict=True) if not t]
+    mark = decimal_mark(numbers, grid.file_name, commas_separate=grid.delimiter == ",")
+    return [None if listed else mark for listed in ticks]
 
 
 def _filled(cell: object) -> bool:
@@ -91,22 +155,24 @@ def _require_alignment(header: Row, body: list[Row], file_name: str) -> None:
                 f"has {len(cells)} field{'s' * (len(cells) != 1)} in place of {width}, starting "
                 f"with {listing(cells[:3])}. "
                 "Delete the line if it is a note. Otherwise look for a missing separator, or for a "
-                "value that holds the separator and lacks quotation marks."
+                "value that holds the separator and lacks quotation marks. If the separator is "
+                "wrong, name it with delimiter=."
             )
 
 
-def _values(cells: Iterable[object], decimal: str) -> "pd.api.extensions.ExtensionArray":
-    """The values of these cells, in the narrowest type that holds them all."""
+def _values(cells: Iterable[object], decimal: str | None) -> "pd.api.extensions.ExtensionArray":
+    """The cells in the narrowest type that holds them all. With no mark, lists stay text."""
     values = pd.Series([_value(cell, decimal) for cell in cells])
     if values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all():
         values = values.astype(np.int64)
     return values.array
 
 
-def _value(cell: object, decimal: str) -> Any:
+def _value(cell: object, decimal: str | None) -> Any:
     if not isinstance(cell, str):
         return cell
-    if (number := parse_number(cell, decimal)) is not None:
+    numeric = decimal is not None or "," not in cell
+    if numeric and (number := parse_number(cell, decimal or ".")) is not None:
         return number
     text = _tidy(cell)
     return np.nan if text.casefold() in MISSING_MARKS else text

@@ -1,0 +1,141 @@
+"""R's files: a data frame or a matrix, saved alone or in a workspace."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bgms.data.files.labelled_table import LabelledTable
+from bgms.data.files.value_labels import apply_labels
+from bgms.data.findings import listing
+from bgms.data.frames import as_series
+from bgms.data.wording import low_then_high
+from bgms.errors import DataError
+
+Attributes = Mapping[str, Any]
+
+
+def read_r(file: Path, encoding: str | None) -> LabelledTable:
+    """The one table in an .rds, .rda or .RData file. No code in it is run."""
+    import rdata
+
+    try:
+        with warnings.catch_warnings():
+            # rdata warns of each class that it passes over for its parent, as it does a tibble's.
+            warnings.filterwarnings("ignore", "Missing constructor")
+            warnings.filterwarnings("error", "Exception while decoding")
+            parsed = rdata.parser.parse_file(file, extension=file.suffix.lower())
+            content = rdata.conversion.convert(
+                parsed,
+                {**rdata.conversion.DEFAULT_CLASS_MAP, **_CONSTRUCTORS},
+                default_encoding=encoding or parsed.extra.encoding or "utf-8",
+            )
+    except (UnicodeError, UserWarning) as error:
+        raise DataError(
+            f"{file.name} has text that cannot be read: {error}. Name its encoding, as in "
+            'encoding="cp1252".'
+        ) from None
+    # The parser has no error of its own: a damaged file raises whatever the damage runs into.
+    except Exception as error:
+        raise DataError(
+            f"{file.name} cannot be read as an R file: {error}. If it opens in R, save the data "
+            "frame alone with saveRDS()."
+        ) from None
+    objects = content if isinstance(content, dict) else {file.stem: content}
+    tables = {str(name): t for name, found in objects.items() if (t := _as_table(found))}
+    if len(tables) != 1:
+        held = f"the tables {listing(tables)}" if tables else "no data frame"
+        raise DataError(f"{file.name} holds {held}. In R, save one data frame with saveRDS().")
+    return tables.popitem()[1]
+
+
+def _as_table(found: Any) -> LabelledTable | None:
+    if isinstance(found, LabelledTable):
+        return found
+    if getattr(found, "ndim", 0) != 2:
+        return None
+    numbered = [f"V{j + 1}" for j in range(found.shape[1])]
+    names = found.indexes.get(found.dims[1], numbered) if hasattr(found, "dims") else numbered
+    columns = [_column(found[:, j]) for j in range(len(names))]
+    return LabelledTable(pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns"))
+
+
+def _column(vector: Any) -> "pd.Series[Any]":
+    """A vector without its names. A matrix with one column, as scale() returns, is a vector."""
+    if isinstance(vector, pd.Series | pd.Categorical):
+        return pd.Series(vector)
+    if hasattr(vector, "dims"):
+        vector = vector.to_masked_array() if vector.dtype.kind == "f" else vector.to_numpy()
+    if not isinstance(vector, np.ndarray):
+        return pd.Series(vector, dtype=object)
+    if vector.ndim == 2 and vector.shape[1] > 1:
+        return pd.Series(vector.tolist())
+    return as_series(np.ma.asarray(vector.ravel()))
+
+
+def _data_frame(columns: Mapping[str, Any], attributes: Attributes) -> LabelledTable:
+    if len(columns) < len(attributes["names"]):
+        raise ValueError("two of its columns have one name")
+    series = {str(name): _column(vector) for name, vector in columns.items()}
+    labels = attributes.get("variable.labels", [s.attrs.get("label") for s in series.values()])
+    frame = pd.DataFrame({name: column.array for name, column in series.items()})
+    if (rows := np.asarray(attributes["row.names"])).dtype.kind == "U":
+        frame.index = pd.Index(rows)
+    return LabelledTable(frame, [label and str(label) for label in np.asarray(labels).tolist()])
+
+
+def _factor(codes: Any, attributes: Attributes) -> pd.Categorical:
+    levels, ordered = np.asarray(attributes["levels"]).tolist(), "ordered" in attributes["class"]
+    cells = _column(codes).map(dict(enumerate(levels, start=1)))
+    levels = [level for level in levels if level is not None]
+    if len(levels) == 2 and not ordered:
+        levels, ordered = list(low_then_high(*levels)), True
+    return pd.Categorical(cells, levels, ordered)
+
+
+def _labelled(codes: Any, attributes: Attributes) -> "pd.Series[Any]":
+    """A vector that haven has read from SPSS, Stata or SAS."""
+    missing = [(code, code) for code in np.asarray(attributes.get("na_values", ())).tolist()]
+    if "na_range" in attributes:
+        missing.append(tuple(attributes["na_range"]))
+    labels = {}
+    if hasattr(named := attributes.get("labels", ()), "dims"):
+        pairs = zip(named.to_numpy().tolist(), named.indexes[named.dims[0]], strict=True)
+        labels = {code: text for code, text in pairs if not pd.isna(code)}
+    column = apply_labels(_column(codes), labels, missing)
+    column.attrs["label"] = next(iter(attributes.get("label", ())), None)
+    return column
+
+
+def _date(days: Any, _: Attributes) -> "pd.Series[Any]":
+    return pd.to_datetime(_column(days), unit="D", errors="coerce")
+
+
+def _moment(seconds: Any, _: Attributes) -> "pd.Series[Any]":
+    return pd.to_datetime(_column(seconds), unit="s", errors="coerce")
+
+
+def _duration(amounts: Any, attributes: Attributes) -> "pd.Series[Any]":
+    seconds = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
+    return pd.to_timedelta(_column(amounts) * seconds[attributes["units"][0]], unit="s")
+
+
+def _integers(doubles: Any, _: Attributes) -> "pd.Series[Any]":
+    """bit64 keeps its integers in the bits of doubles, with the lowest for NA."""
+    return _column(np.ma.masked_equal(np.asarray(doubles).view(np.int64), np.iinfo(np.int64).min))
+
+
+_CONSTRUCTORS: dict[str | bytes, Any] = {
+    "data.frame": _data_frame,
+    "factor": _factor,
+    "ordered": _factor,
+    "haven_labelled": _labelled,
+    "labelled": _labelled,
+    "Date": _date,
+    "POSIXct": _moment,
+    "difftime": _duration,
+    "integer64": _integers,
+}

@@ -1,0 +1,73 @@
+"""The value labels of a statistical package, put in place of their codes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bgms.data.columns import is_short_scale, read_column
+from bgms.data.labels import as_level, with_code
+from bgms.data.stray_codes import stray_codes
+from bgms.data.variables import Level
+from bgms.data.wording import is_yes_and_no, low_then_high, non_answers
+
+
+def apply_labels(
+    codes: "pd.Series[Any]",
+    labels: Mapping[Any, str],
+    missing: Sequence[tuple[Any, Any]] = (),
+    *,
+    nominal: bool = False,
+) -> "pd.Series[Any]":
+    """A variable with the `missing` ranges of codes removed, and its labels for the others.
+
+    Codes stay if some lack a label of their own, as on a scale that names only its ends. A code
+    that seems to stand for no answer, by its label or by its number, shows both, so that it is
+    refused later and can be declared missing by either.
+    """
+    for low, high in missing:
+        codes = codes.mask(codes.between(low, high))
+    names = {
+        code: as_level(label)
+        for code, label in sorted(labels.items())
+        if any(map(str.isalnum, label)) and not any(low <= code <= high for low, high in missing)
+    }
+    if not names:
+        return codes
+    numeric, used = codes.dtype.kind in "iuf", set(codes.dropna().unique().tolist())
+    unanswered = non_answers(list(names.values()), ordered=numeric and not nominal)
+    doubted = {code for code, name in names.items() if name in unanswered}
+    if numeric:
+        doubted |= _stray(codes, list(names))
+    marked = {code: with_code(str(names.get(code, "")), as_level(code)) for code in doubted & used}
+    answers = {code: name for code, name in names.items() if code not in doubted}
+
+    if used - doubted <= answers.keys() and len(set(answers.values())) == len(answers):
+        order, ordered = _in_order(list(answers.values()), numeric and not nominal)
+    elif marked.keys() & names.keys():
+        answers = {code: as_level(code) for code in sorted(used - doubted)}
+        order, ordered = list(answers.values()), numeric and is_short_scale(np.array([*answers]))
+    else:
+        return codes
+    categories = pd.CategoricalDtype([*order, *(marked[code] for code in sorted(marked))], ordered)
+    return codes.map(pd.Series(answers | marked, dtype=object)).astype(categories)
+
+
+def _stray(codes: "pd.Series[Any]", labelled: Sequence[float]) -> set[float]:
+    """The codes that stand apart, unless the labels show that they are steps of one scale."""
+    stray = set(stray_codes(read_column("", codes)).tolist())
+    unbroken = len(labelled) > 2 and (np.diff(labelled) == 1).all()
+    return stray.difference(labelled) if unbroken else stray
+
+
+def _in_order(labels: list[Level], has_order: bool) -> tuple[list[Level], bool]:
+    """The labels from low to high, and whether that order can be relied on.
+
+    Questionnaires number "Yes" before "No" as often as after it. So two labels go by their
+    meaning, and "Yes", "No", "Sometimes" is no scale.
+    """
+    if len(labels) == 2:
+        return list(low_then_high(*labels)), True
+    return labels, has_order and not any(is_yes_and_no(*pair) for pair in pairwise(labels))

@@ -1,0 +1,48 @@
+"""Which rows are kept, and whether what is observed can support a network."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgms.data.columns import Column
+from bgms.data.findings import Finding, listing
+from bgms.data.variables import Name
+
+_ENOUGH_TOGETHER = 5
+
+
+def losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
+    """What dropping incomplete rows costs, and how to avoid it."""
+    counts = sorted(
+        ((column.missing.sum(), column.name) for column in columns), key=lambda c: -c[0]
+    )
+    worst = ", ".join(f"{name!r} ({count})" for count, name in counts[:5] if count)
+    return (
+        f"Dropping incomplete rows leaves {kept.sum()} of {len(kept)}. The most values are missing "
+        f'in {worst}. Keep incomplete rows with na_action="impute", or leave out such columns with '
+        "columns=."
+    )
+
+
+def never_together(
+    names: Sequence[Name], missing: NDArray[np.bool_], where: str = ""
+) -> Iterator[Finding]:
+    """The columns that hardly share a row with an earlier one. `missing` is columns × rows.
+
+    Imputation would fill each from the other, and then find the edge that it had put there.
+    """
+    seen, rows = (~missing).sum(axis=1), missing.shape[1]
+    for j in range(1, len(names)):
+        # Two columns share at least the rows by which their counts exceed the table.
+        others = np.flatnonzero(seen[:j] + seen[j] - rows < _ENOUGH_TOGETHER)
+        together = (~(missing[others] | missing[j])).sum(axis=1)
+        apart = together < np.minimum(_ENOUGH_TOGETHER, np.minimum(seen[others], seen[j]) / 10)
+        if apart.any():
+            yield Finding(
+                names[j],
+                f"is {'hardly ever' if together[apart].any() else 'never'} observed in the same "
+                f"row as {listing(names[k] for k in others[apart])}{where}",
+                "The data say nothing about the edge of such a pair, and imputation would invent "
+                "one. Leave one of the two out with columns=, or fit each survey form alone.",
+            )

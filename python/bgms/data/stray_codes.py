@@ -1,0 +1,175 @@
+"""Numbers that stand for no answer, such as 7 and 9 beside a scale of 0 to 3."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgms.data.columns import Column, is_short_scale
+
+Scales: TypeAlias = Counter[tuple[float, ...]]
+"""How many columns of a table have each set of values."""
+
+# 7, 8 and 9; 66, 77, 888 and so on; 96 to 98 and 996 to 998; 99.9; their negatives; and -1 to -6.
+_CUSTOMARY = re.compile(r"-?([789]|([6-9])\2+|9+[678]|9+\.9+)|-[1-6]")
+_NINES = re.compile(r"-9+|99+")
+
+_MOST_CODES = 5
+_RARE = 0.05
+_TAIL = 10
+
+# Minus the log of the chance that real values lie as a code does. A customary code needs less.
+_SURPRISE = 4.5
+_SURPRISE_IF_NOT_CUSTOMARY = 9
+_SURPRISE_OF_A_SIGN = 2
+
+
+def stray_codes(column: Column, scales: Scales | None = None) -> NDArray[np.float64]:
+    """The values that look like codes, given the `scales` of the table's columns."""
+    values, counts = column.tally
+    low = _negative_codes(column) or _set_apart(values, counts)
+    high = _set_apart(values[low:][::-1], counts[low:][::-1])
+    stray = _heaped_nines(column)
+    stray[:low] = stray[len(values) - high :] = True
+    if stray.any() and _on_a_known_scale(values, values[~stray], scales or scales_of([column])):
+        return values[:0]
+    return values[stray]
+
+
+def scales_of(columns: Sequence[Column]) -> Scales:
+    return Counter(tuple(column.distinct.tolist()) for column in columns if column.is_scale)
+
+
+def skipped_pages(columns: Sequence[Column]) -> Iterator[tuple[list[Column], float, int]]:
+    """Items that have one end value together or hardly at all: the items, the value and its rows.
+
+    People who give an extreme answer to one item do not all give it to the next. A program that
+    writes 0 for a page that was never seen does.
+    """
+    by_end: defaultdict[float, list[Column]] = defaultdict(list)
+    for column in columns:
+        if column.is_scale and len(column.distinct) > 2:
+            for end in column.distinct[[0, -1]].tolist():
+                by_end[end].append(column)
+    for end, items in by_end.items():
+        pages: defaultdict[bytes, list[Column]] = defaultdict(list)
+        for item in items:
+            pages[np.packbits(item.values == end).tobytes()].append(item)
+        if rows := _rows_in_unison(items, end):
+            yield items, end, rows
+        else:
+            yield from (
+                (page, end, n) for page in pages.values() if (n := _rows_in_unison(page, end))
+            )
+
+
+def _rows_in_unison(items: Sequence[Column], value: float) -> int:
+    """The rows that have the value throughout, if there are some and it is rare elsewhere."""
+    if len(items) < 3:
+        return 0
+    times = np.sum([item.values == value for item in items], axis=0)
+    throughout = times == len(items)
+    rows, elsewhere = int(throughout.sum()), times[~throughout]
+    # Many people without any symptom are common, but so then are people who lack most of them.
+    rare = elsewhere.sum() < rows * len(items) / 2 and (elsewhere > 1).sum() < rows / 4
+    plausible = elsewhere.any() and rows > len(times) / 4
+    return rows if rows * len(items) >= 12 and rows >= 3 and rare and not plausible else 0
+
+
+def _negative_codes(column: Column) -> int:
+    """How many negative values lie below what is otherwise a scale or a count from 0 or 1.
+
+    A scale with negative points reaches about as far on both sides, and passes through 0.
+    """
+    values, counts = column.tally
+    negative = int((values < 0).sum())
+    if not 0 < negative < len(values) - 1 or not all(map(_is_customary, values[:negative])):
+        return 0
+    if column.is_scale and values[negative] > 0 and negative < len(values) / 2:
+        return negative
+    has_a_floor = column.is_scale or values[counts.argmax()] == 0
+    return negative if has_a_floor and values[-1] > -2 * values[0] else 0
+
+
+def _set_apart(values: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
+    """How many values at the start are codes. The values run from one end of a column inwards."""
+    candidates = range(min(_MOST_CODES, len(values) - 1), 0, -1)
+    return next((k for k in candidates if _are_codes(values, counts, k)), 0)
+
+
+def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], k: int) -> bool:
+    """Whether the first `k` values lie beyond a gap that the others do not explain."""
+    code, rest = values[k - 1], values[k:]
+    unusual = np.array([not _is_customary(value) for value in values[:k]])
+    if len(rest) == 1:
+        return bool(not unusual.any() and abs(values[0]) >= 9 and abs(rest[0]) <= 2)
+    gap, depth = abs(code - rest[0]), np.abs(rest - rest[0])
+    short = is_short_scale(rest)
+    # Scales such as 1, 3, 5, 7 end in a customary digit, which is then just the next step.
+    step = depth[1] if short and abs(code) < 10 else np.median(np.diff(depth))
+    if gap < 2 * step or (abs(code) < 10 and not short and len(rest) < _TAIL):
+        return False
+    if k == 1 and code == 0 and not short:
+        low, high = np.quantile(np.repeat(depth, counts[k:]), [0.1, 0.9])
+        return bool(gap > high - low)
+    surprise = _surprise(gap / step, int(counts[:k].sum()), depth / step, counts[k:])
+    if unusual.any():
+        rare = (counts[:k][unusual] < _RARE * counts.sum()).all()
+        far = gap >= 3 * step and (len(rest) > 2 or gap > 3 * step)
+        return bool(short and rare and far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
+    if code < 0 <= rest[0]:
+        surprise += _SURPRISE_OF_A_SIGN
+    return bool(gap >= max(depth[-1], 3 * step) or surprise > _SURPRISE)
+
+
+def _surprise(
+    gap: float, beyond: int, depth: NDArray[np.float64], counts: NDArray[np.intp]
+) -> float:
+    """Minus the log of the chance that a thinning tail leaves this gap, with values `beyond` it.
+
+    Lengths are in steps. If the m outermost values of an exponential tail exceed the next by s on
+    average, one more lies x further out with chance (1 + x / ms)^-m. Each further value beyond the
+    gap might at least as well have fallen on any step within it. Ties are spread over their step,
+    so that a well-used end of a scale has a small s.
+    """
+    ends = np.cumsum(counts)
+    ranks = np.arange(min(_TAIL + 1, ends[-1]))
+    at = np.searchsorted(ends, ranks, side="right")
+    places = depth[at] + (ranks - (ends - counts)[at]) / counts[at]
+    excess = (places.max() - places).sum()
+    return float((len(ranks) - 1) * np.log1p((gap - 1) / excess) + (beyond - 1) * np.log(gap + 0.5))
+
+
+def _heaped_nines(column: Column) -> NDArray[np.bool_]:
+    """Marks 99, -9 and the like amid a measurement, if far commoner than the values around."""
+    values, counts = column.tally
+    heaped = np.zeros(len(values), dtype=np.bool_)
+    if not column.is_scale and len(values) > 2:
+        for j in np.flatnonzero(counts > 10):
+            if _NINES.fullmatch(f"{values[j]:.15g}"):
+                around = np.r_[counts[max(j - 5, 0) : j], counts[j + 1 : j + 6]]
+                heaped[j] = counts[j] > 3 * around.max() + 5
+    return heaped
+
+
+def _on_a_known_scale(
+    values: NDArray[np.float64], rest: NDArray[np.float64], scales: Scales
+) -> bool:
+    """Whether the values lie on a scale that is symmetric about 0, or that other items fill."""
+    for scale, items in scales.items():
+        if len(scale) > 2 and set(values) <= set(scale):
+            steps = np.diff(scale)
+            symmetric = scale == tuple(-point for point in reversed(scale))
+            if symmetric and steps.max() <= 2 * steps.min():
+                return True
+            fills_a_gap = len(scale) == len(values) + 1 and (steps == 1).all()
+            if fills_a_gap and scale[0] >= 0 and items > max(scales[tuple(rest.tolist())], 1):
+                return True
+    return False
+
+
+def _is_customary(value: float) -> bool:
+    return _CUSTOMARY.fullmatch(f"{value:.15g}") is not None

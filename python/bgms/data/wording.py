@@ -1,0 +1,99 @@
+"""What the words of a label say: whether it is an answer, and which of two is the high one."""
+
+import re
+from collections.abc import Sequence
+
+from bgms.data.labels import loose_key, split_code
+from bgms.data.variables import Level
+
+# These are matched against the start of a label's words, so "Refused to answer" needs no entry.
+_NO_ANSWER = re.compile(
+    r"(i |i'm |i am |i'd |i would |would |respondent |item |question )?("
+    r"(don'?t|do not|doesn'?t|does not|didn'?t|did not|can'?t|cannot|can not|unable to) "
+    r"(know|remember|recall|say|tell|choose|decide|answer|respond|apply|understand)"
+    r"|(prefers?|rather|choose|chose|don'?t want|do not want|don'?t wish|do not wish|declined?) "
+    r"(not )?(to )?(not )?(say|answer|respond|disclose|state|tell)"
+    r"|not (applicable|answered|asked|ascertained|available|stated|reported|recorded|known"
+    r"|relevant|specified|provided|in universe)"
+    r"|no (answer|response|reply|data|information)|non ?response|inap|refus(ed|al)"
+    r"|(refuse|declined|(system |user )?missing( data| values?)?|(valid |legitimate )?skip(ped)?"
+    r"|unknown|unanswered|invalid|dk( na| ref| refused)?|niu|n ?a|nan|null)$"
+    r"|weiss nicht|keine angabe|verweigert|weet (ik )?niet|geen antwoord|niet van toepassing"
+    r"|(je )?ne sai[st] pas|sans réponse|no sabe|no contesta|no sé|não sabe|non so$)"
+)
+_HESITATION = re.compile(r"(i'm |i am )?(not sure|unsure|uncertain|undecided|no opinion|no idea)\b")
+
+_YES = {"yes", "ja", "oui", "si", "sí", "sì", "sim", "tak", "evet", "kyllä", "да"}
+_NEGATIONS = (
+    {"no", "not", "non", "none", "never", "without", "cannot", "nothing"}
+    | {"nee", "niet", "geen", "nein", "nicht", "kein", "keine", "nie", "nei", "nej", "ei"}
+    | {"pas", "sans", "sin", "não", "hayır", "нет", "не"}
+)
+_NEGATING_PREFIXES = ("un", "non", "in", "im", "il", "ir", "dis", "a", "nicht")
+_LOW = (
+    {"false", "absent", "absence", "negative", "neg", "wrong", "fail", "failed", "off"}
+    | {"control", "controls", "healthy", "normal", "low", "lower", "below", "under", "less"}
+    | {"fewer", "<", "≤", "-", "✗", "✘", "☐"}
+)
+_HIGH = (
+    {"true", "present", "presence", "positive", "pos", "correct", "agree", "checked", "selected"}
+    | {"case", "high", "higher", "above", "over", "more"}
+    | {">", "≥", "+", "✓", "✔", "☑"}
+)
+
+# Runs of letters, signs that stand for words, and a final plus or minus as in "HIV-".
+_WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?|[<>≤≥✗✘☐✓✔☑]|[+-]$")
+
+
+def non_answers(labels: Sequence[Level], *, ordered: bool) -> list[Level]:
+    """The labels of one variable that stand for no answer.
+
+    A label is an answer after all if others grade the same word, as "Very sure" does for "Not
+    sure". So is a hesitation in the very middle of an ordered scale, where it is the neutral point.
+    """
+    texts = {label: " ".join(_words(label)) for label in labels}
+    refusals = [x for x in labels if _NO_ANSWER.match(texts[x]) or split_code(x) is not None]
+    scale = [label for label in labels if label not in refusals]
+    middle = scale[len(scale) // 2] if ordered and len(scale) % 2 else None
+    found = refusals + [x for x in scale if _HESITATION.match(texts[x]) and x != middle]
+    graded = {word[:5] for label in labels if label not in found for word in _words(label)}
+
+    def is_graded(label: Level) -> bool:
+        return (
+            split_code(label) is None
+            and len(words := _words(label)) > 1
+            and (len(words[-1]) > 3 and words[-1][:5] in graded)
+        )
+
+    return [label for label in labels if label in found and not is_graded(label)]
+
+
+def low_then_high(first: Level, second: Level) -> tuple[Level, Level]:
+    """Two labels with the one that denies first, or as given if their words do not tell."""
+    x, y = loose_key(first), loose_key(second)
+    if isinstance(x, float) and isinstance(y, float):
+        return (second, first) if x > y else (first, second)
+    a, b = _words(first), _words(second)
+    return (second, first) if _height(a, b) > _height(b, a) else (first, second)
+
+
+def is_yes_and_no(first: Level, second: Level) -> bool:
+    """Whether the labels are a bare yes and its denial, in that order."""
+    a, b = _words(first), _words(second)
+    return len(a) == len(b) == 1 and a[0] in _YES and b[0] in _NEGATIONS
+
+
+def _height(words: list[str], others: list[str]) -> tuple[bool, bool, int]:
+    """Ranks a label beside another: by an opening yes, then by negation, then by other words."""
+    denials = {prefix + word for word in others if len(word) > 2 for prefix in _NEGATING_PREFIXES}
+    denials |= {f"{word}less" for word in others}
+    negated = words == ["n"] or any(
+        word in _NEGATIONS or word in denials or word.endswith("n't") for word in words
+    )
+    leaning = len(_HIGH.intersection(words)) - len(_LOW.intersection(words))
+    return bool(_YES.intersection(words[:1])), not negated, leaning
+
+
+def _words(label: Level) -> list[str]:
+    key = loose_key(label)
+    return _WORD.findall(key.replace("−", "-")) if isinstance(key, str) else []
