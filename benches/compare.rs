@@ -50,7 +50,9 @@ fn compare(criterion: &mut Criterion) {
             let mut sampler =
                 SamplerSettings { update_method, iter: 1, seed: 1, ..Default::default() };
             if *name == "two groups" {
-                comparison.resolve_defaults(&table, &mut sampler).unwrap();
+                comparison
+                    .resolve_defaults(&table, settings.threshold_prior, &mut sampler)
+                    .unwrap();
             }
             let prior = GraphPrior::Sampled(settings.edge_prior.clone());
             let run = Run::new(&mut **model, prior, &sampler).unwrap();

@@ -17,6 +17,7 @@ from bgms.priors import (
     exponential_prior,
     gamma_prior,
     normal_prior,
+    pseudo_row_prior,
     sample_sbm_prior,
     sbm_prior,
 )
@@ -49,6 +50,7 @@ __all__ = [
     "load",
     "log_zratio",
     "normal_prior",
+    "pseudo_row_prior",
     "read_table",
     "sample_ggm_prior",
     "sample_graph_prior",

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from typing import Any, Literal
 
 from bgms._arguments import choice, flag, real
-from bgms._plan import make_plan, sampler_settings
+from bgms._plan import Margin, encode_margins, make_plan, sampler_settings
 from bgms._progress import ProgressCallback, Watcher
 from bgms._sample import check_executor, sample
 from bgms._zratio import ZRATIO_METHODS, ZRatioMethod
@@ -14,13 +14,14 @@ from bgms.data import Level, Name, code_table
 from bgms.priors import (
     GRAPH_PRIORS,
     Prior,
-    bernoulli_prior,
-    beta_prime_prior,
+    beta_bernoulli_prior,
+    cauchy_prior,
     encode_edge_prior,
     encode_parameter_prior,
     encode_precision_prior,
     exponential_prior,
     normal_prior,
+    pseudo_row_prior,
 )
 from bgms.results import Fit
 from bgms.results.settling import Settling, as_settling
@@ -35,13 +36,14 @@ def bgm(
     levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
-    interaction_prior: Prior = normal_prior(1),
-    threshold_prior: Prior = beta_prime_prior(0.5, 0.5),
-    means_prior: Prior = normal_prior(1),
-    precision_scale_prior: Prior = exponential_prior(eta=1),
+    margins: Margin | Mapping[Any, Margin] = "auto",
+    interaction_prior: Prior = cauchy_prior(0.1, standardized=True),
+    threshold_prior: Prior = pseudo_row_prior(1),
+    means_prior: Prior = normal_prior(10, standardized=True),
+    precision_scale_prior: Prior = exponential_prior(),
     delta: float | None = None,
     edge_selection: bool = True,
-    edge_prior: Prior = bernoulli_prior(0.5),
+    edge_prior: Prior = beta_bernoulli_prior(1, 1),
     precision_graph_prior: Literal["hierarchical", "joint"] = "hierarchical",
     zratio_method: ZRatioMethod = "calibrated",
     zratio_gauge_sweeps: int = 2,
@@ -51,7 +53,7 @@ def bgm(
     target_accept: float | None = None,
     nuts_max_depth: int = 10,
     learn_mass_matrix: bool = True,
-    iter: int = 2000,
+    iter: int | None = None,
     warmup: int | None = None,
     until_settled: bool | Settling = False,
     chains: int = 4,
@@ -83,12 +85,19 @@ def bgm(
     na_action
         "listwise" drops incomplete rows. "impute" redraws the missing values in every iteration,
         which assumes that they are missing at random.
+    margins
+        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores
+        ("ranks"): one for all, or a dict by name. "auto" ranks the columns that are clearly not
+        normal: skewed, heavy-tailed, counts, or with wild values. `fit.margins` says which.
     interaction_prior
-        The prior of the weight of an edge that is present: normal, Cauchy or beta-prime.
+        The prior of the weight of an edge that is present: normal, Cauchy or beta-prime. By default
+        half of all edges have a standardised weight within ±0.1.
     threshold_prior
-        The prior of each threshold and Blume-Capel parameter, from the same families.
+        The prior of the thresholds and Blume-Capel parameters: a pseudo-row, or one from those
+        families on each.
     means_prior
-        In mixed data, the prior of each continuous variable's mean when all scores are 0.
+        In mixed data, the prior of each continuous variable's mean: at the means of the discrete
+        variables if it is standardised, and otherwise where their scores are 0.
     precision_scale_prior
         The prior of half of each diagonal entry of the continuous variables' precision matrix:
         gamma or exponential.
@@ -98,7 +107,7 @@ def bgm(
     edge_selection
         Whether edges can be absent. If not, every weight is estimated and none is tested.
     edge_prior
-        The prior of the graph.
+        The prior of the graph. The default learns how dense it is.
     precision_graph_prior
         How `edge_prior` combines with the prior of the precision matrix. Under "hierarchical" the
         graph has `edge_prior` itself. Under "joint" their product is normalised once, so continuous
@@ -113,8 +122,8 @@ def bgm(
         The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
         so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
     standardize
-        Whether continuous columns are divided by their standard deviations. The priors have a
-        fixed scale, so otherwise the evidence depends on the units of measurement.
+        Whether ω and the precision matrix are per standard deviation of a continuous column, or
+        per unit. Priors that are not standardised are stated on that scale too.
     update_method
         The sampler. All have the same posterior, and "auto" picks the fastest.
     target_accept
@@ -124,7 +133,8 @@ def bgm(
     learn_mass_matrix
         Whether NUTS adapts to the shape of the posterior.
     iter
-        Draws kept from each chain.
+        Draws kept from each chain. By default 2000, doubled up to four times until the chains have
+        converged.
     warmup
         Iterations that each chain spends on tuning first; 250 by default.
     until_settled
@@ -181,13 +191,14 @@ def bgm(
     names = [variable.name for variable in table.variables]
     model = {
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
-        "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior),
+        "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior, "pseudo-row"),
         "means_prior": encode_parameter_prior("means_prior", means_prior),
         **encode_precision_prior(precision_scale_prior, delta),
         "precision_graph_prior": choice(
             "precision_graph_prior", precision_graph_prior, *GRAPH_PRIORS
         ),
         "zratio_method": choice("zratio_method", zratio_method, *ZRATIO_METHODS),
+        "margins": encode_margins(margins),
         "standardize": flag("standardize", standardize),
         "edge_selection": flag("edge_selection", edge_selection),
         "edge_prior": encode_edge_prior("edge_prior", edge_prior, names),
@@ -195,6 +206,6 @@ def bgm(
     }
     with watcher:
         plan = make_plan(table, json.dumps((model, sampler)), watcher)
-        fit = Fit(table, sample(plan, watcher, executor, settling))
+        fit = Fit(table, sample(plan, watcher, executor, settling, converge=iter is None))
     fit._warn(settling)
     return fit

@@ -15,10 +15,11 @@ from bgms.errors import BgmsWarning, warn
 from bgms.priors import (
     Prior,
     bernoulli_prior,
-    beta_prime_prior,
+    cauchy_prior,
     encode_edge_prior,
     encode_parameter_prior,
     normal_prior,
+    pseudo_row_prior,
 )
 from bgms.results import Comparison
 from bgms.results.settling import Settling, as_settling
@@ -36,18 +37,19 @@ def bgm_compare(
     na_action: Literal["listwise", "impute"] = "listwise",
     difference_selection: bool = True,
     main_difference_selection: bool = False,
-    difference_family: Literal["normal", "cauchy"] = "normal",
-    difference_scale: float = 1,
+    difference_family: Literal["normal", "cauchy"] | None = None,
+    difference_scale: float | None = None,
+    difference_standardized: bool | None = None,
     main_difference_scale: float | None = None,
     difference_prior: Prior = bernoulli_prior(0.5),
-    interaction_prior: Prior = normal_prior(1),
-    threshold_prior: Prior = beta_prime_prior(0.5, 0.5),
+    interaction_prior: Prior = cauchy_prior(0.1, standardized=True),
+    threshold_prior: Prior = pseudo_row_prior(1),
     pseudolikelihood_weight: float = 0.5,
     update_method: Literal["auto", "nuts", "adaptive-metropolis"] = "auto",
     target_accept: float | None = None,
     nuts_max_depth: int = 10,
     learn_mass_matrix: bool = True,
-    iter: int = 2000,
+    iter: int | None = None,
     warmup: int | None = None,
     until_settled: bool | Settling = False,
     chains: int = 4,
@@ -76,18 +78,20 @@ def bgm_compare(
     main_difference_selection
         Whether they can be equal in a variable's main effects too, which are tested together.
         If not, main effects always differ.
-    difference_family, difference_scale
-        The prior of each contrast that is not zero: centred, with this standard deviation or
-        Cauchy scale. Verdicts depend on it. The difference between two groups has this scale if
-        there are two, and √2 times it if there are more.
+    difference_family, difference_scale, difference_standardized
+        The prior of a difference in weight that is not zero: centred, with this standard deviation
+        or Cauchy scale. Verdicts depend on it. By default it is Cauchy(0.1) on the standardised
+        weight, between any two groups. Given a family or a scale, it is on each contrast of ω
+        instead, and normal with a scale of 1, unless `difference_standardized` is true.
     main_difference_scale
-        The scale for the contrasts of main effects. By default it is `difference_scale` if they
-        are selected, and else 5, so that groups can differ in level without differing in weights.
+        The scale for the contrasts of main effects. If they are selected, it is by default that of
+        a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
+        that groups can differ in level without differing in weights.
     difference_prior
         The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
         of a Bernoulli matrix is for the main effects, if they are selected.
     interaction_prior, threshold_prior
-        The priors of the baseline weights and of the baseline main effects.
+        The priors of the baseline weights and main effects. A pseudo-row is each group's own.
 
     Raises
     ------
@@ -120,11 +124,13 @@ def bgm_compare(
         raise ValueError(
             "main_difference_selection needs difference_selection, without which nothing is tested."
         )
-    family = choice("difference_family", difference_family, "normal", "cauchy")
-    slabs = {"difference_slab": {family: {"scale": positive("difference_scale", difference_scale)}}}
+    slab = _difference_slab(difference_family, difference_scale, difference_standardized)
+    slabs = {"difference_slab": encode_parameter_prior("difference_scale", slab)}
     if main_difference_scale is not None:
         scale = positive("main_difference_scale", main_difference_scale)
-        slabs["main_difference_slab"] = {family: {"scale": scale}}
+        slabs["main_difference_slab"] = {
+            "normal" if slab.standardized else slab.family: {"scale": scale}
+        }
 
     grouping, names = read_grouping(
         data, group, columns=columns, levels=levels, missing_values=missing_values
@@ -140,15 +146,15 @@ def bgm_compare(
     )
     grouping = grouping.rows(table.kept)
     check_groups(table, grouping)
-    if family == "cauchy" and len(grouping.labels) > 2:
+    if slab.family == "cauchy" and not slab.standardized and len(grouping.labels) > 2:
         warn(
-            "With more than two groups, results under a Cauchy difference_family depend on the "
-            "order of the groups. Under the normal one they do not.",
+            "With more than two groups, results under a Cauchy prior on the contrasts of ω "
+            "depend on the order of the groups. Under a normal or a standardised one they do not.",
             BgmsWarning,
         )
     model = {
         "interaction_prior": encode_parameter_prior("interaction_prior", interaction_prior),
-        "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior),
+        "threshold_prior": encode_parameter_prior("threshold_prior", threshold_prior, "pseudo-row"),
         "edge_selection": selects,
         "edge_prior": encode_edge_prior(
             "difference_prior", difference_prior, names, diagonal=selects_main
@@ -163,6 +169,22 @@ def bgm_compare(
     }
     with watcher:
         plan = make_plan(table, json.dumps((model, sampler)), watcher)
-        fit = Comparison(table, sample(plan, watcher, executor, settling), grouping.labels)
+        fit = Comparison(
+            table, sample(plan, watcher, executor, settling, converge=iter is None), grouping.labels
+        )
     fit._warn(settling)
     return fit
+
+
+def _difference_slab(family: str | None, scale: float | None, standardized: bool | None) -> Prior:
+    if standardized is None:
+        standardized = family is None and scale is None
+    usual_family, usual_scale = (
+        ("cauchy", 0.1) if flag("difference_standardized", standardized) else ("normal", 1)
+    )
+    family = choice(
+        "difference_family", usual_family if family is None else family, "normal", "cauchy"
+    )
+    make = cauchy_prior if family == "cauchy" else normal_prior
+    scale = positive("difference_scale", usual_scale if scale is None else scale)
+    return make(scale, standardized=standardized)

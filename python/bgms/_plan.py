@@ -1,8 +1,8 @@
 """Hands a coded table and settings to the core."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias, get_args
 
 from bgms import _core
 from bgms._arguments import choice, flag, real, whole
@@ -11,6 +11,7 @@ from bgms._zratio import SHELF
 from bgms.data import CodedTable, Variable
 
 Settings = dict[str, Any]
+Margin: TypeAlias = Literal["auto", "gaussian", "ranks"]
 
 
 def sampler_settings(
@@ -31,11 +32,12 @@ def sampler_settings(
         "update_method": choice("update_method", update_method, *methods),
         "nuts_max_depth": whole("nuts_max_depth", nuts_max_depth, 1, 20),
         "learn_mass_matrix": flag("learn_mass_matrix", learn_mass_matrix),
-        "iter": whole("iter", iter, 1),
         "chains": whole("chains", chains, 1, 1024),
     }
     if target_accept is not None:
         settings["target_accept"] = real("target_accept", target_accept)
+    if iter is not None:
+        settings["iter"] = whole("iter", iter, 1)
     if warmup is not None:
         settings["warmup"] = whole("warmup", warmup)
     if zratio_gauge_sweeps is not None:
@@ -44,6 +46,15 @@ def sampler_settings(
     if seed is not None:
         settings["seed"] = whole("seed", seed, most=2**64 - 1)
     return settings
+
+
+def encode_margins(margins: object) -> object:
+    """One margin for all columns, or some by name, as the core reads them."""
+    if isinstance(margins, Mapping):
+        return {
+            str(name): choice("margins", own, *get_args(Margin)) for name, own in margins.items()
+        }
+    return choice("margins", margins, *get_args(Margin))
 
 
 def make_plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:

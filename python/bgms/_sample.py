@@ -20,16 +20,24 @@ def check_executor(executor: object) -> None:
 
 
 def sample(
-    plan: _core.Plan, watcher: Watcher, executor: futures.Executor | None, settling: Settling | None
+    plan: _core.Plan,
+    watcher: Watcher,
+    executor: futures.Executor | None,
+    settling: Settling | None,
+    *,
+    converge: bool,
 ) -> _core.Fit:
-    """Sample every chain. The first run counts towards the time limit of `settling`."""
+    """Sample every chain, and go on in this process if it must `converge` or settle.
+
+    The first run counts towards the time limit of `settling`, which includes convergence.
+    """
     start = time.monotonic()
     if executor is None:
         fit = plan.fit(watcher)
     else:
         fit = plan.fit_from_chains(_gather_chains(plan, executor, watcher), watcher)
     if settling is None:
-        return fit
+        return (fit.converged(watcher) if converge else None) or fit
     left = settling.time_limit - (time.monotonic() - start)
     return fit.settled(replace(settling, time_limit=max(left, 0)), watcher)
 

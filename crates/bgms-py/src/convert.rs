@@ -3,7 +3,7 @@
 use bgms::data::Kind;
 use bgms::{Column, Error, Table};
 use numpy::{PyArray1, PyReadonlyArray2};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Serialize;
@@ -16,6 +16,7 @@ pub fn python_error(error: Error) -> PyErr {
         | Error::Argument { .. }
         | Error::TooLarge { .. }
         | Error::Damaged(_) => PyValueError::new_err(error.to_string()),
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     }
 }

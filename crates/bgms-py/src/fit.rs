@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use bgms::Verdict;
 use bgms::posterior::Series;
+use bgms::{Criteria, Verdict};
 use numpy::ndarray::Axis;
 use numpy::{IntoPyArray, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyIndexError;
@@ -93,14 +93,17 @@ impl Plan {
 #[derive(FromPyObject)]
 struct Settling {
     evidence_threshold: f64,
+    negligible_size: f64,
     precision: f64,
     time_limit: f64,
 }
 
 impl From<Settling> for bgms::Settling {
-    fn from(Settling { evidence_threshold, precision, time_limit }: Settling) -> Self {
+    fn from(
+        Settling { evidence_threshold, negligible_size, precision, time_limit }: Settling,
+    ) -> Self {
         let time_limit = Duration::try_from_secs_f64(time_limit.max(0.0)).unwrap_or(Duration::MAX);
-        Self { evidence_threshold, precision, time_limit }
+        Self { evidence_threshold, negligible_size, precision, time_limit }
     }
 }
 
@@ -120,6 +123,11 @@ impl Fit {
 
     fn extended(&self, py: Python<'_>, iter: usize, watcher: Watcher) -> PyResult<Self> {
         watcher.wait(py, |progress| self.0.extended(iter, progress)).map(Self)
+    }
+
+    fn converged(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Option<Self>> {
+        let longer = |progress: &_| self.0.clone().converged(progress).map(Self);
+        watcher.wait(py, |progress| (!self.0.has_converged()).then(|| longer(progress)).transpose())
     }
 
     fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
@@ -181,18 +189,21 @@ impl Fit {
         convert::estimates(py, &self.0.summary().estimates)
     }
 
-    fn inclusions<'py>(&self, py: Python<'py>, threshold: f64) -> PyResult<Bound<'py, PyDict>> {
-        let verdict_code = |verdict| match verdict {
-            Verdict::Present => 0i8,
-            Verdict::Undecided => 1,
-            Verdict::Absent => 2,
-        };
+    fn inclusions<'py>(
+        &self,
+        py: Python<'py>,
+        evidence_threshold: f64,
+        negligible_size: f64,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let criteria = Criteria { evidence_threshold, negligible_size };
         Ok(Columns::of(py, &self.0.summary().inclusions)
             .with("inclusion_probability", |row| row.probability)?
             .with("log_bf", |row| row.log_bf)?
-            .with("verdict", |row| verdict_code(row.verdict(threshold)))?
-            .with("fragile", |row| row.is_fragile(threshold))?
+            .with("verdict", |row| verdict_code(row.verdict(criteria)))?
+            .with("fragile", |row| row.is_fragile(criteria))?
             .with("rough", |row| row.is_rough())?
+            .with("sign_log_odds", |row| row.size.map_or(f64::NAN, |size| size.sign_log_odds))?
+            .with("size_bound", |row| row.size.map_or(f64::NAN, |size| size.bound))?
             .with("raw_probability", |row| row.raw_probability)?
             .with("prior_probability", |row| row.prior_probability)?
             .with("sd", |row| row.sd)?
@@ -230,6 +241,26 @@ impl Fit {
         Ok(py.detach(|| self.0.posterior().values(&slots)).into_pyarray(py))
     }
 
+    /// The slots that hold weights, and their estimates on the standardised scale.
+    fn standardized<'py>(
+        &self,
+        py: Python<'py>,
+        watcher: Watcher,
+    ) -> PyResult<(Vec<usize>, Bound<'py, PyDict>)> {
+        let rows = watcher.wait(py, |progress| self.0.standardized().estimates(progress))?;
+        let (slots, estimates): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        Ok((slots, convert::estimates(py, &estimates)?))
+    }
+
+    fn standardized_values<'py>(
+        &self,
+        py: Python<'py>,
+        slots: Vec<usize>,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        check_range(&slots, self.0.plan().layout().slots())?;
+        Ok(py.detach(|| self.0.standardized().values(&slots)).into_pyarray(py))
+    }
+
     fn indicators<'py>(
         &self,
         py: Python<'py>,
@@ -237,6 +268,16 @@ impl Fit {
     ) -> PyResult<Bound<'py, PyArray3<bool>>> {
         check_range(&indicators, self.0.plan().layout().indicators())?;
         Ok(py.detach(|| self.0.posterior().indicators(&indicators)).into_pyarray(py))
+    }
+}
+
+/// A verdict's place among the categories of the `verdict` column.
+pub fn verdict_code(verdict: Verdict) -> i8 {
+    match verdict {
+        Verdict::Present => 0,
+        Verdict::Undecided => 1,
+        Verdict::Negligible => 2,
+        Verdict::Absent => 3,
     }
 }
 

@@ -16,9 +16,15 @@ pub fn centrality<'py>(
     fit: &Fit,
     signed: bool,
     communities: Option<Vec<usize>>,
+    standardized: bool,
     watcher: Watcher,
 ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>)> {
-    let measure = Measure { signed, communities: communities.as_deref() };
+    let standardized = standardized.then(|| py.detach(|| fit.0.standardized()));
+    let measure = Measure {
+        signed,
+        communities: communities.as_deref(),
+        standardized: standardized.as_ref(),
+    };
     let (posterior, variables) = (fit.0.posterior(), fit.0.plan().table().columns().len());
     let centrality =
         watcher.wait(py, |progress| Centrality::new(&posterior, variables, measure, progress))?;

@@ -25,13 +25,11 @@ mod _core {
     #[pymodule_export]
     use crate::graphs::{centrality, edge_counts, structures};
     #[pymodule_export]
-    use crate::precision::{
-        partial_correlation_draws, partial_correlations, residual_variances, units,
-    };
+    use crate::precision::{margins, residual_variances, units};
     #[pymodule_export]
     use crate::predictive::{Predictive, simulate_mrf};
     #[pymodule_export]
-    use crate::sensitivity::{chain_probabilities, reweight};
+    use crate::sensitivity::{chain_probabilities, reweight, slab_stretch, verdicts};
     #[pymodule_export]
     use crate::zratio::{
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,

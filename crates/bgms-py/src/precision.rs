@@ -1,6 +1,5 @@
-//! What is computed from the precision matrix of every draw.
+//! What concerns the continuous variables alone.
 
-use numpy::{IntoPyArray, PyArray3};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -20,21 +19,16 @@ pub fn residual_variances<'py>(
     fit: &Fit,
     watcher: Watcher,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let rows = watcher.wait(py, |progress| fit.0.precision().residual_variances(progress))?;
+    let rows = watcher.wait(py, |progress| fit.0.residual_variances(progress))?;
     convert::estimates(py, &rows)
 }
 
+/// For each column: whether it is fitted as normal scores, and the rows with wild values.
 #[pyfunction]
-pub fn partial_correlations<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let rows = watcher.wait(py, |progress| fit.0.precision().partial_correlations(progress))?;
-    convert::estimates(py, &rows)
-}
-
-#[pyfunction]
-pub fn partial_correlation_draws<'py>(py: Python<'py>, fit: &Fit) -> Bound<'py, PyArray3<f64>> {
-    py.detach(|| fit.0.precision().partial_correlation_draws()).into_pyarray(py)
+pub fn margins(fit: &Fit) -> Vec<(bool, Vec<usize>)> {
+    let (plan, columns) = (fit.0.plan(), fit.0.plan().table().columns().iter());
+    columns
+        .enumerate()
+        .map(|(k, column)| (plan.ranked().contains(&k), column.wild_rows()))
+        .collect()
 }

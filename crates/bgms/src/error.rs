@@ -29,6 +29,15 @@ pub enum Error {
         /// The estimate.
         megabytes: u64,
     },
+    /// Memory ran out during the run.
+    #[error(
+        "memory ran out when the draws needed another {megabytes} MB; lower iter, chains or \
+         cores, or fit fewer columns"
+    )]
+    OutOfMemory {
+        /// What was refused.
+        megabytes: u64,
+    },
     /// Stored draws or a stored chain do not belong to the model that they came with.
     #[error("the stored fit is damaged: {0}")]
     Damaged(String),

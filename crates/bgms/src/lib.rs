@@ -44,12 +44,12 @@ mod settings;
 mod testing;
 pub mod zratio;
 
-pub use data::{Column, Table};
+pub use data::{Column, Margin, Margins, Table};
 pub use error::{Error, Result};
 pub use fit::{Bgm, Edge, Fit, Plan, Settling, limits};
 pub use model::compare::Comparison;
 pub use network::Parameter;
-pub use posterior::Verdict;
+pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};
 pub use settings::{ModelSettings, SamplerSettings, UpdateMethod};

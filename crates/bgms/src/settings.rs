@@ -4,9 +4,10 @@ use rand::TryRng;
 use rand::rngs::SysRng;
 use serde::{Deserialize, Serialize};
 
+use crate::data::{Margin, Margins};
 use crate::error::{Result, require};
 use crate::model::compare::Comparison;
-use crate::prior::{EdgePrior, PrecisionGraphPrior, Prior, ScalePrior};
+use crate::prior::{Beta, EdgePrior, PrecisionGraphPrior, Prior, ScalePrior, Yardstick};
 use crate::zratio;
 
 /// The options that define the posterior.
@@ -15,9 +16,10 @@ use crate::zratio;
 pub struct ModelSettings {
     /// The slab: the prior of the weight of an edge that is present.
     pub interaction_prior: Prior,
-    /// The prior of each threshold and Blume-Capel parameter.
+    /// The prior of each discrete variable's thresholds or Blume-Capel parameters.
     pub threshold_prior: Prior,
-    /// The prior of the mean of each continuous variable in mixed data, when all scores are 0.
+    /// The prior of the mean of each continuous variable in mixed data: at the means of the
+    /// discrete ones if it is standardised, and otherwise where their scores are 0.
     pub means_prior: Prior,
     /// The prior of half of each diagonal entry of the continuous variables' precision matrix.
     pub precision_scale_prior: ScalePrior,
@@ -33,33 +35,50 @@ pub struct ModelSettings {
     pub zratio_method: zratio::Method,
     /// Whether continuous columns are divided by their standard deviations.
     pub standardize: bool,
+    /// Which continuous columns are replaced by their normal scores.
+    pub margins: Margins,
     /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
     pub pseudolikelihood_weight: f64,
     /// The groups to compare, if any. The edges that are selected are then their differences.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// The constants of the standardised priors, for each column as it is fitted. By default a
+    /// [`Plan`](crate::Plan) takes them from the data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub yardsticks: Option<Vec<Yardstick>>,
 }
 
 impl Default for ModelSettings {
     fn default() -> Self {
         Self {
-            interaction_prior: Prior::Normal { scale: 1.0 },
-            threshold_prior: Prior::BetaPrime { alpha: 0.5, beta: 0.5 },
-            means_prior: Prior::Normal { scale: 1.0 },
+            interaction_prior: Prior::StandardizedCauchy { scale: 0.1 },
+            threshold_prior: Prior::PseudoRow { rows: 1.0 },
+            means_prior: Prior::StandardizedNormal { scale: 10.0 },
             precision_scale_prior: ScalePrior::default(),
             delta: None,
             edge_selection: true,
-            edge_prior: EdgePrior::Bernoulli(0.5),
+            edge_prior: EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: 1.0 }),
             precision_graph_prior: PrecisionGraphPrior::default(),
             zratio_method: zratio::Method::default(),
             standardize: true,
+            margins: Margins::All(Margin::Auto),
             pseudolikelihood_weight: 0.5,
             comparison: None,
+            yardsticks: None,
         }
     }
 }
 
 impl ModelSettings {
+    /// The defaults for a comparison of groups, as `bgms.bgm_compare` has them.
+    pub fn comparing(comparison: Comparison) -> Self {
+        Self {
+            comparison: Some(comparison),
+            edge_prior: Comparison::DEFAULT_PRIOR,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn checked_pseudolikelihood_weight(&self) -> Result<f64> {
         let weight = self.pseudolikelihood_weight;
         let requirement = "must be above 0 and at most 1";

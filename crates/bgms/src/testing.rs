@@ -7,7 +7,7 @@ use crate::posterior::{Posterior, Summary, effective_size};
 use crate::prior::{GraphPrior, Prior};
 use crate::progress::Progress;
 use crate::random::{self, stream};
-use crate::settings::{SamplerSettings, UpdateMethod};
+use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
 
 /// One prior of each family, none with its default constants.
 pub const FAMILIES: [Prior; 3] = [
@@ -15,6 +15,18 @@ pub const FAMILIES: [Prior; 3] = [
     Prior::Cauchy { scale: 0.6 },
     Prior::BetaPrime { alpha: 0.7, beta: 1.6 },
 ];
+
+/// Priors that no constant of the data enters, under which simple references can be computed.
+pub fn plain() -> ModelSettings {
+    let normal = Prior::Normal { scale: 1.0 };
+    let threshold_prior = Prior::BetaPrime { alpha: 0.5, beta: 0.5 };
+    ModelSettings {
+        interaction_prior: normal,
+        threshold_prior,
+        means_prior: normal,
+        ..ModelSettings::default()
+    }
+}
 
 /// Monte Carlo checks allow this many standard errors, which chance exceeds once in 150,000.
 pub const STANDARD_ERRORS: f64 = 4.5;

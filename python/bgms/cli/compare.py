@@ -14,6 +14,7 @@ from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
 from bgms.results.comparison import Parameters
+from bgms.results.criteria import Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -51,14 +52,14 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    criteria = flags.criteria(options)
     table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
     keywords = flags.fit_keywords(options, table)
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(
         table, group=options.group, display_progress=not options.quiet, **keywords
     )
-    threshold = options.evidence_threshold
-    results.deliver(fit, options, _tables(fit, threshold), _figures(fit, threshold))
+    results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria))
 
 
 def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.DataFrame:
@@ -80,11 +81,14 @@ def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.
     return table.loc[keys.index[keys.isin(list(map(loose_key, listed)))]]
 
 
-def _tables(fit: bgms.Comparison, threshold: float) -> Iterator[tuple[str, pd.DataFrame]]:
+def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.DataFrame]]:
     kinds: list[Parameters] = ["pairwise", "main"]
-    yield "edges", fit.edges(threshold)
+    yield (
+        "edges",
+        results.edge_table(fit, criteria, ["standardized"] if len(fit.groups) == 2 else []),
+    )
     if fit.settings["main_difference_selection"]:
-        yield "main_effects", fit.main_differences(threshold).reset_index()
+        yield "main_effects", fit.main_differences(criteria.evidence_threshold).reset_index()
     differences = {
         (group, reference): pd.concat(fit.difference(group, reference, kind) for kind in kinds)
         for reference, group in combinations(fit.groups, 2)
@@ -97,12 +101,12 @@ def _tables(fit: bgms.Comparison, threshold: float) -> Iterator[tuple[str, pd.Da
     yield "category_support", support.reset_index()
 
 
-def _figures(fit: bgms.Comparison, threshold: float) -> Iterator[tuple[str, "Drawing"]]:
+def _figures(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, "Drawing"]]:
     plot, settings = fit.plot, fit.settings
     yield "groups", plot.groups()
     if len(fit.groups) == 2:
-        yield "intervals", plot.intervals(evidence_threshold=threshold)
+        yield "intervals", plot.intervals(**vars(criteria))
     if settings["difference_selection"]:
-        yield "evidence", plot(evidence_threshold=threshold)
+        yield "evidence", plot(**vars(criteria))
         if "sbm" in settings["difference_prior"]:
             yield "clusters", plot.clusters()

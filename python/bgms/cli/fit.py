@@ -4,12 +4,11 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 import bgms
 from bgms.cli import options as flags
 from bgms.cli import results
 from bgms.results import scales
+from bgms.results.criteria import Criteria
 from bgms.results.groups import assign_groups
 
 if TYPE_CHECKING:
@@ -44,12 +43,14 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    table, threshold = flags.read_file(options), options.evidence_threshold
+    criteria, table = flags.criteria(options), flags.read_file(options)
     keywords = flags.fit_keywords(options, table)
     groups = _groups(options.group, keywords.get("columns", list(table.columns)))
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm(table, display_progress=not options.quiet, **keywords)
-    results.deliver(fit, options, _tables(fit, threshold), _figures(fit, threshold, groups))
+    others = [scale for scale in scales.available(fit) if scale != "weight"]
+    tables = [("edges", results.edge_table(fit, criteria, others))]
+    results.deliver(fit, options, criteria, tables, _figures(fit, criteria, groups))
 
 
 def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:
@@ -63,23 +64,13 @@ def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]
     return groups or None
 
 
-def _tables(fit: bgms.Fit, threshold: float) -> Iterator[tuple[str, pd.DataFrame]]:
-    """`fit.edges`, and then the estimates on each other scale that a pair has."""
-    table = fit.edges(threshold)
-    for scale in scales.available(fit):
-        if scale != "weight":
-            estimates = fit.edges(scale=scale)[["mean", "lower", "upper"]]
-            table = table.join(estimates.add_prefix(f"{scale}_"))
-    yield "edges", table
-
-
 def _figures(
-    fit: bgms.Fit, threshold: float, groups: dict[str, list[str]] | None
+    fit: bgms.Fit, criteria: Criteria, groups: dict[str, list[str]] | None
 ) -> Iterator[tuple[str, "Drawing"]]:
     plot, settings = fit.plot, fit.settings
-    yield "network", plot.network(evidence_threshold=threshold, groups=groups)
-    yield "intervals", plot.intervals(evidence_threshold=threshold)
+    yield "network", plot.network(evidence_threshold=criteria.evidence_threshold, groups=groups)
+    yield "intervals", plot.intervals(**vars(criteria))
     if settings["edge_selection"]:
-        yield "evidence", plot(evidence_threshold=threshold, groups=groups)
+        yield "evidence", plot(**vars(criteria), groups=groups)
         if "sbm" in settings["edge_prior"]:
             yield "clusters", plot.clusters()

@@ -7,14 +7,16 @@ import shlex
 from bgms.cli.options import quote_item
 
 # Options that are also ordinary words. They count only before "=", or in the places below.
-_WORDS = "columns|levels|sheet|delimiter|decimal|encoding|groups|group|chains|cores|seed|delta"
+_WORDS = (
+    "columns|levels|sheet|delimiter|decimal|encoding|groups|group|chains|cores|seed|delta|margins"
+)
 _IDENTIFIERS = (
     "variable_type|baseline_category|missing_values|na_action|interaction_prior|threshold_prior"
     "|edge_prior|means_prior|precision_scale_prior|precision_graph_prior|pseudolikelihood_weight"
     "|difference_selection|difference_prior|difference_family|difference_scale"
     "|main_difference_selection|main_difference_scale"
     "|zratio_method|zratio_gauge_sweeps"
-    "|update_method|target_accept|nuts_max_depth|evidence_threshold|iter|warmup"
+    "|update_method|target_accept|nuts_max_depth|evidence_threshold|negligible_size|iter|warmup"
 )
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _VALUE = rf"{_TEXT}|\[[^\]]*\]"

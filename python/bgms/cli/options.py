@@ -15,10 +15,13 @@ import bgms
 from bgms._zratio import ZRATIO_METHODS
 from bgms.data.frames import as_frame
 from bgms.priors import GRAPH_PRIORS
+from bgms.priors.parameter import STANDARDIZED
+from bgms.results.criteria import Criteria
 
 Keywords = dict[str, Any]
 
 _ON_REALS = ("normal", "cauchy", "beta-prime")
+_STANDARDIZED = ("standardized-normal", "standardized-cauchy")
 _ON_GRAPHS = ("bernoulli", "beta-bernoulli", "sbm")
 _READING = ("sheet", "delimiter", "decimal", "encoding", "variable_labels")
 _PASSED_ON = (
@@ -27,7 +30,7 @@ _PASSED_ON = (
     *("means_prior", "precision_scale_prior", "delta", "precision_graph_prior", "standardize"),
     *("zratio_method", "zratio_gauge_sweeps"),
     *("difference_selection", "difference_prior", "difference_family", "difference_scale"),
-    *("main_difference_selection", "main_difference_scale"),
+    *("main_difference_selection", "main_difference_scale", "difference_standardized"),
     *("iter", "warmup", "chains", "cores", "seed"),
 )
 
@@ -75,15 +78,16 @@ def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> 
     add = _group(parser, "model", "A PRIOR is a family, with any constants after a colon.")
     add(
         "--interaction-prior",
-        type=_prior_reader(*_ON_REALS),
+        type=_prior_reader(*_STANDARDIZED, *_ON_REALS),
         metavar="PRIOR",
-        help=f"on {role}weights: normal:1 (the default), cauchy:SCALE or beta-prime:A,B",
+        help=f"on {role}weights: standardized-cauchy:0.1 (the default) or standardized-normal:SCALE; "
+        "or, unstandardised, normal:SCALE, cauchy:SCALE or beta-prime:A,B",
     )
     add(
         "--threshold-prior",
-        type=_prior_reader(*_ON_REALS),
+        type=_prior_reader("pseudo-row", *_ON_REALS),
         metavar="PRIOR",
-        help=f"on {role}thresholds, from the same families; by default beta-prime:0.5,0.5",
+        help=f"on {role}thresholds: pseudo-row:1 (the default), or one of the last three",
     )
     add(
         "--pseudolikelihood-weight",
@@ -98,16 +102,23 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = _add_shared_model_flags(parser)
     add(
         "--means-prior",
-        type=_prior_reader(*_ON_REALS),
+        type=_prior_reader(*_STANDARDIZED, *_ON_REALS),
         metavar="PRIOR",
-        help="on the means of continuous variables in mixed data, likewise; by default normal:1",
+        help="on the means of continuous variables in mixed data; by default standardized-normal:10",
+    )
+    add(
+        "--margins",
+        action="append",
+        metavar="[COLUMNS=]MARGIN",
+        help="fit continuous variables as they are (gaussian), as normal scores (ranks), or as "
+        "normal scores if they are clearly not normal (auto, the default)",
     )
     add(
         "--precision-scale-prior",
         type=_prior_reader("exponential", "gamma"),
         metavar="PRIOR",
         help="on half of the precision matrix's diagonal: exponential:RATE or gamma:SHAPE,RATE; "
-        "without a rate, it is 1 over the scale of the interaction prior",
+        "without a rate, one that suits the interaction prior",
     )
     add("--delta", type=float, metavar="POWER", help="of the determinant in that matrix's prior")
     add(
@@ -127,7 +138,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--edge-prior",
         type=_prior_reader(*_ON_GRAPHS),
         metavar="PRIOR",
-        help="on the graph: bernoulli:0.5 (the default), beta-bernoulli:A,B or sbm",
+        help="on the graph: beta-bernoulli:1,1 (the default), bernoulli:P or sbm",
     )
     add(
         "--no-edge-selection",
@@ -146,7 +157,13 @@ def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
         help="on which weights differ: bernoulli:0.5 (the default), beta-bernoulli:A,B or sbm",
     )
     add("--difference-family", choices=["normal", "cauchy"], help="of the prior on differences")
-    add("--difference-scale", type=float, metavar="SCALE", help="of that prior; 1 by default")
+    add(
+        "--difference-scale",
+        type=float,
+        metavar="SCALE",
+        help="of that prior, which is by default Cauchy(0.1) on standardised weights. With either flag it is on unstandardised ones, and by default normal with a scale of 1",
+    )
+    add("--difference-standardized", action="store_true", help="keep it on standardised weights")
     add("--main-difference-scale", type=float, metavar="SCALE", help="the same for main effects")
     add("--main-difference-selection", action="store_true", help="test the main effects too")
     add(
@@ -160,7 +177,7 @@ def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
 def add_sampler_flags(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "sampler")
     for flag, meaning in (
-        ("--iter", "draws kept from each chain; 2000 by default"),
+        ("--iter", "draws kept from each chain; by default 2000, or more until they converge"),
         ("--warmup", "iterations spent on tuning first"),
         ("--chains", "independent chains; 4 by default"),
         ("--cores", "the most threads to use; by default all cores"),
@@ -200,12 +217,12 @@ def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:
         keywords["columns"] = [name for name in chosen or names if name not in excluded]
     terms = _given(options, ("time_limit", "precision"))
     if "until_settled" in options:
-        threshold = options.evidence_threshold
-        keywords["until_settled"] = bgms.Settling(**terms, evidence_threshold=threshold)
+        keywords["until_settled"] = bgms.Settling(**terms, **vars(criteria(options)))
     elif terms:
         raise ValueError("--time-limit and --precision apply only with --until-settled.")
     readers: dict[str, Callable[[str], object]] = {
         "variable_type": str,
+        "margins": str,
         "baseline_category": _value,
         "levels": _values,
         "missing_values": _values,
@@ -213,6 +230,10 @@ def fit_keywords(options: argparse.Namespace, table: pd.DataFrame) -> Keywords:
     for keyword, entries in _given(options, readers).items():
         keywords[keyword] = _by_column(keyword, entries, readers[keyword], names)
     return keywords
+
+
+def criteria(options: argparse.Namespace) -> Criteria:
+    return Criteria(options.evidence_threshold, options.negligible_size)
 
 
 def column_list(text: str, names: Sequence[str]) -> list[str]:
@@ -292,9 +313,11 @@ def _prior_reader(*families: str) -> Callable[[str], bgms.Prior]:
             raise argparse.ArgumentTypeError(
                 f"{text!r} must be one of {', '.join(families)}, with any constants after a colon"
             )
-        make: Callable[..., bgms.Prior] = getattr(bgms, f"{family.replace('-', '_')}_prior")
+        name = family.removeprefix(STANDARDIZED).replace("-", "_")
+        make: Callable[..., bgms.Prior] = getattr(bgms, f"{name}_prior")
+        keywords = {"standardized": True} if family in _STANDARDIZED else {}
         try:
-            return make(*map(float, _items(constants)))
+            return make(*map(float, _items(constants)), **keywords)
         except TypeError:
             raise argparse.ArgumentTypeError(f"{text!r} has too many constants") from None
         except ValueError as error:

@@ -12,6 +12,8 @@ import bgms
 from bgms._terminal import printable
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
+from bgms.results.criteria import Criteria
+from bgms.results.scales import Scale
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -27,9 +29,16 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
     add(
         "--evidence-threshold",
         type=float,
-        default=10,
+        default=Criteria.evidence_threshold,
         metavar="BF",
         help="the Bayes factor that counts as evidence; 10 by default",
+    )
+    add(
+        "--negligible-size",
+        type=float,
+        default=Criteria.negligible_size,
+        metavar="R",
+        help="the standardised weight below which an edge is negligible; 0.1 by default",
     )
     add("--quiet", action="store_true", help="print only warnings and errors")
     return add
@@ -37,9 +46,6 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
 
 def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[str]) -> None:
     """Refuse now what would fail after a long run, given the names that it may `deliver`."""
-    threshold = options.evidence_threshold
-    if not 1 < threshold < float("inf"):
-        raise ValueError(f"evidence_threshold must be a number above 1, not {threshold:g}.")
     if options.out is not None:
         outputs = [*_ALWAYS_WRITTEN, *(f"{table}.csv" for table in tables)]
         outputs += [f"{figure}.{extension}" for figure in figures for extension in _FORMATS]
@@ -49,14 +55,15 @@ def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[
 def deliver(
     fit: bgms.Fit | bgms.Comparison,
     options: argparse.Namespace,
+    criteria: Criteria,
     tables: Iterable[tuple[str, pd.DataFrame]],
     figures: Iterable[tuple[str, "Drawing"]],
 ) -> None:
     """Write the folder, if one is wanted, and print what the fit would, less its warnings."""
-    threshold, closing = options.evidence_threshold, "Add --out DIR for all tables and figures."
+    closing = "Add --out DIR for all tables and figures."
     if options.out is not None:
         folder = options.out.expanduser()
-        written = _save_numbers(fit, threshold, tables, folder)
+        written = _save_numbers(fit, criteria, tables, folder)
         try:
             written += _save_figures(figures, folder)
         except BaseException as error:
@@ -64,13 +71,25 @@ def deliver(
             raise
         closing = printable(f"Written to {folder}: {', '.join(sorted(written))}")
     if not options.quiet:
-        report = text.heading(fit, warnings=False), text.findings(fit, threshold)
+        report = text.heading(fit, warnings=False), text.findings(fit, criteria)
         print(*report, textwrap.fill(closing, 100), sep="\n\n")
+
+
+def edge_table(
+    fit: bgms.Fit | bgms.Comparison, criteria: Criteria, others: Iterable[Scale]
+) -> pd.DataFrame:
+    """`fit.edges`, and then the estimates on the `others` scales."""
+    table = fit.edges(**vars(criteria))
+    for scale in others:
+        table = table.join(
+            fit.edges(scale=scale)[["mean", "lower", "upper"]].add_prefix(f"{scale}_")
+        )
+    return table
 
 
 def _save_numbers(
     fit: bgms.Fit | bgms.Comparison,
-    threshold: float,
+    criteria: Criteria,
     tables: Iterable[tuple[str, pd.DataFrame]],
     folder: Path,
 ) -> list[str]:
@@ -79,7 +98,7 @@ def _save_numbers(
         fit.save(stage / SAVED_FIT)
         for name, table in [("variables", fit.variables.reset_index()), *tables]:
             write_csv(table, stage / f"{name}.csv")
-        (stage / "methods.txt").write_text(f"{fit.methods(threshold)}\n", encoding="utf-8")
+        (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")
         return [path.name for path in stage.iterdir()]
 
 

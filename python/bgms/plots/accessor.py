@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms._arguments import whole
+from bgms._plan import Settings
 from bgms.data import Name
 from bgms.data.findings import listing
 from bgms.plots.canvas import AxesLike, Drawing, shorten
-from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.density import Density, draw_weight, prior_density
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Panel, draw_networks, evidence_panels
@@ -19,9 +21,10 @@ from bgms.plots.nodes import Labels
 from bgms.plots.structures import draw_clusters, draw_structures
 from bgms.plots.traces import draw_traces
 from bgms.results.centrality import Measure
+from bgms.results.criteria import Criteria
 from bgms.results.graphs import Graph, in_graph, tally_structures
 from bgms.results.groups import Groups
-from bgms.results.scales import WEIGHT, Scale
+from bgms.results.scales import STANDARDIZED, WEIGHT, Common, Scale, is_standardized
 
 if TYPE_CHECKING:
     from bgms.results.fit import Fit  # noqa: F401
@@ -47,19 +50,20 @@ class SharedPlots(Generic[FitT]):
         self,
         *,
         evidence_threshold: float = 10,
-        scale: Scale = "weight",
+        negligible_size: float = 0.1,
+        scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
         ax: AxesLike = None,
     ) -> Drawing:
-        """Three panels: the edges that are present, those that are absent, and the undecided.
+        """Three panels: the edges that are present, the absent or negligible, and the undecided.
 
         Without edge selection there is one panel, with every weight.
 
         Parameters
         ----------
-        evidence_threshold, scale
+        evidence_threshold, negligible_size, scale
             As in `Fit.edges`.
         layout
             "spring" draws strongly tied variables close together, and "circle" keeps their order.
@@ -69,9 +73,10 @@ class SharedPlots(Generic[FitT]):
         labels
             "names", "numbers" with a key, or "auto" for names wherever they have room.
         """
-        edges = self._all_edges(evidence_threshold, scale)
+        criteria = Criteria(evidence_threshold, negligible_size)
+        edges = self._all_edges(criteria, scale)
         if self._selection:
-            panels = evidence_panels(edges, evidence_threshold, self._verdicts)
+            panels = evidence_panels(edges, criteria, self._verdicts)
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
         name = edges.attrs["scale"]
@@ -82,7 +87,7 @@ class SharedPlots(Generic[FitT]):
         graph: Graph = "present",
         *,
         evidence_threshold: float = 10,
-        scale: Scale = "weight",
+        scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
@@ -92,7 +97,7 @@ class SharedPlots(Generic[FitT]):
 
         The other options are those of ``fit.plot()``.
         """
-        edges = self._all_edges(evidence_threshold, scale)
+        edges = self._all_edges(Criteria(evidence_threshold), scale)
         panels, name = [self._panel(graph, edges, evidence_threshold)], edges.attrs["scale"]
         return self._draw(panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax)
 
@@ -127,7 +132,9 @@ class SharedPlots(Generic[FitT]):
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
         a, b = self._fit._pairs.ends.values()
         titles = [self._pair_label(a[pair], b[pair]) for pair in pairs]
-        return draw_traces(self._weight_draws(pairs), titles, selection=self._selection, ax=ax)
+        return draw_traces(
+            self._weight_draws(pairs, "weight"), titles, selection=self._selection, ax=ax
+        )
 
     def _draw(self, panels: list[Panel], **options: Any) -> Drawing:
         return draw_networks(self._names, panels, **options)
@@ -142,12 +149,12 @@ class SharedPlots(Generic[FitT]):
         labels = [self._pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
         return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
 
-    def _all_edges(self, threshold: float, scale: Scale) -> pd.DataFrame:
-        edges = self._fit.edges(threshold, scale=scale)
+    def _all_edges(self, criteria: Criteria, scale: Scale) -> pd.DataFrame:
+        edges = self._fit.edges(**vars(criteria), scale=scale)
         if len(edges) < len(self._fit._pairs):
             raise ValueError(
                 f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
-                'network. Use scale="weight", or plot.intervals() for those pairs.'
+                'network. Use scale="standardized", or plot.intervals() for those pairs.'
             )
         return edges
 
@@ -156,7 +163,7 @@ class SharedPlots(Generic[FitT]):
         if not self._selection:
             return "All weights (no edge selection)"
         if graph == "present":
-            return f"{edges} with BF ≥ {threshold:g}"
+            return f"{edges} present (BF ≥ {threshold:g})"
         return f"Median probability graph: {edges}" if graph == "median" else "All weights"
 
     def _pair(self, a: Name, b: Name) -> int:
@@ -171,9 +178,14 @@ class SharedPlots(Generic[FitT]):
     def _pair_label(self, a: Name, b: Name) -> str:
         return f"{self._short[a]} – {self._short[b]}"
 
-    def _weight_draws(self, pairs: list[int]) -> NDArray[np.float64]:
+    def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
         slots = self._fit._weight_slots()
-        return self._fit._core.values([slots[pair] for pair in pairs])
+        return self._fit._values([slots[pair] for pair in pairs], is_standardized(scale))
+
+    def _prior(self, slab: Settings, pair: int, scale: Common) -> Density | None:
+        """The density of a pair's `slab` on a scale, where that has a closed form."""
+        stretch = _core.slab_stretch(self._fit._core, pair, is_standardized(scale))
+        return None if stretch is None else prior_density(slab, stretch)
 
 
 class Plots(SharedPlots["Fit"]):
@@ -188,29 +200,46 @@ class Plots(SharedPlots["Fit"]):
         top: int = 40,
         *,
         evidence_threshold: float = 10,
-        scale: Scale = "weight",
+        negligible_size: float = 0.1,
+        scale: Scale = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The `top` largest weights with their 95% intervals, marked by verdict."""
-        return self._largest(self._fit.edges(evidence_threshold, scale=scale), top, ax)
+        edges = self._fit.edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
+        return self._largest(edges, top, ax)
 
     def centrality(
-        self, measure: Measure = "strength", *, groups: Groups | None = None, ax: AxesLike = None
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
-        table = self._fit.centrality(measure, groups=groups)
+        table = self._fit.centrality(measure, groups=groups, scale=scale)
         labels = shorten(table.index)
         return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
 
     def edge(
-        self, a: Name, b: Name, *, evidence_threshold: float = 10, ax: AxesLike = None
+        self,
+        a: Name,
+        b: Name,
+        *,
+        evidence_threshold: float = 10,
+        negligible_size: float = 0.1,
+        scale: Common = "standardized",
+        ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
         fit, pair = self._fit, self._pair(a, b)
-        draws = self._weight_draws([pair]).ravel()
-        evidence = fit.edges(evidence_threshold).iloc[pair] if self._selection else None
-        # Between continuous variables the slab is only one factor of the prior.
-        continuous = (fit.variables["type"].loc[[a, b]] == "continuous").all()
-        prior = None if continuous else prior_density(fit.settings["interaction_prior"])
-        title = self._pair_label(a, b)
-        return draw_weight(draws[draws != 0], prior, evidence, scale=WEIGHT, title=title, ax=ax)
+        draws = self._weight_draws([pair], scale).ravel()
+        edges = fit.edges(evidence_threshold, negligible_size=negligible_size)
+        return draw_weight(
+            draws[draws != 0],
+            self._prior(fit.settings["interaction_prior"], pair, scale),
+            edges.iloc[pair] if self._selection else None,
+            scale=STANDARDIZED if is_standardized(scale) else WEIGHT,
+            title=self._pair_label(a, b),
+            ax=ax,
+        )

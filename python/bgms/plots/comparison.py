@@ -9,7 +9,7 @@ from bgms._arguments import choice
 from bgms.data import Level, Name
 from bgms.plots.accessor import SharedPlots
 from bgms.plots.canvas import AxesLike, Drawing, shorten
-from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.density import draw_weight
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Panel, draw_networks
@@ -18,10 +18,10 @@ from bgms.results.centrality import Measure
 from bgms.results.differences import group_name
 from bgms.results.graphs import Graph, in_graph
 from bgms.results.groups import Groups
-from bgms.results.scales import Scale
+from bgms.results.scales import Common, Scale, is_standardized
 
 if TYPE_CHECKING:
-    from bgms.results.comparison import Comparison  # noqa: F401
+    from bgms.results.comparison import Comparison, Parameters  # noqa: F401
 
 
 class ComparisonPlots(SharedPlots["Comparison"]):
@@ -37,7 +37,7 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         self,
         graph: Literal["clear", "all"] = "clear",
         *,
-        scale: Scale = "weight",
+        scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
@@ -70,15 +70,19 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         group: Level | None = None,
         reference: Level | None = None,
         evidence_threshold: float = 10,
+        negligible_size: float = 0.1,
+        scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The `top` largest of `Comparison.difference` with 95% intervals.
 
         They are marked by verdict if there are two groups. With more, a verdict is about all.
         """
-        table = self._fit.difference(group, reference).reset_index(drop=True)
+        parameters: Parameters = "standardized" if is_standardized(scale) else "pairwise"
+        table = self._fit.difference(group, reference, parameters).reset_index(drop=True)
         if len(self._fit.groups) == 2:
-            table = table.assign(verdict=self._fit.edges(evidence_threshold)["verdict"].array)
+            edges = self._fit.edges(evidence_threshold, negligible_size=negligible_size)
+            table = table.assign(verdict=edges["verdict"].array)
         return self._largest(table, top, ax)
 
     def centrality(
@@ -87,10 +91,11 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
+        scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable in one group, with its 95% interval."""
-        table = self._fit.centrality(group, measure, groups=groups)
+        table = self._fit.centrality(group, measure, groups=groups, scale=scale)
         return _draw_by_variable(table, f"Centrality in {group_name(group)}", ax)
 
     def centrality_difference(
@@ -100,27 +105,37 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
+        scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
-        table = self._fit.centrality_difference(group, reference, measure, groups=groups)
+        table = self._fit.centrality_difference(
+            group, reference, measure, groups=groups, scale=scale
+        )
         return _draw_by_variable(table, "Differences in centrality", ax)
 
     def edge(
-        self, a: Name, b: Name, *, evidence_threshold: float = 10, ax: AxesLike = None
+        self,
+        a: Name,
+        b: Name,
+        *,
+        evidence_threshold: float = 10,
+        negligible_size: float = 0.1,
+        scale: Common = "standardized",
+        ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one difference of two groups, if it is not zero."""
-        fit, pair, settings = self._fit, self._pair(a, b), self._fit.settings
+        fit, pair = self._fit, self._pair(a, b)
         if len(fit.groups) > 2:
             raise ValueError(
                 "With more than two groups a pair has several differences. Draw those between two "
                 "of them with plot.intervals(group=..., reference=...)."
             )
-        draws, edges = self._weight_draws([pair]).ravel(), fit.edges(evidence_threshold)
-        slab = {settings["difference_family"]: {"scale": settings["difference_scale"]}}
+        draws = self._weight_draws([pair], scale).ravel()
+        edges = fit.edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
         return draw_weight(
             draws[draws != 0],
-            prior_density(slab),
+            self._prior(fit._slabs[0], pair, scale),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
             title=self._pair_label(a, b),
@@ -133,7 +148,7 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         if fit._selects_main:
             probabilities = fit.main_differences()["inclusion_probability"]
             options.setdefault("rings", probabilities.rename("P(main effects differ)"))
-        weights = fit.baseline.to_numpy()[fit._pairs.first, fit._pairs.second]
+        weights = fit._standardized["mean"][fit._component_slots("pairwise")[:, 0]].to_numpy()
         springs = pd.DataFrame({**fit._pairs.ends, "mean": weights})
         return draw_networks(self._names, panels, springs=springs, **options)
 

@@ -21,15 +21,20 @@ Density: TypeAlias = Callable[[Values], Values]
 _FEWEST_DRAWS = 20
 
 
-def prior_density(prior: Mapping[str, Mapping[str, float]]) -> Density:
-    """The density of a parameter prior, given as in `Fit.settings`."""
+def prior_density(prior: Mapping[str, Mapping[str, float]], stretch: float) -> Density:
+    """The density of `stretch` times a parameter whose prior is given as in `Fit.settings`."""
+    density = _density(prior)
+    return lambda x: density(x / stretch) / stretch
+
+
+def _density(prior: Mapping[str, Mapping[str, float]]) -> Density:
     [(family, constants)] = prior.items()
     if family == "beta-prime":
         a, b = constants["alpha"], constants["beta"]
         log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
         return lambda x: np.exp(a * x - (a + b) * np.logaddexp(0, x) - log_beta)
     scale = constants["scale"]
-    if family == "cauchy":
+    if family.endswith("cauchy"):
         return lambda x: 1 / (np.pi * scale * (1 + (x / scale) ** 2))
     return lambda x: np.exp(-((x / scale) ** 2) / 2) / (scale * math.sqrt(2 * np.pi))
 

@@ -13,6 +13,7 @@ from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, PALE, SMALL, VERMILION, 
 _MARKS: dict[str, dict[str, Any]] = {
     "present": {"marker": "o"},
     "undecided": {"marker": "o", "markerfacecolor": "white"},
+    "negligible": {"marker": "|"},
     "absent": {"marker": "x"},
 }
 

@@ -20,6 +20,7 @@ from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, SMALL, VERMILION, AxesLike, Drawing
 from bgms.plots.layout import Layout, edge_ends, make_layout, route
 from bgms.plots.nodes import Labels, Nodes, arrange
+from bgms.results.criteria import VERDICTS, Criteria
 from bgms.results.groups import Groups, assign_groups
 
 _COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPLE, "#999999", BLUE)
@@ -44,17 +45,17 @@ class Panel:
 
 
 def evidence_panels(
-    edges: pd.DataFrame, threshold: float, words: tuple[str, str] = ("present", "absent")
+    edges: pd.DataFrame, criteria: Criteria, words: tuple[str, str] = ("present", "absent")
 ) -> list[Panel]:
-    """A panel for each value in the column `verdict`. Edges without a `mean` are drawn alike."""
+    """Three panels by the column `verdict`. Edges without a `mean` are drawn alike."""
     style: Literal["weighted", "solid"] = "weighted" if "mean" in edges else "solid"
     edges = edges.assign(mean=edges.get("mean", np.nan))
-    present, absent, undecided = (
-        edges[edges["verdict"] == verdict] for verdict in ("present", "absent", "undecided")
-    )
+    present, undecided, negligible, absent = (edges[edges["verdict"] == word] for word in VERDICTS)
+    threshold, size = criteria.evidence_threshold, criteria.negligible_size
+    small = f"{len(absent)} {words[1]}, {len(negligible)} negligible (< {size:g})"
     return [
         Panel(f"{len(present)} {words[0]} (BF ≥ {threshold:g})", present, style),
-        Panel(f"{len(absent)} {words[1]} (BF ≤ 1/{threshold:g})", absent, "dashed"),
+        Panel(small, pd.concat([negligible, absent]), "dashed"),
         Panel(f"{len(undecided)} undecided", undecided, "dotted"),
     ]
 
@@ -103,6 +104,14 @@ def draw_networks(
     legends = _Legends(axes[:1], side * len(axes)) if ax is None else _Legends(axes, side)
     if heaviest:
         legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
+    small = [panel.edges["verdict"] for panel in panels if panel.style == "dashed"]
+    if small and small[0].nunique() > 1:
+        shades = [
+            Line2D([], [], color=shade, lw=0.9, ls=_DASHES["dashed"]) for shade in (INK, GREY)
+        ]
+        legends.add(
+            shades, [f"{(small[0] == word).sum()} {word}" for word in ("absent", "negligible")]
+        )
     if rings is not None:
         legends.add([Line2D([], [], **_RING)], [f"ring: {rings.name}"])
     if membership is not None:
@@ -175,7 +184,7 @@ def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _
     else:
         lines = LineCollection(
             segments,
-            colors=GREY,
+            colors=[INK if verdict == "absent" else GREY for verdict in edges["verdict"]],
             alpha=opacity,
             linewidths=0.7 if panel.style == "dashed" else 1.0,
             linestyles=_DASHES[panel.style],

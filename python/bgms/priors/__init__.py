@@ -8,6 +8,7 @@ from bgms.priors.parameter import (
     cauchy_prior,
     encode_parameter_prior,
     normal_prior,
+    pseudo_row_prior,
 )
 from bgms.priors.precision import (
     GRAPH_PRIORS,
@@ -29,6 +30,7 @@ __all__ = [
     "exponential_prior",
     "gamma_prior",
     "normal_prior",
+    "pseudo_row_prior",
     "sample_sbm_prior",
     "sbm_prior",
 ]

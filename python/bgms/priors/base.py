@@ -12,13 +12,15 @@ class Prior:
 
     family: str
     constants: dict[str, Any]
+    standardized: bool = False
 
     def __repr__(self) -> str:
-        constants = ", ".join(
+        constants = [
             f"{name}={value:g}" if isinstance(value, float) else f"{name}=<matrix>"
             for name, value in self.constants.items()
-        )
-        return f"{self.family.replace('-', '_')}_prior({constants})"
+        ]
+        arguments = ", ".join(constants + ["standardized=True"] * self.standardized)
+        return f"{self.family.replace('-', '_')}_prior({arguments})"
 
 
 def positive_prior(family: str, **constants: float) -> Prior:

@@ -19,9 +19,10 @@ def gamma_prior(
     shape
         The shape; 1 gives `exponential_prior`.
     rate, eta
-        Give at most one; the default is ``eta=1``. With `eta`, the rate is `eta` divided by the
-        scale of `interaction_prior`, so that this scale changes neither the prior of the graph
-        nor that of the partial correlations.
+        Give at most one. With `eta`, the rate is `eta` divided by the scale of
+        `interaction_prior`, so that this scale changes neither the prior of the graph nor that of
+        the partial correlations. With neither, the rate is 1 for each variable in units of its
+        residual standard deviation or, if `interaction_prior` is not standardised, ``eta=1``.
     """
     return positive_prior("gamma", shape=shape, **_rate_or_eta(rate, eta))
 
@@ -33,7 +34,7 @@ def exponential_prior(rate: float | None = None, *, eta: float | None = None) ->
 
 def _rate_or_eta(rate: float | None, eta: float | None) -> dict[str, float]:
     if rate is None:
-        return {"eta": 1.0 if eta is None else eta}
+        return {} if eta is None else {"eta": eta}
     if eta is not None:
         raise ValueError("Give rate or eta, not both: eta is the rate times the slab's scale.")
     return {"rate": rate}
@@ -44,7 +45,8 @@ def encode_precision_prior(scale_prior: object, delta: object) -> dict[str, Any]
     constants = require_family(
         "precision_scale_prior", scale_prior, "gamma", "exponential"
     ).constants
-    rate = {"eta": constants["eta"]} if "eta" in constants else {"absolute": constants["rate"]}
+    forms = {"eta": "eta", "rate": "absolute"}
+    rate = {form: constants[name] for name, form in forms.items() if name in constants} or "auto"
     return {
         "precision_scale_prior": {"shape": constants.get("shape", 1.0), "rate": rate},
         "delta": None if delta is None else real("delta", delta),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,15 @@ from bgms.data import CodedTable, Level
 from bgms.data.findings import listing
 from bgms.data.grouping import Grouping
 from bgms.data.labels import as_level, key_for
+from bgms.priors.parameter import STANDARDIZED
 from bgms.results import comparison_methods, differences, text
 from bgms.results.centrality import Measure
 from bgms.results.clusters import hyperparameter_draws
+from bgms.results.criteria import Criteria
 from bgms.results.fit import Fit
 from bgms.results.group_network import GroupNetwork
 from bgms.results.groups import Groups
-from bgms.results.scales import Scale, on_scale
+from bgms.results.scales import Common, Scale, on_scale
 from bgms.results.sensitivity import Sensitivity, refits
 from bgms.results.shared import Results
 from bgms.results.summary import Summary
@@ -32,14 +34,15 @@ if TYPE_CHECKING:
 
     from bgms.plots import ComparisonPlots
 
-Parameters: TypeAlias = Literal["pairwise", "main"]
+Parameters: TypeAlias = Literal["pairwise", "standardized", "main"]
 
 
 class Comparison(Results):
     """The posterior of the groups' networks and their differences, from `bgms.bgm_compare`.
 
     Its "edges" are differences. A verdict of "present" is evidence that some groups differ in a
-    weight, and "absent" is evidence that all are equal. Neither says whether the edge exists.
+    weight, "absent" that all are equal, and "negligible" that any difference is small. None says
+    whether the edge exists.
 
     Attributes
     ----------
@@ -63,12 +66,14 @@ class Comparison(Results):
         self._components, self._coefficients = np.array(design[0]), np.array(design[1])
         self._networks: dict[int, Fit] = {}
         [(family, slab)] = comparison["difference_slab"].items()
-        main_slab = (comparison["main_difference_slab"] or {}).get(family, {})
+        self._slabs = comparison["difference_slab"], comparison["main_difference_slab"]
+        [main_slab] = (comparison["main_difference_slab"] or {family: {}}).values()
         settings.update(
             difference_selection=settings.pop("edge_selection"),
             difference_prior=settings.pop("edge_prior"),
             main_difference_selection=comparison["main_difference_selection"],
-            difference_family=family,
+            difference_family=family.removeprefix(STANDARDIZED),
+            difference_standardized=family.startswith(STANDARDIZED),
             difference_scale=slab["scale"],
             main_difference_scale=main_slab.get("scale"),
         )
@@ -113,11 +118,12 @@ class Comparison(Results):
         With more than two groups there is a matrix for each contrast, as ``pairwise.loc[1]``.
         `difference` is easier to read.
         """
-        means = self._estimates["mean"].to_numpy()[self._component_slots("pairwise")[:, 1:]]
-        matrices = [self._pairs.matrix(column) for column in means.T]
-        if len(matrices) == 1:
-            return matrices[0]
-        return pd.concat(matrices, keys=self._contrast_index, names=["contrast", None])
+        return self._by_contrast(self._estimates["mean"])
+
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The same for the standardised weights. All groups share their standard deviations."""
+        return self._by_contrast(self._standardized["mean"])
 
     @property
     def baseline(self) -> pd.DataFrame:
@@ -129,14 +135,21 @@ class Comparison(Results):
         """The network of one group: its weights, its centralities and its predictions."""
         return GroupNetwork(self.groups[self._number("group", group)], self._network(group))
 
-    def edges(self, evidence_threshold: float = 10, *, scale: Scale = "weight") -> pd.DataFrame:
+    def edges(
+        self,
+        evidence_threshold: float = 10,
+        *,
+        negligible_size: float = 0.1,
+        scale: Scale = "weight",
+    ) -> pd.DataFrame:
         """The evidence that the groups differ in the weight of each pair.
 
         The columns are those of `Fit.edges`. With two groups, `mean`, `sd`, `lower` and `upper`
         describe the second less the first. With more there is no one difference, so those columns
-        are left out: see `difference`. Verdicts depend on `difference_scale`.
+        are left out: see `difference`. The sign is then that between the two groups that differ
+        most, and the size is the range over all. Verdicts depend on `difference_scale`.
         """
-        table = super().edges(evidence_threshold, scale=scale)
+        table = super().edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
         if len(self.groups) > 2:
             table = table.drop(columns=["mean", "sd", "lower", "upper", "ess", "rhat"])
         return on_scale(table, differences.scale_name(self, table.attrs["scale"]))
@@ -148,11 +161,11 @@ class Comparison(Results):
                 "Differences in main effects were estimated, but not tested. That needs "
                 'main_difference_selection=True; see also difference(parameters="main").'
             )
-        evidence = self._all_evidence(evidence_threshold).iloc[len(self._pairs) :]
+        evidence = self._all_evidence(Criteria(evidence_threshold)).iloc[len(self._pairs) :]
         return self._verdicts(evidence).set_axis(self._pairs.names.rename("variable"))
 
     def by_group(self, parameters: Parameters = "pairwise") -> pd.DataFrame:
-        """Each group's own weights, or "main" effects, with 95% intervals."""
+        """Each group's own weights, "standardized" weights or "main" effects, with 95% intervals."""
         return differences.by_group(self, parameters)
 
     def difference(
@@ -161,7 +174,7 @@ class Comparison(Results):
         reference: Level | None = None,
         parameters: Parameters = "pairwise",
     ) -> pd.DataFrame:
-        """The weights, or "main" effects, of `group` less those of `reference`.
+        """The weights, "standardized" weights or "main" effects of `group` less those of `reference`.
 
         With two groups, they default to the second and the first. `p_positive`, `p_zero` and
         `p_negative` are the posterior probabilities of each sign.
@@ -169,10 +182,15 @@ class Comparison(Results):
         return differences.between(self, group, reference, parameters)
 
     def centrality(
-        self, group: Level, measure: Measure = "strength", *, groups: Groups | None = None
+        self,
+        group: Level,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
     ) -> pd.DataFrame:
         """`Fit.centrality` in one `group`. For the bridge measures, `groups` divides variables."""
-        return self._network(group).centrality(measure, groups=groups)
+        return self._network(group).centrality(measure, groups=groups, scale=scale)
 
     def centrality_difference(
         self,
@@ -181,12 +199,13 @@ class Comparison(Results):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
+        scale: Common = "weight",
     ) -> pd.DataFrame:
         """The `centrality` in `group` less that in `reference`, draw by draw.
 
         It is exactly zero in the draws in which none of a variable's weights differ: `p_zero`.
         """
-        return differences.of_centrality(self, group, reference, measure, groups)
+        return differences.of_centrality(self, group, reference, measure, groups, scale)
 
     def predict(self, newdata: object = None, *, group: Level, **options: Any) -> pd.DataFrame:
         """`Fit.predict` by the network of one `group`, by default for its own rows."""
@@ -201,6 +220,7 @@ class Comparison(Results):
         anchors: Iterable[float] = refits.ANCHORS,
         *,
         evidence_threshold: float = 10,
+        negligible_size: float = 0.1,
         tolerance: float = refits.TOLERANCE,
         ess_floor: float = 400,
         iter: int | None = None,
@@ -213,14 +233,15 @@ class Comparison(Results):
         Selected main effects follow it, unless `main_difference_scale` was given.
         The arguments are those of `Fit.prior_sensitivity_check`.
         """
+        criteria = Criteria(evidence_threshold, negligible_size)
         options = refits.Options(
-            anchors, evidence_threshold, tolerance, ess_floor, iter, seed, cores, display_progress
+            anchors, criteria, tolerance, ess_floor, iter, seed, cores, display_progress
         )
         return refits.check_differences(self, options)
 
-    def methods(self, evidence_threshold: float = 10) -> str:
+    def methods(self, evidence_threshold: float = 10, *, negligible_size: float = 0.1) -> str:
         """A paragraph for a paper: the groups, the priors, convergence and verdicts."""
-        return comparison_methods.paragraph(self, evidence_threshold)
+        return comparison_methods.paragraph(self, Criteria(evidence_threshold, negligible_size))
 
     @property
     def plot(self) -> "ComparisonPlots":
@@ -234,17 +255,17 @@ class Comparison(Results):
         return Summary(text.heading(self), differences.tables(self), differences.titles(self))
 
     def draws(self, name: str, group: Level | None = None) -> "xr.DataArray":
-        """Every draw of the differences in the weights ("pairwise") or "main" effects.
+        """Every draw of the differences in "pairwise" or "standardized" weights, or "main" effects.
 
         With more than two groups they have a last dimension, the contrast. Given a `group`, they
         are that group's own parameters. The other names are "baseline_pairwise", "baseline_main",
         "indicator", "main_indicator", "theta" and "allocation".
         """
         if group is not None:
-            return self._network(group).draws(choice("name", name, "pairwise", "main"))
+            return self._network(group).draws(choice("name", name, *get_args(Parameters)))
         baselines, learned = ("baseline_pairwise", "baseline_main"), ("theta", "allocation")
         choice(
-            "name", name, "pairwise", "main", *baselines, "indicator", "main_indicator", *learned
+            "name", name, *get_args(Parameters), *baselines, "indicator", "main_indicator", *learned
         )
         if name in learned:
             return hyperparameter_draws(self._core, name, self._chain_coords(), self._pairs.names)
@@ -257,7 +278,8 @@ class Comparison(Results):
         parameters = name.removeprefix("baseline_")
         slots = self._component_slots(parameters)
         slots = slots[:, :1] if name in baselines else slots[:, 1:]
-        values, labels = self._core.values(slots.ravel().tolist()), self._labels(parameters)
+        values = self._values(slots.ravel().tolist(), name == "standardized")
+        labels = self._labels(parameters)
         if slots.shape[1] == 1:
             return self._labelled(name, values, labels)
         values = values.reshape(*values.shape[:2], *slots.shape)
@@ -292,21 +314,32 @@ class Comparison(Results):
         sizes = ", ".join(f"{label} ({rows})" for label, rows in self.group_sizes.items())
         return f"Comparison of {len(self.data.variables)} variables between the groups {sizes}"
 
-    def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
+    def _indicator_table(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
         """The pairs, and then each variable as both `a` and `b`."""
-        tables = [self.edges(evidence_threshold)]
+        tables = [self.edges(**vars(criteria))]
         if self._selects_main:
             names = self._pairs.names
-            tables.append(self.main_differences(evidence_threshold).assign(a=names, b=names))
+            tables.append(
+                self.main_differences(criteria.evidence_threshold).assign(a=names, b=names)
+            )
         return pd.concat(tables, ignore_index=True)
 
     def _component_slots(self, parameters: str) -> NDArray[np.intp]:
         """Parameter × component: the slot of the baseline, and then that of each contrast."""
         main, pairwise = np.split(self._components, [len(self._main_parameters)])
-        return main if choice("parameters", parameters, "pairwise", "main") == "main" else pairwise
+        return (
+            main if choice("parameters", parameters, *get_args(Parameters)) == "main" else pairwise
+        )
 
     def _weight_slots(self) -> list[int]:
         return list(self._component_slots("pairwise")[:, 1].tolist())
+
+    def _by_contrast(self, by_slot: "pd.Series[float]") -> pd.DataFrame:
+        contrasts = self._component_slots("pairwise")[:, 1:].T
+        matrices = [self._pairs.matrix(by_slot[slots].to_numpy()) for slots in contrasts]
+        if len(matrices) == 1:
+            return matrices[0]
+        return pd.concat(matrices, keys=self._contrast_index, names=["contrast", None])
 
     def _with_diagonal(self, column: str) -> pd.DataFrame:
         diagonal = self.main_differences()[column] if self._selects_main else np.nan

@@ -12,7 +12,7 @@ from bgms.data import Level
 from bgms.results.centrality import Measure
 from bgms.results.clusters import hyperparameter_table
 from bgms.results.groups import Groups
-from bgms.results.scales import WEIGHT, on_scale
+from bgms.results.scales import STANDARDIZED, WEIGHT, Common, on_scale
 
 if TYPE_CHECKING:
     from bgms.results.comparison import Comparison
@@ -61,7 +61,7 @@ def between(fit: "Comparison", group: object, reference: object, parameters: str
     ends = two_groups(fit, group, reference)
     first, second = (fit._coefficients[fit._number("group", end), 1:] for end in ends)
     slots = fit._component_slots(parameters)[:, 1:]
-    contrasts = fit._core.values(slots.ravel().tolist())
+    contrasts = fit._values(slots.ravel().tolist(), parameters == "standardized")
     draws = contrasts.reshape(*contrasts.shape[:2], *slots.shape) @ (first - second)
     table = _summarise(fit, draws)
     table = _described(fit, parameters, table.set_axis(fit._labels(parameters)), ends)
@@ -69,21 +69,30 @@ def between(fit: "Comparison", group: object, reference: object, parameters: str
 
 
 def of_centrality(
-    fit: "Comparison", group: object, reference: object, measure: Measure, groups: Groups | None
+    fit: "Comparison",
+    group: object,
+    reference: object,
+    measure: Measure,
+    groups: Groups | None,
+    scale: Common,
 ) -> pd.DataFrame:
     ends = two_groups(fit, group, reference)
-    first, second = (fit._network(end).centrality_draws(measure, groups=groups) for end in ends)
+    first, second = (
+        fit._network(end).centrality_draws(measure, groups=groups, scale=scale) for end in ends
+    )
     table = _summarise(fit, first.to_numpy() - second.to_numpy())
-    scale = scale_name(fit, first.attrs["scale"], ends)
-    return on_scale(table.set_axis(fit._pairs.names.rename("variable")), scale)
+    name = scale_name(fit, first.attrs["scale"], ends)
+    return on_scale(table.set_axis(fit._pairs.names.rename("variable")), name)
 
 
 def tables(fit: "Comparison") -> dict[str, pd.DataFrame]:
     """The tables of the summary."""
     baselines, contrasts = {}, {}
-    for parameters, selected in (("main", fit._selects_main), ("pairwise", fit._selects)):
+    for parameters in ("main", "standardized", "pairwise"):
+        selected = fit._selects_main if parameters == "main" else fit._selects
+        estimates = fit._standardized if parameters == "standardized" else fit._estimates
         slots, labels = fit._component_slots(parameters), fit._labels(parameters)
-        baseline, *others = (fit._estimates.iloc[column].set_axis(labels) for column in slots.T)
+        baseline, *others = (estimates.loc[column].set_axis(labels) for column in slots.T)
         baselines[parameters] = baseline.drop(columns=_PARTIAL)
         others = [table.drop(columns=[] if selected else _PARTIAL) for table in others]
         if parameters == "main":
@@ -101,8 +110,10 @@ def tables(fit: "Comparison") -> dict[str, pd.DataFrame]:
 def titles(fit: "Comparison") -> dict[str, str]:
     return {
         "main": "Baseline main effects",
+        "standardized": "Baseline standardised weights",
         "pairwise": "Baseline weights",
         "main_diff": f"Differences: {scale_name(fit, 'main effects')}",
+        "standardized_diff": f"Differences, zeros included: {scale_name(fit, STANDARDIZED)}",
         "pairwise_diff": f"Differences, zeros included: {scale_name(fit, WEIGHT)}",
         "indicator": "Whether the groups differ",
         "difference_prior": "What the prior of the differences learned",
@@ -110,7 +121,7 @@ def titles(fit: "Comparison") -> dict[str, str]:
 
 
 def _scale(parameters: str) -> str:
-    return WEIGHT if parameters == "pairwise" else "main effect"
+    return {"pairwise": WEIGHT, "standardized": STANDARDIZED, "main": "main effect"}[parameters]
 
 
 def _summarise(fit: "Comparison", draws: NDArray[np.float64]) -> pd.DataFrame:
@@ -125,7 +136,7 @@ def _described(
     fit: "Comparison", parameters: str, table: pd.DataFrame, groups: Iterable[Level]
 ) -> pd.DataFrame:
     """Adds the ends of each pair, or marks the thresholds that some of `groups` have no data on."""
-    if parameters == "pairwise":
+    if parameters != "main":
         ends = pd.DataFrame(fit._pairs.ends)
         return pd.concat([ends.set_axis(table.index), table], axis=1)
     numbers = [fit._number("group", group) for group in groups]

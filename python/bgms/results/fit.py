@@ -8,12 +8,14 @@ import pandas as pd
 
 from bgms import _core
 from bgms._arguments import choice
-from bgms.results import centrality, methods, scales, text, zratio
+from bgms.results import centrality, margins, methods, scales, text, zratio
 from bgms.results.centrality import Measure
 from bgms.results.clusters import hyperparameter_draws, hyperparameter_table
+from bgms.results.criteria import Criteria
 from bgms.results.groups import Groups
 from bgms.results.precision import CONTINUOUS_DRAWS, ContinuousBlock
 from bgms.results.predictive import Predictive
+from bgms.results.scales import Common
 from bgms.results.sensitivity import Sensitivity, refits
 from bgms.results.shared import Results
 from bgms.results.summary import Summary
@@ -64,6 +66,15 @@ class Fit(Results, Predictive):
         return scales.matrix(self, "weight")
 
     @property
+    def standardized(self) -> pd.DataFrame:
+        """The posterior mean of each standardised weight, which is on one scale for all pairs.
+
+        It is 2ω times each variable's standard deviation given all the others. For two continuous
+        variables that is their partial correlation.
+        """
+        return scales.matrix(self, "standardized")
+
+    @property
     def log_odds(self) -> pd.DataFrame:
         """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
         return scales.matrix(self, "log_odds")
@@ -93,11 +104,28 @@ class Fit(Results, Predictive):
 
     @property
     def scaling(self) -> pd.DataFrame:
-        """How each continuous variable was fitted: as (value − `center`) / `scale`."""
+        """How each continuous variable was fitted: as (value − `center`) / `scale`.
+
+        The value of a variable whose margin is "ranks" is its normal score.
+        """
         return self._continuous.scaling()
 
+    @property
+    def margins(self) -> "pd.Series[str]":
+        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
+        return margins.margins(self)
+
+    @property
+    def wild_values(self) -> pd.DataFrame:
+        """The continuous values that lie farther from the rest than the rest is wide, by row."""
+        return margins.wild_values(self)
+
     def centrality(
-        self, measure: Measure = "strength", *, groups: Groups | None = None
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
     ) -> pd.DataFrame:
         """How strongly each variable is tied to the others, with 95% intervals.
 
@@ -109,24 +137,31 @@ class Fit(Results, Predictive):
             groups only.
         groups
             For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+        scale
+            "standardized" sums standardised weights, which makes variables of any type comparable.
 
         Returns
         -------
         A row for each variable. `p_most_central` is the probability that it is the highest.
         """
-        return centrality.summary(self, measure, groups)
+        return centrality.summary(self, measure, groups, scale)
 
     def centrality_draws(
-        self, measure: Measure = "strength", *, groups: Groups | None = None
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
     ) -> "xr.DataArray":
         """Every draw of a `centrality` (chain × draw × variable)."""
-        return centrality.draws(self, measure, groups)
+        return centrality.draws(self, measure, groups, scale)
 
     def prior_sensitivity_check(
         self,
         anchors: Iterable[float] = refits.ANCHORS,
         *,
         evidence_threshold: float = 10,
+        negligible_size: float = 0.1,
         vary: refits.Vary = "auto",
         tolerance: float = refits.TOLERANCE,
         ess_floor: float = 400,
@@ -141,7 +176,7 @@ class Fit(Results, Predictive):
         ----------
         anchors
             The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
-        evidence_threshold
+        evidence_threshold, negligible_size
             As in `edges`.
         vary
             For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
@@ -157,14 +192,15 @@ class Fit(Results, Predictive):
         cores, display_progress
             As in `bgms.bgm`.
         """
+        criteria = Criteria(evidence_threshold, negligible_size)
         options = refits.Options(
-            anchors, evidence_threshold, tolerance, ess_floor, iter, seed, cores, display_progress
+            anchors, criteria, tolerance, ess_floor, iter, seed, cores, display_progress
         )
         return refits.check(self, vary, options)
 
-    def methods(self, evidence_threshold: float = 10) -> str:
+    def methods(self, evidence_threshold: float = 10, *, negligible_size: float = 0.1) -> str:
         """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
-        return methods.paragraph(self, evidence_threshold)
+        return methods.paragraph(self, Criteria(evidence_threshold, negligible_size))
 
     @property
     def plot(self) -> "Plots":
@@ -178,37 +214,48 @@ class Fit(Results, Predictive):
         partial = ["mean_included", "share_incl"]
         main = self._estimates.iloc[self._slots("main")].drop(columns=partial)
         tables = {"main": main.set_axis(self._labels("main"))} if len(main) else {}
-        tables["pairwise"] = self._weights().set_axis(self._pairs.labels)
+        weights = {"standardized": self._standardized_weights(), "pairwise": self._weights()}
+        for name, table in weights.items():
+            tables[name] = table.drop(columns=[] if self._selects else partial).set_axis(
+                self._pairs.labels
+            )
         if self._slots("precision"):
             tables.update(self._continuous.tables())
         if self._selects:
             tables["indicator"] = self._evidence().set_axis(self._pairs.labels)
-        else:
-            tables["pairwise"] = tables["pairwise"].drop(columns=partial)
         if len(learned := hyperparameter_table(self._core)):
             tables["edge_prior"] = learned
         return Summary(text.heading(self), tables)
 
     def draws(self, name: str) -> "xr.DataArray":
-        """Every draw of "pairwise" or "indicator" (chain × draw × edge), or of "main".
+        """Every draw of "pairwise", "standardized" or "indicator" (chain × draw × edge), or "main".
 
         Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"
         and "residual_variance".
 
         A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
         """
+        learned = "theta", "allocation"
         choice(
-            "name", name, "main", "pairwise", "indicator", "theta", "allocation", *CONTINUOUS_DRAWS
+            "name",
+            name,
+            "main",
+            "pairwise",
+            "standardized",
+            "indicator",
+            *learned,
+            *CONTINUOUS_DRAWS,
         )
         if name in CONTINUOUS_DRAWS:
             return self._continuous.draws(name)
         if name == "main" and not self._slots(name):
             raise ValueError('A Gaussian model has no main effects; see "residual_variance".')
-        if name in ("theta", "allocation"):
+        if name in learned:
             return hyperparameter_draws(self._core, name, self._chain_coords(), self._pairs.names)
         if name == "indicator":
             return self._indicator_draws()
-        return self._labelled(name, self._core.values(self._slots(name)), self._labels(name))
+        slots = self._slots("main" if name == "main" else "pairwise")
+        return self._labelled(name, self._values(slots, name == "standardized"), self._labels(name))
 
     @property
     def _selects(self) -> bool:
@@ -225,8 +272,8 @@ class Fit(Results, Predictive):
         names = [name for slots, name in fixed.items() if self._slots(slots)]
         return [*names, "pairwise", *graph, *_core.hyperparameter_draws(self._core)]
 
-    def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
-        return self.edges(evidence_threshold)
+    def _indicator_table(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
+        return self.edges(**vars(criteria))
 
     def _subject(self) -> str:
         return f"Network of {len(self.data.variables)} variables"

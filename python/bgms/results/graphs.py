@@ -8,6 +8,7 @@ import pandas as pd
 from bgms import _core
 from bgms._arguments import choice, whole
 from bgms.errors import BgmsWarning, warn
+from bgms.results.criteria import Criteria
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -38,7 +39,7 @@ def median_graph(fit: "Results") -> pd.DataFrame:
 
 def false_edges(fit: "Results", threshold: float) -> pd.DataFrame:
     require_selection(fit, "expected number of false edges")
-    evidence = fit._evidence(threshold)
+    evidence = fit._evidence(Criteria(threshold))
     graphs: list[Graph] = ["present", "median"]
     doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
     return pd.DataFrame(
@@ -55,7 +56,7 @@ def tally_structures(fit: "Results", top: int) -> pd.DataFrame:
     require_selection(fit, "structure probabilities")
     leading, distinct, seen_once = _core.structures(fit._core, whole("top", top, 1))
     draws = fit.settings["chains"] * fit.settings["iter"]
-    pairs = list(fit._indicator_table(10)[["a", "b"]].itertuples(index=False, name=None))
+    pairs = list(fit._indicator_table()[["a", "b"]].itertuples(index=False, name=None))
     table = pd.DataFrame(
         {
             "probability": [visits / draws for _, visits in leading],
@@ -94,9 +95,15 @@ def to_networkx(fit: "Results", graph: Graph, threshold: float) -> "nx.Graph[Any
     import networkx as nx
 
     edges = fit.edges(threshold)
+    if "mean" in edges:
+        edges["standardized"] = fit._standardized_weights()["mean"]
     network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])
     network.add_nodes_from(fit.variables.to_dict("index").items())
-    columns = [column for column in ("a", "b", "mean", "sd", "lower", "upper") if column in edges]
+    columns = [
+        column
+        for column in ("a", "b", "mean", "sd", "lower", "upper", "standardized")
+        if column in edges
+    ]
     if fit._selects:
         columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})

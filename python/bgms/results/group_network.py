@@ -12,7 +12,7 @@ from bgms.results.centrality import Measure
 from bgms.results.fit import Fit
 from bgms.results.groups import Groups
 from bgms.results.predictive import Predictive
-from bgms.results.scales import Scale
+from bgms.results.scales import Common, Scale
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,20 +46,29 @@ class GroupNetwork(Predictive):
         """The posterior mean of each weight ω."""
         return self._fit.pairwise
 
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The same for the standardised weights. All groups share their standard deviations."""
+        return self._fit.standardized
+
     def edges(self, *, scale: Scale = "weight") -> pd.DataFrame:
         """Each weight with its 95% interval. A comparison does not test whether an edge exists."""
         columns = ["a", "b", "mean", "sd", "lower", "upper", "ess", "rhat"]
         return self._fit.edges(scale=scale)[columns]
 
     def centrality(
-        self, measure: Measure = "strength", *, groups: Groups | None = None
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
     ) -> pd.DataFrame:
         """As `Fit.centrality`. For the bridge measures, `groups` divides the variables."""
-        return self._fit.centrality(measure, groups=groups)
+        return self._fit.centrality(measure, groups=groups, scale=scale)
 
     def draws(self, name: str) -> "xr.DataArray":
-        """Every draw of the weights ("pairwise") or of the "main" effects."""
-        return self._fit.draws(choice("name", name, "pairwise", "main"))
+        """Every draw of the weights ("pairwise" or "standardized") or of the "main" effects."""
+        return self._fit.draws(choice("name", name, "pairwise", "standardized", "main"))
 
     def _predictive(self) -> _core.Predictive:
         return self._fit._predictive()

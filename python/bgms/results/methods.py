@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bgms import _core
+from bgms.priors.parameter import STANDARDIZED
+from bgms.results.criteria import Criteria
+from bgms.results.margins import margins
 from bgms.results.text import METHODS
 
 if TYPE_CHECKING:
     from bgms.results.fit import Fit
     from bgms.results.shared import Results
 
+STANDARDIZED_WEIGHT = (
+    "A standardised weight is twice the weight times the standard deviation of each of its "
+    "variables given all the others, which for two continuous variables is their partial "
+    "correlation. The priors took those standard deviations from preliminary linear regressions."
+)
+_NAMES_LISTED = 12
 _COMBINATIONS = {
     "hierarchical": "The prior of the precision matrix was normalised for each graph, so that the "
     "graph kept this prior.",
@@ -21,9 +30,9 @@ _COMBINATIONS = {
 }
 
 
-def paragraph(fit: "Fit", threshold: float) -> str:
+def paragraph(fit: "Fit", criteria: Criteria) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
-    parts = model(fit), rows(fit), _priors(fit), sampling(fit), _verdicts(fit, threshold)
+    parts = model(fit), rows(fit), _priors(fit), sampling(fit), _verdicts(fit, criteria)
     return " ".join(sentence for part in parts for sentence in part)
 
 
@@ -52,7 +61,19 @@ def model(fit: "Results", where: str = "") -> list[str]:
     if continuous:
         scaled = "standardised" if settings["standardize"] else "left in their own units"
         sentences.append(f"Continuous variables were {scaled}.")
+        sentences += _ranked(fit)
     return sentences
+
+
+def _ranked(fit: "Results") -> list[str]:
+    ranked = [str(name) for name, margin in margins(fit).items() if margin == "ranks"]
+    if not ranked:
+        return []
+    which = joined(ranked) if len(ranked) <= _NAMES_LISTED else f"{len(ranked)} in all"
+    if fit.settings["margins"] == "auto":
+        subject = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
+        return [f"{subject} were replaced by their normal scores: {which}."]
+    return [f"These were replaced by their normal scores: {which}."]
 
 
 def rows(fit: "Results") -> list[str]:
@@ -73,17 +94,19 @@ def rows(fit: "Results") -> list[str]:
 
 def _priors(fit: "Fit") -> list[str]:
     settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
-    weights = "the weights of included edges" if settings["edge_selection"] else "the edge weights"
-    priors = [f"{family_name(settings['interaction_prior'])} on {weights}"]
+    slab, means = settings["interaction_prior"], settings["means_prior"]
+    weights = f"the {weights_of(slab)}" + " of included edges" * settings["edge_selection"]
+    priors = [f"{family_name(slab)} on {weights}"]
     if discrete:
         priors.append(f"{family_name(settings['threshold_prior'])} on the discrete main effects")
     if continuous and discrete:
-        priors.append(
-            f"{family_name(settings['means_prior'])} on the means of continuous variables"
-        )
+        kind = "standardised means" if is_standardized(means) else "means"
+        priors.append(f"{family_name(means)} on the {kind} of continuous variables")
     if continuous:
-        priors.append(f"{_gamma(settings)} on half of each diagonal entry of the precision matrix")
+        priors.append(_diagonal(settings))
     sentences = [f"The priors were {joined(priors)}."]
+    if is_standardized(slab):
+        sentences.append(STANDARDIZED_WEIGHT)
     tilt = 0.5 * np.log(continuous or 1) if settings["delta"] is None else settings["delta"]
     if continuous and tilt:
         sentences.append(
@@ -103,13 +126,28 @@ def family_name(prior: Mapping[str, Mapping[str, float]]) -> str:
     [(family, constants)] = prior.items()
     if family == "beta-prime":
         return f"logistic-{_beta(constants)}"
-    return f"{family.capitalize()}(0, scale {constants['scale']:g})"
+    if family == "pseudo-row":
+        return f"a symmetric prior worth {constants['rows']:g} row{'s' * (constants['rows'] != 1)}"
+    return f"{family.removeprefix(STANDARDIZED).capitalize()}(0, scale {constants['scale']:g})"
 
 
-def _gamma(settings: Mapping[str, Any]) -> str:
+def is_standardized(prior: Mapping[str, Any]) -> bool:
+    return any(family.startswith(STANDARDIZED) for family in prior)
+
+
+def weights_of(slab: Mapping[str, Any]) -> str:
+    """What a slab is a prior of."""
+    return "standardised weights" if is_standardized(slab) else "weights"
+
+
+def _diagonal(settings: Mapping[str, Any]) -> str:
     prior, [slab] = settings["precision_scale_prior"], settings["interaction_prior"].values()
     rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / slab["scale"]
-    return f"Gamma({prior['shape']:g}, rate {rate:g})"
+    entries = "half of each diagonal entry of the precision matrix"
+    if "eta" in prior["rate"] and is_standardized(settings["interaction_prior"]):
+        # With s = 1 the slab's scale on ω is half of that on r.
+        rate, entries = 2 * rate, f"{entries} times its variable's residual variance"
+    return f"Gamma({prior['shape']:g}, rate {rate:g}) on {entries}"
 
 
 def _beta(constants: Mapping[str, float]) -> str:
@@ -162,15 +200,19 @@ def sampling(fit: "Results") -> list[str]:
     return [*sentences, "All convergence checks were passed."]
 
 
-def _verdicts(fit: "Fit", threshold: float) -> list[str]:
+def _verdicts(fit: "Fit", criteria: Criteria) -> list[str]:
     if not fit.settings["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
-    edges, false = fit.edges(threshold), fit.false_edges(threshold)["expected_false"]["present"]
+    threshold, edges = criteria.evidence_threshold, fit.edges(**vars(criteria))
+    false = fit.false_edges(threshold)["expected_false"]["present"]
     counts, fragile = edges["verdict"].value_counts(), edges["fragile"].sum()
     sentences = [
-        f"An edge counted as present if its inclusion Bayes factor was at least {threshold:g}, and "
-        f"as absent if it was at most 1/{threshold:g}. This gave {counts['present']} present, "
-        f"{counts['absent']} absent and {counts['undecided']} undecided."
+        "An edge counted as present if its inclusion Bayes factor and the posterior odds of its "
+        f"sign were both at least {threshold:g}, and as absent if that Bayes factor was at most "
+        f"1/{threshold:g}. Any other counted as negligible if its standardised weight was within "
+        f"±{criteria.negligible_size:g} with 95% probability. This gave {counts['present']} "
+        f"present, {counts['absent']} absent, {counts['negligible']} negligible and "
+        f"{counts['undecided']} undecided."
     ]
     if counts["present"]:
         expected = f"{false:.2f}" if false >= 0.01 else "below 0.01"

@@ -20,7 +20,7 @@ def overview(fit: "Results") -> str:
     parts = [
         f"<p><strong>{escape(text.data_line(fit))}</strong><br>{escape(text.run_line(fit))}</p>",
         *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in fit.warnings),
-        *(f"<p>{escape(line)}</p>" for line in text.verdict_lines(fit)),
+        *(f"<p>{escape(line)}</p>" for line in text.wild_lines(fit) + text.verdict_lines(fit)),
     ]
     if len(strongest):
         title = f"{strongest.attrs['title']}{text.ALL_PAIRS}:"

@@ -32,7 +32,7 @@ class ContinuousBlock:
                 "variables, which this fit lacks."
             )
         self._core, self._coords = fit._core, fit._chain_coords()
-        self._members, self._estimates = members, fit._estimates
+        self._fit, self._members, self._estimates = fit, members, fit._estimates
         self._pairs = Pairs([v for v in fit.data.variables if v.kind == "continuous"])
         self._variables = self._pairs.names.rename("variable")
         # The numbers, among all pairs, of the continuous ones.
@@ -68,11 +68,9 @@ class ContinuousBlock:
         means.attrs["scale"] = self._units
         return means
 
-    @cached_property
+    @property
     def correlation_estimates(self) -> pd.DataFrame:
-        """The partial correlations, indexed by their numbers among all pairs."""
-        with Watcher() as watcher:
-            return pd.DataFrame(_core.partial_correlations(self._core, watcher), self._numbers)
+        return self._fit._standardized.loc[self._pair_slots]
 
     @cached_property
     def _variance_estimates(self) -> pd.DataFrame:
@@ -109,7 +107,7 @@ class ContinuousBlock:
         names, scale = self._variables.to_numpy(), self._units
         coords: dict[str, Any]
         if name == "partial_correlation":
-            values, scale = _core.partial_correlation_draws(self._core), "partial correlation"
+            values, scale = self._core.standardized_values(self._pair_slots), "partial correlation"
             dimensions, coords = ["edge"], self._pairs.coords
         elif name == "residual_variance":
             values = 1 / self._core.values(self._diagonal_slots)

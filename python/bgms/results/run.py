@@ -17,6 +17,7 @@ from bgms._progress import ProgressCallback, Watcher
 from bgms._terminal import escape_controls
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
+from bgms.results.criteria import Criteria
 from bgms.results.labels import term_label
 from bgms.results.settling import Settling
 
@@ -40,6 +41,7 @@ class Run(ABC):
     def settings(self) -> Settings:
         """The options of the model and of the sampler, with every default filled in."""
         model, sampler = json.loads(self._core.settings())
+        model.pop("yardsticks", None)
         return {**model, **sampler}
 
     @property
@@ -87,7 +89,9 @@ class Run(ABC):
     def open_edges(self, **terms: float) -> pd.DataFrame:
         """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""
         settling = Settling(**terms)
-        table = self._indicator_table(settling.evidence_threshold)
+        table = self._indicator_table(
+            Criteria(settling.evidence_threshold, settling.negligible_size)
+        )
         return table.iloc[self._core.open_edges(settling)]
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -100,7 +104,7 @@ class Run(ABC):
         storage.save(self._holding(self._core), path)
 
     @abstractmethod
-    def _indicator_table(self, evidence_threshold: float) -> pd.DataFrame:
+    def _indicator_table(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
         """A row for each indicator, with the columns of `Fit.edges`."""
 
     def _context(self) -> dict[str, Any]:

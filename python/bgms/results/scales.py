@@ -1,6 +1,6 @@
 """The scales on which weights are reported."""
 
-from typing import TYPE_CHECKING, Literal, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,14 @@ import pandas as pd
 from bgms._arguments import choice
 
 if TYPE_CHECKING:
-    from bgms.results.fit import Fit
     from bgms.results.shared import Results
 
-Scale: TypeAlias = Literal["weight", "log_odds", "partial_correlation"]
+Scale: TypeAlias = Literal["weight", "standardized", "log_odds", "partial_correlation"]
 
-WEIGHT = "weight ω"
+# The scales that every pair has.
+Common: TypeAlias = Literal["weight", "standardized"]
+
+WEIGHT, STANDARDIZED = "weight ω", "standardised weight"
 _NEEDS = {
     "log_odds": "Log odds ratios need two discrete variables",
     "partial_correlation": "Partial correlations need two continuous variables",
@@ -28,6 +30,11 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
     return table
 
 
+def is_standardized(scale: object) -> bool:
+    """Which of the two scales that every pair has is asked for."""
+    return choice("scale", scale, *get_args(Common)) == "standardized"
+
+
 def available(fit: "Results") -> list[Scale]:
     """The scales that at least one pair has."""
     continuous = sum(variable.kind == "continuous" for variable in fit.data.variables)
@@ -35,6 +42,7 @@ def available(fit: "Results") -> list[Scale]:
         "weight": len(fit.data.variables),
         "log_odds": len(fit.data.variables) - continuous,
         "partial_correlation": continuous,
+        "standardized": len(fit.data.variables),
     }
     return [scale for scale, count in members.items() if count > 1]
 
@@ -45,9 +53,12 @@ def weights_on(fit: "Results", scale: Scale) -> tuple[pd.DataFrame, str]:
         raise ValueError(f"{_NEEDS[scale]}, which this fit lacks.")
     if scale == "weight":
         return fit._weights(), WEIGHT
-    if scale == "partial_correlation":
-        return cast("Fit", fit)._continuous.correlation_estimates, "partial correlation"
+    if scale == "standardized":
+        return fit._standardized_weights(), STANDARDIZED
     discrete = np.array([variable.kind != "continuous" for variable in fit.data.variables])
+    if scale == "partial_correlation":
+        continuous = ~discrete[fit._pairs.first] & ~discrete[fit._pairs.second]
+        return fit._standardized_weights()[continuous], "partial correlation"
     weights = fit._weights()[discrete[fit._pairs.first] & discrete[fit._pairs.second]]
     return weights.assign(**(2 * weights[_ESTIMATES])), "log odds ratio"
 

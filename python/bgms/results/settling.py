@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from bgms._arguments import positive, real
+from bgms.results.criteria import Criteria
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settling:
     """A fit is settled when its chains have converged and every verdict is either clear of Monte
-    Carlo error, or has a log Bayes factor that is known to `precision`.
+    Carlo error, or rests on log odds that are known to `precision`.
 
     Attributes
     ----------
@@ -17,22 +18,20 @@ class Settling:
         gives the Bayes factor to about ±10%.
     time_limit
         In seconds. No round of sampling is begun that is expected to end later.
-    evidence_threshold
-        The Bayes factor that counts as evidence.
+    evidence_threshold, negligible_size
+        As in `Fit.edges`.
     """
 
     precision: float = 0.05
     time_limit: float = 600
-    evidence_threshold: float = 10
+    evidence_threshold: float = Criteria.evidence_threshold
+    negligible_size: float = Criteria.negligible_size
 
     def __post_init__(self) -> None:
         positive("precision", self.precision)
         if real("time_limit", self.time_limit) < 0:
             raise ValueError(f"time_limit must not be negative, not {self.time_limit!r}.")
-        if real("evidence_threshold", self.evidence_threshold) <= 1:
-            raise ValueError(
-                f"evidence_threshold must be above 1, not {self.evidence_threshold!r}."
-            )
+        Criteria(self.evidence_threshold, self.negligible_size)
 
 
 def as_settling(until_settled: object) -> Settling | None:

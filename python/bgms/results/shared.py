@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms import _core
-from bgms._arguments import real
+from bgms._progress import Watcher
 from bgms.data import CodedTable
 from bgms.results import export, graphs, notebook, scales, text
 from bgms.results.clusters import Clusters
+from bgms.results.criteria import VERDICTS, Criteria
 from bgms.results.graphs import Graph
 from bgms.results.labels import Pairs, parameter_label, term_label
 from bgms.results.run import Run
@@ -22,8 +24,6 @@ from bgms.results.scales import Scale
 if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
-
-VERDICTS = ("present", "undecided", "absent")
 
 
 class Results(Run):
@@ -46,17 +46,26 @@ class Results(Run):
         """The type, the coding and the number of missing values of each variable."""
         return self.data.describe()
 
-    def edges(self, evidence_threshold: float = 10, *, scale: Scale = "weight") -> pd.DataFrame:
+    def edges(
+        self,
+        evidence_threshold: float = 10,
+        *,
+        negligible_size: float = 0.1,
+        scale: Scale = "weight",
+    ) -> pd.DataFrame:
         """The weight and the evidence of every pair.
 
         Parameters
         ----------
         evidence_threshold
-            An edge is "present" if its Bayes factor is at least this, "absent" if it is at most
-            the reciprocal, and otherwise "undecided".
+            An edge is "present" if its Bayes factor, and the odds of one sign over the other, are
+            at least this. It is "absent" if its Bayes factor is at most the reciprocal.
+        negligible_size
+            Any other edge is "negligible" if its standardised weight is smaller than this with
+            probability 0.95, and otherwise "undecided".
         scale
-            "weight" is ω. "log_odds" gives the discrete pairs only, and "partial_correlation"
-            the continuous ones.
+            "weight" is ω. "standardized" is on one scale for every kind of pair. "log_odds" gives
+            the discrete pairs only, and "partial_correlation" the continuous ones.
 
         Returns
         -------
@@ -71,7 +80,7 @@ class Results(Run):
             {
                 **{end: pd.Series(names) for end, names in self._pairs.ends.items()},
                 **weights[["mean", "sd", "lower", "upper"]],
-                **self._verdicts(self._evidence(evidence_threshold)),
+                **self._verdicts(self._evidence(Criteria(evidence_threshold, negligible_size))),
                 **weights[["ess", "rhat"]],
             },
             index=weights.index,
@@ -178,9 +187,9 @@ class Results(Run):
             coords.update(self._pairs.coords if index.name == "edge" else own)
         return xr.DataArray(values, coords, ["chain", "draw", *(i.name for i in indexes)], name)
 
-    def _terms(self, threshold: float = 10) -> pd.DataFrame:
+    def _terms(self) -> pd.DataFrame:
         """The `a` and `b` of each indicator, by its label."""
-        ends = self._indicator_table(threshold)[["a", "b"]]
+        ends = self._indicator_table()[["a", "b"]]
         labels = pd.Index(map(term_label, ends["a"], ends["b"]), name="edge")
         return pd.DataFrame({end: ends[end].array for end in ends}, labels)
 
@@ -195,14 +204,26 @@ class Results(Run):
     def _weights(self) -> pd.DataFrame:
         return self._estimates.iloc[self._weight_slots()].reset_index(drop=True)
 
-    def _evidence(self, threshold: float = 10) -> pd.DataFrame:
-        return self._all_evidence(threshold).iloc[: len(self._pairs)]
+    @cached_property
+    def _standardized(self) -> pd.DataFrame:
+        """The estimates on the standardised scale, by slot, of the slots that hold weights."""
+        with Watcher() as watcher:
+            slots, columns = self._core.standardized(watcher)
+        return pd.DataFrame(columns, slots)
 
-    def _all_evidence(self, threshold: float = 10) -> pd.DataFrame:
+    def _standardized_weights(self) -> pd.DataFrame:
+        return self._standardized.loc[self._weight_slots()].reset_index(drop=True)
+
+    def _values(self, slots: list[int], standardized: bool) -> NDArray[np.float64]:
+        """Chain × draw × slot."""
+        return (self._core.standardized_values if standardized else self._core.values)(slots)
+
+    def _evidence(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
+        return self._all_evidence(criteria).iloc[: len(self._pairs)]
+
+    def _all_evidence(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
         """A row for each indicator. Those of the pairs come first."""
-        if real("evidence_threshold", threshold) <= 1:
-            raise ValueError(f"evidence_threshold must be above 1, not {threshold!r}.")
-        table = pd.DataFrame(self._core.inclusions(float(threshold)))
+        table = pd.DataFrame(self._core.inclusions(**vars(criteria)))
         if table.empty:
             table = table.reindex(range(len(self._pairs)))
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)

@@ -20,7 +20,7 @@ from bgms.results.run import Run
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The file ends with this and the SHA-256 of all before it. netCDF readers ignore both. The HDF5
 # library can crash or hang on a damaged file, so it is given none.
@@ -88,7 +88,7 @@ def _seal(content: memoryview) -> bytes:
 def _as_dataset(fit: Run) -> "xr.Dataset":
     import xarray as xr
 
-    chains, edges = fit._core.chains(), fit._indicator_table(10)
+    chains, edges = fit._core.chains(), fit._indicator_table()
     return xr.Dataset(
         {
             "values": (("row", "variable"), fit.data.values),

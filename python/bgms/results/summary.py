@@ -9,6 +9,7 @@ from bgms.results.scales import WEIGHT
 
 _TITLES = {
     "main": "Main effects",
+    "standardized": "Standardised weights, zeros included",
     "pairwise": "Edge weights, zeros included",
     "precision": "Precision matrix",
     "residual_variance": "Residual variances",

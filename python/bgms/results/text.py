@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bgms._terminal import printable
+from bgms.results.criteria import Criteria
+from bgms.results.margins import margins, wild_values
 from bgms.results.summary import format_table, format_title
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ def heading(fit: "Results", *, warnings: bool = True) -> str:
     lines = [
         data_line(fit),
         *(f"  {line}" for line in _codings(fit)),
+        *wild_lines(fit),
         run_line(fit),
         *(f"Warning: {message}" for message in fit.warnings if warnings),
     ]
@@ -57,12 +60,12 @@ def heading(fit: "Results", *, warnings: bool = True) -> str:
 
 def overview(fit: "Results") -> str:
     """The heading, the counts of verdicts and the strongest edges."""
-    return f"{heading(fit)}\n\n{findings(fit, 10, ALL_PAIRS)}"
+    return f"{heading(fit)}\n\n{findings(fit, Criteria(), ALL_PAIRS)}"
 
 
-def findings(fit: "Results", threshold: float, aside: str = "") -> str:
+def findings(fit: "Results", criteria: Criteria, aside: str = "") -> str:
     """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
-    parts, strongest = ["\n".join(verdict_lines(fit, threshold))], strongest_edges(fit, threshold)
+    parts, strongest = ["\n".join(verdict_lines(fit, criteria))], strongest_edges(fit, criteria)
     if len(strongest):
         title = format_title(strongest.attrs["title"])
         parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
@@ -76,6 +79,15 @@ def data_line(fit: "Results") -> str:
     return line + (f" with {imputed} values imputed" if imputed else "")
 
 
+def wild_lines(fit: "Results") -> list[str]:
+    """A line that names the wild values by row, if there are any."""
+    wild = wild_values(fit)
+    named = [
+        f"{name} = {value:g} in row {row}" for row, name, value in wild.itertuples(index=False)
+    ]
+    return [f"Far from all other values, so check them: {_some(named)}"] if named else []
+
+
 def run_line(fit: "Results") -> str:
     settings = fit.settings
     return (
@@ -84,17 +96,22 @@ def run_line(fit: "Results") -> str:
     )
 
 
-def verdict_lines(fit: "Results", threshold: float = 10) -> list[str]:
+def verdict_lines(fit: "Results", criteria: Criteria = Criteria()) -> list[str]:
     """A line for the pairs, and one for the main effects if their differences were tested."""
     if not fit._selects:
         return [fit._wording.untested]
-    evidence, pairs = fit._all_evidence(threshold), len(fit._pairs)
+    evidence, pairs = fit._all_evidence(criteria), len(fit._pairs)
     parts = {fit._wording.edges: evidence[:pairs], "Differences in main effects": evidence[pairs:]}
     lines = [
-        f"{subject} at a Bayes factor of {threshold:g}: {_tally(part)}"
+        f"{subject} at a Bayes factor of {criteria.evidence_threshold:g}: {_tally(part)}"
         for subject, part in parts.items()
         if len(part)
     ]
+    if (evidence["verdict"] == "negligible").any():
+        what = "standardised weight" if fit._wording is EDGES else "standardised difference"
+        lines.append(
+            f"Negligible means a {what} within ±{criteria.negligible_size:g}, with 95% probability."
+        )
     if fit._wording is DIFFERENCES:
         lines.append(
             "Absent means equal, rather than different by something like the prior's scale of "
@@ -105,16 +122,18 @@ def verdict_lines(fit: "Results", threshold: float = 10) -> list[str]:
 
 def _tally(evidence: pd.DataFrame) -> str:
     counts, fragile = evidence["verdict"].value_counts(sort=False), evidence["fragile"].sum()
+    if evidence["size_bound"].isna().all():
+        counts = counts.drop("negligible")
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     return tally + (f" ({fragile} within Monte Carlo error of a threshold)" if fragile else "")
 
 
-def strongest_edges(fit: "Results", threshold: float = 10) -> pd.DataFrame:
+def strongest_edges(fit: "Results", criteria: Criteria = Criteria()) -> pd.DataFrame:
     """The few largest among the edges that are present, with a title in ``attrs``."""
-    edges, columns = fit.edges(threshold), ["a", "b"]
+    edges, columns = fit.edges(**vars(criteria), scale="standardized"), ["a", "b"]
     if "mean" in edges:
         scale = edges.attrs["scale"]
-        largest = "weights" if fit._wording is EDGES else f"differences in {scale}"
+        largest = "standardised weights" if fit._wording is EDGES else f"differences in {scale}"
         title, sizes = f"The largest {largest}, with 95% intervals", edges["mean"].abs()
         columns += ["mean", "lower", "upper"]
     else:
@@ -132,11 +151,16 @@ def _codings(fit: "Results") -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
     units = "(standardised)" if fit.settings["standardize"] else "(in their own units)"
+    continuous = iter(margins(fit))
     for variable in fit.data.variables:
-        coding = units if variable.kind == "continuous" else variable.coding
+        if variable.kind == "continuous":
+            coding = "(as normal scores)" if next(continuous) == "ranks" else units
+        else:
+            coding = variable.coding
         groups[f"{variable.type} {coding}"].append(str(variable.name))
-    return [
-        f"{coding}: {', '.join(names[:_NAMES_SHOWN])}"
-        + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")
-        for coding, names in groups.items()
-    ]
+    return [f"{coding}: {_some(names)}" for coding, names in groups.items()]
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - _NAMES_SHOWN
+    return ", ".join(items[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

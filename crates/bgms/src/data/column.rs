@@ -87,6 +87,11 @@ impl Column {
         self.values.iter().copied().filter(|x| !x.is_nan())
     }
 
+    /// Those values in increasing order.
+    pub(super) fn sorted(&self) -> Vec<f64> {
+        crate::math::sorted(self.observed())
+    }
+
     /// The rows whose value is missing.
     pub fn missing_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.values.len()).filter(|&row| self.values[row].is_nan())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Column;
+use super::{Column, NormalScores};
 use crate::error::{Error, Result, require};
 
 /// The data of a fit. Missing cells are imputed; a table without rows gives the prior.
@@ -32,6 +32,34 @@ impl Table {
     /// The columns, in the order that every result follows.
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// The rows that `keep` accepts, on the scales of the whole table.
+    pub(crate) fn select(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
+        let part = |column: &Column| {
+            let values = (0..self.rows()).filter(|&row| keep(row)).map(|row| column.values[row]);
+            Column { name: column.name.clone(), kind: column.kind, values: values.collect() }
+        };
+        Self::new(self.columns.iter().map(part).collect())
+    }
+
+    /// This table with the continuous columns `ranked` as their normal scores.
+    pub(crate) fn with_normal_scores(&self, ranked: &[usize]) -> Result<Self> {
+        let mut columns = self.columns.clone();
+        for &k in ranked {
+            let column = columns.get_mut(k).filter(|column| column.scale().is_none());
+            let Some(column) = column.filter(|column| !column.values.is_empty()) else {
+                return Err(Error::Damaged("a ranked column is not a continuous one".into()));
+            };
+            let scores = NormalScores::of(column);
+            column.values.iter_mut().for_each(|value| *value = scores.score(*value));
+        }
+        Self::new(columns)
+    }
+
+    /// The numbers of the continuous columns.
+    pub fn continuous(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.columns.len()).filter(|&k| self.columns[k].scale().is_none())
     }
 
     /// The number of rows.

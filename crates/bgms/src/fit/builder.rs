@@ -3,7 +3,7 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Fit, Plan, Settling};
-use crate::data::Table;
+use crate::data::{Margins, Table};
 use crate::error::{Error, Result};
 use crate::model::compare::Comparison;
 use crate::prior::{EdgePrior, Prior};
@@ -20,6 +20,9 @@ pub struct Bgm<'a> {
     table: Table,
     model: ModelSettings,
     sampler: SamplerSettings,
+    /// Whether these were chosen, or are defaults that may yet change.
+    has_edge_prior: bool,
+    has_iter: bool,
     settling: Option<Settling>,
     pool: Option<&'a ThreadPool>,
     progress: Option<&'a Progress>,
@@ -29,17 +32,26 @@ impl<'a> Bgm<'a> {
     /// The default fit of a table, with a random seed.
     pub fn new(table: Table) -> Self {
         let (model, sampler) = Default::default();
-        Self { table, model, sampler, settling: None, pool: None, progress: None }
+        Self {
+            table,
+            model,
+            sampler,
+            has_edge_prior: false,
+            has_iter: false,
+            settling: None,
+            pool: None,
+            progress: None,
+        }
     }
 
     /// Replaces every option that defines the posterior.
     pub fn model(self, model: ModelSettings) -> Self {
-        Self { model, ..self }
+        Self { model, has_edge_prior: true, ..self }
     }
 
     /// Replaces every option of the sampler.
     pub fn sampler(self, sampler: SamplerSettings) -> Self {
-        Self { sampler, ..self }
+        Self { sampler, has_iter: true, ..self }
     }
 
     /// The prior of the weight of an edge that is present.
@@ -50,7 +62,13 @@ impl<'a> Bgm<'a> {
 
     /// The prior of the graph.
     pub fn edge_prior(mut self, prior: EdgePrior) -> Self {
-        self.model.edge_prior = prior;
+        (self.model.edge_prior, self.has_edge_prior) = (prior, true);
+        self
+    }
+
+    /// Which continuous columns are replaced by their normal scores.
+    pub fn margins(mut self, margins: Margins) -> Self {
+        self.model.margins = margins;
         self
     }
 
@@ -62,6 +80,9 @@ impl<'a> Bgm<'a> {
 
     /// Compares the networks of groups of rows, as `bgms.bgm_compare` does. See [`Fit::group`].
     pub fn compare(mut self, comparison: Comparison) -> Self {
+        if !self.has_edge_prior {
+            self.model.edge_prior = Comparison::DEFAULT_PRIOR;
+        }
         self.model.comparison = Some(comparison);
         self
     }
@@ -72,9 +93,10 @@ impl<'a> Bgm<'a> {
         self
     }
 
-    /// The draws kept from each chain.
+    /// The draws kept from each chain. By default they go on until the fit has
+    /// [converged](Fit::converged).
     pub fn iter(mut self, iter: usize) -> Self {
-        self.sampler.iter = iter;
+        (self.sampler.iter, self.has_iter) = (iter, true);
         self
     }
 
@@ -111,6 +133,7 @@ impl<'a> Bgm<'a> {
         let progress = self.progress.unwrap_or(&unwatched);
         let job = || {
             let fit = Plan::new(self.table, self.model, &self.sampler, progress)?.fit(progress)?;
+            let fit = if self.has_iter { fit } else { fit.converged(progress)? };
             match &self.settling {
                 Some(settling) => fit.settled(settling, progress),
                 None => Ok(fit),

@@ -42,12 +42,14 @@ impl Fit {
         let alone = ModelSettings { comparison: None, edge_selection: false, ..settings.clone() };
         let plan = Plan::new(rows, alone, self.plan.sampler_settings(), progress)?;
         let chain = |chain: &Chain| {
-            Ok(chain.with_draws(group_draws(design, group, chain.draws(), &plan, progress)?))
+            let draws = group_draws(design, group, chain.draws(), &plan, progress)?;
+            Ok(chain.with_draws(draws).without_hyperparameters())
         };
         let chains: Vec<Chain> = self.chains.iter().map(chain).collect::<Result<_>>()?;
         let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
         let summary = posterior.summarise(&[], progress)?;
-        Ok(Self { plan, chains, summary })
+        // The groups share one s, so that their standardised weights differ where their weights do.
+        Ok(Self { plan, chains, summary, spreads: self.spreads.clone() })
     }
 }
 

@@ -1,13 +1,14 @@
-//! What the priors of continuous variables need before sampling, computed once for all chains.
+//! What a run needs before sampling, computed once for all chains.
 
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Kind, Table};
 use crate::error::{Error, Result};
 use crate::mcmc::Run;
+use crate::model::Priors;
 use crate::model::ggm::{JointPriorOdds, measure_edge_shift};
 use crate::pairs::pairs;
-use crate::prior::{Correction, EdgeShift, PrecisionGraphPrior, PrecisionPrior};
+use crate::prior::{Correction, EdgeShift, PrecisionGraphPrior};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 use crate::zratio::{self, Cell, Engine, Hierarchy, Recipe};
@@ -22,6 +23,9 @@ pub(super) struct Constants {
     pub shift: Option<EdgeShift>,
     /// Under the hierarchical prior, the Z-ratio engine's constants.
     pub zratio: Option<zratio::Constants>,
+    /// The edges that a chain may start with, and the chance of each.
+    #[serde(default)]
+    pub start: Vec<(usize, f64)>,
 }
 
 /// The continuous variables of a table.
@@ -49,6 +53,7 @@ impl Constants {
     pub fn build(
         table: &Table,
         model: &ModelSettings,
+        start: Vec<(usize, f64)>,
         run: &mut Run,
         known: &[Engine],
         progress: &Progress,
@@ -59,9 +64,11 @@ impl Constants {
         let Some(learns) = run.hyperprior().map(|prior| prior.learns()) else {
             return Ok(constants);
         };
+        constants.start = start;
+        run.start_from(&constants.start)?;
         let mut reweighting = None;
         if block.order >= 2 {
-            let prior = PrecisionPrior::new(model, block.order)?;
+            let prior = Priors::new(table, model)?.precision()?;
             match model.precision_graph_prior {
                 PrecisionGraphPrior::Hierarchical => {
                     let recipe = Recipe {
@@ -104,6 +111,7 @@ impl Constants {
         if self.prior_log_odds.len() != run.hyperprior().map_or(0, |prior| prior.indicators()) {
             return Err(Error::Damaged("its prior odds do not match its edges".into()));
         }
+        run.start_from(&self.start)?;
         let block = Block::of(table);
         if let Some(shift) = &self.shift {
             block.correct(run, shift)?;

@@ -1,4 +1,4 @@
-//! Continuing a fit: by a number of draws, or until its verdicts have settled.
+//! Continuing a fit: by a number of draws, until it has converged, or until its verdicts have settled.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Fit;
 use crate::error::{Error, Result, require};
-use crate::posterior::Check;
+use crate::posterior::{Check, Criteria};
 use crate::progress::Progress;
 
 /// When a fit counts as settled, and how long it may take to get there.
@@ -14,7 +14,10 @@ use crate::progress::Progress;
 pub struct Settling {
     /// The Bayes factor that counts as evidence.
     pub evidence_threshold: f64,
-    /// A verdict that is fragile is accepted once its log Bayes factor has this standard error.
+    /// The standardised weight below which an edge is negligible.
+    pub negligible_size: f64,
+    /// A verdict that is fragile is accepted once the log odds that it rests on have this standard
+    /// error.
     pub precision: f64,
     /// No round is begun that is expected to end later than this.
     pub time_limit: Duration,
@@ -22,7 +25,13 @@ pub struct Settling {
 
 impl Default for Settling {
     fn default() -> Self {
-        Self { evidence_threshold: 10.0, precision: 0.05, time_limit: Duration::from_secs(600) }
+        let Criteria { evidence_threshold, negligible_size } = Criteria::default();
+        Self {
+            evidence_threshold,
+            negligible_size,
+            precision: 0.05,
+            time_limit: Duration::from_secs(600),
+        }
     }
 }
 
@@ -34,7 +43,7 @@ impl Fit {
         let plan = self.plan.lengthened(iter)?;
         progress.begin("sampling", self.chains.len() * iter);
         let chains = self.chains.par_iter().with_max_len(1).map(|chain| {
-            let mut chain = chain.clone();
+            let mut chain = chain.with_draws(chain.draws().try_clone()?);
             chain.extend(plan.network.clone().model_mut(), &plan.run, iter, progress)?;
             Ok(chain)
         });
@@ -42,20 +51,40 @@ impl Fit {
         Self::from_chains(plan, chains, progress)
     }
 
-    /// The indicators whose verdict is fragile and whose log Bayes factor is not yet precise.
+    /// Doubles the fit's length until it has converged, or the budget is spent: four doublings, and
+    /// a quarter of a billion stored values. Neither counts time, so the seed still fixes the draws.
+    pub fn converged(mut self, progress: &Progress) -> Result<Self> {
+        const DOUBLINGS: usize = 4;
+        const MOST_VALUES: usize = 250_000_000;
+        for _ in 0..DOUBLINGS {
+            let stored: usize = self.chains.iter().map(|chain| chain.draws().stored()).sum();
+            if self.has_converged() || 2 * stored > MOST_VALUES {
+                break;
+            }
+            self = match self.extended(self.plan.sampler_settings().iter, progress) {
+                Err(Error::TooLarge { .. } | Error::OutOfMemory { .. }) => break,
+                outcome => outcome?,
+            };
+        }
+        Ok(self)
+    }
+
+    /// Whether every R-hat and effective sample size passes its check.
+    pub fn has_converged(&self) -> bool {
+        self.warnings().iter().all(|warning| warning.check != Check::NotConverged)
+    }
+
+    /// The indicators whose verdict is fragile, by an error that is not yet small.
     pub fn open_edges(&self, settling: &Settling) -> Vec<usize> {
-        let inclusions = self.summary.inclusions.iter().enumerate();
-        let open = inclusions.filter(|(_, edge)| {
-            edge.is_fragile(settling.evidence_threshold)
-                && edge.se_rb.max(edge.se_two_state) > settling.precision
-        });
-        open.map(|(indicator, _)| indicator).collect()
+        let &Settling { evidence_threshold, negligible_size, precision, .. } = settling;
+        let (criteria, all) =
+            (Criteria { evidence_threshold, negligible_size }, &self.summary.inclusions);
+        (0..all.len()).filter(|&k| all[k].is_open(criteria, precision)).collect()
     }
 
     /// Whether the chains have converged and no edge is [open](Self::open_edges).
     pub fn is_settled(&self, settling: &Settling) -> bool {
-        self.open_edges(settling).is_empty()
-            && self.warnings().iter().all(|warning| warning.check != Check::NotConverged)
+        self.open_edges(settling).is_empty() && self.has_converged()
     }
 
     /// Extends the fit until it [is settled](Self::is_settled), or time or memory would run out.
@@ -67,7 +96,7 @@ impl Fit {
         while !self.is_settled(settling) && start.elapsed() < settling.time_limit {
             let round_start = Instant::now();
             self = match self.extended(round, progress) {
-                Err(Error::TooLarge { .. }) => break,
+                Err(Error::TooLarge { .. } | Error::OutOfMemory { .. }) => break,
                 outcome => outcome?,
             };
             let left = settling.time_limit.saturating_sub(start.elapsed());

@@ -24,13 +24,34 @@ pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSetti
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
     let bytes = memory_needed(table, model, sampler);
-    // Reserving touches no page, so the question costs nothing.
-    let mut probe = Vec::<u8>::new();
-    if bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok() {
-        std::hint::black_box(probe);
-        return Ok(());
+    if is_granted(bytes) {
+        Ok(())
+    } else {
+        Err(Error::TooLarge { megabytes: (bytes / 1e6) as u64 })
     }
-    Err(Error::TooLarge { megabytes: (bytes / 1e6) as u64 })
+}
+
+/// Fails if the draws have left no memory for their summary.
+pub(super) fn check_summary(sampler: &SamplerSettings) -> Result<()> {
+    let bytes = rayon::current_num_threads() as f64 * unpacked(sampler);
+    if is_granted(bytes) {
+        Ok(())
+    } else {
+        Err(Error::OutOfMemory { megabytes: (bytes / 1e6) as u64 })
+    }
+}
+
+/// Reserving touches no page, so the question costs nothing.
+fn is_granted(bytes: f64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let granted = bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok();
+    std::hint::black_box(probe);
+    granted
+}
+
+/// The bytes in which one thread's summaries unpack 64 slots of every draw at a time.
+fn unpacked(sampler: &SamplerSettings) -> f64 {
+    64.0 * 12.0 * (sampler.chains * sampler.iter) as f64
 }
 
 /// Roughly the bytes that a fit holds at its peak, on the current rayon pool. Under selection it
@@ -56,9 +77,7 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
     let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
     let curvature = groups.powi(2) * discrete.powi(3);
     let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
-    // Summaries unpack 64 slots of every draw at a time.
-    let unpacked = 64.0 * 12.0 * (sampler.chains * sampler.iter) as f64;
     3.0 * NUMBER * rows * variables
         + kept
-        + rayon::current_num_threads().min(sampler.chains) as f64 * working.max(unpacked)
+        + rayon::current_num_threads().min(sampler.chains) as f64 * working.max(unpacked(sampler))
 }

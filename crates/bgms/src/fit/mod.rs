@@ -5,7 +5,10 @@ mod comparison;
 mod constants;
 mod extend;
 pub mod limits;
+mod pilot;
 mod plan;
+mod sizes;
+mod stored;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -18,8 +21,7 @@ use crate::mcmc::Chain;
 use crate::model::compare::Design;
 use crate::pairs::pairs;
 use crate::posterior::{
-    Clusters, Estimate, HyperDraws, Inclusion, Posterior, PrecisionDraws, Quantity, Summary,
-    Warning,
+    Clusters, Estimate, HyperDraws, Inclusion, Posterior, Quantity, Standardized, Summary, Warning,
 };
 use crate::prior::{EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -33,6 +35,8 @@ pub struct Fit {
     plan: Plan,
     chains: Vec<Chain>,
     summary: Summary,
+    /// The s of each discrete column, by which its weights are standardised.
+    spreads: Vec<f64>,
 }
 
 /// The results for one pair of variables.
@@ -72,12 +76,23 @@ impl Fit {
             return Err(Error::Damaged(format!("it should have {wanted} chains of {iter} draws")));
         }
         chains.iter().try_for_each(|chain| chain.check_against(plan.network.model(), &plan.run))?;
+        limits::check_summary(plan.sampler_settings())?;
         let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
         let mut summary =
             posterior.summarise(&plan.specification.constants.prior_log_odds, progress)?;
         let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
         summary.hyperparameters = HyperDraws::summarise(&hyper_draws, iter);
-        Ok(Self { plan, chains, summary })
+        let mut fit = Self { plan, chains, summary, spreads: Vec::new() };
+        fit.spreads = fit.measure_spreads(progress)?;
+        if !fit.summary.inclusions.is_empty() {
+            let sizes = fit.sizes(progress)?;
+            fit.summary
+                .inclusions
+                .iter_mut()
+                .zip(sizes)
+                .for_each(|(edge, size)| edge.size = Some(size));
+        }
+        Ok(fit)
     }
 
     /// The data and settings.
@@ -95,9 +110,34 @@ impl Fit {
         Posterior::new(self.plan.layout(), self.chains.iter().map(Chain::draws))
     }
 
-    /// The draws of the continuous variables' precision matrix.
-    pub fn precision(&self) -> PrecisionDraws<'_> {
-        PrecisionDraws::new(self.posterior(), &self.plan.parameters())
+    /// The draws of the standardised weights, which for continuous pairs are partial correlations.
+    pub fn standardized(&self) -> Standardized<'_> {
+        Standardized::new(self.posterior(), self.plan.parameters(), &self.spreads)
+    }
+
+    /// What turns the quantity that a pair's slab is stated on into its weight, `standardized` or
+    /// not. Between continuous variables there is none: the slab is only one factor of their prior.
+    pub fn slab_stretch(&self, pair: usize, standardized: bool) -> Result<Option<f64>> {
+        let (plan, settings) = (&self.plan, self.plan.model_settings());
+        let ends = pairs(plan.table().columns().len()).nth(pair);
+        let (a, b) = ends.ok_or_else(|| Error::argument("pair", "must be one of the fit's"))?;
+        if [a, b].iter().all(|&end| plan.table().columns()[end].scale().is_none()) {
+            return Ok(None);
+        }
+        let prior =
+            settings.comparison.as_ref().map_or(settings.interaction_prior, |c| c.difference_slab);
+        let slot = plan.layout().slots_of(pair).start;
+        let own = plan.priors()?.slab(prior, "interaction_prior")?.of(pair).scale();
+        let to_weight = own
+            .zip(prior.scale())
+            .map_or(1.0, |(own, stated)| own / stated * plan.layout().unit(slot));
+        Ok(Some(to_weight * if standardized { self.standardized().mean_factor(slot) } else { 1.0 }))
+    }
+
+    /// Summarises the variance of each continuous variable given the others, in the units of the
+    /// fit, on the current rayon pool.
+    pub fn residual_variances(&self, progress: &Progress) -> Result<Vec<Estimate>> {
+        self.posterior().residual_variances(&self.plan.parameters(), progress)
     }
 
     /// The summary of every parameter and edge.

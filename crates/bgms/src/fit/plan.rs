@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::Fit;
 use super::constants::Constants;
-use super::limits;
+use super::pilot::Pilot;
+use super::{limits, stored};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
-use crate::model::Layout;
 use crate::model::compare::Design;
+use crate::model::{Layout, Priors};
 use crate::network::{Network, Parameter};
 use crate::prior::{GraphPrior, Hyperprior};
 use crate::progress::Progress;
@@ -23,6 +24,8 @@ use crate::zratio::{Engine, Hierarchy};
 #[serde(try_from = "Specification")]
 pub struct Plan {
     pub(super) specification: Specification,
+    /// The table with its ranked columns as normal scores.
+    fitted: Arc<Table>,
     pub(super) network: Network,
     pub(super) run: Run,
 }
@@ -31,7 +34,12 @@ pub struct Plan {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Specification {
     table: Arc<Table>,
+    /// The columns that are fitted as their normal scores.
+    #[serde(default)]
+    ranked: Vec<usize>,
+    #[serde(deserialize_with = "stored::Model::deserialize")]
     model: ModelSettings,
+    #[serde(deserialize_with = "stored::Sampler::deserialize")]
     sampler: SamplerSettings,
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
@@ -63,22 +71,32 @@ impl Plan {
         limits::check(&table, &model, sampler)?;
         let mut sampler = sampler.clone();
         if let Some(comparison) = &mut model.comparison {
-            comparison.resolve_defaults(&table, &mut sampler)?;
+            comparison.resolve_defaults(&table, model.threshold_prior, &mut sampler)?;
         }
-        let (table, constants) = (Arc::new(table), Constants::default());
-        let mut plan = Self::assemble(
-            Specification { table, model, sampler, graph: None, constants },
-            progress,
-        )?;
-        let Specification { table, model, constants, .. } = &mut plan.specification;
-        *constants = Constants::build(table, model, &mut plan.run, known, progress)?;
+        let diagonal = &mut model.precision_scale_prior;
+        diagonal.rate = diagonal.rate.resolved(model.interaction_prior);
+        let (ranked, table) = (model.margins.ranked(&table, progress)?, Arc::new(table));
+        let fitted = fitted(&table, &ranked)?;
+        let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
+        model.yardsticks.get_or_insert(pilot.yardsticks);
+        let constants = Constants::default();
+        let specification = Specification { table, ranked, model, sampler, graph: None, constants };
+        let mut plan = Self::assemble(specification, fitted, progress)?;
+        let Specification { model, constants, .. } = &mut plan.specification;
+        // The indicators of a comparison are differences, of which the pilot knows nothing.
+        let start = if model.comparison.is_none() { pilot.start } else { Vec::new() };
+        *constants = Constants::build(&plan.fitted, model, start, &mut plan.run, known, progress)?;
         Ok(plan)
     }
 
     /// Builds the model and the run, which has yet to get the constants.
-    fn assemble(mut specification: Specification, progress: &Progress) -> Result<Self> {
-        let Specification { table, model, sampler, graph, .. } = &mut specification;
-        let mut network = Network::new(table, model, progress)?;
+    fn assemble(
+        mut specification: Specification,
+        fitted: Arc<Table>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let Specification { model, sampler, graph, .. } = &mut specification;
+        let mut network = Network::new(&fitted, model, progress)?;
         let graph_prior = if model.edge_selection {
             GraphPrior::Sampled(model.edge_prior.clone())
         } else {
@@ -87,7 +105,7 @@ impl Plan {
         };
         let run = Run::new(network.model_mut(), graph_prior, sampler)?;
         sampler.clone_from(run.settings());
-        Ok(Self { specification, network, run })
+        Ok(Self { specification, fitted, network, run })
     }
 
     /// The same plan with `graph` fixed, which has an indicator for each pair.
@@ -125,6 +143,16 @@ impl Plan {
         &self.specification.table
     }
 
+    /// The columns that are fitted as their normal scores.
+    pub fn ranked(&self) -> &[usize] {
+        &self.specification.ranked
+    }
+
+    /// How the settings apply to each column.
+    pub(crate) fn priors(&self) -> Result<Priors<'_>> {
+        Priors::new(&self.fitted, self.model_settings())
+    }
+
     /// The settings that define the posterior.
     pub fn model_settings(&self) -> &ModelSettings {
         &self.specification.model
@@ -135,7 +163,8 @@ impl Plan {
         &self.specification.sampler
     }
 
-    /// For each column, the map from the user's units to those of the parameters.
+    /// For each column, the map from the user's units, or from its normal scores if it is
+    /// [ranked](Self::ranked), to the units of the parameters.
     pub fn units(&self) -> Vec<Units> {
         self.network.units(self.table())
     }
@@ -177,6 +206,14 @@ impl Plan {
     }
 }
 
+fn fitted(table: &Arc<Table>, ranked: &[usize]) -> Result<Arc<Table>> {
+    if ranked.is_empty() {
+        Ok(table.clone())
+    } else {
+        table.with_normal_scores(ranked).map(Arc::new)
+    }
+}
+
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         self.specification.serialize(serializer)
@@ -187,7 +224,8 @@ impl TryFrom<Specification> for Plan {
     type Error = Error;
 
     fn try_from(specification: Specification) -> Result<Self> {
-        let mut plan = Self::assemble(specification, &Progress::default())?;
+        let fitted = fitted(&specification.table, &specification.ranked)?;
+        let mut plan = Self::assemble(specification, fitted, &Progress::default())?;
         plan.specification.constants.install(&plan.specification.table, &mut plan.run)?;
         Ok(plan)
     }

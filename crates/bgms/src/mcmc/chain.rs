@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,8 @@ use crate::zratio::{Diagnostics, Gauge, Hierarchy, Outcome};
 #[derive(Clone, Debug)]
 pub struct Run {
     graph: Graph,
+    /// The indicators that a sampled graph may start with, and the chance of each.
+    start: Arc<[(usize, f64)]>,
     hierarchy: Option<Hierarchy>,
     settings: SamplerSettings,
 }
@@ -52,7 +55,18 @@ impl Run {
         };
         let update_method = sampler::resolve(settings.update_method, model)?;
         let settings = SamplerSettings { update_method, ..settings.clone() };
-        Ok(Self { graph, hierarchy: None, settings })
+        Ok(Self { graph, start: Arc::default(), hierarchy: None, settings })
+    }
+
+    /// Starts each chain from its own draw of these indicators, each with its chance. Without
+    /// this, a sampled graph starts empty.
+    pub fn start_from(&mut self, chances: &[(usize, f64)]) -> Result<()> {
+        let indicators = self.hyperprior().map_or(0, Hyperprior::indicators);
+        if chances.iter().any(|&(indicator, _)| indicator >= indicators) {
+            return Err(Error::argument("start", "must name indicators that are sampled"));
+        }
+        self.start = chances.into();
+        Ok(())
     }
 
     /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
@@ -160,6 +174,9 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// The iterations of warm-up in which a graph that is not empty stays as it started.
+    const HELD: usize = 12;
+
     /// The kept iterations.
     pub fn draws(&self) -> &Draws {
         &self.draws
@@ -180,20 +197,25 @@ impl Chain {
         &self.state
     }
 
-    /// This chain with other `draws`, which were computed from its own.
+    /// This chain with other `draws`: a copy of its own, or some that were computed from them.
     pub(crate) fn with_draws(&self, draws: Draws) -> Self {
         Self {
             rng: self.rng.clone(),
             state: self.state.clone(),
             anchor: self.anchor.clone(),
             sampler: self.sampler.clone(),
-            visits: Visits::default(),
-            log_odds: Vec::new(),
+            visits: self.visits.clone(),
+            log_odds: self.log_odds.clone(),
             hyperparameters: self.hyperparameters.clone(),
             draws,
-            hyper_draws: HyperDraws::default(),
-            zratio: None,
+            hyper_draws: self.hyper_draws.clone(),
+            zratio: self.zratio.clone(),
         }
+    }
+
+    /// This chain without what it learned of the graph's prior.
+    pub(crate) fn without_hyperparameters(self) -> Self {
+        Self { hyper_draws: HyperDraws::default(), zratio: None, ..self }
     }
 
     /// Keeps `iter` more draws. They are those that a longer first run would have given.
@@ -236,13 +258,14 @@ impl Chain {
         if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
     }
 
-    /// A sampled graph starts empty: a sparse start is cheap, and informed moves fill it quickly.
     fn start(model: &mut dyn Model, run: &Run, index: usize, progress: &Progress) -> Result<Self> {
         let mut rng = random::stream(run.settings.seed, index as u64);
         match &run.graph {
             Graph::Fixed(graph) => model.start(graph, &mut rng)?,
             Graph::Sampled(_) => {
-                model.start(&vec![false; model.layout().indicators()], &mut rng)?
+                let mut graph = vec![false; model.layout().indicators()];
+                run.start.iter().for_each(|&(k, chance)| graph[k] = rng.random::<f64>() < chance);
+                model.start(&graph, &mut rng)?
             }
         }
         model.expand(progress)?;
@@ -270,11 +293,15 @@ impl Chain {
         };
         let nothing_yet = Window::new(model.layout());
         self.retune(model, &nothing_yet, run, progress);
+        // The weights of a start are zero, and a move would delete its edges before they had grown.
+        let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
+        let mut is_free = (0..).map(|iteration| iteration >= held);
         for length in schedule.windows {
             let mut window = Window::new(model.layout());
             for _ in 0..length {
-                self.iterate(model, moves.as_mut(), run, progress)?;
-                window.observe(model, moves.as_ref());
+                let mut moves = moves.as_mut().filter(|_| is_free.next() == Some(true));
+                self.iterate(model, moves.as_deref_mut(), run, progress)?;
+                window.observe(model, moves.as_deref());
             }
             // A prior that learns needs every indicator to keep up with it.
             if let Some(moves) = moves.as_mut().filter(|_| !run.learns()) {
@@ -286,7 +313,8 @@ impl Chain {
             self.retune(model, &window, run, progress);
         }
         for _ in 0..schedule.closing {
-            self.iterate(model, moves.as_mut(), run, progress)?;
+            let moves = moves.as_mut().filter(|_| is_free.next() == Some(true));
+            self.iterate(model, moves, run, progress)?;
         }
         self.sampler.freeze();
         self.put_away(moves);

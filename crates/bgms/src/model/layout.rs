@@ -1,17 +1,20 @@
 //! The places of a model's parameters.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Gives every possible parameter a fixed slot: first those that are always active, then those
 /// of each indicator in turn.
 ///
-/// Three vectors share this numbering. The *stored* one holds the parameters as users see them.
+/// Three vectors share this numbering. The *stored* one holds the parameters themselves.
 /// The *full* one holds their unconstrained coordinates, with zeros for absent edges; tuning is
 /// kept by its slots, and so survives changes of the graph. The *active* one leaves those zeros out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     /// The first slot of each indicator, and then the number of slots.
     starts: Vec<usize>,
+    /// By slot; empty if all are 1.
+    units: Arc<[f64]>,
 }
 
 impl Layout {
@@ -21,12 +24,23 @@ impl Layout {
         for width in widths {
             starts.push(starts[starts.len() - 1] + width);
         }
-        Self { starts }
+        Self { starts, units: Arc::default() }
     }
 
     /// `fixed` slots that are always active, then one weight for each of `edges` indicators.
     pub fn with_edges(fixed: usize, edges: usize) -> Self {
         Self::new(fixed, std::iter::repeat_n(1, edges))
+    }
+
+    /// The same for a model that works in units of its own, one for each slot.
+    pub fn with_units(self, units: Arc<[f64]>) -> Self {
+        Self { units, ..self }
+    }
+
+    /// What a slot's value in a [`State`](super::State) is multiplied by when a draw is kept.
+    #[inline]
+    pub fn unit(&self, slot: usize) -> f64 {
+        self.units.get(slot).copied().unwrap_or(1.0)
     }
 
     /// The number of slots.

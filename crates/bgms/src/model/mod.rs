@@ -8,6 +8,7 @@ mod layout;
 pub mod mixed;
 mod moves;
 pub mod omrf;
+mod priors;
 mod visits;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use curvature::{Block, Curvature};
 pub use layout::Layout;
 pub use moves::{EdgeMoves, NewtonProposal, Walk};
+pub(crate) use priors::{Priors, ThresholdPrior};
 pub(crate) use visits::Visits;
 
 use crate::error::Result;
@@ -26,7 +28,7 @@ use crate::random::Stream;
 pub struct State {
     /// Whether each indicator is on.
     pub graph: Vec<bool>,
-    /// The parameters as they are stored, a slot each. Those of absent edges are exactly zero.
+    /// The parameters in the model's working units, a slot each. Those of absent edges are exactly zero.
     pub parameters: Vec<f64>,
     /// What is sampled but not stored, such as imputed cells.
     pub latent: Vec<f64>,

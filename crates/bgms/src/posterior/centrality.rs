@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
-use super::{Estimate, Posterior, Series};
+use super::{Estimate, Posterior, Series, Standardized};
 use crate::error::{Result, require};
 use crate::pairs::{pair_count, pairs};
 use crate::progress::Progress;
@@ -15,6 +15,8 @@ pub struct Measure<'a> {
     pub signed: bool,
     /// The community of each variable. If given, only the edges that bridge two of them count.
     pub communities: Option<&'a [usize]>,
+    /// If given, the weights are standardised.
+    pub standardized: Option<&'a Standardized<'a>>,
 }
 
 /// The posterior of a centrality measure.
@@ -66,10 +68,11 @@ fn sum_edges(
 
     let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
     let draws = posterior.chains().iter().flat_map(|chain| chain.iter());
-    for (mut row, draw) in sums.rows_mut().into_iter().zip(draws) {
+    for (number, (mut row, draw)) in sums.rows_mut().into_iter().zip(draws).enumerate() {
         progress.check()?;
         draw.for_each(|(slot, weight)| {
             if let Some((a, b)) = ends_by_slot[slot] {
+                let weight = weight * measure.standardized.map_or(1.0, |s| s.factor(slot, number));
                 let term = if measure.signed { weight } else { weight.abs() };
                 row[a] += term;
                 row[b] += term;

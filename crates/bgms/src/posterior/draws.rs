@@ -71,11 +71,12 @@ impl Draws {
         log_odds: Option<&[f64]>,
         statistics: Statistics,
     ) -> Result<()> {
+        self.reserve(self.slots, 1)?;
         let (first_word, first_value) = (self.masks.len(), self.values.len());
         self.masks.resize(first_word + self.words(), 0);
         layout.active(&state.graph).for_each(|slot| {
             self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
-            self.values.push(state.parameters[slot]);
+            self.values.push(state.parameters[slot] * layout.unit(slot));
         });
         if !self.values[first_value..].iter().all(|value| value.is_finite()) {
             return Err(Error::Numerical("a parameter is not finite".into()));
@@ -85,6 +86,32 @@ impl Draws {
             evidence.record(log_odds);
         }
         Ok(())
+    }
+
+    /// Makes room for more draws, so that a lack of memory is an error and not an abort.
+    fn reserve(&mut self, values: usize, draws: usize) -> Result<()> {
+        let (words, bytes) =
+            (draws * self.words(), 2 * size_of::<f64>() * (self.stored() + values));
+        (self.values.try_reserve(values))
+            .and_then(|()| self.masks.try_reserve(words))
+            .and_then(|()| self.statistics.try_reserve(draws))
+            .map_err(|_| Error::OutOfMemory { megabytes: bytes as u64 / 1_000_000 })
+    }
+
+    /// A copy, if there is memory for one.
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        let (masks, values, statistics) = Default::default();
+        let mut copy = Self { masks, values, statistics, evidence: self.evidence.clone(), ..*self };
+        copy.reserve(self.values.len(), self.len())?;
+        copy.masks.extend(&self.masks);
+        copy.values.extend(&self.values);
+        copy.statistics.extend(&self.statistics);
+        Ok(copy)
+    }
+
+    /// How many numbers the draws hold.
+    pub(crate) fn stored(&self) -> usize {
+        self.values.len() + self.masks.len()
     }
 
     /// The number of draws.

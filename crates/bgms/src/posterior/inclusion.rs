@@ -2,21 +2,10 @@
 
 use serde::Serialize;
 
+use super::Size;
 use super::convergence::{effective_size, r_hat, sample_variance};
 use super::evidence::Evidence;
 use crate::math::{log_add_exp, logistic};
-
-/// What the evidence says of an edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    /// The Bayes factor reaches the threshold.
-    Present,
-    /// The Bayes factor is between the threshold and its reciprocal.
-    Undecided,
-    /// The Bayes factor is at most the reciprocal of the threshold.
-    Absent,
-}
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -45,6 +34,8 @@ pub struct Inclusion {
     pub n01: usize,
     /// How often it went out.
     pub n10: usize,
+    /// The sign and the size of its standardised weight, if it governs one.
+    pub size: Option<Size>,
 }
 
 impl Inclusion {
@@ -113,23 +104,8 @@ impl Inclusion {
             se_two_state: flips.log_odds_error(total),
             n01: flips.counts[0],
             n10: flips.counts[1],
+            size: None,
         }
-    }
-
-    /// The verdict when a Bayes factor of `threshold` counts as evidence.
-    pub fn verdict(&self, threshold: f64) -> Verdict {
-        match self.log_bf {
-            strong if strong >= threshold.ln() => Verdict::Present,
-            weak if weak <= -threshold.ln() => Verdict::Absent,
-            _ => Verdict::Undecided,
-        }
-    }
-
-    /// Whether a longer run could well change the verdict: the log Bayes factor is within two of
-    /// either standard error of a threshold.
-    pub fn is_fragile(&self, threshold: f64) -> bool {
-        let gap = (self.log_bf.abs() - threshold.ln()).abs();
-        gap < 2.0 * self.se_rb || gap < 2.0 * self.se_two_state
     }
 
     /// Whether the edge never flipped, so that the size of its log Bayes factor, though not the
@@ -172,6 +148,7 @@ impl Flips {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Verdict;
     use crate::testing::{assert_close, normals};
 
     fn evidence(log_odds: impl IntoIterator<Item = f64>) -> Evidence {

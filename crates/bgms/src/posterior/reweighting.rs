@@ -8,10 +8,11 @@ use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use super::{Posterior, Series};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::fit::Fit;
 use crate::network::Parameter;
-use crate::prior::{Density, PrecisionPrior, Prior};
+use crate::pairs::pair_index;
+use crate::prior::Density;
 use crate::progress::Progress;
 
 /// Monte Carlo errors come from this many batches of consecutive draws.
@@ -23,19 +24,17 @@ const FEWEST_DRAWS: usize = 100;
 /// The part of a prior that follows the scale s of the slab.
 #[derive(Clone, Debug)]
 pub struct ScaledPrior {
-    /// The fitted slab: normal or Cauchy.
-    pub slab: Prior,
     /// The role of each slot.
     pub roles: Vec<Role>,
 }
 
 /// How the prior of one slot follows s.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Role {
     /// It does not.
     Unaffected,
-    /// It is the slab, whenever the slot is active.
-    Slab,
+    /// It has this fitted slab, together with the other slots of its indicator.
+    Slab(Density),
     /// It has a factor exp(−`rate` · x), and that rate is proportional to 1/s.
     Exponential {
         /// The fitted rate.
@@ -63,46 +62,42 @@ impl ScaledPrior {
     ///
     /// In a comparison the slab is that of the contrasts, less those that have one of their own.
     pub fn of(fit: &Fit, fixed: bool) -> Result<Self> {
-        let (settings, parameters) = (fit.plan().model_settings(), fit.plan().parameters());
-        if let Some((design, comparison)) = fit.plan().design().zip(settings.comparison.as_ref()) {
-            let role = |((_, component), parameter)| {
-                let is_weight = matches!(parameter, Parameter::Weight { .. });
-                let follows = is_weight || comparison.main_difference_slab.is_none();
-                if component > 0 && follows { Role::Slab } else { Role::Unaffected }
+        let (plan, parameters, priors) =
+            (fit.plan(), fit.plan().parameters(), fit.plan().priors()?);
+        let (settings, variables) = (plan.model_settings(), plan.table().columns().len());
+        if let Some((design, comparison)) = plan.design().zip(settings.comparison.as_ref()) {
+            let slab = priors.slab(comparison.difference_slab, "difference_scale")?;
+            let shared = Role::Slab(comparison.difference_slab.density("difference_scale")?);
+            let role = |((_, component), parameter)| match parameter {
+                _ if component == 0 => Role::Unaffected,
+                Parameter::Weight { a, b } => {
+                    Role::Slab(comparison.of_contrasts(slab.of(pair_index(variables, a, b))))
+                }
+                _ if comparison.shares_slab() => shared,
+                _ => Role::Unaffected,
             };
             let roles = design.contents().into_iter().zip(parameters).map(role).collect();
-            return Ok(Self { slab: comparison.difference_slab, roles });
+            return Ok(Self { roles });
         }
-        let order = parameters.iter().filter(|p| matches!(p, Parameter::Precision { .. })).count();
+        if settings.interaction_prior.scale().is_none() {
+            return Err(Error::argument("interaction_prior", "has no scale to vary"));
+        }
+        let order = plan.table().continuous().count();
         if fixed && order >= 2 {
             let problem = "must be \"slab-and-diagonal\" to reweight draws of a precision matrix";
             return Err(Error::argument("vary", problem));
         }
-        let diagonal = if fixed || order == 0 {
-            Role::Unaffected
-        } else {
-            Role::Exponential { rate: 0.5 * PrecisionPrior::new(settings, order)?.rate() }
-        };
-        let role = |parameter| match parameter {
-            Parameter::Weight { .. } => Role::Slab,
-            Parameter::Precision { .. } => diagonal,
+        let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
+        let rate = if fixed || order == 0 { 0.0 } else { 0.5 * priors.precision()?.rate() };
+        // The priors are stated in the model's working units, and the draws are not.
+        let role = |(slot, parameter)| match (parameter, plan.layout().unit(slot)) {
+            (Parameter::Weight { a, b }, unit) => {
+                Role::Slab(slab.of(pair_index(variables, a, b)).divided(unit.recip()))
+            }
+            (Parameter::Precision { .. }, unit) => Role::Exponential { rate: rate / unit },
             _ => Role::Unaffected,
         };
-        Ok(Self {
-            slab: settings.interaction_prior,
-            roles: parameters.into_iter().map(role).collect(),
-        })
-    }
-
-    fn slab_times(&self, multiple: f64) -> Result<Density> {
-        let slab = match self.slab {
-            Prior::Normal { scale } => Prior::Normal { scale: scale * multiple },
-            Prior::Cauchy { scale } => Prior::Cauchy { scale: scale * multiple },
-            Prior::BetaPrime { .. } => {
-                return Err(Error::argument("interaction_prior", "has no scale to vary"));
-            }
-        };
-        slab.density("interaction_prior")
+        Ok(Self { roles: parameters.into_iter().enumerate().map(role).collect() })
     }
 
     /// The log of this prior at a `multiple` of its scale in every draw, up to a constant.
@@ -112,14 +107,35 @@ impl ScaledPrior {
         multiple: f64,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
-        let slab = self.slab_times(multiple)?;
-        let term = |(slot, x): (usize, f64)| match self.roles[slot] {
-            Role::Unaffected => 0.0,
-            Role::Slab => slab.log(x),
-            Role::Exponential { rate } => -rate / multiple * x,
-        };
-        let draws = posterior.chains().iter().flat_map(|chain| chain.iter());
-        draws.map(|draw| progress.check().map(|()| draw.map(term).sum())).collect()
+        require(
+            (1e-6..=1e6).contains(&multiple),
+            "scales",
+            "must be moderate multiples",
+            multiple,
+        )?;
+        let (layout, mut values, mut slopes) = (posterior.layout(), Vec::new(), Vec::new());
+        let mut logs = Vec::new();
+        for mut draw in posterior.chains().iter().flat_map(|chain| chain.iter()) {
+            progress.check()?;
+            let mut log = 0.0;
+            while let Some((slot, x)) = draw.next() {
+                log += match self.roles[slot] {
+                    Role::Unaffected => 0.0,
+                    Role::Exponential { rate } => -rate / multiple * x,
+                    Role::Slab(slab) => {
+                        let end =
+                            layout.indicator_of(slot).map_or(slot + 1, |k| layout.slots_of(k).end);
+                        values.clear();
+                        values.push(x);
+                        values.extend(draw.by_ref().take(end - slot - 1).map(|(_, x)| x));
+                        slopes.resize(values.len(), 0.0);
+                        slab.divided(multiple.recip()).log_sum(&values, &mut slopes)
+                    }
+                };
+            }
+            logs.push(log);
+        }
+        Ok(logs)
     }
 
     /// Reweights `posterior`, which was sampled under this prior, on the current rayon pool.

@@ -82,6 +82,11 @@ impl Summariser {
         Self { chains, length, halves, scores }
     }
 
+    /// The number of draws in all chains.
+    pub(super) fn total(&self) -> usize {
+        self.halves.len()
+    }
+
     /// Summarises a series.
     pub fn estimate(&self, series: &Series) -> Estimate {
         let (values, total) = (&series.values, self.halves.len() as f64);
@@ -119,7 +124,7 @@ impl Summariser {
 
     /// The squared Monte Carlo error of the mean of a series that is `value(k)` in the k-th of
     /// `draws` and else zero, from its batch means. NaN with ten or fewer such draws.
-    fn squared_error(&self, draws: &[u32], value: impl Fn(usize) -> f64) -> f64 {
+    pub(super) fn squared_error(&self, draws: &[u32], value: impl Fn(usize) -> f64) -> f64 {
         const MOST_BATCHES: usize = 128;
         if draws.len() <= 10 {
             return f64::NAN;

@@ -57,7 +57,7 @@ impl Fit {
             let problem = "must be chosen, with Fit::group: a comparison has a network for each";
             return Err(Error::argument("group", problem));
         }
-        let variables = Variable::all(plan.table(), plan.units());
+        let variables = Variable::of(plan);
         let joint = |values: &[f64]| {
             Joint::new(&variables, parameters.iter().copied().zip(values.iter().copied()))
         };
@@ -65,7 +65,7 @@ impl Fit {
         let mut harmonic = means.clone();
         let diagonal = (harmonic.iter_mut().zip(&parameters))
             .filter(|(_, parameter)| matches!(parameter, Parameter::Precision { .. }));
-        for ((entry, _), variance) in diagonal.zip(self.precision().residual_variances(progress)?) {
+        for ((entry, _), variance) in diagonal.zip(self.residual_variances(progress)?) {
             *entry = variance.mean.recip();
         }
         let preferred = joint(&harmonic);
@@ -94,7 +94,7 @@ impl Fit {
     }
 }
 
-fn values(table: &Table) -> Array2<f64> {
+pub(super) fn values(table: &Table) -> Array2<f64> {
     let shape = (table.rows(), table.columns().len());
     Array2::from_shape_fn(shape, |(row, i)| table.columns()[i].values[row])
 }

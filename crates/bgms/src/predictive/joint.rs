@@ -3,56 +3,13 @@
 use ndarray::{ArrayView2, Axis};
 use rand::Rng;
 
+use super::Variable;
 use crate::data::{Kind, Scale, Table, Units};
 use crate::error::{Error, Result, require};
 use crate::kernel::{Categories, Cholesky, Matrix};
 use crate::network::Parameter;
 use crate::pairs::pairs;
 use crate::random::{self, Stream};
-
-/// How the values of a variable enter a model.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Variable {
-    /// The type.
-    pub kind: Kind,
-    /// The map from a value to its score z. It takes a Blume-Capel code to its distance from the
-    /// baseline.
-    units: Units,
-}
-
-impl Variable {
-    /// The columns of `table`, of which the continuous ones are fitted in these `units`.
-    pub fn all(table: &Table, units: impl IntoIterator<Item = Units>) -> Vec<Self> {
-        let variable = |kind, units| match kind {
-            Kind::Discrete(scale) => {
-                Self { kind, units: Units { centre: -scale.score(0.0), scale: 1.0 } }
-            }
-            Kind::Continuous => Self { kind, units },
-        };
-        table.columns().iter().zip(units).map(|(c, units)| variable(c.kind, units)).collect()
-    }
-
-    /// The number of categories of a discrete variable.
-    pub fn categories(self) -> Option<usize> {
-        match self.kind {
-            Kind::Discrete(scale) => Some(scale.categories),
-            Kind::Continuous => None,
-        }
-    }
-
-    pub(super) fn score(self, value: f64) -> f64 {
-        self.units.apply(value)
-    }
-
-    pub(super) fn value(self, score: f64) -> f64 {
-        self.units.centre + self.units.scale * score
-    }
-
-    /// The difference in value that a unit of score makes.
-    pub(super) fn unit(self) -> f64 {
-        self.units.scale
-    }
-}
 
 /// log p(z) = Σ_i μ_i(z_i) + 2 Σ_{i<j} ω_ij z_i z_j − ½ (y − m)ᵀΘ(y − m) + const.
 ///

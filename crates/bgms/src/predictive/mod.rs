@@ -15,31 +15,23 @@ mod incomplete;
 mod joint;
 mod predict;
 mod simulate;
+mod spreads;
 #[cfg(test)]
 mod tests;
+mod variable;
 
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
 pub use check::{Check, Family, FamilyCheck, QUANTILES, check};
 pub use ensemble::Ensemble;
-pub use joint::{Joint, Variable};
+pub use joint::Joint;
 pub use predict::{Predictability, Prediction, predict, predictability};
 pub use simulate::{SimulationSettings, simulate};
+pub use variable::Variable;
+
+use crate::math::{quantile, sorted};
 
 /// The rows that one task handles.
 const CHUNK: usize = 256;
-
-/// The quantile of sorted values, by linear interpolation.
-fn quantile(sorted: &[f64], probability: f64) -> f64 {
-    let place = probability * (sorted.len() - 1) as f64;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-    low + place.fract() * (high - low)
-}
-
-fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values
-}
 
 /// The mean and the central 95% of a sample.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -36,7 +36,7 @@ pub fn predict(
     let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
     let mut predictions = average(ensemble, values, targets, Normal::Moments, progress)?;
     for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
-        let variable = variables[i];
+        let variable = &variables[i];
         let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
         for (row, (mut estimate, mut spread)) in rows.enumerate() {
             if missing[row] > usize::from(values[(row, i)].is_nan()) {
@@ -45,8 +45,9 @@ pub fn predict(
             } else if variable.categories().is_none() {
                 // The mean variance, plus the variance of the means.
                 let sd = (estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2)).sqrt();
-                (estimate[0], estimate[1]) = (variable.value(estimate[0]), variable.unit() * sd);
-                spread *= variable.unit();
+                let value = variable.moments(estimate[0], sd);
+                (estimate[0], estimate[1]) = (value.mean, value.sd);
+                (spread[0], spread[1]) = (spread[0] * value.slope, spread[1] * value.sd / sd);
             }
         }
     }
@@ -63,7 +64,7 @@ pub(super) enum Normal {
 }
 
 /// Some rows, and the working memory for their conditionals.
-struct Conditionals {
+pub(super) struct Conditionals {
     scores: Matrix,
     normal: Normal,
     given: Vec<f64>,
@@ -71,18 +72,18 @@ struct Conditionals {
 }
 
 impl Conditionals {
-    fn new(variables: &[Variable], values: ArrayView2<'_, f64>, normal: Normal) -> Self {
+    pub fn new(variables: &[Variable], values: ArrayView2<'_, f64>, normal: Normal) -> Self {
         let scores = scores(variables, values);
         Self { given: scores.row(0).to_vec(), scores, normal, quantities: Vec::new() }
     }
 
     /// The number of rows, with their padding.
-    fn stride(&self) -> usize {
+    pub fn stride(&self) -> usize {
         self.given.len()
     }
 
     /// The quantities of variable i, each for all rows.
-    fn of(&mut self, joint: &Joint, i: usize) -> &[f64] {
+    pub fn of(&mut self, joint: &Joint, i: usize) -> &[f64] {
         let (stride, out) = (self.stride(), &mut self.quantities);
         joint.condition(i, &self.scores, &mut self.given);
         out.clear();
@@ -194,7 +195,7 @@ pub fn predictability(
             for (i, error) in errors.iter_mut().enumerate() {
                 let quantities = conditionals.of(joint, i);
                 for (row, &value) in given.column(i).iter().enumerate().filter(|x| !x.1.is_nan()) {
-                    *error += loss(variables[i], value, |k| quantities[k * stride + row]);
+                    *error += loss(&variables[i], value, |k| quantities[k * stride + row]);
                 }
             }
         }
@@ -217,7 +218,7 @@ pub fn predictability(
 }
 
 /// The error in predicting `value` from the conditional distribution that has these quantities.
-fn loss(variable: Variable, value: f64, quantity: impl Fn(usize) -> f64) -> f64 {
+fn loss(variable: &Variable, value: f64, quantity: impl Fn(usize) -> f64) -> f64 {
     match variable.categories() {
         Some(2) => f64::from((quantity(1) > 0.5) != (value == 1.0)),
         Some(count) => (value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()).powi(2),

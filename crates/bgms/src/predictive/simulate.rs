@@ -173,14 +173,14 @@ fn discrete_marginal(joint: &Joint, regression: &Matrix) -> Joint {
         let curvature = 0.5 * std::mem::take(&mut total[place]);
         let slope: f64 = cross.iter().map(|&(k, w)| w * joint.mean(continuous[k])).sum();
 
-        let (variable, Own::Discrete(mains)) = (joint.variables[i], &joint.own[i]) else {
+        let (variable, Own::Discrete(mains)) = (&joint.variables[i], &joint.own[i]) else {
             continue;
         };
         let logs = mains.logs().iter().enumerate().map(|(code, log)| {
             let score = variable.score(code as f64);
             log + score * (slope + curvature * score)
         });
-        marginal.variables.push(variable);
+        marginal.variables.push(variable.clone());
         marginal.own.push(Own::Discrete(Categories::new(logs.collect())));
         marginal
             .neighbours

@@ -4,12 +4,14 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
+use crate::kernel::dot;
 use crate::math::{LOG_ROOT_TAU, log_beta, logistic};
 
 /// A prior on the real line, for a weight, a threshold or a mean.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Prior {
     /// Normal with mean zero.
     Normal {
@@ -28,6 +30,24 @@ pub enum Prior {
         /// The second shape, which is the rate of the right tail.
         beta: f64,
     },
+    /// Normal on a scale that no unit or coding changes: that of the standardised weight
+    /// r = 2ω s_i s_j or, for a mean, standard deviations from the column's own mean.
+    StandardizedNormal {
+        /// The standard deviation.
+        scale: f64,
+    },
+    /// Cauchy on that same scale.
+    StandardizedCauchy {
+        /// The upper quartile.
+        scale: f64,
+    },
+    /// For thresholds: imaginary rows in which all other variables are at their means, spread
+    /// evenly over a variable's K categories. Its probabilities there are Dirichlet(`rows`/K),
+    /// whichever end of the variable is called low.
+    PseudoRow {
+        /// How many rows the prior is worth.
+        rows: f64,
+    },
 }
 
 /// Refuses a prior's constant outside 10⁻⁶ to 10⁶, past which its squares lose the data in rounding.
@@ -37,38 +57,115 @@ pub(crate) fn require_moderate(argument: &'static str, name: &str, value: f64) -
 }
 
 impl Prior {
-    /// Checks the constants, blaming `argument`, and prepares the density.
+    /// Checks the constants, blaming `argument`, and prepares the density. That of a standardised
+    /// prior is on the standardised scale.
     pub fn density(self, argument: &'static str) -> Result<Density> {
-        let log_constant = match self {
-            Self::Normal { scale } => {
+        let (family, log_constant) = match self {
+            Self::Normal { scale } | Self::StandardizedNormal { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                -scale.ln() - LOG_ROOT_TAU
+                (Family::Normal { scale }, -scale.ln() - LOG_ROOT_TAU)
             }
-            Self::Cauchy { scale } => {
+            Self::Cauchy { scale } | Self::StandardizedCauchy { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                -(PI * scale).ln()
+                (Family::Cauchy { scale }, -(PI * scale).ln())
             }
             Self::BetaPrime { alpha, beta } => {
                 require_moderate(argument, "alpha", alpha)?;
                 require_moderate(argument, "beta", beta)?;
-                -log_beta(alpha, beta)
+                (Family::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
+            }
+            Self::PseudoRow { .. } => {
+                return Err(Error::argument(
+                    argument,
+                    "cannot be a pseudo-row; only thresholds can",
+                ));
             }
         };
-        Ok(Density { prior: self, log_constant })
+        Ok(Density { family, log_constant })
     }
+
+    /// Whether the prior is stated on the standardised scale.
+    pub fn is_standardized(self) -> bool {
+        matches!(self, Self::StandardizedNormal { .. } | Self::StandardizedCauchy { .. })
+    }
+
+    /// The scale of a normal or Cauchy prior.
+    pub fn scale(self) -> Option<f64> {
+        match self {
+            Self::Normal { scale }
+            | Self::Cauchy { scale }
+            | Self::StandardizedNormal { scale }
+            | Self::StandardizedCauchy { scale } => Some(scale),
+            Self::BetaPrime { .. } | Self::PseudoRow { .. } => None,
+        }
+    }
+}
+
+/// The shapes that a [`Density`] can have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Family {
+    Normal {
+        scale: f64,
+    },
+    Cauchy {
+        scale: f64,
+    },
+    /// The Cauchy distribution of several values together, which no rotation of them changes.
+    Spherical {
+        scale: f64,
+    },
+    BetaPrime {
+        alpha: f64,
+        beta: f64,
+    },
+    Flat,
 }
 
 /// A valid [`Prior`] with its normalising constant, which does not cancel in an edge move.
 #[derive(Clone, Copy, Debug)]
 pub struct Density {
-    prior: Prior,
+    family: Family,
+    /// For each value.
     log_constant: f64,
 }
 
 impl Density {
-    /// The family and its constants.
-    pub fn prior(&self) -> Prior {
-        self.prior
+    /// For parameters whose prior is part of another term.
+    pub(crate) const FLAT: Self = Self { family: Family::Flat, log_constant: 0.0 };
+
+    pub(crate) fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The scale of a normal or Cauchy density.
+    pub(crate) fn scale(&self) -> Option<f64> {
+        match self.family {
+            Family::Normal { scale } | Family::Cauchy { scale } | Family::Spherical { scale } => {
+                Some(scale)
+            }
+            Family::BetaPrime { .. } | Family::Flat => None,
+        }
+    }
+
+    /// The density of x/`divisor`, if this is that of x. A density without a scale stays as it is.
+    #[inline]
+    pub(crate) fn divided(mut self, divisor: f64) -> Self {
+        if let Family::Normal { scale } | Family::Cauchy { scale } | Family::Spherical { scale } =
+            &mut self.family
+        {
+            *scale /= divisor;
+            self.log_constant += divisor.ln();
+        }
+        self
+    }
+
+    /// The density of `count` values that has these margins and is the same in every direction.
+    /// [`log_sum`](Self::log_sum) must then be given that many.
+    pub(crate) fn spherical(self, count: usize) -> Self {
+        let (Family::Cauchy { scale }, 2..) = (self.family, count) else { return self };
+        let half = 0.5 * (count + 1) as f64;
+        let log_constant = (libm::lgamma(half) - half * PI.ln()) / count as f64 - scale.ln();
+        Self { family: Family::Spherical { scale }, log_constant }
     }
 
     /// The log density at x.
@@ -81,21 +178,29 @@ impl Density {
     #[inline]
     pub fn log_sum(&self, values: &[f64], slopes: &mut [f64]) -> f64 {
         let mut sum = values.len() as f64 * self.log_constant;
-        match self.prior {
-            Prior::Normal { scale } => {
+        match self.family {
+            Family::Normal { scale } => {
                 let precision = (scale * scale).recip();
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -x * precision;
                     sum += 0.5 * x * *slope;
                 }
             }
-            Prior::Cauchy { scale } => {
+            Family::Cauchy { scale } => {
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -2.0 * x / (scale * scale + x * x);
                     sum -= (x / scale).powi(2).ln_1p();
                 }
             }
-            Prior::BetaPrime { alpha, beta } => {
+            Family::Spherical { scale } => {
+                let (power, squares) = ((values.len() + 1) as f64, dot(values, values));
+                for (x, slope) in values.iter().zip(slopes) {
+                    *slope = -power * x / (scale * scale + squares);
+                }
+                sum -= 0.5 * power * (squares / (scale * scale)).ln_1p();
+            }
+            Family::Flat => slopes[..values.len()].fill(0.0),
+            Family::BetaPrime { alpha, beta } => {
                 // ln(1 + eˣ) = max(x, 0) + ln(1 + e^−|x|), and the last factors, at most 2, multiply.
                 for (values, slopes) in values.chunks(1000).zip(slopes.chunks_mut(1000)) {
                     let mut product = 1.0;
@@ -120,14 +225,17 @@ impl Density {
         self.log_sum(weights, slopes) - absent as f64 * self.log(0.0)
     }
 
-    /// The precision of a normal distribution that stands in for this one near x; always positive.
+    /// The precision of a normal distribution that stands in for this one near x.
     pub fn precision_near(&self, x: f64) -> f64 {
-        match self.prior {
-            Prior::Normal { scale } => (scale * scale).recip(),
+        match self.family {
+            Family::Flat => 0.0,
+            Family::Normal { scale } => (scale * scale).recip(),
             // The curvature is negative in the tails; this is the Fisher information when x = 0.
-            Prior::Cauchy { scale } => 1.0 / (2.0 * scale * scale + x * x),
+            Family::Cauchy { scale } | Family::Spherical { scale } => {
+                1.0 / (2.0 * scale * scale + x * x)
+            }
             // The curvature vanishes in the tails, where the density falls at the smaller rate or faster.
-            Prior::BetaPrime { alpha, beta } => {
+            Family::BetaPrime { alpha, beta } => {
                 let tail = alpha.min(beta).min(1.0).powi(2) / (2.0 + x.abs());
                 ((alpha + beta) * logistic(x) * logistic(-x)).max(tail)
             }
@@ -137,7 +245,23 @@ impl Density {
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::TAU;
+
     use crate::testing::{FAMILIES, assert_close};
+
+    #[test]
+    fn a_spherical_density_has_the_margins_and_the_slopes_that_it_should() {
+        let single = FAMILIES[1].density("prior").unwrap().divided(3.0);
+        let log = |x: f64, y: f64| single.spherical(2).log_sum(&[x, y], &mut [0.0; 2]);
+        let grid = || (-3000..=3000).map(|k| f64::from(k) * 0.01);
+        let margin: f64 = grid().map(|u| log(0.3, u.sinh()).exp() * u.cosh() * 0.01).sum();
+        assert_close(margin, single.log(0.3).exp(), 1e-9);
+        assert_close(margin, 0.4 / (TAU * (0.04 + 0.09)), 1e-9);
+
+        let mut slopes = [0.0; 2];
+        single.spherical(2).log_sum(&[0.3, -0.1], &mut slopes);
+        assert_close(slopes[1], (log(0.3, -0.1 + 1e-6) - log(0.3, -0.1 - 1e-6)) / 2e-6, 1e-7);
+    }
 
     #[test]
     fn densities_integrate_to_one_and_slopes_are_their_derivatives() {

@@ -10,14 +10,12 @@ use rand::RngExt;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
-use super::parameter::require_moderate;
-use super::{Density, Prior};
+use super::{Density, Family, Prior, require_moderate};
 use crate::error::{Error, Result, require};
 use crate::graph::Adjacency;
 use crate::kernel::Matrix;
 use crate::math::LOG_ROOT_TAU;
 use crate::random::{self, Stream};
-use crate::settings::ModelSettings;
 
 /// The gamma prior of half of each diagonal entry of a precision matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,19 +27,33 @@ pub struct ScalePrior {
     pub rate: Rate,
 }
 
-/// The two ways to give the rate of a [`ScalePrior`].
+/// The ways to give the rate of a [`ScalePrior`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Rate {
+    /// Under a standardised slab, a rate of 1 on s_j²Θ_jj/2. Under any other, an eta of 1.
+    Auto,
     /// The rate itself.
     Absolute(f64),
-    /// The rate times the slab's scale, which then only rescales Θ.
+    /// The rate times the slab's scale on ω, which then only rescales Θ.
     Eta(f64),
+}
+
+impl Rate {
+    /// This rate, with [`Auto`](Self::Auto) as the eta that it stands for under `slab`.
+    pub(crate) fn resolved(self, slab: Prior) -> Self {
+        match (self, slab.scale()) {
+            (Self::Auto, Some(scale)) if slab.is_standardized() => Self::Eta(0.5 * scale),
+            (Self::Auto, _) => Self::Eta(1.0),
+            (given, _) => given,
+        }
+    }
 }
 
 impl Default for ScalePrior {
     fn default() -> Self {
-        Self { shape: 1.0, rate: Rate::Eta(1.0) }
+        Self { shape: 1.0, rate: Rate::Auto }
     }
 }
 
@@ -66,24 +78,20 @@ pub struct PrecisionPrior {
 }
 
 impl PrecisionPrior {
-    /// The prior that `settings` give to a matrix of this `order`.
-    pub fn new(settings: &ModelSettings, order: usize) -> Result<Self> {
-        let tilt = settings.delta.unwrap_or(0.5 * (order as f64).ln());
-        Self::from_parts(settings.interaction_prior, settings.precision_scale_prior, tilt)
-    }
-
-    /// The prior with this slab, diagonal prior and determinant tilt δ.
-    pub fn from_parts(slab: Prior, diagonal: ScalePrior, tilt: f64) -> Result<Self> {
+    /// The prior with this slab, diagonal prior and determinant tilt δ. A standardised slab takes
+    /// every variable to have s = 1, so that it is a density of 2ω.
+    pub fn new(slab: Prior, diagonal: ScalePrior, tilt: f64) -> Result<Self> {
         const ARGUMENT: &str = "precision_scale_prior";
         let density = slab.density("interaction_prior")?;
+        let density = if slab.is_standardized() { density.divided(2.0) } else { density };
         require((0.0..=1e6).contains(&tilt), "delta", "must be between 0 and 1e6", tilt)?;
         require_moderate(ARGUMENT, "shape", diagonal.shape)?;
-        let rate = match (diagonal.rate, slab) {
+        let rate = match (diagonal.rate.resolved(slab), density.scale()) {
             (Rate::Absolute(rate), _) => require_moderate(ARGUMENT, "rate", rate).map(|()| rate)?,
-            (Rate::Eta(eta), Prior::Normal { scale } | Prior::Cauchy { scale }) => {
+            (Rate::Eta(eta), Some(scale)) => {
                 require_moderate(ARGUMENT, "eta", eta).map(|()| eta / scale)?
             }
-            (Rate::Eta(_), Prior::BetaPrime { .. }) => {
+            _ => {
                 let problem = "has an eta, which is relative to the scale of interaction_prior, \
                                but a beta-prime prior has no scale; give a rate instead, as in \
                                exponential_prior(rate=1)";
@@ -91,6 +99,11 @@ impl PrecisionPrior {
             }
         };
         Ok(Self { slab: density, shape: diagonal.shape, rate, tilt })
+    }
+
+    /// The same but for the rate, which is multiplied by `factor`.
+    pub(crate) fn with_rate_times(self, factor: f64) -> Self {
+        Self { rate: self.rate * factor, ..self }
     }
 
     /// The slab f, which is a density of ω = −Θ_ij/2.
@@ -148,7 +161,7 @@ impl PrecisionPrior {
 
     /// Whether the slab is normal given [`draw_slab_precision`](Self::draw_slab_precision).
     pub fn has_normal_mixture_slab(&self) -> bool {
-        !matches!(self.slab.prior(), Prior::BetaPrime { .. })
+        self.slab.scale().is_some()
     }
 
     /// The precision 1/τ of a centred normal slab on Θ_ij, given that `entry` if it is present.
@@ -157,13 +170,13 @@ impl PrecisionPrior {
     /// conditional. For a beta-prime slab the normal is only a stand-in.
     #[inline]
     pub fn draw_slab_precision(&self, entry: Option<f64>, rng: &mut Stream) -> f64 {
-        match (self.slab.prior(), entry) {
-            (Prior::Normal { scale }, _) => 0.25 / (scale * scale),
-            (Prior::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
-            (Prior::Cauchy { scale }, Some(entry)) => {
+        match (self.slab.family(), entry) {
+            (Family::Normal { scale }, _) => 0.25 / (scale * scale),
+            (Family::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
+            (Family::Cauchy { scale }, Some(entry)) => {
                 2.0 * rng.sample::<f64, _>(Exp1) / (4.0 * scale * scale + entry * entry)
             }
-            (Prior::BetaPrime { .. }, _) => self.rough_slab_precision(),
+            _ => self.rough_slab_precision(),
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, require};
-use crate::prior::{PrecisionPrior, Prior, Rate, ScalePrior};
+use crate::prior::{Family, PrecisionPrior, Prior, Rate, ScalePrior};
 
 /// The family of a slab with unit scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,15 +32,15 @@ pub struct Cell {
 impl Cell {
     /// The cell of the default priors for this many continuous variables.
     pub fn default_for(nodes: usize) -> Self {
-        Self { delta: 0.5 * (nodes as f64).ln(), eta: 1.0, shape: 1.0, slab: Slab::Normal }
+        Self { delta: 0.5 * (nodes as f64).ln(), eta: 0.05, shape: 1.0, slab: Slab::Cauchy }
     }
 
     /// The cell of `prior`, whose slab must be normal or Cauchy.
     pub fn of(prior: &PrecisionPrior) -> Result<Self> {
-        let (slab, scale) = match prior.slab().prior() {
-            Prior::Normal { scale } => (Slab::Normal, scale),
-            Prior::Cauchy { scale } => (Slab::Cauchy, scale),
-            Prior::BetaPrime { .. } => {
+        let (slab, scale) = match prior.slab().family() {
+            Family::Normal { scale } => (Slab::Normal, scale),
+            Family::Cauchy { scale } => (Slab::Cauchy, scale),
+            _ => {
                 let problem = "must be normal or Cauchy under the hierarchical graph prior; for a \
                                beta-prime prior, set precision_graph_prior=\"joint\"";
                 return Err(Error::argument("interaction_prior", problem));
@@ -81,6 +81,6 @@ impl Cell {
             Slab::Cauchy => Prior::Cauchy { scale: 0.5 },
         };
         let diagonal = ScalePrior { shape: self.shape, rate: Rate::Eta(self.eta) };
-        PrecisionPrior::from_parts(slab, diagonal, self.delta)
+        PrecisionPrior::new(slab, diagonal, self.delta)
     }
 }

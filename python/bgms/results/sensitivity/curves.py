@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms._arguments import positive, real
 from bgms.errors import SamplerWarning, warn
+from bgms.results.criteria import Criteria
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -22,6 +23,8 @@ _LARGEST_RHAT = 1.01
 _LENGTHENING = 4
 # Beyond this size a log Bayes factor is rough, and far from any usual threshold.
 _MODERATE = 3 * np.log(10)
+# Stands for infinite log odds, which cannot be interpolated.
+_BEYOND_DOUBT = 1000.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class _Anchor:
     log_bf: Array
     mcse: Array
     ess: Array
+    evidence: dict[str, NDArray[Any]]
 
 
 class Study:
@@ -59,6 +63,11 @@ class Study:
         The multiples, and the places among them of the fits.
     log_bf, mcse
         Indicator × multiple.
+    verdicts
+        The same, as places in `VERDICTS`. Between fits, the odds of a sign and the bound of a size
+        are interpolated.
+    firm
+        Indicator × fit: whether its verdict is clear of Monte Carlo error.
     noise
         The 95th percentile of the differences in log Bayes factor between two fits at one scale.
     dropped
@@ -70,6 +79,7 @@ class Study:
         original: ScaleFit,
         refit: Callable[[float, int, int], ScaleFit],
         anchors: Iterable[float],
+        criteria: Criteria,
         ess_floor: float,
         seed: int,
     ) -> None:
@@ -77,6 +87,7 @@ class Study:
         if real("ess_floor", ess_floor) < 1:
             raise ValueError(f"ess_floor must be at least 1, not {ess_floor!r}.")
         self.original, self.dropped = original.core, dict[float, str]()
+        self.criteria = criteria
         between = np.geomspace(multiples[0], multiples[-1], _GRID_SIZE)
         is_new = ~np.isclose(between[:, None], multiples, rtol=1e-9, atol=0).any(axis=1)
         self.grid: Array = np.union1d(between[is_new], multiples)
@@ -107,16 +118,22 @@ class Study:
         ordered = [kept[multiple] for multiple in sorted(kept)]
         self.anchors = [anchor.place for anchor in ordered]
         self.log_bf, self.mcse = _join(ordered, self.grid, ess_floor)
+        self.firm = ~np.transpose([anchor.evidence["fragile"] for anchor in ordered])
+        signs, bounds = (
+            _between(ordered, self.grid, name) for name in ("sign_log_odds", "size_bound")
+        )
+        self.verdicts = judge(self.log_bf, signs, bounds, criteria)
 
     def _anchor(self, run: ScaleFit, multiple: float) -> _Anchor:
-        evidence, place = run.core.inclusions(10), int(np.searchsorted(self.grid, multiple))
+        evidence = run.core.inclusions(**vars(self.criteria))
+        place = int(np.searchsorted(self.grid, multiple))
         ess = np.zeros(len(self.grid))
         shift, error = np.full((2, len(evidence["log_bf"]), len(self.grid)), np.nan)
         if run.reweight is not None:
             ess[:], shift, error = run.reweight((self.grid / multiple).tolist())
         shift[:, place] = error[:, place] = 0
         mcse = np.hypot(evidence["se_rb"][:, None], error)
-        return _Anchor(place, evidence["log_bf"][:, None] + shift, mcse, ess)
+        return _Anchor(place, evidence["log_bf"][:, None] + shift, mcse, ess, evidence)
 
     def _report_dropped(self, none_left: bool) -> None:
         reasons = "; ".join(f"at {at:g} times the scale, {why}" for at, why in self.dropped.items())
@@ -124,6 +141,24 @@ class Study:
             raise ValueError(f"No refit converged: {reasons}. Raise iter, or choose other anchors.")
         if reasons:
             warn(f"Refits that did not converge are left out: {reasons}.", SamplerWarning)
+
+
+def judge(
+    log_bf: Array, signs: Array | float, bounds: Array | float, criteria: Criteria
+) -> NDArray[np.int8]:
+    """Verdicts, as places in `VERDICTS`, by the log odds of each sign and the bound of each size."""
+    rows = np.stack(np.broadcast_arrays(log_bf, signs, bounds), axis=-1).reshape(-1, 3)
+    return _core.verdicts(rows, **vars(criteria)).reshape(log_bf.shape)
+
+
+def _between(anchors: list[_Anchor], grid: Array, name: str) -> Array:
+    """A column of the evidence, straight in the log of the scale between fits: indicator × grid."""
+    values = np.transpose([anchor.evidence[name] for anchor in anchors])
+    # What has no size is judged by its Bayes factor alone: its sign is sure, and it is not small.
+    values = np.nan_to_num(values, nan=_BEYOND_DOUBT, posinf=_BEYOND_DOUBT)
+    known = np.log(grid[[anchor.place for anchor in anchors]])
+    shares = [np.interp(np.log(grid), known, own) for own in np.eye(len(anchors))]
+    return np.asarray(values @ np.array(shares))
 
 
 def _multiples(anchors: Iterable[float]) -> list[float]:
@@ -137,7 +172,8 @@ def _multiples(anchors: Iterable[float]) -> list[float]:
 
 def _problem(core: _core.Fit) -> str:
     """Why a fit as a whole cannot be trusted, if so. The edges have errors of their own."""
-    for name, table in (("parameters", core.estimates()), ("edges", core.inclusions(10))):
+    tables = {"parameters": core.estimates(), "edges": core.inclusions(**vars(Criteria()))}
+    for name, table in tables.items():
         known = table["rhat"][~np.isnan(table["rhat"])]
         if not (rhat := np.median(known) if len(known) else np.nan) < _LARGEST_RHAT:
             return f"the median R-hat of the {name} is {rhat:.3f}"

@@ -13,6 +13,8 @@ from bgms import _core
 from bgms._arguments import choice, real, whole
 from bgms._plan import Settings, make_plan
 from bgms._progress import Watcher
+from bgms.priors.parameter import STANDARDIZED
+from bgms.results.criteria import Criteria
 from bgms.results.predictive.options import seed_or
 from bgms.results.sensitivity.curves import Array, ScaleFit, Study
 from bgms.results.sensitivity.result import Sensitivity
@@ -57,7 +59,7 @@ class Options:
     """The arguments of `Fit.prior_sensitivity_check` that suit every kind of fit."""
 
     anchors: Iterable[float]
-    evidence_threshold: float
+    criteria: Criteria
     tolerance: float
     ess_floor: float
     iter: int | None
@@ -68,10 +70,10 @@ class Options:
 
 @dataclass(frozen=True)
 class _Rescaling:
-    """A fitted `slab`, and the settings of the model with another in its place."""
+    """A fitted `slab`, and the settings of the model at a multiple of its scale."""
 
     slab: Settings
-    model_with: Callable[[Settings], Settings]
+    model_with: Callable[[float], Settings]
     fixed_rate: bool = False
     reweights: bool = True
     preferred_scale: tuple[float, float] | None = None
@@ -85,16 +87,30 @@ def check(fit: "Fit", vary: Vary, options: Options) -> Sensitivity:
         raise ValueError("Without edge selection there are no verdicts for the prior to change.")
     if "scale" not in constants:
         raise ValueError(f"A {family} slab has no scale to vary. Fit with a normal or Cauchy one.")
-    diagonal = _held(model["precision_scale_prior"], constants["scale"], vary)
-    fixed_rate = "absolute" in diagonal["rate"]
+    diagonal = model["precision_scale_prior"]
+    [(stated, rate)] = diagonal["rate"].items()
+    held = {"auto": stated, "slab": "absolute", "slab-and-diagonal": "eta"}
+    fixed_rate = held[choice("vary", vary, *held)] == "absolute"
+
+    def model_with(multiple: float) -> Settings:
+        # eta is the rate times the slab's scale, so one follows that scale if the other is held.
+        moved = {stated: rate * multiple ** (fixed_rate - (stated == "absolute"))}
+        slab = _times(model["interaction_prior"], multiple)
+        return {
+            **model,
+            "interaction_prior": slab,
+            "precision_scale_prior": {**diagonal, "rate": moved},
+        }
+
+    weights = fit._standardized_weights() if family.startswith(STANDARDIZED) else fit._weights()
     rescaling = _Rescaling(
         model["interaction_prior"],
-        lambda slab: {**model, "interaction_prior": slab, "precision_scale_prior": diagonal},
+        model_with,
         fixed_rate,
         # With its rate fixed, the prior of a precision matrix changes shape, and so do the prior
         # odds or the normaliser of each graph.
         reweights=not fixed_rate or len(fit._slots("precision")) < 2,
-        preferred_scale=_preferred_scale(fit._weights(), fit._evidence()["raw_probability"].sum()),
+        preferred_scale=_preferred_scale(weights, fit._evidence()["raw_probability"].sum()),
     )
     return _follow(fit, rescaling, options)
 
@@ -104,9 +120,10 @@ def check_differences(fit: "Comparison", options: Options) -> Sensitivity:
     model = json.loads(fit._core.settings())[0]
     if not fit._selects:
         raise ValueError("Without difference_selection there are no verdicts to change.")
+    comparison, slab = model["comparison"], model["comparison"]["difference_slab"]
     rescaling = _Rescaling(
-        model["comparison"]["difference_slab"],
-        lambda slab: {**model, "comparison": {**model["comparison"], "difference_slab": slab}},
+        slab,
+        lambda by: {**model, "comparison": {**comparison, "difference_slab": _times(slab, by)}},
     )
     return _follow(fit, rescaling, options)
 
@@ -114,8 +131,8 @@ def check_differences(fit: "Comparison", options: Options) -> Sensitivity:
 def _follow(fit: "Results", rescaling: _Rescaling, options: Options) -> Sensitivity:
     if real("tolerance", options.tolerance) < 0:
         raise ValueError(f"tolerance must be at least 0, not {options.tolerance!r}.")
-    terms, sampler = fit._terms(options.evidence_threshold), json.loads(fit._core.settings())[1]
-    [(family, constants)] = rescaling.slab.items()
+    terms, sampler = fit._terms(), json.loads(fit._core.settings())[1]
+    [constants] = rescaling.slab.values()
 
     def run(core: _core.Fit) -> ScaleFit:
         def reweight(multiples: list[float]) -> tuple[list[float], Array, Array]:
@@ -124,30 +141,23 @@ def _follow(fit: "Results", rescaling: _Rescaling, options: Options) -> Sensitiv
         return ScaleFit(core, reweight if rescaling.reweights else None)
 
     def refit(multiple: float, seed: int, length: int) -> ScaleFit:
-        model = rescaling.model_with({family: {"scale": constants["scale"] * multiple}})
+        model = rescaling.model_with(multiple)
         settings = json.dumps((model, refit_sampler(sampler, options.iter, seed, length)))
         with RefitWatcher(multiple, options.cores, options.display_progress) as watcher:
             return run(make_plan(fit.data, settings, watcher).fit(watcher))
 
     seed = seed_or(options.seed, fit.seed)
     return Sensitivity(
-        Study(run(fit._core), refit, options.anchors, options.ess_floor, seed),
+        Study(run(fit._core), refit, options.anchors, options.criteria, options.ess_floor, seed),
         terms,
         scale=constants["scale"],
-        evidence_threshold=options.evidence_threshold,
         tolerance=options.tolerance,
         preferred_scale=rescaling.preferred_scale,
     )
 
 
-def _held(diagonal: Settings, scale: float, vary: Vary) -> Settings:
-    """The fitted prior of the diagonal, stated by the constant that is to stay as it is."""
-    [(stated, value)] = diagonal["rate"].items()
-    if choice("vary", vary, "auto", "slab", "slab-and-diagonal") == "slab" and stated == "eta":
-        return {**diagonal, "rate": {"absolute": value / scale}}
-    if vary == "slab-and-diagonal" and stated == "absolute":
-        return {**diagonal, "rate": {"eta": value * scale}}
-    return diagonal
+def _times(slab: Settings, multiple: float) -> Settings:
+    return {family: {"scale": constants["scale"] * multiple} for family, constants in slab.items()}
 
 
 def _preferred_scale(weights: pd.DataFrame, edge_count: float) -> tuple[float, float] | None:

@@ -1,6 +1,6 @@
 """Which verdicts hold at every scale of the slab."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms._arguments import whole
 from bgms._terminal import printable
-from bgms.results.sensitivity.curves import Array, Study
-from bgms.results.shared import VERDICTS
+from bgms.results.criteria import VERDICTS
+from bgms.results.sensitivity.curves import Study, judge
 from bgms.results.summary import format_table
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ class Sensitivity:
         By edge: its fitted `log_bf` and `verdict`, the `lowest` and the `highest` log Bayes factor,
         the multiples from `holds_from` to `holds_to` between which that verdict is unbroken, and a
         `status`. "stable": the verdict never changes. "moved": it does, by more than the tolerance
-        and the Monte Carlo error. "within noise": it does, by less. "not certifiable": the fitted
+        and the Monte Carlo error or, for a change of sign or size, that error alone.
+        "within noise": it does, by less. "not certifiable": the fitted
         verdict is itself within Monte Carlo error of another.
     log_bf, log_bf_mcse
         Edge × multiple; NaN between refits where their draws cannot be reweighted.
@@ -50,19 +51,18 @@ class Sensitivity:
         edges: pd.DataFrame,
         *,
         scale: float,
-        evidence_threshold: float,
         tolerance: float,
         preferred_scale: tuple[float, float] | None = None,
     ) -> None:
         """`edges` has a labelled row for each indicator, and any columns that describe them."""
-        self.scale, self.evidence_threshold = scale, evidence_threshold
+        self.scale, self.evidence_threshold = scale, study.criteria.evidence_threshold
         self.noise, self.dropped = study.noise, study.dropped
         self.preferred_scale = preferred_scale
         multiples = pd.Index(study.grid, name="multiple")
         self.log_bf = pd.DataFrame(study.log_bf, edges.index, multiples)
         self.log_bf_mcse = pd.DataFrame(study.mcse, edges.index, multiples)
 
-        codes = _verdict_codes(study.log_bf, evidence_threshold)
+        codes = study.verdicts
         self.verdicts = pd.DataFrame(
             {study.grid[place]: _named(codes[:, place], VERDICTS) for place in study.anchors},
             edges.index,
@@ -74,8 +74,12 @@ class Sensitivity:
         changed = known & (codes != codes[:, [fitted]])
         lowest, highest = np.nanmin(study.log_bf, axis=1), np.nanmax(study.log_bf, axis=1)
         least_move = np.fmax(2 * np.fmax.reduce(study.mcse, axis=1), np.fmax(tolerance, self.noise))
-        status = changed.any(axis=1) * (1 + (highest - lowest > least_move))
-        status[_uncertain(study.original, evidence_threshold)] = STATUSES.index("not certifiable")
+        by_factor = judge(study.log_bf, np.inf, np.inf, study.criteria)
+        crossed = changed & (by_factor != by_factor[:, [fitted]])
+        moved = crossed.any(axis=1) & (highest - lowest > least_move)
+        moved |= ((changed & ~crossed)[:, study.anchors] & study.firm).any(axis=1)
+        status = changed.any(axis=1) * (1 + moved)
+        status[_uncertain(study)] = STATUSES.index("not certifiable")
         self.edges = edges.assign(
             log_bf=study.log_bf[:, fitted],
             verdict=_named(codes[:, fitted], VERDICTS),
@@ -131,12 +135,7 @@ class Sensitivity:
         return list(ranges.nlargest(count).index)
 
 
-def _verdict_codes(log_bf: Array, threshold: float) -> NDArray[np.int_]:
-    """Places in `VERDICTS`."""
-    return np.asarray(1 - (log_bf >= np.log(threshold)) + (log_bf <= -np.log(threshold)))
-
-
-def _named(codes: NDArray[np.int_], names: tuple[str, ...]) -> "pd.Categorical[str]":
+def _named(codes: NDArray[np.integer[Any]], names: tuple[str, ...]) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(codes, categories=pd.Index(names))
 
 
@@ -146,16 +145,16 @@ def _reach(changed: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.i
     return np.asarray((unbroken * np.arange(known.shape[1])).max(axis=1))
 
 
-def _uncertain(core: _core.Fit, threshold: float) -> NDArray[np.bool_]:
-    """Whether the chains disagree on a verdict, or a threshold is within two standard errors."""
-    evidence, by_chain = core.inclusions(threshold), np.array(_core.chain_probabilities(core))
-    prior, by_chain = evidence["prior_probability"], by_chain.clip(0, 1)
-    gap = np.abs(np.abs(evidence["log_bf"]) - np.log(threshold))
-    # A probability can round to 0 or 1, which leaves its verdict clear and its spread undefined.
-    with np.errstate(divide="ignore", invalid="ignore"):
+def _uncertain(study: Study) -> NDArray[np.bool_]:
+    """Whether a fitted verdict is fragile, or would be another by the Bayes factor of one chain."""
+    evidence = study.original.inclusions(**vars(study.criteria))
+    by_chain = np.clip(_core.chain_probabilities(study.original), 0, 1)
+    prior = evidence["prior_probability"]
+    # A probability can round to 0 or 1, which leaves its verdict clear.
+    with np.errstate(divide="ignore"):
         log_bf = np.log(by_chain * (1 - prior)) - np.log((1 - by_chain) * prior)
-        between = np.sqrt(log_bf.var(axis=0) / (len(log_bf) - 1))
-    codes = _verdict_codes(log_bf, threshold)
-    return np.asarray(
-        (codes != codes[0]).any(axis=0) | (gap < 2 * np.fmax(evidence["se_rb"], between))
+    signs, bounds = (
+        np.nan_to_num(evidence[name], nan=np.inf) for name in ("sign_log_odds", "size_bound")
     )
+    codes = judge(log_bf, signs, bounds, study.criteria)
+    return np.asarray((codes != codes[0]).any(axis=0) | evidence["fragile"])

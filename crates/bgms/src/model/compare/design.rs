@@ -10,6 +10,7 @@ use crate::pairs::{pair_count, pair_index, pairs};
 /// variable. Terms are numbered as their indicators are: the pairs, and then the variables.
 #[derive(Clone, Debug)]
 pub(super) struct Term {
+    pub number: usize,
     /// Its slots in the network of one group.
     pub in_network: Range<usize>,
     pub baseline: Range<usize>,
@@ -44,7 +45,7 @@ impl Term {
 pub struct Design {
     groups: usize,
     variables: usize,
-    /// The row (1, C_g1, C_g2, …) of each group.
+    /// The row (1, C_g1, C_g2, …) of each group, and then (1, 0, 0, …) for the baseline.
     coefficients: Vec<f64>,
     /// The slots of each parameter's components.
     components: Vec<usize>,
@@ -66,6 +67,7 @@ impl Design {
         let fixed = first_weight + edges;
         let first_main_contrast = if selects_main { fixed + edges * contrasts } else { mains };
         let pair_terms = pairs(variables).enumerate().map(|(edge, (i, j))| Term {
+            number: edge,
             in_network: mains + edge..mains + edge + 1,
             baseline: first_weight + edge..first_weight + edge + 1,
             contrasts: fixed + edge * contrasts..fixed + (edge + 1) * contrasts,
@@ -76,7 +78,14 @@ impl Design {
             let own = main_effects.slots(variable);
             let [from, to] = [own.start, own.end].map(|k| first_main_contrast + k * contrasts);
             let (in_network, baseline) = (own.clone(), own);
-            Term { in_network, baseline, contrasts: from..to, variable, partner: None }
+            Term {
+                number: edges + variable,
+                in_network,
+                baseline,
+                contrasts: from..to,
+                variable,
+                partner: None,
+            }
         });
         let terms: Vec<Term> = pair_terms.chain(main_terms).collect();
 
@@ -89,8 +98,9 @@ impl Design {
         }
         let selected = &terms[..if selects_main { terms.len() } else { edges }];
         let layout = Layout::new(fixed, selected.iter().map(|term| term.contrasts.len()));
-        let coefficients =
-            (0..groups * groups).map(|k| coefficient(groups, k / groups, k % groups)).collect();
+        let coefficients = (0..(groups + 1) * groups)
+            .map(|k| coefficient(groups, k / groups, k % groups))
+            .collect();
         Self { groups, variables, coefficients, components, terms, layout }
     }
 
@@ -110,7 +120,8 @@ impl Design {
         self.components.len() / self.groups
     }
 
-    /// What each component is multiplied by in a group: 1, and then its row of C.
+    /// What each component is multiplied by in a group: 1, and then its row of C. The baseline
+    /// counts as one more group, after the last.
     #[inline]
     pub fn coefficients(&self, group: usize) -> &[f64] {
         &self.coefficients[group * self.groups..][..self.groups]

@@ -10,7 +10,6 @@ use crate::model::discrete::{Detail, Field, Reweighting};
 use crate::model::{Layout, State};
 use crate::pairs::pair_count;
 use crate::random::Stream;
-use crate::settings::ModelSettings;
 
 /// A complete network, whose parameters the comparison sets.
 #[derive(Clone, Debug)]
@@ -27,19 +26,19 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn new(table: Table, settings: &ModelSettings, first_cell: usize) -> Result<Self> {
-        let field = Field::new(&table, settings, 0)?;
+    /// `field` is that of `table`.
+    pub fn new(table: Table, field: Field, first_cell: usize) -> Self {
         let layout = Layout::with_edges(field.main_effects.count(), pair_count(field.variables()));
         let mut state = State::zeros(&layout, field.missing.len());
         state.graph.fill(true);
-        Ok(Self {
+        Self {
             table: Arc::new(table),
             cells: first_cell..first_cell + field.missing.len(),
             trial: state.parameters.clone(),
             gradient: state.parameters.clone(),
             field,
             state,
-        })
+        }
     }
 
     /// Starts as a network without edges would, and writes its cells to `latent`.

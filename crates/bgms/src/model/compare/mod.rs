@@ -17,12 +17,14 @@ pub use design::Design;
 use group::Group;
 use guide::Guides;
 use moves::Trial;
-use priors::{LogPrior, Priors};
+use priors::{LogPrior, TermPriors};
 pub use settings::Comparison;
 
-use super::{Curvature, EdgeMoves, Layout, Model, State, Walk};
+use super::discrete::Field;
+use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, ThresholdPrior, Walk};
 use crate::data::Table;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::prior::{Density, Yardstick};
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::ModelSettings;
@@ -35,7 +37,8 @@ use crate::settings::ModelSettings;
 #[derive(Clone, Debug)]
 pub struct Compare {
     design: Arc<Design>,
-    priors: Priors,
+    priors: TermPriors,
+    /// If the baseline has pseudo-rows, they are those of a last group without data.
     groups: Vec<Group>,
     state: State,
     log_prior: LogPrior,
@@ -50,18 +53,39 @@ impl Compare {
         if let Some(column) = table.columns().iter().find(|column| column.scale().is_none()) {
             return Err(column.error("is continuous, but comparisons take discrete variables only"));
         }
+        let (priors, weight) =
+            (Priors::new(table, settings)?, settings.checked_pseudolikelihood_weight()?);
+        let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
         let (mut groups, mut cells) = (Vec::new(), 0);
-        for rows in comparison.split(table)? {
-            let group = Group::new(rows, settings, cells)?;
+        let mut add_group = |rows: Table, yardsticks: &[Yardstick], pseudo_rows: f64| {
+            let own = (slab.clone(), ThresholdPrior { pseudo_rows, ..ThresholdPrior::FLAT });
+            let field = Field::new(&rows, yardsticks, own, weight, 0);
+            let group = Group::new(rows, field, cells);
             cells = group.cells.end;
             groups.push(group);
+        };
+        // Pseudo-rows go to each group, unless the contrasts of main effects have a slab.
+        let (pseudo_rows, main_slab) =
+            (priors.thresholds()?.pseudo_rows, comparison.main_slab(settings.threshold_prior));
+        for rows in comparison.split(table)? {
+            let yardsticks = Yardstick::given_or_alone(None, &rows)?;
+            add_group(rows, &yardsticks, if main_slab.is_none() { pseudo_rows } else { 0.0 });
         }
+        if main_slab.is_some() && pseudo_rows > 0.0 {
+            add_group(table.select(|_| false)?, &priors.yardsticks, pseudo_rows);
+        }
+        let main_slab = match main_slab {
+            Some(prior) if prior.is_standardized() => {
+                return Err(Error::argument("main_difference_scale", "cannot be standardised"));
+            }
+            Some(prior) => prior.density("main_difference_scale")?,
+            None => Density::FLAT,
+        };
         let selects_main = settings.edge_selection && comparison.main_difference_selection;
-        let field = &groups[0].field;
-        let design =
-            Design::new(&field.main_effects, field.variables(), groups.len(), selects_main);
+        let (field, count) = (&groups[0].field, comparison.groups.len());
+        let design = Design::new(&field.main_effects, field.variables(), count, selects_main);
         Ok(Self {
-            priors: Priors::new(field, comparison)?,
+            priors: TermPriors::new(&priors, settings.interaction_prior, comparison, main_slab)?,
             state: State::zeros(&design.layout, cells),
             log_prior: LogPrior::zeros(&design),
             trial: Trial::zeros(&design),
@@ -115,7 +139,7 @@ impl Model for Compare {
 
     fn start(&mut self, graph: &[bool], rng: &mut Stream) -> Result<()> {
         let mut values = vec![0.0; self.state.parameters.len()];
-        for (number, group) in self.groups.iter_mut().enumerate() {
+        for (number, group) in self.groups[..self.design.groups()].iter_mut().enumerate() {
             group.start(&mut self.state.latent, rng)?;
             let inverse = self.design.inverse_coefficients(number);
             for (parameter, &value) in group.state.parameters.iter().enumerate() {

@@ -1,32 +1,39 @@
 //! The priors of baselines and contrasts.
 
+use std::sync::Arc;
+
 use super::design::Term;
 use super::{Comparison, Design};
 use crate::error::Result;
-use crate::model::discrete::Field;
-use crate::prior::Density;
+use crate::model::Priors;
+use crate::pairs::pair_count;
+use crate::prior::{Density, Prior};
 
-/// For each kind of term, the prior of a baseline and the slab of a contrast.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Priors {
-    weight: [Density; 2],
-    main: [Density; 2],
-}
+/// For each term, the prior of its baseline and the slab of its contrasts.
+#[derive(Clone, Debug)]
+pub(super) struct TermPriors(Arc<[[Density; 2]]>);
 
-impl Priors {
-    /// The baselines have the priors of the parameters of `field`.
-    pub fn new(field: &Field, comparison: &Comparison) -> Result<Self> {
-        let slab = comparison.difference_slab.density("difference_scale")?;
-        let main_slab = match comparison.own_main_slab() {
-            Some(prior) => prior.density("main_difference_scale")?,
-            None => slab,
-        };
-        Ok(Self { weight: [field.slab, slab], main: [field.threshold_prior, main_slab] })
+impl TermPriors {
+    /// `baseline` is the slab of the baseline weights, and `main_slab` that of the contrasts of
+    /// main effects.
+    pub fn new(
+        priors: &Priors,
+        baseline: Prior,
+        comparison: &Comparison,
+        main_slab: Density,
+    ) -> Result<Self> {
+        let baselines = priors.slab(baseline, "interaction_prior")?;
+        let differences = priors.slab(comparison.difference_slab, "difference_scale")?;
+        let variables = priors.yardsticks.len();
+        let weights = (0..pair_count(variables))
+            .map(|edge| [baselines.of(edge), comparison.of_contrasts(differences.of(edge))]);
+        let mains = std::iter::repeat_n([priors.thresholds()?.density, main_slab], variables);
+        Ok(Self(weights.chain(mains).collect()))
     }
 
     #[inline]
     pub fn of(&self, term: &Term) -> &[Density; 2] {
-        if term.partner.is_some() { &self.weight } else { &self.main }
+        &self.0[term.number]
     }
 
     /// The log prior of a term, whose contrasts count if it `differs`. Writes its derivatives.

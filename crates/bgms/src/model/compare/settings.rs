@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Column, Table};
 use crate::error::{Error, Result, require};
-use crate::prior::Prior;
+use crate::prior::{Density, EdgePrior, Prior};
 use crate::settings::{SamplerSettings, UpdateMethod};
 
 /// The groups of a table's rows, and the priors of their differences.
@@ -19,10 +19,13 @@ pub struct Comparison {
     pub groups: Vec<String>,
     /// The group of each row, as a place in `groups`.
     pub membership: Vec<usize>,
-    /// The prior of each contrast of a weight that differs.
+    /// The prior of each contrast of a weight that differs. A standardised one is that of the
+    /// difference between any two groups, however many there are.
     pub difference_slab: Prior,
-    /// The prior of each contrast of main effects that differ. By default it is `difference_slab`
-    /// if they are selected, and else the same family with [`FREE_SCALE`](Self::FREE_SCALE).
+    /// The prior of each contrast of main effects that differ. If they are selected, the default
+    /// is `difference_slab` or, if that is standardised, a standard normal. If not, each group has
+    /// its own pseudo-rows or, under another threshold prior, the contrasts have
+    /// [`FREE_SCALE`](Self::FREE_SCALE).
     #[serde(default)]
     pub main_difference_slab: Option<Prior>,
     /// Whether a variable's main effects can be equal in all groups. If not, they always differ.
@@ -32,6 +35,13 @@ pub struct Comparison {
 impl Comparison {
     /// The most groups. The Hessian grows with the square of their number.
     pub const MAX_GROUPS: usize = 20;
+
+    /// The default `difference_slab`.
+    pub const DEFAULT_SLAB: Prior = Prior::StandardizedCauchy { scale: 0.1 };
+
+    /// The default prior of which pairs differ. One that learns would take a few real differences
+    /// among many equal pairs for noise.
+    pub const DEFAULT_PRIOR: EdgePrior = EdgePrior::Bernoulli(0.5);
 
     /// The default scale for the contrasts of main effects that are not tested. It is wide, because
     /// the weights would take up any difference in level that it forbids.
@@ -51,7 +61,7 @@ impl Comparison {
         Self {
             groups,
             membership,
-            difference_slab: Prior::Normal { scale: 1.0 },
+            difference_slab: Self::DEFAULT_SLAB,
             main_difference_slab: None,
             main_difference_selection: false,
         }
@@ -59,8 +69,15 @@ impl Comparison {
 
     /// Fills in the defaults that are particular to comparisons. A category that one group seldom
     /// uses gives its contrast a wide and skewed posterior, in which NUTS needs shorter steps.
-    pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
-        self.main_difference_slab = self.own_main_slab();
+    pub fn resolve_defaults(
+        &mut self,
+        table: &Table,
+        thresholds: Prior,
+        sampler: &mut SamplerSettings,
+    ) -> Result<()> {
+        if !self.shares_slab() {
+            self.main_difference_slab = self.main_slab(thresholds);
+        }
         let has_rare_category = |column: &Column| {
             let categories = column.scale().map_or(0, |scale| scale.categories);
             let uses = |code: usize| column.observed().filter(|&x| x == code as f64).count();
@@ -74,13 +91,35 @@ impl Comparison {
         Ok(())
     }
 
-    /// The slab of the main effects' contrasts, unless they share that of the weights.
-    pub(crate) fn own_main_slab(&self) -> Option<Prior> {
-        let free = match self.difference_slab {
-            Prior::Cauchy { .. } => Prior::Cauchy { scale: Self::FREE_SCALE },
-            _ => Prior::Normal { scale: Self::FREE_SCALE },
-        };
-        self.main_difference_slab.or((!self.main_difference_selection).then_some(free))
+    /// Whether the contrasts of main effects have the slab of the weights.
+    pub(crate) fn shares_slab(&self) -> bool {
+        self.main_difference_slab.is_none()
+            && self.main_difference_selection
+            && !self.difference_slab.is_standardized()
+    }
+
+    /// The slab of the main effects' contrasts under this prior of `thresholds`, if they need one.
+    pub(super) fn main_slab(&self, thresholds: Prior) -> Option<Prior> {
+        self.main_difference_slab.or(match (self.difference_slab, thresholds) {
+            (slab, _) if self.shares_slab() => Some(slab),
+            _ if self.main_difference_selection => Some(Prior::Normal { scale: 1.0 }),
+            (_, Prior::PseudoRow { .. }) => None,
+            (Prior::Cauchy { .. }, _) => Some(Prior::Cauchy { scale: Self::FREE_SCALE }),
+            _ => Some(Prior::Normal { scale: Self::FREE_SCALE }),
+        })
+    }
+
+    /// The density of all contrasts of a weight together, given that which `difference_slab` has.
+    ///
+    /// With more than two groups, the difference between any two is √2 times a projection of the
+    /// contrasts. A spherical density treats all such projections, and so all groups, alike.
+    pub(crate) fn of_contrasts(&self, slab: Density) -> Density {
+        match self.groups.len() - 1 {
+            contrasts @ 2.. if self.difference_slab.is_standardized() => {
+                slab.divided(std::f64::consts::SQRT_2).spherical(contrasts)
+            }
+            _ => slab,
+        }
     }
 
     /// The rows of each group, on the scales of the whole table.
@@ -100,12 +139,7 @@ impl Comparison {
         let size = self.membership.iter().filter(|&&member| member == group).count();
         let requirement = format!("{name:?} must have at least 2 rows");
         require(size >= 2 || table.rows() == 0, "group", &requirement, size)?;
-        let part = |column: &Column| {
-            let cells = column.values.iter().zip(&self.membership);
-            let values = cells.filter(|(_, member)| **member == group).map(|(&x, _)| x).collect();
-            Column { name: column.name.clone(), kind: column.kind, values }
-        };
-        Table::new(table.columns().iter().map(part).collect()).map_err(|error| match error {
+        table.select(|row| self.membership[row] == group).map_err(|error| match error {
             Error::Column { column, problem } => {
                 Error::Column { column, problem: format!("in group {name:?} {problem}") }
             }

@@ -27,9 +27,17 @@ fn model(table: &Table, comparison: &Comparison) -> Compare {
 }
 
 /// Two groups and three, with main effects that differ freely and that are selected.
-fn models(table: &Table) -> [Compare; 4] {
-    [(2, false), (2, true), (3, false), (3, true)]
-        .map(|(groups, main)| model(table, &comparison(table.rows(), groups, main)))
+/// Each comes with slabs that are written out, and with the defaults.
+fn models(table: &Table) -> Vec<Compare> {
+    let both = |(groups, main)| {
+        let written = comparison(table.rows(), groups, main);
+        let (difference_slab, main_difference_slab) = (Comparison::DEFAULT_SLAB, None);
+        [
+            model(table, &written),
+            model(table, &Comparison { difference_slab, main_difference_slab, ..written }),
+        ]
+    };
+    [(2, false), (2, true), (3, false), (3, true)].into_iter().flat_map(both).collect()
 }
 
 fn some_differences(model: &Compare) -> Vec<bool> {
@@ -82,7 +90,7 @@ fn the_gradient_equals_finite_differences() {
 #[test]
 fn lines_have_their_curvature_and_their_followers_feel_no_force() {
     let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
-    let settings = ModelSettings { threshold_prior: normal, ..ModelSettings::default() };
+    let settings = ModelSettings { threshold_prior: normal, ..plain() };
     let comparison = Comparison { main_difference_slab: Some(normal), ..comparison(150, 3, false) };
     let mut model = Compare::new(&table, &settings, &comparison).unwrap();
     let point = scatter(&mut model, &[true; 10], 0.1);
@@ -107,7 +115,7 @@ fn lines_have_their_curvature_and_their_followers_feel_no_force() {
 #[test]
 fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
     let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
-    let settings = ModelSettings { threshold_prior: normal, ..ModelSettings::default() };
+    let settings = ModelSettings { threshold_prior: normal, ..plain() };
     let comparison = Comparison { main_difference_slab: None, ..comparison(150, 3, true) };
     let mut model = Compare::new(&table, &settings, &comparison).unwrap();
     let point = scatter(&mut model, &[true; 15], 0.1);
@@ -167,7 +175,7 @@ fn with_no_data_every_prior_comes_back() {
             // A short run says little of a Cauchy prior's tails, or of its own error in them.
             let main_difference_slab = Some(Prior::Normal { scale: 2.0 });
             let comparison = Comparison { main_difference_slab, ..comparison(0, groups, true) };
-            let model = model(&table, &comparison);
+            let model = Compare::new(&table, &plain(), &comparison).unwrap();
             let prior = GraphPrior::Sampled(prior.clone());
             let chains = sample(&model, prior, &settings(method, 3000)).0;
             let posterior = Posterior::new(model.layout(), chains.iter().map(Chain::draws));
@@ -238,8 +246,12 @@ fn inclusion_probabilities_equal_importance_sampling() {
         };
         let table = Table::new(vec![column(1), column(0)]).unwrap();
         let labels = rows.iter().map(|(group, _)| group.to_string());
-        let comparison = Comparison { main_difference_selection: true, ..Comparison::of(labels) };
-        let priors = ModelSettings { threshold_prior: normal, ..ModelSettings::default() };
+        let comparison = Comparison {
+            main_difference_selection: true,
+            difference_slab: normal,
+            ..Comparison::of(labels)
+        };
+        let priors = ModelSettings { threshold_prior: normal, ..plain() };
         let model = Compare::new(&table, &priors, &comparison).unwrap();
         let wanted = weigh_prior_draws(groups);
         for method in [Nuts, AdaptiveMetropolis] {

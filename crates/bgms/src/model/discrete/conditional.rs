@@ -1,6 +1,6 @@
 //! One variable's conditional distribution given the others, over all rows.
 
-use super::Scores;
+use super::{Scores, pseudo_row};
 use crate::kernel::{self, Matrix, POWER_LIMIT, Padded, PowerSeries, exp_in_place, softmax_rows};
 
 /// How much of a conditional to compute.
@@ -32,6 +32,8 @@ pub struct Conditional {
     variable: usize,
     /// The power to which the likelihood is raised.
     power: f64,
+    /// The imaginary rows of the prior, which count as part of it.
+    pseudo_rows: f64,
     pub(super) potentials: Vec<f64>,
     /// Each neighbour j with ω_ij. Most trials are refused, so one that is near the current
     /// conditional leaves these stale, and notes in `inherits` how its own differ from that one's.
@@ -78,11 +80,12 @@ pub(super) struct Scratch {
 }
 
 impl Conditional {
-    pub(super) fn new(scores: &Scores, variable: usize, power: f64) -> Self {
+    pub(super) fn new(scores: &Scores, variable: usize, power: f64, pseudo_rows: f64) -> Self {
         let by_category = vec![0.0; scores.scales()[variable].categories];
         Self {
             variable,
             power,
+            pseudo_rows,
             potentials: by_category.clone(),
             weights: Vec::with_capacity(scores.scales().len()),
             inherits: None,
@@ -96,7 +99,7 @@ impl Conditional {
         }
     }
 
-    /// The log likelihood, times its power.
+    /// The log likelihood, times its power, with that of any pseudo-rows.
     #[inline]
     pub fn log_likelihood(&self) -> f64 {
         self.log_likelihood
@@ -250,6 +253,11 @@ impl Conditional {
             }
         }
         self.log_likelihood = self.power * (observed - log_normalisers);
+        if self.pseudo_rows > 0.0 {
+            let gradient = (detail == Detail::Gradient).then_some(&mut self.potential_gradient[..]);
+            self.log_likelihood +=
+                pseudo_row::log_density(self.pseudo_rows, &self.centred_potentials, gradient);
+        }
         self.detail = detail;
     }
 

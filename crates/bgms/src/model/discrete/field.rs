@@ -6,12 +6,11 @@ use super::{MainEffects, Pseudolikelihood, Scores};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
-use crate::model::{Block, State};
+use crate::model::{Block, State, ThresholdPrior};
 use crate::pairs::pair_index;
-use crate::prior::Density;
+use crate::prior::{Density, Slab, Yardstick};
 use crate::progress::Progress;
 use crate::random::Stream;
-use crate::settings::ModelSettings;
 
 /// The Markov random field of a table's discrete columns, which it numbers 0, 1, … in order.
 ///
@@ -22,7 +21,7 @@ use crate::settings::ModelSettings;
 pub struct Field {
     pub(crate) likelihood: Pseudolikelihood,
     pub(crate) main_effects: MainEffects,
-    pub(crate) slab: Density,
+    pub(crate) slab: Slab,
     pub(crate) threshold_prior: Density,
     pub(crate) induced: Induced,
     /// The column of each variable.
@@ -58,19 +57,26 @@ pub(super) struct MainPrior {
 
 impl Field {
     /// The field of a model that has `other_slots` slots between its main effects and its weights.
-    pub fn new(table: &Table, settings: &ModelSettings, other_slots: usize) -> Result<Self> {
+    /// Its pseudolikelihood has the power `weight`.
+    pub(crate) fn new(
+        table: &Table,
+        yardsticks: &[Yardstick],
+        (slab, thresholds): (Slab, ThresholdPrior),
+        weight: f64,
+        other_slots: usize,
+    ) -> Self {
         let all = table.columns();
         let columns: Vec<usize> = (0..all.len()).filter(|&k| all[k].scale().is_some()).collect();
-        let scores = Scores::new(all);
+        let scores = Scores::new(all, yardsticks);
         let main_effects = MainEffects::new(scores.scales());
         let (p, mains) = (columns.len(), main_effects.count());
-        let weight = settings.checked_pseudolikelihood_weight()?;
+        // A single conditional is the exact likelihood.
+        let power = if p == 1 { 1.0 } else { weight };
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
-        Ok(Self {
-            // A single conditional is the exact likelihood.
-            likelihood: Pseudolikelihood::new(scores, if p == 1 { 1.0 } else { weight }),
-            slab: settings.interaction_prior.density("interaction_prior")?,
-            threshold_prior: settings.threshold_prior.density("threshold_prior")?,
+        Self {
+            likelihood: Pseudolikelihood::new(scores, power, thresholds.pseudo_rows),
+            slab,
+            threshold_prior: thresholds.density,
             induced: Induced { main: vec![0.0; mains], weights: Matrix::zeros(p, p) },
             missing: (0..p)
                 .flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i)))
@@ -85,7 +91,7 @@ impl Field {
             main_effects,
             columns,
             prior,
-        })
+        }
     }
 
     /// The number of discrete variables.
@@ -208,6 +214,13 @@ impl Field {
     /// The derivative of the main effects' log prior by each of their slots.
     pub fn prior_slopes(&self) -> &[f64] {
         &self.prior.slopes
+    }
+
+    /// The precision that stands in for the slab near each weight of `state`, by slot.
+    pub fn slab_precisions(&self, state: &State) -> Vec<f64> {
+        let weights = state.parameters[self.first_weight..].iter().enumerate();
+        let precisions = weights.map(|(edge, &weight)| self.slab.of(edge).precision_near(weight));
+        std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
     /// A block of curvature for each variable, which owns its main effects and shares its weights.

@@ -52,7 +52,7 @@ impl Field {
             weight = proposal.draw(rng);
             gain = self.try_weight(line, weight, state, Detail::Value);
         }
-        let log_ratio = gain + self.slab.log(weight) - proposal.log_density(weight);
+        let log_ratio = gain + self.slab.of(edge).log(weight) - proposal.log_density(weight);
         if moves.decide(edge, present, log_ratio, rng) {
             state.graph[edge] = !present;
             self.keep_weight(line, if present { 0.0 } else { weight }, state);
@@ -72,7 +72,8 @@ impl Field {
                 let old = state.parameters[line.slot];
                 let new = old + walk.step(line.slot)? / line.precision.sqrt();
                 let gain = self.try_weight(line, new, state, Detail::Value);
-                if walk.accept(line.slot, gain + self.slab.log(new) - self.slab.log(old)) {
+                let slab = self.slab.of(self.edge(i, j));
+                if walk.accept(line.slot, gain + slab.log(new) - slab.log(old)) {
                     self.keep_weight(line, new, state);
                 }
             }
@@ -187,9 +188,9 @@ impl Field {
         }
     }
 
-    /// Whether there are data, which pin down the sums of the parameters and the induced ones.
+    /// Whether there are rows, real or imaginary, which pin down the sums of the parameters and the induced ones.
     pub fn absorbs(&self) -> bool {
-        self.likelihood.scores().distinct_rows() > 0
+        self.likelihood.scores().distinct_rows() > 0 || self.likelihood.pseudo_rows > 0.0
     }
 
     /// The change in the log density, slab included, if the induced parameters became `new`.
@@ -215,8 +216,9 @@ impl Field {
                 let (to, present) = (new.weights[(i, j)], state.graph[edge]);
                 self.neighbours[count] = (j, if present { weight + from } else { to });
                 count += usize::from(present | (to != 0.0));
-                if present && i < j {
-                    gain += self.slab.log(weight - (to - from)) - self.slab.log(weight);
+                if present && i < j && to != from {
+                    let slab = self.slab.of(edge);
+                    gain += slab.log(weight - (to - from)) - slab.log(weight);
                 } else if !present && to != from {
                     (changes, last_change) =
                         (changes + 1, Some(Reweighting { neighbour: j, from, to }));

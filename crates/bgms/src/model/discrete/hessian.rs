@@ -1,6 +1,6 @@
 //! Second derivatives of a conditional likelihood.
 
-use super::{MainEffects, Pseudolikelihood};
+use super::{MainEffects, Pseudolikelihood, pseudo_row};
 use crate::kernel::{Matrix, Padded};
 
 impl Pseudolikelihood {
@@ -67,6 +67,28 @@ impl Pseudolikelihood {
             }
             set_weights(place(j), j, &scaled);
         }
+        if self.pseudo_rows > 0.0 {
+            self.add_pseudo_rows(variable, &statistics, &mut hessian);
+        }
         hessian
+    }
+
+    fn add_pseudo_rows(&self, variable: usize, statistics: &Matrix, hessian: &mut Matrix) {
+        let (own, categories) = (statistics.rows() - 1, statistics.columns());
+        let statistic = |k: usize| &statistics.row(k)[..categories];
+        let curvatures = Matrix::from_fn(own + 1, own + 1, |k, m| {
+            pseudo_row::curvature(self.pseudo_rows, statistic(k), statistic(m))
+        });
+        // The statistic of each parameter, and what it is multiplied by.
+        let others = self.scores().centrings.iter().enumerate().filter(|&(j, _)| j != variable);
+        let terms: Vec<(usize, f64)> = (0..own)
+            .map(|k| (k, 1.0))
+            .chain(others.map(|(_, other)| (own, other.offset)))
+            .collect();
+        for (row, &(k, first)) in terms.iter().enumerate() {
+            for (entry, &(m, second)) in hessian.row_mut(row).iter_mut().zip(&terms) {
+                *entry += first * second * curvatures[(k, m)];
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@ mod field;
 mod field_moves;
 mod hessian;
 mod main_effects;
+mod pseudo_row;
 mod pseudolikelihood;
 mod scores;
 

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::conditional::Scratch;
 use super::{Conditional, Detail, Reweighting, Scores};
 
-/// The product of every variable's conditional likelihood, raised to a power.
+/// The product of every variable's conditional likelihood, raised to a power, and of that of any
+/// pseudo-rows, which is not.
 ///
 /// Each variable has a current conditional and a trial one. Clones share the data until one imputes.
 #[derive(Clone, Debug)]
 pub struct Pseudolikelihood {
     scores: Arc<Scores>,
     pub(super) power: f64,
+    pub(super) pseudo_rows: f64,
     current: Vec<Conditional>,
     trials: Vec<Conditional>,
     /// The variables whose trials have the rows that were written last.
@@ -21,11 +23,20 @@ pub struct Pseudolikelihood {
 
 impl Pseudolikelihood {
     /// Every conditional must be [`set`](Self::set) before it is read.
-    pub fn new(scores: Scores, power: f64) -> Self {
-        let current: Vec<Conditional> =
-            (0..scores.scales().len()).map(|i| Conditional::new(&scores, i, power)).collect();
+    pub fn new(scores: Scores, power: f64, pseudo_rows: f64) -> Self {
+        let current: Vec<Conditional> = (0..scores.scales().len())
+            .map(|i| Conditional::new(&scores, i, power, pseudo_rows))
+            .collect();
         let (trials, scratch) = (current.clone(), Scratch::default());
-        Self { scores: Arc::new(scores), power, current, trials, warm: [0; 2], scratch }
+        Self {
+            scores: Arc::new(scores),
+            power,
+            pseudo_rows,
+            current,
+            trials,
+            warm: [0; 2],
+            scratch,
+        }
     }
 
     /// The data.

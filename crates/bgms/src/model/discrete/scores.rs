@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::data::{Column, Scale};
 use crate::kernel::{CodedColumn, Matrix, RowWeights, dot};
+use crate::prior::Yardstick;
 use crate::random::{self, Stream};
 
 /// Discrete columns, with identical complete rows merged into one row with a count.
@@ -28,7 +29,7 @@ pub struct Scores {
 /// How a variable's codes are centred.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Centring {
-    /// The mean observed code.
+    /// The mean code, where a pseudo-row has the variable.
     centre: f64,
     /// A score less its centred code.
     pub offset: f64,
@@ -37,10 +38,14 @@ pub(super) struct Centring {
 }
 
 impl Scores {
-    /// Takes the discrete ones among `columns`. Missing cells hold code 0 until they are set.
-    pub fn new(columns: &[Column]) -> Self {
-        let (columns, scales): (Vec<&Column>, Vec<Scale>) =
-            columns.iter().filter_map(|column| Some((column, column.scale()?))).unzip();
+    /// Takes the discrete ones among `columns`, about the centres of their `yardsticks`. Missing
+    /// cells hold code 0 until they are set.
+    pub fn new(columns: &[Column], yardsticks: &[Yardstick]) -> Self {
+        let discrete =
+            columns.iter().zip(yardsticks).filter(|(column, _)| column.scale().is_some());
+        let (columns, centres): (Vec<&Column>, Vec<f64>) =
+            discrete.map(|(column, yardstick)| (column, yardstick.centre)).unzip();
+        let scales: Vec<Scale> = columns.iter().filter_map(|column| column.scale()).collect();
         let groups = identical_rows(&columns);
         let mut places = vec![0; groups.iter().map(Vec::len).sum()];
         for (place, group) in groups.iter().enumerate() {
@@ -52,12 +57,11 @@ impl Scores {
 
         let (p, n) = (columns.len(), groups.len());
         let raw = Matrix::from_fn(p, n, |i, v| columns[i].values[groups[v][0]].max(0.0));
-        let centring = |(column, scale): (&&Column, &Scale)| {
-            let centre = column.observed().sum::<f64>() / column.observed().count().max(1) as f64;
+        let centring = |(&centre, scale): (&f64, &Scale)| {
             let spread = centre.max((scale.categories - 1) as f64 - centre);
             Centring { centre, offset: scale.score(centre), spread }
         };
-        let centrings: Vec<Centring> = columns.iter().zip(&scales).map(centring).collect();
+        let centrings: Vec<Centring> = centres.iter().zip(&scales).map(centring).collect();
         let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
         let mut products = Matrix::zeros(p, p);
         for i in 0..p {
@@ -82,6 +86,11 @@ impl Scores {
     #[inline]
     pub fn scales(&self) -> &[Scale] {
         &self.scales
+    }
+
+    /// The score at the centre of each variable.
+    pub fn centres(&self) -> impl Iterator<Item = f64> {
+        self.centrings.iter().map(|centring| centring.offset)
     }
 
     /// The number of rows after merging.

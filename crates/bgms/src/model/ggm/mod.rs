@@ -28,8 +28,8 @@ pub use prior_odds::JointPriorOdds;
 
 use self::gibbs::ColumnSampler;
 use self::scan::Scan;
-use super::{Conjugate, EdgeMoves, Layout, Model, State, Walk};
-use crate::data::{Column, Table, Units};
+use super::{Conjugate, EdgeMoves, Layout, Model, Priors, State, Walk};
+use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
 use crate::kernel::Matrix;
@@ -42,7 +42,7 @@ use crate::settings::ModelSettings;
 /// The model for continuous variables.
 ///
 /// Its slots are Θ_jj for each variable, and then ω = −Θ_ij/2 for each pair. Its latent values
-/// are the missing cells, column by column, in the units of the fit.
+/// are the missing cells, column by column, in its working units.
 #[derive(Clone, Debug)]
 pub struct Ggm {
     data: Option<Arc<Data>>,
@@ -60,7 +60,9 @@ pub struct Ggm {
 #[derive(Debug)]
 struct Data {
     table: Arc<Table>,
+    /// Those that the model works in, and those that its draws are reported in.
     units: Vec<Units>,
+    fitted_units: Vec<Units>,
     observations: Observations,
 }
 
@@ -85,33 +87,23 @@ fn slots(order: usize) -> impl Fn(usize, usize) -> usize + Copy {
     move |i, j| if i == j { j } else { order + pair_index(order, i, j) }
 }
 
-/// The units in which a column is fitted. It is centred in any case.
-pub(crate) fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
-    if column.scale().is_some() {
-        return Err(column.error("is discrete, but this model takes continuous variables only"));
-    }
-    match Units::standard(column)? {
-        units if standardize => Ok(units),
-        Units { scale, .. } if scale > 1e50 => {
-            Err(column.error("is too large to fit as it is; use standardize=True"))
-        }
-        Units { centre, .. } => Ok(Units { centre, scale: 1.0 }),
-    }
-}
-
 impl Ggm {
     /// The model of a table whose columns are all continuous.
     pub fn new(table: Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
-        let order = table.columns().len();
-        let mut model = Self::without_data(PrecisionPrior::new(settings, order)?, order);
-        let units = table.columns().iter().map(|column| fitted_units(column, settings.standardize));
-        let units = units.collect::<Result<Vec<_>>>()?;
+        if let Some(column) = table.columns().iter().find(|column| column.scale().is_some()) {
+            return Err(column.error("is discrete, but this model takes continuous variables only"));
+        }
+        let (order, priors) = (table.columns().len(), Priors::new(&table, settings)?);
+        let mut model = Self::without_data(priors.precision()?, order);
+        model.layout = priors.reporting(model.layout);
+        let units: Vec<Units> = (0..order).map(|j| priors.working(j)).collect();
+        let fitted_units = priors.fitted;
         let observations = Observations::new(&table, &units, progress)?;
         model.state.latent = vec![0.0; observations.missing()];
         model.target.freedom = table.rows().saturating_sub(1) as f64;
         observations.scatter(&model.state.latent, &mut model.target.scatter);
         model.scan = Scan::new(&model.target);
-        model.data = Some(Arc::new(Data { table, units, observations }));
+        model.data = Some(Arc::new(Data { table, units, fitted_units, observations }));
         Ok(model)
     }
 
@@ -145,7 +137,7 @@ impl Ggm {
 
     /// The map from the user's units to those of the fit, by variable; empty without a table.
     pub fn units(&self) -> &[Units] {
-        self.data.as_ref().map_or(&[], |data| &data.units)
+        self.data.as_ref().map_or(&[], |data| &data.fitted_units)
     }
 
     /// Copies Θ and its graph into the state.

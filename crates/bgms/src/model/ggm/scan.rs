@@ -55,8 +55,7 @@ fn variance_inflation(target: &Target) -> Option<Vec<f64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::prior::PrecisionPrior;
-    use crate::settings::ModelSettings;
+    use crate::prior::{PrecisionPrior, Prior, ScalePrior};
 
     #[test]
     fn collinear_columns_come_last_and_visit_each_other() {
@@ -67,7 +66,8 @@ mod tests {
             [0.2, 0.0, 0.0, 1.0],
         ];
         let target = Target {
-            prior: PrecisionPrior::new(&ModelSettings::default(), 4).unwrap(),
+            prior: PrecisionPrior::new(Prior::Normal { scale: 1.0 }, ScalePrior::default(), 0.0)
+                .unwrap(),
             scatter: Matrix::from_fn(4, 4, |i, j| 500.0 * rows[i][j]),
             freedom: 500.0,
         };

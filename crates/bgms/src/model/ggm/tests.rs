@@ -3,6 +3,7 @@ use std::f64::consts::PI;
 use rand::RngExt;
 
 use super::*;
+use crate::data::Column;
 use crate::kernel::{Cholesky, dot};
 use crate::math::logit;
 use crate::mcmc::Run;
@@ -197,7 +198,7 @@ fn the_true_prior_odds_match_direct_integration() {
         [(false, 0.0, 0.332), (false, tilted, 0.374), (true, 0.0, 0.271), (true, tilted, 0.308)]
     {
         let slab = if cauchy { Prior::Cauchy { scale: 1.0 } } else { Prior::Normal { scale: 1.0 } };
-        let prior = PrecisionPrior::from_parts(slab, ScalePrior::default(), tilt).unwrap();
+        let prior = PrecisionPrior::new(slab, ScalePrior::default(), tilt).unwrap();
         let mut odds = JointPriorOdds::new(prior, 3).unwrap();
         assert_within(odds.common(0.0, 0.005, &progress).unwrap(), logit(tabulated), 0.006);
 
@@ -227,7 +228,12 @@ fn the_true_prior_odds_match_direct_integration() {
 
 #[test]
 fn the_true_prior_odds_of_a_beta_prime_slab_match_quadrature() {
-    let prior = PrecisionPrior::new(&priors(FAMILIES[2], 2.0), 2).unwrap();
+    let prior = PrecisionPrior::new(
+        FAMILIES[2],
+        priors(FAMILIES[2], 2.0).precision_scale_prior,
+        0.5 * 2f64.ln(),
+    )
+    .unwrap();
     let found = JointPriorOdds::new(prior, 2).unwrap().common(0.0, 0.005, &Progress::default());
     assert_within(found.unwrap(), logit(quadrature(&Target::without_data(prior, 2))[0]), 0.005);
 }
@@ -236,7 +242,7 @@ fn the_true_prior_odds_of_a_beta_prime_slab_match_quadrature() {
 fn rescaling_and_shifting_a_column_changes_nothing() {
     let mut columns = columns(4, 50, 0.5, 0.1);
     let summary = |columns: &[Vec<f64>], standardize| {
-        let model = model(columns, &ModelSettings { standardize, ..ModelSettings::default() });
+        let model = model(columns, &ModelSettings { standardize, ..plain() });
         sample(&model, even_odds(), &settings(Gibbs, 200)).1
     };
     let (before, raw_before) = (summary(&columns, true), summary(&columns, false));
@@ -322,7 +328,7 @@ fn imputation_recovers_a_weight_that_deletion_gets_wrong() {
     let complete = all.each_ref().map(|column| {
         column.iter().zip(&all[2]).filter(|(_, z)| !z.is_nan()).map(|(&value, _)| value).collect()
     });
-    let raw = ModelSettings { standardize: false, ..ModelSettings::default() };
+    let raw = ModelSettings { standardize: false, ..plain() };
     let [imputed, deleted] = [&all, &complete].map(|columns| {
         sample(&model(columns, &raw), GraphPrior::Fixed(vec![true; 3]), &settings(Gibbs, 500)).1
     });

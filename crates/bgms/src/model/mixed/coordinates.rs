@@ -21,6 +21,10 @@ pub(super) struct Work {
     by_mean: Padded,
     by_mean_solved: Padded,
     mean_shift: Padded,
+    /// The prior's part of that derivative, U times it, and 2Gᵀx₀ at the prior's scores x₀.
+    by_prior: Padded,
+    by_prior_solved: Padded,
+    prior_shift: Padded,
     by_entry: Matrix,
 }
 
@@ -33,6 +37,9 @@ impl Work {
             by_mean: Padded::zeros(q),
             by_mean_solved: Padded::zeros(q),
             mean_shift: Padded::zeros(q),
+            by_prior: Padded::zeros(q),
+            by_prior_solved: Padded::zeros(q),
+            prior_shift: Padded::zeros(q),
             by_entry: Matrix::zeros(q, q),
         }
     }
@@ -44,7 +51,11 @@ impl Mixed {
         self.chart.locate(self.precision.graph(), self.precision.theta());
         self.charted = true;
         self.chart.write(self.precision.graph(), coordinates, |k, l| self.places.precision(k, l));
-        self.links.add_mean_shift(&mut coordinates[self.places.means()], 1.0, &self.moments);
+        self.links.add_mean_shift(
+            &mut coordinates[self.places.means()],
+            1.0,
+            &self.moments.score_means,
+        );
         self.add_induced(coordinates, 1.0);
     }
 
@@ -58,7 +69,7 @@ impl Mixed {
         }
         let mut parameters = std::mem::take(&mut self.state.parameters);
         let means = &mut parameters[self.places.means()];
-        self.links.add_mean_shift(means, -1.0, &self.moments);
+        self.links.add_mean_shift(means, -1.0, &self.moments.score_means);
         self.links.means[..means.len()].copy_from_slice(means);
         self.links.induce(&self.field.main_effects, &mut self.field.induced);
         self.add_induced(&mut parameters, -1.0);
@@ -124,7 +135,7 @@ impl Mixed {
             let by_weight = if self.state.graph[edge] {
                 let mut slope = [0.0];
                 log_density +=
-                    field.slab.log_sum(&[self.state.parameters[fixed + edge]], &mut slope);
+                    field.slab.of(edge).log_sum(&[self.state.parameters[fixed + edge]], &mut slope);
                 gradient[fixed + edge] += slope[0];
                 -slope[0]
             } else {
@@ -144,9 +155,18 @@ impl Mixed {
 
     /// The prior of m. Writes the derivative by the mean's coordinate, and leaves that by m.
     fn differentiate_means(&mut self, gradient: &mut [f64]) -> f64 {
-        let Work { by_linear, by_mean, by_mean_solved, mean_shift, .. } = &mut self.work;
-        let log_prior =
-            self.means_prior.log_sum(&self.state.parameters[self.places.means()], by_mean);
+        let Work {
+            by_linear,
+            by_mean,
+            by_mean_solved,
+            mean_shift,
+            by_prior,
+            by_prior_solved,
+            prior_shift,
+            ..
+        } = &mut self.work;
+        let log_prior = self.means_prior.log(&self.links, |k, slope| by_prior[k] = slope);
+        by_mean.copy_from_slice(by_prior);
         by_linear
             .iter()
             .enumerate()
@@ -155,9 +175,14 @@ impl Mixed {
             gradient[slot] =
                 by_mean[k] + self.moments.rows * dot(self.precision.theta().row(k), &self.misfit);
             by_mean_solved[k] = dot(self.precision.inverse().row(k), by_mean);
+            by_prior_solved[k] = dot(self.precision.inverse().row(k), by_prior);
         }
-        mean_shift.fill(0.0);
-        self.links.add_mean_shift(mean_shift, 1.0, &self.moments);
+        for (shift, scores) in
+            [(mean_shift, &self.moments.score_means), (prior_shift, &self.means_prior.scores)]
+        {
+            shift.fill(0.0);
+            self.links.add_mean_shift(shift, 1.0, scores);
+        }
         log_prior
     }
 
@@ -173,11 +198,12 @@ impl Mixed {
             if let (Pair::Cross(i, k), true) = (pair, self.state.graph[edge]) {
                 let (slot, weight) = (self.layout.fixed() + edge, self.links.cross[(i, k)]);
                 log_density += 2.0 * weight * self.moments.xy(i, k)
-                    + self.field.slab.log_sum(&[weight], &mut gradient[slot..]);
+                    + self.field.slab.of(edge).log_sum(&[weight], &mut gradient[slot..]);
                 gradient[slot] += 2.0 * self.moments.xy(i, k)
                     + 4.0 * work.by_induced_regressed[(i, k)]
                     + work.by_linear[i] * self.links.means[k]
-                    - 2.0 * self.moments.score_means[i] * work.by_mean_solved[k];
+                    - 2.0 * self.moments.score_means[i] * work.by_mean_solved[k]
+                    + 2.0 * self.means_prior.scores[i] * work.by_prior_solved[k];
             }
         }
         log_density
@@ -190,18 +216,17 @@ impl Mixed {
         let mut log_density = power * self.chart.log_determinant() + self.chart.log_jacobian();
         for (k, l) in (0..q).map(|k| (k, k)).chain(graph.edges()) {
             let (scatter, copies) = (self.scatter(k, l), if k == l { 1.0 } else { 2.0 });
-            let Work {
-                by_induced_regressed,
-                by_mean_solved: solved,
-                mean_shift: shift,
-                by_entry,
-                ..
-            } = &mut self.work;
-            // dU = −U dΘ U reaches K, and m through Gᵀx̄.
-            let through_induced: f64 =
-                (0..p).map(|i| self.links.regression[(i, k)] * by_induced_regressed[(i, l)]).sum();
-            let through_means = solved[k] * shift[l] + solved[l] * shift[k];
-            by_entry[(k, l)] = copies * (0.5 * (through_means - scatter) - 2.0 * through_induced);
+            let work = &mut self.work;
+            // dU = −U dΘ U reaches K, m through Gᵀx̄, and the prior of m through Gᵀx₀.
+            let through_induced: f64 = (0..p)
+                .map(|i| self.links.regression[(i, k)] * work.by_induced_regressed[(i, l)])
+                .sum();
+            let both_ways =
+                |solved: &[f64], shift: &[f64]| solved[k] * shift[l] + solved[l] * shift[k];
+            let through_means = both_ways(&work.by_mean_solved, &work.mean_shift)
+                - both_ways(&work.by_prior_solved, &work.prior_shift);
+            work.by_entry[(k, l)] =
+                copies * (0.5 * (through_means - scatter) - 2.0 * through_induced);
             log_density -= 0.5 * copies * scatter * theta[(k, l)];
         }
         log_density += self.prior.log_untilted(theta, graph, &mut self.work.by_entry);

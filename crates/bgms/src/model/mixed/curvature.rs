@@ -14,12 +14,9 @@ impl Mixed {
         let ((p, q), places, rows) = (self.shape(), &self.places, self.moments.rows);
         let (theta, inverse) = (self.precision.theta(), self.precision.inverse());
         let mut blocks = self.field.blocks(&self.state, progress)?;
-        let mut diagonal: Vec<f64> = self
-            .state
-            .parameters
-            .iter()
-            .map(|&weight| self.field.slab.precision_near(weight))
-            .collect();
+        let mut diagonal = self.field.slab_precisions(&self.state);
+        let scores = self.moments.score_means.iter().zip(&self.means_prior.scores);
+        let offsets: Vec<f64> = scores.map(|(mean, of_prior)| mean - of_prior).collect();
 
         // The sum of squares of each y_k that x explains, relative to its residual variance.
         let mut signal = vec![0.0; q];
@@ -30,11 +27,10 @@ impl Mixed {
                 (0..p).map(|i| self.moments.dot_scores(i, &coefficients)).collect();
             signal[k] = 4.0 * dot(&coefficients, &products).max(0.0) / inverse[(k, k)];
             // The rows are the mean's coordinate, B and ψ. The prior of m feels all three.
-            let score_means = &self.moments.score_means;
             let mut moves_mean = vec![1.0];
-            moves_mean.extend(score_means.iter().map(|mean| -2.0 * inverse[(k, k)] * mean));
-            moves_mean.push(4.0 * dot(&coefficients, score_means));
-            let prior = self.means_prior.precision_near(self.links.means[k]);
+            moves_mean.extend(offsets.iter().map(|offset| -2.0 * inverse[(k, k)] * offset));
+            moves_mean.push(4.0 * dot(&coefficients, &offsets));
+            let prior = self.means_prior.precision_near(&self.links, k);
             let information = Matrix::from_fn(p + 2, p + 2, |a, b| {
                 let likelihood = match (a.min(b), a.max(b)) {
                     (0, 0) => rows * theta[(k, k)],

@@ -12,6 +12,7 @@
 
 mod coordinates;
 mod curvature;
+mod means;
 mod moments;
 mod moves;
 #[cfg(test)]
@@ -19,16 +20,17 @@ mod tests;
 
 use std::sync::Arc;
 
+use self::means::MeansPrior;
 use self::moments::Moments;
 use super::discrete::{Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
-use super::{Curvature, EdgeMoves, Layout, Model, State, Walk};
+use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, Walk};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
 use crate::kernel::{Matrix, Padded, add_scaled, dot};
 use crate::pairs::{pair_count, pair_index, pairs};
-use crate::prior::{Density, PrecisionPrior};
+use crate::prior::PrecisionPrior;
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::ModelSettings;
@@ -44,7 +46,7 @@ pub struct Mixed {
     layout: Layout,
     places: Arc<Places>,
     prior: PrecisionPrior,
-    means_prior: Density,
+    means_prior: MeansPrior,
     state: State,
     field: Field,
     moments: Moments,
@@ -148,10 +150,10 @@ impl Links {
         self.means.copy_from_slice(&other.means);
     }
 
-    /// out += scale · 2Gᵀx̄.
-    fn add_mean_shift(&self, out: &mut [f64], scale: f64, moments: &Moments) {
-        for (i, mean) in moments.score_means.iter().enumerate() {
-            add_scaled(out, 2.0 * scale * mean, self.regression.row(i));
+    /// out += scale · 2Gᵀx, at these `scores` x.
+    fn add_mean_shift(&self, out: &mut [f64], scale: f64, scores: &[f64]) {
+        for (i, score) in scores.iter().enumerate() {
+            add_scaled(out, 2.0 * scale * score, self.regression.row(i));
         }
     }
 
@@ -173,7 +175,7 @@ impl Links {
 impl Mixed {
     /// The model of a table that has at least one column of each kind.
     pub fn new(table: Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
-        let q = table.columns().iter().filter(|column| column.scale().is_none()).count();
+        let q = table.continuous().count();
         let p = table.columns().len() - q;
         if p == 0 || q == 0 {
             return Err(Error::argument(
@@ -181,18 +183,25 @@ impl Mixed {
                 "must have discrete and continuous columns for this model",
             ));
         }
-        let field = Field::new(&table, settings, 2 * q)?;
+        let (priors, weight) =
+            (Priors::new(&table, settings)?, settings.checked_pseudolikelihood_weight()?);
+        let own =
+            (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
+        let field = Field::new(&table, &priors.yardsticks, own, weight, 2 * q);
         let places = Places::new(&table, field.main_effects.count());
-        let moments = Moments::new(&table, &places, settings.standardize, progress)?;
-        let layout = Layout::with_edges(places.fixed(), pair_count(p + q));
+        let moments = Moments::new(&table, &places, &priors, settings.standardize, progress)?;
+        let centres = field.likelihood.scores().centres().collect();
+        let means_prior =
+            MeansPrior::new(settings.means_prior, &priors, &places, moments.units(), centres)?;
+        let layout = priors.reporting(Layout::with_edges(places.fixed(), pair_count(p + q)));
         let links = Links {
             cross: Matrix::zeros(p, q),
             regression: Matrix::zeros(p, q),
             means: Padded::zeros(q),
         };
         Ok(Self {
-            prior: PrecisionPrior::new(settings, q)?,
-            means_prior: settings.means_prior.density("means_prior")?,
+            prior: priors.precision()?,
+            means_prior,
             state: State::zeros(&layout, moments.missing()),
             places: Arc::new(places),
             precision: Precision::new(q),
@@ -210,6 +219,11 @@ impl Mixed {
             moments,
             links,
         })
+    }
+
+    /// The prior of Θ, in working units.
+    pub fn prior(&self) -> &PrecisionPrior {
+        &self.prior
     }
 
     /// The map from the user's units to those of the fit, by column.
@@ -276,7 +290,7 @@ impl Mixed {
     fn measure_misfit(&mut self) {
         self.misfit.copy_from_slice(&self.moments.means);
         add_scaled(&mut self.misfit, -1.0, &self.links.means);
-        self.links.add_mean_shift(&mut self.misfit, -1.0, &self.moments);
+        self.links.add_mean_shift(&mut self.misfit, -1.0, &self.moments.score_means);
     }
 }
 

@@ -6,7 +6,8 @@ use super::{Links, Places};
 use crate::data::{Table, Units};
 use crate::error::Result;
 use crate::kernel::{Matrix, Padded, dot};
-use crate::model::ggm::{Observations, fitted_units};
+use crate::model::Priors;
+use crate::model::ggm::Observations;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -30,7 +31,7 @@ struct Data {
     table: Table,
     centred_units: Vec<Units>,
     observations: Observations,
-    /// The score, or the fitted value, that each column's centre stands for.
+    /// The score, or the working value, that each column's centre stands for.
     origins: Vec<f64>,
     fitted_units: Vec<Units>,
 }
@@ -39,13 +40,15 @@ impl Moments {
     pub fn new(
         table: &Table,
         places: &Places,
+        priors: &Priors,
         standardize: bool,
         progress: &Progress,
     ) -> Result<Self> {
         let order = places.discrete.iter().chain(&places.continuous);
-        let table = Table::new(order.map(|&column| table.columns()[column].clone()).collect())?;
+        let table =
+            Table::new(order.clone().map(|&column| table.columns()[column].clone()).collect())?;
         let (mut centred_units, mut origins, mut fitted) = (Vec::new(), Vec::new(), Vec::new());
-        for column in table.columns() {
+        for (column, &number) in table.columns().iter().zip(order) {
             if let Some(scale) = column.scale() {
                 let centre =
                     column.observed().sum::<f64>() / column.observed().count().max(1) as f64;
@@ -53,10 +56,10 @@ impl Moments {
                 origins.push(if table.rows() > 0 { scale.score(centre) } else { 0.0 });
             } else {
                 // Unlike the Gaussian model, this one has a prior on the mean, so centring matters.
-                let units = fitted_units(column, standardize)?;
+                let units = priors.fitted[number];
                 let origin = if standardize { 0.0 } else { units.centre };
-                centred_units.push(units);
-                origins.push(origin);
+                centred_units.push(priors.working(number));
+                origins.push(origin / priors.stretches[number]);
                 fitted.push(Units { centre: units.centre - origin, ..units });
             }
         }

@@ -22,7 +22,7 @@ impl Mixed {
         let proposal = self.cross_conditional(i, k);
         let weight = if present { old } else { proposal.draw(rng) };
         let gain = if present { -self.try_cross(i, k, 0.0) } else { self.try_cross(i, k, weight) };
-        let log_ratio = gain + self.field.slab.log(weight) - proposal.log_density(weight);
+        let log_ratio = gain + self.field.slab.of(edge).log(weight) - proposal.log_density(weight);
         if moves.decide(edge, present, log_ratio, rng) {
             self.state.graph[edge] = !present;
             self.keep_cross(i, k);
@@ -66,8 +66,8 @@ impl Mixed {
                     let new =
                         old + walk.step(slot)? / self.cross_conditional(i, k).precision.sqrt();
                     let gain = self.try_cross(i, k, new);
-                    if walk.accept(slot, gain + self.field.slab.log(new) - self.field.slab.log(old))
-                    {
+                    let slab = self.field.slab.of(edge);
+                    if walk.accept(slot, gain + slab.log(new) - slab.log(old)) {
                         self.keep_cross(i, k);
                     }
                 }
@@ -91,8 +91,7 @@ impl Mixed {
 
     fn walk_mean(&mut self, k: usize, slot: usize, walk: &mut dyn Walk) -> Result<()> {
         let (rows, theta) = (self.moments.rows, self.precision.theta().row(k));
-        let step =
-            walk.step(slot)? / (rows * theta[k] + self.means_prior.precision_near(0.0)).sqrt();
+        let step = walk.step(slot)? / (rows * theta[k] + self.means_prior.precision(k)).sqrt();
         let gain = rows * step * (dot(theta, &self.misfit) - 0.5 * step * theta[k]);
         self.trial.copy_from(&self.links);
         self.trial.means[k] += step;
@@ -132,10 +131,11 @@ impl Mixed {
         let fitted: f64 = (0..self.shape().0)
             .map(|j| self.moments.xx(i, j) * self.links.regression[(j, k)])
             .sum();
+        let slab = self.field.slab.of(self.places.cross(i, k) - self.layout.fixed());
         NewtonProposal {
             slope: 2.0 * self.moments.xy(i, k) - 4.0 * fitted
                 + precision * self.links.cross[(i, k)],
-            precision: precision + self.field.slab.precision_near(0.0),
+            precision: precision + slab.precision_near(0.0),
         }
     }
 
@@ -223,7 +223,7 @@ impl Mixed {
     /// Lets m make up for the trial's G. Returns the change in −K·C_xx, in the prior of m and in
     /// the discrete field.
     fn try_links(&mut self) -> f64 {
-        let (p, q) = self.shape();
+        let p = self.shape().0;
         for (i, mean) in self.moments.score_means.iter().enumerate() {
             let change = self.trial.regression.row(i).iter().zip(self.links.regression.row(i));
             self.trial
@@ -237,10 +237,8 @@ impl Mixed {
         let explained = |i: usize| {
             (0..p).map(|j| self.moments.xx(i, j) * (new[(i, j)] - old[(i, j)])).sum::<f64>()
         };
-        let prior = |k: usize| {
-            self.means_prior.log(self.trial.means[k]) - self.means_prior.log(self.links.means[k])
-        };
-        (0..q).map(prior).sum::<f64>() - (0..p).map(explained).sum::<f64>()
+        let prior = |links| self.means_prior.log(links, |_, _| ());
+        prior(&self.trial) - prior(&self.links) - (0..p).map(explained).sum::<f64>()
             + self.field.try_induced(&self.trial_induced, &self.state, &self.curvature)
     }
 

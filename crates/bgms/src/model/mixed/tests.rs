@@ -4,8 +4,9 @@ use super::*;
 use crate::data::{Column, Scale};
 use crate::kernel::Cholesky;
 use crate::math::{log_add_exp, normal_cdf};
+use crate::network::Parameter;
 use crate::posterior::Posterior;
-use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior};
+use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior, Yardstick};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -51,13 +52,32 @@ fn options(family: usize) -> ModelSettings {
     }
 }
 
+/// The default priors for `KINDS`, with yardsticks that differ.
+fn standardized() -> ModelSettings {
+    let yardstick = |k: u8| {
+        let k = f64::from(k);
+        Yardstick { centre: 0.3 + 0.1 * k, sd: 1.4 - 0.1 * k, conditional_sd: 0.5 + 0.07 * k }
+    };
+    ModelSettings {
+        yardsticks: Some((0..6).map(yardstick).collect()),
+        standardize: false,
+        ..ModelSettings::default()
+    }
+}
+
 fn model(table: &Arc<Table>, settings: &ModelSettings) -> Mixed {
     Mixed::new(table.clone(), settings, &Progress::default()).unwrap()
 }
 
 /// The log posterior of the stored parameters, up to a constant, written row by row from its
-/// definition. `model` supplies the priors and the slots; `table` has no missing cell.
-fn plain_log_posterior(model: &Mixed, table: &Table, graph: &[bool], parameters: &[f64]) -> f64 {
+/// definition. `model` supplies the slots and the prior of the diagonal; `table` has no missing cell.
+fn plain_log_posterior(
+    model: &Mixed,
+    options: &ModelSettings,
+    table: &Table,
+    graph: &[bool],
+    parameters: &[f64],
+) -> f64 {
     let ((p, q), places, columns) = (model.shape(), &model.places, table.columns());
     let theta = Matrix::from_fn(q, q, |k, l| {
         parameters[places.precision(k, l)] * if k == l { 1.0 } else { -2.0 }
@@ -78,41 +98,67 @@ fn plain_log_posterior(model: &Mixed, table: &Table, graph: &[bool], parameters:
     };
     let total = Matrix::from_fn(p, p, total);
 
+    let scale = |i: usize| columns[places.discrete[i]].scale().unwrap();
+    let expected =
+        |x: &[f64], k: usize| means[k] + 2.0 * (0..p).map(|i| regression[i][k] * x[i]).sum::<f64>();
+    let log_conditional = |x: &[f64], i: usize, score: f64| {
+        let main = &parameters[model.field.main_effects.slots(i)];
+        let rest = 2.0 * (dot(x, total.row(i)) - total[(i, i)] * x[i] + dot(&cross[i], means));
+        let energy = |c: f64| {
+            let own = match scale(i).baseline {
+                Some(_) => main[0] * c + main[1] * c * c,
+                None if c == 0.0 => 0.0,
+                None => main[c as usize - 1],
+            };
+            own + total[(i, i)] * c * c + c * rest
+        };
+        let all = (0..scale(i).categories).map(|code| energy(scale(i).score(code as f64)));
+        energy(score) - all.fold(f64::NEG_INFINITY, log_add_exp)
+    };
+
     let mut sum = model.prior.tilt() * factor.log_determinant();
     for row in 0..table.rows() {
-        let scale = |i: usize| columns[places.discrete[i]].scale().unwrap();
         let x: Vec<f64> =
             (0..p).map(|i| scale(i).score(columns[places.discrete[i]].values[row])).collect();
-        let expected =
-            |k: usize| means[k] + 2.0 * (0..p).map(|i| regression[i][k] * x[i]).sum::<f64>();
         let residual: Vec<f64> =
-            (0..q).map(|k| columns[places.continuous[k]].values[row] - expected(k)).collect();
+            (0..q).map(|k| columns[places.continuous[k]].values[row] - expected(&x, k)).collect();
         sum += 0.5
             * (factor.log_determinant()
                 - (0..q).map(|k| residual[k] * dot(&residual, theta.row(k))).sum::<f64>());
+        sum += (0..p).map(|i| log_conditional(&x, i, x[i])).sum::<f64>()
+            * if p == 1 { 1.0 } else { 0.5 };
+    }
+
+    let yardsticks = options.yardsticks.as_deref().unwrap_or_default();
+    let centres: Vec<f64> = (0..p.min(yardsticks.len()))
+        .map(|i| scale(i).score(yardsticks[places.discrete[i]].centre))
+        .collect();
+    if let Prior::PseudoRow { rows } = options.threshold_prior {
         for i in 0..p {
-            let main = &parameters[model.field.main_effects.slots(i)];
-            let rest = 2.0 * (dot(&x, total.row(i)) - total[(i, i)] * x[i] + dot(&cross[i], means));
-            let energy = |c: f64| {
-                let own = match scale(i).baseline {
-                    Some(_) => main[0] * c + main[1] * c * c,
-                    None if c == 0.0 => 0.0,
-                    None => main[c as usize - 1],
-                };
-                own + total[(i, i)] * c * c + c * rest
-            };
-            let all = (0..scale(i).categories).map(|code| energy(scale(i).score(code as f64)));
-            sum += if p == 1 { 1.0 } else { 0.5 }
-                * (energy(x[i]) - all.fold(f64::NEG_INFINITY, log_add_exp));
+            let scores = (0..scale(i).categories).map(|code| scale(i).score(code as f64));
+            sum += rows * scores.map(|c| log_conditional(&centres, i, c)).sum::<f64>()
+                / scale(i).categories as f64;
         }
     }
-    let log_prior = |slot: usize| match slot {
-        main if main < places.first_mean => model.field.threshold_prior.log(parameters[slot]),
-        mean if mean < places.means().end => model.means_prior.log(parameters[slot]),
-        diagonal if diagonal < places.fixed() => -0.5 * model.prior.rate() * parameters[slot],
-        _ => model.field.slab.log(parameters[slot]),
+    let log = |prior: Prior, x: f64| prior.density("").map_or(0.0, |density| density.log(x));
+    let log_prior = |(slot, parameter): (usize, Parameter)| match (parameter, parameters[slot]) {
+        (Parameter::Mean { variable }, _) if options.means_prior.is_standardized() => {
+            let Yardstick { centre, sd, .. } = yardsticks[variable];
+            log(options.means_prior, (expected(&centres, slot - places.first_mean) - centre) / sd)
+        }
+        (Parameter::Mean { .. }, x) => log(options.means_prior, x),
+        (Parameter::Precision { .. }, x) => {
+            -0.5 * model.prior.rate() * x * model.layout.unit(slot).recip()
+        }
+        (Parameter::Weight { a, b }, x) if options.interaction_prior.is_standardized() => log(
+            options.interaction_prior,
+            2.0 * x * yardsticks[a].conditional_sd * yardsticks[b].conditional_sd,
+        ),
+        (Parameter::Weight { .. }, x) => log(options.interaction_prior, x),
+        (_, x) => log(options.threshold_prior, x),
     };
-    sum + model.layout.active(graph).map(log_prior).sum::<f64>()
+    let all = Parameter::all(table);
+    sum + model.layout.active(graph).map(|slot| log_prior((slot, all[slot]))).sum::<f64>()
 }
 
 fn graphs() -> [Vec<bool>; 4] {
@@ -144,8 +190,13 @@ fn the_density_equals_its_definition() {
             let constants = [0.05, 0.3].map(|scale| {
                 scatter(&mut model, graph, scale);
                 model.impute(&mut stream(1, 0)).unwrap();
-                let plain =
-                    plain_log_posterior(&model, &filled(&model), graph, &model.state.parameters);
+                let plain = plain_log_posterior(
+                    &model,
+                    &options(1),
+                    &filled(&model),
+                    graph,
+                    &model.state.parameters,
+                );
                 density(&mut model).0 - model.chart.log_jacobian() - plain
             });
             assert_close(constants[0], constants[1], 1e-9);
@@ -154,9 +205,26 @@ fn the_density_equals_its_definition() {
 }
 
 #[test]
+fn the_density_under_the_default_priors_equals_its_definition() {
+    let (table, options) = (table(&KINDS, 70, 0.0), standardized());
+    let mut model = model(&table, &options);
+    for graph in graphs() {
+        let constants = [0.05, 0.3].map(|scale| {
+            scatter(&mut model, &graph, scale);
+            let working = model.state.parameters.iter().enumerate();
+            let reported: Vec<f64> = working.map(|(slot, x)| x * model.layout.unit(slot)).collect();
+            let plain = plain_log_posterior(&model, &options, &table, &graph, &reported);
+            density(&mut model).0 - model.chart.log_jacobian() - plain
+        });
+        assert_close(constants[0], constants[1], 1e-9);
+    }
+}
+
+#[test]
 fn the_gradient_equals_finite_differences() {
     for rows in [0, 120] {
         for (k, graph) in graphs().iter().enumerate() {
+            assert_gradient(&mut model(&table(&KINDS, rows, 0.05), &standardized()), graph, 0.2);
             assert_gradient(&mut model(&table(&KINDS, rows, 0.05), &options(k % 3)), graph, 0.2);
         }
     }
@@ -167,26 +235,28 @@ fn the_gradient_equals_finite_differences() {
 fn caches_equal_recomputation_after_accepted_moves() {
     for holes in [0.0, 0.3] {
         assert_caches_follow_moves(&mut model(&table(&KINDS, 60, holes), &options(1)));
+        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, holes), &standardized()));
     }
 }
 
 #[test]
 fn a_stored_chain_continues_exactly() {
-    let model = model(&table(&KINDS, 60, 0.1), &options(0));
+    let model = model(&table(&KINDS, 60, 0.1), &standardized());
     for method in [Nuts, AdaptiveMetropolis] {
         assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
     }
 }
 
 /// Draws from the plain log posterior by the plainest of samplers: the states, slot by slot.
-fn plain_draws(model: &Mixed, sweeps: usize) -> Vec<Vec<f64>> {
+fn plain_draws(model: &Mixed, options: &ModelSettings, sweeps: usize) -> Vec<Vec<f64>> {
     const PROPOSAL: Prior = Prior::Normal { scale: 0.3 };
     let (mut model, mut rng) = (model.clone(), stream(4, 0));
     model.start(&vec![false; model.layout.indicators()], &mut rng).unwrap();
     let (State { mut graph, parameters: mut point, .. }, fixed) =
         (model.state.clone(), model.layout.fixed());
-    let target =
-        |graph: &[bool], point: &[f64]| plain_log_posterior(&model, &model.table, graph, point);
+    let target = |graph: &[bool], point: &[f64]| {
+        plain_log_posterior(&model, options, &model.table, graph, point)
+    };
     let (proposal, mut current) = (PROPOSAL.density("").unwrap(), target(&graph, &point));
     let mut draws = vec![Vec::new(); point.len()];
     for _ in 0..sweeps {
@@ -223,9 +293,19 @@ fn plain_draws(model: &Mixed, sweeps: usize) -> Vec<Vec<f64>> {
 
 #[test]
 fn both_samplers_agree_with_a_plain_one() {
+    assert_agreement(&options(0));
+}
+
+#[test]
+fn they_agree_under_the_default_priors_too() {
+    let yardsticks = standardized().yardsticks.map(|all| all[..4].to_vec());
+    assert_agreement(&ModelSettings { yardsticks, ..standardized() });
+}
+
+fn assert_agreement(options: &ModelSettings) {
     let kinds = [None, KINDS[4], None, Some(Scale::blume_capel(3, 0))];
-    let model = model(&table(&kinds, 16, 0.0), &options(0));
-    let plain = plain_draws(&model, 30_000);
+    let model = model(&table(&kinds, 16, 0.0), options);
+    let plain = plain_draws(&model, options, 30_000);
     for method in [Nuts, AdaptiveMetropolis] {
         let settings = crate::SamplerSettings {
             target_accept: (method == Nuts).then_some(0.9),

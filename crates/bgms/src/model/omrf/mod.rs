@@ -6,7 +6,7 @@ pub(crate) mod tests;
 use std::sync::Arc;
 
 use super::discrete::Field;
-use super::{Curvature, EdgeMoves, Layout, Model, State, Walk};
+use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, Walk};
 use crate::data::Table;
 use crate::error::Result;
 use crate::pairs::pairs;
@@ -34,7 +34,10 @@ impl Omrf {
         if let Some(column) = table.columns().iter().find(|column| column.scale().is_none()) {
             return Err(column.error("is continuous, but this model takes discrete variables only"));
         }
-        let field = Field::new(&table, settings, 0)?;
+        let (priors, weight) =
+            (Priors::new(&table, settings)?, settings.checked_pseudolikelihood_weight()?);
+        let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
+        let field = Field::new(&table, &priors.yardsticks, (slab, priors.thresholds()?), weight, 0);
         let pairs: Vec<(usize, usize)> = pairs(field.variables()).collect();
         let layout = Layout::with_edges(field.main_effects.count(), pairs.len());
         let state = State::zeros(&layout, field.missing.len());
@@ -74,7 +77,7 @@ impl Model for Omrf {
     fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
         let fixed = self.layout.fixed();
         let weights = &self.state.parameters[fixed..];
-        self.field.slab.log_sum_present(weights, &self.state.graph, &mut gradient[fixed..])
+        self.field.slab.log_kernel(weights, &self.state.graph, &mut gradient[fixed..])
             + self.field.log_density(gradient)
     }
 
@@ -100,8 +103,7 @@ impl Model for Omrf {
 
     fn expand(&mut self, progress: &Progress) -> Result<()> {
         let blocks = self.field.blocks(&self.state, progress)?;
-        let slab =
-            self.state.parameters.iter().map(|&x| self.field.slab.precision_near(x)).collect();
+        let slab = self.field.slab_precisions(&self.state);
         self.curvature = Curvature::new(blocks, slab, self.field.likelihood.gradient_cost());
         Ok(())
     }

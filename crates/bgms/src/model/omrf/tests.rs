@@ -5,7 +5,7 @@ use crate::data::{Column, Scale};
 use crate::kernel::at_every_level;
 use crate::math::{logistic, normal_cdf};
 use crate::pairs::{pair_count, pair_index};
-use crate::prior::{Density, EdgePrior, GraphPrior, Prior};
+use crate::prior::{Density, EdgePrior, GraphPrior, Prior, Yardstick};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -135,7 +135,7 @@ fn caches_equal_recomputation_after_accepted_moves() {
 fn a_table_too_large_for_the_cache_has_the_same_likelihood_gradient_and_moves() {
     let table = table(&[Scale::ordinal(5); 11], 30_001, 0.0);
     // At full weight, so many rows would never let an edge go.
-    let settings = ModelSettings { pseudolikelihood_weight: 0.002, ..ModelSettings::default() };
+    let settings = ModelSettings { pseudolikelihood_weight: 0.002, ..plain() };
     let mut model = Omrf::new(table.clone(), &settings).unwrap();
     assert!(!model.field.likelihood.scores().fits_in_cache());
     let point = scatter(&mut model, &[true; 55], 0.05);
@@ -235,7 +235,7 @@ fn inclusion_probabilities_equal_numerical_integration() {
     for k in 0..3 {
         let model = model(&table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
         let [probabilities, means] =
-            integrate(&table, model.field.slab, model.field.threshold_prior, edge_prior);
+            integrate(&table, model.field.slab.of(0), model.field.threshold_prior, edge_prior);
         for method in [Nuts, AdaptiveMetropolis] {
             let prior = GraphPrior::Sampled(EdgePrior::BernoulliByPair(edge_prior.to_vec()));
             let summary = sample(&model, prior, &settings(method, 20_000)).1;
@@ -272,12 +272,41 @@ fn with_no_data_the_prior_comes_back() {
         for slot in 0..model.layout.fixed() {
             assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
         }
-        let inner: f64 =
-            (0..1000).map(|k| model.field.slab.log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3).sum();
+        let inner: f64 = (0..1000)
+            .map(|k| model.field.slab.of(0).log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3)
+            .sum();
         for edge in 0..3 {
             assert_mean(posterior.indicators(&[edge]).iter().map(|&on| f64::from(on)), 0.2);
             let weights = posterior.values(&[model.layout.fixed() + edge]);
             assert_mean(weights.iter().map(|&x| f64::from(x > 0.0 && x < 1.0)), 0.2 * inner);
         }
+    }
+}
+
+/// Under the default priors: each variable's probabilities at the centres of the others are
+/// Dirichlet(1/K), and the standardised weights are Cauchy(0.1).
+#[test]
+fn with_no_data_the_default_priors_come_back() {
+    let yardsticks = [(0.3, 0.4), (2.2, 0.9)];
+    let yardsticks = yardsticks.map(|(centre, s)| Yardstick { centre, sd: 1.0, conditional_sd: s });
+    let options = ModelSettings { yardsticks: Some(yardsticks.into()), ..ModelSettings::default() };
+    let model = Omrf::new(table(&scales()[..2], 0, 0.0), &options).unwrap();
+    for method in [Nuts, AdaptiveMetropolis] {
+        let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.4));
+        let chains = sample(&model, prior, &settings(method, 20_000)).0;
+        let posterior =
+            crate::posterior::Posterior::new(&model.layout, chains.iter().map(|c| c.draws()));
+        let draws = posterior.values(&[0, 1, 2, 3, 4]);
+        let mean_of = |quantity: &dyn Fn(&[f64]) -> f64, wanted| {
+            assert_mean(draws.rows().into_iter().map(|x| quantity(x.as_slice().unwrap())), wanted);
+        };
+        mean_of(&|x| f64::from(x[4] != 0.0 && (2.0 * x[4] * 0.4 * 0.9).abs() < 0.1), 0.2);
+        // E p² is (1/K + 1)/(2K).
+        mean_of(&|x| logistic(x[0] + 2.0 * x[4] * 2.2).powi(2), 3.0 / 8.0);
+        let highest = |x: &[f64]| {
+            let energy = |c: usize| if c == 0 { 0.0 } else { x[c] + 2.0 * x[4] * 0.3 * c as f64 };
+            (0..4).map(|c| (energy(c) - energy(3)).exp()).sum::<f64>().recip()
+        };
+        mean_of(&|x| highest(x).powi(2), 5.0 / 32.0);
     }
 }

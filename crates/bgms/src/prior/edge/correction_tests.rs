@@ -17,8 +17,7 @@ const CAUCHY: Prior = Prior::Cauchy { scale: 1.0 };
 const SPARSE: Beta = Beta { alpha: 1.0, beta: 4.0 };
 
 fn precision_prior(slab: Prior, rate: f64, tilt: f64) -> PrecisionPrior {
-    PrecisionPrior::from_parts(slab, ScalePrior { shape: 1.0, rate: Rate::Absolute(rate) }, tilt)
-        .unwrap()
+    PrecisionPrior::new(slab, ScalePrior { shape: 1.0, rate: Rate::Absolute(rate) }, tilt).unwrap()
 }
 
 fn correction(prior: PrecisionPrior, order: usize) -> Correction {

@@ -1,0 +1,83 @@
+//! The map between a column's values and their normal scores.
+
+use super::Column;
+use crate::math::{normal_cdf, normal_quantile, quantile};
+
+/// Φ⁻¹((rank − ½)/n) of a column's observed values, with ties at their mean rank.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NormalScores {
+    sorted: Vec<f64>,
+    /// The score of each of `sorted`.
+    scores: Vec<f64>,
+    /// Those of the scores, which ties keep from being 0 and 1.
+    mean: f64,
+    sd: f64,
+    is_whole: bool,
+}
+
+impl NormalScores {
+    /// `column` must have two values that differ.
+    pub(crate) fn of(column: &Column) -> Self {
+        let sorted = column.sorted();
+        let (count, mut scores) = (sorted.len() as f64, Vec::with_capacity(sorted.len()));
+        for ties in sorted.chunk_by(|a, b| a == b) {
+            let share = (scores.len() as f64 + 0.5 * ties.len() as f64) / count;
+            scores.extend(std::iter::repeat_n(normal_quantile(share), ties.len()));
+        }
+        let mean = scores.iter().sum::<f64>() / count;
+        let squares: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
+        let is_whole = sorted.iter().all(|value| value.fract() == 0.0);
+        Self { sorted, scores, mean, sd: (squares / (count - 1.0)).sqrt(), is_whole }
+    }
+
+    /// The score of any value: interpolated between those observed, and level beyond them.
+    pub fn score(&self, value: f64) -> f64 {
+        match self.sorted.partition_point(|&observed| observed < value) {
+            _ if value.is_nan() => value,
+            0 => self.scores[0],
+            above if above == self.sorted.len() => self.scores[above - 1],
+            above => {
+                let [low, high] = [self.sorted[above - 1], self.sorted[above]];
+                let short = (high - value) / (high - low);
+                self.scores[above] - short * (self.scores[above] - self.scores[above - 1])
+            }
+        }
+    }
+
+    /// The value that stands where `score` does in a normal distribution of scores. So normal
+    /// draws give the column's own distribution, ties included, and whole numbers if it has those.
+    pub fn value(&self, score: f64) -> f64 {
+        let count = self.sorted.len() as f64;
+        let place = count * normal_cdf((score - self.mean) / self.sd) - 0.5;
+        let value = quantile(&self.sorted, (place / (count - 1.0)).clamp(0.0, 1.0));
+        if self.is_whole { value.round() } else { value }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_close;
+
+    fn scores(values: &[f64]) -> NormalScores {
+        NormalScores::of(&Column::continuous("x", values.to_vec()))
+    }
+
+    #[test]
+    fn ties_share_their_mean_rank_and_other_values_fall_between() {
+        let map = scores(&[7.0, 1.0, f64::NAN, 1.0, 100.0]);
+        let [low, middle, high] = [0.25, 0.625, 0.875].map(normal_quantile);
+        let cases = [(1.0, low), (7.0, middle), (100.0, high), (-5.0, low), (1e9, high)];
+        cases.into_iter().for_each(|(value, score)| assert_close(map.score(value), score, 1e-14));
+        assert_close(map.score(4.0), 0.5 * (low + middle), 1e-14);
+        assert!(map.score(f64::NAN).is_nan());
+    }
+
+    #[test]
+    fn normal_scores_come_back_with_the_shares_of_a_count() {
+        let counts: Vec<f64> = (0..1000).map(|row| f64::from((row - 600).max(0) / 100)).collect();
+        let map = scores(&counts);
+        let evenly = (0..1000).map(|k| normal_quantile((f64::from(k) + 0.5) / 1000.0));
+        assert!(evenly.map(|z| map.value(map.mean + map.sd * z)).eq(counts));
+    }
+}

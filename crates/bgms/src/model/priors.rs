@@ -1,0 +1,124 @@
+//! The priors of a table's parameters, in the units that a model works in.
+
+use super::Layout;
+use crate::data::{Column, Table, Units};
+use crate::error::{Error, Result};
+use crate::network::Parameter;
+use crate::prior::{Density, PrecisionPrior, Prior, Rate, Slab, Yardstick, require_moderate};
+use crate::settings::ModelSettings;
+
+/// How the settings apply to each column.
+///
+/// A continuous column has three units: the user's; the *fitted* one, in which results are
+/// reported and plain priors are stated; and the *working* one of the model. Under a standardised
+/// slab the working unit is s, so that all continuous pairs have one slab, as the Z-ratio engine
+/// needs. Otherwise it is the fitted one.
+pub(crate) struct Priors<'a> {
+    table: &'a Table,
+    settings: &'a ModelSettings,
+    pub yardsticks: Vec<Yardstick>,
+    /// The fitted units of each column, about its mean.
+    pub fitted: Vec<Units>,
+    /// The working unit of each column, in fitted ones.
+    pub stretches: Vec<f64>,
+}
+
+/// The prior of a discrete variable's main effects.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThresholdPrior {
+    /// Of each parameter.
+    pub density: Density,
+    /// Imaginary rows, which are part of the variable's conditional.
+    pub pseudo_rows: f64,
+}
+
+impl ThresholdPrior {
+    pub const FLAT: Self = Self { density: Density::FLAT, pseudo_rows: 0.0 };
+}
+
+impl<'a> Priors<'a> {
+    pub fn new(table: &'a Table, settings: &'a ModelSettings) -> Result<Self> {
+        let yardsticks = Yardstick::given_or_alone(settings.yardsticks.as_deref(), table)?;
+        let fitted =
+            table.columns().iter().map(|column| fitted_units(column, settings.standardize));
+        let fitted = fitted.collect::<Result<Vec<_>>>()?;
+        let mut stretches = vec![1.0; fitted.len()];
+        if settings.interaction_prior.is_standardized() {
+            let continuous: Vec<usize> = table.continuous().collect();
+            let own = |k: usize| yardsticks[k].conditional_sd / fitted[k].scale;
+            // A rate that is stated in fitted units is the same for all only if they share one s.
+            let shares = matches!(settings.precision_scale_prior.rate, Rate::Absolute(_));
+            let logs: f64 = continuous.iter().map(|&k| own(k).ln()).sum();
+            let typical = (logs / continuous.len() as f64).exp();
+            continuous.iter().for_each(|&k| stretches[k] = if shares { typical } else { own(k) });
+        }
+        Ok(Self { table, settings, yardsticks: yardsticks.into_owned(), fitted, stretches })
+    }
+
+    /// The working units of a column, about its mean.
+    pub fn working(&self, column: usize) -> Units {
+        let Units { centre, scale } = self.fitted[column];
+        Units { centre, scale: scale * self.stretches[column] }
+    }
+
+    /// `layout`, which reports the working values of `table`'s parameters in fitted units.
+    pub fn reporting(&self, layout: Layout) -> Layout {
+        if self.stretches.iter().all(|&stretch| stretch == 1.0) {
+            return layout;
+        }
+        let unit = |parameter| match parameter {
+            Parameter::Mean { variable } => self.stretches[variable],
+            Parameter::Precision { variable } => self.stretches[variable].powi(-2),
+            Parameter::Weight { a, b } => (self.stretches[a] * self.stretches[b]).recip(),
+            _ => 1.0,
+        };
+        layout.with_units(Parameter::all(self.table).into_iter().map(unit).collect())
+    }
+
+    /// `prior` as a slab for each pair of columns.
+    pub fn slab(&self, prior: Prior, argument: &'static str) -> Result<Slab> {
+        let spread = |(column, yardstick): (&Column, &Yardstick)| {
+            column.scale().map_or(1.0, |_| yardstick.conditional_sd)
+        };
+        let spreads: Vec<f64> =
+            self.table.columns().iter().zip(&self.yardsticks).map(spread).collect();
+        Slab::new(prior, argument, &spreads)
+    }
+
+    pub fn thresholds(&self) -> Result<ThresholdPrior> {
+        const ARGUMENT: &str = "threshold_prior";
+        match self.settings.threshold_prior {
+            Prior::PseudoRow { rows } => require_moderate(ARGUMENT, "rows", rows)
+                .map(|()| ThresholdPrior { pseudo_rows: rows, ..ThresholdPrior::FLAT }),
+            prior if prior.is_standardized() => {
+                Err(Error::argument(ARGUMENT, "cannot be standardised; use a pseudo-row"))
+            }
+            prior => Ok(ThresholdPrior { density: prior.density(ARGUMENT)?, pseudo_rows: 0.0 }),
+        }
+    }
+
+    /// The prior of the precision matrix of the continuous columns, of which there must be one.
+    pub fn precision(&self) -> Result<PrecisionPrior> {
+        let ModelSettings { interaction_prior, precision_scale_prior, delta, .. } = *self.settings;
+        let tilt = delta.unwrap_or(0.5 * (self.table.continuous().count() as f64).ln());
+        let prior = PrecisionPrior::new(interaction_prior, precision_scale_prior, tilt)?;
+        Ok(match (precision_scale_prior.rate, self.table.continuous().next()) {
+            (Rate::Absolute(_), Some(k)) => prior.with_rate_times(self.stretches[k].powi(-2)),
+            _ => prior,
+        })
+    }
+}
+
+/// The units in which a column is fitted. A continuous one is centred in any case.
+fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
+    if column.scale().is_some() {
+        return Ok(Units::IDENTITY);
+    }
+    match Units::standard(column)? {
+        units if standardize => Ok(units),
+        Units { scale, .. } if scale > 1e50 => {
+            Err(column.error("is too large to fit as it is; use standardize=True"))
+        }
+        Units { centre, .. } => Ok(Units { centre, scale: 1.0 }),
+    }
+}

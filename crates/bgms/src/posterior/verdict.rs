@@ -1,0 +1,98 @@
+//! What the evidence for an edge lets one claim.
+
+use serde::Serialize;
+
+use super::Inclusion;
+
+/// What the evidence says of an edge: the first of present, absent and negligible that holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// There is an edge, of a known sign: the Bayes factor and the odds of that sign both reach the
+    /// threshold. In a dense network the other pairs alone can carry the Bayes factor that far.
+    Present,
+    /// None of the others.
+    Undecided,
+    /// Any edge is too small to matter: with probability 0.95, its standardised weight is less
+    /// than the negligible size.
+    Negligible,
+    /// The two are conditionally independent: the Bayes factor is at most the threshold's reciprocal.
+    Absent,
+}
+
+/// What a [`Verdict`] requires. A number stands for the evidence threshold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Criteria {
+    /// The Bayes factor, and the odds of a sign, that count as evidence.
+    pub evidence_threshold: f64,
+    /// The standardised weight below which an edge does not matter; 0 calls none negligible.
+    pub negligible_size: f64,
+}
+
+impl Default for Criteria {
+    fn default() -> Self {
+        Self { evidence_threshold: 10.0, negligible_size: 0.1 }
+    }
+}
+
+impl From<f64> for Criteria {
+    fn from(evidence_threshold: f64) -> Self {
+        Self { evidence_threshold, ..Self::default() }
+    }
+}
+
+impl Criteria {
+    /// The verdict on an edge with this log Bayes factor, log odds of its sign, and bound of its size.
+    pub fn verdict(self, log_bf: f64, sign_log_odds: f64, bound: f64) -> Verdict {
+        let evidence = self.evidence_threshold.ln();
+        if log_bf >= evidence && sign_log_odds >= evidence {
+            Verdict::Present
+        } else if log_bf <= -evidence {
+            Verdict::Absent
+        } else if bound < self.negligible_size {
+            Verdict::Negligible
+        } else {
+            Verdict::Undecided
+        }
+    }
+}
+
+impl Inclusion {
+    /// The verdict. Without a [`size`](Self::size), it rests on the Bayes factor alone.
+    pub fn verdict(&self, criteria: impl Into<Criteria>) -> Verdict {
+        self.verdict_at(criteria.into(), [0.0; 3])
+    }
+
+    /// Whether a longer run could well change the verdict: it changes within two Monte Carlo
+    /// standard errors of the Bayes factor, the sign's odds or the size.
+    pub fn is_fragile(&self, criteria: impl Into<Criteria>) -> bool {
+        self.is_open(criteria.into(), 0.0)
+    }
+
+    /// The same, but counts only those errors, as log odds, that exceed `precision`.
+    pub(crate) fn is_open(&self, criteria: Criteria, precision: f64) -> bool {
+        let [se_sign, se_bound] = self.size.map_or([0.0; 2], |size| [size.se_sign, size.se_bound]);
+        let doubts =
+            [self.se_log_bf(), se_sign, se_bound].map(|error| f64::from(error > precision));
+        let corner = |bits: usize| std::array::from_fn(|k| doubts[k] * [-1.0, 1.0][bits >> k & 1]);
+        (0..8).any(|bits| self.verdict_at(criteria, corner(bits)) != self.verdict(criteria))
+    }
+
+    fn se_log_bf(&self) -> f64 {
+        self.se_rb.max(self.se_two_state)
+    }
+
+    /// The verdict if each of the three quantities were lower (−1) or higher (1) by two errors.
+    fn verdict_at(&self, criteria: Criteria, [evidence, sign, bound]: [f64; 3]) -> Verdict {
+        let moved = |value: f64, side: f64, error: f64| {
+            if side == 0.0 { value } else { value + 2.0 * side * error }
+        };
+        let log_bf = moved(self.log_bf, evidence, self.se_log_bf());
+        let Some(size) = self.size else {
+            return criteria.verdict(log_bf, f64::INFINITY, f64::INFINITY);
+        };
+        let bound =
+            if bound == 0.0 { size.bound } else { size.bound_range[usize::from(bound > 0.0)] };
+        criteria.verdict(log_bf, moved(size.sign_log_odds, sign, size.se_sign), bound)
+    }
+}
