@@ -64,7 +64,7 @@ def read_table(
         raise DataError(f"{file.name} is empty.")
     match file.suffix.lower():
         case ".csv" | ".tsv" | ".tab" | ".txt" | ".dat":
-            table = to_table(read_text(file, encoding, delimiter), decimal)
+            table = read_text(file, encoding, delimiter, decimal)
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
             table = to_table(read_sheet(file, sheet), decimal)
         case extension if extension in PACKAGES:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.files.labelled_table import LabelledTable
-from bgms.data.files.numbers import decimal_mark, parse_number
+from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
 from bgms.data.findings import listing
 from bgms.data.labels import MISSING_MARKS, as_level
 from bgms.data.qualtrics import bookkeeping
@@ -61,7 +61,7 @@ def to_table(grid: Grid, decimal: str | None) -> LabelledTable:
             columns.append(pd.factorize(np.array(cells, dtype=object), use_na_sentinel=False))
     marks = _decimal_marks(names, [cells for _, cells in columns], len(body), grid, decimal)
     arrays = [
-        _values(cells, mark).take(at) for (at, cells), mark in zip(columns, marks, strict=True)
+        cell_values(cells, mark).take(at) for (at, cells), mark in zip(columns, marks, strict=True)
     ]
     frame = pd.DataFrame(dict(enumerate(arrays)), index=row_names)
     return LabelledTable(frame.set_axis(names, axis="columns"), labels)
@@ -115,7 +115,7 @@ def _decimal_marks(
     ]
     numbers = [(n, cells) for n, cells, t in zip(names, columns, ticks, strict=True) if not t]
     mark = decimal_mark(numbers, grid.file_name, commas_separate=grid.delimiter == ",")
-    return [None if listed else mark for listed in ticks]
+    return [None if listed else mark or "." for listed in ticks]
 
 
 def _filled(cell: object) -> bool:
@@ -160,12 +160,10 @@ def _require_alignment(header: Row, body: list[Row], file_name: str) -> None:
             )
 
 
-def _values(cells: Iterable[object], decimal: str | None) -> "pd.api.extensions.ExtensionArray":
+def cell_values(cells: Iterable[object], decimal: str | None) -> Any:
     """The cells in the narrowest type that holds them all. With no mark, lists stay text."""
     values = pd.Series([_value(cell, decimal) for cell in cells])
-    if values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all():
-        values = values.astype(np.int64)
-    return values.array
+    return narrowed(values.to_numpy()) if values.dtype.kind == "f" else values.array
 
 
 def _value(cell: object, decimal: str | None) -> Any:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgms.errors import DataError
 
 _GROUP_MARKS = {".": ", '’", ",": ". '’"}
@@ -26,10 +29,16 @@ def parse_number(text: str, decimal: str) -> float | None:
     return float(text.translate(_TO_PYTHON[decimal]))
 
 
+def narrowed(numbers: NDArray[np.float64]) -> NDArray[np.float64] | NDArray[np.int64]:
+    """The numbers as integers, if all are there and whole."""
+    whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53
+    return numbers.astype(np.int64) if whole else numbers
+
+
 def decimal_mark(
     columns: Sequence[tuple[str, Iterable[object]]], file_name: str, *, commas_separate: bool
-) -> str:
-    """The one decimal mark that the cells of these named columns agree on.
+) -> str | None:
+    """The one decimal mark that the cells of these named columns agree on, if they need one.
 
     "1,5" and "1,234.5" each allow one mark only, and settle "1,234", which allows both.
     """
@@ -54,7 +63,7 @@ def decimal_mark(
     elif unsettled := doubt.get(",") or (None if commas_separate else doubt.get(".")):
         cause = f"has {unsettled}, where the mark may set off decimals or thousands"
     else:
-        return "."
+        return None
     raise DataError(f'{file_name} {cause}. Say which with decimal="." or decimal=",".')
 
 

@@ -1,33 +1,54 @@
-"""Delimited text files, as grids of cells."""
+"""Delimited text files."""
 
 import csv
-import io
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from bgms.data.files.grid import Grid, Row
+from bgms.data.files.bulk import Rest, read_in_bulk
+from bgms.data.files.grid import Grid, Row, to_table
+from bgms.data.files.labelled_table import LabelledTable
 from bgms.errors import DataError
 
 _ENCODINGS = ["utf-8", "windows-1252"]
 _DELIMITERS = [",", ";", "\t", "|", " "]
 _SAMPLE_LINES = 50
+_START = re.compile(r"(?:.*\n){100}")
 
 
-def read_text(file: Path, encoding: str | None, delimiter: str | None) -> Grid:
-    """The fields of a delimited text file."""
-    lines = list(io.StringIO(_decode(file, encoding).replace("\0", ""), newline=None))
-    delimiter = delimiter or _find_delimiter(lines, file.name)
-    if delimiter == " ":
-        lines = [f"{line.strip()}\n" for line in lines]
-    return Grid(file.name, list(_rows(lines, delimiter, file.name)), delimiter)
+def read_text(
+    file: Path, encoding: str | None, delimiter: str | None, decimal: str | None
+) -> LabelledTable:
+    """The table in a delimited text file."""
+    text, encoding = _decode(file, encoding)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Some programs pad their files with NUL, at which pandas would end a field.
+    if padded := "\0" in text:
+        text = text.replace("\0", "")
+    start = match[0] if (match := _START.match(text)) else text
+    delimiter = delimiter or _find_delimiter(start, file.name)
+    if len(start) < len(text) and not padded and delimiter.isascii():
+        breaks = text.count("\n", len(start), -1)
+        rest = Rest(file, encoding, breaks + 1, text.count(delimiter, len(start)))
+        with suppress(ValueError):
+            return read_in_bulk(_grid(start[:-1], delimiter, file.name), rest, decimal)
+    return to_table(_grid(text, delimiter, file.name), decimal)
 
 
-def _decode(file: Path, encoding: str | None) -> str:
+def _grid(text: str, delimiter: str, file_name: str) -> Grid:
+    lines = [f"{line.strip() if delimiter == ' ' else line}\n" for line in text.split("\n")]
+    return Grid(file_name, list(_rows(lines, delimiter, file_name)), delimiter)
+
+
+def _decode(file: Path, encoding: str | None) -> tuple[str, str]:
+    """The text and its encoding."""
     from bs4.dammit import UnicodeDammit
 
     if encoding is not None:
         try:
-            return file.read_text(encoding).removeprefix("\ufeff")
+            return file.read_text(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, UnicodeError) as error:
             raise DataError(f"{file.name} cannot be read with {encoding=}: {error}.") from None
     text = UnicodeDammit(file.read_bytes(), user_encodings=_ENCODINGS)
@@ -38,13 +59,14 @@ def _decode(file: Path, encoding: str | None) -> str:
             f"{file.name} is neither Unicode nor Western Windows text. Save it as UTF-8, or name "
             'its encoding, as in encoding="cp1251".'
         )
-    return text.unicode_markup
+    return text.unicode_markup, str(text.original_encoding)
 
 
-def _find_delimiter(lines: Sequence[str], file_name: str) -> str:
+def _find_delimiter(text: str, file_name: str) -> str:
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff("".join(lines[:_SAMPLE_LINES]), delimiters=_DELIMITERS)
+    sample = "\n".join(text.split("\n")[:_SAMPLE_LINES])
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
     if dialect is None or not dialect.delimiter:
         raise DataError(
             f"{file_name} has no columns separated by commas, semicolons, tabs, bars or spaces. "
@@ -78,7 +100,8 @@ def _are_rows(lines: Sequence[str], delimiter: str, fields: int) -> bool:
 
     Such an answer shares the record's delimiters between its first line and its last.
     """
-    if len(lines) < 2 or fields < 2 or delimiter == " ":
+    if len(lines) < 2 or fields < 2:
         return False
-    counts = [line.count(delimiter) + 1 for line in lines if line.strip()]
+    separator = None if delimiter == " " else delimiter
+    counts = [len(line.split(separator)) for line in lines if line.strip()]
     return min(counts) >= fields and 2 * counts.count(min(counts)) > len(counts)
