@@ -65,7 +65,9 @@ def _as_table(found: Any) -> LabelledTable | None:
 
 def _column(vector: Any) -> "pd.Series[Any]":
     """A vector without its names. A matrix with one column, as scale() returns, is a vector."""
-    if isinstance(vector, pd.Series | pd.Categorical):
+    if isinstance(vector, pd.Series):
+        return vector
+    if isinstance(vector, pd.Categorical):
         return pd.Series(vector)
     if hasattr(vector, "dims"):
         vector = vector.to_masked_array() if vector.dtype.kind == "f" else vector.to_numpy()
@@ -73,7 +75,9 @@ def _column(vector: Any) -> "pd.Series[Any]":
         return pd.Series(vector, dtype=object)
     if vector.ndim == 2 and vector.shape[1] > 1:
         return pd.Series(vector.tolist())
-    return as_series(np.ma.asarray(vector.ravel()))
+    # R's NA is a signalling NaN, at which arithmetic warns.
+    column = as_series(np.ma.asarray(vector.ravel()))
+    return column.mask(column.isna())
 
 
 def _data_frame(columns: Mapping[str, Any], attributes: Attributes) -> LabelledTable:

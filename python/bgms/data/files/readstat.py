@@ -63,6 +63,9 @@ def _read(file: Path, encoding: str | None) -> tuple[pd.DataFrame, Any, dict[str
         case ".dta":
             table, meta = pyreadstat.read_dta(file, encoding=encoding)
         case ".xpt":
+            # The format has no count of rows, but is made of 80-byte records.
+            if file.stat().st_size % 80:
+                raise pyreadstat.ReadstatError("its end is cut off")
             table, meta = pyreadstat.read_xport(file, encoding=encoding)
         case _:
             table, meta = pyreadstat.read_sas7bdat(file, encoding=encoding)
