@@ -30,8 +30,10 @@ _TIMES = (
     np.timedelta64,
     pd.Period,
 )
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WRITTEN_TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?)([ T].*)?"
+    rf"|(\d\d?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )\d\d(\d\d)?([ :].*)?"
     r"|(\d+ days?,? )?\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?",
     re.IGNORECASE,
 )

@@ -21,6 +21,7 @@ BLANK = "(blank)"
 """The level that empty cells have where they are answers, as in a column of ticks."""
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_APOSTROPHES = str.maketrans("’´`", "'''")
 _CODED = re.compile(r"(.*?) ?\[code ([^]]+)\]", re.DOTALL)
 
 
@@ -31,14 +32,17 @@ def as_level(cell: object) -> Level:
     if isinstance(cell, Real | Decimal):
         number = float(cell)
         return int(number) if number.is_integer() else number
-    return str(cell).strip()
+    return (
+        cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+    ).strip()
 
 
 def loose_key(level: Level) -> Key:
     """What a level means: its number if it has one, else its text without case or spacing."""
     if not isinstance(level, str):
         return float(level)
-    text = " ".join(unicodedata.normalize("NFC", level).casefold().split()).replace("’", "'")
+    text = " ".join(unicodedata.normalize("NFC", level).casefold().split())
+    text = text.translate(_APOSTROPHES)
     signed = text.replace("−", "-")
     return float(signed) if _NUMBER.fullmatch(signed) else text
 

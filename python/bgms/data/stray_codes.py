@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column, is_short_scale
+from bgms.data.columns import LONGEST_SCALE, Column, is_short_scale
 
 Scales: TypeAlias = Counter[tuple[float, ...]]
 """How many columns of a table have each set of values."""
@@ -90,7 +90,7 @@ def _negative_codes(column: Column) -> int:
         return 0
     if column.is_scale and values[negative] > 0 and negative < len(values) / 2:
         return negative
-    has_a_floor = column.is_scale or values[counts.argmax()] == 0
+    has_a_floor = is_short_scale(values[negative:]) or values[counts.argmax()] == 0
     return negative if has_a_floor and values[-1] > -2 * values[0] else 0
 
 
@@ -106,6 +106,8 @@ def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], k: int) ->
     unusual = np.array([not _is_customary(value) for value in values[:k]])
     if len(rest) == 1:
         return bool(not unusual.any() and abs(values[0]) >= 9 and abs(rest[0]) <= 2)
+    if unusual.any() and code != 0 and len(rest) > LONGEST_SCALE:
+        return False
     gap, depth = abs(code - rest[0]), np.abs(rest - rest[0])
     short = is_short_scale(rest)
     # Scales such as 1, 3, 5, 7 end in a customary digit, which is then just the next step.
@@ -113,13 +115,16 @@ def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], k: int) ->
     if gap < 2 * step or (abs(code) < 10 and not short and len(rest) < _TAIL):
         return False
     if k == 1 and code == 0 and not short:
+        # A blood pressure of 0 is a gap in the records, but many people work 0 hours.
         low, high = np.quantile(np.repeat(depth, counts[k:]), [0.1, 0.9])
-        return bool(gap > high - low)
+        return bool(gap > high - low and counts[0] < 2 * _RARE * counts.sum())
     surprise = _surprise(gap / step, int(counts[:k].sum()), depth / step, counts[k:])
     if unusual.any():
         rare = (counts[:k][unusual] < _RARE * counts.sum()).all()
         far = gap >= 3 * step and (len(rest) > 2 or gap > 3 * step)
-        return bool(short and rare and far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
+        # Amounts such as 5, 10, 20, 40 widen their steps, so only an even scale has an end.
+        even = short and (np.diff(depth) == step).all()
+        return bool(even and rare and far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
     if code < 0 <= rest[0]:
         surprise += _SURPRISE_OF_A_SIGN
     return bool(gap >= max(depth[-1], 3 * step) or surprise > _SURPRISE)

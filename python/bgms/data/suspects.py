@@ -26,7 +26,8 @@ IDENTIFIER_NAME = re.compile(r"(?i:(^|[_ .])id)$|[a-z]I[dD]$")
 _NO_NAME = re.compile(r"(unnamed:? [01](\.\d+)?|\.\.\.1|__index_level_0__)?", re.IGNORECASE)
 _COUNTER_NAME = re.compile(
     r"X(\.\d)?|(?i:index|level_0|row ?(names?)?|no\.?|nr\.?"
-    r"|(case|participant|person|record|respondent|subject|row)[_ .]?(n[or]\.?|num(ber)?|code|id)?)"
+    r"|(case|participant|person|record|respondent|subj(ect)?|row)"
+    r"[_ .]?(n[or]\.?|num(ber)?|code|id)?)"
 )
 
 

@@ -10,7 +10,7 @@ from bgms.data.variables import Level
 _NO_ANSWER = re.compile(
     r"(i |i'm |i am |i'd |i would |would |respondent |item |question )?("
     r"(don'?t|do not|doesn'?t|does not|didn'?t|did not|can'?t|cannot|can not|unable to) "
-    r"(know|remember|recall|say|tell|choose|decide|answer|respond|apply|understand)"
+    r"(know|remember|recall|say|tell|choose|decide|judge|rate|answer|respond|apply|understand)"
     r"|(prefers?|rather|choose|chose|don'?t want|do not want|don'?t wish|do not wish|declined?) "
     r"(not )?(to )?(not )?(say|answer|respond|disclose|state|tell)"
     r"|not (applicable|answered|asked|ascertained|available|stated|reported|recorded|known"
@@ -23,26 +23,42 @@ _NO_ANSWER = re.compile(
 )
 _HESITATION = re.compile(r"(i'm |i am )?(not sure|unsure|uncertain|undecided|no opinion|no idea)\b")
 
-_YES = {"yes", "ja", "oui", "si", "sí", "sì", "sim", "tak", "evet", "kyllä", "да"}
+_YES = {
+    "yes",
+    "ja",
+    "oui",
+    "si",
+    "sí",
+    "sì",
+    "sim",
+    "tak",
+    "evet",
+    "kyllä",
+    "ano",
+    "igen",
+    "da",
+} | {"да", "是", "はい", "예"}
 _NEGATIONS = (
     {"no", "not", "non", "none", "never", "without", "cannot", "nothing"}
     | {"nee", "niet", "geen", "nein", "nicht", "kein", "keine", "nie", "nei", "nej", "ei"}
-    | {"pas", "sans", "sin", "não", "hayır", "нет", "не"}
+    | {"pas", "sans", "sin", "não", "hayır", "ne", "nem", "нет", "не", "否", "いいえ", "아니요"}
 )
 _NEGATING_PREFIXES = ("un", "non", "in", "im", "il", "ir", "dis", "a", "nicht")
 _LOW = (
     {"false", "absent", "absence", "negative", "neg", "wrong", "fail", "failed", "off"}
     | {"control", "controls", "healthy", "normal", "low", "lower", "below", "under", "less"}
+    | {"free", "few", "rarely", "seldom", "mild", "poor", "bad", "benign", "disabled"}
     | {"fewer", "<", "≤", "-", "✗", "✘", "☐"}
 )
 _HIGH = (
     {"true", "present", "presence", "positive", "pos", "correct", "agree", "checked", "selected"}
-    | {"case", "high", "higher", "above", "over", "more"}
+    | {"case", "high", "higher", "above", "over", "more", "often", "many", "severe", "good"}
     | {">", "≥", "+", "✓", "✔", "☑"}
 )
 
 # Runs of letters, signs that stand for words, and a final plus or minus as in "HIV-".
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?|[<>≤≥✗✘☐✓✔☑]|[+-]$")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
 def non_answers(labels: Sequence[Level], *, ordered: bool) -> list[Level]:
@@ -50,20 +66,22 @@ def non_answers(labels: Sequence[Level], *, ordered: bool) -> list[Level]:
 
     A label is an answer after all if others grade the same word, as "Very sure" does for "Not
     sure". So is a hesitation in the very middle of an ordered scale, where it is the neutral point.
+    "Other" is an answer, but no step of a scale.
     """
     texts = {label: " ".join(_words(label)) for label in labels}
     refusals = [x for x in labels if _NO_ANSWER.match(texts[x]) or split_code(x) is not None]
     scale = [label for label in labels if label not in refusals]
     middle = scale[len(scale) // 2] if ordered and len(scale) % 2 else None
     found = refusals + [x for x in scale if _HESITATION.match(texts[x]) and x != middle]
-    graded = {word[:5] for label in labels if label not in found for word in _words(label)}
+    if ordered and len(scale) > 2:
+        found += [label for label in scale if texts[label] == "other"]
+    others = [word for label in labels if label not in found for word in _words(label)]
 
     def is_graded(label: Level) -> bool:
-        return (
-            split_code(label) is None
-            and len(words := _words(label)) > 1
-            and (len(words[-1]) > 3 and words[-1][:5] in graded)
-        )
+        if split_code(label) is not None or len(words := _words(label)) < 2:
+            return False
+        stem = words[-1].removesuffix("y")[:5]
+        return len(stem) > 3 and any(word.startswith(stem) for word in others)
 
     return [label for label in labels if label in found and not is_graded(label)]
 
@@ -87,13 +105,15 @@ def _height(words: list[str], others: list[str]) -> tuple[bool, bool, int]:
     """Ranks a label beside another: by an opening yes, then by negation, then by other words."""
     denials = {prefix + word for word in others if len(word) > 2 for prefix in _NEGATING_PREFIXES}
     denials |= {f"{word}less" for word in others}
-    negated = words == ["n"] or any(
-        word in _NEGATIONS or word in denials or word.endswith("n't") for word in words
+    negated = (
+        words == ["n"]
+        or (words, others) == (["f"], ["t"])
+        or any(word in _NEGATIONS or word in denials or word.endswith("n't") for word in words)
     )
     leaning = len(_HIGH.intersection(words)) - len(_LOW.intersection(words))
     return bool(_YES.intersection(words[:1])), not negated, leaning
 
 
 def _words(label: Level) -> list[str]:
-    key = loose_key(label)
+    key = loose_key(_CAMEL_HUMP.sub(" ", label)) if isinstance(label, str) else None
     return _WORD.findall(key.replace("−", "-")) if isinstance(key, str) else []
