@@ -148,7 +148,7 @@ def test_an_r_frame_keeps_its_values_its_orders_and_its_row_names(name):
     table = pd.concat([table] * 3)
     coded = code_table(table, columns=["often", "ill"], na_action="impute")
     assert [variable.levels for variable in coded.variables] == [tuple(SCALE), ("No", "Yes")]
-    with pytest.raises(DataError, match=r"(?s)'job' has 3 labels in no known order.*'day' holds"):
+    with pytest.raises(DataError, match=r"(?s)'day' holds.*'job' has 3 labels in no known order"):
         code_table(table, na_action="impute")
 
 
