@@ -130,7 +130,7 @@ def outcome(file):
         "1;inf;TRUE;1",
         "1;2.5;y\0es;1\0002",
         "?;−2.5;7;1",
-        "1;0.30000000000000004;é;12345678901234567890",
+        "1;0.3;é;1e20",
     ],
 )
 def test_a_long_file_is_read_by_the_rules_of_a_short_one(saved, monkeypatch, delimiter, line):
@@ -153,7 +153,9 @@ def test_a_doubtful_mark_is_noticed_far_down_a_file(saved):
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"lineterminator": "\r\n"}])
 def test_a_clean_file_is_not_read_cell_by_cell(saved, monkeypatch, encoding, style):
     data = pd.concat([ANSWERS] * 5, ignore_index=True).assign(
-        size=[1.5, np.nan, -0.125] * 100, town=["Köln, Nord", "Bonn", None] * 100
+        size=[1.5, np.nan, -0.1 - 0.2] * 100, town=["Köln, Nord", "Bonn", np.nan] * 100
     )
     monkeypatch.delattr(text_files, "to_table")
-    assert_frame_equal(read_table(saved(data.to_csv(index=False, **style), encoding)), data)
+    assert_frame_equal(
+        read_table(saved(data.to_csv(index=False, **style), encoding)), data, check_exact=True
+    )

@@ -89,7 +89,8 @@ def as_series(values: Any) -> "pd.Series[Any]":
 
         return as_series(pyarrow.array(values)).set_axis(values.index)
     if isinstance(values, np.ma.MaskedArray):
-        return pd.Series(values.data).mask(np.ma.getmaskarray(values))
+        cells = values.data.astype(object) if values.dtype.kind == "S" else values.data
+        return pd.Series(cells).mask(np.ma.getmaskarray(values))
     if hasattr(values, "to_pylist"):
         return _from_arrow(values)
     series = nw.from_native(values, pass_through=True, allow_series=True)

@@ -19,7 +19,7 @@ from bgms.data.labels import MISSING_MARKS
 
 _MISSING = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN"]
 _NO_MARK = "\x01"
-# Before 3.1, the default parser of pandas may miss the nearest float.
+# Before 3.1, the default parser of pandas may miss the float nearest to a long number.
 _EXACT: dict[str, Any] = (
     {"float_precision": "round_trip"}
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -52,6 +52,7 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
     numbers = [("", written) for written, plain in zip(cells, numeric, strict=True) if plain]
     commas = start.delimiter == ","
     mark = decimal or ("." if commas else decimal_mark(numbers, "", commas_separate=False))
+    digits = max((len(str(cell)) for _, written in numbers for cell in written), default=0)
     tail = pd.read_csv(
         rest.file,
         encoding=rest.encoding,
@@ -64,7 +65,7 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
         keep_default_na=False,
         skipinitialspace=True,
         skip_blank_lines=False,
-        **_EXACT,
+        **(_EXACT if digits > 15 else {}),
     )
     if tail.shape[1] != len(head):
         raise ValueError("The rows change their length.")
