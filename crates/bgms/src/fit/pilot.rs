@@ -39,11 +39,11 @@ impl Pilot {
         let complete = inverse(&scatter, 1e-3 * LEAST_RESIDUAL * freedom);
         let left = freedom - (order - 1) as f64;
         for (j, yardstick) in yardsticks.iter_mut().enumerate() {
-            // Selection misses many small edges, and the complete graph is noisy with few rows left.
+            // Selection misses many small edges. The complete graph has them, but with few rows
+            // left its estimate is noisy, so it counts only by what it gains beyond that noise.
             let mut share = sparse[j].residual_variance;
             if let Some(inverse) = complete.as_ref().filter(|_| left > 0.0) {
-                let ratio = (inverse[(j, j)] * left * share).recip();
-                share *= ratio.min(1.0).powf(left / (left + 4.0));
+                share = share.min((8.0 / left).exp() / (inverse[(j, j)] * left));
             }
             // A discrete column that the others determine is still worth one row of doubt.
             let least = table.columns()[j].scale().map_or(LEAST_RESIDUAL, |_| freedom.recip());

@@ -18,6 +18,16 @@ pub struct Pivot {
     pub target: f64,
 }
 
+impl Pivot {
+    /// The log of the factor by which ∫ exp(−xᵀPx/2 − sᵀx) dx grows when the index enters with a
+    /// normalised prior, whose `precision` is part of P_kk.
+    #[inline]
+    pub fn log_gain(self, precision: f64) -> f64 {
+        let reciprocal = self.diagonal.recip();
+        0.5 * ((precision * reciprocal).ln() + self.target.powi(2) * reciprocal)
+    }
+}
+
 /// A square root G of P_NN⁻¹ = GᵀG for a changing subset N, from which the [`Pivot`] of any index
 /// follows in constant time. To enter or leave costs |N| rows' worth of multiply-adds.
 ///

@@ -291,6 +291,9 @@ impl Chain {
             Sampler::Gibbs => Schedule { windows: Vec::new(), closing: run.settings.warmup },
             _ => Schedule::new(run.settings.warmup),
         };
+        // Hyperparameters start at their means, so these are about the odds that Bayes factors divide by.
+        let prior_log_odds =
+            moves.as_ref().map_or(Vec::new(), |moves| moves.prior_log_odds().to_vec());
         let nothing_yet = Window::new(model.layout());
         self.retune(model, &nothing_yet, run, progress);
         // The weights of a start are zero, and a move would delete its edges before they had grown.
@@ -303,9 +306,8 @@ impl Chain {
                 self.iterate(model, moves.as_deref_mut(), run, progress)?;
                 window.observe(model, moves.as_deref());
             }
-            // A prior that learns needs every indicator to keep up with it.
-            if let Some(moves) = moves.as_mut().filter(|_| !run.learns()) {
-                moves.visits = window.visits(moves.prior_log_odds());
+            if let Some(moves) = &mut moves {
+                moves.visits = window.visits(&prior_log_odds, run.learns());
             }
             self.state.clone_from(model.state());
             self.anchor = window.centre(&self.state);

@@ -68,6 +68,7 @@ impl Sampler {
         progress: &Progress,
     ) -> Result<Statistics> {
         if let (Some(moves), Self::Nuts(_) | Self::Metropolis(_)) = (&mut moves, &self) {
+            moves.plan(&model.state().graph, rng);
             model.move_edges(moves, rng)?;
         }
         let (acceptance_rate, trajectory) = match self {

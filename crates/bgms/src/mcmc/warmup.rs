@@ -85,13 +85,14 @@ impl Window {
     }
 
     /// How often each edge needs a move. A short window cannot tell.
-    pub fn visits(&self, prior_log_odds: &[f64]) -> Visits {
+    pub fn visits(&self, prior_log_odds: &[f64], learns: bool) -> Visits {
         if self.length < 64 {
             return Visits::default();
         }
         Visits::for_evidence(
             self.inclusion_sums.iter().map(|sum| sum / self.length as f64),
             prior_log_odds,
+            learns,
         )
     }
 

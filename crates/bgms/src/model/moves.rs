@@ -3,6 +3,7 @@
 use rand::seq::SliceRandom;
 
 use super::Visits;
+use super::visits::Visit;
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
@@ -21,9 +22,13 @@ pub struct EdgeMoves<'a> {
     prior_log_odds: Vec<f64>,
     log_odds: Vec<f64>,
     pub(crate) visits: Visits,
-    order: Vec<usize>,
+    order: Vec<Visit>,
+    /// Whether `order` is the timetable's, for the next sweep.
+    is_planned: bool,
+    /// The move that is being made.
+    visit: Visit,
     decisions: usize,
-    flips: usize,
+    flipped: usize,
     engine: Option<Engine>,
     progress: &'a Progress,
 }
@@ -37,8 +42,10 @@ impl<'a> EdgeMoves<'a> {
             log_odds,
             visits: Visits::default(),
             order: Vec::new(),
+            is_planned: false,
+            visit: Visit::plain(0),
             decisions: 0,
-            flips: 0,
+            flipped: 0,
             engine: None,
             progress,
         }
@@ -67,8 +74,7 @@ impl<'a> EdgeMoves<'a> {
         rng: &mut Stream,
         visit: impl FnMut(usize, &mut Self, &mut Stream),
     ) -> Result<()> {
-        self.order.clear();
-        self.order.extend(0..self.log_odds.len());
+        self.plan_all();
         self.order.shuffle(rng);
         self.visit_in_order(rng, visit)
     }
@@ -81,9 +87,22 @@ impl<'a> EdgeMoves<'a> {
         rng: &mut Stream,
         visit: impl FnMut(usize, &mut Self, &mut Stream),
     ) -> Result<()> {
-        self.order.clear();
-        self.order.extend(self.visits.next(self.log_odds.len()));
+        if !self.is_planned {
+            self.plan_all();
+        }
         self.visit_in_order(rng, visit)
+    }
+
+    /// Reads the timetable for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
+    pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
+        self.order.clear();
+        self.order.extend(self.visits.next(graph, rng));
+        self.is_planned = true;
+    }
+
+    fn plan_all(&mut self) {
+        self.order.clear();
+        self.order.extend((0..self.log_odds.len()).map(Visit::plain));
     }
 
     fn visit_in_order(
@@ -93,8 +112,10 @@ impl<'a> EdgeMoves<'a> {
     ) -> Result<()> {
         for turn in 0..self.order.len() {
             self.progress.check()?;
-            visit(self.order[turn], self, rng);
+            self.visit = self.order[turn];
+            visit(self.visit.indicator, self, rng);
         }
+        (self.visit, self.is_planned) = (Visit::plain(0), false);
         Ok(())
     }
 
@@ -110,18 +131,25 @@ impl<'a> EdgeMoves<'a> {
         log_ratio: f64,
         rng: &mut Stream,
     ) -> bool {
+        if self.visit.is_due {
+            let stay = if present { f64::INFINITY } else { f64::NEG_INFINITY };
+            self.note(indicator, if log_ratio.is_nan() { stay } else { log_ratio });
+        }
+        let flip = self.flips(indicator, present, log_ratio, rng);
+        self.decisions += 1;
+        self.flipped += usize::from(flip);
+        flip
+    }
+
+    /// The same decision, of which nothing is noted. It suits a step within a larger proposal.
+    #[inline]
+    pub fn flips(&self, indicator: usize, present: bool, log_ratio: f64, rng: &mut Stream) -> bool {
         let toward_flip = if present { -1.0 } else { 1.0 };
-        self.note(
-            indicator,
-            if log_ratio.is_nan() { -toward_flip * f64::INFINITY } else { log_ratio },
-        );
         // Metropolis would accept every flip at even odds, and such edges would alternate in step.
         // The cap √odds · e^−0.1 keeps detailed balance, and binds only where |log odds| < 0.2.
-        let log_odds = toward_flip * self.log_odds[indicator];
-        let flip = random::accept(log_odds.min(0.5 * log_odds - 0.1), rng);
-        self.decisions += 1;
-        self.flips += usize::from(flip);
-        flip
+        let log_odds =
+            toward_flip * (log_ratio + self.prior_log_odds[indicator] + self.visit.boost);
+        random::accept(log_odds.min(0.5 * log_odds - 0.1), rng)
     }
 
     /// Notes the evidence of a move without making it. The last note of an iteration is the one kept.
@@ -153,7 +181,7 @@ impl<'a> EdgeMoves<'a> {
 
     /// The share of moves accepted since the last call.
     pub(crate) fn take_acceptance_rate(&mut self) -> f64 {
-        std::mem::take(&mut self.flips) as f64 / std::mem::take(&mut self.decisions).max(1) as f64
+        std::mem::take(&mut self.flipped) as f64 / std::mem::take(&mut self.decisions).max(1) as f64
     }
 }
 

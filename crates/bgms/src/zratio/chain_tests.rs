@@ -1,7 +1,7 @@
 //! Whole chains under the hierarchical prior, and the gauge.
 
 use super::saddle::Transforms;
-use super::tests::engine;
+use super::tests::{engine, unit_cell};
 use super::*;
 use crate::mcmc::{Chain, Run};
 use crate::model::Model;
@@ -71,7 +71,7 @@ fn theta_keeps_its_prior_without_a_correction() {
 fn a_biased_estimator_raises_each_flag_and_its_harm_is_predicted() {
     let half = || EdgePrior::Bernoulli(0.5);
     for shape in [1.0, 2.0] {
-        let cell = Cell { shape, ..Cell::default_for(12) };
+        let cell = Cell { shape, ..unit_cell(12) };
         let (sound, messages, _) = gauge(&engine(cell, 12, Method::Calibrated), half());
         assert!(!sound.flips.is_flagged() && !sound.harm.is_flagged() && messages.is_empty());
 
@@ -85,7 +85,7 @@ fn a_biased_estimator_raises_each_flag_and_its_harm_is_predicted() {
 
 #[test]
 fn a_prior_that_learns_turns_a_small_error_into_harm() {
-    let slightly_off = biased(Cell::default_for(12), 12, 1.04);
+    let slightly_off = biased(unit_cell(12), 12, 1.04);
     let (fixed, ..) = gauge(&slightly_off, EdgePrior::Bernoulli(0.5));
     assert!(!fixed.harm.is_flagged() && fixed.harm.amplification == Some(1.0));
     let (learning, messages, _) =

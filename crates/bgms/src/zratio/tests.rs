@@ -19,6 +19,11 @@ use crate::testing::{assert_close, assert_within};
 
 const METHODS: [Method; 3] = [Method::Calibrated, Method::Surface, Method::Additive];
 
+/// A normal slab and η = 1, under which J depends on the graph far more than under the defaults.
+pub(super) fn unit_cell(nodes: usize) -> Cell {
+    Cell { eta: 1.0, slab: Slab::Normal, ..Cell::default_for(nodes) }
+}
+
 pub(crate) fn engine(cell: Cell, nodes: usize, method: Method) -> Engine {
     let constants = Constants::build(Recipe { cell, nodes, method }, &Progress::default());
     Engine::new(constants.unwrap_or_else(|error| panic!("{cell:?}: {error}"))).unwrap()
@@ -149,12 +154,13 @@ fn errors<const N: usize>(
 
 #[test]
 fn the_calibrated_estimator_holds_on_fresh_graphs() {
-    let default = Cell::default_for(24);
+    let unit = unit_cell(24);
     for (cell, limits) in [
-        (default, (0.003, 0.005)),
-        (Cell { delta: 0.0, ..default }, (0.012, 0.025)),
-        (Cell { slab: Slab::Cauchy, eta: 2.0, ..default }, (0.012, 0.025)),
-        (Cell { shape: 2.0, ..default }, (0.012, 0.025)),
+        (Cell::default_for(24), (0.003, 0.005)),
+        (unit, (0.003, 0.005)),
+        (Cell { delta: 0.0, ..unit }, (0.012, 0.025)),
+        (Cell { slab: Slab::Cauchy, eta: 2.0, ..unit }, (0.012, 0.025)),
+        (Cell { shape: 2.0, ..unit }, (0.012, 0.025)),
     ] {
         let mut engines = [engine(cell, 24, Method::Calibrated)];
         for (name, graph) in fresh_graphs(24) {
@@ -166,7 +172,7 @@ fn the_calibrated_estimator_holds_on_fresh_graphs() {
 
 #[test]
 fn surfaces_improve_on_the_additive_moments_of_a_dense_graph() {
-    let cell = Cell { eta: 2.0, ..Cell::default_for(20) };
+    let cell = Cell { eta: 2.0, ..unit_cell(20) };
     let mut engines = METHODS.map(|method| engine(cell, 20, method));
     let graph = Pattern::Uniform(0.85).draw(20, &mut stream(3, 0));
     let [calibrated, surface, additive] = errors(&mut engines, &graph, 300).map(|(_, rms)| rms);
@@ -206,7 +212,7 @@ fn estimates_are_bounded_and_ignore_the_edge_itself() {
 
 #[test]
 fn clamps_are_counted_and_surfaces_fall_back_at_other_shapes() {
-    let cell = Cell { delta: 0.0, ..Cell::default_for(8) };
+    let cell = Cell { delta: 0.0, ..unit_cell(8) };
     for method in METHODS {
         let mut engine = engine(cell, 8, method);
         for nodes in [4, 40, 40] {

@@ -11,6 +11,7 @@
 use rand::RngExt;
 use rand_distr::Gamma;
 
+use super::cliques::CliqueSampler;
 use super::conditionals::Target;
 use super::precision::{Precision, ill_conditioned};
 use super::scan::Scan;
@@ -35,6 +36,8 @@ pub(super) struct ColumnSampler {
     /// The column that is proposed, and the edges in which it differs from the current one.
     entries: Vec<(usize, f64)>,
     toggled: Vec<usize>,
+    /// Made when a variable is first found to be tied to others.
+    cliques: Option<CliqueSampler>,
 }
 
 impl ColumnSampler {
@@ -49,11 +52,12 @@ impl ColumnSampler {
             solution: Vec::new(),
             entries: Vec::new(),
             toggled: Vec::new(),
+            cliques: None,
         }
     }
 
-    /// Redraws every column and, given `moves`, proposes to flip every pair. The slab must be
-    /// normal or Cauchy. U must be current, and is fresh afterwards.
+    /// Redraws every column and, given `moves`, proposes to flip every pair. Then it redraws a
+    /// clique round each variable that is tied to others. The slab must be normal or Cauchy. U must be current, and is fresh afterwards.
     pub fn sweep(
         &mut self,
         scan: &Scan,
@@ -81,6 +85,12 @@ impl ColumnSampler {
             }
             self.settle(target, precision, j, rng)?;
             precision.refresh_if_drifted(j)?;
+        }
+        for tied in scan.tied() {
+            progress.check()?;
+            let cliques = self.cliques.get_or_insert_with(|| CliqueSampler::new(precision.order()));
+            cliques.step(tied, target, precision, moves.as_deref_mut(), rng)?;
+            precision.refresh_if_drifted(tied.0)?;
         }
         precision.refresh()
     }
@@ -125,9 +135,7 @@ impl ColumnSampler {
                 let slab = target.prior.draw_slab_precision(None, rng);
                 (slab, entering(subset, precision, k, slab))
             };
-            let reciprocal = pivot.diagonal.recip();
-            let log_ratio = 0.5 * ((slab * reciprocal).ln() + pivot.target.powi(2) * reciprocal)
-                + moves.log_zratio(precision.graph(), j, k);
+            let log_ratio = pivot.log_gain(slab) + moves.log_zratio(precision.graph(), j, k);
             if moves.decide(pair_index(precision.order(), j, k), present, log_ratio, rng) {
                 if present {
                     subset.remove(k);

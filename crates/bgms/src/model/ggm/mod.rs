@@ -4,6 +4,7 @@
 //! alone. The parts that know no likelihood, [`Precision`] and [`CholeskyCoordinates`], serve any
 //! model with continuous variables.
 
+mod cliques;
 mod conditionals;
 mod coordinates;
 mod edge_shift;

@@ -242,6 +242,20 @@ impl Precision {
         self.follow(j, residual);
     }
 
+    /// Sets `entries` (i, j, Θ_ij) whose edges are as the graph has them. U gains the outer product
+    /// of each row of `added`, and loses those of `removed`.
+    pub(super) fn set_entries(
+        &mut self,
+        entries: impl Iterator<Item = (usize, usize, f64)>,
+        added: &Matrix,
+        removed: &Matrix,
+    ) {
+        entries.for_each(|(i, j, entry)| (self.theta[(i, j)], self.theta[(j, i)]) = (entry, entry));
+        (0..added.rows())
+            .for_each(|m| self.inverse.exchange_outer_products(added.row(m), removed.row(m)));
+        self.fresh = false;
+    }
+
     /// Updates U for a new column j, whose ±w is in `added`.
     fn follow(&mut self, j: usize, residual: f64) {
         let (new, old) = (residual.sqrt().recip(), self.inverse[(j, j)].sqrt().recip());

@@ -1,10 +1,15 @@
 //! The order in which a Gibbs sweep visits the columns and the pairs.
 
+use std::sync::Arc;
+
 use super::conditionals::Target;
 use crate::kernel::{Cholesky, Matrix};
 
 /// A variable counts as collinear if the others explain over a third of its variance.
 const COLLINEAR_INFLATION: f64 = 1.5;
+
+/// It is tied to them if they explain over three quarters, and then columns alone mix slowly.
+const TIED_INFLATION: f64 = 4.0;
 
 /// Which pairs are visited from which end. It depends on the data alone.
 ///
@@ -17,17 +22,36 @@ pub(super) struct Scan {
     columns: Vec<usize>,
     /// The turn of the first collinear column.
     first_collinear: usize,
+    /// Each variable that is tied to others, with the size of its partial correlations.
+    tied: Arc<[(usize, Vec<f64>)]>,
 }
 
 impl Scan {
     pub fn new(target: &Target) -> Self {
         let order = target.scatter.rows();
-        let inflation = variance_inflation(target).unwrap_or_else(|| vec![1.0; order]);
+        let inverse = inverse_correlations(target)
+            .unwrap_or_else(|| Matrix::from_fn(order, order, |i, j| f64::from(i == j)));
+        let inflation: Vec<f64> = (0..order).map(|j| inverse[(j, j)]).collect();
         let mut columns: Vec<usize> = (0..order).collect();
         // In single precision, equal factors stay equal whatever the units of the data.
         columns.sort_by(|&a, &b| (inflation[a] as f32).total_cmp(&(inflation[b] as f32)));
         let first_collinear = inflation.iter().filter(|&&x| x <= COLLINEAR_INFLATION).count();
-        Self { columns, first_collinear }
+        // With more columns than rows the ridge hides every tie, but those of two variables show.
+        let s = &target.scatter;
+        let has_twin = |j| {
+            (0..order).any(|k| {
+                k != j && s[(j, k)].powi(2) > (1.0 - TIED_INFLATION.recip()) * s[(j, j)] * s[(k, k)]
+            })
+        };
+        let affinity =
+            |j: usize| (0..order).map(|k| inverse[(j, k)].abs() / inflation[k].sqrt()).collect();
+        let tied = (0..order).filter(|&j| inflation[j] > TIED_INFLATION || has_twin(j));
+        Self { columns, first_collinear, tied: tied.map(|j| (j, affinity(j))).collect() }
+    }
+
+    /// Each variable that is tied to others, with its affinity to every variable.
+    pub fn tied(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.tied.iter().map(|(j, affinity)| (*j, affinity.as_slice()))
     }
 
     /// Each column in turn, with the other ends of the pairs that it visits.
@@ -39,17 +63,21 @@ impl Scan {
     }
 }
 
-/// 1/(1 − R²) of each variable on the others, if there are data. A ridge of order/ν on the
-/// correlations discounts what so many variables explain by chance.
-fn variance_inflation(target: &Target) -> Option<Vec<f64>> {
+/// The inverse of the correlations, if there are data. Its diagonal is 1/(1 − R²) of each variable
+/// on the others. A ridge of order/ν discounts what so many variables explain by chance.
+fn inverse_correlations(target: &Target) -> Option<Matrix> {
     let (s, order) = (&target.scatter, target.scatter.rows());
     let diagonal = (target.freedom > 0.0).then(|| 1.0 + order as f64 / target.freedom)?;
     let correlation = |i, j| s[(i, j)] / (s[(i, i)].sqrt() * s[(j, j)].sqrt());
     let ridged =
-        Matrix::from_fn(order, order, |i, j| if i == j { diagonal } else { correlation(i, j) });
+        Matrix::from_fn(
+            order,
+            order,
+            |i, j| if i == j { 1.0 } else { correlation(i, j) / diagonal },
+        );
     let mut inverse = Matrix::default();
     Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse, &mut Vec::new());
-    Some((0..order).map(|j| diagonal * inverse[(j, j)]).collect())
+    Some(inverse)
 }
 
 #[cfg(test)]

@@ -153,8 +153,14 @@ fn two_variables_match_quadrature_under_every_method() {
 
 #[test]
 fn the_methods_agree_on_five_variables() {
-    for (slab, shape) in [(FAMILIES[0], 1.0), (FAMILIES[1], 3.0), (FAMILIES[0], 40.0)] {
-        let model = model(&columns(5, 15, 0.6, 0.1), &priors(slab, shape));
+    let plain = [(FAMILIES[0], 1.0), (FAMILIES[1], 3.0), (FAMILIES[0], 40.0)]
+        .map(|(slab, shape)| (priors(slab, shape), 0.6, 0.1));
+    // So strong a link brings in the moves of cliques.
+    let tied =
+        [priors(FAMILIES[1], 2.0), ModelSettings::default()].map(|priors| (priors, 0.93, 0.0));
+    for (priors, link, holes) in plain.into_iter().chain(tied) {
+        let model = model(&columns(5, 15, link, holes), &priors);
+        assert_eq!(model.scan.tied().count() > 2, link > 0.9);
         for prior in [even_odds(), GraphPrior::Fixed(graphs(5)[2].clone())] {
             let [gibbs, others @ ..] =
                 METHODS.map(|method| sample(&model, prior.clone(), &settings(method, 5000)).1);

@@ -150,10 +150,10 @@ fn plain_log_posterior(
         (Parameter::Precision { .. }, x) => {
             -0.5 * model.prior.rate() * x * model.layout.unit(slot).recip()
         }
-        (Parameter::Weight { a, b }, x) if options.interaction_prior.is_standardized() => log(
-            options.interaction_prior,
-            2.0 * x * yardsticks[a].conditional_sd * yardsticks[b].conditional_sd,
-        ),
+        (Parameter::Weight { a, b }, x) if options.interaction_prior.is_standardized() => {
+            let factor = 2.0 * yardsticks[a].conditional_sd * yardsticks[b].conditional_sd;
+            log(options.interaction_prior, factor * x) + factor.ln()
+        }
         (Parameter::Weight { .. }, x) => log(options.interaction_prior, x),
         (_, x) => log(options.threshold_prior, x),
     };

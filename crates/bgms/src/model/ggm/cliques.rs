@@ -1,0 +1,283 @@
+//! The move that redraws the columns of a clique J of Θ together.
+//!
+//! Among collinear variables Θ is nearly of rank one, so a single column is pinned by the others.
+//! Write B for the entries between J and the rest, C for the inverse of Θ without J, and
+//! Θ_JJ = A + BᵀCB. Leave aside the slab within J, and the shape of its diagonal. Then, with
+//! Ψ = S_JJ + rI, these are independent given C:
+//!
+//! A ~ Wishart(2·power + |J| + 1, Ψ⁻¹), and B is normal with the precision Ψ ⊗ C + diag(1/τ).
+//!
+//! As for [one column](super::gibbs), B integrates out, so edges can pass from one collinear
+//! variable to another at several ends at once. One Metropolis-Hastings step corrects for the rest.
+
+use rand::RngExt;
+use rand_distr::{ChiSquared, Exp1};
+
+use super::conditionals::Target;
+use super::precision::{Precision, ill_conditioned};
+use crate::error::Result;
+use crate::graph::Adjacency;
+use crate::kernel::{Cholesky, Matrix, Pivot, Subset, add_scaled};
+use crate::model::EdgeMoves;
+use crate::pairs::pair_index;
+use crate::random::{self, Stream};
+
+/// The largest clique whose B is redrawn, which costs the cube of its size.
+const LARGEST_WITH_EDGES: usize = 3;
+/// The largest whose A is. Beyond it, the slab would refuse most draws.
+const LARGEST: usize = 7;
+
+/// An entry of B: a place in the clique, a variable outside it, and the value.
+pub(super) type Entry = (usize, usize, f64);
+
+/// The working memory of the move.
+#[derive(Clone, Debug)]
+pub(super) struct CliqueSampler {
+    clique: Vec<usize>,
+    /// Rows g such that C = U − Σ ggᵀ.
+    removed: Matrix,
+    entries: Vec<Entry>,
+    toggled: Vec<(usize, usize)>,
+    /// The entry (a, k) of B is unknown number a · order + k.
+    subset: Subset,
+    slab_precisions: Vec<f64>,
+    /// One row of C, and one of Ψ ⊗ C.
+    covariances: Matrix,
+    row: Matrix,
+}
+
+impl CliqueSampler {
+    /// For matrices of this order.
+    pub fn new(order: usize) -> Self {
+        let unknowns = LARGEST_WITH_EDGES * order;
+        Self {
+            clique: Vec::new(),
+            removed: Matrix::default(),
+            entries: Vec::new(),
+            toggled: Vec::new(),
+            subset: Subset::new(unknowns),
+            slab_precisions: vec![0.0; unknowns],
+            covariances: Matrix::zeros(1, order),
+            row: Matrix::zeros(1, unknowns),
+        }
+    }
+
+    /// Redraws a random clique round variable j, which has this `affinity` to each other one.
+    pub fn step(
+        &mut self,
+        (j, affinity): (usize, &[f64]),
+        target: &Target,
+        precision: &mut Precision,
+        moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let most = rng.random_range(2..=LARGEST);
+        self.choose(precision.graph(), j, affinity, most, rng);
+        let (clique, size) = (self.clique.clone(), self.clique.len());
+        // The edges that move must not be those that the clique was chosen by.
+        let frees_edges = most <= LARGEST_WITH_EDGES;
+        if frees_edges && size < most {
+            return Ok(());
+        }
+        let among = |matrix: &Matrix, ridge: f64| {
+            Matrix::from_fn(size, size, |a, b| {
+                matrix[(clique[a], clique[b])] + ridge * f64::from(a == b)
+            })
+        };
+        let factor = |matrix: &Matrix| Cholesky::of(matrix, size).map_err(|_| ill_conditioned());
+        let rate = among(&target.scatter, target.prior.rate());
+        self.removed =
+            whitened(precision.inverse(), &clique, &factor(&among(precision.inverse(), 0.0))?);
+        self.entries.clear();
+        self.toggled.clear();
+        for (a, &member) in clique.iter().enumerate() {
+            let outside = precision.graph().neighbours(member).filter(|k| !clique.contains(k));
+            self.entries.extend(outside.map(|k| (a, k, precision.theta()[(member, k)])));
+        }
+        if frees_edges {
+            self.propose_entries(target, &rate, precision, moves, rng)?;
+        }
+
+        let slopes = self.slopes(precision);
+        let residual = wishart(2.0 * target.power() + (size + 1) as f64, &factor(&rate)?, rng)?;
+        let mut within = residual.clone();
+        for &(a, k, entry) in &self.entries {
+            (0..size).for_each(|b| within[(a, b)] -= entry * slopes[(b, k)]);
+        }
+        let log_ratio = |(a, b): (usize, usize)| match precision.theta()[(clique[a], clique[b])] {
+            old if a == b => target.prior.log_shape_ratio(old, within[(a, b)]),
+            old => target.prior.log_edge(within[(a, b)]) - target.prior.log_edge(old),
+        };
+        let upper = (0..size).flat_map(|a| (a..size).map(move |b| (a, b)));
+        if !random::accept(upper.clone().map(log_ratio).sum(), rng) {
+            self.toggled.iter().for_each(|&(member, k)| precision.toggle(member, k));
+            return Ok(());
+        }
+        let entries = (self.toggled.iter().map(|&(member, k)| (member, k, 0.0)))
+            .chain(self.entries.iter().map(|&(a, k, entry)| (clique[a], k, entry)))
+            .chain(upper.map(|(a, b)| (clique[a], clique[b], within[(a, b)])));
+        let places: Vec<usize> = (0..size).collect();
+        precision.set_entries(
+            entries,
+            &whitened(&slopes, &places, &factor(&residual)?),
+            &self.removed,
+        );
+        Ok(())
+    }
+
+    /// Takes up to `most` variables in an order that favours high `affinity`.
+    fn choose(
+        &mut self,
+        graph: &Adjacency,
+        j: usize,
+        affinity: &[f64],
+        most: usize,
+        rng: &mut Stream,
+    ) {
+        let keyed = |k: usize| (affinity[k] * affinity[k] * rng.sample::<f64, _>(Exp1), k);
+        // A clique whose edges move is drawn from all variables, and is of no use if it is none.
+        let mut others: Vec<(f64, usize)> = match most <= LARGEST_WITH_EDGES {
+            true => (0..graph.nodes()).filter(|&k| k != j).map(keyed).collect(),
+            false => graph.neighbours(j).map(keyed).collect(),
+        };
+        others.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        others.truncate(if most <= LARGEST_WITH_EDGES { most - 1 } else { usize::MAX });
+        self.clique = vec![j];
+        for (_, k) in others {
+            if self.clique.len() < most
+                && self.clique.iter().all(|&member| graph.contains(member, k))
+            {
+                self.clique.push(k);
+            }
+        }
+    }
+
+    /// Scans the edges that leave the clique with B integrated out, given `moves`, and then draws B.
+    fn propose_entries(
+        &mut self,
+        target: &Target,
+        rate: &Matrix,
+        precision: &mut Precision,
+        moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+    ) -> Result<()> {
+        let (order, size) = (precision.order(), self.clique.len());
+        self.subset.clear();
+        for (a, k, entry) in std::mem::take(&mut self.entries) {
+            self.slab_precisions[a * order + k] =
+                target.prior.draw_slab_precision(Some(entry), rng);
+            let pivot = self.entering((a, k), target, rate, precision);
+            if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
+                return Err(ill_conditioned());
+            }
+            self.insert((a, k), pivot, rate, precision);
+        }
+        if let Some(moves) = moves {
+            let outside = (0..order).filter(|k| !self.clique.contains(k));
+            let mut candidates: Vec<_> =
+                outside.flat_map(|k| (0..size).map(move |a| (a, k))).collect();
+            // A scan in a random direction is reversible, as a proposal must be.
+            if rng.random() {
+                candidates.reverse();
+            }
+            for (a, k) in candidates {
+                let (member, unknown) = (self.clique[a], a * order + k);
+                let present = precision.graph().contains(member, k);
+                let pivot = if present {
+                    self.subset.leaving(unknown)
+                } else {
+                    self.slab_precisions[unknown] = target.prior.draw_slab_precision(None, rng);
+                    self.entering((a, k), target, rate, precision)
+                };
+                let log_ratio = pivot.log_gain(self.slab_precisions[unknown])
+                    + moves.log_zratio(precision.graph(), member, k);
+                if moves.flips(pair_index(order, member, k), present, log_ratio, rng) {
+                    match present {
+                        true => self.subset.remove(unknown),
+                        false => self.insert((a, k), pivot, rate, precision),
+                    }
+                    precision.toggle(member, k);
+                    self.toggled.push((member, k));
+                }
+            }
+        }
+        let drawn = self.subset.solve_perturbed(|| random::normal(rng));
+        self.entries
+            .extend(drawn.map(|(unknown, entry)| (unknown / order, unknown % order, entry)));
+        Ok(())
+    }
+
+    fn entering(
+        &self,
+        (a, k): (usize, usize),
+        target: &Target,
+        rate: &Matrix,
+        precision: &Precision,
+    ) -> Pivot {
+        let explained: f64 = (0..self.clique.len()).map(|m| self.removed[(m, k)].powi(2)).sum();
+        let (unknown, variance) =
+            (a * precision.order() + k, precision.inverse()[(k, k)] - explained);
+        let diagonal = rate[(a, a)] * variance + self.slab_precisions[unknown];
+        self.subset.entering(unknown, diagonal, target.scatter[(self.clique[a], k)])
+    }
+
+    fn insert(
+        &mut self,
+        (a, k): (usize, usize),
+        pivot: Pivot,
+        rate: &Matrix,
+        precision: &Precision,
+    ) {
+        let (order, covariances) = (precision.order(), self.covariances.row_mut(0));
+        covariances.copy_from_slice(precision.inverse().row(k));
+        for m in 0..self.clique.len() {
+            add_scaled(covariances, -self.removed[(m, k)], self.removed.row(m));
+        }
+        for (b, part) in self.row.row_mut(0).chunks_mut(order).take(self.clique.len()).enumerate() {
+            part.iter_mut().zip(&*covariances).for_each(|(cell, c)| *cell = rate[(a, b)] * c);
+        }
+        self.subset.insert(a * order + k, pivot, &self.row, [(0, 1.0), (0, 0.0)]);
+    }
+
+    /// W: the regression of every variable on the clique, a row for each member. It is −CB outside
+    /// the clique, and U = C + WᵀA⁻¹W.
+    fn slopes(&self, precision: &Precision) -> Matrix {
+        let mut slopes = Matrix::zeros(self.clique.len(), precision.order());
+        for a in 0..self.clique.len() {
+            let own = self.entries.iter().filter(|entry| entry.0 == a).map(|&(_, k, b)| (k, -b));
+            precision.inverse().combine_rows(own.clone(), slopes.row_mut(a));
+            for m in 0..self.clique.len() {
+                let overlap: f64 = own.clone().map(|(k, b)| b * self.removed[(m, k)]).sum();
+                add_scaled(slopes.row_mut(a), -overlap, self.removed.row(m));
+            }
+            self.clique.iter().enumerate().for_each(|(b, &k)| slopes[(a, k)] = f64::from(a == b));
+        }
+        slopes
+    }
+}
+
+/// R⁻ᵀ times these `rows` of a matrix, where `factor` is RᵀR.
+fn whitened(matrix: &Matrix, rows: &[usize], factor: &Cholesky) -> Matrix {
+    let mut result = Matrix::zeros(rows.len(), matrix.columns());
+    for m in 0..rows.len() {
+        let mut weights: Vec<f64> = (0..rows.len()).map(|a| f64::from(a == m)).collect();
+        factor.solve_upper_in_place(&mut weights);
+        matrix.combine_rows(rows.iter().copied().zip(weights.iter().copied()), result.row_mut(m));
+    }
+    result
+}
+
+/// Bartlett's decomposition, for the scale that is the inverse of what `rate` factors.
+fn wishart(freedom: f64, rate: &Cholesky, rng: &mut Stream) -> Result<Matrix> {
+    let size = rate.size();
+    let mut columns = Matrix::zeros(size, size);
+    for m in 0..size {
+        let (column, square) = (columns.row_mut(m), ChiSquared::new(freedom - m as f64));
+        column[m] = rng.sample::<f64, _>(square.map_err(|_| ill_conditioned())?).sqrt();
+        column[m + 1..size].fill_with(|| random::normal(rng));
+        rate.solve_upper_in_place(column);
+    }
+    Ok(Matrix::from_fn(size, size, |a, b| {
+        (0..size).map(|m| columns[(m, a)] * columns[(m, b)]).sum()
+    }))
+}
