@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{Cholesky, LANES, Padded, dot};
 use crate::model::{Curvature, Layout};
 
+/// The most shared slots that are factored together. It takes about half a second, in which a run
+/// cannot be cancelled, and a graph can grow far past the one that the metric was chosen for.
+const MOST_FACTORED: usize = 2000;
+
 /// What a chain has learned of the posterior's shape. It is kept by slot, so it serves every graph.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -103,8 +107,8 @@ impl Whitening {
         self.own_shift.reset(widest);
         self.shared_values.reset(self.shared.len());
 
-        self.factor =
-            matches!(metric, Metric::Hessian).then(|| self.factor_shared(curvature)).flatten();
+        let factors = matches!(metric, Metric::Hessian) && self.shared.len() <= MOST_FACTORED;
+        self.factor = factors.then(|| self.factor_shared(curvature)).flatten();
         self.scales.clear();
         if self.factor.is_none() {
             self.scales.extend(self.shared.iter().map(|&slot| match metric {

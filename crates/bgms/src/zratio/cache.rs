@@ -62,7 +62,7 @@ pub struct Cache {
 impl Cache {
     /// The map starts afresh when it holds this many values, which take about 6 MB.
     const CAPACITY: usize = 200_000;
-    const FRONT_BITS: u32 = 13;
+    const FRONT_BITS: u32 = 15;
 
     /// A new view of the same map.
     pub fn share(&self) -> Self {

@@ -14,21 +14,19 @@ use rand::RngExt;
 use rand_distr::{ChiSquared, Exp1};
 
 use super::conditionals::Target;
+use super::outward::{Entry, Outward, System};
 use super::precision::{Precision, ill_conditioned};
+use super::scan::Scan;
 use crate::error::Result;
 use crate::graph::Adjacency;
-use crate::kernel::{Cholesky, Matrix, Pivot, Subset, add_scaled};
+use crate::kernel::{Cholesky, Matrix, add_scaled};
 use crate::model::EdgeMoves;
-use crate::pairs::pair_index;
 use crate::random::{self, Stream};
 
 /// The largest clique whose B is redrawn, which costs the cube of its size.
 const LARGEST_WITH_EDGES: usize = 3;
 /// The largest whose A is. Beyond it, the slab would refuse most draws.
 const LARGEST: usize = 7;
-
-/// An entry of B: a place in the clique, a variable outside it, and the value.
-pub(super) type Entry = (usize, usize, f64);
 
 /// The working memory of the move.
 #[derive(Clone, Debug)]
@@ -37,35 +35,21 @@ pub(super) struct CliqueSampler {
     /// Rows g such that C = U − Σ ggᵀ.
     removed: Matrix,
     entries: Vec<Entry>,
-    toggled: Vec<(usize, usize)>,
-    /// The entry (a, k) of B is unknown number a · order + k.
-    subset: Subset,
-    slab_precisions: Vec<f64>,
-    /// One row of C, and one of Ψ ⊗ C.
-    covariances: Matrix,
-    row: Matrix,
+    outward: Outward,
 }
 
 impl CliqueSampler {
     /// For matrices of this order.
     pub fn new(order: usize) -> Self {
-        let unknowns = LARGEST_WITH_EDGES * order;
-        Self {
-            clique: Vec::new(),
-            removed: Matrix::default(),
-            entries: Vec::new(),
-            toggled: Vec::new(),
-            subset: Subset::new(unknowns),
-            slab_precisions: vec![0.0; unknowns],
-            covariances: Matrix::zeros(1, order),
-            row: Matrix::zeros(1, unknowns),
-        }
+        let (clique, removed, entries) = Default::default();
+        Self { clique, removed, entries, outward: Outward::new(LARGEST_WITH_EDGES, order) }
     }
 
     /// Redraws a random clique round variable j, which has this `affinity` to each other one.
     pub fn step(
         &mut self,
         (j, affinity): (usize, &[f64]),
+        scan: &Scan,
         target: &Target,
         precision: &mut Precision,
         moves: Option<&mut EdgeMoves>,
@@ -89,13 +73,21 @@ impl CliqueSampler {
         self.removed =
             whitened(precision.inverse(), &clique, &factor(&among(precision.inverse(), 0.0))?);
         self.entries.clear();
-        self.toggled.clear();
+        self.outward.toggled.clear();
         for (a, &member) in clique.iter().enumerate() {
             let outside = precision.graph().neighbours(member).filter(|k| !clique.contains(k));
             self.entries.extend(outside.map(|k| (a, k, precision.theta()[(member, k)])));
         }
         if frees_edges {
-            self.propose_entries(target, &rate, precision, moves, rng)?;
+            let system = System { clique: &clique, rate: &rate, removed: &self.removed, target };
+            self.outward.propose(
+                &system,
+                scan.twins(),
+                &mut self.entries,
+                precision,
+                moves,
+                rng,
+            )?;
         }
 
         let slopes = self.slopes(precision);
@@ -110,10 +102,10 @@ impl CliqueSampler {
         };
         let upper = (0..size).flat_map(|a| (a..size).map(move |b| (a, b)));
         if !random::accept(upper.clone().map(log_ratio).sum(), rng) {
-            self.toggled.iter().for_each(|&(member, k)| precision.toggle(member, k));
+            self.outward.toggled.iter().for_each(|&(member, k)| precision.toggle(member, k));
             return Ok(());
         }
-        let entries = (self.toggled.iter().map(|&(member, k)| (member, k, 0.0)))
+        let entries = (self.outward.toggled.iter().map(|&(member, k)| (member, k, 0.0)))
             .chain(self.entries.iter().map(|&(a, k, entry)| (clique[a], k, entry)))
             .chain(upper.map(|(a, b)| (clique[a], clique[b], within[(a, b)])));
         let places: Vec<usize> = (0..size).collect();
@@ -150,93 +142,6 @@ impl CliqueSampler {
                 self.clique.push(k);
             }
         }
-    }
-
-    /// Scans the edges that leave the clique with B integrated out, given `moves`, and then draws B.
-    fn propose_entries(
-        &mut self,
-        target: &Target,
-        rate: &Matrix,
-        precision: &mut Precision,
-        moves: Option<&mut EdgeMoves>,
-        rng: &mut Stream,
-    ) -> Result<()> {
-        let (order, size) = (precision.order(), self.clique.len());
-        self.subset.clear();
-        for (a, k, entry) in std::mem::take(&mut self.entries) {
-            self.slab_precisions[a * order + k] =
-                target.prior.draw_slab_precision(Some(entry), rng);
-            let pivot = self.entering((a, k), target, rate, precision);
-            if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
-                return Err(ill_conditioned());
-            }
-            self.insert((a, k), pivot, rate, precision);
-        }
-        if let Some(moves) = moves {
-            let outside = (0..order).filter(|k| !self.clique.contains(k));
-            let mut candidates: Vec<_> =
-                outside.flat_map(|k| (0..size).map(move |a| (a, k))).collect();
-            // A scan in a random direction is reversible, as a proposal must be.
-            if rng.random() {
-                candidates.reverse();
-            }
-            for (a, k) in candidates {
-                let (member, unknown) = (self.clique[a], a * order + k);
-                let present = precision.graph().contains(member, k);
-                let pivot = if present {
-                    self.subset.leaving(unknown)
-                } else {
-                    self.slab_precisions[unknown] = target.prior.draw_slab_precision(None, rng);
-                    self.entering((a, k), target, rate, precision)
-                };
-                let log_ratio = pivot.log_gain(self.slab_precisions[unknown])
-                    + moves.log_zratio(precision.graph(), member, k);
-                if moves.flips(pair_index(order, member, k), present, log_ratio, rng) {
-                    match present {
-                        true => self.subset.remove(unknown),
-                        false => self.insert((a, k), pivot, rate, precision),
-                    }
-                    precision.toggle(member, k);
-                    self.toggled.push((member, k));
-                }
-            }
-        }
-        let drawn = self.subset.solve_perturbed(|| random::normal(rng));
-        self.entries
-            .extend(drawn.map(|(unknown, entry)| (unknown / order, unknown % order, entry)));
-        Ok(())
-    }
-
-    fn entering(
-        &self,
-        (a, k): (usize, usize),
-        target: &Target,
-        rate: &Matrix,
-        precision: &Precision,
-    ) -> Pivot {
-        let explained: f64 = (0..self.clique.len()).map(|m| self.removed[(m, k)].powi(2)).sum();
-        let (unknown, variance) =
-            (a * precision.order() + k, precision.inverse()[(k, k)] - explained);
-        let diagonal = rate[(a, a)] * variance + self.slab_precisions[unknown];
-        self.subset.entering(unknown, diagonal, target.scatter[(self.clique[a], k)])
-    }
-
-    fn insert(
-        &mut self,
-        (a, k): (usize, usize),
-        pivot: Pivot,
-        rate: &Matrix,
-        precision: &Precision,
-    ) {
-        let (order, covariances) = (precision.order(), self.covariances.row_mut(0));
-        covariances.copy_from_slice(precision.inverse().row(k));
-        for m in 0..self.clique.len() {
-            add_scaled(covariances, -self.removed[(m, k)], self.removed.row(m));
-        }
-        for (b, part) in self.row.row_mut(0).chunks_mut(order).take(self.clique.len()).enumerate() {
-            part.iter_mut().zip(&*covariances).for_each(|(cell, c)| *cell = rate[(a, b)] * c);
-        }
-        self.subset.insert(a * order + k, pivot, &self.row, [(0, 1.0), (0, 0.0)]);
     }
 
     /// W: the regression of every variable on the clique, a row for each member. It is −CB outside

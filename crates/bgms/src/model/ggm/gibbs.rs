@@ -89,7 +89,7 @@ impl ColumnSampler {
         for tied in scan.tied() {
             progress.check()?;
             let cliques = self.cliques.get_or_insert_with(|| CliqueSampler::new(precision.order()));
-            cliques.step(tied, target, precision, moves.as_deref_mut(), rng)?;
+            cliques.step(tied, scan, target, precision, moves.as_deref_mut(), rng)?;
             precision.refresh_if_drifted(tied.0)?;
         }
         precision.refresh()

@@ -10,6 +10,7 @@ mod coordinates;
 mod edge_shift;
 mod gibbs;
 mod observations;
+mod outward;
 mod precision;
 mod prior_chain;
 mod prior_odds;

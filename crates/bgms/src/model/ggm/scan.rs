@@ -1,5 +1,6 @@
 //! The order in which a Gibbs sweep visits the columns and the pairs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::conditionals::Target;
@@ -24,6 +25,8 @@ pub(super) struct Scan {
     first_collinear: usize,
     /// Each variable that is tied to others, with the size of its partial correlations.
     tied: Arc<[(usize, Vec<f64>)]>,
+    /// Pairs that are tied by their correlation alone: for each variable, its closest few.
+    twins: Arc<[(usize, usize)]>,
 }
 
 impl Scan {
@@ -37,16 +40,23 @@ impl Scan {
         columns.sort_by(|&a, &b| (inflation[a] as f32).total_cmp(&(inflation[b] as f32)));
         let first_collinear = inflation.iter().filter(|&&x| x <= COLLINEAR_INFLATION).count();
         // With more columns than rows the ridge hides every tie, but those of two variables show.
-        let s = &target.scatter;
-        let has_twin = |j| {
-            (0..order).any(|k| {
-                k != j && s[(j, k)].powi(2) > (1.0 - TIED_INFLATION.recip()) * s[(j, j)] * s[(k, k)]
-            })
-        };
+        let closest: Vec<Vec<usize>> = (0..order).map(|j| twins_of(&target.scatter, j)).collect();
+        let both = |j: usize| closest[j].iter().map(move |&k| (j.min(k), j.max(k)));
+        let twins: BTreeSet<(usize, usize)> = (0..order).flat_map(both).collect();
         let affinity =
             |j: usize| (0..order).map(|k| inverse[(j, k)].abs() / inflation[k].sqrt()).collect();
-        let tied = (0..order).filter(|&j| inflation[j] > TIED_INFLATION || has_twin(j));
-        Self { columns, first_collinear, tied: tied.map(|j| (j, affinity(j))).collect() }
+        let tied = (0..order).filter(|&j| inflation[j] > TIED_INFLATION || !closest[j].is_empty());
+        Self {
+            columns,
+            first_collinear,
+            tied: tied.map(|j| (j, affinity(j))).collect(),
+            twins: twins.into_iter().collect(),
+        }
+    }
+
+    /// Pairs of nearly equal variables.
+    pub fn twins(&self) -> &[(usize, usize)] {
+        &self.twins
     }
 
     /// Each variable that is tied to others, with its affinity to every variable.
@@ -61,6 +71,16 @@ impl Scan {
             (j, self.columns[turn + 1..].iter().chain(earlier).copied())
         })
     }
+}
+
+/// The three variables that are most correlated with j, if each alone ties it.
+fn twins_of(s: &Matrix, j: usize) -> Vec<usize> {
+    let explained = |k: usize| s[(j, k)].powi(2) / (s[(j, j)] * s[(k, k)]);
+    let is_twin = |&k: &usize| k != j && explained(k) > 1.0 - TIED_INFLATION.recip();
+    let mut twins: Vec<usize> = (0..s.rows()).filter(is_twin).collect();
+    twins.sort_by(|&k, &l| (explained(l) as f32).total_cmp(&(explained(k) as f32)));
+    twins.truncate(3);
+    twins
 }
 
 /// The inverse of the correlations, if there are data. Its diagonal is 1/(1 − R²) of each variable
