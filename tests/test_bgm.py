@@ -152,7 +152,8 @@ def test_shuffling_columns_only_shuffles_results_with_a_prior_by_pair():
     error = max(result.summary().indicator["mcse"].max() for result in (plain, by_name))
     difference = by_name.inclusion_probability - plain.inclusion_probability
     assert difference.abs().max(axis=None) < 4.5 * np.sqrt(2) * error
-    assert plain.inclusion_probability.ClinLR.educ > 2 * fit().inclusion_probability.ClinLR.educ
+    even = fit(edge_prior=bgms.bernoulli_prior(0.5))
+    assert plain.inclusion_probability.ClinLR.educ > even.inclusion_probability.ClinLR.educ + 0.2
 
 
 def test_a_prior_by_pair_is_matched_by_whichever_labels_it_has():

@@ -60,7 +60,7 @@ def test_the_check_fails_when_some_give_the_same_answer_throughout():
 @pytest.mark.parametrize("model", ["gaussian", "mixed"])
 def test_both_checks_notice_a_skewed_variable(model):
     data = from_model(model)
-    result = fit(data.assign(d=np.exp(data["d"])))
+    result = fit(data.assign(d=np.exp(data["d"])), margins="gaussian")
     assert "quantiles" in check(result).failed
     outside = result.calibration_check().summary["share_outside_band"]
     assert outside.idxmax() == "d"

@@ -57,7 +57,7 @@ def test_planted_differences_are_found_and_equalities_too(name, request):
     verdicts = request.getfixturevalue(name).edges()["verdict"]
     assert (verdicts[CHANGE != 0] == "present").all()
     assert (verdicts[CHANGE == 0] != "present").all()
-    assert (verdicts == "absent").any()
+    assert verdicts[CHANGE == 0].isin(["absent", "negligible"]).all()
 
 
 def test_main_effects_are_tested_on_the_diagonal_only_if_selected(two, three):
@@ -163,6 +163,8 @@ def test_a_centrality_difference_is_zero_when_no_weight_of_the_variable_differs(
 @brief
 def test_with_the_likelihood_switched_off_the_prior_comes_back(sizes, prior, pair, variable):
     options = {"main_difference_selection": True, "pseudolikelihood_weight": 1e-12}
+    # Alone, Cauchy priors would send NUTS on very long trajectories.
+    options |= {"difference_family": "normal", "interaction_prior": bgms.normal_prior()}
     fit = bgms.bgm_compare(study(sizes), group="g", difference_prior=prior, **options, **QUIET)
     table = fit.summary().indicator
     # Two variables share a block with probability E[2/(k + 1)] = 2/e, as k − 1 is Poisson(1).

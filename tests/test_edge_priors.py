@@ -6,6 +6,7 @@ import pytest
 
 import bgms
 from bgms.priors import GRAPH_PRIORS
+from tests.priors import PLAIN
 
 QUIET = {"seed": 1, "display_progress": False}
 
@@ -69,6 +70,7 @@ def test_theta_follows_the_graph(shared):
 )
 def test_bayes_factors_are_one_when_the_data_count_for_nothing(survey, prior):
     options = {"pseudolikelihood_weight": 1e-12, "threshold_prior": bgms.normal_prior(), **QUIET}
+    options["interaction_prior"] = bgms.normal_prior()
     fit = bgms.bgm(survey.iloc[:20, :4], edge_prior=prior, iter=5000, **options)
     edges = fit.edges()
     assert (edges["log_bf_mcse"] < 0.05).all()
@@ -130,7 +132,7 @@ def test_mixed_data_have_other_prior_odds_for_continuous_pairs_only(survey):
     table = survey.iloc[:100, :2].assign(x=noise[0], y=noise[1], z=noise[2])
     options = {"precision_graph_prior": "joint", "delta": 0, "iter": 1000, **QUIET}
     order = ["x", "a0", "y", "b0", "z"]
-    fit = bgms.bgm(table[order], edge_prior=bgms.beta_bernoulli_prior(), **options)
+    fit = bgms.bgm(table[order], **{**PLAIN, "edge_prior": bgms.beta_bernoulli_prior()}, **options)
     prior = fit.summary().indicator["prior_probability"]
     continuous = ["x – y", "x – z", "y – z"]
     np.testing.assert_allclose(prior[continuous], 0.388, atol=0.003)

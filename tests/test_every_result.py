@@ -20,7 +20,7 @@ COLUMNS = {
     "one of each": {"PID": "ordinal", "selfLR": "continuous"},
 }
 GRAPHS = {
-    "bernoulli": {},
+    "bernoulli": {"edge_prior": bgms.bernoulli_prior()},
     "blocks": {"edge_prior": bgms.sbm_prior()},
     "no selection": {"edge_selection": False, "edge_prior": bgms.sbm_prior()},
 }
@@ -38,6 +38,7 @@ CALLS = {
         [
             *("settings", "seed", "variables", "warnings", "sample_stats", "summary()"),
             *("inclusion_probability", "pairwise", "edges()", "draws('pairwise')", "methods()"),
+            *("standardized", "draws('standardized')", "centrality(scale='standardized')"),
             *("centrality()", "centrality_draws('expected_influence')", "to_networkx()"),
             *("predict()", "simulate(5)", "predictability()", "calibration_check(nrep=5).plot()"),
             "posterior_predictive_check(display_progress=False).summary",
@@ -126,7 +127,7 @@ def test_each_scale_lists_the_pairs_that_have_it():
             "ordinal",
             "blocks",
             ["an ordinal Markov", "(1 Blume-Capel, 1 ordinal and 1 binary)", "power 0.5", "block"],
-            ["precision", "standardised", "means"],
+            ["precision", "were standardised", "means"],
         ),
         (
             "gaussian",

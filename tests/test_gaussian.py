@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bgms
+from tests.priors import PLAIN
 
 NAMES = ["a", "b", "c", "d"]
 THETA = np.array([[2, -0.8, 0, 0], [-0.8, 2, 0.7, 0], [0, 0.7, 1, 0], [0, 0, 0, 0.5]])
@@ -152,7 +153,7 @@ def test_a_rate_is_given_once():
 
 
 def test_bayes_factors_divide_by_the_true_prior_odds():
-    table = run(simulate().iloc[:, :3]).summary().indicator
+    table = run(simulate().iloc[:, :3], **PLAIN).summary().indicator
     # The odds are estimated to 0.01 on the log scale, which is 0.0024 here.
     np.testing.assert_allclose(table["prior_probability"], 0.374, atol=4.5 * 0.0024)
     weak = table.iloc[1]

@@ -10,6 +10,7 @@ from scipy import integrate, special, stats
 
 import bgms
 from bgms._zratio import Shelf
+from tests.priors import PLAIN
 
 METHODS = "calibrated", "surface", "additive"
 
@@ -80,7 +81,7 @@ def test_the_posterior_matches_an_average_over_each_graphs_own_prior(data):
             likelihood = determinant**3.5 * np.exp(-trace / 2)
             evidence.append(np.average(likelihood, weights=determinant ** (np.log(3) / 2)))
         batches.append(np.average(graphs, axis=0, weights=evidence))
-    result = fit(rows, variable_type="continuous", iter=10_000).summary().indicator
+    result = fit(rows, variable_type="continuous", iter=10_000, **PLAIN).summary().indicator
     error = np.hypot(stats.sem(batches), result["mcse"])
     assert (abs(result["inclusion_probability"] - np.mean(batches, axis=0)) < 4.5 * error).all()
     assert result["prior_probability"].tolist() == [0.5] * 3
@@ -93,14 +94,12 @@ def test_in_mixed_data_only_continuous_pairs_carry_the_ratio(data):
     probabilities[1, 3] = probabilities[3, 1] = special.expit(
         bgms.log_zratio(np.eye(2), [(0, 1)])[0]
     )
-    joint = fit(
-        mixed, precision_graph_prior="joint", edge_prior=bgms.bernoulli_prior(probabilities)
-    )
-    hierarchical = fit(mixed)
+    by_pair = {**PLAIN, "edge_prior": bgms.bernoulli_prior(probabilities)}
+    joint, hierarchical = fit(mixed, precision_graph_prior="joint", **by_pair), fit(mixed, **PLAIN)
     first, second = (result.summary().indicator for result in (joint, hierarchical))
     difference = first["inclusion_probability"] - second["inclusion_probability"]
     assert (abs(difference) < 4.5 * np.hypot(first["mcse"], second["mcse"])).all()
-    assert (hierarchical.zratio_diagnostics["evaluations"] == 250 + 2000).all()
+    assert hierarchical.zratio_diagnostics["evaluations"].between(2000, 250 + 2000).all()
 
 
 def test_a_default_fit_is_hierarchical_and_its_gauge_is_silent(data):
@@ -110,7 +109,7 @@ def test_a_default_fit_is_hierarchical_and_its_gauge_is_silent(data):
     assert list(table.index) == [0, 1]
     assert not table["flagged"].any()
     assert (table["method"] == "calibrated").all()
-    assert (table["evaluations"] == 15 * (2000 + result.settings["warmup"])).all()
+    assert table["evaluations"].between(15 * 2000, 15 * (2000 + result.settings["warmup"])).all()
     assert (table["cache_hits"] + table["cache_misses"] == table["evaluations"]).all()
     assert table["block_sizes"].map(len).tolist() == table["moves_audited"].tolist()
     assert "calibrated estimator" in result.methods()

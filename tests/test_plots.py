@@ -45,12 +45,16 @@ def test_the_panels_agree_with_the_table_even_at_the_threshold(fit):
     log_bf = fit.edges()["log_bf"]
     edge_of_threshold = np.exp(log_bf[log_bf > 0].min())
     for threshold in (10, edge_of_threshold, edge_of_threshold * (1 + 1e-9)):
-        drawing, edges = fit.plot(evidence_threshold=threshold), fit.edges(threshold)
-        for ax, verdict in zip(drawing.axes, ("present", "absent", "undecided"), strict=True):
-            rows = edges[edges["verdict"] == verdict]
+        drawing = fit.plot(evidence_threshold=threshold)
+        edges = fit.edges(threshold, scale="standardized")
+        panels = ["present"], ["absent", "negligible"], ["undecided"]
+        for ax, verdicts in zip(drawing.axes, panels, strict=True):
+            rows = edges[edges["verdict"].isin(verdicts)]
             drawn = lines_drawn(ax, fit.variables.index)
             assert set(drawn) == set(zip(rows["a"], rows["b"], strict=True))
-            assert ax.get_title().startswith(f"{len(rows)} {verdict}")
+            assert all(
+                f"{(rows.verdict == word).sum()} {word}" in ax.get_title() for word in verdicts
+            )
         pd.testing.assert_frame_equal(drawing.data, edges)
 
 
@@ -125,7 +129,7 @@ def test_plots_go_on_the_axes_given(fit):
 
 def test_intervals_are_sorted_beside_their_names(fit):
     [ax] = fit.plot.intervals(top=8).axes
-    edges = fit.edges().set_axis(fit.draws("pairwise")["edge"].to_numpy())
+    edges = fit.edges(scale="standardized").set_axis(fit.draws("pairwise")["edge"].to_numpy())
     rows = edges.loc[[label.get_text() for label in ax.get_yticklabels()]]
     assert set(rows.index) == set(edges["mean"].abs().nlargest(8).index)
     assert rows["mean"].is_monotonic_decreasing
@@ -136,12 +140,23 @@ def test_intervals_are_sorted_beside_their_names(fit):
 def test_one_edge_and_its_trace_show_that_edge(fit):
     draws = fit.draws("pairwise").sel(edge="selfLR – vote").to_numpy().ravel()
     np.testing.assert_array_equal(fit.plot.traces([("vote", "selfLR")]).data.iloc[:, 0], draws)
-    density = fit.plot.edge("vote", "selfLR").data["posterior"]
+    density = fit.plot.edge("vote", "selfLR", scale="weight").data["posterior"]
     assert np.average(density.index, weights=density) == pytest.approx(
         draws[draws != 0].mean(), 1e-3
     )
     with pytest.raises(ValueError, match="not 'age'"):
         fit.plot.edge("vote", "age")
+
+
+def test_the_prior_of_a_standardised_weight_is_drawn_on_either_scale(fit):
+    weight, standardized = (
+        fit.plot.edge("vote", "selfLR", scale=s).data for s in ("weight", "standardized")
+    )
+    # The prior's s come from linear regressions, and differ a little from those of the results.
+    wanted = stats.cauchy(0, 0.1).pdf(standardized.index)
+    np.testing.assert_allclose(standardized["prior"], wanted, rtol=0.25)
+    factor = standardized.index[-1] / weight.index[-1]
+    np.testing.assert_allclose(weight["prior"], factor * standardized["prior"])
 
 
 def test_prior_curves_are_the_densities():
@@ -152,7 +167,7 @@ def test_prior_curves_are_the_densities():
         ({"cauchy": {"scale": 2}}, stats.cauchy(0, 2).pdf(x)),
         ({"beta-prime": {"alpha": 2, "beta": 0.5}}, stats.beta(2, 0.5).pdf(p) * p * (1 - p)),
     ]:
-        np.testing.assert_allclose(prior_density(prior)(x), wanted)
+        np.testing.assert_allclose(prior_density(prior, 2)(2 * x), wanted / 2)
 
 
 @pytest.mark.parametrize(

@@ -127,9 +127,9 @@ def test_threads_that_extend_one_fit_lose_no_draws():
 
 
 def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, monkeypatch):
-    def extend_meanwhile(self, threshold):
+    def extend_meanwhile(self):
         fit.extend(100, display_progress=False)
-        return self.edges(threshold)
+        return self.edges()
 
     fit = bgms.bgm(SURVEY.iloc[:200, 1:4], **QUIET)
     edges = fit.edges()
@@ -187,3 +187,22 @@ def test_fit_fork_fit():
     before = mean_weight()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(mean_weight).get(timeout=120) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is that of Linux")
+def test_running_out_of_memory_while_recording_raises_memory_error():
+    """With every edge present, the draws outgrow the estimate by which the fit was admitted."""
+    program = """
+import resource, numpy as np, bgms
+data = np.random.default_rng(1).normal(size=(60, 40))
+options = dict(edge_prior=bgms.bernoulli_prior(0.9999), chains=1, cores=1, display_progress=False)
+bgms.bgm(data, iter=100, **options)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
+try:
+    bgms.bgm(data, iter=20_000, **options)
+except MemoryError as error:
+    print(error)
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "memory ran out" in run.stdout, run.stderr

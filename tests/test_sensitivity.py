@@ -1,16 +1,20 @@
 """The prior sensitivity check, against direct refits."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bgms
+from tests.priors import PLAIN
 
 SURVEY = bgms.datasets.anes96().head(120)
 ITEMS = SURVEY[["selfLR", "ClinLR", "vote", "educ"]]
 MEASURES = pd.DataFrame(
     np.random.default_rng(1).multivariate_normal(np.zeros(4), 0.25 + 0.75 * np.eye(4), 40)
 )
+STANDARDIZED = functools.partial(bgms.cauchy_prior, standardized=True)
 
 
 def fit(data, **options):
@@ -23,12 +27,12 @@ def check(result, **options):
 
 @pytest.fixture(scope="module")
 def gaussian():
-    return fit(MEASURES, iter=4000)
+    return fit(MEASURES, iter=4000, **PLAIN)
 
 
 @pytest.fixture(scope="module")
 def found(gaussian):
-    return check(gaussian, evidence_threshold=3)
+    return check(gaussian, evidence_threshold=3, negligible_size=0)
 
 
 def assert_same_evidence(sensitivity, place, direct):
@@ -48,6 +52,11 @@ def assert_same_evidence(sensitivity, place, direct):
     [
         (ITEMS, bgms.normal_prior, {"edge_prior": bgms.beta_bernoulli_prior()}),
         (MEASURES, bgms.normal_prior, {"iter": 6000}),
+        (
+            ITEMS.iloc[:, :2].join(SURVEY[["age", "income"]]),
+            STANDARDIZED,
+            {"precision_scale_prior": bgms.exponential_prior(eta=0.5)},
+        ),
         (MEASURES, bgms.cauchy_prior, {"iter": 6000, "precision_graph_prior": "joint"}),
         (SURVEY[["age", "selfLR", "income", "vote"]], bgms.normal_prior, {}),
     ],
@@ -78,7 +87,7 @@ def test_with_the_rate_held_only_refits_count_and_each_has_its_own_prior_odds(gr
 
 
 def test_the_tables_agree_with_the_fit_and_with_the_curves(gaussian, found):
-    edges, fitted = found.edges, gaussian.edges(3)
+    edges, fitted = found.edges, gaussian.edges(3, negligible_size=0)
     assert list(found.counts.index) == [0.4, 0.63, 1, 1.6, 2.5]
     assert list(edges["log_bf"]) == list(fitted["log_bf"])
     assert list(found.verdicts[1]) == list(edges["verdict"]) == list(fitted["verdict"])

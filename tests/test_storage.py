@@ -82,7 +82,7 @@ def test_names_and_labels_come_back_as_they_were(tmp_path):
 
 def test_any_netcdf_reader_finds_the_version_the_settings_and_the_seed(saved):
     with xr.open_dataset(saved, engine="h5netcdf") as dataset:
-        assert (dataset.format_version, dataset.seed) == (1, "1")
+        assert (dataset.format_version, dataset.seed) == (2, "1")
         assert json.loads(dataset.settings)["iter"] == 100
         np.testing.assert_array_equal(dataset.log_bf, bgms.load(saved).edges().log_bf)
 
@@ -118,8 +118,8 @@ def resealed(saved, path, change):
 
 
 def test_a_newer_format_is_named(saved, tmp_path):
-    path = resealed(saved, tmp_path / "new.nc", lambda data: data.assign_attrs(format_version=2))
-    with pytest.raises(ValueError, match=r"format version 2, from a newer bgms"):
+    path = resealed(saved, tmp_path / "new.nc", lambda data: data.assign_attrs(format_version=3))
+    with pytest.raises(ValueError, match=r"format version 3, from a newer bgms"):
         bgms.load(path)
 
 

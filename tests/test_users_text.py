@@ -86,7 +86,7 @@ def test_a_notebook_gets_no_markup():
 def test_our_own_words_need_only_windows_1252():
     text = printed("é", "utf-8")
     assert text.encode("cp1252", "replace").decode("cp1252") == text
-    assert "differences in weight, éb - éa" in text
+    assert "differences in standardised weight, éb - éa" in text
 
 
 @pytest.mark.parametrize(

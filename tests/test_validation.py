@@ -1,13 +1,14 @@
 """The quick part of docs/validation.md."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import integrate
 
 from validation import calibration, coverage
-from validation.calibration import FAULTS, LIMIT, Case
+from validation.calibration import DEFAULTS, FAULTS, LIMIT, Case
 from validation.network import Network
 from validation.prior import Prior
 
@@ -17,6 +18,8 @@ DATA_SETS = 80
 @pytest.mark.parametrize(
     "case",
     [
+        Case(DEFAULTS, "gibbs"),
+        Case(replace(DEFAULTS, mixed=True), "nuts"),
         Case(Prior("normal", "hierarchical", "blocks"), "gibbs", imputed=True),
         Case(Prior("Cauchy", "hierarchical", "Beta-Bernoulli"), "nuts"),
         Case(Prior("normal", "joint"), "adaptive-metropolis"),
@@ -34,7 +37,7 @@ def test_a_planted_fault_fails_that_test(fault):
     assert calibration.z_scores(FAULTS[fault], DATA_SETS).abs().max() > LIMIT
 
 
-@pytest.mark.parametrize("model", coverage.MODELS)
+@pytest.mark.parametrize("model", ["ordinal", "mixed"])
 def test_intervals_cover_at_the_default_weight_and_not_at_weight_one(model):
     design = coverage.Design(model, "dense", 2000)
     share, error = coverage.rate(coverage.outcomes(design, "default", 25), "Edges")

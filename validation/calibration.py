@@ -52,7 +52,10 @@ def every_sampler(prior: Prior) -> Iterator[Case]:
     return itertools.starmap(Case, itertools.product([prior], samplers, [False, True]))
 
 
+DEFAULTS = Prior("default", edges="Beta-Bernoulli")
 CASES = [
+    *every_sampler(DEFAULTS),
+    *every_sampler(replace(DEFAULTS, mixed=True)),
     *every_sampler(Prior("normal", "hierarchical")),
     *every_sampler(Prior("normal", "joint")),
     *every_sampler(Prior("Cauchy", "hierarchical")),

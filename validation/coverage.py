@@ -1,4 +1,4 @@
-"""Coverage of intervals, and wrong verdicts, where the likelihood is a pseudolikelihood."""
+"""Coverage of intervals, and wrong verdicts, in networks whose truth is known."""
 
 import itertools
 import zlib
@@ -14,7 +14,7 @@ from validation.network import Floats, Network, symmetric
 from validation.tools import fit_quietly, markdown
 
 # The categories of each discrete variable, and the number of continuous ones.
-MODELS = {"ordinal": ((2, 2, 3, 4, 5, 5), 0), "mixed": ((2, 3, 4, 5), 3)}
+MODELS = {"ordinal": ((2, 2, 3, 4, 5, 5), 0), "mixed": ((2, 3, 4, 5), 3), "Gaussian": ((), 7)}
 # The share of pairs that are edges, and the range of their sizes as partial correlations.
 NETWORKS = {"sparse": (1 / 3, (0.15, 0.35)), "dense": (0.8, (0.1, 0.25))}
 DATA_SETS = {100: 100, 500: 60, 2000: 40}
@@ -23,10 +23,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
     "weight 1": {"pseudolikelihood_weight": 1},
     "no selection": {"edge_selection": False},
-    "narrow slab": {
-        "interaction_prior": bgms.normal_prior(0.25),
-        "precision_scale_prior": bgms.exponential_prior(rate=1),
-    },
 }
 
 
@@ -61,6 +57,8 @@ class Design:
         effects = graph * rng.uniform(*sizes, pairs) * rng.choice([1, -1], pairs, p=[0.8, 0.2])
         weights = symmetric(effects, p + q) / (2 * np.outer(spreads, spreads))
         weights[p:, p:] -= np.eye(q) / 2
+        if q and np.linalg.eigvalsh(-2 * weights[p:, p:])[0] < 0.05:
+            return self._network(rng)
 
         pull = 2 * centres @ weights[:p]
         thresholds = [
@@ -76,27 +74,27 @@ def outcomes(design: Design, variant: str, data_sets: int) -> pd.DataFrame:
     for _ in range(data_sets):
         truth, data = design.simulate(rng)
         options = {"chains": 1, "warmup": 100, "iter": 300, **VARIANTS[variant]}
-        events = _events(truth, fit_quietly(data, rng, variable_type=truth.types, **options))
+        fit = fit_quietly(data, rng, variable_type=truth.types, **options)
+        events = _events(truth, abs(truth.standardised_weights(rng)), fit)
         hits = {(name, "hits"): happened.sum() for name, happened in events.items()}
         rows.append(hits | {(name, "of"): len(happened) for name, happened in events.items()})
     return pd.DataFrame(rows)
 
 
-def _events(truth: Network, fit: bgms.Fit) -> dict[str, Any]:
+def _events(truth: Network, sizes: Floats, fit: bgms.Fit) -> dict[str, Any]:
     edges, real = fit.edges(), truth.pairwise != 0
     covered = ((edges["lower"] <= truth.pairwise) & (truth.pairwise <= edges["upper"])).to_numpy()
-    present, absent = (
-        (edges["verdict"] == verdict).to_numpy() for verdict in ("present", "absent")
+    present, absent, negligible = (
+        (edges["verdict"] == verdict).to_numpy() for verdict in ("present", "absent", "negligible")
     )
-    thresholds = np.concatenate(truth.thresholds)
-    lower, upper = np.quantile(fit.draws("main")[0, :, : len(thresholds)], [0.025, 0.975], axis=0)
     return {
         "Edges": covered[real],
         "Zeros": covered[~real],
-        "Thresholds": (lower <= thresholds) & (thresholds <= upper),
         "Found": present[real],
-        "Wrong present": ~real[present],
+        "Ruled out": (absent | negligible)[sizes >= 0.1],
+        "Wrong present": (edges["mean"].to_numpy() * truth.pairwise <= 0)[present],
         "Wrong absent": real[absent],
+        "Wrong negligible": (sizes >= 0.1)[negligible],
     }
 
 
@@ -116,20 +114,21 @@ def _cell(table: pd.DataFrame, name: str) -> str:
 
 def _row(design: Design, variant: str) -> dict[str, object]:
     table = outcomes(design, variant, DATA_SETS[design.rows])
-    names = ["Edges", "Zeros", "Thresholds"]
+    names = ["Edges", "Zeros"]
     if variant != "no selection":
-        names += ["Found", "Wrong present", "Wrong absent"]
+        names += ["Found", "Ruled out", "Wrong present", "Wrong absent", "Wrong negligible"]
     labels = {"Model": design.model, "Network": design.network, "n": design.rows}
     cells = {name: _cell(table, name) for name in names}
     return {**labels, "Missing": f"{design.missing:.0%}", **cells}
 
 
 def report() -> Iterator[str]:
-    designs = list(
-        itertools.starmap(Design, itertools.product(MODELS, NETWORKS, DATA_SETS, [0, 0.2]))
-    )
-    small = [design for design in designs if design.rows < 2000 and not design.missing]
+    designs = list(itertools.starmap(Design, itertools.product(MODELS, NETWORKS, DATA_SETS)))
+    chosen = {
+        "default": designs + [Design(model, "sparse", 500, 0.2) for model in MODELS],
+        "weight 1": [design for design in designs if design.model == "ordinal"],
+        "no selection": [design for design in designs if design.rows == 100],
+    }
     for variant in VARIANTS:
         yield f"{variant.capitalize()}:"
-        chosen = designs if variant in ("default", "weight 1") else small
-        yield markdown(_row(design, variant) for design in chosen)
+        yield markdown(_row(design, variant) for design in chosen[variant])

@@ -8,7 +8,12 @@ import numpy as np
 import bgms
 from validation.tools import markdown
 
-SLABS = {"normal": bgms.normal_prior(), "Cauchy": bgms.cauchy_prior()}
+# Each slab with its eta.
+SLABS = {
+    "default": (bgms.cauchy_prior(), 0.05),
+    "normal": (bgms.normal_prior(), 1),
+    "Cauchy": (bgms.cauchy_prior(), 1),
+}
 SIZES = {1: (5, 25, 50), 2: (5, 15)}
 BATCHES = 20
 
@@ -18,8 +23,8 @@ def _density(variables: int, slab: str, shape: int, probability: float) -> str:
         variables,
         BATCHES * (20_000 // variables**2 + 50),
         spec="hierarchical",
-        interaction_prior=SLABS[slab],
-        precision_scale_prior=bgms.gamma_prior(shape, eta=1),
+        interaction_prior=SLABS[slab][0],
+        precision_scale_prior=bgms.gamma_prior(shape, eta=SLABS[slab][1]),
         edge_prior=bgms.bernoulli_prior(probability),
         n_warmup=100,
     )

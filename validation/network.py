@@ -54,6 +54,20 @@ class Network:
         noise = rng.standard_normal((rows, len(self.means))) @ np.linalg.cholesky(covariance).T
         return np.hstack([x[drawn], self.means + shift[drawn] + noise])
 
+    def standardised_weights(self, rng: np.random.Generator) -> Floats:
+        """2ω_ij s_i s_j, where a discrete s is averaged over simulated rows."""
+        p, data = len(self.thresholds), self.simulate(5000, rng)
+        variances = []
+        for thresholds, weights in zip(self.thresholds, self.weights, strict=False):
+            codes = np.arange(len(thresholds) + 1)
+            mass = np.exp(np.append(0, thresholds) + np.outer(2 * data @ weights, codes))
+            mass /= mass.sum(axis=1, keepdims=True)
+            variances.append(np.mean(mass @ codes**2 - (mass @ codes) ** 2))
+        spreads = np.sqrt(np.append(variances, 1 / np.diag(self.precision)))
+        return np.asarray(2 * self.weights * np.outer(spreads, spreads))[
+            np.triu_indices(p + len(self.means), 1)
+        ]
+
     def shows_every_category(self, data: Floats) -> bool:
         """A fit drops the categories that it does not see, and so would have other parameters."""
         return all(

@@ -1,6 +1,6 @@
 """Exact, independent draws from the priors of a network, by rejection. No draw uses bgms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,8 @@ SLAB_SHAPES = (3.0, 2.0)
 WITHIN, BETWEEN = (2.0, 0.7), (0.8, 2.5)
 DIRICHLET, EXTRA_BLOCKS = 1.5, 1.3
 THRESHOLD_SCALE, MEAN_SCALE = 0.8, 0.7
+# The constants of the default priors, which a fit would take from its data.
+CENTRES, SDS, SPREADS = np.array([[0.8, -1, 0.5, 2], [0.9, 0.3, 0.2, 0.4], [0.6, 1.7, 0.4, 0.9]])
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,10 @@ class Prior:
     """A prior on four continuous variables or, if `mixed`, an ordinal and three continuous ones.
 
     `scale` is that of a normal or Cauchy slab, and `odds` are those of a Bernoulli edge.
+    The slab "default" brings every default prior with it.
     """
 
-    slab: Literal["normal", "Cauchy", "beta-prime"] = "normal"
+    slab: Literal["normal", "Cauchy", "beta-prime", "default"] = "normal"
     graph: Literal["hierarchical", "joint"] = "hierarchical"
     edges: Literal["Bernoulli", "Beta-Bernoulli", "blocks"] = "Bernoulli"
     shape: float = 1.0
@@ -47,6 +50,13 @@ class Prior:
 
     def options(self) -> dict[str, Any]:
         """The arguments of `bgm` that state this prior."""
+        units = {"standardize": False, "margins": "gaussian"}
+        if self.slab == "default":
+            names, columns = (
+                ("centre", "sd", "conditional_sd"),
+                np.transpose([CENTRES, SDS, SPREADS]),
+            )
+            return {"yardsticks": [dict(zip(names, own, strict=True)) for own in columns], **units}
         slabs = {
             "normal": bgms.normal_prior(self.scale),
             "Cauchy": bgms.cauchy_prior(self.scale),
@@ -72,10 +82,12 @@ class Prior:
             "delta": self.delta,
             "threshold_prior": bgms.normal_prior(THRESHOLD_SCALE),
             "means_prior": bgms.normal_prior(MEAN_SCALE),
-            "standardize": False,
+            **units,
         }
 
     def draw(self, rng: np.random.Generator) -> Draw:
+        if self.slab == "default":
+            return self._draw_defaults(rng)
         theta, allocation = None, None
         probability: float | Floats = self.odds / (1 + self.odds)
         if self.edges == "Beta-Bernoulli":
@@ -89,6 +101,22 @@ class Prior:
         thresholds = [rng.normal(0, THRESHOLD_SCALE, 2)] if self.mixed else []
         means = rng.normal(0, MEAN_SCALE, VARIABLES - self.mixed)
         return Draw(Network(thresholds, self._weights(probability, rng), means), theta, allocation)
+
+    def _draw_defaults(self, rng: np.random.Generator) -> Draw:
+        """With every s at 1, the slab on ω is Cauchy(0.05) and the diagonal's rate is 1."""
+        p, theta = int(self.mixed), rng.random()
+        unit = replace(self, slab="Cauchy", scale=0.05 / RATE, delta=np.log(VARIABLES - p) / 2)
+        weights = RATE * unit._weights(theta, rng) / np.outer(SPREADS, SPREADS)
+        shift = 2 * weights[:p, p:] @ np.linalg.inv(-2 * weights[p:, p:])
+        means = rng.normal(CENTRES[p:], 10 * SDS[p:]) - CENTRES[:p] @ shift
+        thresholds = []
+        if self.mixed:
+            # A lone discrete variable's pseudo-row makes its marginal shares Dirichlet.
+            shares, codes = rng.dirichlet([1 / 3] * 3), np.arange(1, 3)
+            pull = 2 * weights[0, 1:]
+            induced = codes * (pull @ means) + codes**2 * (pull @ shift[0]) / 2
+            thresholds = [np.log(shares[1:] / shares[0]) - induced]
+        return Draw(Network(thresholds, weights, means), theta, None)
 
     def _weights(self, probability: float | Floats, rng: np.random.Generator) -> Floats:
         """|Θ| = |R| Π Θ_jj, where R is Θ scaled to a unit diagonal. The product joins the gamma

@@ -1,17 +1,37 @@
 """What the studies share: a quiet fit, and tables."""
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import bgms
+from bgms import _core
+from bgms._plan import make_plan
+from bgms._progress import Watcher
+from bgms.data import CodedTable
 
 
-def fit_quietly(data: object, rng: np.random.Generator, **options: Any) -> bgms.Fit:
-    """Fits on one core, and imputes any missing cells. Runs this short would draw warnings."""
-    with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
+def fit_quietly(
+    data: object, rng: np.random.Generator, yardsticks: object = None, **options: Any
+) -> bgms.Fit:
+    """Fits on one core, and imputes any missing cells. Runs this short would draw warnings.
+
+    `yardsticks` fix the constants that standardised priors would take from the data. Only the crate
+    has that option, so it goes into the settings on their way there.
+    """
+
+    def plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
+        model, sampler = json.loads(settings)
+        return make_plan(table, json.dumps([model | {"yardsticks": yardsticks}, sampler]), watcher)
+
+    with (
+        warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning),
+        mock.patch("bgms._bgm.make_plan", plan),
+    ):
         return bgms.bgm(
             data,
             na_action="impute",

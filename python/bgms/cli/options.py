@@ -80,8 +80,8 @@ def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> 
         "--interaction-prior",
         type=_prior_reader(*_STANDARDIZED, *_ON_REALS),
         metavar="PRIOR",
-        help=f"on {role}weights: standardized-cauchy:0.1 (the default) or standardized-normal:SCALE; "
-        "or, unstandardised, normal:SCALE, cauchy:SCALE or beta-prime:A,B",
+        help=f"on {role}weights: standardized-cauchy:0.1 (the default) or "
+        "standardized-normal:SCALE; or, unstandardised, normal:SCALE, cauchy:SCALE or beta-prime:A,B",
     )
     add(
         "--threshold-prior",
@@ -104,7 +104,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
         "--means-prior",
         type=_prior_reader(*_STANDARDIZED, *_ON_REALS),
         metavar="PRIOR",
-        help="on the means of continuous variables in mixed data; by default standardized-normal:10",
+        help="on continuous variables' means in mixed data; by default standardized-normal:10",
     )
     add(
         "--margins",
@@ -161,7 +161,8 @@ def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
         "--difference-scale",
         type=float,
         metavar="SCALE",
-        help="of that prior, which is by default Cauchy(0.1) on standardised weights. With either flag it is on unstandardised ones, and by default normal with a scale of 1",
+        help="of that prior, which is by default Cauchy(0.1) on standardised weights. With "
+        "either flag it is on unstandardised ones, and by default normal with a scale of 1",
     )
     add("--difference-standardized", action="store_true", help="keep it on standardised weights")
     add("--main-difference-scale", type=float, metavar="SCALE", help="the same for main effects")

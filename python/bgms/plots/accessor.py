@@ -180,7 +180,7 @@ class SharedPlots(Generic[FitT]):
 
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
         slots = self._fit._weight_slots()
-        return self._fit._values([slots[pair] for pair in pairs], is_standardized(scale))
+        return self._fit._slot_draws([slots[pair] for pair in pairs], is_standardized(scale))
 
     def _prior(self, slab: Settings, pair: int, scale: Common) -> Density | None:
         """The density of a pair's `slab` on a scale, where that has a closed form."""

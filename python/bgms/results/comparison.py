@@ -165,7 +165,7 @@ class Comparison(Results):
         return self._verdicts(evidence).set_axis(self._pairs.names.rename("variable"))
 
     def by_group(self, parameters: Parameters = "pairwise") -> pd.DataFrame:
-        """Each group's own weights, "standardized" weights or "main" effects, with 95% intervals."""
+        """Each group's own weights, "standardized" weights or "main" effects, with intervals."""
         return differences.by_group(self, parameters)
 
     def difference(
@@ -174,7 +174,7 @@ class Comparison(Results):
         reference: Level | None = None,
         parameters: Parameters = "pairwise",
     ) -> pd.DataFrame:
-        """The weights, "standardized" weights or "main" effects of `group` less those of `reference`.
+        """The `parameters` of `group`, as in `by_group`, less those of `reference`.
 
         With two groups, they default to the second and the first. `p_positive`, `p_zero` and
         `p_negative` are the posterior probabilities of each sign.
@@ -278,7 +278,7 @@ class Comparison(Results):
         parameters = name.removeprefix("baseline_")
         slots = self._component_slots(parameters)
         slots = slots[:, :1] if name in baselines else slots[:, 1:]
-        values = self._values(slots.ravel().tolist(), name == "standardized")
+        values = self._slot_draws(slots.ravel().tolist(), name == "standardized")
         labels = self._labels(parameters)
         if slots.shape[1] == 1:
             return self._labelled(name, values, labels)

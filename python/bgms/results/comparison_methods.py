@@ -56,8 +56,9 @@ def _verdicts(fit: "Comparison", criteria: Criteria) -> list[str]:
     sentences = [
         "The groups counted as different if the Bayes factor for a difference and, for a weight, "
         f"the posterior odds of its sign were at least {threshold:g}, and as equal if that Bayes "
-        f"factor was at most 1/{threshold:g}. Any other difference in a standardised weight counted "
-        f"as negligible if it was within ±{criteria.negligible_size:g} with 95% probability."
+        f"factor was at most 1/{threshold:g}. Any other difference in a standardised weight "
+        f"counted as negligible if it was within ±{criteria.negligible_size:g} with 95% "
+        "probability."
     ]
     tables = {"weights": fit.edges(**vars(criteria))}
     if fit._selects_main:

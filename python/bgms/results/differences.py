@@ -61,7 +61,7 @@ def between(fit: "Comparison", group: object, reference: object, parameters: str
     ends = two_groups(fit, group, reference)
     first, second = (fit._coefficients[fit._number("group", end), 1:] for end in ends)
     slots = fit._component_slots(parameters)[:, 1:]
-    contrasts = fit._values(slots.ravel().tolist(), parameters == "standardized")
+    contrasts = fit._slot_draws(slots.ravel().tolist(), parameters == "standardized")
     draws = contrasts.reshape(*contrasts.shape[:2], *slots.shape) @ (first - second)
     table = _summarise(fit, draws)
     table = _described(fit, parameters, table.set_axis(fit._labels(parameters)), ends)

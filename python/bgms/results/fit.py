@@ -228,7 +228,7 @@ class Fit(Results, Predictive):
         return Summary(text.heading(self), tables)
 
     def draws(self, name: str) -> "xr.DataArray":
-        """Every draw of "pairwise", "standardized" or "indicator" (chain × draw × edge), or "main".
+        """Every draw of "main", or by edge of "pairwise", "standardized" or "indicator".
 
         Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"
         and "residual_variance".
@@ -255,7 +255,9 @@ class Fit(Results, Predictive):
         if name == "indicator":
             return self._indicator_draws()
         slots = self._slots("main" if name == "main" else "pairwise")
-        return self._labelled(name, self._values(slots, name == "standardized"), self._labels(name))
+        return self._labelled(
+            name, self._slot_draws(slots, name == "standardized"), self._labels(name)
+        )
 
     @property
     def _selects(self) -> bool:

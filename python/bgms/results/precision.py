@@ -70,7 +70,7 @@ class ContinuousBlock:
 
     @property
     def correlation_estimates(self) -> pd.DataFrame:
-        return self._fit._standardized.loc[self._pair_slots]
+        return self._fit._standardized.reindex(self._pair_slots)
 
     @cached_property
     def _variance_estimates(self) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
 
 def is_standardized(scale: object) -> bool:
     """Which of the two scales that every pair has is asked for."""
-    return choice("scale", scale, *get_args(Common)) == "standardized"
+    return choice("scale", scale, "weight", "standardized") == "standardized"
 
 
 def available(fit: "Results") -> list[Scale]:

@@ -214,7 +214,7 @@ class Results(Run):
     def _standardized_weights(self) -> pd.DataFrame:
         return self._standardized.loc[self._weight_slots()].reset_index(drop=True)
 
-    def _values(self, slots: list[int], standardized: bool) -> NDArray[np.float64]:
+    def _slot_draws(self, slots: list[int], standardized: bool) -> NDArray[np.float64]:
         """Chain × draw × slot."""
         return (self._core.standardized_values if standardized else self._core.values)(slots)
 

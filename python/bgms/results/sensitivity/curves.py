@@ -146,7 +146,7 @@ class Study:
 def judge(
     log_bf: Array, signs: Array | float, bounds: Array | float, criteria: Criteria
 ) -> NDArray[np.int8]:
-    """Verdicts, as places in `VERDICTS`, by the log odds of each sign and the bound of each size."""
+    """Verdicts, as places in `VERDICTS`, by the log odds of the signs and the sizes' bounds."""
     rows = np.stack(np.broadcast_arrays(log_bf, signs, bounds), axis=-1).reshape(-1, 3)
     return _core.verdicts(rows, **vars(criteria)).reshape(log_bf.shape)
 

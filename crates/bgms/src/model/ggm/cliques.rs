@@ -82,7 +82,7 @@ impl CliqueSampler {
             let system = System { clique: &clique, rate: &rate, removed: &self.removed, target };
             self.outward.propose(
                 &system,
-                scan.twins(),
+                scan.companions(),
                 &mut self.entries,
                 precision,
                 moves,

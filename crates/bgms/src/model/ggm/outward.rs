@@ -1,10 +1,9 @@
 //! A proposal for the edges that leave a [clique](super::cliques), and for their entries B.
 //!
 //! The edges move with B integrated out, by one of two reversible steps: a scan that flips them
-//! one at a time, or exchanges of all the clique's edges between two nearly equal variables.
+//! one at a time, or exchanges in which two members trade their edges to a few related variables.
 
 use rand::RngExt;
-use rand::seq::IndexedRandom;
 
 use super::conditionals::Target;
 use super::precision::{Precision, ill_conditioned};
@@ -15,7 +14,7 @@ use crate::pairs::pair_index;
 use crate::random::{self, Stream};
 
 /// The exchanges that one proposal tries.
-const EXCHANGES: usize = 16;
+const EXCHANGES: usize = 24;
 
 /// An edge that leaves the clique: a place in it, a variable outside it, and a number. That is its
 /// entry of B or, while B is integrated out, the precision 1/τ of its slab.
@@ -97,7 +96,7 @@ impl Outward {
     pub fn propose(
         &mut self,
         system: &System,
-        twins: &[(usize, usize)],
+        companions: &[[usize; 3]],
         entries: &mut Vec<Entry>,
         precision: &mut Precision,
         mut moves: Option<&mut EdgeMoves>,
@@ -105,8 +104,8 @@ impl Outward {
     ) -> Result<()> {
         let (order, prior) = (precision.order(), &system.target.prior);
         entries.iter_mut().for_each(|edge| edge.2 = prior.draw_slab_precision(Some(edge.2), rng));
-        if let Some(moves) = moves.take_if(|_| !twins.is_empty() && rng.random()) {
-            self.exchange(system, twins, entries, precision, moves, rng);
+        if let Some(moves) = moves.take_if(|_| rng.random_ratio(2, 3)) {
+            self.exchange(system, companions, entries, precision, moves, rng);
         }
         self.subset.clear();
         for (a, k, slab) in entries.drain(..) {
@@ -124,42 +123,45 @@ impl Outward {
         Ok(())
     }
 
-    /// Proposes that random `twins` trade their edges with the clique, each with its slab.
+    /// Proposes that two members trade their edges to some `companions`, each edge with its slab.
     fn exchange(
         &mut self,
         system: &System,
-        twins: &[(usize, usize)],
+        companions: &[[usize; 3]],
         edges: &mut Vec<Entry>,
         precision: &mut Precision,
         moves: &mut EdgeMoves,
         rng: &mut Stream,
     ) {
         let mut current = system.log_weight(edges, precision, &mut self.factor);
-        for _ in 0..EXCHANGES.min(twins.len()) {
-            let Some(&(k, l)) = twins.choose(rng) else { return };
-            let differs = |member: &usize| {
-                precision.graph().contains(*member, k) != precision.graph().contains(*member, l)
-            };
-            let movers: Vec<usize> = system.clique.iter().copied().filter(differs).collect();
-            if movers.is_empty() || system.clique.contains(&k) || system.clique.contains(&l) {
+        let clique = system.clique;
+        for _ in 0..EXCHANGES {
+            let a = rng.random_range(0..clique.len());
+            let b = (a + rng.random_range(1..clique.len())) % clique.len();
+            let group =
+                &companions[rng.random_range(0..companions.len())][..rng.random_range(2..=3)];
+            let has = |place: usize, k: usize| precision.graph().contains(clique[place], k);
+            let mut ends: Vec<usize> = group
+                .iter()
+                .copied()
+                .filter(|k| !clique.contains(k) && has(a, *k) != has(b, *k))
+                .collect();
+            ends.dedup();
+            // A scan moves single edges well enough.
+            if ends.len() < 2 {
                 continue;
             }
-            let other = |end: usize| {
-                if end == k {
-                    l
-                } else if end == l {
-                    k
-                } else {
-                    end
-                }
-            };
-            let traded: Vec<Entry> =
-                edges.iter().map(|&(a, end, slab)| (a, other(end), slab)).collect();
+            let trade =
+                |&(place, k, slab): &Entry| match ends.contains(&k) && [a, b].contains(&place) {
+                    true => (a + b - place, k, slab),
+                    false => (place, k, slab),
+                };
+            let traded: Vec<Entry> = edges.iter().map(trade).collect();
             let proposed = system.log_weight(&traded, precision, &mut self.factor);
             let (mut log_ratio, before) = (proposed - current, self.toggled.len());
             // The way back must pass through the same graphs, since the Z-ratios are estimates.
             let mut flips: Vec<_> =
-                movers.iter().flat_map(|&member| [(member, k), (member, l)]).collect();
+                ends.iter().flat_map(|&k| [(clique[a], k), (clique[b], k)]).collect();
             if rng.random() {
                 flips.reverse();
             }

@@ -1,6 +1,5 @@
 //! The order in which a Gibbs sweep visits the columns and the pairs.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::conditionals::Target;
@@ -25,8 +24,8 @@ pub(super) struct Scan {
     first_collinear: usize,
     /// Each variable that is tied to others, with the size of its partial correlations.
     tied: Arc<[(usize, Vec<f64>)]>,
-    /// Pairs that are tied by their correlation alone: for each variable, its closest few.
-    twins: Arc<[(usize, usize)]>,
+    /// Each variable, with the two that it has most affinity to, if any are tied.
+    companions: Arc<[[usize; 3]]>,
 }
 
 impl Scan {
@@ -40,23 +39,28 @@ impl Scan {
         columns.sort_by(|&a, &b| (inflation[a] as f32).total_cmp(&(inflation[b] as f32)));
         let first_collinear = inflation.iter().filter(|&&x| x <= COLLINEAR_INFLATION).count();
         // With more columns than rows the ridge hides every tie, but those of two variables show.
-        let closest: Vec<Vec<usize>> = (0..order).map(|j| twins_of(&target.scatter, j)).collect();
-        let both = |j: usize| closest[j].iter().map(move |&k| (j.min(k), j.max(k)));
-        let twins: BTreeSet<(usize, usize)> = (0..order).flat_map(both).collect();
-        let affinity =
-            |j: usize| (0..order).map(|k| inverse[(j, k)].abs() / inflation[k].sqrt()).collect();
-        let tied = (0..order).filter(|&j| inflation[j] > TIED_INFLATION || !closest[j].is_empty());
-        Self {
-            columns,
-            first_collinear,
-            tied: tied.map(|j| (j, affinity(j))).collect(),
-            twins: twins.into_iter().collect(),
-        }
+        let s = &target.scatter;
+        let ties = |j: usize, k: usize| {
+            s[(j, k)].powi(2) > (1.0 - TIED_INFLATION.recip()) * s[(j, j)] * s[(k, k)]
+        };
+        let is_tied =
+            |&j: &usize| inflation[j] > TIED_INFLATION || (0..order).any(|k| k != j && ties(j, k));
+        let affinity = |j: usize| -> Vec<f64> {
+            (0..order).map(|k| inverse[(j, k)].abs() / inflation[k].sqrt()).collect()
+        };
+        let tied: Arc<[_]> = (0..order).filter(is_tied).map(|j| (j, affinity(j))).collect();
+        let closest = |j: usize| {
+            let (own, mut all) = (affinity(j), Vec::from_iter(0..order));
+            all.sort_by(|&k, &l| (own[l] as f32).total_cmp(&(own[k] as f32)));
+            [0, 1, 2].map(|rank| all[rank.min(order - 1)])
+        };
+        let companions = (0..order).filter(|_| !tied.is_empty()).map(closest).collect();
+        Self { columns, first_collinear, tied, companions }
     }
 
-    /// Pairs of nearly equal variables.
-    pub fn twins(&self) -> &[(usize, usize)] {
-        &self.twins
+    /// Groups of three closely related variables, one round each.
+    pub fn companions(&self) -> &[[usize; 3]] {
+        &self.companions
     }
 
     /// Each variable that is tied to others, with its affinity to every variable.
@@ -71,16 +75,6 @@ impl Scan {
             (j, self.columns[turn + 1..].iter().chain(earlier).copied())
         })
     }
-}
-
-/// The three variables that are most correlated with j, if each alone ties it.
-fn twins_of(s: &Matrix, j: usize) -> Vec<usize> {
-    let explained = |k: usize| s[(j, k)].powi(2) / (s[(j, j)] * s[(k, k)]);
-    let is_twin = |&k: &usize| k != j && explained(k) > 1.0 - TIED_INFLATION.recip();
-    let mut twins: Vec<usize> = (0..s.rows()).filter(is_twin).collect();
-    twins.sort_by(|&k, &l| (explained(l) as f32).total_cmp(&(explained(k) as f32)));
-    twins.truncate(3);
-    twins
 }
 
 /// The inverse of the correlations, if there are data. Its diagonal is 1/(1 − R²) of each variable
