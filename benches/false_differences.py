@@ -38,13 +38,13 @@ def rates(studies: list[list[pd.DataFrame]], **options: Any) -> str:
         return fit.edges()["verdict"]
 
     found = np.array([verdicts(seed, groups) for seed, groups in enumerate(studies)])
-    present, absent = found == "present", found == "absent"
+    present, absent = found == "present", np.isin(found, ["absent", "negligible"])
     return f"{present.mean():.1%} | {absent.mean():.0%} | {present.any(axis=1).sum()}"
 
 
 def main() -> None:
     warnings.simplefilter("ignore", bgms.BgmsWarning)
-    print("Categories | Group sizes | Present, absent, data sets with any present: weight ½, 1")
+    print("Categories | Group sizes | Present, ruled out, data sets with any present: weight ½, 1")
     for categories, sizes in SPLITS:
         studies = [
             [simulate(rows, categories, 10 * seed + group) for group, rows in enumerate(sizes)]

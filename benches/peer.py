@@ -53,7 +53,11 @@ def compare(
     table, method = make(rscript, folder), method or better
     target = {"pseudolikelihood_weight": 1, "standardize": False, "precision_graph_prior": "joint"}
     start = time.process_time()
-    fit = bgms.bgm(table, cores=1, seed=1, display_progress=False, **target, **run)
+    target |= dict.fromkeys(["interaction_prior", "means_prior"], bgms.normal_prior())
+    target |= {"threshold_prior": bgms.beta_prime_prior(), "edge_prior": bgms.bernoulli_prior()}
+    fit = bgms.bgm(
+        table, margins="gaussian", cores=1, seed=1, display_progress=False, **target, **run
+    )
     fit.edges()
     seconds = time.process_time() - start
     ours = np.asarray(fit.draws("indicator"), float)

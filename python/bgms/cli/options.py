@@ -81,7 +81,8 @@ def _add_shared_model_flags(parser: argparse.ArgumentParser, role: str = "") -> 
         type=_prior_reader(*_STANDARDIZED, *_ON_REALS),
         metavar="PRIOR",
         help=f"on {role}weights: standardized-cauchy:0.1 (the default) or "
-        "standardized-normal:SCALE; or, unstandardised, normal:SCALE, cauchy:SCALE or beta-prime:A,B",
+        "standardized-normal:SCALE; or, unstandardised, normal:SCALE, cauchy:SCALE or "
+        "beta-prime:A,B",
     )
     add(
         "--threshold-prior",
