@@ -279,3 +279,26 @@ def test_the_command_takes_margins_priors_and_the_negligible_size(tmp_path):
         written["standardized_mean"], fit.edges(scale="standardized")["mean"]
     )
     assert bgms.load(tmp_path / "out" / "fit.nc").margins.equals(fit.margins)
+
+
+@brief
+@pytest.mark.parametrize("zeros", [0.8, 0.95])
+def test_a_count_that_is_mostly_zero_is_predicted_no_worse_for_being_ranked(zeros):
+    normal = chain(2000, 2, 0.9)
+    data = normal.assign(v1=np.ceil(6 * np.maximum(normal.v1 - stats.norm.ppf(zeros), 0)))
+    data["v0"] = stats.norm.ppf((data["v1"].rank() - 0.5) / 2000) + chain(2000, 2, 0, 2).v0 / 2
+    errors = {}
+    for margin in ("ranks", "gaussian"):
+        options = {"variable_type": "continuous", "margins": {"v0": "gaussian", "v1": margin}}
+        predicted = bgms.bgm(data, **options, **BRIEF).predict(variables="v1")["v1"]
+        errors[margin] = data["v1"] - predicted["mean"]
+    assert abs(errors["ranks"].mean()) < 4.5 * errors["ranks"].sem()
+    assert (errors["ranks"] ** 2).mean() < (errors["gaussian"] ** 2).mean()
+
+
+@brief
+def test_a_rate_of_1_is_the_default_beside_a_standardised_slab():
+    data = chain(100, 4, 0.9)
+    written = bgms.bgm(data, precision_scale_prior=bgms.exponential_prior(rate=1), **BRIEF)
+    assert_same_posterior(written, bgms.bgm(data, **BRIEF))
+    assert "Gamma(1, rate 1) on half of each diagonal entry" in written.methods()

@@ -98,7 +98,8 @@ def sample_ggm_prior(
         The graph to keep, as a symmetric p × p matrix of 0 and 1 whose diagonal is ignored.
         The default is the complete graph.
     interaction_prior, precision_scale_prior, delta, zratio_method, update_method
-        As in `bgm`.
+        As in `bgm`, but the slab is by default on ω. The default of `bgm`, for variables whose
+        residual standard deviations are 1, is ``cauchy_prior(0.05)`` with a ``rate`` of 1.
     edge_prior
         The prior of a graph that is drawn; ``bernoulli_prior(0.5)`` by default.
     apply_correction

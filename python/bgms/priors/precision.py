@@ -21,8 +21,8 @@ def gamma_prior(
     rate, eta
         Give at most one. With `eta`, the rate is `eta` divided by the scale of
         `interaction_prior`, so that this scale changes neither the prior of the graph nor that of
-        the partial correlations. With neither, the rate is 1 for each variable in units of its
-        residual standard deviation or, if `interaction_prior` is not standardised, ``eta=1``.
+        the partial correlations. Beside a standardised slab, each variable is in units of its
+        residual standard deviation, and the default is ``rate=1``. Otherwise it is ``eta=1``.
     """
     return positive_prior("gamma", shape=shape, **_rate_or_eta(rate, eta))
 

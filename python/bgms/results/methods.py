@@ -142,11 +142,11 @@ def weights_of(slab: Mapping[str, Any]) -> str:
 
 def _diagonal(settings: Mapping[str, Any]) -> str:
     prior, [slab] = settings["precision_scale_prior"], settings["interaction_prior"].values()
-    rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / slab["scale"]
-    entries = "half of each diagonal entry of the precision matrix"
-    if "eta" in prior["rate"] and is_standardized(settings["interaction_prior"]):
+    entries, scale = "half of each diagonal entry of the precision matrix", slab.get("scale")
+    if is_standardized(settings["interaction_prior"]):
         # With s = 1 the slab's scale on ω is half of that on r.
-        rate, entries = 2 * rate, f"{entries} times its variable's residual variance"
+        entries, scale = f"{entries} times its variable's residual variance", scale / 2
+    rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / scale
     return f"Gamma({prior['shape']:g}, rate {rate:g}) on {entries}"
 
 

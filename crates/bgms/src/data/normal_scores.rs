@@ -13,6 +13,25 @@ pub struct NormalScores {
     mean: f64,
     sd: f64,
     is_whole: bool,
+    bins: Vec<Bin>,
+}
+
+/// Observations whose scores are nearly equal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Bin {
+    score: f64,
+    /// The log of their number, less that of the density of a normal distribution of scores.
+    log_excess: f64,
+    mean: f64,
+    variance: f64,
+}
+
+/// The mean and standard deviation of a value, and how fast the mean moves with that of its score.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moments {
+    pub mean: f64,
+    pub sd: f64,
+    pub slope: f64,
 }
 
 impl NormalScores {
@@ -27,7 +46,41 @@ impl NormalScores {
         let mean = scores.iter().sum::<f64>() / count;
         let squares: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
         let is_whole = sorted.iter().all(|value| value.fract() == 0.0);
-        Self { sorted, scores, mean, sd: (squares / (count - 1.0)).sqrt(), is_whole }
+        let sd = (squares / (count - 1.0)).sqrt();
+        let both: Vec<(f64, f64)> = scores.iter().copied().zip(sorted.iter().copied()).collect();
+        let bin = |members: &[(f64, f64)]| {
+            let average = |of: &dyn Fn(&(f64, f64)) -> f64| {
+                members.iter().map(of).sum::<f64>() / members.len() as f64
+            };
+            let (score, centre) = (average(&|x| x.0), average(&|x| x.1));
+            let log_excess = (members.len() as f64).ln() + 0.5 * ((score - mean) / sd).powi(2);
+            Bin { score, log_excess, mean: centre, variance: average(&|x| (x.1 - centre).powi(2)) }
+        };
+        let bins =
+            both.chunk_by(|a, b| (100.0 * a.0).floor() == (100.0 * b.0).floor()).map(bin).collect();
+        Self { sorted, scores, mean, sd, is_whole, bins }
+    }
+
+    /// The distribution of the value, when other variables give its score this `mean` and `sd`.
+    ///
+    /// That normal density over the one of all scores is what they say of each observed value, and
+    /// reweights it. So this holds where ties keep the scores themselves far from normal.
+    pub(crate) fn moments(&self, mean: f64, sd: f64) -> Moments {
+        let log_weight = |bin: &Bin| bin.log_excess - 0.5 * ((bin.score - mean) / sd).powi(2);
+        let likeliest = self.bins.iter().max_by(|a, b| log_weight(a).total_cmp(&log_weight(b)));
+        let (origin, mut sums) = (likeliest.unwrap_or(&self.bins[0]), [0.0; 5]);
+        for bin in &self.bins {
+            let (weight, score, value) = (
+                (log_weight(bin) - log_weight(origin)).exp(),
+                bin.score - origin.score,
+                bin.mean - origin.mean,
+            );
+            let terms = [1.0, value, value * value + bin.variance, score, score * value];
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+        }
+        let [_, value, square, score, product] = sums.map(|sum| sum / sums[0]);
+        let slope = (product - score * value) / (sd * sd);
+        Moments { mean: origin.mean + value, sd: (square - value * value).max(0.0).sqrt(), slope }
     }
 
     /// The score of any value: interpolated between those observed, and level beyond them.

@@ -4,7 +4,7 @@ use super::Layout;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
 use crate::network::Parameter;
-use crate::prior::{Density, PrecisionPrior, Prior, Rate, Slab, Yardstick, require_moderate};
+use crate::prior::{Density, PrecisionPrior, Prior, Slab, Yardstick, require_moderate};
 use crate::settings::ModelSettings;
 
 /// How the settings apply to each column.
@@ -44,13 +44,9 @@ impl<'a> Priors<'a> {
         let fitted = fitted.collect::<Result<Vec<_>>>()?;
         let mut stretches = vec![1.0; fitted.len()];
         if settings.interaction_prior.is_standardized() {
-            let continuous: Vec<usize> = table.continuous().collect();
-            let own = |k: usize| yardsticks[k].conditional_sd / fitted[k].scale;
-            // A rate that is stated in fitted units is the same for all only if they share one s.
-            let shares = matches!(settings.precision_scale_prior.rate, Rate::Absolute(_));
-            let logs: f64 = continuous.iter().map(|&k| own(k).ln()).sum();
-            let typical = (logs / continuous.len() as f64).exp();
-            continuous.iter().for_each(|&k| stretches[k] = if shares { typical } else { own(k) });
+            table
+                .continuous()
+                .for_each(|k| stretches[k] = yardsticks[k].conditional_sd / fitted[k].scale);
         }
         Ok(Self { table, settings, yardsticks: yardsticks.into_owned(), fitted, stretches })
     }
@@ -101,11 +97,7 @@ impl<'a> Priors<'a> {
     pub fn precision(&self) -> Result<PrecisionPrior> {
         let ModelSettings { interaction_prior, precision_scale_prior, delta, .. } = *self.settings;
         let tilt = delta.unwrap_or(0.5 * (self.table.continuous().count() as f64).ln());
-        let prior = PrecisionPrior::new(interaction_prior, precision_scale_prior, tilt)?;
-        Ok(match (precision_scale_prior.rate, self.table.continuous().next()) {
-            (Rate::Absolute(_), Some(k)) => prior.with_rate_times(self.stretches[k].powi(-2)),
-            _ => prior,
-        })
+        PrecisionPrior::new(interaction_prior, precision_scale_prior, tilt)
     }
 }
 

@@ -12,7 +12,9 @@ const TAIL: f64 = 0.05;
 pub struct Size {
     /// The log posterior odds of the likelier sign over the other; infinite if no draw has that.
     pub sign_log_odds: f64,
-    /// Its Monte Carlo standard error.
+    /// Where they would be if they were two Monte Carlo standard errors lower, and higher.
+    pub sign_range: [f64; 2],
+    /// That error.
     pub se_sign: f64,
     /// |r| is at most this with probability 0.95, zeros included.
     pub bound: f64,
@@ -28,25 +30,40 @@ impl Size {
         let (total, listed) = (summariser.total() as f64, sizes.len() as f64);
         let positive = signed.values.iter().filter(|&&value| value > 0.0).count() as f64;
         let share = positive / listed;
-        let sign_log_odds = if sizes.is_empty() { 0.0 } else { (share / (1.0 - share)).ln().abs() };
-        // A weight that is this seldom present has a bound of zero, beyond any doubt.
-        if listed < 0.25 * TAIL * total {
-            let se_sign = (positive.recip() + (listed - positive).recip()).sqrt();
-            let se_sign = if se_sign.is_finite() { se_sign } else { 0.0 };
-            return Self {
-                sign_log_odds,
-                se_sign,
-                bound: 0.0,
-                bound_range: [0.0; 2],
-                se_bound: 0.0,
-            };
-        }
+        // A weight that is this seldom present has a bound of zero, beyond any doubt, and the
+        // draws that have it are too far apart to be correlated.
+        let is_rare = listed < 0.25 * TAIL * total;
         let error = |value: &dyn Fn(usize) -> f64| {
             summariser.squared_error(&signed.draws, value).max(0.0).sqrt()
         };
-        let se_share = error(&|k| f64::from(signed.values[k] > 0.0) - share) * total / listed;
-        let se_sign =
-            if sign_log_odds.is_finite() { se_share / (share * (1.0 - share)) } else { 0.0 };
+        let (sign_log_odds, se_sign) = match (share / (1.0 - share)).ln().abs() {
+            _ if sizes.is_empty() => (0.0, f64::INFINITY),
+            f64::INFINITY => (f64::INFINITY, 1.0),
+            log_odds if is_rare => (log_odds, (listed * share * (1.0 - share)).sqrt().recip()),
+            log_odds => {
+                let se_share =
+                    error(&|k| f64::from(signed.values[k] > 0.0) - share) * total / listed;
+                (log_odds, se_share / (share * (1.0 - share)))
+            }
+        };
+        // What no draw shows can still have a probability of three over their number.
+        let least = if sign_log_odds.is_finite() {
+            sign_log_odds - 2.0 * se_sign
+        } else {
+            (listed / 3.0).ln()
+        };
+        let sign_range = [least, sign_log_odds + 2.0 * se_sign];
+        let sign = Self {
+            sign_log_odds,
+            sign_range,
+            se_sign,
+            bound: 0.0,
+            bound_range: [0.0; 2],
+            se_bound: 0.0,
+        };
+        if is_rare {
+            return sign;
+        }
 
         let mut ordered = sizes.to_vec();
         let mut exceeded_by = |probability: f64| match (probability * total) as usize {
@@ -56,13 +73,7 @@ impl Size {
         let bound = exceeded_by(TAIL);
         let se_tail = error(&|k| f64::from(sizes[k] > bound));
         let bound_range = [2.0, -2.0].map(|errors| exceeded_by(TAIL + errors * se_tail));
-        Self {
-            sign_log_odds,
-            se_sign,
-            bound,
-            bound_range,
-            se_bound: se_tail / (TAIL * (1.0 - TAIL)),
-        }
+        Self { bound, bound_range, se_bound: se_tail / (TAIL * (1.0 - TAIL)), ..sign }
     }
 
     /// That of one weight.
@@ -99,5 +110,6 @@ mod tests {
         let weight = Series { draws: (0..40).map(|k| 25 * k).collect(), values: vec![0.7; 40] };
         let size = Size::of(&Summariser::new(1, 1000), &weight);
         assert_eq!((size.bound, size.sign_log_odds), (0.0, f64::INFINITY));
+        assert_close(size.sign_range[0], (40.0f64 / 3.0).ln(), 1e-12);
     }
 }

@@ -84,15 +84,15 @@ impl Inclusion {
 
     /// The verdict if each of the three quantities were lower (−1) or higher (1) by two errors.
     fn verdict_at(&self, criteria: Criteria, [evidence, sign, bound]: [f64; 3]) -> Verdict {
-        let moved = |value: f64, side: f64, error: f64| {
-            if side == 0.0 { value } else { value + 2.0 * side * error }
+        let moved = |value: f64, range: [f64; 2], side: f64| {
+            if side == 0.0 { value } else { range[usize::from(side > 0.0)] }
         };
-        let log_bf = moved(self.log_bf, evidence, self.se_log_bf());
+        let range = [-2.0, 2.0].map(|errors| self.log_bf + errors * self.se_log_bf());
+        let log_bf = moved(self.log_bf, range, evidence);
         let Some(size) = self.size else {
             return criteria.verdict(log_bf, f64::INFINITY, f64::INFINITY);
         };
-        let bound =
-            if bound == 0.0 { size.bound } else { size.bound_range[usize::from(bound > 0.0)] };
-        criteria.verdict(log_bf, moved(size.sign_log_odds, sign, size.se_sign), bound)
+        let sign = moved(size.sign_log_odds, size.sign_range, sign);
+        criteria.verdict(log_bf, sign, moved(size.bound, size.bound_range, bound))
     }
 }

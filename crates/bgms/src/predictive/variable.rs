@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Column, Kind, NormalScores, Table, Units};
+use crate::data::{Column, Kind, Moments, NormalScores, Table, Units};
 use crate::fit::Plan;
 
 /// How the values of a variable enter a model.
@@ -54,31 +54,12 @@ impl Variable {
 
     /// The distribution of the value when the score is normal with this `mean` and `sd`.
     pub(super) fn moments(&self, mean: f64, sd: f64) -> Moments {
-        if self.ranks.is_none() {
-            let scale = self.units.scale;
-            return Moments { mean: self.value(mean), sd: scale * sd, slope: scale };
-        }
-        // The trapezoid rule, on a grid that is fine enough for the steps of a count.
-        let grid = (-250..=250).map(|step| 0.02 * f64::from(step));
-        let (origin, mut sums) = (self.value(mean), [0.0; 4]);
-        for z in grid {
-            let (weight, offset) = ((-0.5 * z * z).exp(), self.value(mean + sd * z) - origin);
-            let terms = [1.0, offset, offset * offset, offset * z];
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
-        }
-        let [_, first, second, cross] = sums.map(|sum| sum / sums[0]);
-        // By Stein's lemma, the mean's derivative is E[value · z]/sd.
-        Moments {
-            mean: origin + first,
-            sd: (second - first * first).max(0.0).sqrt(),
-            slope: cross / sd,
-        }
+        let Units { centre, scale } = self.units;
+        let (mean, sd) = (centre + scale * mean, scale * sd);
+        let own = self
+            .ranks
+            .as_ref()
+            .map_or(Moments { mean, sd, slope: 1.0 }, |ranks| ranks.moments(mean, sd));
+        Moments { slope: scale * own.slope, ..own }
     }
-}
-
-/// The mean and standard deviation of a value, and how fast the mean moves with that of its score.
-pub(super) struct Moments {
-    pub mean: f64,
-    pub sd: f64,
-    pub slope: f64,
 }

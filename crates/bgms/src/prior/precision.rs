@@ -34,7 +34,7 @@ pub struct ScalePrior {
 pub enum Rate {
     /// Under a standardised slab, a rate of 1 on s_j²Θ_jj/2. Under any other, an eta of 1.
     Auto,
-    /// The rate itself.
+    /// The rate itself, in the units of the slab: under a standardised one, on s_j²Θ_jj/2.
     Absolute(f64),
     /// The rate times the slab's scale on ω, which then only rescales Θ.
     Eta(f64),
@@ -99,11 +99,6 @@ impl PrecisionPrior {
             }
         };
         Ok(Self { slab: density, shape: diagonal.shape, rate, tilt })
-    }
-
-    /// The same but for the rate, which is multiplied by `factor`.
-    pub(crate) fn with_rate_times(self, factor: f64) -> Self {
-        Self { rate: self.rate * factor, ..self }
     }
 
     /// The slab f, which is a density of ω = −Θ_ij/2.
