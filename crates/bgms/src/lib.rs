@@ -15,7 +15,7 @@
 //!
 //! let evidence = fit.edges().into_iter().filter_map(|edge| edge.inclusion);
 //! let verdicts: Vec<_> = evidence.map(|inclusion| inclusion.verdict(10.0)).collect();
-//! assert_eq!(verdicts, [Verdict::Present, Verdict::Absent, Verdict::Absent]);
+//! assert_eq!(verdicts, [Verdict::Present, Verdict::Negligible, Verdict::Negligible]);
 //! # Ok::<(), bgms::Error>(())
 //! ```
 //!
