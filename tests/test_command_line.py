@@ -12,7 +12,6 @@ import pytest
 
 import bgms
 from bgms.cli import main
-from bgms.cli.messages import with_flags
 from bgms.plots import Drawing
 
 QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
@@ -189,6 +188,14 @@ def test_the_remedies_in_a_message_work_as_written(run, survey):
     assert run(f"--exclude 'person id' {levels} {missing}", "raw.csv")[0] == 0
 
 
-def test_what_a_message_quotes_of_the_data_is_not_reworded():
-    message = "Column 'levels=' has 'iter' in iter.csv. Use the column's baseline_category=."
-    assert with_flags(message) == message.replace("baseline_category=", "--baseline-category")
+def test_what_a_message_quotes_of_the_data_is_not_reworded(run, survey):
+    survey.assign(**{"levels= {iter} NAME": "iter"}).to_csv("iter.csv", index=False)
+    assert run(file="iter.csv")[2] == (
+        "Error: Column 'levels= {iter} NAME' is constant: it is always 'iter'.\n"
+        "Leave such a column out with --exclude.\n"
+    )
+
+
+def test_a_warning_names_flags(run, survey):
+    survey.assign(educ=survey["educ"].where(survey.index < 90)).to_csv("gaps.csv", index=False)
+    assert "with --na-action impute, or leave out such columns" in run(file="gaps.csv")[2]

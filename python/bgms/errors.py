@@ -4,6 +4,7 @@ import inspect
 import warnings
 
 from bgms._terminal import escape_controls
+from bgms.messages import Message
 
 
 class DataError(ValueError):
@@ -44,4 +45,6 @@ def warn(message: str, category: type[BgmsWarning]) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == "bgms":
         frame, level = frame.f_back, level + 1
-    warnings.warn(_harmless(message), category, stacklevel=level)
+    # An option is spelled with the controls of its column and its value already escaped.
+    parts = (_harmless(part) if isinstance(part, str) else part for part in Message(message).parts)
+    warnings.warn(Message(*parts), category, stacklevel=level)

@@ -11,6 +11,7 @@ import bgms
 from bgms._terminal import escape_controls
 from bgms.cli import compare, fit
 from bgms.cli.messages import with_flags
+from bgms.messages import Message, Option
 
 __all__ = ["main"]
 
@@ -46,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tell_failure(f"Error: {cause}", error)
         return 1
     except (ValueError, RuntimeError, MemoryError) as error:
-        _tell_failure(f"Error: {with_flags(str(error) or type(error).__name__)}", error)
+        _tell_failure(f"Error: {with_flags(message_of(error) or type(error).__name__)}", error)
         return 1
     except KeyboardInterrupt as interruption:
         _tell_failure("Interrupted.", interruption)
@@ -54,12 +55,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def message_of(error: Exception) -> str:
+    """What an error or a warning says, with the mentions of options that `str` would drop."""
+    if hasattr(error, "option") and hasattr(error, "problem"):
+        return Message(Option(error.option), " ", error.problem)
+    if isinstance(error, bgms.DataError):
+        parts = [part for problem in error.problems for part in ("\n\n", problem)]
+        return Message(*parts[1:])
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
+    return str(error)
+
+
 def _warning_printer() -> Callable[..., None]:
     """Shows each warning once, and without the line of code that gave it."""
     shown = set()
 
     def show(warning: Warning | str, *_: object, **__: object) -> None:
-        message = _NO_GLYPH if str(warning).startswith("Glyph ") else str(warning)
+        message = message_of(warning) if isinstance(warning, Warning) else warning
+        if message.startswith("Glyph "):
+            message = _NO_GLYPH
         if message not in shown:
             shown.add(message)
             _tell(f"Warning: {with_flags(message)}")

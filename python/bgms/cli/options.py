@@ -14,6 +14,7 @@ import pandas as pd
 import bgms
 from bgms._zratio import ZRATIO_METHODS
 from bgms.data.frames import as_frame
+from bgms.messages import Message, Option
 from bgms.priors import GRAPH_PRIORS
 from bgms.priors.parameter import STANDARDIZED
 from bgms.results.criteria import Criteria
@@ -291,8 +292,12 @@ def _by_column(
             return read(value)
         if not columns or by_name.keys() & set(columns):
             raise ValueError(
-                f"Give {keyword}= either once for all columns, or once for each column that needs "
-                "it, as COLUMNS=...."
+                Message(
+                    "Give ",
+                    Option(keyword, ...),
+                    " either once for all columns, or once for each column that needs it, as "
+                    "COLUMNS=....",
+                )
             )
         by_name.update(dict.fromkeys(columns, read(value)))
     return by_name

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.labels import key_for, loose_key
+from bgms.data.mentions import worded
 from bgms.data.options import Request
 from bgms.data.variables import Kind, Level, Variable
 from bgms.data.wording import non_answers
@@ -16,9 +17,9 @@ MOST_CATEGORIES = 64
 _MOST_UNDECLARED_CATEGORIES = 25
 _FEW = 2
 
-_FEWER_CATEGORIES = (
-    'Type such a column with variable_type={NAME: "continuous"}, group its values into fewer '
-    "categories, or leave it out with columns=."
+_FEWER_CATEGORIES = worded(
+    "Type such a column with {as_continuous}, group its values into fewer categories, or leave it "
+    "out with {exclude}."
 )
 
 
@@ -32,7 +33,7 @@ def code_column(
             column.name,
             f"is constant: it is always {listing(column.levels_of(column.distinct))} in the "
             f"{len(column.values)} complete rows",
-            'Keep incomplete rows with na_action="impute", or leave the column out with columns=.',
+            worded("Keep incomplete rows with {impute}, or leave the column out with {exclude}."),
         )
     match kind:
         case "continuous":
@@ -84,7 +85,7 @@ def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:
             column.name,
             f"has {len(distinct)} distinct values, and as an ordinal variable would need "
             f"{len(distinct) - 1} thresholds",
-            f"{_FEWER_CATEGORIES} To keep every category, list them with levels={{NAME: [...]}}.",
+            worded("{} To keep every category, list them with {its_levels}.", _FEWER_CATEGORIES),
         )
     codes = np.where(column.missing, np.nan, np.searchsorted(distinct, column.values))
     return Variable(column.name, "ordinal", column.levels_of(distinct)), codes
@@ -98,8 +99,10 @@ def _blume_capel(
         raise Finding(
             name,
             f"has the values {listing(column.levels_of(distinct), most=5)}",
-            "A Blume-Capel variable needs whole numbers or ordered labels, at least three "
-            'distinct ones. Type the column with variable_type={NAME: "ordinal"} or "continuous".',
+            worded(
+                "A Blume-Capel variable needs whole numbers or ordered labels, at least three "
+                "distinct ones. Type the column with {as_ordinal_or_continuous}."
+            ),
         )
     _refuse_past_limit(column, distinct[-1] - distinct[0] + 1)
     levels = column.levels_of(np.arange(distinct[0], distinct[-1] + 1))
@@ -111,13 +114,15 @@ def _blume_capel(
         raise Finding(
             name,
             f"{span} and {lack}",
-            "A Blume-Capel variable needs a baseline within its observed range, such as the "
-            "neutral answer. Give it in the column's own values with baseline_category=.",
+            worded(
+                "A Blume-Capel variable needs a baseline within its observed range, such as the "
+                "neutral answer. Give it in the column's own values with {baseline_category}."
+            ),
         )
     if len(levels) > LONGEST_SCALE:
-        remedy = (
+        remedy = worded(
             "A Blume-Capel variable scores every step of its range, used or not. Check for codes "
-            'that belong in missing_values=, or consider variable_type={NAME: "continuous"}.'
+            "that belong in {missing_values}, or consider {as_continuous}."
         )
         findings.add(Finding(name, f"{span}, in {len(levels)} categories", remedy), refuse=False)
     variable = Variable(name, "blume-capel", levels, keys.index(key(baseline)))

@@ -14,14 +14,19 @@ from numpy.typing import NDArray
 
 from bgms.data.findings import Finding, listing
 from bgms.data.labels import BLANK, MISSING_MARKS, Key, aliases, as_level, key_for, loose_key
+from bgms.data.mentions import worded
 from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Level, Name
+from bgms.messages import Option
 
 LONGEST_SCALE = 11
 """Whole numbers with more distinct values than this are taken to be continuous."""
 
-NO_NUMBERS = "Convert such a column to numbers, or leave it out with columns=."
+NO_NUMBERS = worded("Convert such a column to numbers, or leave it out with {exclude}.")
 
+_INFINITIES = Option(
+    "missing_values", [np.inf, -np.inf], python="missing_values=[float('inf'), float('-inf')]"
+)
 _TIMES = (
     datetime.date,
     datetime.time,
@@ -229,17 +234,20 @@ def finite_numbers(column: Column) -> Column:
         raise Finding(
             column.name,
             f"should hold numbers, but has {column.cells(text_cells(column))}",
-            "Correct such a cell, or declare its text with missing_values={NAME: [...]}. If the "
-            "text is a category, give the order of all categories with levels={NAME: [...]}. If "
-            "the whole row holds units, questions or totals, delete the row."
-            + advice_on_ticks(column.labels or ()),
+            worded(
+                "Correct such a cell, or declare its text with {its_missing_values}. If the text "
+                "is a category, give the order of all categories with {its_levels}. If the whole "
+                "row holds units, questions or totals, delete the row.{}",
+                advice_on_ticks(column.labels or ()),
+            ),
         )
     if (infinite := np.isinf(numbers.values)).any():
         raise Finding(
             column.name,
             f"has {numbers.cells(infinite)}",
-            "Values must be finite. Correct such a cell, or declare it with "
-            "missing_values=[float('inf'), float('-inf')].",
+            worded(
+                "Values must be finite. Correct such a cell, or declare it with {}.", _INFINITIES
+            ),
         )
     return numbers
 

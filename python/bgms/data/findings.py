@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from bgms.data.mentions import for_column, worded
 from bgms.data.variables import Name
 from bgms.errors import CategoryWarning, DataError, DataWarning, warn
+from bgms.messages import Message
 
-LEAVE_OUT = "Leave such a column out with columns=."
+LEAVE_OUT = worded("Leave such a column out with {exclude}.")
 
 _MOST_LINES = 60
 _LONGEST_VALUE = 80
@@ -17,8 +19,8 @@ _LONGEST_VALUE = 80
 class Finding(Exception):
     """A fault of one column: raised where it ends the work on that column.
 
-    `fault` continues a sentence that starts with the column's name. In `remedy`, NAME stands for
-    that name.
+    `fault` continues a sentence that starts with the column's name. A `remedy` that mentions an
+    option for one column, as ``{its_levels}`` does, is reported with that name.
     """
 
     name: Name
@@ -66,10 +68,11 @@ def _paragraphs(findings: Iterable[Finding]) -> Iterator[str]:
     for finding in findings:
         by_remedy.setdefault(finding.remedy, []).append(finding)
     for remedy, group in by_remedy.items():
-        lines = [f"Column {finding.name!r} {finding.fault}." for finding in group[:_MOST_LINES]]
+        shown = group[:_MOST_LINES]
+        lines: list[str] = [worded("Column {!r} {}.\n", one.name, one.fault) for one in shown]
         if len(group) > _MOST_LINES:
-            lines.append(f"The same goes for {len(group) - _MOST_LINES} more columns.")
-        yield "\n".join([*lines, remedy.replace("NAME", repr(group[0].name))])
+            lines.append(f"The same goes for {len(group) - _MOST_LINES} more columns.\n")
+        yield Message(*lines, for_column(remedy, group[0].name))
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.findings import Finding, listing
+from bgms.data.mentions import worded
 from bgms.data.variables import Name
 from bgms.errors import DataError
+from bgms.messages import Option
 
 
 class Frame:
@@ -40,7 +42,7 @@ class Frame:
             raise Finding(name, "appears more than once", "Give each column a name of its own.")
         return self._series_at(self._positions[name])
 
-    def require(self, names: Iterable[object], asked_by: str) -> None:
+    def require(self, names: Iterable[object], asked_by: str | Option) -> None:
         """Refuse the names that are no column's, and suggest the nearest."""
         known = set(self.names)
         spellings = {str(name).casefold(): name for name in self.names}
@@ -53,7 +55,9 @@ class Frame:
                     if near
                     else f"The columns are {listing(self.names)}."
                 )
-                problems.append(f"{asked_by} names {name!r}, which is not in the data. {hint}")
+                problems.append(
+                    worded("{} names {!r}, which is not in the data. {}", asked_by, name, hint)
+                )
         if problems:
             raise DataError(*problems)
 

@@ -13,10 +13,12 @@ from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name, as_series
 from bgms.data.labels import Key, loose_key
+from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
 from bgms.data.options import requests, select
 from bgms.data.variables import CodedTable, Level, Name
 from bgms.errors import DataError
+from bgms.messages import Message, Option
 
 MOST_GROUPS = 20
 
@@ -78,13 +80,17 @@ def read_grouping(
 def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
     """The column that holds the labels, if one does, and the labels."""
     if isinstance(group, str | int | np.integer) and not isinstance(group, bool):
-        frame.require([as_name(group)], "group=")
+        frame.require([as_name(group)], Option("group", ...))
         return as_name(group), frame.series(as_name(group))
     if np.ndim(group) != 1:
-        raise TypeError("group must name a column, or give a label for each row.")
+        raise TypeError(
+            Message(Option("group"), " must name a column, or give a label for each row.")
+        )
     labels = as_series(group)
     if len(labels) != frame.rows:
-        raise DataError(f"group= has {len(labels)} labels, but the data have {frame.rows} rows.")
+        raise DataError(
+            worded("{group} has {} labels, but the data have {} rows.", len(labels), frame.rows)
+        )
     rows = frame.series(frame.names[0]).index if frame.names else labels.index
     if (
         isinstance(group, pd.Series)
@@ -92,8 +98,10 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
         and rows.isin(labels.index).all()
     ):
         raise DataError(
-            "group= has the row names of the data in another order. Put it in their order, or "
-            "pass group.to_numpy() to match the rows by position."
+            worded(
+                "{group} has the row names of the data in another order. Put it in their order, "
+                "or pass group.to_numpy() to match the rows by position."
+            )
         )
     name = getattr(group, "name", None)
     if name in frame.names and frame.series(name).tolist() == labels.tolist():
@@ -111,8 +119,10 @@ def _number(
             name,
             f"has no group in {column.missing.sum()} of the rows, first in row "
             f"{column.index[column.missing][0]}",
-            "Every row needs a group: fill in such a row's label, or drop the row. A label such as "
-            '"NA" counts as a group once all groups are listed with levels={NAME: [...]}.',
+            worded(
+                "Every row needs a group: fill in such a row's label, or drop the row. A label "
+                'such as "NA" counts as a group once all groups are listed with {its_levels}.'
+            ),
         )
     membership, values = pd.factorize(column.values)
     found = column.levels_of(np.asarray(values))
@@ -120,14 +130,18 @@ def _number(
         raise Finding(
             name,
             f"has {len(found)} distinct label{'s' * (len(found) != 1)}: {listing(found)}",
-            f"A comparison takes 2 to {MOST_GROUPS} groups. Name another column with group=.",
+            worded(
+                "A comparison takes 2 to {} groups. Name another column with {group}.", MOST_GROUPS
+            ),
         )
     if not order:
         return Grouping(found, membership)
     positions, unknown = column.positions_in(order)
     if unknown:
-        remedy = "Add such a group to levels=, or correct its label."
-        raise Finding(name, f"has {listing(unknown)}, which levels= does not list", remedy)
+        remedy = worded("Add such a group to {levels}, or correct its label.")
+        raise Finding(
+            name, worded("has {}, which {levels} does not list", listing(unknown)), remedy
+        )
     used, membership = np.unique(positions, return_inverse=True)
     return Grouping(tuple(order[int(position)] for position in used), membership)
 
@@ -149,11 +163,15 @@ def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
 def check_groups(table: CodedTable, grouping: Grouping) -> None:
     """Refuse what cannot be compared, and warn of what the priors will have to decide."""
     if small := [label for label, size in grouping.sizes.items() if size < 2]:
-        lost = "" if table.kept.all() else ' Keep incomplete rows with na_action="impute".'
+        lost = "" if table.kept.all() else worded(" Keep incomplete rows with {impute}.")
         raise DataError(
-            f"Each group needs at least 2 usable rows, and {listing(small)} "
-            f"{'has' if len(small) == 1 else 'have'} fewer. Drop such a group's rows, or merge it "
-            f"with another.{lost}"
+            worded(
+                "Each group needs at least 2 usable rows, and {} {} fewer. Drop such a group's "
+                "rows, or merge it with another.{}",
+                listing(small),
+                "has" if len(small) == 1 else "have",
+                lost,
+            )
         )
     findings = Findings()
     for variable, codes in zip(table.variables, table.values.T, strict=True):
@@ -166,16 +184,18 @@ def check_groups(table: CodedTable, grouping: Grouping) -> None:
                 raise Finding(
                     variable.name,
                     "is continuous, but groups are compared on discrete variables only",
-                    'If it is a scale, type it with variable_type={NAME: "ordinal"}. Otherwise '
-                    "divide its values into categories, or leave it out with columns=.",
+                    worded(
+                        "If it is a scale, type it with {as_ordinal}. Otherwise divide its values "
+                        "into categories, or leave it out with {exclude}."
+                    ),
                 )
             if empty := [label for label, categories in used.items() if categories == 0]:
                 raise Finding(variable.name, f"has no values in group {listing(empty)}", LEAVE_OUT)
             if constant := [label for label, categories in used.items() if categories == 1]:
-                remedy = (
-                    "A group says almost nothing about the edges of a variable that is constant in "
-                    "it, so the prior decides their differences. If the variable only repeats the "
-                    "groups, leave it out with columns=."
+                remedy = worded(
+                    "A group says almost nothing about the edges of a variable that is constant "
+                    "in it, so the prior decides their differences. If the variable only repeats "
+                    "the groups, leave it out with {exclude}."
                 )
                 fault = f"is constant in group {listing(constant)}"
                 findings.add(Finding(variable.name, fault, remedy), refuse=False)

@@ -17,6 +17,7 @@ from bgms.data.columns import (
 )
 from bgms.data.findings import LEAVE_OUT, Finding, listing
 from bgms.data.labels import BLANK, loose_key
+from bgms.data.mentions import worded
 from bgms.data.options import Request
 from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Kind, Level, Name
@@ -38,14 +39,14 @@ def prepare(column: Column, request: Request) -> tuple[Column, Kind]:
         raise Finding(
             column.name,
             "is typed as continuous, but has levels",
-            "Take it out of either variable_type= or levels=.",
+            worded("Take it out of either {variable_type} or {levels}."),
         )
     declared = None if request.type.value == "continuous" else _in_declared_order(column, request)
     if declared is not None:
         return declared, _kind(declared, request)
 
     if column.temporal and not column.ordered:
-        remedy = f"{NO_NUMBERS} If they are categories, list them with levels={{NAME: [...]}}."
+        remedy = worded("{} If they are categories, list them with {its_levels}.", NO_NUMBERS)
         first = listing(column.levels_of(column.distinct[:1]))
         raise Finding(column.name, f"holds dates, times or durations, such as {first}", remedy)
     if column.labels is None or request.type.value == "continuous":
@@ -66,8 +67,10 @@ def _require_variation(column: Column) -> None:
     raise Finding(
         column.name,
         f"{fault} or blank",
-        'If a blank means "not ticked", say so with variable_type={NAME: "checkbox"}. Otherwise '
-        "leave such a column out with columns=.",
+        worded(
+            'If a blank means "not ticked", say so with {as_checkbox}. Otherwise leave such a '
+            "column out with {exclude}."
+        ),
     )
 
 
@@ -77,8 +80,10 @@ def _checkbox(column: Column) -> Column:
         raise Finding(
             column.name,
             f"is typed as a checkbox, but has {listing(ticks)}",
-            "A checkbox holds one kind of tick, and blanks. Change variable_type=, or declare the "
-            "extra values with missing_values=.",
+            worded(
+                "A checkbox holds one kind of tick, and blanks. Change {variable_type}, or "
+                "declare the extra values with {missing_values}."
+            ),
         )
     return _relabelled(column, (BLANK, *ticks))
 
@@ -95,7 +100,9 @@ def _kind(column: Column, request: Request) -> Kind:
             raise Finding(
                 column.name,
                 f"is typed as binary, but has {listing(column.levels_of(column.distinct))}",
-                "Change variable_type=, or declare the extra values with missing_values=.",
+                worded(
+                    "Change {variable_type}, or declare the extra values with {missing_values}."
+                ),
             )
         case None if not column.ordered:
             return "ordinal" if len(column.distinct) <= 2 or column.is_scale else "continuous"
@@ -134,16 +141,19 @@ def _in_evident_order(column: Column, request: Request) -> Column:
     raise Finding(
         column.name,
         fault,
-        "If the labels have an order, list them from low to high with levels={NAME: [...]}, or "
-        "with levels=[...] for all columns on one scale. If they have none, leave the column out "
-        "with columns=, or recode it into binary columns. Labels that stand for no answer belong "
-        f"in missing_values=.{advice_on_ticks(labels)}",
+        worded(
+            "If the labels have an order, list them from low to high with {its_levels}, or with "
+            "{shared_levels} for all columns on one scale. If they have none, leave the column "
+            "out with {exclude}, or recode it into binary columns. Labels that stand for no "
+            "answer belong in {missing_values}.{}",
+            advice_on_ticks(labels),
+        ),
     )
 
 
 def _undeclared(column: Column, unknown: list[Level]) -> Finding:
     return Finding(
         column.name,
-        f"has {listing(unknown)}, which levels= does not list",
-        "Add such a value to levels=, declare it with missing_values=, or correct it.",
+        worded("has {}, which {levels} does not list", listing(unknown)),
+        worded("Add such a value to {levels}, declare it with {missing_values}, or correct it."),
     )

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import Column
 from bgms.data.labels import loose_key
+from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Message
 
 _EDGE_ROWS = 8
 _MOST_COLUMNS = 40
@@ -70,8 +72,11 @@ def refuse_summary_rows(columns: Sequence[Column], untyped: Sequence[Column]) ->
     if problems:
         remedy = "Delete such a row, and any other that summarises the data."
         if not found:
-            remedy += " If it is an observation, name the type of each column with variable_type=."
-        raise DataError("\n".join([*problems, remedy]))
+            remedy = worded(
+                "{} If it is an observation, name the type of each column with {variable_type}.",
+                remedy,
+            )
+        raise DataError(Message(*(f"{problem}\n" for problem in problems), remedy))
 
 
 def _row(column: Column, position: int) -> str:

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import Column
 from bgms.data.findings import Finding, listing
+from bgms.data.mentions import worded
 from bgms.data.variables import Name
+from bgms.messages import Message
 
 _ENOUGH_TOGETHER = 5
 
@@ -18,10 +20,10 @@ def losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
         ((column.missing.sum(), column.name) for column in columns), key=lambda c: -c[0]
     )
     worst = ", ".join(f"{name!r} ({count})" for count, name in counts[:5] if count)
-    return (
+    return Message(
         f"Dropping incomplete rows leaves {kept.sum()} of {len(kept)}. The most values are missing "
-        f'in {worst}. Keep incomplete rows with na_action="impute", or leave out such columns with '
-        "columns=."
+        f"in {worst}. ",
+        worded("Keep incomplete rows with {impute}, or leave out such columns with {exclude}."),
     )
 
 
@@ -43,6 +45,9 @@ def never_together(
                 names[j],
                 f"is {'hardly ever' if together[apart].any() else 'never'} observed in the same "
                 f"row as {listing(names[k] for k in others[apart])}{where}",
-                "The data say nothing about the edge of such a pair, and imputation would invent "
-                "one. Leave one of the two out with columns=, or fit each survey form alone.",
+                worded(
+                    "The data say nothing about the edge of such a pair, and imputation would "
+                    "invent one. Leave one of the two out with {exclude}, or fit each survey form "
+                    "alone."
+                ),
             )

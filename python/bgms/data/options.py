@@ -10,7 +10,9 @@ import pandas as pd
 from bgms.data.findings import listing
 from bgms.data.frames import Frame, as_name
 from bgms.data.labels import as_level
+from bgms.data.mentions import worded
 from bgms.data.variables import Level, Name
+from bgms.messages import Option
 
 _TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous")
 
@@ -45,10 +47,10 @@ def select(frame: Frame, columns: object) -> list[Name]:
     if columns is None:
         return list(dict.fromkeys(frame.names))
     if not _is_sequence(columns):
-        raise TypeError(f"columns= must be a list of column names, not {columns!r}.")
+        raise TypeError(worded("{columns} must be a list of column names, not {!r}.", columns))
     names = [as_name(label) for label in columns]
-    frame.require(names, "columns=")
-    _refuse_repeats(names, "columns=")
+    frame.require(names, Option("columns", ...))
+    _refuse_repeats(names, Option("columns", ...))
     return names
 
 
@@ -62,10 +64,12 @@ def requests(
     missing_values: object,
 ) -> dict[Name, Request]:
     """What the options ask for each of the named columns."""
-    types = _deal(frame, names, "variable_type=", variable_type, by_position=True)
-    baselines = _deal(frame, names, "baseline_category=", baseline_category, by_position=True)
-    orders = _deal(frame, names, "levels=", levels)
-    missing = _deal(frame, names, "missing_values=", missing_values)
+    types = _deal(frame, names, Option("variable_type", ...), variable_type, by_position=True)
+    baselines = _deal(
+        frame, names, Option("baseline_category", ...), baseline_category, by_position=True
+    )
+    orders = _deal(frame, names, Option("levels", ...), levels)
+    missing = _deal(frame, names, Option("missing_values", ...), missing_values)
     dealt = {
         name: Request(
             Setting(_type(types[name].value), types[name].own),
@@ -83,8 +87,12 @@ def requests(
     ]
     if unused and (isinstance(baseline_category, Mapping) or len(unused) == len(names)):
         raise ValueError(
-            f"baseline_category= is given for {listing(unused)}, but only a Blume-Capel variable "
-            'has a baseline. Ask for one with variable_type="blume-capel".'
+            worded(
+                "{baseline_category} is given for {}, but only a Blume-Capel variable has a "
+                "baseline. Ask for one with {}.",
+                listing(unused),
+                Option("variable_type", "blume-capel"),
+            )
         )
     return dealt
 
@@ -94,7 +102,7 @@ def _is_sequence(value: object) -> TypeGuard[Iterable[object]]:
 
 
 def _deal(
-    frame: Frame, names: list[Name], option: str, value: object, *, by_position: bool = False
+    frame: Frame, names: list[Name], option: Option, value: object, *, by_position: bool = False
 ) -> dict[Name, Setting[object]]:
     """Deal out one value for all, a dict by name or, `by_position`, a list of one for each."""
     if isinstance(value, pd.Series) and by_position and not isinstance(value.index, pd.RangeIndex):
@@ -103,8 +111,13 @@ def _deal(
         entries = list(value)
         if len(entries) != len(names):
             raise ValueError(
-                f"{option} has {len(entries)} entries for {len(names)} columns. Give one for each "
-                "column, or a dict by name."
+                worded(
+                    "{} has {} entries for {} columns. Give one for each column, or a dict by "
+                    "name.",
+                    option,
+                    len(entries),
+                    len(names),
+                )
             )
         value = dict(zip(names, entries, strict=True))
     if not isinstance(value, Mapping):
@@ -118,7 +131,7 @@ def _type(value: object) -> str | None:
     if value is None or (isinstance(value, str) and value in _TYPES):
         return value
     error = ValueError if isinstance(value, str) else TypeError
-    raise error(f"variable_type= must be one of {listing(_TYPES)}, not {value!r}.")
+    raise error(worded("{variable_type} must be one of {}, not {!r}.", listing(_TYPES), value))
 
 
 def _baseline(value: object) -> Level | None:
@@ -129,11 +142,15 @@ def _levels(value: object) -> tuple[Level, ...]:
     if value is None:
         return ()
     if not _is_sequence(value):
-        raise TypeError(f"levels= must list the categories from low to high, but has {value!r}.")
+        raise TypeError(
+            worded("{levels} must list the categories from low to high, but has {!r}.", value)
+        )
     levels = tuple(map(as_level, value))
     if len(levels) < 2:
-        raise ValueError(f"levels= must list at least two categories, but has {list(levels)}.")
-    _refuse_repeats(levels, "levels=")
+        raise ValueError(
+            worded("{levels} must list at least two categories, but has {}.", list(levels))
+        )
+    _refuse_repeats(levels, Option("levels", ...))
     return levels
 
 
@@ -145,6 +162,6 @@ def _missing_values(value: object) -> tuple[Level, ...]:
     return (as_level(value),)
 
 
-def _refuse_repeats(values: Iterable[Level], option: str) -> None:
+def _refuse_repeats(values: Iterable[Level], option: Option) -> None:
     if repeated := [value for value, count in Counter(values).items() if count > 1]:
-        raise ValueError(f"{option} lists {listing(repeated)} more than once.")
+        raise ValueError(worded("{} lists {} more than once.", option, listing(repeated)))

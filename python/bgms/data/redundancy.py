@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import Column
 from bgms.data.findings import Finding, Findings, listing
+from bgms.data.mentions import worded
 from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, weighted_sums
 
 _BEYOND_CHANCE = 10
 
-_REMEDY = (
+_REMEDY = worded(
     "An edge shows what two variables share given all the others, so a copy or a total distorts "
-    "the edges of every column that it repeats. Leave one of them out with columns=."
+    "the edges of every column that it repeats. Leave one of them out with {exclude}."
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
 from bgms.data.labels import as_level
+from bgms.data.mentions import worded
 from bgms.data.stray_codes import Scales, scales_of, skipped_pages, stray_codes
 from bgms.data.ticks import SPLIT_TICKS, are_lists_of_ticks
 from bgms.data.variables import Level
@@ -15,10 +16,10 @@ from bgms.data.wording import non_answers
 
 _WELL_APART = 3
 
-_NO_ANSWER = (
-    "If such values stand for no answer, declare them with missing_values={NAME: [...]}, or "
-    "with missing_values=[...] for all columns. If they are real, type the column with "
-    'variable_type={NAME: "ordinal"} or "continuous".'
+_NO_ANSWER = worded(
+    "If such values stand for no answer, declare them with {its_missing_values}, or with "
+    "{shared_missing_values} for all columns. If they are real, type the column with "
+    "{as_ordinal_or_continuous}."
 )
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[_ .])id)$|[a-z]I[dD]$")
@@ -57,14 +58,16 @@ def _suspicion(column: Column, scales: Scales) -> Finding | None:
         return Finding(
             column.name,
             "looks like an identifier or a row number",
-            "Leave such a column out with columns=. If it is a measurement, say so with "
-            'variable_type={NAME: "continuous"}.',
+            worded(
+                "Leave such a column out with {exclude}. If it is a measurement, say so with "
+                "{as_continuous}."
+            ),
         )
     if _holds_ticks_as_decimals(column):
         return Finding(
             column.name,
             f"has the values {listing(column.levels_of(column.distinct))}, like lists of ticks",
-            f'{SPLIT_TICKS} If they are numbers, say so with variable_type={{NAME: "continuous"}}.',
+            worded("{} If they are numbers, say so with {as_continuous}.", SPLIT_TICKS),
         )
     return _no_answer(column, column.levels_of(stray_codes(column, scales)))
 
@@ -125,8 +128,12 @@ def swallowed_answers(columns: Sequence[Column]) -> Iterator[Finding]:
         if lost := [code for code, gap in gaps.items() if gap < 0 or (gap <= 1 and code in apart)]:
             yield Finding(
                 column.name,
-                f"loses {listing(map(as_level, lost))} to missing_values=, although that looks "
-                "like a real value there",
-                "A list applies to every column. To declare codes for some columns only, give "
-                "missing_values= a dict by name.",
+                worded(
+                    "loses {} to {missing_values}, although that looks like a real value there",
+                    listing(map(as_level, lost)),
+                ),
+                worded(
+                    "A list applies to every column. To declare codes for some columns only, give "
+                    "{missing_values} a dict by name."
+                ),
             )

@@ -14,6 +14,7 @@ from bgms.data.findings import Findings, listing
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import prepare, read_as_asked
 from bgms.data.layout import refuse_matrix, refuse_summary_rows
+from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
@@ -21,6 +22,7 @@ from bgms.data.redundancy import copied_rows, find_redundancy
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
+from bgms.messages import Message, Option
 
 
 def code_table(
@@ -43,7 +45,7 @@ def code_table(
         With every column that cannot be used, and the remedy.
     """
     if na_action not in ("listwise", "impute"):
-        raise ValueError(f'na_action= must be "listwise" or "impute", not {na_action!r}.')
+        raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
     frame = as_frame(data)
     names = select(frame, columns)
     _require_size(frame, names, len(frame.names if columns is None else names))
@@ -69,11 +71,11 @@ def code_table(
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
     findings.refusals += never_together([column.name for column in usable], missing)
     if kept.sum() < 2:
-        findings.raise_refusals(f"At least 2 rows are needed. {losses(usable, kept)}")
+        findings.raise_refusals(worded("At least 2 rows are needed. {}", losses(usable, kept)))
 
     variables, matrix = _code_columns(prepared, asked, kept, findings)
     if na_action == "listwise" and 2 * kept.sum() < frame.rows:
-        warn(f"Most rows are lost. {losses(usable, kept)}", DataWarning)
+        warn(worded("Most rows are lost. {}", losses(usable, kept)), DataWarning)
     continuous = np.array([variable.kind == "continuous" for variable in variables])
     if copies := copied_rows(matrix, continuous):
         warn(
@@ -98,8 +100,11 @@ def _require_size(frame: Frame, names: list[Name], width: int) -> None:
         )
     if width > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
         raise DataError(
-            f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, but "
-            f"the data have {frame.rows} × {width}. Sample the rows, or choose with columns=."
+            Message(
+                f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, "
+                f"but the data have {frame.rows} × {width}. ",
+                worded("Sample the rows, or choose with {columns}."),
+            )
         )
 
 
@@ -109,9 +114,13 @@ def _prepare_columns(
     """The columns that can be typed, of which there is at least one."""
     extra = [name for name in bookkeeping(frame.names) if name in asked and not asked[name].own]
     if extra:
+        drop = Option("exclude", extra, python=f"data.drop(columns={extra})")
         findings.of_the_table.append(
-            "Qualtrics adds columns that are no answers. Leave them out with "
-            f"data.drop(columns={extra}). To keep one, name its type with variable_type=."
+            worded(
+                "Qualtrics adds columns that are no answers. Leave them out with {}. To keep one, "
+                "name its type with {variable_type}.",
+                drop,
+            )
         )
     read = []
     for name, request in asked.items():
@@ -167,6 +176,9 @@ def _code_columns(
 def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) -> None:
     if levels and all(column.labels != levels for column in columns):
         raise DataError(
-            f"levels= fits no column: each has values other than {listing(levels)}. List every "
-            "category, and declare codes for no answer with missing_values=."
+            worded(
+                "{levels} fits no column: each has values other than {}. List every category, and "
+                "declare codes for no answer with {missing_values}.",
+                listing(levels),
+            )
         )

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 
-SPLIT_TICKS = (
+from bgms.data.mentions import worded
+from bgms.messages import Option
+
+SPLIT_TICKS = worded(
     "If a cell lists several ticks, split the column into a binary one for each option, or leave "
-    "it out with columns=."
+    "it out with {exclude}."
 )
 
 _OPTION = re.compile(r"[1-9]|[12]\d", re.ASCII)
@@ -38,6 +41,10 @@ def advice_on_ticks(labels: Iterable[object]) -> str:
     """What to add to a remedy, if some of the labels of a refused column may be lists."""
     texts = [label for label in labels if isinstance(label, str)]
     if any(re.fullmatch(r"\d+,\d+", text) for text in texts):
-        return f' {SPLIT_TICKS} If the comma is a decimal mark, read the file with decimal=",".'
+        return worded(
+            " {} If the comma is a decimal mark, read the file with {}.",
+            SPLIT_TICKS,
+            Option("decimal", ","),
+        )
     several = re.compile(r"\w ?[,;|] ?\w|^\d+([ /+&]\d+)+$")
-    return f" {SPLIT_TICKS}" if any(map(several.search, texts)) else ""
+    return worded(" {}", SPLIT_TICKS) if any(map(several.search, texts)) else ""

@@ -12,6 +12,7 @@ from bgms.data.files.r import read_r
 from bgms.data.files.readstat import PACKAGES, read_package_file
 from bgms.data.files.sheets import read_sheet
 from bgms.data.files.text import read_text
+from bgms.data.mentions import worded
 from bgms.errors import DataError
 
 __all__ = ["read_table"]
@@ -54,11 +55,13 @@ def read_table(
         If the file is damaged, holds no table, or can be read in more than one way.
     """
     if decimal not in (None, ".", ","):
-        raise ValueError(f'decimal= must be "." or ",", not {decimal!r}.')
+        raise ValueError(worded('{decimal} must be "." or ",", not {!r}.', decimal))
     if delimiter == r"\t":
         delimiter = "\t"
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise ValueError(f'delimiter= must be one character, such as ";", not {delimiter!r}.')
+        raise ValueError(
+            worded('{delimiter} must be one character, such as ";", not {!r}.', delimiter)
+        )
     file = Path(path).expanduser()
     if file.stat().st_size == 0:
         raise DataError(f"{file.name} is empty.")

@@ -13,10 +13,18 @@ from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
 from bgms.data.findings import listing
 from bgms.data.labels import MISSING_MARKS, as_level
+from bgms.data.mentions import worded
 from bgms.data.qualtrics import bookkeeping
 from bgms.data.suspects import IDENTIFIER_NAME
 from bgms.data.ticks import are_lists_of_ticks
 from bgms.errors import DataError
+from bgms.messages import Message
+
+_REALIGN = worded(
+    "Delete the line if it is a note. Otherwise look for a missing separator, or for a value that "
+    "holds the separator and lacks quotation marks. If the separator is wrong, name it with "
+    "{delimiter}."
+)
 
 
 class Row(NamedTuple):
@@ -151,12 +159,12 @@ def _require_alignment(header: Row, body: list[Row], file_name: str) -> None:
     for line, cells in body:
         if len(cells) < named or any(map(_filled, cells[width:])):
             raise DataError(
-                f"{file_name}, line {line}, does not match the header on line {header.line}: it "
-                f"has {len(cells)} field{'s' * (len(cells) != 1)} in place of {width}, starting "
-                f"with {listing(cells[:3])}. "
-                "Delete the line if it is a note. Otherwise look for a missing separator, or for a "
-                "value that holds the separator and lacks quotation marks. If the separator is "
-                "wrong, name it with delimiter=."
+                Message(
+                    f"{file_name}, line {line}, does not match the header on line {header.line}: "
+                    f"it has {len(cells)} field{'s' * (len(cells) != 1)} in place of {width}, "
+                    f"starting with {listing(cells[:3])}. ",
+                    _REALIGN,
+                )
             )
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Option
 
 _GROUP_MARKS = {".": ", '’", ",": ". '’"}
 _NUMBER = {
@@ -64,7 +66,8 @@ def decimal_mark(
         cause = f"has {unsettled}, where the mark may set off decimals or thousands"
     else:
         return None
-    raise DataError(f'{file_name} {cause}. Say which with decimal="." or decimal=",".')
+    point, comma = Option("decimal", "."), Option("decimal", ",")
+    raise DataError(worded("{} {}. Say which with {} or {}.", file_name, cause, point, comma))
 
 
 def _cells_with(

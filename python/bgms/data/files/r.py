@@ -12,8 +12,10 @@ from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.value_labels import apply_labels
 from bgms.data.findings import listing
 from bgms.data.frames import as_series
+from bgms.data.mentions import worded
 from bgms.data.wording import low_then_high
 from bgms.errors import DataError
+from bgms.messages import Option
 
 Attributes = Mapping[str, Any]
 
@@ -35,8 +37,12 @@ def read_r(file: Path, encoding: str | None) -> LabelledTable:
             )
     except (UnicodeError, UserWarning) as error:
         raise DataError(
-            f"{file.name} has text that cannot be read: {error}. Name its encoding, as in "
-            'encoding="cp1252".'
+            worded(
+                "{} has text that cannot be read: {}. Name its encoding, as in {}.",
+                file.name,
+                error,
+                Option("encoding", "cp1252"),
+            )
         ) from None
     # The parser has no error of its own: a damaged file raises whatever the damage runs into.
     except Exception as error:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.value_labels import apply_labels
+from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Option
 
 PACKAGES = {
     **dict.fromkeys((".sav", ".zsav"), "an SPSS"),
@@ -25,9 +27,15 @@ def read_package_file(file: Path, encoding: str | None) -> LabelledTable:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         if isinstance(error, UnicodeError) or any(w in str(error) for w in ("encod", "character")):
             raise DataError(
-                f"{file.name} has text that is damaged, or is not in the encoding that was "
-                f'assumed: {error}. Name the encoding, as in encoding="cp1252". With '
-                'encoding="latin1" any text can be read, though accents may come out garbled.'
+                worded(
+                    "{} has text that is damaged, or is not in the encoding that was assumed: {}. "
+                    "Name the encoding, as in {}. With {} any text can be read, though accents "
+                    "may come out garbled.",
+                    file.name,
+                    error,
+                    Option("encoding", "cp1252"),
+                    Option("encoding", "latin1"),
+                )
             ) from None
         raise DataError(
             f"{file.name} cannot be read as {PACKAGES[file.suffix.lower()]} file: {error}. If it "

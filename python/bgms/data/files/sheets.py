@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bgms.data.files.grid import Grid, Row
 from bgms.data.findings import listing
+from bgms.data.mentions import worded
 from bgms.errors import DataError, DataWarning, warn
 
 
@@ -35,7 +36,11 @@ def read_sheet(file: Path, sheet: str | None) -> Grid:
     if len(tables) > 1:
         names = listing(table.name for table in tables)
         warn(
-            f"{file.name} has tables on the sheets {names}. The first is read; choose with sheet=.",
+            worded(
+                "{} has tables on the sheets {}. The first is read; choose with {sheet}.",
+                file.name,
+                names,
+            ),
             DataWarning,
         )
     if not (candidates := tables or sheets):

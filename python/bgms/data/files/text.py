@@ -9,7 +9,9 @@ from pathlib import Path
 from bgms.data.files.bulk import Rest, read_in_bulk
 from bgms.data.files.grid import Grid, Row, to_table
 from bgms.data.files.labelled_table import LabelledTable
+from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Option
 
 _ENCODINGS = ["utf-8", "windows-1252"]
 _DELIMITERS = [",", ";", "\t", "|", " "]
@@ -50,14 +52,21 @@ def _decode(file: Path, encoding: str | None) -> tuple[str, str]:
         try:
             return file.read_text(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, UnicodeError) as error:
-            raise DataError(f"{file.name} cannot be read with {encoding=}: {error}.") from None
+            given = Option("encoding", encoding, python=f"{encoding=}")
+            raise DataError(
+                worded("{} cannot be read with {}: {}.", file.name, given, error)
+            ) from None
     text = UnicodeDammit(file.read_bytes(), user_encodings=_ENCODINGS)
     # Any other encoding is a statistical guess, for which column names are too little text.
     trusted = text.original_encoding in (text.detector.sniffed_encoding, *_ENCODINGS)
     if text.unicode_markup is None or text.contains_replacement_characters or not trusted:
         raise DataError(
-            f"{file.name} is neither Unicode nor Western Windows text. Save it as UTF-8, or name "
-            'its encoding, as in encoding="cp1251".'
+            worded(
+                "{} is neither Unicode nor Western Windows text. Save it as UTF-8, or name its "
+                "encoding, as in {}.",
+                file.name,
+                Option("encoding", "cp1251"),
+            )
         )
     return text.unicode_markup, str(text.original_encoding)
 
@@ -69,8 +78,11 @@ def _find_delimiter(text: str, file_name: str) -> str:
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
     if dialect is None or not dialect.delimiter:
         raise DataError(
-            f"{file_name} has no columns separated by commas, semicolons, tabs, bars or spaces. "
-            "Name the character between its fields with delimiter=."
+            worded(
+                "{} has no columns separated by commas, semicolons, tabs, bars or spaces. Name "
+                "the character between its fields with {delimiter}.",
+                file_name,
+            )
         )
     return str(dialect.delimiter)
 

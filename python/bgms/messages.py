@@ -1,0 +1,105 @@
+"""Messages that know which options they mention, so that each front end spells them its own way."""
+
+import enum
+import re
+from dataclasses import KW_ONLY, dataclass
+
+__all__ = ["Message", "Option"]
+
+
+class _Absent(enum.Enum):
+    """Stands where None cannot, as None is a value that an option may have."""
+
+    ABSENT = enum.auto()
+
+
+@dataclass(frozen=True)
+class Option:
+    """A mention of an option of `bgm`, `bgm_compare` or `read_table`.
+
+    ===================================== ========================= =========================
+    Mention                               Python                    The command
+    ===================================== ========================= =========================
+    ``Option("iter")``                    ``iter``                  ``--iter``
+    ``Option("sheet", ...)``              ``sheet=``                ``--sheet``
+    ``Option("na_action", "impute")``     ``na_action="impute"``    ``--na-action impute``
+    ``Option("standardize", False)``      ``standardize=False``     ``--no-standardize``
+    ``Option("levels", [...])``           ``levels=[...]``          ``--levels LOW,...,HIGH``
+    ``Option("levels", [1, 0], "vote")``  ``levels={'vote': ...}``  ``--levels vote=1,0``
+    ===================================== ========================= =========================
+
+    Attributes
+    ----------
+    column
+        The one column that the value is for.
+    alternative
+        Another value that would do.
+    python
+        What Python users write, if that does not follow from the rest. Only the command has
+        "exclude", so ``Option("exclude", python="columns=")`` is how to leave a column out.
+    """
+
+    keyword: str
+    value: object = _Absent.ABSENT
+    column: str | int | None = None
+    _: KW_ONLY
+    alternative: str | None = None
+    python: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.value, list):
+            object.__setattr__(self, "value", tuple(self.value))
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not _Absent.ABSENT and self.value is not ...
+
+    def __str__(self) -> str:
+        if self.python is not None:
+            return self.python
+        if not self.has_value:
+            return f"{self.keyword}=" if self.value is ... else self.keyword
+        value = _literal(self.value)
+        if self.column is not None:
+            value = f"{{{self.column!r}: {value}}}"
+        other = "" if self.alternative is None else f" or {_literal(self.alternative)}"
+        return f"{self.keyword}={value}{other}"
+
+
+class Message(str):
+    """Text with mentions of options. As a string it is spelled for Python.
+
+    Whatever makes a new string of it, as an f-string does, drops the mentions. To extend a message,
+    make it a part of another.
+
+    Attributes
+    ----------
+    parts
+        The text and the options in order, with those of inner messages in their place.
+    """
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *parts: str | Option) -> "Message":
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(
+            piece
+            for part in parts
+            for piece in (part.parts if isinstance(part, Message) else [part])
+        )
+        return message
+
+    @classmethod
+    def around(cls, text: str, keyword: str | None) -> "Message":
+        """The text, with the first occurrence of `keyword` as a whole word made a mention."""
+        if not keyword or not (found := re.search(rf"\b{re.escape(keyword)}\b", text)):
+            return cls(text)
+        return cls(text[: found.start()], Option(keyword), text[found.end() :])
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, str) and '"' not in value:
+        return f'"{repr(str(value))[1:-1]}"'
+    return "..." if value is ... else repr(value)
