@@ -9,11 +9,12 @@ mod items;
 
 use std::sync::Arc;
 
+use bgms::Comparison;
 use bgms::mcmc::Run;
 use bgms::model::Model;
-use bgms::model::compare::{Compare, Comparison};
-use bgms::model::omrf::Omrf;
 use bgms::prior::GraphPrior;
+use bgms::unstable::Compare;
+use bgms::unstable::Omrf;
 use bgms::{Column, ModelSettings, Progress, SamplerSettings, Table, UpdateMethod};
 use criterion::{Criterion, criterion_group, criterion_main};
 
@@ -36,7 +37,8 @@ fn data() -> (Table, Comparison) {
 fn compare(criterion: &mut Criterion) {
     /// Continuing a chain rebuilds its Hessian, so each measurement spans many iterations.
     const ITERATIONS: usize = 500;
-    let ((table, mut comparison), settings) = (data(), ModelSettings::default());
+    let (table, comparison) = data();
+    let mut settings = ModelSettings::comparing(comparison.clone());
     let mut models: [(&str, Box<dyn Model>); 2] = [
         ("two groups", Box::new(Compare::new(&table, &settings, &comparison).unwrap())),
         ("pooled", Box::new(Omrf::new(Arc::new(table.clone()), &settings).unwrap())),
@@ -50,9 +52,7 @@ fn compare(criterion: &mut Criterion) {
             let mut sampler =
                 SamplerSettings { update_method, iter: 1, seed: 1, ..Default::default() };
             if *name == "two groups" {
-                comparison
-                    .resolve_defaults(&table, settings.threshold_prior, &mut sampler)
-                    .unwrap();
+                settings.resolve_defaults(&table, &mut sampler).unwrap();
             }
             let prior = GraphPrior::Sampled(settings.edge_prior.clone());
             let run = Run::new(&mut **model, prior, &sampler).unwrap();

@@ -2,10 +2,10 @@
 
 mod common;
 
-use bgms::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
 use bgms::model::{Conjugate, EdgeMoves, Model};
-use bgms::pairs::pair_count;
 use bgms::random::stream;
+use bgms::unstable::pair_count;
+use bgms::unstable::{Ggm, JointPriorOdds, measure_edge_shift};
 use bgms::{ModelSettings, Progress};
 use common::simulate;
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};

@@ -4,8 +4,8 @@
 
 use std::hint::black_box;
 
-use bgms::kernel::{Cholesky, Matrix, Padded, PowerSeries, RowWeights, exp_in_place};
 use bgms::random::{normal, stream};
+use bgms::unstable::{Cholesky, Matrix, Padded, PowerSeries, RowWeights, exp_in_place};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
@@ -35,7 +35,7 @@ fn peak<const CHAINS: usize>(steps: usize) -> f64 {
 }
 
 fn kernels(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group(bgms::kernel::instruction_set());
+    let mut group = criterion.benchmark_group(bgms::unstable::instruction_set());
     let mut time = |name: &str, multiplies: usize, kernel: &mut dyn FnMut() -> f64| {
         group.throughput(Throughput::Elements(multiplies as u64));
         group.bench_function(name, |bencher| bencher.iter(&mut *kernel));

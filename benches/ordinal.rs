@@ -7,10 +7,10 @@ mod items;
 use std::sync::Arc;
 
 use bgms::mcmc::Run;
-use bgms::model::omrf::Omrf;
 use bgms::model::{EdgeMoves, Model};
 use bgms::prior::GraphPrior;
 use bgms::random::stream;
+use bgms::unstable::Omrf;
 use bgms::{EdgePrior, ModelSettings, Progress, SamplerSettings};
 use criterion::{Criterion, criterion_group, criterion_main};
 use items::items;

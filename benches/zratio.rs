@@ -6,19 +6,22 @@ mod common;
 
 use std::hint::black_box;
 
-use bgms::graph::Adjacency;
-use bgms::model::ggm::Ggm;
+use bgms::Engine;
 use bgms::model::{Conjugate, EdgeMoves, Model};
-use bgms::pairs::{pair_count, pairs};
+use bgms::prior::ZRatioMethod;
 use bgms::random::stream;
-use bgms::zratio::{Cell, Constants, Engine, Method, Recipe};
+use bgms::unstable::Adjacency;
+use bgms::unstable::Ggm;
+use bgms::unstable::{Cell, Constants, Recipe};
+use bgms::unstable::{pair_count, pairs};
 use bgms::{ModelSettings, Progress};
 use criterion::{Criterion, criterion_group, criterion_main};
 use rand::RngExt;
 
-const METHODS: [Method; 3] = [Method::Calibrated, Method::Surface, Method::Additive];
+const METHODS: [ZRatioMethod; 3] =
+    [ZRatioMethod::Calibrated, ZRatioMethod::Surface, ZRatioMethod::Additive];
 
-fn build(nodes: usize, method: Method) -> Constants {
+fn build(nodes: usize, method: ZRatioMethod) -> Constants {
     let recipe = Recipe { cell: Cell::default_for(nodes), nodes, method };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     pool.install(|| Constants::build(recipe, &Progress::default())).unwrap()
@@ -60,16 +63,18 @@ fn sweeps(criterion: &mut Criterion) {
     for (nodes, prior) in [50, 200].into_iter().flat_map(|p| [(p, "joint"), (p, "hierarchical")]) {
         let mut chain = None;
         group.bench_function(format!("{prior} p={nodes}"), |b| {
-            let (model, moves) = chain.get_or_insert_with(|| {
+            let (model, engine) = chain.get_or_insert_with(|| {
                 let mut model =
                     Ggm::new(common::simulate(nodes), &ModelSettings::default(), &progress)
                         .unwrap();
                 model.start(&vec![false; pair_count(nodes)], &mut rng).unwrap();
                 let engine = (prior == "hierarchical")
-                    .then(|| Engine::new(build(nodes, Method::Calibrated)).unwrap());
-                (model, EdgeMoves::new(vec![0.0; pair_count(nodes)], &progress).with_engine(engine))
+                    .then(|| Engine::new(build(nodes, ZRatioMethod::Calibrated)).unwrap());
+                (model, engine)
             });
-            b.iter(|| model.gibbs_sweep(Some(moves), &mut rng, &progress).unwrap());
+            let mut moves = EdgeMoves::new(vec![0.0; pair_count(nodes)], &progress)
+                .normalised_by(engine.as_mut());
+            b.iter(|| model.gibbs_sweep(Some(&mut moves), &mut rng, &progress).unwrap());
         });
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use bgms::kernel::{Cholesky, Matrix};
-use bgms::pairs::pairs;
 use bgms::random::{normal, stream};
+use bgms::unstable::pairs;
+use bgms::unstable::{Cholesky, Matrix};
 use bgms::{Column, Table};
 use rand::RngExt;
 

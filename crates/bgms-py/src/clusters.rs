@@ -1,13 +1,13 @@
 //! The hyperparameters of edge priors, and the summaries of sampled partitions.
 
 use bgms::mcmc::Chain;
-use bgms::posterior::HyperDraws;
 use bgms::prior::BlockPrior;
+use bgms::unstable::HyperDraws;
 use numpy::{IntoPyArray, PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::{self, from_json};
+use crate::convert::{self, Serde};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
@@ -90,16 +90,15 @@ type Flat<'py, T> = Bound<'py, PyArray1<T>>;
 #[pyfunction]
 pub fn sample_sbm_prior<'py>(
     py: Python<'py>,
-    prior: &str,
+    prior: Serde<BlockPrior>,
     nodes: usize,
     draws: usize,
     seed: u64,
     watcher: Watcher,
 ) -> PyResult<(Flat<'py, i32>, Flat<'py, f64>)> {
-    let prior: BlockPrior = from_json(prior)?;
     let (allocations, probabilities) = watcher.wait(py, |progress| {
         let (mut allocations, mut probabilities) = (Vec::new(), Vec::new());
-        for blocks in prior.sample(nodes, seed)?.take(draws) {
+        for blocks in prior.0.sample(nodes, seed)?.take(draws) {
             progress.check()?;
             allocations.extend(blocks.allocation().iter().map(|&block| block as i32));
             probabilities.extend(blocks.pair_probabilities());

@@ -9,47 +9,59 @@ use pyo3::types::PyDict;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pyo3::create_exception!(bgms._core, OptionError, PyValueError, "An `option` has this `problem`.");
+
 /// What the caller can mend is a `ValueError`.
 pub fn python_error(error: Error) -> PyErr {
+    let text = error.to_string();
     match error {
-        Error::Column { .. }
-        | Error::Argument { .. }
-        | Error::TooLarge { .. }
-        | Error::Damaged(_) => PyValueError::new_err(error.to_string()),
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-        _ => PyRuntimeError::new_err(error.to_string()),
+        Error::Argument { argument, problem } => Python::attach(|py| {
+            let error = OptionError::new_err(text);
+            let fields = [("option", argument), ("problem", &problem)];
+            let set = fields
+                .into_iter()
+                .try_for_each(|(name, value)| error.value(py).setattr(name, value));
+            set.err().unwrap_or(error)
+        }),
+        Error::Column { .. } | Error::TooLarge { .. } | Error::Damaged(_) | Error::NoRows(_) => {
+            PyValueError::new_err(text)
+        }
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(text),
+        _ => PyRuntimeError::new_err(text),
     }
 }
 
-fn value_error(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
+/// A value that crosses as dicts, lists and scalars, in the shape that its type gives it.
+pub struct Serde<T>(pub T);
+
+impl<T: DeserializeOwned> FromPyObject<'_, '_> for Serde<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        pythonize::depythonize(&object)
+            .map(Self)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
+    }
 }
 
-pub fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
-    serde_json::from_str(text).map_err(value_error)
+impl<'py, T: Serialize> IntoPyObject<'py> for Serde<T> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(pythonize::pythonize(py, &self.0)?)
+    }
 }
 
-pub fn to_json(value: &impl Serialize) -> PyResult<String> {
-    serde_json::to_string(value).map_err(value_error)
-}
+/// The name and the kind of each column.
+pub type Kinds = Serde<Vec<(String, Kind)>>;
 
-/// CBOR, in which plans and chains are pickled and saved. It names its fields, so that a later
-/// version can read it, and unlike JSON it holds every float.
-pub fn to_bytes(value: &impl Serialize) -> bgms::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    ciborium::into_writer(value, &mut bytes).map_err(|error| Error::System(error.to_string()))?;
-    Ok(bytes)
-}
-
-pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> bgms::Result<T> {
-    ciborium::from_reader(bytes).map_err(|error| Error::Damaged(error.to_string()))
-}
-
-/// A table from JSON pairs of name and kind, and values with a column for each pair.
-pub fn table(columns: &str, values: &PyReadonlyArray2<f64>) -> PyResult<Table> {
-    let (columns, values) = (from_json::<Vec<(String, Kind)>>(columns)?, values.as_array());
+/// A table from its kinds, and values with a column for each.
+pub fn table(Serde(columns): Kinds, values: &PyReadonlyArray2<f64>) -> PyResult<Table> {
+    let values = values.as_array();
     if columns.len() != values.ncols() {
-        return Err(value_error("the values do not have a column for each variable"));
+        return Err(PyValueError::new_err("the values do not have a column for each variable"));
     }
     let columns = columns.into_iter().zip(values.columns());
     let columns =

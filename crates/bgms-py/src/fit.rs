@@ -1,93 +1,18 @@
-//! Plans and fits.
+//! Fits: their draws and summaries, and going on.
 
 use std::time::Duration;
 
-use bgms::posterior::Series;
+use bgms::posterior::Warning;
+use bgms::storage::to_bytes;
 use bgms::{Criteria, Verdict};
-use numpy::ndarray::Axis;
-use numpy::{IntoPyArray, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyArray2, PyArray3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
-use rayon::prelude::*;
 
-use crate::convert::{self, Columns, from_bytes, from_json, python_error, to_bytes, to_json};
+use crate::convert::{self, Columns, Serde, python_error};
+use crate::plan::Plan;
 use crate::wait::Watcher;
-use crate::zratio::{Engine, unwrap_engines};
-
-type Rows<T> = Vec<Vec<T>>;
-
-/// A table with settings that are known to suit it.
-#[pyclass(frozen, module = "bgms._core")]
-pub struct Plan(bgms::Plan);
-
-#[pymethods]
-impl Plan {
-    #[new]
-    fn new(
-        py: Python<'_>,
-        columns: &str,
-        values: PyReadonlyArray2<f64>,
-        settings: &str,
-        engines: Vec<Engine>,
-        watcher: Watcher,
-    ) -> PyResult<Self> {
-        let (table, (model, sampler)) = (convert::table(columns, &values)?, from_json(settings)?);
-        let known = unwrap_engines(engines);
-        watcher
-            .wait(py, |progress| bgms::Plan::with_engines(table, model, &sampler, &known, progress))
-            .map(Self)
-    }
-
-    fn engine(&self) -> Option<Engine> {
-        self.0.engine().cloned().map(Engine)
-    }
-
-    fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
-        self.0.clone().on_graph(graph).map(Self).map_err(python_error)
-    }
-
-    fn without_correction(&self) -> Self {
-        Self(self.0.clone().without_correction())
-    }
-
-    fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
-    }
-
-    /// The stored form of chain number `index`.
-    fn sample_chain(&self, py: Python<'_>, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
-        watcher.wait(py, |progress| to_bytes(&self.0.sample_chain(index, progress)?))
-    }
-
-    fn fit_from_chains(
-        &self,
-        py: Python<'_>,
-        chains: Vec<PyBackedBytes>,
-        watcher: Watcher,
-    ) -> PyResult<Fit> {
-        let fit = watcher.wait(py, |progress| {
-            let chains =
-                chains.par_iter().map(|bytes| from_bytes(bytes)).collect::<bgms::Result<_>>()?;
-            bgms::Fit::from_chains(self.0.clone(), chains, progress)
-        });
-        fit.map(Fit)
-    }
-
-    fn settings(&self) -> PyResult<String> {
-        to_json(&(self.0.model_settings(), self.0.sampler_settings()))
-    }
-
-    fn to_bytes(&self) -> PyResult<Vec<u8>> {
-        to_bytes(&self.0).map_err(python_error)
-    }
-
-    #[staticmethod]
-    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
-        py.detach(|| from_bytes(bytes)).map(Self).map_err(python_error)
-    }
-}
 
 /// The fields of `bgms.Settling`.
 #[derive(FromPyObject)]
@@ -113,10 +38,6 @@ pub struct Fit(pub bgms::Fit);
 
 #[pymethods]
 impl Fit {
-    fn settings(&self) -> PyResult<String> {
-        to_json(&(self.0.plan().model_settings(), self.0.plan().sampler_settings()))
-    }
-
     fn plan(&self) -> Plan {
         Plan(self.0.plan().clone())
     }
@@ -125,9 +46,12 @@ impl Fit {
         watcher.wait(py, |progress| self.0.extended(iter, progress)).map(Self)
     }
 
-    fn converged(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Option<Self>> {
-        let longer = |progress: &_| self.0.clone().converged(progress).map(Self);
-        watcher.wait(py, |progress| (!self.0.has_converged()).then(|| longer(progress)).transpose())
+    fn missing_draws(&self) -> usize {
+        self.0.missing_draws()
+    }
+
+    fn is_settled(&self, settling: Settling) -> bool {
+        self.0.is_settled(&settling.into())
     }
 
     fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
@@ -138,46 +62,28 @@ impl Fit {
         self.0.open_edges(&settling.into())
     }
 
-    /// Of a comparison: the slots of each parameter's components, and each group's coefficients.
-    fn design(&self) -> Option<(Rows<usize>, Rows<f64>)> {
-        let design = self.0.plan().design()?;
-        let components = (0..design.parameters()).map(|k| design.components(k).to_vec());
-        let coefficients = (0..design.groups()).map(|g| design.coefficients(g).to_vec());
-        Some((components.collect(), coefficients.collect()))
+    fn contrasts<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
+        Some(self.0.contrasts()?.into_pyarray(py))
     }
 
     fn group(&self, py: Python<'_>, group: usize, watcher: Watcher) -> PyResult<Self> {
         watcher.wait(py, |progress| self.0.group(group, progress)).map(Self)
     }
 
-    /// The estimates of quantities that were computed from the draws: chain × draw × quantity.
-    fn summarise<'py>(
-        &self,
-        draws: PyReadonlyArray3<'py, f64>,
-        watcher: Watcher,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let (py, draws, posterior) = (draws.py(), draws.as_array().to_owned(), self.0.posterior());
-        let (chains, length, quantities) = draws.dim();
-        if (chains, length) != (posterior.chains().len(), posterior.length()) {
-            return Err(PyIndexError::new_err("the draws do not have the shape of the chains"));
-        }
-        let summariser = posterior.summariser();
-        let estimates: Vec<_> = watcher.wait(py, |progress| {
-            let estimate = |k: usize| {
-                let values = draws.index_axis(Axis(2), k).iter().copied().collect();
-                progress.check().map(|()| summariser.estimate(&Series::dense(values)))
-            };
-            (0..quantities).into_par_iter().map(estimate).collect()
-        })?;
-        convert::estimates(py, &estimates)
+    fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
+        self.0.slab_stretch(pair, standardized)
     }
 
-    fn fixed_parameters(&self) -> PyResult<String> {
-        to_json(&&self.0.plan().parameters()[..self.0.plan().layout().fixed()])
+    fn warnings(&self) -> Serde<Vec<Warning>> {
+        Serde(self.0.warnings())
     }
 
-    fn warnings(&self) -> PyResult<String> {
-        to_json(&self.0.warnings())
+    fn without_rows(&self, py: Python<'_>) -> PyResult<Self> {
+        py.detach(|| self.0.without_rows()).map(Self).map_err(python_error)
+    }
+
+    fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.checkpoint()).map_err(python_error)
     }
 
     fn chains(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
@@ -236,9 +142,10 @@ impl Fit {
         &self,
         py: Python<'py>,
         slots: Vec<usize>,
+        draws: (usize, usize),
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
         check_range(&slots, self.0.plan().layout().slots())?;
-        Ok(py.detach(|| self.0.posterior().values(&slots)).into_pyarray(py))
+        Ok(py.detach(|| self.0.posterior().values_in(draws.0..draws.1, &slots)).into_pyarray(py))
     }
 
     /// The slots that hold weights, and their estimates on the standardised scale.
@@ -265,9 +172,12 @@ impl Fit {
         &self,
         py: Python<'py>,
         indicators: Vec<usize>,
+        draws: (usize, usize),
     ) -> PyResult<Bound<'py, PyArray3<bool>>> {
         check_range(&indicators, self.0.plan().layout().indicators())?;
-        Ok(py.detach(|| self.0.posterior().indicators(&indicators)).into_pyarray(py))
+        Ok(py
+            .detach(|| self.0.posterior().indicators_in(draws.0..draws.1, &indicators))
+            .into_pyarray(py))
     }
 }
 

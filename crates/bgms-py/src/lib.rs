@@ -1,12 +1,12 @@
 //! The `bgms._core` extension module. It converts and delegates, and holds no statistics.
 
+mod analysis;
 mod clusters;
 mod convert;
 mod fit;
-mod graphs;
-mod precision;
+mod plan;
 mod predictive;
-mod sensitivity;
+mod storage;
 mod wait;
 mod zratio;
 
@@ -17,19 +17,24 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::analysis::{
+        centrality, centrality_difference, difference, edge_counts, prior_sensitivity,
+        residual_variances, structures,
+    };
+    #[pymodule_export]
     use crate::clusters::{
         Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior,
     };
     #[pymodule_export]
-    use crate::fit::{Fit, Plan};
+    use crate::convert::OptionError;
     #[pymodule_export]
-    use crate::graphs::{centrality, edge_counts, structures};
+    use crate::fit::Fit;
     #[pymodule_export]
-    use crate::precision::{margins, residual_variances, units};
+    use crate::plan::{Plan, defaults};
     #[pymodule_export]
     use crate::predictive::{Predictive, simulate_mrf};
     #[pymodule_export]
-    use crate::sensitivity::{chain_probabilities, reweight, slab_stretch, verdicts};
+    use crate::storage::{Restoration, from_format_1};
     #[pymodule_export]
     use crate::zratio::{
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,
@@ -44,6 +49,6 @@ mod _core {
 
     #[pyfunction]
     fn instruction_set() -> &'static str {
-        bgms::kernel::instruction_set()
+        bgms::unstable::instruction_set()
     }
 }

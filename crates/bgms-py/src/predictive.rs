@@ -1,6 +1,6 @@
 //! Predictions, simulated data and checks of the model.
 
-use bgms::predictive::{self, CalibrationSettings, Ensemble, Family, Joint, SimulationSettings};
+use bgms::predictive::{self, CalibrationSettings, Ensemble, Joint, SimulationSettings, Statistic};
 use bgms::{Progress, Result};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -10,6 +10,7 @@ use crate::convert::{self, Columns};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
+type Curves = [Vec<f64>; 3];
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 /// The name, the table and the p-value of a family of statistics.
@@ -89,20 +90,21 @@ impl Predictive {
             .finish())
     }
 
-    /// For each variable its curve, and the lower and the upper end of its band.
+    /// For each variable its curve with the two ends of its band, and its deviations.
     fn calibrate(
         &self,
         values: PyReadonlyArray2<'_, f64>,
         settings: (usize, usize, (f64, f64), usize, u64),
         watcher: Watcher,
-    ) -> PyResult<Vec<[Vec<f64>; 3]>> {
+    ) -> PyResult<(Vec<Curves>, Vec<[f64; 3]>)> {
         let (py, values) = (values.py(), values.as_array().to_owned());
         let (draws, replicates, band, grid_size, seed) = settings;
         let settings = CalibrationSettings { draws, replicates, band, grid_size, seed };
         let found = watcher.wait(py, |progress| {
             predictive::calibrate(self.fit(), values.view(), settings, progress)
         })?;
-        Ok(found.into_iter().map(|found| [found.curve, found.lower, found.upper]).collect())
+        let deviations = found.iter().map(predictive::Calibration::deviations).collect();
+        Ok((found.into_iter().map(|own| [own.curve, own.lower, own.upper]).collect(), deviations))
     }
 
     /// The number of replicates, and how the data compare with them.
@@ -117,12 +119,12 @@ impl Predictive {
         let found = watcher.wait(py, |progress| {
             predictive::check(self.fit(), values.view(), draws, seed, progress)
         })?;
-        let convert = |found: predictive::FamilyCheck| {
+        let convert = |found: predictive::StatisticCheck| {
             let name = match found.family {
-                Family::Proportions => "proportions",
-                Family::Quantiles => "quantiles",
-                Family::Correlations => "correlations",
-                Family::SumScores => "sum_scores",
+                Statistic::Proportions => "proportions",
+                Statistic::Quantiles => "quantiles",
+                Statistic::Correlations => "correlations",
+                Statistic::SumScores => "sum_scores",
             };
             let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
             let table = Columns::of(py, &rows)
@@ -139,7 +141,7 @@ impl Predictive {
 /// `columns` and `no_rows` describe the variables, as for a plan.
 #[pyfunction]
 pub fn simulate_mrf<'py>(
-    columns: &str,
+    columns: convert::Kinds,
     no_rows: PyReadonlyArray2<'py, f64>,
     main: Vec<Vec<f64>>,
     pairwise: PyReadonlyArray2<'py, f64>,

@@ -13,7 +13,7 @@ use crate::convert::python_error;
 #[derive(FromPyObject)]
 pub struct Watcher {
     threads: usize,
-    /// Called with the task, its completed steps and its total.
+    /// Called with the task, its completed steps, its total and its number.
     report: Py<PyAny>,
 }
 
@@ -55,7 +55,8 @@ impl Watcher {
             py.check_signals()?;
             let status = progress.status();
             if status.total > 0 {
-                self.report.call1(py, (status.task, status.completed, status.total))?;
+                self.report
+                    .call1(py, (status.task, status.completed, status.total, status.number))?;
             }
             Ok(())
         })

@@ -1,28 +1,28 @@
 //! The Z-ratio engine, its diagnostics, and exact draws of graphs.
 
-use bgms::graph::Adjacency;
+use bgms::EdgePrior;
 use bgms::mcmc::Chain;
-use bgms::pairs::pair_count;
-use bgms::posterior::HyperDraws;
-use bgms::prior::Hyperprior;
+use bgms::prior::ZRatioMethod;
 use bgms::random::stream;
-use bgms::zratio::{self, Counters, Gauge};
+use bgms::unstable::{
+    Adjacency, Cell, Counters, Gauge, HyperDraws, Hyperprior, Recipe, pair_count,
+};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::clusters::hyper_draws;
-use crate::convert::{Columns, from_json, python_error, to_json};
+use crate::convert::{Columns, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
 /// The constants of one cell, with their cache.
 #[pyclass(frozen, from_py_object, module = "bgms._core")]
 #[derive(Clone)]
-pub struct Engine(pub zratio::Engine);
+pub struct Engine(pub bgms::Engine);
 
-pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<zratio::Engine> {
+pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<bgms::Engine> {
     engines.into_iter().map(|engine| engine.0).collect()
 }
 
@@ -31,22 +31,28 @@ impl Engine {
     #[staticmethod]
     fn reuse_or_build(
         py: Python<'_>,
-        recipe: &str,
+        recipe: Serde<Recipe>,
         known: Vec<Self>,
         watcher: Watcher,
     ) -> PyResult<Self> {
-        let (recipe, known) = (from_json(recipe)?, unwrap_engines(known));
+        let (recipe, known) = (recipe.0, unwrap_engines(known));
         watcher
-            .wait(py, |progress| zratio::Engine::reuse_or_build(recipe, &known, progress))
+            .wait(py, |progress| bgms::Engine::reuse_or_build(recipe, &known, progress))
             .map(Self)
     }
 
-    fn recipe(&self) -> PyResult<String> {
-        to_json(self.0.constants().recipe())
+    fn recipe(&self) -> Serde<Recipe> {
+        Serde(*self.0.constants().recipe())
     }
 
-    fn method(&self) -> PyResult<String> {
-        to_json(&self.0.constants().method())
+    fn method(&self) -> Serde<ZRatioMethod> {
+        Serde(self.0.constants().method())
+    }
+
+    /// The cell of the default priors for so many nodes.
+    #[staticmethod]
+    fn default_cell(nodes: usize) -> Serde<Cell> {
+        Serde(Cell::default_for(nodes))
     }
 
     /// log J for each row of `pairs`, on the graph with these `indicators`.
@@ -121,14 +127,13 @@ pub fn zratio_block_sizes(fit: &Fit) -> Vec<Vec<usize>> {
 #[pyfunction]
 pub fn sample_graphs<'py>(
     py: Python<'py>,
-    prior: &str,
+    prior: Serde<EdgePrior>,
     nodes: usize,
     draws: usize,
     seed: u64,
     watcher: Watcher,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let prior =
-        Hyperprior::new(from_json(prior)?, nodes, pair_count(nodes)).map_err(python_error)?;
+    let prior = Hyperprior::new(prior.0, nodes, pair_count(nodes)).map_err(python_error)?;
     let (learned, indicators) = watcher.wait(py, |progress| {
         let (mut learned, mut indicators, mut rng) =
             (HyperDraws::default(), Vec::new(), stream(seed, 0));

@@ -3,11 +3,15 @@
 //! Each observation is N(θ_k, 1). θ_k is 0 or, if its indicator is on, N(0, 4).
 
 use bgms::mcmc::{Chain, Run};
-use bgms::model::{EdgeMoves, Layout, Model, NewtonProposal, State, Walk};
-use bgms::posterior::Posterior;
+use bgms::model::{
+    Block, Dimension, EdgeMoves, Family, Label, Layout, Model, NewtonProposal, Schema, State, Walk,
+};
+use bgms::posterior::{Check, Posterior};
 use bgms::prior::{Density, GraphPrior};
 use bgms::random::Stream;
 use bgms::{EdgePrior, Prior, Progress, Result, SamplerSettings};
+
+const SITES: [&str; 4] = ["north", "east", "south", "west"];
 
 #[derive(Clone)]
 struct SparseMeans {
@@ -27,6 +31,23 @@ impl SparseMeans {
 impl Model for SparseMeans {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn schema(&self) -> Schema {
+        let sites = |first: usize| {
+            Dimension::Listed(
+                "site",
+                SITES[first..].iter().map(|&site| Label::Text(site.into())).collect(),
+            )
+        };
+        let family = Family {
+            name: "indicator",
+            phrase: "the effect at",
+            dimension: sites(1),
+            indicators: 0..3,
+        };
+        let blocks = vec![Block::new("theta", "the mean at", sites(0), 0..4)];
+        Schema { blocks, families: vec![family], ..Schema::default() }
     }
 
     fn state(&self) -> &State {
@@ -98,19 +119,35 @@ fn main() -> Result<()> {
     let (settings, progress) =
         (SamplerSettings { seed: 1, ..Default::default() }, Progress::default());
     let run = Run::new(&mut model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings)?;
-    let chains = run.sample(&model, &progress)?;
+    let (chains, schema) = (run.sample(&model, &progress)?, run.schema(&model));
     let posterior = Posterior::new(&model.layout, chains.iter().map(Chain::draws));
-
-    for (evidence, y) in
-        posterior.summarise(&[0.0; 3], &progress)?.inclusions.iter().zip(&model.observations[1..])
-    {
+    let summary = posterior.summarise(&[0.0; 3], &progress)?;
+    for (label, estimate) in summary.labelled(&schema) {
+        println!("{label}: {:.2} ± {:.2}", estimate.mean, estimate.sd);
+    }
+    for (k, (evidence, y)) in summary.inclusions.iter().zip(&model.observations[1..]).enumerate() {
         // N(y; 0, 5) against N(y; 0, 1).
-        let exact = 0.4 * y * y - 0.5 * 5f64.ln();
+        let (exact, label) = (0.4 * y * y - 0.5 * 5f64.ln(), schema.describe_indicator(k));
         println!(
-            "y = {y:4}: log BF {:.3} ± {:.3}, exactly {exact:.3}",
+            "{label}: log BF {:.3} ± {:.3}, exactly {exact:.3}",
             evidence.log_bf, evidence.se_rb
         );
         assert!((evidence.log_bf - exact).abs() < 4.5 * evidence.se_rb);
     }
+    assert_eq!(posterior.warnings(&summary, run.settings(), &schema), []);
+
+    // So short a run has not converged, and its warning uses the model's own words.
+    let brief = SamplerSettings { iter: 10, ..settings };
+    let run = Run::new(&mut model, GraphPrior::Fixed(vec![true; 3]), &brief)?;
+    let chains = run.sample(&model, &progress)?;
+    let posterior = Posterior::new(&model.layout, chains.iter().map(Chain::draws));
+    let warnings =
+        posterior.warnings(&posterior.summarise(&[], &progress)?, run.settings(), &schema);
+    warnings.iter().for_each(|warning| println!("{}", warning.message));
+    assert!(
+        warnings
+            .iter()
+            .any(|own| own.check == Check::NotConverged && own.message.contains("the mean at"))
+    );
     Ok(())
 }

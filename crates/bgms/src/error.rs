@@ -38,6 +38,9 @@ pub enum Error {
         /// What was refused.
         megabytes: u64,
     },
+    /// The fit was kept [without its rows](crate::Fit::without_rows), which this needs.
+    #[error("{0} needs the rows of the data, and this fit was saved without them")]
+    NoRows(&'static str),
     /// Stored draws or a stored chain do not belong to the model that they came with.
     #[error("the stored fit is damaged: {0}")]
     Damaged(String),

@@ -19,37 +19,79 @@
 //! # Ok::<(), bgms::Error>(())
 //! ```
 //!
-//! Data flow one way: [`data`] and settings make a [`model`], [`mcmc`] samples it, and
-//! [`posterior`] summarises the draws. The crate never prints and has no global state.
-//! [`Bgm`] is the short way through; [`Plan`] and [`Fit`] are its steps, and run on the current
-//! rayon pool.
+//! | To | Use |
+//! |---|---|
+//! | Give data | [`Table`], [`Column`], and [`data`] for columns that are not coded yet |
+//! | Fit | [`Bgm`], or its steps [`Plan`] and [`Fit`], which run on the current rayon pool |
+//! | Set options | [`ModelSettings`], [`SamplerSettings`], [`Comparison`] and [`prior`] |
+//! | Read results | [`Fit::edges`], [`Fit::summary`] with [`Plan::schema`], and [`posterior`] |
+//! | Go further | [`analysis`] and [`predictive`] |
+//! | Store a fit | [`storage`] |
+//! | Sample a model of your own | [`model`], [`mcmc`] and [`random`] |
+//!
+//! The crate never prints and has no global state.
 
-pub mod data;
+// Each module imports only from those above it.
 mod error;
-mod fit;
-pub mod graph;
-pub mod kernel;
 mod math;
-pub mod mcmc;
-pub mod model;
-mod network;
-pub mod pairs;
-pub mod posterior;
-pub mod predictive;
-pub mod prior;
+mod pairs;
 mod progress;
 pub mod random;
+
+mod kernel;
+
+mod graph;
+
+pub mod data;
+
+pub mod prior;
+
 mod settings;
+
+pub mod model;
+
+mod zratio;
+
+mod joint;
+
+pub mod mcmc;
+
+pub mod posterior;
+
+mod fit;
+
+pub mod analysis;
+pub mod predictive;
+
 #[cfg(test)]
 mod testing;
-pub mod zratio;
 
 pub use data::{Column, Margin, Margins, Table};
 pub use error::{Error, Result};
 pub use fit::{Bgm, Edge, Fit, Plan, Settling, limits};
-pub use model::compare::Comparison;
-pub use network::Parameter;
 pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};
-pub use settings::{ModelSettings, SamplerSettings, UpdateMethod};
+pub use settings::{Comparison, ModelSettings, SamplerSettings, UpdateMethod};
+pub use zratio::Engine;
+
+/// A fit as bytes, whole or as a record and a checkpoint.
+pub mod storage {
+    pub use crate::fit::{Restoration, from_bytes, to_bytes};
+}
+
+/// What the benchmarks and the Python bindings reach inside for. It changes without notice.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::graph::Adjacency;
+    pub use crate::kernel::{
+        Cholesky, Matrix, Padded, PowerSeries, RowWeights, exp_in_place, instruction_set,
+    };
+    pub use crate::mcmc::hyper_draws::HyperDraws;
+    pub use crate::model::compare::Compare;
+    pub use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
+    pub use crate::model::omrf::Omrf;
+    pub use crate::pairs::{pair_count, pairs};
+    pub use crate::prior::edge::Hyperprior;
+    pub use crate::zratio::{Cell, Constants, Counters, Gauge, Recipe};
+}

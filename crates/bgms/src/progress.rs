@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 /// Shared between a run, which reports to it, and any thread that watches or cancels the run.
 #[derive(Debug, Default)]
 pub struct Progress {
-    task: Mutex<(&'static str, u64)>,
+    task: Mutex<(&'static str, u64, u64)>,
     completed: AtomicU64,
     cancelled: Flag,
 }
@@ -20,6 +20,7 @@ struct Flag(AtomicBool);
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Status {
     /// What the run is doing, such as `"sampling"`; empty before it starts.
     pub task: &'static str,
@@ -27,6 +28,8 @@ pub struct Status {
     pub completed: u64,
     /// Steps of that task in all.
     pub total: u64,
+    /// How many tasks have begun, which tells two of one name apart.
+    pub number: u64,
 }
 
 impl Progress {
@@ -38,13 +41,18 @@ impl Progress {
     /// The current task and its count of steps.
     pub fn status(&self) -> Status {
         let guard = self.task.lock().unwrap_or_else(PoisonError::into_inner);
-        Status { task: guard.0, completed: self.completed.load(Relaxed), total: guard.1 }
+        Status {
+            task: guard.0,
+            completed: self.completed.load(Relaxed),
+            total: guard.1,
+            number: guard.2,
+        }
     }
 
     /// Starts a task of `total` steps.
     pub fn begin(&self, task: &'static str, total: usize) {
         let mut guard = self.task.lock().unwrap_or_else(PoisonError::into_inner);
-        *guard = (task, total as u64);
+        *guard = (task, total as u64, guard.2 + 1);
         self.completed.store(0, Relaxed);
     }
 

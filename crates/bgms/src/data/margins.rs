@@ -12,13 +12,14 @@ use crate::progress::Progress;
 /// How a continuous column enters the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Margin {
     /// As its normal scores if it is clearly not normal, and otherwise as it is. Ranking a normal
     /// column would add noise, which shows as false edges among collinear ones.
     Auto,
     /// As it is.
     Gaussian,
-    /// As its [`NormalScores`](super::NormalScores).
+    /// As its normal scores Φ⁻¹((rank − ½)/n).
     Ranks,
 }
 

@@ -28,7 +28,7 @@ struct Bin {
 
 /// The mean and standard deviation of a value, and how fast the mean moves with that of its score.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Moments {
+pub(crate) struct Expectation {
     pub mean: f64,
     pub sd: f64,
     pub slope: f64,
@@ -65,7 +65,7 @@ impl NormalScores {
     ///
     /// That normal density over the one of all scores is what they say of each observed value, and
     /// reweights it. So this holds where ties keep the scores themselves far from normal.
-    pub(crate) fn moments(&self, mean: f64, sd: f64) -> Moments {
+    pub(crate) fn moments(&self, mean: f64, sd: f64) -> Expectation {
         let log_weight = |bin: &Bin| bin.log_excess - 0.5 * ((bin.score - mean) / sd).powi(2);
         let likeliest = self.bins.iter().max_by(|a, b| log_weight(a).total_cmp(&log_weight(b)));
         let (origin, mut sums) = (likeliest.unwrap_or(&self.bins[0]), [0.0; 5]);
@@ -80,7 +80,11 @@ impl NormalScores {
         }
         let [_, value, square, score, product] = sums.map(|sum| sum / sums[0]);
         let slope = (product - score * value) / (sd * sd);
-        Moments { mean: origin.mean + value, sd: (square - value * value).max(0.0).sqrt(), slope }
+        Expectation {
+            mean: origin.mean + value,
+            sd: (square - value * value).max(0.0).sqrt(),
+            slope,
+        }
     }
 
     /// The score of any value: interpolated between those observed, and level beyond them.

@@ -1,5 +1,6 @@
 //! Columns of equal length, checked once so that the models can trust them.
 
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, NormalScores};
@@ -60,6 +61,13 @@ impl Table {
     /// The numbers of the continuous columns.
     pub fn continuous(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.columns.len()).filter(|&k| self.columns[k].scale().is_none())
+    }
+
+    /// The cells, as rows × columns.
+    pub fn values(&self) -> Array2<f64> {
+        Array2::from_shape_fn((self.rows(), self.columns.len()), |(row, k)| {
+            self.columns[k].values[row]
+        })
     }
 
     /// The number of rows.

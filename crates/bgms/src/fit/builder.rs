@@ -5,9 +5,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Fit, Plan, Settling};
 use crate::data::{Margins, Table};
 use crate::error::{Error, Result};
-use crate::model::compare::Comparison;
 use crate::prior::{EdgePrior, Prior};
 use crate::progress::Progress;
+use crate::settings::Comparison;
 use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
 
 /// Fits a network with the defaults of `bgms.bgm` in Python. The column types choose the model.

@@ -16,7 +16,7 @@ use crate::zratio::{self, Cell, Engine, Hierarchy, Recipe};
 /// The fit-time constants. They are stored with a fit, since another machine or version might
 /// round them differently.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Constants {
+pub(super) struct Precomputed {
     /// The marginal prior log odds of each indicator; empty without selection.
     pub prior_log_odds: Vec<f64>,
     /// Under the joint prior, the correction of an edge prior that learns.
@@ -24,12 +24,11 @@ pub(super) struct Constants {
     /// Under the hierarchical prior, the Z-ratio engine's constants.
     pub zratio: Option<zratio::Constants>,
     /// The edges that a chain may start with, and the chance of each.
-    #[serde(default)]
     pub start: Vec<(usize, f64)>,
 }
 
 /// The continuous variables of a table.
-struct Block {
+struct Continuous {
     /// Whether each column is one.
     members: Vec<bool>,
     order: usize,
@@ -37,7 +36,7 @@ struct Block {
     edges: Vec<usize>,
 }
 
-impl Block {
+impl Continuous {
     fn of(table: &Table) -> Self {
         let members: Vec<bool> =
             table.columns().iter().map(|column| column.kind == Kind::Continuous).collect();
@@ -48,7 +47,7 @@ impl Block {
     }
 }
 
-impl Constants {
+impl Precomputed {
     /// Builds the constants and gives them to `run`. One of the `known` engines is used if it suits.
     pub fn build(
         table: &Table,
@@ -60,7 +59,7 @@ impl Constants {
     ) -> Result<Self> {
         /// The Monte Carlo error that the prior odds add to a log Bayes factor.
         const TOLERANCE: f64 = 0.01;
-        let (block, mut constants) = (Block::of(table), Self::default());
+        let (block, mut constants) = (Continuous::of(table), Self::default());
         let Some(learns) = run.hyperprior().map(|prior| prior.learns()) else {
             return Ok(constants);
         };
@@ -112,7 +111,7 @@ impl Constants {
             return Err(Error::Damaged("its prior odds do not match its edges".into()));
         }
         run.start_from(&self.start)?;
-        let block = Block::of(table);
+        let block = Continuous::of(table);
         if let Some(shift) = &self.shift {
             block.correct(run, shift)?;
         }
@@ -123,7 +122,7 @@ impl Constants {
     }
 }
 
-impl Block {
+impl Continuous {
     fn normalise(&self, run: &mut Run, engine: Engine) -> Result<()> {
         run.normalise(Hierarchy::new(
             engine,

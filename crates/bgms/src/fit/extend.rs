@@ -8,6 +8,7 @@ use super::Fit;
 use crate::error::{Error, Result, require};
 use crate::posterior::{Check, Criteria};
 use crate::progress::Progress;
+use crate::settings::SamplerSettings;
 
 /// When a fit counts as settled, and how long it may take to get there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +40,7 @@ impl Fit {
     /// This fit with `iter` more draws in each chain, on the current rayon pool. They are the draws
     /// that a longer first run would have given.
     pub fn extended(&self, iter: usize, progress: &Progress) -> Result<Self> {
+        self.require_rows("going on sampling")?;
         require(iter > 0, "iter", "must be at least 1", iter)?;
         let plan = self.plan.lengthened(iter)?;
         progress.begin("sampling", self.chains.len() * iter);
@@ -51,17 +53,26 @@ impl Fit {
         Self::from_chains(plan, chains, progress)
     }
 
-    /// Doubles the fit's length until it has converged, or the budget is spent: four doublings, and
-    /// a quarter of a billion stored values. Neither counts time, so the seed still fixes the draws.
-    pub fn converged(mut self, progress: &Progress) -> Result<Self> {
-        const DOUBLINGS: usize = 4;
+    /// How many more draws a run without a given length wants from each chain; 0 once it is done.
+    ///
+    /// It starts with the default `iter` and doubles until it has converged, or its budget is spent:
+    /// four doublings, and a quarter of a billion stored values. Neither counts time, so the seed
+    /// still fixes the draws.
+    pub fn missing_draws(&self) -> usize {
         const MOST_VALUES: usize = 250_000_000;
-        for _ in 0..DOUBLINGS {
-            let stored: usize = self.chains.iter().map(|chain| chain.draws().stored()).sum();
-            if self.has_converged() || 2 * stored > MOST_VALUES {
-                break;
-            }
-            self = match self.extended(self.plan.sampler_settings().iter, progress) {
+        let (first, length) = (SamplerSettings::ITER, self.plan.sampler_settings().iter);
+        let stored: usize = self.chains.iter().map(|chain| chain.draws().stored()).sum();
+        match first * length.div_ceil(first).next_power_of_two() - length {
+            _ if length >= 16 * first => 0,
+            0 if 2 * stored <= MOST_VALUES && !self.has_converged() => length,
+            short => short,
+        }
+    }
+
+    /// Extends the fit until no [draws are missing](Self::missing_draws), or memory runs out.
+    pub fn converged(mut self, progress: &Progress) -> Result<Self> {
+        while let more @ 1.. = self.missing_draws() {
+            self = match self.extended(more, progress) {
                 Err(Error::TooLarge { .. } | Error::OutOfMemory { .. }) => break,
                 outcome => outcome?,
             };

@@ -2,8 +2,8 @@
 
 use crate::data::Table;
 use crate::error::{Error, Result, require};
+use crate::mcmc::Statistics;
 use crate::pairs::pair_count;
-use crate::posterior::Statistics;
 use crate::settings::{ModelSettings, SamplerSettings};
 
 /// The most rows of a table.

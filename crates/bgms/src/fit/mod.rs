@@ -1,27 +1,34 @@
 //! From a table and settings to a summarised posterior.
 
 mod builder;
+mod checkpoint;
 mod comparison;
 mod constants;
 mod extend;
+mod format_1;
+mod joint;
 pub mod limits;
+mod network;
 mod pilot;
 mod plan;
-mod sizes;
-mod stored;
 
+use ndarray::Axis;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use builder::Bgm;
+pub use checkpoint::{Restoration, from_bytes, to_bytes};
 pub use extend::Settling;
+use joint::AtMeans;
 pub use plan::Plan;
 
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;
-use crate::model::compare::Design;
+use crate::model::{Block, Role};
 use crate::pairs::pairs;
 use crate::posterior::{
-    Clusters, Estimate, HyperDraws, Inclusion, Posterior, Quantity, Standardized, Summary, Warning,
+    Check, Clusters, Estimate, Hyperparameter, Inclusion, Posterior, Series, Size, Standardized,
+    Summary, Warning,
 };
 use crate::prior::{EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -35,12 +42,12 @@ pub struct Fit {
     plan: Plan,
     chains: Vec<Chain>,
     summary: Summary,
-    /// The s of each discrete column, by which its weights are standardised.
-    spreads: Vec<f64>,
+    at_means: AtMeans,
 }
 
 /// The results for one pair of variables.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Edge<'a> {
     /// The name of the earlier column.
     pub a: &'a str,
@@ -79,11 +86,12 @@ impl Fit {
         limits::check_summary(plan.sampler_settings())?;
         let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
         let mut summary =
-            posterior.summarise(&plan.specification.constants.prior_log_odds, progress)?;
+            posterior.summarise(&plan.preparation.constants.prior_log_odds, progress)?;
         let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
-        summary.hyperparameters = HyperDraws::summarise(&hyper_draws, iter);
-        let mut fit = Self { plan, chains, summary, spreads: Vec::new() };
-        fit.spreads = fit.measure_spreads(progress)?;
+        summary.hyperparameters = Hyperparameter::summarise(&hyper_draws, iter);
+        let kept = plan.preparation.in_place_of_rows.clone();
+        let mut fit = Self { plan, chains, summary, at_means: AtMeans::default() };
+        fit.at_means = kept.map_or_else(|| fit.measure(progress), Ok)?;
         if !fit.summary.inclusions.is_empty() {
             let sizes = fit.sizes(progress)?;
             fit.summary
@@ -93,6 +101,15 @@ impl Fit {
                 .for_each(|(edge, size)| edge.size = Some(size));
         }
         Ok(fit)
+    }
+
+    /// The size of what each pair's indicator governs.
+    fn sizes(&self, progress: &Progress) -> Result<Vec<Size>> {
+        let summariser = self.posterior().summariser();
+        match self.sizes_of_differences(progress)? {
+            Some(sizes) => Ok(sizes),
+            None => self.standardized().map(progress, |_, weight| Size::of(&summariser, weight)),
+        }
     }
 
     /// The data and settings.
@@ -112,32 +129,33 @@ impl Fit {
 
     /// The draws of the standardised weights, which for continuous pairs are partial correlations.
     pub fn standardized(&self) -> Standardized<'_> {
-        Standardized::new(self.posterior(), self.plan.parameters(), &self.spreads)
+        Standardized::new(self.posterior(), self.plan.schema(), &self.at_means.spreads)
     }
 
     /// What turns the quantity that a pair's slab is stated on into its weight, `standardized` or
     /// not. Between continuous variables there is none: the slab is only one factor of their prior.
-    pub fn slab_stretch(&self, pair: usize, standardized: bool) -> Result<Option<f64>> {
-        let (plan, settings) = (&self.plan, self.plan.model_settings());
-        let ends = pairs(plan.table().columns().len()).nth(pair);
-        let (a, b) = ends.ok_or_else(|| Error::argument("pair", "must be one of the fit's"))?;
-        if [a, b].iter().all(|&end| plan.table().columns()[end].scale().is_none()) {
-            return Ok(None);
-        }
-        let prior =
-            settings.comparison.as_ref().map_or(settings.interaction_prior, |c| c.difference_slab);
+    pub fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
+        let (plan, columns) = (&self.plan, self.plan.table().columns());
+        let (a, b) = pairs(columns.len()).nth(pair)?;
+        columns[a].scale().or(columns[b].scale())?;
         let slot = plan.layout().slots_of(pair).start;
-        let own = plan.priors()?.slab(prior, "interaction_prior")?.of(pair).scale();
-        let to_weight = own
-            .zip(prior.scale())
-            .map_or(1.0, |(own, stated)| own / stated * plan.layout().unit(slot));
-        Ok(Some(to_weight * if standardized { self.standardized().mean_factor(slot) } else { 1.0 }))
+        let Role::Slab(own) = plan.roles()[slot] else { return None };
+        let scales = own.scale().zip(plan.model_settings().tested_slab().scale());
+        let factor = if standardized { self.standardized().mean_factor(slot) } else { 1.0 };
+        Some(factor * scales.map_or(1.0, |(own, stated)| own / stated))
     }
 
     /// Summarises the variance of each continuous variable given the others, in the units of the
     /// fit, on the current rayon pool.
     pub fn residual_variances(&self, progress: &Progress) -> Result<Vec<Estimate>> {
-        self.posterior().residual_variances(&self.plan.parameters(), progress)
+        let slots = self.plan.schema().block(Block::DIAGONAL).map_or(&[][..], |block| &block.slots);
+        let (diagonals, summariser) =
+            (self.posterior().values(slots), self.posterior().summariser());
+        let estimate = |j: usize| {
+            let variances = diagonals.index_axis(Axis(2), j).iter().map(|x| x.recip()).collect();
+            progress.check().map(|()| summariser.estimate(&Series::dense(variances)))
+        };
+        (0..slots.len()).into_par_iter().map(estimate).collect()
     }
 
     /// The summary of every parameter and edge.
@@ -145,7 +163,7 @@ impl Fit {
         &self.summary
     }
 
-    /// The weight and the evidence of every pair, in the order of [`pairs`].
+    /// The weight and the evidence of every pair, in the order (0, 1), (0, 2), ….
     pub fn edges(&self) -> Vec<Edge<'_>> {
         let columns = self.plan.table().columns();
         let edge = |(indicator, (a, b)): (usize, (usize, usize))| Edge {
@@ -170,29 +188,17 @@ impl Fit {
 
     /// Reasons to doubt the results; empty for a healthy fit.
     pub fn warnings(&self) -> Vec<Warning> {
-        let (plan, parameters) = (&self.plan, self.plan.parameters());
-        let contents = plan.design().map(Design::contents);
-        let name = |quantity| match quantity {
-            Quantity::Slot(slot) => {
-                let role = match contents.as_ref().map(|contents| contents[slot]) {
-                    None => "",
-                    Some((_, 0)) => "the baseline of ",
-                    Some(_) => "a difference in ",
-                };
-                format!("{role}{}", parameters[slot].describe(plan.table()))
-            }
-            Quantity::Indicator(term) if contents.is_some() => {
-                parameters[plan.layout().slots_of(term).start].describe_difference(plan.table())
-            }
-            Quantity::Indicator(edge) => {
-                parameters[plan.layout().slots_of(edge).start].describe_inclusion(plan.table())
-            }
-            Quantity::Hyperparameter(which) => format!("the edge prior's {}", which.name()),
-        };
-        let mut warnings = self.posterior().warnings(&self.summary, plan.sampler_settings(), &name);
+        let plan = &self.plan;
+        let mut warnings =
+            self.posterior().warnings(&self.summary, plan.sampler_settings(), plan.schema());
         if let Some(engine) = plan.engine() {
-            let chains = self.chains.iter().filter_map(Chain::zratio);
-            warnings.extend(zratio::warnings(engine.constants(), chains));
+            let doubts =
+                zratio::doubts(engine.constants(), self.chains.iter().filter_map(Chain::zratio));
+            warnings.extend(doubts.map(|(message, option)| Warning {
+                check: Check::ZRatio,
+                message,
+                option: Some(option),
+            }));
         }
         warnings
     }

@@ -7,11 +7,11 @@ use crate::data::{Column, Table, Units};
 use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
 use crate::math::logistic;
-use crate::model::compare::Comparison;
 use crate::model::ggm::Observations;
 use crate::pairs::pairs;
 use crate::prior::Yardstick;
 use crate::progress::Progress;
+use crate::settings::Comparison;
 
 /// The least share of a column's variance that the others are taken to leave unexplained.
 const LEAST_RESIDUAL: f64 = 1e-5;
@@ -50,7 +50,11 @@ impl Pilot {
             yardstick.conditional_sd = yardstick.sd * share.max(least).sqrt();
         }
         let chance = |(i, j): (usize, usize)| 0.5 * (sparse[i].chances[j] + sparse[j].chances[i]);
-        let start = pairs(order).map(chance).enumerate().filter(|&(_, chance)| chance > 0.05);
+        // The indicators of a comparison are differences, of which the regressions know nothing.
+        let start = pairs(order)
+            .map(chance)
+            .enumerate()
+            .filter(|&(_, chance)| chance > 0.05 && groups.is_none());
         Ok(Self { yardsticks, start: start.collect() })
     }
 }

@@ -1,49 +1,55 @@
 //! A table with settings that are known to suit it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Fit;
-use super::constants::Constants;
+use super::constants::Precomputed;
+use super::joint::AtMeans;
+use super::network::Network;
 use super::pilot::Pilot;
-use super::{limits, stored};
+use super::{Fit, limits};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
-use crate::model::compare::Design;
-use crate::model::{Layout, Priors};
-use crate::network::{Network, Parameter};
-use crate::prior::{GraphPrior, Hyperprior};
+use crate::model::{Layout, Role, Schema};
+use crate::prior::{GraphPrior, Hyperprior, Yardstick};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 use crate::zratio::{Engine, Hierarchy};
 
 /// Everything that sampling needs. A plan that is serialised gives the same chains anywhere.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Specification")]
+#[serde(try_from = "(Inputs, Preparation)")]
 pub struct Plan {
-    pub(super) specification: Specification,
+    inputs: Inputs,
+    pub(super) preparation: Preparation,
     /// The table with its ranked columns as normal scores.
     fitted: Arc<Table>,
+    schema: Arc<Schema>,
     pub(super) network: Network,
     pub(super) run: Run,
 }
 
-/// The part of a plan that is stored. The rest follows from it.
+/// What the user gave, with every default resolved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Specification {
-    table: Arc<Table>,
+pub(super) struct Inputs {
+    pub table: Arc<Table>,
+    pub model: ModelSettings,
+    pub sampler: SamplerSettings,
+}
+
+/// What was worked out from the inputs and is stored, since another version might differ in it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Preparation {
     /// The columns that are fitted as their normal scores.
-    #[serde(default)]
     ranked: Vec<usize>,
-    #[serde(deserialize_with = "stored::Model::deserialize")]
-    model: ModelSettings,
-    #[serde(deserialize_with = "stored::Sampler::deserialize")]
-    sampler: SamplerSettings,
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
-    pub constants: Constants,
+    pub constants: Precomputed,
+    /// What a fit keeps when its rows are left out.
+    pub in_place_of_rows: Option<AtMeans>,
 }
 
 impl Plan {
@@ -69,98 +75,104 @@ impl Plan {
     ) -> Result<Self> {
         sampler.validate()?;
         limits::check(&table, &model, sampler)?;
-        let mut sampler = sampler.clone();
-        if let Some(comparison) = &mut model.comparison {
-            comparison.resolve_defaults(&table, model.threshold_prior, &mut sampler)?;
-        }
-        let diagonal = &mut model.precision_scale_prior;
-        diagonal.rate = diagonal.rate.resolved(model.interaction_prior);
-        let (ranked, table) = (model.margins.ranked(&table, progress)?, Arc::new(table));
-        let fitted = fitted(&table, &ranked)?;
+        let (table, mut sampler) = (Arc::new(table), sampler.clone());
+        model.resolve_defaults(&table, &mut sampler)?;
+        let preparation =
+            Preparation { ranked: model.margins.ranked(&table, progress)?, ..Default::default() };
+        let fitted = fitted(&table, &preparation)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
         model.yardsticks.get_or_insert(pilot.yardsticks);
-        let constants = Constants::default();
-        let specification = Specification { table, ranked, model, sampler, graph: None, constants };
-        let mut plan = Self::assemble(specification, fitted, progress)?;
-        let Specification { model, constants, .. } = &mut plan.specification;
-        // The indicators of a comparison are differences, of which the pilot knows nothing.
-        let start = if model.comparison.is_none() { pilot.start } else { Vec::new() };
-        *constants = Constants::build(&plan.fitted, model, start, &mut plan.run, known, progress)?;
+        let mut plan =
+            Self::assemble(Inputs { table, model, sampler }, preparation, fitted, progress)?;
+        plan.preparation.constants = Precomputed::build(
+            &plan.fitted,
+            &plan.inputs.model,
+            pilot.start,
+            &mut plan.run,
+            known,
+            progress,
+        )?;
         Ok(plan)
     }
 
     /// Builds the model and the run, which has yet to get the constants.
     fn assemble(
-        mut specification: Specification,
+        mut inputs: Inputs,
+        preparation: Preparation,
         fitted: Arc<Table>,
         progress: &Progress,
     ) -> Result<Self> {
-        let Specification { model, sampler, graph, .. } = &mut specification;
-        let mut network = Network::new(&fitted, model, progress)?;
-        let graph_prior = if model.edge_selection {
-            GraphPrior::Sampled(model.edge_prior.clone())
+        let mut network = Network::new(&fitted, &inputs.model, progress)?;
+        let graph_prior = if inputs.model.edge_selection {
+            GraphPrior::Sampled(inputs.model.edge_prior.clone())
         } else {
             let complete = || vec![true; network.model().layout().indicators()];
-            GraphPrior::Fixed(graph.clone().unwrap_or_else(complete))
+            GraphPrior::Fixed(preparation.graph.clone().unwrap_or_else(complete))
         };
-        let run = Run::new(network.model_mut(), graph_prior, sampler)?;
-        sampler.clone_from(run.settings());
-        Ok(Self { specification, fitted, network, run })
+        let run = Run::new(network.model_mut(), graph_prior, &inputs.sampler)?;
+        inputs.sampler.clone_from(run.settings());
+        let schema = Arc::new(run.schema(network.model()));
+        Ok(Self { inputs, preparation, fitted, schema, network, run })
     }
 
     /// The same plan with `graph` fixed, which has an indicator for each pair.
-    pub fn on_graph(self, graph: Vec<bool>) -> Result<Self> {
-        let mut specification = Specification {
-            graph: Some(graph),
-            constants: Constants::default(),
-            ..self.specification
-        };
-        specification.model.edge_selection = false;
-        specification.try_into()
+    pub fn on_graph(mut self, graph: Vec<bool>) -> Result<Self> {
+        self.inputs.model.edge_selection = false;
+        let (graph, constants) = (Some(graph), Precomputed::default());
+        (self.inputs, Preparation { graph, constants, ..self.preparation }).try_into()
     }
 
     /// The same plan without the correction that keeps hyperparameters at their stated prior under
     /// the joint precision prior. Its prior odds are unknown, so its Bayes factors are NaN.
     pub fn without_correction(mut self) -> Self {
         if self.run.hyperprior_mut().and_then(Hyperprior::take_correction).is_some() {
-            self.specification.constants.shift = None;
-            self.specification.constants.prior_log_odds.fill(f64::NAN);
+            self.preparation.constants.shift = None;
+            self.preparation.constants.prior_log_odds.fill(f64::NAN);
         }
         self
+    }
+
+    /// The same plan with no rows, and with what a fit keeps in their place.
+    pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
+        let (table, yardsticks) =
+            (self.table().select(|_| false)?.into(), Some(self.yardsticks()?.into_owned()));
+        let mut model = ModelSettings { yardsticks, ..self.inputs.model.clone() };
+        model.comparison.iter_mut().for_each(|comparison| comparison.membership.clear());
+        let preparation = Preparation { in_place_of_rows: Some(kept), ..self.preparation.clone() };
+        (Inputs { table, model, sampler: self.inputs.sampler.clone() }, preparation).try_into()
     }
 
     /// The same plan with more draws in each chain.
     pub(super) fn lengthened(&self, more: usize) -> Result<Self> {
         let mut plan = self.clone();
         plan.run.set_iter(self.sampler_settings().iter.saturating_add(more))?;
-        plan.specification.sampler.clone_from(plan.run.settings());
+        plan.inputs.sampler.clone_from(plan.run.settings());
         limits::check(plan.table(), plan.model_settings(), plan.sampler_settings())?;
         Ok(plan)
     }
 
     /// The data.
     pub fn table(&self) -> &Table {
-        &self.specification.table
+        &self.inputs.table
     }
 
     /// The columns that are fitted as their normal scores.
     pub fn ranked(&self) -> &[usize] {
-        &self.specification.ranked
+        &self.preparation.ranked
     }
 
-    /// How the settings apply to each column.
-    pub(crate) fn priors(&self) -> Result<Priors<'_>> {
-        Priors::new(&self.fitted, self.model_settings())
+    pub(super) fn yardsticks(&self) -> Result<Cow<'_, [Yardstick]>> {
+        Yardstick::given_or_alone(self.inputs.model.yardsticks.as_deref(), &self.fitted)
     }
 
     /// The settings that define the posterior.
     pub fn model_settings(&self) -> &ModelSettings {
-        &self.specification.model
+        &self.inputs.model
     }
 
     /// The sampler's settings, with the method resolved.
     pub fn sampler_settings(&self) -> &SamplerSettings {
-        &self.specification.sampler
+        &self.inputs.sampler
     }
 
     /// For each column, the map from the user's units, or from its normal scores if it is
@@ -179,18 +191,19 @@ impl Plan {
         self.network.model().layout()
     }
 
-    /// In a comparison, how the slots give each group's parameters.
-    pub fn design(&self) -> Option<&Design> {
-        if let Network::Compare(model) = &self.network { Some(model.design()) } else { None }
+    /// What the slots and the indicators are.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
     }
 
-    /// What each slot holds: in a comparison, the parameter whose baseline or contrast it holds.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let all = Parameter::all(self.table());
-        match self.design() {
-            Some(design) => design.contents().into_iter().map(|(k, _)| all[k]).collect(),
-            None => all,
-        }
+    /// How the prior of each slot follows the scale of the slab, in the units of the draws.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let reported = |(slot, role)| match (role, self.layout().unit(slot)) {
+            (Role::Slab(slab), unit) => Role::Slab(slab.divided(unit.recip())),
+            (Role::Diagonal { rate }, unit) => Role::Diagonal { rate: rate / unit },
+            (Role::Unaffected, _) => Role::Unaffected,
+        };
+        self.network.roles().into_iter().enumerate().map(reported).collect()
     }
 
     /// Samples and summarises all chains on the current rayon pool.
@@ -202,31 +215,40 @@ impl Plan {
 
     /// Samples one chain, which is the same wherever it runs.
     pub fn sample_chain(&self, index: usize, progress: &Progress) -> Result<Chain> {
+        if self.preparation.in_place_of_rows.is_some() {
+            return Err(Error::NoRows("sampling"));
+        }
         self.run.sample_chain(self.network.clone().model_mut(), index, progress)
     }
 }
 
-fn fitted(table: &Arc<Table>, ranked: &[usize]) -> Result<Arc<Table>> {
-    if ranked.is_empty() {
-        Ok(table.clone())
-    } else {
-        table.with_normal_scores(ranked).map(Arc::new)
+fn fitted(table: &Arc<Table>, preparation: &Preparation) -> Result<Arc<Table>> {
+    if preparation.ranked.is_empty() || preparation.in_place_of_rows.is_some() {
+        return Ok(table.clone());
     }
+    table.with_normal_scores(&preparation.ranked).map(Arc::new)
 }
 
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        self.specification.serialize(serializer)
+        (&self.inputs, &self.preparation).serialize(serializer)
     }
 }
 
-impl TryFrom<Specification> for Plan {
+impl TryFrom<(Inputs, Preparation)> for Plan {
     type Error = Error;
 
-    fn try_from(specification: Specification) -> Result<Self> {
-        let fitted = fitted(&specification.table, &specification.ranked)?;
-        let mut plan = Self::assemble(specification, fitted, &Progress::default())?;
-        plan.specification.constants.install(&plan.specification.table, &mut plan.run)?;
+    fn try_from((inputs, preparation): (Inputs, Preparation)) -> Result<Self> {
+        let (fitted, order) = (fitted(&inputs.table, &preparation)?, inputs.table.columns().len());
+        let suits =
+            |kept: &AtMeans| kept.spreads.len() == order && [0, order].contains(&kept.means.len());
+        if !preparation.in_place_of_rows.as_ref().is_none_or(suits) {
+            return Err(Error::Damaged(
+                "what it kept of its rows does not match its columns".into(),
+            ));
+        }
+        let mut plan = Self::assemble(inputs, preparation, fitted, &Progress::default())?;
+        plan.preparation.constants.install(&plan.fitted, &mut plan.run)?;
         Ok(plan)
     }
 }

@@ -28,7 +28,7 @@ mod vector;
 
 pub use bits::with_bit_instructions;
 pub use categories::Categories;
-pub use cholesky::{Cholesky, NotPositiveDefinite};
+pub use cholesky::Cholesky;
 pub use coded::CodedColumn;
 pub use lanes::{LANES, Padded};
 #[cfg(test)]

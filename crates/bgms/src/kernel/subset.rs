@@ -76,7 +76,7 @@ impl Subset {
     }
 
     /// The members, in no particular order.
-    #[inline]
+    #[cfg(test)]
     pub fn members(&self) -> &[usize] {
         &self.members
     }

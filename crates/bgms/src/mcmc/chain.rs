@@ -1,160 +1,18 @@
 //! The one chain runner.
 
-use std::sync::Arc;
-
 use rand::RngExt;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::sampler::{self, Sampler};
+use super::run::Graph;
+use super::sampler::Sampler;
 use super::warmup::{Schedule, Window};
-use crate::error::{Error, Result, require};
+use super::{Draws, HyperDraws, Run, Statistics};
+use crate::error::{Error, Result};
 use crate::model::{EdgeMoves, Model, State, Visits};
-use crate::posterior::{Draws, HyperDraws, Statistics};
-use crate::prior::{GraphPrior, Hyperparameters, Hyperprior};
+use crate::prior::Hyperparameters;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
-use crate::settings::SamplerSettings;
-use crate::zratio::{Diagnostics, Gauge, Hierarchy, Outcome};
-
-/// A graph prior and sampler settings that are known to suit a model.
-#[derive(Clone, Debug)]
-pub struct Run {
-    graph: Graph,
-    /// The indicators that a sampled graph may start with, and the chance of each.
-    start: Arc<[(usize, f64)]>,
-    hierarchy: Option<Hierarchy>,
-    settings: SamplerSettings,
-}
-
-/// A [`GraphPrior`] that is ready for sampling.
-#[derive(Clone, Debug)]
-enum Graph {
-    Fixed(Vec<bool>),
-    Sampled(Arc<Hyperprior>),
-}
-
-impl Run {
-    /// Checks the prior and the settings against `model`, and resolves the automatic method.
-    pub fn new(
-        model: &mut dyn Model,
-        graph_prior: GraphPrior,
-        settings: &SamplerSettings,
-    ) -> Result<Self> {
-        settings.validate()?;
-        let indicators = model.layout().indicators();
-        let graph = match graph_prior {
-            GraphPrior::Sampled(prior) => {
-                Graph::Sampled(Arc::new(Hyperprior::new(prior, model.nodes(), indicators)?))
-            }
-            GraphPrior::Fixed(graph) => {
-                let requirement = format!("must have an entry for each of {indicators} pairs");
-                require(graph.len() == indicators, "graph", &requirement, graph.len())?;
-                Graph::Fixed(graph)
-            }
-        };
-        let update_method = sampler::resolve(settings.update_method, model)?;
-        let settings = SamplerSettings { update_method, ..settings.clone() };
-        Ok(Self { graph, start: Arc::default(), hierarchy: None, settings })
-    }
-
-    /// Starts each chain from its own draw of these indicators, each with its chance. Without
-    /// this, a sampled graph starts empty.
-    pub fn start_from(&mut self, chances: &[(usize, f64)]) -> Result<()> {
-        let indicators = self.hyperprior().map_or(0, Hyperprior::indicators);
-        if chances.iter().any(|&(indicator, _)| indicator >= indicators) {
-            return Err(Error::argument("start", "must name indicators that are sampled"));
-        }
-        self.start = chances.into();
-        Ok(())
-    }
-
-    /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
-    /// graph has the joint prior.
-    pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
-        if !self.hyperprior().is_some_and(|prior| hierarchy.fits(prior.indicators())) {
-            return Err(Error::argument("hierarchy", "must govern indicators that are sampled"));
-        }
-        self.hierarchy = Some(hierarchy);
-        Ok(())
-    }
-
-    /// The hierarchical prior, if the run has it.
-    pub fn hierarchy(&self) -> Option<&Hierarchy> {
-        self.hierarchy.as_ref()
-    }
-
-    /// The settings, with the method resolved.
-    pub fn settings(&self) -> &SamplerSettings {
-        &self.settings
-    }
-
-    /// Changes the number of draws that a chain keeps.
-    pub fn set_iter(&mut self, iter: usize) -> Result<()> {
-        let settings = SamplerSettings { iter, ..self.settings.clone() };
-        settings.validate().map(|()| self.settings = settings)
-    }
-
-    /// Whether the graph is sampled.
-    pub fn selects(&self) -> bool {
-        self.hyperprior().is_some()
-    }
-
-    fn learns(&self) -> bool {
-        self.hyperprior().is_some_and(Hyperprior::learns)
-    }
-
-    /// The prior of the graph, if that is sampled.
-    pub fn hyperprior(&self) -> Option<&Hyperprior> {
-        match &self.graph {
-            Graph::Fixed(_) => None,
-            Graph::Sampled(prior) => Some(prior),
-        }
-    }
-
-    /// The same, to [`correct`](Hyperprior::correct) it before sampling.
-    pub fn hyperprior_mut(&mut self) -> Option<&mut Hyperprior> {
-        match &mut self.graph {
-            Graph::Fixed(_) => None,
-            Graph::Sampled(prior) => Some(Arc::make_mut(prior)),
-        }
-    }
-
-    /// Runs every chain on a clone of `model`, on the current rayon pool.
-    pub fn sample<M: Model + Clone + Sync>(
-        &self,
-        model: &M,
-        progress: &Progress,
-    ) -> Result<Vec<Chain>> {
-        self.for_each_chain(progress, |index| {
-            self.sample_chain(&mut model.clone(), index, progress)
-        })
-    }
-
-    /// Calls `sample(index)` for every chain on the current rayon pool, as one task of `progress`.
-    pub fn for_each_chain<T: Send>(
-        &self,
-        progress: &Progress,
-        sample: impl Fn(usize) -> Result<T> + Sync + Send,
-    ) -> Result<Vec<T>> {
-        let SamplerSettings { chains, warmup, iter, .. } = self.settings;
-        progress.begin("sampling", chains * (warmup + iter));
-        (0..chains).into_par_iter().with_max_len(1).map(sample).collect()
-    }
-
-    /// Warms up and samples one chain. Its draws depend on the seed and on `index` alone.
-    pub fn sample_chain(
-        &self,
-        model: &mut dyn Model,
-        index: usize,
-        progress: &Progress,
-    ) -> Result<Chain> {
-        let mut chain = Chain::start(model, self, index, progress)?;
-        chain.warm_up(model, self, progress)?;
-        chain.extend(model, self, self.settings.iter, progress)?;
-        Ok(chain)
-    }
-}
+use crate::zratio::{Diagnostics, Engine, Gauge, Outcome};
 
 /// A chain's draws, and all that it needs to go on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -218,6 +76,16 @@ impl Chain {
         Self { hyper_draws: HyperDraws::default(), zratio: None, ..self }
     }
 
+    /// This chain without the values that it imputed.
+    pub(crate) fn without_latent(mut self) -> Self {
+        (self.state.latent, self.anchor.latent) = Default::default();
+        self
+    }
+
+    pub(crate) fn draws_mut(&mut self) -> &mut Draws {
+        &mut self.draws
+    }
+
     /// Keeps `iter` more draws. They are those that a longer first run would have given.
     pub fn extend(
         &mut self,
@@ -228,7 +96,8 @@ impl Chain {
     ) -> Result<()> {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
-        let mut moves = self.edge_moves(run, progress);
+        let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
+        let mut moves = self.edge_moves(run, engine.as_mut(), progress);
         moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
         for _ in 0..iter {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
@@ -238,6 +107,7 @@ impl Chain {
         }
         self.state.clone_from(model.state());
         self.put_away(moves);
+        self.count(engine);
         let gauge = self.read_gauge(model, run, progress)?;
         if let Some(zratio) = &mut self.zratio {
             zratio.gauge = gauge;
@@ -258,7 +128,12 @@ impl Chain {
         if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
     }
 
-    fn start(model: &mut dyn Model, run: &Run, index: usize, progress: &Progress) -> Result<Self> {
+    pub(super) fn start(
+        model: &mut dyn Model,
+        run: &Run,
+        index: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
         let mut rng = random::stream(run.settings.seed, index as u64);
         match &run.graph {
             Graph::Fixed(graph) => model.start(graph, &mut rng)?,
@@ -285,8 +160,14 @@ impl Chain {
         })
     }
 
-    fn warm_up(&mut self, model: &mut dyn Model, run: &Run, progress: &Progress) -> Result<()> {
-        let mut moves = self.edge_moves(run, progress);
+    pub(super) fn warm_up(
+        &mut self,
+        model: &mut dyn Model,
+        run: &Run,
+        progress: &Progress,
+    ) -> Result<()> {
+        let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
+        let mut moves = self.edge_moves(run, engine.as_mut(), progress);
         let schedule = match self.sampler {
             Sampler::Gibbs => Schedule { windows: Vec::new(), closing: run.settings.warmup },
             _ => Schedule::new(run.settings.warmup),
@@ -320,6 +201,7 @@ impl Chain {
         }
         self.sampler.freeze();
         self.put_away(moves);
+        self.count(engine);
         self.state.clone_from(model.state());
         Ok(())
     }
@@ -342,16 +224,25 @@ impl Chain {
         Ok(statistics)
     }
 
-    fn edge_moves<'a>(&self, run: &Run, progress: &'a Progress) -> Option<EdgeMoves<'a>> {
-        let moves = EdgeMoves::new(run.hyperprior()?.log_odds(&self.hyperparameters), progress);
-        Some(moves.with_engine(run.hierarchy().map(|hierarchy| hierarchy.engine().clone())))
+    fn edge_moves<'a>(
+        &self,
+        run: &Run,
+        engine: Option<&'a mut Engine>,
+        progress: &'a Progress,
+    ) -> Option<EdgeMoves<'a>> {
+        let prior_log_odds = run.hyperprior()?.log_odds(&self.hyperparameters);
+        Some(EdgeMoves::new(prior_log_odds, progress).normalised_by(engine))
     }
 
     /// Keeps what the moves hold that must outlast them.
     fn put_away(&mut self, moves: Option<EdgeMoves>) {
-        let Some(mut moves) = moves else { return };
-        (self.visits, self.log_odds) = (moves.visits.clone(), moves.log_odds().to_vec());
-        if let Some((zratio, engine)) = self.zratio.as_mut().zip(moves.engine_mut()) {
+        if let Some(moves) = moves {
+            (self.visits, self.log_odds) = (moves.visits.clone(), moves.log_odds().to_vec());
+        }
+    }
+
+    fn count(&mut self, engine: Option<Engine>) {
+        if let Some((zratio, engine)) = self.zratio.as_mut().zip(engine) {
             zratio.counters = zratio.counters + engine.counters();
         }
     }
@@ -364,17 +255,17 @@ impl Chain {
         run: &Run,
         progress: &Progress,
     ) -> Result<Option<Gauge>> {
-        let (Some(hierarchy), Some(prior), Some(mut moves)) =
-            (run.hierarchy(), run.hyperprior(), self.edge_moves(run, progress))
-        else {
+        let Some((hierarchy, prior)) = run.hierarchy().zip(run.hyperprior()) else {
             return Ok(None);
         };
         let (mut sampler, inclusion) = (self.sampler.clone(), self.draws.inclusion_probabilities());
         let mut rng = random::stream(run.settings.seed, !self.rng.get_stream());
         let outcome =
             Outcome { graph: &self.state.graph, inclusion: &inclusion, edge_prior: prior.prior() };
-        let gauge = hierarchy.gauge(outcome, &mut moves, &mut rng, progress, |moves, rng| {
-            sampler.step(model, Some(moves), run, rng, progress).map(drop)
+        let gauge = hierarchy.gauge(outcome, &mut rng, progress, |engine, rng| {
+            let mut moves = self.edge_moves(run, Some(engine), progress);
+            sampler.step(model, moves.as_mut(), run, rng, progress)?;
+            Ok(moves.map_or(Vec::new(), |moves| moves.log_odds().to_vec()))
         })?;
         model.restore(&self.state).map(|()| gauge)
     }

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Trajectory;
 use super::metric::{Metric, Whitening};
-use super::nuts::{MAX_STEP, Nuts, Target, Tuning};
+use super::nuts::{Landscape, MAX_STEP, Nuts, Tuning};
 use super::step_size::{self, DualAveraging};
 use super::warmup::Window;
 use crate::model::Model;
-use crate::posterior::Trajectory;
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::SamplerSettings;
@@ -56,7 +56,7 @@ impl Whitened<'_> {
     }
 }
 
-impl Target for Whitened<'_> {
+impl Landscape for Whitened<'_> {
     fn evaluate(&mut self, z: &[f64], gradient: &mut [f64]) -> f64 {
         // A NaN ends the trajectory at once, and the chain then sees the cancellation.
         if self.progress.check().is_err() {

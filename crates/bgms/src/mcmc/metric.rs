@@ -201,7 +201,7 @@ impl Whitening {
 mod tests {
     use super::*;
     use crate::kernel::Matrix;
-    use crate::model::Block;
+    use crate::model::Section;
     use crate::testing::{assert_close, positive_definite};
 
     #[test]
@@ -216,7 +216,7 @@ mod tests {
             for (k, &i) in slots.iter().enumerate() {
                 slots.iter().enumerate().for_each(|(l, &j)| hessian[(i, j)] += term[(k, l)]);
             }
-            blocks.push(Block::new(own, shared, term).unwrap());
+            blocks.push(Section::new(own, shared, term).unwrap());
         }
         let curvature = Curvature::new(blocks, vec![0.3; 8], 0.0);
 

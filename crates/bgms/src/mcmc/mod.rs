@@ -1,12 +1,19 @@
 //! Markov chains for any [`Model`](crate::model::Model).
 
 mod chain;
+pub(crate) mod draws;
+pub(crate) mod evidence;
 mod hamiltonian;
+pub(crate) mod hyper_draws;
 mod metric;
 mod metropolis;
 mod nuts;
+mod run;
 mod sampler;
 mod step_size;
 mod warmup;
 
-pub use chain::{Chain, Run};
+pub use chain::Chain;
+pub use draws::{Draws, Statistics, Trajectory};
+pub(crate) use hyper_draws::HyperDraws;
+pub use run::Run;

@@ -2,9 +2,9 @@
 
 use rand::RngExt;
 
+use super::Trajectory;
 use crate::kernel::{add_scaled, dot};
 use crate::math::log_add_exp;
-use crate::posterior::Trajectory;
 use crate::random::{self, Stream};
 
 /// The largest step. Three such steps turn a standard normal target just past a half-circle.
@@ -14,7 +14,7 @@ pub const MAX_STEP: f64 = 1.1;
 const DIVERGENCE: f64 = 1000.0;
 
 /// A log density with its gradient.
-pub trait Target {
+pub trait Landscape {
     /// Returns the log density at `position` and writes its gradient.
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
 }
@@ -45,7 +45,7 @@ impl Point {
     /// Three shears are reversible and keep volume whatever their sizes. With these sizes they
     /// compose to the exact flow of a standard normal target, a rotation by ε, so only the
     /// target's departure from that shape causes an energy error, and steps can be much longer.
-    fn leapfrog(&mut self, target: &mut dyn Target, step: Step) {
+    fn leapfrog(&mut self, target: &mut dyn Landscape, step: Step) {
         add_scaled(&mut self.momentum, step.kick, &self.gradient);
         add_scaled(&mut self.position, step.drift, &self.momentum);
         self.log_density = target.evaluate(&self.position, &mut self.gradient);
@@ -121,7 +121,7 @@ enum Growth {
 
 /// Grows subtrees in one direction, and tallies their steps.
 struct Builder<'a> {
-    target: &'a mut dyn Target,
+    target: &'a mut dyn Landscape,
     rng: &'a mut Stream,
     initial_energy: f64,
     steps: u32,
@@ -180,7 +180,7 @@ impl Nuts {
     }
 
     /// After [`begin`](Self::begin), the acceptance probability of a single step.
-    pub fn probe(&mut self, target: &mut dyn Target, step_size: f64) -> f64 {
+    pub fn probe(&mut self, target: &mut dyn Landscape, step_size: f64) -> f64 {
         let [start, end] = &mut self.ends;
         end.copy_from(start);
         end.leapfrog(target, Step::new(step_size));
@@ -191,7 +191,7 @@ impl Nuts {
     /// After [`begin`](Self::begin), makes one transition.
     pub fn transition(
         &mut self,
-        target: &mut dyn Target,
+        target: &mut dyn Landscape,
         tuning: Tuning,
         rng: &mut Stream,
     ) -> Transition<'_> {
@@ -266,7 +266,7 @@ mod tests {
         term: fn(usize, f64) -> (f64, f64),
     }
 
-    impl Target for Product {
+    impl Landscape for Product {
         fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
             let mut sum = 0.0;
             for k in 0..position.len() {

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use super::Statistics;
 use super::hamiltonian::Hamiltonian;
 use super::metropolis::Metropolis;
 use crate::error::{Error, Result};
 use crate::model::{EdgeMoves, Model};
-use crate::posterior::Statistics;
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::UpdateMethod;

@@ -38,12 +38,12 @@ pub struct Window {
     inclusion_sums: Vec<f64>,
     coordinates: Vec<f64>,
     /// The moments of each slot's coordinate while it was active.
-    moments: Vec<Moments>,
+    moments: Vec<Spread>,
 }
 
 /// Welford's running mean and sum of squared deviations.
 #[derive(Clone, Copy, Debug, Default)]
-struct Moments {
+struct Spread {
     count: f64,
     mean: f64,
     squares: f64,
@@ -57,7 +57,7 @@ impl Window {
             seen: vec![false; layout.indicators()],
             inclusion_sums: vec![0.0; layout.indicators()],
             coordinates: vec![0.0; layout.slots()],
-            moments: vec![Moments::default(); layout.slots()],
+            moments: vec![Spread::default(); layout.slots()],
         }
     }
 
@@ -100,7 +100,7 @@ impl Window {
     /// leans on the typical variance of its kind: the fixed slots, or the others.
     pub fn update_scales(&self, scales: &mut [f64], layout: &Layout) {
         const LEANING: f64 = 5.0;
-        let typical = |moments: &[Moments]| {
+        let typical = |moments: &[Spread]| {
             let measured = moments.iter().filter(|m| m.count >= 8.0 && m.squares > 0.0);
             let logs: Vec<f64> = measured.map(|m| (m.squares / m.count).ln()).collect();
             (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
@@ -109,7 +109,7 @@ impl Window {
         for kind in [0..layout.fixed(), layout.fixed()..layout.slots()] {
             let typical = typical(&self.moments[kind.clone()]).unwrap_or(overall);
             for slot in kind {
-                let Moments { count, squares, .. } = self.moments[slot];
+                let Spread { count, squares, .. } = self.moments[slot];
                 // Averaging logs lets a well-measured slot differ from the others by any factor.
                 let own = if count >= 4.0 && squares > 0.0 {
                     (squares / (count - 1.0)).ln()

@@ -6,7 +6,7 @@ use crate::kernel::{Cholesky, Matrix, dot};
 /// One term of a [`Curvature`]: [[A, C], [Cᵀ, D]] over its *own* slots, which are always active
 /// and in no other block, and its *shared* ones. The own slots are regressed out.
 #[derive(Clone, Debug)]
-pub struct Block {
+pub struct Section {
     /// The slots of A.
     pub own: Vec<usize>,
     /// The slots of D.
@@ -21,7 +21,7 @@ pub struct Block {
     pub absorbed: Vec<f64>,
 }
 
-impl Block {
+impl Section {
     /// Splits a symmetric `hessian` whose rows are the `own` slots and then the `shared` ones.
     pub fn new(own: Vec<usize>, shared: Vec<usize>, mut hessian: Matrix) -> Result<Self> {
         let size = own.len();
@@ -46,7 +46,7 @@ impl Block {
 /// curvature serves every graph.
 #[derive(Clone, Debug, Default)]
 pub struct Curvature {
-    blocks: Vec<Block>,
+    blocks: Vec<Section>,
     precisions: Vec<f64>,
     gradient_cost: f64,
 }
@@ -55,7 +55,7 @@ impl Curvature {
     /// `diagonal` adds to the slots that no block owns, and has an entry for every slot.
     /// `gradient_cost` is roughly the multiply-adds of one gradient; a sampler weighs it against
     /// the cost of factorising H.
-    pub fn new(blocks: Vec<Block>, diagonal: Vec<f64>, gradient_cost: f64) -> Self {
+    pub fn new(blocks: Vec<Section>, diagonal: Vec<f64>, gradient_cost: f64) -> Self {
         let mut precisions = diagonal;
         for block in &blocks {
             for (k, &slot) in block.shared.iter().enumerate() {
@@ -79,7 +79,7 @@ impl Curvature {
 
     /// The blocks, in the order given.
     #[inline]
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[Section] {
         &self.blocks
     }
 

@@ -1,22 +1,28 @@
 //! What a sampler needs from a model, and the models themselves.
 
-pub mod compare;
+pub(crate) mod compare;
 mod curvature;
-pub mod discrete;
-pub mod ggm;
+mod discrete;
+pub(crate) mod ggm;
 mod layout;
-pub mod mixed;
+pub(crate) mod mixed;
 mod moves;
-pub mod omrf;
+pub(crate) mod omrf;
+mod parameter;
 mod priors;
+mod scaled;
+mod schema;
 mod visits;
 
 use serde::{Deserialize, Serialize};
 
-pub use curvature::{Block, Curvature};
+pub use curvature::{Curvature, Section};
 pub use layout::Layout;
-pub use moves::{EdgeMoves, NewtonProposal, Walk};
+pub use moves::{EdgeMoves, NewtonProposal, Normaliser, Walk};
+pub(crate) use parameter::Parameter;
 pub(crate) use priors::{Priors, ThresholdPrior};
+pub(crate) use scaled::{Role, Scaled};
+pub use schema::{Block, Dimension, Family, Label, Schema};
 pub(crate) use visits::Visits;
 
 use crate::error::Result;
@@ -53,7 +59,12 @@ pub trait Model: Send {
     /// The slots of the parameters, and which indicator governs each.
     fn layout(&self) -> &Layout;
 
-    /// The number of nodes. The first indicators belong to their [`pairs`](crate::pairs::pairs).
+    /// The names of its parameters and indicators. By default they are numbered.
+    fn schema(&self) -> Schema {
+        Schema::numbered(self.layout())
+    }
+
+    /// The number of nodes. The first indicators belong to their [pairs](Dimension::Pairs).
     /// Only a model that has further indicators needs to say so here.
     fn nodes(&self) -> usize {
         (2 * self.layout().indicators()).isqrt() + 1

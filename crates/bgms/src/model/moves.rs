@@ -9,7 +9,12 @@ use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
-use crate::zratio::Engine;
+
+/// The normalisers Z(Γ) of a prior that is normalised on each graph Γ.
+pub trait Normaliser: std::fmt::Debug {
+    /// log J = log Z(`graph` without the edge (i, j)) − log Z(`graph` with it).
+    fn log_ratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64;
+}
 
 /// Decides the add and delete moves of one chain, and notes the evidence that each gives.
 ///
@@ -29,7 +34,7 @@ pub struct EdgeMoves<'a> {
     visit: Visit,
     decisions: usize,
     flipped: usize,
-    engine: Option<Engine>,
+    normaliser: Option<&'a mut dyn Normaliser>,
     progress: &'a Progress,
 }
 
@@ -46,26 +51,21 @@ impl<'a> EdgeMoves<'a> {
             visit: Visit::plain(0),
             decisions: 0,
             flipped: 0,
-            engine: None,
+            normaliser: None,
             progress,
         }
     }
 
-    /// The same moves under the hierarchical prior if there is an `engine`, else the joint one.
-    pub fn with_engine(self, engine: Option<Engine>) -> Self {
-        Self { engine, ..self }
-    }
-
-    /// The engine of the hierarchical prior.
-    pub fn engine_mut(&mut self) -> Option<&mut Engine> {
-        self.engine.as_mut()
+    /// The same moves under the hierarchical prior if there is a `normaliser`, else the joint one.
+    pub fn normalised_by(self, normaliser: Option<&'a mut impl Normaliser>) -> Self {
+        Self { normaliser: normaliser.map(|own| own as &mut dyn Normaliser), ..self }
     }
 
     /// log J, which a model adds to the log ratio of a move on the entry (i, j) of its precision
     /// matrix, whose `graph` this is. It is zero under the joint prior.
     #[inline]
     pub fn log_zratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
-        self.engine.as_mut().map_or(0.0, |engine| engine.log_ratio(graph, i, j))
+        self.normaliser.as_mut().map_or(0.0, |own| own.log_ratio(graph, i, j))
     }
 
     /// Calls `visit` for every indicator, in a fresh random order.

@@ -3,7 +3,7 @@
 use super::Layout;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
-use crate::network::Parameter;
+use crate::model::Parameter;
 use crate::prior::{Density, PrecisionPrior, Prior, Slab, Yardstick, require_moderate};
 use crate::settings::ModelSettings;
 
@@ -39,9 +39,9 @@ impl ThresholdPrior {
 impl<'a> Priors<'a> {
     pub fn new(table: &'a Table, settings: &'a ModelSettings) -> Result<Self> {
         let yardsticks = Yardstick::given_or_alone(settings.yardsticks.as_deref(), table)?;
+        let units = |(column, yardstick)| fitted_units(column, yardstick, settings.standardize);
         let fitted =
-            table.columns().iter().map(|column| fitted_units(column, settings.standardize));
-        let fitted = fitted.collect::<Result<Vec<_>>>()?;
+            table.columns().iter().zip(&*yardsticks).map(units).collect::<Result<Vec<_>>>()?;
         let mut stretches = vec![1.0; fitted.len()];
         if settings.interaction_prior.is_standardized() {
             table
@@ -95,21 +95,23 @@ impl<'a> Priors<'a> {
 
     /// The prior of the precision matrix of the continuous columns, of which there must be one.
     pub fn precision(&self) -> Result<PrecisionPrior> {
-        let ModelSettings { interaction_prior, precision_scale_prior, delta, .. } = *self.settings;
-        let tilt = delta.unwrap_or(0.5 * (self.table.continuous().count() as f64).ln());
+        let ModelSettings { interaction_prior, precision_scale_prior, .. } = *self.settings;
+        let tilt = self.settings.tilt(self.table.continuous().count());
         PrecisionPrior::new(interaction_prior, precision_scale_prior, tilt)
     }
 }
 
-/// The units in which a column is fitted. A continuous one is centred in any case.
-fn fitted_units(column: &Column, standardize: bool) -> Result<Units> {
+/// The units in which a column is fitted. A continuous one is centred in any case. Without rows, its
+/// yardstick stands for them.
+fn fitted_units(column: &Column, yardstick: &Yardstick, standardize: bool) -> Result<Units> {
     if column.scale().is_some() {
         return Ok(Units::IDENTITY);
     }
-    match Units::standard(column)? {
+    let stated = Units { centre: yardstick.centre, scale: yardstick.sd };
+    match if column.values.is_empty() { stated } else { Units::standard(column)? } {
         units if standardize => Ok(units),
         Units { scale, .. } if scale > 1e50 => {
-            Err(column.error("is too large to fit as it is; use standardize=True"))
+            Err(column.error("is too large to fit as it is; standardize it"))
         }
         Units { centre, .. } => Ok(Units { centre, scale: 1.0 }),
     }

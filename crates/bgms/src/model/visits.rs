@@ -15,7 +15,6 @@ pub struct Visits {
     /// The edges that are seldom present, under a prior that learns. If they waited to go out, the
     /// density would move as slowly as they do. So one that is present is moved in every sweep,
     /// and one that is absent at random, once in its period, with its odds raised to make up for it.
-    #[serde(default)]
     rare: Vec<bool>,
     sweeps: u8,
 }

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::Size;
 use super::convergence::{effective_size, r_hat, sample_variance};
-use super::evidence::Evidence;
 use crate::math::{log_add_exp, logistic};
+use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Inclusion {
     /// The posterior inclusion probability: the mean of κ.
     pub probability: f64,
@@ -80,7 +81,7 @@ impl Inclusion {
         // Batch means are stored in single precision, so smaller differences are rounding.
         let constant = variance <= 1e-10 * mean * mean || mean < 1e-30;
 
-        let flips = Flips::count(present, chains.len(), length);
+        let flips = Transitions::count(present, chains.len(), length);
         Self {
             probability: logistic(log_odds),
             raw_probability: present.len() as f64 / total,
@@ -116,12 +117,12 @@ impl Inclusion {
 }
 
 /// Steps within chains that start from an absent and from a present edge, and how many flipped.
-struct Flips {
+struct Transitions {
     steps: [usize; 2],
     counts: [usize; 2],
 }
 
-impl Flips {
+impl Transitions {
     fn count(present: &[u32], chains: usize, length: usize) -> Self {
         let listed = |draw: usize| present.binary_search(&(draw as u32)).is_ok();
         let at_start = (0..chains).filter(|chain| listed(chain * length)).count();
@@ -160,7 +161,7 @@ mod tests {
     #[test]
     fn flips_are_counted_within_chains_only() {
         // The chains are 0 1 1 0 1 and 1 1 0 0 0.
-        let flips = Flips::count(&[1, 2, 4, 5, 6], 2, 5);
+        let flips = Transitions::count(&[1, 2, 4, 5, 6], 2, 5);
         assert_eq!((flips.steps, flips.counts), ([4, 4], [2, 2]));
     }
 

@@ -1,14 +1,9 @@
-//! Stored draws, and their summaries and diagnostics.
+//! The summaries and the diagnostics of draws.
 
-mod centrality;
 mod clusters;
 mod convergence;
-mod draws;
-mod evidence;
-mod hyper_draws;
 mod inclusion;
-mod precision;
-mod reweighting;
+mod learned;
 mod series;
 mod size;
 mod standardized;
@@ -17,17 +12,16 @@ mod summary;
 mod verdict;
 mod warnings;
 
-pub use centrality::{Centrality, Measure};
 pub use clusters::Clusters;
-pub use convergence::effective_size;
-pub use draws::{Draws, Statistics, Trajectory};
-pub use hyper_draws::{HyperDraws, Hyperparameter};
+#[cfg(test)]
+pub(crate) use convergence::effective_size;
 pub use inclusion::Inclusion;
-pub use reweighting::{Reweighting, Role, ScaledPrior};
-pub use series::{Estimate, Series, Summariser};
+pub use learned::Hyperparameter;
+pub use series::Estimate;
+pub(crate) use series::{Series, Summariser};
 pub use size::Size;
 pub use standardized::Standardized;
 pub use structures::{Structure, Structures};
 pub use summary::{Posterior, Summary};
 pub use verdict::{Criteria, Verdict};
-pub use warnings::{Check, Quantity, Warning};
+pub use warnings::{Check, Warning};

@@ -23,6 +23,7 @@ impl Series {
 
 /// The posterior of one quantity, zeros included.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Estimate {
     /// The mean.
     pub mean: f64,

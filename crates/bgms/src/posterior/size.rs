@@ -9,6 +9,7 @@ const TAIL: f64 = 0.05;
 
 /// What the verdicts "present" and "negligible" need beside the Bayes factor.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Size {
     /// The log posterior odds of the likelier sign over the other; infinite if no draw has that.
     pub sign_log_odds: f64,

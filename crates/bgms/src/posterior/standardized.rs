@@ -6,12 +6,12 @@ use ndarray::{Array3, Axis};
 
 use super::{Estimate, Posterior, Series};
 use crate::error::Result;
-use crate::network::Parameter;
+use crate::model::{Block, Dimension, Label, Schema};
 use crate::progress::Progress;
 
 /// The s of one variable.
 #[derive(Clone, Debug)]
-enum Spread {
+enum ConditionalSd {
     /// That of a discrete variable, which is taken at the posterior means.
     Fixed(f64),
     /// 1/√Θ_jj in every draw, with the chains laid end to end.
@@ -22,44 +22,38 @@ enum Spread {
 #[derive(Clone, Debug)]
 pub struct Standardized<'a> {
     posterior: Posterior<'a>,
-    parameters: Vec<Parameter>,
-    spreads: Vec<Spread>,
+    /// The pair of each slot that holds a weight.
+    ends: Vec<Option<(usize, usize)>>,
+    spreads: Vec<ConditionalSd>,
 }
 
 impl<'a> Standardized<'a> {
-    /// `parameters` says what each slot of `posterior` holds. `spreads` has an s for each variable,
-    /// of which those of the discrete ones are used.
-    pub(crate) fn new(
-        posterior: Posterior<'a>,
-        parameters: Vec<Parameter>,
-        spreads: &[f64],
-    ) -> Self {
-        let mut spreads: Vec<Spread> = spreads.iter().copied().map(Spread::Fixed).collect();
-        let is_diagonal = |parameter: &Parameter| matches!(parameter, Parameter::Precision { .. });
-        let leading = parameters.iter().rposition(is_diagonal).map_or(0, |last| last + 1);
-        for draw in posterior.chains().iter().flat_map(|chain| chain.iter()) {
-            for (slot, value) in draw.take(leading) {
-                let Parameter::Precision { variable } = parameters[slot] else { continue };
-                match &mut spreads[variable] {
-                    Spread::Drawn(earlier) => earlier.push(value.sqrt().recip()),
-                    first => *first = Spread::Drawn(vec![value.sqrt().recip()]),
+    /// `spreads` has an s for each node, which serves unless `schema` gives it a precision.
+    pub(crate) fn new(posterior: Posterior<'a>, schema: &Schema, spreads: &[f64]) -> Self {
+        let mut spreads: Vec<_> = spreads.iter().copied().map(ConditionalSd::Fixed).collect();
+        if let Some(Block { dimensions, slots, .. }) = schema.block(Block::DIAGONAL)
+            && let [Dimension::Listed(_, labels)] = &dimensions[..]
+        {
+            for (label, draws) in labels.iter().zip(posterior.values(slots).axis_iter(Axis(2))) {
+                if let Label::Node(node) = *label {
+                    spreads[node] =
+                        ConditionalSd::Drawn(draws.iter().map(|x| x.sqrt().recip()).collect());
                 }
             }
         }
-        Self { posterior, parameters, spreads }
+        let mut ends = vec![None; posterior.layout().slots()];
+        schema.weights().for_each(|(slot, pair)| ends[slot] = Some(pair));
+        Self { posterior, ends, spreads }
     }
 
     /// What a slot's value in a draw is multiplied by: 2 s_i s_j for a weight, and otherwise 1.
     #[inline]
     pub fn factor(&self, slot: usize, draw: usize) -> f64 {
         let spread = |variable: usize| match &self.spreads[variable] {
-            Spread::Fixed(spread) => *spread,
-            Spread::Drawn(spreads) => spreads[draw],
+            ConditionalSd::Fixed(spread) => *spread,
+            ConditionalSd::Drawn(spreads) => spreads[draw],
         };
-        match self.parameters[slot] {
-            Parameter::Weight { a, b } => 2.0 * spread(a) * spread(b),
-            _ => 1.0,
-        }
+        self.ends[slot].map_or(1.0, |(a, b)| 2.0 * spread(a) * spread(b))
     }
 
     /// The mean of that factor over the draws.
@@ -70,14 +64,13 @@ impl<'a> Standardized<'a> {
 
     /// Calls `visit` with the standardised series of every slot that holds a weight or, in a
     /// comparison, its baseline or a contrast. They are visited on the current rayon pool.
-    pub fn map<T: Send>(
+    pub(crate) fn map<T: Send>(
         &self,
         progress: &Progress,
         visit: impl Fn(usize, &mut Series) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let is_weight = |parameter: &Parameter| matches!(parameter, Parameter::Weight { .. });
-        let first = self.parameters.iter().position(is_weight).unwrap_or(0);
-        let last = self.parameters.iter().rposition(is_weight).unwrap_or(0);
+        let first = self.ends.iter().position(Option::is_some).unwrap_or(0);
+        let last = self.ends.iter().rposition(Option::is_some).unwrap_or(0);
         self.posterior.map_slots(first..last + 1, progress, |slot, series| {
             let draws = series.values.iter_mut().zip(&series.draws);
             draws.for_each(|(value, &draw)| *value *= self.factor(slot, draw as usize));
@@ -85,7 +78,7 @@ impl<'a> Standardized<'a> {
         })
     }
 
-    /// Summarises those slots, zeros included.
+    /// Summarises every slot that holds a weight, zeros included, on the current rayon pool.
     pub fn estimates(&self, progress: &Progress) -> Result<Vec<(usize, Estimate)>> {
         let summariser = self.posterior.summariser();
         self.map(progress, |slot, series| (slot, summariser.estimate(series)))

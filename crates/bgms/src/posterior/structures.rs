@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::Posterior;
-use super::draws::{WORD, set_bits};
+use crate::mcmc::draws::{WORD, set_bits};
 
 /// One graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Structure {
     /// The indicators that are on, in increasing order.
     pub edges: Vec<usize>,
@@ -17,6 +18,7 @@ pub struct Structure {
 
 /// A tally of the graphs of all draws.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Structures {
     /// The most visited graphs, in falling order. Of equals, the one seen earlier comes first.
     pub leading: Vec<Structure>,
@@ -76,8 +78,8 @@ impl Posterior<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mcmc::{Draws, Statistics};
     use crate::model::{Layout, State};
-    use crate::posterior::{Draws, Statistics};
 
     #[test]
     fn an_indicator_counts_once_however_many_slots_it_has() {

@@ -5,10 +5,11 @@ use std::ops::Range;
 use ndarray::Array3;
 use rayon::prelude::*;
 
-use super::draws::{WORD, set_bits};
-use super::{Draws, Estimate, Hyperparameter, Inclusion, Series, Summariser};
+use super::{Estimate, Hyperparameter, Inclusion, Series, Summariser};
 use crate::error::Result;
-use crate::model::Layout;
+use crate::mcmc::Draws;
+use crate::mcmc::draws::{WORD, set_bits};
+use crate::model::{Layout, Schema};
 use crate::progress::Progress;
 
 /// Chains of equal length from one model.
@@ -20,13 +21,22 @@ pub struct Posterior<'a> {
 
 /// A summary of every slot and, under edge selection, of every indicator.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Summary {
     /// By slot.
     pub estimates: Vec<Estimate>,
     /// By indicator; empty without edge selection.
     pub inclusions: Vec<Inclusion>,
-    /// What the edge prior learned, from [`HyperDraws::summarise`](super::HyperDraws::summarise).
+    /// What the edge prior learned.
     pub hyperparameters: Vec<(Hyperparameter, Estimate)>,
+}
+
+impl Summary {
+    /// Every parameter's estimate, block by block, with the phrase that names it.
+    pub fn labelled<'a>(&'a self, schema: &'a Schema) -> impl Iterator<Item = (String, Estimate)> {
+        let slots = schema.blocks.iter().flat_map(|block| &block.slots);
+        slots.map(|&slot| (schema.describe_slot(slot), self.estimates[slot]))
+    }
 }
 
 impl<'a> Posterior<'a> {
@@ -51,7 +61,7 @@ impl<'a> Posterior<'a> {
     }
 
     /// A summariser for quantities computed from these draws.
-    pub fn summariser(&self) -> Summariser {
+    pub(crate) fn summariser(&self) -> Summariser {
         Summariser::new(self.chains.len(), self.length())
     }
 
@@ -76,7 +86,7 @@ impl<'a> Posterior<'a> {
 
     /// Calls `visit(slot, its series)` for each of `slots` on the current rayon pool. It may
     /// overwrite the series. Only a few series exist at a time.
-    pub fn map_slots<T: Send>(
+    pub(crate) fn map_slots<T: Send>(
         &self,
         slots: Range<usize>,
         progress: &Progress,
@@ -111,23 +121,39 @@ impl<'a> Posterior<'a> {
         Ok(parts.into_iter().flatten().collect())
     }
 
-    /// The values of `slots` as a dense array: chain × draw × slot.
+    /// The values of `slots`, which must be distinct, as a dense array: chain × draw × slot.
     pub fn values(&self, slots: &[usize]) -> Array3<f64> {
-        self.dense(slots, |value| value)
+        self.values_in(0..self.length(), slots)
+    }
+
+    /// The same for some `draws` of each chain.
+    pub fn values_in(&self, draws: Range<usize>, slots: &[usize]) -> Array3<f64> {
+        self.dense(draws, slots, |value| value)
     }
 
     /// Whether each of `indicators` is on: chain × draw × indicator.
     pub fn indicators(&self, indicators: &[usize]) -> Array3<bool> {
-        let slots: Vec<usize> = indicators.iter().map(|&k| self.layout.slots_of(k).start).collect();
-        self.dense(&slots, |_| true)
+        self.indicators_in(0..self.length(), indicators)
     }
 
-    /// `slots` must be distinct.
-    fn dense<T: Clone + Default>(&self, slots: &[usize], convert: impl Fn(f64) -> T) -> Array3<T> {
+    /// The same for some `draws` of each chain.
+    pub fn indicators_in(&self, draws: Range<usize>, indicators: &[usize]) -> Array3<bool> {
+        let slots: Vec<usize> = indicators.iter().map(|&k| self.layout.slots_of(k).start).collect();
+        self.dense(draws, &slots, |_| true)
+    }
+
+    fn dense<T: Clone + Default>(
+        &self,
+        draws: Range<usize>,
+        slots: &[usize],
+        convert: impl Fn(f64) -> T,
+    ) -> Array3<T> {
         let mut places = vec![None; self.layout.slots()];
         slots.iter().enumerate().for_each(|(place, &slot)| places[slot] = Some(place));
-        let mut array = Array3::default((self.chains.len(), self.length(), slots.len()));
-        let draws = self.chains.iter().flat_map(|chain| chain.iter());
+        let (first, count) =
+            (draws.start, draws.end.min(self.length()).saturating_sub(draws.start));
+        let mut array = Array3::default((self.chains.len(), count, slots.len()));
+        let draws = self.chains.iter().flat_map(|chain| chain.iter().skip(first).take(count));
         for (mut row, draw) in array.rows_mut().into_iter().zip(draws) {
             draw.for_each(|(slot, value)| {
                 if let Some(place) = places[slot] {

@@ -1,6 +1,6 @@
 //! What the evidence for an edge lets one claim.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Inclusion;
 
@@ -21,7 +21,7 @@ pub enum Verdict {
 }
 
 /// What a [`Verdict`] requires. A number stands for the evidence threshold.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Criteria {
     /// The Bayes factor, and the odds of a sign, that count as evidence.
     pub evidence_threshold: f64,

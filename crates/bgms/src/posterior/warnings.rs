@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::convergence::sample_variance;
-use super::{Hyperparameter, Posterior, Summary, Trajectory};
+use super::{Hyperparameter, Posterior, Summary};
+use crate::mcmc::Trajectory;
+use crate::model::Schema;
 use crate::settings::{SamplerSettings, UpdateMethod};
 
 /// Which check a warning comes from.
@@ -27,16 +29,19 @@ pub enum Check {
 
 /// A reason to doubt a fit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Warning {
     /// The check that failed.
     pub check: Check,
     /// What was found, and the remedy.
     pub message: String,
+    /// The option that the message names as the remedy, if any.
+    pub option: Option<&'static str>,
 }
 
 /// Something that a warning can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quantity {
+enum Quantity {
     /// The parameter in a slot.
     Slot(usize),
     /// An indicator.
@@ -50,34 +55,30 @@ pub enum Quantity {
 const NEGLIGIBLE_SD: f64 = 0.15;
 
 impl Posterior<'_> {
-    /// Runs every check. `name` describes a quantity to the user.
+    /// Runs every check.
     pub fn warnings(
         &self,
         summary: &Summary,
         settings: &SamplerSettings,
-        name: &dyn Fn(Quantity) -> String,
+        schema: &Schema,
     ) -> Vec<Warning> {
         let trajectories: Vec<Vec<Trajectory>> = (self.chains.iter())
             .map(|chain| chain.statistics().iter().filter_map(|s| s.trajectory).collect())
             .collect();
         let checks = [
-            (Check::ShortWarmup, short_warmup(settings)),
-            (Check::Divergences, divergences(&trajectories)),
-            (Check::MaxDepth, max_depth(&trajectories, settings)),
-            (Check::Energy, slow_energy(&trajectories)),
-            (Check::NotConverged, self.not_converged(summary, name)),
+            (Check::ShortWarmup, Some("warmup"), short_warmup(settings)),
+            (Check::Divergences, Some("target_accept"), divergences(&trajectories)),
+            (Check::MaxDepth, Some("nuts_max_depth"), max_depth(&trajectories, settings)),
+            (Check::Energy, None, slow_energy(&trajectories)),
+            (Check::NotConverged, Some("iter"), self.not_converged(summary, schema)),
         ];
         checks
             .into_iter()
-            .filter_map(|(check, found)| Some(Warning { check, message: found? }))
+            .filter_map(|(check, option, found)| Some(Warning { check, message: found?, option }))
             .collect()
     }
 
-    fn not_converged(
-        &self,
-        summary: &Summary,
-        name: &dyn Fn(Quantity) -> String,
-    ) -> Option<String> {
+    fn not_converged(&self, summary: &Summary, schema: &Schema) -> Option<String> {
         // A weight that is sometimes absent is checked through its indicator.
         let slots = summary.estimates.iter().enumerate().filter(|&(slot, estimate)| {
             let inclusion = self.layout.indicator_of(slot).and_then(|k| summary.inclusions.get(k));
@@ -115,13 +116,18 @@ impl Posterior<'_> {
         };
         let failed = checked.iter().filter(|row| excess(row) > 1.0);
         let &(worst, rhat, ess) = failed.clone().max_by(|a, b| excess(a).total_cmp(&excess(b)))?;
+        let worst = match worst {
+            Quantity::Slot(slot) => schema.describe_slot(slot),
+            Quantity::Indicator(indicator) => schema.describe_indicator(indicator),
+            Quantity::Hyperparameter(which) => format!("the edge prior's {}", which.name()),
+        };
         Some(format!(
             "The chains have not converged for {} of {} quantities. The worst is {}, with R-hat \
              {rhat:.3} and effective sample size {ess:.0} (wanted: at most {max_rhat:.3} and at least \
              {min_ess:.0}). Run longer, with a larger iter.",
             failed.count(),
             checked.len(),
-            name(worst),
+            worst,
         ))
     }
 }

@@ -4,10 +4,11 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::predict::{Normal, average};
+use super::predict::average;
 use super::{quantile, sorted};
 use crate::error::{Result, require};
 use crate::fit::Fit;
+use crate::joint::Normal;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -28,6 +29,7 @@ pub struct CalibrationSettings {
 
 /// The calibration of one variable at each probability of the grid; NaN if it is never observed.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Calibration {
     /// How often the events with that probability happened.
     pub curve: Vec<f64>,
@@ -35,6 +37,23 @@ pub struct Calibration {
     pub lower: Vec<f64>,
     /// Its upper end.
     pub upper: Vec<f64>,
+}
+
+impl Calibration {
+    /// The mean and the largest distance of the curve from the diagonal, and the share of it that
+    /// is outside its band.
+    pub fn deviations(&self) -> [f64; 3] {
+        let count = self.curve.len() as f64;
+        let distances =
+            self.curve.iter().enumerate().map(|(k, y)| (y - k as f64 / (count - 1.0)).abs());
+        let is_outside =
+            |&k: &usize| self.curve[k] < self.lower[k] || self.curve[k] > self.upper[k];
+        let outside = (0..self.curve.len()).filter(is_outside).count() as f64 / count;
+        match distances.clone().sum::<f64>() / count {
+            mean if mean.is_nan() => [mean; 3],
+            mean => [mean, distances.fold(0.0, f64::max), outside],
+        }
+    }
 }
 
 /// The calibration of each variable where it is observed in `values`.

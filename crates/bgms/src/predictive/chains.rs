@@ -7,9 +7,9 @@
 
 use rand::RngExt;
 
-use super::joint::Own;
 use super::{Joint, Variable};
 use crate::error::{Error, Result};
+use crate::joint::Own;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};

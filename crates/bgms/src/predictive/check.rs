@@ -19,7 +19,7 @@ const MOST_STATISTICS: usize = 250_000_000;
 
 /// Statistics of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
+pub enum Statistic {
     /// The share of each category, for each discrete variable in turn.
     Proportions,
     /// The [`QUANTILES`], for each continuous variable in turn.
@@ -32,9 +32,10 @@ pub enum Family {
 
 /// The statistics of a family in the data and in the replicates.
 #[derive(Clone, Debug)]
-pub struct FamilyCheck {
+#[non_exhaustive]
+pub struct StatisticCheck {
     /// The family.
-    pub family: Family,
+    pub family: Statistic,
     /// In the data.
     pub observed: Vec<f64>,
     /// Over the replicates.
@@ -46,11 +47,12 @@ pub struct FamilyCheck {
 
 /// The outcome of [`check`].
 #[derive(Clone, Debug)]
-pub struct Check {
+#[non_exhaustive]
+pub struct PredictiveCheck {
     /// The number of simulated data sets.
     pub replicates: usize,
     /// One for each family that has any statistics.
-    pub families: Vec<FamilyCheck>,
+    pub families: Vec<StatisticCheck>,
 }
 
 /// Compares `values` with a data set of their size from each of at most `draws` draws. Missing
@@ -61,9 +63,13 @@ pub fn check(
     draws: usize,
     seed: u64,
     progress: &Progress,
-) -> Result<Check> {
-    const FAMILIES: [Family; 4] =
-        [Family::Proportions, Family::Quantiles, Family::Correlations, Family::SumScores];
+) -> Result<PredictiveCheck> {
+    const FAMILIES: [Statistic; 4] = [
+        Statistic::Proportions,
+        Statistic::Quantiles,
+        Statistic::Correlations,
+        Statistic::SumScores,
+    ];
     let (at_means, ensemble) = (fit.at_means(progress)?, fit.ensemble(draws, progress)?);
     let statistics = |values: Array2<f64>| FAMILIES.map(|f| f.of(&at_means.variables, &values));
     let observed = statistics(at_means.complete(values, seed, progress)?);
@@ -81,7 +87,7 @@ pub fn check(
     let compare = |(f, observed): (usize, Vec<f64>)| {
         let replicates: Vec<&[f64]> = replicates.iter().map(|all| all[f].as_slice()).collect();
         let interval = |k: usize| Interval::of(replicates.iter().map(|replicate| replicate[k]));
-        FamilyCheck {
+        StatisticCheck {
             family: FAMILIES[f],
             predicted: (0..observed.len()).map(interval).collect(),
             p_value: p_value(&observed, &replicates),
@@ -89,7 +95,7 @@ pub fn check(
         }
     };
     let families = observed.into_iter().enumerate().filter(|(_, found)| !found.is_empty());
-    Ok(Check { replicates: replicates.len(), families: families.map(compare).collect() })
+    Ok(PredictiveCheck { replicates: replicates.len(), families: families.map(compare).collect() })
 }
 
 /// Treating the data like one more replicate makes this uniform if they are one.
@@ -107,7 +113,7 @@ fn p_value(observed: &[f64], replicates: &[&[f64]]) -> f64 {
     distances.iter().filter(|&&distance| distance >= distances[0]).count() as f64 / count
 }
 
-impl Family {
+impl Statistic {
     fn of(self, variables: &[Variable], values: &Array2<f64>) -> Vec<f64> {
         let columns = variables.iter().map(|variable| variable.categories()).zip(values.columns());
         let discrete = columns.clone().filter_map(|(count, column)| Some((count?, column)));

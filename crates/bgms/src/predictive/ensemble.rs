@@ -1,13 +1,11 @@
 //! Sets of joint distributions, and those of a fit.
 
-use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Joint, Variable};
-use crate::data::Table;
-use crate::error::{Error, Result, require};
+use super::Joint;
+use crate::error::{Result, require};
 use crate::fit::Fit;
-use crate::network::Parameter;
+use crate::model::Parameter;
 use crate::progress::Progress;
 
 /// At least one distribution of the same variables. Each is built when it is needed.
@@ -47,39 +45,11 @@ impl From<Joint> for Ensemble<'_> {
 }
 
 impl Fit {
-    /// The distribution at the posterior means.
-    ///
-    /// The diagonal of Θ is the reciprocal of the mean residual variances or, if that is not
-    /// positive definite, its own mean.
-    pub fn at_means(&self, progress: &Progress) -> Result<Joint> {
-        let (plan, parameters) = (self.plan(), self.plan().parameters());
-        if plan.design().is_some() {
-            let problem = "must be chosen, with Fit::group: a comparison has a network for each";
-            return Err(Error::argument("group", problem));
-        }
-        let variables = Variable::of(plan);
-        let joint = |values: &[f64]| {
-            Joint::new(&variables, parameters.iter().copied().zip(values.iter().copied()))
-        };
-        let means: Vec<f64> = self.summary().estimates.iter().map(|row| row.mean).collect();
-        let mut harmonic = means.clone();
-        let diagonal = (harmonic.iter_mut().zip(&parameters))
-            .filter(|(_, parameter)| matches!(parameter, Parameter::Precision { .. }));
-        for ((entry, _), variance) in diagonal.zip(self.residual_variances(progress)?) {
-            *entry = variance.mean.recip();
-        }
-        let preferred = joint(&harmonic);
-        let mut joint = if preferred.factor().is_ok() { preferred } else { joint(&means) };
-        if joint.by_kind().0.is_empty() {
-            joint.estimate_means(values(plan.table()).view(), progress)?;
-        }
-        Ok(joint)
-    }
-
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;
-        let (at_means, parameters) = (self.at_means(progress)?, self.plan().parameters());
+        let (at_means, parameters) =
+            (self.at_means(progress)?, Parameter::all(self.plan().table()));
         let total: u64 = self.chains().iter().map(|chain| chain.draws().len() as u64).sum();
         let count = total.min(most as u64);
         let all = (0..).zip(self.chains().iter().flat_map(|chain| chain.draws().iter()));
@@ -92,9 +62,4 @@ impl Fit {
         };
         Ok(Ensemble { count: count as usize, member: Box::new(member) })
     }
-}
-
-pub(super) fn values(table: &Table) -> Array2<f64> {
-    let shape = (table.rows(), table.columns().len());
-    Array2::from_shape_fn(shape, |(row, i)| table.columns()[i].values[row])
 }

@@ -11,30 +11,24 @@ mod calibration;
 mod chains;
 mod check;
 mod ensemble;
-mod incomplete;
-mod joint;
 mod predict;
 mod simulate;
-mod spreads;
 #[cfg(test)]
 mod tests;
-mod variable;
 
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
-pub use check::{Check, Family, FamilyCheck, QUANTILES, check};
+pub use check::{PredictiveCheck, QUANTILES, Statistic, StatisticCheck, check};
 pub use ensemble::Ensemble;
-pub use joint::Joint;
 pub use predict::{Predictability, Prediction, predict, predictability};
 pub use simulate::{SimulationSettings, simulate};
-pub use variable::Variable;
 
+pub use crate::joint::Joint;
+use crate::joint::{CHUNK, Variable};
 use crate::math::{quantile, sorted};
-
-/// The rows that one task handles.
-const CHUNK: usize = 256;
 
 /// The mean and the central 95% of a sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Interval {
     /// The mean.
     pub mean: f64,

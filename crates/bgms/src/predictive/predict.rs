@@ -3,17 +3,16 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::joint::{Own, check_values, scores};
-use super::{CHUNK, Ensemble, Interval, Joint, Variable};
+use super::{CHUNK, Ensemble, Interval, Variable};
 use crate::error::{Result, require};
 use crate::fit::Fit;
-use crate::kernel::Matrix;
-use crate::math::normal_cdf;
+use crate::joint::{Conditionals, Normal, check_values};
 use crate::progress::Progress;
 
 /// The conditional distributions of one variable, as rows × quantities: the probability of each
 /// category, or a mean and a standard deviation. A row is NaN if another variable is missing.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Prediction {
     /// Those of the mixture over the members of an ensemble.
     pub estimate: Array2<f64>,
@@ -52,58 +51,6 @@ pub fn predict(
         }
     }
     Ok(predictions)
-}
-
-/// The quantities that describe the conditional distribution of a continuous score.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Normal {
-    /// Its mean and standard deviation.
-    Moments,
-    /// Its distribution function at the score that was observed.
-    Rank,
-}
-
-/// Some rows, and the working memory for their conditionals.
-pub(super) struct Conditionals {
-    scores: Matrix,
-    normal: Normal,
-    given: Vec<f64>,
-    quantities: Vec<f64>,
-}
-
-impl Conditionals {
-    pub fn new(variables: &[Variable], values: ArrayView2<'_, f64>, normal: Normal) -> Self {
-        let scores = scores(variables, values);
-        Self { given: scores.row(0).to_vec(), scores, normal, quantities: Vec::new() }
-    }
-
-    /// The number of rows, with their padding.
-    pub fn stride(&self) -> usize {
-        self.given.len()
-    }
-
-    /// The quantities of variable i, each for all rows.
-    pub fn of(&mut self, joint: &Joint, i: usize) -> &[f64] {
-        let (stride, out) = (self.stride(), &mut self.quantities);
-        joint.condition(i, &self.scores, &mut self.given);
-        out.clear();
-        match (&joint.own[i], self.normal) {
-            (Own::Discrete(mains), _) => {
-                out.resize(mains.logs().len() * stride, 0.0);
-                mains.probabilities(&self.given, out);
-            }
-            (Own::Continuous { precision, .. }, Normal::Moments) => {
-                out.extend(&self.given);
-                out.resize(2 * stride, precision.sqrt().recip());
-            }
-            (Own::Continuous { precision, .. }, Normal::Rank) => {
-                let residuals =
-                    self.scores.row(i).iter().zip(&self.given).map(|(z, mean)| z - mean);
-                out.extend(residuals.map(|residual| normal_cdf(residual * precision.sqrt())));
-            }
-        }
-        out
-    }
 }
 
 /// The mean and the standard deviation, over an ensemble, of the quantities of each target.
@@ -162,6 +109,7 @@ pub(super) fn average(
 
 /// How well the other variables predict one.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Predictability {
     /// The posterior of 1 − error/`baseline_error`; NaN if the variable is constant.
     pub explained: Interval,

@@ -9,9 +9,9 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::chains::{CHAINS, Chains};
-use super::joint::Own;
 use super::{Ensemble, Joint};
 use crate::error::{Result, require};
+use crate::joint::Own;
 use crate::kernel::{Categories, Cholesky, Matrix, Padded};
 use crate::progress::Progress;
 use crate::random::{self, Stream};

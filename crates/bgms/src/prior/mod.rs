@@ -1,17 +1,16 @@
 //! Priors on parameters and on the graph.
 
-mod edge;
+pub(crate) mod edge;
 mod parameter;
 mod precision;
 mod slab;
 mod yardstick;
 
-pub use edge::{
-    Beta, BlockPrior, Blocks, Correction, EdgePrior, EdgeShift, GraphPrior, Hyperparameters,
-    Hyperprior,
-};
+pub use edge::{Beta, BlockPrior, EdgePrior, GraphPrior};
+pub(crate) use edge::{Correction, EdgeShift, Hyperparameters, Hyperprior};
 pub use parameter::{Density, Prior};
-pub(crate) use parameter::{Family, require_moderate};
-pub use precision::{PrecisionGraphPrior, PrecisionPrior, Rate, ScalePrior};
-pub use slab::Slab;
+pub(crate) use parameter::{Shape, require_moderate};
+pub use precision::{PrecisionGraphPrior, Rate, ScalePrior, ZRatioMethod};
+pub(crate) use precision::{PrecisionPrior, default_tilt};
+pub(crate) use slab::Slab;
 pub use yardstick::Yardstick;

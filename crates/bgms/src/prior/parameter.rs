@@ -63,16 +63,16 @@ impl Prior {
         let (family, log_constant) = match self {
             Self::Normal { scale } | Self::StandardizedNormal { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                (Family::Normal { scale }, -scale.ln() - LOG_ROOT_TAU)
+                (Shape::Normal { scale }, -scale.ln() - LOG_ROOT_TAU)
             }
             Self::Cauchy { scale } | Self::StandardizedCauchy { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                (Family::Cauchy { scale }, -(PI * scale).ln())
+                (Shape::Cauchy { scale }, -(PI * scale).ln())
             }
             Self::BetaPrime { alpha, beta } => {
                 require_moderate(argument, "alpha", alpha)?;
                 require_moderate(argument, "beta", beta)?;
-                (Family::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
+                (Shape::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
             }
             Self::PseudoRow { .. } => {
                 return Err(Error::argument(
@@ -89,6 +89,18 @@ impl Prior {
         matches!(self, Self::StandardizedNormal { .. } | Self::StandardizedCauchy { .. })
     }
 
+    /// A normal or Cauchy prior at a `multiple` of its scale. Any other stays as it is.
+    pub(crate) fn times(mut self, multiple: f64) -> Self {
+        if let Self::Normal { scale }
+        | Self::Cauchy { scale }
+        | Self::StandardizedNormal { scale }
+        | Self::StandardizedCauchy { scale } = &mut self
+        {
+            *scale *= multiple;
+        }
+        self
+    }
+
     /// The scale of a normal or Cauchy prior.
     pub fn scale(self) -> Option<f64> {
         match self {
@@ -103,7 +115,7 @@ impl Prior {
 
 /// The shapes that a [`Density`] can have.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Family {
+pub(crate) enum Shape {
     Normal {
         scale: f64,
     },
@@ -124,33 +136,33 @@ pub(crate) enum Family {
 /// A valid [`Prior`] with its normalising constant, which does not cancel in an edge move.
 #[derive(Clone, Copy, Debug)]
 pub struct Density {
-    family: Family,
+    family: Shape,
     /// For each value.
     log_constant: f64,
 }
 
 impl Density {
     /// For parameters whose prior is part of another term.
-    pub(crate) const FLAT: Self = Self { family: Family::Flat, log_constant: 0.0 };
+    pub(crate) const FLAT: Self = Self { family: Shape::Flat, log_constant: 0.0 };
 
-    pub(crate) fn family(&self) -> Family {
+    pub(crate) fn family(&self) -> Shape {
         self.family
     }
 
     /// The scale of a normal or Cauchy density.
     pub(crate) fn scale(&self) -> Option<f64> {
         match self.family {
-            Family::Normal { scale } | Family::Cauchy { scale } | Family::Spherical { scale } => {
+            Shape::Normal { scale } | Shape::Cauchy { scale } | Shape::Spherical { scale } => {
                 Some(scale)
             }
-            Family::BetaPrime { .. } | Family::Flat => None,
+            Shape::BetaPrime { .. } | Shape::Flat => None,
         }
     }
 
     /// The density of x/`divisor`, if this is that of x. A density without a scale stays as it is.
     #[inline]
     pub(crate) fn divided(mut self, divisor: f64) -> Self {
-        if let Family::Normal { scale } | Family::Cauchy { scale } | Family::Spherical { scale } =
+        if let Shape::Normal { scale } | Shape::Cauchy { scale } | Shape::Spherical { scale } =
             &mut self.family
         {
             *scale /= divisor;
@@ -162,10 +174,10 @@ impl Density {
     /// The density of `count` values that has these margins and is the same in every direction.
     /// [`log_sum`](Self::log_sum) must then be given that many.
     pub(crate) fn spherical(self, count: usize) -> Self {
-        let (Family::Cauchy { scale }, 2..) = (self.family, count) else { return self };
+        let (Shape::Cauchy { scale }, 2..) = (self.family, count) else { return self };
         let half = 0.5 * (count + 1) as f64;
         let log_constant = (libm::lgamma(half) - half * PI.ln()) / count as f64 - scale.ln();
-        Self { family: Family::Spherical { scale }, log_constant }
+        Self { family: Shape::Spherical { scale }, log_constant }
     }
 
     /// The log density at x.
@@ -179,28 +191,28 @@ impl Density {
     pub fn log_sum(&self, values: &[f64], slopes: &mut [f64]) -> f64 {
         let mut sum = values.len() as f64 * self.log_constant;
         match self.family {
-            Family::Normal { scale } => {
+            Shape::Normal { scale } => {
                 let precision = (scale * scale).recip();
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -x * precision;
                     sum += 0.5 * x * *slope;
                 }
             }
-            Family::Cauchy { scale } => {
+            Shape::Cauchy { scale } => {
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -2.0 * x / (scale * scale + x * x);
                     sum -= (x / scale).powi(2).ln_1p();
                 }
             }
-            Family::Spherical { scale } => {
+            Shape::Spherical { scale } => {
                 let (power, squares) = ((values.len() + 1) as f64, dot(values, values));
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -power * x / (scale * scale + squares);
                 }
                 sum -= 0.5 * power * (squares / (scale * scale)).ln_1p();
             }
-            Family::Flat => slopes[..values.len()].fill(0.0),
-            Family::BetaPrime { alpha, beta } => {
+            Shape::Flat => slopes[..values.len()].fill(0.0),
+            Shape::BetaPrime { alpha, beta } => {
                 // ln(1 + eˣ) = max(x, 0) + ln(1 + e^−|x|), and the last factors, at most 2, multiply.
                 for (values, slopes) in values.chunks(1000).zip(slopes.chunks_mut(1000)) {
                     let mut product = 1.0;
@@ -228,14 +240,14 @@ impl Density {
     /// The precision of a normal distribution that stands in for this one near x.
     pub fn precision_near(&self, x: f64) -> f64 {
         match self.family {
-            Family::Flat => 0.0,
-            Family::Normal { scale } => (scale * scale).recip(),
+            Shape::Flat => 0.0,
+            Shape::Normal { scale } => (scale * scale).recip(),
             // The curvature is negative in the tails; this is the Fisher information when x = 0.
-            Family::Cauchy { scale } | Family::Spherical { scale } => {
+            Shape::Cauchy { scale } | Shape::Spherical { scale } => {
                 1.0 / (2.0 * scale * scale + x * x)
             }
             // The curvature vanishes in the tails, where the density falls at the smaller rate or faster.
-            Family::BetaPrime { alpha, beta } => {
+            Shape::BetaPrime { alpha, beta } => {
                 let tail = alpha.min(beta).min(1.0).powi(2) / (2.0 + x.abs());
                 ((alpha + beta) * logistic(x) * logistic(-x)).max(tail)
             }

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
-use super::{Density, Family, Prior, require_moderate};
+use super::{Density, Prior, Shape, require_moderate};
 use crate::error::{Error, Result, require};
 use crate::graph::Adjacency;
 use crate::kernel::Matrix;
@@ -68,6 +68,25 @@ pub enum PrecisionGraphPrior {
     Joint,
 }
 
+/// How log J is estimated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[serde(rename_all = "kebab-case")]
+pub enum ZRatioMethod {
+    /// A regression on true values from whole graphs. It is the most accurate.
+    #[default]
+    Calibrated,
+    /// The saddle map of moments that are summed over the components of the mediating block.
+    Surface,
+    /// The saddle map of moments that are summed over its nodes and edges.
+    Additive,
+}
+
+/// The default power δ of the determinant of a precision matrix of this order.
+pub fn default_tilt(order: usize) -> f64 {
+    0.5 * (order.max(1) as f64).ln()
+}
+
 /// A valid prior of a precision matrix of a given order.
 #[derive(Clone, Copy, Debug)]
 pub struct PrecisionPrior {
@@ -93,8 +112,7 @@ impl PrecisionPrior {
             }
             _ => {
                 let problem = "has an eta, which is relative to the scale of interaction_prior, \
-                               but a beta-prime prior has no scale; give a rate instead, as in \
-                               exponential_prior(rate=1)";
+                               but a beta-prime prior has no scale; give a rate instead";
                 return Err(Error::argument(ARGUMENT, problem));
             }
         };
@@ -166,9 +184,9 @@ impl PrecisionPrior {
     #[inline]
     pub fn draw_slab_precision(&self, entry: Option<f64>, rng: &mut Stream) -> f64 {
         match (self.slab.family(), entry) {
-            (Family::Normal { scale }, _) => 0.25 / (scale * scale),
-            (Family::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
-            (Family::Cauchy { scale }, Some(entry)) => {
+            (Shape::Normal { scale }, _) => 0.25 / (scale * scale),
+            (Shape::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
+            (Shape::Cauchy { scale }, Some(entry)) => {
                 2.0 * rng.sample::<f64, _>(Exp1) / (4.0 * scale * scale + entry * entry)
             }
             _ => self.rough_slab_precision(),

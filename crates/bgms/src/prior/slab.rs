@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::parameter::Family;
+use super::parameter::Shape;
 use super::{Density, Prior};
 use crate::error::Result;
 use crate::pairs::pairs;
@@ -38,7 +38,7 @@ impl Slab {
         let (false, Some(scale)) = (self.factors.is_empty(), self.density.scale()) else {
             return self.density.log_sum_present(weights, present, slopes);
         };
-        let (is_cauchy, mut sum) = (matches!(self.density.family(), Family::Cauchy { .. }), 0.0);
+        let (is_cauchy, mut sum) = (matches!(self.density.family(), Shape::Cauchy { .. }), 0.0);
         let chunks = weights.chunks(CHUNK).zip(self.factors.chunks(CHUNK));
         for ((weights, factors), slopes) in chunks.zip(slopes.chunks_mut(CHUNK)) {
             let (mut product, mut squares) = (1.0, 0.0);

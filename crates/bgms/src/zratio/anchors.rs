@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::block::Block;
+use super::block::Mediators;
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::pairs::pairs;
@@ -97,14 +97,14 @@ impl Pattern {
 }
 
 /// A connected cluster of common neighbours, with this share of the edges that a tree lacks.
-pub fn cluster(nodes: usize, fill: f64, rng: &mut Stream) -> Block {
+pub fn cluster(nodes: usize, fill: f64, rng: &mut Stream) -> Mediators {
     let tree: Vec<_> = (1..nodes).map(|node| (node, rng.random_range(0..node))).collect();
     let graph = filled(nodes, tree, pairs(nodes), fill, rng);
-    Block { graph, legs: [(0..nodes).collect(), (0..nodes).collect()] }
+    Mediators { graph, legs: [(0..nodes).collect(), (0..nodes).collect()] }
 }
 
 /// A connected set of bridges on at least two nodes, with this share of those that a tree lacks.
-pub fn bridges(nodes: usize, fill: f64, rng: &mut Stream) -> Block {
+pub fn bridges(nodes: usize, fill: f64, rng: &mut Stream) -> Mediators {
     let (mut legs, mut tree) = ([vec![0], vec![1]], vec![(0, 1)]);
     for node in 2..nodes {
         let side = usize::from(rng.random::<bool>());
@@ -112,7 +112,7 @@ pub fn bridges(nodes: usize, fill: f64, rng: &mut Stream) -> Block {
         legs[side].push(node);
     }
     let possible = legs[0].iter().flat_map(|&a| legs[1].iter().map(move |&b| (a, b)));
-    Block { graph: filled(nodes, tree, possible, fill, rng), legs }
+    Mediators { graph: filled(nodes, tree, possible, fill, rng), legs }
 }
 
 fn filled(

@@ -167,13 +167,13 @@ impl Search<'_> {
 
 /// A mediating block as a graph of its own: the common neighbours and the ends of the bridges.
 #[derive(Clone, Debug)]
-pub struct Block {
+pub struct Mediators {
     pub graph: Adjacency,
     /// The nodes that each endpoint is joined to.
     pub legs: [Vec<usize>; 2],
 }
 
-impl Block {
+impl Mediators {
     pub fn of(graph: &Adjacency, i: usize, j: usize) -> Self {
         let [common, first, second] = neighbour_sets(graph, i, j);
         let list = |set: &[u64]| members(set.iter().copied()).collect::<Vec<_>>();
@@ -248,7 +248,7 @@ mod tests {
             Component::Bridges { sides: [2, 2], edges: 3 },
         ];
         assert_eq!(found, wanted);
-        let block = Block::of(&graph, 0, 1);
+        let block = Mediators::of(&graph, 0, 1);
         assert_eq!(block.legs, [vec![0, 1, 2, 3, 4, 5], vec![0, 1, 2, 3, 6, 7]]);
         assert_eq!(block.graph.edges().count(), 7);
     }

@@ -122,7 +122,7 @@ struct Observation {
 
 /// The fitted regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Calibration {
+pub struct Regression {
     /// ψ₀² − 1.
     excess: f64,
     coefficients: Vec<f64>,
@@ -131,7 +131,7 @@ pub struct Calibration {
     exponents: [Range; 2],
 }
 
-impl Calibration {
+impl Regression {
     /// Fits the true values of anchor graphs for a network with this many `nodes`.
     pub fn fit(cell: &Cell, nodes: usize, log_isolated: f64, progress: &Progress) -> Result<Self> {
         let truth = WholeGraph::new(cell)?;

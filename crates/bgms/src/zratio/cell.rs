@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, require};
-use crate::prior::{Family, PrecisionPrior, Prior, Rate, ScalePrior};
+use crate::prior::{PrecisionPrior, Prior, Rate, ScalePrior, Shape, default_tilt};
 
 /// The family of a slab with unit scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Slab {
+pub enum SlabFamily {
     /// The standard normal distribution.
     Normal,
     /// The standard Cauchy distribution.
@@ -26,23 +26,23 @@ pub struct Cell {
     /// α: the shape of that factor.
     pub shape: f64,
     /// The factor of each edge.
-    pub slab: Slab,
+    pub slab: SlabFamily,
 }
 
 impl Cell {
     /// The cell of the default priors for this many continuous variables.
     pub fn default_for(nodes: usize) -> Self {
-        Self { delta: 0.5 * (nodes as f64).ln(), eta: 0.05, shape: 1.0, slab: Slab::Cauchy }
+        Self { delta: default_tilt(nodes), eta: 0.05, shape: 1.0, slab: SlabFamily::Cauchy }
     }
 
     /// The cell of `prior`, whose slab must be normal or Cauchy.
     pub fn of(prior: &PrecisionPrior) -> Result<Self> {
         let (slab, scale) = match prior.slab().family() {
-            Family::Normal { scale } => (Slab::Normal, scale),
-            Family::Cauchy { scale } => (Slab::Cauchy, scale),
+            Shape::Normal { scale } => (SlabFamily::Normal, scale),
+            Shape::Cauchy { scale } => (SlabFamily::Cauchy, scale),
             _ => {
                 let problem = "must be normal or Cauchy under the hierarchical graph prior; for a \
-                               beta-prime prior, set precision_graph_prior=\"joint\"";
+                               beta-prime prior, choose the joint one";
                 return Err(Error::argument("interaction_prior", problem));
             }
         };
@@ -54,8 +54,7 @@ impl Cell {
     /// Refuses a cell for which the constants are not known to be sound.
     pub(super) fn validate(&self) -> Result<()> {
         let within = |argument, name, value: f64, low: f64, high: f64| {
-            let way_out =
-                if value > high { " (precision_graph_prior=\"joint\" allows more)" } else { "" };
+            let way_out = if value > high { " (the joint one allows more)" } else { "" };
             let requirement = format!(
                 "needs {name} between {low} and {high} under the hierarchical graph prior{way_out}"
             );
@@ -77,8 +76,8 @@ impl Cell {
     /// The prior under which Θ is K.
     pub(super) fn prior(&self) -> Result<PrecisionPrior> {
         let slab = match self.slab {
-            Slab::Normal => Prior::Normal { scale: 0.5 },
-            Slab::Cauchy => Prior::Cauchy { scale: 0.5 },
+            SlabFamily::Normal => Prior::Normal { scale: 0.5 },
+            SlabFamily::Cauchy => Prior::Cauchy { scale: 0.5 },
         };
         let diagonal = ScalePrior { shape: self.shape, rate: Rate::Eta(self.eta) };
         PrecisionPrior::new(slab, diagonal, self.delta)

@@ -1,5 +1,6 @@
 //! Whole chains under the hierarchical prior, and the gauge.
 
+use super::cell::SlabFamily;
 use super::saddle::Transforms;
 use super::tests::{engine, unit_cell};
 use super::*;
@@ -7,6 +8,7 @@ use crate::mcmc::{Chain, Run};
 use crate::model::Model;
 use crate::model::ggm::Ggm;
 use crate::pairs::pair_count;
+use crate::prior::ZRatioMethod;
 use crate::prior::{Beta, BlockPrior, EdgePrior, GraphPrior};
 use crate::progress::Progress;
 use crate::settings::{SamplerSettings, UpdateMethod};
@@ -32,7 +34,7 @@ fn sample(engine: &Engine, edge_prior: EdgePrior, settings: &SamplerSettings) ->
 
 fn gauge(engine: &Engine, edge_prior: EdgePrior) -> (Gauge, Vec<String>, f64) {
     let chain = sample(engine, edge_prior, &settings(UpdateMethod::Gibbs, 3000));
-    let messages = warnings(engine.constants(), chain.zratio().into_iter()).map(|w| w.message);
+    let messages = doubts(engine.constants(), chain.zratio().into_iter()).map(|(text, _)| text);
     let inclusion = chain.draws().inclusion_probabilities();
     let density = inclusion.iter().sum::<f64>() / inclusion.len() as f64;
     (chain.zratio().unwrap().gauge.clone().unwrap(), messages.collect(), density)
@@ -40,7 +42,7 @@ fn gauge(engine: &Engine, edge_prior: EdgePrior) -> (Gauge, Vec<String>, f64) {
 
 /// An engine that claims to be for `cell`, but holds the regression of a cell with another η.
 fn biased(cell: Cell, nodes: usize, eta: f64) -> Engine {
-    let other = engine(Cell { eta, ..cell }, nodes, Method::Calibrated).constants().clone();
+    let other = engine(Cell { eta, ..cell }, nodes, ZRatioMethod::Calibrated).constants().clone();
     let recipe = Recipe { cell, ..other.recipe };
     Engine::new(Constants { recipe, transforms: Transforms::new(&cell), ..other }).unwrap()
 }
@@ -49,8 +51,8 @@ fn biased(cell: Cell, nodes: usize, eta: f64) -> Engine {
 fn every_sampler_returns_the_stated_edge_prior() {
     const NODES: usize = 4;
     let default = Cell::default_for(NODES);
-    for cell in [default, Cell { slab: Slab::Cauchy, shape: 2.0, ..default }] {
-        let engine = engine(cell, NODES, Method::Calibrated);
+    for cell in [default, Cell { slab: SlabFamily::Cauchy, shape: 2.0, ..default }] {
+        let engine = engine(cell, NODES, ZRatioMethod::Calibrated);
         for method in [UpdateMethod::Gibbs, UpdateMethod::AdaptiveMetropolis, UpdateMethod::Nuts] {
             let chain = sample(&engine, EdgePrior::Bernoulli(0.6), &settings(method, 6000));
             let edges = chain.draws().iter().map(|active| (active.count() - NODES) as f64);
@@ -61,7 +63,7 @@ fn every_sampler_returns_the_stated_edge_prior() {
 
 #[test]
 fn theta_keeps_its_prior_without_a_correction() {
-    let engine = engine(Cell::default_for(4), 4, Method::Calibrated);
+    let engine = engine(Cell::default_for(4), 4, ZRatioMethod::Calibrated);
     let prior = EdgePrior::BetaBernoulli(Beta { alpha: 2.0, beta: 3.0 });
     let chain = sample(&engine, prior, &settings(UpdateMethod::Gibbs, 20_000));
     assert_mean(chain.hyper_draws().theta().iter().copied(), 0.4);
@@ -72,7 +74,7 @@ fn a_biased_estimator_raises_each_flag_and_its_harm_is_predicted() {
     let half = || EdgePrior::Bernoulli(0.5);
     for shape in [1.0, 2.0] {
         let cell = Cell { shape, ..unit_cell(12) };
-        let (sound, messages, _) = gauge(&engine(cell, 12, Method::Calibrated), half());
+        let (sound, messages, _) = gauge(&engine(cell, 12, ZRatioMethod::Calibrated), half());
         assert!(!sound.flips.is_flagged() && !sound.harm.is_flagged() && messages.is_empty());
 
         let (Gauge { flips, harm }, messages, density) = gauge(&biased(cell, 12, 1.7), half());
@@ -104,9 +106,9 @@ fn a_prior_that_learns_turns_a_small_error_into_harm() {
 fn neither_the_gauge_nor_the_cache_nor_a_pause_changes_a_chain() {
     let prior = || EdgePrior::Bernoulli(0.5);
     for (estimator, method) in [
-        (Method::Calibrated, UpdateMethod::Gibbs),
-        (Method::Surface, UpdateMethod::Nuts),
-        (Method::Additive, UpdateMethod::AdaptiveMetropolis),
+        (ZRatioMethod::Calibrated, UpdateMethod::Gibbs),
+        (ZRatioMethod::Surface, UpdateMethod::Nuts),
+        (ZRatioMethod::Additive, UpdateMethod::AdaptiveMetropolis),
     ] {
         let engine = engine(Cell::default_for(7), 7, estimator);
         let whole = SamplerSettings { warmup: 60, ..settings(method, 100) };

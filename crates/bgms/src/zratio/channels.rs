@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::block::Counts;
-use super::cell::{Cell, Slab};
+use super::cell::{Cell, SlabFamily};
 use super::quadrature::{DEPTH, Rule, gamma_rule, half_line_rule, slab_variance_rule};
 use super::saddle::Moments;
 
@@ -64,8 +64,8 @@ fn for_each_joined_pair(cell: &Cell, mut visit: impl FnMut(Square, f64)) {
             for (y, by_y) in rule.take_while(|&(y, _)| power * y.cosh().ln() < DEPTH) {
                 let (coupling, stretch) = (root * y.tanh(), y.cosh().powi(2));
                 let slab = match cell.slab {
-                    Slab::Normal => (-0.5 * coupling * coupling).exp(),
-                    Slab::Cauchy => (1.0 + coupling * coupling).recip(),
+                    SlabFamily::Normal => (-0.5 * coupling * coupling).exp(),
+                    SlabFamily::Cauchy => (1.0 + coupling * coupling).recip(),
                 };
                 let h = [b, -coupling, -coupling, a].map(|entry| entry * stretch / (a * b));
                 visit(h, orders * by_a * by_b * by_y * slab * stretch.powf(-0.5 * power));
@@ -141,7 +141,7 @@ mod tests {
             (1.0, 2.0, [0.036629, 0.001433, -0.002917, -0.000153, 0.005403, 0.000084]),
         ] {
             let Channels { node, edge, bridge } =
-                Channels::new(&Cell { delta, eta, shape: 1.0, slab: Slab::Normal });
+                Channels::new(&Cell { delta, eta, shape: 1.0, slab: SlabFamily::Normal });
             let found = [node.0, node.1, edge.0, edge.1, bridge.0, bridge.1];
             found
                 .into_iter()

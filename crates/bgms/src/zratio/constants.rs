@@ -2,26 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::calibrated::Calibration;
+use super::calibrated::Regression;
 use super::cell::Cell;
 use super::channels::Channels;
 use super::saddle::Transforms;
 use super::surface::Surfaces;
 use crate::error::{Error, Result};
+use crate::prior::ZRatioMethod;
 use crate::progress::Progress;
-
-/// How log J is estimated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// A regression on true values from whole graphs. It is the most accurate.
-    #[default]
-    Calibrated,
-    /// The saddle map of moments that are summed over the components of the mediating block.
-    Surface,
-    /// The saddle map of moments that are summed over its nodes and edges.
-    Additive,
-}
 
 /// All that [`Constants`] depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +20,7 @@ pub struct Recipe {
     /// The order of that matrix.
     pub nodes: usize,
     /// The estimator that is asked for.
-    pub method: Method,
+    pub method: ZRatioMethod,
 }
 
 /// The constants of an estimator: a few thousand bytes, which can be stored or sent elsewhere.
@@ -46,7 +34,7 @@ pub struct Constants {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Estimator {
-    Calibrated(Calibration),
+    Calibrated(Regression),
     Surface(Channels, Box<Surfaces>),
     Additive(Channels),
 }
@@ -61,19 +49,22 @@ impl Constants {
         cell.validate()?;
         let transforms = Transforms::new(cell);
         let estimator = match method {
-            Method::Calibrated => Estimator::Calibrated(Calibration::fit(
+            ZRatioMethod::Calibrated => Estimator::Calibrated(Regression::fit(
                 cell,
                 *nodes,
                 transforms.log_isolated(),
                 progress,
             )?),
-            Method::Surface if cell.is_exponential() => match Surfaces::fit(cell, *nodes, progress)
-            {
-                Ok(surfaces) => Estimator::Surface(Channels::new(cell), Box::new(surfaces)),
-                Err(Error::Numerical(_)) => Estimator::Additive(Channels::new(cell)),
-                Err(error) => return Err(error),
-            },
-            Method::Surface | Method::Additive => Estimator::Additive(Channels::new(cell)),
+            ZRatioMethod::Surface if cell.is_exponential() => {
+                match Surfaces::fit(cell, *nodes, progress) {
+                    Ok(surfaces) => Estimator::Surface(Channels::new(cell), Box::new(surfaces)),
+                    Err(Error::Numerical(_)) => Estimator::Additive(Channels::new(cell)),
+                    Err(error) => return Err(error),
+                }
+            }
+            ZRatioMethod::Surface | ZRatioMethod::Additive => {
+                Estimator::Additive(Channels::new(cell))
+            }
         };
         Ok(Self { recipe, transforms, estimator })
     }
@@ -84,11 +75,11 @@ impl Constants {
     }
 
     /// The estimator that is in use.
-    pub fn method(&self) -> Method {
+    pub fn method(&self) -> ZRatioMethod {
         match self.estimator {
-            Estimator::Calibrated(_) => Method::Calibrated,
-            Estimator::Surface(..) => Method::Surface,
-            Estimator::Additive(_) => Method::Additive,
+            Estimator::Calibrated(_) => ZRatioMethod::Calibrated,
+            Estimator::Surface(..) => ZRatioMethod::Surface,
+            Estimator::Additive(_) => ZRatioMethod::Additive,
         }
     }
 

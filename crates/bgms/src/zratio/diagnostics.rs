@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::cache::Counters;
-use super::constants::{Constants, Method};
-use crate::posterior::{Check, Warning};
+use super::constants::Constants;
+use crate::prior::ZRatioMethod;
 
 const FLIP_TOLERANCE: f64 = 0.01;
 const HARM_TOLERANCE: f64 = 0.02;
@@ -93,10 +93,10 @@ impl Harm {
 }
 
 /// The reasons to doubt the Z-ratios of `chains`, which ran on `constants`.
-pub fn warnings<'a>(
+pub fn doubts<'a>(
     constants: &Constants,
     chains: impl Iterator<Item = &'a Diagnostics>,
-) -> impl Iterator<Item = Warning> {
+) -> impl Iterator<Item = (String, &'static str)> {
     let gauges: Vec<&Gauge> = chains.filter_map(|chain| chain.gauge.as_ref()).collect();
     // Which chains raised a flag, and the largest reading among them.
     let flagged = |reading: fn(&Gauge) -> Option<f64>| {
@@ -116,13 +116,12 @@ pub fn warnings<'a>(
             format!("shift the mean inclusion probability by up to {most:.3} ({chains})")
         },
     );
-    let remedy = match constants.method() {
-        Method::Calibrated => {
-            "Compare with precision_graph_prior=\"joint\", another model that needs no such estimate."
-        }
-        Method::Surface | Method::Additive => {
-            "Use zratio_method=\"calibrated\", which is more accurate."
-        }
+    let (remedy, option) = match constants.method() {
+        ZRatioMethod::Calibrated => (
+            "Compare with the joint precision_graph_prior, another model that needs no such estimate.",
+            "precision_graph_prior",
+        ),
+        _ => ("Use the calibrated zratio_method, which is more accurate.", "zratio_method"),
     };
     let findings: Vec<String> = flips.into_iter().chain(harm).collect();
     let distorted = (!findings.is_empty()).then(|| {
@@ -135,5 +134,5 @@ pub fn warnings<'a>(
     let unfitted = (constants.method() != recipe.method && recipe.cell.is_exponential()).then(|| {
         format!("The Z-ratio surfaces could not be fitted, so the additive estimator stood in. {remedy}")
     });
-    unfitted.into_iter().chain(distorted).map(|message| Warning { check: Check::ZRatio, message })
+    unfitted.into_iter().chain(distorted).map(move |message| (message, option))
 }

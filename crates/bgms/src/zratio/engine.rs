@@ -12,6 +12,7 @@ use super::saddle::{Moments, Transforms};
 use super::surface::{self, Outline, Surfaces};
 use crate::error::Result;
 use crate::graph::Adjacency;
+use crate::model::Normaliser;
 use crate::progress::Progress;
 
 /// One chain's handle on a set of constants. Clones share the constants and their cache.
@@ -75,6 +76,13 @@ impl Engine {
             listener.hear(graph, i, j, number);
         }
         number
+    }
+}
+
+impl Normaliser for Engine {
+    #[inline]
+    fn log_ratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
+        Engine::log_ratio(self, graph, i, j)
     }
 }
 

@@ -7,9 +7,8 @@ use super::engine::Engine;
 use super::listener::{Listener, Move};
 use super::oracle::block_log_ratio;
 use super::whole_graph::WholeGraph;
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::graph::Adjacency;
-use crate::model::EdgeMoves;
 use crate::pairs::{pair_count, pairs};
 use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
@@ -72,23 +71,22 @@ impl Hierarchy {
     pub fn gauge(
         &self,
         outcome: Outcome,
-        moves: &mut EdgeMoves,
         rng: &mut Stream,
         progress: &Progress,
-        mut sweep: impl FnMut(&mut EdgeMoves, &mut Stream) -> Result<()>,
+        mut sweep: impl FnMut(&mut Engine, &mut Stream) -> Result<Vec<f64>>,
     ) -> Result<Option<Gauge>> {
         if self.gauge_sweeps == 0 {
             return Ok(None);
         }
         let errors = self.whole_graph_errors(outcome.graph, rng, progress)?;
         let recipe = self.engine.constants().recipe();
-        let mut flips = Flips::default();
+        let (mut flips, mut engine) = (Flips::default(), self.engine.clone());
         for _ in 0..self.gauge_sweeps {
             let listener = Listener::new(recipe.nodes, !recipe.cell.is_exponential(), rng);
-            *listener_of(moves)? = Some(Box::new(listener));
-            sweep(moves, rng)?;
-            if let Some(listener) = listener_of(moves)?.take() {
-                self.audit(*listener, moves.log_odds(), &errors, &mut flips, rng, progress)?;
+            engine.listener = Some(Box::new(listener));
+            let log_odds = sweep(&mut engine, rng)?;
+            if let Some(listener) = engine.listener.take() {
+                self.audit(*listener, &log_odds, &errors, &mut flips, rng, progress)?;
             }
         }
         Ok(Some(Gauge { flips, harm: self.harm(outcome, &errors) }))
@@ -188,11 +186,6 @@ impl Hierarchy {
 }
 
 type Batches = [f64; BATCHES];
-
-fn listener_of<'a>(moves: &'a mut EdgeMoves) -> Result<&'a mut Option<Box<Listener>>> {
-    let engine = moves.engine_mut().ok_or(Error::argument("moves", "must carry the engine"))?;
-    Ok(&mut engine.listener)
-}
 
 fn mean_and_error(batches: &Batches) -> (f64, f64) {
     let mean = batches.iter().sum::<f64>() / BATCHES as f64;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::seq::SliceRandom;
 
-use super::block::{Block, Counts};
+use super::block::{Counts, Mediators};
 use crate::graph::Adjacency;
 use crate::pairs::{pair_count, pair_index};
 use crate::random::Stream;
@@ -17,7 +17,7 @@ pub struct Move {
     pub present: bool,
     /// The estimate of log J.
     pub log_ratio: f64,
-    pub block: Block,
+    pub block: Mediators,
 }
 
 /// Keeps a random sample of the non-trivial moves. The first few would not do, because a sweep
@@ -50,7 +50,7 @@ impl Listener {
         let is_wanted = self.sample.len() < Self::SAMPLE
             || self.sample.last_key_value().is_some_and(|(&last, _)| rank < last);
         if self.nontrivial[pair] && is_wanted {
-            let (present, block) = (graph.contains(i, j), Block::of(graph, i, j));
+            let (present, block) = (graph.contains(i, j), Mediators::of(graph, i, j));
             self.sample.insert(rank, Move { pair, present, log_ratio, block });
             if self.sample.len() > Self::SAMPLE {
                 self.sample.pop_last();

@@ -6,19 +6,6 @@
 //!
 //! [`Constants`] are built once for a cell. An [`Engine`] then estimates log J from the edges near
 //! the pair, without sampling, and after a run the [`Gauge`] measures what its error could do.
-//!
-//! ```
-//! use bgms::Progress;
-//! use bgms::graph::Adjacency;
-//! use bgms::zratio::{Cell, Constants, Engine, Method, Recipe};
-//!
-//! let recipe = Recipe { cell: Cell::default_for(5), nodes: 5, method: Method::Calibrated };
-//! let mut engine = Engine::new(Constants::build(recipe, &Progress::default())?)?;
-//! let path = Adjacency::from_edges(5, [(0, 1), (1, 2)]);
-//! // An edge that closes a cycle costs the prior less mass than one that stands alone.
-//! assert!(engine.log_ratio(&path, 0, 2) < engine.log_ratio(&path, 3, 4));
-//! # Ok::<(), bgms::Error>(())
-//! ```
 
 mod anchors;
 mod block;
@@ -43,8 +30,8 @@ mod tests;
 mod whole_graph;
 
 pub use cache::Counters;
-pub use cell::{Cell, Slab};
-pub use constants::{Constants, Method, Recipe};
-pub use diagnostics::{Diagnostics, Flips, Gauge, Harm, warnings};
+pub use cell::Cell;
+pub use constants::{Constants, Recipe};
+pub use diagnostics::{Diagnostics, Gauge, doubts};
 pub use engine::Engine;
 pub use gauge::{Hierarchy, Outcome};

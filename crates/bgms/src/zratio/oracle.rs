@@ -5,7 +5,7 @@
 //! both endpoints' legs weights H by W = √(det M_A det M_B / Πv), and leaves their coupling with
 //! the characteristic function φ(t) = det(1 + t²P)^−½, where P = M_A H_AB M_B H_BA.
 
-use super::block::Block;
+use super::block::Mediators;
 use super::cell::Cell;
 use super::saddle::{Moments, Transforms};
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ const BURN_IN: usize = 8;
 /// The block oracle: (S₁, S₂) from this many draws.
 pub fn block_moments(
     cell: &Cell,
-    block: &Block,
+    block: &Mediators,
     draws: usize,
     rng: &mut Stream,
     progress: &Progress,
@@ -39,7 +39,7 @@ pub fn block_moments(
 pub fn block_log_ratio(
     cell: &Cell,
     transforms: &Transforms,
-    block: &Block,
+    block: &Mediators,
     draws: usize,
     rng: &mut Stream,
     progress: &Progress,
@@ -64,7 +64,7 @@ pub fn block_log_ratio(
 /// the eigenvalues of P.
 fn weighted_draws<T>(
     cell: &Cell,
-    block: &Block,
+    block: &Mediators,
     count: usize,
     rng: &mut Stream,
     progress: &Progress,
@@ -181,7 +181,7 @@ mod tests {
     use crate::graph::Adjacency;
     use crate::random::stream;
     use crate::testing::{assert_close, assert_mean, positive_definite};
-    use crate::zratio::Slab;
+    use crate::zratio::cell::SlabFamily;
     use crate::zratio::channels::Channels;
 
     #[test]
@@ -200,7 +200,9 @@ mod tests {
     #[test]
     fn the_oracle_agrees_with_the_quadrature_of_the_channels() {
         let (progress, mut rng) = (Progress::default(), stream(1, 0));
-        for (slab, shape) in [(Slab::Normal, 1.0), (Slab::Cauchy, 1.0), (Slab::Cauchy, 2.0)] {
+        for (slab, shape) in
+            [(SlabFamily::Normal, 1.0), (SlabFamily::Cauchy, 1.0), (SlabFamily::Cauchy, 2.0)]
+        {
             let cell = Cell { delta: 0.7, eta: 1.5, shape, slab };
             let Channels { node, edge, bridge } = Channels::new(&cell);
             let joined = || Adjacency::from_edges(2, [(0, 1)]);
@@ -209,7 +211,7 @@ mod tests {
                 (joined(), [vec![0, 1], vec![0, 1]], node * 2.0 + edge),
                 (joined(), [vec![0], vec![1]], bridge),
             ] {
-                let block = Block { graph, legs };
+                let block = Mediators { graph, legs };
                 let mut run = || block_moments(&cell, &block, 1500, &mut rng, &progress).unwrap();
                 let runs: Vec<Moments> = (0..40).map(|_| run()).collect();
                 assert_mean(runs.iter().map(|moments| moments.0), wanted.0);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use super::cell::{Cell, Slab};
+use super::cell::{Cell, SlabFamily};
 
 /// Points with their weights.
 pub type Rule = Vec<(f64, f64)>;
@@ -29,8 +29,8 @@ pub fn gamma_rule(shape: f64, rate: f64) -> Rule {
 pub fn slab_variance_rule(cell: &Cell) -> Rule {
     const STEP: f64 = 0.4;
     match cell.slab {
-        Slab::Normal => vec![(1.0, 1.0)],
-        Slab::Cauchy => {
+        SlabFamily::Normal => vec![(1.0, 1.0)],
+        SlabFamily::Cauchy => {
             // Integrands start to fall where v passes (δ + α)/η², or 1.
             let least = 3e-3 * (cell.eta / (cell.delta + cell.shape).sqrt()).min(1.0);
             (0..)

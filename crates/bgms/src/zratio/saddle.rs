@@ -14,7 +14,7 @@ use std::ops::{Add, Mul};
 
 use serde::{Deserialize, Serialize};
 
-use super::cell::{Cell, Slab};
+use super::cell::{Cell, SlabFamily};
 use super::quadrature::half_line_rule;
 use crate::math::log_beta;
 
@@ -47,13 +47,13 @@ impl Sum for Moments {
 /// The transforms of a cell's pair integrals on a grid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transforms {
-    points: Vec<Point>,
+    points: Vec<Knot>,
     log_isolated: f64,
 }
 
 /// t², and Î(t) and Ĝ(t) times the weight of t.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Point {
+struct Knot {
     square: f64,
     absent: f64,
     present: f64,
@@ -68,14 +68,14 @@ impl Transforms {
         let end = width.max(1.0) * (10.0 + (14.0 / (2.0 * m - 1.0).max(1.0)).exp());
         let rule = half_line_rule(0.01 * width.min(1.0), 0.3 / cell.shape.max(1.0).sqrt());
         let mut series = Hypergeometric::new(m, c);
-        let points: Vec<Point> = (rule.take_while(|&(t, _)| t < end))
+        let points: Vec<Knot> = (rule.take_while(|&(t, _)| t < end))
             .map(|(t, weight)| {
                 let z = (0.5 * t / cell.eta).powi(2);
                 let transform =
                     if cell.is_exponential() { (1.0 + z).powf(-c) } else { series.at(z) };
-                let log_slab = if cell.slab == Slab::Normal { -0.5 * t * t } else { -t };
+                let log_slab = if cell.slab == SlabFamily::Normal { -0.5 * t * t } else { -t };
                 let absent = weight * transform;
-                Point { square: t * t, absent, present: absent * log_slab.exp() }
+                Knot { square: t * t, absent, present: absent * log_slab.exp() }
             })
             .collect();
         // ∫Î = π I(0) is known, which spares the grid its slow tail.
@@ -179,13 +179,13 @@ mod tests {
         for (delta, eta, shape) in
             [(0.0, 1.0, 1.0), (1.0, 2.0, 1.0), (0.0, 1.0, 2.0), (2.0, 0.5, 0.4)]
         {
-            let cell = Cell { delta, eta, shape, slab: Slab::Normal };
+            let cell = Cell { delta, eta, shape, slab: SlabFamily::Normal };
             // A normal coupling of variance v has the moments (v, 0).
             let [absent, present] = [0.5, 1.5].map(|v| mean_under_absent(&cell, |c| normal(c, v)));
             let found = Transforms::new(&cell).saddle(Moments(0.5, 0.0));
             assert_close(found, (absent / present).ln(), 1e-5);
 
-            let cauchy = Cell { slab: Slab::Cauchy, ..cell };
+            let cauchy = Cell { slab: SlabFamily::Cauchy, ..cell };
             let at_zero = mean_under_absent(&cell, |c| normal(c, 1.0))
                 * Transforms::new(&cell).log_isolated().exp();
             let present = mean_under_absent(&cauchy, |c| 1.0 / (PI * (1.0 + c * c)));
@@ -196,7 +196,7 @@ mod tests {
     #[test]
     fn the_isolated_constant_matches_its_closed_form() {
         // At δ = 0 and η = 1, ψ₀ is 1/E(1 + 2/ξ)^−½ with ξ ~ Exp(1), which is 1/(e(K₁(1) − K₀(1))).
-        let cell = Cell { delta: 0.0, eta: 1.0, shape: 1.0, slab: Slab::Normal };
+        let cell = Cell { delta: 0.0, eta: 1.0, shape: 1.0, slab: SlabFamily::Normal };
         let wanted = -1.0 - f64::ln(0.601_907_230_197_234_6 - 0.421_024_438_240_708_3);
         assert_close(Transforms::new(&cell).log_isolated(), wanted, 1e-6);
     }

@@ -4,7 +4,8 @@ use rand::RngExt;
 use rand_distr::{Cauchy, Gamma};
 
 use super::anchors::{Pattern, random_graph};
-use super::block::Block;
+use super::block::Mediators;
+use super::cell::SlabFamily;
 use super::oracle::block_log_ratio;
 use super::saddle::Transforms;
 use super::whole_graph::WholeGraph;
@@ -13,18 +14,20 @@ use crate::error::Error;
 use crate::graph::Adjacency;
 use crate::kernel::Cholesky;
 use crate::pairs::pairs;
+use crate::prior::ZRatioMethod;
 use crate::progress::Progress;
 use crate::random::{self, stream};
 use crate::testing::{assert_close, assert_within};
 
-const METHODS: [Method; 3] = [Method::Calibrated, Method::Surface, Method::Additive];
+const METHODS: [ZRatioMethod; 3] =
+    [ZRatioMethod::Calibrated, ZRatioMethod::Surface, ZRatioMethod::Additive];
 
 /// A normal slab and η = 1, under which J depends on the graph far more than under the defaults.
 pub(super) fn unit_cell(nodes: usize) -> Cell {
-    Cell { eta: 1.0, slab: Slab::Normal, ..Cell::default_for(nodes) }
+    Cell { eta: 1.0, slab: SlabFamily::Normal, ..Cell::default_for(nodes) }
 }
 
-pub(crate) fn engine(cell: Cell, nodes: usize, method: Method) -> Engine {
+pub(crate) fn engine(cell: Cell, nodes: usize, method: ZRatioMethod) -> Engine {
     let constants = Constants::build(Recipe { cell, nodes, method }, &Progress::default());
     Engine::new(constants.unwrap_or_else(|error| panic!("{cell:?}: {error}"))).unwrap()
 }
@@ -49,8 +52,8 @@ fn brute_force(cell: &Cell, graph: &Adjacency) -> (f64, f64) {
             values.clear();
             values.extend(free.iter().map(|(i, j)| match cell.slab {
                 _ if i == j => rng.sample(diagonal),
-                Slab::Normal => random::normal(&mut rng),
-                Slab::Cauchy => rng.sample(Cauchy::new(0.0, 1.0).unwrap()),
+                SlabFamily::Normal => random::normal(&mut rng),
+                SlabFamily::Cauchy => rng.sample(Cauchy::new(0.0, 1.0).unwrap()),
             }));
             for (extra, sum) in sums.iter_mut().enumerate() {
                 let entries = free[..free.len() - 1 + extra].iter().zip(&values);
@@ -74,10 +77,10 @@ fn both_references_match_the_definition() {
     let without = Adjacency::from_edges(4, [(0, 2), (0, 3), (1, 2), (1, 3), (2, 3)]);
     let with = Adjacency::from_edges(4, pairs(4));
     for (slab, shape, delta) in [
-        (Slab::Normal, 1.0, 0.0),
-        (Slab::Cauchy, 1.0, 0.4),
-        (Slab::Normal, 2.0, 0.0),
-        (Slab::Cauchy, 0.7, 0.3),
+        (SlabFamily::Normal, 1.0, 0.0),
+        (SlabFamily::Cauchy, 1.0, 0.4),
+        (SlabFamily::Normal, 2.0, 0.0),
+        (SlabFamily::Cauchy, 0.7, 0.3),
     ] {
         let cell = Cell { delta, eta: 0.4, shape, slab };
         let (wanted, wanted_error) = brute_force(&cell, &without);
@@ -90,7 +93,7 @@ fn both_references_match_the_definition() {
             assert_within(found, wanted, error.hypot(wanted_error));
         }
         if cell.is_exponential() {
-            let (block, transforms) = (Block::of(&with, 0, 1), Transforms::new(&cell));
+            let (block, transforms) = (Mediators::of(&with, 0, 1), Transforms::new(&cell));
             let (found, error) =
                 block_log_ratio(&cell, &transforms, &block, 20_000, &mut rng, &progress).unwrap();
             assert_within(found, wanted, error.hypot(wanted_error));
@@ -102,9 +105,11 @@ fn both_references_match_the_definition() {
 fn the_true_value_of_an_edge_of_a_tree_is_the_isolated_constant() {
     let (progress, mut rng) = (Progress::default(), stream(1, 0));
     let tree = Adjacency::from_edges(5, [(0, 1), (0, 2), (2, 3)]);
-    for (slab, delta, eta) in
-        [(Slab::Normal, 0.0, 1.0), (Slab::Cauchy, 2.0, 0.05), (Slab::Cauchy, 40.0, 300.0)]
-    {
+    for (slab, delta, eta) in [
+        (SlabFamily::Normal, 0.0, 1.0),
+        (SlabFamily::Cauchy, 2.0, 0.05),
+        (SlabFamily::Cauchy, 40.0, 300.0),
+    ] {
         let cell = Cell { delta, eta, shape: 1.0, slab };
         let truth = WholeGraph::new(&cell).unwrap();
         let values =
@@ -159,10 +164,10 @@ fn the_calibrated_estimator_holds_on_fresh_graphs() {
         (Cell::default_for(24), (0.003, 0.005)),
         (unit, (0.003, 0.005)),
         (Cell { delta: 0.0, ..unit }, (0.012, 0.025)),
-        (Cell { slab: Slab::Cauchy, eta: 2.0, ..unit }, (0.012, 0.025)),
+        (Cell { slab: SlabFamily::Cauchy, eta: 2.0, ..unit }, (0.012, 0.025)),
         (Cell { shape: 2.0, ..unit }, (0.012, 0.025)),
     ] {
-        let mut engines = [engine(cell, 24, Method::Calibrated)];
+        let mut engines = [engine(cell, 24, ZRatioMethod::Calibrated)];
         for (name, graph) in fresh_graphs(24) {
             let [(mean, rms)] = errors(&mut engines, &graph, 200);
             assert!(mean.abs() < limits.0 && rms < limits.1, "{cell:?}, {name}: {mean}, {rms}");
@@ -188,7 +193,7 @@ fn estimates_are_bounded_and_ignore_the_edge_itself() {
     let cells = [
         Cell { delta: 0.0, ..default },
         Cell { delta: 1000.0, eta: 1e-6, ..default },
-        Cell { delta: 0.0, eta: 1e6, slab: Slab::Cauchy, ..default },
+        Cell { delta: 0.0, eta: 1e6, slab: SlabFamily::Cauchy, ..default },
         Cell { delta: 0.0, shape: 0.25, ..default },
         Cell { shape: 100.0, eta: 30.0, ..default },
     ];
@@ -220,8 +225,8 @@ fn clamps_are_counted_and_surfaces_fall_back_at_other_shapes() {
         }
         assert_eq!((engine.counters().evaluations, engine.counters().clamps), (3, 2));
     }
-    let fallback = engine(Cell { shape: 2.0, ..cell }, 8, Method::Surface);
-    assert_eq!(fallback.constants().method(), Method::Additive);
+    let fallback = engine(Cell { shape: 2.0, ..cell }, 8, ZRatioMethod::Surface);
+    assert_eq!(fallback.constants().method(), ZRatioMethod::Additive);
 }
 
 #[test]
@@ -244,7 +249,7 @@ fn constants_do_not_depend_on_the_threads_and_survive_storage() {
 fn a_build_can_be_cancelled() {
     let progress = Progress::default();
     progress.cancel();
-    for method in [Method::Calibrated, Method::Surface] {
+    for method in [ZRatioMethod::Calibrated, ZRatioMethod::Surface] {
         let recipe = Recipe { cell: Cell::default_for(300), nodes: 300, method };
         assert_eq!(Constants::build(recipe, &progress), Err(Error::Cancelled));
     }

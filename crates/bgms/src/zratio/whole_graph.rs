@@ -46,7 +46,7 @@ impl WholeGraph {
         for _ in 0..5 * self.slowness() {
             chain.sweep(None, rng, progress)?;
         }
-        Ok(Observer { truth: self, chain, column: Column::default(), progress })
+        Ok(Observer { truth: self, chain, column: End::default(), progress })
     }
 
     /// How many sweeps stand for one. A shape other than 1 makes them noisier and stickier.
@@ -59,7 +59,7 @@ impl WholeGraph {
 pub struct Observer<'a> {
     truth: &'a WholeGraph,
     chain: PriorChain,
-    column: Column,
+    column: End,
     progress: &'a Progress,
 }
 
@@ -87,14 +87,14 @@ impl Observer<'_> {
 
 /// The regression of every node on the neighbours N of one, with P = 2ηC_NN + V⁻¹.
 #[derive(Default)]
-struct Column {
+struct End {
     neighbours: Vec<usize>,
     /// 1/v of each neighbour.
     slab_precisions: Vec<f64>,
     factor: Cholesky,
     inverse: Matrix,
     terms: Vec<(usize, f64)>,
-    /// Column k is 2ηC_Nk, or the unit vector of k if k is a neighbour.
+    /// End k is 2ηC_Nk, or the unit vector of k if k is a neighbour.
     sources: Matrix,
     /// P⁻¹ times that.
     slopes: Matrix,
@@ -102,7 +102,7 @@ struct Column {
     explained: Vec<f64>,
 }
 
-impl Column {
+impl End {
     fn eliminate(
         &mut self,
         truth: &WholeGraph,

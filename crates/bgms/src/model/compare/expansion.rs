@@ -4,7 +4,7 @@ use super::guide::{Guide, Guides, Line};
 use super::{Compare, Design};
 use crate::error::Result;
 use crate::kernel::Matrix;
-use crate::model::{Block, Curvature};
+use crate::model::{Curvature, Section};
 use crate::progress::Progress;
 
 /// The negative Hessian at one state, in parts that add up.
@@ -129,7 +129,7 @@ impl Expansion<'_> {
                 held.iter().zip(part.row(k)).for_each(|(&column, x)| hessian[(row, column)] += x);
             }
         }
-        let block = Block::new((0..fixed).collect(), (fixed..slots).collect(), hessian)?;
+        let block = Section::new((0..fixed).collect(), (fixed..slots).collect(), hessian)?;
         Ok(Curvature::new(vec![block], self.prior, gradient_cost))
     }
 
@@ -139,7 +139,7 @@ impl Expansion<'_> {
         let block = |(mut own, mut hessian): (Vec<usize>, Matrix)| {
             let shared = own.split_off(own.partition_point(|&slot| slot < first_weight));
             own.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] += self.prior[slot]);
-            Block::new(own, shared, hessian)
+            Section::new(own, shared, hessian)
         };
         let blocks = self.conditionals.into_iter().map(block).collect::<Result<_>>()?;
         Ok(Curvature::new(blocks, self.prior, gradient_cost))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::design::Term;
 use crate::data::Table;
 use crate::error::Result;
-use crate::model::discrete::{Detail, Field, Reweighting};
+use crate::model::discrete::{Detail, Field, NewWeight};
 use crate::model::{Layout, State};
 use crate::pairs::pair_count;
 use crate::random::Stream;
@@ -14,7 +14,7 @@ use crate::random::Stream;
 /// A complete network, whose parameters the comparison sets.
 #[derive(Clone, Debug)]
 pub(super) struct Group {
-    table: Arc<Table>,
+    pub table: Arc<Table>,
     pub field: Field,
     pub state: State,
     /// The places of its missing cells among the latent values of the comparison.
@@ -72,7 +72,7 @@ impl Group {
         let (from, to) = (self.state.parameters[first], self.trial[first]);
         let try_end = |(end, other): (usize, Option<usize>)| {
             let main = &self.trial[main_effects.slots(end)];
-            let change = other.map(|neighbour| Reweighting { neighbour, from, to });
+            let change = other.map(|neighbour| NewWeight { neighbour, from, to });
             likelihood.try_change(end, |h| main_effects.potentials(end, main, h), change, detail)
         };
         term.ends().map(try_end).sum()

@@ -7,7 +7,7 @@ mod group;
 mod guide;
 mod moves;
 mod priors;
-mod settings;
+mod schema;
 #[cfg(test)]
 mod tests;
 
@@ -18,16 +18,17 @@ use group::Group;
 use guide::Guides;
 use moves::Trial;
 use priors::{LogPrior, TermPriors};
-pub use settings::Comparison;
 
 use super::discrete::Field;
-use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, ThresholdPrior, Walk};
+use super::{
+    Curvature, EdgeMoves, Layout, Model, Priors, Role, Scaled, Schema, State, ThresholdPrior, Walk,
+};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::prior::{Density, Yardstick};
 use crate::progress::Progress;
 use crate::random::Stream;
-use crate::settings::ModelSettings;
+use crate::settings::{Comparison, ModelSettings};
 
 /// The model that compares groups of binary, ordinal and Blume-Capel variables.
 ///
@@ -38,6 +39,8 @@ use crate::settings::ModelSettings;
 pub struct Compare {
     design: Arc<Design>,
     priors: TermPriors,
+    /// Whether the contrasts of main effects have the slab of the weights.
+    shares_slab: bool,
     /// If the baseline has pseudo-rows, they are those of a last group without data.
     groups: Vec<Group>,
     state: State,
@@ -86,6 +89,7 @@ impl Compare {
         let design = Design::new(&field.main_effects, field.variables(), count, selects_main);
         Ok(Self {
             priors: TermPriors::new(&priors, settings.interaction_prior, comparison, main_slab)?,
+            shares_slab: comparison.shares_slab(),
             state: State::zeros(&design.layout, cells),
             log_prior: LogPrior::zeros(&design),
             trial: Trial::zeros(&design),
@@ -127,6 +131,10 @@ impl Compare {
 impl Model for Compare {
     fn layout(&self) -> &Layout {
         &self.design.layout
+    }
+
+    fn schema(&self) -> Schema {
+        self.design.schema(&self.groups[0].table)
     }
 
     fn nodes(&self) -> usize {
@@ -205,5 +213,17 @@ impl Model for Compare {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
+    }
+}
+
+impl Scaled for Compare {
+    fn roles(&self) -> Vec<Role> {
+        let mut roles = vec![Role::Unaffected; self.design.layout.slots()];
+        for term in
+            self.design.terms.iter().filter(|term| term.partner.is_some() || self.shares_slab)
+        {
+            roles[term.contrasts.clone()].fill(Role::Slab(self.priors.of(term)[1]));
+        }
+        roles
     }
 }

@@ -14,7 +14,7 @@ pub enum Detail {
 
 /// A new weight for one neighbour. A weight of zero stands for no neighbour.
 #[derive(Clone, Copy, Debug)]
-pub struct Reweighting {
+pub struct NewWeight {
     /// The other variable.
     pub neighbour: usize,
     /// Its weight in the current conditional.
@@ -38,7 +38,7 @@ pub struct Conditional {
     /// Each neighbour j with ω_ij. Most trials are refused, so one that is near the current
     /// conditional leaves these stale, and notes in `inherits` how its own differ from that one's.
     pub(super) weights: Vec<(usize, f64)>,
-    inherits: Option<Option<Reweighting>>,
+    inherits: Option<Option<NewWeight>>,
     sums: WeightSums,
     centred_potentials: Vec<f64>,
     /// For each row, exp(centred rest score) if the power series can take it, else that score.
@@ -63,8 +63,8 @@ struct WeightSums {
 
 impl WeightSums {
     #[inline]
-    fn add(&mut self, scores: &Scores, variable: usize, change: Reweighting) {
-        let Reweighting { neighbour, from, to } = change;
+    fn add(&mut self, scores: &Scores, variable: usize, change: NewWeight) {
+        let NewWeight { neighbour, from, to } = change;
         let centring = scores.centrings[neighbour];
         self.offset += 2.0 * (to - from) * centring.offset;
         self.bound += 2.0 * (to.abs() - from.abs()) * centring.spread;
@@ -140,7 +140,7 @@ impl Conditional {
     pub(super) fn evaluate(&mut self, scores: &Scores, detail: Detail, scratch: &mut Scratch) {
         let mut sums = WeightSums::default();
         for &(neighbour, to) in &self.weights {
-            sums.add(scores, self.variable, Reweighting { neighbour, from: 0.0, to });
+            sums.add(scores, self.variable, NewWeight { neighbour, from: 0.0, to });
         }
         (self.sums, self.inherits) = (sums, None);
         scores.combine(doubled(&self.weights), &mut self.rest);
@@ -155,7 +155,7 @@ impl Conditional {
     pub(super) fn evaluate_near(
         &mut self,
         base: &Self,
-        change: Option<Reweighting>,
+        change: Option<NewWeight>,
         scores: &Scores,
         detail: Detail,
         scratch: &mut Scratch,
@@ -207,7 +207,7 @@ impl Conditional {
     fn inherit_weights(&mut self, base: &Self) {
         let Some(change) = self.inherits.take() else { return };
         self.weights.clone_from(&base.weights);
-        if let Some(Reweighting { neighbour, to, .. }) = change {
+        if let Some(NewWeight { neighbour, to, .. }) = change {
             self.weights.retain(|&(j, _)| j != neighbour);
             self.weights.extend((to != 0.0).then_some((neighbour, to)));
         }

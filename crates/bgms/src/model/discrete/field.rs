@@ -6,7 +6,7 @@ use super::{MainEffects, Pseudolikelihood, Scores};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
-use crate::model::{Block, State, ThresholdPrior};
+use crate::model::{Section, State, ThresholdPrior};
 use crate::pairs::pair_index;
 use crate::prior::{Density, Slab, Yardstick};
 use crate::progress::Progress;
@@ -224,7 +224,7 @@ impl Field {
     }
 
     /// A block of curvature for each variable, which owns its main effects and shares its weights.
-    pub fn blocks(&self, state: &State, progress: &Progress) -> Result<Vec<Block>> {
+    pub fn blocks(&self, state: &State, progress: &Progress) -> Result<Vec<Section>> {
         let block = |i: usize| {
             progress.check()?;
             let mut hessian = self.likelihood.negative_hessian(i, &self.main_effects);
@@ -233,7 +233,11 @@ impl Field {
                 hessian[(k, k)] += self.threshold_prior.precision_near(state.parameters[slot]);
             }
             let others = (0..self.variables()).filter(|&j| j != i);
-            Block::new(own, others.map(|j| self.first_weight + self.edge(i, j)).collect(), hessian)
+            Section::new(
+                own,
+                others.map(|j| self.first_weight + self.edge(i, j)).collect(),
+                hessian,
+            )
         };
         (0..self.variables()).map(block).collect()
     }

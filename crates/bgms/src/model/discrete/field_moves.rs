@@ -3,7 +3,7 @@
 //! A weight does not move alone: the main effects of its two variables follow along their
 //! regression on it. That map is linear with unit Jacobian, and touches the same two conditionals.
 
-use super::{Detail, Field, Induced, Reweighting};
+use super::{Detail, Field, Induced, NewWeight};
 use crate::error::Result;
 use crate::model::{Curvature, EdgeMoves, NewtonProposal, State, Walk};
 use crate::pairs::pairs;
@@ -11,7 +11,7 @@ use crate::random::Stream;
 
 /// The direction in which a pair's weight moves.
 #[derive(Clone, Copy)]
-struct Line<'a> {
+struct Direction<'a> {
     slot: usize,
     /// Each variable, the other one, and how its main effects follow a unit step.
     ends: [(usize, usize, &'a [f64]); 2],
@@ -104,15 +104,15 @@ impl Field {
         !self.missing.is_empty() && self.likelihood.power > 0.5
     }
 
-    fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Line<'a> {
+    fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let slot = self.first_weight + self.edge(i, j);
         let ends = [(i, j), (j, i)]
             .map(|(end, other)| (end, other, Self::following(curvature, end, other)));
-        Line { slot, ends, precision: curvature.precision(slot) }
+        Direction { slot, ends, precision: curvature.precision(slot) }
     }
 
     /// The direction in which the main effects stay.
-    fn bare_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Line<'a> {
+    fn bare_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let mut line = self.line(i, j, curvature);
         for (end, other, following) in &mut line.ends {
             line.precision += curvature.blocks()[*end].absorbed[*other - usize::from(other > end)];
@@ -122,7 +122,7 @@ impl Field {
     }
 
     /// The derivative of the log density, less the slab, along a line: here, or at the last trial.
-    fn slope(&self, line: Line, at_trial: bool) -> f64 {
+    fn slope(&self, line: Direction, at_trial: bool) -> f64 {
         let slope_at_end = |(i, j, following): (usize, usize, &[f64])| {
             let (conditional, prior) = if at_trial {
                 (self.likelihood.trial(i), &self.trial_prior)
@@ -138,7 +138,7 @@ impl Field {
     }
 
     /// The change in the log density, less the slab, if a pair took another weight.
-    fn try_weight(&mut self, line: Line, weight: f64, state: &State, detail: Detail) -> f64 {
+    fn try_weight(&mut self, line: Direction, weight: f64, state: &State, detail: Detail) -> f64 {
         let (old, mut gain) = (state.parameters[line.slot], 0.0);
         self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
         for (i, j, following) in line.ends {
@@ -148,19 +148,19 @@ impl Field {
                 .zip(following)
                 .for_each(|((trial, main), slope)| *trial = main + (weight - old) * slope);
             let induced = self.induced.weights[(i, j)];
-            let change = Reweighting { neighbour: j, from: old + induced, to: weight + induced };
+            let change = NewWeight { neighbour: j, from: old + induced, to: weight + induced };
             gain += self.try_variable(i, Some(change), detail);
         }
         gain
     }
 
-    fn keep_weight(&mut self, line: Line, weight: f64, state: &mut State) {
+    fn keep_weight(&mut self, line: Direction, weight: f64, state: &mut State) {
         state.parameters[line.slot] = weight;
         line.ends.into_iter().for_each(|(i, ..)| self.keep_variable(i, state));
     }
 
     /// The change in a variable's conditional and prior if it took its `trial_main`, and `change`.
-    fn try_variable(&mut self, i: usize, change: Option<Reweighting>, detail: Detail) -> f64 {
+    fn try_variable(&mut self, i: usize, change: Option<NewWeight>, detail: Detail) -> f64 {
         let prior_gain = self.try_prior(i);
         let slots = self.main_effects.slots(i);
         let (main, induced) = (&self.trial_main[slots.clone()], &self.induced.main[slots]);
@@ -221,7 +221,7 @@ impl Field {
                     gain += slab.log(weight - (to - from)) - slab.log(weight);
                 } else if !present && to != from {
                     (changes, last_change) =
-                        (changes + 1, Some(Reweighting { neighbour: j, from, to }));
+                        (changes + 1, Some(NewWeight { neighbour: j, from, to }));
                     let following = Self::following(curvature, i, j);
                     slots
                         .clone()

@@ -13,7 +13,7 @@ mod pseudo_row;
 mod pseudolikelihood;
 mod scores;
 
-pub use conditional::{Conditional, Detail, Reweighting};
+pub use conditional::{Conditional, Detail, NewWeight};
 pub use field::{Field, Induced};
 pub use main_effects::MainEffects;
 pub use pseudolikelihood::Pseudolikelihood;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::conditional::Scratch;
-use super::{Conditional, Detail, Reweighting, Scores};
+use super::{Conditional, Detail, NewWeight, Scores};
 
 /// The product of every variable's conditional likelihood, raised to a power, and of that of any
 /// pseudo-rows, which is not.
@@ -98,7 +98,7 @@ impl Pseudolikelihood {
         &mut self,
         variable: usize,
         potentials: impl FnOnce(&mut [f64]),
-        weight: Option<Reweighting>,
+        weight: Option<NewWeight>,
         detail: Detail,
     ) -> f64 {
         let trial = &mut self.trials[variable];

@@ -30,7 +30,9 @@ pub use prior_odds::JointPriorOdds;
 
 use self::gibbs::ColumnSampler;
 use self::scan::Scan;
-use super::{Conjugate, EdgeMoves, Layout, Model, Priors, State, Walk};
+use super::{
+    Conjugate, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
+};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
@@ -174,6 +176,12 @@ impl Model for Ggm {
         &self.layout
     }
 
+    fn schema(&self) -> Schema {
+        self.data
+            .as_ref()
+            .map_or_else(|| Schema::numbered(&self.layout), |data| Parameter::schema(&data.table))
+    }
+
     fn state(&self) -> &State {
         &self.state
     }
@@ -284,5 +292,14 @@ impl Conjugate for Ggm {
         }
         self.publish();
         Ok(())
+    }
+}
+
+impl Scaled for Ggm {
+    fn roles(&self) -> Vec<Role> {
+        let mut roles =
+            vec![Role::Diagonal { rate: 0.5 * self.prior().rate() }; self.layout.fixed()];
+        roles.resize(self.layout.slots(), Role::Slab(*self.prior().slab()));
+        roles
     }
 }

@@ -96,12 +96,6 @@ impl Precision {
         &self.factor
     }
 
-    /// Θ_ij if the edge is present.
-    #[inline]
-    pub fn entry(&self, i: usize, j: usize) -> Option<f64> {
-        self.graph.contains(i, j).then(|| self.theta[(i, j)])
-    }
-
     /// Moves to another graph, with Θ zero until it is [`assign`](Self::assign)ed.
     pub fn reset(&mut self, graph: Adjacency) {
         self.theta.reset(graph.nodes(), graph.nodes());
@@ -267,8 +261,8 @@ impl Precision {
 }
 
 pub(super) fn ill_conditioned() -> Error {
-    let problem = "the precision matrix is singular to working accuracy; use standardize=True and \
-                   a precision_scale_prior of moderate shape and rate, or leave out columns that \
+    let problem = "the precision matrix is singular to working accuracy; standardize the columns and \
+                   give its diagonal a prior of moderate shape and rate, or leave out columns that \
                    the others determine";
     Error::Numerical(problem.into())
 }

@@ -3,7 +3,7 @@
 use super::Mixed;
 use crate::error::Result;
 use crate::kernel::{Matrix, dot};
-use crate::model::{Block, Curvature};
+use crate::model::{Curvature, Section};
 use crate::pairs::pairs;
 use crate::progress::Progress;
 
@@ -42,7 +42,11 @@ impl Mixed {
                 likelihood + prior * moves_mean[a] * moves_mean[b]
             });
             let slots = (0..p).map(|i| places.cross(i, k)).chain([places.precision(k, k)]);
-            blocks.push(Block::new(vec![places.means().start + k], slots.collect(), information)?);
+            blocks.push(Section::new(
+                vec![places.means().start + k],
+                slots.collect(),
+                information,
+            )?);
             diagonal[places.precision(k, k)] = 4.0 * (self.power() + self.prior.shape());
         }
         for (k, l) in pairs(q) {

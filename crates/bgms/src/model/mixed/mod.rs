@@ -21,10 +21,12 @@ mod tests;
 use std::sync::Arc;
 
 use self::means::MeansPrior;
-use self::moments::Moments;
+use self::moments::Sums;
 use super::discrete::{Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
-use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, Walk};
+use super::{
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
+};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
@@ -49,7 +51,7 @@ pub struct Mixed {
     means_prior: MeansPrior,
     state: State,
     field: Field,
-    moments: Moments,
+    moments: Sums,
     precision: Precision,
     /// Whether Θ could be factored. Only a diverging trajectory leaves it false.
     valid: bool,
@@ -189,7 +191,7 @@ impl Mixed {
             (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
         let field = Field::new(&table, &priors.yardsticks, own, weight, 2 * q);
         let places = Places::new(&table, field.main_effects.count());
-        let moments = Moments::new(&table, &places, &priors, settings.standardize, progress)?;
+        let moments = Sums::new(&table, &places, &priors, settings.standardize, progress)?;
         let centres = field.likelihood.scores().centres().collect();
         let means_prior =
             MeansPrior::new(settings.means_prior, &priors, &places, moments.units(), centres)?;
@@ -219,11 +221,6 @@ impl Mixed {
             moments,
             links,
         })
-    }
-
-    /// The prior of Θ, in working units.
-    pub fn prior(&self) -> &PrecisionPrior {
-        &self.prior
     }
 
     /// The map from the user's units to those of the fit, by column.
@@ -297,6 +294,10 @@ impl Mixed {
 impl Model for Mixed {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn schema(&self) -> Schema {
+        Parameter::schema(&self.table)
     }
 
     fn state(&self) -> &State {
@@ -381,5 +382,14 @@ impl Model for Mixed {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
+    }
+}
+
+impl Scaled for Mixed {
+    fn roles(&self) -> Vec<Role> {
+        let mut roles = vec![Role::Unaffected; self.places.means().end];
+        roles.resize(self.places.fixed(), Role::Diagonal { rate: 0.5 * self.prior.rate() });
+        roles.extend((0..self.places.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge))));
+        roles
     }
 }

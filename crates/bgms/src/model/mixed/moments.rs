@@ -13,21 +13,21 @@ use crate::random::{self, Stream};
 
 /// The moments of the table with its missing cells filled.
 #[derive(Clone, Debug)]
-pub(super) struct Moments {
-    data: Arc<Data>,
+pub(super) struct Sums {
+    data: Arc<Cells>,
     pub rows: f64,
     /// x̄ and ȳ.
     pub score_means: Vec<f64>,
     pub means: Padded,
     /// The cross-products of (x, y) about those means.
     scatter: Matrix,
-    /// The incomplete rows of (x, y), less `Data::origins`.
+    /// The incomplete rows of (x, y), less `Cells::origins`.
     incomplete: Matrix,
 }
 
 /// The columns, discrete ones first, centred on their observed means.
 #[derive(Debug)]
-struct Data {
+struct Cells {
     table: Table,
     centred_units: Vec<Units>,
     observations: Observations,
@@ -36,7 +36,7 @@ struct Data {
     fitted_units: Vec<Units>,
 }
 
-impl Moments {
+impl Sums {
     pub fn new(
         table: &Table,
         places: &Places,
@@ -70,7 +70,7 @@ impl Moments {
             means: Padded::zeros(places.continuous.len()),
             scatter: Matrix::default(),
             incomplete: Matrix::default(),
-            data: Arc::new(Data {
+            data: Arc::new(Cells {
                 table,
                 centred_units,
                 observations,
@@ -113,7 +113,7 @@ impl Moments {
 
     /// Fills the continuous cells of `latent` with observed values, and takes the moments.
     pub fn start(&mut self, latent: &mut [f64], rng: &mut Stream) {
-        let Data { table, centred_units, observations, .. } = &*self.data;
+        let Cells { table, centred_units, observations, .. } = &*self.data;
         let values = Observations::first_values(table, centred_units, rng);
         let discrete = observations.cells().partition_point(|&(_, j)| j < self.score_means.len());
         latent[discrete..].copy_from_slice(&values[discrete..]);
@@ -136,7 +136,7 @@ impl Moments {
 
     /// Redraws each continuous cell of `latent` given the rest of its row, and takes the moments.
     pub fn impute(&mut self, links: &Links, theta: &Matrix, latent: &mut [f64], rng: &mut Stream) {
-        let (p, Data { observations, origins, .. }) = (self.score_means.len(), &*self.data);
+        let (p, Cells { observations, origins, .. }) = (self.score_means.len(), &*self.data);
         let mut rows = observations.fill(&self.centred(latent), 1.0);
         for (&(row, column), value) in observations.cells().iter().zip(latent.iter_mut()) {
             let Some(k) = column.checked_sub(p) else { continue };
@@ -153,14 +153,14 @@ impl Moments {
     }
 
     fn centred(&self, latent: &[f64]) -> Vec<f64> {
-        let Data { observations, centred_units, .. } = &*self.data;
+        let Cells { observations, centred_units, .. } = &*self.data;
         let centre =
             |j: usize| if j < self.score_means.len() { centred_units[j].centre } else { 0.0 };
         observations.cells().iter().zip(latent).map(|(&(_, j), value)| value - centre(j)).collect()
     }
 
     fn measure(&mut self, centred: &[f64]) {
-        let Data { observations, origins, .. } = &*self.data;
+        let Cells { observations, origins, .. } = &*self.data;
         observations.scatter(centred, &mut self.scatter);
         self.incomplete = observations.fill(centred, 1.0);
         let means = self.score_means.iter_mut().chain(self.means.iter_mut());

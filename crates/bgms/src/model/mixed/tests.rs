@@ -4,7 +4,6 @@ use super::*;
 use crate::data::{Column, Scale};
 use crate::kernel::Cholesky;
 use crate::math::{log_add_exp, normal_cdf};
-use crate::network::Parameter;
 use crate::posterior::Posterior;
 use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior, Yardstick};
 use crate::random::{normal, stream};

@@ -6,7 +6,9 @@ pub(crate) mod tests;
 use std::sync::Arc;
 
 use super::discrete::Field;
-use super::{Curvature, EdgeMoves, Layout, Model, Priors, State, Walk};
+use super::{
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
+};
 use crate::data::Table;
 use crate::error::Result;
 use crate::pairs::pairs;
@@ -48,6 +50,10 @@ impl Omrf {
 impl Model for Omrf {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn schema(&self) -> Schema {
+        Parameter::schema(&self.table)
     }
 
     fn state(&self) -> &State {
@@ -110,5 +116,12 @@ impl Model for Omrf {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
+    }
+}
+
+impl Scaled for Omrf {
+    fn roles(&self) -> Vec<Role> {
+        let slabs = (0..self.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge)));
+        std::iter::repeat_n(Role::Unaffected, self.layout.fixed()).chain(slabs).collect()
     }
 }

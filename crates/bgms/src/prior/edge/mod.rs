@@ -27,10 +27,11 @@ use crate::math::logit;
 /// A prior on the edge indicators.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum EdgePrior {
     /// Independent edges with one probability.
     Bernoulli(f64),
-    /// Independent edges with a probability each, in the order of [`pairs`](crate::pairs::pairs).
+    /// Independent edges with a probability each, in the order of (0, 1), (0, 2), ….
     BernoulliByPair(Vec<f64>),
     /// Edges that share one unknown probability θ, which has this distribution.
     BetaBernoulli(Beta),
@@ -74,6 +75,7 @@ impl EdgePrior {
 
 /// Whether a run keeps one graph or samples it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum GraphPrior {
     /// These edges are present throughout.
     Fixed(Vec<bool>),

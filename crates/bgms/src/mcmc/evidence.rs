@@ -17,7 +17,7 @@ const LINEAR_RANGE: f64 = 600.0;
 
 /// Sums of κ and of 1 − κ, in that order, for every indicator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     draws: usize,
     /// Sums over the batch that is being filled.
     open: [Vec<f64>; 2],

@@ -1,15 +1,24 @@
 //! The joint distribution at given parameters, and its full conditionals.
 
+mod conditionals;
+mod incomplete;
+mod variable;
+
+pub(crate) use conditionals::{Conditionals, Normal};
+pub use variable::Variable;
+
 use ndarray::{ArrayView2, Axis};
 use rand::Rng;
 
-use super::Variable;
 use crate::data::{Kind, Scale, Table, Units};
 use crate::error::{Error, Result, require};
 use crate::kernel::{Categories, Cholesky, Matrix};
-use crate::network::Parameter;
+use crate::model::Parameter;
 use crate::pairs::pairs;
 use crate::random::{self, Stream};
+
+/// The rows that one task handles.
+pub(crate) const CHUNK: usize = 256;
 
 /// log p(z) = Σ_i μ_i(z_i) + 2 Σ_{i<j} ω_ij z_i z_j − ½ (y − m)ᵀΘ(y − m) + const.
 ///
@@ -17,15 +26,15 @@ use crate::random::{self, Stream};
 /// the continuous scores, and Θ_ij = −2ω_ij.
 #[derive(Clone, Debug)]
 pub struct Joint {
-    pub(super) variables: Vec<Variable>,
-    pub(super) own: Vec<Own>,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) own: Vec<Own>,
     /// For each variable i, every j with its 2ω_ij ≠ 0.
-    pub(super) neighbours: Vec<Vec<(usize, f64)>>,
+    pub(crate) neighbours: Vec<Vec<(usize, f64)>>,
 }
 
 /// The terms of one variable alone.
 #[derive(Clone, Debug)]
-pub(super) enum Own {
+pub(crate) enum Own {
     /// μ_i, by code.
     Discrete(Categories),
     /// m_i and Θ_ii.
@@ -37,7 +46,7 @@ impl Joint {
     ///
     /// # Panics
     /// If a parameter does not belong to `variables`.
-    pub fn new(
+    pub(crate) fn new(
         variables: &[Variable],
         parameters: impl IntoIterator<Item = (Parameter, f64)>,
     ) -> Self {
@@ -126,17 +135,17 @@ impl Joint {
     }
 
     /// The discrete variables, and the continuous ones.
-    pub(super) fn by_kind(&self) -> (Vec<usize>, Vec<usize>) {
+    pub(crate) fn by_kind(&self) -> (Vec<usize>, Vec<usize>) {
         (0..self.variables.len()).partition(|&i| self.variables[i].kind != Kind::Continuous)
     }
 
     /// m_i, or zero for a discrete variable.
-    pub(super) fn mean(&self, i: usize) -> f64 {
+    pub(crate) fn mean(&self, i: usize) -> f64 {
         if let Own::Continuous { mean, .. } = self.own[i] { mean } else { 0.0 }
     }
 
     /// The Cholesky factor of Θ.
-    pub(super) fn factor(&self) -> Result<Cholesky> {
+    pub(crate) fn factor(&self) -> Result<Cholesky> {
         let continuous = self.by_kind().1;
         let mut theta = Matrix::zeros(continuous.len(), continuous.len());
         for (k, &i) in continuous.iter().enumerate() {
@@ -154,7 +163,7 @@ impl Joint {
 
     /// Writes what the other `scores` (variable × row) say of variable i: the slope r in
     /// P(c) ∝ exp(μ_i(c) + c·r) if it is discrete, and otherwise its conditional mean.
-    pub(super) fn condition(&self, i: usize, scores: &Matrix, out: &mut [f64]) {
+    pub(crate) fn condition(&self, i: usize, scores: &Matrix, out: &mut [f64]) {
         let neighbours = self.neighbours[i].iter().copied();
         scores.combine_rows(neighbours.clone(), out);
         if let Own::Continuous { mean, precision } = self.own[i] {
@@ -165,7 +174,7 @@ impl Joint {
     }
 
     /// Draws scores of variable i, given what [`condition`](Self::condition) wrote.
-    pub(super) fn draw(&self, i: usize, given: &[f64], rng: &mut Stream, out: &mut [f64]) {
+    pub(crate) fn draw(&self, i: usize, given: &[f64], rng: &mut Stream, out: &mut [f64]) {
         match &self.own[i] {
             Own::Discrete(mains) => {
                 fill_uniform(rng, out);
@@ -208,7 +217,7 @@ fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
 }
 
 /// Refuses `values` that `variables` cannot take.
-pub(super) fn check_values(variables: &[Variable], values: ArrayView2<'_, f64>) -> Result<()> {
+pub(crate) fn check_values(variables: &[Variable], values: ArrayView2<'_, f64>) -> Result<()> {
     let requirement = "must have a column for each variable";
     require(values.ncols() == variables.len(), "newdata", requirement, values.ncols())?;
     for (variable, column) in variables.iter().zip(values.axis_iter(Axis(1))) {
@@ -227,7 +236,7 @@ pub(super) fn check_values(variables: &[Variable], values: ArrayView2<'_, f64>) 
 }
 
 /// The scores of `values` as variable × row, with zero for a missing cell.
-pub(super) fn scores(variables: &[Variable], values: ArrayView2<'_, f64>) -> Matrix {
+pub(crate) fn scores(variables: &[Variable], values: ArrayView2<'_, f64>) -> Matrix {
     Matrix::from_fn(variables.len(), values.nrows(), |i, row| match values[(row, i)] {
         missing if missing.is_nan() => 0.0,
         value => variables[i].score(value),

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{SamplerSettings, UpdateMethod};
 use crate::data::{Column, Table};
 use crate::error::{Error, Result, require};
 use crate::prior::{Density, EdgePrior, Prior};
-use crate::settings::{SamplerSettings, UpdateMethod};
 
 /// The groups of a table's rows, and the priors of their differences.
 ///
@@ -69,7 +69,7 @@ impl Comparison {
 
     /// Fills in the defaults that are particular to comparisons. A category that one group seldom
     /// uses gives its contrast a wide and skewed posterior, in which NUTS needs shorter steps.
-    pub fn resolve_defaults(
+    pub(super) fn resolve_defaults(
         &mut self,
         table: &Table,
         thresholds: Prior,
@@ -99,7 +99,7 @@ impl Comparison {
     }
 
     /// The slab of the main effects' contrasts under this prior of `thresholds`, if they need one.
-    pub(super) fn main_slab(&self, thresholds: Prior) -> Option<Prior> {
+    pub(crate) fn main_slab(&self, thresholds: Prior) -> Option<Prior> {
         self.main_difference_slab.or(match (self.difference_slab, thresholds) {
             (slab, _) if self.shares_slab() => Some(slab),
             _ if self.main_difference_selection => Some(Prior::Normal { scale: 1.0 }),
@@ -123,7 +123,7 @@ impl Comparison {
     }
 
     /// The rows of each group, on the scales of the whole table.
-    pub fn split(&self, table: &Table) -> Result<Vec<Table>> {
+    pub(crate) fn split(&self, table: &Table) -> Result<Vec<Table>> {
         let (count, rows) = (self.groups.len(), table.rows());
         let requirement = format!("must have 2 to {} groups", Self::MAX_GROUPS);
         require((2..=Self::MAX_GROUPS).contains(&count), "group", &requirement, count)?;

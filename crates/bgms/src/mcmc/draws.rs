@@ -1,5 +1,6 @@
 //! The kept iterations of one chain, stored sparsely.
 
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
@@ -8,6 +9,7 @@ use crate::model::{Layout, State};
 
 /// What a sampler reports of one iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Statistics {
     /// The mean acceptance probability of the leapfrog or random-walk steps; `None` under Gibbs.
     pub acceptance_rate: Option<f64>,
@@ -19,6 +21,7 @@ pub struct Statistics {
 
 /// One NUTS trajectory.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Trajectory {
     /// The log density at the point chosen.
     pub log_density: f64,
@@ -49,7 +52,7 @@ pub struct Draws {
     evidence: Option<Evidence>,
 }
 
-pub(super) const WORD: usize = u64::BITS as usize;
+pub(crate) const WORD: usize = u64::BITS as usize;
 
 impl Draws {
     /// No draws yet.
@@ -72,20 +75,52 @@ impl Draws {
         statistics: Statistics,
     ) -> Result<()> {
         self.reserve(self.slots, 1)?;
-        let (first_word, first_value) = (self.masks.len(), self.values.len());
-        self.masks.resize(first_word + self.words(), 0);
-        layout.active(&state.graph).for_each(|slot| {
-            self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
-            self.values.push(state.parameters[slot] * layout.unit(slot));
-        });
-        if !self.values[first_value..].iter().all(|value| value.is_finite()) {
-            return Err(Error::Numerical("a parameter is not finite".into()));
-        }
+        self.push(layout, &state.graph, |slot| state.parameters[slot] * layout.unit(slot))?;
         self.statistics.push(statistics);
         if let (Some(evidence), Some(log_odds)) = (&mut self.evidence, log_odds) {
             evidence.record(log_odds);
         }
         Ok(())
+    }
+
+    fn push(
+        &mut self,
+        layout: &Layout,
+        graph: &[bool],
+        value: impl Fn(usize) -> f64,
+    ) -> Result<()> {
+        let (first_word, first_value) = (self.masks.len(), self.values.len());
+        self.masks.resize(first_word + self.words(), 0);
+        layout.active(graph).for_each(|slot| {
+            self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
+            self.values.push(value(slot));
+        });
+        match self.values[first_value..].iter().all(|value| value.is_finite()) {
+            true => Ok(()),
+            false => Err(Error::Numerical("a parameter is not finite".into())),
+        }
+    }
+
+    /// All but the graphs and their values, which [`refill`](Self::refill) puts back.
+    pub(crate) fn without_values(&self) -> Self {
+        let (statistics, evidence) = (self.statistics.clone(), self.evidence.clone());
+        Self { masks: Vec::new(), values: Vec::new(), statistics, evidence, ..*self }
+    }
+
+    /// Appends a draw for each row of `values` (by slot) and of `graphs` (by indicator).
+    pub(crate) fn refill(
+        &mut self,
+        layout: &Layout,
+        values: ArrayView2<'_, f64>,
+        graphs: ArrayView2<'_, bool>,
+    ) -> Result<()> {
+        if self.slots != layout.slots() {
+            return Err(Error::Damaged("a chain does not match its model".into()));
+        }
+        values.rows().into_iter().zip(graphs.rows()).try_for_each(|(values, graph)| {
+            self.reserve(self.slots, 1)?;
+            self.push(layout, &graph.to_vec(), |slot| values[slot])
+        })
     }
 
     /// Makes room for more draws, so that a lack of memory is an error and not an abort.
@@ -159,20 +194,20 @@ impl Draws {
             && self.evidence.as_ref().is_none_or(|e| e.fits(layout.indicators(), self.len()))
     }
 
-    pub(super) fn evidence(&self) -> Option<&Evidence> {
+    pub(crate) fn evidence(&self) -> Option<&Evidence> {
         self.evidence.as_ref()
     }
 
-    pub(super) fn words(&self) -> usize {
+    pub(crate) fn words(&self) -> usize {
         self.slots.div_ceil(WORD)
     }
 
-    pub(super) fn mask(&self, draw: usize) -> &[u64] {
+    pub(crate) fn mask(&self, draw: usize) -> &[u64] {
         &self.masks[draw * self.words()..][..self.words()]
     }
 
     /// For each draw, its values from those of word `first` on.
-    pub(super) fn values_from_word(&self, first: usize) -> impl Iterator<Item = &[f64]> {
+    pub(crate) fn values_from_word(&self, first: usize) -> impl Iterator<Item = &[f64]> {
         let mut start = 0;
         (0..self.len()).map(move |draw| {
             let (before, after) = self.mask(draw).split_at(first);
@@ -188,7 +223,7 @@ fn count_bits(words: &[u64]) -> usize {
 }
 
 /// The places of the set bits, from the lowest.
-pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);

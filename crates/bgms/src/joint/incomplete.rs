@@ -3,8 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::joint::{Own, check_values, scores};
-use super::{CHUNK, Joint};
+use super::{CHUNK, Joint, Own, check_values, scores};
 use crate::error::{Result, require};
 use crate::kernel::Padded;
 use crate::progress::Progress;
@@ -21,7 +20,7 @@ impl Joint {
     ///
     /// If the model holds and cells are missing at random, the completed rows follow the model
     /// too, which neither the complete rows nor the observed cells alone need do.
-    pub(super) fn complete(
+    pub(crate) fn complete(
         &self,
         values: ArrayView2<'_, f64>,
         seed: u64,
@@ -63,7 +62,7 @@ impl Joint {
     ///
     /// They are the column means when every missing cell is at its conditional mean. The means of
     /// the observed cells would be biased, unless those are missing completely at random.
-    pub(super) fn estimate_means(
+    pub(crate) fn estimate_means(
         &mut self,
         values: ArrayView2<'_, f64>,
         progress: &Progress,

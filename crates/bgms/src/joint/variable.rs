@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Column, Kind, Moments, NormalScores, Table, Units};
-use crate::fit::Plan;
+use crate::data::{Column, Expectation, Kind, NormalScores, Table, Units};
 
 /// How the values of a variable enter a model.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,11 +25,11 @@ impl Variable {
         table.columns().iter().zip(units).map(variable).collect()
     }
 
-    /// The columns as `plan` fits them.
-    pub(super) fn of(plan: &Plan) -> Vec<Self> {
-        let mut variables = Self::all(plan.table(), plan.units());
-        for &k in plan.ranked() {
-            variables[k].ranks = Some(NormalScores::of(&plan.table().columns()[k]).into());
+    /// The same, but the columns `ranked` go through their normal scores first.
+    pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranked: &[usize]) -> Vec<Self> {
+        let mut variables = Self::all(table, units);
+        for &k in ranked {
+            variables[k].ranks = Some(NormalScores::of(&table.columns()[k]).into());
         }
         variables
     }
@@ -43,23 +42,23 @@ impl Variable {
         }
     }
 
-    pub(super) fn score(&self, value: f64) -> f64 {
+    pub(crate) fn score(&self, value: f64) -> f64 {
         self.units.apply(self.ranks.as_ref().map_or(value, |ranks| ranks.score(value)))
     }
 
-    pub(super) fn value(&self, score: f64) -> f64 {
+    pub(crate) fn value(&self, score: f64) -> f64 {
         let plain = self.units.centre + self.units.scale * score;
         self.ranks.as_ref().map_or(plain, |ranks| ranks.value(plain))
     }
 
     /// The distribution of the value when the score is normal with this `mean` and `sd`.
-    pub(super) fn moments(&self, mean: f64, sd: f64) -> Moments {
+    pub(crate) fn moments(&self, mean: f64, sd: f64) -> Expectation {
         let Units { centre, scale } = self.units;
         let (mean, sd) = (centre + scale * mean, scale * sd);
         let own = self
             .ranks
             .as_ref()
-            .map_or(Moments { mean, sd, slope: 1.0 }, |ranks| ranks.moments(mean, sd));
-        Moments { slope: scale * own.slope, ..own }
+            .map_or(Expectation { mean, sd, slope: 1.0 }, |ranks| ranks.moments(mean, sd));
+        Expectation { slope: scale * own.slope, ..own }
     }
 }

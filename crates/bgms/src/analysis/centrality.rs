@@ -3,9 +3,10 @@
 use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
-use super::{Estimate, Posterior, Series, Standardized};
 use crate::error::{Result, require};
-use crate::pairs::{pair_count, pairs};
+use crate::fit::Fit;
+use crate::pairs::pairs;
+use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
 /// A sum over the edges of a variable.
@@ -15,12 +16,13 @@ pub struct Measure<'a> {
     pub signed: bool,
     /// The community of each variable. If given, only the edges that bridge two of them count.
     pub communities: Option<&'a [usize]>,
-    /// If given, the weights are standardised.
-    pub standardized: Option<&'a Standardized<'a>>,
+    /// Whether the weights are standardised.
+    pub standardized: bool,
 }
 
 /// The posterior of a centrality measure.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Centrality {
     /// Draw × variable, with the chains laid end to end.
     pub draws: Array2<f64>,
@@ -30,34 +32,23 @@ pub struct Centrality {
     pub most_central: Vec<f64>,
 }
 
-impl Centrality {
-    /// Computes `measure` in every draw, and summarises it on the current rayon pool. The model
-    /// must have one weight for each pair of `variables` variables.
-    pub fn new(
-        posterior: &Posterior<'_>,
-        variables: usize,
-        measure: Measure<'_>,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let draws = sum_edges(posterior, variables, measure, progress)?;
-        let summariser = posterior.summariser();
-        let estimate = |variable: usize| {
-            progress.check()?;
-            Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec())))
-        };
-        let estimates = (0..draws.ncols()).into_par_iter().map(estimate).collect::<Result<_>>()?;
-        Ok(Self { most_central: shares_of_highest(&draws), estimates, draws })
-    }
+/// Computes `measure` in every draw of a network, and summarises it.
+pub fn centrality(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Centrality> {
+    let (draws, summariser) = (sum_edges(fit, measure, progress)?, fit.posterior().summariser());
+    let estimate = |variable: usize| {
+        progress.check()?;
+        Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec())))
+    };
+    let estimates = (0..draws.ncols()).into_par_iter().map(estimate).collect::<Result<_>>()?;
+    Ok(Centrality { most_central: shares_of_highest(&draws), estimates, draws })
 }
 
-fn sum_edges(
-    posterior: &Posterior<'_>,
-    variables: usize,
-    measure: Measure<'_>,
-    progress: &Progress,
-) -> Result<Array2<f64>> {
-    let weights = posterior.layout().slots() - posterior.layout().fixed();
-    require(pair_count(variables) == weights, "variables", "must match the model", variables)?;
+fn sum_edges(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Array2<f64>> {
+    let (posterior, schema) = (fit.posterior(), fit.plan().schema());
+    let (variables, standardized) =
+        (schema.nodes.len(), measure.standardized.then(|| fit.standardized()));
+    let blocks = schema.blocks.iter().filter(|block| block.is_of_pairs()).count();
+    require(blocks == 1, "fit", "must have one set of weights, as a group has", blocks)?;
     let given = measure.communities.map_or(variables, <[usize]>::len);
     require(given == variables, "communities", "must have one entry for each variable", given)?;
     let counts = |&(a, b): &(usize, usize)| measure.communities.is_none_or(|of| of[a] != of[b]);
@@ -72,7 +63,7 @@ fn sum_edges(
         progress.check()?;
         draw.for_each(|(slot, weight)| {
             if let Some((a, b)) = ends_by_slot[slot] {
-                let weight = weight * measure.standardized.map_or(1.0, |s| s.factor(slot, number));
+                let weight = weight * standardized.as_ref().map_or(1.0, |s| s.factor(slot, number));
                 let term = if measure.signed { weight } else { weight.abs() };
                 row[a] += term;
                 row[b] += term;

@@ -1,0 +1,135 @@
+//! What is computed from a fit on request.
+
+use bgms::analysis::{self, Difference, Measure, SensitivitySettings, Stability};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::convert::{self, Columns, Serde};
+use crate::fit::{Fit, verdict_code};
+use crate::wait::Watcher;
+
+/// Whether weights keep their sign, the community of each variable, and whether they are standardised.
+#[derive(FromPyObject)]
+pub struct Sum(bool, Option<Vec<usize>>, bool);
+
+impl Sum {
+    fn measure(&self) -> Measure<'_> {
+        Measure { signed: self.0, communities: self.1.as_deref(), standardized: self.2 }
+    }
+}
+
+/// The summary by variable, and the draws.
+#[pyfunction]
+pub fn centrality<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    sum: Sum,
+    watcher: Watcher,
+) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>)> {
+    let found =
+        watcher.wait(py, |progress| analysis::centrality(&fit.0, sum.measure(), progress))?;
+    let summary = convert::estimates(py, &found.estimates)?;
+    summary.set_item("p_most_central", found.most_central.into_pyarray(py))?;
+    Ok((summary, found.draws.into_pyarray(py)))
+}
+
+#[pyfunction]
+pub fn difference<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    block: &str,
+    groups: [usize; 2],
+    standardized: bool,
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    let found = watcher
+        .wait(py, |progress| analysis::difference(&fit.0, block, groups, standardized, progress))?;
+    differences(py, &found)
+}
+
+#[pyfunction]
+pub fn centrality_difference<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    sum: Sum,
+    groups: [usize; 2],
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    let found = watcher.wait(py, |progress| {
+        analysis::centrality_difference(&fit.0, sum.measure(), groups, progress)
+    })?;
+    differences(py, &found)
+}
+
+fn differences<'py>(py: Python<'py>, rows: &[Difference]) -> PyResult<Bound<'py, PyDict>> {
+    let table = convert::estimates(py, &Vec::from_iter(rows.iter().map(|row| row.estimate)))?;
+    for (k, name) in ["p_positive", "p_zero", "p_negative"].into_iter().enumerate() {
+        table.set_item(name, PyArray1::from_iter(py, rows.iter().map(|row| row.signs[k])))?;
+    }
+    Ok(table)
+}
+
+#[pyfunction]
+pub fn residual_variances<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    convert::estimates(py, &watcher.wait(py, |progress| fit.0.residual_variances(progress))?)
+}
+
+/// The edges and visits of the leading graphs, the number of graphs, and those seen once.
+#[pyfunction]
+pub fn structures(
+    py: Python<'_>,
+    fit: &Fit,
+    most: usize,
+) -> (Vec<(Vec<usize>, usize)>, usize, usize) {
+    let tally = py.detach(|| fit.0.posterior().structures(most));
+    let leading = tally.leading.into_iter().map(|graph| (graph.edges, graph.visits));
+    (leading.collect(), tally.distinct, tally.seen_once)
+}
+
+#[pyfunction]
+pub fn edge_counts<'py>(py: Python<'py>, fit: &Fit) -> Bound<'py, PyArray1<u32>> {
+    py.detach(|| fit.0.posterior().edge_counts()).into_pyarray(py)
+}
+
+/// The fields of the result by name. Verdicts and statuses are codes, with −1 for none.
+#[pyfunction]
+pub fn prior_sensitivity<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    settings: Serde<SensitivitySettings>,
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    let found =
+        watcher.wait(py, |progress| analysis::prior_sensitivity(&fit.0, &settings.0, progress))?;
+    let status = |stability| match stability {
+        Stability::Stable => 0i8,
+        Stability::WithinNoise => 1,
+        Stability::Moved => 2,
+        _ => 3,
+    };
+    let fields = Columns::of(py, &found.edges)
+        .with("lowest", |edge| edge.range[0])?
+        .with("highest", |edge| edge.range[1])?
+        .with("holds_from", |edge| edge.holds[0])?
+        .with("holds_to", |edge| edge.holds[1])?
+        .with("status", |edge| status(edge.stability))?
+        .finish();
+    fields.set_item(
+        "verdicts",
+        found.verdicts.mapv(|own| own.map_or(-1, verdict_code)).into_pyarray(py),
+    )?;
+    fields.set_item("log_bf", found.log_bf.into_pyarray(py))?;
+    fields.set_item("mcse", found.mcse.into_pyarray(py))?;
+    fields.set_item("grid", found.grid.into_pyarray(py))?;
+    fields.set_item("anchors", found.anchors)?;
+    fields.set_item("scale", found.scale)?;
+    fields.set_item("noise", found.noise)?;
+    fields.set_item("dropped", found.dropped)?;
+    fields.set_item("preferred_scale", found.preferred_scale)?;
+    Ok(fields)
+}

@@ -1,0 +1,116 @@
+//! Plans, and the defaults of their settings.
+
+use bgms::analysis::SensitivitySettings;
+use bgms::storage::{from_bytes, to_bytes};
+use bgms::{Comparison, ModelSettings, SamplerSettings, Settling};
+use numpy::PyReadonlyArray2;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyDict;
+use rayon::prelude::*;
+
+use crate::convert::{self, Serde, python_error};
+use crate::fit::Fit;
+use crate::wait::Watcher;
+use crate::zratio::{Engine, unwrap_engines};
+
+/// Each kind of settings at its defaults.
+#[pyfunction]
+pub fn defaults(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    let (all, Settling { precision, time_limit, .. }) = (PyDict::new(py), Settling::default());
+    all.set_item("model", Serde(ModelSettings::default()))?;
+    all.set_item("comparing", Serde(ModelSettings::comparing(Comparison::of([""; 0]))))?;
+    all.set_item("sampler", Serde(SamplerSettings::default()))?;
+    all.set_item("sensitivity", Serde(SensitivitySettings::default()))?;
+    all.set_item("settling", (precision, time_limit.as_secs_f64()))?;
+    Ok(all)
+}
+
+/// A table with settings that are known to suit it.
+#[pyclass(frozen, module = "bgms._core")]
+pub struct Plan(pub bgms::Plan);
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(
+        columns: convert::Kinds,
+        values: PyReadonlyArray2<f64>,
+        model: Serde<ModelSettings>,
+        sampler: Serde<SamplerSettings>,
+        engines: Vec<Engine>,
+        watcher: Watcher,
+    ) -> PyResult<Self> {
+        let (table, known) = (convert::table(columns, &values)?, unwrap_engines(engines));
+        let plan =
+            |progress: &_| bgms::Plan::with_engines(table, model.0, &sampler.0, &known, progress);
+        watcher.wait(values.py(), plan).map(Self)
+    }
+
+    fn settings(&self) -> Serde<(ModelSettings, SamplerSettings)> {
+        Serde((self.0.model_settings().clone(), self.0.sampler_settings().clone()))
+    }
+
+    fn schema(&self) -> Serde<&bgms::model::Schema> {
+        Serde(self.0.schema())
+    }
+
+    /// δ, as it applies to the table.
+    fn tilt(&self) -> f64 {
+        self.0.model_settings().tilt(self.0.table().continuous().count())
+    }
+
+    /// For each column: its centre and scale, whether it is ranked, and the rows with wild values.
+    fn margins(&self) -> Vec<(f64, f64, bool, Vec<usize>)> {
+        let columns = self.0.table().columns().iter().zip(self.0.units()).enumerate();
+        columns
+            .map(|(k, (column, units))| {
+                (units.centre, units.scale, self.0.ranked().contains(&k), column.wild_rows())
+            })
+            .collect()
+    }
+
+    fn engine(&self) -> Option<Engine> {
+        self.0.engine().cloned().map(Engine)
+    }
+
+    fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
+        self.0.clone().on_graph(graph).map(Self).map_err(python_error)
+    }
+
+    fn without_correction(&self) -> Self {
+        Self(self.0.clone().without_correction())
+    }
+
+    fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
+        watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
+    }
+
+    /// The stored form of chain number `index`.
+    fn sample_chain(&self, py: Python<'_>, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
+        watcher.wait(py, |progress| to_bytes(&self.0.sample_chain(index, progress)?))
+    }
+
+    fn fit_from_chains(
+        &self,
+        py: Python<'_>,
+        chains: Vec<PyBackedBytes>,
+        watcher: Watcher,
+    ) -> PyResult<Fit> {
+        let fit = watcher.wait(py, |progress| {
+            let chains =
+                chains.par_iter().map(|bytes| from_bytes(bytes)).collect::<bgms::Result<_>>()?;
+            bgms::Fit::from_chains(self.0.clone(), chains, progress)
+        });
+        fit.map(Fit)
+    }
+
+    fn to_bytes(&self) -> PyResult<Vec<u8>> {
+        to_bytes(&self.0).map_err(python_error)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        py.detach(|| from_bytes(bytes)).map(Self).map_err(python_error)
+    }
+}

@@ -1,0 +1,114 @@
+//! The evidence at every scale of the slab, from fits at a few.
+
+use ndarray::Array2;
+
+use super::reweighting::{Reweighting, reweight};
+use crate::error::Result;
+use crate::fit::Fit;
+use crate::posterior::{Criteria, Inclusion, Verdict};
+use crate::progress::Progress;
+
+/// Stands for infinite log odds of a sign, which cannot be interpolated.
+const BEYOND_DOUBT: f64 = 1000.0;
+
+/// What is kept of the fit at one place of the grid.
+pub(super) struct Anchor {
+    pub place: usize,
+    pub evidence: Vec<Inclusion>,
+    /// Its draws at every place, unless only a refit can tell.
+    reweighted: Option<Reweighting>,
+}
+
+impl Anchor {
+    pub fn new(
+        fit: &Fit,
+        grid: &[f64],
+        place: usize,
+        reweights: Option<bool>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let multiples: Vec<f64> = grid.iter().map(|multiple| multiple / grid[place]).collect();
+        let reweighted =
+            reweights.map(|holds_rate| reweight(fit, holds_rate, &multiples, progress));
+        Ok(Self {
+            place,
+            evidence: fit.summary().inclusions.clone(),
+            reweighted: reweighted.transpose()?,
+        })
+    }
+
+    /// The log odds of an indicator's sign, and the bound of its size. One without a size is judged
+    /// by its Bayes factor alone: its sign is sure, and it is not small.
+    fn size(&self, indicator: usize) -> [f64; 2] {
+        let size = self.evidence[indicator].size;
+        size.map_or([BEYOND_DOUBT; 2], |size| [size.sign_log_odds.min(BEYOND_DOUBT), size.bound])
+    }
+}
+
+/// Indicator × multiple. A log Bayes factor is NaN, and has no verdict, where no draws reach.
+pub(super) struct Curves {
+    pub log_bf: Array2<f64>,
+    pub mcse: Array2<f64>,
+    pub verdicts: Array2<Option<Verdict>>,
+}
+
+impl Curves {
+    /// Between two anchors, averages what each says, by its effective size and its nearness. So the
+    /// curves pass through the fits. Draws say nothing of an edge that is nearly always in or out,
+    /// so its curve is straight in the log of the scale, as are those of every sign and size.
+    pub fn join(anchors: &[Anchor], grid: &[f64], ess_floor: f64, criteria: Criteria) -> Self {
+        let shape = (anchors[0].evidence.len(), grid.len());
+        let unknown = || Array2::from_elem(shape, f64::NAN);
+        let mut curves =
+            Self { log_bf: unknown(), mcse: unknown(), verdicts: Array2::default(shape) };
+        for Anchor { place, evidence, .. } in anchors {
+            for (k, edge) in evidence.iter().enumerate() {
+                curves.set((k, *place), edge.log_bf, edge.se_rb, edge.verdict(criteria));
+            }
+        }
+        for ends in anchors.windows(2) {
+            let (low, high) = (ends[0].place, ends[1].place);
+            for place in low + 1..high {
+                let way = (grid[place] / grid[low]).ln() / (grid[high] / grid[low]).ln();
+                curves.fill(ends, place, [1.0 - way, way], ess_floor, criteria);
+            }
+        }
+        curves
+    }
+
+    fn fill(
+        &mut self,
+        ends: &[Anchor],
+        place: usize,
+        nearness: [f64; 2],
+        ess_floor: f64,
+        criteria: Criteria,
+    ) {
+        let usable = ends.iter().zip(nearness).filter_map(|(end, near)| {
+            let found = end.reweighted.as_ref().filter(|found| found.ess[place] >= ess_floor)?;
+            Some((end, found, near * found.ess[place]))
+        });
+        let total: f64 = usable.clone().map(|(.., weight)| weight).sum();
+        for k in (0..self.log_bf.nrows()).filter(|_| total > 0.0) {
+            let straight = |of: &dyn Fn(&Anchor) -> f64| {
+                nearness[0] * of(&ends[0]) + nearness[1] * of(&ends[1])
+            };
+            let (mut log_bf, mut squares) = (0.0, 0.0);
+            for (end, found, weight) in usable.clone() {
+                let (own, shift) = (&end.evidence[k], found.shift[(k, place)]);
+                let (value, error) = match shift.is_finite() {
+                    true => (own.log_bf + shift, own.se_rb.hypot(found.mcse[(k, place)])),
+                    false => (straight(&|end| end.evidence[k].log_bf), own.se_rb),
+                };
+                (log_bf, squares) =
+                    (log_bf + value * weight / total, squares + (error * weight / total).powi(2));
+            }
+            let [sign, bound] = [0, 1].map(|part| straight(&|end| end.size(k)[part]));
+            self.set((k, place), log_bf, squares.sqrt(), criteria.verdict(log_bf, sign, bound));
+        }
+    }
+
+    fn set(&mut self, cell: (usize, usize), log_bf: f64, mcse: f64, verdict: Verdict) {
+        (self.log_bf[cell], self.mcse[cell], self.verdicts[cell]) = (log_bf, mcse, Some(verdict));
+    }
+}

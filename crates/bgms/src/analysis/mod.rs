@@ -1,0 +1,13 @@
+//! What is computed from a [`Fit`](crate::Fit) on request, on the current rayon pool.
+
+mod centrality;
+mod curves;
+mod differences;
+mod reweighting;
+mod sensitivity;
+
+pub use centrality::{Centrality, Measure, centrality};
+pub use differences::{Difference, centrality_difference, difference};
+pub use sensitivity::{
+    Robustness, Sensitivity, SensitivitySettings, Stability, Vary, prior_sensitivity,
+};

@@ -1,0 +1,124 @@
+//! A fit in two parts, as a file holds it.
+//!
+//! The *record* is the table, the settings and the draws, which need no Rust type and are the
+//! caller's to store. The *checkpoint* is all else that lets the chains go on. It carries a
+//! version, and a change to any type in it needs a new one, with a reader for the old.
+
+use ndarray::ArrayView2;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::plan::{Inputs, Preparation};
+use super::{Fit, Plan};
+use crate::data::Table;
+use crate::error::{Error, Result};
+use crate::mcmc::Chain;
+use crate::progress::Progress;
+use crate::settings::{ModelSettings, SamplerSettings};
+
+const VERSION: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    version: u32,
+    preparation: Preparation,
+    /// Without the values of their draws.
+    chains: Vec<Chain>,
+}
+
+/// A value as CBOR, which names its fields and, unlike JSON, holds every float.
+pub fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(value, &mut bytes).map_err(|error| Error::System(error.to_string()))?;
+    Ok(bytes)
+}
+
+/// The value that [`to_bytes`] wrote.
+pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    ciborium::from_reader(bytes).map_err(|error| Error::Damaged(error.to_string()))
+}
+
+impl Fit {
+    /// All of this fit but its table, its settings and its draws. See [`Restoration`].
+    pub fn checkpoint(&self) -> Result<Vec<u8>> {
+        let chains =
+            self.chains.iter().map(|chain| chain.with_draws(chain.draws().without_values()));
+        let preparation = self.plan.preparation.clone();
+        to_bytes(&Checkpoint { version: VERSION, preparation, chains: chains.collect() })
+    }
+
+    /// This fit without the rows of its table or their imputed cells, so that it can be shared.
+    /// Its results stay as they are, and whatever needs the rows fails with [`Error::NoRows`].
+    pub fn without_rows(&self) -> Result<Self> {
+        let chain =
+            |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
+        Ok(Self {
+            plan: self.plan.without_rows(self.at_means.clone())?,
+            chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
+            summary: self.summary.clone(),
+            at_means: self.at_means.clone(),
+        })
+    }
+
+    /// Fails if the fit is [without its rows](Self::without_rows), which `what` needs.
+    pub fn require_rows(&self, what: &'static str) -> Result<()> {
+        if self.plan.preparation.in_place_of_rows.is_none() {
+            Ok(())
+        } else {
+            Err(Error::NoRows(what))
+        }
+    }
+}
+
+/// A fit that is being put together from its record and its [checkpoint](Fit::checkpoint).
+#[derive(Debug)]
+pub struct Restoration {
+    plan: Plan,
+    chains: Vec<Chain>,
+}
+
+impl Restoration {
+    /// Starts from all but the draws.
+    pub fn new(
+        table: Table,
+        model: ModelSettings,
+        sampler: SamplerSettings,
+        checkpoint: &[u8],
+    ) -> Result<Self> {
+        let Checkpoint { version, preparation, chains } = from_bytes(checkpoint)?;
+        if version != VERSION {
+            return Err(Error::Damaged(format!(
+                "its checkpoint has the unknown version {version}"
+            )));
+        }
+        let plan = Plan::try_from((Inputs { table: table.into(), model, sampler }, preparation))?;
+        Ok(Self { plan, chains })
+    }
+
+    /// The plan, whose schema says where each part of the record belongs.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Gives a chain its next draws: a row for each, of every slot and of every indicator.
+    pub fn append(
+        &mut self,
+        chain: usize,
+        values: ArrayView2<'_, f64>,
+        graphs: ArrayView2<'_, bool>,
+    ) -> Result<()> {
+        let layout = self.plan.layout();
+        let shapes = (values.ncols(), graphs.dim());
+        match self.chains.get_mut(chain) {
+            Some(chain) if shapes == (layout.slots(), (values.nrows(), layout.indicators())) => {
+                chain.draws_mut().refill(layout, values, graphs)
+            }
+            _ => Err(Error::Damaged("its draws do not match its model".into())),
+        }
+    }
+
+    /// Checks that every draw has come, and summarises them on the current rayon pool.
+    pub fn finish(self, progress: &Progress) -> Result<Fit> {
+        Fit::from_chains(self.plan, self.chains, progress)
+    }
+}

@@ -1,0 +1,71 @@
+//! The model that a table's column types and its settings call for.
+
+use std::sync::Arc;
+
+use crate::data::{Table, Units};
+use crate::error::Result;
+use crate::model::compare::Compare;
+use crate::model::ggm::Ggm;
+use crate::model::mixed::Mixed;
+use crate::model::omrf::Omrf;
+use crate::model::{Model, Role, Scaled};
+use crate::progress::Progress;
+use crate::settings::ModelSettings;
+
+/// One of the built-in models.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a fit has one for each chain")]
+pub(super) enum Network {
+    Ordinal(Omrf),
+    Gaussian(Ggm),
+    Mixed(Mixed),
+    Compare(Compare),
+}
+
+/// Evaluates an expression with whichever model a network holds.
+macro_rules! with_model {
+    ($network:expr, $model:ident => $body:expr) => {
+        match $network {
+            Network::Ordinal($model) => $body,
+            Network::Gaussian($model) => $body,
+            Network::Mixed($model) => $body,
+            Network::Compare($model) => $body,
+        }
+    };
+}
+
+impl Network {
+    pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
+        if let Some(comparison) = &settings.comparison {
+            return Compare::new(table, settings, comparison).map(Self::Compare);
+        }
+        match table.continuous().count() {
+            0 => Omrf::new(table.clone(), settings).map(Self::Ordinal),
+            all if all == table.columns().len() => {
+                Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
+            }
+            _ => Mixed::new(table.clone(), settings, progress).map(Self::Mixed),
+        }
+    }
+
+    /// The units in which each column is fitted.
+    pub fn units(&self, table: &Table) -> Vec<Units> {
+        match self {
+            Self::Ordinal(_) | Self::Compare(_) => vec![Units::IDENTITY; table.columns().len()],
+            Self::Gaussian(model) => model.units().to_vec(),
+            Self::Mixed(model) => model.units(),
+        }
+    }
+
+    pub fn model(&self) -> &dyn Model {
+        with_model!(self, model => model)
+    }
+
+    pub fn model_mut(&mut self) -> &mut dyn Model {
+        with_model!(self, model => model)
+    }
+
+    pub fn roles(&self) -> Vec<Role> {
+        with_model!(self, model => model.roles())
+    }
+}

@@ -1,0 +1,57 @@
+//! The names of a comparison's baselines, contrasts and indicators.
+
+use super::Design;
+use crate::data::Table;
+use crate::model::{Block, Dimension, Family, Label, Parameter, Schema};
+use crate::pairs::pair_count;
+
+impl Design {
+    /// Each block of one network becomes a baseline, and a difference that keeps its name.
+    pub(super) fn schema(&self, table: &Table) -> Schema {
+        let Schema { nodes, blocks: own, .. } = Parameter::schema(table);
+        let (mut blocks, mut differences) = (Vec::new(), Vec::new());
+        for block in own {
+            let (name, phrases) = match block.is_of_pairs() {
+                true => (
+                    "baseline_pairwise",
+                    ["the baseline of the weight of", "a difference in the weight of"],
+                ),
+                false => ("baseline_main", ["the baseline of", "a difference in"]),
+            };
+            let components = block.slots.iter().map(|&parameter| self.components(parameter));
+            let slots = components.clone().map(|slots| slots[0]).collect();
+            blocks.push(Block { name, phrase: phrases[0], slots, ..block.clone() });
+            let (slots, mut dimensions) =
+                (components.flat_map(|slots| &slots[1..]).copied().collect(), block.dimensions);
+            if self.groups() > 2 {
+                dimensions.push(Dimension::Listed(
+                    "contrast",
+                    (1..self.groups()).map(Label::Number).collect(),
+                ));
+            }
+            differences.push(Block { name: block.name, phrase: phrases[1], dimensions, slots });
+        }
+        blocks.append(&mut differences);
+        let (pairs, all) = (pair_count(nodes.len()), self.layout.indicators());
+        let families = [
+            Family {
+                name: "indicator",
+                phrase: "the test of a difference in the weight of",
+                dimension: Dimension::Pairs,
+                indicators: 0..pairs,
+            },
+            Family {
+                name: "main_indicator",
+                phrase: "the test of a difference in the main effects of",
+                dimension: Dimension::Listed(
+                    "variable",
+                    (0..nodes.len()).map(Label::Node).collect(),
+                ),
+                indicators: pairs..all,
+            },
+        ];
+        let families =
+            families.into_iter().filter(|family| !family.indicators.is_empty()).collect();
+        Schema { nodes, blocks, families, ..Schema::default() }
+    }
+}

@@ -1,0 +1,94 @@
+//! The parameters of one network, in the order of its slots.
+
+use super::{Block, Dimension, Family, Label, Schema};
+use crate::data::{Kind, Table};
+use crate::pairs::{pair_count, pairs};
+
+/// What a slot of a built-in model holds. Variables are numbered as the table's columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// The threshold of an ordinal variable's category, which has the code `category` ≥ 1.
+    Threshold { variable: usize, category: usize },
+    /// The linear main effect of a Blume-Capel variable.
+    Linear { variable: usize },
+    /// Its quadratic main effect.
+    Quadratic { variable: usize },
+    /// The mean of a continuous variable in mixed data, when all scores are 0.
+    Mean { variable: usize },
+    /// The diagonal entry Θ_jj of the precision matrix for a continuous variable.
+    Precision { variable: usize },
+    /// The weight ω of the pair of variables `a` < `b`.
+    Weight { a: usize, b: usize },
+}
+
+impl Parameter {
+    /// The parameter in each slot of the model of `table`.
+    pub fn all(table: &Table) -> Vec<Self> {
+        let (mut parameters, mut continuous) = (Vec::new(), Vec::new());
+        for (variable, column) in table.columns().iter().enumerate() {
+            match column.kind {
+                Kind::Discrete(scale) if scale.baseline.is_some() => {
+                    parameters.extend([Self::Linear { variable }, Self::Quadratic { variable }]);
+                }
+                Kind::Discrete(scale) => parameters.extend(
+                    (1..scale.categories).map(|category| Self::Threshold { variable, category }),
+                ),
+                Kind::Continuous => continuous.push(variable),
+            }
+        }
+        if !parameters.is_empty() {
+            parameters.extend(continuous.iter().map(|&variable| Self::Mean { variable }));
+        }
+        parameters.extend(continuous.iter().map(|&variable| Self::Precision { variable }));
+        parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
+        parameters
+    }
+
+    /// The schema of the model of `table`. Its main effects run column by column.
+    pub fn schema(table: &Table) -> Schema {
+        let (mut mains, mut diagonal, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        for (slot, parameter) in Self::all(table).into_iter().enumerate() {
+            match parameter {
+                Self::Threshold { variable, category } => {
+                    mains.push((variable, slot, Label::Category(variable, category)))
+                }
+                Self::Linear { variable } => {
+                    mains.push((variable, slot, Label::Term(variable, "linear")))
+                }
+                Self::Quadratic { variable } => {
+                    mains.push((variable, slot, Label::Term(variable, "quadratic")))
+                }
+                Self::Mean { variable } => {
+                    mains.push((variable, slot, Label::Term(variable, "mean")))
+                }
+                Self::Precision { variable } => {
+                    diagonal.push((variable, slot, Label::Node(variable)))
+                }
+                Self::Weight { .. } => weights.push(slot),
+            }
+        }
+        mains.sort_by_key(|&(variable, ..)| variable);
+        let listed = |name, phrase, dimension, entries: Vec<(usize, usize, Label)>| {
+            let (slots, labels): (Vec<_>, _) =
+                entries.into_iter().map(|(_, slot, label)| (slot, label)).unzip();
+            Block::new(name, phrase, Dimension::Listed(dimension, labels), slots)
+        };
+        let blocks = [
+            listed("main", "", "parameter", mains),
+            listed(Block::DIAGONAL, "the precision of", "continuous_variable", diagonal),
+            Block::new(Block::WEIGHTS, "the weight of", Dimension::Pairs, weights),
+        ];
+        let indicators = 0..pair_count(table.columns().len());
+        Schema {
+            nodes: table.columns().iter().map(|column| column.name.clone()).collect(),
+            blocks: blocks.into_iter().filter(|block| !block.slots.is_empty()).collect(),
+            families: vec![Family {
+                name: "indicator",
+                phrase: "the edge",
+                dimension: Dimension::Pairs,
+                indicators,
+            }],
+            held: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The options of a fit, and the one home of their defaults. Python's keywords, the command's
+//! flags and the record of a saved fit have these names.
+
+mod comparison;
+mod sampler;
+
+pub use comparison::Comparison;
+pub use sampler::{SamplerSettings, UpdateMethod};
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Margin, Margins, Table};
+use crate::error::{Result, require};
+use crate::prior::{
+    Beta, EdgePrior, PrecisionGraphPrior, Prior, Rate, ScalePrior, Yardstick, ZRatioMethod,
+    default_tilt,
+};
+
+/// The options that define the posterior.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    /// The slab: the prior of the weight of an edge that is present.
+    pub interaction_prior: Prior,
+    /// The prior of each discrete variable's thresholds or Blume-Capel parameters.
+    pub threshold_prior: Prior,
+    /// The prior of the mean of each continuous variable in mixed data: at the means of the
+    /// discrete ones if it is standardised, and otherwise where their scores are 0.
+    pub means_prior: Prior,
+    /// The prior of half of each diagonal entry of the continuous variables' precision matrix.
+    pub precision_scale_prior: ScalePrior,
+    /// The power of that matrix's determinant in its prior; by default ½ ln of its order.
+    pub delta: Option<f64>,
+    /// Whether edges can be absent. If not, the graph is complete.
+    pub edge_selection: bool,
+    /// The prior of the graph.
+    pub edge_prior: EdgePrior,
+    /// How that prior is combined with the prior of the precision matrix.
+    pub precision_graph_prior: PrecisionGraphPrior,
+    /// How the hierarchical prior's ratios of normalising constants are estimated.
+    pub zratio_method: ZRatioMethod,
+    /// Whether continuous columns are divided by their standard deviations.
+    pub standardize: bool,
+    /// Which continuous columns are replaced by their normal scores.
+    pub margins: Margins,
+    /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
+    pub pseudolikelihood_weight: f64,
+    /// The groups to compare, if any. The edges that are selected are then their differences.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+    /// The constants of the standardised priors, for each column as it is fitted. By default a
+    /// [`Plan`](crate::Plan) takes them from the data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub yardsticks: Option<Vec<Yardstick>>,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self {
+            interaction_prior: Prior::StandardizedCauchy { scale: 0.1 },
+            threshold_prior: Prior::PseudoRow { rows: 1.0 },
+            means_prior: Prior::StandardizedNormal { scale: 10.0 },
+            precision_scale_prior: ScalePrior::default(),
+            delta: None,
+            edge_selection: true,
+            edge_prior: EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: 1.0 }),
+            precision_graph_prior: PrecisionGraphPrior::default(),
+            zratio_method: ZRatioMethod::default(),
+            standardize: true,
+            margins: Margins::All(Margin::Auto),
+            pseudolikelihood_weight: 0.5,
+            comparison: None,
+            yardsticks: None,
+        }
+    }
+}
+
+impl ModelSettings {
+    /// The defaults for a comparison of groups, as `bgms.bgm_compare` has them.
+    pub fn comparing(comparison: Comparison) -> Self {
+        Self {
+            comparison: Some(comparison),
+            edge_prior: Comparison::DEFAULT_PRIOR,
+            ..Self::default()
+        }
+    }
+
+    /// Writes out the defaults that depend on other settings or on the table.
+    pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
+        let diagonal = &mut self.precision_scale_prior;
+        diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
+        match &mut self.comparison {
+            Some(comparison) => comparison.resolve_defaults(table, self.threshold_prior, sampler),
+            None => Ok(()),
+        }
+    }
+
+    /// δ for so many continuous variables.
+    pub fn tilt(&self, order: usize) -> f64 {
+        self.delta.unwrap_or_else(|| default_tilt(order))
+    }
+
+    /// The slab of what the indicators of pairs govern: the weights, or their differences.
+    pub fn tested_slab(&self) -> Prior {
+        self.comparison.as_ref().map_or(self.interaction_prior, |own| own.difference_slab)
+    }
+
+    /// These settings with that slab at a `multiple` of its scale. The eta of the diagonal is its
+    /// rate times that scale, so the one follows if the other is held.
+    pub(crate) fn rescaled(&self, multiple: f64, holds_rate: bool) -> Self {
+        let mut settings = self.clone();
+        if let Some(comparison) = &mut settings.comparison {
+            comparison.difference_slab = comparison.difference_slab.times(multiple);
+            return settings;
+        }
+        settings.interaction_prior = self.interaction_prior.times(multiple);
+        match (&mut settings.precision_scale_prior.rate, holds_rate) {
+            (Rate::Eta(eta), true) => *eta *= multiple,
+            (Rate::Absolute(rate), false) => *rate /= multiple,
+            _ => {}
+        }
+        settings
+    }
+
+    pub(crate) fn checked_pseudolikelihood_weight(&self) -> Result<f64> {
+        let weight = self.pseudolikelihood_weight;
+        let requirement = "must be above 0 and at most 1";
+        require(weight > 0.0 && weight <= 1.0, "pseudolikelihood_weight", requirement, weight)?;
+        Ok(weight)
+    }
+}
