@@ -1,11 +1,6 @@
 """Bayesian graphical models for ordinal, continuous and mixed data."""
 
 from bgms import _core, datasets
-from bgms._bgm import bgm
-from bgms._compare import bgm_compare
-from bgms._ggm_prior import sample_ggm_prior
-from bgms._graph_prior import sample_graph_prior
-from bgms._zratio import log_zratio
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
 from bgms.priors import (
@@ -18,13 +13,12 @@ from bgms.priors import (
     gamma_prior,
     normal_prior,
     pseudo_row_prior,
-    sample_sbm_prior,
     sbm_prior,
 )
-from bgms.results import Comparison, Fit
-from bgms.results.predictive import simulate_mrf
-from bgms.results.settling import Settling
-from bgms.results.storage import load
+from bgms.fits import Comparison, Fit, load
+from bgms.fitting import bgm, bgm_compare
+from bgms.settings import Settling
+from bgms.simulation import log_zratio, sample_ggm_prior, sample_graph_prior, sample_sbm_prior, simulate_mrf
 
 __version__ = _core.VERSION
 

@@ -46,6 +46,10 @@ impl Fit {
         watcher.wait(py, |progress| self.0.extended(iter, progress)).map(Self)
     }
 
+    fn length(&self) -> usize {
+        self.0.posterior().length()
+    }
+
     fn missing_draws(&self) -> usize {
         self.0.missing_draws()
     }

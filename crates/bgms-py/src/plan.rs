@@ -74,6 +74,10 @@ impl Plan {
         self.0.engine().cloned().map(Engine)
     }
 
+    fn with_iter(&self, iter: usize) -> PyResult<Self> {
+        self.0.with_iter(iter).map(Self).map_err(python_error)
+    }
+
     fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
         self.0.clone().on_graph(graph).map(Self).map_err(python_error)
     }

@@ -9,12 +9,12 @@ import pandas as pd
 
 import bgms
 from bgms.cli import options as flags
-from bgms.cli import results
+from bgms.cli import keywords, results
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
-from bgms.results.comparison import Parameters
-from bgms.results.criteria import Criteria
+from bgms.results.differences import Parameters
+from bgms.settings import Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -46,18 +46,17 @@ def register(commands: Any) -> None:
         "--keep-groups", metavar="LABELS", help="compare only these, and drop all other rows"
     )
     flags.add_data_flags(parser)
-    flags.add_comparison_flags(parser)
-    flags.add_sampler_flags(parser)
+    keywords.add_flags(parser, bgms.bgm_compare)
     results.add_flags(parser, needs_folder=False)
 
 
 def run(options: argparse.Namespace) -> None:
     criteria = flags.criteria(options)
     table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
-    keywords = flags.fit_keywords(options, table)
+    asked = flags.fit_keywords(options, table, bgms.bgm_compare)
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(
-        table, group=options.group, display_progress=not options.quiet, **keywords
+        table, group=options.group, display_progress=not options.quiet, **asked
     )
     results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria))
 

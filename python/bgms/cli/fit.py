@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import bgms
 from bgms.cli import options as flags
-from bgms.cli import results
-from bgms.results import scales
-from bgms.results.criteria import Criteria
+from bgms.cli import keywords, results
+from bgms.results.edges import Scale, pairs_with
+from bgms.settings import Criteria
 from bgms.results.groups import assign_groups
 
 if TYPE_CHECKING:
@@ -30,8 +30,7 @@ def register(commands: Any) -> None:
     )
     parser.set_defaults(run=run)
     flags.add_data_flags(parser)
-    flags.add_model_flags(parser)
-    flags.add_sampler_flags(parser)
+    keywords.add_flags(parser, bgms.bgm)
     add = results.add_flags(parser, needs_folder=True)
     add(
         "--group",
@@ -44,11 +43,12 @@ def register(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     criteria, table = flags.criteria(options), flags.read_file(options)
-    keywords = flags.fit_keywords(options, table)
-    groups = _groups(options.group, keywords.get("columns", list(table.columns)))
+    asked = flags.fit_keywords(options, table, bgms.bgm)
+    groups = _groups(options.group, asked.get("columns", list(table.columns)))
     results.check(options, _TABLES, _FIGURES)
-    fit = bgms.bgm(table, display_progress=not options.quiet, **keywords)
-    others = [scale for scale in scales.available(fit) if scale != "weight"]
+    fit = bgms.bgm(table, display_progress=not options.quiet, **asked)
+    scales: list[Scale] = ["log_odds", "partial_correlation", "standardized"]
+    others = [scale for scale in scales if len(pairs_with(fit.posterior, scale))]
     tables = [("edges", results.edge_table(fit, criteria, others))]
     results.deliver(fit, options, criteria, tables, _figures(fit, criteria, groups))
 

@@ -12,8 +12,8 @@ import bgms
 from bgms._terminal import printable
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
-from bgms.results.criteria import Criteria
-from bgms.results.scales import Scale
+from bgms.results.edges import Scale
+from bgms.settings import Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -31,15 +31,16 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
         type=float,
         default=Criteria.evidence_threshold,
         metavar="BF",
-        help="the Bayes factor that counts as evidence; 10 by default",
+        help="the Bayes factor that counts as evidence; %(default)g by default",
     )
     add(
         "--negligible-size",
         type=float,
         default=Criteria.negligible_size,
         metavar="R",
-        help="the standardised weight below which an edge is negligible; 0.1 by default",
+        help="the standardised weight below which an edge is negligible; %(default)g by default",
     )
+    add("--no-data", action="store_true", help="leave the rows out of fit.nc, so that it can be shared")
     add("--quiet", action="store_true", help="print only warnings and errors")
     return add
 
@@ -63,7 +64,7 @@ def deliver(
     closing = "Add --out DIR for all tables and figures."
     if options.out is not None:
         folder = options.out.expanduser()
-        written = _save_numbers(fit, criteria, tables, folder)
+        written = _save_numbers(fit, criteria, tables, folder, data=not options.no_data)
         try:
             written += _save_figures(figures, folder)
         except BaseException as error:
@@ -71,7 +72,7 @@ def deliver(
             raise
         closing = printable(f"Written to {folder}: {', '.join(sorted(written))}")
     if not options.quiet:
-        report = text.heading(fit, warnings=False), text.findings(fit, criteria)
+        report = text.heading(fit.posterior, warnings=False), text.findings(fit.posterior, criteria)
         print(*report, textwrap.fill(closing, 100), sep="\n\n")
 
 
@@ -92,10 +93,12 @@ def _save_numbers(
     criteria: Criteria,
     tables: Iterable[tuple[str, pd.DataFrame]],
     folder: Path,
+    *,
+    data: bool,
 ) -> list[str]:
     """The fit goes first, since all else can be made again from it."""
     with staged(folder, replace_earlier=True) as stage:
-        fit.save(stage / SAVED_FIT)
+        fit.save(stage / SAVED_FIT, data=data)
         for name, table in [("variables", fit.variables.reset_index()), *tables]:
             write_csv(table, stage / f"{name}.csv")
         (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")

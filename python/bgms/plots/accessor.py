@@ -1,56 +1,53 @@
 """The plots of a fit."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms import _core
-from bgms._arguments import whole
-from bgms._plan import Settings
+from bgms.arguments import whole
 from bgms.data import Name
 from bgms.data.findings import listing
 from bgms.plots.canvas import AxesLike, Drawing, shorten
-from bgms.plots.density import Density, draw_weight, prior_density
+from bgms.plots.density import draw_weight, prior_density
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Panel, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
 from bgms.plots.structures import draw_clusters, draw_structures
 from bgms.plots.traces import draw_traces
-from bgms.results.centrality import Measure
-from bgms.results.criteria import Criteria
-from bgms.results.graphs import Graph, in_graph, tally_structures
+from bgms.posterior import Posterior
+from bgms.priors import Prior
+from bgms.results import centrality
+from bgms.results import edges as tables
+from bgms.results.centrality import Measure, Sum
+from bgms.results.clusters import Clusters
+from bgms.results.edges import Common, Scale, is_standardized
+from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
 from bgms.results.groups import Groups
-from bgms.results.scales import STANDARDIZED, WEIGHT, Common, Scale, is_standardized
-
-if TYPE_CHECKING:
-    from bgms.results.fit import Fit  # noqa: F401
-    from bgms.results.shared import Results
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 _TRACES_SHOWN = 4
 
-FitT = TypeVar("FitT", bound="Results")
 
-
-class SharedPlots(Generic[FitT]):
+class SharedPlots:
     """The plots that a network and a comparison have in common."""
 
     _verdicts: ClassVar[tuple[str, str]] = ("present", "absent")
 
-    def __init__(self, fit: FitT) -> None:
-        self._fit = fit
-        self._names = [variable.name for variable in fit.data.variables]
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior = posterior
+        self._names = [variable.name for variable in posterior.variables]
         self._short = dict(zip(self._names, shorten(self._names, 36), strict=True))
-        self._selection = fit._selects
+        self._selection = posterior.selects
 
     def __call__(
         self,
         *,
-        evidence_threshold: float = 10,
-        negligible_size: float = 0.1,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
@@ -86,7 +83,7 @@ class SharedPlots(Generic[FitT]):
         self,
         graph: Graph = "present",
         *,
-        evidence_threshold: float = 10,
+        evidence_threshold: float = THRESHOLD,
         scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
@@ -103,15 +100,15 @@ class SharedPlots(Generic[FitT]):
 
     def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
-        ranked = tally_structures(self._fit, top)
+        ranked = tally_structures(self._posterior, top)
         note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once".format_map(
             ranked.attrs
         )
-        return draw_structures(ranked, self._fit.edge_count(), note=note, ax=ax)
+        return draw_structures(ranked, edge_count(self._posterior), note=note, ax=ax)
 
     def clusters(self, *, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""
-        found = self._fit.clusters()
+        found = Clusters(self._posterior)
         return draw_clusters(found.co_clustering, found.mean_partition, found.block_count, ax=ax)
 
     def traces(
@@ -123,14 +120,14 @@ class SharedPlots(Generic[FitT]):
         errors or, without selection, whose weights do.
         """
         if edges is None:
-            table = self._fit._evidence() if self._selection else self._fit._weights()
+            table = self._posterior.evidence() if self._selection else tables.weights(self._posterior, "weight")
             pairs = table["mcse"].fillna(0).nlargest(_TRACES_SHOWN).index.tolist()
         else:
             ends = list(edges)
             if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
-        a, b = self._fit._pairs.ends.values()
+        a, b = self._posterior.pairs.ends.values()
         titles = [self._pair_label(a[pair], b[pair]) for pair in pairs]
         return draw_traces(
             self._weight_draws(pairs, "weight"), titles, selection=self._selection, ax=ax
@@ -150,8 +147,8 @@ class SharedPlots(Generic[FitT]):
         return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
 
     def _all_edges(self, criteria: Criteria, scale: Scale) -> pd.DataFrame:
-        edges = self._fit.edges(**vars(criteria), scale=scale)
-        if len(edges) < len(self._fit._pairs):
+        edges = tables.table(self._posterior, criteria, scale)
+        if len(edges) < len(self._posterior.pairs):
             raise ValueError(
                 f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
                 'network. Use scale="standardized", or plot.intervals() for those pairs.'
@@ -172,23 +169,32 @@ class SharedPlots(Generic[FitT]):
         if a == b:
             raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
         first, second = sorted(map(self._names.index, (a, b)))
-        pairs = self._fit._pairs
+        pairs = self._posterior.pairs
         return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
     def _pair_label(self, a: Name, b: Name) -> str:
         return f"{self._short[a]} – {self._short[b]}"
 
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
-        slots = self._fit._weight_slots()
-        return self._fit._slot_draws([slots[pair] for pair in pairs], is_standardized(scale))
+        """Chain × draw × pair; of several contrasts, the first."""
+        values = self._posterior.values("pairwise", is_standardized(scale), pairs)
+        return values[..., 0] if values.ndim > 3 else values
 
-    def _prior(self, slab: Settings, pair: int, scale: Common) -> Density | None:
-        """The density of a pair's `slab` on a scale, where that has a closed form."""
-        stretch = _core.slab_stretch(self._fit._core, pair, is_standardized(scale))
-        return None if stretch is None else prior_density(slab, stretch)
+    def _edge(self, a: Name, b: Name, slab: Prior, criteria: Criteria, scale: Common, **options: Any) -> Drawing:
+        pair, edges = self._pair(a, b), tables.table(self._posterior, criteria, scale)
+        draws = self._weight_draws([pair], scale).ravel()
+        stretch = self._posterior.core.slab_stretch(pair, is_standardized(scale))
+        return draw_weight(
+            draws[draws != 0],
+            None if stretch is None else prior_density(slab, stretch),
+            edges.iloc[pair] if self._selection else None,
+            scale=edges.attrs["scale"],
+            title=self._pair_label(a, b),
+            **options,
+        )
 
 
-class Plots(SharedPlots["Fit"]):
+class Plots(SharedPlots):
     """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
 
     Every plot takes `ax`, the matplotlib axes to draw on (one for each of its panels), and returns
@@ -199,13 +205,13 @@ class Plots(SharedPlots["Fit"]):
         self,
         top: int = 40,
         *,
-        evidence_threshold: float = 10,
-        negligible_size: float = 0.1,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The `top` largest weights with their 95% intervals, marked by verdict."""
-        edges = self._fit.edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
+        edges = tables.table(self._posterior, Criteria(evidence_threshold, negligible_size), scale)
         return self._largest(edges, top, ax)
 
     def centrality(
@@ -217,7 +223,7 @@ class Plots(SharedPlots["Fit"]):
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
-        table = self._fit.centrality(measure, groups=groups, scale=scale)
+        table = centrality.summary(self._posterior, Sum(measure, groups, scale))
         labels = shorten(table.index)
         return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
 
@@ -226,20 +232,11 @@ class Plots(SharedPlots["Fit"]):
         a: Name,
         b: Name,
         *,
-        evidence_threshold: float = 10,
-        negligible_size: float = 0.1,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
-        fit, pair = self._fit, self._pair(a, b)
-        draws = self._weight_draws([pair], scale).ravel()
-        edges = fit.edges(evidence_threshold, negligible_size=negligible_size)
-        return draw_weight(
-            draws[draws != 0],
-            self._prior(fit.settings["interaction_prior"], pair, scale),
-            edges.iloc[pair] if self._selection else None,
-            scale=STANDARDIZED if is_standardized(scale) else WEIGHT,
-            title=self._pair_label(a, b),
-            ax=ax,
-        )
+        slab, criteria = self._posterior.options["interaction_prior"], Criteria(evidence_threshold, negligible_size)
+        return self._edge(a, b, slab, criteria, scale, ax=ax)

@@ -1,30 +1,30 @@
 """The plots of a comparison."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bgms._arguments import choice
+from bgms.arguments import choice
 from bgms.data import Level, Name
 from bgms.plots.accessor import SharedPlots
 from bgms.plots.canvas import AxesLike, Drawing, shorten
-from bgms.plots.density import draw_weight
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Panel, draw_networks
 from bgms.plots.nodes import Labels
-from bgms.results.centrality import Measure
-from bgms.results.differences import group_name
+from bgms.priors import Prior
+from bgms.results import centrality, differences
+from bgms.results import edges as weights
+from bgms.results.centrality import Measure, Sum
+from bgms.results.differences import Parameters
+from bgms.results.edges import ESTIMATES, Common, Scale, group_name, is_standardized
 from bgms.results.graphs import Graph, in_graph
 from bgms.results.groups import Groups
-from bgms.results.scales import Common, Scale, is_standardized
-
-if TYPE_CHECKING:
-    from bgms.results.comparison import Comparison, Parameters  # noqa: F401
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 
-class ComparisonPlots(SharedPlots["Comparison"]):
+class ComparisonPlots(SharedPlots):
     """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` each network.
 
     All networks share a layout, which follows the baseline weights. Differences show their size
@@ -48,13 +48,17 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         "clear" draws the pairs whose 95% interval excludes zero in at least one group. The other
         options are those of ``fit.plot()``.
         """
-        fit, everything = self._fit, choice("graph", graph, "clear", "all") == "all"
-        tables = [fit.group(label).edges(scale=scale).assign(group=label) for label in fit.groups]
+        posterior, everything = self._posterior, choice("graph", graph, "clear", "all") == "all"
+        columns = ["a", "b", *ESTIMATES, "ess", "rhat"]
+        tables = [
+            weights.table(posterior.group(number), scale=scale)[columns].assign(group=label)
+            for number, label in enumerate(posterior.groups)
+        ]
         shown = everything | np.any([(t["lower"] > 0) | (t["upper"] < 0) for t in tables], axis=0)
         panels = [
             Panel(f"{name} (n = {rows})", table[shown])
             for name, rows, table in zip(
-                shorten(map(group_name, fit.groups), 30), fit.group_sizes, tables, strict=True
+                shorten(map(group_name, posterior.groups), 30), posterior.counts.by_group, tables, strict=True
             )
         ]
         name, style = (
@@ -69,8 +73,8 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         *,
         group: Level | None = None,
         reference: Level | None = None,
-        evidence_threshold: float = 10,
-        negligible_size: float = 0.1,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
@@ -79,9 +83,9 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         They are marked by verdict if there are two groups. With more, a verdict is about all.
         """
         parameters: Parameters = "standardized" if is_standardized(scale) else "pairwise"
-        table = self._fit.difference(group, reference, parameters).reset_index(drop=True)
-        if len(self._fit.groups) == 2:
-            edges = self._fit.edges(evidence_threshold, negligible_size=negligible_size)
+        table = differences.between(self._posterior, group, reference, parameters).reset_index(drop=True)
+        if len(self._posterior.groups) == 2:
+            edges = self._posterior.evidence(Criteria(evidence_threshold, negligible_size))
             table = table.assign(verdict=edges["verdict"].array)
         return self._largest(table, top, ax)
 
@@ -95,7 +99,8 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable in one group, with its 95% interval."""
-        table = self._fit.centrality(group, measure, groups=groups, scale=scale)
+        own = self._posterior.group(differences.number(self._posterior, group))
+        table = centrality.summary(own, Sum(measure, groups, scale))
         return _draw_by_variable(table, f"Centrality in {group_name(group)}", ax)
 
     def centrality_difference(
@@ -109,9 +114,7 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         ax: AxesLike = None,
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
-        table = self._fit.centrality_difference(
-            group, reference, measure, groups=groups, scale=scale
-        )
+        table = differences.of_centrality(self._posterior, group, reference, Sum(measure, groups, scale))
         return _draw_by_variable(table, "Differences in centrality", ax)
 
     def edge(
@@ -119,37 +122,28 @@ class ComparisonPlots(SharedPlots["Comparison"]):
         a: Name,
         b: Name,
         *,
-        evidence_threshold: float = 10,
-        negligible_size: float = 0.1,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one difference of two groups, if it is not zero."""
-        fit, pair = self._fit, self._pair(a, b)
-        if len(fit.groups) > 2:
+        if len(self._posterior.groups) > 2:
             raise ValueError(
                 "With more than two groups a pair has several differences. Draw those between two "
                 "of them with plot.intervals(group=..., reference=...)."
             )
-        draws = self._weight_draws([pair], scale).ravel()
-        edges = fit.edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
-        return draw_weight(
-            draws[draws != 0],
-            self._prior(fit._slabs[0], pair, scale),
-            edges.iloc[pair] if self._selection else None,
-            scale=edges.attrs["scale"],
-            title=self._pair_label(a, b),
-            condition="the groups differ",
-            ax=ax,
-        )
+        slab = Prior(self._posterior.options["comparison"]["difference_slab"])
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return self._edge(a, b, slab, criteria, scale, condition="the groups differ", ax=ax)
 
     def _draw(self, panels: list[Panel], **options: Any) -> Drawing:
-        fit = self._fit
-        if fit._selects_main:
-            probabilities = fit.main_differences()["inclusion_probability"]
+        posterior = self._posterior
+        if "main_indicator" in posterior.schema.families:
+            probabilities = differences.main_effects(posterior)["inclusion_probability"]
             options.setdefault("rings", probabilities.rename("P(main effects differ)"))
-        weights = fit._standardized["mean"][fit._component_slots("pairwise")[:, 0]].to_numpy()
-        springs = pd.DataFrame({**fit._pairs.ends, "mean": weights})
+        baselines = posterior.estimates("baseline_pairwise", standardized=True)["mean"].to_numpy()
+        springs = pd.DataFrame({**posterior.pairs.ends, "mean": baselines})
         return draw_networks(self._names, panels, springs=springs, **options)
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:

@@ -20,7 +20,8 @@ from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, SMALL, VERMILION, AxesLike, Drawing
 from bgms.plots.layout import Layout, edge_ends, make_layout, route
 from bgms.plots.nodes import Labels, Nodes, arrange
-from bgms.results.criteria import VERDICTS, Criteria
+from bgms.posterior import VERDICTS
+from bgms.settings import Criteria
 from bgms.results.groups import Groups, assign_groups
 
 _COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPLE, "#999999", BLUE)

@@ -1,21 +1,16 @@
-"""What a fit under an edge prior that learns says about that prior's hyperparameters."""
+"""How the variables fall into blocks."""
 
 import math
 import textwrap
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from bgms import _core
-from bgms._arguments import whole
-from bgms._progress import Watcher
-from bgms._terminal import printable
+from bgms.arguments import whole
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+from bgms.terminal import printable
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-_NEEDED = {"theta": "bgms.beta_bernoulli_prior()", "allocation": "bgms.sbm_prior()"}
 _COUNTS_SHOWN = 5
 
 
@@ -40,9 +35,9 @@ class Clusters:
         draw had a single block: the evidence is then stronger than the run can measure.
     """
 
-    def __init__(self, fit: _core.Fit, names: pd.Index) -> None:
-        with Watcher() as watcher:
-            self._core = core = _core.Clusters(fit, watcher)
+    def __init__(self, posterior: Posterior) -> None:
+        names, core = posterior.pairs.names, _core.Clusters(posterior.core, Watcher())
+        self._core = core
         self.co_clustering = pd.DataFrame(core.co_clustering(), index=names, columns=names)
         self.mean_partition = pd.Series(core.mean_partition(), index=names, name="block")
         self.modal_partition = pd.Series(core.modal_partition(), index=names, name="block")
@@ -79,28 +74,3 @@ class Clusters:
         ]
         shown = map(printable, lines)
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in shown)
-
-
-def hyperparameter_draws(
-    fit: _core.Fit, name: str, chain_coords: Mapping[str, range], names: pd.Index
-) -> "xr.DataArray":
-    """The draws of "theta" (chain × draw) or of "allocation" (chain × draw × variable)."""
-    import xarray as xr
-
-    values = _core.hyperparameter_draws(fit).get(name)
-    if values is None:
-        raise ValueError(
-            f"This fit has no draws of {name!r}. They need edge selection with {_NEEDED[name]}."
-        )
-    coords: dict[str, Any] = dict(chain_coords)
-    if name == "allocation":
-        coords["variable"] = names.to_numpy()
-    shape = [len(labels) for labels in coords.values()]
-    return xr.DataArray(values.reshape(shape), coords, tuple(coords), name)
-
-
-def hyperparameter_table(fit: _core.Fit) -> pd.DataFrame:
-    """A summary of θ or of the number of occupied blocks; empty if the fit has neither."""
-    names, columns = _core.hyperparameter_estimates(fit)
-    table = pd.DataFrame(columns, index=pd.Index(names, name="parameter"))
-    return table.drop(columns=["mean_included", "share_incl"])

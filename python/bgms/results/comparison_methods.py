@@ -1,32 +1,30 @@
 """A paragraph on a comparison, for the methods section of a paper."""
 
-from typing import TYPE_CHECKING
-
+from bgms.posterior import Posterior
 from bgms.results import methods
-from bgms.results.criteria import Criteria
-from bgms.results.differences import group_name
-
-if TYPE_CHECKING:
-    from bgms.results.comparison import Comparison
+from bgms.results.edges import group_name
+from bgms.settings import Criteria, with_priors
 
 
-def paragraph(fit: "Comparison", criteria: Criteria) -> str:
+def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     """The model, the groups, the priors, the sampling, its convergence and the verdicts."""
-    groups = zip(map(group_name, fit.groups), fit.group_sizes, strict=True)
+    groups = zip(map(group_name, posterior.groups), posterior.counts.by_group, strict=True)
     sizes = "; ".join(f"{name}, n = {rows}" for name, rows in groups)
-    model = methods.model(fit, f" in each of {len(fit.groups)} groups ({sizes})")
-    parts = model, methods.rows(fit), _priors(fit), methods.sampling(fit), _verdicts(fit, criteria)
+    model = methods.model(posterior, f" in each of {len(posterior.groups)} groups ({sizes})")
+    parts = model, methods.rows(posterior), _priors(posterior), methods.sampling(posterior), _verdicts(posterior, criteria)
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _priors(fit: "Comparison") -> list[str]:
-    settings, (first, *others) = fit.settings, map(group_name, fit.groups)
+def _priors(posterior: Posterior) -> list[str]:
+    settings, (first, *others) = posterior.options, map(group_name, posterior.groups)
     contrasts = (
         f"a difference ({others[0]} less {first})"
         if len(others) == 1
         else f"{len(others)} orthonormal Helmert contrasts"
     )
-    (slab, main_slab), baseline = fit._slabs, settings["interaction_prior"]
+    own, baseline = with_priors(settings["comparison"]), settings["interaction_prior"]
+    slab, main_slab = own["difference_slab"], own["main_difference_slab"]
+    tests_main = "main_indicator" in posterior.schema.families
     thresholds = settings["threshold_prior"]
     whose = "each group's" if "pseudo-row" in thresholds else "the baseline"
     priors = [
@@ -34,23 +32,23 @@ def _priors(fit: "Comparison") -> list[str]:
         f"{methods.family_name(thresholds)} on {whose} main effects",
         f"{methods.family_name(slab)} on the differences in {methods.weights_of(slab)}",
     ]
-    if main_slab or fit._selects_main:
+    if main_slab or tests_main:
         priors.append(f"{methods.family_name(main_slab or slab)} on those in main effects")
     sentences = [
         f"Each parameter had a baseline, its unweighted mean over the groups, and {contrasts}.",
         f"The priors were {methods.joined(priors)}.",
     ]
-    if methods.is_standardized(baseline) or methods.is_standardized(slab):
+    if baseline.standardized or slab.standardized:
         sentences.append(methods.STANDARDIZED_WEIGHT)
-    if fit._selects:
-        main = "and so were each variable's" if fit._selects_main else "but not the"
+    if posterior.selects:
+        main = "and so were each variable's" if tests_main else "but not the"
         sentences.append(f"Each weight was tested for equality across groups, {main} main effects.")
-        sentences.append(methods.graph_prior(settings["difference_prior"], "difference"))
+        sentences.append(methods.graph_prior(settings["edge_prior"], "difference"))
     return sentences
 
 
-def _verdicts(fit: "Comparison", criteria: Criteria) -> list[str]:
-    if not fit._selects:
+def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
+    if not posterior.selects:
         return ["Every difference was estimated, and none was tested."]
     threshold = criteria.evidence_threshold
     sentences = [
@@ -60,9 +58,8 @@ def _verdicts(fit: "Comparison", criteria: Criteria) -> list[str]:
         f"counted as negligible if it was within ±{criteria.negligible_size:g} with 95% "
         "probability."
     ]
-    tables = {"weights": fit.edges(**vars(criteria))}
-    if fit._selects_main:
-        tables["variables' main effects"] = fit.main_differences(threshold)
+    subjects = {"indicator": "weights", "main_indicator": "variables' main effects"}
+    tables = {subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families}
     for subject, table in tables.items():
         counts = table["verdict"].value_counts()
         small = f", {counts['negligible']} differed negligibly at most" * (subject == "weights")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from bgms import _core
+from bgms.posterior import Posterior
+from bgms.results.draws import draws, sample_stats, varying
 
 if TYPE_CHECKING:
     import xarray as xr
-
-    from bgms.results.shared import Results
 
 # ArviZ 1 stacks draws into a table whose own dimensions are "variable" and "column".
 _DIMENSIONS = {"variable": "node"}
@@ -20,7 +20,7 @@ _CONTINUOUS_DIMENSIONS = {
 }
 
 
-def to_arviz(fit: "Results", var_names: str | Sequence[str] | None) -> Any:
+def to_arviz(posterior: Posterior, var_names: str | Sequence[str] | None) -> Any:
     import xarray as xr
 
     try:
@@ -28,16 +28,16 @@ def to_arviz(fit: "Results", var_names: str | Sequence[str] | None) -> Any:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError("to_arviz needs ArviZ: pip install 'bgms-rs[arviz]'") from error
 
-    names = [var_names] if isinstance(var_names, str) else var_names or fit._drawn
-    posterior = xr.Dataset({name: _for_arviz(fit.draws(name)) for name in names})
-    groups = {"posterior": posterior, "sample_stats": fit.sample_stats}
+    names = [var_names] if isinstance(var_names, str) else var_names or varying(posterior)
+    arrays = xr.Dataset({name: _for_arviz(draws(posterior, name)) for name in names})
+    groups = {"posterior": arrays, "sample_stats": sample_stats(posterior)}
     source = {"inference_library": "bgms", "inference_library_version": _core.VERSION}
     tree = xr.DataTree.from_dict({name: data.assign_attrs(source) for name, data in groups.items()})
     return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
 
-def _for_arviz(draws: "xr.DataArray") -> "xr.DataArray":
+def _for_arviz(array: "xr.DataArray") -> "xr.DataArray":
     # ArviZ takes every coordinate for a dimension, so the ends of the edges stay behind.
-    draws = draws.reset_coords(drop=True)
-    names = _CONTINUOUS_DIMENSIONS.get(str(draws.name), _DIMENSIONS)
-    return draws.rename({old: new for old, new in names.items() if old in draws.dims})
+    array = array.reset_coords(drop=True)
+    names = _CONTINUOUS_DIMENSIONS.get(str(array.name), _DIMENSIONS)
+    return array.rename({old: new for old, new in names.items() if old in array.dims})

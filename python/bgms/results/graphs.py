@@ -8,20 +8,21 @@ import pandas as pd
 from bgms import _core
 from bgms._arguments import choice, whole
 from bgms.errors import BgmsWarning, warn
-from bgms.results.criteria import Criteria
+from bgms.posterior import Posterior
+from bgms.results import edges as tables
+from bgms.results.text import wording
+from bgms.settings import Criteria
 
 if TYPE_CHECKING:
     import networkx as nx
 
-    from bgms.results.shared import Results
-
 Graph: TypeAlias = Literal["present", "median", "all"]
 
 
-def require_selection(fit: "Results", what: str) -> None:
-    if not fit._selects:
+def require_selection(posterior: Posterior, what: str) -> None:
+    if not posterior.selects:
         raise ValueError(
-            f"This fit has no {what}: with {fit._wording.switch}=False, every draw has every edge."
+            f"This fit has no {what}: with {wording(posterior).switch}=False, every draw has every edge."
         )
 
 
@@ -32,14 +33,14 @@ def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
     return (edges["verdict"] == "present") | edges["verdict"].isna() | (graph == "all")
 
 
-def median_graph(fit: "Results") -> pd.DataFrame:
-    require_selection(fit, "median probability graph")
-    return fit._pairs.matrix(in_graph(fit._evidence(), "median")).astype(bool)
+def median_graph(posterior: Posterior) -> pd.DataFrame:
+    require_selection(posterior, "median probability graph")
+    return posterior.pairs.matrix(in_graph(posterior.evidence(), "median")).astype(bool)
 
 
-def false_edges(fit: "Results", threshold: float) -> pd.DataFrame:
-    require_selection(fit, "expected number of false edges")
-    evidence = fit._evidence(Criteria(threshold))
+def false_edges(posterior: Posterior, threshold: float) -> pd.DataFrame:
+    require_selection(posterior, "expected number of false edges")
+    evidence = posterior.evidence(Criteria(threshold))
     graphs: list[Graph] = ["present", "median"]
     doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
     return pd.DataFrame(
@@ -52,11 +53,11 @@ def false_edges(fit: "Results", threshold: float) -> pd.DataFrame:
     )
 
 
-def tally_structures(fit: "Results", top: int) -> pd.DataFrame:
-    require_selection(fit, "structure probabilities")
-    leading, distinct, seen_once = _core.structures(fit._core, whole("top", top, 1))
-    draws = fit.settings["chains"] * fit.settings["iter"]
-    pairs = list(fit._indicator_table()[["a", "b"]].itertuples(index=False, name=None))
+def tally_structures(posterior: Posterior, top: int) -> pd.DataFrame:
+    require_selection(posterior, "structure probabilities")
+    leading, distinct, seen_once = _core.structures(posterior.core, whole("top", top, 1))
+    draws = posterior.options["chains"] * posterior.options["iter"]
+    pairs = list(tables.indicators(posterior)[["a", "b"]].itertuples(index=False, name=None))
     table = pd.DataFrame(
         {
             "probability": [visits / draws for _, visits in leading],
@@ -70,8 +71,8 @@ def tally_structures(fit: "Results", top: int) -> pd.DataFrame:
     return table
 
 
-def structures(fit: "Results", top: int) -> pd.DataFrame:
-    table = tally_structures(fit, top)
+def structures(posterior: Posterior, top: int) -> pd.DataFrame:
+    table = tally_structures(posterior, top)
     distinct, seen_once = table.attrs["distinct"], table.attrs["seen_once"]
     if 2 * seen_once > distinct:
         warn(
@@ -83,28 +84,28 @@ def structures(fit: "Results", top: int) -> pd.DataFrame:
     return table
 
 
-def edge_count(fit: "Results") -> "pd.Series[float]":
-    require_selection(fit, "distribution of the number of edges")
-    counts = _core.edge_counts(fit._core)
+def edge_count(posterior: Posterior) -> "pd.Series[float]":
+    require_selection(posterior, "distribution of the number of edges")
+    counts = _core.edge_counts(posterior.core)
     fewest, most = int(counts.min()), int(counts.max())
     index = pd.RangeIndex(fewest, most + 1, name="edges")
     return pd.Series(np.bincount(counts)[fewest:] / len(counts), index, name="probability")
 
 
-def to_networkx(fit: "Results", graph: Graph, threshold: float) -> "nx.Graph[Any]":
+def to_networkx(posterior: Posterior, graph: Graph, threshold: float) -> "nx.Graph[Any]":
     import networkx as nx
 
-    edges = fit.edges(threshold)
+    edges = tables.table(posterior, Criteria(threshold))
     if "mean" in edges:
-        edges["standardized"] = fit._standardized_weights()["mean"]
+        edges["standardized"] = tables.weights(posterior, "standardized")["mean"]
     network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])
-    network.add_nodes_from(fit.variables.to_dict("index").items())
+    network.add_nodes_from(posterior.data.describe().to_dict("index").items())
     columns = [
         column
         for column in ("a", "b", "mean", "sd", "lower", "upper", "standardized")
         if column in edges
     ]
-    if fit._selects:
+    if posterior.selects:
         columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
     records: list[Any] = rows.to_dict("records")

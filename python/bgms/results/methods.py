@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from bgms import _core
-from bgms.priors.parameter import STANDARDIZED
-from bgms.results.criteria import Criteria
-from bgms.results.margins import margins
+from bgms.posterior import Posterior
+from bgms.priors import Prior
+from bgms.results.continuous import margins
+from bgms.results.draws import zratio_counters
+from bgms.results.graphs import false_edges
 from bgms.results.text import METHODS
-
-if TYPE_CHECKING:
-    from bgms.results.fit import Fit
-    from bgms.results.shared import Results
+from bgms.settings import Criteria
 
 STANDARDIZED_WEIGHT = (
     "A standardised weight is twice the weight times the standard deviation of each of its "
@@ -30,25 +29,25 @@ _COMBINATIONS = {
 }
 
 
-def paragraph(fit: "Fit", criteria: Criteria) -> str:
+def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
-    parts = model(fit), rows(fit), _priors(fit), sampling(fit), _verdicts(fit, criteria)
+    parts = model(posterior), rows(posterior), _priors(posterior), sampling(posterior), _verdicts(posterior, criteria)
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _count_continuous(fit: "Results") -> tuple[int, int]:
+def _count_continuous(posterior: Posterior) -> tuple[int, int]:
     """The numbers of continuous and of discrete variables."""
-    continuous = sum(variable.kind == "continuous" for variable in fit.data.variables)
-    return continuous, len(fit.data.variables) - continuous
+    continuous = sum(variable.kind == "continuous" for variable in posterior.variables)
+    return continuous, len(posterior.variables) - continuous
 
 
-def model(fit: "Results", where: str = "") -> list[str]:
-    settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
+def model(posterior: Posterior, where: str = "") -> list[str]:
+    settings, (continuous, discrete) = posterior.options, _count_continuous(posterior)
     if continuous and discrete:
         name = "a mixed Markov random field"
     else:
         name = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
-    types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in fit.data.variables)
+    types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in posterior.variables)
     counts = joined([f"{count} {kind}" for kind, count in types.items()])
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
     sentences = [f"We fitted {name} to {variables}{where} with bgms-rs {_core.VERSION}."]
@@ -61,24 +60,23 @@ def model(fit: "Results", where: str = "") -> list[str]:
     if continuous:
         scaled = "standardised" if settings["standardize"] else "left in their own units"
         sentences.append(f"Continuous variables were {scaled}.")
-        sentences += _ranked(fit)
+        sentences += _ranked(posterior)
     return sentences
 
 
-def _ranked(fit: "Results") -> list[str]:
-    ranked = [str(name) for name, margin in margins(fit).items() if margin == "ranks"]
+def _ranked(posterior: Posterior) -> list[str]:
+    ranked = [str(name) for name, margin in margins(posterior).items() if margin == "ranks"]
     if not ranked:
         return []
     which = joined(ranked) if len(ranked) <= _NAMES_LISTED else f"{len(ranked)} in all"
-    if fit.settings["margins"] == "auto":
+    if posterior.options["margins"] == "auto":
         subject = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
         return [f"{subject} were replaced by their normal scores: {which}."]
     return [f"These were replaced by their normal scores: {which}."]
 
 
-def rows(fit: "Results") -> list[str]:
-    given, kept = len(fit.data.kept), int(fit.data.kept.sum())
-    imputed = int(np.isnan(fit.data.values).sum())
+def rows(posterior: Posterior) -> list[str]:
+    given, kept, imputed = posterior.counts.given, posterior.counts.used, posterior.counts.imputed
     if kept == given:
         sentences = [f"All {given} rows were used."]
     else:
@@ -92,22 +90,22 @@ def rows(fit: "Results") -> list[str]:
     return sentences
 
 
-def _priors(fit: "Fit") -> list[str]:
-    settings, (continuous, discrete) = fit.settings, _count_continuous(fit)
+def _priors(posterior: Posterior) -> list[str]:
+    settings, (continuous, discrete) = posterior.options, _count_continuous(posterior)
     slab, means = settings["interaction_prior"], settings["means_prior"]
     weights = f"the {weights_of(slab)}" + " of included edges" * settings["edge_selection"]
     priors = [f"{family_name(slab)} on {weights}"]
     if discrete:
         priors.append(f"{family_name(settings['threshold_prior'])} on the discrete main effects")
     if continuous and discrete:
-        kind = "standardised means" if is_standardized(means) else "means"
+        kind = "standardised means" if means.standardized else "means"
         priors.append(f"{family_name(means)} on the {kind} of continuous variables")
     if continuous:
         priors.append(_diagonal(settings))
     sentences = [f"The priors were {joined(priors)}."]
-    if is_standardized(slab):
+    if slab.standardized:
         sentences.append(STANDARDIZED_WEIGHT)
-    tilt = 0.5 * np.log(continuous or 1) if settings["delta"] is None else settings["delta"]
+    tilt = posterior.core.plan().tilt()
     if continuous and tilt:
         sentences.append(
             f"The prior of that matrix was tilted by its determinant to the power {tilt:.3g}."
@@ -116,34 +114,30 @@ def _priors(fit: "Fit") -> list[str]:
         sentences.append(graph_prior(settings["edge_prior"]))
         if continuous > 1:
             sentences.append(_COMBINATIONS[settings["precision_graph_prior"]])
-    if (usage := fit.zratio_counters) is not None:
+    if (usage := zratio_counters(posterior)) is not None:
         estimator = usage["method"].iloc[0]
         sentences.append(f"Ratios of normalising constants came from the {estimator} estimator.")
     return sentences
 
 
-def family_name(prior: Mapping[str, Mapping[str, float]]) -> str:
-    [(family, constants)] = prior.items()
-    if family == "beta-prime":
+def family_name(prior: Prior) -> str:
+    constants = prior.constants
+    if prior.family == "beta-prime":
         return f"logistic-{_beta(constants)}"
-    if family == "pseudo-row":
+    if prior.family == "pseudo-row":
         return f"a symmetric prior worth {constants['rows']:g} row{'s' * (constants['rows'] != 1)}"
-    return f"{family.removeprefix(STANDARDIZED).capitalize()}(0, scale {constants['scale']:g})"
+    return f"{prior.family.capitalize()}(0, scale {constants['scale']:g})"
 
 
-def is_standardized(prior: Mapping[str, Any]) -> bool:
-    return any(family.startswith(STANDARDIZED) for family in prior)
-
-
-def weights_of(slab: Mapping[str, Any]) -> str:
+def weights_of(slab: Prior) -> str:
     """What a slab is a prior of."""
-    return "standardised weights" if is_standardized(slab) else "weights"
+    return "standardised weights" if slab.standardized else "weights"
 
 
 def _diagonal(settings: Mapping[str, Any]) -> str:
     prior, [slab] = settings["precision_scale_prior"], settings["interaction_prior"].values()
     entries, scale = "half of each diagonal entry of the precision matrix", slab.get("scale")
-    if is_standardized(settings["interaction_prior"]):
+    if settings["interaction_prior"].standardized:
         # With s = 1 the slab's scale on ω is half of that on r.
         entries, scale = f"{entries} times its variable's residual variance", scale / 2
     rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / scale
@@ -180,31 +174,31 @@ def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
             )
 
 
-def sampling(fit: "Results") -> list[str]:
-    settings = fit.settings
+def sampling(posterior: Posterior) -> list[str]:
+    settings = posterior.options
     chains = "1 chain" if settings["chains"] == 1 else f"each of {settings['chains']} chains"
     sentences = [
         f"We kept {settings['iter']} draws from {chains} ({METHODS[settings['update_method']]}, "
         f"seed {settings['seed']}) after {settings['warmup']} warm-up iterations."
     ]
     # The tail effective size is defined just for what is in every draw.
-    always = fit._estimates.dropna(subset="ess_tail")
+    always = pd.concat(map(posterior.estimates, posterior.schema.blocks)).dropna(subset="ess_tail")
     if len(always):
-        among = "the parameters" + (" that were in every draw" if fit._selects else "")
+        among = "the parameters" + (" that were in every draw" if posterior.selects else "")
         sentences.append(
             f"Among {among}, the largest R-hat was {always['rhat'].max():.3f} and the smallest "
             f"bulk effective sample size {always['ess'].min():.0f}."
         )
-    if fit.warnings:
-        return [*sentences, "Not all convergence checks were passed.", *fit.warnings]
+    if posterior.warnings:
+        return [*sentences, "Not all convergence checks were passed.", *posterior.warnings]
     return [*sentences, "All convergence checks were passed."]
 
 
-def _verdicts(fit: "Fit", criteria: Criteria) -> list[str]:
-    if not fit.settings["edge_selection"]:
+def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
+    if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
-    threshold, edges = criteria.evidence_threshold, fit.edges(**vars(criteria))
-    false = fit.false_edges(threshold)["expected_false"]["present"]
+    threshold, edges = criteria.evidence_threshold, posterior.evidence(criteria)
+    false = false_edges(posterior, threshold)["expected_false"]["present"]
     counts, fragile = edges["verdict"].value_counts(), edges["fragile"].sum()
     sentences = [
         "An edge counted as present if its inclusion Bayes factor and the posterior odds of its "

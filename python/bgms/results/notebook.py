@@ -1,31 +1,28 @@
 """A fit in a notebook. Every word that comes from the user is escaped here."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bgms.posterior import Posterior
 from bgms.results import text
-
-if TYPE_CHECKING:
-    from bgms.results.shared import Results
 
 # Notebooks typeset what stands between dollar signs, except under these classes.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
-def overview(fit: "Results") -> str:
+def overview(posterior: Posterior) -> str:
     """What `repr` says, with the tables as tables."""
-    strongest = text.strongest_edges(fit)
+    strongest = text.strongest_edges(posterior)
     parts = [
-        f"<p><strong>{escape(text.data_line(fit))}</strong><br>{escape(text.run_line(fit))}</p>",
-        *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in fit.warnings),
-        *(f"<p>{escape(line)}</p>" for line in text.wild_lines(fit) + text.verdict_lines(fit)),
+        f"<p><strong>{escape(text.data_line(posterior))}</strong><br>{escape(text.run_line(posterior))}</p>",
+        *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in posterior.warnings),
+        *(f"<p>{escape(line)}</p>" for line in text.wild_lines(posterior) + text.verdict_lines(posterior)),
     ]
     if len(strongest):
         title = f"{strongest.attrs['title']}{text.ALL_PAIRS}:"
         parts += [f"<p>{escape(title)}</p>", _table(strongest)]
-    codings = _table(fit.variables.reset_index())
+    codings = _table(posterior.data.describe().reset_index())
     parts.append(f"<details><summary>Variables and their coding</summary>{codings}</details>")
     return f'<div class="bgms-fit {_NO_MATH}">{"".join(parts)}</div>'
 

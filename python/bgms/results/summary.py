@@ -1,12 +1,15 @@
-"""The tables of a fit, and how they print."""
-
-from collections.abc import Iterator, Mapping
+"""A table for each kind of quantity, with Monte Carlo errors and convergence diagnostics."""
 
 import pandas as pd
 
-from bgms._terminal import printable
-from bgms.results.scales import WEIGHT
+from bgms import _core
+from bgms.posterior import Posterior
+from bgms.results import continuous, differences, edges, text
+from bgms.results.edges import STANDARDIZED, WEIGHT, scale_name
+from bgms.results.tables import Summary
 
+# These describe a quantity that is sometimes absent.
+_PARTIAL = ["mean_included", "share_incl"]
 _TITLES = {
     "main": "Main effects",
     "standardized": "Standardised weights, zeros included",
@@ -19,56 +22,62 @@ _TITLES = {
 }
 
 
-def format_title(title: str) -> str:
-    """A title as text. Our own words keep to Windows-1252, which lacks "ω" and the minus sign."""
-    return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
+def of_network(posterior: Posterior) -> Summary:
+    tables = _blocks(posterior, "")
+    if continuous.DIAGONAL in posterior.schema.blocks:
+        tables |= continuous.Continuous(posterior).tables()
+    selected = ["standardized", "pairwise", "partial_correlation"] if posterior.selects else []
+    return _finished(posterior, tables, selected, "edge_prior", _TITLES)
 
 
-def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> str:
-    """A table as text, with three decimals and whole effective sample sizes."""
-    whole = {name: "{:.0f}".format for name in table.columns if str(name).startswith("ess")}
-    words = table.select_dtypes(exclude=["number", "bool"]).map(_printable_cell)
-    shown = table.assign(**words).rename(index=_printable_cell)
-    if isinstance(scale := table.columns.name, str):
-        shown = shown.rename_axis(columns=format_title(scale))
-    return shown.to_string(
-        index=index, max_rows=rows, float_format="{:.3f}".format, formatters=dict(whole)
-    )
+def of_comparison(posterior: Posterior) -> Summary:
+    tables = _blocks(posterior, "baseline_")
+    tables |= {f"{name}_diff": table for name, table in _blocks(posterior, "").items()}
+    marks = differences.prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
+    if marks:
+        tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
+    selected = ["standardized_diff", "pairwise_diff"] if posterior.selects else []
+    selected += ["main_diff"] * ("main_indicator" in posterior.schema.families)
+    titles = {
+        "main": "Baseline main effects",
+        "standardized": "Baseline standardised weights",
+        "pairwise": "Baseline weights",
+        "main_diff": f"Differences: {scale_name(posterior, 'main effects')}",
+        "standardized_diff": f"Differences, zeros included: {scale_name(posterior, STANDARDIZED)}",
+        "pairwise_diff": f"Differences, zeros included: {scale_name(posterior, WEIGHT)}",
+        "indicator": "Whether the groups differ",
+        "difference_prior": "What the prior of the differences learned",
+    }
+    return _finished(posterior, tables, selected, "difference_prior", titles)
 
 
-def _printable_cell(cell: object) -> object:
-    return printable(cell) if isinstance(cell, str) else cell
+def labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:
+    """The estimates of a block, by their labels."""
+    indexes = posterior.schema.indexes(block)[::-1]
+    index = pd.MultiIndex.from_product(indexes) if len(indexes) > 1 else indexes[0]
+    return posterior.estimates(block, standardized).set_axis(index)
 
 
-class Summary(Mapping[str, pd.DataFrame]):
-    """A table for each kind of quantity, such as ``summary["main"]`` or ``summary.main``."""
+def learned(posterior: Posterior) -> pd.DataFrame:
+    """A summary of θ or of the number of occupied blocks; empty if the fit has neither."""
+    names, columns = _core.hyperparameter_estimates(posterior.core)
+    return pd.DataFrame(columns, index=pd.Index(names, name="parameter")).drop(columns=_PARTIAL)
 
-    def __init__(
-        self, heading: str, tables: Mapping[str, pd.DataFrame], titles: Mapping[str, str] = _TITLES
-    ) -> None:
-        self._heading, self._tables, self._titles = heading, dict(tables), titles
 
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        return self._tables[name]
+def _blocks(posterior: Posterior, prefix: str) -> dict[str, pd.DataFrame]:
+    sources = {"main": "main", "standardized": "pairwise", "pairwise": "pairwise"}
+    return {
+        name: labelled(posterior, prefix + block, name == "standardized")
+        for name, block in sources.items()
+        if prefix + block in posterior.schema.blocks
+    }
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        if name not in self._tables:
-            raise AttributeError(f"This summary has the tables {', '.join(self)}, not {name!r}.")
-        return self._tables[name]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tables)
-
-    def __len__(self) -> int:
-        return len(self._tables)
-
-    def __repr__(self) -> str:
-        tables = (f"{self._title(name)} (.{name})\n{format_table(self[name])}" for name in self)
-        return "\n\n".join([self._heading, *tables])
-
-    def _title(self, name: str) -> str:
-        scale = self[name].attrs.get("scale")
-        title = self._titles[name]
-        return format_title(f"{title}, {scale}" if scale else title)
+def _finished(posterior: Posterior, tables: dict[str, pd.DataFrame], selected: list[str], prior: str, titles: dict[str, str]) -> Summary:
+    tables = {name: own if name in selected else own.drop(columns=_PARTIAL) for name, own in tables.items()}
+    if posterior.selects:
+        evidence = pd.concat(posterior.evidence(family=name) for name in posterior.schema.families)
+        tables["indicator"] = evidence.set_axis(edges.terms(posterior).index)
+    if len(table := learned(posterior)):
+        tables[prior] = table
+    return Summary(text.heading(posterior), tables, titles)

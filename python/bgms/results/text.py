@@ -3,18 +3,15 @@
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from bgms._terminal import printable
-from bgms.results.criteria import Criteria
-from bgms.results.margins import margins, wild_values
-from bgms.results.summary import format_table, format_title
-
-if TYPE_CHECKING:
-    from bgms.results.shared import Results
+from bgms.posterior import Posterior
+from bgms.results import edges as tables
+from bgms.results.continuous import margins, wild_values
+from bgms.results.tables import format_table, format_title
+from bgms.settings import Criteria
+from bgms.terminal import printable
 
 METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
 _EDGES_SHOWN = 10
@@ -44,78 +41,85 @@ DIFFERENCES = Wording(
 )
 
 
-def heading(fit: "Results", *, warnings: bool = True) -> str:
+def wording(posterior: Posterior) -> Wording:
+    return DIFFERENCES if posterior.groups else EDGES
+
+
+def heading(posterior: Posterior, *, warnings: bool = True) -> str:
     """The data, their coding, the run and its warnings."""
     lines = [
-        data_line(fit),
-        *(f"  {line}" for line in _codings(fit)),
-        *wild_lines(fit),
-        run_line(fit),
-        *(f"Warning: {message}" for message in fit.warnings if warnings),
+        data_line(posterior),
+        *(f"  {line}" for line in _codings(posterior)),
+        *wild_lines(posterior),
+        run_line(posterior),
+        *(f"Warning: {message}" for message in posterior.warnings if warnings),
     ]
     return "\n".join(
         textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in lines
     )
 
 
-def overview(fit: "Results") -> str:
+def overview(posterior: Posterior) -> str:
     """The heading, the counts of verdicts and the strongest edges."""
-    return f"{heading(fit)}\n\n{findings(fit, Criteria(), ALL_PAIRS)}"
+    return f"{heading(posterior)}\n\n{findings(posterior, Criteria(), ALL_PAIRS)}"
 
 
-def findings(fit: "Results", criteria: Criteria, aside: str = "") -> str:
+def findings(posterior: Posterior, criteria: Criteria, aside: str = "") -> str:
     """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
-    parts, strongest = ["\n".join(verdict_lines(fit, criteria))], strongest_edges(fit, criteria)
+    parts, strongest = ["\n".join(verdict_lines(posterior, criteria))], strongest_edges(posterior, criteria)
     if len(strongest):
         title = format_title(strongest.attrs["title"])
         parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
     return "\n\n".join(parts)
 
 
-def data_line(fit: "Results") -> str:
-    kept, imputed = fit.data.kept, np.isnan(fit.data.values).sum()
-    rows = f"{kept.sum()} rows" if kept.all() else f"{kept.sum()} of {len(kept)} rows"
-    line = f"{fit._subject()}, from {rows}"
-    return line + (f" with {imputed} values imputed" if imputed else "")
+def data_line(posterior: Posterior) -> str:
+    counts, order = posterior.counts, len(posterior.variables)
+    subject = f"Network of {order} variables"
+    if posterior.groups:
+        sizes = ", ".join(map("{} ({})".format, posterior.groups, counts.by_group))
+        subject = f"Comparison of {order} variables between the groups {sizes}"
+    rows = counts.used if counts.used == counts.given else f"{counts.used} of {counts.given}"
+    imputed = f" with {counts.imputed} values imputed" if counts.imputed else ""
+    return f"{subject}, from {rows} rows{imputed}"
 
 
-def wild_lines(fit: "Results") -> list[str]:
+def wild_lines(posterior: Posterior) -> list[str]:
     """A line that names the wild values by row, if there are any."""
-    wild = wild_values(fit)
+    wild = wild_values(posterior)
     named = [
         f"{name} = {value:g} in row {row}" for row, name, value in wild.itertuples(index=False)
     ]
     return [f"Far from all other values, so check them: {_some(named)}"] if named else []
 
 
-def run_line(fit: "Results") -> str:
-    settings = fit.settings
+def run_line(posterior: Posterior) -> str:
+    settings = posterior.options
     return (
         f"{settings['chains']} × {settings['iter']} draws by {METHODS[settings['update_method']]}"
-        f", seed {settings['seed']}" + ("" if fit.warnings else "; all convergence checks passed")
+        f", seed {settings['seed']}" + ("" if posterior.warnings else "; all convergence checks passed")
     )
 
 
-def verdict_lines(fit: "Results", criteria: Criteria = Criteria()) -> list[str]:
+def verdict_lines(posterior: Posterior, criteria: Criteria = Criteria()) -> list[str]:
     """A line for the pairs, and one for the main effects if their differences were tested."""
-    if not fit._selects:
-        return [fit._wording.untested]
-    evidence, pairs = fit._all_evidence(criteria), len(fit._pairs)
-    parts = {fit._wording.edges: evidence[:pairs], "Differences in main effects": evidence[pairs:]}
+    if not posterior.selects:
+        return [wording(posterior).untested]
+    subjects = {"indicator": wording(posterior).edges, "main_indicator": "Differences in main effects"}
+    parts = {subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families}
     lines = [
         f"{subject} at a Bayes factor of {criteria.evidence_threshold:g}: {_tally(part)}"
         for subject, part in parts.items()
-        if len(part)
     ]
-    if (evidence["verdict"] == "negligible").any():
-        what = "standardised weight" if fit._wording is EDGES else "standardised difference"
+    if any((part["verdict"] == "negligible").any() for part in parts.values()):
+        what = "standardised weight" if wording(posterior) is EDGES else "standardised difference"
         lines.append(
             f"Negligible means a {what} within ±{criteria.negligible_size:g}, with 95% probability."
         )
-    if fit._wording is DIFFERENCES:
+    if wording(posterior) is DIFFERENCES:
         lines.append(
             "Absent means equal, rather than different by something like the prior's scale of "
-            f"{fit.settings['difference_scale']:g}. Verdicts depend on that scale."
+            f"{posterior.settings['difference_scale']:g}. Verdicts depend on that scale."
         )
     return lines
 
@@ -128,17 +132,17 @@ def _tally(evidence: pd.DataFrame) -> str:
     return tally + (f" ({fragile} within Monte Carlo error of a threshold)" if fragile else "")
 
 
-def strongest_edges(fit: "Results", criteria: Criteria = Criteria()) -> pd.DataFrame:
+def strongest_edges(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
     """The few largest among the edges that are present, with a title in ``attrs``."""
-    edges, columns = fit.edges(**vars(criteria), scale="standardized"), ["a", "b"]
+    edges, columns = tables.table(posterior, criteria, "standardized"), ["a", "b"]
     if "mean" in edges:
         scale = edges.attrs["scale"]
-        largest = "standardised weights" if fit._wording is EDGES else f"differences in {scale}"
+        largest = "standardised weights" if wording(posterior) is EDGES else f"differences in {scale}"
         title, sizes = f"The largest {largest}, with 95% intervals", edges["mean"].abs()
         columns += ["mean", "lower", "upper"]
     else:
         title, sizes = "The pairs that most clearly differ between some groups", edges["log_bf"]
-    if fit._selects:
+    if posterior.selects:
         sizes = sizes[edges["verdict"] == "present"]
         columns += ["inclusion_probability", "log_bf"]
     rows = sizes.dropna().nlargest(_EDGES_SHOWN).index
@@ -147,12 +151,12 @@ def strongest_edges(fit: "Results", criteria: Criteria = Criteria()) -> pd.DataF
     return strongest
 
 
-def _codings(fit: "Results") -> list[str]:
+def _codings(posterior: Posterior) -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
-    units = "(standardised)" if fit.settings["standardize"] else "(in their own units)"
-    continuous = iter(margins(fit))
-    for variable in fit.data.variables:
+    units = "(standardised)" if posterior.options["standardize"] else "(in their own units)"
+    continuous = iter(margins(posterior))
+    for variable in posterior.variables:
         if variable.kind == "continuous":
             coding = "(as normal scores)" if next(continuous) == "ranks" else units
         else:

@@ -42,7 +42,7 @@ impl Fit {
     pub fn extended(&self, iter: usize, progress: &Progress) -> Result<Self> {
         self.require_rows("going on sampling")?;
         require(iter > 0, "iter", "must be at least 1", iter)?;
-        let plan = self.plan.lengthened(iter)?;
+        let plan = self.plan.with_iter(self.plan.sampler_settings().iter.saturating_add(iter))?;
         progress.begin("sampling", self.chains.len() * iter);
         let chains = self.chains.par_iter().with_max_len(1).map(|chain| {
             let mut chain = chain.with_draws(chain.draws().try_clone()?);

@@ -142,10 +142,10 @@ impl Plan {
         (Inputs { table, model, sampler: self.inputs.sampler.clone() }, preparation).try_into()
     }
 
-    /// The same plan with more draws in each chain.
-    pub(super) fn lengthened(&self, more: usize) -> Result<Self> {
+    /// The same plan with this many draws in each chain.
+    pub fn with_iter(&self, iter: usize) -> Result<Self> {
         let mut plan = self.clone();
-        plan.run.set_iter(self.sampler_settings().iter.saturating_add(more))?;
+        plan.run.set_iter(iter)?;
         plan.inputs.sampler.clone_from(plan.run.settings());
         limits::check(plan.table(), plan.model_settings(), plan.sampler_settings())?;
         Ok(plan)

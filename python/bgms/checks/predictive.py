@@ -1,0 +1,118 @@
+"""The posterior predictive check."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bgms import _core
+from bgms.data import Variable
+from bgms.data.findings import listing
+from bgms.posterior import Pairs, Posterior
+from bgms.progress import Watcher
+from bgms.results.tables import format_table
+from bgms.terminal import printable
+
+if TYPE_CHECKING:
+    from bgms.plots.canvas import AxesLike, Drawing
+
+_LEVEL = 0.01
+_COVERAGE = 0.95
+
+
+class PredictiveCheck:
+    """Statistics of the data, beside those of data sets that the network made.
+
+    Attributes
+    ----------
+    tables
+        For each family that the data have: "proportions" of categories, "quantiles" of continuous
+        variables, Spearman "correlations", and the shares of the "sum_scores" of the discrete
+        variables. A row has the `observed` statistic, its `mean` over the replicates, their 95%
+        interval from `lower` to `upper`, and whether that `covered` it.
+    summary
+        By family: how many `statistics` there are, how many were `covered`, the number `expected`
+        at 95%, and the `p_value` of the family as a whole.
+    replicates
+        The number of simulated data sets.
+    """
+
+    FEWEST_REPLICATES = round(1 / _LEVEL)
+
+    def __init__(self, posterior: Posterior, draws: int, seed: int, watcher: Watcher) -> None:
+        data, source = posterior.rows("The predictive check"), _core.Predictive(posterior.core)
+        with watcher:
+            self.replicates, families = source.check(data.values, draws, seed, watcher)
+        if self.replicates < self.FEWEST_REPLICATES:
+            raise ValueError(
+                f"The check needs {self.FEWEST_REPLICATES} draws to be able to fail, but the fit "
+                f"has {self.replicates}. Run it longer."
+            )
+        self._imputed = posterior.counts.imputed
+        self.tables: dict[str, pd.DataFrame] = {}
+        for name, columns, _ in families:
+            table = pd.DataFrame(columns, _labels(name, data.variables))
+            covered = table["observed"].between(table["lower"], table["upper"])
+            self.tables[name] = table.assign(covered=covered)
+        counts = np.array([len(table) for table in self.tables.values()])
+        summary = {
+            "statistics": counts,
+            "covered": [table["covered"].sum() for table in self.tables.values()],
+            "expected": _COVERAGE * counts,
+            "p_value": [p_value for *_, p_value in families],
+        }
+        self.summary = pd.DataFrame(summary, pd.Index(list(self.tables), name="family"))
+
+    @property
+    def failed(self) -> list[str]:
+        """The families that the network does not reproduce: those with a p-value below 0.01."""
+        return list(self.summary.index[self.summary["p_value"] < _LEVEL])
+
+    @property
+    def passed(self) -> bool:
+        """Whether no family failed."""
+        return not self.failed
+
+    def __repr__(self) -> str:
+        outcome = "passed" if self.passed else f"failed for {', '.join(self.failed)}"
+        heading = f"Posterior predictive check with {self.replicates} replicates: {outcome}"
+        for family in [name for name in self.failed if name != "sum_scores"]:
+            missed = self.tables[family].query("not covered").index
+            names = missed if family == "correlations" else missed.unique("variable")
+            heading += f"\nThe {family} that lie outside are those of {printable(listing(names))}."
+        if self._imputed:
+            heading += f"\nThe {self._imputed} missing values were drawn from the network first."
+        return f"{heading}\n{format_table(self.summary)}"
+
+    def plot(self, *, ax: "AxesLike" = None) -> "Drawing":
+        """A panel for each family, in which the statistics outside their intervals stand out."""
+        from bgms.plots.checks import draw_predictive_check
+
+        return draw_predictive_check(self.tables, self.summary, ax=ax)
+
+
+def _labels(family: str, variables: Sequence[Variable]) -> "pd.Index[Any]":
+    if family == "proportions":
+        levels = [(variable.name, level) for variable in variables for level in variable.levels]
+        return pd.MultiIndex.from_tuples(levels, names=["variable", "category"])
+    if family == "quantiles":
+        names = [variable.name for variable in variables if not variable.levels]
+        return pd.MultiIndex.from_product(
+            [names, _core.Predictive.QUANTILES], names=["variable", "probability"]
+        )
+    if family == "correlations":
+        return pd.MultiIndex.from_frame(pd.DataFrame(Pairs(variables).ends))
+    discrete = [variable for variable in variables if variable.levels]
+    lowest = sum(map(_lowest_score, discrete))
+    top = sum(len(variable.levels) - 1 for variable in discrete)
+    return pd.RangeIndex(lowest, lowest + top + 1, name="sum")
+
+
+def _lowest_score(variable: Variable) -> int:
+    """Consecutive whole numbers score as themselves, and other categories as 0, 1, ...."""
+    first = variable.levels[0]
+    if isinstance(first, str):
+        return 0
+    steps = tuple(range(int(first), int(first) + len(variable.levels)))
+    return int(first) if variable.levels == steps else 0

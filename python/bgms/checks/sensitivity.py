@@ -1,0 +1,152 @@
+"""Which verdicts hold at every scale of the slab."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core
+from bgms.arguments import choice, positive, real, whole
+from bgms.errors import SamplerWarning, warn
+from bgms.posterior import VERDICTS, Posterior
+from bgms.progress import Watcher
+from bgms.results import edges
+from bgms.results.graphs import require_selection
+from bgms.results.prediction import seed_or
+from bgms.results.tables import format_table
+from bgms.settings import Criteria
+from bgms.terminal import printable
+
+if TYPE_CHECKING:
+    from bgms.plots.canvas import AxesLike, Drawing
+
+Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
+
+STATUSES = ("stable", "within noise", "moved", "not certifiable")
+_EDGES_SHOWN = 10
+
+
+class Sensitivity:
+    """The evidence for each edge at multiples of the fitted `scale` of the slab.
+
+    Attributes
+    ----------
+    edges
+        By edge: its fitted `log_bf` and `verdict`, the `lowest` and the `highest` log Bayes factor,
+        the multiples from `holds_from` to `holds_to` between which that verdict is unbroken, and a
+        `status`. "stable": the verdict never changes. "moved": it does, by more than the tolerance
+        and the Monte Carlo error or, for a change of sign or size, that error alone.
+        "within noise": it does, by less. "not certifiable": the fitted
+        verdict is itself within Monte Carlo error of another.
+    log_bf, log_bf_mcse
+        Edge × multiple; NaN between refits where their draws cannot be reweighted.
+    verdicts, counts
+        The verdict of each edge in each fit, and how many there are of each kind.
+    noise
+        The 95th percentile of the differences in log Bayes factor between two fits at one scale.
+    dropped
+        The multiples whose refits did not converge, with the reason.
+    preferred_scale
+        The root mean square of the weights of present edges, and the standard error of its log.
+        None where that says nothing of the slab.
+    """
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        anchors: Iterable[float],
+        criteria: Criteria,
+        watcher: Watcher,
+        *,
+        vary: Vary,
+        tolerance: float,
+        ess_floor: float,
+        iter: int | None,
+        seed: int | None,
+    ) -> None:
+        require_selection(posterior, "verdicts for the prior to change")
+        if not isinstance(anchors, Iterable):
+            raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
+        settings = {
+            "anchors": [positive("anchors", anchor) for anchor in anchors],
+            "criteria": vars(criteria),
+            "vary": choice("vary", vary, "auto", "slab", "slab-and-diagonal"),
+            "tolerance": real("tolerance", tolerance),
+            "ess_floor": real("ess_floor", ess_floor),
+            "iter": None if iter is None else whole("iter", iter),
+            "seed": seed_or(seed, posterior.options["seed"]),
+        }
+        with watcher:
+            found = _core.prior_sensitivity(posterior.core, settings, watcher)
+        self.scale: float = found["scale"]
+        self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
+        self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
+        self._tabulate(found, edges.terms(posterior))
+        if reasons := "; ".join(map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])):
+            warn(f"Refits that did not converge are left out: {reasons}.", SamplerWarning)
+
+    def _tabulate(self, found: dict[str, Any], terms: pd.DataFrame) -> None:
+        grid, codes = found["grid"], found["verdicts"]
+        multiples, fitted = pd.Index(grid, name="multiple"), int(np.searchsorted(grid, 1))
+        self.log_bf = pd.DataFrame(found["log_bf"], terms.index, multiples)
+        self.log_bf_mcse = pd.DataFrame(found["mcse"], terms.index, multiples)
+        by_anchor = {grid[place]: _named(codes[:, place], VERDICTS) for place in found["anchors"]}
+        self.verdicts = pd.DataFrame(by_anchor, terms.index).rename_axis(columns="multiple")
+        counts = {verdict: (self.verdicts == verdict).sum() for verdict in VERDICTS}
+        self.counts = pd.DataFrame({"scale": self.scale * grid[found["anchors"]], **counts})
+        self.edges = terms.assign(
+            log_bf=found["log_bf"][:, fitted],
+            verdict=_named(codes[:, fitted], VERDICTS),
+            **{name: found[name] for name in ("lowest", "highest", "holds_from", "holds_to")},
+            status=_named(found["status"], STATUSES),
+        )
+
+    def __repr__(self) -> str:
+        tally = self.edges["status"].value_counts(sort=False)
+        lines = [
+            f"Verdicts at a Bayes factor of {self.evidence_threshold:g}, by the scale of the slab",
+            format_table(self.counts.reset_index(), index=False),
+            *(
+                f"Left out at {at:g} times the scale: {printable(why)}"
+                for at, why in self.dropped.items()
+            ),
+            "",
+            "Edges: " + ", ".join(f"{count} {status}" for status, count in tally.items()),
+        ]
+        if len(moved := self._moved_most(_EDGES_SHOWN)):
+            columns = ["verdict", "log_bf", "lowest", "highest", "holds_from", "holds_to"]
+            lines += ["Those that moved most (all are in .edges):"]
+            lines += [format_table(self.edges.iloc[moved][columns].rename_axis(None))]
+        if self.preferred_scale is not None:
+            size, error = self.preferred_scale
+            low, high = size * np.exp([-2 * error, 2 * error])
+            lines += [
+                f"\nThe weights of present edges suggest a scale near {size:.2g} ({low:.2g} to "
+                f"{high:.2g}); the fit used {self.scale:g}."
+            ]
+        return "\n".join(lines)
+
+    def plot(self, top: int = 10, *, ax: "AxesLike" = None) -> "Drawing":
+        """Each log Bayes factor against the scale, naming the `top` edges that moved most."""
+        from bgms.plots.sensitivity import draw_sensitivity
+
+        return draw_sensitivity(
+            self.log_bf.rename(columns=lambda multiple: self.scale * multiple),
+            self.edges["status"],
+            self._moved_most(whole("top", top)),
+            anchors=self.counts["scale"].tolist(),
+            fitted=self.scale,
+            threshold=self.evidence_threshold,
+            ax=ax,
+        )
+
+    def _moved_most(self, count: int) -> list[int]:
+        table = self.edges.reset_index(drop=True)
+        ranges = (table["highest"] - table["lowest"])[table["status"] == "moved"]
+        return list(ranges.nlargest(count).index)
+
+
+def _named(codes: NDArray[np.integer[Any]], names: tuple[str, ...]) -> "pd.Categorical[str]":
+    return pd.Categorical.from_codes(codes, categories=pd.Index(names))

@@ -1,0 +1,201 @@
+"""A comparison of the networks of groups."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bgms.checks import Sensitivity
+from bgms.data import Level
+from bgms.fits.group import GroupNetwork
+from bgms.fits.shared import Results
+from bgms.progress import Watcher
+from bgms.results import comparison_methods, differences, draws, edges, summary
+from bgms.results.centrality import Measure, Sum
+from bgms.results.differences import Parameters
+from bgms.results.edges import Common
+from bgms.results.groups import Groups
+from bgms.results.tables import Summary
+from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from bgms.plots import ComparisonPlots
+
+
+class Comparison(Results):
+    """The posterior of the groups' networks and their differences, from `bgms.bgm_compare`.
+
+    Its "edges" are differences. A verdict of "present" is evidence that some groups differ in a
+    weight, "absent" that all are equal, and "negligible" that any difference is small. None says
+    whether the edge exists.
+
+    With two groups, the weights in `edges` are those of the second less those of the first. With more
+    there is no one difference, so those columns are left out: see `difference`. The sign is then that
+    between the two groups that differ most, and the size is the range over all.
+    """
+
+    @property
+    def groups(self) -> tuple[Level, ...]:
+        """The labels of the groups. With two, every difference is the second less the first."""
+        return self.posterior.groups
+
+    @property
+    def group_sizes(self) -> "pd.Series[int]":
+        """The number of rows of each group that were used."""
+        return differences.sizes(self.posterior)
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """The matrix C: in group g, a parameter is its baseline plus Σ C[g, k] × contrast k."""
+        numbers = pd.RangeIndex(1, len(self.groups), name="contrast")
+        return pd.DataFrame(self.posterior.core.contrasts(), self.posterior.grouping.index, numbers)
+
+    @property
+    def category_support(self) -> pd.DataFrame:
+        """How often each group uses each category of each variable."""
+        return self.posterior.grouping.support(self.posterior.rows("category_support"))
+
+    @property
+    def inclusion_probability(self) -> pd.DataFrame:
+        """The probability that the groups differ in each weight; 1 without selection.
+
+        The diagonal is for each variable's main effects, and is NaN unless they were selected.
+        """
+        return self._with_diagonal("inclusion_probability")
+
+    @property
+    def log_bf(self) -> pd.DataFrame:
+        """The natural log of each Bayes factor for a difference, with that same diagonal."""
+        return self._with_diagonal("log_bf")
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """The posterior mean difference in each weight ω, counting equality as 0.
+
+        With more than two groups there is a matrix for each contrast, as ``pairwise.loc[1]``.
+        `difference` is easier to read.
+        """
+        return edges.matrix(self.posterior, "weight")
+
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The same for the standardised weights. All groups share their standard deviations."""
+        return edges.matrix(self.posterior, "standardized")
+
+    @property
+    def baseline(self) -> pd.DataFrame:
+        """The posterior mean of each weight ω, averaged over the groups with equal weights."""
+        return self.posterior.pairs.matrix(self.posterior.estimates("baseline_pairwise")["mean"])
+
+    def group(self, group: Level) -> GroupNetwork:
+        """The network of one group: its weights, its centralities and its predictions."""
+        number = differences.number(self.posterior, group)
+        return GroupNetwork(self.posterior, number)
+
+    def main_differences(self, evidence_threshold: float = THRESHOLD) -> pd.DataFrame:
+        """The evidence that the groups differ in the main effects of each variable."""
+        return differences.main_effects(self.posterior, Criteria(evidence_threshold))
+
+    def by_group(self, parameters: Parameters = "pairwise") -> pd.DataFrame:
+        """Each group's own weights, "standardized" weights or "main" effects, with intervals."""
+        return differences.by_group(self.posterior, parameters)
+
+    def difference(
+        self,
+        group: Level | None = None,
+        reference: Level | None = None,
+        parameters: Parameters = "pairwise",
+    ) -> pd.DataFrame:
+        """The `parameters` of `group`, as in `by_group`, less those of `reference`.
+
+        With two groups, they default to the second and the first. `p_positive`, `p_zero` and
+        `p_negative` are the posterior probabilities of each sign.
+        """
+        return differences.between(self.posterior, group, reference, parameters)
+
+    def centrality(
+        self,
+        group: Level,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
+    ) -> pd.DataFrame:
+        """`Fit.centrality` in one `group`. For the bridge measures, `groups` divides variables."""
+        return self.group(group).centrality(measure, groups=groups, scale=scale)
+
+    def centrality_difference(
+        self,
+        group: Level | None = None,
+        reference: Level | None = None,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
+    ) -> pd.DataFrame:
+        """The `centrality` in `group` less that in `reference`, draw by draw.
+
+        It is exactly zero in the draws in which none of a variable's weights differ: `p_zero`.
+        """
+        return differences.of_centrality(self.posterior, group, reference, Sum(measure, groups, scale))
+
+    def predict(self, newdata: object = None, *, group: Level, **options: Any) -> pd.DataFrame:
+        """`Fit.predict` by the network of one `group`, by default for its own rows."""
+        return self.group(group).predict(newdata, **options)
+
+    def simulate(self, nsim: int = 500, *, group: Level, **options: Any) -> pd.DataFrame:
+        """`Fit.simulate` from the network of one `group`."""
+        return self.group(group).simulate(nsim, **options)
+
+    def prior_sensitivity_check(
+        self,
+        anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        tolerance: float = SENSITIVITY["tolerance"],
+        ess_floor: float = SENSITIVITY["ess_floor"],
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """Follow each Bayes factor as `difference_scale` changes.
+
+        Selected main effects follow it, unless `main_difference_scale` was given.
+        The arguments are those of `Fit.prior_sensitivity_check`.
+        """
+        criteria, watcher = Criteria(evidence_threshold, negligible_size), Watcher(cores, display_progress)
+        return Sensitivity(self.posterior, anchors, criteria, watcher, vary="auto", tolerance=tolerance, ess_floor=ess_floor, iter=iter, seed=seed)
+
+    def methods(self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE) -> str:
+        """A paragraph for a paper: the groups, the priors, convergence and verdicts."""
+        return comparison_methods.paragraph(self.posterior, Criteria(evidence_threshold, negligible_size))
+
+    @property
+    def plot(self) -> "ComparisonPlots":
+        """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` groups."""
+        from bgms.plots import ComparisonPlots
+
+        return ComparisonPlots(self.posterior)
+
+    def summary(self) -> Summary:
+        """Tables of the baselines, the contrasts and the indicators, with their diagnostics."""
+        return summary.of_comparison(self.posterior)
+
+    def draws(self, name: str, group: Level | None = None) -> "xr.DataArray":
+        """Every draw of the differences in "pairwise" or "standardized" weights, or "main" effects.
+
+        With more than two groups they have a last dimension, the contrast. Given a `group`, they
+        are that group's own parameters. The other names are "baseline_pairwise", "baseline_main",
+        "indicator", "main_indicator", "theta" and "allocation".
+        """
+        return draws.draws(self.posterior, name) if group is None else self.group(group).draws(name)
+
+    def _with_diagonal(self, column: str) -> pd.DataFrame:
+        is_tested = "main_indicator" in self.posterior.schema.families
+        diagonal = self.main_differences()[column] if is_tested else np.nan
+        return self.posterior.pairs.matrix(self.posterior.evidence()[column], diagonal)

@@ -1,0 +1,212 @@
+"""A fitted network."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms.checks.sensitivity import Sensitivity, Vary
+from bgms.fits.predictive import Predictive
+from bgms.fits.shared import Results
+from bgms.progress import Watcher
+from bgms.results import centrality, continuous, draws, edges, methods, summary
+from bgms.results.centrality import Measure, Sum
+from bgms.results.continuous import Continuous
+from bgms.results.edges import Common
+from bgms.results.groups import Groups
+from bgms.results.tables import Summary
+from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from bgms.plots import Plots
+
+
+class Fit(Results, Predictive):
+    """The posterior of a network, as `bgms.bgm` returns it.
+
+    Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
+    """
+
+    @property
+    def zratio_diagnostics(self) -> pd.DataFrame | None:
+        """The trust gauge of the hierarchical graph prior, with a row for each chain.
+
+        `flip_rate` is the share of edge decisions that exact Z-ratios would reverse, and
+        `harm_pred` the predicted shift of the mean inclusion probability. `flagged` says whether
+        either is too large. It is None if the fit needed no Z-ratios, or with
+        ``zratio_gauge_sweeps=0``.
+        """
+        return draws.zratio_diagnostics(self.posterior)
+
+    @property
+    def zratio_counters(self) -> pd.DataFrame | None:
+        """How each chain used the Z-ratio engine and its cache; None if the fit needed none."""
+        return draws.zratio_counters(self.posterior)
+
+    @property
+    def inclusion_probability(self) -> pd.DataFrame:
+        """The posterior probability that each edge is present; 1 without edge selection."""
+        return self.posterior.pairs.matrix(self.posterior.evidence()["inclusion_probability"])
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """The posterior mean of each weight ω, counting an absent edge as 0."""
+        return edges.matrix(self.posterior, "weight")
+
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The posterior mean of each standardised weight, which is on one scale for all pairs.
+
+        It is 2ω times each variable's standard deviation given all the others. For two continuous
+        variables that is their partial correlation.
+        """
+        return edges.matrix(self.posterior, "standardized")
+
+    @property
+    def log_odds(self) -> pd.DataFrame:
+        """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
+        return edges.matrix(self.posterior, "log_odds")
+
+    @property
+    def precision(self) -> pd.DataFrame:
+        """The posterior mean precision matrix of the continuous variables, as they were fitted.
+
+        Off the diagonal it is −2ω. ``attrs["scale"]`` says whether the variables were standardised.
+        """
+        return Continuous(self.posterior).precision()
+
+    @property
+    def unstandardized_precision(self) -> pd.DataFrame:
+        """The posterior mean precision matrix in the units of the data."""
+        return Continuous(self.posterior).unstandardized_precision()
+
+    @property
+    def partial_correlations(self) -> pd.DataFrame:
+        """The posterior mean partial correlations of the continuous variables, zeros included."""
+        return Continuous(self.posterior).partial_correlations()
+
+    @property
+    def residual_variances(self) -> "pd.Series[float]":
+        """The posterior mean variance of each continuous variable, as fitted, given the others."""
+        return Continuous(self.posterior).residual_variances()["mean"].rename("residual_variance")
+
+    @property
+    def scaling(self) -> pd.DataFrame:
+        """How each continuous variable was fitted: as (value − `center`) / `scale`.
+
+        The value of a variable whose margin is "ranks" is its normal score.
+        """
+        return Continuous(self.posterior).scaling()
+
+    @property
+    def margins(self) -> "pd.Series[str]":
+        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
+        return continuous.margins(self.posterior)
+
+    @property
+    def wild_values(self) -> pd.DataFrame:
+        """The continuous values that lie farther from the rest than the rest is wide, by row."""
+        self.posterior.rows("wild_values")
+        return continuous.wild_values(self.posterior)
+
+    def centrality(
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
+    ) -> pd.DataFrame:
+        """How strongly each variable is tied to the others, with 95% intervals.
+
+        Parameters
+        ----------
+        measure
+            "strength" sums |ω| over a variable's edges in every draw, and "expected_influence"
+            sums ω. "bridge_strength" and "bridge_expected_influence" sum over the edges to other
+            groups only.
+        groups
+            For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+        scale
+            "standardized" sums standardised weights, which makes variables of any type comparable.
+
+        Returns
+        -------
+        A row for each variable. `p_most_central` is the probability that it is the highest.
+        """
+        return centrality.summary(self.posterior, Sum(measure, groups, scale))
+
+    def centrality_draws(
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "weight",
+    ) -> "xr.DataArray":
+        """Every draw of a `centrality` (chain × draw × variable)."""
+        return centrality.draws(self.posterior, Sum(measure, groups, scale))
+
+    def prior_sensitivity_check(
+        self,
+        anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        vary: Vary = SENSITIVITY["vary"],
+        tolerance: float = SENSITIVITY["tolerance"],
+        ess_floor: float = SENSITIVITY["ess_floor"],
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """Follow each Bayes factor as the scale of `interaction_prior` changes.
+
+        Parameters
+        ----------
+        anchors
+            The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
+        evidence_threshold, negligible_size
+            As in `edges`.
+        vary
+            For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
+            "slab-and-diagonal" its eta, and "auto" whichever the fit stated.
+        tolerance
+            A log Bayes factor whose range is no larger than this has not moved.
+        ess_floor
+            Reweighted draws with a smaller effective size are not used.
+        iter
+            Draws in each chain of a refit: by default as many as in the fit, and at least 1000.
+        seed
+            Fixes the refits. The default is the fit's.
+        cores, display_progress
+            As in `bgms.bgm`.
+        """
+        criteria, watcher = Criteria(evidence_threshold, negligible_size), Watcher(cores, display_progress)
+        return Sensitivity(self.posterior, anchors, criteria, watcher, vary=vary, tolerance=tolerance, ess_floor=ess_floor, iter=iter, seed=seed)
+
+    def methods(self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE) -> str:
+        """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
+        return methods.paragraph(self.posterior, Criteria(evidence_threshold, negligible_size))
+
+    @property
+    def plot(self) -> "Plots":
+        """``fit.plot()`` draws the evidence. ``fit.plot.network()`` and its kin draw the rest."""
+        from bgms.plots import Plots
+
+        return Plots(self.posterior)
+
+    def summary(self) -> Summary:
+        """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
+        return summary.of_network(self.posterior)
+
+    def draws(self, name: str) -> "xr.DataArray":
+        """Every draw of "main", or by edge of "pairwise", "standardized" or "indicator".
+
+        Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"
+        and "residual_variance".
+
+        A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
+        """
+        return draws.draws(self.posterior, name)

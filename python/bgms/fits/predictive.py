@@ -1,0 +1,179 @@
+"""The methods of anything that has a posterior over the distribution of its data."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bgms.arguments import real, whole
+from bgms.checks import Calibration, PredictiveCheck
+from bgms.data import Name
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+from bgms.results import prediction
+from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or, simulation_settings
+
+_SIMULATED_SETS = 100
+
+
+class Predictive:
+    """Predictions, simulations and checks, all in the codes and units of `data`.
+
+    Every method takes `cores` and `display_progress` as `bgms.bgm` does. Where `newdata` is left
+    out, the fitted rows are used.
+    """
+
+    posterior: Posterior
+
+    @property
+    def seed(self) -> int:
+        """The default seed of the checks."""
+        return int(self.posterior.options["seed"])
+
+    def predict(
+        self,
+        newdata: object = None,
+        variables: Name | Iterable[Name] | None = None,
+        *,
+        type: Literal["probabilities", "response", "sd"] = "probabilities",
+        method: Method = "posterior-mean",
+        ndraws: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> pd.DataFrame:
+        """Predict each variable from all the others in its row.
+
+        Parameters
+        ----------
+        newdata
+            Rows with the fit's columns. A variable that is predicted alone may be left out.
+        variables
+            Those to predict; by default all.
+        type
+            "probabilities" gives each discrete variable a column for each category, and each
+            continuous one a "mean" and an "sd". "sd" gives the posterior standard deviations of
+            those numbers. "response" gives one column: the likeliest category, or the mean.
+        method
+            "posterior-mean" uses one set of parameters. "posterior-sample" averages over draws,
+            which adds their uncertainty.
+        ndraws
+            The most draws that "posterior-sample" uses; by default all.
+
+        Warns
+        -----
+        DataWarning
+            If a predictor is missing, or a category is new. The prediction is then NaN.
+        """
+        return prediction.predict(self.posterior, newdata, variables, type, draws_of(method, ndraws, ALL_DRAWS), Watcher(cores, display_progress))
+
+    def simulate(
+        self,
+        nsim: int = 500,
+        *,
+        method: Method = "posterior-mean",
+        ndraws: int | None = None,
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> pd.DataFrame:
+        """Draw new rows from the network.
+
+        Parameters
+        ----------
+        nsim
+            The rows of a data set.
+        method
+            "posterior-mean" gives one data set. "posterior-sample" gives one for each of some
+            draws, indexed by `draw` and `row`.
+        ndraws
+            The most draws that "posterior-sample" uses; by default 100.
+        iter
+            The fewest Gibbs sweeps for each row. However few, as many are taken as the network
+            is measured to need.
+        seed
+            Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
+        """
+        settings = simulation_settings(whole("nsim", nsim, 1), iter, seed)
+        return prediction.simulate(self.posterior, settings, draws_of(method, ndraws, _SIMULATED_SETS), Watcher(cores, display_progress))
+
+    def predictability(
+        self,
+        newdata: object = None,
+        *,
+        ndraws: int = 1000,
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> pd.DataFrame:
+        """How well the other variables predict each one, over at most `ndraws` draws.
+
+        Returns
+        -------
+        A row for each variable, with the posterior `mean` of its `measure` and the 95% interval
+        from `lower` to `upper`. The measure is the R² of the conditional mean or, for a binary
+        variable, the "normalised accuracy" (`accuracy` − `baseline`)/(1 − `baseline`), where
+        `baseline` is the accuracy of always guessing the commoner category. The fitted rows give
+        optimistic values.
+        """
+        return prediction.predictability(self.posterior, newdata, whole("ndraws", ndraws, 1), Watcher(cores, display_progress))
+
+    def calibration_check(
+        self,
+        newdata: object = None,
+        *,
+        nrep: int = 200,
+        probs: tuple[float, float] = (0.025, 0.975),
+        grid_size: int = 101,
+        ndraws: int = 500,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> Calibration:
+        """Whether, for each variable, events happen as often as its predictions say.
+
+        Parameters
+        ----------
+        newdata
+            The rows to judge by. The fitted ones give optimistic curves.
+        nrep, probs
+            The band is made of these two quantiles of `nrep` curves, each from data that do follow
+            the predictions.
+        grid_size
+            The number of probabilities from 0 to 1 at which the curves are given.
+        ndraws
+            The most draws that the predictions average over.
+        seed
+            Fixes the band. The default is the fit's.
+        """
+        if np.shape(probs) != (2,):
+            raise ValueError(f"probs must be two rising probabilities, not {probs!r}.")
+        settings = (
+            whole("ndraws", ndraws, 1),
+            whole("nrep", nrep),
+            (real("probs", probs[0]), real("probs", probs[1])),
+            whole("grid_size", grid_size),
+            seed_or(seed, self.seed),
+        )
+        return Calibration(self.posterior, newdata, settings, Watcher(cores, display_progress))
+
+    def posterior_predictive_check(
+        self,
+        ndraws: int = 500,
+        *,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> PredictiveCheck:
+        """Whether the data look like data that the network makes.
+
+        Parameters
+        ----------
+        ndraws
+            The number of replicates, at least 100. Each has the size of the data, and comes from
+            a posterior draw of its own.
+        seed
+            Fixes the replicates. The default is the fit's.
+        """
+        draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
+        return PredictiveCheck(self.posterior, draws, seed_or(seed, self.seed), Watcher(cores, display_progress))

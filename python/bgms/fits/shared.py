@@ -1,0 +1,208 @@
+"""What a network and a comparison have in common."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from bgms import storage
+from bgms.arguments import flag, whole
+from bgms.data import CodedTable
+from bgms.errors import SamplerWarning, warn
+from bgms.posterior import Posterior, term_label
+from bgms.progress import ProgressCallback, Watcher
+from bgms.results import draws, edges, export, graphs, notebook, text
+from bgms.results.clusters import Clusters
+from bgms.results.edges import Scale
+from bgms.results.graphs import Graph
+from bgms.settings import NEGLIGIBLE, SAMPLER, THRESHOLD, Criteria, Settings, Settling
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import xarray as xr
+
+_NAMED_IN_WARNING = 5
+
+
+class Results:
+    """A posterior with an indicator for each pair of variables, which is called an edge."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        self.posterior = posterior
+        # Held from reading the posterior to replacing it, so that no thread's draws are lost.
+        self._extending = threading.Lock()
+
+    def __reduce__(self) -> tuple[Callable[..., "Results"], tuple[Posterior]]:
+        return type(self), (self.posterior,)
+
+    def __repr__(self) -> str:
+        return text.overview(self.posterior)
+
+    def _repr_html_(self) -> str:
+        return notebook.overview(self.posterior)
+
+    @property
+    def data(self) -> CodedTable:
+        """The coded observations, and which of the given rows were kept."""
+        return self.posterior.rows("fit.data")
+
+    @property
+    def settings(self) -> Settings:
+        """Every option, with its default filled in. ``bgm(data, **fit.settings)`` repeats the fit."""
+        return self.posterior.settings
+
+    @property
+    def seed(self) -> int:
+        """The seed that reproduces this fit."""
+        return int(self.posterior.options["seed"])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Reasons to doubt the results; empty for a healthy fit."""
+        return self.posterior.warnings
+
+    @property
+    def variables(self) -> pd.DataFrame:
+        """The type, the coding and the number of missing values of each variable."""
+        return self.posterior.data.describe()
+
+    def edges(
+        self,
+        evidence_threshold: float = THRESHOLD,
+        *,
+        negligible_size: float = NEGLIGIBLE,
+        scale: Scale = "weight",
+    ) -> pd.DataFrame:
+        """The weight and the evidence of every pair.
+
+        Parameters
+        ----------
+        evidence_threshold
+            An edge is "present" if its Bayes factor, and the odds of one sign over the other, are
+            at least this. It is "absent" if its Bayes factor is at most the reciprocal.
+        negligible_size
+            Any other edge is "negligible" if its standardised weight is smaller than this with
+            probability 0.95, and otherwise "undecided".
+        scale
+            "weight" is ω. "standardized" is on one scale for every kind of pair. "log_odds" gives
+            the discrete pairs only, and "partial_correlation" the continuous ones.
+
+        Returns
+        -------
+        A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
+        describe the weight, zeros included. `log_bf` is the natural log of the Bayes factor for
+        presence, and `log_bf_mcse` its Monte Carlo error. A verdict is `fragile` if a longer run
+        could well change it. The size of `log_bf`, though not its sign, is `rough` if the edge
+        never came or went. Without edge selection nothing is tested, and those columns are empty.
+        """
+        return edges.table(self.posterior, Criteria(evidence_threshold, negligible_size), scale)
+
+    def median_graph(self) -> pd.DataFrame:
+        """The median probability graph: whether each inclusion probability is above ½."""
+        return graphs.median_graph(self.posterior)
+
+    def false_edges(self, evidence_threshold: float = THRESHOLD) -> pd.DataFrame:
+        """How many reported edges are expected to be false: the sum of 1 − inclusion probability.
+
+        One row is for the edges that are "present", and one for the "median" probability graph.
+        """
+        return graphs.false_edges(self.posterior, evidence_threshold)
+
+    def structures(self, top: int = 10) -> pd.DataFrame:
+        """The `top` most probable graphs, each with its share of the draws and its edges."""
+        return graphs.structures(self.posterior, top)
+
+    def edge_count(self) -> "pd.Series[float]":
+        """The posterior probability of each number of edges."""
+        return graphs.edge_count(self.posterior)
+
+    def clusters(self) -> Clusters:
+        """How the variables fall into blocks, if the indicators have `bgms.sbm_prior`."""
+        return Clusters(self.posterior)
+
+    def to_networkx(
+        self, graph: Graph = "present", *, evidence_threshold: float = THRESHOLD
+    ) -> "nx.Graph[Any]":
+        """The edges that are "present", the "median" graph or "all" pairs, with `weight` ω."""
+        return graphs.to_networkx(self.posterior, graph, evidence_threshold)
+
+    def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
+        """The `draws` of these names, by default all, and the sampler's statistics.
+
+        ArviZ 1 gets an `xarray.DataTree`, and earlier versions an `InferenceData`.
+        """
+        return export.to_arviz(self.posterior, var_names)
+
+    @property
+    def sample_stats(self) -> "xr.Dataset":
+        """What the sampler reported of each kept iteration (chain × draw), under ArviZ's names."""
+        return draws.sample_stats(self.posterior)
+
+    def extend(
+        self,
+        iter: int = SAMPLER["iter"],
+        *,
+        cores: int | None = None,
+        display_progress: bool = True,
+        progress_callback: ProgressCallback | None = None,
+    ) -> Self:
+        """Keep `iter` more draws from each chain, in place, and return this fit.
+
+        They are the very draws that a longer first run would have given. If this is interrupted,
+        the fit stays as it was. Threads that extend one fit take turns. The other arguments are
+        those of `bgm`.
+        """
+        with self._extending, Watcher(cores, display_progress, progress_callback) as watcher:
+            core = self.posterior.core.extended(whole("iter", iter, 1), watcher)
+            self.posterior = replace(self.posterior, core=core)
+        warn_of(self.posterior)
+        return self
+
+    def settle(
+        self, *, cores: int | None = None, display_progress: bool = True, **terms: float
+    ) -> Self:
+        """`extend` this fit until it is settled, on the `terms` that `Settling` takes.
+
+        A `SamplerWarning` names whatever is still open at the time limit.
+        """
+        settling = Settling(**terms)
+        with self._extending, Watcher(cores, display_progress) as watcher:
+            core = self.posterior.core.settled(settling, watcher)
+            self.posterior = replace(self.posterior, core=core)
+        warn_of(self.posterior, settling)
+        return self
+
+    def open_edges(self, **terms: float) -> pd.DataFrame:
+        """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""
+        return _open_edges(self.posterior, Settling(**terms))
+
+    def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
+        """Write the fit to one netCDF file that `bgms.load` opens.
+
+        A file at `path` is replaced only once the new one is complete. With ``data=False`` the
+        rows are left out, so that the fit can be shared; whatever needs them then says so.
+        """
+        posterior = self.posterior
+        storage.save(posterior if flag("data", data) else posterior.without_rows(), path)
+
+
+def warn_of(posterior: Posterior, settling: Settling | None = None) -> None:
+    """Give a posterior's warnings, and name the verdicts that were to settle and have not."""
+    for message in posterior.warnings:
+        warn(message, SamplerWarning)
+    if settling is not None and len(table := _open_edges(posterior, settling)):
+        names = list(map(term_label, table["a"], table["b"]))
+        more = ", ..." if len(names) > _NAMED_IN_WARNING else ""
+        warn(
+            f"After {posterior.options['iter']} draws in each chain, time or memory ran out with "
+            f"{len(names)} verdicts still open: {', '.join(names[:_NAMED_IN_WARNING])}{more}. "
+            "open_edges() lists them, and settle() goes on.",
+            SamplerWarning,
+        )
+
+
+def _open_edges(posterior: Posterior, settling: Settling) -> pd.DataFrame:
+    return edges.indicators(posterior, settling.criteria).iloc[posterior.core.open_edges(settling)]

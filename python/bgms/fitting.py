@@ -1,0 +1,296 @@
+"""The functions that fit. Their signatures are the one list of options in Python.
+
+A keyword's annotation checks its type, and with its paragraph in the docstring makes its flag.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from os import PathLike
+from typing import Any, Literal
+
+import pandas as pd
+
+from bgms import difference_options
+from bgms.data import CodedTable, Level, Name, code_table
+from bgms.data.grouping import check_groups, read_grouping
+from bgms.data.labels import as_level
+from bgms.fits import Comparison, Fit, warn_of
+from bgms.planning import make_plan
+from bgms.posterior import Posterior
+from bgms.priors import by_pair
+from bgms.progress import ProgressCallback, Watcher
+from bgms.sampling import Running
+from bgms.settings import (COMPARING, MODEL, SAMPLER, DiagonalPrior, EdgePrior, GraphPrior, Margin, RealPrior, Settings, Settling, ThresholdPrior, UpdateMethod, ZRatioMethod, as_settling, checked, divided)
+
+CODING = tuple(inspect.signature(code_table).parameters)[1:]
+
+
+def bgm(
+    data: object,
+    *,
+    columns: Iterable[Name] | None = None,
+    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
+    baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
+    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    na_action: Literal["listwise", "impute"] = "listwise",
+    margins: Margin | Mapping[Any, Margin] = MODEL["margins"],
+    interaction_prior: RealPrior = MODEL["interaction_prior"],
+    threshold_prior: ThresholdPrior = MODEL["threshold_prior"],
+    means_prior: RealPrior = MODEL["means_prior"],
+    precision_scale_prior: DiagonalPrior = MODEL["precision_scale_prior"],
+    delta: float | None = None,
+    edge_selection: bool = MODEL["edge_selection"],
+    edge_prior: EdgePrior = MODEL["edge_prior"],
+    precision_graph_prior: GraphPrior = MODEL["precision_graph_prior"],
+    zratio_method: ZRatioMethod = MODEL["zratio_method"],
+    zratio_gauge_sweeps: int = SAMPLER["zratio_gauge_sweeps"],
+    pseudolikelihood_weight: float = MODEL["pseudolikelihood_weight"],
+    standardize: bool = MODEL["standardize"],
+    update_method: UpdateMethod = SAMPLER["update_method"],
+    target_accept: float | None = None,
+    nuts_max_depth: int = SAMPLER["nuts_max_depth"],
+    learn_mass_matrix: bool = SAMPLER["learn_mass_matrix"],
+    iter: int | None = None,
+    warmup: int | None = SAMPLER["warmup"],
+    until_settled: bool | Settling = False,
+    checkpoint: str | PathLike[str] | None = None,
+    chains: int = SAMPLER["chains"],
+    cores: int | None = None,
+    executor: Executor | None = None,
+    seed: int | None = None,
+    display_progress: bool = True,
+    progress_callback: ProgressCallback | None = None,
+) -> Fit:
+    """Learn which variables are directly related, and how strong the evidence is.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or other narwhals frame, or a 2-D array, with a row per observation.
+    columns
+        The columns to use, in the order of the results. The default is all.
+    variable_type
+        "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
+        by name. By default two distinct values are binary, an ordered categorical or up to 11
+        distinct whole numbers are ordinal, and other numbers are continuous. "checkbox" is a binary
+        variable whose blanks mean "not ticked".
+    baseline_category
+        The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
+    levels
+        Categories from low to high: a dict by name, or one list for all the columns that it fits.
+    missing_values
+        Values that stand for no answer: a dict by name, or one list for all columns.
+    na_action
+        "listwise" drops incomplete rows. "impute" redraws the missing values in every iteration,
+        which assumes that they are missing at random.
+    margins
+        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores
+        ("ranks"): one for all, or a dict by name. "auto" ranks the columns that are clearly not
+        normal: skewed, heavy-tailed, counts, or with wild values. `fit.margins` says which.
+    interaction_prior
+        The prior of the weight of an edge that is present: normal, Cauchy or beta-prime. By default
+        half of all edges have a standardised weight within ±0.1.
+    threshold_prior
+        The prior of the thresholds and Blume-Capel parameters: a pseudo-row, or one from those
+        families on each.
+    means_prior
+        In mixed data, the prior of each continuous variable's mean: at the means of the discrete
+        variables if it is standardised, and otherwise where their scores are 0.
+    precision_scale_prior
+        The prior of half of each diagonal entry of the continuous variables' precision matrix:
+        gamma or exponential.
+    delta
+        The power of that matrix's determinant in its prior, which keeps it away from singular
+        ones. The default is ½ ln q for q continuous variables.
+    edge_selection
+        Whether edges can be absent. If not, every weight is estimated and none is tested.
+    edge_prior
+        The prior of the graph. The default learns how dense it is.
+    precision_graph_prior
+        How `edge_prior` combines with the prior of the precision matrix. Under "hierarchical" the
+        graph has `edge_prior` itself. Under "joint" their product is normalised once, so continuous
+        pairs are less often edges than it says. Bayes factors divide by the odds that result.
+    zratio_method
+        How "hierarchical" estimates the ratio of normalising constants in each edge move.
+        "calibrated" is the most accurate; "surface" and "additive" are the estimators of R bgms.
+    zratio_gauge_sweeps
+        Extra sweeps with which each chain audits those estimates, for `fit.zratio_diagnostics`.
+        They never change the draws, and 0 turns the audit off.
+    pseudolikelihood_weight
+        The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
+        so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
+    standardize
+        Whether ω and the precision matrix are per standard deviation of a continuous column, or
+        per unit. Priors that are not standardised are stated on that scale too.
+    update_method
+        The sampler. "auto" picks the fastest that suits the model.
+    target_accept
+        The acceptance rate to tune for: by default 0.8 for NUTS and 0.44 for Metropolis.
+    nuts_max_depth
+        NUTS stops a trajectory after this many doublings.
+    learn_mass_matrix
+        Whether NUTS adapts to the shape of the posterior.
+    iter
+        Draws kept from each chain. By default 2000, doubled up to four times until the chains have
+        converged.
+    warmup
+        Iterations that each chain spends on tuning first.
+    until_settled
+        Whether to go on sampling until the chains have converged and no verdict is open to Monte
+        Carlo error, for at most ten minutes. A `Settling` gives other terms.
+    checkpoint
+        A file in which the run saves itself from time to time. If it holds an earlier part of the
+        same run, sampling goes on from there, to the same draws.
+    chains
+        The number of independent chains.
+    cores
+        The most threads to use. The default is all cores. It never changes the draws.
+    executor
+        Runs each chain as a task of this executor, such as a process pool or Dask's
+        ``client.get_executor()``. It never changes the draws.
+    seed
+        Fixes every draw. By default one is drawn, and kept as `fit.seed`.
+    display_progress
+        Whether to show progress bars.
+    progress_callback
+        Called as ``progress_callback(completed, total)`` about ten times a second while sampling,
+        with the iterations of all chains. An exception from it stops the fit.
+
+    Raises
+    ------
+    ValueError, TypeError
+        Before any sampling, if a column or an argument cannot be used.
+
+    Warns
+    -----
+    SamplerWarning
+        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
+    """
+    call = _Call(bgm, locals())
+    table = code_table(data, **call.coding)
+    call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], [own.name for own in table.variables])
+    return Fit(call.run(table))
+
+
+def bgm_compare(
+    data: object,
+    *,
+    group: Name | Iterable[object],
+    columns: Iterable[Name] | None = None,
+    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
+    baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
+    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    na_action: Literal["listwise", "impute"] = "listwise",
+    difference_selection: bool = COMPARING["edge_selection"],
+    main_difference_selection: bool = COMPARING["comparison"]["main_difference_selection"],
+    difference_family: Literal["normal", "cauchy"] | None = None,
+    difference_scale: float | None = None,
+    difference_standardized: bool | None = None,
+    main_difference_scale: float | None = None,
+    difference_prior: EdgePrior = COMPARING["edge_prior"],
+    interaction_prior: RealPrior = COMPARING["interaction_prior"],
+    threshold_prior: ThresholdPrior = COMPARING["threshold_prior"],
+    pseudolikelihood_weight: float = COMPARING["pseudolikelihood_weight"],
+    update_method: Literal["auto", "nuts", "adaptive-metropolis"] = SAMPLER["update_method"],
+    target_accept: float | None = None,
+    nuts_max_depth: int = SAMPLER["nuts_max_depth"],
+    learn_mass_matrix: bool = SAMPLER["learn_mass_matrix"],
+    iter: int | None = None,
+    warmup: int | None = SAMPLER["warmup"],
+    until_settled: bool | Settling = False,
+    checkpoint: str | PathLike[str] | None = None,
+    chains: int = SAMPLER["chains"],
+    cores: int | None = None,
+    executor: Executor | None = None,
+    seed: int | None = None,
+    display_progress: bool = True,
+    progress_callback: ProgressCallback | None = None,
+) -> Comparison:
+    """Weigh, edge by edge, whether the networks of independent groups differ or are equal.
+
+    The variables must be binary, ordinal or Blume-Capel. Each parameter has a baseline, which is
+    its unweighted mean over the groups, and a contrast for each group after the first. With two
+    groups, the contrast is the second group less the first. Whether an edge exists is not tested.
+
+    The options that are not listed here are those of `bgm`.
+
+    Parameters
+    ----------
+    group
+        The column that holds the groups, or a label for each row. Groups are numbered by first
+        appearance, unless `levels` lists them under that column's name.
+    difference_selection
+        Whether the groups can be equal in a weight. If not, every difference is estimated and
+        none is tested.
+    main_difference_selection
+        Whether they can be equal in a variable's main effects too, which are tested together.
+        If not, main effects always differ.
+    difference_family, difference_scale, difference_standardized
+        The prior of a difference in weight that is not zero: centred, with this standard deviation
+        or Cauchy scale. Verdicts depend on it. By default it is Cauchy(0.1) on the standardised
+        weight, between any two groups. Given a family or a scale, it is on each contrast of ω
+        instead, and normal with a scale of 1, unless `difference_standardized` is true.
+    main_difference_scale
+        The scale for the contrasts of main effects. If they are selected, it is by default that of
+        a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
+        that groups can differ in level without differing in weights.
+    difference_prior
+        The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
+        of a Bernoulli matrix is for the main effects, if they are selected.
+    interaction_prior, threshold_prior
+        The priors of the baseline weights and main effects. A pseudo-row is each group's own.
+
+    Raises
+    ------
+    ValueError, TypeError
+        Before any sampling, if a column or an argument cannot be used.
+
+    Warns
+    -----
+    DataWarning
+        If a group never uses a category, or a variable is constant in a group.
+    SamplerWarning
+        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
+    """
+    call = _Call(bgm_compare, locals())
+    grouping, names = read_grouping(data, group, columns=call.coding["columns"], levels=levels, missing_values=call.coding["missing_values"])
+    table = code_table(data, **call.coding | {"columns": names})
+    grouping = grouping.rows(table.kept)
+    check_groups(table, grouping)
+    call.model = difference_options.to_model(call.model, grouping, names)
+    if isinstance(group, str | int):
+        call.options["group"] = group
+    return Comparison(call.run(table, grouping.labels))
+
+
+class _Call:
+    """The arguments of a function that fits, sorted by who reads them."""
+
+    def __init__(self, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
+        given = {name: list(own) if isinstance(own, Iterator) else own for name, own in arguments.items() if name not in ("data", "group")}
+        watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
+        settling = as_settling(given.pop("until_settled"))
+        self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
+        self.coding = {name: given.pop(name) for name in CODING}
+        self.options = checked(function, given)
+        self.model, self.sampler = divided(self.options)
+
+    def run(self, table: CodedTable, groups: tuple[Level, ...] = ()) -> Posterior:
+        asked: Settings = {name: _plain(own) for name, own in self.coding.items()} | self.options
+        with self.running.watcher as watcher:
+            plan = make_plan(table, self.model, self.sampler, watcher)
+            posterior = self.running.sample(plan, table, asked, lambda core: Posterior(core, table, asked, groups))
+        warn_of(posterior, self.running.settling)
+        return posterior
+
+
+def _plain(value: Any) -> object:
+    """An option that codes columns, as the dicts, lists and scalars that a record can hold."""
+    if isinstance(value, Mapping) or (isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)):
+        return {as_level(name): _plain(own) for name, own in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(map(_plain, value))
+    return None if value is None else as_level(value)

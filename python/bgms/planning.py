@@ -1,0 +1,51 @@
+"""Hands a coded table and settings to the core, with the constants that this process has kept."""
+
+import threading
+from collections.abc import Iterable
+
+from bgms import _core
+from bgms.data import CodedTable, Variable
+from bgms.progress import Watcher
+from bgms.settings import Settings
+
+
+class Shelf:
+    """The Z-ratio engines that were used last. The cache of each can grow to a few megabytes."""
+
+    _MOST = 16
+
+    def __init__(self) -> None:
+        self._by_recipe: dict[str, _core.Engine] = {}
+        self._lock = threading.Lock()
+
+    def engines(self) -> list[_core.Engine]:
+        return list(self._by_recipe.values())
+
+    def keep(self, engine: _core.Engine) -> None:
+        recipe = repr(engine.recipe())
+        with self._lock:
+            self._by_recipe.pop(recipe, None)
+            self._by_recipe[recipe] = engine
+            if len(self._by_recipe) > self._MOST:
+                del self._by_recipe[next(iter(self._by_recipe))]
+
+
+SHELF = Shelf()
+
+
+def make_plan(table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher) -> _core.Plan:
+    plan = _core.Plan(kinds(table.variables), table.values, model, sampler, SHELF.engines(), watcher)
+    if (engine := plan.engine()) is not None:
+        SHELF.keep(engine)
+    return plan
+
+
+def kinds(variables: Iterable[Variable]) -> list[tuple[str, object]]:
+    """The names and the types, as the core reads them."""
+    return [(str(variable.name), _kind(variable)) for variable in variables]
+
+
+def _kind(variable: Variable) -> object:
+    if variable.kind == "continuous":
+        return "continuous"
+    return {"discrete": {"categories": len(variable.levels), "baseline": variable.baseline}}

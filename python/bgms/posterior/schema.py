@@ -1,0 +1,61 @@
+"""A model's description of itself, in the user's names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core
+from bgms.data import Variable
+from bgms.posterior.labels import Pairs
+
+
+class Schema:
+    """The named arrays of a model: its `blocks` of parameters, and its `families` of indicators.
+
+    Attributes
+    ----------
+    blocks, families
+        By name, the slots or the numbers of the indicators, in the shape of the array.
+    selects
+        Whether any indicator is free.
+    """
+
+    def __init__(self, plan: _core.Plan, variables: Sequence[Variable]) -> None:
+        described, self._variables, self.pairs = plan.schema(), variables, Pairs(variables)
+        self.selects = None in described["held"]
+        self.blocks: dict[str, NDArray[np.intp]] = {}
+        self.families: dict[str, NDArray[np.intp]] = {}
+        self._dimensions: dict[str, list[Any]] = {}
+        for block in described["blocks"]:
+            self._dimensions[block["name"]] = block["dimensions"]
+            shape = [len(self.pairs if own == "pairs" else own["listed"][1]) for own in block["dimensions"]]
+            self.blocks[block["name"]] = np.array(block["slots"], np.intp).reshape(shape)
+        for family in described["families"]:
+            self._dimensions[family["name"]] = [family["dimension"]]
+            self.families[family["name"]] = np.arange(*family["indicators"].values())
+
+    def indexes(self, name: str) -> list[pd.Index]:
+        """The labels along each dimension of a block or a family."""
+        return [self._index(dimension) for dimension in self._dimensions[name]]
+
+    def categories(self, name: str) -> list[tuple[int, int] | None]:
+        """The variable and the code that each place along the first dimension stands for, if any."""
+        return [label.get("category") for label in self._dimensions[name][0]["listed"][1]]
+
+    def _index(self, dimension: Any) -> pd.Index:
+        if dimension == "pairs":
+            return self.pairs.labels
+        name, labels = dimension["listed"]
+        return pd.Index([self._label(*own) for label in labels for own in label.items()], name=name)
+
+    def _label(self, kind: str, value: Any) -> object:
+        """Such as "mood (often)" for a threshold, or "mood (linear)"."""
+        if kind in ("number", "text"):
+            return value
+        if kind == "node":
+            return self._variables[value].name
+        variable, detail = self._variables[value[0]], value[1]
+        return f"{variable.name} ({variable.levels[detail] if kind == 'category' else detail})"

@@ -1,0 +1,187 @@
+"""Draws with their schema, their labels and their data."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core, difference_options
+from bgms.data import CodedTable, Level, Variable
+from bgms.data.grouping import Grouping
+from bgms.messages import Message
+from bgms.posterior.labels import Pairs
+from bgms.posterior.schema import Schema
+from bgms.progress import Watcher
+from bgms.settings import Criteria, Settings, with_priors
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+VERDICTS = ("present", "undecided", "negligible", "absent")
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """How many rows were given and used, in all and in each group, and how many cells imputed."""
+
+    given: int
+    used: int
+    imputed: int
+    by_group: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The outcome of a run. It never changes: a longer run is another one.
+
+    Attributes
+    ----------
+    core
+        The chains, and their summary.
+    data
+        The coded observations.
+    asked
+        The keywords of the call, less those that never change a draw.
+    groups
+        The labels of the groups, in a comparison.
+    withheld
+        What is known of the rows, if they were left out when it was saved. `data` then has none.
+    """
+
+    core: _core.Fit
+    data: CodedTable
+    asked: Mapping[str, Any]
+    groups: tuple[Level, ...] = ()
+    withheld: RowCounts | None = None
+
+    def __reduce__(self) -> tuple[Callable[..., "Posterior"], tuple[object, ...]]:
+        rest = self.data, self.asked, self.groups, self.withheld
+        return _unpickled, (self.core.plan().to_bytes(), self.core.chains(), *rest)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.data.variables
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.core.plan(), self.variables)
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.schema.pairs
+
+    @property
+    def selects(self) -> bool:
+        """Whether the indicators were sampled."""
+        return self.schema.selects
+
+    @cached_property
+    def options(self) -> Mapping[str, Any]:
+        """The settings of the model and of the sampler as the crate has them, with every default."""
+        model, sampler = self.core.plan().settings()
+        return with_priors(model) | sampler
+
+    @property
+    def settings(self) -> Settings:
+        """The keywords that repeat the run."""
+        resolved = dict(self.options)
+        if self.groups:
+            resolved |= difference_options.from_model(resolved)
+        return copy.deepcopy({name: resolved.get(name, own) for name, own in self.asked.items()})
+
+    @cached_property
+    def warnings(self) -> tuple[Message, ...]:
+        return tuple(Message.around(own["message"], own["option"]) for own in self.core.warnings())
+
+    @property
+    def counts(self) -> RowCounts:
+        if self.withheld is not None:
+            return self.withheld
+        sizes = tuple(self.grouping.sizes.tolist()) if self.groups else ()
+        imputed = int(np.isnan(self.data.values).sum())
+        return RowCounts(len(self.data.kept), len(self.data.values), imputed, sizes)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        """In a comparison, the group of each row of `data`."""
+        return Grouping(self.groups, np.array(self.options["comparison"]["membership"], np.intp))
+
+    def rows(self, what: str) -> CodedTable:
+        """The data, for something that cannot do without their rows."""
+        if self.withheld is not None:
+            raise ValueError(f"{what} needs the rows of the data, and this fit was saved without them.")
+        return self.data
+
+    def without_rows(self) -> Self:
+        data = replace(self.data, values=self.data.values[:0], kept=self.data.kept[:0], index=None)
+        return replace(self, core=self.core.without_rows(), data=data, withheld=self.counts)
+
+    def estimates(self, block: str, standardized: bool = False) -> pd.DataFrame:
+        """A row for each entry of a block, with its first dimension running fastest."""
+        by_slot = self._standardized_estimates if standardized else self._estimates
+        return by_slot.reindex(self.schema.blocks[block].T.ravel()).reset_index(drop=True)
+
+    def evidence(self, criteria: Criteria = Criteria(), family: str = "indicator") -> pd.DataFrame:
+        """A row for each indicator of a family. One that is not sampled has no verdict."""
+        table = pd.DataFrame(self.core.inclusions(**vars(criteria))).reindex(self.schema.families[family])
+        if not self.selects:
+            table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
+        verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
+        return table.assign(verdict=verdicts).reset_index(drop=True)
+
+    def values(self, name: str, standardized: bool = False, places: Any = slice(None), draws: slice = slice(None)) -> NDArray[Any]:
+        """The draws of a block or of a family, at some `places` along its first dimension."""
+        start, stop, _ = draws.indices(self.options["iter"])
+        numbers = (self.schema.blocks | self.schema.families)[name][places]
+        flat: NDArray[Any]
+        if name in self.schema.families:
+            flat = self.core.indicators(numbers.tolist(), (start, stop)).view(np.int8)
+        elif standardized:
+            flat = self.core.standardized_values(numbers.ravel().tolist())[:, draws]
+        else:
+            flat = self.core.values(numbers.ravel().tolist(), (start, stop))
+        return flat.reshape(*flat.shape[:2], *numbers.shape)
+
+    def labelled(self, name: str, values: NDArray[Any], *indexes: pd.Index) -> "xr.DataArray":
+        """Draws whose dimensions after the chain and the draw are named by `indexes`."""
+        import xarray as xr
+
+        coords: dict[str, Any] = {"chain": range(self.options["chains"]), "draw": range(self.options["iter"])}
+        dimensions = [*coords, *(str(index.name) for index in indexes)]
+        shaped = values.reshape(*map(len, coords.values()), *map(len, indexes))
+        for index in indexes:
+            is_of_pairs = index is self.pairs.labels
+            coords |= self.pairs.coords if is_of_pairs else {str(index.name): index.to_numpy()}
+        return xr.DataArray(shaped, coords, dimensions, name)
+
+    def group(self, number: int) -> "Posterior":
+        """One group of a comparison, as a network. It cannot be extended or saved."""
+        if number not in self._by_group:
+            rows, kept = self.grouping.membership == number, self.data.kept.copy()
+            kept[self.data.kept] = rows
+            data = replace(self.data, values=self.data.values[rows], kept=kept)
+            core = self.core.group(number, Watcher())
+            self._by_group[number] = replace(self, core=core, data=data, groups=())
+        return self._by_group[number]
+
+    @cached_property
+    def _by_group(self) -> dict[int, "Posterior"]:
+        return {}
+
+    @cached_property
+    def _estimates(self) -> pd.DataFrame:
+        return pd.DataFrame(self.core.estimates())
+
+    @cached_property
+    def _standardized_estimates(self) -> pd.DataFrame:
+        slots, columns = self.core.standardized(Watcher())
+        return pd.DataFrame(columns, slots)
+
+
+def _unpickled(plan: bytes, chains: list[bytes], *rest: Any) -> Posterior:
+    return Posterior(_core.Plan.from_bytes(plan).fit_from_chains(chains, Watcher()), *rest)

@@ -1,0 +1,110 @@
+"""What concerns the continuous variables alone: their margins, and their precision matrix."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bgms import _core
+from bgms.posterior import Pairs, Posterior
+from bgms.progress import Watcher
+from bgms.results.edges import pairs_with
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DRAWS = ("precision", "partial_correlation", "residual_variance")
+DIAGONAL = "precision_diagonal"
+_DATA_UNITS = "units of the data"
+
+
+def margins(posterior: Posterior) -> "pd.Series[str]":
+    found = {
+        variable.name: "ranks" if is_ranked else "gaussian"
+        for variable, (_, _, is_ranked, _) in zip(posterior.variables, posterior.core.plan().margins(), strict=True)
+        if variable.kind == "continuous"
+    }
+    names = pd.Index(list(found), dtype=object, name="variable")
+    return pd.Series(list(found.values()), names, dtype=str, name="margin")
+
+
+def wild_values(posterior: Posterior) -> pd.DataFrame:
+    data, labels = posterior.data, posterior.data.row_labels
+    cells = [
+        (labels[row], data.variables[column].name, data.values[row, column])
+        for column, (*_, rows) in enumerate(posterior.core.plan().margins())
+        for row in rows
+    ]
+    return pd.DataFrame(cells, columns=["row", "variable", "value"])
+
+
+class Continuous:
+    """The continuous variables of a posterior, which must have some, and their pairs."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        if DIAGONAL not in posterior.schema.blocks:
+            raise ValueError(
+                "A precision matrix, partial correlations and residual variances need continuous "
+                "variables, which this fit lacks."
+            )
+        self._posterior, self._numbers = posterior, pairs_with(posterior, "partial_correlation")
+        self._pairs = Pairs([own for own in posterior.variables if own.kind == "continuous"])
+        self._variables = self._pairs.names.rename("variable")
+        self._units = "standardised variables" if posterior.options["standardize"] else _DATA_UNITS
+
+    def scaling(self) -> pd.DataFrame:
+        columns = zip(self._posterior.variables, self._posterior.core.plan().margins(), strict=True)
+        units = [own[:2] for variable, own in columns if variable.kind == "continuous"]
+        return pd.DataFrame(units, index=self._variables, columns=["center", "scale"])
+
+    def precision(self) -> pd.DataFrame:
+        diagonal = self._posterior.estimates(DIAGONAL)["mean"]
+        return _in(self._units, self._pairs.matrix(0.0 - 2 * self._weights()["mean"], diagonal))
+
+    def unstandardized_precision(self) -> pd.DataFrame:
+        scales = self.scaling()["scale"].to_numpy()
+        return _in(_DATA_UNITS, self.precision() / np.outer(scales, scales))
+
+    def partial_correlations(self) -> pd.DataFrame:
+        return _in("partial correlation", self._pairs.matrix(self._weights(True)["mean"], 1.0))
+
+    def residual_variances(self) -> pd.DataFrame:
+        columns = _core.residual_variances(self._posterior.core, Watcher())
+        return _in(self._units, pd.DataFrame(columns, self._variables))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The summary tables. That of the precision has its diagonal first, and then the pairs."""
+        weights, turned = self._weights(), {"mean": "mean", "lower": "upper", "upper": "lower"}
+        entries = weights.assign(
+            **{name: 0.0 - 2 * weights[source] for name, source in turned.items()},
+            **(2 * weights[["sd", "mcse"]]),
+        )
+        labels = pd.Index([*map(str, self._variables), *self._pairs.labels], name="entry")
+        precision = pd.concat([self._posterior.estimates(DIAGONAL), entries]).set_axis(labels)
+        tables = {"precision": _in(self._units, precision), "residual_variance": self.residual_variances()}
+        if len(self._pairs):
+            tables["partial_correlation"] = self._weights(True).set_axis(self._pairs.labels)
+        return tables
+
+    def draws(self, name: str) -> "xr.DataArray":
+        posterior, pairs, order = self._posterior, self._pairs, len(self._variables)
+        if name == "partial_correlation":
+            draws = posterior.labelled(name, posterior.values("pairwise", True, self._numbers), pairs.labels)
+            return draws.assign_coords(pairs.coords).assign_attrs(scale="partial correlation")
+        values, indexes = posterior.values(DIAGONAL), [self._variables]
+        if name == "residual_variance":
+            values = 1 / values
+        else:
+            entries = 0.0 - 2 * posterior.values("pairwise", places=self._numbers)
+            places = pairs.matrix(order + np.arange(len(pairs)), np.arange(order)).to_numpy(int)
+            values = np.concatenate([values, entries], axis=-1)[..., places]
+            indexes = [self._variables.rename(side) for side in ("row", "column")]
+        return posterior.labelled(name, values, *indexes).assign_attrs(scale=self._units)
+
+    def _weights(self, standardized: bool = False) -> pd.DataFrame:
+        return self._posterior.estimates("pairwise", standardized).iloc[self._numbers]
+
+
+def _in(units: str, table: pd.DataFrame) -> pd.DataFrame:
+    table.attrs["scale"] = units
+    return table

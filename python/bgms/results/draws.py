@@ -1,0 +1,65 @@
+"""Every draw of a named quantity, and what the sampler reported of each."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms import _core
+from bgms.arguments import choice
+from bgms.posterior import Posterior
+from bgms.results import continuous
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_LACKING = {
+    "theta": "This fit has no draws of 'theta'. They need edge selection with bgms.beta_bernoulli_prior().",
+    "allocation": "This fit has no draws of 'allocation'. They need edge selection with bgms.sbm_prior().",
+    "main": 'A Gaussian model has no main effects; see "residual_variance".',
+    "main_indicator": "Differences in main effects are tested only with main_difference_selection=True.",
+}
+
+
+def varying(posterior: Posterior) -> list[str]:
+    """The names of the draws that vary in a fit, and from which all others follow."""
+    schema = posterior.schema
+    blocks = ["residual_variance" if name == continuous.DIAGONAL else name for name in schema.blocks]
+    families = schema.families if schema.selects else []
+    return [*blocks, *families, *_core.hyperparameter_draws(posterior.core)]
+
+
+def draws(posterior: Posterior, name: str) -> "xr.DataArray":
+    schema = posterior.schema
+    arrays = [own for own in [*schema.blocks, *schema.families] if own != continuous.DIAGONAL]
+    choice("name", name, *dict.fromkeys([*arrays, "standardized", *continuous.DRAWS, *_LACKING]))
+    if name in continuous.DRAWS:
+        return continuous.Continuous(posterior).draws(name)
+    if (array := "pairwise" if name == "standardized" else name) in arrays:
+        return posterior.labelled(name, posterior.values(array, array != name), *schema.indexes(array))
+    if (values := _core.hyperparameter_draws(posterior.core).get(name)) is None:
+        raise ValueError(_LACKING[name])
+    indexes = [posterior.pairs.names.rename("variable")] if name == "allocation" else []
+    return posterior.labelled(name, values, *indexes)
+
+
+def sample_stats(posterior: Posterior) -> "xr.Dataset":
+    import xarray as xr
+
+    coords = {"chain": range(posterior.options["chains"]), "draw": range(posterior.options["iter"])}
+    statistics = posterior.core.statistics().items()
+    return xr.Dataset({name: posterior.labelled(name, own) for name, own in statistics}, coords)
+
+
+def zratio_counters(posterior: Posterior) -> pd.DataFrame | None:
+    if (engine := posterior.core.plan().engine()) is None:
+        return None
+    table = pd.DataFrame({"method": engine.method(), **_core.zratio_counters(posterior.core)})
+    return table.rename_axis("chain")
+
+
+def zratio_diagnostics(posterior: Posterior) -> pd.DataFrame | None:
+    table, usage = pd.DataFrame(_core.zratio_gauges(posterior.core)), zratio_counters(posterior)
+    if table.empty or usage is None:
+        return None
+    table["block_sizes"] = [tuple(sizes) for sizes in _core.zratio_block_sizes(posterior.core)]
+    return table.rename_axis("chain").join(usage)

@@ -1,0 +1,129 @@
+"""Predictions and simulated rows, in the user's codes and units."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core
+from bgms.arguments import choice, whole
+from bgms.data import Name, decode, encode
+from bgms.data.findings import listing
+from bgms.data.frames import as_frame
+from bgms.errors import DataWarning, warn
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+
+Method: TypeAlias = Literal["posterior-mean", "posterior-sample"]
+
+ALL_DRAWS = 2**31 - 1
+
+
+def draws_of(method: Method, ndraws: int | None, default: int) -> int | None:
+    """The most draws to use, or None for the posterior means."""
+    if choice("method", method, "posterior-mean", "posterior-sample") == "posterior-sample":
+        return default if ndraws is None else whole("ndraws", ndraws, 1)
+    if ndraws is not None:
+        raise ValueError('ndraws has no effect on posterior means. Add method="posterior-sample".')
+    return None
+
+
+def seed_or(seed: int | None, default: int) -> int:
+    return default if seed is None else whole("seed", seed, most=2**64 - 1)
+
+
+def simulation_settings(rows: int, iter: int | None, seed: int | None) -> tuple[int, int, int]:
+    """The rows, the fewest sweeps and the seed, which is fresh unless it is given."""
+    return rows, 0 if iter is None else whole("iter", iter, 1), seed_or(seed, secrets.randbits(32))
+
+
+def listed(variables: Name | Iterable[Name], names: Sequence[Name]) -> list[Name]:
+    """One or several of `names`, each once."""
+    if isinstance(variables, str) or not isinstance(variables, Iterable):
+        variables = [variables]
+    asked = list(dict.fromkeys(variables))
+    if (unknown := [name for name in asked if name not in names]) or not asked:
+        raise ValueError(f"The variables are {listing(names)}, not {listing(unknown) or 'none'}.")
+    return asked
+
+
+def predict(posterior: Posterior, newdata: object, variables: Name | Iterable[Name] | None, type: str, draws: int | None, watcher: Watcher) -> pd.DataFrame:
+    if choice("type", type, "probabilities", "response", "sd") == "sd" and draws is None:
+        raise ValueError('type="sd" is the spread over draws. Add method="posterior-sample".')
+    names = [variable.name for variable in posterior.variables]
+    targets = list(map(names.index, names if variables is None else listed(variables, names)))
+    values = _coded(posterior, newdata, optional=targets[0] if len(targets) == 1 else None)
+    with watcher:
+        found = _core.Predictive(posterior.core).predict(values, targets, draws, watcher)
+    blocks = [spread if type == "sd" else estimate for estimate, spread in found]
+    if unknown := np.isnan([block[:, 0] for block in blocks]).any(axis=0).sum():
+        message = f"{unknown} of {len(values)} rows lack a predictor, so they get NaN."
+        warn(message, DataWarning)
+
+    chosen = [posterior.variables[target] for target in targets]
+    if type == "response":
+        responses = [
+            np.where(np.isnan(b[:, 0]), np.nan, b.argmax(axis=1)) if v.levels else b[:, 0]
+            for v, b in zip(chosen, blocks, strict=True)
+        ]
+        table = decode(chosen, np.transpose(responses))
+    else:
+        labels = [(v.name, level) for v in chosen for level in v.levels or ("mean", "sd")]
+        columns = pd.MultiIndex.from_tuples(labels, names=["variable", None])
+        table = pd.DataFrame(np.hstack(blocks), columns=columns)
+    if newdata is None:
+        return table.set_axis(posterior.data.row_labels)
+    return table.set_axis(newdata.index) if isinstance(newdata, pd.DataFrame) else table
+
+
+def simulate(posterior: Posterior, settings: tuple[int, int, int], draws: int | None, watcher: Watcher) -> pd.DataFrame:
+    with watcher:
+        values = _core.Predictive(posterior.core).simulate(draws, settings, watcher)
+    table = decode(posterior.variables, values)
+    if draws is not None:
+        numbers = [range(len(table) // settings[0]), range(settings[0])]
+        table.index = pd.MultiIndex.from_product(numbers, names=["draw", "row"])
+    table.attrs["seed"] = settings[-1]
+    return table
+
+
+def predictability(posterior: Posterior, newdata: object, draws: int, watcher: Watcher) -> pd.DataFrame:
+    values = rows_to_score(posterior, newdata)
+    with watcher:
+        found = _core.Predictive(posterior.core).predictability(values, draws, posterior.options["seed"], watcher)
+    table = pd.DataFrame(found, index=posterior.pairs.names.rename("variable"))
+    binary = np.array([variable.type == "binary" for variable in posterior.variables])
+    error = table.pop("baseline_error").where(binary)
+    table.insert(0, "measure", np.where(binary, "normalised accuracy", "R²"))
+    if binary.any():
+        return table.assign(accuracy=1 - error * (1 - table["mean"]), baseline=1 - error)
+    return table
+
+
+def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64]:
+    """New rows must be complete: imputing a predictor would leak the outcome into it."""
+    values = _coded(posterior, newdata)
+    complete = ~np.isnan(values).any(axis=1)
+    if newdata is None or complete.all():
+        return values
+    if complete.sum() < 2:
+        raise ValueError(f"newdata must have at least 2 complete rows, not {complete.sum()}.")
+    message = f"{(~complete).sum()} of {len(values)} rows lack a value, so they are left out."
+    warn(message, DataWarning)
+    return values[complete]
+
+
+def _coded(posterior: Posterior, newdata: object, optional: int | None = None) -> NDArray[np.float64]:
+    """Coded rows. A table need not have the variable in position `optional`."""
+    variables = posterior.variables
+    if newdata is None:
+        return posterior.rows("Without newdata, this").values
+    if optional is not None:
+        frame = as_frame(newdata)
+        if not frame.unnamed and variables[optional].name not in frame.names:
+            others = encode(variables[:optional] + variables[optional + 1 :], newdata)
+            return np.insert(others, optional, np.nan, axis=1)
+    return encode(variables, newdata)

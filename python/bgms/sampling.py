@@ -1,0 +1,134 @@
+"""Running a plan's chains to the end: on this process's threads, or as the tasks of an executor."""
+
+import time
+import uuid
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass, replace
+from os import PathLike
+
+import numpy as np
+
+from bgms import _core, storage
+from bgms.data import CodedTable
+from bgms.messages import Message, Option
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+from bgms.settings import Settling
+
+# With a checkpoint, rounds double from so many draws until one takes so many seconds.
+_FIRST_ROUND, _ROUND_SECONDS = 100, 60
+
+
+@dataclass(frozen=True)
+class Running:
+    """The options of a run that never change a draw."""
+
+    watcher: Watcher
+    executor: futures.Executor | None
+    settling: Settling | None
+    checkpoint: str | PathLike[str] | None
+
+    def __post_init__(self) -> None:
+        if self.executor is not None and not isinstance(self.executor, futures.Executor):
+            raise TypeError(
+                "executor must be a concurrent.futures.Executor, such as a ProcessPoolExecutor or "
+                f"Dask's client.get_executor(), not {self.executor!r}."
+            )
+        if self.executor is not None and self.checkpoint is not None:
+            raise ValueError("A checkpoint is of chains that run in this process, not on an executor.")
+        if self.checkpoint is not None:
+            storage.destination(self.checkpoint)
+
+    def sample(self, plan: _core.Plan, data: CodedTable, asked: dict[str, object], wrap: Callable[[_core.Fit], Posterior]) -> Posterior:
+        """Sample for the `iter` that was asked or else until convergence, and then to settle."""
+        start, length = time.monotonic(), plan.settings()[1]["iter"]
+
+        def missing(core: _core.Fit) -> int:
+            if asked["iter"] is None and self.settling is None:
+                return core.missing_draws()
+            return max(length - core.length(), 0)
+
+        core = self._resumed(plan, data, asked) or self._keep(wrap(self._first_round(plan, length)))
+        most = _FIRST_ROUND
+        while more := missing(core):
+            begun = time.monotonic()
+            try:
+                core = core.extended(more if self.checkpoint is None else min(more, most), self.watcher)
+            except MemoryError:
+                if asked["iter"] is not None:
+                    raise
+                break
+            most *= 2 if time.monotonic() - begun < _ROUND_SECONDS else 1
+            self._keep(wrap(core))
+        while self.settling is not None and not core.is_settled(self.settling):
+            left = max(self.settling.time_limit - (time.monotonic() - start), 0)
+            share = left if self.checkpoint is None else min(left, 5 * _ROUND_SECONDS)
+            before, core = core.length(), core.settled(replace(self.settling, time_limit=share), self.watcher)
+            self._keep(wrap(core))
+            if share == left or core.length() == before:
+                break
+        return wrap(core)
+
+    def _first_round(self, plan: _core.Plan, length: int) -> _core.Fit:
+        if self.executor is not None:
+            return plan.fit_from_chains(_gather_chains(plan, self.executor, self.watcher), self.watcher)
+        if self.checkpoint is not None:
+            plan = plan.with_iter(min(length, _FIRST_ROUND))
+        return plan.fit(self.watcher)
+
+    def _keep(self, posterior: Posterior) -> _core.Fit:
+        if self.checkpoint is not None:
+            storage.save(posterior, self.checkpoint)
+        return posterior.core
+
+    def _resumed(self, plan: _core.Plan, data: CodedTable, asked: dict[str, object]) -> _core.Fit | None:
+        """The chains in the checkpoint, if there is one. Any other file is left as it is."""
+        if self.checkpoint is None or not storage.destination(self.checkpoint).exists():
+            return None
+        stored, (model, sampler) = storage.load(self.checkpoint), plan.settings()
+        own, free = model | sampler, {"iter", "yardsticks", *["seed"] * (asked["seed"] is None)}
+        names = sorted((own.keys() | stored.options.keys()) - free)
+        others = [name for name in names if stored.options.get(name) != own.get(name)]
+        if stored.variables != data.variables or not np.array_equal(stored.data.values, data.values, equal_nan=True):
+            others.insert(0, "data")
+        if asked["iter"] is not None and self.settling is None and stored.core.length() > own["iter"]:
+            others.append("iter")
+        if others:
+            fault = f" names a fit that differs in its {', '.join(others)}. Move that file, or name another."
+            raise ValueError(Message(Option("checkpoint"), fault))
+        return stored.core
+
+
+def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:
+    settings, stored = plan.settings()[1], plan.to_bytes()
+    chains, length = settings["chains"], settings["warmup"] + settings["iter"]
+    tasks: list[futures.Future[bytes]] = []
+    try:
+        for index in range(chains):
+            tasks.append(executor.submit(_sample_chain, stored, index, _core.VERSION, uuid.uuid4()))
+        done: set[futures.Future[bytes]] = set()
+        while len(done) < chains:
+            futures.wait(set(tasks) - done, timeout=0.1, return_when=futures.FIRST_COMPLETED)
+            # `wait` overlooks a task that was cancelled before it started.
+            done = {task for task in tasks if task.done()}
+            for task in done:
+                _raise_failure(task, tasks.index(task))
+            watcher.report("sampling", len(done) * length, chains * length)
+        return [task.result() for task in tasks]
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _raise_failure(task: futures.Future[bytes], index: int) -> None:
+    error = futures.CancelledError() if task.cancelled() else task.exception()
+    if error is not None:
+        raise RuntimeError(f"Chain {index} failed on the executor: {error!r}") from error
+
+
+def _sample_chain(plan: bytes, index: int, version: str, _unique: uuid.UUID) -> bytes:
+    """Dask merges identical calls, so that cancelling one fit could cancel another's chain."""
+    if version != _core.VERSION:
+        raise RuntimeError(f"This worker has bgms {_core.VERSION}, but the caller has {version}.")
+    return _core.Plan.from_bytes(plan).sample_chain(index, Watcher(cores=1))

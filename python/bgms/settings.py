@@ -1,0 +1,140 @@
+"""Options on their way to the crate and back. It has their defaults, and checks their ranges."""
+
+import functools
+import types
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
+
+from bgms import _core
+from bgms.arguments import choice, flag, positive, real, whole
+from bgms.messages import Message, Option
+from bgms.priors import Prior, require_kind
+
+Settings: TypeAlias = dict[str, Any]
+
+# A prior is annotated with the kinds that it can be of.
+_PLAIN = ("normal", "cauchy", "beta-prime")
+RealPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-normal", *_PLAIN]
+ThresholdPrior: TypeAlias = Annotated[Prior, "pseudo-row", *_PLAIN]
+DiagonalPrior: TypeAlias = Annotated[Prior, "exponential", "gamma"]
+EdgePrior: TypeAlias = Annotated[Prior, "beta-bernoulli", "bernoulli", "sbm"]
+Margin: TypeAlias = Literal["auto", "gaussian", "ranks"]
+GraphPrior: TypeAlias = Literal["hierarchical", "joint"]
+ZRatioMethod: TypeAlias = Literal["calibrated", "surface", "additive"]
+UpdateMethod: TypeAlias = Literal["auto", "nuts", "adaptive-metropolis", "gibbs"]
+
+
+def with_priors(settings: Settings) -> Settings:
+    """Settings from the crate, with each prior as a `Prior`."""
+
+    def revived(name: str, value: object) -> object:
+        is_prior = name.endswith(("_prior", "_slab")) and isinstance(value, dict)
+        return Prior(typing.cast(Settings, value)) if is_prior else value
+
+    return {name: revived(name, value) for name, value in settings.items()}
+
+
+_DEFAULTS = _core.defaults()
+MODEL, COMPARING = with_priors(_DEFAULTS["model"]), with_priors(_DEFAULTS["comparing"])
+SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
+THRESHOLD: float = SENSITIVITY["criteria"]["evidence_threshold"]
+NEGLIGIBLE: float = SENSITIVITY["criteria"]["negligible_size"]
+
+
+def checked(function: Callable[..., object], options: Mapping[str, object]) -> Settings:
+    """`options` as the types that `function` annotates them with."""
+    hints = annotations(function)
+    return {name: _checked(name, value, hints[name]) for name, value in options.items()}
+
+
+@functools.cache
+def annotations(function: Callable[..., object]) -> dict[str, Any]:
+    return typing.get_type_hints(function, include_extras=True)
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    """The members of a union, or else the one type."""
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    return typing.get_args(annotation) if is_union else (annotation,)
+
+
+def _checked(name: str, value: object, annotation: Any) -> object:
+    kind, *others = alternatives(annotation)
+    if value is None and type(None) in others:
+        return None
+    if isinstance(value, Mapping) and Mapping in map(typing.get_origin, others):
+        return {str(column): _checked(name, own, kind) for column, own in value.items()}
+    if typing.get_origin(kind) is Annotated:
+        return require_kind(name, value, kind.__metadata__)
+    if kind is int:
+        return whole(name, value, most=2**64 - 1 if name == "seed" else 2**31 - 1)
+    if kind in (bool, float):
+        return flag(name, value) if kind is bool else real(name, value)
+    return choice(name, value, *typing.get_args(kind))
+
+
+def divided(options: Settings) -> tuple[Settings, Settings]:
+    """Those of the model, and those of the sampler. The crate fills in what is None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    sampler = {name: given.pop(name) for name in SAMPLER if name in given}
+    return given, sampler
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """The arguments of `Fit.edges` that decide the verdicts."""
+
+    evidence_threshold: float = THRESHOLD
+    negligible_size: float = NEGLIGIBLE
+
+    def __post_init__(self) -> None:
+        if real("evidence_threshold", self.evidence_threshold) <= 1:
+            problem = f" must be above 1, not {self.evidence_threshold!r}."
+            raise ValueError(Message(Option("evidence_threshold"), problem))
+        if not 0 <= real("negligible_size", self.negligible_size) < 1:
+            problem = f" must be at least 0 and below 1, not {self.negligible_size!r}."
+            raise ValueError(Message(Option("negligible_size"), problem))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settling:
+    """A fit is settled when its chains have converged and every verdict is either clear of Monte
+    Carlo error, or rests on log odds that are known to `precision`.
+
+    Attributes
+    ----------
+    precision
+        The standard error of a log Bayes factor that is good enough at the threshold. The default
+        gives the Bayes factor to about ±10%.
+    time_limit
+        In seconds. No round of sampling is begun that is expected to end later.
+    evidence_threshold, negligible_size
+        As in `Fit.edges`.
+    """
+
+    precision: float = _DEFAULTS["settling"][0]
+    time_limit: float = _DEFAULTS["settling"][1]
+    evidence_threshold: float = THRESHOLD
+    negligible_size: float = NEGLIGIBLE
+
+    def __post_init__(self) -> None:
+        positive("precision", self.precision)
+        if real("time_limit", self.time_limit) < 0:
+            problem = f" must not be negative, not {self.time_limit!r}."
+            raise ValueError(Message(Option("time_limit"), problem))
+        Criteria(self.evidence_threshold, self.negligible_size)
+
+    @property
+    def criteria(self) -> Criteria:
+        return Criteria(self.evidence_threshold, self.negligible_size)
+
+
+def as_settling(until_settled: object) -> Settling | None:
+    """The terms that the option of that name stands for."""
+    if isinstance(until_settled, Settling):
+        return until_settled
+    if isinstance(until_settled, bool):
+        return Settling() if until_settled else None
+    raise TypeError(f"until_settled must be True, False or a bgms.Settling, not {until_settled!r}.")

@@ -1,0 +1,51 @@
+"""The reader of format 1, which version 0.1.0 wrote. It is frozen, and shares nothing with later ones."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bgms import _core
+from bgms.data import CodedTable, Variable
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# A comparison recorded these too, though it had no such options.
+_OF_NETWORKS = (
+    *("means_prior", "precision_scale_prior", "delta", "precision_graph_prior"),
+    *("zratio_method", "zratio_gauge_sweeps", "standardize"),
+)
+
+
+def read(dataset: "xr.Dataset") -> Posterior:
+    variables = tuple(
+        Variable(own["name"], own["kind"], tuple(own["levels"]), own["baseline"])
+        for own in json.loads(dataset.attrs["variables"])
+    )
+    values, kept = dataset["values"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
+    index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
+    data = CodedTable(variables, values, kept, tuple(dataset["missing"].to_numpy().tolist()), index)
+    ends = np.cumsum(dataset["chain_length"].to_numpy())[:-1]
+    chains = [part.tobytes() for part in np.split(dataset["chains"].to_numpy(), ends)]
+    core = _core.from_format_1(dataset["plan"].to_numpy().tobytes(), chains, Watcher())
+    groups = tuple(json.loads(dataset.attrs["context"]).get("groups", ()))
+    asked = _coding(data) | json.loads(dataset.attrs["settings"])
+    if groups:
+        asked = {name: own for name, own in asked.items() if name not in _OF_NETWORKS}
+    return Posterior(core, data, asked | ({"difference_standardized": False} if groups else {"margins": "gaussian"}), groups)
+
+
+def _coding(data: CodedTable) -> dict[str, Any]:
+    """The options that code the columns as they were. The codes for no answer were not recorded."""
+    variables = data.variables
+    return {
+        "columns": [own.name for own in variables],
+        "variable_type": {own.name: own.kind for own in variables},
+        "baseline_category": {own.name: own.levels[own.baseline] for own in variables if own.baseline is not None},
+        "levels": {own.name: list(own.levels) for own in variables if own.levels},
+        "na_action": "impute" if np.isnan(data.values).any() else "listwise",
+    }

@@ -1,0 +1,151 @@
+"""Format 2: a record of named arrays and complete settings, and a checkpoint that only bgms reads."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core
+from bgms.data import CodedTable, Variable
+from bgms.planning import kinds
+from bgms.posterior import Posterior, RowCounts, Schema
+from bgms.progress import Watcher
+from bgms.results import draws
+from bgms.settings import MODEL, SAMPLER
+from bgms.terminal import escape_controls
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_YARDSTICKS = ("centre", "sd", "conditional_sd")
+# Dense draws pass through memory this many values at a time.
+_CHUNK = 4_000_000
+# Stands for a dict whose keys JSON would turn into text.
+_PAIRS = "__pairs__"
+
+
+def write(posterior: Posterior, file: BinaryIO) -> None:
+    import h5netcdf
+
+    schema, options = posterior.schema, posterior.options
+    packed = {name: {"zlib": True, "complevel": 1} for name in ("checkpoint", "coded_data")}
+    dataset = _all_but_draws(posterior)
+    dataset.to_netcdf(file, engine="h5netcdf", encoding={k: packed[k] for k in packed if k in dataset})
+    step = _step(schema, options["chains"], options["iter"])
+    with h5netcdf.File(file, "a") as record:
+        for name, numbers in (schema.blocks | schema.families).items():
+            dimensions = ["chain", "draw", *(index.name for index in schema.indexes(name))]
+            kind, chunks = "i1" if name in schema.families else "f8", (1, step, *numbers.shape)
+            array = record.create_variable(name, dimensions, kind, chunks=chunks, compression="gzip", compression_opts=1)
+            for part in _parts(options["iter"], step):
+                array[:, part] = posterior.values(name, draws=part)
+
+
+def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
+    schema, data, (model, sampler) = posterior.schema, posterior.data, posterior.core.plan().settings()
+    arrays: dict[str, Any] = {
+        "missing": ("variable", np.array(data.missing, np.int64)),
+        "checkpoint": ("checkpoint_byte", np.frombuffer(posterior.core.checkpoint(), np.uint8)),
+        **{name: draws.draws(posterior, name).variable for name in _core.hyperparameter_draws(posterior.core)},
+    }
+    if yardsticks := model.pop("yardsticks", None):
+        arrays |= {f"prior_{key}": ("variable", [own[key] for own in yardsticks]) for key in _YARDSTICKS}
+    membership = model.get("comparison", {}).pop("membership", None)
+    if posterior.withheld is None:
+        arrays |= {"coded_data": (("row", "variable"), data.values), "kept": ("given_row", data.kept.astype(np.int8))}
+        arrays |= _stored_index(data.index) | ({"group": ("row", membership)} if membership else {})
+    for family in schema.families:
+        evidence, dimension = posterior.evidence(family=family), schema.indexes(family)[0].name
+        for name in ("inclusion_probability", "log_bf"):
+            arrays[family.replace("indicator", name)] = dimension, evidence[name].to_numpy(float)
+    indexes = [index for name in schema.blocks for index in schema.indexes(name)]
+    coords = {str(own.name): (str(own.name), _text(own)) for own in [*indexes, schema.pairs.names.rename("variable")]}
+    coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
+    described = {
+        "settings": _keyed(posterior.settings),
+        "model": model,
+        "sampler": sampler,
+        "variables": [asdict(variable) for variable in data.variables],
+        "groups": posterior.groups,
+        "rows": asdict(posterior.counts),
+    }
+    dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
+    attributes = {"format_version": 2, "bgms_version": _core.VERSION, "seed": str(sampler["seed"])}
+    return dataset.assign_attrs(attributes | {name: json.dumps(own) for name, own in described.items()})
+
+
+def read(dataset: "xr.Dataset") -> Posterior:
+    def attribute(name: str) -> Any:
+        return json.loads(dataset.attrs[name], object_hook=lambda own: dict(own.get(_PAIRS, own)))
+
+    model, sampler = attribute("model"), attribute("sampler")
+    if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
+        raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
+    if "prior_centre" in dataset:
+        columns = zip(*(dataset[f"prior_{key}"].to_numpy().tolist() for key in _YARDSTICKS), strict=True)
+        model["yardsticks"] = [dict(zip(_YARDSTICKS, own, strict=True)) for own in columns]
+    if "comparison" in model:
+        model["comparison"]["membership"] = dataset["group"].to_numpy().tolist() if "group" in dataset else []
+    variables = tuple(Variable(**own | {"levels": tuple(own["levels"])}) for own in attribute("variables"))
+    missing, withheld = tuple(dataset["missing"].to_numpy().tolist()), None
+    if "coded_data" in dataset:
+        index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
+        values, kept = dataset["coded_data"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
+        data = CodedTable(variables, values, kept, missing, index)
+    else:
+        data, counts = CodedTable(variables, np.empty((0, len(variables))), np.empty(0, bool), missing), attribute("rows")
+        withheld = RowCounts(**counts | {"by_group": tuple(counts["by_group"])})
+
+    checkpoint = dataset["checkpoint"].to_numpy().tobytes()
+    restoration = _core.Restoration(kinds(variables), data.values, model, sampler, checkpoint)
+    schema = Schema(restoration.plan(), variables)
+    for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
+        values, graphs = (_gathered(dataset, own, part) for own in (schema.blocks, schema.families))
+        for chain in range(sampler["chains"]):
+            restoration.append(chain, values[chain], graphs[chain] != 0)
+    groups = tuple(attribute("groups"))
+    return Posterior(restoration.finish(Watcher()), data, attribute("settings"), groups, withheld)
+
+
+def _gathered(dataset: "xr.Dataset", arrays: dict[str, NDArray[np.intp]], part: slice) -> NDArray[np.float64]:
+    """Some draws of blocks or of families, as chain × draw × slot or indicator."""
+    width = sum(numbers.size for numbers in arrays.values())
+    gathered = np.empty((dataset.sizes["chain"], part.stop - part.start, width))
+    for name, numbers in arrays.items():
+        gathered[..., numbers] = dataset[name].variable[:, part].to_numpy()
+    return gathered
+
+
+def _step(schema: Schema, chains: int, length: int) -> int:
+    slots = sum(numbers.size for numbers in schema.blocks.values())
+    return min(max(_CHUNK // (chains * slots), 1), length)
+
+
+def _parts(length: int, step: int) -> Iterator[slice]:
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def _text(labels: Iterable[object]) -> NDArray[np.object_]:
+    """Labels for other programs. netCDF text holds no null character."""
+    return np.array([escape_controls(str(label)) for label in labels], object)
+
+
+def _keyed(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    entries = [(key, _keyed(own)) for key, own in value.items()]
+    return dict(entries) if all(isinstance(key, str) for key in value) else {_PAIRS: entries}
+
+
+def _stored_index(index: pd.Index | None) -> dict[str, Any]:
+    """Numbers stay numbers, and any other label becomes text."""
+    if index is None:
+        return {}
+    labels = index.to_numpy()
+    if labels.dtype.kind not in "iuf":
+        labels = np.array(list(map(str, index)), object)
+    return {"index": ("given_row", labels)}
