@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import bgms
-from bgms.priors import GRAPH_PRIORS
 from tests.priors import PLAIN
 
 QUIET = {"seed": 1, "display_progress": False}
@@ -112,7 +111,7 @@ def assert_mean(draws, wanted):
     assert abs(means.mean() - wanted) < 4.5 * means.std(ddof=1) / np.sqrt(40)
 
 
-@pytest.mark.parametrize("spec", GRAPH_PRIORS)
+@pytest.mark.parametrize("spec", ["hierarchical", "joint"])
 def test_theta_keeps_its_prior_under_each_precision_prior(spec):
     prior = bgms.beta_bernoulli_prior()
     draws = bgms.sample_ggm_prior(3, 40_000, spec=spec, edge_prior=prior, delta=0)
@@ -120,7 +119,7 @@ def test_theta_keeps_its_prior_under_each_precision_prior(spec):
     assert_mean(draws.edge_indicators, 0.388 if spec == "joint" else 0.5)
 
 
-@pytest.mark.parametrize("spec", GRAPH_PRIORS)
+@pytest.mark.parametrize("spec", ["hierarchical", "joint"])
 def test_blocks_keep_their_prior_under_each_precision_prior(spec):
     prior = bgms.sbm_prior(alpha=8, beta_between=8)
     draws = bgms.sample_ggm_prior(6, 20_000, spec=spec, edge_prior=prior)

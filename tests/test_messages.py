@@ -65,9 +65,9 @@ def test_errors_keep_their_mentions_when_pickled():
 
 
 def test_an_error_of_the_core_names_its_flag():
-    error = ValueError("target_accept must be below 1.")
-    error.option, error.problem = "target_accept", "must be below 1."
-    assert with_flags(message_of(error)) == "--target-accept must be below 1."
+    with pytest.raises(ValueError, match=r"^target_accept must") as caught:
+        bgms.bgm(bgms.datasets.anes96(), target_accept=1.5)
+    assert with_flags(message_of(caught.value)).startswith("--target-accept must")
 
 
 def test_a_warning_keeps_its_mentions_and_escapes_controls():

@@ -20,7 +20,10 @@ def survey():
 
 def assert_same_network(first, second):
     """Mean weights agree, pair by pair and by name, within Monte Carlo error."""
-    errors = [result._pairs.matrix(result.summary().pairwise["mcse"]) for result in (first, second)]
+    errors = [
+        result.posterior.pairs.matrix(result.summary().pairwise["mcse"])
+        for result in (first, second)
+    ]
     limit = 4.5 * (errors[0] ** 2 + errors[1] ** 2) ** 0.5 + 1e-12
     assert ((first.pairwise - second.pairwise).abs() <= limit).all(axis=None)
 

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import bgms
+from bgms.results.draws import varying
 
 
 def seeded(examples):
@@ -114,7 +115,7 @@ def test_any_table_and_options_give_a_finite_fit_or_a_clear_error(table, options
     assert np.isfinite(edges[["mean", "sd", "lower", "upper"]]).all(axis=None)
     assert edges.inclusion_probability.between(0, 1).all()
     assert np.isfinite(edges.log_bf).all() == fit.settings["edge_selection"]
-    assert all(np.isfinite(fit.draws(name)).all() for name in fit._drawn)
+    assert all(np.isfinite(fit.draws(name)).all() for name in varying(fit.posterior))
     assert f"{table.shape[1]} variables" in repr(fit.summary())
 
 
@@ -126,7 +127,7 @@ def test_permuting_columns_permutes_results(table, random):
         fit_or_refusal(data, na_action="impute", chains=4, iter=1000)
         for data in (table, table[order])
     ]
-    errors = [fit._pairs.matrix(fit.summary().indicator["mcse"]) for fit in fits]
+    errors = [fit.posterior.pairs.matrix(fit.summary().indicator["mcse"]) for fit in fits]
     difference = fits[0].inclusion_probability - fits[1].inclusion_probability
     # Near 0 and 1 an error is estimated from a few extreme draws, so one such draw is allowed for.
     assert (difference.abs() <= 4.5 * (errors[0] ** 2 + errors[1] ** 2) ** 0.5 + 4.5 / 4000).all(
@@ -142,7 +143,7 @@ def test_saving_and_loading_loses_nothing(tmp_path_factory, table, options):
     path = tmp_path_factory.mktemp("property") / "fit.nc"
     fit.save(path)
     loaded = bgms.load(path)
-    assert loaded._core.chains() == fit._core.chains()
+    assert loaded.posterior.core.chains() == fit.posterior.core.chains()
     assert loaded.edges().equals(fit.edges())
     assert repr(loaded.summary()) == repr(fit.summary())
 

@@ -16,7 +16,8 @@ import pytest
 import xarray as xr
 
 import bgms
-from bgms._progress import Watcher
+from bgms.progress import Watcher
+from bgms.results.draws import sample_stats
 
 SURVEY = bgms.datasets.anes96(discrete=True)
 NOISE = np.random.default_rng(1).normal(size=(500, 60))
@@ -127,14 +128,14 @@ def test_threads_that_extend_one_fit_lose_no_draws():
 
 
 def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, monkeypatch):
-    def extend_meanwhile(self):
+    def extend_meanwhile(posterior):
         fit.extend(100, display_progress=False)
-        return self.edges()
+        return sample_stats(posterior)
 
     fit = bgms.bgm(SURVEY.iloc[:200, 1:4], **QUIET)
     edges = fit.edges()
     with monkeypatch.context() as patch:
-        patch.setattr(bgms.Fit, "_indicator_table", extend_meanwhile)
+        patch.setattr("bgms.results.draws.sample_stats", extend_meanwhile)
         fit.save(tmp_path / "fit.nc")
     assert fit.settings["iter"] == 2100
     assert bgms.load(tmp_path / "fit.nc").edges().equals(edges)
@@ -143,17 +144,12 @@ def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, m
 
 
 @pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
-def test_a_group_that_is_read_while_the_fit_is_extended_does_not_stay_short(monkeypatch):
-    def extend_meanwhile(data, core):
-        fit.extend(50, display_progress=False)
-        return bgms.Fit(data, core)
-
+def test_the_groups_of_an_extended_comparison_are_longer_too():
     table = SURVEY[["selfLR", "PID", "vote"]][:200]
     fit = bgms.bgm_compare(table, group="vote", iter=50, warmup=150, **QUIET)
-    with monkeypatch.context() as patch:
-        patch.setattr("bgms.results.comparison.Fit", extend_meanwhile)
-        fit.group(0)
-    assert fit.group(0).draws("pairwise").sizes["draw"] == 100
+    before = fit.group(0)
+    fit.extend(50, display_progress=False)
+    assert [own.draws("pairwise").sizes["draw"] for own in (before, fit.group(0))] == [50, 100]
 
 
 def test_an_exception_in_the_callback_stops_the_fit():

@@ -13,8 +13,8 @@ import pytest
 import xarray as xr
 
 import bgms
-from bgms._plan import make_plan
-from bgms._progress import Watcher
+from bgms.planning import make_plan
+from bgms.progress import Watcher
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
 
@@ -62,11 +62,12 @@ def test_it_goes_on_sampling_its_own_posterior(name):
 @pytest.mark.parametrize("fault", ["shuffled data", "another slab"])
 def test_chains_that_go_on_under_another_plan_fail_that_test(fault):
     fit = bgms.load(SAVED / "imputed-1.nc")
-    data, (model, sampler) = fit.data, json.loads(fit._core.settings())
+    data, (model, sampler) = fit.data, fit.posterior.core.plan().settings()
     if fault == "shuffled data":
         data = replace(data, values=np.random.default_rng(1).permuted(data.values, axis=0))
     else:
         model["interaction_prior"] = {"normal": {"scale": 0.7}}
-    plan = make_plan(data, json.dumps((model, sampler)), Watcher())
-    altered = bgms.Fit(data, plan.fit_from_chains(fit._core.chains(), Watcher()))
+    plan = make_plan(data, model, sampler, Watcher())
+    core = plan.fit_from_chains(fit.posterior.core.chains(), Watcher())
+    altered = bgms.Fit(replace(fit.posterior, core=core, data=data))
     assert distance_from_posterior(altered, "imputed-1.nc") > STANDARD_ERRORS

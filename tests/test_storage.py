@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import struct
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ import pytest
 import xarray as xr
 
 import bgms
-from bgms.results import storage
+from bgms import storage
+from bgms.results.draws import varying
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
 
@@ -42,7 +44,7 @@ def assert_identical(first, second):
     assert first.data.variables == second.data.variables
     assert first.variables.equals(second.variables)
     assert first.sample_stats.identical(second.sample_stats)
-    for name in first._drawn:
+    for name in varying(first.posterior):
         assert first.draws(name).identical(second.draws(name))
     for name, table in first.summary().items():
         assert table.equals(second.summary()[name])
@@ -80,11 +82,84 @@ def test_names_and_labels_come_back_as_they_were(tmp_path):
     assert_identical(original, bgms.load(tmp_path / "ünï fit"))
 
 
-def test_any_netcdf_reader_finds_the_version_the_settings_and_the_seed(saved):
-    with xr.open_dataset(saved, engine="h5netcdf") as dataset:
-        assert (dataset.format_version, dataset.seed) == (2, "1")
-        assert json.loads(dataset.settings)["iter"] == 100
-        np.testing.assert_array_equal(dataset.log_bf, bgms.load(saved).edges().log_bf)
+def test_any_netcdf_reader_finds_the_draws_their_labels_and_the_settings(saved):
+    loaded = bgms.load(saved)
+    with xr.open_dataset(saved) as record:
+        assert (record.format_version, record.seed) == (2, "1")
+        assert json.loads(record.settings) == json.loads(json.dumps(loaded.settings))
+        np.testing.assert_array_equal(record.log_bf, loaded.edges().log_bf)
+        for name in "main", "pairwise", "indicator":
+            assert record[name].equals(loaded.draws(name))
+        assert record["pairwise"].sel(edge="age – vote").dims == ("chain", "draw")
+
+
+@pytest.mark.parametrize("options", CASES.values(), ids=CASES)
+def test_the_settings_of_a_fit_repeat_it(options, tmp_path):
+    first = fit(**options, seed=None, iter=50)
+    first.save(tmp_path / "fit.nc")
+    for settings in first.settings, bgms.load(tmp_path / "fit.nc").settings:
+        assert_identical(first, bgms.bgm(HOLED, **settings, display_progress=False))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"difference_scale": 0.5, "main_difference_selection": True, "main_difference_scale": 2}],
+)
+def test_the_settings_of_a_comparison_repeat_it(options):
+    options = options | {"group": "vote", "columns": ["selfLR", "ClinLR"], "iter": 50}
+    with pytest.warns(bgms.DataWarning, match="never"):
+        first = bgms.bgm_compare(SURVEY, **options, display_progress=False)
+    with pytest.warns(bgms.DataWarning, match="never"):
+        assert_identical(first, bgms.bgm_compare(SURVEY, **first.settings, display_progress=False))
+
+
+def test_a_fit_saved_without_data_has_its_results_and_no_row(tmp_path):
+    table = (
+        HOLED[MIXED["columns"]].assign(age=HOLED.age + 0.123456).rename(index="person {}".format)
+    )
+    whole, path = fit(table, margins="gaussian", iter=100), tmp_path / "shared.nc"
+    whole.save(path, data=False)
+    shared = bgms.load(path)
+    assert (repr(shared), shared.methods()) == (repr(whole), whole.methods())
+    assert shared.edges(scale="standardized").equals(whole.edges(scale="standardized"))
+    assert shared.predict(table.dropna()).equals(whole.predict(table.dropna()))
+    assert shared.simulate(5, seed=1).equals(whole.simulate(5, seed=1))
+    needing = [shared.predict, shared.predictability, shared.posterior_predictive_check]
+    for action in [*needing, shared.extend, shared.prior_sensitivity_check, lambda: shared.data]:
+        with pytest.raises(ValueError, match="saved without"):
+            action()
+
+    record = xr.load_dataset(path)
+    assert not {"row", "given_row"} & set(record.dims)
+    checkpoint, ages = record["checkpoint"].to_numpy().tobytes(), table.age.dropna()
+    assert not any(struct.pack(order, age) in checkpoint for age in ages for order in ("<d", ">d"))
+    assert len(checkpoint) < len(whole.posterior.core.checkpoint())
+
+
+@pytest.mark.parametrize("length", [{"iter": 900}, {}, {"iter": 100, "until_settled": True}])
+def test_a_killed_run_goes_on_from_its_checkpoint_to_the_same_draws(length, tmp_path):
+    def kill_after_a_save(completed, total):
+        if path.exists():
+            raise KeyboardInterrupt
+
+    path, options = tmp_path / "run.nc", MIXED | length
+    with pytest.raises(KeyboardInterrupt):
+        fit(**options, checkpoint=path, progress_callback=kill_after_a_save)
+    assert bgms.load(path).settings["iter"] == 100
+    resumed = fit(**options, checkpoint=path, seed=None)
+    assert_identical(resumed, fit(**options))
+    assert_identical(resumed, bgms.load(path))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [({"seed": 2}, "seed"), ({"data": HOLED[1:]}, "data"), ({"iter": 50}, "iter")],
+)
+def test_the_checkpoint_of_another_run_is_refused_and_kept(saved, change, named):
+    content = saved.read_bytes()
+    with pytest.raises(ValueError, match=f"checkpoint names a fit that differs in its {named}"):
+        fit(**MIXED | change, checkpoint=saved)
+    assert saved.read_bytes() == content
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(saved, tmp_path, monkeypatch):
@@ -113,7 +188,7 @@ def resealed(saved, path, change):
     """A copy with a valid checksum, whose dataset `change` has rewritten."""
     buffer = io.BytesIO()
     change(xr.load_dataset(saved, engine="h5netcdf")).to_netcdf(buffer, engine="h5netcdf")
-    path.write_bytes(buffer.getvalue() + storage._seal(buffer.getbuffer()))
+    path.write_bytes(buffer.getvalue() + storage.seal(buffer, len(buffer.getvalue())))
     return path
 
 
@@ -126,10 +201,13 @@ def test_a_newer_format_is_named(saved, tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda data: data.drop_vars("plan"),
-        lambda data: data.assign_attrs(kind="Popen"),
-        lambda data: data.isel(chain_byte=slice(100, None)),
+        lambda data: data.drop_vars("checkpoint"),
+        lambda data: data.drop_vars("pairwise"),
+        lambda data: data.assign_attrs(model="{}"),
+        lambda data: data.isel(checkpoint_byte=slice(100, None)),
         lambda data: data.isel(chain=[0]),
+        lambda data: data.isel(draw=slice(50)),
+        lambda data: data.isel(row=slice(50)),
     ],
 )
 def test_parts_that_do_not_belong_together_are_refused(saved, tmp_path, change):

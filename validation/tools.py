@@ -1,6 +1,5 @@
 """What the studies share: a quiet fit, and tables."""
 
-import json
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,9 +9,10 @@ import numpy as np
 
 import bgms
 from bgms import _core
-from bgms._plan import make_plan
-from bgms._progress import Watcher
 from bgms.data import CodedTable
+from bgms.planning import make_plan
+from bgms.progress import Watcher
+from bgms.settings import Settings
 
 
 def fit_quietly(
@@ -24,13 +24,12 @@ def fit_quietly(
     has that option, so it goes into the settings on their way there.
     """
 
-    def plan(table: CodedTable, settings: str, watcher: Watcher) -> _core.Plan:
-        model, sampler = json.loads(settings)
-        return make_plan(table, json.dumps([model | {"yardsticks": yardsticks}, sampler]), watcher)
+    def plan(table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher) -> _core.Plan:
+        return make_plan(table, model | {"yardsticks": yardsticks}, sampler, watcher)
 
     with (
         warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning),
-        mock.patch("bgms._bgm.make_plan", plan),
+        mock.patch("bgms.fitting.make_plan", plan),
     ):
         return bgms.bgm(
             data,

@@ -3,6 +3,8 @@
 from bgms import _core, datasets
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
+from bgms.fits import Comparison, Fit, load
+from bgms.fitting import bgm, bgm_compare
 from bgms.priors import (
     Prior,
     bernoulli_prior,
@@ -15,10 +17,14 @@ from bgms.priors import (
     pseudo_row_prior,
     sbm_prior,
 )
-from bgms.fits import Comparison, Fit, load
-from bgms.fitting import bgm, bgm_compare
 from bgms.settings import Settling
-from bgms.simulation import log_zratio, sample_ggm_prior, sample_graph_prior, sample_sbm_prior, simulate_mrf
+from bgms.simulation import (
+    log_zratio,
+    sample_ggm_prior,
+    sample_graph_prior,
+    sample_sbm_prior,
+    simulate_mrf,
+)
 
 __version__ = _core.VERSION
 

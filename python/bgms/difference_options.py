@@ -1,4 +1,4 @@
-"""The keywords of `bgm_compare` that state the priors of differences, and the crate's form of them."""
+"""The keywords of `bgm_compare` for the priors of differences, and the crate's form of them."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,16 @@ _DEFAULT_SLAB = Prior(COMPARING["comparison"]["difference_slab"])
 def to_model(options: Settings, grouping: Grouping, names: Sequence[Name]) -> Settings:
     """The settings of the model, given the `options` that are not None."""
     model = dict(options)
-    selects, selects_main = model.pop("difference_selection"), model.pop("main_difference_selection")
+    selects, selects_main = (
+        model.pop("difference_selection"),
+        model.pop("main_difference_selection"),
+    )
     if selects_main and not selects:
         needs = Option("main_difference_selection"), " needs ", Option("difference_selection")
         raise ValueError(Message(*needs, ", without which nothing is tested."))
-    slab = _slab(*(model.pop(f"difference_{key}", None) for key in ("family", "scale", "standardized")))
+    slab = _slab(
+        *(model.pop(f"difference_{key}", None) for key in ("family", "scale", "standardized"))
+    )
     if slab.kind == "cauchy" and len(grouping.labels) > 2:
         warn(
             "With more than two groups, results under a Cauchy prior on unstandardised contrasts "
@@ -60,7 +65,7 @@ def from_model(model: Settings) -> Settings:
 
 
 def _slab(family: str | None, scale: float | None, standardized: bool | None) -> Prior:
-    """A family or a scale that is written out is on the weights themselves, unless said otherwise."""
+    """A family or a scale that is given is on the weights themselves, unless said otherwise."""
     if standardized is None:
         standardized = family is None and scale is None
     usual = _DEFAULT_SLAB if standardized else normal_prior()

@@ -3,8 +3,8 @@
 import inspect
 import warnings
 
-from bgms._terminal import escape_controls
 from bgms.messages import Message
+from bgms.terminal import escape_controls
 
 
 class DataError(ValueError):

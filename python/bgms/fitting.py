@@ -21,7 +21,24 @@ from bgms.posterior import Posterior
 from bgms.priors import by_pair
 from bgms.progress import ProgressCallback, Watcher
 from bgms.sampling import Running
-from bgms.settings import (COMPARING, MODEL, SAMPLER, DiagonalPrior, EdgePrior, GraphPrior, Margin, RealPrior, Settings, Settling, ThresholdPrior, UpdateMethod, ZRatioMethod, as_settling, checked, divided)
+from bgms.settings import (
+    COMPARING,
+    MODEL,
+    SAMPLER,
+    DiagonalPrior,
+    EdgePrior,
+    GraphPrior,
+    Margin,
+    RealPrior,
+    Settings,
+    Settling,
+    ThresholdPrior,
+    UpdateMethod,
+    ZRatioMethod,
+    as_settling,
+    checked,
+    divided,
+)
 
 CODING = tuple(inspect.signature(code_table).parameters)[1:]
 
@@ -170,7 +187,9 @@ def bgm(
     """
     call = _Call(bgm, locals())
     table = code_table(data, **call.coding)
-    call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], [own.name for own in table.variables])
+    call.model["edge_prior"] = by_pair(
+        "edge_prior", call.model["edge_prior"], [own.name for own in table.variables]
+    )
     return Fit(call.run(table))
 
 
@@ -256,7 +275,13 @@ def bgm_compare(
         If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
     call = _Call(bgm_compare, locals())
-    grouping, names = read_grouping(data, group, columns=call.coding["columns"], levels=levels, missing_values=call.coding["missing_values"])
+    grouping, names = read_grouping(
+        data,
+        group,
+        columns=call.coding["columns"],
+        levels=levels,
+        missing_values=call.coding["missing_values"],
+    )
     table = code_table(data, **call.coding | {"columns": names})
     grouping = grouping.rows(table.kept)
     check_groups(table, grouping)
@@ -270,7 +295,11 @@ class _Call:
     """The arguments of a function that fits, sorted by who reads them."""
 
     def __init__(self, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
-        given = {name: list(own) if isinstance(own, Iterator) else own for name, own in arguments.items() if name not in ("data", "group")}
+        given: dict[str, Any] = {
+            name: list(own) if isinstance(own, Iterator) else own
+            for name, own in arguments.items()
+            if name not in ("data", "group")
+        }
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
         self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
@@ -282,14 +311,18 @@ class _Call:
         asked: Settings = {name: _plain(own) for name, own in self.coding.items()} | self.options
         with self.running.watcher as watcher:
             plan = make_plan(table, self.model, self.sampler, watcher)
-            posterior = self.running.sample(plan, table, asked, lambda core: Posterior(core, table, asked, groups))
+            posterior = self.running.sample(
+                plan, table, asked, lambda core: Posterior(core, table, asked, groups)
+            )
         warn_of(posterior, self.running.settling)
         return posterior
 
 
 def _plain(value: Any) -> object:
     """An option that codes columns, as the dicts, lists and scalars that a record can hold."""
-    if isinstance(value, Mapping) or (isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)):
+    if isinstance(value, Mapping) or (
+        isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
+    ):
         return {as_level(name): _plain(own) for name, own in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
         return list(map(_plain, value))

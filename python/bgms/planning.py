@@ -33,8 +33,12 @@ class Shelf:
 SHELF = Shelf()
 
 
-def make_plan(table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher) -> _core.Plan:
-    plan = _core.Plan(kinds(table.variables), table.values, model, sampler, SHELF.engines(), watcher)
+def make_plan(
+    table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher
+) -> _core.Plan:
+    plan = _core.Plan(
+        kinds(table.variables), table.values, model, sampler, SHELF.engines(), watcher
+    )
     if (engine := plan.engine()) is not None:
         SHELF.keep(engine)
     return plan

@@ -15,7 +15,7 @@ _STANDARDIZED = "standardized-"
 
 
 class Prior(dict[str, Any]):
-    """A family and its constants, as settings record them. Make one with `normal_prior` or its kin."""
+    """A family and its constants, as settings record them. `normal_prior` and its kin make one."""
 
     @property
     def kind(self) -> str:
@@ -36,11 +36,18 @@ class Prior(dict[str, Any]):
         """The arguments of the function that makes it."""
         if self.family == "gamma":
             given = {} if self["rate"] == "auto" else self["rate"]
-            return {"shape": self["shape"]} | {"eta" if k == "eta" else "rate": given[k] for k in given}
+            return {"shape": self["shape"]} | {
+                "eta" if k == "eta" else "rate": given[k] for k in given
+            }
         [own] = self.values()
         if self.family == "sbm":
             between = {f"{name}_between": value for name, value in own["between"].items()}
-            return {**own["within"], **between, "dirichlet_alpha": own["dirichlet_alpha"], "lambda_": own["lambda"]}
+            return {
+                **own["within"],
+                **between,
+                "dirichlet_alpha": own["dirichlet_alpha"],
+                "lambda_": own["lambda"],
+            }
         return {"inclusion_probability": own} if self.family == "bernoulli" else dict(own)
 
     def __repr__(self) -> str:
@@ -62,12 +69,16 @@ def normal_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     If it is `standardized`, it is on a scale that no unit or coding changes: the standardised
     weight or, for a mean, standard deviations from the column's own mean.
     """
-    return Prior({_STANDARDIZED * flag("standardized", standardized) + "normal": _positive(scale=scale)})
+    return Prior(
+        {_STANDARDIZED * flag("standardized", standardized) + "normal": _positive(scale=scale)}
+    )
 
 
 def cauchy_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     """A Cauchy prior centred on 0, with half its mass within ±`scale`. See `normal_prior`."""
-    return Prior({_STANDARDIZED * flag("standardized", standardized) + "cauchy": _positive(scale=scale)})
+    return Prior(
+        {_STANDARDIZED * flag("standardized", standardized) + "cauchy": _positive(scale=scale)}
+    )
 
 
 def beta_prime_prior(alpha: float = 0.5, beta: float = 0.5) -> Prior:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
-from bgms._arguments import flag, whole
+from bgms.arguments import flag, whole
 
 ProgressCallback: TypeAlias = Callable[[int, int], object]
 

@@ -14,7 +14,7 @@ from bgms.data import CodedTable
 from bgms.messages import Message, Option
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
-from bgms.settings import Settling
+from bgms.settings import Settings, Settling
 
 # With a checkpoint, rounds double from so many draws until one takes so many seconds.
 _FIRST_ROUND, _ROUND_SECONDS = 100, 60
@@ -36,11 +36,19 @@ class Running:
                 f"Dask's client.get_executor(), not {self.executor!r}."
             )
         if self.executor is not None and self.checkpoint is not None:
-            raise ValueError("A checkpoint is of chains that run in this process, not on an executor.")
+            raise ValueError(
+                "A checkpoint is of chains that run in this process, not on an executor."
+            )
         if self.checkpoint is not None:
             storage.destination(self.checkpoint)
 
-    def sample(self, plan: _core.Plan, data: CodedTable, asked: dict[str, object], wrap: Callable[[_core.Fit], Posterior]) -> Posterior:
+    def sample(
+        self,
+        plan: _core.Plan,
+        data: CodedTable,
+        asked: Settings,
+        wrap: Callable[[_core.Fit], Posterior],
+    ) -> Posterior:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
         start, length = time.monotonic(), plan.settings()[1]["iter"]
 
@@ -54,7 +62,9 @@ class Running:
         while more := missing(core):
             begun = time.monotonic()
             try:
-                core = core.extended(more if self.checkpoint is None else min(more, most), self.watcher)
+                core = core.extended(
+                    more if self.checkpoint is None else min(more, most), self.watcher
+                )
             except MemoryError:
                 if asked["iter"] is not None:
                     raise
@@ -64,7 +74,10 @@ class Running:
         while self.settling is not None and not core.is_settled(self.settling):
             left = max(self.settling.time_limit - (time.monotonic() - start), 0)
             share = left if self.checkpoint is None else min(left, 5 * _ROUND_SECONDS)
-            before, core = core.length(), core.settled(replace(self.settling, time_limit=share), self.watcher)
+            before, core = (
+                core.length(),
+                core.settled(replace(self.settling, time_limit=share), self.watcher),
+            )
             self._keep(wrap(core))
             if share == left or core.length() == before:
                 break
@@ -72,7 +85,9 @@ class Running:
 
     def _first_round(self, plan: _core.Plan, length: int) -> _core.Fit:
         if self.executor is not None:
-            return plan.fit_from_chains(_gather_chains(plan, self.executor, self.watcher), self.watcher)
+            return plan.fit_from_chains(
+                _gather_chains(plan, self.executor, self.watcher), self.watcher
+            )
         if self.checkpoint is not None:
             plan = plan.with_iter(min(length, _FIRST_ROUND))
         return plan.fit(self.watcher)
@@ -82,22 +97,33 @@ class Running:
             storage.save(posterior, self.checkpoint)
         return posterior.core
 
-    def _resumed(self, plan: _core.Plan, data: CodedTable, asked: dict[str, object]) -> _core.Fit | None:
+    def _resumed(self, plan: _core.Plan, data: CodedTable, asked: Settings) -> _core.Fit | None:
         """The chains in the checkpoint, if there is one. Any other file is left as it is."""
         if self.checkpoint is None or not storage.destination(self.checkpoint).exists():
             return None
-        stored, (model, sampler) = storage.load(self.checkpoint), plan.settings()
-        own, free = model | sampler, {"iter", "yardsticks", *["seed"] * (asked["seed"] is None)}
-        names = sorted((own.keys() | stored.options.keys()) - free)
-        others = [name for name in names if stored.options.get(name) != own.get(name)]
-        if stored.variables != data.variables or not np.array_equal(stored.data.values, data.values, equal_nan=True):
-            others.insert(0, "data")
-        if asked["iter"] is not None and self.settling is None and stored.core.length() > own["iter"]:
-            others.append("iter")
-        if others:
-            fault = f" names a fit that differs in its {', '.join(others)}. Move that file, or name another."
-            raise ValueError(Message(Option("checkpoint"), fault))
+        stored = storage.load(self.checkpoint)
+        differing = _differences(stored, plan, data, any_seed=asked["seed"] is None)
+        if self.settling is None and stored.core.length() > (asked["iter"] or np.inf):
+            differing.append("iter")
+        if differing:
+            fault = f" names a fit that differs in its {', '.join(differing)}."
+            raise ValueError(
+                Message(Option("checkpoint"), fault, " Move it, or name another file.")
+            )
         return stored.core
+
+
+def _differences(
+    stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool
+) -> list[str]:
+    """What keeps `stored` from being a shorter or longer run of `plan`."""
+    model, sampler = plan.settings()
+    # The yardsticks follow from the data.
+    own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
+    names = sorted((own.keys() | stored.options.keys()) - free)
+    is_same = np.array_equal(stored.data.values, data.values, equal_nan=True)
+    differing = [] if is_same and stored.variables == data.variables else ["data"]
+    return differing + [name for name in names if stored.options.get(name) != own.get(name)]
 
 
 def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:

@@ -60,11 +60,17 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
     return typing.get_args(annotation) if is_union else (annotation,)
 
 
+def is_by_column(annotation: Any) -> bool:
+    """Whether an option can be a dict, with a value for each of some columns."""
+    origins: list[object] = [typing.get_origin(own) for own in alternatives(annotation)]
+    return Mapping in origins
+
+
 def _checked(name: str, value: object, annotation: Any) -> object:
     kind, *others = alternatives(annotation)
     if value is None and type(None) in others:
         return None
-    if isinstance(value, Mapping) and Mapping in map(typing.get_origin, others):
+    if isinstance(value, Mapping) and is_by_column(annotation):
         return {str(column): _checked(name, own, kind) for column, own in value.items()}
     if typing.get_origin(kind) is Annotated:
         return require_kind(name, value, kind.__metadata__)

@@ -34,10 +34,18 @@ class Calibration:
         Whether the rows were the fitted ones, which flatter the model.
     """
 
-    def __init__(self, posterior: Posterior, newdata: object, settings: tuple[int, int, tuple[float, float], int, int], watcher: Watcher) -> None:
+    def __init__(
+        self,
+        posterior: Posterior,
+        newdata: object,
+        settings: tuple[int, int, tuple[float, float], int, int],
+        watcher: Watcher,
+    ) -> None:
         values, names = rows_to_score(posterior, newdata), posterior.pairs.names.rename("variable")
         with watcher:
-            curves, deviations = _core.Predictive(posterior.core).calibrate(values, settings, watcher)
+            curves, deviations = _core.Predictive(posterior.core).calibrate(
+                values, settings, watcher
+            )
         observed, lower, upper = np.transpose(curves, (1, 0, 2))
         grid = np.arange(observed.shape[1]) / (observed.shape[1] - 1)
         self.in_sample = newdata is None

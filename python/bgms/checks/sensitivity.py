@@ -84,7 +84,9 @@ class Sensitivity:
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
         self._tabulate(found, edges.terms(posterior))
-        if reasons := "; ".join(map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])):
+        if reasons := "; ".join(
+            map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])
+        ):
             warn(f"Refits that did not converge are left out: {reasons}.", SamplerWarning)
 
     def _tabulate(self, found: dict[str, Any], terms: pd.DataFrame) -> None:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import bgms
-from bgms._terminal import escape_controls
+from bgms import _core
 from bgms.cli import compare, fit
 from bgms.cli.messages import with_flags
 from bgms.messages import Message, Option
+from bgms.terminal import escape_controls
 
 __all__ = ["main"]
 
@@ -57,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def message_of(error: Exception) -> str:
     """What an error or a warning says, with the mentions of options that `str` would drop."""
-    if hasattr(error, "option") and hasattr(error, "problem"):
+    if isinstance(error, _core.OptionError):
         return Message(Option(error.option), " ", error.problem)
     if isinstance(error, bgms.DataError):
         parts = [part for problem in error.problems for part in ("\n\n", problem)]

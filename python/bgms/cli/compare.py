@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import bgms
-from bgms.cli import options as flags
 from bgms.cli import keywords, results
+from bgms.cli import options as flags
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
@@ -55,9 +55,7 @@ def run(options: argparse.Namespace) -> None:
     table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
     asked = flags.fit_keywords(options, table, bgms.bgm_compare)
     results.check(options, _TABLES, _FIGURES)
-    fit = bgms.bgm_compare(
-        table, group=options.group, display_progress=not options.quiet, **asked
-    )
+    fit = bgms.bgm_compare(table, group=options.group, display_progress=not options.quiet, **asked)
     results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria))
 
 

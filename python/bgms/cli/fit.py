@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import bgms
-from bgms.cli import options as flags
 from bgms.cli import keywords, results
+from bgms.cli import options as flags
 from bgms.results.edges import Scale, pairs_with
-from bgms.settings import Criteria
 from bgms.results.groups import assign_groups
+from bgms.settings import Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing

@@ -7,23 +7,33 @@ import argparse
 import inspect
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import bgms
 from bgms.fitting import CODING
-from bgms.settings import SAMPLER, Settling, alternatives, annotations
+from bgms.settings import SAMPLER, Settling, alternatives, annotations, is_by_column
 
 # These have flags of their own, or mean nothing in a shell.
-_SET_APART = {*CODING, "data", "group", "until_settled", "executor", "display_progress", "progress_callback"}
+_SET_APART = {
+    *CODING,
+    "data",
+    "group",
+    "until_settled",
+    "executor",
+    "display_progress",
+    "progress_callback",
+}
 _PARAGRAPH = re.compile(r"^(\w[\w, ]*)\n((?:    .*\n)+)", re.MULTILINE)
 
 
 def flagged(function: Callable[..., object]) -> dict[str, bool]:
     """The keywords that get their flags here, and whether each can be given by column."""
-    hints = {name: own for name, own in annotations(function).items() if name not in {*_SET_APART, "return"}}
-    return {name: Mapping in map(typing.get_origin, alternatives(own)) for name, own in hints.items()}
+    hints = annotations(function)
+    return {
+        name: is_by_column(hints[name]) for name in hints if name not in {*_SET_APART, "return"}
+    }
 
 
 def add_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) -> None:
@@ -31,18 +41,32 @@ def add_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) 
     model = parser.add_argument_group("model", about, argument_default=argparse.SUPPRESS)
     sampler = parser.add_argument_group("sampler", argument_default=argparse.SUPPRESS)
     meanings = _meanings(bgms.bgm) | _meanings(function)
-    for name, is_by_column in flagged(function).items():
+    for name, by_column in flagged(function).items():
         default = inspect.signature(function).parameters[name].default
         options, choices = _reading(alternatives(annotations(function)[name])[0], default)
-        if is_by_column:
+        if by_column:
             options = {"action": "append", "metavar": "[COLUMNS=]VALUE"}
         prefix = "no-" if default is True else ""
         meaning = " ".join(filter(None, [meanings.get(name), choices, _default(default)]))
         group = sampler if name in (*SAMPLER, "cores", "checkpoint") else model
-        group.add_argument(f"--{prefix}{name.replace('_', '-')}", dest=name, help=meaning.replace("%", "%%"), **options)
+        group.add_argument(
+            f"--{prefix}{name.replace('_', '-')}",
+            dest=name,
+            help=meaning.replace("%", "%%"),
+            **options,
+        )
     add = sampler.add_argument
-    add("--until-settled", action="store_true", help="Go on until no verdict is open to Monte Carlo error.")
-    add("--time-limit", type=float, metavar="SECONDS", help=f"For that. {_default(Settling.time_limit)}")
+    add(
+        "--until-settled",
+        action="store_true",
+        help="Go on until no verdict is open to Monte Carlo error.",
+    )
+    add(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help=f"For that. {_default(Settling.time_limit)}",
+    )
     meaning = f"Of a log Bayes factor that settles a verdict. {_default(Settling.precision)}"
     add("--precision", type=float, metavar="SE", help=meaning)
 
@@ -50,13 +74,19 @@ def add_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) 
 def _meanings(function: Callable[..., object]) -> dict[str, str]:
     """The paragraph of each keyword in a docstring."""
     paragraphs = _PARAGRAPH.findall(f"{inspect.getdoc(function)}\n")
-    return {name: " ".join(text.replace("`", "").split()) for names, text in paragraphs for name in names.split(", ")}
+    return {
+        name: " ".join(text.replace("`", "").split())
+        for names, text in paragraphs
+        for name in names.split(", ")
+    }
 
 
 def _reading(kind: Any, default: object) -> tuple[dict[str, Any], str]:
     """How argparse reads a value of this type, and a sentence on what it can be."""
     if kind is bool:
-        return {"action": "store_false" if default else "store_true"}, "This turns it off." * bool(default)
+        return {"action": "store_false" if default else "store_true"}, "This turns it off." * bool(
+            default
+        )
     if kind in (int, float, str):
         metavar = {int: "N", float: "X", str: "FILE"}[kind]
         return {"type": Path if kind is str else kind, "metavar": metavar}, ""

@@ -64,7 +64,9 @@ def read_file(options: argparse.Namespace) -> pd.DataFrame:
     return table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
 
 
-def fit_keywords(options: argparse.Namespace, table: pd.DataFrame, function: Callable[..., object]) -> Keywords:
+def fit_keywords(
+    options: argparse.Namespace, table: pd.DataFrame, function: Callable[..., object]
+) -> Keywords:
     """The keywords of `function` that the flags ask for."""
     names, keywords = list(table.columns), _given(options, ["na_action", *flagged(function)])
     if "columns" in options or "exclude" in options:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import bgms
-from bgms._terminal import printable
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 from bgms.results.edges import Scale
 from bgms.settings import Criteria
+from bgms.terminal import printable
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -40,7 +40,11 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
         metavar="R",
         help="the standardised weight below which an edge is negligible; %(default)g by default",
     )
-    add("--no-data", action="store_true", help="leave the rows out of fit.nc, so that it can be shared")
+    add(
+        "--no-data",
+        action="store_true",
+        help="leave the rows out of fit.nc, so that it can be shared",
+    )
     add("--quiet", action="store_true", help="print only warnings and errors")
     return add
 

@@ -32,9 +32,9 @@ class Comparison(Results):
     weight, "absent" that all are equal, and "negligible" that any difference is small. None says
     whether the edge exists.
 
-    With two groups, the weights in `edges` are those of the second less those of the first. With more
-    there is no one difference, so those columns are left out: see `difference`. The sign is then that
-    between the two groups that differ most, and the size is the range over all.
+    With two groups, the weights in `edges` are those of the second less those of the first. With
+    more there is no one difference, so those columns are left out: see `difference`. The sign is
+    then that between the two groups that differ most, and the size is the range over all.
     """
 
     @property
@@ -140,7 +140,9 @@ class Comparison(Results):
 
         It is exactly zero in the draws in which none of a variable's weights differ: `p_zero`.
         """
-        return differences.of_centrality(self.posterior, group, reference, Sum(measure, groups, scale))
+        return differences.of_centrality(
+            self.posterior, group, reference, Sum(measure, groups, scale)
+        )
 
     def predict(self, newdata: object = None, *, group: Level, **options: Any) -> pd.DataFrame:
         """`Fit.predict` by the network of one `group`, by default for its own rows."""
@@ -168,12 +170,29 @@ class Comparison(Results):
         Selected main effects follow it, unless `main_difference_scale` was given.
         The arguments are those of `Fit.prior_sensitivity_check`.
         """
-        criteria, watcher = Criteria(evidence_threshold, negligible_size), Watcher(cores, display_progress)
-        return Sensitivity(self.posterior, anchors, criteria, watcher, vary="auto", tolerance=tolerance, ess_floor=ess_floor, iter=iter, seed=seed)
+        criteria, watcher = (
+            Criteria(evidence_threshold, negligible_size),
+            Watcher(cores, display_progress),
+        )
+        return Sensitivity(
+            self.posterior,
+            anchors,
+            criteria,
+            watcher,
+            vary="auto",
+            tolerance=tolerance,
+            ess_floor=ess_floor,
+            iter=iter,
+            seed=seed,
+        )
 
-    def methods(self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE) -> str:
+    def methods(
+        self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
+    ) -> str:
         """A paragraph for a paper: the groups, the priors, convergence and verdicts."""
-        return comparison_methods.paragraph(self.posterior, Criteria(evidence_threshold, negligible_size))
+        return comparison_methods.paragraph(
+            self.posterior, Criteria(evidence_threshold, negligible_size)
+        )
 
     @property
     def plot(self) -> "ComparisonPlots":

@@ -183,10 +183,25 @@ class Fit(Results, Predictive):
         cores, display_progress
             As in `bgms.bgm`.
         """
-        criteria, watcher = Criteria(evidence_threshold, negligible_size), Watcher(cores, display_progress)
-        return Sensitivity(self.posterior, anchors, criteria, watcher, vary=vary, tolerance=tolerance, ess_floor=ess_floor, iter=iter, seed=seed)
+        criteria, watcher = (
+            Criteria(evidence_threshold, negligible_size),
+            Watcher(cores, display_progress),
+        )
+        return Sensitivity(
+            self.posterior,
+            anchors,
+            criteria,
+            watcher,
+            vary=vary,
+            tolerance=tolerance,
+            ess_floor=ess_floor,
+            iter=iter,
+            seed=seed,
+        )
 
-    def methods(self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE) -> str:
+    def methods(
+        self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
+    ) -> str:
         """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
         return methods.paragraph(self.posterior, Criteria(evidence_threshold, negligible_size))
 

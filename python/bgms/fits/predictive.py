@@ -65,7 +65,14 @@ class Predictive:
         DataWarning
             If a predictor is missing, or a category is new. The prediction is then NaN.
         """
-        return prediction.predict(self.posterior, newdata, variables, type, draws_of(method, ndraws, ALL_DRAWS), Watcher(cores, display_progress))
+        return prediction.predict(
+            self.posterior,
+            newdata,
+            variables,
+            type,
+            draws_of(method, ndraws, ALL_DRAWS),
+            Watcher(cores, display_progress),
+        )
 
     def simulate(
         self,
@@ -96,7 +103,12 @@ class Predictive:
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
         settings = simulation_settings(whole("nsim", nsim, 1), iter, seed)
-        return prediction.simulate(self.posterior, settings, draws_of(method, ndraws, _SIMULATED_SETS), Watcher(cores, display_progress))
+        return prediction.simulate(
+            self.posterior,
+            settings,
+            draws_of(method, ndraws, _SIMULATED_SETS),
+            Watcher(cores, display_progress),
+        )
 
     def predictability(
         self,
@@ -116,7 +128,9 @@ class Predictive:
         `baseline` is the accuracy of always guessing the commoner category. The fitted rows give
         optimistic values.
         """
-        return prediction.predictability(self.posterior, newdata, whole("ndraws", ndraws, 1), Watcher(cores, display_progress))
+        return prediction.predictability(
+            self.posterior, newdata, whole("ndraws", ndraws, 1), Watcher(cores, display_progress)
+        )
 
     def calibration_check(
         self,
@@ -176,4 +190,6 @@ class Predictive:
             Fixes the replicates. The default is the fit's.
         """
         draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
-        return PredictiveCheck(self.posterior, draws, seed_or(seed, self.seed), Watcher(cores, display_progress))
+        return PredictiveCheck(
+            self.posterior, draws, seed_or(seed, self.seed), Watcher(cores, display_progress)
+        )

@@ -51,7 +51,7 @@ class Results:
 
     @property
     def settings(self) -> Settings:
-        """Every option, with its default filled in. ``bgm(data, **fit.settings)`` repeats the fit."""
+        """Every option, with defaults filled in. ``bgm(data, **fit.settings)`` repeats the fit."""
         return self.posterior.settings
 
     @property

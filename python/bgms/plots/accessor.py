@@ -120,7 +120,11 @@ class SharedPlots:
         errors or, without selection, whose weights do.
         """
         if edges is None:
-            table = self._posterior.evidence() if self._selection else tables.weights(self._posterior, "weight")
+            table = (
+                self._posterior.evidence()
+                if self._selection
+                else tables.weights(self._posterior, "weight")
+            )
             pairs = table["mcse"].fillna(0).nlargest(_TRACES_SHOWN).index.tolist()
         else:
             ends = list(edges)
@@ -180,7 +184,9 @@ class SharedPlots:
         values = self._posterior.values("pairwise", is_standardized(scale), pairs)
         return values[..., 0] if values.ndim > 3 else values
 
-    def _edge(self, a: Name, b: Name, slab: Prior, criteria: Criteria, scale: Common, **options: Any) -> Drawing:
+    def _edge(
+        self, a: Name, b: Name, slab: Prior, criteria: Criteria, scale: Common, **options: Any
+    ) -> Drawing:
         pair, edges = self._pair(a, b), tables.table(self._posterior, criteria, scale)
         draws = self._weight_draws([pair], scale).ravel()
         stretch = self._posterior.core.slab_stretch(pair, is_standardized(scale))
@@ -238,5 +244,8 @@ class Plots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
-        slab, criteria = self._posterior.options["interaction_prior"], Criteria(evidence_threshold, negligible_size)
+        slab, criteria = (
+            self._posterior.options["interaction_prior"],
+            Criteria(evidence_threshold, negligible_size),
+        )
         return self._edge(a, b, slab, criteria, scale, ax=ax)

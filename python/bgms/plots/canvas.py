@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.textpath import text_to_path
 
-from bgms._terminal import escape_controls
+from bgms.terminal import escape_controls
 
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"

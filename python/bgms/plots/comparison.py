@@ -58,7 +58,10 @@ class ComparisonPlots(SharedPlots):
         panels = [
             Panel(f"{name} (n = {rows})", table[shown])
             for name, rows, table in zip(
-                shorten(map(group_name, posterior.groups), 30), posterior.counts.by_group, tables, strict=True
+                shorten(map(group_name, posterior.groups), 30),
+                posterior.counts.by_group,
+                tables,
+                strict=True,
             )
         ]
         name, style = (
@@ -83,7 +86,9 @@ class ComparisonPlots(SharedPlots):
         They are marked by verdict if there are two groups. With more, a verdict is about all.
         """
         parameters: Parameters = "standardized" if is_standardized(scale) else "pairwise"
-        table = differences.between(self._posterior, group, reference, parameters).reset_index(drop=True)
+        table = differences.between(self._posterior, group, reference, parameters).reset_index(
+            drop=True
+        )
         if len(self._posterior.groups) == 2:
             edges = self._posterior.evidence(Criteria(evidence_threshold, negligible_size))
             table = table.assign(verdict=edges["verdict"].array)
@@ -114,7 +119,9 @@ class ComparisonPlots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
-        table = differences.of_centrality(self._posterior, group, reference, Sum(measure, groups, scale))
+        table = differences.of_centrality(
+            self._posterior, group, reference, Sum(measure, groups, scale)
+        )
         return _draw_by_variable(table, "Differences in centrality", ax)
 
     def edge(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms._arguments import choice
+from bgms.arguments import choice
 from bgms.data import Name
 from bgms.data.findings import listing
 

@@ -21,8 +21,8 @@ from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, SMALL, VERMILION, AxesLi
 from bgms.plots.layout import Layout, edge_ends, make_layout, route
 from bgms.plots.nodes import Labels, Nodes, arrange
 from bgms.posterior import VERDICTS
-from bgms.settings import Criteria
 from bgms.results.groups import Groups, assign_groups
+from bgms.settings import Criteria
 
 _COLOURS = (canvas.ORANGE, canvas.SKY, canvas.GREEN, canvas.YELLOW, canvas.PURPLE, "#999999", BLUE)
 # Shapes repeat what colours say, for print in grey. The factor gives each the room of a circle.

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms._arguments import choice
+from bgms.arguments import choice
 from bgms.plots.canvas import SMALL, shorten, text_size, wrap
 from bgms.plots.layout import Ends, Points, fit_square, route
 

@@ -31,7 +31,10 @@ class Schema:
         self._dimensions: dict[str, list[Any]] = {}
         for block in described["blocks"]:
             self._dimensions[block["name"]] = block["dimensions"]
-            shape = [len(self.pairs if own == "pairs" else own["listed"][1]) for own in block["dimensions"]]
+            shape = [
+                len(self.pairs if own == "pairs" else own["listed"][1])
+                for own in block["dimensions"]
+            ]
             self.blocks[block["name"]] = np.array(block["slots"], np.intp).reshape(shape)
         for family in described["families"]:
             self._dimensions[family["name"]] = [family["dimension"]]
@@ -42,7 +45,7 @@ class Schema:
         return [self._index(dimension) for dimension in self._dimensions[name]]
 
     def categories(self, name: str) -> list[tuple[int, int] | None]:
-        """The variable and the code that each place along the first dimension stands for, if any."""
+        """The variable and the code, if any, of each place along the first dimension."""
         return [label.get("category") for label in self._dimensions[name][0]["listed"][1]]
 
     def _index(self, dimension: Any) -> pd.Index:

@@ -82,7 +82,7 @@ class Posterior:
 
     @cached_property
     def options(self) -> Mapping[str, Any]:
-        """The settings of the model and of the sampler as the crate has them, with every default."""
+        """The settings of the model and the sampler as the crate has them, with every default."""
         model, sampler = self.core.plan().settings()
         return with_priors(model) | sampler
 
@@ -114,7 +114,9 @@ class Posterior:
     def rows(self, what: str) -> CodedTable:
         """The data, for something that cannot do without their rows."""
         if self.withheld is not None:
-            raise ValueError(f"{what} needs the rows of the data, and this fit was saved without them.")
+            raise ValueError(
+                f"{what} needs the rows of the data, and this fit was saved without them."
+            )
         return self.data
 
     def without_rows(self) -> Self:
@@ -128,13 +130,21 @@ class Posterior:
 
     def evidence(self, criteria: Criteria = Criteria(), family: str = "indicator") -> pd.DataFrame:
         """A row for each indicator of a family. One that is not sampled has no verdict."""
-        table = pd.DataFrame(self.core.inclusions(**vars(criteria))).reindex(self.schema.families[family])
+        table = pd.DataFrame(self.core.inclusions(**vars(criteria))).reindex(
+            self.schema.families[family]
+        )
         if not self.selects:
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
         verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
         return table.assign(verdict=verdicts).reset_index(drop=True)
 
-    def values(self, name: str, standardized: bool = False, places: Any = slice(None), draws: slice = slice(None)) -> NDArray[Any]:
+    def values(
+        self,
+        name: str,
+        standardized: bool = False,
+        places: Any = slice(None),
+        draws: slice = slice(None),
+    ) -> NDArray[Any]:
         """The draws of a block or of a family, at some `places` along its first dimension."""
         start, stop, _ = draws.indices(self.options["iter"])
         numbers = (self.schema.blocks | self.schema.families)[name][places]
@@ -151,7 +161,10 @@ class Posterior:
         """Draws whose dimensions after the chain and the draw are named by `indexes`."""
         import xarray as xr
 
-        coords: dict[str, Any] = {"chain": range(self.options["chains"]), "draw": range(self.options["iter"])}
+        coords: dict[str, Any] = {
+            "chain": range(self.options["chains"]),
+            "draw": range(self.options["iter"]),
+        }
         dimensions = [*coords, *(str(index.name) for index in indexes)]
         shaped = values.reshape(*map(len, coords.values()), *map(len, indexes))
         for index in indexes:

@@ -41,10 +41,12 @@ class Sum:
     @property
     def name(self) -> str:
         name = _NAMES[self.measure]
-        return f"standardised {name.format('r')}" if is_standardized(self.scale) else name.format("ω")
+        return (
+            f"standardised {name.format('r')}" if is_standardized(self.scale) else name.format("ω")
+        )
 
     def terms(self, posterior: Posterior) -> tuple[bool, list[int] | None, bool]:
-        """Whether weights keep their sign, the group of each variable, and whether they are standardised."""
+        """Whether weights keep their sign, each variable's group, and whether to standardise."""
         measure, communities = choice("measure", self.measure, *_NAMES), None
         if measure.startswith("bridge"):
             communities = _communities(posterior.pairs.names, measure, self.groups)
@@ -62,7 +64,9 @@ class Sum:
 
 def summary(posterior: Posterior, own: Sum) -> pd.DataFrame:
     columns, _ = _core.centrality(posterior.core, own.terms(posterior), Watcher())
-    return on_scale(pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS], own.name)
+    return on_scale(
+        pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS], own.name
+    )
 
 
 def draws(posterior: Posterior, own: Sum) -> "xr.DataArray":

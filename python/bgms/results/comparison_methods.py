@@ -11,7 +11,13 @@ def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     groups = zip(map(group_name, posterior.groups), posterior.counts.by_group, strict=True)
     sizes = "; ".join(f"{name}, n = {rows}" for name, rows in groups)
     model = methods.model(posterior, f" in each of {len(posterior.groups)} groups ({sizes})")
-    parts = model, methods.rows(posterior), _priors(posterior), methods.sampling(posterior), _verdicts(posterior, criteria)
+    parts = (
+        model,
+        methods.rows(posterior),
+        _priors(posterior),
+        methods.sampling(posterior),
+        _verdicts(posterior, criteria),
+    )
     return " ".join(sentence for part in parts for sentence in part)
 
 
@@ -59,7 +65,9 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
         "probability."
     ]
     subjects = {"indicator": "weights", "main_indicator": "variables' main effects"}
-    tables = {subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families}
+    tables = {
+        subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families
+    }
     for subject, table in tables.items():
         counts = table["verdict"].value_counts()
         small = f", {counts['negligible']} differed negligibly at most" * (subject == "weights")

@@ -21,7 +21,9 @@ _DATA_UNITS = "units of the data"
 def margins(posterior: Posterior) -> "pd.Series[str]":
     found = {
         variable.name: "ranks" if is_ranked else "gaussian"
-        for variable, (_, _, is_ranked, _) in zip(posterior.variables, posterior.core.plan().margins(), strict=True)
+        for variable, (_, _, is_ranked, _) in zip(
+            posterior.variables, posterior.core.plan().margins(), strict=True
+        )
         if variable.kind == "continuous"
     }
     names = pd.Index(list(found), dtype=object, name="variable")
@@ -81,7 +83,10 @@ class Continuous:
         )
         labels = pd.Index([*map(str, self._variables), *self._pairs.labels], name="entry")
         precision = pd.concat([self._posterior.estimates(DIAGONAL), entries]).set_axis(labels)
-        tables = {"precision": _in(self._units, precision), "residual_variance": self.residual_variances()}
+        tables = {
+            "precision": _in(self._units, precision),
+            "residual_variance": self.residual_variances(),
+        }
         if len(self._pairs):
             tables["partial_correlation"] = self._weights(True).set_axis(self._pairs.labels)
         return tables
@@ -89,7 +94,9 @@ class Continuous:
     def draws(self, name: str) -> "xr.DataArray":
         posterior, pairs, order = self._posterior, self._pairs, len(self._variables)
         if name == "partial_correlation":
-            draws = posterior.labelled(name, posterior.values("pairwise", True, self._numbers), pairs.labels)
+            draws = posterior.labelled(
+                name, posterior.values("pairwise", True, self._numbers), pairs.labels
+            )
             return draws.assign_coords(pairs.coords).assign_attrs(scale="partial correlation")
         values, indexes = posterior.values(DIAGONAL), [self._variables]
         if name == "residual_variance":

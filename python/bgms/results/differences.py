@@ -57,10 +57,14 @@ def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
     return on_scale(pd.concat(tables, keys=posterior.grouping.index), _SCALES[parameters])
 
 
-def between(posterior: Posterior, group: object, reference: object, parameters: Parameters) -> pd.DataFrame:
+def between(
+    posterior: Posterior, group: object, reference: object, parameters: Parameters
+) -> pd.DataFrame:
     places, block = _two_groups(posterior, group, reference), _block(parameters)
     ends = [posterior.groups[place] for place in places]
-    columns = _core.difference(posterior.core, block, places, parameters == "standardized", Watcher())
+    columns = _core.difference(
+        posterior.core, block, places, parameters == "standardized", Watcher()
+    )
     table = _described(posterior, block, pd.DataFrame(columns)[_COLUMNS], ends)
     return on_scale(table, scale_name(posterior, _SCALES[parameters], ends))
 
@@ -86,14 +90,18 @@ def prior_driven(posterior: Posterior, groups: Iterable[Level]) -> list[bool]:
 
 
 def _block(parameters: Parameters) -> str:
-    return "main" if choice("parameters", parameters, *get_args(Parameters)) == "main" else "pairwise"
+    return (
+        "main" if choice("parameters", parameters, *get_args(Parameters)) == "main" else "pairwise"
+    )
 
 
 def _two_groups(posterior: Posterior, group: object, reference: object) -> list[int]:
     """The places of a group and its reference. Of two groups, either implies the other."""
     if len(labels := posterior.groups) == 2:
         if group is None:
-            group = labels[1 if reference is None else 1 - number(posterior, reference, "reference")]
+            group = labels[
+                1 if reference is None else 1 - number(posterior, reference, "reference")
+            ]
         if reference is None:
             reference = labels[1 - number(posterior, group)]
     places = [number(posterior, group), number(posterior, reference, "reference")]
@@ -102,7 +110,9 @@ def _two_groups(posterior: Posterior, group: object, reference: object) -> list[
     return places
 
 
-def _described(posterior: Posterior, block: str, table: pd.DataFrame, groups: Iterable[Level]) -> pd.DataFrame:
+def _described(
+    posterior: Posterior, block: str, table: pd.DataFrame, groups: Iterable[Level]
+) -> pd.DataFrame:
     """Adds the labels, and the ends of each pair or the marks of `prior_driven`."""
     if block == "pairwise":
         table = pd.concat([pd.DataFrame(posterior.pairs.ends), table], axis=1)

@@ -13,17 +13,19 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _LACKING = {
-    "theta": "This fit has no draws of 'theta'. They need edge selection with bgms.beta_bernoulli_prior().",
-    "allocation": "This fit has no draws of 'allocation'. They need edge selection with bgms.sbm_prior().",
+    "theta": "Draws of 'theta' need edge selection with bgms.beta_bernoulli_prior().",
+    "allocation": "Draws of 'allocation' need edge selection with bgms.sbm_prior().",
     "main": 'A Gaussian model has no main effects; see "residual_variance".',
-    "main_indicator": "Differences in main effects are tested only with main_difference_selection=True.",
+    "main_indicator": "Main effects are tested only with main_difference_selection=True.",
 }
 
 
 def varying(posterior: Posterior) -> list[str]:
     """The names of the draws that vary in a fit, and from which all others follow."""
     schema = posterior.schema
-    blocks = ["residual_variance" if name == continuous.DIAGONAL else name for name in schema.blocks]
+    blocks = [
+        "residual_variance" if name == continuous.DIAGONAL else name for name in schema.blocks
+    ]
     families = schema.families if schema.selects else []
     return [*blocks, *families, *_core.hyperparameter_draws(posterior.core)]
 
@@ -35,7 +37,9 @@ def draws(posterior: Posterior, name: str) -> "xr.DataArray":
     if name in continuous.DRAWS:
         return continuous.Continuous(posterior).draws(name)
     if (array := "pairwise" if name == "standardized" else name) in arrays:
-        return posterior.labelled(name, posterior.values(array, array != name), *schema.indexes(array))
+        return posterior.labelled(
+            name, posterior.values(array, array != name), *schema.indexes(array)
+        )
     if (values := _core.hyperparameter_draws(posterior.core).get(name)) is None:
         raise ValueError(_LACKING[name])
     indexes = [posterior.pairs.names.rename("variable")] if name == "allocation" else []

@@ -17,7 +17,13 @@ Common: TypeAlias = Literal["weight", "standardized"]
 
 WEIGHT, STANDARDIZED = "weight ω", "standardised weight"
 ESTIMATES = ["mean", "sd", "lower", "upper"]
-_NAMES = dict(zip(get_args(Scale), [WEIGHT, STANDARDIZED, "log odds ratio", "partial correlation"], strict=True))
+_NAMES = dict(
+    zip(
+        get_args(Scale),
+        [WEIGHT, STANDARDIZED, "log odds ratio", "partial correlation"],
+        strict=True,
+    )
+)
 _NEEDS = {
     "log_odds": "Log odds ratios need two discrete variables",
     "partial_correlation": "Partial correlations need two continuous variables",
@@ -59,16 +65,17 @@ def pairs_with(posterior: Posterior, scale: str) -> np.ndarray[tuple[int], np.dt
 
 
 def weights(posterior: Posterior, scale: Scale) -> pd.DataFrame:
-    """The estimates of the pairs that have a scale, by pair number; of several, the first contrast."""
+    """The estimates of the pairs that have a scale, by number; of several contrasts, the first."""
     numbers = pairs_with(posterior, choice("scale", scale, *get_args(Scale)))
     if not len(numbers):
         raise ValueError(f"{_NEEDS[scale]}, which this fit lacks.")
-    table = posterior.estimates("pairwise", scale in ("standardized", "partial_correlation")).iloc[numbers]
+    standardized = scale in ("standardized", "partial_correlation")
+    table = posterior.estimates("pairwise", standardized).iloc[numbers]
     return table.assign(**(2 * table[ESTIMATES])) if scale == "log_odds" else table
 
 
 def matrix(posterior: Posterior, scale: Scale) -> pd.DataFrame:
-    """The posterior means, with NaN for the pairs that lack a scale; with several contrasts, stacked."""
+    """The posterior means, with NaN for the pairs that lack a scale. Contrasts are stacked."""
     pairs = posterior.pairs
     if posterior.schema.blocks["pairwise"].ndim == 1:
         means = pairs.matrix(weights(posterior, scale)["mean"].reindex(range(len(pairs))))
@@ -86,7 +93,9 @@ def verdicts(posterior: Posterior, criteria: Criteria, family: str = "indicator"
     return posterior.evidence(criteria, family)[columns].rename(columns={"se_rb": "log_bf_mcse"})
 
 
-def table(posterior: Posterior, criteria: Criteria = Criteria(), scale: Scale = "weight") -> pd.DataFrame:
+def table(
+    posterior: Posterior, criteria: Criteria = Criteria(), scale: Scale = "weight"
+) -> pd.DataFrame:
     """As `Fit.edges`. A pair with several contrasts has no one weight."""
     own = weights(posterior, scale)
     ends = {end: pd.Series(names) for end, names in posterior.pairs.ends.items()}

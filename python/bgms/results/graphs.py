@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms._arguments import choice, whole
+from bgms.arguments import choice, whole
 from bgms.errors import BgmsWarning, warn
 from bgms.posterior import Posterior
 from bgms.results import edges as tables
@@ -21,9 +21,8 @@ Graph: TypeAlias = Literal["present", "median", "all"]
 
 def require_selection(posterior: Posterior, what: str) -> None:
     if not posterior.selects:
-        raise ValueError(
-            f"This fit has no {what}: with {wording(posterior).switch}=False, every draw has every edge."
-        )
+        switch = wording(posterior).switch
+        raise ValueError(f"This fit has no {what}: with {switch}=False, every draw has every edge.")
 
 
 def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bgms.data import Name
 from bgms.data.findings import listing
+from bgms.messages import Message, Option
 
 Groups: TypeAlias = Union[Mapping[Any, Any], "pd.Series[Any]", Sequence[Any]]
 
@@ -33,11 +34,11 @@ def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]
     group_of: dict[object, Any] = {}
     for name, group in entries:
         if name in group_of and group_of[name] != group:
-            raise ValueError(f"groups= puts {name!r} in both {group_of[name]!r} and {group!r}.")
+            fault = f" puts {name!r} in both {group_of[name]!r} and {group!r}."
+            raise ValueError(Message(Option("groups", ...), fault))
         group_of[name] = group
     if unknown := [name for name in group_of if name not in names]:
-        raise ValueError(
-            f"groups= names {listing(unknown)}, but the variables are {listing(names)}."
-        )
+        fault = f" names {listing(unknown)}, but the variables are {listing(names)}."
+        raise ValueError(Message(Option("groups", ...), fault))
     order = pd.Index(list(group_of.values())).dropna().unique()
     return pd.Categorical([group_of.get(name) for name in names], categories=order)

@@ -31,7 +31,13 @@ _COMBINATIONS = {
 
 def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
-    parts = model(posterior), rows(posterior), _priors(posterior), sampling(posterior), _verdicts(posterior, criteria)
+    parts = (
+        model(posterior),
+        rows(posterior),
+        _priors(posterior),
+        sampling(posterior),
+        _verdicts(posterior, criteria),
+    )
     return " ".join(sentence for part in parts for sentence in part)
 
 

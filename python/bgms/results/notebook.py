@@ -17,7 +17,10 @@ def overview(posterior: Posterior) -> str:
     parts = [
         f"<p><strong>{escape(text.data_line(posterior))}</strong><br>{escape(text.run_line(posterior))}</p>",
         *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in posterior.warnings),
-        *(f"<p>{escape(line)}</p>" for line in text.wild_lines(posterior) + text.verdict_lines(posterior)),
+        *(
+            f"<p>{escape(line)}</p>"
+            for line in text.wild_lines(posterior) + text.verdict_lines(posterior)
+        ),
     ]
     if len(strongest):
         title = f"{strongest.attrs['title']}{text.ALL_PAIRS}:"

@@ -50,7 +50,14 @@ def listed(variables: Name | Iterable[Name], names: Sequence[Name]) -> list[Name
     return asked
 
 
-def predict(posterior: Posterior, newdata: object, variables: Name | Iterable[Name] | None, type: str, draws: int | None, watcher: Watcher) -> pd.DataFrame:
+def predict(
+    posterior: Posterior,
+    newdata: object,
+    variables: Name | Iterable[Name] | None,
+    type: str,
+    draws: int | None,
+    watcher: Watcher,
+) -> pd.DataFrame:
     if choice("type", type, "probabilities", "response", "sd") == "sd" and draws is None:
         raise ValueError('type="sd" is the spread over draws. Add method="posterior-sample".')
     names = [variable.name for variable in posterior.variables]
@@ -79,7 +86,9 @@ def predict(posterior: Posterior, newdata: object, variables: Name | Iterable[Na
     return table.set_axis(newdata.index) if isinstance(newdata, pd.DataFrame) else table
 
 
-def simulate(posterior: Posterior, settings: tuple[int, int, int], draws: int | None, watcher: Watcher) -> pd.DataFrame:
+def simulate(
+    posterior: Posterior, settings: tuple[int, int, int], draws: int | None, watcher: Watcher
+) -> pd.DataFrame:
     with watcher:
         values = _core.Predictive(posterior.core).simulate(draws, settings, watcher)
     table = decode(posterior.variables, values)
@@ -90,10 +99,14 @@ def simulate(posterior: Posterior, settings: tuple[int, int, int], draws: int | 
     return table
 
 
-def predictability(posterior: Posterior, newdata: object, draws: int, watcher: Watcher) -> pd.DataFrame:
+def predictability(
+    posterior: Posterior, newdata: object, draws: int, watcher: Watcher
+) -> pd.DataFrame:
     values = rows_to_score(posterior, newdata)
     with watcher:
-        found = _core.Predictive(posterior.core).predictability(values, draws, posterior.options["seed"], watcher)
+        found = _core.Predictive(posterior.core).predictability(
+            values, draws, posterior.options["seed"], watcher
+        )
     table = pd.DataFrame(found, index=posterior.pairs.names.rename("variable"))
     binary = np.array([variable.type == "binary" for variable in posterior.variables])
     error = table.pop("baseline_error").where(binary)
@@ -116,7 +129,9 @@ def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64]:
     return values[complete]
 
 
-def _coded(posterior: Posterior, newdata: object, optional: int | None = None) -> NDArray[np.float64]:
+def _coded(
+    posterior: Posterior, newdata: object, optional: int | None = None
+) -> NDArray[np.float64]:
     """Coded rows. A table need not have the variable in position `optional`."""
     variables = posterior.variables
     if newdata is None:

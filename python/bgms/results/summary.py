@@ -73,8 +73,17 @@ def _blocks(posterior: Posterior, prefix: str) -> dict[str, pd.DataFrame]:
     }
 
 
-def _finished(posterior: Posterior, tables: dict[str, pd.DataFrame], selected: list[str], prior: str, titles: dict[str, str]) -> Summary:
-    tables = {name: own if name in selected else own.drop(columns=_PARTIAL) for name, own in tables.items()}
+def _finished(
+    posterior: Posterior,
+    tables: dict[str, pd.DataFrame],
+    selected: list[str],
+    prior: str,
+    titles: dict[str, str],
+) -> Summary:
+    tables = {
+        name: own if name in selected else own.drop(columns=_PARTIAL)
+        for name, own in tables.items()
+    }
     if posterior.selects:
         evidence = pd.concat(posterior.evidence(family=name) for name in posterior.schema.families)
         tables["indicator"] = evidence.set_axis(edges.terms(posterior).index)

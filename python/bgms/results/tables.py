@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bgms._terminal import printable
 from bgms.results.edges import WEIGHT
+from bgms.terminal import printable
 
 
 def format_title(title: str) -> str:

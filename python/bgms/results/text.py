@@ -66,7 +66,10 @@ def overview(posterior: Posterior) -> str:
 
 def findings(posterior: Posterior, criteria: Criteria, aside: str = "") -> str:
     """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
-    parts, strongest = ["\n".join(verdict_lines(posterior, criteria))], strongest_edges(posterior, criteria)
+    parts, strongest = (
+        ["\n".join(verdict_lines(posterior, criteria))],
+        strongest_edges(posterior, criteria),
+    )
     if len(strongest):
         title = format_title(strongest.attrs["title"])
         parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
@@ -97,7 +100,8 @@ def run_line(posterior: Posterior) -> str:
     settings = posterior.options
     return (
         f"{settings['chains']} × {settings['iter']} draws by {METHODS[settings['update_method']]}"
-        f", seed {settings['seed']}" + ("" if posterior.warnings else "; all convergence checks passed")
+        f", seed {settings['seed']}"
+        + ("" if posterior.warnings else "; all convergence checks passed")
     )
 
 
@@ -105,8 +109,13 @@ def verdict_lines(posterior: Posterior, criteria: Criteria = Criteria()) -> list
     """A line for the pairs, and one for the main effects if their differences were tested."""
     if not posterior.selects:
         return [wording(posterior).untested]
-    subjects = {"indicator": wording(posterior).edges, "main_indicator": "Differences in main effects"}
-    parts = {subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families}
+    subjects = {
+        "indicator": wording(posterior).edges,
+        "main_indicator": "Differences in main effects",
+    }
+    parts = {
+        subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families
+    }
     lines = [
         f"{subject} at a Bayes factor of {criteria.evidence_threshold:g}: {_tally(part)}"
         for subject, part in parts.items()
@@ -137,7 +146,9 @@ def strongest_edges(posterior: Posterior, criteria: Criteria = Criteria()) -> pd
     edges, columns = tables.table(posterior, criteria, "standardized"), ["a", "b"]
     if "mean" in edges:
         scale = edges.attrs["scale"]
-        largest = "standardised weights" if wording(posterior) is EDGES else f"differences in {scale}"
+        largest = (
+            "standardised weights" if wording(posterior) is EDGES else f"differences in {scale}"
+        )
         title, sizes = f"The largest {largest}, with 95% intervals", edges["mean"].abs()
         columns += ["mean", "lower", "upper"]
     else:

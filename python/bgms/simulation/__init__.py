@@ -6,4 +6,10 @@ from bgms.simulation.mrf import simulate_mrf
 from bgms.simulation.precision import sample_ggm_prior
 from bgms.simulation.zratio import log_zratio
 
-__all__ = ["log_zratio", "sample_ggm_prior", "sample_graph_prior", "sample_sbm_prior", "simulate_mrf"]
+__all__ = [
+    "log_zratio",
+    "sample_ggm_prior",
+    "sample_graph_prior",
+    "sample_sbm_prior",
+    "simulate_mrf",
+]

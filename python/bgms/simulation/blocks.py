@@ -6,9 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms._arguments import whole
-from bgms._progress import Watcher
+from bgms.arguments import whole
 from bgms.priors import Prior, require_kind, sbm_prior
+from bgms.progress import Watcher
 
 _MOST_VALUES = 500_000_000
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bgms import _core
-from bgms._arguments import real, whole
-from bgms._progress import Watcher
+from bgms.arguments import real, whole
 from bgms.data import Variable
 from bgms.posterior import Pairs
 from bgms.priors import Prior, bernoulli_prior, by_pair, exponential_prior, normal_prior
+from bgms.progress import Watcher
 from bgms.settings import EdgePrior, GraphPrior, checked
 from bgms.simulation.precision import sample_ggm_prior
 

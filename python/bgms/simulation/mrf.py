@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bgms import _core
-from bgms._arguments import choice, whole
-from bgms.planning import kinds
-from bgms._progress import Watcher
+from bgms.arguments import choice, whole
 from bgms.data import Kind, Name, Variable, decode
 from bgms.data.findings import listing
 from bgms.data.frames import as_name
+from bgms.planning import kinds
+from bgms.progress import Watcher
 from bgms.results.prediction import simulation_settings
 
 _KINDS: tuple[Kind, ...] = ("ordinal", "blume-capel", "continuous")

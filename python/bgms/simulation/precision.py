@@ -16,7 +16,18 @@ from bgms.posterior import Posterior
 from bgms.priors import bernoulli_prior, by_pair, exponential_prior, normal_prior
 from bgms.progress import Watcher
 from bgms.results import continuous, draws, summary
-from bgms.settings import (MODEL, SAMPLER, DiagonalPrior, EdgePrior, RealPrior, Settings, UpdateMethod, ZRatioMethod, checked, divided)
+from bgms.settings import (
+    MODEL,
+    SAMPLER,
+    DiagonalPrior,
+    EdgePrior,
+    RealPrior,
+    Settings,
+    UpdateMethod,
+    ZRatioMethod,
+    checked,
+    divided,
+)
 
 _MOST_VALUES = 250_000_000
 _LEAST_ESS = 100
@@ -115,7 +126,14 @@ def sample_ggm_prior(
             "all, which is the limit. Lower n_samples."
         )
     names = [f"V{j + 1}" for j in range(p)]
-    shared = "interaction_prior", "precision_scale_prior", "delta", "zratio_method", "update_method", "seed"
+    shared = (
+        "interaction_prior",
+        "precision_scale_prior",
+        "delta",
+        "zratio_method",
+        "update_method",
+        "seed",
+    )
     model, sampler = divided({name: options[name] for name in shared})
     model |= _graph_settings(spec, edge_indicators, options["edge_prior"], names)
     sampler |= {"iter": n_samples, "warmup": options["n_warmup"], "chains": 1}
@@ -131,7 +149,10 @@ def sample_ggm_prior(
             plan = plan.without_correction()
         chain = Posterior(plan.fit(watcher), table, options)
     _warn_of_faults(chain)
-    learned = {name: draws.draws(chain, name).to_numpy()[0] for name in _core.hyperparameter_draws(chain.core)}
+    learned = {
+        name: draws.draws(chain, name).to_numpy()[0]
+        for name in _core.hyperparameter_draws(chain.core)
+    }
     return PrecisionPriorDraws(
         K_offdiag=0.0 - 2 * chain.values("pairwise")[0],
         K_diag=chain.values(continuous.DIAGONAL)[0],
@@ -159,7 +180,9 @@ def _warn_of_faults(chain: Posterior) -> None:
         )
 
 
-def _graph_settings(spec: str, edge_indicators: object, edge_prior: EdgePrior | None, names: list[str]) -> Settings:
+def _graph_settings(
+    spec: str, edge_indicators: object, edge_prior: EdgePrior | None, names: list[str]
+) -> Settings:
     if spec == "conditional":
         if edge_prior is not None:
             raise ValueError('edge_prior needs a graph that is drawn: add spec="hierarchical".')

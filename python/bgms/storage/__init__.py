@@ -55,7 +55,8 @@ def load(path: str | PathLike[str]) -> Posterior:
         if seal(file, max(file.seek(0, os.SEEK_END) - _SEAL_LENGTH, 0)) != file.read():
             raise ValueError(
                 f"{path} is damaged, or is not as this version of fit.save writes it: it was cut "
-                "short or changed, or was written by another program or a newer bgms. Use another copy."
+                "short or changed, or was written by another program or a newer bgms. Use another "
+                "copy."
             )
         file.seek(0)
         try:

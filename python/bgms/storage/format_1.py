@@ -1,4 +1,4 @@
-"""The reader of format 1, which version 0.1.0 wrote. It is frozen, and shares nothing with later ones."""
+"""The frozen reader of format 1, which version 0.1.0 wrote."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,12 @@ def read(dataset: "xr.Dataset") -> Posterior:
     asked = _coding(data) | json.loads(dataset.attrs["settings"])
     if groups:
         asked = {name: own for name, own in asked.items() if name not in _OF_NETWORKS}
-    return Posterior(core, data, asked | ({"difference_standardized": False} if groups else {"margins": "gaussian"}), groups)
+    return Posterior(
+        core,
+        data,
+        asked | ({"difference_standardized": False} if groups else {"margins": "gaussian"}),
+        groups,
+    )
 
 
 def _coding(data: CodedTable) -> dict[str, Any]:
@@ -45,7 +50,9 @@ def _coding(data: CodedTable) -> dict[str, Any]:
     return {
         "columns": [own.name for own in variables],
         "variable_type": {own.name: own.kind for own in variables},
-        "baseline_category": {own.name: own.levels[own.baseline] for own in variables if own.baseline is not None},
+        "baseline_category": {
+            own.name: own.levels[own.baseline] for own in variables if own.baseline is not None
+        },
         "levels": {own.name: list(own.levels) for own in variables if own.levels},
         "na_action": "impute" if np.isnan(data.values).any() else "listwise",
     }

@@ -1,9 +1,10 @@
-"""Format 2: a record of named arrays and complete settings, and a checkpoint that only bgms reads."""
+"""Format 2: a record of named arrays and complete settings, and a checkpoint for bgms alone."""
 
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, BinaryIO
+from io import IOBase
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -28,42 +29,61 @@ _CHUNK = 4_000_000
 _PAIRS = "__pairs__"
 
 
-def write(posterior: Posterior, file: BinaryIO) -> None:
+def write(posterior: Posterior, file: IOBase) -> None:
     import h5netcdf
 
     schema, options = posterior.schema, posterior.options
     packed = {name: {"zlib": True, "complevel": 1} for name in ("checkpoint", "coded_data")}
     dataset = _all_but_draws(posterior)
-    dataset.to_netcdf(file, engine="h5netcdf", encoding={k: packed[k] for k in packed if k in dataset})
+    dataset.to_netcdf(
+        file, engine="h5netcdf", encoding={k: packed[k] for k in packed if k in dataset}
+    )
     step = _step(schema, options["chains"], options["iter"])
     with h5netcdf.File(file, "a") as record:
         for name, numbers in (schema.blocks | schema.families).items():
             dimensions = ["chain", "draw", *(index.name for index in schema.indexes(name))]
             kind, chunks = "i1" if name in schema.families else "f8", (1, step, *numbers.shape)
-            array = record.create_variable(name, dimensions, kind, chunks=chunks, compression="gzip", compression_opts=1)
+            array = record.create_variable(
+                name, dimensions, kind, chunks=chunks, compression="gzip", compression_opts=1
+            )
             for part in _parts(options["iter"], step):
                 array[:, part] = posterior.values(name, draws=part)
 
 
 def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
-    schema, data, (model, sampler) = posterior.schema, posterior.data, posterior.core.plan().settings()
+    schema, data, (model, sampler) = (
+        posterior.schema,
+        posterior.data,
+        posterior.core.plan().settings(),
+    )
     arrays: dict[str, Any] = {
         "missing": ("variable", np.array(data.missing, np.int64)),
         "checkpoint": ("checkpoint_byte", np.frombuffer(posterior.core.checkpoint(), np.uint8)),
-        **{name: draws.draws(posterior, name).variable for name in _core.hyperparameter_draws(posterior.core)},
+        **{
+            name: draws.draws(posterior, name).variable
+            for name in _core.hyperparameter_draws(posterior.core)
+        },
     }
     if yardsticks := model.pop("yardsticks", None):
-        arrays |= {f"prior_{key}": ("variable", [own[key] for own in yardsticks]) for key in _YARDSTICKS}
+        arrays |= {
+            f"prior_{key}": ("variable", [own[key] for own in yardsticks]) for key in _YARDSTICKS
+        }
     membership = model.get("comparison", {}).pop("membership", None)
     if posterior.withheld is None:
-        arrays |= {"coded_data": (("row", "variable"), data.values), "kept": ("given_row", data.kept.astype(np.int8))}
+        arrays |= {
+            "coded_data": (("row", "variable"), data.values),
+            "kept": ("given_row", data.kept.astype(np.int8)),
+        }
         arrays |= _stored_index(data.index) | ({"group": ("row", membership)} if membership else {})
     for family in schema.families:
         evidence, dimension = posterior.evidence(family=family), schema.indexes(family)[0].name
         for name in ("inclusion_probability", "log_bf"):
             arrays[family.replace("indicator", name)] = dimension, evidence[name].to_numpy(float)
     indexes = [index for name in schema.blocks for index in schema.indexes(name)]
-    coords = {str(own.name): (str(own.name), _text(own)) for own in [*indexes, schema.pairs.names.rename("variable")]}
+    coords = {
+        str(own.name): (str(own.name), _text(own))
+        for own in [*indexes, schema.pairs.names.rename("variable")]
+    }
     coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
     described = {
         "settings": _keyed(posterior.settings),
@@ -75,7 +95,9 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     }
     dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
     attributes = {"format_version": 2, "bgms_version": _core.VERSION, "seed": str(sampler["seed"])}
-    return dataset.assign_attrs(attributes | {name: json.dumps(own) for name, own in described.items()})
+    return dataset.assign_attrs(
+        attributes | {name: json.dumps(own) for name, own in described.items()}
+    )
 
 
 def read(dataset: "xr.Dataset") -> Posterior:
@@ -86,18 +108,27 @@ def read(dataset: "xr.Dataset") -> Posterior:
     if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
     if "prior_centre" in dataset:
-        columns = zip(*(dataset[f"prior_{key}"].to_numpy().tolist() for key in _YARDSTICKS), strict=True)
+        columns = zip(
+            *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _YARDSTICKS), strict=True
+        )
         model["yardsticks"] = [dict(zip(_YARDSTICKS, own, strict=True)) for own in columns]
     if "comparison" in model:
-        model["comparison"]["membership"] = dataset["group"].to_numpy().tolist() if "group" in dataset else []
-    variables = tuple(Variable(**own | {"levels": tuple(own["levels"])}) for own in attribute("variables"))
+        model["comparison"]["membership"] = (
+            dataset["group"].to_numpy().tolist() if "group" in dataset else []
+        )
+    variables = tuple(
+        Variable(**own | {"levels": tuple(own["levels"])}) for own in attribute("variables")
+    )
     missing, withheld = tuple(dataset["missing"].to_numpy().tolist()), None
     if "coded_data" in dataset:
         index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
         values, kept = dataset["coded_data"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
         data = CodedTable(variables, values, kept, missing, index)
     else:
-        data, counts = CodedTable(variables, np.empty((0, len(variables))), np.empty(0, bool), missing), attribute("rows")
+        data, counts = (
+            CodedTable(variables, np.empty((0, len(variables))), np.empty(0, bool), missing),
+            attribute("rows"),
+        )
         withheld = RowCounts(**counts | {"by_group": tuple(counts["by_group"])})
 
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
@@ -111,7 +142,9 @@ def read(dataset: "xr.Dataset") -> Posterior:
     return Posterior(restoration.finish(Watcher()), data, attribute("settings"), groups, withheld)
 
 
-def _gathered(dataset: "xr.Dataset", arrays: dict[str, NDArray[np.intp]], part: slice) -> NDArray[np.float64]:
+def _gathered(
+    dataset: "xr.Dataset", arrays: dict[str, NDArray[np.intp]], part: slice
+) -> NDArray[np.float64]:
     """Some draws of blocks or of families, as chain × draw × slot or indicator."""
     width = sum(numbers.size for numbers in arrays.values())
     gathered = np.empty((dataset.sizes["chain"], part.stop - part.start, width))
