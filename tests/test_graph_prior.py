@@ -147,9 +147,9 @@ def test_constants_are_built_once_for_a_cell_whatever_the_scale(data, monkeypatc
 
 def test_priors_that_the_engine_lacks_are_refused_with_the_remedy(data):
     diagonal = bgms.exponential_prior(rate=1)
-    with pytest.raises(ValueError, match='precision_graph_prior="joint"'):
+    with pytest.raises(ValueError, match="joint precision_graph_prior"):
         fit(data, interaction_prior=bgms.beta_prime_prior(), precision_scale_prior=diagonal)
-    with pytest.raises(ValueError, match='precision_graph_prior="joint"'):
+    with pytest.raises(ValueError, match="joint precision_graph_prior"):
         fit(data, precision_scale_prior=bgms.gamma_prior(500))
 
 
@@ -177,7 +177,7 @@ def test_too_few_draws_of_a_slow_hyperparameter_are_named():
 
 def test_the_gauge_warns_where_the_additive_estimator_fails():
     dense = {"spec": "hierarchical", "delta": 0, "edge_prior": bgms.bernoulli_prior(0.9)}
-    with pytest.warns(bgms.SamplerWarning, match='reverse up to .*zratio_method="calibrated"'):
+    with pytest.warns(bgms.SamplerWarning, match="reverse up to .*calibrated zratio_method"):
         draws = bgms.sample_ggm_prior(25, 200, n_warmup=100, zratio_method="additive", **dense)
     assert draws.zratio_diagnostics["flagged"].all()
     sound = bgms.sample_ggm_prior(25, 200, n_warmup=100, **dense)

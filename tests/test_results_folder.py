@@ -1,6 +1,7 @@
 """The command loses neither a file of the user's nor a finished run."""
 
 import csv
+import functools
 import os
 import re
 import shlex
@@ -59,7 +60,8 @@ def refusal(run, monkeypatch):
         before = files(out), sorted(Path(out).iterdir())
         with monkeypatch.context() as patch:
             for sampler in ("bgm", "bgm_compare"):
-                patch.setattr(bgms, sampler, raising(AssertionError("It sampled.")))
+                fail = raising(AssertionError("It sampled."))
+                patch.setattr(bgms, sampler, functools.wraps(getattr(bgms, sampler))(fail))
             status, error = run(command, out)
         assert status == 1
         assert (files(out), sorted(Path(out).iterdir())) == before
@@ -135,6 +137,7 @@ def test_a_folder_of_results_can_be_moved_and_used_again(run):
 
 
 def test_an_edit_made_while_the_chains_run_is_kept_and_so_is_the_fit(run, monkeypatch):
+    @functools.wraps(bgms.bgm)
     def edit_and_sample(*arguments, **options):
         Path("out/edges.csv").write_text("edited")
         return sample(*arguments, **options)

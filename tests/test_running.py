@@ -69,7 +69,7 @@ def test_a_terminal_sees_the_set_up_and_every_poll(capsys, monkeypatch):
 
 
 def test_ctrl_c_stops_the_set_up(monkeypatch):
-    def press(watcher, task, completed, total):
+    def press(watcher, task, *_):
         tasks.append(task)
         signal.raise_signal(signal.SIGINT)
 

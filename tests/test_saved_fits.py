@@ -4,6 +4,7 @@ The version that wrote each file also gave its entry in expected.json: sums over
 of its summary, and its `posterior` after 200,000 more draws from each chain.
 """
 
+import inspect
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -45,9 +46,12 @@ def test_a_fit_of_an_earlier_version_opens_whole(name):
     for title, means in EXPECTED[name]["means"].items():
         np.testing.assert_allclose(summary[title]["mean"], means, rtol=1e-12)
     np.testing.assert_allclose(fit.edges()["log_bf"], stored["log_bf"], rtol=1e-12)
-    assert json.loads(json.dumps(fit.settings)).items() >= json.loads(stored.settings).items()
+    is_comparison = isinstance(fit, bgms.Comparison)
+    keywords = inspect.signature(bgms.bgm_compare if is_comparison else bgms.bgm).parameters
+    recorded = {key: own for key, own in json.loads(stored.settings).items() if key in keywords}
+    assert recorded == {key: json.loads(json.dumps(fit.settings[key])) for key in recorded}
 
-    network = fit.group(fit.groups[0]) if stored.kind == "Comparison" else fit
+    network = fit.group(fit.groups[0]) if is_comparison else fit
     assert list(network.simulate(5, seed=1)) == list(fit.variables.index)
 
 

@@ -100,13 +100,13 @@ class Prior:
             probability = cells[np.ix_(allocation, allocation)][PAIRS]
         thresholds = [rng.normal(0, THRESHOLD_SCALE, 2)] if self.mixed else []
         means = rng.normal(0, MEAN_SCALE, VARIABLES - self.mixed)
-        return Draw(Network(thresholds, self._weights(probability, rng), means), theta, allocation)
+        return Draw(Network(thresholds, self.weights(probability, rng), means), theta, allocation)
 
     def _draw_defaults(self, rng: np.random.Generator) -> Draw:
         """With every s at 1, the slab on ω is Cauchy(0.05) and the diagonal's rate is 1."""
         p, theta = int(self.mixed), rng.random()
         unit = replace(self, slab="Cauchy", scale=0.05 / RATE, delta=np.log(VARIABLES - p) / 2)
-        weights = RATE * unit._weights(theta, rng) / np.outer(SPREADS, SPREADS)
+        weights = RATE * unit.weights(theta, rng) / np.outer(SPREADS, SPREADS)
         shift = 2 * weights[:p, p:] @ np.linalg.inv(-2 * weights[p:, p:])
         means = rng.normal(CENTRES[p:], 10 * SDS[p:]) - CENTRES[:p] @ shift
         thresholds = []
@@ -118,7 +118,7 @@ class Prior:
             thresholds = [np.log(shares[1:] / shares[0]) - induced]
         return Draw(Network(thresholds, weights, means), theta, None)
 
-    def _weights(self, probability: float | Floats, rng: np.random.Generator) -> Floats:
+    def weights(self, probability: float | Floats, rng: np.random.Generator) -> Floats:
         """|Θ| = |R| Π Θ_jj, where R is Θ scaled to a unit diagonal. The product joins the gamma
         factors, and |R|^δ ≤ 1 is the probability of keeping a positive definite draw.
 

@@ -43,16 +43,19 @@ impl Visits {
     /// A present edge needs far stronger evidence. Its rare absences are the way by which a
     /// collinear edge comes in, and a short window that misses them overrates it. An edge near even
     /// odds, of which a learned density makes many, flips at most visits and is far from a verdict.
+    /// The density waits for those edges, so they wait longer only if the others tell enough of it.
     pub(crate) fn for_evidence(
         probabilities: impl Iterator<Item = f64>,
         prior_log_odds: &[f64],
         learns: bool,
     ) -> Self {
+        let probabilities: Vec<f64> = probabilities.collect();
+        let near_even = if missing_information(&probabilities) < 2.0 / 3.0 { 4 } else { 2 };
         let plan = |(probability, prior): (f64, &f64)| {
             let log_odds = logit(probability.clamp(logistic(-30.0), logistic(30.0)));
             let sizes = [log_odds.abs(), (log_odds - prior).abs()];
             let period = match sizes[0].min(sizes[1]) {
-                _ if learns && sizes[0].max(sizes[1]) < 1.5 => return (2, false),
+                _ if learns && sizes[0].max(sizes[1]) < 1.5 => return (near_even, false),
                 12.0.. if log_odds > 0.0 => 4,
                 _ if log_odds > 0.0 => return (1, false),
                 5.5.. => 16,
@@ -63,7 +66,7 @@ impl Visits {
             };
             (period, learns && log_odds < 0.0 && period > 1)
         };
-        let (periods, rare) = probabilities.zip(prior_log_odds).map(plan).unzip();
+        let (periods, rare) = probabilities.into_iter().zip(prior_log_odds).map(plan).unzip();
         Self { periods, rare, sweeps: 0 }
     }
 
@@ -87,6 +90,14 @@ impl Visits {
     }
 }
 
+/// The share of a graph's information on its density that is lost through not knowing the graph. It
+/// is the autocorrelation of the density if every edge is redrawn in every sweep (Liu 1994).
+fn missing_information(probabilities: &[f64]) -> f64 {
+    let count = probabilities.len() as f64;
+    let density = probabilities.iter().sum::<f64>() / count;
+    probabilities.iter().map(|p| p * (1.0 - p)).sum::<f64>() / (count * density * (1.0 - density))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,6 +117,14 @@ mod tests {
             visits.next(&[false; 8], &mut rng).for_each(|visit| counts[visit.indicator] += 1);
         }
         assert_eq!(counts, [640, 320, 160, 80, 40, 640, 160, 640]);
+    }
+
+    #[test]
+    fn edges_near_even_odds_wait_longer_if_the_others_fix_the_density() {
+        let period = |probabilities: [f64; 4]| {
+            Visits::for_evidence(probabilities.into_iter(), &[0.0; 4], true).periods[0]
+        };
+        assert_eq!([period([0.5, 0.4, 0.6, 0.5]), period([0.5, 0.5, 1.0, 0.0])], [2, 4]);
     }
 
     #[test]

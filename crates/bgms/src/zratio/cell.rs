@@ -42,7 +42,7 @@ impl Cell {
             Shape::Cauchy { scale } => (SlabFamily::Cauchy, scale),
             _ => {
                 let problem = "must be normal or Cauchy under the hierarchical graph prior; for a \
-                               beta-prime prior, choose the joint one";
+                               beta-prime prior, choose the joint precision_graph_prior";
                 return Err(Error::argument("interaction_prior", problem));
             }
         };
@@ -54,7 +54,8 @@ impl Cell {
     /// Refuses a cell for which the constants are not known to be sound.
     pub(super) fn validate(&self) -> Result<()> {
         let within = |argument, name, value: f64, low: f64, high: f64| {
-            let way_out = if value > high { " (the joint one allows more)" } else { "" };
+            let way_out =
+                if value > high { " (the joint precision_graph_prior allows more)" } else { "" };
             let requirement = format!(
                 "needs {name} between {low} and {high} under the hierarchical graph prior{way_out}"
             );

@@ -1,0 +1,50 @@
+"""Checks what import-linter and ruff cannot: the direction of the crate's imports, and that no
+Python module imports another's private names."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+# The runner samples any model, so it names none.
+CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|compare|discrete)::")
+
+
+def crate_faults(source: Path) -> Iterator[str]:
+    """Outside tests, a module uses only those that lib.rs declares before it."""
+    order = re.findall(r"^(?:pub )?mod (\w+);", _code(source / "lib.rs"), re.MULTILINE)
+    for file in sorted(source.rglob("*.rs")):
+        path = file.relative_to(source).with_suffix("").parts
+        if path[0] not in order or path[-1].endswith("tests"):
+            continue
+        code, depth = _code(file), len(path) - (path[-1] == "mod")
+        for used in sorted(
+            set(re.findall(rf"\b(?:crate::|(?:super::){{{depth}}})(\w+|\{{)", code))
+        ):
+            if used not in order[: order.index(path[0]) + 1]:
+                yield f"{file} uses crate::{used}, which is not a module that comes before it"
+        if path[0] == "mcmc" and (found := CONCRETE_MODEL.search(code)):
+            yield f"{file} names the model {found[1]}"
+
+
+def _code(file: Path) -> str:
+    """Without comments, and without the tests at the end."""
+    text = file.read_text(encoding="utf-8").partition("#[cfg(test)]\nmod tests {")[0]
+    return re.sub(r"//.*", "", text)
+
+
+def package_faults(package: Path) -> Iterator[str]:
+    for file in sorted(package.rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or "", *(own.name for own in node.names)]
+                for name in ".".join(names).split("."):
+                    if re.fullmatch(r"_(?!_|core$)\w+", name):
+                        yield f"{file}:{node.lineno} imports the private name {name}"
+
+
+if __name__ == "__main__":
+    faults = [*crate_faults(ROOT / "crates/bgms/src"), *package_faults(ROOT / "python/bgms")]
+    sys.exit("\n".join(faults) or None)
