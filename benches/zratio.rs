@@ -6,14 +6,14 @@ mod common;
 
 use std::hint::black_box;
 
-use bgms::Engine;
 use bgms::model::{Conjugate, EdgeMoves, Model};
 use bgms::prior::ZRatioMethod;
 use bgms::random::stream;
 use bgms::unstable::Adjacency;
 use bgms::unstable::Ggm;
-use bgms::unstable::{Cell, Constants, Recipe};
 use bgms::unstable::{pair_count, pairs};
+use bgms::zratio::Engine;
+use bgms::zratio::{Cell, Constants, Recipe};
 use bgms::{ModelSettings, Progress};
 use criterion::{Criterion, criterion_group, criterion_main};
 use rand::RngExt;

@@ -282,7 +282,8 @@ def bgm_compare(
         levels=levels,
         missing_values=call.coding["missing_values"],
     )
-    table = code_table(data, **call.coding | {"columns": names})
+    coding: Settings = call.coding | {"columns": names}
+    table = code_table(data, **coding)
     grouping = grouping.rows(table.kept)
     check_groups(table, grouping)
     call.model = difference_options.to_model(call.model, grouping, names)
@@ -303,7 +304,7 @@ class _Call:
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
         self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
-        self.coding = {name: given.pop(name) for name in CODING}
+        self.coding: Settings = {name: given.pop(name) for name in CODING}
         self.options = checked(function, given)
         self.model, self.sampler = divided(self.options)
 

@@ -4,9 +4,8 @@ use bgms::EdgePrior;
 use bgms::mcmc::Chain;
 use bgms::prior::ZRatioMethod;
 use bgms::random::stream;
-use bgms::unstable::{
-    Adjacency, Cell, Counters, Gauge, HyperDraws, Hyperprior, Recipe, pair_count,
-};
+use bgms::unstable::{Adjacency, HyperDraws, Hyperprior, pair_count};
+use bgms::zratio::{Cell, Counters, Gauge, Recipe};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -20,9 +19,9 @@ use crate::wait::Watcher;
 /// The constants of one cell, with their cache.
 #[pyclass(frozen, from_py_object, module = "bgms._core")]
 #[derive(Clone)]
-pub struct Engine(pub bgms::Engine);
+pub struct Engine(pub bgms::zratio::Engine);
 
-pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<bgms::Engine> {
+pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<bgms::zratio::Engine> {
     engines.into_iter().map(|engine| engine.0).collect()
 }
 
@@ -37,7 +36,7 @@ impl Engine {
     ) -> PyResult<Self> {
         let (recipe, known) = (recipe.0, unwrap_engines(known));
         watcher
-            .wait(py, |progress| bgms::Engine::reuse_or_build(recipe, &known, progress))
+            .wait(py, |progress| bgms::zratio::Engine::reuse_or_build(recipe, &known, progress))
             .map(Self)
     }
 

@@ -27,7 +27,7 @@
 //! | Read results | [`Fit::edges`], [`Fit::summary`] with [`Plan::schema`], and [`posterior`] |
 //! | Go further | [`analysis`] and [`predictive`] |
 //! | Store a fit | [`storage`] |
-//! | Sample a model of your own | [`model`], [`mcmc`] and [`random`] |
+//! | Sample a model of your own | [`model`], [`mcmc`], [`random`] and, for a precision matrix, [`zratio`] |
 //!
 //! The crate never prints and has no global state.
 
@@ -50,7 +50,7 @@ mod settings;
 
 pub mod model;
 
-mod zratio;
+pub mod zratio;
 
 mod joint;
 
@@ -73,7 +73,6 @@ pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};
 pub use settings::{Comparison, ModelSettings, SamplerSettings, UpdateMethod};
-pub use zratio::Engine;
 
 /// A fit as bytes, whole or as a record and a checkpoint.
 pub mod storage {
@@ -93,5 +92,4 @@ pub mod unstable {
     pub use crate::model::omrf::Omrf;
     pub use crate::pairs::{pair_count, pairs};
     pub use crate::prior::edge::Hyperprior;
-    pub use crate::zratio::{Cell, Constants, Counters, Gauge, Recipe};
 }

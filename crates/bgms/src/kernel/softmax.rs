@@ -45,7 +45,7 @@ impl RowWeights {
 pub struct PowerSeries<'a> {
     /// The h_c; at least two.
     pub log_coefficients: &'a [f64],
-    /// A bound on |c · ln t| over all rows and powers, at most [`POWER_LIMIT`].
+    /// A bound on |c · ln t| over all rows and powers, at most `POWER_LIMIT`.
     pub reach: f64,
     /// The weight w of each row.
     pub weights: &'a RowWeights,

@@ -66,7 +66,7 @@ impl Run {
 
     /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
     /// graph has the joint prior.
-    pub(crate) fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
+    pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
         if !self.hyperprior().is_some_and(|prior| hierarchy.fits(prior.indicators())) {
             return Err(Error::argument("hierarchy", "must govern indicators that are sampled"));
         }

@@ -32,7 +32,7 @@ pub struct Hierarchy {
 
 /// Where a chain ended. The slices have an entry for each indicator of the model.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome<'a> {
+pub(crate) struct Outcome<'a> {
     /// Its last graph.
     pub graph: &'a [bool],
     /// Its inclusion probabilities.
@@ -68,7 +68,7 @@ impl Hierarchy {
 
     /// Reads the gauge, if it is on. `sweep` must make the edge moves of one more iteration, as the
     /// chain would, with `moves` that carry the engine.
-    pub fn gauge(
+    pub(crate) fn gauge(
         &self,
         outcome: Outcome,
         rng: &mut Stream,

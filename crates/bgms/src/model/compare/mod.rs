@@ -32,7 +32,7 @@ use crate::settings::{Comparison, ModelSettings};
 
 /// The model that compares groups of binary, ordinal and Blume-Capel variables.
 ///
-/// Its [`Design`] gives its slots. There is an indicator for the differences in each pair's weight
+/// Its `Design` gives its slots. There is an indicator for the differences in each pair's weight
 /// and, if they are selected, for those in each variable's main effects. Its latent values are
 /// those of each group in turn.
 #[derive(Clone, Debug)]
