@@ -147,7 +147,7 @@ def test_a_second_run_replaces_all_results_and_nothing_else(run):
         (
             "survey.csv",
             "--variable-type continuous --interaction-prior beta-prime",
-            "--precision-scale-prior .* give a rate",
+            "--precision-scale-prior must have a rate",
         ),
         ("survey.csv", "--iter 0", "--iter must be"),
         ("survey.csv", "--chains 0", "--chains must be"),

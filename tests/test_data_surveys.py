@@ -264,4 +264,4 @@ def test_a_null_in_an_arrow_group_is_a_missing_label():
     table = pa.Table.from_pandas(questionnaire())
     for data, given in ((table, group), (table.append_column("g", group), "g")):
         with pytest.raises(DataError, match="has no group in 100 of the rows"):
-            read_grouping(data, given, columns=None, levels=None, missing_values=None)
+            read_grouping(data, given, levels=None, missing_values=None)

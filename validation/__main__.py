@@ -3,13 +3,14 @@
 import argparse
 import time
 
-from validation import calibration, coverage, graph_prior, lone_edge, monte_carlo
+from validation import calibration, coverage, design, graph_prior, lone_edge, monte_carlo
 
 STUDIES = {
     "calibration": calibration.report,
     "graph-prior": graph_prior.report,
     "coverage": coverage.report,
     "lone-edge": lone_edge.report,
+    "design": design.report,
     "monte-carlo": monte_carlo.report,
 }
 

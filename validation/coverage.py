@@ -37,13 +37,13 @@ class Design:
 
     def simulate(self, rng: np.random.Generator) -> tuple[Network, Floats]:
         while True:
-            network = self._network(rng)
+            network = self.network_drawn(rng)
             data = network.simulate(self.rows, rng)
             data[rng.random(data.shape) < self.missing] = np.nan
             if network.shows_every_category(data):
                 return network.standardised(data), data
 
-    def _network(self, rng: np.random.Generator) -> Network:
+    def network_drawn(self, rng: np.random.Generator) -> Network:
         """With s the standard deviations that the variables would have alone, 2ω_ij s_i s_j is
         about a partial correlation. The main effects cancel the neighbours' mean pull."""
         (categories, q), (density, sizes) = MODELS[self.model], NETWORKS[self.network]
@@ -58,7 +58,7 @@ class Design:
         weights = symmetric(effects, p + q) / (2 * np.outer(spreads, spreads))
         weights[p:, p:] -= np.eye(q) / 2
         if q and np.linalg.eigvalsh(-2 * weights[p:, p:])[0] < 0.05:
-            return self._network(rng)
+            return self.network_drawn(rng)
 
         pull = 2 * centres @ weights[:p]
         thresholds = [

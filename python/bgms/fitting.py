@@ -13,11 +13,12 @@ import pandas as pd
 
 from bgms import difference_options
 from bgms.data import CodedTable, Level, Name, code_table
+from bgms.data.frames import as_frame, as_name, as_series
 from bgms.data.grouping import check_groups, read_grouping
 from bgms.data.labels import as_level
 from bgms.fits import Comparison, Fit, warn_of
 from bgms.planning import make_plan
-from bgms.posterior import Posterior
+from bgms.posterior import BY_ROW, Posterior
 from bgms.priors import by_pair
 from bgms.progress import ProgressCallback, Watcher
 from bgms.sampling import Running
@@ -26,6 +27,7 @@ from bgms.settings import (
     MODEL,
     SAMPLER,
     DiagonalPrior,
+    EdgeList,
     EdgePrior,
     GraphPrior,
     Margin,
@@ -40,7 +42,7 @@ from bgms.settings import (
     divided,
 )
 
-CODING = tuple(inspect.signature(code_table).parameters)[1:]
+CODING = tuple(inspect.signature(code_table).parameters)[1:-1]
 
 
 def bgm(
@@ -52,6 +54,11 @@ def bgm(
     levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
+    covariates: object = None,
+    weights: object = None,
+    cluster: object = None,
+    forced_edges: EdgeList = (),
+    forbidden_edges: EdgeList = (),
     margins: Margin | Mapping[Any, Margin] = MODEL["margins"],
     interaction_prior: RealPrior = MODEL["interaction_prior"],
     threshold_prior: ThresholdPrior = MODEL["threshold_prior"],
@@ -102,10 +109,23 @@ def bgm(
     na_action
         "listwise" drops incomplete rows. "impute" redraws the missing values in every iteration,
         which assumes that they are missing at random.
+    covariates
+        Columns to adjust for, which are no variables of the network: their names, or a table of
+        them. Numbers and ordered labels enter linearly. Other labels, and a column typed as
+        "unordered", get an effect for each level. Rows that lack a covariate are dropped.
+    weights
+        The column of sampling weights, or a weight for each row. Rows of weight 0 are dropped.
+    cluster
+        The column or columns that say which rows come from one person, school or sampling unit, or
+        a label for each row. `fit.design_effect` says what weights and clusters cost.
+    forced_edges
+        Pairs of variables that are edges whatever the data say.
+    forbidden_edges
+        Pairs of variables that are no edges whatever the data say.
     margins
         Whether a continuous column is fitted as it is ("gaussian") or as its normal scores
-        ("ranks"): one for all, or a dict by name. "auto" ranks the columns that are clearly not
-        normal: skewed, heavy-tailed, counts, or with wild values. `fit.margins` says which.
+        ("ranks"). Give one for all, or a dict by name. "auto" ranks the columns that are clearly
+        not normal: skewed, heavy-tailed, counts, or with wild values. `fit.margins` says which.
     interaction_prior
         The prior of the weight of an edge that is present: normal, Cauchy or beta-prime. By default
         half of all edges have a standardised weight within ±0.1.
@@ -133,14 +153,14 @@ def bgm(
         How "hierarchical" estimates the ratio of normalising constants in each edge move.
         "calibrated" is the most accurate; "surface" and "additive" are the estimators of R bgms.
     zratio_gauge_sweeps
-        Extra sweeps with which each chain audits those estimates, for `fit.zratio_diagnostics`.
-        They never change the draws, and 0 turns the audit off.
+        Extra sweeps with which each chain audits its estimated Z-ratios. They never change the
+        draws, and 0 turns the audit off. `fit.zratio_diagnostics` has its findings.
     pseudolikelihood_weight
         The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
         so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
     standardize
-        Whether ω and the precision matrix are per standard deviation of a continuous column, or
-        per unit. Priors that are not standardised are stated on that scale too.
+        Whether ω and the precision matrix are per standard deviation of a continuous column. If
+        not, they are per unit. Priors that are not standardised are stated on that scale too.
     update_method
         The sampler. "auto" picks the fastest that suits the model.
     target_accept
@@ -168,7 +188,7 @@ def bgm(
         Runs each chain as a task of this executor, such as a process pool or Dask's
         ``client.get_executor()``. It never changes the draws.
     seed
-        Fixes every draw. By default one is drawn, and kept as `fit.seed`.
+        Fixes every draw. By default one is drawn, and kept with the fit.
     display_progress
         Whether to show progress bars.
     progress_callback
@@ -187,9 +207,7 @@ def bgm(
     """
     call = _Call(bgm, locals())
     table = code_table(data, **call.coding)
-    call.model["edge_prior"] = by_pair(
-        "edge_prior", call.model["edge_prior"], [own.name for own in table.variables]
-    )
+    call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
     return Fit(call.run(table))
 
 
@@ -203,6 +221,11 @@ def bgm_compare(
     levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
+    covariates: object = None,
+    weights: object = None,
+    cluster: object = None,
+    forced_edges: EdgeList = (),
+    forbidden_edges: EdgeList = (),
     difference_selection: bool = COMPARING["edge_selection"],
     main_difference_selection: bool = COMPARING["comparison"]["main_difference_selection"],
     difference_family: Literal["normal", "cauchy"] | None = None,
@@ -247,11 +270,18 @@ def bgm_compare(
     main_difference_selection
         Whether they can be equal in a variable's main effects too, which are tested together.
         If not, main effects always differ.
-    difference_family, difference_scale, difference_standardized
-        The prior of a difference in weight that is not zero: centred, with this standard deviation
-        or Cauchy scale. Verdicts depend on it. By default it is Cauchy(0.1) on the standardised
-        weight, between any two groups. Given a family or a scale, it is on each contrast of ω
-        instead, and normal with a scale of 1, unless `difference_standardized` is true.
+    forced_edges
+        Pairs whose weights differ between the groups, whatever the data say.
+    forbidden_edges
+        Pairs whose weights are equal in all groups, whatever the data say.
+    difference_family
+        The family of the prior of a difference in weight that is not zero. By default that prior is
+        Cauchy(0.1) on the standardised weight, between any two groups. Given a family or a scale,
+        it is on each contrast of ω instead, and by default normal with a scale of 1.
+    difference_scale
+        Its standard deviation or Cauchy scale. Verdicts depend on it.
+    difference_standardized
+        Whether a family or a scale that you give is on the standardised weight too.
     main_difference_scale
         The scale for the contrasts of main effects. If they are selected, it is by default that of
         a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
@@ -275,20 +305,16 @@ def bgm_compare(
         If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
     call = _Call(bgm_compare, locals())
-    grouping, names = read_grouping(
-        data,
-        group,
-        columns=call.coding["columns"],
-        levels=levels,
-        missing_values=call.coding["missing_values"],
+    coding = call.coding
+    grouping, column = read_grouping(
+        data, group, levels=coding["levels"], missing_values=coding["missing_values"]
     )
-    coding: Settings = call.coding | {"columns": names}
-    table = code_table(data, **coding)
+    table = code_table(data, **coding, group=column)
+    labels = [grouping.labels[place] for place in grouping.membership]
+    call.options["group"] = labels if column is None else column
     grouping = grouping.rows(table.kept)
     check_groups(table, grouping)
-    call.model = difference_options.to_model(call.model, grouping, names)
-    if isinstance(group, str | int):
-        call.options["group"] = group
+    call.model = difference_options.to_model(call.model, grouping, table.names)
     return Comparison(call.run(table, grouping.labels))
 
 
@@ -297,9 +323,7 @@ class _Call:
 
     def __init__(self, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
         given: dict[str, Any] = {
-            name: list(own) if isinstance(own, Iterator) else own
-            for name, own in arguments.items()
-            if name not in ("data", "group")
+            name: _settled(own) for name, own in arguments.items() if name not in ("data", "group")
         }
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
@@ -309,7 +333,8 @@ class _Call:
         self.model, self.sampler = divided(self.options)
 
     def run(self, table: CodedTable, groups: tuple[Level, ...] = ()) -> Posterior:
-        asked: Settings = {name: _plain(own) for name, own in self.coding.items()} | self.options
+        recorded = {name: _by_row if name in BY_ROW else _plain for name in self.coding}
+        asked = {name: recorded[name](own) for name, own in self.coding.items()} | self.options
         with self.running.watcher as watcher:
             plan = make_plan(table, self.model, self.sampler, watcher)
             posterior = self.running.sample(
@@ -319,12 +344,38 @@ class _Call:
         return posterior
 
 
+def _settled(value: Any) -> Any:
+    """An option with its iterators as lists, so that it can be read twice."""
+    if type(value) is dict:
+        return {name: _settled(own) for name, own in value.items()}
+    return list(value) if isinstance(value, Iterator) else value
+
+
 def _plain(value: Any) -> object:
     """An option that codes columns, as the dicts, lists and scalars that a record can hold."""
     if isinstance(value, Mapping) or (
         isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
     ):
-        return {as_level(name): _plain(own) for name, own in value.items()}
+        return {as_name(name): _plain(own) for name, own in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return list(map(_plain, value))
+        # A tuple among them is the name of a column.
+        return [as_name(own) if isinstance(own, tuple) else _plain(own) for own in value]
     return None if value is None else as_level(value)
+
+
+def _by_row(value: Any) -> object:
+    """The same for an option that can give a value for each row, or several columns of them."""
+    if hasattr(value, "columns") or getattr(value, "ndim", 1) > 1:
+        table = as_frame(value)
+        value = {name: table.series(name) for name in table.names}
+    if isinstance(value, Mapping):
+        return {as_name(name): _by_row(own) for name, own in value.items()}
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return _plain(value)
+    series = as_series(value)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.where(series.notna())
+        series = (
+            codes if series.dtype.ordered else codes.map("level {:g}".format, na_action="ignore")
+        )
+    return _plain(series.astype(object).where(series.notna(), None).tolist())

@@ -3,6 +3,9 @@
 import threading
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgms import _core
 from bgms.data import CodedTable, Variable
 from bgms.progress import Watcher
@@ -36,12 +39,25 @@ SHELF = Shelf()
 def make_plan(
     table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher
 ) -> _core.Plan:
-    plan = _core.Plan(
-        kinds(table.variables), table.values, model, sampler, SHELF.engines(), watcher
-    )
+    plan = _core.Plan(*for_core(table), model, sampler, SHELF.engines(), watcher)
     if (engine := plan.engine()) is not None:
         SHELF.keep(engine)
     return plan
+
+
+def for_core(table: CodedTable) -> tuple[list[tuple[str, object]], NDArray[np.float64], Settings]:
+    """The kinds, the values and the design."""
+    design = table.design
+    covariates = [
+        {
+            "name": str(own.name),
+            "levels": list(map(str, own.levels)) if own.kind == "unordered" else [],
+            "values": values.tolist(),
+        }
+        for own, values in zip(design.covariates, design.values.T, strict=True)
+    ]
+    others = {name: own.tolist() for name, own in design.arrays.items() if name != "values"}
+    return kinds(table.variables), table.values, {"covariates": covariates, **others}
 
 
 def kinds(variables: Iterable[Variable]) -> list[tuple[str, object]]:

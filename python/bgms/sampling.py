@@ -12,6 +12,7 @@ import numpy as np
 from bgms import _core, storage
 from bgms.data import CodedTable
 from bgms.messages import Message, Option
+from bgms.planning import for_core
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.settings import Settings, Settling
@@ -39,8 +40,10 @@ class Running:
             raise ValueError(
                 "A checkpoint is of chains that run in this process, not on an executor."
             )
+        if not isinstance(self.checkpoint, str | PathLike | None):
+            raise TypeError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
         if self.checkpoint is not None:
-            storage.destination(self.checkpoint)
+            storage.clear_partials(self.checkpoint)
 
     def sample(
         self,
@@ -73,7 +76,7 @@ class Running:
             self._keep(wrap(core))
         while self.settling is not None and not core.is_settled(self.settling):
             left = max(self.settling.time_limit - (time.monotonic() - start), 0)
-            share = left if self.checkpoint is None else min(left, 5 * _ROUND_SECONDS)
+            share = left if self.checkpoint is None else min(left, 2 * _ROUND_SECONDS)
             before, core = (
                 core.length(),
                 core.settled(replace(self.settling, time_limit=share), self.watcher),
@@ -102,6 +105,7 @@ class Running:
         if self.checkpoint is None or not storage.destination(self.checkpoint).exists():
             return None
         stored = storage.load(self.checkpoint)
+        stored.rows("Going on from a checkpoint")
         differing = _differences(stored, plan, data, any_seed=asked["seed"] is None)
         if self.settling is None and stored.core.length() > (asked["iter"] or np.inf):
             differing.append("iter")
@@ -121,7 +125,8 @@ def _differences(
     # The yardsticks follow from the data.
     own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
     names = sorted((own.keys() | stored.options.keys()) - free)
-    is_same = np.array_equal(stored.data.values, data.values, equal_nan=True)
+    (kinds, values, design), other = for_core(data), for_core(stored.data)
+    is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)
     differing = [] if is_same and stored.variables == data.variables else ["data"]
     return differing + [name for name in names if stored.options.get(name) != own.get(name)]
 

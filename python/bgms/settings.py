@@ -3,9 +3,9 @@
 import functools
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypeGuard
 
 from bgms import _core
 from bgms.arguments import choice, flag, positive, real, whole
@@ -20,6 +20,7 @@ RealPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-nor
 ThresholdPrior: TypeAlias = Annotated[Prior, "pseudo-row", *_PLAIN]
 DiagonalPrior: TypeAlias = Annotated[Prior, "exponential", "gamma"]
 EdgePrior: TypeAlias = Annotated[Prior, "beta-bernoulli", "bernoulli", "sbm"]
+EdgeList: TypeAlias = Sequence[tuple[str | int, str | int]]
 Margin: TypeAlias = Literal["auto", "gaussian", "ranks"]
 GraphPrior: TypeAlias = Literal["hierarchical", "joint"]
 ZRatioMethod: TypeAlias = Literal["calibrated", "surface", "additive"]
@@ -38,6 +39,7 @@ def with_priors(settings: Settings) -> Settings:
 
 _DEFAULTS = _core.defaults()
 MODEL, COMPARING = with_priors(_DEFAULTS["model"]), with_priors(_DEFAULTS["comparing"])
+UNSTATED: Settings = _DEFAULTS.get("unstated", {})
 SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
 THRESHOLD: float = SENSITIVITY["criteria"]["evidence_threshold"]
 NEGLIGIBLE: float = SENSITIVITY["criteria"]["negligible_size"]
@@ -74,11 +76,27 @@ def _checked(name: str, value: object, annotation: Any) -> object:
         return {str(column): _checked(name, own, kind) for column, own in value.items()}
     if typing.get_origin(kind) is Annotated:
         return require_kind(name, value, kind.__metadata__)
+    if kind == EdgeList:
+        return _pairs(name, value)
     if kind is int:
         return whole(name, value, most=2**64 - 1 if name == "seed" else 2**31 - 1)
     if kind in (bool, float):
         return flag(name, value) if kind is bool else real(name, value)
     return choice(name, value, *typing.get_args(kind))
+
+
+def _pairs(name: str, value: object) -> list[tuple[str, ...]]:
+    """The crate knows every name as text."""
+
+    def is_list(own: object) -> TypeGuard[Iterable[object]]:
+        return isinstance(own, Iterable) and not isinstance(own, str | Mapping)
+
+    given = value if is_list(value) else [] if value is None else [value]
+    pairs = [tuple(map(str, own if is_list(own) else ())) for own in given]
+    if any(len(pair) != 2 for pair in pairs):
+        problem = f' must list pairs of names, as in [("a", "b")], not {value!r}.'
+        raise TypeError(Message(Option(name), problem))
+    return pairs
 
 
 def divided(options: Settings) -> tuple[Settings, Settings]:

@@ -133,3 +133,18 @@ pub fn prior_sensitivity<'py>(
     fields.set_item("preferred_scale", found.preferred_scale)?;
     Ok(fields)
 }
+
+/// For each effect its variable, covariate and level, and the columns of their estimates.
+#[pyfunction]
+pub fn covariate_effects<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    watcher: Watcher,
+) -> PyResult<(Vec<EffectPlace>, Bound<'py, PyDict>)> {
+    let effects = watcher.wait(py, |progress| analysis::covariate_effects(&fit.0, progress))?;
+    let (places, estimates): (Vec<_>, Vec<_>) =
+        effects.iter().map(|own| ((own.variable, own.covariate, own.level), own.estimate)).unzip();
+    Ok((places, convert::estimates(py, &estimates)?))
+}
+
+type EffectPlace = (usize, usize, Option<usize>);

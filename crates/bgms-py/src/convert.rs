@@ -1,7 +1,7 @@
 //! Errors, settings and tables, between Rust and Python.
 
 use bgms::data::Kind;
-use bgms::{Column, Error, Table};
+use bgms::{Column, Design, Error, Table};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -67,6 +67,15 @@ pub fn table(Serde(columns): Kinds, values: &PyReadonlyArray2<f64>) -> PyResult<
     let columns =
         columns.map(|((name, kind), values)| Column { name, kind, values: values.to_vec() });
     Table::new(columns.collect()).map_err(python_error)
+}
+
+/// The same with its design.
+pub fn designed(
+    columns: Kinds,
+    values: &PyReadonlyArray2<f64>,
+    Serde(design): Serde<Design>,
+) -> PyResult<Table> {
+    table(columns, values)?.with_design(design).map_err(python_error)
 }
 
 /// Turns rows into a dict of NumPy arrays, one column at a time.

@@ -147,9 +147,11 @@ impl Fit {
         py: Python<'py>,
         slots: Vec<usize>,
         draws: (usize, usize),
+        as_sampled: bool,
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-        check_range(&slots, self.0.plan().layout().slots())?;
-        Ok(py.detach(|| self.0.posterior().values_in(draws.0..draws.1, &slots)).into_pyarray(py))
+        check_range(&slots, self.0.plan().layout().recorded())?;
+        let posterior = if as_sampled { self.0.as_sampled() } else { self.0.posterior() };
+        Ok(py.detach(|| posterior.values_in(draws.0..draws.1, &slots)).into_pyarray(py))
     }
 
     /// The slots that hold weights, and their estimates on the standardised scale.
@@ -168,7 +170,7 @@ impl Fit {
         py: Python<'py>,
         slots: Vec<usize>,
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
-        check_range(&slots, self.0.plan().layout().slots())?;
+        check_range(&slots, self.0.plan().layout().recorded())?;
         Ok(py.detach(|| self.0.standardized().values(&slots)).into_pyarray(py))
     }
 
@@ -192,6 +194,8 @@ pub fn verdict_code(verdict: Verdict) -> i8 {
         Verdict::Undecided => 1,
         Verdict::Negligible => 2,
         Verdict::Absent => 3,
+        Verdict::Forced => 4,
+        Verdict::Forbidden => 5,
     }
 }
 

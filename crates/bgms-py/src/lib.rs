@@ -18,8 +18,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::analysis::{
-        centrality, centrality_difference, difference, edge_counts, prior_sensitivity,
-        residual_variances, structures,
+        centrality, centrality_difference, covariate_effects, difference, edge_counts,
+        prior_sensitivity, residual_variances, structures,
     };
     #[pymodule_export]
     use crate::clusters::{

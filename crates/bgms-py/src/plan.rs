@@ -20,6 +20,7 @@ pub fn defaults(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let (all, Settling { precision, time_limit, .. }) = (PyDict::new(py), Settling::default());
     all.set_item("model", Serde(ModelSettings::default()))?;
     all.set_item("comparing", Serde(ModelSettings::comparing(Comparison::of([""; 0]))))?;
+    all.set_item("unstated", Serde(ModelSettings::unstated()))?;
     all.set_item("sampler", Serde(SamplerSettings::default()))?;
     all.set_item("sensitivity", Serde(SensitivitySettings::default()))?;
     all.set_item("settling", (precision, time_limit.as_secs_f64()))?;
@@ -36,12 +37,14 @@ impl Plan {
     fn new(
         columns: convert::Kinds,
         values: PyReadonlyArray2<f64>,
+        design: Serde<bgms::Design>,
         model: Serde<ModelSettings>,
         sampler: Serde<SamplerSettings>,
         engines: Vec<Engine>,
         watcher: Watcher,
     ) -> PyResult<Self> {
-        let (table, known) = (convert::table(columns, &values)?, unwrap_engines(engines));
+        let (table, known) =
+            (convert::designed(columns, &values, design)?, unwrap_engines(engines));
         let plan =
             |progress: &_| bgms::Plan::with_engines(table, model.0, &sampler.0, &known, progress);
         watcher.wait(values.py(), plan).map(Self)
@@ -68,6 +71,19 @@ impl Plan {
                 (units.centre, units.scale, self.0.ranked().contains(&k), column.wild_rows())
             })
             .collect()
+    }
+
+    /// Its value, the range of the pairs' own, and the number of pairs that are widened.
+    fn design_effect(&self) -> Option<(f64, [f64; 2], usize)> {
+        self.0.design_effect().map(|effect| (effect.value, effect.range, effect.widened))
+    }
+
+    fn widening(&self) -> Vec<f64> {
+        self.0.widening()
+    }
+
+    fn known_edges(&self) -> PyResult<Vec<(usize, bool)>> {
+        self.0.model_settings().known_edges(self.0.table()).map_err(python_error)
     }
 
     fn engine(&self) -> Option<Engine> {

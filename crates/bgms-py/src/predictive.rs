@@ -2,6 +2,7 @@
 
 use bgms::predictive::{self, CalibrationSettings, Ensemble, Joint, SimulationSettings, Statistic};
 use bgms::{Progress, Result};
+use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -65,22 +66,42 @@ impl Predictive {
         &self,
         py: Python<'py>,
         draws: Option<usize>,
+        covariates: Option<PyReadonlyArray2<'py, f64>>,
         settings: (usize, usize, u64),
         watcher: Watcher,
     ) -> PyResult<Matrix<'py>> {
-        simulate(py, |progress| self.ensemble(draws, progress), settings, &watcher)
+        let (rows, least_sweeps, seed) = settings;
+        let (given, settings) =
+            (copied(covariates), SimulationSettings { rows, least_sweeps, seed });
+        let covariates = |rows| given.map_or_else(|| self.fit().draw_covariates(rows, seed), Ok);
+        let values = watcher.wait(py, |progress| {
+            predictive::simulate_given(
+                &self.ensemble(draws, progress)?,
+                covariates,
+                settings,
+                progress,
+            )
+        })?;
+        Ok(values.into_pyarray(py))
     }
 
     fn predictability<'py>(
         &self,
-        values: PyReadonlyArray2<'py, f64>,
+        py: Python<'py>,
+        newdata: Option<PyReadonlyArray2<'py, f64>>,
         draws: usize,
         seed: u64,
         watcher: Watcher,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (py, values) = (values.py(), values.as_array().to_owned());
+        let newdata = copied(newdata);
         let rows = watcher.wait(py, |progress| {
-            predictive::predictability(self.fit(), values.view(), draws, seed, progress)
+            predictive::predictability(
+                self.fit(),
+                newdata.as_ref().map(|rows| rows.view()),
+                draws,
+                seed,
+                progress,
+            )
         })?;
         Ok(Columns::of(py, &rows)
             .with("mean", |row| row.explained.mean)?
@@ -93,15 +114,21 @@ impl Predictive {
     /// For each variable its curve with the two ends of its band, and its deviations.
     fn calibrate(
         &self,
-        values: PyReadonlyArray2<'_, f64>,
+        py: Python<'_>,
+        newdata: Option<PyReadonlyArray2<'_, f64>>,
         settings: (usize, usize, (f64, f64), usize, u64),
         watcher: Watcher,
     ) -> PyResult<(Vec<Curves>, Vec<[f64; 3]>)> {
-        let (py, values) = (values.py(), values.as_array().to_owned());
+        let newdata = copied(newdata);
         let (draws, replicates, band, grid_size, seed) = settings;
         let settings = CalibrationSettings { draws, replicates, band, grid_size, seed };
         let found = watcher.wait(py, |progress| {
-            predictive::calibrate(self.fit(), values.view(), settings, progress)
+            predictive::calibrate(
+                self.fit(),
+                newdata.as_ref().map(|rows| rows.view()),
+                settings,
+                progress,
+            )
         })?;
         let deviations = found.iter().map(predictive::Calibration::deviations).collect();
         Ok((found.into_iter().map(|own| [own.curve, own.lower, own.upper]).collect(), deviations))
@@ -110,15 +137,13 @@ impl Predictive {
     /// The number of replicates, and how the data compare with them.
     fn check<'py>(
         &self,
-        values: PyReadonlyArray2<'py, f64>,
+        py: Python<'py>,
         draws: usize,
         seed: u64,
         watcher: Watcher,
     ) -> PyResult<(usize, Vec<FamilyCheck<'py>>)> {
-        let (py, values) = (values.py(), values.as_array().to_owned());
-        let found = watcher.wait(py, |progress| {
-            predictive::check(self.fit(), values.view(), draws, seed, progress)
-        })?;
+        let found =
+            watcher.wait(py, |progress| predictive::check(self.fit(), draws, seed, progress))?;
         let convert = |found: predictive::StatisticCheck| {
             let name = match found.family {
                 Statistic::Proportions => "proportions",
@@ -151,16 +176,12 @@ pub fn simulate_mrf<'py>(
     let joint =
         Joint::from_matrices(&convert::table(columns, &no_rows)?, &main, pairwise.as_array())
             .map_err(convert::python_error)?;
-    simulate(pairwise.py(), |_| Ok(joint.into()), settings, &watcher)
+    let (rows, least_sweeps, seed) = settings;
+    let settings = SimulationSettings { rows, least_sweeps, seed };
+    let job = |progress: &Progress| predictive::simulate(&joint.into(), settings, progress);
+    Ok(watcher.wait(pairwise.py(), job)?.into_pyarray(pairwise.py()))
 }
 
-fn simulate<'py, 'a>(
-    py: Python<'py>,
-    ensemble: impl FnOnce(&Progress) -> Result<Ensemble<'a>> + Send,
-    (rows, least_sweeps, seed): (usize, usize, u64),
-    watcher: &Watcher,
-) -> PyResult<Matrix<'py>> {
-    let settings = SimulationSettings { rows, least_sweeps, seed };
-    let job = |progress: &Progress| predictive::simulate(&ensemble(progress)?, settings, progress);
-    Ok(watcher.wait(py, job)?.into_pyarray(py))
+fn copied(values: Option<PyReadonlyArray2<'_, f64>>) -> Option<Array2<f64>> {
+    values.map(|values| values.as_array().to_owned())
 }

@@ -32,11 +32,12 @@ impl Restoration {
     fn new(
         columns: convert::Kinds,
         values: PyReadonlyArray2<f64>,
+        design: Serde<bgms::Design>,
         model: Serde<ModelSettings>,
         sampler: Serde<SamplerSettings>,
         checkpoint: &[u8],
     ) -> PyResult<Self> {
-        let table = convert::table(columns, &values)?;
+        let table = convert::designed(columns, &values, design)?;
         let begun = values
             .py()
             .detach(|| bgms::storage::Restoration::new(table, model.0, sampler.0, checkpoint));

@@ -22,6 +22,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Give data | [`Table`], [`Column`], and [`data`] for columns that are not coded yet |
+//! | Add covariates, weights or clusters | [`Design`], with [`Table::with_design`] |
 //! | Fit | [`Bgm`], or its steps [`Plan`] and [`Fit`], which run on the current rayon pool |
 //! | Set options | [`ModelSettings`], [`SamplerSettings`], [`Comparison`] and [`prior`] |
 //! | Read results | [`Fit::edges`], [`Fit::summary`] with [`Plan::schema`], and [`posterior`] |
@@ -66,9 +67,9 @@ pub mod predictive;
 #[cfg(test)]
 mod testing;
 
-pub use data::{Column, Margin, Margins, Table};
+pub use data::{Column, Covariate, Design, Margin, Margins, Table};
 pub use error::{Error, Result};
-pub use fit::{Bgm, Edge, Fit, Plan, Settling, limits};
+pub use fit::{Bgm, DesignEffect, Edge, Fit, Plan, Settling, limits};
 pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};

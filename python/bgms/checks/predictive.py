@@ -43,7 +43,7 @@ class PredictiveCheck:
     def __init__(self, posterior: Posterior, draws: int, seed: int, watcher: Watcher) -> None:
         data, source = posterior.rows("The predictive check"), _core.Predictive(posterior.core)
         with watcher:
-            self.replicates, families = source.check(data.values, draws, seed, watcher)
+            self.replicates, families = source.check(draws, seed, watcher)
         if self.replicates < self.FEWEST_REPLICATES:
             raise ValueError(
                 f"The check needs {self.FEWEST_REPLICATES} draws to be able to fail, but the fit "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.arguments import choice, positive, real, whole
 from bgms.errors import SamplerWarning, warn
-from bgms.posterior import VERDICTS, Posterior
+from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.graphs import require_selection
@@ -83,24 +83,26 @@ class Sensitivity:
         self.scale: float = found["scale"]
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
-        self._tabulate(found, edges.terms(posterior))
+        self._tabulate(found, edges.terms(posterior), posterior.verdicts)
         if reasons := "; ".join(
             map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])
         ):
             warn(f"Refits that did not converge are left out: {reasons}.", SamplerWarning)
 
-    def _tabulate(self, found: dict[str, Any], terms: pd.DataFrame) -> None:
+    def _tabulate(
+        self, found: dict[str, Any], terms: pd.DataFrame, verdicts: tuple[str, ...]
+    ) -> None:
         grid, codes = found["grid"], found["verdicts"]
         multiples, fitted = pd.Index(grid, name="multiple"), int(np.searchsorted(grid, 1))
         self.log_bf = pd.DataFrame(found["log_bf"], terms.index, multiples)
         self.log_bf_mcse = pd.DataFrame(found["mcse"], terms.index, multiples)
-        by_anchor = {grid[place]: _named(codes[:, place], VERDICTS) for place in found["anchors"]}
+        by_anchor = {grid[place]: _named(codes[:, place], verdicts) for place in found["anchors"]}
         self.verdicts = pd.DataFrame(by_anchor, terms.index).rename_axis(columns="multiple")
-        counts = {verdict: (self.verdicts == verdict).sum() for verdict in VERDICTS}
+        counts = {verdict: (self.verdicts == verdict).sum() for verdict in verdicts}
         self.counts = pd.DataFrame({"scale": self.scale * grid[found["anchors"]], **counts})
         self.edges = terms.assign(
             log_bf=found["log_bf"][:, fitted],
-            verdict=_named(codes[:, fitted], VERDICTS),
+            verdict=_named(codes[:, fitted], verdicts),
             **{name: found[name] for name in ("lowest", "highest", "holds_from", "holds_to")},
             status=_named(found["status"], STATUSES),
         )

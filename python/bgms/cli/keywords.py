@@ -4,6 +4,7 @@ A flag that is not given yields no keyword, so that every default is that of the
 """
 
 import argparse
+import csv
 import inspect
 import re
 import typing
@@ -13,7 +14,7 @@ from typing import Annotated, Any
 
 import bgms
 from bgms.fitting import CODING
-from bgms.settings import SAMPLER, Settling, alternatives, annotations, is_by_column
+from bgms.settings import SAMPLER, EdgeList, Settling, alternatives, annotations, is_by_column
 
 # These have flags of their own, or mean nothing in a shell.
 _SET_APART = {
@@ -72,10 +73,15 @@ def add_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) 
 
 
 def _meanings(function: Callable[..., object]) -> dict[str, str]:
-    """The paragraph of each keyword in a docstring."""
+    """The paragraph of each keyword in a docstring, less its sentences that are for Python."""
+
+    def plain(text: str) -> str:
+        sentences = re.split(r"(?<=\.) ", " ".join(text.split()))
+        return " ".join(own for own in sentences if not re.search(r"`fit\.|\bdict\b", own))
+
     paragraphs = _PARAGRAPH.findall(f"{inspect.getdoc(function)}\n")
     return {
-        name: " ".join(text.replace("`", "").split())
+        name: plain(text).replace("`", "")
         for names, text in paragraphs
         for name in names.split(", ")
     }
@@ -84,24 +90,46 @@ def _meanings(function: Callable[..., object]) -> dict[str, str]:
 def _reading(kind: Any, default: object) -> tuple[dict[str, Any], str]:
     """How argparse reads a value of this type, and a sentence on what it can be."""
     if kind is bool:
-        return {"action": "store_false" if default else "store_true"}, "This turns it off." * bool(
-            default
-        )
+        return {
+            "action": "store_false" if default else "store_true"
+        }, "This flag answers no." * bool(default)
     if kind in (int, float, str):
         metavar = {int: "N", float: "X", str: "FILE"}[kind]
         return {"type": Path if kind is str else kind, "metavar": metavar}, ""
+    if kind == EdgeList:
+        return {"type": _pair, "action": "append", "metavar": "A,B"}, "Repeat it for each pair."
     if typing.get_origin(kind) is Annotated:
         kinds = kind.__metadata__
-        return {"type": _prior_reader(kinds), "metavar": "PRIOR"}, f"One of {', '.join(kinds)}."
+        forms = ", ".join(f"{own}:{_constants(own)}" for own in kinds)
+        return {"type": _prior_reader(kinds), "metavar": "PRIOR"}, f"One of {forms}."
     return {"choices": typing.get_args(kind)}, ""
 
 
 def _default(value: object) -> str:
     if isinstance(value, bgms.Prior):
         value = f"{value.kind}:{','.join(map('{:g}'.format, value.constants.values()))}"
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool | tuple):
         return ""
     return f"Default: {value:g}." if isinstance(value, float) else f"Default: {value}."
+
+
+def _pair(text: str) -> list[str]:
+    names = [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+    if len(names) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} must be two columns, as in a,b")
+    return names
+
+
+def _maker(kind: str) -> Callable[..., bgms.Prior]:
+    name = f"{kind.removeprefix('standardized-').replace('-', '_')}_prior"
+    return typing.cast(Callable[..., bgms.Prior], getattr(bgms, name))
+
+
+def _constants(kind: str) -> str:
+    parameters = inspect.signature(_maker(kind)).parameters.values()
+    return ",".join(
+        own.name.strip("_").upper() for own in parameters if own.kind != own.KEYWORD_ONLY
+    )
 
 
 def _prior_reader(kinds: tuple[str, ...]) -> Callable[[str], bgms.Prior]:
@@ -111,9 +139,7 @@ def _prior_reader(kinds: tuple[str, ...]) -> Callable[[str], bgms.Prior]:
             raise argparse.ArgumentTypeError(
                 f"{text!r} must be one of {', '.join(kinds)}, with any constants after a colon"
             )
-        family = kind.removeprefix("standardized-")
-        make: Callable[..., bgms.Prior] = getattr(bgms, f"{family.replace('-', '_')}_prior")
-        keywords = {} if family == kind else {"standardized": True}
+        make, keywords = _maker(kind), {"standardized": True} if "standardized" in kind else {}
         try:
             return make(*map(float, constants.split(",") if constants else []), **keywords)
         except TypeError:

@@ -35,7 +35,7 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
             "--variable-type",
             "TYPE",
             "binary, ordinal, blume-capel, continuous, or checkbox if a blank means not ticked; "
-            "else inferred",
+            "unordered for a covariate; else inferred",
         ),
         ("--levels", "LOW,...,HIGH", "the order of categories that are text"),
         (
@@ -50,6 +50,14 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         "--na-action",
         choices=["listwise", "impute"],
         help="drop incomplete rows (the default), or impute their missing values",
+    )
+    add("--covariates", action="append", metavar="COLUMNS", help="adjust for these")
+    add("--weights", metavar="COLUMN", help="the sampling weights")
+    add(
+        "--cluster",
+        action="append",
+        metavar="COLUMNS",
+        help="rows that share these are from one person or unit",
     )
     add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
     add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
@@ -68,11 +76,17 @@ def fit_keywords(
     options: argparse.Namespace, table: pd.DataFrame, function: Callable[..., object]
 ) -> Keywords:
     """The keywords of `function` that the flags ask for."""
-    names, keywords = list(table.columns), _given(options, ["na_action", *flagged(function)])
+    names, keywords = (
+        list(table.columns),
+        _given(options, ["na_action", "weights", *flagged(function)]),
+    )
+    for keyword, entries in _given(options, ["covariates", "cluster"]).items():
+        keywords[keyword] = _columns(entries, f"--{keyword}", table)
     if "columns" in options or "exclude" in options:
         chosen = _columns(getattr(options, "columns", []), "--columns", table)
         excluded = _columns(getattr(options, "exclude", []), "--exclude", table)
-        keywords["columns"] = [name for name in chosen or names if name not in excluded]
+        others = [name for name in names if name not in keywords.get("covariates", [])]
+        keywords["columns"] = [name for name in chosen or others if name not in excluded]
     terms = _given(options, ("time_limit", "precision"))
     if "until_settled" in options:
         keywords["until_settled"] = bgms.Settling(**terms, **vars(criteria(options)))

@@ -54,7 +54,17 @@ def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[
     if options.out is not None:
         outputs = [*_ALWAYS_WRITTEN, *(f"{table}.csv" for table in tables)]
         outputs += [f"{figure}.{extension}" for figure in figures for extension in _FORMATS]
-        check_folder(options.out.expanduser(), outputs, options.file.expanduser())
+        outputs += ["covariate_effects.csv"] * ("covariates" in options)
+        folder = options.out.expanduser()
+        check_folder(folder, outputs, options.file.expanduser())
+        if "checkpoint" in options:
+            checkpoint = options.checkpoint.expanduser().resolve()
+            if checkpoint in [(folder / name).resolve() for name in outputs]:
+                raise ValueError(
+                    f"--checkpoint cannot be {checkpoint.name}, which is one of the results."
+                )
+            if checkpoint.parent == folder.resolve():
+                folder.mkdir(parents=True, exist_ok=True)
 
 
 def deliver(
@@ -103,7 +113,10 @@ def _save_numbers(
     """The fit goes first, since all else can be made again from it."""
     with staged(folder, replace_earlier=True) as stage:
         fit.save(stage / SAVED_FIT, data=data)
-        for name, table in [("variables", fit.variables.reset_index()), *tables]:
+        common = [("variables", fit.variables.reset_index())]
+        if fit.posterior.data.design.covariates:
+            common.append(("covariate_effects", fit.covariate_effects()))
+        for name, table in [*common, *tables]:
             write_csv(table, stage / f"{name}.csv")
         (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")
         return [path.name for path in stage.iterdir()]

@@ -3,10 +3,11 @@
 from bgms.data.convert import decode, encode
 from bgms.data.files import read_table
 from bgms.data.table import code_table
-from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
+from bgms.data.variables import CodedTable, Design, Kind, Level, Name, Variable
 
 __all__ = [
     "CodedTable",
+    "Design",
     "Kind",
     "Level",
     "Name",

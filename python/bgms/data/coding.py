@@ -42,6 +42,9 @@ def code_column(
             return _ordinal(column)
         case "blume-capel":
             return _blume_capel(column, baseline, findings)
+        case "unordered":
+            codes = np.searchsorted(column.distinct, column.values).astype(np.float64)
+            return Variable(column.name, kind, column.levels_of(column.distinct)), codes
 
 
 def thin_categories(

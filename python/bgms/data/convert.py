@@ -79,6 +79,8 @@ def _decode_column(variable: Variable, codes: NDArray[np.float64]) -> "pd.Series
         )
     positions = np.where(missing, -1, codes).astype(np.intp)
     levels: pd.Index[Any] = pd.Index(variable.levels)
+    if variable.kind == "unordered":
+        return pd.Series(pd.Categorical.from_codes(positions, levels))
     if levels.dtype.kind in "biuf" and levels.is_monotonic_increasing:
         return pd.Series(levels[positions]).mask(missing)
     return pd.Series(pd.Categorical.from_codes(positions, levels, ordered=True))

@@ -42,6 +42,30 @@ class Frame:
             raise Finding(name, "appears more than once", "Give each column a name of its own.")
         return self._series_at(self._positions[name])
 
+    def by_row(self, values: Any, option: Option) -> tuple[Name | None, "pd.Series[Any]"]:
+        """The column that `values` are, if they are one, and those values, one for each row."""
+        series = as_series(values)
+        if len(series) != self.rows:
+            raise DataError(
+                worded(
+                    "{} has {} values, but the data have {} rows.", option, len(series), self.rows
+                )
+            )
+        rows = self.series(self.names[0]).index if self.names else series.index
+        is_reordered = not rows.equals(series.index) and rows.isin(series.index).all()
+        if isinstance(values, pd.Series) and is_reordered:
+            raise DataError(
+                worded(
+                    "{} has the row names of the data in another order. Put it in their order, or "
+                    "pass its .to_numpy() to match the rows by position.",
+                    option,
+                )
+            )
+        name = getattr(values, "name", None)
+        if name in self.names and self.series(name).set_axis(series.index).equals(series):
+            return name, series
+        return None, series.set_axis(rows)
+
     def require(self, names: Iterable[object], asked_by: str | Option) -> None:
         """Refuse the names that are no column's, and suggest the nearest."""
         known = set(self.names)

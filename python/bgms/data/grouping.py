@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
-from bgms.data.frames import Frame, as_frame, as_name, as_series
+from bgms.data.frames import Frame, as_frame, as_name
 from bgms.data.labels import Key, loose_key
 from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
-from bgms.data.options import requests, select
+from bgms.data.options import requests
 from bgms.data.variables import CodedTable, Level, Name
 from bgms.errors import DataError
 from bgms.messages import Message, Option
@@ -42,27 +42,30 @@ class Grouping:
         counts = np.bincount(self.membership, minlength=len(self.labels))
         return pd.Series(counts, self.index, name="rows")
 
-    def support(self, table: CodedTable) -> pd.DataFrame:
-        """How often each group uses each category of each variable."""
-        counts = {
-            (variable.name, level): self.rows(codes == code).sizes.to_numpy()
+    def counts(self, table: CodedTable) -> list[list[int]]:
+        """For each category of each variable, how often each group uses it."""
+        return [
+            self.rows(codes == code).sizes.tolist()
             for variable, codes in zip(table.variables, table.values.T, strict=True)
-            for code, level in enumerate(variable.levels)
-        }
-        names = [pd.Index(part, dtype=object) for part in zip(*counts, strict=True)]
+            for code in range(len(variable.levels))
+        ]
+
+    def support(self, table: CodedTable, counts: list[list[int]] | None = None) -> pd.DataFrame:
+        """Those counts with their labels."""
+        labels = [(own.name, level) for own in table.variables for level in own.levels]
+        names = [pd.Index(part, dtype=object) for part in zip(*labels, strict=True)]
         index = pd.MultiIndex.from_arrays(names, names=["variable", "category"])
-        return pd.DataFrame(list(counts.values()), index, self.index)
+        return pd.DataFrame(counts or self.counts(table), index, self.index)
 
 
 def read_grouping(
-    data: object, group: object, *, columns: object, levels: object, missing_values: object
-) -> tuple[Grouping, list[Name]]:
-    """The groups of all rows, and the columns that are left to model.
+    data: object, group: object, *, levels: object, missing_values: object
+) -> tuple[Grouping, Name | None]:
+    """The groups of all rows, and the column that holds them, if one does.
 
     Groups are numbered by first appearance, unless `levels` lists them under their column's name.
     """
     frame, findings = as_frame(data), Findings()
-    names = select(frame, columns)
     with findings.collect():
         name, labels = _labels(frame, group)
         order: tuple[Level, ...] = ()
@@ -74,7 +77,7 @@ def read_grouping(
             order, no_answer = asked[name].levels.value, asked[name].missing_values
         grouping = _number("group" if name is None else name, labels, order, no_answer)
     findings.raise_refusals()
-    return grouping, [other for other in names if other != name]
+    return grouping, name
 
 
 def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
@@ -86,27 +89,7 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
         raise TypeError(
             Message(Option("group"), " must name a column, or give a label for each row.")
         )
-    labels = as_series(group)
-    if len(labels) != frame.rows:
-        raise DataError(
-            worded("{group} has {} labels, but the data have {} rows.", len(labels), frame.rows)
-        )
-    rows = frame.series(frame.names[0]).index if frame.names else labels.index
-    if (
-        isinstance(group, pd.Series)
-        and not rows.equals(labels.index)
-        and rows.isin(labels.index).all()
-    ):
-        raise DataError(
-            worded(
-                "{group} has the row names of the data in another order. Put it in their order, "
-                "or pass group.to_numpy() to match the rows by position."
-            )
-        )
-    name = getattr(group, "name", None)
-    if name in frame.names and frame.series(name).tolist() == labels.tolist():
-        return name, labels
-    return None, labels
+    return frame.by_row(group, Option("group", ...))
 
 
 def _number(

@@ -33,6 +33,12 @@ def read_as_asked(name: Name, series: "pd.Series[Any]", request: Request) -> Col
 def prepare(column: Column, request: Request) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
     _require_variation(column)
+    if request.type.value == "unordered":
+        raise Finding(
+            column.name,
+            "is typed as unordered, which no variable of a network can be",
+            worded("Adjust for such a column with {covariates}, or leave it out with {exclude}."),
+        )
     if request.type.value == "checkbox":
         return _checkbox(column), "ordinal"
     if request.type.value == "continuous" and request.levels.own:
@@ -143,8 +149,8 @@ def _in_evident_order(column: Column, request: Request) -> Column:
         fault,
         worded(
             "If the labels have an order, list them from low to high with {its_levels}, or with "
-            "{shared_levels} for all columns on one scale. If they have none, leave the column "
-            "out with {exclude}, or recode it into binary columns. Labels that stand for no "
+            "{shared_levels} for all columns on one scale. If they have none, adjust for the "
+            "column with {covariates}, or leave it out with {exclude}. Labels that stand for no "
             "answer belong in {missing_values}.{}",
             advice_on_ticks(labels),
         ),

@@ -12,6 +12,7 @@ _ITS_COLUMN = "NAME"
 
 _KEYWORDS = (
     *("columns", "variable_type", "baseline_category", "levels", "missing_values", "na_action"),
+    *("covariates", "weights", "cluster"),
     *("group", "sheet", "delimiter", "decimal"),
 )
 _MENTIONS = {
@@ -24,6 +25,7 @@ _MENTIONS = {
     "its_missing_values": Option("missing_values", [...], _ITS_COLUMN),
     "as_checkbox": Option("variable_type", "checkbox", _ITS_COLUMN),
     "as_ordinal": Option("variable_type", "ordinal", _ITS_COLUMN),
+    "as_unordered": Option("variable_type", "unordered", _ITS_COLUMN),
     "as_continuous": Option("variable_type", "continuous", _ITS_COLUMN),
     "as_ordinal_or_continuous": Option(
         "variable_type", "ordinal", _ITS_COLUMN, alternative="continuous"

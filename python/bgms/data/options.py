@@ -14,7 +14,7 @@ from bgms.data.mentions import worded
 from bgms.data.variables import Level, Name
 from bgms.messages import Option
 
-_TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous")
+_TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous", "unordered")
 
 T = TypeVar("T")
 

@@ -15,6 +15,8 @@ from bgms.data.variables import Level
 from bgms.data.wording import non_answers
 
 _WELL_APART = 3
+# Rows to an identifier. Fewer may be people who were entered twice.
+_REPEATING = 1.05
 
 _NO_ANSWER = worded(
     "If such values stand for no answer, declare them with {its_missing_values}, or with "
@@ -54,6 +56,16 @@ def _suspicion(column: Column, scales: Scales) -> Finding | None:
         labels = non_answers(column.labels, ordered=column.ordered)
         used = column.levels_of(column.distinct)
         return _no_answer(column, [label for label in labels if label in used])
+    if _is_identifier(column) and column.tally[1].mean() > _REPEATING:
+        return Finding(
+            column.name,
+            "looks like an identifier that several rows share",
+            worded(
+                "If those rows come from one person or unit, name the column in {cluster}. "
+                "Otherwise leave it out with {exclude}. If it is a measurement, say so with "
+                "{as_continuous}."
+            ),
+        )
     if _is_identifier(column):
         return Finding(
             column.name,

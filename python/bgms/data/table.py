@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
+from bgms.data.design import DesignColumns
 from bgms.data.findings import Findings, listing
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import prepare, read_as_asked
@@ -34,10 +35,14 @@ def code_table(
     levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
+    covariates: object = None,
+    weights: object = None,
+    cluster: object = None,
+    group: Name | None = None,
 ) -> CodedTable:
     """Check a table, infer the type of each column and code it.
 
-    The arguments are those of `bgms.bgm`.
+    The arguments are those of `bgms.bgm`, and the column of a comparison's groups.
 
     Raises
     ------
@@ -47,18 +52,21 @@ def code_table(
     if na_action not in ("listwise", "impute"):
         raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
     frame = as_frame(data)
-    names = select(frame, columns)
-    _require_size(frame, names, len(frame.names if columns is None else names))
-    asked = requests(
-        frame,
-        names,
-        variable_type=variable_type,
-        baseline_category=baseline_category,
-        levels=levels,
-        missing_values=missing_values,
-    )
+    design = DesignColumns(frame, covariates, weights, cluster)
+    if group is not None and group in design.covariate_names:
+        raise DataError(worded("{covariates} has {!r}, but groups are compared on it.", group))
+    design.names += [] if group is None else [group]
+    names = _variable_names(frame, columns, design)
+    options = {
+        "variable_type": variable_type,
+        "baseline_category": baseline_category,
+        "levels": levels,
+        "missing_values": missing_values,
+    }
+    asked = requests(frame, names, **options)
 
     findings = Findings()
+    in_design = design.read(options, findings)
     prepared = _prepare_columns(frame, asked, findings)
     usable = [column for column, _ in prepared]
     if len(usable) == len(names):
@@ -69,15 +77,19 @@ def code_table(
 
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
-    findings.refusals += never_together([column.name for column in usable], missing)
+    kept &= in_design
+    findings.refusals += never_together([column.name for column in usable], missing[:, in_design])
+    lost = losses([*usable, *design.covariates], kept)
     if kept.sum() < 2:
-        findings.raise_refusals(worded("At least 2 rows are needed. {}", losses(usable, kept)))
+        findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
 
+    coded_design = design.coded(kept, findings)
     variables, matrix = _code_columns(prepared, asked, kept, findings)
-    if na_action == "listwise" and 2 * kept.sum() < frame.rows:
-        warn(worded("Most rows are lost. {}", losses(usable, kept)), DataWarning)
+    is_lossy = na_action == "listwise" or coded_design.lacking
+    if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
+        warn(worded("Most rows are lost. {}", lost), DataWarning)
     continuous = np.array([variable.kind == "continuous" for variable in variables])
-    if copies := copied_rows(matrix, continuous):
+    if cluster is None and (copies := copied_rows(matrix, continuous)):
         warn(
             f"{copies} of the {len(matrix)} rows repeat another row exactly, far more than chance "
             "explains. If they are copies, drop them: each adds false evidence for edges.",
@@ -89,7 +101,25 @@ def code_table(
         kept=kept,
         missing=tuple(missing.sum(axis=1).tolist()),
         index=data.index if isinstance(data, pd.DataFrame) else None,
+        design=coded_design,
     )
+
+
+def _variable_names(frame: Frame, columns: object, design: DesignColumns) -> list[Name]:
+    chosen = select(frame, columns)
+    names = [name for name in chosen if name not in design.names]
+    if both := [
+        name for name in design.covariate_names if name in (names if columns is None else chosen)
+    ]:
+        raise DataError(
+            worded(
+                "{covariates} has {}, which is a variable of the network too. Take it out of "
+                "either that or {columns}.",
+                listing(both),
+            )
+        )
+    _require_size(frame, names, len(names) + (len(frame.names) - len(chosen)) * (columns is None))
+    return names
 
 
 def _require_size(frame: Frame, names: list[Name], width: int) -> None:

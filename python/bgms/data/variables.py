@@ -1,7 +1,7 @@
 """What coding produces: the variables, and the table of their codes."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Name: TypeAlias = str | int
 Level: TypeAlias = str | int | float | bool
-Kind: TypeAlias = Literal["ordinal", "blume-capel", "continuous"]
+Kind: TypeAlias = Literal["ordinal", "blume-capel", "continuous", "unordered"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Variable:
     name
         The user's column label. The columns of an array are "V1", "V2", ...
     kind
-        The model for the variable. A binary variable is an ordinal one with two levels.
+        The model for the variable. A binary variable is an ordinal one with two levels. Only a
+        covariate can be "unordered".
     levels
         The user's value or label for code 0, 1, ...; empty if the variable is continuous.
     baseline
@@ -48,6 +49,42 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False)
+class Design:
+    """The covariates, weights and clusters of the rows that are used.
+
+    Attributes
+    ----------
+    covariates, values
+        How each covariate is coded, and its code or number in each row.
+    weights, clusters
+        Each row's weight as it was given, and the number of its cluster, if there are any.
+    cluster_count
+        The number of clusters, or 0.
+    lacking, weightless
+        The numbers of rows that were dropped for a missing covariate, and for a weight of zero.
+    """
+
+    covariates: tuple[Variable, ...] = ()
+    values: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0)))
+    weights: NDArray[np.float64] | None = None
+    clusters: NDArray[np.intp] | None = None
+    cluster_count: int = 0
+    lacking: int = 0
+    weightless: int = 0
+
+    @property
+    def arrays(self) -> "dict[str, NDArray[np.float64] | NDArray[np.intp]]":
+        """Those of `values`, `weights` and `clusters` that it has."""
+        found = {"weights": self.weights, "clusters": self.clusters}
+        found["values"] = self.values if self.covariates else None
+        return {name: array for name, array in found.items() if array is not None}
+
+    def rows(self, chosen: NDArray[np.bool_] | slice) -> Self:
+        parts: dict[str, Any] = {name: array[chosen] for name, array in self.arrays.items()}
+        return replace(self, **parts)
+
+
+@dataclass(frozen=True, eq=False)
 class CodedTable:
     """Validated observations, ready for a model.
 
@@ -64,6 +101,8 @@ class CodedTable:
         For each variable, the number of missing values among all the rows given.
     index
         The label of each row given, if the rows came as a pandas frame.
+    design
+        The covariates, weights and clusters.
     """
 
     variables: tuple[Variable, ...]
@@ -71,6 +110,11 @@ class CodedTable:
     kept: NDArray[np.bool_]
     missing: tuple[int, ...]
     index: pd.Index | None = None
+    design: Design = field(default_factory=Design)
+
+    @property
+    def names(self) -> list[Name]:
+        return [variable.name for variable in self.variables]
 
     @property
     def row_labels(self) -> pd.Index:

@@ -56,7 +56,7 @@ class Comparison(Results):
     @property
     def category_support(self) -> pd.DataFrame:
         """How often each group uses each category of each variable."""
-        return self.posterior.grouping.support(self.posterior.rows("category_support"))
+        return self.posterior.grouping.support(self.posterior.data, self.posterior.counts.support)
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:
@@ -148,7 +148,7 @@ class Comparison(Results):
         """`Fit.predict` by the network of one `group`, by default for its own rows."""
         return self.group(group).predict(newdata, **options)
 
-    def simulate(self, nsim: int = 500, *, group: Level, **options: Any) -> pd.DataFrame:
+    def simulate(self, nsim: int | None = None, *, group: Level, **options: Any) -> pd.DataFrame:
         """`Fit.simulate` from the network of one `group`."""
         return self.group(group).simulate(nsim, **options)
 

@@ -12,7 +12,7 @@ from bgms.data import Name
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.results import prediction
-from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or, simulation_settings
+from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or
 
 _SIMULATED_SETS = 100
 
@@ -47,7 +47,8 @@ class Predictive:
         Parameters
         ----------
         newdata
-            Rows with the fit's columns. A variable that is predicted alone may be left out.
+            Rows with the fit's columns and covariates. A variable that is predicted alone may be
+            left out.
         variables
             Those to predict; by default all.
         type
@@ -76,8 +77,9 @@ class Predictive:
 
     def simulate(
         self,
-        nsim: int = 500,
+        nsim: int | None = None,
         *,
+        newdata: object = None,
         method: Method = "posterior-mean",
         ndraws: int | None = None,
         iter: int | None = None,
@@ -90,7 +92,10 @@ class Predictive:
         Parameters
         ----------
         nsim
-            The rows of a data set.
+            The rows of a data set: by default 500, or those of `newdata`.
+        newdata
+            For a fit with covariates, the rows whose covariates to simulate at. By default they are
+            drawn from the fitted rows, by their weights. They are returned too.
         method
             "posterior-mean" gives one data set. "posterior-sample" gives one for each of some
             draws, indexed by `draw` and `row`.
@@ -102,13 +107,9 @@ class Predictive:
         seed
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
-        settings = simulation_settings(whole("nsim", nsim, 1), iter, seed)
-        return prediction.simulate(
-            self.posterior,
-            settings,
-            draws_of(method, ndraws, _SIMULATED_SETS),
-            Watcher(cores, display_progress),
-        )
+        options = draws_of(method, ndraws, _SIMULATED_SETS), iter, seed
+        watcher = Watcher(cores, display_progress)
+        return prediction.simulate(self.posterior, nsim, newdata, options, watcher)
 
     def predictability(
         self,

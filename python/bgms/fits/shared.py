@@ -14,7 +14,7 @@ from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
 from bgms.posterior import Posterior, term_label
 from bgms.progress import ProgressCallback, Watcher
-from bgms.results import draws, edges, export, graphs, notebook, text
+from bgms.results import design, draws, edges, export, graphs, notebook, text
 from bgms.results.clusters import Clusters
 from bgms.results.edges import Scale
 from bgms.results.graphs import Graph
@@ -51,7 +51,7 @@ class Results:
 
     @property
     def settings(self) -> Settings:
-        """Every option, with defaults filled in. ``bgm(data, **fit.settings)`` repeats the fit."""
+        """Every option. ``bgm(data, **fit.settings)`` repeats the fit."""
         return self.posterior.settings
 
     @property
@@ -68,6 +68,20 @@ class Results:
     def variables(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""
         return self.posterior.data.describe()
+
+    @property
+    def design_effect(self) -> float:
+        """What the log likelihood is divided by for weights and clusters; 1 without them."""
+        return design.design_effect(self.posterior)
+
+    def covariate_effects(self) -> pd.DataFrame:
+        """The effect of each `term` of the covariates on each `variable`, with its 95% interval.
+
+        For a discrete variable it is a change in the log odds of the next category, given the other
+        variables. For a continuous one it is a change in the mean, in its own units or normal
+        scores. It is for one unit or step of a `covariate`, or one `level` against the average row.
+        """
+        return design.covariate_effects(self.posterior)
 
     def edges(
         self,

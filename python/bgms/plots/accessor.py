@@ -142,7 +142,11 @@ class SharedPlots:
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
         shown = edges[in_graph(edges, graph)]
-        return Panel(self._describe(graph, len(shown), threshold), shown)
+        forced = (
+            (shown["verdict"] == "forced").sum() if graph == "present" and self._selection else 0
+        )
+        given = f", {forced} forced" if forced else ""
+        return Panel(self._describe(graph, len(shown) - forced, threshold) + given, shown)
 
     def _largest(self, edges: pd.DataFrame, top: int, ax: AxesLike) -> Drawing:
         shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]

@@ -15,6 +15,8 @@ _MARKS: dict[str, dict[str, Any]] = {
     "undecided": {"marker": "o", "markerfacecolor": "white"},
     "negligible": {"marker": "|"},
     "absent": {"marker": "x"},
+    "forced": {"marker": "s"},
+    "forbidden": {"marker": "s", "markerfacecolor": "white"},
 }
 
 

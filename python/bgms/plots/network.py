@@ -53,9 +53,15 @@ def evidence_panels(
     edges = edges.assign(mean=edges.get("mean", np.nan))
     present, undecided, negligible, absent = (edges[edges["verdict"] == word] for word in VERDICTS)
     threshold, size = criteria.evidence_threshold, criteria.negligible_size
+    forced = edges[edges["verdict"] == "forced"]
+    given = f", {len(forced)} forced" if len(forced) else ""
     small = f"{len(absent)} {words[1]}, {len(negligible)} negligible (< {size:g})"
     return [
-        Panel(f"{len(present)} {words[0]} (BF ≥ {threshold:g})", present, style),
+        Panel(
+            f"{len(present)} {words[0]} (BF ≥ {threshold:g}){given}",
+            pd.concat([present, forced]),
+            style,
+        ),
         Panel(small, pd.concat([negligible, absent]), "dashed"),
         Panel(f"{len(undecided)} undecided", undecided, "dotted"),
     ]

@@ -36,7 +36,7 @@ def draw_sensitivity(
     labels = canvas.shorten(log_bf.index[list(named)], 44)
     label_inches = max((canvas.text_size(label, SMALL)[0] for label in labels), default=0) / 72
     [ax] = canvas.chart_axes(ax, (5.5 + label_inches, 4.6))
-    known = log_bf.dropna(axis="columns")
+    known = log_bf.dropna(axis="columns", how="all")
     scales, curves, bound = known.columns.to_numpy(float), known.to_numpy(), np.log(threshold)
 
     for name, style in _STYLES.items():

@@ -23,16 +23,22 @@ if TYPE_CHECKING:
     import xarray as xr
 
 VERDICTS = ("present", "undecided", "negligible", "absent")
+# The options that can give a value for each row.
+BY_ROW = ("group", "covariates", "weights", "cluster")
 
 
 @dataclass(frozen=True)
 class RowCounts:
-    """How many rows were given and used, in all and in each group, and how many cells imputed."""
+    """How many rows were given and used, in all and in each group, and how many cells imputed.
+
+    In a comparison, `support` has the uses of each category of each variable in each group.
+    """
 
     given: int
     used: int
     imputed: int
-    by_group: tuple[int, ...] = ()
+    by_group: list[int]
+    support: list[list[int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +88,7 @@ class Posterior:
 
     @cached_property
     def options(self) -> Mapping[str, Any]:
-        """The settings of the model and the sampler as the crate has them, with every default."""
+        """The settings of the model and the sampler as the crate has them, with its defaults."""
         model, sampler = self.core.plan().settings()
         return with_priors(model) | sampler
 
@@ -98,13 +104,24 @@ class Posterior:
     def warnings(self) -> tuple[Message, ...]:
         return tuple(Message.around(own["message"], own["option"]) for own in self.core.warnings())
 
+    @cached_property
+    def known(self) -> dict[int, bool]:
+        """By its number, whether each known pair is forced, and not forbidden."""
+        return dict(self.core.plan().known_edges())
+
     @property
+    def verdicts(self) -> tuple[str, ...]:
+        """Those that this fit can give."""
+        return VERDICTS + ("forced", "forbidden") * bool(self.known)
+
+    @cached_property
     def counts(self) -> RowCounts:
         if self.withheld is not None:
             return self.withheld
-        sizes = tuple(self.grouping.sizes.tolist()) if self.groups else ()
+        sizes = self.grouping.sizes.tolist() if self.groups else []
+        support = self.grouping.counts(self.data) if self.groups else []
         imputed = int(np.isnan(self.data.values).sum())
-        return RowCounts(len(self.data.kept), len(self.data.values), imputed, sizes)
+        return RowCounts(len(self.data.kept), len(self.data.values), imputed, sizes, support)
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -120,8 +137,16 @@ class Posterior:
         return self.data
 
     def without_rows(self) -> Self:
-        data = replace(self.data, values=self.data.values[:0], kept=self.data.kept[:0], index=None)
-        return replace(self, core=self.core.without_rows(), data=data, withheld=self.counts)
+        def is_by_row(own: object) -> bool:
+            return isinstance(own, dict) or (
+                isinstance(own, list) and len(own) == self.counts.given
+            )
+
+        given = {name: "<not saved>" for name in BY_ROW if is_by_row(self.asked.get(name))}
+        data, design = self.data, self.data.design.rows(slice(0))
+        data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, design=design)
+        core, asked = self.core.without_rows(), {**self.asked, **given}
+        return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
 
     def estimates(self, block: str, standardized: bool = False) -> pd.DataFrame:
         """A row for each entry of a block, with its first dimension running fastest."""
@@ -135,7 +160,10 @@ class Posterior:
         )
         if not self.selects:
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
-        verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(VERDICTS))
+            for pair, is_forced in self.known.items():
+                verdict = self.verdicts.index("forced" if is_forced else "forbidden")
+                table.loc[pair, ["inclusion_probability", "verdict"]] = is_forced + 0.0, verdict
+        verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(self.verdicts))
         return table.assign(verdict=verdicts).reset_index(drop=True)
 
     def values(
@@ -144,8 +172,12 @@ class Posterior:
         standardized: bool = False,
         places: Any = slice(None),
         draws: slice = slice(None),
+        as_sampled: bool = False,
     ) -> NDArray[Any]:
-        """The draws of a block or of a family, at some `places` along its first dimension."""
+        """The draws of a block or of a family, at some `places` along its first dimension.
+
+        Those that are `as_sampled` are not widened for a design effect of their own.
+        """
         start, stop, _ = draws.indices(self.options["iter"])
         numbers = (self.schema.blocks | self.schema.families)[name][places]
         flat: NDArray[Any]
@@ -154,7 +186,7 @@ class Posterior:
         elif standardized:
             flat = self.core.standardized_values(numbers.ravel().tolist())[:, draws]
         else:
-            flat = self.core.values(numbers.ravel().tolist(), (start, stop))
+            flat = self.core.values(numbers.ravel().tolist(), (start, stop), as_sampled)
         return flat.reshape(*flat.shape[:2], *numbers.shape)
 
     def labelled(self, name: str, values: NDArray[Any], *indexes: pd.Index) -> "xr.DataArray":
@@ -177,7 +209,8 @@ class Posterior:
         if number not in self._by_group:
             rows, kept = self.grouping.membership == number, self.data.kept.copy()
             kept[self.data.kept] = rows
-            data = replace(self.data, values=self.data.values[rows], kept=kept)
+            design = self.data.design.rows(rows)
+            data = replace(self.data, values=self.data.values[rows], kept=kept, design=design)
             core = self.core.group(number, Watcher())
             self._by_group[number] = replace(self, core=core, data=data, groups=())
         return self._by_group[number]

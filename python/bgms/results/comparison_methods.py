@@ -72,8 +72,8 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
         counts = table["verdict"].value_counts()
         small = f", {counts['negligible']} differed negligibly at most" * (subject == "weights")
         sentences.append(
-            f"Of the {len(table)} {subject}, {counts['present']} differed, {counts['absent']} were "
-            f"equal{small} and {counts['undecided']} were undecided."
+            f"Of the {table['log_bf'].count()} {subject}, {counts['present']} differed, "
+            f"{counts['absent']} were equal{small} and {counts['undecided']} were undecided."
         )
     sentences.append("These verdicts depend on the scale of the prior on the differences.")
     if fragile := sum(table["fragile"].sum() for table in tables.values()):

@@ -77,10 +77,8 @@ def of_centrality(posterior: Posterior, group: object, reference: object, own: S
 
 
 def prior_driven(posterior: Posterior, groups: Iterable[Level]) -> list[bool]:
-    """Which main effects some of `groups` have no data on; empty if the rows are withheld."""
-    if posterior.withheld is not None:
-        return []
-    support = posterior.grouping.support(posterior.data).to_numpy()
+    """Which main effects some of `groups` have no data on."""
+    support = np.array(posterior.counts.support)
     unused = (support[:, [number(posterior, group) for group in groups]] == 0).any(axis=1)
     lowest = np.cumsum([0, *(len(variable.levels) for variable in posterior.variables)])
     return [
@@ -116,6 +114,6 @@ def _described(
     """Adds the labels, and the ends of each pair or the marks of `prior_driven`."""
     if block == "pairwise":
         table = pd.concat([pd.DataFrame(posterior.pairs.ends), table], axis=1)
-    elif marks := prior_driven(posterior, groups):
-        table = table.assign(prior_driven=marks)
+    else:
+        table = table.assign(prior_driven=prior_driven(posterior, groups))
     return table.set_axis(posterior.schema.indexes(block)[0])

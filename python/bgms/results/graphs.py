@@ -29,7 +29,7 @@ def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
     """Which rows of an edge table belong to a graph. An edge that was not tested is in all."""
     if choice("graph", graph, "present", "median", "all") == "median":
         return edges["inclusion_probability"] > 0.5
-    return (edges["verdict"] == "present") | edges["verdict"].isna() | (graph == "all")
+    return edges["verdict"].isin(["present", "forced"]) | edges["verdict"].isna() | (graph == "all")
 
 
 def median_graph(posterior: Posterior) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def median_graph(posterior: Posterior) -> pd.DataFrame:
 
 def false_edges(posterior: Posterior, threshold: float) -> pd.DataFrame:
     require_selection(posterior, "expected number of false edges")
-    evidence = posterior.evidence(Criteria(threshold))
+    evidence = posterior.evidence(Criteria(threshold)).drop(list(posterior.known))
     graphs: list[Graph] = ["present", "median"]
     doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
     return pd.DataFrame(

@@ -9,6 +9,7 @@ import pandas as pd
 from bgms import _core
 from bgms.posterior import Posterior
 from bgms.priors import Prior
+from bgms.results import design
 from bgms.results.continuous import margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
@@ -88,11 +89,47 @@ def rows(posterior: Posterior) -> list[str]:
     else:
         reason = "no values" if imputed else "missing values"
         sentences = [f"We used {kept} of the {given} rows, and dropped those with {reason}."]
+        if reasons := design.dropped(posterior):
+            others = given - kept - posterior.data.design.lacking - posterior.data.design.weightless
+            reasons += [f"{others} had {reason}"] * bool(others)
+            sentences = [f"We used {kept} of the {given} rows: {joined(reasons)}."]
     if imputed:
         sentences.append(
             f"Missing values ({imputed} in all) were imputed in every iteration, which assumes "
             "that they are missing at random."
         )
+    return sentences + _adjustments(posterior)
+
+
+def _adjustments(posterior: Posterior) -> list[str]:
+    sentences, (continuous, discrete) = [], _count_continuous(posterior)
+    if names := design.covariate_names(posterior):
+        priors = [
+            "Normal(0, scale 2) priors on the standardised effects on discrete variables"
+        ] * bool(discrete)
+        priors += ["flat priors on the effects on continuous variables"] * bool(continuous)
+        own = ", with effects of their own in each group" * bool(posterior.groups)
+        sentences.append(
+            f"The network was conditional on {joined(names)}{own}, under {joined(priors)}."
+        )
+    if sampling := design.sampling_design(posterior):
+        weighted = "weighted and " * (posterior.data.design.weights is not None)
+        sentences.append(
+            f"To allow for {sampling}, the log likelihood was {weighted}divided by a first-order "
+            f"Rao-Scott correction. A jackknife gave {design.cost(posterior)}."
+        )
+    if (found := posterior.core.plan().design_effect()) is not None:
+        sentences.append(
+            "The posterior of any parameter whose own design effect was over 1.25 times that was "
+            f"widened to match, and its Bayes factor weakened; this concerned {found[2]} of the "
+            "pairs."
+        )
+    labels, known = posterior.pairs.labels, posterior.known
+    claims = ["to differ", "to be equal"] if posterior.groups else ["to be edges", "to be no edges"]
+    for is_forced, claim in zip([True, False], claims, strict=True):
+        if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
+            which = joined(pairs) if len(pairs) <= _NAMES_LISTED else f"{len(pairs)} in all"
+            sentences.append(f"These pairs were taken {claim}, and not tested: {which}.")
     return sentences
 
 

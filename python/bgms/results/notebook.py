@@ -19,7 +19,9 @@ def overview(posterior: Posterior) -> str:
         *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in posterior.warnings),
         *(
             f"<p>{escape(line)}</p>"
-            for line in text.wild_lines(posterior) + text.verdict_lines(posterior)
+            for line in text.design_lines(posterior)
+            + text.wild_lines(posterior)
+            + text.verdict_lines(posterior)
         ),
     ]
     if len(strongest):

@@ -20,6 +20,7 @@ from bgms.progress import Watcher
 Method: TypeAlias = Literal["posterior-mean", "posterior-sample"]
 
 ALL_DRAWS = 2**31 - 1
+_ROWS = 500
 
 
 def draws_of(method: Method, ndraws: int | None, default: int) -> int | None:
@@ -87,11 +88,25 @@ def predict(
 
 
 def simulate(
-    posterior: Posterior, settings: tuple[int, int, int], draws: int | None, watcher: Watcher
+    posterior: Posterior,
+    nsim: int | None,
+    newdata: object,
+    options: tuple[int | None, int | None, int | None],
+    watcher: Watcher,
 ) -> pd.DataFrame:
+    """`options` are the most draws to use, the fewest sweeps and the seed."""
+    (draws, *others), covariates, given = options, posterior.data.design.covariates, None
+    if newdata is not None:
+        if not covariates:
+            raise ValueError("newdata gives the covariates to simulate at, but this fit has none.")
+        given = encode(covariates, newdata)
+        if nsim not in (None, len(given)):
+            raise ValueError(f"nsim is {nsim}, but newdata has {len(given)} rows. Leave nsim out.")
+    rows = (_ROWS if nsim is None else nsim) if given is None else len(given)
+    settings = simulation_settings(whole("nsim", rows, 1), *others)
     with watcher:
-        values = _core.Predictive(posterior.core).simulate(draws, settings, watcher)
-    table = decode(posterior.variables, values)
+        values = _core.Predictive(posterior.core).simulate(draws, given, settings, watcher)
+    table = decode(posterior.variables + covariates, values)
     if draws is not None:
         numbers = [range(len(table) // settings[0]), range(settings[0])]
         table.index = pd.MultiIndex.from_product(numbers, names=["draw", "row"])
@@ -116,11 +131,13 @@ def predictability(
     return table
 
 
-def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64]:
+def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64] | None:
     """New rows must be complete: imputing a predictor would leak the outcome into it."""
+    if newdata is None:
+        return None
     values = _coded(posterior, newdata)
     complete = ~np.isnan(values).any(axis=1)
-    if newdata is None or complete.all():
+    if complete.all():
         return values
     if complete.sum() < 2:
         raise ValueError(f"newdata must have at least 2 complete rows, not {complete.sum()}.")
@@ -132,10 +149,13 @@ def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64]:
 def _coded(
     posterior: Posterior, newdata: object, optional: int | None = None
 ) -> NDArray[np.float64]:
-    """Coded rows. A table need not have the variable in position `optional`."""
-    variables = posterior.variables
+    """Coded rows with their covariates. They need not have the variable at place `optional`."""
+    variables = posterior.variables + posterior.data.design.covariates
     if newdata is None:
-        return posterior.rows("Without newdata, this").values
+        data = posterior.rows("Without newdata, this")
+        return (
+            np.hstack([data.values, data.design.values]) if data.design.covariates else data.values
+        )
     if optional is not None:
         frame = as_frame(newdata)
         if not frame.unnamed and variables[optional].name not in frame.names:

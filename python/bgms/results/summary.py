@@ -4,7 +4,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.posterior import Posterior
-from bgms.results import continuous, differences, edges, text
+from bgms.results import continuous, design, differences, edges, text
 from bgms.results.edges import STANDARDIZED, WEIGHT, scale_name
 from bgms.results.tables import Summary
 
@@ -34,8 +34,7 @@ def of_comparison(posterior: Posterior) -> Summary:
     tables = _blocks(posterior, "baseline_")
     tables |= {f"{name}_diff": table for name, table in _blocks(posterior, "").items()}
     marks = differences.prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
-    if marks:
-        tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
+    tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
     selected = ["standardized_diff", "pairwise_diff"] if posterior.selects else []
     selected += ["main_diff"] * ("main_indicator" in posterior.schema.families)
     titles = {
@@ -84,6 +83,10 @@ def _finished(
         name: own if name in selected else own.drop(columns=_PARTIAL)
         for name, own in tables.items()
     }
+    if posterior.data.design.covariates:
+        effects = design.covariate_effects(posterior).drop(columns=["covariate", "level"])
+        tables["covariate_effect"] = effects.set_index(list(effects.loc[:, :"term"]))
+        titles = titles | {"covariate_effect": "Covariate effects, in the units of the data"}
     if posterior.selects:
         evidence = pd.concat(posterior.evidence(family=name) for name in posterior.schema.families)
         tables["indicator"] = evidence.set_axis(edges.terms(posterior).index)

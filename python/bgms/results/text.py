@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bgms.posterior import Posterior
+from bgms.posterior import VERDICTS, Posterior
+from bgms.results import design
 from bgms.results import edges as tables
 from bgms.results.continuous import margins, wild_values
 from bgms.results.tables import format_table, format_title
@@ -50,6 +51,7 @@ def heading(posterior: Posterior, *, warnings: bool = True) -> str:
     lines = [
         data_line(posterior),
         *(f"  {line}" for line in _codings(posterior)),
+        *design_lines(posterior),
         *wild_lines(posterior),
         run_line(posterior),
         *(f"Warning: {message}" for message in posterior.warnings if warnings),
@@ -85,6 +87,18 @@ def data_line(posterior: Posterior) -> str:
     rows = counts.used if counts.used == counts.given else f"{counts.used} of {counts.given}"
     imputed = f" with {counts.imputed} values imputed" if counts.imputed else ""
     return f"{subject}, from {rows} rows{imputed}"
+
+
+def design_lines(posterior: Posterior) -> list[str]:
+    """What was adjusted for, and what that cost."""
+    lines = []
+    if names := design.covariate_names(posterior):
+        lines.append(f"Adjusted for {_some(names)}")
+    if sampling := design.sampling_design(posterior):
+        lines.append(f"With {sampling}: {design.cost(posterior)}")
+    if dropped := design.dropped(posterior):
+        lines.append(f"Of the rows that were dropped, {' and '.join(dropped)}")
+    return lines
 
 
 def wild_lines(posterior: Posterior) -> list[str]:
@@ -137,6 +151,7 @@ def _tally(evidence: pd.DataFrame) -> str:
     counts, fragile = evidence["verdict"].value_counts(sort=False), evidence["fragile"].sum()
     if evidence["size_bound"].isna().all():
         counts = counts.drop("negligible")
+    counts = counts[(counts > 0) | counts.index.isin(VERDICTS)]
     tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     return tally + (f" ({fragile} within Monte Carlo error of a threshold)" if fragile else "")
 
@@ -154,7 +169,7 @@ def strongest_edges(posterior: Posterior, criteria: Criteria = Criteria()) -> pd
     else:
         title, sizes = "The pairs that most clearly differ between some groups", edges["log_bf"]
     if posterior.selects:
-        sizes = sizes[edges["verdict"] == "present"]
+        sizes = sizes[edges["verdict"].isin(["present", "forced"])]
         columns += ["inclusion_probability", "log_bf"]
     rows = sizes.dropna().nlargest(_EDGES_SHOWN).index
     strongest = edges.loc[rows, columns].rename_axis(columns=None)

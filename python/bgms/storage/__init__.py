@@ -31,7 +31,7 @@ def destination(path: str | PathLike[str]) -> Path:
 def save(posterior: Posterior, path: str | PathLike[str]) -> None:
     """Write beside `path`, and then rename."""
     path = destination(path)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex}.partial")
     try:
         with partial.open("x+b") as file:
             if path.is_file():
@@ -43,6 +43,18 @@ def save(posterior: Posterior, path: str | PathLike[str]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def clear_partials(path: str | PathLike[str]) -> None:
+    """Delete what a process that was killed while it saved to `path` left beside it."""
+    path = destination(path)
+    for partial in path.parent.glob(f"{_partial_prefix(path)}*.partial"):
+        partial.unlink(missing_ok=True)
+
+
+def _partial_prefix(path: Path) -> str:
+    """Short, whatever the name."""
+    return f".bgms-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}-"
 
 
 def load(path: str | PathLike[str]) -> Posterior:

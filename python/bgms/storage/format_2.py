@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from io import IOBase
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data import CodedTable, Variable
-from bgms.planning import kinds
+from bgms.data import CodedTable, Design, Variable
+from bgms.planning import for_core
 from bgms.posterior import Posterior, RowCounts, Schema
 from bgms.progress import Watcher
 from bgms.results import draws
-from bgms.settings import MODEL, SAMPLER
+from bgms.results.design import design_effect
+from bgms.settings import MODEL, SAMPLER, UNSTATED
 from bgms.terminal import escape_controls
 
 if TYPE_CHECKING:
@@ -27,6 +28,12 @@ _YARDSTICKS = ("centre", "sd", "conditional_sd")
 _CHUNK = 4_000_000
 # Stands for a dict whose keys JSON would turn into text.
 _PAIRS = "__pairs__"
+# The name and the dimensions of each array of a design.
+_DESIGN = {
+    "values": ("coded_covariates", ("row", "covariate")),
+    "weights": ("weight", ("row",)),
+    "clusters": ("cluster", ("row",)),
+}
 
 
 def write(posterior: Posterior, file: IOBase) -> None:
@@ -47,7 +54,7 @@ def write(posterior: Posterior, file: IOBase) -> None:
                 name, dimensions, kind, chunks=chunks, compression="gzip", compression_opts=1
             )
             for part in _parts(options["iter"], step):
-                array[:, part] = posterior.values(name, draws=part)
+                array[:, part] = posterior.values(name, draws=part, as_sampled=True)
 
 
 def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
@@ -75,6 +82,12 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
             "kept": ("given_row", data.kept.astype(np.int8)),
         }
         arrays |= _stored_index(data.index) | ({"group": ("row", membership)} if membership else {})
+        arrays |= {
+            _DESIGN[key][0]: (_DESIGN[key][1], own) for key, own in data.design.arrays.items()
+        }
+    if len(widening := np.array(posterior.core.plan().widening())):
+        for name, slots in schema.blocks.items():
+            arrays[f"{name}_widening"] = [own.name for own in schema.indexes(name)], widening[slots]
     for family in schema.families:
         evidence, dimension = posterior.evidence(family=family), schema.indexes(family)[0].name
         for name in ("inclusion_probability", "log_bf"):
@@ -92,9 +105,20 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "variables": [asdict(variable) for variable in data.variables],
         "groups": posterior.groups,
         "rows": asdict(posterior.counts),
+        "design": {
+            key: own
+            for key, own in asdict(data.design.rows(slice(0))).items()
+            if key not in _DESIGN
+        }
+        | {"arrays": list(data.design.arrays)},
     }
     dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
-    attributes = {"format_version": 2, "bgms_version": _core.VERSION, "seed": str(sampler["seed"])}
+    attributes = {
+        "format_version": 2,
+        "bgms_version": _core.VERSION,
+        "seed": str(sampler["seed"]),
+        "design_effect": design_effect(posterior),
+    }
     return dataset.assign_attrs(
         attributes | {name: json.dumps(own) for name, own in described.items()}
     )
@@ -104,7 +128,7 @@ def read(dataset: "xr.Dataset") -> Posterior:
     def attribute(name: str) -> Any:
         return json.loads(dataset.attrs[name], object_hook=lambda own: dict(own.get(_PAIRS, own)))
 
-    model, sampler = attribute("model"), attribute("sampler")
+    model, sampler = UNSTATED | attribute("model"), attribute("sampler")
     if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
     if "prior_centre" in dataset:
@@ -116,30 +140,36 @@ def read(dataset: "xr.Dataset") -> Posterior:
         model["comparison"]["membership"] = (
             dataset["group"].to_numpy().tolist() if "group" in dataset else []
         )
-    variables = tuple(
-        Variable(**own | {"levels": tuple(own["levels"])}) for own in attribute("variables")
-    )
-    missing, withheld = tuple(dataset["missing"].to_numpy().tolist()), None
-    if "coded_data" in dataset:
-        index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
-        values, kept = dataset["coded_data"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
-        data = CodedTable(variables, values, kept, missing, index)
-    else:
-        data, counts = (
-            CodedTable(variables, np.empty((0, len(variables))), np.empty(0, bool), missing),
-            attribute("rows"),
-        )
-        withheld = RowCounts(**counts | {"by_group": tuple(counts["by_group"])})
-
+    data = _table(dataset, _variables(attribute("variables")), attribute("design"))
+    withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
-    restoration = _core.Restoration(kinds(variables), data.values, model, sampler, checkpoint)
-    schema = Schema(restoration.plan(), variables)
+    restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
+    schema = Schema(restoration.plan(), data.variables)
     for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
         values, graphs = (_gathered(dataset, own, part) for own in (schema.blocks, schema.families))
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
     groups = tuple(attribute("groups"))
     return Posterior(restoration.finish(Watcher()), data, attribute("settings"), groups, withheld)
+
+
+def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
+    return tuple(replace(Variable(**own), levels=tuple(own["levels"])) for own in described)
+
+
+def _table(
+    dataset: "xr.Dataset", variables: tuple[Variable, ...], design: dict[str, Any]
+) -> CodedTable:
+    def array(name: str, *width: int) -> NDArray[Any]:
+        return dataset[name].to_numpy() if "coded_data" in dataset else np.empty((0, *width))
+
+    design["covariates"] = _variables(design["covariates"])
+    for key in design.pop("arrays"):
+        design[key] = array(_DESIGN[key][0], *[len(design["covariates"])] * (key == "values"))
+    index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
+    values, kept = array("coded_data", len(variables)), array("kept").astype(bool)
+    missing = tuple(dataset["missing"].to_numpy().tolist())
+    return CodedTable(variables, values, kept, missing, index, Design(**design))
 
 
 def _gathered(
@@ -171,7 +201,8 @@ def _keyed(value: object) -> object:
     if not isinstance(value, dict):
         return value
     entries = [(key, _keyed(own)) for key, own in value.items()]
-    return dict(entries) if all(isinstance(key, str) for key in value) else {_PAIRS: entries}
+    is_plain = all(isinstance(key, str) and key != _PAIRS for key in value)
+    return dict(entries) if is_plain else {_PAIRS: entries}
 
 
 def _stored_index(index: pd.Index | None) -> dict[str, Any]:
@@ -180,5 +211,5 @@ def _stored_index(index: pd.Index | None) -> dict[str, Any]:
         return {}
     labels = index.to_numpy()
     if labels.dtype.kind not in "iuf":
-        labels = np.array(list(map(str, index)), object)
+        labels = np.array([str(label).replace("\0", r"\x00") for label in index], object)
     return {"index": ("given_row", labels)}

@@ -58,11 +58,11 @@ fn sum_edges(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Arr
             .collect();
 
     let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
-    let draws = posterior.chains().iter().flat_map(|chain| chain.iter());
-    for (number, (mut row, draw)) in sums.rows_mut().into_iter().zip(draws).enumerate() {
+    for (number, (mut row, draw)) in sums.rows_mut().into_iter().zip(posterior.draws()).enumerate()
+    {
         progress.check()?;
         draw.for_each(|(slot, weight)| {
-            if let Some((a, b)) = ends_by_slot[slot] {
+            if let Some(&Some((a, b))) = ends_by_slot.get(slot) {
                 let weight = weight * standardized.as_ref().map_or(1.0, |s| s.factor(slot, number));
                 let term = if measure.signed { weight } else { weight.abs() };
                 row[a] += term;

@@ -104,7 +104,11 @@ impl Curves {
                     (log_bf + value * weight / total, squares + (error * weight / total).powi(2));
             }
             let [sign, bound] = [0, 1].map(|part| straight(&|end| end.size(k)[part]));
-            self.set((k, place), log_bf, squares.sqrt(), criteria.verdict(log_bf, sign, bound));
+            let verdict = match ends[0].evidence[k] {
+                known @ Inclusion { held: Some(_), .. } => known.verdict(criteria),
+                _ => criteria.verdict(log_bf, sign, bound),
+            };
+            self.set((k, place), log_bf, squares.sqrt(), verdict);
         }
     }
 

@@ -72,7 +72,7 @@ pub fn reweight(
     multiples: &[f64],
     progress: &Progress,
 ) -> Result<Reweighting> {
-    let (posterior, mut roles) = (&fit.posterior(), fit.plan().roles());
+    let (posterior, mut roles) = (&fit.as_sampled(), fit.plan().roles());
     for role in roles.iter_mut().filter(|role| holds_rate && matches!(role, Role::Diagonal { .. }))
     {
         *role = Role::Unaffected;

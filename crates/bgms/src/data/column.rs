@@ -87,7 +87,16 @@ impl Column {
         self.values.iter().copied().filter(|x| !x.is_nan())
     }
 
-    /// Those values in increasing order.
+    /// Those values, each with the weight of its row.
+    pub(crate) fn weighted<'a>(
+        &'a self,
+        weights: Option<&'a [f64]>,
+    ) -> impl Iterator<Item = (f64, f64)> + Clone {
+        let with_weight = move |(row, &x): (usize, &f64)| (x, weights.map_or(1.0, |all| all[row]));
+        self.values.iter().enumerate().map(with_weight).filter(|(x, _)| !x.is_nan())
+    }
+
+    /// The values that are not missing, in increasing order.
     pub(super) fn sorted(&self) -> Vec<f64> {
         crate::math::sorted(self.observed())
     }

@@ -47,7 +47,7 @@ impl Margins {
         let mut ranked = Vec::new();
         for k in table.continuous().filter(|_| table.rows() > 0) {
             progress.check()?;
-            let units = Units::standard(&columns[k])?;
+            let units = Units::standard(&columns[k], table.weights())?;
             let margin = match self {
                 Self::All(margin) => *margin,
                 Self::Named(named) => named.get(&columns[k].name).copied().unwrap_or(Margin::Auto),

@@ -1,19 +1,45 @@
 //! The map between a column's values and their normal scores.
 
 use super::Column;
-use crate::math::{normal_cdf, normal_quantile, quantile};
+use crate::math::{normal_cdf, normal_quantile};
 
-/// Φ⁻¹((rank − ½)/n) of a column's observed values, with ties at their mean rank.
+/// Φ⁻¹((rank − ½)/n) of a column's observed values, with ties at their mean rank. Each row counts
+/// by its weight.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NormalScores {
     sorted: Vec<f64>,
     /// The score of each of `sorted`.
     scores: Vec<f64>,
+    /// The share of the weight below each of them, with half of its own.
+    shares: Vec<f64>,
     /// Those of the scores, which ties keep from being 0 and 1.
     mean: f64,
     sd: f64,
     is_whole: bool,
     bins: Vec<Bin>,
+}
+
+struct Scored {
+    value: f64,
+    score: f64,
+    weight: f64,
+}
+
+fn weighted_sum(rows: &[Scored], of: impl Fn(&Scored) -> f64) -> f64 {
+    rows.iter().map(|row| row.weight * of(row)).sum()
+}
+
+/// The piecewise linear function through the points (`from`, `to`), which is level beyond them.
+fn interpolate(from: &[f64], to: &[f64], x: f64) -> f64 {
+    match from.partition_point(|&known| known < x) {
+        _ if x.is_nan() => x,
+        0 => to[0],
+        above if above == from.len() => to[above - 1],
+        above => {
+            let short = (from[above] - x) / (from[above] - from[above - 1]);
+            to[above] - short * (to[above] - to[above - 1])
+        }
+    }
 }
 
 /// Observations whose scores are nearly equal.
@@ -36,29 +62,36 @@ pub(crate) struct Expectation {
 
 impl NormalScores {
     /// `column` must have two values that differ.
-    pub(crate) fn of(column: &Column) -> Self {
-        let sorted = column.sorted();
-        let (count, mut scores) = (sorted.len() as f64, Vec::with_capacity(sorted.len()));
-        for ties in sorted.chunk_by(|a, b| a == b) {
-            let share = (scores.len() as f64 + 0.5 * ties.len() as f64) / count;
-            scores.extend(std::iter::repeat_n(normal_quantile(share), ties.len()));
+    pub(crate) fn of(column: &Column, weights: Option<&[f64]>) -> Self {
+        let mut rows: Vec<(f64, f64)> = column.weighted(weights).collect();
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let total: f64 = rows.iter().map(|(_, weight)| weight).sum();
+        let (mut below, mut shares, mut scored) = (0.0, Vec::new(), Vec::new());
+        for ties in rows.chunk_by(|a, b| a.0 == b.0) {
+            let tied: f64 = ties.iter().map(|(_, weight)| weight).sum();
+            let score = normal_quantile((below + 0.5 * tied) / total);
+            for &(value, weight) in ties {
+                shares.push((below + 0.5 * weight) / total);
+                scored.push(Scored { value, score, weight });
+                below += weight;
+            }
         }
-        let mean = scores.iter().sum::<f64>() / count;
-        let squares: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
-        let is_whole = sorted.iter().all(|value| value.fract() == 0.0);
-        let sd = (squares / (count - 1.0)).sqrt();
-        let both: Vec<(f64, f64)> = scores.iter().copied().zip(sorted.iter().copied()).collect();
-        let bin = |members: &[(f64, f64)]| {
-            let average = |of: &dyn Fn(&(f64, f64)) -> f64| {
-                members.iter().map(of).sum::<f64>() / members.len() as f64
-            };
-            let (score, centre) = (average(&|x| x.0), average(&|x| x.1));
-            let log_excess = (members.len() as f64).ln() + 0.5 * ((score - mean) / sd).powi(2);
-            Bin { score, log_excess, mean: centre, variance: average(&|x| (x.1 - centre).powi(2)) }
+        let mean = weighted_sum(&scored, |x| x.score) / total;
+        let squares = weighted_sum(&scored, |x| (x.score - mean).powi(2));
+        let sd = (squares / (total - total / rows.len() as f64)).sqrt();
+        let bin = |members: &[Scored]| {
+            let weight = weighted_sum(members, |_| 1.0);
+            let [score, centre] = [|x: &Scored| x.score, |x: &Scored| x.value]
+                .map(|of| weighted_sum(members, of) / weight);
+            let variance = weighted_sum(members, |x| (x.value - centre).powi(2)) / weight;
+            let log_excess = weight.ln() + 0.5 * ((score - mean) / sd).powi(2);
+            Bin { score, log_excess, mean: centre, variance }
         };
-        let bins =
-            both.chunk_by(|a, b| (100.0 * a.0).floor() == (100.0 * b.0).floor()).map(bin).collect();
-        Self { sorted, scores, mean, sd, is_whole, bins }
+        let alike = |a: &Scored, b: &Scored| (100.0 * a.score).floor() == (100.0 * b.score).floor();
+        let (sorted, scores): (Vec<f64>, _) = scored.iter().map(|x| (x.value, x.score)).unzip();
+        let is_whole = sorted.iter().all(|value| value.fract() == 0.0);
+        let bins = scored.chunk_by(alike).map(bin).collect();
+        Self { sorted, scores, shares, mean, sd, is_whole, bins }
     }
 
     /// The distribution of the value, when other variables give its score this `mean` and `sd`.
@@ -89,24 +122,14 @@ impl NormalScores {
 
     /// The score of any value: interpolated between those observed, and level beyond them.
     pub fn score(&self, value: f64) -> f64 {
-        match self.sorted.partition_point(|&observed| observed < value) {
-            _ if value.is_nan() => value,
-            0 => self.scores[0],
-            above if above == self.sorted.len() => self.scores[above - 1],
-            above => {
-                let [low, high] = [self.sorted[above - 1], self.sorted[above]];
-                let short = (high - value) / (high - low);
-                self.scores[above] - short * (self.scores[above] - self.scores[above - 1])
-            }
-        }
+        interpolate(&self.sorted, &self.scores, value)
     }
 
     /// The value that stands where `score` does in a normal distribution of scores. So normal
     /// draws give the column's own distribution, ties included, and whole numbers if it has those.
     pub fn value(&self, score: f64) -> f64 {
-        let count = self.sorted.len() as f64;
-        let place = count * normal_cdf((score - self.mean) / self.sd) - 0.5;
-        let value = quantile(&self.sorted, (place / (count - 1.0)).clamp(0.0, 1.0));
+        let share = normal_cdf((score - self.mean) / self.sd);
+        let value = interpolate(&self.shares, &self.sorted, share);
         if self.is_whole { value.round() } else { value }
     }
 }
@@ -117,7 +140,7 @@ mod tests {
     use crate::testing::assert_close;
 
     fn scores(values: &[f64]) -> NormalScores {
-        NormalScores::of(&Column::continuous("x", values.to_vec()))
+        NormalScores::of(&Column::continuous("x", values.to_vec()), None)
     }
 
     #[test]

@@ -7,20 +7,22 @@ use crate::math::{normal_cdf, normal_quantile, sorted};
 /// So strict that a table of a hundred normal columns has one ranked once in 200 times.
 const LEVEL: f64 = 5e-5;
 
-/// Beside discrete columns the model expects a mixture of normals, so what those leave unexplained
+/// Beside discrete columns or covariates the model expects a mixture of normals, so what those leave unexplained
 /// must fail too, at this level.
 const RESIDUAL_LEVEL: f64 = 0.01;
 
 /// Whether the continuous column `k`, which `units` standardise, fails the Shapiro-Francia test.
 pub(super) fn is_clearly_not_normal(table: &Table, k: usize, units: Units) -> bool {
     let values: Vec<f64> = table.columns()[k].observed().map(|x| units.apply(x)).collect();
-    shapiro_francia(&values) < LEVEL
-        && residuals(table, k, values).is_none_or(|left| shapiro_francia(&left) < RESIDUAL_LEVEL)
+    let p_value = |values: &[f64]| shapiro_francia(values, table.design_effect);
+    p_value(&values) < LEVEL
+        && residuals(table, k, values).is_none_or(|left| p_value(&left) < RESIDUAL_LEVEL)
 }
 
 /// The p-value of Royston (1993). Past 5000 values it is that of 5000 with the same shape, since
-/// the formula ends there, and a smaller departure does no harm.
-fn shapiro_francia(values: &[f64]) -> f64 {
+/// the formula ends there, and a smaller departure does no harm. Fewer count under a
+/// `design_effect`.
+fn shapiro_francia(values: &[f64], design_effect: f64) -> f64 {
     let (values, count) = (sorted(values.iter().copied()), values.len() as f64);
     if count < 5.0 {
         return 1.0;
@@ -29,24 +31,25 @@ fn shapiro_francia(values: &[f64]) -> f64 {
     let expected: Vec<f64> = (0..values.len()).map(blom).collect();
     let squares = dot(&values, &values) - values.iter().sum::<f64>().powi(2) / count;
     let statistic = dot(&values, &expected).powi(2) / (squares * dot(&expected, &expected));
-    let u = count.min(5000.0).ln();
+    let u = (count / design_effect.max(1.0)).clamp(5.0, 5000.0).ln();
     let (mean, sd) = (-1.2725 + 1.0521 * (u.ln() - u), 1.0308 - 0.26758 * (u.ln() + 2.0 / u));
     normal_cdf((mean - (1.0 - statistic).max(0.0).ln()) / sd)
 }
 
-/// What a regression on the discrete columns leaves of the centred `values` of column `k`, if there
-/// are such columns and ten rows for each. A missing predictor stands at its mean.
+/// What a regression on the discrete columns and the covariates leaves of the centred `values` of
+/// column `k`, if there are any, and ten rows for each. A missing predictor stands at its mean.
 fn residuals(table: &Table, k: usize, mut values: Vec<f64>) -> Option<Vec<f64>> {
     let own = &table.columns()[k].values;
-    let centred = |column: &Column| {
-        let codes = column.values.iter().zip(own).filter(|(_, y)| !y.is_nan()).map(|(x, _)| *x);
+    let centred = |column: &Vec<f64>| {
+        let codes = column.iter().zip(own).filter(|(_, y)| !y.is_nan()).map(|(x, _)| *x);
         let known = codes.clone().filter(|x| !x.is_nan());
         let mean = known.clone().sum::<f64>() / known.count() as f64;
         codes.map(|x| if x.is_nan() { 0.0 } else { x - mean }).collect()
     };
     let discrete = table.columns().iter().filter(|column| column.scale().is_some());
-    let count = Some(discrete.clone().count()).filter(|&n| n > 0 && values.len() > 10 * n)?;
-    let predictors: Vec<Vec<f64>> = discrete.map(centred).collect();
+    let given = discrete.map(|column| &column.values).chain(table.terms());
+    let count = Some(given.clone().count()).filter(|&n| n > 0 && values.len() > 10 * n)?;
+    let predictors: Vec<Vec<f64>> = given.map(centred).collect();
     let product =
         |i: usize, j: usize| dot(&predictors[i], &predictors[j]) + 1e-6 * f64::from(i == j);
     let mut slopes: Vec<f64> = predictors.iter().map(|x| dot(x, &values)).collect();
@@ -88,13 +91,14 @@ mod tests {
 
     fn fails(values: Vec<f64>, beside: Column) -> bool {
         let table = Table::new(vec![Column::continuous("y", values), beside]).unwrap();
-        is_clearly_not_normal(&table, 0, Units::standard(&table.columns()[0]).unwrap())
+        is_clearly_not_normal(&table, 0, Units::standard(&table.columns()[0], None).unwrap())
     }
 
     #[test]
     fn the_test_has_its_level_on_normal_samples() {
         for rows in [20, 200, 2000] {
-            let rejected = (0..2000).filter(|&seed| shapiro_francia(&normals(seed, rows)) < 0.05);
+            let rejected =
+                (0..2000).filter(|&seed| shapiro_francia(&normals(seed, rows), 1.0) < 0.05);
             // Binomial(2000, 0.05) has a standard deviation of 9.7.
             let count = rejected.count();
             assert!(count.abs_diff(100) < 35, "{count} of 2000 at {rows} rows");

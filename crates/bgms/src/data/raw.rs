@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Scale, Table};
+use super::{Column, Design, Scale, Table};
 use crate::error::{Error, Result};
 
 /// How a column is modelled.
@@ -97,6 +97,16 @@ impl Table {
     /// Unlike the Python package, this does not look for signs of a mistake in the data, such as
     /// ID columns, copied columns or stray codes for no answer.
     pub fn from_raw(columns: Vec<RawColumn>, na_action: NaAction) -> Result<Self> {
+        Self::from_raw_with(columns, &Design::default(), na_action)
+    }
+
+    /// The same with a `design` for all the rows given. Under either `na_action`, it drops those
+    /// that lack a covariate or have a weight of zero.
+    pub fn from_raw_with(
+        columns: Vec<RawColumn>,
+        design: &Design,
+        na_action: NaAction,
+    ) -> Result<Self> {
         let rows = columns.first().map_or(0, |column| column.values.len());
         if let Some(RawColumn { name, values, .. }) =
             columns.iter().find(|c| c.values.len() != rows)
@@ -112,7 +122,8 @@ impl Table {
                 observed.any(|seen| seen)
             }
         };
-        let kept: Vec<bool> = (0..rows).map(keep).collect();
+        design.check_lengths(rows)?;
+        let kept: Vec<bool> = (0..rows).map(|row| keep(row) && design.uses(row)).collect();
         let count = kept.iter().filter(|&&kept| kept).count();
         if count < 2 {
             let problem = format!(
@@ -120,7 +131,9 @@ impl Table {
             );
             return Err(Error::argument("data", problem));
         }
-        Self::new(columns.into_iter().map(|column| column.code(&kept)).collect())
+        let design = design.select(&Vec::from_iter((0..rows).filter(|&row| kept[row])));
+        Self::new(columns.into_iter().map(|column| column.code(&kept)).collect())?
+            .with_design(design)
     }
 }
 

@@ -1,16 +1,25 @@
 //! Columns of equal length, checked once so that the models can trust them.
 
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-use super::{Column, NormalScores};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Coding, Column, Design, NormalScores};
 use crate::error::{Error, Result, require};
 
 /// The data of a fit. Missing cells are imputed; a table without rows gives the prior.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Column>", into = "Vec<Column>")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "(Vec<Column>, Design)")]
 pub struct Table {
     columns: Vec<Column>,
+    design: Design,
+    /// That of each covariate. A part of a table keeps the coding of the whole.
+    coding: Arc<[Coding]>,
+    terms: Vec<Vec<f64>>,
+    weights: Option<Vec<f64>>,
+    /// What the log likelihood is divided by. A plan measures it.
+    pub(crate) design_effect: f64,
 }
 
 impl Table {
@@ -27,7 +36,20 @@ impl Table {
             }
             column.validate()?;
         }
-        Ok(Self { columns })
+        let (design, coding, terms, weights) = Default::default();
+        Ok(Self { columns, design, coding, terms, weights, design_effect: 1.0 })
+    }
+
+    /// This table with covariates, weights or clusters.
+    pub fn with_design(self, design: Design) -> Result<Self> {
+        design.validate(self.rows())?;
+        let weights = design.scaled_weights();
+        let coding = design.covariates.iter().map(|own| Coding::of(own, weights.as_deref()));
+        let coding: Arc<[Coding]> = coding.collect::<Result<_>>()?;
+        if self.rows() > 0 {
+            design.check_rank(&coding, &self.columns)?;
+        }
+        Ok(Self { terms: design.terms(&coding), design, coding, weights, ..self })
     }
 
     /// The columns, in the order that every result follows.
@@ -35,13 +57,82 @@ impl Table {
         &self.columns
     }
 
-    /// The rows that `keep` accepts, on the scales of the whole table.
+    /// The covariates, weights and clusters, as they were given.
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    /// How each covariate gives its terms.
+    pub(crate) fn coding(&self) -> &Arc<[Coding]> {
+        &self.coding
+    }
+
+    /// The value of each term of the covariates in every row.
+    pub(crate) fn terms(&self) -> &[Vec<f64>] {
+        &self.terms
+    }
+
+    pub(crate) fn term_names(&self) -> Vec<String> {
+        self.design.covariates.iter().flat_map(|covariate| covariate.term_names()).collect()
+    }
+
+    /// The weights with a mean of 1, unless they are all equal.
+    pub(crate) fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The number of independent rows of equal weight that would tell as much.
+    pub(crate) fn effective_rows(&self) -> f64 {
+        self.rows() as f64 / self.design_effect
+    }
+
+    /// Other columns for the same rows.
+    pub(crate) fn with_columns(&self, columns: Vec<Column>) -> Result<Self> {
+        Ok(Self {
+            design: self.design.clone(),
+            coding: self.coding.clone(),
+            terms: self.terms.clone(),
+            weights: self.weights.clone(),
+            design_effect: self.design_effect,
+            ..Self::new(columns)?
+        })
+    }
+
+    /// This table with each term as `change` leaves it.
+    pub(crate) fn with_terms(mut self, change: impl FnMut(&mut Vec<f64>)) -> Self {
+        self.terms.iter_mut().for_each(change);
+        self
+    }
+
+    /// A table without rows, with the `coding` that its rows gave.
+    pub(crate) fn with_coding(&self, coding: &[Coding]) -> Result<Self> {
+        let shape = |own: &Coding| (std::mem::discriminant(own), own.width());
+        if self.rows() > 0 || !coding.iter().map(shape).eq(self.coding.iter().map(shape)) {
+            return Err(Error::Damaged("its covariates do not match their coding".into()));
+        }
+        Ok(Self { coding: coding.into(), ..self.clone() })
+    }
+
+    /// The rows that `keep` accepts, on the scales of the whole table. Their weights are scaled anew.
     pub(crate) fn select(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
+        let rows: Vec<usize> = (0..self.rows()).filter(|&row| keep(row)).collect();
         let part = |column: &Column| {
-            let values = (0..self.rows()).filter(|&row| keep(row)).map(|row| column.values[row]);
+            let values = rows.iter().map(|&row| column.values[row]);
             Column { name: column.name.clone(), kind: column.kind, values: values.collect() }
         };
-        Self::new(self.columns.iter().map(part).collect())
+        let design = self.design.select(&rows);
+        Ok(Self {
+            coding: self.coding.clone(),
+            terms: design.terms(&self.coding),
+            weights: design.scaled_weights(),
+            design_effect: self.design_effect,
+            design,
+            ..Self::new(self.columns.iter().map(part).collect())?
+        })
     }
 
     /// This table with the continuous columns `ranked` as their normal scores.
@@ -52,10 +143,10 @@ impl Table {
             let Some(column) = column.filter(|column| !column.values.is_empty()) else {
                 return Err(Error::Damaged("a ranked column is not a continuous one".into()));
             };
-            let scores = NormalScores::of(column);
+            let scores = NormalScores::of(column, self.weights());
             column.values.iter_mut().for_each(|value| *value = scores.score(*value));
         }
-        Self::new(columns)
+        self.with_columns(columns)
     }
 
     /// The numbers of the continuous columns.
@@ -63,11 +154,11 @@ impl Table {
         (0..self.columns.len()).filter(|&k| self.columns[k].scale().is_none())
     }
 
-    /// The cells, as rows × columns.
+    /// The cells, with a row for each row: the columns, and then any covariates.
     pub fn values(&self) -> Array2<f64> {
-        Array2::from_shape_fn((self.rows(), self.columns.len()), |(row, k)| {
-            self.columns[k].values[row]
-        })
+        let covariates = self.design.covariates.iter().map(|covariate| &covariate.values);
+        let all: Vec<_> = self.columns.iter().map(|own| &own.values).chain(covariates).collect();
+        Array2::from_shape_fn((self.rows(), all.len()), |(row, k)| all[k][row])
     }
 
     /// The number of rows.
@@ -76,17 +167,17 @@ impl Table {
     }
 }
 
-impl TryFrom<Vec<Column>> for Table {
+impl TryFrom<(Vec<Column>, Design)> for Table {
     type Error = Error;
 
-    fn try_from(columns: Vec<Column>) -> Result<Self> {
-        Self::new(columns)
+    fn try_from((columns, design): (Vec<Column>, Design)) -> Result<Self> {
+        Self::new(columns)?.with_design(design)
     }
 }
 
-impl From<Table> for Vec<Column> {
-    fn from(table: Table) -> Self {
-        table.columns
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        (&self.columns, &self.design).serialize(serializer)
     }
 }
 

@@ -55,6 +55,7 @@ impl Fit {
         Ok(Self {
             plan: self.plan.without_rows(self.at_means.clone())?,
             chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
+            widening: self.widening.clone(),
             summary: self.summary.clone(),
             at_means: self.at_means.clone(),
         })
@@ -110,7 +111,7 @@ impl Restoration {
         let layout = self.plan.layout();
         let shapes = (values.ncols(), graphs.dim());
         match self.chains.get_mut(chain) {
-            Some(chain) if shapes == (layout.slots(), (values.nrows(), layout.indicators())) => {
+            Some(chain) if shapes == (layout.recorded(), (values.nrows(), layout.indicators())) => {
                 chain.draws_mut().refill(layout, values, graphs)
             }
             _ => Err(Error::Damaged("its draws do not match its model".into())),

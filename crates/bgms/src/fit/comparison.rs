@@ -10,14 +10,14 @@ use crate::error::{Error, Result, require};
 use crate::joint::Joint;
 use crate::kernel::dot;
 use crate::mcmc::{Chain, Draws};
-use crate::model::compare::Design;
+use crate::model::compare::Contrasts;
 use crate::model::{Parameter, State};
-use crate::posterior::{Posterior, Series, Size, Summariser};
+use crate::posterior::{Posterior, Series, Size, Summariser, Widening};
 use crate::progress::Progress;
-use crate::settings::{Comparison, ModelSettings};
+use crate::settings::Comparison;
 
 impl Fit {
-    fn comparison(&self) -> Option<(&Design, &Comparison)> {
+    fn comparison(&self) -> Option<(&Contrasts, &Comparison)> {
         let Network::Compare(model) = &self.plan.network else { return None };
         Some((model.design(), self.plan.model_settings().comparison.as_ref()?))
     }
@@ -57,19 +57,18 @@ impl Fit {
         let count = design.groups();
         require(group < count, "group", &format!("must be below {count}"), group)?;
         let rows = comparison.split(self.plan.table())?.swap_remove(group);
-        let settings = self.plan.model_settings().clone();
-        let alone = ModelSettings { comparison: None, edge_selection: false, ..settings };
-        let mut plan = Plan::new(rows, alone, self.plan.sampler_settings(), progress)?;
-        plan.preparation.in_place_of_rows.clone_from(&self.plan.preparation.in_place_of_rows);
+        let plan = self.plan.of_group(group, rows)?;
         let chain = |chain: &Chain| {
             let draws = group_draws(design, group, chain.draws(), &plan, progress)?;
             Ok(chain.with_draws(draws).without_hyperparameters())
         };
         let chains: Vec<Chain> = self.chains.iter().map(chain).collect::<Result<_>>()?;
-        let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
+        let widening = Widening::all(&plan.widening(), chains.iter().map(Chain::draws));
+        let posterior =
+            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
         let summary = posterior.summarise(&[], progress)?;
         // The groups share one s, so that their standardised weights differ where their weights do.
-        Ok(Self { plan, chains, summary, at_means: self.at_means.clone() })
+        Ok(Self { plan, chains, widening, summary, at_means: self.at_means.clone() })
     }
 
     /// In a comparison, each group's distribution at the posterior means, with its rows.
@@ -78,7 +77,8 @@ impl Fit {
         let means: Vec<f64> = self.summary.estimates.iter().map(|row| row.mean).collect();
         let with_joint = |(group, rows): (usize, Table)| {
             let own = (0..).map(|k| design.combine(design.coefficients(group), k, &means));
-            (Joint::new(&self.variables(), Parameter::all(&rows).into_iter().zip(own)), rows)
+            let parameters = Parameter::all(&rows).into_iter().zip(own);
+            (Joint::given(&self.variables(), rows.coding().clone(), parameters), rows)
         };
         Ok(Some(
             comparison.split(self.plan.table())?.into_iter().enumerate().map(with_joint).collect(),
@@ -98,7 +98,7 @@ impl Fit {
 }
 
 fn group_draws(
-    design: &Design,
+    design: &Contrasts,
     group: usize,
     draws: &Draws,
     alone: &Plan,
@@ -114,14 +114,14 @@ fn group_draws(
             let (parameter, component) = contents[slot];
             state.parameters[parameter] += coefficients[component] * value;
         });
-        own.record(alone.layout(), &state, None, statistics)?;
+        own.record(alone.layout(), (&state, &[]), None, statistics)?;
     }
     Ok(own)
 }
 
 /// The size is the range over the groups, in each draw. The sign is that between the two groups
 /// whose posterior means differ most.
-fn size_of_difference(design: &Design, summariser: &Summariser, contrasts: &[Series]) -> Size {
+fn size_of_difference(design: &Contrasts, summariser: &Summariser, contrasts: &[Series]) -> Size {
     let by_group = |values: &[f64]| -> Vec<f64> {
         (0..design.groups()).map(|group| dot(&design.coefficients(group)[1..], values)).collect()
     };

@@ -80,6 +80,13 @@ impl Precomputed {
                     block.normalise(run, engine)?;
                 }
                 PrecisionGraphPrior::Joint if learns => {
+                    let is_inside = |own: &(usize, bool)| block.edges.binary_search(&own.0).is_ok();
+                    if model.known_edges(table)?.iter().any(is_inside) {
+                        let problem = "cannot be \"joint\" with known edges between continuous \
+                                       variables and an edge prior that learns; choose the \
+                                       hierarchical one, or a Bernoulli edge prior";
+                        return Err(Error::argument("precision_graph_prior", problem));
+                    }
                     let shift = measure_edge_shift(prior, block.order, progress)?;
                     block.correct(run, constants.shift.insert(shift))?;
                 }

@@ -7,6 +7,7 @@ use super::checkpoint::from_bytes;
 use super::{Fit, Plan};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::settings::ModelSettings;
 
 const MODEL_KEYS: [&str; 11] = [
     "interaction_prior",
@@ -53,7 +54,13 @@ fn migrate_plan(mut plan: Value) -> Result<Value> {
     for (part, keys) in [("model", &MODEL_KEYS[..]), ("sampler", &SAMPLER_KEYS)] {
         keys.iter().try_for_each(|key| field(field(&mut plan, part)?, key).map(drop))?;
     }
-    insert(field(&mut plan, "model")?, "margins", "gaussian".into())?;
+    let newer =
+        Value::serialized(&ModelSettings::unstated()).ok().and_then(|all| all.into_map().ok());
+    for (key, value) in newer.unwrap_or_default() {
+        insert(field(&mut plan, "model")?, key.as_text().unwrap_or_default(), value)?;
+    }
+    let table = field(&mut plan, "table")?;
+    *table = Value::Array(vec![std::mem::replace(table, Value::Null), Value::Map(Vec::new())]);
     insert(field(&mut plan, "constants")?, "start", Value::Array(Vec::new()))?;
     insert(&mut plan, "ranked", Value::Array(Vec::new()))?;
     insert(&mut plan, "in_place_of_rows", Value::Null)?;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
+use crate::data::Coding;
 use crate::error::{Error, Result};
 use crate::joint::{Joint, Variable};
 use crate::model::Parameter;
@@ -11,11 +12,13 @@ use crate::progress::Progress;
 /// What the rows say at the posterior means. A fit keeps it, so that it can do without them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct AtMeans {
-    /// The s of each discrete column, by which its weights are standardised: the root of the mean
-    /// over rows of the variance of its conditional.
+    /// The s of each discrete column, by which its weights are standardised: the root of the
+    /// weighted mean over rows of the variance of its conditional.
     pub spreads: Vec<f64>,
     /// The mean of each column of a Gaussian model, which has no draws of them.
     pub means: Vec<f64>,
+    /// How the covariates give their terms.
+    pub coding: Vec<Coding>,
 }
 
 impl Fit {
@@ -25,7 +28,9 @@ impl Fit {
     /// positive definite, its own mean.
     pub fn at_means(&self, progress: &Progress) -> Result<Joint> {
         if !self.plan.ranked().is_empty() {
-            self.require_rows("the distribution of a column that is fitted as normal scores")?;
+            self.require_rows(
+                "predicting or simulating with columns that are fitted by their ranks",
+            )?;
         }
         if self.plan.model_settings().comparison.is_some() {
             let problem = "must be chosen, with Fit::group: a comparison has a network for each";
@@ -36,8 +41,9 @@ impl Fit {
             .map(|variable| Parameter::Mean { variable })
             .zip(self.at_means.means.iter().copied());
         let joint = |values: &[f64]| {
-            Joint::new(
+            Joint::given(
                 &variables,
+                self.plan.table().coding().clone(),
                 parameters.iter().copied().zip(values.iter().copied()).chain(given.clone()),
             )
         };
@@ -59,7 +65,7 @@ impl Fit {
     /// A continuous column, and any without rows, keeps the s of the priors.
     pub(super) fn measure(&self, progress: &Progress) -> Result<AtMeans> {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
-        let mut found = AtMeans::default();
+        let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
         found.spreads.extend(self.plan.yardsticks()?.iter().map(|own| own.conditional_sd));
         if table.rows() < 2 {
             return Ok(found);
@@ -67,7 +73,7 @@ impl Fit {
         if table.continuous().count() == order {
             if table.columns().iter().any(|column| column.missing_rows().next().is_some()) {
                 let mut joint = self.at_means(progress)?;
-                joint.estimate_means(table.values().view(), progress)?;
+                joint.estimate_means(table, progress)?;
                 found.means.extend((0..order).map(|i| joint.mean(i)));
             }
             return Ok(found);

@@ -71,13 +71,18 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
         groups * pairs
     };
 
-    let draw = NUMBER * (groups * categories + 2.0 * (variables - discrete) + edges)
+    let terms = table.terms().len() as f64;
+    let draw = NUMBER
+        * ((groups + 1.0) * variables * terms
+            + groups * categories
+            + 2.0 * (variables - discrete)
+            + edges)
         + pairs / 8.0
         + size_of::<Statistics>() as f64;
     let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
-    let curvature = groups.powi(2) * discrete.powi(3);
+    let curvature = groups.powi(2) * discrete * (discrete + 2.0 * terms).powi(2);
     let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
-    3.0 * NUMBER * rows * variables
+    3.0 * NUMBER * rows * (variables + terms)
         + kept
         + rayon::current_num_threads().min(sampler.chains) as f64 * working.max(unpacked(sampler))
 }

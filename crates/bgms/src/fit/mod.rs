@@ -4,8 +4,12 @@ mod builder;
 mod checkpoint;
 mod comparison;
 mod constants;
+mod design_effect;
+#[cfg(test)]
+mod design_tests;
 mod extend;
 mod format_1;
+mod jackknife;
 mod joint;
 pub mod limits;
 mod network;
@@ -18,6 +22,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use builder::Bgm;
 pub use checkpoint::{Restoration, from_bytes, to_bytes};
+pub use design_effect::DesignEffect;
 pub use extend::Settling;
 use joint::AtMeans;
 pub use plan::Plan;
@@ -28,7 +33,7 @@ use crate::model::{Block, Role};
 use crate::pairs::pairs;
 use crate::posterior::{
     Check, Clusters, Estimate, Hyperparameter, Inclusion, Posterior, Series, Size, Standardized,
-    Summary, Warning,
+    Summary, Warning, Widening,
 };
 use crate::prior::{EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -41,6 +46,7 @@ use crate::zratio;
 pub struct Fit {
     plan: Plan,
     chains: Vec<Chain>,
+    widening: Vec<Widening>,
     summary: Summary,
     at_means: AtMeans,
 }
@@ -84,13 +90,15 @@ impl Fit {
         }
         chains.iter().try_for_each(|chain| chain.check_against(plan.network.model(), &plan.run))?;
         limits::check_summary(plan.sampler_settings())?;
-        let posterior = Posterior::new(plan.layout(), chains.iter().map(Chain::draws));
+        let widening = Widening::all(&plan.widening(), chains.iter().map(Chain::draws));
+        let posterior =
+            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
         let mut summary =
             posterior.summarise(&plan.preparation.constants.prior_log_odds, progress)?;
         let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
         summary.hyperparameters = Hyperparameter::summarise(&hyper_draws, iter);
         let kept = plan.preparation.in_place_of_rows.clone();
-        let mut fit = Self { plan, chains, summary, at_means: AtMeans::default() };
+        let mut fit = Self { plan, chains, widening, summary, at_means: AtMeans::default() };
         fit.at_means = kept.map_or_else(|| fit.measure(progress), Ok)?;
         if !fit.summary.inclusions.is_empty() {
             let sizes = fit.sizes(progress)?;
@@ -122,8 +130,13 @@ impl Fit {
         &self.chains
     }
 
-    /// The draws of all chains.
+    /// The draws of all chains, with the plan's [widening](Plan::widening).
     pub fn posterior(&self) -> Posterior<'_> {
+        self.as_sampled().widened(&self.widening)
+    }
+
+    /// The same without it, which is what a record keeps.
+    pub fn as_sampled(&self) -> Posterior<'_> {
         Posterior::new(self.plan.layout(), self.chains.iter().map(Chain::draws))
     }
 

@@ -24,14 +24,15 @@ pub(super) struct Pilot {
 }
 
 impl Pilot {
-    /// In a comparison the regressions are pooled within the groups.
+    /// Covariates are in every regression. In a comparison they are pooled within the groups.
     pub fn fit(table: &Table, groups: Option<&Comparison>, progress: &Progress) -> Result<Self> {
         let mut yardsticks = Yardstick::given_or_alone(None, table)?.into_owned();
         let means = groups.map_or(1, |comparison| comparison.groups.len());
-        if table.rows() <= means + 1 {
+        let order = yardsticks.len();
+        let freedom = table.effective_rows() - (means + table.terms().len()) as f64;
+        if freedom <= 1.0 {
             return Ok(Self { yardsticks, start: Vec::new() });
         }
-        let (order, freedom) = (yardsticks.len(), (table.rows() - means) as f64);
         let scatter = scatter(&deviations(table, &yardsticks, groups)?, freedom, progress)?;
         let select = |j| progress.check().map(|()| Regression::select(&scatter, freedom, j));
         let sparse: Vec<Regression> =
@@ -59,28 +60,32 @@ impl Pilot {
     }
 }
 
-/// Each column in its standard deviations, from the mean of the row's group.
+/// Each column in its standard deviations, and each term, from the mean of the row's group.
 fn deviations(
     table: &Table,
     yardsticks: &[Yardstick],
     groups: Option<&Comparison>,
 ) -> Result<Table> {
     let group_of = |row: usize| groups.map_or(0, |comparison| comparison.membership[row]);
+    let centre = |values: &mut Vec<f64>| {
+        let mut totals = vec![(0.0, 0.0); groups.map_or(1, |comparison| comparison.groups.len())];
+        for (row, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+            let (sum, total) = &mut totals[group_of(row)];
+            (*sum, *total) = (*sum + table.weight(row) * value, *total + table.weight(row));
+        }
+        for (row, value) in values.iter_mut().enumerate() {
+            let (sum, total) = totals[group_of(row)];
+            *value -= sum / total;
+        }
+    };
     let centred = |(column, yardstick): (&Column, &Yardstick)| {
         let units = Units { centre: yardstick.centre, scale: yardstick.sd };
         let mut values: Vec<f64> = column.values.iter().map(|&x| units.apply(x)).collect();
-        let mut totals = vec![(0.0, 0.0); groups.map_or(1, |comparison| comparison.groups.len())];
-        for (row, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-            let (sum, count) = &mut totals[group_of(row)];
-            (*sum, *count) = (*sum + value, *count + 1.0);
-        }
-        for (row, value) in values.iter_mut().enumerate() {
-            let (sum, count) = totals[group_of(row)];
-            *value -= sum / count;
-        }
+        centre(&mut values);
         Column::continuous(column.name.clone(), values)
     };
-    Table::new(table.columns().iter().zip(yardsticks).map(centred).collect())
+    let columns = table.columns().iter().zip(yardsticks).map(centred).collect();
+    Ok(table.with_columns(columns)?.with_terms(centre))
 }
 
 /// The cross-products of centred columns. Missing cells count by their conditional mean and
@@ -94,16 +99,21 @@ fn scatter(centred: &Table, freedom: f64, progress: &Progress) -> Result<Matrix>
     for round in 0..=ROUNDS {
         progress.check()?;
         observations.scatter(&values, &mut scatter);
-        observations.cells().iter().for_each(|&(_, j)| scatter[(j, j)] += variances[j]);
+        for &(row, j) in observations.cells() {
+            scatter[(j, j)] += observations.share(row) * variances[j];
+        }
         if round == ROUNDS || values.is_empty() {
             break;
         }
         let ridge = (order as f64).powi(2) / freedom + LEAST_RESIDUAL * freedom;
         let Some(inverse) = inverse(&scatter, ridge) else { break };
-        let mut rows = observations.fill(&values, 1.0);
+        let (mut rows, shifts) =
+            (observations.fill(&values, 1.0), observations.shifts(&observations.slopes(&values)));
+        (0..rows.rows()).for_each(|row| add_scaled(rows.row_mut(row), -1.0, shifts.row(row)));
         for (&(row, j), value) in observations.cells().iter().zip(&mut values) {
             *value -= dot(inverse.row(j), rows.row(row)) / inverse[(j, j)];
-            (rows[(row, j)], variances[j]) = (*value, (inverse[(j, j)] * freedom).recip());
+            rows[(row, j)] = *value - shifts[(row, j)];
+            variances[j] = (inverse[(j, j)] * freedom).recip();
         }
     }
     Ok(scatter)

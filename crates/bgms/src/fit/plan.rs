@@ -9,7 +9,7 @@ use super::constants::Precomputed;
 use super::joint::AtMeans;
 use super::network::Network;
 use super::pilot::Pilot;
-use super::{Fit, limits};
+use super::{DesignEffect, Fit, limits};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
@@ -25,7 +25,7 @@ use crate::zratio::{Engine, Hierarchy};
 pub struct Plan {
     inputs: Inputs,
     pub(super) preparation: Preparation,
-    /// The table with its ranked columns as normal scores.
+    /// The table with its ranked columns as normal scores, and its design effect.
     fitted: Arc<Table>,
     schema: Arc<Schema>,
     pub(super) network: Network,
@@ -47,9 +47,38 @@ pub(super) struct Preparation {
     ranked: Vec<usize>,
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
+    design_effect: Option<DesignEffect>,
     pub constants: Precomputed,
     /// What a fit keeps when its rows are left out.
     pub in_place_of_rows: Option<AtMeans>,
+}
+
+impl Preparation {
+    /// All but the constants.
+    fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
+        let measure =
+            |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
+        // The test of normality needs the effective number of rows, and ranking then changes that.
+        let mut found = Self { design_effect: measure(table)?, ..Self::default() };
+        found.ranked = model.margins.ranked(&*found.fitted(table)?, progress)?;
+        if !found.ranked.is_empty() && found.design_effect.is_some() {
+            found.design_effect = measure(&*found.fitted(table)?)?;
+        }
+        Ok(found)
+    }
+
+    fn fitted(&self, table: &Arc<Table>) -> Result<Arc<Table>> {
+        let ranked = if self.in_place_of_rows.is_some() { &[][..] } else { &self.ranked };
+        if ranked.is_empty() && self.design_effect.is_none() {
+            return Ok(table.clone());
+        }
+        let mut fitted = table.with_normal_scores(ranked)?;
+        fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);
+        let is_sound = fitted.design_effect.is_normal() && fitted.design_effect > 0.0;
+        is_sound
+            .then(|| fitted.into())
+            .ok_or_else(|| Error::Damaged("its design effect is not positive".into()))
+    }
 }
 
 impl Plan {
@@ -77,9 +106,9 @@ impl Plan {
         limits::check(&table, &model, sampler)?;
         let (table, mut sampler) = (Arc::new(table), sampler.clone());
         model.resolve_defaults(&table, &mut sampler)?;
-        let preparation =
-            Preparation { ranked: model.margins.ranked(&table, progress)?, ..Default::default() };
-        let fitted = fitted(&table, &preparation)?;
+        model.known_edges(&table)?;
+        let preparation = Preparation::new(&table, &model, progress)?;
+        let fitted = preparation.fitted(&table)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
         model.yardsticks.get_or_insert(pilot.yardsticks);
         let mut plan =
@@ -109,7 +138,8 @@ impl Plan {
             let complete = || vec![true; network.model().layout().indicators()];
             GraphPrior::Fixed(preparation.graph.clone().unwrap_or_else(complete))
         };
-        let run = Run::new(network.model_mut(), graph_prior, &inputs.sampler)?;
+        let mut run = Run::new(network.model_mut(), graph_prior, &inputs.sampler)?;
+        run.hold(&inputs.model.known_edges(&fitted)?)?;
         inputs.sampler.clone_from(run.settings());
         let schema = Arc::new(run.schema(network.model()));
         Ok(Self { inputs, preparation, fitted, schema, network, run })
@@ -142,6 +172,26 @@ impl Plan {
         (Inputs { table, model, sampler: self.inputs.sampler.clone() }, preparation).try_into()
     }
 
+    /// The plan of one `group` of a comparison, which has these `rows`, as a network without selection.
+    pub(super) fn of_group(&self, group: usize, rows: Table) -> Result<Self> {
+        let (comparison, forced_edges, forbidden_edges) = Default::default();
+        let own = self.inputs.model.clone();
+        let model = ModelSettings {
+            comparison,
+            edge_selection: false,
+            forced_edges,
+            forbidden_edges,
+            ..own
+        };
+        let preparation = Preparation {
+            design_effect: self.design_effect().map(|effect| effect.of_group(group)),
+            constants: Precomputed::default(),
+            ..self.preparation.clone()
+        };
+        let inputs = Inputs { table: rows.into(), model, sampler: self.inputs.sampler.clone() };
+        (inputs, preparation).try_into()
+    }
+
     /// The same plan with this many draws in each chain.
     pub fn with_iter(&self, iter: usize) -> Result<Self> {
         let mut plan = self.clone();
@@ -159,6 +209,23 @@ impl Plan {
     /// The columns that are fitted as their normal scores.
     pub fn ranked(&self) -> &[usize] {
         &self.preparation.ranked
+    }
+
+    /// What the weights and clusters cost, if the table has any.
+    pub fn design_effect(&self) -> Option<&DesignEffect> {
+        self.preparation.design_effect.as_ref()
+    }
+
+    /// For each slot, what its variance is multiplied by because its own design effect is larger
+    /// than the fit's; empty without a design effect.
+    pub fn widening(&self) -> Vec<f64> {
+        let Some(effect) = self.design_effect() else { return Vec::new() };
+        match &self.network {
+            Network::Compare(model) => (model.design().contents().into_iter())
+                .map(|(parameter, component)| effect.widening(parameter, component == 0))
+                .collect(),
+            _ => (0..self.layout().recorded()).map(|slot| effect.widening(slot, false)).collect(),
+        }
     }
 
     pub(super) fn yardsticks(&self) -> Result<Cow<'_, [Yardstick]>> {
@@ -203,7 +270,9 @@ impl Plan {
             (Role::Diagonal { rate }, unit) => Role::Diagonal { rate: rate / unit },
             (Role::Unaffected, _) => Role::Unaffected,
         };
-        self.network.roles().into_iter().enumerate().map(reported).collect()
+        let generated = std::iter::repeat(Role::Unaffected);
+        let roles = self.network.roles().into_iter().chain(generated);
+        roles.take(self.layout().recorded()).enumerate().map(reported).collect()
     }
 
     /// Samples and summarises all chains on the current rayon pool.
@@ -222,13 +291,6 @@ impl Plan {
     }
 }
 
-fn fitted(table: &Arc<Table>, preparation: &Preparation) -> Result<Arc<Table>> {
-    if preparation.ranked.is_empty() || preparation.in_place_of_rows.is_some() {
-        return Ok(table.clone());
-    }
-    table.with_normal_scores(&preparation.ranked).map(Arc::new)
-}
-
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         (&self.inputs, &self.preparation).serialize(serializer)
@@ -238,8 +300,11 @@ impl Serialize for Plan {
 impl TryFrom<(Inputs, Preparation)> for Plan {
     type Error = Error;
 
-    fn try_from((inputs, preparation): (Inputs, Preparation)) -> Result<Self> {
-        let (fitted, order) = (fitted(&inputs.table, &preparation)?, inputs.table.columns().len());
+    fn try_from((mut inputs, preparation): (Inputs, Preparation)) -> Result<Self> {
+        if let Some(kept) = &preparation.in_place_of_rows {
+            inputs.table = inputs.table.with_coding(&kept.coding)?.into();
+        }
+        let (fitted, order) = (preparation.fitted(&inputs.table)?, inputs.table.columns().len());
         let suits =
             |kept: &AtMeans| kept.spreads.len() == order && [0, order].contains(&kept.means.len());
         if !preparation.in_place_of_rows.as_ref().is_none_or(suits) {

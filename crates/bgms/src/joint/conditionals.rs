@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{CHUNK, Joint, Own, Variable, scores};
+use super::{CHUNK, Joint, Own, Variable};
 use crate::data::Table;
 use crate::error::Result;
 use crate::kernel::Matrix;
@@ -28,8 +28,8 @@ pub(crate) struct Conditionals {
 }
 
 impl Conditionals {
-    pub fn new(variables: &[Variable], values: ArrayView2<'_, f64>, normal: Normal) -> Self {
-        let scores = scores(variables, values);
+    pub fn new(joint: &Joint, values: ArrayView2<'_, f64>, normal: Normal) -> Self {
+        let scores = joint.scores(values);
         Self { given: scores.row(0).to_vec(), scores, normal, quantities: Vec::new() }
     }
 
@@ -63,8 +63,8 @@ impl Conditionals {
 }
 
 impl Joint {
-    /// Adds the variance of each discrete variable's conditional in every row of `table` to `sums`.
-    /// Missing cells are drawn, with a fixed seed.
+    /// Adds the variance of each discrete variable's conditional in every row of `table`, times its
+    /// weight, to `sums`. Missing cells are drawn, with a fixed seed.
     pub(crate) fn add_variances(
         &self,
         table: &Table,
@@ -73,9 +73,9 @@ impl Joint {
     ) -> Result<()> {
         let completed = self.complete(table.values().view(), 0, progress)?;
         let chunks: Vec<_> = completed.axis_chunks_iter(Axis(0), CHUNK).collect();
-        let parts = chunks.into_par_iter().map(|rows| {
+        let parts = chunks.into_par_iter().enumerate().map(|(number, rows)| {
             progress.check()?;
-            let mut conditionals = Conditionals::new(&self.variables, rows, Normal::Moments);
+            let mut conditionals = Conditionals::new(self, rows, Normal::Moments);
             let sum = |(i, variable): (usize, &Variable)| {
                 let (Some(categories), stride) = (variable.categories(), conditionals.stride())
                 else {
@@ -88,7 +88,9 @@ impl Joint {
                     let mean: f64 = terms.clone().map(|(code, share)| share * code).sum();
                     terms.map(|(code, share)| share * (code - mean).powi(2)).sum::<f64>()
                 };
-                (0..rows.nrows()).map(variance).sum()
+                (0..rows.nrows())
+                    .map(|row| table.weight(number * CHUNK + row) * variance(row))
+                    .sum()
             };
             Ok(self.variables.iter().enumerate().map(sum).collect())
         });

@@ -3,7 +3,8 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{CHUNK, Joint, Own, check_values, scores};
+use super::{CHUNK, Joint, Own};
+use crate::data::Table;
 use crate::error::{Result, require};
 use crate::kernel::Padded;
 use crate::progress::Progress;
@@ -26,13 +27,14 @@ impl Joint {
         seed: u64,
         progress: &Progress,
     ) -> Result<Array2<f64>> {
-        check_values(&self.variables, values)?;
+        self.check(values)?;
+        self.require_covariates(values)?;
         require(values.nrows() >= 2, "newdata", "must have at least 2 rows", values.nrows())?;
         let incomplete: Vec<usize> =
             (0..values.nrows()).filter(|&row| values.row(row).iter().any(|x| x.is_nan())).collect();
         let complete_chunk = |(number, rows): (usize, &[usize])| {
             let given = values.select(Axis(0), rows);
-            let (mut scores, holes) = (scores(&self.variables, given.view()), holes(given.view()));
+            let (mut scores, holes) = (self.scores(given.view()), holes(given.view()));
             let (mut rest, mut drawn) = (Padded::zeros(rows.len()), Padded::zeros(rows.len()));
             let mut rng = random::stream(seed, FIRST_STREAM + number as u64);
             for _ in 0..SWEEPS {
@@ -58,28 +60,27 @@ impl Joint {
         Ok(completed)
     }
 
-    /// Sets the means of a Gaussian distribution to those under which `values` are likeliest.
+    /// Sets the means of a Gaussian distribution to those under which `table` is likeliest.
     ///
     /// They are the column means when every missing cell is at its conditional mean. The means of
     /// the observed cells would be biased, unless those are missing completely at random.
-    pub(crate) fn estimate_means(
-        &mut self,
-        values: ArrayView2<'_, f64>,
-        progress: &Progress,
-    ) -> Result<()> {
+    pub(crate) fn estimate_means(&mut self, table: &Table, progress: &Progress) -> Result<()> {
         const MOST_ROUNDS: usize = 1000;
-        let (mut scores, holes) = (scores(&self.variables, values), holes(values));
+        let (values, order) = (table.values(), self.variables.len());
+        let (mut scores, holes) = (self.scores(values.view()), holes(values.view()));
         let (mut expected, rows) = (Padded::zeros(values.nrows()), values.nrows().max(1) as f64);
         for _ in 0..MOST_ROUNDS {
             progress.check()?;
             let mut settled = true;
-            for (i, holes) in holes.iter().enumerate() {
+            for (i, holes) in holes[..order].iter().enumerate() {
                 if !holes.is_empty() {
                     self.condition(i, &scores, &mut expected);
                     holes.iter().for_each(|&row| scores[(i, row)] = expected[row]);
                 }
                 if let Own::Continuous { mean, precision } = &mut self.own[i] {
-                    let new = scores.row(i).iter().sum::<f64>() / rows;
+                    let weighted =
+                        (0..values.nrows()).map(|row| table.weight(row) * scores[(i, row)]);
+                    let new = weighted.sum::<f64>() / rows;
                     settled &= (new - std::mem::replace(mean, new)).abs() * precision.sqrt() < 1e-7;
                 }
             }

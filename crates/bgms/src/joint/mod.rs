@@ -7,12 +7,14 @@ mod variable;
 pub(crate) use conditionals::{Conditionals, Normal};
 pub use variable::Variable;
 
-use ndarray::{ArrayView2, Axis};
+use std::sync::Arc;
+
+use ndarray::{ArrayView1, ArrayView2, Axis};
 use rand::Rng;
 
-use crate::data::{Kind, Scale, Table, Units};
+use crate::data::{Coding, Kind, Scale, Table, Units};
 use crate::error::{Error, Result, require};
-use crate::kernel::{Categories, Cholesky, Matrix};
+use crate::kernel::{Categories, Cholesky, Matrix, add_scaled};
 use crate::model::Parameter;
 use crate::pairs::pairs;
 use crate::random::{self, Stream};
@@ -23,13 +25,18 @@ pub(crate) const CHUNK: usize = 256;
 /// log p(z) = Σ_i μ_i(z_i) + 2 Σ_{i<j} ω_ij z_i z_j − ½ (y − m)ᵀΘ(y − m) + const.
 ///
 /// The first sum runs over the discrete scores and the second over the pairs that have one; y are
-/// the continuous scores, and Θ_ij = −2ω_ij.
+/// the continuous scores, and Θ_ij = −2ω_ij. Any covariates add to m and to the slopes of the μ_i,
+/// and follow the variables in a row of values.
 #[derive(Clone, Debug)]
 pub struct Joint {
     pub(crate) variables: Vec<Variable>,
     pub(crate) own: Vec<Own>,
-    /// For each variable i, every j with its 2ω_ij ≠ 0.
+    /// For each variable i, every j with its 2ω_ij ≠ 0. The terms of the covariates come last, with
+    /// their coefficients of z_i, and are numbered after the variables.
     pub(crate) neighbours: Vec<Vec<(usize, f64)>>,
+    pub(crate) covariates: Arc<[Coding]>,
+    /// Variable × term.
+    pub(crate) effects: Matrix,
 }
 
 /// The terms of one variable alone.
@@ -50,6 +57,16 @@ impl Joint {
         variables: &[Variable],
         parameters: impl IntoIterator<Item = (Parameter, f64)>,
     ) -> Self {
+        Self::given(variables, Arc::default(), parameters)
+    }
+
+    /// The same given some `covariates`.
+    pub(crate) fn given(
+        variables: &[Variable],
+        covariates: Arc<[Coding]>,
+        parameters: impl IntoIterator<Item = (Parameter, f64)>,
+    ) -> Self {
+        let mut effects = Matrix::zeros(variables.len(), Coding::terms(&covariates).count());
         // The main effect of each code, or the mean and the precision.
         let mut terms: Vec<Vec<f64>> = variables
             .iter()
@@ -71,14 +88,28 @@ impl Joint {
                     neighbours[a].push((b, 2.0 * value));
                     neighbours[b].push((a, 2.0 * value));
                 }
-                Parameter::Weight { .. } => {}
+                Parameter::Effect { variable, term } => effects[(variable, term)] = value,
+                Parameter::Weight { .. } | Parameter::TotalEffect { .. } => {}
             }
         }
         let own = variables.iter().zip(terms).map(|(variable, terms)| match variable.kind {
             Kind::Discrete(_) => Own::Discrete(Categories::new(terms)),
             Kind::Continuous => Own::Continuous { mean: terms[0], precision: terms[1] },
         });
-        Self { variables: variables.to_vec(), own: own.collect(), neighbours }
+        let own: Vec<Own> = own.collect();
+        for (i, neighbours) in neighbours.iter_mut().enumerate().filter(|_| effects.columns() > 0) {
+            let mut slopes = effects.row(i)[..effects.columns()].to_vec();
+            // A shift Az of the means is the slope ΘAz.
+            if let Own::Continuous { precision, .. } = own[i] {
+                slopes.iter_mut().for_each(|slope| *slope *= precision);
+                let continuous =
+                    neighbours.iter().filter(|own| variables[own.0].kind == Kind::Continuous);
+                continuous
+                    .for_each(|&(j, coupling)| add_scaled(&mut slopes, -coupling, effects.row(j)));
+            }
+            neighbours.extend((variables.len()..).zip(slopes));
+        }
+        Self { variables: variables.to_vec(), own, neighbours, covariates, effects }
     }
 
     /// The distribution of the columns of `table`, whose rows are not used, from a user's matrices.
@@ -139,9 +170,9 @@ impl Joint {
         (0..self.variables.len()).partition(|&i| self.variables[i].kind != Kind::Continuous)
     }
 
-    /// m_i, or zero for a discrete variable.
+    /// m_i, or zero for a discrete variable or a term.
     pub(crate) fn mean(&self, i: usize) -> f64 {
-        if let Own::Continuous { mean, .. } = self.own[i] { mean } else { 0.0 }
+        if let Some(&Own::Continuous { mean, .. }) = self.own.get(i) { mean } else { 0.0 }
     }
 
     /// The Cholesky factor of Θ.
@@ -216,29 +247,56 @@ fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
     }
 }
 
-/// Refuses `values` that `variables` cannot take.
-pub(crate) fn check_values(variables: &[Variable], values: ArrayView2<'_, f64>) -> Result<()> {
-    let requirement = "must have a column for each variable";
-    require(values.ncols() == variables.len(), "newdata", requirement, values.ncols())?;
-    for (variable, column) in variables.iter().zip(values.axis_iter(Axis(1))) {
-        let is_legal = |x: f64| match variable.categories() {
-            Some(categories) => x.fract() == 0.0 && (0.0..categories as f64).contains(&x),
-            None => x.is_finite(),
-        };
-        if let Some(x) = column.iter().find(|&&x| !(x.is_nan() || is_legal(x))) {
-            return Err(Error::argument(
-                "newdata",
-                format!("has {x}, which its column cannot take"),
-            ));
-        }
+impl Joint {
+    /// The number of values in a row: those of the variables, and then of the covariates.
+    pub fn width(&self) -> usize {
+        self.variables.len() + self.covariates.len()
     }
-    Ok(())
-}
 
-/// The scores of `values` as variable × row, with zero for a missing cell.
-pub(crate) fn scores(variables: &[Variable], values: ArrayView2<'_, f64>) -> Matrix {
-    Matrix::from_fn(variables.len(), values.nrows(), |i, row| match values[(row, i)] {
-        missing if missing.is_nan() => 0.0,
-        value => variables[i].score(value),
-    })
+    /// Refuses `values` that are neither missing nor such as their columns can take.
+    pub(crate) fn check(&self, values: ArrayView2<'_, f64>) -> Result<()> {
+        let requirement = "must have a column for each variable and covariate";
+        require(values.ncols() == self.width(), "newdata", requirement, values.ncols())?;
+        for (k, column) in values.axis_iter(Axis(1)).enumerate() {
+            let is_legal = |x: f64| match self.variables.get(k).map(Variable::categories) {
+                Some(Some(categories)) => x.fract() == 0.0 && (0.0..categories as f64).contains(&x),
+                Some(None) => x.is_finite(),
+                None => self.covariates[k - self.variables.len()].admits(x),
+            };
+            if let Some(x) = column.iter().find(|&&x| !(x.is_nan() || is_legal(x))) {
+                let problem = format!("has {x}, which its column cannot take");
+                return Err(Error::argument("newdata", problem));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses rows that lack a covariate.
+    pub(crate) fn require_covariates(&self, values: ArrayView2<'_, f64>) -> Result<()> {
+        let covariates = values.split_at(Axis(1), self.variables.len()).1;
+        let lacking = covariates.iter().filter(|x| x.is_nan()).count();
+        require(lacking == 0, "newdata", "must have no missing covariates", lacking)
+    }
+
+    /// The terms of the covariates in a `row` of values; zero where one is missing.
+    pub(crate) fn terms<'a>(&'a self, row: ArrayView1<'a, f64>) -> impl Iterator<Item = f64> {
+        Coding::terms(&self.covariates).map(move |(c, k)| match row[self.variables.len() + c] {
+            missing if missing.is_nan() => 0.0,
+            value => self.covariates[c].term(value, k),
+        })
+    }
+
+    /// The scores of `values` and then their terms, each for all rows, with zero for a missing cell.
+    pub(crate) fn scores(&self, values: ArrayView2<'_, f64>) -> Matrix {
+        let order = self.variables.len();
+        let score = |i: usize, row: usize| match self.variables.get(i) {
+            Some(variable) if !values[(row, i)].is_nan() => variable.score(values[(row, i)]),
+            _ => 0.0,
+        };
+        let mut scores = Matrix::from_fn(order + self.effects.columns(), values.nrows(), score);
+        for (row, values) in values.rows().into_iter().enumerate() {
+            self.terms(values).zip(order..).for_each(|(term, j)| scores[(j, row)] = term);
+        }
+        scores
+    }
 }

@@ -29,7 +29,8 @@ impl Variable {
     pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranked: &[usize]) -> Vec<Self> {
         let mut variables = Self::all(table, units);
         for &k in ranked {
-            variables[k].ranks = Some(NormalScores::of(&table.columns()[k]).into());
+            variables[k].ranks =
+                Some(NormalScores::of(&table.columns()[k], table.weights()).into());
         }
         variables
     }

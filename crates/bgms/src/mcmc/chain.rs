@@ -99,10 +99,12 @@ impl Chain {
         let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
         let mut moves = self.edge_moves(run, engine.as_mut(), progress);
         moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
+        let mut generated = vec![0.0; model.layout().recorded() - model.layout().slots()];
         for _ in 0..iter {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
+            model.generate(&mut generated, &mut self.rng)?;
             let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
-            self.draws.record(model.layout(), model.state(), log_odds, statistics)?;
+            self.draws.record(model.layout(), (model.state(), &generated), log_odds, statistics)?;
             self.hyper_draws.record(&self.hyperparameters);
         }
         self.state.clone_from(model.state());
@@ -137,9 +139,10 @@ impl Chain {
         let mut rng = random::stream(run.settings.seed, index as u64);
         match &run.graph {
             Graph::Fixed(graph) => model.start(graph, &mut rng)?,
-            Graph::Sampled(_) => {
+            Graph::Sampled(prior) => {
                 let mut graph = vec![false; model.layout().indicators()];
                 run.start.iter().for_each(|&(k, chance)| graph[k] = rng.random::<f64>() < chance);
+                prior.held().for_each(|(k, is_on)| graph[k] = is_on);
                 model.start(&graph, &mut rng)?
             }
         }

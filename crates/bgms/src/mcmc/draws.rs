@@ -58,7 +58,7 @@ impl Draws {
     /// No draws yet.
     pub fn new(layout: &Layout, selecting: bool) -> Self {
         Self {
-            slots: layout.slots(),
+            slots: layout.recorded(),
             masks: Vec::new(),
             values: Vec::new(),
             statistics: Vec::new(),
@@ -66,16 +66,20 @@ impl Draws {
         }
     }
 
-    /// Keeps a state, with the log odds that its edge moves noted.
+    /// Keeps a state, with what was `generated` for it and the log odds that its edge moves noted.
     pub fn record(
         &mut self,
         layout: &Layout,
-        state: &State,
+        (state, generated): (&State, &[f64]),
         log_odds: Option<&[f64]>,
         statistics: Statistics,
     ) -> Result<()> {
         self.reserve(self.slots, 1)?;
-        self.push(layout, &state.graph, |slot| state.parameters[slot] * layout.unit(slot))?;
+        let value = |slot: usize| match slot.checked_sub(layout.slots()) {
+            None => state.parameters[slot],
+            Some(place) => generated[place],
+        };
+        self.push(layout, &state.graph, |slot| value(slot) * layout.unit(slot))?;
         self.statistics.push(statistics);
         if let (Some(evidence), Some(log_odds)) = (&mut self.evidence, log_odds) {
             evidence.record(log_odds);
@@ -91,7 +95,7 @@ impl Draws {
     ) -> Result<()> {
         let (first_word, first_value) = (self.masks.len(), self.values.len());
         self.masks.resize(first_word + self.words(), 0);
-        layout.active(graph).for_each(|slot| {
+        layout.active(graph).chain(layout.slots()..layout.recorded()).for_each(|slot| {
             self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
             self.values.push(value(slot));
         });
@@ -114,7 +118,7 @@ impl Draws {
         values: ArrayView2<'_, f64>,
         graphs: ArrayView2<'_, bool>,
     ) -> Result<()> {
-        if self.slots != layout.slots() {
+        if self.slots != layout.recorded() {
             return Err(Error::Damaged("a chain does not match its model".into()));
         }
         values.rows().into_iter().zip(graphs.rows()).try_for_each(|(values, graph)| {
@@ -186,7 +190,7 @@ impl Draws {
     pub(crate) fn fits(&self, layout: &Layout, selecting: bool) -> bool {
         let beyond =
             |draw: usize| self.mask(draw)[self.words() - 1] >> ((self.slots - 1) % WORD) > 1;
-        self.slots == layout.slots()
+        self.slots == layout.recorded()
             && self.masks.len() == self.len() * self.words()
             && self.values.len() == count_bits(&self.masks)
             && !(0..self.len()).any(beyond)

@@ -1,5 +1,6 @@
 //! What all chains of a run share.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -64,6 +65,22 @@ impl Run {
         Ok(())
     }
 
+    /// Holds some distinct indicators on or off. The others keep their prior.
+    pub fn hold(&mut self, held: &[(usize, bool)]) -> Result<()> {
+        let count = match &self.graph {
+            Graph::Fixed(graph) => graph.len(),
+            Graph::Sampled(prior) => prior.indicators(),
+        };
+        let distinct: HashSet<usize> =
+            held.iter().map(|own| own.0).filter(|&k| k < count).collect();
+        require(distinct.len() == held.len(), "held", "must name distinct indicators", held.len())?;
+        match &mut self.graph {
+            Graph::Fixed(graph) => held.iter().for_each(|&(k, is_on)| graph[k] = is_on),
+            Graph::Sampled(prior) => Arc::make_mut(prior).hold(held),
+        }
+        Ok(())
+    }
+
     /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
     /// graph has the joint prior.
     pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
@@ -81,10 +98,14 @@ impl Run {
 
     /// The schema of `model`, with the indicators that this run holds on or off.
     pub fn schema(&self, model: &dyn Model) -> Schema {
-        let held = match &self.graph {
+        let mut held: Vec<_> = match &self.graph {
             Graph::Fixed(graph) => graph.iter().copied().map(Some).collect(),
             Graph::Sampled(prior) => vec![None; prior.indicators()],
         };
+        self.hyperprior()
+            .into_iter()
+            .flat_map(Hyperprior::held)
+            .for_each(|(k, on)| held[k] = Some(on));
         Schema { held, ..model.schema() }
     }
 

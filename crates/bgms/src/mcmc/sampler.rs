@@ -33,7 +33,7 @@ pub fn resolve(wanted: UpdateMethod, model: &mut dyn Model) -> Result<UpdateMeth
 
 fn no_gibbs() -> Error {
     let problem = "\"gibbs\" needs continuous variables only, and a normal or Cauchy \
-                   interaction_prior; use \"auto\"";
+                   slab; use \"auto\"";
     Error::argument("update_method", problem)
 }
 

@@ -49,6 +49,7 @@ pub struct Curvature {
     blocks: Vec<Section>,
     precisions: Vec<f64>,
     gradient_cost: f64,
+    for_moves: Option<Box<Self>>,
 }
 
 impl Curvature {
@@ -62,13 +63,28 @@ impl Curvature {
                 precisions[slot] += block.remainder[(k, k)].max(0.0);
             }
         }
-        Self { blocks, precisions, gradient_cost }
+        Self { blocks, precisions, gradient_cost, for_moves: None }
+    }
+
+    /// The same, with `another` division into own and shared slots for moves of a single slot.
+    pub(crate) fn with_moves(self, another: Option<Self>) -> Self {
+        Self { for_moves: another.map(Box::new), ..self }
+    }
+
+    /// The curvature that guides such moves.
+    #[inline]
+    pub(crate) fn for_moves(&self) -> &Self {
+        self.for_moves.as_deref().unwrap_or(self)
     }
 
     /// The curvature of a model that has none.
     pub fn none() -> &'static Self {
-        static NONE: Curvature =
-            Curvature { blocks: Vec::new(), precisions: Vec::new(), gradient_cost: 0.0 };
+        static NONE: Curvature = Curvature {
+            blocks: Vec::new(),
+            precisions: Vec::new(),
+            gradient_cost: 0.0,
+            for_moves: None,
+        };
         &NONE
     }
 

@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub struct Layout {
     /// The first slot of each indicator, and then the number of slots.
     starts: Vec<usize>,
+    generated: usize,
     /// By slot; empty if all are 1.
     units: Arc<[f64]>,
 }
@@ -24,12 +25,18 @@ impl Layout {
         for width in widths {
             starts.push(starts[starts.len() - 1] + width);
         }
-        Self { starts, units: Arc::default() }
+        Self { starts, generated: 0, units: Arc::default() }
     }
 
     /// `fixed` slots that are always active, then one weight for each of `edges` indicators.
     pub fn with_edges(fixed: usize, edges: usize) -> Self {
         Self::new(fixed, std::iter::repeat_n(1, edges))
+    }
+
+    /// The same with `count` more slots at the end, which no sampler moves. The model
+    /// [generates](super::Model::generate) them for each draw that is kept.
+    pub fn with_generated(self, count: usize) -> Self {
+        Self { generated: count, ..self }
     }
 
     /// The same for a model that works in units of its own, one for each slot.
@@ -43,10 +50,16 @@ impl Layout {
         self.units.get(slot).copied().unwrap_or(1.0)
     }
 
-    /// The number of slots.
+    /// The number of slots in a [`State`](super::State).
     #[inline]
     pub fn slots(&self) -> usize {
         self.starts[self.indicators()]
+    }
+
+    /// The number of slots in a draw: those, and the generated ones.
+    #[inline]
+    pub fn recorded(&self) -> usize {
+        self.slots() + self.generated
     }
 
     /// The number of slots that are always active.
@@ -69,7 +82,8 @@ impl Layout {
 
     /// The indicator that governs a slot, if any does.
     pub fn indicator_of(&self, slot: usize) -> Option<usize> {
-        self.starts.partition_point(|&start| start <= slot).checked_sub(1)
+        let indicator = self.starts.partition_point(|&start| start <= slot).checked_sub(1);
+        indicator.filter(|_| slot < self.slots())
     }
 
     /// The slots that are active in `graph`, in increasing order.

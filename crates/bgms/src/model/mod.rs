@@ -104,6 +104,12 @@ pub trait Model: Send {
     /// Redraws the missing cells of the data, if there are any.
     fn impute(&mut self, rng: &mut Stream) -> Result<()>;
 
+    /// Draws what was integrated out, given the current state: a value for each of the layout's
+    /// [generated](Layout::with_generated) slots.
+    fn generate(&mut self, _values: &mut [f64], _rng: &mut Stream) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes the current state as the centre of the approximations that guide its moves,
     /// [`curvature`](Self::curvature) among them. They must depend on nothing but that state.
     fn expand(&mut self, _progress: &Progress) -> Result<()> {

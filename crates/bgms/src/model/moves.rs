@@ -39,7 +39,7 @@ pub struct EdgeMoves<'a> {
 }
 
 impl<'a> EdgeMoves<'a> {
-    /// Moves under the given prior log odds, one for each indicator.
+    /// Moves under the given prior log odds, one for each indicator. Infinite ones hold it in place.
     pub fn new(prior_log_odds: Vec<f64>, progress: &'a Progress) -> Self {
         let log_odds = prior_log_odds.clone();
         Self {
@@ -155,7 +155,8 @@ impl<'a> EdgeMoves<'a> {
     /// Notes the evidence of a move without making it. The last note of an iteration is the one kept.
     #[inline]
     pub fn note(&mut self, indicator: usize, log_ratio: f64) {
-        self.log_odds[indicator] = log_ratio + self.prior_log_odds[indicator];
+        let prior = self.prior_log_odds[indicator];
+        self.log_odds[indicator] = if prior.is_infinite() { prior } else { log_ratio + prior };
     }
 
     /// The prior log odds of each indicator.

@@ -19,6 +19,11 @@ pub enum Parameter {
     Precision { variable: usize },
     /// The weight ω of the pair of variables `a` < `b`.
     Weight { a: usize, b: usize },
+    /// What a term of the covariates adds to a discrete variable's rest score, or to the mean of a
+    /// continuous one.
+    Effect { variable: usize, term: usize },
+    /// In mixed data, a term's effect on a discrete variable if the continuous ones are not given.
+    TotalEffect { variable: usize, term: usize },
 }
 
 impl Parameter {
@@ -36,17 +41,29 @@ impl Parameter {
                 Kind::Continuous => continuous.push(variable),
             }
         }
-        if !parameters.is_empty() {
+        let (order, is_gaussian) = (table.columns().len(), parameters.is_empty());
+        let by_term = |variable| (0..table.terms().len()).map(move |term| (variable, term));
+        let effect = |(variable, term)| Self::Effect { variable, term };
+        let discrete = (0..order).filter(|k| !continuous.contains(k)).flat_map(by_term);
+        if continuous.is_empty() {
+            parameters.extend(discrete.map(effect));
+        } else if !is_gaussian {
+            parameters
+                .extend(discrete.map(|(variable, term)| Self::TotalEffect { variable, term }));
             parameters.extend(continuous.iter().map(|&variable| Self::Mean { variable }));
         }
         parameters.extend(continuous.iter().map(|&variable| Self::Precision { variable }));
-        parameters.extend(pairs(table.columns().len()).map(|(a, b)| Self::Weight { a, b }));
+        parameters.extend(pairs(order).map(|(a, b)| Self::Weight { a, b }));
+        if !continuous.is_empty() {
+            parameters.extend((0..order).flat_map(by_term).map(effect));
+        }
         parameters
     }
 
     /// The schema of the model of `table`. Its main effects run column by column.
     pub fn schema(table: &Table) -> Schema {
         let (mut mains, mut diagonal, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut effects, mut totals) = (Vec::new(), Vec::new());
         for (slot, parameter) in Self::all(table).into_iter().enumerate() {
             match parameter {
                 Self::Threshold { variable, category } => {
@@ -65,6 +82,8 @@ impl Parameter {
                     diagonal.push((variable, slot, Label::Node(variable)))
                 }
                 Self::Weight { .. } => weights.push(slot),
+                Self::Effect { variable, .. } => effects.push((variable, slot)),
+                Self::TotalEffect { variable, .. } => totals.push((variable, slot)),
             }
         }
         mains.sort_by_key(|&(variable, ..)| variable);
@@ -73,10 +92,29 @@ impl Parameter {
                 entries.into_iter().map(|(_, slot, label)| (slot, label)).unzip();
             Block::new(name, phrase, Dimension::Listed(dimension, labels), slots)
         };
+        let by_term = |name, phrase, dimension, entries: Vec<(usize, usize)>| {
+            let (mut nodes, slots): (Vec<_>, _) = entries.into_iter().unzip();
+            nodes.dedup();
+            let dimensions = vec![
+                Dimension::Listed(dimension, nodes.into_iter().map(Label::Node).collect()),
+                Dimension::Listed(
+                    "term",
+                    table.term_names().into_iter().map(Label::Text).collect(),
+                ),
+            ];
+            Block { name, phrase, dimensions, slots }
+        };
         let blocks = [
             listed("main", "", "parameter", mains),
             listed(Block::DIAGONAL, "the precision of", "continuous_variable", diagonal),
             Block::new(Block::WEIGHTS, "the weight of", Dimension::Pairs, weights),
+            by_term(Block::EFFECTS, "the covariate effect on", "variable", effects),
+            by_term(
+                "total_covariate_effect",
+                "the covariate effect on",
+                "discrete_variable",
+                totals,
+            ),
         ];
         let indicators = 0..pair_count(table.columns().len());
         Schema {

@@ -39,7 +39,9 @@ impl ThresholdPrior {
 impl<'a> Priors<'a> {
     pub fn new(table: &'a Table, settings: &'a ModelSettings) -> Result<Self> {
         let yardsticks = Yardstick::given_or_alone(settings.yardsticks.as_deref(), table)?;
-        let units = |(column, yardstick)| fitted_units(column, yardstick, settings.standardize);
+        let units = |(column, yardstick)| {
+            fitted_units(column, table.weights(), yardstick, settings.standardize)
+        };
         let fitted =
             table.columns().iter().zip(&*yardsticks).map(units).collect::<Result<Vec<_>>>()?;
         let mut stretches = vec![1.0; fitted.len()];
@@ -49,6 +51,11 @@ impl<'a> Priors<'a> {
                 .for_each(|k| stretches[k] = yardsticks[k].conditional_sd / fitted[k].scale);
         }
         Ok(Self { table, settings, yardsticks: yardsticks.into_owned(), fitted, stretches })
+    }
+
+    /// The number of terms of the covariates.
+    pub fn terms(&self) -> usize {
+        self.table.terms().len()
     }
 
     /// The working units of a column, about its mean.
@@ -63,7 +70,9 @@ impl<'a> Priors<'a> {
             return layout;
         }
         let unit = |parameter| match parameter {
-            Parameter::Mean { variable } => self.stretches[variable],
+            Parameter::Mean { variable } | Parameter::Effect { variable, .. } => {
+                self.stretches[variable]
+            }
             Parameter::Precision { variable } => self.stretches[variable].powi(-2),
             Parameter::Weight { a, b } => (self.stretches[a] * self.stretches[b]).recip(),
             _ => 1.0,
@@ -103,12 +112,17 @@ impl<'a> Priors<'a> {
 
 /// The units in which a column is fitted. A continuous one is centred in any case. Without rows, its
 /// yardstick stands for them.
-fn fitted_units(column: &Column, yardstick: &Yardstick, standardize: bool) -> Result<Units> {
+fn fitted_units(
+    column: &Column,
+    weights: Option<&[f64]>,
+    yardstick: &Yardstick,
+    standardize: bool,
+) -> Result<Units> {
     if column.scale().is_some() {
         return Ok(Units::IDENTITY);
     }
     let stated = Units { centre: yardstick.centre, scale: yardstick.sd };
-    match if column.values.is_empty() { stated } else { Units::standard(column)? } {
+    match if column.values.is_empty() { stated } else { Units::standard(column, weights)? } {
         units if standardize => Ok(units),
         Units { scale, .. } if scale > 1e50 => {
             Err(column.error("is too large to fit as it is; standardize it"))

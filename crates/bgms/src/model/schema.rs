@@ -53,6 +53,8 @@ impl Block {
     pub const WEIGHTS: &str = "pairwise";
     /// The diagonal of the precision matrix, by node.
     pub const DIAGONAL: &str = "precision_diagonal";
+    /// The effects of the covariates, by node and term.
+    pub const EFFECTS: &str = "covariate_effect";
 
     /// A block with one dimension.
     pub fn new(
@@ -102,7 +104,7 @@ impl Schema {
     pub fn numbered(layout: &Layout) -> Self {
         let numbers =
             |name, count| Dimension::Listed(name, (0..count).map(Label::Number).collect());
-        let (slots, count) = (layout.slots(), layout.indicators());
+        let (slots, count) = (layout.recorded(), layout.indicators());
         let dimension = numbers("term", count);
         Self {
             blocks: vec![Block::new("parameter", "parameter", numbers("slot", slots), 0..slots)],

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Size;
 use super::convergence::{effective_size, r_hat, sample_variance};
-use crate::math::{log_add_exp, logistic};
+use crate::math::{log_add_exp, logistic, logit};
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
@@ -25,7 +25,7 @@ pub struct Inclusion {
     pub ess: f64,
     /// The split R-hat of κ.
     pub rhat: f64,
-    /// The log of the Bayes factor for presence; always finite.
+    /// The log of the Bayes factor for presence; finite unless the indicator is `held`, and then NaN.
     pub log_bf: f64,
     /// The Monte Carlo standard error of `log_bf`, from κ.
     pub se_rb: f64,
@@ -37,6 +37,8 @@ pub struct Inclusion {
     pub n10: usize,
     /// The sign and the size of its standardised weight, if it governs one.
     pub size: Option<Size>,
+    /// The value at which the indicator was held, if it was forced or forbidden.
+    pub held: Option<bool>,
 }
 
 impl Inclusion {
@@ -82,6 +84,7 @@ impl Inclusion {
         let constant = variance <= 1e-10 * mean * mean || mean < 1e-30;
 
         let flips = Transitions::count(present, chains.len(), length);
+        let held = prior_log_odds.is_infinite().then_some(prior_log_odds > 0.0);
         Self {
             probability: logistic(log_odds),
             raw_probability: present.len() as f64 / total,
@@ -94,7 +97,7 @@ impl Inclusion {
             } else {
                 r_hat(&half_means, variance - between, half * batch_length)
             },
-            log_bf: log_odds - prior_log_odds,
+            log_bf: if held.is_some() { f64::NAN } else { log_odds - prior_log_odds },
             se_rb: if mean < 1e-30 {
                 f64::NAN
             } else if constant {
@@ -106,13 +109,31 @@ impl Inclusion {
             n01: flips.counts[0],
             n10: flips.counts[1],
             size: None,
+            held,
+        }
+    }
+
+    /// Allows for a weight whose own design effect is `ratio` times that of the fit, and whose draws,
+    /// once widened for it, lie `z` standard deviations from zero where it is present.
+    ///
+    /// Dividing a normal log likelihood by ρ changes the log Bayes factor by ½ ln ρ − ½ z²(ρ − 1) under
+    /// a wide slab, and divides it by about ρ under a narrow one. The weaker claim is kept.
+    pub(super) fn temper(&mut self, ratio: f64, z: f64) {
+        let (found, wide) = (self.log_bf, 0.5 * ratio.ln());
+        if found > 0.0 {
+            self.log_bf = (found / ratio).min(found + wide - 0.5 * z * z * (ratio - 1.0)).max(0.0);
+        } else if found < 0.0 {
+            self.log_bf = (found + wide).min(0.0);
+        }
+        if self.held.is_none() {
+            self.probability = logistic(self.log_bf + logit(self.prior_probability));
         }
     }
 
     /// Whether the edge never flipped, so that the size of its log Bayes factor, though not the
     /// sign, rests on a few extreme draws.
     pub fn is_rough(&self) -> bool {
-        self.n01 + self.n10 == 0
+        self.held.is_none() && self.n01 + self.n10 == 0
     }
 }
 

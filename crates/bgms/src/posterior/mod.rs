@@ -11,6 +11,7 @@ mod structures;
 mod summary;
 mod verdict;
 mod warnings;
+mod widening;
 
 pub use clusters::Clusters;
 #[cfg(test)]
@@ -25,3 +26,4 @@ pub use structures::{Structure, Structures};
 pub use summary::{Posterior, Summary};
 pub use verdict::{Criteria, Verdict};
 pub use warnings::{Check, Warning};
+pub(crate) use widening::Widening;

@@ -41,7 +41,7 @@ impl<'a> Standardized<'a> {
                 }
             }
         }
-        let mut ends = vec![None; posterior.layout().slots()];
+        let mut ends = vec![None; posterior.layout().recorded()];
         schema.weights().for_each(|(slot, pair)| ends[slot] = Some(pair));
         Self { posterior, ends, spreads }
     }

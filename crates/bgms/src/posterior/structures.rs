@@ -67,7 +67,7 @@ impl Posterior<'_> {
 
     /// A mask with the first slot of each indicator.
     fn leading_slots(&self) -> Vec<u64> {
-        let mut mask = vec![0; self.layout.slots().div_ceil(WORD)];
+        let mut mask = vec![0; self.layout.recorded().div_ceil(WORD)];
         for slot in (0..self.layout.indicators()).map(|k| self.layout.slots_of(k).start) {
             mask[slot / WORD] |= 1 << (slot % WORD);
         }
@@ -91,7 +91,7 @@ mod tests {
             for graph in graphs {
                 let graph = graph.map(|on| on == 1).to_vec();
                 let state = State { graph, parameters: vec![1.0; 68], ..State::default() };
-                draws.record(&layout, &state, None, statistics).unwrap();
+                draws.record(&layout, (&state, &[]), None, statistics).unwrap();
             }
             draws
         };

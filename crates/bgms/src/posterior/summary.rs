@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::Array3;
 use rayon::prelude::*;
 
-use super::{Estimate, Hyperparameter, Inclusion, Series, Summariser};
+use super::{Estimate, Hyperparameter, Inclusion, Series, Summariser, Widening};
 use crate::error::Result;
 use crate::mcmc::Draws;
 use crate::mcmc::draws::{WORD, set_bits};
@@ -17,6 +17,8 @@ use crate::progress::Progress;
 pub struct Posterior<'a> {
     pub(super) layout: &'a Layout,
     pub(super) chains: Vec<&'a Draws>,
+    /// By slot, or empty.
+    widening: &'a [Widening],
 }
 
 /// A summary of every slot and, under edge selection, of every indicator.
@@ -42,7 +44,12 @@ impl Summary {
 impl<'a> Posterior<'a> {
     /// There must be at least one chain, and all must have the same positive length.
     pub fn new(layout: &'a Layout, chains: impl IntoIterator<Item = &'a Draws>) -> Self {
-        Self { layout, chains: chains.into_iter().collect() }
+        Self { layout, chains: chains.into_iter().collect(), widening: &[] }
+    }
+
+    /// The same, with every value and summary that it gives under this `widening`.
+    pub(crate) fn widened(self, widening: &'a [Widening]) -> Self {
+        Self { widening, ..self }
     }
 
     /// The layout of the model.
@@ -50,9 +57,17 @@ impl<'a> Posterior<'a> {
         self.layout
     }
 
-    /// The draws of each chain.
+    /// The draws of each chain, as they were sampled.
     pub fn chains(&self) -> &[&'a Draws] {
         &self.chains
+    }
+
+    /// Each draw of all chains in turn, as its active slots with their values.
+    pub fn draws(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
+        let widening = self.widening;
+        let widened =
+            move |(slot, x)| (slot, Widening::of(widening, slot).map_or(x, |own| own.apply(x)));
+        self.chains.iter().flat_map(|chain| chain.iter()).map(move |draw| draw.map(widened))
     }
 
     /// The number of draws in each chain.
@@ -70,10 +85,15 @@ impl<'a> Posterior<'a> {
     pub fn summarise(&self, prior_log_odds: &[f64], progress: &Progress) -> Result<Summary> {
         let summariser = self.summariser();
         let evidence: Option<Vec<_>> = self.chains.iter().map(|chain| chain.evidence()).collect();
-        let rows = self.map_slots(0..self.layout.slots(), progress, |slot, series| {
+        let rows = self.map_slots(0..self.layout.recorded(), progress, |slot, series| {
             let indicator = self.layout.indicator_of(slot);
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
-                Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k])
+                let mut found =
+                    Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k]);
+                if let Some(own) = Widening::of(self.widening, slot) {
+                    found.temper(own.factor.powi(2), own.distance(&series.values));
+                }
+                found
             });
             let estimate = summariser.estimate(series);
             let leads = indicator.is_some_and(|k| self.layout.slots_of(k).start == slot);
@@ -109,6 +129,9 @@ impl<'a> Posterior<'a> {
                 }
                 for (slot, series) in (word * WORD..).zip(&mut all_series) {
                     progress.check()?;
+                    if let Some(own) = Widening::of(self.widening, slot) {
+                        series.values.iter_mut().for_each(|value| *value = own.apply(*value));
+                    }
                     results.extend(slots.contains(&slot).then(|| visit(slot, series)));
                     series.draws.clear();
                     series.values.clear();
@@ -148,7 +171,7 @@ impl<'a> Posterior<'a> {
         slots: &[usize],
         convert: impl Fn(f64) -> T,
     ) -> Array3<T> {
-        let mut places = vec![None; self.layout.slots()];
+        let mut places = vec![None; self.layout.recorded()];
         slots.iter().enumerate().for_each(|(place, &slot)| places[slot] = Some(place));
         let (first, count) =
             (draws.start, draws.end.min(self.length()).saturating_sub(draws.start));
@@ -157,7 +180,8 @@ impl<'a> Posterior<'a> {
         for (mut row, draw) in array.rows_mut().into_iter().zip(draws) {
             draw.for_each(|(slot, value)| {
                 if let Some(place) = places[slot] {
-                    row[place] = convert(value);
+                    let widening = Widening::of(self.widening, slot);
+                    row[place] = convert(widening.map_or(value, |own| own.apply(value)));
                 }
             });
         }

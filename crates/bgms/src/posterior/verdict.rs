@@ -18,6 +18,10 @@ pub enum Verdict {
     Negligible,
     /// The two are conditionally independent: the Bayes factor is at most the threshold's reciprocal.
     Absent,
+    /// The edge was given, and not tested.
+    Forced,
+    /// It was ruled out, and not tested.
+    Forbidden,
 }
 
 /// What a [`Verdict`] requires. A number stands for the evidence threshold.
@@ -84,6 +88,9 @@ impl Inclusion {
 
     /// The verdict if each of the three quantities were lower (−1) or higher (1) by two errors.
     fn verdict_at(&self, criteria: Criteria, [evidence, sign, bound]: [f64; 3]) -> Verdict {
+        if let Some(is_on) = self.held {
+            return if is_on { Verdict::Forced } else { Verdict::Forbidden };
+        }
         let moved = |value: f64, range: [f64; 2], side: f64| {
             if side == 0.0 { value } else { range[usize::from(side > 0.0)] }
         };

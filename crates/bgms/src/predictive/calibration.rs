@@ -5,6 +5,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::predict::average;
+use super::rows::Rows;
 use super::{quantile, sorted};
 use crate::error::{Result, require};
 use crate::fit::Fit;
@@ -56,13 +57,14 @@ impl Calibration {
     }
 }
 
-/// The calibration of each variable where it is observed in `values`.
+/// The calibration of each variable where it is observed: in `newdata`, or else in the fitted rows
+/// with their weights. For those, the band is widened by what their clusters cost.
 ///
 /// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
 /// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
 pub fn calibrate(
     fit: &Fit,
-    values: ArrayView2<'_, f64>,
+    newdata: Option<ArrayView2<'_, f64>>,
     settings: CalibrationSettings,
     progress: &Progress,
 ) -> Result<Vec<Calibration>> {
@@ -72,9 +74,14 @@ pub fn calibrate(
     let is_band = 0.0 <= low && low < high && high <= 1.0;
     require(is_band, "probs", "must be two rising probabilities", format!("({low}, {high})"))?;
 
-    let at_means = fit.at_means(progress)?;
-    let completed = at_means.complete(values, seed, progress)?;
-    let (ensemble, all) = (fit.ensemble(draws, progress)?, Vec::from_iter(0..values.ncols()));
+    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
+    let completed = at_means.complete(values.view(), seed, progress)?;
+    let (ensemble, all) =
+        (fit.ensemble(draws, progress)?, Vec::from_iter(0..at_means.variables.len()));
+    // The replicates have the weights, and so that much of the design effect.
+    let of_weights =
+        weights.iter().map(|weight| weight * weight).sum::<f64>() / weights.len() as f64;
+    let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
     let predictions = average(&ensemble, completed.view(), &all, Normal::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
 
@@ -90,10 +97,11 @@ pub fn calibrate(
             });
         }
         let predicted = predictions[i].estimate.select(Axis(0), &rows);
-        let events = at_means.variables[i].categories().map(|_| Events::new(&predicted));
+        let weights: Vec<f64> = rows.iter().map(|&row| weights[row]).collect();
+        let events = at_means.variables[i].categories().map(|_| Events::new(&predicted, &weights));
         let curve = match &events {
             Some(events) => events.curve(|row| values[(rows[row], i)] as usize, &grid),
-            None => distribution(predicted.iter().copied(), grid_size),
+            None => distribution(predicted.iter().copied(), &weights, grid_size),
         };
         let mut rng = random::stream(seed, i as u64);
         let replicate = |_| {
@@ -103,13 +111,16 @@ pub fn calibrate(
                     let codes = draw_codes(&predicted, &mut rng);
                     events.curve(|row| codes[row], &grid)
                 }
-                None => distribution(rows.iter().map(|_| rng.random()), grid_size),
+                None => distribution(rows.iter().map(|_| rng.random()), &weights, grid_size),
             })
         };
         let curves: Vec<Vec<f64>> = (0..replicates).map(replicate).collect::<Result<_>>()?;
+        let own = design_effect.and_then(|effect| effect.own.residuals.get(i));
+        let stretch = own.map_or(0.0, |ratio| (ratio / of_weights).max(1.0).sqrt() - 1.0);
         let ends = (0..grid_size).map(|k| {
             let heights = sorted(curves.iter().map(|curve| curve[k]));
-            (quantile(&heights, low), quantile(&heights, high))
+            let [low, middle, high] = [low, 0.5, high].map(|share| quantile(&heights, share));
+            [low, high].map(|end| (end + stretch * (end - middle)).clamp(0.0, 1.0)).into()
         });
         let (lower, upper) = ends.unzip();
         Ok(Calibration { curve, lower, upper })
@@ -117,14 +128,16 @@ pub fn calibrate(
     all.into_par_iter().map(calibrate_variable).collect()
 }
 
-/// The share of `ranks` at or below each point of the grid.
-fn distribution(ranks: impl ExactSizeIterator<Item = f64>, grid_size: usize) -> Vec<f64> {
-    let (mut counts, total) = (vec![0; grid_size], ranks.len() as f64);
-    let steps = grid_size - 1;
-    ranks.for_each(|rank| counts[steps.min((rank * steps as f64).ceil() as usize)] += 1);
-    let running = counts.into_iter().scan(0, |sum, count: usize| {
+/// The weighted share of `ranks` at or below each point of the grid.
+fn distribution(ranks: impl Iterator<Item = f64>, weights: &[f64], grid_size: usize) -> Vec<f64> {
+    let (mut counts, total, steps) =
+        (vec![0.0; grid_size], weights.iter().sum::<f64>(), grid_size - 1);
+    for (rank, weight) in ranks.zip(weights) {
+        counts[steps.min((rank * steps as f64).ceil() as usize)] += weight;
+    }
+    let running = counts.into_iter().scan(0.0, |sum, count: f64| {
         *sum += count;
-        Some(*sum as f64 / total)
+        Some(*sum / total)
     });
     running.collect()
 }
@@ -150,24 +163,25 @@ struct Event {
     probability: f64,
     row: usize,
     code: usize,
+    weight: f64,
 }
 
 /// Neighbouring events that share one fitted frequency.
 struct Pool {
     /// The lowest and the highest of their probabilities.
     span: [f64; 2],
-    hits: usize,
-    size: usize,
+    hits: f64,
+    size: f64,
 }
 
 impl Events {
-    fn new(probabilities: &Array2<f64>) -> Self {
+    fn new(probabilities: &Array2<f64>, weights: &[f64]) -> Self {
         let mut events = Vec::new();
         for (row, probabilities) in probabilities.rows().into_iter().enumerate() {
             let mut probability = 0.0;
             for code in 0..probabilities.len() - 1 {
                 probability += probabilities[code];
-                events.push(Event { probability, row, code });
+                events.push(Event { probability, row, code, weight: weights[row] });
             }
         }
         events.sort_unstable_by(|a, b| a.probability.total_cmp(&b.probability));
@@ -179,8 +193,9 @@ impl Events {
     fn curve(&self, code_of: impl Fn(usize) -> usize, grid: &[f64]) -> Vec<f64> {
         let mut pools: Vec<Pool> = Vec::new();
         for tied in self.0.chunk_by(|a, b| a.probability == b.probability) {
-            let hits = tied.iter().filter(|event| code_of(event.row) <= event.code).count();
-            let mut pool = Pool { span: [tied[0].probability; 2], hits, size: tied.len() };
+            let hits = tied.iter().filter(|event| code_of(event.row) <= event.code);
+            let (hits, size) = (hits.map(|e| e.weight).sum(), tied.iter().map(|e| e.weight).sum());
+            let mut pool = Pool { span: [tied[0].probability; 2], hits, size };
             while let Some(last) =
                 pools.pop_if(|last| last.hits * pool.size >= pool.hits * last.size)
             {
@@ -189,7 +204,7 @@ impl Events {
             }
             pools.push(pool);
         }
-        let knots = |pool: &Pool| pool.span.map(|x| (x, pool.hits as f64 / pool.size as f64));
+        let knots = |pool: &Pool| pool.span.map(|x| (x, pool.hits / pool.size));
         let knots: Vec<(f64, f64)> = pools.iter().flat_map(knots).collect();
         let height = |&x: &f64| match knots.partition_point(|knot| knot.0 <= x) {
             0 => knots[0].1,

@@ -53,10 +53,11 @@ impl Rung {
         Self { power, joint, scores }
     }
 
-    fn sweep(&mut self, rng: &mut Stream) {
+    fn sweep(&mut self, pushes: &Matrix, rng: &mut Stream) {
         let mut slopes = [0.0; CHAINS];
         for i in 0..self.scores.rows() {
             self.joint.condition(i, &self.scores, &mut slopes);
+            add_scaled(&mut slopes, self.power, pushes.row(i));
             self.joint.draw(i, &slopes, rng, self.scores.row_mut(i));
         }
     }
@@ -67,24 +68,52 @@ impl Rung {
 pub(super) struct Chains {
     /// By falling power, from 1.
     rungs: Vec<Rung>,
+    /// Variable × chain: what covariates add to each slope.
+    pushes: Matrix,
     rounds: usize,
     /// The rounds after which a state counts as independent of the last.
     spacing: usize,
 }
 
 impl Chains {
-    /// Runs chains until they mix. Kept states will be at least `least_spacing` sweeps apart.
+    /// Runs chains until they mix under each of some `typical` pushes, if there are any, and keeps
+    /// the slowest. Kept states will be at least `least_spacing` sweeps apart.
     pub fn settle(
         joint: &Joint,
+        typical: &[Vec<f64>],
+        least_spacing: usize,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let mut settle =
+            |push: &[f64]| Self::settle_under(joint, push, least_spacing, rng, progress);
+        let all: Vec<Self> = typical.iter().map(|push| settle(push)).collect::<Result<_>>()?;
+        match all.into_iter().max_by_key(|chains| (chains.rungs.len(), chains.spacing)) {
+            // A state must now forget another distribution too, not only its last value.
+            Some(slowest) => Ok(Self { spacing: 2 * slowest.spacing, ..slowest }),
+            None => settle(&vec![0.0; joint.variables.len()]),
+        }
+    }
+
+    /// Sets the pushes of one chain.
+    pub fn push(&mut self, chain: usize, pushes: impl Iterator<Item = f64>) {
+        pushes.enumerate().for_each(|(i, push)| self.pushes[(i, chain)] = push);
+    }
+
+    fn settle_under(
+        joint: &Joint,
+        push: &[f64],
         least_spacing: usize,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
         let (starts, direction) = dispersed_starts(joint, rng);
-        let mut chains = Self { rungs: vec![Rung::new(joint, 1.0, starts)], rounds: 0, spacing: 0 };
+        let pushes = Matrix::from_fn(push.len(), CHAINS, |i, _| push[i]);
+        let mut chains =
+            Self { rungs: vec![Rung::new(joint, 1.0, starts)], pushes, rounds: 0, spacing: 0 };
         let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, rng, progress)?;
         if time.is_none() {
-            chains.rungs.extend(ladder(joint, rng).into_iter().rev());
+            chains.rungs.extend(ladder(joint, &chains.pushes, rng).into_iter().rev());
             time = chains.mix(LONGEST_TEMPERED_RUN, &direction, rng, progress)?;
         }
         let time = time.ok_or_else(|| {
@@ -154,11 +183,11 @@ impl Chains {
     /// Sweeps every rung, and offers exchanges between neighbours: the even pairs and the odd ones
     /// in turn, which keeps a state moving in one direction.
     fn advance(&mut self, rng: &mut Stream, progress: &Progress) -> Result<()> {
-        self.rungs.iter_mut().for_each(|rung| rung.sweep(rng));
+        self.rungs.iter_mut().for_each(|rung| rung.sweep(&self.pushes, rng));
         self.rounds += 1;
         for upper in (self.rounds % 2..self.rungs.len() - 1).step_by(2) {
             let [above, below] = [upper, upper + 1]
-                .map(|k| log_weights(&self.rungs[0].joint, &self.rungs[k].scores));
+                .map(|k| log_weights(&self.rungs[0].joint, &self.pushes, &self.rungs[k].scores));
             let (top, bottom) = self.rungs.split_at_mut(upper + 1);
             let (upper, lower) = (&mut top[upper], &mut bottom[0]);
             for chain in 0..CHAINS {
@@ -178,11 +207,13 @@ impl Chains {
 }
 
 /// log p(x) + const for each chain.
-fn log_weights(joint: &Joint, scores: &Matrix) -> Lanes {
+fn log_weights(joint: &Joint, pushes: &Matrix, scores: &Matrix) -> Lanes {
     let (mut sums, mut slopes) = ([0.0; CHAINS], [0.0; CHAINS]);
     for (i, own) in joint.own.iter().enumerate() {
         let Own::Discrete(mains) = own else { continue };
         joint.condition(i, scores, &mut slopes);
+        // A weight is met from both its ends, and a push only here.
+        add_scaled(&mut slopes, 2.0, pushes.row(i));
         for ((sum, &score), slope) in sums.iter_mut().zip(scores.row(i)).zip(slopes) {
             *sum += mains.logs()[joint.variables[i].value(score) as usize] + 0.5 * score * slope;
         }
@@ -197,14 +228,14 @@ fn variance(values: &Lanes) -> f64 {
 
 /// Rungs from the power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 over the
 /// standard deviation of log p(x) have about 60% of the exchanges accepted.
-fn ladder(joint: &Joint, rng: &mut Stream) -> Vec<Rung> {
+fn ladder(joint: &Joint, pushes: &Matrix, rng: &mut Stream) -> Vec<Rung> {
     let (mut rungs, mut power) = (Vec::new(), 0.0);
     let mut scores = Matrix::zeros(joint.variables.len(), CHAINS);
     while power < 1.0 && rungs.len() < MOST_RUNGS {
         let mut rung = Rung::new(joint, power, scores);
-        (0..SHORTEST_RUN).for_each(|_| rung.sweep(rng));
+        (0..SHORTEST_RUN).for_each(|_| rung.sweep(pushes, rng));
         scores = rung.scores.clone();
-        power += 0.7 / variance(&log_weights(joint, &scores)).sqrt();
+        power += 0.7 / variance(&log_weights(joint, pushes, &scores)).sqrt();
         rungs.push(rung);
     }
     rungs

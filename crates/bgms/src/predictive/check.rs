@@ -1,7 +1,8 @@
 //! The posterior predictive check: the data against data sets that the model makes.
 
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{ArrayView1, ArrayView2, Axis};
 
+use super::rows::Rows;
 use super::simulate::Simulator;
 use super::{Interval, Variable, quantile, sorted};
 use crate::error::{Result, require};
@@ -55,15 +56,12 @@ pub struct PredictiveCheck {
     pub families: Vec<StatisticCheck>,
 }
 
-/// Compares `values` with a data set of their size from each of at most `draws` draws. Missing
-/// cells are first drawn from the model.
-pub fn check(
-    fit: &Fit,
-    values: ArrayView2<'_, f64>,
-    draws: usize,
-    seed: u64,
-    progress: &Progress,
-) -> Result<PredictiveCheck> {
+/// Compares the fitted rows with a data set from each of at most `draws` draws, which has their size
+/// and their covariates. Missing cells are first drawn from the model.
+///
+/// Under weights or clusters, the statistics of the data are weighted, and those of a replicate come
+/// from as many independent rows as the data are worth for that family.
+pub fn check(fit: &Fit, draws: usize, seed: u64, progress: &Progress) -> Result<PredictiveCheck> {
     const FAMILIES: [Statistic; 4] = [
         Statistic::Proportions,
         Statistic::Quantiles,
@@ -71,18 +69,33 @@ pub fn check(
         Statistic::SumScores,
     ];
     let (at_means, ensemble) = (fit.at_means(progress)?, fit.ensemble(draws, progress)?);
-    let statistics = |values: Array2<f64>| FAMILIES.map(|f| f.of(&at_means.variables, &values));
-    let observed = statistics(at_means.complete(values, seed, progress)?);
+    let (rows, variables) = (Rows::of(fit, None)?, &at_means.variables);
+    let values = at_means.complete(rows.values.view(), seed, progress)?;
+    let completed = Rows { values, weights: rows.weights.clone() }.unweighted();
+    let observed = FAMILIES.map(|family| family.of(variables, completed.view()));
+    let (count, ratios) =
+        (rows.weights.len(), fit.plan().design_effect().map(|effect| &effect.own));
+    let size = |family: Statistic| match ratios {
+        None => count,
+        Some(own) if family == Statistic::Correlations => {
+            (count as f64 / own.pairs).ceil() as usize
+        }
+        Some(own) => (count as f64 / own.means).ceil() as usize,
+    };
+    let largest = FAMILIES.into_iter().map(size).fold(2, usize::max);
     let most = MOST_STATISTICS / observed.iter().map(Vec::len).sum::<usize>();
     let requirement = format!("must be at most {most} for this many variables");
     require(ensemble.count() <= most, "ndraws", &requirement, draws)?;
 
     let replicates = ensemble.map("simulating", progress, |k, joint| {
-        let (mut rng, mut replicate) =
-            (random::stream(seed, k as u64), Array2::zeros(values.dim()));
-        let simulator = Simulator::new(joint, 0, &mut rng, progress)?;
+        let mut rng = random::stream(seed, k as u64);
+        let mut replicate =
+            if ratios.is_some() { rows.draw(largest, &mut rng)? } else { rows.values.clone() };
+        let simulator = Simulator::new(joint, replicate.view(), 0, &mut rng, progress)?;
         simulator.fill(replicate.view_mut(), &mut rng, progress, || Ok(()))?;
-        Ok(statistics(replicate))
+        Ok(FAMILIES.map(|family| {
+            family.of(variables, replicate.view().split_at(Axis(0), size(family).max(2)).0)
+        }))
     })?;
     let compare = |(f, observed): (usize, Vec<f64>)| {
         let replicates: Vec<&[f64]> = replicates.iter().map(|all| all[f].as_slice()).collect();
@@ -114,7 +127,7 @@ fn p_value(observed: &[f64], replicates: &[&[f64]]) -> f64 {
 }
 
 impl Statistic {
-    fn of(self, variables: &[Variable], values: &Array2<f64>) -> Vec<f64> {
+    fn of(self, variables: &[Variable], values: ArrayView2<'_, f64>) -> Vec<f64> {
         let columns = variables.iter().map(|variable| variable.categories()).zip(values.columns());
         let discrete = columns.clone().filter_map(|(count, column)| Some((count?, column)));
         match self {

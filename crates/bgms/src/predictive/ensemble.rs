@@ -58,7 +58,8 @@ impl Fit {
             // A Gaussian model has no draws of its means. A mixed model's replace these.
             let mean = |variable| (Parameter::Mean { variable }, at_means.mean(variable));
             let drawn = kept[k].1.clone().map(|(slot, value)| (parameters[slot], value));
-            Joint::new(&at_means.variables, at_means.by_kind().1.into_iter().map(mean).chain(drawn))
+            let all = at_means.by_kind().1.into_iter().map(mean).chain(drawn);
+            Joint::given(&at_means.variables, at_means.covariates.clone(), all)
         };
         Ok(Ensemble { count: count as usize, member: Box::new(member) })
     }

@@ -4,14 +4,15 @@
 //! [`Ensemble`] is a set of them, such as some posterior draws. A [`Fit`](crate::Fit) gives both.
 //!
 //! Data go in and come out as rows × variables, as in a [`Table`](crate::Table): the codes of
-//! categories, continuous values in the user's units, and NaN for a missing cell. The work runs on
-//! the current rayon pool, and no result depends on the number of threads.
+//! categories, continuous values in the user's units, and NaN for a missing cell. Any covariates
+//! follow as further columns. The work runs on the current rayon pool, and no result depends on the number of threads.
 
 mod calibration;
 mod chains;
 mod check;
 mod ensemble;
 mod predict;
+mod rows;
 mod simulate;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,7 @@ pub use calibration::{Calibration, CalibrationSettings, calibrate};
 pub use check::{PredictiveCheck, QUANTILES, Statistic, StatisticCheck, check};
 pub use ensemble::Ensemble;
 pub use predict::{Predictability, Prediction, predict, predictability};
-pub use simulate::{SimulationSettings, simulate};
+pub use simulate::{SimulationSettings, simulate, simulate_given};
 
 pub use crate::joint::Joint;
 use crate::joint::{CHUNK, Variable};

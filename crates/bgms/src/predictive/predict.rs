@@ -3,10 +3,11 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
+use super::rows::Rows;
 use super::{CHUNK, Ensemble, Interval, Variable};
 use crate::error::{Result, require};
 use crate::fit::Fit;
-use crate::joint::{Conditionals, Normal, check_values};
+use crate::joint::{Conditionals, Normal};
 use crate::progress::Progress;
 
 /// The conditional distributions of one variable, as rows × quantities: the probability of each
@@ -27,8 +28,8 @@ pub fn predict(
     targets: &[usize],
     progress: &Progress,
 ) -> Result<Vec<Prediction>> {
+    ensemble.member(0).check(values)?;
     let variables = ensemble.member(0).variables;
-    check_values(&variables, values)?;
     for &target in targets {
         require(target < variables.len(), "variables", "must be columns of the data", target)?;
     }
@@ -64,7 +65,7 @@ pub(super) fn average(
     require(values.nrows() >= 1, "newdata", "must have at least 1 row", values.nrows())?;
     let (first, count) = (ensemble.member(0), ensemble.count());
     let average_chunk = |values: ArrayView2<'_, f64>| {
-        let mut conditionals = Conditionals::new(&first.variables, values, normal);
+        let mut conditionals = Conditionals::new(&first, values, normal);
         // Welford's running mean and sum of squares.
         let start = |&i: &usize| conditionals.of(&first, i).to_vec();
         let mut means: Vec<Vec<f64>> = targets.iter().map(start).collect();
@@ -118,32 +119,36 @@ pub struct Predictability {
     pub baseline_error: f64,
 }
 
-/// The predictability of each variable where it is observed in `values`, over at most `draws` draws.
+/// The predictability of each variable where it is observed, over at most `draws` draws: in
+/// `newdata`, or else in the fitted rows with their weights.
 ///
 /// The error is the share of rows whose likelier category is wrong for a binary variable, and
 /// otherwise the mean squared distance from the conditional mean. `seed` fixes the values that
 /// stand in for missing predictors.
 pub fn predictability(
     fit: &Fit,
-    values: ArrayView2<'_, f64>,
+    newdata: Option<ArrayView2<'_, f64>>,
     draws: usize,
     seed: u64,
     progress: &Progress,
 ) -> Result<Vec<Predictability>> {
-    let at_means = fit.at_means(progress)?;
-    let (completed, variables) = (at_means.complete(values, seed, progress)?, &at_means.variables);
+    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
+    let (completed, variables) =
+        (at_means.complete(values.view(), seed, progress)?, &at_means.variables);
     let errors = fit.ensemble(draws, progress)?.map("predicting", progress, |_, joint| {
         let mut errors = vec![0.0; variables.len()];
         let [filled, given] = [completed.view(), values.view()];
         let chunks = filled.axis_chunks_iter(Axis(0), CHUNK);
-        for (filled, given) in chunks.zip(given.axis_chunks_iter(Axis(0), CHUNK)) {
+        let chunks = chunks.zip(given.axis_chunks_iter(Axis(0), CHUNK)).zip(weights.chunks(CHUNK));
+        for ((filled, given), weights) in chunks {
             progress.check()?;
-            let mut conditionals = Conditionals::new(variables, filled, Normal::Moments);
+            let mut conditionals = Conditionals::new(joint, filled, Normal::Moments);
             let stride = conditionals.stride();
             for (i, error) in errors.iter_mut().enumerate() {
                 let quantities = conditionals.of(joint, i);
                 for (row, &value) in given.column(i).iter().enumerate().filter(|x| !x.1.is_nan()) {
-                    *error += loss(&variables[i], value, |k| quantities[k * stride + row]);
+                    *error +=
+                        weights[row] * loss(&variables[i], value, |k| quantities[k * stride + row]);
                 }
             }
         }
@@ -151,12 +156,13 @@ pub fn predictability(
     })?;
     let summarise = |(i, variable): (usize, &Variable)| {
         let column = values.column(i);
-        let observed = column.iter().filter(|x| !x.is_nan()).map(|&x| variable.score(x));
-        let count = observed.clone().count() as f64;
-        let mean = observed.clone().sum::<f64>() / count;
+        let observed = column.iter().zip(&weights).filter(|(x, _)| !x.is_nan());
+        let observed = observed.map(|(&x, &weight)| (variable.score(x), weight));
+        let count: f64 = observed.clone().map(|(_, weight)| weight).sum();
+        let mean = observed.clone().map(|(z, weight)| weight * z).sum::<f64>() / count;
         let baseline_error = match variable.categories() {
             Some(2) => mean.min(1.0 - mean),
-            _ => observed.map(|z| (z - mean).powi(2)).sum::<f64>() / count,
+            _ => observed.map(|(z, weight)| weight * (z - mean).powi(2)).sum::<f64>() / count,
         };
         let total = if baseline_error > 0.0 { count * baseline_error } else { f64::NAN };
         let explained = Interval::of(errors.iter().map(|errors| 1.0 - errors[i] / total));

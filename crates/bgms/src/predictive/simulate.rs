@@ -2,9 +2,10 @@
 //!
 //! With B the weights between the discrete scores x and the continuous y, and G = 2BΘ⁻¹, y given x
 //! is N(m + Gᵀx, Θ⁻¹). On its own, x is a discrete field with GBᵀ added to its weights, diagonal
-//! included, and 2Bm to its slopes. So only x needs a Markov chain.
+//! included, and 2Bm to its slopes. So only x needs a Markov chain. Covariates shift m, and
+//! *push* the slopes of x, by other amounts in each row.
 
-use ndarray::{Array2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -12,7 +13,7 @@ use super::chains::{CHAINS, Chains};
 use super::{Ensemble, Joint};
 use crate::error::{Result, require};
 use crate::joint::Own;
-use crate::kernel::{Categories, Cholesky, Matrix, Padded};
+use crate::kernel::{Categories, Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -42,7 +43,19 @@ pub fn simulate(
     settings: SimulationSettings,
     progress: &Progress,
 ) -> Result<Array2<f64>> {
-    let (sets, width) = (ensemble.count(), ensemble.member(0).variables.len());
+    simulate_given(ensemble, |rows| Ok(Array2::zeros((rows, 0))), settings, progress)
+}
+
+/// The same for a network with covariates. `covariates(rows)` gives those of a data set, as
+/// [`Fit::draw_covariates`](crate::Fit::draw_covariates) does, and they end each simulated row.
+pub fn simulate_given(
+    ensemble: &Ensemble<'_>,
+    covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
+    settings: SimulationSettings,
+    progress: &Progress,
+) -> Result<Array2<f64>> {
+    let first = ensemble.member(0);
+    let (sets, order, width) = (ensemble.count(), first.variables.len(), first.width());
     let most = MOST_VALUES / (sets * width);
     let requirement = format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
     require(
@@ -51,13 +64,24 @@ pub fn simulate(
         &requirement,
         settings.rows,
     )?;
+    let given = covariates(settings.rows)?;
+    let requirement = format!("must have {} rows of {} covariates", settings.rows, width - order);
+    require(
+        given.dim() == (settings.rows, width - order),
+        "newdata",
+        &requirement,
+        format!("{:?}", given.dim()),
+    )?;
     progress.begin("simulating", sets * settings.rows.div_ceil(BATCH));
     let mut values = Array2::zeros((sets * settings.rows, width));
     let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), settings.rows).collect();
-    parts.into_par_iter().enumerate().try_for_each(|(k, part)| {
+    parts.into_par_iter().enumerate().try_for_each(|(k, mut part)| {
+        part.view_mut().split_at(Axis(1), order).1.assign(&given);
+        first.check(part.view()).and_then(|()| first.require_covariates(part.view()))?;
         let mut rng = random::stream(settings.seed, k as u64);
         let joint = ensemble.member(k);
-        let simulator = Simulator::new(&joint, settings.least_sweeps, &mut rng, progress)?;
+        let simulator =
+            Simulator::new(&joint, part.view(), settings.least_sweeps, &mut rng, progress)?;
         simulator.fill(part, &mut rng, progress, || progress.step())
     })?;
     Ok(values)
@@ -72,11 +96,15 @@ pub(super) struct Simulator<'a> {
     factor: Cholesky,
     /// G: discrete × continuous.
     regression: Matrix,
+    /// Discrete × term: the push of each term.
+    pushes: Matrix,
 }
 
 impl<'a> Simulator<'a> {
+    /// `rows` have the covariates that it will be given.
     pub fn new(
         joint: &'a Joint,
+        rows: ArrayView2<'_, f64>,
         least_sweeps: usize,
         rng: &mut Stream,
         progress: &Progress,
@@ -104,11 +132,19 @@ impl<'a> Simulator<'a> {
                 format_args!("{effect:e}"),
             )?;
         }
-        let chains = Chains::settle(&marginal, least_sweeps, rng, progress)?;
-        Ok(Self { joint, discrete, continuous, chains, factor, regression })
+        let mut pushes = Matrix::zeros(discrete.len(), joint.effects.columns());
+        for (row, &i) in discrete.iter().enumerate() {
+            add_scaled(pushes.row_mut(row), 1.0, joint.effects.row(i));
+            for (k, coupling) in couplings(joint, i, &continuous) {
+                add_scaled(pushes.row_mut(row), coupling, joint.effects.row(continuous[k]));
+            }
+        }
+        let typical = typical_pushes(joint, &pushes, rows);
+        let chains = Chains::settle(&marginal, &typical, least_sweeps, rng, progress)?;
+        Ok(Self { joint, discrete, continuous, chains, factor, regression, pushes })
     }
 
-    /// Fills `values` in parallel batches, and calls `done` after each.
+    /// Fills the variables of `values`, whose covariates are given, in parallel batches, and calls `done` after each.
     pub fn fill(
         &self,
         mut values: ArrayViewMut2<'_, f64>,
@@ -133,6 +169,12 @@ impl<'a> Simulator<'a> {
         let (mut chains, order) = (self.chains.clone(), self.continuous.len());
         let (mut noise, mut shift) = (Padded::zeros(order), Padded::zeros(order));
         for mut rows in values.axis_chunks_iter_mut(Axis(0), CHAINS) {
+            let terms: Vec<Vec<f64>> =
+                rows.rows().into_iter().map(|row| self.joint.terms(row).collect()).collect();
+            for (chain, terms) in terms.iter().enumerate().filter(|(_, terms)| !terms.is_empty()) {
+                chains
+                    .push(chain, (0..self.discrete.len()).map(|k| dot(terms, self.pushes.row(k))));
+            }
             let scores = chains.next(rng, progress)?;
             for (chain, mut row) in rows.rows_mut().into_iter().enumerate() {
                 let x = (0..self.discrete.len()).map(|k| (k, scores[(k, chain)]));
@@ -143,13 +185,27 @@ impl<'a> Simulator<'a> {
                 noise[..order].fill_with(|| random::normal(rng));
                 self.factor.solve_upper_in_place(&mut noise);
                 for (k, &i) in self.continuous.iter().enumerate() {
-                    row[i] =
-                        self.joint.variables[i].value(self.joint.mean(i) + shift[k] + noise[k]);
+                    let mean = self.joint.mean(i) + dot(&terms[chain], self.joint.effects.row(i));
+                    row[i] = self.joint.variables[i].value(mean + shift[k] + noise[k]);
                 }
             }
         }
         Ok(())
     }
+}
+
+/// The pushes of a low, a middling and a high one among the first `rows`; none without covariates.
+fn typical_pushes(joint: &Joint, pushes: &Matrix, rows: ArrayView2<'_, f64>) -> Vec<Vec<f64>> {
+    if pushes.columns() == 0 {
+        return Vec::new();
+    }
+    let of_row = |row: ArrayView1<'_, f64>| {
+        let terms: Vec<f64> = joint.terms(row.view()).collect();
+        (0..pushes.rows()).map(|k| dot(&terms, pushes.row(k))).collect()
+    };
+    let mut all: Vec<Vec<f64>> = rows.rows().into_iter().take(200).map(of_row).collect();
+    all.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
+    [1, 5, 9].iter().map(|tenths| all[all.len() * tenths / 10].clone()).collect()
 }
 
 /// The neighbours of variable i that are `among` some variables, by their places there, with 2ω.

@@ -145,6 +145,10 @@ impl Density {
     /// For parameters whose prior is part of another term.
     pub(crate) const FLAT: Self = Self { family: Shape::Flat, log_constant: 0.0 };
 
+    pub(crate) fn normal(scale: f64) -> Self {
+        Self { family: Shape::Normal { scale }, log_constant: -scale.ln() - LOG_ROOT_TAU }
+    }
+
     pub(crate) fn family(&self) -> Shape {
         self.family
     }

@@ -111,8 +111,8 @@ impl PrecisionPrior {
                 require_moderate(ARGUMENT, "eta", eta).map(|()| eta / scale)?
             }
             _ => {
-                let problem = "has an eta, which is relative to the scale of interaction_prior, \
-                               but a beta-prime prior has no scale; give a rate instead";
+                let problem = "must have a rate of its own, such as an exponential prior with rate 1, \
+                               since a beta-prime slab has no scale to take it from";
                 return Err(Error::argument(ARGUMENT, problem));
             }
         };

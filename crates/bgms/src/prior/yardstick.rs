@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::Density;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
 
@@ -22,17 +23,25 @@ pub struct Yardstick {
 impl Yardstick {
     /// That of a column that is unrelated to the others. A discrete one gets an even share of one
     /// more row in each category, so that it has a spread whatever was observed.
-    pub fn alone(column: &Column) -> Result<Self> {
+    pub(crate) fn alone(column: &Column, weights: Option<&[f64]>) -> Result<Self> {
         let Some(scale) = column.scale() else {
-            let Units { centre, scale: sd } = Units::standard(column)?;
+            let Units { centre, scale: sd } = Units::standard(column, weights)?;
             return Ok(Self { centre, sd, conditional_sd: sd });
         };
-        let (count, categories) = (column.observed().count() as f64, scale.categories as f64);
-        let middle = 0.5 * (categories - 1.0);
-        let centre = if count > 0.0 { column.observed().sum::<f64>() / count } else { middle };
-        let squares: f64 = column.observed().map(|code| (code - centre).powi(2)).sum();
+        let (codes, categories) = (column.weighted(weights), scale.categories as f64);
+        let (count, middle) =
+            (codes.clone().map(|(_, w)| w).sum::<f64>(), 0.5 * (categories - 1.0));
+        let sum: f64 = codes.clone().map(|(code, w)| w * code).sum();
+        let centre = if count > 0.0 { sum / count } else { middle };
+        let squares: f64 = codes.map(|(code, w)| w * (code - centre).powi(2)).sum();
         let sd = ((squares + (categories * categories - 1.0) / 12.0) / (count + 1.0)).sqrt();
         Ok(Self { centre, sd, conditional_sd: sd })
+    }
+
+    /// The prior of each covariate term's effect β on a discrete column: βs is normal, with a
+    /// standard deviation far beyond that of any effect that leaves the column some freedom.
+    pub(crate) fn effect_prior(&self) -> Density {
+        Density::normal(2.0 / self.conditional_sd)
     }
 
     /// Those that are `given`, if they suit the table, or else that of each column alone.
@@ -40,7 +49,8 @@ impl Yardstick {
         given: Option<&'a [Self]>,
         table: &Table,
     ) -> Result<Cow<'a, [Self]>> {
-        let Some(given) = given else { return table.columns().iter().map(Self::alone).collect() };
+        let alone = |column| Self::alone(column, table.weights());
+        let Some(given) = given else { return table.columns().iter().map(alone).collect() };
         let suits = |(yardstick, column): (&Self, &Column)| {
             let Self { centre, sd, conditional_sd } = *yardstick;
             let codes = column.scale().map(|scale| 0.0..=(scale.categories - 1) as f64);

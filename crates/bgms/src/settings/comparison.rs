@@ -50,14 +50,7 @@ impl Comparison {
     /// The default comparison of the groups that `labels` names, row by row. They are numbered by
     /// first appearance.
     pub fn of(labels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut groups: Vec<String> = Vec::new();
-        let number = |label: &str, groups: &mut Vec<String>| {
-            groups.iter().position(|name| name == label).unwrap_or_else(|| {
-                groups.push(label.into());
-                groups.len() - 1
-            })
-        };
-        let membership = labels.into_iter().map(|l| number(l.as_ref(), &mut groups)).collect();
+        let (groups, membership) = crate::data::numbered(labels);
         Self {
             groups,
             membership,

@@ -4,12 +4,15 @@
 mod comparison;
 mod sampler;
 
+use std::collections::BTreeMap;
+
 pub use comparison::Comparison;
 pub use sampler::{SamplerSettings, UpdateMethod};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Margin, Margins, Table};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
+use crate::pairs::pair_index;
 use crate::prior::{
     Beta, EdgePrior, PrecisionGraphPrior, Prior, Rate, ScalePrior, Yardstick, ZRatioMethod,
     default_tilt,
@@ -34,7 +37,11 @@ pub struct ModelSettings {
     pub edge_selection: bool,
     /// The prior of the graph.
     pub edge_prior: EdgePrior,
-    /// How that prior is combined with the prior of the precision matrix.
+    /// Pairs, by the names of their columns, that are edges whatever the data say.
+    pub forced_edges: Vec<(String, String)>,
+    /// Pairs that are none. Like those, they tell the edge prior nothing.
+    pub forbidden_edges: Vec<(String, String)>,
+    /// How the edge prior is combined with the prior of the precision matrix.
     pub precision_graph_prior: PrecisionGraphPrior,
     /// How the hierarchical prior's ratios of normalising constants are estimated.
     pub zratio_method: ZRatioMethod,
@@ -63,6 +70,8 @@ impl Default for ModelSettings {
             delta: None,
             edge_selection: true,
             edge_prior: EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: 1.0 }),
+            forced_edges: Vec::new(),
+            forbidden_edges: Vec::new(),
             precision_graph_prior: PrecisionGraphPrior::default(),
             zratio_method: ZRatioMethod::default(),
             standardize: true,
@@ -84,6 +93,19 @@ impl ModelSettings {
         }
     }
 
+    /// For each setting that is newer than some saved fits, the value that gives their posterior.
+    /// Their readers take it from here, and never from the defaults.
+    pub fn unstated() -> impl Serialize {
+        #[derive(Serialize)]
+        struct Unstated {
+            margins: Margins,
+            forced_edges: Vec<(String, String)>,
+            forbidden_edges: Vec<(String, String)>,
+        }
+        let margins = Margins::All(Margin::Gaussian);
+        Unstated { margins, forced_edges: Vec::new(), forbidden_edges: Vec::new() }
+    }
+
     /// Writes out the defaults that depend on other settings or on the table.
     pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
         let diagonal = &mut self.precision_scale_prior;
@@ -92,6 +114,32 @@ impl ModelSettings {
             Some(comparison) => comparison.resolve_defaults(table, self.threshold_prior, sampler),
             None => Ok(()),
         }
+    }
+
+    /// The number of each forced or forbidden pair of `table`, and whether it is forced.
+    pub fn known_edges(&self, table: &Table) -> Result<Vec<(usize, bool)>> {
+        let (columns, mut known) = (table.columns(), BTreeMap::new());
+        for (argument, pairs, is_forced) in [
+            ("forced_edges", &self.forced_edges, true),
+            ("forbidden_edges", &self.forbidden_edges, false),
+        ] {
+            let place = |name: &String| {
+                let problem = || format!("names {name:?}, which is not a variable of the network");
+                let found = columns.iter().position(|column| column.name == *name);
+                found.ok_or_else(|| Error::argument(argument, problem()))
+            };
+            for (a, b) in pairs {
+                let (i, j) = (place(a)?, place(b)?);
+                if i == j {
+                    return Err(Error::argument(argument, format!("pairs {a:?} with itself")));
+                }
+                if known.insert(pair_index(columns.len(), i, j), is_forced) == Some(!is_forced) {
+                    let problem = format!("has {a:?} – {b:?}, which is forced too");
+                    return Err(Error::argument(argument, problem));
+                }
+            }
+        }
+        Ok(known.into_iter().collect())
     }
 
     /// δ for so many continuous variables.

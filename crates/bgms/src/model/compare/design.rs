@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use crate::model::Layout;
-use crate::model::discrete::MainEffects;
+use crate::model::discrete::Field;
 use crate::pairs::{pair_count, pair_index, pairs};
 
-/// Parameters that differ between the groups together: a pair's weight, or all main effects of a
-/// variable. Terms are numbered as their indicators are: the pairs, and then the variables.
+/// Parameters that differ between the groups together: a pair's weight, all main effects of a
+/// variable, or one covariate effect. Terms are numbered as their indicators are: the pairs, and
+/// then the variables. The covariate effects come last, and always differ.
 #[derive(Clone, Debug)]
 pub(super) struct Term {
     pub number: usize,
@@ -19,14 +20,17 @@ pub(super) struct Term {
     /// The variable, or the first of the pair.
     pub variable: usize,
     pub partner: Option<usize>,
+    /// The predictor, if this is a covariate effect.
+    pub covariate: Option<usize>,
 }
 
 impl Term {
-    /// The variables whose conditionals hold this term, each with the other end of the pair.
+    /// The variables whose conditionals hold this term, each with the predictor that it weights.
     #[inline]
     pub fn ends(&self) -> impl Iterator<Item = (usize, Option<usize>)> + use<> {
         let (first, second) = (self.variable, self.partner);
-        std::iter::once((first, second)).chain(second.map(|second| (second, Some(first))))
+        std::iter::once((first, second.or(self.covariate)))
+            .chain(second.map(|second| (second, Some(first))))
     }
 
     #[inline]
@@ -40,9 +44,9 @@ impl Term {
 ///
 /// With two groups C = (−½, ½)ᵀ, so δ is the second group less the first. With more, C holds the
 /// normalised Helmert contrasts. Parameters are numbered as the slots of an
-/// [`Omrf`](crate::model::omrf::Omrf): the main effects, and then the weights.
+/// [`Omrf`](crate::model::omrf::Omrf): the main effects, any covariate effects, and the weights.
 #[derive(Clone, Debug)]
-pub struct Design {
+pub struct Contrasts {
     groups: usize,
     variables: usize,
     /// The row (1, C_g1, C_g2, …) of each group, and then (1, 0, 0, …) for the baseline.
@@ -53,26 +57,25 @@ pub struct Design {
     pub(super) layout: Layout,
 }
 
-impl Design {
-    /// The slots hold the baseline main effects, their contrasts, the baseline weights, and their
-    /// contrasts. If main-effect contrasts are selected, they come last.
-    pub(super) fn new(
-        main_effects: &MainEffects,
-        variables: usize,
-        groups: usize,
-        selects_main: bool,
-    ) -> Self {
+impl Contrasts {
+    /// The slots hold the baseline main effects, their contrasts, any covariate effects, the baseline
+    /// weights, and their contrasts. If main-effect contrasts are selected, they come last.
+    pub(super) fn new(field: &Field, groups: usize, selects_main: bool) -> Self {
+        let (main_effects, variables, own) =
+            (&field.main_effects, field.variables(), field.own_slots());
         let (mains, edges, contrasts) = (main_effects.count(), pair_count(variables), groups - 1);
-        let first_weight = if selects_main { mains } else { mains * groups };
+        let first_effect = if selects_main { mains } else { mains * groups };
+        let first_weight = first_effect + (own - mains) * groups;
         let fixed = first_weight + edges;
         let first_main_contrast = if selects_main { fixed + edges * contrasts } else { mains };
         let pair_terms = pairs(variables).enumerate().map(|(edge, (i, j))| Term {
             number: edge,
-            in_network: mains + edge..mains + edge + 1,
+            in_network: own + edge..own + edge + 1,
             baseline: first_weight + edge..first_weight + edge + 1,
             contrasts: fixed + edge * contrasts..fixed + (edge + 1) * contrasts,
             variable: i,
             partner: Some(j),
+            covariate: None,
         });
         let main_terms = (0..variables).map(|variable| {
             let own = main_effects.slots(variable);
@@ -85,18 +88,28 @@ impl Design {
                 contrasts: from..to,
                 variable,
                 partner: None,
+                covariate: None,
             }
         });
-        let terms: Vec<Term> = pair_terms.chain(main_terms).collect();
+        let effect_terms = (0..own - mains).map(|k| Term {
+            number: edges + variables + k,
+            in_network: mains + k..mains + k + 1,
+            baseline: first_effect + k * groups..first_effect + k * groups + 1,
+            contrasts: first_effect + k * groups + 1..first_effect + (k + 1) * groups,
+            variable: k / field.terms(),
+            partner: None,
+            covariate: Some(variables + k % field.terms()),
+        });
+        let terms: Vec<Term> = pair_terms.chain(main_terms).chain(effect_terms).collect();
 
-        let mut components = vec![0; (mains + edges) * groups];
+        let mut components = vec![0; (own + edges) * groups];
         for term in &terms {
             let width = term.in_network.len();
             for (k, slot) in term.slots().enumerate() {
                 components[(term.in_network.start + k % width) * groups + k / width] = slot;
             }
         }
-        let selected = &terms[..if selects_main { terms.len() } else { edges }];
+        let selected = &terms[..if selects_main { edges + variables } else { edges }];
         let layout = Layout::new(fixed, selected.iter().map(|term| term.contrasts.len()));
         let coefficients = (0..(groups + 1) * groups)
             .map(|k| coefficient(groups, k / groups, k % groups))
@@ -164,22 +177,25 @@ impl Design {
     /// The term of a variable's main effects.
     #[inline]
     pub(super) fn main_term(&self, variable: usize) -> usize {
-        self.terms.len() - self.variables + variable
+        pair_count(self.variables) + variable
     }
 
-    /// The terms of a variable's conditional: its main effects, and then its pairs in order.
+    /// The terms of a variable's conditional: its main effects, its pairs in order, and its
+    /// covariate effects.
     pub(super) fn terms_of(&self, i: usize) -> impl Iterator<Item = &Term> {
         let edges =
             (0..i).chain(i + 1..self.variables).map(move |j| pair_index(self.variables, i, j));
-        std::iter::once(self.main_term(i)).chain(edges).map(|term| &self.terms[term])
+        let effects = self.terms[self.main_term(self.variables)..].iter();
+        let own = std::iter::once(self.main_term(i)).chain(edges).map(|term| &self.terms[term]);
+        own.chain(effects.filter(move |term| term.variable == i))
     }
 
     /// The terms that change in a move of `term`: the main effects of its ends, and itself.
     #[inline]
     pub(super) fn moved_with(&self, term: usize) -> impl Iterator<Item = usize> + use<> {
-        let Term { variable, partner, .. } = self.terms[term];
-        let mains = partner.map(|partner| [variable, partner].map(|end| self.main_term(end)));
-        mains.into_iter().flatten().chain([term])
+        let Term { variable, partner, covariate, .. } = self.terms[term];
+        let ends = [partner.or(covariate).map(|_| variable), partner];
+        ends.map(|end| end.map(|end| self.main_term(end))).into_iter().flatten().chain([term])
     }
 }
 

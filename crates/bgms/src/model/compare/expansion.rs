@@ -1,7 +1,7 @@
 //! The negative Hessian of a comparison, which guides its moves and NUTS.
 
 use super::guide::{Guide, Guides, Line};
-use super::{Compare, Design};
+use super::{Compare, Contrasts};
 use crate::error::Result;
 use crate::kernel::Matrix;
 use crate::model::{Curvature, Section};
@@ -58,18 +58,19 @@ impl Compare {
 }
 
 impl Expansion<'_> {
-    fn design(&self) -> &Design {
+    fn design(&self) -> &Contrasts {
         &self.model.design
     }
 
     pub fn guides(&self, progress: &Progress) -> Result<Guides> {
         let terms = &self.design().terms;
-        let selects_main = self.design().layout.indicators() == terms.len();
-        let needs_bare = self.model.groups.iter().any(|group| group.field.depends_on_moves());
+        let selects_main = self.design().layout.indicators() > self.design().main_term(0);
+        let needs_bare = self.model.groups.iter().any(|group| group.field.depends_on_moves);
         let mut guides = Guides::default();
         for (number, term) in terms.iter().enumerate() {
             progress.check()?;
-            let cases = if selects_main && term.partner.is_some() { 4 } else { 1 };
+            let ends = self.design().moved_with(number).count() - 1;
+            let cases = if selects_main { 1 << ends } else { 1 };
             let following = (0..cases).map(|equal_ends| self.following(number, equal_ends));
             guides.following.push(following.collect::<Result<_>>()?);
             if needs_bare {

@@ -28,7 +28,7 @@ pub(super) struct Group {
 impl Group {
     /// `field` is that of `table`.
     pub fn new(table: Table, field: Field, first_cell: usize) -> Self {
-        let layout = Layout::with_edges(field.main_effects.count(), pair_count(field.variables()));
+        let layout = Layout::with_edges(field.own_slots(), pair_count(field.variables()));
         let mut state = State::zeros(&layout, field.missing.len());
         state.graph.fill(true);
         Self {

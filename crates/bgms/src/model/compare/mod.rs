@@ -13,7 +13,8 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use design::Design;
+pub use design::Contrasts;
+use design::Term;
 use group::Group;
 use guide::Guides;
 use moves::Trial;
@@ -32,12 +33,12 @@ use crate::settings::{Comparison, ModelSettings};
 
 /// The model that compares groups of binary, ordinal and Blume-Capel variables.
 ///
-/// Its `Design` gives its slots. There is an indicator for the differences in each pair's weight
+/// Its `Contrasts` gives its slots. There is an indicator for the differences in each pair's weight
 /// and, if they are selected, for those in each variable's main effects. Its latent values are
 /// those of each group in turn.
 #[derive(Clone, Debug)]
 pub struct Compare {
-    design: Arc<Design>,
+    design: Arc<Contrasts>,
     priors: TermPriors,
     /// Whether the contrasts of main effects have the slab of the weights.
     shares_slab: bool,
@@ -86,7 +87,7 @@ impl Compare {
         };
         let selects_main = settings.edge_selection && comparison.main_difference_selection;
         let (field, count) = (&groups[0].field, comparison.groups.len());
-        let design = Design::new(&field.main_effects, field.variables(), count, selects_main);
+        let design = Contrasts::new(field, count, selects_main);
         Ok(Self {
             priors: TermPriors::new(&priors, settings.interaction_prior, comparison, main_slab)?,
             shares_slab: comparison.shares_slab(),
@@ -101,7 +102,7 @@ impl Compare {
     }
 
     /// The slots, and how they give each group's parameters.
-    pub fn design(&self) -> &Design {
+    pub fn design(&self) -> &Contrasts {
         &self.design
     }
 
@@ -219,9 +220,9 @@ impl Model for Compare {
 impl Scaled for Compare {
     fn roles(&self) -> Vec<Role> {
         let mut roles = vec![Role::Unaffected; self.design.layout.slots()];
-        for term in
-            self.design.terms.iter().filter(|term| term.partner.is_some() || self.shares_slab)
-        {
+        let follows =
+            |term: &&Term| term.partner.is_some() || self.shares_slab && term.covariate.is_none();
+        for term in self.design.terms.iter().filter(follows) {
             roles[term.contrasts.clone()].fill(Role::Slab(self.priors.of(term)[1]));
         }
         roles

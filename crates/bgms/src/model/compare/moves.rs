@@ -2,7 +2,7 @@
 
 use super::guide::{Guides, Line};
 use super::priors::LogPrior;
-use super::{Compare, Design};
+use super::{Compare, Contrasts};
 use crate::error::Result;
 use crate::model::discrete::Detail;
 use crate::model::{EdgeMoves, NewtonProposal, Walk};
@@ -19,7 +19,7 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub fn zeros(design: &Design) -> Self {
+    pub fn zeros(design: &Contrasts) -> Self {
         let by_slot = vec![0.0; design.layout.slots()];
         Self {
             values: by_slot.clone(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::design::Term;
-use super::{Comparison, Design};
+use super::{Comparison, Contrasts};
 use crate::error::Result;
 use crate::model::Priors;
 use crate::pairs::pair_count;
@@ -28,7 +28,9 @@ impl TermPriors {
         let weights = (0..pair_count(variables))
             .map(|edge| [baselines.of(edge), comparison.of_contrasts(differences.of(edge))]);
         let mains = std::iter::repeat_n([priors.thresholds()?.density, main_slab], variables);
-        Ok(Self(weights.chain(mains).collect()))
+        let effects = (priors.yardsticks.iter())
+            .flat_map(|own| std::iter::repeat_n([own.effect_prior(); 2], priors.terms()));
+        Ok(Self(weights.chain(mains).chain(effects).collect()))
     }
 
     #[inline]
@@ -58,7 +60,7 @@ pub(super) struct LogPrior {
 }
 
 impl LogPrior {
-    pub fn zeros(design: &Design) -> Self {
+    pub fn zeros(design: &Contrasts) -> Self {
         Self { terms: vec![0.0; design.terms.len()], slopes: vec![0.0; design.layout.slots()] }
     }
 }

@@ -1,22 +1,26 @@
 //! The names of a comparison's baselines, contrasts and indicators.
 
-use super::Design;
+use super::Contrasts;
 use crate::data::Table;
 use crate::model::{Block, Dimension, Family, Label, Parameter, Schema};
 use crate::pairs::pair_count;
 
-impl Design {
+impl Contrasts {
     /// Each block of one network becomes a baseline, and a difference that keeps its name.
     pub(super) fn schema(&self, table: &Table) -> Schema {
         let Schema { nodes, blocks: own, .. } = Parameter::schema(table);
         let (mut blocks, mut differences) = (Vec::new(), Vec::new());
         for block in own {
-            let (name, phrases) = match block.is_of_pairs() {
-                true => (
+            let (name, phrases) = match block.name {
+                Block::WEIGHTS => (
                     "baseline_pairwise",
                     ["the baseline of the weight of", "a difference in the weight of"],
                 ),
-                false => ("baseline_main", ["the baseline of", "a difference in"]),
+                Block::EFFECTS => (
+                    "baseline_covariate_effect",
+                    ["the baseline covariate effect on", "a difference in the covariate effect on"],
+                ),
+                _ => ("baseline_main", ["the baseline of", "a difference in"]),
             };
             let components = block.slots.iter().map(|&parameter| self.components(parameter));
             let slots = components.clone().map(|slots| slots[0]).collect();

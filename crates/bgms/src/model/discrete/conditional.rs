@@ -15,7 +15,7 @@ pub enum Detail {
 /// A new weight for one neighbour. A weight of zero stands for no neighbour.
 #[derive(Clone, Copy, Debug)]
 pub struct NewWeight {
-    /// The other variable.
+    /// The other variable, or a term of the covariates.
     pub neighbour: usize,
     /// Its weight in the current conditional.
     pub from: f64,
@@ -87,7 +87,7 @@ impl Conditional {
             power,
             pseudo_rows,
             potentials: by_category.clone(),
-            weights: Vec::with_capacity(scores.scales().len()),
+            weights: Vec::with_capacity(scores.predictors()),
             inherits: None,
             sums: WeightSums::default(),
             centred_potentials: by_category.clone(),
@@ -163,7 +163,7 @@ impl Conditional {
         (self.sums, self.inherits) = (base.sums, Some(change));
         if let Some(change) = change {
             self.sums.add(scores, self.variable, change);
-            if !(self.is_moderate() && base.is_moderate()) {
+            if scores.is_term(change.neighbour) || !(self.is_moderate() && base.is_moderate()) {
                 self.inherit_weights(base);
                 return self.evaluate(scores, detail, scratch);
             }

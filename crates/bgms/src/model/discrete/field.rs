@@ -1,12 +1,14 @@
 //! The discrete variables of a network: their likelihood and priors, by the slots of a model.
 
+use std::ops::Range;
+
 use rand::seq::IndexedRandom;
 
 use super::{MainEffects, Pseudolikelihood, Scores};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
-use crate::model::{Section, State, ThresholdPrior};
+use crate::model::{Curvature, Section, State, ThresholdPrior};
 use crate::pairs::pair_index;
 use crate::prior::{Density, Slab, Yardstick};
 use crate::progress::Progress;
@@ -14,16 +16,21 @@ use crate::random::Stream;
 
 /// The Markov random field of a table's discrete columns, which it numbers 0, 1, … in order.
 ///
-/// It reads and writes a model's [`State`]. There, the main effects take the first slots, the
-/// weights of all pairs of columns the last, and the codes of missing cells the first latent
-/// values. Its blocks come first in the model's curvature.
+/// It reads and writes a model's [`State`]. There, the main effects take the first slots and any effects
+/// of covariates the next, the weights of all pairs of columns the last, and the codes of missing
+/// cells the first latent values. Its blocks come first in the model's curvature.
 #[derive(Clone, Debug)]
 pub struct Field {
     pub(crate) likelihood: Pseudolikelihood,
     pub(crate) main_effects: MainEffects,
     pub(crate) slab: Slab,
     pub(crate) threshold_prior: Density,
+    /// For each variable, that of its covariate effects.
+    pub(crate) effect_priors: Vec<Density>,
     pub(crate) induced: Induced,
+    /// Imputation and a pseudolikelihood weighted above ½ share no joint density, so the moves
+    /// themselves shape the result. The one that is published is that of moving a weight alone.
+    pub(crate) depends_on_moves: bool,
     /// The column of each variable.
     pub(crate) columns: Vec<usize>,
     /// The row and variable of each missing cell, variable by variable.
@@ -36,6 +43,8 @@ pub struct Field {
     pub(super) prior: MainPrior,
     pub(super) trial_prior: MainPrior,
     pub(super) trial_main: Vec<f64>,
+    /// The log prior of all covariate effects at the last refresh, and its derivative by each.
+    effects_prior: (f64, Vec<f64>),
     pub(super) neighbours: Vec<(usize, f64)>,
 }
 
@@ -56,7 +65,7 @@ pub(super) struct MainPrior {
 }
 
 impl Field {
-    /// The field of a model that has `other_slots` slots between its main effects and its weights.
+    /// The field of a model that has `other_slots` slots before its weights.
     /// Its pseudolikelihood has the power `weight`.
     pub(crate) fn new(
         table: &Table,
@@ -67,27 +76,31 @@ impl Field {
     ) -> Self {
         let all = table.columns();
         let columns: Vec<usize> = (0..all.len()).filter(|&k| all[k].scale().is_some()).collect();
-        let scores = Scores::new(all, yardsticks);
+        let scores = Scores::new(table, yardsticks);
         let main_effects = MainEffects::new(scores.scales());
         let (p, mains) = (columns.len(), main_effects.count());
         // A single conditional is the exact likelihood.
         let power = if p == 1 { 1.0 } else { weight };
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
+        let missing: Vec<_> =
+            (0..p).flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i))).collect();
+        let (effects, tempered) = (p * table.terms().len(), power / table.design_effect);
         Self {
-            likelihood: Pseudolikelihood::new(scores, power, thresholds.pseudo_rows),
+            neighbours: vec![(0, 0.0); scores.predictors()],
+            likelihood: Pseudolikelihood::new(scores, tempered, thresholds.pseudo_rows),
             slab,
             threshold_prior: thresholds.density,
+            effect_priors: columns.iter().map(|&k| yardsticks[k].effect_prior()).collect(),
+            effects_prior: (0.0, vec![0.0; effects]),
             induced: Induced { main: vec![0.0; mains], weights: Matrix::zeros(p, p) },
-            missing: (0..p)
-                .flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i)))
-                .collect(),
+            depends_on_moves: !missing.is_empty() && power > 0.5,
+            missing,
             edges: (columns.iter().flat_map(|a| columns.iter().map(move |b| (*a, *b))))
                 .map(|(a, b)| if a == b { usize::MAX } else { pair_index(all.len(), a, b) })
                 .collect(),
-            first_weight: mains + other_slots,
+            first_weight: mains + effects + other_slots,
             trial_prior: prior.clone(),
             trial_main: vec![0.0; mains],
-            neighbours: vec![(0, 0.0); p],
             main_effects,
             columns,
             prior,
@@ -104,6 +117,43 @@ impl Field {
     #[inline]
     pub fn edge(&self, i: usize, j: usize) -> usize {
         self.edges[i * self.columns.len() + j]
+    }
+
+    /// The number of terms of the covariates.
+    #[inline]
+    pub fn terms(&self) -> usize {
+        self.neighbours.len() - self.variables()
+    }
+
+    /// The slots of a variable's covariate effects.
+    #[inline]
+    pub fn effects(&self, i: usize) -> Range<usize> {
+        let first = self.main_effects.count() + i * self.terms();
+        first..first + self.terms()
+    }
+
+    /// The number of slots of all main effects and covariate effects.
+    pub fn own_slots(&self) -> usize {
+        self.effects(self.variables()).start
+    }
+
+    /// The slot of the weight that predictor j has in the conditional of variable i.
+    #[inline]
+    fn slot(&self, i: usize, j: usize) -> usize {
+        match j.checked_sub(self.variables()) {
+            None => self.first_weight + self.edge(i, j),
+            Some(term) => self.effects(i).start + term,
+        }
+    }
+
+    /// Lists a variable's covariate effects after `count` neighbours, and counts them all.
+    #[inline]
+    pub(super) fn list_effects(&mut self, i: usize, state: &State, count: usize) -> usize {
+        let (first, effects) = (self.variables(), &state.parameters[self.effects(i)]);
+        for (term, &effect) in effects.iter().enumerate() {
+            self.neighbours[count + term] = (first + term, effect);
+        }
+        count + effects.len()
     }
 
     /// Fills each missing cell with a random observed value of its column, and sets the main
@@ -146,8 +196,8 @@ impl Field {
         let mut log_weights = [0.0; MAX_CATEGORIES];
         for (cell, &(row, i)) in self.missing.iter().enumerate() {
             let scores = self.likelihood.scores();
-            let others = (0..self.variables()).filter(|&j| j != i);
-            let weight = |j: usize| state.parameters[self.first_weight + self.edge(i, j)];
+            let others = (0..scores.predictors()).filter(|&j| j != i);
+            let weight = |j: usize| state.parameters[self.slot(i, j)];
             let rest = 2.0 * others.map(|j| weight(j) * scores.score(row, j)).sum::<f64>()
                 + other_rest(cell, i);
             let log_weights = &mut log_weights[..scores.scales()[i].categories];
@@ -164,7 +214,13 @@ impl Field {
     /// Rebuilds every cache from the state and the induced parameters.
     pub fn refresh(&mut self, state: &State) {
         self.refresh_likelihood(state);
+        self.effects_prior.0 = 0.0;
         for i in 0..self.variables() {
+            if let terms @ 1.. = self.terms() {
+                let effects = &state.parameters[self.effects(i)];
+                let (log, slopes) = &mut self.effects_prior;
+                *log += self.effect_priors[i].log_sum(effects, &mut slopes[i * terms..][..terms]);
+            }
             let slots = self.main_effects.slots(i);
             let main = &state.parameters[slots.clone()];
             self.prior.logs[i] = self.threshold_prior.log_sum(main, &mut self.prior.slopes[slots]);
@@ -183,6 +239,7 @@ impl Field {
                 self.neighbours[count] = (j, weight);
                 count += usize::from(state.graph[edge] | (weight != 0.0));
             }
+            let count = self.list_effects(i, state, count);
             let slots = self.main_effects.slots(i);
             let (main, induced) = (&state.parameters[slots.clone()], &self.induced.main[slots]);
             let potentials =
@@ -191,11 +248,13 @@ impl Field {
         }
     }
 
-    /// The log pseudolikelihood with the priors of the main effects. Writes its derivatives by
-    /// the main effects, and adds those by the weights of all pairs that are present or induced.
+    /// The log pseudolikelihood with the priors of the main effects and covariate effects. Writes
+    /// its derivatives by those, and adds those by the weights of all pairs that are present or induced.
     pub fn log_density(&self, gradient: &mut [f64]) -> f64 {
-        gradient[..self.main_effects.count()].copy_from_slice(&self.prior.slopes);
-        self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>()
+        let (mains, effects) = gradient[..self.own_slots()].split_at_mut(self.main_effects.count());
+        mains.copy_from_slice(&self.prior.slopes);
+        effects.copy_from_slice(&self.effects_prior.1);
+        self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>() + self.effects_prior.0
     }
 
     /// The log pseudolikelihood alone. Adds its derivatives to `gradient`.
@@ -205,7 +264,7 @@ impl Field {
             let own = &mut gradient[self.main_effects.slots(i)];
             self.main_effects.add_gradient(i, conditional.potential_gradient(), own);
             conditional.weight_gradients(self.likelihood.scores(), |j, derivative| {
-                gradient[self.first_weight + self.edge(i, j)] += derivative;
+                gradient[self.slot(i, j)] += derivative;
             });
         }
         self.likelihood.log_likelihood()
@@ -223,22 +282,41 @@ impl Field {
         std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
-    /// A block of curvature for each variable, which owns its main effects and shares its weights.
-    pub fn blocks(&self, state: &State, progress: &Progress) -> Result<Vec<Section>> {
-        let block = |i: usize| {
+    /// A block of curvature for each variable, which owns its main effects and covariate effects,
+    /// and shares its weights.
+    ///
+    /// Moving a covariate effect takes an exponential for every row, so those do not follow an edge
+    /// move. If there are any, that move gets a curvature of its own, in which they are shared.
+    pub fn blocks(
+        &self,
+        state: &State,
+        progress: &Progress,
+    ) -> Result<(Vec<Section>, Option<Curvature>)> {
+        let (mut blocks, mut for_moves) = (Vec::new(), Vec::new());
+        for i in 0..self.variables() {
             progress.check()?;
             let mut hessian = self.likelihood.negative_hessian(i, &self.main_effects);
-            let own: Vec<usize> = self.main_effects.slots(i).collect();
-            for (k, &slot) in own.iter().enumerate() {
+            let (mains, effects) = (self.main_effects.slots(i), self.effects(i));
+            let weights = (0..self.variables()).filter(|&j| j != i).map(|j| self.slot(i, j));
+            let first_effect = hessian.rows() - effects.len();
+            for (k, slot) in mains.clone().enumerate() {
                 hessian[(k, k)] += self.threshold_prior.precision_near(state.parameters[slot]);
             }
-            let others = (0..self.variables()).filter(|&j| j != i);
-            Section::new(
-                own,
-                others.map(|j| self.first_weight + self.edge(i, j)).collect(),
-                hessian,
-            )
-        };
-        (0..self.variables()).map(block).collect()
+            for k in first_effect..hessian.rows() {
+                hessian[(k, k)] += self.effect_priors[i].precision_near(0.0);
+            }
+            if !effects.is_empty() {
+                let shared = weights.clone().chain(effects.clone()).collect();
+                let mut rows: Vec<usize> = (0..hessian.rows()).collect();
+                rows[mains.len()..].rotate_right(effects.len());
+                let turned =
+                    Matrix::from_fn(rows.len(), rows.len(), |a, b| hessian[(rows[a], rows[b])]);
+                let plain = std::mem::replace(&mut hessian, turned);
+                for_moves.push(Section::new(mains.clone().collect(), shared, plain)?);
+            }
+            blocks.push(Section::new(mains.chain(effects).collect(), weights.collect(), hessian)?);
+        }
+        let for_moves = Some(for_moves).filter(|blocks| !blocks.is_empty());
+        Ok((blocks, for_moves.map(|own| Curvature::new(own, self.slab_precisions(state), 0.0))))
     }
 }

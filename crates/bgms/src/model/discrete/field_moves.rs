@@ -20,10 +20,10 @@ struct Direction<'a> {
 }
 
 impl Field {
-    /// How the main effects of variable i follow a unit step in its weight with variable j.
+    /// How the main effects of variable i follow a unit step in the weight of its predictor j.
     #[inline]
     pub fn following(curvature: &Curvature, i: usize, j: usize) -> &[f64] {
-        curvature.blocks()[i].slopes.row(j - usize::from(j > i))
+        curvature.for_moves().blocks()[i].slopes.row(j - usize::from(j > i))
     }
 
     /// Proposes to delete a present edge, or to add an absent one with a weight from a Newton step.
@@ -35,7 +35,7 @@ impl Field {
         moves: &mut EdgeMoves,
         rng: &mut Stream,
     ) {
-        let line = if self.depends_on_moves() {
+        let line = if self.depends_on_moves {
             self.bare_line(i, j, curvature)
         } else {
             self.line(i, j, curvature)
@@ -59,7 +59,8 @@ impl Field {
         }
     }
 
-    /// Takes a random-walk step in each weight that is present, and then in each main effect.
+    /// Takes a random-walk step in each weight that is present, and then in each main effect and
+    /// covariate effect.
     pub fn random_walk(
         &mut self,
         state: &mut State,
@@ -85,7 +86,7 @@ impl Field {
             for slot in slots.clone() {
                 self.trial_main[slots.clone()].fill(0.0);
                 self.trial_main[slot] = walk.step(slot)?;
-                curvature.blocks()[i]
+                curvature.for_moves().blocks()[i]
                     .factor
                     .solve_upper_in_place(&mut self.trial_main[slots.clone()]);
                 slots.clone().for_each(|k| self.trial_main[k] += state.parameters[k]);
@@ -94,28 +95,48 @@ impl Field {
                     self.keep_variable(i, state);
                 }
             }
+            (0..self.terms()).try_for_each(|t| self.walk_effect((i, t), state, curvature, walk))?;
         }
         Ok(())
     }
 
-    /// Imputation and a pseudolikelihood weighted above ½ share no joint density, so the moves
-    /// themselves shape the result. The one that is published is that of moving a weight alone.
-    pub(crate) fn depends_on_moves(&self) -> bool {
-        !self.missing.is_empty() && self.likelihood.power > 0.5
+    /// Takes a step in one covariate effect. The prior of the effects is left stale.
+    fn walk_effect(
+        &mut self,
+        (i, term): (usize, usize),
+        state: &mut State,
+        curvature: &Curvature,
+        walk: &mut dyn Walk,
+    ) -> Result<()> {
+        let (slot, neighbour) = (self.effects(i).start + term, self.variables() + term);
+        let step = walk.step(slot)? / curvature.for_moves().precision(slot).sqrt();
+        let following = Self::following(curvature, i, neighbour);
+        for (main, slope) in self.main_effects.slots(i).zip(following) {
+            self.trial_main[main] = state.parameters[main] + step * slope;
+        }
+        let (from, prior) = (state.parameters[slot], self.effect_priors[i]);
+        let change = NewWeight { neighbour, from, to: from + step };
+        let gain = self.try_variable(i, Some(change), Detail::Value);
+        if walk.accept(slot, gain + prior.log(change.to) - prior.log(from)) {
+            state.parameters[slot] = change.to;
+            self.keep_variable(i, state);
+        }
+        Ok(())
     }
 
     fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let slot = self.first_weight + self.edge(i, j);
         let ends = [(i, j), (j, i)]
             .map(|(end, other)| (end, other, Self::following(curvature, end, other)));
-        Direction { slot, ends, precision: curvature.precision(slot) }
+        Direction { slot, ends, precision: curvature.for_moves().precision(slot) }
     }
 
     /// The direction in which the main effects stay.
     fn bare_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let mut line = self.line(i, j, curvature);
         for (end, other, following) in &mut line.ends {
-            line.precision += curvature.blocks()[*end].absorbed[*other - usize::from(other > end)];
+            line.precision +=
+                curvature.for_moves().blocks()[*end].absorbed[*other - usize::from(other > end)];
             *following = &[0.0; crate::kernel::MAX_CATEGORIES];
         }
         line
@@ -229,6 +250,7 @@ impl Field {
                         .for_each(|(k, slope)| self.trial_main[k] += (to - from) * slope);
                 }
             }
+            let count = self.list_effects(i, state, count);
             gain += self.try_prior(i);
             let (main, induced) = (&self.trial_main[slots.clone()], &new.main[slots]);
             let potentials =

@@ -5,13 +5,13 @@ use crate::kernel::{Matrix, Padded};
 
 impl Pseudolikelihood {
     /// The negative Hessian of one conditional. Its rows are the variable's main-effect
-    /// parameters, then the weights of all other variables in order.
+    /// parameters, then the weights of all other predictors in order.
     ///
     /// The conditional is an exponential family, so this is the covariance of its statistics,
     /// summed over the rows: f(c) for a main-effect parameter, and 2 c x_j for a weight.
     pub fn negative_hessian(&self, variable: usize, main_effects: &MainEffects) -> Matrix {
         let scores = self.scores();
-        let (p, rows) = (scores.scales().len(), scores.distinct_rows());
+        let (p, rows) = (scores.predictors(), scores.distinct_rows());
         let categories = scores.scales()[variable].categories;
         let own = main_effects.slots(variable).len();
 

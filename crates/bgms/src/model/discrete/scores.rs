@@ -1,13 +1,14 @@
 //! Discrete observations in the form that the kernels read.
 
-use std::cmp::Reverse;
-
-use crate::data::{Column, Scale};
-use crate::kernel::{CodedColumn, Matrix, RowWeights, dot};
+use crate::data::{Column, Scale, Table};
+use crate::kernel::{CodedColumn, Matrix, RowWeights, add_scaled, dot};
 use crate::prior::Yardstick;
 use crate::random::{self, Stream};
 
-/// Discrete columns, with identical complete rows merged into one row with a count.
+/// Discrete columns, with identical complete rows merged into one row with their total weight.
+///
+/// The *predictors* are the variables, and then the terms of any covariates. The score of a term z
+/// is z/2, so that its effect enters a rest score as a weight does.
 #[derive(Clone, Debug)]
 pub struct Scores {
     scales: Vec<Scale>,
@@ -17,16 +18,16 @@ pub struct Scores {
     /// The codes of each variable, padded.
     codes: Vec<Vec<u8>>,
     pub(super) centrings: Vec<Centring>,
-    /// Codes less their centre, a row for each variable.
+    /// Scores less their centre, a row for each predictor.
     pub(super) centred: Matrix,
-    /// How often each variable takes each code. Like `products`, these are whole numbers, so
-    /// imputation updates them without rounding.
+    /// How often each variable takes each code. Like `products`, these are multiples of a power of 2,
+    /// so imputation updates them without rounding.
     counts: Vec<Vec<f64>>,
-    /// Σ code_i · code_j over the rows, and Σ code_i on the diagonal.
+    /// Σ code_i · code_j over the rows, with Σ code_i on the diagonal. A term counts as its centred score.
     products: Matrix,
 }
 
-/// How a variable's codes are centred.
+/// How a predictor is centred.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Centring {
     /// The mean code, where a pseudo-row has the variable.
@@ -38,20 +39,20 @@ pub(super) struct Centring {
 }
 
 impl Scores {
-    /// Takes the discrete ones among `columns`, about the centres of their `yardsticks`. Missing
+    /// Takes the discrete columns of `table`, about the centres of their `yardsticks`. Missing
     /// cells hold code 0 until they are set.
-    pub fn new(columns: &[Column], yardsticks: &[Yardstick]) -> Self {
+    pub fn new(table: &Table, yardsticks: &[Yardstick]) -> Self {
         let discrete =
-            columns.iter().zip(yardsticks).filter(|(column, _)| column.scale().is_some());
+            table.columns().iter().zip(yardsticks).filter(|(column, _)| column.scale().is_some());
         let (columns, centres): (Vec<&Column>, Vec<f64>) =
             discrete.map(|(column, yardstick)| (column, yardstick.centre)).unzip();
         let scales: Vec<Scale> = columns.iter().filter_map(|column| column.scale()).collect();
-        let groups = identical_rows(&columns);
+        let (sizes, groups): (Vec<f64>, Vec<_>) =
+            identical_rows(&columns, table).into_iter().unzip();
         let mut places = vec![0; groups.iter().map(Vec::len).sum()];
         for (place, group) in groups.iter().enumerate() {
             group.iter().for_each(|&row| places[row] = place);
         }
-        let sizes: Vec<f64> = groups.iter().map(|group| group.len() as f64).collect();
         let multiplicities = RowWeights::new(&sizes);
         let weights = multiplicities.values();
 
@@ -61,18 +62,33 @@ impl Scores {
             let spread = centre.max((scale.categories - 1) as f64 - centre);
             Centring { centre, offset: scale.score(centre), spread }
         };
-        let centrings: Vec<Centring> = centres.iter().zip(&scales).map(centring).collect();
+        let mut centrings: Vec<Centring> = centres.iter().zip(&scales).map(centring).collect();
+        let terms = table.terms();
+        let mut centred = Matrix::from_fn(p + terms.len(), n, |j, v| match j.checked_sub(p) {
+            None => raw[(j, v)] - centrings[j].centre,
+            Some(term) => 0.5 * terms[term][groups[v][0]],
+        });
+        for j in p..centred.rows() {
+            let offset = dot(centred.row(j), weights) / table.rows().max(1) as f64;
+            centred.row_mut(j)[..n].iter_mut().for_each(|score| *score -= offset);
+            let spread = centred.row(j).iter().fold(0.0, |most: f64, x| most.max(x.abs()));
+            centrings.push(Centring { centre: 0.0, offset, spread });
+        }
         let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
-        let mut products = Matrix::zeros(p, p);
+        let mut products = Matrix::zeros(p, centred.rows());
         for i in 0..p {
             let weighted: Vec<f64> = raw.row(i).iter().zip(weights).map(|(x, w)| x * w).collect();
             (0..p).for_each(|j| products[(i, j)] = dot(&weighted, raw.row(j)));
             products[(i, i)] = weighted.iter().sum();
+            for j in p..centred.rows() {
+                let by_row = (0..n).map(|v| raw[(i, v)] * summable(weights[v] * centred[(j, v)]));
+                products[(i, j)] = by_row.sum();
+            }
             (0..n).for_each(|v| counts[i][raw[(i, v)] as usize] += weights[v]);
         }
         Self {
             codes: (0..p).map(|i| raw.row(i).iter().map(|&code| code as u8).collect()).collect(),
-            centred: Matrix::from_fn(p, n, |i, v| raw[(i, v)] - centrings[i].centre),
+            centred,
             scales,
             places,
             multiplicities,
@@ -90,7 +106,19 @@ impl Scores {
 
     /// The score at the centre of each variable.
     pub fn centres(&self) -> impl Iterator<Item = f64> {
-        self.centrings.iter().map(|centring| centring.offset)
+        self.centrings[..self.scales.len()].iter().map(|centring| centring.offset)
+    }
+
+    /// The number of variables and terms.
+    #[inline]
+    pub fn predictors(&self) -> usize {
+        self.centrings.len()
+    }
+
+    /// Whether a predictor is a term of the covariates.
+    #[inline]
+    pub(super) fn is_term(&self, predictor: usize) -> bool {
+        predictor >= self.scales.len()
     }
 
     /// The number of rows after merging.
@@ -103,10 +131,13 @@ impl Scores {
         &self.counts[variable]
     }
 
-    /// The score of a variable in a row of the table.
+    /// The score of a predictor in a row of the table.
     #[inline]
-    pub fn score(&self, row: usize, variable: usize) -> f64 {
-        self.scales[variable].score(f64::from(self.codes[variable][self.places[row]]))
+    pub fn score(&self, row: usize, j: usize) -> f64 {
+        match self.scales.get(j) {
+            Some(scale) => scale.score(f64::from(self.codes[j][self.places[row]])),
+            None => self.centred[(j, self.places[row])] + self.centrings[j].offset,
+        }
     }
 
     /// Fills a cell that is missing in the table.
@@ -117,13 +148,18 @@ impl Scores {
             return;
         }
         self.centred[(variable, place)] = code as f64 - self.centrings[variable].centre;
-        self.products[(variable, variable)] += code as f64 - old as f64;
-        self.counts[variable][old] -= 1.0;
-        self.counts[variable][code] += 1.0;
+        let (weight, step) = (self.multiplicities.values()[place], code as f64 - old as f64);
+        self.products[(variable, variable)] += weight * step;
+        self.counts[variable][old] -= weight;
+        self.counts[variable][code] += weight;
         for other in (0..self.scales.len()).filter(|&other| other != variable) {
-            let change = (code as f64 - old as f64) * f64::from(self.codes[other][place]);
+            let change = weight * step * f64::from(self.codes[other][place]);
             self.products[(variable, other)] += change;
             self.products[(other, variable)] += change;
+        }
+        for term in self.scales.len()..self.predictors() {
+            self.products[(variable, term)] +=
+                step * summable(weight * self.centred[(term, place)]);
         }
     }
 
@@ -168,14 +204,21 @@ impl Scores {
         if self.fits_in_cache() {
             self.centred.combine_rows(terms, out);
         } else {
-            CodedColumn::combine(terms.map(|(j, scale)| (self.coded(j), scale)), out);
+            let coded = terms.clone().filter(|&(j, _)| !self.is_term(j));
+            CodedColumn::combine(coded.map(|(j, scale)| (self.coded(j), scale)), out);
+            let others = terms.filter(|&(j, _)| self.is_term(j));
+            others.for_each(|(j, scale)| add_scaled(out, scale, self.centred.row(j)));
         }
     }
 
     /// Σ x · centred code of variable j over the rows.
     #[inline]
     pub(super) fn dot(&self, x: &[f64], j: usize) -> f64 {
-        if self.fits_in_cache() { dot(x, self.centred.row(j)) } else { self.coded(j).dot(x) }
+        if self.fits_in_cache() || self.is_term(j) {
+            dot(x, self.centred.row(j))
+        } else {
+            self.coded(j).dot(x)
+        }
     }
 
     /// Calls `emit(j, that sum)` for each of `variables`.
@@ -200,14 +243,22 @@ impl Scores {
     }
 }
 
-/// The rows in groups that are identical and complete, the largest groups first.
-fn identical_rows(columns: &[&Column]) -> Vec<Vec<usize>> {
-    let cells = |row: usize| columns.iter().map(move |column| column.values[row]);
-    let mut rows: Vec<usize> = (0..columns.first().map_or(0, |c| c.values.len())).collect();
+/// The nearest multiple of 2⁻²⁶. Sums of those are exact, and so the same in any order.
+fn summable(x: f64) -> f64 {
+    const STEPS: f64 = (1 << 26) as f64;
+    (x * STEPS).round() / STEPS
+}
+
+/// The rows in groups that are identical and complete, each with its weight, the heaviest first.
+fn identical_rows(columns: &[&Column], table: &Table) -> Vec<(f64, Vec<usize>)> {
+    let all = || columns.iter().map(|column| &column.values).chain(table.terms());
+    let cells = |row: usize| all().map(move |values| values[row]);
+    let mut rows: Vec<usize> = (0..table.rows()).collect();
     rows.sort_by(|&a, &b| cells(a).map(f64::to_bits).cmp(cells(b).map(f64::to_bits)));
+    let weighed = |rows: &[usize]| (rows.iter().map(|&row| table.weight(row)).sum(), rows.to_vec());
     // NaN equals nothing, so a row with a missing cell stays alone.
-    let mut groups: Vec<Vec<usize>> =
-        rows.chunk_by(|&a, &b| cells(a).eq(cells(b))).map(<[usize]>::to_vec).collect();
-    groups.sort_by_key(|group| Reverse(group.len()));
+    let mut groups: Vec<(f64, Vec<usize>)> =
+        rows.chunk_by(|&a, &b| cells(a).eq(cells(b))).map(weighed).collect();
+    groups.sort_by(|a, b| b.0.total_cmp(&a.0));
     groups
 }

@@ -1,7 +1,7 @@
 //! The Gaussian graphical model: rows are normal with a precision matrix Θ that is zero off the graph.
 //!
-//! The mean is integrated out under a flat prior, so the data enter through their cross-products S
-//! alone. The parts that know no likelihood, [`Precision`] and [`CholeskyCoordinates`], serve any
+//! The mean and the effects of any covariates are integrated out under flat priors, so the data enter
+//! through their residual cross-products S alone. The parts that know no likelihood, [`Precision`] and [`CholeskyCoordinates`], serve any
 //! model with continuous variables.
 
 mod cliques;
@@ -14,6 +14,7 @@ mod outward;
 mod precision;
 mod prior_chain;
 mod prior_odds;
+mod regressors;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -45,8 +46,8 @@ use crate::settings::ModelSettings;
 
 /// The model for continuous variables.
 ///
-/// Its slots are Θ_jj for each variable, and then ω = −Θ_ij/2 for each pair. Its latent values
-/// are the missing cells, column by column, in its working units.
+/// Its slots are Θ_jj for each variable, and then ω = −Θ_ij/2 for each pair. It generates the
+/// covariate effects. Its latent values are the missing cells, column by column, in its working units.
 #[derive(Clone, Debug)]
 pub struct Ggm {
     data: Option<Arc<Data>>,
@@ -99,12 +100,12 @@ impl Ggm {
         }
         let (order, priors) = (table.columns().len(), Priors::new(&table, settings)?);
         let mut model = Self::without_data(priors.precision()?, order);
-        model.layout = priors.reporting(model.layout);
+        model.layout = priors.reporting(model.layout.with_generated(order * table.terms().len()));
         let units: Vec<Units> = (0..order).map(|j| priors.working(j)).collect();
         let fitted_units = priors.fitted;
         let observations = Observations::new(&table, &units, progress)?;
         model.state.latent = vec![0.0; observations.missing()];
-        model.target.freedom = table.rows().saturating_sub(1) as f64;
+        model.target.freedom = (table.effective_rows() - (1 + table.terms().len()) as f64).max(0.0);
         observations.scatter(&model.state.latent, &mut model.target.scatter);
         model.scan = Scan::new(&model.target);
         model.data = Some(Arc::new(Data { table, units, fitted_units, observations }));
@@ -267,6 +268,17 @@ impl Model for Ggm {
             self.precision.refresh()?;
             data.observations.impute(&self.precision, &mut self.state.latent, rng);
             self.rescatter();
+        }
+        Ok(())
+    }
+
+    fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
+        let Some(data) = self.data.as_ref().filter(|_| !values.is_empty()) else { return Ok(()) };
+        self.precision.refresh()?;
+        let slopes =
+            data.observations.draw_slopes(&self.state.latent, self.precision.factor(), rng);
+        for (j, own) in values.chunks_mut(slopes.columns()).enumerate() {
+            own.copy_from_slice(&slopes.row(j)[..own.len()]);
         }
         Ok(())
     }

@@ -3,18 +3,24 @@
 use rand::seq::IndexedRandom;
 
 use super::precision::Precision;
+use super::regressors::Regressors;
 use crate::data::{Table, Units};
 use crate::error::Result;
-use crate::kernel::{Matrix, Padded, add_scaled, dot};
+use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// Columns that are centred on their observed means. Of the complete rows only sums are kept.
+/// Columns that are centred on their weighted means. Of the complete rows only sums are kept.
 #[derive(Debug)]
 pub(crate) struct Observations {
-    rows: usize,
-    /// XᵀX with zero for every missing cell.
+    /// The sum of the weights, and what the likelihood is divided by.
+    total: f64,
+    design_effect: f64,
+    /// XᵀWX with zero for every missing cell.
     products: Matrix,
+    covariates: Option<Regressors>,
+    /// The weight of each of the `incomplete` rows.
+    weights: Vec<f64>,
     /// The rows that have a missing cell, with zero there.
     incomplete: Matrix,
     /// The row in `incomplete`, and the variable, of each missing cell, column by column.
@@ -34,9 +40,12 @@ impl Observations {
         let mut products = Matrix::zeros(p, p);
         for first in (0..rows).step_by(CHUNK) {
             let chunk = Matrix::from_fn(p, CHUNK.min(rows - first), |j, row| value(first + row, j));
+            let mut weighted = Padded::zeros(chunk.columns());
             for i in 0..p {
                 progress.check()?;
-                chunk.dot_rows(i..p, chunk.row(i), |j, product| products[(i, j)] += product);
+                (0..chunk.columns())
+                    .for_each(|v| weighted[v] = table.weight(first + v) * chunk[(i, v)]);
+                chunk.dot_rows(i..p, &weighted, |j, product| products[(i, j)] += product);
             }
         }
         let products = Matrix::from_fn(p, p, |i, j| products[(i.min(j), i.max(j))]);
@@ -49,7 +58,15 @@ impl Observations {
             .flat_map(|j| columns[j].missing_rows().map(move |row| (place(row), j)))
             .collect();
         let incomplete = Matrix::from_fn(listed.len(), p, |place, j| value(listed[place], j));
-        Ok(Self { rows, products, incomplete, missing })
+        Ok(Self {
+            total: (0..rows).map(|row| table.weight(row)).sum(),
+            design_effect: table.design_effect,
+            covariates: Regressors::new(table, &listed, value, progress)?,
+            weights: listed.iter().map(|&row| table.weight(row)).collect(),
+            products,
+            incomplete,
+            missing,
+        })
     }
 
     /// The number of missing cells.
@@ -60,6 +77,11 @@ impl Observations {
     /// The place among the incomplete rows, and the variable, of each missing cell.
     pub fn cells(&self) -> &[(usize, usize)] {
         &self.missing
+    }
+
+    /// What an incomplete row counts for in the likelihood.
+    pub fn share(&self, row: usize) -> f64 {
+        self.weights[row] / self.design_effect
     }
 
     /// A first value for each missing cell: one of those observed in its column.
@@ -73,39 +95,86 @@ impl Observations {
         values
     }
 
-    /// Writes S, the cross-products about the column means when the missing cells hold `values`.
+    /// Writes S when the missing cells hold `values`: the weighted cross-products of what the mean
+    /// and the covariates leave, over the design effect.
     pub fn scatter(&self, values: &[f64], scatter: &mut Matrix) {
         // With X = O + M for the observed and the missing part, XᵀX = OᵀO + A + Aᵀ, A = Mᵀ(O + M/2).
         let (p, halfway) = (self.products.rows(), self.fill(values, 0.5));
         scatter.reset(p, p);
         for (&(row, j), &value) in self.missing.iter().zip(values) {
-            add_scaled(scatter.row_mut(j), value, halfway.row(row));
+            add_scaled(scatter.row_mut(j), self.weights[row] * value, halfway.row(row));
         }
-        let means = self.means(values);
+        let (means, explained) = (self.means(values), self.explained(values));
         for i in 0..p {
             for j in i..p {
-                scatter[(i, j)] += scatter[(j, i)] + self.products[(i, j)]
-                    - self.rows as f64 * means[i] * means[j];
+                scatter[(i, j)] +=
+                    scatter[(j, i)] + self.products[(i, j)] - self.total * means[i] * means[j];
+                if let Some(explained) = &explained {
+                    scatter[(i, j)] -= dot(explained.row(i), explained.row(j));
+                }
+                scatter[(i, j)] /= self.design_effect;
                 scatter[(j, i)] = scatter[(i, j)];
             }
         }
     }
 
-    /// Draws the mean μ from N(x̄, Θ⁻¹/n), and then each missing cell given μ and the rest of its
-    /// row. `precision` must be fresh.
+    fn explained(&self, values: &[f64]) -> Option<Matrix> {
+        let cells = self.missing.iter().zip(values);
+        let weighted = cells.map(|(&(row, j), value)| (row, j, self.weights[row] * value));
+        self.covariates.as_ref().map(|covariates| covariates.whitened(weighted))
+    }
+
+    /// The least-squares slopes on the covariates: column × term.
+    pub fn slopes(&self, values: &[f64]) -> Matrix {
+        match self.covariates.as_ref().zip(self.explained(values)) {
+            Some((covariates, explained)) => covariates.unwhitened(explained),
+            None => Matrix::zeros(self.products.rows(), 0),
+        }
+    }
+
+    /// A draw of the slopes from their posterior under a flat prior. That of the last columns has
+    /// the residual precision that `factor` factors, and the others keep their least squares.
+    pub fn draw_slopes(&self, values: &[f64], factor: &Cholesky, rng: &mut Stream) -> Matrix {
+        let Some((covariates, mut whitened)) = self.covariates.as_ref().zip(self.explained(values))
+        else {
+            return self.slopes(values);
+        };
+        let (first, mut noise) = (whitened.rows() - factor.size(), vec![0.0; factor.size()]);
+        for term in 0..whitened.columns() {
+            noise.fill_with(|| random::normal(rng) * self.design_effect.sqrt());
+            factor.solve_upper_in_place(&mut noise);
+            noise.iter().enumerate().for_each(|(k, x)| whitened[(first + k, term)] += x);
+        }
+        covariates.unwhitened(whitened)
+    }
+
+    /// What `slopes` (column × term) add to each incomplete row.
+    pub fn shifts(&self, slopes: &Matrix) -> Matrix {
+        match &self.covariates {
+            Some(covariates) => covariates.in_incomplete_rows(slopes),
+            None => Matrix::zeros(self.incomplete.rows(), slopes.rows()),
+        }
+    }
+
+    /// Draws the mean μ from N(x̄, Θ⁻¹/n) and any slopes likewise, and then each missing cell given
+    /// those and the rest of its row. `precision` must be fresh.
     pub fn impute(&self, precision: &Precision, values: &mut [f64], rng: &mut Stream) {
-        let mut mean = Padded::zeros(precision.order());
-        mean[..precision.order()].fill_with(|| random::normal(rng) / (self.rows as f64).sqrt());
+        let (mut mean, rows) = (Padded::zeros(precision.order()), self.total / self.design_effect);
+        mean[..precision.order()].fill_with(|| random::normal(rng) / rows.sqrt());
         precision.factor().solve_upper_in_place(&mut mean);
         add_scaled(&mut mean, 1.0, &self.means(values));
 
+        let mut expected = self.shifts(&self.draw_slopes(values, precision.factor(), rng));
         let mut deviations = self.fill(values, 1.0);
-        (0..deviations.rows()).for_each(|row| add_scaled(deviations.row_mut(row), -1.0, &mean));
+        for row in 0..deviations.rows() {
+            add_scaled(expected.row_mut(row), 1.0, &mean);
+            add_scaled(deviations.row_mut(row), -1.0, expected.row(row));
+        }
         for (&(row, j), value) in self.missing.iter().zip(values) {
             let theta = precision.theta().row(j);
             let pull = dot(theta, deviations.row(row));
             deviations[(row, j)] += (random::normal(rng) * theta[j].sqrt() - pull) / theta[j];
-            *value = mean[j] + deviations[(row, j)];
+            *value = expected[(row, j)] + deviations[(row, j)];
         }
     }
 
@@ -119,8 +188,8 @@ impl Observations {
     /// The column means, to which the centred observed cells add nothing.
     pub fn means(&self, values: &[f64]) -> Padded {
         let mut means = Padded::zeros(self.products.rows());
-        for (&(_, j), value) in self.missing.iter().zip(values) {
-            means[j] += value / self.rows as f64;
+        for (&(row, j), value) in self.missing.iter().zip(values) {
+            means[j] += self.weights[row] * value / self.total;
         }
         means
     }

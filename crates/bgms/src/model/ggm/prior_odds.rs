@@ -100,17 +100,19 @@ impl JointPriorOdds {
                     sums.plain[side] += mean;
                     sums.squares[side] += mean * mean;
                 }
-                squared_errors += size * sums.squared_error(batches as f64);
+                // A pair that is held has no rarer side, and so an error of NaN.
+                squared_errors += size * sums.squared_error(batches as f64).max(0.0);
             }
             let precise = squared_errors <= tolerance * tolerance * nominal.len() as f64;
             if batches >= least && precise {
                 break;
             }
         }
-        Ok(classes
-            .iter()
-            .map(|&class| (sums[class].plain[0] / sums[class].plain[1]).ln())
-            .collect())
+        let found = |(&class, &nominal): (&usize, &f64)| match nominal.is_finite() {
+            true => (sums[class].plain[0] / sums[class].plain[1]).ln(),
+            false => nominal,
+        };
+        Ok(classes.iter().zip(nominal).map(found).collect())
     }
 }
 

@@ -13,7 +13,7 @@ impl Mixed {
     pub(super) fn approximate_curvature(&self, progress: &Progress) -> Result<Curvature> {
         let ((p, q), places, rows) = (self.shape(), &self.places, self.moments.rows);
         let (theta, inverse) = (self.precision.theta(), self.precision.inverse());
-        let mut blocks = self.field.blocks(&self.state, progress)?;
+        let (mut blocks, for_moves) = self.field.blocks(&self.state, progress)?;
         let mut diagonal = self.field.slab_precisions(&self.state);
         let scores = self.moments.score_means.iter().zip(&self.means_prior.scores);
         let offsets: Vec<f64> = scores.map(|(mean, of_prior)| mean - of_prior).collect();
@@ -56,6 +56,6 @@ impl Mixed {
         }
         let cost =
             self.field.likelihood.gradient_cost() + (4 * q.pow(3) + 30 * (p + q).pow(2)) as f64;
-        Ok(Curvature::new(blocks, diagonal, cost))
+        Ok(Curvature::new(blocks, diagonal, cost).with_moves(for_moves))
     }
 }

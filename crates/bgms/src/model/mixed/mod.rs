@@ -9,6 +9,10 @@
 //! The data pin down the sums, not their terms. So every move of B, Θ or m leaves three things as
 //! they are: the mean of y at the mean of x, the total main effects, and the total weights of the
 //! discrete edges that are present. These are also the coordinates that NUTS sees.
+//!
+//! Covariates z add Az to m and βz to the slopes of x. The field of x alone then has the *total*
+//! effects β + 2BA, which are what is sampled. A has a flat prior, and is integrated out of y given
+//! x, which leaves the cross-products of residuals.
 
 mod coordinates;
 mod curvature;
@@ -39,8 +43,8 @@ use crate::settings::ModelSettings;
 
 /// The model for tables with both discrete and continuous columns.
 ///
-/// Its slots are the discrete main effects, then m, then the diagonal of Θ, and then ω for each
-/// pair of columns: an entry of Ω, of B or of −Θ/2. Its latent values are the missing cells,
+/// Its slots are the discrete main effects, any total covariate effects, then m, then the diagonal of Θ, and then ω for each
+/// pair of columns: an entry of Ω, of B or of −Θ/2. It generates β and A. Its latent values are the missing cells,
 /// column by column, the discrete columns first.
 #[derive(Clone, Debug)]
 pub struct Mixed {
@@ -190,12 +194,13 @@ impl Mixed {
         let own =
             (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
         let field = Field::new(&table, &priors.yardsticks, own, weight, 2 * q);
-        let places = Places::new(&table, field.main_effects.count());
+        let places = Places::new(&table, field.own_slots());
         let moments = Sums::new(&table, &places, &priors, settings.standardize, progress)?;
         let centres = field.likelihood.scores().centres().collect();
         let means_prior =
             MeansPrior::new(settings.means_prior, &priors, &places, moments.units(), centres)?;
-        let layout = priors.reporting(Layout::with_edges(places.fixed(), pair_count(p + q)));
+        let layout = Layout::with_edges(places.fixed(), pair_count(p + q));
+        let layout = priors.reporting(layout.with_generated((p + q) * field.terms()));
         let links = Links {
             cross: Matrix::zeros(p, q),
             regression: Matrix::zeros(p, q),
@@ -243,9 +248,9 @@ impl Mixed {
         self.state.graph[slot - self.layout.fixed()]
     }
 
-    /// The power of |Θ|: n/2 + δ.
+    /// The power of |Θ|: (n − k)/2 + δ, for k terms of covariates.
     fn power(&self) -> f64 {
-        0.5 * self.moments.rows + self.prior.tilt()
+        0.5 * (self.moments.rows - self.field.terms() as f64).max(0.0) + self.prior.tilt()
     }
 
     /// The cross-product of y_k and y_l about the model's mean of y.
@@ -282,6 +287,16 @@ impl Mixed {
             self.precision.inverse().combine_rows(terms, self.links.regression.row_mut(i));
         }
         outcome
+    }
+
+    /// A draw of A, which is the regression of y − 2Gᵀx on the covariates: variable × term.
+    fn draw_slopes(&self, rng: &mut Stream) -> Matrix {
+        let ((p, q), factor) = (self.shape(), self.precision.factor());
+        let of_all = self.moments.draw_slopes(&self.state.latent, factor, rng);
+        Matrix::from_fn(q, self.field.terms(), |k, term| {
+            let through_x = (0..p).map(|i| self.links.regression[(i, k)] * of_all[(i, term)]);
+            of_all[(p + k, term)] - 2.0 * through_x.sum::<f64>()
+        })
     }
 
     fn measure_misfit(&mut self) {
@@ -363,15 +378,36 @@ impl Model for Mixed {
         if self.state.latent.is_empty() {
             return Ok(());
         }
+        // With the total effects in the field, x sees y − Az.
+        let shifts = self.moments.shifts(&self.draw_slopes(rng));
         let (cross, moments) = (&self.links.cross, &self.moments);
         self.field.impute(
             &mut self.state,
-            |cell, i| 2.0 * moments.dot_continuous(cell, cross.row(i)),
+            |cell, i| 2.0 * moments.dot_continuous(cell, cross.row(i), &shifts),
             rng,
         );
-        self.moments.impute(&self.links, self.precision.theta(), &mut self.state.latent, rng);
+        let (theta, latent) = (self.precision.theta(), &mut self.state.latent);
+        self.moments.impute(&self.links, theta, &shifts, latent, rng);
         self.measure_misfit();
         self.field.refresh(&self.state);
+        Ok(())
+    }
+
+    fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
+        if values.is_empty() {
+            return Ok(());
+        }
+        let (slopes, terms) = (self.draw_slopes(rng), self.field.terms());
+        for (i, &column) in self.places.discrete.iter().enumerate() {
+            let own = &mut values[column * terms..][..terms];
+            own.copy_from_slice(&self.state.parameters[self.field.effects(i)]);
+            for k in 0..slopes.rows() {
+                add_scaled(own, -2.0 * self.links.cross[(i, k)], slopes.row(k));
+            }
+        }
+        for (k, &column) in self.places.continuous.iter().enumerate() {
+            values[column * terms..][..terms].copy_from_slice(&slopes.row(k)[..terms]);
+        }
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Links, Places};
 use crate::data::{Table, Units};
 use crate::error::Result;
-use crate::kernel::{Matrix, Padded, dot};
+use crate::kernel::{Cholesky, Matrix, Padded, dot};
 use crate::model::Priors;
 use crate::model::ggm::Observations;
 use crate::progress::Progress;
@@ -15,11 +15,12 @@ use crate::random::{self, Stream};
 #[derive(Clone, Debug)]
 pub(super) struct Sums {
     data: Arc<Cells>,
+    /// Their effective number.
     pub rows: f64,
     /// x̄ and ȳ.
     pub score_means: Vec<f64>,
     pub means: Padded,
-    /// The cross-products of (x, y) about those means.
+    /// The cross-products of (x, y) about those means, and net of any covariates.
     scatter: Matrix,
     /// The incomplete rows of (x, y), less `Cells::origins`.
     incomplete: Matrix,
@@ -45,13 +46,14 @@ impl Sums {
         progress: &Progress,
     ) -> Result<Self> {
         let order = places.discrete.iter().chain(&places.continuous);
-        let table =
-            Table::new(order.clone().map(|&column| table.columns()[column].clone()).collect())?;
+        let table = table
+            .with_columns(order.clone().map(|&column| table.columns()[column].clone()).collect())?;
         let (mut centred_units, mut origins, mut fitted) = (Vec::new(), Vec::new(), Vec::new());
         for (column, &number) in table.columns().iter().zip(order) {
             if let Some(scale) = column.scale() {
-                let centre =
-                    column.observed().sum::<f64>() / column.observed().count().max(1) as f64;
+                let codes = column.weighted(table.weights());
+                let total: f64 = codes.clone().map(|(_, weight)| weight).sum();
+                let centre = codes.map(|(x, w)| w * x).sum::<f64>() / total.max(f64::MIN_POSITIVE);
                 centred_units.push(Units { centre, scale: 1.0 });
                 origins.push(if table.rows() > 0 { scale.score(centre) } else { 0.0 });
             } else {
@@ -65,7 +67,7 @@ impl Sums {
         }
         let observations = Observations::new(&table, &centred_units, progress)?;
         let mut moments = Self {
-            rows: table.rows() as f64,
+            rows: table.effective_rows(),
             score_means: vec![0.0; places.discrete.len()],
             means: Padded::zeros(places.continuous.len()),
             scatter: Matrix::default(),
@@ -127,24 +129,42 @@ impl Sums {
         }
     }
 
-    /// Σ_k weights_k · y_k in the row of a missing cell.
-    pub fn dot_continuous(&self, cell: usize, weights: &[f64]) -> f64 {
+    /// The slopes of (x, y) on the covariates, with those of y drawn from their posterior.
+    pub fn draw_slopes(&self, latent: &[f64], factor: &Cholesky, rng: &mut Stream) -> Matrix {
+        self.data.observations.draw_slopes(&self.centred(latent), factor, rng)
+    }
+
+    /// Az in each incomplete row, given A.
+    pub fn shifts(&self, slopes: &Matrix) -> Matrix {
+        self.data.observations.shifts(slopes)
+    }
+
+    /// Σ_k weights_k · (y_k less its shift) in the row of a missing cell.
+    pub fn dot_continuous(&self, cell: usize, weights: &[f64], shifts: &Matrix) -> f64 {
         let (p, row) = (self.score_means.len(), self.data.observations.cells()[cell].0);
         let values = self.incomplete.row(row)[p..].iter().zip(&self.data.origins[p..]);
-        values.zip(weights).map(|((centred, origin), weight)| weight * (centred + origin)).sum()
+        let values = values.zip(shifts.row(row)).map(|((y, origin), shift)| y + origin - shift);
+        values.zip(weights).map(|(value, weight)| weight * value).sum()
     }
 
     /// Redraws each continuous cell of `latent` given the rest of its row, and takes the moments.
-    pub fn impute(&mut self, links: &Links, theta: &Matrix, latent: &mut [f64], rng: &mut Stream) {
+    pub fn impute(
+        &mut self,
+        links: &Links,
+        theta: &Matrix,
+        shifts: &Matrix,
+        latent: &mut [f64],
+        rng: &mut Stream,
+    ) {
         let (p, Cells { observations, origins, .. }) = (self.score_means.len(), &*self.data);
         let mut rows = observations.fill(&self.centred(latent), 1.0);
         for (&(row, column), value) in observations.cells().iter().zip(latent.iter_mut()) {
             let Some(k) = column.checked_sub(p) else { continue };
-            // The derivative of log p(x, y) by y_k is 2(Bᵀx)_k − (Θ(y − m))_k.
+            // The derivative of log p(x, y) by y_k is 2(Bᵀx)_k − (Θ(y − m − Az))_k.
             let actual = |j: usize| rows[(row, j)] + origins[j];
             let slope = 2.0 * (0..p).map(|i| links.cross[(i, k)] * actual(i)).sum::<f64>()
                 - (0..theta.rows())
-                    .map(|l| theta[(k, l)] * (actual(p + l) - links.means[l]))
+                    .map(|l| theta[(k, l)] * (actual(p + l) - links.means[l] - shifts[(row, l)]))
                     .sum::<f64>();
             *value += (slope + random::normal(rng) * theta[(k, k)].sqrt()) / theta[(k, k)];
             rows[(row, column)] = *value;

@@ -18,8 +18,8 @@ use crate::settings::ModelSettings;
 
 /// The model for binary, ordinal and Blume-Capel variables.
 ///
-/// Its slots are the main effects, variable by variable, and then ω for each pair. Its latent
-/// values are the codes of the missing cells, column by column.
+/// Its slots are the main effects, variable by variable, then any covariate effects likewise, and
+/// then ω for each pair. Its latent values are the codes of the missing cells, column by column.
 #[derive(Clone, Debug)]
 pub struct Omrf {
     table: Arc<Table>,
@@ -41,7 +41,7 @@ impl Omrf {
         let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
         let field = Field::new(&table, &priors.yardsticks, (slab, priors.thresholds()?), weight, 0);
         let pairs: Vec<(usize, usize)> = pairs(field.variables()).collect();
-        let layout = Layout::with_edges(field.main_effects.count(), pairs.len());
+        let layout = Layout::with_edges(field.own_slots(), pairs.len());
         let state = State::zeros(&layout, field.missing.len());
         Ok(Self { table, layout, pairs, state, field, curvature: Curvature::default() })
     }
@@ -108,9 +108,10 @@ impl Model for Omrf {
     }
 
     fn expand(&mut self, progress: &Progress) -> Result<()> {
-        let blocks = self.field.blocks(&self.state, progress)?;
+        let (blocks, for_moves) = self.field.blocks(&self.state, progress)?;
         let slab = self.field.slab_precisions(&self.state);
-        self.curvature = Curvature::new(blocks, slab, self.field.likelihood.gradient_cost());
+        let cost = self.field.likelihood.gradient_cost();
+        self.curvature = Curvature::new(blocks, slab, cost).with_moves(for_moves);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::correction::{Correction, Referee};
 use super::partition::Partition;
 use crate::graph::Adjacency;
 use crate::math::log_add_exp;
-use crate::pairs::pair_count;
+use crate::pairs::{pair_count, pair_index};
 use crate::random::{self, Stream};
 
 /// A block prior, with its tables for a number of nodes.
@@ -24,6 +24,8 @@ pub(super) struct Allocator {
     between: Marginal,
     /// ln α V(t + 1)/V(t), the prior weight of opening a block when t are occupied.
     log_opening: Vec<f64>,
+    /// The pairs that count towards no block.
+    ignored: Adjacency,
 }
 
 impl Allocator {
@@ -37,7 +39,15 @@ impl Allocator {
             between: Marginal::new(prior.between, nodes * nodes / 4),
             // The first block has no rival, so any weight will do for it.
             log_opening: std::iter::once(0.0).chain(ratios).collect(),
+            ignored: Adjacency::empty(nodes),
         }
+    }
+
+    /// Leaves the pairs with these numbers out of all counts.
+    pub fn ignore(&mut self, numbers: impl Iterator<Item = usize>) {
+        let mut is_ignored = vec![false; pair_count(self.ignored.nodes())];
+        numbers.for_each(|pair| is_ignored.get_mut(pair).into_iter().for_each(|own| *own = true));
+        self.ignored = Adjacency::from_indicators(self.ignored.nodes(), &is_ignored);
     }
 
     /// Updates the partition and the probabilities of its blocks.
@@ -48,8 +58,11 @@ impl Allocator {
         correction: Option<&Correction>,
         rng: &mut Stream,
     ) {
-        let adjacency = Adjacency::from_indicators(blocks.allocation().len(), graph);
-        let mut partition = Partition::new(&adjacency, blocks.allocation());
+        let nodes = blocks.allocation().len();
+        let mut counted = graph.to_vec();
+        self.ignored.edges().for_each(|(i, j)| counted[pair_index(nodes, i, j)] = false);
+        let adjacency = Adjacency::from_indicators(nodes, &counted);
+        let mut partition = Partition::new([&adjacency, &self.ignored], blocks.allocation());
         if let Some(correction) = correction {
             let mut referee = Referee::new(correction, &self.prior, blocks, &partition, rng);
             self.sweep(&mut partition, rng, |moved, rng| referee.accepts(moved, rng));
@@ -108,8 +121,8 @@ impl Allocator {
         let log_likelihood = partition.occupied().map(|other| {
             let marginal = if other == block { &self.within } else { &self.between };
             let (edges, pairs) = partition.counts(block, other);
-            marginal.log(edges + partition.links(other), pairs + partition.size(other))
-                - marginal.log(edges, pairs)
+            let (new_edges, new_pairs) = partition.links(other);
+            marginal.log(edges + new_edges, pairs + new_pairs) - marginal.log(edges, pairs)
         });
         log_prior + log_likelihood.sum::<f64>()
     }

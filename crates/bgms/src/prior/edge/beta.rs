@@ -36,11 +36,6 @@ impl Beta {
         Self { alpha: self.alpha + edges as f64, beta: self.beta + (pairs - edges) as f64 }
     }
 
-    /// The distribution after seeing these indicators.
-    pub(super) fn given_all(self, indicators: &[bool]) -> Self {
-        self.given(indicators.iter().filter(|&&present| present).count(), indicators.len())
-    }
-
     /// The log density of the log odds, up to a constant.
     pub(super) fn log_kernel(self, log_odds: f64) -> f64 {
         self.alpha * log_odds - (self.alpha + self.beta) * log_add_exp(0.0, log_odds)

@@ -31,6 +31,8 @@ pub struct Hyperprior {
     indicators: usize,
     allocator: Option<Allocator>,
     correction: Option<Correction>,
+    /// The indicators that never move, with their values. They tell nothing of the hyperparameters.
+    held: Vec<(usize, bool)>,
 }
 
 impl Hyperprior {
@@ -45,7 +47,25 @@ impl Hyperprior {
         } else {
             None
         };
-        Ok(Self { prior, nodes, indicators, allocator, correction: None })
+        Ok(Self { prior, nodes, indicators, allocator, correction: None, held: Vec::new() })
+    }
+
+    /// Holds some distinct indicators on or off. They get infinite odds.
+    pub(crate) fn hold(&mut self, held: &[(usize, bool)]) {
+        held.clone_into(&mut self.held);
+        if let Some(allocator) = &mut self.allocator {
+            allocator.ignore(held.iter().map(|&(indicator, _)| indicator));
+        }
+    }
+
+    /// The indicators that are held, with their values.
+    pub(crate) fn held(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.held.iter().copied()
+    }
+
+    fn pin(&self, log_odds: &mut [f64]) {
+        let certain = |is_on| if is_on { f64::INFINITY } else { f64::NEG_INFINITY };
+        self.held().for_each(|(indicator, is_on)| log_odds[indicator] = certain(is_on));
     }
 
     /// Keeps the hyperparameters at their stated prior under the joint precision prior.
@@ -86,6 +106,7 @@ impl Hyperprior {
         if let Some(beta) = self.shared_prior() {
             log_odds[self.in_blocks()..].fill(logit(beta.mean()));
         }
+        self.pin(&mut log_odds);
         let Some(correction) = &self.correction else { return Ok(log_odds) };
         let order = correction.order();
         let shift = match self.prior {
@@ -138,6 +159,7 @@ impl Hyperprior {
         if let Some(shared) = hyperparameters.shared_log_odds {
             log_odds[self.in_blocks()..].fill(shared);
         }
+        self.pin(log_odds);
     }
 
     /// Where a chain starts. Probabilities start at their prior means: given the empty graph that
@@ -158,7 +180,12 @@ impl Hyperprior {
             allocator.update(blocks, graph, self.correction.as_ref(), rng);
         }
         if let Some((beta, log_odds)) = self.shared_prior().zip(current.shared_log_odds.as_mut()) {
-            let posterior = beta.given_all(&graph[self.in_blocks()..]);
+            let (first, count) =
+                (self.in_blocks(), |all: &[bool]| all.iter().filter(|&&x| x).count());
+            let held: Vec<bool> =
+                self.held().filter(|&(k, _)| k >= first).map(|own| own.1).collect();
+            let shared = &graph[first..];
+            let posterior = beta.given(count(shared) - count(&held), shared.len() - held.len());
             match self.correction.as_ref().filter(|_| self.allocator.is_none()) {
                 Some(correction) => correction.update_shared(log_odds, posterior, rng),
                 None => *log_odds = posterior.draw_log_odds(rng),

@@ -12,31 +12,32 @@ const OUTSIDE: usize = usize::MAX;
 /// A node moves in two steps: [`lift`](Self::lift), and then [`place`](Self::place).
 #[derive(Clone)]
 pub(super) struct Partition<'a> {
-    adjacency: &'a Adjacency,
+    /// The edges, and the pairs that are ignored. Every count below is of both.
+    graphs: [&'a Adjacency; 2],
     labels: Vec<usize>,
     sizes: Vec<usize>,
     /// The symmetric matrix of the edges within and between blocks.
-    edges: Vec<Vec<usize>>,
+    edges: Vec<Vec<[usize; 2]>>,
     /// The edges from the node last lifted into each block.
-    links: Vec<usize>,
+    links: Vec<[usize; 2]>,
 }
 
 impl<'a> Partition<'a> {
-    pub fn new(adjacency: &'a Adjacency, labels: &[usize]) -> Self {
+    pub fn new(graphs: [&'a Adjacency; 2], labels: &[usize]) -> Self {
         let blocks = labels.iter().max().map_or(0, |last| last + 1);
         let mut partition = Self {
-            adjacency,
+            graphs,
             labels: vec![OUTSIDE; labels.len()],
             sizes: vec![0; blocks],
-            edges: vec![vec![0; blocks]; blocks],
-            links: vec![0; blocks],
+            edges: vec![vec![[0; 2]; blocks]; blocks],
+            links: vec![[0; 2]; blocks],
         };
         labels.iter().enumerate().for_each(|(node, &block)| partition.assign(node, block));
         partition
     }
 
     pub fn adjacency(&self) -> &'a Adjacency {
-        self.adjacency
+        self.graphs[0]
     }
 
     pub fn labels(&self) -> &[usize] {
@@ -56,9 +57,9 @@ impl<'a> Partition<'a> {
     pub fn vacant(&mut self) -> usize {
         self.sizes.iter().position(|&size| size == 0).unwrap_or_else(|| {
             self.sizes.push(0);
-            self.links.push(0);
-            self.edges.iter_mut().for_each(|row| row.push(0));
-            self.edges.push(vec![0; self.sizes.len()]);
+            self.links.push([0; 2]);
+            self.edges.iter_mut().for_each(|row| row.push([0; 2]));
+            self.edges.push(vec![[0; 2]; self.sizes.len()]);
             self.sizes.len() - 1
         })
     }
@@ -66,7 +67,8 @@ impl<'a> Partition<'a> {
     /// The edges and the pairs between blocks `r` and `s`, or within `r` if they are the same.
     #[inline]
     pub fn counts(&self, r: usize, s: usize) -> (usize, usize) {
-        (self.edges[r][s], pair_total(&self.sizes, r, s))
+        let [edges, ignored] = self.edges[r][s];
+        (edges, pair_total(&self.sizes, r, s) - ignored)
     }
 
     /// The distribution of the edge probability of blocks `r` and `s`, given those counts.
@@ -75,18 +77,21 @@ impl<'a> Partition<'a> {
         prior.beta(r, s).given(edges, pairs)
     }
 
-    /// The edges from the node last lifted into `block`.
+    /// The edges and the pairs from the node last lifted into `block`.
     #[inline]
-    pub fn links(&self, block: usize) -> usize {
-        self.links[block]
+    pub fn links(&self, block: usize) -> (usize, usize) {
+        let [edges, ignored] = self.links[block];
+        (edges, self.sizes[block] - ignored)
     }
 
     /// Takes a node out of its block, if it is in one, and counts its links.
     pub fn lift(&mut self, node: usize) {
-        self.links.fill(0);
-        for neighbour in self.adjacency.neighbours(node) {
-            if let Some(links) = self.links.get_mut(self.labels[neighbour]) {
-                *links += 1;
+        self.links.fill([0; 2]);
+        for (kind, graph) in self.graphs.iter().enumerate() {
+            for neighbour in graph.neighbours(node) {
+                if let Some(links) = self.links.get_mut(self.labels[neighbour]) {
+                    links[kind] += 1;
+                }
             }
         }
         let block = std::mem::replace(&mut self.labels[node], OUTSIDE);
@@ -111,7 +116,7 @@ impl<'a> Partition<'a> {
 
     fn recount(&mut self, block: usize, change: impl Fn(usize, usize) -> usize) {
         for (other, &links) in self.links.iter().enumerate() {
-            let edges = change(self.edges[block][other], links);
+            let edges = [0, 1].map(|kind| change(self.edges[block][other][kind], links[kind]));
             (self.edges[block][other], self.edges[other][block]) = (edges, edges);
         }
     }

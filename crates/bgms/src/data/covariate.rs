@@ -1,0 +1,134 @@
+//! Columns that a network is conditioned on, and the terms by which they enter it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Units};
+use crate::error::{Error, Result};
+
+/// A column whose own distribution is not modelled.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Covariate {
+    /// The name that errors and labels use.
+    pub name: String,
+    /// The names of its levels if it is unordered, and otherwise none.
+    pub levels: Vec<String>,
+    /// Numbers, or places among the levels.
+    pub values: Vec<f64>,
+}
+
+impl Covariate {
+    /// Numbers, or the codes of ordered categories, which enter linearly.
+    pub fn linear(name: impl Into<String>, values: Vec<f64>) -> Self {
+        Self { name: name.into(), levels: Vec::new(), values }
+    }
+
+    /// Labels without an order. Each gets an effect of its own, and none is a reference.
+    pub fn unordered(
+        name: impl Into<String>,
+        labels: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let (levels, places) = super::numbered(labels);
+        Self { name: name.into(), levels, values: places.into_iter().map(|k| k as f64).collect() }
+    }
+
+    pub(super) fn error(&self, problem: impl Into<String>) -> Error {
+        Error::Column { column: self.name.clone(), problem: problem.into() }
+    }
+
+    /// The name of each of its terms.
+    pub(super) fn term_names(&self) -> Vec<String> {
+        match self.levels.len() {
+            0 => vec![self.name.clone()],
+            count => (1..count).map(|k| format!("{} (contrast {k})", self.name)).collect(),
+        }
+    }
+}
+
+/// The map from a covariate's values to its *terms*, whose weighted means are zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Coding {
+    /// One term: the value in standard deviations.
+    Linear(Units),
+    /// For each of K levels, its K − 1 orthonormal Helmert contrasts. Independent normal priors on
+    /// those are exchangeable in the levels.
+    Levels(Vec<Vec<f64>>),
+}
+
+impl Coding {
+    pub(super) fn of(covariate: &Covariate, weights: Option<&[f64]>) -> Result<Self> {
+        let (values, count) = (&covariate.values, covariate.levels.len());
+        let is_legal = |x: f64| x.is_finite() && (count == 0 || is_place(x, count));
+        if let Some(row) = values.iter().position(|&x| !is_legal(x)) {
+            return Err(covariate.error(format!("has {} in row {row}", values[row])));
+        }
+        if count == 0 {
+            let column = Column::continuous(covariate.name.clone(), values.clone());
+            return Units::standard(&column, weights).map(Self::Linear);
+        }
+        // Levels are ranked by first appearance, so that their given order changes no draw.
+        let (mut ranks, mut shares, mut seen) = (vec![None; count], vec![0.0; count], 0);
+        for (row, &value) in values.iter().enumerate() {
+            if ranks[value as usize].is_none() {
+                (ranks[value as usize], seen) = (Some(seen), seen + 1);
+            }
+            shares[value as usize] += weights.map_or(1.0, |weights| weights[row]);
+        }
+        if count == 1 {
+            return Err(covariate.error("is constant; leave it out"));
+        }
+        if let Some(level) = ranks.iter().position(Option::is_none).filter(|_| seen > 0) {
+            return Err(covariate.error(format!("is never {:?}", covariate.levels[level])));
+        }
+        let total = shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let contrast = |level: usize, k: usize| helmert(ranks[level].unwrap_or(level), k);
+        let mut by_rank: Vec<usize> = (0..count).collect();
+        by_rank.sort_by_key(|&level| ranks[level]);
+        let mean = |k| by_rank.iter().map(|&l| shares[l] * contrast(l, k)).sum::<f64>() / total;
+        let means: Vec<f64> = (1..count).map(mean).collect();
+        let centred = |level| (1..count).map(|k| contrast(level, k) - means[k - 1]).collect();
+        Ok(Self::Levels((0..count).map(centred).collect()))
+    }
+
+    /// The number of terms.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Linear(_) => 1,
+            Self::Levels(rows) => rows.len().saturating_sub(1),
+        }
+    }
+
+    /// Whether a value is one that the covariate can take.
+    pub fn admits(&self, value: f64) -> bool {
+        match self {
+            Self::Linear(_) => value.is_finite(),
+            Self::Levels(rows) => is_place(value, rows.len()),
+        }
+    }
+
+    /// Term number `k` of a value that it [admits](Self::admits).
+    pub fn term(&self, value: f64, k: usize) -> f64 {
+        match self {
+            Self::Linear(units) => units.apply(value),
+            Self::Levels(rows) => rows[value as usize][k],
+        }
+    }
+
+    /// Every term of some covariates: the number of its covariate, and its own number there.
+    pub fn terms(all: &[Self]) -> impl Iterator<Item = (usize, usize)> {
+        all.iter().enumerate().flat_map(|(c, coding)| (0..coding.width()).map(move |k| (c, k)))
+    }
+}
+
+fn is_place(value: f64, count: usize) -> bool {
+    value.fract() == 0.0 && (0.0..count as f64).contains(&value)
+}
+
+/// Contrast k ≥ 1 sets level k against the mean of those before it, and has length 1.
+fn helmert(level: usize, k: usize) -> f64 {
+    let length = ((k * (k + 1)) as f64).sqrt();
+    match level {
+        _ if level < k => -1.0 / length,
+        _ if level == k => k as f64 / length,
+        _ => 0.0,
+    }
+}

@@ -1,0 +1,84 @@
+"""What was adjusted for: the effects of covariates, and the cost of weights and clusters."""
+
+import pandas as pd
+
+from bgms import _core
+from bgms.data import Variable
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+from bgms.results.edges import ESTIMATES
+
+
+def covariate_effects(posterior: Posterior) -> pd.DataFrame:
+    """A row for each variable and term and, in a comparison, for each group."""
+    if not (covariates := posterior.data.design.covariates):
+        raise ValueError("This fit has no covariate effects: it was given no covariates.")
+    if posterior.groups:
+        tables = [covariate_effects(posterior.group(k)) for k in range(len(posterior.groups))]
+        return (
+            pd.concat(tables, keys=posterior.grouping.index).reset_index(0).reset_index(drop=True)
+        )
+    places, columns = _core.covariate_effects(posterior.core, Watcher())
+    rows = [
+        (posterior.variables[node].name, *_term(covariates[k], level)) for node, k, level in places
+    ]
+    labels = pd.DataFrame(rows, columns=["variable", "term", "covariate", "level"], dtype=object)
+    return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
+
+
+def _term(covariate: Variable, place: int | None) -> tuple[object, object, object]:
+    """The effect of two labels is that of the higher."""
+    if place is not None:
+        return (
+            f"{covariate.name} ({covariate.levels[place]})",
+            covariate.name,
+            covariate.levels[place],
+        )
+    return (
+        covariate.name,
+        covariate.name,
+        covariate.levels[1] if covariate.type == "binary" else None,
+    )
+
+
+def design_effect(posterior: Posterior) -> float:
+    found = posterior.core.plan().design_effect()
+    return 1.0 if found is None else found[0]
+
+
+def covariate_names(posterior: Posterior) -> list[str]:
+    """Each with the way in which it enters."""
+
+    def way(covariate: Variable) -> str:
+        if covariate.kind == "unordered":
+            return f"{len(covariate.levels)} levels"
+        return covariate.coding if covariate.type == "binary" else "linear"
+
+    return [f"{own.name} ({way(own)})" for own in posterior.data.design.covariates]
+
+
+def sampling_design(posterior: Posterior) -> str | None:
+    """Such as "sampling weights and 40 clusters"."""
+    design = posterior.data.design
+    parts = ["sampling weights"] * (design.weights is not None)
+    return (
+        " and ".join(parts + [f"{design.cluster_count} clusters"] * bool(design.cluster_count))
+        or None
+    )
+
+
+def cost(posterior: Posterior) -> str:
+    """The design effect, the range of the pairs' own, and the effective number of rows."""
+    value, (low, high), _ = posterior.core.plan().design_effect() or (1.0, (1.0, 1.0), 0)
+    subject = " for the differences" * bool(posterior.groups)
+    return (
+        f"a design effect of {value:.2f}{subject} ({low:.2f} to {high:.2f} by pair), "
+        f"or {posterior.counts.used / value:.0f} effective rows"
+    )
+
+
+def dropped(posterior: Posterior) -> list[str]:
+    """The rows that the design cost."""
+    design = posterior.data.design
+    counts = {"lacked a covariate": design.lacking, "had a weight of 0": design.weightless}
+    return [f"{count} {reason}" for reason, count in counts.items() if count]
