@@ -312,6 +312,12 @@ def test_bad_input_is_refused_with_its_cause(change, options, message):
         fit(BAD.assign(**change), **GOOD | options)
 
 
+def test_rows_that_lack_a_part_of_their_label_are_one_cluster():
+    table = BAD.assign(study=BAD.id % 2, id=BAD.id.mask(BAD.id < 6))
+    with pytest.warns(bgms.DataWarning, match="'id' has no cluster label in 12 of the rows"):
+        assert "56 clusters" in repr(fit(table, **GOOD, cluster=["study", "id"], iter=20))
+
+
 def test_one_pair_must_be_in_a_list():
     with pytest.raises(TypeError, match="must list pairs"):
         fit(BAD, **GOOD, forced_edges=("a", "b"))

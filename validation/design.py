@@ -27,7 +27,7 @@ def _informative_weights(network: Network, rng: np.random.Generator) -> Sample:
 def _clusters(
     count: int, size: int, copied: float
 ) -> Callable[[Network, np.random.Generator], Sample]:
-    """Each row is, with the probability `copied`, its cluster's first. So every row follows the network."""
+    """A share of the rows are `copied` from their cluster's first, so all follow the network."""
 
     def sample(network: Network, rng: np.random.Generator) -> Sample:
         rows, cluster = network.simulate(count * size, rng), np.repeat(np.arange(count), size)
@@ -46,8 +46,11 @@ DESIGNS = {
 
 
 def coverage(model: str, design: str, data_sets: int) -> pd.DataFrame:
-    """A row for each data set: its design effect, and the shares of true values that are covered."""
-    rng, rows = np.random.default_rng(zlib.crc32(f"{model} {design}".encode())), []
+    """For each data set, its design effect and the shares of true weights that are covered."""
+    rng, rows = (
+        np.random.default_rng(zlib.crc32(f"{model} {design}".encode())),
+        list[dict[str, float]](),
+    )
     while len(rows) < data_sets:
         network = Design(model, "sparse", 0).network_drawn(rng)
         data, options = DESIGNS[design](network, rng)
@@ -69,9 +72,10 @@ def coverage(model: str, design: str, data_sets: int) -> pd.DataFrame:
 
 def _row(model: str, design: str) -> dict[str, object]:
     table = coverage(model, design, DATA_SETS)
+    shares = {name: 100 * table[name].to_numpy(float) for name in ("without", "with")}
     cells = {
-        f"{name.capitalize()} the adjustment": f"{100 * table[name].mean():.1f} ± {100 * table[name].sem():.1f}"
-        for name in ("without", "with")
+        name.capitalize(): f"{own.mean():.1f} ± {own.std(ddof=1) / np.sqrt(len(own)):.1f}"
+        for name, own in shares.items()
     }
     return {
         "Design": design,

@@ -39,7 +39,7 @@ def with_priors(settings: Settings) -> Settings:
 
 _DEFAULTS = _core.defaults()
 MODEL, COMPARING = with_priors(_DEFAULTS["model"]), with_priors(_DEFAULTS["comparing"])
-UNSTATED: Settings = _DEFAULTS.get("unstated", {})
+UNSTATED: Settings = _DEFAULTS["unstated"]
 SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
 THRESHOLD: float = SENSITIVITY["criteria"]["evidence_threshold"]
 NEGLIGIBLE: float = SENSITIVITY["criteria"]["negligible_size"]

@@ -78,7 +78,7 @@ class DesignColumns:
         with findings.collect():
             weights = None if self._weight is None else _checked_weights(self._weight, kept)
         with findings.collect():
-            clusters = _numbered(self._clusters, kept) if self._clusters else None
+            clusters = _numbered(self._clusters, kept, findings) if self._clusters else None
         return Design(
             covariates=tuple(variables),
             values=np.array(values).reshape(len(values), kept.sum()).T.copy(),
@@ -188,18 +188,24 @@ def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.floa
 
 
 def _numbered(
-    columns: Mapping[Name, "pd.Series[Any]"], kept: NDArray[np.bool_]
+    columns: Mapping[Name, "pd.Series[Any]"], kept: NDArray[np.bool_], findings: Findings
 ) -> NDArray[np.intp]:
     """The number of each kept row's combination of labels. Only spacing makes no difference."""
-    codes = []
+    missing = {name: read_column(name, series).missing & kept for name, series in columns.items()}
+    is_unlabelled, codes = np.all(list(missing.values()), axis=0), []
     for name, series in columns.items():
-        if (missing := read_column(name, series).missing & kept).any():
-            raise Finding(
-                name,
-                f"has no cluster label in {missing.sum()} of the rows, first in row "
-                f"{series.index[missing][0]}",
-                "Every row needs a cluster: fill in such a row's label, or drop the row.",
-            )
-        cells = series[kept]
-        codes.append(pd.factorize(cells if cells.dtype.kind in "iuf" else cells.map(as_level))[0])
+        if (lacking := is_unlabelled if is_unlabelled.any() else missing[name]).any():
+            first = series.index[lacking][0]
+            fault = f"has no cluster label in {lacking.sum()} of the rows, first in row {first}"
+            if is_unlabelled.any():
+                raise Finding(
+                    name,
+                    fault,
+                    "Every row needs a cluster: fill in such a row's label, or drop the row.",
+                )
+            remedy = "Such rows count as one cluster if their other labels agree, which is the safe side."
+            findings.add(Finding(name, fault, remedy), refuse=False)
+        cells = series.mask(missing[name])[kept]
+        labels = cells if cells.dtype.kind in "iuf" else cells.map(as_level, na_action="ignore")
+        codes.append(pd.factorize(labels)[0])
     return np.unique(codes, axis=1, return_inverse=True)[1].ravel()

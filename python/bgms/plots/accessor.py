@@ -143,7 +143,7 @@ class SharedPlots:
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
         shown = edges[in_graph(edges, graph)]
         forced = (
-            (shown["verdict"] == "forced").sum() if graph == "present" and self._selection else 0
+            list(shown["verdict"]).count("forced") if graph == "present" and self._selection else 0
         )
         given = f", {forced} forced" if forced else ""
         return Panel(self._describe(graph, len(shown) - forced, threshold) + given, shown)

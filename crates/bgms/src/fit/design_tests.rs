@@ -37,7 +37,7 @@ fn table(kinds: &[usize], missing: bool) -> Table {
     };
     let columns = kinds.iter().enumerate().map(column).collect();
     let site = Covariate::unordered("site", (0..ROWS).map(|row| ["a", "b", "c"][row % 5 % 3]));
-    let weights = Some(normals(51, ROWS).iter().map(|z| (0.5 * z).exp()).collect());
+    let weights = Some(normals(51, ROWS).iter().map(|z| 1.3f64.powf((2.0 * z).round())).collect());
     let design =
         Design { covariates: vec![Covariate::linear("age", age), site], weights, clusters: None };
     let mut table = Table::new(columns).unwrap().with_design(design).unwrap();

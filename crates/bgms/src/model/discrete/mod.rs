@@ -11,6 +11,7 @@ mod hessian;
 mod main_effects;
 mod pseudo_row;
 mod pseudolikelihood;
+mod rows;
 mod scores;
 
 pub use conditional::{Conditional, Detail, NewWeight};

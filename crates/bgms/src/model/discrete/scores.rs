@@ -1,5 +1,6 @@
 //! Discrete observations in the form that the kernels read.
 
+use super::rows::{merged_rows, summable};
 use crate::data::{Column, Scale, Table};
 use crate::kernel::{CodedColumn, Matrix, RowWeights, add_scaled, dot};
 use crate::prior::Yardstick;
@@ -47,8 +48,7 @@ impl Scores {
         let (columns, centres): (Vec<&Column>, Vec<f64>) =
             discrete.map(|(column, yardstick)| (column, yardstick.centre)).unzip();
         let scales: Vec<Scale> = columns.iter().filter_map(|column| column.scale()).collect();
-        let (sizes, groups): (Vec<f64>, Vec<_>) =
-            identical_rows(&columns, table).into_iter().unzip();
+        let (sizes, groups): (Vec<f64>, Vec<_>) = merged_rows(&columns, table).into_iter().unzip();
         let mut places = vec![0; groups.iter().map(Vec::len).sum()];
         for (place, group) in groups.iter().enumerate() {
             group.iter().for_each(|&row| places[row] = place);
@@ -241,24 +241,4 @@ impl Scores {
     pub(crate) fn fits_in_cache(&self) -> bool {
         self.centred.rows() * self.centred.columns() <= 300_000
     }
-}
-
-/// The nearest multiple of 2⁻²⁶. Sums of those are exact, and so the same in any order.
-fn summable(x: f64) -> f64 {
-    const STEPS: f64 = (1 << 26) as f64;
-    (x * STEPS).round() / STEPS
-}
-
-/// The rows in groups that are identical and complete, each with its weight, the heaviest first.
-fn identical_rows(columns: &[&Column], table: &Table) -> Vec<(f64, Vec<usize>)> {
-    let all = || columns.iter().map(|column| &column.values).chain(table.terms());
-    let cells = |row: usize| all().map(move |values| values[row]);
-    let mut rows: Vec<usize> = (0..table.rows()).collect();
-    rows.sort_by(|&a, &b| cells(a).map(f64::to_bits).cmp(cells(b).map(f64::to_bits)));
-    let weighed = |rows: &[usize]| (rows.iter().map(|&row| table.weight(row)).sum(), rows.to_vec());
-    // NaN equals nothing, so a row with a missing cell stays alone.
-    let mut groups: Vec<(f64, Vec<usize>)> =
-        rows.chunk_by(|&a, &b| cells(a).eq(cells(b))).map(weighed).collect();
-    groups.sort_by(|a, b| b.0.total_cmp(&a.0));
-    groups
 }
