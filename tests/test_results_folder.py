@@ -206,3 +206,9 @@ def test_no_cell_of_a_table_is_a_formula(tmp_path):
         header, *rows = csv.reader(file)
     assert header == ["'=name", "mean"]
     assert rows == [[text, "-1.5"] for text in [f"'{text}" for text in formulas] + others]
+
+
+def test_a_checkpoint_may_lie_beside_the_results_but_not_be_one(run, refusal):
+    assert run(f"{FIT} --checkpoint out/run.nc")[0] == 0
+    assert {"run.nc", "fit.nc"} <= set(files("out"))
+    assert "cannot be fit.nc" in refusal(f"{FIT} --checkpoint out/fit.nc")

@@ -162,6 +162,29 @@ def test_the_checkpoint_of_another_run_is_refused_and_kept(saved, change, named)
     assert saved.read_bytes() == content
 
 
+def test_a_run_that_goes_on_clears_what_a_killed_save_left(tmp_path, monkeypatch):
+    path = tmp_path / "run.nc"
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.replace", lambda *_: None)
+        patch.setattr("pathlib.Path.unlink", lambda *_, **__: None)
+        for name in "run.nc", "other.nc":
+            fit(**MIXED, iter=20).save(tmp_path / name)
+    fit(**MIXED, iter=20, checkpoint=path)
+    assert sorted(file.suffix for file in tmp_path.iterdir()) == [".nc", ".partial"]
+
+
+def test_a_shared_comparison_still_marks_what_the_prior_decided(tmp_path):
+    with pytest.warns(bgms.DataWarning, match="never"):
+        whole = bgms.bgm_compare(
+            SURVEY, group="vote", columns=["selfLR", "PID"], iter=20, display_progress=False
+        )
+    whole.save(tmp_path / "shared.nc", data=False)
+    shared = bgms.load(tmp_path / "shared.nc")
+    assert shared.summary()["main_diff"]["prior_driven"].any()
+    assert shared.summary()["main_diff"].equals(whole.summary()["main_diff"])
+    assert shared.category_support.equals(whole.category_support)
+
+
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(saved, tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError("No space left on device")

@@ -203,7 +203,7 @@ def _numbered(
                     fault,
                     "Every row needs a cluster: fill in such a row's label, or drop the row.",
                 )
-            remedy = "Such rows count as one cluster if their other labels agree, which is the safe side."
+            remedy = "To be safe, such rows count as one cluster if their other labels agree."
             findings.add(Finding(name, fault, remedy), refuse=False)
         cells = series.mask(missing[name])[kept]
         labels = cells if cells.dtype.kind in "iuf" else cells.map(as_level, na_action="ignore")
