@@ -40,7 +40,10 @@ fn compare(criterion: &mut Criterion) {
     let (table, comparison) = data();
     let mut settings = ModelSettings::comparing(comparison.clone());
     let mut models: [(&str, Box<dyn Model>); 2] = [
-        ("two groups", Box::new(Compare::new(&table, &settings, &comparison).unwrap())),
+        (
+            "two groups",
+            Box::new(Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap()),
+        ),
         ("pooled", Box::new(Omrf::new(Arc::new(table.clone()), &settings).unwrap())),
     ];
     let progress = Progress::default();

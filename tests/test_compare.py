@@ -258,7 +258,7 @@ def test_labels_may_come_in_any_form():
     ("change", "options", "message"),
     [
         ({}, {"group": "G"}, "Did you mean 'g'"),
-        ({}, {"group": ["x", "y"]}, "2 labels, but the data have 100 rows"),
+        ({}, {"group": ["x", "y"]}, "2 values, but the data have 100 rows"),
         ({}, {"group": pd.Series(list("xy" * 50))[::-1]}, "in another order"),
         ({"g": "x"}, {}, "1 distinct label"),
         ({"g": ["296.2", "296.20", "300.4", "300.4"] * 25}, {}, "one number in several ways"),
@@ -266,7 +266,8 @@ def test_labels_may_come_in_any_form():
         ({"g": [*"xy" * 49, "x", None]}, {}, "no group in 1 of the rows, first in row 99"),
         ({"g": [1, 2] * 49 + [9, 9]}, {"missing_values": [9]}, "no group in 2 of the rows"),
         ({"g": [*"xy" * 49, "x", "z"]}, {}, "at least 2 usable rows, and 'z' has"),
-        ({"a": np.sin(np.arange(100))}, {}, "'a' is continuous"),
+        ({"a": np.sin(np.arange(100))}, {"main_difference_selection": True}, "discrete variables"),
+        ({"a": np.sin(np.arange(100).clip(0, 50))}, {}, "'a' is constant in group 'y'"),
         ({"a": [0, 1] * 25 + [None] * 50}, {"na_action": "impute"}, "no values in group 'y'"),
         ({}, {"levels": {"g": ["x", "w"]}}, "'y', which levels= does not list"),
         ({}, {"difference_scale": 0}, "difference_scale must be above 0"),
@@ -351,10 +352,10 @@ def test_the_command_keeps_the_groups_that_are_listed(tmp_path, capsys):
 
 def test_reports_say_what_was_compared(two, three):
     assert "groups x (1500), y (2500)" in repr(two)
-    assert "Differences in weights at a Bayes factor of 10: 2 present" in repr(two)
-    assert "Differences in main effects at a Bayes factor of 10: 1 present" in three._repr_html_()
+    assert "Weights at a Bayes factor of 10: 2 different" in repr(two)
+    assert "Main effects at a Bayes factor of 10: 1 different" in three._repr_html_()
     assert "a difference (y less x)" in two.methods()
-    assert "Of the 4 variables' main effects, 1 differed" in three.methods()
+    assert "Of the 4 variables' main effects, 1 were different" in three.methods()
     assert "Baseline weights" in repr(three.summary())
     assert "mean" not in three.edges()
     assert three.structures(1)["edges"].item() == [("a", "c"), ("b", "c"), ("d", "d")]

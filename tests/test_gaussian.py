@@ -127,7 +127,7 @@ def test_eta_is_the_rate_times_the_scale_of_the_slab():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"interaction_prior": bgms.beta_prime_prior()}, "give a rate"),
+        ({"interaction_prior": bgms.beta_prime_prior()}, "a rate of its own"),
         (
             {
                 "interaction_prior": bgms.beta_prime_prior(),

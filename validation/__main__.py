@@ -3,7 +3,15 @@
 import argparse
 import time
 
-from validation import calibration, coverage, design, graph_prior, lone_edge, monte_carlo
+from validation import (
+    calibration,
+    coverage,
+    design,
+    differences,
+    graph_prior,
+    lone_edge,
+    monte_carlo,
+)
 
 STUDIES = {
     "calibration": calibration.report,
@@ -11,6 +19,7 @@ STUDIES = {
     "coverage": coverage.report,
     "lone-edge": lone_edge.report,
     "design": design.report,
+    "differences": differences.report,
     "monte-carlo": monte_carlo.report,
 }
 

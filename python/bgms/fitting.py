@@ -226,6 +226,7 @@ def bgm_compare(
     cluster: object = None,
     forced_edges: EdgeList = (),
     forbidden_edges: EdgeList = (),
+    margins: Margin | Mapping[Any, Margin] = COMPARING["margins"],
     difference_selection: bool = COMPARING["edge_selection"],
     main_difference_selection: bool = COMPARING["comparison"]["main_difference_selection"],
     difference_family: Literal["normal", "cauchy"] | None = None,
@@ -251,11 +252,12 @@ def bgm_compare(
     display_progress: bool = True,
     progress_callback: ProgressCallback | None = None,
 ) -> Comparison:
-    """Weigh, edge by edge, whether the networks of independent groups differ or are equal.
+    """Weigh, edge by edge, whether the networks of groups differ or are equal.
 
-    The variables must be binary, ordinal or Blume-Capel. Each parameter has a baseline, which is
-    its unweighted mean over the groups, and a contrast for each group after the first. With two
-    groups, the contrast is the second group less the first. Whether an edge exists is not tested.
+    Each parameter has a baseline, which is its unweighted mean over the groups, and a contrast for
+    each group after the first. With two groups, the contrast is the second group less the first.
+    Whether an edge exists is not tested. Each group has its own mean and units for a continuous
+    variable. If the same people are in several groups, say who they are with `cluster`.
 
     The options that are not listed here are those of `bgm`.
 
@@ -269,11 +271,14 @@ def bgm_compare(
         none is tested.
     main_difference_selection
         Whether they can be equal in a variable's main effects too, which are tested together.
-        If not, main effects always differ.
+        If not, main effects always differ. It needs discrete variables only.
     forced_edges
         Pairs whose weights differ between the groups, whatever the data say.
     forbidden_edges
         Pairs whose weights are equal in all groups, whatever the data say.
+    margins
+        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores within
+        each group ("ranks"). "auto" ranks those that are clearly not normal in some group.
     difference_family
         The family of the prior of a difference in weight that is not zero. By default that prior is
         Cauchy(0.1) on the standardised weight, between any two groups. Given a family or a scale,

@@ -62,6 +62,28 @@ pub fn centrality_difference<'py>(
     differences(py, &found)
 }
 
+/// The fields of the result by name.
+#[pyfunction]
+pub fn overall<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    iter: Option<usize>,
+    seed: u64,
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    let found = watcher.wait(py, |progress| analysis::overall(&fit.0, iter, seed, progress))?;
+    let (ends, rows): (Vec<_>, Vec<_>) = found.strength_differences.into_iter().unzip();
+    let fields = PyDict::new(py);
+    fields.set_item("log_bf", found.log_bf)?;
+    fields.set_item("mcse", found.mcse)?;
+    fields.set_item("counts", found.counts)?;
+    fields.set_item("strengths", convert::estimates(py, &found.strengths)?)?;
+    fields.set_item("ends", ends)?;
+    fields.set_item("differences", differences(py, &rows)?)?;
+    fields.set_item("warnings", Serde(found.warnings))?;
+    Ok(fields)
+}
+
 fn differences<'py>(py: Python<'py>, rows: &[Difference]) -> PyResult<Bound<'py, PyDict>> {
     let table = convert::estimates(py, &Vec::from_iter(rows.iter().map(|row| row.estimate)))?;
     for (k, name) in ["p_positive", "p_zero", "p_negative"].into_iter().enumerate() {

@@ -18,7 +18,7 @@ mod _core {
 
     #[pymodule_export]
     use crate::analysis::{
-        centrality, centrality_difference, covariate_effects, difference, edge_counts,
+        centrality, centrality_difference, covariate_effects, difference, edge_counts, overall,
         prior_sensitivity, residual_variances, structures,
     };
     #[pymodule_export]

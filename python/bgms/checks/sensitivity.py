@@ -83,6 +83,7 @@ class Sensitivity:
         self.scale: float = found["scale"]
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
+        self._words = {own: edges.said(posterior, own) for own in posterior.verdicts}
         self._tabulate(found, edges.terms(posterior), posterior.verdicts)
         if reasons := "; ".join(
             map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])
@@ -111,7 +112,7 @@ class Sensitivity:
         tally = self.edges["status"].value_counts(sort=False)
         lines = [
             f"Verdicts at a Bayes factor of {self.evidence_threshold:g}, by the scale of the slab",
-            format_table(self.counts.reset_index(), index=False),
+            format_table(self.counts.reset_index().rename(columns=self._words), index=False),
             *(
                 f"Left out at {at:g} times the scale: {printable(why)}"
                 for at, why in self.dropped.items()
@@ -122,7 +123,8 @@ class Sensitivity:
         if len(moved := self._moved_most(_EDGES_SHOWN)):
             columns = ["verdict", "log_bf", "lowest", "highest", "holds_from", "holds_to"]
             lines += ["Those that moved most (all are in .edges):"]
-            lines += [format_table(self.edges.iloc[moved][columns].rename_axis(None))]
+            table = self.edges.assign(verdict=self.edges["verdict"].map(self._words))
+            lines += [format_table(table.iloc[moved][columns].rename_axis(None))]
         if self.preferred_scale is not None:
             size, error = self.preferred_scale
             low, high = size * np.exp([-2 * error, 2 * error])
@@ -143,6 +145,7 @@ class Sensitivity:
             anchors=self.counts["scale"].tolist(),
             fitted=self.scale,
             threshold=self.evidence_threshold,
+            words=(self._words["present"], self._words["absent"]),
             ax=ax,
         )
 

@@ -1,7 +1,8 @@
 """``bgms compare``: from a data file with a column of groups to their differences."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,21 @@ from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
 from bgms.results.differences import Parameters
+from bgms.results.overall import Overall
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
 
-_TABLES = ("edges", "main_effects", "differences", "groups", "category_support")
+_TABLES = (
+    "edges",
+    "main_effects",
+    "differences",
+    "groups",
+    "category_support",
+    "overall",
+    "strengths",
+)
 _FIGURES = ("groups", "intervals", "evidence", "clusters")
 
 
@@ -29,9 +39,10 @@ def register(commands: Any) -> None:
         help="compare the networks of groups",
         usage="bgms compare FILE --group COLUMN [--out DIR] [options]",
         description="Weigh, edge by edge, whether the networks of groups differ. DIR receives the "
-        "evidence (edges.csv), the differences between each two groups (differences.csv), each "
-        "group's own parameters (groups.csv), figures (PNG and PDF), a methods paragraph "
-        "(methods.txt) and the fit, for bgms.load (fit.nc).",
+        "evidence (overall.csv, edges.csv), the differences between each two groups "
+        "(differences.csv), each group's own parameters (groups.csv) and global strength "
+        "(strengths.csv), figures (PNG and PDF), a methods paragraph (methods.txt) and the fit, "
+        "for bgms.load (fit.nc).",
         epilog="Example: bgms compare survey.sav --group diagnosis --out results --exclude id",
     )
     parser.set_defaults(run=run)
@@ -45,6 +56,11 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--keep-groups", metavar="LABELS", help="compare only these, and drop all other rows"
     )
+    parser.add_argument(
+        "--no-overall",
+        action="store_true",
+        help="leave out the test of the networks as wholes, which takes as long as the fit",
+    )
     flags.add_data_flags(parser)
     keywords.add_flags(parser, bgms.bgm_compare)
     results.add_flags(parser, needs_folder=False)
@@ -56,7 +72,15 @@ def run(options: argparse.Namespace) -> None:
     asked = flags.fit_keywords(options, table, bgms.bgm_compare)
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(table, group=options.group, display_progress=not options.quiet, **asked)
-    results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria))
+    whole = None if options.no_overall or not fit.posterior.selects else _overall(fit, options)
+    results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria), whole)
+
+
+def _overall(fit: bgms.Comparison, options: argparse.Namespace) -> Callable[[], Overall]:
+    run = {name: getattr(options, name, None) for name in ("iter", "cores")}
+    return partial(
+        fit.overall, options.evidence_threshold, display_progress=not options.quiet, **run
+    )
 
 
 def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.DataFrame:
@@ -79,7 +103,8 @@ def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.
 
 
 def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.DataFrame]]:
-    kinds: list[Parameters] = ["pairwise", "main"]
+    has_main = "main" in fit.posterior.schema.blocks
+    kinds: list[Parameters] = ["pairwise", "main"] if has_main else ["pairwise"]
     yield (
         "edges",
         results.edge_table(fit, criteria, ["standardized"] if len(fit.groups) == 2 else []),
@@ -94,13 +119,14 @@ def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.
     yield "differences", stacked.reset_index()
     own = pd.concat(map(fit.by_group, kinds))
     yield "groups", own.rename_axis(["group", "parameter"]).reset_index()
-    support = fit.category_support.melt(value_name="count", ignore_index=False)
-    yield "category_support", support.reset_index()
+    if has_main:
+        support = fit.category_support.melt(value_name="count", ignore_index=False)
+        yield "category_support", support.reset_index()
 
 
 def _figures(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, "Drawing"]]:
     plot, settings = fit.plot, fit.settings
-    yield "groups", plot.groups()
+    yield "groups", plot.groups(evidence_threshold=criteria.evidence_threshold)
     if len(fit.groups) == 2:
         yield "intervals", plot.intervals(**vars(criteria))
     if settings["difference_selection"]:

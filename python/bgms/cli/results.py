@@ -2,7 +2,7 @@
 
 import argparse
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import bgms
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 from bgms.results.edges import Scale
+from bgms.results.overall import Overall
 from bgms.settings import Criteria
 from bgms.terminal import printable
 
@@ -73,13 +74,21 @@ def deliver(
     criteria: Criteria,
     tables: Iterable[tuple[str, pd.DataFrame]],
     figures: Iterable[tuple[str, "Drawing"]],
+    overall: Callable[[], Overall] | None = None,
 ) -> None:
-    """Write the folder, if one is wanted, and print what the fit would, less its warnings."""
+    """Write the folder, if one is wanted, and print what the fit would, less its warnings.
+
+    The `overall` test of a comparison runs once the fit is safe.
+    """
     closing = "Add --out DIR for all tables and figures."
-    if options.out is not None:
+    if options.out is None:
+        whole = overall and overall()
+    else:
         folder = options.out.expanduser()
         written = _save_numbers(fit, criteria, tables, folder, data=not options.no_data)
         try:
+            if whole := overall and overall():
+                written += _save_overall(whole, folder)
             written += _save_figures(figures, folder)
         except BaseException as error:
             error.add_note(f"Not every figure was drawn. The fit and the tables are in {folder}.")
@@ -87,7 +96,7 @@ def deliver(
         closing = printable(f"Written to {folder}: {', '.join(sorted(written))}")
     if not options.quiet:
         report = text.heading(fit.posterior, warnings=False), text.findings(fit.posterior, criteria)
-        print(*report, textwrap.fill(closing, 100), sep="\n\n")
+        print(*report, *filter(None, [whole]), textwrap.fill(closing, 100), sep="\n\n")
 
 
 def edge_table(
@@ -119,6 +128,16 @@ def _save_numbers(
         for name, table in [*common, *tables]:
             write_csv(table, stage / f"{name}.csv")
         (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")
+        return [path.name for path in stage.iterdir()]
+
+
+def _save_overall(whole: Overall, folder: Path) -> list[str]:
+    evidence = {name: [getattr(whole, name)] for name in ("conclusion", "bf", "log_bf", "mcse")}
+    evidence |= {"is_bound": [whole.is_bound], "methods": [whole.methods()]}
+    strengths = [whole.strength_differences.reset_index(), whole.strengths.reset_index()]
+    with staged(folder, replace_earlier=False) as stage:
+        write_csv(pd.DataFrame(evidence), stage / "overall.csv")
+        write_csv(pd.concat(strengths), stage / "strengths.csv")
         return [path.name for path in stage.iterdir()]
 
 

@@ -53,7 +53,7 @@ class Grouping:
     def support(self, table: CodedTable, counts: list[list[int]] | None = None) -> pd.DataFrame:
         """Those counts with their labels."""
         labels = [(own.name, level) for own in table.variables for level in own.levels]
-        names = [pd.Index(part, dtype=object) for part in zip(*labels, strict=True)]
+        names = [pd.Index([label[part] for label in labels], dtype=object) for part in (0, 1)]
         index = pd.MultiIndex.from_arrays(names, names=["variable", "category"])
         return pd.DataFrame(counts or self.counts(table), index, self.index)
 
@@ -163,24 +163,17 @@ def check_groups(table: CodedTable, grouping: Grouping) -> None:
             for number, label in enumerate(grouping.labels)
         }
         with findings.collect():
-            if variable.kind == "continuous":
-                raise Finding(
-                    variable.name,
-                    "is continuous, but groups are compared on discrete variables only",
-                    worded(
-                        "If it is a scale, type it with {as_ordinal}. Otherwise divide its values "
-                        "into categories, or leave it out with {exclude}."
-                    ),
-                )
             if empty := [label for label, categories in used.items() if categories == 0]:
                 raise Finding(variable.name, f"has no values in group {listing(empty)}", LEAVE_OUT)
             if constant := [label for label, categories in used.items() if categories == 1]:
+                fault = f"is constant in group {listing(constant)}"
+                if variable.kind == "continuous":
+                    raise Finding(variable.name, fault, LEAVE_OUT)
                 remedy = worded(
                     "A group says almost nothing about the edges of a variable that is constant "
                     "in it, so the prior decides their differences. If the variable only repeats "
                     "the groups, leave it out with {exclude}."
                 )
-                fault = f"is constant in group {listing(constant)}"
                 findings.add(Finding(variable.name, fault, remedy), refuse=False)
     names = [variable.name for variable in table.variables]
     for number, label in enumerate(grouping.labels):

@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bgms.arguments import whole
 from bgms.checks import Sensitivity
 from bgms.data import Level
 from bgms.fits.group import GroupNetwork
 from bgms.fits.shared import Results
 from bgms.progress import Watcher
-from bgms.results import comparison_methods, differences, draws, edges, summary
+from bgms.results import comparison_methods, continuous, differences, draws, edges, summary
 from bgms.results.centrality import Measure, Sum
 from bgms.results.differences import Parameters
 from bgms.results.edges import Common
 from bgms.results.groups import Groups
+from bgms.results.overall import Overall
+from bgms.results.prediction import seed_or
 from bgms.results.tables import Summary
 from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria
 
@@ -30,7 +33,8 @@ class Comparison(Results):
 
     Its "edges" are differences. A verdict of "present" is evidence that some groups differ in a
     weight, "absent" that all are equal, and "negligible" that any difference is small. None says
-    whether the edge exists.
+    whether the edge exists. The column `conclusion` has the same in words. A weight ω is per the
+    conditional standard deviation of each continuous end, so 2ω is a partial correlation.
 
     With two groups, the weights in `edges` are those of the second less those of the first. With
     more there is no one difference, so those columns are left out: see `difference`. The sign is
@@ -82,13 +86,36 @@ class Comparison(Results):
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The same for the standardised weights. All groups share their standard deviations."""
+        """The same for the standardised weights. All groups share a discrete variable's s."""
         return edges.matrix(self.posterior, "standardized")
 
     @property
     def baseline(self) -> pd.DataFrame:
         """The posterior mean of each weight ω, averaged over the groups with equal weights."""
         return self.posterior.pairs.matrix(self.posterior.estimates("baseline_pairwise")["mean"])
+
+    @property
+    def margins(self) -> "pd.Series[str]":
+        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
+        return continuous.margins(self.posterior)
+
+    def overall(
+        self,
+        evidence_threshold: float = THRESHOLD,
+        *,
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Overall:
+        """Whether any pair differs, how many do, and the global strength of each group.
+
+        It runs chains of its own, which take about as long as the fit's. `iter`, `cores` and
+        `display_progress` are as in `bgms.bgm`, and the default `seed` is the fit's.
+        """
+        length = None if iter is None else whole("iter", iter, 1)
+        criteria, watcher = Criteria(evidence_threshold), Watcher(cores, display_progress)
+        return Overall(self.posterior, criteria, length, seed_or(seed, self.seed), watcher)
 
     def group(self, group: Level) -> GroupNetwork:
         """The network of one group: its weights, its centralities and its predictions."""
@@ -210,7 +237,8 @@ class Comparison(Results):
 
         With more than two groups they have a last dimension, the contrast. Given a `group`, they
         are that group's own parameters. The other names are "baseline_pairwise", "baseline_main",
-        "indicator", "main_indicator", "theta" and "allocation".
+        "indicator", "main_indicator", "theta" and "allocation". Continuous variables add "log_sd"
+        and "baseline_log_sd", for their conditional standard deviations.
         """
         return draws.draws(self.posterior, name) if group is None else self.group(group).draws(name)
 

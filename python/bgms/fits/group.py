@@ -46,7 +46,7 @@ class GroupNetwork(Predictive):
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The same for the standardised weights. All groups share their standard deviations."""
+        """The same for the standardised weights. All groups share a discrete variable's s."""
         return edges.matrix(self.posterior, "standardized")
 
     def edges(self, *, scale: Scale = "weight") -> pd.DataFrame:

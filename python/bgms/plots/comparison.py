@@ -37,6 +37,7 @@ class ComparisonPlots(SharedPlots):
         self,
         graph: Literal["clear", "all"] = "clear",
         *,
+        evidence_threshold: float = THRESHOLD,
         scale: Scale = "standardized",
         layout: Layout = "spring",
         groups: Groups | None = None,
@@ -45,16 +46,25 @@ class ComparisonPlots(SharedPlots):
     ) -> Drawing:
         """A panel for each group, with the same pairs and the same scale of widths in all.
 
-        "clear" draws the pairs whose 95% interval excludes zero in at least one group. The other
-        options are those of ``fit.plot()``.
+        A pair with evidence of a difference has a halo in every panel. "clear" draws those, and the
+        pairs whose 95% interval excludes zero in at least one group. The other options are those of
+        ``fit.plot()``.
         """
         posterior, everything = self._posterior, choice("graph", graph, "clear", "all") == "all"
         columns = ["a", "b", *ESTIMATES, "ess", "rhat"]
+        differs = posterior.evidence(Criteria(evidence_threshold))["verdict"] == "present"
         tables = [
-            weights.table(posterior.group(number), scale=scale)[columns].assign(group=label)
+            weights.table(posterior.group(number), scale=scale)[columns].assign(
+                group=label, marked=differs
+            )
             for number, label in enumerate(posterior.groups)
         ]
-        shown = everything | np.any([(t["lower"] > 0) | (t["upper"] < 0) for t in tables], axis=0)
+        if len(tables[0]) < len(differs):
+            raise ValueError(f'Only some pairs have a {scale!r} weight. Use scale="standardized".')
+        clear = [(table["lower"] > 0) | (table["upper"] < 0) for table in tables]
+        shown = everything | np.any([differs, *clear], axis=0)
+        marks = f"{differs.sum()} different (BF ≥ {evidence_threshold:g}); the rest may be equal"
+        marks = marks if self._selection else "differences were not tested"
         panels = [
             Panel(f"{name} (n = {rows})", table[shown])
             for name, rows, table in zip(
@@ -68,7 +78,7 @@ class ComparisonPlots(SharedPlots):
             tables[0].attrs["scale"],
             {"layout": layout, "groups": groups, "labels": labels},
         )
-        return self._draw(panels, scale=name, ax=ax, rings=None, **style)
+        return self._draw(panels, scale=name, ax=ax, rings=None, marks=marks, **style)
 
     def intervals(
         self,
@@ -90,8 +100,8 @@ class ComparisonPlots(SharedPlots):
             drop=True
         )
         if len(self._posterior.groups) == 2:
-            edges = self._posterior.evidence(Criteria(evidence_threshold, negligible_size))
-            table = table.assign(verdict=edges["verdict"].array)
+            edges = weights.verdicts(self._posterior, Criteria(evidence_threshold, negligible_size))
+            table = table.assign(**edges[["verdict", "conclusion"]])
         return self._largest(table, top, ax)
 
     def centrality(

@@ -116,7 +116,7 @@ def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:
     shown = f"{min(max(probability, 0.001), 0.999):.3f}"
     relation = ">" if probability > 0.999 else "<" if probability < 0.001 else "="
     return [
-        f"Inclusion probability {relation} {shown}: {edge['verdict']}"
+        f"Inclusion probability {relation} {shown}: {edge.get('conclusion', edge['verdict'])}"
         + " (fragile)" * bool(edge["fragile"]),
         f"log BF = {edge['log_bf']:.2f} {error}",
     ]

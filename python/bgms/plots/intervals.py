@@ -25,7 +25,8 @@ def draw_intervals(
 ) -> Drawing:
     """Draw `mean`, `lower` and `upper`, from the largest mean down.
 
-    A column `verdict` sets the marks, and a column `p_most_central` is written beside them.
+    A column `verdict` sets the marks, and any `conclusion` names them. A column `p_most_central` is
+    written beside them.
     """
     order = np.argsort(-table["mean"].to_numpy(), kind="stable")
     table, labels = table.iloc[order], [labels[row] for row in order]
@@ -51,9 +52,10 @@ def draw_intervals(
             ax.hlines(rows[at], lower[at], upper[at], color=colour, linewidth=1.3)
             ax.plot(means[at], rows[at], color=colour, linestyle="", markersize=4.5, **mark)
     if (verdicts != "present").any():
+        words = dict(zip(verdicts, table.get("conclusion", verdicts), strict=True))
         for verdict in filter(set(verdicts).__contains__, _MARKS):
             colour = BLUE if verdict == "present" else GREY
-            ax.plot([], [], color=colour, markersize=4.5, label=verdict, **_MARKS[verdict])
+            ax.plot([], [], color=colour, markersize=4.5, label=words[verdict], **_MARKS[verdict])
         ax.legend(loc="lower right", fontsize=SMALL, edgecolor=PALE)
     if not (lower.any() or upper.any()):
         ax.set_xlim(-0.1, 0.1)

@@ -30,6 +30,7 @@ _SHAPES = (("o", 1.0), ("s", 0.88), ("h", 1.1), ("D", 0.82), ("p", 1.15), ("8", 
 _DASHES: dict[str, Any] = {"dashed": (0, (4, 3)), "dotted": (0, (1, 1.6))}
 _RING: dict[str, Any] = {"color": canvas.GREEN, "linewidth": 2.0, "solid_capstyle": "butt"}
 
+_HALO: dict[str, Any] = {"color": canvas.YELLOW, "zorder": 0.5}
 _TITLE_INCHES, _GAP_INCHES = 0.35, 0.3
 
 
@@ -37,7 +38,8 @@ _TITLE_INCHES, _GAP_INCHES = 0.35, 0.3
 class Panel:
     """One network. `edges` has the columns `a`, `b` and `mean`.
 
-    Weighted edges show their size and sign. The other styles only show which pairs there are.
+    Weighted edges show their size and sign, and have a halo if they are `marked`. The other styles
+    only show which pairs there are.
     """
 
     title: str
@@ -78,11 +80,13 @@ def draw_networks(
     ax: AxesLike = None,
     springs: pd.DataFrame | None = None,
     rings: "pd.Series[float] | None" = None,
+    marks: str | None = None,
 ) -> Drawing:
     """Draw panels that share their layout, their labels and their scale of line widths.
 
     `springs` are the edges that shape the layout, by default the weighted ones. `rings` has a
     probability for each name, which fills that share of a ring; its own name goes in the legend.
+    `marks` says what a halo means.
     """
     index = pd.Index(names)
     weighted = pd.concat(
@@ -111,14 +115,15 @@ def draw_networks(
     legends = _Legends(axes[:1], side * len(axes)) if ax is None else _Legends(axes, side)
     if heaviest:
         legends.add(*_weight_key(weighted["mean"].to_numpy(), widths, scale))
-    small = [panel.edges["verdict"] for panel in panels if panel.style == "dashed"]
-    if small and small[0].nunique() > 1:
-        shades = [
-            Line2D([], [], color=shade, lw=0.9, ls=_DASHES["dashed"]) for shade in (INK, GREY)
-        ]
-        legends.add(
-            shades, [f"{(small[0] == word).sum()} {word}" for word in ("absent", "negligible")]
-        )
+    if marks is not None:
+        legends.add([Line2D([], [], linewidth=6, solid_capstyle="butt", **_HALO)], [marks])
+    for small in (panel.edges for panel in panels if panel.style == "dashed"):
+        counts = small.get("conclusion", small["verdict"]).value_counts(sort=False)
+        if len(counts := counts[counts > 0]) > 1:
+            shades = [
+                Line2D([], [], color=own, lw=0.9, ls=_DASHES["dashed"]) for own in (GREY, INK)
+            ]
+            legends.add(shades, [f"{count} {word}" for word, count in counts.items()])
     if rings is not None:
         legends.add([Line2D([], [], **_RING)], [f"ring: {rings.name}"])
     if membership is not None:
@@ -185,6 +190,10 @@ def _draw_edges(ax: Axes, panel: Panel, names: pd.Index, nodes: Nodes, widths: _
             (*to_rgb(BLUE if weight >= 0 else VERMILION), min(opacity + 1.5 * share**2, 0.9))
             for weight, share in zip(weights, shares, strict=True)
         ]
+        if (marked := edges.get("marked", pd.Series(False, edges.index)).to_numpy()).any():
+            beneath = [segment for segment, own in zip(segments, marked, strict=True) if own]
+            halos = LineCollection(beneath, linewidths=widths.thickest + 4, **_HALO)
+            ax.add_collection(halos).set_clip_on(False)
         lines = LineCollection(segments, colors=colours, linewidths=widths.of(weights))
     elif panel.style == "solid":
         lines = LineCollection(segments, colors=INK, alpha=opacity, linewidths=1.6)

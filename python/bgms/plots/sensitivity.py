@@ -30,6 +30,7 @@ def draw_sensitivity(
     anchors: Sequence[float],
     fitted: float,
     threshold: float,
+    words: tuple[str, str],
     ax: AxesLike = None,
 ) -> Drawing:
     """A curve for each row of `log_bf` (edge × scale). Those at the places `named` get labels."""
@@ -46,7 +47,7 @@ def draw_sensitivity(
     for row in named:
         ax.plot(scales, curves[row], **{**_STYLES[status.iloc[row]], "linewidth": 1.3})
     ax.axvline(fitted, color=GREY, linewidth=0.8)
-    for height, verdict, side in ((bound, "present", "bottom"), (-bound, "absent", "top")):
+    for height, verdict, side in ((bound, words[0], "bottom"), (-bound, words[1], "top")):
         ax.axhline(height, color=INK, linewidth=0.8, linestyle="--")
         ax.text(0.01, height, verdict, size=SMALL, va=side, transform=ax.get_yaxis_transform())
 
@@ -56,7 +57,7 @@ def draw_sensitivity(
     ax.set_xticks([], minor=True)
     hidden = (np.abs(curves) > reach).all(axis=1).sum()
     aside = f" ({hidden} beyond the axis)" if hidden else ""
-    ax.set(xlabel="Scale of the slab", ylabel=f"Log Bayes factor for presence{aside}")
+    ax.set(xlabel="Scale of the slab", ylabel=f"Log Bayes factor{aside}")
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4}
     ax.legend(fontsize=SMALL, frameon=False, columnspacing=1, **place)
     _label_ends(ax, scales[-1], curves[list(named), -1].tolist(), labels, gap=0.08 * reach)

@@ -35,10 +35,13 @@ def _priors(posterior: Posterior) -> list[str]:
     whose = "each group's" if "pseudo-row" in thresholds else "the baseline"
     priors = [
         f"{methods.family_name(baseline)} on the baseline {methods.weights_of(baseline)}",
-        f"{methods.family_name(thresholds)} on {whose} main effects",
         f"{methods.family_name(slab)} on the differences in {methods.weights_of(slab)}",
     ]
-    if main_slab or tests_main:
+    if "main" in posterior.schema.blocks:
+        priors.insert(1, f"{methods.family_name(thresholds)} on {whose} main effects")
+    if "log_sd" in posterior.schema.blocks:
+        priors.append("Normal(0, scale 3) on the baselines and contrasts of log conditional sds")
+    if "main" in posterior.schema.blocks and (main_slab or tests_main):
         priors.append(f"{methods.family_name(main_slab or slab)} on those in main effects")
     sentences = [
         f"Each parameter had a baseline, its unweighted mean over the groups, and {contrasts}.",
@@ -47,8 +50,8 @@ def _priors(posterior: Posterior) -> list[str]:
     if baseline.standardized or slab.standardized:
         sentences.append(methods.STANDARDIZED_WEIGHT)
     if posterior.selects:
-        main = "and so were each variable's" if tests_main else "but not the"
-        sentences.append(f"Each weight was tested for equality across groups, {main} main effects.")
+        main = ", and so were each variable's main effects" * tests_main
+        sentences.append(f"Each weight was tested for equality across groups{main}.")
         sentences.append(methods.graph_prior(settings["edge_prior"], "difference"))
     return sentences
 
@@ -70,9 +73,9 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     }
     for subject, table in tables.items():
         counts = table["verdict"].value_counts()
-        small = f", {counts['negligible']} differed negligibly at most" * (subject == "weights")
+        small = f", {counts['negligible']} had a negligible difference" * (subject == "weights")
         sentences.append(
-            f"Of the {table['log_bf'].count()} {subject}, {counts['present']} differed, "
+            f"Of the {table['log_bf'].count()} {subject}, {counts['present']} were different, "
             f"{counts['absent']} were equal{small} and {counts['undecided']} were undecided."
         )
     sentences.append("These verdicts depend on the scale of the prior on the differences.")

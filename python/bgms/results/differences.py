@@ -50,9 +50,12 @@ def main_effects(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.Da
 
 
 def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
-    block, tables = _block(parameters), []
+    block, tables = _block(posterior, parameters), []
     for place, group in enumerate(posterior.groups):
-        table = posterior.group(place).estimates(block, parameters == "standardized")
+        own = posterior.group(place)
+        table = own.estimates(block, parameters == "standardized")
+        # The mean of a continuous variable is each group's own zero.
+        table = table[own.schema.indexes(block)[0].isin(posterior.schema.indexes(block)[0])]
         tables.append(_described(posterior, block, table[ESTIMATES + _DIAGNOSTICS], [group]))
     return on_scale(pd.concat(tables, keys=posterior.grouping.index), _SCALES[parameters])
 
@@ -60,7 +63,7 @@ def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
 def between(
     posterior: Posterior, group: object, reference: object, parameters: Parameters
 ) -> pd.DataFrame:
-    places, block = _two_groups(posterior, group, reference), _block(parameters)
+    places, block = _two_groups(posterior, group, reference), _block(posterior, parameters)
     ends = [posterior.groups[place] for place in places]
     columns = _core.difference(
         posterior.core, block, places, parameters == "standardized", Watcher()
@@ -87,10 +90,12 @@ def prior_driven(posterior: Posterior, groups: Iterable[Level]) -> list[bool]:
     ]
 
 
-def _block(parameters: Parameters) -> str:
-    return (
-        "main" if choice("parameters", parameters, *get_args(Parameters)) == "main" else "pairwise"
-    )
+def _block(posterior: Posterior, parameters: Parameters) -> str:
+    if choice("parameters", parameters, *get_args(Parameters)) != "main":
+        return "pairwise"
+    if "main" not in posterior.schema.blocks:
+        raise ValueError("Only discrete variables have main effects, and this comparison has none.")
+    return "main"
 
 
 def _two_groups(posterior: Posterior, group: object, reference: object) -> list[int]:

@@ -29,6 +29,28 @@ _NEEDS = {
     "partial_correlation": "Partial correlations need two continuous variables",
 }
 
+# What a verdict means in a comparison.
+CONCLUSIONS = {
+    "present": "different",
+    "negligible": "negligible difference",
+    "absent": "equal",
+    "forced": "forced to differ",
+    "forbidden": "forced to be equal",
+}
+
+
+def said(posterior: Posterior, verdict: str) -> str:
+    """A verdict in the words that suit a fit."""
+    return CONCLUSIONS.get(verdict, verdict) if posterior.groups else verdict
+
+
+def with_conclusions(posterior: Posterior, table: pd.DataFrame) -> pd.DataFrame:
+    """In a comparison, the table with its `verdict` in words beside it."""
+    if posterior.groups:
+        words = table["verdict"].cat.rename_categories(lambda own: said(posterior, own))
+        table.insert(list(table).index("verdict") + 1, "conclusion", words)
+    return table
+
 
 def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
     """The table, with its scale in ``attrs`` and in the corner where it prints."""
@@ -90,7 +112,8 @@ def matrix(posterior: Posterior, scale: Scale) -> pd.DataFrame:
 
 def verdicts(posterior: Posterior, criteria: Criteria, family: str = "indicator") -> pd.DataFrame:
     columns = ["inclusion_probability", "log_bf", "se_rb", "verdict", "fragile", "rough"]
-    return posterior.evidence(criteria, family)[columns].rename(columns={"se_rb": "log_bf_mcse"})
+    table = posterior.evidence(criteria, family)[columns].rename(columns={"se_rb": "log_bf_mcse"})
+    return with_conclusions(posterior, table)
 
 
 def table(

@@ -58,14 +58,18 @@ def model(posterior: Posterior, where: str = "") -> list[str]:
     counts = joined([f"{count} {kind}" for kind, count in types.items()])
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
     sentences = [f"We fitted {name} to {variables}{where} with bgms-rs {_core.VERSION}."]
-    if discrete > 1:
+    compares = bool(posterior.groups)
+    if discrete > 1 or compares:
         weight = settings["pseudolikelihood_weight"]
+        part = " of the discrete variables" * bool(continuous and not compares)
         sentences.append(
-            f"The likelihood{' of the discrete variables' if continuous else ''} was replaced by "
-            "the pseudolikelihood" + (f", raised to the power {weight:g}." if weight != 1 else ".")
+            f"The likelihood{part} was replaced by the pseudolikelihood"
+            + (f", raised to the power {weight:g}." if weight != 1 else ".")
         )
     if continuous:
         scaled = "standardised" if settings["standardize"] else "left in their own units"
+        if compares:
+            scaled += " within each group, and weights were per their conditional sd there"
         sentences.append(f"Continuous variables were {scaled}.")
         sentences += _ranked(posterior)
     return sentences
@@ -76,10 +80,11 @@ def _ranked(posterior: Posterior) -> list[str]:
     if not ranked:
         return []
     which = joined(ranked) if len(ranked) <= _NAMES_LISTED else f"{len(ranked)} in all"
+    scores = "their normal scores" + " within each group" * bool(posterior.groups)
     if posterior.options["margins"] == "auto":
         subject = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
-        return [f"{subject} were replaced by their normal scores: {which}."]
-    return [f"These were replaced by their normal scores: {which}."]
+        return [f"{subject} were replaced by {scores}: {which}."]
+    return [f"These were replaced by {scores}: {which}."]
 
 
 def rows(posterior: Posterior) -> list[str]:

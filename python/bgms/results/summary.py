@@ -33,8 +33,9 @@ def of_network(posterior: Posterior) -> Summary:
 def of_comparison(posterior: Posterior) -> Summary:
     tables = _blocks(posterior, "baseline_")
     tables |= {f"{name}_diff": table for name, table in _blocks(posterior, "").items()}
-    marks = differences.prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
-    tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
+    if "main_diff" in tables:
+        marks = differences.prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
+        tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
     selected = ["standardized_diff", "pairwise_diff"] if posterior.selects else []
     selected += ["main_diff"] * ("main_indicator" in posterior.schema.families)
     titles = {
@@ -89,7 +90,8 @@ def _finished(
         titles = titles | {"covariate_effect": "Covariate effects, in the units of the data"}
     if posterior.selects:
         evidence = pd.concat(posterior.evidence(family=name) for name in posterior.schema.families)
-        tables["indicator"] = evidence.set_axis(edges.terms(posterior).index)
+        evidence = evidence.set_axis(edges.terms(posterior).index)
+        tables["indicator"] = edges.with_conclusions(posterior, evidence)
     if len(table := learned(posterior)):
         tables[prior] = table
     return Summary(text.heading(posterior), tables, titles)

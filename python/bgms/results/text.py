@@ -36,7 +36,7 @@ EDGES = Wording(
     switch="edge_selection",
 )
 DIFFERENCES = Wording(
-    edges="Differences in weights",
+    edges="Weights",
     untested="No selection: every difference is estimated, and none is tested",
     switch="difference_selection",
 )
@@ -125,13 +125,13 @@ def verdict_lines(posterior: Posterior, criteria: Criteria = Criteria()) -> list
         return [wording(posterior).untested]
     subjects = {
         "indicator": wording(posterior).edges,
-        "main_indicator": "Differences in main effects",
+        "main_indicator": "Main effects",
     }
     parts = {
         subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families
     }
     lines = [
-        f"{subject} at a Bayes factor of {criteria.evidence_threshold:g}: {_tally(part)}"
+        f"{subject} at a Bayes factor of {criteria.evidence_threshold:g}: {_tally(posterior, part)}"
         for subject, part in parts.items()
     ]
     if any((part["verdict"] == "negligible").any() for part in parts.values()):
@@ -141,18 +141,20 @@ def verdict_lines(posterior: Posterior, criteria: Criteria = Criteria()) -> list
         )
     if wording(posterior) is DIFFERENCES:
         lines.append(
-            "Absent means equal, rather than different by something like the prior's scale of "
+            "Equal means equal rather than different by something like the prior's scale of "
             f"{posterior.settings['difference_scale']:g}. Verdicts depend on that scale."
         )
     return lines
 
 
-def _tally(evidence: pd.DataFrame) -> str:
+def _tally(posterior: Posterior, evidence: pd.DataFrame) -> str:
     counts, fragile = evidence["verdict"].value_counts(sort=False), evidence["fragile"].sum()
     if evidence["size_bound"].isna().all():
         counts = counts.drop("negligible")
     counts = counts[(counts > 0) | counts.index.isin(VERDICTS)]
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    tally = ", ".join(
+        f"{count} {tables.said(posterior, str(own))}" for own, count in counts.items()
+    )
     return tally + (f" ({fragile} within Monte Carlo error of a threshold)" if fragile else "")
 
 
@@ -180,11 +182,12 @@ def strongest_edges(posterior: Posterior, criteria: Criteria = Criteria()) -> pd
 def _codings(posterior: Posterior) -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
-    units = "(standardised)" if posterior.options["standardize"] else "(in their own units)"
+    units = "standardised" if posterior.options["standardize"] else "in their own units"
+    within = " within each group" * bool(posterior.groups)
     continuous = iter(margins(posterior))
     for variable in posterior.variables:
         if variable.kind == "continuous":
-            coding = "(as normal scores)" if next(continuous) == "ranks" else units
+            coding = f"({'as normal scores' if next(continuous) == 'ranks' else units}{within})"
         else:
             coding = variable.coding
         groups[f"{variable.type} {coding}"].append(str(variable.name))

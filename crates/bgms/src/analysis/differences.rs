@@ -58,7 +58,11 @@ pub fn centrality_difference(
     summarise(fit, &(draws(groups[0])? - draws(groups[1])?), progress)
 }
 
-fn summarise(fit: &Fit, draws: &Array2<f64>, progress: &Progress) -> Result<Vec<Difference>> {
+pub(super) fn summarise(
+    fit: &Fit,
+    draws: &Array2<f64>,
+    progress: &Progress,
+) -> Result<Vec<Difference>> {
     let summariser = fit.posterior().summariser();
     let difference = |k: usize| {
         let values = draws.index_axis(Axis(1), k).to_vec();

@@ -236,7 +236,8 @@ impl<'a> Study<'a> {
     fn anchor(&self, fit: &Fit, multiple: f64) -> Result<Anchor> {
         // With its rate held, the prior of a precision matrix changes shape, and so do the prior
         // odds or the normaliser of each graph.
-        let reweights = !self.holds_rate || fit.plan().table().continuous().count() < 2;
+        let diagonal = fit.plan().schema().block(crate::model::Block::DIAGONAL);
+        let reweights = !self.holds_rate || diagonal.is_none_or(|block| block.slots.len() < 2);
         Anchor::new(
             fit,
             &self.grid,

@@ -108,6 +108,12 @@ impl Table {
         self
     }
 
+    /// This table with some terms after those of its covariates.
+    pub(crate) fn with_more_terms(mut self, terms: impl Iterator<Item = Vec<f64>>) -> Self {
+        self.terms.extend(terms);
+        self
+    }
+
     /// A table without rows, with the `coding` that its rows gave.
     pub(crate) fn with_coding(&self, coding: &[Coding]) -> Result<Self> {
         let shape = |own: &Coding| (std::mem::discriminant(own), own.width());

@@ -1,8 +1,11 @@
 //! What only a comparison has: the network of each group, and the sizes of their differences.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::joint::AtMeans;
 use super::network::Network;
 use super::{Fit, Plan};
 use crate::data::Table;
@@ -10,28 +13,29 @@ use crate::error::{Error, Result, require};
 use crate::joint::Joint;
 use crate::kernel::dot;
 use crate::mcmc::{Chain, Draws};
-use crate::model::compare::Contrasts;
-use crate::model::{Parameter, State};
+use crate::model::compare::{Compare, Contrasts};
+use crate::model::{Model, Parameter, State};
 use crate::posterior::{Posterior, Series, Size, Summariser, Widening};
 use crate::progress::Progress;
 use crate::settings::Comparison;
 
 impl Fit {
-    fn comparison(&self) -> Option<(&Contrasts, &Comparison)> {
+    fn comparison(&self) -> Option<(&Compare, &Comparison)> {
         let Network::Compare(model) = &self.plan.network else { return None };
-        Some((model.design(), self.plan.model_settings().comparison.as_ref()?))
+        Some((model, self.plan.model_settings().comparison.as_ref()?))
     }
 
     /// In a comparison, the matrix C of groups × contrasts: a group's parameter is its baseline
     /// plus its row of C times the contrasts.
     pub fn contrasts(&self) -> Option<Array2<f64>> {
-        let (design, _) = self.comparison()?;
+        let design = self.comparison()?.0.design();
         let shape = (design.groups(), design.groups() - 1);
         Some(Array2::from_shape_fn(shape, |(group, k)| design.coefficients(group)[k + 1]))
     }
 
     /// The network of one group of a comparison, on the current rayon pool: that group's rows, and
-    /// its own parameters in every draw. It reads like a fit without edge selection.
+    /// its own parameters in every draw. It reads like a fit without edge selection, but its weights
+    /// are per conditional standard deviation of a continuous variable, as in the comparison.
     ///
     /// Its chains are still those of the comparison, which is the fit to extend or to store.
     ///
@@ -51,15 +55,15 @@ impl Fit {
     /// # Ok::<(), bgms::Error>(())
     /// ```
     pub fn group(&self, group: usize, progress: &Progress) -> Result<Self> {
-        let Some((design, comparison)) = self.comparison() else {
+        let Some((model, comparison)) = self.comparison() else {
             return Err(Error::argument("group", "needs a fit that compares groups"));
         };
-        let count = design.groups();
+        let count = comparison.groups.len();
         require(group < count, "group", &format!("must be below {count}"), group)?;
         let rows = comparison.split(self.plan.table())?.swap_remove(group);
         let plan = self.plan.of_group(group, rows)?;
         let chain = |chain: &Chain| {
-            let draws = group_draws(design, group, chain.draws(), &plan, progress)?;
+            let draws = group_draws(model, group, chain.draws(), &plan, progress)?;
             Ok(chain.with_draws(draws).without_hyperparameters())
         };
         let chains: Vec<Chain> = self.chains.iter().map(chain).collect::<Result<_>>()?;
@@ -68,26 +72,35 @@ impl Fit {
             Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
         let summary = posterior.summarise(&[], progress)?;
         // The groups share one s, so that their standardised weights differ where their weights do.
-        Ok(Self { plan, chains, widening, summary, at_means: self.at_means.clone() })
+        let at_means = AtMeans { means: self.group_means(model, group), ..self.at_means.clone() };
+        Ok(Self { plan, chains, widening, summary, at_means })
+    }
+
+    /// The means of a group's columns and terms, over the cells that each chain imputed last.
+    fn group_means(&self, model: &Compare, group: usize) -> Vec<f64> {
+        let own: Vec<_> =
+            self.chains.iter().map(|chain| model.means(group, &chain.state().latent)).collect();
+        let mean = |k| own.iter().map(|means| means[k]).sum::<f64>() / own.len() as f64;
+        (0..own[0].len()).map(mean).collect()
     }
 
     /// In a comparison, each group's distribution at the posterior means, with its rows.
     pub(super) fn groups_at_means(&self) -> Result<Option<Vec<(Joint, Table)>>> {
-        let Some((design, comparison)) = self.comparison() else { return Ok(None) };
+        let Some((model, comparison)) = self.comparison() else { return Ok(None) };
         let means: Vec<f64> = self.summary.estimates.iter().map(|row| row.mean).collect();
         let with_joint = |(group, rows): (usize, Table)| {
-            let own = (0..).map(|k| design.combine(design.coefficients(group), k, &means));
-            let parameters = Parameter::all(&rows).into_iter().zip(own);
-            (Joint::given(&self.variables(), rows.coding().clone(), parameters), rows)
+            let (wanted, alone) = (Parameter::all(&rows), self.plan.of_group(group, rows.clone())?);
+            let mut own = vec![0.0; wanted.len()];
+            model.write_network(group, &means, (&wanted, &alone.units()), &mut own);
+            Ok((alone.joints(&self.group_means(model, group))(&own), rows))
         };
-        Ok(Some(
-            comparison.split(self.plan.table())?.into_iter().enumerate().map(with_joint).collect(),
-        ))
+        let groups = comparison.split(self.plan.table())?.into_iter().enumerate();
+        groups.map(with_joint).collect::<Result<_>>().map(Some)
     }
 
     /// In a comparison, the size of the difference in each pair's weight.
     pub(super) fn sizes_of_differences(&self, progress: &Progress) -> Result<Option<Vec<Size>>> {
-        let Some((design, _)) = self.comparison() else { return Ok(None) };
+        let Some(design) = self.comparison().map(|own| own.0.design()) else { return Ok(None) };
         let (fixed, summariser) = (self.plan.layout().fixed(), self.posterior().summariser());
         let series =
             self.standardized().map(progress, |slot, own| (slot >= fixed).then(|| own.clone()))?;
@@ -98,23 +111,26 @@ impl Fit {
 }
 
 fn group_draws(
-    design: &Contrasts,
+    model: &Compare,
     group: usize,
     draws: &Draws,
     alone: &Plan,
     progress: &Progress,
 ) -> Result<Draws> {
-    let (contents, coefficients) = (design.contents(), design.coefficients(group));
-    let (mut own, mut state) = (Draws::new(alone.layout(), false), State::zeros(alone.layout(), 0));
+    // The values are in the units of the fit already.
+    let layout = alone.layout().clone().with_units(Arc::default());
+    let (wanted, units) = (Parameter::all(alone.table()), alone.units());
+    let (mut own, mut state) = (Draws::new(&layout, false), State::zeros(&layout, 0));
+    let (mut values, mut network) = (vec![0.0; model.layout().recorded()], vec![0.0; wanted.len()]);
     state.graph.fill(true);
     for (draw, &statistics) in draws.iter().zip(draws.statistics()) {
         progress.check()?;
-        state.parameters.fill(0.0);
-        draw.for_each(|(slot, value)| {
-            let (parameter, component) = contents[slot];
-            state.parameters[parameter] += coefficients[component] * value;
-        });
-        own.record(alone.layout(), (&state, &[]), None, statistics)?;
+        values.fill(0.0);
+        draw.for_each(|(slot, value)| values[slot] = value);
+        model.write_network(group, &values, (&wanted, &units), &mut network);
+        let (sampled, generated) = network.split_at(layout.slots());
+        state.parameters.copy_from_slice(sampled);
+        own.record(&layout, (&state, generated), None, statistics)?;
     }
     Ok(own)
 }

@@ -66,7 +66,7 @@ impl Precomputed {
         constants.start = start;
         run.start_from(&constants.start)?;
         let mut reweighting = None;
-        if block.order >= 2 {
+        if block.order >= 2 && model.comparison.is_none() {
             let prior = Priors::new(table, model)?.precision()?;
             match model.precision_graph_prior {
                 PrecisionGraphPrior::Hierarchical => {

@@ -64,7 +64,9 @@ fn every_model_keeps_its_gradient_its_caches_and_its_chains() {
     for main_difference_selection in [false, true] {
         let groups = Comparison::of((0..ROWS).map(|row| ["a", "b", "c"][row / 20]));
         let comparison = Comparison { main_difference_selection, ..groups };
-        assert_sound(Compare::new(&of(&[2, 3, 3]), &settings, &comparison).unwrap());
+        assert_sound(
+            Compare::new(&of(&[2, 3, 3]), &settings, &comparison, &Progress::default()).unwrap(),
+        );
     }
 }
 

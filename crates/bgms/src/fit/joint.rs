@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
+use super::{Fit, Plan};
 use crate::data::Coding;
 use crate::error::{Error, Result};
 use crate::joint::{Joint, Variable};
@@ -15,10 +15,29 @@ pub(super) struct AtMeans {
     /// The s of each discrete column, by which its weights are standardised: the root of the
     /// weighted mean over rows of the variance of its conditional.
     pub spreads: Vec<f64>,
-    /// The mean of each column of a Gaussian model, which has no draws of them.
+    /// The mean of each column of a Gaussian model, which has no draws of them. One group of a
+    /// comparison has those of all its columns and terms.
     pub means: Vec<f64>,
     /// How the covariates give their terms.
     pub coding: Vec<Coding>,
+}
+
+impl Plan {
+    /// The map from the values of all slots to their distribution, given the [`AtMeans::means`].
+    pub(super) fn joints(&self, means: &[f64]) -> impl Fn(&[f64]) -> Joint + Sync + use<> {
+        let (parameters, coding) = (Parameter::all(self.table()), self.table().coding().clone());
+        let variables = Variable::ranked(self.table(), self.units(), self.ranked());
+        let (means, is_per_sd) = (means.to_vec(), self.preparation.is_per_sd);
+        move |values| {
+            let stated = parameters.iter().copied().zip(values.iter().copied());
+            if is_per_sd {
+                return Joint::per_sd(&variables, coding.clone(), stated, &means);
+            }
+            let given =
+                (0..).map(|variable| Parameter::Mean { variable }).zip(means.iter().copied());
+            Joint::given(&variables, coding.clone(), stated.chain(given))
+        }
+    }
 }
 
 impl Fit {
@@ -27,26 +46,9 @@ impl Fit {
     /// The diagonal of Θ is the reciprocal of the mean residual variances or, if that is not
     /// positive definite, its own mean.
     pub fn at_means(&self, progress: &Progress) -> Result<Joint> {
-        if !self.plan.ranked().is_empty() {
-            self.require_rows(
-                "predicting or simulating with columns that are fitted by their ranks",
-            )?;
-        }
-        if self.plan.model_settings().comparison.is_some() {
-            let problem = "must be chosen, with Fit::group: a comparison has a network for each";
-            return Err(Error::argument("group", problem));
-        }
-        let (parameters, variables) = (Parameter::all(self.plan.table()), self.variables());
-        let given = (0..)
-            .map(|variable| Parameter::Mean { variable })
-            .zip(self.at_means.means.iter().copied());
-        let joint = |values: &[f64]| {
-            Joint::given(
-                &variables,
-                self.plan.table().coding().clone(),
-                parameters.iter().copied().zip(values.iter().copied()).chain(given.clone()),
-            )
-        };
+        self.require_joint()?;
+        let (parameters, joint) = (Parameter::all(self.plan.table()), self.joints());
+
         let means: Vec<f64> = self.summary.estimates.iter().map(|row| row.mean).collect();
         let mut harmonic = means.clone();
         let diagonal = (harmonic.iter_mut().zip(&parameters))
@@ -58,16 +60,39 @@ impl Fit {
         Ok(if preferred.factor().is_ok() { preferred } else { joint(&means) })
     }
 
-    pub(super) fn variables(&self) -> Vec<Variable> {
-        Variable::ranked(self.plan.table(), self.plan.units(), self.plan.ranked())
+    /// Fails unless this fit has one distribution for each draw.
+    pub(crate) fn require_joint(&self) -> Result<()> {
+        if !self.plan.ranked().is_empty() {
+            self.require_rows(
+                "predicting or simulating with columns that are fitted by their ranks",
+            )?;
+        }
+        if self.plan.model_settings().comparison.is_some() {
+            let problem = "must be chosen, with Fit::group: a comparison has a network for each";
+            return Err(Error::argument("group", problem));
+        }
+        if self.plan.preparation.is_per_sd {
+            self.require_rows("predicting or simulating a group's continuous variables")?;
+        }
+        Ok(())
     }
 
-    /// A continuous column, and any without rows, keeps the s of the priors.
+    /// The map from the values of all slots to their distribution.
+    pub(crate) fn joints(&self) -> impl Fn(&[f64]) -> Joint + Sync {
+        self.plan.joints(&self.at_means.means)
+    }
+
+    /// A continuous column, and any without rows, keeps the s of the priors. A comparison has its
+    /// weights per s already.
     pub(super) fn measure(&self, progress: &Progress) -> Result<AtMeans> {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
         let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
         found.spreads.extend(self.plan.yardsticks()?.iter().map(|own| own.conditional_sd));
-        if table.rows() < 2 {
+        let compares = self.plan.model_settings().comparison.is_some();
+        if compares {
+            table.continuous().for_each(|k| found.spreads[k] = 1.0);
+        }
+        if table.rows() < 2 || compares && table.continuous().count() == order {
             return Ok(found);
         }
         if table.continuous().count() == order {

@@ -10,16 +10,18 @@ use crate::settings::{ModelSettings, SamplerSettings};
 pub const MAX_ROWS: usize = 10_000_000;
 /// The most columns of a table.
 pub const MAX_VARIABLES: usize = 2000;
-/// The most of them that can be discrete. Their curvature grows as the cube of their number.
+/// The most of them that can be discrete, or be compared. Their curvature grows as the cube of their number.
 pub const MAX_DISCRETE_VARIABLES: usize = 500;
 
 /// Refuses a fit that is past a limit, or needs more memory than the operating system will grant.
 pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> Result<()> {
     let discrete = table.columns().iter().filter(|column| column.scale().is_some()).count();
+    let compared = if model.comparison.is_some() { table.columns().len() } else { 0 };
     for (count, most, what) in [
         (table.rows(), MAX_ROWS, "rows"),
         (table.columns().len(), MAX_VARIABLES, "columns"),
         (discrete, MAX_DISCRETE_VARIABLES, "discrete columns"),
+        (compared, MAX_DISCRETE_VARIABLES, "columns in a comparison"),
     ] {
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
@@ -80,7 +82,10 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
         + pairs / 8.0
         + size_of::<Statistics>() as f64;
     let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
-    let curvature = groups.powi(2) * discrete * (discrete + 2.0 * terms).powi(2);
+    // In a comparison every variable has a conditional, and a continuous one has an s in all of them.
+    let (conditionals, width) =
+        if groups > 1.0 { (variables, 2.0 * variables - discrete) } else { (discrete, discrete) };
+    let curvature = groups.powi(2) * conditionals * (width + 2.0 * terms).powi(2);
     let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
     3.0 * NUMBER * rows * (variables + terms)
         + kept

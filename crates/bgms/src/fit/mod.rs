@@ -142,15 +142,19 @@ impl Fit {
 
     /// The draws of the standardised weights, which for continuous pairs are partial correlations.
     pub fn standardized(&self) -> Standardized<'_> {
-        Standardized::new(self.posterior(), self.plan.schema(), &self.at_means.spreads)
+        let (schema, is_per_sd) = (self.plan.schema(), self.plan.preparation.is_per_sd);
+        let diagonal = schema.block(Block::DIAGONAL).filter(|_| !is_per_sd);
+        Standardized::new(self.posterior(), (schema, diagonal), &self.at_means.spreads)
     }
 
     /// What turns the quantity that a pair's slab is stated on into its weight, `standardized` or
-    /// not. Between continuous variables there is none: the slab is only one factor of their prior.
+    /// not. Within a precision matrix there is none: the slab is only one factor of their prior.
     pub fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
         let (plan, columns) = (&self.plan, self.plan.table().columns());
         let (a, b) = pairs(columns.len()).nth(pair)?;
-        columns[a].scale().or(columns[b].scale())?;
+        if plan.schema().block(Block::DIAGONAL).is_some() {
+            columns[a].scale().or(columns[b].scale())?;
+        }
         let slot = plan.layout().slots_of(pair).start;
         let Role::Slab(own) = plan.roles()[slot] else { return None };
         let scales = own.scale().zip(plan.model_settings().tested_slab().scale());

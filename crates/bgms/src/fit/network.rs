@@ -37,7 +37,7 @@ macro_rules! with_model {
 impl Network {
     pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
         if let Some(comparison) = &settings.comparison {
-            return Compare::new(table, settings, comparison).map(Self::Compare);
+            return Compare::new(table, settings, comparison, progress).map(Self::Compare);
         }
         match table.continuous().count() {
             0 => Omrf::new(table.clone(), settings).map(Self::Ordinal),

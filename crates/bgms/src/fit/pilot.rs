@@ -82,6 +82,12 @@ fn deviations(
         let units = Units { centre: yardstick.centre, scale: yardstick.sd };
         let mut values: Vec<f64> = column.values.iter().map(|&x| units.apply(x)).collect();
         centre(&mut values);
+        if groups.is_some() && column.scale().is_none() {
+            // Each group has units of its own. What centring takes from the squares is their mean.
+            let mut excess: Vec<f64> = values.iter().map(|x| x * x).collect();
+            centre(&mut excess);
+            values.iter_mut().zip(excess).for_each(|(x, excess)| *x /= (*x * *x - excess).sqrt());
+        }
         Column::continuous(column.name.clone(), values)
     };
     let columns = table.columns().iter().zip(yardsticks).map(centred).collect();

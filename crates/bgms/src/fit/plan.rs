@@ -14,7 +14,7 @@ use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
-use crate::prior::{GraphPrior, Hyperprior, Yardstick};
+use crate::prior::{GraphPrior, Hyperprior, Rate, ScalePrior, Yardstick};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 use crate::zratio::{Engine, Hierarchy};
@@ -51,6 +51,9 @@ pub(super) struct Preparation {
     pub constants: Precomputed,
     /// What a fit keeps when its rows are left out.
     pub in_place_of_rows: Option<AtMeans>,
+    /// Whether weights are per s of their continuous ends, as in one group of a comparison.
+    #[serde(skip)]
+    pub is_per_sd: bool,
 }
 
 impl Preparation {
@@ -60,19 +63,26 @@ impl Preparation {
             |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
         // The test of normality needs the effective number of rows, and ranking then changes that.
         let mut found = Self { design_effect: measure(table)?, ..Self::default() };
-        found.ranked = model.margins.ranked(&*found.fitted(table)?, progress)?;
+        let unranked = found.fitted(table, model)?;
+        found.ranked = match &model.comparison {
+            Some(comparison) => comparison.ranked(&model.margins, &unranked, progress)?,
+            None => model.margins.ranked(&unranked, progress)?,
+        };
         if !found.ranked.is_empty() && found.design_effect.is_some() {
-            found.design_effect = measure(&*found.fitted(table)?)?;
+            found.design_effect = measure(&*found.fitted(table, model)?)?;
         }
         Ok(found)
     }
 
-    fn fitted(&self, table: &Arc<Table>) -> Result<Arc<Table>> {
+    fn fitted(&self, table: &Arc<Table>, model: &ModelSettings) -> Result<Arc<Table>> {
         let ranked = if self.in_place_of_rows.is_some() { &[][..] } else { &self.ranked };
         if ranked.is_empty() && self.design_effect.is_none() {
             return Ok(table.clone());
         }
-        let mut fitted = table.with_normal_scores(ranked)?;
+        let mut fitted = match &model.comparison {
+            Some(comparison) => comparison.with_normal_scores(table, ranked)?,
+            None => table.with_normal_scores(ranked)?,
+        };
         fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);
         let is_sound = fitted.design_effect.is_normal() && fitted.design_effect > 0.0;
         is_sound
@@ -108,7 +118,7 @@ impl Plan {
         model.resolve_defaults(&table, &mut sampler)?;
         model.known_edges(&table)?;
         let preparation = Preparation::new(&table, &model, progress)?;
-        let fitted = preparation.fitted(&table)?;
+        let fitted = preparation.fitted(&table, &model)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
         model.yardsticks.get_or_insert(pilot.yardsticks);
         let mut plan =
@@ -181,11 +191,13 @@ impl Plan {
             edge_selection: false,
             forced_edges,
             forbidden_edges,
+            precision_scale_prior: ScalePrior { shape: 1.0, rate: Rate::Absolute(1.0) },
             ..own
         };
         let preparation = Preparation {
             design_effect: self.design_effect().map(|effect| effect.of_group(group)),
             constants: Precomputed::default(),
+            is_per_sd: self.table().continuous().next().is_some(),
             ..self.preparation.clone()
         };
         let inputs = Inputs { table: rows.into(), model, sampler: self.inputs.sampler.clone() };
@@ -222,7 +234,11 @@ impl Plan {
         let Some(effect) = self.design_effect() else { return Vec::new() };
         match &self.network {
             Network::Compare(model) => (model.design().contents().into_iter())
-                .map(|(parameter, component)| effect.widening(parameter, component == 0))
+                .map(|(k, component)| {
+                    effect.widening(model.design().counterpart(k), component == 0)
+                })
+                .chain(std::iter::repeat(1.0))
+                .take(self.layout().recorded())
                 .collect(),
             _ => (0..self.layout().recorded()).map(|slot| effect.widening(slot, false)).collect(),
         }
@@ -304,7 +320,8 @@ impl TryFrom<(Inputs, Preparation)> for Plan {
         if let Some(kept) = &preparation.in_place_of_rows {
             inputs.table = inputs.table.with_coding(&kept.coding)?.into();
         }
-        let (fitted, order) = (preparation.fitted(&inputs.table)?, inputs.table.columns().len());
+        let (fitted, order) =
+            (preparation.fitted(&inputs.table, &inputs.model)?, inputs.table.columns().len());
         let suits =
             |kept: &AtMeans| kept.spreads.len() == order && [0, order].contains(&kept.means.len());
         if !preparation.in_place_of_rows.as_ref().is_none_or(suits) {

@@ -2,6 +2,7 @@
 
 mod conditionals;
 mod incomplete;
+mod per_sd;
 mod variable;
 
 pub(crate) use conditionals::{Conditionals, Normal};
@@ -177,6 +178,12 @@ impl Joint {
 
     /// The Cholesky factor of Θ.
     pub(crate) fn factor(&self) -> Result<Cholesky> {
+        let theta = self.precision();
+        Cholesky::of(&theta, theta.rows()).map_err(|error| Error::Numerical(error.to_string()))
+    }
+
+    /// Θ.
+    fn precision(&self) -> Matrix {
         let continuous = self.by_kind().1;
         let mut theta = Matrix::zeros(continuous.len(), continuous.len());
         for (k, &i) in continuous.iter().enumerate() {
@@ -189,7 +196,7 @@ impl Joint {
                 }
             }
         }
-        Cholesky::of(&theta, continuous.len()).map_err(|error| Error::Numerical(error.to_string()))
+        theta
     }
 
     /// Writes what the other `scores` (variable × row) say of variable i: the slope r in

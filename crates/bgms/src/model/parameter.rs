@@ -62,9 +62,14 @@ impl Parameter {
 
     /// The schema of the model of `table`. Its main effects run column by column.
     pub fn schema(table: &Table) -> Schema {
+        Self::schema_of(table, &Self::all(table))
+    }
+
+    /// The same for a model whose slots hold these `parameters`.
+    pub fn schema_of(table: &Table, parameters: &[Self]) -> Schema {
         let (mut mains, mut diagonal, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         let (mut effects, mut totals) = (Vec::new(), Vec::new());
-        for (slot, parameter) in Self::all(table).into_iter().enumerate() {
+        for (slot, &parameter) in parameters.iter().enumerate() {
             match parameter {
                 Self::Threshold { variable, category } => {
                     mains.push((variable, slot, Label::Category(variable, category)))

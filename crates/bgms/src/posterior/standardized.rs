@@ -28,10 +28,14 @@ pub struct Standardized<'a> {
 }
 
 impl<'a> Standardized<'a> {
-    /// `spreads` has an s for each node, which serves unless `schema` gives it a precision.
-    pub(crate) fn new(posterior: Posterior<'a>, schema: &Schema, spreads: &[f64]) -> Self {
+    /// `spreads` has an s for each node, which serves unless the `diagonal` of a precision matrix does.
+    pub(crate) fn new(
+        posterior: Posterior<'a>,
+        (schema, diagonal): (&Schema, Option<&Block>),
+        spreads: &[f64],
+    ) -> Self {
         let mut spreads: Vec<_> = spreads.iter().copied().map(ConditionalSd::Fixed).collect();
-        if let Some(Block { dimensions, slots, .. }) = schema.block(Block::DIAGONAL)
+        if let Some(Block { dimensions, slots, .. }) = diagonal
             && let [Dimension::Listed(_, labels)] = &dimensions[..]
         {
             for (label, draws) in labels.iter().zip(posterior.values(slots).axis_iter(Axis(2))) {

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::Joint;
 use crate::error::{Result, require};
 use crate::fit::Fit;
-use crate::model::Parameter;
 use crate::progress::Progress;
 
 /// At least one distribution of the same variables. Each is built when it is needed.
@@ -48,18 +47,16 @@ impl Fit {
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;
-        let (at_means, parameters) =
-            (self.at_means(progress)?, Parameter::all(self.plan().table()));
+        self.require_joint().and_then(|()| progress.check())?;
+        let (joint, slots) = (self.joints(), self.plan().layout().recorded());
         let total: u64 = self.chains().iter().map(|chain| chain.draws().len() as u64).sum();
         let count = total.min(most as u64);
         let all = (0..).zip(self.chains().iter().flat_map(|chain| chain.draws().iter()));
         let kept: Vec<_> = all.filter(|(number, _)| number * count % total < count).collect();
         let member = move |k: usize| {
-            // A Gaussian model has no draws of its means. A mixed model's replace these.
-            let mean = |variable| (Parameter::Mean { variable }, at_means.mean(variable));
-            let drawn = kept[k].1.clone().map(|(slot, value)| (parameters[slot], value));
-            let all = at_means.by_kind().1.into_iter().map(mean).chain(drawn);
-            Joint::given(&at_means.variables, at_means.covariates.clone(), all)
+            let mut values = vec![0.0; slots];
+            kept[k].1.clone().for_each(|(slot, value)| values[slot] = value);
+            joint(&values)
         };
         Ok(Ensemble { count: count as usize, member: Box::new(member) })
     }

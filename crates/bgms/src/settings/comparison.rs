@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{SamplerSettings, UpdateMethod};
-use crate::data::{Column, Table};
+use crate::data::{Column, Margins, Table, Units};
 use crate::error::{Error, Result, require};
 use crate::prior::{Density, EdgePrior, Prior};
+use crate::progress::Progress;
 
 /// The groups of a table's rows, and the priors of their differences.
 ///
@@ -127,16 +128,51 @@ impl Comparison {
         (0..count).map(|group| self.rows_of(group, table)).collect()
     }
 
+    /// The columns that `margins` ranks in any group. Each is then ranked in all of them.
+    pub(crate) fn ranked(
+        &self,
+        margins: &Margins,
+        table: &Table,
+        progress: &Progress,
+    ) -> Result<Vec<usize>> {
+        let mut ranked = std::collections::BTreeSet::new();
+        for rows in self.split(table)? {
+            ranked.extend(margins.ranked(&rows, progress)?);
+        }
+        Ok(ranked.into_iter().collect())
+    }
+
+    /// `table` with the columns `ranked` as their normal scores within each group.
+    pub(crate) fn with_normal_scores(&self, table: &Table, ranked: &[usize]) -> Result<Table> {
+        let mut columns = table.columns().to_vec();
+        for (group, rows) in self.split(table)?.iter().enumerate() {
+            let scored = rows.with_normal_scores(ranked)?;
+            for &k in ranked {
+                let cells = columns[k].values.iter_mut().zip(&self.membership);
+                let own = cells.filter(|cell| *cell.1 == group);
+                own.zip(&scored.columns()[k].values).for_each(|((cell, _), score)| *cell = *score);
+            }
+        }
+        table.with_columns(columns)
+    }
+
     fn rows_of(&self, group: usize, table: &Table) -> Result<Table> {
         let name = &self.groups[group];
         let size = self.membership.iter().filter(|&&member| member == group).count();
         let requirement = format!("{name:?} must have at least 2 rows");
         require(size >= 2 || table.rows() == 0, "group", &requirement, size)?;
-        table.select(|row| self.membership[row] == group).map_err(|error| match error {
-            Error::Column { column, problem } => {
-                Error::Column { column, problem: format!("in group {name:?} {problem}") }
+        let varies = |rows: Table| {
+            rows.continuous()
+                .try_for_each(|k| Units::standard(&rows.columns()[k], None).map(drop))?;
+            Ok(rows)
+        };
+        table.select(|row| self.membership[row] == group).and_then(varies).map_err(|error| {
+            match error {
+                Error::Column { column, problem } => {
+                    Error::Column { column, problem: format!("in group {name:?} {problem}") }
+                }
+                other => other,
             }
-            other => other,
         })
     }
 }

@@ -1,14 +1,15 @@
 //! The slots of a comparison, and how they give each group's own parameters.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::places::Places;
 use crate::model::Layout;
-use crate::model::discrete::Field;
-use crate::pairs::{pair_count, pair_index, pairs};
+use crate::pairs::{pair_count, pairs};
 
 /// Parameters that differ between the groups together: a pair's weight, all main effects of a
-/// variable, or one covariate effect. Terms are numbered as their indicators are: the pairs, and
-/// then the variables. The covariate effects come last, and always differ.
+/// variable, its ln s, or one covariate effect. Terms are numbered as their indicators are: the
+/// pairs, and then the variables. The covariate effects come last, and always differ.
 #[derive(Clone, Debug)]
 pub(super) struct Term {
     pub number: usize,
@@ -22,6 +23,8 @@ pub(super) struct Term {
     pub partner: Option<usize>,
     /// The predictor, if this is a covariate effect.
     pub covariate: Option<usize>,
+    /// The terms of the main effects that follow a move of this one: those of its discrete ends.
+    followers: [Option<usize>; 2],
 }
 
 impl Term {
@@ -43,12 +46,11 @@ impl Term {
 /// g it is ψ + Σ_k C_gk δ_k, where the columns of C sum to zero.
 ///
 /// With two groups C = (−½, ½)ᵀ, so δ is the second group less the first. With more, C holds the
-/// normalised Helmert contrasts. Parameters are numbered as the slots of an
-/// [`Omrf`](crate::model::omrf::Omrf): the main effects, any covariate effects, and the weights.
+/// normalised Helmert contrasts. Parameters are numbered as in `Places`.
 #[derive(Clone, Debug)]
 pub struct Contrasts {
     groups: usize,
-    variables: usize,
+    pub(super) places: Arc<Places>,
     /// The row (1, C_g1, C_g2, …) of each group, and then (1, 0, 0, …) for the baseline.
     coefficients: Vec<f64>,
     /// The slots of each parameter's components.
@@ -59,48 +61,61 @@ pub struct Contrasts {
 
 impl Contrasts {
     /// The slots hold the baseline main effects, their contrasts, any covariate effects, the baseline
-    /// weights, and their contrasts. If main-effect contrasts are selected, they come last.
-    pub(super) fn new(field: &Field, groups: usize, selects_main: bool) -> Self {
-        let (main_effects, variables, own) =
-            (&field.main_effects, field.variables(), field.own_slots());
-        let (mains, edges, contrasts) = (main_effects.count(), pair_count(variables), groups - 1);
+    /// weights, each ln s, and the contrasts of the weights. If those of main effects are selected,
+    /// they come last. The covariate effects on continuous variables are generated, group by group.
+    pub(super) fn new(
+        places: Arc<Places>,
+        terms: usize,
+        groups: usize,
+        selects_main: bool,
+    ) -> Self {
+        let (variables, q, own) = (places.order(), places.continuous.len(), places.first_weight);
+        let (edges, effects, contrasts) =
+            (pair_count(variables), places.discrete.len() * terms, groups - 1);
+        let mains = own - effects - q;
         let first_effect = if selects_main { mains } else { mains * groups };
-        let first_weight = first_effect + (own - mains) * groups;
-        let fixed = first_weight + edges;
+        let first_weight = first_effect + effects * groups;
+        let fixed = first_weight + edges + q * groups;
         let first_main_contrast = if selects_main { fixed + edges * contrasts } else { mains };
-        let pair_terms = pairs(variables).enumerate().map(|(edge, (i, j))| Term {
-            number: edge,
-            in_network: own + edge..own + edge + 1,
-            baseline: first_weight + edge..first_weight + edge + 1,
-            contrasts: fixed + edge * contrasts..fixed + (edge + 1) * contrasts,
-            variable: i,
-            partner: Some(j),
+
+        let term = |number, variable, in_network, baseline, contrasts| Term {
+            number,
+            in_network,
+            baseline,
+            contrasts,
+            variable,
+            partner: None,
             covariate: None,
+            followers: [None; 2],
+        };
+        // One parameter, whose components are the slots from `first` on.
+        let single = |number, variable, k: usize, first: usize| {
+            term(number, variable, k..k + 1, first..first + 1, first + 1..first + groups)
+        };
+        let follower = |end: usize| places.is_discrete(end).then_some(edges + end);
+        let pair_terms = pairs(variables).enumerate().map(|(edge, (i, j))| Term {
+            contrasts: fixed + edge * contrasts..fixed + (edge + 1) * contrasts,
+            partner: Some(j),
+            followers: [i, j].map(follower),
+            ..single(edge, i, own + edge, first_weight + edge)
         });
-        let main_terms = (0..variables).map(|variable| {
-            let own = main_effects.slots(variable);
-            let [from, to] = [own.start, own.end].map(|k| first_main_contrast + k * contrasts);
-            let (in_network, baseline) = (own.clone(), own);
+        let own_terms = places.own.iter().enumerate().map(|(variable, slots)| {
+            if let Some(k) = places.log_sd(variable) {
+                return single(edges + variable, variable, k, fixed - (own - k) * groups);
+            }
+            let [from, to] = [slots.start, slots.end].map(|k| first_main_contrast + k * contrasts);
+            term(edges + variable, variable, slots.clone(), slots.clone(), from..to)
+        });
+        let effect_terms = (0..effects).map(|k| {
+            let variable = places.discrete[k / terms];
             Term {
-                number: edges + variable,
-                in_network,
-                baseline,
-                contrasts: from..to,
-                variable,
-                partner: None,
-                covariate: None,
+                covariate: Some(variables + k % terms),
+                followers: [follower(variable), None],
+                ..single(edges + variables + k, variable, mains + k, first_effect + k * groups)
             }
         });
-        let effect_terms = (0..own - mains).map(|k| Term {
-            number: edges + variables + k,
-            in_network: mains + k..mains + k + 1,
-            baseline: first_effect + k * groups..first_effect + k * groups + 1,
-            contrasts: first_effect + k * groups + 1..first_effect + (k + 1) * groups,
-            variable: k / field.terms(),
-            partner: None,
-            covariate: Some(variables + k % field.terms()),
-        });
-        let terms: Vec<Term> = pair_terms.chain(main_terms).chain(effect_terms).collect();
+        let generated = groups * q * terms;
+        let terms: Vec<Term> = pair_terms.chain(own_terms).chain(effect_terms).collect();
 
         let mut components = vec![0; (own + edges) * groups];
         for term in &terms {
@@ -111,10 +126,11 @@ impl Contrasts {
         }
         let selected = &terms[..if selects_main { edges + variables } else { edges }];
         let layout = Layout::new(fixed, selected.iter().map(|term| term.contrasts.len()));
+        let layout = layout.with_generated(generated);
         let coefficients = (0..(groups + 1) * groups)
             .map(|k| coefficient(groups, k / groups, k % groups))
             .collect();
-        Self { groups, variables, coefficients, components, terms, layout }
+        Self { groups, places, coefficients, components, terms, layout }
     }
 
     /// The number of groups.
@@ -125,7 +141,7 @@ impl Contrasts {
 
     /// The number of variables.
     pub fn variables(&self) -> usize {
-        self.variables
+        self.places.order()
     }
 
     /// The number of parameters in the network of one group.
@@ -155,6 +171,11 @@ impl Contrasts {
         contents
     }
 
+    /// The slot of a parameter's counterpart in the model of a single network.
+    pub fn counterpart(&self, parameter: usize) -> usize {
+        self.places.counterparts[parameter]
+    }
+
     /// The sum of a parameter's components in `values`, each times its coefficient.
     #[inline]
     pub fn combine(&self, coefficients: &[f64], parameter: usize, values: &[f64]) -> f64 {
@@ -177,25 +198,13 @@ impl Contrasts {
     /// The term of a variable's main effects.
     #[inline]
     pub(super) fn main_term(&self, variable: usize) -> usize {
-        pair_count(self.variables) + variable
-    }
-
-    /// The terms of a variable's conditional: its main effects, its pairs in order, and its
-    /// covariate effects.
-    pub(super) fn terms_of(&self, i: usize) -> impl Iterator<Item = &Term> {
-        let edges =
-            (0..i).chain(i + 1..self.variables).map(move |j| pair_index(self.variables, i, j));
-        let effects = self.terms[self.main_term(self.variables)..].iter();
-        let own = std::iter::once(self.main_term(i)).chain(edges).map(|term| &self.terms[term]);
-        own.chain(effects.filter(move |term| term.variable == i))
+        pair_count(self.variables()) + variable
     }
 
     /// The terms that change in a move of `term`: the main effects of its ends, and itself.
     #[inline]
     pub(super) fn moved_with(&self, term: usize) -> impl Iterator<Item = usize> + use<> {
-        let Term { variable, partner, covariate, .. } = self.terms[term];
-        let ends = [partner.or(covariate).map(|_| variable), partner];
-        ends.map(|end| end.map(|end| self.main_term(end))).into_iter().flatten().chain([term])
+        self.terms[term].followers.into_iter().flatten().chain([term])
     }
 }
 

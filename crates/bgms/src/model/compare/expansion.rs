@@ -35,21 +35,22 @@ impl Compare {
 
     /// Between components k and l of two parameters, it is Σ_g c_gk c_gl H_g.
     fn negative_hessian(&self, variable: usize) -> (Vec<usize>, Matrix) {
-        let parameters = self.design.terms_of(variable).flat_map(|term| term.in_network.clone());
-        // Each slot, with its row in a group's Hessian and its component.
+        let own: Vec<_> =
+            self.groups.iter().filter_map(|group| group.information(variable)).collect();
+        // Each slot, with its row in a group's matrix and its component.
         let mut rows: Vec<(usize, usize, usize)> = Vec::new();
-        for (row, parameter) in parameters.enumerate() {
+        for (row, &parameter) in own[0].parameters.iter().enumerate() {
             let components = self.design.components(parameter).iter().enumerate();
             rows.extend(components.map(|(component, &slot)| (slot, row, component)));
         }
         rows.sort_unstable();
+
         let mut sum = Matrix::zeros(rows.len(), rows.len());
-        for (number, group) in self.groups.iter().enumerate() {
-            let own = group.field.likelihood.negative_hessian(variable, &group.field.main_effects);
+        for (number, own) in own.iter().enumerate() {
             let c = self.design.coefficients(number);
             for (place, &(_, a, k)) in rows.iter().enumerate() {
                 for (entry, &(_, b, l)) in sum.row_mut(place).iter_mut().zip(&rows) {
-                    *entry += c[k] * c[l] * own[(a, b)];
+                    *entry += c[k] * c[l] * own.matrix[(a, b)];
                 }
             }
         }
@@ -65,7 +66,8 @@ impl Expansion<'_> {
     pub fn guides(&self, progress: &Progress) -> Result<Guides> {
         let terms = &self.design().terms;
         let selects_main = self.design().layout.indicators() > self.design().main_term(0);
-        let needs_bare = self.model.groups.iter().any(|group| group.field.depends_on_moves);
+        let needs_bare = (self.model.groups.iter().flat_map(|group| &group.discrete))
+            .any(|discrete| discrete.field.depends_on_moves);
         let mut guides = Guides::default();
         for (number, term) in terms.iter().enumerate() {
             progress.check()?;
@@ -110,7 +112,7 @@ impl Expansion<'_> {
     pub fn into_curvature(self) -> Result<Curvature> {
         /// The most slots in one block, which then holds 32 MB.
         const LARGEST: usize = 2000;
-        let costs = self.model.groups.iter().map(|group| group.field.likelihood.gradient_cost());
+        let costs = self.model.groups.iter().map(|group| group.gradient_cost());
         let (slots, cost) = (self.prior.len(), costs.sum::<f64>());
         if slots <= LARGEST && 8.0 * (slots as f64).powi(2) <= 100.0 * cost {
             self.in_one_block(cost)

@@ -1,12 +1,22 @@
-//! An ordinal Markov random field in each of several groups, with a spike and slab on every
-//! difference between them.
+//! A Markov random field in each of several groups, with a spike and slab on every difference
+//! between their weights.
+//!
+//! Each group has its own mean and conditional standard deviation s for every continuous variable,
+//! and weights are per s. The likelihood is the product of all conditionals, so no matrix has to be
+//! positive definite, and the prior odds of a difference are exactly those that are stated.
 
+#[cfg(test)]
+mod continuous_tests;
 mod design;
+mod discrete;
 mod expansion;
 mod group;
 mod guide;
 mod moves;
+mod network;
+mod places;
 mod priors;
+mod regressions;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -18,9 +28,9 @@ use design::Term;
 use group::Group;
 use guide::Guides;
 use moves::Trial;
+use places::Places;
 use priors::{LogPrior, TermPriors};
 
-use super::discrete::Field;
 use super::{
     Curvature, EdgeMoves, Layout, Model, Priors, Role, Scaled, Schema, State, ThresholdPrior, Walk,
 };
@@ -31,7 +41,7 @@ use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::{Comparison, ModelSettings};
 
-/// The model that compares groups of binary, ordinal and Blume-Capel variables.
+/// The model that compares the networks of groups.
 ///
 /// Its `Contrasts` gives its slots. There is an indicator for the differences in each pair's weight
 /// and, if they are selected, for those in each variable's main effects. Its latent values are
@@ -52,10 +62,18 @@ pub struct Compare {
 }
 
 impl Compare {
-    /// The model of a table whose columns are all discrete. A table without rows gives the prior.
-    pub fn new(table: &Table, settings: &ModelSettings, comparison: &Comparison) -> Result<Self> {
-        if let Some(column) = table.columns().iter().find(|column| column.scale().is_none()) {
-            return Err(column.error("is continuous, but comparisons take discrete variables only"));
+    /// The model of a table. One without rows gives the prior.
+    pub fn new(
+        table: &Table,
+        settings: &ModelSettings,
+        comparison: &Comparison,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let places = Arc::new(Places::new(table));
+        if comparison.main_difference_selection && !places.continuous.is_empty() {
+            let problem = "needs discrete variables only, since each group has its own units for a \
+                           continuous one";
+            return Err(Error::argument("main_difference_selection", problem));
         }
         let (priors, weight) =
             (Priors::new(table, settings)?, settings.checked_pseudolikelihood_weight()?);
@@ -63,20 +81,20 @@ impl Compare {
         let (mut groups, mut cells) = (Vec::new(), 0);
         let mut add_group = |rows: Table, yardsticks: &[Yardstick], pseudo_rows: f64| {
             let own = (slab.clone(), ThresholdPrior { pseudo_rows, ..ThresholdPrior::FLAT });
-            let field = Field::new(&rows, yardsticks, own, weight, 0);
-            let group = Group::new(rows, field, cells);
+            let group = Group::new(rows, (&places, cells), yardsticks, own, weight, progress)?;
             cells = group.cells.end;
             groups.push(group);
+            Ok::<_, Error>(())
         };
         // Pseudo-rows go to each group, unless the contrasts of main effects have a slab.
         let (pseudo_rows, main_slab) =
             (priors.thresholds()?.pseudo_rows, comparison.main_slab(settings.threshold_prior));
         for rows in comparison.split(table)? {
             let yardsticks = Yardstick::given_or_alone(None, &rows)?;
-            add_group(rows, &yardsticks, if main_slab.is_none() { pseudo_rows } else { 0.0 });
+            add_group(rows, &yardsticks, if main_slab.is_none() { pseudo_rows } else { 0.0 })?;
         }
         if main_slab.is_some() && pseudo_rows > 0.0 {
-            add_group(table.select(|_| false)?, &priors.yardsticks, pseudo_rows);
+            add_group(table.select(|_| false)?, &priors.yardsticks, pseudo_rows)?;
         }
         let main_slab = match main_slab {
             Some(prior) if prior.is_standardized() => {
@@ -86,10 +104,15 @@ impl Compare {
             None => Density::FLAT,
         };
         let selects_main = settings.edge_selection && comparison.main_difference_selection;
-        let (field, count) = (&groups[0].field, comparison.groups.len());
-        let design = Contrasts::new(field, count, selects_main);
+        let design = Contrasts::new(places, priors.terms(), comparison.groups.len(), selects_main);
         Ok(Self {
-            priors: TermPriors::new(&priors, settings.interaction_prior, comparison, main_slab)?,
+            priors: TermPriors::new(
+                &priors,
+                &design.places,
+                settings.interaction_prior,
+                comparison,
+                main_slab,
+            )?,
             shares_slab: comparison.shares_slab(),
             state: State::zeros(&design.layout, cells),
             log_prior: LogPrior::zeros(&design),
@@ -117,10 +140,10 @@ impl Compare {
         let values = &self.state.parameters;
         for (number, group) in self.groups.iter_mut().enumerate() {
             let coefficients = self.design.coefficients(number);
-            for (parameter, value) in group.state.parameters.iter_mut().enumerate() {
+            for (parameter, value) in group.parameters.iter_mut().enumerate() {
                 *value = self.design.combine(coefficients, parameter, values);
             }
-            group.field.refresh_likelihood(&group.state);
+            group.refresh();
         }
         for (number, term) in self.design.terms.iter().enumerate() {
             self.log_prior.terms[number] =
@@ -151,7 +174,7 @@ impl Model for Compare {
         for (number, group) in self.groups[..self.design.groups()].iter_mut().enumerate() {
             group.start(&mut self.state.latent, rng)?;
             let inverse = self.design.inverse_coefficients(number);
-            for (parameter, &value) in group.state.parameters.iter().enumerate() {
+            for (parameter, &value) in group.parameters.iter().enumerate() {
                 self.design.spread(&inverse, parameter, value, &mut values);
             }
         }
@@ -178,8 +201,7 @@ impl Model for Compare {
         gradient.copy_from_slice(&self.log_prior.slopes);
         let mut sum: f64 = self.log_prior.terms.iter().sum();
         for (number, group) in self.groups.iter_mut().enumerate() {
-            group.gradient.fill(0.0);
-            sum += group.field.log_likelihood(&mut group.gradient);
+            sum += group.log_likelihood();
             let coefficients = self.design.coefficients(number);
             for (parameter, &derivative) in group.gradient.iter().enumerate() {
                 self.design.spread(coefficients, parameter, derivative, gradient);
@@ -202,6 +224,15 @@ impl Model for Compare {
 
     fn impute(&mut self, rng: &mut Stream) -> Result<()> {
         self.groups.iter_mut().for_each(|group| group.impute(&mut self.state.latent, rng));
+        Ok(())
+    }
+
+    fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
+        let width = (values.len() / self.design.groups()).max(1);
+        for (effects, group) in values.chunks_mut(width).zip(&self.groups) {
+            let latent = &self.state.latent[group.cells.clone()];
+            group.continuous.iter().try_for_each(|own| own.draw_effects(latent, effects, rng))?;
+        }
         Ok(())
     }
 

@@ -1,11 +1,12 @@
 //! Moves of one term. They touch the conditionals of its ends, in every group.
 
+use super::design::Term;
 use super::guide::{Guides, Line};
 use super::priors::LogPrior;
 use super::{Compare, Contrasts};
 use crate::error::Result;
 use crate::model::discrete::Detail;
-use crate::model::{EdgeMoves, NewtonProposal, Walk};
+use crate::model::{EdgeMoves, Model, NewtonProposal, Walk};
 use crate::random::Stream;
 
 /// A proposal. Only the slots and terms that it moves are up to date.
@@ -78,12 +79,32 @@ impl Compare {
     pub(super) fn step(&mut self, term: usize, guides: &Guides, walk: &mut dyn Walk) -> Result<()> {
         let (lines, differs) = (self.lines(term, guides), self.differs(term));
         let active = if differs { lines.len() } else { self.design.terms[term].baseline.len() };
+        let Term { variable, partner, .. } = self.design.terms[term];
+        if partner.is_none() && !self.design.places.is_discrete(variable) {
+            return lines.iter().try_for_each(|line| self.step_log_sd(line, walk));
+        }
         for line in &lines[..active] {
             self.begin_trial(term);
             line.advance(walk.step(line.slot)? / line.precision.sqrt(), &mut self.trial.values);
             if walk.accept(line.slot, self.try_term(term, differs, Detail::Value)) {
                 self.keep_trial(term, Detail::Value);
             }
+        }
+        Ok(())
+    }
+
+    /// An s is in every conditional, so a step in it takes the whole density.
+    fn step_log_sd(&mut self, line: &Line, walk: &mut dyn Walk) -> Result<()> {
+        let (before, mut gradient) = (self.state.parameters.clone(), self.trial.gradient.clone());
+        let mut density_at = |model: &mut Self, point: &[f64]| {
+            model.move_to(point);
+            model.log_density(&mut gradient)
+        };
+        let mut after = before.clone();
+        line.advance(walk.step(line.slot)? / line.precision.sqrt(), &mut after);
+        let from = density_at(self, &before);
+        if !walk.accept(line.slot, density_at(self, &after) - from) {
+            self.move_to(&before);
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::design::Term;
+use super::places::Places;
 use super::{Comparison, Contrasts};
 use crate::error::Result;
 use crate::model::Priors;
@@ -18,6 +19,7 @@ impl TermPriors {
     /// main effects.
     pub fn new(
         priors: &Priors,
+        places: &Places,
         baseline: Prior,
         comparison: &Comparison,
         main_slab: Density,
@@ -27,9 +29,12 @@ impl TermPriors {
         let variables = priors.yardsticks.len();
         let weights = (0..pair_count(variables))
             .map(|edge| [baselines.of(edge), comparison.of_contrasts(differences.of(edge))]);
-        let mains = std::iter::repeat_n([priors.thresholds()?.density, main_slab], variables);
-        let effects = (priors.yardsticks.iter())
-            .flat_map(|own| std::iter::repeat_n([own.effect_prior(); 2], priors.terms()));
+        // s is at most about 1, and a variable that the others all but determine has ln s near −5.
+        let (main, log_sd) = ([priors.thresholds()?.density, main_slab], [Density::normal(3.0); 2]);
+        let mains = (0..variables).map(|k| if places.is_discrete(k) { main } else { log_sd });
+        let effects = (places.discrete.iter()).flat_map(|&k| {
+            std::iter::repeat_n([priors.yardsticks[k].effect_prior(); 2], priors.terms())
+        });
         Ok(Self(weights.chain(mains).chain(effects).collect()))
     }
 

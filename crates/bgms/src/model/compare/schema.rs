@@ -5,12 +5,18 @@ use crate::data::Table;
 use crate::model::{Block, Dimension, Family, Label, Parameter, Schema};
 use crate::pairs::pair_count;
 
+/// The block of each continuous variable's ln s, in its standard deviations within a group.
+const LOG_SD: &str = "log_sd";
+
 impl Contrasts {
     /// Each block of one network becomes a baseline, and a difference that keeps its name.
     pub(super) fn schema(&self, table: &Table) -> Schema {
-        let Schema { nodes, blocks: own, .. } = Parameter::schema(table);
+        let Schema { nodes, blocks: own, .. } = Parameter::schema_of(table, &self.places.meanings);
         let (mut blocks, mut differences) = (Vec::new(), Vec::new());
-        for block in own {
+        for mut block in own {
+            if block.name == Block::DIAGONAL {
+                block.name = LOG_SD;
+            }
             let (name, phrases) = match block.name {
                 Block::WEIGHTS => (
                     "baseline_pairwise",
@@ -20,6 +26,9 @@ impl Contrasts {
                     "baseline_covariate_effect",
                     ["the baseline covariate effect on", "a difference in the covariate effect on"],
                 ),
+                LOG_SD => {
+                    ("baseline_log_sd", ["the baseline log sd of", "a difference in the log sd of"])
+                }
                 _ => ("baseline_main", ["the baseline of", "a difference in"]),
             };
             let components = block.slots.iter().map(|&parameter| self.components(parameter));
@@ -36,6 +45,23 @@ impl Contrasts {
             differences.push(Block { name: block.name, phrase: phrases[1], dimensions, slots });
         }
         blocks.append(&mut differences);
+        let generated = self.layout.slots()..self.layout.recorded();
+        if !generated.is_empty() {
+            let listed = |name, labels: Vec<Label>| Dimension::Listed(name, labels);
+            blocks.push(Block {
+                name: "group_covariate_effect",
+                phrase: "the covariate effect in",
+                dimensions: vec![
+                    listed("group_number", (1..=self.groups()).map(Label::Number).collect()),
+                    listed(
+                        "continuous_variable",
+                        self.places.continuous.iter().copied().map(Label::Node).collect(),
+                    ),
+                    listed("term", table.term_names().into_iter().map(Label::Text).collect()),
+                ],
+                slots: generated.collect(),
+            });
+        }
         let (pairs, all) = (pair_count(nodes.len()), self.layout.indicators());
         let families = [
             Family {

@@ -23,7 +23,7 @@ fn comparison(rows: usize, groups: usize, main_difference_selection: bool) -> Co
 }
 
 fn model(table: &Table, comparison: &Comparison) -> Compare {
-    Compare::new(table, &ModelSettings::default(), comparison).unwrap()
+    Compare::new(table, &ModelSettings::default(), comparison, &Progress::default()).unwrap()
 }
 
 /// Two groups and three, with main effects that differ freely and that are selected.
@@ -75,7 +75,11 @@ fn each_group_has_the_likelihood_of_its_own_rows_and_imputed_cells() {
             let own = |parameter| design.combine(design.coefficients(number), parameter, &point);
             let own: Vec<f64> = (0..design.parameters()).map(own).collect();
             let plain = 0.5 * plain_log_pseudolikelihood(&Table::new(columns).unwrap(), &own);
-            assert_close(model.groups[number].field.likelihood.log_likelihood(), plain, 1e-11);
+            assert_close(
+                model.groups[number].discrete.as_ref().unwrap().field.likelihood.log_likelihood(),
+                plain,
+                1e-11,
+            );
         }
     }
 }
@@ -93,7 +97,7 @@ fn lines_have_their_curvature_and_their_followers_feel_no_force() {
     let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
     let settings = ModelSettings { threshold_prior: normal, ..plain() };
     let comparison = Comparison { main_difference_slab: Some(normal), ..comparison(150, 3, false) };
-    let mut model = Compare::new(&table, &settings, &comparison).unwrap();
+    let mut model = Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap();
     let point = scatter(&mut model, &[true; 10], 0.1);
     model.expand(&Progress::default()).unwrap();
     let guides = model.guides.clone();
@@ -118,7 +122,7 @@ fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
     let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
     let settings = ModelSettings { threshold_prior: normal, ..plain() };
     let comparison = Comparison { main_difference_slab: None, ..comparison(150, 3, true) };
-    let mut model = Compare::new(&table, &settings, &comparison).unwrap();
+    let mut model = Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap();
     let point = scatter(&mut model, &[true; 15], 0.1);
     let expansion = || model.expansion(&Progress::default()).unwrap();
     for curvature in [expansion().in_one_block(0.0), expansion().by_variable(0.0)] {
@@ -176,7 +180,7 @@ fn with_no_data_every_prior_comes_back() {
             // A short run says little of a Cauchy prior's tails, or of its own error in them.
             let main_difference_slab = Some(Prior::Normal { scale: 2.0 });
             let comparison = Comparison { main_difference_slab, ..comparison(0, groups, true) };
-            let model = Compare::new(&table, &plain(), &comparison).unwrap();
+            let model = Compare::new(&table, &plain(), &comparison, &Progress::default()).unwrap();
             let prior = GraphPrior::Sampled(prior.clone());
             let chains = sample(&model, prior, &settings(method, 3000)).0;
             let posterior = Posterior::new(model.layout(), chains.iter().map(Chain::draws));
@@ -253,7 +257,7 @@ fn inclusion_probabilities_equal_importance_sampling() {
             ..Comparison::of(labels)
         };
         let priors = ModelSettings { threshold_prior: normal, ..plain() };
-        let model = Compare::new(&table, &priors, &comparison).unwrap();
+        let model = Compare::new(&table, &priors, &comparison, &Progress::default()).unwrap();
         let wanted = weigh_prior_draws(groups);
         for method in [Nuts, AdaptiveMetropolis] {
             let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.5));
@@ -271,7 +275,9 @@ fn groups_that_cannot_be_compared_are_refused() {
     let table = table(&scales(), 6, 0.0);
     let refusal = |table: &Table, labels: &str| {
         let comparison = Comparison::of(labels.chars().map(String::from));
-        Compare::new(table, &ModelSettings::default(), &comparison).unwrap_err().to_string()
+        Compare::new(table, &ModelSettings::default(), &comparison, &Progress::default())
+            .unwrap_err()
+            .to_string()
     };
     assert!(refusal(&table, "aaaaaa").contains("2 to 20 groups"));
     assert!(refusal(&table, "aabb").contains("6 rows"));

@@ -66,12 +66,12 @@ pub(super) struct MainPrior {
 
 impl Field {
     /// The field of a model that has `other_slots` slots before its weights.
-    /// Its pseudolikelihood has the power `weight`.
+    /// Its pseudolikelihood is raised to a `power`.
     pub(crate) fn new(
         table: &Table,
         yardsticks: &[Yardstick],
         (slab, thresholds): (Slab, ThresholdPrior),
-        weight: f64,
+        power: f64,
         other_slots: usize,
     ) -> Self {
         let all = table.columns();
@@ -79,8 +79,6 @@ impl Field {
         let scores = Scores::new(table, yardsticks);
         let main_effects = MainEffects::new(scores.scales());
         let (p, mains) = (columns.len(), main_effects.count());
-        // A single conditional is the exact likelihood.
-        let power = if p == 1 { 1.0 } else { weight };
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
         let missing: Vec<_> =
             (0..p).flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i))).collect();
@@ -139,7 +137,7 @@ impl Field {
 
     /// The slot of the weight that predictor j has in the conditional of variable i.
     #[inline]
-    fn slot(&self, i: usize, j: usize) -> usize {
+    pub fn slot(&self, i: usize, j: usize) -> usize {
         match j.checked_sub(self.variables()) {
             None => self.first_weight + self.edge(i, j),
             Some(term) => self.effects(i).start + term,

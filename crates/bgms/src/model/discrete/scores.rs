@@ -66,13 +66,17 @@ impl Scores {
         let terms = table.terms();
         let mut centred = Matrix::from_fn(p + terms.len(), n, |j, v| match j.checked_sub(p) {
             None => raw[(j, v)] - centrings[j].centre,
-            Some(term) => 0.5 * terms[term][groups[v][0]],
+            Some(term) => {
+                Some(0.5 * terms[term][groups[v][0]]).filter(|z| !z.is_nan()).unwrap_or(0.0)
+            }
         });
         for j in p..centred.rows() {
             let offset = dot(centred.row(j), weights) / table.rows().max(1) as f64;
             centred.row_mut(j)[..n].iter_mut().for_each(|score| *score -= offset);
             let spread = centred.row(j).iter().fold(0.0, |most: f64, x| most.max(x.abs()));
-            centrings.push(Centring { centre: 0.0, offset, spread });
+            // A standardised value that is imputed stays within ten of those that were seen.
+            let room = if terms[j - p].iter().any(|z| z.is_nan()) { 5.0 } else { 0.0 };
+            centrings.push(Centring { centre: 0.0, offset, spread: spread + room });
         }
         let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
         let mut products = Matrix::zeros(p, centred.rows());
@@ -160,6 +164,17 @@ impl Scores {
         for term in self.scales.len()..self.predictors() {
             self.products[(variable, term)] +=
                 step * summable(weight * self.centred[(term, place)]);
+        }
+    }
+
+    /// Fills a cell of a term that is missing in the table.
+    pub fn set_term(&mut self, row: usize, term: usize, value: f64) {
+        let (place, new) = (self.places[row], 0.5 * value - self.centrings[term].offset);
+        let old = std::mem::replace(&mut self.centred[(term, place)], new);
+        let weight = self.multiplicities.values()[place];
+        let step = summable(weight * new) - summable(weight * old);
+        for (variable, codes) in self.codes.iter().enumerate() {
+            self.products[(variable, term)] += f64::from(codes[place]) * step;
         }
     }
 

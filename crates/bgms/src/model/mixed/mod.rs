@@ -193,7 +193,9 @@ impl Mixed {
             (Priors::new(&table, settings)?, settings.checked_pseudolikelihood_weight()?);
         let own =
             (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
-        let field = Field::new(&table, &priors.yardsticks, own, weight, 2 * q);
+        // A single conditional is the exact likelihood.
+        let power = if p == 1 { 1.0 } else { weight };
+        let field = Field::new(&table, &priors.yardsticks, own, power, 2 * q);
         let places = Places::new(&table, field.own_slots());
         let moments = Sums::new(&table, &places, &priors, settings.standardize, progress)?;
         let centres = field.likelihood.scores().centres().collect();

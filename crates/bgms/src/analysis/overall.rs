@@ -1,0 +1,113 @@
+//! One answer for a whole comparison: does any pair differ?
+
+use ndarray::{Array2, Axis};
+
+use super::differences::summarise;
+use super::{Difference, Measure, centrality};
+use crate::error::{Error, Result, require};
+use crate::fit::{Fit, Plan};
+use crate::math::logit;
+use crate::pairs::{pair_count, pairs};
+use crate::posterior::{Criteria, Estimate, Series, Verdict, Warning};
+use crate::prior::{Beta, EdgePrior};
+use crate::progress::Progress;
+use crate::settings::SamplerSettings;
+
+/// The evidence that the networks of a comparison differ anywhere, and their global strengths.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Overall {
+    /// The log Bayes factor for "some pair differs" against "none does". Known pairs do not count.
+    pub log_bf: f64,
+    /// Its Monte Carlo standard error. It is `None` if the chains never left one side: the true log
+    /// Bayes factor is then further from zero than `log_bf`, with about 95% confidence.
+    pub mcse: Option<f64>,
+    /// The posterior probability that 0, 1, 2, … pairs differ, up to the most that was drawn.
+    pub counts: Vec<f64>,
+    /// Each group's sum of the sizes of its standardised weights, in the comparison's own draws.
+    pub strengths: Vec<Estimate>,
+    /// That of each group less that of each earlier one.
+    pub strength_differences: Vec<([usize; 2], Difference)>,
+    /// Reasons to doubt the chains that gave the Bayes factor.
+    pub warnings: Vec<Warning>,
+}
+
+impl Overall {
+    /// [`Verdict::Present`] if the groups differ, [`Verdict::Absent`] if they are equal, and else undecided.
+    pub fn verdict(&self, evidence_threshold: f64) -> Verdict {
+        Criteria::from(evidence_threshold).verdict(self.log_bf, f64::INFINITY, f64::INFINITY)
+    }
+}
+
+/// Runs chains of its own, of `iter` draws or until they converge, under Beta-Bernoulli(1, E) for
+/// the E pairs that are tested. No difference then has a prior probability of ½, so the Bayes factor
+/// is the posterior odds. Main effects differ freely in them.
+pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -> Result<Overall> {
+    let (plan, mut model) = (fit.plan(), fit.plan().model_settings().clone());
+    let known = model.known_edges(plan.table())?;
+    let tested = pair_count(plan.table().columns().len()) - known.len();
+    let Some(comparison) = &mut model.comparison else {
+        return Err(Error::argument("fit", "must compare groups"));
+    };
+    fit.require_rows("the overall test")?;
+    require(tested > 0, "fit", "must leave a pair to test", tested)?;
+    let groups = comparison.groups.len();
+    if std::mem::take(&mut comparison.main_difference_selection) {
+        comparison.main_difference_slab = None;
+    }
+    model.edge_selection = true;
+    model.edge_prior = EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: tested as f64 });
+
+    let length = iter.unwrap_or(SamplerSettings::ITER);
+    let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
+    let sparse = Plan::new(plan.table().clone(), model, &sampler, progress)?.fit(progress)?;
+    let sparse = if iter.is_some() { sparse } else { sparse.converged(progress)? };
+    let forced = known.iter().filter(|own| own.1).count() as u32;
+    let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();
+    let (log_bf, mcse) = log_odds_of_any(&sparse, &sizes);
+    let mut counts = vec![0.0; sizes.iter().max().map_or(0, |&most| most as usize + 1)];
+    sizes.iter().for_each(|&size| counts[size as usize] += (sizes.len() as f64).recip());
+
+    let strengths = global_strengths(fit, groups, progress)?;
+    let ends: Vec<[usize; 2]> = pairs(groups).map(|(a, b)| [b, a]).collect();
+    let differences = Array2::from_shape_fn((strengths.nrows(), ends.len()), |(draw, k)| {
+        strengths[(draw, ends[k][0])] - strengths[(draw, ends[k][1])]
+    });
+    Ok(Overall {
+        strengths: summarise(fit, &strengths, progress)?.iter().map(|own| own.estimate).collect(),
+        strength_differences: ends
+            .into_iter()
+            .zip(summarise(fit, &differences, progress)?)
+            .collect(),
+        warnings: sparse.warnings(),
+        log_bf,
+        mcse,
+        counts,
+    })
+}
+
+fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
+    let summariser = fit.posterior().summariser();
+    let estimate = |value: fn(u32) -> f64| {
+        summariser.estimate(&Series::dense(sizes.iter().copied().map(value).collect()))
+    };
+    let Estimate { mean, mcse, .. } = estimate(|size| f64::from(size > 0));
+    if 0.0 < mean && mean < 1.0 {
+        return (logit(mean), Some(mcse / (mean * (1.0 - mean))));
+    }
+    // What no draw shows can still have a probability of three over their effective number.
+    let draws = estimate(f64::from).ess.min(sizes.len() as f64);
+    ((draws / 3.0).ln().max(0.0).copysign(mean - 0.5), None)
+}
+
+/// Draw × group.
+fn global_strengths(fit: &Fit, groups: usize, progress: &Progress) -> Result<Array2<f64>> {
+    let (posterior, measure) =
+        (fit.posterior(), Measure { standardized: true, ..Measure::default() });
+    let mut strengths = Array2::zeros((posterior.chains().len() * posterior.length(), groups));
+    for (group, mut own) in strengths.axis_iter_mut(Axis(1)).enumerate() {
+        let by_variable = centrality(&fit.group(group, progress)?, measure, progress)?.draws;
+        own.assign(&(0.5 * by_variable.sum_axis(Axis(1))));
+    }
+    Ok(strengths)
+}
