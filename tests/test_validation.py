@@ -19,11 +19,13 @@ DATA_SETS = 80
     "case",
     [
         Case(DEFAULTS, "gibbs"),
-        Case(replace(DEFAULTS, mixed=True), "nuts"),
+        Case(replace(DEFAULTS, discrete=1), "nuts"),
+        Case(replace(DEFAULTS, discrete=4), "nuts"),
+        Case(Prior(scale=0.3, discrete=2), "nuts", imputed=True),
         Case(Prior("normal", "hierarchical", "blocks"), "gibbs", imputed=True),
         Case(Prior("Cauchy", "hierarchical", "Beta-Bernoulli"), "nuts"),
         Case(Prior("normal", "joint"), "adaptive-metropolis"),
-        Case(Prior("normal", "hierarchical", mixed=True), "nuts", imputed=True),
+        Case(Prior("normal", "hierarchical", discrete=1), "nuts", imputed=True),
     ],
     ids=str,
 )

@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts et al. 2018) of the models whose likelihood is exact.
+"""Simulation-based calibration (Talts et al. 2018) of the samplers, under the exact likelihood.
 
 Parameters come from the prior and data from those parameters. They are then one more draw from the
 posterior, so their rank among a fit's draws is uniform, for any function of them and the data.
@@ -42,26 +42,35 @@ class Case:
 
 
 def describe(prior: Prior) -> str:
-    parts = ["mixed"] * prior.mixed + [prior.slab, prior.graph]
+    parts = [f"{prior.discrete} ordinal"] * bool(prior.discrete) + [prior.slab]
+    parts += [prior.graph] * (prior.discrete < VARIABLES)
     parts += [f"shape {prior.shape:g}"] * (prior.shape != 1)
     return ", ".join(parts + [prior.edges] * (prior.edges != "Bernoulli"))
 
 
 def every_sampler(prior: Prior) -> Iterator[Case]:
-    samplers = SAMPLERS[1:] if prior.mixed or prior.slab == "beta-prime" else SAMPLERS
+    samplers = SAMPLERS[1:] if prior.discrete or prior.slab == "beta-prime" else SAMPLERS
     return itertools.starmap(Case, itertools.product([prior], samplers, [False, True]))
 
 
 DEFAULTS = Prior("default", edges="Beta-Bernoulli")
+# Several discrete variables need a normaliser for their exact likelihood.
+NORMALISED = [
+    case
+    for discrete in (2, VARIABLES)
+    for prior in (replace(DEFAULTS, discrete=discrete), Prior(scale=0.3, discrete=discrete))
+    for case in every_sampler(prior)
+]
 CASES = [
+    *NORMALISED,
     *every_sampler(DEFAULTS),
-    *every_sampler(replace(DEFAULTS, mixed=True)),
+    *every_sampler(replace(DEFAULTS, discrete=1)),
     *every_sampler(Prior("normal", "hierarchical")),
     *every_sampler(Prior("normal", "joint")),
     *every_sampler(Prior("Cauchy", "hierarchical")),
     *every_sampler(Prior("Cauchy", "joint")),
     *every_sampler(Prior("beta-prime", "joint")),
-    *every_sampler(Prior("normal", "hierarchical", mixed=True)),
+    *every_sampler(Prior("normal", "hierarchical", discrete=1)),
     *(Case(Prior("Cauchy", "hierarchical", shape=2.5), sampler) for sampler in SAMPLERS),
     Case(Prior("normal", "joint", shape=0.5), "gibbs"),
     Case(Prior(graph="hierarchical", edges="Beta-Bernoulli"), "gibbs"),
@@ -151,27 +160,30 @@ def _drawn_state(fit: bgms.Fit, prior: Prior) -> dict[str, Any]:
 
 def _sampled(prior: Prior) -> list[str]:
     learned = {"Bernoulli": [], "Beta-Bernoulli": ["theta"], "blocks": ["allocation"]}
-    return ["pairwise", "precision", *["main"] * prior.mixed, *learned[prior.edges]]
+    own = ["precision"] * (prior.discrete < VARIABLES) + ["main"] * bool(prior.discrete)
+    return ["pairwise", *own, *learned[prior.edges]]
 
 
 def _quantities(state: dict[str, Any], data: Floats) -> dict[str, Floats]:
     """Functions of a state, or of each draw. The last axis holds those that are pooled."""
-    weights, precision = state["pairwise"], state["precision"]
-    edges, order = 1.0 * (weights != 0), precision.shape[-1]
-    centred = np.nan_to_num(data - np.nanmean(data, axis=0))
-    scatter, log_determinant = centred.T @ centred, np.linalg.slogdet(precision)[1][..., None]
-    trace = (precision * scatter[-order:, -order:]).sum(axis=(-2, -1))[..., None]
+    weights, order = state["pairwise"], 0
+    edges, centred = 1.0 * (weights != 0), np.nan_to_num(data - np.nanmean(data, axis=0))
+    scatter = centred.T @ centred
     quantities = {
         "indicator": edges,
         "weight": weights,
         "absolute weight": abs(weights),
         "weight times cross-product": weights * scatter[PAIRS],
-        "diagonal": np.diagonal(precision, axis1=-2, axis2=-1),
-        "determinant": log_determinant,
-        "likelihood": (ROWS - 1) * log_determinant - trace,
     }
+    if (precision := state.get("precision")) is not None:
+        order, log_determinant = precision.shape[-1], np.linalg.slogdet(precision)[1][..., None]
+        trace = (precision * scatter[-order:, -order:]).sum(axis=(-2, -1))[..., None]
+        quantities["diagonal"] = np.diagonal(precision, axis1=-2, axis2=-1)
+        quantities["determinant"] = log_determinant
+        quantities["likelihood"] = (ROWS - 1) * log_determinant - trace
     if "main" in state:
-        quantities["threshold"], quantities["mean"] = np.split(state["main"], [-order], axis=-1)
+        thresholds, means = np.split(state["main"], [2 * (VARIABLES - order)], axis=-1)
+        quantities |= {"threshold": thresholds, **({"mean": means} if order else {})}
     if "theta" in state:
         quantities["θ"] = state["theta"][..., None]
         quantities["θ less density"] = abs(quantities["θ"] - edges.mean(axis=-1, keepdims=True))
@@ -185,7 +197,7 @@ def _quantities(state: dict[str, Any], data: Floats) -> dict[str, Floats]:
 def prior_probabilities(prior: Prior, draws: int) -> tuple[float, float, float]:
     """For continuous pairs: the prior probability that a fit divides by, the share of exact draws
     that have the edge, and the standard error of that share."""
-    rng, continuous = np.random.default_rng(1), PAIRS[0] >= prior.mixed
+    rng, continuous = np.random.default_rng(1), PAIRS[0] >= prior.discrete
     truth, data = _simulate(Case(prior, "nuts"), rng)
     fit = fit_quietly(data, rng, variable_type=truth.network.types, iter=10, **prior.options())
     stated = fit.summary().indicator["prior_probability"][continuous].mean()
@@ -220,7 +232,7 @@ def report() -> Iterator[str]:
     )
 
     joint = [prior for prior in rows if prior.graph == "joint"]
-    joint.append(Prior(graph="joint", edges="Beta-Bernoulli", mixed=True))
+    joint.append(Prior(graph="joint", edges="Beta-Bernoulli", discrete=1))
     odds = {describe(prior): prior_probabilities(prior, 10_000) for prior in joint}
     yield markdown(
         {"Prior": name, "Stated": f"{stated:.3f}", "Exact draws": f"{share:.3f} ± {error:.3f}"}

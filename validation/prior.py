@@ -19,7 +19,7 @@ WITHIN, BETWEEN = (2.0, 0.7), (0.8, 2.5)
 DIRICHLET, EXTRA_BLOCKS = 1.5, 1.3
 THRESHOLD_SCALE, MEAN_SCALE = 0.8, 0.7
 # The constants of the default priors, which a fit would take from its data.
-CENTRES, SDS, SPREADS = np.array([[0.8, -1, 0.5, 2], [0.9, 0.3, 0.2, 0.4], [0.6, 1.7, 0.4, 0.9]])
+CENTRES, SDS, SPREADS = np.array([[0.8, 1.3, 0.5, 1.6], [0.9, 0.3, 0.2, 0.4], [0.6, 1.7, 0.4, 0.9]])
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Prior:
-    """A prior on four continuous variables or, if `mixed`, an ordinal and three continuous ones.
+    """A prior on four variables, of which the first `discrete` are ordinal and the rest continuous.
 
     `scale` is that of a normal or Cauchy slab, and `odds` are those of a Bernoulli edge.
     The slab "default" brings every default prior with it.
@@ -43,14 +43,14 @@ class Prior:
     graph: Literal["hierarchical", "joint"] = "hierarchical"
     edges: Literal["Bernoulli", "Beta-Bernoulli", "blocks"] = "Bernoulli"
     shape: float = 1.0
-    mixed: bool = False
+    discrete: int = 0
     scale: float = 0.6
     odds: float = 1.5
     delta: float = 0.7
 
     def options(self) -> dict[str, Any]:
         """The arguments of `bgm` that state this prior."""
-        units = {"standardize": False, "margins": "gaussian"}
+        units = {"standardize": False, "margins": "gaussian", "likelihood": "exact"}
         if self.slab == "default":
             names, columns = (
                 ("centre", "sd", "conditional_sd"),
@@ -98,24 +98,23 @@ class Prior:
             cells = symmetric(rng.beta(*BETWEEN, count * (count - 1) // 2), count)
             cells += np.diag(rng.beta(*WITHIN, count))
             probability = cells[np.ix_(allocation, allocation)][PAIRS]
-        thresholds = [rng.normal(0, THRESHOLD_SCALE, 2)] if self.mixed else []
-        means = rng.normal(0, MEAN_SCALE, VARIABLES - self.mixed)
+        thresholds = [rng.normal(0, THRESHOLD_SCALE, 2) for _ in range(self.discrete)]
+        means = rng.normal(0, MEAN_SCALE, VARIABLES - self.discrete)
         return Draw(Network(thresholds, self.weights(probability, rng), means), theta, allocation)
 
     def _draw_defaults(self, rng: np.random.Generator) -> Draw:
         """With every s at 1, the slab on ω is Cauchy(0.05) and the diagonal's rate is 1."""
-        p, theta = int(self.mixed), rng.random()
-        unit = replace(self, slab="Cauchy", scale=0.05 / RATE, delta=np.log(VARIABLES - p) / 2)
+        p, theta = self.discrete, rng.random()
+        unit = replace(self, slab="Cauchy", scale=0.05 / RATE, delta=np.log(VARIABLES - p or 1) / 2)
         weights = RATE * unit.weights(theta, rng) / np.outer(SPREADS, SPREADS)
         shift = 2 * weights[:p, p:] @ np.linalg.inv(-2 * weights[p:, p:])
         means = rng.normal(CENTRES[p:], 10 * SDS[p:]) - CENTRES[:p] @ shift
-        thresholds = []
-        if self.mixed:
-            # A lone discrete variable's pseudo-row makes its marginal shares Dirichlet.
-            shares, codes = rng.dirichlet([1 / 3] * 3), np.arange(1, 3)
-            pull = 2 * weights[0, 1:]
-            induced = codes * (pull @ means) + codes**2 * (pull @ shift[0]) / 2
-            thresholds = [np.log(shares[1:] / shares[0]) - induced]
+        # With the others at their centres, a pseudo-row makes a variable's shares Dirichlet.
+        thresholds, codes = [], np.arange(1, 3)
+        for i, total in enumerate(weights[:p, :p] + weights[:p, p:] @ shift.T):
+            rest = 2 * (weights[i, p:] @ means + total @ CENTRES[:p] - total[i] * CENTRES[i])
+            shares = rng.dirichlet([1 / 3] * 3)
+            thresholds.append(np.log(shares[1:] / shares[0]) - codes * rest - codes**2 * total[i])
         return Draw(Network(thresholds, weights, means), theta, None)
 
     def weights(self, probability: float | Floats, rng: np.random.Generator) -> Floats:
@@ -124,13 +123,13 @@ class Prior:
 
         The joint prior rejects the graph with the matrix, and the hierarchical one keeps it.
         """
-        graph, p = rng.random(len(PAIRS[0])) < probability, int(self.mixed)
+        graph, p = rng.random(len(PAIRS[0])) < probability, self.discrete
         while True:
             weights = symmetric(graph * self._slab(len(graph), rng), VARIABLES)
             halves = rng.gamma(self.shape + self.delta, 1 / RATE, VARIABLES - p)
             weights[p:, p:] -= np.diag(halves)
             spectrum = np.linalg.eigvalsh(-weights[p:, p:] / np.sqrt(np.outer(halves, halves)))
-            if spectrum[0] > 0 and rng.random() < spectrum.prod() ** self.delta:
+            if (spectrum > 0).all() and rng.random() < spectrum.prod() ** self.delta:
                 return weights
             if self.graph == "joint":
                 graph = rng.random(len(graph)) < probability

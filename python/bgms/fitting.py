@@ -29,7 +29,9 @@ from bgms.settings import (
     DiagonalPrior,
     EdgeList,
     EdgePrior,
+    ExactMethod,
     GraphPrior,
+    Likelihood,
     Margin,
     RealPrior,
     Settings,
@@ -70,6 +72,8 @@ def bgm(
     precision_graph_prior: GraphPrior = MODEL["precision_graph_prior"],
     zratio_method: ZRatioMethod = MODEL["zratio_method"],
     zratio_gauge_sweeps: int = SAMPLER["zratio_gauge_sweeps"],
+    likelihood: Likelihood = MODEL["likelihood"],
+    exact_method: ExactMethod = MODEL["exact_method"],
     pseudolikelihood_weight: float = MODEL["pseudolikelihood_weight"],
     standardize: bool = MODEL["standardize"],
     update_method: UpdateMethod = SAMPLER["update_method"],
@@ -155,6 +159,12 @@ def bgm(
     zratio_gauge_sweeps
         Extra sweeps with which each chain audits its estimated Z-ratios. They never change the
         draws, and 0 turns the audit off. `fit.zratio_diagnostics` has its findings.
+    likelihood
+        That of the discrete variables. "pseudo" is the product of their conditionals. "exact" takes
+        up to twenty times as long, has limits on their number, and takes no covariates or groups.
+    exact_method
+        Whether the normaliser of the exact likelihood is summed over all states, or estimated by
+        importance sampling. `fit.normalisation` says which it was, and how large the error is.
     pseudolikelihood_weight
         The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
         so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
@@ -236,6 +246,7 @@ def bgm_compare(
     difference_prior: EdgePrior = COMPARING["edge_prior"],
     interaction_prior: RealPrior = COMPARING["interaction_prior"],
     threshold_prior: ThresholdPrior = COMPARING["threshold_prior"],
+    likelihood: Likelihood = COMPARING["likelihood"],
     pseudolikelihood_weight: float = COMPARING["pseudolikelihood_weight"],
     update_method: Literal["auto", "nuts", "adaptive-metropolis"] = SAMPLER["update_method"],
     target_accept: float | None = None,

@@ -24,6 +24,8 @@ EdgeList: TypeAlias = Sequence[tuple[str | int, str | int]]
 Margin: TypeAlias = Literal["auto", "gaussian", "ranks"]
 GraphPrior: TypeAlias = Literal["hierarchical", "joint"]
 ZRatioMethod: TypeAlias = Literal["calibrated", "surface", "additive"]
+Likelihood: TypeAlias = Literal["pseudo", "exact"]
+ExactMethod: TypeAlias = Literal["auto", "enumeration", "importance"]
 UpdateMethod: TypeAlias = Literal["auto", "nuts", "adaptive-metropolis", "gibbs"]
 
 

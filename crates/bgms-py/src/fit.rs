@@ -82,8 +82,12 @@ impl Fit {
         Serde(self.0.warnings())
     }
 
-    fn without_rows(&self, py: Python<'_>) -> PyResult<Self> {
-        py.detach(|| self.0.without_rows()).map(Self).map_err(python_error)
+    fn normalisation(&self) -> Serde<Option<bgms::Normalisation>> {
+        Serde(self.0.normalisation())
+    }
+
+    fn without_rows(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Self> {
+        watcher.wait(py, |progress| self.0.without_rows(progress)).map(Self)
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {

@@ -69,11 +69,13 @@ mod testing;
 
 pub use data::{Column, Covariate, Design, Margin, Margins, Table};
 pub use error::{Error, Result};
-pub use fit::{Bgm, DesignEffect, Edge, Fit, Plan, Settling, limits};
+pub use fit::{Bgm, DesignEffect, Edge, Fit, Normalisation, Plan, Settling, limits};
 pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};
-pub use settings::{Comparison, ModelSettings, SamplerSettings, UpdateMethod};
+pub use settings::{
+    Comparison, ExactMethod, Likelihood, ModelSettings, SamplerSettings, UpdateMethod,
+};
 
 /// A fit as bytes, whole or as a record and a checkpoint.
 pub mod storage {

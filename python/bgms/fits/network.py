@@ -1,7 +1,7 @@
 """A fitted network."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -44,6 +44,15 @@ class Fit(Results, Predictive):
     def zratio_counters(self) -> pd.DataFrame | None:
         """How each chain used the Z-ratio engine and its cache; None if the fit needed none."""
         return draws.zratio_counters(self.posterior)
+
+    @property
+    def normalisation(self) -> dict[str, Any] | None:
+        """How the normaliser of the exact likelihood was found; None if the fit needed none.
+
+        It has the `method`, the number of `states` that were summed, and the `error`: how far
+        importance sampling moved the parameters, in their posterior standard deviations.
+        """
+        return self.posterior.core.normalisation()
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:

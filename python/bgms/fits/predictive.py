@@ -89,6 +89,9 @@ class Predictive:
     ) -> pd.DataFrame:
         """Draw new rows from the network.
 
+        Its discrete main effects, and the weights of the edges that are present, are first moved
+        until it has the data's category shares, and their covariances on those edges.
+
         Parameters
         ----------
         nsim

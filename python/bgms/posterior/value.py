@@ -145,7 +145,7 @@ class Posterior:
         given = {name: "<not saved>" for name in BY_ROW if is_by_row(self.asked.get(name))}
         data, design = self.data, self.data.design.rows(slice(0))
         data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, design=design)
-        core, asked = self.core.without_rows(), {**self.asked, **given}
+        core, asked = self.core.without_rows(Watcher()), {**self.asked, **given}
         return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
 
     def estimates(self, block: str, standardized: bool = False) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from bgms.results import design
 from bgms.results.continuous import margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
-from bgms.results.text import METHODS
+from bgms.results.text import METHODS, exact_line
 from bgms.settings import Criteria
 
 STANDARDIZED_WEIGHT = (
@@ -59,7 +59,9 @@ def model(posterior: Posterior, where: str = "") -> list[str]:
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
     sentences = [f"We fitted {name} to {variables}{where} with bgms-rs {_core.VERSION}."]
     compares = bool(posterior.groups)
-    if discrete > 1 or compares:
+    if exact := exact_line(posterior):
+        sentences.append(f"{exact}.")
+    elif discrete > 1 or compares:
         weight = settings["pseudolikelihood_weight"]
         part = " of the discrete variables" * bool(continuous and not compares)
         sentences.append(

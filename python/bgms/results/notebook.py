@@ -21,6 +21,7 @@ def overview(posterior: Posterior) -> str:
             f"<p>{escape(line)}</p>"
             for line in text.design_lines(posterior)
             + text.wild_lines(posterior)
+            + list(filter(None, [text.exact_line(posterior)]))
             + text.verdict_lines(posterior)
         ),
     ]

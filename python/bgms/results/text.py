@@ -53,6 +53,7 @@ def heading(posterior: Posterior, *, warnings: bool = True) -> str:
         *(f"  {line}" for line in _codings(posterior)),
         *design_lines(posterior),
         *wild_lines(posterior),
+        *filter(None, [exact_line(posterior)]),
         run_line(posterior),
         *(f"Warning: {message}" for message in posterior.warnings if warnings),
     ]
@@ -108,6 +109,19 @@ def wild_lines(posterior: Posterior) -> list[str]:
         f"{name} = {value:g} in row {row}" for row, name, value in wild.itertuples(index=False)
     ]
     return [f"Far from all other values, so check them: {_some(named)}"] if named else []
+
+
+def exact_line(posterior: Posterior) -> str | None:
+    """How the normaliser of the exact likelihood was found, if the fit needed one."""
+    if (found := posterior.core.normalisation()) is None:
+        return None
+    start = "The likelihood was exact, with its normaliser"
+    if found["method"] == "enumeration":
+        return f"{start} summed over all {found['states']} states"
+    return (
+        f"{start} from an importance sample of {found['states']} states, which moved the "
+        f"parameters by at most about {found['error']:.2f} of their posterior standard deviations"
+    )
 
 
 def run_line(posterior: Posterior) -> str:

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::prior::{EdgePrior, Prior};
 use crate::progress::Progress;
 use crate::settings::Comparison;
-use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
+use crate::settings::{Likelihood, ModelSettings, SamplerSettings, UpdateMethod};
 
 /// Fits a network with the defaults of `bgms.bgm` in Python. The column types choose the model.
 ///
@@ -69,6 +69,12 @@ impl<'a> Bgm<'a> {
     /// Which continuous columns are replaced by their normal scores.
     pub fn margins(mut self, margins: Margins) -> Self {
         self.model.margins = margins;
+        self
+    }
+
+    /// The likelihood of the discrete variables.
+    pub fn likelihood(mut self, likelihood: Likelihood) -> Self {
+        self.model.likelihood = likelihood;
         self
     }
 

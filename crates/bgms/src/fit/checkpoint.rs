@@ -8,6 +8,7 @@ use ndarray::ArrayView2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::joint::AtMeans;
 use super::plan::{Inputs, Preparation};
 use super::{Fit, Plan};
 use crate::data::Table;
@@ -47,17 +48,19 @@ impl Fit {
         to_bytes(&Checkpoint { version: VERSION, preparation, chains: chains.collect() })
     }
 
-    /// This fit without the rows of its table or their imputed cells, so that it can be shared.
+    /// This fit without the rows of its table or their imputed cells, so that it can be shared. It
+    /// keeps their category shares and covariances. It works on the current rayon pool.
     /// Its results stay as they are, and whatever needs the rows fails with [`Error::NoRows`].
-    pub fn without_rows(&self) -> Result<Self> {
+    pub fn without_rows(&self, progress: &Progress) -> Result<Self> {
         let chain =
             |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
+        let at_means = AtMeans { moments: self.moments(progress)?, ..self.at_means.clone() };
         Ok(Self {
-            plan: self.plan.without_rows(self.at_means.clone())?,
+            plan: self.plan.without_rows(at_means.clone())?,
             chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
             widening: self.widening.clone(),
             summary: self.summary.clone(),
-            at_means: self.at_means.clone(),
+            at_means,
         })
     }
 

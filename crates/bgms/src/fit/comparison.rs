@@ -72,7 +72,11 @@ impl Fit {
             Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
         let summary = posterior.summarise(&[], progress)?;
         // The groups share one s, so that their standardised weights differ where their weights do.
-        let at_means = AtMeans { means: self.group_means(model, group), ..self.at_means.clone() };
+        let at_means = AtMeans {
+            means: self.group_means(model, group),
+            moments: Vec::from_iter(self.at_means.moments.get(group).cloned()),
+            ..self.at_means.clone()
+        };
         Ok(Self { plan, chains, widening, summary, at_means })
     }
 

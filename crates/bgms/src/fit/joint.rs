@@ -1,11 +1,14 @@
 //! A fit's distribution at its posterior means, and the standard deviations that follow from it.
 
+use std::sync::{Arc, OnceLock};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Plan};
+use super::{Fit, Normalisation, Plan};
 use crate::data::Coding;
 use crate::error::{Error, Result};
-use crate::joint::{Joint, Variable};
+use crate::graph::Adjacency;
+use crate::joint::{Correction, Joint, Moments, Variable};
 use crate::model::Parameter;
 use crate::progress::Progress;
 
@@ -20,6 +23,9 @@ pub(super) struct AtMeans {
     pub means: Vec<f64>,
     /// How the covariates give their terms.
     pub coding: Vec<Coding>,
+    pub normalisation: Option<Normalisation>,
+    /// Only in place of rows: those of the discrete variables, or of each group's.
+    pub moments: Vec<Moments>,
 }
 
 impl Plan {
@@ -57,11 +63,75 @@ impl Fit {
             *entry = variance.mean.recip();
         }
         let preferred = joint(&harmonic);
-        Ok(if preferred.factor().is_ok() { preferred } else { joint(&means) })
+        let joint = if preferred.factor().is_ok() { preferred } else { joint(&means) };
+        let correction = self.correction(&joint).map(|own| (Arc::new(own), None));
+        Ok(Joint { correction, ..joint })
+    }
+
+    /// `None` if no conditionals were fitted to any rows.
+    fn correction(&self, at_means: &Joint) -> Option<Correction> {
+        let (plan, is_all_conditional) = (&self.plan, self.plan.preparation.is_per_sd);
+        let (moments, layout) = (self.at_means.moments.first().cloned(), plan.layout());
+        let has_data = plan.table().rows() >= 2 || moments.is_some();
+        let is_present = |pair: usize| match self.summary.inclusions.get(pair) {
+            Some(inclusion) => inclusion.probability > 0.5,
+            None => self.summary.estimates[layout.slots_of(pair).start].sd > 0.0,
+        };
+        let present: Vec<bool> = (0..layout.indicators()).map(is_present).collect();
+        (has_data && (at_means.by_kind().0.len() > 1 || is_all_conditional)).then(|| Correction {
+            at_means: at_means.clone(),
+            present: Adjacency::from_indicators(at_means.variables().len(), &present),
+            table: plan.inputs.table.clone(),
+            design_effect: plan.design_effect().map_or(1.0, |effect| effect.own.pairs),
+            seed: plan.sampler_settings().seed,
+            solution: OnceLock::new(),
+            moments,
+            is_all_conditional,
+        })
+    }
+
+    /// What the correction needs in place of the rows, for a network or for each group.
+    pub(super) fn moments(&self, progress: &Progress) -> Result<Vec<Moments>> {
+        let table = self.plan.table();
+        let of = |fit: &Self| {
+            let correction = fit.at_means(progress)?.correction;
+            correction.map(|(own, _)| own.moments(progress)).transpose()
+        };
+        match &self.plan.model_settings().comparison {
+            _ if table.rows() == 0 => Ok(self.at_means.moments.clone()),
+            None => Ok(Vec::from_iter(of(self)?)),
+            Some(_) if table.continuous().next().is_some() => Ok(Vec::new()),
+            Some(comparison) => (0..comparison.groups.len())
+                .filter_map(|group| {
+                    self.group(group, progress).and_then(|own| of(&own)).transpose()
+                })
+                .collect(),
+        }
+    }
+
+    /// The values of all slots in at most `most` draws, spread evenly through all chains.
+    pub(super) fn spread_draws(&self, most: usize) -> Vec<Vec<f64>> {
+        let dense = |draw| {
+            let mut values = vec![0.0; self.plan.layout().recorded()];
+            Iterator::for_each(draw, |(slot, value): (usize, f64)| values[slot] = value);
+            values
+        };
+        self.spread(most).map(dense).collect()
+    }
+
+    /// Those draws as they were sampled, each as its active slots with their values.
+    pub(crate) fn spread(
+        &self,
+        most: usize,
+    ) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
+        let total: u64 = self.chains.iter().map(|chain| chain.draws().len() as u64).sum();
+        let count = total.min(most as u64);
+        let all = (0..).zip(self.chains.iter().flat_map(|chain| chain.draws().iter()));
+        all.filter(move |(number, _)| number * count % total < count).map(|(_, draw)| draw)
     }
 
     /// Fails unless this fit has one distribution for each draw.
-    pub(crate) fn require_joint(&self) -> Result<()> {
+    fn require_joint(&self) -> Result<()> {
         if !self.plan.ranked().is_empty() {
             self.require_rows(
                 "predicting or simulating with columns that are fitted by their ranks",
@@ -87,6 +157,7 @@ impl Fit {
     pub(super) fn measure(&self, progress: &Progress) -> Result<AtMeans> {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
         let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
+        found.normalisation = self.measure_normalisation(progress)?;
         found.spreads.extend(self.plan.yardsticks()?.iter().map(|own| own.conditional_sd));
         let compares = self.plan.model_settings().comparison.is_some();
         if compares {

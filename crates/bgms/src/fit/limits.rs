@@ -13,6 +13,15 @@ pub const MAX_VARIABLES: usize = 2000;
 /// The most of them that can be discrete, or be compared. Their curvature grows as the cube of their number.
 pub const MAX_DISCRETE_VARIABLES: usize = 500;
 
+/// The most states of the discrete variables that the exact likelihood enumerates.
+pub const MAX_STATES: usize = 1 << 21;
+/// The most main effects and weights of discrete variables under the exact likelihood.
+pub const MAX_EXACT_PARAMETERS: usize = 1000;
+/// The most effective rows for importance sampling, whose long run must be far longer.
+pub const MAX_IMPORTANCE_ROWS: usize = 200_000;
+/// The largest error of importance sampling that a fit accepts, in posterior standard deviations.
+pub const MAX_IMPORTANCE_ERROR: f64 = 0.25;
+
 /// Refuses a fit that is past a limit, or needs more memory than the operating system will grant.
 pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> Result<()> {
     let discrete = table.columns().iter().filter(|column| column.scale().is_some()).count();

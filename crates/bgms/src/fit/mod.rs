@@ -13,6 +13,7 @@ mod jackknife;
 mod joint;
 pub mod limits;
 mod network;
+mod normaliser;
 mod pilot;
 mod plan;
 
@@ -25,6 +26,7 @@ pub use checkpoint::{Restoration, from_bytes, to_bytes};
 pub use design_effect::DesignEffect;
 pub use extend::Settling;
 use joint::AtMeans;
+pub use normaliser::Normalisation;
 pub use plan::Plan;
 
 use crate::error::{Error, Result};

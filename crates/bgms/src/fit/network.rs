@@ -8,7 +8,7 @@ use crate::model::compare::Compare;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
-use crate::model::{Model, Role, Scaled};
+use crate::model::{Model, Role, Scaled, Support};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
@@ -35,16 +35,24 @@ macro_rules! with_model {
 }
 
 impl Network {
-    pub fn new(table: &Arc<Table>, settings: &ModelSettings, progress: &Progress) -> Result<Self> {
+    /// With a `support`, the discrete variables have their exact likelihood.
+    pub fn new(
+        table: &Arc<Table>,
+        settings: &ModelSettings,
+        support: Option<Arc<Support>>,
+        progress: &Progress,
+    ) -> Result<Self> {
         if let Some(comparison) = &settings.comparison {
             return Compare::new(table, settings, comparison, progress).map(Self::Compare);
         }
         match table.continuous().count() {
-            0 => Omrf::new(table.clone(), settings).map(Self::Ordinal),
+            0 => Omrf::new(table.clone(), settings)
+                .map(|own| Self::Ordinal(own.with_support(support))),
             all if all == table.columns().len() => {
                 Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
             }
-            _ => Mixed::new(table.clone(), settings, progress).map(Self::Mixed),
+            _ => Mixed::new(table.clone(), settings, progress)
+                .map(|own| Self::Mixed(own.with_support(support))),
         }
     }
 

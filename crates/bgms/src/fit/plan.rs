@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::constants::Precomputed;
 use super::joint::AtMeans;
 use super::network::Network;
+use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::{DesignEffect, Fit, limits};
 use crate::data::{Table, Units};
@@ -23,7 +24,7 @@ use crate::zratio::{Engine, Hierarchy};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "(Inputs, Preparation)")]
 pub struct Plan {
-    inputs: Inputs,
+    pub(super) inputs: Inputs,
     pub(super) preparation: Preparation,
     /// The table with its ranked columns as normal scores, and its design effect.
     fitted: Arc<Table>,
@@ -48,6 +49,7 @@ pub(super) struct Preparation {
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
     design_effect: Option<DesignEffect>,
+    pub normaliser: Option<Normaliser>,
     pub constants: Precomputed,
     /// What a fit keeps when its rows are left out.
     pub in_place_of_rows: Option<AtMeans>,
@@ -57,7 +59,7 @@ pub(super) struct Preparation {
 }
 
 impl Preparation {
-    /// All but the constants.
+    /// All but the normaliser and the constants.
     fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
         let measure =
             |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
@@ -117,8 +119,9 @@ impl Plan {
         let (table, mut sampler) = (Arc::new(table), sampler.clone());
         model.resolve_defaults(&table, &mut sampler)?;
         model.known_edges(&table)?;
-        let preparation = Preparation::new(&table, &model, progress)?;
+        let mut preparation = Preparation::new(&table, &model, progress)?;
         let fitted = preparation.fitted(&table, &model)?;
+        preparation.normaliser = Normaliser::new(&fitted, &model, sampler.seed, progress)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
         model.yardsticks.get_or_insert(pilot.yardsticks);
         let mut plan =
@@ -141,7 +144,8 @@ impl Plan {
         fitted: Arc<Table>,
         progress: &Progress,
     ) -> Result<Self> {
-        let mut network = Network::new(&fitted, &inputs.model, progress)?;
+        let support = preparation.normaliser.as_ref().map(|own| own.support(&fitted).map(Arc::new));
+        let mut network = Network::new(&fitted, &inputs.model, support.transpose()?, progress)?;
         let graph_prior = if inputs.model.edge_selection {
             GraphPrior::Sampled(inputs.model.edge_prior.clone())
         } else {
@@ -178,7 +182,11 @@ impl Plan {
             (self.table().select(|_| false)?.into(), Some(self.yardsticks()?.into_owned()));
         let mut model = ModelSettings { yardsticks, ..self.inputs.model.clone() };
         model.comparison.iter_mut().for_each(|comparison| comparison.membership.clear());
-        let preparation = Preparation { in_place_of_rows: Some(kept), ..self.preparation.clone() };
+        let preparation = Preparation {
+            in_place_of_rows: Some(kept),
+            normaliser: None,
+            ..self.preparation.clone()
+        };
         (Inputs { table, model, sampler: self.inputs.sampler.clone() }, preparation).try_into()
     }
 

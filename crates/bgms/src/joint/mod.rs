@@ -1,11 +1,21 @@
 //! The joint distribution at given parameters, and its full conditionals.
 
+mod chains;
 mod conditionals;
+mod correction;
+mod family;
 mod incomplete;
+mod marginal;
+mod matching;
 mod per_sd;
 mod variable;
 
+pub(crate) use chains::{CHAINS, Chains};
 pub(crate) use conditionals::{Conditionals, Normal};
+pub(crate) use correction::Correction;
+pub(crate) use family::{Family, Moments};
+pub(crate) use marginal::Marginal;
+pub(crate) use matching::{Goal, Weighted};
 pub use variable::Variable;
 
 use std::sync::Arc;
@@ -32,12 +42,14 @@ pub(crate) const CHUNK: usize = 256;
 pub struct Joint {
     pub(crate) variables: Vec<Variable>,
     pub(crate) own: Vec<Own>,
-    /// For each variable i, every j with its 2ω_ij ≠ 0. The terms of the covariates come last, with
-    /// their coefficients of z_i, and are numbered after the variables.
+    /// For each variable i, every j with its 2ω_ij ≠ 0. The terms of the covariates are among them,
+    /// with their coefficients of z_i, and are numbered after the variables.
     pub(crate) neighbours: Vec<Vec<(usize, f64)>>,
     pub(crate) covariates: Arc<[Coding]>,
     /// Variable × term.
     pub(crate) effects: Matrix,
+    /// That of the fit that this comes from, and the number of its draw if it is one.
+    pub(crate) correction: Option<(Arc<Correction>, Option<usize>)>,
 }
 
 /// The terms of one variable alone.
@@ -47,6 +59,16 @@ pub(crate) enum Own {
     Discrete(Categories),
     /// m_i and Θ_ii.
     Continuous { mean: f64, precision: f64 },
+}
+
+impl Own {
+    /// μ_i by code; empty for a continuous variable.
+    fn logs(&self) -> &[f64] {
+        match self {
+            Self::Discrete(mains) => mains.logs(),
+            Self::Continuous { .. } => &[],
+        }
+    }
 }
 
 impl Joint {
@@ -110,7 +132,14 @@ impl Joint {
             }
             neighbours.extend((variables.len()..).zip(slopes));
         }
-        Self { variables: variables.to_vec(), own, neighbours, covariates, effects }
+        Self {
+            variables: variables.to_vec(),
+            own,
+            neighbours,
+            covariates,
+            effects,
+            correction: None,
+        }
     }
 
     /// The distribution of the columns of `table`, whose rows are not used, from a user's matrices.
@@ -174,6 +203,20 @@ impl Joint {
     /// m_i, or zero for a discrete variable or a term.
     pub(crate) fn mean(&self, i: usize) -> f64 {
         if let Some(&Own::Continuous { mean, .. }) = self.own.get(i) { mean } else { 0.0 }
+    }
+
+    /// Adds a `step` to 2ω of a discrete variable i and another variable, or to the effect of a term.
+    fn add_coupling(&mut self, i: usize, j: usize, step: f64) {
+        let order = self.variables.len();
+        for (end, other) in [(i, j), (j, i)].into_iter().filter(|ends| ends.0 < order) {
+            match self.neighbours[end].iter_mut().find(|own| own.0 == other) {
+                Some(own) => own.1 += step,
+                None => self.neighbours[end].push((other, step)),
+            }
+        }
+        if j >= order {
+            self.effects[(i, j - order)] += step;
+        }
     }
 
     /// The Cholesky factor of Θ.

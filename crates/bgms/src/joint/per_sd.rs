@@ -1,9 +1,10 @@
-//! A distribution whose weights are given per conditional standard deviation.
+//! Continuous variables that were fitted by their conditionals, as in a comparison.
 
 use std::sync::Arc;
 
 use super::{Joint, Own, Variable};
 use crate::data::Coding;
+use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::model::Parameter;
 
@@ -29,6 +30,48 @@ impl Joint {
         let mut joint = Self::given(variables, covariates, per_unit);
         joint.pass_through(means);
         joint
+    }
+
+    /// Gives the continuous variables their regression on the others, in `scores` (variable or term ×
+    /// row) that have these `weights` and are worth so many `rows`. Θ is then positive definite.
+    pub(super) fn regress(&mut self, scores: &Matrix, weights: &[f64], rows: f64) -> Result<()> {
+        let (count, total) = (scores.rows(), weights.iter().sum::<f64>());
+        let means: Vec<f64> = (0..count).map(|j| dot(weights, scores.row(j)) / total).collect();
+        let deviations = Matrix::from_fn(count, weights.len(), |j, row| {
+            (scores[(j, row)] - means[j]) * (weights[row] / total).sqrt()
+        });
+        // The ridge matters only with about as many variables as rows, or a constant one.
+        let ridge = (count as f64 / rows).powi(4) + 1e-9;
+        let covariance = Matrix::from_fn(count, count, |i, j| {
+            dot(deviations.row(i), deviations.row(j)) + ridge * f64::from(i == j)
+        });
+        let (mut inverse, factor) = (Matrix::default(), Cholesky::of(&covariance, count));
+        factor
+            .map_err(|error| Error::Numerical(error.to_string()))?
+            .invert_into(&mut inverse, &mut Vec::new());
+
+        let (discrete, continuous) = self.by_kind();
+        for &i in &discrete {
+            self.neighbours[i].retain(|own| !continuous.contains(&own.0));
+            self.neighbours[i].extend(continuous.iter().map(|&k| (k, -inverse[(i, k)])));
+        }
+        for &k in &continuous {
+            self.own[k] = Own::Continuous { mean: 0.0, precision: inverse[(k, k)] };
+            self.neighbours[k] =
+                (0..count).filter(|&j| j != k).map(|j| (j, -inverse[(k, j)])).collect();
+        }
+        let (factor, order) = (self.factor()?, self.variables.len());
+        for term in 0..count - order {
+            let mut effects: Vec<f64> =
+                continuous.iter().map(|&k| -inverse[(k, order + term)]).collect();
+            factor.solve_in_place(&mut effects);
+            continuous
+                .iter()
+                .zip(effects)
+                .for_each(|(&k, effect)| self.effects[(k, term)] = effect);
+        }
+        self.pass_through(&means);
+        Ok(())
     }
 
     /// Solves Θm = Θȳ − 2Bᵀx̄ − ΘAz̄. Conditionals make sense even if Θ is not positive definite, so

@@ -19,6 +19,7 @@ mod cholesky;
 mod coded;
 mod lanes;
 mod level;
+mod levels;
 mod matrix;
 mod power_table;
 mod softmax;
@@ -34,6 +35,7 @@ pub use lanes::{LANES, Padded};
 #[cfg(test)]
 pub(crate) use level::at_every_level;
 pub use level::instruction_set;
+pub use levels::{add_by_level, sum_by_level};
 pub use matrix::Matrix;
 pub use power_table::PowerTable;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};

@@ -17,6 +17,7 @@ mod visits;
 use serde::{Deserialize, Serialize};
 
 pub use curvature::{Curvature, Section};
+pub(crate) use discrete::{Levels, States, Support};
 pub use layout::Layout;
 pub use moves::{EdgeMoves, NewtonProposal, Normaliser, Walk};
 pub(crate) use parameter::Parameter;

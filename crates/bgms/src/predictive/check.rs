@@ -87,11 +87,13 @@ pub fn check(fit: &Fit, draws: usize, seed: u64, progress: &Progress) -> Result<
     let requirement = format!("must be at most {most} for this many variables");
     require(ensemble.count() <= most, "ndraws", &requirement, draws)?;
 
+    ensemble.member(0).prepare_correction(progress)?;
     let replicates = ensemble.map("simulating", progress, |k, joint| {
         let mut rng = random::stream(seed, k as u64);
         let mut replicate =
             if ratios.is_some() { rows.draw(largest, &mut rng)? } else { rows.values.clone() };
-        let simulator = Simulator::new(joint, replicate.view(), 0, &mut rng, progress)?;
+        let joint = joint.corrected(progress)?;
+        let simulator = Simulator::new(&joint, replicate.view(), 0, &mut rng, progress)?;
         simulator.fill(replicate.view_mut(), &mut rng, progress, || Ok(()))?;
         Ok(FAMILIES.map(|family| {
             family.of(variables, replicate.view().split_at(Axis(0), size(family).max(2)).0)

@@ -47,17 +47,20 @@ impl Fit {
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;
-        self.require_joint().and_then(|()| progress.check())?;
+        // Draws under the exact likelihood are right as they are.
+        let correction =
+            self.at_means(progress)?.correction.filter(|_| self.normalisation().is_none());
         let (joint, slots) = (self.joints(), self.plan().layout().recorded());
-        let total: u64 = self.chains().iter().map(|chain| chain.draws().len() as u64).sum();
-        let count = total.min(most as u64);
-        let all = (0..).zip(self.chains().iter().flat_map(|chain| chain.draws().iter()));
-        let kept: Vec<_> = all.filter(|(number, _)| number * count % total < count).collect();
+        let kept: Vec<_> = self.spread(most).collect();
+        let count = kept.len();
         let member = move |k: usize| {
             let mut values = vec![0.0; slots];
-            kept[k].1.clone().for_each(|(slot, value)| values[slot] = value);
-            joint(&values)
+            kept[k].clone().for_each(|(slot, value)| values[slot] = value);
+            Joint {
+                correction: correction.clone().map(|(own, _)| (own, Some(k))),
+                ..joint(&values)
+            }
         };
-        Ok(Ensemble { count: count as usize, member: Box::new(member) })
+        Ok(Ensemble { count, member: Box::new(member) })
     }
 }

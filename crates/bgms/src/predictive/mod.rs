@@ -8,7 +8,6 @@
 //! follow as further columns. The work runs on the current rayon pool, and no result depends on the number of threads.
 
 mod calibration;
-mod chains;
 mod check;
 mod ensemble;
 mod predict;

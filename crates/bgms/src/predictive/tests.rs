@@ -189,7 +189,7 @@ fn modes_that_gibbs_never_leaves_get_their_true_shares() {
 
 #[test]
 fn rows_of_a_slow_chain_are_independent() {
-    let (model, lag) = (clique(10, 1, 0.3, 0.0, 0.0), chains::CHAINS);
+    let (model, lag) = (clique(10, 1, 0.3, 0.0, 0.0), crate::joint::CHAINS);
     let centred = (model.simulate(40_000).sum_axis(Axis(1)) - 5.0).to_vec();
     let correlation = dot(&centred[lag..], &centred) / dot(&centred, &centred);
     assert_within(correlation, 0.0, (centred.len() as f64).sqrt().recip());

@@ -2,11 +2,13 @@
 //! flags and the record of a saved fit have these names.
 
 mod comparison;
+mod likelihood;
 mod sampler;
 
 use std::collections::BTreeMap;
 
 pub use comparison::Comparison;
+pub use likelihood::{ExactMethod, Likelihood};
 pub use sampler::{SamplerSettings, UpdateMethod};
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +51,10 @@ pub struct ModelSettings {
     pub standardize: bool,
     /// Which continuous columns are replaced by their normal scores.
     pub margins: Margins,
+    /// The likelihood of the discrete variables.
+    pub likelihood: Likelihood,
+    /// How its normaliser is found, if it is the exact one.
+    pub exact_method: ExactMethod,
     /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
     pub pseudolikelihood_weight: f64,
     /// The groups to compare, if any. The edges that are selected are then their differences.
@@ -76,6 +82,8 @@ impl Default for ModelSettings {
             zratio_method: ZRatioMethod::default(),
             standardize: true,
             margins: Margins::All(Margin::Auto),
+            likelihood: Likelihood::default(),
+            exact_method: ExactMethod::default(),
             pseudolikelihood_weight: 0.5,
             comparison: None,
             yardsticks: None,
@@ -101,9 +109,16 @@ impl ModelSettings {
             margins: Margins,
             forced_edges: Vec<(String, String)>,
             forbidden_edges: Vec<(String, String)>,
+            likelihood: Likelihood,
+            exact_method: ExactMethod,
         }
-        let margins = Margins::All(Margin::Gaussian);
-        Unstated { margins, forced_edges: Vec::new(), forbidden_edges: Vec::new() }
+        Unstated {
+            margins: Margins::All(Margin::Gaussian),
+            forced_edges: Vec::new(),
+            forbidden_edges: Vec::new(),
+            likelihood: Likelihood::Pseudo,
+            exact_method: ExactMethod::Auto,
+        }
     }
 
     /// Writes out the defaults that depend on other settings or on the table.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::seq::IndexedRandom;
 
-use super::{MainEffects, Pseudolikelihood, Scores};
+use super::{Exact, MainEffects, Pseudolikelihood, Scores};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
@@ -22,6 +22,8 @@ use crate::random::Stream;
 #[derive(Clone, Debug)]
 pub struct Field {
     pub(crate) likelihood: Pseudolikelihood,
+    /// If there is one, it has the rows.
+    pub(super) exact: Option<Box<Exact>>,
     pub(crate) main_effects: MainEffects,
     pub(crate) slab: Slab,
     pub(crate) threshold_prior: Density,
@@ -86,6 +88,7 @@ impl Field {
         Self {
             neighbours: vec![(0, 0.0); scores.predictors()],
             likelihood: Pseudolikelihood::new(scores, tempered, thresholds.pseudo_rows),
+            exact: None,
             slab,
             threshold_prior: thresholds.density,
             effect_priors: columns.iter().map(|&k| yardsticks[k].effect_prior()).collect(),
@@ -166,15 +169,15 @@ impl Field {
         self.fill_missing(state)?;
         for i in 0..self.variables() {
             let main = &mut state.parameters[self.main_effects.slots(i)];
-            self.main_effects.fit_alone(i, self.likelihood.scores().counts(i), main);
+            self.main_effects.fit_alone(i, self.scores().counts(i), main);
         }
         Ok(())
     }
 
     /// Copies the latent values into the data.
     pub fn fill_missing(&mut self, state: &State) -> Result<()> {
-        for (&(row, i), &code) in self.missing.iter().zip(&state.latent) {
-            let scores = self.likelihood.scores_mut();
+        for (cell, &code) in state.latent.iter().enumerate().take(self.missing.len()) {
+            let ((row, i), scores) = (self.missing[cell], self.scores_mut());
             if code as usize >= scores.scales()[i].categories {
                 return Err(Error::Damaged(format!("{code} is not a category")));
             }
@@ -192,8 +195,8 @@ impl Field {
         rng: &mut Stream,
     ) {
         let mut log_weights = [0.0; MAX_CATEGORIES];
-        for (cell, &(row, i)) in self.missing.iter().enumerate() {
-            let scores = self.likelihood.scores();
+        for cell in 0..self.missing.len() {
+            let ((row, i), scores) = (self.missing[cell], self.scores());
             let others = (0..scores.predictors()).filter(|&j| j != i);
             let weight = |j: usize| state.parameters[self.slot(i, j)];
             let rest = 2.0 * others.map(|j| weight(j) * scores.score(row, j)).sum::<f64>()
@@ -204,14 +207,14 @@ impl Field {
                 &state.parameters[self.main_effects.slots(i)],
                 log_weights,
             );
-            state.latent[cell] =
-                self.likelihood.scores_mut().redraw(row, i, log_weights, rest, rng) as f64;
+            state.latent[cell] = self.scores_mut().redraw(row, i, log_weights, rest, rng) as f64;
         }
     }
 
     /// Rebuilds every cache from the state and the induced parameters.
     pub fn refresh(&mut self, state: &State) {
         self.refresh_likelihood(state);
+        self.refresh_exact(state);
         self.effects_prior.0 = 0.0;
         for i in 0..self.variables() {
             if let terms @ 1.. = self.terms() {
@@ -246,7 +249,7 @@ impl Field {
         }
     }
 
-    /// The log pseudolikelihood with the priors of the main effects and covariate effects. Writes
+    /// The log likelihood with the priors of the main effects and covariate effects. Writes
     /// its derivatives by those, and adds those by the weights of all pairs that are present or induced.
     pub fn log_density(&self, gradient: &mut [f64]) -> f64 {
         let (mains, effects) = gradient[..self.own_slots()].split_at_mut(self.main_effects.count());
@@ -255,7 +258,7 @@ impl Field {
         self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>() + self.effects_prior.0
     }
 
-    /// The log pseudolikelihood alone. Adds its derivatives to `gradient`.
+    /// The log likelihood alone. Adds its derivatives to `gradient`.
     pub fn log_likelihood(&self, gradient: &mut [f64]) -> f64 {
         for i in 0..self.variables() {
             let conditional = self.likelihood.current(i);
@@ -265,7 +268,12 @@ impl Field {
                 gradient[self.slot(i, j)] += derivative;
             });
         }
+        let slot = |i, j| self.slot(i, j);
         self.likelihood.log_likelihood()
+            + self
+                .exact
+                .as_ref()
+                .map_or(0.0, |own| own.log_likelihood(&self.main_effects, slot, gradient))
     }
 
     /// The derivative of the main effects' log prior by each of their slots.
@@ -290,6 +298,9 @@ impl Field {
         state: &State,
         progress: &Progress,
     ) -> Result<(Vec<Section>, Option<Curvature>)> {
+        if let Some(exact) = &self.exact {
+            return self.exact_blocks(exact, state, progress);
+        }
         let (mut blocks, mut for_moves) = (Vec::new(), Vec::new());
         for i in 0..self.variables() {
             progress.check()?;

@@ -5,6 +5,7 @@
 
 use super::{Detail, Field, Induced, NewWeight};
 use crate::error::Result;
+use crate::kernel::MAX_CATEGORIES;
 use crate::model::{Curvature, EdgeMoves, NewtonProposal, State, Walk};
 use crate::pairs::pairs;
 use crate::random::Stream;
@@ -42,13 +43,14 @@ impl Field {
         };
         let edge = self.edge(i, j);
         let (present, precision) = (state.graph[edge], line.precision);
+        self.aim_along(line);
         let (weight, gain, proposal);
         if present {
             weight = state.parameters[line.slot];
             gain = -self.try_weight(line, 0.0, state, Detail::Gradient);
-            proposal = NewtonProposal { slope: self.slope(line, true), precision };
+            proposal = NewtonProposal { slope: self.slope(line, Some(-weight)), precision };
         } else {
-            proposal = NewtonProposal { slope: self.slope(line, false), precision };
+            proposal = NewtonProposal { slope: self.slope(line, None), precision };
             weight = proposal.draw(rng);
             gain = self.try_weight(line, weight, state, Detail::Value);
         }
@@ -70,6 +72,7 @@ impl Field {
         for (i, j) in pairs(self.variables()) {
             if state.graph[self.edge(i, j)] {
                 let line = self.line(i, j, curvature);
+                self.aim_along(line);
                 let old = state.parameters[line.slot];
                 let new = old + walk.step(line.slot)? / line.precision.sqrt();
                 let gain = self.try_weight(line, new, state, Detail::Value);
@@ -89,9 +92,13 @@ impl Field {
                 curvature.for_moves().blocks()[i]
                     .factor
                     .solve_upper_in_place(&mut self.trial_main[slots.clone()]);
+                let (mut step, other) = ([0.0; MAX_CATEGORIES], usize::from(i == 0));
+                step[..slots.len()].copy_from_slice(&self.trial_main[slots.clone()]);
+                self.aim([(i, &step), (other, &[0.0; MAX_CATEGORIES])], 0.0);
                 slots.clone().for_each(|k| self.trial_main[k] += state.parameters[k]);
-                let gain = self.try_variable(i, None, Detail::Value);
+                let gain = self.try_variable(i, None, Detail::Value) + self.exact_gain(1.0);
                 if walk.accept(slot, gain) {
+                    self.exact.iter_mut().for_each(|exact| exact.advance(1.0));
                     self.keep_variable(i, state);
                 }
             }
@@ -137,15 +144,16 @@ impl Field {
         for (end, other, following) in &mut line.ends {
             line.precision +=
                 curvature.for_moves().blocks()[*end].absorbed[*other - usize::from(other > end)];
-            *following = &[0.0; crate::kernel::MAX_CATEGORIES];
+            *following = &[0.0; MAX_CATEGORIES];
         }
         line
     }
 
-    /// The derivative of the log density, less the slab, along a line: here, or at the last trial.
-    fn slope(&self, line: Direction, at_trial: bool) -> f64 {
+    /// The derivative of the log density, less the slab, along a line: here, or at the last trial,
+    /// which took this `step`.
+    fn slope(&self, line: Direction, step: Option<f64>) -> f64 {
         let slope_at_end = |(i, j, following): (usize, usize, &[f64])| {
-            let (conditional, prior) = if at_trial {
+            let (conditional, prior) = if step.is_some() {
                 (self.likelihood.trial(i), &self.trial_prior)
             } else {
                 (self.likelihood.current(i), &self.prior)
@@ -155,7 +163,18 @@ impl Field {
                 + self.main_effects.derivative_along(i, conditional.potential_gradient(), following)
                 + conditional.weight_gradient(self.likelihood.scores(), j)
         };
-        slope_at_end(line.ends[0]) + slope_at_end(line.ends[1])
+        let exact = self.exact.as_ref().map_or(0.0, |exact| exact.slope(step.unwrap_or(0.0)));
+        slope_at_end(line.ends[0]) + slope_at_end(line.ends[1]) + exact
+    }
+
+    #[inline]
+    fn aim_along(&mut self, line: Direction) {
+        self.aim(line.ends.map(|(end, _, following)| (end, following)), 1.0);
+    }
+
+    #[inline]
+    fn exact_gain(&self, step: f64) -> f64 {
+        self.exact.as_ref().map_or(0.0, |exact| exact.gain(step))
     }
 
     /// The change in the log density, less the slab, if a pair took another weight.
@@ -172,11 +191,12 @@ impl Field {
             let change = NewWeight { neighbour: j, from: old + induced, to: weight + induced };
             gain += self.try_variable(i, Some(change), detail);
         }
-        gain
+        gain + self.exact_gain(weight - old)
     }
 
     fn keep_weight(&mut self, line: Direction, weight: f64, state: &mut State) {
-        state.parameters[line.slot] = weight;
+        let step = weight - std::mem::replace(&mut state.parameters[line.slot], weight);
+        self.exact.iter_mut().for_each(|exact| exact.advance(step));
         line.ends.into_iter().for_each(|(i, ..)| self.keep_variable(i, state));
     }
 
@@ -211,7 +231,7 @@ impl Field {
 
     /// Whether there are rows, real or imaginary, which pin down the sums of the parameters and the induced ones.
     pub fn absorbs(&self) -> bool {
-        self.likelihood.scores().distinct_rows() > 0 || self.likelihood.pseudo_rows > 0.0
+        self.scores().distinct_rows() > 0 || self.likelihood.pseudo_rows > 0.0
     }
 
     /// The change in the log density, slab included, if the induced parameters became `new`.
@@ -222,7 +242,7 @@ impl Field {
         if !self.absorbs() {
             return 0.0;
         }
-        let mut gain = 0.0;
+        let (mut gain, mut is_felt) = (0.0, false);
         for i in 0..self.variables() {
             let slots = self.main_effects.slots(i);
             for slot in slots.clone() {
@@ -256,13 +276,14 @@ impl Field {
             let potentials =
                 |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
             let neighbours = self.neighbours[..count].iter().copied();
+            is_felt |= changes > 0;
             gain += match changes {
                 0 => 0.0,
                 1 => self.likelihood.try_change(i, potentials, last_change, Detail::Value),
                 _ => self.likelihood.try_set(i, potentials, neighbours, Detail::Value),
             };
         }
-        gain
+        if is_felt { gain + self.try_exact(new, state) } else { gain }
     }
 
     /// Takes the induced parameters that were last tried, and leaves the old ones in `new`.
@@ -271,6 +292,7 @@ impl Field {
         if !self.absorbs() {
             return;
         }
+        let mut is_felt = false;
         for i in 0..self.variables() {
             let mut felt = false;
             for j in (0..i).chain(i + 1..self.variables()) {
@@ -284,7 +306,9 @@ impl Field {
             if felt {
                 self.likelihood.keep_trial(i);
             }
+            is_felt |= felt;
             self.keep_main(i, state);
         }
+        self.exact.iter_mut().filter(|_| is_felt).for_each(|exact| exact.keep_trial());
     }
 }

@@ -39,6 +39,12 @@ impl Pseudolikelihood {
         }
     }
 
+    /// Gives its rows away, and keeps the pseudo-rows.
+    pub(super) fn take_rows(&mut self) -> Arc<Scores> {
+        std::mem::replace(self, Self::new(self.scores.without_rows(), self.power, self.pseudo_rows))
+            .scores
+    }
+
     /// The data.
     #[inline]
     pub fn scores(&self) -> &Scores {

@@ -102,6 +102,20 @@ impl Scores {
         }
     }
 
+    /// The same variables about the same centres.
+    pub(super) fn without_rows(&self) -> Self {
+        Self {
+            scales: self.scales.clone(),
+            places: Vec::new(),
+            multiplicities: RowWeights::new(&[]),
+            codes: vec![Vec::new(); self.codes.len()],
+            centrings: self.centrings.clone(),
+            centred: Matrix::zeros(self.centred.rows(), 0),
+            counts: self.counts.iter().map(|own| vec![0.0; own.len()]).collect(),
+            products: Matrix::zeros(self.products.rows(), self.products.columns()),
+        }
+    }
+
     /// The scale of each variable.
     #[inline]
     pub fn scales(&self) -> &[Scale] {
@@ -191,6 +205,12 @@ impl Scores {
         let code = random::categorical(potentials, rng);
         self.set_code(row, variable, code);
         code
+    }
+
+    /// Σ (code_i − a)(code_j − b) over the rows, for i ≠ j.
+    pub(super) fn product_about(&self, i: usize, j: usize, [a, b]: [f64; 2]) -> f64 {
+        let (products, rows) = (&self.products, self.counts[i].iter().sum::<f64>());
+        products[(i, j)] - b * products[(i, i)] - a * products[(j, j)] + a * b * rows
     }
 
     /// Σ code_i × centred code j over the rows, for i ≠ j.

@@ -54,8 +54,7 @@ impl Mixed {
                 + self.prior.rate()
                 + self.prior.rough_slab_precision() / inverse[(k, k)];
         }
-        let cost =
-            self.field.likelihood.gradient_cost() + (4 * q.pow(3) + 30 * (p + q).pow(2)) as f64;
+        let cost = self.field.gradient_cost() + (4 * q.pow(3) + 30 * (p + q).pow(2)) as f64;
         Ok(Curvature::new(blocks, diagonal, cost).with_moves(for_moves))
     }
 }

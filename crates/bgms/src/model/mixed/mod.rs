@@ -4,7 +4,7 @@
 //!
 //! With U = Θ⁻¹ and G = BU, y given x is N(m + 2Gᵀx, U). On its own, x is a discrete field with
 //! the *induced* weights K = 2GBᵀ added to Ω, and K_ii x_i² + 2(Bm)_i x_i added to μ_i. The model
-//! is fitted by the exact likelihood of the first and the pseudolikelihood of the second.
+//! is fitted by the exact likelihood of the first and either likelihood of the second.
 //!
 //! The data pin down the sums, not their terms. So every move of B, Θ or m leaves three things as
 //! they are: the mean of y at the mean of x, the total main effects, and the total weights of the
@@ -29,7 +29,8 @@ use self::moments::Sums;
 use super::discrete::{Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
 use super::{
-    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
+    Walk,
 };
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
@@ -230,6 +231,14 @@ impl Mixed {
         })
     }
 
+    /// The same model with the exact likelihood of its discrete variables, summed over `support`.
+    pub(crate) fn with_support(mut self, support: Option<Arc<Support>>) -> Self {
+        support
+            .into_iter()
+            .for_each(|own| self.field.make_exact(own, self.table.design_effect.recip()));
+        self
+    }
+
     /// The map from the user's units to those of the fit, by column.
     pub fn units(&self) -> Vec<Units> {
         let mut units = vec![Units::IDENTITY; self.table.columns().len()];
@@ -367,6 +376,7 @@ impl Model for Mixed {
             }
             Pair::Continuous(..) => {}
         })?;
+        self.field.end_moves(&self.state);
         health
     }
 

@@ -1,4 +1,4 @@
-//! The ordinal Markov random field: P(x) ∝ exp(Σ_i μ_i(x_i) + xᵀΩx), fitted by pseudolikelihood.
+//! The ordinal Markov random field: P(x) ∝ exp(Σ_i μ_i(x_i) + xᵀΩx).
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::discrete::Field;
 use super::{
-    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
+    Walk,
 };
 use crate::data::Table;
 use crate::error::Result;
@@ -44,6 +45,14 @@ impl Omrf {
         let layout = Layout::with_edges(field.own_slots(), pairs.len());
         let state = State::zeros(&layout, field.missing.len());
         Ok(Self { table, layout, pairs, state, field, curvature: Curvature::default() })
+    }
+
+    /// The same model with the exact likelihood of its discrete variables, summed over `support`.
+    pub(crate) fn with_support(mut self, support: Option<Arc<Support>>) -> Self {
+        support
+            .into_iter()
+            .for_each(|own| self.field.make_exact(own, self.table.design_effect.recip()));
+        self
     }
 }
 
@@ -90,7 +99,9 @@ impl Model for Omrf {
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         moves.sweep_sparingly(rng, |edge, moves, rng| {
             self.field.toggle(self.pairs[edge], &mut self.state, &self.curvature, moves, rng);
-        })
+        })?;
+        self.field.end_moves(&self.state);
+        Ok(())
     }
 
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
@@ -110,7 +121,7 @@ impl Model for Omrf {
     fn expand(&mut self, progress: &Progress) -> Result<()> {
         let (blocks, for_moves) = self.field.blocks(&self.state, progress)?;
         let slab = self.field.slab_precisions(&self.state);
-        let cost = self.field.likelihood.gradient_cost();
+        let cost = self.field.gradient_cost();
         self.curvature = Curvature::new(blocks, slab, cost).with_moves(for_moves);
         Ok(())
     }

@@ -7,15 +7,14 @@
 
 use rand::RngExt;
 
-use super::{Joint, Variable};
+use super::{Joint, Own, Variable};
 use crate::error::{Error, Result};
-use crate::joint::Own;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
 /// The number of chains, which advance together.
-pub(super) const CHAINS: usize = 64;
+pub(crate) const CHAINS: usize = 64;
 
 /// A run shows that the chains mix if it is this many autocorrelation times long.
 const TIMES_PER_RUN: f64 = 10.0;
@@ -65,7 +64,7 @@ impl Rung {
 
 /// Chains of a distribution that has discrete variables only.
 #[derive(Clone, Debug)]
-pub(super) struct Chains {
+pub(crate) struct Chains {
     /// By falling power, from 1.
     rungs: Vec<Rung>,
     /// Variable × chain: what covariates add to each slope.
@@ -93,6 +92,12 @@ impl Chains {
             Some(slowest) => Ok(Self { spacing: 2 * slowest.spacing, ..slowest }),
             None => settle(&vec![0.0; joint.variables.len()]),
         }
+    }
+
+    /// The same chains with states that are only one autocorrelation time apart, which gives a
+    /// mean more cheaply.
+    pub fn closer(self) -> Self {
+        Self { spacing: self.spacing.div_ceil(TIMES_PER_ROW as usize), ..self }
     }
 
     /// Sets the pushes of one chain.

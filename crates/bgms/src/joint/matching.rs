@@ -1,0 +1,309 @@
+//! Finds the member of a [`Family`] that has given means, which is its maximum likelihood.
+//!
+//! Z(θ) is estimated by reweighting a sample (Geyer and Thompson 1992). Newton steps climb that
+//! estimate for as long as the weights stay even, and then a new sample is drawn. Each step comes from
+//! conjugate gradients, so that no matrix of all statistics is formed.
+
+use std::sync::Arc;
+
+use super::{Family, Joint};
+use crate::error::{Error, Result};
+use crate::kernel::{Padded, add_scaled, dot};
+use crate::model::States;
+use crate::progress::Progress;
+use crate::random::Stream;
+
+/// Weighted states that stand for the member θ.
+#[derive(Clone, Debug)]
+pub(crate) struct Weighted {
+    pub states: Arc<States>,
+    pub theta: Vec<f64>,
+    /// The log weights, up to a constant.
+    pub energies: Padded,
+    /// Whether these are all states, which stand for any member equally well.
+    is_whole: bool,
+}
+
+impl Weighted {
+    /// States that were drawn at θ.
+    pub fn drawn(states: States, theta: Vec<f64>) -> Self {
+        Self { energies: states.by_state(|_| 0.0), states: states.into(), theta, is_whole: false }
+    }
+
+    /// All states of a family without covariates, at θ = 0.
+    pub fn whole(family: &Family) -> Self {
+        let theta = vec![0.0; family.dimension()];
+        Self { is_whole: true, ..Self::drawn(States::all(family.levels.clone()), theta) }
+    }
+
+    pub fn move_to(&mut self, family: &Family, theta: &[f64]) {
+        let mut step = theta.to_vec();
+        add_scaled(&mut step, -1.0, &self.theta);
+        self.states.add_energies(&family.pairs, &step, &mut self.energies);
+        self.theta = theta.to_vec();
+    }
+
+    /// The probability of each state.
+    pub fn weights(&self) -> Padded {
+        let mut weights = self.energies.clone();
+        self.states.normalise(&mut weights);
+        weights
+    }
+
+    /// The effective share of the states under these `weights`.
+    fn efficiency(&self, weights: &[f64]) -> f64 {
+        if self.is_whole { 1.0 } else { (self.states.len() as f64 * dot(weights, weights)).recip() }
+    }
+}
+
+/// What is to be matched, by moving all potentials and the couplings of some pairs.
+pub(crate) struct Goal<'a> {
+    family: &'a Family,
+    /// The pairs that move, and the places of all that moves among the family's statistics.
+    pairs: Vec<(usize, usize)>,
+    places: Vec<usize>,
+    /// These have an entry for each of `places`.
+    means: Vec<f64>,
+    anchor: Vec<f64>,
+    /// Roughly the variance of each statistic.
+    variances: Vec<f64>,
+    /// The precision of a normal prior about the anchor, for each row. It keeps θ finite where a
+    /// category or a combination was never seen.
+    ridge: Vec<f64>,
+    /// The Newton decrement that is small beside the sampling error of the means.
+    tolerance: f64,
+}
+
+/// The least efficiency at which a sample is still used.
+const LEAST_EFFICIENCY: f64 = 0.3;
+
+impl<'a> Goal<'a> {
+    /// `means` come from so many `rows`. The prior of the couplings, about those of `anchor`, is
+    /// worth `prior_rows`, and more where there are few rows for each free coupling.
+    pub fn new(
+        family: &'a Family,
+        is_free: impl Fn(usize, usize) -> bool,
+        (means, rows): (&[f64], f64),
+        (anchor, prior_rows): (&[f64], f64),
+    ) -> Self {
+        let (levels, order) = (&family.levels, family.variables.len());
+        let free =
+            (levels.count()..).zip(&family.pairs).filter(|(_, pair)| is_free(pair.0, pair.1));
+        let (couplings, pairs): (Vec<usize>, Vec<(usize, usize)>) = free.unzip();
+        let places: Vec<usize> = (0..levels.count()).chain(couplings).collect();
+
+        let mut variances: Vec<f64> =
+            means[..levels.count()].iter().map(|p| p.max(0.0) + 0.5 / rows).collect();
+        let spread = |i: usize| {
+            let own = (i < order).then(|| levels.of(i).iter().zip(&variances[levels.places(i)]));
+            own.map_or(1.0, |own| own.map(|(x, share)| share * x * x).sum())
+        };
+        let spreads: Vec<f64> = (0..family.columns.len()).map(spread).collect();
+        variances.extend(pairs.iter().map(|&(i, j)| spreads[i] * spreads[j]));
+        let degree = 2.0 * pairs.len() as f64 / order as f64;
+        let worth = prior_rows + degree * degree / rows;
+        let ridge = |(k, variance): (usize, &f64)| if k < levels.count() { 0.25 } else { worth * variance } / rows;
+        Self {
+            means: places.iter().map(|&k| means[k]).collect(),
+            anchor: places.iter().map(|&k| anchor[k]).collect(),
+            ridge: variances.iter().enumerate().map(ridge).collect(),
+            tolerance: 0.05 * places.len() as f64 / rows,
+            family,
+            pairs,
+            places,
+            variances,
+        }
+    }
+
+    /// The number of parameters that move.
+    pub fn dimension(&self) -> usize {
+        let (family, order) = (self.family, self.family.variables.len());
+        let own = |i: usize| if family.is_quadratic(i) { 2 } else { family.levels.of(i).len() - 1 };
+        (0..order).map(own).sum::<usize>() + self.pairs.len()
+    }
+
+    fn free_part(&self, all: &[f64]) -> Vec<f64> {
+        self.places.iter().map(|&k| all[k]).collect()
+    }
+
+    /// The derivative of the penalised log likelihood of a row, where the statistics have these `means`.
+    fn gradient(&self, theta: &[f64], means: &[f64]) -> Vec<f64> {
+        let derivative = |(k, &place): (usize, &usize)| {
+            self.means[k] - means[k] - self.ridge[k] * (theta[place] - self.anchor[k])
+        };
+        self.places.iter().enumerate().map(derivative).collect()
+    }
+
+    /// Divides by the variances, and keeps quadratic potentials quadratic.
+    fn precondition(&self, residual: &[f64]) -> Vec<f64> {
+        let mut scaled: Vec<f64> =
+            residual.iter().zip(&self.variances).map(|(r, v)| r / v).collect();
+        for i in (0..self.family.variables.len()).filter(|&i| self.family.is_quadratic(i)) {
+            let (own, levels) = (self.family.levels.places(i), self.family.levels.of(i));
+            let product = |a: &[f64], b: &[f64]| -> f64 {
+                self.variances[own.clone()].iter().zip(a).zip(b).map(|((v, a), b)| v * a * b).sum()
+            };
+            let (mut basis, mut projection) = (Vec::<Vec<f64>>::new(), vec![0.0; own.len()]);
+            for power in 0..3 {
+                let mut next: Vec<f64> = levels.iter().map(|x| x.powi(power)).collect();
+                for earlier in &basis {
+                    let share = product(&next, earlier) / product(earlier, earlier);
+                    add_scaled(&mut next, -share, earlier);
+                }
+                let share = dot(&next, &residual[own.clone()]) / product(&next, &next);
+                add_scaled(&mut projection, share, &next);
+                basis.push(next);
+            }
+            scaled[own].copy_from_slice(&projection);
+        }
+        scaled
+    }
+
+    /// Solves (C + ridge) x = `gradient`, where C is the covariance of the statistics. A category
+    /// that the states have too seldom counts as having its wanted share, which bounds its step.
+    fn solve(
+        &self,
+        states: &States,
+        (weights, means): (&[f64], &[f64]),
+        gradient: &[f64],
+    ) -> Vec<f64> {
+        const MOST_STEPS: usize = 150;
+        let mut diagonal = self.ridge.clone();
+        (0..self.family.levels.count())
+            .for_each(|k| diagonal[k] += (self.means[k] - means[k]).max(0.0));
+        let (mut solution, mut residual) = (vec![0.0; gradient.len()], gradient.to_vec());
+        let mut direction = self.precondition(&residual);
+        let (mut size, mut gained, mut work) =
+            (dot(&residual, &direction), 0.0, states.by_state(|_| 0.0));
+        for _ in 0..MOST_STEPS {
+            work.fill(-dot(means, &direction));
+            states.add_energies(&self.pairs, &direction, &mut work);
+            work.iter_mut().zip(weights).for_each(|(energy, weight)| *energy *= weight);
+            let mut image = states.sums(&self.pairs, &work);
+            image.iter_mut().zip(&diagonal).zip(&direction).for_each(|((x, d), v)| *x += d * v);
+            let length = size / dot(&direction, &image);
+            if !length.is_normal() {
+                break;
+            }
+            add_scaled(&mut solution, length, &direction);
+            add_scaled(&mut residual, -length, &image);
+            gained += length * size;
+            let mut next = self.precondition(&residual);
+            let last = std::mem::replace(&mut size, dot(&residual, &next));
+            if size < 2e-3 * gained {
+                break;
+            }
+            add_scaled(&mut next, size / last, &direction);
+            direction = next;
+        }
+        solution
+    }
+
+    /// The squared length of a difference in the means of all statistics, in their standard
+    /// deviations at `sample`.
+    pub fn squared_distance(&self, sample: &Weighted, difference: &[f64]) -> f64 {
+        let (weights, difference) = (sample.weights(), self.free_part(difference));
+        let means = sample.states.sums(&self.pairs, &weights);
+        dot(&difference, &self.solve(&sample.states, (&weights, &means), &difference))
+    }
+
+    /// Moves `sample` towards the goal. If it gets there, it returns its efficiency.
+    pub fn climb(&self, sample: &mut Weighted, progress: &Progress) -> Result<Option<f64>> {
+        const MOST_STEPS: usize = 40;
+        let states = sample.states.clone();
+        for _ in 0..MOST_STEPS {
+            progress.check()?;
+            let mut weights = sample.energies.clone();
+            let before = states.normalise(&mut weights);
+            if sample.efficiency(&weights) < LEAST_EFFICIENCY {
+                break;
+            }
+            let means = states.sums(&self.pairs, &weights);
+            let gradient = self.gradient(&sample.theta, &means);
+            let step = self.solve(&states, (&weights, &means), &gradient);
+            let (decrement, mut gains) = (dot(&gradient, &step), states.by_state(|_| 0.0));
+            states.add_energies(&self.pairs, &step, &mut gains);
+
+            let (linear, mut length) = (decrement + dot(&means, &step), 1.0);
+            let penalty: f64 =
+                step.iter().zip(&self.ridge).map(|(x, ridge)| 0.5 * ridge * x * x).sum();
+            let is_too_far = |length: f64, weights: &mut Padded| {
+                weights.copy_from_slice(&sample.energies);
+                add_scaled(weights, length, &gains);
+                let gain =
+                    length * (linear - length * penalty) + before - states.normalise(weights);
+                gain < 0.1 * length * decrement - 1e-12
+                    || sample.efficiency(weights) < 0.5 * LEAST_EFFICIENCY
+            };
+            while is_too_far(length, &mut weights) && length > 1e-6 {
+                length *= 0.5;
+            }
+            add_scaled(&mut sample.energies, length, &gains);
+            self.places.iter().zip(step).for_each(|(&k, step)| sample.theta[k] += length * step);
+            if decrement < self.tolerance {
+                return Ok(Some(sample.efficiency(&weights)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Climbs from `sample`, and from new ones of `size` states of `joint` at the θ that it has
+    /// come to, until one reaches the goal with at least this `efficiency`.
+    pub fn reach(
+        &self,
+        mut sample: Weighted,
+        joint: &Joint,
+        (size, efficiency): (usize, f64),
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Weighted> {
+        const MOST_SAMPLES: usize = 60;
+        let mut samples = 0;
+        loop {
+            let start = sample.clone();
+            let found = self.climb(&mut sample, progress)?;
+            if found.is_some_and(|own| own >= efficiency) || sample.is_whole {
+                return Ok(sample);
+            }
+            // A step can open a mode that the last sample did not show. The slope along it then
+            // ends further below zero than it began above, and it is halved.
+            let mut step = sample.theta;
+            add_scaled(&mut step, -1.0, &start.theta);
+            let slope = |at: &Weighted, step: &[f64]| {
+                let means = at.states.sums(&self.pairs, &at.weights());
+                dot(&self.gradient(&at.theta, &means), &self.free_part(step))
+            };
+            sample = loop {
+                samples += 1;
+                if samples > MOST_SAMPLES {
+                    return Err(Error::Numerical(UNREACHABLE.into()));
+                }
+                let mut theta = start.theta.clone();
+                add_scaled(&mut theta, 1.0, &step);
+                let fresh = self.family.sample(joint, theta, size, rng, progress)?;
+                if slope(&fresh, &step) + slope(&start, &step).max(0.0) > -0.1 {
+                    break fresh;
+                }
+                step.iter_mut().for_each(|x| *x *= 0.5);
+            };
+        }
+    }
+}
+
+const UNREACHABLE: &str = "no distribution was found that has the data's shares and covariances; \
+                           there may be too few rows for so many discrete variables";
+
+impl Family {
+    /// At least `size` states of `joint` with its discrete variables at θ.
+    pub fn sample(
+        &self,
+        joint: &Joint,
+        theta: Vec<f64>,
+        size: usize,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Weighted> {
+        let source = self.source(&self.with_natural(joint, &theta)?, rng, progress)?.closer();
+        Ok(Weighted::drawn(source.states(size, rng, progress)?, theta))
+    }
+}
