@@ -15,7 +15,10 @@ from bgms.cli import main
 from bgms.plots import Drawing
 
 QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
-TABLES = {"edges.csv", "variables.csv", "methods.txt", "fit.nc", ".bgms-checksums"}
+TABLES = {
+    *("edges.csv", "variables.csv", "communities.csv", "centrality.csv", "stability.csv"),
+    *("methods.txt", "references.bib", "fit.nc", ".bgms-checksums"),
+}
 
 
 def figures(*names):
@@ -41,7 +44,7 @@ def run(capsys, monkeypatch):
 
     def run(flags="", file="survey.csv"):
         try:
-            status = main(shlex.split(f"fit {file} --out out {QUICK} {flags}"))
+            status = main(shlex.split(f"fit {file} --out out --no-report {QUICK} {flags}"))
         except SystemExit as stop:
             status = stop.code
         return status, *capsys.readouterr()
@@ -54,8 +57,8 @@ def test_the_command_writes_what_python_gives(survey):
     done = subprocess.run(command, capture_output=True, check=True)
     assert b"Network of 4 variables, from 200 rows" in done.stdout
     folder = Path("a/b")
-    assert {path.name for path in folder.iterdir()} == TABLES | figures(
-        "evidence", "network", "intervals"
+    assert {path.name for path in folder.iterdir()} == TABLES | {"report.html"} | figures(
+        "evidence", "network", "matrix", "intervals"
     )
     assert (folder / "evidence.png").read_bytes().startswith(b"\x89PNG")
 
@@ -66,6 +69,18 @@ def test_the_command_writes_what_python_gives(survey):
     np.testing.assert_allclose(edges["mean"], fit.edges()["mean"])
     np.testing.assert_allclose(edges["log_odds_upper"], 2 * edges["upper"])
     assert (folder / "methods.txt").read_text(encoding="utf-8") == f"{fit.methods()}\n"
+    assert list(pd.read_csv(folder / "communities.csv")["community"]) == list(
+        fit.communities().partition
+    )
+    chances = pd.read_csv(folder / "stability.csv", index_col=[0, 1, 2])["probability"]
+    assert chances["strength", "PID", "vote"] == fit.stability().exceeds.loc["PID", "vote"]
+    assert "bgms.read_table(&#39;survey.csv&#39;)" in (folder / "report.html").read_text("utf-8")
+
+
+def test_without_a_folder_it_only_prints(capsys):
+    assert main(["fit", "survey.csv", *QUICK.split()]) == 0
+    assert "Edges at a Bayes factor of 10" in capsys.readouterr().out
+    assert [path.name for path in Path().iterdir()] == ["survey.csv"]
 
 
 def test_flags_reach_the_fit(run):
@@ -131,7 +146,7 @@ def test_a_second_run_replaces_all_results_and_nothing_else(run):
     assert Path("out/clusters.png").exists()
     Path("out/notes.txt").touch()
     assert run("--no-edge-selection")[0] == 0
-    wanted = TABLES | figures("network", "intervals") | {"notes.txt"}
+    wanted = TABLES | figures("network", "matrix", "intervals") | {"notes.txt"}
     assert {path.name for path in Path("out").iterdir()} == wanted
 
 

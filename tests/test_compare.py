@@ -326,7 +326,21 @@ def test_the_command_writes_tables_that_name_the_groups(tmp_path, capsys):
     data, out = study([300, 200, 400]).replace({"g": {"x": "=x"}}), tmp_path / "out"
     data.to_csv(tmp_path / "data.csv", index=False)
     command = ["compare", str(tmp_path / "data.csv"), "--iter", "200", "--seed", "1"]
-    assert main([*command, "--group", "g", "--difference-scale", "0.5", "--out", str(out)]) == 0
+    assert (
+        main(
+            [
+                *command,
+                "--group",
+                "g",
+                "--difference-scale",
+                "0.5",
+                "--no-report",
+                "--out",
+                str(out),
+            ]
+        )
+        == 0
+    )
     assert "groups =x (300), y (200), z (400)" in capsys.readouterr().out
     fit, table = bgms.load(out / "fit.nc"), pd.read_csv(out / "differences.csv")
     assert fit.settings["difference_scale"] == 0.5

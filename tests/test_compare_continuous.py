@@ -145,7 +145,17 @@ def test_the_figure_of_the_groups_marks_the_difference_in_both_panels(case):
 
 def test_the_command_compares_continuous_groups(tmp_path, capsys):
     study(0).to_csv(tmp_path / "study.csv", index=False)
-    flags = ["--group", "g", "--iter", "300", "--seed", "1", "--out", str(tmp_path / "out")]
+    flags = [
+        "--group",
+        "g",
+        "--iter",
+        "300",
+        "--seed",
+        "1",
+        "--no-report",
+        "--out",
+        str(tmp_path / "out"),
+    ]
     assert main(["compare", str(tmp_path / "study.csv"), *flags]) == 0
     assert "The networks differ" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "out/overall.csv")["conclusion"].item() == "differ"

@@ -264,7 +264,14 @@ def test_the_command_takes_margins_priors_and_the_negligible_size(tmp_path):
     flags = "--margins age=gaussian --negligible-size 0.2 --seed 1 --iter 300 --chains 2 --quiet"
     flags += " --interaction-prior standardized-normal:0.2 --threshold-prior pseudo-row:2"
     assert not main(
-        ["fit", str(tmp_path / "survey.csv"), "--out", str(tmp_path / "out"), *flags.split()]
+        [
+            "fit",
+            str(tmp_path / "survey.csv"),
+            "--out",
+            str(tmp_path / "out"),
+            "--no-report",
+            *flags.split(),
+        ]
     )
     fit = bgms.bgm(
         MIXED,

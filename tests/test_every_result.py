@@ -45,6 +45,7 @@ CALLS = {
             *("to_arviz()", "_repr_html_()", "__repr__()"),
             *("plot()", "plot.network('median')", "plot.intervals()", "plot.centrality()"),
             *("plot.edge('PID', 'selfLR')", "plot.traces()"),
+            *("plot.matrix()", "plot.communities()", "plot.stability('weight')", "plot.ranks()"),
         ]
     ),
     **dict.fromkeys(

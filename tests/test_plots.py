@@ -13,10 +13,12 @@ from matplotlib.legend import Legend
 from scipy import stats
 
 import bgms
-from bgms.plots.canvas import BLUE, VERMILION, shorten
+from bgms.plots.canvas import BLUE, VERMILION
 from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.graph import Panel
 from bgms.plots.layout import route
-from bgms.plots.network import Panel, draw_networks
+from bgms.plots.network import draw_networks
+from bgms.plots.text import shorten
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
 

@@ -160,8 +160,7 @@ def test_predictability_follows_its_definitions(ordinal):
     found, codes = ordinal.predictability(), ordinal.data.values
     expected = conditionals_of_first(ordinal)[1] @ np.arange(3)
     explained = 1 - ((expected - codes[:, 0]) ** 2).mean(axis=1) / codes[:, 0].var()
-    wanted = [explained.mean(), *np.quantile(explained, [0.025, 0.975])]
-    np.testing.assert_allclose(found.loc["odd", ["mean", "lower", "upper"]].astype(float), wanted)
+    assert found.loc["odd", "mean"] == pytest.approx(explained.mean())
 
     first = ordinal.predict(type="response", method="posterior-sample", ndraws=1)["flag"]
     flag = ordinal.predictability(ndraws=1).loc["flag"]
@@ -169,6 +168,18 @@ def test_predictability_follows_its_definitions(ordinal):
     assert flag["measure"] == "normalised accuracy"
     assert [flag["accuracy"], flag["baseline"]] == pytest.approx([accuracy, baseline])
     assert flag["mean"] == pytest.approx((accuracy - baseline) / (1 - baseline))
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_the_interval_of_predictability_has_the_sampling_error_of_r_squared(copies):
+    rows = 2000
+    values = np.random.default_rng(1).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], rows)
+    clusters = np.arange(rows).repeat(copies)
+    found = fit(values[clusters], cluster=clusters).predictability()
+    # The large-sample error of a squared correlation. The width has a relative error of 0.03 from
+    # the draws, and of 0.03 from the fourth moments of the sample.
+    error = 2 * 0.6 * (1 - 0.6**2) / np.sqrt(rows)
+    np.testing.assert_allclose(found["upper"] - found["lower"], 3.92 * error, rtol=LIMIT * 0.042)
 
 
 def test_incomplete_new_rows_are_not_scored(ordinal):

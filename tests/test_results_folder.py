@@ -46,7 +46,7 @@ def run(tmp_path, capsys, monkeypatch):
     )
 
     def run(command=FIT, out="out", seed=1):
-        flags = f"--out {out} --seed {seed} --iter 50 --warmup 150 --chains 2 --quiet"
+        flags = f"--out {out} --seed {seed} --iter 50 --warmup 150 --chains 2 --quiet --no-report"
         return main(shlex.split(f"{command} {flags}")), capsys.readouterr().err
 
     return run
@@ -161,7 +161,8 @@ def test_a_failed_figure_leaves_the_fit_and_the_tables(run, monkeypatch, fault):
     assert "The fit and the tables are in out" in error
     assert bgms.load("out/fit.nc").seed == 2
     left = {path.name for path in Path("out").iterdir()}
-    assert left == {"fit.nc", "edges.csv", "variables.csv", "methods.txt", ".bgms-checksums"}
+    assert {"fit.nc", "edges.csv", "variables.csv", "methods.txt", ".bgms-checksums"} <= left
+    assert not [name for name in left if name.endswith((".png", ".pdf"))]
     assert run()[0] == 0
 
 

@@ -121,8 +121,12 @@ def test_the_options_change_the_status_and_the_curves(gaussian, found):
 
 def test_the_plot_and_the_text_name_the_edges_that_moved(found):
     moved = set(found.edges.index[found.edges["status"] == "moved"])
-    [ax] = found.plot().axes
-    assert {text.get_text() for text in ax.texts} == {"present", "absent", *moved}
+    drawing = found.plot()
+    shown = [label.get_text() for label in drawing.axes[0].get_yticklabels()]
+    assert set(shown[: len(moved)]) == moved
+    assert not set(shown) & set(found.edges.index[found.edges["status"] == "stable"])
+    at_refits = drawing.data[found.counts["scale"]].to_numpy()
+    assert at_refits.tolist() == found.verdicts.loc[shown].to_numpy().tolist()
     assert all(label in repr(found) for label in moved)
 
 

@@ -119,7 +119,7 @@ def test_the_command_takes_any_text_on_a_narrow_console(tmp_path, monkeypatch, c
     command = ["compare", "survey.csv", "--group", "g", "--iter", "20", "--seed", "1"]
     console = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="", write_through=True)
     with contextlib.redirect_stdout(console):
-        assert main([*command, "--out", "out"]) == 0
+        assert main([*command, "--no-report", "--out", "out"]) == 0
         assert main(["fit", "\x1b.csv", "--out", "out"]) == 1
     output = console.buffer.getvalue().decode("cp1252")
     assert r"\u03c9\x1b.PID" in output

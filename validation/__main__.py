@@ -11,6 +11,8 @@ from validation import (
     graph_prior,
     lone_edge,
     monte_carlo,
+    power,
+    predictability,
 )
 
 STUDIES = {
@@ -20,6 +22,8 @@ STUDIES = {
     "lone-edge": lone_edge.report,
     "design": design.report,
     "differences": differences.report,
+    "predictability": predictability.report,
+    "power": power.report,
     "monte-carlo": monte_carlo.report,
 }
 

@@ -1,6 +1,7 @@
 """Bayesian graphical models for ordinal, continuous and mixed data."""
 
 from bgms import _core, datasets
+from bgms.checks.power import plot_power
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
 from bgms.fits import Comparison, Fit, load
@@ -20,6 +21,7 @@ from bgms.priors import (
 from bgms.settings import Settling
 from bgms.simulation import (
     log_zratio,
+    power,
     sample_ggm_prior,
     sample_graph_prior,
     sample_sbm_prior,
@@ -50,6 +52,8 @@ __all__ = [
     "load",
     "log_zratio",
     "normal_prior",
+    "plot_power",
+    "power",
     "pseudo_row_prior",
     "read_table",
     "sample_ggm_prior",

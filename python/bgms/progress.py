@@ -29,7 +29,7 @@ class Watcher:
         # A program without a console, such as one run by pythonw, has no standard error.
         self._display = flag("display_progress", display_progress) and sys.stderr is not None
         self._callback = progress_callback
-        self._task: int | None = None
+        self._task: tuple[str, int, int] | None = None
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -43,9 +43,9 @@ class Watcher:
             self._callback(completed, total)
         if not self._display:
             return
-        if self._bar is None or (number, total) != (self._task, self._bar.total):
+        if (task, number, total) != self._task:
             self._close_bar(finished=True)
-            self._task, self._bar = number, _open_bar(task, total)
+            self._task, self._bar = (task, number, total), _open_bar(task, total)
         self._bar.update(completed - self._bar.n)
 
     def _close_bar(self, finished: bool = False) -> None:

@@ -1,7 +1,6 @@
 """Running a plan's chains to the end: on this process's threads, or as the tasks of an executor."""
 
 import time
-import uuid
 from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from os import PathLike
 
 import numpy as np
 
-from bgms import _core, storage
+from bgms import _core, storage, tasks
 from bgms.data import CodedTable
 from bgms.messages import Message, Option
 from bgms.planning import for_core
@@ -31,11 +30,7 @@ class Running:
     checkpoint: str | PathLike[str] | None
 
     def __post_init__(self) -> None:
-        if self.executor is not None and not isinstance(self.executor, futures.Executor):
-            raise TypeError(
-                "executor must be a concurrent.futures.Executor, such as a ProcessPoolExecutor or "
-                f"Dask's client.get_executor(), not {self.executor!r}."
-            )
+        tasks.require_executor(self.executor)
         if self.executor is not None and self.checkpoint is not None:
             raise ValueError(
                 "A checkpoint is of chains that run in this process, not on an executor."
@@ -134,32 +129,14 @@ def _differences(
 def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:
     settings, stored = plan.settings()[1], plan.to_bytes()
     chains, length = settings["chains"], settings["warmup"] + settings["iter"]
-    tasks: list[futures.Future[bytes]] = []
-    try:
-        for index in range(chains):
-            tasks.append(executor.submit(_sample_chain, stored, index, _core.VERSION, uuid.uuid4()))
-        done: set[futures.Future[bytes]] = set()
-        while len(done) < chains:
-            futures.wait(set(tasks) - done, timeout=0.1, return_when=futures.FIRST_COMPLETED)
-            # `wait` overlooks a task that was cancelled before it started.
-            done = {task for task in tasks if task.done()}
-            for task in done:
-                _raise_failure(task, tasks.index(task))
-            watcher.report("sampling", len(done) * length, chains * length)
-        return [task.result() for task in tasks]
-    finally:
-        for task in tasks:
-            task.cancel()
+    return tasks.gather(
+        executor,
+        _sample_chain,
+        [(stored, index) for index in range(chains)],
+        "Chain",
+        lambda done: watcher.report("sampling", done * length, chains * length),
+    )
 
 
-def _raise_failure(task: futures.Future[bytes], index: int) -> None:
-    error = futures.CancelledError() if task.cancelled() else task.exception()
-    if error is not None:
-        raise RuntimeError(f"Chain {index} failed on the executor: {error!r}") from error
-
-
-def _sample_chain(plan: bytes, index: int, version: str, _unique: uuid.UUID) -> bytes:
-    """Dask merges identical calls, so that cancelling one fit could cancel another's chain."""
-    if version != _core.VERSION:
-        raise RuntimeError(f"This worker has bgms {_core.VERSION}, but the caller has {version}.")
+def _sample_chain(plan: bytes, index: int) -> bytes:
     return _core.Plan.from_bytes(plan).sample_chain(index, Watcher(cores=1))

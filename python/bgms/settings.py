@@ -43,6 +43,7 @@ _DEFAULTS = _core.defaults()
 MODEL, COMPARING = with_priors(_DEFAULTS["model"]), with_priors(_DEFAULTS["comparing"])
 UNSTATED: Settings = _DEFAULTS["unstated"]
 SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
+COMMUNITIES, POWER = _DEFAULTS["communities"], _DEFAULTS["power"]
 THRESHOLD: float = SENSITIVITY["criteria"]["evidence_threshold"]
 NEGLIGIBLE: float = SENSITIVITY["criteria"]["negligible_size"]
 

@@ -1,6 +1,8 @@
 //! What is computed from a fit on request.
 
-use bgms::analysis::{self, Difference, Measure, SensitivitySettings, Stability};
+use bgms::analysis::{
+    self, CommunitySettings, Difference, Measure, Ranking, SensitivitySettings, Stability,
+};
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -32,6 +34,61 @@ pub fn centrality<'py>(
     let summary = convert::estimates(py, &found.estimates)?;
     summary.set_item("p_most_central", found.most_central.into_pyarray(py))?;
     Ok((summary, found.draws.into_pyarray(py)))
+}
+
+/// The fields of the result by name.
+#[pyfunction]
+pub fn communities<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    settings: Serde<CommunitySettings>,
+    watcher: Watcher,
+) -> PyResult<Bound<'py, PyDict>> {
+    let found = watcher.wait(py, |progress| analysis::communities(&fit.0, settings.0, progress))?;
+    let fields = PyDict::new(py);
+    fields.set_item("partition", found.partition)?;
+    fields.set_item("co_membership", found.co_membership.into_pyarray(py))?;
+    fields.set_item("stability", found.stability)?;
+    fields.set_item("count", found.count)?;
+    Ok(fields)
+}
+
+/// The ranks by item, and the probability that each exceeds each.
+type Ranks<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>);
+
+#[pyfunction]
+pub fn rank_variables<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    sum: Sum,
+    watcher: Watcher,
+) -> PyResult<Ranks<'py>> {
+    ranks(
+        py,
+        watcher.wait(py, |progress| analysis::rank_variables(&fit.0, sum.measure(), progress))?,
+    )
+}
+
+#[pyfunction]
+pub fn rank_edges<'py>(
+    py: Python<'py>,
+    fit: &Fit,
+    edges: Vec<usize>,
+    signed: bool,
+    standardized: bool,
+    watcher: Watcher,
+) -> PyResult<Ranks<'py>> {
+    let job = |progress: &_| analysis::rank_edges(&fit.0, &edges, signed, standardized, progress);
+    ranks(py, watcher.wait(py, job)?)
+}
+
+fn ranks(py: Python<'_>, ranking: Ranking) -> PyResult<Ranks<'_>> {
+    let columns = Columns::of(py, &ranking.ranks)
+        .with("mean", |row| row.value)?
+        .with("rank", |row| row.mean)?
+        .with("best_rank", |row| i64::from(row.best))?
+        .with("worst_rank", |row| i64::from(row.worst))?;
+    Ok((columns.finish(), ranking.exceeds.into_pyarray(py)))
 }
 
 #[pyfunction]

@@ -112,6 +112,7 @@ impl Fit {
         let criteria = Criteria { evidence_threshold, negligible_size };
         Ok(Columns::of(py, &self.0.summary().inclusions)
             .with("inclusion_probability", |row| row.probability)?
+            .with("bf", |row| row.bayes_factor())?
             .with("log_bf", |row| row.log_bf)?
             .with("verdict", |row| verdict_code(row.verdict(criteria)))?
             .with("fragile", |row| row.is_fragile(criteria))?

@@ -5,6 +5,7 @@ mod clusters;
 mod convert;
 mod fit;
 mod plan;
+mod power;
 mod predictive;
 mod storage;
 mod wait;
@@ -18,8 +19,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::analysis::{
-        centrality, centrality_difference, covariate_effects, difference, edge_counts, overall,
-        prior_sensitivity, residual_variances, structures,
+        centrality, centrality_difference, communities, covariate_effects, difference, edge_counts,
+        overall, prior_sensitivity, rank_edges, rank_variables, residual_variances, structures,
     };
     #[pymodule_export]
     use crate::clusters::{
@@ -31,6 +32,8 @@ mod _core {
     use crate::fit::Fit;
     #[pymodule_export]
     use crate::plan::{Plan, defaults};
+    #[pymodule_export]
+    use crate::power::PowerStudy;
     #[pymodule_export]
     use crate::predictive::{Predictive, simulate_mrf};
     #[pymodule_export]

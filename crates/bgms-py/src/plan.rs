@@ -1,6 +1,7 @@
 //! Plans, and the defaults of their settings.
 
-use bgms::analysis::SensitivitySettings;
+use bgms::analysis::{CommunitySettings, SensitivitySettings};
+use bgms::predictive::PowerSettings;
 use bgms::storage::{from_bytes, to_bytes};
 use bgms::{Comparison, ModelSettings, SamplerSettings, Settling};
 use numpy::PyReadonlyArray2;
@@ -23,6 +24,8 @@ pub fn defaults(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     all.set_item("unstated", Serde(ModelSettings::unstated()))?;
     all.set_item("sampler", Serde(SamplerSettings::default()))?;
     all.set_item("sensitivity", Serde(SensitivitySettings::default()))?;
+    all.set_item("communities", Serde(CommunitySettings::default()))?;
+    all.set_item("power", Serde(PowerSettings::default()))?;
     all.set_item("settling", (precision, time_limit.as_secs_f64()))?;
     Ok(all)
 }

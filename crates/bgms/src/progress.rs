@@ -1,7 +1,7 @@
 //! Watching and cancelling a run from another thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Error, Result};
 
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 pub struct Progress {
     task: Mutex<(&'static str, u64, u64)>,
     completed: AtomicU64,
-    cancelled: Flag,
+    cancelled: Arc<Flag>,
 }
 
 /// On a cache line of its own, because inner loops read it while other chains count their steps.
@@ -36,6 +36,11 @@ impl Progress {
     /// Makes the run return [`Error::Cancelled`] soon.
     pub fn cancel(&self) {
         self.cancelled.0.store(true, Relaxed);
+    }
+
+    /// For a part of the run whose own tasks are not to be shown. The two are cancelled together.
+    pub(crate) fn muted(&self) -> Self {
+        Self { cancelled: self.cancelled.clone(), ..Self::default() }
     }
 
     /// The current task and its count of steps.

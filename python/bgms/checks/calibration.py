@@ -14,7 +14,7 @@ from bgms.results.prediction import listed, rows_to_score
 from bgms.results.tables import format_table
 
 if TYPE_CHECKING:
-    from bgms.plots.canvas import AxesLike, Drawing
+    from bgms.plots.canvas import AxesLike, Drawing, Width
 
 _PANELS_SHOWN = 12
 
@@ -33,6 +33,9 @@ class Calibration:
     in_sample
         Whether the rows were the fitted ones, which flatter the model.
     """
+
+    # The most draws, the curves of the band, its two probabilities, and the size of the grid.
+    DEFAULTS = 500, 200, (0.025, 0.975), 101
 
     def __init__(
         self,
@@ -61,11 +64,15 @@ class Calibration:
         return f"Calibration on {rows}\n{format_table(self.summary)}"
 
     def plot(
-        self, variables: Name | Iterable[Name] | None = None, *, ax: "AxesLike" = None
+        self,
+        variables: Name | Iterable[Name] | None = None,
+        *,
+        width: "Width" = None,
+        ax: "AxesLike" = None,
     ) -> "Drawing":
         """A panel for each of `variables`; by default for the 12 worst, worst first."""
         from bgms.plots.checks import draw_calibration
 
         names = self.summary.index
         asked = listed(names[:_PANELS_SHOWN] if variables is None else variables, list(names))
-        return draw_calibration(self.curves, asked, ax=ax)
+        return draw_calibration(self.curves, asked, width=width, ax=ax)

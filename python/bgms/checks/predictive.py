@@ -15,7 +15,7 @@ from bgms.results.tables import format_table
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
-    from bgms.plots.canvas import AxesLike, Drawing
+    from bgms.plots.canvas import AxesLike, Drawing, Width
 
 _LEVEL = 0.01
 _COVERAGE = 0.95
@@ -85,11 +85,11 @@ class PredictiveCheck:
             heading += f"\nThe {self._imputed} missing values were drawn from the network first."
         return f"{heading}\n{format_table(self.summary)}"
 
-    def plot(self, *, ax: "AxesLike" = None) -> "Drawing":
+    def plot(self, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """A panel for each family, in which the statistics outside their intervals stand out."""
         from bgms.plots.checks import draw_predictive_check
 
-        return draw_predictive_check(self.tables, self.summary, ax=ax)
+        return draw_predictive_check(self.tables, self.summary, width=width, ax=ax)
 
 
 def _labels(family: str, variables: Sequence[Variable]) -> "pd.Index[Any]":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.arguments import choice, positive, real, whole
 from bgms.errors import SamplerWarning, warn
-from bgms.posterior import Posterior
+from bgms.posterior import Posterior, term_label
 from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.graphs import require_selection
@@ -20,7 +20,7 @@ from bgms.settings import Criteria
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
-    from bgms.plots.canvas import AxesLike, Drawing
+    from bgms.plots.canvas import AxesLike, Drawing, Width
 
 Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
 
@@ -100,6 +100,11 @@ class Sensitivity:
         by_anchor = {grid[place]: _named(codes[:, place], verdicts) for place in found["anchors"]}
         self.verdicts = pd.DataFrame(by_anchor, terms.index).rename_axis(columns="multiple")
         counts = {verdict: (self.verdicts == verdict).sum() for verdict in verdicts}
+        self._everywhere = pd.DataFrame(
+            np.array([*verdicts, None])[codes],
+            terms.index,
+            pd.Index(self.scale * grid, name="scale"),
+        ).dropna(axis="columns", how="all")
         self.counts = pd.DataFrame({"scale": self.scale * grid[found["anchors"]], **counts})
         self.edges = terms.assign(
             log_bf=found["log_bf"][:, fitted],
@@ -134,18 +139,28 @@ class Sensitivity:
             ]
         return "\n".join(lines)
 
-    def plot(self, top: int = 10, *, ax: "AxesLike" = None) -> "Drawing":
-        """Each log Bayes factor against the scale, naming the `top` edges that moved most."""
+    def plot(self, top: int = 30, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
+        """The verdicts that change with the scale: at most `top`, first those that moved most."""
         from bgms.plots.sensitivity import draw_sensitivity
 
+        changes = np.flatnonzero(self._everywhere.nunique(axis="columns") > 1).tolist()
+        moved = self._moved_most(len(changes))
+        rows = list(dict.fromkeys(moved + changes))[: whole("top", top, 1)]
+        is_cut, doubtful = len(rows) < len(changes), max(len(rows) - len(moved), 0)
+        ends = self.edges.iloc[rows]
         return draw_sensitivity(
-            self.log_bf.rename(columns=lambda multiple: self.scale * multiple),
-            self.edges["status"],
-            self._moved_most(whole("top", top)),
+            self._everywhere.iloc[rows],
+            [
+                (a, b) if a != b else (term_label(a, b),)
+                for a, b in zip(ends["a"], ends["b"], strict=True)
+            ],
+            title=f"{len(changes)} of {len(self.edges)} verdicts change"
+            + f"; {len(rows)} are shown" * is_cut,
+            note=f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),
             anchors=self.counts["scale"].tolist(),
             fitted=self.scale,
-            threshold=self.evidence_threshold,
-            words=(self._words["present"], self._words["absent"]),
+            words=self._words,
+            width=width,
             ax=ax,
         )
 

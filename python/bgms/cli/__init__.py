@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import bgms
 from bgms import _core
-from bgms.cli import compare, fit
+from bgms.cli import compare, fit, power
 from bgms.cli.messages import with_flags
 from bgms.messages import Message, Option
 from bgms.terminal import escape_controls
@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     fit.register(commands)
     compare.register(commands)
+    power.register(commands)
     options = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():

@@ -19,7 +19,7 @@ from bgms.results.overall import Overall
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
-    from bgms.plots import Drawing
+    from bgms.plots.canvas import Drawing, Width
 
 _TABLES = (
     "edges",
@@ -30,7 +30,7 @@ _TABLES = (
     "overall",
     "strengths",
 )
-_FIGURES = ("groups", "intervals", "evidence", "clusters")
+_FIGURES = ("groups", "matrix", "intervals", "evidence", "clusters")
 
 
 def register(commands: Any) -> None:
@@ -38,11 +38,11 @@ def register(commands: Any) -> None:
         "compare",
         help="compare the networks of groups",
         usage="bgms compare FILE --group COLUMN [--out DIR] [options]",
-        description="Weigh, edge by edge, whether the networks of groups differ. DIR receives the "
-        "evidence (overall.csv, edges.csv), the differences between each two groups "
-        "(differences.csv), each group's own parameters (groups.csv) and global strength "
-        "(strengths.csv), figures (PNG and PDF), a methods paragraph (methods.txt) and the fit, "
-        "for bgms.load (fit.nc).",
+        description="Weigh, edge by edge, whether the networks of groups differ. DIR receives a "
+        "report (report.html), the evidence (overall.csv, edges.csv), the differences between each "
+        "two groups (differences.csv), each group's own parameters (groups.csv) and global "
+        "strength (strengths.csv), figures (PNG and PDF), a methods paragraph (methods.txt) and "
+        "the fit, for bgms.load (fit.nc).",
         epilog="Example: bgms compare survey.sav --group diagnosis --out results --exclude id",
     )
     parser.set_defaults(run=run)
@@ -63,7 +63,7 @@ def register(commands: Any) -> None:
     )
     flags.add_data_flags(parser)
     keywords.add_flags(parser, bgms.bgm_compare)
-    results.add_flags(parser, needs_folder=False)
+    results.add_flags(parser)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -73,7 +73,8 @@ def run(options: argparse.Namespace) -> None:
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(table, group=options.group, display_progress=not options.quiet, **asked)
     whole = None if options.no_overall or not fit.posterior.selects else _overall(fit, options)
-    results.deliver(fit, options, criteria, _tables(fit, criteria), _figures(fit, criteria), whole)
+    figures = _figures(fit, criteria, options.width)
+    results.deliver(fit, options, criteria, _tables(fit, criteria), figures, whole)
 
 
 def _overall(fit: bgms.Comparison, options: argparse.Namespace) -> Callable[[], Overall]:
@@ -124,12 +125,15 @@ def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.
         yield "category_support", support.reset_index()
 
 
-def _figures(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, "Drawing"]]:
+def _figures(
+    fit: bgms.Comparison, criteria: Criteria, width: "Width"
+) -> Iterator[tuple[str, "Drawing"]]:
     plot, settings = fit.plot, fit.settings
-    yield "groups", plot.groups(evidence_threshold=criteria.evidence_threshold)
+    yield "groups", plot.groups(evidence_threshold=criteria.evidence_threshold, width=width)
     if len(fit.groups) == 2:
-        yield "intervals", plot.intervals(**vars(criteria))
+        yield "intervals", plot.intervals(**vars(criteria), width=width)
     if settings["difference_selection"]:
-        yield "evidence", plot(**vars(criteria))
+        yield "evidence", plot(**vars(criteria), width=width)
+        yield "matrix", plot.matrix(**vars(criteria), width=width)
         if "sbm" in settings["difference_prior"]:
-            yield "clusters", plot.clusters()
+            yield "clusters", plot.clusters(width=width)

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 import bgms
 from bgms.cli import keywords, results
 from bgms.cli import options as flags
@@ -12,26 +14,26 @@ from bgms.results.groups import assign_groups
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
-    from bgms.plots import Drawing
+    from bgms.plots.canvas import Drawing, Width
 
-_TABLES = ("edges",)
-_FIGURES = ("network", "intervals", "evidence", "clusters")
+_TABLES = ("edges", "communities", "centrality", "stability")
+_FIGURES = ("network", "matrix", "intervals", "evidence", "clusters")
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "fit",
         help="fit a network to a data file",
-        usage="bgms fit FILE --out DIR [options]",
-        description="Fit a network to a file with a row for each observation. DIR receives the "
-        "edge table (edges.csv), the coding (variables.csv), figures (PNG and PDF), a methods "
-        "paragraph (methods.txt) and the fit, for bgms.load (fit.nc).",
+        usage="bgms fit FILE [--out DIR] [options]",
+        description="Fit a network to a file with a row for each observation, and print a summary. "
+        "DIR receives a report (report.html), the edge table (edges.csv) and other tables, figures "
+        "(PNG and PDF), a methods paragraph (methods.txt) and the fit, for bgms.load (fit.nc).",
         epilog="Example: bgms fit survey.sav --out results --exclude id --missing-values 7,9",
     )
     parser.set_defaults(run=run)
     flags.add_data_flags(parser)
     keywords.add_flags(parser, bgms.bgm)
-    add = results.add_flags(parser, needs_folder=True)
+    add = results.add_flags(parser)
     add(
         "--group",
         action="append",
@@ -47,10 +49,23 @@ def run(options: argparse.Namespace) -> None:
     groups = _groups(options.group, asked.get("columns", list(table.columns)))
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm(table, display_progress=not options.quiet, **asked)
+    figures = _figures(fit, criteria, groups, options.width)
+    results.deliver(fit, options, criteria, _tables(fit, criteria), figures, groups=groups)
+
+
+def _tables(fit: bgms.Fit, criteria: Criteria) -> Iterator[tuple[str, pd.DataFrame]]:
     scales: list[Scale] = ["log_odds", "partial_correlation", "standardized"]
     others = [scale for scale in scales if len(pairs_with(fit.posterior, scale))]
-    tables = [("edges", results.edge_table(fit, criteria, others))]
-    results.deliver(fit, options, criteria, tables, _figures(fit, criteria, groups))
+    yield "edges", results.edge_table(fit, criteria, others)
+    yield "communities", fit.communities().to_frame().reset_index()
+    orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
+    ranks = orders["strength"].ranks.drop(columns="mean")
+    yield "centrality", fit.centrality(scale="standardized").join(ranks).reset_index()
+    exceeds = {
+        name: own.exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
+        for name, own in orders.items()
+    }
+    yield "stability", pd.concat(exceeds, names=["measure", "higher"]).reset_index()
 
 
 def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:
@@ -65,12 +80,13 @@ def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]
 
 
 def _figures(
-    fit: bgms.Fit, criteria: Criteria, groups: dict[str, list[str]] | None
+    fit: bgms.Fit, criteria: Criteria, groups: dict[str, list[str]] | None, width: "Width"
 ) -> Iterator[tuple[str, "Drawing"]]:
-    plot, settings = fit.plot, fit.settings
-    yield "network", plot.network(evidence_threshold=criteria.evidence_threshold, groups=groups)
-    yield "intervals", plot.intervals(**vars(criteria))
+    plot, settings, threshold = fit.plot, fit.settings, criteria.evidence_threshold
+    yield "network", plot.network(evidence_threshold=threshold, groups=groups, width=width)
+    yield "matrix", plot.matrix(**vars(criteria), groups=groups, width=width)
+    yield "intervals", plot.intervals(**vars(criteria), width=width)
     if settings["edge_selection"]:
-        yield "evidence", plot(**vars(criteria), groups=groups)
+        yield "evidence", plot(**vars(criteria), groups=groups, width=width)
         if "sbm" in settings["edge_prior"]:
-            yield "clusters", plot.clusters()
+            yield "clusters", plot.clusters(width=width)

@@ -72,6 +72,12 @@ def read_file(options: argparse.Namespace) -> pd.DataFrame:
     return table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
 
 
+def reading_code(options: argparse.Namespace) -> str:
+    """The line of Python that reads the file as the command did."""
+    keywords = "".join(f", {name}={own!r}" for name, own in _given(options, _READING).items())
+    return f"data = bgms.read_table({options.file.name!r}{keywords})"
+
+
 def fit_keywords(
     options: argparse.Namespace, table: pd.DataFrame, function: Callable[..., object]
 ) -> Keywords:

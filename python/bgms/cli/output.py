@@ -26,12 +26,14 @@ _CHECKSUM_LINES = re.compile(r"([0-9a-f]{64}  [\w.-]+\n)+")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def check_folder(folder: Path, outputs: Collection[str], source: Path) -> None:
+def check_folder(
+    folder: Path, outputs: Collection[str], source: Path, *, replace_earlier: bool = True
+) -> None:
     """Refuse now, before a long run, a folder that the `outputs` could not go to."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     _new_folder(nearest).rmdir()
     own = _own_files(folder)
-    for path in (folder / name for name in (*outputs, *own)):
+    for path in (folder / name for name in (*outputs, *(own if replace_earlier else ()))):
         if path.exists() and path.samefile(source):
             raise FileExistsError(
                 errno.EEXIST, "A result would replace the data; choose another --out", str(path)

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import bgms
+from bgms.cli import options as flags
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 from bgms.results.edges import Scale
+from bgms.results.groups import Groups
 from bgms.results.overall import Overall
 from bgms.settings import Criteria
 from bgms.terminal import printable
@@ -20,13 +22,19 @@ if TYPE_CHECKING:
     from bgms.plots import Drawing
 
 _FORMATS = ("png", "pdf")
-_ALWAYS_WRITTEN = (SAVED_FIT, "methods.txt", "variables.csv")
+_REPORT = "report.html"
+_ALWAYS_WRITTEN = (SAVED_FIT, "methods.txt", "references.bib", "variables.csv")
 
 
-def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
+def add_common_flags(parser: argparse.ArgumentParser) -> Any:
     """Returns the function that adds further flags to their section."""
     add = parser.add_argument_group("results").add_argument
-    add("--out", required=needs_folder, type=Path, metavar="DIR", help="the folder for the results")
+    add("--out", type=Path, metavar="DIR", help="the folder for the results")
+    add(
+        "--width",
+        choices=["one-column", "two-column"],
+        help="of the figures: 85 or 178 mm; by default what suits each",
+    )
     add(
         "--evidence-threshold",
         type=float,
@@ -41,20 +49,27 @@ def add_flags(parser: argparse.ArgumentParser, *, needs_folder: bool) -> Any:
         metavar="R",
         help="the standardised weight below which an edge is negligible; %(default)g by default",
     )
+    add("--quiet", action="store_true", help="print only warnings and errors")
+    return add
+
+
+def add_flags(parser: argparse.ArgumentParser) -> Any:
+    """The same for a command that fits a file."""
+    add = add_common_flags(parser)
     add(
         "--no-data",
         action="store_true",
         help="leave the rows out of fit.nc, so that it can be shared",
     )
-    add("--quiet", action="store_true", help="print only warnings and errors")
+    add("--no-report", action="store_true", help=f"leave out {_REPORT}, and the checks in it")
     return add
 
 
 def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[str]) -> None:
     """Refuse now what would fail after a long run, given the names that it may `deliver`."""
     if options.out is not None:
-        outputs = [*_ALWAYS_WRITTEN, *(f"{table}.csv" for table in tables)]
-        outputs += [f"{figure}.{extension}" for figure in figures for extension in _FORMATS]
+        outputs = [*_ALWAYS_WRITTEN, *file_names(tables, figures)]
+        outputs += [_REPORT] * (not options.no_report)
         outputs += ["covariate_effects.csv"] * ("covariates" in options)
         folder = options.out.expanduser()
         check_folder(folder, outputs, options.file.expanduser())
@@ -68,6 +83,11 @@ def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[
                 folder.mkdir(parents=True, exist_ok=True)
 
 
+def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
+    pictures = (f"{figure}.{extension}" for figure in figures for extension in _FORMATS)
+    return [*(f"{table}.csv" for table in tables), *pictures]
+
+
 def deliver(
     fit: bgms.Fit | bgms.Comparison,
     options: argparse.Namespace,
@@ -75,12 +95,13 @@ def deliver(
     tables: Iterable[tuple[str, pd.DataFrame]],
     figures: Iterable[tuple[str, "Drawing"]],
     overall: Callable[[], Overall] | None = None,
+    groups: Groups | None = None,
 ) -> None:
     """Write the folder, if one is wanted, and print what the fit would, less its warnings.
 
-    The `overall` test of a comparison runs once the fit is safe.
+    The `overall` test of a comparison runs once the fit is safe. `groups` are for the report.
     """
-    closing = "Add --out DIR for all tables and figures."
+    closing = "Add --out DIR for the report, and all tables and figures."
     if options.out is None:
         whole = overall and overall()
     else:
@@ -89,7 +110,9 @@ def deliver(
         try:
             if whole := overall and overall():
                 written += _save_overall(whole, folder)
-            written += _save_figures(figures, folder)
+            written += save_figures(figures, folder)
+            if not options.no_report:
+                written += _save_report(fit, options, criteria, groups, whole)
         except BaseException as error:
             error.add_note(f"Not every figure was drawn. The fit and the tables are in {folder}.")
             raise
@@ -128,6 +151,7 @@ def _save_numbers(
         for name, table in [*common, *tables]:
             write_csv(table, stage / f"{name}.csv")
         (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")
+        (stage / "references.bib").write_text(fit.bibtex(), encoding="utf-8")
         return [path.name for path in stage.iterdir()]
 
 
@@ -141,7 +165,31 @@ def _save_overall(whole: Overall, folder: Path) -> list[str]:
         return [path.name for path in stage.iterdir()]
 
 
-def _save_figures(figures: Iterable[tuple[str, "Drawing"]], folder: Path) -> list[str]:
+def _save_report(
+    fit: bgms.Fit | bgms.Comparison,
+    options: argparse.Namespace,
+    criteria: Criteria,
+    groups: Groups | None,
+    whole: Overall | None,
+) -> list[str]:
+    from bgms.report import Request, write_report
+
+    reading = [flags.reading_code(options)]
+    if getattr(options, "keep_groups", None) is not None:
+        reading.append(f"data = data[data[{options.group!r}].isin({list(fit.posterior.groups)!r})]")
+    request = Request(
+        groups=groups,
+        criteria=criteria,
+        overall=whole or False,
+        cores=getattr(options, "cores", None),
+        display_progress=not options.quiet,
+        reading=tuple(reading),
+    )
+    with staged(options.out.expanduser(), replace_earlier=False) as stage:
+        return [write_report(fit.posterior, stage / _REPORT, request).name]
+
+
+def save_figures(figures: Iterable[tuple[str, "Drawing"]], folder: Path) -> list[str]:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")

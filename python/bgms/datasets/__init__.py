@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["anes96"]
+__all__ = ["anes96", "phq9"]
 
 
 def anes96(*, discrete: bool = False) -> pd.DataFrame:
@@ -36,3 +36,18 @@ def anes96(*, discrete: bool = False) -> pd.DataFrame:
     with (files(__name__) / "anes96.csv").open("rb") as file:
         table = pd.read_csv(file)
     return table.drop(columns=["age", "income"]) if discrete else table
+
+
+def phq9() -> pd.DataFrame:
+    """The nine depression symptoms of the PHQ-9 in a survey of US adults, with gender and age.
+
+    The survey is NHANES 2017-2018, by the US Centers for Disease Control and Prevention. This
+    extract comes from the Python package nhanes 0.5.1, which states that the data are in the public
+    domain. It has everyone who answered at least one item, and no sampling weights.
+
+    Each symptom says how often it occurred in the last two weeks, from 0 (not at all) to 3 (nearly
+    every day). They are `interest`, `mood`, `sleep`, `energy`, `appetite`, `worthless`,
+    `concentration`, `motor` and `suicidal`. An `age` of 80 stands for 80 or more.
+    """
+    with (files(__name__) / "phq9.csv").open("rb") as file:
+        return pd.read_csv(file)

@@ -1,6 +1,8 @@
 """A comparison of the networks of groups."""
 
 from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +14,15 @@ from bgms.data import Level
 from bgms.fits.group import GroupNetwork
 from bgms.fits.shared import Results
 from bgms.progress import Watcher
-from bgms.results import comparison_methods, continuous, differences, draws, edges, summary
+from bgms.results import (
+    comparison_methods,
+    continuous,
+    differences,
+    draws,
+    edges,
+    references,
+    summary,
+)
 from bgms.results.centrality import Measure, Sum
 from bgms.results.differences import Parameters
 from bgms.results.edges import Common
@@ -216,10 +226,45 @@ class Comparison(Results):
     def methods(
         self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
     ) -> str:
-        """A paragraph for a paper: the groups, the priors, convergence and verdicts."""
-        return comparison_methods.paragraph(
-            self.posterior, Criteria(evidence_threshold, negligible_size)
+        """A paragraph for a paper, with its references: groups, priors and verdicts."""
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return references.with_references(comparison_methods.paragraph(self.posterior, criteria))
+
+    def bibtex(self) -> str:
+        """The references of `methods`."""
+        return references.bibtex(self.methods())
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        groups: Groups | None = None,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        checks: bool = True,
+        sensitivity: Sensitivity | None = None,
+        overall: Overall | bool = True,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Path:
+        """As `Fit.report`. It opens with the `overall` test, which takes as long as the fit.
+
+        Pass that test's result if you have it, or False to leave it out.
+        """
+        from bgms.report import Request, write_report
+
+        request = Request(
+            title,
+            groups,
+            Criteria(evidence_threshold, negligible_size),
+            checks,
+            sensitivity,
+            overall=overall,
+            cores=cores,
+            display_progress=display_progress,
         )
+        return write_report(self.posterior, path, request)
 
     @property
     def plot(self) -> "ComparisonPlots":

@@ -10,8 +10,11 @@ from bgms.fits.predictive import Predictive
 from bgms.posterior import Posterior
 from bgms.results import centrality, draws, edges
 from bgms.results.centrality import Measure, Sum
+from bgms.results.communities import Communities
 from bgms.results.edges import ESTIMATES, Common, Scale
 from bgms.results.groups import Groups
+from bgms.results.stability import Ranked, Stability
+from bgms.settings import COMMUNITIES
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
@@ -63,6 +66,27 @@ class GroupNetwork(Predictive):
     ) -> pd.DataFrame:
         """As `Fit.centrality`. For the bridge measures, `groups` divides the variables."""
         return centrality.summary(self.posterior, Sum(measure, groups, scale))
+
+    def stability(
+        self,
+        measure: Ranked = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        top: int | None = None,
+    ) -> Stability:
+        """As `Fit.stability`."""
+        return Stability(self.posterior, measure, groups, scale, top)
+
+    def communities(
+        self,
+        resolution: float = COMMUNITIES["resolution"],
+        *,
+        ndraws: int = COMMUNITIES["draws"],
+        cores: int | None = None,
+    ) -> Communities:
+        """As `Fit.communities`."""
+        return Communities(self.posterior, resolution, ndraws, cores)
 
     def draws(self, name: str) -> "xr.DataArray":
         """Every draw of the weights ("pairwise" or "standardized") or of the "main" effects."""

@@ -1,21 +1,30 @@
 """A fitted network."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bgms import _core
+from bgms.checks.power import power_settings, power_table
 from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.progress import Watcher
-from bgms.results import centrality, continuous, draws, edges, methods, summary
+from bgms.results import centrality, continuous, draws, edges, methods, references, summary
 from bgms.results.centrality import Measure, Sum
 from bgms.results.continuous import Continuous
 from bgms.results.edges import Common
+from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
+from bgms.results.prediction import seed_or
+from bgms.results.stability import Ranked, Stability
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, POWER, SENSITIVITY, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -156,6 +165,78 @@ class Fit(Results, Predictive):
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self.posterior, Sum(measure, groups, scale))
 
+    def stability(
+        self,
+        measure: Ranked = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        top: int | None = None,
+    ) -> Stability:
+        """For each two variables or edges, the probability that one exceeds the other; and ranks.
+
+        Parameters
+        ----------
+        measure
+            Any of `centrality` compares variables. "weight" and "absolute_weight" compare edges.
+        groups, scale
+            As in `centrality`.
+        top
+            How many to list: by default all variables, or the 25 edges of largest size.
+        """
+        return Stability(self.posterior, measure, groups, scale, top)
+
+    def power(
+        self,
+        rows: int | Iterable[int],
+        *,
+        replicates: int = POWER["replicates"],
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        iter: int = POWER["iter"],
+        seed: int | None = None,
+        cores: int | None = None,
+        executor: Executor | None = None,
+        display_progress: bool = True,
+    ) -> pd.DataFrame:
+        """What new studies of each size can expect to find, by simulating and fitting them.
+
+        Each comes from a posterior draw of its own, and has this fit's priors, covariates and
+        design effect. `bgms.plot_power` draws the result.
+
+        Parameters
+        ----------
+        rows
+            The sizes, in complete rows.
+        replicates
+            The number of studies of each size.
+        evidence_threshold, negligible_size
+            As in `edges`. An edge is large if it is at least the negligible size.
+        iter
+            The draws of the one chain that each study is fitted with.
+        seed
+            Fixes the table. The default is the fit's.
+        cores, executor, display_progress
+            As in `bgms.bgm`. An executor gets a task for each study.
+
+        Returns
+        -------
+        A row for each size, with the expected shares of edges that are `found` with the right sign,
+        of large ones (`found_large`), of zeros that are `ruled_out` as absent or negligible, and of
+        all pairs that are `undecided`. Then come the expected numbers of wrong verdicts: pairs
+        called present that have no edge or the other sign (`false_present`), edges of any size
+        called absent (`false_absent`), and large ones called negligible (`false_negligible`). Each
+        has its Monte Carlo error, as in `found_mcse`.
+        """
+        require_selection(self.posterior, "verdicts to plan for")
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return power_table(
+            partial(_core.PowerStudy.of_fit, self.posterior.core),
+            power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed)),
+            executor,
+            Watcher(cores, display_progress),
+        )
+
     def prior_sensitivity_check(
         self,
         anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
@@ -211,8 +292,60 @@ class Fit(Results, Predictive):
     def methods(
         self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
     ) -> str:
-        """A paragraph for a paper: the model, the rows, the priors, convergence and verdicts."""
-        return methods.paragraph(self.posterior, Criteria(evidence_threshold, negligible_size))
+        """A paragraph for a paper, with its references: model, rows, priors and verdicts."""
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return references.with_references(methods.paragraph(self.posterior, criteria))
+
+    def bibtex(self) -> str:
+        """The references of `methods`."""
+        return references.bibtex(self.methods())
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        groups: Groups | None = None,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        checks: bool = True,
+        sensitivity: Sensitivity | None = None,
+        power: pd.DataFrame | None = None,
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> Path:
+        """Write the whole analysis to one web page, which works offline and prints well.
+
+        Parameters
+        ----------
+        path
+            Its name ends in .html. A file that is there is replaced.
+        title
+            The heading of the page.
+        groups
+            Colour the nodes and order the matrix; by default the `communities`.
+        evidence_threshold, negligible_size
+            As in `edges`.
+        checks
+            Whether to run the calibration check and the posterior predictive check.
+        sensitivity, power
+            The results of `prior_sensitivity_check` and of `power`, to include.
+        cores, display_progress
+            As in `bgms.bgm`.
+        """
+        from bgms.report import Request, write_report
+
+        request = Request(
+            title,
+            groups,
+            Criteria(evidence_threshold, negligible_size),
+            checks,
+            sensitivity,
+            power=power,
+            cores=cores,
+            display_progress=display_progress,
+        )
+        return write_report(self.posterior, path, request)
 
     @property
     def plot(self) -> "Plots":

@@ -15,6 +15,7 @@ from bgms.results import prediction
 from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or
 
 _SIMULATED_SETS = 100
+_CALIBRATION_DRAWS, _CURVES, _BAND, _GRID_SIZE = Calibration.DEFAULTS
 
 
 class Predictive:
@@ -118,7 +119,7 @@ class Predictive:
         self,
         newdata: object = None,
         *,
-        ndraws: int = 1000,
+        ndraws: int = prediction.DRAWS,
         cores: int | None = None,
         display_progress: bool = False,
     ) -> pd.DataFrame:
@@ -126,11 +127,11 @@ class Predictive:
 
         Returns
         -------
-        A row for each variable, with the posterior `mean` of its `measure` and the 95% interval
-        from `lower` to `upper`. The measure is the R² of the conditional mean or, for a binary
-        variable, the "normalised accuracy" (`accuracy` − `baseline`)/(1 − `baseline`), where
-        `baseline` is the accuracy of always guessing the commoner category. The fitted rows give
-        optimistic values.
+        A row for each variable, with the posterior `mean` of its `measure` in these rows, and the
+        95% interval for their population from `lower` to `upper`. The measure is the R² of the
+        conditional mean or, for a binary variable, the "normalised accuracy"
+        (`accuracy` − `baseline`)/(1 − `baseline`), where `baseline` is the accuracy of always
+        guessing the commoner category.
         """
         return prediction.predictability(
             self.posterior, newdata, whole("ndraws", ndraws, 1), Watcher(cores, display_progress)
@@ -140,10 +141,10 @@ class Predictive:
         self,
         newdata: object = None,
         *,
-        nrep: int = 200,
-        probs: tuple[float, float] = (0.025, 0.975),
-        grid_size: int = 101,
-        ndraws: int = 500,
+        nrep: int = _CURVES,
+        probs: tuple[float, float] = _BAND,
+        grid_size: int = _GRID_SIZE,
+        ndraws: int = _CALIBRATION_DRAWS,
         seed: int | None = None,
         cores: int | None = None,
         display_progress: bool = False,

@@ -16,9 +16,10 @@ from bgms.posterior import Posterior, term_label
 from bgms.progress import ProgressCallback, Watcher
 from bgms.results import design, draws, edges, export, graphs, notebook, text
 from bgms.results.clusters import Clusters
+from bgms.results.communities import Communities
 from bgms.results.edges import Scale
 from bgms.results.graphs import Graph
-from bgms.settings import NEGLIGIBLE, SAMPLER, THRESHOLD, Criteria, Settings, Settling
+from bgms.settings import COMMUNITIES, NEGLIGIBLE, SAMPLER, THRESHOLD, Criteria, Settings, Settling
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -107,10 +108,10 @@ class Results:
         Returns
         -------
         A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
-        describe the weight, zeros included. `log_bf` is the natural log of the Bayes factor for
-        presence, and `log_bf_mcse` its Monte Carlo error. A verdict is `fragile` if a longer run
-        could well change it. The size of `log_bf`, though not its sign, is `rough` if the edge
-        never came or went. Without edge selection nothing is tested, and those columns are empty.
+        describe the weight, zeros included. `bf` is the Bayes factor for presence, `log_bf` its
+        natural log, and `log_bf_mcse` the Monte Carlo error of that. A verdict is `fragile` if a
+        longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
+        the edge never came or went. Without edge selection, those columns are empty.
         """
         return edges.table(self.posterior, Criteria(evidence_threshold, negligible_size), scale)
 
@@ -136,6 +137,21 @@ class Results:
     def clusters(self) -> Clusters:
         """How the variables fall into blocks, if the indicators have `bgms.sbm_prior`."""
         return Clusters(self.posterior)
+
+    def communities(
+        self,
+        resolution: float = COMMUNITIES["resolution"],
+        *,
+        ndraws: int = COMMUNITIES["draws"],
+        cores: int | None = None,
+    ) -> Communities:
+        """Groups of variables that are tied more strongly to each other than to the rest.
+
+        The Louvain method divides each of at most `ndraws` draws by the sizes of its standardised
+        weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
+        communities. A comparison is divided by its baseline, the mean of the groups' networks.
+        """
+        return Communities(self.posterior, resolution, ndraws, cores)
 
     def to_networkx(
         self, graph: Graph = "present", *, evidence_threshold: float = THRESHOLD

@@ -1,33 +1,42 @@
 """The plots of a fit."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms.arguments import whole
+from bgms.arguments import choice, flag, whole
 from bgms.data import Name
 from bgms.data.findings import listing
-from bgms.plots.canvas import AxesLike, Drawing, shorten
+from bgms.plots.canvas import AxesLike, Drawing, Width
 from bgms.plots.density import draw_weight, prior_density
-from bgms.plots.intervals import draw_intervals
+from bgms.plots.graph import Panel
+from bgms.plots.intervals import draw_intervals, draw_ranks
 from bgms.plots.layout import Layout
-from bgms.plots.network import Panel, draw_networks, evidence_panels
+from bgms.plots.matrix import draw_matrix
+from bgms.plots.network import Extras, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
-from bgms.plots.structures import draw_clusters, draw_structures
+from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
+from bgms.plots.text import Label, shorten
 from bgms.plots.traces import draw_traces
 from bgms.posterior import Posterior
 from bgms.priors import Prior
-from bgms.results import centrality
+from bgms.progress import Watcher
+from bgms.results import centrality, prediction
 from bgms.results import edges as tables
 from bgms.results.centrality import Measure, Sum
 from bgms.results.clusters import Clusters
+from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
-from bgms.results.groups import Groups
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.results.groups import Groups, assign_groups, group_labels
+from bgms.results.stability import Ranked, Stability
+from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
+
+Rings: TypeAlias = Union[Literal["predictability"], Mapping[Any, float], "pd.Series[float]"]
 
 _TRACES_SHOWN = 4
 
@@ -40,7 +49,6 @@ class SharedPlots:
     def __init__(self, posterior: Posterior) -> None:
         self._posterior = posterior
         self._names = [variable.name for variable in posterior.variables]
-        self._short = dict(zip(self._names, shorten(self._names, 36), strict=True))
         self._selection = posterior.selects
 
     def __call__(
@@ -49,9 +57,14 @@ class SharedPlots:
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
+        dense: Literal["matrix", "network"] = "matrix",
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
+        variables: Iterable[Name] | None = None,
+        rings: Rings | None = None,
+        edge_labels: bool = False,
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """Three panels: the edges that are present, the absent or negligible, and the undecided.
@@ -62,22 +75,42 @@ class SharedPlots:
         ----------
         evidence_threshold, negligible_size, scale
             As in `Fit.edges`.
+        dense
+            How to draw a panel that has too many lines to follow.
         layout
             "spring" draws strongly tied variables close together, and "circle" keeps their order.
             To reuse positions, pass the `layout` of an earlier drawing, or (x, y) by name.
         groups
-            Colours the nodes: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+            Colours the nodes, and orders a matrix: ``{"mood": ["a", "b"], ...}``, the group of each
+            variable, or ``fit.communities()``.
         labels
             "names", "numbers" with a key, or "auto" for names wherever they have room.
+        variables
+            Draws only these. Their weights are still those given all the others.
+        rings
+            Fills a ring round each node by its "predictability", or by a share given by name.
+        edge_labels
+            Whether to write the weights on the edges, as far as there is room.
         """
-        criteria = Criteria(evidence_threshold, negligible_size)
-        edges = self._all_edges(criteria, scale)
+        criteria, names = Criteria(evidence_threshold, negligible_size), self._chosen(variables)
+        edges = self._all_edges(criteria, scale, names)
         if self._selection:
             panels = evidence_panels(edges, criteria, self._verdicts)
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
-        name = edges.attrs["scale"]
-        return self._draw(panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax)
+        is_matrix = choice("dense", dense, "matrix", "network") == "matrix"
+        return self._draw(
+            names,
+            panels,
+            groups,
+            Extras(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
+            blocks=(lambda: self._blocks(groups, names)) if is_matrix else None,
+            scale=edges.attrs["scale"],
+            layout=layout,
+            labels=labels,
+            width=width,
+            ax=ax,
+        )
 
     def network(
         self,
@@ -88,31 +121,80 @@ class SharedPlots:
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
+        variables: Iterable[Name] | None = None,
+        rings: Rings | None = None,
+        edge_labels: bool = False,
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """One weighted network: the edges that are "present", the "median" graph, or "all".
 
         The other options are those of ``fit.plot()``.
         """
-        edges = self._all_edges(Criteria(evidence_threshold), scale)
-        panels, name = [self._panel(graph, edges, evidence_threshold)], edges.attrs["scale"]
-        return self._draw(panels, scale=name, layout=layout, groups=groups, labels=labels, ax=ax)
+        names = self._chosen(variables)
+        edges = self._all_edges(Criteria(evidence_threshold), scale, names)
+        return self._draw(
+            names,
+            [self._panel(graph, edges, evidence_threshold)],
+            groups,
+            Extras(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
+            scale=edges.attrs["scale"],
+            layout=layout,
+            labels=labels,
+            width=width,
+            ax=ax,
+        )
 
-    def structures(self, top: int = 20, *, ax: AxesLike = None) -> Drawing:
+    def matrix(
+        self,
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        scale: Scale = "standardized",
+        groups: Groups | None = None,
+        variables: Iterable[Name] | None = None,
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """Every pair: its weight below the diagonal, and its verdict above it.
+
+        The variables are in the order of their `groups`, by default their communities. The other
+        options are those of ``fit.plot()``.
+        """
+        names = self._chosen(variables)
+        edges = self._all_edges(Criteria(evidence_threshold, negligible_size), scale, names)
+        self._require_something(edges)
+        return draw_matrix(self._blocks(groups, names), edges, width=width, ax=ax)
+
+    def communities(
+        self,
+        resolution: float = COMMUNITIES["resolution"],
+        *,
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """How often variables share a community, with the partition outlined."""
+        found = Communities(self._posterior, resolution)
+        return draw_partition(found.co_membership, found.partition, width=width, ax=ax)
+
+    def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
         ranked = tally_structures(self._posterior, top)
-        note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once".format_map(
-            ranked.attrs
-        )
-        return draw_structures(ranked, edge_count(self._posterior), note=note, ax=ax)
+        return draw_structures(ranked, edge_count(self._posterior), width=width, ax=ax)
 
-    def clusters(self, *, ax: AxesLike = None) -> Drawing:
+    def clusters(self, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""
         found = Clusters(self._posterior)
-        return draw_clusters(found.co_clustering, found.mean_partition, found.block_count, ax=ax)
+        return draw_partition(
+            found.co_clustering, found.mean_partition, found.block_count, width=width, ax=ax
+        )
 
     def traces(
-        self, edges: Iterable[tuple[Name, Name]] | None = None, *, ax: AxesLike = None
+        self,
+        edges: Iterable[tuple[Name, Name]] | None = None,
+        *,
+        width: Width = None,
+        ax: AxesLike = None,
     ) -> Drawing:
         """Two panels for each of `edges`: its draws, and how its estimate settles in each chain.
 
@@ -132,13 +214,61 @@ class SharedPlots:
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
         a, b = self._posterior.pairs.ends.values()
-        titles = [self._pair_label(a[pair], b[pair]) for pair in pairs]
-        return draw_traces(
-            self._weight_draws(pairs, "weight"), titles, selection=self._selection, ax=ax
-        )
+        draws, labels = self._weight_draws(pairs, "weight"), [(a[own], b[own]) for own in pairs]
+        return draw_traces(draws, labels, selection=self._selection, width=width, ax=ax)
 
-    def _draw(self, panels: list[Panel], **options: Any) -> Drawing:
-        return draw_networks(self._names, panels, **options)
+    def _draw(
+        self,
+        names: list[Name],
+        panels: list[Panel],
+        groups: Groups | None,
+        extras: Extras,
+        **options: Any,
+    ) -> Drawing:
+        if groups is not None:
+            codes = assign_groups(groups, self._names).codes
+            members = [
+                (label, [name for name in names if codes[self._names.index(name)] == code])
+                for code, label in enumerate(group_labels(groups, self._names))
+            ]
+            groups = {label: own for label, own in members if own} or None
+        return draw_networks(names, panels, groups=groups, extras=extras, **options)
+
+    def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
+        names = self._names if variables is None else prediction.listed(variables, self._names)
+        if len(names) < 2:
+            raise ValueError(f"variables must list at least two, not {listing(names)} alone.")
+        return names
+
+    @cached_property
+    def _communities(self) -> Communities:
+        return Communities(self._posterior)
+
+    def _blocks(self, groups: Groups | None, names: list[Name]) -> "pd.Series[Any]":
+        """The number of each name's group, in the order of those. Names in none come last."""
+        found = assign_groups(self._communities if groups is None else groups, self._names)
+        numbers = np.where(found.codes < 0, len(found.categories), found.codes)
+        return pd.Series(numbers, pd.Index(self._names)).loc[names].sort_values(kind="stable")
+
+    def _rings(self, rings: Rings | None, names: list[Name]) -> "pd.Series[float] | None":
+        if rings is None:
+            return None
+        if isinstance(rings, str):
+            choice("rings", rings, "predictability")
+            return self._predictability().loc[names]
+        if not isinstance(rings, Mapping | pd.Series):
+            raise TypeError(f'rings must be "predictability" or a share by name, not {rings!r}.')
+        shares = pd.Series(rings, dtype=float)
+        if absent := [name for name in names if name not in shares.index]:
+            raise ValueError(f"rings has no share for {listing(absent)}.")
+        if (shares > 1).any():
+            raise ValueError(f"rings must be shares of at most 1, not {shares.max():g}.")
+        return shares.loc[names].rename(str(shares.name or "share"))
+
+    def _predictability(self) -> "pd.Series[float]":
+        self._posterior.rows("Predictability")
+        table = prediction.predictability(self._posterior, None, prediction.DRAWS, Watcher())
+        return prediction.as_rings(table)
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
         shown = edges[in_graph(edges, graph)]
@@ -148,20 +278,28 @@ class SharedPlots:
         given = f", {forced} forced" if forced else ""
         return Panel(self._describe(graph, len(shown) - forced, threshold) + given, shown)
 
-    def _largest(self, edges: pd.DataFrame, top: int, ax: AxesLike) -> Drawing:
+    def _largest(self, edges: pd.DataFrame, top: int, **options: Any) -> Drawing:
         shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
         title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
-        labels = [self._pair_label(a, b) for a, b in zip(shown["a"], shown["b"], strict=True)]
-        return draw_intervals(shown, labels, scale=edges.attrs["scale"], title=title, ax=ax)
+        return draw_intervals(
+            shown, row_labels(shown), scale=edges.attrs["scale"], title=title, **options
+        )
 
-    def _all_edges(self, criteria: Criteria, scale: Scale) -> pd.DataFrame:
-        edges = tables.table(self._posterior, criteria, scale)
-        if len(edges) < len(self._posterior.pairs):
+    def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
+        edges = among(tables.table(self._posterior, criteria, scale), names)
+        if len(edges) < len(names) * (len(names) - 1) // 2:
             raise ValueError(
                 f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
                 'network. Use scale="standardized", or plot.intervals() for those pairs.'
             )
         return edges
+
+    def _require_something(self, edges: pd.DataFrame) -> None:
+        if not self._selection and "mean" not in edges:
+            raise ValueError(
+                "With more than two groups and no difference_selection, there is neither evidence "
+                "nor one difference to draw. Use plot.groups() or plot.intervals()."
+            )
 
     def _describe(self, graph: Graph, count: int, threshold: float) -> str:
         edges = f"{count} edge{'s' * (count != 1)}"
@@ -180,9 +318,6 @@ class SharedPlots:
         pairs = self._posterior.pairs
         return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
-    def _pair_label(self, a: Name, b: Name) -> str:
-        return f"{self._short[a]} – {self._short[b]}"
-
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
         """Chain × draw × pair; of several contrasts, the first."""
         values = self._posterior.values("pairwise", is_standardized(scale), pairs)
@@ -199,7 +334,7 @@ class SharedPlots:
             None if stretch is None else prior_density(slab, stretch),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
-            title=self._pair_label(a, b),
+            title=" – ".join(shorten([a, b], 36)),
             **options,
         )
 
@@ -207,8 +342,8 @@ class SharedPlots:
 class Plots(SharedPlots):
     """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
 
-    Every plot takes `ax`, the matplotlib axes to draw on (one for each of its panels), and returns
-    a `Drawing`.
+    Every plot returns a `Drawing`. It takes a `width`, which is "one-column" (85 mm), "two-column"
+    (178 mm) or a number of inches; or else `ax`, the matplotlib axes for each of its panels.
     """
 
     def intervals(
@@ -218,11 +353,12 @@ class Plots(SharedPlots):
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The `top` largest weights with their 95% intervals, marked by verdict."""
         edges = tables.table(self._posterior, Criteria(evidence_threshold, negligible_size), scale)
-        return self._largest(edges, top, ax)
+        return self._largest(edges, top, width=width, ax=ax)
 
     def centrality(
         self,
@@ -230,12 +366,41 @@ class Plots(SharedPlots):
         *,
         groups: Groups | None = None,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
         table = centrality.summary(self._posterior, Sum(measure, groups, scale))
-        labels = shorten(table.index)
-        return draw_intervals(table, labels, scale=table.attrs["scale"], title="Centrality", ax=ax)
+        return draw_by_variable(table, "Centrality", width, ax)
+
+    def stability(
+        self,
+        measure: Ranked = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        top: int | None = None,
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
+        found = Stability(self._posterior, measure, groups, scale, top)
+        labels = row_labels(found.ranks)
+        return draw_exceedance(found.exceeds, labels, scale=found.scale, width=width, ax=ax)
+
+    def ranks(
+        self,
+        measure: Ranked = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        top: int | None = None,
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
+        ranks = Stability(self._posterior, measure, groups, scale, top).ranks
+        return draw_ranks(ranks, row_labels(ranks), width=width, ax=ax)
 
     def edge(
         self,
@@ -245,6 +410,7 @@ class Plots(SharedPlots):
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
@@ -252,4 +418,21 @@ class Plots(SharedPlots):
             self._posterior.options["interaction_prior"],
             Criteria(evidence_threshold, negligible_size),
         )
-        return self._edge(a, b, slab, criteria, scale, ax=ax)
+        return self._edge(a, b, slab, criteria, scale, width=width, ax=ax)
+
+
+def among(edges: pd.DataFrame, names: list[Name]) -> pd.DataFrame:
+    """The rows of an edge table with both ends in `names`."""
+    return edges[edges["a"].isin(names) & edges["b"].isin(names)]
+
+
+def row_labels(table: pd.DataFrame) -> list[Label]:
+    """The pair of each row of a table of edges, or else its variable."""
+    if "a" in table:
+        return list(zip(table["a"], table["b"], strict=True))
+    return [(name,) for name in table.index]
+
+
+def draw_by_variable(table: pd.DataFrame, title: str, width: Width, ax: AxesLike) -> Drawing:
+    scale = table.attrs["scale"]
+    return draw_intervals(table, row_labels(table), scale=scale, title=title, width=width, ax=ax)

@@ -1,33 +1,51 @@
-"""What all plots share: colours, type, axes and the value that they return."""
+"""What all plots share: colours, widths, axes and the value that they return."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.legend import Legend
-from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
 
-from bgms.terminal import escape_controls
+from bgms.arguments import choice, real
+from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, wrap_to
 
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 SKY, YELLOW, PURPLE = "#56B4E9", "#F0E442", "#CC79A7"
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 
-SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
-
-# Keywords for any text that holds a user's words, so that "$x$" is not typeset as a formula.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+# In points: 85 and 178 mm.
+ONE_COLUMN, TWO_COLUMNS = 241.0, 504.0
 
 AxesLike: TypeAlias = Axes | Iterable[Axes] | None
+Width: TypeAlias = Literal["one-column", "two-column"] | float | None
+
+_INCHES = 3, 40
+_IS_OFFSCREEN = ContextVar("is_offscreen", default=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """The places in a panel that stand for pairs or, where `a` is `b`, for variables.
+
+    `paths` is spot × step × (x, y) in the panel's coordinates, and each reaches `radius` points.
+    """
+
+    ax: Axes
+    a: pd.Index
+    b: pd.Index
+    paths: NDArray[np.float64]
+    radius: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,28 +59,74 @@ class Drawing:
     data
         The numbers that are shown.
     layout
-        For a network, the `x` and `y` of each variable. Pass it as ``layout=`` to another plot.
+        The `x` and `y` of each variable in the coordinates of the axes: its node in a network, or
+        its place on the diagonal of a matrix. Pass a network's as ``layout=`` to another plot.
     """
 
     figure: Figure
     axes: tuple[Axes, ...]
     data: pd.DataFrame
     layout: pd.DataFrame | None = None
+    spots: tuple[Spots, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Drawing with {len(self.axes)} panel{'s' * (len(self.axes) > 1)}>"
 
     def save(self, path: str | PathLike[str], *, dpi: float = 300) -> None:
-        """Write the figure in the format that the extension names, such as .png, .pdf or .svg."""
-        self.figure.savefig(path, dpi=dpi, bbox_inches="tight")
+        """Write the figure in the format that the extension names, such as .png, .pdf or .svg.
+
+        It keeps its size, unless something that was added would be cut off.
+        """
+        self.figure.draw_without_rendering()
+        box = Bbox.union([self.figure.bbox_inches, self.figure.get_tightbbox()])
+        self.figure.savefig(path, dpi=dpi, bbox_inches=box)
 
 
 def drawing(
-    axes: Sequence[Axes], data: pd.DataFrame, layout: pd.DataFrame | None = None
+    axes: Sequence[Axes],
+    data: pd.DataFrame,
+    layout: pd.DataFrame | None = None,
+    spots: Iterable[Spots] = (),
 ) -> Drawing:
     # A subfigure's figure is the whole one, and the whole one's is itself.
     figure: Any = axes[0].figure
-    return Drawing(figure.figure, tuple(axes), data, layout)
+    return Drawing(figure.figure, tuple(axes), data, layout, tuple(spots))
+
+
+@contextmanager
+def offscreen() -> Iterator[None]:
+    """Keep new figures from pyplot, which would show them and hold on to them."""
+    token = _IS_OFFSCREEN.set(True)
+    try:
+        yield
+    finally:
+        _IS_OFFSCREEN.reset(token)
+
+
+def new_figure() -> Figure:
+    """One that is not laid out, whatever the user's defaults."""
+    if _IS_OFFSCREEN.get():
+        figure = FigureCanvasAgg(Figure()).figure
+    else:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure()
+    figure.set_layout_engine("none")
+    return figure
+
+
+def figure_width(width: Width, natural: float, ax: AxesLike) -> float:
+    """In points. By default it is the `natural` one, but between one column and two."""
+    if width is None:
+        return min(max(natural, ONE_COLUMN), TWO_COLUMNS)
+    if ax is not None:
+        raise ValueError("width is that of a new figure, so it cannot be given with ax.")
+    if isinstance(width, str):
+        is_wide = choice("width", width, "one-column", "two-column") == "two-column"
+        return TWO_COLUMNS if is_wide else ONE_COLUMN
+    if not _INCHES[0] <= real("width", width) <= _INCHES[1]:
+        raise ValueError("width must be between {} and {} inches, not {}.".format(*_INCHES, width))
+    return 72 * width
 
 
 def given_axes(ax: Axes | Iterable[Axes], count: int) -> list[Axes]:
@@ -79,63 +143,49 @@ def given_axes(ax: Axes | Iterable[Axes], count: int) -> list[Axes]:
 
 
 def chart_axes(
-    ax: AxesLike, inches: tuple[float, float], rows: int = 1, columns: int = 1, **grid: Any
+    ax: AxesLike,
+    width: Width,
+    count: int,
+    size: tuple[float, float],
+    across: int = 1,
+    ratios: Sequence[float] | None = None,
 ) -> list[Axes]:
-    """The user's axes or those of a new figure, with light frames and small type."""
-    if ax is None:
-        import matplotlib.pyplot as plt
+    """The user's axes, or those of a new figure with `count` panels of about this `size` in points.
 
-        _, ax = plt.subplots(rows, columns, figsize=inches, layout="constrained", **grid)
-    axes = given_axes(ax, rows * columns)
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=SMALL)
-        panel.xaxis.label.set_fontsize(NORMAL)
-        panel.yaxis.label.set_fontsize(NORMAL)
-    return axes
+    A row has at most `across` of them. It has fewer if they would be much too narrow, unless it
+    has `ratios` of widths.
+    """
+    across = min(across, count)
+    points = figure_width(width, across * size[0], ax)
+    if ax is None:
+        across = across if ratios else min(across, max(int(points / (0.7 * size[0])), 1))
+        rows, figure = math.ceil(count / across), new_figure()
+        figure.set_layout_engine("constrained")
+        figure.set_size_inches(points / 72, rows * size[1] / 72)
+        grid = figure.add_gridspec(rows, math.ceil(count / rows), width_ratios=ratios)
+        ax = [figure.add_subplot(grid[place]) for place in range(count)]
+    return [lightened(panel) for panel in given_axes(ax, count)]
+
+
+def lightened(ax: Axes) -> Axes:
+    """The axes with a light frame and small type."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=SMALL)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.label.set_fontsize(NORMAL)
+        axis.get_offset_text().set_fontsize(SMALL)
+    return ax
+
+
+def size_of(ax: Axes) -> tuple[float, float]:
+    """The width and the height in points."""
+    return 72 * ax.bbox.width / ax.figure.dpi, 72 * ax.bbox.height / ax.figure.dpi
 
 
 def set_title(ax: Axes, title: str) -> None:
-    ax.set_title(one_line(title), fontsize=LARGE, **LITERAL)
+    ax.set_title(wrap_to(title, size_of(ax)[0], LARGE), fontsize=LARGE, **LITERAL)
 
 
 def set_xlabel(ax: Axes, label: str) -> None:
     """The name of a scale is the user's text too: that of a difference names the groups."""
-    ax.set_xlabel(one_line(label), **LITERAL)
-
-
-def name_legend(legend: Legend, labels: Iterable[str]) -> None:
-    """Give a legend the user's words, which matplotlib would drop if they began with "_"."""
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **LITERAL)
-
-
-def shorten(names: Iterable[object], most: int = 60) -> list[str]:
-    """Each name on one line. A long one loses its middle, unless that is what tells it apart."""
-    texts = [one_line(str(name)) for name in names]
-    half = most // 2
-    short = [text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}" for text in texts]
-    uses = Counter(short)
-    return [cut if uses[cut] == 1 else text for cut, text in zip(short, texts, strict=True)]
-
-
-def one_line(text: str) -> str:
-    """No font has the control characters, and an SVG file may not hold them."""
-    return escape_controls(" ".join(text.split()))
-
-
-def wrap(name: str, width: int) -> str:
-    """Break a name into lines at spaces, after underscores, or where a capital starts a word."""
-    lines = [""]
-    for word in re.split(r"(?<=[ _/-])|(?<=[a-z]{2})(?=[A-Z][a-z])", name):
-        if lines[-1] and len((lines[-1] + word).rstrip()) > width:
-            lines.append("")
-        lines[-1] += word
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def text_size(text: str, size: float) -> tuple[float, float]:
-    """The width and the height of some lines of text, in points."""
-    font, lines = FontProperties(size=size), text.split("\n")
-    widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
-    return max(widths), 1.15 * size * len(lines)
+    ax.set_xlabel(wrap_to(label, size_of(ax)[0], NORMAL), **LITERAL)

@@ -1,6 +1,5 @@
 """Calibration curves, and the posterior predictive check."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,18 +8,8 @@ from matplotlib.axes import Axes
 
 from bgms.data import Name
 from bgms.plots import canvas
-from bgms.plots.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    LITERAL,
-    NORMAL,
-    PALE,
-    SMALL,
-    VERMILION,
-    AxesLike,
-    Drawing,
-)
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, AxesLike, Drawing, Width
+from bgms.plots.text import LITERAL, NORMAL, SMALL, cut_to
 
 _FAMILIES = {
     "proportions": "Category proportions",
@@ -30,44 +19,37 @@ _FAMILIES = {
 }
 
 
-def _panels(ax: AxesLike, count: int, across: int, inches: tuple[float, float]) -> list[Axes]:
-    """`count` panels of this size, in rows of at most `across`."""
-    if ax is not None:
-        return canvas.chart_axes(ax, inches, 1, count)
-    rows = math.ceil(count / across)
-    columns = math.ceil(count / rows)
-    axes = canvas.chart_axes(None, (inches[0] * columns, inches[1] * rows), rows, columns)
-    for spare in axes[count:]:
-        spare.remove()
-    return axes[:count]
-
-
 def draw_calibration(
-    curves: pd.DataFrame, names: Sequence[Name], *, ax: AxesLike = None
+    curves: pd.DataFrame, names: Sequence[Name], *, width: Width = None, ax: AxesLike = None
 ) -> Drawing:
     """For each of `names`, its `observed` curve in the band from `lower` to `upper`."""
-    axes, shown = _panels(ax, len(names), 4, (2.2, 2.3)), curves.loc[list(names)]
-    for panel, name, title in zip(axes, names, canvas.shorten(names, 28), strict=True):
+    axes, shown = canvas.chart_axes(ax, width, len(names), (126, 105), 4), curves.loc[list(names)]
+    titles = cut_to([(name,) for name in names], canvas.size_of(axes[0])[0], NORMAL)
+    for panel, name, title in zip(axes, names, titles, strict=True):
         curve = shown.xs(name)
         panel.fill_between(curve.index, curve["lower"], curve["upper"], color=PALE, linewidth=0)
         panel.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
         panel.plot(curve.index, curve["observed"], color=BLUE, linewidth=1.3)
-        panel.set(xlabel="Predicted", ylabel="Observed", aspect="equal")
+        panel.set(xlabel="Predicted", ylabel="Observed")
         panel.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         panel.set_title(title, size=NORMAL, **LITERAL)
     return canvas.drawing(axes, shown)
 
 
 def draw_predictive_check(
-    tables: Mapping[str, pd.DataFrame], summary: pd.DataFrame, *, ax: AxesLike = None
+    tables: Mapping[str, pd.DataFrame],
+    summary: pd.DataFrame,
+    *,
+    width: Width = None,
+    ax: AxesLike = None,
 ) -> Drawing:
     """For each family, the `observed` statistics against their intervals."""
-    axes = _panels(ax, len(tables), 3, (3.4, 3.4))
+    axes = canvas.chart_axes(ax, width, len(tables), (200, 165), 3 if len(tables) == 3 else 2)
     for panel, (family, table) in zip(axes, tables.items(), strict=True):
         if family == "sum_scores":
             _draw_distribution(panel, table)
         elif family == "quantiles":
-            _draw_agreement(panel, _in_common_units(table), " (share of predicted range)")
+            _draw_agreement(panel, _in_common_units(table), " (share of range)")
         else:
             _draw_agreement(panel, table)
         if not table["covered"].all():
@@ -104,4 +86,4 @@ def _draw_distribution(ax: Axes, table: pd.DataFrame) -> None:
     colours = np.where(table["covered"], BLUE, VERMILION)
     ax.scatter(sums, table["observed"], s=9, color=colours, linewidths=0, zorder=3)
     ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="Sum score", ylabel="Share of rows: observed, and predicted")
+    ax.set(xlabel="Sum score", ylabel="Share of rows")

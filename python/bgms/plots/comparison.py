@@ -1,18 +1,20 @@
 """The plots of a comparison."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bgms.arguments import choice
+from bgms.arguments import choice, flag
 from bgms.data import Level, Name
-from bgms.plots.accessor import SharedPlots
-from bgms.plots.canvas import AxesLike, Drawing, shorten
-from bgms.plots.intervals import draw_intervals
+from bgms.plots.accessor import Rings, SharedPlots, among, draw_by_variable
+from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.graph import Panel
 from bgms.plots.layout import Layout
-from bgms.plots.network import Panel, draw_networks
+from bgms.plots.network import Extras
 from bgms.plots.nodes import Labels
+from bgms.plots.text import shorten
 from bgms.priors import Prior
 from bgms.results import centrality, differences
 from bgms.results import edges as weights
@@ -28,7 +30,7 @@ class ComparisonPlots(SharedPlots):
     """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` each network.
 
     All networks share a layout, which follows the baseline weights. Differences show their size
-    and sign only if there are two groups. Every plot takes `ax`, and returns a `Drawing`.
+    and sign only if there are two groups. Every plot takes `width` or `ax`, as in `Plots`.
     """
 
     _verdicts = ("different", "equal")
@@ -42,6 +44,9 @@ class ComparisonPlots(SharedPlots):
         layout: Layout = "spring",
         groups: Groups | None = None,
         labels: Labels = "auto",
+        variables: Iterable[Name] | None = None,
+        edge_labels: bool = False,
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """A panel for each group, with the same pairs and the same scale of widths in all.
@@ -63,10 +68,12 @@ class ComparisonPlots(SharedPlots):
             raise ValueError(f'Only some pairs have a {scale!r} weight. Use scale="standardized".')
         clear = [(table["lower"] > 0) | (table["upper"] < 0) for table in tables]
         shown = everything | np.any([differs, *clear], axis=0)
-        marks = f"{differs.sum()} different (BF ≥ {evidence_threshold:g}); the rest may be equal"
+        names = self._chosen(variables)
+        count = among(tables[0], names)["marked"].sum()
+        marks = f"{count} different (BF ≥ {evidence_threshold:g}); the rest may be equal"
         marks = marks if self._selection else "differences were not tested"
         panels = [
-            Panel(f"{name} (n = {rows})", table[shown])
+            Panel(f"{name} (n = {rows})", among(table[shown], names))
             for name, rows, table in zip(
                 shorten(map(group_name, posterior.groups), 30),
                 posterior.counts.by_group,
@@ -74,11 +81,9 @@ class ComparisonPlots(SharedPlots):
                 strict=True,
             )
         ]
-        name, style = (
-            tables[0].attrs["scale"],
-            {"layout": layout, "groups": groups, "labels": labels},
-        )
-        return self._draw(panels, scale=name, ax=ax, rings=None, marks=marks, **style)
+        extras = Extras(marks=marks, edge_labels=flag("edge_labels", edge_labels))
+        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
+        return self._draw(names, panels, groups, extras, scale=tables[0].attrs["scale"], **style)
 
     def intervals(
         self,
@@ -89,6 +94,7 @@ class ComparisonPlots(SharedPlots):
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The `top` largest of `Comparison.difference` with 95% intervals.
@@ -102,7 +108,7 @@ class ComparisonPlots(SharedPlots):
         if len(self._posterior.groups) == 2:
             edges = weights.verdicts(self._posterior, Criteria(evidence_threshold, negligible_size))
             table = table.assign(**edges[["verdict", "conclusion"]])
-        return self._largest(table, top, ax)
+        return self._largest(table, top, width=width, ax=ax)
 
     def centrality(
         self,
@@ -111,12 +117,13 @@ class ComparisonPlots(SharedPlots):
         *,
         groups: Groups | None = None,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable in one group, with its 95% interval."""
         own = self._posterior.group(differences.number(self._posterior, group))
         table = centrality.summary(own, Sum(measure, groups, scale))
-        return _draw_by_variable(table, f"Centrality in {group_name(group)}", ax)
+        return draw_by_variable(table, f"Centrality in {group_name(group)}", width, ax)
 
     def centrality_difference(
         self,
@@ -126,13 +133,14 @@ class ComparisonPlots(SharedPlots):
         *,
         groups: Groups | None = None,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
         table = differences.of_centrality(
             self._posterior, group, reference, Sum(measure, groups, scale)
         )
-        return _draw_by_variable(table, "Differences in centrality", ax)
+        return draw_by_variable(table, "Differences in centrality", width, ax)
 
     def edge(
         self,
@@ -142,6 +150,7 @@ class ComparisonPlots(SharedPlots):
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
         scale: Common = "standardized",
+        width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one difference of two groups, if it is not zero."""
@@ -152,32 +161,40 @@ class ComparisonPlots(SharedPlots):
             )
         slab = Prior(self._posterior.options["comparison"]["difference_slab"])
         criteria = Criteria(evidence_threshold, negligible_size)
-        return self._edge(a, b, slab, criteria, scale, condition="the groups differ", ax=ax)
+        condition = "the groups differ"
+        return self._edge(a, b, slab, criteria, scale, condition=condition, width=width, ax=ax)
 
-    def _draw(self, panels: list[Panel], **options: Any) -> Drawing:
+    def _draw(
+        self,
+        names: list[Name],
+        panels: list[Panel],
+        groups: Groups | None,
+        extras: Extras,
+        **options: Any,
+    ) -> Drawing:
         posterior = self._posterior
-        if "main_indicator" in posterior.schema.families:
-            probabilities = differences.main_effects(posterior)["inclusion_probability"]
-            options.setdefault("rings", probabilities.rename("P(main effects differ)"))
         baselines = posterior.estimates("baseline_pairwise", standardized=True)["mean"].to_numpy()
-        springs = pd.DataFrame({**posterior.pairs.ends, "mean": baselines})
-        return draw_networks(self._names, panels, springs=springs, **options)
+        springs = among(pd.DataFrame({**posterior.pairs.ends, "mean": baselines}), names)
+        return super()._draw(names, panels, groups, extras, springs=springs, **options)
+
+    def _rings(self, rings: Rings | None, names: list[Name]) -> "pd.Series[float] | None":
+        if rings is None and "main_indicator" in self._posterior.schema.families:
+            probabilities = differences.main_effects(self._posterior)["inclusion_probability"]
+            return probabilities.reindex(names).rename("P(main effects differ)")
+        return super()._rings(rings, names)
+
+    def _predictability(self) -> "pd.Series[float]":
+        raise ValueError(
+            "Each group has a predictability of its own. Pass one group's, as "
+            'rings=fit.group(label).predictability()["mean"].'
+        )
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
+        self._require_something(edges)
         shown = edges[in_graph(edges, graph)]
-        if not self._selection and "mean" not in edges:
-            raise ValueError(
-                "With more than two groups and no difference_selection, there is neither evidence "
-                "nor one difference to draw. Use plot.groups() or plot.intervals()."
-            )
         limit = {"present": f"BF ≥ {threshold:g}", "median": "probability > ½"}.get(graph)
         count = f"{len(shown)} difference{'s' * (len(shown) != 1)}"
         title = f"{count} with {limit}" if limit and self._selection else "All differences"
         if "mean" in edges:
             return Panel(title, shown)
         return Panel(title, shown.assign(mean=np.nan), "solid")
-
-
-def _draw_by_variable(table: pd.DataFrame, title: str, ax: AxesLike) -> Drawing:
-    labels = shorten(table.index)
-    return draw_intervals(table, labels, scale=table.attrs["scale"], title=title, ax=ax)

@@ -12,7 +12,9 @@ from matplotlib.patches import Circle, Wedge
 from numpy.typing import NDArray
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, SMALL, AxesLike, Drawing
+from bgms.plots.canvas import BLUE, GREY, INK, AxesLike, Drawing, Width
+from bgms.plots.text import SMALL, wrap_to
+from bgms.results.tables import format_bf
 
 Values: TypeAlias = NDArray[np.float64]
 Density: TypeAlias = Callable[[Values], Values]
@@ -47,6 +49,7 @@ def draw_weight(
     scale: str,
     title: str,
     condition: str = "the edge is present",
+    width: Width = None,
     ax: AxesLike = None,
 ) -> Drawing:
     """Draw the density of the `draws` in which an edge is present.
@@ -54,7 +57,7 @@ def draw_weight(
     `evidence` is the edge's row of the edge table. Without it, the densities at 0 are marked,
     whose ratio is the Savage-Dickey Bayes factor.
     """
-    [ax] = canvas.chart_axes(ax, (5.4, 3.7))
+    [ax] = canvas.chart_axes(ax, width, 1, (360, 240))
     canvas.set_title(ax, title)
     given = "" if evidence is None else f", if {condition}"
     canvas.set_xlabel(ax, f"{scale[0].upper()}{scale[1:]}{given}")
@@ -84,11 +87,15 @@ def draw_weight(
 
     # The top third is kept free for the notes.
     ax.set(xlim=grid[[0, -1]], ylim=(0, 1.5 * curves.to_numpy().max(initial=1e-9)))
+    ax.locator_params(axis="x", nbins=6)
     left = 0.02 if evidence is None else 0.16
-    statement = re.sub(r"(?<= )-(?=\d)", "−", "\n".join(notes))
+    lines = (wrap_to(note, (1 - left) * canvas.size_of(ax)[0], SMALL) for note in notes)
+    statement = re.sub(r"(?<=\s)-(?=\d)", "−", "\n".join(lines))
     ax.text(left, 0.97, statement, transform=ax.transAxes, size=SMALL, va="top")
     if len(curves.columns):
-        ax.legend(loc="upper right", fontsize=SMALL, frameon=False)
+        is_left = "posterior" in curves and curves["posterior"].argmax() > len(grid) / 2
+        corner: Any = "upper left" if is_left else "upper right"
+        ax.legend(loc=corner, bbox_to_anchor=(0, 0, 1, 0.68), fontsize=SMALL, frameon=False)
     return canvas.drawing([ax], curves)
 
 
@@ -118,7 +125,7 @@ def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:
     return [
         f"Inclusion probability {relation} {shown}: {edge.get('conclusion', edge['verdict'])}"
         + " (fragile)" * bool(edge["fragile"]),
-        f"log BF = {edge['log_bf']:.2f} {error}",
+        f"BF = {format_bf(edge['log_bf'])}; log BF = {edge['log_bf']:.2f} {error}",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, one to a row."""
+"""Charts with a row for each variable or pair: estimates with their intervals, and ranks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, LITERAL, PALE, SMALL, VERMILION, AxesLike, Drawing
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, AxesLike, Drawing, Width
+from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to, text_size, widest, wrap_to
 
 _MARKS: dict[str, dict[str, Any]] = {
     "present": {"marker": "o"},
@@ -18,10 +22,44 @@ _MARKS: dict[str, dict[str, Any]] = {
     "forced": {"marker": "s"},
     "forbidden": {"marker": "s", "markerfacecolor": "white"},
 }
+# In points: the height of a row, and the natural width of the chart beside its labels.
+_ROW, _CHART = 9.5, 310
+
+
+def row_chart(
+    labels: Sequence[Label],
+    title: str,
+    xlabel: str,
+    width: Width,
+    ax: AxesLike,
+    right: float = 12,
+) -> tuple[Sheet, Axes]:
+    """Axes with the rows 0, 1, ... from the top down, and a margin on the `right`."""
+    sheet = Sheet(ax, width, 1, _CHART + widest(cut_to(labels, 200)))
+    names = cut_to(labels, (0.5 if ax is None else 0.8) * sheet.width)
+    left = widest(names) + 5
+    room = sheet.width - (left + right) * (ax is None)
+    xlabel = wrap_to(xlabel, room, NORMAL)
+    bottom = 21 + text_size(xlabel, NORMAL)[1]
+    height = max(_ROW * len(labels) + 6, 80) + bottom
+    [ax] = sheet.row(Frame(title, room + left + right, height, left, bottom, right))
+    canvas.lightened(ax).spines["left"].set_visible(False)
+    ax.set_yticks(range(len(names)), names, **LITERAL)
+    ax.tick_params(axis="y", length=0)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.set_xlabel(xlabel, **LITERAL)
+    ax.locator_params(axis="x", nbins=max(int(room / 45), 2))
+    return sheet, ax
 
 
 def draw_intervals(
-    table: pd.DataFrame, labels: Sequence[str], *, scale: str, title: str, ax: AxesLike = None
+    table: pd.DataFrame,
+    labels: Sequence[Label],
+    *,
+    scale: str,
+    title: str,
+    width: Width = None,
+    ax: AxesLike = None,
 ) -> Drawing:
     """Draw `mean`, `lower` and `upper`, from the largest mean down.
 
@@ -30,43 +68,52 @@ def draw_intervals(
     """
     order = np.argsort(-table["mean"].to_numpy(), kind="stable")
     table, labels = table.iloc[order], [labels[row] for row in order]
-    label_inches = max(canvas.text_size(label, SMALL)[0] for label in labels) / 72
-    [ax] = canvas.chart_axes(ax, (4.2 + label_inches, 1.2 + 0.165 * len(table)))
-
-    rows = np.arange(len(table))
-    ax.set_yticks(rows, labels, **LITERAL)
-    ax.tick_params(axis="y", length=0)
-    ax.spines["left"].set_visible(False)
+    xlabel, right = f"Mean and 95% interval of the {scale}", 36 if "p_most_central" in table else 12
+    sheet, ax = row_chart(labels, title, xlabel, width, ax, right)
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set_ylim(len(table) - 0.4, -0.6)
-    canvas.set_xlabel(ax, f"Mean and 95% interval of the {scale}")
-    canvas.set_title(ax, title)
 
     verdicts = table.get("verdict", pd.Series(index=table.index)).astype(object).fillna("present")
     means, lower, upper = (table[column].to_numpy() for column in ("mean", "lower", "upper"))
-    for verdict, mark in _MARKS.items():
+    shown, rows = [own for own in _MARKS if own in set(verdicts)], np.arange(len(table))
+    for verdict in shown:
         for colour, sign in ((BLUE, means >= 0), (VERMILION, means < 0)):
             at = sign & (verdicts == verdict).to_numpy()
             colour = colour if verdict == "present" else GREY
-            ax.hlines(rows[at], lower[at], upper[at], color=colour, linewidth=1.3)
-            ax.plot(means[at], rows[at], color=colour, linestyle="", markersize=4.5, **mark)
-    if (verdicts != "present").any():
+            ax.hlines(rows[at], lower[at], upper[at], color=colour, linewidth=1.2)
+            ax.plot(means[at], rows[at], color=colour, linestyle="", ms=4, **_MARKS[verdict])
+    if shown != ["present"]:
         words = dict(zip(verdicts, table.get("conclusion", verdicts), strict=True))
-        for verdict in filter(set(verdicts).__contains__, _MARKS):
-            colour = BLUE if verdict == "present" else GREY
-            ax.plot([], [], color=colour, markersize=4.5, label=words[verdict], **_MARKS[verdict])
-        ax.legend(loc="lower right", fontsize=SMALL, edgecolor=PALE)
+        handles = [
+            Line2D([], [], color=BLUE if own == "present" else GREY, ms=4, **_MARKS[own])
+            for own in shown
+        ]
+        sheet.key(handles, [words[verdict] for verdict in shown])
     if not (lower.any() or upper.any()):
         ax.set_xlim(-0.1, 0.1)
     if "p_most_central" in table:
         _write_shares(ax, table["p_most_central"].to_numpy())
-    return canvas.drawing([ax], table)
+    return sheet.finish(table)
+
+
+def draw_ranks(
+    table: pd.DataFrame, labels: Sequence[Label], *, width: Width = None, ax: AxesLike = None
+) -> Drawing:
+    """Draw each `rank` between its `best_rank` and its `worst_rank`."""
+    title = f"Ranks by {table.attrs['scale']}"
+    sheet, ax = row_chart(labels, title, "Mean rank and 95% interval; 1 is highest", width, ax)
+    rows, last = np.arange(len(table)), table["worst_rank"].max()
+    ax.grid(axis="y", color=PALE, linewidth=0.4)
+    ax.hlines(rows, table["best_rank"], table["worst_rank"], color=BLUE, linewidth=1.2)
+    ax.plot(table["rank"], rows, "o", color=BLUE, ms=4)
+    steps = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(0, last)
+    ax.set_xticks([1, *(step for step in steps if 1 < step <= last)])
+    return sheet.finish(table)
 
 
 def _write_shares(ax: Axes, shares: Any) -> None:
-    side = ax.secondary_yaxis("right")
-    side.set_yticks(range(len(shares)), [f"{s:.2f}" if s >= 0.005 else "" for s in shares])
+    rows, side = np.flatnonzero(shares >= 0.005), ax.secondary_yaxis("right")
+    side.set_yticks(rows, [f"{share:.2f}" for share in shares[rows]])
     side.tick_params(length=0, labelsize=SMALL, labelcolor=INK)
     side.spines["right"].set_visible(False)
-    side.set_ylabel("P(most central)", loc="top", fontsize=canvas.NORMAL)
+    side.set_ylabel("P(most central)", loc="top", fontsize=NORMAL)

@@ -113,7 +113,9 @@ def _distances(
     distances = np.full((count, count), np.inf)
     if communities is not None:
         distances[communities[:, None] == communities] = 1.8
-    lengths = 2 - np.sqrt(weights / (weights.max() or 1))
+    # In a dense network, a light edge must be longer than a detour over two heavy ones.
+    heavy = np.sort(weights)[-min(count // 2, len(weights))] or 1
+    lengths = (weights / heavy).clip(0.15, 1) ** -0.6
     if communities is not None:
         lengths = lengths * np.where(communities[first] == communities[second], 0.8, 1.6)
     distances[first, second] = distances[second, first] = lengths

@@ -1,7 +1,7 @@
 """The size and the labels of nodes, worked out in points for a panel of known size.
 
-Names go inside the nodes if they fit, else beside them if there is room, and else the nodes get
-numbers and a key.
+Names go inside the nodes if they fit, and else beside them if there is room. Failing that, numbers
+are tried in the same way, with a key.
 """
 
 from collections.abc import Sequence
@@ -12,80 +12,114 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgms.arguments import choice
-from bgms.plots.canvas import SMALL, shorten, text_size, wrap
 from bgms.plots.layout import Ends, Points, fit_square, route
+from bgms.plots.text import SMALL, shorten, text_size, widest, wrap
 
 Labels: TypeAlias = Literal["auto", "names", "numbers"]
 
 _LINE_LETTERS, _LONG_LINE_LETTERS = 14, 18
 _MOST_LINES = 3
+# More labels never find room beside their nodes, and the search grows with their square.
+_MOST_BESIDE = 150
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292, 22, 158, 202, 338])
 
 
 @dataclass(frozen=True)
 class Nodes:
-    """Nodes in a square panel. Lengths are in points, and positions count from the centre."""
+    """Nodes in a square panel. Lengths are in points, and positions count from the centre.
 
+    The farthest centre is `reach` from it along an axis. A node and its ring are `outer` across.
+    """
+
+    reach: float
     centres: Points
     diameter: float
+    outer: float
     labels: Sequence[str]
     label_centres: Points
-    font_size: float
     beside: bool = False
     numbered: bool = False
+
+    def boxes(self) -> tuple[Points, Points]:
+        """The centres and the half sizes of all nodes and labels."""
+        halves = np.reshape([text_size(label, SMALL) for label in self.labels], (-1, 2)) / 2
+        around = np.full_like(self.centres, 0.45 * self.outer)
+        return np.vstack([self.centres, self.label_centres]), np.vstack([around, halves])
 
 
 def arrange(
     names: Sequence[object],
+    numbers: Sequence[int],
     layout: Points,
     side: float,
     ends: Ends,
     labels: Labels,
+    ring: float = 0,
 ) -> Nodes:
-    """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`."""
+    """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`.
+
+    Each node has room for a `ring` of that width.
+    """
     choice("labels", labels, "auto", "names", "numbers")
     texts, unit = shorten(names), fit_square(layout)
-    largest = min(0.3 * side / np.sqrt(len(names)) + 7, 38)
+    gaps = np.linalg.norm(unit[:, None] - unit, axis=2)
+    closest, few = gaps[np.triu_indices(len(unit), 1)].min(), len(names) <= _MOST_BESIDE
     if labels != "numbers":
-        nodes = _inside(texts, unit, side, SMALL - 0.5)
-        if nodes.diameter <= largest:
+        nodes = _inside(texts, unit, side, ring)
+        largest = min(0.3 * side / np.sqrt(len(names)) + 7, 38)
+        if nodes.diameter <= largest and nodes.outer <= closest * nodes.reach:
             return nodes
         letters = _LINE_LETTERS if max(map(len, texts)) <= 2 * _LINE_LETTERS else _LONG_LINE_LETTERS
         wrapped = [wrap(text, letters) for text in texts]
-        if labels == "names" or max(text.count("\n") for text in wrapped) < _MOST_LINES:
-            nodes, clear = _beside(wrapped, unit, side, ends)
+        if labels == "names" or (few and max(text.count("\n") for text in wrapped) < _MOST_LINES):
+            nodes, clear = _beside(wrapped, unit, side, ends, ring)
             if clear or labels == "names":
                 return nodes
-    numbers = [str(number) for number in range(1, len(names) + 1)]
-    size = float(np.clip(0.16 * side / np.sqrt(len(names)), 4, SMALL))
-    return replace(_inside(numbers, unit, side, size), numbered=True)
+    texts = list(map(str, numbers))
+    nodes = replace(_inside(texts, unit, side, ring), numbered=True)
+    if nodes.diameter <= closest * nodes.reach:
+        return nodes
+    if few:
+        beside, clear = _beside(texts, unit, side, ends, ring)
+        if clear:
+            return replace(beside, numbered=True)
+    # Where a few nodes of a given layout coincide, the others still read.
+    crowded = (gaps * nodes.reach < nodes.diameter).sum(axis=1) > 1
+    if labels == "numbers" or crowded.mean() < 0.5:
+        return nodes
+    reach, dot = side / 2 - 5, 4.0
+    return Nodes(reach, unit * reach, dot, dot + 2 * ring, [], unit[:0])
 
 
-def _inside(texts: Sequence[str], unit: Points, side: float, size: float) -> Nodes:
-    diameter = max(*(text_size(text, size)[0] + 0.7 * size for text in texts), 2 * size)
-    centres = unit * (side / 2 - 0.7 * diameter - 3)
-    return Nodes(centres, diameter, texts, centres, size)
+def _inside(texts: Sequence[str], unit: Points, side: float, ring: float) -> Nodes:
+    diameter = max(widest(texts) + 0.55 * SMALL, 1.85 * SMALL)
+    reach = side / 2 - 0.62 * diameter - ring - 1
+    return Nodes(reach, unit * reach, diameter, diameter + 2 * ring, texts, unit * reach)
 
 
-def _beside(texts: Sequence[str], unit: Points, side: float, ends: Ends) -> tuple[Nodes, bool]:
+def _beside(
+    texts: Sequence[str], unit: Points, side: float, ends: Ends, ring: float
+) -> tuple[Nodes, bool]:
     """Each label at the best of some places around its node, and whether all of them are clear."""
-    diameter, size = float(np.clip(0.17 * side / np.sqrt(len(texts)), 7, 14)), SMALL - 0.5
-    halves = np.array([text_size(text, size) for text in texts]) / 2 + [1.5, 0.5]
-    margin = halves.max(axis=0) * [1, 2] + [2, diameter / 2 + 3]
-    centres = unit * max(side / 2 - margin.max(), side / 4)
+    diameter = float(np.clip(0.17 * side / np.sqrt(len(texts)), 6, 14))
+    radius = diameter / 2 + ring
+    halves = np.array([text_size(text, SMALL) for text in texts]) / 2 + [1.5, 0.5]
+    margin = halves.max(axis=0) * [1, 2] + [2, radius + 3]
+    reach = max(side / 2 - margin.max(), side / 4)
+    centres = unit * reach
 
     # Node × place × (x, y): the label's box just touches the node.
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     outward = (1.5 * directions).clip(-1, 1)
-    places = centres[:, None] + directions * (diameter / 2 + 1) + outward * halves[:, None]
+    places = centres[:, None] + directions * (radius + 1) + outward * halves[:, None]
     gaps = (np.abs(places[:, :, None] - centres) - halves[:, None, None]).clip(0)
-    to_nodes = np.linalg.norm(gaps, axis=3) - diameter / 2
+    to_nodes = np.linalg.norm(gaps, axis=3) - radius
     to_nodes[np.arange(len(texts)), :, np.arange(len(texts))] = np.inf
     outside = (np.abs(places) + halves[:, None] > side / 2).any(axis=2)
     clashes = (to_nodes < 1.5).sum(axis=2) + outside
 
     # A label should also keep off lines, and off other nodes, to which it might seem to belong.
-    on_lines = route(centres, ends, diameter / 2).reshape(-1, 2)
+    on_lines = route(centres, ends, radius).reshape(-1, 2)
     covered = [
         (np.abs(around[:, None] - on_lines) < half).all(axis=2).sum(axis=1)
         for around, half in zip(places, halves, strict=True)
@@ -103,4 +137,4 @@ def _beside(texts: Sequence[str], unit: Points, side: float, ends: Ends) -> tupl
     for node in 4 * nodes.tolist():
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
     clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes.tolist())
-    return Nodes(centres, diameter, texts, places[nodes, chosen], size, beside=True), clear
+    return Nodes(reach, centres, diameter, 2 * radius, texts, places[nodes, chosen], True), clear

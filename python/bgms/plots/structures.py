@@ -1,78 +1,125 @@
-"""How the posterior spreads over graphs, and over clusterings of their nodes."""
+"""How the posterior spreads over graphs, and over partitions and orders of their parts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, LITERAL, SMALL, VERMILION, AxesLike, Drawing
+from bgms.plots.canvas import BLUE, AxesLike, Drawing, Width
+from bgms.plots.grid import Grid, diagonal, natural_width, tint
+from bgms.plots.matrix import two_decimals
+from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.text import NORMAL, SMALL, Label, wrap_to
+from bgms.results.stability import CLEAR
+
+_SHARES = np.linspace(0, 1, 5)
+# The lowest probability of each class of comparisons, and its depth of colour.
+_CLASSES = {0.0: 0.0, 0.5: 0.15, 0.8: 0.45, CLEAR: 1.0}
 
 
 def draw_structures(
-    ranked: pd.DataFrame, edge_count: "pd.Series[Any]", *, note: str, ax: AxesLike = None
+    ranked: pd.DataFrame, edge_count: "pd.Series[Any]", *, width: Width = None, ax: AxesLike = None
 ) -> Drawing:
     """The `probability` of the leading graphs by rank, and that of each number of edges."""
-    left, right = canvas.chart_axes(ax, (7.2, 3.0), columns=2)
-    _bars(left, ranked["probability"], "Rank", "Most probable graphs")
-    left.set_ylim(0, 1.3 * ranked["probability"].max())
-    left.text(0.98, 0.98, note, transform=left.transAxes, size=SMALL, ha="right", va="top")
-    _bars(right, edge_count, "Number of edges", "Size of the graph")
+    left, right = canvas.chart_axes(ax, width, 2, (250, 170), across=2)
+    canvas.set_title(left, "Most probable graphs")
+    if ranked["visits"].max() > 1:
+        _bars(left, ranked["probability"], "Rank")
+        left.set_ylim(0, 1.3 * ranked["probability"].max())
+        note = "{distinct} graphs in {draws} draws;\n{seen_once} seen only once"
+        place: dict[str, Any] = {"x": 0.98, "y": 0.98, "size": SMALL, "ha": "right", "va": "top"}
+    else:
+        left.set_axis_off()
+        note = wrap_to(
+            "No graph recurs: each of the {draws} draws is another one, so none can be called the "
+            "most probable. The evidence for each edge does not suffer from this.",
+            0.9 * canvas.size_of(left)[0],
+            NORMAL,
+        )
+        place = {"x": 0.5, "y": 0.5, "size": NORMAL, "ha": "center", "va": "center"}
+    left.text(s=note.format_map(ranked.attrs), transform=left.transAxes, **place)
+    _bars(right, edge_count, "Number of edges")
+    canvas.set_title(right, "Size of the graph")
     return canvas.drawing([left, right], ranked)
 
 
-def draw_clusters(
-    co_clustering: pd.DataFrame,
+def draw_partition(
+    together: pd.DataFrame,
     partition: "pd.Series[Any]",
-    block_count: "pd.Series[Any]",
+    count: "pd.Series[Any] | None" = None,
     *,
+    width: Width = None,
     ax: AxesLike = None,
 ) -> Drawing:
-    """The co-clustering matrix with the blocks of `partition` outlined, and the block count."""
-    blocks = partition.to_numpy()
-    # Within a block, its surest members come first.
-    belonging = (co_clustering.to_numpy() * (blocks[:, None] == blocks)).sum(axis=1)
-    order = np.lexsort((-belonging, blocks))
-    matrix = co_clustering.iloc[order, order]
+    """How often variables are `together`, with the parts of `partition` outlined.
 
-    names = canvas.shorten(matrix.index, 36)
-    size = SMALL if len(names) <= 30 else 6.5
-    side = max(2.6, len(names) * size * 1.25 / 72)
-    margin = max(canvas.text_size(name, size)[0] for name in names) / 72
-    inches = side + margin + 3.9, side + margin + 0.6
-    left, right = canvas.chart_axes(ax, inches, columns=2, width_ratios=[side + 0.6, 2.2])
-    if ax is None:
-        right.set(box_aspect=1, anchor="N")
-        left.set_anchor("N")
-
-    image = left.imshow(matrix.to_numpy(), cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    left.set_xticks(range(len(names)), names, rotation=90, size=size, **LITERAL)
-    left.set_yticks(range(len(names)), names, size=size, **LITERAL)
-    left.tick_params(length=0)
-    left.spines[:].set_visible(False)
-    _, starts, sizes = np.unique(blocks[order], return_index=True, return_counts=True)
-    for start, members in zip(starts - 0.5, sizes, strict=True):
-        outline = Rectangle((start, start), members, members, fill=False, ec=VERMILION, lw=1.5)
-        left.add_patch(outline).set_clip_on(False)
-    bar = left.figure.colorbar(image, cax=left.inset_axes((1.03, 0, 0.12 / side, 1)))
-    bar.ax.tick_params(labelsize=SMALL)
-    canvas.set_title(left, "Probability of sharing a block")
-
-    last = max(np.flatnonzero(block_count.to_numpy() >= 0.001).max(initial=0) + 2, 4)
-    _bars(right, block_count.iloc[:last], "Number of blocks", "Number of blocks")
-    right.set_xlabel("")
-    return canvas.drawing([left, right], matrix)
+    The partition's name says what a part is. A second panel has any `count` of parts.
+    """
+    parts = partition.to_numpy()
+    # Within a part, its surest members come first.
+    belonging = (together.to_numpy() * (parts[:, None] == parts)).sum(axis=1)
+    order = np.lexsort((-belonging, parts))
+    shown = together.iloc[order, order]
+    labels = [(name,) for name in shown.index]
+    sheet = Sheet(ax, width, 1 if count is None else 2, natural_width(labels))
+    title = f"Probability of sharing a {partition.name}"
+    grid = _draw_shares(sheet, title, labels, shown, shown.to_numpy(), parts[order])
+    sheet.colour_key(map(tuple, tint(BLUE, _SHARES)), [f"{share:g}" for share in _SHARES])
+    if grid.numbered:
+        sheet.number_key(labels)
+    if count is not None:
+        last = max(np.flatnonzero(count.to_numpy() >= 0.001).max(initial=0) + 2, 4)
+        frame = Frame(f"Number of {partition.name}s", min(sheet.width, 235), 105, 36, 16, 4)
+        _bars(canvas.lightened(sheet.row(frame)[0]), count.iloc[:last], "")
+    return sheet.finish(shown, diagonal(shown.index))
 
 
-def _bars(ax: Axes, probabilities: "pd.Series[Any]", label: str, title: str) -> None:
+def draw_exceedance(
+    exceeds: pd.DataFrame,
+    labels: Sequence[Label],
+    *,
+    scale: str,
+    width: Width = None,
+    ax: AxesLike = None,
+) -> Drawing:
+    """The probability that each row is above each column, in a few classes."""
+    sheet = Sheet(ax, width, 1, natural_width(labels))
+    lowest, depths = list(_CLASSES), np.array(list(_CLASSES.values()))
+    classes = np.digitize(exceeds.to_numpy(), lowest) - 1
+    title = f"Probability that the row exceeds the column in {scale}"
+    grid = _draw_shares(sheet, title, labels, exceeds, depths[classes])
+    names = [f"below {lowest[1]:g}", *(f"from {bound:g}" for bound in lowest[1:])]
+    sheet.colour_key(map(tuple, tint(BLUE, depths)), names)
+    if grid.numbered:
+        sheet.number_key(labels)
+    return sheet.finish(exceeds, diagonal(exceeds.index))
+
+
+def _draw_shares(
+    sheet: Sheet,
+    title: str,
+    labels: Sequence[Label],
+    shares: pd.DataFrame,
+    depths: Any,
+    parts: Any = None,
+) -> Grid:
+    grid, colours = Grid.fit(labels, sheet.side()), tint(BLUE, depths)
+    [ax] = sheet.row(grid.frame(title))
+    grid.draw(ax, colours, parts)
+    cells = np.nonzero(~np.eye(len(labels), dtype=bool))
+    grid.write(ax, cells[0], cells[1], map(two_decimals, shares.to_numpy()[cells]), colours[cells])
+    return grid
+
+
+def _bars(ax: Axes, probabilities: "pd.Series[Any]", label: str) -> None:
     width = 0.8 if len(probabilities) <= 40 else 1
     ax.bar(probabilities.index, probabilities.to_numpy(), width, color=BLUE)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if len(probabilities) <= 10:
         ax.set_xticks(probabilities.index)
     ends = probabilities.index.min() - 0.8, probabilities.index.max() + 0.8
     ax.set(xlabel=label, ylabel="Posterior probability", xlim=ends)
-    canvas.set_title(ax, title)

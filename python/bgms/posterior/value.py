@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 VERDICTS = ("present", "undecided", "negligible", "absent")
 # The options that can give a value for each row.
 BY_ROW = ("group", "covariates", "weights", "cluster")
+_NOT_SAVED = "<not saved>"
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,14 @@ class Posterior:
             )
         return self.data
 
-    def without_rows(self) -> Self:
-        def is_by_row(own: object) -> bool:
-            return isinstance(own, dict) or (
-                isinstance(own, list) and len(own) == self.counts.given
-            )
+    def is_by_row(self, option: str) -> bool:
+        """Whether one of `BY_ROW` was given a value for each row, and not names of columns."""
+        own = self.asked.get(option)
+        is_full = isinstance(own, list) and len(own) == self.counts.given
+        return is_full or isinstance(own, dict) or own == _NOT_SAVED
 
-        given = {name: "<not saved>" for name in BY_ROW if is_by_row(self.asked.get(name))}
+    def without_rows(self) -> Self:
+        given = dict.fromkeys(filter(self.is_by_row, BY_ROW), _NOT_SAVED)
         data, design = self.data, self.data.design.rows(slice(0))
         data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, design=design)
         core, asked = self.core.without_rows(Watcher()), {**self.asked, **given}

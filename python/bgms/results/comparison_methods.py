@@ -1,7 +1,7 @@
 """A paragraph on a comparison, for the methods section of a paper."""
 
 from bgms.posterior import Posterior
-from bgms.results import methods
+from bgms.results import methods, references
 from bgms.results.edges import group_name
 from bgms.settings import Criteria, with_priors
 
@@ -51,7 +51,8 @@ def _priors(posterior: Posterior) -> list[str]:
         sentences.append(methods.STANDARDIZED_WEIGHT)
     if posterior.selects:
         main = ", and so were each variable's main effects" * tests_main
-        sentences.append(f"Each weight was tested for equality across groups{main}.")
+        source = references.cite(references.DIFFERENCES)
+        sentences.append(f"Each weight was tested for equality across groups{main} {source}.")
         sentences.append(methods.graph_prior(settings["edge_prior"], "difference"))
     return sentences
 

@@ -111,7 +111,7 @@ def matrix(posterior: Posterior, scale: Scale) -> pd.DataFrame:
 
 
 def verdicts(posterior: Posterior, criteria: Criteria, family: str = "indicator") -> pd.DataFrame:
-    columns = ["inclusion_probability", "log_bf", "se_rb", "verdict", "fragile", "rough"]
+    columns = ["inclusion_probability", "bf", "log_bf", "se_rb", "verdict", "fragile", "rough"]
     table = posterior.evidence(criteria, family)[columns].rename(columns={"se_rb": "log_bf_mcse"})
     return with_conclusions(posterior, table)
 

@@ -105,7 +105,7 @@ def to_networkx(posterior: Posterior, graph: Graph, threshold: float) -> "nx.Gra
         if column in edges
     ]
     if posterior.selects:
-        columns += ["inclusion_probability", "log_bf", "verdict", "fragile"]
+        columns += ["inclusion_probability", "bf", "log_bf", "verdict", "fragile"]
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
     records: list[Any] = rows.to_dict("records")
     network.add_edges_from((row.pop("a"), row.pop("b"), row) for row in records)

@@ -8,8 +8,9 @@ import pandas as pd
 from bgms.data import Name
 from bgms.data.findings import listing
 from bgms.messages import Message, Option
+from bgms.results.communities import Communities
 
-Groups: TypeAlias = Union[Mapping[Any, Any], "pd.Series[Any]", Sequence[Any]]
+Groups: TypeAlias = Union[Mapping[Any, Any], "pd.Series[Any]", Sequence[Any], Communities]
 
 
 def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]":
@@ -18,6 +19,8 @@ def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]
     `groups` lists the members of each group, or gives the group of each variable by name or in
     the order of `names`.
     """
+    if isinstance(groups, Communities):
+        groups = groups.partition
     if isinstance(groups, Mapping | pd.Series):
         entries = list(groups.items())
         if all(pd.api.types.is_list_like(value) for _, value in entries):
@@ -42,3 +45,12 @@ def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]
         raise ValueError(Message(Option("groups", ...), fault))
     order = pd.Index(list(group_of.values())).dropna().unique()
     return pd.Categorical([group_of.get(name) for name in names], categories=order)
+
+
+def group_labels(groups: Groups, names: Sequence[Name]) -> list[object]:
+    """What a key calls each group. A number gets the name of its Series, as in "community 1"."""
+    own = groups.partition if isinstance(groups, Communities) else groups
+    noun = own.name if isinstance(own, pd.Series) else None
+    labels = assign_groups(groups, names).categories
+    is_numbered = noun is not None and pd.api.types.is_integer_dtype(labels)
+    return [f"{noun} {label}" if is_numbered else label for label in labels]

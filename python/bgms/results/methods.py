@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from bgms import _core
 from bgms.posterior import Posterior
 from bgms.priors import Prior
-from bgms.results import design
+from bgms.results import design, references
 from bgms.results.continuous import margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
+from bgms.results.references import cite
 from bgms.results.text import METHODS, exact_line
 from bgms.settings import Criteria
 
@@ -57,7 +57,11 @@ def model(posterior: Posterior, where: str = "") -> list[str]:
     types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in posterior.variables)
     counts = joined([f"{count} {kind}" for kind, count in types.items()])
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
-    sentences = [f"We fitted {name} to {variables}{where} with bgms-rs {_core.VERSION}."]
+    source = "" if continuous else f" {cite(references.ORDINAL)}"
+    sentences = [
+        f"We fitted {name}{source} to {variables}{where} with {references.SOFTWARE.label}, which "
+        f"builds on the models of the R package bgms {cite(references.R_PACKAGE)}."
+    ]
     compares = bool(posterior.groups)
     if exact := exact_line(posterior):
         sentences.append(f"{exact}.")
@@ -216,7 +220,8 @@ def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
             return f"All {edge}s shared one inclusion probability, with a {_beta(constants)} prior."
         case _:
             return (
-                f"The {edge} prior was a stochastic block model, with "
+                f"The {edge} prior was a stochastic block model "
+                f"{cite(references.BLOCK_COUNT, references.BLOCK_PRIOR)}, with "
                 f"1 + Poisson({constants['lambda']:g}) blocks, "
                 f"Dirichlet({constants['dirichlet_alpha']:g}) block shares, and inclusion "
                 f"probabilities that were {_beta(constants['within'])} within blocks and "
@@ -237,7 +242,7 @@ def sampling(posterior: Posterior) -> list[str]:
         among = "the parameters" + (" that were in every draw" if posterior.selects else "")
         sentences.append(
             f"Among {among}, the largest R-hat was {always['rhat'].max():.3f} and the smallest "
-            f"bulk effective sample size {always['ess'].min():.0f}."
+            f"bulk effective sample size {always['ess'].min():.0f} {cite(references.R_HAT)}."
         )
     if posterior.warnings:
         return [*sentences, "Not all convergence checks were passed.", *posterior.warnings]
@@ -251,9 +256,10 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     false = false_edges(posterior, threshold)["expected_false"]["present"]
     counts, fragile = edges["verdict"].value_counts(), edges["fragile"].sum()
     sentences = [
-        "An edge counted as present if its inclusion Bayes factor and the posterior odds of its "
-        f"sign were both at least {threshold:g}, and as absent if that Bayes factor was at most "
-        f"1/{threshold:g}. Any other counted as negligible if its standardised weight was within "
+        f"An edge counted as present if its inclusion Bayes factor {cite(references.INCLUSION)} "
+        f"and the posterior odds of its sign were both at least {threshold:g}, and as absent if "
+        f"that Bayes factor was at most 1/{threshold:g}. Any other counted as negligible if its "
+        "standardised weight was within "
         f"±{criteria.negligible_size:g} with 95% probability. This gave {counts['present']} "
         f"present, {counts['absent']} absent, {counts['negligible']} negligible and "
         f"{counts['undecided']} undecided."

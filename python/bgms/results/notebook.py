@@ -6,6 +6,7 @@ import pandas as pd
 
 from bgms.posterior import Posterior
 from bgms.results import text
+from bgms.results.tables import with_printed_bf
 
 # Notebooks typeset what stands between dollar signs, except under these classes.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
@@ -34,4 +35,5 @@ def overview(posterior: Posterior) -> str:
 
 
 def _table(table: pd.DataFrame) -> str:
+    table = with_printed_bf(table)
     return table.to_html(index=False, border=0, escape=True, float_format="{:.3f}".format)

@@ -20,6 +20,8 @@ from bgms.progress import Watcher
 Method: TypeAlias = Literal["posterior-mean", "posterior-sample"]
 
 ALL_DRAWS = 2**31 - 1
+# Those that predictability takes by default.
+DRAWS = 1000
 _ROWS = 500
 
 
@@ -129,6 +131,11 @@ def predictability(
     if binary.any():
         return table.assign(accuracy=1 - error * (1 - table["mean"]), baseline=1 - error)
     return table
+
+
+def as_rings(table: pd.DataFrame) -> "pd.Series[float]":
+    """The means of a table of predictability, named by their measures."""
+    return table["mean"].rename(f"predictability ({' or '.join(table['measure'].unique())})")
 
 
 def rows_to_score(posterior: Posterior, newdata: object) -> NDArray[np.float64] | None:

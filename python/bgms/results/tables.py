@@ -1,5 +1,6 @@
 """How tables print."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -13,9 +14,27 @@ def format_title(title: str) -> str:
     return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
 
 
+def format_bf(log_bf: float) -> str:
+    """A Bayes factor to three digits, from its log, so that it cannot overflow."""
+    if not math.isfinite(log_bf):
+        return f"{math.exp(log_bf):g}"
+    exponent, fraction = divmod(log_bf / math.log(10), 1)
+    if -3 <= exponent < 5:
+        return f"{float(f'{math.exp(log_bf):.3g}'):g}"
+    digits, carry = f"{10**fraction:.1e}".split("e")
+    return f"{digits}e{int(exponent) + int(carry)}"
+
+
+def with_printed_bf(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, with any Bayes factors as text."""
+    has_both = {"bf", "log_bf"} <= set(table.columns)
+    return table.assign(bf=table["log_bf"].map(format_bf)) if has_both else table
+
+
 def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> str:
     """A table as text, with three decimals and whole effective sample sizes."""
     whole = {name: "{:.0f}".format for name in table.columns if str(name).startswith("ess")}
+    table = with_printed_bf(table)
     words = table.select_dtypes(exclude=["number", "bool"]).map(_printable_cell)
     shown = table.assign(**words).rename(index=_printable_cell)
     if isinstance(scale := table.columns.name, str):

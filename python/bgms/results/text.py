@@ -186,7 +186,7 @@ def strongest_edges(posterior: Posterior, criteria: Criteria = Criteria()) -> pd
         title, sizes = "The pairs that most clearly differ between some groups", edges["log_bf"]
     if posterior.selects:
         sizes = sizes[edges["verdict"].isin(["present", "forced"])]
-        columns += ["inclusion_probability", "log_bf"]
+        columns += ["inclusion_probability", "bf", "log_bf"]
     rows = sizes.dropna().nlargest(_EDGES_SHOWN).index
     strongest = edges.loc[rows, columns].rename_axis(columns=None)
     strongest.attrs["title"] = title

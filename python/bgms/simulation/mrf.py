@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bgms import _core
 from bgms.arguments import choice, whole
@@ -67,11 +67,30 @@ def simulate_mrf(
         As in `bgms.bgm`.
     """
     settings = simulation_settings(whole("num_states", num_states, 1), iter, seed)
+    variables, effects, weights = read_network(
+        pairwise, main, variable_type, num_categories, baseline_category
+    )
+    if num_variables is not None and whole("num_variables", num_variables) != len(weights):
+        raise ValueError(f"num_variables is {num_variables}, but pairwise has {len(weights)} rows.")
+    columns, no_rows = kinds(variables), np.empty((0, len(variables)))
+    with Watcher(cores, display_progress) as watcher:
+        values = _core.simulate_mrf(columns, no_rows, effects, weights, settings, watcher)
+    table = decode(variables, values)
+    table.attrs["seed"] = settings[-1]
+    return table
+
+
+def read_network(
+    pairwise: object,
+    main: object,
+    variable_type: object,
+    num_categories: object,
+    baseline_category: object,
+) -> tuple[list[Variable], list[list[float]], NDArray[np.float64]]:
+    """The variables, the main effects and the weights that these arguments stand for."""
     weights = np.array(pairwise, dtype=np.float64)
     if weights.ndim != 2 or weights.shape[0] != weights.shape[1] or len(weights) < 2:
         raise ValueError(f"pairwise must be square and at least 2 × 2, not {weights.shape}.")
-    if num_variables is not None and whole("num_variables", num_variables) != len(weights):
-        raise ValueError(f"num_variables is {num_variables}, but pairwise has {len(weights)} rows.")
     names: list[Name] = [f"V{j + 1}" for j in range(len(weights))]
     if isinstance(pairwise, pd.DataFrame):
         names = list(map(as_name, pairwise.columns))
@@ -91,12 +110,7 @@ def simulate_mrf(
     )
     variables = [_variable(*option) for option in options]
     effects = [_zeros(v) if row is None else row for v, row in zip(variables, rows, strict=True)]
-    columns, no_rows = kinds(variables), np.empty((0, len(names)))
-    with Watcher(cores, display_progress) as watcher:
-        values = _core.simulate_mrf(columns, no_rows, effects, weights, settings, watcher)
-    table = decode(variables, values)
-    table.attrs["seed"] = settings[-1]
-    return table
+    return variables, effects, weights
 
 
 def _each(argument: str, value: object, names: Sequence[Name]) -> list[Any]:

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
+use super::weights::{for_each_draw, require_one_network};
 use crate::error::{Result, require};
 use crate::fit::Fit;
 use crate::pairs::pairs;
@@ -43,33 +44,31 @@ pub fn centrality(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Resul
     Ok(Centrality { most_central: shares_of_highest(&draws), estimates, draws })
 }
 
-fn sum_edges(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Array2<f64>> {
-    let (posterior, schema) = (fit.posterior(), fit.plan().schema());
-    let (variables, standardized) =
-        (schema.nodes.len(), measure.standardized.then(|| fit.standardized()));
-    let blocks = schema.blocks.iter().filter(|block| block.is_of_pairs()).count();
-    require(blocks == 1, "fit", "must have one set of weights, as a group has", blocks)?;
+/// Draw × variable.
+pub(super) fn sum_edges(
+    fit: &Fit,
+    measure: Measure<'_>,
+    progress: &Progress,
+) -> Result<Array2<f64>> {
+    require_one_network(fit)?;
+    let (posterior, variables) = (fit.posterior(), fit.plan().schema().nodes.len());
     let given = measure.communities.map_or(variables, <[usize]>::len);
     require(given == variables, "communities", "must have one entry for each variable", given)?;
     let counts = |&(a, b): &(usize, usize)| measure.communities.is_none_or(|of| of[a] != of[b]);
-    let ends_by_slot: Vec<Option<(usize, usize)>> =
-        std::iter::repeat_n(None, posterior.layout().fixed())
-            .chain(pairs(variables).map(|ends| Some(ends).filter(counts)))
-            .collect();
+    let ends: Vec<_> = pairs(variables).map(|ends| Some(ends).filter(counts)).collect();
 
     let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
-    for (number, (mut row, draw)) in sums.rows_mut().into_iter().zip(posterior.draws()).enumerate()
-    {
-        progress.check()?;
-        draw.for_each(|(slot, weight)| {
-            if let Some(&Some((a, b))) = ends_by_slot.get(slot) {
-                let weight = weight * standardized.as_ref().map_or(1.0, |s| s.factor(slot, number));
+    let mut draw = 0;
+    for_each_draw(fit, measure.standardized, usize::MAX, progress, |weights| {
+        for &(pair, weight) in weights {
+            if let Some((a, b)) = ends[pair] {
                 let term = if measure.signed { weight } else { weight.abs() };
-                row[a] += term;
-                row[b] += term;
+                sums[(draw, a)] += term;
+                sums[(draw, b)] += term;
             }
-        });
-    }
+        }
+        draw += 1;
+    })?;
     Ok(sums)
 }
 

@@ -60,6 +60,18 @@ impl Conditionals {
         }
         out
     }
+
+    /// The variance of the score of variable i in each row, from [`Normal::Moments`].
+    pub fn variances(&mut self, joint: &Joint, i: usize) -> impl Iterator<Item = f64> {
+        let (stride, categories) = (self.stride(), joint.variables[i].categories());
+        let quantities = self.of(joint, i);
+        (0..stride).map(move |row| {
+            let Some(categories) = categories else { return quantities[stride + row].powi(2) };
+            let terms = (0..categories).map(|code| (code as f64, quantities[code * stride + row]));
+            let mean: f64 = terms.clone().map(|(code, share)| share * code).sum();
+            terms.map(|(code, share)| share * (code - mean).powi(2)).sum()
+        })
+    }
 }
 
 impl Joint {
@@ -77,20 +89,11 @@ impl Joint {
             progress.check()?;
             let mut conditionals = Conditionals::new(self, rows, Normal::Moments);
             let sum = |(i, variable): (usize, &Variable)| {
-                let (Some(categories), stride) = (variable.categories(), conditionals.stride())
-                else {
+                if variable.categories().is_none() {
                     return 0.0;
-                };
-                let probabilities = conditionals.of(self, i);
-                let variance = |row: usize| {
-                    let terms = (0..categories)
-                        .map(|code| (code as f64, probabilities[code * stride + row]));
-                    let mean: f64 = terms.clone().map(|(code, share)| share * code).sum();
-                    terms.map(|(code, share)| share * (code - mean).powi(2)).sum::<f64>()
-                };
-                (0..rows.nrows())
-                    .map(|row| table.weight(number * CHUNK + row) * variance(row))
-                    .sum()
+                }
+                let variances = conditionals.variances(self, i).take(rows.nrows()).enumerate();
+                variances.map(|(row, own)| table.weight(number * CHUNK + row) * own).sum()
             };
             Ok(self.variables.iter().enumerate().map(sum).collect())
         });

@@ -1,10 +1,8 @@
 //! What the sampled partitions say about clusters of nodes.
 
-use std::collections::BTreeMap;
-
 use ndarray::Array2;
-use rayon::prelude::*;
 
+use super::Partitions;
 use crate::error::Result;
 use crate::math::log_add_exp;
 use crate::prior::BlockPrior;
@@ -34,48 +32,17 @@ impl Clusters {
         partitions: impl IntoIterator<Item = &'a [u32]>,
         progress: &Progress,
     ) -> Result<Self> {
-        let distinct: Vec<(&[u32], u32)> = tally(partitions.into_iter().map(|draw| (draw, 1)));
-        let nodes = distinct[0].0.len();
-        let draws = f64::from(distinct.iter().map(|(_, count)| count).sum::<u32>());
-
-        let row = |node: usize| {
-            let mut together = vec![0u32; nodes];
-            for &(labels, count) in &distinct {
-                for (sum, &label) in together.iter_mut().zip(labels) {
-                    *sum += if label == labels[node] { count } else { 0 };
-                }
-            }
-            progress.check().map(|()| together)
-        };
-        let together: Vec<Vec<u32>> = (0..nodes).into_par_iter().map(row).collect::<Result<_>>()?;
-
-        // Up to a constant, the squared error is the sum of 1 − 2c over the pairs in one block.
-        let error = |&(labels, _): &(&[u32], u32)| {
-            let of_row = |(node, row): (usize, &Vec<u32>)| {
-                let earlier = labels[..node].iter().zip(row);
-                let shared = earlier.filter(|&(&label, _)| label == labels[node]);
-                shared.map(|(_, &count)| draws as i64 - 2 * i64::from(count)).sum::<i64>()
-            };
-            progress.check().map(|()| together.iter().enumerate().map(of_row).sum::<i64>())
-        };
-        let errors: Vec<i64> = distinct.par_iter().map(error).collect::<Result<_>>()?;
-        let mean = (0..distinct.len()).min_by_key(|&k| errors[k]).unwrap_or(0);
-        let by_frequency = |&k: &usize| (distinct[k].1, -errors[k]);
-        let mode = (0..distinct.len()).max_by_key(by_frequency).unwrap_or(0);
-
-        let blocks = |labels: &[u32]| labels.iter().max().map_or(0, |&last| last as usize + 1);
-        let occupied = tally(distinct.iter().map(|&(labels, count)| (blocks(labels), count)));
-        let weigh = |(t, count): (usize, u32)| {
-            (t, (f64::from(count) / draws).ln() - prior.log_partition_weight(t, nodes))
-        };
-        let share = |(i, j): (usize, usize)| f64::from(together[i][j]) / draws;
+        let partitions = Partitions::new(partitions, progress)?;
+        let (modal, modal_probability) = partitions.modal();
+        let weigh =
+            |(t, share): (usize, f64)| (t, share.ln() - prior.log_partition_weight(t, modal.len()));
         Ok(Self {
-            co_clustering: Array2::from_shape_fn((nodes, nodes), share),
-            mean_partition: distinct[mean].0.to_vec(),
-            modal_partition: distinct[mode].0.to_vec(),
-            modal_probability: f64::from(distinct[mode].1) / draws,
+            co_clustering: partitions.together(),
+            mean_partition: partitions.central().to_vec(),
+            modal_partition: modal.to_vec(),
+            modal_probability,
             prior,
-            occupied: occupied.into_iter().map(weigh).collect(),
+            occupied: partitions.block_counts().map(weigh).collect(),
         })
     }
 
@@ -116,13 +83,6 @@ impl Clusters {
     fn count_limit(&self) -> usize {
         self.prior.count_limit(self.mean_partition.len())
     }
-}
-
-/// The sum of the counts of each key, in the order of the keys.
-fn tally<K: Ord>(counts: impl Iterator<Item = (K, u32)>) -> Vec<(K, u32)> {
-    let mut sums = BTreeMap::new();
-    counts.for_each(|(key, count)| *sums.entry(key).or_insert(0) += count);
-    sums.into_iter().collect()
 }
 
 #[cfg(test)]

@@ -62,6 +62,11 @@ impl Criteria {
 }
 
 impl Inclusion {
+    /// The Bayes factor for presence, which is infinite if its log is above 709.
+    pub fn bayes_factor(&self) -> f64 {
+        self.log_bf.exp()
+    }
+
     /// The verdict. Without a [`size`](Self::size), it rests on the Bayes factor alone.
     pub fn verdict(&self, criteria: impl Into<Criteria>) -> Verdict {
         self.verdict_at(criteria.into(), [0.0; 3])

@@ -24,6 +24,13 @@ impl Ensemble<'_> {
         (self.member)(k)
     }
 
+    /// The distributions that rows are drawn from, all built now.
+    pub(super) fn corrected(&self, progress: &Progress) -> Result<Ensemble<'static>> {
+        self.member(0).prepare_correction(progress)?;
+        let members = self.map("matching the data", progress, |_, own| own.corrected(progress))?;
+        Ok(Ensemble { count: self.count, member: Box::new(move |k| members[k].clone()) })
+    }
+
     /// Calls `visit(k, member)` for every member in parallel, as the steps of `task`.
     pub(super) fn map<T: Send>(
         &self,

@@ -10,7 +10,9 @@
 mod calibration;
 mod check;
 mod ensemble;
+mod power;
 mod predict;
+mod predictability;
 mod rows;
 mod simulate;
 #[cfg(test)]
@@ -19,7 +21,9 @@ mod tests;
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
 pub use check::{PredictiveCheck, QUANTILES, Statistic, StatisticCheck, check};
 pub use ensemble::Ensemble;
-pub use predict::{Predictability, Prediction, predict, predictability};
+pub use power::{Expected, Outcome, Power, PowerSettings, PowerStudy, Trial, centred_main_effects};
+pub use predict::{Prediction, predict};
+pub use predictability::{Predictability, predictability};
 pub use simulate::{SimulationSettings, simulate, simulate_given};
 
 pub use crate::joint::Joint;

@@ -3,10 +3,8 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::rows::Rows;
-use super::{CHUNK, Ensemble, Interval, Variable};
+use super::{CHUNK, Ensemble};
 use crate::error::{Result, require};
-use crate::fit::Fit;
 use crate::joint::{Conditionals, Normal};
 use crate::progress::Progress;
 
@@ -106,76 +104,4 @@ pub(super) fn average(
         Prediction { estimate: whole(|part| &part.estimate), spread: whole(|part| &part.spread) }
     };
     Ok((0..targets.len()).map(join).collect())
-}
-
-/// How well the other variables predict one.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Predictability {
-    /// The posterior of 1 − error/`baseline_error`; NaN if the variable is constant.
-    pub explained: Interval,
-    /// The error of a prediction that ignores the other variables: the share of rows outside the
-    /// modal category of a binary variable, and otherwise the variance of the scores.
-    pub baseline_error: f64,
-}
-
-/// The predictability of each variable where it is observed, over at most `draws` draws: in
-/// `newdata`, or else in the fitted rows with their weights.
-///
-/// The error is the share of rows whose likelier category is wrong for a binary variable, and
-/// otherwise the mean squared distance from the conditional mean. `seed` fixes the values that
-/// stand in for missing predictors.
-pub fn predictability(
-    fit: &Fit,
-    newdata: Option<ArrayView2<'_, f64>>,
-    draws: usize,
-    seed: u64,
-    progress: &Progress,
-) -> Result<Vec<Predictability>> {
-    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
-    let (completed, variables) =
-        (at_means.complete(values.view(), seed, progress)?, &at_means.variables);
-    let errors = fit.ensemble(draws, progress)?.map("predicting", progress, |_, joint| {
-        let mut errors = vec![0.0; variables.len()];
-        let [filled, given] = [completed.view(), values.view()];
-        let chunks = filled.axis_chunks_iter(Axis(0), CHUNK);
-        let chunks = chunks.zip(given.axis_chunks_iter(Axis(0), CHUNK)).zip(weights.chunks(CHUNK));
-        for ((filled, given), weights) in chunks {
-            progress.check()?;
-            let mut conditionals = Conditionals::new(joint, filled, Normal::Moments);
-            let stride = conditionals.stride();
-            for (i, error) in errors.iter_mut().enumerate() {
-                let quantities = conditionals.of(joint, i);
-                for (row, &value) in given.column(i).iter().enumerate().filter(|x| !x.1.is_nan()) {
-                    *error +=
-                        weights[row] * loss(&variables[i], value, |k| quantities[k * stride + row]);
-                }
-            }
-        }
-        Ok(errors)
-    })?;
-    let summarise = |(i, variable): (usize, &Variable)| {
-        let column = values.column(i);
-        let observed = column.iter().zip(&weights).filter(|(x, _)| !x.is_nan());
-        let observed = observed.map(|(&x, &weight)| (variable.score(x), weight));
-        let count: f64 = observed.clone().map(|(_, weight)| weight).sum();
-        let mean = observed.clone().map(|(z, weight)| weight * z).sum::<f64>() / count;
-        let baseline_error = match variable.categories() {
-            Some(2) => mean.min(1.0 - mean),
-            _ => observed.map(|(z, weight)| weight * (z - mean).powi(2)).sum::<f64>() / count,
-        };
-        let total = if baseline_error > 0.0 { count * baseline_error } else { f64::NAN };
-        let explained = Interval::of(errors.iter().map(|errors| 1.0 - errors[i] / total));
-        Predictability { explained, baseline_error }
-    };
-    Ok(variables.iter().enumerate().map(summarise).collect())
-}
-
-/// The error in predicting `value` from the conditional distribution that has these quantities.
-fn loss(variable: &Variable, value: f64, quantity: impl Fn(usize) -> f64) -> f64 {
-    match variable.categories() {
-        Some(2) => f64::from((quantity(1) > 0.5) != (value == 1.0)),
-        Some(count) => (value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()).powi(2),
-        None => (variable.score(value) - quantity(0)).powi(2),
-    }
 }

@@ -1,0 +1,256 @@
+//! What a study of some size can expect to find, by simulating studies and fitting them.
+
+mod centred;
+mod trial;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use centred::centred_main_effects;
+pub use trial::{Outcome, Trial};
+use trial::{refill, standardized_weights};
+
+use super::{Ensemble, Joint, SimulationSettings, simulate_given};
+use crate::data::Table;
+use crate::error::{Error, Result, require};
+use crate::fit::{Fit, Plan, limits};
+use crate::posterior::Criteria;
+use crate::progress::Progress;
+use crate::random;
+use crate::settings::{ModelSettings, SamplerSettings};
+use crate::zratio::Engine;
+
+const FEWEST_ROWS: usize = 10;
+
+/// The options of a [`PowerStudy`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PowerSettings {
+    /// The sizes of study, in complete rows.
+    pub rows: Vec<usize>,
+    /// The number of studies of each size.
+    pub replicates: usize,
+    /// The draws of the one chain that each is fitted with.
+    pub iter: usize,
+    /// What the verdicts require.
+    pub criteria: Criteria,
+    /// Fixes the studies and their fits.
+    pub seed: u64,
+}
+
+impl Default for PowerSettings {
+    /// It has no sizes yet, and a fresh seed.
+    fn default() -> Self {
+        let SamplerSettings { iter, seed, .. } = SamplerSettings::default();
+        Self { rows: Vec::new(), replicates: 40, iter, criteria: Criteria::default(), seed }
+    }
+}
+
+/// A mean over the simulated studies in which it is defined; NaN if there are none.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Expected {
+    /// The mean.
+    pub mean: f64,
+    /// Its Monte Carlo standard error.
+    pub mcse: f64,
+}
+
+/// What a study of one size can expect. An edge is large if it is at least the negligible size.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Power {
+    /// The size.
+    pub rows: usize,
+    /// The share of edges that are called present, with the right sign.
+    pub found: Expected,
+    /// The same among the large ones.
+    pub found_large: Expected,
+    /// The share of pairs without an edge that are called absent or negligible.
+    pub ruled_out: Expected,
+    /// The share of all pairs that are left undecided.
+    pub undecided: Expected,
+    /// The number of pairs that are called present, but have no edge or one of the other sign.
+    pub false_present: Expected,
+    /// The number of edges, of any size, that are called absent.
+    pub false_absent: Expected,
+    /// The number of large edges that are called negligible.
+    pub false_negligible: Expected,
+}
+
+/// Simulated studies, ready to be fitted. Each smaller one is the start of a larger one, so that
+/// the differences between sizes have little noise.
+pub struct PowerStudy {
+    settings: PowerSettings,
+    /// The columns and the covariates, without rows.
+    template: Table,
+    model: ModelSettings,
+    sampler: SamplerSettings,
+    engines: Vec<Engine>,
+    /// For each size, the number of independent rows that tell as much.
+    lengths: Vec<usize>,
+    /// The rows of each replicate, one below the other.
+    values: Array2<f64>,
+    /// The standardised weights that each came from.
+    truths: Vec<Vec<f64>>,
+}
+
+impl PowerStudy {
+    /// Studies like that of `fit`, each from a posterior draw of its own. They have its priors, its
+    /// covariates and its design effect.
+    pub fn of_fit(fit: &Fit, settings: PowerSettings, progress: &Progress) -> Result<Self> {
+        let plan = fit.plan();
+        let mut study = Self::empty(plan.table(), plan.model_settings(), settings)?;
+        let effect = plan.design_effect().map_or(1.0, |effect| effect.value);
+        for length in &mut study.lengths {
+            let requirement =
+                format!("must be {FEWEST_ROWS} times the design effect of {effect:.2}");
+            require(*length as f64 >= FEWEST_ROWS as f64 * effect, "rows", &requirement, *length)?;
+            *length = (*length as f64 / effect).round() as usize;
+        }
+        study.sampler = SamplerSettings { chains: 1, ..plan.sampler_settings().clone() };
+        study.engines.extend(plan.engine().cloned());
+        let (networks, seed) =
+            (fit.ensemble(study.settings.replicates, progress)?, study.settings.seed);
+        study.simulated(&networks, |rows| fit.draw_covariates(rows, seed), progress)
+    }
+
+    /// Studies of a known `network` of the columns of `table`, whose rows are not used.
+    pub fn of_network(
+        table: &Table,
+        network: Joint,
+        model: &ModelSettings,
+        settings: PowerSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let kinds = table.columns().iter().map(|column| column.kind);
+        let suits = kinds.eq(network.variables().iter().map(|variable| variable.kind))
+            && table.design().covariates.is_empty();
+        if !suits {
+            return Err(Error::argument("network", "must have just the columns of the table"));
+        }
+        let no_covariates = |rows| Ok(Array2::zeros((rows, 0)));
+        Self::empty(table, model, settings)?.simulated(&network.into(), no_covariates, progress)
+    }
+
+    fn empty(table: &Table, model: &ModelSettings, settings: PowerSettings) -> Result<Self> {
+        if !model.edge_selection || model.comparison.is_some() {
+            return Err(Error::argument("fit", "must be of one network, with edge selection"));
+        }
+        let PowerSettings { rows, replicates, iter, .. } = &settings;
+        require(!rows.is_empty(), "rows", "must list at least 1 size", 0)?;
+        let requirement = format!("must be between {FEWEST_ROWS} and {}", limits::MAX_ROWS);
+        for size in rows {
+            require((FEWEST_ROWS..=limits::MAX_ROWS).contains(size), "rows", &requirement, size)?;
+        }
+        require(*replicates >= 2, "replicates", "must be at least 2", replicates)?;
+        require(*iter >= 100, "iter", "must be at least 100", iter)?;
+        Ok(Self {
+            template: table.select(|_| false)?,
+            model: ModelSettings { yardsticks: None, ..model.clone() },
+            sampler: SamplerSettings { chains: 1, ..SamplerSettings::default() },
+            engines: Vec::new(),
+            lengths: rows.clone(),
+            values: Array2::zeros((0, 0)),
+            truths: Vec::new(),
+            settings,
+        })
+    }
+
+    /// If there are fewer `networks` than replicates, they take turns.
+    fn simulated(
+        mut self,
+        networks: &Ensemble<'_>,
+        covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let PowerSettings { replicates, seed, .. } = self.settings;
+        let networks = &networks.corrected(progress)?;
+        let turns = replicates.div_ceil(networks.count());
+        let simulation = SimulationSettings { rows: turns * self.longest(), least_sweeps: 0, seed };
+        self.values = simulate_given(networks, covariates, simulation, progress)?;
+        let truth = |replicate: usize| {
+            let rows = self.rows(replicate, self.longest());
+            standardized_weights(&networks.member(replicate / turns), rows, progress)
+        };
+        self.truths = (0..replicates).into_par_iter().map(truth).collect::<Result<_>>()?;
+        let first = self.plan(0, progress)?;
+        self.engines.extend(first.engine().cloned());
+        Ok(self)
+    }
+
+    fn longest(&self) -> usize {
+        self.lengths.iter().copied().max().unwrap_or(0)
+    }
+
+    fn rows(&self, replicate: usize, count: usize) -> ArrayView2<'_, f64> {
+        let start = replicate * self.longest();
+        self.values.slice_axis(Axis(0), (start..start + count).into())
+    }
+
+    fn plan(&self, number: usize, progress: &Progress) -> Result<Plan> {
+        let (replicate, size) = (number / self.lengths.len(), number % self.lengths.len());
+        let PowerSettings { iter, seed, .. } = self.settings;
+        let seed = random::stream(seed, u64::MAX / 11 + number as u64).random();
+        let sampler =
+            SamplerSettings { iter, seed, zratio_gauge_sweeps: 0, ..self.sampler.clone() };
+        let table = refill(&self.template, self.rows(replicate, self.lengths[size]))?;
+        Plan::with_engines(table, self.model.clone(), &sampler, &self.engines, progress)
+    }
+
+    /// The number of trials: a study of each size for each replicate.
+    pub fn trials(&self) -> usize {
+        self.lengths.len() * self.truths.len()
+    }
+
+    /// One of them, which gives the same outcome wherever it runs.
+    pub fn trial(&self, number: usize, progress: &Progress) -> Result<Trial> {
+        require(number < self.trials(), "number", "must be that of a trial", number)?;
+        let truth = self.truths[number / self.lengths.len()].clone();
+        Ok(Trial { plan: self.plan(number, progress)?, truth, criteria: self.settings.criteria })
+    }
+
+    /// Runs and summarises all trials on the current rayon pool.
+    pub fn run(&self, progress: &Progress) -> Result<Vec<Power>> {
+        progress.begin("fitting simulated studies", self.trials());
+        let run = |number| {
+            let muted = progress.muted();
+            let outcome = self.trial(number, &muted)?.run(&muted)?;
+            progress.step().map(|()| outcome)
+        };
+        let trials = (0..self.trials()).into_par_iter().with_max_len(1);
+        self.summarise(&trials.map(run).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// A row for each size, from the outcomes of all trials in their order.
+    pub fn summarise(&self, outcomes: &[Outcome]) -> Result<Vec<Power>> {
+        let count = outcomes.len();
+        require(count == self.trials(), "outcomes", "must be one for each trial", count)?;
+        let of_size = |(size, &rows): (usize, &usize)| {
+            let own = outcomes.iter().skip(size).step_by(self.lengths.len());
+            let mean = |value: fn(&Outcome) -> f64| Expected::of(own.clone().map(value));
+            Power {
+                rows,
+                found: mean(|own| own.found / own.edges),
+                found_large: mean(|own| own.found_large / own.large),
+                ruled_out: mean(|own| own.ruled_out / (own.pairs - own.edges)),
+                undecided: mean(|own| own.undecided / own.pairs),
+                false_present: mean(|own| own.false_present),
+                false_absent: mean(|own| own.false_absent),
+                false_negligible: mean(|own| own.false_negligible),
+            }
+        };
+        Ok(self.settings.rows.iter().enumerate().map(of_size).collect())
+    }
+}
+
+impl Expected {
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self { mean, mcse: (squares / (count - 1.0) / count).sqrt() }
+    }
+}

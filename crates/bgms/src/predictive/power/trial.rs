@@ -1,0 +1,154 @@
+//! One simulated study, and how its verdicts compare with the network that it came from.
+
+use ndarray::{ArrayView1, ArrayView2, Axis};
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Column, Covariate, Design, Table};
+use crate::error::Result;
+use crate::fit::Plan;
+use crate::joint::{CHUNK, Conditionals, Joint, Normal};
+use crate::pairs::{pair_count, pair_index};
+use crate::posterior::{Criteria, Verdict};
+use crate::progress::Progress;
+
+/// A simulated study with its plan. [`storage`](crate::storage) can carry it to another machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trial {
+    pub(super) plan: Plan,
+    /// The standardised weight of each pair.
+    pub(super) truth: Vec<f64>,
+    pub(super) criteria: Criteria,
+}
+
+/// The counts that a [`Power`](super::Power) averages, among the pairs that are tested.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub(super) pairs: f64,
+    pub(super) edges: f64,
+    pub(super) large: f64,
+    pub(super) found: f64,
+    pub(super) found_large: f64,
+    pub(super) ruled_out: f64,
+    pub(super) undecided: f64,
+    pub(super) false_present: f64,
+    pub(super) false_absent: f64,
+    pub(super) false_negligible: f64,
+}
+
+impl Trial {
+    /// Fits the study on the current rayon pool.
+    pub fn run(self, progress: &Progress) -> Result<Outcome> {
+        let (fit, mut outcome) = (self.plan.fit(progress)?, Outcome::default());
+        for (edge, &truth) in fit.edges().iter().zip(&self.truth) {
+            if let Some(inclusion) = edge.inclusion.filter(|own| own.held.is_none()) {
+                let verdict = inclusion.verdict(self.criteria);
+                outcome.add(verdict, edge.weight.mean, truth, self.criteria.negligible_size);
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+impl Outcome {
+    fn add(&mut self, verdict: Verdict, estimate: f64, truth: f64, negligible_size: f64) {
+        let is_edge = truth != 0.0;
+        // A weight that was written down as just that size may have been rounded below it.
+        let is_large = is_edge && truth.abs() >= negligible_size - 1e-12;
+        self.pairs += 1.0;
+        self.edges += f64::from(is_edge);
+        self.large += f64::from(is_large);
+        match verdict {
+            Verdict::Present if estimate * truth > 0.0 => {
+                self.found += 1.0;
+                self.found_large += f64::from(is_large);
+            }
+            Verdict::Present => self.false_present += 1.0,
+            Verdict::Absent | Verdict::Negligible if !is_edge => self.ruled_out += 1.0,
+            Verdict::Absent => self.false_absent += 1.0,
+            Verdict::Negligible => self.false_negligible += f64::from(is_large),
+            _ => self.undecided += 1.0,
+        }
+    }
+}
+
+/// The standardised weight of each pair of `joint`, which `rows` were drawn from.
+pub(super) fn standardized_weights(
+    joint: &Joint,
+    rows: ArrayView2<'_, f64>,
+    progress: &Progress,
+) -> Result<Vec<f64>> {
+    let order = joint.variables.len();
+    let mut variances = vec![0.0; order];
+    for chunk in rows.axis_chunks_iter(Axis(0), CHUNK) {
+        progress.check()?;
+        let mut conditionals = Conditionals::new(joint, chunk, Normal::Moments);
+        for (i, sum) in variances.iter_mut().enumerate() {
+            *sum += conditionals.variances(joint, i).take(chunk.nrows()).sum::<f64>();
+        }
+    }
+    let mut weights = vec![0.0; pair_count(order)];
+    for (i, neighbours) in joint.neighbours.iter().enumerate() {
+        for &(j, coupling) in neighbours.iter().filter(|own| own.0 < i) {
+            let spreads = (variances[i] * variances[j]).sqrt() / rows.nrows() as f64;
+            weights[pair_index(order, i, j)] = coupling * spreads;
+        }
+    }
+    Ok(weights)
+}
+
+/// The columns and the covariates of `template`, with these `values`.
+pub(super) fn refill(template: &Table, values: ArrayView2<'_, f64>) -> Result<Table> {
+    let (own, given) = values.split_at(Axis(1), template.columns().len());
+    let columns = (template.columns().iter().zip(own.columns()))
+        .map(|(column, values)| Column { values: values.to_vec(), ..column.clone() });
+    let covariates = (template.design().covariates.iter().zip(given.columns()))
+        .filter_map(|(covariate, values)| as_observed(covariate, values));
+    let design = Design { covariates: covariates.collect(), ..Design::default() };
+    Table::new(columns.collect())?.with_design(design)
+}
+
+/// A covariate with only the levels that a study met, unless it is constant there.
+fn as_observed(covariate: &Covariate, values: ArrayView1<'_, f64>) -> Option<Covariate> {
+    let met = |level: &usize| values.iter().any(|&value| value as usize == *level);
+    let used: Vec<usize> = (0..covariate.levels.len()).filter(met).collect();
+    let recoded = |&value: &f64| match used.binary_search(&(value as usize)) {
+        Ok(place) => place as f64,
+        Err(_) => value,
+    };
+    values.iter().any(|&value| value != values[0]).then(|| Covariate {
+        name: covariate.name.clone(),
+        levels: used.iter().map(|&level| covariate.levels[level].clone()).collect(),
+        values: values.iter().map(recoded).collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_verdict_is_judged_against_the_truth() {
+        let mut outcome = Outcome::default();
+        for (verdict, truths) in [
+            (Verdict::Present, &[0.3, 0.05, -0.3, 0.0][..]),
+            (Verdict::Absent, &[0.0, 0.05]),
+            (Verdict::Negligible, &[0.0, 0.05, 0.1]),
+            (Verdict::Undecided, &[0.0]),
+        ] {
+            truths.iter().for_each(|&truth| outcome.add(verdict, 0.2, truth, 0.1));
+        }
+        let wanted = Outcome {
+            pairs: 10.0,
+            edges: 6.0,
+            large: 3.0,
+            found: 2.0,
+            found_large: 1.0,
+            ruled_out: 2.0,
+            undecided: 1.0,
+            false_present: 2.0,
+            false_absent: 1.0,
+            false_negligible: 1.0,
+        };
+        assert_eq!(outcome, wanted);
+    }
+}

@@ -1,0 +1,163 @@
+//! How much of each variable the others explain.
+//!
+//! At fixed rows, the error hardly differs between posterior draws, since they lie around its
+//! minimum. Most of the uncertainty is in which rows were sampled. So each draw also weighs the
+//! rows, or their clusters, by a Bayesian bootstrap of its own.
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+use rand_distr::Exp1;
+
+use super::rows::Rows;
+use super::{CHUNK, Interval, Joint, Variable};
+use crate::error::Result;
+use crate::fit::Fit;
+use crate::joint::{Conditionals, Normal};
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// How well the other variables predict one.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Predictability {
+    /// 1 − error/`baseline_error`: its posterior mean in the rows, and its interval for the
+    /// population that they came from. NaN if the variable is constant.
+    pub explained: Interval,
+    /// The error of a prediction that ignores the other variables: the share of rows outside the
+    /// modal category of a binary variable, and otherwise the variance of the scores.
+    pub baseline_error: f64,
+}
+
+/// The predictability of each variable where it is observed, over at most `draws` draws: in
+/// `newdata`, or else in the fitted rows with their weights and clusters.
+///
+/// The error is the share of rows whose likelier category is wrong for a binary variable, and
+/// otherwise the mean squared distance from the conditional mean. `seed` fixes the bootstrap, and
+/// the values that stand in for missing predictors.
+pub fn predictability(
+    fit: &Fit,
+    newdata: Option<ArrayView2<'_, f64>>,
+    draws: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Vec<Predictability>> {
+    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
+    let (completed, variables) =
+        (at_means.complete(values.view(), seed, progress)?, &at_means.variables);
+    let scores = Array2::from_shape_fn((variables.len(), weights.len()), |(i, row)| {
+        Some(values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
+    });
+    let clusters = fit.plan().table().design().clusters.as_deref().filter(|_| newdata.is_none());
+    let units = Units::new(clusters, weights.len());
+
+    let sums = fit.ensemble(draws, progress)?.map("predicting", progress, |k, joint| {
+        let resampled =
+            units.resample(&weights, &mut random::stream(seed, u64::MAX / 7 + k as u64));
+        sum_errors(joint, completed.view(), &scores, [&weights, &resampled], progress)
+    })?;
+    let summarise = |(i, variable): (usize, &Variable)| {
+        let over_draws =
+            |k: usize| Interval::of(sums.iter().map(|own| own[i][k].explained(variable)));
+        Predictability {
+            explained: Interval { mean: over_draws(0).mean, ..over_draws(1) },
+            baseline_error: sums[0][i][0].baseline_error(variable),
+        }
+    };
+    Ok(variables.iter().enumerate().map(summarise).collect())
+}
+
+/// The rows that were sampled together.
+struct Units {
+    of_row: Vec<usize>,
+    count: usize,
+}
+
+impl Units {
+    fn new(clusters: Option<&[usize]>, rows: usize) -> Self {
+        let labels = clusters.map_or_else(|| (0..rows).collect(), <[usize]>::to_vec);
+        let mut distinct = labels.clone();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let place = |label| distinct.partition_point(|&other| other < label);
+        Self { of_row: labels.into_iter().map(place).collect(), count: distinct.len() }
+    }
+
+    fn resample(&self, weights: &[f64], rng: &mut Stream) -> Vec<f64> {
+        let factors: Vec<f64> = (0..self.count).map(|_| rng.sample(Exp1)).collect();
+        weights.iter().zip(&self.of_row).map(|(weight, &unit)| weight * factors[unit]).collect()
+    }
+}
+
+/// Weighted sums over the rows in which a variable is observed.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    weight: f64,
+    /// Of the scores less `origin`, which is the first of them, and of their squares.
+    moments: [f64; 2],
+    origin: f64,
+    error: f64,
+}
+
+impl Sums {
+    fn add(&mut self, weight: f64, score: f64, error: f64) {
+        let distance = score - self.origin;
+        self.weight += weight;
+        self.moments[0] += weight * distance;
+        self.moments[1] += weight * distance * distance;
+        self.error += weight * error;
+    }
+
+    fn baseline_error(&self, variable: &Variable) -> f64 {
+        let [mean, square] = self.moments.map(|sum| sum / self.weight);
+        match variable.categories() {
+            Some(2) => mean.abs().min(1.0 - mean.abs()),
+            _ => square - mean * mean,
+        }
+    }
+
+    fn explained(&self, variable: &Variable) -> f64 {
+        let baseline = self.baseline_error(variable);
+        if baseline > 0.0 { 1.0 - self.error / self.weight / baseline } else { f64::NAN }
+    }
+}
+
+/// For each variable, the sums under both `weights`. `scores` is variable × row.
+fn sum_errors(
+    joint: &Joint,
+    completed: ArrayView2<'_, f64>,
+    scores: &Array2<Option<f64>>,
+    weights: [&[f64]; 2],
+    progress: &Progress,
+) -> Result<Vec<[Sums; 2]>> {
+    let origins =
+        scores.map_axis(Axis(1), |own| own.iter().find_map(|&score| score).unwrap_or(0.0));
+    let mut all: Vec<_> =
+        origins.iter().map(|&origin| [Sums { origin, ..Sums::default() }; 2]).collect();
+    let chunks = completed.axis_chunks_iter(Axis(0), CHUNK);
+    for (number, (rows, scores)) in chunks.zip(scores.axis_chunks_iter(Axis(1), CHUNK)).enumerate()
+    {
+        progress.check()?;
+        let mut conditionals = Conditionals::new(joint, rows, Normal::Moments);
+        let (stride, weights) = (conditionals.stride(), weights.map(|own| &own[number * CHUNK..]));
+        for (i, (sums, variable)) in all.iter_mut().zip(&joint.variables).enumerate() {
+            let quantities = conditionals.of(joint, i);
+            for (row, score) in scores.row(i).iter().enumerate() {
+                let Some(score) = *score else { continue };
+                let error = loss(variable, rows[(row, i)], score, |k| quantities[k * stride + row]);
+                sums[0].add(weights[0][row], score, error);
+                sums[1].add(weights[1][row], score, error);
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// The error in predicting a `value`, which has this `score`, from the conditional distribution
+/// that has these quantities.
+fn loss(variable: &Variable, value: f64, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
+    match variable.categories() {
+        Some(2) => f64::from((quantity(1) > 0.5) != (value == 1.0)),
+        Some(count) => (value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()).powi(2),
+        None => (score - quantity(0)).powi(2),
+    }
+}

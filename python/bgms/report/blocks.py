@@ -1,0 +1,109 @@
+"""The parts of a page. All their text is plain, and the template escapes it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+
+from bgms.results.tables import format_bf
+
+if TYPE_CHECKING:
+    from bgms.plots import Drawing
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: ClassVar = "heading"
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: str
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class Items:
+    kind: ClassVar = "items"
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """With a `summary`, it is folded away on screen, and not printed."""
+
+    kind: ClassVar = "code"
+    lines: Sequence[str]
+    summary: str | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar = "figure"
+    drawing: "Drawing"
+    caption: str
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column with `values` sorts by them, and any other by its text."""
+
+    heading: str
+    texts: Sequence[str]
+    values: Sequence[float] | None = None
+
+    @classmethod
+    def of_text(cls, heading: str, cells: Iterable[object]) -> Self:
+        return cls(heading, list(map(str, cells)))
+
+    @classmethod
+    def of_numbers(cls, heading: str, cells: Iterable[float], decimals: int = 2) -> Self:
+        values = list(cells)
+        return cls(heading, [number(value, decimals) for value in values], values)
+
+    @classmethod
+    def of_intervals(
+        cls, heading: str, lower: Iterable[float], upper: Iterable[float], decimals: int = 2
+    ) -> Self:
+        ends = list(zip(lower, upper, strict=True))
+        return cls(heading, [interval(*own, decimals) for own in ends], [own[0] for own in ends])
+
+    @classmethod
+    def of_bayes_factors(cls, log_bf: Iterable[float]) -> Self:
+        logs = list(log_bf)
+        return cls("BF", ["" if math.isnan(log) else format_bf(log) for log in logs], logs)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`ids` name the rows that figures point to. One with `filters` can be searched, and narrowed
+    to each of them, which is a text of the last column."""
+
+    kind: ClassVar = "table"
+    columns: Sequence[Column]
+    caption: str = ""
+    ids: Sequence[str] | None = None
+    filters: Sequence[str] | None = None
+
+
+Block: TypeAlias = Heading | Paragraph | Items | Code | Figure | Table
+
+
+def number(value: float, decimals: int = 2) -> str:
+    return "" if math.isnan(value) else f"{value:z.{decimals}f}".replace("-", "−")
+
+
+def interval(lower: float, upper: float, decimals: int = 2) -> str:
+    return "" if math.isnan(lower) else f"{number(lower, decimals)} to {number(upper, decimals)}"
+
+
+def counted(count: int, one: str, several: str) -> str:
+    """Such as "1 pair is" or "2 pairs are"."""
+    return f"{count} {one if count == 1 else several}"
+
+
+def row_id(first: int, second: int) -> str:
+    """That of the pair of variables at these places or, if they are the same, of that variable."""
+    return f"row-{min(first, second)}-{max(first, second)}"

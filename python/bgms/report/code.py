@@ -1,0 +1,41 @@
+"""The Python that repeats a fit. Nothing that belongs to a single row is written out."""
+
+from collections.abc import Sequence
+
+from bgms import _core
+from bgms.posterior import BY_ROW, Posterior
+from bgms.priors import Prior
+
+
+def repeating(posterior: Posterior, reading: Sequence[str]) -> list[str]:
+    """Every option is stated, so that the lines do not depend on the defaults of a version."""
+    settings, rows = posterior.settings, posterior.counts.given
+    by_row = [name for name in BY_ROW if posterior.is_by_row(name)]
+    needed = [] if reading else [f"# data: the table that was fitted, with its {rows} rows"]
+    needed += [f"# {name}: as it was given, for each row" for name in by_row]
+    arguments = [
+        f"    {name}={name if name in by_row else _literal(value)},"
+        for name, value in settings.items()
+        if value is not None and value != []
+    ]
+    function = "bgm_compare" if posterior.groups else "bgm"
+    return [
+        f"import bgms  # version {_core.VERSION}",
+        "",
+        *reading,
+        *needed,
+        f"fit = bgms.{function}(",
+        "    data,",
+        *arguments,
+        ")",
+    ]
+
+
+def _literal(value: object) -> str:
+    if not isinstance(value, Prior):
+        return repr(value)
+    if not all(isinstance(constant, float) for constant in value.constants.values()):
+        return f"bgms.Prior({dict(value)!r})"
+    arguments = [f"{name}={constant!r}" for name, constant in value.constants.items()]
+    arguments += ["standardized=True"] * value.standardized
+    return f"bgms.{value.family.replace('-', '_')}_prior({', '.join(arguments)})"

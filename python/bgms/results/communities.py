@@ -1,0 +1,84 @@
+"""Groups of variables that are tied more strongly to each other than to the rest."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bgms import _core
+from bgms.arguments import positive, whole
+from bgms.posterior import Posterior
+from bgms.progress import Watcher
+from bgms.results import references
+from bgms.settings import COMMUNITIES
+from bgms.terminal import printable
+
+
+class Communities:
+    """The partitions of highest modularity, over the posterior draws. It can serve as `groups=`.
+
+    Attributes
+    ----------
+    partition
+        Each variable's community, numbered from 1 in order of first appearance. It is the partition
+        of the draw that is nearest to `co_membership`.
+    co_membership
+        The probability that two variables share a community.
+    stability
+        The probability that a variable is in the community that `partition` gives it. The
+        communities of a draw are matched to those one to one, by their overlap.
+    count
+        The probability of each number of communities. A variable without edges is one by itself.
+    """
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        resolution: float = COMMUNITIES["resolution"],
+        ndraws: int = COMMUNITIES["draws"],
+        cores: int | None = None,
+    ) -> None:
+        settings = {
+            "resolution": positive("resolution", resolution),
+            "draws": whole("ndraws", ndraws, 1),
+        }
+        found = _core.communities(posterior.core, settings, Watcher(cores))
+        names, self._resolution = posterior.pairs.names, resolution
+        self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
+        variables = names.rename("variable")
+        self.partition = pd.Series(np.add(found["partition"], 1), variables, name="community")
+        self.co_membership = pd.DataFrame(found["co_membership"], names, names)
+        self.stability = pd.Series(found["stability"], variables, name="stability")
+        numbers = pd.RangeIndex(1, len(found["count"]) + 1, name="communities")
+        self.count = pd.Series(found["count"], numbers, name="probability")
+
+    @property
+    def order(self) -> NDArray[np.intp]:
+        """The places of the variables, one community after another."""
+        return np.argsort(self.partition.to_numpy(), kind="stable")
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each variable's `community` and `stability`."""
+        return pd.concat([self.partition, self.stability], axis=1)
+
+    def methods(self) -> str:
+        """Sentences for a paper, to follow those of the fit."""
+        return (
+            f"In each of {self._draws:g} posterior draws, communities were found by the Louvain "
+            f"method {references.cite(references.LOUVAIN)} on the absolute standardised weights, "
+            f"at a resolution of {self._resolution:g}. We report the partition that was nearest to "
+            "the probabilities of sharing a community."
+        )
+
+    def __repr__(self) -> str:
+        number = int(self.partition.max())
+        lines = [
+            f"{number} communit{'y' if number == 1 else 'ies'}, as in {self.count[number]:.0%} of "
+            "the draws. Each variable's stability is in brackets."
+        ]
+        for community, members in self.stability.groupby(self.partition):
+            listed = (f"{name} ({share:.2f})" for name, share in members.items())
+            lines.append(f"  {community}: {', '.join(listed)}")
+        shown = map(printable, lines)
+        return "\n".join(textwrap.fill(line, 100, subsequent_indent="     ") for line in shown)

@@ -1,0 +1,140 @@
+"""The sources that the methods cite."""
+
+from dataclasses import dataclass, field
+
+from bgms import _core
+
+
+@dataclass(frozen=True)
+class Source:
+    """`label` cites it in a sentence. `details` are BibTeX fields, in the order that they print."""
+
+    key: str
+    label: str
+    authors: tuple[str, ...]
+    year: int | None
+    title: str
+    details: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        *first, last = self.authors
+        others = "et al." if last == "others" else f"& {last}"
+        authors = f"{', '.join(first)}, {others}" if first else last
+        details = (_PRINTED.get(name, "{}").format(own) for name, own in self.details.items())
+        year = f" ({self.year})" if self.year else ""
+        return f"{authors}{year}. {self.title}. {', '.join(details)}"
+
+    def bibtex(self) -> str:
+        authors = (own if "," in own or own == "others" else f"{{{own}}}" for own in self.authors)
+        fields = {"author": " and ".join(authors), "title": f"{{{self.title}}}", "year": self.year}
+        lines = (f"  {name} = {{{own}}},\n" for name, own in (fields | self.details).items() if own)
+        entry = f"@{'article' if 'journal' in self.details else 'misc'}{{{self.key},\n"
+        return f"{entry}{''.join(lines)}}}\n".replace("ü", r"{\"u}").replace("–", "--")
+
+
+_PRINTED = {"doi": "https://doi.org/{}", "number": "no. {}"}
+
+SOFTWARE = Source(
+    "bgms_rs",
+    f"bgms-rs {_core.VERSION}",
+    ("The bgms-rs contributors",),
+    None,
+    "bgms-rs: Bayesian graphical models for ordinal, continuous and mixed data",
+    {"note": f"Version {_core.VERSION}"},
+)
+R_PACKAGE = Source(
+    "marsman2026bgms",
+    "Marsman & van den Bergh, 2026",
+    ("Marsman, M.", "van den Bergh, D."),
+    2026,
+    "bgms: Bayesian Analysis of Graphical Models",
+    {"note": "R package version 0.2.0.0"},
+)
+ORDINAL = Source(
+    "marsman2025ordinal",
+    "Marsman, van den Bergh & Haslbeck, 2025",
+    ("Marsman, M.", "van den Bergh, D.", "Haslbeck, J. M. B."),
+    2025,
+    "Bayesian analysis of the ordinal Markov random field",
+    {"journal": "Psychometrika", "doi": "10.1017/psy.2024.4"},
+)
+DIFFERENCES = Source(
+    "marsman2025differences",
+    "Marsman, Waldorp et al., 2025",
+    ("Marsman, M.", "Waldorp, L. J.", "Sekulovski, N.", "Haslbeck, J. M. B."),
+    2025,
+    "Bayes factor tests for group differences in ordinal and binary graphical models",
+    {"journal": "Psychometrika", "doi": "10.1017/psy.2025.10060"},
+)
+INCLUSION = Source(
+    "sekulovski2024testing",
+    "Sekulovski et al., 2024",
+    (
+        *("Sekulovski, N.", "Keetelaar, S.", "Huth, K. B. S.", "Wagenmakers, E.-J."),
+        *("van Bork, R.", "van den Bergh, D.", "Marsman, M."),
+    ),
+    2024,
+    "Testing conditional independence in psychometric networks: An analysis of three Bayesian "
+    "methods",
+    {"journal": "Multivariate Behavioral Research", "doi": "10.1080/00273171.2024.2345915"},
+)
+BLOCK_PRIOR = Source(
+    "sekulovski2025block",
+    "Sekulovski et al., 2025",
+    (
+        *("Sekulovski, N.", "Arena, G.", "Haslbeck, J. M. B."),
+        *("Huth, K. B. S.", "Friel, N.", "Marsman, M."),
+    ),
+    2025,
+    "A stochastic block prior for clustering in graphical models",
+    {"note": "Preprint", "url": "https://osf.io/preprints/psyarxiv/29p3m_v1"},
+)
+BLOCK_COUNT = Source(
+    "geng2019probabilistic",
+    "Geng, Bhattacharya & Pati, 2019",
+    ("Geng, J.", "Bhattacharya, A.", "Pati, D."),
+    2019,
+    "Probabilistic community detection with unknown number of communities",
+    {
+        "journal": "Journal of the American Statistical Association",
+        "doi": "10.1080/01621459.2018.1458618",
+    },
+)
+R_HAT = Source(
+    "vehtari2021rank",
+    "Vehtari et al., 2021",
+    ("Vehtari, A.", "Gelman, A.", "Simpson, D.", "Carpenter, B.", "Bürkner, P.-C."),
+    2021,
+    "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence of "
+    "MCMC",
+    {"journal": "Bayesian Analysis", "volume": "16", "number": "2", "pages": "667–718"},
+)
+LOUVAIN = Source(
+    "blondel2008fast",
+    "Blondel et al., 2008",
+    ("Blondel, V. D.", "others"),
+    2008,
+    "Fast unfolding of communities in large networks",
+    {"journal": "Journal of Statistical Mechanics", "doi": "10.1088/1742-5468/2008/10/P10008"},
+)
+_ALPHABETICAL = (
+    *(LOUVAIN, BLOCK_COUNT, R_PACKAGE, ORDINAL, DIFFERENCES),
+    *(INCLUSION, BLOCK_PRIOR, SOFTWARE, R_HAT),
+)
+
+
+def cite(*sources: Source) -> str:
+    return f"({'; '.join(source.label for source in sources)})"
+
+
+def cited(text: str) -> list[Source]:
+    return [source for source in _ALPHABETICAL if source.label in text]
+
+
+def with_references(text: str) -> str:
+    """The text, and below it a line for each source that it cites."""
+    return "\n".join([text, "", "References", *map(str, cited(text))])
+
+
+def bibtex(text: str) -> str:
+    return "\n".join(source.bibtex() for source in cited(text))
