@@ -160,17 +160,12 @@ impl Reference {
         let shares = moments.means[..family.levels.count()].iter().filter(|&&share| share > 0.0);
         let rarest = shares.copied().fold(1.0, f64::min);
         let size = (64 * family.dimension()).max((30.0 / rarest) as usize).clamp(1 << 14, 1 << 17);
-        let theta = family.natural(&joint)?;
-        let mut sample = Weighted::drawn(source.states(size, rng, progress)?, theta.clone());
+        let mut sample = Weighted::drawn(source.states(size, rng, progress)?, family.natural(&joint)?);
         let length = (1000.0 * moments.rows).clamp(5e5, 2e7);
         let means = source.closer().means(length as usize, rng.random(), progress)?;
         progress.step()?;
 
-        // A combination that the long run has and the sample lacks cannot be matched, so the prior
-        // is worth as much as one of the sample's states.
-        let goal = Goal::new(&family, |_, _| true, (&means, size as f64), (&theta, 1.0));
-        (0..3).try_for_each(|_| goal.climb(&mut sample, progress).map(drop))?;
-        sample.theta = theta;
+        sample.calibrate(&family, &means, progress)?;
         sample.move_to(&family, &vec![0.0; family.dimension()]);
         let (codes, log_weights) = merged(&sample);
         progress.step().map(|()| Self { moments, codes, log_weights })
@@ -200,7 +195,7 @@ fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family,
         let size = (16 * family.dimension()).max(4096) * if rounds == 0 { 8 } else { 1 };
         let start = if theta.iter().all(|&x| x == 0.0) { anchor.clone() } else { theta };
         let sample = family.sample(&joint, start, size, rng, progress)?;
-        let found = goal.reach(sample, &joint, (size, 0.7), rng, progress)?;
+        let found = goal.reach(sample, &joint, size, rng, progress)?;
         joint = family.with_natural(&joint, &found.theta)?;
         if rounds == 0 {
             return Ok((family, moments, joint));

@@ -130,15 +130,19 @@ impl Correction {
         let sample = if family.levels.combinations() <= FEW_STATES && !family.has_covariates() {
             let mut whole = Weighted::whole(&family);
             whole.move_to(&family, &theta);
-            goal.reach(whole, &joint, (size, 0.0), &mut rng, progress)?
+            goal.reach(whole, &joint, size, &mut rng, progress)?
         } else {
             // A small sample comes near, a large one settles θ, and a small one serves the draws.
-            let mut theta = theta.clone();
-            for size in [size, (4 * size).max(1 << 16)] {
+            let mut solve = |theta: Vec<f64>, size: usize| {
                 let sample = family.sample(&joint, theta, size, &mut rng, progress)?;
-                theta = goal.reach(sample, &joint, (size, 0.7), &mut rng, progress)?.theta;
-            }
-            family.sample(&joint, theta, size, &mut rng, progress)?
+                goal.reach(sample, &joint, size, &mut rng, progress)
+            };
+            let near = solve(theta.clone(), size)?;
+            let large = solve(near.theta, (4 * size).max(1 << 16))?;
+            let means = large.states.sums(&family.pairs, &large.weights());
+            let mut small = family.sample(&joint, large.theta, size, &mut rng, progress)?;
+            small.calibrate(&family, &means, progress)?;
+            small
         };
         let joint = family.with_natural(&joint, &sample.theta)?;
         Ok(Solution { joint, scores: kept, discrete: Some((family, moments, sample)) })
@@ -181,9 +185,20 @@ impl Correction {
             start[k] = if is_free(i, j) { start[k] } else { own[k] };
         }
         let goal = Goal::new(family, is_free, (&means, moments.rows), (&own, 1.0));
-        let mut sample = sample.clone();
-        sample.move_to(family, &start);
-        let found = goal.reach(sample, &joint, (sample_size(&goal), 0.3), &mut rng, progress)?;
+        let (mut first, size) = (sample.clone(), sample_size(&goal));
+        first.move_to(family, &start);
+        let mut found = first.clone();
+        let mut is_done = goal.climb(&mut found, progress)?.is_some();
+        if is_done && !found.is_whole {
+            found = family.sample(&joint, found.theta, size, &mut rng, progress)?;
+            is_done = goal.is_borne_out(&first, &found);
+        }
+        if !is_done {
+            // The noise of a new sample adds to that of the bootstrap.
+            let size = size.max((8.0 * moments.rows).min(65_536.0) as usize);
+            let fresh = family.sample(&joint, found.theta, size, &mut rng, progress)?;
+            found = goal.reach(fresh, &joint, size, &mut rng, progress)?;
+        }
         family.with_natural(&joint, &found.theta)
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Weighted {
     /// The log weights, up to a constant.
     pub energies: Padded,
     /// Whether these are all states, which stand for any member equally well.
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl Weighted {
@@ -41,6 +41,21 @@ impl Weighted {
         add_scaled(&mut step, -1.0, &self.theta);
         self.states.add_energies(&family.pairs, &step, &mut self.energies);
         self.theta = theta.to_vec();
+    }
+
+    fn step_from(&self, start: &Self) -> Vec<f64> {
+        self.theta.iter().zip(&start.theta).map(|(to, from)| to - from).collect()
+    }
+
+    /// Tilts the weights until the statistics have these `means`, which are those of θ from a far
+    /// larger sample. A combination that this one lacks cannot be matched, so the prior is worth
+    /// one of its states.
+    pub fn calibrate(&mut self, family: &Family, means: &[f64], progress: &Progress) -> Result<()> {
+        let theta = self.theta.clone();
+        let goal = Goal::new(family, |_, _| true, (means, self.states.len() as f64), (&theta, 1.0));
+        (0..3).try_for_each(|_| goal.climb(self, progress).map(drop))?;
+        self.theta = theta;
+        Ok(())
     }
 
     /// The probability of each state.
@@ -247,13 +262,27 @@ impl<'a> Goal<'a> {
         Ok(None)
     }
 
+    /// The derivative of the penalised log likelihood of a row, at `sample` and along a `step`.
+    fn slope(&self, sample: &Weighted, step: &[f64]) -> f64 {
+        let means = sample.states.sums(&self.pairs, &sample.weights());
+        dot(&self.gradient(&sample.theta, &means), &self.free_part(step))
+    }
+
+    /// Whether a `fresh` sample bears out that a climb from `start` has not gone too far. The
+    /// variance of the step's energy is about its slope at the start.
+    pub fn is_borne_out(&self, start: &Weighted, fresh: &Weighted) -> bool {
+        let step = fresh.step_from(start);
+        let error = (self.slope(start, &step).abs() / fresh.states.len() as f64).sqrt();
+        self.slope(fresh, &step) > -3.0 * error
+    }
+
     /// Climbs from `sample`, and from new ones of `size` states of `joint` at the θ that it has
-    /// come to, until one reaches the goal with at least this `efficiency`.
+    /// come to, until one reaches the goal with nearly even weights.
     pub fn reach(
         &self,
         mut sample: Weighted,
         joint: &Joint,
-        (size, efficiency): (usize, f64),
+        size: usize,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Weighted> {
@@ -262,17 +291,12 @@ impl<'a> Goal<'a> {
         loop {
             let start = sample.clone();
             let found = self.climb(&mut sample, progress)?;
-            if found.is_some_and(|own| own >= efficiency) || sample.is_whole {
+            if found.is_some_and(|own| own >= 0.7) || sample.is_whole {
                 return Ok(sample);
             }
             // A step can open a mode that the last sample did not show. The slope along it then
             // ends further below zero than it began above, and it is halved.
-            let mut step = sample.theta;
-            add_scaled(&mut step, -1.0, &start.theta);
-            let slope = |at: &Weighted, step: &[f64]| {
-                let means = at.states.sums(&self.pairs, &at.weights());
-                dot(&self.gradient(&at.theta, &means), &self.free_part(step))
-            };
+            let mut step = sample.step_from(&start);
             sample = loop {
                 samples += 1;
                 if samples > MOST_SAMPLES {
@@ -281,7 +305,7 @@ impl<'a> Goal<'a> {
                 let mut theta = start.theta.clone();
                 add_scaled(&mut theta, 1.0, &step);
                 let fresh = self.family.sample(joint, theta, size, rng, progress)?;
-                if slope(&fresh, &step) + slope(&start, &step).max(0.0) > -0.1 {
+                if self.slope(&fresh, &step) + self.slope(&start, &step).max(0.0) > -0.1 {
                     break fresh;
                 }
                 step.iter_mut().for_each(|x| *x *= 0.5);
