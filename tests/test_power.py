@@ -50,6 +50,19 @@ def test_a_written_network_gives_what_fresh_samples_give():
         assert abs(planned[name] - fresh[name].mean()) < LIMIT * error < 0.2, name
 
 
+def test_a_large_pilot_plans_as_its_true_network_does():
+    clear = NETWORK.where(NETWORK.abs() > 0.1, 0)
+    rows = np.random.default_rng(1).multivariate_normal(
+        np.zeros(4), np.linalg.inv(np.eye(4) - clear), 20_000
+    )
+    options = {**FEW, "replicates": 150, "seed": 1}
+    piloted = bgms.bgm(rows, **QUICK).power(150, **options).loc[150]
+    known = bgms.power(150, partial_correlations=clear, **options).loc[150]
+    for name in ("found", "ruled_out", "undecided"):
+        error = np.hypot(piloted[f"{name}_mcse"], known[f"{name}_mcse"])
+        assert abs(piloted[name] - known[name]) < LIMIT * error < 0.2, name
+
+
 def test_rows_count_for_as_much_as_their_design_allows():
     once = normal_rows(1500, np.random.default_rng(1))
     people = np.arange(1500).repeat(4)

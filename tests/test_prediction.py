@@ -182,6 +182,15 @@ def test_the_interval_of_predictability_has_the_sampling_error_of_r_squared(copi
     np.testing.assert_allclose(found["upper"] - found["lower"], 3.92 * error, rtol=LIMIT * 0.042)
 
 
+def test_the_upper_end_of_a_weak_predictability_is_that_of_its_correlation():
+    rows = 400
+    values = np.random.default_rng(1).multivariate_normal([0, 0], [[1, 0.15], [0.15, 1]], rows)
+    upper = fit(values, edge_selection=False).predictability()["upper"]
+    # On Fisher's scale, the Monte Carlo error of that quantile is a tenth of the standard error.
+    errors = (np.arctanh(np.sqrt(upper)) - np.arctanh(np.corrcoef(values.T)[0, 1])) * np.sqrt(rows)
+    np.testing.assert_allclose(errors, 1.96, atol=LIMIT * 0.1)
+
+
 def test_incomplete_new_rows_are_not_scored(ordinal):
     new = ordinal.simulate(300, seed=1)
     holed = new.assign(odd=new["odd"].where(new.index >= 100))

@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 
 VARIABLES = 8
 CATEGORIES = {"Gaussian": None, "Ordinal": 3, "Binary": 2}
-SIZES, STUDIES = [150, 600], 100
+SIZES, STUDIES = [150, 600], 200
 PILOTS, PILOT_ROWS = 10, 1000
 _SHOWN = ["found", "found_large", "ruled_out", "undecided", "false_present", "false_negligible"]
 

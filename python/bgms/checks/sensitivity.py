@@ -140,11 +140,13 @@ class Sensitivity:
         return "\n".join(lines)
 
     def plot(self, top: int = 30, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
-        """The verdicts that change with the scale: at most `top`, first those that moved most."""
+        """The verdicts that change with the scale: at most `top`, first those that have moved."""
         from bgms.plots.sensitivity import draw_sensitivity
 
         changes = np.flatnonzero(self._everywhere.nunique(axis="columns") > 1).tolist()
-        moved = self._moved_most(len(changes))
+        # That a reported edge can be lost matters more than how a pair is ruled out.
+        is_reported = (self._everywhere == "present").any(axis="columns").to_numpy()
+        moved = sorted(self._moved_most(len(changes)), key=lambda row: not is_reported[row])
         rows = list(dict.fromkeys(moved + changes))[: whole("top", top, 1)]
         is_cut, doubtful = len(rows) < len(changes), max(len(rows) - len(moved), 0)
         ends = self.edges.iloc[rows]

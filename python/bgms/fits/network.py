@@ -211,7 +211,8 @@ class Fit(Results, Predictive):
         replicates
             The number of studies of each size.
         evidence_threshold, negligible_size
-            As in `edges`. An edge is large if it is at least the negligible size.
+            As in `edges`. An edge is large if it is at least the negligible size. A smaller one
+            counts only if its inclusion probability in this fit is above ½.
         iter
             The draws of the one chain that each study is fitted with.
         seed
@@ -224,7 +225,7 @@ class Fit(Results, Predictive):
         A row for each size, with the expected shares of edges that are `found` with the right sign,
         of large ones (`found_large`), of zeros that are `ruled_out` as absent or negligible, and of
         all pairs that are `undecided`. Then come the expected numbers of wrong verdicts: pairs
-        called present that have no edge or the other sign (`false_present`), edges of any size
+        called present that have no edge or the other sign (`false_present`), edges
         called absent (`false_absent`), and large ones called negligible (`false_negligible`). Each
         has its Monte Carlo error, as in `found_mcse`.
         """

@@ -23,8 +23,8 @@ from bgms.settings import Criteria
 T = TypeVar("T")
 
 STRENGTH = Sum("strength", None, "standardized")
-# Enough for the predictive check to fail at its level, in less time than the fit took.
-REPLICATES = 200
+# The replicates of the predictive check are the costliest part of a report.
+_REPLICATES = PredictiveCheck.FEWEST_REPLICATES
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Network:
     @cached_property
     def predictive_check(self) -> PredictiveCheck | str:
         return self._check(
-            lambda watcher: PredictiveCheck(self.posterior, REPLICATES, self._seed, watcher)
+            lambda watcher: PredictiveCheck(self.posterior, _REPLICATES, self._seed, watcher)
         )
 
     def _check(self, run: Callable[[Watcher], T]) -> T | str:

@@ -11,6 +11,9 @@ def repeating(posterior: Posterior, reading: Sequence[str]) -> list[str]:
     """Every option is stated, so that the lines do not depend on the defaults of a version."""
     settings, rows = posterior.settings, posterior.counts.given
     by_row = [name for name in BY_ROW if posterior.is_by_row(name)]
+    if posterior.groups and "group" not in settings:
+        # A fit of version 0.1.0 did not record it.
+        settings["group"], by_row = "group", [*by_row, "group"]
     needed = [] if reading else [f"# data: the table that was fitted, with its {rows} rows"]
     needed += [f"# {name}: as it was given, for each row" for name in by_row]
     arguments = [

@@ -1,18 +1,21 @@
 """What was found, in plain words."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from bgms.report.analysis import Analysis, Network
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
 from bgms.results import differences
 from bgms.results.edges import group_name
-from bgms.results.graphs import false_edges
+from bgms.results.graphs import false_edges, in_graph
 from bgms.results.methods import joined
 
 _EDGES_NAMED, _VARIABLES_NAMED = 3, 8
-_UNSURE = 0.7
+# The probabilities below which a variable's community, and its lead in strength, are unsure.
+_UNSURE, _LEADS = 0.7, 0.8
 
 
 def findings(analysis: Analysis) -> Iterator[Block]:
@@ -26,8 +29,10 @@ def findings(analysis: Analysis) -> Iterator[Block]:
     if posterior.groups:
         lines = [*_overall(analysis), *_differences(analysis), *_largest(analysis, "differences")]
     else:
-        lines = [*_verdicts(analysis), *_largest(analysis, "weights"), *_communities(analysis)]
-        lines += _variables(analysis.networks[0])
+        lines = [*_verdicts(analysis), *_largest(analysis, "weights")]
+        # Without a clear edge, communities and centralities would describe noise.
+        if in_graph(analysis.edges, "present").any():
+            lines += [*_communities(analysis), *_variables(analysis.networks[0])]
     yield Items([*lines, *_checks(analysis)])
 
 
@@ -41,29 +46,30 @@ def _overall(analysis: Analysis) -> Iterator[str]:
 def _verdicts(analysis: Analysis) -> Iterator[str]:
     posterior, criteria, edges = analysis.posterior, analysis.request.criteria, analysis.edges
     if not posterior.selects:
-        yield f"Each of the {len(edges)} weights was estimated, and none was tested."
+        yield "Every weight was estimated, and none was tested."
         return
     counts, present = edges["verdict"].value_counts(), edges[edges["verdict"] == "present"]
     held = "all other variables" + " and the covariates" * bool(posterior.data.design.covariates)
-    positive = int((present["mean"] > 0).sum())
-    false = false_edges(posterior, criteria.evidence_threshold)["expected_false"]["present"]
-    expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
-    yield (
-        f"Of {counted(len(edges) - len(posterior.known), 'tested pair', 'tested pairs')}, "
-        f"{counted(len(present), 'is', 'are')} clearly related when {held} are held fixed"
-    ) + (
-        f": {positive} positively and {len(present) - positive} negatively. {expected} of these "
-        "edges are expected to be false."
-        if len(present)
-        else "."
-    )
+    tested = counted(len(edges) - len(posterior.known), "tested pair", "tested pairs")
+    if present.empty:
+        yield f"Of {tested}, none is clearly related when {held} are held fixed."
+    else:
+        signs = np.where(present["mean"] > 0, "positively", "negatively")
+        ways = joined([f"{count} {sign}" for sign, count in Counter(signs).most_common()])
+        false = false_edges(posterior, criteria.evidence_threshold)["expected_false"]["present"]
+        expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
+        yield (
+            f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "
+            f"held fixed: {ways}. {expected} of these edges are expected to be false."
+        )
     reasons = {
         "absent": "by evidence for no relation",
         "negligible": f"as too weak to matter (within ±{criteria.negligible_size:g})",
     }
-    if parts := [f"{counts[own]} {reason}" for own, reason in reasons.items() if counts[own]]:
-        ruled_out = counted(counts["absent"] + counts["negligible"], "pair is", "pairs are")
-        yield f"{ruled_out} ruled out: {joined(parts)}."
+    if given := [own for own in reasons if counts[own]]:
+        ruled_out = counted(counts[given].sum(), "pair is", "pairs are")
+        parts = [f"{counts[own]} " * (len(given) > 1) + reasons[own] for own in given]
+        yield f"{ruled_out} ruled out, {joined(parts)}."
     yield from _undecided(counts["undecided"], "absence")
 
 
@@ -95,9 +101,7 @@ def _differences(analysis: Analysis) -> Iterator[str]:
 
 
 def _largest(analysis: Analysis, noun: str) -> Iterator[str]:
-    edges = analysis.edges
-    if analysis.posterior.selects:
-        edges = edges[edges["verdict"].isin(["present", "forced"])]
+    edges = analysis.edges[in_graph(analysis.edges, "present")]
     top = edges.head(_EDGES_NAMED)
     labels = list(analysis.posterior.pairs.labels[top.index])
     if labels and "mean" in top:
@@ -129,16 +133,17 @@ def _communities(analysis: Analysis) -> Iterator[str]:
 def _variables(network: Network) -> Iterator[str]:
     chances = network.strength["p_most_central"]
     leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
-    clear, comparisons = network.stability.clear
+    clear, pairs = network.stability.clear
     yield (
         f"The most strongly connected variable is probably {leader}."
-        if chances.max() > 0.5
+        if chances.max() >= _LEADS
         else f"No variable is clearly the most strongly connected. The likeliest is {leader}."
-    ) + f" The order is clear in {clear} of the {comparisons} comparisons of two variables."
+    ) + f" Which of two is stronger is clear for {clear} of {counted(pairs, 'pair', 'pairs')}."
     if network.predictability is not None and len(means := network.predictability["mean"].dropna()):
         ends = means.sort_values().iloc[[0, -1]].clip(lower=0).items()
         span = " and ".join(f"{share:.0%} of {name}" for name, share in ends)
-        yield f"The other variables account for between {span}."
+        given = " and the covariates" * bool(network.posterior.data.design.covariates)
+        yield f"The other variables{given} account for between {span}."
 
 
 def _checks(analysis: Analysis) -> Iterator[str]:

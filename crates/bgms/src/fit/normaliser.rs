@@ -160,7 +160,8 @@ impl Reference {
         let shares = moments.means[..family.levels.count()].iter().filter(|&&share| share > 0.0);
         let rarest = shares.copied().fold(1.0, f64::min);
         let size = (64 * family.dimension()).max((30.0 / rarest) as usize).clamp(1 << 14, 1 << 17);
-        let mut sample = Weighted::drawn(source.states(size, rng, progress)?, family.natural(&joint)?);
+        let mut sample =
+            Weighted::drawn(source.states(size, rng, progress)?, family.natural(&joint)?);
         let length = (1000.0 * moments.rows).clamp(5e5, 2e7);
         let means = source.closer().means(length as usize, rng.random(), progress)?;
         progress.step()?;

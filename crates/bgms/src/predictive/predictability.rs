@@ -3,6 +3,10 @@
 //! At fixed rows, the error hardly differs between posterior draws, since they lie around its
 //! minimum. Most of the uncertainty is in which rows were sampled. So each draw also weighs the
 //! rows, or their clusters, by a Bayesian bootstrap of its own.
+//!
+//! In rows that happen to show a weak relation, the fitted predictions are flat, and no weighing of
+//! the rows lets them explain much. So in the fitted rows, the upper end of an R² takes the best
+//! intercept and slope for the predictions under each draw's weights.
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
@@ -56,12 +60,15 @@ pub fn predictability(
         sum_errors(joint, completed.view(), &scores, [&weights, &resampled], progress)
     })?;
     let summarise = |(i, variable): (usize, &Variable)| {
-        let over_draws =
-            |k: usize| Interval::of(sums.iter().map(|own| own[i][k].explained(variable)));
-        Predictability {
-            explained: Interval { mean: over_draws(0).mean, ..over_draws(1) },
-            baseline_error: sums[0][i][0].baseline_error(variable),
+        let [given, resampled] = [0, 1].map(|k| sums.iter().map(move |own| own[i][k]));
+        let mut explained = Interval {
+            mean: Interval::of(given.map(|own| own.explained(variable))).mean,
+            ..Interval::of(resampled.clone().map(|own| own.explained(variable)))
+        };
+        if newdata.is_none() && variable.categories() != Some(2) && !explained.mean.is_nan() {
+            explained.upper = Interval::of(resampled.map(|own| own.squared_correlation())).upper;
         }
+        Predictability { explained, baseline_error: sums[0][i][0].baseline_error(variable) }
     };
     Ok(variables.iter().enumerate().map(summarise).collect())
 }
@@ -95,16 +102,32 @@ struct Sums {
     /// Of the scores less `origin`, which is the first of them, and of their squares.
     moments: [f64; 2],
     origin: f64,
+    /// Of the residuals, of their products with those scores, and of their squares.
+    residual: f64,
+    product: f64,
     error: f64,
 }
 
 impl Sums {
-    fn add(&mut self, weight: f64, score: f64, error: f64) {
+    fn add(&mut self, weight: f64, score: f64, residual: f64) {
         let distance = score - self.origin;
         self.weight += weight;
         self.moments[0] += weight * distance;
         self.moments[1] += weight * distance * distance;
-        self.error += weight * error;
+        self.residual += weight * residual;
+        self.product += weight * residual * distance;
+        self.error += weight * residual * residual;
+    }
+
+    /// That of the scores with their predictions; 0 if those are constant, or run against them.
+    fn squared_correlation(&self) -> f64 {
+        let [mean, square] = self.moments.map(|sum| sum / self.weight);
+        let [residual, product, error] =
+            [self.residual, self.product, self.error].map(|sum| sum / self.weight);
+        let (variance, shared) = (square - mean * mean, product - mean * residual);
+        let predicted = variance - 2.0 * shared + error - residual * residual;
+        let covariance = (variance - shared).max(0.0);
+        if predicted > 1e-9 * variance { covariance.powi(2) / (predicted * variance) } else { 0.0 }
     }
 
     fn baseline_error(&self, variable: &Variable) -> f64 {
@@ -143,21 +166,22 @@ fn sum_errors(
             let quantities = conditionals.of(joint, i);
             for (row, score) in scores.row(i).iter().enumerate() {
                 let Some(score) = *score else { continue };
-                let error = loss(variable, rows[(row, i)], score, |k| quantities[k * stride + row]);
-                sums[0].add(weights[0][row], score, error);
-                sums[1].add(weights[1][row], score, error);
+                let miss =
+                    residual(variable, rows[(row, i)], score, |k| quantities[k * stride + row]);
+                sums[0].add(weights[0][row], score, miss);
+                sums[1].add(weights[1][row], score, miss);
             }
         }
     }
     Ok(all)
 }
 
-/// The error in predicting a `value`, which has this `score`, from the conditional distribution
-/// that has these quantities.
-fn loss(variable: &Variable, value: f64, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
+/// A `value`, which has this `score`, less its prediction from the conditional distribution that
+/// has these quantities.
+fn residual(variable: &Variable, value: f64, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
     match variable.categories() {
-        Some(2) => f64::from((quantity(1) > 0.5) != (value == 1.0)),
-        Some(count) => (value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()).powi(2),
-        None => (score - quantity(0)).powi(2),
+        Some(2) => value - f64::from(quantity(1) > 0.5),
+        Some(count) => value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>(),
+        None => score - quantity(0),
     }
 }

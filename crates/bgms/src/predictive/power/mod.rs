@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use centred::centred_main_effects;
 pub use trial::{Outcome, Trial};
-use trial::{refill, standardized_weights};
+use trial::{Truth, refill, standardized_weights};
 
 use super::{Ensemble, Joint, SimulationSettings, simulate_given};
 use crate::data::Table;
@@ -58,6 +58,8 @@ pub struct Expected {
 }
 
 /// What a study of one size can expect. An edge is large if it is at least the negligible size.
+///
+/// In the draws of a fit, a smaller one counts only if its inclusion probability is above ½.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Power {
@@ -73,7 +75,7 @@ pub struct Power {
     pub undecided: Expected,
     /// The number of pairs that are called present, but have no edge or one of the other sign.
     pub false_present: Expected,
-    /// The number of edges, of any size, that are called absent.
+    /// The number of edges that are called absent.
     pub false_absent: Expected,
     /// The number of large edges that are called negligible.
     pub false_negligible: Expected,
@@ -94,6 +96,8 @@ pub struct PowerStudy {
     values: Array2<f64>,
     /// The standardised weights that each came from.
     truths: Vec<Vec<f64>>,
+    /// By pair, whether it is likelier an edge than not. It is empty for a known network.
+    expected: Vec<bool>,
 }
 
 impl PowerStudy {
@@ -111,6 +115,7 @@ impl PowerStudy {
         }
         study.sampler = SamplerSettings { chains: 1, ..plan.sampler_settings().clone() };
         study.engines.extend(plan.engine().cloned());
+        study.expected.extend(fit.summary().inclusions.iter().map(|own| own.probability > 0.5));
         let (networks, seed) =
             (fit.ensemble(study.settings.replicates, progress)?, study.settings.seed);
         study.simulated(&networks, |rows| fit.draw_covariates(rows, seed), progress)
@@ -154,6 +159,7 @@ impl PowerStudy {
             lengths: rows.clone(),
             values: Array2::zeros((0, 0)),
             truths: Vec::new(),
+            expected: Vec::new(),
             settings,
         })
     }
@@ -207,7 +213,9 @@ impl PowerStudy {
     /// One of them, which gives the same outcome wherever it runs.
     pub fn trial(&self, number: usize, progress: &Progress) -> Result<Trial> {
         require(number < self.trials(), "number", "must be that of a trial", number)?;
-        let truth = self.truths[number / self.lengths.len()].clone();
+        let expected = self.expected.iter().copied().chain(std::iter::repeat(true));
+        let truth = self.truths[number / self.lengths.len()].iter().zip(expected);
+        let truth = truth.map(|(&weight, is_expected)| Truth { weight, is_expected }).collect();
         Ok(Trial { plan: self.plan(number, progress)?, truth, criteria: self.settings.criteria })
     }
 
@@ -234,7 +242,7 @@ impl PowerStudy {
                 rows,
                 found: mean(|own| own.found / own.edges),
                 found_large: mean(|own| own.found_large / own.large),
-                ruled_out: mean(|own| own.ruled_out / (own.pairs - own.edges)),
+                ruled_out: mean(|own| own.ruled_out / own.zeros),
                 undecided: mean(|own| own.undecided / own.pairs),
                 false_present: mean(|own| own.false_present),
                 false_absent: mean(|own| own.false_absent),

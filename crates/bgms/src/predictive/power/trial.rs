@@ -15,15 +15,26 @@ use crate::progress::Progress;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
     pub(super) plan: Plan,
-    /// The standardised weight of each pair.
-    pub(super) truth: Vec<f64>,
+    /// By pair.
+    pub(super) truth: Vec<Truth>,
     pub(super) criteria: Criteria,
+}
+
+/// What a pair is in the network that a study came from.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Truth {
+    /// Standardised.
+    pub weight: f64,
+    /// Whether it is likelier an edge than not. Any draw also has faint edges that come and go, and
+    /// missing those says nothing of a study.
+    pub is_expected: bool,
 }
 
 /// The counts that a [`Power`](super::Power) averages, among the pairs that are tested.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub(super) pairs: f64,
+    pub(super) zeros: f64,
     pub(super) edges: f64,
     pub(super) large: f64,
     pub(super) found: f64,
@@ -50,21 +61,23 @@ impl Trial {
 }
 
 impl Outcome {
-    fn add(&mut self, verdict: Verdict, estimate: f64, truth: f64, negligible_size: f64) {
-        let is_edge = truth != 0.0;
+    fn add(&mut self, verdict: Verdict, estimate: f64, truth: Truth, negligible_size: f64) {
+        let is_zero = truth.weight == 0.0;
         // A weight that was written down as just that size may have been rounded below it.
-        let is_large = is_edge && truth.abs() >= negligible_size - 1e-12;
+        let is_large = !is_zero && truth.weight.abs() >= negligible_size - 1e-12;
+        let is_edge = !is_zero && (is_large || truth.is_expected);
         self.pairs += 1.0;
+        self.zeros += f64::from(is_zero);
         self.edges += f64::from(is_edge);
         self.large += f64::from(is_large);
         match verdict {
-            Verdict::Present if estimate * truth > 0.0 => {
-                self.found += 1.0;
+            Verdict::Present if estimate * truth.weight > 0.0 => {
+                self.found += f64::from(is_edge);
                 self.found_large += f64::from(is_large);
             }
             Verdict::Present => self.false_present += 1.0,
-            Verdict::Absent | Verdict::Negligible if !is_edge => self.ruled_out += 1.0,
-            Verdict::Absent => self.false_absent += 1.0,
+            Verdict::Absent | Verdict::Negligible if is_zero => self.ruled_out += 1.0,
+            Verdict::Absent => self.false_absent += f64::from(is_edge),
             Verdict::Negligible => self.false_negligible += f64::from(is_large),
             _ => self.undecided += 1.0,
         }
@@ -129,16 +142,22 @@ mod tests {
     #[test]
     fn each_verdict_is_judged_against_the_truth() {
         let mut outcome = Outcome::default();
-        for (verdict, truths) in [
+        for (verdict, weights) in [
             (Verdict::Present, &[0.3, 0.05, -0.3, 0.0][..]),
             (Verdict::Absent, &[0.0, 0.05]),
             (Verdict::Negligible, &[0.0, 0.05, 0.1]),
             (Verdict::Undecided, &[0.0]),
         ] {
-            truths.iter().for_each(|&truth| outcome.add(verdict, 0.2, truth, 0.1));
+            for &weight in weights {
+                outcome.add(verdict, 0.2, Truth { weight, is_expected: true }, 0.1);
+            }
+        }
+        for verdict in [Verdict::Present, Verdict::Absent] {
+            outcome.add(verdict, 0.2, Truth { weight: 0.05, is_expected: false }, 0.1);
         }
         let wanted = Outcome {
-            pairs: 10.0,
+            pairs: 12.0,
+            zeros: 4.0,
             edges: 6.0,
             large: 3.0,
             found: 2.0,
