@@ -3,7 +3,7 @@
 The blocks of a page run in order, in one namespace and in an empty folder that holds the example
 data as survey.csv, survey.xlsx and survey.sav. A block that follows the line
 `<!-- not run: REASON -->` is only compiled. To keep this quick, every public function that samples
-does so briefly.
+does so briefly, and the call of a report is only checked against its signature.
 """
 
 import functools
@@ -11,6 +11,7 @@ import inspect
 import re
 import textwrap
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pyreadstat
 import pytest
@@ -27,12 +28,13 @@ PAGES = [
     if BLOCK.search(page.read_text(encoding="utf-8"))
 ]
 LONGEST = {"iter": 100, "warmup": 150}
+FEWEST = {"iter": 100, "replicates": 2}
 
 
-def briefly(function):
+def briefly(function, longest=LONGEST):
     @functools.wraps(function)
     def sample(*arguments, **options):
-        limits = {name: min(options.get(name) or most, most) for name, most in LONGEST.items()}
+        limits = {name: min(options.get(name) or most, most) for name, most in longest.items()}
         return function(*arguments, **{**options, **limits})
 
     return sample
@@ -59,6 +61,10 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
     for name, function in inspect.getmembers(bgms, inspect.isfunction):
         if LONGEST.keys() <= inspect.signature(function).parameters.keys():
             monkeypatch.setattr(bgms, name, briefly(function))
+    # A report is slow whatever the fit, and has tests of its own.
+    monkeypatch.setattr(bgms.Fit, "report", create_autospec(bgms.Fit.report))
+    for owner in (bgms, bgms.Fit):
+        monkeypatch.setattr(owner, "power", briefly(owner.power, FEWEST))
 
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "docs"}
     for block in BLOCK.finditer(text):
