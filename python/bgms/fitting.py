@@ -180,8 +180,8 @@ def bgm(
     learn_mass_matrix
         Whether NUTS adapts to the shape of the posterior.
     iter
-        Draws kept from each chain. By default 2000, doubled up to four times until the chains have
-        converged.
+        Draws kept from each chain. By default 2000, or 1000 or 500 for a large table, doubled until
+        the chains have converged.
     warmup
         Iterations that each chain spends on tuning first.
     until_settled

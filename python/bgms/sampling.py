@@ -48,6 +48,10 @@ class Running:
         wrap: Callable[[_core.Fit], Posterior],
     ) -> Posterior:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
+        if asked["iter"] is self.executor is self.settling is self.checkpoint is None:
+            return wrap(plan.converged(self.watcher))
+        if asked["iter"] is None:
+            plan = plan.with_iter(plan.default_iter())
         start, length = time.monotonic(), plan.settings()[1]["iter"]
 
         def missing(core: _core.Fit) -> int:

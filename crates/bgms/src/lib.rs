@@ -87,7 +87,7 @@ pub mod storage {
 pub mod unstable {
     pub use crate::graph::Adjacency;
     pub use crate::kernel::{
-        Cholesky, Matrix, Padded, PowerSeries, RowWeights, exp_in_place, instruction_set,
+        Cholesky, Deferred, Matrix, Padded, PowerSeries, RowWeights, exp_in_place, instruction_set,
     };
     pub use crate::mcmc::hyper_draws::HyperDraws;
     pub use crate::model::compare::Compare;

@@ -157,7 +157,7 @@ class Posterior:
 
     def evidence(self, criteria: Criteria = Criteria(), family: str = "indicator") -> pd.DataFrame:
         """A row for each indicator of a family. One that is not sampled has no verdict."""
-        table = pd.DataFrame(self.core.inclusions(**vars(criteria))).reindex(
+        table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False).reindex(
             self.schema.families[family]
         )
         if not self.selects:
@@ -223,7 +223,7 @@ class Posterior:
 
     @cached_property
     def _estimates(self) -> pd.DataFrame:
-        return pd.DataFrame(self.core.estimates())
+        return pd.DataFrame(self.core.estimates(), copy=False)
 
     @cached_property
     def _standardized_estimates(self) -> pd.DataFrame:

@@ -138,8 +138,8 @@ impl<'a> Bgm<'a> {
         let unwatched = Progress::default();
         let progress = self.progress.unwrap_or(&unwatched);
         let job = || {
-            let fit = Plan::new(self.table, self.model, &self.sampler, progress)?.fit(progress)?;
-            let fit = if self.has_iter { fit } else { fit.converged(progress)? };
+            let plan = Plan::new(self.table, self.model, &self.sampler, progress)?;
+            let fit = if self.has_iter { plan.fit(progress)? } else { plan.converged(progress)? };
             match &self.settling {
                 Some(settling) => fit.settled(settling, progress),
                 None => Ok(fit),

@@ -115,6 +115,15 @@ impl Normaliser {
         }
     }
 
+    /// Roughly the multiply-adds of one gradient.
+    pub fn work(&self, table: &Table) -> f64 {
+        let states = match self {
+            Self::Enumeration => scales(table).map(|scale| scale.categories as f64).product(),
+            Self::Importance(reference) => reference.log_weights.len() as f64,
+        };
+        states * (scales(table).count() * (15 + scales(table).count() / 2)) as f64
+    }
+
     pub fn support(&self, table: &Table) -> Result<Support> {
         let categories = scales(table).map(|scale| scale.categories);
         let damaged =

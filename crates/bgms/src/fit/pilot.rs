@@ -222,10 +222,10 @@ mod tests {
         Pilot::fit(&table, groups, &Progress::default()).unwrap()
     }
 
-    /// Asserts that the mean s of the inner columns is within a `share` of the true one.
+    /// Asserts that the mean s of the inner columns, in their standard deviations, is within a `share` of the true one.
     fn assert_spread(pilot: &Pilot, rho: f64, share: f64) {
         let inner = &pilot.yardsticks[1..pilot.yardsticks.len() - 1];
-        let mean = inner.iter().map(|y| y.conditional_sd).sum::<f64>() / inner.len() as f64;
+        let mean = inner.iter().map(|y| y.conditional_sd / y.sd).sum::<f64>() / inner.len() as f64;
         let ratio = mean / ((1.0 - rho * rho) / (1.0 + rho * rho)).sqrt();
         assert!((ratio - 1.0).abs() < share, "{ratio}");
     }

@@ -2,8 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANES, blocks_mut, load};
+use super::lanes::{LANES, blocks, blocks_mut, load};
 use super::matrix::Matrix;
+use super::product::{LEAST_ORDER, ROWS, add_product};
 use super::vector::{add_scaled_with, dot_with};
 
 /// A factorisation met a pivot that was not positive.
@@ -45,10 +46,22 @@ impl Cholesky {
     }
 
     fn factor_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
+        // The rows above `taken` have been subtracted from a group of rows at once.
+        let (size, mut taken, mut shared) = (self.size(), 0, Vec::new());
         vectorised!(simd => {
-            for j in 0..self.size() {
+            for j in 0..size {
+                if size >= LEAST_ORDER && j % ROWS == 0 && j + ROWS <= size {
+                    let shares = |k| std::array::from_fn(|r| -self.strict[(k, j + r)]);
+                    shared.clear();
+                    shared.extend((0..j).map(|k| (k, shares(k))).filter(|term| term.1 != [0.0; ROWS]));
+                    let (above, rows, _) = self.strict.split_round(j..j + ROWS);
+                    add_product(simd, blocks_mut(rows), blocks(above), &shared, j / LANES);
+                    taken = j;
+                } else if j % ROWS == 0 {
+                    taken = 0;
+                }
                 let (above, row) = self.strict.split_at_row(j);
-                let terms = (0..j).map(|k| (k, -above.get(k, j)));
+                let terms = (taken..j).map(|k| (k, -above.get(k, j)));
                 above.combine::<_, true>(simd, terms, j / LANES, blocks_mut(row));
                 let pivot = row[j];
                 if !(pivot > 0.0 && pivot.is_finite()) {
@@ -130,7 +143,7 @@ mod tests {
     #[test]
     fn solves_invert_the_matrix_at_every_size() {
         at_every_level(|| {
-            for size in [0, 1, 2, 7, 8, 9, 31, 42] {
+            for size in [0, 1, 2, 7, 8, 9, 31, 42, 80, 103] {
                 let matrix = positive_definite(3, size);
                 let factor = Cholesky::of(&matrix, size).unwrap();
                 let target = normals(4, size);

@@ -69,6 +69,23 @@ impl Matrix {
         &mut self.values[i * self.stride..][..self.stride]
     }
 
+    /// All rows with their padding.
+    #[inline(always)]
+    pub(super) fn all(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The rows above some `rows`, those rows, and the ones below. Padding must stay zero.
+    #[inline(always)]
+    pub(super) fn split_round(
+        &mut self,
+        rows: std::ops::Range<usize>,
+    ) -> (&[f64], &mut [f64], &[f64]) {
+        let (above, rest) = self.values.split_at_mut(rows.start * self.stride);
+        let (rows, below) = rest.split_at_mut(rows.len() * self.stride);
+        (above, rows, below)
+    }
+
     /// The rows above row i, and row i itself.
     #[inline(always)]
     pub(super) fn split_at_row(&mut self, i: usize) -> (Rows<'_>, &mut [f64]) {
@@ -96,6 +113,17 @@ impl Matrix {
         let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };
         let out = blocks_mut(&mut out[..self.stride]);
         vectorised!(simd => rows.combine::<_, false>(simd, terms, 0, out));
+    }
+
+    /// The same, but adds to `out`.
+    pub(super) fn add_rows(
+        &self,
+        terms: impl Iterator<Item = (usize, f64)> + Clone,
+        out: &mut [f64],
+    ) {
+        let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };
+        let out = blocks_mut(&mut out[..self.stride]);
+        vectorised!(simd => rows.combine::<_, true>(simd, terms, 0, out));
     }
 
     /// Calls `emit(i, row(i) · x)` for each i of `rows`, where `x` is as long as a padded row.

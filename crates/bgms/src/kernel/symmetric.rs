@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use super::cholesky::Cholesky;
 use super::lanes::{LANES, blocks, blocks_mut, load};
 use super::matrix::Matrix;
+use super::product::{LEAST_ORDER, ROWS, add_product};
 use super::vector::dot_with;
 
 impl Matrix {
@@ -34,18 +35,32 @@ impl Cholesky {
         let size = self.size();
         inverse.reset(size, size);
         terms.resize(size, (0, 0.0));
+        // The rows from `end` on have been added to a group of rows at once, right of that group.
+        let (mut end, mut shared) = (size, Vec::new());
         vectorised!(simd => {
             for i in (0..size).rev() {
-                let (factor, reciprocal) = (self.strict.row(i), self.reciprocals[i]);
+                let (factor, reciprocal, from) = (self.strict.row(i), self.reciprocals[i], i - i % LANES);
+                if size >= LEAST_ORDER && (i + 1) % ROWS == 0 {
+                    end = i + 1;
+                    let share = |j: usize, k| -self.reciprocals[j] * self.strict[(j, k)];
+                    let term = |k| (k - end, std::array::from_fn(|r| share(end - ROWS + r, k)));
+                    shared.clear();
+                    shared.extend((end..size).map(term).filter(|term| term.1 != [0.0; ROWS]));
+                    let (_, rows, below) = inverse.split_round(end - ROWS..end);
+                    add_product(simd, blocks_mut(rows), blocks(below), &shared, from / LANES);
+                }
                 let mut count = 0;
-                for k in i + 1..size {
+                for k in i + 1..end {
                     terms[count] = (k - i - 1, -reciprocal * factor[k]);
                     count += usize::from(factor[k] != 0.0);
                 }
                 let (row, below) = inverse.split_after_row(i);
-                let (terms, from) = (terms[..count].iter().copied(), i - i % LANES);
-                below.combine::<_, false>(simd, terms, from / LANES, blocks_mut(row));
-                row[i] = reciprocal * (reciprocal - dot_with(simd, &factor[from..], &row[from..]));
+                below.combine::<_, true>(simd, terms[..count].iter().copied(), from / LANES, blocks_mut(row));
+                for k in (i + 1..end).filter(|_| end < size) {
+                    inverse[(i, k)] = -reciprocal * dot_with(simd, &factor[from..], &inverse.row(k)[from..]);
+                }
+                let explained = dot_with(simd, &factor[from..], &inverse.row(i)[from..]);
+                inverse[(i, i)] = reciprocal * (reciprocal - explained);
                 for k in i + 1..size {
                     inverse[(k, i)] = inverse[(i, k)];
                 }
@@ -63,7 +78,7 @@ mod tests {
     #[test]
     fn inverses_and_updates_match_plain_loops_at_every_size() {
         at_every_level(|| {
-            for size in [1, 2, 7, 8, 9, 31, 42] {
+            for size in [1, 2, 7, 8, 9, 31, 42, 80, 103] {
                 let (matrix, mut inverse) = (positive_definite(3, size), Matrix::default());
                 Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse, &mut Vec::new());
                 let [a, b] = [1, 2].map(|seed| {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::Graph;
 use super::sampler::Sampler;
-use super::warmup::{Schedule, Window};
+use super::warmup::{Schedule, Sightings, Window};
 use super::{Draws, HyperDraws, Run, Statistics};
 use crate::error::{Error, Result};
 use crate::model::{EdgeMoves, Model, State, Visits};
@@ -171,10 +171,8 @@ impl Chain {
     ) -> Result<()> {
         let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
         let mut moves = self.edge_moves(run, engine.as_mut(), progress);
-        let schedule = match self.sampler {
-            Sampler::Gibbs => Schedule { windows: Vec::new(), closing: run.settings.warmup },
-            _ => Schedule::new(run.settings.warmup),
-        };
+        let (schedule, is_tuned) =
+            (Schedule::new(run.settings.warmup), !matches!(self.sampler, Sampler::Gibbs));
         // Hyperparameters start at their means, so these are about the odds that Bayes factors divide by.
         let prior_log_odds =
             moves.as_ref().map_or(Vec::new(), |moves| moves.prior_log_odds().to_vec());
@@ -183,20 +181,25 @@ impl Chain {
         // The weights of a start are zero, and a move would delete its edges before they had grown.
         let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
         let mut is_free = (0..).map(|iteration| iteration >= held);
-        for length in schedule.windows {
-            let mut window = Window::new(model.layout());
+        for (number, &length) in schedule.windows.iter().enumerate() {
+            let (mut window, mut sightings) =
+                (is_tuned.then(|| nothing_yet.clone()), Sightings::default());
             for _ in 0..length {
                 let mut moves = moves.as_mut().filter(|_| is_free.next() == Some(true));
                 self.iterate(model, moves.as_deref_mut(), run, progress)?;
-                window.observe(model, moves.as_deref());
+                window.iter_mut().for_each(|window| window.observe(model));
+                moves.iter().for_each(|moves| sightings.observe(moves.log_odds()));
             }
             if let Some(moves) = &mut moves {
-                moves.visits = window.visits(&prior_log_odds, run.learns());
+                let next = schedule.windows.get(number + 1).copied();
+                moves.visits = sightings.visits(&prior_log_odds, run.learns(), next);
             }
-            self.state.clone_from(model.state());
-            self.anchor = window.centre(&self.state);
-            self.expand_at_anchor(model, progress)?;
-            self.retune(model, &window, run, progress);
+            if let Some(window) = window {
+                self.state.clone_from(model.state());
+                self.anchor = window.centre(&self.state);
+                self.expand_at_anchor(model, progress)?;
+                self.retune(model, &window, run, progress);
+            }
         }
         for _ in 0..schedule.closing {
             let moves = moves.as_mut().filter(|_| is_free.next() == Some(true));

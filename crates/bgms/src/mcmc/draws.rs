@@ -137,6 +137,14 @@ impl Draws {
             .map_err(|_| Error::OutOfMemory { megabytes: bytes as u64 / 1_000_000 })
     }
 
+    /// Reserves a little more than some `more` draws like the present ones would take.
+    pub(crate) fn make_room(&mut self, more: usize) -> Result<()> {
+        self.reserve(
+            self.values.len().div_ceil(self.len().max(1)) * (more + more / 8) + self.slots,
+            more,
+        )
+    }
+
     /// A copy, if there is memory for one.
     pub(crate) fn try_clone(&self) -> Result<Self> {
         let (masks, values, statistics) = Default::default();

@@ -9,7 +9,9 @@ use crate::kernel::exp_in_place;
 use crate::math::log_add_exp;
 
 /// When there are this many batches, neighbours merge.
-const MAX_BATCHES: usize = 64;
+const fn usual_batches() -> usize {
+    64
+}
 
 /// Log odds are summed as if clamped here. Those beyond are also summed in logs, for the edges
 /// that never come within this range.
@@ -28,6 +30,9 @@ pub(crate) struct Evidence {
     log_far: Vec<f64>,
     /// Σκ/Σ(1 − κ) of each closed batch, batch by batch.
     batch_odds: Vec<f32>,
+    /// Fewer than usual for a large model, whose batches would outweigh its draws.
+    #[serde(default = "usual_batches")]
+    max_batches: usize,
 }
 
 impl Evidence {
@@ -41,6 +46,7 @@ impl Evidence {
             squares: zeros(),
             log_far,
             batch_odds: Vec::new(),
+            max_batches: if indicators < 50_000 { usual_batches() } else { 16 },
         }
     }
 
@@ -74,7 +80,7 @@ impl Evidence {
             }
         }
         self.draws += 1;
-        if self.draws.is_multiple_of(batch_length(self.draws - 1)) {
+        if self.draws.is_multiple_of(self.batch_length(self.draws - 1)) {
             self.close_batch();
         }
     }
@@ -86,22 +92,28 @@ impl Evidence {
         for (closed, open) in self.closed.iter_mut().zip(&mut self.open) {
             closed.iter_mut().zip(open).for_each(|(sum, part)| *sum += std::mem::take(part));
         }
-        if self.batch_odds.len() == MAX_BATCHES * indicators {
-            for batch in 0..MAX_BATCHES / 2 {
+        if self.batch_odds.len() == self.max_batches * indicators {
+            for batch in 0..self.max_batches / 2 {
                 for k in 0..indicators {
                     let (first, second) = (self.batch(2 * batch, k), self.batch(2 * batch + 1, k));
                     self.batch_odds[batch * indicators + k] =
                         stored_odds(first[0] + second[0], first[1] + second[1]);
                 }
             }
-            self.batch_odds.truncate(MAX_BATCHES / 2 * indicators);
+            self.batch_odds.truncate(self.max_batches / 2 * indicators);
         }
     }
 
     /// The number of closed batches, and the draws in each.
     pub fn batches(&self) -> (usize, usize) {
-        let length = batch_length(self.draws);
+        let length = self.batch_length(self.draws);
         (self.draws / length, length)
+    }
+
+    /// The length of the batches once there are `draws` draws: the least power of two that leaves
+    /// fewer than the most.
+    fn batch_length(&self, draws: usize) -> usize {
+        (draws / self.max_batches + 1).next_power_of_two()
     }
 
     /// The means of κ and of 1 − κ in a closed batch.
@@ -135,14 +147,9 @@ impl Evidence {
         let sums = self.open.iter().chain(&self.closed).chain(&self.squares);
         sums.chain([&self.log_far]).all(|sums| sums.len() == indicators)
             && self.draws == draws
+            && [16, usual_batches()].contains(&self.max_batches)
             && self.batch_odds.len() == self.batches().0 * indicators
     }
-}
-
-/// The length of the batches once there are `draws` draws: the least power of two that leaves
-/// fewer than [`MAX_BATCHES`] of them.
-fn batch_length(draws: usize) -> usize {
-    (draws / MAX_BATCHES + 1).next_power_of_two()
 }
 
 fn stored_odds(inside: f64, outside: f64) -> f32 {

@@ -1,5 +1,6 @@
 //! NUTS on a model: the metric and the step size, and how warm-up tunes them.
 
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::Trajectory;
@@ -12,11 +13,21 @@ use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::SamplerSettings;
 
+/// The acceptance rate below which leaps gain too little over whole trajectories.
+const LEAST_LEAP_RATE: f64 = 0.7;
+
 /// The tuning and working memory of NUTS.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hamiltonian {
     metric: Metric,
     step_size: f64,
+    /// Whether most transitions are one step of a quarter turn. On a target that is all but normal,
+    /// that gives an independent draw for one gradient.
+    #[serde(default)]
+    leaps: bool,
+    /// The number of leaps since the last retuning, and the sum of their acceptance rates.
+    #[serde(skip)]
+    leaps_taken: (f64, f64),
     /// Present during warm-up.
     #[serde(skip)]
     averaging: Option<DualAveraging>,
@@ -80,6 +91,8 @@ impl Hamiltonian {
         Self {
             metric: Metric::Diagonal(vec![1.0; slots]),
             step_size: MAX_STEP,
+            leaps: false,
+            leaps_taken: (0.0, 0.0),
             averaging: None,
             nuts,
             frame,
@@ -102,13 +115,29 @@ impl Hamiltonian {
         self.begin(model, rng);
         // Imputed cells shift the target between transitions, and overshooting would amplify that.
         let overshoot = model.state().latent.is_empty();
-        let tuning =
-            Tuning { step_size: self.step_size, max_depth: settings.nuts_max_depth, overshoot };
+        // Whole trajectories between the leaps reach any tail in which a leap would stick.
+        let is_leap = self.leaps && !rng.random_ratio(1, 8);
+        let tuning = match is_leap {
+            true => {
+                Tuning { step_size: std::f64::consts::FRAC_PI_2, max_depth: 1, overshoot: true }
+            }
+            false => {
+                Tuning { step_size: self.step_size, max_depth: settings.nuts_max_depth, overshoot }
+            }
+        };
         let mut target = Whitened { model, frame: &mut self.frame, progress };
-        let transition = self.nuts.transition(&mut target, tuning, rng);
+        let mut transition = self.nuts.transition(&mut target, tuning, rng);
         target.move_to(transition.position);
-        if let Some(averaging) = &mut self.averaging {
-            self.step_size = averaging.update(transition.acceptance_rate);
+        transition.trajectory.cut_short &= !is_leap;
+        match &mut self.averaging {
+            Some(_) if is_leap => {
+                let (count, sum) = &mut self.leaps_taken;
+                (*count, *sum) = (*count + 1.0, *sum + transition.acceptance_rate);
+                self.leaps =
+                    *sum + 1.0 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
+            }
+            Some(averaging) => self.step_size = averaging.update(transition.acceptance_rate),
+            None => {}
         }
         (transition.acceptance_rate, transition.trajectory)
     }
@@ -141,12 +170,14 @@ impl Hamiltonian {
             step_size::search(self.step_size, wanted, |step| self.nuts.probe(&mut target, step));
         target.model.move_to(&target.frame.origin);
         self.averaging = Some(DualAveraging::new(self.step_size, wanted));
+        (self.leaps, self.leaps_taken) = (self.step_size >= MAX_STEP, (0.0, 0.0));
     }
 
     /// Ends warm-up.
     pub fn freeze(&mut self) {
         if let Some(averaging) = self.averaging.take() {
             self.step_size = averaging.settled();
+            self.leaps &= self.leaps_taken.0 >= 20.0;
         }
     }
 

@@ -1,7 +1,7 @@
 //! The stages of warm-up, and what a chain learns in each.
 
-use crate::math::logistic;
-use crate::model::{EdgeMoves, Layout, Model, State, Visits};
+use crate::kernel::exp_in_place;
+use crate::model::{Layout, Model, Sighting, State, Visits};
 
 /// The lengths of the stages of warm-up. Edges move in all of them.
 ///
@@ -27,15 +27,62 @@ impl Schedule {
     }
 }
 
-/// Running moments over one window.
+/// Running moments of the edges' log odds over one window.
+#[derive(Clone, Debug, Default)]
+pub struct Sightings {
+    length: usize,
+    /// For each edge, the sums of its probabilities, of its log odds, and of their squares.
+    sums: Vec<[f64; 3]>,
+    odds: Vec<f64>,
+}
+
+impl Sightings {
+    pub fn observe(&mut self, log_odds: &[f64]) {
+        /// Beyond this, an edge is decided whatever its log odds do.
+        const LARGEST: f64 = 100.0;
+        self.length += 1;
+        self.sums.resize(log_odds.len(), [0.0; 3]);
+        self.odds.clear();
+        self.odds.extend(log_odds.iter().map(|x| x.clamp(-LARGEST, LARGEST)));
+        exp_in_place(&mut self.odds);
+        for ((sums, x), odds) in self.sums.iter_mut().zip(log_odds).zip(&self.odds) {
+            let x = x.clamp(-LARGEST, LARGEST);
+            *sums = [sums[0] + odds / (1.0 + odds), sums[1] + x, sums[2] + x * x];
+        }
+    }
+
+    /// How often each edge needs a move. A short window cannot tell for the long run, but can spare
+    /// moves in the next window, in which each edge is then still seen about `LOOKS` times.
+    pub fn visits(&self, prior_log_odds: &[f64], learns: bool, next: Option<usize>) -> Visits {
+        const LOOKS: usize = 7;
+        let longest = match next {
+            _ if self.sums.is_empty() => return Visits::default(),
+            Some(next) if self.length >= 8 => 1 << (next / LOOKS).max(1).ilog2(),
+            None if self.length >= 64 => usize::MAX,
+            _ => return Visits::default(),
+        };
+        let sighting = |sums: &[f64; 3]| {
+            let [probability, log_odds, square] = sums.map(|sum| sum / self.length as f64);
+            Sighting { probability, log_odds, variance: (square - log_odds * log_odds).max(0.0) }
+        };
+        let mut edges: Vec<Sighting> = self.sums.iter().map(sighting).collect();
+        // A few looks can miss much of a variance, so none counts as far below the usual one.
+        let mut variances: Vec<f64> = edges.iter().map(|edge| edge.variance).collect();
+        let usual = *variances.select_nth_unstable_by(edges.len() / 2, f64::total_cmp).1;
+        edges
+            .iter_mut()
+            .for_each(|edge| edge.variance = edge.variance.max(0.5 * (edge.variance + usual)));
+        Visits::for_evidence(&edges, prior_log_odds, learns, longest)
+    }
+}
+
+/// Running moments of the parameters over one window.
 #[derive(Clone, Debug)]
 pub struct Window {
     length: usize,
     parameter_sums: Vec<f64>,
     /// Whether each indicator has been on.
     seen: Vec<bool>,
-    /// The sum of its Rao-Blackwellised draws.
-    inclusion_sums: Vec<f64>,
     coordinates: Vec<f64>,
     /// The moments of each slot's coordinate while it was active.
     moments: Vec<Spread>,
@@ -55,15 +102,12 @@ impl Window {
             length: 0,
             parameter_sums: vec![0.0; layout.slots()],
             seen: vec![false; layout.indicators()],
-            inclusion_sums: vec![0.0; layout.indicators()],
             coordinates: vec![0.0; layout.slots()],
             moments: vec![Spread::default(); layout.slots()],
         }
     }
 
-    pub fn observe(&mut self, model: &mut dyn Model, moves: Option<&EdgeMoves>) {
-        let log_odds = moves.map_or(&[][..], EdgeMoves::log_odds);
-        self.inclusion_sums.iter_mut().zip(log_odds).for_each(|(sum, &x)| *sum += logistic(x));
+    pub fn observe(&mut self, model: &mut dyn Model) {
         model.coordinates(&mut self.coordinates);
         let State { graph, parameters, .. } = model.state();
         self.length += 1;
@@ -82,18 +126,6 @@ impl Window {
     pub fn centre(&self, current: &State) -> State {
         let parameters = self.parameter_sums.iter().map(|sum| sum / self.length as f64).collect();
         State { graph: self.seen.clone(), parameters, latent: current.latent.clone() }
-    }
-
-    /// How often each edge needs a move. A short window cannot tell.
-    pub fn visits(&self, prior_log_odds: &[f64], learns: bool) -> Visits {
-        if self.length < 64 {
-            return Visits::default();
-        }
-        Visits::for_evidence(
-            self.inclusion_sums.iter().map(|sum| sum / self.length as f64),
-            prior_log_odds,
-            learns,
-        )
     }
 
     /// Sets each slot's scale to its standard deviation here. A slot that was seldom active

@@ -96,8 +96,32 @@ impl<'a> EdgeMoves<'a> {
     /// Reads the timetable for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
     pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
         self.order.clear();
-        self.order.extend(self.visits.next(graph, rng));
+        self.visits.advance();
+        let visits = graph.iter().enumerate().filter_map(|(k, &on)| self.visits.visit(k, on, rng));
+        self.order.extend(visits);
         self.is_planned = true;
+    }
+
+    /// Starts a sweep in which the model has an order of its own, and asks for each [turn](Self::has_turn).
+    pub(crate) fn begin_turns(&mut self) {
+        self.visits.advance();
+    }
+
+    /// Whether an indicator has a move now. If it has, the next decision is that move's.
+    #[inline]
+    pub(crate) fn has_turn(
+        &mut self,
+        indicator: usize,
+        is_present: bool,
+        rng: &mut Stream,
+    ) -> bool {
+        self.visits.visit(indicator, is_present, rng).map(|visit| self.visit = visit).is_some()
+    }
+
+    /// Makes the next decisions plain ones, outside the timetable.
+    #[inline]
+    pub(crate) fn end_turns(&mut self) {
+        self.visit = Visit::plain(0);
     }
 
     fn plan_all(&mut self) {

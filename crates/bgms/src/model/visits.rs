@@ -1,6 +1,6 @@
 //! How often each edge is worth a move.
 
-use rand::RngExt;
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::math::{logistic, logit};
@@ -12,9 +12,9 @@ use crate::random::Stream;
 pub struct Visits {
     /// Sweeps between the visits to each indicator: a power of 2. Empty visits all in every sweep.
     periods: Vec<u8>,
-    /// The edges that are seldom present, under a prior that learns. If they waited to go out, the
-    /// density would move as slowly as they do. So one that is present is moved in every sweep,
-    /// and one that is absent at random, once in its period, with its odds raised to make up for it.
+    /// The edges that are seldom present. If they waited to go out, they and a density that is learned
+    /// would move slowly. So one that is present is moved in every sweep, and one that is absent at
+    /// random, once in its period, with its odds raised to make up for it.
     rare: Vec<bool>,
     sweeps: u8,
 }
@@ -35,27 +35,41 @@ impl Visit {
     }
 }
 
+/// What a stretch of warm-up showed of one edge.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighting {
+    /// The mean of its Rao-Blackwellised draws.
+    pub probability: f64,
+    /// The mean and the variance of their log odds.
+    pub log_odds: f64,
+    pub variance: f64,
+}
+
 impl Visits {
-    /// The timetable for edges with these inclusion probabilities, under a prior that `learns` or
-    /// not. An edge is decided only if both its posterior odds and its Bayes factor are, since
-    /// verdicts rest on the second.
+    const LONGEST: u8 = 32;
+
+    /// The timetable for these edges, under a prior that `learns` or not. No period is above `longest`.
+    ///
+    /// An absent edge waits if both its posterior odds and its Bayes factor are decided, since
+    /// verdicts rest on the second. It also waits if its odds are low and steady, as with many rows.
     ///
     /// A present edge needs far stronger evidence. Its rare absences are the way by which a
     /// collinear edge comes in, and a short window that misses them overrates it. An edge near even
     /// odds, of which a learned density makes many, flips at most visits and is far from a verdict.
     /// The density waits for those edges, so they wait longer only if the others tell enough of it.
     pub(crate) fn for_evidence(
-        probabilities: impl Iterator<Item = f64>,
+        edges: &[Sighting],
         prior_log_odds: &[f64],
         learns: bool,
+        longest: usize,
     ) -> Self {
-        let probabilities: Vec<f64> = probabilities.collect();
-        let near_even = if missing_information(&probabilities) < 2.0 / 3.0 { 4 } else { 2 };
-        let plan = |(probability, prior): (f64, &f64)| {
-            let log_odds = logit(probability.clamp(logistic(-30.0), logistic(30.0)));
+        let near_even = if missing_information(edges) < 2.0 / 3.0 { 4 } else { 2 };
+        let plan = |(edge, prior): (&Sighting, &f64)| {
+            let log_odds = logit(edge.probability.clamp(logistic(-30.0), logistic(30.0)));
             let sizes = [log_odds.abs(), (log_odds - prior).abs()];
             let period = match sizes[0].min(sizes[1]) {
                 _ if learns && sizes[0].max(sizes[1]) < 1.5 => return (near_even, false),
+                _ if edge.log_odds - 5.0 * edge.variance.sqrt() > 12.0 => Self::LONGEST,
                 12.0.. if log_odds > 0.0 => 4,
                 _ if log_odds > 0.0 => return (1, false),
                 5.5.. => 16,
@@ -64,38 +78,58 @@ impl Visits {
                 3.0.. => 2,
                 _ => 1,
             };
-            (period, learns && log_odds < 0.0 && period > 1)
+            let period = period.max(steady_period(log_odds, edge.variance));
+            let period = period.min(longest.clamp(1, 128) as u8);
+            (period, log_odds < 0.0 && period > 1)
         };
-        let (periods, rare) = probabilities.into_iter().zip(prior_log_odds).map(plan).unzip();
+        let (periods, rare) = edges.iter().zip(prior_log_odds).map(plan).unzip();
         Self { periods, rare, sweeps: 0 }
     }
 
-    /// The moves of the next sweep, which starts from `graph`.
-    pub(super) fn next(&mut self, graph: &[bool], rng: &mut Stream) -> impl Iterator<Item = Visit> {
+    /// Starts the next sweep.
+    pub(super) fn advance(&mut self) {
         self.sweeps = self.sweeps.wrapping_add(1);
-        graph.iter().enumerate().filter_map(move |(k, &present)| {
-            let period = self.periods.get(k).map_or(1, |&period| period.max(1));
-            if self.rare.get(k) == Some(&true) {
-                let is_due = rng.random_ratio(1, period.into());
-                (is_due || present).then(|| Visit {
-                    indicator: k,
-                    boost: f64::from(period).ln(),
-                    is_due,
-                })
-            } else {
-                ((usize::from(self.sweeps) + k) & usize::from(period - 1) == 0)
-                    .then(|| Visit::plain(k))
-            }
-        })
+    }
+
+    /// The move of an indicator in this sweep, if it has one.
+    #[inline]
+    pub(super) fn visit(
+        &self,
+        indicator: usize,
+        is_present: bool,
+        rng: &mut Stream,
+    ) -> Option<Visit> {
+        let period = self.periods.get(indicator).map_or(1, |&period| period.max(1));
+        if self.rare.get(indicator) == Some(&true) {
+            let is_due = rng.next_u32() & u32::from(period - 1) == 0;
+            let boost = f64::from(period.trailing_zeros()) * std::f64::consts::LN_2;
+            (is_due || is_present).then_some(Visit { indicator, boost, is_due })
+        } else {
+            let turn = usize::from(self.sweeps) + indicator;
+            (turn & usize::from(period - 1) == 0).then(|| Visit::plain(indicator))
+        }
+    }
+}
+
+/// The period that an absent edge can bear if its log odds have this `variance`.
+///
+/// Its raised odds must stay below 1, or it would come in less often. And its odds, whose relative
+/// variance is about e^variance − 1, must be seen often enough that 2000 draws give their log to 0.05.
+fn steady_period(log_odds: f64, variance: f64) -> u8 {
+    let bearable = (0.5 * (-log_odds - variance).exp()).min(2.5 / variance.exp_m1());
+    if variance.is_finite() && bearable >= 2.0 {
+        1 << (bearable.min(Visits::LONGEST.into()) as u8).ilog2()
+    } else {
+        1
     }
 }
 
 /// The share of a graph's information on its density that is lost through not knowing the graph. It
 /// is the autocorrelation of the density if every edge is redrawn in every sweep (Liu 1994).
-fn missing_information(probabilities: &[f64]) -> f64 {
-    let count = probabilities.len() as f64;
-    let density = probabilities.iter().sum::<f64>() / count;
-    probabilities.iter().map(|p| p * (1.0 - p)).sum::<f64>() / (count * density * (1.0 - density))
+fn missing_information(edges: &[Sighting]) -> f64 {
+    let (count, probabilities) = (edges.len() as f64, edges.iter().map(|edge| edge.probability));
+    let density = probabilities.clone().sum::<f64>() / count;
+    probabilities.map(|p| p * (1.0 - p)).sum::<f64>() / (count * density * (1.0 - density))
 }
 
 #[cfg(test)]
@@ -107,23 +141,34 @@ mod tests {
     use crate::random::stream;
     use crate::testing::assert_mean;
 
+    /// The periods of edges whose log odds have this `variance`.
+    fn timetable(probabilities: &[f64], variance: f64, priors: &[f64], learns: bool) -> Visits {
+        let sighting =
+            |&probability: &f64| Sighting { probability, log_odds: logit(probability), variance };
+        let edges: Vec<Sighting> = probabilities.iter().map(sighting).collect();
+        Visits::for_evidence(&edges, priors, learns, usize::MAX)
+    }
+
     #[test]
-    fn only_edges_that_are_decided_on_both_scales_wait() {
-        let probabilities = [0.5, 0.04, 0.01, 0.005, 0.0, 0.999, 1.0, 0.001];
+    fn of_unsteady_edges_only_those_that_are_decided_on_both_scales_wait() {
+        let probabilities = [0.5, 0.04, 0.01, 0.005, 0.0, 0.999, 1.0 - 1e-7, 0.001];
         let priors = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -5.0];
-        let mut visits = Visits::for_evidence(probabilities.into_iter(), &priors, false);
-        let (mut counts, mut rng) = ([0; 8], stream(1, 0));
-        for _ in 0..640 {
-            visits.next(&[false; 8], &mut rng).for_each(|visit| counts[visit.indicator] += 1);
-        }
-        assert_eq!(counts, [640, 320, 160, 80, 40, 640, 160, 640]);
+        assert_eq!(
+            timetable(&probabilities, 9.0, &priors, false).periods,
+            [1, 2, 4, 8, 16, 1, 4, 1]
+        );
+    }
+
+    #[test]
+    fn steady_edges_wait_while_their_raised_odds_stay_below_one() {
+        let probabilities = [0.5, 0.1, 0.04, 0.001, 1.0 - 1e-7];
+        assert_eq!(timetable(&probabilities, 0.01, &[0.0; 5], false).periods, [1, 4, 8, 32, 32]);
     }
 
     #[test]
     fn edges_near_even_odds_wait_longer_if_the_others_fix_the_density() {
-        let period = |probabilities: [f64; 4]| {
-            Visits::for_evidence(probabilities.into_iter(), &[0.0; 4], true).periods[0]
-        };
+        let period =
+            |probabilities: [f64; 4]| timetable(&probabilities, 9.0, &[0.0; 4], true).periods[0];
         assert_eq!([period([0.5, 0.4, 0.6, 0.5]), period([0.5, 0.5, 1.0, 0.0])], [2, 4]);
     }
 
@@ -132,7 +177,7 @@ mod tests {
         for log_odds in [-5.0, -2.5, 1.0] {
             let (progress, mut rng, mut graph) = (Progress::default(), stream(1, 0), [false]);
             let mut moves = EdgeMoves::new(vec![0.0], &progress);
-            moves.visits = Visits::for_evidence([0.001].into_iter(), &[0.0], true);
+            moves.visits = timetable(&[0.001], 0.0, &[0.0], true);
             let draws = (0..400_000).map(|_| {
                 moves.plan(&graph, &mut rng);
                 let flip = |k, moves: &mut EdgeMoves, rng: &mut Stream| {

@@ -85,7 +85,7 @@ impl<'a> Posterior<'a> {
     pub fn summarise(&self, prior_log_odds: &[f64], progress: &Progress) -> Result<Summary> {
         let summariser = self.summariser();
         let evidence: Option<Vec<_>> = self.chains.iter().map(|chain| chain.evidence()).collect();
-        let rows = self.map_slots(0..self.layout.recorded(), progress, |slot, series| {
+        let summarise = |slot, series: &mut Series| {
             let indicator = self.layout.indicator_of(slot);
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
                 let mut found =
@@ -98,9 +98,20 @@ impl<'a> Posterior<'a> {
             let estimate = summariser.estimate(series);
             let leads = indicator.is_some_and(|k| self.layout.slots_of(k).start == slot);
             (estimate, inclusion.filter(|_| leads))
-        })?;
-        let inclusions = rows.iter().filter_map(|row| row.1).collect();
-        let estimates = rows.into_iter().map(|row| row.0).collect();
+        };
+        let slots = self.layout.recorded();
+        let (mut estimates, mut inclusions) = (Vec::with_capacity(slots), Vec::new());
+        inclusions.reserve(evidence.as_ref().map_or(0, |_| self.layout.indicators()));
+        // Going in parts keeps a large model from holding its summary several times over.
+        let part = slots.div_ceil(8).max(10_000);
+        for first in (0..slots).step_by(part) {
+            for (estimate, inclusion) in
+                self.map_slots(first..slots.min(first + part), progress, summarise)?
+            {
+                estimates.push(estimate);
+                inclusions.extend(inclusion);
+            }
+        }
         Ok(Summary { estimates, inclusions, hyperparameters: Vec::new() })
     }
 

@@ -67,8 +67,10 @@ impl ColumnSampler {
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<()> {
+        moves.iter_mut().for_each(|moves| moves.begin_turns());
         for (j, candidates) in scan.turns() {
             progress.check()?;
+            precision.update_column(j);
             self.decay = target.column_decay(precision, j);
             self.entries.clear();
             self.toggled.clear();
@@ -79,7 +81,7 @@ impl ColumnSampler {
                 if target.prior.shape() != 1.0 && rng.random() {
                     self.candidates.reverse();
                 }
-                self.propose_with_edges(target, precision, j, moves, rng)?;
+                self.propose_with_edges((scan, target), precision, j, moves, rng)?;
             } else {
                 self.propose_within_graph(target, precision, j, rng)?;
             }
@@ -88,6 +90,7 @@ impl ColumnSampler {
         }
         for tied in scan.tied() {
             progress.check()?;
+            precision.update_all();
             let cliques = self.cliques.get_or_insert_with(|| CliqueSampler::new(precision.order()));
             cliques.step(tied, scan, target, precision, moves.as_deref_mut(), rng)?;
             precision.refresh_if_drifted(tied.0)?;
@@ -98,7 +101,7 @@ impl ColumnSampler {
     /// Scans the candidates with b integrated out, and then draws b.
     fn propose_with_edges(
         &mut self,
-        target: &Target,
+        (scan, target): (&Scan, &Target),
         precision: &mut Precision,
         j: usize,
         moves: &mut EdgeMoves,
@@ -108,8 +111,8 @@ impl ColumnSampler {
         let Self { subset, slab_precisions, .. } = self;
         let through_j = -decay * precision.residual(j);
         let entering = |subset: &Subset, precision: &Precision, k: usize, slab: f64| {
-            let inverse = precision.inverse();
-            let diagonal = decay * inverse[(k, k)] + through_j * inverse[(j, k)].powi(2);
+            let diagonal =
+                decay * precision.variance(k) + through_j * precision.inverse()[(j, k)].powi(2);
             subset.entering(k, diagonal + slab, scatter[k])
         };
         let insert = |subset: &mut Subset, precision: &Precision, k: usize, pivot: Pivot| {
@@ -128,7 +131,14 @@ impl ColumnSampler {
             insert(subset, precision, k, pivot);
         }
         for &k in &self.candidates {
-            let present = precision.graph().contains(j, k);
+            let (present, pair) =
+                (precision.graph().contains(j, k), pair_index(precision.order(), j, k));
+            // The edges of tied variables stand in for each other, so none of them is decided for long.
+            if scan.is_tied(j) || scan.is_tied(k) {
+                moves.end_turns();
+            } else if !moves.has_turn(pair, present, rng) {
+                continue;
+            }
             let (slab, pivot) = if present {
                 (slab_precisions[k], subset.leaving(k))
             } else {
@@ -136,16 +146,18 @@ impl ColumnSampler {
                 (slab, entering(subset, precision, k, slab))
             };
             let log_ratio = pivot.log_gain(slab) + moves.log_zratio(precision.graph(), j, k);
-            if moves.decide(pair_index(precision.order(), j, k), present, log_ratio, rng) {
+            if moves.decide(pair, present, log_ratio, rng) {
                 if present {
                     subset.remove(k);
                 } else {
+                    precision.update_row(k);
                     insert(subset, precision, k, pivot);
                 }
                 precision.toggle(j, k);
                 self.toggled.push(k);
             }
         }
+        moves.end_turns();
         self.entries.extend(subset.solve_perturbed(|| random::normal(rng)));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
-use crate::kernel::{Cholesky, Matrix, Padded};
+use crate::kernel::{Cholesky, Deferred, Matrix, Padded};
 
 /// Θ, which is positive definite and exactly zero off its graph, and U = Θ⁻¹.
 ///
@@ -15,6 +15,8 @@ pub struct Precision {
     graph: Adjacency,
     theta: Matrix,
     inverse: Matrix,
+    /// What U has yet to gain from the columns that were [set](Self::set_column).
+    deferred: Deferred,
     factor: Cholesky,
     /// Whether `inverse` and `factor` were computed from this very Θ.
     fresh: bool,
@@ -59,6 +61,7 @@ impl Precision {
             graph: Adjacency::empty(order),
             theta: identity.clone(),
             inverse: identity,
+            deferred: Deferred::default(),
             factor: Cholesky::default(),
             fresh: false,
             added: Padded::zeros(order),
@@ -89,6 +92,31 @@ impl Precision {
     #[inline]
     pub fn inverse(&self) -> &Matrix {
         &self.inverse
+    }
+
+    /// Brings the rows of U up to date that a move of column j starts from.
+    #[inline]
+    pub(super) fn update_column(&mut self, j: usize) {
+        for k in self.graph.neighbours(j).chain([j]) {
+            self.deferred.update_row(&mut self.inverse, k);
+        }
+    }
+
+    /// Brings row k of U up to date after [`set_column`](Self::set_column).
+    #[inline]
+    pub(super) fn update_row(&mut self, k: usize) {
+        self.deferred.update_row(&mut self.inverse, k);
+    }
+
+    /// The same for all of U.
+    pub(super) fn update_all(&mut self) {
+        self.deferred.flush(&mut self.inverse);
+    }
+
+    /// U_kk, whether or not its row is up to date.
+    #[inline]
+    pub(super) fn variance(&self, k: usize) -> f64 {
+        self.deferred.diagonal(&self.inverse, k)
     }
 
     /// The Cholesky factor of Θ at the last [`refresh`](Self::refresh).
@@ -141,6 +169,7 @@ impl Precision {
             };
             if self.factor.refactor(order, copy).is_ok() {
                 self.factor.invert_into(&mut self.inverse, &mut self.terms);
+                self.deferred.clear();
                 self.fresh = true;
                 return Ok(());
             }
@@ -221,7 +250,8 @@ impl Precision {
     }
 
     /// Gives column j the `entries` last prepared, whose bᵀCb is `explained`, and ξ = `residual`.
-    /// `toggled` names the edges that were added or deleted since it was last set.
+    /// `toggled` names the edges that were added or deleted since it was last set. Of a U that is
+    /// too large for the nearest cache, only row j is then up to date.
     pub(super) fn set_column(
         &mut self,
         j: usize,
@@ -233,7 +263,12 @@ impl Precision {
             (self.theta[(j, k)], self.theta[(k, j)]) = (b, b);
         }
         self.theta[(j, j)] = explained + residual;
-        self.follow(j, residual);
+        if self.order() < Deferred::LEAST_ORDER {
+            return self.follow(j, residual);
+        }
+        self.scale_update(j, residual);
+        self.deferred.exchange(&mut self.inverse, &self.added, &self.removed);
+        self.update_row(j);
     }
 
     /// Sets `entries` (i, j, Θ_ij) whose edges are as the graph has them. U gains the outer product
@@ -252,10 +287,14 @@ impl Precision {
 
     /// Updates U for a new column j, whose ±w is in `added`.
     fn follow(&mut self, j: usize, residual: f64) {
+        self.scale_update(j, residual);
+        self.inverse.exchange_outer_products(&self.added, &self.removed);
+    }
+
+    fn scale_update(&mut self, j: usize, residual: f64) {
         let (new, old) = (residual.sqrt().recip(), self.inverse[(j, j)].sqrt().recip());
         self.added.iter_mut().for_each(|w| *w *= new);
         self.removed.iter_mut().zip(self.inverse.row(j)).for_each(|(w, u)| *w = u * old);
-        self.inverse.exchange_outer_products(&self.added, &self.removed);
         self.fresh = false;
     }
 }

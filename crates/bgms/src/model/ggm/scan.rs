@@ -24,6 +24,7 @@ pub(super) struct Scan {
     first_collinear: usize,
     /// Each variable that is tied to others, with the size of its partial correlations.
     tied: Arc<[(usize, Vec<f64>)]>,
+    is_tied: Vec<bool>,
     /// Each variable, with the two that it has most affinity to, if any are tied.
     companions: Arc<[[usize; 3]]>,
 }
@@ -55,7 +56,13 @@ impl Scan {
             [0, 1, 2].map(|rank| all[rank.min(order - 1)])
         };
         let companions = (0..order).filter(|_| !tied.is_empty()).map(closest).collect();
-        Self { columns, first_collinear, tied, companions }
+        let is_tied = (0..order).map(|j| tied.iter().any(|own| own.0 == j)).collect();
+        Self { columns, first_collinear, tied, is_tied, companions }
+    }
+
+    #[inline]
+    pub fn is_tied(&self, j: usize) -> bool {
+        self.is_tied[j]
     }
 
     /// Groups of three closely related variables, one round each.
