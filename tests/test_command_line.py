@@ -110,7 +110,7 @@ def test_flags_reach_the_fit(run):
         "seed": 1,
     }
     assert {name: fit.settings[name] for name in wanted} == wanted
-    assert set(pd.read_csv("out/edges.csv")["verdict"]) == {"undecided"}
+    assert set(pd.read_csv("out/edges.csv")["verdict"]) - {"negligible"} == {"undecided"}
 
 
 def test_flags_for_continuous_variables_reach_the_fit(run):

@@ -43,7 +43,7 @@ def test_a_written_network_gives_what_fresh_samples_give():
         seed=1,
         display_progress=False,
     ).loc[200]
-    samples = (normal_rows(200, rng) for _ in range(60))
+    samples = (normal_rows(200, rng) for _ in range(120))
     fresh = fresh_studies(samples, NETWORK.to_numpy(), rng, iter=300, chains=1)
     for name in ("found", "found_large", "ruled_out", "undecided"):
         error = np.hypot(planned[f"{name}_mcse"], fresh[name].sem())

@@ -192,7 +192,10 @@ impl Chain {
             }
             if let Some(moves) = &mut moves {
                 let next = schedule.windows.get(number + 1).copied();
-                moves.visits = sightings.visits(&prior_log_odds, run.learns(), next);
+                // Gibbs moves are too cheap to be spared near even odds, or in a small network.
+                let most = if is_tuned { usize::MAX } else { model.nodes() / 4 };
+                moves.visits =
+                    sightings.visits(&prior_log_odds, run.learns() && is_tuned, next, most);
             }
             if let Some(window) = window {
                 self.state.clone_from(model.state());

@@ -51,14 +51,20 @@ impl Sightings {
         }
     }
 
-    /// How often each edge needs a move. A short window cannot tell for the long run, but can spare
-    /// moves in the next window, in which each edge is then still seen about `LOOKS` times.
-    pub fn visits(&self, prior_log_odds: &[f64], learns: bool, next: Option<usize>) -> Visits {
+    /// How often each edge needs a move, with periods of at `most` so many sweeps. A short window cannot
+    /// tell for the long run, but can spare moves in the `next`, where an edge is still seen `LOOKS` times.
+    pub fn visits(
+        &self,
+        prior_log_odds: &[f64],
+        learns: bool,
+        next: Option<usize>,
+        most: usize,
+    ) -> Visits {
         const LOOKS: usize = 7;
         let longest = match next {
             _ if self.sums.is_empty() => return Visits::default(),
-            Some(next) if self.length >= 8 => 1 << (next / LOOKS).max(1).ilog2(),
-            None if self.length >= 64 => usize::MAX,
+            Some(next) if self.length >= 8 => most.min(next / LOOKS),
+            None if self.length >= 64 => most,
             _ => return Visits::default(),
         };
         let sighting = |sums: &[f64; 3]| {

@@ -79,7 +79,7 @@ impl Visits {
                 _ => 1,
             };
             let period = period.max(steady_period(log_odds, edge.variance));
-            let period = period.min(longest.clamp(1, 128) as u8);
+            let period = period.min(1 << longest.clamp(1, 128).ilog2());
             (period, log_odds < 0.0 && period > 1)
         };
         let (periods, rare) = edges.iter().zip(prior_log_odds).map(plan).unzip();

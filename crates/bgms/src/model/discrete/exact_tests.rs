@@ -36,7 +36,7 @@ fn gradients_caches_and_stored_chains_are_right() {
     let mut columns = discrete.columns().to_vec();
     columns.insert(1, Column::continuous("y", normals(1, 60)));
     columns.push(Column::continuous("z", normals(2, 60)));
-    assert_sound(Omrf::new(discrete.into(), &settings).unwrap().with_support(every_state()));
+    assert_sound(Omrf::new(discrete, &settings).unwrap().with_support(every_state()));
     let mixed = Mixed::new(Table::new(columns).unwrap().into(), &settings, &Progress::default());
     assert_sound(mixed.unwrap().with_support(every_state()));
 }
@@ -46,7 +46,7 @@ fn the_likelihood_equals_a_plain_sum_over_all_states() {
     let (rows, scales) = (table(&scales(), 60, 0.0), scales());
     let none = rows.select(|_| false).unwrap();
     let mut prior = Omrf::new(none.into(), &plain()).unwrap();
-    let mut model = Omrf::new(rows.clone().into(), &plain()).unwrap().with_support(every_state());
+    let mut model = Omrf::new(rows.clone(), &plain()).unwrap().with_support(every_state());
     let point = scatter(&mut model, &[true; 10], 0.1);
     scatter(&mut prior, &[true; 10], 0.0);
     prior.move_to(&point);

@@ -17,6 +17,8 @@ pub struct Precision {
     inverse: Matrix,
     /// What U has yet to gain from the columns that were [set](Self::set_column).
     deferred: Deferred,
+    /// Whether the updates of a new column wait there.
+    pub(super) defers: bool,
     factor: Cholesky,
     /// Whether `inverse` and `factor` were computed from this very Θ.
     fresh: bool,
@@ -62,6 +64,7 @@ impl Precision {
             theta: identity.clone(),
             inverse: identity,
             deferred: Deferred::default(),
+            defers: order >= Deferred::LEAST_ORDER,
             factor: Cholesky::default(),
             fresh: false,
             added: Padded::zeros(order),
@@ -263,7 +266,7 @@ impl Precision {
             (self.theta[(j, k)], self.theta[(k, j)]) = (b, b);
         }
         self.theta[(j, j)] = explained + residual;
-        if self.order() < Deferred::LEAST_ORDER {
+        if !self.defers {
             return self.follow(j, residual);
         }
         self.scale_update(j, residual);

@@ -178,6 +178,21 @@ fn the_methods_agree_on_five_variables() {
     }
 }
 
+#[test]
+fn deferring_the_updates_changes_no_draw() {
+    for (priors, link) in [(ModelSettings::default(), 0.93), (priors(FAMILIES[1], 3.0), 0.6)] {
+        for prior in [even_odds(), GraphPrior::Fixed(graphs(21)[2].clone())] {
+            let [at_once, deferred] = [false, true].map(|defers| {
+                let mut model = model(&columns(21, 60, link, 0.0), &priors);
+                model.precision.defers = defers;
+                let short = SamplerSettings { warmup: 4, ..settings(UpdateMethod::Gibbs, 4) };
+                sample(&model, prior.clone(), &short).1.estimates
+            });
+            at_once.iter().zip(deferred).for_each(|(a, b)| assert_close(a.mean, b.mean, 1e-7));
+        }
+    }
+}
+
 /// Z(Γ)/Z(empty) for each of the eight graphs on three nodes, by drawing every entry from its own
 /// factor of the prior and weighting by the tilt where the matrix is positive definite.
 fn normalisers(cauchy: bool, tilt: f64) -> [f64; 8] {
