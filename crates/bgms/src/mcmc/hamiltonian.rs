@@ -115,20 +115,26 @@ impl Hamiltonian {
         self.begin(model, rng);
         // Imputed cells shift the target between transitions, and overshooting would amplify that.
         let overshoot = model.state().latent.is_empty();
-        // Whole trajectories between the leaps reach any tail in which a leap would stick.
-        let is_leap = self.leaps && !rng.random_ratio(1, 8);
-        let tuning = match is_leap {
-            true => {
+        // On a whitened normal target, three steps of 2/3 are past the quarter turn that gives an
+        // independent draw, but NUTS would go on to seven. Whole trajectories in between reach any
+        // tail in which the short ones would stick.
+        let suffices = matches!(self.metric, Metric::Hessian) && 3.0 * self.step_size >= 2.0;
+        let is_short =
+            (self.leaps || suffices && settings.nuts_max_depth > 2) && !rng.random_ratio(1, 8);
+        let is_leap = is_short && self.leaps;
+        let tuning = match (is_leap, is_short) {
+            (true, _) => {
                 Tuning { step_size: std::f64::consts::FRAC_PI_2, max_depth: 1, overshoot: true }
             }
-            false => {
+            (_, true) => Tuning { step_size: self.step_size, max_depth: 2, overshoot },
+            _ => {
                 Tuning { step_size: self.step_size, max_depth: settings.nuts_max_depth, overshoot }
             }
         };
         let mut target = Whitened { model, frame: &mut self.frame, progress };
         let mut transition = self.nuts.transition(&mut target, tuning, rng);
         target.move_to(transition.position);
-        transition.trajectory.cut_short &= !is_leap;
+        transition.trajectory.cut_short &= !is_short;
         match &mut self.averaging {
             Some(_) if is_leap => {
                 let (count, sum) = &mut self.leaps_taken;
