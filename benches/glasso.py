@@ -2,7 +2,7 @@
 
 python benches/glasso.py [ROWS,COLUMNS ...]
 
-Figures are means over the data sets. An edge of the lasso is a non-zero entry of its precision matrix.
+Figures are means over the data sets. The lasso's edges are its non-zero precisions.
 """
 
 import sys

@@ -48,7 +48,9 @@ class Running:
         wrap: Callable[[_core.Fit], Posterior],
     ) -> Posterior:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
-        if asked["iter"] is self.executor is self.settling is self.checkpoint is None:
+        if all(
+            own is None for own in (asked["iter"], self.executor, self.settling, self.checkpoint)
+        ):
             return wrap(plan.converged(self.watcher))
         if asked["iter"] is None:
             plan = plan.with_iter(plan.default_iter())

@@ -12,7 +12,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
 const ORDERS: [usize; 8] = [8, 16, 32, 64, 128, 256, 500, 1000];
-const NAMES: [&str; 6] = ["Cholesky", "Solve", "Inverse", "Matrix × vector", "Rank-2 update", "Rank-32 update"];
+const NAMES: [&str; 6] =
+    ["Cholesky", "Solve", "Inverse", "Matrix × vector", "Rank-2 update", "Rank-32 update"];
 
 /// faer's time over ours: of each, the least over nine rounds that take turns.
 fn ratio(mut ours: impl FnMut(), mut theirs: impl FnMut()) -> f64 {
@@ -35,12 +36,20 @@ fn ratios(order: usize) -> [f64; 6] {
     let agree = |ours: f64, theirs: f64| assert!((ours - theirs).abs() < 1e-9, "{ours} ≠ {theirs}");
 
     let (mut upper, mut lower) = (Cholesky::default(), peer.clone());
-    let copy = |to: &mut Matrix| (0..order).for_each(|i| to.row_mut(i).copy_from_slice(matrix.row(i)));
+    let copy =
+        |to: &mut Matrix| (0..order).for_each(|i| to.row_mut(i).copy_from_slice(matrix.row(i)));
     let factoring = ratio(
         || upper.refactor(order, copy).unwrap(),
         || {
             lower.copy_from(&peer);
-            factor::cholesky_in_place(lower.as_mut(), Default::default(), Par::Seq, stack, Default::default()).unwrap();
+            factor::cholesky_in_place(
+                lower.as_mut(),
+                Default::default(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            )
+            .unwrap();
         },
     );
 
@@ -97,7 +106,10 @@ fn ratios(order: usize) -> [f64; 6] {
 
 fn main() {
     let table = ORDERS.map(ratios);
-    println!("| faer's time over ours, at order | {} |", ORDERS.map(|order| order.to_string()).join(" | "));
+    println!(
+        "| faer's time over ours, at order | {} |",
+        ORDERS.map(|order| order.to_string()).join(" | ")
+    );
     for (k, name) in NAMES.iter().enumerate() {
         println!("| {name} | {} |", table.map(|column| format!("{:.2}", column[k])).join(" | "));
     }
