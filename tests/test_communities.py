@@ -66,7 +66,8 @@ def test_the_probabilities_are_those_of_the_best_of_all_partitions_in_each_draw(
     assert 0 < found.stability.min() < 1
 
 
-def test_communities_serve_as_groups_and_need_no_rows(fit, tmp_path):
+def test_communities_serve_as_groups_and_need_no_rows(scales, tmp_path):
+    fit = bgms.bgm(scales, **QUICK)
     found = fit.communities()
     fit.save(tmp_path / "fit.nc", data=False)
     shared = bgms.load(tmp_path / "fit.nc")

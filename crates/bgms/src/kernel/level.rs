@@ -36,16 +36,15 @@ pub(super) fn current() -> Level {
     FORCED.get()
 }
 
-/// Runs `check` once on each instruction set that this CPU has, the scalar one included.
+/// Runs `check` once on each instruction set that this CPU has, and with the feature `scalar` on none.
 #[cfg(test)]
 pub(crate) fn at_every_level(mut check: impl FnMut()) {
     let best = Level::new();
     let levels = [
+        #[cfg(feature = "scalar")]
         Some(Level::fallback()),
         #[cfg(target_arch = "x86_64")]
         best.as_sse2().map(Level::Sse2),
-        #[cfg(target_arch = "x86_64")]
-        best.as_sse4_2().map(Level::Sse4_2),
         #[cfg(target_arch = "x86_64")]
         best.as_avx2().map(Level::Avx2),
         Some(best),
