@@ -48,6 +48,23 @@ impl CodedColumn<'_> {
         })
     }
 
+    /// The same for four columns, which read x from memory once.
+    pub fn four_dots(columns: [Self; 4], x: &[f64]) -> [f64; 4] {
+        vectorised!(simd => {
+            let (x, mut sums, mut totals) = (blocks(x), [splat(simd, 0.0); 4], [0.0; 4]);
+            let codes = columns.map(|column| &column.codes.as_chunks().0[..x.len()]);
+            for b in 0..x.len() {
+                for k in 0..4 {
+                    sums[k] = columns[k].widen(simd, &codes[k][b]).mul_add(load(simd, &x[b]), sums[k]);
+                }
+            }
+            for k in 0..4 {
+                totals[k] = sums[k].reduce_sum();
+            }
+            totals
+        })
+    }
+
     /// out = Σ scale · centred codes over the `terms`.
     pub fn combine(terms: impl Iterator<Item = (Self, f64)> + Clone, out: &mut [f64]) {
         /// So many blocks of `out` stay in the fastest cache from one term to the next.
@@ -91,6 +108,12 @@ mod tests {
                     (0..rows).map(|v| x[v] * centred(1, v)).sum(),
                     1e-10,
                 );
+                for (j, dot) in [1, 0, 0, 1]
+                    .into_iter()
+                    .zip(CodedColumn::four_dots([1, 0, 0, 1].map(column), &x))
+                {
+                    assert_close(dot, column(j).dot(&x), 1e-10);
+                }
                 CodedColumn::combine([(column(0), 0.3), (column(1), -2.0)].into_iter(), &mut sum);
                 for v in 0..rows {
                     assert_close(sum[v], 0.3 * centred(0, v) - 2.0 * centred(1, v), 1e-13);

@@ -265,10 +265,21 @@ impl Scores {
         mut emit: impl FnMut(usize, f64),
     ) {
         if self.fits_in_cache() {
-            self.centred.dot_rows(variables, x, emit);
-        } else {
-            variables.for_each(|j| emit(j, self.dot(x, j)));
+            return self.centred.dot_rows(variables, x, emit);
         }
+        let (mut group, mut waiting) = ([0; 4], 0);
+        for j in variables {
+            if self.is_term(j) {
+                emit(j, self.dot(x, j));
+                continue;
+            }
+            (group[waiting], waiting) = (j, (waiting + 1) % 4);
+            if waiting == 0 {
+                let dots = CodedColumn::four_dots(group.map(|j| self.coded(j)), x);
+                group.into_iter().zip(dots).for_each(|(j, dot)| emit(j, dot));
+            }
+        }
+        group[..waiting].iter().for_each(|&j| emit(j, self.dot(x, j)));
     }
 
     /// Whether the centred codes do. If not, it is faster to widen the bytes again at each use.
