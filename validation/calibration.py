@@ -212,8 +212,9 @@ def report() -> Iterator[str]:
 
     scores = pd.DataFrame({case: z_scores(case, size(case.prior)) for case in CASES}).T
     rows: dict[Prior, dict[str, str]] = {}
+    blank: dict[str, str] = dict.fromkeys(SAMPLERS, "")
     for case, worst in zip(CASES, scores.abs().max(axis=1), strict=True):
-        row = rows.setdefault(case.prior, {"Prior": describe(case.prior)})
+        row = rows.setdefault(case.prior, {"Prior": describe(case.prior)} | blank)
         cell = f"{worst:.1f}" if worst < LIMIT else f"**{worst:.1f}, fails**"
         row[case.sampler] = f"{row[case.sampler]} / {cell}" if case.imputed else cell
     yield markdown(rows.values())
