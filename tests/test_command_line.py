@@ -89,7 +89,7 @@ def test_flags_reach_the_fit(run):
         "--baseline-category PID=3 --levels vote=1,0 --missing-values selfLR=1 --na-action impute "
         "--interaction-prior cauchy:2.5 --threshold-prior normal --edge-prior beta-bernoulli:1,4 "
         "--pseudolikelihood-weight 1 --update-method nuts --target-accept 0.9 --nuts-max-depth 8 "
-        "--evidence-threshold 1e300 --group 'a b=vote,PID' --quiet"
+        "--evidence-threshold 1e300 --negligible-size 0 --group 'a b=vote,PID' --quiet"
     )
     assert (status, output) == (0, "")
     fit = bgms.load("out/fit.nc")
@@ -110,7 +110,7 @@ def test_flags_reach_the_fit(run):
         "seed": 1,
     }
     assert {name: fit.settings[name] for name in wanted} == wanted
-    assert set(pd.read_csv("out/edges.csv")["verdict"]) - {"negligible"} == {"undecided"}
+    assert set(pd.read_csv("out/edges.csv")["verdict"]) == {"undecided"}
 
 
 def test_flags_for_continuous_variables_reach_the_fit(run):

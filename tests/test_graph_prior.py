@@ -99,7 +99,8 @@ def test_in_mixed_data_only_continuous_pairs_carry_the_ratio(data):
     first, second = (result.summary().indicator for result in (joint, hierarchical))
     difference = first["inclusion_probability"] - second["inclusion_probability"]
     assert (abs(difference) < 4.5 * np.hypot(first["mcse"], second["mcse"])).all()
-    assert hierarchical.zratio_diagnostics["evaluations"].between(1, 250 + 2000).all()
+    # A decided edge may wait for up to 32 iterations.
+    assert hierarchical.zratio_diagnostics["evaluations"].between(2000 // 32, 250 + 2000).all()
 
 
 def test_a_default_fit_is_hierarchical_and_its_gauge_is_silent(data):
@@ -109,7 +110,7 @@ def test_a_default_fit_is_hierarchical_and_its_gauge_is_silent(data):
     assert list(table.index) == [0, 1]
     assert not table["flagged"].any()
     assert (table["method"] == "calibrated").all()
-    assert table["evaluations"].between(2000, 15 * (2000 + result.settings["warmup"])).all()
+    assert table["evaluations"].between(15 * 2000, 15 * (2000 + result.settings["warmup"])).all()
     assert (table["cache_hits"] + table["cache_misses"] == table["evaluations"]).all()
     assert table["block_sizes"].map(len).tolist() == table["moves_audited"].tolist()
     assert "calibrated estimator" in result.methods()

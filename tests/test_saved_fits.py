@@ -52,7 +52,8 @@ def test_a_fit_of_an_earlier_version_opens_whole(name):
     assert recorded == {key: json.loads(json.dumps(fit.settings[key])) for key in recorded}
 
     network = fit.group(fit.groups[0]) if is_comparison else fit
-    assert list(network.simulate(5, seed=1))[: len(fit.variables)] == list(fit.variables.index)
+    covariates = ["age"] if name == "design-2.nc" else []
+    assert list(network.simulate(5, seed=1)) == [*fit.variables.index, *covariates]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
