@@ -1,5 +1,7 @@
 //! NUTS on a model: the metric and the step size, and how warm-up tunes them.
 
+use std::f64::consts::FRAC_PI_2;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +15,7 @@ use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::SamplerSettings;
 
-/// The acceptance rate below which leaps gain too little over whole trajectories.
+/// The acceptance rate below which leaps of one step do worse than those of two.
 const LEAST_LEAP_RATE: f64 = 0.7;
 
 /// The tuning and working memory of NUTS.
@@ -21,11 +23,11 @@ const LEAST_LEAP_RATE: f64 = 0.7;
 pub struct Hamiltonian {
     metric: Metric,
     step_size: f64,
-    /// Whether most transitions are one step of a quarter turn. On a target that is all but normal,
-    /// that gives an independent draw for one gradient.
+    /// Whether a leap is a single step. On a target that is all but normal, that gives an
+    /// independent draw for one evaluation.
     #[serde(default)]
     leaps: bool,
-    /// The number of leaps since the last retuning, and the sum of their acceptance rates.
+    /// The number of such leaps since the last retuning, and the sum of their acceptance rates.
     #[serde(skip)]
     leaps_taken: (f64, f64),
     /// Present during warm-up.
@@ -47,6 +49,19 @@ struct Frame {
     point: Vec<f64>,
     gradient_by_slot: Vec<f64>,
     gradient_at_origin: Vec<f64>,
+    /// Whether this transition makes do with the model's rough gradients.
+    is_rough: bool,
+}
+
+impl Frame {
+    /// The log density where the model stands. Writes its gradient by slot.
+    fn log_density(&mut self, model: &mut dyn Model) -> f64 {
+        if self.is_rough {
+            model.log_density_with_rough_gradient(&mut self.gradient_by_slot)
+        } else {
+            model.log_density(&mut self.gradient_by_slot)
+        }
+    }
 }
 
 /// A model seen through a [`Frame`].
@@ -74,7 +89,7 @@ impl Landscape for Whitened<'_> {
             return f64::NAN;
         }
         self.move_to(z);
-        let log_density = self.model.log_density(&mut self.frame.gradient_by_slot);
+        let log_density = self.frame.log_density(self.model);
         self.frame.whitening.pull_back(
             self.model.curvature(),
             &self.frame.gradient_by_slot,
@@ -112,40 +127,48 @@ impl Hamiltonian {
         rng: &mut Stream,
         progress: &Progress,
     ) -> (f64, Trajectory) {
-        self.begin(model, rng);
         // Imputed cells shift the target between transitions, and overshooting would amplify that.
         let overshoot = model.state().latent.is_empty();
-        // On a whitened normal target, three steps of 2/3 are past the quarter turn that gives an
-        // independent draw, but NUTS would go on to seven. Whole trajectories in between reach any
-        // tail in which the short ones would stick.
-        let suffices = matches!(self.metric, Metric::Hessian) && 3.0 * self.step_size >= 2.0;
-        let is_short =
-            (self.leaps || suffices && settings.nuts_max_depth > 2) && !rng.random_ratio(1, 8);
-        let is_leap = is_short && self.leaps;
-        let tuning = match (is_leap, is_short) {
-            (true, _) => {
-                Tuning { step_size: std::f64::consts::FRAC_PI_2, max_depth: 1, overshoot: true }
-            }
-            (_, true) => Tuning { step_size: self.step_size, max_depth: 2, overshoot },
-            _ => {
-                Tuning { step_size: self.step_size, max_depth: settings.nuts_max_depth, overshoot }
+        // Whole trajectories in between reach any tail in which leaps would stick.
+        let leap = self.leap(settings, overshoot).filter(|_| !rng.random_ratio(1, 8));
+        let is_single = leap.is_some() && self.leaps;
+        self.begin(model, is_single, rng);
+        let mut target = Whitened { model, frame: &mut self.frame, progress };
+        let transition = match leap {
+            Some(leap) => self.nuts.leap(&mut target, leap, rng),
+            None => {
+                let (step_size, max_depth) = (self.step_size, settings.nuts_max_depth);
+                self.nuts.transition(&mut target, Tuning { step_size, max_depth, overshoot }, rng)
             }
         };
-        let mut target = Whitened { model, frame: &mut self.frame, progress };
-        let mut transition = self.nuts.transition(&mut target, tuning, rng);
         target.move_to(transition.position);
-        transition.trajectory.cut_short &= !is_short;
         match &mut self.averaging {
-            Some(_) if is_leap => {
+            Some(_) if is_single => {
                 let (count, sum) = &mut self.leaps_taken;
                 (*count, *sum) = (*count + 1.0, *sum + transition.acceptance_rate);
                 self.leaps =
                     *sum + 1.0 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
             }
-            Some(averaging) => self.step_size = averaging.update(transition.acceptance_rate),
-            None => {}
+            Some(averaging) if transition.trajectory.step_size == self.step_size => {
+                self.step_size = averaging.update(transition.acceptance_rate);
+            }
+            _ => {}
         }
         (transition.acceptance_rate, transition.trajectory)
+    }
+
+    /// The number and the size of the steps of a leap, if the target is close enough to normal for one.
+    ///
+    /// On a whitened normal target, a quarter turn gives an independent draw, but NUTS goes on to a
+    /// half. A little more than a quarter makes up for the leaps that are refused.
+    fn leap(&self, settings: &SamplerSettings, overshoot: bool) -> Option<(u32, f64)> {
+        if self.leaps {
+            return Some((1, FRAC_PI_2));
+        }
+        let (steps, turn) =
+            ((FRAC_PI_2 / self.step_size).ceil(), if overshoot { 1.8 } else { FRAC_PI_2 });
+        (matches!(self.metric, Metric::Hessian) && steps <= 3.0 && settings.nuts_max_depth > 2)
+            .then(|| (steps as u32, self.step_size.min(turn / steps)))
     }
 
     /// Takes a new metric from the model's curvature, or else from the window's variances, and
@@ -169,7 +192,7 @@ impl Hamiltonian {
             }
         }
         self.frame.whitening.invalidate();
-        self.begin(model, rng);
+        self.begin(model, false, rng);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
         let wanted = settings.target_accept.unwrap_or(0.8);
         self.step_size =
@@ -188,8 +211,8 @@ impl Hamiltonian {
     }
 
     /// Centres the frame on the model, and hands NUTS the density there.
-    fn begin(&mut self, model: &mut dyn Model, rng: &mut Stream) {
-        let Frame { whitening, origin, z, point, gradient_by_slot, gradient_at_origin } =
+    fn begin(&mut self, model: &mut dyn Model, is_rough: bool, rng: &mut Stream) {
+        let Frame { whitening, origin, z, point, gradient_by_slot, gradient_at_origin, .. } =
             &mut self.frame;
         whitening.prepare(&self.metric, model.curvature(), model.layout(), &model.state().graph);
         origin.resize(model.layout().slots(), 0.0);
@@ -199,7 +222,9 @@ impl Hamiltonian {
         z.clear();
         gradient_by_slot.resize(origin.len(), 0.0);
         gradient_at_origin.resize(whitening.dimension(), 0.0);
-        let log_density = model.log_density(gradient_by_slot);
+        self.frame.is_rough = is_rough;
+        let log_density = self.frame.log_density(model);
+        let Frame { whitening, gradient_by_slot, gradient_at_origin, .. } = &mut self.frame;
         whitening.pull_back(model.curvature(), gradient_by_slot, gradient_at_origin);
         self.nuts.begin(log_density, gradient_at_origin, rng);
     }

@@ -188,6 +188,36 @@ impl Nuts {
         if gain.is_finite() { gain.exp().min(1.0) } else { 0.0 }
     }
 
+    /// After [`begin`](Self::begin), takes so many `steps` and accepts or refuses their end.
+    pub fn leap(
+        &mut self,
+        target: &mut dyn Landscape,
+        (steps, step_size): (u32, f64),
+        rng: &mut Stream,
+    ) -> Transition<'_> {
+        let ([start, end], step, mut taken) = (&mut self.ends, Step::new(step_size), 0);
+        while taken == 0 || taken < steps && end.log_density.is_finite() {
+            end.leapfrog(target, step);
+            taken += 1;
+        }
+        let error = end.energy() - start.energy();
+        let diverged = !error.is_finite() || error > DIVERGENCE;
+        let chosen = if !diverged && random::accept(-error, rng) { end } else { start };
+        Transition {
+            position: &chosen.position,
+            acceptance_rate: if diverged { 0.0 } else { (-error).exp().min(1.0) },
+            trajectory: Trajectory {
+                log_density: chosen.log_density,
+                energy: chosen.energy(),
+                step_size,
+                steps: taken,
+                depth: taken.ilog2() + 1,
+                diverged,
+                cut_short: false,
+            },
+        }
+    }
+
     /// After [`begin`](Self::begin), makes one transition.
     pub fn transition(
         &mut self,
@@ -315,6 +345,27 @@ mod tests {
             let shape = (k + 1) as f64;
             assert_mean(draws.iter().map(|draw| draw.0[k].exp()), shape);
             assert_mean(draws.iter().map(|draw| (draw.0[k].exp() - shape).powi(2)), shape);
+        }
+    }
+
+    #[test]
+    fn leaps_sample_a_skewed_target_exactly_even_with_the_wrong_gradient() {
+        type Term = fn(usize, f64) -> (f64, f64);
+        // The log of a Gamma(2) variate, with its own derivative and with a line in place of it.
+        let terms: [Term; 2] =
+            [|_, x| (2.0 * x - x.exp(), 2.0 - x.exp()), |_, x| (2.0 * x - x.exp(), 0.3 - x)];
+        for (term, steps) in terms.into_iter().zip([2, 1]) {
+            let (mut nuts, mut rng) = (Nuts::default(), random::stream(1, 0));
+            let (mut target, mut gradient) = (Product { origin: vec![0.0], term }, [0.0]);
+            let draw = |_| {
+                nuts.begin(target.evaluate(&[0.0], &mut gradient), &gradient, &mut rng);
+                let step = nuts.leap(&mut target, (steps, 0.8), &mut rng).position[0];
+                target.origin[0] += step;
+                target.origin[0].exp()
+            };
+            let draws: Vec<f64> = (0..100_000).map(draw).collect();
+            assert_mean(draws.iter().copied(), 2.0);
+            assert_mean(draws.iter().map(|x| (x - 2.0).powi(2)), 2.0);
         }
     }
 

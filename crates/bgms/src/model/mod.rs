@@ -96,6 +96,12 @@ pub trait Model: Send {
     /// Writes its derivatives to the active slots of `gradient`.
     fn log_density(&mut self, gradient: &mut [f64]) -> f64;
 
+    /// The same log density, with derivatives that need only be close. They guide a proposal, so
+    /// they must depend on nothing but the state and the last [`expand`](Self::expand).
+    fn log_density_with_rough_gradient(&mut self, gradient: &mut [f64]) -> f64 {
+        self.log_density(gradient)
+    }
+
     /// Proposes to add or delete the edges that `moves` names.
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()>;
 
