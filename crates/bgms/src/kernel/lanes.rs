@@ -104,6 +104,16 @@ pub(super) fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     (series.bitcast::<u64x8<S>>() + (shifted.bitcast::<u64x8<S>>() << MANTISSA_BITS)).bitcast()
 }
 
+/// 2ˣ to a few units in the last place, for |x| < 1020. It takes a third less work than [`exp`].
+#[inline(always)]
+pub(super) fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+    /// The Chebyshev series of 2ˣ on ±½, in powers of x.
+    const SERIES: [f64; 11] = [1.0, 0.69314718055995, 0.24022650695910158, 0.05550410866444768, 0.009618129107587253, 0.0013333558230170627, 0.00015403530463727982, 1.5252657257186041e-05, 1.3215432534254118e-06, 1.020869083593037e-07, 7.074194562613105e-09];
+    let shifted = x + ROUNDER;
+    let series = polynomial(&SERIES, x - (shifted - ROUNDER));
+    (series.bitcast::<u64x8<S>>() + (shifted.bitcast::<u64x8<S>>() << MANTISSA_BITS)).bitcast()
+}
+
 /// The natural logarithm of positive normal numbers.
 #[inline(always)]
 pub(super) fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
@@ -131,10 +141,11 @@ mod tests {
         at_every_level(|| {
             for step in -7000..=7000 {
                 let x = f64::from(step) * 0.1 + 0.013;
-                let (power, log) = vectorised!(simd => {
-                    (exp(splat(simd, x))[0], ln(splat(simd, x.exp()))[0])
+                let (power, of_two, log) = vectorised!(simd => {
+                    (exp(splat(simd, x))[0], exp2(splat(simd, x))[0], ln(splat(simd, x.exp()))[0])
                 });
                 assert!((power / x.exp() - 1.0).abs() < 4.0 * f64::EPSILON, "exp({x})");
+                assert!((of_two / x.exp2() - 1.0).abs() < 4.0 * f64::EPSILON, "exp2({x})");
                 assert!((log - x).abs() < 2.0 * f64::EPSILON * x.abs().max(1.0), "ln at {x}");
             }
         });

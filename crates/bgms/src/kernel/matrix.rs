@@ -5,7 +5,6 @@ use std::ops::{Index, IndexMut};
 use fearless_simd::prelude::*;
 
 use super::lanes::{Block, LANES, Padded, blocks, blocks_mut, load, splat};
-use super::vector::dot_with;
 
 /// A row-major matrix. Each row starts on a cache line and is padded with zeros.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -110,8 +109,7 @@ impl Matrix {
 
     /// out = Σ scale · row(i) over the `terms` (i, scale), where `out` is as long as a padded row.
     pub fn combine_rows(&self, terms: impl Iterator<Item = (usize, f64)> + Clone, out: &mut [f64]) {
-        let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };
-        let out = blocks_mut(&mut out[..self.stride]);
+        let (rows, out) = (self.as_rows(), blocks_mut(&mut out[..self.stride]));
         vectorised!(simd => rows.combine::<_, false>(simd, terms, 0, out));
     }
 
@@ -121,8 +119,7 @@ impl Matrix {
         terms: impl Iterator<Item = (usize, f64)> + Clone,
         out: &mut [f64],
     ) {
-        let rows = Rows { blocks: blocks(&self.values), stride: self.stride / LANES };
-        let out = blocks_mut(&mut out[..self.stride]);
+        let (rows, out) = (self.as_rows(), blocks_mut(&mut out[..self.stride]));
         vectorised!(simd => rows.combine::<_, true>(simd, terms, 0, out));
     }
 
@@ -133,51 +130,24 @@ impl Matrix {
         x: &[f64],
         mut emit: impl FnMut(usize, f64),
     ) {
-        /// Rows that share each load of x.
-        const GROUP: usize = 4;
-        let x = &x[..self.stride];
+        let (x, rows_of) = (blocks(&x[..self.stride]), self.as_rows());
         vectorised!(simd => {
-            let (mut group, mut waiting) = ([0; GROUP], 0);
-            for i in rows {
-                group[waiting] = i;
-                waiting += 1;
-                if waiting == GROUP {
-                    let products = self.dot_group(simd, group, blocks(x));
-                    for k in 0..GROUP {
-                        emit(group[k], products[k]);
-                    }
-                    waiting = 0;
+            let mut rows = rows.fuse();
+            // Four rows share each load of x.
+            while let Some(i) = rows.next() {
+                match [rows.next(), rows.next(), rows.next()] {
+                    [Some(j), Some(k), Some(l)] => rows_of.dots::<_, 4, 2>(simd, [i, j, k, l], x, &mut emit),
+                    [Some(j), Some(k), _] => rows_of.dots::<_, 3, 2>(simd, [i, j, k], x, &mut emit),
+                    [Some(j), ..] => rows_of.dots::<_, 2, 4>(simd, [i, j], x, &mut emit),
+                    _ => rows_of.dots::<_, 1, 4>(simd, [i], x, &mut emit),
                 }
-            }
-            for &i in &group[..waiting] {
-                emit(i, dot_with(simd, self.row(i), x));
             }
         });
     }
 
     #[inline(always)]
-    fn dot_group<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        rows: [usize; N],
-        x: &[Block],
-    ) -> [f64; N] {
-        let mut group = [x; N];
-        for k in 0..N {
-            group[k] = &blocks(self.row(rows[k]))[..x.len()];
-        }
-        let mut sums = [splat(simd, 0.0); N];
-        for b in 0..x.len() {
-            let x = load(simd, &x[b]);
-            for k in 0..N {
-                sums[k] = load(simd, &group[k][b]).mul_add(x, sums[k]);
-            }
-        }
-        let mut products = [0.0; N];
-        for k in 0..N {
-            products[k] = sums[k].reduce_sum();
-        }
-        products
+    fn as_rows(&self) -> Rows<'_> {
+        Rows { blocks: blocks(&self.values), stride: self.stride / LANES }
     }
 }
 
@@ -210,6 +180,43 @@ impl Rows<'_> {
     #[inline(always)]
     pub(super) fn get(self, i: usize, j: usize) -> f64 {
         self.blocks[i * self.stride + j / LANES][j % LANES]
+    }
+
+    /// Calls `emit(i, row(i) · x)` for `N` rows. Each has `SUMS` running sums, which hide the
+    /// latency of the multiply-add.
+    #[inline(always)]
+    fn dots<S: Simd, const N: usize, const SUMS: usize>(
+        self,
+        simd: S,
+        numbers: [usize; N],
+        x: &[Block],
+        emit: &mut impl FnMut(usize, f64),
+    ) {
+        let (mut rows, mut sums) = ([x; N], [[splat(simd, 0.0); SUMS]; N]);
+        for k in 0..N {
+            rows[k] = &self.blocks[numbers[k] * self.stride..][..x.len()];
+        }
+        let (groups, rest) = x.as_chunks::<SUMS>();
+        for (g, x) in groups.iter().enumerate() {
+            for k in 0..N {
+                let row = &rows[k].as_chunks::<SUMS>().0[g];
+                for s in 0..SUMS {
+                    sums[k][s] = load(simd, &row[s]).mul_add(load(simd, &x[s]), sums[k][s]);
+                }
+            }
+        }
+        let mut products = [0.0; N];
+        for k in 0..N {
+            let mut sum = sums[k][0];
+            for s in 1..SUMS {
+                sum += sums[k][s];
+            }
+            for (row, x) in rows[k].as_chunks::<SUMS>().1.iter().zip(rest) {
+                sum = load(simd, row).mul_add(load(simd, x), sum);
+            }
+            products[k] = sum.reduce_sum();
+        }
+        numbers.into_iter().zip(products).for_each(|(i, product)| emit(i, product));
     }
 
     /// Writes, or with `ADD` adds, Σ scale · row(i) to `out`, from block `first` on.

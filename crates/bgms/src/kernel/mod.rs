@@ -13,26 +13,25 @@ macro_rules! vectorised {
     };
 }
 
-mod bits;
 mod categories;
 mod cholesky;
-mod coded;
+mod columns;
 mod deferred;
 mod lanes;
 mod level;
 mod levels;
 mod matrix;
-mod power_table;
+mod plain;
 mod product;
+mod scaling;
 mod softmax;
 mod subset;
 mod symmetric;
 mod vector;
 
-pub use bits::with_bit_instructions;
 pub use categories::Categories;
 pub use cholesky::Cholesky;
-pub use coded::CodedColumn;
+pub use columns::{CodedColumn, Columns};
 pub use deferred::Deferred;
 pub use lanes::{LANES, Padded};
 #[cfg(test)]
@@ -40,7 +39,8 @@ pub(crate) use level::at_every_level;
 pub use level::instruction_set;
 pub use levels::{add_by_level, sum_by_level};
 pub use matrix::Matrix;
-pub use power_table::PowerTable;
+pub use plain::with_best_instructions;
+pub use scaling::Scaling;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use subset::{Pivot, Subset};
 pub use vector::{add_scaled, dot, exp_in_place};

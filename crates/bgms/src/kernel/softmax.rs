@@ -6,8 +6,9 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::lanes::{self, LANES, Padded, blocks, blocks_mut, load, polynomial, splat};
+use super::lanes::{self, Block, LANES, Padded, blocks, blocks_mut, load, polynomial, splat};
 use super::matrix::Matrix;
+use super::scaling::Scaling;
 
 /// The most categories that a variable can have.
 pub const MAX_CATEGORIES: usize = 64;
@@ -49,65 +50,95 @@ pub struct PowerSeries<'a> {
     pub reach: f64,
     /// The weight w of each row.
     pub weights: &'a RowWeights,
+    /// The weight of one more row, in which t = 1.
+    pub weight_at_one: f64,
 }
 
+/// The arrays that a sum writes: t, and with the moments, the means and the counts.
+type Outputs<'a> = [&'a mut [f64]; 3];
+
+/// The most terms for which the compiler is told their number, so that all sums stay in registers.
+const UNROLLED: usize = 7;
+
 impl PowerSeries<'_> {
-    /// Σ w ln Z(t) over the rows.
-    pub fn log_sum(&self, t: &[f64]) -> f64 {
-        vectorised!(simd => self.unroll::<_, false>(simd, t, &mut [], &mut []))
+    /// Σ w ln Z(t) over the rows. Given a `scaling`, its values are written to `t` on the way.
+    pub fn log_sum(&self, scaling: Option<Scaling>, t: &mut [f64]) -> f64 {
+        self.unroll::<false>(scaling, [t, &mut [], &mut []])
     }
 
     /// Σ w ln Z(t). With P(c) = exp(h_c) tᶜ/Z, also writes w Σ_c c P(c) for each row to `means`,
     /// and Σ w P(c) for each power to `counts`.
-    pub fn log_sum_and_moments(&self, t: &[f64], means: &mut [f64], counts: &mut [f64]) -> f64 {
-        vectorised!(simd => self.unroll::<_, true>(simd, t, means, counts))
-    }
-
-    /// Tells the compiler the degree in the common cases, so that all sums stay in registers.
-    #[inline(always)]
-    fn unroll<S: Simd, const MOMENTS: bool>(
+    pub fn log_sum_and_moments(
         &self,
-        simd: S,
-        t: &[f64],
+        scaling: Option<Scaling>,
+        t: &mut [f64],
         means: &mut [f64],
         counts: &mut [f64],
     ) -> f64 {
-        match self.log_coefficients.len() {
-            2 => self.sum::<S, MOMENTS, 2>(simd, 2, t, means, counts),
-            3 => self.sum::<S, MOMENTS, 3>(simd, 3, t, means, counts),
-            4 => self.sum::<S, MOMENTS, 4>(simd, 4, t, means, counts),
-            5 => self.sum::<S, MOMENTS, 5>(simd, 5, t, means, counts),
-            6 => self.sum::<S, MOMENTS, 6>(simd, 6, t, means, counts),
-            7 => self.sum::<S, MOMENTS, 7>(simd, 7, t, means, counts),
-            terms => self.sum::<S, MOMENTS, MAX_CATEGORIES>(simd, terms, t, means, counts),
+        self.unroll::<true>(scaling, [t, means, counts])
+    }
+
+    fn unroll<const MOMENTS: bool>(&self, mut scaling: Option<Scaling>, outputs: Outputs) -> f64 {
+        let terms = self.log_coefficients.len();
+        if let Some(apart) = scaling.take_if(|own| own.column.categories > terms || terms > UNROLLED) {
+            apart.write(outputs[0]);
+        }
+        match terms {
+            2 => self.sum_over::<MOMENTS, 2>(scaling, outputs),
+            3 => self.sum_over::<MOMENTS, 3>(scaling, outputs),
+            4 => self.sum_over::<MOMENTS, 4>(scaling, outputs),
+            5 => self.sum_over::<MOMENTS, 5>(scaling, outputs),
+            6 => self.sum_over::<MOMENTS, 6>(scaling, outputs),
+            7 => self.sum_over::<MOMENTS, 7>(scaling, outputs),
+            _ => self.sum_over::<MOMENTS, MAX_CATEGORIES>(scaling, outputs),
         }
     }
 
     #[inline(always)]
+    fn sum_over<const MOMENTS: bool, const CAPACITY: usize>(
+        &self,
+        scaling: Option<Scaling>,
+        outputs: Outputs,
+    ) -> f64 {
+        match scaling {
+            Some(scaling) if CAPACITY <= UNROLLED => vectorised!(simd => {
+                let scaled = scaling.by_block::<_, CAPACITY>(simd, blocks(outputs[0]).len());
+                self.sum::<_, MOMENTS, CAPACITY>(simd, outputs, #[inline(always)] |b, t| {
+                    scaled(b).store_array(t)
+                })
+            }),
+            _ => vectorised!(simd => self.sum::<_, MOMENTS, CAPACITY>(simd, outputs, |_, _| ())),
+        }
+    }
+
+    /// `prepare(b, block)` must leave block b of the t in its place.
+    #[inline(always)]
     fn sum<S: Simd, const MOMENTS: bool, const CAPACITY: usize>(
         &self,
         simd: S,
-        terms: usize,
-        t: &[f64],
-        means: &mut [f64],
-        counts: &mut [f64],
+        [t, means, counts]: Outputs,
+        prepare: impl Fn(usize, &mut Block),
     ) -> f64 {
+        let terms = if CAPACITY <= UNROLLED { CAPACITY } else { self.log_coefficients.len() };
         let (coefficients, log_scale) =
             scaled_exp::<S, CAPACITY>(simd, &self.log_coefficients[..terms]);
         let coefficients = &coefficients[..terms];
-        let (t, weights, means) = (blocks(t), blocks(&self.weights.values), blocks_mut(means));
+        let (t, weights, means) = (blocks_mut(t), blocks(&self.weights.values), blocks_mut(means));
 
         // e^−reach ≤ Z ≤ terms · e^reach, so this many factors stay within e^±700.
-        let factors = (700.0 / (self.reach + f64::from(terms.ilog2() + 1))) as usize;
-        let mut log_sum = splat(simd, 0.0);
-        let mut power_sums = [splat(simd, 0.0); CAPACITY];
+        let factors = 700 / (self.reach as u32 + terms.ilog2() + 2) as usize;
+        // The extra row is spread over all lanes. A call of a scalar function would spill the sums.
+        let (z, weight) = (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
+        let mut log_sum = lanes::ln(z) * weight;
+        let mut power_sums = [splat(simd, weight) / z; CAPACITY];
         let mut start = 0;
         for &run_end in &self.weights.run_ends {
             let weight = load(simd, &weights[start]);
             while start < run_end {
                 let end = run_end.min(start + factors);
                 let mut product = splat(simd, 1.0);
-                for (b, t) in (start..end).zip(&t[start..end]) {
+                for (b, t) in (start..end).zip(&mut t[start..end]) {
+                    prepare(b, t);
                     let t = load(simd, t);
                     let z = polynomial(coefficients, t);
                     product *= z;
@@ -125,14 +156,16 @@ impl PowerSeries<'_> {
                 start = end;
             }
         }
+        let total = self.weights.total + self.weight_at_one;
         if MOMENTS {
-            counts[0] = self.weights.total;
+            counts[0] = total;
             for c in 1..terms {
-                counts[c] = coefficients[c] * power_sums[c].reduce_sum();
+                counts[c] =
+                    coefficients[c] * power_sums[c].reduce_sum();
                 counts[0] -= counts[c];
             }
         }
-        log_sum.reduce_sum() + log_scale * self.weights.total
+        log_sum.reduce_sum() + log_scale * total
     }
 }
 
@@ -144,12 +177,6 @@ fn scaled_exp<S: Simd, const CAPACITY: usize>(simd: S, logs: &[f64]) -> ([f64; C
         largest = if log > largest { log } else { largest };
     }
     let mut scaled = [0.0; CAPACITY];
-    if let &[first, second] = logs {
-        // One scalar exponential is done before a block of them could be.
-        scaled[..2].fill((-(first - second).abs()).exp());
-        scaled[usize::from(second > first)] = 1.0;
-        return (scaled, largest);
-    }
     for (scaled, logs) in scaled.chunks_mut(LANES).zip(logs.chunks(LANES)) {
         let block = f64x8::from_fn(simd, |lane| logs.get(lane).map_or(0.0, |log| log - largest));
         scaled[..logs.len()].copy_from_slice(&lanes::exp(block).as_slice()[..logs.len()]);
@@ -218,13 +245,15 @@ mod tests {
 
     fn check_power_series(h: &[f64], r: &[f64], weights: &RowWeights) {
         let reach = r.iter().fold(0.0, |top: f64, r| top.max(r.abs())) * (h.len() - 1) as f64;
-        let series = PowerSeries { log_coefficients: h, reach, weights };
-        let t: Vec<f64> = r.iter().map(|r| r.exp()).collect();
+        let series = PowerSeries { log_coefficients: h, reach, weights, weight_at_one: 0.7 };
+        let mut t: Vec<f64> = r.iter().map(|r| r.exp()).collect();
         let (mut means, mut counts) = (vec![0.0; r.len()], vec![0.0; h.len()]);
-        let log_sum = series.log_sum_and_moments(&t, &mut means, &mut counts);
-        assert_eq!(log_sum, series.log_sum(&t));
+        let log_sum = series.log_sum_and_moments(None, &mut t, &mut means, &mut counts);
+        assert_eq!(log_sum, series.log_sum(None, &mut t));
 
-        let mut plain_sum = 0.0;
+        let (log_z, probabilities) = softmax(h, 0.0);
+        let mut plain_sum = 0.7 * log_z;
+        counts.iter_mut().zip(probabilities).for_each(|(count, p)| *count -= 0.7 * p);
         for (v, &weight) in weights.values().iter().enumerate() {
             let (log_z, probabilities) = softmax(h, r[v]);
             plain_sum += weight * log_z;

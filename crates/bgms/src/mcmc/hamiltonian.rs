@@ -24,7 +24,7 @@ pub struct Hamiltonian {
     metric: Metric,
     step_size: f64,
     /// Whether a leap is a single step. On a target that is all but normal, that gives an
-    /// independent draw for one evaluation.
+    /// independent draw for one evaluation, and rough gradients do as well as exact ones.
     #[serde(default)]
     leaps: bool,
     /// The number of such leaps since the last retuning, and the sum of their acceptance rates.
@@ -132,7 +132,7 @@ impl Hamiltonian {
         // Whole trajectories in between reach any tail in which leaps would stick.
         let leap = self.leap(settings, overshoot).filter(|_| !rng.random_ratio(1, 8));
         let is_single = leap.is_some() && self.leaps;
-        self.begin(model, is_single, rng);
+        self.begin(model, self.leaps, rng);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
         let transition = match leap {
             Some(leap) => self.nuts.leap(&mut target, leap, rng),
@@ -146,10 +146,12 @@ impl Hamiltonian {
             Some(_) if is_single => {
                 let (count, sum) = &mut self.leaps_taken;
                 (*count, *sum) = (*count + 1.0, *sum + transition.acceptance_rate);
+                // The allowance keeps a few early refusals from deciding.
                 self.leaps =
-                    *sum + 1.0 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
+                    *sum + 2.5 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
             }
-            Some(averaging) if transition.trajectory.step_size == self.step_size => {
+            // No step is small enough to mend the error of rough gradients.
+            Some(averaging) if !self.leaps && transition.trajectory.step_size == self.step_size => {
                 self.step_size = averaging.update(transition.acceptance_rate);
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! The part of a graph that couples the endpoints of an edge. The edge itself never counts.
 
 use crate::graph::{Adjacency, members};
-use crate::kernel::with_bit_instructions;
+use crate::kernel::with_best_instructions;
 
 /// What the estimators count around a pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ impl Counts {
     #[inline]
     pub fn of(graph: &Adjacency, i: usize, j: usize) -> Self {
         // With a width that the compiler knows, the sets stay in registers.
-        with_bit_instructions(
+        with_best_instructions(
             #[inline(always)]
             || match graph.row(i).len() {
                 1 => Self::using(graph, i, j, [&mut [0; 1], &mut [0; 1], &mut [0; 1]]),

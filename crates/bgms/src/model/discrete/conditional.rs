@@ -1,14 +1,22 @@
 //! One variable's conditional distribution given the others, over all rows.
 
-use super::{Scores, pseudo_row};
-use crate::kernel::{self, Matrix, POWER_LIMIT, Padded, PowerSeries, exp_in_place, softmax_rows};
+use std::sync::Arc;
+
+use super::Scores;
+use super::expansion::{Expansion, Moments};
+use crate::kernel::{
+    Matrix, POWER_LIMIT, Padded, PowerSeries, RowWeights, Scaling, softmax_rows,
+};
 
 /// How much of a conditional to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
     /// The log likelihood alone, which takes half the time.
     Value,
-    /// Its derivatives too.
+    /// Derivatives too, which are good enough to guide a proposal. They come from the conditional's
+    /// expansion if it has one that foresees the value, and so depend on the parameters alone.
+    Guide,
+    /// The exact derivatives.
     Gradient,
 }
 
@@ -32,21 +40,28 @@ pub struct Conditional {
     variable: usize,
     /// The power to which the likelihood is raised.
     power: f64,
-    /// The imaginary rows of the prior, which count as part of it.
-    pseudo_rows: f64,
+    /// The weight of the prior's imaginary rows, over that power. In them all other variables are at
+    /// their centres and every category is seen equally often, which makes its probabilities Dirichlet.
+    pseudo_weight: f64,
     pub(super) potentials: Vec<f64>,
-    /// Each neighbour j with ω_ij. Most trials are refused, so one that is near the current
+    /// Each neighbour j with its slope 2ω_ij in the rest score. Most trials are refused, so one that is near the current
     /// conditional leaves these stale, and notes in `inherits` how its own differ from that one's.
-    pub(super) weights: Vec<(usize, f64)>,
+    pub(super) slopes: Vec<(usize, f64)>,
     inherits: Option<Option<NewWeight>>,
     sums: WeightSums,
     centred_potentials: Vec<f64>,
     /// For each row, exp(centred rest score) if the power series can take it, else that score.
     rest: Padded,
+    /// The sum of the rows' log normalisers.
+    log_normalisers: f64,
     log_likelihood: f64,
+    /// The derivatives that it has.
     detail: Detail,
-    /// For each row, its multiplicity times the expected code.
+    /// Behind exact ones: for each row, its multiplicity times the expected code.
     expected: Padded,
+    expansion: Option<Arc<Expansion>>,
+    /// Behind guiding ones: the expected statistics that the expansion gives.
+    foreseen: Padded,
     potential_gradient: Vec<f64>,
 }
 
@@ -72,29 +87,25 @@ impl WeightSums {
     }
 }
 
-/// Working memory that conditionals share.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Scratch {
-    table: kernel::PowerTable,
-    probabilities: Matrix,
-}
-
 impl Conditional {
     pub(super) fn new(scores: &Scores, variable: usize, power: f64, pseudo_rows: f64) -> Self {
         let by_category = vec![0.0; scores.scales()[variable].categories];
         Self {
             variable,
             power,
-            pseudo_rows,
+            pseudo_weight: pseudo_rows / power,
             potentials: by_category.clone(),
-            weights: Vec::with_capacity(scores.predictors()),
+            slopes: Vec::with_capacity(scores.predictors()),
             inherits: None,
             sums: WeightSums::default(),
             centred_potentials: by_category.clone(),
             rest: Padded::zeros(scores.distinct_rows()),
+            log_normalisers: 0.0,
             log_likelihood: 0.0,
             detail: Detail::Value,
             expected: Padded::zeros(scores.distinct_rows()),
+            expansion: None,
+            foreseen: Padded::zeros(by_category.len() + scores.predictors()),
             potential_gradient: by_category,
         }
     }
@@ -108,22 +119,31 @@ impl Conditional {
     /// The derivative by each potential.
     #[inline]
     pub fn potential_gradient(&self) -> &[f64] {
-        assert_eq!(self.detail, Detail::Gradient);
+        assert_ne!(self.detail, Detail::Value);
         &self.potential_gradient
     }
 
     /// The derivative by the weight of variable j, whether or not it is a neighbour.
     #[inline]
     pub fn weight_gradient(&self, scores: &Scores, j: usize) -> f64 {
-        self.weight_derivative(scores)(j, scores.dot(&self.expected, j))
+        let expected = match self.detail {
+            Detail::Guide => self.foreseen[self.potentials.len() + j],
+            _ => scores.columns().dot(j, &self.expected),
+        };
+        self.weight_derivative(scores)(j, expected)
     }
 
     /// Calls `emit(j, derivative by its weight)` for every neighbour j of a current conditional.
     pub fn weight_gradients(&self, scores: &Scores, mut emit: impl FnMut(usize, f64)) {
         assert!(self.inherits.is_none());
         let derivative = self.weight_derivative(scores);
-        let neighbours = self.weights.iter().map(|&(j, _)| j);
-        scores.dots(&self.expected, neighbours, |j, sum| emit(j, derivative(j, sum)));
+        let neighbours = self.slopes.iter().map(|&(j, _)| j);
+        if self.detail == Detail::Guide {
+            let foreseen = &self.foreseen[self.potentials.len()..];
+            neighbours.for_each(|j| emit(j, derivative(j, foreseen[j])));
+        } else {
+            scores.columns().dots(neighbours, &self.expected, |j, sum| emit(j, derivative(j, sum)));
+        }
     }
 
     /// 2 Σ (code − expected code) x_j, as a function of j and Σ expected code × centred code j.
@@ -137,17 +157,18 @@ impl Conditional {
     }
 
     /// Computes everything from the potentials and weights.
-    pub(super) fn evaluate(&mut self, scores: &Scores, detail: Detail, scratch: &mut Scratch) {
+    pub(super) fn evaluate(&mut self, scores: &Scores, detail: Detail) {
         let mut sums = WeightSums::default();
-        for &(neighbour, to) in &self.weights {
-            sums.add(scores, self.variable, NewWeight { neighbour, from: 0.0, to });
+        for &(neighbour, slope) in &self.slopes {
+            sums.add(scores, self.variable, NewWeight { neighbour, from: 0.0, to: 0.5 * slope });
         }
         (self.sums, self.inherits) = (sums, None);
-        scores.combine(doubled(&self.weights), &mut self.rest);
         if self.is_moderate() {
-            exp_in_place(&mut self.rest);
+            scores.columns().exp_combine(&self.slopes, &mut self.rest);
+        } else {
+            scores.columns().combine(&self.slopes, &mut self.rest);
         }
-        self.sum_rows(scores, detail, scratch);
+        self.sum_up(scores, None, detail);
     }
 
     /// Becomes `base` with its own potentials and at most one other weight. Scores are small
@@ -158,36 +179,59 @@ impl Conditional {
         change: Option<NewWeight>,
         scores: &Scores,
         detail: Detail,
-        scratch: &mut Scratch,
     ) {
         (self.sums, self.inherits) = (base.sums, Some(change));
-        if let Some(change) = change {
-            self.sums.add(scores, self.variable, change);
-            if scores.is_term(change.neighbour) || !(self.is_moderate() && base.is_moderate()) {
-                self.inherit_weights(base);
-                return self.evaluate(scores, detail, scratch);
-            }
-            let (j, step) = (change.neighbour, 2.0 * (change.to - change.from));
-            let column = scores.coded(j);
-            scratch.table.multiply(&base.rest, step, column, &mut self.rest);
-        } else {
-            self.rest.copy_from_slice(&base.rest);
+        if self.is_expanded_for(detail) {
+            self.inherit_slopes(base);
         }
-        self.sum_rows(scores, detail, scratch);
+        let Some(change @ NewWeight { neighbour, from, to }) = change else {
+            self.rest.copy_from_slice(&base.rest);
+            return self.sum_up(scores, None, detail);
+        };
+        self.sums.add(scores, self.variable, change);
+        if scores.is_term(neighbour) || !(self.is_moderate() && base.is_moderate()) {
+            self.inherit_slopes(base);
+            return self.evaluate(scores, detail);
+        }
+        let (step, column) = (2.0 * (to - from), &scores.coded[neighbour]);
+        self.sum_up(scores, Some(Scaling { from: &base.rest, step, column }), detail);
     }
 
     /// Computes what a trial left out, so that it can replace `base`.
-    pub(super) fn complete(
-        &mut self,
-        base: &Self,
-        scores: &Scores,
-        detail: Detail,
-        scratch: &mut Scratch,
-    ) {
-        self.inherit_weights(base);
-        if (self.detail, detail) == (Detail::Value, Detail::Gradient) {
-            self.sum_rows(scores, Detail::Gradient, scratch);
+    pub(super) fn complete(&mut self, base: &Self, scores: &Scores, detail: Detail) {
+        self.inherit_slopes(base);
+        self.differentiate(scores, detail);
+    }
+
+    /// Provides the derivatives of this `detail`, unless it has them.
+    #[inline]
+    pub(super) fn differentiate(&mut self, scores: &Scores, detail: Detail) {
+        if detail == Detail::Value || detail == self.detail {
+            return;
         }
+        if self.is_expanded_for(detail) && self.foresee() {
+            self.potential_gradient.copy_from_slice(&self.foreseen[..self.potentials.len()]);
+            self.subtract_from_counts(scores, Detail::Guide);
+        } else if self.detail != Detail::Gradient {
+            self.sum_rows(scores, None, Detail::Gradient);
+        }
+    }
+
+    /// The moments of its statistics.
+    pub(super) fn moments(&self, scores: &Scores) -> Moments {
+        let mut rest = Padded::zeros(scores.distinct_rows());
+        scores.columns().combine(&self.slopes, &mut rest);
+        let mut moments = Moments::of_rows(scores, &self.centred_potentials, &rest);
+        moments.add_pseudo_rows(self.pseudo_weight, &self.centred_potentials);
+        moments
+    }
+
+    /// Takes its expansion about the present point, which has these `moments`, and shares it with its `trial`.
+    pub(super) fn anchor(&mut self, moments: Moments, trial: &mut Self, scores: &Scores) {
+        let point = natural(&self.centred_potentials, &self.slopes);
+        self.expansion = Some(Arc::new(Expansion::new(point, self.log_normalisers, moments)));
+        (trial.expansion, self.detail) = (self.expansion.clone(), Detail::Value);
+        self.differentiate(scores, Detail::Guide);
     }
 
     /// Exchanges the arrays that have an entry for each row. Neither is valid afterwards.
@@ -196,20 +240,12 @@ impl Conditional {
         std::mem::swap(&mut self.expected, &mut other.expected);
     }
 
-    /// The probability of each category (a row each) in each row of the data.
-    pub(super) fn probabilities(&self, scores: &Scores) -> Matrix {
-        let (mut rest, mut probabilities) = (self.rest.clone(), Matrix::default());
-        scores.combine(doubled(&self.weights), &mut rest);
-        softmax_rows(&self.centred_potentials, &rest, &scores.multiplicities, &mut probabilities);
-        probabilities
-    }
-
-    fn inherit_weights(&mut self, base: &Self) {
+    fn inherit_slopes(&mut self, base: &Self) {
         let Some(change) = self.inherits.take() else { return };
-        self.weights.clone_from(&base.weights);
+        self.slopes.clone_from(&base.slopes);
         if let Some(NewWeight { neighbour, to, .. }) = change {
-            self.weights.retain(|&(j, _)| j != neighbour);
-            self.weights.extend((to != 0.0).then_some((neighbour, to)));
+            self.slopes.retain(|&(j, _)| j != neighbour);
+            self.slopes.extend((to != 0.0).then_some((neighbour, 2.0 * to)));
         }
     }
 
@@ -222,56 +258,99 @@ impl Conditional {
         self.reach() <= POWER_LIMIT
     }
 
-    fn sum_rows(&mut self, scores: &Scores, detail: Detail, scratch: &mut Scratch) {
-        let (counts, mut observed) = (scores.counts(self.variable), self.sums.observed);
-        let categories = self.centred_potentials.iter_mut().zip(&self.potentials).zip(counts);
-        for (((centred, potential), count), code) in categories.zip(0u8..) {
+    #[inline]
+    fn is_expanded_for(&self, detail: Detail) -> bool {
+        detail == Detail::Guide && self.expansion.is_some()
+    }
+
+    /// Reads the expansion here, and returns whether it is close.
+    fn foresee(&mut self) -> bool {
+        self.expansion.as_ref().is_some_and(|expansion| {
+            let point = natural(&self.centred_potentials, &self.slopes);
+            let error = expansion.at(point, &mut self.foreseen) - self.log_normalisers;
+            self.power * error.abs() < Expansion::TOLERANCE
+        })
+    }
+
+    /// Computes the log likelihood and its derivatives, from its `rest` or from a `scaling`.
+    #[inline]
+    fn sum_up(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) {
+        let (mut observed, pseudo_count) = (self.sums.observed, self.pseudo_count());
+        let categories = self.centred_potentials.iter_mut().zip(&self.potentials);
+        for (((centred, potential), count), code) in
+            categories.zip(scores.counts(self.variable)).zip(0u8..)
+        {
             *centred = potential + f64::from(code) * self.sums.offset;
-            observed += count * *centred;
+            observed += (count + pseudo_count) * *centred;
         }
-        // The kernels leave the expected counts in `potential_gradient`.
-        let log_normalisers = if self.is_moderate() {
-            let series = PowerSeries {
-                log_coefficients: &self.centred_potentials,
-                reach: self.reach(),
-                weights: &scores.multiplicities,
-            };
-            match detail {
-                Detail::Value => series.log_sum(&self.rest),
-                Detail::Gradient => series.log_sum_and_moments(
-                    &self.rest,
-                    &mut self.expected,
-                    &mut self.potential_gradient,
-                ),
-            }
-        } else {
-            self.sum_rows_safely(scores, &mut scratch.probabilities)
+        let from_rows = if self.is_expanded_for(detail) { Detail::Value } else { detail };
+        self.log_normalisers = self.sum_rows(scores, scaling, from_rows);
+        self.log_likelihood = self.power * (observed - self.log_normalisers);
+        if from_rows != detail {
+            self.differentiate(scores, detail);
+        }
+    }
+
+    /// The sum of the log normalisers. Unless `detail` is the value alone, it takes exact derivatives.
+    fn sum_rows(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) -> f64 {
+        let series = PowerSeries {
+            log_coefficients: &self.centred_potentials,
+            reach: self.reach(),
+            weights: &scores.multiplicities,
+            weight_at_one: self.pseudo_weight,
         };
-        if detail == Detail::Gradient {
-            for (derivative, count) in self.potential_gradient.iter_mut().zip(counts) {
-                *derivative = self.power * (count - *derivative);
-            }
+        let log_sum = if !self.is_moderate() {
+            self.sum_rows_safely(scores)
+        } else if detail == Detail::Value {
+            series.log_sum(scaling, &mut self.rest)
+        } else {
+            let counts = &mut self.potential_gradient;
+            series.log_sum_and_moments(scaling, &mut self.rest, &mut self.expected, counts)
+        };
+        match detail {
+            Detail::Value => self.detail = detail,
+            _ => self.subtract_from_counts(scores, Detail::Gradient),
         }
-        self.log_likelihood = self.power * (observed - log_normalisers);
-        if self.pseudo_rows > 0.0 {
-            let gradient = (detail == Detail::Gradient).then_some(&mut self.potential_gradient[..]);
-            self.log_likelihood +=
-                pseudo_row::log_density(self.pseudo_rows, &self.centred_potentials, gradient);
+        log_sum
+    }
+
+    #[cold]
+    fn sum_rows_safely(&mut self, scores: &Scores) -> f64 {
+        let (weights, codes) = (&scores.multiplicities, 0..self.potentials.len());
+        let (counts, mut probabilities) = (&mut self.potential_gradient, Matrix::default());
+        let pseudo_rows = PowerSeries {
+            log_coefficients: &self.centred_potentials,
+            reach: 0.0,
+            weights: &RowWeights::new(&[]),
+            weight_at_one: self.pseudo_weight,
+        };
+        let log_sum = pseudo_rows.log_sum_and_moments(None, &mut [], &mut [], counts)
+            + softmax_rows(&self.centred_potentials, &self.rest, weights, &mut probabilities);
+        probabilities.combine_rows(codes.clone().map(|c| (c, c as f64)), &mut self.expected);
+        self.expected.iter_mut().zip(weights.values()).for_each(|(mean, weight)| *mean *= weight);
+        probabilities.dot_rows(codes, weights.values(), |c, sum| counts[c] += sum);
+        log_sum
+    }
+
+    /// Turns the expected counts in `potential_gradient` into derivatives of this `detail`.
+    #[inline]
+    fn subtract_from_counts(&mut self, scores: &Scores, detail: Detail) {
+        let (counts, pseudo_count) = (scores.counts(self.variable), self.pseudo_count());
+        for (derivative, count) in self.potential_gradient.iter_mut().zip(counts) {
+            *derivative = self.power * (count + pseudo_count - *derivative);
         }
         self.detail = detail;
     }
 
-    #[cold]
-    fn sum_rows_safely(&mut self, scores: &Scores, probabilities: &mut Matrix) -> f64 {
-        let (weights, codes) = (&scores.multiplicities, 0..self.potentials.len());
-        let log_sum = softmax_rows(&self.centred_potentials, &self.rest, weights, probabilities);
-        probabilities.combine_rows(codes.clone().map(|c| (c, c as f64)), &mut self.expected);
-        self.expected.iter_mut().zip(weights.values()).for_each(|(mean, weight)| *mean *= weight);
-        probabilities.dot_rows(codes, weights.values(), |c, sum| self.potential_gradient[c] = sum);
-        log_sum
+    /// How often the imaginary rows have each category.
+    #[inline]
+    fn pseudo_count(&self) -> f64 {
+        self.pseudo_weight / f64::from(self.potentials.len() as u8)
     }
 }
 
-fn doubled(weights: &[(usize, f64)]) -> impl Iterator<Item = (usize, f64)> + Clone {
-    weights.iter().map(|&(j, weight)| (j, 2.0 * weight))
+/// The natural parameters that need not be zero, with their places.
+fn natural(potentials: &[f64], slopes: &[(usize, f64)]) -> impl Iterator<Item = (usize, f64)> + Clone {
+    let slopes = slopes.iter().map(|&(j, slope)| (potentials.len() + j, slope));
+    potentials.iter().copied().enumerate().chain(slopes)
 }

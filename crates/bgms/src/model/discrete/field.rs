@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::seq::IndexedRandom;
 
-use super::{Exact, MainEffects, Pseudolikelihood, Scores};
+use super::{Detail, Exact, MainEffects, Pseudolikelihood, Scores};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
@@ -251,7 +251,8 @@ impl Field {
 
     /// The log likelihood with the priors of the main effects and covariate effects. Writes
     /// its derivatives by those, and adds those by the weights of all pairs that are present or induced.
-    pub fn log_density(&self, gradient: &mut [f64]) -> f64 {
+    pub fn log_density(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
+        self.likelihood.differentiate(detail);
         let (mains, effects) = gradient[..self.own_slots()].split_at_mut(self.main_effects.count());
         mains.copy_from_slice(&self.prior.slopes);
         effects.copy_from_slice(&self.effects_prior.1);
@@ -288,13 +289,14 @@ impl Field {
         std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
-    /// A block of curvature for each variable, which owns its main effects and covariate effects,
+    /// Expands the conditionals about `state`, where they stand. Returns a block of curvature for each
+    /// variable, which owns its main effects and covariate effects,
     /// and shares its weights.
     ///
     /// Moving a covariate effect takes an exponential for every row, so those do not follow an edge
     /// move. If there are any, that move gets a curvature of its own, in which they are shared.
-    pub fn blocks(
-        &self,
+    pub fn expand(
+        &mut self,
         state: &State,
         progress: &Progress,
     ) -> Result<(Vec<Section>, Option<Curvature>)> {
@@ -304,7 +306,7 @@ impl Field {
         let (mut blocks, mut for_moves) = (Vec::new(), Vec::new());
         for i in 0..self.variables() {
             progress.check()?;
-            let mut hessian = self.likelihood.negative_hessian(i, &self.main_effects);
+            let mut hessian = self.likelihood.expand(i, &self.main_effects);
             let (mains, effects) = (self.main_effects.slots(i), self.effects(i));
             let weights = (0..self.variables()).filter(|&j| j != i).map(|j| self.slot(i, j));
             let first_effect = hessian.rows() - effects.len();

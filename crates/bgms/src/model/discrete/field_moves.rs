@@ -47,7 +47,7 @@ impl Field {
         let (weight, gain, proposal);
         if present {
             weight = state.parameters[line.slot];
-            gain = -self.try_weight(line, 0.0, state, Detail::Gradient);
+            gain = -self.try_weight(line, 0.0, state, Detail::Guide);
             proposal = NewtonProposal { slope: self.slope(line, Some(-weight)), precision };
         } else {
             proposal = NewtonProposal { slope: self.slope(line, None), precision };
@@ -169,6 +169,7 @@ impl Field {
 
     #[inline]
     fn aim_along(&mut self, line: Direction) {
+        self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
         self.aim(line.ends.map(|(end, _, following)| (end, following)), 1.0);
     }
 
@@ -180,7 +181,6 @@ impl Field {
     /// The change in the log density, less the slab, if a pair took another weight.
     fn try_weight(&mut self, line: Direction, weight: f64, state: &State, detail: Detail) -> f64 {
         let (old, mut gain) = (state.parameters[line.slot], 0.0);
-        self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
         for (i, j, following) in line.ends {
             let slots = self.main_effects.slots(i);
             let mains = self.trial_main[slots.clone()].iter_mut().zip(&state.parameters[slots]);

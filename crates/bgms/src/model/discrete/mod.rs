@@ -8,12 +8,12 @@ mod conditional;
 mod exact;
 #[cfg(test)]
 mod exact_tests;
+mod expansion;
 mod field;
 mod field_exact;
 mod field_moves;
 mod hessian;
 mod main_effects;
-mod pseudo_row;
 mod pseudolikelihood;
 mod rows;
 mod scores;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::conditional::Scratch;
+use super::expansion::Moments;
 use super::{Conditional, Detail, NewWeight, Scores};
 
 /// The product of every variable's conditional likelihood, raised to a power, and of that of any
@@ -18,7 +18,6 @@ pub struct Pseudolikelihood {
     trials: Vec<Conditional>,
     /// The variables whose trials have the rows that were written last.
     warm: [usize; 2],
-    scratch: Scratch,
 }
 
 impl Pseudolikelihood {
@@ -27,7 +26,7 @@ impl Pseudolikelihood {
         let current: Vec<Conditional> = (0..scores.scales().len())
             .map(|i| Conditional::new(&scores, i, power, pseudo_rows))
             .collect();
-        let (trials, scratch) = (current.clone(), Scratch::default());
+        let trials = current.clone();
         Self {
             scores: Arc::new(scores),
             power,
@@ -35,7 +34,6 @@ impl Pseudolikelihood {
             current,
             trials,
             warm: [0; 2],
-            scratch,
         }
     }
 
@@ -82,7 +80,7 @@ impl Pseudolikelihood {
         weights: impl Iterator<Item = (usize, f64)>,
     ) {
         assign(&mut self.current[variable], potentials, weights);
-        self.current[variable].evaluate(&self.scores, Detail::Gradient, &mut self.scratch);
+        self.current[variable].evaluate(&self.scores, Detail::Guide);
     }
 
     /// Tries what [`set`](Self::set) would do, and returns the change in the log likelihood.
@@ -94,7 +92,7 @@ impl Pseudolikelihood {
         detail: Detail,
     ) -> f64 {
         assign(&mut self.trials[variable], potentials, weights);
-        self.trials[variable].evaluate(&self.scores, detail, &mut self.scratch);
+        self.trials[variable].evaluate(&self.scores, detail);
         self.gain(variable)
     }
 
@@ -114,14 +112,24 @@ impl Pseudolikelihood {
             weight,
             &self.scores,
             detail,
-            &mut self.scratch,
         );
         self.gain(variable)
     }
 
-    /// Drops all trials, and hands the memory of the last pair's to this pair, since it is still
-    /// in the CPU's cache.
+    /// Gives every current conditional the derivatives of this `detail`.
+    pub fn differentiate(&mut self, detail: Detail) {
+        self.current.iter_mut().for_each(|own| own.differentiate(&self.scores, detail));
+    }
+
+    /// Expands a variable's conditional about the present point, which has these `moments`.
+    pub(super) fn anchor(&mut self, variable: usize, moments: Moments) {
+        self.current[variable].anchor(moments, &mut self.trials[variable], &self.scores);
+    }
+
+    /// Drops all trials, and gives a pair's conditionals their guiding derivatives. It gets the
+    /// memory of the last pair's trials, since that is still in the CPU's cache.
     pub fn begin_pair(&mut self, pair: [usize; 2]) {
+        pair.into_iter().for_each(|i| self.current[i].differentiate(&self.scores, Detail::Guide));
         for (from, to) in std::mem::replace(&mut self.warm, pair).into_iter().zip(pair) {
             if let Ok([from, to]) = self.trials.get_disjoint_mut([from, to]) {
                 from.swap_memory(to);
@@ -131,13 +139,13 @@ impl Pseudolikelihood {
 
     /// Makes a variable's last trial its current conditional.
     pub fn keep_trial(&mut self, variable: usize) {
-        self.keep_trial_in(variable, Detail::Gradient);
+        self.keep_trial_in(variable, Detail::Guide);
     }
 
     /// The same, for a caller that may need no derivatives until it next [`set`](Self::set)s it.
     pub fn keep_trial_in(&mut self, variable: usize, detail: Detail) {
         let (trial, current) = (&mut self.trials[variable], &self.current[variable]);
-        trial.complete(current, &self.scores, detail, &mut self.scratch);
+        trial.complete(current, &self.scores, detail);
         std::mem::swap(&mut self.current[variable], &mut self.trials[variable]);
     }
 
@@ -158,6 +166,6 @@ fn assign(
     weights: impl Iterator<Item = (usize, f64)>,
 ) {
     potentials(&mut conditional.potentials);
-    conditional.weights.clear();
-    conditional.weights.extend(weights);
+    conditional.slopes.clear();
+    conditional.slopes.extend(weights.map(|(j, weight)| (j, 2.0 * weight)));
 }

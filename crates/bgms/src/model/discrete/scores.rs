@@ -2,7 +2,7 @@
 
 use super::rows::{merged_rows, summable};
 use crate::data::{Column, Scale, Table};
-use crate::kernel::{CodedColumn, Matrix, RowWeights, add_scaled, dot};
+use crate::kernel::{CodedColumn, Columns, Matrix, RowWeights, dot};
 use crate::prior::Yardstick;
 use crate::random::{self, Stream};
 
@@ -16,8 +16,8 @@ pub struct Scores {
     /// Where each row of the table went.
     places: Vec<usize>,
     pub(super) multiplicities: RowWeights,
-    /// The codes of each variable, padded.
-    codes: Vec<Vec<u8>>,
+    /// The codes of each variable.
+    pub(super) coded: Vec<CodedColumn>,
     pub(super) centrings: Vec<Centring>,
     /// Scores less their centre, a row for each predictor.
     pub(super) centred: Matrix,
@@ -26,6 +26,7 @@ pub struct Scores {
     counts: Vec<Vec<f64>>,
     /// Σ code_i · code_j over the rows, with Σ code_i on the diagonal. A term counts as its centred score.
     products: Matrix,
+    is_complete: bool,
 }
 
 /// How a predictor is centred.
@@ -90,8 +91,13 @@ impl Scores {
             }
             (0..n).for_each(|v| counts[i][raw[(i, v)] as usize] += weights[v]);
         }
+        let coded = |i: usize| CodedColumn {
+            categories: scales[i].categories,
+            codes: raw.row(i).iter().map(|&code| code as u8).collect(),
+            centre: centres[i],
+        };
         Self {
-            codes: (0..p).map(|i| raw.row(i).iter().map(|&code| code as u8).collect()).collect(),
+            coded: (0..p).map(coded).collect(),
             centred,
             scales,
             places,
@@ -99,6 +105,8 @@ impl Scores {
             centrings,
             counts,
             products,
+            is_complete: (columns.iter().map(|column| &column.values).chain(terms))
+                .all(|values| !values.iter().any(|x| x.is_nan())),
         }
     }
 
@@ -108,11 +116,12 @@ impl Scores {
             scales: self.scales.clone(),
             places: Vec::new(),
             multiplicities: RowWeights::new(&[]),
-            codes: vec![Vec::new(); self.codes.len()],
+            coded: self.coded.iter().map(|own| CodedColumn { codes: Vec::new(), ..*own }).collect(),
             centrings: self.centrings.clone(),
             centred: Matrix::zeros(self.centred.rows(), 0),
             counts: self.counts.iter().map(|own| vec![0.0; own.len()]).collect(),
             products: Matrix::zeros(self.products.rows(), self.products.columns()),
+            is_complete: true,
         }
     }
 
@@ -144,6 +153,11 @@ impl Scores {
         self.centred.columns()
     }
 
+    /// Whether no cell is missing, so that the rows never change.
+    pub(super) fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
     /// How often a variable takes each code.
     pub fn counts(&self, variable: usize) -> &[f64] {
         &self.counts[variable]
@@ -153,7 +167,7 @@ impl Scores {
     #[inline]
     pub fn score(&self, row: usize, j: usize) -> f64 {
         match self.scales.get(j) {
-            Some(scale) => scale.score(f64::from(self.codes[j][self.places[row]])),
+            Some(scale) => scale.score(f64::from(self.coded[j].codes[self.places[row]])),
             None => self.centred[(j, self.places[row])] + self.centrings[j].offset,
         }
     }
@@ -161,7 +175,7 @@ impl Scores {
     /// Fills a cell that is missing in the table.
     pub fn set_code(&mut self, row: usize, variable: usize, code: usize) {
         let place = self.places[row];
-        let old = usize::from(std::mem::replace(&mut self.codes[variable][place], code as u8));
+        let old = usize::from(std::mem::replace(&mut self.coded[variable].codes[place], code as u8));
         if old == code {
             return;
         }
@@ -171,7 +185,7 @@ impl Scores {
         self.counts[variable][old] -= weight;
         self.counts[variable][code] += weight;
         for other in (0..self.scales.len()).filter(|&other| other != variable) {
-            let change = weight * step * f64::from(self.codes[other][place]);
+            let change = weight * step * f64::from(self.coded[other].codes[place]);
             self.products[(variable, other)] += change;
             self.products[(other, variable)] += change;
         }
@@ -187,8 +201,8 @@ impl Scores {
         let old = std::mem::replace(&mut self.centred[(term, place)], new);
         let weight = self.multiplicities.values()[place];
         let step = summable(weight * new) - summable(weight * old);
-        for (variable, codes) in self.codes.iter().enumerate() {
-            self.products[(variable, term)] += f64::from(codes[place]) * step;
+        for (variable, column) in self.coded.iter().enumerate() {
+            self.products[(variable, term)] += f64::from(column.codes[place]) * step;
         }
     }
 
@@ -219,67 +233,10 @@ impl Scores {
         self.products[(i, j)] - self.centrings[j].centre * self.products[(i, i)]
     }
 
+    /// The centred scores of all predictors.
     #[inline]
-    pub(super) fn coded(&self, variable: usize) -> CodedColumn<'_> {
-        CodedColumn {
-            categories: self.scales[variable].categories,
-            codes: &self.codes[variable],
-            centre: self.centrings[variable].centre,
-            centred: self.fits_in_cache().then(|| self.centred.row(variable)),
-        }
-    }
-
-    /// out = Σ scale · centred codes of j, over the `terms` (j, scale).
-    #[inline]
-    pub(super) fn combine(
-        &self,
-        terms: impl Iterator<Item = (usize, f64)> + Clone,
-        out: &mut [f64],
-    ) {
-        if self.fits_in_cache() {
-            self.centred.combine_rows(terms, out);
-        } else {
-            let coded = terms.clone().filter(|&(j, _)| !self.is_term(j));
-            CodedColumn::combine(coded.map(|(j, scale)| (self.coded(j), scale)), out);
-            let others = terms.filter(|&(j, _)| self.is_term(j));
-            others.for_each(|(j, scale)| add_scaled(out, scale, self.centred.row(j)));
-        }
-    }
-
-    /// Σ x · centred code of variable j over the rows.
-    #[inline]
-    pub(super) fn dot(&self, x: &[f64], j: usize) -> f64 {
-        if self.fits_in_cache() || self.is_term(j) {
-            dot(x, self.centred.row(j))
-        } else {
-            self.coded(j).dot(x)
-        }
-    }
-
-    /// Calls `emit(j, that sum)` for each of `variables`.
-    #[inline]
-    pub(super) fn dots(
-        &self,
-        x: &[f64],
-        variables: impl Iterator<Item = usize>,
-        mut emit: impl FnMut(usize, f64),
-    ) {
-        if self.fits_in_cache() {
-            return self.centred.dot_rows(variables, x, emit);
-        }
-        let (mut group, mut waiting) = ([0; 4], 0);
-        for j in variables {
-            if self.is_term(j) {
-                emit(j, self.dot(x, j));
-                continue;
-            }
-            (group[waiting], waiting) = (j, (waiting + 1) % 4);
-            if waiting == 0 {
-                let dots = CodedColumn::four_dots(group.map(|j| self.coded(j)), x);
-                group.into_iter().zip(dots).for_each(|(j, dot)| emit(j, dot));
-            }
-        }
-        group[..waiting].iter().for_each(|&j| emit(j, self.dot(x, j)));
+    pub(super) fn columns(&self) -> Columns<'_> {
+        Columns { centred: &self.centred, coded: if self.fits_in_cache() { &[] } else { &self.coded } }
     }
 
     /// Whether the centred codes do. If not, it is faster to widen the bytes again at each use.

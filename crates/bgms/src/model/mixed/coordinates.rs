@@ -6,7 +6,7 @@
 
 use super::{Mixed, Pair};
 use crate::kernel::{Matrix, Padded, add_scaled, dot};
-use crate::model::discrete::Field;
+use crate::model::discrete::{Detail, Field};
 use crate::pairs::pairs;
 
 /// Derivatives on their way back to the coordinates.
@@ -103,23 +103,26 @@ impl Mixed {
 
     /// With C the cross-products about the means and T those of y about the model's mean, the
     /// log likelihood of y given x is (n/2) log|Θ| − ½ Θ·T + 2 B·C_xy − K·C_xx.
-    pub(super) fn differentiate(&mut self, gradient: &mut [f64]) -> f64 {
+    pub(super) fn differentiate(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
+        if !self.valid {
+            return f64::NAN;
+        }
         if !std::mem::replace(&mut self.charted, true) {
             self.chart.locate(self.precision.graph(), self.precision.theta());
         }
-        self.differentiate_discrete(gradient)
+        self.differentiate_discrete(detail, gradient)
             + self.differentiate_means(gradient)
             + self.differentiate_cross(gradient)
             + self.differentiate_precision(gradient)
     }
 
     /// The discrete field with its slabs, and −K·C_xx. Leaves their derivatives by K and Bm.
-    fn differentiate_discrete(&mut self, gradient: &mut [f64]) -> f64 {
-        let (p, field, fixed) = (self.shape().0, &self.field, self.layout.fixed());
+    fn differentiate_discrete(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
+        let (p, field, fixed) = (self.shape().0, &mut self.field, self.layout.fixed());
         let Work { by_induced, by_linear, .. } = &mut self.work;
         let absorbed = f64::from(field.absorbs());
         gradient[fixed..].fill(0.0);
-        let mut log_density = field.log_density(gradient);
+        let mut log_density = field.log_density(detail, gradient);
         for i in 0..p {
             // The likelihood sees the coordinates, so the induced main effects reach only the prior.
             (by_linear[i], by_induced[(i, i)]) = (0.0, -self.moments.xx(i, i));

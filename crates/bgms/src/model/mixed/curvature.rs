@@ -10,10 +10,10 @@ use crate::progress::Progress;
 impl Mixed {
     /// The coordinates nearly separate the discrete field from the regression of y on x. That
     /// regression's Fisher information is taken one continuous variable at a time.
-    pub(super) fn approximate_curvature(&self, progress: &Progress) -> Result<Curvature> {
+    pub(super) fn approximate_curvature(&mut self, progress: &Progress) -> Result<Curvature> {
+        let (mut blocks, for_moves) = self.field.expand(&self.state, progress)?;
         let ((p, q), places, rows) = (self.shape(), &self.places, self.moments.rows);
         let (theta, inverse) = (self.precision.theta(), self.precision.inverse());
-        let (mut blocks, for_moves) = self.field.blocks(&self.state, progress)?;
         let mut diagonal = self.field.slab_precisions(&self.state);
         let scores = self.moments.score_means.iter().zip(&self.means_prior.scores);
         let offsets: Vec<f64> = scores.map(|(mean, of_prior)| mean - of_prior).collect();

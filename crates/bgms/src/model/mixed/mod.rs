@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use self::means::MeansPrior;
 use self::moments::Sums;
-use super::discrete::{Field, Induced};
+use super::discrete::{Detail, Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
 use super::{
     Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
@@ -361,7 +361,11 @@ impl Model for Mixed {
     }
 
     fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
-        if self.valid { self.differentiate(gradient) } else { f64::NAN }
+        self.differentiate(Detail::Gradient, gradient)
+    }
+
+    fn log_density_with_rough_gradient(&mut self, gradient: &mut [f64]) -> f64 {
+        self.differentiate(Detail::Guide, gradient)
     }
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {

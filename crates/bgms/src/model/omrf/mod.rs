@@ -5,7 +5,7 @@ pub(crate) mod tests;
 
 use std::sync::Arc;
 
-use super::discrete::Field;
+use super::discrete::{Detail, Field};
 use super::{
     Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
     Walk,
@@ -54,6 +54,13 @@ impl Omrf {
             .for_each(|own| self.field.make_exact(own, self.table.design_effect.recip()));
         self
     }
+
+    fn differentiate(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
+        let fixed = self.layout.fixed();
+        let weights = &self.state.parameters[fixed..];
+        self.field.slab.log_kernel(weights, &self.state.graph, &mut gradient[fixed..])
+            + self.field.log_density(detail, gradient)
+    }
 }
 
 impl Model for Omrf {
@@ -90,10 +97,11 @@ impl Model for Omrf {
     }
 
     fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
-        let fixed = self.layout.fixed();
-        let weights = &self.state.parameters[fixed..];
-        self.field.slab.log_kernel(weights, &self.state.graph, &mut gradient[fixed..])
-            + self.field.log_density(gradient)
+        self.differentiate(Detail::Gradient, gradient)
+    }
+
+    fn log_density_with_rough_gradient(&mut self, gradient: &mut [f64]) -> f64 {
+        self.differentiate(Detail::Guide, gradient)
     }
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
@@ -119,7 +127,7 @@ impl Model for Omrf {
     }
 
     fn expand(&mut self, progress: &Progress) -> Result<()> {
-        let (blocks, for_moves) = self.field.blocks(&self.state, progress)?;
+        let (blocks, for_moves) = self.field.expand(&self.state, progress)?;
         let slab = self.field.slab_precisions(&self.state);
         let cost = self.field.gradient_cost();
         self.curvature = Curvature::new(blocks, slab, cost).with_moves(for_moves);

@@ -1,0 +1,158 @@
+//! Sums over columns of scores. Where memory is slower than arithmetic, whole ones are read as bytes.
+
+use std::f64::consts::LOG2_E;
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::lanes::{self, Block, LANES, blocks, blocks_mut, load, splat};
+use super::matrix::Matrix;
+use super::vector::dot;
+
+/// A padded column of codes 0, 1, …, which stands for those codes less their centre.
+#[derive(Clone, Debug)]
+pub struct CodedColumn {
+    /// The number of different codes.
+    pub categories: usize,
+    /// The codes.
+    pub codes: Vec<u8>,
+    /// A number between the least and the greatest code.
+    pub centre: f64,
+}
+
+/// Columns of centred scores.
+#[derive(Clone, Copy, Debug)]
+pub struct Columns<'a> {
+    /// A row for each.
+    pub centred: &'a Matrix,
+    /// The first ones again, if they are to be read from here.
+    pub coded: &'a [CodedColumn],
+}
+
+/// The blocks, or the columns, whose sums are independent of each other and stay in registers.
+const GROUP: usize = 4;
+
+impl Columns<'_> {
+    /// out = Σ scale · column j over the `terms` (j, scale).
+    pub fn combine(self, terms: &[(usize, f64)], out: &mut [f64]) {
+        vectorised!(simd => self.combine_all::<_, false>(simd, terms, blocks_mut(out)));
+    }
+
+    /// The exponentials of those sums, which must lie within ±700.
+    pub fn exp_combine(self, terms: &[(usize, f64)], out: &mut [f64]) {
+        vectorised!(simd => self.combine_all::<_, true>(simd, terms, blocks_mut(out)));
+    }
+
+    #[inline(always)]
+    fn combine_all<S: Simd, const EXP: bool>(self, simd: S, terms: &[(usize, f64)], out: &mut [Block]) {
+        if let Some(last) = out.len().checked_sub(GROUP) {
+            // The last group may overlap the one before.
+            for group in 0..out.len().div_ceil(GROUP) {
+                self.combine_group::<S, EXP, GROUP>(simd, terms, last.min(group * GROUP), out);
+            }
+        } else {
+            for first in 0..out.len() {
+                self.combine_group::<S, EXP, 1>(simd, terms, first, out);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn combine_group<S: Simd, const EXP: bool, const N: usize>(
+        self,
+        simd: S,
+        terms: &[(usize, f64)],
+        first: usize,
+        out: &mut [Block],
+    ) {
+        let mut sums = [splat(simd, 0.0); N];
+        for &(j, scale) in terms {
+            if let Some(column) = self.coded.get(j) {
+                let codes = &column.codes.as_chunks().0[first..first + N];
+                for b in 0..N {
+                    sums[b] = (widen(simd, &codes[b]) - column.centre).mul_add(scale, sums[b]);
+                }
+            } else {
+                let scores = &blocks(self.centred.row(j))[first..first + N];
+                for b in 0..N {
+                    sums[b] = load(simd, &scores[b]).mul_add(scale, sums[b]);
+                }
+            }
+        }
+        for (sum, out) in sums.into_iter().zip(&mut out[first..first + N]) {
+            (if EXP { lanes::exp2(sum * LOG2_E) } else { sum }).store_array(out);
+        }
+    }
+
+    /// Calls `emit(j, x · column j)` for each j of `columns`. x must be zero in the padding.
+    pub fn dots(self, columns: impl Iterator<Item = usize>, x: &[f64], mut emit: impl FnMut(usize, f64)) {
+        if self.coded.is_empty() {
+            self.centred.dot_rows(columns, x, emit);
+        } else {
+            columns.for_each(|j| emit(j, self.dot(j, x)));
+        }
+    }
+
+    /// One such product.
+    #[inline]
+    pub fn dot(self, j: usize, x: &[f64]) -> f64 {
+        self.coded.get(j).map_or_else(|| dot(x, self.centred.row(j)), |column| column.dot(x))
+    }
+}
+
+impl CodedColumn {
+    fn dot(&self, x: &[f64]) -> f64 {
+        vectorised!(simd => {
+            let mut sums = [splat(simd, 0.0); GROUP];
+            for (x, codes) in blocks(x).iter().zip(self.codes.as_chunks().0) {
+                let [oldest, second, third, newest] = sums;
+                let sum = (widen(simd, codes) - self.centre).mul_add(load(simd, x), oldest);
+                sums = [second, third, newest, sum];
+            }
+            (sums[0] + sums[1] + sums[2] + sums[3]).reduce_sum()
+        })
+    }
+}
+
+#[inline(always)]
+fn widen<S: Simd>(simd: S, codes: &[u8; LANES]) -> f64x8<S> {
+    let mut wide = [0.0; LANES];
+    for lane in 0..LANES {
+        wide[lane] = f64::from(codes[lane]);
+    }
+    load(simd, &wide)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::at_every_level;
+    use crate::testing::{assert_close, normals};
+
+    #[test]
+    fn sums_match_plain_loops_whichever_columns_are_bytes() {
+        at_every_level(|| {
+            for (rows, bytes) in [(8, 2), (24, 0), (32, 1), (72, 0), (1040, 2)] {
+                let coded = [5, 64].map(|categories| CodedColumn {
+                    categories,
+                    codes: (0..rows).map(|v| (v * 7 % categories) as u8).collect(),
+                    centre: 1.7,
+                });
+                let centred = Matrix::from_fn(2, rows, |j, v| f64::from(coded[j].codes[v]) - 1.7);
+                let columns = Columns { centred: &centred, coded: &coded[..bytes] };
+                let (x, mut seen) = (normals(1, rows), 0);
+                columns.dots([1, 0].into_iter(), &x, |j, dot| {
+                    assert_close(dot, (0..rows).map(|v| x[v] * centred[(j, v)]).sum(), 1e-10);
+                    seen += 1;
+                });
+                assert_eq!(seen, 2);
+                let (terms, mut sums, mut powers) = ([(0, 0.3), (1, -2.0)], x.clone(), x);
+                columns.combine(&terms, &mut sums);
+                columns.exp_combine(&terms, &mut powers);
+                for v in 0..rows {
+                    assert_close(sums[v], 0.3 * centred[(0, v)] - 2.0 * centred[(1, v)], 1e-13);
+                    assert_close(powers[v] / sums[v].exp(), 1.0, 1e-13);
+                }
+            }
+        });
+    }
+}
