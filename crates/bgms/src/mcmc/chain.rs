@@ -3,6 +3,7 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use super::climb::climb;
 use super::run::Graph;
 use super::sampler::Sampler;
 use super::warmup::{Schedule, Sightings, Window};
@@ -147,6 +148,7 @@ impl Chain {
             }
         }
         model.expand(progress)?;
+        climb(model, progress)?;
         let hyperparameters =
             run.hyperprior().map(|prior| prior.start(&mut rng)).unwrap_or_default();
         Ok(Self {
@@ -178,7 +180,7 @@ impl Chain {
             moves.as_ref().map_or(Vec::new(), |moves| moves.prior_log_odds().to_vec());
         let nothing_yet = Window::new(model.layout());
         self.retune(model, &nothing_yet, run, progress);
-        // The weights of a start are zero, and a move would delete its edges before they had grown.
+        // Weights start at zero unless they have climbed, and a move would delete them before they grew.
         let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
         let mut is_free = (0..).map(|iteration| iteration >= held);
         for (number, &length) in schedule.windows.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! Markov chains for any [`Model`](crate::model::Model).
 
 mod chain;
+mod climb;
 pub(crate) mod draws;
 pub(crate) mod evidence;
 mod hamiltonian;

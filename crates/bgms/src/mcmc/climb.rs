@@ -1,0 +1,88 @@
+//! The way from a chain's start to the bulk of the posterior.
+
+use super::metric::{Metric, Whitening};
+use crate::error::Result;
+use crate::kernel::dot;
+use crate::model::Model;
+use crate::progress::Progress;
+
+/// The most curvatures that are computed, and the most steps that are taken with each.
+const ROUNDS: usize = 8;
+const STEPS: usize = 3;
+
+/// Takes Newton steps within the model's graph, until the slope is no steeper than at a typical
+/// draw. With many rows a start is hundreds of standard deviations away, which a sampler would
+/// cover in short steps. The model must be expanded where it stands, and is so afterwards.
+pub(super) fn climb(model: &mut dyn Model, progress: &Progress) -> Result<()> {
+    if model.curvature().is_empty() {
+        return Ok(());
+    }
+    for _ in 0..ROUNDS {
+        let (curvature, layout, graph) = (model.curvature(), model.layout(), &model.state().graph);
+        let (metric, mut whitening) =
+            (Metric::from_curvature(curvature, layout, graph, false), Whitening::default());
+        whitening.prepare(&metric, curvature, layout, graph);
+        let taken = (0..STEPS).take_while(|_| step(model, &mut whitening)).count();
+        model.restore(&model.state().clone())?;
+        if taken > 0 {
+            model.expand(progress)?;
+        }
+        if taken < STEPS {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Takes one step, which is halved until it gains a tenth of what its slope promises. Returns
+/// whether one was needed and found.
+fn step(model: &mut dyn Model, whitening: &mut Whitening) -> bool {
+    let [mut origin, mut gradient] = [(); 2].map(|()| vec![0.0; model.layout().slots()]);
+    model.coordinates(&mut origin);
+    let (height, mut slope) = (model.log_density(&mut gradient), vec![0.0; whitening.dimension()]);
+    whitening.pull_back(model.curvature(), &gradient, &mut slope);
+    let (steepness, mut point) = (dot(&slope, &slope), origin.clone());
+    if steepness <= slope.len() as f64 {
+        return false;
+    }
+    for length in (0..10).map(|halvings| 0.5f64.powi(halvings)) {
+        let z: Vec<f64> = slope.iter().map(|x| length * x).collect();
+        whitening.displace(model.curvature(), &origin, &z, &mut point);
+        model.move_to(&point);
+        let gain = model.log_density(&mut gradient) - height;
+        if gain.is_finite() && gain > 0.1 * length * steepness {
+            return true;
+        }
+    }
+    model.move_to(&origin);
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Scale;
+    use crate::model::omrf::{Omrf, tests::table};
+    use crate::prior::GraphPrior;
+    use crate::random::stream;
+    use crate::settings::{ModelSettings, UpdateMethod};
+    use crate::testing::{sample, settings};
+
+    #[test]
+    fn a_start_that_is_far_away_ends_among_the_draws() {
+        let table = table(&[Scale::ordinal(5); 4], 50_000, 0.0);
+        let mut model = Omrf::new(table, &ModelSettings::default()).unwrap();
+        let prior = GraphPrior::Fixed(vec![true; 6]);
+        let estimates = sample(&model, prior, &settings(UpdateMethod::Nuts, 500)).1.estimates;
+        let farthest = |model: &Omrf| {
+            let places = model.state().parameters.iter().zip(&estimates);
+            places.map(|(x, own)| (x - own.mean).abs() / own.sd).fold(0.0, f64::max)
+        };
+        model.start(&[true; 6], &mut stream(1, 0)).unwrap();
+        model.expand(&Progress::default()).unwrap();
+        assert!(farthest(&model) > 30.0);
+        climb(&mut model, &Progress::default()).unwrap();
+        // No coordinate is further out than the whole whitened vector is long.
+        assert!(farthest(&model) < (estimates.len() as f64).sqrt());
+    }
+}
