@@ -77,21 +77,47 @@ impl Adjacency {
 
     /// The edges (i, j) with i < j, in the order of [`pairs`].
     pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> + Clone + '_ {
-        (0..self.nodes)
-            .flat_map(|i| self.neighbours(i).filter(move |&j| i < j).map(move |j| (i, j)))
+        (0..self.nodes).flat_map(|i| {
+            let (first, row) = (i / WORD * WORD, &self.row(i)[i / WORD..]);
+            let later = Members { bits: row[0] & !0 << (i % WORD), first, words: row[1..].iter().copied() };
+            later.map(move |j| (i, j))
+        })
     }
 }
 
 /// The nodes of a set that is given as the words of a row, in increasing order.
 #[inline]
-pub fn members(words: impl Iterator<Item = u64> + Clone) -> impl Iterator<Item = usize> + Clone {
-    words.enumerate().flat_map(|(word, mut bits)| {
-        std::iter::from_fn(move || {
-            let node = (bits != 0).then(|| word * WORD + bits.trailing_zeros() as usize);
-            bits &= bits.wrapping_sub(1);
-            node
-        })
-    })
+pub fn members(mut words: impl Iterator<Item = u64> + Clone) -> impl Iterator<Item = usize> + Clone {
+    Members { bits: words.next().unwrap_or(0), first: 0, words }
+}
+
+/// The places of the `flags` that are set. No branch depends on a single flag.
+#[inline]
+pub fn flagged(flags: &[bool]) -> impl Iterator<Item = usize> + Clone + '_ {
+    let word = |flags: &[bool]| flags.iter().rfold(0, |bits, &flag| bits << 1 | u64::from(flag));
+    members(flags.chunks(WORD).map(word))
+}
+
+#[derive(Clone)]
+struct Members<W> {
+    /// What is left of the present word, and the node of its lowest bit.
+    bits: u64,
+    first: usize,
+    words: W,
+}
+
+impl<W: Iterator<Item = u64>> Iterator for Members<W> {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            (self.bits, self.first) = (self.words.next()?, self.first + WORD);
+        }
+        let node = self.first + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(node)
+    }
 }
 
 #[cfg(test)]

@@ -91,13 +91,23 @@ def _statistics_at_the_edges(columns: Sequence[Column]) -> Iterator[tuple[int, s
     table[np.isinf(table)] = np.nan
     rows = np.arange(table.shape[1])
     for values, positions in ((table, rows), (table[:, ::-1], rows[::-1])):
+        tolerances = _rounding(values[:, :_EDGE_ROWS])
         # A block of summaries ends at some row, and each of them describes all that follow.
         for end in range(1, min(_EDGE_ROWS, len(rows) - 4) + 1):
             body = values[:, end:]
             for statistic, expected in _statistics(body).items():
-                for row in range(end):
-                    if _equals(values[:, row], expected, body):
+                equal = np.abs(values[:, :end] - expected[:, None]) <= tolerances[:, :end]
+                for row in np.flatnonzero(equal.sum(axis=0) >= 2):
+                    if _is_summary(values[:, row], equal[:, row], tolerances[:, row], body):
                         yield int(positions[row]), statistic
+
+
+def _rounding(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How far each value can be from what was rounded to it."""
+    decimals = [
+        next((d for d in range(6) if round(x, d) == x), 6) for x in values.ravel().tolist()
+    ]
+    return 0.501 * 10.0 ** -np.array(decimals, np.float64).reshape(values.shape)
 
 
 def _statistics(body: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
@@ -115,14 +125,14 @@ def _statistics(body: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
         }
 
 
-def _equals(
-    row: NDArray[np.float64], expected: NDArray[np.float64], body: NDArray[np.float64]
+def _is_summary(
+    row: NDArray[np.float64],
+    equal: NDArray[np.bool_],
+    tolerance: NDArray[np.float64],
+    body: NDArray[np.float64],
 ) -> bool:
-    """Whether a row is a statistic up to rounding, in values that observations seldom have."""
-    decimals = np.array([next((d for d in range(6) if round(x, d) == x), 6) for x in row.tolist()])
-    tolerance = 0.501 * 10.0**-decimals
-    equal = np.abs(row - expected) <= tolerance
-    if equal.sum() < max(2, 2 / 3 * (~np.isnan(row)).sum()):
+    """Whether most of a row is `equal` to a statistic, in values that observations seldom have."""
+    if equal.sum() < 2 / 3 * (~np.isnan(row)).sum():
         return False
     alike = (np.abs(body[equal] - row[equal, None]) <= tolerance[equal, None]).sum(axis=1)
     shares = (alike + 1) / (body.shape[1] + 1)

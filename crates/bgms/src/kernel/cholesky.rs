@@ -2,9 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANES, blocks, blocks_mut, load};
+use super::lanes::{COUNTING, LANES, blocks, blocks_mut, load, splat};
 use super::matrix::Matrix;
-use super::product::{LEAST_ORDER, ROWS, add_product};
+use super::product::{ROWS, subtract_product};
 use super::vector::{add_scaled_with, dot_with};
 
 /// A factorisation met a pivot that was not positive.
@@ -42,40 +42,41 @@ impl Cholesky {
         self.strict.reset(size, size);
         self.reciprocals.resize(size, 0.0);
         fill(&mut self.strict);
-        self.factor_in_place()
+        vectorised!(simd => self.factor_in_place(simd))
     }
 
-    fn factor_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
-        // The rows above `taken` have been subtracted from a group of rows at once.
-        let (size, mut taken, mut shared) = (self.size(), 0, Vec::new());
-        vectorised!(simd => {
-            for j in 0..size {
-                if size >= LEAST_ORDER && j % ROWS == 0 && j + ROWS <= size {
-                    let shares = |k| std::array::from_fn(|r| -self.strict[(k, j + r)]);
-                    shared.clear();
-                    shared.extend((0..j).map(|k| (k, shares(k))).filter(|term| term.1 != [0.0; ROWS]));
-                    let (above, rows, _) = self.strict.split_round(j..j + ROWS);
-                    add_product(simd, blocks_mut(rows), blocks(above), &shared, j / LANES);
-                    taken = j;
-                } else if j % ROWS == 0 {
-                    taken = 0;
-                }
-                let (above, row) = self.strict.split_at_row(j);
-                let terms = (taken..j).map(|k| (k, -above.get(k, j)));
-                above.combine::<_, true>(simd, terms, j / LANES, blocks_mut(row));
-                let pivot = row[j];
-                if !(pivot > 0.0 && pivot.is_finite()) {
-                    return Err(NotPositiveDefinite);
-                }
-                let reciprocal = pivot.sqrt().recip();
-                self.reciprocals[j] = reciprocal;
-                for block in &mut blocks_mut(row)[j / LANES..] {
-                    (load(simd, block) * reciprocal).store_array(block);
-                }
-                row[..=j].fill(0.0);
+    /// Each row is what is left of A's after the rows above. A group of rows takes those above it at once.
+    #[inline(always)]
+    fn factor_in_place<S: Simd>(&mut self, simd: S) -> Result<(), NotPositiveDefinite> {
+        let (size, mut taken) = (self.size(), 0);
+        for j in 0..size {
+            if j % ROWS == 0 && j + ROWS <= size {
+                let (above, rows, _) = self.strict.split_round(j..j + ROWS);
+                let (above, width) = (blocks(above), rows.len() / ROWS / LANES);
+                let terms = above.chunks_exact(width).map(|row| (row, row[j / LANES].as_chunks().0[j % LANES / ROWS]));
+                subtract_product(simd, blocks_mut(rows), terms, j / LANES);
+                taken = j;
+            } else if j % ROWS == 0 {
+                taken = 0;
             }
-            Ok(())
-        })
+            let (above, row) = self.strict.split_at_row(j);
+            let (terms, row) = ((taken..j).map(|k| (k, -above.get(k, j))), blocks_mut(row));
+            above.combine::<_, true>(simd, terms, j / LANES, row);
+            let (own, after) = row[j / LANES..].split_at_mut(1);
+            let own = &mut own[0];
+            let pivot = own[j % LANES];
+            if !(pivot > 0.0 && pivot.is_finite()) {
+                return Err(NotPositiveDefinite);
+            }
+            let reciprocal = pivot.sqrt() * pivot.recip();
+            self.reciprocals[j] = reciprocal;
+            let is_later = load(simd, &COUNTING).simd_gt((j % LANES) as f64);
+            is_later.select(load(simd, own) * reciprocal, splat(simd, 0.0)).store_array(own);
+            for block in after {
+                (load(simd, block) * reciprocal).store_array(block);
+            }
+        }
+        Ok(())
     }
 
     /// The order of the matrix.
@@ -106,25 +107,28 @@ impl Cholesky {
 
     /// x ← U⁻¹x. Entries past the order of the matrix are left alone, and must be finite.
     pub fn solve_upper_in_place(&self, x: &mut [f64]) {
+        let end = x.len().min(self.size().next_multiple_of(LANES));
+        vectorised!(simd => self.solve_upper(simd, &mut x[..end]));
+    }
+
+    #[inline(always)]
+    fn solve_upper<S: Simd>(&self, simd: S, x: &mut [f64]) {
         let size = self.size();
-        let end = x.len().min(size.next_multiple_of(LANES));
-        vectorised!(simd => {
-            for first in (0..size).step_by(LANES).rev() {
-                let next = size.min(first + LANES);
-                if next < size {
-                    for j in first..next {
-                        x[j] -= dot_with(simd, &x[next..end], &self.strict.row(j)[next..]);
-                    }
-                }
-                for j in (first..next).rev() {
-                    let (row, mut rest) = (self.strict.row(j), x[j]);
-                    for k in (j + 1..next).rev() {
-                        rest -= row[k] * x[k];
-                    }
-                    x[j] = rest * self.reciprocals[j];
+        for first in (0..size).step_by(LANES).rev() {
+            let next = size.min(first + LANES);
+            if next < size {
+                for j in first..next {
+                    x[j] -= dot_with(simd, &x[next..], &self.strict.row(j)[next..]);
                 }
             }
-        });
+            for j in (first..next).rev() {
+                let (row, mut rest) = (self.strict.row(j), x[j]);
+                for k in (j + 1..next).rev() {
+                    rest -= row[k] * x[k];
+                }
+                x[j] = rest * self.reciprocals[j];
+            }
+        }
     }
 
     /// x ← A⁻¹x.

@@ -5,7 +5,7 @@
 
 use super::lanes::{blocks, blocks_mut};
 use super::matrix::Matrix;
-use super::product::{ROWS, add_product};
+use super::product::{ROWS, subtract_product};
 
 /// The most vectors that wait.
 const DEPTH: usize = 32;
@@ -21,7 +21,7 @@ pub struct Deferred {
 
 impl Deferred {
     /// Below this order, updating at once is as fast.
-    pub const LEAST_ORDER: usize = super::product::LEAST_ORDER;
+    pub const LEAST_ORDER: usize = 80;
 
     /// Drops what waits, because the matrix is computed afresh.
     pub fn clear(&mut self) {
@@ -70,14 +70,15 @@ impl Deferred {
         if self.count == 0 {
             return;
         }
-        let (whole, mut terms) = (matrix.rows() / ROWS * ROWS, [(0, [0.0; ROWS]); DEPTH]);
+        let (whole, mut shares) = (matrix.rows() / ROWS * ROWS, [[0.0; ROWS]; DEPTH]);
         vectorised!(simd => {
             for first in (0..whole).step_by(ROWS) {
                 for m in 0..self.count {
-                    terms[m] = (m, std::array::from_fn(|k| self.share(m, first + k)));
+                    shares[m] = std::array::from_fn(|k| -self.share(m, first + k));
                 }
                 let rows = blocks_mut(matrix.split_round(first..first + ROWS).1);
-                add_product(simd, rows, blocks(self.vectors.all()), &terms[..self.count], 0);
+                let sources = blocks(self.vectors.all()).chunks_exact(rows.len() / ROWS);
+                subtract_product(simd, rows, sources.zip(shares[..self.count].iter().copied()), 0);
             }
         });
         (whole..matrix.rows()).for_each(|i| self.update_row(matrix, i));

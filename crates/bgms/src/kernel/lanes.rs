@@ -11,6 +11,9 @@ pub const LANES: usize = 8;
 
 pub(super) type Block = [f64; LANES];
 
+/// The number of each lane.
+pub(super) const COUNTING: Block = [0., 1., 2., 3., 4., 5., 6., 7.];
+
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct CacheLine(Block);
@@ -66,6 +69,15 @@ pub(super) fn load<S: Simd>(simd: S, block: &Block) -> f64x8<S> {
 #[inline(always)]
 pub(super) fn splat<S: Simd>(simd: S, value: f64) -> f64x8<S> {
     f64x8::splat(simd, value)
+}
+
+/// Sets the finite entry of `block` that has this `index` in its whole vector. It stores the whole
+/// block, because after a store of one entry, or a masked one, the next load of it would stall.
+#[inline(always)]
+pub(super) fn set_lane<S: Simd>(simd: S, block: &mut Block, index: usize, value: f64) {
+    const UNITS: [f64; 15] = [0., 0., 0., 0., 0., 0., 0., 1., 0., 0., 0., 0., 0., 0., 0.];
+    let unit = load(simd, &blocks(&UNITS[LANES - 1 - index % LANES..])[0]);
+    load(simd, block).mul_add(splat(simd, 1.0) - unit, unit * value).store_array(block);
 }
 
 /// Σ coefficients[k] xᵏ, by Horner's rule.

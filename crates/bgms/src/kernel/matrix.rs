@@ -108,6 +108,7 @@ impl Matrix {
     }
 
     /// out = Σ scale · row(i) over the `terms` (i, scale), where `out` is as long as a padded row.
+    #[inline]
     pub fn combine_rows(&self, terms: impl Iterator<Item = (usize, f64)> + Clone, out: &mut [f64]) {
         let (rows, out) = (self.as_rows(), blocks_mut(&mut out[..self.stride]));
         vectorised!(simd => rows.combine::<_, false>(simd, terms, 0, out));
@@ -146,7 +147,7 @@ impl Matrix {
     }
 
     #[inline(always)]
-    fn as_rows(&self) -> Rows<'_> {
+    pub(super) fn as_rows(&self) -> Rows<'_> {
         Rows { blocks: blocks(&self.values), stride: self.stride / LANES }
     }
 }

@@ -43,4 +43,4 @@ pub use plain::with_best_instructions;
 pub use scaling::Scaling;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use subset::{Pivot, Subset};
-pub use vector::{add_scaled, dot, exp_in_place};
+pub use vector::{add_scaled, dot, exp_in_place, scale_pair};

@@ -1,4 +1,4 @@
-//! The matrix product behind the large factorisations and updates. Several rows share each load.
+//! The matrix product behind the factorisations and the large updates. Several rows share each load.
 
 use fearless_simd::prelude::*;
 
@@ -7,38 +7,35 @@ use super::lanes::{Block, load, splat};
 /// The rows that are updated together.
 pub(super) const ROWS: usize = 4;
 
-/// Below this order, one row at a time is as fast.
-pub(super) const LEAST_ORDER: usize = 80;
+/// A source row, and the multiple of it that each of the rows loses.
+type Term<'a> = (&'a [Block], [f64; ROWS]);
 
-/// The number of a source row, and the multiple of it that each of the rows gains.
-pub(super) type Term = (usize, [f64; ROWS]);
-
-/// Adds the `terms` of `sources` to [`ROWS`] `rows` of the same length, from block `first` on.
+/// Subtracts the `terms` from [`ROWS`] `rows` of the same length, from block `first` on.
 #[inline(always)]
-pub(super) fn add_product<S: Simd>(
+pub(super) fn subtract_product<'a, S: Simd>(
     simd: S,
     rows: &mut [Block],
-    sources: &[Block],
-    terms: &[Term],
+    terms: impl Iterator<Item = Term<'a>> + Clone,
     mut first: usize,
 ) {
     let width = rows.len() / ROWS;
     // Only where a block is one register are there enough of them for sixteen sums.
-    while size_of::<S::f64s>() == size_of::<Block>() && width - first >= 4 {
-        first += add_tile::<S, 4>(simd, rows, sources, terms, first);
-    }
+    let is_roomy = size_of::<S::f64s>() == size_of::<Block>();
     while first < width {
-        first += add_tile::<S, 1>(simd, rows, sources, terms, first);
+        first += match width - first {
+            4.. if is_roomy => subtract_tile::<S, 4>(simd, rows, terms.clone(), first),
+            2.. if is_roomy => subtract_tile::<S, 2>(simd, rows, terms.clone(), first),
+            _ => subtract_tile::<S, 1>(simd, rows, terms.clone(), first),
+        };
     }
 }
 
 /// Does `BLOCKS` blocks of each row, whose sums stay in registers, and returns `BLOCKS`.
 #[inline(always)]
-fn add_tile<S: Simd, const BLOCKS: usize>(
+fn subtract_tile<'a, S: Simd, const BLOCKS: usize>(
     simd: S,
     rows: &mut [Block],
-    sources: &[Block],
-    terms: &[Term],
+    terms: impl Iterator<Item = Term<'a>>,
     first: usize,
 ) -> usize {
     let width = rows.len() / ROWS;
@@ -49,9 +46,9 @@ fn add_tile<S: Simd, const BLOCKS: usize>(
         }
     }
     for (source, shares) in terms {
-        let tile = &sources[source * width + first..][..BLOCKS];
+        let tile = &source[first..][..BLOCKS];
         for b in 0..BLOCKS {
-            let vector = load(simd, &tile[b]);
+            let vector = -load(simd, &tile[b]);
             for k in 0..ROWS {
                 sums[k][b] = vector.mul_add(shares[k], sums[k][b]);
             }

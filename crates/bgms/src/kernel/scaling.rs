@@ -3,7 +3,7 @@
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::columns::CodedColumn;
-use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{self, COUNTING, LANES, blocks, blocks_mut, load, splat};
 use super::softmax::MAX_CATEGORIES;
 
 /// The values `from` · exp(`step` · centred code), row by row. In the padding it may use any code.
@@ -46,7 +46,7 @@ impl Scaling<'_> {
     /// The factors of a block of codes, from the code `first` on.
     #[inline(always)]
     fn factors<S: Simd>(&self, simd: S, first: usize) -> f64x8<S> {
-        let codes = load(simd, &[0., 1., 2., 3., 4., 5., 6., 7.]) + first as f64;
+        let codes = load(simd, &COUNTING) + first as f64;
         lanes::exp((codes - self.column.centre) * self.step)
     }
 

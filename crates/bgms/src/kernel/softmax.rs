@@ -123,28 +123,34 @@ impl PowerSeries<'_> {
         let (coefficients, log_scale) =
             scaled_exp::<S, CAPACITY>(simd, &self.log_coefficients[..terms]);
         let coefficients = &coefficients[..terms];
-        let (t, weights, means) = (blocks_mut(t), blocks(&self.weights.values), blocks_mut(means));
+        // With one length for all arrays, the loop needs no bounds checks.
+        let (t, weights) = (blocks_mut(t), blocks(&self.weights.values));
+        let means = &mut blocks_mut(means)[..if MOMENTS { t.len() } else { 0 }];
 
         // e^−reach ≤ Z ≤ terms · e^reach, so this many factors stay within e^±700.
         let factors = 700 / (self.reach as u32 + terms.ilog2() + 2) as usize;
-        // The extra row is spread over all lanes. A call of a scalar function would spill the sums.
-        let (z, weight) = (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
-        let mut log_sum = lanes::ln(z) * weight;
-        let mut power_sums = [splat(simd, weight) / z; CAPACITY];
+        let (mut log_sum, mut power_sums) = (splat(simd, 0.0), [splat(simd, 0.0); CAPACITY]);
+        if self.weight_at_one > 0.0 {
+            // It is spread over all lanes, since a call of a scalar function would spill the sums.
+            let (z, weight) = (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
+            (log_sum, power_sums) = (lanes::ln(z) * weight, [splat(simd, weight) / z; CAPACITY]);
+        }
         let mut start = 0;
         for &run_end in &self.weights.run_ends {
             let weight = load(simd, &weights[start]);
             while start < run_end {
                 let end = run_end.min(start + factors);
                 let mut product = splat(simd, 1.0);
-                for (b, t) in (start..end).zip(&mut t[start..end]) {
-                    prepare(b, t);
-                    let t = load(simd, t);
+                for b in start..end.min(t.len()) {
+                    prepare(b, &mut t[b]);
+                    let t = load(simd, &t[b]);
                     let z = polynomial(coefficients, t);
                     product *= z;
                     if MOMENTS {
-                        let (mut power, mut mean) = (weight / z, splat(simd, 0.0));
-                        for c in 1..terms {
+                        let mut power = weight * t / z;
+                        let mut mean = power * coefficients[1];
+                        power_sums[1] += power;
+                        for c in 2..terms {
                             power *= t;
                             power_sums[c] += power;
                             mean = power.mul_add(c as f64 * coefficients[c], mean);

@@ -2,9 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Padded, blocks, blocks_mut, load};
+use super::lanes::{LANES, Padded, blocks, blocks_mut, load, set_lane, splat};
 use super::matrix::Matrix;
-use super::vector::add_scaled_with;
 
 /// What is left of one index of a system Px = s when the other members are eliminated.
 ///
@@ -59,7 +58,7 @@ impl Subset {
             squares: Padded::zeros(size),
             products: Padded::zeros(size),
             outside: Padded::zeros(size),
-            column: Vec::with_capacity(size),
+            column: vec![0.0; size],
             combination: Padded::zeros(size),
         };
         subset.clear();
@@ -70,9 +69,13 @@ impl Subset {
     pub fn clear(&mut self) {
         self.members.clear();
         self.whitened.clear();
-        self.squares.fill(0.0);
-        self.products.fill(0.0);
-        self.outside.fill(1.0);
+        vectorised!(simd => {
+            let sums = blocks_mut(&mut self.squares).iter_mut().zip(blocks_mut(&mut self.products));
+            for ((squares, products), outside) in sums.zip(blocks_mut(&mut self.outside)) {
+                (*squares, *products) = ([0.0; LANES], [0.0; LANES]);
+                splat(simd, 1.0).store_array(outside);
+            }
+        });
     }
 
     /// The members, in no particular order.
@@ -96,69 +99,90 @@ impl Subset {
 
     /// Makes k a member, given its pivot, whose diagonal must be positive. Off the diagonal,
     /// row k of P must be Σ scale · `source`.row(i) over the two `terms` (i, scale).
+    #[inline]
     pub fn insert(&mut self, k: usize, pivot: Pivot, source: &Matrix, terms: [(usize, f64); 2]) {
-        let (count, scale) = (self.members.len(), pivot.diagonal.sqrt().recip());
+        vectorised!(simd => self.insert_with(simd, k, pivot, source, terms));
+    }
+
+    #[inline(always)]
+    fn insert_with<S: Simd>(&mut self, simd: S, k: usize, pivot: Pivot, source: &Matrix, terms: [(usize, f64); 2]) {
+        // The root and the reciprocal are taken side by side, since the next pivot waits for them.
+        let (count, scale) = (self.members.len(), pivot.diagonal.sqrt() * pivot.diagonal.recip());
         let whitened = pivot.target * scale;
-        self.column.clear();
-        self.column.extend((0..count).map(|a| -std::mem::take(&mut self.rows[(a, k)])));
-        self.outside[k] = 0.0;
-        vectorised!(simd => {
-            let (above, row) = self.rows.split_at_row(count);
-            let width = blocks(row).len();
-            let row = &mut blocks_mut(row)[..width];
-            above.combine::<_, false>(simd, self.column.iter().copied().enumerate(), 0, row);
-            let first = &blocks(source.row(terms[0].0))[..width];
-            let second = &blocks(source.row(terms[1].0))[..width];
-            let outside = &blocks(&self.outside)[..width];
-            let squares = &mut blocks_mut(&mut self.squares)[..width];
-            let products = &mut blocks_mut(&mut self.products)[..width];
-            for b in 0..width {
-                let entries =
-                    load(simd, &first[b]).mul_add(terms[0].1, load(simd, &second[b]) * terms[1].1);
-                let new = entries.mul_add(load(simd, &outside[b]), load(simd, &row[b])) * scale;
-                new.store_array(&mut row[b]);
-                new.mul_add(new, load(simd, &squares[b])).store_array(&mut squares[b]);
-                new.mul_add(whitened, load(simd, &products[b])).store_array(&mut products[b]);
-            }
-        });
-        self.rows[(count, k)] = scale;
-        (self.squares[k], self.products[k]) = (scale * scale, scale * whitened);
         self.members.push(k);
         self.whitened.push(whitened);
+        let (above, row) = self.rows.split_at_row(count);
+        let width = blocks(row).len();
+        let row = &mut blocks_mut(row)[..width];
+        above.combine::<_, false>(simd, (0..count).map(|a| (a, -above.get(a, k))), 0, row);
+        let [(first, first_scale), (second, second_scale)] = terms;
+        let (first, second) = (&blocks(source.row(first))[..width], &blocks(source.row(second))[..width]);
+        let outside = &mut blocks_mut(&mut self.outside)[..width];
+        let squares = &mut blocks_mut(&mut self.squares)[..width];
+        let products = &mut blocks_mut(&mut self.products)[..width];
+        let own = k / LANES;
+        set_lane(simd, &mut row[own], k, 1.0);
+        set_lane(simd, &mut outside[own], k, 0.0);
+        set_lane(simd, &mut squares[own], k, 0.0);
+        set_lane(simd, &mut products[own], k, 0.0);
+        for b in 0..width {
+            let entries =
+                load(simd, &first[b]).mul_add(first_scale, load(simd, &second[b]) * second_scale);
+            let new = entries.mul_add(load(simd, &outside[b]), load(simd, &row[b])) * scale;
+            new.store_array(&mut row[b]);
+            new.mul_add(new, load(simd, &squares[b])).store_array(&mut squares[b]);
+            new.mul_add(whitened, load(simd, &products[b])).store_array(&mut products[b]);
+        }
+        let above = blocks_mut(self.rows.split_round(0..count).1);
+        for a in 0..count {
+            set_lane(simd, &mut above[a * width + own], k, 0.0);
+        }
     }
 
     /// Takes the member k out: a Householder reflection of the rows gathers its column in the
     /// last one, which is dropped.
+    #[inline]
     pub fn remove(&mut self, k: usize) {
         let last = self.members.len() - 1;
-        self.members.retain(|&member| member != k);
-        self.column.clear();
-        self.column.extend((0..=last).map(|a| self.rows[(a, k)]));
+        let place = (0..last).fold(last, |place, a| if self.members[a] == k { a } else { place });
+        self.members.swap_remove(place);
+        vectorised!(simd => self.reflect(simd, k, last));
+        self.whitened.pop();
+    }
+
+    #[inline(always)]
+    fn reflect<S: Simd>(&mut self, simd: S, k: usize, last: usize) {
+        let (column, whitened) = (&mut self.column[..=last], &mut self.whitened[..=last]);
+        let (rows, (mut square, mut product)) = (self.rows.as_rows(), (0.0, 0.0));
+        for a in 0..=last {
+            column[a] = rows.get(a, k);
+            (square, product) = (square + column[a] * column[a], product + column[a] * whitened[a]);
+        }
+        let combination = blocks_mut(&mut self.combination);
+        rows.combine::<_, false>(simd, column.iter().copied().enumerate(), 0, combination);
         // With this sign the reflection, along the unit column plus the last axis, cannot cancel.
         // It does not switch at zero, where rounding alone would choose between two square roots.
-        let length = self.column.iter().map(|x| x * x).sum::<f64>().sqrt();
-        let scale = length.recip().copysign(self.column[last] + 0.5 * length);
-        self.column.iter_mut().for_each(|x| *x *= scale);
-        let gain = -(1.0 + self.column[last]).recip();
-        let dropped: f64 = self.column.iter().zip(&self.whitened).map(|(g, z)| g * z).sum();
-        let reflected = gain * (dropped + self.whitened[last]);
-        self.whitened.truncate(last);
-        self.whitened.iter_mut().zip(&self.column).for_each(|(z, g)| *z += g * reflected);
+        let length = f64::sqrt(square);
+        let scale = (length * square.recip()).copysign(column[last] + 0.5 * length);
+        let (gain, dropped) = (-scale / (1.0 + scale * column[last]), scale * product);
 
-        self.rows.combine_rows(self.column.iter().copied().enumerate(), &mut self.combination);
-        vectorised!(simd => {
-            let sums = blocks_mut(&mut self.squares).iter_mut().zip(blocks_mut(&mut self.products));
-            let rows = blocks_mut(&mut self.combination).iter_mut().zip(blocks(self.rows.row(last)));
-            for ((squares, products), (combination, last_row)) in sums.zip(rows) {
-                let old = load(simd, combination);
-                (-old).mul_add(old, load(simd, squares)).store_array(squares);
-                old.mul_add(-dropped, load(simd, products)).store_array(products);
-                ((old + load(simd, last_row)) * gain).store_array(combination);
+        let width = combination.len();
+        let (above, last_row) = blocks_mut(self.rows.split_round(0..last + 1).1).split_at_mut(last * width);
+        let sums = blocks_mut(&mut self.squares).iter_mut().zip(blocks_mut(&mut self.products));
+        for ((squares, products), (combination, last_row)) in sums.zip(combination.iter_mut().zip(last_row)) {
+            let old = load(simd, combination) * scale;
+            (-old).mul_add(old, load(simd, squares)).store_array(squares);
+            old.mul_add(-dropped, load(simd, products)).store_array(products);
+            ((old + load(simd, last_row)) * gain).store_array(combination);
+        }
+        let reflected = gain * (dropped + whitened[last]);
+        for a in 0..last {
+            let (share, row) = (column[a], &mut above[a * width..][..width]);
+            whitened[a] += share * reflected;
+            for (entries, step) in row.iter_mut().zip(&*combination) {
+                load(simd, step).mul_add(share, load(simd, entries)).store_array(entries);
             }
-            for a in 0..last {
-                add_scaled_with(simd, self.rows.row_mut(a), self.column[a], &self.combination);
-            }
-        });
+        }
     }
 
     /// Gᵀ(ε − z) = Gᵀε − P_NN⁻¹s_N, for a vector ε from `noise`, as members with their values.
@@ -166,9 +190,9 @@ impl Subset {
         &mut self,
         mut noise: impl FnMut() -> f64,
     ) -> impl Iterator<Item = (usize, f64)> {
-        self.column.clear();
-        self.column.extend(self.whitened.iter().map(|z| noise() - z));
-        self.rows.combine_rows(self.column.iter().copied().enumerate(), &mut self.combination);
+        let column = &mut self.column[..self.whitened.len()];
+        column.iter_mut().zip(&self.whitened).for_each(|(x, z)| *x = noise() - z);
+        self.rows.combine_rows(column.iter().copied().enumerate(), &mut self.combination);
         self.members.iter().map(|&k| (k, self.combination[k]))
     }
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, LANES, load, splat};
+use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
 
 /// Σ aᵢ bᵢ.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -46,6 +46,17 @@ pub(super) fn add_scaled_with<S: Simd>(simd: S, out: &mut [f64], scale: f64, x: 
     for (out, x) in out_rest.iter_mut().zip(x_rest) {
         *out += scale * x;
     }
+}
+
+/// Scales a `first` padded vector where it is, and writes `source`, scaled, to a `second`.
+pub fn scale_pair(first: (&mut [f64], f64), second: (&mut [f64], f64), source: &[f64]) {
+    vectorised!(simd => {
+        let (first_scale, second_scale) = (first.1, second.1);
+        for ((first, second), source) in blocks_mut(first.0).iter_mut().zip(blocks_mut(second.0)).zip(blocks(source)) {
+            (load(simd, first) * first_scale).store_array(first);
+            (load(simd, source) * second_scale).store_array(second);
+        }
+    });
 }
 
 /// Replaces each x by eˣ, with x clamped to ±708.

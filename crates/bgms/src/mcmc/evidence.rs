@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::exp_in_place;
+use crate::kernel::{exp_in_place, with_best_instructions};
 use crate::math::log_add_exp;
 
 /// When there are this many batches, neighbours merge.
@@ -51,17 +51,27 @@ impl Evidence {
     }
 
     pub fn record(&mut self, log_odds: &[f64]) {
+        with_best_instructions(#[inline(always)] || self.add(log_odds));
+        self.draws += 1;
+        if self.draws.is_multiple_of(self.batch_length(self.draws - 1)) {
+            self.close_batch();
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, log_odds: &[f64]) {
         const CHUNK: usize = 256;
         let mut buffer = [0.0; CHUNK];
         for (chunk, log_odds) in log_odds.chunks(CHUNK).enumerate() {
             let range = chunk * CHUNK..chunk * CHUNK + log_odds.len();
             let small = &mut buffer[..log_odds.len()];
-            small.iter_mut().zip(log_odds).for_each(|(small, x)| *small = -x.abs());
-            for (small, far) in small.iter_mut().zip(&mut self.log_far[range.clone()]) {
-                if *small < -LINEAR_RANGE {
-                    *far = log_add_exp(*far, small.max(-1e12));
-                    *small = -LINEAR_RANGE;
-                }
+            let mut is_far = false;
+            for (small, x) in small.iter_mut().zip(log_odds) {
+                (*small, is_far) = (-x.abs(), is_far | (x.abs() > LINEAR_RANGE));
+            }
+            let far = small.iter_mut().zip(&mut self.log_far[range.clone()]).take_while(|_| is_far);
+            for (small, far) in far.filter(|(small, _)| **small < -LINEAR_RANGE) {
+                (*far, *small) = (log_add_exp(*far, small.max(-1e12)), -LINEAR_RANGE);
             }
             exp_in_place(small);
             let [inside, outside] = self.open.each_mut().map(|sums| &mut sums[range.clone()]);
@@ -78,10 +88,6 @@ impl Evidence {
                 inside_squares[k] += (kappa + 1e-150).powi(2);
                 outside_squares[k] += (rest + 1e-150).powi(2);
             }
-        }
-        self.draws += 1;
-        if self.draws.is_multiple_of(self.batch_length(self.draws - 1)) {
-            self.close_batch();
         }
     }
 

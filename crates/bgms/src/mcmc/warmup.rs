@@ -1,6 +1,6 @@
 //! The stages of warm-up, and what a chain learns in each.
 
-use crate::kernel::exp_in_place;
+use crate::kernel::{exp_in_place, with_best_instructions};
 use crate::model::{Layout, Model, Sighting, State, Visits};
 
 /// The lengths of the stages of warm-up. Edges move in all of them.
@@ -32,7 +32,7 @@ impl Schedule {
 pub struct Sightings {
     length: usize,
     /// For each edge, the sums of its probabilities, of its log odds, and of their squares.
-    sums: Vec<[f64; 3]>,
+    sums: [Vec<f64>; 3],
     odds: Vec<f64>,
 }
 
@@ -41,14 +41,17 @@ impl Sightings {
         /// Beyond this, an edge is decided whatever its log odds do.
         const LARGEST: f64 = 100.0;
         self.length += 1;
-        self.sums.resize(log_odds.len(), [0.0; 3]);
-        self.odds.clear();
-        self.odds.extend(log_odds.iter().map(|x| x.clamp(-LARGEST, LARGEST)));
-        exp_in_place(&mut self.odds);
-        for ((sums, x), odds) in self.sums.iter_mut().zip(log_odds).zip(&self.odds) {
-            let x = x.clamp(-LARGEST, LARGEST);
-            *sums = [sums[0] + odds / (1.0 + odds), sums[1] + x, sums[2] + x * x];
-        }
+        self.sums.iter_mut().chain([&mut self.odds]).for_each(|own| own.resize(log_odds.len(), 0.0));
+        with_best_instructions(#[inline(always)] || {
+            let [probabilities, sums, squares] = self.sums.each_mut().map(|own| &mut own[..log_odds.len()]);
+            let odds = &mut self.odds[..log_odds.len()];
+            for k in 0..log_odds.len() {
+                let x = log_odds[k].clamp(-LARGEST, LARGEST);
+                (odds[k], sums[k], squares[k]) = (x, sums[k] + x, squares[k] + x * x);
+            }
+            exp_in_place(odds);
+            probabilities.iter_mut().zip(odds).for_each(|(sum, odds)| *sum += *odds / (1.0 + *odds));
+        });
     }
 
     /// How often each edge needs a move, with periods of at `most` so many sweeps. A short window cannot
@@ -62,16 +65,16 @@ impl Sightings {
     ) -> Visits {
         const LOOKS: usize = 7;
         let longest = match next {
-            _ if self.sums.is_empty() => return Visits::default(),
+            _ if self.odds.is_empty() => return Visits::default(),
             Some(next) if self.length >= 8 => most.min(next / LOOKS),
             None if self.length >= 64 => most,
             _ => return Visits::default(),
         };
-        let sighting = |sums: &[f64; 3]| {
-            let [probability, log_odds, square] = sums.map(|sum| sum / self.length as f64);
+        let sighting = |k: usize| {
+            let [probability, log_odds, square] = self.sums.each_ref().map(|sums| sums[k] / self.length as f64);
             Sighting { probability, log_odds, variance: (square - log_odds * log_odds).max(0.0) }
         };
-        let mut edges: Vec<Sighting> = self.sums.iter().map(sighting).collect();
+        let mut edges: Vec<Sighting> = (0..self.odds.len()).map(sighting).collect();
         // A few looks can miss much of a variance, so none counts as far below the usual one.
         let mut variances: Vec<f64> = edges.iter().map(|edge| edge.variance).collect();
         let usual = *variances.select_nth_unstable_by(edges.len() / 2, f64::total_cmp).1;

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::graph::flagged;
+
 /// Gives every possible parameter a fixed slot: first those that are always active, then those
 /// of each indicator in turn.
 ///
@@ -88,7 +90,6 @@ impl Layout {
 
     /// The slots that are active in `graph`, in increasing order.
     pub fn active<'a>(&'a self, graph: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
-        let present = graph.iter().enumerate().filter(|(_, present)| **present);
-        (0..self.fixed()).chain(present.flat_map(|(indicator, _)| self.slots_of(indicator)))
+        (0..self.fixed()).chain(flagged(graph).flat_map(|indicator| self.slots_of(indicator)))
     }
 }

@@ -24,7 +24,7 @@ pub(crate) use parameter::Parameter;
 pub(crate) use priors::{Priors, ThresholdPrior};
 pub(crate) use scaled::{Role, Scaled};
 pub use schema::{Block, Dimension, Family, Label, Schema};
-pub(crate) use visits::{Sighting, Visits};
+pub(crate) use visits::{Candidate, Sighting, Visits};
 
 use crate::error::Result;
 use crate::progress::Progress;

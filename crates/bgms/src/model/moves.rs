@@ -1,9 +1,11 @@
 //! The chain's side of the moves that a model makes.
 
 use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+use rand_distr::Exp1;
 
-use super::Visits;
 use super::visits::Visit;
+use super::{Candidate, Visits};
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
@@ -28,6 +30,7 @@ pub struct EdgeMoves<'a> {
     log_odds: Vec<f64>,
     pub(crate) visits: Visits,
     order: Vec<Visit>,
+    chances: Vec<u8>,
     /// Whether `order` is the timetable's, for the next sweep.
     is_planned: bool,
     /// The move that is being made.
@@ -47,6 +50,7 @@ impl<'a> EdgeMoves<'a> {
             log_odds,
             visits: Visits::default(),
             order: Vec::new(),
+            chances: Vec::new(),
             is_planned: false,
             visit: Visit::plain(0),
             decisions: 0,
@@ -82,6 +86,7 @@ impl<'a> EdgeMoves<'a> {
     /// A sweep of moves that read the data. An edge that warm-up found decided is visited in some
     /// sweeps only. The order is that of the indicators, in which successive pairs share a
     /// variable, whose rows stay in the CPU's cache.
+    #[inline]
     pub fn sweep_sparingly(
         &mut self,
         rng: &mut Stream,
@@ -95,33 +100,23 @@ impl<'a> EdgeMoves<'a> {
 
     /// Reads the timetable for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
     pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
-        self.order.clear();
-        self.visits.advance();
-        let visits = graph.iter().enumerate().filter_map(|(k, &on)| self.visits.visit(k, on, rng));
-        self.order.extend(visits);
-        self.is_planned = true;
+        self.begin_turns();
+        let candidate = |(indicator, &is_present)| Candidate { indicator, is_present, may_wait: true };
+        self.plan_among(graph.iter().enumerate().map(candidate), rng);
     }
 
-    /// Starts a sweep in which the model has an order of its own, and asks for each [turn](Self::has_turn).
+    /// Starts a sweep that the model makes in parts, each [among](Self::plan_among) some indicators.
     pub(crate) fn begin_turns(&mut self) {
         self.visits.advance();
     }
 
-    /// Whether an indicator has a move now. If it has, the next decision is that move's.
+    /// Reads the timetable for some `candidates`. The next sparing sweep names each by its place among them.
     #[inline]
-    pub(crate) fn has_turn(
-        &mut self,
-        indicator: usize,
-        is_present: bool,
-        rng: &mut Stream,
-    ) -> bool {
-        self.visits.visit(indicator, is_present, rng).map(|visit| self.visit = visit).is_some()
-    }
-
-    /// Makes the next decisions plain ones, outside the timetable.
-    #[inline]
-    pub(crate) fn end_turns(&mut self) {
-        self.visit = Visit::plain(0);
+    pub(crate) fn plan_among(&mut self, candidates: impl ExactSizeIterator<Item = Candidate>, rng: &mut Stream) {
+        self.chances.resize(candidates.len(), 0);
+        rng.fill_bytes(&mut self.chances);
+        self.visits.select(candidates, &self.chances, &mut self.order);
+        self.is_planned = true;
     }
 
     fn plan_all(&mut self) {
@@ -129,6 +124,7 @@ impl<'a> EdgeMoves<'a> {
         self.order.extend((0..self.log_odds.len()).map(Visit::plain));
     }
 
+    #[inline]
     fn visit_in_order(
         &mut self,
         rng: &mut Stream,
@@ -137,7 +133,7 @@ impl<'a> EdgeMoves<'a> {
         for turn in 0..self.order.len() {
             self.progress.check()?;
             self.visit = self.order[turn];
-            visit(self.visit.indicator, self, rng);
+            visit(self.visit.place as usize, self, rng);
         }
         (self.visit, self.is_planned) = (Visit::plain(0), false);
         Ok(())
@@ -172,8 +168,9 @@ impl<'a> EdgeMoves<'a> {
         // Metropolis would accept every flip at even odds, and such edges would alternate in step.
         // The cap √odds · e^−0.1 keeps detailed balance, and binds only where |log odds| < 0.2.
         let log_odds =
-            toward_flip * (log_ratio + self.prior_log_odds[indicator] + self.visit.boost);
-        random::accept(log_odds.min(0.5 * log_odds - 0.1), rng)
+            toward_flip * (log_ratio + self.prior_log_odds[indicator] + self.visit.boost());
+        // A draw that was not needed costs less than the branch that would spare it.
+        -log_odds.min(0.5 * log_odds - 0.1) < rng.sample(Exp1)
     }
 
     /// Notes the evidence of a move without making it. The last note of an iteration is the one kept.

@@ -1,10 +1,10 @@
 //! How often each edge is worth a move.
 
-use rand::Rng;
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use crate::math::{logistic, logit};
-use crate::random::Stream;
 
 /// A timetable that visits decided edges less often. It is fixed after warm-up, so it does not
 /// depend on the state, and an edge's last log odds stay an unbiased draw until its next visit.
@@ -19,19 +19,35 @@ pub struct Visits {
     sweeps: u8,
 }
 
+/// An indicator that may get a move.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Candidate {
+    pub indicator: usize,
+    pub is_present: bool,
+    /// If not, it is moved whatever the timetable says.
+    pub may_wait: bool,
+}
+
 /// One move of a sweep.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Visit {
-    pub indicator: usize,
-    /// What the log odds of a flip to present are raised by.
-    pub boost: f64,
+    /// The number of its candidate.
+    pub place: u32,
+    /// How often the odds of a flip to present are doubled.
+    doublings: u8,
     /// Whether it would have been made in either state, so that its evidence is unbiased.
     pub is_due: bool,
 }
 
 impl Visit {
-    pub fn plain(indicator: usize) -> Self {
-        Self { indicator, boost: 0.0, is_due: true }
+    pub fn plain(place: usize) -> Self {
+        Self { place: place as u32, doublings: 0, is_due: true }
+    }
+
+    /// What the log odds of a flip to present are raised by.
+    #[inline]
+    pub fn boost(self) -> f64 {
+        f64::from(self.doublings) * std::f64::consts::LN_2
     }
 }
 
@@ -91,23 +107,27 @@ impl Visits {
         self.sweeps = self.sweeps.wrapping_add(1);
     }
 
-    /// The move of an indicator in this sweep, if it has one.
+    /// Lists the moves that `candidates` have in this sweep, given a random byte for each.
     #[inline]
-    pub(super) fn visit(
+    pub(super) fn select(
         &self,
-        indicator: usize,
-        is_present: bool,
-        rng: &mut Stream,
-    ) -> Option<Visit> {
-        let period = self.periods.get(indicator).map_or(1, |&period| period.max(1));
-        if self.rare.get(indicator) == Some(&true) {
-            let is_due = rng.next_u32() & u32::from(period - 1) == 0;
-            let boost = f64::from(period.trailing_zeros()) * std::f64::consts::LN_2;
-            (is_due || is_present).then_some(Visit { indicator, boost, is_due })
-        } else {
-            let turn = usize::from(self.sweeps) + indicator;
-            (turn & usize::from(period - 1) == 0).then(|| Visit::plain(indicator))
+        candidates: impl Iterator<Item = Candidate>,
+        chances: &[u8],
+        visits: &mut Vec<Visit>,
+    ) {
+        visits.resize(chances.len(), Visit::plain(0));
+        // Which have a move is unpredictable, so they are gathered without a branch.
+        let (room, mut count) = (&mut visits[..], 0);
+        for ((candidate, &chance), place) in candidates.zip(chances).zip(0..) {
+            let Candidate { indicator, is_present, may_wait } = candidate;
+            let waits = self.periods.get(indicator).map_or(0, |period| period.saturating_sub(1));
+            let (waits, is_rare) = (waits * u8::from(may_wait), self.rare.get(indicator) == Some(&true));
+            let turn = select_unpredictable(is_rare, chance, self.sweeps.wrapping_add(indicator as u8));
+            let (is_due, doublings) = (turn & waits == 0, waits.trailing_ones() as u8 * u8::from(is_rare));
+            room[count] = Visit { place, doublings, is_due };
+            count += usize::from(is_due | (is_rare & is_present));
         }
+        visits.truncate(count);
     }
 }
 
@@ -138,7 +158,7 @@ mod tests {
     use crate::math::logistic;
     use crate::model::EdgeMoves;
     use crate::progress::Progress;
-    use crate::random::stream;
+    use crate::random::{Stream, stream};
     use crate::testing::assert_mean;
 
     /// The periods of edges whose log odds have this `variance`.

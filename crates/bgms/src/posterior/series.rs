@@ -133,11 +133,13 @@ impl Summariser {
         let width = self.length.div_ceil(MOST_BATCHES);
         let batches = self.length / width;
         let mut means = vec![0.0; self.chains * batches];
-        for (k, &draw) in draws.iter().enumerate() {
-            let (chain, batch) = (draw as usize / self.length, draw as usize % self.length / width);
-            if batch < batches {
-                means[chain * batches + batch] += value(k) / width as f64;
+        let mut listed = draws.iter().map(|&draw| draw as usize).enumerate().peekable();
+        for (batch, mean) in means.iter_mut().enumerate() {
+            let (start, mut sum) = (batch / batches * self.length + batch % batches * width, 0.0);
+            while let Some((k, draw)) = listed.next_if(|&(_, draw)| draw < start + width) {
+                sum += if draw >= start { value(k) } else { 0.0 };
             }
+            *mean = sum / width as f64;
         }
         let batched_share = (batches * width) as f64 / self.length as f64;
         sample_variance(&means) / effective_size(&means, self.chains) * batched_share
@@ -158,8 +160,14 @@ impl Summariser {
                 }
             }
         }
-        ties.sort_unstable_by_key(|tie| order(tie.value));
-        ties
+        // Plain integers sort twice as fast. These have a tie's place in their lowest bits, so the
+        // second sort, which finds long runs, has only values that are all but equal left to order.
+        let low = ties.len().next_power_of_two() as i64 - 1;
+        let mut keys: Vec<i64> = (0..).zip(&ties).map(|(place, tie)| order(tie.value) & !low | place).collect();
+        keys.sort_unstable();
+        let mut sorted: Vec<Tie> = keys.iter().map(|key| ties[(key & low) as usize]).collect();
+        sorted.sort_by_key(|tie| order(tie.value));
+        sorted
     }
 
     /// Calls `visit` with the normal score of each tie's average rank.

@@ -34,7 +34,9 @@ impl Size {
         // A weight that is this seldom present has a bound of zero, beyond any doubt, and the
         // draws that have it are too far apart to be correlated.
         let is_rare = listed < 0.25 * TAIL * total;
-        let error = |value: &dyn Fn(usize) -> f64| {
+        // The error of the mean of a flag less its `share`, over the draws that are listed.
+        let error = |values: &[f64], above: f64, share: f64| {
+            let value = |k: usize| f64::from(values[k] > above) - share;
             summariser.squared_error(&signed.draws, value).max(0.0).sqrt()
         };
         let (sign_log_odds, se_sign) = match (share / (1.0 - share)).ln().abs() {
@@ -43,7 +45,7 @@ impl Size {
             log_odds if is_rare => (log_odds, (listed * share * (1.0 - share)).sqrt().recip()),
             log_odds => {
                 let se_share =
-                    error(&|k| f64::from(signed.values[k] > 0.0) - share) * total / listed;
+                    error(&signed.values, 0.0, share) * total / listed;
                 (log_odds, se_share / (share * (1.0 - share)))
             }
         };
@@ -66,13 +68,14 @@ impl Size {
             return sign;
         }
 
-        let mut ordered = sizes.to_vec();
+        // Sizes are not negative, so their bits are in their order.
+        let mut ordered: Vec<u64> = sizes.iter().map(|size| size.to_bits()).collect();
         let mut exceeded_by = |probability: f64| match (probability * total) as usize {
             above if above >= ordered.len() => 0.0,
-            above => *ordered.select_nth_unstable_by(above, |a, b| b.total_cmp(a)).1,
+            above => f64::from_bits(*ordered.select_nth_unstable(sizes.len() - 1 - above).1),
         };
         let bound = exceeded_by(TAIL);
-        let se_tail = error(&|k| f64::from(sizes[k] > bound));
+        let se_tail = error(sizes, bound, 0.0);
         let bound_range = [2.0, -2.0].map(|errors| exceeded_by(TAIL + errors * se_tail));
         Self { bound, bound_range, se_bound: se_tail / (TAIL * (1.0 - TAIL)), ..sign }
     }

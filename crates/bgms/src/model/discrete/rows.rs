@@ -17,7 +17,12 @@ pub(super) fn merged_rows(columns: &[&Column], table: &Table) -> Vec<Merged> {
     let mut merged: Vec<Merged> =
         rows.chunk_by(|&a, &b| cells(a).eq(cells(b))).map(weighed).collect();
     merged.sort_by(|a, b| b.0.total_cmp(&a.0));
-    if table.weights().is_some() { in_strips(pooled(merged)) } else { merged }
+    if table.weights().is_some() {
+        return in_strips(pooled(merged));
+    }
+    // The rows that are alone fill whole blocks, and the padding joins those that are uneven anyway.
+    merged.reverse();
+    merged
 }
 
 /// Gives sorted rows whose weights lie within 2% their mean weight, because rows of one weight share

@@ -17,7 +17,7 @@ use super::precision::{Precision, ill_conditioned};
 use super::scan::Scan;
 use crate::error::Result;
 use crate::kernel::{Cholesky, Pivot, Subset};
-use crate::model::EdgeMoves;
+use crate::model::{Candidate, EdgeMoves};
 use crate::pairs::pair_index;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -76,7 +76,7 @@ impl ColumnSampler {
             self.toggled.clear();
             if let Some(moves) = moves.as_deref_mut() {
                 self.candidates.clear();
-                self.candidates.extend(candidates);
+                candidates.into_iter().for_each(|part| self.candidates.extend_from_slice(part));
                 // A scan in a random direction is reversible, as the proposal of a column must be.
                 if target.prior.shape() != 1.0 && rng.random() {
                     self.candidates.reverse();
@@ -130,15 +130,17 @@ impl ColumnSampler {
             }
             insert(subset, precision, k, pivot);
         }
-        for &k in &self.candidates {
-            let (present, pair) =
-                (precision.graph().contains(j, k), pair_index(precision.order(), j, k));
+        let (order, candidates, toggled) = (precision.order(), &self.candidates, &mut self.toggled);
+        let candidate = |&k: &usize| Candidate {
+            indicator: pair_index(order, j, k),
+            is_present: precision.graph().contains(j, k),
             // The edges of tied variables stand in for each other, so none of them is decided for long.
-            if scan.is_tied(j) || scan.is_tied(k) {
-                moves.end_turns();
-            } else if !moves.has_turn(pair, present, rng) {
-                continue;
-            }
+            may_wait: !(scan.is_tied(j) | scan.is_tied(k)),
+        };
+        moves.plan_among(candidates.iter().map(candidate), rng);
+        moves.sweep_sparingly(rng, |place, moves, rng| {
+            let k = candidates[place];
+            let (present, pair) = (precision.graph().contains(j, k), pair_index(order, j, k));
             let (slab, pivot) = if present {
                 (slab_precisions[k], subset.leaving(k))
             } else {
@@ -154,10 +156,9 @@ impl ColumnSampler {
                     insert(subset, precision, k, pivot);
                 }
                 precision.toggle(j, k);
-                self.toggled.push(k);
+                toggled.push(k);
             }
-        }
-        moves.end_turns();
+        })?;
         self.entries.extend(subset.solve_perturbed(|| random::normal(rng)));
         Ok(())
     }

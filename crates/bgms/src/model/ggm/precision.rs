@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
-use crate::kernel::{Cholesky, Deferred, Matrix, Padded};
+use crate::kernel::{Cholesky, Deferred, Matrix, Padded, scale_pair};
 
 /// Θ, which is positive definite and exactly zero off its graph, and U = Θ⁻¹.
 ///
@@ -296,8 +296,7 @@ impl Precision {
 
     fn scale_update(&mut self, j: usize, residual: f64) {
         let (new, old) = (residual.sqrt().recip(), self.inverse[(j, j)].sqrt().recip());
-        self.added.iter_mut().for_each(|w| *w *= new);
-        self.removed.iter_mut().zip(self.inverse.row(j)).for_each(|(w, u)| *w = u * old);
+        scale_pair((&mut self.added, new), (&mut self.removed, old), self.inverse.row(j));
         self.fresh = false;
     }
 }

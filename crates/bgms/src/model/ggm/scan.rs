@@ -75,11 +75,11 @@ impl Scan {
         self.tied.iter().map(|(j, affinity)| (*j, affinity.as_slice()))
     }
 
-    /// Each column in turn, with the other ends of the pairs that it visits.
-    pub fn turns(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = usize>)> {
+    /// Each column in turn, with the other ends of the pairs that it visits, in two parts.
+    pub fn turns(&self) -> impl Iterator<Item = (usize, [&[usize]; 2])> {
         self.columns.iter().enumerate().map(|(turn, &j)| {
             let earlier = &self.columns[self.first_collinear.min(turn)..turn];
-            (j, self.columns[turn + 1..].iter().chain(earlier).copied())
+            (j, [&self.columns[turn + 1..], earlier])
         })
     }
 }
@@ -121,7 +121,7 @@ mod tests {
             freedom: 500.0,
         };
         let turns: Vec<(usize, Vec<usize>)> =
-            Scan::new(&target).turns().map(|(j, ends)| (j, ends.collect())).collect();
+            Scan::new(&target).turns().map(|(j, ends)| (j, ends.concat())).collect();
         assert_eq!(turns, [(1, vec![3, 2, 0]), (3, vec![2, 0]), (2, vec![0]), (0, vec![2])]);
     }
 }
