@@ -150,7 +150,7 @@ impl Regressions {
             let problem = "the regressions for the design effect are singular";
             factor
                 .map_err(|_| Error::Numerical(problem.into()))?
-                .invert_into(&mut inverse, &mut Vec::new());
+                .invert_into(&mut inverse);
             Ok::<_, Error>(inverse)
         };
         let (inverse, inverse_of_regressors) = (invert(order)?, invert(first)?);

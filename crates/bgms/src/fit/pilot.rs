@@ -129,7 +129,7 @@ fn inverse(scatter: &Matrix, ridge: f64) -> Option<Matrix> {
     let order = scatter.rows();
     let ridged = Matrix::from_fn(order, order, |i, j| scatter[(i, j)] + ridge * f64::from(i == j));
     let mut inverse = Matrix::zeros(order, order);
-    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse, &mut Vec::new());
+    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse);
     Some(inverse)
 }
 

@@ -48,7 +48,7 @@ impl Joint {
         let (mut inverse, factor) = (Matrix::default(), Cholesky::of(&covariance, count));
         factor
             .map_err(|error| Error::Numerical(error.to_string()))?
-            .invert_into(&mut inverse, &mut Vec::new());
+            .invert_into(&mut inverse);
 
         let (discrete, continuous) = self.by_kind();
         for &i in &discrete {

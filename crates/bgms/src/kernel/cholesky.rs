@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::{COUNTING, LANES, blocks, blocks_mut, load, splat};
+use super::large::LEAST_FACTORED;
 use super::matrix::Matrix;
 use super::product::{ROWS, subtract_product};
 use super::vector::{add_scaled_with, dot_with};
@@ -19,6 +20,8 @@ pub struct Cholesky {
     pub(super) strict: Matrix,
     /// 1/Uᵢᵢ.
     pub(super) reciprocals: Vec<f64>,
+    /// Working memory for the inverse of a large matrix.
+    pub(super) room: Matrix,
 }
 
 impl Cholesky {
@@ -42,6 +45,13 @@ impl Cholesky {
         self.strict.reset(size, size);
         self.reciprocals.resize(size, 0.0);
         fill(&mut self.strict);
+        if size >= LEAST_FACTORED {
+            return self.factor_large();
+        }
+        self.factor_small()
+    }
+
+    fn factor_small(&mut self) -> Result<(), NotPositiveDefinite> {
         vectorised!(simd => self.factor_in_place(simd))
     }
 
@@ -51,7 +61,7 @@ impl Cholesky {
         let (size, mut taken) = (self.size(), 0);
         for j in 0..size {
             if j % ROWS == 0 && j + ROWS <= size {
-                let (above, rows, _) = self.strict.split_round(j..j + ROWS);
+                let (above, rows) = self.strict.split_before(j..j + ROWS);
                 let (above, width) = (blocks(above), rows.len() / ROWS / LANES);
                 let terms = above.chunks_exact(width).map(|row| (row, row[j / LANES].as_chunks().0[j % LANES / ROWS]));
                 subtract_product(simd, blocks_mut(rows), terms, j / LANES);
@@ -147,7 +157,7 @@ mod tests {
     #[test]
     fn solves_invert_the_matrix_at_every_size() {
         at_every_level(|| {
-            for size in [0, 1, 2, 7, 8, 9, 31, 42, 80, 103] {
+            for size in [0, 1, 2, 7, 8, 9, 31, 42, 80, 103, LEAST_FACTORED + 3] {
                 let matrix = positive_definite(3, size);
                 let factor = Cholesky::of(&matrix, size).unwrap();
                 let target = normals(4, size);
@@ -167,7 +177,10 @@ mod tests {
     fn the_determinant_is_right_and_an_indefinite_matrix_is_refused() {
         let matrix = |corner| Matrix::from_fn(2, 2, |i, j| if i == j { 3.0 } else { corner });
         assert_close(Cholesky::of(&matrix(2.0), 2).unwrap().log_determinant(), 5f64.ln(), 1e-14);
-        assert!(Cholesky::of(&matrix(4.0), 2).is_err());
-        assert!(Cholesky::of(&matrix(f64::NAN), 2).is_err());
+        for (size, corner) in [2, LEAST_FACTORED].into_iter().flat_map(|n| [(n, 4.0), (n, f64::NAN)]) {
+            let mut spoiled = Matrix::from_fn(size, size, |i, j| 3.0 * f64::from(i == j));
+            spoiled[(0, size - 1)] = corner;
+            assert!(Cholesky::of(&spoiled, size).is_err());
+        }
     }
 }

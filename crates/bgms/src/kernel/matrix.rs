@@ -56,6 +56,12 @@ impl Matrix {
         self.columns
     }
 
+    /// The length of a row with its padding.
+    #[inline(always)]
+    pub(super) fn stride(&self) -> usize {
+        self.stride
+    }
+
     /// Row i with its padding.
     #[inline(always)]
     pub fn row(&self, i: usize) -> &[f64] {
@@ -74,15 +80,14 @@ impl Matrix {
         &self.values
     }
 
-    /// The rows above some `rows`, those rows, and the ones below. Padding must stay zero.
+    /// The rows above some `rows`, and those rows. Padding must stay zero.
     #[inline(always)]
-    pub(super) fn split_round(
+    pub(super) fn split_before(
         &mut self,
         rows: std::ops::Range<usize>,
-    ) -> (&[f64], &mut [f64], &[f64]) {
+    ) -> (&[f64], &mut [f64]) {
         let (above, rest) = self.values.split_at_mut(rows.start * self.stride);
-        let (rows, below) = rest.split_at_mut(rows.len() * self.stride);
-        (above, rows, below)
+        (above, &mut rest[..rows.len() * self.stride])
     }
 
     /// The rows above row i, and row i itself.

@@ -3,6 +3,7 @@
 //! Every kernel works on blocks of eight lanes, which are one AVX-512 register, two of AVX2, four
 //! of NEON or SSE, or eight scalars. The instruction set is chosen at run time. The order of
 //! operations is the same on all of them, so those that fuse multiply and add agree to the bit.
+//! That does not hold for the large matrices that are left to faer.
 
 /// Runs an expression compiled for the best instruction set of this CPU.
 ///
@@ -18,6 +19,7 @@ mod cholesky;
 mod columns;
 mod deferred;
 mod lanes;
+mod large;
 mod level;
 mod levels;
 mod matrix;

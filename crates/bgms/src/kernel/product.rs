@@ -1,4 +1,4 @@
-//! The matrix product behind the factorisations and the large updates. Several rows share each load.
+//! The matrix product behind the Cholesky factorisation. Several rows share each load.
 
 use fearless_simd::prelude::*;
 

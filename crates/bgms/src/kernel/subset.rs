@@ -133,7 +133,7 @@ impl Subset {
             new.mul_add(new, load(simd, &squares[b])).store_array(&mut squares[b]);
             new.mul_add(whitened, load(simd, &products[b])).store_array(&mut products[b]);
         }
-        let above = blocks_mut(self.rows.split_round(0..count).1);
+        let above = blocks_mut(self.rows.split_before(0..count).1);
         for a in 0..count {
             set_lane(simd, &mut above[a * width + own], k, 0.0);
         }
@@ -167,7 +167,7 @@ impl Subset {
         let (gain, dropped) = (-scale / (1.0 + scale * column[last]), scale * product);
 
         let width = combination.len();
-        let (above, last_row) = blocks_mut(self.rows.split_round(0..last + 1).1).split_at_mut(last * width);
+        let (above, last_row) = blocks_mut(self.rows.split_before(0..last + 1).1).split_at_mut(last * width);
         let sums = blocks_mut(&mut self.squares).iter_mut().zip(blocks_mut(&mut self.products));
         for ((squares, products), (combination, last_row)) in sums.zip(combination.iter_mut().zip(last_row)) {
             let old = load(simd, combination) * scale;

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 
 use super::cholesky::Cholesky;
 use super::lanes::{Block, LANES, blocks, blocks_mut, load};
+use super::large::LEAST_INVERTED;
 use super::matrix::Matrix;
-use super::product::{ROWS, subtract_product};
 use super::vector::dot_with;
 
 impl Matrix {
@@ -13,7 +13,7 @@ impl Matrix {
     /// A symmetric matrix stays symmetric to the bit.
     pub fn exchange_outer_products(&mut self, added: &[f64], removed: &[f64]) {
         let (order, width) = (self.rows(), self.columns().div_ceil(LANES));
-        let (_, all, _) = self.split_round(0..order);
+        let (_, all) = self.split_before(0..order);
         vectorised!(simd => {
             let (added, removed) = (&added[..width * LANES], &removed[..width * LANES]);
             let (pairs, last) = blocks_mut(all).split_at_mut(order / 2 * 2 * width);
@@ -43,47 +43,30 @@ fn exchange_rows<S: Simd, const N: usize>(simd: S, rows: &mut [Block], first: us
 }
 
 impl Cholesky {
-    /// Writes A⁻¹ to `inverse`. Zeros in the factor cost nothing.
-    ///
-    /// U A⁻¹ = U⁻ᵀ is lower triangular, so right of the diagonal each row of A⁻¹ is a combination
-    /// of the rows below it (Takahashi's recurrence). `terms` is working memory.
-    pub fn invert_into(&self, inverse: &mut Matrix, terms: &mut Vec<(usize, f64)>) {
-        let size = self.size();
-        inverse.reset(size, size);
-        terms.resize(size, (0, 0.0));
-        vectorised!(simd => self.invert(simd, inverse, terms));
+    /// Writes A⁻¹ to `inverse`.
+    pub fn invert_into(&mut self, inverse: &mut Matrix) {
+        inverse.reset(self.size(), self.size());
+        if self.size() >= LEAST_INVERTED {
+            return self.invert_large(inverse);
+        }
+        vectorised!(simd => self.invert(simd, inverse));
     }
 
+    /// U A⁻¹ = U⁻ᵀ is lower triangular, so right of the diagonal each row of A⁻¹ is a combination
+    /// of the rows below it (Takahashi's recurrence). Zeros in the factor cost nothing.
     #[inline(always)]
-    fn invert<S: Simd>(&self, simd: S, inverse: &mut Matrix, terms: &mut [(usize, f64)]) {
-        // The rows from `end` on have been taken from a group of rows at once, right of that group.
-        let (size, mut shared) = (self.size(), Vec::new());
-        let mut end = size;
+    fn invert<S: Simd>(&self, simd: S, inverse: &mut Matrix) {
+        let (size, mut terms) = (self.size(), [(0, 0.0); LEAST_INVERTED]);
         for i in (0..size).rev() {
             let (factor, reciprocal, from) = (self.strict.row(i), self.reciprocals[i], i - i % LANES);
-            if size >= 80 && (i + 1) % ROWS == 0 {
-                end = i + 1;
-                let share = |j: usize, k| self.reciprocals[j] * self.strict[(j, k)];
-                let term = |k| (k - end, std::array::from_fn(|r| share(end - ROWS + r, k)));
-                shared.clear();
-                shared.extend((end..size).map(term).filter(|term| term.1 != [0.0; ROWS]));
-                let (_, rows, below) = inverse.split_round(end - ROWS..end);
-                let width = size.div_ceil(LANES);
-                let terms = shared.iter().map(|&(k, shares)| (&blocks(below)[k * width..], shares));
-                subtract_product(simd, blocks_mut(rows), terms, from / LANES);
-            }
             let mut count = 0;
-            for k in i + 1..end {
+            for k in i + 1..size {
                 terms[count] = (k - i - 1, -reciprocal * factor[k]);
                 count += usize::from(factor[k] != 0.0);
             }
             let (row, below) = inverse.split_after_row(i);
-            below.combine::<_, true>(simd, terms[..count].iter().copied(), from / LANES, blocks_mut(row));
-            for k in (i + 1..end).filter(|_| end < size) {
-                inverse[(i, k)] = -reciprocal * dot_with(simd, &factor[from..], &inverse.row(k)[from..]);
-            }
-            let explained = dot_with(simd, &factor[from..], &inverse.row(i)[from..]);
-            inverse[(i, i)] = reciprocal * (reciprocal - explained);
+            below.combine::<_, false>(simd, terms[..count].iter().copied(), from / LANES, blocks_mut(row));
+            row[i] = reciprocal * (reciprocal - dot_with(simd, &factor[from..], &row[from..]));
             for k in i + 1..size {
                 inverse[(k, i)] = inverse[(i, k)];
             }
@@ -100,9 +83,9 @@ mod tests {
     #[test]
     fn inverses_and_updates_match_plain_loops_at_every_size() {
         at_every_level(|| {
-            for size in [1, 2, 7, 8, 9, 31, 42, 80, 103] {
+            for size in [1, 2, 7, 8, 9, 31, 42, 80, LEAST_INVERTED + 3] {
                 let (matrix, mut inverse) = (positive_definite(3, size), Matrix::default());
-                Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse, &mut Vec::new());
+                Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse);
                 let [a, b] = [1, 2].map(|seed| {
                     let mut vector = Padded::zeros(size);
                     vector[..size].copy_from_slice(&normals(seed, size));

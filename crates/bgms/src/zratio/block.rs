@@ -28,7 +28,11 @@ impl Counts {
                 3 => Self::using(graph, i, j, [&mut [0; 3], &mut [0; 3], &mut [0; 3]]),
                 4 => Self::using(graph, i, j, [&mut [0; 4], &mut [0; 4], &mut [0; 4]]),
                 width => {
-                    let mut sets = vec![0; 3 * width];
+                    let (mut few, mut many) = ([0; 48], Vec::new());
+                    let sets = few.get_mut(..3 * width).unwrap_or_else(|| {
+                        many.resize(3 * width, 0);
+                        &mut many
+                    });
                     let (common, rest) = sets.split_at_mut(width);
                     let (first, second) = rest.split_at_mut(width);
                     Self::using(graph, i, j, [common, first, second])

@@ -93,7 +93,6 @@ struct End {
     slab_precisions: Vec<f64>,
     factor: Cholesky,
     inverse: Matrix,
-    terms: Vec<(usize, f64)>,
     /// End k is 2ηC_Nk, or the unit vector of k if k is a neighbour.
     sources: Matrix,
     /// P⁻¹ times that.
@@ -136,7 +135,7 @@ impl End {
             }
         };
         self.factor.refactor(count, fill).map_err(|error| Error::Numerical(error.to_string()))?;
-        self.factor.invert_into(&mut self.inverse, &mut self.terms);
+        self.factor.invert_into(&mut self.inverse);
 
         slopes.reset(count, matrix.order());
         explained.clear();

@@ -245,7 +245,7 @@ impl Regressions {
             Cholesky::of(matrix, size).map_err(|error| Error::Numerical(error.to_string()))
         };
         let mut inverse = Matrix::default();
-        factor(&ridged, p + q)?.invert_into(&mut inverse, &mut Vec::new());
+        factor(&ridged, p + q)?.invert_into(&mut inverse);
         let left = (self.data.freedom - p as f64).max(1.0);
         let precision = factor(&Matrix::from_fn(q, q, |k, l| left * inverse[(p + k, p + l)]), q)?;
 

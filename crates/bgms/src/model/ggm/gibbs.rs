@@ -40,6 +40,30 @@ pub(super) struct ColumnSampler {
     cliques: Option<CliqueSampler>,
 }
 
+/// P and S_j of column j, for all its possible neighbours. Without the slab, P = decay · U + through_j · U_j U_jᵀ.
+#[derive(Clone, Copy)]
+struct System<'a> {
+    j: usize,
+    decay: f64,
+    through_j: f64,
+    scatter: &'a [f64],
+}
+
+impl System<'_> {
+    #[inline(always)]
+    fn entering(self, subset: &Subset, precision: &Precision, k: usize, slab: f64) -> Pivot {
+        let shared = precision.inverse()[(self.j, k)];
+        let diagonal = self.decay * precision.variance(k) + self.through_j * shared * shared;
+        subset.entering(k, diagonal + slab, self.scatter[k])
+    }
+
+    #[inline(always)]
+    fn insert(self, subset: &mut Subset, precision: &Precision, k: usize, pivot: Pivot) {
+        let (j, inverse) = (self.j, precision.inverse());
+        subset.insert(k, pivot, inverse, [(k, self.decay), (j, self.through_j * inverse[(j, k)])]);
+    }
+}
+
 impl ColumnSampler {
     /// For matrices of this order.
     pub fn new(order: usize) -> Self {
@@ -110,25 +134,17 @@ impl ColumnSampler {
         let (decay, scatter) = (self.decay, target.scatter.row(j));
         let Self { subset, slab_precisions, .. } = self;
         let through_j = -decay * precision.residual(j);
-        let entering = |subset: &Subset, precision: &Precision, k: usize, slab: f64| {
-            let diagonal =
-                decay * precision.variance(k) + through_j * precision.inverse()[(j, k)].powi(2);
-            subset.entering(k, diagonal + slab, scatter[k])
-        };
-        let insert = |subset: &mut Subset, precision: &Precision, k: usize, pivot: Pivot| {
-            let inverse = precision.inverse();
-            subset.insert(k, pivot, inverse, [(k, decay), (j, through_j * inverse[(j, k)])]);
-        };
+        let system = System { j, decay, through_j, scatter };
 
         subset.clear();
         for k in precision.graph().neighbours(j) {
             let entry = precision.theta()[(j, k)];
             slab_precisions[k] = target.prior.draw_slab_precision(Some(entry), rng);
-            let pivot = entering(subset, precision, k, slab_precisions[k]);
+            let pivot = system.entering(subset, precision, k, slab_precisions[k]);
             if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
                 return Err(ill_conditioned());
             }
-            insert(subset, precision, k, pivot);
+            system.insert(subset, precision, k, pivot);
         }
         let (order, candidates, toggled) = (precision.order(), &self.candidates, &mut self.toggled);
         let candidate = |&k: &usize| Candidate {
@@ -145,7 +161,7 @@ impl ColumnSampler {
                 (slab_precisions[k], subset.leaving(k))
             } else {
                 let slab = target.prior.draw_slab_precision(None, rng);
-                (slab, entering(subset, precision, k, slab))
+                (slab, system.entering(subset, precision, k, slab))
             };
             let log_ratio = pivot.log_gain(slab) + moves.log_zratio(precision.graph(), j, k);
             if moves.decide(pair, present, log_ratio, rng) {
@@ -153,7 +169,7 @@ impl ColumnSampler {
                     subset.remove(k);
                 } else {
                     precision.update_row(k);
-                    insert(subset, precision, k, pivot);
+                    system.insert(subset, precision, k, pivot);
                 }
                 precision.toggle(j, k);
                 toggled.push(k);

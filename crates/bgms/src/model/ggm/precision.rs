@@ -25,7 +25,6 @@ pub struct Precision {
     /// w/√ξ after and before a move.
     added: Padded,
     removed: Padded,
-    terms: Vec<(usize, f64)>,
 }
 
 /// The curve along which Θ_ij moves while Θ_jj follows, so that ξ and |Θ| stay as they are.
@@ -69,7 +68,6 @@ impl Precision {
             fresh: false,
             added: Padded::zeros(order),
             removed: Padded::zeros(order),
-            terms: Vec::new(),
         }
     }
 
@@ -171,7 +169,7 @@ impl Precision {
                 }
             };
             if self.factor.refactor(order, copy).is_ok() {
-                self.factor.invert_into(&mut self.inverse, &mut self.terms);
+                self.factor.invert_into(&mut self.inverse);
                 self.deferred.clear();
                 self.fresh = true;
                 return Ok(());

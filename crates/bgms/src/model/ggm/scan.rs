@@ -97,7 +97,7 @@ fn inverse_correlations(target: &Target) -> Option<Matrix> {
             |i, j| if i == j { 1.0 } else { correlation(i, j) / diagonal },
         );
     let mut inverse = Matrix::default();
-    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse, &mut Vec::new());
+    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse);
     Some(inverse)
 }
 

@@ -1,6 +1,5 @@
-//! Times our dense algebra and faer's in turns, on one core, and checks that they agree.
-//!
-//!     cargo run --release --manifest-path benches/algebra/Cargo.toml
+//! Times the crate's dense algebra and plain calls of faer in turns, on one core, and checks that
+//! they agree. Where the crate itself calls faer, a ratio shows what it adds to that call.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -11,7 +10,7 @@ use faer::linalg::cholesky::llt::{factor, inverse, solve};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
-const ORDERS: [usize; 8] = [8, 16, 32, 64, 128, 256, 500, 1000];
+const ORDERS: [usize; 9] = [8, 16, 32, 64, 96, 128, 256, 500, 1000];
 const NAMES: [&str; 6] =
     ["Cholesky", "Solve", "Inverse", "Matrix × vector", "Rank-2 update", "Rank-32 update"];
 
@@ -66,9 +65,9 @@ fn ratios(order: usize) -> [f64; 6] {
     );
     agree(x[1], y[(1, 0)]);
 
-    let (mut ours, mut theirs, mut terms) = (Matrix::default(), peer.clone(), Vec::new());
+    let (mut ours, mut theirs) = (Matrix::default(), peer.clone());
     let inverting = ratio(
-        || upper.invert_into(&mut ours, &mut terms),
+        || upper.invert_into(&mut ours),
         || {
             inverse::inverse(theirs.as_mut(), lower.as_ref(), Par::Seq, stack);
             for (i, j) in (0..order).flat_map(|j| (0..j).map(move |i| (i, j))) {
