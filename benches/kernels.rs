@@ -61,8 +61,12 @@ fn kernels(criterion: &mut Criterion) {
         odds[0]
     });
     let (weights, mut counts) = (RowWeights::new(&[1.0; ROWS]), [0.0; CATEGORIES]);
-    let series =
-        PowerSeries { log_coefficients: &[0.1; CATEGORIES], reach: 8.0, weights: &weights, weight_at_one: 0.0 };
+    let series = PowerSeries {
+        log_coefficients: &[0.1; CATEGORIES],
+        reach: 8.0,
+        weights: &weights,
+        weight_at_one: 0.0,
+    };
     time("normalisers", CATEGORIES * ROWS, &mut || series.log_sum(None, &mut odds));
     time("normalisers and moments", (3 * CATEGORIES - 2) * ROWS, &mut || {
         series.log_sum_and_moments(None, &mut odds, &mut means, &mut counts)

@@ -79,7 +79,8 @@ impl Adjacency {
     pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> + Clone + '_ {
         (0..self.nodes).flat_map(|i| {
             let (first, row) = (i / WORD * WORD, &self.row(i)[i / WORD..]);
-            let later = Members { bits: row[0] & !0 << (i % WORD), first, words: row[1..].iter().copied() };
+            let later =
+                Members { bits: row[0] & !0 << (i % WORD), first, words: row[1..].iter().copied() };
             later.map(move |j| (i, j))
         })
     }
@@ -87,7 +88,9 @@ impl Adjacency {
 
 /// The nodes of a set that is given as the words of a row, in increasing order.
 #[inline]
-pub fn members(mut words: impl Iterator<Item = u64> + Clone) -> impl Iterator<Item = usize> + Clone {
+pub fn members(
+    mut words: impl Iterator<Item = u64> + Clone,
+) -> impl Iterator<Item = usize> + Clone {
     Members { bits: words.next().unwrap_or(0), first: 0, words }
 }
 

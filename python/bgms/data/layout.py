@@ -104,9 +104,7 @@ def _statistics_at_the_edges(columns: Sequence[Column]) -> Iterator[tuple[int, s
 
 def _rounding(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """How far each value can be from what was rounded to it."""
-    decimals = [
-        next((d for d in range(6) if round(x, d) == x), 6) for x in values.ravel().tolist()
-    ]
+    decimals = [next((d for d in range(6) if round(x, d) == x), 6) for x in values.ravel().tolist()]
     return 0.501 * 10.0 ** -np.array(decimals, np.float64).reshape(values.shape)
 
 

@@ -157,9 +157,9 @@ class Posterior:
 
     def evidence(self, criteria: Criteria = Criteria(), family: str = "indicator") -> pd.DataFrame:
         """A row for each indicator of a family. One that is not sampled has no verdict."""
-        table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False).reindex(
-            self.schema.families[family]
-        )
+        table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False)
+        if len(table) != len(numbers := self.schema.families[family]):
+            table = table.reindex(numbers)
         if not self.selects:
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
             for pair, is_forced in self.known.items():

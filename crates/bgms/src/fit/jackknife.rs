@@ -148,9 +148,7 @@ impl Regressions {
         let invert = |size: usize| {
             let (mut inverse, factor) = (Matrix::zeros(size, size), Cholesky::of(&products, size));
             let problem = "the regressions for the design effect are singular";
-            factor
-                .map_err(|_| Error::Numerical(problem.into()))?
-                .invert_into(&mut inverse);
+            factor.map_err(|_| Error::Numerical(problem.into()))?.invert_into(&mut inverse);
             Ok::<_, Error>(inverse)
         };
         let (inverse, inverse_of_regressors) = (invert(order)?, invert(first)?);

@@ -46,9 +46,7 @@ impl Joint {
             dot(deviations.row(i), deviations.row(j)) + ridge * f64::from(i == j)
         });
         let (mut inverse, factor) = (Matrix::default(), Cholesky::of(&covariance, count));
-        factor
-            .map_err(|error| Error::Numerical(error.to_string()))?
-            .invert_into(&mut inverse);
+        factor.map_err(|error| Error::Numerical(error.to_string()))?.invert_into(&mut inverse);
 
         let (discrete, continuous) = self.by_kind();
         for &i in &discrete {

@@ -63,7 +63,9 @@ impl Cholesky {
             if j % ROWS == 0 && j + ROWS <= size {
                 let (above, rows) = self.strict.split_before(j..j + ROWS);
                 let (above, width) = (blocks(above), rows.len() / ROWS / LANES);
-                let terms = above.chunks_exact(width).map(|row| (row, row[j / LANES].as_chunks().0[j % LANES / ROWS]));
+                let terms = above
+                    .chunks_exact(width)
+                    .map(|row| (row, row[j / LANES].as_chunks().0[j % LANES / ROWS]));
                 subtract_product(simd, blocks_mut(rows), terms, j / LANES);
                 taken = j;
             } else if j % ROWS == 0 {
@@ -177,7 +179,9 @@ mod tests {
     fn the_determinant_is_right_and_an_indefinite_matrix_is_refused() {
         let matrix = |corner| Matrix::from_fn(2, 2, |i, j| if i == j { 3.0 } else { corner });
         assert_close(Cholesky::of(&matrix(2.0), 2).unwrap().log_determinant(), 5f64.ln(), 1e-14);
-        for (size, corner) in [2, LEAST_FACTORED].into_iter().flat_map(|n| [(n, 4.0), (n, f64::NAN)]) {
+        for (size, corner) in
+            [2, LEAST_FACTORED].into_iter().flat_map(|n| [(n, 4.0), (n, f64::NAN)])
+        {
             let mut spoiled = Matrix::from_fn(size, size, |i, j| 3.0 * f64::from(i == j));
             spoiled[(0, size - 1)] = corner;
             assert!(Cholesky::of(&spoiled, size).is_err());

@@ -43,7 +43,12 @@ impl Columns<'_> {
     }
 
     #[inline(always)]
-    fn combine_all<S: Simd, const EXP: bool>(self, simd: S, terms: &[(usize, f64)], out: &mut [Block]) {
+    fn combine_all<S: Simd, const EXP: bool>(
+        self,
+        simd: S,
+        terms: &[(usize, f64)],
+        out: &mut [Block],
+    ) {
         if let Some(last) = out.len().checked_sub(GROUP) {
             // The last group may overlap the one before.
             for group in 0..out.len().div_ceil(GROUP) {
@@ -84,7 +89,12 @@ impl Columns<'_> {
     }
 
     /// Calls `emit(j, x · column j)` for each j of `columns`. x must be zero in the padding.
-    pub fn dots(self, columns: impl Iterator<Item = usize>, x: &[f64], mut emit: impl FnMut(usize, f64)) {
+    pub fn dots(
+        self,
+        columns: impl Iterator<Item = usize>,
+        x: &[f64],
+        mut emit: impl FnMut(usize, f64),
+    ) {
         if self.coded.is_empty() {
             self.centred.dot_rows(columns, x, emit);
         } else {

@@ -37,18 +37,27 @@ impl Deferred {
         let order = matrix.rows();
         if self.gained.len() != order {
             let (vectors, shares) = (Matrix::zeros(DEPTH, order), Matrix::zeros(DEPTH, order));
-            *self = Self { count: 0, vectors, shares, gained: vec![0; order], diagonals: vec![0.0; order] };
+            *self = Self {
+                count: 0,
+                vectors,
+                shares,
+                gained: vec![0; order],
+                diagonals: vec![0.0; order],
+            };
         } else if self.count == DEPTH {
             self.flush(matrix);
         }
         for (vector, sign) in [(removed, -1.0), (added, 1.0)] {
             self.vectors.row_mut(self.count).copy_from_slice(vector);
             let sums = self.shares.row_mut(self.count).iter_mut().zip(&mut self.diagonals);
-            with_best_instructions(#[inline(always)] || {
-                for ((share, diagonal), x) in sums.zip(vector) {
-                    (*share, *diagonal) = (sign * x, *diagonal + sign * x * x);
-                }
-            });
+            with_best_instructions(
+                #[inline(always)]
+                || {
+                    for ((share, diagonal), x) in sums.zip(vector) {
+                        (*share, *diagonal) = (sign * x, *diagonal + sign * x * x);
+                    }
+                },
+            );
             self.count += 1;
         }
     }
@@ -64,7 +73,8 @@ impl Deferred {
     pub fn update_row(&mut self, matrix: &mut Matrix, i: usize) {
         if self.count > 0 && self.gained[i] < self.count {
             let waiting = self.gained[i]..self.count;
-            self.vectors.add_rows(waiting.clone().map(|m| (m, self.shares[(m, i)])), matrix.row_mut(i));
+            self.vectors
+                .add_rows(waiting.clone().map(|m| (m, self.shares[(m, i)])), matrix.row_mut(i));
             waiting.for_each(|m| self.shares[(m, i)] = 0.0);
             (self.gained[i], self.diagonals[i]) = (self.count, 0.0);
         }

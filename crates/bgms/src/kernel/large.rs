@@ -17,22 +17,34 @@ pub(super) const LEAST_INVERTED: usize = 128;
 impl Matrix {
     /// Its transpose, since faer keeps columns where this keeps rows.
     fn transposed(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice_with_stride(self.all(), self.columns(), self.rows(), self.stride())
+        MatRef::from_column_major_slice_with_stride(
+            self.all(),
+            self.columns(),
+            self.rows(),
+            self.stride(),
+        )
     }
 
     fn transposed_mut(&mut self) -> MatMut<'_, f64> {
         let (rows, columns, stride) = (self.rows(), self.columns(), self.stride());
-        MatMut::from_column_major_slice_with_stride_mut(self.split_before(0..rows).1, columns, rows, stride)
+        MatMut::from_column_major_slice_with_stride_mut(
+            self.split_before(0..rows).1,
+            columns,
+            rows,
+            stride,
+        )
     }
 
     /// Adds `shares`ᵀ · `sources`, of which the first `count` rows are used.
     pub(super) fn add_product(&mut self, shares: &Self, sources: &Self, count: usize) {
         /// So many rows at a time stay in the CPU's cache.
         const PANEL: usize = 96;
-        let (sources, shares) = (sources.transposed().subcols(0, count), shares.transposed().subcols(0, count));
+        let (sources, shares) =
+            (sources.transposed().subcols(0, count), shares.transposed().subcols(0, count));
         for first in (0..self.rows()).step_by(PANEL) {
             let rows = PANEL.min(self.rows() - first);
-            let (panel, shares) = (self.transposed_mut().subcols_mut(first, rows), shares.subrows(first, rows));
+            let (panel, shares) =
+                (self.transposed_mut().subcols_mut(first, rows), shares.subrows(first, rows));
             matmul(panel, Accum::Add, sources, shares.transpose(), 1.0, Par::Seq);
         }
     }
@@ -40,7 +52,8 @@ impl Matrix {
 
 impl Cholesky {
     pub(super) fn factor_large(&mut self) -> Result<(), NotPositiveDefinite> {
-        let needs = factor::cholesky_in_place_scratch::<f64>(self.size(), Par::Seq, Default::default());
+        let needs =
+            factor::cholesky_in_place_scratch::<f64>(self.size(), Par::Seq, Default::default());
         let (matrix, mut memory) = (self.strict.transposed_mut(), MemBuffer::new(needs));
         let stack = MemStack::new(&mut memory);
         factor::cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default())
@@ -62,7 +75,17 @@ impl Cholesky {
         invert_lower_triangular(self.room.transposed_mut(), self.strict.transposed(), Par::Seq);
         (0..size).for_each(|j| self.strict[(j, j)] = 0.0);
         let (root, lower, upper) = (self.room.transposed(), TriangularLower, TriangularUpper);
-        triangular::matmul(out.transposed_mut(), lower, Accum::Replace, root.transpose(), upper, root, lower, 1.0, Par::Seq);
+        triangular::matmul(
+            out.transposed_mut(),
+            lower,
+            Accum::Replace,
+            root.transpose(),
+            upper,
+            root,
+            lower,
+            1.0,
+            Par::Seq,
+        );
         for i in 0..size {
             (0..i).for_each(|j| out[(i, j)] = out[(j, i)]);
         }

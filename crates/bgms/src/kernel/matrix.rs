@@ -82,10 +82,7 @@ impl Matrix {
 
     /// The rows above some `rows`, and those rows. Padding must stay zero.
     #[inline(always)]
-    pub(super) fn split_before(
-        &mut self,
-        rows: std::ops::Range<usize>,
-    ) -> (&[f64], &mut [f64]) {
+    pub(super) fn split_before(&mut self, rows: std::ops::Range<usize>) -> (&[f64], &mut [f64]) {
         let (above, rest) = self.values.split_at_mut(rows.start * self.stride);
         (above, &mut rest[..rows.len() * self.stride])
     }

@@ -57,11 +57,16 @@ impl Scaling<'_> {
         simd: S,
         count: usize,
     ) -> impl Fn(usize) -> f64x8<S> {
-        let (from, codes) = (&blocks(self.from)[..count], &self.column.codes.as_chunks::<LANES>().0[..count]);
+        let (from, codes) =
+            (&blocks(self.from)[..count], &self.column.codes.as_chunks::<LANES>().0[..count]);
         let factors = self.factors(simd, 0);
         #[inline(always)]
         move |b| {
-            let codes = i64x8::from_fn(simd, #[inline(always)] |lane| i64::from(codes[b][lane]));
+            let codes = i64x8::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| i64::from(codes[b][lane]),
+            );
             let mut factor = splat(simd, factors[0]);
             for code in 1..CODES {
                 factor = codes.simd_eq(code as i64).select(splat(simd, factors[code]), factor);

@@ -80,7 +80,9 @@ impl PowerSeries<'_> {
 
     fn unroll<const MOMENTS: bool>(&self, mut scaling: Option<Scaling>, outputs: Outputs) -> f64 {
         let terms = self.log_coefficients.len();
-        if let Some(apart) = scaling.take_if(|own| own.column.categories > terms || terms > UNROLLED) {
+        if let Some(apart) =
+            scaling.take_if(|own| own.column.categories > terms || terms > UNROLLED)
+        {
             apart.write(outputs[0]);
         }
         match terms {
@@ -132,7 +134,8 @@ impl PowerSeries<'_> {
         let (mut log_sum, mut power_sums) = (splat(simd, 0.0), [splat(simd, 0.0); CAPACITY]);
         if self.weight_at_one > 0.0 {
             // It is spread over all lanes, since a call of a scalar function would spill the sums.
-            let (z, weight) = (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
+            let (z, weight) =
+                (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
             (log_sum, power_sums) = (lanes::ln(z) * weight, [splat(simd, weight) / z; CAPACITY]);
         }
         let mut start = 0;
@@ -166,8 +169,7 @@ impl PowerSeries<'_> {
         if MOMENTS {
             counts[0] = total;
             for c in 1..terms {
-                counts[c] =
-                    coefficients[c] * power_sums[c].reduce_sum();
+                counts[c] = coefficients[c] * power_sums[c].reduce_sum();
                 counts[0] -= counts[c];
             }
         }

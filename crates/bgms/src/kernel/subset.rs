@@ -105,7 +105,14 @@ impl Subset {
     }
 
     #[inline(always)]
-    fn insert_with<S: Simd>(&mut self, simd: S, k: usize, pivot: Pivot, source: &Matrix, terms: [(usize, f64); 2]) {
+    fn insert_with<S: Simd>(
+        &mut self,
+        simd: S,
+        k: usize,
+        pivot: Pivot,
+        source: &Matrix,
+        terms: [(usize, f64); 2],
+    ) {
         // The root and the reciprocal are taken side by side, since the next pivot waits for them.
         let (count, scale) = (self.members.len(), pivot.diagonal.sqrt() * pivot.diagonal.recip());
         let whitened = pivot.target * scale;
@@ -116,7 +123,8 @@ impl Subset {
         let row = &mut blocks_mut(row)[..width];
         above.combine::<_, false>(simd, (0..count).map(|a| (a, -above.get(a, k))), 0, row);
         let [(first, first_scale), (second, second_scale)] = terms;
-        let (first, second) = (&blocks(source.row(first))[..width], &blocks(source.row(second))[..width]);
+        let (first, second) =
+            (&blocks(source.row(first))[..width], &blocks(source.row(second))[..width]);
         let outside = &mut blocks_mut(&mut self.outside)[..width];
         let squares = &mut blocks_mut(&mut self.squares)[..width];
         let products = &mut blocks_mut(&mut self.products)[..width];
@@ -167,9 +175,12 @@ impl Subset {
         let (gain, dropped) = (-scale / (1.0 + scale * column[last]), scale * product);
 
         let width = combination.len();
-        let (above, last_row) = blocks_mut(self.rows.split_before(0..last + 1).1).split_at_mut(last * width);
+        let (above, last_row) =
+            blocks_mut(self.rows.split_before(0..last + 1).1).split_at_mut(last * width);
         let sums = blocks_mut(&mut self.squares).iter_mut().zip(blocks_mut(&mut self.products));
-        for ((squares, products), (combination, last_row)) in sums.zip(combination.iter_mut().zip(last_row)) {
+        for ((squares, products), (combination, last_row)) in
+            sums.zip(combination.iter_mut().zip(last_row))
+        {
             let old = load(simd, combination) * scale;
             (-old).mul_add(old, load(simd, squares)).store_array(squares);
             old.mul_add(-dropped, load(simd, products)).store_array(products);

@@ -29,7 +29,13 @@ impl Matrix {
 
 /// Does `N` rows from row `first` on, which share each load of the two vectors.
 #[inline(always)]
-fn exchange_rows<S: Simd, const N: usize>(simd: S, rows: &mut [Block], first: usize, added: &[f64], removed: &[f64]) {
+fn exchange_rows<S: Simd, const N: usize>(
+    simd: S,
+    rows: &mut [Block],
+    first: usize,
+    added: &[f64],
+    removed: &[f64],
+) {
     let shares: [_; N] = std::array::from_fn(|k| (added[first + k], -removed[first + k]));
     let width = blocks(added).len();
     let rows = &mut rows[..N * width];
@@ -37,7 +43,8 @@ fn exchange_rows<S: Simd, const N: usize>(simd: S, rows: &mut [Block], first: us
         let (a, b) = (load(simd, a), load(simd, b));
         for k in 0..N {
             let entries = &mut rows[k * width + column];
-            a.mul_add(shares[k].0, b.mul_add(shares[k].1, load(simd, entries))).store_array(entries);
+            a.mul_add(shares[k].0, b.mul_add(shares[k].1, load(simd, entries)))
+                .store_array(entries);
         }
     }
 }
@@ -58,14 +65,20 @@ impl Cholesky {
     fn invert<S: Simd>(&self, simd: S, inverse: &mut Matrix) {
         let (size, mut terms) = (self.size(), [(0, 0.0); LEAST_INVERTED]);
         for i in (0..size).rev() {
-            let (factor, reciprocal, from) = (self.strict.row(i), self.reciprocals[i], i - i % LANES);
+            let (factor, reciprocal, from) =
+                (self.strict.row(i), self.reciprocals[i], i - i % LANES);
             let mut count = 0;
             for k in i + 1..size {
                 terms[count] = (k - i - 1, -reciprocal * factor[k]);
                 count += usize::from(factor[k] != 0.0);
             }
             let (row, below) = inverse.split_after_row(i);
-            below.combine::<_, false>(simd, terms[..count].iter().copied(), from / LANES, blocks_mut(row));
+            below.combine::<_, false>(
+                simd,
+                terms[..count].iter().copied(),
+                from / LANES,
+                blocks_mut(row),
+            );
             row[i] = reciprocal * (reciprocal - dot_with(simd, &factor[from..], &row[from..]));
             for k in i + 1..size {
                 inverse[(k, i)] = inverse[(i, k)];

@@ -36,6 +36,9 @@ impl Chain {
     /// The iterations of warm-up in which a graph that is not empty stays as it started.
     const HELD: usize = 12;
 
+    /// So many draws show how much room the others will take.
+    const FORETASTE: usize = 8;
+
     /// The kept iterations.
     pub fn draws(&self) -> &Draws {
         &self.draws
@@ -101,12 +104,16 @@ impl Chain {
         let mut moves = self.edge_moves(run, engine.as_mut(), progress);
         moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
         let mut generated = vec![0.0; model.layout().recorded() - model.layout().slots()];
-        for _ in 0..iter {
+        for left in (0..iter).rev() {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
             model.generate(&mut generated, &mut self.rng)?;
             let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
             self.draws.record(model.layout(), (model.state(), &generated), log_odds, statistics)?;
             self.hyper_draws.record(&self.hyperparameters);
+            // Arrays that grew by doubling would leave holes, which stay with the process.
+            if self.draws.len() == Self::FORETASTE {
+                self.draws.make_room(left)?;
+            }
         }
         self.state.clone_from(model.state());
         self.put_away(moves);

@@ -51,7 +51,10 @@ impl Evidence {
     }
 
     pub fn record(&mut self, log_odds: &[f64]) {
-        with_best_instructions(#[inline(always)] || self.add(log_odds));
+        with_best_instructions(
+            #[inline(always)]
+            || self.add(log_odds),
+        );
         self.draws += 1;
         if self.draws.is_multiple_of(self.batch_length(self.draws - 1)) {
             self.close_batch();
@@ -93,6 +96,7 @@ impl Evidence {
 
     fn close_batch(&mut self) {
         let indicators = self.log_far.len();
+        self.batch_odds.reserve_exact(self.max_batches * indicators - self.batch_odds.len());
         self.batch_odds
             .extend((0..indicators).map(|k| stored_odds(self.open[0][k], self.open[1][k])));
         for (closed, open) in self.closed.iter_mut().zip(&mut self.open) {

@@ -41,17 +41,27 @@ impl Sightings {
         /// Beyond this, an edge is decided whatever its log odds do.
         const LARGEST: f64 = 100.0;
         self.length += 1;
-        self.sums.iter_mut().chain([&mut self.odds]).for_each(|own| own.resize(log_odds.len(), 0.0));
-        with_best_instructions(#[inline(always)] || {
-            let [probabilities, sums, squares] = self.sums.each_mut().map(|own| &mut own[..log_odds.len()]);
-            let odds = &mut self.odds[..log_odds.len()];
-            for k in 0..log_odds.len() {
-                let x = log_odds[k].clamp(-LARGEST, LARGEST);
-                (odds[k], sums[k], squares[k]) = (x, sums[k] + x, squares[k] + x * x);
-            }
-            exp_in_place(odds);
-            probabilities.iter_mut().zip(odds).for_each(|(sum, odds)| *sum += *odds / (1.0 + *odds));
-        });
+        self.sums
+            .iter_mut()
+            .chain([&mut self.odds])
+            .for_each(|own| own.resize(log_odds.len(), 0.0));
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                let [probabilities, sums, squares] =
+                    self.sums.each_mut().map(|own| &mut own[..log_odds.len()]);
+                let odds = &mut self.odds[..log_odds.len()];
+                for k in 0..log_odds.len() {
+                    let x = log_odds[k].clamp(-LARGEST, LARGEST);
+                    (odds[k], sums[k], squares[k]) = (x, sums[k] + x, squares[k] + x * x);
+                }
+                exp_in_place(odds);
+                probabilities
+                    .iter_mut()
+                    .zip(odds)
+                    .for_each(|(sum, odds)| *sum += *odds / (1.0 + *odds));
+            },
+        );
     }
 
     /// How often each edge needs a move, with periods of at `most` so many sweeps. A short window cannot
@@ -71,7 +81,8 @@ impl Sightings {
             _ => return Visits::default(),
         };
         let sighting = |k: usize| {
-            let [probability, log_odds, square] = self.sums.each_ref().map(|sums| sums[k] / self.length as f64);
+            let [probability, log_odds, square] =
+                self.sums.each_ref().map(|sums| sums[k] / self.length as f64);
             Sighting { probability, log_odds, variance: (square - log_odds * log_odds).max(0.0) }
         };
         let mut edges: Vec<Sighting> = (0..self.odds.len()).map(sighting).collect();

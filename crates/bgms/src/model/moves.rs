@@ -101,7 +101,8 @@ impl<'a> EdgeMoves<'a> {
     /// Reads the timetable for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
     pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
         self.begin_turns();
-        let candidate = |(indicator, &is_present)| Candidate { indicator, is_present, may_wait: true };
+        let candidate =
+            |(indicator, &is_present)| Candidate { indicator, is_present, may_wait: true };
         self.plan_among(graph.iter().enumerate().map(candidate), rng);
     }
 
@@ -112,7 +113,11 @@ impl<'a> EdgeMoves<'a> {
 
     /// Reads the timetable for some `candidates`. The next sparing sweep names each by its place among them.
     #[inline]
-    pub(crate) fn plan_among(&mut self, candidates: impl ExactSizeIterator<Item = Candidate>, rng: &mut Stream) {
+    pub(crate) fn plan_among(
+        &mut self,
+        candidates: impl ExactSizeIterator<Item = Candidate>,
+        rng: &mut Stream,
+    ) {
         self.chances.resize(candidates.len(), 0);
         rng.fill_bytes(&mut self.chances);
         self.visits.select(candidates, &self.chances, &mut self.order);

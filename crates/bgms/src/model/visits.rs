@@ -121,9 +121,12 @@ impl Visits {
         for ((candidate, &chance), place) in candidates.zip(chances).zip(0..) {
             let Candidate { indicator, is_present, may_wait } = candidate;
             let waits = self.periods.get(indicator).map_or(0, |period| period.saturating_sub(1));
-            let (waits, is_rare) = (waits * u8::from(may_wait), self.rare.get(indicator) == Some(&true));
-            let turn = select_unpredictable(is_rare, chance, self.sweeps.wrapping_add(indicator as u8));
-            let (is_due, doublings) = (turn & waits == 0, waits.trailing_ones() as u8 * u8::from(is_rare));
+            let (waits, is_rare) =
+                (waits * u8::from(may_wait), self.rare.get(indicator) == Some(&true));
+            let turn =
+                select_unpredictable(is_rare, chance, self.sweeps.wrapping_add(indicator as u8));
+            let (is_due, doublings) =
+                (turn & waits == 0, waits.trailing_ones() as u8 * u8::from(is_rare));
             room[count] = Visit { place, doublings, is_due };
             count += usize::from(is_due | (is_rare & is_present));
         }

@@ -163,7 +163,8 @@ impl Summariser {
         // Plain integers sort twice as fast. These have a tie's place in their lowest bits, so the
         // second sort, which finds long runs, has only values that are all but equal left to order.
         let low = ties.len().next_power_of_two() as i64 - 1;
-        let mut keys: Vec<i64> = (0..).zip(&ties).map(|(place, tie)| order(tie.value) & !low | place).collect();
+        let mut keys: Vec<i64> =
+            (0..).zip(&ties).map(|(place, tie)| order(tie.value) & !low | place).collect();
         keys.sort_unstable();
         let mut sorted: Vec<Tie> = keys.iter().map(|key| ties[(key & low) as usize]).collect();
         sorted.sort_by_key(|tie| order(tie.value));

@@ -44,8 +44,7 @@ impl Size {
             f64::INFINITY => (f64::INFINITY, 1.0),
             log_odds if is_rare => (log_odds, (listed * share * (1.0 - share)).sqrt().recip()),
             log_odds => {
-                let se_share =
-                    error(&signed.values, 0.0, share) * total / listed;
+                let se_share = error(&signed.values, 0.0, share) * total / listed;
                 (log_odds, se_share / (share * (1.0 - share)))
             }
         };

@@ -102,16 +102,10 @@ impl<'a> Posterior<'a> {
         let slots = self.layout.recorded();
         let (mut estimates, mut inclusions) = (Vec::with_capacity(slots), Vec::new());
         inclusions.reserve(evidence.as_ref().map_or(0, |_| self.layout.indicators()));
-        // Going in parts keeps a large model from holding its summary several times over.
-        let part = slots.div_ceil(8).max(10_000);
-        for first in (0..slots).step_by(part) {
-            for (estimate, inclusion) in
-                self.map_slots(first..slots.min(first + part), progress, summarise)?
-            {
-                estimates.push(estimate);
-                inclusions.extend(inclusion);
-            }
-        }
+        self.for_each_slot(0..slots, progress, summarise, |(estimate, inclusion)| {
+            estimates.push(estimate);
+            inclusions.extend(inclusion);
+        })?;
         Ok(Summary { estimates, inclusions, hyperparameters: Vec::new() })
     }
 
@@ -123,6 +117,20 @@ impl<'a> Posterior<'a> {
         progress: &Progress,
         visit: impl Fn(usize, &mut Series) -> T + Sync,
     ) -> Result<Vec<T>> {
+        let mut results = Vec::with_capacity(slots.len());
+        self.for_each_slot(slots, progress, visit, |result| results.push(result))?;
+        Ok(results)
+    }
+
+    /// The same, but hands each result to `take`, in order. Going in parts keeps a large model from
+    /// holding its results several times over.
+    fn for_each_slot<T: Send>(
+        &self,
+        slots: Range<usize>,
+        progress: &Progress,
+        visit: impl Fn(usize, &mut Series) -> T + Sync,
+        mut take: impl FnMut(T),
+    ) -> Result<()> {
         let words: Vec<usize> = (slots.start / WORD..slots.end.div_ceil(WORD)).collect();
         let task = |words: &[usize]| {
             let mut rest: Vec<&[f64]> =
@@ -150,9 +158,13 @@ impl<'a> Posterior<'a> {
             }
             Ok(results)
         };
-        let per_task = words.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-        let parts: Vec<Vec<T>> = words.par_chunks(per_task).map(task).collect::<Result<_>>()?;
-        Ok(parts.into_iter().flatten().collect())
+        for part in words.chunks(words.len().div_ceil(8).max(160)) {
+            let per_task = part.len().div_ceil(4 * rayon::current_num_threads());
+            let results: Vec<Vec<T>> =
+                part.par_chunks(per_task).map(task).collect::<Result<_>>()?;
+            results.into_iter().flatten().for_each(&mut take);
+        }
+        Ok(())
     }
 
     /// The values of `slots`, which must be distinct, as a dense array: chain × draw × slot.

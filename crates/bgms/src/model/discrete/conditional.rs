@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use super::Scores;
 use super::expansion::{Expansion, Moments};
-use crate::kernel::{
-    Matrix, POWER_LIMIT, Padded, PowerSeries, RowWeights, Scaling, softmax_rows,
-};
+use crate::kernel::{Matrix, POWER_LIMIT, Padded, PowerSeries, RowWeights, Scaling, softmax_rows};
 
 /// How much of a conditional to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -350,7 +348,10 @@ impl Conditional {
 }
 
 /// The natural parameters that need not be zero, with their places.
-fn natural(potentials: &[f64], slopes: &[(usize, f64)]) -> impl Iterator<Item = (usize, f64)> + Clone {
+fn natural(
+    potentials: &[f64],
+    slopes: &[(usize, f64)],
+) -> impl Iterator<Item = (usize, f64)> + Clone {
     let slopes = slopes.iter().map(|&(j, slope)| (potentials.len() + j, slope));
     potentials.iter().copied().enumerate().chain(slopes)
 }

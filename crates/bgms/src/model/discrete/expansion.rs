@@ -47,7 +47,8 @@ impl Moments {
         }
         // The indicators sum to 1. This form of p(1 − p) keeps its digits when p is near 1.
         for c in 0..potentials.len() {
-            sums.covariance[(c, c)] = -sums.covariance.row(c)[..potentials.len()].iter().sum::<f64>();
+            sums.covariance[(c, c)] =
+                -sums.covariance.row(c)[..potentials.len()].iter().sum::<f64>();
         }
         sums
     }
@@ -119,7 +120,11 @@ impl Expansion {
     pub const TOLERANCE: f64 = 0.3;
 
     /// `anchor` lists the entries of η that are not zero. There, A is `value` and has these `moments`.
-    pub fn new(anchor: impl Iterator<Item = (usize, f64)> + Clone, value: f64, moments: Moments) -> Self {
+    pub fn new(
+        anchor: impl Iterator<Item = (usize, f64)> + Clone,
+        value: f64,
+        moments: Moments,
+    ) -> Self {
         let (Moments { mut means, covariance }, mut constant) = (moments, value);
         let mut shift = Padded::zeros(means.len());
         covariance.combine_rows(anchor.clone(), &mut shift);
@@ -129,7 +134,11 @@ impl Expansion {
     }
 
     /// The quadratic at a point that is listed like the anchor. Writes its `gradient`.
-    pub fn at(&self, point: impl Iterator<Item = (usize, f64)> + Clone, gradient: &mut [f64]) -> f64 {
+    pub fn at(
+        &self,
+        point: impl Iterator<Item = (usize, f64)> + Clone,
+        gradient: &mut [f64],
+    ) -> f64 {
         self.hessian.combine_rows(point.clone(), gradient);
         gradient.iter_mut().zip(&self.intercepts).for_each(|(slope, first)| *slope += first);
         point.fold(self.constant, |sum, (k, x)| sum + 0.5 * x * (self.intercepts[k] + gradient[k]))

@@ -26,7 +26,12 @@ impl Pseudolikelihood {
     }
 
     /// The covariance of the statistics, carried along the linear map from the parameters to η.
-    fn by_parameters(&self, moments: &Moments, variable: usize, main_effects: &MainEffects) -> Matrix {
+    fn by_parameters(
+        &self,
+        moments: &Moments,
+        variable: usize,
+        main_effects: &MainEffects,
+    ) -> Matrix {
         let (scores, own) = (self.scores(), main_effects.slots(variable).len());
         let categories = scores.scales()[variable].categories;
         let of_main_effect = |k: usize| {
@@ -41,7 +46,8 @@ impl Pseudolikelihood {
             shifts.chain([(categories + j, 2.0)]).collect()
         };
         let weights = (0..scores.predictors()).filter(|&j| j != variable).map(of_weight);
-        let directions: Vec<Vec<(usize, f64)>> = (0..own).map(of_main_effect).chain(weights).collect();
+        let directions: Vec<Vec<(usize, f64)>> =
+            (0..own).map(of_main_effect).chain(weights).collect();
 
         let mut images = Matrix::zeros(directions.len(), moments.means.len());
         for (k, direction) in directions.iter().enumerate() {

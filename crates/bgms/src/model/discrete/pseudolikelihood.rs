@@ -27,14 +27,7 @@ impl Pseudolikelihood {
             .map(|i| Conditional::new(&scores, i, power, pseudo_rows))
             .collect();
         let trials = current.clone();
-        Self {
-            scores: Arc::new(scores),
-            power,
-            pseudo_rows,
-            current,
-            trials,
-            warm: [0; 2],
-        }
+        Self { scores: Arc::new(scores), power, pseudo_rows, current, trials, warm: [0; 2] }
     }
 
     /// Gives its rows away, and keeps the pseudo-rows.
@@ -107,12 +100,7 @@ impl Pseudolikelihood {
     ) -> f64 {
         let trial = &mut self.trials[variable];
         potentials(&mut trial.potentials);
-        trial.evaluate_near(
-            &self.current[variable],
-            weight,
-            &self.scores,
-            detail,
-        );
+        trial.evaluate_near(&self.current[variable], weight, &self.scores, detail);
         self.gain(variable)
     }
 

@@ -175,7 +175,8 @@ impl Scores {
     /// Fills a cell that is missing in the table.
     pub fn set_code(&mut self, row: usize, variable: usize, code: usize) {
         let place = self.places[row];
-        let old = usize::from(std::mem::replace(&mut self.coded[variable].codes[place], code as u8));
+        let old =
+            usize::from(std::mem::replace(&mut self.coded[variable].codes[place], code as u8));
         if old == code {
             return;
         }
@@ -236,7 +237,10 @@ impl Scores {
     /// The centred scores of all predictors.
     #[inline]
     pub(super) fn columns(&self) -> Columns<'_> {
-        Columns { centred: &self.centred, coded: if self.fits_in_cache() { &[] } else { &self.coded } }
+        Columns {
+            centred: &self.centred,
+            coded: if self.fits_in_cache() { &[] } else { &self.coded },
+        }
     }
 
     /// Whether the centred codes do. If not, it is faster to widen the bytes again at each use.
