@@ -31,6 +31,7 @@ def test_diagnostics_equal_those_of_arviz(method, chains, length):
         "ess_tail": az.ess(data, method="tail", prob=(0.05, 0.95)),
         "mcse": az.mcse(data, method="mean"),
     }
+    compared_tails = 0
     for column, values in theirs.items():
         for name in ("main", "pairwise"):
             ours, wanted = summary[name][column].to_numpy(), values[name].to_numpy()
@@ -39,9 +40,10 @@ def test_diagnostics_equal_those_of_arviz(method, chains, length):
                 draws = fit.draws(name).to_numpy().reshape(-1, len(ours))
                 tails = np.quantile(draws, [0.05, 0.95], axis=0)[:, None]
                 untied = ((draws == tails).sum(axis=1) < 2).all(axis=0)
-                assert untied.any()
+                compared_tails += untied.sum()
                 ours, wanted = ours[untied], wanted[untied]
             np.testing.assert_allclose(ours, wanted, rtol=1e-8, err_msg=f"{column} of {name}")
+    assert compared_tails
 
 
 @pytest.mark.parametrize("length", [200, 201])

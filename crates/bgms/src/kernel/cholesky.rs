@@ -168,7 +168,9 @@ mod tests {
                 for x in [&mut target.clone()[..], &mut padded] {
                     factor.solve_in_place(x);
                     for i in 0..size {
-                        assert_close(dot(&x[..size], matrix.row(i)), target[i], 1e-11);
+                        // A stable solve leaves a residual that is small beside the terms that cancel in it.
+                        let terms: f64 = x.iter().zip(matrix.row(i)).map(|(x, a)| (x * a).abs()).sum();
+                        assert_close((dot(&x[..size], matrix.row(i)) - target[i]) / terms, 0.0, 1e-14);
                     }
                 }
             }

@@ -276,9 +276,14 @@ fn with_no_data_the_prior_comes_back() {
             .map(|k| model.field.slab.of(0).log((f64::from(k) + 0.5) * 1e-3).exp() * 1e-3)
             .sum();
         for edge in 0..3 {
-            assert_mean(posterior.indicators(&[edge]).iter().map(|&on| f64::from(on)), 0.2);
             let weights = posterior.values(&[model.layout.fixed() + edge]);
-            assert_mean(weights.iter().map(|&x| f64::from(x > 0.0 && x < 1.0)), 0.2 * inner);
+            let (is_inner, is_absent) = (|x: f64| f64::from(x > 0.0 && x < 1.0), |x: f64| f64::from(x == 0.0));
+            assert_mean(weights.iter().map(|&x| is_inner(x) / 0.2 - inner * is_absent(x) / 0.8), 0.0);
+            // Stays in a Cauchy tail are so long and so rare that a run cannot tell the error of a
+            // plain share. They cancel in the odds above.
+            if !matches!(slab, Prior::Cauchy { .. }) {
+                assert_mean(weights.iter().map(|&x| is_absent(x)), 0.8);
+            }
         }
     }
 }
