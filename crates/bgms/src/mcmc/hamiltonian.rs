@@ -151,8 +151,10 @@ impl Hamiltonian {
                     *sum + 2.5 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
             }
             // No step is small enough to mend the error of rough gradients.
-            Some(averaging) if !self.leaps && transition.trajectory.step_size == self.step_size => {
-                self.step_size = averaging.update(transition.acceptance_rate);
+            Some(averaging) if !self.leaps => {
+                // A leap's steps can be shorter than the one being tuned, and errors grow as their square.
+                let power = (self.step_size / transition.trajectory.step_size).powi(2);
+                self.step_size = averaging.update(transition.acceptance_rate.powf(power));
             }
             _ => {}
         }
