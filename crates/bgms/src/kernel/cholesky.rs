@@ -16,7 +16,7 @@ pub struct NotPositiveDefinite;
 /// The upper triangular U with A = UᵀU. One value can be refactored without allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
-    /// U above the diagonal and zeros elsewhere, so that solves can run over whole blocks.
+    /// U above the diagonal and zeros in the rest of its blocks, so that solves can run over whole blocks.
     pub(super) strict: Matrix,
     /// 1/Uᵢᵢ.
     pub(super) reciprocals: Vec<f64>,
@@ -103,43 +103,63 @@ impl Cholesky {
     }
 
     /// x ← U⁻ᵀx. Entries past the order of the matrix are left alone; padding `x` is faster.
+    #[inline]
     pub fn solve_lower_in_place(&self, x: &mut [f64]) {
-        let end = x.len().min(self.size().next_multiple_of(LANES));
-        vectorised!(simd => {
+        if self.size() <= LANES {
+            // A kernel's call costs more than it saves on so few terms.
             for j in 0..self.size() {
-                let (solved, from) = (x[j] * self.reciprocals[j], j - j % LANES);
-                add_scaled_with(simd, &mut x[from..end], -solved, &self.strict.row(j)[from..]);
+                x[j] = (0..j).fold(x[j], |rest, k| rest - self.strict[(k, j)] * x[k])
+                    * self.reciprocals[j];
             }
-        });
+            return;
+        }
+        let end = x.len().min(self.size().next_multiple_of(LANES));
+        vectorised!(simd => self.solve_lower(simd, &mut x[..end]));
+    }
+
+    /// x ← U⁻¹x. Entries past the order of the matrix are left alone, and must be finite.
+    #[inline]
+    pub fn solve_upper_in_place(&self, x: &mut [f64]) {
+        if self.size() <= LANES {
+            return self.solve_upper_corner(0, x);
+        }
+        let end = x.len().min(self.size().next_multiple_of(LANES));
+        vectorised!(simd => self.solve_upper(simd, &mut x[..end]));
+    }
+
+    #[inline(always)]
+    fn solve_lower<S: Simd>(&self, simd: S, x: &mut [f64]) {
+        for j in 0..self.size() {
+            let (solved, from) = (x[j] * self.reciprocals[j], j - j % LANES);
+            add_scaled_with(simd, &mut x[from..], -solved, &self.strict.row(j)[from..]);
+        }
         // Scaling last keeps single stores away from the block loads above, which they would stall.
         for (x, reciprocal) in x.iter_mut().zip(&self.reciprocals) {
             *x *= reciprocal;
         }
     }
 
-    /// x ← U⁻¹x. Entries past the order of the matrix are left alone, and must be finite.
-    pub fn solve_upper_in_place(&self, x: &mut [f64]) {
-        let end = x.len().min(self.size().next_multiple_of(LANES));
-        vectorised!(simd => self.solve_upper(simd, &mut x[..end]));
-    }
-
     #[inline(always)]
     fn solve_upper<S: Simd>(&self, simd: S, x: &mut [f64]) {
-        let size = self.size();
-        for first in (0..size).step_by(LANES).rev() {
-            let next = size.min(first + LANES);
-            if next < size {
-                for j in first..next {
-                    x[j] -= dot_with(simd, &x[next..], &self.strict.row(j)[next..]);
-                }
+        for first in (0..self.size()).step_by(LANES).rev() {
+            let next = first + LANES;
+            for j in (first..next).filter(|_| next < self.size()) {
+                x[j] -= dot_with(simd, &x[next..], &self.strict.row(j)[next..]);
             }
-            for j in (first..next).rev() {
-                let (row, mut rest) = (self.strict.row(j), x[j]);
-                for k in (j + 1..next).rev() {
-                    rest -= row[k] * x[k];
-                }
-                x[j] = rest * self.reciprocals[j];
+            self.solve_upper_corner(first, x);
+        }
+    }
+
+    /// Solves within the block of the diagonal that starts at `first`.
+    #[inline(always)]
+    fn solve_upper_corner(&self, first: usize, x: &mut [f64]) {
+        let next = self.size().min(first + LANES);
+        for j in (first..next).rev() {
+            let (row, mut rest) = (self.strict.row(j), x[j]);
+            for k in (j + 1..next).rev() {
+                rest -= row[k] * x[k];
             }
+            x[j] = rest * self.reciprocals[j];
         }
     }
 
@@ -169,8 +189,13 @@ mod tests {
                     factor.solve_in_place(x);
                     for i in 0..size {
                         // A stable solve leaves a residual that is small beside the terms that cancel in it.
-                        let terms: f64 = x.iter().zip(matrix.row(i)).map(|(x, a)| (x * a).abs()).sum();
-                        assert_close((dot(&x[..size], matrix.row(i)) - target[i]) / terms, 0.0, 1e-14);
+                        let terms: f64 =
+                            x.iter().zip(matrix.row(i)).map(|(x, a)| (x * a).abs()).sum();
+                        assert_close(
+                            (dot(&x[..size], matrix.row(i)) - target[i]) / terms,
+                            0.0,
+                            1e-14,
+                        );
                     }
                 }
             }

@@ -141,8 +141,9 @@ pub(super) fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 /// The natural logarithm of positive normal numbers.
 #[inline(always)]
 pub(super) fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    const ATANH: [f64; 10] =
-        [2., 2. / 3., 2. / 5., 2. / 7., 2. / 9., 2. / 11., 2. / 13., 2. / 15., 2. / 17., 2. / 19.];
+    // The series of 2 atanh(s)/s in s², in two halves that do not wait for each other.
+    const EVEN: [f64; 5] = [2., 2. / 5., 2. / 9., 2. / 13., 2. / 17.];
+    const ODD: [f64; 5] = [2. / 3., 2. / 7., 2. / 11., 2. / 15., 2. / 19.];
     const ROOT_HALF: u64 = FRAC_1_SQRT_2.to_bits();
     const EXPONENT_BIAS: f64 = 1023.0;
 
@@ -152,7 +153,8 @@ pub(super) fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     let k = biased - (ROUNDER + EXPONENT_BIAS);
     let m: f64x8<S> = ((bits & ((1 << MANTISSA_BITS) - 1)) + ROOT_HALF).bitcast();
     let s = (m - 1.0) / (m + 1.0);
-    k.mul_add(LN_2, s * polynomial(&ATANH, s * s))
+    let (square, fourth) = (s * s, (s * s) * (s * s));
+    s.mul_add(polynomial(&ODD, fourth).mul_add(square, polynomial(&EVEN, fourth)), k * LN_2)
 }
 
 #[cfg(test)]

@@ -78,6 +78,7 @@ impl PowerSeries<'_> {
         self.unroll::<true>(scaling, [t, means, counts])
     }
 
+    #[inline]
     fn unroll<const MOMENTS: bool>(&self, mut scaling: Option<Scaling>, outputs: Outputs) -> f64 {
         let terms = self.log_coefficients.len();
         if let Some(apart) =

@@ -13,18 +13,19 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub(super) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let (a_blocks, a_rest) = a.as_chunks::<LANES>();
     let (b_blocks, b_rest) = b[..a.len()].as_chunks::<LANES>();
-    // Two running sums hide the latency of the multiply-add.
-    let (mut first, mut second) = (splat(simd, 0.0), splat(simd, 0.0));
-    let (a_pairs, a_odd) = a_blocks.as_chunks::<2>();
-    let (b_pairs, b_odd) = b_blocks.as_chunks::<2>();
-    for (a, b) in a_pairs.iter().zip(b_pairs) {
-        first = load(simd, &a[0]).mul_add(load(simd, &b[0]), first);
-        second = load(simd, &a[1]).mul_add(load(simd, &b[1]), second);
+    // Four running sums hide the latency of the multiply-add.
+    let (mut sums, mut odd) = ([splat(simd, 0.0); 4], splat(simd, 0.0));
+    let (a_groups, a_odd) = a_blocks.as_chunks::<4>();
+    let (b_groups, b_odd) = b_blocks.as_chunks::<4>();
+    for (a, b) in a_groups.iter().zip(b_groups) {
+        for k in 0..4 {
+            sums[k] = load(simd, &a[k]).mul_add(load(simd, &b[k]), sums[k]);
+        }
     }
     for (a, b) in a_odd.iter().zip(b_odd) {
-        first = load(simd, a).mul_add(load(simd, b), first);
+        odd = load(simd, a).mul_add(load(simd, b), odd);
     }
-    let mut sum = (first + second).reduce_sum();
+    let mut sum = ((sums[0] + sums[1]) + (sums[2] + sums[3]) + odd).reduce_sum();
     for (a, b) in a_rest.iter().zip(b_rest) {
         sum += a * b;
     }

@@ -22,7 +22,9 @@ pub(super) fn climb(model: &mut dyn Model, progress: &Progress) -> Result<()> {
         let (metric, mut whitening) =
             (Metric::from_curvature(curvature, layout, graph, false), Whitening::default());
         whitening.prepare(&metric, curvature, layout, graph);
-        let taken = (0..STEPS).take_while(|_| step(model, &mut whitening)).count();
+        let taken = (0..STEPS)
+            .take_while(|_| progress.check().is_ok() && step(model, &mut whitening))
+            .count();
         model.restore(&model.state().clone())?;
         if taken > 0 {
             model.expand(progress)?;

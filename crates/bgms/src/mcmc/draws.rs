@@ -11,7 +11,8 @@ use crate::model::{Layout, State};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// The mean acceptance probability of the leapfrog or random-walk steps; `None` under Gibbs.
+    /// The mean acceptance probability of the leapfrog or random-walk steps, or that of a leap's
+    /// end; `None` under Gibbs.
     pub acceptance_rate: Option<f64>,
     /// The share of add and delete moves that were accepted, under edge selection.
     pub edge_acceptance_rate: Option<f64>,
@@ -19,7 +20,7 @@ pub struct Statistics {
     pub trajectory: Option<Trajectory>,
 }
 
-/// One NUTS trajectory.
+/// One NUTS trajectory, or one leap of a fixed number of steps.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trajectory {
@@ -31,7 +32,7 @@ pub struct Trajectory {
     pub step_size: f64,
     /// The number of leapfrog steps.
     pub steps: u32,
-    /// The number of doublings.
+    /// The number of doublings that so many steps take.
     pub depth: u32,
     /// Whether it ended in a divergence.
     pub diverged: bool,

@@ -24,7 +24,7 @@ pub struct Hamiltonian {
     metric: Metric,
     step_size: f64,
     /// Whether a leap is a single step. On a target that is all but normal, that gives an
-    /// independent draw for one evaluation, and rough gradients do as well as exact ones.
+    /// independent draw for one evaluation, and all transitions make do with rough gradients.
     #[serde(default)]
     leaps: bool,
     /// The number of such leaps since the last retuning, and the sum of their acceptance rates.
@@ -127,10 +127,12 @@ impl Hamiltonian {
         rng: &mut Stream,
         progress: &Progress,
     ) -> (f64, Trajectory) {
-        // Imputed cells shift the target between transitions, and overshooting would amplify that.
+        // Imputed cells shift the target between transitions. Overshooting would amplify that and,
+        // where they share no joint density with the parameters, leaps would damp it.
         let overshoot = model.state().latent.is_empty();
+        self.leaps &= overshoot;
         // Whole trajectories in between reach any tail in which leaps would stick.
-        let leap = self.leap(settings, overshoot).filter(|_| !rng.random_ratio(1, 8));
+        let leap = self.leap(settings).filter(|_| overshoot && !rng.random_ratio(1, 8));
         let is_single = leap.is_some() && self.leaps;
         self.begin(model, self.leaps, rng);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
@@ -146,9 +148,9 @@ impl Hamiltonian {
             Some(_) if is_single => {
                 let (count, sum) = &mut self.leaps_taken;
                 (*count, *sum) = (*count + 1.0, *sum + transition.acceptance_rate);
-                // The allowance keeps a few early refusals from deciding.
-                self.leaps =
-                    *sum + 2.5 >= *count * settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
+                // An allowance of eight more leaps keeps a few early refusals from deciding.
+                let least = settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
+                self.leaps = *count - *sum <= (*count + 8.0) * (1.0 - least);
             }
             // No step is small enough to mend the error of rough gradients.
             Some(averaging) if !self.leaps => {
@@ -165,14 +167,14 @@ impl Hamiltonian {
     ///
     /// On a whitened normal target, a quarter turn gives an independent draw, but NUTS goes on to a
     /// half. A little more than a quarter makes up for the leaps that are refused.
-    fn leap(&self, settings: &SamplerSettings, overshoot: bool) -> Option<(u32, f64)> {
+    fn leap(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
         if self.leaps {
             return Some((1, FRAC_PI_2));
         }
-        let (steps, turn) =
-            ((FRAC_PI_2 / self.step_size).ceil(), if overshoot { 1.8 } else { FRAC_PI_2 });
+        const WIDEST_TURN: f64 = 1.8;
+        let steps = (FRAC_PI_2 / self.step_size).ceil();
         (matches!(self.metric, Metric::Hessian) && steps <= 3.0 && settings.nuts_max_depth > 2)
-            .then(|| (steps as u32, self.step_size.min(turn / steps)))
+            .then(|| (steps as u32, self.step_size.min(WIDEST_TURN / steps)))
     }
 
     /// Takes a new metric from the model's curvature, or else from the window's variances, and

@@ -9,6 +9,9 @@ use crate::model::{Curvature, Layout};
 /// cannot be cancelled, and a graph can grow far past the one that the metric was chosen for.
 const MOST_FACTORED: usize = 2000;
 
+const OWNED: usize = usize::MAX - 1;
+const NOWHERE: usize = usize::MAX;
+
 /// What a chain has learned of the posterior's shape. It is kept by slot, so it serves every graph.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -53,7 +56,8 @@ pub struct Whitening {
     /// For each block, its active shared slots, as places in the block and in `shared`.
     links: Vec<Vec<(usize, usize)>>,
     dimension: usize,
-    places: Vec<Option<usize>>,
+    /// The place of each slot in `shared`, or why it has none.
+    places: Vec<usize>,
     shared_values: Padded,
     own_values: Padded,
     own_shift: Padded,
@@ -85,22 +89,27 @@ impl Whitening {
         let blocks = if matches!(metric, Metric::Diagonal(_)) { &[] } else { curvature.blocks() };
 
         self.places.clear();
-        self.places.resize(layout.slots(), None);
-        layout.active(graph).for_each(|slot| self.places[slot] = Some(0));
-        self.dimension = self.places.iter().flatten().count();
-        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = None);
+        self.places.resize(layout.slots(), NOWHERE);
+        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = OWNED);
         self.shared.clear();
-        for (slot, place) in self.places.iter_mut().enumerate() {
-            if let Some(place) = place {
-                *place = self.shared.len();
+        self.dimension = 0;
+        layout.active(graph).for_each(|slot| {
+            self.dimension += 1;
+            if self.places[slot] != OWNED {
+                self.places[slot] = self.shared.len();
                 self.shared.push(slot);
             }
-        }
+        });
         self.links.resize_with(blocks.len(), Vec::new);
         for (block, links) in blocks.iter().zip(&mut self.links) {
-            links.clear();
-            let slots = block.shared.iter().enumerate();
-            links.extend(slots.filter_map(|(k, &slot)| Some((k, self.places[slot]?))));
+            // Which slots are active is unpredictable, so they are gathered without a branch.
+            links.resize(block.shared.len(), (0, 0));
+            let mut count = 0;
+            for (k, &slot) in block.shared.iter().enumerate() {
+                links[count] = (k, self.places[slot]);
+                count += usize::from(self.places[slot] < OWNED);
+            }
+            links.truncate(count);
         }
         let widest = blocks.iter().map(|block| block.own.len()).max().unwrap_or(0);
         self.own_values.reset(widest);

@@ -279,7 +279,7 @@ pub struct Tuning {
 pub struct Transition<'a> {
     /// The point that was chosen.
     pub position: &'a [f64],
-    /// The mean of min(1, exp(H₀ − H)) over all steps.
+    /// The mean of min(1, exp(H₀ − H)) over all points that could be chosen.
     pub acceptance_rate: f64,
     /// What is recorded of the trajectory.
     pub trajectory: Trajectory,

@@ -171,6 +171,7 @@ impl Conditional {
 
     /// Becomes `base` with its own potentials and at most one other weight. Scores are small
     /// integers, so a new weight multiplies exp(r) by an entry of a small table.
+    #[inline]
     pub(super) fn evaluate_near(
         &mut self,
         base: &Self,
@@ -290,6 +291,7 @@ impl Conditional {
     }
 
     /// The sum of the log normalisers. Unless `detail` is the value alone, it takes exact derivatives.
+    #[inline]
     fn sum_rows(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) -> f64 {
         let series = PowerSeries {
             log_coefficients: &self.centred_potentials,

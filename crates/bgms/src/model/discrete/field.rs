@@ -84,7 +84,9 @@ impl Field {
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
         let missing: Vec<_> =
             (0..p).flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i))).collect();
-        let (effects, tempered) = (p * table.terms().len(), power / table.design_effect);
+        // The pseudo-rows are divided by the power, below which no rows would be felt anyway.
+        let (effects, tempered) =
+            (p * table.terms().len(), (power / table.design_effect).max(1e-100));
         Self {
             neighbours: vec![(0, 0.0); scores.predictors()],
             likelihood: Pseudolikelihood::new(scores, tempered, thresholds.pseudo_rows),

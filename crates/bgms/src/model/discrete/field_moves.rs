@@ -133,8 +133,8 @@ impl Field {
 
     fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let slot = self.first_weight + self.edge(i, j);
-        let ends = [(i, j), (j, i)]
-            .map(|(end, other)| (end, other, Self::following(curvature, end, other)));
+        let ends =
+            [(i, j, Self::following(curvature, i, j)), (j, i, Self::following(curvature, j, i))];
         Direction { slot, ends, precision: curvature.for_moves().precision(slot) }
     }
 

@@ -240,9 +240,11 @@ fn caches_equal_recomputation_after_accepted_moves() {
 
 #[test]
 fn a_stored_chain_continues_exactly() {
-    let model = model(&table(&KINDS, 60, 0.1), &standardized());
-    for method in [Nuts, AdaptiveMetropolis] {
-        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+    for (rows, holes) in [(60, 0.1), (3000, 0.0)] {
+        let model = model(&table(&KINDS, rows, holes), &standardized());
+        for method in [Nuts, AdaptiveMetropolis] {
+            assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+        }
     }
 }
 

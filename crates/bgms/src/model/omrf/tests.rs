@@ -1,3 +1,5 @@
+use std::f64::consts::LN_2;
+
 use rand::RngExt;
 
 use super::*;
@@ -162,23 +164,45 @@ fn imputed_statistics_equal_those_of_the_filled_table() {
 
 #[test]
 fn a_stored_chain_continues_exactly() {
-    let model = model(&table(&scales(), 90, 0.1), FAMILIES[0], FAMILIES[2]);
-    for method in [Nuts, AdaptiveMetropolis] {
-        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+    for (rows, holes) in [(90, 0.1), (1000, 0.0), (20_000, 0.0)] {
+        let model = model(&table(&scales(), rows, holes), FAMILIES[0], FAMILIES[2]);
+        for method in [Nuts, AdaptiveMetropolis] {
+            assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+        }
     }
+}
+
+#[test]
+fn rough_gradients_err_to_second_order_near_the_anchor_and_not_at_all_far_from_it() {
+    let mut model = Omrf::new(table(&scales(), 3000, 0.0), &plain()).unwrap();
+    let anchor = scatter(&mut model, &[true; 10], 0.02);
+    model.expand(&Progress::default()).unwrap();
+    let [at_anchor, near, twice_as_far, far] = [0.0, 1e-4, 2e-4, 0.5].map(|distance| {
+        let steps = normals(5, anchor.len());
+        model.move_to(&Vec::from_iter(anchor.iter().zip(steps).map(|(x, z)| x + distance * z)));
+        // Asking for the exact gradient in between must not change the rough one.
+        let [mut before, mut after] = [(); 2].map(|()| vec![0.0; anchor.len()]);
+        let value = model.log_density_with_rough_gradient(&mut before);
+        let exact = density(&mut model);
+        assert_eq!([value, model.log_density_with_rough_gradient(&mut after)], [exact.0; 2]);
+        assert_eq!(before, after);
+        before.iter().zip(exact.1).map(|(a, b)| (a - b).abs()).sum::<f64>()
+    });
+    assert_close(at_anchor, 0.0, 1e-7);
+    assert_close(twice_as_far / near, 4.0, 0.01);
+    assert_eq!(far, 0.0);
 }
 
 /// The posterior inclusion probabilities and mean weights of three binary variables, by the
 /// trapezoid rule. Given the weights, each threshold is in one conditional and integrates alone.
 fn integrate(
-    table: &Table,
+    (table, step): (&Table, f64),
     slab: Density,
     threshold_prior: Density,
     edge_prior: [f64; 3],
 ) -> [[f64; 3]; 2] {
-    const STEP: f64 = 0.125;
     const ZERO: usize = 48;
-    let grid: Vec<f64> = (0..=2 * ZERO).map(|k| (k as f64 - ZERO as f64) * STEP).collect();
+    let grid: Vec<f64> = (0..=2 * ZERO).map(|k| (k as f64 - ZERO as f64) * step).collect();
     let conditional = |i: usize, others: [usize; 2]| {
         let mut counts = [[[0.0; 2]; 2]; 2];
         for row in 0..table.rows() {
@@ -188,7 +212,8 @@ fn integrate(
         }
         crate::kernel::Matrix::from_fn(grid.len(), grid.len(), |k, l| {
             let at_threshold = |threshold: f64| {
-                let mut log = threshold_prior.log(threshold);
+                // Relative to the likelihood of even odds, it neither overflows nor vanishes.
+                let mut log = threshold_prior.log(threshold) + 0.5 * LN_2 * table.rows() as f64;
                 for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
                     let odds = threshold + 2.0 * (a as f64 * grid[k] + b as f64 * grid[l]);
                     log += 0.5
@@ -197,7 +222,7 @@ fn integrate(
                 }
                 log.exp()
             };
-            (-50..=50).map(|m| at_threshold(0.25 * f64::from(m))).sum()
+            (-50..=50).map(|m| at_threshold(2.0 * step * f64::from(m))).sum()
         })
     };
     let (first, second, third) =
@@ -205,7 +230,7 @@ fn integrate(
     // Each edge is a point of the grid, or the spike.
     let states = |edge: usize| -> Vec<(usize, bool, f64)> {
         let slab =
-            (0..grid.len()).map(|k| (k, true, edge_prior[edge] * slab.log(grid[k]).exp() * STEP));
+            (0..grid.len()).map(|k| (k, true, edge_prior[edge] * slab.log(grid[k]).exp() * step));
         slab.chain([(ZERO, false, 1.0 - edge_prior[edge])]).collect()
     };
     let (all, mut total, mut sums) = ([0, 1, 2].map(states), 0.0, [[0.0; 3]; 2]);
@@ -231,11 +256,27 @@ fn integrate(
 
 #[test]
 fn inclusion_probabilities_equal_numerical_integration() {
-    let (table, edge_prior) = (table(&[Scale::ordinal(2); 3], 60, 0.0), [0.3, 0.5, 0.7]);
-    for k in 0..3 {
-        let model = model(&table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
-        let [probabilities, means] =
-            integrate(&table, model.field.slab.of(0), model.field.threshold_prior, edge_prior);
+    let (few, edge_prior) = (table(&[Scale::ordinal(2); 3], 60, 0.0), [0.3, 0.5, 0.7]);
+    // With so many rows, the moves are guided by expansions.
+    let patterns = (0..8).zip([150, 120, 135, 125, 115, 130, 110, 155]);
+    let rows: Vec<u8> = patterns.flat_map(|(bits, count)| vec![bits; count]).collect();
+    let column = |k: u8| {
+        Column::coded(
+            "x",
+            Scale::ordinal(2),
+            rows.iter().map(|bits| f64::from(bits >> k & 1)).collect(),
+        )
+    };
+    let many = Arc::new(Table::new((0..3).map(column).collect()).unwrap());
+    for (k, table, step) in [(0, &few, 0.125), (1, &few, 0.125), (2, &few, 0.125), (1, &many, 0.02)]
+    {
+        let model = model(table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
+        let [probabilities, means] = integrate(
+            (table, step),
+            model.field.slab.of(0),
+            model.field.threshold_prior,
+            edge_prior,
+        );
         for method in [Nuts, AdaptiveMetropolis] {
             let prior = GraphPrior::Sampled(EdgePrior::BernoulliByPair(edge_prior.to_vec()));
             let summary = sample(&model, prior, &settings(method, 20_000)).1;
@@ -277,8 +318,12 @@ fn with_no_data_the_prior_comes_back() {
             .sum();
         for edge in 0..3 {
             let weights = posterior.values(&[model.layout.fixed() + edge]);
-            let (is_inner, is_absent) = (|x: f64| f64::from(x > 0.0 && x < 1.0), |x: f64| f64::from(x == 0.0));
-            assert_mean(weights.iter().map(|&x| is_inner(x) / 0.2 - inner * is_absent(x) / 0.8), 0.0);
+            let (is_inner, is_absent) =
+                (|x: f64| f64::from(x > 0.0 && x < 1.0), |x: f64| f64::from(x == 0.0));
+            assert_mean(
+                weights.iter().map(|&x| is_inner(x) / 0.2 - inner * is_absent(x) / 0.8),
+                0.0,
+            );
             // Stays in a Cauchy tail are so long and so rare that a run cannot tell the error of a
             // plain share. They cancel in the odds above.
             if !matches!(slab, Prior::Cauchy { .. }) {
