@@ -199,7 +199,9 @@ def test_predictions_and_simulated_rows_of_a_ranked_column_are_in_its_units():
     np.testing.assert_allclose(predicted["sd"], truth.std(), rtol=0.09)
     rows = bgms.bgm(data, **BRIEF).simulate(4000, seed=1)
     assert (rows["v2"] == rows["v2"].round()).all()
-    assert min(stats.ks_2samp(rows[name], data[name], method="asymp").pvalue for name in data) > 1e-3
+    assert (
+        min(stats.ks_2samp(rows[name], data[name], method="asymp").pvalue for name in data) > 1e-3
+    )
 
 
 @brief

@@ -127,6 +127,13 @@ def test_threads_that_extend_one_fit_lose_no_draws():
     np.testing.assert_array_equal(fit.draws("pairwise"), whole.draws("pairwise"))
 
 
+def test_extending_a_fit_from_its_own_callback_is_refused_and_loses_nothing():
+    fit = bgms.bgm(SURVEY.iloc[:200, 1:4], iter=500, **QUIET)
+    with pytest.raises(RuntimeError, match="its own progress callback"):
+        fit.extend(100, display_progress=False, progress_callback=lambda *_: fit.extend(1))
+    assert fit.extend(50, display_progress=False).draws("pairwise").sizes["draw"] == 550
+
+
 def test_a_fit_that_is_extended_while_it_is_saved_is_saved_as_it_was(tmp_path, monkeypatch):
     def extend_meanwhile(posterior):
         fit.extend(100, display_progress=False)

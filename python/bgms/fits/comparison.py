@@ -20,7 +20,6 @@ from bgms.results import (
     differences,
     draws,
     edges,
-    references,
     summary,
 )
 from bgms.results.centrality import Measure, Sum
@@ -50,6 +49,8 @@ class Comparison(Results):
     more there is no one difference, so those columns are left out: see `difference`. The sign is
     then that between the two groups that differ most, and the size is the range over all.
     """
+
+    _paragraph = staticmethod(comparison_methods.paragraph)
 
     @property
     def groups(self) -> tuple[Level, ...]:
@@ -222,17 +223,6 @@ class Comparison(Results):
             iter=iter,
             seed=seed,
         )
-
-    def methods(
-        self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
-    ) -> str:
-        """A paragraph for a paper, with its references: groups, priors and verdicts."""
-        criteria = Criteria(evidence_threshold, negligible_size)
-        return references.with_references(comparison_methods.paragraph(self.posterior, criteria))
-
-    def bibtex(self) -> str:
-        """The references of `methods`."""
-        return references.bibtex(self.methods())
 
     def report(
         self,

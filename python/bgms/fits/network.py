@@ -15,7 +15,7 @@ from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.progress import Watcher
-from bgms.results import centrality, continuous, draws, edges, methods, references, summary
+from bgms.results import centrality, continuous, draws, edges, methods, summary
 from bgms.results.centrality import Measure, Sum
 from bgms.results.continuous import Continuous
 from bgms.results.edges import Common
@@ -37,6 +37,8 @@ class Fit(Results, Predictive):
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
     """
+
+    _paragraph = staticmethod(methods.paragraph)
 
     @property
     def zratio_diagnostics(self) -> pd.DataFrame | None:
@@ -290,17 +292,6 @@ class Fit(Results, Predictive):
             seed=seed,
         )
 
-    def methods(
-        self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
-    ) -> str:
-        """A paragraph for a paper, with its references: model, rows, priors and verdicts."""
-        criteria = Criteria(evidence_threshold, negligible_size)
-        return references.with_references(methods.paragraph(self.posterior, criteria))
-
-    def bibtex(self) -> str:
-        """The references of `methods`."""
-        return references.bibtex(self.methods())
-
     def report(
         self,
         path: str | PathLike[str],
@@ -313,7 +304,7 @@ class Fit(Results, Predictive):
         sensitivity: Sensitivity | None = None,
         power: pd.DataFrame | None = None,
         cores: int | None = None,
-        display_progress: bool = False,
+        display_progress: bool = True,
     ) -> Path:
         """Write the whole analysis to one web page, which works offline and prints well.
 

@@ -1,7 +1,8 @@
 """What a network and a comparison have in common."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +15,7 @@ from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
 from bgms.posterior import Posterior, term_label
 from bgms.progress import ProgressCallback, Watcher
-from bgms.results import design, draws, edges, export, graphs, notebook, text
+from bgms.results import design, draws, edges, export, graphs, notebook, references, text
 from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
 from bgms.results.edges import Scale
@@ -31,10 +32,13 @@ _NAMED_IN_WARNING = 5
 class Results:
     """A posterior with an indicator for each pair of variables, which is called an edge."""
 
+    _paragraph: Callable[[Posterior, Criteria], str]
+
     def __init__(self, posterior: Posterior) -> None:
         self.posterior = posterior
         # Held from reading the posterior to replacing it, so that no thread's draws are lost.
         self._extending = threading.Lock()
+        self._extender: int | None = None
 
     def __reduce__(self) -> tuple[Callable[..., "Results"], tuple[Posterior]]:
         return type(self), (self.posterior,)
@@ -185,7 +189,7 @@ class Results:
         the fit stays as it was. Threads that extend one fit take turns. The other arguments are
         those of `bgm`.
         """
-        with self._extending, Watcher(cores, display_progress, progress_callback) as watcher:
+        with self._turn(), Watcher(cores, display_progress, progress_callback) as watcher:
             core = self.posterior.core.extended(whole("iter", iter, 1), watcher)
             self.posterior = replace(self.posterior, core=core)
         warn_of(self.posterior)
@@ -199,11 +203,34 @@ class Results:
         A `SamplerWarning` names whatever is still open at the time limit.
         """
         settling = Settling(**terms)
-        with self._extending, Watcher(cores, display_progress) as watcher:
+        with self._turn(), Watcher(cores, display_progress) as watcher:
             core = self.posterior.core.settled(settling, watcher)
             self.posterior = replace(self.posterior, core=core)
         warn_of(self.posterior, settling)
         return self
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Wait until no other thread extends this fit."""
+        if self._extender == threading.get_ident():
+            raise RuntimeError("A fit cannot be extended from its own progress callback.")
+        with self._extending:
+            try:
+                self._extender = threading.get_ident()
+                yield
+            finally:
+                self._extender = None
+
+    def methods(
+        self, evidence_threshold: float = THRESHOLD, *, negligible_size: float = NEGLIGIBLE
+    ) -> str:
+        """A paragraph for a paper, with its references: model, data, priors and verdicts."""
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return references.with_references(self._paragraph(self.posterior, criteria))
+
+    def bibtex(self) -> str:
+        """The references of `methods`."""
+        return references.bibtex(self.methods())
 
     def open_edges(self, **terms: float) -> pd.DataFrame:
         """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""
