@@ -196,7 +196,7 @@ def bgm(
         The most threads to use. The default is all cores. It never changes the draws.
     executor
         Runs each chain as a task of this executor, such as a process pool or Dask's
-        ``client.get_executor()``. It never changes the draws.
+        ``client.get_executor()``. On machines that round alike, it changes no draw.
     seed
         Fixes every draw. By default one is drawn, and kept with the fit.
     display_progress
