@@ -103,6 +103,8 @@ def main() -> None:
     )
     run = {option: getattr(options, option) for option in ("chains", "warmup", "iter")}
     warnings.simplefilter("ignore", bgms.SamplerWarning)
+    # Neither side is timed while it loads its libraries.
+    bgms.bgm(network_data(100, 2, 2), iter=100, display_progress=False).edges()
     with tempfile.TemporaryDirectory() as folder:
         rows = {
             Path(name).stem: compare(name, options.r_method, rscript, Path(folder), run)

@@ -24,7 +24,7 @@ def main() -> None:
     fit = bgms.bgm(table, columns=columns, seed=1, display_progress=False)
     marks.append((time.perf_counter(), time.process_time()))
     with tempfile.TemporaryDirectory() as folder:
-        fit.report(Path(folder) / "report.html")
+        fit.report(Path(folder) / "report.html", display_progress=False)
     marks.append((time.perf_counter(), time.process_time()))
     print("Clock | Fit, seconds | Report, seconds | Ratio")
     for clock, (start, fitted, done) in zip(["wall", "CPU"], zip(*marks, strict=True), strict=True):

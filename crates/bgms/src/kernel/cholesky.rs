@@ -16,7 +16,8 @@ pub struct NotPositiveDefinite;
 /// The upper triangular U with A = UᵀU. One value can be refactored without allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
-    /// U above the diagonal and zeros in the rest of its blocks, so that solves can run over whole blocks.
+    /// U above the diagonal and zeros in the rest of its blocks, so that solves can run over whole
+    /// blocks.
     pub(super) strict: Matrix,
     /// 1/Uᵢᵢ.
     pub(super) reciprocals: Vec<f64>,
@@ -55,7 +56,8 @@ impl Cholesky {
         vectorised!(simd => self.factor_in_place(simd))
     }
 
-    /// Each row is what is left of A's after the rows above. A group of rows takes those above it at once.
+    /// Each row is what is left of A's after the rows above. A group of rows takes those above it
+    /// at once.
     #[inline(always)]
     fn factor_in_place<S: Simd>(&mut self, simd: S) -> Result<(), NotPositiveDefinite> {
         let (size, mut taken) = (self.size(), 0);
@@ -188,7 +190,8 @@ mod tests {
                 for x in [&mut target.clone()[..], &mut padded] {
                     factor.solve_in_place(x);
                     for i in 0..size {
-                        // A stable solve leaves a residual that is small beside the terms that cancel in it.
+                        // A stable solve leaves a residual that is small beside the terms that
+                        // cancel in it.
                         let terms: f64 =
                             x.iter().zip(matrix.row(i)).map(|(x, a)| (x * a).abs()).sum();
                         assert_close(

@@ -1,4 +1,5 @@
-//! Sums over columns of scores. Where memory is slower than arithmetic, whole ones are read as bytes.
+//! Sums over columns of scores. Where memory is slower than arithmetic, whole ones are read as
+//! bytes.
 
 use std::f64::consts::LOG2_E;
 

@@ -1,4 +1,5 @@
-//! Multiplying rows by exp(step · x), where x takes a few whole values, with no exponential per row.
+//! Multiplying rows by exp(step · x), where x takes a few whole values, with no exponential per
+//! row.
 
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
@@ -50,7 +51,8 @@ impl Scaling<'_> {
         lanes::exp((codes - self.column.centre) * self.step)
     }
 
-    /// The function that gives each of the `count` blocks of values, if there are at most `CODES` codes.
+    /// The function that gives each of the `count` blocks of values, if there are at most `CODES`
+    /// codes.
     #[inline(always)]
     pub(super) fn by_block<S: Simd, const CODES: usize>(
         &self,

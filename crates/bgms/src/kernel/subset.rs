@@ -128,6 +128,7 @@ impl Subset {
         let outside = &mut blocks_mut(&mut self.outside)[..width];
         let squares = &mut blocks_mut(&mut self.squares)[..width];
         let products = &mut blocks_mut(&mut self.products)[..width];
+        // Column k turns into that of G, which is zero above the new row.
         let own = k / LANES;
         set_lane(simd, &mut row[own], k, 1.0);
         set_lane(simd, &mut outside[own], k, 0.0);

@@ -52,8 +52,9 @@ pub(super) fn add_scaled_with<S: Simd>(simd: S, out: &mut [f64], scale: f64, x: 
 /// Scales a `first` padded vector where it is, and writes `source`, scaled, to a `second`.
 pub fn scale_pair(first: (&mut [f64], f64), second: (&mut [f64], f64), source: &[f64]) {
     vectorised!(simd => {
-        let (first_scale, second_scale) = (first.1, second.1);
-        for ((first, second), source) in blocks_mut(first.0).iter_mut().zip(blocks_mut(second.0)).zip(blocks(source)) {
+        let ((first, first_scale), (second, second_scale)) = (first, second);
+        let pairs = blocks_mut(first).iter_mut().zip(blocks_mut(second));
+        for ((first, second), source) in pairs.zip(blocks(source)) {
             (load(simd, first) * first_scale).store_array(first);
             (load(simd, source) * second_scale).store_array(second);
         }

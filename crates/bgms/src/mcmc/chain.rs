@@ -187,7 +187,8 @@ impl Chain {
             moves.as_ref().map_or(Vec::new(), |moves| moves.prior_log_odds().to_vec());
         let nothing_yet = Window::new(model.layout());
         self.retune(model, &nothing_yet, run, progress);
-        // Weights start at zero unless they have climbed, and a move would delete them before they grew.
+        // Weights start at zero unless they have climbed, and a move would delete them before they
+        // grew.
         let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
         let mut is_free = (0..).map(|iteration| iteration >= held);
         for (number, &length) in schedule.windows.iter().enumerate() {

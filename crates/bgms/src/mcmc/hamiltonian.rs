@@ -18,6 +18,10 @@ use crate::settings::SamplerSettings;
 /// The acceptance rate below which leaps of one step do worse than those of two.
 const LEAST_LEAP_RATE: f64 = 0.7;
 
+/// The most that a leap of several steps turns a normal target: a little over a quarter, which makes
+/// up for the leaps that are refused.
+const WIDEST_TURN: f64 = 1.8;
+
 /// The tuning and working memory of NUTS.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hamiltonian {
@@ -154,7 +158,8 @@ impl Hamiltonian {
             }
             // No step is small enough to mend the error of rough gradients.
             Some(averaging) if !self.leaps => {
-                // A leap's steps can be shorter than the one being tuned, and errors grow as their square.
+                // A leap's steps can be shorter than the one being tuned, and errors grow as their
+                // square.
                 let power = (self.step_size / transition.trajectory.step_size).powi(2);
                 self.step_size = averaging.update(transition.acceptance_rate.powf(power));
             }
@@ -163,15 +168,15 @@ impl Hamiltonian {
         (transition.acceptance_rate, transition.trajectory)
     }
 
-    /// The number and the size of the steps of a leap, if the target is close enough to normal for one.
+    /// The number and the size of the steps of a leap, if the target is close enough to normal for
+    /// one.
     ///
     /// On a whitened normal target, a quarter turn gives an independent draw, but NUTS goes on to a
-    /// half. A little more than a quarter makes up for the leaps that are refused.
+    /// half.
     fn leap(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
         if self.leaps {
             return Some((1, FRAC_PI_2));
         }
-        const WIDEST_TURN: f64 = 1.8;
         let steps = (FRAC_PI_2 / self.step_size).ceil();
         (matches!(self.metric, Metric::Hessian) && steps <= 3.0 && settings.nuts_max_depth > 2)
             .then(|| (steps as u32, self.step_size.min(WIDEST_TURN / steps)))

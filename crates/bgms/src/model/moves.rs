@@ -106,12 +106,14 @@ impl<'a> EdgeMoves<'a> {
         self.plan_among(graph.iter().enumerate().map(candidate), rng);
     }
 
-    /// Starts a sweep that the model makes in parts, each [among](Self::plan_among) some indicators.
+    /// Starts a sweep that the model makes in parts, each [among](Self::plan_among) some
+    /// indicators.
     pub(crate) fn begin_turns(&mut self) {
         self.visits.advance();
     }
 
-    /// Reads the timetable for some `candidates`. The next sparing sweep names each by its place among them.
+    /// Reads the timetable for some `candidates`. The next sparing sweep names each by its place
+    /// among them.
     #[inline]
     pub(crate) fn plan_among(
         &mut self,

@@ -38,12 +38,14 @@ pub struct Conditional {
     variable: usize,
     /// The power to which the likelihood is raised.
     power: f64,
-    /// The weight of the prior's imaginary rows, over that power. In them all other variables are at
-    /// their centres and every category is seen equally often, which makes its probabilities Dirichlet.
+    /// The weight of the prior's imaginary rows, over that power. In them all other variables are
+    /// at their centres and every category is seen equally often, which makes its probabilities
+    /// Dirichlet.
     pseudo_weight: f64,
     pub(super) potentials: Vec<f64>,
-    /// Each neighbour j with its slope 2ω_ij in the rest score. Most trials are refused, so one that is near the current
-    /// conditional leaves these stale, and notes in `inherits` how its own differ from that one's.
+    /// Each neighbour j with its slope 2ω_ij in the rest score. Most trials are refused, so one
+    /// that is near the current conditional leaves these stale, and notes in `inherits` how its own
+    /// differ from that one's.
     pub(super) slopes: Vec<(usize, f64)>,
     inherits: Option<Option<NewWeight>>,
     sums: WeightSums,
@@ -225,7 +227,8 @@ impl Conditional {
         moments
     }
 
-    /// Takes its expansion about the present point, which has these `moments`, and shares it with its `trial`.
+    /// Takes its expansion about the present point, which has these `moments`, and shares it with
+    /// its `trial`.
     pub(super) fn anchor(&mut self, moments: Moments, trial: &mut Self, scores: &Scores) {
         let point = natural(&self.centred_potentials, &self.slopes);
         self.expansion = Some(Arc::new(Expansion::new(point, self.log_normalisers, moments)));
@@ -290,7 +293,8 @@ impl Conditional {
         }
     }
 
-    /// The sum of the log normalisers. Unless `detail` is the value alone, it takes exact derivatives.
+    /// The sum of the log normalisers. Unless `detail` is the value alone, it takes exact
+    /// derivatives.
     #[inline]
     fn sum_rows(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) -> f64 {
         let series = PowerSeries {

@@ -1,9 +1,9 @@
 //! The log normalisers of a conditional to second order, which give derivatives without the rows.
 //!
 //! A conditional is an exponential family. Its natural parameters η are the centred potentials h_c
-//! and then 2ω_j for each predictor, and its statistics are 1(x = c) and x × centred score j. Summed
-//! over the rows, the log normalisers A(η) have the expected statistics as their gradient, and the
-//! covariance of the statistics as their Hessian.
+//! and then 2ω_j for each predictor, and its statistics are 1(x = c) and x × centred score j.
+//! Summed over the rows, the log normalisers A(η) have the expected statistics as their gradient,
+//! and the covariance of the statistics as their Hessian.
 
 use super::Scores;
 use crate::kernel::{Categories, LANES, Matrix, Padded, dot, with_best_instructions};
@@ -19,7 +19,8 @@ impl Moments {
     /// So many rows of the data are worked on at a time, and stay in the CPU's cache.
     const TILE: usize = 32 * LANES;
 
-    /// Those of a conditional with these centred `potentials`, and a centred `rest` score in each row.
+    /// Those of a conditional with these centred `potentials`, and a centred `rest` score in each
+    /// row.
     pub fn of_rows(scores: &Scores, potentials: &[f64], rest: &[f64]) -> Self {
         let (distribution, order) =
             (Categories::new(potentials.to_vec()), potentials.len() + scores.predictors());
@@ -53,8 +54,8 @@ impl Moments {
         sums
     }
 
-    /// Adds to the means and to the upper triangle. `tile` has the probabilities of the `categories`,
-    /// and then the centred scores, with a column for each row of the data.
+    /// Adds to the means and to the upper triangle. `tile` has the probabilities of the
+    /// `categories`, and then the centred scores, with a column for each row of the data.
     #[inline(always)]
     fn add_tile(&mut self, tile: &Matrix, categories: usize, weights: &[f64]) {
         let (width, order) = (weights.len(), tile.rows());
@@ -119,7 +120,8 @@ impl Expansion {
     /// They then err by about as many standard deviations.
     pub const TOLERANCE: f64 = 0.3;
 
-    /// `anchor` lists the entries of η that are not zero. There, A is `value` and has these `moments`.
+    /// `anchor` lists the entries of η that are not zero. There, A is `value` and has these
+    /// `moments`.
     pub fn new(
         anchor: impl Iterator<Item = (usize, f64)> + Clone,
         value: f64,

@@ -291,9 +291,8 @@ impl Field {
         std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
-    /// Expands the conditionals about `state`, where they stand. Returns a block of curvature for each
-    /// variable, which owns its main effects and covariate effects,
-    /// and shares its weights.
+    /// Expands the conditionals about `state`, where they stand. Returns a block of curvature for
+    /// each variable, which owns its main effects and covariate effects, and shares its weights.
     ///
     /// Moving a covariate effect takes an exponential for every row, so those do not follow an edge
     /// move. If there are any, that move gets a curvature of its own, in which they are shared.

@@ -20,7 +20,8 @@ pub(super) fn merged_rows(columns: &[&Column], table: &Table) -> Vec<Merged> {
     if table.weights().is_some() {
         return in_strips(pooled(merged));
     }
-    // The rows that are alone fill whole blocks, and the padding joins those that are uneven anyway.
+    // The rows that are alone fill whole blocks, and the padding joins those that are uneven
+    // anyway.
     merged.reverse();
     merged
 }

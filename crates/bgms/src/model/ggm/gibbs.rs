@@ -40,7 +40,8 @@ pub(super) struct ColumnSampler {
     cliques: Option<CliqueSampler>,
 }
 
-/// P and S_j of column j, for all its possible neighbours. Without the slab, P = decay · U + through_j · U_j U_jᵀ.
+/// P and S_j of column j, for all its possible neighbours. Without the slab, P = decay · U +
+/// through_j · U_j U_jᵀ.
 #[derive(Clone, Copy)]
 struct System<'a> {
     j: usize,
