@@ -120,6 +120,7 @@ pub(super) fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 #[inline(always)]
 pub(super) fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     /// The Chebyshev series of 2ˣ on ±½, in powers of x.
+    #[allow(clippy::approx_constant, reason = "truncating the series moves its slope off ln 2")]
     const SERIES: [f64; 11] = [
         1.0,
         0.69314718055995,
