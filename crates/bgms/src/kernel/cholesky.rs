@@ -190,6 +190,9 @@ mod tests {
                 for x in [&mut target.clone()[..], &mut padded] {
                     factor.solve_in_place(x);
                     for i in 0..size {
+                        if size < LEAST_FACTORED {
+                            assert_close(dot(&x[..size], matrix.row(i)), target[i], 1e-11);
+                        }
                         // A stable solve leaves a residual that is small beside the terms that
                         // cancel in it.
                         let terms: f64 =

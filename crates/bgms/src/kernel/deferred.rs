@@ -107,6 +107,10 @@ mod tests {
                 deferred.exchange(&mut later, vectors.row(0), vectors.row(1));
                 let (i, k) = (turn * 7 % order, turn * 5 % order);
                 deferred.update_row(&mut later, i);
+                // Until the first flush, which faer sums in an order of its own, they agree to the bit.
+                if 2 * turn < DEPTH {
+                    assert_eq!(later.row(i), now.row(i));
+                }
                 (0..order).for_each(|j| assert_close(later[(i, j)], now[(i, j)], 1e-12));
                 assert_close(deferred.diagonal(&later, k), now[(k, k)], 1e-12);
             }

@@ -96,7 +96,7 @@ mod tests {
     #[test]
     fn inverses_and_updates_match_plain_loops_at_every_size() {
         at_every_level(|| {
-            for size in [1, 2, 7, 8, 9, 31, 42, 80, LEAST_INVERTED + 3] {
+            for size in [1, 2, 7, 8, 9, 31, 42, 80, 103, LEAST_INVERTED + 3] {
                 let (matrix, mut inverse) = (positive_definite(3, size), Matrix::default());
                 Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse);
                 let [a, b] = [1, 2].map(|seed| {
