@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use crate::error::{Error, Result};
+use crate::graph::members;
 use crate::model::{Layout, State};
 
 /// What a sampler reports of one iteration.
@@ -188,10 +189,7 @@ impl Draws {
         (0..self.len()).map(move |draw| {
             let values;
             (values, rest) = rest.split_at(count_bits(self.mask(draw)));
-            let words = self.mask(draw).iter().enumerate();
-            let slots =
-                words.flat_map(|(word, &bits)| set_bits(bits).map(move |bit| word * WORD + bit));
-            slots.zip(values.iter().copied())
+            members(self.mask(draw).iter().copied()).zip(values.iter().copied())
         })
     }
 
@@ -233,13 +231,4 @@ impl Draws {
 
 fn count_bits(words: &[u64]) -> usize {
     words.iter().map(|word| word.count_ones() as usize).sum()
-}
-
-/// The places of the set bits, from the lowest.
-pub(crate) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
 }

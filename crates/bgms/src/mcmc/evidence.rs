@@ -72,9 +72,12 @@ impl Evidence {
             for (small, x) in small.iter_mut().zip(log_odds) {
                 (*small, is_far) = (-x.abs(), is_far | (x.abs() > LINEAR_RANGE));
             }
-            let far = small.iter_mut().zip(&mut self.log_far[range.clone()]).take_while(|_| is_far);
-            for (small, far) in far.filter(|(small, _)| **small < -LINEAR_RANGE) {
-                (*far, *small) = (log_add_exp(*far, small.max(-1e12)), -LINEAR_RANGE);
+            if is_far {
+                for (small, far) in small.iter_mut().zip(&mut self.log_far[range.clone()]) {
+                    if *small < -LINEAR_RANGE {
+                        (*far, *small) = (log_add_exp(*far, small.max(-1e12)), -LINEAR_RANGE);
+                    }
+                }
             }
             exp_in_place(small);
             let [inside, outside] = self.open.each_mut().map(|sums| &mut sums[range.clone()]);

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::Posterior;
-use crate::mcmc::draws::{WORD, set_bits};
+use crate::graph::members;
+use crate::mcmc::draws::WORD;
 
 /// One graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,9 +41,7 @@ impl Posterior<'_> {
 
         let leads = self.leading_slots();
         let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| {
-            let words = mask.iter().zip(&leads).enumerate();
-            let slots = words
-                .flat_map(|(word, (on, leads))| set_bits(on & leads).map(move |b| word * WORD + b));
+            let slots = members(mask.iter().zip(&leads).map(|(on, leads)| on & leads));
             let edges = slots.filter_map(|slot| self.layout.indicator_of(slot)).collect();
             Structure { edges, visits }
         };

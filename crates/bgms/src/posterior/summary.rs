@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::{Estimate, Hyperparameter, Inclusion, Series, Summariser, Widening};
 use crate::error::Result;
+use crate::graph::members;
 use crate::mcmc::Draws;
-use crate::mcmc::draws::{WORD, set_bits};
+use crate::mcmc::draws::WORD;
 use crate::model::{Layout, Schema};
 use crate::progress::Progress;
 
@@ -140,7 +141,7 @@ impl<'a> Posterior<'a> {
                 let masks =
                     self.chains.iter().flat_map(|c| (0..c.len()).map(|draw| c.mask(draw)[word]));
                 for ((draw, bits), values) in (0..).zip(masks).zip(&mut rest) {
-                    for (bit, &value) in set_bits(bits).zip(*values) {
+                    for (bit, &value) in members(std::iter::once(bits)).zip(*values) {
                         all_series[bit].draws.push(draw);
                         all_series[bit].values.push(value);
                     }
