@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import struct
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ import pytest
 import xarray as xr
 
 import bgms
-from bgms import storage
 from bgms.results.draws import varying
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
@@ -211,7 +211,7 @@ def resealed(saved, path, change):
     """A copy with a valid checksum, whose dataset `change` has rewritten."""
     buffer = io.BytesIO()
     change(xr.load_dataset(saved, engine="h5netcdf")).to_netcdf(buffer, engine="h5netcdf")
-    path.write_bytes(buffer.getvalue() + storage.seal(buffer, len(buffer.getvalue())))
+    path.write_bytes(buffer.getvalue() + b"bgms-sha256" + sha256(buffer.getvalue()).digest())
     return path
 
 

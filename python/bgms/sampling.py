@@ -8,7 +8,7 @@ from os import PathLike
 
 import numpy as np
 
-from bgms import _core, storage, tasks
+from bgms import _core, atomic, storage, tasks
 from bgms.data import CodedTable
 from bgms.messages import Message, Option
 from bgms.planning import for_core
@@ -38,7 +38,7 @@ class Running:
         if not isinstance(self.checkpoint, str | PathLike | None):
             raise TypeError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
         if self.checkpoint is not None:
-            storage.clear_partials(self.checkpoint)
+            atomic.clear_partials(self.checkpoint)
 
     def sample(
         self,
@@ -103,7 +103,7 @@ class Running:
 
     def _resumed(self, plan: _core.Plan, data: CodedTable, asked: Settings) -> _core.Fit | None:
         """The chains in the checkpoint, if there is one. Any other file is left as it is."""
-        if self.checkpoint is None or not storage.destination(self.checkpoint).exists():
+        if self.checkpoint is None or not atomic.destination(self.checkpoint).exists():
             return None
         stored = storage.load(self.checkpoint)
         stored.rows("Going on from a checkpoint")

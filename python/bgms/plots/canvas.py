@@ -1,11 +1,13 @@
 """What all plots share: colours, widths, axes and the value that they return."""
 
+import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
+from bgms import atomic, interrupts
 from bgms.arguments import choice, real
 from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, wrap_to
 
@@ -75,11 +78,17 @@ class Drawing:
     def save(self, path: str | PathLike[str], *, dpi: float = 300) -> None:
         """Write the figure in the format that the extension names, such as .png, .pdf or .svg.
 
-        It keeps its size, unless something that was added would be cut off.
+        It keeps its size, unless something that was added would be cut off. A file at `path` is
+        replaced only once the new one is complete.
         """
-        self.figure.draw_without_rendering()
-        box = Bbox.union([self.figure.bbox_inches, self.figure.get_tightbbox()])
-        self.figure.savefig(path, dpi=dpi, bbox_inches=box)
+        path, image = Path(path), io.BytesIO()
+        if not path.suffix:
+            path = path.with_suffix(f".{self.figure.canvas.get_default_filetype()}")
+        with interrupts.deferred():
+            self.figure.draw_without_rendering()
+            box = Bbox.union([self.figure.bbox_inches, self.figure.get_tightbbox()])
+            self.figure.savefig(image, format=path.suffix[1:], dpi=dpi, bbox_inches=box)
+        atomic.write(path, image.getvalue())
 
 
 def drawing(

@@ -13,7 +13,7 @@ import jinja2
 import matplotlib.style
 from markupsafe import Markup
 
-from bgms import _core
+from bgms import _core, atomic
 from bgms.plots import canvas
 from bgms.posterior import Posterior
 from bgms.report import svg
@@ -32,15 +32,14 @@ def write_report(posterior: Posterior, path: str | PathLike[str], request: Reque
         raise ValueError(
             f"A report is a web page, so its name must end in .html, not {path.name!r}."
         )
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent} for the report.")
+    atomic.destination(path)
     if request.groups is not None:
         assign_groups(request.groups, list(posterior.pairs.names))
     # The browser sets the text, in fonts of its own.
     with warnings.catch_warnings(), matplotlib.style.context("default"), canvas.offscreen():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         page = _render(Analysis(posterior, request))
-    path.write_text(page, encoding="utf-8", newline="\n")
+    atomic.write(path, page)
     return path
 
 

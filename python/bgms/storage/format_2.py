@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms import _core
+from bgms import _core, interrupts
 from bgms.data import CodedTable, Design, Variable
 from bgms.planning import for_core
 from bgms.posterior import Posterior, RowCounts, Schema
@@ -189,7 +189,10 @@ def _step(schema: Schema, chains: int, length: int) -> int:
 
 
 def _parts(length: int, step: int) -> Iterator[slice]:
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+    """The draws in parts, between which Ctrl-C takes effect."""
+    for start in range(0, length, step):
+        interrupts.deliver()
+        yield slice(start, min(start + step, length))
 
 
 def _text(labels: Iterable[object]) -> NDArray[np.object_]:
