@@ -13,7 +13,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import BLANK, MISSING_MARKS, Key, aliases, as_level, key_for, loose_key
+from bgms.data.labels import (
+    BLANK,
+    MISSING_MARKS,
+    Key,
+    aliases,
+    as_level,
+    has_long_numbers,
+    key_for,
+    loose_key,
+)
 from bgms.data.mentions import worded
 from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Level, Name
@@ -145,7 +154,7 @@ class Column:
         positions = np.nan_to_num(self.values, nan=-1).astype(np.intp)
         return replace(
             self,
-            values=np.array([*numbers, np.nan])[positions],
+            values=np.array([*numbers, np.nan], np.float64)[positions],
             labels=None,
             boolean=all(isinstance(label, bool) for label in self.labels),
         )
@@ -178,7 +187,7 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
         blank = series.isna() | (series.astype(str).str.strip() == "")
         series = series.astype(object).mask(blank, BLANK)
     dtype = series.dtype
-    if dtype.kind in "biuf":
+    if dtype.kind in "bf" or (dtype.kind in "iu" and not has_long_numbers(series)):
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)
         return Column(name, values, series.index, boolean=dtype.kind == "b")
     if dtype.kind in "mMc":
@@ -219,8 +228,13 @@ def _merge_spellings(
 
 
 def plainest(column: Column) -> Column:
-    """Labels that are all numbers as those numbers, unless they are declared in another order."""
+    """Labels that are all numbers as those numbers, unless they are declared in another order.
+
+    Long whole numbers stay labels too, as they may differ in digits that a float lacks.
+    """
     if column.labels is None or (numbers := column.as_numbers()) is None:
+        return column
+    if has_long_numbers(numbers.distinct):
         return column
     keys = [float(loose_key(level)) for level in column.levels_of(column.distinct)]
     ascending = all(low < high for low, high in pairwise(keys))
@@ -239,6 +253,14 @@ def finite_numbers(column: Column) -> Column:
                 "is a category, give the order of all categories with {its_levels}. If the whole "
                 "row holds units, questions or totals, delete the row.{}",
                 advice_on_ticks(column.labels or ()),
+            ),
+        )
+    if len(numbers.distinct) < len(column.distinct) and has_long_numbers(numbers.distinct):
+        raise Finding(
+            column.name,
+            "looks like an identifier: its numbers differ only beyond their 15th digit",
+            worded(
+                "Leave such a column out with {exclude}, or name it in {cluster} if rows share it."
             ),
         )
     if (infinite := np.isinf(numbers.values)).any():

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.findings import Finding, listing
+from bgms.data.labels import has_long_numbers
 from bgms.data.mentions import worded
 from bgms.data.variables import Name
 from bgms.errors import DataError
@@ -118,11 +119,23 @@ def as_series(values: Any) -> "pd.Series[Any]":
         return as_series(pyarrow.array(values)).set_axis(values.index)
     if isinstance(values, np.ma.MaskedArray):
         cells = values.data.astype(object) if values.dtype.kind == "S" else values.data
-        return pd.Series(cells).mask(np.ma.getmaskarray(values))
+        is_long = cells.dtype.kind in "iu" and has_long_numbers(values.compressed())
+        return pd.Series(cells, dtype=object if is_long else None).mask(np.ma.getmaskarray(values))
     if hasattr(values, "to_pylist"):
         return _from_arrow(values)
     series = nw.from_native(values, pass_through=True, allow_series=True)
-    return _to_pandas(series) if isinstance(series, nw.Series) else pd.Series(list(values))
+    return _to_pandas(series) if isinstance(series, nw.Series) else from_cells(list(values))
+
+
+def from_cells(cells: list[Any]) -> "pd.Series[Any]":
+    """The cells in the type that pandas infers, unless that would round long integers to floats."""
+    series = pd.Series(cells)
+    if series.dtype.kind != "f" or not has_long_numbers(series):
+        return series
+    is_whole = all(pd.isna(cell) or float(cell).is_integer() for cell in cells)
+    if is_whole and any(isinstance(cell, Integral) for cell in cells):
+        return pd.Series([np.nan if pd.isna(cell) else int(cell) for cell in cells], dtype=object)
+    return series
 
 
 def _from_pandas(frame: pd.DataFrame) -> Frame:
@@ -152,7 +165,10 @@ def _to_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
     """Convert without pyarrow, and keep a declared order of categories."""
     dtype = series.dtype
     if dtype.is_numeric():
-        return pd.Series(series.cast(nw.Float64).to_numpy(), copy=False)
+        numbers = series.cast(nw.Float64).to_numpy()
+        if not dtype.is_float() and has_long_numbers(numbers):
+            return pd.Series(series.to_list(), dtype=object)
+        return pd.Series(numbers, copy=False)
     if series.implementation.is_pyarrow():
         return _from_arrow(series.to_native())
     # A polars Categorical may call itself ordered when it only lists labels as they first appear.
@@ -171,4 +187,4 @@ def _from_arrow(array: Any) -> "pd.Series[Any]":
         longest: list[Any] = max(orders, key=len, default=[])
         if all([label for label in longest if label in order] == order for order in orders):
             return pd.Series(cells, dtype=pd.CategoricalDtype(longest, ordered=True))
-    return pd.Series(cells)
+    return from_cells(cells)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection
 from decimal import Decimal
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, SupportsInt, TypeAlias, cast
 
 import numpy as np
 
@@ -20,6 +20,10 @@ MISSING_MARKS = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", 
 BLANK = "(blank)"
 """The level that empty cells have where they are answers, as in a column of ticks."""
 
+LEAST_LONG = 2**53
+"""From here on, floats do not tell whole numbers apart, so such numbers are kept as integers."""
+
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,300}", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _APOSTROPHES = str.maketrans("’´`", "'''")
 _CODED = re.compile(r"(.*?) ?\[code ([^]]+)\]", re.DOTALL)
@@ -31,27 +35,39 @@ def as_level(cell: object) -> Level:
         return bool(cell)
     if isinstance(cell, Real | Decimal):
         number = float(cell)
-        return int(number) if number.is_integer() else number
+        return int(cast(SupportsInt, cell)) if number.is_integer() else number
     return (
         cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
     ).strip()
 
 
+def as_number(text: str) -> float:
+    """The number that Python reads in the text. A long whole number keeps every digit."""
+    number = float(text)
+    is_long = abs(number) >= LEAST_LONG and _WHOLE_NUMBER.fullmatch(text.strip())
+    return int(text) if is_long else number
+
+
+def has_long_numbers(numbers: Any) -> bool:
+    """Whether an array or a series of numbers reaches `LEAST_LONG`."""
+    return bool(((numbers >= LEAST_LONG) | (numbers <= -LEAST_LONG)).any())
+
+
 def loose_key(level: Level) -> Key:
     """What a level means: its number if it has one, else its text without case or spacing."""
     if not isinstance(level, str):
-        return float(level)
+        return level if abs(level) >= LEAST_LONG else float(level)
     text = " ".join(unicodedata.normalize("NFC", level).casefold().split())
     text = text.translate(_APOSTROPHES)
     signed = text.replace("−", "-")
-    return float(signed) if _NUMBER.fullmatch(signed) else text
+    return as_number(signed) if _NUMBER.fullmatch(signed) else text
 
 
 def key_for(declared: Collection[Level]) -> Callable[[Level], Key]:
     """The loosest comparison that keeps the declared levels apart, such as "aa" and "Aa"."""
     if len(set(map(loose_key, declared))) == len(declared):
         return loose_key
-    return lambda level: level if isinstance(level, str) else float(level)
+    return lambda level: level if isinstance(level, str) else loose_key(level)
 
 
 def with_code(text: str, code: Level) -> str:

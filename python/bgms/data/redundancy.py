@@ -10,6 +10,7 @@ from bgms.data.columns import Column
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.mentions import worded
 from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, weighted_sums
+from bgms.data.wide_totals import totals_among_many
 
 _BEYOND_CHANCE = 10
 
@@ -17,12 +18,25 @@ _REMEDY = worded(
     "An edge shows what two variables share given all the others, so a copy or a total distorts "
     "the edges of every column that it repeats. Leave one of them out with {exclude}."
 )
+_REMEDY_FOR_COVARIATES = worded(
+    "Given a total, one of its items can only rise if the others fall, which shows as false "
+    "edges. Take the copy, the total or its items out of {covariates}, and out of the network with "
+    "{exclude}."
+)
 
 
-def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings: Findings) -> None:
-    """Refuse a column that others determine, or warn if that may be chance."""
+def find_redundancy(
+    variables: Sequence[Column],
+    covariates: Sequence[Column],
+    kept: NDArray[np.bool_],
+    findings: Findings,
+) -> None:
+    """Refuse a column that others determine, or warn if that may be chance.
+
+    Covariates may determine each other, as the powers of a year nearly do: that makes no edge.
+    """
+    columns = [*variables, *covariates]
     complete = ~np.any([column.missing for column in columns], axis=0)
-    # With few rows, every column is a combination of the others. Copies can still be told.
     rows = complete if complete.sum() >= 2 * len(columns) else kept
     if rows.sum() < 3:
         return
@@ -30,11 +44,18 @@ def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings
     active = np.ones(len(columns), dtype=np.bool_)
 
     def add(j: int, relation: str, parts: Sequence[int]) -> None:
+        active[j] = False
+        if min([j, *parts]) >= len(variables):
+            return
         counts = columns[j].rows(rows).tally[1]
         names = listing((columns[part].name for part in parts), most=30)
-        finding = Finding(columns[j].name, f"is {relation.format(names)}", _REMEDY)
+        remedy = _REMEDY if max([j, *parts]) < len(variables) else _REMEDY_FOR_COVARIATES
+        finding = Finding(columns[j].name, f"is {relation.format(names)}", remedy)
         findings.add(finding, refuse=counts.sum() - counts.max() >= _BEYOND_CHANCE)
-        active[j] = False
+
+    def add_score(j: int, parts: Sequence[int]) -> None:
+        what = "a total or a mean" if len(parts) > 1 else "a copy"
+        add(j, what + " of {}, apart from any rounding or recoding", parts)
 
     copied = np.tril(correlation**2 > 1 - ALL_BUT_ROUNDING, k=-1)
     for j in np.flatnonzero(copied.any(axis=1)).tolist():
@@ -43,8 +64,10 @@ def find_redundancy(columns: Sequence[Column], kept: NDArray[np.bool_], findings
         for j, parts in weighted_sums(correlation, np.flatnonzero(active)):
             add(j, "a total, a mean or another weighted sum of {}", parts)
         for j, parts in rounded_scores(columns, correlation, np.flatnonzero(active)):
-            what = "a total or a mean" if len(parts) > 1 else "a copy"
-            add(j, what + " of {}, apart from any rounding or recoding", parts)
+            add_score(j, parts)
+    else:
+        for j, parts in totals_among_many(columns, rows, correlation, np.flatnonzero(active)):
+            add_score(j, parts)
 
 
 def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> int:

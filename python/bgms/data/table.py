@@ -20,6 +20,7 @@ from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
 from bgms.data.redundancy import copied_rows, find_redundancy
+from bgms.data.structural_zeros import dummies, follow_ups, gated_amounts
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -84,7 +85,7 @@ def code_table(
         findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
 
     coded_design = design.coded(kept, findings)
-    variables, matrix = _code_columns(prepared, asked, kept, findings)
+    variables, matrix = _code_columns(prepared, design.covariates, asked, kept, findings)
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
@@ -183,6 +184,7 @@ def _question(columns: Sequence[Column], asked: Mapping[Name, Request], findings
 
 def _code_columns(
     prepared: Sequence[tuple[Column, Kind]],
+    covariates: Sequence[Column],
     asked: Mapping[Name, Request],
     kept: NDArray[np.bool_],
     findings: Findings,
@@ -198,7 +200,15 @@ def _code_columns(
             values.append(codes)
             varying.append(column)
     if len(varying) > 1:
-        find_redundancy(varying, kept, findings)
+        numbers = (column.as_numbers() or column for column in covariates)
+        adjusted = [column for column in numbers if len(column.rows(kept).distinct) > 1]
+        find_redundancy(varying, adjusted, kept, findings)
+        named = {finding.name for finding in findings.refusals}
+        used = [column.rows(kept) for column in varying if column.name not in named]
+        # A type that is given by name says that the pattern is real, so it only softens a refusal.
+        for finding in [*dummies(used), *gated_amounts(used)]:
+            findings.add(finding, refuse=not asked[finding.name].own)
+        findings.refusals += follow_ups(used)
     findings.report()
     return tuple(variables), np.array(values).T.copy()
 

@@ -20,17 +20,17 @@ _SURPRISE = 15
 
 
 def weighted_sums(
-    correlation: NDArray[np.float64], active: NDArray[np.intp]
+    correlation: NDArray[np.float64], active: NDArray[np.intp], tolerance: float = ALL_BUT_ROUNDING
 ) -> Iterator[tuple[int, list[int]]]:
     """Each of the `active` columns that others determine linearly, with those others.
 
     With P the inverse correlation matrix, regressing j on the rest leaves 1 / P_jj and has weights
     -P_jk / P_jj. A total varies more than any of its items, so it has the largest P_jj.
     """
-    for _ in range(_MOST_TOTALS):
+    for _ in range(min(_MOST_TOTALS, len(active))):
         precision = np.abs(_inverse(correlation, active))
         j = precision.diagonal().argmax()
-        if (unexplained := 1 / precision[j, j]) > ALL_BUT_ROUNDING:
+        if (unexplained := 1 / precision[j, j]) > tolerance:
             return
         least = max(_LEAST_WEIGHT, 2 * np.sqrt(unexplained))
         involved = active[precision[j] > least * precision[j, j]]
@@ -39,16 +39,19 @@ def weighted_sums(
 
 
 def rounded_scores(
-    columns: Sequence[Column], correlation: NDArray[np.float64], active: NDArray[np.intp]
+    columns: Sequence[Column],
+    correlation: NDArray[np.float64],
+    active: NDArray[np.intp],
+    among: int | None = None,
 ) -> Iterator[tuple[int, list[int]]]:
     """Each of the `active` columns that rises in step with a plain sum of others, with those.
 
     Rounding can leave more variance unexplained than real measurements do, so regression only
     proposes the items and their keys. The test is that the sum decides the score in every row.
-    Scores disturb each other's regressions, so the short scales are tried alone first.
+    Scores disturb each other's regressions, so the short scales are tried alone first. If the
+    columns were picked from `among` more, chance has had that many to choose from.
     """
-    spread = np.array([np.nanstd(c.values / np.abs(c.distinct).max()) for c in columns])
-    spread *= [np.abs(column.distinct).max() for column in columns]
+    spread = spreads(columns)
     items = np.array([j for j in active if columns[j].is_scale], dtype=np.intp)
     found: set[int] = set()
     for pool in (items, active) if 0 < len(items) < len(active) else (active,):
@@ -67,9 +70,19 @@ def rounded_scores(
             total = sum(
                 key * columns[k].values for key, k in zip(keys[:count], parts, strict=False)
             )
-            if count and _decides(np.asarray(total), columns[j].values, count * np.log(len(pool))):
+            search = count * np.log(len(pool) if among is None else among)
+            if count and decides(np.asarray(total), columns[j].values, search):
                 found.add(j)
                 yield int(j), sorted(parts[:count].tolist())
+
+
+def spreads(columns: Sequence[Column]) -> NDArray[np.float64]:
+    """The standard deviations, computed so that no square overflows."""
+    largest = np.array([np.abs(column.distinct).max() for column in columns])
+    scaled = [
+        np.nanstd(column.values / most) for column, most in zip(columns, largest, strict=True)
+    ]
+    return np.asarray(scaled * largest)
 
 
 def _inverse(correlation: NDArray[np.float64], among: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -100,7 +113,7 @@ def _best_count(
     return int(match.argmax()) + 1 if len(parts) else 0
 
 
-def _decides(total: NDArray[np.float64], score: NDArray[np.float64], search: float) -> bool:
+def decides(total: NDArray[np.float64], score: NDArray[np.float64], search: float) -> bool:
     """Whether the score never falls as the total rises, beyond what a `search` finds by chance.
 
     `search` is the log of the number of sums that could have been proposed. A total that lies on

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bgms.data.files.grid import Grid, cell_values, to_table
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
-from bgms.data.labels import MISSING_MARKS
+from bgms.data.labels import MISSING_MARKS, has_long_numbers
 
 _MISSING = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN"]
 _NO_MARK = "\x01"
@@ -48,7 +48,7 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
     head = [column for _, column in table.frame.items()]
     rows = [row.cells for row in start.rows[-len(table.frame) :]]
     cells = list(zip(*rows, strict=True))
-    numeric = [column.dtype.kind in "if" and column.notna().any() for column in head]
+    numeric = [_has_plain_numbers(column) for column in head]
     numbers = [("", written) for written, plain in zip(cells, numeric, strict=True) if plain]
     commas = start.delimiter == ","
     mark = decimal or ("." if commas else decimal_mark(numbers, "", commas_separate=False))
@@ -79,6 +79,14 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
     return LabelledTable(frame, table.labels)
 
 
+def _has_plain_numbers(column: "pd.Series[Any]") -> bool:
+    """Long integers are read as text, so that they keep every digit."""
+    kind = column.dtype.kind
+    return bool(column.notna().any()) and (
+        kind == "f" or (kind == "i" and not has_long_numbers(column))
+    )
+
+
 def _require_whole_rows(
     tail: pd.DataFrame, texts: Iterable[tuple[Any, Any]], rest: Rest, delimiter: str
 ) -> None:
@@ -98,11 +106,14 @@ def _require_whole_rows(
 def _numbers(above: "pd.Series[Any]", below: "pd.Series[Any]") -> Any:
     if np.isinf(numbers := np.concatenate([above, below])).any():
         raise ValueError("pandas took a word for infinity.")
+    if has_long_numbers(numbers):
+        raise ValueError("pandas may have rounded a long integer.")
     return narrowed(numbers)
 
 
 def _texts(above: "pd.Series[Any]", positions: NDArray[np.intp], distinct: Sequence[str]) -> Any:
-    if any(parse_number(text, mark) is not None for text in distinct for mark in ".,"):
+    marked = (text for text in distinct if not text.isdigit())
+    if any(parse_number(text, mark) is not None for text in marked for mark in ".,"):
         raise ValueError("Numbers amid text have a say in the decimal mark.")
     # The position of a missing cell is -1, which finds the empty text at the end.
     below = np.where(positions < 0, -1, positions + len(above))

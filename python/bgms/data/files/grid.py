@@ -12,6 +12,7 @@ import pandas as pd
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
 from bgms.data.findings import listing
+from bgms.data.frames import from_cells
 from bgms.data.labels import MISSING_MARKS, as_level
 from bgms.data.mentions import worded
 from bgms.data.qualtrics import bookkeeping
@@ -170,7 +171,7 @@ def _require_alignment(header: Row, body: list[Row], file_name: str) -> None:
 
 def cell_values(cells: Iterable[object], decimal: str | None) -> Any:
     """The cells in the narrowest type that holds them all. With no mark, lists stay text."""
-    values = pd.Series([_value(cell, decimal) for cell in cells])
+    values = from_cells([_value(cell, decimal) for cell in cells])
     return narrowed(values.to_numpy()) if values.dtype.kind == "f" else values.array
 
 

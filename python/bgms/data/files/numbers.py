@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bgms.data.labels import as_number, has_long_numbers
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.messages import Option
@@ -28,12 +29,12 @@ def parse_number(text: str, decimal: str) -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if _NUMBER[decimal].fullmatch(text.strip()) is None:
         return None
-    return float(text.translate(_TO_PYTHON[decimal]))
+    return as_number(text.translate(_TO_PYTHON[decimal]))
 
 
 def narrowed(numbers: NDArray[np.float64]) -> NDArray[np.float64] | NDArray[np.int64]:
     """The numbers as integers, if all are there and whole."""
-    whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53
+    whole = (numbers == np.rint(numbers)).all() and not has_long_numbers(numbers)
     return numbers.astype(np.int64) if whole else numbers
 
 
