@@ -39,6 +39,14 @@ def test_a_total_is_refused_beside_items_that_are_covariates():
         code_table(items().assign(score=lambda t: t.sum(axis=1)), covariates=["q0", "q1"])
 
 
+def test_a_total_among_the_covariates_may_count_items_that_are_left_out():
+    table = items().assign(score=lambda t: t.sum(axis=1), rest=lambda t: t["q4"] + t["q5"])
+    options = {"columns": ["q0", "q1", "q2", "q3"]}
+    with pytest.raises(DataError, match=r"'score' is a total or a mean of 'q0'.*'q5'"):
+        code_table(table, covariates=["score"], **options)
+    assert len(code_table(table, covariates=["rest"], **options).names) == 4
+
+
 def test_covariates_may_nearly_determine_each_other():
     year = draw().integers(1950, 2000, ROWS)
     table = items().assign(year=year, square=year**2.0 + 0.5)

@@ -297,7 +297,7 @@ GOOD = {"columns": NODES}
         ({}, {"covariates": "id"}, "identifier"),
         ({"id": [f"p{k}" for k in range(120)]}, {"covariates": "id"}, "identifier"),
         ({}, {"covariates": "a"}, "'a', which is a variable of the network too"),
-        ({"w": BAD.b}, {"covariates": "w"}, 'determine the variable "b"'),
+        ({"w": BAD.b}, {"covariates": "w"}, "'w' is a copy of 'b'"),
         ({"age": BAD.age.round().mask(BAD.id < 2, 999)}, {"covariates": "age"}, "999"),
         ({}, {"forced_edges": [("a", "e")]}, 'forced_edges names "e"'),
         ({}, {"forbidden_edges": [("a", "a")]}, "with itself"),

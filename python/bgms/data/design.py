@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from bgms.data.coding import code_column
 from bgms.data.columns import LONGEST_SCALE, Column, finite_numbers, read_column, text_cells
-from bgms.data.findings import Finding, Findings
+from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
 from bgms.data.inference import prepare, read_as_asked
-from bgms.data.labels import as_level
+from bgms.data.labels import as_level, loose_key
 from bgms.data.mentions import worded
-from bgms.data.options import Request, requests
+from bgms.data.options import Request, missing_codes, requests
 from bgms.data.suspects import find_suspects, swallowed_answers
-from bgms.data.variables import Design, Kind, Name, Variable
+from bgms.data.variables import Design, Kind, Level, Name, Variable
 from bgms.errors import DataError
 from bgms.messages import Message, Option
 
@@ -38,11 +38,12 @@ class DesignColumns:
         self._covariates = self._gather(covariates, "covariates", "covariate")
         self.covariate_names = list(self._covariates)
         self._weights = self._gather(weights, "weights", "weights")
-        self._clusters = self._gather(cluster, "cluster", "cluster")
+        self._clusters = self._gather(None if cluster is False else cluster, "cluster", "cluster")
         if len(self._weights) > 1:
             raise DataError(worded("{weights} takes one column, not {}.", len(self._weights)))
         self._typed: list[tuple[Column, Kind]] = []
         self._weight: Column | None = None
+        self._unlabelled: dict[Name, NDArray[np.bool_]] = {}
 
     @property
     def covariates(self) -> list[Column]:
@@ -62,9 +63,20 @@ class DesignColumns:
         findings.refusals += find_suspects(questioned, self.covariates)
         if not isinstance(options["missing_values"], Mapping):
             findings.doubts += swallowed_answers(self.covariates)
+        codes = missing_codes(
+            self._frame, [*self._weights, *self._clusters], options["missing_values"]
+        )
         for name, series in self._weights.items():
             with findings.collect():
-                self._weight = finite_numbers(read_column(name, series))
+                # A weight of 0 drops its row, whatever 0 means in the other columns.
+                declared = [code for code in codes[name] if code != 0]
+                self._weight = finite_numbers(read_column(name, series).without(declared))
+        for name, series in self._clusters.items():
+            with findings.collect():
+                column = read_column(name, series)
+                is_named = isinstance(options["missing_values"], Mapping)
+                declared = [code for code in codes[name] if is_named or not _is_amid(code, column)]
+                self._unlabelled[name] = column.without(declared).missing
         return ~(self._lacking() | self._weightless())
 
     def coded(self, kept: NDArray[np.bool_], findings: Findings) -> Design:
@@ -78,7 +90,8 @@ class DesignColumns:
         with findings.collect():
             weights = None if self._weight is None else _checked_weights(self._weight, kept)
         with findings.collect():
-            clusters = _numbered(self._clusters, kept, findings) if self._clusters else None
+            if self._clusters and len(self._unlabelled) == len(self._clusters):
+                clusters = _numbered(self._clusters, self._unlabelled, kept, findings)
         return Design(
             covariates=tuple(variables),
             values=np.array(values).reshape(len(values), kept.sum()).T.copy(),
@@ -173,6 +186,14 @@ def _code(
     return replace(variable, kind=kind), codes
 
 
+def _is_amid(code: Level, column: Column) -> bool:
+    """Whether a code for no answer, meant for all columns, is only the number of a cluster."""
+    numbers, key = column.without([code]).as_numbers(), loose_key(code)
+    if numbers is None or isinstance(key, str) or not len(numbers.distinct):
+        return False
+    return bool(numbers.distinct[0] - 1 <= key <= numbers.distinct[-1] + 1)
+
+
 def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.float64]:
     remedy = "A weight must be a positive number, or 0 to drop its row."
     if (column.values < 0).any():
@@ -183,15 +204,21 @@ def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.floa
         fault = (
             f"has no weight in {missing.sum()} of the rows, first in row {column.index[missing][0]}"
         )
+        if column.removed:
+            codes = listing(map(as_level, column.removed))
+            fault = worded("{}, as {missing_values} declares {}", fault, codes)
         raise Finding(column.name, fault, remedy)
     return column.values[kept]
 
 
 def _numbered(
-    columns: Mapping[Name, "pd.Series[Any]"], kept: NDArray[np.bool_], findings: Findings
+    columns: Mapping[Name, "pd.Series[Any]"],
+    unlabelled: Mapping[Name, NDArray[np.bool_]],
+    kept: NDArray[np.bool_],
+    findings: Findings,
 ) -> NDArray[np.intp]:
     """The number of each kept row's combination of labels. Only spacing makes no difference."""
-    missing = {name: read_column(name, series).missing & kept for name, series in columns.items()}
+    missing = {name: rows & kept for name, rows in unlabelled.items()}
     is_unlabelled, codes = np.all(list(missing.values()), axis=0), []
     for name, series in columns.items():
         if (lacking := is_unlabelled if is_unlabelled.any() else missing[name]).any():
@@ -205,7 +232,12 @@ def _numbered(
                 )
             remedy = "To be safe, such rows count as one cluster if their other labels agree."
             findings.add(Finding(name, fault, remedy), refuse=False)
-        cells = series.mask(missing[name])[kept]
-        labels = cells if cells.dtype.kind in "iuf" else cells.map(as_level, na_action="ignore")
-        codes.append(pd.factorize(labels)[0])
+        # Labels are numbered as objects, which keeps every digit of a long identifier.
+        cells = series[kept]
+        labels = (
+            cells
+            if cells.dtype.kind in "iuf"
+            else np.frompyfunc(as_level, 1, 1)(cells.to_numpy(object))
+        )
+        codes.append(np.where(missing[name][kept], -1, pd.factorize(labels)[0]))
     return np.unique(codes, axis=1, return_inverse=True)[1].ravel()

@@ -69,13 +69,13 @@ def requests(
         frame, names, Option("baseline_category", ...), baseline_category, by_position=True
     )
     orders = _deal(frame, names, Option("levels", ...), levels)
-    missing = _deal(frame, names, Option("missing_values", ...), missing_values)
+    missing = missing_codes(frame, names, missing_values)
     dealt = {
         name: Request(
             Setting(_type(types[name].value), types[name].own),
             _baseline(baselines[name].value),
             Setting(_levels(orders[name].value), orders[name].own),
-            _missing_values(missing[name].value),
+            missing[name],
         )
         for name in names
     }
@@ -95,6 +95,14 @@ def requests(
             )
         )
     return dealt
+
+
+def missing_codes(
+    frame: Frame, names: list[Name], missing_values: object
+) -> dict[Name, tuple[Level, ...]]:
+    """The values that stand for no answer in each of the named columns."""
+    dealt = _deal(frame, names, Option("missing_values", ...), missing_values)
+    return {name: _missing_values(setting.value) for name, setting in dealt.items()}
 
 
 def _is_sequence(value: object) -> TypeGuard[Iterable[object]]:

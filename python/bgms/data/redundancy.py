@@ -1,6 +1,6 @@
 """Finds what a table says twice: copied columns, totals beside their items, and copied rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, weighted_sums
 from bgms.data.wide_totals import totals_among_many
 
 _BEYOND_CHANCE = 10
+_ENOUGH_ROWS = 2000
 
 _REMEDY = worded(
     "An edge shows what two variables share given all the others, so a copy or a total distorts "
@@ -20,8 +21,8 @@ _REMEDY = worded(
 )
 _REMEDY_FOR_COVARIATES = worded(
     "Given a total, one of its items can only rise if the others fall, which shows as false "
-    "edges. Take the copy, the total or its items out of {covariates}, and out of the network with "
-    "{exclude}."
+    "edges. Given its copy, a variable does not vary. Take such a column out of {covariates}, and "
+    "keep it out of the network with {exclude}."
 )
 
 
@@ -68,6 +69,29 @@ def find_redundancy(
     else:
         for j, parts in totals_among_many(columns, rows, correlation, np.flatnonzero(active)):
             add_score(j, parts)
+
+
+def totals_of_more_items(
+    variables: Sequence[Column],
+    covariates: Sequence[Column],
+    unused: Sequence[Column],
+    kept: NDArray[np.bool_],
+) -> Iterator[Finding]:
+    """The covariates that add up some variables, and items that the network leaves `unused`."""
+    columns = [*covariates, *variables, *unused]
+    rows = kept & ~np.any([column.missing for column in columns], axis=0)
+    if not unused or rows.sum() < 2 * len(columns):
+        return
+    # The correlations only propose the items, so a part of a long table will do.
+    some = np.flatnonzero(rows)[:: max(rows.sum() // _ENOUGH_ROWS, 1)]
+    correlation = _correlation(np.array([column.values[some] for column in columns]))
+    used = range(len(covariates), len(covariates) + len(variables))
+    for j, parts in rounded_scores(columns, correlation, np.arange(len(columns))):
+        if j < len(covariates) and sum(part in used for part in parts) > 1:
+            names = listing((columns[part].name for part in parts), most=30)
+            yield Finding(
+                columns[j].name, f"is a total or a mean of {names}", _REMEDY_FOR_COVARIATES
+            )
 
 
 def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> int:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
+from bgms.data.arithmetic import find_arithmetic
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
 from bgms.data.design import DesignColumns
@@ -19,8 +20,7 @@ from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
-from bgms.data.redundancy import copied_rows, find_redundancy
-from bgms.data.structural_zeros import dummies, follow_ups, gated_amounts
+from bgms.data.redundancy import copied_rows
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -85,7 +85,9 @@ def code_table(
         findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
 
     coded_design = design.coded(kept, findings)
-    variables, matrix = _code_columns(prepared, design.covariates, asked, kept, findings)
+    variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
+    find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
+    findings.report()
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
@@ -184,12 +186,11 @@ def _question(columns: Sequence[Column], asked: Mapping[Name, Request], findings
 
 def _code_columns(
     prepared: Sequence[tuple[Column, Kind]],
-    covariates: Sequence[Column],
     asked: Mapping[Name, Request],
     kept: NDArray[np.bool_],
     findings: Findings,
-) -> tuple[tuple[Variable, ...], NDArray[np.float64]]:
-    """The variables and their codes in the kept rows, once every finding has been reported."""
+) -> tuple[tuple[Variable, ...], NDArray[np.float64], list[Column]]:
+    """The variables that can be coded, their codes in the kept rows, and their columns."""
     variables, values, varying = [], [], []
     for column, kind in prepared:
         with findings.collect():
@@ -199,18 +200,7 @@ def _code_columns(
             variables.append(variable)
             values.append(codes)
             varying.append(column)
-    if len(varying) > 1:
-        numbers = (column.as_numbers() or column for column in covariates)
-        adjusted = [column for column in numbers if len(column.rows(kept).distinct) > 1]
-        find_redundancy(varying, adjusted, kept, findings)
-        named = {finding.name for finding in findings.refusals}
-        used = [column.rows(kept) for column in varying if column.name not in named]
-        # A type that is given by name says that the pattern is real, so it only softens a refusal.
-        for finding in [*dummies(used), *gated_amounts(used)]:
-            findings.add(finding, refuse=not asked[finding.name].own)
-        findings.refusals += follow_ups(used)
-    findings.report()
-    return tuple(variables), np.array(values).T.copy()
+    return tuple(variables), np.array(values).T.copy(), varying
 
 
 def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) -> None:

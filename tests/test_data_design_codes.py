@@ -1,0 +1,57 @@
+"""A code for no answer is never taken for a weight, a cluster, a group or a covariate's value."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import bgms
+from bgms.data import code_table
+
+ROWS = 240
+
+
+def survey(**columns):
+    answers = np.random.default_rng(0).integers(0, 4, (ROWS, 3))
+    return pd.DataFrame(answers, columns=["a", "b", "c"]).assign(**columns)
+
+
+def coded(values, code):
+    return np.r_[code, code, values[2:]]
+
+
+WEIGHTS = np.random.default_rng(1).lognormal(0, 0.3, ROWS)
+SCHOOLS = np.arange(ROWS) % 20 + 1
+CASES = {
+    "weights": (WEIGHTS, "'x' has no weight in 2 "),
+    "cluster": (SCHOOLS, "'x' has no cluster label in 2 "),
+    "group": (SCHOOLS % 2, "'x' has no group in 2 "),
+}
+
+
+@pytest.mark.parametrize("option", CASES)
+@pytest.mark.parametrize("declared", ["by name", "for all", "in the file"])
+@pytest.mark.parametrize("code", [99, -9])
+def test_a_declared_code_is_refused_by_its_column(tmp_path, option, declared, code):
+    values, message = CASES[option]
+    table, options = survey(x=coded(values, code)), {option: "x"}
+    if declared == "in the file":
+        pyreadstat.write_sav(table, tmp_path / "a.sav", missing_ranges={"x": [code]})
+        table = bgms.read_table(tmp_path / "a.sav")
+    else:
+        options["missing_values"] = {"x": [code]} if declared == "by name" else [code]
+    with pytest.raises(bgms.DataError, match=message):
+        (bgms.bgm_compare if option == "group" else code_table)(table, **options)
+
+
+@pytest.mark.parametrize("codes", [{"x": [-9]}, [-9]])
+def test_a_row_with_a_code_for_a_covariate_is_dropped(codes):
+    table = code_table(survey(x=coded(WEIGHTS, -9)), covariates="x", missing_values=codes)
+    assert table.design.lacking == 2
+
+
+def test_codes_for_all_columns_spare_cluster_numbers_and_weights_of_zero():
+    table = survey(school=SCHOOLS, weight=coded(WEIGHTS, 0))
+    table[["a", "b", "c"]] += 1
+    design = code_table(table, cluster="school", weights="weight", missing_values=[0, 7, 9]).design
+    assert (design.cluster_count, design.weightless) == (20, 2)
