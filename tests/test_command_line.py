@@ -63,7 +63,7 @@ def test_the_command_writes_what_python_gives(survey):
     assert (folder / "evidence.png").read_bytes().startswith(b"\x89PNG")
 
     fit = bgms.load(folder / "fit.nc")
-    np.testing.assert_array_equal(fit.data.values, bgms.data.code_table(survey).values)
+    assert fit.posterior.withheld.used == len(survey)
     edges = pd.read_csv(folder / "edges.csv")
     assert list(edges["verdict"]) == list(fit.edges()["verdict"])
     np.testing.assert_allclose(edges["mean"], fit.edges()["mean"])
@@ -89,7 +89,7 @@ def test_flags_reach_the_fit(run):
         "--baseline-category PID=3 --levels vote=1,0 --missing-values selfLR=1 --na-action impute "
         "--interaction-prior cauchy:2.5 --threshold-prior normal --edge-prior beta-bernoulli:1,4 "
         "--pseudolikelihood-weight 1 --update-method nuts --target-accept 0.9 --nuts-max-depth 8 "
-        "--evidence-threshold 1e300 --negligible-size 0 --group 'a b=vote,PID' --quiet"
+        "--evidence-threshold 1e300 --negligible-size 0 --group 'a b=vote,PID' --quiet --keep-rows"
     )
     assert (status, output) == (0, "")
     fit = bgms.load("out/fit.nc")

@@ -125,3 +125,14 @@ def test_bayes_factors_come_with_their_logs_and_print_at_any_size(fit):
     np.testing.assert_allclose(edges["bf"], np.exp(edges["log_bf"]))
     logs = [math.log(1234), math.log(0.0456), math.log(9.99e7), 1000, -1000]
     assert list(map(format_bf, logs)) == ["1230", "0.0456", "1.0e8", "2.0e434", "5.1e-435"]
+
+
+@pytest.mark.parametrize("step", ["bgms.plots.Plots.matrix", "bgms.report.svg._targets"])
+def test_a_figure_that_fails_is_replaced_by_the_reason(fit, tmp_path, monkeypatch, step):
+    monkeypatch.setattr(step, lambda *_, **__: 1 / 0)
+    with pytest.warns(bgms.BgmsWarning) as caught:
+        page = read(fit.report(tmp_path / "a.html", checks=False))
+    assert any("figure under Evidence: division by zero" in str(w.message) for w in caught)
+    assert "could not be drawn: division by zero" in page.find(id="evidence").text
+    assert page.select("#evidence table")
+    assert page.select("#convergence svg")

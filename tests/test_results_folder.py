@@ -5,11 +5,14 @@ import functools
 import os
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import pandas as pd
 import pytest
+import xarray as xr
 
 import bgms
 from bgms.cli import main
@@ -149,6 +152,84 @@ def test_an_edit_made_while_the_chains_run_is_kept_and_so_is_the_fit(run, monkey
     assert status == 1
     assert files("out") == before | {"edges.csv": b"edited"}
     assert kept_fit(error).seed == 2
+
+
+@pytest.mark.parametrize("command", [FIT, COMPARE])
+def test_a_failed_figure_costs_no_other_result(run, monkeypatch, command):
+    def save(_, path):
+        if path.name == "matrix.pdf":
+            raise ZeroDivisionError("no room")
+        path.touch()
+
+    run(command)
+    complete = files("out").keys()
+    monkeypatch.setattr(Drawing, "save", save)
+    status, error = run(command, seed=2)
+    assert status == 1
+    assert "Could not make the figure matrix: no room." in error
+    assert complete - files("out").keys() == {"matrix.png", "matrix.pdf"}
+
+
+def test_a_failed_overall_test_costs_no_other_result(run, monkeypatch):
+    monkeypatch.setattr(bgms.Comparison, "overall", raising(MemoryError()))
+    status, error = run(COMPARE)
+    assert status == 1
+    assert "Could not make the overall test: MemoryError." in error
+    assert {"fit.nc", "edges.csv", "groups.png"} <= files("out").keys()
+
+
+def test_power_leaves_no_figure_of_an_earlier_table(run, monkeypatch):
+    power = shlex.split("power out/fit.nc --out out --replicates 2 --iter 100 --seed 1 --rows")
+    run()
+    assert main([*power, "40"]) == 0
+    monkeypatch.setattr(bgms, "plot_power", raising(ValueError("No figure")))
+    assert main([*power, "60"]) == 1
+    assert list(pd.read_csv("out/power.csv")["rows"]) == [60]
+    assert [name for name in files("out") if name.startswith("power")] == ["power.csv"]
+
+
+HOLDER = """
+import pathlib, sys
+from bgms.cli.lock import reserved
+with reserved(pathlib.Path("out")):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_a_folder_in_use_is_refused_until_its_command_is_killed(run, refusal, capsys):
+    run()
+    with subprocess.Popen([sys.executable, "-c", HOLDER], stdin=PIPE, stdout=PIPE) as holder:
+        assert holder.stdout.readline()
+        for command in FIT, COMPARE:
+            assert "Another bgms command is using out" in refusal(command)
+        assert main(shlex.split("power out/fit.nc --rows 40 --out out")) == 1
+        assert "Another bgms command is using out" in capsys.readouterr().err
+        holder.kill()
+    assert run(seed=2)[0] == 0
+    assert bgms.load("out/fit.nc").seed == 2
+
+
+def has_rows(path):
+    return bool({"row", "given_row"} & set(xr.load_dataset(path, engine="h5netcdf").dims))
+
+
+@pytest.mark.parametrize("command", [FIT, COMPARE])
+def test_no_file_holds_rows_at_any_time_unless_they_are_asked_for(run, monkeypatch, command):
+    def inspect_and_replace(source, target):
+        if source.read_bytes().startswith(b"\x89HDF"):
+            found.add(has_rows(source))
+        return replace(source, target)
+
+    found, replace, command = set(), Path.replace, f"{command} --checkpoint out/run.nc"
+    monkeypatch.setattr(Path, "replace", inspect_and_replace)
+    assert run(f"{command} --keep-rows")[0] == 0
+    assert found == {True}
+    Path("out/fit.nc").unlink()
+    found.clear()
+    assert run(command)[0] == 0
+    assert found == {False}
+    assert not has_rows("out/run.nc")
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -151,6 +151,62 @@ def test_a_killed_run_goes_on_from_its_checkpoint_to_the_same_draws(length, tmp_
     assert_identical(resumed, bgms.load(path))
 
 
+DESIGNED = {
+    "covariates": ["educ"],
+    "weights": np.linspace(1, 2, 200),
+    "cluster": np.arange(200) // 2,
+}
+
+
+@pytest.mark.filterwarnings("ignore::bgms.DataWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        MIXED | DESIGNED,
+        GAUSSIAN,
+        {"columns": ["selfLR", "vote", "educ"], "likelihood": "exact", "na_action": "listwise"},
+        MIXED | {"weights": DESIGNED["weights"], "group": ["a", "a", "b", "b"] * 50},
+    ],
+    ids=["designed", "gaussian", "exact", "comparison"],
+)
+def test_a_checkpoint_without_rows_goes_on_to_the_same_draws_given_those_rows(options, tmp_path):
+    def run(data=HOLED, **more):
+        function = bgms.bgm_compare if "group" in options else bgms.bgm
+        defaults = {"seed": 1, "display_progress": False, "na_action": "impute", "chains": 2}
+        return function(data, **defaults | options | more)
+
+    checkpoint = bgms.Checkpoint(tmp_path / "run.nc", data=False)
+    run(iter=20, checkpoint=checkpoint).save(tmp_path / "shared.nc", data=False)
+    record = xr.load_dataset(checkpoint.path)
+    assert record.drop_vars("encrypted_checkpoint").identical(
+        xr.load_dataset(tmp_path / "shared.nc")
+    )
+    # Without the seed, only the checkpoint can lead to these draws.
+    assert_identical(run(iter=40, checkpoint=checkpoint, seed=None), run(iter=40))
+
+    content = checkpoint.path.read_bytes()
+    others = [{"data": HOLED[::-1].reset_index(drop=True)}]
+    others += [{"weights": DESIGNED["weights"][::-1]}] * ("weights" in options)
+    others += [{"group": ["a", "b"] * 100}] * ("group" in options)
+    for change in others:
+        with pytest.raises(ValueError, match="differs in its data"):
+            run(iter=60, checkpoint=checkpoint, **change)
+    assert checkpoint.path.read_bytes() == content
+
+
+def test_a_failed_checkpoint_does_not_cost_the_run(tmp_path, monkeypatch):
+    def fail_once(_):
+        monkeypatch.undo()
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fail_once)
+    with pytest.warns(bgms.BgmsWarning) as caught:
+        result = fit(**MIXED, iter=150, checkpoint=tmp_path / "run.nc")
+    assert "checkpoint could not be saved: No space left" in str(caught[0].message)
+    assert_identical(result, fit(**MIXED, iter=150))
+    assert_identical(result, bgms.load(tmp_path / "run.nc"))
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [({"seed": 2}, "seed"), ({"data": HOLED[1:]}, "data"), ({"iter": 50}, "iter")],

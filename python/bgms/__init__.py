@@ -1,6 +1,7 @@
 """Bayesian graphical models for ordinal, continuous and mixed data."""
 
 from bgms import _core, datasets
+from bgms.checkpoints import Checkpoint
 from bgms.checks.power import plot_power
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
@@ -33,6 +34,7 @@ __version__ = _core.VERSION
 __all__ = [
     "BgmsWarning",
     "CategoryWarning",
+    "Checkpoint",
     "Comparison",
     "DataError",
     "DataWarning",

@@ -35,6 +35,12 @@ class SamplerWarning(BgmsWarning):
     """The draws may not represent the posterior."""
 
 
+def cause_of(error: Exception) -> str:
+    """What went wrong, for the end of a sentence about something that had to be left out."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return text.rstrip(".") or type(error).__name__
+
+
 def _harmless(message: str) -> str:
     """Messages quote names, rows and libraries, none of which may steer a terminal."""
     return "\n".join(map(escape_controls, message.split("\n")))

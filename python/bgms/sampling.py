@@ -6,12 +6,8 @@ from concurrent import futures
 from dataclasses import dataclass, replace
 from os import PathLike
 
-import numpy as np
-
-from bgms import _core, atomic, storage, tasks
+from bgms import _core, atomic, checkpoints, tasks
 from bgms.data import CodedTable
-from bgms.messages import Message, Option
-from bgms.planning import for_core
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.settings import Settings, Settling
@@ -35,9 +31,8 @@ class Running:
             raise ValueError(
                 "A checkpoint is of chains that run in this process, not on an executor."
             )
-        if not isinstance(self.checkpoint, str | PathLike | None):
-            raise TypeError(f"checkpoint must be the path of a file, not {self.checkpoint!r}.")
         if self.checkpoint is not None:
+            checkpoints.require_path(self.checkpoint)
             atomic.clear_partials(self.checkpoint)
 
     def sample(
@@ -61,7 +56,12 @@ class Running:
                 return core.missing_draws()
             return max(length - core.length(), 0)
 
-        core = self._resumed(plan, data, asked) or self._keep(wrap(self._first_round(plan, length)))
+        resumed = None
+        if self.checkpoint is not None:
+            settles = self.settling is not None
+            resumed = checkpoints.resumed(self.checkpoint, plan, data, asked, settles)
+        # Resumed chains are saved again too, in case their file has rows that are now unwanted.
+        core = self._keep(wrap(resumed or self._first_round(plan, length)))
         most = _FIRST_ROUND
         while more := missing(core):
             begun = time.monotonic()
@@ -98,38 +98,8 @@ class Running:
 
     def _keep(self, posterior: Posterior) -> _core.Fit:
         if self.checkpoint is not None:
-            storage.save(posterior, self.checkpoint)
+            checkpoints.keep(posterior, self.checkpoint)
         return posterior.core
-
-    def _resumed(self, plan: _core.Plan, data: CodedTable, asked: Settings) -> _core.Fit | None:
-        """The chains in the checkpoint, if there is one. Any other file is left as it is."""
-        if self.checkpoint is None or not atomic.destination(self.checkpoint).exists():
-            return None
-        stored = storage.load(self.checkpoint)
-        stored.rows("Going on from a checkpoint")
-        differing = _differences(stored, plan, data, any_seed=asked["seed"] is None)
-        if self.settling is None and stored.core.length() > (asked["iter"] or np.inf):
-            differing.append("iter")
-        if differing:
-            fault = f" names a fit that differs in its {', '.join(differing)}."
-            raise ValueError(
-                Message(Option("checkpoint"), fault, " Move it, or name another file.")
-            )
-        return stored.core
-
-
-def _differences(
-    stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool
-) -> list[str]:
-    """What keeps `stored` from being a shorter or longer run of `plan`."""
-    model, sampler = plan.settings()
-    # The yardsticks follow from the data.
-    own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
-    names = sorted((own.keys() | stored.options.keys()) - free)
-    (kinds, values, design), other = for_core(data), for_core(stored.data)
-    is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)
-    differing = [] if is_same and stored.variables == data.variables else ["data"]
-    return differing + [name for name in names if stored.options.get(name) != own.get(name)]
 
 
 def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:

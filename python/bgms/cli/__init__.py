@@ -5,11 +5,13 @@ import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import NoReturn
 
 import bgms
 from bgms import _core
 from bgms.cli import compare, fit, power
+from bgms.cli.lock import reserved
 from bgms.cli.messages import with_flags
 from bgms.messages import Message, Option
 from bgms.terminal import escape_controls
@@ -43,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("always", bgms.BgmsWarning)
             warnings.showwarning = _warning_printer()
-            options.run(options)
+            with nullcontext() if options.out is None else reserved(options.out.expanduser()):
+                options.run(options)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
         _tell_failure(f"Error: {cause}", error)

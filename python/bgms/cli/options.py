@@ -93,6 +93,8 @@ def fit_keywords(
         excluded = _columns(getattr(options, "exclude", []), "--exclude", table)
         others = [name for name in names if name not in keywords.get("covariates", [])]
         keywords["columns"] = [name for name in chosen or others if name not in excluded]
+    if "checkpoint" in keywords:
+        keywords["checkpoint"] = bgms.Checkpoint(options.checkpoint, data=options.keep_rows)
     terms = _given(options, ("time_limit", "precision"))
     if "until_settled" in options:
         keywords["until_settled"] = bgms.Settling(**terms, **vars(criteria(options)))

@@ -17,6 +17,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from bgms import atomic, interrupts
+
 SAVED_FIT = "fit.nc"
 CHECKSUMS = ".bgms-checksums"
 
@@ -30,8 +32,6 @@ def check_folder(
     folder: Path, outputs: Collection[str], source: Path, *, replace_earlier: bool = True
 ) -> None:
     """Refuse now, before a long run, a folder that the `outputs` could not go to."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    _new_folder(nearest).rmdir()
     own = _own_files(folder)
     for path in (folder / name for name in (*outputs, *(own if replace_earlier else ()))):
         if path.exists() and path.samefile(source):
@@ -42,17 +42,20 @@ def check_folder(
 
 
 @contextmanager
-def staged(folder: Path, *, replace_earlier: bool) -> Iterator[Path]:
+def staged(
+    folder: Path, *, replace_earlier: bool, outdating: Collection[str] = ()
+) -> Iterator[Path]:
     """An empty folder to write in, whose files move to `folder` together or not at all.
 
-    With `replace_earlier`, all earlier results go, so that two runs never mix. Whatever fails, a
-    fit that was saved here is not deleted, and a note on the exception says where it is.
+    With `replace_earlier`, all earlier results go, so that two runs never mix. Without it, those
+    go that `outdating` names. Whatever fails, a fit that was saved here is not deleted, and a note
+    on the exception says where it is.
     """
     folder.mkdir(parents=True, exist_ok=True)
     stage = _new_folder(folder)
     try:
         yield stage
-        _move_in(stage, folder, replace_earlier)
+        _move_in(stage, folder, replace_earlier, outdating)
     except BaseException as error:
         if (stage / SAVED_FIT).exists():
             error.add_note(f"The fit of this run is kept as {stage / SAVED_FIT}.")
@@ -66,7 +69,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table that spreadsheets open with its accents intact and its text still text."""
     text = table.map(_as_text).rename(columns=_as_text)
     # Only the characters of the terminator get a cell quoted, and a bare "\r" would start a row.
-    text.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    atomic.write(path, text.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"))
 
 
 def _as_text(cell: object) -> object:
@@ -76,23 +79,26 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def _move_in(stage: Path, folder: Path, replace_earlier: bool) -> None:
+def _move_in(stage: Path, folder: Path, replace_earlier: bool, outdating: Collection[str]) -> None:
     # The user may have changed the folder while the chains ran.
     own, written = _own_files(folder), {path.name: _checksum(path) for path in stage.iterdir()}
     _require_free(folder, written, own)
-    leaving = [name for name in own if replace_earlier or name in (*written, CHECKSUMS)]
+    leaving = [name for name in own if replace_earlier or name in (*written, *outdating, CHECKSUMS)]
+    # The list leaves last and comes first, so that it knows whatever a killed command leaves.
+    leaving.sort(key=lambda name: name == CHECKSUMS)
     listed = {name: own[name] for name in own if name not in leaving} | written
     lines = (f"{listed[name]}  {name}\n" for name in sorted(listed))
-    (stage / CHECKSUMS).write_text("".join(lines), encoding="utf-8", newline="\n")
+    atomic.write(stage / CHECKSUMS, "".join(lines))
 
     earlier = _new_folder(folder)
     try:
-        _move_all(
-            [(folder / name, earlier / name) for name in leaving]
-            + [(stage / name, folder / name) for name in (CHECKSUMS, *written)]
-        )
-        for name in leaving:
-            (earlier / name).unlink()
+        with interrupts.deferred():
+            _move_all(
+                [(folder / name, earlier / name) for name in leaving]
+                + [(stage / name, folder / name) for name in (CHECKSUMS, *written)]
+            )
+            for name in leaving:
+                (earlier / name).unlink()
     finally:
         # Earlier results that could not be moved back stay here.
         if not any(earlier.iterdir()):

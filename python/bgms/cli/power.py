@@ -1,6 +1,7 @@
 """``bgms power``: what studies of each size can expect to find."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 import bgms
 from bgms.cli import options as flags
 from bgms.cli import results
+from bgms.cli.extras import Extras, file_names
 from bgms.cli.output import check_folder, staged, write_csv
 from bgms.results.tables import format_table
 from bgms.settings import POWER
@@ -59,26 +61,26 @@ def run(options: argparse.Namespace) -> None:
     }
     asked |= vars(flags.criteria(options)) | {"display_progress": not options.quiet}
     source, folder = options.file.expanduser(), options.out and options.out.expanduser()
+    outputs, extras = file_names([_NAME], [_NAME]), Extras()
     if folder is not None:
-        check_folder(folder, results.file_names([_NAME], [_NAME]), source, replace_earlier=False)
+        check_folder(folder, outputs, source, replace_earlier=False)
     if source.suffix == ".nc":
-        table = _saved_fit(source, options).power(**asked)
+        table = _power_of_fit(_saved_fit(source, options), asked)
     else:
         table = bgms.power(**_written_network(source, options.categories), **asked)
     closing = "Add --out DIR for the table and its figure."
     if folder is not None:
-        with staged(folder, replace_earlier=False) as stage:
+        with staged(folder, replace_earlier=False, outdating=outputs) as stage:
             write_csv(table.reset_index(), stage / f"{_NAME}.csv")
-        results.save_figures([(_NAME, bgms.plot_power(table, width=options.width))], folder)
-        closing = printable(
-            f"Written to {folder}: {', '.join(results.file_names([_NAME], [_NAME]))}"
-        )
+        extras.draw([(_NAME, partial(bgms.plot_power, table, width=options.width))], folder)
+        closing = printable(f"Written to {folder}: {', '.join([f'{_NAME}.csv', *extras.written])}")
     if not options.quiet:
         means = table.loc[:, ~table.columns.str.endswith("_mcse")].reset_index()
         title = "The means of {replicates} studies of each size, seed {seed}".format_map(
             table.attrs
         )
         print(title, format_table(means, index=False), _READING, "", closing, sep="\n")
+    extras.raise_failures()
 
 
 def _sizes(text: str) -> list[int]:
@@ -94,6 +96,15 @@ def _saved_fit(path: Path, options: argparse.Namespace) -> bgms.Fit:
     if not isinstance(fit := bgms.load(path), bgms.Fit):
         raise ValueError(f"{path} is a comparison of groups, but power is that of one network.")
     return fit
+
+
+def _power_of_fit(fit: bgms.Fit, asked: dict[str, Any]) -> pd.DataFrame:
+    try:
+        return fit.power(**asked)
+    except ValueError as error:
+        if "saved without" in str(error):
+            error.add_note("To keep them in fit.nc, run bgms fit again with --keep-rows.")
+        raise
 
 
 def _written_network(path: Path, categories: int | None) -> dict[str, Any]:

@@ -3,13 +3,17 @@
 import argparse
 import textwrap
 from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import bgms
+from bgms import atomic
 from bgms.cli import options as flags
+from bgms.cli.extras import Extras, file_names
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 from bgms.results.edges import Scale
@@ -21,7 +25,6 @@ from bgms.terminal import printable
 if TYPE_CHECKING:
     from bgms.plots import Drawing
 
-_FORMATS = ("png", "pdf")
 _REPORT = "report.html"
 _ALWAYS_WRITTEN = (SAVED_FIT, "methods.txt", "references.bib", "variables.csv")
 
@@ -57,9 +60,17 @@ def add_flags(parser: argparse.ArgumentParser) -> Any:
     """The same for a command that fits a file."""
     add = add_common_flags(parser)
     add(
-        "--no-data",
+        "--keep-rows",
         action="store_true",
-        help="leave the rows out of fit.nc, so that it can be shared",
+        help="keep the participants' rows in fit.nc and in a checkpoint, so that the fit can be "
+        "extended and checked later; the folder is then not one to share",
+    )
+    add(
+        "--no-data",
+        action="store_false",
+        dest="keep_rows",
+        default=False,
+        help="leave those rows out, which is the default",
     )
     add("--no-report", action="store_true", help=f"leave out {_REPORT}, and the checks in it")
     return add
@@ -79,13 +90,6 @@ def check(options: argparse.Namespace, tables: Iterable[str], figures: Iterable[
                 raise ValueError(
                     f"--checkpoint cannot be {checkpoint.name}, which is one of the results."
                 )
-            if checkpoint.parent == folder.resolve():
-                folder.mkdir(parents=True, exist_ok=True)
-
-
-def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
-    pictures = (f"{figure}.{extension}" for figure in figures for extension in _FORMATS)
-    return [*(f"{table}.csv" for table in tables), *pictures]
 
 
 def deliver(
@@ -102,24 +106,29 @@ def deliver(
     The `overall` test of a comparison runs once the fit is safe. `groups` are for the report.
     """
     closing = "Add --out DIR for the report, and all tables and figures."
-    if options.out is None:
-        whole = overall and overall()
+    extras, folder = Extras(), options.out and options.out.expanduser()
+    if folder is None:
+        whole = overall and extras.attempt("the overall test", overall)
     else:
-        folder = options.out.expanduser()
-        written = _save_numbers(fit, criteria, tables, folder, data=not options.no_data)
+        written = _save_numbers(fit, criteria, tables, folder, data=options.keep_rows)
         try:
-            if whole := overall and overall():
-                written += _save_overall(whole, folder)
-            written += save_figures(figures, folder)
+            if whole := overall and extras.attempt("the overall test", overall):
+                extras.write("the overall test", folder, partial(_save_overall, whole))
+            from bgms.plots import canvas
+
+            with canvas.offscreen():
+                extras.draw(((name, partial(copy, drawn)) for name, drawn in figures), folder)
             if not options.no_report:
-                written += _save_report(fit, options, criteria, groups, whole)
+                save = partial(_save_report, fit, options, criteria, groups, whole)
+                extras.write("the report", folder, save)
         except BaseException as error:
             error.add_note(f"Not every figure was drawn. The fit and the tables are in {folder}.")
             raise
-        closing = printable(f"Written to {folder}: {', '.join(sorted(written))}")
+        closing = printable(f"Written to {folder}: {', '.join(sorted(written + extras.written))}")
     if not options.quiet:
         report = text.heading(fit.posterior, warnings=False), text.findings(fit.posterior, criteria)
         print(*report, *filter(None, [whole]), textwrap.fill(closing, 100), sep="\n\n")
+    extras.raise_failures(folder and f"The fit and the tables are in {folder}.")
 
 
 def edge_table(
@@ -150,19 +159,17 @@ def _save_numbers(
             common.append(("covariate_effects", fit.covariate_effects()))
         for name, table in [*common, *tables]:
             write_csv(table, stage / f"{name}.csv")
-        (stage / "methods.txt").write_text(f"{fit.methods(**vars(criteria))}\n", encoding="utf-8")
-        (stage / "references.bib").write_text(fit.bibtex(), encoding="utf-8")
+        atomic.write(stage / "methods.txt", f"{fit.methods(**vars(criteria))}\n")
+        atomic.write(stage / "references.bib", fit.bibtex())
         return [path.name for path in stage.iterdir()]
 
 
-def _save_overall(whole: Overall, folder: Path) -> list[str]:
+def _save_overall(whole: Overall, stage: Path) -> None:
     evidence = {name: [getattr(whole, name)] for name in ("conclusion", "bf", "log_bf", "mcse")}
     evidence |= {"is_bound": [whole.is_bound], "methods": [whole.methods()]}
     strengths = [whole.strength_differences.reset_index(), whole.strengths.reset_index()]
-    with staged(folder, replace_earlier=False) as stage:
-        write_csv(pd.DataFrame(evidence), stage / "overall.csv")
-        write_csv(pd.concat(strengths), stage / "strengths.csv")
-        return [path.name for path in stage.iterdir()]
+    write_csv(pd.DataFrame(evidence), stage / "overall.csv")
+    write_csv(pd.concat(strengths), stage / "strengths.csv")
 
 
 def _save_report(
@@ -171,7 +178,8 @@ def _save_report(
     criteria: Criteria,
     groups: Groups | None,
     whole: Overall | None,
-) -> list[str]:
+    stage: Path,
+) -> None:
     from bgms.report import Request, write_report
 
     reading = [flags.reading_code(options)]
@@ -185,20 +193,4 @@ def _save_report(
         display_progress=not options.quiet,
         reading=tuple(reading),
     )
-    with staged(options.out.expanduser(), replace_earlier=False) as stage:
-        return [write_report(fit.posterior, stage / _REPORT, request).name]
-
-
-def save_figures(figures: Iterable[tuple[str, "Drawing"]], folder: Path) -> list[str]:
-    import matplotlib.pyplot as plt
-
-    plt.switch_backend("agg")
-    written = []
-    for name, drawing in figures:
-        files = [f"{name}.{extension}" for extension in _FORMATS]
-        with staged(folder, replace_earlier=False) as stage:
-            for file in files:
-                drawing.save(stage / file)
-        plt.close(drawing.figure)
-        written += files
-    return written
+    write_report(fit.posterior, stage / _REPORT, request)

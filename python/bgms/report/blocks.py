@@ -1,9 +1,11 @@
 """The parts of a page. All their text is plain, and the template escapes it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+
+from markupsafe import Markup
 
 from bgms.results.tables import format_bf
 
@@ -41,9 +43,20 @@ class Code:
 
 @dataclass(frozen=True)
 class Figure:
-    kind: ClassVar = "figure"
-    drawing: "Drawing"
+    """It is drawn only when the page is written, where a failure costs nothing else."""
+
+    draw: Callable[[], "Drawing"]
     caption: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure that was drawn. One that `has_spots` points to the rows of tables."""
+
+    kind: ClassVar = "picture"
+    svg: Markup
+    caption: str
+    has_spots: bool
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ class Table:
     filters: Sequence[str] | None = None
 
 
-Block: TypeAlias = Heading | Paragraph | Items | Code | Figure | Table
+Block: TypeAlias = Heading | Paragraph | Items | Code | Figure | Picture | Table
 
 
 def number(value: float, decimals: int = 2) -> str:

@@ -1,7 +1,7 @@
 """The sections of a report, in their order."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 from bgms.checks.power import plot_power
@@ -44,7 +44,9 @@ class Sections:
         yield "Convergence", self._convergence()
         yield "Checks", self._checks()
         if self._request.power is not None:
-            figure = Figure(plot_power(self._request.power), "What new studies can expect.")
+            figure = Figure(
+                partial(plot_power, self._request.power), "What new studies can expect."
+            )
             yield "Sample size", iter([figure, tables.power(self._request.power)])
         yield "Methods", self._methods()
         yield "Code", iter([Code(repeating(self._posterior, self._request.reading))])
@@ -69,20 +71,21 @@ class Sections:
 
     def _network(self) -> Iterator[Block]:
         explained = self._analysis.networks[0].predictability
-        drawing = self._plot.network(
+        draw = partial(
+            self._plot.network,
             evidence_threshold=self._criteria.evidence_threshold,
             groups=self._analysis.groups,
             rings=None if explained is None else as_rings(explained),
             width="two-column",
         )
         yield Figure(
-            drawing,
+            draw,
             "An edge joins two variables that are related when all the others are held fixed. Its "
             "standardised weight reads like a partial correlation. Distances estimate nothing.",
         )
         yield Heading("Communities")
         yield Figure(
-            self._plot.communities(),
+            self._plot.communities,
             "A community is tied more strongly within than to the rest. Those that are outlined "
             "are the partition that agrees best with all draws.",
         )
@@ -90,7 +93,7 @@ class Sections:
     def _groups(self, plot: ComparisonPlots) -> Iterator[Block]:
         threshold = self._criteria.evidence_threshold
         yield Figure(
-            plot.groups(evidence_threshold=threshold, groups=self._analysis.groups),
+            partial(plot.groups, evidence_threshold=threshold, groups=self._analysis.groups),
             "The same pairs in every group, on one layout. Only those with a halo clearly differ; "
             "any other gap between the panels may be noise.",
         )
@@ -109,12 +112,12 @@ class Sections:
         has_weights = "mean" in self._analysis.edges
         yield Paragraph(self._reading_verdicts())
         if has_weights or posterior.selects:
-            drawing = self._plot.matrix(groups=self._analysis.groups, **criteria)
+            draw = partial(self._plot.matrix, groups=self._analysis.groups, **criteria)
             order = "communities" if self._request.groups is None else "groups of variables"
-            yield Figure(drawing, f"Every pair, with the {order} outlined.")
+            yield Figure(draw, f"Every pair, with the {order} outlined.")
         if has_weights:
-            drawing = self._plot.intervals(_INTERVALS_SHOWN, **criteria)
-            yield Figure(drawing, "An interval counts the draws in which the value is zero.")
+            draw = partial(self._plot.intervals, _INTERVALS_SHOWN, **criteria)
+            yield Figure(draw, "An interval counts the draws in which the value is zero.")
         yield tables.pairs(self._analysis)
         if "main_indicator" in posterior.schema.families:
             yield tables.main_differences(self._analysis)
@@ -148,15 +151,17 @@ class Sections:
         fits_a_page = len(self._posterior.variables) <= _MOST_ROWS
         if isinstance(plot, Plots):
             if fits_a_page:
-                yield Figure(
-                    plot.centrality(), "Overlapping intervals can still hide a clear order."
-                )
-            yield Figure(plot.stability(top=_MOST_ROWS), "Dark cells are the orders to rely on.")
-            yield Figure(plot.stability("absolute_weight"), "The same for the strongest edges.")
+                yield Figure(plot.centrality, "Overlapping intervals can still hide a clear order.")
+            yield Figure(
+                partial(plot.stability, top=_MOST_ROWS), "Dark cells are the orders to rely on."
+            )
+            yield Figure(
+                partial(plot.stability, "absolute_weight"), "The same for the strongest edges."
+            )
         elif fits_a_page and len(groups) <= _MOST_GROUPS_PAIRED:
             for reference, group in combinations(groups, 2):
                 caption = "It is exactly zero in a draw in which none of a variable's edges differ."
-                yield Figure(plot.centrality_difference(group, reference), caption)
+                yield Figure(partial(plot.centrality_difference, group, reference), caption)
 
     def _convergence(self) -> Iterator[Block]:
         yield Paragraph(f"{text.run_line(self._posterior)}.")
@@ -165,14 +170,14 @@ class Sections:
         yield from (Paragraph(warning, is_warning=True) for warning in self._posterior.warnings)
         yield tables.diagnostics(self._posterior)
         caption = "The edges with the largest Monte Carlo errors. Healthy chains meet on the right."
-        yield Figure(self._plot.traces(), caption)
+        yield Figure(self._plot.traces, caption)
 
     def _checks(self) -> Iterator[Block]:
         for network in self._analysis.networks:
             yield from _checks_of(network)
         yield Heading("Prior sensitivity")
         if (sensitivity := self._request.sensitivity) is not None:
-            yield Figure(sensitivity.plot(), "A wider slab expects larger weights.")
+            yield Figure(sensitivity.plot, "A wider slab expects larger weights.")
         elif self._posterior.selects:
             yield Paragraph(
                 "It was not checked, since that takes five more fits. To add it, pass "
@@ -204,7 +209,7 @@ def _checks_of(network: Network) -> Iterator[Block]:
         yield Paragraph(calibration)
     else:
         yield Figure(
-            calibration.plot(calibration.summary.index[:_CURVES_SHOWN]),
+            partial(calibration.plot, calibration.summary.index[:_CURVES_SHOWN]),
             "The variables that are predicted worst. A curve in its grey band means that events "
             "happen as often as predicted. These are the fitted rows, which flatter the model.",
         )
@@ -213,7 +218,7 @@ def _checks_of(network: Network) -> Iterator[Block]:
         yield Paragraph(check)
     else:
         yield Figure(
-            check.plot(),
+            check.plot,
             f"The data beside {check.replicates} data sets that the network made. "
             "A family of statistics fails if its p-value is below 0.01.",
         )

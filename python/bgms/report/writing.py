@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 import warnings
+from collections.abc import Iterator
 from importlib.resources import files
 from itertools import count
 from os import PathLike
@@ -13,11 +14,13 @@ import jinja2
 import matplotlib.style
 from markupsafe import Markup
 
-from bgms import _core, atomic
+from bgms import _core, atomic, interrupts
+from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.plots import canvas
 from bgms.posterior import Posterior
 from bgms.report import svg
 from bgms.report.analysis import Analysis, Request
+from bgms.report.blocks import Block, Figure, Paragraph, Picture
 from bgms.report.sections import Sections
 from bgms.results import text
 from bgms.results.groups import assign_groups
@@ -44,7 +47,7 @@ def write_report(posterior: Posterior, path: str | PathLike[str], request: Reque
 
 
 def _render(analysis: Analysis) -> str:
-    posterior, figures = analysis.posterior, count(1)
+    posterior, numbers = analysis.posterior, count(1)
     template, style, script = (
         (files(__package__) / name).read_text(encoding="utf-8")
         for name in ("page.html", "page.css", "page.js")
@@ -56,18 +59,39 @@ def _render(analysis: Analysis) -> str:
         lstrip_blocks=True,
         finalize=_spelled_out,
     )
-    environment.filters["svg"] = lambda own: svg.inline(own, posterior.pairs.names, next(figures))
     environment.filters["sort_key"] = _sort_key
+    sections = [
+        (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
+        for heading, blocks in Sections(analysis)
+    ]
     default = "Comparison of networks" if posterior.groups else "Network analysis"
     return environment.from_string(template).render(
         title=analysis.request.title or default,
         subtitle=text.data_line(posterior),
-        sections=list(Sections(analysis)),
+        sections=sections,
         version=_core.VERSION,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[int]) -> Block:
+    """A figure as its picture, or else as the reason why there is none. Other blocks stay."""
+    if not isinstance(block, Figure):
+        return block
+    try:
+        drawing = block.draw()
+        with interrupts.deferred():
+            picture = svg.inline(drawing, posterior.pairs.names, next(numbers))
+    except Exception as error:
+        warn(f"The report lacks a figure under {section}: {cause_of(error)}.", BgmsWarning)
+        return Paragraph(
+            f"A figure is missing here, since it could not be drawn: {cause_of(error)}. Its "
+            f"caption was: {block.caption}",
+            is_warning=True,
+        )
+    return Picture(picture, block.caption, bool(drawing.spots))
 
 
 def _spelled_out(value: object) -> object:

@@ -13,6 +13,7 @@ from pathlib import Path
 from bgms import atomic, interrupts
 from bgms.posterior import Posterior
 from bgms.storage import format_1, format_2
+from bgms.storage.resumption import Rows
 from bgms.storage.shield import Shield
 
 # The reader of each version. Only the last is written.
@@ -25,21 +26,24 @@ _SEAL_LENGTH = len(_SEAL) + 32
 _HDF5_SIGNATURE = b"\x89HDF"
 
 
-def save(posterior: Posterior, path: str | PathLike[str]) -> None:
+def save(posterior: Posterior, path: str | PathLike[str], encrypted: bytes | None = None) -> None:
+    """`encrypted` is the state of the chains, for a posterior without rows that is to go on."""
+
     def fill(file: io.BufferedRandom) -> None:
         with interrupts.deferred():
-            format_2.write(posterior, Shield(file.raw))
+            format_2.write(posterior, Shield(file.raw), encrypted)
         file.seek(0)
         file.write(_SEAL + hashlib.file_digest(file, "sha256").digest())
 
     atomic.write_by(path, fill)
 
 
-def load(path: str | PathLike[str]) -> Posterior:
+def load(path: str | PathLike[str], rows: Rows | None = None) -> Posterior:
+    """A file with an encrypted state takes these `rows`, if they are the ones that it left out."""
     path = Path(path).expanduser()
     image = _verified_image(path)
     with interrupts.deferred():
-        return _parsed(image, path)
+        return _parsed(image, path, rows)
 
 
 def _verified_image(path: Path) -> bytes:
@@ -59,7 +63,7 @@ def _verified_image(path: Path) -> bytes:
     return image
 
 
-def _parsed(image: bytes, path: Path) -> Posterior:
+def _parsed(image: bytes, path: Path, rows: Rows | None) -> Posterior:
     """A function of its own, so that h5py's objects are finalised while signals are put off."""
     import xarray as xr
 
@@ -67,6 +71,8 @@ def _parsed(image: bytes, path: Path) -> Posterior:
     try:
         with xr.open_dataset(file, engine="h5netcdf", decode_cf=False, cache=False) as dataset:
             if (version := dataset.format_version) <= max(_READERS):
+                if rows is not None and format_2.ENCRYPTED in dataset:
+                    return format_2.read(dataset, rows)
                 return _READERS[version](dataset)
     except (AttributeError, LookupError, OSError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error

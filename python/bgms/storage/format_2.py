@@ -18,11 +18,13 @@ from bgms.progress import Watcher
 from bgms.results import draws
 from bgms.results.design import design_effect
 from bgms.settings import MODEL, SAMPLER, UNSTATED
+from bgms.storage.resumption import Rows
 from bgms.terminal import escape_controls
 
 if TYPE_CHECKING:
     import xarray as xr
 
+ENCRYPTED = "encrypted_checkpoint"
 _YARDSTICKS = ("centre", "sd", "conditional_sd")
 # Dense draws pass through memory this many values at a time.
 _CHUNK = 4_000_000
@@ -36,12 +38,14 @@ _DESIGN = {
 }
 
 
-def write(posterior: Posterior, file: IOBase) -> None:
+def write(posterior: Posterior, file: IOBase, encrypted: bytes | None) -> None:
     import h5netcdf
 
     schema, options = posterior.schema, posterior.options
     packed = {name: {"zlib": True, "complevel": 1} for name in ("checkpoint", "coded_data")}
     dataset = _all_but_draws(posterior)
+    if encrypted is not None:
+        dataset[ENCRYPTED] = "encrypted_byte", np.frombuffer(encrypted, np.uint8)
     dataset.to_netcdf(
         file, engine="h5netcdf", encoding={k: packed[k] for k in packed if k in dataset}
     )
@@ -124,7 +128,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     )
 
 
-def read(dataset: "xr.Dataset") -> Posterior:
+def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
     def attribute(name: str) -> Any:
         return json.loads(dataset.attrs[name], object_hook=lambda own: dict(own.get(_PAIRS, own)))
 
@@ -143,6 +147,11 @@ def read(dataset: "xr.Dataset") -> Posterior:
     data = _table(dataset, _variables(attribute("variables")), attribute("design"))
     withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
+    if rows is not None and (state := rows.decrypted(dataset[ENCRYPTED].to_numpy().tobytes())):
+        # The rows come as codes, so the labels of the file stay, for the caller to compare.
+        data, withheld, checkpoint = replace(rows.data, variables=data.variables), None, state
+        if "comparison" in model:
+            model["comparison"]["membership"] = rows.membership
     restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
     schema = Schema(restoration.plan(), data.variables)
     for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):

@@ -1,0 +1,105 @@
+"""The file in which a run saves itself, and from which it goes on."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+
+from bgms import _core, atomic, storage
+from bgms.arguments import flag
+from bgms.data import CodedTable
+from bgms.errors import BgmsWarning, cause_of, warn
+from bgms.messages import Message, Option
+from bgms.planning import for_core
+from bgms.posterior import Posterior
+from bgms.settings import Settings
+from bgms.storage.resumption import Rows
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A path for the option ``checkpoint``, which also says whether the file may hold the rows.
+
+    Attributes
+    ----------
+    path
+        The file. It is a saved fit, which `bgms.load` opens.
+    data
+        Whether it holds the rows, as in `Fit.save`. A run goes on from it either way, since the
+        call that resumes it brings the rows again.
+    """
+
+    path: str | PathLike[str]
+    _: KW_ONLY
+    data: bool = True
+
+    def __post_init__(self) -> None:
+        require_path(self.path)
+        flag("data", self.data)
+
+    def __fspath__(self) -> str:
+        return fspath(self.path)
+
+
+def require_path(checkpoint: object) -> None:
+    if not isinstance(checkpoint, str | PathLike):
+        raise TypeError(f"checkpoint must be the path of a file, not {checkpoint!r}.")
+
+
+def keep(posterior: Posterior, checkpoint: str | PathLike[str]) -> None:
+    """Save a run so far. It is worth more than its checkpoint, so a failure is only a warning."""
+    try:
+        if not isinstance(checkpoint, Checkpoint) or checkpoint.data:
+            storage.save(posterior, checkpoint)
+        else:
+            state = _rows(posterior.data, posterior.options).encrypted(posterior.core.checkpoint())
+            storage.save(posterior.without_rows(), checkpoint, state)
+    except Exception as error:
+        warn(
+            f"The checkpoint could not be saved: {cause_of(error)}. The run goes on, "
+            "and tries again at its next checkpoint.",
+            BgmsWarning,
+        )
+
+
+def resumed(
+    checkpoint: str | PathLike[str],
+    plan: _core.Plan,
+    data: CodedTable,
+    asked: Settings,
+    settles: bool,
+) -> _core.Fit | None:
+    """The chains in the checkpoint, if there is one. Any other file is left as it is."""
+    if not atomic.destination(checkpoint).exists():
+        return None
+    stored = storage.load(checkpoint, _rows(data, plan.settings()[0]))
+    if stored.withheld is not None:
+        differing = ["data, or that was saved without the means to go on"]
+    else:
+        differing = _differences(stored, plan, data, any_seed=asked["seed"] is None)
+        if not settles and stored.core.length() > (asked["iter"] or np.inf):
+            differing.append("iter")
+    if differing:
+        fault = f" names a fit that differs in its {', '.join(differing)}."
+        raise ValueError(Message(Option("checkpoint"), fault, " Move it, or name another file."))
+    return stored.core
+
+
+def _rows(data: CodedTable, model: Mapping[str, Any]) -> Rows:
+    return Rows(data, model.get("comparison", {}).get("membership", []))
+
+
+def _differences(
+    stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool
+) -> list[str]:
+    """What keeps `stored` from being a shorter or longer run of `plan`."""
+    model, sampler = plan.settings()
+    # The yardsticks follow from the data.
+    own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
+    names = sorted((own.keys() | stored.options.keys()) - free)
+    (kinds, values, design), other = for_core(data), for_core(stored.data)
+    is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)
+    differing = [] if is_same and stored.variables == data.variables else ["data"]
+    return differing + [name for name in names if stored.options.get(name) != own.get(name)]

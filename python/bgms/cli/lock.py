@@ -1,0 +1,71 @@
+"""Keeps two commands from using one folder of results at the same time."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
+from pathlib import Path
+
+import locket
+
+from bgms.errors import BgmsWarning, warn
+
+# The lock is the operating system's, and ends with its process. The file by itself means nothing.
+_LOCK = ".bgms-lock"
+# Some network file systems are mounted without locks.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+@contextmanager
+def reserved(folder: Path) -> Iterator[None]:
+    """The folder, for this command alone. If it is made here and stays empty, it is removed."""
+    lineage = (folder.absolute(), *folder.absolute().parents)
+    with ExitStack() as undo:
+        for missing in reversed(list(takewhile(lambda path: not os.path.lexists(path), lineage))):
+            with _blaming(missing.parent):
+                missing.mkdir(exist_ok=True)
+            undo.callback(_remove_if_empty, missing)
+        with _blaming(folder):
+            _lock(folder, undo)
+        yield
+
+
+def _lock(folder: Path, undo: ExitStack) -> None:
+    path = folder.resolve() / _LOCK
+    try:
+        undo.enter_context(locket.lock_file(path, timeout=0))
+        # A command that ended just now has deleted the file that this one locked.
+        is_held = path.exists()
+    except locket.LockError:
+        is_held = False
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        warn(f"{folder} cannot be locked, so run no other command on it now.", BgmsWarning)
+        is_held = True
+    if not is_held:
+        raise RuntimeError(
+            f"Another bgms command is using {folder}. Wait for it to end, or choose another --out."
+        )
+    undo.callback(_delete_while_held, path)
+
+
+def _delete_while_held(path: Path) -> None:
+    """Windows deletes no open file, so there the empty file stays."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+@contextmanager
+def _blaming(folder: Path) -> Iterator[None]:
+    """Errors name the folder that cannot be written in, and not what was to be made there."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None

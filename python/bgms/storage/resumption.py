@@ -1,0 +1,50 @@
+"""What a file without rows needs for its chains to go on, in a form that only the rows open.
+
+The state of a chain holds values for single rows, such as the cells that it imputed. So it is
+stored encrypted, under the SHA-256 of the coded table: whoever can read it has the rows already.
+The cipher adds the output of SHAKE-256 for that key and a random nonce to the bytes, modulo 2.
+"""
+
+import hashlib
+import secrets
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bgms.data import CodedTable
+
+_NONCE_LENGTH = 16
+# It comes before the state, and no other key decrypts it to zeros.
+_PROOF = bytes(32)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A coded table and, in a comparison, the number of each row's group."""
+
+    data: CodedTable
+    membership: Sequence[int]
+
+    def encrypted(self, state: bytes) -> bytes:
+        nonce = secrets.token_bytes(_NONCE_LENGTH)
+        return nonce + self._ciphered(_PROOF + zlib.compress(state, 1), nonce)
+
+    def decrypted(self, stored: bytes) -> bytes | None:
+        """The state, unless it was encrypted with other rows."""
+        plain = self._ciphered(stored[_NONCE_LENGTH:], stored[:_NONCE_LENGTH])
+        return zlib.decompress(plain[len(_PROOF) :]) if plain.startswith(_PROOF) else None
+
+    def _ciphered(self, content: bytes, nonce: bytes) -> bytes:
+        stream = hashlib.shake_256(self._key() + nonce).digest(len(content))
+        return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
+
+    def _key(self) -> bytes:
+        key = hashlib.sha256()
+        for given in (self.data.values, self.membership, *self.data.design.arrays.values()):
+            values = np.asarray(given, "<f8")
+            key.update(repr(values.shape).encode())
+            # A NaN has many bit patterns, and a coded table has no infinite value.
+            key.update(np.nan_to_num(values, nan=np.inf).tobytes())
+        return key.digest()
