@@ -13,7 +13,7 @@ import bgms
 from bgms.results import references
 from bgms.results.tables import format_bf
 
-pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning", "error:The report lacks")
 
 QUICK = {"iter": 100, "warmup": 150, "chains": 2, "seed": 1, "display_progress": False}
 SURVEY = bgms.datasets.anes96()[["selfLR", "PID", "income", "vote", "age"]][:300]
