@@ -52,7 +52,7 @@ def test_a_fit_of_an_earlier_version_opens_whole(name):
     assert recorded == {key: json.loads(json.dumps(fit.settings[key])) for key in recorded}
 
     network = fit.group(fit.groups[0]) if is_comparison else fit
-    covariates = ["age"] if name == "design-2.nc" else []
+    covariates = recorded.get("covariates") or []
     assert list(network.simulate(5, seed=1)) == [*fit.variables.index, *covariates]
 
 
@@ -62,6 +62,15 @@ def test_it_goes_on_sampling_its_own_posterior(name):
     before = fit.draws("pairwise")
     assert distance_from_posterior(fit, name) < STANDARD_ERRORS
     assert fit.draws("pairwise")[:, : before.sizes["draw"]].equals(before)
+
+
+@pytest.mark.parametrize("name", ["groups-covariate-2.nc", "groups-covariates-no-rows-2.nc"])
+def test_effects_on_one_discrete_variable_that_were_written_for_all_are_read_once(name):
+    fit, stored = bgms.load(SAVED / name), xr.load_dataset(SAVED / name, engine="h5netcdf")
+    for block in ("baseline_covariate_effect", "covariate_effect"):
+        assert fit.draws(block)["discrete_variable"].to_numpy().tolist() == ["b"]
+        np.testing.assert_array_equal(fit.draws(block), stored[block].sel(variable=["b"]))
+    np.testing.assert_allclose(fit.edges()["log_bf"], stored["log_bf"], rtol=1e-12)
 
 
 @pytest.mark.parametrize("fault", ["shuffled data", "another slab"])

@@ -97,9 +97,12 @@ impl Parameter {
                 entries.into_iter().map(|(_, slot, label)| (slot, label)).unzip();
             Block::new(name, phrase, Dimension::Listed(dimension, labels), slots)
         };
-        let by_term = |name, phrase, dimension, entries: Vec<(usize, usize)>| {
+        let by_term = |name, phrase, entries: Vec<(usize, usize)>| {
             let (mut nodes, slots): (Vec<_>, _) = entries.into_iter().unzip();
             nodes.dedup();
+            // A dimension has the same labels in every block that names it.
+            let has_all = nodes.len() == table.columns().len();
+            let dimension = if has_all { "variable" } else { "discrete_variable" };
             let dimensions = vec![
                 Dimension::Listed(dimension, nodes.into_iter().map(Label::Node).collect()),
                 Dimension::Listed(
@@ -113,13 +116,8 @@ impl Parameter {
             listed("main", "", "parameter", mains),
             listed(Block::DIAGONAL, "the precision of", "continuous_variable", diagonal),
             Block::new(Block::WEIGHTS, "the weight of", Dimension::Pairs, weights),
-            by_term(Block::EFFECTS, "the covariate effect on", "variable", effects),
-            by_term(
-                "total_covariate_effect",
-                "the covariate effect on",
-                "discrete_variable",
-                totals,
-            ),
+            by_term(Block::EFFECTS, "the covariate effect on", effects),
+            by_term("total_covariate_effect", "the covariate effect on", totals),
         ];
         let indicators = 0..pair_count(table.columns().len());
         Schema {
