@@ -188,7 +188,12 @@ def _gathered(
     width = sum(numbers.size for numbers in arrays.values())
     gathered = np.empty((dataset.sizes["chain"], part.stop - part.start, width))
     for name, numbers in arrays.items():
-        gathered[..., numbers] = dataset[name].variable[:, part].to_numpy()
+        stored = dataset[name].variable[:, part]
+        if stored.dims[2] == "variable" and len(numbers) == 1:
+            # Some files of a mixed comparison have the covariate effects on its one discrete
+            # variable once for every variable.
+            stored = stored[:, :, :1]
+        gathered[..., numbers] = stored.to_numpy()
     return gathered
 
 
