@@ -1,7 +1,9 @@
 """Parquet files."""
 
 from pathlib import Path
+from typing import Any
 
+from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, require_room, too_large
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.frames import as_series
 from bgms.data.labels import has_long_numbers
@@ -17,6 +19,7 @@ def read_parquet(file: Path) -> LabelledTable:
             f"{file.name} can be read once pyarrow is there: pip install 'bgms-rs[parquet]'."
         ) from None
     try:
+        _require_room(file, pyarrow.parquet.read_metadata(file))
         table = pyarrow.parquet.read_table(file)
         frame = table.to_pandas()
     except (pyarrow.ArrowException, OSError) as error:
@@ -26,3 +29,13 @@ def read_parquet(file: Path) -> LabelledTable:
         if has_long_numbers(column):
             frame[name] = as_series(table[str(name)]).set_axis(frame.index)
     return LabelledTable(frame)
+
+
+def _require_room(file: Path, metadata: Any) -> None:
+    require_room(file, metadata.num_rows, metadata.num_columns)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(j) for group in groups for j in range(group.num_columns))
+    # A cell may be a long text, or a list of many values.
+    sizes = (max(c.total_uncompressed_size, ARRAY_CELL_BYTES * c.num_values) for c in chunks)
+    if sum(sizes) > allowance(file):
+        raise too_large(file)

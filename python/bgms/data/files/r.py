@@ -1,13 +1,18 @@
 """R's files: a data frame or a matrix, saved alone or in a workspace."""
 
+import bz2
+import gzip
+import lzma
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, too_large
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.value_labels import apply_labels
 from bgms.data.findings import listing
@@ -19,6 +24,11 @@ from bgms.messages import Option
 
 Attributes = Mapping[str, Any]
 
+# R's compressions, by the bytes that they start with.
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+# R stores 1:n as its length, its start and its step.
+_SEQUENCES = (b"compact_intseq", b"compact_realseq")
+
 
 def read_r(file: Path, encoding: str | None) -> LabelledTable:
     """The one table in an .rds, .rda or .RData file. No code in it is run."""
@@ -29,12 +39,14 @@ def read_r(file: Path, encoding: str | None) -> LabelledTable:
             # rdata warns of each class that it passes over for its parent, as it does a tibble's.
             warnings.filterwarnings("ignore", "Missing constructor")
             warnings.filterwarnings("error", "Exception while decoding")
-            parsed = rdata.parser.parse_file(file, extension=file.suffix.lower())
+            parsed = _parsed(file)
             content = rdata.conversion.convert(
                 parsed,
                 {**rdata.conversion.DEFAULT_CLASS_MAP, **_CONSTRUCTORS},
                 default_encoding=encoding or parsed.extra.encoding or "utf-8",
             )
+    except DataError:
+        raise
     except (UnicodeError, UserWarning) as error:
         raise DataError(
             worded(
@@ -56,6 +68,42 @@ def read_r(file: Path, encoding: str | None) -> LabelledTable:
         held = f"the tables {listing(tables)}" if tables else "no data frame"
         raise DataError(f"{file.name} holds {held}. In R, save one data frame with saveRDS().")
     return tables.popitem()[1]
+
+
+def _parsed(file: Path) -> Any:
+    """The file's objects, if they fit its allowance once unpacked and with sequences in full."""
+    import rdata
+
+    content = _unpacked(file)
+    room = allowance(file) - len(content)
+
+    def expand(construct: Any, state: Any) -> Any:
+        nonlocal room
+        room -= ARRAY_CELL_BYTES * abs(state.value[0])
+        if room < 0:
+            raise too_large(file)
+        return construct(state)
+
+    constructors = dict(rdata.parser.DEFAULT_ALTREP_MAP)
+    constructors |= {name: partial(expand, constructors[name]) for name in _SEQUENCES}
+    return rdata.parser.parse_data(
+        content, altrep_constructor_dict=constructors, extension=file.suffix.lower()
+    )
+
+
+def _unpacked(file: Path) -> bytes:
+    content, most = file.read_bytes(), allowance(file)
+    for start, opener in _OPENERS.items():
+        if content.startswith(start):
+            with opener(file) as stream:
+                content = stream.read(most + 1)
+            break
+    if len(content) > most:
+        raise too_large(file)
+    # rdata would unpack the next layer without any limit.
+    if content.startswith(tuple(_OPENERS)):
+        raise ValueError("it is compressed twice")
+    return content
 
 
 def _as_table(found: Any) -> LabelledTable | None:

@@ -1,10 +1,12 @@
 """SPSS, Stata and SAS files. The readers of pandas will not do: they lose the order of labels."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bgms.data.files.expansion import require_room
 from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.value_labels import apply_labels
 from bgms.data.mentions import worded
@@ -65,18 +67,23 @@ def _read(file: Path, encoding: str | None) -> tuple[pd.DataFrame, Any, dict[str
     """The codes, the metadata and each variable's value labels."""
     import pyreadstat
 
+    read: Any
     match file.suffix.lower():
         case ".sav" | ".zsav":
-            table, meta = pyreadstat.read_sav(file, encoding=encoding, user_missing=True)
+            read = partial(pyreadstat.read_sav, user_missing=True)
         case ".dta":
-            table, meta = pyreadstat.read_dta(file, encoding=encoding)
+            read = pyreadstat.read_dta
         case ".xpt":
             # The format has no count of rows, but is made of 80-byte records.
             if file.stat().st_size % 80:
                 raise pyreadstat.ReadstatError("its end is cut off")
-            table, meta = pyreadstat.read_xport(file, encoding=encoding)
+            read = pyreadstat.read_xport
         case _:
-            table, meta = pyreadstat.read_sas7bdat(file, encoding=encoding)
+            read = pyreadstat.read_sas7bdat
+    # The arrays are made as long as the header says, before any row is read.
+    _, header = read(file, encoding=encoding, metadataonly=True)
+    require_room(file, header.number_rows or 0, header.number_columns)
+    table, meta = read(file, encoding=encoding)
     if file.suffix.lower() in (".xpt", ".sas7bdat"):
         return table, meta, _catalog_labels(file, meta.variable_to_label, encoding)
     return table, meta, meta.variable_value_labels
