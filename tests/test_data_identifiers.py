@@ -23,6 +23,9 @@ def as_text(table):
 
 WRITERS = {
     "csv": lambda table, path: table.to_csv(path, index=False),
+    "tsv": lambda table, path: table.assign(
+        who=table["who"].map("{}.0".format, na_action="ignore")
+    ).to_csv(path, sep="\t", index=False),
     "xlsx": lambda table, path: as_text(table).to_excel(path, index=False),
     "parquet": lambda table, path: pl.DataFrame(table.to_dict("list")).write_parquet(path),
 }

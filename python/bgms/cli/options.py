@@ -59,6 +59,7 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMNS",
         help="rows that share these are from one person or unit",
     )
+    add("--no-cluster", action="store_true", help="all rows are independent, whatever they share")
     add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
     add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
@@ -88,6 +89,10 @@ def fit_keywords(
     )
     for keyword, entries in _given(options, ["covariates", "cluster"]).items():
         keywords[keyword] = _columns(entries, f"--{keyword}", table)
+    if "no_cluster" in options:
+        if "cluster" in keywords:
+            raise ValueError("Give either --cluster or --no-cluster, not both.")
+        keywords["cluster"] = False
     if "columns" in options or "exclude" in options:
         chosen = _columns(getattr(options, "columns", []), "--columns", table)
         excluded = _columns(getattr(options, "exclude", []), "--exclude", table)

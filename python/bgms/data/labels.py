@@ -23,7 +23,7 @@ BLANK = "(blank)"
 LEAST_LONG = 2**53
 """From here on, floats do not tell whole numbers apart, so such numbers are kept as integers."""
 
-_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,300}", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,300})(\.0*)?", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _APOSTROPHES = str.maketrans("’´`", "'''")
 _CODED = re.compile(r"(.*?) ?\[code ([^]]+)\]", re.DOTALL)
@@ -44,8 +44,8 @@ def as_level(cell: object) -> Level:
 def as_number(text: str) -> float:
     """The number that Python reads in the text. A long whole number keeps every digit."""
     number = float(text)
-    is_long = abs(number) >= LEAST_LONG and _WHOLE_NUMBER.fullmatch(text.strip())
-    return int(text) if is_long else number
+    whole = abs(number) >= LEAST_LONG and _WHOLE_NUMBER.fullmatch(text.strip())
+    return int(whole[1]) if whole else number
 
 
 def has_long_numbers(numbers: Any) -> bool:
