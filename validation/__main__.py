@@ -5,6 +5,7 @@ import time
 
 from validation import (
     calibration,
+    covariates,
     coverage,
     design,
     differences,
@@ -20,6 +21,7 @@ STUDIES = {
     "graph-prior": graph_prior.report,
     "coverage": coverage.report,
     "lone-edge": lone_edge.report,
+    "covariates": covariates.report,
     "design": design.report,
     "differences": differences.report,
     "predictability": predictability.report,

@@ -36,6 +36,7 @@ from bgms.settings import (
     RealPrior,
     Settings,
     Settling,
+    Shape,
     ThresholdPrior,
     UpdateMethod,
     ZRatioMethod,
@@ -44,7 +45,7 @@ from bgms.settings import (
     divided,
 )
 
-CODING = tuple(inspect.signature(code_table).parameters)[1:-1]
+CODING = tuple(inspect.signature(code_table).parameters)[1:-2]
 
 
 def bgm(
@@ -57,6 +58,7 @@ def bgm(
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
+    covariate_shape: Shape | Mapping[Any, Shape] = MODEL["covariate_shape"],
     weights: object = None,
     cluster: object = None,
     forced_edges: EdgeList = (),
@@ -115,8 +117,13 @@ def bgm(
         which assumes that they are missing at random.
     covariates
         Columns to adjust for, which are no variables of the network: their names, or a table of
-        them. Numbers and ordered labels enter linearly. Other labels, and a column typed as
-        "unordered", get an effect for each level. Rows that lack a covariate are dropped.
+        them. Labels without an order, and a column typed as "unordered", get an effect for each
+        level. Rows that lack a covariate are dropped, and so are those that an effect would give
+        away: fewer than five in a level, or with a wild value.
+    covariate_shape
+        How a covariate of numbers or ordered labels enters. "auto" is a line, and a curve where
+        the data show one. "linear" is a line whatever they show. Give one for all, or a dict by
+        name.
     weights
         The column of sampling weights, or a weight for each row. Rows of weight 0 are dropped.
     cluster
@@ -232,6 +239,7 @@ def bgm_compare(
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
+    covariate_shape: Shape | Mapping[Any, Shape] = MODEL["covariate_shape"],
     weights: object = None,
     cluster: object = None,
     forced_edges: EdgeList = (),
@@ -325,7 +333,7 @@ def bgm_compare(
     grouping, column = read_grouping(
         data, group, levels=coding["levels"], missing_values=coding["missing_values"]
     )
-    table = code_table(data, **coding, group=column)
+    table = code_table(data, **coding, group=column, membership=grouping.membership)
     labels = [grouping.labels[place] for place in grouping.membership]
     call.options["group"] = labels if column is None else column
     grouping = grouping.rows(table.kept)

@@ -47,17 +47,7 @@ def make_plan(
 
 def for_core(table: CodedTable) -> tuple[list[tuple[str, object]], NDArray[np.float64], Settings]:
     """The kinds, the values and the design."""
-    design = table.design
-    covariates = [
-        {
-            "name": str(own.name),
-            "levels": list(map(str, own.levels)) if own.kind == "unordered" else [],
-            "values": values.tolist(),
-        }
-        for own, values in zip(design.covariates, design.values.T, strict=True)
-    ]
-    others = {name: own.tolist() for name, own in design.arrays.items() if name != "values"}
-    return kinds(table.variables), table.values, {"covariates": covariates, **others}
+    return kinds(table.variables), table.values, table.design.for_core()
 
 
 def kinds(variables: Iterable[Variable]) -> list[tuple[str, object]]:

@@ -213,7 +213,7 @@ pub fn prior_sensitivity<'py>(
     Ok(fields)
 }
 
-/// For each effect its variable, covariate and level, and the columns of their estimates.
+/// For each effect its variable, covariate, level and value, and the columns of their estimates.
 #[pyfunction]
 pub fn covariate_effects<'py>(
     py: Python<'py>,
@@ -221,9 +221,11 @@ pub fn covariate_effects<'py>(
     watcher: Watcher,
 ) -> PyResult<(Vec<EffectPlace>, Bound<'py, PyDict>)> {
     let effects = watcher.wait(py, |progress| analysis::covariate_effects(&fit.0, progress))?;
-    let (places, estimates): (Vec<_>, Vec<_>) =
-        effects.iter().map(|own| ((own.variable, own.covariate, own.level), own.estimate)).unzip();
+    let (places, estimates): (Vec<_>, Vec<_>) = effects
+        .iter()
+        .map(|own| ((own.variable, own.covariate, own.level, own.at), own.estimate))
+        .unzip();
     Ok((places, convert::estimates(py, &estimates)?))
 }
 
-type EffectPlace = (usize, usize, Option<usize>);
+type EffectPlace = (usize, usize, Option<usize>, Option<f64>);

@@ -3,6 +3,7 @@
 mod analysis;
 mod clusters;
 mod convert;
+mod exposure;
 mod fit;
 mod plan;
 mod power;
@@ -29,6 +30,8 @@ mod _core {
     #[pymodule_export]
     use crate::convert::OptionError;
     #[pymodule_export]
+    use crate::exposure::exposed_rows;
+    #[pymodule_export]
     use crate::fit::Fit;
     #[pymodule_export]
     use crate::plan::{Plan, defaults};
@@ -43,6 +46,10 @@ mod _core {
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,
     };
 
+    #[pymodule_export]
+    const MAX_EXPOSED_SHARE: f64 = bgms::Design::MAX_EXPOSED_SHARE;
+    #[pymodule_export]
+    const MIN_PEOPLE: usize = bgms::Design::MIN_PEOPLE;
     #[pymodule_export]
     const MAX_ROWS: usize = bgms::limits::MAX_ROWS;
     #[pymodule_export]

@@ -76,6 +76,11 @@ impl Plan {
             .collect()
     }
 
+    /// If this covariate is a curve: its number of terms, and whether each value has its effect.
+    fn curve(&self, covariate: usize) -> Option<(usize, bool)> {
+        self.0.curve(covariate).map(|curve| (curve.terms(), curve.is_by_value()))
+    }
+
     /// Its value, the range of the pairs' own, and the number of pairs that are widened.
     fn design_effect(&self) -> Option<(f64, [f64; 2], usize)> {
         self.0.design_effect().map(|effect| (effect.value, effect.range, effect.widened))

@@ -67,7 +67,7 @@ pub mod predictive;
 #[cfg(test)]
 mod testing;
 
-pub use data::{Column, Covariate, Design, Margin, Margins, Table};
+pub use data::{Column, Covariate, Design, Margin, Margins, Shape, Shapes, Table};
 pub use error::{Error, Result};
 pub use fit::{Bgm, DesignEffect, Edge, Fit, Normalisation, Plan, Settling, limits};
 pub use posterior::{Criteria, Verdict};

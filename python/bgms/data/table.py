@@ -12,6 +12,7 @@ from bgms.data.arithmetic import find_arithmetic
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
 from bgms.data.design import DesignColumns
+from bgms.data.exposure import unexposed
 from bgms.data.findings import Findings, listing
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import prepare, read_as_asked
@@ -40,10 +41,12 @@ def code_table(
     weights: object = None,
     cluster: object = None,
     group: Name | None = None,
+    membership: NDArray[np.intp] | None = None,
 ) -> CodedTable:
     """Check a table, infer the type of each column and code it.
 
-    The arguments are those of `bgms.bgm`, and the column of a comparison's groups.
+    The arguments are those of `bgms.bgm`, and for a comparison the column of its groups and the
+    group of each row.
 
     Raises
     ------
@@ -84,7 +87,7 @@ def code_table(
     if kept.sum() < 2:
         findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
 
-    coded_design = design.coded(kept, findings)
+    coded_design, kept = unexposed(design, kept, membership, findings)
     variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
     find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
     findings.report()

@@ -62,6 +62,8 @@ class Design:
         The number of clusters, or 0.
     lacking, weightless
         The numbers of rows that were dropped for a missing covariate, and for a weight of zero.
+    exposed
+        The number that were dropped because the effects of the covariates would give them away.
     """
 
     covariates: tuple[Variable, ...] = ()
@@ -71,6 +73,7 @@ class Design:
     cluster_count: int = 0
     lacking: int = 0
     weightless: int = 0
+    exposed: int = 0
 
     @property
     def arrays(self) -> "dict[str, NDArray[np.float64] | NDArray[np.intp]]":
@@ -78,6 +81,19 @@ class Design:
         found = {"weights": self.weights, "clusters": self.clusters}
         found["values"] = self.values if self.covariates else None
         return {name: array for name, array in found.items() if array is not None}
+
+    def for_core(self) -> dict[str, Any]:
+        """The design as the crate reads it."""
+        covariates = [
+            {
+                "name": str(covariate.name),
+                "levels": list(map(str, covariate.levels)) if covariate.kind == "unordered" else [],
+                "values": values.tolist(),
+            }
+            for covariate, values in zip(self.covariates, self.values.T, strict=True)
+        ]
+        others = {name: array.tolist() for name, array in self.arrays.items() if name != "values"}
+        return {"covariates": covariates, **others}
 
     def rows(self, chosen: NDArray[np.bool_] | slice) -> Self:
         parts: dict[str, Any] = {name: array[chosen] for name, array in self.arrays.items()}

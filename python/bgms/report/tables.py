@@ -113,7 +113,8 @@ def covariate_effects(table: pd.DataFrame) -> Table:
             *estimates(table, "Effect", 3),
         ],
         "For a discrete variable an effect is a change in the log odds of the next category, and "
-        "for a continuous one a change in the mean.",
+        "for a continuous one a change in the mean. It is for one unit of a covariate or, where a "
+        "level or a value is named, for that against the average row.",
     )
 
 

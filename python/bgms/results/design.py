@@ -4,6 +4,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.data import Variable
+from bgms.data.labels import as_level
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.results.edges import ESTIMATES
@@ -20,14 +21,20 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         )
     places, columns = _core.covariate_effects(posterior.core, Watcher())
     rows = [
-        (posterior.variables[node].name, *_term(covariates[k], level)) for node, k, level in places
+        (posterior.variables[node].name, *_term(covariates[k], level, at))
+        for node, k, level, at in places
     ]
     labels = pd.DataFrame(rows, columns=["variable", "term", "covariate", "level"], dtype=object)
     return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
 
 
-def _term(covariate: Variable, place: int | None) -> tuple[object, object, object]:
-    """The effect of two labels is that of the higher."""
+def _term(
+    covariate: Variable, place: int | None, at: float | None
+) -> tuple[object, object, object]:
+    """The term, the covariate and the level. The effect of two labels is that of the higher."""
+    if at is not None:
+        value = covariate.levels[int(at)] if covariate.levels else as_level(at)
+        return f"{covariate.name} (at {value})", covariate.name, value
     if place is not None:
         return (
             f"{covariate.name} ({covariate.levels[place]})",
@@ -49,12 +56,21 @@ def design_effect(posterior: Posterior) -> float:
 def covariate_names(posterior: Posterior) -> list[str]:
     """Each with the way in which it enters."""
 
-    def way(covariate: Variable) -> str:
+    def way(place: int, covariate: Variable) -> str:
+        if (curve := posterior.core.plan().curve(place)) is not None:
+            terms, is_by_value = curve
+            return "an effect for each value" if is_by_value else f"a curve of {terms} terms"
         if covariate.kind == "unordered":
             return f"{len(covariate.levels)} levels"
         return covariate.coding if covariate.type == "binary" else "linear"
 
-    return [f"{own.name} ({way(own)})" for own in posterior.data.design.covariates]
+    covariates = enumerate(posterior.data.design.covariates)
+    return [f"{covariate.name} ({way(place, covariate)})" for place, covariate in covariates]
+
+
+def has_curves(posterior: Posterior) -> bool:
+    places = range(len(posterior.data.design.covariates))
+    return any(posterior.core.plan().curve(place) is not None for place in places)
 
 
 def sampling_design(posterior: Posterior) -> str | None:
@@ -80,5 +96,9 @@ def cost(posterior: Posterior) -> str:
 def dropped(posterior: Posterior) -> list[str]:
     """The rows that the design cost."""
     design = posterior.data.design
-    counts = {"lacked a covariate": design.lacking, "had a weight of 0": design.weightless}
+    counts = {
+        "lacked a covariate": design.lacking,
+        "had a weight of 0": design.weightless,
+        "had a rare or wild value of a covariate": design.exposed,
+    }
     return [f"{count} {reason}" for reason, count in counts.items() if count]

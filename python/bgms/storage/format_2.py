@@ -159,7 +159,10 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
     groups = tuple(attribute("groups"))
-    return Posterior(restoration.finish(Watcher()), data, attribute("settings"), groups, withheld)
+    asked = attribute("settings")
+    if data.design.covariates:
+        asked.setdefault("covariate_shape", model["covariate_shape"])
+    return Posterior(restoration.finish(Watcher()), data, asked, groups, withheld)
 
 
 def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:

@@ -11,7 +11,7 @@ use crate::model::Block;
 use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
-/// What one covariate, or one level of it, does to one variable.
+/// What one covariate, or one level or value of it, does to one variable.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct CovariateEffect {
@@ -21,8 +21,11 @@ pub struct CovariateEffect {
     pub covariate: usize,
     /// The place of the level, if the covariate is unordered.
     pub level: Option<usize>,
+    /// The value of the covariate, if it is a [curve](crate::data::Curve).
+    pub at: Option<f64>,
     /// The change in a discrete variable's log odds of the next category, or in the mean of a
-    /// continuous one: for one unit of the covariate, or in this level against the average row.
+    /// continuous one: for one unit of the covariate, or against the average row, in this level or
+    /// at this value.
     pub estimate: Estimate,
 }
 
@@ -33,15 +36,21 @@ pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<Covariate
         return Err(Error::argument("group", "must be chosen: each has effects of its own"));
     }
     let Some(block) = plan.schema().block(Block::EFFECTS) else { return Ok(Vec::new()) };
-    // For each effect: its covariate and level, its first term, and what the terms are multiplied by.
     let (mut contrasts, mut terms) = (Vec::new(), 0);
     for (covariate, coding) in plan.table().coding().iter().enumerate() {
+        let contrast =
+            |level, at, factors| Contrast { covariate, level, at, first: terms, factors };
         match coding {
             Coding::Linear(units) => {
-                contrasts.push((covariate, None, terms, vec![units.scale.recip()]))
+                contrasts.push(contrast(None, None, vec![units.scale.recip()]))
             }
+            Coding::Curved(units, curve) => contrasts.extend(
+                curve
+                    .against_average(*units)
+                    .map(|(at, factors)| contrast(None, Some(at), factors)),
+            ),
             Coding::Levels(rows) => contrasts.extend(
-                rows.iter().enumerate().map(|(k, row)| (covariate, Some(k), terms, row.clone())),
+                rows.iter().enumerate().map(|(k, row)| contrast(Some(k), None, row.clone())),
             ),
         }
         terms += coding.width();
@@ -49,18 +58,27 @@ pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<Covariate
     let units = plan.units();
     let of_variable = |(variable, slots): (usize, &[usize])| {
         let draws = fit.posterior().values(slots);
-        let effect =
-            |(covariate, level, first, factors): &(usize, Option<usize>, usize, Vec<f64>)| {
-                let value = |own: ndarray::ArrayView1<'_, f64>| {
-                    units[variable].scale * dot(factors, &own.to_vec()[*first..])
-                };
-                let values = draws.lanes(Axis(2)).into_iter().map(value).collect();
-                let estimate = summariser.estimate(&Series::dense(values));
-                CovariateEffect { variable, covariate: *covariate, level: *level, estimate }
+        let effect = |&Contrast { covariate, level, at, first, ref factors }: &Contrast| {
+            let value = |draw: ndarray::ArrayView1<'_, f64>| {
+                units[variable].scale * dot(factors, &draw.to_vec()[first..])
             };
+            let values = draws.lanes(Axis(2)).into_iter().map(value).collect();
+            let estimate = summariser.estimate(&Series::dense(values));
+            CovariateEffect { variable, covariate, level, at, estimate }
+        };
         progress.check().map(|()| contrasts.iter().map(effect).collect::<Vec<_>>())
     };
     let all: Vec<_> =
         block.slots.par_chunks(terms).enumerate().map(of_variable).collect::<Result<_>>()?;
     Ok(all.concat())
+}
+
+/// An effect, as a combination of the coefficients of one covariate's terms.
+struct Contrast {
+    covariate: usize,
+    level: Option<usize>,
+    at: Option<f64>,
+    /// The number of the first of those terms.
+    first: usize,
+    factors: Vec<f64>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Units};
+use super::{Column, Curve, Units};
 use crate::error::{Error, Result};
 
 /// A column whose own distribution is not modelled.
@@ -17,7 +17,8 @@ pub struct Covariate {
 }
 
 impl Covariate {
-    /// Numbers, or the codes of ordered categories, which enter linearly.
+    /// Numbers, or the codes of ordered categories, which enter as a line. A plan bends it where the
+    /// data show a curve, unless its [`Shape`](super::Shape) is linear.
     pub fn linear(name: impl Into<String>, values: Vec<f64>) -> Self {
         Self { name: name.into(), levels: Vec::new(), values }
     }
@@ -36,11 +37,13 @@ impl Covariate {
     }
 
     /// The name of each of its terms.
-    pub(super) fn term_names(&self) -> Vec<String> {
-        match self.levels.len() {
-            0 => vec![self.name.clone()],
-            count => (1..count).map(|k| format!("{} (contrast {k})", self.name)).collect(),
-        }
+    pub(super) fn term_names(&self, coding: &Coding) -> Vec<String> {
+        let name = |k: usize| match coding {
+            Coding::Levels(_) => format!("{} (contrast {})", self.name, k + 1),
+            _ if k == 0 => self.name.clone(),
+            _ => format!("{} (bend {k})", self.name),
+        };
+        (0..coding.width()).map(name).collect()
     }
 }
 
@@ -49,6 +52,8 @@ impl Covariate {
 pub(crate) enum Coding {
     /// One term: the value in standard deviations.
     Linear(Units),
+    /// That term, and then those of a curve.
+    Curved(Units, Curve),
     /// For each of K levels, its K − 1 orthonormal Helmert contrasts. Independent normal priors on
     /// those are exchangeable in the levels.
     Levels(Vec<Vec<f64>>),
@@ -89,10 +94,23 @@ impl Coding {
         Ok(Self::Levels((0..count).map(centred).collect()))
     }
 
+    /// This coding with the given `curve` and no other. `None` if that curve is damaged, or is
+    /// given to levels.
+    pub(super) fn with_curve(&self, curve: Option<&Curve>) -> Option<Self> {
+        match (self, curve) {
+            (Self::Levels(_), _) => curve.is_none().then(|| self.clone()),
+            (Self::Linear(units) | Self::Curved(units, _), None) => Some(Self::Linear(*units)),
+            (Self::Linear(units) | Self::Curved(units, _), Some(curve)) => {
+                curve.is_sound().then(|| Self::Curved(*units, curve.clone()))
+            }
+        }
+    }
+
     /// The number of terms.
     pub fn width(&self) -> usize {
         match self {
             Self::Linear(_) => 1,
+            Self::Curved(_, curve) => curve.terms(),
             Self::Levels(rows) => rows.len().saturating_sub(1),
         }
     }
@@ -100,7 +118,7 @@ impl Coding {
     /// Whether a value is one that the covariate can take.
     pub fn admits(&self, value: f64) -> bool {
         match self {
-            Self::Linear(_) => value.is_finite(),
+            Self::Linear(_) | Self::Curved(..) => value.is_finite(),
             Self::Levels(rows) => is_place(value, rows.len()),
         }
     }
@@ -108,7 +126,8 @@ impl Coding {
     /// Term number `k` of a value that it [admits](Self::admits).
     pub fn term(&self, value: f64, k: usize) -> f64 {
         match self {
-            Self::Linear(units) => units.apply(value),
+            Self::Curved(_, curve) if k > 0 => curve.bend(value, k - 1),
+            Self::Linear(units) | Self::Curved(units, _) => units.apply(value),
             Self::Levels(rows) => rows[value as usize][k],
         }
     }

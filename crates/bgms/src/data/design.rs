@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::basis::Basis;
 use super::{Coding, Column, Covariate};
 use crate::error::{Error, Result, require};
-use crate::kernel::{add_scaled, dot};
 
 /// An entry for each row of a [`Table`](super::Table).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,6 +63,11 @@ impl Design {
         Ok(())
     }
 
+    /// The number of terms, if no covariate is a curve.
+    pub(super) fn term_count(&self) -> usize {
+        self.covariates.iter().map(|covariate| covariate.levels.len().max(2) - 1).sum()
+    }
+
     /// Checks all that needs no terms.
     pub(super) fn validate(&self, rows: usize) -> Result<()> {
         self.check_lengths(rows)?;
@@ -73,7 +78,7 @@ impl Design {
             let requirement = format!("must give at least {} clusters", Self::MIN_CLUSTERS);
             require(count >= Self::MIN_CLUSTERS, "cluster", &requirement, count)?;
         }
-        let terms = self.covariates.iter().map(|own| own.levels.len().max(2) - 1).sum::<usize>();
+        let terms = self.term_count();
         let most = if rows > 0 { Self::MAX_TERMS.min(rows / 2) } else { Self::MAX_TERMS };
         let requirement = format!("must have at most {most} terms, one for each number or level");
         require(terms <= most, "covariates", &requirement, terms)
@@ -118,25 +123,5 @@ impl Design {
             )),
             None => Ok(()),
         }
-    }
-}
-
-/// Orthonormal vectors whose entries sum to zero.
-#[derive(Default)]
-struct Basis(Vec<Vec<f64>>);
-
-impl Basis {
-    /// The direction of what they leave of `values` about their mean, unless that is only rounding.
-    fn residual(&self, mut values: Vec<f64>) -> Option<Vec<f64>> {
-        let largest = values.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
-        let mean = values.iter().map(|x| x / largest).sum::<f64>() / values.len() as f64;
-        values.iter_mut().for_each(|x| *x = *x / largest - mean);
-        let whole = dot(&values, &values);
-        for direction in &self.0 {
-            let overlap = dot(direction, &values);
-            add_scaled(&mut values, -overlap, direction);
-        }
-        let left = dot(&values, &values);
-        (left > 1e-8 * whole).then(|| values.iter().map(|x| x / left.sqrt()).collect())
     }
 }

@@ -1,8 +1,11 @@
 //! Validated, coded observations.
 
+mod basis;
 mod column;
 mod covariate;
+mod curve;
 mod design;
+mod exposure;
 mod margins;
 mod normal_scores;
 mod normality;
@@ -13,13 +16,27 @@ mod table;
 pub use column::{Column, Kind, Scale};
 pub(crate) use covariate::Coding;
 pub use covariate::Covariate;
+pub(crate) use curve::Curves;
+pub use curve::{Curve, Shape, Shapes};
 pub use design::Design;
+pub use exposure::ExposedRow;
 pub use margins::{Margin, Margins};
 pub(crate) use normal_scores::Expectation;
 pub(crate) use normal_scores::NormalScores;
 pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
 pub use table::Table;
+
+/// The rows of each group that has any, or all `rows` together if they have no `membership`.
+fn rows_by_group(rows: usize, membership: Option<&[usize]>) -> crate::Result<Vec<Vec<usize>>> {
+    let labels = membership.map_or(rows, <[usize]>::len);
+    crate::error::require(labels == rows, "group", &format!("must label {rows} rows"), labels)?;
+    let mut groups = std::collections::BTreeMap::<usize, Vec<usize>>::new();
+    for row in 0..rows {
+        groups.entry(membership.map_or(0, |membership| membership[row])).or_default().push(row);
+    }
+    Ok(groups.into_values().collect())
+}
 
 /// The distinct `labels` in order of first appearance, and the place of each label among them.
 pub(crate) fn numbered(

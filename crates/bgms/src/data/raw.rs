@@ -101,7 +101,8 @@ impl Table {
     }
 
     /// The same with a `design` for all the rows given. Under either `na_action`, it drops those
-    /// that lack a covariate or have a weight of zero.
+    /// that lack a covariate or have a weight of zero, and those that the covariates
+    /// [expose](Design::exposed_rows).
     pub fn from_raw_with(
         columns: Vec<RawColumn>,
         design: &Design,
@@ -123,7 +124,8 @@ impl Table {
             }
         };
         design.check_lengths(rows)?;
-        let kept: Vec<bool> = (0..rows).map(|row| keep(row) && design.uses(row)).collect();
+        let mut kept: Vec<bool> = (0..rows).map(|row| keep(row) && design.uses(row)).collect();
+        design.drop_exposed(&mut kept)?;
         let count = kept.iter().filter(|&&kept| kept).count();
         if count < 2 {
             let problem = format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Coding, Column, Design, NormalScores};
+use super::{Coding, Column, Curves, Design, NormalScores};
 use crate::error::{Error, Result, require};
 
 /// The data of a fit. Missing cells are imputed; a table without rows gives the prior.
@@ -73,7 +73,8 @@ impl Table {
     }
 
     pub(crate) fn term_names(&self) -> Vec<String> {
-        self.design.covariates.iter().flat_map(|covariate| covariate.term_names()).collect()
+        let coded = self.design.covariates.iter().zip(self.coding.iter());
+        coded.flat_map(|(covariate, coding)| covariate.term_names(coding)).collect()
     }
 
     /// The weights with a mean of 1, unless they are all equal.
@@ -114,13 +115,29 @@ impl Table {
         self
     }
 
+    /// This table with these `curves`, and with a line for every other numeric covariate.
+    pub(crate) fn with_curves(self: &Arc<Self>, curves: &Curves) -> Result<Arc<Self>> {
+        let bent = |(k, coding): (usize, &Coding)| coding.with_curve(curves.get(&k));
+        let coding: Option<Arc<[Coding]>> = self.coding.iter().enumerate().map(bent).collect();
+        match coding.filter(|coding| curves.keys().all(|&k| k < coding.len())) {
+            None => Err(Error::Damaged("its curves do not match its covariates".into())),
+            Some(coding) if coding == self.coding => Ok(self.clone()),
+            Some(coding) => {
+                Ok(Self { terms: self.design.terms(&coding), coding, ..Self::clone(self) }.into())
+            }
+        }
+    }
+
     /// A table without rows, with the `coding` that its rows gave.
     pub(crate) fn with_coding(&self, coding: &[Coding]) -> Result<Self> {
-        let shape = |own: &Coding| (std::mem::discriminant(own), own.width());
+        let shape = |coding: &Coding| match coding {
+            Coding::Levels(rows) => rows.len(),
+            Coding::Linear(_) | Coding::Curved(..) => 0,
+        };
         if self.rows() > 0 || !coding.iter().map(shape).eq(self.coding.iter().map(shape)) {
             return Err(Error::Damaged("its covariates do not match their coding".into()));
         }
-        Ok(Self { coding: coding.into(), ..self.clone() })
+        Ok(Self { coding: coding.into(), terms: self.design.terms(coding), ..self.clone() })
     }
 
     /// The rows that `keep` accepts, on the scales of the whole table. Their weights are scaled anew.

@@ -3,7 +3,7 @@
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Fit, Plan, Settling};
-use crate::data::{Margins, Table};
+use crate::data::{Margins, Shapes, Table};
 use crate::error::{Error, Result};
 use crate::prior::{EdgePrior, Prior};
 use crate::progress::Progress;
@@ -69,6 +69,12 @@ impl<'a> Bgm<'a> {
     /// Which continuous columns are replaced by their normal scores.
     pub fn margins(mut self, margins: Margins) -> Self {
         self.model.margins = margins;
+        self
+    }
+
+    /// Which numeric covariates can enter as curves.
+    pub fn covariate_shape(mut self, shapes: Shapes) -> Self {
+        self.model.covariate_shape = shapes;
         self
     }
 

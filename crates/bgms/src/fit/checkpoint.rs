@@ -51,7 +51,11 @@ impl Fit {
     /// This fit without the rows of its table or their imputed cells, so that it can be shared. It
     /// keeps their category shares and covariances. It works on the current rayon pool.
     /// Its results stay as they are, and whatever needs the rows fails with [`Error::NoRows`].
+    ///
+    /// It is refused if the effects of the covariates would
+    /// [give a row away](crate::Design::exposed_rows).
     pub fn without_rows(&self, progress: &Progress) -> Result<Self> {
+        self.plan.table().design().require_unexposed(self.plan.model_settings().membership())?;
         let chain =
             |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
         let at_means = AtMeans { moments: self.moments(progress)?, ..self.at_means.clone() };

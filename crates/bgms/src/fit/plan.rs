@@ -11,7 +11,7 @@ use super::network::Network;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::{DesignEffect, Fit, limits};
-use crate::data::{Table, Units};
+use crate::data::{Curve, Curves, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
@@ -46,6 +46,9 @@ pub(super) struct Inputs {
 pub(super) struct Preparation {
     /// The columns that are fitted as their normal scores.
     ranked: Vec<usize>,
+    /// The numeric covariates that have no curve here are lines.
+    #[serde(default)]
+    curves: Curves,
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
     design_effect: Option<DesignEffect>,
@@ -61,22 +64,34 @@ pub(super) struct Preparation {
 impl Preparation {
     /// All but the normaliser and the constants.
     fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
+        // The table of an earlier plan comes with its curves.
+        let table = &table.with_curves(&Curves::new())?;
         let measure =
             |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
         // The test of normality needs the effective number of rows, and ranking then changes that.
         let mut found = Self { design_effect: measure(table)?, ..Self::default() };
+        let curves =
+            |rows: &Table| model.covariate_shape.curves(rows, model.membership(), progress);
+        // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
+        // effects on a column, so the curves are then found anew.
+        found.curves = curves(&*found.fitted(table, model)?)?;
         let unranked = found.fitted(table, model)?;
         found.ranked = match &model.comparison {
             Some(comparison) => comparison.ranked(&model.margins, &unranked, progress)?,
             None => model.margins.ranked(&unranked, progress)?,
         };
-        if !found.ranked.is_empty() && found.design_effect.is_some() {
+        if !found.ranked.is_empty() {
+            found.curves.clear();
+            found.curves = curves(&*found.fitted(table, model)?)?;
+        }
+        if !(found.ranked.is_empty() && found.curves.is_empty()) && found.design_effect.is_some() {
             found.design_effect = measure(&*found.fitted(table, model)?)?;
         }
         Ok(found)
     }
 
     fn fitted(&self, table: &Arc<Table>, model: &ModelSettings) -> Result<Arc<Table>> {
+        let table = &table.with_curves(&self.curves)?;
         let ranked = if self.in_place_of_rows.is_some() { &[][..] } else { &self.ranked };
         if ranked.is_empty() && self.design_effect.is_none() {
             return Ok(table.clone());
@@ -120,6 +135,7 @@ impl Plan {
         model.resolve_defaults(&table, &mut sampler)?;
         model.known_edges(&table)?;
         let mut preparation = Preparation::new(&table, &model, progress)?;
+        let table = table.with_curves(&preparation.curves)?;
         let fitted = preparation.fitted(&table, &model)?;
         preparation.normaliser = Normaliser::new(&fitted, &model, sampler.seed, progress)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
@@ -204,6 +220,12 @@ impl Plan {
         };
         let preparation = Preparation {
             design_effect: self.design_effect().map(|effect| effect.of_group(group)),
+            curves: self
+                .preparation
+                .curves
+                .iter()
+                .map(|(&k, curve)| (k, curve.of_group(group)))
+                .collect(),
             constants: Precomputed::default(),
             is_per_sd: self.table().continuous().next().is_some(),
             ..self.preparation.clone()
@@ -229,6 +251,11 @@ impl Plan {
     /// The columns that are fitted as their normal scores.
     pub fn ranked(&self) -> &[usize] {
         &self.preparation.ranked
+    }
+
+    /// The curve of the covariate with this number, if the data showed one.
+    pub fn curve(&self, covariate: usize) -> Option<&Curve> {
+        self.preparation.curves.get(&covariate)
     }
 
     /// What the weights and clusters cost, if the table has any.
@@ -328,6 +355,7 @@ impl TryFrom<(Inputs, Preparation)> for Plan {
         if let Some(kept) = &preparation.in_place_of_rows {
             inputs.table = inputs.table.with_coding(&kept.coding)?.into();
         }
+        inputs.table = inputs.table.with_curves(&preparation.curves)?;
         let (fitted, order) =
             (preparation.fitted(&inputs.table, &inputs.model)?, inputs.table.columns().len());
         let suits =

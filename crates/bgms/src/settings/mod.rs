@@ -12,7 +12,7 @@ pub use likelihood::{ExactMethod, Likelihood};
 pub use sampler::{SamplerSettings, UpdateMethod};
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Margin, Margins, Table};
+use crate::data::{Margin, Margins, Shape, Shapes, Table};
 use crate::error::{Error, Result, require};
 use crate::pairs::pair_index;
 use crate::prior::{
@@ -51,6 +51,8 @@ pub struct ModelSettings {
     pub standardize: bool,
     /// Which continuous columns are replaced by their normal scores.
     pub margins: Margins,
+    /// Which numeric covariates can enter as curves.
+    pub covariate_shape: Shapes,
     /// The likelihood of the discrete variables.
     pub likelihood: Likelihood,
     /// How its normaliser is found, if it is the exact one.
@@ -82,6 +84,7 @@ impl Default for ModelSettings {
             zratio_method: ZRatioMethod::default(),
             standardize: true,
             margins: Margins::All(Margin::Auto),
+            covariate_shape: Shapes::All(Shape::Auto),
             likelihood: Likelihood::default(),
             exact_method: ExactMethod::default(),
             pseudolikelihood_weight: 0.5,
@@ -107,6 +110,7 @@ impl ModelSettings {
         #[derive(Serialize)]
         struct Unstated {
             margins: Margins,
+            covariate_shape: Shapes,
             forced_edges: Vec<(String, String)>,
             forbidden_edges: Vec<(String, String)>,
             likelihood: Likelihood,
@@ -114,6 +118,7 @@ impl ModelSettings {
         }
         Unstated {
             margins: Margins::All(Margin::Gaussian),
+            covariate_shape: Shapes::All(Shape::Linear),
             forced_edges: Vec::new(),
             forbidden_edges: Vec::new(),
             likelihood: Likelihood::Pseudo,
@@ -155,6 +160,11 @@ impl ModelSettings {
             }
         }
         Ok(known.into_iter().collect())
+    }
+
+    /// In a comparison, the group of each row.
+    pub(crate) fn membership(&self) -> Option<&[usize]> {
+        self.comparison.as_ref().map(|comparison| &comparison.membership[..])
     }
 
     /// δ for so many continuous variables.

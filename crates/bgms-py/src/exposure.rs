@@ -1,0 +1,18 @@
+//! The rows that covariates would give away.
+
+use bgms::Design;
+use pyo3::prelude::*;
+
+use crate::convert::{Serde, python_error};
+
+/// Each exposed row, with the covariate that sets it apart unless several together do.
+#[pyfunction]
+pub fn exposed_rows(
+    py: Python<'_>,
+    design: Serde<Design>,
+    membership: Option<Vec<usize>>,
+) -> PyResult<Vec<(usize, Option<usize>)>> {
+    let exposed =
+        py.detach(|| design.0.exposed_rows(membership.as_deref())).map_err(python_error)?;
+    Ok(exposed.iter().map(|exposed| (exposed.row, exposed.covariate)).collect())
+}

@@ -1,0 +1,44 @@
+//! The span of some terms, as orthonormal vectors.
+
+use crate::kernel::{add_scaled, dot};
+
+/// Orthonormal vectors whose entries sum to zero.
+#[derive(Default)]
+pub(super) struct Basis(pub Vec<Vec<f64>>);
+
+impl Basis {
+    /// That of `terms` about their means. A term that the earlier ones determine adds nothing.
+    pub fn spanning(terms: impl IntoIterator<Item = Vec<f64>>) -> Self {
+        let mut basis = Self::default();
+        for term in terms {
+            let direction = basis.residual(term);
+            basis.0.extend(direction);
+        }
+        basis
+    }
+
+    /// Takes their projections out of `values`.
+    pub fn remove_from(&self, values: &mut [f64]) {
+        for direction in &self.0 {
+            let overlap = dot(direction, values);
+            add_scaled(values, -overlap, direction);
+        }
+    }
+
+    /// The direction of what they leave of `values` about their mean, unless that is only rounding.
+    pub fn residual(&self, mut values: Vec<f64>) -> Option<Vec<f64>> {
+        let largest = values.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
+        let mean = values.iter().map(|x| x / largest).sum::<f64>() / values.len() as f64;
+        values.iter_mut().for_each(|x| *x = *x / largest - mean);
+        let whole = dot(&values, &values);
+        self.remove_from(&mut values);
+        let left = dot(&values, &values);
+        (left > 1e-8 * whole).then(|| values.iter().map(|x| x / left.sqrt()).collect())
+    }
+
+    /// The share that a row has in its own fitted value, in a regression on them and an intercept.
+    pub fn leverage(&self, row: usize) -> f64 {
+        let rows = self.0.first().map_or(f64::INFINITY, |direction| direction.len() as f64);
+        rows.recip() + self.0.iter().map(|direction| direction[row].powi(2)).sum::<f64>()
+    }
+}

@@ -1,0 +1,174 @@
+//! Covariates whose effect is no straight line: how they are coded, and how that is found out.
+
+mod knots;
+mod rare_codes;
+mod residuals;
+mod search;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use self::knots::Grid;
+use self::search::Draft;
+use super::{Table, Units};
+use crate::error::{Error, Result};
+use crate::kernel::add_scaled;
+use crate::progress::Progress;
+
+/// How a number or an ordered category enters as a covariate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Shape {
+    /// As a line, and as a curve where the data show one.
+    Auto,
+    /// As a line, whatever the data show.
+    Linear,
+}
+
+/// The shape of every covariate that is not unordered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Shapes {
+    /// One for all.
+    All(Shape),
+    /// By name. The other covariates are [`Shape::Auto`].
+    Named(BTreeMap<String, Shape>),
+}
+
+/// The curve of each covariate that has one, by its number.
+pub(crate) type Curves = BTreeMap<usize, Curve>;
+
+impl Shapes {
+    /// The curves that the columns of `table` show, in any of the groups that `membership` gives
+    /// its rows. Every covariate of `table` must still be a line.
+    pub(crate) fn curves(
+        &self,
+        table: &Table,
+        membership: Option<&[usize]>,
+        progress: &Progress,
+    ) -> Result<Curves> {
+        let covariates = &table.design().covariates;
+        let numeric = (0..covariates.len()).filter(|&k| covariates[k].levels.is_empty());
+        if let Self::Named(named) = self
+            && let Some(name) =
+                named.keys().find(|&name| numeric.clone().all(|k| covariates[k].name != *name))
+        {
+            let problem = format!("names {name:?}, which is not a numeric or ordered covariate");
+            return Err(Error::argument("covariate_shape", problem));
+        }
+        let may_bend = |&k: &usize| match self {
+            Self::All(shape) => *shape == Shape::Auto,
+            Self::Named(named) => named.get(&covariates[k].name) != Some(&Shape::Linear),
+        };
+        search::curves(table, &Vec::from_iter(numeric.filter(may_bend)), membership, progress)
+    }
+}
+
+/// The terms that a covariate has beside its line. Each is straight between the knots, and beyond
+/// the outer ones. No knot is the value of a single person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    knots: Vec<f64>,
+    /// For each term, its height at each knot.
+    bends: Vec<Vec<f64>>,
+    is_by_value: bool,
+    /// One for each group of a comparison, and otherwise one.
+    readings: Vec<Reading>,
+}
+
+/// Where the effect of a curve on some rows is reported, and against what.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Reading {
+    /// Values of the covariate, within the range of those rows.
+    landmarks: Vec<f64>,
+    /// The weighted means of the covariate, and then of each bend.
+    means: Vec<f64>,
+}
+
+impl Curve {
+    /// The most values at which the effect of a smooth curve is reported.
+    const LANDMARKS: usize = 9;
+
+    /// The curve that spans the line and the shapes of a finished `draft`, for these `groups` of rows.
+    ///
+    /// Its terms are uncorrelated with the line and with each other, and their variances sum to 1.
+    /// So one prior on every term expects no more of all the bends than of the line.
+    fn new(draft: Draft, table: &Table, groups: &[Vec<usize>]) -> Self {
+        let Draft { covariate, knots, shapes, is_by_value, .. } = draft;
+        let (values, count) = (&table.design().covariates[covariate].values, shapes.len());
+        let grid = Grid::new(&knots.places, values.iter().copied());
+        let mut orthonormal: Vec<Vec<f64>> = Vec::new();
+        for mut shape in [vec![1.0; knots.places.len()], knots.line()].into_iter().chain(shapes) {
+            for earlier in &orthonormal {
+                let overlap = grid.inner_product(earlier, &shape);
+                add_scaled(&mut shape, -overlap, earlier);
+            }
+            let length = grid.inner_product(&shape, &shape).sqrt();
+            orthonormal.push(shape.iter().map(|height| height / length).collect());
+        }
+        let mean = |column: &[f64], rows: &[usize]| {
+            let total: f64 = rows.iter().map(|&row| table.weight(row)).sum();
+            rows.iter().map(|&row| table.weight(row) / total * column[row]).sum::<f64>()
+        };
+        let (all, scale) = (groups.concat(), (table.rows() as f64 / count as f64).sqrt());
+        let centred = |heights: &Vec<f64>| {
+            let centre = mean(&grid.at_rows(heights), &all);
+            heights.iter().map(|height| scale * (height - centre)).collect()
+        };
+        let bends: Vec<Vec<f64>> = orthonormal[2..].iter().map(centred).collect();
+
+        let terms: Vec<Vec<f64>> = bends.iter().map(|heights| grid.at_rows(heights)).collect();
+        let most = if is_by_value { knots.places.len() } else { Self::LANDMARKS };
+        let reading = |rows: &Vec<usize>| Reading {
+            landmarks: knots.landmarks(most, rows.iter().map(|&row| values[row])),
+            means: std::iter::once(values).chain(&terms).map(|term| mean(term, rows)).collect(),
+        };
+        let readings = groups.iter().map(reading).collect();
+        Self { knots: knots.places, bends, is_by_value, readings }
+    }
+
+    /// The number of its terms, with the line.
+    pub fn terms(&self) -> usize {
+        1 + self.bends.len()
+    }
+
+    /// Whether the covariate is taken for codes, each of which has its effect.
+    pub fn is_by_value(&self) -> bool {
+        self.is_by_value
+    }
+
+    /// The curve of one `group` of a comparison, as a network.
+    pub(crate) fn of_group(&self, group: usize) -> Self {
+        Self { readings: Vec::from_iter(self.readings.get(group).cloned()), ..self.clone() }
+    }
+
+    /// Each value at which its effect is reported, with the terms there less those of the average
+    /// row. The first term is the `line`.
+    pub(crate) fn against_average(&self, line: Units) -> impl Iterator<Item = (f64, Vec<f64>)> {
+        let contrast = move |value: f64, means: &[f64]| {
+            let bends = means[1..].iter().enumerate().map(|(k, mean)| self.bend(value, k) - mean);
+            std::iter::once((value - means[0]) / line.scale).chain(bends).collect()
+        };
+        self.readings.iter().flat_map(move |Reading { landmarks, means }| {
+            landmarks.iter().map(move |&value| (value, contrast(value, means)))
+        })
+    }
+
+    /// Its term number `k` after the line, at any `value`.
+    pub(super) fn bend(&self, value: f64, k: usize) -> f64 {
+        knots::height(&self.bends[k], knots::locate(&self.knots, value))
+    }
+
+    /// Whether a stored curve can be evaluated.
+    pub(super) fn is_sound(&self) -> bool {
+        let suits = |heights: &Vec<f64>| {
+            heights.len() == self.knots.len() && heights.iter().all(|height| height.is_finite())
+        };
+        self.knots.len() >= 2
+            && self.knots.is_sorted_by(|a, b| a < b)
+            && self.readings.iter().all(|reading| reading.means.len() == self.terms())
+            && self.bends.iter().chain([&self.knots]).all(suits)
+    }
+}

@@ -1,0 +1,200 @@
+//! The rows whose answers the effects of the covariates would give away.
+//!
+//! The effect of a level that one person has is that person's row, and so is the slope on a number
+//! that one person alone is far out on. Such rows tell next to nothing about the network, since
+//! their effect absorbs them. They are chosen by their covariates alone, so the network given the
+//! covariates is the same without them.
+
+use super::basis::Basis;
+use super::{Covariate, Design};
+use crate::error::{Error, Result};
+
+/// The most leverage of any row. At 1, its fitted values are its answers.
+pub(super) const MOST_LEVERAGE: f64 = 0.9;
+
+/// A row that the covariates set apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExposedRow {
+    /// The number of the row.
+    pub row: usize,
+    /// The covariate that sets it apart, unless only several together do.
+    pub covariate: Option<usize>,
+}
+
+impl Design {
+    /// The fewest people that an effect of a covariate may rest on.
+    pub const MIN_PEOPLE: usize = 5;
+    /// The largest share of the rows that is dropped for being [exposed](Self::exposed_rows).
+    pub const MAX_EXPOSED_SHARE: f64 = 0.2;
+
+    /// The rows that must go before the effects of the covariates can be published: those of a level
+    /// with fewer than [`MIN_PEOPLE`](Self::MIN_PEOPLE) rows or with a single cluster, those of as
+    /// few numbers far from all others, and any that several covariates together single out.
+    ///
+    /// Each group of a comparison has its effects, so `membership` gives the group of each row.
+    /// Without these rows, no other is exposed.
+    pub fn exposed_rows(&self, membership: Option<&[usize]>) -> Result<Vec<ExposedRow>> {
+        let Some(rows) = self.covariates.first().map(|first| first.values.len()) else {
+            return Ok(Vec::new());
+        };
+        self.check_lengths(rows)?;
+        let mut exposed = Vec::new();
+        for mut members in super::rows_by_group(rows, membership)? {
+            while let Some((covariate, mut found)) = self.first_exposed(&members) {
+                found.sort_unstable();
+                members.retain(|row| found.binary_search(row).is_err());
+                exposed.extend(found.into_iter().map(|row| ExposedRow { row, covariate }));
+            }
+        }
+        Ok(exposed)
+    }
+
+    /// Unmarks those of the `kept` rows that are exposed, unless they are too many.
+    pub(super) fn drop_exposed(&self, kept: &mut [bool]) -> Result<()> {
+        let rows: Vec<usize> = (0..kept.len()).filter(|&row| kept[row]).collect();
+        let design = self.select(&rows);
+        let exposed = design.exposed_rows(None)?;
+        if exposed.len() as f64 > Self::MAX_EXPOSED_SHARE * rows.len() as f64 {
+            return Err(
+                design.exposure_error(&exposed, "merge rare levels, or leave that covariate out")
+            );
+        }
+        exposed.iter().for_each(|exposed| kept[rows[exposed.row]] = false);
+        Ok(())
+    }
+
+    /// Refuses a design that exposes any row.
+    pub(crate) fn require_unexposed(&self, membership: Option<&[usize]>) -> Result<()> {
+        let remedy = "to share a fit without its rows, fit again without those";
+        match &self.exposed_rows(membership)?[..] {
+            [] => Ok(()),
+            exposed => Err(self.exposure_error(exposed, remedy)),
+        }
+    }
+
+    fn exposure_error(&self, exposed: &[ExposedRow], remedy: &str) -> Error {
+        let (count, first) = (exposed.len(), exposed[0].covariate);
+        let cause =
+            first.map_or("several together".into(), |k| format!("{:?}", self.covariates[k].name));
+        let problem = format!(
+            "set {count} of the rows apart, first by {cause}, so that their effects would \
+             give those rows away; {remedy}"
+        );
+        Error::argument("covariates", problem)
+    }
+
+    /// The first covariate that sets some of `rows` apart, and those rows.
+    fn first_exposed(&self, rows: &[usize]) -> Option<(Option<usize>, Vec<usize>)> {
+        let by_one = self.covariates.iter().enumerate().map(|(place, covariate)| {
+            let mut sorted: Vec<Cell> =
+                rows.iter().map(|&row| (covariate.values[row], row)).collect();
+            sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            let in_rare_levels = || self.in_rare_levels(&sorted);
+            let is_number = covariate.levels.is_empty() && ties(&sorted).nth(2).is_some();
+            (Some(place), if is_number { far_out(&sorted) } else { in_rare_levels() })
+        });
+        let by_all = std::iter::once_with(|| (None, self.singled_out(rows)));
+        by_one.chain(by_all).find(|(_, found)| !found.is_empty())
+    }
+
+    /// A cluster may be one person who was asked many times. If most levels are single clusters,
+    /// though, the covariate only names the clusters.
+    fn in_rare_levels(&self, sorted: &[Cell]) -> Vec<usize> {
+        let is_one_cluster = |level: &[Cell]| {
+            let Some(clusters) = &self.clusters else { return false };
+            level.iter().all(|&(_, row)| clusters[row] == clusters[level[0].1])
+        };
+        let levels = ties(sorted).count();
+        let names_clusters =
+            2 * ties(sorted).filter(|level| is_one_cluster(level)).count() > levels;
+        let is_rare = |level: &&[Cell]| {
+            levels > 1
+                && (level.len() < Self::MIN_PEOPLE || !names_clusters && is_one_cluster(level))
+        };
+        ties(sorted).filter(is_rare).flatten().map(|&(_, row)| row).collect()
+    }
+
+    /// Those of `rows` that have too much leverage. There are none if the terms are so many that
+    /// the table will be refused.
+    fn singled_out(&self, rows: &[usize]) -> Vec<usize> {
+        if self.term_count() > Self::MAX_TERMS.min(rows.len() / 2) {
+            return Vec::new();
+        }
+        let terms = |covariate: &Covariate| -> Vec<Vec<f64>> {
+            let values = rows.iter().map(|&row| covariate.values[row]);
+            let dummy = |level| values.clone().map(|x| f64::from(x == level as f64)).collect();
+            match covariate.levels.len() {
+                0 => vec![values.collect()],
+                levels => (1..levels).map(dummy).collect(),
+            }
+        };
+        let basis = Basis::spanning(self.covariates.iter().flat_map(terms));
+        (0..rows.len()).filter(|&k| basis.leverage(k) > MOST_LEVERAGE).map(|k| rows[k]).collect()
+    }
+}
+
+/// A covariate's value, and its row.
+type Cell = (f64, usize);
+
+fn ties(sorted: &[Cell]) -> impl Iterator<Item = &[Cell]> {
+    sorted.chunk_by(|a, b| a.0 == b.0)
+}
+
+/// The few rows at either end that lie over twice as far from the rest as the rest is wide.
+fn far_out(sorted: &[Cell]) -> Vec<usize> {
+    const FEW: usize = Design::MIN_PEOPLE - 1;
+    // With fewer rows, such a gap is common among sound values.
+    if sorted.len() < 5 * FEW {
+        return Vec::new();
+    }
+    let at_end = |is_top: bool| {
+        let nth = move |k: usize| sorted[if is_top { sorted.len() - 1 - k } else { k }];
+        let far_side = nth(sorted.len() - 1 - FEW).0;
+        let is_apart = |&count: &usize| {
+            (nth(count - 1).0 - nth(count).0).abs() > 2.0 * (nth(count).0 - far_side).abs()
+        };
+        (0..(1..=FEW).rfind(is_apart).unwrap_or(0)).map(move |k| nth(k).1)
+    };
+    at_end(false).chain(at_end(true)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::normals;
+
+    fn exposed(covariates: Vec<Covariate>, membership: Option<&[usize]>) -> Vec<usize> {
+        let found = Design { covariates, ..Design::default() }.exposed_rows(membership).unwrap();
+        let mut rows: Vec<usize> = found.iter().map(|exposed| exposed.row).collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    #[test]
+    fn a_level_needs_five_rows_in_each_group_that_has_it() {
+        let site = |size: usize| {
+            let label = move |row: usize| if row < size { "c" } else { ["a", "b"][row % 4 / 2] };
+            vec![Covariate::unordered("site", (0..60).map(label))]
+        };
+        assert_eq!(exposed(site(4), None), [0, 1, 2, 3]);
+        assert!(exposed(site(5), None).is_empty());
+        let groups: Vec<usize> = (0..60).map(|row| row % 2).collect();
+        assert_eq!(exposed(site(9), Some(&groups)), [1, 3, 5, 7]);
+    }
+
+    #[test]
+    fn a_few_numbers_far_out_are_exposed_and_a_long_tail_is_not() {
+        let mut values: Vec<f64> = normals(1, 500).iter().map(|z| (0.8 * z).exp()).collect();
+        assert!(exposed(vec![Covariate::linear("x", values.clone())], None).is_empty());
+        (values[7], values[8], values[90]) = (999.0, 1e6, -99.0);
+        assert_eq!(exposed(vec![Covariate::linear("x", values)], None), [7, 8, 90]);
+    }
+
+    #[test]
+    fn two_covariates_that_differ_in_one_row_expose_it() {
+        let (first, mut second) = (normals(1, 100), normals(1, 100));
+        second[40] += 0.5;
+        let covariates = vec![Covariate::linear("a", first), Covariate::linear("b", second)];
+        assert_eq!(exposed(covariates, None), [40]);
+    }
+}

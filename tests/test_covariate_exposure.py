@@ -1,0 +1,70 @@
+"""No effect of a covariate rests on so few people that it gives their answers away."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bgms
+
+pytestmark = pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
+
+RUN = {"iter": 50, "warmup": 50, "chains": 1, "seed": 1, "display_progress": False}
+ROWS = 200
+
+
+def survey():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(ROWS, 3)), columns=["a", "b", "c"])
+    return table.assign(site=["North", "South"] * (ROWS // 2), age=rng.uniform(18, 80, ROWS))
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "people"), [("site", "Island", 1), ("site", "Island", 4), ("age", 640.5, 2)]
+)
+def test_people_who_are_set_apart_leave_no_trace(column, value, people):
+    table, options = survey(), {"covariates": ["site", "age"], **RUN}
+    table.loc[: people - 1, column] = value
+    with pytest.warns(bgms.DataWarning, match=f"'{column}' sets {people} of the rows.*{value}"):
+        fit = bgms.bgm(table, **options)
+    types = {"site": "unordered"} if column == "site" else None
+    without = bgms.bgm(table[people:], variable_type=types, **options)
+    assert fit.covariate_effects().equals(without.covariate_effects())
+    assert f"{people} had a rare or wild value of a covariate" in str(fit)
+
+
+def test_five_people_are_enough_for_a_level():
+    table = survey()
+    table.loc[:4, "site"] = "Island"
+    fit = bgms.bgm(table, covariates=["site", "age"], **RUN)
+    assert "site (Island)" in set(fit.covariate_effects()["term"])
+
+
+def test_a_level_is_counted_within_each_group(tmp_path):
+    table = survey().assign(arm=np.repeat(["drug", "placebo"], ROWS // 2))
+    table.loc[[*range(20), 150], "site"] = "Island"
+    with pytest.warns(bgms.DataWarning, match="1 of the rows apart within a group, with 'Island'"):
+        fit = bgms.bgm_compare(table, group="arm", covariates=["site", "age"], **RUN)
+    assert np.flatnonzero(~fit.data.kept).tolist() == [150]
+    fit.save(tmp_path / "shared.nc", data=False)
+
+
+def test_many_rows_of_one_person_are_one_person():
+    table, person = survey(), np.arange(ROWS) // 8
+    table.loc[person == 3, "site"] = "Island"
+    with pytest.warns(bgms.DataWarning, match="8 of the rows apart"):
+        bgms.bgm(table, covariates=["site", "age"], cluster=person, **RUN)
+
+
+@pytest.mark.parametrize("values", [np.arange(ROWS) < 2, [f"home {k // 3}" for k in range(ROWS)]])
+def test_a_covariate_that_cannot_do_without_such_rows_is_refused(values):
+    with pytest.raises(bgms.DataError, match=r"'rare' sets .* out of covariates"):
+        bgms.bgm(survey().assign(rare=values), covariates=["site", "age", "rare"], **RUN)
+
+
+def test_an_earlier_fit_with_such_a_level_opens_but_is_not_shared(tmp_path):
+    fit = bgms.load(Path(__file__).parent / "saved" / "level-of-one-2.nc")
+    assert "site (Island)" in set(fit.covariate_effects()["term"])
+    with pytest.raises(ValueError, match=r'"site".*fit again'):
+        fit.save(tmp_path / "shared.nc", data=False)
