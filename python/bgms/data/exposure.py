@@ -49,8 +49,8 @@ def unexposed(
     again, is_few = Findings(), count <= _core.MAX_EXPOSED_SHARE * kept.sum()
     rest = columns.coded(left, again) if is_few else None
     if rest is None or again.refusals:
-        remedy = "Merge rare levels, or take such a column out of {covariates}."
-        raise DataError(worded("{} {} " + remedy, causes, _REASON))
+        remedy = worded("Merge rare levels, or take such a column out of {covariates}.")
+        raise DataError(worded("{} {} {}", causes, _REASON, remedy))
     remedy = "So such rows are dropped. To keep them, merge rare levels or correct wild values."
     warn(f"{causes} {_REASON} {remedy}", DataWarning)
     return replace(rest, exposed=count), left

@@ -27,10 +27,12 @@ pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
 pub use table::Table;
 
+use crate::error::{Result, require};
+
 /// The rows of each group that has any, or all `rows` together if they have no `membership`.
-fn rows_by_group(rows: usize, membership: Option<&[usize]>) -> crate::Result<Vec<Vec<usize>>> {
+fn rows_by_group(rows: usize, membership: Option<&[usize]>) -> Result<Vec<Vec<usize>>> {
     let labels = membership.map_or(rows, <[usize]>::len);
-    crate::error::require(labels == rows, "group", &format!("must label {rows} rows"), labels)?;
+    require(labels == rows, "group", &format!("must label {rows} rows"), labels)?;
     let mut groups = std::collections::BTreeMap::<usize, Vec<usize>>::new();
     for row in 0..rows {
         groups.entry(membership.map_or(0, |membership| membership[row])).or_default().push(row);
