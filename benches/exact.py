@@ -24,7 +24,7 @@ def timed(table: pd.DataFrame, likelihood: Literal["pseudo", "exact"]) -> tuple[
 
 def cells(table: pd.DataFrame) -> dict[str, str]:
     (default, cheap), (exact, dear) = timed(table, "pseudo"), timed(table, "exact")
-    ours, truth = (fit.edges(scale="standardized") for fit in (default, exact))
+    ours, truth = (fit.edges() for fit in (default, exact))
     gaps = abs(ours["inclusion_probability"] - truth["inclusion_probability"])
     clear, verdicts = truth["inclusion_probability"] > 0.99, [ours["verdict"], truth["verdict"]]
     claims = [own.map({"present": 1, "undecided": 0}).astype(float).fillna(-1) for own in verdicts]

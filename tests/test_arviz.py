@@ -52,7 +52,9 @@ def test_r_hat_of_weights_that_are_sometimes_zero_equals_that_of_arviz(length):
     shares = fit.draws("indicator").mean(["chain", "draw"]).to_numpy()
     assert ((shares > 0) & (shares < 1)).sum() >= 2
     theirs = az.rhat(fit.to_arviz("pairwise").posterior["pairwise"][..., shares > 0].to_dataset())
-    np.testing.assert_allclose(fit.edges()["rhat"][shares > 0], theirs["pairwise"], rtol=1e-8)
+    np.testing.assert_allclose(
+        fit.edges(scale="weight")["rhat"][shares > 0], theirs["pairwise"], rtol=1e-8
+    )
 
 
 def test_arviz_gets_labelled_draws_and_the_statistics_of_the_sampler():

@@ -39,7 +39,8 @@ def test_the_example_is_healthy_and_prints_its_coding(survey):
 
 
 def test_tables_matrices_and_draws_agree(survey):
-    edges, weights, indicators = survey.edges(), survey.draws("pairwise"), survey.draws("indicator")
+    edges = survey.edges(scale="weight")
+    weights, indicators = survey.draws("pairwise"), survey.draws("indicator")
     assert list(zip(edges.a, edges.b, strict=True))[:7] == [
         *[("TVnews", name) for name in SURVEY.columns[1:]],
         ("selfLR", "ClinLR"),

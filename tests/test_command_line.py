@@ -67,7 +67,7 @@ def test_the_command_writes_what_python_gives(survey):
     edges = pd.read_csv(folder / "edges.csv")
     assert list(edges["verdict"]) == list(fit.edges()["verdict"])
     np.testing.assert_allclose(edges["mean"], fit.edges()["mean"])
-    np.testing.assert_allclose(edges["log_odds_upper"], 2 * edges["upper"])
+    np.testing.assert_allclose(edges["log_odds_upper"], 2 * edges["weight_upper"])
     assert (folder / "methods.txt").read_text(encoding="utf-8") == f"{fit.methods()}\n"
     assert list(pd.read_csv(folder / "communities.csv")["community"]) == list(
         fit.communities().partition

@@ -136,7 +136,7 @@ def test_with_two_groups_a_difference_is_the_second_less_the_first(two):
     np.testing.assert_allclose(two.pairwise, by_hand, atol=1e-12)
     np.testing.assert_allclose(two.difference()["mean"], two.edges()["mean"], atol=1e-12)
     np.testing.assert_allclose(two.difference("x")["mean"], -two.edges()["mean"], atol=1e-12)
-    assert two.edges().attrs["scale"] == "weight ω, y − x"
+    assert two.edges().attrs["scale"] == "standardised weight, y − x"
 
 
 def test_a_centrality_difference_is_zero_when_no_weight_of_the_variable_differs(two):

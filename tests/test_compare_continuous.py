@@ -45,7 +45,7 @@ def assert_alike(first, second, sign=1):
 def test_each_groups_weights_are_recovered_and_the_lost_edge_is_different(case):
     discrete, _, fit = case
     for label, lost in [("x", False), ("y", True)]:
-        edges = fit.group(label).edges()
+        edges = fit.group(label).edges(scale="weight")
         assert (abs(edges["mean"] - network(discrete, lost).pairwise) < 4 * edges["sd"]).all()
     edges = fit.edges()
     assert list(edges.index[edges["conclusion"] == "different"]) == [3]
@@ -107,7 +107,7 @@ def test_imputation_recovers_the_weights_and_survives_saving(case, tmp_path):
     fit = bgms.load(tmp_path / "fit.nc").extend(200, display_progress=False)
     assert fit.draws("pairwise").equals(bgms.bgm_compare(table, **options).draws("pairwise"))
     for label, lost in [("x", False), ("y", True)]:
-        edges = fit.group(label).edges()
+        edges = fit.group(label).edges(scale="weight")
         assert (abs(edges["mean"] - network(discrete, lost).pairwise) < 4 * edges["sd"]).all()
 
 

@@ -92,25 +92,6 @@ def test_units_and_column_order_change_nothing(data, standardize):
     )
 
 
-def test_a_standardised_weight_follows_its_definition():
-    fit = bgms.bgm(MIXED, margins="gaussian", **QUIET)
-    spreads = {name: np.sqrt(variance) for name, variance in fit.residual_variances.items()}
-    predicted = fit.predict(variables=list(MIXED.columns[:3]))
-    for name in MIXED.columns[:3]:
-        shares = predicted[name].to_numpy()
-        codes = np.arange(shares.shape[1])
-        spreads[name] = np.sqrt(np.mean(shares @ codes**2 - (shares @ codes) ** 2))
-    s = pd.Series(spreads)[MIXED.columns].to_numpy()
-    wanted = (2 * fit.pairwise * np.outer(s, s)).to_numpy()
-    # A continuous s varies by 5% between draws, and is correlated with the weights.
-    np.testing.assert_allclose(fit.standardized, wanted, rtol=0.02, atol=5e-4)
-    np.testing.assert_allclose(fit.standardized.iloc[:3, :3], wanted[:3, :3], rtol=1e-9)
-    assert fit.standardized.loc["age", "income"] == fit.partial_correlations.loc["age", "income"]
-    strength = abs(fit.draws("standardized").where(lambda x: (x.a == "age") | (x.b == "age")))
-    found = fit.centrality(scale="standardized").loc["age", "mean"]
-    assert found == pytest.approx(strength.sum("edge").mean().item())
-
-
 @pytest.mark.parametrize(("threshold", "size"), [(10, 0.1), (3, 0.05), (1.5, 0.2), (10, 0)])
 def test_verdicts_follow_their_rules(threshold, size):
     fit = bgms.bgm(bgms.datasets.anes96(), **QUIET)
@@ -118,10 +99,11 @@ def test_verdicts_follow_their_rules(threshold, size):
     draws = fit.draws("standardized").to_numpy().reshape(-1, len(edges))
     positive, negative = (draws > 0).sum(axis=0), (draws < 0).sum(axis=0)
     signed = np.maximum(positive, negative) >= threshold * np.minimum(positive, negative)
+    is_small = fit.summary().indicator["size_bound"].to_numpy() < size
     rules = {
         "present": (edges["log_bf"] >= np.log(threshold)) & signed,
-        "absent": edges["log_bf"] <= -np.log(threshold),
-        "negligible": (abs(draws) < size).mean(axis=0) >= 0.95,
+        "absent": (edges["log_bf"] <= -np.log(threshold)) & (is_small | (size == 0)),
+        "negligible": is_small,
     }
     wanted = np.select(list(rules.values()), list(rules), "undecided")
     assert edges["verdict"].tolist() == wanted.tolist()
@@ -284,9 +266,8 @@ def test_the_command_takes_margins_priors_and_the_negligible_size(tmp_path):
     )
     written, edges = pd.read_csv(tmp_path / "out" / "edges.csv"), fit.edges(negligible_size=0.2)
     assert written["verdict"].tolist() == edges["verdict"].tolist()
-    np.testing.assert_allclose(
-        written["standardized_mean"], fit.edges(scale="standardized")["mean"]
-    )
+    np.testing.assert_allclose(written["mean"], fit.edges(scale="standardized")["mean"])
+    np.testing.assert_allclose(written["weight_mean"], fit.edges(scale="weight")["mean"])
     assert bgms.load(tmp_path / "out" / "fit.nc").margins.equals(fit.margins)
 
 

@@ -43,8 +43,8 @@ def test_centrality_summarises_the_sums_of_every_draw(fit, matrices, measure, br
     sums, groups = terms.sum(axis=2), GROUPS if bridge else None
 
     draws, table = (
-        fit.centrality_draws(measure, groups=groups),
-        fit.centrality(measure, groups=groups),
+        fit.centrality_draws(measure, groups=groups, scale="weight"),
+        fit.centrality(measure, groups=groups, scale="weight"),
     )
     np.testing.assert_allclose(draws.to_numpy().reshape(602, 5), sums, atol=1e-14)
     assert list(table.index) == list(draws["variable"]) == NAMES
@@ -87,7 +87,7 @@ def test_centrality_refuses_what_it_cannot_mean(fit, measure, groups, message):
 
 def test_centrality_warns_when_types_differ():
     with pytest.warns(bgms.BgmsWarning, match=r"differ in type \(ordinal, binary\)"):
-        quick_fit(bgms.datasets.anes96()[["PID", "vote"]][:100], iter=10).centrality()
+        quick_fit(bgms.datasets.anes96()[["PID", "vote"]][:100], iter=10).centrality(scale="weight")
 
 
 def test_structures_and_edge_counts_tally_the_draws(fit):
@@ -140,7 +140,7 @@ def test_log_odds_are_those_of_a_two_by_two_table():
     [edge] = fit.edges(scale="log_odds").itertuples()
     assert edge.mean == fit.log_odds.loc["b", "a"]
     assert edge.mean == pytest.approx(np.log(9), abs=4 * edge.sd / np.sqrt(edge.ess))
-    assert edge.lower == 2 * fit.edges()["lower"][0]
+    assert edge.lower == 2 * fit.edges(scale="weight")["lower"][0]
     assert fit.log_odds.attrs["scale"] == "log odds ratio"
 
 

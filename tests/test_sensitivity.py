@@ -110,7 +110,9 @@ def test_the_options_change_the_status_and_the_curves(gaussian, found):
     assert "moved" not in set(check(gaussian, tolerance=50, **quick).edges["status"])
     assert check(gaussian, ess_floor=1e9, **quick).log_bf.dropna(axis="columns").shape == (6, 5)
     on_the_line = np.exp(abs(found.edges["log_bf"].iloc[0]))
-    status = check(gaussian, evidence_threshold=on_the_line, iter=2000).edges["status"]
+    status = check(gaussian, evidence_threshold=on_the_line, negligible_size=0, iter=2000).edges[
+        "status"
+    ]
     assert status.iloc[0] == "not certifiable"
     one, two, other = (
         check(gaussian, **quick, **more).log_bf for more in ({"cores": 1}, {}, {"seed": 2})

@@ -82,7 +82,7 @@ def outcomes(design: Design, variant: str, data_sets: int) -> pd.DataFrame:
 
 
 def _events(truth: Network, sizes: Floats, fit: bgms.Fit) -> dict[str, Any]:
-    edges, real = fit.edges(), truth.pairwise != 0
+    edges, real = fit.edges(scale="weight"), truth.pairwise != 0
     covered = ((edges["lower"] <= truth.pairwise) & (truth.pairwise <= edges["upper"])).to_numpy()
     present, absent, negligible = (
         (edges["verdict"] == verdict).to_numpy() for verdict in ("present", "absent", "negligible")

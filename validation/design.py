@@ -62,7 +62,7 @@ def coverage(model: str, design: str, data_sets: int) -> pd.DataFrame:
             fit = fit_quietly(
                 data, rng, edge_selection=False, chains=1, iter=500, **common, **adjustment
             )
-            edges = fit.edges()
+            edges = fit.edges(scale="weight")
             row[name] = (
                 (edges["lower"] <= network.pairwise) & (network.pairwise <= edges["upper"])
             ).mean()

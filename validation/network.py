@@ -55,18 +55,37 @@ class Network:
         return np.hstack([x[drawn], self.means + shift[drawn] + noise])
 
     def standardised_weights(self, rng: np.random.Generator) -> Floats:
-        """2ω_ij s_i s_j, where a discrete s is averaged over simulated rows."""
-        p, data = len(self.thresholds), self.simulate(5000, rng)
-        variances = []
-        for thresholds, weights in zip(self.thresholds, self.weights, strict=False):
-            codes = np.arange(len(thresholds) + 1)
-            mass = np.exp(np.append(0, thresholds) + np.outer(2 * data @ weights, codes))
-            mass /= mass.sum(axis=1, keepdims=True)
-            variances.append(np.mean(mass @ codes**2 - (mass @ codes) ** 2))
-        spreads = np.sqrt(np.append(variances, 1 / np.diag(self.precision)))
-        return np.asarray(2 * self.weights * np.outer(spreads, spreads))[
-            np.triu_indices(p + len(self.means), 1)
-        ]
+        """The partial correlations: those of the pair's own distribution in simulated rows."""
+        data, order = self.simulate(2000, rng), len(self.weights)
+        return np.array(
+            [
+                self._partial_correlation(data, i, j) if self.weights[i, j] else 0.0
+                for i, j in itertools.combinations(range(order), 2)
+            ]
+        )
+
+    def _partial_correlation(self, data: Floats, i: int, j: int) -> float:
+        """Sums over the categories of a discrete variable, and over a grid for a continuous one."""
+        p = len(self.thresholds)
+        if i >= p:
+            return float(self.weights[i, j] / np.sqrt(self.weights[i, i] * self.weights[j, j]))
+        rest = np.delete(np.arange(len(self.weights)), [i, j])
+        first = np.arange(len(self.thresholds[i]) + 1.0)
+        slopes = 2 * data[:, rest] @ self.weights[rest]
+        if j < p:
+            second = np.arange(len(self.thresholds[j]) + 1.0)
+            main = np.append(0, self.thresholds[j])
+        else:
+            second = np.linspace(data[:, j].min() - 3, data[:, j].max() + 3, 60)
+            main = self.weights[j, j] * second**2 + (self.precision @ self.means)[j - p] * second
+        a, b = np.meshgrid(first, second, indexing="ij")
+        logs = np.append(0, self.thresholds[i])[:, None] + main + 2 * self.weights[i, j] * a * b
+        tables = np.exp(logs + slopes[:, i, None, None] * a + slopes[:, j, None, None] * b)
+        tables /= tables.sum(axis=(1, 2), keepdims=True)
+        x, y = (score - (tables * score).sum(axis=(1, 2), keepdims=True) for score in (a, b))
+        return float(
+            (tables * x * y).sum() / np.sqrt((tables * x**2).sum() * (tables * y**2).sum())
+        )
 
     def shows_every_category(self, data: Floats) -> bool:
         """A fit drops the categories that it does not see, and so would have other parameters."""

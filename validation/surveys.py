@@ -24,7 +24,7 @@ def judged(table: pd.DataFrame, rng: np.random.Generator) -> dict[str, tuple[int
     rest = fit_quietly(
         rows[ROWS:], rng, variable_type=types, edge_selection=False, iter=200, chains=1
     )
-    found, held_out = (fit.edges(scale="standardized") for fit in (edges, rest))
+    found, held_out = (fit.edges() for fit in (edges, rest))
     truth, error, verdict = held_out["mean"], held_out["sd"], found["verdict"]
     is_clear, is_large = truth.abs() > 3 * error, truth.abs() > 0.1 + 2 * error
     events = {

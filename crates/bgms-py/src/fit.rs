@@ -78,6 +78,10 @@ impl Fit {
         self.0.slab_stretch(pair, standardized)
     }
 
+    fn has_uncorrected_scale(&self) -> bool {
+        self.0.has_uncorrected_scale()
+    }
+
     fn warnings(&self) -> Serde<Vec<Warning>> {
         Serde(self.0.warnings())
     }

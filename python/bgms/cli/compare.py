@@ -105,21 +105,28 @@ def _rows_of_groups(table: pd.DataFrame, column: str, wanted: str | None) -> pd.
 
 def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.DataFrame]]:
     has_main = "main" in fit.posterior.schema.blocks
-    kinds: list[Parameters] = ["pairwise", "main"] if has_main else ["pairwise"]
+    kinds: list[Parameters] = ["standardized", "main"] if has_main else ["standardized"]
     yield (
         "edges",
-        results.edge_table(fit, criteria, ["standardized"] if len(fit.groups) == 2 else []),
+        results.edge_table(
+            fit, criteria, ["weight", "standardized"] if len(fit.groups) == 2 else []
+        ),
     )
     if fit.settings["main_difference_selection"]:
         yield "main_effects", fit.main_differences(criteria.evidence_threshold).reset_index()
+
+    def on_all_scales(table: Callable[[Parameters], pd.DataFrame]) -> pd.DataFrame:
+        weights = table("pairwise")[["mean", "lower", "upper"]].add_prefix("weight_")
+        first, *others = map(table, kinds)
+        return pd.concat([pd.concat([first, weights], axis=1), *others])
+
     differences = {
-        (group, reference): pd.concat(fit.difference(group, reference, kind) for kind in kinds)
+        (group, reference): on_all_scales(partial(fit.difference, group, reference))
         for reference, group in combinations(fit.groups, 2)
     }
     stacked = pd.concat(differences, names=["group", "reference", "parameter"])
     yield "differences", stacked.reset_index()
-    own = pd.concat(map(fit.by_group, kinds))
-    yield "groups", own.rename_axis(["group", "parameter"]).reset_index()
+    yield "groups", on_all_scales(fit.by_group).rename_axis(["group", "parameter"]).reset_index()
     if has_main:
         support = fit.category_support.melt(value_name="count", ignore_index=False)
         yield "category_support", support.reset_index()

@@ -54,13 +54,13 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _tables(fit: bgms.Fit, criteria: Criteria) -> Iterator[tuple[str, pd.DataFrame]]:
-    scales: list[Scale] = ["log_odds", "partial_correlation", "standardized"]
+    scales: list[Scale] = ["weight", "log_odds", "partial_correlation", "standardized"]
     others = [scale for scale in scales if len(pairs_with(fit.posterior, scale))]
     yield "edges", results.edge_table(fit, criteria, others)
     yield "communities", fit.communities().to_frame().reset_index()
     orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
     ranks = orders["strength"].ranks.drop(columns="mean")
-    yield "centrality", fit.centrality(scale="standardized").join(ranks).reset_index()
+    yield "centrality", fit.centrality().join(ranks).reset_index()
     exceeds = {
         name: own.exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
         for name, own in orders.items()

@@ -97,7 +97,7 @@ class Comparison(Results):
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The same for the standardised weights. All groups share a discrete variable's s."""
+        """`pairwise` on the standardised scale. All groups share each pair's factor."""
         return edges.matrix(self.posterior, "standardized")
 
     @property
@@ -137,15 +137,15 @@ class Comparison(Results):
         """The evidence that the groups differ in the main effects of each variable."""
         return differences.main_effects(self.posterior, Criteria(evidence_threshold))
 
-    def by_group(self, parameters: Parameters = "pairwise") -> pd.DataFrame:
-        """Each group's own weights, "standardized" weights or "main" effects, with intervals."""
+    def by_group(self, parameters: Parameters = "standardized") -> pd.DataFrame:
+        """Each group's "standardized" weights, "pairwise" weights ω or "main" effects."""
         return differences.by_group(self.posterior, parameters)
 
     def difference(
         self,
         group: Level | None = None,
         reference: Level | None = None,
-        parameters: Parameters = "pairwise",
+        parameters: Parameters = "standardized",
     ) -> pd.DataFrame:
         """The `parameters` of `group`, as in `by_group`, less those of `reference`.
 
@@ -160,7 +160,7 @@ class Comparison(Results):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
-        scale: Common = "weight",
+        scale: Common = "standardized",
     ) -> pd.DataFrame:
         """`Fit.centrality` in one `group`. For the bridge measures, `groups` divides variables."""
         return self.group(group).centrality(measure, groups=groups, scale=scale)
@@ -172,7 +172,7 @@ class Comparison(Results):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
-        scale: Common = "weight",
+        scale: Common = "standardized",
     ) -> pd.DataFrame:
         """The `centrality` in `group` less that in `reference`, draw by draw.
 

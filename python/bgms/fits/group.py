@@ -49,10 +49,10 @@ class GroupNetwork(Predictive):
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The same for the standardised weights. All groups share a discrete variable's s."""
+        """`pairwise` on the standardised scale. All groups share each pair's factor."""
         return edges.matrix(self.posterior, "standardized")
 
-    def edges(self, *, scale: Scale = "weight") -> pd.DataFrame:
+    def edges(self, *, scale: Scale = "standardized") -> pd.DataFrame:
         """Each weight with its 95% interval. A comparison does not test whether an edge exists."""
         columns = ["a", "b", *ESTIMATES, "ess", "rhat"]
         return edges.table(self.posterior, scale=scale)[columns]
@@ -62,7 +62,7 @@ class GroupNetwork(Predictive):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
-        scale: Common = "weight",
+        scale: Common = "standardized",
     ) -> pd.DataFrame:
         """As `Fit.centrality`. For the bridge measures, `groups` divides the variables."""
         return centrality.summary(self.posterior, Sum(measure, groups, scale))

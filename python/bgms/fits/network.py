@@ -77,11 +77,7 @@ class Fit(Results, Predictive):
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The posterior mean of each standardised weight, which is on one scale for all pairs.
-
-        It is 2ω times each variable's standard deviation given all the others. For two continuous
-        variables that is their partial correlation.
-        """
+        """The posterior mean of each standardised weight: the pair's partial correlation."""
         return edges.matrix(self.posterior, "standardized")
 
     @property
@@ -136,20 +132,20 @@ class Fit(Results, Predictive):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
-        scale: Common = "weight",
+        scale: Common = "standardized",
     ) -> pd.DataFrame:
         """How strongly each variable is tied to the others, with 95% intervals.
 
         Parameters
         ----------
         measure
-            "strength" sums |ω| over a variable's edges in every draw, and "expected_influence"
-            sums ω. "bridge_strength" and "bridge_expected_influence" sum over the edges to other
-            groups only.
+            "strength" sums the sizes of a variable's weights in every draw, and
+            "expected_influence" the weights with their signs. "bridge_strength" and
+            "bridge_expected_influence" sum over the edges to other groups only.
         groups
             For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
         scale
-            "standardized" sums standardised weights, which makes variables of any type comparable.
+            Standardised weights make variables of any type comparable. "weight" sums ω.
 
         Returns
         -------
@@ -162,7 +158,7 @@ class Fit(Results, Predictive):
         measure: Measure = "strength",
         *,
         groups: Groups | None = None,
-        scale: Common = "weight",
+        scale: Common = "standardized",
     ) -> "xr.DataArray":
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self.posterior, Sum(measure, groups, scale))

@@ -18,7 +18,7 @@ from bgms.progress import ProgressCallback, Watcher
 from bgms.results import design, draws, edges, export, graphs, notebook, references, text
 from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
-from bgms.results.edges import Scale
+from bgms.results.edges import Common, Scale
 from bgms.results.graphs import Graph
 from bgms.settings import COMMUNITIES, NEGLIGIBLE, SAMPLER, THRESHOLD, Criteria, Settings, Settling
 
@@ -93,7 +93,7 @@ class Results:
         evidence_threshold: float = THRESHOLD,
         *,
         negligible_size: float = NEGLIGIBLE,
-        scale: Scale = "weight",
+        scale: Scale = "standardized",
     ) -> pd.DataFrame:
         """The weight and the evidence of every pair.
 
@@ -101,13 +101,15 @@ class Results:
         ----------
         evidence_threshold
             An edge is "present" if its Bayes factor, and the odds of one sign over the other, are
-            at least this. It is "absent" if its Bayes factor is at most the reciprocal.
+            at least this. A negligible edge is "absent" if its Bayes factor is at most the
+            reciprocal.
         negligible_size
             Any other edge is "negligible" if its standardised weight is smaller than this with
-            probability 0.95, and otherwise "undecided".
+            probability 0.95, at prior odds of at least even, and otherwise "undecided". At 0, the
+            Bayes factor alone decides what is "absent".
         scale
-            "weight" is ω. "standardized" is on one scale for every kind of pair. "log_odds" gives
-            the discrete pairs only, and "partial_correlation" the continuous ones.
+            "standardized" is the partial correlation, for every kind of pair. "weight" is ω.
+            "log_odds" gives the discrete pairs only, and "partial_correlation" the continuous ones.
 
         Returns
         -------
@@ -158,10 +160,14 @@ class Results:
         return Communities(self.posterior, resolution, ndraws, cores)
 
     def to_networkx(
-        self, graph: Graph = "present", *, evidence_threshold: float = THRESHOLD
+        self,
+        graph: Graph = "present",
+        *,
+        evidence_threshold: float = THRESHOLD,
+        scale: Common = "standardized",
     ) -> "nx.Graph[Any]":
-        """The edges that are "present", the "median" graph or "all" pairs, with `weight` ω."""
-        return graphs.to_networkx(self.posterior, graph, evidence_threshold)
+        """The edges that are "present", the "median" graph or "all" pairs, with a `weight` each."""
+        return graphs.to_networkx(self.posterior, graph, evidence_threshold, scale)
 
     def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
         """The `draws` of these names, by default all, and the sampler's statistics.

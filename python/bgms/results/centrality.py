@@ -11,7 +11,7 @@ from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
-from bgms.results.edges import Common, is_standardized, on_scale
+from bgms.results.edges import Common, is_standardized, on_scale, qualified
 from bgms.results.groups import Groups, assign_groups
 
 if TYPE_CHECKING:
@@ -64,15 +64,15 @@ class Sum:
 
 def summary(posterior: Posterior, own: Sum) -> pd.DataFrame:
     columns, _ = _core.centrality(posterior.core, own.terms(posterior), Watcher())
-    return on_scale(
-        pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS], own.name
-    )
+    table = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS]
+    return on_scale(table, qualified(posterior, own.name))
 
 
 def draws(posterior: Posterior, own: Sum) -> "xr.DataArray":
     _, values = _core.centrality(posterior.core, own.terms(posterior), Watcher())
     variables = posterior.pairs.names.rename("variable")
-    return posterior.labelled(own.measure, values, variables).assign_attrs(scale=own.name)
+    array = posterior.labelled(own.measure, values, variables)
+    return array.assign_attrs(scale=qualified(posterior, own.name))
 
 
 def _communities(names: pd.Index, measure: str, groups: Groups | None) -> list[int]:

@@ -47,8 +47,8 @@ def _priors(posterior: Posterior) -> list[str]:
         f"Each parameter had a baseline, its unweighted mean over the groups, and {contrasts}.",
         f"The priors were {methods.joined(priors)}.",
     ]
-    if baseline.standardized or slab.standardized:
-        sentences.append(methods.STANDARDIZED_WEIGHT)
+    has_prior = baseline.standardized or slab.standardized
+    sentences += methods.standardized_weights(posterior, has_prior=has_prior)
     if posterior.selects:
         main = ", and so were each variable's main effects" * tests_main
         source = references.cite(references.DIFFERENCES)
@@ -63,11 +63,11 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     threshold = criteria.evidence_threshold
     sentences = [
         "The groups counted as different if the Bayes factor for a difference and, for a weight, "
-        f"the posterior odds of its sign were at least {threshold:g}, and as equal if that Bayes "
-        f"factor was at most 1/{threshold:g}. Any other difference in a standardised weight "
-        f"counted as negligible if it was within ±{criteria.negligible_size:g} with 95% "
-        "probability."
+        f"the posterior odds of its sign were at least {threshold:g}.",
+        methods.small_enough(criteria, "Any other difference in a weight", "equal"),
     ]
+    if "main_indicator" in posterior.schema.families:
+        sentences.append("Main effects counted as equal by that Bayes factor alone.")
     subjects = {"indicator": "weights", "main_indicator": "variables' main effects"}
     tables = {
         subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families

@@ -57,7 +57,8 @@ def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
         # The mean of a continuous variable is each group's own zero.
         table = table[own.schema.indexes(block)[0].isin(posterior.schema.indexes(block)[0])]
         tables.append(_described(posterior, block, table[ESTIMATES + _DIAGNOSTICS], [group]))
-    return on_scale(pd.concat(tables, keys=posterior.grouping.index), _SCALES[parameters])
+    scale = edges.qualified(posterior, _SCALES[parameters])
+    return on_scale(pd.concat(tables, keys=posterior.grouping.index), scale)
 
 
 def between(

@@ -16,6 +16,11 @@ Scale: TypeAlias = Literal["weight", "standardized", "log_odds", "partial_correl
 Common: TypeAlias = Literal["weight", "standardized"]
 
 WEIGHT, STANDARDIZED = "weight ω", "standardised weight"
+UNCORRECTED = (
+    "This fit was saved by version 0.1.0 without its rows, so its standardised weights are "
+    "uncorrected: twice the weight times each variable's standard deviation given all the others. "
+    "For skewed or strongly related items, that can be half the partial correlation."
+)
 ESTIMATES = ["mean", "sd", "lower", "upper"]
 _NAMES = dict(
     zip(
@@ -69,8 +74,15 @@ def group_name(label: Level) -> str:
     return label if isinstance(label, str) else f"group {label}"
 
 
+def qualified(posterior: Posterior, scale: str) -> str:
+    """The name of a scale, with a mark if the fit lacks the rows that standardising needs."""
+    is_marked = "standardised" in scale and posterior.core.has_uncorrected_scale()
+    return f"{scale} (uncorrected: r = 2ω·s·s)" if is_marked else scale
+
+
 def scale_name(posterior: Posterior, scale: str, ends: Iterable[Level] | None = None) -> str:
     """What a quantity is called: in a comparison, as a contrast or between the given `ends`."""
+    scale = qualified(posterior, scale)
     if not posterior.groups:
         return scale
     if ends is None and len(posterior.groups) > 2:
@@ -117,7 +129,7 @@ def verdicts(posterior: Posterior, criteria: Criteria, family: str = "indicator"
 
 
 def table(
-    posterior: Posterior, criteria: Criteria = Criteria(), scale: Scale = "weight"
+    posterior: Posterior, criteria: Criteria = Criteria(), scale: Scale = "standardized"
 ) -> pd.DataFrame:
     """As `Fit.edges`. A pair with several contrasts has no one weight."""
     own = weights(posterior, scale)
@@ -131,7 +143,7 @@ def table(
 
 def indicators(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
     """A row for every indicator: the pairs, and then any variable as both `a` and `b`."""
-    edges, (_, *others) = table(posterior, criteria), posterior.schema.families
+    edges, (_, *others) = table(posterior, criteria, "weight"), posterior.schema.families
     if not others:
         return edges
     names = posterior.pairs.names

@@ -1,6 +1,6 @@
 """Graphs: those that are reported, and those that the chains visited."""
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -91,10 +91,14 @@ def edge_count(posterior: Posterior) -> "pd.Series[float]":
     return pd.Series(np.bincount(counts)[fewest:] / len(counts), index, name="probability")
 
 
-def to_networkx(posterior: Posterior, graph: Graph, threshold: float) -> "nx.Graph[Any]":
+def to_networkx(
+    posterior: Posterior, graph: Graph, threshold: float, scale: tables.Common
+) -> "nx.Graph[Any]":
     import networkx as nx
 
-    edges = tables.table(posterior, Criteria(threshold))
+    edges = tables.table(
+        posterior, Criteria(threshold), choice("scale", scale, *get_args(tables.Common))
+    )
     if "mean" in edges:
         edges["standardized"] = tables.weights(posterior, "standardized")["mean"]
     network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bgms.posterior import Posterior
 from bgms.priors import Prior
-from bgms.results import design, references
+from bgms.results import design, edges, references
 from bgms.results.continuous import margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
@@ -16,11 +16,6 @@ from bgms.results.references import cite
 from bgms.results.text import METHODS, exact_line
 from bgms.settings import Criteria
 
-STANDARDIZED_WEIGHT = (
-    "A standardised weight is twice the weight times the standard deviation of each of its "
-    "variables given all the others, which for two continuous variables is their partial "
-    "correlation. The priors took those standard deviations from preliminary linear regressions."
-)
 _NAMES_LISTED = 12
 _COMBINATIONS = {
     "hierarchical": "The prior of the precision matrix was normalised for each graph, so that the "
@@ -157,8 +152,7 @@ def _priors(posterior: Posterior) -> list[str]:
     if continuous:
         priors.append(_diagonal(settings))
     sentences = [f"The priors were {joined(priors)}."]
-    if slab.standardized:
-        sentences.append(STANDARDIZED_WEIGHT)
+    sentences += standardized_weights(posterior, has_prior=slab.standardized)
     tilt = posterior.core.plan().tilt()
     if continuous and tilt:
         sentences.append(
@@ -172,6 +166,31 @@ def _priors(posterior: Posterior) -> list[str]:
         estimator = usage["method"].iloc[0]
         sentences.append(f"Ratios of normalising constants came from the {estimator} estimator.")
     return sentences
+
+
+def standardized_weights(posterior: Posterior, *, has_prior: bool) -> list[str]:
+    """What the reported weights are, and what a prior on them was stated on."""
+    sentences = ["A standardised weight is the partial correlation that the model gives a pair."]
+    if posterior.core.has_uncorrected_scale():
+        sentences = [edges.UNCORRECTED]
+    if has_prior:
+        sentences.append(
+            "The priors approximated it by twice the weight times the standard deviation of each "
+            "variable given all the others, from preliminary linear regressions."
+        )
+    return sentences
+
+
+def small_enough(criteria: Criteria, subject: str, claim: str) -> str:
+    """The rules by which a `subject` is ruled out. `claim` is the word for exactly zero."""
+    evidence = f"its Bayes factor was at most 1/{criteria.evidence_threshold:g}"
+    if not criteria.negligible_size:
+        return f"{subject} counted as {claim} if {evidence}."
+    return (
+        f"{subject} counted as negligible if, on the standardised scale, it was within "
+        f"±{criteria.negligible_size:g} with 95% probability, after its prior odds given the other "
+        f"pairs were raised to at least even, and as {claim} if also {evidence}."
+    )
 
 
 def family_name(prior: Prior) -> str:
@@ -252,17 +271,15 @@ def sampling(posterior: Posterior) -> list[str]:
 def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
-    threshold, edges = criteria.evidence_threshold, posterior.evidence(criteria)
+    threshold, evidence = criteria.evidence_threshold, posterior.evidence(criteria)
     false = false_edges(posterior, threshold)["expected_false"]["present"]
-    counts, fragile = edges["verdict"].value_counts(), edges["fragile"].sum()
+    counts, fragile = evidence["verdict"].value_counts(), evidence["fragile"].sum()
     sentences = [
         f"An edge counted as present if its inclusion Bayes factor {cite(references.INCLUSION)} "
-        f"and the posterior odds of its sign were both at least {threshold:g}, and as absent if "
-        f"that Bayes factor was at most 1/{threshold:g}. Any other counted as negligible if its "
-        "standardised weight was within "
-        f"±{criteria.negligible_size:g} with 95% probability. This gave {counts['present']} "
-        f"present, {counts['absent']} absent, {counts['negligible']} negligible and "
-        f"{counts['undecided']} undecided."
+        f"and the posterior odds of its sign were both at least {threshold:g}.",
+        small_enough(criteria, "Any other", "absent"),
+        f"This gave {counts['present']} present, {counts['absent']} absent, "
+        f"{counts['negligible']} negligible and {counts['undecided']} undecided.",
     ]
     if counts["present"]:
         expected = f"{false:.2f}" if false >= 0.01 else "below 0.01"

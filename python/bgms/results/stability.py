@@ -64,7 +64,7 @@ class Stability:
             own = Sum(measure, groups, scale)
             columns, exceeds = _core.rank_variables(posterior.core, own.terms(posterior), Watcher())
             ranks = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))
-            self.scale = own.name
+            self.scale = edges.qualified(posterior, own.name)
         order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]
         self.ranks = edges.on_scale(ranks.iloc[order], self.scale)
         labels = self.ranks.index

@@ -54,6 +54,7 @@ def heading(posterior: Posterior, *, warnings: bool = True) -> str:
         *design_lines(posterior),
         *wild_lines(posterior),
         *filter(None, [exact_line(posterior)]),
+        *[tables.UNCORRECTED] * posterior.core.has_uncorrected_scale(),
         run_line(posterior),
         *(f"Warning: {message}" for message in posterior.warnings if warnings),
     ]

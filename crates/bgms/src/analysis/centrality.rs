@@ -11,7 +11,7 @@ use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
 /// A sum over the edges of a variable.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Measure<'a> {
     /// Whether weights keep their sign (expected influence) or not (strength).
     pub signed: bool,
@@ -19,6 +19,13 @@ pub struct Measure<'a> {
     pub communities: Option<&'a [usize]>,
     /// Whether the weights are standardised.
     pub standardized: bool,
+}
+
+impl Default for Measure<'_> {
+    /// Strength, of standardised weights.
+    fn default() -> Self {
+        Self { signed: false, communities: None, standardized: true }
+    }
 }
 
 /// The posterior of a centrality measure.

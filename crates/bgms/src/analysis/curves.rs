@@ -8,7 +8,7 @@ use crate::fit::Fit;
 use crate::posterior::{Criteria, Inclusion, Verdict};
 use crate::progress::Progress;
 
-/// Stands for infinite log odds of a sign, which cannot be interpolated.
+/// Stands for infinite log odds of a sign, or an infinite bound, which cannot be interpolated.
 const BEYOND_DOUBT: f64 = 1000.0;
 
 /// What is kept of the fit at one place of the grid.
@@ -37,11 +37,10 @@ impl Anchor {
         })
     }
 
-    /// The log odds of an indicator's sign, and the bound of its size. One without a size is judged
-    /// by its Bayes factor alone: its sign is sure, and it is not small.
-    fn size(&self, indicator: usize) -> [f64; 2] {
-        let size = self.evidence[indicator].size;
-        size.map_or([BEYOND_DOUBT; 2], |size| [size.sign_log_odds.min(BEYOND_DOUBT), size.bound])
+    /// The log odds of an indicator's sign, and the bound of its size, if it has those.
+    fn size(&self, indicator: usize) -> Option<[f64; 2]> {
+        let size = self.evidence[indicator].size?;
+        Some([size.sign_log_odds, size.bound].map(|part| part.min(BEYOND_DOUBT)))
     }
 }
 
@@ -90,23 +89,26 @@ impl Curves {
         });
         let total: f64 = usable.clone().map(|(.., weight)| weight).sum();
         for k in (0..self.log_bf.nrows()).filter(|_| total > 0.0) {
-            let straight = |of: &dyn Fn(&Anchor) -> f64| {
-                nearness[0] * of(&ends[0]) + nearness[1] * of(&ends[1])
-            };
+            let straight =
+                nearness[0] * ends[0].evidence[k].log_bf + nearness[1] * ends[1].evidence[k].log_bf;
             let (mut log_bf, mut squares) = (0.0, 0.0);
             for (end, found, weight) in usable.clone() {
                 let (own, shift) = (&end.evidence[k], found.shift[(k, place)]);
                 let (value, error) = match shift.is_finite() {
                     true => (own.log_bf + shift, own.se_rb.hypot(found.mcse[(k, place)])),
-                    false => (straight(&|end| end.evidence[k].log_bf), own.se_rb),
+                    false => (straight, own.se_rb),
                 };
                 (log_bf, squares) =
                     (log_bf + value * weight / total, squares + (error * weight / total).powi(2));
             }
-            let [sign, bound] = [0, 1].map(|part| straight(&|end| end.size(k)[part]));
-            let verdict = match ends[0].evidence[k] {
-                known @ Inclusion { held: Some(_), .. } => known.verdict(criteria),
-                _ => criteria.verdict(log_bf, sign, bound),
+            let verdict = match (ends[0].evidence[k], ends[0].size(k).zip(ends[1].size(k))) {
+                (known @ Inclusion { held: Some(_), .. }, _) => known.verdict(criteria),
+                (_, Some((low, high))) => {
+                    let [sign, bound] =
+                        [0, 1].map(|part| nearness[0] * low[part] + nearness[1] * high[part]);
+                    criteria.verdict(log_bf, sign, bound)
+                }
+                (_, None) => criteria.by_bayes_factor(log_bf),
             };
             self.set((k, place), log_bf, squares.sqrt(), verdict);
         }

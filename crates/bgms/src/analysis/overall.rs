@@ -35,7 +35,7 @@ pub struct Overall {
 impl Overall {
     /// [`Verdict::Present`] if the groups differ, [`Verdict::Absent`] if they are equal, and else undecided.
     pub fn verdict(&self, evidence_threshold: f64) -> Verdict {
-        Criteria::from(evidence_threshold).verdict(self.log_bf, f64::INFINITY, f64::INFINITY)
+        Criteria::from(evidence_threshold).by_bayes_factor(self.log_bf)
     }
 }
 
@@ -102,8 +102,7 @@ fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
 
 /// Draw × group.
 fn global_strengths(fit: &Fit, groups: usize, progress: &Progress) -> Result<Array2<f64>> {
-    let (posterior, measure) =
-        (fit.posterior(), Measure { standardized: true, ..Measure::default() });
+    let (posterior, measure) = (fit.posterior(), Measure::default());
     let mut strengths = Array2::zeros((posterior.chains().len() * posterior.length(), groups));
     for (group, mut own) in strengths.axis_iter_mut(Axis(1)).enumerate() {
         let by_variable = centrality(&fit.group(group, progress)?, measure, progress)?.draws;

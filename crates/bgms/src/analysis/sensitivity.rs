@@ -297,8 +297,7 @@ impl<'a> Study<'a> {
         let criteria = self.settings.criteria;
         let changes =
             |place: usize| verdicts[place].is_some() && verdicts[place] != verdicts[fitted];
-        let by_factor =
-            |place: usize| criteria.verdict(log_bf[place], f64::INFINITY, f64::INFINITY);
+        let by_factor = |place: usize| criteria.by_bayes_factor(log_bf[place]);
         let crosses = |place: usize| changes(place) && by_factor(place) != by_factor(fitted);
         let range =
             [f64::min, f64::max].map(|extreme| log_bf.fold(f64::NAN, |a, &b| extreme(a, b)));

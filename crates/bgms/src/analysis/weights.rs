@@ -33,10 +33,10 @@ pub(super) fn for_each_draw(
     for (number, draw) in posterior.draws().enumerate() {
         if number as u64 * count % (total as u64) < count {
             progress.check()?;
-            let factor = |slot| standardized.as_ref().map_or(1.0, |own| own.factor(slot, number));
+            let scaled = |slot, x| standardized.as_ref().map_or(x, |r| r.apply(slot, number, x));
             weights.clear();
             draw.for_each(|(slot, value)| {
-                weights.extend(pair_of_slot[slot].map(|pair| (pair, value * factor(slot))));
+                weights.extend(pair_of_slot[slot].map(|pair| (pair, scaled(slot, value))));
             });
             visit(&weights);
         }

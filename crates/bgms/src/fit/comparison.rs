@@ -15,7 +15,7 @@ use crate::kernel::dot;
 use crate::mcmc::{Chain, Draws};
 use crate::model::compare::{Compare, Contrasts};
 use crate::model::{Model, Parameter, State};
-use crate::posterior::{Posterior, Series, Size, Summariser, Widening};
+use crate::posterior::{Posterior, Presence, Series, Size, Widening};
 use crate::progress::Progress;
 use crate::settings::Comparison;
 
@@ -102,15 +102,25 @@ impl Fit {
         groups.map(with_joint).collect::<Result<_>>().map(Some)
     }
 
-    /// In a comparison, the size of the difference in each pair's weight.
-    pub(super) fn sizes_of_differences(&self, progress: &Progress) -> Result<Option<Vec<Size>>> {
+    /// In a comparison, the size of the difference in each pair's weight. `presence` is given the
+    /// number of a pair, and the draws in which it differs.
+    pub(super) fn sizes_of_differences(
+        &self,
+        presence: impl Fn(usize, &[u32]) -> Presence + Sync,
+        progress: &Progress,
+    ) -> Result<Option<Vec<Size>>> {
         let Some(design) = self.comparison().map(|own| own.0.design()) else { return Ok(None) };
         let (fixed, summariser) = (self.plan.layout().fixed(), self.posterior().summariser());
         let series =
             self.standardized().map(progress, |slot, own| (slot >= fixed).then(|| own.clone()))?;
         let contrasts: Vec<Series> = series.into_iter().flatten().collect();
-        let size = |own| progress.check().map(|()| size_of_difference(design, &summariser, own));
-        contrasts.par_chunks(design.groups() - 1).map(size).collect::<Result<_>>().map(Some)
+        let size = |(pair, contrasts): (usize, &[Series])| {
+            progress.check()?;
+            let (signed, ranges) = largest_difference(design, contrasts);
+            Ok(Size::new(&summariser, (&signed, &ranges), &presence(pair, &signed.draws)))
+        };
+        let by_pair = contrasts.par_chunks(design.groups() - 1).enumerate();
+        by_pair.map(size).collect::<Result<_>>().map(Some)
     }
 }
 
@@ -139,9 +149,9 @@ fn group_draws(
     Ok(own)
 }
 
-/// The size is the range over the groups, in each draw. The sign is that between the two groups
-/// whose posterior means differ most.
-fn size_of_difference(design: &Contrasts, summariser: &Summariser, contrasts: &[Series]) -> Size {
+/// In each draw with a difference: that between the two groups whose posterior means differ most,
+/// which gives the sign, and the range over all groups, which is the size.
+fn largest_difference(design: &Contrasts, contrasts: &[Series]) -> (Series, Vec<f64>) {
     let by_group = |values: &[f64]| -> Vec<f64> {
         (0..design.groups()).map(|group| dot(&design.coefficients(group)[1..], values)).collect()
     };
@@ -160,5 +170,5 @@ fn size_of_difference(design: &Contrasts, summariser: &Summariser, contrasts: &[
     };
     let draws = contrasts[0].draws.clone();
     let (values, ranges): (Vec<f64>, Vec<f64>) = (0..draws.len()).map(in_draw).unzip();
-    Size::new(summariser, &Series { draws, values }, &ranges)
+    (Series { draws, values }, ranges)
 }

@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::sizes::EffectiveRows;
 use super::{Fit, Normalisation, Plan};
-use crate::data::Coding;
+use crate::data::{Coding, Table};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
-use crate::joint::{Correction, Joint, Moments, Variable};
+use crate::joint::{Correction, Joint, Moments, PartialMoments, Variable};
 use crate::model::Parameter;
+use crate::pairs::pairs;
 use crate::progress::Progress;
 
 /// What the rows say at the posterior means. A fit keeps it, so that it can do without them.
@@ -18,6 +20,13 @@ pub(super) struct AtMeans {
     /// The s of each discrete column, by which its weights are standardised: the root of the
     /// weighted mean over rows of the variance of its conditional.
     pub spreads: Vec<f64>,
+    /// By pair, the c that turns 2ω s_i s_j into a partial correlation. It is empty if no column is
+    /// discrete, and in a fit that format 2 saved without its rows.
+    #[serde(default)]
+    pub corrections: Vec<f64>,
+    /// The effective number of rows of a single network. Format 2 did not keep it.
+    #[serde(default)]
+    pub effective_rows: Option<EffectiveRows>,
     /// The mean of each column of a Gaussian model, which has no draws of them. One group of a
     /// comparison has those of all its columns and terms.
     pub means: Vec<f64>,
@@ -152,8 +161,8 @@ impl Fit {
         self.plan.joints(&self.at_means.means)
     }
 
-    /// A continuous column, and any without rows, keeps the s of the priors. A comparison has its
-    /// weights per s already.
+    /// Continuous columns keep the s that the priors used, and so does every column of a table
+    /// without rows. A comparison has its weights per s of a continuous column already.
     pub(super) fn measure(&self, progress: &Progress) -> Result<AtMeans> {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
         let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
@@ -162,6 +171,8 @@ impl Fit {
         let compares = self.plan.model_settings().comparison.is_some();
         if compares {
             table.continuous().for_each(|k| found.spreads[k] = 1.0);
+        } else {
+            found.effective_rows = EffectiveRows::of(table, self.plan.design_effect());
         }
         if table.rows() < 2 || compares && table.continuous().count() == order {
             return Ok(found);
@@ -174,16 +185,19 @@ impl Fit {
             }
             return Ok(found);
         }
-        let mut sums = vec![0.0; order];
+        let mut moments = PartialMoments::new(table.columns().iter().map(|c| c.scale().is_some()));
+        let mut add = |joint: &Joint, rows: &Table| {
+            let completed = joint.complete(rows.values().view(), 0, progress)?;
+            moments.add(joint, completed.view(), |row| rows.weight(row), progress)
+        };
         match self.groups_at_means()? {
-            None => self.at_means(progress)?.add_variances(table, &mut sums, progress)?,
-            Some(groups) => groups
-                .iter()
-                .try_for_each(|(joint, rows)| joint.add_variances(rows, &mut sums, progress))?,
+            None => add(&self.at_means(progress)?, table)?,
+            Some(groups) => groups.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
         }
-        for k in (0..order).filter(|&k| table.columns()[k].scale().is_some()) {
-            found.spreads[k] = (sums[k] / table.rows() as f64).sqrt();
-        }
+        let spread = |k: usize| moments.conditional_sd(k).map(|sd| sd.max(1e-100));
+        (0..order).for_each(|k| found.spreads[k] = spread(k).unwrap_or(found.spreads[k]));
+        let product = |i: usize, j: usize| spread(i).unwrap_or(1.0) * spread(j).unwrap_or(1.0);
+        found.corrections.extend(pairs(order).map(|(i, j)| moments.factor(i, j) / product(i, j)));
         Ok(found)
     }
 }

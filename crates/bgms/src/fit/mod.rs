@@ -16,6 +16,7 @@ mod network;
 mod normaliser;
 mod pilot;
 mod plan;
+mod sizes;
 
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -34,8 +35,8 @@ use crate::mcmc::Chain;
 use crate::model::{Block, Role};
 use crate::pairs::pairs;
 use crate::posterior::{
-    Check, Clusters, Estimate, Hyperparameter, Inclusion, Posterior, Series, Size, Standardized,
-    Summary, Warning, Widening,
+    Check, Clusters, Estimate, Hyperparameter, Inclusion, Posterior, Series, Standardized, Summary,
+    Warning, Widening,
 };
 use crate::prior::{EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -102,24 +103,13 @@ impl Fit {
         let kept = plan.preparation.in_place_of_rows.clone();
         let mut fit = Self { plan, chains, widening, summary, at_means: AtMeans::default() };
         fit.at_means = kept.map_or_else(|| fit.measure(progress), Ok)?;
-        if !fit.summary.inclusions.is_empty() {
-            let sizes = fit.sizes(progress)?;
-            fit.summary
-                .inclusions
-                .iter_mut()
-                .zip(sizes)
-                .for_each(|(edge, size)| edge.size = Some(size));
-        }
+        let sizes = fit.sizes(progress)?;
+        fit.summary
+            .inclusions
+            .iter_mut()
+            .zip(sizes)
+            .for_each(|(edge, size)| edge.size = Some(size));
         Ok(fit)
-    }
-
-    /// The size of what each pair's indicator governs.
-    fn sizes(&self, progress: &Progress) -> Result<Vec<Size>> {
-        let summariser = self.posterior().summariser();
-        match self.sizes_of_differences(progress)? {
-            Some(sizes) => Ok(sizes),
-            None => self.standardized().map(progress, |_, weight| Size::of(&summariser, weight)),
-        }
     }
 
     /// The data and settings.
@@ -142,11 +132,20 @@ impl Fit {
         Posterior::new(self.plan.layout(), self.chains.iter().map(Chain::draws))
     }
 
-    /// The draws of the standardised weights, which for continuous pairs are partial correlations.
+    /// The draws of the standardised weights, which are partial correlations.
     pub fn standardized(&self) -> Standardized<'_> {
         let (schema, is_per_sd) = (self.plan.schema(), self.plan.preparation.is_per_sd);
         let diagonal = schema.block(Block::DIAGONAL).filter(|_| !is_per_sd);
-        Standardized::new(self.posterior(), (schema, diagonal), &self.at_means.spreads)
+        let AtMeans { spreads, corrections, .. } = &self.at_means;
+        Standardized::new(self.posterior(), (schema, diagonal), (spreads, corrections))
+    }
+
+    /// Whether the standardised weights of discrete variables are only 2ω s_i s_j, which can be far
+    /// below their partial correlations. That is all that a fit has if version 0.1.0 saved it without rows.
+    pub fn has_uncorrected_scale(&self) -> bool {
+        let is_continuous = self.plan.table().continuous().count() == self.at_means.spreads.len();
+        let lacks_rows = self.plan.preparation.in_place_of_rows.is_some();
+        lacks_rows && !is_continuous && self.at_means.corrections.is_empty()
     }
 
     /// What turns the quantity that a pair's slab is stated on into its weight, `standardized` or

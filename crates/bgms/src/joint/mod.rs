@@ -7,6 +7,7 @@ mod family;
 mod incomplete;
 mod marginal;
 mod matching;
+mod partial;
 mod per_sd;
 mod variable;
 
@@ -16,6 +17,7 @@ pub(crate) use correction::Correction;
 pub(crate) use family::{Family, Moments};
 pub(crate) use marginal::Marginal;
 pub(crate) use matching::{Goal, Weighted};
+pub(crate) use partial::PartialMoments;
 pub use variable::Variable;
 
 use std::sync::Arc;

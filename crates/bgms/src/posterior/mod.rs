@@ -2,6 +2,8 @@
 
 mod clusters;
 mod convergence;
+mod even_odds;
+mod implied;
 mod inclusion;
 mod learned;
 mod partitions;
@@ -17,11 +19,14 @@ mod widening;
 pub use clusters::Clusters;
 #[cfg(test)]
 pub(crate) use convergence::effective_size;
+pub(crate) use even_odds::EvenOdds;
+pub(crate) use implied::NormalLikelihood;
 pub use inclusion::Inclusion;
 pub use learned::Hyperparameter;
 pub(crate) use partitions::Partitions;
 pub use series::Estimate;
 pub(crate) use series::{Series, Summariser};
+pub(crate) use size::Presence;
 pub use size::Size;
 pub use standardized::Standardized;
 pub use structures::{Structure, Structures};

@@ -40,10 +40,9 @@ impl Posterior<'_> {
         ranked.sort_unstable_by_key(|&(_, (visits, first))| (Reverse(visits), first));
 
         let leads = self.leading_slots();
-        let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| {
-            let slots = members(mask.iter().zip(&leads).map(|(on, leads)| on & leads));
-            let edges = slots.filter_map(|slot| self.layout.indicator_of(slot)).collect();
-            Structure { edges, visits }
+        let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| Structure {
+            edges: self.edges_of(mask, &leads),
+            visits,
         };
         Structures {
             leading: ranked.iter().take(most).map(structure).collect(),
@@ -58,6 +57,17 @@ impl Posterior<'_> {
         let count =
             |mask: &[u64]| mask.iter().zip(&leads).map(|(on, lead)| (on & lead).count_ones()).sum();
         self.masks().map(count).collect()
+    }
+
+    /// The indicators that are on in each draw, with the chains laid end to end.
+    pub(super) fn graphs(&self) -> impl Iterator<Item = Vec<usize>> {
+        let leads = self.leading_slots();
+        self.masks().map(move |mask| self.edges_of(mask, &leads))
+    }
+
+    fn edges_of(&self, mask: &[u64], leads: &[u64]) -> Vec<usize> {
+        let slots = members(mask.iter().zip(leads).map(|(on, leads)| on & leads));
+        slots.filter_map(|slot| self.layout.indicator_of(slot)).collect()
     }
 
     fn masks(&self) -> impl Iterator<Item = &[u64]> {

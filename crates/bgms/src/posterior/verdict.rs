@@ -14,9 +14,10 @@ pub enum Verdict {
     /// None of the others.
     Undecided,
     /// Any edge is too small to matter: with probability 0.95, its standardised weight is less
-    /// than the negligible size.
+    /// than the negligible size. The emptiness of the rest of the network does not count towards that.
     Negligible,
-    /// The two are conditionally independent: the Bayes factor is at most the threshold's reciprocal.
+    /// The two are conditionally independent: any edge is negligible, and the Bayes factor is at most
+    /// the threshold's reciprocal.
     Absent,
     /// The edge was given, and not tested.
     Forced,
@@ -29,7 +30,8 @@ pub enum Verdict {
 pub struct Criteria {
     /// The Bayes factor, and the odds of a sign, that count as evidence.
     pub evidence_threshold: f64,
-    /// The standardised weight below which an edge does not matter; 0 calls none negligible.
+    /// The standardised weight below which an edge does not matter. At 0 none is negligible, and
+    /// the Bayes factor alone decides absence.
     pub negligible_size: f64,
 }
 
@@ -48,16 +50,21 @@ impl From<f64> for Criteria {
 impl Criteria {
     /// The verdict on an edge with this log Bayes factor, log odds of its sign, and bound of its size.
     pub fn verdict(self, log_bf: f64, sign_log_odds: f64, bound: f64) -> Verdict {
-        let evidence = self.evidence_threshold.ln();
+        let (evidence, is_small) = (self.evidence_threshold.ln(), bound < self.negligible_size);
         if log_bf >= evidence && sign_log_odds >= evidence {
             Verdict::Present
-        } else if log_bf <= -evidence {
+        } else if log_bf <= -evidence && (is_small || self.negligible_size == 0.0) {
             Verdict::Absent
-        } else if bound < self.negligible_size {
+        } else if is_small {
             Verdict::Negligible
         } else {
             Verdict::Undecided
         }
+    }
+
+    /// The verdict on something that has no sign and no size.
+    pub(crate) fn by_bayes_factor(self, log_bf: f64) -> Verdict {
+        Self { negligible_size: 0.0, ..self }.verdict(log_bf, f64::INFINITY, f64::INFINITY)
     }
 }
 
@@ -102,7 +109,7 @@ impl Inclusion {
         let range = [-2.0, 2.0].map(|errors| self.log_bf + errors * self.se_log_bf());
         let log_bf = moved(self.log_bf, range, evidence);
         let Some(size) = self.size else {
-            return criteria.verdict(log_bf, f64::INFINITY, f64::INFINITY);
+            return criteria.by_bayes_factor(log_bf);
         };
         let sign = moved(size.sign_log_odds, size.sign_range, sign);
         criteria.verdict(log_bf, sign, moved(size.bound, size.bound_range, bound))

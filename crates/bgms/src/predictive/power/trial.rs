@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Column, Covariate, Design, Table};
 use crate::error::Result;
 use crate::fit::Plan;
-use crate::joint::{CHUNK, Conditionals, Joint, Normal};
+use crate::joint::{Joint, Own, PartialMoments};
 use crate::pairs::{pair_count, pair_index};
 use crate::posterior::{Criteria, Verdict};
 use crate::progress::Progress;
@@ -90,20 +90,17 @@ pub(super) fn standardized_weights(
     rows: ArrayView2<'_, f64>,
     progress: &Progress,
 ) -> Result<Vec<f64>> {
+    let mut moments = PartialMoments::new(joint.variables.iter().map(|v| v.categories().is_some()));
+    moments.add(joint, rows, |_| 1.0, progress)?;
+    let unit = |i: usize| match joint.own[i] {
+        Own::Continuous { precision, .. } => precision.sqrt().recip(),
+        Own::Discrete(_) => 1.0,
+    };
     let order = joint.variables.len();
-    let mut variances = vec![0.0; order];
-    for chunk in rows.axis_chunks_iter(Axis(0), CHUNK) {
-        progress.check()?;
-        let mut conditionals = Conditionals::new(joint, chunk, Normal::Moments);
-        for (i, sum) in variances.iter_mut().enumerate() {
-            *sum += conditionals.variances(joint, i).take(chunk.nrows()).sum::<f64>();
-        }
-    }
     let mut weights = vec![0.0; pair_count(order)];
-    for (i, neighbours) in joint.neighbours.iter().enumerate() {
-        for &(j, coupling) in neighbours.iter().filter(|own| own.0 < i) {
-            let spreads = (variances[i] * variances[j]).sqrt() / rows.nrows() as f64;
-            weights[pair_index(order, i, j)] = coupling * spreads;
+    for (j, neighbours) in joint.neighbours.iter().enumerate() {
+        for &(i, coupling) in neighbours.iter().filter(|&&(i, _)| i < j) {
+            weights[pair_index(order, i, j)] = coupling * unit(i) * unit(j) * moments.factor(i, j);
         }
     }
     Ok(weights)

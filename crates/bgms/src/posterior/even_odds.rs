@@ -1,0 +1,152 @@
+//! What a pair's posterior odds would be if the rest of the network did not count against it.
+//!
+//! A prior that learns the density gives each pair its odds from the other pairs. In a nearly empty
+//! network those are so low that they would rule out almost any edge, whatever its rows say. So a
+//! pair is ruled out under prior odds o, given the others, that are raised to 1 wherever they are
+//! lower. That multiplies its posterior odds by the mean of max(1, 1/o) over the draws that have it.
+
+use super::{Inclusion, Posterior};
+use crate::mcmc::HyperDraws;
+use crate::pairs::pairs;
+use crate::prior::{Beta, BlockPrior, EdgePrior, Hyperprior};
+
+/// A pair that is seldom present borrows so many draws from those without it.
+const BORROWED: f64 = 20.0;
+
+/// The prior odds of each pair given the others, in every draw.
+pub(crate) enum EvenOdds<'a> {
+    /// They never change.
+    Fixed,
+    /// They follow from the number of edges.
+    Shared { raises: Vec<f64>, if_seldom_present: f64 },
+    /// They follow from the number of edges between the blocks of the pair's ends.
+    Blocks { prior: BlockPrior, ends: Vec<(usize, usize)>, draws: Vec<BlockCounts<'a>> },
+}
+
+/// The partition of one draw, and the counts of each pair of its blocks.
+pub(crate) struct BlockCounts<'a> {
+    labels: &'a [u32],
+    counts: Vec<Counts>,
+}
+
+/// The pairs that share a probability and are not known, and the edges among them.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    edges: usize,
+    pairs: usize,
+}
+
+impl Counts {
+    /// The odds of one of these pairs given the others.
+    fn odds(self, prior: Beta, is_present: bool) -> f64 {
+        let others = self.pairs.saturating_sub(1);
+        let edges = self.edges.saturating_sub(usize::from(is_present)).min(others);
+        (prior.alpha + edges as f64) / (prior.beta + (others - edges) as f64)
+    }
+}
+
+impl<'a> EvenOdds<'a> {
+    pub fn new(
+        prior: &Hyperprior,
+        nodes: usize,
+        posterior: &Posterior<'_>,
+        chains: impl Iterator<Item = &'a HyperDraws>,
+    ) -> Self {
+        match *prior.prior() {
+            EdgePrior::BetaBernoulli(beta) => {
+                let forced = prior.held().filter(|&(_, is_on)| is_on).count();
+                let pairs = prior.indicators() - prior.held().count();
+                let count =
+                    |edges: u32| Counts { edges: (edges as usize).saturating_sub(forced), pairs };
+                let draws: Vec<Counts> = posterior.edge_counts().into_iter().map(count).collect();
+                Self::Shared {
+                    raises: draws.iter().map(|counts| raise(counts.odds(beta, true))).collect(),
+                    if_seldom_present: from_absences(draws.iter().map(|c| c.odds(beta, false))),
+                }
+            }
+            EdgePrior::Sbm(blocks) => {
+                let ends: Vec<(usize, usize)> = pairs(nodes).collect();
+                let partitions = chains.flat_map(|chain| chain.partitions(posterior.length()));
+                let count = |(labels, graph)| BlockCounts::new(labels, graph, &ends, prior);
+                let draws = partitions.zip(posterior.graphs()).map(count).collect();
+                Self::Blocks { prior: blocks, ends, draws }
+            }
+            _ => Self::Fixed,
+        }
+    }
+
+    /// What the posterior odds of a pair are multiplied by. `present` numbers the draws that have it.
+    pub fn raise(&self, pair: usize, inclusion: &Inclusion, present: &[u32]) -> f64 {
+        let draws = present.iter().map(|&draw| draw as usize);
+        let (sum, if_seldom_present): (f64, f64) = match self {
+            _ if inclusion.held.is_some() => return 1.0,
+            Self::Fixed => {
+                return raise(inclusion.prior_probability / (1.0 - inclusion.prior_probability));
+            }
+            Self::Shared { raises, if_seldom_present } => {
+                (draws.map(|draw| raises[draw]).sum(), *if_seldom_present)
+            }
+            Self::Blocks { prior, ends, draws: all } => {
+                let thinned = all.iter().step_by(all.len().div_ceil(256));
+                (
+                    draws.map(|draw| raise(all[draw].odds(prior, ends[pair], true))).sum(),
+                    from_absences(thinned.map(|draw| draw.odds(prior, ends[pair], false))),
+                )
+            }
+        };
+        (sum + BORROWED * if_seldom_present) / (present.len() as f64 + BORROWED)
+    }
+}
+
+fn raise(odds: f64) -> f64 {
+    odds.recip().max(1.0)
+}
+
+/// The mean raise over the draws with a pair, from its `odds` in draws without it. Each of those
+/// would have the pair in proportion to its odds, if the other edges left its Bayes factor alone.
+fn from_absences(odds: impl Iterator<Item = f64>) -> f64 {
+    let (raised, plain) =
+        odds.fold((0.0, 0.0), |(raised, plain), o| (raised + o.max(1.0), plain + o));
+    raised / plain
+}
+
+impl<'a> BlockCounts<'a> {
+    fn new(
+        labels: &'a [u32],
+        graph: Vec<usize>,
+        ends: &[(usize, usize)],
+        prior: &Hyperprior,
+    ) -> Self {
+        let mut sizes = vec![0usize; labels.iter().max().map_or(0, |&last| last as usize + 1)];
+        labels.iter().for_each(|&block| sizes[block as usize] += 1);
+        let between = |r: usize, s: usize| match r == s {
+            true => sizes[r] * sizes[r].saturating_sub(1) / 2,
+            false => sizes[r] * sizes[s],
+        };
+        let cells = (0..sizes.len()).flat_map(|s| (0..=s).map(move |r| (r, s)));
+        let counts = cells.map(|(r, s)| Counts { edges: 0, pairs: between(r, s) }).collect();
+        let mut found = Self { labels, counts };
+        // The indicators that follow the pairs are in no block.
+        for &ends in graph.into_iter().filter_map(|indicator| ends.get(indicator)) {
+            let cell = found.cell(ends);
+            found.counts[cell].edges += 1;
+        }
+        for (indicator, is_on) in prior.held() {
+            let cell = found.cell(ends[indicator]);
+            let Counts { edges, pairs } = &mut found.counts[cell];
+            (*edges, *pairs) = (edges.saturating_sub(usize::from(is_on)), *pairs - 1);
+        }
+        found
+    }
+
+    /// The place of the blocks r ≤ s of a pair's ends, in a packed triangle.
+    fn cell(&self, (i, j): (usize, usize)) -> usize {
+        let (r, s) = (self.labels[i] as usize, self.labels[j] as usize);
+        r.max(s) * (r.max(s) + 1) / 2 + r.min(s)
+    }
+
+    fn odds(&self, prior: &BlockPrior, (i, j): (usize, usize), is_present: bool) -> f64 {
+        let beta = if self.labels[i] == self.labels[j] { prior.within } else { prior.between };
+        self.counts[self.cell((i, j))].odds(beta, is_present)
+    }
+}
