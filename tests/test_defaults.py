@@ -192,7 +192,8 @@ def test_a_row_of_typing_errors_is_named_and_makes_no_edges():
     data.iloc[0, 0], data.iloc[7, ::2] = np.nan, 25
     fit = bgms.bgm(data, **BRIEF)
     assert fit.wild_values.to_numpy().tolist() == [["id7", name, 25] for name in ("v0", "v2", "v4")]
-    assert "v2 = 25 in row id7" in repr(fit)
+    assert "check them: 1 in v0, 1 in v2" in repr(fit)
+    assert "id7" not in repr(fit) + fit._repr_html_() + fit.methods()
     assert "present" not in set(fit.edges()["verdict"])
     assert "present" in set(bgms.bgm(data, margins="gaussian", **BRIEF).edges()["verdict"])
 

@@ -104,12 +104,10 @@ def design_lines(posterior: Posterior) -> list[str]:
 
 
 def wild_lines(posterior: Posterior) -> list[str]:
-    """A line that names the wild values by row, if there are any."""
-    wild = wild_values(posterior)
-    named = [
-        f"{name} = {value:g} in row {row}" for row, name, value in wild.itertuples(index=False)
-    ]
-    return [f"Far from all other values, so check them: {_some(named)}"] if named else []
+    """A line that counts the wild values of each variable. It is shared, so it shows no row."""
+    counts = wild_values(posterior)["variable"].value_counts(sort=False)
+    named = [f"{count} in {name}" for name, count in counts.items()]
+    return [f"Values far from all others, so check them: {_some(named)}"] if named else []
 
 
 def exact_line(posterior: Posterior) -> str | None:
