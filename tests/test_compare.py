@@ -72,7 +72,8 @@ def test_main_effects_are_tested_on_the_diagonal_only_if_selected(two, three):
 @pytest.mark.parametrize("sizes", [[120, 300], [120, 80, 300]])
 def test_the_order_of_the_groups_changes_signs_only(sizes):
     data = study(sizes)
-    fits = [bgms.bgm_compare(rows, group="g", **QUIET) for rows in (data, data[::-1])]
+    orders = (data["g"].unique(), data["g"].unique()[::-1])
+    fits = [bgms.bgm_compare(data, group="g", group_order=order, **QUIET) for order in orders]
     assert fits[0].groups == fits[1].groups[::-1]
     first, second = (fit.summary().indicator for fit in fits)
     distance = first["inclusion_probability"] - second["inclusion_probability"]
@@ -232,7 +233,7 @@ def test_a_comparison_is_stored_continued_and_sent_like_any_fit(tmp_path):
     fit.group(1)
     fit.save(tmp_path / "fit.nc")
     for copy in (bgms.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit)), fit):
-        assert copy.extend(50, display_progress=False).groups == (3, 1, 2.5)
+        assert copy.extend(50, display_progress=False).groups == (1, 2.5, 3)
         assert copy.group(1).draws("main").equals(whole.group(1).draws("main"))
         assert copy.settings == whole.settings
     assert fit.settle(display_progress=False, precision=0.1).open_edges(precision=0.1).empty
@@ -265,7 +266,7 @@ def test_labels_may_come_in_any_form():
         ({"g": range(100)}, {}, "2 to 20 groups"),
         ({"g": [*"xy" * 49, "x", None]}, {}, "no group in 1 of the rows, first in row 99"),
         ({"g": [1, 2] * 49 + [9, 9]}, {"missing_values": [9]}, "no group in 2 of the rows"),
-        ({"g": [*"xy" * 49, "x", "z"]}, {}, "at least 2 usable rows, and 'z' has"),
+        ({"g": [*"xy" * 49, "x", "z"]}, {}, "at least 10 usable rows, and 'z' has"),
         ({"a": np.sin(np.arange(100))}, {"main_difference_selection": True}, "discrete variables"),
         ({"a": np.sin(np.arange(100).clip(0, 50))}, {}, "'a' is constant in group 'y'"),
         ({"a": [0, 1] * 25 + [None] * 50}, {"na_action": "impute"}, "no values in group 'y'"),

@@ -272,7 +272,13 @@ def test_what_is_no_table_is_refused(data, error, message):
 def test_copied_rows_are_reported_and_chance_repeats_are_not():
     survey = datasets.anes96().drop_duplicates()
     with pytest.warns(DataWarning, match="300 of the 1243 rows repeat"):
-        code_table(pd.concat([survey, survey.head(300)]))
+        table = code_table(pd.concat([survey, survey.head(300)]))
+    assert table.design.clusters.tolist() == [*range(943), *range(300)]
+    assert code_table(pd.concat([survey] * 2), cluster=False).design.clusters is None
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(-0.5, 1.5, (2000, 1)), (2000, 6))
+    assert pd.DataFrame(counts).duplicated().mean() > 0.4
+    assert code_table(counts, variable_type=["continuous"] * 6).design.clusters is None
     few = survey[["vote", "age"]]
     assert few.duplicated().mean() > 0.5
     assert code_table(few).kept.all()

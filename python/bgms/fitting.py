@@ -17,7 +17,7 @@ from bgms.data.frames import as_frame, as_name, as_series
 from bgms.data.grouping import check_groups, read_grouping
 from bgms.data.labels import as_level
 from bgms.fits import Comparison, Fit, warn_of
-from bgms.planning import make_plan
+from bgms.planning import make_plan, refuse_repeats
 from bgms.posterior import BY_ROW, Posterior
 from bgms.priors import by_pair
 from bgms.progress import ProgressCallback, Watcher
@@ -128,7 +128,9 @@ def bgm(
         The column of sampling weights, or a weight for each row. Rows of weight 0 are dropped.
     cluster
         The column or columns that say which rows come from one person, school or sampling unit, or
-        a label for each row. `fit.design_effect` says what weights and clusters cost.
+        a label for each row. `fit.design_effect` says what weights and clusters cost. By default
+        a table is refused if any of its columns, used or not, ties the rows together so that they
+        tell only half as much. False says that the rows are independent.
     forced_edges
         Pairs of variables that are edges whatever the data say.
     forbidden_edges
@@ -232,6 +234,7 @@ def bgm_compare(
     data: object,
     *,
     group: Name | Iterable[object],
+    group_order: Sequence[Level] | None = None,
     columns: Iterable[Name] | None = None,
     variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
     baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
@@ -283,8 +286,11 @@ def bgm_compare(
     Parameters
     ----------
     group
-        The column that holds the groups, or a label for each row. Groups are numbered by first
-        appearance, unless `levels` lists them under that column's name.
+        The column that holds the groups, or a label for each row. Each needs 10 rows.
+    group_order
+        The groups from first to last. A difference is a later group less an earlier one. The
+        default is the order that `levels` or the column's categories give. Failing that, numbers
+        ascend, and labels are sorted, with "no", "control", "pre" and their like first.
     difference_selection
         Whether the groups can be equal in a weight. If not, every difference is estimated and
         none is tested.
@@ -331,11 +337,18 @@ def bgm_compare(
     call = _Call(bgm_compare, locals())
     coding = call.coding
     grouping, column = read_grouping(
-        data, group, levels=coding["levels"], missing_values=coding["missing_values"]
+        data,
+        group,
+        levels=coding["levels"],
+        missing_values=coding["missing_values"],
+        group_order=group_order,
     )
     table = code_table(data, **coding, group=column, membership=grouping.membership)
     labels = [grouping.labels[place] for place in grouping.membership]
     call.options["group"] = labels if column is None else column
+    # Labels that are recorded row by row lose any order that their type declared.
+    is_implied = group_order is None and column is not None
+    call.options["group_order"] = None if is_implied else list(grouping.labels)
     grouping = grouping.rows(table.kept)
     check_groups(table, grouping)
     call.model = difference_options.to_model(call.model, grouping, table.names)
@@ -347,8 +360,11 @@ class _Call:
 
     def __init__(self, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
         given: dict[str, Any] = {
-            name: _settled(own) for name, own in arguments.items() if name not in ("data", "group")
+            name: _settled(own)
+            for name, own in arguments.items()
+            if name not in ("data", "group", "group_order")
         }
+        self.data = arguments["data"]
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
         self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
@@ -361,6 +377,8 @@ class _Call:
         asked = {name: recorded[name](own) for name, own in self.coding.items()} | self.options
         with self.running.watcher as watcher:
             plan = make_plan(table, self.model, self.sampler, watcher)
+            if self.coding["cluster"] is None:
+                refuse_repeats(self.data, table, plan, watcher, compares=bool(groups))
             posterior = self.running.sample(
                 plan, table, asked, lambda core: Posterior(core, table, asked, groups)
             )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data import CodedTable, Variable
+from bgms.data import CodedTable, Variable, repeats
 from bgms.progress import Watcher
 from bgms.settings import Settings
 
@@ -43,6 +43,17 @@ def make_plan(
     if (engine := plan.engine()) is not None:
         SHELF.keep(engine)
     return plan
+
+
+def refuse_repeats(
+    data: object, table: CodedTable, plan: _core.Plan, watcher: Watcher, *, compares: bool
+) -> None:
+    """Refuse `data` if some column shows that their rows are not independent."""
+    if candidates := repeats.candidates(data, table):
+        named = [(candidate.name, candidate.values) for candidate in candidates]
+        if found := _core.undeclared_clusters(plan, named, watcher):
+            effects = [(candidates[k], clusters, effect) for k, clusters, effect in found]
+            raise repeats.refusal(effects, compares=compares)
 
 
 def for_core(table: CodedTable) -> tuple[list[tuple[str, object]], NDArray[np.float64], Settings]:

@@ -9,6 +9,7 @@ mod plan;
 mod power;
 mod predictive;
 mod storage;
+mod study;
 mod wait;
 mod zratio;
 
@@ -42,6 +43,8 @@ mod _core {
     #[pymodule_export]
     use crate::storage::{Restoration, from_format_1};
     #[pymodule_export]
+    use crate::study::{label_order, undeclared_clusters};
+    #[pymodule_export]
     use crate::zratio::{
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,
     };
@@ -54,6 +57,10 @@ mod _core {
     const MAX_ROWS: usize = bgms::limits::MAX_ROWS;
     #[pymodule_export]
     const MAX_VARIABLES: usize = bgms::limits::MAX_VARIABLES;
+    #[pymodule_export]
+    const MIN_CLUSTERS: usize = bgms::Design::MIN_CLUSTERS;
+    #[pymodule_export]
+    const MIN_GROUP_ROWS: usize = bgms::Comparison::MIN_ROWS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -50,8 +50,13 @@ def register(commands: Any) -> None:
         "--group",
         required=True,
         metavar="COLUMN",
-        help="the column of groups. They are in order of first appearance, or of --levels "
-        "COLUMN=..., and a difference is a later group less an earlier one",
+        help="the column of groups. A difference is a later group less an earlier one",
+    )
+    parser.add_argument(
+        "--group-order",
+        metavar="LABELS",
+        help="the groups from first to last. By default they are in the order of their codes, or "
+        "sorted, with no, control, pre and their like first",
     )
     parser.add_argument(
         "--keep-groups", metavar="LABELS", help="compare only these, and drop all other rows"
@@ -70,6 +75,8 @@ def run(options: argparse.Namespace) -> None:
     criteria = flags.criteria(options)
     table = _rows_of_groups(flags.read_file(options), options.group, options.keep_groups)
     asked = flags.fit_keywords(options, table, bgms.bgm_compare)
+    if options.group_order is not None:
+        asked["group_order"] = flags.column_list(options.group_order, [])
     results.check(options, _TABLES, _FIGURES)
     fit = bgms.bgm_compare(table, group=options.group, display_progress=not options.quiet, **asked)
     whole = None if options.no_overall or not fit.posterior.selects else _overall(fit, options)

@@ -21,6 +21,7 @@ _SET_APART = {
     *CODING,
     "data",
     "group",
+    "group_order",
     "until_settled",
     "executor",
     "display_progress",

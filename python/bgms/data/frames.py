@@ -117,6 +117,8 @@ def as_series(values: Any) -> "pd.Series[Any]":
         import pyarrow
 
         return as_series(pyarrow.array(values)).set_axis(values.index)
+    if isinstance(values, pd.Categorical):
+        return pd.Series(values)
     if isinstance(values, np.ma.MaskedArray):
         cells = values.data.astype(object) if values.dtype.kind == "S" else values.data
         is_long = cells.dtype.kind in "iu" and has_long_numbers(values.compressed())

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
-from bgms.data.labels import Key, loose_key
+from bgms.data.labels import Key, as_level, key_for, loose_key
 from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
-from bgms.data.options import requests
+from bgms.data.options import as_levels, requests
 from bgms.data.variables import CodedTable, Level, Name
+from bgms.data.wording import low_then_high
 from bgms.errors import DataError
 from bgms.messages import Message, Option
 
@@ -59,11 +61,17 @@ class Grouping:
 
 
 def read_grouping(
-    data: object, group: object, *, levels: object, missing_values: object
+    data: object,
+    group: object,
+    *,
+    levels: object,
+    missing_values: object,
+    group_order: object = None,
 ) -> tuple[Grouping, Name | None]:
     """The groups of all rows, and the column that holds them, if one does.
 
-    Groups are numbered by first appearance, unless `levels` lists them under their column's name.
+    Their order is `group_order`, or else that which `levels` gives under their column's name, or
+    else `_usual_order`. So it never depends on the order of the rows.
     """
     frame, findings = as_frame(data), Findings()
     with findings.collect():
@@ -75,7 +83,9 @@ def read_grouping(
             unset: dict[str, Any] = {"variable_type": None, "baseline_category": None}
             asked = requests(frame, [name], levels=own, missing_values=missing_values, **unset)
             order, no_answer = asked[name].levels.value, asked[name].missing_values
-        grouping = _number("group" if name is None else name, labels, order, no_answer)
+        option = Option("levels" if group_order is None else "group_order", ...)
+        order = order if group_order is None else as_levels(group_order, option)
+        grouping = _number("group" if name is None else name, labels, order, option, no_answer)
     findings.raise_refusals()
     return grouping, name
 
@@ -93,7 +103,11 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
 
 
 def _number(
-    name: Name, labels: "pd.Series[Any]", order: tuple[Level, ...], no_answer: Iterable[Level]
+    name: Name,
+    labels: "pd.Series[Any]",
+    order: tuple[Level, ...],
+    option: Option,
+    no_answer: Iterable[Level],
 ) -> Grouping:
     _refuse_equal_numbers(name, labels)
     column = plainest(read_column(name, labels, order).without(tuple(no_answer)))
@@ -107,8 +121,7 @@ def _number(
                 'such as "NA" counts as a group once all groups are listed with {its_levels}.'
             ),
         )
-    membership, values = pd.factorize(column.values)
-    found = column.levels_of(np.asarray(values))
+    found = column.levels_of(column.distinct)
     if not 2 <= len(found) <= MOST_GROUPS:
         raise Finding(
             name,
@@ -118,15 +131,34 @@ def _number(
             ),
         )
     if not order:
-        return Grouping(found, membership)
+        places = _usual_order(found, labels.dtype)
+        membership = np.argsort(places)[np.searchsorted(column.distinct, column.values)]
+        return Grouping(tuple(found[place] for place in places), membership)
     positions, unknown = column.positions_in(order)
     if unknown:
-        remedy = worded("Add such a group to {levels}, or correct its label.")
+        remedy = worded("Add such a group to {}, or correct its label.", option)
         raise Finding(
-            name, worded("has {}, which {levels} does not list", listing(unknown)), remedy
+            name, worded("has {}, which {} does not list", listing(unknown), option), remedy
         )
     used, membership = np.unique(positions, return_inverse=True)
     return Grouping(tuple(order[int(position)] for position in used), membership)
+
+
+def _usual_order(found: tuple[Level, ...], dtype: object) -> list[int]:
+    """The places of the labels from first to last: by their categories, or else by their words.
+
+    Unordered categories that are merely sorted declare nothing, as pandas sorts them by itself.
+    """
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = [as_level(category) for category in dtype.categories]
+        if dtype.ordered or categories != sorted(categories, key=str):
+            key = key_for(categories)
+            keys = list(map(key, categories))
+            return sorted(range(len(found)), key=lambda place: keys.index(key(found[place])))
+    places = _core.label_order(list(map(str, found)))
+    if len(found) == 2:
+        return list(map(found.index, low_then_high(*(found[place] for place in places))))
+    return places
 
 
 def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
@@ -145,14 +177,17 @@ def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
 
 def check_groups(table: CodedTable, grouping: Grouping) -> None:
     """Refuse what cannot be compared, and warn of what the priors will have to decide."""
-    if small := [label for label, size in grouping.sizes.items() if size < 2]:
+    if small := [label for label, size in grouping.sizes.items() if size < _core.MIN_GROUP_ROWS]:
         lost = "" if table.kept.all() else worded(" Keep incomplete rows with {impute}.")
         raise DataError(
             worded(
-                "Each group needs at least 2 usable rows, and {} {} fewer. Drop such a group's "
-                "rows, or merge it with another.{}",
+                "Each group needs at least {} usable rows, and {} {} fewer. So few say next to "
+                "nothing about a network, and their results would give their answers away. Drop "
+                "such a group's rows with {}, or merge it with another.{}",
+                _core.MIN_GROUP_ROWS,
                 listing(small),
                 "has" if len(small) == 1 else "have",
+                Option("keep_groups", python="a filter on the table"),
                 lost,
             )
         )

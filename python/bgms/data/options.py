@@ -74,7 +74,7 @@ def requests(
         name: Request(
             Setting(_type(types[name].value), types[name].own),
             _baseline(baselines[name].value),
-            Setting(_levels(orders[name].value), orders[name].own),
+            Setting(as_levels(orders[name].value, Option("levels", ...)), orders[name].own),
             missing[name],
         )
         for name in names
@@ -146,19 +146,20 @@ def _baseline(value: object) -> Level | None:
     return None if value is None else as_level(value)
 
 
-def _levels(value: object) -> tuple[Level, ...]:
+def as_levels(value: object, option: Option) -> tuple[Level, ...]:
+    """The categories that an option lists."""
     if value is None:
         return ()
     if not _is_sequence(value):
         raise TypeError(
-            worded("{levels} must list the categories from low to high, but has {!r}.", value)
+            worded("{} must list the categories from low to high, but has {!r}.", option, value)
         )
     levels = tuple(map(as_level, value))
     if len(levels) < 2:
         raise ValueError(
-            worded("{levels} must list at least two categories, but has {}.", list(levels))
+            worded("{} must list at least two categories, but has {}.", option, list(levels))
         )
-    _refuse_repeats(levels, Option("levels", ...))
+    _refuse_repeats(levels, option)
     return levels
 
 

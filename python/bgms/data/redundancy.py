@@ -1,9 +1,8 @@
-"""Finds what a table says twice: copied columns, totals beside their items, and copied rows."""
+"""Finds what a table says twice: copied columns, and totals beside their items."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.columns import Column
@@ -92,23 +91,6 @@ def totals_of_more_items(
             yield Finding(
                 columns[j].name, f"is a total or a mean of {names}", _REMEDY_FOR_COVARIATES
             )
-
-
-def copied_rows(values: NDArray[np.float64], continuous: NDArray[np.bool_]) -> int:
-    """The complete rows that repeat an earlier one, or 0 if chance could explain them.
-
-    Discrete answers often coincide. So the repeats are held against those that remain when the
-    continuous values are passed round among the rows.
-    """
-    if not continuous.any():
-        return 0
-    rows = values[~np.isnan(values).any(axis=1)]
-    if (repeats := pd.DataFrame(rows).duplicated().sum()) < len(rows) / 10:
-        return 0
-    rng = np.random.default_rng(0)
-    rows[:, continuous] = rng.permuted(rows[:, continuous], axis=0)
-    by_chance = pd.DataFrame(rows).duplicated().sum()
-    return int(repeats) if repeats > 3 * by_chance + _BEYOND_CHANCE else 0
 
 
 def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
+from bgms.data.copied_rows import with_copies_as_clusters
 from bgms.data.design import DesignColumns
 from bgms.data.exposure import unexposed
 from bgms.data.findings import Findings, listing
@@ -21,7 +22,6 @@ from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
-from bgms.data.redundancy import copied_rows
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -94,14 +94,7 @@ def code_table(
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
-    continuous = np.array([variable.kind == "continuous" for variable in variables])
-    if cluster is None and (copies := copied_rows(matrix, continuous)):
-        warn(
-            f"{copies} of the {len(matrix)} rows repeat another row exactly, far more than chance "
-            "explains. If they are copies, drop them: each adds false evidence for edges.",
-            DataWarning,
-        )
-    return CodedTable(
+    table = CodedTable(
         variables=variables,
         values=matrix,
         kept=kept,
@@ -109,6 +102,9 @@ def code_table(
         index=data.index if isinstance(data, pd.DataFrame) else None,
         design=coded_design,
     )
+    if cluster is None:
+        return with_copies_as_clusters(table, None if membership is None else membership[kept])
+    return table
 
 
 def _variable_names(frame: Frame, columns: object, design: DesignColumns) -> list[Name]:

@@ -99,7 +99,11 @@ class Posterior:
         resolved = dict(self.options)
         if self.groups:
             resolved |= difference_options.from_model(resolved)
-        return copy.deepcopy({name: resolved.get(name, own) for name, own in self.asked.items()})
+        asked = dict(self.asked)
+        if self.groups:
+            # A fit that lacks this option numbered its groups as they first appeared.
+            asked.setdefault("group_order", list(self.groups))
+        return copy.deepcopy({name: resolved.get(name, own) for name, own in asked.items()})
 
     @cached_property
     def warnings(self) -> tuple[Message, ...]:

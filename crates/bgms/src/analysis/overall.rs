@@ -60,7 +60,7 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
 
     let length = iter.unwrap_or(SamplerSettings::ITER);
     let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
-    let sparse = Plan::new(plan.table().clone(), model, &sampler, progress)?;
+    let sparse = Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?;
     let sparse = if iter.is_some() { sparse.fit(progress)? } else { sparse.converged(progress)? };
     let forced = known.iter().filter(|own| own.1).count() as u32;
     let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();

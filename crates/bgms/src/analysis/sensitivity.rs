@@ -257,7 +257,7 @@ impl<'a> Study<'a> {
             let sampler = SamplerSettings { iter, warmup, seed, ..own.clone() };
             let model = plan.model_settings().rescaled(multiple, self.holds_rate);
             let refit =
-                Plan::with_engines(plan.table().clone(), model, &sampler, &engines, self.progress)?
+                Plan::for_refit(plan.table().clone(), model, &sampler, &engines, self.progress)?
                     .fit(self.progress)?;
             match fault_of(&refit) {
                 Some(found) => fault = found,

@@ -103,6 +103,12 @@ impl Table {
         })
     }
 
+    /// This table with other `clusters`, one for each row.
+    pub(crate) fn with_clusters(mut self, clusters: Vec<usize>) -> Self {
+        self.design.clusters = Some(clusters);
+        self
+    }
+
     /// This table with each term as `change` leaves it.
     pub(crate) fn with_terms(mut self, change: impl FnMut(&mut Vec<f64>)) -> Self {
         self.terms.iter_mut().for_each(change);

@@ -115,6 +115,18 @@ impl Sample {
         Ok(Self { rows, weights, places, whole, estimates })
     }
 
+    pub fn partial_correlations(&self) -> &[f64] {
+        &self.estimates[..self.places.pairs()]
+    }
+
+    /// Writes a row's residual in each column given all others, in their standard deviations.
+    pub fn write_residuals(&self, row: usize, out: &mut [f64]) {
+        let (inverse, total) = (&self.whole.inverse, self.weights.len() as f64);
+        for (j, out) in (self.places.regressors..inverse.rows()).zip(out) {
+            *out = dot(inverse.row(j), self.rows.row(row)) * (total / inverse[(j, j)]).sqrt();
+        }
+    }
+
     pub fn omission(&self) -> Omission {
         let direction = Padded::zeros(self.rows.columns());
         Omission { fit: self.whole.clone(), direction, changes: self.estimates.clone() }

@@ -17,6 +17,8 @@ mod normaliser;
 mod pilot;
 mod plan;
 mod sizes;
+mod thin_support;
+mod undeclared;
 
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -29,6 +31,7 @@ pub use extend::Settling;
 use joint::AtMeans;
 pub use normaliser::Normalisation;
 pub use plan::Plan;
+pub use undeclared::UndeclaredCluster;
 
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;

@@ -10,7 +10,7 @@ use super::joint::AtMeans;
 use super::network::Network;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
-use super::{DesignEffect, Fit, limits};
+use super::{DesignEffect, Fit, limits, thin_support};
 use crate::data::{Curve, Curves, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
@@ -27,7 +27,7 @@ pub struct Plan {
     pub(super) inputs: Inputs,
     pub(super) preparation: Preparation,
     /// The table with its ranked columns as normal scores, and its design effect.
-    fitted: Arc<Table>,
+    pub(super) fitted: Arc<Table>,
     schema: Arc<Schema>,
     pub(super) network: Network,
     pub(super) run: Run,
@@ -124,6 +124,19 @@ impl Plan {
     /// does. They come from the [`engine`](Self::engine) of earlier plans.
     pub fn with_engines(
         table: Table,
+        model: ModelSettings,
+        sampler: &SamplerSettings,
+        known: &[Engine],
+        progress: &Progress,
+    ) -> Result<Self> {
+        thin_support::check(&table, model.comparison.as_ref())?;
+        Self::for_refit(table, model, sampler, known, progress)
+    }
+
+    /// A plan for a study that was fitted before. Its groups and weights are not judged again, as
+    /// the study may come from a saved fit.
+    pub(crate) fn for_refit(
+        table: Table,
         mut model: ModelSettings,
         sampler: &SamplerSettings,
         known: &[Engine],
@@ -194,6 +207,7 @@ impl Plan {
 
     /// The same plan with no rows, and with what a fit keeps in their place.
     pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
+        self.inputs.model.comparison.iter().try_for_each(thin_support::check_group_sizes)?;
         let (table, yardsticks) =
             (self.table().select(|_| false)?.into(), Some(self.yardsticks()?.into_owned()));
         let mut model = ModelSettings { yardsticks, ..self.inputs.model.clone() };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{SamplerSettings, UpdateMethod};
-use crate::data::{Column, Margins, Table, Units};
+use crate::data::{Column, Margins, Table, Units, label_order, numbered};
 use crate::error::{Error, Result, require};
 use crate::prior::{Density, EdgePrior, Prior};
 use crate::progress::Progress;
@@ -37,6 +37,10 @@ impl Comparison {
     /// The most groups. The Hessian grows with the square of their number.
     pub const MAX_GROUPS: usize = 20;
 
+    /// The fewest rows of a group. Its means and covariances are part of every fit, also of one that
+    /// is shared without rows, and those of fewer people would give their answers away.
+    pub const MIN_ROWS: usize = 10;
+
     /// The default `difference_slab`.
     pub const DEFAULT_SLAB: Prior = Prior::StandardizedCauchy { scale: 0.1 };
 
@@ -48,13 +52,15 @@ impl Comparison {
     /// the weights would take up any difference in level that it forbids.
     pub const FREE_SCALE: f64 = 5.0;
 
-    /// The default comparison of the groups that `labels` names, row by row. They are numbered by
-    /// first appearance.
+    /// The default comparison of the groups that `labels` names, row by row. They are numbered in
+    /// their [`label_order`], so the order of the rows sets no difference's sign.
     pub fn of(labels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let (groups, membership) = crate::data::numbered(labels);
+        let (distinct, places) = numbered(labels);
+        let (order, mut numbers) = (label_order(&distinct), vec![0; distinct.len()]);
+        order.iter().enumerate().for_each(|(number, &place)| numbers[place] = number);
         Self {
-            groups,
-            membership,
+            groups: order.iter().map(|&place| distinct[place].clone()).collect(),
+            membership: places.into_iter().map(|place| numbers[place]).collect(),
             difference_slab: Self::DEFAULT_SLAB,
             main_difference_slab: None,
             main_difference_selection: false,

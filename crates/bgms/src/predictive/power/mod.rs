@@ -202,7 +202,7 @@ impl PowerStudy {
         let sampler =
             SamplerSettings { iter, seed, zratio_gauge_sweeps: 0, ..self.sampler.clone() };
         let table = refill(&self.template, self.rows(replicate, self.lengths[size]))?;
-        Plan::with_engines(table, self.model.clone(), &sampler, &self.engines, progress)
+        Plan::for_refit(table, self.model.clone(), &sampler, &self.engines, progress)
     }
 
     /// The number of trials: a study of each size for each replicate.
