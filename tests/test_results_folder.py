@@ -170,6 +170,12 @@ def test_a_failed_figure_costs_no_other_result(run, monkeypatch, command):
     assert complete - files("out").keys() == {"matrix.png", "matrix.pdf"}
 
 
+def test_a_figure_that_cannot_be_drawn_costs_no_later_one(run, monkeypatch):
+    monkeypatch.setattr("bgms.plots.Plots.network", raising(ValueError("No layout")))
+    assert "Could not make the figure network: No layout." in run()[1]
+    assert {"matrix.png", "evidence.pdf"} <= files("out").keys()
+
+
 def test_a_failed_overall_test_costs_no_other_result(run, monkeypatch):
     monkeypatch.setattr(bgms.Comparison, "overall", raising(MemoryError()))
     status, error = run(COMPARE)

@@ -198,7 +198,8 @@ def bgm(
         Carlo error, for at most ten minutes. A `Settling` gives other terms.
     checkpoint
         A file in which the run saves itself from time to time. If it holds an earlier part of the
-        same run, sampling goes on from there, to the same draws.
+        same run, sampling goes on from there, to the same draws. Like `fit.save` it keeps the
+        rows, unless it is given as ``Checkpoint(path, data=False)``.
     chains
         The number of independent chains.
     cores

@@ -11,6 +11,7 @@ import pandas as pd
 import bgms
 from bgms.cli import keywords, results
 from bgms.cli import options as flags
+from bgms.cli.extras import Figures
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
@@ -19,7 +20,7 @@ from bgms.results.overall import Overall
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
-    from bgms.plots.canvas import Drawing, Width
+    from bgms.plots.canvas import Width
 
 _TABLES = (
     "edges",
@@ -139,15 +140,16 @@ def _tables(fit: bgms.Comparison, criteria: Criteria) -> Iterator[tuple[str, pd.
         yield "category_support", support.reset_index()
 
 
-def _figures(
-    fit: bgms.Comparison, criteria: Criteria, width: "Width"
-) -> Iterator[tuple[str, "Drawing"]]:
+def _figures(fit: bgms.Comparison, criteria: Criteria, width: "Width") -> Figures:
     plot, settings = fit.plot, fit.settings
-    yield "groups", plot.groups(evidence_threshold=criteria.evidence_threshold, width=width)
+    yield (
+        "groups",
+        partial(plot.groups, evidence_threshold=criteria.evidence_threshold, width=width),
+    )
     if len(fit.groups) == 2:
-        yield "intervals", plot.intervals(**vars(criteria), width=width)
+        yield "intervals", partial(plot.intervals, **vars(criteria), width=width)
     if settings["difference_selection"]:
-        yield "evidence", plot(**vars(criteria), width=width)
-        yield "matrix", plot.matrix(**vars(criteria), width=width)
+        yield "evidence", partial(plot, **vars(criteria), width=width)
+        yield "matrix", partial(plot.matrix, **vars(criteria), width=width)
         if "sbm" in settings["difference_prior"]:
-            yield "clusters", plot.clusters(width=width)
+            yield "clusters", partial(plot.clusters, width=width)

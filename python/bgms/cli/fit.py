@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,12 +10,13 @@ import pandas as pd
 import bgms
 from bgms.cli import keywords, results
 from bgms.cli import options as flags
+from bgms.cli.extras import Figures
 from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import assign_groups
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
-    from bgms.plots.canvas import Drawing, Width
+    from bgms.plots.canvas import Width
 
 _TABLES = ("edges", "communities", "centrality", "stability")
 _FIGURES = ("network", "matrix", "intervals", "evidence", "clusters")
@@ -81,12 +83,12 @@ def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]
 
 def _figures(
     fit: bgms.Fit, criteria: Criteria, groups: dict[str, list[str]] | None, width: "Width"
-) -> Iterator[tuple[str, "Drawing"]]:
+) -> Figures:
     plot, settings, threshold = fit.plot, fit.settings, criteria.evidence_threshold
-    yield "network", plot.network(evidence_threshold=threshold, groups=groups, width=width)
-    yield "matrix", plot.matrix(**vars(criteria), groups=groups, width=width)
-    yield "intervals", plot.intervals(**vars(criteria), width=width)
+    yield "network", partial(plot.network, evidence_threshold=threshold, groups=groups, width=width)
+    yield "matrix", partial(plot.matrix, **vars(criteria), groups=groups, width=width)
+    yield "intervals", partial(plot.intervals, **vars(criteria), width=width)
     if settings["edge_selection"]:
-        yield "evidence", plot(**vars(criteria), groups=groups, width=width)
+        yield "evidence", partial(plot, **vars(criteria), groups=groups, width=width)
         if "sbm" in settings["edge_prior"]:
-            yield "clusters", plot.clusters(width=width)
+            yield "clusters", partial(plot.clusters, width=width)

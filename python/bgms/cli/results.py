@@ -3,17 +3,16 @@
 import argparse
 import textwrap
 from collections.abc import Callable, Iterable
-from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 import bgms
 from bgms import atomic
 from bgms.cli import options as flags
-from bgms.cli.extras import Extras, file_names
+from bgms.cli.extras import Extras, Figures, file_names
 from bgms.cli.output import SAVED_FIT, check_folder, staged, write_csv
 from bgms.results import text
 from bgms.results.edges import Scale
@@ -21,9 +20,6 @@ from bgms.results.groups import Groups
 from bgms.results.overall import Overall
 from bgms.settings import Criteria
 from bgms.terminal import printable
-
-if TYPE_CHECKING:
-    from bgms.plots import Drawing
 
 _REPORT = "report.html"
 _ALWAYS_WRITTEN = (SAVED_FIT, "methods.txt", "references.bib", "variables.csv")
@@ -97,7 +93,7 @@ def deliver(
     options: argparse.Namespace,
     criteria: Criteria,
     tables: Iterable[tuple[str, pd.DataFrame]],
-    figures: Iterable[tuple[str, "Drawing"]],
+    figures: Figures,
     overall: Callable[[], Overall] | None = None,
     groups: Groups | None = None,
 ) -> None:
@@ -114,10 +110,7 @@ def deliver(
         try:
             if whole := overall and extras.attempt("the overall test", overall):
                 extras.write("the overall test", folder, partial(_save_overall, whole))
-            from bgms.plots import canvas
-
-            with canvas.offscreen():
-                extras.draw(((name, partial(copy, drawn)) for name, drawn in figures), folder)
+            extras.draw(figures, folder)
             if not options.no_report:
                 save = partial(_save_report, fit, options, criteria, groups, whole)
                 extras.write("the report", folder, save)
