@@ -99,6 +99,34 @@ def test_a_few_codes_get_the_effects_that_labels_would():
     ).all()
 
 
+def test_effects_that_add_up_only_before_ranking_leave_no_edge(tmp_path):
+    table, rng = study("skewed", "ccco", rows=2000), np.random.default_rng(2)
+    table["dose"] = rng.exponential(size=len(table))
+    table[["y0", "y1", "y2"]] = table[["y0", "y1", "y2"]].add(2 * table["dose"], axis=0)
+    fit = bgms.bgm(table, covariates=["x", "dose"], **RUN)
+    assert present(fit) == 0
+    assert covariate_names(fit.posterior)[-1].startswith("their interaction")
+    fit.save(tmp_path / "whole.nc")
+    fit.save(tmp_path / "shared.nc", data=False)
+    assert bgms.load(tmp_path / "shared.nc").covariate_effects().equals(fit.covariate_effects())
+    loaded = bgms.load(tmp_path / "whole.nc")
+    assert loaded.simulate(newdata=table, seed=1).equals(fit.simulate(newdata=table, seed=1))
+
+
+def test_predictions_have_the_interaction():
+    rng = np.random.default_rng(1)
+    a, b = rng.uniform(size=(2, 2000))
+    table = pd.DataFrame(
+        (4 * (a + b) ** 2)[:, None] + rng.normal(size=(2000, 2)), columns=["y", "z"]
+    )
+    options = {"forbidden_edges": [("y", "z")], "margins": "gaussian", **RUN}
+    fit = bgms.bgm(table.assign(a=a, b=b), covariates=["a", "b"], **options)
+    corners = pd.DataFrame({"a": [0.2, 0.2, 0.8, 0.8], "b": [0.2, 0.8, 0.2, 0.8], "z": 0.0})
+    means = np.asarray(fit.predict(corners, "y"))[:, 0]
+    # Effects that add up give 0. About 100 rows lie near each corner, so the error is about 0.2.
+    assert means @ [1, -1, -1, 1] == pytest.approx(8 * 0.6**2, abs=0.8)
+
+
 def test_codes_that_are_too_rare_for_their_effects_are_refused():
     with pytest.raises(ValueError, match='"x" seems to hold codes'):
         bgms.bgm(study("sites", "nnnn", rows=140), covariates=["x"], **RUN)

@@ -48,6 +48,14 @@ def test_a_level_is_counted_within_each_group(tmp_path):
         fit = bgms.bgm_compare(table, group="arm", covariates=["site", "age"], **RUN)
     assert np.flatnonzero(~fit.data.kept).tolist() == [150]
     fit.save(tmp_path / "shared.nc", data=False)
+    effects = bgms.load(tmp_path / "shared.nc").covariate_effects()
+    assert set(effects.query("level == 'Island'")["group"]) == {"drug"}
+    north = effects.query("group == 'placebo' and variable == 'a' and level == 'North'").iloc[0]
+    placebo = table[ROWS // 2 :].drop(index=150)
+    predictors = np.c_[placebo["site"] == "North", placebo["age"]]
+    predictors -= predictors.mean(axis=0)
+    slope = np.linalg.lstsq(predictors, placebo["a"])[0][0]
+    assert north["mean"] == pytest.approx(slope * predictors[0, 0], abs=4.5 * north["mcse"])
 
 
 def test_many_rows_of_one_person_are_one_person():

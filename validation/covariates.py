@@ -40,6 +40,11 @@ def _several(rng: np.random.Generator, rows: int) -> tuple[dict[str, Any], Float
     return {"age": age, "dose": dose, "sex": sex}, ((age - 50) / 20) ** 2 + np.sqrt(dose) + sex
 
 
+def _two_skewed(rng: np.random.Generator, rows: int) -> tuple[dict[str, Any], Floats]:
+    income, dose = rng.exponential(size=(2, rows))
+    return {"income": income, "dose": dose}, 2 * (income + dose)
+
+
 EFFECTS: dict[str, Effect] = {
     "None": _of_one("normal", np.zeros_like),
     "Straight": _of_one("normal", lambda x: x),
@@ -51,6 +56,7 @@ EFFECTS: dict[str, Effect] = {
     "Hour of day": _of_one("integers", lambda x: 1.5 * np.sin(x * np.pi / 6), 24),
     "8 sites": _sites(8),
     "40 sites": _sites(40),
+    "Two skewed covariates": _two_skewed,
     "Three covariates": _several,
 }
 # How a variable follows from its effect and its standard normal noise.

@@ -3,7 +3,7 @@
 mod analysis;
 mod clusters;
 mod convert;
-mod exposure;
+mod covariates;
 mod fit;
 mod plan;
 mod power;
@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::convert::OptionError;
     #[pymodule_export]
-    use crate::exposure::exposed_rows;
+    use crate::covariates::{exposed_rows, interaction_terms};
     #[pymodule_export]
     use crate::fit::Fit;
     #[pymodule_export]

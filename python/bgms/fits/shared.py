@@ -85,6 +85,7 @@ class Results:
         For a discrete variable it is a change in the log odds of the next category, given the other
         variables. For a continuous one it is a change in the mean, in its own units or normal
         scores. It is for one unit or step of a `covariate`, or one `level` against the average row.
+        A curve has a row for each of several values, which are given as its levels.
         """
         return design.covariate_effects(self.posterior)
 

@@ -65,12 +65,15 @@ def covariate_names(posterior: Posterior) -> list[str]:
         return covariate.coding if covariate.type == "binary" else "linear"
 
     covariates = enumerate(posterior.data.design.covariates)
-    return [f"{covariate.name} ({way(place, covariate)})" for place, covariate in covariates]
+    names = [f"{covariate.name} ({way(place, covariate)})" for place, covariate in covariates]
+    count = _core.interaction_terms(posterior.core.plan())
+    return names + [f"their interaction ({count} term{'s' * (count > 1)})"] * bool(count)
 
 
 def has_curves(posterior: Posterior) -> bool:
-    places = range(len(posterior.data.design.covariates))
-    return any(posterior.core.plan().curve(place) is not None for place in places)
+    """Whether the data chose any terms."""
+    plan, places = posterior.core.plan(), range(len(posterior.data.design.covariates))
+    return any(map(plan.curve, places)) or _core.interaction_terms(plan) > 0
 
 
 def sampling_design(posterior: Posterior) -> str | None:

@@ -30,6 +30,7 @@ pub struct CovariateEffect {
 }
 
 /// Every effect in a network, variable by variable. A comparison has those of each [group](Fit::group).
+/// Where covariates interact, these are the effects that add up, and come closest to that.
 pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<CovariateEffect>> {
     let (plan, summariser) = (fit.plan(), fit.posterior().summariser());
     if plan.model_settings().comparison.is_some() {
@@ -49,9 +50,14 @@ pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<Covariate
                     .against_average(*units)
                     .map(|(at, factors)| contrast(None, Some(at), factors)),
             ),
-            Coding::Levels(rows) => contrasts.extend(
-                rows.iter().enumerate().map(|(k, row)| contrast(Some(k), None, row.clone())),
-            ),
+            Coding::Levels(rows) => {
+                let levels = match plan.level_shares(covariate) {
+                    Some(shares) => shares.against_average(rows),
+                    None => rows.iter().cloned().enumerate().collect(),
+                };
+                contrasts.extend(levels.into_iter().map(|(k, row)| contrast(Some(k), None, row)))
+            }
+            Coding::Interaction(_) => {}
         }
         terms += coding.width();
     }

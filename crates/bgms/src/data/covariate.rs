@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Curve, Units};
+use super::{Column, Curve, Interaction, Units};
 use crate::error::{Error, Result};
 
 /// A column whose own distribution is not modelled.
@@ -57,6 +57,8 @@ pub(crate) enum Coding {
     /// For each of K levels, its K − 1 orthonormal Helmert contrasts. Independent normal priors on
     /// those are exchangeable in the levels.
     Levels(Vec<Vec<f64>>),
+    /// Terms that follow from those of several covariates. These come last, and have no column.
+    Interaction(Interaction),
 }
 
 impl Coding {
@@ -98,7 +100,7 @@ impl Coding {
     /// given to levels.
     pub(super) fn with_curve(&self, curve: Option<&Curve>) -> Option<Self> {
         match (self, curve) {
-            (Self::Levels(_), _) => curve.is_none().then(|| self.clone()),
+            (Self::Levels(_) | Self::Interaction(_), _) => curve.is_none().then(|| self.clone()),
             (Self::Linear(units) | Self::Curved(units, _), None) => Some(Self::Linear(*units)),
             (Self::Linear(units) | Self::Curved(units, _), Some(curve)) => {
                 curve.is_sound().then(|| Self::Curved(*units, curve.clone()))
@@ -111,6 +113,7 @@ impl Coding {
         match self {
             Self::Linear(_) => 1,
             Self::Curved(_, curve) => curve.terms(),
+            Self::Interaction(interaction) => interaction.width(),
             Self::Levels(rows) => rows.len().saturating_sub(1),
         }
     }
@@ -120,16 +123,32 @@ impl Coding {
         match self {
             Self::Linear(_) | Self::Curved(..) => value.is_finite(),
             Self::Levels(rows) => is_place(value, rows.len()),
+            Self::Interaction(_) => false,
         }
     }
 
-    /// Term number `k` of a value that it [admits](Self::admits).
-    pub fn term(&self, value: f64, k: usize) -> f64 {
-        match self {
-            Self::Curved(_, curve) if k > 0 => curve.bend(value, k - 1),
-            Self::Linear(units) | Self::Curved(units, _) => units.apply(value),
-            Self::Levels(rows) => rows[value as usize][k],
+    /// Those of `all` that belong to a covariate each.
+    pub fn of_columns(all: &[Self]) -> &[Self] {
+        &all[..all.iter().take_while(|coding| !matches!(coding, Self::Interaction(_))).count()]
+    }
+
+    /// The terms of one row, in which `value` gives each covariate. That must be one that it
+    /// [admits](Self::admits), or else missing, which gives zeros.
+    pub fn row(all: &[Self], value: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut terms = Vec::with_capacity(all.iter().map(Self::width).sum());
+        for (c, coding) in all.iter().enumerate() {
+            match coding {
+                Self::Interaction(interaction) => terms.extend(interaction.terms(&terms)),
+                _ if value(c).is_nan() => terms.resize(terms.len() + coding.width(), 0.0),
+                Self::Linear(units) => terms.push(units.apply(value(c))),
+                Self::Curved(units, curve) => {
+                    terms.push(units.apply(value(c)));
+                    terms.extend((0..curve.terms() - 1).map(|k| curve.bend(value(c), k)));
+                }
+                Self::Levels(rows) => terms.extend(&rows[value(c) as usize]),
+            }
         }
+        terms
     }
 
     /// Every term of some covariates: the number of its covariate, and its own number there.

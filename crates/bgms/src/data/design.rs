@@ -98,10 +98,13 @@ impl Design {
 
     /// The value of every term in every row.
     pub(super) fn terms(&self, coding: &[Coding]) -> Vec<Vec<f64>> {
-        let term = |(c, k): (usize, usize)| {
-            self.covariates[c].values.iter().map(|&value| coding[c].term(value, k)).collect()
-        };
-        Coding::terms(coding).map(term).collect()
+        let rows = self.covariates.first().map_or(0, |first| first.values.len());
+        let mut terms: Vec<_> = Coding::terms(coding).map(|_| Vec::with_capacity(rows)).collect();
+        for row in 0..rows {
+            let values = Coding::row(coding, |c| self.covariates[c].values[row]);
+            terms.iter_mut().zip(values).for_each(|(term, value)| term.push(value));
+        }
+        terms
     }
 
     /// Refuses a covariate that the earlier ones determine, and a variable that they all do.

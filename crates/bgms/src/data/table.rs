@@ -74,7 +74,11 @@ impl Table {
 
     pub(crate) fn term_names(&self) -> Vec<String> {
         let coded = self.design.covariates.iter().zip(self.coding.iter());
-        coded.flat_map(|(covariate, coding)| covariate.term_names(coding)).collect()
+        let mut names: Vec<String> =
+            coded.flat_map(|(covariate, coding)| covariate.term_names(coding)).collect();
+        let interactions = Coding::terms(&self.coding).count() - names.len();
+        names.extend((1..=interactions).map(|k| format!("interaction {k}")));
+        names
     }
 
     /// The weights with a mean of 1, unless they are all equal.
@@ -123,24 +127,21 @@ impl Table {
 
     /// This table with these `curves`, and with a line for every other numeric covariate.
     pub(crate) fn with_curves(self: &Arc<Self>, curves: &Curves) -> Result<Arc<Self>> {
-        let bent = |(k, coding): (usize, &Coding)| coding.with_curve(curves.get(&k));
-        let coding: Option<Arc<[Coding]>> = self.coding.iter().enumerate().map(bent).collect();
-        match coding.filter(|coding| curves.keys().all(|&k| k < coding.len())) {
-            None => Err(Error::Damaged("its curves do not match its covariates".into())),
-            Some(coding) if coding == self.coding => Ok(self.clone()),
-            Some(coding) => {
-                Ok(Self { terms: self.design.terms(&coding), coding, ..Self::clone(self) }.into())
-            }
+        let coding: Arc<[Coding]> = curves.applied_to(&self.coding)?.into();
+        if coding == self.coding {
+            return Ok(self.clone());
         }
+        Ok(Self { terms: self.design.terms(&coding), coding, ..Self::clone(self) }.into())
     }
 
     /// A table without rows, with the `coding` that its rows gave.
     pub(crate) fn with_coding(&self, coding: &[Coding]) -> Result<Self> {
         let shape = |coding: &Coding| match coding {
             Coding::Levels(rows) => rows.len(),
-            Coding::Linear(_) | Coding::Curved(..) => 0,
+            _ => 0,
         };
-        if self.rows() > 0 || !coding.iter().map(shape).eq(self.coding.iter().map(shape)) {
+        let shapes = |all| Coding::of_columns(all).iter().map(shape);
+        if self.rows() > 0 || !shapes(coding).eq(shapes(&self.coding)) {
             return Err(Error::Damaged("its covariates do not match their coding".into()));
         }
         Ok(Self { coding: coding.into(), terms: self.design.terms(coding), ..self.clone() })

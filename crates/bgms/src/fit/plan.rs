@@ -11,7 +11,7 @@ use super::network::Network;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::{DesignEffect, Fit, limits, thin_support};
-use crate::data::{Curve, Curves, Table, Units};
+use crate::data::{Curve, Curves, LevelShares, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
@@ -49,6 +49,8 @@ pub(super) struct Preparation {
     /// The numeric covariates that have no curve here are lines.
     #[serde(default)]
     curves: Curves,
+    #[serde(default)]
+    level_shares: Vec<LevelShares>,
     /// The graph without selection, if it is not the complete one.
     graph: Option<Vec<bool>>,
     design_effect: Option<DesignEffect>,
@@ -65,11 +67,12 @@ impl Preparation {
     /// All but the normaliser and the constants.
     fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
         // The table of an earlier plan comes with its curves.
-        let table = &table.with_curves(&Curves::new())?;
+        let table = &table.with_curves(&Curves::default())?;
         let measure =
             |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
         // The test of normality needs the effective number of rows, and ranking then changes that.
         let mut found = Self { design_effect: measure(table)?, ..Self::default() };
+        found.level_shares = LevelShares::of_incomplete_groups(table, model.membership())?;
         let curves =
             |rows: &Table| model.covariate_shape.curves(rows, model.membership(), progress);
         // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
@@ -81,10 +84,11 @@ impl Preparation {
             None => model.margins.ranked(&unranked, progress)?,
         };
         if !found.ranked.is_empty() {
-            found.curves.clear();
+            found.curves = Curves::default();
             found.curves = curves(&*found.fitted(table, model)?)?;
         }
-        if !(found.ranked.is_empty() && found.curves.is_empty()) && found.design_effect.is_some() {
+        let is_as_given = found.ranked.is_empty() && found.curves == Curves::default();
+        if !is_as_given && found.design_effect.is_some() {
             found.design_effect = measure(&*found.fitted(table, model)?)?;
         }
         Ok(found)
@@ -234,11 +238,13 @@ impl Plan {
         };
         let preparation = Preparation {
             design_effect: self.design_effect().map(|effect| effect.of_group(group)),
-            curves: self
+            curves: self.preparation.curves.of_group(group),
+            level_shares: self
                 .preparation
-                .curves
+                .level_shares
                 .iter()
-                .map(|(&k, curve)| (k, curve.of_group(group)))
+                .filter(|levels| levels.group == group)
+                .cloned()
                 .collect(),
             constants: Precomputed::default(),
             is_per_sd: self.table().continuous().next().is_some(),
@@ -269,7 +275,17 @@ impl Plan {
 
     /// The curve of the covariate with this number, if the data showed one.
     pub fn curve(&self, covariate: usize) -> Option<&Curve> {
-        self.preparation.curves.get(&covariate)
+        self.preparation.curves.by_covariate.get(&covariate)
+    }
+
+    /// In one group of a comparison, those of a covariate of which it lacks some levels.
+    pub(crate) fn level_shares(&self, covariate: usize) -> Option<&LevelShares> {
+        self.preparation.level_shares.iter().find(|levels| levels.covariate == covariate)
+    }
+
+    /// The number of terms for effects of several covariates that do not add up.
+    pub fn interaction_terms(&self) -> usize {
+        self.preparation.curves.interactions.iter().map(|interaction| interaction.width()).sum()
     }
 
     /// What the weights and clusters cost, if the table has any.

@@ -302,7 +302,7 @@ fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
 impl Joint {
     /// The number of values in a row: those of the variables, and then of the covariates.
     pub fn width(&self) -> usize {
-        self.variables.len() + self.covariates.len()
+        self.variables.len() + Coding::of_columns(&self.covariates).len()
     }
 
     /// Refuses `values` that are neither missing nor such as their columns can take.
@@ -332,10 +332,7 @@ impl Joint {
 
     /// The terms of the covariates in a `row` of values; zero where one is missing.
     pub(crate) fn terms<'a>(&'a self, row: ArrayView1<'a, f64>) -> impl Iterator<Item = f64> {
-        Coding::terms(&self.covariates).map(move |(c, k)| match row[self.variables.len() + c] {
-            missing if missing.is_nan() => 0.0,
-            value => self.covariates[c].term(value, k),
-        })
+        Coding::row(&self.covariates, |c| row[self.variables.len() + c]).into_iter()
     }
 
     /// The scores of `values` and then their terms, each for all rows, with zero for a missing cell.

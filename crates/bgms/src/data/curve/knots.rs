@@ -46,7 +46,7 @@ impl Knots {
         rows.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
         let (count, ties) = (rows.len(), || rows.chunk_by(|a, b| a.value == b.value));
         let wanted = (2 * count.isqrt()).clamp(1, MOST_KNOTS);
-        let are_few = ties().count() <= MOST_KNOTS;
+        let are_few = ties().count() <= Design::MAX_TERMS;
         let widest = if are_few { 0 } else { count / wanted };
         let suffices = |bin: &std::ops::Range<usize>| {
             let from_end = bin.start.min(count - bin.end);

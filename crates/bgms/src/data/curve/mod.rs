@@ -1,17 +1,21 @@
 //! Covariates whose effect is no straight line: how they are coded, and how that is found out.
 
+mod draft;
+mod interaction;
 mod knots;
 mod rare_codes;
 mod residuals;
+mod sample;
 mod search;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::draft::Draft;
+pub(crate) use self::interaction::Interaction;
 use self::knots::Grid;
-use self::search::Draft;
-use super::{Table, Units};
+use super::{Coding, Table, Units};
 use crate::error::{Error, Result};
 use crate::kernel::add_scaled;
 use crate::progress::Progress;
@@ -23,7 +27,7 @@ use crate::progress::Progress;
 pub enum Shape {
     /// As a line, and as a curve where the data show one.
     Auto,
-    /// As a line, whatever the data show.
+    /// As a line, whatever the data show, and in no interaction.
     Linear,
 }
 
@@ -37,8 +41,37 @@ pub enum Shapes {
     Named(BTreeMap<String, Shape>),
 }
 
-/// The curve of each covariate that has one, by its number.
-pub(crate) type Curves = BTreeMap<usize, Curve>;
+/// All that the covariates have beyond their lines and levels.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Curves {
+    /// The curve of each covariate that has one, by its number.
+    pub by_covariate: BTreeMap<usize, Curve>,
+    pub interactions: Vec<Interaction>,
+}
+
+impl Curves {
+    /// Those of one `group` of a comparison, as a network.
+    pub fn of_group(&self, group: usize) -> Self {
+        let by_covariate = self.by_covariate.iter().map(|(&k, curve)| (k, curve.of_group(group)));
+        Self { by_covariate: by_covariate.collect(), interactions: self.interactions.clone() }
+    }
+
+    /// A table's `coding`, with these curves in place of any that it has.
+    pub(super) fn applied_to(&self, coding: &[Coding]) -> Result<Vec<Coding>> {
+        let bent = |(k, coding): (usize, &Coding)| coding.with_curve(self.by_covariate.get(&k));
+        let bent: Option<Vec<Coding>> =
+            Coding::of_columns(coding).iter().enumerate().map(bent).collect();
+        let suits = |bent: &Vec<Coding>| {
+            let terms = Coding::terms(bent).count();
+            self.by_covariate.keys().all(|&k| k < bent.len())
+                && self.interactions.iter().all(|interaction| interaction.is_sound(terms))
+        };
+        let damaged = || Error::Damaged("its curves do not match its covariates".into());
+        let mut bent = bent.filter(suits).ok_or_else(damaged)?;
+        bent.extend(self.interactions.iter().cloned().map(Coding::Interaction));
+        Ok(bent)
+    }
+}
 
 impl Shapes {
     /// The curves that the columns of `table` show, in any of the groups that `membership` gives
@@ -58,11 +91,12 @@ impl Shapes {
             let problem = format!("names {name:?}, which is not a numeric or ordered covariate");
             return Err(Error::argument("covariate_shape", problem));
         }
-        let may_bend = |&k: &usize| match self {
+        let is_free = |&k: &usize| match self {
             Self::All(shape) => *shape == Shape::Auto,
             Self::Named(named) => named.get(&covariates[k].name) != Some(&Shape::Linear),
         };
-        search::curves(table, &Vec::from_iter(numeric.filter(may_bend)), membership, progress)
+        let free: Vec<usize> = (0..covariates.len()).filter(is_free).collect();
+        search::curves(table, &free, membership, progress)
     }
 }
 
@@ -91,16 +125,19 @@ impl Curve {
     /// The most values at which the effect of a smooth curve is reported.
     const LANDMARKS: usize = 9;
 
-    /// The curve that spans the line and the shapes of a finished `draft`, for these `groups` of rows.
+    /// The curve that spans the line and the shapes of a finished `draft`, with a reading for each of
+    /// these `groups` of rows.
     ///
     /// Its terms are uncorrelated with the line and with each other, and their variances sum to 1.
     /// So one prior on every term expects no more of all the bends than of the line.
-    fn new(draft: Draft, table: &Table, groups: &[Vec<usize>]) -> Self {
-        let Draft { covariate, knots, shapes, is_by_value, .. } = draft;
-        let (values, count) = (&table.design().covariates[covariate].values, shapes.len());
+    fn new(draft: &Draft, table: &Table, groups: &[Vec<usize>]) -> Self {
+        let Draft { values, knots, shapes, .. } = draft;
+        let (count, is_by_value) = (shapes.len(), draft.is_by_value);
         let grid = Grid::new(&knots.places, values.iter().copied());
         let mut orthonormal: Vec<Vec<f64>> = Vec::new();
-        for mut shape in [vec![1.0; knots.places.len()], knots.line()].into_iter().chain(shapes) {
+        for mut shape in
+            [vec![1.0; knots.places.len()], knots.line()].into_iter().chain(shapes.clone())
+        {
             for earlier in &orthonormal {
                 let overlap = grid.inner_product(earlier, &shape);
                 add_scaled(&mut shape, -overlap, earlier);
@@ -112,7 +149,8 @@ impl Curve {
             let total: f64 = rows.iter().map(|&row| table.weight(row)).sum();
             rows.iter().map(|&row| table.weight(row) / total * column[row]).sum::<f64>()
         };
-        let (all, scale) = (groups.concat(), (table.rows() as f64 / count as f64).sqrt());
+        let (all, scale) =
+            (Vec::from_iter(0..table.rows()), (table.rows() as f64 / count as f64).sqrt());
         let centred = |heights: &Vec<f64>| {
             let centre = mean(&grid.at_rows(heights), &all);
             heights.iter().map(|height| scale * (height - centre)).collect()
@@ -126,7 +164,7 @@ impl Curve {
             means: std::iter::once(values).chain(&terms).map(|term| mean(term, rows)).collect(),
         };
         let readings = groups.iter().map(reading).collect();
-        Self { knots: knots.places, bends, is_by_value, readings }
+        Self { knots: knots.places.clone(), bends, is_by_value, readings }
     }
 
     /// The number of its terms, with the line.
@@ -140,7 +178,7 @@ impl Curve {
     }
 
     /// The curve of one `group` of a comparison, as a network.
-    pub(crate) fn of_group(&self, group: usize) -> Self {
+    fn of_group(&self, group: usize) -> Self {
         Self { readings: Vec::from_iter(self.readings.get(group).cloned()), ..self.clone() }
     }
 

@@ -53,6 +53,16 @@ impl Residuals {
         fitted.residuals
     }
 
+    /// The least-squares values of `column` about its mean, in units of its largest value. A
+    /// missing cell counts as that mean.
+    pub fn fitted(column: &[f64], basis: &Basis) -> Vec<f64> {
+        let mut fitted = Self::linear(column, &Basis::default()).values;
+        let mut left = fitted.clone();
+        basis.remove_from(&mut left);
+        add_scaled(&mut fitted, -1.0, &left);
+        fitted
+    }
+
     /// Their mean square over all rows.
     pub fn mean_square(&self) -> f64 {
         dot(&self.values, &self.values) / self.values.len() as f64

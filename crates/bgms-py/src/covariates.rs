@@ -1,9 +1,10 @@
-//! The rows that covariates would give away.
+//! The rows that covariates would give away, and the terms that they share.
 
 use bgms::Design;
 use pyo3::prelude::*;
 
 use crate::convert::{Serde, python_error};
+use crate::plan::Plan;
 
 /// Each exposed row, with the covariate that sets it apart unless several together do.
 #[pyfunction]
@@ -15,4 +16,9 @@ pub fn exposed_rows(
     let exposed =
         py.detach(|| design.0.exposed_rows(membership.as_deref())).map_err(python_error)?;
     Ok(exposed.iter().map(|exposed| (exposed.row, exposed.covariate)).collect())
+}
+
+#[pyfunction]
+pub fn interaction_terms(plan: &Plan) -> usize {
+    plan.0.interaction_terms()
 }

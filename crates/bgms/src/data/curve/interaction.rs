@@ -1,0 +1,128 @@
+//! Effects of several covariates that do not add up.
+//!
+//! If a variable is a + b plus noise, its normal scores are a curve in a + b, and no curves in a and
+//! in b sum to that. So a curve can also be one of an *index*, which is a weighted sum of the
+//! covariates' terms, as in projection pursuit.
+
+use serde::{Deserialize, Serialize};
+
+use super::Curve;
+use super::draft::{Draft, Role};
+use super::residuals::Residuals;
+use super::sample::{Sample, part};
+use crate::data::{Coding, Table};
+use crate::kernel::{Cholesky, Matrix, dot};
+
+/// The bends of a curve in an index, less what the covariates' terms explain of them. Those terms so
+/// keep their meaning, as the effects that add up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Interaction {
+    /// The factor of each of those terms in the index.
+    factors: Vec<f64>,
+    curve: Curve,
+    /// For each bend, its slopes on those terms.
+    explained: Vec<Vec<f64>>,
+}
+
+impl Interaction {
+    /// That of a finished `draft` of an index, given the covariates' `terms` in every row.
+    pub(super) fn new(draft: &Draft, table: &Table, terms: &[Vec<f64>]) -> Option<Self> {
+        let Role::Index(factors) = &draft.role else { return None };
+        let curve = Curve::new(draft, table, &[]);
+        let explained = |k: usize| {
+            let bend: Vec<f64> = draft.values.iter().map(|&value| curve.bend(value, k)).collect();
+            slopes(&bend, terms, |row| table.weight(row))
+        };
+        let explained = (0..curve.terms() - 1).map(explained).collect();
+        Some(Self { factors: factors.clone(), curve, explained })
+    }
+
+    /// The number of its terms.
+    pub fn width(&self) -> usize {
+        self.explained.len()
+    }
+
+    /// Its terms in a row, whose `terms` begin with those of the covariates.
+    pub(in crate::data) fn terms(&self, terms: &[f64]) -> Vec<f64> {
+        let terms = &terms[..self.factors.len()];
+        let index = dot(&self.factors, terms);
+        let term = |(k, slopes): (usize, &Vec<f64>)| self.curve.bend(index, k) - dot(slopes, terms);
+        self.explained.iter().enumerate().map(term).collect()
+    }
+
+    /// Whether a stored one can be evaluated on so many `terms`.
+    pub(super) fn is_sound(&self, terms: usize) -> bool {
+        self.curve.is_sound()
+            && self.curve.terms() == 1 + self.width()
+            && self.explained.iter().chain([&self.factors]).all(|factors| factors.len() == terms)
+    }
+}
+
+/// The indexes that are likeliest to bend. They are the fitted values of the variable that is least
+/// additive by Tukey's test, from the `free` covariates: without their curves, and with them.
+pub(super) fn suspect_indexes(
+    table: &Table,
+    (coding, terms): (&[Coding], &[Vec<f64>]),
+    free: &[usize],
+    samples: &[Sample],
+) -> Vec<Draft> {
+    let Some((sample, fitted)) = least_additive(table, samples) else { return Vec::new() };
+    let draft = |with_bends: bool| {
+        let is_used = |&(_, (c, k)): &(usize, (usize, usize))| {
+            free.contains(&c) && (with_bends || k == 0 || matches!(coding[c], Coding::Levels(_)))
+        };
+        let used: Vec<usize> =
+            Coding::terms(coding).enumerate().filter(is_used).map(|term| term.0).collect();
+        let predictors: Vec<_> =
+            used.iter().map(|&t| centred(part(&terms[t], &sample.rows))).collect();
+        let mut factors = vec![0.0; terms.len()];
+        used.iter()
+            .zip(slopes(&fitted, &predictors, |_| 1.0))
+            .for_each(|(&t, slope)| factors[t] = slope);
+        let index = |row: usize| used.iter().map(|&t| factors[t] * terms[t][row]).sum();
+        let values = (0..table.rows()).map(index).collect();
+        Draft::new(values, Role::Index(factors), samples)
+    };
+    let has_curves = coding.iter().any(|coding| matches!(coding, Coding::Curved(..)));
+    draft(false).into_iter().chain(has_curves.then(|| draft(true)).flatten()).collect()
+}
+
+/// The group and the fitted values of the variable whose residuals follow the squares of those
+/// values most.
+fn least_additive<'a>(table: &Table, samples: &'a [Sample]) -> Option<(&'a Sample, Vec<f64>)> {
+    let tukey = |sample: &'a Sample, variable: usize| {
+        let fitted = Residuals::fitted(
+            &part(&table.columns()[variable].values, &sample.rows),
+            &sample.basis,
+        );
+        let squares = sample.basis.residual(fitted.iter().map(|x| x * x).collect())?;
+        let chi_square = sample.chi_square(&squares, variable);
+        chi_square.is_finite().then_some((chi_square, (sample, fitted)))
+    };
+    let variables = 0..table.columns().len();
+    let tests =
+        samples.iter().flat_map(|sample| variables.clone().filter_map(move |k| tukey(sample, k)));
+    tests.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+fn centred(values: Vec<f64>) -> Vec<f64> {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter().map(|value| value - mean).collect()
+}
+
+/// The weighted regression of `response` on centred `predictors`. The ridge serves collinear ones.
+fn slopes(response: &[f64], predictors: &[Vec<f64>], weight: impl Fn(usize) -> f64) -> Vec<f64> {
+    let weighted =
+        |column: &Vec<f64>| column.iter().enumerate().map(|(row, x)| weight(row) * x).collect();
+    let (weighted, count): (Vec<Vec<f64>>, _) =
+        (predictors.iter().map(weighted).collect(), predictors.len());
+    let ridge = 1e-9 * response.len() as f64;
+    let product =
+        |i: usize, j: usize| dot(&weighted[i], &predictors[j]) + ridge * f64::from(i == j);
+    let mut slopes: Vec<f64> = weighted.iter().map(|column| dot(column, response)).collect();
+    match Cholesky::of(&Matrix::from_fn(count, count, product), count) {
+        Ok(factor) => factor.solve_in_place(&mut slopes),
+        Err(_) => slopes.fill(0.0),
+    }
+    slopes
+}

@@ -1,0 +1,94 @@
+//! The rows that are searched for curves, and what the terms so far leave of their variables.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::knots::Observation;
+use super::residuals::Residuals;
+use crate::data::basis::Basis;
+use crate::data::exposure::MOST_LEVERAGE;
+use crate::data::{Column, Table};
+use crate::error::Result;
+use crate::kernel::dot;
+use crate::progress::Progress;
+
+/// The most rows of a group that are searched, which bounds the cost.
+const MOST_ROWS: usize = 50_000;
+
+/// The rows of one group, and their regressions on the terms so far.
+pub(super) struct Sample {
+    pub rows: Vec<usize>,
+    clusters: Option<Vec<usize>>,
+    pub basis: Basis,
+    /// Those of each variable, and then their principal component.
+    pub residuals: Vec<Residuals>,
+}
+
+impl Sample {
+    /// About [`MOST_ROWS`] of the `rows`. Multiples of the golden ratio fall in step with no cycle.
+    pub fn new(table: &Table, mut rows: Vec<usize>) -> Self {
+        let share = MOST_ROWS as f64 / rows.len() as f64;
+        rows.retain(|&row| (row as f64 * 0.618_033_988_749_895).fract() < share);
+        let basis = Basis::spanning(table.terms().iter().map(|term| part(term, &rows)));
+        let clusters = table.design().clusters.as_ref().map(|clusters| part(clusters, &rows));
+        Self { rows, clusters, basis, residuals: Vec::new() }
+    }
+
+    /// These rows of a covariate that has `values`, as those of one `group`.
+    pub fn observations(&self, values: &[f64], group: usize) -> Vec<Observation> {
+        let person = |k: usize| self.clusters.as_ref().map_or(k, |clusters| clusters[k]);
+        let observation = |(k, &row): (usize, &usize)| Observation {
+            value: values[row],
+            group,
+            person: person(k),
+        };
+        self.rows.iter().enumerate().map(observation).collect()
+    }
+
+    pub fn regress(&mut self, table: &Table, progress: &Progress) -> Result<()> {
+        let regress = |column: &Column| {
+            let values = part(&column.values, &self.rows);
+            progress.check().map(|()| match column.scale() {
+                Some(scale) => {
+                    Residuals::adjacent_categories(&values, scale.categories, &self.basis)
+                }
+                None => Residuals::linear(&values, &self.basis),
+            })
+        };
+        self.residuals = table.columns().par_iter().map(regress).collect::<Result<_>>()?;
+        self.residuals.push(Residuals::leading_component(&self.residuals, self.rows.len()));
+        Ok(())
+    }
+
+    /// Whether a term in this `direction` would give some row's answers away.
+    pub fn exposes(&self, direction: &[f64]) -> bool {
+        let is_exposed = |(row, x): (usize, &f64)| self.basis.leverage(row) + x * x > MOST_LEVERAGE;
+        direction.iter().enumerate().any(is_exposed)
+    }
+
+    /// The χ² of a new `direction` for one `response`.
+    ///
+    /// The variance of its score is midway between the model's and that which the residuals show,
+    /// so that neither unequal variances nor two cases of a rare symptom pass for a curve. Clusters
+    /// add what the spread of their own scores has beyond that.
+    pub fn chi_square(&self, direction: &[f64], response: usize) -> f64 {
+        let Residuals { values, variances } = &self.residuals[response];
+        let scores: Vec<f64> = direction.iter().zip(values).map(|(x, r)| x * r).collect();
+        let (total, observed) = (scores.iter().sum::<f64>(), dot(&scores, &scores));
+        let expected: f64 = direction.iter().zip(variances).map(|(x, v)| x * x * v).sum();
+        let between = self.clusters.as_ref().map_or(0.0, |clusters| {
+            let mut sums: BTreeMap<usize, f64> = BTreeMap::new();
+            clusters
+                .iter()
+                .zip(&scores)
+                .for_each(|(&c, score)| *sums.entry(c).or_default() += score);
+            sums.values().map(|sum| (sum - total / sums.len() as f64).powi(2)).sum()
+        });
+        total * total / (0.5 * (expected + observed) + (between - observed).max(0.0))
+    }
+}
+
+pub(super) fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row]).collect()
+}
