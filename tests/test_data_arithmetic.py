@@ -121,6 +121,14 @@ def test_a_follow_up_is_not_imputed_for_those_never_asked(strays):
     assert np.isnan(code_table(table.drop(skipped), na_action="impute").values).any()
 
 
+def test_a_gate_that_is_constant_in_the_complete_rows_is_explained():
+    table = items().assign(
+        ever=np.arange(ROWS) % 2, now=lambda t: t.pop("q0").where(t["ever"] == 1)
+    )
+    with pytest.raises(DataError, match="'now' is missing wherever 'ever' is 0"):
+        code_table(table)
+
+
 def test_values_that_are_missing_at_random_are_imputed():
     table = items().astype(float)
     table["q5"] = table["q5"].mask(draw(5).random(ROWS) < 0.8 - 0.2 * table["q0"])

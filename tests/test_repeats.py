@@ -89,7 +89,7 @@ def test_weights_do_not_pass_for_people():
 def test_a_measurement_that_many_rows_share_is_no_cluster(options):
     rng = np.random.default_rng(2)
     hours = 5 * rng.integers(2, 18, 3000)
-    latent = ((hours[:, None] - 40) / 20) ** np.array([1, 1, 1, 1, 1])
+    latent = ((hours[:, None] - 40) / 20) ** np.array([1, 1, 2, 2, 1])
     table = answers(latent + 0.7 * rng.normal(size=latent.shape)).assign(hours=hours)
     assert bgms.bgm(table, **options, **QUICK).design_effect == 1
 

@@ -22,6 +22,7 @@ from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
+from bgms.data.structural_zeros import follow_ups
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -90,6 +91,9 @@ def code_table(
     coded_design, kept = unexposed(design, kept, membership, findings)
     variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
     find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
+    if na_action == "listwise" and len(varying) < len(prepared):
+        # A gate is constant in the complete rows, and imputing is no remedy for that.
+        findings.refusals += follow_ups(usable)
     findings.report()
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:

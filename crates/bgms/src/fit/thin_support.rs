@@ -9,8 +9,11 @@ use crate::settings::Comparison;
 /// Refuses a small group, and weights that leave a network or a group to a few rows or clusters.
 pub(super) fn check(table: &Table, comparison: Option<&Comparison>) -> Result<()> {
     let Some(comparison) = comparison else { return check_weights(table, "") };
-    let groups = comparison.split(table)?;
     check_group_sizes(comparison)?;
+    if table.weights().is_none() {
+        return Ok(());
+    }
+    let groups = comparison.split(table)?;
     (groups.iter().zip(&comparison.groups))
         .try_for_each(|(rows, name)| check_weights(rows, &format!(" in group {name:?}")))
 }
@@ -56,4 +59,40 @@ fn check_weights(table: &Table, place: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::{Column, Design};
+
+    fn table(weights: Vec<f64>) -> Table {
+        let column = |name, step: f64| {
+            Column::continuous(name, (0..100).map(|row| (step * row as f64).sin()).collect())
+        };
+        let design = Design { weights: Some(weights), ..Design::default() };
+        Table::new(vec![column("a", 1.0), column("b", 2.5)]).unwrap().with_design(design).unwrap()
+    }
+
+    #[test]
+    fn a_handful_of_rows_may_have_up_to_half_of_the_weight() {
+        let heavy = |rows, weight| {
+            table((0..100).map(|row| if row < rows { weight } else { 1.0 }).collect())
+        };
+        assert!(check(&heavy(5, 18.0), None).is_ok());
+        let error = check(&heavy(5, 20.0), None).unwrap_err().to_string();
+        assert!(error.contains("51% of all the weight on 5 of the 100 rows"), "{error}");
+        let halves = Comparison::of((0..100).map(|row| if row < 50 { "x" } else { "y" }));
+        assert!(check(&heavy(1, 60.0), None).is_ok());
+        assert!(check(&heavy(1, 60.0), Some(&halves)).unwrap_err().to_string().contains("\"x\""));
+    }
+
+    #[test]
+    fn a_group_needs_ten_rows() {
+        let groups = |size| Comparison::of((0..100).map(|row| if row < size { "z" } else { "a" }));
+        assert_eq!((&groups(10).groups[1][..], groups(10).membership[0]), ("z", 1));
+        assert!(check(&table(vec![1.0; 100]), Some(&groups(10))).is_ok());
+        let error = check(&table(vec![1.0; 100]), Some(&groups(9))).unwrap_err();
+        assert!(error.to_string().contains("\"z\" must have at least 10 rows, not 9"));
+    }
 }

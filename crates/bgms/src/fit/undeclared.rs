@@ -7,7 +7,7 @@
 //! m_c rows.
 //!
 //! Rows that share the value of a measurement, such as an age or a total score, can be alike too.
-//! But they are then nearly as like the rows with the next value, whereas one person says nothing
+//! But they are then also like the rows with the next value, whereas one person says nothing
 //! about the next.
 
 use rayon::prelude::*;
@@ -232,9 +232,11 @@ impl<'a> Influences<'a> {
         let design_effect = 1.0 + rho * ties.sum::<f64>() / self.rows.len() as f64;
         // Among independent rows, each pair of variables gives ρ a variance of 2 / count_within.
         let evidence = rho * (0.5 * width * count_within).sqrt();
+        // Among G people, the ratio of the two ρ is zero, with a variance of 1/G for each pair.
+        let most_for_people = (2.5 / (width * repeated.len() as f64).sqrt()).clamp(0.25, 0.5);
         (design_effect >= LEAST_SCREENED_EFFECT
             && evidence >= LEAST_EVIDENCE
-            && rho_of_neighbours < 0.5 * rho)
+            && rho_of_neighbours < most_for_people * rho)
             .then_some(Screened { design_effect, evidence })
     }
 }
