@@ -98,6 +98,8 @@ def _differences(
     model, sampler = plan.settings()
     # The yardsticks follow from the data.
     own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
+    if not data.design.covariates:
+        free.add("covariate_shape")
     names = sorted((own.keys() | stored.options.keys()) - free)
     (kinds, values, design), other = for_core(data), for_core(stored.data)
     is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)

@@ -10,7 +10,7 @@ use super::residuals::Residuals;
 use super::sample::Sample;
 use crate::kernel::dot;
 
-/// The evidence that turns a line into a curve. About one straight effect in a hundred reaches it.
+/// The evidence that turns a line into a curve. About one straight effect in fifty reaches it.
 const TO_BEND: f64 = 9.0;
 /// The evidence that refines a curve. One term too many costs a degree of freedom, and one too few
 /// costs false edges.
