@@ -84,9 +84,10 @@ class GroupNetwork(Predictive):
         *,
         ndraws: int = COMMUNITIES["draws"],
         cores: int | None = None,
+        display_progress: bool = False,
     ) -> Communities:
         """As `Fit.communities`."""
-        return Communities(self.posterior, resolution, ndraws, cores)
+        return Communities(self.posterior, resolution, ndraws, cores, display_progress)
 
     def draws(self, name: str) -> "xr.DataArray":
         """Every draw of the weights ("pairwise" or "standardized") or of the "main" effects."""

@@ -125,7 +125,8 @@ class Analysis:
 
     @cached_property
     def communities(self) -> Communities:
-        return Communities(self.posterior, cores=self.request.cores)
+        cores, display = self.request.cores, self.request.display_progress
+        return Communities(self.posterior, cores=cores, display_progress=display)
 
     @property
     def groups(self) -> Groups:

@@ -38,12 +38,14 @@ class Communities:
         resolution: float = COMMUNITIES["resolution"],
         ndraws: int = COMMUNITIES["draws"],
         cores: int | None = None,
+        display_progress: bool = False,
     ) -> None:
         settings = {
             "resolution": positive("resolution", resolution),
             "draws": whole("ndraws", ndraws, 1),
         }
-        found = _core.communities(posterior.core, settings, Watcher(cores))
+        with Watcher(cores, display_progress) as watcher:
+            found = _core.communities(posterior.core, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
         variables = names.rename("variable")
