@@ -10,6 +10,9 @@ use crate::random::Stream;
 /// One search can stop at a local maximum, which would pass for posterior uncertainty.
 const SEARCHES: usize = 8;
 
+/// Every pass raises the modularity, and a few are enough. This only bounds the work.
+const MOST_PASSES: usize = 100;
+
 /// A graph with positive weights.
 pub(super) struct Graph {
     neighbours: Vec<Vec<(usize, f64)>>,
@@ -46,7 +49,7 @@ impl Graph {
     /// Moves single nodes, and then whole communities, until neither gains.
     fn search(&self, rng: &mut Stream) -> Vec<usize> {
         let mut labels: Vec<usize> = (0..self.strengths.len()).collect();
-        loop {
+        for _ in 0..MOST_PASSES {
             self.move_nodes(&mut labels, rng);
             let count = renumber(&mut labels);
             let mut merged: Vec<usize> = (0..count).collect();
@@ -55,6 +58,8 @@ impl Graph {
             }
             labels.iter_mut().for_each(|label| *label = merged[*label]);
         }
+        renumber(&mut labels);
+        labels
     }
 
     /// Moves each node to the community where it adds most, until all stay. Says whether any moved.
@@ -63,7 +68,7 @@ impl Graph {
         let mut order: Vec<usize> = (0..labels.len()).collect();
         order.shuffle(rng);
         let mut has_moved = false;
-        loop {
+        for _ in 0..MOST_PASSES {
             let mut is_settled = true;
             for &node in &order {
                 let (own, strength) = (labels[node], self.strengths[node]);
@@ -85,10 +90,11 @@ impl Graph {
                 totals[best.0] += strength;
             }
             if is_settled {
-                return has_moved;
+                break;
             }
             has_moved = true;
         }
+        has_moved
     }
 
     /// The graph with a node for each of `count` communities.

@@ -10,7 +10,7 @@ use super::Fit;
 use super::limits::{MAX_EXACT_PARAMETERS, MAX_IMPORTANCE_ERROR, MAX_IMPORTANCE_ROWS, MAX_STATES};
 use crate::data::{Scale, Table, Units};
 use crate::error::{Error, Result};
-use crate::joint::{Family, Goal, Joint, Moments, Variable, Weighted};
+use crate::joint::{Budget, Family, Goal, Joint, Moments, Search, Variable, Weighted};
 use crate::kernel::add_scaled;
 use crate::model::{Levels, States, Support};
 use crate::pairs::pair_count;
@@ -165,7 +165,7 @@ impl Reference {
         let (family, moments, joint) = mode(&table, rng, progress)?;
         progress.step()?;
 
-        let source = family.source(&joint, rng, progress)?;
+        let source = family.source(&joint, &mut Budget::for_mixing(), rng, progress)?;
         let shares = moments.means[..family.levels.count()].iter().filter(|&&share| share > 0.0);
         let rarest = shares.copied().fold(1.0, f64::min);
         let size = (64 * family.dimension()).max((30.0 / rarest) as usize).clamp(1 << 14, 1 << 17);
@@ -186,26 +186,22 @@ impl Reference {
 /// Missing cells are drawn from each fit for the next.
 fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family, Moments, Joint)> {
     const PRIOR_ROWS: f64 = 10.0;
+    const SWEEPS_PER_STATE: usize = 512;
     let is_complete = table.columns().iter().all(|column| column.missing_rows().next().is_none());
     let mut joint = Joint::new(&Variable::all(table, std::iter::repeat(Units::IDENTITY)), []);
     let mut rounds = if is_complete { 2 } else { 6 };
     loop {
         let (scores, weights) = joint.completed_scores(table, progress)?;
         let (family, moments) = Family::observe(&joint, &scores, &weights, table.effective_rows())?;
-        let (theta, mut anchor) = (family.natural(&joint)?, vec![0.0; family.dimension()]);
-        for i in (0..family.variables.len()).filter(|&i| !family.is_quadratic(i)) {
-            family
-                .levels
-                .places(i)
-                .for_each(|k| anchor[k] = (moments.means[k] + 0.5 / moments.rows).ln());
-        }
+        let (theta, anchor) = (family.natural(&joint)?, family.independent(&moments));
         let goal =
             Goal::new(&family, |_, _| true, (&moments.means, moments.rows), (&anchor, PRIOR_ROWS));
         rounds -= 1;
         let size = (16 * family.dimension()).max(4096) * if rounds == 0 { 8 } else { 1 };
         let start = if theta.iter().all(|&x| x == 0.0) { anchor.clone() } else { theta };
-        let sample = family.sample(&joint, start, size, rng, progress)?;
-        let found = goal.reach(sample, &joint, size, rng, progress)?;
+        let mut search = Search::new(&goal, &joint, SWEEPS_PER_STATE * size, rng, progress);
+        let sample = search.sample(start, size)?;
+        let (found, _) = search.reach(sample, size, size)?;
         joint = family.with_natural(&joint, &found.theta)?;
         if rounds == 0 {
             return Ok((family, moments, joint));
@@ -281,14 +277,14 @@ impl Fit {
             let (joint, mut rng, mut own) =
                 (joints(values), random::stream(seed, k as u64), sample.clone());
             own.move_to(&family, &family.natural(&joint)?);
-            let mut error = family.source(&joint, &mut rng, progress)?.closer().means(
-                length,
-                rng.random(),
-                progress,
-            )?;
+            let mut error = family
+                .source(&joint, &mut Budget::for_mixing(), &mut rng, progress)?
+                .closer()
+                .means(length, rng.random(), progress)?;
             add_scaled(&mut error, -1.0, &own.states.sums(&family.pairs, &own.weights()));
-            Ok((error, own.theta))
+            progress.step().map(|()| (error, own.theta))
         };
+        progress.begin("checking the normaliser", draws.len());
         let parts: Vec<_> = draws.par_iter().enumerate().map(at_draw).collect::<Result<_>>()?;
         let (mut error, mut centre) = (sample.theta.clone(), sample.theta.clone());
         for (own, theta) in &parts {

@@ -7,8 +7,8 @@
 
 use rand::RngExt;
 
-use super::{Joint, Own, Variable};
-use crate::error::{Error, Result};
+use super::{Budget, Joint, Own, Variable};
+use crate::error::Result;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -22,10 +22,9 @@ const TIMES_PER_RUN: f64 = 10.0;
 /// Kept states are this many autocorrelation times apart, which leaves a correlation near e⁻⁶.
 const TIMES_PER_ROW: f64 = 3.0;
 
-/// The lengths of the first run, and of the last one without and with tempering.
+/// The lengths of the first run, and of the last one without tempering.
 const SHORTEST_RUN: usize = 16;
 const LONGEST_PLAIN_RUN: usize = 1 << 11;
-const LONGEST_TEMPERED_RUN: usize = 1 << 15;
 
 const MOST_RUNGS: usize = 128;
 
@@ -81,11 +80,12 @@ impl Chains {
         joint: &Joint,
         typical: &[Vec<f64>],
         least_spacing: usize,
+        budget: &mut Budget,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
         let mut settle =
-            |push: &[f64]| Self::settle_under(joint, push, least_spacing, rng, progress);
+            |push: &[f64]| Self::settle_under(joint, push, least_spacing, budget, rng, progress);
         let all: Vec<Self> = typical.iter().map(|push| settle(push)).collect::<Result<_>>()?;
         match all.into_iter().max_by_key(|chains| (chains.rungs.len(), chains.spacing)) {
             // A state must now forget another distribution too, not only its last value.
@@ -100,6 +100,11 @@ impl Chains {
         Self { spacing: self.spacing.div_ceil(TIMES_PER_ROW as usize), ..self }
     }
 
+    /// The sweeps that so many `states` take.
+    pub fn sweeps_for(&self, states: usize) -> usize {
+        states.div_ceil(CHAINS).saturating_mul(self.spacing * self.rungs.len())
+    }
+
     /// Sets the pushes of one chain.
     pub fn push(&mut self, chain: usize, pushes: impl Iterator<Item = f64>) {
         pushes.enumerate().for_each(|(i, push)| self.pushes[(i, chain)] = push);
@@ -109,6 +114,7 @@ impl Chains {
         joint: &Joint,
         push: &[f64],
         least_spacing: usize,
+        budget: &mut Budget,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
@@ -116,17 +122,12 @@ impl Chains {
         let pushes = Matrix::from_fn(push.len(), CHAINS, |i, _| push[i]);
         let mut chains =
             Self { rungs: vec![Rung::new(joint, 1.0, starts)], pushes, rounds: 0, spacing: 0 };
-        let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, rng, progress)?;
+        let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, budget, rng, progress)?;
         if time.is_none() {
-            chains.rungs.extend(ladder(joint, &chains.pushes, rng).into_iter().rev());
-            time = chains.mix(LONGEST_TEMPERED_RUN, &direction, rng, progress)?;
+            chains.rungs.extend(ladder(joint, &chains.pushes, rng, progress)?.into_iter().rev());
+            time = chains.mix(usize::MAX, &direction, budget, rng, progress)?;
         }
-        let time = time.ok_or_else(|| {
-            let problem = "the network's weights are so strong that its distribution falls into \
-                           separate modes, and their shares could not be found; simulate fewer \
-                           variables or weaker weights";
-            Error::Numerical(problem.into())
-        })?;
+        let time = time.ok_or_else(|| budget.exhausted())?;
         chains.spacing = least_spacing.max((TIMES_PER_ROW * time).ceil() as usize).max(1);
         Ok(chains)
     }
@@ -143,11 +144,13 @@ impl Chains {
         &mut self,
         longest: usize,
         direction: &[f64],
+        budget: &mut Budget,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Option<f64>> {
         (0..SHORTEST_RUN).try_for_each(|_| self.advance(rng, progress))?;
         for length in (SHORTEST_RUN.ilog2()..=longest.ilog2()).map(|doublings| 1 << doublings) {
+            budget.spend(length * self.rungs.len())?;
             let time = self.autocorrelation_time(length, direction, rng, progress)?;
             if TIMES_PER_RUN * time <= length as f64 {
                 return Ok(Some(time));
@@ -233,17 +236,23 @@ fn variance(values: &Lanes) -> f64 {
 
 /// Rungs from the power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 over the
 /// standard deviation of log p(x) have about 60% of the exchanges accepted.
-fn ladder(joint: &Joint, pushes: &Matrix, rng: &mut Stream) -> Vec<Rung> {
+fn ladder(
+    joint: &Joint,
+    pushes: &Matrix,
+    rng: &mut Stream,
+    progress: &Progress,
+) -> Result<Vec<Rung>> {
     let (mut rungs, mut power) = (Vec::new(), 0.0);
     let mut scores = Matrix::zeros(joint.variables.len(), CHAINS);
     while power < 1.0 && rungs.len() < MOST_RUNGS {
+        progress.check()?;
         let mut rung = Rung::new(joint, power, scores);
         (0..SHORTEST_RUN).for_each(|_| rung.sweep(pushes, rng));
         scores = rung.scores.clone();
         power += 0.7 / variance(&log_weights(joint, pushes, &scores)).sqrt();
         rungs.push(rung);
     }
-    rungs
+    Ok(rungs)
 }
 
 /// Starting scores, and the signs of the corner that the weights favour most.

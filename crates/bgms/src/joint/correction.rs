@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use rand::RngExt;
 use rand_distr::Gamma;
 
-use super::{Family, Goal, Joint, Moments, Weighted};
+use super::{CHAINS, Family, Goal, Joint, Moments, Search, Weighted};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
@@ -20,6 +20,12 @@ use crate::random::{self, Stream};
 
 /// With no more states than this, all are summed and none is drawn.
 const FEW_STATES: f64 = 8192.0;
+/// So many states give a share to within 0.002.
+const LARGE_SAMPLE: usize = 1 << 16;
+/// The budgets of a search, in sweeps of one variable: at the posterior means, and in a draw, which
+/// starts from there. Each takes some seconds to use up.
+const WORK_AT_MEANS: usize = 1 << 24;
+const WORK_IN_A_DRAW: usize = 1 << 23;
 /// Streams from this number on make corrections.
 const FIRST_STREAM: u64 = 3 << 61;
 
@@ -86,10 +92,10 @@ impl Correction {
         }
     }
 
-    /// The moments of the data, for a fit that is to do without its rows.
+    /// The moments of the data that a fit can keep when it is shared without its rows.
     pub fn moments(&self, progress: &Progress) -> Result<Moments> {
         let (scores, weights) = self.at_means.completed_scores(&self.table, progress)?;
-        Ok(Family::observe(&self.at_means, &scores, &weights, self.rows())?.1)
+        Family::shareable_moments(&self.at_means, &scores, &weights, self.rows(), progress)
     }
 
     fn rows(&self) -> f64 {
@@ -123,26 +129,17 @@ impl Correction {
 
         let (theta, order) = (family.natural(&joint)?, family.variables.len());
         let is_free = |i: usize, j: usize| {
-            j >= order || self.present.contains(family.columns[i], family.columns[j])
+            moments.has_pair(i, j)
+                && (j >= order || self.present.contains(family.columns[i], family.columns[j]))
         };
         let goal = Goal::new(&family, is_free, (&moments.means, moments.rows), (&theta, 1.0));
-        let size = sample_size(&goal);
         let sample = if family.levels.combinations() <= FEW_STATES && !family.has_covariates() {
             let mut whole = Weighted::whole(&family);
             whole.move_to(&family, &theta);
-            goal.reach(whole, &joint, size, &mut rng, progress)?
+            goal.climb(&mut whole, progress)?;
+            whole
         } else {
-            // A small sample comes near, a large one settles θ, and a small one serves the draws.
-            let mut solve = |theta: Vec<f64>, size: usize| {
-                let sample = family.sample(&joint, theta, size, &mut rng, progress)?;
-                goal.reach(sample, &joint, size, &mut rng, progress)
-            };
-            let near = solve(theta.clone(), size)?;
-            let large = solve(near.theta, (4 * size).max(1 << 16))?;
-            let means = large.states.sums(&family.pairs, &large.weights());
-            let mut small = family.sample(&joint, large.theta, size, &mut rng, progress)?;
-            small.calibrate(&family, &means, progress)?;
-            small
+            match_by_sampling(&goal, &joint, &moments, &mut rng, progress)?
         };
         let joint = family.with_natural(&joint, &sample.theta)?;
         Ok(Solution { joint, scores: kept, discrete: Some((family, moments, sample)) })
@@ -170,42 +167,84 @@ impl Correction {
         let total: f64 = shares.iter().sum();
         let errors = sample.states.by_state(|k| shares[k] / total - weights[k]);
         add_scaled(&mut means, 1.0, &sample.states.sums(&family.pairs, &errors));
-        // A category that the data lack has no error to go below zero by.
-        for i in 0..family.variables.len() {
-            let own = &mut means[family.levels.places(i)];
-            let total: f64 = own.iter().map(|share| share.max(0.0)).sum();
-            own.iter_mut().for_each(|share| *share = share.max(0.0) / total);
-        }
 
         let is_free = |i: usize, j: usize| {
-            joint.neighbours[family.columns[i]].iter().any(|own| own.0 == family.columns[j])
+            moments.has_pair(i, j)
+                && joint.neighbours[family.columns[i]].iter().any(|own| own.0 == family.columns[j])
         };
         let (own, mut start) = (family.natural(&joint)?, sample.theta.clone());
         for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
             start[k] = if is_free(i, j) { start[k] } else { own[k] };
         }
         let goal = Goal::new(family, is_free, (&means, moments.rows), (&own, 1.0));
-        let (mut first, size) = (sample.clone(), sample_size(&goal));
+        let (mut first, size) = (sample.clone(), sample_size(&goal, moments));
         first.move_to(family, &start);
         let mut found = first.clone();
-        let mut is_done = goal.climb(&mut found, progress)?.is_some();
-        if is_done && !found.is_whole {
-            found = family.sample(&joint, found.theta, size, &mut rng, progress)?;
-            is_done = goal.is_borne_out(&first, &found);
+        let has_arrived = goal.climb(&mut found, progress)?.is_some();
+        if found.is_whole {
+            return family.with_natural(&joint, &found.theta);
         }
-        if !is_done {
-            // The noise of a new sample adds to that of the bootstrap.
-            let size = size.max((8.0 * moments.rows).min(65_536.0) as usize);
-            let fresh = family.sample(&joint, found.theta, size, &mut rng, progress)?;
-            found = goal.reach(fresh, &joint, size, &mut rng, progress)?;
+        // The noise of a second climb adds to that of the bootstrap, so its samples may be larger.
+        let larger = size.max((8.0 * moments.rows).min(LARGE_SAMPLE as f64) as usize);
+        let sweeps = sweeps_for(WORK_IN_A_DRAW, family, larger);
+        let mut search = Search::new(&goal, &joint, sweeps, &mut rng, progress);
+        let fresh = search.follow(&first, &found, if has_arrived { size } else { larger })?;
+        if !(has_arrived && search.confirms(&found, &fresh) && goal.is_borne_out(&first, &fresh)) {
+            found = search.reach(fresh, larger, size)?.0;
         }
         family.with_natural(&joint, &found.theta)
     }
 }
 
-/// Enough states that the weights are not simply fitted to them.
-fn sample_size(goal: &Goal) -> usize {
-    (16 * goal.dimension()).clamp(4096, 1 << 18)
+/// States that stand for the θ which meets the `goal`, found from that of `joint`. A small sample
+/// comes near, a large one settles θ, and a small one serves the draws.
+fn match_by_sampling(
+    goal: &Goal,
+    joint: &Joint,
+    moments: &Moments,
+    rng: &mut Stream,
+    progress: &Progress,
+) -> Result<Weighted> {
+    /// If a category's share is this far off, the fitted θ has most of its mass in a mode that the
+    /// data lack. Its states then do not show the way, and independent variables are a better start.
+    const FAR: f64 = 0.25;
+    let (family, size) = (goal.family, sample_size(goal, moments));
+    let sweeps = sweeps_for(WORK_AT_MEANS, family, size);
+    let mut search = Search::new(goal, joint, sweeps, rng, progress);
+    progress.begin("matching the data", 3);
+    let mut start = search.sample(family.natural(joint)?, size)?;
+    if goal.largest_miss(&start) > FAR {
+        let theta = goal.with_free_part(start.theta, &family.independent(moments));
+        start = search.sample(theta, size)?;
+    }
+    let (_, near) = search.reach(start, size, size)?;
+    progress.step()?;
+
+    // Slow chains get a smaller sample, so that the budget has room for several.
+    let affordable = search.affordable(sweeps / 8).max(size);
+    let large_size = (4 * size).max(LARGE_SAMPLE).min(affordable);
+    let (large, mut small) = search.reach(near, large_size, size)?;
+    progress.step()?;
+
+    let means = large.states.sums(&family.pairs, &large.weights());
+    small.calibrate(family, &means, progress)?;
+    progress.step().map(|()| small)
+}
+
+/// The sweeps of all variables that make up so much `work`. A large family needs samples of a large
+/// `size`, and gets enough for 30 of them from chains that mix in 30 sweeps.
+fn sweeps_for(work: usize, family: &Family, size: usize) -> usize {
+    (work / family.variables.len()).max(30 * 30 * size / CHAINS)
+}
+
+/// Enough states that the weights are not simply fitted to them. Few rows of rare answers need more:
+/// their bootstrap moves θ far, and the mean of a product then rests on a few of the states.
+fn sample_size(goal: &Goal, moments: &Moments) -> usize {
+    /// That of a binary item to which one in eight says yes.
+    const KURTOSIS_OF_RARE_ANSWERS: f64 = 6.0;
+    let is_sparse = moments.rows < 10.0 * goal.dimension() as f64
+        && goal.family.mean_kurtosis(moments) > KURTOSIS_OF_RARE_ANSWERS;
+    (16 * goal.dimension()).clamp(if is_sparse { 1 << 14 } else { 1 << 12 }, 1 << 18)
 }
 
 /// The weight, in a Bayesian bootstrap, of something that is worth so many rows.

@@ -6,7 +6,8 @@ use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{CHAINS, Chains, Joint, Marginal, Own, Variable};
+use super::disclosure::revealing_columns;
+use super::{Budget, CHAINS, Chains, Joint, Marginal, Own, Variable};
 use crate::data::Kind;
 use crate::error::{Error, Result};
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
@@ -24,6 +25,16 @@ pub(crate) struct Moments {
     pub means: Vec<f64>,
     /// The effective number of rows.
     pub rows: f64,
+    /// The variables whose covariances a shared fit does not keep. Their pairs have a mean of 0.
+    #[serde(default)]
+    pub withheld: Vec<usize>,
+}
+
+impl Moments {
+    /// Whether the covariance of a pair is known.
+    pub fn has_pair(&self, i: usize, j: usize) -> bool {
+        !self.withheld.contains(&i) && !self.withheld.contains(&j)
+    }
 }
 
 /// The family, with the covariates at which it is sampled.
@@ -68,8 +79,7 @@ impl Family {
     ) -> Result<(Self, Moments)> {
         let (order, total) = (joint.variables.len(), weights.iter().sum::<f64>());
         let values = |j: usize| scores.row(j)[..weights.len()].iter();
-        let code = |i: usize| values(i).map(|&x| joint.variables[i].value(x) as u8).collect();
-        let codes: Vec<Vec<u8>> = joint.by_kind().0.into_iter().map(code).collect();
+        let codes = codes_of(joint, scores, weights.len());
         let terms: Vec<Vec<f64>> =
             (order..scores.rows()).map(|j| values(j).copied().collect()).collect();
         let sum = |own: &Vec<u8>| own.iter().zip(weights).map(|(&c, w)| f64::from(c) * w).sum();
@@ -82,7 +92,52 @@ impl Family {
         let by_row = (0..weights.len()).map(|row| terms.iter().map(|own| own[row]).collect());
         let chances = WeightedIndex::new(weights).ok().filter(|_| !terms.is_empty());
         family.covariates = chances.map(|chances| (by_row.collect(), chances));
-        Ok((family, Moments { centres, means, rows }))
+        Ok((family, Moments { centres, means, rows, withheld: Vec::new() }))
+    }
+
+    /// The moments of [`observe`](Self::observe), less the covariances that would give away somebody's
+    /// answers. None is kept if there are covariates, since only the rows can simulate those.
+    pub fn shareable_moments(
+        joint: &Joint,
+        scores: &Matrix,
+        weights: &[f64],
+        rows: f64,
+        progress: &Progress,
+    ) -> Result<Moments> {
+        let (family, mut moments) = Self::observe(joint, scores, weights, rows)?;
+        moments.withheld = if family.has_covariates() {
+            (0..family.variables.len()).collect()
+        } else {
+            revealing_columns(&codes_of(joint, scores, weights.len()), weights, progress)?
+        };
+        for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
+            if !moments.has_pair(i, j) {
+                moments.means[k] = 0.0;
+            }
+        }
+        Ok(moments)
+    }
+
+    /// θ of independent variables that have about the category shares of `moments`. Those with
+    /// quadratic potentials are uniform.
+    pub fn independent(&self, moments: &Moments) -> Vec<f64> {
+        let mut theta = vec![0.0; self.dimension()];
+        let free = (0..self.variables.len()).filter(|&i| !self.is_quadratic(i));
+        for k in free.flat_map(|i| self.levels.places(i)) {
+            theta[k] = (moments.means[k] + 0.5 / moments.rows).ln();
+        }
+        theta
+    }
+
+    /// The mean over the variables of the kurtosis of their codes; 0 for one that is constant.
+    pub fn mean_kurtosis(&self, moments: &Moments) -> f64 {
+        let kurtosis = |i: usize| {
+            let shares = self.levels.of(i).iter().zip(&moments.means[self.levels.places(i)]);
+            let moment =
+                |power| shares.clone().map(|(x, share)| share * x.powi(power)).sum::<f64>();
+            if moment(2) > 1e-12 { moment(4) / moment(2).powi(2) } else { 0.0 }
+        };
+        (0..self.variables.len()).map(kurtosis).sum::<f64>() / self.variables.len() as f64
     }
 
     /// The number of statistics.
@@ -151,17 +206,26 @@ impl Family {
     pub fn source(
         &self,
         joint: &Joint,
+        budget: &mut Budget,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Source<'_>> {
         let (marginal, rows) =
             (Marginal::of(joint)?, self.covariates.iter().flat_map(|own| &own.0));
         Ok(Source {
-            chains: marginal.settle(rows.cloned(), 0, rng, progress)?,
+            chains: marginal.settle(rows.cloned(), 0, budget, rng, progress)?,
             marginal,
             family: self,
         })
     }
+}
+
+/// The codes of each discrete variable in so many `rows` of `scores`.
+fn codes_of(joint: &Joint, scores: &Matrix, rows: usize) -> Vec<Vec<u8>> {
+    let column = |i: usize| {
+        scores.row(i)[..rows].iter().map(|&score| joint.variables[i].value(score) as u8).collect()
+    };
+    joint.by_kind().0.into_iter().map(column).collect()
 }
 
 /// Markov chains that have reached a member of a family.
@@ -175,6 +239,11 @@ impl Source<'_> {
     /// The same, with states that are cheaper and somewhat correlated.
     pub fn closer(self) -> Self {
         Self { chains: self.chains.closer(), ..self }
+    }
+
+    /// The sweeps that `count` states take.
+    pub fn sweeps_for(&self, count: usize) -> usize {
+        self.chains.sweeps_for(count)
     }
 
     /// At least `count` states.

@@ -5,7 +5,7 @@
 //! included, and 2Bm to its slopes. Covariates shift m, and *push* the slopes of x, by other amounts
 //! in each row.
 
-use super::{Chains, Joint, Own};
+use super::{Budget, Chains, Joint, Own};
 use crate::error::{Result, require};
 use crate::kernel::{Categories, Cholesky, Matrix, add_scaled, dot};
 use crate::progress::Progress;
@@ -64,6 +64,7 @@ impl Marginal {
         &self,
         rows: impl Iterator<Item = Vec<f64>>,
         least_sweeps: usize,
+        budget: &mut Budget,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Chains> {
@@ -72,7 +73,7 @@ impl Marginal {
         all.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
         let typical =
             [1, 5, 9].iter().filter_map(|tenths| all.get(all.len() * tenths / 10).cloned());
-        Chains::settle(&self.field, &Vec::from_iter(typical), least_sweeps, rng, progress)
+        Chains::settle(&self.field, &Vec::from_iter(typical), least_sweeps, budget, rng, progress)
     }
 }
 

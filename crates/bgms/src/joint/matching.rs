@@ -1,17 +1,16 @@
-//! Finds the member of a [`Family`] that has given means, which is its maximum likelihood.
+//! The likelihood of a member of a [`Family`] given some means, as one sample of states estimates it.
 //!
-//! Z(θ) is estimated by reweighting a sample (Geyer and Thompson 1992). Newton steps climb that
-//! estimate for as long as the weights stay even, and then a new sample is drawn. Each step comes from
-//! conjugate gradients, so that no matrix of all statistics is formed.
+//! Z(θ) is estimated by reweighting the sample (Geyer and Thompson 1992). Newton steps climb that
+//! estimate for as long as the weights stay even; a [`Search`](super::Search) then draws a new sample.
+//! Each step comes from conjugate gradients, so that no matrix of all statistics is formed.
 
 use std::sync::Arc;
 
-use super::{Family, Joint};
-use crate::error::{Error, Result};
+use super::Family;
+use crate::error::Result;
 use crate::kernel::{Padded, add_scaled, dot};
 use crate::model::States;
 use crate::progress::Progress;
-use crate::random::Stream;
 
 /// Weighted states that stand for the member θ.
 #[derive(Clone, Debug)]
@@ -43,7 +42,7 @@ impl Weighted {
         self.theta = theta.to_vec();
     }
 
-    fn step_from(&self, start: &Self) -> Vec<f64> {
+    pub fn step_from(&self, start: &Self) -> Vec<f64> {
         self.theta.iter().zip(&start.theta).map(|(to, from)| to - from).collect()
     }
 
@@ -73,7 +72,7 @@ impl Weighted {
 
 /// What is to be matched, by moving all potentials and the couplings of some pairs.
 pub(crate) struct Goal<'a> {
-    family: &'a Family,
+    pub family: &'a Family,
     /// The pairs that move, and the places of all that moves among the family's statistics.
     pairs: Vec<(usize, usize)>,
     places: Vec<usize>,
@@ -91,6 +90,11 @@ pub(crate) struct Goal<'a> {
 
 /// The least efficiency at which a sample is still used.
 const LEAST_EFFICIENCY: f64 = 0.3;
+
+/// The least precision of the prior of a potential or a coupling: that of a standard deviation of 2 in
+/// the log odds. Rows' worth alone would leave two rare items almost free, since their product hardly
+/// varies. One row that a sample lacks would then move their coupling by hundreds.
+const LEAST_PRECISION: f64 = 0.25;
 
 impl<'a> Goal<'a> {
     /// `means` come from so many `rows`. The prior of the couplings, about those of `anchor`, is
@@ -117,7 +121,10 @@ impl<'a> Goal<'a> {
         variances.extend(pairs.iter().map(|&(i, j)| spreads[i] * spreads[j]));
         let degree = 2.0 * pairs.len() as f64 / order as f64;
         let worth = prior_rows + degree * degree / rows;
-        let ridge = |(k, variance): (usize, &f64)| if k < levels.count() { 0.25 } else { worth * variance } / rows;
+        let ridge = |(k, variance): (usize, &f64)| {
+            let precision = if k < levels.count() { 0.0 } else { worth * variance };
+            precision.max(LEAST_PRECISION) / rows
+        };
         Self {
             means: places.iter().map(|&k| means[k]).collect(),
             anchor: places.iter().map(|&k| anchor[k]).collect(),
@@ -276,58 +283,57 @@ impl<'a> Goal<'a> {
         self.slope(fresh, &step) > -3.0 * error
     }
 
-    /// Climbs from `sample`, and from new ones of `size` states of `joint` at the θ that it has
-    /// come to, until one reaches the goal with nearly even weights.
-    pub fn reach(
-        &self,
-        mut sample: Weighted,
-        joint: &Joint,
-        size: usize,
-        rng: &mut Stream,
-        progress: &Progress,
-    ) -> Result<Weighted> {
-        const MOST_SAMPLES: usize = 60;
-        let mut samples = 0;
-        loop {
-            let start = sample.clone();
-            let found = self.climb(&mut sample, progress)?;
-            if found.is_some_and(|own| own >= 0.7) || sample.is_whole {
-                return Ok(sample);
-            }
-            // A step can open a mode that the last sample did not show. The slope along it then
-            // ends further below zero than it began above, and it is halved.
-            let mut step = sample.step_from(&start);
-            sample = loop {
-                samples += 1;
-                if samples > MOST_SAMPLES {
-                    return Err(Error::Numerical(UNREACHABLE.into()));
-                }
-                let mut theta = start.theta.clone();
-                add_scaled(&mut theta, 1.0, &step);
-                let fresh = self.family.sample(joint, theta, size, rng, progress)?;
-                if self.slope(&fresh, &step) + self.slope(&start, &step).max(0.0) > -0.1 {
-                    break fresh;
-                }
-                step.iter_mut().for_each(|x| *x *= 0.5);
-            };
-        }
+    /// Whether a `fresh` sample shows no mode that a `climbed` one of the same θ lacks.
+    ///
+    /// Such a mode lies where the couplings gain far more than in any row of the data, as when all
+    /// symptoms are present. So even a small one moves their mean energy by many standard errors.
+    pub fn shows_no_new_mode(&self, climbed: &Weighted, fresh: &Weighted) -> bool {
+        const STANDARD_ERRORS: f64 = 3.0;
+        let mut couplings = fresh.theta.clone();
+        couplings[..self.family.levels.count()].fill(0.0);
+        let summary = |sample: &Weighted| {
+            let (weights, mut energies) = (sample.weights(), sample.states.by_state(|_| 0.0));
+            sample.states.add_energies(&self.family.pairs, &couplings, &mut energies);
+            let mean = dot(&weights, &energies);
+            let squares = weights.iter().zip(energies.iter()).map(|(w, x)| w * (x - mean).powi(2));
+            (mean, squares.sum::<f64>(), dot(&weights, &weights))
+        };
+        let (expected, variance, climbed_share) = summary(climbed);
+        let (found, _, fresh_share) = summary(fresh);
+        found - expected <= STANDARD_ERRORS * (variance * (climbed_share + fresh_share)).sqrt()
     }
-}
 
-const UNREACHABLE: &str = "no distribution was found that has the data's shares and covariances; \
-                           there may be too few rows for so many discrete variables";
+    /// What the penalised log likelihood of a row gains from `start` to a `fresh` sample's θ.
+    ///
+    /// The ratio of the two Z comes from the fresh states, which show any mode that the step has
+    /// opened. If they miss the states of the start, that understates the gain.
+    pub fn gain(&self, start: &Weighted, fresh: &Weighted) -> f64 {
+        let (back, mut energies) =
+            (self.free_part(&start.step_from(fresh)), fresh.energies.clone());
+        fresh.states.add_energies(&self.pairs, &back, &mut energies);
+        let log_ratio = fresh.states.normalise(&mut energies) - (fresh.states.len() as f64).ln();
+        log_ratio - dot(&back, &self.means) + self.penalty(&start.theta)
+            - self.penalty(&fresh.theta)
+    }
 
-impl Family {
-    /// At least `size` states of `joint` with its discrete variables at θ.
-    pub fn sample(
-        &self,
-        joint: &Joint,
-        theta: Vec<f64>,
-        size: usize,
-        rng: &mut Stream,
-        progress: &Progress,
-    ) -> Result<Weighted> {
-        let source = self.source(&self.with_natural(joint, &theta)?, rng, progress)?.closer();
-        Ok(Weighted::drawn(source.states(size, rng, progress)?, theta))
+    fn penalty(&self, theta: &[f64]) -> f64 {
+        let terms = self.places.iter().zip(&self.anchor).zip(&self.ridge);
+        terms.map(|((&k, anchor), ridge)| 0.5 * ridge * (theta[k] - anchor).powi(2)).sum()
+    }
+
+    /// The most by which the share of any category in `sample` misses the goal.
+    pub fn largest_miss(&self, sample: &Weighted) -> f64 {
+        let shares = sample.states.sums(&[], &sample.weights());
+        shares
+            .iter()
+            .zip(&self.means)
+            .map(|(found, wanted)| (found - wanted).abs())
+            .fold(0.0, f64::max)
+    }
+
+    /// `theta`, with all that moves taken from `source`.
+    pub fn with_free_part(&self, mut theta: Vec<f64>, source: &[f64]) -> Vec<f64> {
+        self.places.iter().for_each(|&k| theta[k] = source[k]);
+        theta
     }
 }

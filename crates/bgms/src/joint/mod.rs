@@ -1,16 +1,20 @@
 //! The joint distribution at given parameters, and its full conditionals.
 
+mod budget;
 mod chains;
 mod conditionals;
 mod correction;
+mod disclosure;
 mod family;
 mod incomplete;
 mod marginal;
 mod matching;
 mod partial;
 mod per_sd;
+mod search;
 mod variable;
 
+pub(crate) use budget::Budget;
 pub(crate) use chains::{CHAINS, Chains};
 pub(crate) use conditionals::{Conditionals, Normal};
 pub(crate) use correction::Correction;
@@ -18,6 +22,7 @@ pub(crate) use family::{Family, Moments};
 pub(crate) use marginal::Marginal;
 pub(crate) use matching::{Goal, Weighted};
 pub(crate) use partial::PartialMoments;
+pub(crate) use search::Search;
 pub use variable::Variable;
 
 use std::sync::Arc;

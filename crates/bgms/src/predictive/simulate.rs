@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Ensemble, Joint};
 use crate::error::{Result, require};
-use crate::joint::{CHAINS, Chains, Marginal};
+use crate::joint::{Budget, CHAINS, Chains, Marginal};
 use crate::kernel::{Padded, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -100,7 +100,8 @@ impl<'a> Simulator<'a> {
     ) -> Result<Self> {
         let marginal = Marginal::of(joint)?;
         let terms = rows.rows().into_iter().map(|row| joint.terms(row).collect());
-        let chains = marginal.settle(terms, least_sweeps, rng, progress)?;
+        let chains =
+            marginal.settle(terms, least_sweeps, &mut Budget::for_mixing(), rng, progress)?;
         let (discrete, continuous) = joint.by_kind();
         Ok(Self { joint, discrete, continuous, marginal, chains })
     }

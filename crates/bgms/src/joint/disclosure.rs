@@ -1,0 +1,103 @@
+//! Which covariances a fit can keep when it is shared without its rows.
+//!
+//! The covariances of a column with all others are a sum of rows, each weighted by its deviation in
+//! that column. If one person alone said yes, the sum is that person's row. A combination of columns
+//! can do this too, as the difference of two items that all but one person answered alike.
+
+use crate::error::Result;
+use crate::kernel::{Matrix, add_scaled, dot};
+use crate::progress::Progress;
+
+/// So many people must differ from the commonest answer to an item.
+const FEWEST_PEOPLE: usize = 5;
+
+/// A person's leverage is the largest share that they have in the sum of squares of any combination
+/// of the columns. It is at least ½ if a combination singles out two people, and 1 if it does one.
+/// The limit lies below ½ by more than rounding.
+const MOST_LEVERAGE: f64 = 0.49;
+
+/// The columns of `codes` whose covariances must be withheld, in order, where rows have `weights`.
+///
+/// Each column in turn joins those that are kept, unless few people differ on it or it would raise
+/// somebody's leverage to the limit. So a table with few rows for each column keeps only some.
+pub(super) fn revealing_columns(
+    codes: &[Vec<u8>],
+    weights: &[f64],
+    progress: &Progress,
+) -> Result<Vec<usize>> {
+    let total: f64 = weights.iter().sum();
+    let roots: Vec<f64> = weights.iter().map(|weight| (weight / total).sqrt()).collect();
+    // The first `rank` rows are an orthonormal basis of the constant and the columns that are kept.
+    let (mut basis, mut rank) = (Matrix::zeros(codes.len() + 1, weights.len()), 1);
+    basis.row_mut(0)[..roots.len()].copy_from_slice(&roots);
+    let mut leverages: Vec<f64> = roots.iter().map(|root| root * root).collect();
+    let mut revealing = Vec::new();
+    for (place, column) in codes.iter().enumerate() {
+        progress.check()?;
+        let mut residual = basis.row(0).to_vec();
+        residual.iter_mut().zip(column).for_each(|(root, &code)| *root *= f64::from(code));
+        let whole = dot(&residual, &residual);
+        for direction in (0..rank).map(|k| basis.row(k)) {
+            let projection = dot(&residual, direction);
+            add_scaled(&mut residual, -projection, direction);
+        }
+        let squares = dot(&residual, &residual);
+        // A column that those kept already span tells nothing new.
+        let is_new = squares > 1e-18 * whole;
+        let raised = leverages.iter().zip(&residual).map(|(old, x)| old + x * x / squares);
+        let raised: Vec<f64> = raised.collect();
+        if people_off_the_mode(column) < FEWEST_PEOPLE
+            || is_new && raised.iter().any(|&leverage| leverage > MOST_LEVERAGE)
+        {
+            revealing.push(place);
+        } else if is_new {
+            add_scaled(basis.row_mut(rank), squares.sqrt().recip(), &residual);
+            (leverages, rank) = (raised, rank + 1);
+        }
+    }
+    Ok(revealing)
+}
+
+fn people_off_the_mode(codes: &[u8]) -> usize {
+    let mut counts = [0; 1 << u8::BITS];
+    codes.iter().for_each(|&code| counts[usize::from(code)] += 1);
+    codes.len() - counts.into_iter().max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn item(answer: impl Fn(usize) -> usize) -> Vec<u8> {
+        (0..120).map(|row| answer(row) as u8).collect()
+    }
+
+    fn revealing(codes: &[Vec<u8>]) -> Vec<usize> {
+        revealing_columns(codes, &[1.0; 120], &Progress::default()).unwrap()
+    }
+
+    #[test]
+    fn an_item_on_which_few_people_differ_is_withheld() {
+        let rare = |people: usize| item(move |row| usize::from(row < people));
+        assert_eq!(revealing(&[item(|row| row % 3), rare(1), rare(4), rare(5)]), [1, 2]);
+        assert_eq!(revealing(&[item(|row| usize::from(row != 7)), item(|row| row % 2)]), [0]);
+    }
+
+    #[test]
+    fn so_is_one_that_completes_a_combination_of_one_or_two_people() {
+        let (a, b) = (|row: usize| row % 2, |row: usize| row / 2 % 2);
+        for people in [1, 2] {
+            let sum = item(|row| a(row) + b(row) + usize::from(row < people));
+            assert_eq!(revealing(&[item(a), item(b), sum, item(|row| row % 5)]), [2]);
+        }
+        assert_eq!(revealing(&[item(a), item(b), item(|row| a(row) + b(row))]), [0; 0]);
+    }
+
+    #[test]
+    fn so_is_one_in_which_a_heavy_row_outweighs_the_others() {
+        let codes = [item(|row| row % 2), item(|row| usize::from(row < 6))];
+        let weights = Vec::from_iter((0..120).map(|row| if row == 0 { 10.0 } else { 1.0 }));
+        assert_eq!(revealing(&codes), [0; 0]);
+        assert_eq!(revealing_columns(&codes, &weights, &Progress::default()).unwrap(), [1]);
+    }
+}
