@@ -151,6 +151,7 @@ class Results:
         *,
         ndraws: int = COMMUNITIES["draws"],
         cores: int | None = None,
+        display_progress: bool = False,
     ) -> Communities:
         """Groups of variables that are tied more strongly to each other than to the rest.
 
@@ -158,7 +159,7 @@ class Results:
         weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
         communities. A comparison is divided by its baseline, the mean of the groups' networks.
         """
-        return Communities(self.posterior, resolution, ndraws, cores)
+        return Communities(self.posterior, resolution, ndraws, cores, display_progress)
 
     def to_networkx(
         self,
