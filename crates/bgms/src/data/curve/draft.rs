@@ -127,10 +127,11 @@ impl Draft {
 
     /// Whether its values are [codes that lack the effects they need](rare_codes).
     pub fn has_rare_codes(&self, samples: &[Sample]) -> bool {
+        let are_codes = self.is_by_value && self.knots.places.len() > FEW_VALUES;
         samples.iter().enumerate().any(|(group, sample)| {
             let component = &sample.residuals[sample.residuals.len() - 1];
             let rows = sample.observations(&self.values, group);
-            rare_codes::are_alike(&rows, &component.values, &self.knots)
+            rare_codes::are_alike(&rows, &component.values, &self.knots, are_codes)
         })
     }
 

@@ -7,6 +7,8 @@ use crate::data::Design;
 
 /// The z score from which rows with one code are taken to be alike.
 const ALIKE: f64 = 3.5;
+/// That score once many other codes have shown that they need an effect each.
+const ALIKE_AMONG_CODES: f64 = 1.5;
 
 /// What is wrong with a covariate that [`are_alike`] holds for.
 pub(super) fn problem() -> String {
@@ -22,7 +24,12 @@ pub(super) fn problem() -> String {
 /// be false. It takes 1 in √n of the `rows` to leave a correlation as large as the noise.
 ///
 /// The statistic is the sum of products of residuals over the pairs of people who share a value.
-pub(super) fn are_alike(rows: &[Observation], residuals: &[f64], knots: &Knots) -> bool {
+pub(super) fn are_alike(
+    rows: &[Observation],
+    residuals: &[f64],
+    knots: &Knots,
+    are_codes: bool,
+) -> bool {
     let mut codes: BTreeMap<i64, BTreeMap<usize, f64>> = BTreeMap::new();
     let mut count = 0;
     for (row, residual) in rows.iter().zip(residuals).filter(|(row, _)| knots.lack_code(row.value))
@@ -37,5 +44,6 @@ pub(super) fn are_alike(rows: &[Observation], residuals: &[f64], knots: &Knots) 
         };
         codes.values().map(in_code).sum::<f64>()
     };
-    count * count >= rows.len() && over_pairs(&|r| r) > ALIKE * over_pairs(&|r| r * r).sqrt()
+    let needed = if are_codes { ALIKE_AMONG_CODES } else { ALIKE };
+    count * count >= rows.len() && over_pairs(&|r| r) > needed * over_pairs(&|r| r * r).sqrt()
 }
