@@ -12,6 +12,7 @@ from validation import (
     graph_prior,
     lone_edge,
     monte_carlo,
+    overall,
     power,
     predictability,
 )
@@ -24,6 +25,7 @@ STUDIES = {
     "covariates": covariates.report,
     "design": design.report,
     "differences": differences.report,
+    "overall": overall.report,
     "predictability": predictability.report,
     "power": power.report,
     "monte-carlo": monte_carlo.report,

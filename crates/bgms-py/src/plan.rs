@@ -76,6 +76,10 @@ impl Plan {
             .collect()
     }
 
+    fn censored(&self) -> Vec<usize> {
+        self.0.censored().to_vec()
+    }
+
     /// If this covariate is a curve: its number of terms, and whether each value has its effect.
     fn curve(&self, covariate: usize) -> Option<(usize, bool)> {
         self.0.curve(covariate).map(|curve| (curve.terms(), curve.is_by_value()))

@@ -30,6 +30,15 @@ pub fn normal_cdf(x: f64) -> f64 {
     0.5 * libm::erfc(-x / SQRT_2)
 }
 
+/// φ(x)/(1 − Φ(x)): the mean of a standard normal variable that is above x.
+pub fn normal_hazard(x: f64) -> f64 {
+    // Both would underflow further out, where the ratio's continued fraction is good to 1e-8.
+    if x > 30.0 {
+        return x + 1.0 / (x + 2.0 / x);
+    }
+    (-0.5 * x * x - LOG_ROOT_TAU).exp() / normal_cdf(-x)
+}
+
 /// The standard normal quantile, for 0 < p < 1.
 pub fn normal_quantile(p: f64) -> f64 {
     // Abramowitz and Stegun 26.2.23 is good to 4.5e-4, and each Halley step cubes the error.

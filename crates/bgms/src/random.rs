@@ -19,6 +19,30 @@ pub fn normal(rng: &mut Stream) -> f64 {
     rng.sample(StandardNormal)
 }
 
+/// A standard normal draw that is at least `least`; NaN if that is not finite.
+#[inline]
+pub(crate) fn normal_above(least: f64, rng: &mut Stream) -> f64 {
+    if !(least * least).is_finite() {
+        return f64::NAN;
+    }
+    // Beyond ½ most normal draws would be refused, and an exponential proposal fits (Robert 1995).
+    if least > 0.5 {
+        let rate = 0.5 * (least + (least * least + 4.0).sqrt());
+        loop {
+            let z = least + rng.sample::<f64, _>(Exp1) / rate;
+            if 0.5 * (z - rate).powi(2) <= rng.sample(Exp1) {
+                return z;
+            }
+        }
+    }
+    loop {
+        let z = if least >= 0.0 { normal(rng).abs() } else { normal(rng) };
+        if z >= least {
+            return z;
+        }
+    }
+}
+
 /// True with probability min(1, exp(`log_ratio`)), and false for NaN.
 #[inline]
 pub fn accept(log_ratio: f64, rng: &mut Stream) -> bool {

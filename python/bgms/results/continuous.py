@@ -30,6 +30,11 @@ def margins(posterior: Posterior) -> "pd.Series[str]":
     return pd.Series(list(found.values()), names, dtype=str, name="margin")
 
 
+def censored(posterior: Posterior) -> list[str]:
+    """The ranked variables whose heaps of ties at a floor or a ceiling were censored."""
+    return [str(posterior.variables[column].name) for column in posterior.core.plan().censored()]
+
+
 def wild_values(posterior: Posterior) -> pd.DataFrame:
     data, labels = posterior.data, posterior.data.row_labels
     cells = [

@@ -9,7 +9,7 @@ import pandas as pd
 from bgms.posterior import Posterior
 from bgms.priors import Prior
 from bgms.results import design, edges, references
-from bgms.results.continuous import margins
+from bgms.results.continuous import censored, margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
 from bgms.results.references import cite
@@ -73,6 +73,11 @@ def model(posterior: Posterior, where: str = "") -> list[str]:
             scaled += " within each group, and weights were per their conditional sd there"
         sentences.append(f"Continuous variables were {scaled}.")
         sentences += _ranked(posterior)
+    if heaped := censored(posterior):
+        sentences.append(
+            "Ties at the lowest or the highest value were treated as censored, and their scores "
+            f"were drawn beyond the cut in every iteration, for these variables: {_listed(heaped)}."
+        )
     return sentences
 
 
@@ -80,7 +85,7 @@ def _ranked(posterior: Posterior) -> list[str]:
     ranked = [str(name) for name, margin in margins(posterior).items() if margin == "ranks"]
     if not ranked:
         return []
-    which = joined(ranked) if len(ranked) <= _NAMES_LISTED else f"{len(ranked)} in all"
+    which = _listed(ranked)
     scores = "their normal scores" + " within each group" * bool(posterior.groups)
     if posterior.options["margins"] == "auto":
         subject = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
@@ -134,8 +139,7 @@ def _adjustments(posterior: Posterior) -> list[str]:
     claims = ["to differ", "to be equal"] if posterior.groups else ["to be edges", "to be no edges"]
     for is_forced, claim in zip([True, False], claims, strict=True):
         if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
-            which = joined(pairs) if len(pairs) <= _NAMES_LISTED else f"{len(pairs)} in all"
-            sentences.append(f"These pairs were taken {claim}, and not tested: {which}.")
+            sentences.append(f"These pairs were taken {claim}, and not tested: {_listed(pairs)}.")
     return sentences
 
 
@@ -287,6 +291,10 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if fragile:
         sentences.append(f"Monte Carlo error could change {fragile} of the verdicts.")
     return sentences
+
+
+def _listed(names: Sequence[str]) -> str:
+    return joined(names) if len(names) <= _NAMES_LISTED else f"{len(names)} in all"
 
 
 def joined(items: Sequence[str]) -> str:

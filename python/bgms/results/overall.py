@@ -55,6 +55,7 @@ class Overall:
         posterior.rows("overall()")
         with watcher:
             found = _core.overall(posterior.core, iter, seed, watcher)
+        self._has_design_effect = posterior.core.plan().design_effect() is not None
         self.evidence_threshold = criteria.evidence_threshold
         self.log_bf: float = found["log_bf"]
         self.is_bound = found["mcse"] is None
@@ -96,10 +97,12 @@ class Overall:
 
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the comparison."""
+        design = " They had the design effect of the pair for which it was largest."
         return (
             "The networks were compared as wholes in chains of their own, in which all E "
             "differences shared one inclusion probability with a Beta(1, E) prior, so that no "
-            f"difference at all had a prior probability of one half. {self.finding}"
+            "difference at all had a prior probability of one half."
+            f"{design * self._has_design_effect} {self.finding}"
         )
 
     def __repr__(self) -> str:

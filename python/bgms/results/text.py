@@ -9,7 +9,7 @@ import pandas as pd
 from bgms.posterior import VERDICTS, Posterior
 from bgms.results import design
 from bgms.results import edges as tables
-from bgms.results.continuous import margins, wild_values
+from bgms.results.continuous import censored, margins, wild_values
 from bgms.results.tables import format_table, format_title
 from bgms.settings import Criteria
 from bgms.terminal import printable
@@ -197,10 +197,12 @@ def _codings(posterior: Posterior) -> list[str]:
     groups = defaultdict(list)
     units = "standardised" if posterior.options["standardize"] else "in their own units"
     within = " within each group" * bool(posterior.groups)
-    continuous = iter(margins(posterior))
+    continuous, heaped = iter(margins(posterior)), set(censored(posterior))
     for variable in posterior.variables:
         if variable.kind == "continuous":
-            coding = f"({'as normal scores' if next(continuous) == 'ranks' else units}{within})"
+            margin = "as normal scores" if next(continuous) == "ranks" else units
+            ends = ", censored at a floor or a ceiling" * (str(variable.name) in heaped)
+            coding = f"({margin}{within}{ends})"
         else:
             coding = variable.coding
         groups[f"{variable.type} {coding}"].append(str(variable.name))

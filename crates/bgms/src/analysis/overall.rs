@@ -41,7 +41,8 @@ impl Overall {
 
 /// Runs chains of its own, of `iter` draws or until they converge, under Beta-Bernoulli(1, E) for
 /// the E pairs that are tested. No difference then has a prior probability of ½, so the Bayes factor
-/// is the posterior odds. Main effects differ freely in them.
+/// is the posterior odds. Main effects differ freely in them. Under weights or clusters, they have
+/// the design effect of the pair whose difference is least sure.
 pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -> Result<Overall> {
     let (plan, mut model) = (fit.plan(), fit.plan().model_settings().clone());
     let known = model.known_edges(plan.table())?;
@@ -60,7 +61,8 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
 
     let length = iter.unwrap_or(SamplerSettings::ITER);
     let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
-    let sparse = Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?;
+    let sparse =
+        Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?.for_worst_pair()?;
     let sparse = if iter.is_some() { sparse.fit(progress)? } else { sparse.converged(progress)? };
     let forced = known.iter().filter(|own| own.1).count() as u32;
     let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();

@@ -1,10 +1,10 @@
 //! The map between a column's values and their normal scores.
 
-use super::Column;
+use super::{Column, Heap};
 use crate::math::{normal_cdf, normal_quantile};
 
 /// Φ⁻¹((rank − ½)/n) of a column's observed values, with ties at their mean rank. Each row counts
-/// by its weight.
+/// by its weight. The ties of a [`Heap`] stand at the mean of the scores that they could have.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NormalScores {
     sorted: Vec<f64>,
@@ -17,6 +17,7 @@ pub struct NormalScores {
     sd: f64,
     is_whole: bool,
     bins: Vec<Bin>,
+    heaps: Vec<Heap>,
 }
 
 struct Scored {
@@ -50,6 +51,19 @@ struct Bin {
     log_excess: f64,
     mean: f64,
     variance: f64,
+    /// That which they make up, if their scores are censored.
+    heap: Option<Heap>,
+}
+
+impl Bin {
+    /// Under a normal distribution of scores: the log likelihood of this bin, up to a term that is
+    /// alike for all bins, and the mean of its scores.
+    fn given(&self, mean: f64, sd: f64) -> (f64, f64) {
+        match self.heap.map(|heap| heap.tail(mean, sd)) {
+            Some(tail) => ((sd * tail.probability).max(f64::MIN_POSITIVE).ln(), tail.mean),
+            None => (-0.5 * ((self.score - mean) / sd).powi(2), self.score),
+        }
+    }
 }
 
 /// The mean and standard deviation of a value, and how fast the mean moves with that of its score.
@@ -62,14 +76,19 @@ pub(crate) struct Expectation {
 
 impl NormalScores {
     /// `column` must have two values that differ.
-    pub(crate) fn of(column: &Column, weights: Option<&[f64]>) -> Self {
+    pub(crate) fn of(column: &Column, weights: Option<&[f64]>, censors: bool) -> Self {
+        let heaps = if censors { Heap::both(column, weights) } else { Vec::new() };
+        let heap_at = |value: f64| heaps.iter().copied().find(|heap| heap.value == value);
         let mut rows: Vec<(f64, f64)> = column.weighted(weights).collect();
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
         let total: f64 = rows.iter().map(|(_, weight)| weight).sum();
         let (mut below, mut shares, mut scored) = (0.0, Vec::new(), Vec::new());
         for ties in rows.chunk_by(|a, b| a.0 == b.0) {
             let tied: f64 = ties.iter().map(|(_, weight)| weight).sum();
-            let score = normal_quantile((below + 0.5 * tied) / total);
+            let score = match heap_at(ties[0].0) {
+                Some(heap) => heap.standard_tail().mean,
+                None => normal_quantile((below + 0.5 * tied) / total),
+            };
             for &(value, weight) in ties {
                 shares.push((below + 0.5 * weight) / total);
                 scored.push(Scored { value, score, weight });
@@ -77,21 +96,24 @@ impl NormalScores {
             }
         }
         let mean = weighted_sum(&scored, |x| x.score) / total;
-        let squares = weighted_sum(&scored, |x| (x.score - mean).powi(2));
+        let unseen = heaps.iter().map(|heap| heap.standard_tail());
+        let squares = weighted_sum(&scored, |x| (x.score - mean).powi(2))
+            + total * unseen.map(|tail| tail.probability * tail.variance).sum::<f64>();
         let sd = (squares / (total - total / rows.len() as f64)).sqrt();
         let bin = |members: &[Scored]| {
             let weight = weighted_sum(members, |_| 1.0);
             let [score, centre] = [|x: &Scored| x.score, |x: &Scored| x.value]
                 .map(|of| weighted_sum(members, of) / weight);
             let variance = weighted_sum(members, |x| (x.value - centre).powi(2)) / weight;
-            let log_excess = weight.ln() + 0.5 * ((score - mean) / sd).powi(2);
-            Bin { score, log_excess, mean: centre, variance }
+            let heap = heap_at(members[0].value);
+            let bin = Bin { score, log_excess: 0.0, mean: centre, variance, heap };
+            Bin { log_excess: weight.ln() - bin.given(mean, sd).0, ..bin }
         };
         let alike = |a: &Scored, b: &Scored| (100.0 * a.score).floor() == (100.0 * b.score).floor();
         let (sorted, scores): (Vec<f64>, _) = scored.iter().map(|x| (x.value, x.score)).unzip();
         let is_whole = sorted.iter().all(|value| value.fract() == 0.0);
         let bins = scored.chunk_by(alike).map(bin).collect();
-        Self { sorted, scores, shares, mean, sd, is_whole, bins }
+        Self { sorted, scores, shares, mean, sd, is_whole, bins, heaps }
     }
 
     /// The distribution of the value, when other variables give its score this `mean` and `sd`.
@@ -99,15 +121,14 @@ impl NormalScores {
     /// That normal density over the one of all scores is what they say of each observed value, and
     /// reweights it. So this holds where ties keep the scores themselves far from normal.
     pub(crate) fn moments(&self, mean: f64, sd: f64) -> Expectation {
-        let log_weight = |bin: &Bin| bin.log_excess - 0.5 * ((bin.score - mean) / sd).powi(2);
+        let log_weight = |bin: &Bin| bin.log_excess + bin.given(mean, sd).0;
         let likeliest = self.bins.iter().max_by(|a, b| log_weight(a).total_cmp(&log_weight(b)));
         let (origin, mut sums) = (likeliest.unwrap_or(&self.bins[0]), [0.0; 5]);
+        let largest = log_weight(origin);
         for bin in &self.bins {
-            let (weight, score, value) = (
-                (log_weight(bin) - log_weight(origin)).exp(),
-                bin.score - origin.score,
-                bin.mean - origin.mean,
-            );
+            let (log_likelihood, score) = bin.given(mean, sd);
+            let weight = (bin.log_excess + log_likelihood - largest).exp();
+            let (score, value) = (score - origin.score, bin.mean - origin.mean);
             let terms = [1.0, value, value * value + bin.variance, score, score * value];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
         }
@@ -118,6 +139,17 @@ impl NormalScores {
             sd: (square - value * value).max(0.0).sqrt(),
             slope,
         }
+    }
+
+    /// The heaps whose scores are censored.
+    pub(crate) fn heaps(&self) -> &[Heap] {
+        &self.heaps
+    }
+
+    /// The heap that a value belongs to. One beyond those observed belongs to that at its end.
+    pub(crate) fn heap_of(&self, value: f64) -> Option<Heap> {
+        let nearest = value.clamp(self.sorted[0], self.sorted[self.sorted.len() - 1]);
+        self.heaps.iter().copied().find(|heap| heap.value == nearest)
     }
 
     /// The score of any value: interpolated between those observed, and level beyond them.
@@ -140,7 +172,7 @@ mod tests {
     use crate::testing::assert_close;
 
     fn scores(values: &[f64]) -> NormalScores {
-        NormalScores::of(&Column::continuous("x", values.to_vec()), None)
+        NormalScores::of(&Column::continuous("x", values.to_vec()), None, false)
     }
 
     #[test]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Coding, Column, Curves, Design, NormalScores};
+use super::ranking::CensoredCells;
+use super::{Coding, Column, Curves, Design, ScoreRange};
 use crate::error::{Error, Result, require};
 
 /// The data of a fit. Missing cells are imputed; a table without rows gives the prior.
@@ -18,6 +19,8 @@ pub struct Table {
     coding: Arc<[Coding]>,
     terms: Vec<Vec<f64>>,
     weights: Option<Vec<f64>>,
+    /// By column, or empty. A plan finds them.
+    censored: Vec<CensoredCells>,
     /// What the log likelihood is divided by. A plan measures it.
     pub(crate) design_effect: f64,
 }
@@ -36,8 +39,8 @@ impl Table {
             }
             column.validate()?;
         }
-        let (design, coding, terms, weights) = Default::default();
-        Ok(Self { columns, design, coding, terms, weights, design_effect: 1.0 })
+        let (design, coding, terms, weights, censored) = Default::default();
+        Ok(Self { columns, design, coding, terms, weights, censored, design_effect: 1.0 })
     }
 
     /// This table with covariates, weights or clusters.
@@ -113,6 +116,32 @@ impl Table {
         self
     }
 
+    /// These of its columns, with their censored cells.
+    pub(crate) fn reordered(&self, order: &[usize]) -> Result<Self> {
+        let table = self.with_columns(order.iter().map(|&k| self.columns[k].clone()).collect())?;
+        Ok(table
+            .with_censored(order.iter().filter_map(|&k| self.censored.get(k)).cloned().collect()))
+    }
+
+    pub(super) fn with_censored(self, censored: Vec<CensoredCells>) -> Self {
+        Self { censored, ..self }
+    }
+
+    /// The rows in which a model has to draw a column: those where it is missing, and then those
+    /// where it is censored, with the range that it lies in.
+    pub(crate) fn unknown_cells(
+        &self,
+        column: usize,
+    ) -> impl Iterator<Item = (usize, Option<ScoreRange>)> {
+        let censored = self.censored.get(column).into_iter().flatten();
+        let missing = self.columns[column].missing_rows().map(|row| (row, None));
+        missing.chain(censored.map(|&(row, range)| (row, Some(range))))
+    }
+
+    pub(crate) fn censored_count(&self) -> usize {
+        self.censored.iter().map(Vec::len).sum()
+    }
+
     /// This table with each term as `change` leaves it.
     pub(crate) fn with_terms(mut self, change: impl FnMut(&mut Vec<f64>)) -> Self {
         self.terms.iter_mut().for_each(change);
@@ -155,7 +184,11 @@ impl Table {
             Column { name: column.name.clone(), kind: column.kind, values: values.collect() }
         };
         let design = self.design.select(&rows);
+        let renumbered = |&(row, range): &(usize, _)| Some((rows.binary_search(&row).ok()?, range));
+        let censored =
+            self.censored.iter().map(|cells| cells.iter().filter_map(renumbered).collect());
         Ok(Self {
+            censored: censored.collect(),
             coding: self.coding.clone(),
             terms: design.terms(&self.coding),
             weights: design.scaled_weights(),
@@ -163,20 +196,6 @@ impl Table {
             design,
             ..Self::new(self.columns.iter().map(part).collect())?
         })
-    }
-
-    /// This table with the continuous columns `ranked` as their normal scores.
-    pub(crate) fn with_normal_scores(&self, ranked: &[usize]) -> Result<Self> {
-        let mut columns = self.columns.clone();
-        for &k in ranked {
-            let column = columns.get_mut(k).filter(|column| column.scale().is_none());
-            let Some(column) = column.filter(|column| !column.values.is_empty()) else {
-                return Err(Error::Damaged("a ranked column is not a continuous one".into()));
-            };
-            let scores = NormalScores::of(column, self.weights());
-            column.values.iter_mut().for_each(|value| *value = scores.score(*value));
-        }
-        self.with_columns(columns)
     }
 
     /// The numbers of the continuous columns.

@@ -111,6 +111,15 @@ impl DesignEffect {
         ratios.widening.get(parameter).copied().unwrap_or(1.0)
     }
 
+    /// This design effect with d at a `multiple` of its value, and that much less widening.
+    pub(super) fn times(&self, multiple: f64) -> Self {
+        let mut larger = Self { value: multiple * self.value, ..self.clone() };
+        for ratios in std::iter::once(&mut larger.own).chain(&mut larger.others) {
+            ratios.widening.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));
+        }
+        larger
+    }
+
     /// That of one group of a comparison, as a network.
     pub(super) fn of_group(&self, group: usize) -> Self {
         let own = self.others.get(1 + group).unwrap_or(&self.own).clone();

@@ -45,7 +45,8 @@ impl Plan {
         let discrete = table.columns().len() as f64 - continuous;
         let conditionals = table.rows() as f64 * discrete * (30.0 + discrete);
         let normaliser = self.preparation.normaliser.as_ref().map_or(0.0, |own| own.work(table));
-        match conditionals.max(normaliser) + 1.5 * continuous.powi(3) {
+        let censored = self.censored_cells() as f64 * (60.0 + continuous + discrete);
+        match conditionals.max(normaliser) + censored + 1.5 * continuous.powi(3) {
             ..1e6 => SamplerSettings::ITER,
             1e6..2e7 => SamplerSettings::ITER / 2,
             _ => SamplerSettings::ITER / 4,

@@ -41,7 +41,7 @@ impl Plan {
     /// The map from the values of all slots to their distribution, given the [`AtMeans::means`].
     pub(super) fn joints(&self, means: &[f64]) -> impl Fn(&[f64]) -> Joint + Sync + use<> {
         let (parameters, coding) = (Parameter::all(self.table()), self.table().coding().clone());
-        let variables = Variable::ranked(self.table(), self.units(), self.ranked());
+        let variables = Variable::ranked(self.table(), self.units(), self.ranking());
         let (means, is_per_sd) = (means.to_vec(), self.preparation.is_per_sd);
         move |values| {
             let stated = parameters.iter().copied().zip(values.iter().copied());
@@ -178,7 +178,7 @@ impl Fit {
             return Ok(found);
         }
         if table.continuous().count() == order {
-            if table.columns().iter().any(|column| column.missing_rows().next().is_some()) {
+            if (0..order).any(|k| self.plan.fitted.unknown_cells(k).next().is_some()) {
                 let mut joint = self.at_means(progress)?;
                 joint.estimate_means(table, progress)?;
                 found.means.extend((0..order).map(|i| joint.mean(i)));
@@ -187,8 +187,8 @@ impl Fit {
         }
         let mut moments = PartialMoments::new(table.columns().iter().map(|c| c.scale().is_some()));
         let mut add = |joint: &Joint, rows: &Table| {
-            let completed = joint.complete(rows.values().view(), 0, progress)?;
-            moments.add(joint, completed.view(), |row| rows.weight(row), progress)
+            let scores = joint.complete_scores(rows.values().view(), 0, progress)?;
+            moments.add(joint, &scores, |row| rows.weight(row), progress)
         };
         match self.groups_at_means()? {
             None => add(&self.at_means(progress)?, table)?,

@@ -11,7 +11,7 @@ use super::network::Network;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::{DesignEffect, Fit, limits, thin_support};
-use crate::data::{Curve, Curves, LevelShares, Table, Units};
+use crate::data::{Curve, Curves, Heap, LevelShares, Ranking, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
@@ -46,6 +46,9 @@ pub(super) struct Inputs {
 pub(super) struct Preparation {
     /// The columns that are fitted as their normal scores.
     ranked: Vec<usize>,
+    /// Those of them whose heaps are censored. Before format 3, ties always had their mean rank.
+    #[serde(default)]
+    censored: Vec<usize>,
     /// The numeric covariates that have no curve here are lines.
     #[serde(default)]
     curves: Curves,
@@ -84,6 +87,10 @@ impl Preparation {
             None => model.margins.ranked(&unranked, progress)?,
         };
         if !found.ranked.is_empty() {
+            let parts = model.parts(table)?;
+            let has_heap =
+                |&k: &usize| parts.iter().any(|p| Heap::matters_in(&p.columns()[k], p.weights()));
+            found.censored = found.ranked.iter().copied().filter(has_heap).collect();
             found.curves = Curves::default();
             found.curves = curves(&*found.fitted(table, model)?)?;
         }
@@ -94,15 +101,20 @@ impl Preparation {
         Ok(found)
     }
 
+    fn ranking(&self) -> Ranking<'_> {
+        Ranking { ranked: &self.ranked, censored: &self.censored }
+    }
+
     fn fitted(&self, table: &Arc<Table>, model: &ModelSettings) -> Result<Arc<Table>> {
         let table = &table.with_curves(&self.curves)?;
-        let ranked = if self.in_place_of_rows.is_some() { &[][..] } else { &self.ranked };
-        if ranked.is_empty() && self.design_effect.is_none() {
+        let is_ranked = self.in_place_of_rows.is_none() && !self.ranked.is_empty();
+        if !is_ranked && self.design_effect.is_none() {
             return Ok(table.clone());
         }
-        let mut fitted = match &model.comparison {
-            Some(comparison) => comparison.with_normal_scores(table, ranked)?,
-            None => table.with_normal_scores(ranked)?,
+        let part_of = |row: usize| model.membership().map_or(0, |groups| groups[row]);
+        let mut fitted = match is_ranked {
+            true => self.ranking().apply(table, &model.parts(table)?, part_of)?,
+            false => Table::clone(table),
         };
         fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);
         let is_sound = fitted.design_effect.is_normal() && fitted.design_effect > 0.0;
@@ -209,6 +221,20 @@ impl Plan {
         self
     }
 
+    /// This plan with its log likelihood divided by the design effect of the tested pair that has the
+    /// largest. No pair's evidence is then overstated in the draws themselves, which a question about
+    /// all pairs at once needs: it cannot wait for each to be widened afterwards.
+    pub(crate) fn for_worst_pair(self) -> Result<Self> {
+        let (widening, layout) = (self.widening(), self.layout());
+        let known = self.model_settings().known_edges(self.table())?;
+        let tested = (0..layout.indicators()).filter(|k| known.iter().all(|(pair, _)| pair != k));
+        let worst = tested
+            .filter_map(|k| widening.get(layout.slots_of(k).start))
+            .fold(1.0, |a, &b| b.max(a));
+        let design_effect = self.design_effect().map(|effect| effect.times(worst));
+        (self.inputs, Preparation { design_effect, ..self.preparation }).try_into()
+    }
+
     /// The same plan with no rows, and with what a fit keeps in their place.
     pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
         self.inputs.model.comparison.iter().try_for_each(thin_support::check_group_sizes)?;
@@ -271,6 +297,20 @@ impl Plan {
     /// The columns that are fitted as their normal scores.
     pub fn ranked(&self) -> &[usize] {
         &self.preparation.ranked
+    }
+
+    /// The ranked columns with a heap of ties at a floor or a ceiling. All that the model takes from
+    /// such a cell is that its normal score lies beyond a cut.
+    pub fn censored(&self) -> &[usize] {
+        &self.preparation.censored
+    }
+
+    pub(super) fn ranking(&self) -> Ranking<'_> {
+        self.preparation.ranking()
+    }
+
+    pub(super) fn censored_cells(&self) -> usize {
+        self.fitted.censored_count()
     }
 
     /// The curve of the covariate with this number, if the data showed one.

@@ -1,7 +1,5 @@
 //! The distribution of each variable given the others, in many rows at once.
 
-use ndarray::ArrayView2;
-
 use super::{Joint, Own};
 use crate::kernel::Matrix;
 use crate::math::normal_cdf;
@@ -24,8 +22,8 @@ pub(crate) struct Conditionals {
 }
 
 impl Conditionals {
-    pub fn new(joint: &Joint, values: ArrayView2<'_, f64>, normal: Normal) -> Self {
-        let scores = joint.scores(values);
+    /// `scores` is variable or term × row.
+    pub fn new(scores: Matrix, normal: Normal) -> Self {
         Self { given: scores.row(0).to_vec(), scores, normal, quantities: Vec::new() }
     }
 

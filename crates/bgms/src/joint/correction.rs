@@ -72,13 +72,13 @@ impl Joint {
         self.correction.iter().try_for_each(|(own, _)| own.solution(progress).map(drop))
     }
 
-    /// The scores of `table` with its missing cells drawn, and the weights of its rows.
+    /// The scores of `table` with its unknown cells drawn, and the weights of its rows.
     pub(crate) fn completed_scores(
         &self,
         table: &Table,
         progress: &Progress,
     ) -> Result<(Matrix, Vec<f64>)> {
-        let scores = self.scores(self.complete(table.values().view(), 0, progress)?.view());
+        let scores = self.complete_scores(table.values().view(), 0, progress)?;
         Ok((scores, (0..table.rows()).map(|row| table.weight(row)).collect()))
     }
 }

@@ -1,17 +1,20 @@
-//! Rows with missing cells.
+//! Rows with missing or censored cells.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{CHUNK, Joint, Own};
-use crate::data::Table;
+use super::{CHUNK, Joint, Own, Variable};
+use crate::data::{ScoreRange, Table};
 use crate::error::{Result, require};
-use crate::kernel::Padded;
+use crate::kernel::{Matrix, Padded, dot};
 use crate::progress::Progress;
-use crate::random;
+use crate::random::{self, Stream};
 
 /// The observed cells of a row hold its chain in place, so it mixes far faster than a free one.
 const SWEEPS: usize = 200;
+
+/// Censored cells start near where they belong, and need fewer.
+const CENSORED_SWEEPS: usize = 30;
 
 /// Streams from this number on complete rows. Those below are left to the caller.
 const FIRST_STREAM: u64 = 1 << 62;
@@ -27,37 +30,63 @@ impl Joint {
         seed: u64,
         progress: &Progress,
     ) -> Result<Array2<f64>> {
+        let (scores, mut completed) =
+            (self.complete_scores(values, seed, progress)?, values.to_owned());
+        for ((row, i), value) in completed.indexed_iter_mut().filter(|(_, value)| value.is_nan()) {
+            *value = self.variables[i].value(scores[(i, row)]);
+        }
+        Ok(completed)
+    }
+
+    /// The [`scores`](Self::scores) of `values`, with those of the missing and the censored cells of
+    /// each row drawn given its other cells.
+    pub(crate) fn complete_scores(
+        &self,
+        values: ArrayView2<'_, f64>,
+        seed: u64,
+        progress: &Progress,
+    ) -> Result<Matrix> {
         self.check(values)?;
         self.require_covariates(values)?;
         require(values.nrows() >= 2, "newdata", "must have at least 2 rows", values.nrows())?;
-        let incomplete: Vec<usize> =
-            (0..values.nrows()).filter(|&row| values.row(row).iter().any(|x| x.is_nan())).collect();
-        let complete_chunk = |(number, rows): (usize, &[usize])| {
-            let given = values.select(Axis(0), rows);
-            let (mut scores, holes) = (self.scores(given.view()), holes(given.view()));
-            let (mut rest, mut drawn) = (Padded::zeros(rows.len()), Padded::zeros(rows.len()));
-            let mut rng = random::stream(seed, FIRST_STREAM + number as u64);
-            for _ in 0..SWEEPS {
-                progress.check()?;
-                for (i, holes) in holes.iter().enumerate().filter(|(_, holes)| !holes.is_empty()) {
-                    self.condition(i, &scores, &mut rest);
-                    self.draw(i, &rest, &mut rng, &mut drawn);
-                    holes.iter().for_each(|&row| scores[(i, row)] = drawn[row]);
-                }
-            }
-            Ok((scores, holes))
+        let is_incomplete = |row: &usize| {
+            let mut cells = self.variables.iter().zip(values.row(*row));
+            cells.any(|(variable, &x)| x.is_nan() || variable.score_range(x).is_some())
         };
-        let chunks: Vec<_> =
+        let incomplete: Vec<usize> = (0..values.nrows()).filter(is_incomplete).collect();
+        let complete_chunk = |(number, rows): (usize, &[usize])| {
+            let mut rng = random::stream(seed, FIRST_STREAM + number as u64);
+            let mut unknown = Unknown::new(self, values.select(Axis(0), rows).view());
+            for _ in 0..if unknown.has_holes() { SWEEPS } else { CENSORED_SWEEPS } {
+                progress.check()?;
+                unknown.redraw(self, &mut rng);
+            }
+            Ok(unknown.scores)
+        };
+        let chunks: Vec<Matrix> =
             incomplete.par_chunks(CHUNK).enumerate().map(complete_chunk).collect::<Result<_>>()?;
-        let mut completed = values.to_owned();
-        for (rows, (scores, holes)) in incomplete.chunks(CHUNK).zip(chunks) {
-            for (i, holes) in holes.into_iter().enumerate() {
-                for row in holes {
-                    completed[(rows[row], i)] = self.variables[i].value(scores[(i, row)]);
-                }
+        let mut scores = self.scores(values);
+        for (rows, drawn) in incomplete.chunks(CHUNK).zip(chunks) {
+            for i in 0..self.variables.len() {
+                rows.iter().zip(drawn.row(i)).for_each(|(&row, &score)| scores[(i, row)] = score);
             }
         }
-        Ok(completed)
+        Ok(scores)
+    }
+
+    /// For a row of values, what is added to the variance of a continuous variable i by not knowing
+    /// the scores of its censored predictors. They are taken to be independent.
+    pub(crate) fn variance_from_censoring(&self, i: usize) -> impl Fn(ArrayView1<'_, f64>) -> f64 {
+        let slope = |&(j, coupling): &(usize, f64)| match self.own[i] {
+            Own::Continuous { precision, .. } if self.variables.get(j)?.is_censored() => {
+                Some((j, coupling / precision))
+            }
+            _ => None,
+        };
+        let slopes: Vec<(usize, f64)> = self.neighbours[i].iter().filter_map(slope).collect();
+        move |row| {
+            slopes.iter().map(|&(j, b)| b * b * self.variables[j].score_variance(row[j])).sum()
+        }
     }
 
     /// Sets the means of a Gaussian distribution to those under which `table` is likeliest.
@@ -66,6 +95,9 @@ impl Joint {
     /// the observed cells would be biased, unless those are missing completely at random.
     pub(crate) fn estimate_means(&mut self, table: &Table, progress: &Progress) -> Result<()> {
         const MOST_ROUNDS: usize = 1000;
+        if self.variables.iter().any(Variable::is_censored) {
+            return self.estimate_censored_means(table, progress);
+        }
         let (values, order) = (table.values(), self.variables.len());
         let (mut scores, holes) = (self.scores(values.view()), holes(values.view()));
         let (mut expected, rows) = (Padded::zeros(values.nrows()), values.nrows().max(1) as f64);
@@ -89,6 +121,80 @@ impl Joint {
             }
         }
         Ok(())
+    }
+
+    /// The conditional means of a row's censored cells have no closed form. So this is stochastic EM:
+    /// it draws the cells and takes the column means in turn, and averages those after a start.
+    fn estimate_censored_means(&mut self, table: &Table, progress: &Progress) -> Result<()> {
+        const SKIPPED: usize = 50;
+        let mut unknown = Unknown::new(self, table.values().view());
+        let weights: Vec<f64> = (0..table.rows()).map(|row| table.weight(row)).collect();
+        let (mut rng, mut sums) =
+            (random::stream(0, FIRST_STREAM), vec![0.0; self.variables.len()]);
+        for round in 0..SWEEPS {
+            progress.check()?;
+            unknown.redraw(self, &mut rng);
+            for (i, sum) in sums.iter_mut().enumerate() {
+                let mean = dot(&weights, unknown.scores.row(i)) / weights.len() as f64;
+                self.set_mean(i, mean);
+                *sum += if round < SKIPPED { 0.0 } else { mean };
+            }
+        }
+        let kept = (SWEEPS - SKIPPED) as f64;
+        sums.iter().enumerate().for_each(|(i, sum)| self.set_mean(i, sum / kept));
+        Ok(())
+    }
+
+    fn set_mean(&mut self, i: usize, value: f64) {
+        if let Own::Continuous { mean, .. } = &mut self.own[i] {
+            *mean = value;
+        }
+    }
+}
+
+/// The scores of some rows, of which a Gibbs sampler draws those that are not known.
+struct Unknown {
+    /// Variable or term × row.
+    scores: Matrix,
+    /// By variable: the rows in which it is missing, and those in which it is censored.
+    holes: Vec<Vec<usize>>,
+    censored: Vec<Vec<(usize, ScoreRange)>>,
+}
+
+impl Unknown {
+    fn new(joint: &Joint, values: ArrayView2<'_, f64>) -> Self {
+        let censored = |(i, variable): (usize, &Variable)| {
+            let range = |row: usize| Some((row, variable.score_range(values[(row, i)])?));
+            (0..values.nrows()).filter_map(range).collect()
+        };
+        let censored = joint.variables.iter().enumerate().map(censored).collect();
+        Self { scores: joint.scores(values), holes: holes(values), censored }
+    }
+
+    fn has_holes(&self) -> bool {
+        self.holes.iter().any(|rows| !rows.is_empty())
+    }
+
+    /// One sweep.
+    fn redraw(&mut self, joint: &Joint, rng: &mut Stream) {
+        let Self { scores, holes, censored } = self;
+        let (mut rest, mut drawn) =
+            (Padded::zeros(scores.columns()), Padded::zeros(scores.columns()));
+        for (i, (holes, censored)) in holes.iter().zip(&*censored).enumerate() {
+            if holes.is_empty() && censored.is_empty() {
+                continue;
+            }
+            joint.condition(i, scores, &mut rest);
+            if !holes.is_empty() {
+                joint.draw(i, &rest, rng, &mut drawn);
+                holes.iter().for_each(|&row| scores[(i, row)] = drawn[row]);
+            }
+            let Own::Continuous { precision, .. } = joint.own[i] else { continue };
+            let sd = precision.sqrt().recip();
+            for &(row, range) in censored {
+                scores[(i, row)] = range.redraw(scores[(i, row)], rest[row], sd, rng);
+            }
+        }
     }
 }
 

@@ -7,7 +7,6 @@
 //! The covariance is carried per unit of the pair's coupling k = 2ω. So it gives a factor that turns
 //! any draw of ω into a correlation, and the groups of a comparison can pool it.
 
-use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use super::{CHUNK, Joint, Own};
@@ -50,17 +49,18 @@ impl PartialMoments {
         Self { weight: 0.0, variables: variables.collect() }
     }
 
-    /// Adds complete rows of `values` that follow `joint`, on the current rayon pool.
+    /// Adds rows that follow `joint`, given their `scores` (variable or term × row), on the current rayon pool.
     pub fn add(
         &mut self,
         joint: &Joint,
-        values: ArrayView2<'_, f64>,
+        scores: &Matrix,
         weight: impl Fn(usize) -> f64,
         progress: &Progress,
     ) -> Result<()> {
         const STEP: usize = 4 * CHUNK;
-        for (first, values) in (0..).step_by(STEP).zip(values.axis_chunks_iter(Axis(0), STEP)) {
-            let rows = Rows::new(joint, values, |row| weight(first + row));
+        for first in (0..scores.columns()).step_by(STEP) {
+            let rows =
+                Rows::new(joint, scores.columns_from(first, STEP), |row| weight(first + row));
             self.weight += rows.weights.iter().sum::<f64>();
             self.variables.par_iter_mut().enumerate().try_for_each(|(i, sums)| {
                 sums.iter_mut().for_each(|sums| rows.add_to(sums, i));
@@ -99,12 +99,11 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(joint: &'a Joint, values: ArrayView2<'_, f64>, weight: impl Fn(usize) -> f64) -> Self {
-        let (scores, order) = (joint.scores(values), joint.variables.len());
-        let (mut given, mut weights) =
-            (Matrix::zeros(order, values.nrows()), Padded::zeros(values.nrows()));
+    fn new(joint: &'a Joint, scores: Matrix, weight: impl Fn(usize) -> f64) -> Self {
+        let (order, count) = (joint.variables.len(), scores.columns());
+        let (mut given, mut weights) = (Matrix::zeros(order, count), Padded::zeros(count));
         (0..order).for_each(|i| joint.condition(i, &scores, given.row_mut(i)));
-        (0..values.nrows()).for_each(|row| weights[row] = weight(row));
+        (0..count).for_each(|row| weights[row] = weight(row));
         Self { joint, scores, given, weights }
     }
 
@@ -251,7 +250,9 @@ mod tests {
     fn moments(joint: &Joint, states: &Array2<f64>, chances: &[f64]) -> PartialMoments {
         let is_discrete = joint.variables.iter().map(|variable| variable.categories().is_some());
         let mut moments = PartialMoments::new(is_discrete);
-        moments.add(joint, states.view(), |row| chances[row], &Progress::default()).unwrap();
+        moments
+            .add(joint, &joint.scores(states.view()), |row| chances[row], &Progress::default())
+            .unwrap();
         moments
     }
 

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::data::{Column, Expectation, Kind, NormalScores, Table, Units};
+use crate::data::{
+    Column, Expectation, Heap, Kind, NormalScores, Ranking, ScoreRange, Table, Units,
+};
 
 /// How the values of a variable enter a model.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,13 +27,10 @@ impl Variable {
         table.columns().iter().zip(units).map(variable).collect()
     }
 
-    /// The same, but the columns `ranked` go through their normal scores first.
-    pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranked: &[usize]) -> Vec<Self> {
+    /// As [`all`](Self::all), but the columns that are ranked go through their normal scores first.
+    pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranking: Ranking<'_>) -> Vec<Self> {
         let mut variables = Self::all(table, units);
-        for &k in ranked {
-            variables[k].ranks =
-                Some(NormalScores::of(&table.columns()[k], table.weights()).into());
-        }
+        ranking.scores(table).for_each(|(k, scores)| variables[k].ranks = Some(scores.into()));
         variables
     }
 
@@ -50,6 +49,36 @@ impl Variable {
     pub(crate) fn value(&self, score: f64) -> f64 {
         let plain = self.units.centre + self.units.scale * score;
         self.ranks.as_ref().map_or(plain, |ranks| ranks.value(plain))
+    }
+
+    /// Whether some of its values only say that its score is beyond a cut.
+    pub(crate) fn is_censored(&self) -> bool {
+        self.ranks.as_ref().is_some_and(|ranks| !ranks.heaps().is_empty())
+    }
+
+    fn heap_of(&self, value: f64) -> Option<Heap> {
+        self.ranks.as_ref()?.heap_of(value)
+    }
+
+    /// Where the score of a censored value lies.
+    pub(crate) fn score_range(&self, value: f64) -> Option<ScoreRange> {
+        Some(self.heap_of(value)?.range().mapped(|score| self.units.apply(score)))
+    }
+
+    /// The variance of the scores that a value could stand for; zero unless it is censored.
+    pub(crate) fn score_variance(&self, value: f64) -> f64 {
+        let variance = self.heap_of(value).map_or(0.0, |heap| heap.standard_tail().variance);
+        variance / self.units.scale.powi(2)
+    }
+
+    /// The mean [`score`](Self::score) of the value, if the model's score has this `mean` and `sd`.
+    pub(crate) fn expected_score(&self, mean: f64, sd: f64) -> f64 {
+        let Units { centre, scale } = self.units;
+        let shift = |heap: &Heap| {
+            let tail = heap.tail(centre + scale * mean, scale * sd);
+            tail.probability * (heap.standard_tail().mean - tail.mean) / scale
+        };
+        mean + self.ranks.iter().flat_map(|ranks| ranks.heaps()).map(shift).sum::<f64>()
     }
 
     /// The distribution of the value when the score is normal with this `mean` and `sd`.

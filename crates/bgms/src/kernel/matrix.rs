@@ -44,6 +44,11 @@ impl Matrix {
         self.values.reset(rows * self.stride);
     }
 
+    /// A copy of at most `count` columns, from `first` on.
+    pub fn columns_from(&self, first: usize, count: usize) -> Self {
+        Self::from_fn(self.rows(), count.min(self.columns() - first), |i, j| self[(i, first + j)])
+    }
+
     /// The number of rows.
     #[inline(always)]
     pub fn rows(&self) -> usize {

@@ -75,14 +75,14 @@ pub fn calibrate(
     require(is_band, "probs", "must be two rising probabilities", format!("({low}, {high})"))?;
 
     let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
-    let completed = at_means.complete(values.view(), seed, progress)?;
+    let scores = at_means.complete_scores(values.view(), seed, progress)?;
     let (ensemble, all) =
         (fit.ensemble(draws, progress)?, Vec::from_iter(0..at_means.variables.len()));
     // The replicates have the weights, and so that much of the design effect.
     let of_weights =
         weights.iter().map(|weight| weight * weight).sum::<f64>() / weights.len() as f64;
     let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
-    let predictions = average(&ensemble, completed.view(), &all, Normal::Rank, progress)?;
+    let predictions = average(&ensemble, &scores, &all, Normal::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
 
     progress.begin("calibrating", all.len() * replicates);

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::{CHUNK, Ensemble};
 use crate::error::{Result, require};
 use crate::joint::{Conditionals, Normal};
+use crate::kernel::Matrix;
 use crate::progress::Progress;
 
 /// The conditional distributions of one variable, as rows × quantities: the probability of each
@@ -26,15 +27,17 @@ pub fn predict(
     targets: &[usize],
     progress: &Progress,
 ) -> Result<Vec<Prediction>> {
-    ensemble.member(0).check(values)?;
-    let variables = ensemble.member(0).variables;
+    let joint = ensemble.member(0);
+    joint.check(values)?;
+    let variables = &joint.variables;
     for &target in targets {
         require(target < variables.len(), "variables", "must be columns of the data", target)?;
     }
     let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
-    let mut predictions = average(ensemble, values, targets, Normal::Moments, progress)?;
+    let mut predictions =
+        average(ensemble, &joint.scores(values), targets, Normal::Moments, progress)?;
     for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
-        let variable = &variables[i];
+        let (variable, unexplained) = (&variables[i], joint.variance_from_censoring(i));
         let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
         for (row, (mut estimate, mut spread)) in rows.enumerate() {
             if missing[row] > usize::from(values[(row, i)].is_nan()) {
@@ -42,7 +45,8 @@ pub fn predict(
                 spread.fill(f64::NAN);
             } else if variable.categories().is_none() {
                 // The mean variance, plus the variance of the means.
-                let sd = (estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2)).sqrt();
+                let variance = estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2);
+                let sd = (variance + unexplained(values.row(row))).sqrt();
                 let value = variable.moments(estimate[0], sd);
                 (estimate[0], estimate[1]) = (value.mean, value.sd);
                 (spread[0], spread[1]) = (spread[0] * value.slope, spread[1] * value.sd / sd);
@@ -52,18 +56,20 @@ pub fn predict(
     Ok(predictions)
 }
 
-/// The mean and the standard deviation, over an ensemble, of the quantities of each target.
+/// The mean and the standard deviation, over an ensemble, of the quantities of each target, in rows
+/// with these `scores` (variable or term × row).
 pub(super) fn average(
     ensemble: &Ensemble<'_>,
-    values: ArrayView2<'_, f64>,
+    scores: &Matrix,
     targets: &[usize],
     normal: Normal,
     progress: &Progress,
 ) -> Result<Vec<Prediction>> {
-    require(values.nrows() >= 1, "newdata", "must have at least 1 row", values.nrows())?;
+    let rows = scores.columns();
+    require(rows >= 1, "newdata", "must have at least 1 row", rows)?;
     let (first, count) = (ensemble.member(0), ensemble.count());
-    let average_chunk = |values: ArrayView2<'_, f64>| {
-        let mut conditionals = Conditionals::new(&first, values, normal);
+    let average_chunk = |first_row: usize| {
+        let mut conditionals = Conditionals::new(scores.columns_from(first_row, CHUNK), normal);
         // Welford's running mean and sum of squares.
         let start = |&i: &usize| conditionals.of(&first, i).to_vec();
         let mut means: Vec<Vec<f64>> = targets.iter().map(start).collect();
@@ -82,7 +88,7 @@ pub(super) fn average(
         }
         let stride = conditionals.stride();
         let by_row = |flat: &[f64]| {
-            let shape = (values.nrows(), flat.len() / stride);
+            let shape = (CHUNK.min(rows - first_row), flat.len() / stride);
             Array2::from_shape_fn(shape, |(row, quantity)| flat[quantity * stride + row])
         };
         let predictions = means.iter().zip(&squares).map(|(means, squares)| Prediction {
@@ -91,11 +97,11 @@ pub(super) fn average(
         });
         progress.step().map(|()| predictions.collect::<Vec<_>>())
     };
-    let chunks: Vec<_> = values.axis_chunks_iter(Axis(0), CHUNK).collect();
+    let chunks: Vec<usize> = (0..rows).step_by(CHUNK).collect();
     progress.begin("predicting", chunks.len() * count);
     let parts: Vec<_> = chunks.into_par_iter().map(average_chunk).collect::<Result<_>>()?;
     let join = |target: usize| {
-        let shape = (values.nrows(), parts[0][target].estimate.ncols());
+        let shape = (rows, parts[0][target].estimate.ncols());
         let whole = |field: fn(&Prediction) -> &Array2<f64>| {
             Array2::from_shape_fn(shape, |(row, k)| {
                 field(&parts[row / CHUNK][target])[(row % CHUNK, k)]

@@ -17,6 +17,7 @@ use super::{CHUNK, Interval, Joint, Variable};
 use crate::error::Result;
 use crate::fit::Fit;
 use crate::joint::{Conditionals, Normal};
+use crate::kernel::Matrix;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -47,7 +48,7 @@ pub fn predictability(
 ) -> Result<Vec<Predictability>> {
     let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
     let (completed, variables) =
-        (at_means.complete(values.view(), seed, progress)?, &at_means.variables);
+        (at_means.complete_scores(values.view(), seed, progress)?, &at_means.variables);
     let scores = Array2::from_shape_fn((variables.len(), weights.len()), |(i, row)| {
         Some(values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
     });
@@ -57,7 +58,7 @@ pub fn predictability(
     let sums = fit.ensemble(draws, progress)?.map("predicting", progress, |k, joint| {
         let resampled =
             units.resample(&weights, &mut random::stream(seed, u64::MAX / 7 + k as u64));
-        sum_errors(joint, completed.view(), &scores, [&weights, &resampled], progress)
+        sum_errors(joint, &completed, &scores, [&weights, &resampled], progress)
     })?;
     let summarise = |(i, variable): (usize, &Variable)| {
         let [given, resampled] = [0, 1].map(|k| sums.iter().map(move |own| own[i][k]));
@@ -147,7 +148,7 @@ impl Sums {
 /// For each variable, the sums under both `weights`. `scores` is variable × row.
 fn sum_errors(
     joint: &Joint,
-    completed: ArrayView2<'_, f64>,
+    completed: &Matrix,
     scores: &Array2<Option<f64>>,
     weights: [&[f64]; 2],
     progress: &Progress,
@@ -156,18 +157,16 @@ fn sum_errors(
         scores.map_axis(Axis(1), |own| own.iter().find_map(|&score| score).unwrap_or(0.0));
     let mut all: Vec<_> =
         origins.iter().map(|&origin| [Sums { origin, ..Sums::default() }; 2]).collect();
-    let chunks = completed.axis_chunks_iter(Axis(0), CHUNK);
-    for (number, (rows, scores)) in chunks.zip(scores.axis_chunks_iter(Axis(1), CHUNK)).enumerate()
-    {
+    for (number, scores) in scores.axis_chunks_iter(Axis(1), CHUNK).enumerate() {
         progress.check()?;
-        let mut conditionals = Conditionals::new(joint, rows, Normal::Moments);
+        let rows = completed.columns_from(number * CHUNK, CHUNK);
+        let mut conditionals = Conditionals::new(rows, Normal::Moments);
         let (stride, weights) = (conditionals.stride(), weights.map(|own| &own[number * CHUNK..]));
         for (i, (sums, variable)) in all.iter_mut().zip(&joint.variables).enumerate() {
             let quantities = conditionals.of(joint, i);
             for (row, score) in scores.row(i).iter().enumerate() {
                 let Some(score) = *score else { continue };
-                let miss =
-                    residual(variable, rows[(row, i)], score, |k| quantities[k * stride + row]);
+                let miss = residual(variable, score, |k| quantities[k * stride + row]);
                 sums[0].add(weights[0][row], score, miss);
                 sums[1].add(weights[1][row], score, miss);
             }
@@ -176,12 +175,13 @@ fn sum_errors(
     Ok(all)
 }
 
-/// A `value`, which has this `score`, less its prediction from the conditional distribution that
-/// has these quantities.
-fn residual(variable: &Variable, value: f64, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
+/// An observed `score` less its prediction from the conditional distribution with these quantities.
+fn residual(variable: &Variable, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
     match variable.categories() {
-        Some(2) => value - f64::from(quantity(1) > 0.5),
-        Some(count) => value - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>(),
-        None => score - quantity(0),
+        Some(2) => variable.value(score) - f64::from(quantity(1) > 0.5),
+        Some(count) => {
+            variable.value(score) - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()
+        }
+        None => score - variable.expected_score(quantity(0), quantity(1)),
     }
 }

@@ -148,20 +148,6 @@ impl Comparison {
         Ok(ranked.into_iter().collect())
     }
 
-    /// `table` with the columns `ranked` as their normal scores within each group.
-    pub(crate) fn with_normal_scores(&self, table: &Table, ranked: &[usize]) -> Result<Table> {
-        let mut columns = table.columns().to_vec();
-        for (group, rows) in self.split(table)?.iter().enumerate() {
-            let scored = rows.with_normal_scores(ranked)?;
-            for &k in ranked {
-                let cells = columns[k].values.iter_mut().zip(&self.membership);
-                let own = cells.filter(|cell| *cell.1 == group);
-                own.zip(&scored.columns()[k].values).for_each(|((cell, _), score)| *cell = *score);
-            }
-        }
-        table.with_columns(columns)
-    }
-
     fn rows_of(&self, group: usize, table: &Table) -> Result<Table> {
         let name = &self.groups[group];
         let size = self.membership.iter().filter(|&&member| member == group).count();

@@ -167,6 +167,13 @@ impl ModelSettings {
         self.comparison.as_ref().map(|comparison| &comparison.membership[..])
     }
 
+    /// The rows of each group, or else the whole table.
+    pub(crate) fn parts(&self, table: &Table) -> Result<Vec<Table>> {
+        self.comparison
+            .as_ref()
+            .map_or_else(|| Ok(vec![table.clone()]), |groups| groups.split(table))
+    }
+
     /// δ for so many continuous variables.
     pub fn tilt(&self, order: usize) -> f64 {
         self.delta.unwrap_or_else(|| default_tilt(order))

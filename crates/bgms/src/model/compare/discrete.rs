@@ -24,8 +24,8 @@ pub(super) struct Discrete {
     factors: Vec<f64>,
     /// The field's number for each column, and then for each term of the covariates.
     predictors: Vec<usize>,
-    /// The row and the predictor of each missing continuous cell.
-    holes: Vec<(usize, usize)>,
+    /// The row, the predictor and the placeholder of each unknown continuous cell.
+    holes: Vec<(usize, usize, f64)>,
 }
 
 impl Discrete {
@@ -38,7 +38,11 @@ impl Discrete {
         weight: f64,
     ) -> Self {
         let (columns, terms) = (table.columns(), table.terms().len());
-        let as_term = |&k: &usize| columns[k].values.iter().map(|&y| units[k].apply(y)).collect();
+        let as_term = |&k: &usize| {
+            let mut term: Vec<f64> = columns[k].values.iter().map(|&y| units[k].apply(y)).collect();
+            table.unknown_cells(k).for_each(|(row, _)| term[row] = f64::NAN);
+            term
+        };
         let widened = table.clone().with_more_terms(places.continuous.iter().map(as_term));
         let field = Field::new(&widened, yardsticks, priors, weight, 0);
 
@@ -59,7 +63,12 @@ impl Discrete {
         let layout = Layout::with_edges(field.own_slots(), pair_count(order));
         let mut state = State::zeros(&layout, field.missing.len());
         state.graph.fill(true);
-        let holes_of = |&k: &usize| columns[k].missing_rows().zip(std::iter::repeat(predictors[k]));
+        let holes_of = |&k: &usize| {
+            let predictor = predictors[k];
+            table.unknown_cells(k).map(move |(row, range)| {
+                (row, predictor, range.map_or(0.0, |_| units[k].apply(columns[k].values[row])))
+            })
+        };
         Self {
             holes: places.continuous.iter().flat_map(holes_of).collect(),
             gradient: vec![0.0; sources.len()],
@@ -100,8 +109,8 @@ impl Discrete {
     }
 
     pub fn fill_continuous(&mut self, values: &[f64]) {
-        for (&(row, predictor), &value) in self.holes.iter().zip(values) {
-            self.field.likelihood.scores_mut().set_term(row, predictor, value);
+        for (&(row, predictor, placeholder), value) in self.holes.iter().zip(values) {
+            self.field.likelihood.scores_mut().set_term(row, predictor, placeholder + value);
         }
     }
 

@@ -71,7 +71,7 @@ impl Group {
             .then(|| Discrete::new(&table, (places, &units), yardsticks, priors, power));
         let continuous = (!places.continuous.is_empty())
             .then(|| Regressions::new(&table, (places, &units), power, progress));
-        let missing: usize = table.columns().iter().map(|own| own.missing_rows().count()).sum();
+        let missing: usize = (0..units.len()).map(|k| table.unknown_cells(k).count()).sum();
         let zeros = vec![0.0; places.meanings.len()];
         Ok(Self {
             table: Arc::new(table),

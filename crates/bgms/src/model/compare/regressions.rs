@@ -64,8 +64,7 @@ impl Regressions {
             term.iter_mut().for_each(|z| *z -= mean);
             term_means.push(mean);
         };
-        let reordered = columns.iter().map(|&k| table.columns()[k].clone()).collect();
-        let table = table.with_columns(reordered)?.with_terms(centre);
+        let table = table.reordered(&columns)?.with_terms(centre);
         let units: Vec<Units> = columns.iter().map(|&k| units[k]).collect();
         let observations = Observations::new(&table, &units, progress)?;
         let mut scatter = Matrix::default();
@@ -117,7 +116,7 @@ impl Regressions {
         }
     }
 
-    /// Redraws each missing continuous cell given the rest of its row, about the least-squares
+    /// Redraws each unknown continuous cell given the rest of its row, about the least-squares
     /// intercept and covariate effects.
     pub fn impute(&mut self, latent: &mut [f64], rng: &mut Stream) {
         let (observations, values) = (&self.data.observations, self.centred(latent));
@@ -128,12 +127,13 @@ impl Regressions {
             add_scaled(rows.row_mut(row), -1.0, &means);
             add_scaled(rows.row_mut(row), -1.0, shifts.row(row));
         }
-        let cells = observations.cells().iter().zip(latent.iter_mut());
-        for (&(row, j), value) in cells.skip(self.first_continuous_cell()) {
-            let own = self.coefficients.row(j - self.places.discrete.len());
-            let step = (random::normal(rng) - dot(own, rows.row(row))) / own[j];
-            *value += step;
-            rows[(row, j)] += step;
+        let cells = observations.cells().iter().zip(latent.iter_mut()).enumerate();
+        for (cell, (&(row, j), value)) in cells.skip(self.first_continuous_cell()) {
+            let coefficients = self.coefficients.row(j - self.places.discrete.len());
+            let sd = coefficients[j].recip();
+            let mean = *value - sd * dot(coefficients, rows.row(row));
+            let drawn = observations.redraw(cell, *value, (mean, sd), rng);
+            rows[(row, j)] += drawn - std::mem::replace(value, drawn);
         }
         self.fill_missing(latent);
     }

@@ -1,30 +1,35 @@
-//! The data of a Gaussian model: their cross-products, and the cells that are missing.
+//! The data of a Gaussian model: their cross-products, and the cells that are missing or censored.
 
 use rand::seq::IndexedRandom;
 
 use super::precision::Precision;
 use super::regressors::Regressors;
-use crate::data::{Table, Units};
+use crate::data::{ScoreRange, Table, Units};
 use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
 /// Columns that are centred on their weighted means. Of the complete rows only sums are kept.
+///
+/// An unknown cell is a *placeholder* plus a latent value. The placeholder of a missing cell is zero,
+/// and that of a censored one is its value in the table.
 #[derive(Debug)]
 pub(crate) struct Observations {
     /// The sum of the weights, and what the likelihood is divided by.
     total: f64,
     design_effect: f64,
-    /// XᵀWX with zero for every missing cell.
+    /// XᵀWX with the placeholders.
     products: Matrix,
     covariates: Option<Regressors>,
     /// The weight of each of the `incomplete` rows.
     weights: Vec<f64>,
-    /// The rows that have a missing cell, with zero there.
+    /// The rows that have an unknown cell, with its placeholder.
     incomplete: Matrix,
-    /// The row in `incomplete`, and the variable, of each missing cell, column by column.
+    /// The row in `incomplete`, and the variable, of each unknown cell, column by column.
     missing: Vec<(usize, usize)>,
+    /// Where the latent value of each lies, if it is censored.
+    ranges: Vec<Option<ScoreRange>>,
 }
 
 impl Observations {
@@ -50,26 +55,29 @@ impl Observations {
         }
         let products = Matrix::from_fn(p, p, |i, j| products[(i.min(j), i.max(j))]);
 
-        let mut listed: Vec<usize> = columns.iter().flat_map(|c| c.missing_rows()).collect();
+        let cells = || (0..p).flat_map(|j| table.unknown_cells(j).map(move |cell| (j, cell)));
+        let mut listed: Vec<usize> = cells().map(|(_, (row, _))| row).collect();
         listed.sort_unstable();
         listed.dedup();
         let place = |row: usize| listed.partition_point(|&other| other < row);
-        let missing = (0..p)
-            .flat_map(|j| columns[j].missing_rows().map(move |row| (place(row), j)))
-            .collect();
+        let missing = cells().map(|(j, (row, _))| (place(row), j)).collect();
+        let latent_range = |(j, (row, range)): (usize, (usize, Option<ScoreRange>))| {
+            Some(range?.mapped(|score| units[j].apply(score) - value(row, j)))
+        };
         let incomplete = Matrix::from_fn(listed.len(), p, |place, j| value(listed[place], j));
         Ok(Self {
             total: (0..rows).map(|row| table.weight(row)).sum(),
             design_effect: table.design_effect,
             covariates: Regressors::new(table, &listed, value, progress)?,
             weights: listed.iter().map(|&row| table.weight(row)).collect(),
+            ranges: cells().map(latent_range).collect(),
             products,
             incomplete,
             missing,
         })
     }
 
-    /// The number of missing cells.
+    /// The number of unknown cells.
     pub fn missing(&self) -> usize {
         self.missing.len()
     }
@@ -84,15 +92,32 @@ impl Observations {
         self.weights[row] / self.design_effect
     }
 
-    /// A first value for each missing cell: one of those observed in its column.
+    /// A first latent value for each cell. A missing one gets one of those observed in its column.
     pub fn first_values(table: &Table, units: &[Units], rng: &mut Stream) -> Vec<f64> {
         let mut values = Vec::new();
-        for (column, units) in table.columns().iter().zip(units) {
+        for (j, (column, units)) in table.columns().iter().zip(units).enumerate() {
             let observed: Vec<f64> = column.observed().collect();
-            let chosen = column.missing_rows().filter_map(|_| observed.choose(rng));
-            values.extend(chosen.map(|&value| units.apply(value)));
+            values.extend(table.unknown_cells(j).map(|(_, range)| match range {
+                None => observed.choose(rng).map_or(0.0, |&value| units.apply(value)),
+                Some(_) => 0.0,
+            }));
         }
         values
+    }
+
+    /// A new latent value for a `cell` that has the `current` one, given its normal conditional.
+    #[inline]
+    pub fn redraw(
+        &self,
+        cell: usize,
+        current: f64,
+        (mean, sd): (f64, f64),
+        rng: &mut Stream,
+    ) -> f64 {
+        match self.ranges[cell] {
+            Some(range) => range.redraw(current, mean, sd, rng),
+            None => mean + sd * random::normal(rng),
+        }
     }
 
     /// Writes S when the missing cells hold `values`: the weighted cross-products of what the mean
@@ -170,22 +195,23 @@ impl Observations {
             add_scaled(expected.row_mut(row), 1.0, &mean);
             add_scaled(deviations.row_mut(row), -1.0, expected.row(row));
         }
-        for (&(row, j), value) in self.missing.iter().zip(values) {
+        for (cell, (&(row, j), value)) in self.missing.iter().zip(values).enumerate() {
             let theta = precision.theta().row(j);
-            let pull = dot(theta, deviations.row(row));
-            deviations[(row, j)] += (random::normal(rng) * theta[j].sqrt() - pull) / theta[j];
-            *value = expected[(row, j)] + deviations[(row, j)];
+            let variance = theta[j].recip();
+            let mean = *value - dot(theta, deviations.row(row)) * variance;
+            let drawn = self.redraw(cell, *value, (mean, variance.sqrt()), rng);
+            deviations[(row, j)] += drawn - std::mem::replace(value, drawn);
         }
     }
 
-    /// The incomplete rows, with `share` of `values` in their missing cells.
+    /// The incomplete rows, with `share` of the latent `values` added to the placeholders.
     pub fn fill(&self, values: &[f64], share: f64) -> Matrix {
         let mut rows = self.incomplete.clone();
-        self.missing.iter().zip(values).for_each(|(&cell, value)| rows[cell] = share * value);
+        self.missing.iter().zip(values).for_each(|(&cell, value)| rows[cell] += share * value);
         rows
     }
 
-    /// The column means, to which the centred observed cells add nothing.
+    /// The column means, to which the centred cells and placeholders add nothing.
     pub fn means(&self, values: &[f64]) -> Padded {
         let mut means = Padded::zeros(self.products.rows());
         for (&(row, j), value) in self.missing.iter().zip(values) {

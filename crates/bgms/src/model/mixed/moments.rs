@@ -9,7 +9,7 @@ use crate::kernel::{Cholesky, Matrix, Padded, dot};
 use crate::model::Priors;
 use crate::model::ggm::Observations;
 use crate::progress::Progress;
-use crate::random::{self, Stream};
+use crate::random::Stream;
 
 /// The moments of the table with its missing cells filled.
 #[derive(Clone, Debug)]
@@ -45,11 +45,10 @@ impl Sums {
         standardize: bool,
         progress: &Progress,
     ) -> Result<Self> {
-        let order = places.discrete.iter().chain(&places.continuous);
-        let table = table
-            .with_columns(order.clone().map(|&column| table.columns()[column].clone()).collect())?;
+        let order = [&places.discrete[..], &places.continuous].concat();
+        let table = table.reordered(&order)?;
         let (mut centred_units, mut origins, mut fitted) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, &number) in table.columns().iter().zip(order) {
+        for (column, &number) in table.columns().iter().zip(&order) {
             if let Some(scale) = column.scale() {
                 let codes = column.weighted(table.weights());
                 let total: f64 = codes.clone().map(|(_, weight)| weight).sum();
@@ -158,7 +157,8 @@ impl Sums {
     ) {
         let (p, Cells { observations, origins, .. }) = (self.score_means.len(), &*self.data);
         let mut rows = observations.fill(&self.centred(latent), 1.0);
-        for (&(row, column), value) in observations.cells().iter().zip(latent.iter_mut()) {
+        let cells = observations.cells().iter().zip(latent.iter_mut());
+        for (cell, (&(row, column), value)) in cells.enumerate() {
             let Some(k) = column.checked_sub(p) else { continue };
             // The derivative of log p(x, y) by y_k is 2(Bᵀx)_k − (Θ(y − m − Az))_k.
             let actual = |j: usize| rows[(row, j)] + origins[j];
@@ -166,8 +166,10 @@ impl Sums {
                 - (0..theta.rows())
                     .map(|l| theta[(k, l)] * (actual(p + l) - links.means[l] - shifts[(row, l)]))
                     .sum::<f64>();
-            *value += (slope + random::normal(rng) * theta[(k, k)].sqrt()) / theta[(k, k)];
-            rows[(row, column)] = *value;
+            let variance = theta[(k, k)].recip();
+            let conditional = (*value + slope * variance, variance.sqrt());
+            let drawn = observations.redraw(cell, *value, conditional, rng);
+            rows[(row, column)] += drawn - std::mem::replace(value, drawn);
         }
         self.fill(latent);
     }

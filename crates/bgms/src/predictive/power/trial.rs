@@ -91,7 +91,7 @@ pub(super) fn standardized_weights(
     progress: &Progress,
 ) -> Result<Vec<f64>> {
     let mut moments = PartialMoments::new(joint.variables.iter().map(|v| v.categories().is_some()));
-    moments.add(joint, rows, |_| 1.0, progress)?;
+    moments.add(joint, &joint.complete_scores(rows, 0, progress)?, |_| 1.0, progress)?;
     let unit = |i: usize| match joint.own[i] {
         Own::Continuous { precision, .. } => precision.sqrt().recip(),
         Own::Discrete(_) => 1.0,

@@ -1,0 +1,49 @@
+//! Replacing continuous columns by their normal scores.
+
+use super::{NormalScores, ScoreRange, Table};
+use crate::error::{Error, Result};
+
+/// The columns that are fitted as their normal scores, and those of them whose heaps are censored.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ranking<'a> {
+    pub ranked: &'a [usize],
+    pub censored: &'a [usize],
+}
+
+/// The row of each censored cell of a column, and the range of its score.
+pub(super) type CensoredCells = Vec<(usize, ScoreRange)>;
+
+impl<'a> Ranking<'a> {
+    /// The map to the scores of each ranked column of `table`.
+    pub fn scores(self, table: &'a Table) -> impl Iterator<Item = (usize, NormalScores)> {
+        self.ranked.iter().map(move |&k| {
+            (k, NormalScores::of(&table.columns()[k], table.weights(), self.censored.contains(&k)))
+        })
+    }
+
+    /// `table` with its ranked columns as scores. The rows of each of its `parts` are ranked among
+    /// themselves, and `part_of` gives the part of each row.
+    pub fn apply(
+        self,
+        table: &Table,
+        parts: &[Table],
+        part_of: impl Fn(usize) -> usize,
+    ) -> Result<Table> {
+        let mut columns = table.columns().to_vec();
+        let can_rank = |&k: &usize| table.rows() > 0 && table.continuous().any(|other| other == k);
+        if !self.ranked.iter().all(can_rank) {
+            return Err(Error::Damaged("a ranked column is not a continuous one".into()));
+        }
+        let mut censored = vec![CensoredCells::new(); columns.len()];
+        for (number, part) in parts.iter().enumerate() {
+            for (k, scores) in self.scores(part) {
+                let cells = columns[k].values.iter_mut().enumerate();
+                for (row, value) in cells.filter(|&(row, _)| part_of(row) == number) {
+                    censored[k].extend(scores.heap_of(*value).map(|heap| (row, heap.range())));
+                    *value = scores.score(*value);
+                }
+            }
+        }
+        Ok(table.with_columns(columns)?.with_censored(censored))
+    }
+}
