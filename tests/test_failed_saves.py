@@ -15,7 +15,7 @@ import pytest
 
 import bgms
 from bgms import interrupts
-from bgms.storage import format_2, shield
+from bgms.storage import format_3, shield
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
 
@@ -191,7 +191,7 @@ def test_ctrl_c_does_not_wait_for_the_rest_of_the_draws(fit, path, monkeypatch):
             writes.append(press_ctrl_c())
 
     writes = []
-    monkeypatch.setattr(format_2, "_CHUNK", 1)
+    monkeypatch.setattr(format_3, "_CHUNK", 1)
     with pytest.raises(KeyboardInterrupt), profiled(interrupt_at_each_write):
         fit.save(path)
     assert len(writes) < 30

@@ -20,7 +20,7 @@ def test_rust_and_python_give_the_same_draws_for_the_same_seed(table, tmp_path):
     output = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=True)
     rust = json.loads(output.stdout)
 
-    python = bgms.bgm(table, seed=5, display_progress=False).edges()
+    python = bgms.bgm(table, seed=5, display_progress=False).edges(scale="weight")
     assert [[edge["a"], edge["b"]] for edge in rust] == python[["a", "b"]].to_numpy().tolist()
     for column in ("mean", "sd", "lower", "upper"):
         assert [edge["weight"][column] for edge in rust] == python[column].tolist()

@@ -85,7 +85,7 @@ def test_names_and_labels_come_back_as_they_were(tmp_path):
 def test_any_netcdf_reader_finds_the_draws_their_labels_and_the_settings(saved):
     loaded = bgms.load(saved)
     with xr.open_dataset(saved) as record:
-        assert (record.format_version, record.seed) == (2, "1")
+        assert (record.format_version, record.seed) == (3, "1")
         assert json.loads(record.settings) == json.loads(json.dumps(loaded.settings))
         np.testing.assert_array_equal(record.log_bf, loaded.edges().log_bf)
         for name in "main", "pairwise", "indicator":
@@ -272,8 +272,8 @@ def resealed(saved, path, change):
 
 
 def test_a_newer_format_is_named(saved, tmp_path):
-    path = resealed(saved, tmp_path / "new.nc", lambda data: data.assign_attrs(format_version=3))
-    with pytest.raises(ValueError, match=r"format version 3, from a newer bgms"):
+    path = resealed(saved, tmp_path / "new.nc", lambda data: data.assign_attrs(format_version=4))
+    with pytest.raises(ValueError, match=r"format version 4, from a newer bgms"):
         bgms.load(path)
 
 

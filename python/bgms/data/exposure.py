@@ -51,8 +51,8 @@ def unexposed(
     if rest is None or again.refusals:
         remedy = worded("Merge rare levels, or take such a column out of {covariates}.")
         raise DataError(worded("{} {} {}", causes, _REASON, remedy))
-    remedy = "So such rows are dropped. To keep them, merge rare levels or correct wild values."
-    warn(f"{causes} {_REASON} {remedy}", DataWarning)
+    outcome = "So such rows are dropped. To keep them, merge rare levels or correct wild values."
+    warn(f"{causes} {_REASON} {outcome}", DataWarning)
     return replace(rest, exposed=count), left
 
 

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from bgms import atomic, interrupts
 from bgms.posterior import Posterior
-from bgms.storage import format_1, format_2
+from bgms.storage import format_1, format_2, format_3
 from bgms.storage.resumption import Rows
 from bgms.storage.shield import Shield
 
 # The reader of each version. Only the last is written.
-_READERS = {1: format_1.read, 2: format_2.read}
+_READERS = {1: format_1.read, 2: format_2.read, 3: format_3.read}
 
 # The file ends with this and the SHA-256 of all before it. netCDF readers ignore both. The HDF5
 # library can crash or hang on a damaged file, so it is given none.
@@ -31,7 +31,7 @@ def save(posterior: Posterior, path: str | PathLike[str], encrypted: bytes | Non
 
     def fill(file: io.BufferedRandom) -> None:
         with interrupts.deferred():
-            format_2.write(posterior, Shield(file.raw), encrypted)
+            format_3.write(posterior, Shield(file.raw), encrypted)
         file.seek(0)
         file.write(_SEAL + hashlib.file_digest(file, "sha256").digest())
 
@@ -71,8 +71,8 @@ def _parsed(image: bytes, path: Path, rows: Rows | None) -> Posterior:
     try:
         with xr.open_dataset(file, engine="h5netcdf", decode_cf=False, cache=False) as dataset:
             if (version := dataset.format_version) <= max(_READERS):
-                if rows is not None and format_2.ENCRYPTED in dataset:
-                    return format_2.read(dataset, rows)
+                if rows is not None and format_3.ENCRYPTED in dataset:
+                    return format_3.read(dataset, rows)
                 return _READERS[version](dataset)
     except (AttributeError, LookupError, OSError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error

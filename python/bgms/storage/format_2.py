@@ -1,235 +1,28 @@
-"""Format 2: a record of named arrays and complete settings, and a checkpoint for bgms alone."""
+"""The frozen reader of format 2, which brings such a file to format 3."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
-from io import IOBase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
-from bgms import _core, interrupts
-from bgms.data import CodedTable, Design, Variable
-from bgms.planning import for_core
-from bgms.posterior import Posterior, RowCounts, Schema
-from bgms.progress import Watcher
-from bgms.results import draws
-from bgms.results.design import design_effect
-from bgms.settings import MODEL, SAMPLER, UNSTATED
-from bgms.storage.resumption import Rows
-from bgms.terminal import escape_controls
+from bgms.posterior import Posterior
+from bgms.settings import UNSTATED
+from bgms.storage import format_3
 
 if TYPE_CHECKING:
     import xarray as xr
 
-ENCRYPTED = "encrypted_checkpoint"
-_YARDSTICKS = ("centre", "sd", "conditional_sd")
-# Dense draws pass through memory this many values at a time.
-_CHUNK = 4_000_000
-# Stands for a dict whose keys JSON would turn into text.
-_PAIRS = "__pairs__"
-# The name and the dimensions of each array of a design.
-_DESIGN = {
-    "values": ("coded_covariates", ("row", "covariate")),
-    "weights": ("weight", ("row",)),
-    "clusters": ("cluster", ("row",)),
-}
 
-
-def write(posterior: Posterior, file: IOBase, encrypted: bytes | None) -> None:
-    import h5netcdf
-
-    schema, options = posterior.schema, posterior.options
-    packed = {name: {"zlib": True, "complevel": 1} for name in ("checkpoint", "coded_data")}
-    dataset = _all_but_draws(posterior)
-    if encrypted is not None:
-        dataset[ENCRYPTED] = "encrypted_byte", np.frombuffer(encrypted, np.uint8)
-    dataset.to_netcdf(
-        file, engine="h5netcdf", encoding={k: packed[k] for k in packed if k in dataset}
+def read(dataset: "xr.Dataset") -> Posterior:
+    model, settings, variables, design = (
+        json.loads(dataset.attrs[name]) for name in ("model", "settings", "variables", "design")
     )
-    step = _step(schema, options["chains"], options["iter"])
-    with h5netcdf.File(file, "a") as record:
-        for name, numbers in (schema.blocks | schema.families).items():
-            dimensions = ["chain", "draw", *(index.name for index in schema.indexes(name))]
-            kind, chunks = "i1" if name in schema.families else "f8", (1, step, *numbers.shape)
-            array = record.create_variable(
-                name, dimensions, kind, chunks=chunks, compression="gzip", compression_opts=1
-            )
-            for part in _parts(options["iter"], step):
-                array[:, part] = posterior.values(name, draws=part, as_sampled=True)
-
-
-def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
-    schema, data, (model, sampler) = (
-        posterior.schema,
-        posterior.data,
-        posterior.core.plan().settings(),
-    )
-    arrays: dict[str, Any] = {
-        "missing": ("variable", np.array(data.missing, np.int64)),
-        "checkpoint": ("checkpoint_byte", np.frombuffer(posterior.core.checkpoint(), np.uint8)),
-        **{
-            name: draws.draws(posterior, name).variable
-            for name in _core.hyperparameter_draws(posterior.core)
-        },
-    }
-    if yardsticks := model.pop("yardsticks", None):
-        arrays |= {
-            f"prior_{key}": ("variable", [own[key] for own in yardsticks]) for key in _YARDSTICKS
-        }
-    membership = model.get("comparison", {}).pop("membership", None)
-    if posterior.withheld is None:
-        arrays |= {
-            "coded_data": (("row", "variable"), data.values),
-            "kept": ("given_row", data.kept.astype(np.int8)),
-        }
-        arrays |= _stored_index(data.index) | ({"group": ("row", membership)} if membership else {})
-        arrays |= {
-            _DESIGN[key][0]: (_DESIGN[key][1], own) for key, own in data.design.arrays.items()
-        }
-    if len(widening := np.array(posterior.core.plan().widening())):
-        for name, slots in schema.blocks.items():
-            arrays[f"{name}_widening"] = [own.name for own in schema.indexes(name)], widening[slots]
-    for family in schema.families:
-        evidence, dimension = posterior.evidence(family=family), schema.indexes(family)[0].name
-        for name in ("inclusion_probability", "log_bf"):
-            arrays[family.replace("indicator", name)] = dimension, evidence[name].to_numpy(float)
-    indexes = [index for name in schema.blocks for index in schema.indexes(name)]
-    coords = {
-        str(own.name): (str(own.name), _text(own))
-        for own in [*indexes, schema.pairs.names.rename("variable")]
-    }
-    coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
-    described = {
-        "settings": _keyed(posterior.settings),
-        "model": model,
-        "sampler": sampler,
-        "variables": [asdict(variable) for variable in data.variables],
-        "groups": posterior.groups,
-        "rows": asdict(posterior.counts),
-        "design": {
-            key: own
-            for key, own in asdict(data.design.rows(slice(0))).items()
-            if key not in _DESIGN
-        }
-        | {"arrays": list(data.design.arrays)},
-    }
-    dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
-    attributes = {
-        "format_version": 2,
-        "bgms_version": _core.VERSION,
-        "seed": str(sampler["seed"]),
-        "design_effect": design_effect(posterior),
-    }
-    return dataset.assign_attrs(
-        attributes | {name: json.dumps(own) for name, own in described.items()}
-    )
-
-
-def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
-    def attribute(name: str) -> Any:
-        return json.loads(dataset.attrs[name], object_hook=lambda own: dict(own.get(_PAIRS, own)))
-
-    model, sampler = UNSTATED | attribute("model"), attribute("sampler")
-    if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
-        raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
-    if "prior_centre" in dataset:
-        columns = zip(
-            *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _YARDSTICKS), strict=True
-        )
-        model["yardsticks"] = [dict(zip(_YARDSTICKS, own, strict=True)) for own in columns]
-    if "comparison" in model:
-        model["comparison"]["membership"] = (
-            dataset["group"].to_numpy().tolist() if "group" in dataset else []
-        )
-    data = _table(dataset, _variables(attribute("variables")), attribute("design"))
-    withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
-    checkpoint = dataset["checkpoint"].to_numpy().tobytes()
-    if rows is not None and (state := rows.decrypted(dataset[ENCRYPTED].to_numpy().tobytes())):
-        # The rows come as codes, so the labels of the file stay, for the caller to compare.
-        data, withheld, checkpoint = replace(rows.data, variables=data.variables), None, state
-        if "comparison" in model:
-            model["comparison"]["membership"] = rows.membership
-    restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
-    schema = Schema(restoration.plan(), data.variables)
-    for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
-        values, graphs = (_gathered(dataset, own, part) for own in (schema.blocks, schema.families))
-        for chain in range(sampler["chains"]):
-            restoration.append(chain, values[chain], graphs[chain] != 0)
-    groups = tuple(attribute("groups"))
-    asked = attribute("settings")
-    if data.design.covariates:
-        asked.setdefault("covariate_shape", model["covariate_shape"])
-    return Posterior(restoration.finish(Watcher()), data, asked, groups, withheld)
-
-
-def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
-    return tuple(replace(Variable(**own), levels=tuple(own["levels"])) for own in described)
-
-
-def _table(
-    dataset: "xr.Dataset", variables: tuple[Variable, ...], design: dict[str, Any]
-) -> CodedTable:
-    def array(name: str, *width: int) -> NDArray[Any]:
-        return dataset[name].to_numpy() if "coded_data" in dataset else np.empty((0, *width))
-
-    design["covariates"] = _variables(design["covariates"])
-    for key in design.pop("arrays"):
-        design[key] = array(_DESIGN[key][0], *[len(design["covariates"])] * (key == "values"))
-    index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
-    values, kept = array("coded_data", len(variables)), array("kept").astype(bool)
-    missing = tuple(dataset["missing"].to_numpy().tolist())
-    return CodedTable(variables, values, kept, missing, index, Design(**design))
-
-
-def _gathered(
-    dataset: "xr.Dataset", arrays: dict[str, NDArray[np.intp]], part: slice
-) -> NDArray[np.float64]:
-    """Some draws of blocks or of families, as chain × draw × slot or indicator."""
-    width = sum(numbers.size for numbers in arrays.values())
-    gathered = np.empty((dataset.sizes["chain"], part.stop - part.start, width))
-    for name, numbers in arrays.items():
-        stored = dataset[name].variable[:, part]
-        if stored.dims[2] == "variable" and len(numbers) == 1:
-            # Some files of a mixed comparison have the covariate effects on its one discrete
-            # variable once for every variable.
-            stored = stored[:, :, :1]
-        gathered[..., numbers] = stored.to_numpy()
-    return gathered
-
-
-def _step(schema: Schema, chains: int, length: int) -> int:
-    slots = sum(numbers.size for numbers in schema.blocks.values())
-    return min(max(_CHUNK // (chains * slots), 1), length)
-
-
-def _parts(length: int, step: int) -> Iterator[slice]:
-    """The draws in parts, between which Ctrl-C takes effect."""
-    for start in range(0, length, step):
-        interrupts.deliver()
-        yield slice(start, min(start + step, length))
-
-
-def _text(labels: Iterable[object]) -> NDArray[np.object_]:
-    """Labels for other programs. netCDF text holds no null character."""
-    return np.array([escape_controls(str(label)) for label in labels], object)
-
-
-def _keyed(value: object) -> object:
-    if not isinstance(value, dict):
-        return value
-    entries = [(key, _keyed(own)) for key, own in value.items()]
-    is_plain = all(isinstance(key, str) and key != _PAIRS for key in value)
-    return dict(entries) if is_plain else {_PAIRS: entries}
-
-
-def _stored_index(index: pd.Index | None) -> dict[str, Any]:
-    """Numbers stay numbers, and any other label becomes text."""
-    if index is None:
-        return {}
-    labels = index.to_numpy()
-    if labels.dtype.kind not in "iuf":
-        labels = np.array([str(label).replace("\0", r"\x00") for label in index], object)
-    return {"index": ("given_row", labels)}
+    if design["covariates"]:
+        settings["covariate_shape"] = "linear"
+    discrete = [variable for variable in variables if variable["kind"] != "continuous"]
+    if design["covariates"] and "comparison" in model and len(discrete) == 1:
+        # The effects on the one discrete variable were written once for every variable.
+        for name in ("baseline_covariate_effect", "covariate_effect"):
+            effects = dataset[name].variable
+            dimensions = (*effects.dims[:2], "discrete_variable", *effects.dims[3:])
+            dataset = dataset.assign({name: (dimensions, effects[:, :, :1].to_numpy())})
+    upgraded = {"model": json.dumps(UNSTATED | model), "settings": json.dumps(settings)}
+    return format_3.read(dataset.assign_attrs(upgraded))

@@ -17,7 +17,10 @@ use crate::mcmc::Chain;
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+
+/// Version 3 only added fields, and each is empty where a fit does as version 2 did.
+const OLDEST_READ: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -94,7 +97,7 @@ impl Restoration {
         checkpoint: &[u8],
     ) -> Result<Self> {
         let Checkpoint { version, preparation, chains } = from_bytes(checkpoint)?;
-        if version != VERSION {
+        if !(OLDEST_READ..=VERSION).contains(&version) {
             return Err(Error::Damaged(format!(
                 "its checkpoint has the unknown version {version}"
             )));
