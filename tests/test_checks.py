@@ -94,7 +94,8 @@ def test_a_seed_fixes_the_checks_on_any_number_of_threads(fits):
 @pytest.mark.parametrize("model", TYPES)
 def test_values_that_are_missing_at_random_raise_no_alarm(model):
     data = from_model(model).astype(float)
-    data.loc[data["c"] > data["c"].mean(), "d"] = np.nan
+    # If it were missing in all these rows, it would be refused as a question that was never asked.
+    data.loc[(data["c"] > data["c"].mean()) & (data.index % 5 > 0), "d"] = np.nan
     data.loc[::3, "b"] = np.nan
     result = fit(data, na_action="impute")
     assert check(result).passed

@@ -123,6 +123,11 @@ def _adjustments(posterior: Posterior) -> list[str]:
         sentences.append(
             f"The network was conditional on {joined(names)}{own}, under {joined(priors)}."
         )
+    if design.has_curves(posterior):
+        sentences.append(
+            "A numeric covariate entered as a line, to which piecewise linear terms were added "
+            "before sampling, by forward selection with Bonferroni-corrected score tests."
+        )
     if sampling := design.sampling_design(posterior):
         weighted = "weighted and " * (posterior.data.design.weights is not None)
         sentences.append(
