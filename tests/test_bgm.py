@@ -98,7 +98,7 @@ def test_without_a_seed_one_is_drawn_and_recorded():
 
 def test_every_row_twice_at_half_weight_is_every_row_once_at_full_weight():
     once = fit(pseudolikelihood_weight=1)
-    assert z_scores(once, fit(pd.concat([SMALL, SMALL]), seed=2)).max() < 4.5
+    assert z_scores(once, fit(pd.concat([SMALL, SMALL]), cluster=False, seed=2)).max() < 4.5
     assert z_scores(once, fit()).max() > 10
 
 

@@ -30,7 +30,8 @@ def assert_same_network(first, second):
 
 def test_types_are_inferred_and_shown_and_results_follow_the_columns(survey):
     assert survey.warnings == ()
-    assert "continuous (as normal scores): age, income" in repr(survey)
+    assert "continuous (as normal scores): age\n" in repr(survey)
+    assert "continuous (as normal scores, censored at a floor or a ceiling): income" in repr(survey)
     assert list(survey.pairwise.columns) == list(SURVEY.columns)
     assert list(survey.precision.columns) == ["age", "income"]
     main = list(survey.draws("main").parameter.values)

@@ -93,6 +93,12 @@ impl ScoreRange {
         Self { cut: map(self.cut), far: map(self.far) }
     }
 
+    /// That of a standard normal score in this range.
+    pub fn variance(self) -> f64 {
+        let side = (self.far - self.cut).signum();
+        Heap { value: f64::NAN, cut: self.cut, side }.standard_tail().variance
+    }
+
     /// A step from a cell's `current` score that keeps N(`mean`, `sd`²) within this range. It is a
     /// fresh draw beyond the cut, which is refused if it passes the far end.
     #[inline]

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::jackknife::{Omission, Places, Sample};
-use crate::data::Table;
+use crate::data::{ScoreRange, Table};
 use crate::error::{Error, Result, require};
 use crate::kernel::add_scaled;
 use crate::model::Parameter;
@@ -93,7 +93,8 @@ impl DesignEffect {
         require(2.0 * terms as f64 <= rows, "covariates", &requirement, terms)?;
 
         let pairs = &ratios[0][..places.pairs()];
-        let mut all = ratios.iter().map(|own| Ratios::new(own, value, places, table));
+        let drawn = DrawnCells::new(table, value);
+        let mut all = ratios.iter().map(|own| Ratios::new(own, value, places, table, &drawn));
         Ok(all.next().map(|own| Self {
             value,
             range: [f64::min, f64::max]
@@ -128,8 +129,11 @@ impl DesignEffect {
 }
 
 impl Ratios {
-    fn new(ratios: &[f64], value: f64, places: Places, table: &Table) -> Self {
-        let widening = |own| places.of(own, table).map_or(1.0, |k| excess(ratios[k], value));
+    fn new(ratios: &[f64], value: f64, places: Places, table: &Table, drawn: &DrawnCells) -> Self {
+        let widening = |parameter| {
+            let by_design = places.of(parameter, table).map_or(1.0, |k| excess(ratios[k], value));
+            by_design * drawn.widening(parameter)
+        };
         let columns = 0..places.columns;
         Self {
             widening: Parameter::all(table).into_iter().map(widening).collect(),
@@ -137,6 +141,41 @@ impl Ratios {
             means: columns.clone().map(|k| ratios[places.marginal(k, 0)]).fold(1.0, f64::max),
             residuals: columns.map(|k| ratios[places.conditional(k, 0)].max(1.0)).collect(),
         }
+    }
+}
+
+/// What clusters do to the cells that the chains draw, because they are missing or censored.
+///
+/// Each is drawn by itself, as if its row were independent, so their noise lacks the clusters' part
+/// d of the design effect. If such cells hide a share F of the information on a weight, the variance
+/// of its draws is then (1 + F/d)/(1 + F) of what it should be.
+struct DrawnCells {
+    /// By column, the share of its variance that is not observed.
+    hidden: Vec<f64>,
+    cluster_effect: f64,
+}
+
+impl DrawnCells {
+    fn new(table: &Table, design_effect: f64) -> Self {
+        let rows = table.rows() as f64;
+        let hidden = |column: usize| {
+            let variance = |(row, range): (usize, Option<ScoreRange>)| {
+                table.weight(row) * range.map_or(1.0, ScoreRange::variance)
+            };
+            table.unknown_cells(column).map(variance).sum::<f64>() / rows
+        };
+        // A drawn cell does enter with its row's weight, so Kish's part of the effect is in its noise.
+        let of_weights = (0..table.rows()).map(|row| table.weight(row).powi(2)).sum::<f64>() / rows;
+        let hidden = (0..table.columns().len()).map(hidden).collect();
+        Self { hidden, cluster_effect: design_effect / of_weights }
+    }
+
+    /// What makes up for that, unless it would change an interval by under 5%.
+    fn widening(&self, parameter: Parameter) -> f64 {
+        let Parameter::Weight { a, b } = parameter else { return 1.0 };
+        let hidden = 1.0 - (1.0 - self.hidden[a]) * (1.0 - self.hidden[b]);
+        let ratio = (1.0 + hidden) / (1.0 + hidden / self.cluster_effect);
+        if ratio > 1.1 { ratio } else { 1.0 }
     }
 }
 
