@@ -1,9 +1,8 @@
 """Running a plan's chains to the end: on this process's threads, or as the tasks of an executor."""
 
-import time
 from collections.abc import Callable
 from concurrent import futures
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 
 from bgms import _core, atomic, checkpoints, tasks
@@ -11,9 +10,6 @@ from bgms.data import CodedTable
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.settings import Settings, Settling
-
-# With a checkpoint, rounds double from so many draws until one takes so many seconds.
-_FIRST_ROUND, _ROUND_SECONDS = 100, 60
 
 
 @dataclass(frozen=True)
@@ -43,63 +39,26 @@ class Running:
         wrap: Callable[[_core.Fit], Posterior],
     ) -> Posterior:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
-        if all(
-            own is None for own in (asked["iter"], self.executor, self.settling, self.checkpoint)
-        ):
-            return wrap(plan.converged(self.watcher))
-        if asked["iter"] is None:
-            plan = plan.with_iter(plan.default_iter())
-        start, length = time.monotonic(), plan.settings()[1]["iter"]
-
-        def missing(core: _core.Fit) -> int:
-            if asked["iter"] is None and self.settling is None:
-                return core.missing_draws()
-            return max(length - core.length(), 0)
-
-        resumed = None
+        rounds = _core.Rounds(asked["iter"], self.settling, pauses=self.checkpoint is not None)
+        if self.executor is None and self.checkpoint is None:
+            return wrap(rounds.run(plan, self.watcher))
+        core = None
         if self.checkpoint is not None:
             settles = self.settling is not None
-            resumed = checkpoints.resumed(self.checkpoint, plan, data, asked, settles)
-        # Resumed chains are saved again too, in case their file has rows that are now unwanted.
-        core = self._keep(wrap(resumed or self._first_round(plan, length)))
-        most = _FIRST_ROUND
-        while more := missing(core):
-            begun = time.monotonic()
-            try:
-                core = core.extended(
-                    more if self.checkpoint is None else min(more, most), self.watcher
-                )
-            except MemoryError:
-                if asked["iter"] is not None:
-                    raise
-                break
-            most *= 2 if time.monotonic() - begun < _ROUND_SECONDS else 1
-            self._keep(wrap(core))
-        while self.settling is not None and not core.is_settled(self.settling):
-            left = max(self.settling.time_limit - (time.monotonic() - start), 0)
-            share = left if self.checkpoint is None else min(left, 2 * _ROUND_SECONDS)
-            before, core = (
-                core.length(),
-                core.settled(replace(self.settling, time_limit=share), self.watcher),
-            )
-            self._keep(wrap(core))
-            if share == left or core.length() == before:
-                break
-        return wrap(core)
+            core = checkpoints.resumed(self.checkpoint, plan, data, asked, settles)
+        core = core or self._sampled(rounds.first(plan))
+        while core is not None:
+            posterior = wrap(core)
+            # Resumed chains are saved again too, in case their file has rows that are now unwanted.
+            if self.checkpoint is not None:
+                checkpoints.keep(posterior, self.checkpoint)
+            core = rounds.after(core, self.watcher)
+        return posterior
 
-    def _first_round(self, plan: _core.Plan, length: int) -> _core.Fit:
-        if self.executor is not None:
-            return plan.fit_from_chains(
-                _gather_chains(plan, self.executor, self.watcher), self.watcher
-            )
-        if self.checkpoint is not None:
-            plan = plan.with_iter(min(length, _FIRST_ROUND))
-        return plan.fit(self.watcher)
-
-    def _keep(self, posterior: Posterior) -> _core.Fit:
-        if self.checkpoint is not None:
-            checkpoints.keep(posterior, self.checkpoint)
-        return posterior.core
+    def _sampled(self, plan: _core.Plan) -> _core.Fit:
+        if self.executor is None:
+            return plan.fit(self.watcher)
+        return plan.fit_from_chains(_gather_chains(plan, self.executor, self.watcher), self.watcher)
 
 
 def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:

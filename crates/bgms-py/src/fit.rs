@@ -16,7 +16,7 @@ use crate::wait::Watcher;
 
 /// The fields of `bgms.Settling`.
 #[derive(FromPyObject)]
-struct Settling {
+pub struct Settling {
     evidence_threshold: f64,
     negligible_size: f64,
     precision: f64,
@@ -48,10 +48,6 @@ impl Fit {
 
     fn length(&self) -> usize {
         self.0.posterior().length()
-    }
-
-    fn missing_draws(&self) -> usize {
-        self.0.missing_draws()
     }
 
     fn is_settled(&self, settling: Settling) -> bool {

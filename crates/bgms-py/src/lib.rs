@@ -8,6 +8,7 @@ mod fit;
 mod plan;
 mod power;
 mod predictive;
+mod rounds;
 mod storage;
 mod study;
 mod wait;
@@ -40,6 +41,8 @@ mod _core {
     use crate::power::PowerStudy;
     #[pymodule_export]
     use crate::predictive::{Predictive, simulate_mrf};
+    #[pymodule_export]
+    use crate::rounds::Rounds;
     #[pymodule_export]
     use crate::storage::{Restoration, from_format_1};
     #[pymodule_export]

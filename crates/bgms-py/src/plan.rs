@@ -102,14 +102,6 @@ impl Plan {
         self.0.engine().cloned().map(Engine)
     }
 
-    fn default_iter(&self) -> usize {
-        self.0.default_iter()
-    }
-
-    fn with_iter(&self, iter: usize) -> PyResult<Self> {
-        self.0.with_iter(iter).map(Self).map_err(python_error)
-    }
-
     fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
         self.0.clone().on_graph(graph).map(Self).map_err(python_error)
     }
@@ -120,10 +112,6 @@ impl Plan {
 
     fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
         watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
-    }
-
-    fn converged(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.converged(progress)).map(Fit)
     }
 
     /// The stored form of chain number `index`.

@@ -70,7 +70,7 @@ mod testing;
 pub use data::{Column, Covariate, Design, Margin, Margins, Shape, Shapes, Table};
 pub use error::{Error, Result};
 pub use fit::{
-    Bgm, DesignEffect, Edge, Fit, Normalisation, Plan, Settling, UndeclaredCluster, limits,
+    Bgm, DesignEffect, Edge, Fit, Normalisation, Plan, Rounds, Settling, UndeclaredCluster, limits,
 };
 pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};

@@ -5,7 +5,7 @@ use ndarray::{Array2, Axis};
 use super::differences::summarise;
 use super::{Difference, Measure, centrality};
 use crate::error::{Error, Result, require};
-use crate::fit::{Fit, Plan};
+use crate::fit::{Fit, Plan, Rounds};
 use crate::math::logit;
 use crate::pairs::{pair_count, pairs};
 use crate::posterior::{Criteria, Estimate, Series, Verdict, Warning};
@@ -63,7 +63,7 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
     let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
     let sparse =
         Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?.for_worst_pair()?;
-    let sparse = if iter.is_some() { sparse.fit(progress)? } else { sparse.converged(progress)? };
+    let sparse = Rounds::new(iter, None).run(&sparse, progress)?;
     let forced = known.iter().filter(|own| own.1).count() as u32;
     let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();
     let (log_bf, mcse) = log_odds_of_any(&sparse, &sizes);

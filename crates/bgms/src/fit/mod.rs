@@ -16,7 +16,9 @@ mod network;
 mod normaliser;
 mod pilot;
 mod plan;
+mod rounds;
 mod sizes;
+mod stopping;
 mod thin_support;
 mod undeclared;
 
@@ -27,10 +29,11 @@ use serde::{Deserialize, Serialize, Serializer};
 pub use builder::Bgm;
 pub use checkpoint::{Restoration, from_bytes, to_bytes};
 pub use design_effect::DesignEffect;
-pub use extend::Settling;
 use joint::AtMeans;
 pub use normaliser::Normalisation;
 pub use plan::Plan;
+pub use rounds::Rounds;
+pub use stopping::Settling;
 pub use undeclared::UndeclaredCluster;
 
 use crate::error::{Error, Result};

@@ -1,0 +1,141 @@
+//! The one rule for the length of a run, wherever its chains run and whether or not it pauses.
+
+use std::time::{Duration, Instant};
+
+use super::{Fit, Plan, Settling};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+
+/// A run that pauses does so first after so many draws.
+const FIRST_PAUSE: usize = 100;
+
+/// The draws between its pauses double until they take this long.
+const BETWEEN_PAUSES: Duration = Duration::from_secs(60);
+
+/// Takes a run, round by round, to its length.
+///
+/// | `iter` | `settling` | The run |
+/// |---|---|---|
+/// | given | none | has that many draws |
+/// | none | none | has [`Plan::default_iter`], and doubles until no [draws are missing](Fit::missing_draws) |
+/// | either | given | has `iter` or the default, and goes on until it [is settled](Fit::is_settled) or time is up |
+///
+/// A run also ends if memory runs out, unless it is still short of its `iter`.
+#[derive(Clone, Debug)]
+pub struct Rounds {
+    iter: Option<usize>,
+    settling: Option<Settling>,
+    start: Instant,
+    /// The most draws until the next pause, if the run pauses.
+    between_pauses: Option<usize>,
+    /// The length at which it is next decided whether to go on, so that pauses do not change that.
+    goal: usize,
+    /// The draws of the last round that was run in order to settle, and when it began.
+    settling_round: Option<(usize, Instant)>,
+}
+
+impl Rounds {
+    /// The time limit of `settling` counts from now.
+    pub fn new(iter: Option<usize>, settling: Option<Settling>) -> Self {
+        let start = Instant::now();
+        Self { iter, settling, start, between_pauses: None, goal: 0, settling_round: None }
+    }
+
+    /// These rounds in parts of a minute or two, between which the caller can save a checkpoint.
+    pub fn pausing(self) -> Self {
+        Self { between_pauses: Some(FIRST_PAUSE), ..self }
+    }
+
+    /// The whole run, on the current rayon pool.
+    pub fn run(self, plan: &Plan, progress: &Progress) -> Result<Fit> {
+        let first = self.first(plan)?.fit(progress)?;
+        self.finish(first, progress)
+    }
+
+    /// The plan of the first round, whose chains can be sampled anywhere.
+    pub fn first(&self, plan: &Plan) -> Result<Plan> {
+        plan.with_iter(self.least(plan).min(self.between_pauses.unwrap_or(usize::MAX)))
+    }
+
+    /// A copy of `fit` after its next round, or `None` if the run is over.
+    pub fn after(&mut self, fit: &Fit, progress: &Progress) -> Result<Option<Fit>> {
+        let (more @ 1.., begun) = (self.next_draws(fit), Instant::now()) else { return Ok(None) };
+        let longer = self.unless_out_of_memory(fit, fit.extended(more, progress))?;
+        if begun.elapsed() < BETWEEN_PAUSES {
+            self.between_pauses = self.between_pauses.map(|draws| draws.saturating_mul(2));
+        }
+        Ok(longer)
+    }
+
+    /// Runs all the rounds that `fit` still lacks, without copying its draws.
+    pub fn finish(mut self, mut fit: Fit, progress: &Progress) -> Result<Fit> {
+        while let more @ 1.. = self.next_draws(&fit) {
+            let room = fit.make_room(more);
+            let Some(plan) = self.unless_out_of_memory(&fit, room)? else { break };
+            fit = fit.grow(plan, progress)?;
+        }
+        Ok(fit)
+    }
+
+    fn least(&self, plan: &Plan) -> usize {
+        self.iter.unwrap_or_else(|| plan.default_iter())
+    }
+
+    /// The draws that each chain takes next; 0 once the run is over.
+    fn next_draws(&mut self, fit: &Fit) -> usize {
+        let length = fit.plan.sampler_settings().iter;
+        self.goal = self.goal.max(self.least(&fit.plan));
+        if length >= self.goal {
+            self.goal = length.saturating_add(match (self.iter, self.settling) {
+                (_, Some(settling)) => self.draws_to_settle(fit, &settling),
+                (None, None) => fit.missing_draws(),
+                (Some(_), None) => 0,
+            });
+        }
+        (self.goal - length).min(self.between_pauses.unwrap_or(usize::MAX))
+    }
+
+    /// Each round is twice as long as the last, and the first is an eighth of the fit, which shows
+    /// how long a draw takes. So the length depends on the clock only if the limit is reached.
+    fn draws_to_settle(&mut self, fit: &Fit, settling: &Settling) -> usize {
+        let left = settling.time_limit.saturating_sub(self.start.elapsed());
+        let draws = match self.settling_round {
+            _ if left.is_zero() || fit.is_settled(settling) => 0,
+            None => fit.plan.sampler_settings().iter.div_ceil(8),
+            Some((last, begun)) => match last as f64 * left.div_duration_f64(begun.elapsed()) {
+                // A much shorter round would be mostly summary, and would settle little.
+                affordable if affordable < 0.5 * last as f64 => 0,
+                affordable => (2 * last).min(affordable.ceil() as usize),
+            },
+        };
+        self.settling_round = Some((draws, Instant::now()));
+        draws
+    }
+
+    fn unless_out_of_memory<T>(&self, fit: &Fit, outcome: Result<T>) -> Result<Option<T>> {
+        let is_enough = self.iter.is_none_or(|iter| fit.plan.sampler_settings().iter >= iter);
+        match outcome {
+            Err(Error::TooLarge { .. } | Error::OutOfMemory { .. }) if is_enough => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+}
+
+impl Plan {
+    /// Samples until no [draws are missing](Fit::missing_draws).
+    pub fn converged(&self, progress: &Progress) -> Result<Fit> {
+        Rounds::new(None, None).run(self, progress)
+    }
+}
+
+impl Fit {
+    /// Extends the fit until no [draws are missing](Self::missing_draws), or memory runs out.
+    pub fn converged(self, progress: &Progress) -> Result<Self> {
+        Rounds::new(None, None).finish(self, progress)
+    }
+
+    /// Extends the fit until it [is settled](Self::is_settled), or time or memory would run out.
+    pub fn settled(self, settling: &Settling, progress: &Progress) -> Result<Self> {
+        Rounds::new(Some(self.plan.sampler_settings().iter), Some(*settling)).finish(self, progress)
+    }
+}
