@@ -133,3 +133,59 @@ def test_values_that_are_missing_at_random_are_imputed():
     table = items().astype(float)
     table["q5"] = table["q5"].mask(draw(5).random(ROWS) < 0.8 - 0.2 * table["q0"])
     assert code_table(table, na_action="impute").kept.all()
+
+
+@pytest.mark.parametrize("keys", [[1] * 6, [1, -1, 1, -1, 1, -1], [1, 1, 1, 1, 0, 0]])
+@pytest.mark.parametrize("bands", [3, 5])
+def test_a_banded_total_is_refused_as_text(keys, bands):
+    table = items()
+    names = np.array(["minimal", "mild", "moderate", "marked", "severe"])
+    band = names[pd.qcut(table @ np.abs(keys), bands, labels=False)]
+    table = table * np.where(np.array(keys) < 0, -1, 1) + 4 * (np.array(keys) < 0)
+    with pytest.raises(DataError, match="'band' is a total"):
+        code_table(table.assign(band=band), covariates=["band"])
+    rated = names[pd.qcut(items().sum(axis=1) + 2 * draw(6).normal(size=ROWS), 5, labels=False)]
+    assert code_table(table.assign(rated=rated), covariates=["rated"]).kept.all()
+
+
+def test_a_total_among_the_variables_may_count_items_that_are_left_out():
+    table = items().assign(score=lambda t: t.sum(axis=1), rest=lambda t: t["q4"] + t["q5"])
+    with pytest.raises(DataError, match=r"'score' is a total or a mean of 'q0'"):
+        code_table(table, columns=["q0", "q1", "q2", "q3", "q4", "score"])
+    assert code_table(table, columns=["q0", "q1", "q2", "q3", "rest"]).kept.all()
+
+
+def test_a_close_relation_is_no_total_in_a_small_sample():
+    for seed in range(10):
+        values = draw(seed).normal(size=(60, 30))
+        values[:, 0] = values[:, 1:4] @ [0.8, 0.5, 0.33] + 0.014 * values[:, 0]
+        assert len(code_table(values).names) == 30
+
+
+@pytest.mark.parametrize(("rows", "no", "yes"), [(60, 0, 1), (100, 0, 1), (60, 2, 1), (400, 2, 1)])
+def test_two_dummies_are_refused_in_few_rows_and_in_either_coding(rows, no, yes):
+    job = np.arange(rows) % 3
+    table = items(rows).assign(a=np.where(job == 1, yes, no), b=np.where(job == 2, yes, no))
+    with pytest.raises(DataError, match="'a' is never 1 together with 'b'"):
+        code_table(table)
+
+
+@pytest.mark.parametrize("options", [{"covariates": ["ever"]}, {}])
+def test_the_gate_of_a_follow_up_need_not_be_a_variable(options):
+    ever = np.where(draw(2).random(ROWS) < 0.5, "yes", "no")
+    table = items().assign(q5=lambda t: t["q5"].where(ever == "yes"), ever=ever)
+    with pytest.raises(DataError, match="'q5' is missing wherever 'ever' is 'no'"):
+        code_table(table, columns=list(items()), na_action="impute", **options)
+
+
+def test_a_question_for_those_with_any_symptom_is_a_follow_up():
+    table = (items() - 2).clip(lower=0)
+    table["q5"] = table["q5"].where(table.iloc[:, :4].any(axis=1) & (table.index % 20 > 0))
+    with pytest.raises(DataError, match=r"'q5' is missing wherever .*'q3'.* all at their lowest"):
+        code_table(table, na_action="impute")
+
+
+def test_the_forms_of_a_planned_design_are_no_gate():
+    form = np.arange(ROWS) % 3
+    table = items().mask(form[:, None] == np.arange(6)).assign(form=form)
+    assert code_table(table, columns=list(items()), na_action="impute").kept.all()

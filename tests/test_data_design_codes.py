@@ -55,3 +55,17 @@ def test_codes_for_all_columns_spare_cluster_numbers_and_weights_of_zero():
     table[["a", "b", "c"]] += 1
     design = code_table(table, cluster="school", weights="weight", missing_values=[0, 7, 9]).design
     assert (design.cluster_count, design.weightless) == (20, 2)
+
+
+@pytest.mark.parametrize("code", [99, 999])
+def test_an_undeclared_code_among_the_weights_is_refused(code):
+    weights = np.where(np.arange(ROWS) < 3, code, WEIGHTS)
+    with pytest.raises(bgms.DataError, match=f"code for no answer: {code} in row 0"):
+        code_table(survey(), weights=weights)
+    assert code_table(survey(), weights=weights / 2).kept.all()
+
+
+@pytest.mark.parametrize("weights", [[1, 9], [1, 2, 3, 40], [0, 60, 80, 99, 120, 150]])
+def test_the_weights_of_strata_are_no_codes(weights):
+    weights = np.resize(weights, ROWS)
+    assert code_table(survey(), weights=weights).kept.sum() == (weights > 0).sum()

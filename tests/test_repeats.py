@@ -97,3 +97,52 @@ def test_a_measurement_that_many_rows_share_is_no_cluster(options):
 def test_sites_that_are_adjusted_for_are_no_clusters():
     table = diary().assign(site=lambda t: t["code"].map("site {}".format))
     assert bgms.bgm(table, columns=ITEMS, covariates="site", **QUICK).design_effect == 1
+
+
+@pytest.mark.parametrize("people", [5, 8])
+def test_a_few_people_are_refused_and_then_adjusted_for(people):
+    table = diary(people, 60)
+    remedy = r"covariates=\[.code.\] and variable_type=\{.code.: .unordered.\}"
+    with pytest.raises(bgms.DataError, match=rf"(?s)'code' has {people} values.*{remedy}"):
+        bgms.bgm(table, columns=ITEMS, **QUICK)
+    options = {"covariates": ["code"], "variable_type": {"code": "unordered"}}
+    fit = bgms.bgm(table, columns=ITEMS, **options, **QUICK | {"iter": 300, "warmup": 200})
+    assert "present" not in set(fit.edges()["verdict"])
+
+
+def test_regions_and_items_that_are_left_out_are_no_people():
+    rng = np.random.default_rng(3)
+    region, trait = rng.integers(8, size=3000), rng.normal(size=(3000, 1))
+    latent = trait + 0.15 * rng.normal(size=(8, 5))[region] + 0.7 * rng.normal(size=(3000, 5))
+    table = answers(latent).assign(region=region)
+    assert bgms.bgm(table, columns=ITEMS[:3], **QUICK).design_effect == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        lambda t: t["code"].astype(str).mask(t.index < 150, "anon"),
+        lambda t: pd.Timestamp("2020") + pd.to_timedelta(t["code"], "D"),
+    ],
+)
+def test_people_may_be_anonymous_or_known_by_a_date(code):
+    table = diary().assign(code=code)
+    with pytest.raises(bgms.DataError, match='cluster="code"'):
+        bgms.bgm(table, columns=ITEMS, **QUICK)
+    assert bgms.bgm(table, columns=ITEMS, cluster="code", **QUICK).design_effect > 2
+
+
+def test_clusters_that_cut_across_the_people_are_refused():
+    table = diary().assign(day=np.tile(range(20), 30), town=lambda t: t["code"] % 5)
+    with pytest.raises(bgms.DataError, match='cluster="code"'):
+        bgms.bgm(table, columns=ITEMS, cluster="day", **QUICK)
+    assert bgms.bgm(table, columns=ITEMS, cluster="code", **QUICK).design_effect > 2
+
+
+def test_the_copies_of_a_lone_person_are_dropped_before_sampling(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(4).normal(size=(100, 5)), columns=ITEMS)
+    table = pd.concat([table.assign(site=["c", "a", *"ab" * 49])] * 5, ignore_index=True)
+    with pytest.warns(bgms.DataWarning, match="'site' sets 5 of the rows apart"):
+        fit = bgms.bgm(table, covariates="site", **QUICK)
+    fit.save(tmp_path / "fit.nc", data=False)
+    assert bgms.load(tmp_path / "fit.nc").design_effect == pytest.approx(5, rel=0.05)

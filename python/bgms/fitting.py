@@ -378,8 +378,11 @@ class _Call:
         asked = {name: recorded[name](own) for name, own in self.coding.items()} | self.options
         with self.running.watcher as watcher:
             plan = make_plan(table, self.model, self.sampler, watcher)
-            if self.coding["cluster"] is None:
-                refuse_repeats(self.data, table, plan, watcher, compares=bool(groups))
+            if (cluster := self.coding["cluster"]) is not False:
+                compares, declared = bool(groups), cluster is not None
+                refuse_repeats(
+                    self.data, table, plan, watcher, compares=compares, declared=declared
+                )
             posterior = self.running.sample(
                 plan, table, asked, lambda core: Posterior(core, table, asked, groups)
             )

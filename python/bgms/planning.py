@@ -46,10 +46,16 @@ def make_plan(
 
 
 def refuse_repeats(
-    data: object, table: CodedTable, plan: _core.Plan, watcher: Watcher, *, compares: bool
+    data: object,
+    table: CodedTable,
+    plan: _core.Plan,
+    watcher: Watcher,
+    *,
+    compares: bool,
+    declared: bool,
 ) -> None:
-    """Refuse `data` if some column shows that their rows are not independent."""
-    if candidates := repeats.candidates(data, table):
+    """Refuse `data` if some column shows that their rows, or `declared` clusters, are related."""
+    if candidates := repeats.candidates(data, table, declared=declared):
         named = [(candidate.name, candidate.values) for candidate in candidates]
         if found := _core.undeclared_clusters(plan, named, watcher):
             effects = [(candidates[k], clusters, effect) for k, clusters, effect in found]

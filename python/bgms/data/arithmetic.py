@@ -7,12 +7,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column, read_column
+from bgms.data.columns import LONGEST_SCALE, Column, read_column
 from bgms.data.findings import Finding, Findings
+from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame
 from bgms.data.options import Request
-from bgms.data.redundancy import find_redundancy, totals_of_more_items
-from bgms.data.structural_zeros import dummies, follow_ups, gated_amounts
+from bgms.data.redundancy import find_redundancy, ranked, totals_of_more_items
+from bgms.data.structural_zeros import dummies, gated_amounts
 from bgms.data.variables import Name
 
 _MOST_UNUSED_ITEMS = 200
@@ -31,10 +32,12 @@ def find_arithmetic(
     if len(variables) < 2:
         return
     taken = {*asked, *(column.name for column in covariates)}
-    numbers = (column.as_numbers() or column for column in covariates)
+    numbers = (column.as_numbers() or ranked(column, variables) for column in covariates)
     covariates = [column for column in numbers if len(column.rows(kept).distinct) > 1]
     find_redundancy(variables, covariates, kept, findings)
-    if covariates and not findings.refusals:
+    # A total among the variables has more values than two of them, which are its items.
+    values = sorted(len(column.distinct) for column in variables)
+    if (covariates or values[-1] > values[1]) and not findings.refusals:
         unused = list(islice(_unused_items(frame, taken), _MOST_UNUSED_ITEMS))
         findings.refusals += totals_of_more_items(variables, covariates, unused, kept)
 
@@ -43,7 +46,17 @@ def find_arithmetic(
     # A type that is given by name says that the pattern is real, so it only softens a refusal.
     for finding in [*dummies(used), *gated_amounts(used)]:
         findings.add(finding, refuse=not asked[finding.name].own)
-    findings.refusals += follow_ups(used)
+    gates = islice(_unused_gates(frame, taken, kept), _MOST_UNUSED_ITEMS)
+    findings.refusals += follow_ups(used, [column.rows(kept) for column in covariates], gates)
+
+
+def _unused_gates(frame: Frame, taken: set[Name], kept: NDArray[np.bool_]) -> Iterator[Column]:
+    """The `kept` rows of the other columns that hold numbers or a few labels."""
+    for name in (name for name in frame.names if name not in taken):
+        with suppress(Finding, TypeError):
+            series = frame.series(name)
+            if series.dtype.kind in "biuf" or series.nunique() <= LONGEST_SCALE:
+                yield read_column(name, series).rows(kept)
 
 
 def _unused_items(frame: Frame, taken: set[Name]) -> Iterator[Column]:

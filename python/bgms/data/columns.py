@@ -209,6 +209,11 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
     return Column(name, values, series.index, labels, ordered, temporal=temporal)
 
 
+def times_as_labels(series: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Dates and durations in a type that `read_column` takes, for where they only name rows."""
+    return series.astype(object) if series.dtype.kind in "mM" else series
+
+
 def _merge_spellings(
     spellings: list[Level], counts: NDArray[np.intp], declared: Sequence[Level], ordered: bool
 ) -> tuple[tuple[Level, ...], list[float]]:

@@ -1,13 +1,14 @@
 """Rows that were entered more than once, as by a merge that went wrong."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms.data.columns import Column
 from bgms.data.mentions import worded
-from bgms.data.variables import CodedTable
+from bgms.data.variables import Kind
 from bgms.errors import DataWarning, warn
 from bgms.messages import Option
 
@@ -17,23 +18,28 @@ _BEYOND_CHANCE = 10
 _LARGEST_SHARE = 0.05
 
 
-def with_copies_as_clusters(table: CodedTable, groups: NDArray[np.intp] | None) -> CodedTable:
-    """The table, in which a row and its copies within a group are one cluster, if it has copies.
+def clusters_of_copies(
+    variables: Sequence[tuple[Column, Kind]],
+    covariates: Sequence[Column],
+    groups: NDArray[np.intp] | None,
+    kept: NDArray[np.bool_],
+) -> NDArray[np.intp] | None:
+    """For each row, a number that its copies within a group share, if the `kept` rows have copies.
 
     Discrete answers often coincide. So the repeats are held against those that remain when the
     continuous values are passed round among the rows.
     """
-    continuous = np.flatnonzero([variable.kind == "continuous" for variable in table.variables])
+    continuous = np.flatnonzero([kind == "continuous" for _, kind in variables])
     if not len(continuous):
-        return table
-    others = [table.design.values] * bool(table.design.covariates)
-    rows = np.column_stack([table.values, *others, *([] if groups is None else [groups])])
+        return None
+    cells = [column.values for column in (*(column for column, _ in variables), *covariates)]
+    rows = np.column_stack([*cells, *([] if groups is None else [groups])])[kept]
     if (repeats := pd.DataFrame(rows).duplicated().sum()) < _LEAST_SHARE * len(rows):
-        return table
+        return None
     shuffled = rows.copy()
     shuffled[:, continuous] = np.random.default_rng(0).permuted(rows[:, continuous], axis=0)
     if _unusual_repeats(rows) <= 3 * _unusual_repeats(shuffled) + _BEYOND_CHANCE:
-        return table
+        return None
     warn(
         worded(
             "{} of the {} rows repeat another row exactly, far more than chance explains. Each row "
@@ -47,9 +53,9 @@ def with_copies_as_clusters(table: CodedTable, groups: NDArray[np.intp] | None) 
     )
     _, numbers, counts = _patterns(rows)
     is_floor = counts[numbers] > _LARGEST_SHARE * len(rows)
-    clusters = pd.factorize(np.where(is_floor, -1 - np.arange(len(rows)), numbers))[0]
-    design = replace(table.design, clusters=clusters, cluster_count=int(clusters.max()) + 1)
-    return replace(table, design=design)
+    clusters = np.zeros(len(kept), np.intp)
+    clusters[kept] = np.where(is_floor, -1 - np.arange(len(rows)), numbers)
+    return clusters
 
 
 def _patterns(

@@ -9,13 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.coding import code_column
-from bgms.data.columns import LONGEST_SCALE, Column, finite_numbers, read_column, text_cells
+from bgms.data.columns import (
+    LONGEST_SCALE,
+    Column,
+    finite_numbers,
+    read_column,
+    text_cells,
+    times_as_labels,
+)
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
 from bgms.data.inference import prepare, read_as_asked
 from bgms.data.labels import as_level, loose_key
 from bgms.data.mentions import worded
 from bgms.data.options import Request, missing_codes, requests
+from bgms.data.stray_codes import codes_among_weights
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import Design, Kind, Level, Name, Variable
 from bgms.errors import DataError
@@ -31,6 +39,8 @@ class DesignColumns:
     ----------
     names
         The columns of the table that they take.
+    copies
+        A number for each row that its copies share, if these stand in for clusters.
     """
 
     def __init__(self, frame: Frame, covariates: object, weights: object, cluster: object) -> None:
@@ -41,6 +51,7 @@ class DesignColumns:
         self._clusters = self._gather(None if cluster is False else cluster, "cluster", "cluster")
         if len(self._weights) > 1:
             raise DataError(worded("{weights} takes one column, not {}.", len(self._weights)))
+        self.copies: NDArray[np.intp] | None = None
         self._typed: list[tuple[Column, Kind]] = []
         self._weight: Column | None = None
         self._unlabelled: dict[Name, NDArray[np.bool_]] = {}
@@ -73,7 +84,7 @@ class DesignColumns:
                 self._weight = finite_numbers(read_column(name, series).without(declared))
         for name, series in self._clusters.items():
             with findings.collect():
-                column = read_column(name, series)
+                column = read_column(name, times_as_labels(series))
                 is_named = isinstance(options["missing_values"], Mapping)
                 declared = [code for code in codes[name] if is_named or not _is_amid(code, column)]
                 self._unlabelled[name] = column.without(declared).missing
@@ -81,7 +92,8 @@ class DesignColumns:
 
     def coded(self, kept: NDArray[np.bool_], findings: Findings) -> Design:
         """The design of the `kept` rows."""
-        variables, values, weights, clusters = [], [], None, None
+        variables, values, weights = [], [], None
+        clusters = None if self.copies is None else pd.factorize(self.copies[kept])[0]
         for column, kind in self._typed:
             with findings.collect():
                 variable, codes = _code(column, kind, kept, findings)
@@ -208,6 +220,13 @@ def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.floa
             codes = listing(map(as_level, column.removed))
             fault = worded("{}, as {missing_values} declares {}", fault, codes)
         raise Finding(column.name, fault, remedy)
+    if (is_code := np.isin(column.values, codes_among_weights(column)) & kept).any():
+        raise Finding(
+            column.name,
+            f"has what looks like a code for no answer: {column.cells(is_code)}",
+            "Give such a row its weight, or 0 to drop it. If the weight is real, halve all the "
+            "weights, which changes no result.",
+        )
     return column.values[kept]
 
 

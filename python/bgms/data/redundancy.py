@@ -1,6 +1,7 @@
 """Finds what a table says twice: copied columns, and totals beside their items."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from bgms.data.columns import Column
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.mentions import worded
-from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, weighted_sums
+from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, tolerance_in, weighted_sums
 from bgms.data.wide_totals import totals_among_many
 
 _BEYOND_CHANCE = 10
@@ -61,7 +62,8 @@ def find_redundancy(
     for j in np.flatnonzero(copied.any(axis=1)).tolist():
         add(j, "a copy of {}, apart from any change of scale", [copied[j].argmax()])
     if rows.sum() >= 2 * len(columns):
-        for j, parts in weighted_sums(correlation, np.flatnonzero(active)):
+        tolerance = tolerance_in(int(rows.sum()), len(columns))
+        for j, parts in weighted_sums(correlation, np.flatnonzero(active), tolerance):
             add(j, "a total, a mean or another weighted sum of {}", parts)
         for j, parts in rounded_scores(columns, correlation, np.flatnonzero(active)):
             add_score(j, parts)
@@ -76,7 +78,7 @@ def totals_of_more_items(
     unused: Sequence[Column],
     kept: NDArray[np.bool_],
 ) -> Iterator[Finding]:
-    """The covariates that add up some variables, and items that the network leaves `unused`."""
+    """The columns that add up some variables, and items that the network leaves `unused`."""
     columns = [*covariates, *variables, *unused]
     rows = kept & ~np.any([column.missing for column in columns], axis=0)
     if not unused or rows.sum() < 2 * len(columns):
@@ -86,11 +88,34 @@ def totals_of_more_items(
     correlation = _correlation(np.array([column.values[some] for column in columns]))
     used = range(len(covariates), len(covariates) + len(variables))
     for j, parts in rounded_scores(columns, correlation, np.arange(len(columns))):
-        if j < len(covariates) and sum(part in used for part in parts) > 1:
+        # An item is also an unused total less the other items, but it has fewer values than that.
+        is_finer = all(len(columns[j].distinct) > len(columns[part].distinct) for part in parts)
+        is_suspect = j < len(covariates) or (j in used and is_finer)
+        if is_suspect and sum(part in used for part in parts) > 1:
             names = listing((columns[part].name for part in parts), most=30)
-            yield Finding(
-                columns[j].name, f"is a total or a mean of {names}", _REMEDY_FOR_COVARIATES
-            )
+            remedy = _REMEDY if j in used else _REMEDY_FOR_COVARIATES
+            yield Finding(columns[j].name, f"is a total or a mean of {names}", remedy)
+
+
+def ranked(covariate: Column, variables: Sequence[Column]) -> Column:
+    """A covariate with labels in no declared order, in the order that the variables give them.
+
+    The mean answers in the bands of a total lie along one line, however its items are keyed. That
+    line is their first singular vector.
+    """
+    if covariate.labels is None or covariate.ordered or len(covariate.distinct) < 3:
+        return covariate
+    seen, counts = ~covariate.missing, covariate.tally[1]
+    levels, sums = np.searchsorted(covariate.distinct, covariate.values[seen]), []
+    for column in variables:
+        scaled = column.values / np.abs(column.distinct).max()
+        scores = np.nan_to_num((scaled - np.nanmean(scaled)) / np.nanstd(scaled))
+        sums.append(np.bincount(levels, scores[seen]))
+    line = np.linalg.svd(sums / np.sqrt(counts), full_matrices=False).Vh[0] / np.sqrt(counts)
+    values = covariate.values.copy()
+    values[seen] = line.argsort().argsort()[levels]
+    labels = covariate.levels_of(covariate.distinct[line.argsort()])
+    return replace(covariate, values=values, labels=labels)
 
 
 def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:

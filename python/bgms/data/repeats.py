@@ -9,13 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data.columns import Column, plainest, read_column
+from bgms.data.columns import Column, plainest, read_column, times_as_labels
 from bgms.data.findings import Finding
 from bgms.data.frames import as_frame
 from bgms.data.mentions import worded
 from bgms.data.variables import CodedTable
 from bgms.errors import DataError
-from bgms.messages import Option
+from bgms.messages import Message, Option
+
+_FEWEST_PEOPLE = 5
 
 
 class Candidate(NamedTuple):
@@ -26,29 +28,34 @@ class Candidate(NamedTuple):
     name
         What the crate knows it by, which matters only if it is a variable.
     title, remedy
-        What a message calls it, and the option that declares it.
+        What a message calls it, and the options that declare it.
     """
 
     name: str
     values: NDArray[np.float64]
     title: str
-    remedy: Option
+    remedy: Message
 
 
-def candidates(data: object, table: CodedTable) -> list[Candidate]:
-    """The columns and the row labels of `data` that repeat enough, in the rows of `table`."""
+def candidates(data: object, table: CodedTable, *, declared: bool) -> list[Candidate]:
+    """The columns and the row labels of `data` that repeat enough, in the rows of `table`.
+
+    If clusters were `declared`, what is constant within each only describes them.
+    """
     found = []
     for column in _columns(data, table):
         if _repeats(column):
-            title, remedy = f"Column {column.name!r}", Option("cluster", column.name)
+            title, remedy = f"Column {column.name!r}", _remedy_for(column)
             found.append(Candidate(str(column.name), _in_order(column), title, remedy))
     index = table.index
     for level in range(0 if index is None else index.nlevels):
         labels = table.row_labels.get_level_values(level)
         if not labels.is_unique and _repeats(column := _numbered(labels)):
-            remedy = Option("cluster", python=f"cluster=data.index.get_level_values({level})")
+            remedy = _remedy_for(column, f"data.index.get_level_values({level})")
             title = "The index" if labels.name is None else f"The index {labels.name!r}"
             found.append(Candidate("", column.values, title, remedy))
+    if declared and (clusters := table.design.clusters) is not None:
+        return [candidate for candidate in found if _varies_within(candidate.values, clusters)]
     return found
 
 
@@ -71,6 +78,27 @@ def refusal(found: Sequence[tuple[Candidate, int, float]], *, compares: bool) ->
     )
 
 
+def _remedy_for(column: Column, expression: str | None = None) -> Message:
+    """How to declare a column, or the Python `expression` that gives its values."""
+    if len(column.distinct) >= _core.MIN_CLUSTERS:
+        python = expression and f"cluster={expression}"
+        return Message(Option("cluster", column.name, python=python))
+    python = expression and f"covariates=pd.Categorical({expression})"
+    if column.temporal:
+        python = f"covariates=pd.Categorical(data[{column.name!r}])"
+    options = [Option("covariates", [column.name], python=python)]
+    options += [] if python else [Option("variable_type", "unordered", column.name)]
+    named = [part for option in options for part in (" and ", option)][1:]
+    return Message(*named, ", as so few cannot be clusters")
+
+
+def _varies_within(values: NDArray[np.float64], clusters: NDArray[np.intp]) -> bool:
+    seen = ~np.isnan(values)
+    one_of_each = np.zeros(len(values))
+    one_of_each[clusters[seen]] = values[seen]
+    return bool((one_of_each[clusters] != values)[seen].any())
+
+
 def _columns(data: object, table: CodedTable) -> Iterator[Column]:
     """The variables, and every other column that can be read but the covariates."""
     rows = pd.RangeIndex(len(table.values))
@@ -85,7 +113,7 @@ def _columns(data: object, table: CodedTable) -> Iterator[Column]:
             series = frame.series(name)
             # Reading labels costs time for each distinct one, and free text has many.
             if series.dtype.kind in "biuf" or 2 * series.nunique() <= len(series):
-                yield plainest(read_column(name, series)).rows(table.kept)
+                yield plainest(read_column(name, times_as_labels(series))).rows(table.kept)
 
 
 def _numbered(labels: "pd.Index[Any]") -> Column:
@@ -95,7 +123,7 @@ def _numbered(labels: "pd.Index[Any]") -> Column:
 
 def _repeats(column: Column) -> bool:
     distinct, counts = column.tally
-    return bool(_core.MIN_CLUSTERS <= len(distinct) <= counts.sum() / 2)
+    return bool(_FEWEST_PEOPLE <= len(distinct) <= counts.sum() / 2)
 
 
 def _in_order(column: Column) -> NDArray[np.float64]:

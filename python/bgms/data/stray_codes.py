@@ -39,6 +39,13 @@ def stray_codes(column: Column, scales: Scales | None = None) -> NDArray[np.floa
     return values[stray]
 
 
+def codes_among_weights(column: Column) -> NDArray[np.float64]:
+    """The customary codes that stand apart above the weights. One digit may be a real weight."""
+    codes = [value for value in stray_codes(column) if value >= 10 and _is_customary(value)]
+    largest = column.distinct[~np.isin(column.distinct, codes)].max(initial=0)
+    return np.array([code for code in codes if code > largest])
+
+
 def scales_of(columns: Sequence[Column]) -> Scales:
     return Counter(tuple(column.distinct.tolist()) for column in columns if column.is_scale)
 

@@ -11,10 +11,11 @@ from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
-from bgms.data.copied_rows import with_copies_as_clusters
+from bgms.data.copied_rows import clusters_of_copies
 from bgms.data.design import DesignColumns
 from bgms.data.exposure import unexposed
 from bgms.data.findings import Findings, listing
+from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import prepare, read_as_asked
 from bgms.data.layout import refuse_matrix, refuse_summary_rows
@@ -22,7 +23,6 @@ from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
-from bgms.data.structural_zeros import follow_ups
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -88,6 +88,9 @@ def code_table(
     if kept.sum() < 2:
         findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
 
+    if cluster is None and not findings.refusals:
+        # A person is exposed however often their row was copied, so the copies are found first.
+        design.copies = clusters_of_copies(prepared, design.covariates, membership, kept)
     coded_design, kept = unexposed(design, kept, membership, findings)
     variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
     find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
@@ -98,7 +101,7 @@ def code_table(
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
-    table = CodedTable(
+    return CodedTable(
         variables=variables,
         values=matrix,
         kept=kept,
@@ -106,9 +109,6 @@ def code_table(
         index=data.index if isinstance(data, pd.DataFrame) else None,
         design=coded_design,
     )
-    if cluster is None:
-        return with_copies_as_clusters(table, None if membership is None else membership[kept])
-    return table
 
 
 def _variable_names(frame: Frame, columns: object, design: DesignColumns) -> list[Name]:

@@ -38,6 +38,16 @@ def weighted_sums(
         active = np.delete(active, j)
 
 
+def tolerance_in(rows: int, columns: int) -> float:
+    """`ALL_BUT_ROUNDING` in a sample, which regression overfits.
+
+    The share left in n rows is the true one times χ²/n, on ν = n − p degrees of freedom. Its log
+    has a standard deviation of √(2/ν), of which this allows three.
+    """
+    freedom = rows - columns
+    return float(ALL_BUT_ROUNDING * freedom / rows * np.exp(-3 * np.sqrt(2 / freedom)))
+
+
 def rounded_scores(
     columns: Sequence[Column],
     correlation: NDArray[np.float64],

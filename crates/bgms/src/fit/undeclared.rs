@@ -8,7 +8,8 @@
 //!
 //! Rows that share the value of a measurement, such as an age or a total score, can be alike too.
 //! But they are then also like the rows with the next value, whereas one person says nothing
-//! about the next.
+//! about the next. A few values have too few neighbours to show that. There, the mean answers of
+//! people differ in several directions, and those of the points of a scale in one.
 
 use rayon::prelude::*;
 
@@ -29,6 +30,12 @@ const LEAST_SCREENED_EFFECT: f64 = 1.5;
 const LEAST_EVIDENCE: f64 = 5.0;
 /// A value with a larger share of the rows is a category or a floor, and no person.
 const LARGEST_SHARE: f64 = 0.2;
+/// The fewest values that are tried as people.
+const FEWEST_VALUES: usize = 5;
+/// The share of the residual variance that a few people explain beyond their main direction, and
+/// the multiple of chance that it must be. The regions or religions of a survey explain far less.
+const LEAST_SCATTER: f64 = 0.04;
+const LEAST_SCATTER_OVER_CHANCE: f64 = 4.0;
 
 /// The screen reads so many variables, so many rows of a cluster, and about so many rows in all.
 const SCREENED_COLUMNS: usize = 16;
@@ -43,7 +50,7 @@ const MOST_MEASURED: usize = 3;
 pub struct UndeclaredCluster {
     /// Its place among the candidates.
     pub candidate: usize,
-    /// The number of its distinct values.
+    /// The number of its distinct values. Under [`Design::MIN_CLUSTERS`], make it a covariate.
     pub clusters: usize,
     /// What declaring it would multiply the variances by: in a comparison, those of the differences.
     pub design_effect: f64,
@@ -99,7 +106,7 @@ impl Plan {
 
         let mut found = Vec::new();
         for (screened, clusters) in suspects.into_iter().take(MOST_MEASURED) {
-            let Clusters { candidate, ref members } = clusters;
+            let Clusters { candidate, distinct, .. } = clusters;
             let others = table.columns().iter().filter(|c| c.name != candidates[candidate].name);
             let declared = table.with_columns(others.cloned().collect())?;
             let declared = declared.with_clusters(clusters.numbers(table.rows()));
@@ -110,7 +117,7 @@ impl Plan {
                 Err(error) => return Err(error),
             };
             if design_effect >= LEAST_EFFECT {
-                found.push(UndeclaredCluster { candidate, clusters: members.len(), design_effect });
+                found.push(UndeclaredCluster { candidate, clusters: distinct, design_effect });
             }
         }
         Ok(found)
@@ -120,19 +127,33 @@ impl Plan {
 /// The rows that have each value of a candidate, from its lowest value up.
 struct Clusters {
     candidate: usize,
+    distinct: usize,
     members: Vec<Vec<usize>>,
 }
 
 impl Clusters {
-    /// `None` unless there are many values, of which none dominates.
+    /// `None` unless there are several values, of which none dominates. One may, as "anonymous"
+    /// does among names, and then counts as missing.
     fn of(candidate: usize, values: &[f64]) -> Option<Self> {
         let mut rows = Vec::from_iter((0..values.len()).filter(|&row| !values[row].is_nan()));
         rows.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-        let members: Vec<Vec<usize>> =
+        let mut members: Vec<Vec<usize>> =
             rows.chunk_by(|&a, &b| values[a] == values[b]).map(Vec::from).collect();
-        let largest = members.iter().map(Vec::len).max()? as f64;
-        (members.len() >= Design::MIN_CLUSTERS && largest <= LARGEST_SHARE * rows.len() as f64)
-            .then_some(Self { candidate, members })
+        let dominant = |members: &[Vec<usize>]| {
+            let share = LARGEST_SHARE.max(2.0 / members.len() as f64);
+            let most = share * members.iter().map(Vec::len).sum::<usize>() as f64;
+            let largest = (0..members.len()).max_by_key(|&k| members[k].len());
+            largest.filter(|&k| members[k].len() as f64 > most)
+        };
+        let distinct = members.len();
+        if let Some(place) = dominant(&members) {
+            members.remove(place);
+        }
+        (members.len() >= FEWEST_VALUES && dominant(&members).is_none()).then_some(Self {
+            candidate,
+            distinct,
+            members,
+        })
     }
 
     /// The number of each row's cluster. A row without a value is a cluster by itself.
@@ -234,10 +255,36 @@ impl<'a> Influences<'a> {
         let evidence = rho * (0.5 * width * count_within).sqrt();
         // Among G people, the ratio of the two ρ is zero, with a variance of 1/G for each pair.
         let most_for_people = (2.5 / (width * repeated.len() as f64).sqrt()).clamp(0.25, 0.5);
-        (design_effect >= LEAST_SCREENED_EFFECT
-            && evidence >= LEAST_EVIDENCE
-            && rho_of_neighbours < most_for_people * rho)
-            .then_some(Screened { design_effect, evidence })
+        let are_people = if clusters.members.len() < Design::MIN_CLUSTERS {
+            let chance = clusters.members.len() as f64 / self.rows.len() as f64;
+            self.scatter(clusters, name) >= LEAST_SCATTER.max(LEAST_SCATTER_OVER_CHANCE * chance)
+        } else {
+            design_effect >= LEAST_SCREENED_EFFECT && rho_of_neighbours < most_for_people * rho
+        };
+        (are_people && evidence >= LEAST_EVIDENCE).then_some(Screened { design_effect, evidence })
+    }
+
+    /// The share of the residuals' variance that lies between the clusters, less that along the
+    /// direction in which they differ most, which power iteration finds.
+    fn scatter(&self, clusters: &Clusters, name: &str) -> f64 {
+        const ITERATIONS: usize = 30;
+        let width = self.names.len();
+        let scaled_mean = |rows: &Vec<usize>| {
+            let mut mean = vec![0.0; width];
+            let scale = ((rows.len() * self.rows.len() * width) as f64).sqrt().recip();
+            rows.iter().for_each(|&row| add_scaled(&mut mean, scale, self.residuals.row(row)));
+            (0..width).filter(|&k| self.names[k] == name).for_each(|k| mean[k] = 0.0);
+            mean
+        };
+        let means = Vec::from_iter(clusters.members.iter().map(scaled_mean));
+        let (mut direction, mut largest) = (means[0].clone(), 1.0);
+        for _ in 0..ITERATIONS {
+            let mut next = vec![0.0; width];
+            means.iter().for_each(|m| add_scaled(&mut next, dot(m, &direction) / largest, m));
+            largest = dot(&next, &next).sqrt();
+            direction = next;
+        }
+        means.iter().map(|mean| dot(mean, mean)).sum::<f64>() - largest
     }
 }
 
