@@ -146,3 +146,9 @@ def test_the_copies_of_a_lone_person_are_dropped_before_sampling(tmp_path):
         fit = bgms.bgm(table, covariates="site", **QUICK)
     fit.save(tmp_path / "fit.nc", data=False)
     assert bgms.load(tmp_path / "fit.nc").design_effect == pytest.approx(5, rel=0.05)
+
+
+def test_a_comparison_of_a_few_people_is_refused():
+    table = diary(8, 60)
+    with pytest.raises(bgms.DataError, match=r"(?s)'code' has 8 values.*false differences"):
+        bgms.bgm_compare(table, group=table.index // 240, columns=ITEMS, **QUICK)

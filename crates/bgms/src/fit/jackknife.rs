@@ -127,6 +127,14 @@ impl Sample {
         }
     }
 
+    /// Writes a row's residual in each column given only the covariates, in the columns' yardsticks.
+    pub fn write_deviations(&self, row: usize, out: &mut [f64]) {
+        let (regressors, cells) = self.rows.row(row).split_at(self.places.regressors);
+        for (k, out) in out.iter_mut().enumerate().take(self.places.columns) {
+            *out = cells[k] - dot(&self.whole.slopes.row(k)[..regressors.len()], regressors);
+        }
+    }
+
     pub fn omission(&self) -> Omission {
         let direction = Padded::zeros(self.rows.columns());
         Omission { fit: self.whole.clone(), direction, changes: self.estimates.clone() }

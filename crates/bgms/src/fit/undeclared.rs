@@ -32,10 +32,9 @@ const LEAST_EVIDENCE: f64 = 5.0;
 const LARGEST_SHARE: f64 = 0.2;
 /// The fewest values that are tried as people.
 const FEWEST_VALUES: usize = 5;
-/// The share of the residual variance that a few people explain beyond their main direction, and
-/// the multiple of chance that it must be. The regions or religions of a survey explain far less.
-const LEAST_SCATTER: f64 = 0.04;
-const LEAST_SCATTER_OVER_CHANCE: f64 = 4.0;
+/// The least share of the variance that a few people explain beyond their main direction. The
+/// regions or religions of a survey explain less.
+const LEAST_SCATTER: f64 = 0.05;
 
 /// The screen reads so many variables, so many rows of a cluster, and about so many rows in all.
 const SCREENED_COLUMNS: usize = 16;
@@ -178,6 +177,8 @@ struct Influences<'a> {
     names: Vec<&'a str>,
     /// Row × variable: the standardised residual given the other variables and the covariates.
     residuals: Matrix,
+    /// Row × variable: the standardised residual given only the covariates.
+    deviations: Matrix,
     /// The partial correlations in each group.
     correlations: Vec<Vec<f64>>,
     /// The group of each row, and its weight there.
@@ -195,16 +196,19 @@ impl<'a> Influences<'a> {
         let samples: Vec<Sample> =
             groups.iter().map(|group| Sample::new(group, progress)).collect::<Result<_>>()?;
         let mut residuals = Matrix::zeros(table.rows(), columns.len());
+        let mut deviations = residuals.clone();
         let (mut rows, mut sizes) = (Vec::new(), vec![0; groups.len()]);
         for row in 0..table.rows() {
             let group = comparison.map_or(0, |comparison| comparison.membership[row]);
             samples[group].write_residuals(sizes[group], residuals.row_mut(row));
+            samples[group].write_deviations(sizes[group], deviations.row_mut(row));
             rows.push((group, samples[group].weights[sizes[group]]));
             sizes[group] += 1;
         }
         Ok(Self {
             names: columns.iter().map(|column| column.name.as_str()).collect(),
             residuals,
+            deviations,
             correlations: samples.iter().map(|s| s.partial_correlations().to_vec()).collect(),
             rows,
         })
@@ -250,21 +254,30 @@ impl<'a> Influences<'a> {
         let rho = dot(&within, &scales) / (width * count_within);
         let rho_of_neighbours = dot(&between, &scales) / (width * count_between);
         let ties = repeated.iter().map(|rows| rows.len() as f64 * (rows.len() - 1) as f64);
-        let design_effect = 1.0 + rho * ties.sum::<f64>() / self.rows.len() as f64;
+        let rows = self.rows.len() as f64;
+        let partners = ties.sum::<f64>() / rows;
         // Among independent rows, each pair of variables gives ρ a variance of 2 / count_within.
         let evidence = rho * (0.5 * width * count_within).sqrt();
         // Among G people, the ratio of the two ρ is zero, with a variance of 1/G for each pair.
         let most_for_people = (2.5 / (width * repeated.len() as f64).sqrt()).clamp(0.25, 0.5);
-        let are_people = if clusters.members.len() < Design::MIN_CLUSTERS {
-            let chance = clusters.members.len() as f64 / self.rows.len() as f64;
-            self.scatter(clusters, name) >= LEAST_SCATTER.max(LEAST_SCATTER_OVER_CHANCE * chance)
-        } else {
-            design_effect >= LEAST_SCREENED_EFFECT && rho_of_neighbours < most_for_people * rho
-        };
-        (are_people && evidence >= LEAST_EVIDENCE).then_some(Screened { design_effect, evidence })
+        if clusters.members.len() < Design::MIN_CLUSTERS {
+            // By chance, the scatter is at most χ² on `count·width` degrees, over `rows·width`.
+            let (count, width) = (clusters.members.len() as f64, self.names.len() as f64);
+            let by_chance = count / rows * (1.0 + LEAST_EVIDENCE * (2.0 / (count * width)).sqrt());
+            let scatter = self.scatter(clusters, name);
+            // Partial correlations absorb the means of a few people, so their ρ is too low.
+            let design_effect = 1.0 + rho.max(scatter * scatter) * partners;
+            return (scatter >= LEAST_SCATTER.max(by_chance))
+                .then_some(Screened { design_effect, evidence });
+        }
+        let design_effect = 1.0 + rho * partners;
+        (design_effect >= LEAST_SCREENED_EFFECT
+            && evidence >= LEAST_EVIDENCE
+            && rho_of_neighbours < most_for_people * rho)
+            .then_some(Screened { design_effect, evidence })
     }
 
-    /// The share of the residuals' variance that lies between the clusters, less that along the
+    /// The share of the variance that lies between the clusters, less that along the
     /// direction in which they differ most, which power iteration finds.
     fn scatter(&self, clusters: &Clusters, name: &str) -> f64 {
         const ITERATIONS: usize = 30;
@@ -272,7 +285,7 @@ impl<'a> Influences<'a> {
         let scaled_mean = |rows: &Vec<usize>| {
             let mut mean = vec![0.0; width];
             let scale = ((rows.len() * self.rows.len() * width) as f64).sqrt().recip();
-            rows.iter().for_each(|&row| add_scaled(&mut mean, scale, self.residuals.row(row)));
+            rows.iter().for_each(|&row| add_scaled(&mut mean, scale, self.deviations.row(row)));
             (0..width).filter(|&k| self.names[k] == name).for_each(|k| mean[k] = 0.0);
             mean
         };
