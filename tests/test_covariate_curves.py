@@ -132,6 +132,73 @@ def test_codes_that_are_too_rare_for_their_effects_are_refused():
         bgms.bgm(study("sites", "nnnn", rows=140), covariates=["x"], **RUN)
 
 
+def test_more_codes_than_can_have_effects_are_refused_and_fewer_at_a_time_fit():
+    rng = np.random.default_rng(1)
+    site = np.repeat(np.arange(300), 10)
+    table = pd.DataFrame(rng.normal(size=(300, 1))[site] + rng.normal(size=(len(site), 4)))
+    table = table.add_prefix("y").assign(site=site)
+    with pytest.raises(ValueError, match=r'"site" seems to hold codes.*fewer than 200 codes'):
+        bgms.bgm(table, covariates=["site"], **RUN)
+    assert present(bgms.bgm(table[site < 100], covariates=["site"], **RUN)) == 0
+
+
+def test_a_measurement_with_many_tied_values_is_not_taken_for_codes():
+    rng = np.random.default_rng(1)
+    weight = rng.integers(400, size=4000)
+    effect = 3 * np.sin(weight / 20)
+    table = pd.DataFrame(effect[:, None] + rng.normal(size=(len(weight), 4)))
+    assert present(bgms.bgm(table, covariates={"weight": weight}, **RUN)) == 0
+
+
+def moderated(form, rows=1000):
+    """Variables about the product of `a` and of what `b` stands for."""
+    rng = np.random.default_rng(1)
+    a, level = rng.normal(size=rows), rng.integers(6, size=rows)
+    b, slope = {
+        "binary": (level % 2, level % 2),
+        "number": (level - 2.5, (level - 2.5) / 2),
+        "labels": (np.array(list("uvwxyz"))[level], np.array([1, -1, 0, 2, -2, 0])[level]),
+    }[form]
+    table = pd.DataFrame((a * slope)[:, None] + rng.normal(size=(rows, 5))).add_prefix("y")
+    return table.assign(a=a, b=b)
+
+
+@pytest.mark.parametrize("form", ["binary", "number", "labels"])
+def test_a_slope_that_differs_by_another_covariate_leaves_no_edge(form):
+    table = moderated(form)
+    table["y4"] = np.digitize(table["y4"], [-1, 0, 1])
+    assert present(bgms.bgm(table, covariates=["a", "b"], **RUN)) == 0
+    assert present(bgms.bgm(table, covariates=["a", "b"], covariate_shape="linear", **RUN)) >= 5
+
+
+def test_a_product_reaches_predictions_simulations_and_saved_fits(tmp_path):
+    table = moderated("binary")[["y0", "y1", "a", "b"]]
+    fit = bgms.bgm(table, covariates=["a", "b"], forbidden_edges=[("y0", "y1")], **RUN)
+    assert covariate_names(fit.posterior)[-1] == "their interaction (1 term)"
+    corners = pd.DataFrame({"a": [-1, -1, 1, 1], "b": [0, 1, 0, 1], "y1": 0.0})
+    terms = [np.c_[np.ones(len(x)), x["a"], x["b"], x["a"] * x["b"]] for x in (table, corners)]
+    wanted = terms[1] @ np.linalg.lstsq(terms[0], table["y0"])[0]
+    fit.save(tmp_path / "shared.nc", data=False)
+    for one in (fit, bgms.load(tmp_path / "shared.nc")):
+        # The posterior standard deviation is 0.065, and there are 300 draws.
+        np.testing.assert_allclose(np.asarray(one.predict(corners, "y0"))[:, 0], wanted, atol=0.02)
+    simulated = fit.simulate(newdata=corners.loc[corners.index.repeat(2500)], seed=1)
+    means = simulated.groupby(["a", "b"])["y0"].mean()
+    np.testing.assert_allclose(means, wanted, atol=4 * np.hypot(0.065, 0.02))
+
+
+def test_a_product_in_one_group_makes_no_difference():
+    table = moderated("binary", rows=1600).assign(g=np.repeat(["with", "without"], 800))
+    table.iloc[800:, :5] = np.random.default_rng(2).normal(size=(800, 5))
+    assert present(bgms.bgm_compare(table, group="g", covariates=["a", "b"], **RUN)) == 0
+
+
+def test_straight_effects_that_add_up_get_no_product():
+    table = moderated("binary")
+    table.iloc[:, :5] = table.iloc[:, :5].add(table.eval("a + b - a * b"), axis=0)
+    assert not has_curves(bgms.bgm(table, covariates=["a", "b"], **RUN).posterior)
+
+
 def test_a_curve_in_one_group_over_its_own_range_makes_no_difference():
     curved, flat = study("u", "nnno", seed=1), study("u", "nnno", seed=2)
     flat["x"] = np.random.default_rng(3).uniform(4, 6, len(flat))

@@ -45,6 +45,14 @@ def _two_skewed(rng: np.random.Generator, rows: int) -> tuple[dict[str, Any], Fl
     return {"income": income, "dose": dose}, 2 * (income + dose)
 
 
+def _slopes(count: int) -> Effect:
+    def draw(rng: np.random.Generator, rows: int) -> tuple[dict[str, Any], Floats]:
+        x, arm = rng.normal(size=rows), rng.integers(count, size=rows)
+        return {"x": x, "arm": [f"arm {k}" for k in arm]}, x * np.linspace(-1, 1, count)[arm]
+
+    return draw
+
+
 EFFECTS: dict[str, Effect] = {
     "None": _of_one("normal", np.zeros_like),
     "Straight": _of_one("normal", lambda x: x),
@@ -56,6 +64,9 @@ EFFECTS: dict[str, Effect] = {
     "Hour of day": _of_one("integers", lambda x: 1.5 * np.sin(x * np.pi / 6), 24),
     "8 sites": _sites(8),
     "40 sites": _sites(40),
+    "300 sites": _sites(300),
+    "Opposite slopes in 2 arms": _slopes(2),
+    "Slopes that differ in 6 arms": _slopes(6),
     "Two skewed covariates": _two_skewed,
     "Three covariates": _several,
 }

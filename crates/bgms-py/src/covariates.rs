@@ -11,10 +11,12 @@ use crate::plan::Plan;
 pub fn exposed_rows(
     py: Python<'_>,
     design: Serde<Design>,
+    missing: Vec<Vec<usize>>,
     membership: Option<Vec<usize>>,
 ) -> PyResult<Vec<(usize, Option<usize>)>> {
-    let exposed =
-        py.detach(|| design.0.exposed_rows(membership.as_deref())).map_err(python_error)?;
+    let exposed = py
+        .detach(|| design.0.exposed_rows(&missing, membership.as_deref()))
+        .map_err(python_error)?;
     Ok(exposed.iter().map(|exposed| (exposed.row, exposed.covariate)).collect())
 }
 

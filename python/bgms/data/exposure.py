@@ -13,19 +13,22 @@ from bgms.data.variables import Design
 from bgms.errors import DataError, DataWarning, warn
 
 _REASON = (
-    f"An effect that rests on fewer than {_core.MIN_PEOPLE} people would give their answers away."
+    f"An effect that rests on fewer than {_core.MIN_PEOPLE} people would give their answers away. "
+    "Only those who answered a variable count, and a small cluster counts as one."
 )
 
 
 def unexposed(
     columns: DesignColumns,
     kept: NDArray[np.bool_],
+    missing: NDArray[np.bool_],
     membership: NDArray[np.intp] | None,
     findings: Findings,
 ) -> tuple[Design, NDArray[np.bool_]]:
     """The design of the `kept` rows, and those rows, less any that the covariates set apart.
 
-    In a comparison, `membership` has the group of every row given.
+    `missing` marks, for each variable, which of the rows given lack it. In a comparison,
+    `membership` has the group of each of those rows.
 
     Raises
     ------
@@ -36,8 +39,9 @@ def unexposed(
     if findings.refusals or not design.covariates:
         return design, kept
     groups = None if membership is None else membership[kept].tolist()
+    lacking = [np.flatnonzero(gaps[kept]).tolist() for gaps in missing]
     by_covariate: dict[int | None, list[int]] = {}
-    for row, covariate in _core.exposed_rows(design.for_core(), groups):
+    for row, covariate in _core.exposed_rows(design.for_core(), lacking, groups):
         by_covariate.setdefault(covariate, []).append(row)
     if not by_covariate:
         return design, kept

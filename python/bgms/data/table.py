@@ -91,7 +91,7 @@ def code_table(
     if cluster is None and not findings.refusals:
         # A person is exposed however often their row was copied, so the copies are found first.
         design.copies = clusters_of_copies(prepared, design.covariates, membership, kept)
-    coded_design, kept = unexposed(design, kept, membership, findings)
+    coded_design, kept = unexposed(design, kept, missing, membership, findings)
     variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
     find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
     if na_action == "listwise" and len(varying) < len(prepared):

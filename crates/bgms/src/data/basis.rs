@@ -38,7 +38,15 @@ impl Basis {
 
     /// The share that a row has in its own fitted value, in a regression on them and an intercept.
     pub fn leverage(&self, row: usize) -> f64 {
+        self.joint_leverage(&[row])
+    }
+
+    /// The share that some `members` have in the mean of their fitted values.
+    pub fn joint_leverage(&self, members: &[usize]) -> f64 {
         let rows = self.0.first().map_or(f64::INFINITY, |direction| direction.len() as f64);
-        rows.recip() + self.0.iter().map(|direction| direction[row].powi(2)).sum::<f64>()
+        let overlap = |direction: &Vec<f64>| members.iter().map(|&row| direction[row]).sum::<f64>();
+        let count = members.len() as f64;
+        count / rows
+            + self.0.iter().map(|direction| overlap(direction).powi(2)).sum::<f64>() / count
     }
 }

@@ -2,15 +2,21 @@
 //!
 //! The effect of a level that one person has is that person's row, and so is the slope on a number
 //! that one person alone is far out on. Such rows tell next to nothing about the network, since
-//! their effect absorbs them. They are chosen by their covariates alone, so the network given the
-//! covariates is the same without them.
+//! their effect absorbs them. They are chosen by their covariates and by which cells are missing,
+//! never by an answer, so the network given the covariates is the same without them.
+
+use std::collections::BTreeSet;
 
 use super::basis::Basis;
-use super::{Covariate, Design};
+use super::{Covariate, Design, Table};
 use crate::error::{Error, Result};
 
 /// The most leverage of any row. At 1, its fitted values are its answers.
 pub(super) const MOST_LEVERAGE: f64 = 0.9;
+
+/// A cluster may be a person who was asked many times, or a school. Two to four clusters are taken
+/// to hide each other once they have so many rows.
+const ROWS_OF_LARGE_CLUSTERS: usize = 50;
 
 /// A row that the covariates set apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,19 +34,24 @@ impl Design {
     pub const MAX_EXPOSED_SHARE: f64 = 0.2;
 
     /// The rows that must go before the effects of the covariates can be published: those of a level
-    /// with fewer than [`MIN_PEOPLE`](Self::MIN_PEOPLE) rows or with a single cluster, those of as
-    /// few numbers far from all others, and any that several covariates together single out.
+    /// with fewer than [`MIN_PEOPLE`](Self::MIN_PEOPLE) rows or small clusters, those of as few
+    /// numbers far from all others, and any that several covariates together single out.
     ///
-    /// Each group of a comparison has its effects, so `membership` gives the group of each row.
-    /// Without these rows, no other is exposed.
-    pub fn exposed_rows(&self, membership: Option<&[usize]>) -> Result<Vec<ExposedRow>> {
+    /// An effect on a variable rests on those who answered it, so `missing` has, for each variable,
+    /// the rows that lack it, in rising order. Each group of a comparison has its effects, so
+    /// `membership` gives the group of each row. Without these rows, no other is exposed.
+    pub fn exposed_rows(
+        &self,
+        missing: &[Vec<usize>],
+        membership: Option<&[usize]>,
+    ) -> Result<Vec<ExposedRow>> {
         let Some(rows) = self.covariates.first().map(|first| first.values.len()) else {
             return Ok(Vec::new());
         };
         self.check_lengths(rows)?;
         let mut exposed = Vec::new();
         for mut members in super::rows_by_group(rows, membership)? {
-            while let Some((covariate, mut found)) = self.first_exposed(&members) {
+            while let Some((covariate, mut found)) = self.first_exposed(&members, missing) {
                 found.sort_unstable();
                 members.retain(|row| found.binary_search(row).is_err());
                 exposed.extend(found.into_iter().map(|row| ExposedRow { row, covariate }));
@@ -50,10 +61,12 @@ impl Design {
     }
 
     /// Unmarks those of the `kept` rows that are exposed, unless they are too many.
-    pub(super) fn drop_exposed(&self, kept: &mut [bool]) -> Result<()> {
+    pub(super) fn drop_exposed(&self, kept: &mut [bool], columns: &[&[f64]]) -> Result<()> {
         let rows: Vec<usize> = (0..kept.len()).filter(|&row| kept[row]).collect();
         let design = self.select(&rows);
-        let exposed = design.exposed_rows(None)?;
+        let lacking =
+            |values: &&[f64]| (0..rows.len()).filter(|&k| values[rows[k]].is_nan()).collect();
+        let exposed = design.exposed_rows(&Vec::from_iter(columns.iter().map(lacking)), None)?;
         if exposed.len() as f64 > Self::MAX_EXPOSED_SHARE * rows.len() as f64 {
             return Err(
                 design.exposure_error(&exposed, "merge rare levels, or leave that covariate out")
@@ -61,15 +74,6 @@ impl Design {
         }
         exposed.iter().for_each(|exposed| kept[rows[exposed.row]] = false);
         Ok(())
-    }
-
-    /// Refuses a design that exposes any row.
-    pub(crate) fn require_unexposed(&self, membership: Option<&[usize]>) -> Result<()> {
-        let remedy = "to share a fit without its rows, fit again without those";
-        match &self.exposed_rows(membership)?[..] {
-            [] => Ok(()),
-            exposed => Err(self.exposure_error(exposed, remedy)),
-        }
     }
 
     fn exposure_error(&self, exposed: &[ExposedRow], remedy: &str) -> Error {
@@ -84,34 +88,63 @@ impl Design {
     }
 
     /// The first covariate that sets some of `rows` apart, and those rows.
-    fn first_exposed(&self, rows: &[usize]) -> Option<(Option<usize>, Vec<usize>)> {
-        let by_one = self.covariates.iter().enumerate().map(|(place, covariate)| {
+    fn first_exposed(
+        &self,
+        rows: &[usize],
+        missing: &[Vec<usize>],
+    ) -> Option<(Option<usize>, Vec<usize>)> {
+        // The first of these stands for every variable that is complete.
+        let incomplete = missing.iter().map(Vec::as_slice).filter(|lacking| !lacking.is_empty());
+        let gaps: Vec<&[usize]> = std::iter::once(&[][..]).chain(incomplete).collect();
+        let by_one = self.covariates.iter().enumerate().find_map(|(place, covariate)| {
             let mut sorted: Vec<Cell> =
                 rows.iter().map(|&row| (covariate.values[row], row)).collect();
             sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            let in_rare_levels = || self.in_rare_levels(&sorted);
             let is_number = covariate.levels.is_empty() && ties(&sorted).nth(2).is_some();
-            (Some(place), if is_number { far_out(&sorted) } else { in_rare_levels() })
+            let mut found = gaps.iter().map(|lacking| match is_number {
+                true => far_out(&answering(&sorted, lacking)),
+                false => self.in_rare_levels(&sorted, lacking),
+            });
+            Some((Some(place), found.find(|found| !found.is_empty())?))
         });
-        let by_all = std::iter::once_with(|| (None, self.singled_out(rows)));
-        by_one.chain(by_all).find(|(_, found)| !found.is_empty())
+        by_one.or_else(|| {
+            let mut found = gaps.iter().map(|lacking| {
+                let answered = rows.iter().filter(|row| lacking.binary_search(row).is_err());
+                self.singled_out(&Vec::from_iter(answered.copied()))
+            });
+            Some((None, found.find(|found| !found.is_empty())?))
+        })
     }
 
-    /// A cluster may be one person who was asked many times. If most levels are single clusters,
-    /// though, the covariate only names the clusters.
-    fn in_rare_levels(&self, sorted: &[Cell]) -> Vec<usize> {
-        let is_one_cluster = |level: &[Cell]| {
-            let Some(clusters) = &self.clusters else { return false };
-            level.iter().all(|&(_, row)| clusters[row] == clusters[level[0].1])
+    /// The rows of the levels in which too few people have a variable that some are `lacking`. If
+    /// hardly any of a level have it, those alone must go.
+    ///
+    /// Where most rows are in levels of a few clusters, the levels are the strata of the design, and
+    /// need only rows. If most of those are single clusters, the covariate only names the clusters.
+    fn in_rare_levels(&self, sorted: &[Cell], lacking: &[usize]) -> Vec<usize> {
+        let people = |cells: &[Cell]| -> Vec<usize> {
+            let person = |&(_, row): &Cell| self.clusters.as_ref().map_or(row, |all| all[row]);
+            cells.iter().map(person).collect()
         };
         let levels = ties(sorted).count();
+        let of_few = ties(sorted).filter(|level| are_too_few(people(level)));
+        let are_strata = 2 * of_few.map(<[Cell]>::len).sum::<usize>() > sorted.len();
         let names_clusters =
-            2 * ties(sorted).filter(|level| is_one_cluster(level)).count() > levels;
-        let is_rare = |level: &&[Cell]| {
-            levels > 1
-                && (level.len() < Self::MIN_PEOPLE || !names_clusters && is_one_cluster(level))
+            2 * ties(sorted).filter(|level| is_one(&people(level))).count() > levels;
+        let exposed = |level: &[Cell]| {
+            let answers = answering(level, lacking);
+            let people = people(&answers);
+            let is_exposed = match are_strata {
+                true => people.len() < Self::MIN_PEOPLE || !names_clusters && is_one(&people),
+                false => is_rare(&people),
+            };
+            match levels > 1 && is_exposed {
+                true if Self::MIN_PEOPLE * answers.len() < level.len() => answers,
+                true => level.to_vec(),
+                false => Vec::new(),
+            }
         };
-        ties(sorted).filter(is_rare).flatten().map(|&(_, row)| row).collect()
+        ties(sorted).flat_map(exposed).map(|(_, row)| row).collect()
     }
 
     /// Those of `rows` that have too much leverage. There are none if the terms are so many that
@@ -131,6 +164,41 @@ impl Design {
         let basis = Basis::spanning(self.covariates.iter().flat_map(terms));
         (0..rows.len()).filter(|&k| basis.leverage(k) > MOST_LEVERAGE).map(|k| rows[k]).collect()
     }
+}
+
+impl Table {
+    /// Refuses a table whose covariates expose any row.
+    pub(crate) fn require_unexposed(&self, membership: Option<&[usize]>) -> Result<()> {
+        let missing = Vec::from_iter(self.columns().iter().map(|c| c.missing_rows().collect()));
+        let remedy = "to share a fit without its rows, fit again without those";
+        match &self.design().exposed_rows(&missing, membership)?[..] {
+            [] => Ok(()),
+            exposed => Err(self.design().exposure_error(exposed, remedy)),
+        }
+    }
+}
+
+/// Whether there are some `people`, but too few distinct ones to hide each other.
+pub(super) fn are_too_few(people: impl IntoIterator<Item = usize>) -> bool {
+    let mut seen = BTreeSet::new();
+    let stay_few = people.into_iter().all(|person| {
+        seen.insert(person);
+        seen.len() < Design::MIN_PEOPLE
+    });
+    stay_few && !seen.is_empty()
+}
+
+/// Whether the mean of some rows would give their `people`, or clusters, away.
+pub(super) fn is_rare(people: &[usize]) -> bool {
+    are_too_few(people.iter().copied()) && (people.len() < ROWS_OF_LARGE_CLUSTERS || is_one(people))
+}
+
+fn is_one(people: &[usize]) -> bool {
+    people.iter().all(|&person| person == people[0])
+}
+
+fn answering(cells: &[Cell], lacking: &[usize]) -> Vec<Cell> {
+    cells.iter().copied().filter(|(_, row)| lacking.binary_search(row).is_err()).collect()
 }
 
 /// A covariate's value, and its row.
@@ -164,7 +232,8 @@ mod tests {
     use crate::testing::normals;
 
     fn exposed(covariates: Vec<Covariate>, membership: Option<&[usize]>) -> Vec<usize> {
-        let found = Design { covariates, ..Design::default() }.exposed_rows(membership).unwrap();
+        let found =
+            Design { covariates, ..Design::default() }.exposed_rows(&[], membership).unwrap();
         let mut rows: Vec<usize> = found.iter().map(|exposed| exposed.row).collect();
         rows.sort_unstable();
         rows

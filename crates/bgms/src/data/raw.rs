@@ -125,7 +125,7 @@ impl Table {
         };
         design.check_lengths(rows)?;
         let mut kept: Vec<bool> = (0..rows).map(|row| keep(row) && design.uses(row)).collect();
-        design.drop_exposed(&mut kept)?;
+        design.drop_exposed(&mut kept, &Vec::from_iter(columns.iter().map(|c| &c.values[..])))?;
         let count = kept.iter().filter(|&&kept| kept).count();
         if count < 2 {
             let problem = format!(

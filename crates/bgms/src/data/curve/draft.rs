@@ -11,14 +11,14 @@ use super::sample::Sample;
 use crate::kernel::dot;
 
 /// The evidence that turns a line into a curve. About one straight effect in fifty reaches it.
-const TO_BEND: f64 = 9.0;
+pub(super) const TO_BEND: f64 = 9.0;
 /// The evidence that refines a curve. One term too many costs a degree of freedom, and one too few
 /// costs false edges.
-const TO_REFINE: f64 = 3.0;
+pub(super) const TO_REFINE: f64 = 3.0;
 /// So few values may be the codes of sites or months. If they are no line, each gets an effect.
 const FEW_VALUES: usize = 12;
 /// The most shapes that get the robust test in one step. It takes a pass over the rows.
-const SHORTLIST: usize = 16;
+pub(super) const SHORTLIST: usize = 16;
 
 /// What a curve is a function of.
 pub(super) enum Role {
@@ -131,7 +131,7 @@ impl Draft {
         samples.iter().enumerate().any(|(group, sample)| {
             let component = &sample.residuals[sample.residuals.len() - 1];
             let rows = sample.observations(&self.values, group);
-            rare_codes::are_alike(&rows, &component.values, &self.knots, are_codes)
+            rare_codes::lack_effects(&rows, component, &self.knots, are_codes)
         })
     }
 
@@ -149,9 +149,16 @@ impl Draft {
     /// The bend of an index must add something in every group. Where it did not, it would be a sum
     /// of the covariates' terms, and leave their effects undetermined.
     fn directions(&self, shape: &[f64], samples: &[Sample]) -> Option<Vec<Option<Vec<f64>>>> {
+        // The covariates' terms and the bends of an index can together span a value that has no knot.
+        let has_cells = matches!(self.role, Role::Index(_)) && self.knots.are_few;
         let in_group = |(grid, sample): (&Grid, &Sample)| {
+            let exposes = |new: &Vec<f64>| {
+                sample.exposes(new)
+                    || has_cells
+                        && sample.exposes_cell(std::slice::from_ref(new), [&self.values[..]; 2])
+            };
             let direction = sample.basis.residual(grid.at_rows(shape));
-            (!direction.as_ref().is_some_and(|new| sample.exposes(new))).then_some(direction)
+            (!direction.as_ref().is_some_and(exposes)).then_some(direction)
         };
         let directions: Vec<_> =
             self.grids.iter().zip(samples).map(in_group).collect::<Option<_>>()?;
@@ -209,11 +216,10 @@ impl<'a> Screen<'a> {
         };
         let new: Vec<_> = shapes.iter().filter_map(with_squares).collect();
         let variables = self.responses.len() - 1;
-        let charges = [rivals * variables, rivals].map(|tests| 2.0 * (tests as f64).ln());
         let lead = |(response, (sums, mean_square)): (usize, &(Vec<f64>, f64))| {
             let explained: f64 =
                 new.iter().map(|(shape, left)| dot(sums, shape).powi(2) / left).sum();
-            let charge = charges[usize::from(response == variables)];
+            let charge = charge(rivals, response, variables);
             let evidence = on_one_degree(explained / mean_square, new.len()) - charge;
             evidence.is_finite().then_some(Lead { shapes, group, response, charge, evidence })
         };
@@ -225,9 +231,15 @@ impl<'a> Screen<'a> {
     }
 }
 
+/// Bonferroni's correction for one of so many `rivals`. A `response` is one of the `variables`, or
+/// else their principal component, of which there is only one.
+pub(super) fn charge(rivals: usize, response: usize, variables: usize) -> f64 {
+    2.0 * ((rivals * if response < variables { variables } else { 1 }) as f64).ln()
+}
+
 /// The χ² on one degree of freedom that is about as rare as this one on `freedom` degrees, by the
 /// cube root of Wilson and Hilferty (1931).
-fn on_one_degree(chi_square: f64, freedom: usize) -> f64 {
+pub(super) fn on_one_degree(chi_square: f64, freedom: usize) -> f64 {
     if freedom <= 1 {
         return chi_square;
     }

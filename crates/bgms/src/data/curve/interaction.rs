@@ -2,31 +2,39 @@
 //!
 //! If a variable is a + b plus noise, its normal scores are a curve in a + b, and no curves in a and
 //! in b sum to that. So a curve can also be one of an *index*, which is a weighted sum of the
-//! covariates' terms, as in projection pursuit.
+//! covariates' terms, as in projection pursuit. And where the effect of one covariate differs by
+//! another, it takes [products](super::products) of their terms.
 
 use serde::{Deserialize, Serialize};
 
 use super::Curve;
 use super::draft::{Draft, Role};
+use super::products::Pair;
 use super::residuals::Residuals;
-use super::sample::{Sample, part};
+use super::sample::{Sample, centred, part};
 use crate::data::{Coding, Table};
 use crate::kernel::{Cholesky, Matrix, dot};
 
-/// The bends of a curve in an index, less what the covariates' terms explain of them. Those terms so
-/// keep their meaning, as the effects that add up.
+/// Functions of the covariates' terms, less what those terms explain of them. Those so keep their
+/// meaning, as the effects that add up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Interaction {
-    /// The factor of each of those terms in the index.
-    factors: Vec<f64>,
-    curve: Curve,
-    /// For each bend, its slopes on those terms.
+    form: Form,
+    /// For each function, its slopes on those terms.
     explained: Vec<Vec<f64>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Form {
+    /// The bends of a curve in the index that has these factors.
+    Bends { factors: Vec<f64>, curve: Curve },
+    /// The product of two terms, about its weighted mean.
+    Product { pair: Pair, mean: f64 },
 }
 
 impl Interaction {
     /// That of a finished `draft` of an index, given the covariates' `terms` in every row.
-    pub(super) fn new(draft: &Draft, table: &Table, terms: &[Vec<f64>]) -> Option<Self> {
+    pub(super) fn of_index(draft: &Draft, table: &Table, terms: &[Vec<f64>]) -> Option<Self> {
         let Role::Index(factors) = &draft.role else { return None };
         let curve = Curve::new(draft, table, &[]);
         let explained = |k: usize| {
@@ -34,7 +42,17 @@ impl Interaction {
             slopes(&bend, terms, |row| table.weight(row))
         };
         let explained = (0..curve.terms() - 1).map(explained).collect();
-        Some(Self { factors: factors.clone(), curve, explained })
+        Some(Self { form: Form::Bends { factors: factors.clone(), curve }, explained })
+    }
+
+    /// The product of a `pair` of those `terms`.
+    pub(super) fn of_product(pair: Pair, table: &Table, terms: &[Vec<f64>]) -> Self {
+        let product =
+            Vec::from_iter(terms[pair[0]].iter().zip(&terms[pair[1]]).map(|(a, b)| a * b));
+        let weights = Vec::from_iter((0..table.rows()).map(|row| table.weight(row)));
+        let mean = dot(&weights, &product) / weights.iter().sum::<f64>();
+        let explained = vec![slopes(&product, terms, |row| weights[row])];
+        Self { form: Form::Product { pair, mean }, explained }
     }
 
     /// The number of its terms.
@@ -44,17 +62,23 @@ impl Interaction {
 
     /// Its terms in a row, whose `terms` begin with those of the covariates.
     pub(in crate::data) fn terms(&self, terms: &[f64]) -> Vec<f64> {
-        let terms = &terms[..self.factors.len()];
-        let index = dot(&self.factors, terms);
-        let term = |(k, slopes): (usize, &Vec<f64>)| self.curve.bend(index, k) - dot(slopes, terms);
-        self.explained.iter().enumerate().map(term).collect()
+        let sum = |factors: &[f64]| dot(factors, &terms[..factors.len()]);
+        let whole = |k: usize| match &self.form {
+            Form::Bends { factors, curve } => curve.bend(sum(factors), k),
+            Form::Product { pair, mean } => terms[pair[0]] * terms[pair[1]] - mean,
+        };
+        self.explained.iter().enumerate().map(|(k, slopes)| whole(k) - sum(slopes)).collect()
     }
 
     /// Whether a stored one can be evaluated on so many `terms`.
     pub(super) fn is_sound(&self, terms: usize) -> bool {
-        self.curve.is_sound()
-            && self.curve.terms() == 1 + self.width()
-            && self.explained.iter().chain([&self.factors]).all(|factors| factors.len() == terms)
+        let has_sound_form = match &self.form {
+            Form::Bends { factors, curve } => {
+                curve.is_sound() && curve.terms() == 1 + self.width() && factors.len() == terms
+            }
+            Form::Product { pair, .. } => self.width() == 1 && pair.iter().all(|&k| k < terms),
+        };
+        has_sound_form && self.explained.iter().all(|slopes| slopes.len() == terms)
     }
 }
 
@@ -103,11 +127,6 @@ fn least_additive<'a>(table: &Table, samples: &'a [Sample]) -> Option<(&'a Sampl
     let tests =
         samples.iter().flat_map(|sample| variables.clone().filter_map(move |k| tukey(sample, k)));
     tests.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
-}
-
-fn centred(values: Vec<f64>) -> Vec<f64> {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter().map(|value| value - mean).collect()
 }
 
 /// The weighted regression of `response` on centred `predictors`. The ridge serves collinear ones.

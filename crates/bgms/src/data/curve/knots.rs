@@ -3,10 +3,11 @@
 //! A *shape* is a height for each knot. It stands for the function that is straight between the
 //! knots, and goes on straight beyond the outer ones.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::f64::consts::PI;
 
 use crate::data::Design;
+use crate::data::exposure::are_too_few;
 use crate::kernel::dot;
 use crate::math::normal_quantile;
 
@@ -15,11 +16,13 @@ const MOST_KNOTS: usize = 150;
 
 /// One row's value of a covariate, and whose it is.
 #[derive(Clone, Copy)]
-pub(super) struct Observation {
+pub(super) struct Observation<'a> {
     pub value: f64,
     pub group: usize,
     /// Its cluster, which may be a person, or else its row.
     pub person: usize,
+    /// Whether it has each of the variables that have missing cells.
+    pub answered: &'a [bool],
 }
 
 /// Each is a value that several people share, or the mean of several people's values.
@@ -34,7 +37,7 @@ pub(super) struct Knots {
     pub may_be_codes: bool,
     is_whole: bool,
     /// Whether the values are few enough for each to be a knot, if enough people have it.
-    are_few: bool,
+    pub are_few: bool,
 }
 
 impl Knots {
@@ -86,10 +89,10 @@ impl Knots {
         })
     }
 
-    /// Whether a `value` could be a code, and yet has no knot.
+    /// Whether a `value` could be a code, and yet cannot get an effect to itself.
     pub fn lack_code(&self, value: f64) -> bool {
         let knot = self.places.binary_search_by(|place| place.total_cmp(&value));
-        self.is_whole && self.are_few && !knot.is_ok_and(|knot| self.is_shared[knot])
+        self.is_whole && !(self.may_be_codes && knot.is_ok_and(|knot| self.is_shared[knot]))
     }
 
     /// The shape of the covariate itself, from 0 to 1.
@@ -152,16 +155,16 @@ impl Knots {
     }
 }
 
-/// Whether every group that has anyone among these rows has enough people to hide each of them.
+/// Whether every group that has anyone among these rows has enough people to hide each of them, also
+/// among those who answered any one variable.
 fn has_enough_people(rows: &[Observation]) -> bool {
-    let mut people: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
-    for row in rows {
-        let of_group = people.entry(row.group).or_default();
-        if of_group.len() < Design::MIN_PEOPLE {
-            of_group.insert(row.person);
-        }
-    }
-    people.values().all(|of_group| of_group.len() == Design::MIN_PEOPLE)
+    let groups: BTreeSet<usize> = rows.iter().map(|row| row.group).collect();
+    groups.into_iter().all(|group| {
+        let members = || rows.iter().filter(|row| row.group == group);
+        let answering = |k: usize| members().filter(move |row| row.answered[k]);
+        !are_too_few(members().map(|row| row.person))
+            && (0..rows[0].answered.len()).all(|k| !are_too_few(answering(k).map(|row| row.person)))
+    })
 }
 
 /// The knot that begins a value's piece, and how far along the piece it lies, from 0 to 1 unless it
@@ -225,7 +228,7 @@ mod tests {
     use crate::testing::{assert_close, normals};
 
     fn knots(values: &[f64]) -> Knots {
-        let row = |(person, &value)| Observation { value, group: 0, person };
+        let row = |(person, &value)| Observation { value, group: 0, person, answered: &[] };
         Knots::new(values.iter().enumerate().map(row).collect()).unwrap()
     }
 

@@ -3,6 +3,7 @@
 mod draft;
 mod interaction;
 mod knots;
+mod products;
 mod rare_codes;
 mod residuals;
 mod sample;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::knots::Observation;
 use super::residuals::Residuals;
 use crate::data::basis::Basis;
-use crate::data::exposure::MOST_LEVERAGE;
+use crate::data::exposure::{MOST_LEVERAGE, is_rare};
 use crate::data::{Column, Table};
 use crate::error::Result;
 use crate::kernel::dot;
@@ -20,6 +20,8 @@ const MOST_ROWS: usize = 50_000;
 pub(super) struct Sample {
     pub rows: Vec<usize>,
     clusters: Option<Vec<usize>>,
+    /// For each row, whether it has each of the table's variables that have missing cells.
+    answered: Vec<Vec<bool>>,
     pub basis: Basis,
     /// Those of each variable, and then their principal component.
     pub residuals: Vec<Residuals>,
@@ -32,18 +34,26 @@ impl Sample {
         rows.retain(|&row| (row as f64 * 0.618_033_988_749_895).fract() < share);
         let basis = Basis::spanning(table.terms().iter().map(|term| part(term, &rows)));
         let clusters = table.design().clusters.as_ref().map(|clusters| part(clusters, &rows));
-        Self { rows, clusters, basis, residuals: Vec::new() }
+        let is_incomplete = |column: &&Column| column.missing_rows().next().is_some();
+        let incomplete: Vec<&Column> = table.columns().iter().filter(is_incomplete).collect();
+        let answers = |&row: &usize| incomplete.iter().map(|c| !c.values[row].is_nan()).collect();
+        let answered = rows.iter().map(answers).collect();
+        Self { rows, clusters, answered, basis, residuals: Vec::new() }
     }
 
     /// These rows of a covariate that has `values`, as those of one `group`.
-    pub fn observations(&self, values: &[f64], group: usize) -> Vec<Observation> {
-        let person = |k: usize| self.clusters.as_ref().map_or(k, |clusters| clusters[k]);
+    pub fn observations(&self, values: &[f64], group: usize) -> Vec<Observation<'_>> {
         let observation = |(k, &row): (usize, &usize)| Observation {
             value: values[row],
             group,
-            person: person(k),
+            person: self.person(k),
+            answered: &self.answered[k],
         };
         self.rows.iter().enumerate().map(observation).collect()
+    }
+
+    fn person(&self, k: usize) -> usize {
+        self.clusters.as_ref().map_or(k, |clusters| clusters[k])
     }
 
     pub fn regress(&mut self, table: &Table, progress: &Progress) -> Result<()> {
@@ -67,6 +77,28 @@ impl Sample {
         direction.iter().enumerate().any(is_exposed)
     }
 
+    /// Whether `new` terms would give away a *cell*, the people who agree in both of these columns,
+    /// that is too rare for an effect. That is asked of all rows, and of those who answered each
+    /// variable.
+    pub fn exposes_cell(&self, new: &[Vec<f64>], columns: [&[f64]; 2]) -> bool {
+        // Adding 0 turns −0 into 0.
+        let cell = |k: usize| columns.map(|values| values[self.rows[k]] + 0.0);
+        let among = |mut members: Vec<usize>| {
+            members.sort_by_key(|&k| cell(k).map(f64::to_bits));
+            let basis = Basis::spanning(self.basis.0.iter().chain(new).map(|x| part(x, &members)));
+            let places = Vec::from_iter(0..members.len());
+            places.chunk_by(|&a, &b| cell(members[a]) == cell(members[b])).any(|tied| {
+                let people = Vec::from_iter(tied.iter().map(|&place| self.person(members[place])));
+                is_rare(&people) && basis.joint_leverage(tied) > MOST_LEVERAGE
+                    || tied.iter().any(|&place| basis.leverage(place) > MOST_LEVERAGE)
+            })
+        };
+        let (all, incomplete) = (0..self.rows.len(), self.answered.first().map_or(0, Vec::len));
+        among(all.clone().collect())
+            || (0..incomplete)
+                .any(|v| among(all.clone().filter(|&k| self.answered[k][v]).collect()))
+    }
+
     /// The χ² of a new `direction` for one `response`.
     ///
     /// The variance of its score is midway between the model's and that which the residuals show,
@@ -87,6 +119,11 @@ impl Sample {
         });
         total * total / (0.5 * (expected + observed) + (between - observed).max(0.0))
     }
+}
+
+pub(super) fn centred(values: Vec<f64>) -> Vec<f64> {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter().map(|value| value - mean).collect()
 }
 
 pub(super) fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {

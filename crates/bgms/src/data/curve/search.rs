@@ -9,6 +9,7 @@
 
 use super::draft::{Draft, Role};
 use super::interaction::{Interaction, suspect_indexes};
+use super::products::Products;
 use super::sample::Sample;
 use super::{Curve, Curves, rare_codes};
 use crate::data::{Coding, Design, Table, rows_by_group};
@@ -39,7 +40,7 @@ pub(super) fn curves(
     for draft in drafts {
         let Role::Covariate(k) = draft.role else { continue };
         if draft.has_rare_codes(&search.samples) {
-            return Err(covariates[k].error(rare_codes::problem()));
+            return Err(covariates[k].error(rare_codes::problem(&draft.knots)));
         }
         if !draft.shapes.is_empty() {
             curves.by_covariate.insert(k, Curve::new(&draft, table, &groups));
@@ -95,7 +96,12 @@ impl<'a> Search<'a> {
     fn interactions(&mut self, coding: &[Coding], free: &[usize]) -> Result<Vec<Interaction>> {
         let terms = self.table.design().terms(coding);
         let mut drafts: Vec<Draft> = Vec::new();
+        let mut products = Products::new(self.table, coding, &terms, free);
         for _ in 0..MOST_INDEXES {
+            while let added @ 1.. = products.step(&mut self.samples, self.room) {
+                self.room -= added;
+                self.regress()?;
+            }
             let room = self.room;
             drafts.extend(suspect_indexes(self.table, (coding, &terms), free, &self.samples));
             self.grow(&mut drafts)?;
@@ -104,6 +110,9 @@ impl<'a> Search<'a> {
                 break;
             }
         }
-        Ok(drafts.iter().filter_map(|draft| Interaction::new(draft, self.table, &terms)).collect())
+        let product = |&pair| Interaction::of_product(pair, self.table, &terms);
+        let bends =
+            drafts.iter().filter_map(|draft| Interaction::of_index(draft, self.table, &terms));
+        Ok(products.entered.iter().map(product).chain(bends).collect())
     }
 }
