@@ -150,3 +150,28 @@ def test_a_fit_of_0_1_0_keeps_its_mean_ranks():
 def test_groups_from_one_network_do_not_differ(design):
     # At a rate of 2%, more than one in ten has a probability of 0.016.
     assert overall.conclusions(design, 10).count("differ") <= 1
+
+
+@pytest.mark.parametrize("unknown", ["censored", "missing"])
+def test_rows_that_are_repeated_in_clusters_give_the_intervals_of_the_rows_alone(unknown):
+    data = chain(300)
+    data = data.clip(lower=0.7) if unknown == "censored" else data.mask(chain(300, 2) > 0.6)
+    options = {"edge_selection": False, "na_action": "impute", "iter": 1500, "chains": 2, **QUIET}
+    data = data.dropna(how="all")
+    repeated = bgms.bgm(pd.concat([data] * 6), cluster=np.tile(data.index, 6), **options)
+    ratio = (repeated.edges()["sd"] / bgms.bgm(data, **options).edges()["sd"]).mean()
+    # Without the allowance it is about 0.85. It is a first-order one, and may err on the wide side.
+    assert 0.95 < ratio < 1.1
+
+
+@pytest.mark.filterwarnings("ignore:.*is never:bgms.DataWarning")
+def test_a_score_from_0_to_10_is_censored_if_one_group_sits_on_its_floor():
+    group = np.repeat([0, 1], 1000)
+    scores = (2 * chain(2000).add(2 * group - 1, axis=0)).round().clip(0, 10)
+    scores["v3"] = (2 * chain(2000)["v3"] + 5).round().clip(0, 10)
+    fit = bgms.bgm_compare(scores, group=group, **BRIEF)
+    assert fit.variables["type"].tolist() == ["continuous"] * 3 + ["ordinal"]
+    assert "present" not in set(fit.edges()["verdict"])
+    typed = bgms.bgm_compare(scores, group=group, variable_type="ordinal", **BRIEF)
+    assert set(typed.variables["type"]) == {"ordinal"}
+    assert "present" in set(typed.edges()["verdict"])

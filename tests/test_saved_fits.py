@@ -25,16 +25,19 @@ EXPECTED = json.loads((SAVED / "expected.json").read_text())
 STANDARD_ERRORS = 4.5
 
 
-def unchanged(fit, tables):
-    """The tables that mean what they did. Standardised weights of discrete variables do not."""
-    is_same = (fit.variables["type"] == "continuous").all() or "uncorrected" in repr(fit)
-    return [item for item in tables.items() if is_same or "standardized" not in item[0]]
+def unchanged(fit, name, part):
+    """The expected tables, less any standardised weights from before format 3's scale."""
+    is_continuous = (fit.variables["type"] == "continuous").all()
+    is_same = is_continuous or not name.endswith(("-1.nc", "-2.nc"))
+    return [
+        item for item in EXPECTED[name][part].items() if is_same or "standardized" not in item[0]
+    ]
 
 
 def distance_from_posterior(fit, name):
     """The largest error of an extended fit's posterior means, in Monte Carlo errors."""
     summary, errors = fit.extend(6000, display_progress=False).summary(), []
-    for title, wanted in unchanged(fit, EXPECTED[name]["posterior"]):
+    for title, wanted in unchanged(fit, name, "posterior"):
         table = summary[title]
         found = table["inclusion_probability" if title == "indicator" else "mean"]
         # An edge that hardly ever comes or goes has no measurable error.
@@ -49,7 +52,7 @@ def test_a_fit_of_an_earlier_version_opens_whole(name):
     values, summary = np.nan_to_num(fit.data.values), fit.summary()
     sums = np.arange(len(values)) @ values
     np.testing.assert_allclose(sums, EXPECTED[name]["sums_by_row_number"], atol=1e-6)
-    for title, means in unchanged(fit, EXPECTED[name]["means"]):
+    for title, means in unchanged(fit, name, "means"):
         np.testing.assert_allclose(summary[title]["mean"], means, rtol=1e-12)
     np.testing.assert_allclose(fit.edges()["log_bf"], stored["log_bf"], rtol=1e-12)
     is_comparison = isinstance(fit, bgms.Comparison)

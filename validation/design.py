@@ -57,7 +57,7 @@ def coverage(model: str, design: str, data_sets: int) -> pd.DataFrame:
         if not network.shows_every_category(data):
             continue
         row = {}
-        for name, adjustment in {"without": {}, "with": options}.items():
+        for name, adjustment in {"without": {"cluster": False}, "with": options}.items():
             common = {"variable_type": network.types, "margins": "gaussian", "standardize": False}
             fit = fit_quietly(
                 data, rng, edge_selection=False, chains=1, iter=500, **common, **adjustment

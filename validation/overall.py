@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import bgms
-from validation.differences import ORDER, ring
+from validation.differences import ring
 from validation.network import Floats, Network
 from validation.tools import markdown
 
@@ -85,7 +85,7 @@ def known_differences(rng: Rng) -> Study:
 
 
 def paired_with_one_unstable_measure(rng: Rng) -> Study:
-    retest, before = np.append(np.full(ORDER - 1, 0.98), 0), rng.normal(size=(ROWS, ORDER))
+    retest, before = np.append(np.full(11, 0.99), 0), rng.normal(size=(ROWS, 12))
     after = retest * before + np.sqrt(1 - retest**2) * rng.normal(size=before.shape)
     design = {"group": np.repeat([0, 1], ROWS), "cluster": np.tile(np.arange(ROWS), 2)}
     return np.vstack([before, after]), design

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms.data.columns import (
     LONGEST_SCALE,
@@ -22,6 +23,11 @@ from bgms.data.options import Request
 from bgms.data.ticks import advice_on_ticks
 from bgms.data.variables import Kind, Level, Name
 from bgms.data.wording import low_then_high, non_answers
+
+# From so many values on, a score's ties are fine enough for it to be fitted by its ranks.
+_FEWEST_RANKED_VALUES = 8
+# The gap between two groups' shares at one end of a score at which one of them sits on that end.
+_UNEVEN_HEAPS = 0.2
 
 
 def read_as_asked(name: Name, series: "pd.Series[Any]", request: Request) -> Column:
@@ -60,6 +66,23 @@ def prepare(column: Column, request: Request) -> tuple[Column, Kind]:
     elif not column.ordered:
         column = _in_evident_order(column, request)
     return column, _kind(column, request)
+
+
+def kind_in_groups(
+    column: Column, kind: Kind, request: Request, membership: NDArray[np.intp]
+) -> Kind:
+    """A score such as 0 to 10 is continuous if one group sits on its floor or its ceiling.
+
+    The lowest category of that group then holds a far wider range of people than the other's. As an
+    ordinal variable it would have other weights there, although nothing but its level differs.
+    """
+    is_inferred = request.type.value is None and not column.ordered and column.labels is None
+    if not is_inferred or len(column.distinct) < _FEWEST_RANKED_VALUES:
+        return kind
+    values = pd.Series(column.values).dropna()
+    ends = pd.DataFrame({"floor": values == values.min(), "ceiling": values == values.max()})
+    shares = ends.groupby(membership[values.index]).mean()
+    return "continuous" if (shares.max() - shares.min()).max() >= _UNEVEN_HEAPS else kind
 
 
 def _require_variation(column: Column) -> None:

@@ -63,7 +63,7 @@ def refusal(found: Sequence[tuple[Candidate, int, float]], *, compares: bool) ->
     """The error for some candidates, each with its number of values and its design effect."""
     lines = (
         f"{candidate.title} has {clusters} values, and rows that share one are so alike that "
-        f"they tell only as much as 1/{effect:.1f} as many independent rows.\n"
+        f"their design effect is {effect:.1f}.\n"
         for candidate, clusters, effect in found
     )
     return DataError(

@@ -17,7 +17,7 @@ from bgms.data.exposure import unexposed
 from bgms.data.findings import Findings, listing
 from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame, as_frame
-from bgms.data.inference import prepare, read_as_asked
+from bgms.data.inference import kind_in_groups, prepare, read_as_asked
 from bgms.data.layout import refuse_matrix, refuse_summary_rows
 from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
@@ -73,6 +73,11 @@ def code_table(
     findings = Findings()
     in_design = design.read(options, findings)
     prepared = _prepare_columns(frame, asked, findings)
+    if membership is not None:
+        prepared = [
+            (column, kind_in_groups(column, kind, asked[column.name], membership))
+            for column, kind in prepared
+        ]
     usable = [column for column, _ in prepared]
     if len(usable) == len(names):
         _refuse_unused_levels(usable, asked[names[0]].levels.value)

@@ -125,7 +125,8 @@ def _adjustments(posterior: Posterior) -> list[str]:
         )
     if design.has_curves(posterior):
         sentences.append(
-            "A numeric covariate entered as a line, to which piecewise linear terms were added "
+            "A numeric covariate entered as a line, to which piecewise linear terms and "
+            "products with other covariates were added "
             "before sampling, by forward selection with Bonferroni-corrected score tests."
         )
     if sampling := design.sampling_design(posterior):

@@ -97,7 +97,7 @@ class Overall:
 
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the comparison."""
-        design = " They had the design effect of the pair for which it was largest."
+        design = " Their design effect was raised until no pair's was over 1.25 times it."
         return (
             "The networks were compared as wholes in chains of their own, in which all E "
             "differences shared one inclusion probability with a Beta(1, E) prior, so that no "

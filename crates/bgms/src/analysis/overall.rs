@@ -42,7 +42,7 @@ impl Overall {
 /// Runs chains of its own, of `iter` draws or until they converge, under Beta-Bernoulli(1, E) for
 /// the E pairs that are tested. No difference then has a prior probability of ½, so the Bayes factor
 /// is the posterior odds. Main effects differ freely in them. Under weights or clusters, they have
-/// the design effect of the pair whose difference is least sure.
+/// a design effect that suffices for the pair whose difference is least sure.
 pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -> Result<Overall> {
     let (plan, mut model) = (fit.plan(), fit.plan().model_settings().clone());
     let known = model.known_edges(plan.table())?;

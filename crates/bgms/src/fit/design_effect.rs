@@ -112,8 +112,9 @@ impl DesignEffect {
         ratios.widening.get(parameter).copied().unwrap_or(1.0)
     }
 
-    /// This design effect with d at a `multiple` of its value, and that much less widening.
-    pub(super) fn times(&self, multiple: f64) -> Self {
+    /// This design effect with d raised until a parameter that has this `widening` needs none.
+    pub(super) fn tolerating(&self, widening: f64) -> Self {
+        let multiple = (widening / TOLERATED).max(1.0);
         let mut larger = Self { value: multiple * self.value, ..self.clone() };
         for ratios in std::iter::once(&mut larger.own).chain(&mut larger.others) {
             ratios.widening.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));

@@ -221,9 +221,9 @@ impl Plan {
         self
     }
 
-    /// This plan with its log likelihood divided by the design effect of the tested pair that has the
-    /// largest. No pair's evidence is then overstated in the draws themselves, which a question about
-    /// all pairs at once needs: it cannot wait for each to be widened afterwards.
+    /// This plan with a design effect that suffices for every tested pair. No pair's evidence is then
+    /// overstated in the draws themselves, which a question about all pairs at once needs: it cannot
+    /// wait for each to be widened afterwards.
     pub(crate) fn for_worst_pair(self) -> Result<Self> {
         let (widening, layout) = (self.widening(), self.layout());
         let known = self.model_settings().known_edges(self.table())?;
@@ -231,7 +231,7 @@ impl Plan {
         let worst = tested
             .filter_map(|k| widening.get(layout.slots_of(k).start))
             .fold(1.0, |a, &b| b.max(a));
-        let design_effect = self.design_effect().map(|effect| effect.times(worst));
+        let design_effect = self.design_effect().map(|effect| effect.tolerating(worst));
         (self.inputs, Preparation { design_effect, ..self.preparation }).try_into()
     }
 
