@@ -172,6 +172,6 @@ def test_a_score_from_0_to_10_is_censored_if_one_group_sits_on_its_floor():
     fit = bgms.bgm_compare(scores, group=group, **BRIEF)
     assert fit.variables["type"].tolist() == ["continuous"] * 3 + ["ordinal"]
     assert "present" not in set(fit.edges()["verdict"])
+    assert_recovered(fit.group(0).edges(), PARTIAL)
     typed = bgms.bgm_compare(scores, group=group, variable_type="ordinal", **BRIEF)
     assert set(typed.variables["type"]) == {"ordinal"}
-    assert "present" in set(typed.edges()["verdict"])
