@@ -46,7 +46,9 @@ def test_the_column_of_people_is_named_whatever_it_holds(code, columns):
 def test_rows_that_all_occur_k_times_tell_as_much_as_one_in_k(copies):
     table = diary(300, 1)[ITEMS].rename_axis("who")
     table = pd.concat([table] * copies)
-    with pytest.raises(bgms.DataError, match=rf"index 'who' has 300 .* 1/{copies}\.0 as many"):
+    with pytest.raises(
+        bgms.DataError, match=rf"index 'who' has 300 .* design effect is {copies}\.0"
+    ):
         bgms.bgm(table, **QUICK)
     fit = bgms.bgm(table, cluster=table.index.get_level_values(0), **QUICK)
     assert fit.design_effect == pytest.approx(copies, rel=0.01)

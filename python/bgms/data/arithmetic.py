@@ -27,11 +27,15 @@ def find_arithmetic(
     asked: Mapping[Name, Request],
     kept: NDArray[np.bool_],
     findings: Findings,
+    group: Name | None,
 ) -> None:
-    """Add the copies, totals and structural zeros in the `kept` rows to the `findings`."""
+    """Add the copies, totals and structural zeros in the `kept` rows to the `findings`.
+
+    The column of a comparison's `group` is no gate: what a group lacks has a refusal of its own.
+    """
     if len(variables) < 2:
         return
-    taken = {*asked, *(column.name for column in covariates)}
+    taken = {*asked, *(column.name for column in covariates), *([] if group is None else [group])}
     numbers = (column.as_numbers() or ranked(column, variables) for column in covariates)
     covariates = [column for column in numbers if len(column.rows(kept).distinct) > 1]
     find_redundancy(variables, covariates, kept, findings)

@@ -98,7 +98,7 @@ def code_table(
         design.copies = clusters_of_copies(prepared, design.covariates, membership, kept)
     coded_design, kept = unexposed(design, kept, missing, membership, findings)
     variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
-    find_arithmetic(frame, varying, design.covariates, asked, kept, findings)
+    find_arithmetic(frame, varying, design.covariates, asked, kept, findings, group)
     if na_action == "listwise" and len(varying) < len(prepared):
         # A gate is constant in the complete rows, and imputing is no remedy for that.
         findings.refusals += follow_ups(usable)

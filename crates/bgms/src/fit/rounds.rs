@@ -54,7 +54,8 @@ impl Rounds {
 
     /// The plan of the first round, whose chains can be sampled anywhere.
     pub fn first(&self, plan: &Plan) -> Result<Plan> {
-        plan.with_iter(self.least(plan).min(self.between_pauses.unwrap_or(usize::MAX)))
+        let iter = self.least(plan).min(self.between_pauses.unwrap_or(usize::MAX));
+        if iter == plan.sampler_settings().iter { Ok(plan.clone()) } else { plan.with_iter(iter) }
     }
 
     /// A copy of `fit` after its next round, or `None` if the run is over.
