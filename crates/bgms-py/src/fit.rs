@@ -50,10 +50,6 @@ impl Fit {
         self.0.posterior().length()
     }
 
-    fn is_settled(&self, settling: Settling) -> bool {
-        self.0.is_settled(&settling.into())
-    }
-
     fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
         watcher.wait(py, |progress| self.0.clone().settled(&settling.into(), progress)).map(Self)
     }
