@@ -56,7 +56,10 @@ class Prior:
                 ("centre", "sd", "conditional_sd"),
                 np.transpose([CENTRES, SDS, SPREADS]),
             )
-            return {"yardsticks": [dict(zip(names, own, strict=True)) for own in columns], **units}
+            return {
+                "reference_scales": [dict(zip(names, own, strict=True)) for own in columns],
+                **units,
+            }
         slabs = {
             "normal": bgms.normal_prior(self.scale),
             "Cauchy": bgms.cauchy_prior(self.scale),

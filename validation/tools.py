@@ -16,16 +16,16 @@ from bgms.settings import Settings
 
 
 def fit_quietly(
-    data: object, rng: np.random.Generator, yardsticks: object = None, **options: Any
+    data: object, rng: np.random.Generator, reference_scales: object = None, **options: Any
 ) -> bgms.Fit:
     """Fits on one core, and imputes any missing cells. Runs this short would draw warnings.
 
-    `yardsticks` fix the constants that standardised priors would take from the data. Only the crate
-    has that option, so it goes into the settings on their way there.
+    `reference_scales` fix the constants that standardised priors would take from the data. Only
+    the crate has that option, so it goes into the settings on their way there.
     """
 
     def plan(table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher) -> _core.Plan:
-        return make_plan(table, model | {"yardsticks": yardsticks}, sampler, watcher)
+        return make_plan(table, model | {"reference_scales": reference_scales}, sampler, watcher)
 
     with (
         warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning),

@@ -96,8 +96,8 @@ def _differences(
 ) -> list[str]:
     """What keeps `stored` from being a shorter or longer run of `plan`."""
     model, sampler = plan.settings()
-    # The yardsticks follow from the data.
-    own, free = model | sampler, {"iter", "yardsticks", *["seed"] * any_seed}
+    # The reference scales follow from the data.
+    own, free = model | sampler, {"iter", "reference_scales", *["seed"] * any_seed}
     if not data.design.covariates:
         free.add("covariate_shape")
     names = sorted((own.keys() | stored.options.keys()) - free)

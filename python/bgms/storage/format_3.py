@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 ENCRYPTED = "encrypted_checkpoint"
-_YARDSTICKS = ("centre", "sd", "conditional_sd")
+_REFERENCE_SCALES = ("centre", "sd", "conditional_sd")
 # Dense draws pass through memory this many values at a time.
 _CHUNK = 4_000_000
 # Stands for a dict whose keys JSON would turn into text.
@@ -75,9 +75,10 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
             for name in _core.hyperparameter_draws(posterior.core)
         },
     }
-    if yardsticks := model.pop("yardsticks", None):
+    if reference_scales := model.pop("reference_scales", None):
         arrays |= {
-            f"prior_{key}": ("variable", [own[key] for own in yardsticks]) for key in _YARDSTICKS
+            f"prior_{key}": ("variable", [own[key] for own in reference_scales])
+            for key in _REFERENCE_SCALES
         }
     membership = model.get("comparison", {}).pop("membership", None)
     if posterior.withheld is None:
@@ -137,9 +138,11 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
     if "prior_centre" in dataset:
         columns = zip(
-            *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _YARDSTICKS), strict=True
+            *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _REFERENCE_SCALES), strict=True
         )
-        model["yardsticks"] = [dict(zip(_YARDSTICKS, own, strict=True)) for own in columns]
+        model["reference_scales"] = [
+            dict(zip(_REFERENCE_SCALES, own, strict=True)) for own in columns
+        ]
     if "comparison" in model:
         model["comparison"]["membership"] = (
             dataset["group"].to_numpy().tolist() if "group" in dataset else []

@@ -95,8 +95,9 @@ fn the_pseudolikelihood_is_the_weighted_sum_of_conditionals_over_the_design_effe
                     parameters[i] + 2.0 * parameters[8] * x(1 - i, row) + dot(effects, &terms);
                 table.weight(row) * (x(i, row) * odds - log_add_exp(0.0, odds))
             };
-            let s =
-                crate::prior::Yardstick::alone(&table.columns()[i], table.weights()).unwrap().sd;
+            let s = crate::prior::ReferenceScale::alone(&table.columns()[i], table.weights())
+                .unwrap()
+                .sd;
             0.5 / 1.3 * (0..ROWS).map(of_row).sum::<f64>() - dot(effects, effects) * s * s / 8.0
         };
         of_variable(0) + of_variable(1)

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::model::Parameter;
 use crate::pairs::{pair_count, pair_index};
-use crate::prior::Yardstick;
+use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 
 /// The rows of one network as (1, terms, columns), with the columns in their standard deviations.
@@ -86,9 +86,9 @@ impl Sample {
     /// Missing cells are put at their conditional means, where they have no influence of their own.
     pub fn new(table: &Table, progress: &Progress) -> Result<Self> {
         let (columns, first) = (table.columns(), 1 + table.terms().len());
-        let yardsticks = Yardstick::given_or_alone(None, table)?;
+        let reference_scales = ReferenceScale::given_or_alone(None, table)?;
         let cell = |row: usize, k: usize| {
-            let (column, Yardstick { centre, sd, .. }) = (&columns[k], yardsticks[k]);
+            let (column, ReferenceScale { centre, sd, .. }) = (&columns[k], reference_scales[k]);
             let value = Some(column.values[row]).filter(|x| !x.is_nan()).unwrap_or(centre);
             // Thresholds are stated where every score is zero.
             column.scale().map_or(value - centre, |scale| scale.score(value)) / sd
@@ -127,7 +127,7 @@ impl Sample {
         }
     }
 
-    /// Writes a row's residual in each column given only the covariates, in the columns' yardsticks.
+    /// Writes a row's residual in each column given only the covariates, in the columns' reference scales.
     pub fn write_deviations(&self, row: usize, out: &mut [f64]) {
         let (regressors, cells) = self.rows.row(row).split_at(self.places.regressors);
         for (k, out) in out.iter_mut().enumerate().take(self.places.columns) {

@@ -167,7 +167,7 @@ impl Fit {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
         let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
         found.normalisation = self.measure_normalisation(progress)?;
-        found.spreads.extend(self.plan.yardsticks()?.iter().map(|own| own.conditional_sd));
+        found.spreads.extend(self.plan.reference_scales()?.iter().map(|own| own.conditional_sd));
         let compares = self.plan.model_settings().comparison.is_some();
         if compares {
             table.continuous().for_each(|k| found.spreads[k] = 1.0);

@@ -9,7 +9,7 @@ use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
 use crate::math::logistic;
 use crate::model::ggm::Observations;
 use crate::pairs::pairs;
-use crate::prior::Yardstick;
+use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 use crate::settings::Comparison;
 
@@ -18,7 +18,7 @@ const LEAST_RESIDUAL: f64 = 1e-5;
 
 /// What linear regressions of each column on the others suggest.
 pub(super) struct Pilot {
-    pub yardsticks: Vec<Yardstick>,
+    pub reference_scales: Vec<ReferenceScale>,
     /// The pairs that a chain may start with, and the chance of each.
     pub start: Vec<(usize, f64)>,
 }
@@ -26,20 +26,20 @@ pub(super) struct Pilot {
 impl Pilot {
     /// Covariates are in every regression. In a comparison they are pooled within the groups.
     pub fn fit(table: &Table, groups: Option<&Comparison>, progress: &Progress) -> Result<Self> {
-        let mut yardsticks = Yardstick::given_or_alone(None, table)?.into_owned();
+        let mut reference_scales = ReferenceScale::given_or_alone(None, table)?.into_owned();
         let means = groups.map_or(1, |comparison| comparison.groups.len());
-        let order = yardsticks.len();
+        let order = reference_scales.len();
         let freedom = table.effective_rows() - (means + table.terms().len()) as f64;
         if freedom <= 1.0 {
-            return Ok(Self { yardsticks, start: Vec::new() });
+            return Ok(Self { reference_scales, start: Vec::new() });
         }
-        let scatter = scatter(&deviations(table, &yardsticks, groups)?, freedom, progress)?;
+        let scatter = scatter(&deviations(table, &reference_scales, groups)?, freedom, progress)?;
         let select = |j| progress.check().map(|()| Regression::select(&scatter, freedom, j));
         let sparse: Vec<Regression> =
             (0..order).into_par_iter().map(select).collect::<Result<_>>()?;
         let complete = inverse(&scatter, 1e-3 * LEAST_RESIDUAL * freedom);
         let left = freedom - (order - 1) as f64;
-        for (j, yardstick) in yardsticks.iter_mut().enumerate() {
+        for (j, reference_scale) in reference_scales.iter_mut().enumerate() {
             // Selection misses many small edges. The complete graph has them, but with few rows
             // left its estimate is noisy, so it counts only by what it gains beyond that noise.
             let mut share = sparse[j].residual_variance;
@@ -48,7 +48,7 @@ impl Pilot {
             }
             // A discrete column that the others determine is still worth one row of doubt.
             let least = table.columns()[j].scale().map_or(LEAST_RESIDUAL, |_| freedom.recip());
-            yardstick.conditional_sd = yardstick.sd * share.max(least).sqrt();
+            reference_scale.conditional_sd = reference_scale.sd * share.max(least).sqrt();
         }
         let chance = |(i, j): (usize, usize)| 0.5 * (sparse[i].chances[j] + sparse[j].chances[i]);
         // The indicators of a comparison are differences, of which the regressions know nothing.
@@ -56,14 +56,14 @@ impl Pilot {
             .map(chance)
             .enumerate()
             .filter(|&(_, chance)| chance > 0.05 && groups.is_none());
-        Ok(Self { yardsticks, start: start.collect() })
+        Ok(Self { reference_scales, start: start.collect() })
     }
 }
 
 /// Each column in its standard deviations, and each term, from the mean of the row's group.
 fn deviations(
     table: &Table,
-    yardsticks: &[Yardstick],
+    reference_scales: &[ReferenceScale],
     groups: Option<&Comparison>,
 ) -> Result<Table> {
     let group_of = |row: usize| groups.map_or(0, |comparison| comparison.membership[row]);
@@ -78,8 +78,8 @@ fn deviations(
             *value -= sum / total;
         }
     };
-    let centred = |(column, yardstick): (&Column, &Yardstick)| {
-        let units = Units { centre: yardstick.centre, scale: yardstick.sd };
+    let centred = |(column, reference_scale): (&Column, &ReferenceScale)| {
+        let units = Units { centre: reference_scale.centre, scale: reference_scale.sd };
         let mut values: Vec<f64> = column.values.iter().map(|&x| units.apply(x)).collect();
         centre(&mut values);
         if groups.is_some() && column.scale().is_none() {
@@ -90,7 +90,7 @@ fn deviations(
         }
         Column::continuous(column.name.clone(), values)
     };
-    let columns = table.columns().iter().zip(yardsticks).map(centred).collect();
+    let columns = table.columns().iter().zip(reference_scales).map(centred).collect();
     Ok(table.with_columns(columns)?.with_terms(centre))
 }
 
@@ -224,7 +224,7 @@ mod tests {
 
     /// Asserts that the mean s of the inner columns, in their standard deviations, is within a `share` of the true one.
     fn assert_spread(pilot: &Pilot, rho: f64, share: f64) {
-        let inner = &pilot.yardsticks[1..pilot.yardsticks.len() - 1];
+        let inner = &pilot.reference_scales[1..pilot.reference_scales.len() - 1];
         let mean = inner.iter().map(|y| y.conditional_sd / y.sd).sum::<f64>() / inner.len() as f64;
         let ratio = mean / ((1.0 - rho * rho) / (1.0 + rho * rho)).sqrt();
         assert!((ratio - 1.0).abs() < share, "{ratio}");

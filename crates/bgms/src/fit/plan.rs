@@ -15,7 +15,7 @@ use crate::data::{Curve, Curves, Heap, LevelShares, Ranking, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
-use crate::prior::{GraphPrior, Hyperprior, Rate, ScalePrior, Yardstick};
+use crate::prior::{GraphPrior, Hyperprior, Rate, ReferenceScale, ScalePrior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 use crate::zratio::{Engine, Hierarchy};
@@ -168,7 +168,7 @@ impl Plan {
         let fitted = preparation.fitted(&table, &model)?;
         preparation.normaliser = Normaliser::new(&fitted, &model, sampler.seed, progress)?;
         let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
-        model.yardsticks.get_or_insert(pilot.yardsticks);
+        model.reference_scales.get_or_insert(pilot.reference_scales);
         let mut plan =
             Self::assemble(Inputs { table, model, sampler }, preparation, fitted, progress)?;
         plan.preparation.constants = Precomputed::build(
@@ -238,9 +238,9 @@ impl Plan {
     /// The same plan with no rows, and with what a fit keeps in their place.
     pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
         self.inputs.model.comparison.iter().try_for_each(thin_support::check_group_sizes)?;
-        let (table, yardsticks) =
-            (self.table().select(|_| false)?.into(), Some(self.yardsticks()?.into_owned()));
-        let mut model = ModelSettings { yardsticks, ..self.inputs.model.clone() };
+        let (table, reference_scales) =
+            (self.table().select(|_| false)?.into(), Some(self.reference_scales()?.into_owned()));
+        let mut model = ModelSettings { reference_scales, ..self.inputs.model.clone() };
         model.comparison.iter_mut().for_each(|comparison| comparison.membership.clear());
         let preparation = Preparation {
             in_place_of_rows: Some(kept),
@@ -349,8 +349,8 @@ impl Plan {
         }
     }
 
-    pub(super) fn yardsticks(&self) -> Result<Cow<'_, [Yardstick]>> {
-        Yardstick::given_or_alone(self.inputs.model.yardsticks.as_deref(), &self.fitted)
+    pub(super) fn reference_scales(&self) -> Result<Cow<'_, [ReferenceScale]>> {
+        ReferenceScale::given_or_alone(self.inputs.model.reference_scales.as_deref(), &self.fitted)
     }
 
     /// The settings that define the posterior.

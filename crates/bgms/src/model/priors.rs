@@ -4,7 +4,7 @@ use super::Layout;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
 use crate::model::Parameter;
-use crate::prior::{Density, PrecisionPrior, Prior, Slab, Yardstick, require_moderate};
+use crate::prior::{Density, PrecisionPrior, Prior, ReferenceScale, Slab, require_moderate};
 use crate::settings::ModelSettings;
 
 /// How the settings apply to each column.
@@ -16,7 +16,7 @@ use crate::settings::ModelSettings;
 pub(crate) struct Priors<'a> {
     table: &'a Table,
     settings: &'a ModelSettings,
-    pub yardsticks: Vec<Yardstick>,
+    pub reference_scales: Vec<ReferenceScale>,
     /// The fitted units of each column, about its mean.
     pub fitted: Vec<Units>,
     /// The working unit of each column, in fitted ones.
@@ -38,19 +38,30 @@ impl ThresholdPrior {
 
 impl<'a> Priors<'a> {
     pub fn new(table: &'a Table, settings: &'a ModelSettings) -> Result<Self> {
-        let yardsticks = Yardstick::given_or_alone(settings.yardsticks.as_deref(), table)?;
-        let units = |(column, yardstick)| {
-            fitted_units(column, table.weights(), yardstick, settings.standardize)
+        let reference_scales =
+            ReferenceScale::given_or_alone(settings.reference_scales.as_deref(), table)?;
+        let units = |(column, reference_scale)| {
+            fitted_units(column, table.weights(), reference_scale, settings.standardize)
         };
-        let fitted =
-            table.columns().iter().zip(&*yardsticks).map(units).collect::<Result<Vec<_>>>()?;
+        let fitted = table
+            .columns()
+            .iter()
+            .zip(&*reference_scales)
+            .map(units)
+            .collect::<Result<Vec<_>>>()?;
         let mut stretches = vec![1.0; fitted.len()];
         if settings.interaction_prior.is_standardized() {
             table
                 .continuous()
-                .for_each(|k| stretches[k] = yardsticks[k].conditional_sd / fitted[k].scale);
+                .for_each(|k| stretches[k] = reference_scales[k].conditional_sd / fitted[k].scale);
         }
-        Ok(Self { table, settings, yardsticks: yardsticks.into_owned(), fitted, stretches })
+        Ok(Self {
+            table,
+            settings,
+            reference_scales: reference_scales.into_owned(),
+            fitted,
+            stretches,
+        })
     }
 
     /// The number of terms of the covariates.
@@ -82,11 +93,11 @@ impl<'a> Priors<'a> {
 
     /// `prior` as a slab for each pair of columns.
     pub fn slab(&self, prior: Prior, argument: &'static str) -> Result<Slab> {
-        let spread = |(column, yardstick): (&Column, &Yardstick)| {
-            column.scale().map_or(1.0, |_| yardstick.conditional_sd)
+        let spread = |(column, reference_scale): (&Column, &ReferenceScale)| {
+            column.scale().map_or(1.0, |_| reference_scale.conditional_sd)
         };
         let spreads: Vec<f64> =
-            self.table.columns().iter().zip(&self.yardsticks).map(spread).collect();
+            self.table.columns().iter().zip(&self.reference_scales).map(spread).collect();
         Slab::new(prior, argument, &spreads)
     }
 
@@ -111,17 +122,17 @@ impl<'a> Priors<'a> {
 }
 
 /// The units in which a column is fitted. A continuous one is centred in any case. Without rows, its
-/// yardstick stands for them.
+/// reference scale stands for them.
 fn fitted_units(
     column: &Column,
     weights: Option<&[f64]>,
-    yardstick: &Yardstick,
+    reference_scale: &ReferenceScale,
     standardize: bool,
 ) -> Result<Units> {
     if column.scale().is_some() {
         return Ok(Units::IDENTITY);
     }
-    let stated = Units { centre: yardstick.centre, scale: yardstick.sd };
+    let stated = Units { centre: reference_scale.centre, scale: reference_scale.sd };
     match if column.values.is_empty() { stated } else { Units::standard(column, weights)? } {
         units if standardize => Ok(units),
         Units { scale, .. } if scale > 1e50 => {

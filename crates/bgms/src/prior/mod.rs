@@ -3,8 +3,8 @@
 pub(crate) mod edge;
 mod parameter;
 mod precision;
+mod reference_scale;
 mod slab;
-mod yardstick;
 
 pub use edge::{Beta, BlockPrior, EdgePrior, GraphPrior};
 pub(crate) use edge::{Correction, EdgeShift, Hyperparameters, Hyperprior};
@@ -12,5 +12,5 @@ pub use parameter::{Density, Prior};
 pub(crate) use parameter::{Shape, require_moderate};
 pub use precision::{PrecisionGraphPrior, Rate, ScalePrior, ZRatioMethod};
 pub(crate) use precision::{PrecisionPrior, default_tilt};
+pub use reference_scale::ReferenceScale;
 pub(crate) use slab::Slab;
-pub use yardstick::Yardstick;

@@ -16,7 +16,7 @@ use crate::data::{Margin, Margins, Shape, Shapes, Table};
 use crate::error::{Error, Result, require};
 use crate::pairs::pair_index;
 use crate::prior::{
-    Beta, EdgePrior, PrecisionGraphPrior, Prior, Rate, ScalePrior, Yardstick, ZRatioMethod,
+    Beta, EdgePrior, PrecisionGraphPrior, Prior, Rate, ReferenceScale, ScalePrior, ZRatioMethod,
     default_tilt,
 };
 
@@ -65,7 +65,7 @@ pub struct ModelSettings {
     /// The constants of the standardised priors, for each column as it is fitted. By default a
     /// [`Plan`](crate::Plan) takes them from the data.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub yardsticks: Option<Vec<Yardstick>>,
+    pub reference_scales: Option<Vec<ReferenceScale>>,
 }
 
 impl Default for ModelSettings {
@@ -89,7 +89,7 @@ impl Default for ModelSettings {
             exact_method: ExactMethod::default(),
             pseudolikelihood_weight: 0.5,
             comparison: None,
-            yardsticks: None,
+            reference_scales: None,
         }
     }
 }

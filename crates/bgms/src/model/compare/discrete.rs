@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::discrete::{Detail, Field, NewWeight};
 use crate::model::{Layout, State, ThresholdPrior};
 use crate::pairs::{pair_count, pairs};
-use crate::prior::{Slab, Yardstick};
+use crate::prior::{ReferenceScale, Slab};
 use crate::random::Stream;
 
 /// A field to which each continuous variable y is one more covariate, with the effect 2ω/s.
@@ -33,7 +33,7 @@ impl Discrete {
     pub fn new(
         table: &Table,
         (places, units): (&Arc<Places>, &[Units]),
-        yardsticks: &[Yardstick],
+        reference_scales: &[ReferenceScale],
         priors: (Slab, ThresholdPrior),
         weight: f64,
     ) -> Self {
@@ -44,7 +44,7 @@ impl Discrete {
             term
         };
         let widened = table.clone().with_more_terms(places.continuous.iter().map(as_term));
-        let field = Field::new(&widened, yardsticks, priors, weight, 0);
+        let field = Field::new(&widened, reference_scales, priors, weight, 0);
 
         let (p, order) = (places.discrete.len(), places.order());
         let mut predictors = vec![0; order];

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::kernel::Matrix;
 use crate::model::ThresholdPrior;
 use crate::model::discrete::Detail;
-use crate::prior::{Slab, Yardstick};
+use crate::prior::{ReferenceScale, Slab};
 use crate::progress::Progress;
 use crate::random::Stream;
 
@@ -56,19 +56,19 @@ impl Group {
     pub fn new(
         table: Table,
         (places, first_cell): (&Arc<Places>, usize),
-        yardsticks: &[Yardstick],
+        reference_scales: &[ReferenceScale],
         priors: (Slab, ThresholdPrior),
         power: f64,
         progress: &Progress,
     ) -> Result<Self> {
-        let units = |(column, yardstick): (&Column, &Yardstick)| match column.scale() {
-            Some(_) => Ok(Units { centre: yardstick.centre, scale: 1.0 }),
+        let units = |(column, reference_scale): (&Column, &ReferenceScale)| match column.scale() {
+            Some(_) => Ok(Units { centre: reference_scale.centre, scale: 1.0 }),
             None => Units::standard(column, table.weights()),
         };
         let units: Vec<Units> =
-            table.columns().iter().zip(yardsticks).map(units).collect::<Result<_>>()?;
+            table.columns().iter().zip(reference_scales).map(units).collect::<Result<_>>()?;
         let discrete = (!places.discrete.is_empty())
-            .then(|| Discrete::new(&table, (places, &units), yardsticks, priors, power));
+            .then(|| Discrete::new(&table, (places, &units), reference_scales, priors, power));
         let continuous = (!places.continuous.is_empty())
             .then(|| Regressions::new(&table, (places, &units), power, progress));
         let missing: usize = (0..units.len()).map(|k| table.unknown_cells(k).count()).sum();

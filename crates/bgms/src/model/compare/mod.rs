@@ -36,7 +36,7 @@ use super::{
 };
 use crate::data::Table;
 use crate::error::{Error, Result};
-use crate::prior::{Density, Yardstick};
+use crate::prior::{Density, ReferenceScale};
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::{Comparison, ModelSettings};
@@ -79,9 +79,10 @@ impl Compare {
             (Priors::new(table, settings)?, settings.checked_pseudolikelihood_weight()?);
         let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
         let (mut groups, mut cells) = (Vec::new(), 0);
-        let mut add_group = |rows: Table, yardsticks: &[Yardstick], pseudo_rows: f64| {
+        let mut add_group = |rows: Table, reference_scales: &[ReferenceScale], pseudo_rows: f64| {
             let own = (slab.clone(), ThresholdPrior { pseudo_rows, ..ThresholdPrior::FLAT });
-            let group = Group::new(rows, (&places, cells), yardsticks, own, weight, progress)?;
+            let group =
+                Group::new(rows, (&places, cells), reference_scales, own, weight, progress)?;
             cells = group.cells.end;
             groups.push(group);
             Ok::<_, Error>(())
@@ -90,11 +91,15 @@ impl Compare {
         let (pseudo_rows, main_slab) =
             (priors.thresholds()?.pseudo_rows, comparison.main_slab(settings.threshold_prior));
         for rows in comparison.split(table)? {
-            let yardsticks = Yardstick::given_or_alone(None, &rows)?;
-            add_group(rows, &yardsticks, if main_slab.is_none() { pseudo_rows } else { 0.0 })?;
+            let reference_scales = ReferenceScale::given_or_alone(None, &rows)?;
+            add_group(
+                rows,
+                &reference_scales,
+                if main_slab.is_none() { pseudo_rows } else { 0.0 },
+            )?;
         }
         if main_slab.is_some() && pseudo_rows > 0.0 {
-            add_group(table.select(|_| false)?, &priors.yardsticks, pseudo_rows)?;
+            add_group(table.select(|_| false)?, &priors.reference_scales, pseudo_rows)?;
         }
         let main_slab = match main_slab {
             Some(prior) if prior.is_standardized() => {

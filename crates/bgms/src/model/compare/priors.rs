@@ -26,14 +26,14 @@ impl TermPriors {
     ) -> Result<Self> {
         let baselines = priors.slab(baseline, "interaction_prior")?;
         let differences = priors.slab(comparison.difference_slab, "difference_scale")?;
-        let variables = priors.yardsticks.len();
+        let variables = priors.reference_scales.len();
         let weights = (0..pair_count(variables))
             .map(|edge| [baselines.of(edge), comparison.of_contrasts(differences.of(edge))]);
         // s is at most about 1, and a variable that the others all but determine has ln s near −5.
         let (main, log_sd) = ([priors.thresholds()?.density, main_slab], [Density::normal(3.0); 2]);
         let mains = (0..variables).map(|k| if places.is_discrete(k) { main } else { log_sd });
         let effects = (places.discrete.iter()).flat_map(|&k| {
-            std::iter::repeat_n([priors.yardsticks[k].effect_prior(); 2], priors.terms())
+            std::iter::repeat_n([priors.reference_scales[k].effect_prior(); 2], priors.terms())
         });
         Ok(Self(weights.chain(mains).chain(effects).collect()))
     }

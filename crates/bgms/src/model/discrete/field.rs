@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{MAX_CATEGORIES, Matrix};
 use crate::model::{Curvature, Section, State, ThresholdPrior};
 use crate::pairs::pair_index;
-use crate::prior::{Density, Slab, Yardstick};
+use crate::prior::{Density, ReferenceScale, Slab};
 use crate::progress::Progress;
 use crate::random::Stream;
 
@@ -71,14 +71,14 @@ impl Field {
     /// Its pseudolikelihood is raised to a `power`.
     pub(crate) fn new(
         table: &Table,
-        yardsticks: &[Yardstick],
+        reference_scales: &[ReferenceScale],
         (slab, thresholds): (Slab, ThresholdPrior),
         power: f64,
         other_slots: usize,
     ) -> Self {
         let all = table.columns();
         let columns: Vec<usize> = (0..all.len()).filter(|&k| all[k].scale().is_some()).collect();
-        let scores = Scores::new(table, yardsticks);
+        let scores = Scores::new(table, reference_scales);
         let main_effects = MainEffects::new(scores.scales());
         let (p, mains) = (columns.len(), main_effects.count());
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
@@ -93,7 +93,7 @@ impl Field {
             exact: None,
             slab,
             threshold_prior: thresholds.density,
-            effect_priors: columns.iter().map(|&k| yardsticks[k].effect_prior()).collect(),
+            effect_priors: columns.iter().map(|&k| reference_scales[k].effect_prior()).collect(),
             effects_prior: (0.0, vec![0.0; effects]),
             induced: Induced { main: vec![0.0; mains], weights: Matrix::zeros(p, p) },
             depends_on_moves: !missing.is_empty() && power > 0.5,

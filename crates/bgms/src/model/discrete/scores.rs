@@ -3,7 +3,7 @@
 use super::rows::{merged_rows, summable};
 use crate::data::{Column, Scale, Table};
 use crate::kernel::{CodedColumn, Columns, Matrix, RowWeights, dot};
-use crate::prior::Yardstick;
+use crate::prior::ReferenceScale;
 use crate::random::{self, Stream};
 
 /// Discrete columns, with identical complete rows merged into one row with their total weight.
@@ -41,13 +41,16 @@ pub(super) struct Centring {
 }
 
 impl Scores {
-    /// Takes the discrete columns of `table`, about the centres of their `yardsticks`. Missing
+    /// Takes the discrete columns of `table`, about the centres of their `reference_scales`. Missing
     /// cells hold code 0 until they are set.
-    pub fn new(table: &Table, yardsticks: &[Yardstick]) -> Self {
-        let discrete =
-            table.columns().iter().zip(yardsticks).filter(|(column, _)| column.scale().is_some());
+    pub fn new(table: &Table, reference_scales: &[ReferenceScale]) -> Self {
+        let discrete = table
+            .columns()
+            .iter()
+            .zip(reference_scales)
+            .filter(|(column, _)| column.scale().is_some());
         let (columns, centres): (Vec<&Column>, Vec<f64>) =
-            discrete.map(|(column, yardstick)| (column, yardstick.centre)).unzip();
+            discrete.map(|(column, reference_scale)| (column, reference_scale.centre)).unzip();
         let scales: Vec<Scale> = columns.iter().filter_map(|column| column.scale()).collect();
         let (sizes, groups): (Vec<f64>, Vec<_>) = merged_rows(&columns, table).into_iter().unzip();
         let mut places = vec![0; groups.iter().map(Vec::len).sum()];

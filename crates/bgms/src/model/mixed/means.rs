@@ -30,9 +30,10 @@ impl MeansPrior {
         mut scores: Vec<f64>,
     ) -> Result<Self> {
         let units = |(&column, fitted): (&usize, &Units)| {
-            let (yardstick, stretch) = (priors.yardsticks[column], priors.stretches[column]);
+            let (reference_scale, stretch) =
+                (priors.reference_scales[column], priors.stretches[column]);
             let (centre, scale) = match prior.is_standardized() {
-                true => (fitted.apply(yardstick.centre), yardstick.sd / fitted.scale),
+                true => (fitted.apply(reference_scale.centre), reference_scale.sd / fitted.scale),
                 false => (0.0, 1.0),
             };
             Units { centre: centre / stretch, scale: scale / stretch }

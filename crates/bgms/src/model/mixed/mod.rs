@@ -196,7 +196,7 @@ impl Mixed {
             (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
         // A single conditional is the exact likelihood.
         let power = if p == 1 { 1.0 } else { weight };
-        let field = Field::new(&table, &priors.yardsticks, own, power, 2 * q);
+        let field = Field::new(&table, &priors.reference_scales, own, power, 2 * q);
         let places = Places::new(&table, field.own_slots());
         let moments = Sums::new(&table, &places, &priors, settings.standardize, progress)?;
         let centres = field.likelihood.scores().centres().collect();

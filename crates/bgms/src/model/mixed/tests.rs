@@ -5,7 +5,7 @@ use crate::data::{Column, Scale};
 use crate::kernel::Cholesky;
 use crate::math::{log_add_exp, normal_cdf};
 use crate::posterior::Posterior;
-use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior, Yardstick};
+use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior, ReferenceScale};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -51,14 +51,14 @@ fn options(family: usize) -> ModelSettings {
     }
 }
 
-/// The default priors for `KINDS`, with yardsticks that differ.
+/// The default priors for `KINDS`, with reference scales that differ.
 fn standardized() -> ModelSettings {
-    let yardstick = |k: u8| {
+    let reference_scale = |k: u8| {
         let k = f64::from(k);
-        Yardstick { centre: 0.3 + 0.1 * k, sd: 1.4 - 0.1 * k, conditional_sd: 0.5 + 0.07 * k }
+        ReferenceScale { centre: 0.3 + 0.1 * k, sd: 1.4 - 0.1 * k, conditional_sd: 0.5 + 0.07 * k }
     };
     ModelSettings {
-        yardsticks: Some((0..6).map(yardstick).collect()),
+        reference_scales: Some((0..6).map(reference_scale).collect()),
         standardize: false,
         ..ModelSettings::default()
     }
@@ -128,9 +128,9 @@ fn plain_log_posterior(
             * if p == 1 { 1.0 } else { 0.5 };
     }
 
-    let yardsticks = options.yardsticks.as_deref().unwrap_or_default();
-    let centres: Vec<f64> = (0..p.min(yardsticks.len()))
-        .map(|i| scale(i).score(yardsticks[places.discrete[i]].centre))
+    let reference_scales = options.reference_scales.as_deref().unwrap_or_default();
+    let centres: Vec<f64> = (0..p.min(reference_scales.len()))
+        .map(|i| scale(i).score(reference_scales[places.discrete[i]].centre))
         .collect();
     if let Prior::PseudoRow { rows } = options.threshold_prior {
         for i in 0..p {
@@ -142,7 +142,7 @@ fn plain_log_posterior(
     let log = |prior: Prior, x: f64| prior.density("").map_or(0.0, |density| density.log(x));
     let log_prior = |(slot, parameter): (usize, Parameter)| match (parameter, parameters[slot]) {
         (Parameter::Mean { variable }, _) if options.means_prior.is_standardized() => {
-            let Yardstick { centre, sd, .. } = yardsticks[variable];
+            let ReferenceScale { centre, sd, .. } = reference_scales[variable];
             log(options.means_prior, (expected(&centres, slot - places.first_mean) - centre) / sd)
         }
         (Parameter::Mean { .. }, x) => log(options.means_prior, x),
@@ -150,7 +150,8 @@ fn plain_log_posterior(
             -0.5 * model.prior.rate() * x * model.layout.unit(slot).recip()
         }
         (Parameter::Weight { a, b }, x) if options.interaction_prior.is_standardized() => {
-            let factor = 2.0 * yardsticks[a].conditional_sd * yardsticks[b].conditional_sd;
+            let factor =
+                2.0 * reference_scales[a].conditional_sd * reference_scales[b].conditional_sd;
             log(options.interaction_prior, factor * x) + factor.ln()
         }
         (Parameter::Weight { .. }, x) => log(options.interaction_prior, x),
@@ -299,8 +300,8 @@ fn both_samplers_agree_with_a_plain_one() {
 
 #[test]
 fn they_agree_under_the_default_priors_too() {
-    let yardsticks = standardized().yardsticks.map(|all| all[..4].to_vec());
-    assert_agreement(&ModelSettings { yardsticks, ..standardized() });
+    let reference_scales = standardized().reference_scales.map(|all| all[..4].to_vec());
+    assert_agreement(&ModelSettings { reference_scales, ..standardized() });
 }
 
 fn assert_agreement(options: &ModelSettings) {

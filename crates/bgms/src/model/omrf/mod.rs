@@ -40,7 +40,8 @@ impl Omrf {
         let (priors, weight) =
             (Priors::new(&table, settings)?, settings.checked_pseudolikelihood_weight()?);
         let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
-        let field = Field::new(&table, &priors.yardsticks, (slab, priors.thresholds()?), weight, 0);
+        let field =
+            Field::new(&table, &priors.reference_scales, (slab, priors.thresholds()?), weight, 0);
         let pairs: Vec<(usize, usize)> = pairs(field.variables()).collect();
         let layout = Layout::with_edges(field.own_slots(), pairs.len());
         let state = State::zeros(&layout, field.missing.len());

@@ -7,7 +7,7 @@ use crate::data::{Column, Scale};
 use crate::kernel::at_every_level;
 use crate::math::{logistic, normal_cdf};
 use crate::pairs::{pair_count, pair_index};
-use crate::prior::{Density, EdgePrior, GraphPrior, Prior, Yardstick};
+use crate::prior::{Density, EdgePrior, GraphPrior, Prior, ReferenceScale};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -337,9 +337,13 @@ fn with_no_data_the_prior_comes_back() {
 /// Dirichlet(1/K), and the standardised weights are Cauchy(0.1).
 #[test]
 fn with_no_data_the_default_priors_come_back() {
-    let yardsticks = [(0.3, 0.4), (2.2, 0.9)];
-    let yardsticks = yardsticks.map(|(centre, s)| Yardstick { centre, sd: 1.0, conditional_sd: s });
-    let options = ModelSettings { yardsticks: Some(yardsticks.into()), ..ModelSettings::default() };
+    let reference_scales = [(0.3, 0.4), (2.2, 0.9)];
+    let reference_scales =
+        reference_scales.map(|(centre, s)| ReferenceScale { centre, sd: 1.0, conditional_sd: s });
+    let options = ModelSettings {
+        reference_scales: Some(reference_scales.into()),
+        ..ModelSettings::default()
+    };
     let model = Omrf::new(table(&scales()[..2], 0, 0.0), &options).unwrap();
     for method in [Nuts, AdaptiveMetropolis] {
         let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.4));

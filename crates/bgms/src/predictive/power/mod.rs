@@ -153,7 +153,7 @@ impl PowerStudy {
         require(*iter >= 100, "iter", "must be at least 100", iter)?;
         Ok(Self {
             template: table.select(|_| false)?,
-            model: ModelSettings { yardsticks: None, ..model.clone() },
+            model: ModelSettings { reference_scales: None, ..model.clone() },
             sampler: SamplerSettings { chains: 1, ..SamplerSettings::default() },
             engines: Vec::new(),
             lengths: rows.clone(),

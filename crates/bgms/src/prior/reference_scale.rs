@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// The location and the spread of one column, in its own codes or units.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Yardstick {
+pub struct ReferenceScale {
     /// The mean.
     pub centre: f64,
     /// The standard deviation.
@@ -20,7 +20,7 @@ pub struct Yardstick {
     pub conditional_sd: f64,
 }
 
-impl Yardstick {
+impl ReferenceScale {
     /// That of a column that is unrelated to the others. A discrete one gets an even share of one
     /// more row in each category, so that it has a spread whatever was observed.
     pub(crate) fn alone(column: &Column, weights: Option<&[f64]>) -> Result<Self> {
@@ -51,8 +51,8 @@ impl Yardstick {
     ) -> Result<Cow<'a, [Self]>> {
         let alone = |column| Self::alone(column, table.weights());
         let Some(given) = given else { return table.columns().iter().map(alone).collect() };
-        let suits = |(yardstick, column): (&Self, &Column)| {
-            let Self { centre, sd, conditional_sd } = *yardstick;
+        let suits = |(reference_scale, column): (&Self, &Column)| {
+            let Self { centre, sd, conditional_sd } = *reference_scale;
             let codes = column.scale().map(|scale| 0.0..=(scale.categories - 1) as f64);
             [sd, conditional_sd].iter().all(|spread| spread.is_normal() && *spread > 0.0)
                 && codes.map_or(centre.is_finite(), |codes| codes.contains(&centre))
@@ -61,6 +61,6 @@ impl Yardstick {
             return Ok(Cow::Borrowed(given));
         }
         let problem = "must give each column a centre within its range, and positive spreads";
-        Err(Error::argument("yardsticks", problem))
+        Err(Error::argument("reference_scales", problem))
     }
 }
