@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # The runner samples any model, so it names none.
-CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|compare|discrete)::")
+CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|conditional|discrete)::")
 
 
 def crate_faults(source: Path) -> Iterator[str]:

@@ -92,7 +92,7 @@ pub mod unstable {
         Cholesky, Deferred, Matrix, Padded, PowerSeries, RowWeights, exp_in_place, instruction_set,
     };
     pub use crate::mcmc::hyper_draws::HyperDraws;
-    pub use crate::model::compare::Compare;
+    pub use crate::model::conditional::Compare;
     pub use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
     pub use crate::model::omrf::Omrf;
     pub use crate::pairs::{pair_count, pairs};

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, require};
 use crate::joint::Joint;
 use crate::kernel::dot;
 use crate::mcmc::{Chain, Draws};
-use crate::model::compare::{Compare, Contrasts};
+use crate::model::conditional::{Compare, Contrasts};
 use crate::model::{Model, Parameter, State};
 use crate::posterior::{Posterior, Presence, Series, Size, Widening};
 use crate::progress::Progress;

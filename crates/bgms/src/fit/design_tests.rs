@@ -7,7 +7,7 @@ use crate::data::{Column, Covariate, Design, Scale, Table};
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::math::log_add_exp;
 use crate::model::Model;
-use crate::model::compare::Compare;
+use crate::model::conditional::Compare;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::data::{Table, Units};
 use crate::error::Result;
-use crate::model::compare::Compare;
+use crate::model::conditional::Compare;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;

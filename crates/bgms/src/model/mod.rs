@@ -1,6 +1,6 @@
 //! What a sampler needs from a model, and the models themselves.
 
-pub(crate) mod compare;
+pub(crate) mod conditional;
 mod curvature;
 mod discrete;
 pub(crate) mod ggm;
