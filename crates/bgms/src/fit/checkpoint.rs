@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::joint::AtMeans;
-use super::plan::{Inputs, Preparation};
+use super::plan::Inputs;
+use super::preparation::Preparation;
 use super::{Fit, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result};

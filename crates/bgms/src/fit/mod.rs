@@ -16,6 +16,7 @@ mod network;
 mod normaliser;
 mod pilot;
 mod plan;
+mod preparation;
 mod rounds;
 mod sizes;
 mod stopping;

@@ -10,8 +10,9 @@ use super::joint::AtMeans;
 use super::network::Network;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
+use super::preparation::Preparation;
 use super::{DesignEffect, Fit, limits, thin_support};
-use crate::data::{Curve, Curves, Heap, LevelShares, Ranking, Table, Units};
+use crate::data::{Curve, LevelShares, Ranking, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::{Layout, Role, Schema};
@@ -39,89 +40,6 @@ pub(super) struct Inputs {
     pub table: Arc<Table>,
     pub model: ModelSettings,
     pub sampler: SamplerSettings,
-}
-
-/// What was worked out from the inputs and is stored, since another version might differ in it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Preparation {
-    /// The columns that are fitted as their normal scores.
-    ranked: Vec<usize>,
-    /// Those of them whose heaps are censored. Before format 3, ties always had their mean rank.
-    #[serde(default)]
-    censored: Vec<usize>,
-    /// The numeric covariates that have no curve here are lines.
-    #[serde(default)]
-    curves: Curves,
-    #[serde(default)]
-    level_shares: Vec<LevelShares>,
-    /// The graph without selection, if it is not the complete one.
-    graph: Option<Vec<bool>>,
-    design_effect: Option<DesignEffect>,
-    pub normaliser: Option<Normaliser>,
-    pub constants: Precomputed,
-    /// What a fit keeps when its rows are left out.
-    pub in_place_of_rows: Option<AtMeans>,
-    /// Whether weights are per s of their continuous ends, as in one group of a comparison.
-    #[serde(skip)]
-    pub is_per_sd: bool,
-}
-
-impl Preparation {
-    /// All but the normaliser and the constants.
-    fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
-        // The table of an earlier plan comes with its curves.
-        let table = &table.with_curves(&Curves::default())?;
-        let measure =
-            |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
-        // The test of normality needs the effective number of rows, and ranking then changes that.
-        let mut found = Self { design_effect: measure(table)?, ..Self::default() };
-        found.level_shares = LevelShares::of_incomplete_groups(table, model.membership())?;
-        let curves =
-            |rows: &Table| model.covariate_shape.curves(rows, model.membership(), progress);
-        // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
-        // effects on a column, so the curves are then found anew.
-        found.curves = curves(&*found.fitted(table, model)?)?;
-        let unranked = found.fitted(table, model)?;
-        found.ranked = match &model.comparison {
-            Some(comparison) => comparison.ranked(&model.margins, &unranked, progress)?,
-            None => model.margins.ranked(&unranked, progress)?,
-        };
-        if !found.ranked.is_empty() {
-            let parts = model.parts(table)?;
-            let has_heap =
-                |&k: &usize| parts.iter().any(|p| Heap::matters_in(&p.columns()[k], p.weights()));
-            found.censored = found.ranked.iter().copied().filter(has_heap).collect();
-            found.curves = Curves::default();
-            found.curves = curves(&*found.fitted(table, model)?)?;
-        }
-        let is_as_given = found.ranked.is_empty() && found.curves == Curves::default();
-        if !is_as_given && found.design_effect.is_some() {
-            found.design_effect = measure(&*found.fitted(table, model)?)?;
-        }
-        Ok(found)
-    }
-
-    fn ranking(&self) -> Ranking<'_> {
-        Ranking { ranked: &self.ranked, censored: &self.censored }
-    }
-
-    fn fitted(&self, table: &Arc<Table>, model: &ModelSettings) -> Result<Arc<Table>> {
-        let table = &table.with_curves(&self.curves)?;
-        let is_ranked = self.in_place_of_rows.is_none() && !self.ranked.is_empty();
-        if !is_ranked && self.design_effect.is_none() {
-            return Ok(table.clone());
-        }
-        let part_of = |row: usize| model.membership().map_or(0, |groups| groups[row]);
-        let mut fitted = match is_ranked {
-            true => self.ranking().apply(table, &model.parts(table)?, part_of)?,
-            false => Table::clone(table),
-        };
-        fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);
-        let is_sound = fitted.design_effect.is_normal() && fitted.design_effect > 0.0;
-        is_sound
-            .then(|| fitted.into())
-            .ok_or_else(|| Error::Damaged("its design effect is not positive".into()))
-    }
 }
 
 impl Plan {
