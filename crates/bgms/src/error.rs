@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The crate's error type.
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,10 +35,11 @@ pub enum Error {
          cores, or fit fewer columns"
     )]
     OutOfMemory {
-        /// What was refused.
+        /// The size of the allocation that failed.
         megabytes: u64,
     },
-    /// The fit was kept [without its rows](crate::Fit::without_rows), which this needs.
+    /// The call needs the data's rows, and the fit was kept [without
+    /// them](crate::Fit::without_rows).
     #[error("{0} needs the rows of the data, and this fit was saved without them")]
     NoRows(&'static str),
     /// Stored draws or a stored chain do not belong to the model that they came with.

@@ -94,7 +94,7 @@ pub fn members(
     Members { bits: words.next().unwrap_or(0), first: 0, words }
 }
 
-/// The places of the `flags` that are set. No branch depends on a single flag.
+/// The indices of the `flags` that are true. No branch depends on a single flag.
 #[inline]
 pub fn flagged(flags: &[bool]) -> impl Iterator<Item = usize> + Clone + '_ {
     let word = |flags: &[bool]| flags.iter().rfold(0, |bits, &flag| bits << 1 | u64::from(flag));
@@ -103,7 +103,7 @@ pub fn flagged(flags: &[bool]) -> impl Iterator<Item = usize> + Clone + '_ {
 
 #[derive(Clone)]
 struct Members<W> {
-    /// What is left of the present word, and the node of its lowest bit.
+    /// The unvisited bits of the current word, and the node that its bit 0 stands for.
     bits: u64,
     first: usize,
     words: W,

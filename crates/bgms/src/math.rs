@@ -56,9 +56,9 @@ pub fn normal_quantile(p: f64) -> f64 {
 
 /// The quantile of sorted values, by linear interpolation.
 pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
-    let place = probability * (sorted.len() - 1) as f64;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-    low + place.fract() * (high - low)
+    let position = probability * (sorted.len() - 1) as f64;
+    let (low, high) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    low + position.fract() * (high - low)
 }
 
 /// The values in increasing order.

@@ -8,12 +8,14 @@ use crate::error::{Error, Result};
 /// Shared between a run, which reports to it, and any thread that watches or cancels the run.
 #[derive(Debug, Default)]
 pub struct Progress {
+    /// The current task's name, its number of steps, and how many tasks have begun.
     task: Mutex<(&'static str, u64, u64)>,
     completed: AtomicU64,
     cancelled: Arc<Flag>,
 }
 
-/// On a cache line of its own, because inner loops read it while other chains count their steps.
+/// The cancellation flag. It fills a cache line, so that the inner loops that read it are not
+/// slowed by other chains' writes to the step counter.
 #[derive(Debug, Default)]
 #[repr(align(64))]
 struct Flag(AtomicBool);
@@ -38,20 +40,16 @@ impl Progress {
         self.cancelled.0.store(true, Relaxed);
     }
 
-    /// For a part of the run whose own tasks are not to be shown. The two are cancelled together.
+    /// A reporter for a part of the run whose tasks are not to be shown. Cancelling either reporter
+    /// cancels both.
     pub(crate) fn muted(&self) -> Self {
         Self { cancelled: self.cancelled.clone(), ..Self::default() }
     }
 
     /// The current task and its count of steps.
     pub fn status(&self) -> Status {
-        let guard = self.task.lock().unwrap_or_else(PoisonError::into_inner);
-        Status {
-            task: guard.0,
-            completed: self.completed.load(Relaxed),
-            total: guard.1,
-            number: guard.2,
-        }
+        let (task, total, number) = *self.task.lock().unwrap_or_else(PoisonError::into_inner);
+        Status { task, completed: self.completed.load(Relaxed), total, number }
     }
 
     /// Starts a task of `total` steps.

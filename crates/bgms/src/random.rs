@@ -19,13 +19,13 @@ pub fn normal(rng: &mut Stream) -> f64 {
     rng.sample(StandardNormal)
 }
 
-/// A standard normal draw that is at least `least`; NaN if that is not finite.
+/// A standard normal draw, truncated below at `least`; NaN if the square of `least` is not finite.
 #[inline]
 pub(crate) fn normal_above(least: f64, rng: &mut Stream) -> f64 {
     if !(least * least).is_finite() {
         return f64::NAN;
     }
-    // Beyond ½ most normal draws would be refused, and an exponential proposal fits (Robert 1995).
+    // Above ½ most normal draws would be rejected, so propose from an exponential (Robert 1995).
     if least > 0.5 {
         let rate = 0.5 * (least + (least * least + 4.0).sqrt());
         loop {
@@ -43,7 +43,7 @@ pub(crate) fn normal_above(least: f64, rng: &mut Stream) -> f64 {
     }
 }
 
-/// True with probability min(1, exp(`log_ratio`)), and false for NaN.
+/// The Metropolis decision: true with probability min(1, exp(`log_ratio`)), and false for NaN.
 #[inline]
 pub fn accept(log_ratio: f64, rng: &mut Stream) -> bool {
     log_ratio >= 0.0 || -log_ratio < rng.sample(Exp1)

@@ -16,7 +16,7 @@ pub const FAMILIES: [Prior; 3] = [
     Prior::BetaPrime { alpha: 0.7, beta: 1.6 },
 ];
 
-/// Priors that no constant of the data enters, under which simple references can be computed.
+/// Settings whose priors do not depend on the data, so that tests can compute reference values.
 pub fn plain() -> ModelSettings {
     let normal = Prior::Normal { scale: 1.0 };
     let threshold_prior = Prior::BetaPrime { alpha: 0.5, beta: 0.5 };
@@ -98,7 +98,8 @@ pub fn scatter(model: &mut dyn Model, graph: &[bool], scale: f64) -> Vec<f64> {
     point
 }
 
-/// The log density and its gradient where the model stands; zero in inactive slots.
+/// The log density and its gradient at the model's current point. The gradient is zero in inactive
+/// slots.
 pub fn density(model: &mut dyn Model) -> (f64, Vec<f64>) {
     let (mut point, mut all) =
         (vec![0.0; model.layout().slots()], vec![0.0; model.layout().slots()]);

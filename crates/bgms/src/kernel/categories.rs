@@ -5,8 +5,8 @@ use fearless_simd::prelude::*;
 use super::lanes::{self, LANES, blocks, blocks_mut, load, polynomial, splat};
 use super::softmax::{MAX_CATEGORIES, POWER_LIMIT};
 
-/// The h_c. Slopes come in whole blocks. With t = eʳ each row takes one exponential, unless a
-/// power of t could overflow.
+/// The log weights h_c of the categories. The slopes must fill whole blocks of lanes. With t = eʳ
+/// each slope takes one exponential, unless a power of t could overflow.
 #[derive(Clone, Debug)]
 pub struct Categories {
     logs: Vec<f64>,
@@ -21,7 +21,7 @@ impl Categories {
         Self { coefficients: logs.iter().map(|log| (log - largest).exp()).collect(), logs }
     }
 
-    /// The h_c.
+    /// The log weights h_c.
     pub fn logs(&self) -> &[f64] {
         &self.logs
     }
@@ -48,7 +48,8 @@ impl Categories {
         });
     }
 
-    /// Replaces each of `levels`, which are in (0, 1), by `first` plus the quantile at that level.
+    /// Replaces each of `levels`, a probability in (0, 1), by `first` plus the quantile at that
+    /// level under the matching slope.
     pub fn quantiles_in_place(&self, slopes: &[f64], first: f64, levels: &mut [f64]) {
         let top = self.logs.len() - 1;
         if !self.is_in_range(slopes) {
@@ -87,7 +88,7 @@ impl Categories {
         steepest * (self.logs.len() - 1) as f64 <= POWER_LIMIT
     }
 
-    /// The probabilities at one slope of any size.
+    /// The probabilities at one slope, computed so that no size of it overflows.
     fn at(&self, slope: f64) -> impl Iterator<Item = f64> {
         let logs = self.logs.iter().enumerate().map(|(c, log)| log + c as f64 * slope);
         let largest = logs.clone().fold(f64::MIN, f64::max);

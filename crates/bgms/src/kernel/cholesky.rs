@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{COUNTING, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{LANE_INDICES, LANES, blocks, blocks_mut, load, splat};
 use super::large::LEAST_FACTORED;
 use super::matrix::Matrix;
 use super::product::{ROWS, subtract_product};
@@ -16,13 +16,13 @@ pub struct NotPositiveDefinite;
 /// The upper triangular U with A = UᵀU. One value can be refactored without allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
-    /// U above the diagonal and zeros in the rest of its blocks, so that solves can run over whole
+    /// The strict upper triangle of U, with zeros elsewhere, so that solves can run over whole
     /// blocks.
     pub(super) strict: Matrix,
     /// 1/Uᵢᵢ.
     pub(super) reciprocals: Vec<f64>,
     /// Working memory for the inverse of a large matrix.
-    pub(super) room: Matrix,
+    pub(super) scratch: Matrix,
 }
 
 impl Cholesky {
@@ -56,11 +56,11 @@ impl Cholesky {
         vectorised!(simd => self.factor_in_place(simd))
     }
 
-    /// Each row is what is left of A's after the rows above. A group of rows takes those above it
-    /// at once.
+    /// Row j of U is row j of A less multiples of the finished rows above it. For speed, a group of
+    /// `ROWS` rows subtracts all the rows above the group in one product.
     #[inline(always)]
     fn factor_in_place<S: Simd>(&mut self, simd: S) -> Result<(), NotPositiveDefinite> {
-        let (size, mut taken) = (self.size(), 0);
+        let (size, mut subtracted) = (self.size(), 0);
         for j in 0..size {
             if j % ROWS == 0 && j + ROWS <= size {
                 let (above, rows) = self.strict.split_before(j..j + ROWS);
@@ -69,23 +69,25 @@ impl Cholesky {
                     .chunks_exact(width)
                     .map(|row| (row, row[j / LANES].as_chunks().0[j % LANES / ROWS]));
                 subtract_product(simd, blocks_mut(rows), terms, j / LANES);
-                taken = j;
+                subtracted = j;
             } else if j % ROWS == 0 {
-                taken = 0;
+                subtracted = 0;
             }
             let (above, row) = self.strict.split_at_row(j);
-            let (terms, row) = ((taken..j).map(|k| (k, -above.get(k, j))), blocks_mut(row));
+            let (terms, row) = ((subtracted..j).map(|k| (k, -above.get(k, j))), blocks_mut(row));
             above.combine::<_, true>(simd, terms, j / LANES, row);
-            let (own, after) = row[j / LANES..].split_at_mut(1);
-            let own = &mut own[0];
-            let pivot = own[j % LANES];
+            let (diagonal, after) = row[j / LANES..].split_at_mut(1);
+            let diagonal = &mut diagonal[0];
+            let pivot = diagonal[j % LANES];
             if !(pivot > 0.0 && pivot.is_finite()) {
                 return Err(NotPositiveDefinite);
             }
             let reciprocal = pivot.sqrt() * pivot.recip();
             self.reciprocals[j] = reciprocal;
-            let is_later = load(simd, &COUNTING).simd_gt((j % LANES) as f64);
-            is_later.select(load(simd, own) * reciprocal, splat(simd, 0.0)).store_array(own);
+            let is_later = load(simd, &LANE_INDICES).simd_gt((j % LANES) as f64);
+            is_later
+                .select(load(simd, diagonal) * reciprocal, splat(simd, 0.0))
+                .store_array(diagonal);
             for block in after {
                 (load(simd, block) * reciprocal).store_array(block);
             }

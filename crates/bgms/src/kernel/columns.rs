@@ -1,11 +1,11 @@
-//! Sums over columns of scores. Where memory is slower than arithmetic, whole ones are read as
-//! bytes.
+//! Linear combinations and dot products of columns of scores. Where memory is slower than
+//! arithmetic, columns of whole numbers are read as bytes.
 
 use std::f64::consts::LOG2_E;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::lanes::{self, Block, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANES, LaneBlock, blocks, blocks_mut, load, splat};
 use super::matrix::Matrix;
 use super::vector::dot;
 
@@ -23,13 +23,13 @@ pub struct CodedColumn {
 /// Columns of centred scores.
 #[derive(Clone, Copy, Debug)]
 pub struct Columns<'a> {
-    /// A row for each.
+    /// The columns, each stored as a row of this matrix.
     pub centred: &'a Matrix,
-    /// The first ones again, if they are to be read from here.
+    /// Byte copies of the first columns. A column that has a copy is read from it.
     pub coded: &'a [CodedColumn],
 }
 
-/// The blocks, or the columns, whose sums are independent of each other and stay in registers.
+/// How many independent sums are kept in registers at a time.
 const GROUP: usize = 4;
 
 impl Columns<'_> {
@@ -38,7 +38,7 @@ impl Columns<'_> {
         vectorised!(simd => self.combine_all::<_, false>(simd, terms, blocks_mut(out)));
     }
 
-    /// The exponentials of those sums, which must lie within ±700.
+    /// Like [`Self::combine`], but writes the exponential of each sum, which must lie within ±700.
     pub fn exp_combine(self, terms: &[(usize, f64)], out: &mut [f64]) {
         vectorised!(simd => self.combine_all::<_, true>(simd, terms, blocks_mut(out)));
     }
@@ -48,7 +48,7 @@ impl Columns<'_> {
         self,
         simd: S,
         terms: &[(usize, f64)],
-        out: &mut [Block],
+        out: &mut [LaneBlock],
     ) {
         if let Some(last) = out.len().checked_sub(GROUP) {
             // The last group may overlap the one before.
@@ -68,7 +68,7 @@ impl Columns<'_> {
         simd: S,
         terms: &[(usize, f64)],
         first: usize,
-        out: &mut [Block],
+        out: &mut [LaneBlock],
     ) {
         let mut sums = [splat(simd, 0.0); N];
         for &(j, scale) in terms {
@@ -103,7 +103,7 @@ impl Columns<'_> {
         }
     }
 
-    /// One such product.
+    /// x · column j.
     #[inline]
     pub fn dot(self, j: usize, x: &[f64]) -> f64 {
         self.coded.get(j).map_or_else(|| dot(x, self.centred.row(j)), |column| column.dot(x))

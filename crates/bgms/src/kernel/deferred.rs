@@ -1,4 +1,4 @@
-//! Updates of a symmetric matrix that wait until a row is read, or until there are many.
+//! Low-rank updates of a symmetric matrix, deferred until a row is read or many have accumulated.
 //!
 //! One update of a large matrix takes as long as reading and writing it. Many together are a matrix
 //! product, which runs at the speed of the arithmetic.
@@ -6,18 +6,19 @@
 use super::matrix::Matrix;
 use super::with_best_instructions;
 
-/// The most vectors that wait.
+/// The largest number of pending vectors.
 const DEPTH: usize = 32;
 
-/// A sum of outer products that a matrix has yet to gain.
+/// A signed sum of outer products that has yet to be added to a matrix.
 #[derive(Clone, Debug, Default)]
 pub struct Deferred {
     count: usize,
     vectors: Matrix,
-    /// The multiple of each vector that each row has yet to gain, in that row's column.
-    shares: Matrix,
-    /// How many of the vectors each row has gained already, and what its diagonal entry has not.
-    gained: Vec<usize>,
+    /// Entry (m, i) is the multiple of vector m that has yet to be added to row i.
+    coefficients: Matrix,
+    /// For each row, how many of the vectors have been applied to it, and the pending change of its
+    /// diagonal entry.
+    applied: Vec<usize>,
     diagonals: Vec<f64>,
 }
 
@@ -25,23 +26,24 @@ impl Deferred {
     /// Below this order, updating at once is as fast.
     pub const LEAST_ORDER: usize = 80;
 
-    /// Drops what waits, because the matrix is computed afresh.
+    /// Drops the pending updates, for a matrix that is computed afresh.
     pub fn clear(&mut self) {
         self.count = 0;
-        self.gained.fill(0);
+        self.applied.fill(0);
         self.diagonals.fill(0.0);
     }
 
-    /// What [`Matrix::exchange_outer_products`] does at once.
+    /// The deferred form of [`Matrix::exchange_outer_products`].
     pub fn exchange(&mut self, matrix: &mut Matrix, added: &[f64], removed: &[f64]) {
         let order = matrix.rows();
-        if self.gained.len() != order {
-            let (vectors, shares) = (Matrix::zeros(DEPTH, order), Matrix::zeros(DEPTH, order));
+        if self.applied.len() != order {
+            let (vectors, coefficients) =
+                (Matrix::zeros(DEPTH, order), Matrix::zeros(DEPTH, order));
             *self = Self {
                 count: 0,
                 vectors,
-                shares,
-                gained: vec![0; order],
+                coefficients,
+                applied: vec![0; order],
                 diagonals: vec![0.0; order],
             };
         } else if self.count == DEPTH {
@@ -49,12 +51,12 @@ impl Deferred {
         }
         for (vector, sign) in [(removed, -1.0), (added, 1.0)] {
             self.vectors.row_mut(self.count).copy_from_slice(vector);
-            let sums = self.shares.row_mut(self.count).iter_mut().zip(&mut self.diagonals);
+            let sums = self.coefficients.row_mut(self.count).iter_mut().zip(&mut self.diagonals);
             with_best_instructions(
                 #[inline(always)]
                 || {
-                    for ((share, diagonal), x) in sums.zip(vector) {
-                        (*share, *diagonal) = (sign * x, *diagonal + sign * x * x);
+                    for ((coefficient, diagonal), x) in sums.zip(vector) {
+                        (*coefficient, *diagonal) = (sign * x, *diagonal + sign * x * x);
                     }
                 },
             );
@@ -71,19 +73,21 @@ impl Deferred {
     /// Brings row i up to date.
     #[inline]
     pub fn update_row(&mut self, matrix: &mut Matrix, i: usize) {
-        if self.count > 0 && self.gained[i] < self.count {
-            let waiting = self.gained[i]..self.count;
-            self.vectors
-                .add_rows(waiting.clone().map(|m| (m, self.shares[(m, i)])), matrix.row_mut(i));
-            waiting.for_each(|m| self.shares[(m, i)] = 0.0);
-            (self.gained[i], self.diagonals[i]) = (self.count, 0.0);
+        if self.count > 0 && self.applied[i] < self.count {
+            let waiting = self.applied[i]..self.count;
+            self.vectors.add_rows(
+                waiting.clone().map(|m| (m, self.coefficients[(m, i)])),
+                matrix.row_mut(i),
+            );
+            waiting.for_each(|m| self.coefficients[(m, i)] = 0.0);
+            (self.applied[i], self.diagonals[i]) = (self.count, 0.0);
         }
     }
 
     /// Brings every row up to date.
     pub fn flush(&mut self, matrix: &mut Matrix) {
         if self.count > 0 {
-            matrix.add_product(&self.shares, &self.vectors, self.count);
+            matrix.add_product(&self.coefficients, &self.vectors, self.count);
             self.clear();
         }
     }
@@ -107,7 +111,7 @@ mod tests {
                 deferred.exchange(&mut later, vectors.row(0), vectors.row(1));
                 let (i, k) = (turn * 7 % order, turn * 5 % order);
                 deferred.update_row(&mut later, i);
-                // Until the first flush, which faer sums in an order of its own, they agree to the bit.
+                // They agree to the bit until the first flush, in which faer sums in another order.
                 if 2 * turn < DEPTH {
                     assert_eq!(later.row(i), now.row(i));
                 }

@@ -9,14 +9,13 @@ use fearless_simd::{f64x8, prelude::*, u64x8};
 /// Values in a block.
 pub const LANES: usize = 8;
 
-pub(super) type Block = [f64; LANES];
+pub(super) type LaneBlock = [f64; LANES];
 
-/// The number of each lane.
-pub(super) const COUNTING: Block = [0., 1., 2., 3., 4., 5., 6., 7.];
+pub(super) const LANE_INDICES: LaneBlock = [0., 1., 2., 3., 4., 5., 6., 7.];
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine(Block);
+struct CacheLine(LaneBlock);
 
 /// A vector that starts on a cache line and is a whole number of blocks long.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,17 +51,17 @@ impl DerefMut for Padded {
 }
 
 #[inline(always)]
-pub(super) fn blocks(values: &[f64]) -> &[Block] {
+pub(super) fn blocks(values: &[f64]) -> &[LaneBlock] {
     values.as_chunks().0
 }
 
 #[inline(always)]
-pub(super) fn blocks_mut(values: &mut [f64]) -> &mut [Block] {
+pub(super) fn blocks_mut(values: &mut [f64]) -> &mut [LaneBlock] {
     values.as_chunks_mut().0
 }
 
 #[inline(always)]
-pub(super) fn load<S: Simd>(simd: S, block: &Block) -> f64x8<S> {
+pub(super) fn load<S: Simd>(simd: S, block: &LaneBlock) -> f64x8<S> {
     f64x8::load_array_ref(simd, block)
 }
 
@@ -71,10 +70,10 @@ pub(super) fn splat<S: Simd>(simd: S, value: f64) -> f64x8<S> {
     f64x8::splat(simd, value)
 }
 
-/// Sets the finite entry of `block` that has this `index` in its whole vector. It stores the whole
-/// block, because after a store of one entry, or a masked one, the next load of it would stall.
+/// Sets lane `index % LANES` of `block`, whose old value must be finite. It stores the whole block,
+/// because a store of one entry, or a masked one, would stall the next load.
 #[inline(always)]
-pub(super) fn set_lane<S: Simd>(simd: S, block: &mut Block, index: usize, value: f64) {
+pub(super) fn set_lane<S: Simd>(simd: S, block: &mut LaneBlock, index: usize, value: f64) {
     const UNITS: [f64; 15] = [0., 0., 0., 0., 0., 0., 0., 1., 0., 0., 0., 0., 0., 0., 0.];
     let unit = load(simd, &blocks(&UNITS[LANES - 1 - index % LANES..])[0]);
     load(simd, block).mul_add(splat(simd, 1.0) - unit, unit * value).store_array(block);

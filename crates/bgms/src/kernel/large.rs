@@ -10,12 +10,13 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::cholesky::{Cholesky, NotPositiveDefinite};
 use super::matrix::Matrix;
 
-/// The least orders from which it does, as `benches/algebra.rs` finds them.
+/// The smallest orders at which faer factors and inverts faster, as measured by
+/// `benches/algebra.rs`.
 pub(super) const LEAST_FACTORED: usize = 800;
 pub(super) const LEAST_INVERTED: usize = 128;
 
 impl Matrix {
-    /// Its transpose, since faer keeps columns where this keeps rows.
+    /// The transpose as faer's view, because faer stores by columns and `Matrix` by rows.
     fn transposed(&self) -> MatRef<'_, f64> {
         MatRef::from_column_major_slice_with_stride(
             self.all(),
@@ -35,17 +36,17 @@ impl Matrix {
         )
     }
 
-    /// Adds `shares`ᵀ · `sources`, of which the first `count` rows are used.
-    pub(super) fn add_product(&mut self, shares: &Self, sources: &Self, count: usize) {
+    /// Adds `coefficients`ᵀ · `sources`, of which the first `count` rows are used.
+    pub(super) fn add_product(&mut self, coefficients: &Self, sources: &Self, count: usize) {
         /// So many rows at a time stay in the CPU's cache.
         const PANEL: usize = 96;
-        let (sources, shares) =
-            (sources.transposed().subcols(0, count), shares.transposed().subcols(0, count));
+        let (sources, coefficients) =
+            (sources.transposed().subcols(0, count), coefficients.transposed().subcols(0, count));
         for first in (0..self.rows()).step_by(PANEL) {
             let rows = PANEL.min(self.rows() - first);
-            let (panel, shares) =
-                (self.transposed_mut().subcols_mut(first, rows), shares.subrows(first, rows));
-            matmul(panel, Accum::Add, sources, shares.transpose(), 1.0, Par::Seq);
+            let (panel, coefficients) =
+                (self.transposed_mut().subcols_mut(first, rows), coefficients.subrows(first, rows));
+            matmul(panel, Accum::Add, sources, coefficients.transpose(), 1.0, Par::Seq);
         }
     }
 }
@@ -68,13 +69,13 @@ impl Cholesky {
     /// With L = Uᵀ, A⁻¹ = L⁻ᵀL⁻¹.
     pub(super) fn invert_large(&mut self, out: &mut Matrix) {
         let size = self.size();
-        if self.room.rows() != size {
-            self.room.reset(size, size);
+        if self.scratch.rows() != size {
+            self.scratch.reset(size, size);
         }
         (0..size).for_each(|j| self.strict[(j, j)] = self.reciprocals[j].recip());
-        invert_lower_triangular(self.room.transposed_mut(), self.strict.transposed(), Par::Seq);
+        invert_lower_triangular(self.scratch.transposed_mut(), self.strict.transposed(), Par::Seq);
         (0..size).for_each(|j| self.strict[(j, j)] = 0.0);
-        let (root, lower, upper) = (self.room.transposed(), TriangularLower, TriangularUpper);
+        let (root, lower, upper) = (self.scratch.transposed(), TriangularLower, TriangularUpper);
         triangular::matmul(
             out.transposed_mut(),
             lower,

@@ -2,6 +2,14 @@
 
 use fearless_simd::Level;
 
+/// Runs `body` compiled for the best instruction set of this CPU, so that plain loops get the wide
+/// vectors and bit counts that the x86-64 baseline lacks. The closure, and whatever it calls, must
+/// be `#[inline(always)]` to inherit that instruction set.
+#[inline(always)]
+pub fn with_best_instructions<T>(body: impl FnOnce() -> T) -> T {
+    vectorised!(_ => body())
+}
+
 /// The name of the instruction set that the kernels use on this CPU.
 pub fn instruction_set() -> &'static str {
     match current() {
@@ -36,7 +44,8 @@ pub(super) fn current() -> Level {
     FORCED.get()
 }
 
-/// Runs `check` once on each instruction set that this CPU has, and with the feature `scalar` on none.
+/// Runs `check` once on each instruction set that this CPU has. The feature `scalar` adds a run
+/// without vector instructions.
 #[cfg(test)]
 pub(crate) fn at_every_level(mut check: impl FnMut()) {
     let best = Level::new();

@@ -1,10 +1,12 @@
-//! Lookups and sums by the level of a row whose entries take only a few values, in rising order.
+//! Lookups and sums by level, for a vector x whose entries take only a few values. These `levels`
+//! are given in increasing order.
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Block, blocks, blocks_mut, load, splat};
+use super::lanes::{LaneBlock, blocks, blocks_mut, load, splat};
 
-/// Calls a function that is generic in how many levels share each load: up to six of those `left`.
+/// Calls a function whose const parameter is the number of levels to handle in one pass over the
+/// data: all that are `left`, up to six.
 macro_rules! with_group {
     ($left:expr, $function:ident $arguments:tt) => {
         match $left {
@@ -24,18 +26,19 @@ pub fn add_by_level(out: &mut [f64], x: &[f64], slopes: &[f64], levels: &[f64], 
     vectorised!(simd => {
         let mut k = 0;
         while k + 1 < levels.len() {
-            let own = (&levels[k..], &values[k..]);
-            k += with_group!(levels.len() - k - 1, add_group(simd, out, (x, slopes), own, k == 0));
+            let rest = (&levels[k..], &values[k..]);
+            k += with_group!(levels.len() - k - 1, add_group(simd, out, (x, slopes), rest, k == 0));
         }
     });
 }
 
-/// Adds what the `N` levels after the first gain over it. The lowest group adds all the rest too.
+/// Handles the `N` levels after the first, by adding the excess of their values over the first's.
+/// The lowest group also adds the first value and x · slopes. Returns `N`.
 #[inline(always)]
 fn add_group<S: Simd, const N: usize>(
     simd: S,
-    out: &mut [Block],
-    (x, slopes): (&[Block], &[Block]),
+    out: &mut [LaneBlock],
+    (x, slopes): (&[LaneBlock], &[LaneBlock]),
     (levels, values): (&[f64], &[f64]),
     is_lowest: bool,
 ) -> usize {
@@ -57,7 +60,8 @@ fn add_group<S: Simd, const N: usize>(
     N
 }
 
-/// Adds the `weights` of the entries of x at each of `levels` to its sum, and writes weights · x.
+/// Adds to `sums`[k] the `weights` of the entries where x is `levels`[k], and writes the
+/// elementwise product of the weights and x to `products`.
 pub fn sum_by_level(
     weights: &[f64],
     x: &[f64],
@@ -78,21 +82,21 @@ pub fn sum_by_level(
 #[inline(always)]
 fn sum_group<S: Simd, const N: usize>(
     simd: S,
-    (weights, x): (&[Block], &[Block]),
+    (weights, x): (&[LaneBlock], &[LaneBlock]),
     levels: &[f64],
     sums: &mut [f64],
-    products: &mut [Block],
+    products: &mut [LaneBlock],
 ) -> usize {
-    let (mut own, mut parts) = ([splat(simd, 0.0); N], [splat(simd, 0.0); N]);
+    let (mut wanted, mut parts) = ([splat(simd, 0.0); N], [splat(simd, 0.0); N]);
     for k in 0..N {
-        own[k] = splat(simd, levels[k]);
+        wanted[k] = splat(simd, levels[k]);
     }
     let (weights, x) = (&weights[..products.len()], &x[..products.len()]);
     for b in 0..products.len() {
         let (weight, x) = (load(simd, &weights[b]), load(simd, &x[b]));
         (weight * x).store_array(&mut products[b]);
         for k in 0..N {
-            parts[k] = x.simd_eq(own[k]).select(parts[k] + weight, parts[k]);
+            parts[k] = x.simd_eq(wanted[k]).select(parts[k] + weight, parts[k]);
         }
     }
     for k in 0..N {

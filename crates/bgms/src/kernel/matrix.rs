@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Block, LANES, Padded, blocks, blocks_mut, load, splat};
+use super::lanes::{LANES, LaneBlock, Padded, blocks, blocks_mut, load, splat};
 
 /// A row-major matrix. Each row starts on a cache line and is padded with zeros.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,16 +94,16 @@ impl Matrix {
 
     /// The rows above row i, and row i itself.
     #[inline(always)]
-    pub(super) fn split_at_row(&mut self, i: usize) -> (Rows<'_>, &mut [f64]) {
+    pub(super) fn split_at_row(&mut self, i: usize) -> (RowView<'_>, &mut [f64]) {
         let (above, rest) = self.values.split_at_mut(i * self.stride);
-        (Rows { blocks: blocks(above), stride: self.stride / LANES }, &mut rest[..self.stride])
+        (RowView { blocks: blocks(above), stride: self.stride / LANES }, &mut rest[..self.stride])
     }
 
     /// Row i, and the rows below it, which count from zero.
     #[inline(always)]
-    pub(super) fn split_after_row(&mut self, i: usize) -> (&mut [f64], Rows<'_>) {
+    pub(super) fn split_after_row(&mut self, i: usize) -> (&mut [f64], RowView<'_>) {
         let (row, below) = self.values[i * self.stride..].split_at_mut(self.stride);
-        (row, Rows { blocks: blocks(below), stride: self.stride / LANES })
+        (row, RowView { blocks: blocks(below), stride: self.stride / LANES })
     }
 
     /// row(`to`) += scale · row(`from`), for two different rows.
@@ -121,7 +121,7 @@ impl Matrix {
         vectorised!(simd => rows.combine::<_, false>(simd, terms, 0, out));
     }
 
-    /// The same, but adds to `out`.
+    /// Like [`Self::combine_rows`], but adds to `out`.
     pub(super) fn add_rows(
         &self,
         terms: impl Iterator<Item = (usize, f64)> + Clone,
@@ -154,8 +154,8 @@ impl Matrix {
     }
 
     #[inline(always)]
-    pub(super) fn as_rows(&self) -> Rows<'_> {
-        Rows { blocks: blocks(&self.values), stride: self.stride / LANES }
+    pub(super) fn as_rows(&self) -> RowView<'_> {
+        RowView { blocks: blocks(&self.values), stride: self.stride / LANES }
     }
 }
 
@@ -179,12 +179,12 @@ impl IndexMut<(usize, usize)> for Matrix {
 
 /// Borrowed rows of a matrix, as blocks.
 #[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    blocks: &'a [Block],
+pub(super) struct RowView<'a> {
+    blocks: &'a [LaneBlock],
     stride: usize,
 }
 
-impl Rows<'_> {
+impl RowView<'_> {
     #[inline(always)]
     pub(super) fn get(self, i: usize, j: usize) -> f64 {
         self.blocks[i * self.stride + j / LANES][j % LANES]
@@ -197,7 +197,7 @@ impl Rows<'_> {
         self,
         simd: S,
         numbers: [usize; N],
-        x: &[Block],
+        x: &[LaneBlock],
         emit: &mut impl FnMut(usize, f64),
     ) {
         let (mut rows, mut sums) = ([x; N], [[splat(simd, 0.0); SUMS]; N]);
@@ -234,7 +234,7 @@ impl Rows<'_> {
         simd: S,
         terms: impl Iterator<Item = (usize, f64)> + Clone,
         mut first: usize,
-        out: &mut [Block],
+        out: &mut [LaneBlock],
     ) {
         while out.len() - first >= 4 {
             first += self.combine_tile::<S, ADD, 4>(simd, terms.clone(), first, out);
@@ -247,14 +247,14 @@ impl Rows<'_> {
         };
     }
 
-    /// Does `N` blocks, whose sums stay in registers, and returns `N`.
+    /// Combines `N` blocks, whose sums stay in registers, and returns `N`.
     #[inline(always)]
     fn combine_tile<S: Simd, const ADD: bool, const N: usize>(
         self,
         simd: S,
         terms: impl Iterator<Item = (usize, f64)>,
         first: usize,
-        out: &mut [Block],
+        out: &mut [LaneBlock],
     ) -> usize {
         let out = &mut out[first..first + N];
         let mut sums = [splat(simd, 0.0); N];

@@ -4,15 +4,15 @@
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::columns::CodedColumn;
-use super::lanes::{self, COUNTING, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANE_INDICES, LANES, blocks, blocks_mut, load, splat};
 use super::softmax::MAX_CATEGORIES;
 
 /// The values `from` · exp(`step` · centred code), row by row. In the padding it may use any code.
 #[derive(Clone, Copy, Debug)]
 pub struct Scaling<'a> {
-    /// A value for each row.
+    /// The value of each row before scaling.
     pub from: &'a [f64],
-    /// What multiplies the centred code.
+    /// The coefficient of the centred code.
     pub step: f64,
     /// The codes.
     pub column: &'a CodedColumn,
@@ -47,11 +47,11 @@ impl Scaling<'_> {
     /// The factors of a block of codes, from the code `first` on.
     #[inline(always)]
     fn factors<S: Simd>(&self, simd: S, first: usize) -> f64x8<S> {
-        let codes = load(simd, &COUNTING) + first as f64;
+        let codes = load(simd, &LANE_INDICES) + first as f64;
         lanes::exp((codes - self.column.centre) * self.step)
     }
 
-    /// The function that gives each of the `count` blocks of values, if there are at most `CODES`
+    /// A function from b < `count` to block b of the scaled values. There must be at most `CODES`
     /// codes.
     #[inline(always)]
     pub(super) fn by_block<S: Simd, const CODES: usize>(

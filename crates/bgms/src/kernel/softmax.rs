@@ -6,7 +6,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::lanes::{self, Block, LANES, Padded, blocks, blocks_mut, load, polynomial, splat};
+use super::lanes::{self, LANES, LaneBlock, Padded, blocks, blocks_mut, load, polynomial, splat};
 use super::matrix::Matrix;
 use super::scaling::Scaling;
 
@@ -44,7 +44,7 @@ impl RowWeights {
 
 /// The polynomial Z(t) = Σ_c exp(h_c) tᶜ, scaled so that its largest coefficient is 1.
 pub struct PowerSeries<'a> {
-    /// The h_c; at least two.
+    /// The log coefficients h_c; at least two.
     pub log_coefficients: &'a [f64],
     /// A bound on |c · ln t| over all rows and powers, at most `POWER_LIMIT`.
     pub reach: f64,
@@ -54,10 +54,12 @@ pub struct PowerSeries<'a> {
     pub weight_at_one: f64,
 }
 
-/// The arrays that a sum writes: t, and with the moments, the means and the counts.
+/// The arrays that a sum writes: t, the means and the counts. The last two are empty unless the
+/// moments are wanted.
 type Outputs<'a> = [&'a mut [f64]; 3];
 
-/// The most terms for which the compiler is told their number, so that all sums stay in registers.
+/// Up to this many terms, their number is a compile-time constant, so that all sums stay in
+/// registers.
 const UNROLLED: usize = 7;
 
 impl PowerSeries<'_> {
@@ -81,10 +83,10 @@ impl PowerSeries<'_> {
     #[inline]
     fn unroll<const MOMENTS: bool>(&self, mut scaling: Option<Scaling>, outputs: Outputs) -> f64 {
         let terms = self.log_coefficients.len();
-        if let Some(apart) =
-            scaling.take_if(|own| own.column.categories > terms || terms > UNROLLED)
+        if let Some(unfused) =
+            scaling.take_if(|scaling| scaling.column.categories > terms || terms > UNROLLED)
         {
-            apart.write(outputs[0]);
+            unfused.write(outputs[0]);
         }
         match terms {
             2 => self.sum_over::<MOMENTS, 2>(scaling, outputs),
@@ -114,13 +116,13 @@ impl PowerSeries<'_> {
         }
     }
 
-    /// `prepare(b, block)` must leave block b of the t in its place.
+    /// `prepare(b, block)` must leave block b of t in `block`.
     #[inline(always)]
     fn sum<S: Simd, const MOMENTS: bool, const CAPACITY: usize>(
         &self,
         simd: S,
         [t, means, counts]: Outputs,
-        prepare: impl Fn(usize, &mut Block),
+        prepare: impl Fn(usize, &mut LaneBlock),
     ) -> f64 {
         let terms = if CAPACITY <= UNROLLED { CAPACITY } else { self.log_coefficients.len() };
         let (coefficients, log_scale) =
@@ -134,7 +136,8 @@ impl PowerSeries<'_> {
         let factors = 700 / (self.reach as u32 + terms.ilog2() + 2) as usize;
         let (mut log_sum, mut power_sums) = (splat(simd, 0.0), [splat(simd, 0.0); CAPACITY]);
         if self.weight_at_one > 0.0 {
-            // It is spread over all lanes, since a call of a scalar function would spill the sums.
+            // The extra row is spread over all lanes, since a call of a scalar function would spill
+            // the sums from their registers.
             let (z, weight) =
                 (splat(simd, coefficients.iter().sum()), self.weight_at_one / LANES as f64);
             (log_sum, power_sums) = (lanes::ln(z) * weight, [splat(simd, weight) / z; CAPACITY]);

@@ -1,19 +1,19 @@
-//! Elimination on a subset of a symmetric system, as indices enter and leave it.
+//! Gaussian elimination on a subset of a symmetric system, updated as indices enter and leave it.
 
 use fearless_simd::prelude::*;
 
 use super::lanes::{LANES, Padded, blocks, blocks_mut, load, set_lane, splat};
 use super::matrix::Matrix;
 
-/// What is left of one index of a system Px = s when the other members are eliminated.
+/// The Schur complement of one index k in a system Px = s, given the other members of a subset.
 ///
 /// With that index in the subset N, det P_NN is `diagonal` times as large as without it, and
 /// s_Nᵀ P_NN⁻¹ s_N is larger by `target`²/`diagonal`.
 #[derive(Clone, Copy, Debug)]
 pub struct Pivot {
-    /// What is left of P_kk.
+    /// P_kk after the other members are eliminated.
     pub diagonal: f64,
-    /// What is left of s_k.
+    /// s_k after the other members are eliminated.
     pub target: f64,
 }
 
@@ -34,7 +34,7 @@ impl Pivot {
 #[derive(Clone, Debug)]
 pub struct Subset {
     members: Vec<usize>,
-    /// R. Its column k is that of G for a member, and G P_Nk for any other index.
+    /// The matrix R whose column k is column k of G if k is a member, and G P_Nk otherwise.
     rows: Matrix,
     /// z = G s_N.
     whitened: Vec<f64>,
@@ -43,7 +43,7 @@ pub struct Subset {
     products: Padded,
     /// 0 for members and 1 for the others.
     outside: Padded,
-    /// One column of R, and a combination of its rows.
+    /// Scratch space for one column of R, and for a combination of its rows.
     column: Vec<f64>,
     combination: Padded,
 }
@@ -113,7 +113,8 @@ impl Subset {
         source: &Matrix,
         terms: [(usize, f64); 2],
     ) {
-        // The root and the reciprocal are taken side by side, since the next pivot waits for them.
+        // The root and the reciprocal are independent, so the CPU overlaps them. The next pivot
+        // waits for both.
         let (count, scale) = (self.members.len(), pivot.diagonal.sqrt() * pivot.diagonal.recip());
         let whitened = pivot.target * scale;
         self.members.push(k);
@@ -129,11 +130,11 @@ impl Subset {
         let squares = &mut blocks_mut(&mut self.squares)[..width];
         let products = &mut blocks_mut(&mut self.products)[..width];
         // Column k turns into that of G, which is zero above the new row.
-        let own = k / LANES;
-        set_lane(simd, &mut row[own], k, 1.0);
-        set_lane(simd, &mut outside[own], k, 0.0);
-        set_lane(simd, &mut squares[own], k, 0.0);
-        set_lane(simd, &mut products[own], k, 0.0);
+        let block_of_k = k / LANES;
+        set_lane(simd, &mut row[block_of_k], k, 1.0);
+        set_lane(simd, &mut outside[block_of_k], k, 0.0);
+        set_lane(simd, &mut squares[block_of_k], k, 0.0);
+        set_lane(simd, &mut products[block_of_k], k, 0.0);
         for b in 0..width {
             let entries =
                 load(simd, &first[b]).mul_add(first_scale, load(simd, &second[b]) * second_scale);
@@ -144,7 +145,7 @@ impl Subset {
         }
         let above = blocks_mut(self.rows.split_before(0..count).1);
         for a in 0..count {
-            set_lane(simd, &mut above[a * width + own], k, 0.0);
+            set_lane(simd, &mut above[a * width + block_of_k], k, 0.0);
         }
     }
 
@@ -169,8 +170,9 @@ impl Subset {
         }
         let combination = blocks_mut(&mut self.combination);
         rows.combine::<_, false>(simd, column.iter().copied().enumerate(), 0, combination);
-        // With this sign the reflection, along the unit column plus the last axis, cannot cancel.
-        // It does not switch at zero, where rounding alone would choose between two square roots.
+        // The reflection is along the unit column plus the last axis, and this sign keeps that sum
+        // from cancelling. The sign does not switch at zero, where rounding alone would choose
+        // between two square roots.
         let length = f64::sqrt(square);
         let scale = (length * square.recip()).copysign(column[last] + 0.5 * length);
         let (gain, dropped) = (-scale / (1.0 + scale * column[last]), scale * product);
@@ -197,7 +199,8 @@ impl Subset {
         }
     }
 
-    /// Gᵀ(ε − z) = Gᵀε − P_NN⁻¹s_N, for a vector ε from `noise`, as members with their values.
+    /// Returns each member with its entry of Gᵀ(ε − z) = Gᵀε − P_NN⁻¹s_N, where ε comes from
+    /// `noise`. For standard normal noise this is a draw from N(−P_NN⁻¹s_N, P_NN⁻¹).
     pub fn solve_perturbed(
         &mut self,
         mut noise: impl FnMut() -> f64,

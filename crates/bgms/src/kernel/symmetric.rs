@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::cholesky::Cholesky;
-use super::lanes::{Block, LANES, blocks, blocks_mut, load};
+use super::lanes::{LANES, LaneBlock, blocks, blocks_mut, load};
 use super::large::LEAST_INVERTED;
 use super::matrix::Matrix;
 use super::vector::dot_with;
@@ -27,23 +27,23 @@ impl Matrix {
     }
 }
 
-/// Does `N` rows from row `first` on, which share each load of the two vectors.
+/// Updates `N` rows from row `first` on, which share each load of the two vectors.
 #[inline(always)]
 fn exchange_rows<S: Simd, const N: usize>(
     simd: S,
-    rows: &mut [Block],
+    rows: &mut [LaneBlock],
     first: usize,
     added: &[f64],
     removed: &[f64],
 ) {
-    let shares: [_; N] = std::array::from_fn(|k| (added[first + k], -removed[first + k]));
+    let coefficients: [_; N] = std::array::from_fn(|k| (added[first + k], -removed[first + k]));
     let width = blocks(added).len();
     let rows = &mut rows[..N * width];
     for (column, (a, b)) in blocks(added).iter().zip(blocks(removed)).enumerate() {
         let (a, b) = (load(simd, a), load(simd, b));
         for k in 0..N {
             let entries = &mut rows[k * width + column];
-            a.mul_add(shares[k].0, b.mul_add(shares[k].1, load(simd, entries)))
+            a.mul_add(coefficients[k].0, b.mul_add(coefficients[k].1, load(simd, entries)))
                 .store_array(entries);
         }
     }

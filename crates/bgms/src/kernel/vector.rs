@@ -49,7 +49,8 @@ pub(super) fn add_scaled_with<S: Simd>(simd: S, out: &mut [f64], scale: f64, x: 
     }
 }
 
-/// Scales a `first` padded vector where it is, and writes `source`, scaled, to a `second`.
+/// Each pair is a padded vector and a scale. Scales the `first` vector in place, and overwrites the
+/// `second` with the scaled `source`.
 pub fn scale_pair(first: (&mut [f64], f64), second: (&mut [f64], f64), source: &[f64]) {
     vectorised!(simd => {
         let ((first, first_scale), (second, second_scale)) = (first, second);
