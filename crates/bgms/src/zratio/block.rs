@@ -1,14 +1,18 @@
-//! The part of a graph that couples the endpoints of an edge. The edge itself never counts.
+//! The mediating block of a pair: the part of the graph that couples its two endpoints.
+//!
+//! The block consists of the endpoints' common neighbours, and of the *bridges*: the edges from a
+//! neighbour of one endpoint alone to a neighbour of the other alone. Whether the pair is joined
+//! never matters.
 
 use crate::graph::{Adjacency, members};
 use crate::kernel::with_best_instructions;
 
-/// What the estimators count around a pair.
+/// The counts around a pair from which log J is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
+pub struct NeighbourCounts {
     /// The neighbours of both endpoints.
     pub common: u32,
-    /// The edges among those.
+    /// The edges among the common neighbours.
     pub common_edges: u32,
     /// The edges from a neighbour of one endpoint alone to a neighbour of the other alone.
     pub bridges: u32,
@@ -16,7 +20,7 @@ pub struct Counts {
     pub exclusive: [u32; 2],
 }
 
-impl Counts {
+impl NeighbourCounts {
     #[inline]
     pub fn of(graph: &Adjacency, i: usize, j: usize) -> Self {
         // With a width that the compiler knows, the sets stay in registers.
@@ -47,8 +51,8 @@ impl Counts {
         let [common, first, second] = sets;
         Self {
             common: size(common),
-            common_edges: links(graph, common, common) / 2,
-            bridges: links(graph, first, second),
+            common_edges: edges_between(graph, common, common) / 2,
+            bridges: edges_between(graph, first, second),
             exclusive: [size(first), size(second)],
         }
     }
@@ -76,7 +80,7 @@ fn neighbour_sets(graph: &Adjacency, i: usize, j: usize) -> [Vec<u64>; 3] {
     sets
 }
 
-/// The given word of the set that holds `node` alone.
+/// Word number `word` of the bit set that holds only `node`.
 #[inline(always)]
 fn bit(node: usize, word: usize) -> u64 {
     u64::from(node / 64 == word) << (node % 64)
@@ -94,7 +98,7 @@ fn overlap(row: &[u64], set: &[u64]) -> u32 {
 
 /// The edges that lead from one set to another.
 #[inline(always)]
-fn links(graph: &Adjacency, from: &[u64], to: &[u64]) -> u32 {
+fn edges_between(graph: &Adjacency, from: &[u64], to: &[u64]) -> u32 {
     let mut count = 0;
     for word in 0..from.len() {
         let mut bits = from[word];
@@ -106,7 +110,8 @@ fn links(graph: &Adjacency, from: &[u64], to: &[u64]) -> u32 {
     count
 }
 
-/// The nodes that are two steps from both endpoints: the middles of paths of length four.
+/// The number of nodes that are two steps from both endpoints, and so lie in the middle of a path
+/// of length four between them.
 pub fn middles(graph: &Adjacency, i: usize, j: usize) -> u32 {
     let (of_i, of_j) = (graph.row(i), graph.row(j));
     let reach = |from: usize, other: usize, word: usize| {
@@ -127,7 +132,7 @@ pub enum Component {
 /// Calls `visit` for each component of the mediating block of (i, j).
 pub fn for_each_component(graph: &Adjacency, i: usize, j: usize, mut visit: impl FnMut(Component)) {
     let [common, first, second] = neighbour_sets(graph, i, j);
-    let mut search = Search { graph, unseen: [common, Vec::new()], waiting: Vec::new() };
+    let mut search = ComponentSearch { graph, unseen: [common, Vec::new()], stack: Vec::new() };
     while let Some(([nodes, _], ends)) = search.next_component(|_| 0) {
         visit(Component::Cluster { nodes, edges: ends / 2 });
     }
@@ -140,27 +145,27 @@ pub fn for_each_component(graph: &Adjacency, i: usize, j: usize, mut visit: impl
 }
 
 /// A depth-first search through nodes that lie on one of two sides.
-struct Search<'a> {
+struct ComponentSearch<'a> {
     graph: &'a Adjacency,
     /// The nodes of each side that have not been expanded.
     unseen: [Vec<u64>; 2],
-    waiting: Vec<(usize, usize)>,
+    stack: Vec<(usize, usize)>,
 }
 
-impl Search<'_> {
-    /// The nodes on each side of the next component, and twice its edges. An edge from a node on
-    /// `side` leads to `across(side)`.
+impl ComponentSearch<'_> {
+    /// Returns the next component's number of nodes on each side, and twice its number of edges. An
+    /// edge from a node on `side` leads to the side `across(side)`.
     fn next_component(&mut self, across: impl Fn(usize) -> usize) -> Option<([u32; 2], u32)> {
-        self.waiting.push((members(self.unseen[0].iter().copied()).next()?, 0));
+        self.stack.push((members(self.unseen[0].iter().copied()).next()?, 0));
         let (mut sides, mut ends) = ([0; 2], 0);
-        while let Some((node, side)) = self.waiting.pop() {
+        while let Some((node, side)) = self.stack.pop() {
             let word = &mut self.unseen[side][node / 64];
             if *word & 1 << (node % 64) != 0 {
                 *word ^= 1 << (node % 64);
                 sides[side] += 1;
                 let next = self.graph.row(node).iter().zip(&self.unseen[across(side)]);
                 for neighbour in members(next.map(|(row, unseen)| row & unseen)) {
-                    self.waiting.push((neighbour, across(side)));
+                    self.stack.push((neighbour, across(side)));
                     ends += 2;
                 }
             }
@@ -169,11 +174,12 @@ impl Search<'_> {
     }
 }
 
-/// A mediating block as a graph of its own: the common neighbours and the ends of the bridges.
+/// A mediating block as a separate graph, whose nodes are the common neighbours and the ends of the
+/// bridges.
 #[derive(Clone, Debug)]
 pub struct Mediators {
     pub graph: Adjacency,
-    /// The nodes that each endpoint is joined to.
+    /// For each endpoint, the nodes of the block that it is joined to. Those edges are its *legs*.
     pub legs: [Vec<usize>; 2],
 }
 
@@ -202,7 +208,7 @@ mod tests {
     use super::*;
     use crate::pairs::pairs;
     use crate::random::stream;
-    use crate::zratio::anchors::random_graph;
+    use crate::zratio::training::random_graph;
 
     #[test]
     fn counts_match_plain_loops_at_every_width() {
@@ -222,13 +228,13 @@ mod tests {
                         .count() as u32
                 };
                 let (both, first, second) = ([true, true], [true, false], [false, true]);
-                let counts = Counts {
+                let counts = NeighbourCounts {
                     common: with(both).count() as u32,
                     common_edges: between(both, both) / 2,
                     bridges: between(first, second),
                     exclusive: [first, second].map(|side| with(side).count() as u32),
                 };
-                assert_eq!(Counts::of(&graph, i, j), counts);
+                assert_eq!(NeighbourCounts::of(&graph, i, j), counts);
                 let reaches = |v: usize, end: usize| graph.neighbours(v).any(|w| legs(w)[end]);
                 let far = with([false, false])
                     .filter(|&v| v != i && v != j && reaches(v, 0) && reaches(v, 1));

@@ -1,4 +1,4 @@
-//! Values that were worked out before: a map that the chains share, behind a table for each.
+//! The cache of computed values: a map that all chains share, and a small table for each chain.
 //!
 //! A value is a pure function of its key, so what is cached never changes a draw.
 
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 
-/// A computed number, and whether it was held within bounds.
+/// A computed number, and whether it was clamped to the estimator's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Value {
     pub number: f64,
@@ -23,9 +23,9 @@ pub struct Counters {
     pub evaluations: u64,
     /// The look-ups that the cache answered.
     pub hits: u64,
-    /// Those that it did not.
+    /// The look-ups that needed a computation.
     pub misses: u64,
-    /// The evaluations that lay outside the estimator's range, and were held at its edge.
+    /// The evaluations that lay outside the estimator's range, and were clamped to it.
     pub clamps: u64,
 }
 
@@ -45,7 +45,7 @@ impl std::ops::Add for Counters {
 #[derive(Debug, Default)]
 struct Shared {
     values: DashMap<u64, Value>,
-    /// The map's own count would lock every shard.
+    /// Counted here because asking the map for its length would lock every shard.
     insertions: AtomicUsize,
 }
 
@@ -53,8 +53,8 @@ struct Shared {
 #[derive(Clone, Debug, Default)]
 pub struct Cache {
     shared: Arc<Shared>,
-    /// The last key that hashed to each place, with its value. It takes no lock, and is allocated
-    /// on first use.
+    /// A direct-mapped table in front of the map: the last key that hashed to each slot, with its
+    /// value. It takes no lock, and is allocated on first use.
     front: Vec<Option<(u64, Value)>>,
     pub counters: Counters,
 }
@@ -73,18 +73,18 @@ impl Cache {
     #[inline]
     pub fn get(&mut self, key: u64, compute: impl FnOnce(u64) -> Value) -> Value {
         let mixed = (key ^ key >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let place = (mixed >> (u64::BITS - Self::FRONT_BITS)) as usize;
-        match self.front.get(place) {
+        let slot = (mixed >> (u64::BITS - Self::FRONT_BITS)) as usize;
+        match self.front.get(slot) {
             Some(&Some((held, value))) if held == key => {
                 self.counters.hits += 1;
                 value
             }
-            _ => self.get_shared(key, place, compute),
+            _ => self.get_shared(key, slot, compute),
         }
     }
 
     #[cold]
-    fn get_shared(&mut self, key: u64, place: usize, compute: impl FnOnce(u64) -> Value) -> Value {
+    fn get_shared(&mut self, key: u64, slot: usize, compute: impl FnOnce(u64) -> Value) -> Value {
         let Shared { values, insertions } = &*self.shared;
         let known = values.get(&key).map(|guard| *guard);
         *(if known.is_some() { &mut self.counters.hits } else { &mut self.counters.misses }) += 1;
@@ -97,7 +97,7 @@ impl Cache {
             value
         });
         self.front.resize(1 << Self::FRONT_BITS, None);
-        self.front[place] = Some((key, value));
+        self.front[slot] = Some((key, value));
         value
     }
 }

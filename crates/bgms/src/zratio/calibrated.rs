@@ -1,18 +1,18 @@
-//! The calibrated estimator: a regression of true, whole-graph values on counts around the pair.
+//! The calibrated estimator: a regression of the true log J on counts around the pair.
 //!
-//! If the pair integrals and the coupling were normal, J² would be 1 + (ψ₀² − 1)/(1 + S), where S is
-//! the variance of the coupling in some unit. That form is kept, because it holds any estimate
-//! between 1 and ψ₀. S is a weighted count of the short paths between the endpoints, times the
-//! exponential of a cubic in a few features. With a diagonal shape other than 1, a polynomial in
-//! the endpoints' degrees is added to log(ψ₀² − 1).
+//! If the pair integrals and the coupling (see `saddle`) were normal, J² would be 1 + (ψ₀² − 1)/(1
+//! + S), where S is proportional to the variance of the coupling. The regression keeps that form,
+//! because it confines any estimate to between 1 and ψ₀. S is a weighted count of the short paths
+//! between the endpoints, times the exponential of a cubic in a few features. With a diagonal shape
+//! other than 1, a polynomial in the endpoints' degrees is added to log(ψ₀² − 1).
 
 use serde::{Deserialize, Serialize};
 
-use super::anchors::{Pattern, measure_all};
-use super::block::{Counts, middles};
+use super::block::{NeighbourCounts, middles};
 use super::cache::Value;
 use super::cell::Cell;
 use super::regression::{Range, ridge_regression};
+use super::training::{Pattern, measure_all};
 use super::whole_graph::WholeGraph;
 use crate::error::Result;
 use crate::graph::Adjacency;
@@ -22,20 +22,21 @@ use crate::random::Stream;
 
 const FEATURES: usize = 5;
 const DEGREE_TERMS: usize = 5;
-/// The monomials of a cubic in the features, and the terms in the degrees.
+/// The number of monomials of a cubic in the features.
 const PATH_TERMS: usize = (FEATURES + 1) * (FEATURES + 2) * (FEATURES + 3) / 6;
 const TERMS: usize = PATH_TERMS + DEGREE_TERMS;
 
-/// The counts around a pair, each rounded to a ten-bit floating-point number. Similar pairs share
-/// a key, and so a place in the cache.
+/// The counts around a pair, each rounded to a ten-bit floating-point number. Similar pairs share a
+/// key, and so an entry of the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(pub u64);
 
 impl Key {
     #[inline]
     pub fn of(cell: &Cell, graph: &Adjacency, i: usize, j: usize) -> Self {
-        let Counts { common, common_edges, bridges, exclusive: [a, b] } = Counts::of(graph, i, j);
-        // Correlation fades slowly along a path if the tilt is weak. Only then do longer ones count.
+        let NeighbourCounts { common, common_edges, bridges, exclusive: [a, b] } =
+            NeighbourCounts::of(graph, i, j);
+        // Longer paths matter only under a weak tilt, where correlation fades slowly along a path.
         let middles = if cell.delta < 1.0 { middles(graph, i, j) } else { 0 };
         let sum = if cell.is_exponential() { 0 } else { a + b };
         let fields =
@@ -62,7 +63,7 @@ impl Key {
     }
 }
 
-/// What the regression sees of a pair.
+/// The predictors of one pair.
 #[derive(Clone, Copy)]
 struct Features {
     /// The paths of length two, three and four, weighted by roughly what each adds to S.
@@ -84,8 +85,8 @@ impl Features {
             share(0.1 * bridges),
             share(0.02 * middles),
         ];
-        // Each endpoint has h = d/(d + half), for its degree d. At about that degree its edges make
-        // up enough of its diagonal entry to halve the effect of the shape.
+        // Each endpoint has h = d/(d + half), where d is its degree. At a degree of about `half`,
+        // its edges make up enough of its diagonal entry to halve the effect of the shape.
         let typical = (cell.delta + cell.shape) / cell.eta;
         let half = 1.0 + 0.5 * typical * (typical + 2.0 * cell.eta);
         let (product, sum) = (product + common * (sum + common), sum + 2.0 * common);
@@ -113,8 +114,8 @@ impl Features {
     }
 }
 
-/// A true value, and its weight in the fit.
-struct Observation {
+/// A pair of a training graph, with its true log J and its weight in the regression.
+struct TrainingPair {
     features: Features,
     log_ratio: f64,
     weight: f64,
@@ -122,32 +123,29 @@ struct Observation {
 
 /// The fitted regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Regression {
+pub struct CountRegression {
     /// ψ₀² − 1.
     excess: f64,
     coefficients: Vec<f64>,
-    /// What the anchors span: each feature, and then the two polynomials.
+    /// The range in the training data of each feature, and of each of the two polynomials.
     hull: [Range; FEATURES],
     exponents: [Range; 2],
 }
 
-impl Regression {
-    /// Fits the true values of anchor graphs for a network with this many `nodes`.
+impl CountRegression {
+    /// Fits the regression to training graphs that suit a network with this many `nodes`.
     pub fn fit(cell: &Cell, nodes: usize, log_isolated: f64, progress: &Progress) -> Result<Self> {
         let truth = WholeGraph::new(cell)?;
         let observe =
-            |anchor: &Anchor, rng: &mut Stream| anchor.observe(cell, &truth, rng, progress);
-        let observations = measure_all(&Anchor::all(nodes), progress, observe)?;
-        Self::regress(
-            &observations.into_iter().flatten().collect::<Vec<_>>(),
-            log_isolated,
-            progress,
-        )
+            |graph: &TrainingGraph, rng: &mut Stream| graph.observe(cell, &truth, rng, progress);
+        let observations = measure_all(&TrainingGraph::all(nodes), progress, observe)?;
+        let observations: Vec<_> = observations.into_iter().flatten().collect();
+        Self::regress(&observations, log_isolated, progress)
     }
 
     /// Gauss-Newton steps on the weighted squared error of log J.
     fn regress(
-        observations: &[Observation],
+        observations: &[TrainingPair],
         log_isolated: f64,
         progress: &Progress,
     ) -> Result<Self> {
@@ -165,13 +163,15 @@ impl Regression {
             let mut largest_slopes = Vec::with_capacity(terms.len());
             for (row, (observation, terms)) in observations.iter().zip(&terms).enumerate() {
                 let exponents = polynomials(&coefficients, terms);
-                let (fitted, by) = link(excess, observation.features.paths, exponents);
+                let (fitted, derivatives) = link(excess, observation.features.paths, exponents);
                 let scale = (observation.weight / total).sqrt() / unit;
                 for term in 0..TERMS {
-                    slopes[(term, row)] = scale * by[usize::from(term >= PATH_TERMS)] * terms[term];
+                    slopes[(term, row)] =
+                        scale * derivatives[usize::from(term >= PATH_TERMS)] * terms[term];
                 }
-                targets[row] = scale * (observation.log_ratio - fitted + dot(&by, &exponents));
-                largest_slopes.push(by[0].abs().max(by[1].abs()));
+                targets[row] =
+                    scale * (observation.log_ratio - fitted + dot(&derivatives, &exponents));
+                largest_slopes.push(derivatives[0].abs().max(derivatives[1].abs()));
             }
             let mut step = ridge_regression(&slopes, &targets, RIDGE, &centre)?;
             step.iter_mut().zip(&coefficients).for_each(|(new, old)| *new -= old);
@@ -194,12 +194,13 @@ impl Regression {
         Ok(Self { excess, coefficients, hull, exponents })
     }
 
-    /// Whether a stored calibration can be evaluated.
-    pub fn is_whole(&self) -> bool {
+    /// Whether a stored regression has all its coefficients.
+    pub fn is_complete(&self) -> bool {
         self.coefficients.len() == TERMS
     }
 
-    /// log J. Past the anchors S goes on growing with the paths, but the polynomials stand still.
+    /// The estimate of log J. Beyond the training data S keeps growing with the number of paths,
+    /// but the polynomials are clamped.
     pub fn log_ratio(&self, cell: &Cell, key: Key) -> Value {
         let (mut features, mut clamped) = (Features::of(cell, key), false);
         for (value, range) in features.values.iter_mut().zip(self.hull) {
@@ -215,31 +216,33 @@ fn polynomials(coefficients: &[f64], terms: &[f64; TERMS]) -> [f64; 2] {
     [0..PATH_TERMS, PATH_TERMS..TERMS].map(|part| dot(&coefficients[part.clone()], &terms[part]))
 }
 
-/// log J, and its derivatives by the two exponents.
+/// log J, and its derivatives with respect to the two exponents.
 fn link(excess: f64, paths: f64, [of_paths, of_degrees]: [f64; 2]) -> (f64, [f64; 2]) {
     let variance = paths * of_paths.exp();
-    let left = excess * of_degrees.exp() / (1.0 + variance);
-    let slope = 0.5 * left / (1.0 + left);
-    (0.5 * left.ln_1p(), [-slope * variance / (1.0 + variance), slope])
+    let remaining = excess * of_degrees.exp() / (1.0 + variance);
+    let slope = 0.5 * remaining / (1.0 + remaining);
+    (0.5 * remaining.ln_1p(), [-slope * variance / (1.0 + variance), slope])
 }
 
-/// A graph to learn from.
-struct Anchor {
+/// The design of one training graph: how it is drawn, weighted and measured.
+struct TrainingGraph {
     pattern: Pattern,
     nodes: usize,
     weight: f64,
     sweeps: usize,
 }
 
-impl Anchor {
-    /// J depends little on the size of a graph beyond the counts, and large graphs are dear. So only
-    /// the sparsest anchors follow a network to any great size. Uniform graphs weigh most, because
-    /// the undecided edges of a posterior resemble them. The dearest anchors come first.
+impl TrainingGraph {
+    /// The designs for a network of this many `nodes`, the costliest first.
+    ///
+    /// Given the counts, J depends little on the size of a graph, and large graphs are costly. So
+    /// only the sparsest designs grow with a large network. Uniform graphs get the most weight,
+    /// because the undecided edges of a posterior resemble them.
     fn all(nodes: usize) -> Vec<Self> {
         let [large, medium, small] = [500, 200, 100].map(|most| nodes.clamp(8, most));
-        let mut anchors = Vec::new();
+        let mut graphs = Vec::new();
         let mut add = |patterns: &[Pattern], nodes: usize, weight| {
-            anchors.extend(patterns.iter().rev().map(|&pattern| {
+            graphs.extend(patterns.iter().rev().map(|&pattern| {
                 // The noise of a sweep falls as the graph grows. It is small if the graph is nearly
                 // a tree, and matters little beside the misfit of a graph with structure.
                 let (work, most) = match pattern {
@@ -258,7 +261,7 @@ impl Anchor {
         add(&Pattern::uniform(small).collect::<Vec<_>>(), small, 2.0);
         add(&Pattern::structured(small), small, 1.0);
         add(&Pattern::structured(small), small, 1.0);
-        anchors
+        graphs
     }
 
     fn observe(
@@ -267,8 +270,8 @@ impl Anchor {
         truth: &WholeGraph,
         rng: &mut Stream,
         progress: &Progress,
-    ) -> Result<Vec<Observation>> {
-        /// The nodes whose pairs are observed, and the most pairs that are kept.
+    ) -> Result<Vec<TrainingPair>> {
+        /// How many nodes have their pairs measured, and the most pairs that are kept.
         const ROWS: usize = 16;
         const PAIRS: usize = 400;
         let (nodes, graph) = (self.nodes, self.pattern.draw(self.nodes, rng));
@@ -277,7 +280,7 @@ impl Anchor {
         let pairs = (0..rows).flat_map(|i| (i + 1..nodes).map(move |k| (i, k)));
         let kept = pairs.clone().step_by(pairs.count().div_ceil(PAIRS));
         let weight = self.weight / kept.clone().count() as f64;
-        let observation = |(i, k)| Observation {
+        let observation = |(i, k)| TrainingPair {
             features: Features::of(cell, Key::of(cell, &graph, i, k)),
             log_ratio: 0.5 * (values[(i, k)] + values[if k < rows { (k, i) } else { (i, k) }]),
             weight,

@@ -15,7 +15,8 @@ pub enum SlabFamily {
     Cauchy,
 }
 
-/// The prior of K = Θ/(2s), where s is the scale of the slab. One cell serves every s.
+/// The parameters of the prior of K = Θ/(2s), where s is the scale of the slab. J does not depend
+/// on s, so one cell serves every scale.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cell {
@@ -25,7 +26,7 @@ pub struct Cell {
     pub eta: f64,
     /// α: the shape of that factor.
     pub shape: f64,
-    /// The factor of each edge.
+    /// The family of the prior factor of each edge.
     pub slab: SlabFamily,
 }
 
@@ -46,7 +47,7 @@ impl Cell {
                 return Err(Error::argument("interaction_prior", problem));
             }
         };
-        // (η/s)·s can miss η in its last bit, which must not make another cell.
+        // (η/s)·s can differ from η in its last bit. Rounding keeps that from making a new cell.
         let eta = format!("{:.12e}", prior.rate() * scale).parse().unwrap_or(f64::NAN);
         Ok(Self { delta: prior.tilt(), eta, shape: prior.shape(), slab })
     }
@@ -74,7 +75,7 @@ impl Cell {
         self.shape == 1.0
     }
 
-    /// The prior under which Θ is K.
+    /// The precision prior of this cell with s = ½, so that Θ = K.
     pub(super) fn prior(&self) -> Result<PrecisionPrior> {
         let slab = match self.slab {
             SlabFamily::Normal => Prior::Normal { scale: 0.5 },

@@ -1,8 +1,8 @@
-//! What is worked out once for a cell, before any sampling.
+//! The constants that are computed once for a cell, before any sampling.
 
 use serde::{Deserialize, Serialize};
 
-use super::calibrated::Regression;
+use super::calibrated::CountRegression;
 use super::cell::Cell;
 use super::channels::Channels;
 use super::saddle::Transforms;
@@ -34,7 +34,7 @@ pub struct Constants {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Estimator {
-    Calibrated(Regression),
+    Calibrated(CountRegression),
     Surface(Channels, Box<Surfaces>),
     Additive(Channels),
 }
@@ -42,14 +42,14 @@ pub(super) enum Estimator {
 impl Constants {
     /// Builds the constants on the current rayon pool. They are the same for any number of threads.
     ///
-    /// Surfaces exist only for a diagonal shape of 1. For any other, or if they cannot be fitted,
-    /// the additive estimator stands in, as [`method`](Self::method) tells.
+    /// Surfaces exist only for a diagonal shape of 1. For any other shape, or if they cannot be
+    /// fitted, the additive estimator is used instead, as [`method`](Self::method) reports.
     pub fn build(recipe: Recipe, progress: &Progress) -> Result<Self> {
         let Recipe { cell, nodes, method } = &recipe;
         cell.validate()?;
         let transforms = Transforms::new(cell);
         let estimator = match method {
-            ZRatioMethod::Calibrated => Estimator::Calibrated(Regression::fit(
+            ZRatioMethod::Calibrated => Estimator::Calibrated(CountRegression::fit(
                 cell,
                 *nodes,
                 transforms.log_isolated(),
@@ -69,7 +69,7 @@ impl Constants {
         Ok(Self { recipe, transforms, estimator })
     }
 
-    /// What they were built from.
+    /// The recipe that the constants were built from.
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
     }
@@ -91,7 +91,7 @@ impl Constants {
     /// Fails unless these constants, which may have been read from a file, can be used.
     pub(super) fn validate(&self) -> Result<()> {
         match &self.estimator {
-            Estimator::Calibrated(calibration) if !calibration.is_whole() => {
+            Estimator::Calibrated(regression) if !regression.is_complete() => {
                 Err(Error::Damaged("its Z-ratio constants are incomplete".into()))
             }
             _ => self.recipe.cell.validate(),

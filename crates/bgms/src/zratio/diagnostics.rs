@@ -1,4 +1,4 @@
-//! What a chain reports of its Z-ratios, and when that is a reason for doubt.
+//! A chain's Z-ratio diagnostics, and the warnings that follow from them.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +12,9 @@ const HARM_TOLERANCE: f64 = 0.02;
 /// What one chain reports of its Z-ratios.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostics {
-    /// Its use of the engine, in warm-up too.
+    /// The chain's use of the engine, warm-up included.
     pub counters: Counters,
-    /// The gauge after its last draw, unless that was turned off.
+    /// The gauge's readings after the chain's last draw, unless the gauge was turned off.
     pub gauge: Option<Gauge>,
 }
 
@@ -27,36 +27,38 @@ pub struct Gauge {
     pub harm: Harm,
 }
 
-/// An audit of extra sweeps. A move's reference is the exact ratio of its mediating block or, if
-/// the diagonal's shape is not 1, the pair's true value on the chain's last graph.
+/// An audit of the edge moves of extra sweeps. A move's reference is the exact ratio of its
+/// mediating block or, if the diagonal's shape is not 1, the pair's true value on the chain's last
+/// graph.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flips {
     /// The share of add and delete decisions that the reference would reverse.
     pub flip_rate: f64,
-    /// The share that the reference's own Monte Carlo error would.
+    /// The share that the reference's Monte Carlo error alone would reverse.
     pub noise_floor: f64,
-    /// The moves whose estimate can be in error: those with a block of two nodes or more.
+    /// The number of moves whose estimate can be in error: those with a block of two nodes or more.
     pub moves_seen: usize,
     /// The error of each move that was audited.
     pub errors: Vec<f64>,
-    /// The size of its block.
+    /// The number of nodes in the block of each audited move.
     pub block_sizes: Vec<usize>,
 }
 
 /// The errors against the true values of all pairs of the chain's last graph.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Harm {
-    /// Their mean.
+    /// The mean error.
     pub error_mean: f64,
-    /// Their standard deviation, which includes the noise of the true values.
+    /// The standard deviation of the errors, which includes the noise of the true values.
     pub error_sd: f64,
     /// The mean of π(1 − π) over the pairs, where π is the inclusion probability in this chain.
     pub sensitivity: f64,
     /// The mean of π(1 − π) times the error: the shift of the mean π under a fixed edge prior.
     pub shift: f64,
-    /// The Monte Carlo standard error of that.
+    /// The Monte Carlo standard error of the shift.
     pub shift_se: f64,
-    /// How much an edge prior that learns multiplies the shift. It is unknown for a block prior.
+    /// The factor by which an edge prior with learned parameters multiplies the shift. It is
+    /// unknown for a block prior.
     pub amplification: Option<f64>,
 }
 
@@ -81,8 +83,8 @@ impl Harm {
         Some(self.shift.abs() * self.amplification?)
     }
 
-    /// Whether that is above 0.02 and stands out from the noise. Without a prediction, the shift
-    /// serves as its lower bound.
+    /// Whether the predicted distortion is above 0.02 and stands out from the noise. Without a
+    /// prediction, the shift serves as its lower bound.
     pub fn is_flagged(&self) -> bool {
         self.at_least() > HARM_TOLERANCE && self.shift.abs() > 2.0 * self.shift_se
     }
@@ -92,7 +94,8 @@ impl Harm {
     }
 }
 
-/// The reasons to doubt the Z-ratios of `chains`, which ran on `constants`.
+/// Warnings about the Z-ratios of `chains`, which ran on `constants`. Each comes with the option
+/// that its remedy names.
 pub fn doubts<'a>(
     constants: &Constants,
     chains: impl Iterator<Item = &'a Diagnostics>,

@@ -1,14 +1,14 @@
-//! log J inside an edge move.
+//! The estimate of log J that an edge move asks for.
 
 use std::sync::Arc;
 
-use super::block::{Component, Counts, for_each_component};
+use super::block::{Component, NeighbourCounts, for_each_component};
 use super::cache::{Cache, Counters, Value};
 use super::calibrated::Key;
 use super::channels::Channels;
 use super::constants::{Constants, Estimator, Recipe};
 use super::listener::Listener;
-use super::saddle::{Moments, Transforms};
+use super::saddle::{CouplingMoments, Transforms};
 use super::surface::{self, Outline, Surfaces};
 use crate::error::Result;
 use crate::graph::Adjacency;
@@ -57,9 +57,9 @@ impl Engine {
         let (Constants { recipe, transforms, estimator }, cache) =
             (&*self.constants, &mut self.cache);
         let Value { number, clamped } = match estimator {
-            Estimator::Calibrated(calibration) => {
+            Estimator::Calibrated(regression) => {
                 let key = Key::of(&recipe.cell, graph, i, j);
-                cache.get(key.0, |key| calibration.log_ratio(&recipe.cell, Key(key)))
+                cache.get(key.0, |key| regression.log_ratio(&recipe.cell, Key(key)))
             }
             Estimator::Surface(channels, surfaces) => {
                 let moments =
@@ -67,13 +67,13 @@ impl Engine {
                 saddle(transforms, cache, moments)
             }
             Estimator::Additive(channels) => {
-                saddle(transforms, cache, channels.moments(&Counts::of(graph, i, j)))
+                saddle(transforms, cache, channels.moments(&NeighbourCounts::of(graph, i, j)))
             }
         };
         cache.counters.evaluations += 1;
         cache.counters.clamps += u64::from(clamped);
         if let Some(listener) = &mut self.listener {
-            listener.hear(graph, i, j, number);
+            listener.record(graph, i, j, number);
         }
         number
     }
@@ -86,16 +86,17 @@ impl Normaliser for Engine {
     }
 }
 
-/// The key is the two moments in single precision. S₁ is not negative, so its first bit is 0.
+/// The saddle map through the cache. The key is the two moments in single precision. S₁ is not
+/// negative, so the key's first bit is 0.
 fn saddle(
     transforms: &Transforms,
     cache: &mut Cache,
-    (moments, clamped): (Moments, bool),
+    (moments, clamped): (CouplingMoments, bool),
 ) -> Value {
     let bits = |moment: f64| u64::from((moment.max(0.0) as f32).to_bits());
     let moment = |bits: u64| f64::from(f32::from_bits(bits as u32));
     let value = cache.get(bits(moments.0) << 32 | bits(moments.1), |key| Value {
-        number: transforms.saddle(Moments(moment(key >> 32), moment(key))),
+        number: transforms.saddle(CouplingMoments(moment(key >> 32), moment(key))),
         clamped: false,
     });
     Value { clamped, ..value }
@@ -108,8 +109,8 @@ fn surface_moments(
     cache: &mut Cache,
     graph: &Adjacency,
     (i, j): (usize, usize),
-) -> (Moments, bool) {
-    let (mut sum, mut clamped) = (Moments::default(), false);
+) -> (CouplingMoments, bool) {
+    let (mut sum, mut clamped) = (CouplingMoments::default(), false);
     for_each_component(graph, i, j, |component| {
         let outline = Outline::from(component);
         let mut from_surface = |order: usize| {
@@ -124,7 +125,7 @@ fn surface_moments(
         sum = sum
             + match component {
                 _ if outline.size as usize >= surface::SMALLEST => {
-                    Moments(from_surface(0), from_surface(1))
+                    CouplingMoments(from_surface(0), from_surface(1))
                 }
                 Component::Cluster { nodes, edges } => {
                     channels.node * nodes.into() + channels.edge * edges.into()

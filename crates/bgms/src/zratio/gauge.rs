@@ -14,7 +14,7 @@ use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
 use crate::random::Stream;
 
-/// The draws behind the reference of a block.
+/// The number of draws for the reference value of a mediating block.
 const BLOCK_DRAWS: usize = 120;
 /// A sweep's audits stop when the cubes of their blocks' sizes sum to this, which bounds their cost.
 const BLOCK_BUDGET: usize = 25 * 32 * 32 * 32;
@@ -92,7 +92,7 @@ impl Hierarchy {
         Ok(Some(Gauge { flips, harm: self.harm(outcome, &errors) }))
     }
 
-    /// The error of each pair, against each batch of the true values.
+    /// The error of each pair's estimate, against each batch of the true values.
     fn whole_graph_errors(
         &self,
         graph: &[bool],
@@ -193,12 +193,13 @@ fn mean_and_error(batches: &Batches) -> (f64, f64) {
     (mean, (squares / (BATCHES * (BATCHES - 1)) as f64).sqrt())
 }
 
-/// The derivative of a probability by its log odds.
+/// The derivative of a probability with respect to its log odds.
 fn sensitivity(probability: f64) -> f64 {
     probability * (1.0 - probability)
 }
 
-/// 1/(1 − g). Under a Beta-Bernoulli prior more edges raise θ, which brings g times as many again.
+/// The factor 1/(1 − g) by which the edge prior multiplies a shift. Under a Beta-Bernoulli prior
+/// each extra edge raises θ, which in turn adds g more edges.
 fn amplification(Outcome { inclusion, edge_prior, .. }: Outcome) -> Option<f64> {
     match *edge_prior {
         EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_) => Some(1.0),

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rand::seq::SliceRandom;
 
-use super::block::{Counts, Mediators};
+use super::block::{Mediators, NeighbourCounts};
 use crate::graph::Adjacency;
 use crate::pairs::{pair_count, pair_index};
 use crate::random::Stream;
 
-/// An edge move, as the engine met it.
+/// An edge move for which the engine gave an estimate.
 #[derive(Clone, Debug)]
 pub struct Move {
     /// The number of the pair.
@@ -20,32 +20,33 @@ pub struct Move {
     pub block: Mediators,
 }
 
-/// Keeps a random sample of the non-trivial moves. The first few would not do, because a sweep
-/// may take the pairs of one node first. Of several visits to a pair, the last one counts.
+/// Keeps a random sample of a sweep's non-trivial moves. The first few moves would be a biased
+/// sample, because a sweep may start with the pairs of one node. Of several visits to a pair, the
+/// last one counts.
 #[derive(Clone, Debug)]
 pub struct Listener {
-    /// The place of each pair in a random order.
+    /// The rank of each pair in a random order.
     ranks: Vec<usize>,
     nontrivial: Vec<bool>,
     /// Whether even a pair with a trivial block can have an error.
-    all_count: bool,
+    audits_all: bool,
     sample: BTreeMap<usize, Move>,
 }
 
 impl Listener {
     const SAMPLE: usize = 25;
 
-    pub fn new(nodes: usize, all_count: bool, rng: &mut Stream) -> Self {
+    pub fn new(nodes: usize, audits_all: bool, rng: &mut Stream) -> Self {
         let mut ranks: Vec<usize> = (0..pair_count(nodes)).collect();
         ranks.shuffle(rng);
-        Self { nontrivial: vec![false; ranks.len()], ranks, all_count, sample: BTreeMap::new() }
+        Self { nontrivial: vec![false; ranks.len()], ranks, audits_all, sample: BTreeMap::new() }
     }
 
     #[cold]
-    pub fn hear(&mut self, graph: &Adjacency, i: usize, j: usize, log_ratio: f64) {
+    pub fn record(&mut self, graph: &Adjacency, i: usize, j: usize, log_ratio: f64) {
         let pair = pair_index(graph.nodes(), i, j);
         let rank = self.ranks[pair];
-        self.nontrivial[pair] = self.all_count || Counts::of(graph, i, j).is_nontrivial();
+        self.nontrivial[pair] = self.audits_all || NeighbourCounts::of(graph, i, j).is_nontrivial();
         self.sample.remove(&rank);
         let is_wanted = self.sample.len() < Self::SAMPLE
             || self.sample.last_key_value().is_some_and(|(&last, _)| rank < last);

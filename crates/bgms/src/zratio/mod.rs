@@ -1,4 +1,4 @@
-//! The Z-ratio engine, which makes the prior of the graph the one that was stated.
+//! The Z-ratio engine, under which the graph's marginal prior is the stated edge prior.
 //!
 //! The prior of a precision matrix on a graph Γ has a normaliser Z(Γ) without a closed form. The
 //! hierarchical prior divides by it, so the odds of adding an edge gain the factor
@@ -7,7 +7,6 @@
 //! [`Constants`] are built once for a cell. An [`Engine`] then estimates log J from the edges near
 //! the pair, without sampling, and after a run the [`Gauge`] measures what its error could do.
 
-mod anchors;
 mod block;
 mod cache;
 mod calibrated;
@@ -27,6 +26,7 @@ mod saddle;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod training;
 mod whole_graph;
 
 pub use cache::Counters;

@@ -1,4 +1,5 @@
-//! A block on its own, by Monte Carlo: its moments, and its exact ratio.
+//! Monte Carlo reference values for a mediating block in isolation: its moments and its exact
+//! ratio.
 //!
 //! Given H = K⁻¹ of the block, the legs of an endpoint with neighbours A are normal with covariance
 //! M_A = (diag(1/v) + 2ηH_AA)⁻¹, where v holds the variances that the slab mixes. Integrating out
@@ -7,7 +8,7 @@
 
 use super::block::Mediators;
 use super::cell::Cell;
-use super::saddle::{Moments, Transforms};
+use super::saddle::{CouplingMoments, Transforms};
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::model::ggm::PriorChain;
@@ -17,25 +18,25 @@ use crate::random::Stream;
 /// The prior chain forgets its start within a few sweeps.
 const BURN_IN: usize = 8;
 
-/// The block oracle: (S₁, S₂) from this many draws.
+/// The block's moments (S₁, S₂), estimated from this many `draws`.
 pub fn block_moments(
     cell: &Cell,
     block: &Mediators,
     draws: usize,
     rng: &mut Stream,
     progress: &Progress,
-) -> Result<Moments> {
+) -> Result<CouplingMoments> {
     let traces = |p: &mut Matrix| {
-        let rows = (0..p.rows()).map(|a| Moments(p[(a, a)], dot(p.row(a), p.row(a))));
-        rows.sum::<Moments>()
+        let rows = (0..p.rows()).map(|a| CouplingMoments(p[(a, a)], dot(p.row(a), p.row(a))));
+        rows.sum::<CouplingMoments>()
     };
     let draws = weighted_draws(cell, block, draws, rng, progress, traces)?;
     let total: f64 = draws.iter().map(|(weight, _)| weight).sum();
     Ok(draws.iter().map(|&(weight, moments)| moments * (weight / total)).sum())
 }
 
-/// The block reference: log J if the block were all that joins the endpoints, with its standard
-/// error by batch means. The numerator and the denominator share their draws.
+/// log J if the block were all that joins the endpoints, and its standard error by batch means. The
+/// numerator and the denominator share their draws.
 pub fn block_log_ratio(
     cell: &Cell,
     transforms: &Transforms,
@@ -60,8 +61,8 @@ pub fn block_log_ratio(
     Ok(((absent / present).ln(), (squares * BATCHES as f64 / (BATCHES - 1) as f64).sqrt()))
 }
 
-/// For each draw of H: W relative to the largest, and what `read` makes of a symmetric matrix with
-/// the eigenvalues of P.
+/// For each of `count` draws of H, returns its weight W relative to the largest, and the result of
+/// `read` on a symmetric matrix with the eigenvalues of P.
 fn weighted_draws<T>(
     cell: &Cell,
     block: &Mediators,
@@ -74,7 +75,7 @@ fn weighted_draws<T>(
     let mut chain = PriorChain::new(prior, &block.graph, rng)?;
     let mut legs = block.legs.each_ref();
     legs.sort_by_key(|legs| legs.len());
-    let [few, many] = legs;
+    let [smaller, larger] = legs;
     let mut factors = [Cholesky::default(), Cholesky::default()];
     let [mut half, mut whitened, mut product] = [(); 3].map(|()| Matrix::default());
     let mut draws = Vec::with_capacity(count);
@@ -100,11 +101,11 @@ fn weighted_draws<T>(
             log_weight -= 0.5 * factor.log_determinant();
         }
         // With M⁻¹ = UᵀU and X = U_A⁻ᵀ H_AB U_B⁻¹, P is similar to XXᵀ.
-        solve_rows(&factors[0], many.len(), |b, a| h[(many[b], few[a])], &mut half);
-        solve_rows(&factors[1], few.len(), |a, b| half[(b, a)], &mut whitened);
-        product.reset(few.len(), few.len());
-        for a in 0..few.len() {
-            whitened.dot_rows(0..few.len(), whitened.row(a), |b, sum| product[(a, b)] = sum);
+        solve_rows(&factors[0], larger.len(), |b, a| h[(larger[b], smaller[a])], &mut half);
+        solve_rows(&factors[1], smaller.len(), |a, b| half[(b, a)], &mut whitened);
+        product.reset(smaller.len(), smaller.len());
+        for a in 0..smaller.len() {
+            whitened.dot_rows(0..smaller.len(), whitened.row(a), |b, sum| product[(a, b)] = sum);
         }
         draws.push((log_weight, read(&mut product)));
     }
@@ -112,7 +113,7 @@ fn weighted_draws<T>(
     Ok(draws.into_iter().map(|(log_weight, value)| ((log_weight - largest).exp(), value)).collect())
 }
 
-/// Fills each of the `rows` of `out` with its entries, and multiplies it by U⁻ᵀ.
+/// Sets `out` to the matrix with these `rows` and entries, and solves each row with Uᵀ.
 fn solve_rows(
     factor: &Cholesky,
     rows: usize,
@@ -213,7 +214,7 @@ mod tests {
             ] {
                 let block = Mediators { graph, legs };
                 let mut run = || block_moments(&cell, &block, 1500, &mut rng, &progress).unwrap();
-                let runs: Vec<Moments> = (0..40).map(|_| run()).collect();
+                let runs: Vec<CouplingMoments> = (0..40).map(|_| run()).collect();
                 assert_mean(runs.iter().map(|moments| moments.0), wanted.0);
                 assert_mean(runs.iter().map(|moments| moments.1), wanted.1);
             }

@@ -4,10 +4,10 @@ use std::f64::consts::FRAC_2_PI;
 
 use super::cell::{Cell, SlabFamily};
 
-/// Points with their weights.
+/// A quadrature rule: points with their weights.
 pub type Rule = Vec<(f64, f64)>;
 
-/// A rule ends where its weights have fallen by e to this power.
+/// A rule ends where its log weights have fallen by this much.
 pub const DEPTH: f64 = 20.0;
 
 /// A rule for the mean over the gamma distribution, evenly spaced in the logarithm.
@@ -42,7 +42,7 @@ pub fn slab_variance_rule(cell: &Cell) -> Rule {
     }
 }
 
-/// An endless rule for ∫₀^∞ of an even function, with points at `scale` · sinh(k · `step`).
+/// An infinite rule for ∫₀^∞ of an even function, with points at `scale` · sinh(k · `step`).
 pub fn half_line_rule(scale: f64, step: f64) -> impl Iterator<Item = (f64, f64)> {
     (0..).map(move |k| {
         let (u, share) = (f64::from(k) * step, if k == 0 { 0.5 } else { 1.0 });

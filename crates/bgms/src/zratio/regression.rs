@@ -24,7 +24,7 @@ pub fn ridge_regression(
     if solution.iter().all(|b| b.is_finite()) { Ok(solution) } else { Err(failure()) }
 }
 
-/// The least and the greatest of some numbers.
+/// An interval that covers some numbers.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Range(f64, f64);
 

@@ -1,4 +1,4 @@
-//! From the law of the coupling between two endpoints to log J.
+//! log J as a function of the distribution of the coupling between a pair's endpoints.
 //!
 //! Integrating out the endpoints' 2 × 2 Schur complement leaves a *pair integral* of their coupling
 //! c through the rest of the graph:
@@ -18,11 +18,12 @@ use super::cell::{Cell, SlabFamily};
 use super::quadrature::half_line_rule;
 use crate::math::log_beta;
 
-/// (S₁, S₂): the means of Σu and Σu², where given the block φ(t) = Π (1 + ut²)^−½.
+/// The moments (S₁, S₂) of a coupling: the prior means of Σu and Σu². Given the block's precision
+/// matrix, the u are the numbers for which φ(t) = Π (1 + ut²)^−½.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Moments(pub f64, pub f64);
+pub struct CouplingMoments(pub f64, pub f64);
 
-impl Add for Moments {
+impl Add for CouplingMoments {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -30,7 +31,7 @@ impl Add for Moments {
     }
 }
 
-impl Mul<f64> for Moments {
+impl Mul<f64> for CouplingMoments {
     type Output = Self;
 
     fn mul(self, factor: f64) -> Self {
@@ -38,7 +39,7 @@ impl Mul<f64> for Moments {
     }
 }
 
-impl Sum for Moments {
+impl Sum for CouplingMoments {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
         terms.fold(Self::default(), Add::add)
     }
@@ -47,13 +48,13 @@ impl Sum for Moments {
 /// The transforms of a cell's pair integrals on a grid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transforms {
-    points: Vec<Knot>,
+    points: Vec<GridPoint>,
     log_isolated: f64,
 }
 
-/// t², and Î(t) and Ĝ(t) times the weight of t.
+/// One point t of the grid: t², and Î(t) and Ĝ(t) times the quadrature weight of t.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Knot {
+struct GridPoint {
     square: f64,
     absent: f64,
     present: f64,
@@ -68,17 +69,17 @@ impl Transforms {
         let end = width.max(1.0) * (10.0 + (14.0 / (2.0 * m - 1.0).max(1.0)).exp());
         let rule = half_line_rule(0.01 * width.min(1.0), 0.3 / cell.shape.max(1.0).sqrt());
         let mut series = Hypergeometric::new(m, c);
-        let points: Vec<Knot> = (rule.take_while(|&(t, _)| t < end))
+        let points: Vec<GridPoint> = (rule.take_while(|&(t, _)| t < end))
             .map(|(t, weight)| {
                 let z = (0.5 * t / cell.eta).powi(2);
                 let transform =
                     if cell.is_exponential() { (1.0 + z).powf(-c) } else { series.at(z) };
                 let log_slab = if cell.slab == SlabFamily::Normal { -0.5 * t * t } else { -t };
                 let absent = weight * transform;
-                Knot { square: t * t, absent, present: absent * log_slab.exp() }
+                GridPoint { square: t * t, absent, present: absent * log_slab.exp() }
             })
             .collect();
-        // ∫Î = π I(0) is known, which spares the grid its slow tail.
+        // ∫Î = π I(0) has a closed form, so the grid need not cover the slow tail of Î.
         let log_absent = (PI * cell.eta).ln() + 2.0 * (libm::lgamma(m - 0.5) - libm::lgamma(m))
             - log_beta(0.5, cell.delta + 1.0);
         let present: f64 = points.iter().map(|point| point.present).sum();
@@ -98,8 +99,8 @@ impl Transforms {
         })
     }
 
-    /// The saddle map: log J if all the u were equal, with these moments.
-    pub fn saddle(&self, Moments(first, second): Moments) -> f64 {
+    /// The saddle map: log J for a coupling with these moments, if all its u were equal.
+    pub fn saddle(&self, CouplingMoments(first, second): CouplingMoments) -> f64 {
         if first <= 0.0 {
             return self.log_isolated;
         }
@@ -165,9 +166,10 @@ mod tests {
         for angle in (0..600).map(|k| (f64::from(k) + 0.5) / 600.0 * PI / 2.0) {
             let weight = angle.cos().powf(2.0 * cell.delta + 1.0);
             total += weight;
-            for (a, by_a) in &diagonal {
-                let terms = diagonal.iter().map(|(b, by_b)| by_b * f(angle.sin() * (a * b).sqrt()));
-                sum += weight * by_a * terms.sum::<f64>();
+            for (a, a_weight) in &diagonal {
+                let terms =
+                    diagonal.iter().map(|(b, b_weight)| b_weight * f(angle.sin() * (a * b).sqrt()));
+                sum += weight * a_weight * terms.sum::<f64>();
             }
         }
         sum / total
@@ -182,7 +184,7 @@ mod tests {
             let cell = Cell { delta, eta, shape, slab: SlabFamily::Normal };
             // A normal coupling of variance v has the moments (v, 0).
             let [absent, present] = [0.5, 1.5].map(|v| mean_under_absent(&cell, |c| normal(c, v)));
-            let found = Transforms::new(&cell).saddle(Moments(0.5, 0.0));
+            let found = Transforms::new(&cell).saddle(CouplingMoments(0.5, 0.0));
             assert_close(found, (absent / present).ln(), 1e-5);
 
             let cauchy = Cell { slab: SlabFamily::Cauchy, ..cell };

@@ -2,18 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::anchors::{self, measure_all};
 use super::block::Component;
 use super::cache::Value;
 use super::cell::Cell;
 use super::oracle::block_moments;
 use super::regression::{Range, ridge_regression};
-use super::saddle::Moments;
+use super::saddle::CouplingMoments;
+use super::training::{self, measure_all};
 use crate::error::Result;
 use crate::kernel::{Matrix, Padded, dot};
 use crate::progress::Progress;
 
-/// The sizes of the anchors. Smaller components have exact additive moments.
+/// The range of sizes of the training components. Smaller components have exact additive moments.
 pub const SMALLEST: usize = 3;
 const LARGEST: usize = 80;
 
@@ -30,7 +30,7 @@ struct Surface {
     moments: [([f64; TERMS], Range); 2],
 }
 
-/// All that a surface knows of a component.
+/// The predictors of a component's moments.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outline {
     pub is_cluster: bool,
@@ -64,9 +64,9 @@ impl Surfaces {
             .flat_map(|size| fills.map(|fill| (size.round() as usize, fill)))
             .flat_map(|(size, fill)| [(size, fill, true), (size, fill, false)])
             .collect();
-        let anchors = measure_all(&designs, progress, |&(size, fill, is_cluster), rng| {
+        let examples = measure_all(&designs, progress, |&(size, fill, is_cluster), rng| {
             let block =
-                if is_cluster { anchors::cluster } else { anchors::bridges }(size, fill, rng);
+                if is_cluster { training::cluster } else { training::bridges }(size, fill, rng);
             let edges = block.graph.edges().count() as u32;
             let component = if is_cluster {
                 Component::Cluster { nodes: size as u32, edges }
@@ -77,11 +77,11 @@ impl Surfaces {
             Ok((Outline::from(component), block_moments(cell, &block, draws, rng, progress)?))
         })?;
         let (clusters, bridges): (Vec<_>, Vec<_>) =
-            anchors.into_iter().partition(|(outline, _)| outline.is_cluster);
+            examples.into_iter().partition(|(outline, _)| outline.is_cluster);
         Ok(Self([Surface::fit(&bridges)?, Surface::fit(&clusters)?]))
     }
 
-    /// S₁ (`order` 0) or S₂ (`order` 1) of a component, held within what the anchors span.
+    /// S₁ (`order` 0) or S₂ (`order` 1) of a component, clamped to the range of the training data.
     pub fn moment(&self, outline: Outline, order: usize) -> Value {
         let (Surface { hull, moments }, mut clamped) =
             (&self.0[usize::from(outline.is_cluster)], false);
@@ -92,14 +92,15 @@ impl Surfaces {
 }
 
 impl Surface {
-    fn fit(anchors: &[(Outline, Moments)]) -> Result<Self> {
-        let points: Vec<[f64; 2]> = anchors.iter().map(|(outline, _)| outline.point()).collect();
+    fn fit(examples: &[(Outline, CouplingMoments)]) -> Result<Self> {
+        let points: Vec<[f64; 2]> = examples.iter().map(|(outline, _)| outline.point()).collect();
         let design = Matrix::from_fn(TERMS, points.len(), |term, row| terms(points[row])[term]);
-        let fit = |moment: fn(Moments) -> f64| -> Result<_> {
-            let logs = anchors.iter().map(|&(_, moments)| moment(moments).ln());
+        let fit = |moment: fn(CouplingMoments) -> f64| -> Result<_> {
+            let logs = examples.iter().map(|&(_, moments)| moment(moments).ln());
             let mut targets = Padded::zeros(points.len());
             targets.iter_mut().zip(logs.clone()).for_each(|(target, log)| *target = log);
-            // The ridge only settles what the few sizes of a small network leave open.
+            // The ridge only matters in a small network, whose few sizes leave some terms
+            // unidentified.
             let solution = ridge_regression(&design, &targets, 1e-7, &[0.0; TERMS])?;
             Ok((std::array::from_fn(|term| solution[term]), Range::of(logs, 0.1)))
         };

@@ -3,11 +3,11 @@
 use rand::RngExt;
 use rand_distr::{Cauchy, Gamma};
 
-use super::anchors::{Pattern, random_graph};
 use super::block::Mediators;
 use super::cell::SlabFamily;
 use super::oracle::block_log_ratio;
 use super::saddle::Transforms;
+use super::training::{Pattern, random_graph};
 use super::whole_graph::WholeGraph;
 use super::*;
 use crate::error::Error;

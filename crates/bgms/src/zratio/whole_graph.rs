@@ -2,13 +2,14 @@
 //!
 //! Integrate out the column of node i. With C the inverse of K without row and column i, the
 //! neighbours N of i have the weight det(1 + 2ηC_NN V)^−½, where V holds the variances that the
-//! slab mixes. Another node k multiplies that by the odds (1 + v_k r)^−½, where r is what is left
+//! slab mixes. Another node k multiplies that by the odds (1 + v_k r)^−½, where r is the remainder
 //! of 2ηC_kk when the other neighbours are eliminated. J is the mean of 1/odds on a graph with the
 //! edge (i, k), and 1/J is the mean of the odds on one without it.
 //!
 //! With an exponential diagonal, 1/C_kk ~ Gamma(δ + 1, η) can be integrated out too. What remains
-//! is a bounded function of the *load* s = 1/r − 1/(2ηC_kk), which is zero if no other path joins i
-//! to k. With another shape, the odds gain the factor (K_ii with the edge / K_ii without)^(α−1).
+//! is a bounded function of the *load* s = 1/r − 1/(2ηC_kk), which measures how strongly other
+//! paths join i to k, and is zero if none does. With another shape, the odds gain the factor (K_ii
+//! with the edge / K_ii without)^(α−1).
 
 use super::cell::Cell;
 use super::quadrature::{gamma_rule, slab_variance_rule};
@@ -20,7 +21,7 @@ use crate::prior::PrecisionPrior;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// Finds the true values of one cell.
+/// Estimates the true log J under one cell, by Monte Carlo on whole graphs.
 #[derive(Clone, Debug)]
 pub struct WholeGraph {
     cell: Cell,
@@ -41,34 +42,35 @@ impl WholeGraph {
         graph: &Adjacency,
         rng: &mut Stream,
         progress: &'a Progress,
-    ) -> Result<Observer<'a>> {
+    ) -> Result<RatioSampler<'a>> {
         let mut chain = PriorChain::new(self.prior, graph, rng)?;
-        for _ in 0..5 * self.slowness() {
+        for _ in 0..5 * self.sweep_multiplier() {
             chain.sweep(None, rng, progress)?;
         }
-        Ok(Observer { truth: self, chain, column: End::default(), progress })
+        Ok(RatioSampler { truth: self, chain, column: NeighbourRegression::default(), progress })
     }
 
-    /// How many sweeps stand for one. A shape other than 1 makes them noisier and stickier.
-    fn slowness(&self) -> usize {
+    /// The factor on every number of sweeps. A shape other than 1 makes draws noisier and more
+    /// autocorrelated.
+    fn sweep_multiplier(&self) -> usize {
         if self.by_load.is_some() { 1 } else { 4 }
     }
 }
 
-/// A chain on one graph.
-pub struct Observer<'a> {
+/// A prior chain on one graph, from which log J is estimated.
+pub struct RatioSampler<'a> {
     truth: &'a WholeGraph,
     chain: PriorChain,
-    column: End,
+    column: NeighbourRegression,
     progress: &'a Progress,
 }
 
-impl Observer<'_> {
+impl RatioSampler<'_> {
     /// log J of the pair (i, k) in row i and column k, for the first `rows` nodes i, from `sweeps`
     /// more sweeps. The entries (i, k) and (k, i) are two estimates of one value.
     pub fn log_ratios(&mut self, rows: usize, sweeps: usize, rng: &mut Stream) -> Result<Matrix> {
         let (truth, nodes) = (self.truth, self.chain.precision().order());
-        let (mut sums, sweeps) = (Matrix::zeros(rows, nodes), sweeps * truth.slowness());
+        let (mut sums, sweeps) = (Matrix::zeros(rows, nodes), sweeps * truth.sweep_multiplier());
         for _ in 0..sweeps {
             self.chain.sweep(None, rng, self.progress)?;
             for i in 0..rows {
@@ -85,23 +87,23 @@ impl Observer<'_> {
     }
 }
 
-/// The regression of every node on the neighbours N of one, with P = 2ηC_NN + V⁻¹.
+/// The regression of every node on the neighbours N of node i, with P = 2ηC_NN + V⁻¹.
 #[derive(Default)]
-struct End {
+struct NeighbourRegression {
     neighbours: Vec<usize>,
     /// 1/v of each neighbour.
     slab_precisions: Vec<f64>,
     factor: Cholesky,
     inverse: Matrix,
-    /// End k is 2ηC_Nk, or the unit vector of k if k is a neighbour.
+    /// Column k is 2ηC_Nk, or the unit vector of k if k is a neighbour.
     sources: Matrix,
-    /// P⁻¹ times that.
+    /// P⁻¹ times `sources`.
     slopes: Matrix,
-    /// The product of those two columns.
+    /// Entry k is the dot product of column k of `sources` with column k of `slopes`.
     explained: Vec<f64>,
 }
 
-impl End {
+impl NeighbourRegression {
     fn eliminate(
         &mut self,
         truth: &WholeGraph,
@@ -116,11 +118,11 @@ impl End {
         let entries = neighbours.iter().map(|&k| Some(matrix.theta()[(i, k)]));
         slab_precisions.extend(entries.map(|entry| truth.prior.draw_slab_precision(entry, rng)));
 
-        let (count, own) = (neighbours.len(), matrix.inverse().row(i));
+        let (count, of_i) = (neighbours.len(), matrix.inverse().row(i));
         let scale = 2.0 * truth.cell.eta;
         sources.reset(count, matrix.order());
         for (a, &k) in neighbours.iter().enumerate() {
-            let terms = [(k, scale), (i, -scale * own[k] / own[i])];
+            let terms = [(k, scale), (i, -scale * of_i[k] / of_i[i])];
             matrix.inverse().combine_rows(terms.into_iter(), sources.row_mut(a));
         }
         let fill = |upper: &mut Matrix| {
@@ -162,27 +164,28 @@ impl End {
         let scale = 2.0 * truth.cell.eta;
         let mut members = self.neighbours.iter().zip(&self.slab_precisions).peekable();
         for k in (0..matrix.order()).filter(|&k| k != i) {
-            let whole = scale * (inverse[(k, k)] - inverse[(i, k)].powi(2) / inverse[(i, i)]);
+            let marginal = scale * (inverse[(k, k)] - inverse[(i, k)].powi(2) / inverse[(i, i)]);
             let member = members.next_if(|&(&member, _)| member == k).map(|(_, &slab)| slab);
-            let left = match member {
+            let residual = match member {
                 Some(slab) => self.explained[k].recip() - slab,
-                None => whole - self.explained[k],
+                None => marginal - self.explained[k],
             };
             // Rounding can take r past its bounds.
-            let left = left.min(whole).max(f64::EPSILON * whole);
+            let residual = residual.min(marginal).max(f64::EPSILON * marginal);
             sums[k] += if let Some(table) = &truth.by_load {
-                let ratio = table.ratio(left.recip() - whole.recip());
+                let ratio = table.ratio(residual.recip() - marginal.recip());
                 if member.is_some() { ratio } else { ratio.recip() }
             } else {
-                // Flip the edge, with the other entries b following their regression on its own.
+                // Flip the edge, and move the column's other entries b along their regression on
+                // its entry.
                 let slab = member.unwrap_or_else(|| truth.prior.draw_slab_precision(None, rng));
-                let odds = (slab / (slab + left)).sqrt();
+                let odds = (slab / (slab + residual)).sqrt();
                 let (factor, step, direct) = if member.is_some() {
                     let step = entries[k] / self.explained[k];
                     (odds.recip(), step, -step * entries[k])
                 } else {
-                    let step = random::normal(rng) / (slab + left).sqrt();
-                    (odds, step, step * step * left)
+                    let step = random::normal(rng) / (slab + residual).sqrt();
+                    (odds, step, step * step * residual)
                 };
                 let growth = (direct - self.slab_change(entries, k, step)) / scale;
                 factor * (1.0 + growth / entries[i]).max(f64::EPSILON).powf(truth.cell.shape - 1.0)
@@ -214,8 +217,9 @@ impl LoadTable {
         let residuals = gamma_rule(cell.delta + 1.0, cell.eta);
         let variances = slab_variance_rule(cell);
         let weight = |load: f64| -> f64 {
-            let terms =
-                residuals.iter().map(|(xi, by)| by * (xi / (xi + 2.0 * cell.eta * load)).sqrt());
+            let terms = residuals
+                .iter()
+                .map(|(xi, mass)| mass * (xi / (xi + 2.0 * cell.eta * load)).sqrt());
             terms.sum()
         };
         // J falls from ψ₀ to 1 between the load at which F bends and the variance of the slab.
@@ -223,7 +227,7 @@ impl LoadTable {
         let (least_log_load, most) = (bend - 12.0, bend.max(0.0) + 9.0);
         let log_loads = (0..).map(|k| least_log_load + f64::from(k) * Self::STEP);
         let ratios = log_loads.take_while(|&x| x < most).map(f64::exp).map(|load| {
-            weight(load) / variances.iter().map(|(v, by)| by * weight(load + v)).sum::<f64>()
+            weight(load) / variances.iter().map(|(v, mass)| mass * weight(load + v)).sum::<f64>()
         });
         Self { least_log_load, ratios: ratios.collect() }
     }

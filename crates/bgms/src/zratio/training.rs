@@ -1,4 +1,4 @@
-//! The graphs that the two fitted estimators learn from.
+//! The random graphs that the calibrated and the surface estimator are trained on.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -11,8 +11,8 @@ use crate::pairs::pairs;
 use crate::progress::Progress;
 use crate::random::{Stream, stream};
 
-/// Calls `measure` for each design on the current rayon pool, as one task of `progress`. Each gets
-/// a stream of its own from a fixed seed, so the results depend on nothing but the designs.
+/// Calls `measure` for each design on the current rayon pool, as one task of `progress`. Each
+/// design gets a separate stream from a fixed seed, so the results depend on the designs alone.
 pub fn measure_all<D: Sync, T: Send>(
     designs: &[D],
     progress: &Progress,
@@ -38,7 +38,7 @@ pub fn random_graph(
     Adjacency::from_edges(nodes, edges)
 }
 
-/// A family of whole graphs. The nodes of each are exchangeable, so any few stand for all.
+/// A random graph model. Its nodes are exchangeable, so any few of them represent all.
 #[derive(Clone, Copy, Debug)]
 pub enum Pattern {
     /// Every pair has this probability.
@@ -96,14 +96,15 @@ impl Pattern {
     }
 }
 
-/// A connected cluster of common neighbours, with this share of the edges that a tree lacks.
+/// A random connected cluster of common neighbours: a tree, plus a share `fill` of the other pairs.
 pub fn cluster(nodes: usize, fill: f64, rng: &mut Stream) -> Mediators {
     let tree: Vec<_> = (1..nodes).map(|node| (node, rng.random_range(0..node))).collect();
     let graph = filled(nodes, tree, pairs(nodes), fill, rng);
     Mediators { graph, legs: [(0..nodes).collect(), (0..nodes).collect()] }
 }
 
-/// A connected set of bridges on at least two nodes, with this share of those that a tree lacks.
+/// A random connected set of bridges on at least two nodes: a tree, plus a share `fill` of the
+/// other possible bridges.
 pub fn bridges(nodes: usize, fill: f64, rng: &mut Stream) -> Mediators {
     let (mut legs, mut tree) = ([vec![0], vec![1]], vec![(0, 1)]);
     for node in 2..nodes {
@@ -115,6 +116,7 @@ pub fn bridges(nodes: usize, fill: f64, rng: &mut Stream) -> Mediators {
     Mediators { graph: filled(nodes, tree, possible, fill, rng), legs }
 }
 
+/// The `tree`, with a random share `fill` of the `possible` edges that it lacks.
 fn filled(
     nodes: usize,
     tree: Vec<(usize, usize)>,
