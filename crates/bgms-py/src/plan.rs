@@ -91,7 +91,7 @@ impl Plan {
     }
 
     fn widening(&self) -> Vec<f64> {
-        self.0.widening()
+        self.0.variance_inflation()
     }
 
     fn known_edges(&self) -> PyResult<Vec<(usize, bool)>> {

@@ -61,8 +61,10 @@ pub mod posterior;
 
 mod fit;
 
-pub mod analysis;
+mod analyses;
 pub mod predictive;
+
+mod compare;
 
 #[cfg(test)]
 mod testing;
@@ -78,6 +80,12 @@ pub use progress::{Progress, Status};
 pub use settings::{
     Comparison, ExactMethod, Likelihood, ModelSettings, SamplerSettings, UpdateMethod,
 };
+
+/// What is computed from a [`Fit`] on request.
+pub mod analysis {
+    pub use crate::analyses::*;
+    pub use crate::compare::{Difference, Overall, centrality_difference, difference, overall};
+}
 
 /// A fit as bytes, whole or as a record and a checkpoint.
 pub mod storage {

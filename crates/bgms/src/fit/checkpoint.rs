@@ -66,7 +66,7 @@ impl Fit {
         Ok(Self {
             plan: self.plan.without_rows(at_means.clone())?,
             chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
-            widening: self.widening.clone(),
+            inflation: self.inflation.clone(),
             summary: self.summary.clone(),
             at_means,
         })

@@ -40,7 +40,7 @@ impl Fit {
     fn go_on(plan: Plan, mut chains: Vec<Chain>, iter: usize, progress: &Progress) -> Result<Self> {
         progress.begin("sampling", chains.len() * iter);
         chains.par_iter_mut().with_max_len(1).try_for_each(|chain| {
-            chain.extend(plan.network.clone().model_mut(), &plan.run, iter, progress)
+            chain.extend(plan.model.clone().model_mut(), &plan.run, iter, progress)
         })?;
         Self::from_chains(plan, chains, progress)
     }

@@ -2,7 +2,6 @@
 
 mod builder;
 mod checkpoint;
-mod comparison;
 mod constants;
 mod design_effect;
 #[cfg(test)]
@@ -12,7 +11,7 @@ mod format_1;
 mod jackknife;
 mod joint;
 pub mod limits;
-mod network;
+mod model;
 mod normaliser;
 mod pilot;
 mod plan;
@@ -20,6 +19,7 @@ mod preparation;
 mod rounds;
 mod sizes;
 mod stopping;
+mod stratum;
 mod thin_support;
 mod undeclared;
 
@@ -42,8 +42,8 @@ use crate::mcmc::Chain;
 use crate::model::{Block, Role};
 use crate::pairs::pairs;
 use crate::posterior::{
-    Check, Clusters, Estimate, Hyperparameter, Inclusion, Posterior, Series, Standardized, Summary,
-    Warning, Widening,
+    Check, Clusters, Estimate, Hyperparameter, Inclusion, Inflation, Posterior, Series,
+    Standardized, Summary, Warning,
 };
 use crate::prior::{EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -56,7 +56,7 @@ use crate::zratio;
 pub struct Fit {
     plan: Plan,
     chains: Vec<Chain>,
-    widening: Vec<Widening>,
+    inflation: Vec<Inflation>,
     summary: Summary,
     at_means: AtMeans,
 }
@@ -98,25 +98,19 @@ impl Fit {
         if chains.len() != wanted || chains.iter().any(|chain| chain.draws().len() != iter) {
             return Err(Error::Damaged(format!("it should have {wanted} chains of {iter} draws")));
         }
-        chains.iter().try_for_each(|chain| chain.check_against(plan.network.model(), &plan.run))?;
+        chains.iter().try_for_each(|chain| chain.check_against(plan.model.model(), &plan.run))?;
         limits::check_summary(plan.sampler_settings())?;
-        let widening = Widening::all(&plan.widening(), chains.iter().map(Chain::draws));
+        let inflation = Inflation::all(&plan.variance_inflation(), chains.iter().map(Chain::draws));
         let posterior =
-            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
+            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).inflated(&inflation);
         let mut summary =
             posterior.summarise(&plan.preparation.constants.prior_log_odds, progress)?;
         let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
         summary.hyperparameters = Hyperparameter::summarise(&hyper_draws, iter);
         let kept = plan.preparation.in_place_of_rows.clone();
-        let mut fit = Self { plan, chains, widening, summary, at_means: AtMeans::default() };
+        let mut fit = Self { plan, chains, inflation, summary, at_means: AtMeans::default() };
         fit.at_means = kept.map_or_else(|| fit.measure(progress), Ok)?;
-        let sizes = fit.sizes(progress)?;
-        fit.summary
-            .inclusions
-            .iter_mut()
-            .zip(sizes)
-            .for_each(|(edge, size)| edge.size = Some(size));
-        Ok(fit)
+        fit.add_sizes(progress).map(|()| fit)
     }
 
     /// The data and settings.
@@ -129,9 +123,9 @@ impl Fit {
         &self.chains
     }
 
-    /// The draws of all chains, with the plan's [widening](Plan::widening).
+    /// The draws of all chains, with the plan's [inflation](Plan::variance_inflation).
     pub fn posterior(&self) -> Posterior<'_> {
-        self.as_sampled().widened(&self.widening)
+        self.as_sampled().inflated(&self.inflation)
     }
 
     /// The same without it, which is what a record keeps.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::constants::Precomputed;
 use super::joint::AtMeans;
-use super::network::Network;
+use super::model::BuiltIn;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::preparation::Preparation;
@@ -30,7 +30,7 @@ pub struct Plan {
     /// The table with its ranked columns as normal scores, and its design effect.
     pub(super) fitted: Arc<Table>,
     schema: Arc<Schema>,
-    pub(super) network: Network,
+    pub(super) model: BuiltIn,
     pub(super) run: Run,
 }
 
@@ -108,18 +108,18 @@ impl Plan {
         progress: &Progress,
     ) -> Result<Self> {
         let support = preparation.normaliser.as_ref().map(|own| own.support(&fitted).map(Arc::new));
-        let mut network = Network::new(&fitted, &inputs.model, support.transpose()?, progress)?;
+        let mut model = BuiltIn::new(&fitted, &inputs.model, support.transpose()?, progress)?;
         let graph_prior = if inputs.model.edge_selection {
             GraphPrior::Sampled(inputs.model.edge_prior.clone())
         } else {
-            let complete = || vec![true; network.model().layout().indicators()];
+            let complete = || vec![true; model.model().layout().indicators()];
             GraphPrior::Fixed(preparation.graph.clone().unwrap_or_else(complete))
         };
-        let mut run = Run::new(network.model_mut(), graph_prior, &inputs.sampler)?;
+        let mut run = Run::new(model.model_mut(), graph_prior, &inputs.sampler)?;
         run.hold(&inputs.model.known_edges(&fitted)?)?;
         inputs.sampler.clone_from(run.settings());
-        let schema = Arc::new(run.schema(network.model()));
-        Ok(Self { inputs, preparation, fitted, schema, network, run })
+        let schema = Arc::new(run.schema(model.model()));
+        Ok(Self { inputs, preparation, fitted, schema, model, run })
     }
 
     /// The same plan with `graph` fixed, which has an indicator for each pair.
@@ -141,13 +141,13 @@ impl Plan {
 
     /// This plan with a design effect that suffices for every tested pair. No pair's evidence is then
     /// overstated in the draws themselves, which a question about all pairs at once needs: it cannot
-    /// wait for each to be widened afterwards.
+    /// wait for each to be inflated afterwards.
     pub(crate) fn for_worst_pair(self) -> Result<Self> {
-        let (widening, layout) = (self.widening(), self.layout());
+        let (inflation, layout) = (self.variance_inflation(), self.layout());
         let known = self.model_settings().known_edges(self.table())?;
         let tested = (0..layout.indicators()).filter(|k| known.iter().all(|(pair, _)| pair != k));
         let worst = tested
-            .filter_map(|k| widening.get(layout.slots_of(k).start))
+            .filter_map(|k| inflation.get(layout.slots_of(k).start))
             .fold(1.0, |a, &b| b.max(a));
         let design_effect = self.design_effect().map(|effect| effect.tolerating(worst));
         (self.inputs, Preparation { design_effect, ..self.preparation }).try_into()
@@ -253,10 +253,10 @@ impl Plan {
 
     /// For each slot, what its variance is multiplied by because its own design effect is larger
     /// than the fit's; empty without a design effect.
-    pub fn widening(&self) -> Vec<f64> {
+    pub fn variance_inflation(&self) -> Vec<f64> {
         let Some(effect) = self.design_effect() else { return Vec::new() };
-        match &self.network {
-            Network::Compare(model) => (model.design().contents().into_iter())
+        match &self.model {
+            BuiltIn::Compare(model) => (model.design().contents().into_iter())
                 .map(|(k, component)| {
                     effect.widening(model.design().counterpart(k), component == 0)
                 })
@@ -284,7 +284,7 @@ impl Plan {
     /// For each column, the map from the user's units, or from its normal scores if it is
     /// [ranked](Self::ranked), to the units of the parameters.
     pub fn units(&self) -> Vec<Units> {
-        self.network.units(self.table())
+        self.model.units(self.table())
     }
 
     /// The Z-ratio engine, under the hierarchical prior.
@@ -294,7 +294,7 @@ impl Plan {
 
     /// The slots of the model.
     pub fn layout(&self) -> &Layout {
-        self.network.model().layout()
+        self.model.model().layout()
     }
 
     /// What the slots and the indicators are.
@@ -310,7 +310,7 @@ impl Plan {
             (Role::Unaffected, _) => Role::Unaffected,
         };
         let generated = std::iter::repeat(Role::Unaffected);
-        let roles = self.network.roles().into_iter().chain(generated);
+        let roles = self.model.roles().into_iter().chain(generated);
         roles.take(self.layout().recorded()).enumerate().map(reported).collect()
     }
 
@@ -326,7 +326,7 @@ impl Plan {
         if self.preparation.in_place_of_rows.is_some() {
             return Err(Error::NoRows("sampling"));
         }
-        self.run.sample_chain(self.network.clone().model_mut(), index, progress)
+        self.run.sample_chain(self.model.clone().model_mut(), index, progress)
     }
 }
 

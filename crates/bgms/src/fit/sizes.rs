@@ -1,14 +1,18 @@
 //! How large each pair's standardised weight could be, which its verdict needs.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{DesignEffect, Fit};
 use crate::data::{Column, Table};
 use crate::error::Result;
+use crate::kernel::dot;
 use crate::mcmc::Chain;
-use crate::model::Role;
+use crate::model::{Family, NetworkSchema, Role};
 use crate::pairs::pairs;
-use crate::posterior::{EvenOdds, NormalLikelihood, Presence, Size, Widening};
+use crate::posterior::{EvenOdds, Inflation, NormalLikelihood, Presence, Series, Size};
 use crate::progress::Progress;
 
 /// The number of independent rows that tell as much of a pair as the data do.
@@ -47,37 +51,86 @@ impl EffectiveRows {
 }
 
 impl Fit {
-    /// The size of what each pair's indicator governs; none without edge selection.
-    pub(super) fn sizes(&self, progress: &Progress) -> Result<Vec<Size>> {
+    /// Gives the indicator of each edge the size of what it governs.
+    pub(super) fn add_sizes(&mut self, progress: &Progress) -> Result<()> {
+        let schema = self.plan.schema();
+        for network in &schema.networks {
+            let Some(family) = network.family.and_then(|name| schema.family(name)) else {
+                continue;
+            };
+            let sizes = self.sizes(network, family, progress)?;
+            let inclusions = self.summary.inclusions.iter_mut().skip(family.indicators.start);
+            inclusions.zip(sizes).for_each(|(inclusion, size)| inclusion.size = Some(size));
+        }
+        Ok(())
+    }
+
+    /// The size of each edge of a `network`; none without edge selection.
+    fn sizes(
+        &self,
+        network: &NetworkSchema,
+        family: &Family,
+        progress: &Progress,
+    ) -> Result<Vec<Size>> {
         let Some(prior) = self.plan.run.hyperprior() else { return Ok(Vec::new()) };
         let (posterior, standardized) = (self.posterior(), self.standardized());
         let (layout, roles, nodes) =
             (posterior.layout(), self.plan.roles(), self.at_means.spreads.len());
         let odds =
             EvenOdds::new(prior, nodes, &posterior, self.chains.iter().map(Chain::hyper_draws));
+        let Range { start: first, end } = family.indicators;
+        let slots = layout.slots_of(first).start..layout.slots_of(end - 1).end;
 
         // Near zero, n rows give 2ω s_i s_j the variance 1/cn, and so r has c/n.
         let likelihood = |pair: usize| {
-            let slot = layout.slots_of(pair).start;
+            let (rows, slot) = (self.at_means.effective_rows.as_ref()?, slots.start + pair);
             let Role::Slab(slab) = roles[slot] else { return None };
-            let rows = self.at_means.effective_rows.as_ref()?.of_pair(pair);
             let correction = self.at_means.corrections.get(pair).unwrap_or(&1.0);
-            let widening = Widening::of(&self.widening, slot).map_or(1.0, |map| map.factor);
+            let inflation = Inflation::of(&self.inflation, slot).map_or(1.0, |map| map.factor);
             let slab = slab.divided(standardized.mean_factor(slot).recip());
-            let standard_error = widening * (correction / rows).sqrt();
+            let standard_error = inflation * (correction / rows.of_pair(pair)).sqrt();
             let is_usable = slab.scale()?.is_normal() && standard_error.is_normal();
             is_usable.then_some(NormalLikelihood { slab, standard_error })
         };
         let presence = |pair: usize, present: &[u32]| {
-            let inclusion = &self.summary.inclusions[pair];
-            Presence::new(inclusion, odds.raise(pair, inclusion, present), likelihood(pair))
+            let inclusion = &self.summary.inclusions[first + pair];
+            Presence::new(inclusion, odds.raise(first + pair, inclusion, present), likelihood(pair))
         };
-        if let Some(sizes) = self.sizes_of_differences(presence, progress)? {
-            return Ok(sizes);
-        }
         let summariser = posterior.summariser();
-        standardized.map(progress, |slot, weight| {
-            Size::of(&summariser, weight, &presence(slot - layout.fixed(), &weight.draws))
-        })
+        let Some(width) = network.contrasts.first().map(Vec::len) else {
+            return standardized.map(slots.clone(), progress, |slot, weight| {
+                Size::of(&summariser, weight, &presence(slot - slots.start, &weight.draws))
+            });
+        };
+        let size = |(pair, contrasts): (usize, &[Series])| {
+            progress.check()?;
+            let (signed, ranges) = range_over_levels(&network.contrasts, contrasts);
+            Ok(Size::new(&summariser, (&signed, &ranges), &presence(pair, &signed.draws)))
+        };
+        let contrasts = standardized.map(slots.clone(), progress, |_, series| series.clone())?;
+        contrasts.par_chunks(width).enumerate().map(size).collect()
     }
+}
+
+/// Two numbers for each draw of a pair's `contrasts`. The first gives the sign: it is the difference
+/// between the two levels whose posterior means differ most. The second is the range over all levels.
+fn range_over_levels(coefficients: &[Vec<f64>], contrasts: &[Series]) -> (Series, Vec<f64>) {
+    let by_level = |values: Vec<f64>| -> Vec<f64> {
+        coefficients.iter().map(|row| dot(row, &values)).collect()
+    };
+    let ends = |offsets: &[f64]| {
+        let order = |a: &usize, b: &usize| offsets[*a].total_cmp(&offsets[*b]);
+        let levels = 0..offsets.len();
+        (levels.clone().max_by(order).unwrap_or(0), levels.min_by(order).unwrap_or(0))
+    };
+    let sums = contrasts.iter().map(|series| series.values.iter().sum()).collect();
+    let (highest, lowest) = ends(&by_level(sums));
+    let in_draw = |k: usize| {
+        let offsets = by_level(contrasts.iter().map(|series| series.values[k]).collect());
+        let (top, bottom) = ends(&offsets);
+        (offsets[highest] - offsets[lowest], offsets[top] - offsets[bottom])
+    };
+    let draws = contrasts[0].draws.clone();
+    let (values, ranges): (Vec<f64>, Vec<f64>) = (0..draws.len()).map(in_draw).unzip();
+    (Series { draws, values }, ranges)
 }

@@ -23,7 +23,7 @@ pub use moves::{EdgeMoves, NewtonProposal, Normaliser, Walk};
 pub(crate) use parameter::Parameter;
 pub(crate) use priors::{Priors, ThresholdPrior};
 pub(crate) use scaled::{Role, Scaled};
-pub use schema::{Block, Dimension, Family, Label, Schema};
+pub use schema::{Block, Dimension, Family, Label, NetworkSchema, Schema};
 pub(crate) use visits::{Candidate, Sighting, Visits};
 
 use crate::error::Result;

@@ -1,6 +1,6 @@
 //! The parameters of one network, in the order of its slots.
 
-use super::{Block, Dimension, Family, Label, Schema};
+use super::{Block, Dimension, Family, Label, NetworkSchema, Schema};
 use crate::data::{Kind, Table};
 use crate::pairs::{pair_count, pairs};
 
@@ -65,7 +65,7 @@ impl Parameter {
         Self::schema_of(table, &Self::all(table))
     }
 
-    /// The same for a model whose slots hold these `parameters`.
+    /// The schema of a model of `table` whose slots hold these `parameters`.
     pub fn schema_of(table: &Table, parameters: &[Self]) -> Schema {
         let (mut mains, mut diagonal, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         let (mut effects, mut totals) = (Vec::new(), Vec::new());
@@ -128,6 +128,10 @@ impl Parameter {
                 phrase: "the edge",
                 dimension: Dimension::Pairs,
                 indicators,
+            }],
+            networks: vec![NetworkSchema {
+                is_correlation: true,
+                ..NetworkSchema::new("network", Block::WEIGHTS, Some("indicator"))
             }],
             held: Vec::new(),
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Layout;
-use crate::pairs::{pair_count, pairs};
+use crate::pairs::pair_count;
 
 /// What one place along a [`Dimension`] stands for. Nodes are numbered as in the [`Schema`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -31,11 +31,13 @@ pub enum Label {
 pub enum Dimension {
     /// Every pair of nodes: (0, 1), (0, 2), …, (1, 2), ….
     Pairs,
+    /// Every node to every node, itself included: 0 → 0, 0 → 1, …, 1 → 0, 1 → 1, ….
+    OrderedPairs,
     /// A name, and the label of each place.
     Listed(&'static str, Vec<Label>),
 }
 
-/// An array of parameters. One whose first dimension is [`Dimension::Pairs`] holds weights.
+/// An array of parameters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Block {
     /// The name of its draws.
@@ -49,7 +51,7 @@ pub struct Block {
 }
 
 impl Block {
-    /// The weights of a network, or their differences in a comparison.
+    /// The weights that a built-in model tests.
     pub const WEIGHTS: &str = "pairwise";
     /// The diagonal of the precision matrix, by node.
     pub const DIAGONAL: &str = "precision_diagonal";
@@ -66,9 +68,9 @@ impl Block {
         Self { name, phrase, dimensions: vec![dimension], slots: slots.into_iter().collect() }
     }
 
-    /// Whether it holds weights.
+    /// Whether its first dimension runs over pairs of nodes, ordered or not.
     pub fn is_of_pairs(&self) -> bool {
-        self.dimensions.first() == Some(&Dimension::Pairs)
+        matches!(self.dimensions.first(), Some(Dimension::Pairs | Dimension::OrderedPairs))
     }
 }
 
@@ -85,8 +87,32 @@ pub struct Family {
     pub indicators: Range<usize>,
 }
 
+/// A block of weights over pairs, and the family of indicators that tests them.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct NetworkSchema {
+    /// The name by which a fit is asked for this network.
+    pub name: &'static str,
+    /// The name of its [`Block`].
+    pub block: &'static str,
+    /// The name of its [`Family`], or `None` if every edge is always present.
+    pub family: Option<&'static str>,
+    /// Whether its standardised weights are partial correlations, and so lie between −1 and 1.
+    pub is_correlation: bool,
+    /// Empty if each pair has one weight. Otherwise a pair's slots are contrasts between some levels,
+    /// and each level has a row of coefficients here. The size of an edge is its range over the levels.
+    pub contrasts: Vec<Vec<f64>>,
+}
+
+impl NetworkSchema {
+    /// A network with one unbounded weight for each pair.
+    pub fn new(name: &'static str, block: &'static str, family: Option<&'static str>) -> Self {
+        Self { name, block, family, is_correlation: false, contrasts: Vec::new() }
+    }
+}
+
 /// The names of all of a model's parameters and indicators.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Schema {
     /// The names of the variables.
     pub nodes: Vec<String>,
@@ -94,6 +120,8 @@ pub struct Schema {
     pub blocks: Vec<Block>,
     /// Every indicator is in one of these.
     pub families: Vec<Family>,
+    /// Edge tables, verdicts and centrality are those of one of these.
+    pub networks: Vec<NetworkSchema>,
     /// For each indicator, the value at which a run holds it, or `None` if it is free. A model
     /// leaves this empty, and [`Run::schema`](crate::mcmc::Run::schema) fills it in.
     pub held: Vec<Option<bool>>,
@@ -123,28 +151,31 @@ impl Schema {
         self.blocks.iter().find(|block| block.name == name)
     }
 
+    /// The family of this name.
+    pub fn family(&self, name: &str) -> Option<&Family> {
+        self.families.iter().find(|family| family.name == name)
+    }
+
     /// The number of places along a dimension.
     pub fn length(&self, dimension: &Dimension) -> usize {
         match dimension {
             Dimension::Pairs => pair_count(self.nodes.len()),
+            Dimension::OrderedPairs => self.nodes.len().pow(2),
             Dimension::Listed(_, labels) => labels.len(),
         }
     }
 
-    /// Each slot that holds a weight, with its pair of nodes.
-    pub fn weights(&self) -> impl Iterator<Item = (usize, (usize, usize))> {
-        self.blocks.iter().filter(|block| block.is_of_pairs()).flat_map(|block| {
-            let by_pair = block.slots.chunks(block.slots.len() / pair_count(self.nodes.len()));
-            by_pair
-                .zip(pairs(self.nodes.len()))
-                .flat_map(|(slots, ends)| slots.iter().map(move |&slot| (slot, ends)))
-        })
+    /// The two nodes of each place along a dimension of pairs, ordered or not.
+    pub fn pairs(&self, dimension: &Dimension) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let (nodes, is_ordered) = (self.nodes.len(), *dimension == Dimension::OrderedPairs);
+        (0..nodes)
+            .flat_map(move |a| (if is_ordered { 0 } else { a + 1 }..nodes).map(move |b| (a, b)))
     }
 
     /// A phrase that names a slot, such as "the weight of age – income".
     pub fn describe_slot(&self, slot: usize) -> String {
         let found = |block: &Block| {
-            let mut place = block.slots.iter().position(|&own| own == slot)?;
+            let mut place = block.slots.iter().position(|&entry| entry == slot)?;
             let mut labels = Vec::new();
             for dimension in block.dimensions.iter().rev() {
                 labels.insert(0, self.describe(dimension, place % self.length(dimension)));
@@ -168,8 +199,9 @@ impl Schema {
     fn describe(&self, dimension: &Dimension, place: usize) -> String {
         let nodes = &self.nodes;
         let Dimension::Listed(name, labels) = dimension else {
-            let (a, b) = pairs(nodes.len()).nth(place).unwrap_or_default();
-            return format!("{} – {}", nodes[a], nodes[b]);
+            let (a, b) = self.pairs(dimension).nth(place).unwrap_or_default();
+            let link = if *dimension == Dimension::Pairs { "–" } else { "→" };
+            return format!("{} {link} {}", nodes[a], nodes[b]);
         };
         match &labels[place] {
             Label::Node(node) => nodes[*node].clone(),

@@ -114,7 +114,7 @@ impl Inclusion {
     }
 
     /// Allows for a weight whose own design effect is `ratio` times that of the fit, and whose draws,
-    /// once widened for it, lie `z` standard deviations from zero where it is present.
+    /// once inflated for it, lie `z` standard deviations from zero where it is present.
     ///
     /// Dividing a normal log likelihood by ρ changes the log Bayes factor by ½ ln ρ − ½ z²(ρ − 1) under
     /// a wide slab, and divides it by about ρ under a narrow one. The weaker claim is kept.

@@ -5,6 +5,7 @@ mod convergence;
 mod even_odds;
 mod implied;
 mod inclusion;
+mod inflation;
 mod learned;
 mod partitions;
 mod series;
@@ -14,7 +15,6 @@ mod structures;
 mod summary;
 mod verdict;
 mod warnings;
-mod widening;
 
 pub use clusters::Clusters;
 #[cfg(test)]
@@ -22,6 +22,7 @@ pub(crate) use convergence::effective_size;
 pub(crate) use even_odds::EvenOdds;
 pub(crate) use implied::NormalLikelihood;
 pub use inclusion::Inclusion;
+pub(crate) use inflation::Inflation;
 pub use learned::Hyperparameter;
 pub(crate) use partitions::Partitions;
 pub use series::Estimate;
@@ -33,4 +34,3 @@ pub use structures::{Structure, Structures};
 pub use summary::{Posterior, Summary};
 pub use verdict::{Criteria, Verdict};
 pub use warnings::{Check, Warning};
-pub(crate) use widening::Widening;

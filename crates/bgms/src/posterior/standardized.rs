@@ -5,6 +5,8 @@
 //! posterior means. On symptom items it is about 2, since the people whose answers to one item vary
 //! are those whose answers to all of them do.
 
+use std::ops::Range;
+
 use ndarray::{Array3, Axis};
 
 use super::{Estimate, Posterior, Series};
@@ -22,17 +24,23 @@ enum ConditionalSd {
     Drawn(Vec<f64>, f64),
 }
 
+/// A slot that holds a weight.
+#[derive(Clone, Copy, Debug)]
+struct WeightSlot {
+    ends: [u32; 2],
+    is_correlation: bool,
+}
+
 /// The draws of a fit's weights on the standardised scale.
 #[derive(Clone, Debug)]
 pub struct Standardized<'a> {
     posterior: Posterior<'a>,
-    /// The pair of each slot that holds a weight.
-    ends: Vec<Option<(usize, usize)>>,
+    /// By slot; `None` for one that holds no weight.
+    weights: Vec<Option<WeightSlot>>,
+    /// By node. Without any, the weights count as standardised already.
     spreads: Vec<ConditionalSd>,
     /// c of each pair; empty if it is 1 for all.
     corrections: &'a [f64],
-    /// The largest size that a value can have.
-    limit: f64,
 }
 
 impl<'a> Standardized<'a> {
@@ -54,12 +62,20 @@ impl<'a> Standardized<'a> {
                 }
             }
         }
-        let mut ends = vec![None; posterior.layout().recorded()];
-        schema.weights().for_each(|(slot, pair)| ends[slot] = Some(pair));
-        // Baselines and contrasts are no correlations.
-        let is_one_network = schema.blocks.iter().filter(|block| block.is_of_pairs()).count() == 1;
-        let limit = if is_one_network { 1.0 } else { f64::INFINITY };
-        Self { posterior, ends, spreads, corrections, limit }
+        let mut weights = vec![None; posterior.layout().recorded()];
+        for network in &schema.networks {
+            let Some(Block { dimensions, slots, .. }) = schema.block(network.block) else {
+                continue;
+            };
+            let by_pair = slots.chunks(slots.len() / schema.length(&dimensions[0]));
+            for (slots, (a, b)) in by_pair.zip(schema.pairs(&dimensions[0])) {
+                let (ends, is_correlation) = ([a as u32, b as u32], network.is_correlation);
+                slots
+                    .iter()
+                    .for_each(|&slot| weights[slot] = Some(WeightSlot { ends, is_correlation }));
+            }
+        }
+        Self { posterior, weights, spreads, corrections }
     }
 
     /// What a slot's value in a draw is multiplied by: 2 s_i s_j c_ij for a weight, and otherwise 1.
@@ -75,7 +91,10 @@ impl<'a> Standardized<'a> {
 
     #[inline]
     fn factor_at(&self, slot: usize, draw: Option<usize>) -> f64 {
-        let Some((a, b)) = self.ends[slot] else { return 1.0 };
+        let Some(weight) = self.weights[slot].filter(|_| !self.spreads.is_empty()) else {
+            return 1.0;
+        };
+        let [a, b] = weight.ends.map(|node| node as usize);
         let spread = |variable: usize| match (&self.spreads[variable], draw) {
             (ConditionalSd::Drawn(spreads, _), Some(draw)) => spreads[draw],
             (ConditionalSd::Drawn(_, spread) | ConditionalSd::Fixed(spread), _) => *spread,
@@ -88,30 +107,31 @@ impl<'a> Standardized<'a> {
     /// discrete pair, and could carry those of a nearly perfect correlation past ±1.
     #[inline]
     pub(crate) fn apply(&self, slot: usize, draw: usize, value: f64) -> f64 {
-        let limit = if self.ends[slot].is_some() { self.limit } else { f64::INFINITY };
+        let is_correlation = self.weights[slot].is_some_and(|weight| weight.is_correlation);
+        let limit = if is_correlation { 1.0 } else { f64::INFINITY };
         (value * self.factor(slot, draw)).clamp(-limit, limit)
     }
 
-    /// Calls `visit` with the standardised series of every slot that holds a weight or, in a
-    /// comparison, its baseline or a contrast. They are visited on the current rayon pool.
+    /// Calls `visit`, in parallel, with each of `slots` and its standardised series.
     pub(crate) fn map<T: Send>(
         &self,
+        slots: Range<usize>,
         progress: &Progress,
         visit: impl Fn(usize, &mut Series) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let first = self.ends.iter().position(Option::is_some).unwrap_or(0);
-        let last = self.ends.iter().rposition(Option::is_some).unwrap_or(0);
-        self.posterior.map_slots(first..last + 1, progress, |slot, series| {
+        self.posterior.map_slots(slots, progress, |slot, series| {
             let draws = series.values.iter_mut().zip(&series.draws);
             draws.for_each(|(value, &draw)| *value = self.apply(slot, draw as usize, *value));
             visit(slot, series)
         })
     }
 
-    /// Summarises every slot that holds a weight, zeros included, on the current rayon pool.
+    /// Summarises every slot that holds a weight, zeros included.
     pub fn estimates(&self, progress: &Progress) -> Result<Vec<(usize, Estimate)>> {
         let summariser = self.posterior.summariser();
-        self.map(progress, |slot, series| (slot, summariser.estimate(series)))
+        let first = self.weights.iter().position(Option::is_some).unwrap_or(0);
+        let last = self.weights.iter().rposition(Option::is_some).unwrap_or(0);
+        self.map(first..last + 1, progress, |slot, series| (slot, summariser.estimate(series)))
     }
 
     /// Every draw of `slots`, which must be distinct: chain × draw × slot.

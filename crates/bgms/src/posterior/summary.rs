@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::Array3;
 use rayon::prelude::*;
 
-use super::{Estimate, Hyperparameter, Inclusion, Series, Summariser, Widening};
+use super::{Estimate, Hyperparameter, Inclusion, Inflation, Series, Summariser};
 use crate::error::Result;
 use crate::graph::members;
 use crate::mcmc::Draws;
@@ -19,7 +19,7 @@ pub struct Posterior<'a> {
     pub(super) layout: &'a Layout,
     pub(super) chains: Vec<&'a Draws>,
     /// By slot, or empty.
-    widening: &'a [Widening],
+    inflation: &'a [Inflation],
 }
 
 /// A summary of every slot and, under edge selection, of every indicator.
@@ -45,12 +45,12 @@ impl Summary {
 impl<'a> Posterior<'a> {
     /// There must be at least one chain, and all must have the same positive length.
     pub fn new(layout: &'a Layout, chains: impl IntoIterator<Item = &'a Draws>) -> Self {
-        Self { layout, chains: chains.into_iter().collect(), widening: &[] }
+        Self { layout, chains: chains.into_iter().collect(), inflation: &[] }
     }
 
-    /// The same, with every value and summary that it gives under this `widening`.
-    pub(crate) fn widened(self, widening: &'a [Widening]) -> Self {
-        Self { widening, ..self }
+    /// The same, with every value and summary that it gives under this `inflation`.
+    pub(crate) fn inflated(self, inflation: &'a [Inflation]) -> Self {
+        Self { inflation, ..self }
     }
 
     /// The layout of the model.
@@ -65,10 +65,10 @@ impl<'a> Posterior<'a> {
 
     /// Each draw of all chains in turn, as its active slots with their values.
     pub fn draws(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
-        let widening = self.widening;
-        let widened =
-            move |(slot, x)| (slot, Widening::of(widening, slot).map_or(x, |own| own.apply(x)));
-        self.chains.iter().flat_map(|chain| chain.iter()).map(move |draw| draw.map(widened))
+        let inflation = self.inflation;
+        let inflated =
+            move |(slot, x)| (slot, Inflation::of(inflation, slot).map_or(x, |own| own.apply(x)));
+        self.chains.iter().flat_map(|chain| chain.iter()).map(move |draw| draw.map(inflated))
     }
 
     /// The number of draws in each chain.
@@ -91,7 +91,7 @@ impl<'a> Posterior<'a> {
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
                 let mut found =
                     Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k]);
-                if let Some(own) = Widening::of(self.widening, slot) {
+                if let Some(own) = Inflation::of(self.inflation, slot) {
                     found.temper(own.factor.powi(2), own.distance(&series.values));
                 }
                 found
@@ -149,7 +149,7 @@ impl<'a> Posterior<'a> {
                 }
                 for (slot, series) in (word * WORD..).zip(&mut all_series) {
                     progress.check()?;
-                    if let Some(own) = Widening::of(self.widening, slot) {
+                    if let Some(own) = Inflation::of(self.inflation, slot) {
                         series.values.iter_mut().for_each(|value| *value = own.apply(*value));
                     }
                     results.extend(slots.contains(&slot).then(|| visit(slot, series)));
@@ -204,8 +204,8 @@ impl<'a> Posterior<'a> {
         for (mut row, draw) in array.rows_mut().into_iter().zip(draws) {
             draw.for_each(|(slot, value)| {
                 if let Some(place) = places[slot] {
-                    let widening = Widening::of(self.widening, slot);
-                    row[place] = convert(widening.map_or(value, |own| own.apply(value)));
+                    let inflation = Inflation::of(self.inflation, slot);
+                    row[place] = convert(inflation.map_or(value, |own| own.apply(value)));
                 }
             });
         }

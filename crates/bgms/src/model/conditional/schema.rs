@@ -2,7 +2,7 @@
 
 use super::Contrasts;
 use crate::data::Table;
-use crate::model::{Block, Dimension, Family, Label, Parameter, Schema};
+use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Parameter, Schema};
 use crate::pairs::pair_count;
 
 /// The block of each continuous variable's ln s, in its standard deviations within a group.
@@ -82,6 +82,14 @@ impl Contrasts {
         ];
         let families =
             families.into_iter().filter(|family| !family.indicators.is_empty()).collect();
-        Schema { nodes, blocks, families, ..Schema::default() }
+        let contrasts = (0..self.groups()).map(|group| self.coefficients(group)[1..].to_vec());
+        let networks = vec![
+            NetworkSchema::new("baseline", "baseline_pairwise", None),
+            NetworkSchema {
+                contrasts: contrasts.collect(),
+                ..NetworkSchema::new("differences", Block::WEIGHTS, Some("indicator"))
+            },
+        ];
+        Schema { nodes, blocks, families, networks, ..Schema::default() }
     }
 }

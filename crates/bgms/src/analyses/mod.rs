@@ -4,9 +4,7 @@ mod centrality;
 mod communities;
 mod covariates;
 mod curves;
-mod differences;
 mod modularity;
-mod overall;
 mod ranking;
 mod reweighting;
 mod sensitivity;
@@ -15,8 +13,6 @@ mod weights;
 pub use centrality::{Centrality, Measure, centrality};
 pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};
-pub use differences::{Difference, centrality_difference, difference};
-pub use overall::{Overall, overall};
 pub use ranking::{Rank, Ranking, rank_edges, rank_variables};
 pub use sensitivity::{
     Robustness, Sensitivity, SensitivitySettings, Stability, Vary, prior_sensitivity,

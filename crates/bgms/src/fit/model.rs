@@ -15,7 +15,7 @@ use crate::settings::ModelSettings;
 /// One of the built-in models.
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a fit has one for each chain")]
-pub(super) enum Network {
+pub(super) enum BuiltIn {
     Ordinal(Omrf),
     Gaussian(Ggm),
     Mixed(Mixed),
@@ -26,15 +26,15 @@ pub(super) enum Network {
 macro_rules! with_model {
     ($network:expr, $model:ident => $body:expr) => {
         match $network {
-            Network::Ordinal($model) => $body,
-            Network::Gaussian($model) => $body,
-            Network::Mixed($model) => $body,
-            Network::Compare($model) => $body,
+            BuiltIn::Ordinal($model) => $body,
+            BuiltIn::Gaussian($model) => $body,
+            BuiltIn::Mixed($model) => $body,
+            BuiltIn::Compare($model) => $body,
         }
     };
 }
 
-impl Network {
+impl BuiltIn {
     /// With a `support`, the discrete variables have their exact likelihood.
     pub fn new(
         table: &Arc<Table>,

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::{Measure, centrality};
+use crate::analyses::{Measure, centrality};
 use crate::error::{Error, Result};
 use crate::fit::Fit;
 use crate::posterior::{Estimate, Series};

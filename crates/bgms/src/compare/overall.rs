@@ -2,8 +2,9 @@
 
 use ndarray::{Array2, Axis};
 
+use super::Difference;
 use super::differences::summarise;
-use super::{Difference, Measure, centrality};
+use crate::analyses::{Measure, centrality};
 use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan, Rounds};
 use crate::math::logit;

@@ -3,25 +3,23 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
 use super::joint::AtMeans;
-use super::network::Network;
+use super::model::BuiltIn;
 use super::{Fit, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result, require};
 use crate::joint::Joint;
-use crate::kernel::dot;
 use crate::mcmc::{Chain, Draws};
-use crate::model::conditional::{Compare, Contrasts};
+use crate::model::conditional::Compare;
 use crate::model::{Model, Parameter, State};
-use crate::posterior::{Posterior, Presence, Series, Size, Widening};
+use crate::posterior::{Inflation, Posterior};
 use crate::progress::Progress;
 use crate::settings::Comparison;
 
 impl Fit {
     fn comparison(&self) -> Option<(&Compare, &Comparison)> {
-        let Network::Compare(model) = &self.plan.network else { return None };
+        let BuiltIn::Compare(model) = &self.plan.model else { return None };
         Some((model, self.plan.model_settings().comparison.as_ref()?))
     }
 
@@ -67,9 +65,9 @@ impl Fit {
             Ok(chain.with_draws(draws).without_hyperparameters())
         };
         let chains: Vec<Chain> = self.chains.iter().map(chain).collect::<Result<_>>()?;
-        let widening = Widening::all(&plan.widening(), chains.iter().map(Chain::draws));
+        let inflation = Inflation::all(&plan.variance_inflation(), chains.iter().map(Chain::draws));
         let posterior =
-            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).widened(&widening);
+            Posterior::new(plan.layout(), chains.iter().map(Chain::draws)).inflated(&inflation);
         let summary = posterior.summarise(&[], progress)?;
         // The groups share one s, so that their standardised weights differ where their weights do.
         let at_means = AtMeans {
@@ -77,7 +75,7 @@ impl Fit {
             moments: Vec::from_iter(self.at_means.moments.get(group).cloned()),
             ..self.at_means.clone()
         };
-        Ok(Self { plan, chains, widening, summary, at_means })
+        Ok(Self { plan, chains, inflation, summary, at_means })
     }
 
     /// The means of a group's columns and terms, over the cells that each chain imputed last.
@@ -100,27 +98,6 @@ impl Fit {
         };
         let groups = comparison.split(self.plan.table())?.into_iter().enumerate();
         groups.map(with_joint).collect::<Result<_>>().map(Some)
-    }
-
-    /// In a comparison, the size of the difference in each pair's weight. `presence` is given the
-    /// number of a pair, and the draws in which it differs.
-    pub(super) fn sizes_of_differences(
-        &self,
-        presence: impl Fn(usize, &[u32]) -> Presence + Sync,
-        progress: &Progress,
-    ) -> Result<Option<Vec<Size>>> {
-        let Some(design) = self.comparison().map(|own| own.0.design()) else { return Ok(None) };
-        let (fixed, summariser) = (self.plan.layout().fixed(), self.posterior().summariser());
-        let series =
-            self.standardized().map(progress, |slot, own| (slot >= fixed).then(|| own.clone()))?;
-        let contrasts: Vec<Series> = series.into_iter().flatten().collect();
-        let size = |(pair, contrasts): (usize, &[Series])| {
-            progress.check()?;
-            let (signed, ranges) = largest_difference(design, contrasts);
-            Ok(Size::new(&summariser, (&signed, &ranges), &presence(pair, &signed.draws)))
-        };
-        let by_pair = contrasts.par_chunks(design.groups() - 1).enumerate();
-        by_pair.map(size).collect::<Result<_>>().map(Some)
     }
 }
 
@@ -147,28 +124,4 @@ fn group_draws(
         own.record(&layout, (&state, generated), None, statistics)?;
     }
     Ok(own)
-}
-
-/// In each draw with a difference: that between the two groups whose posterior means differ most,
-/// which gives the sign, and the range over all groups, which is the size.
-fn largest_difference(design: &Contrasts, contrasts: &[Series]) -> (Series, Vec<f64>) {
-    let by_group = |values: &[f64]| -> Vec<f64> {
-        (0..design.groups()).map(|group| dot(&design.coefficients(group)[1..], values)).collect()
-    };
-    let ends = |offsets: &[f64]| {
-        let order = |a: &usize, b: &usize| offsets[*a].total_cmp(&offsets[*b]);
-        let groups = 0..offsets.len();
-        (groups.clone().max_by(order).unwrap_or(0), groups.min_by(order).unwrap_or(0))
-    };
-    let sums: Vec<f64> = contrasts.iter().map(|series| series.values.iter().sum()).collect();
-    let (highest, lowest) = ends(&by_group(&sums));
-    let in_draw = |k: usize| {
-        let offsets =
-            by_group(&contrasts.iter().map(|series| series.values[k]).collect::<Vec<_>>());
-        let (top, bottom) = ends(&offsets);
-        (offsets[highest] - offsets[lowest], offsets[top] - offsets[bottom])
-    };
-    let draws = contrasts[0].draws.clone();
-    let (values, ranges): (Vec<f64>, Vec<f64>) = (0..draws.len()).map(in_draw).unzip();
-    (Series { draws, values }, ranges)
 }
