@@ -12,6 +12,7 @@ _Sum: TypeAlias = tuple[bool, list[int] | None, bool]
 
 class _Watcher(Protocol):
     threads: int
+    def check(self) -> None: ...
     def report(self, task: str, completed: int, total: int, number: int, /) -> None: ...
 
 class _Settling(Protocol):

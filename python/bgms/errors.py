@@ -19,6 +19,10 @@ class DataError(ValueError):
         return _harmless("\n\n".join(self.problems))
 
 
+class Cancelled(BaseException):
+    """A job was cancelled. Like `KeyboardInterrupt`, it passes every ``except Exception``."""
+
+
 class BgmsWarning(UserWarning):
     """The base class of every warning that bgms gives."""
 

@@ -384,7 +384,10 @@ class _Call:
                     self.data, table, plan, watcher, compares=compares, declared=declared
                 )
             posterior = self.running.sample(
-                plan, table, asked, lambda core: Posterior(core, table, asked, groups)
+                plan,
+                table,
+                asked,
+                lambda core: Posterior(core, table, asked, groups, cores=watcher.cores),
             )
         warn_of(posterior, self.running.settling)
         return posterior

@@ -1,54 +1,117 @@
-"""The threads of a long job, and how the user hears of its progress."""
+"""The threads of a long computation, who hears of its progress, and how it is cancelled."""
 
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from bgms.arguments import flag, whole
+from bgms.errors import Cancelled
 
 ProgressCallback: TypeAlias = Callable[[int, int], object]
 
 
+class Progress(NamedTuple):
+    """How far a task has come. A task whose steps are not counted has a total of 0."""
+
+    task: str
+    completed: int = 0
+    total: int = 0
+
+
+Listener: TypeAlias = Callable[[Progress], object]
+
+_CURRENT: ContextVar["Watcher | None"] = ContextVar("watcher", default=None)
+
+
 class Watcher:
-    """Draws a bar for each task that the core reports. Use it as a context manager."""
+    """Limits the threads of calls into the core, passes on their progress, and cancels them.
+
+    Within ``with watcher:`` it is the current one. A watcher that is made there keeps to the
+    current one's cores, and inherits its bars, its `listener` and its `cancel` event. So a bare
+    ``Watcher()`` obeys its caller. `default_cores` applies if neither states any cores.
+    """
 
     def __init__(
         self,
         cores: int | None = None,
         display_progress: bool = False,
         progress_callback: ProgressCallback | None = None,
+        *,
+        default_cores: int | None = None,
+        listener: Listener | None = None,
+        cancel: threading.Event | None = None,
     ) -> None:
         if progress_callback is not None and not callable(progress_callback):
             raise TypeError(
                 "progress_callback must be a function of (completed, total), "
                 f"not {progress_callback!r}."
             )
+        outer = self._outer = _CURRENT.get()
+        stated = None if cores is None else whole("cores", cores, 1)
+        limits = (stated, outer.cores if outer else None)
+        self.cores: int | None = min(filter(None, limits), default=default_cores)
         # Zero lets the core count the cores that this process may use.
-        self.threads = 0 if cores is None else min(whole("cores", cores, 1), os.cpu_count() or 1)
+        self.threads = min(self.cores or 0, os.cpu_count() or 1)
         # A program without a console, such as one run by pythonw, has no standard error.
-        self._display = flag("display_progress", display_progress) and sys.stderr is not None
+        displays = flag("display_progress", display_progress) and sys.stderr is not None
+        self.bars: Bars | None = (outer and outer.bars) or (Bars() if displays else None)
+        self.listener: Listener | None = listener or (outer.listener if outer else None)
+        self.cancel: threading.Event | None = cancel or (outer.cancel if outer else None)
         self._callback = progress_callback
-        self._task: tuple[str, int, int] | None = None
-        self._bar: Any = None
 
     def __enter__(self) -> Self:
+        _CURRENT.set(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._close_bar()
+        _CURRENT.set(self._outer)
+        if self.bars is not None:
+            self.bars.close()
 
-    def report(self, task: str, completed: int, total: int, number: int = 0, /) -> None:
-        if self._callback is not None and task == "sampling":
-            self._callback(completed, total)
-        if not self._display:
-            return
+    def check(self) -> None:
+        if self.cancel is not None and self.cancel.is_set():
+            raise Cancelled
+
+    def report(self, task: str, completed: int = 0, total: int = 0, number: int = 0, /) -> None:
+        """Pass on the progress of a task, and `check`. `number` tells apart tasks of one name."""
+        with unwatched():
+            if self._callback is not None and task == "sampling":
+                self._callback(completed, total)
+            if self.listener is not None:
+                self.listener(Progress(task, completed, total))
+        if self.bars is not None and total:
+            self.bars.draw(task, completed, total, number)
+        self.check()
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Leave no watcher current, for a user's callback or for a process that is forked."""
+    token = _CURRENT.set(None)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+class Bars:
+    """A progress bar for each task in turn."""
+
+    def __init__(self) -> None:
+        self._task: tuple[str, int, int] | None = None
+        self._bar: Any = None
+
+    def draw(self, task: str, completed: int, total: int, number: int) -> None:
         if (task, number, total) != self._task:
-            self._close_bar(finished=True)
+            self.close(finished=True)
             self._task, self._bar = (task, number, total), _open_bar(task, total)
         self._bar.update(completed - self._bar.n)
 
-    def _close_bar(self, finished: bool = False) -> None:
+    def close(self, finished: bool = False) -> None:
         if self._bar is not None:
             if finished:
                 self._bar.update(self._bar.total - self._bar.n)

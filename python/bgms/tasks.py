@@ -6,6 +6,7 @@ from concurrent import futures
 from typing import Any
 
 from bgms import _core
+from bgms.progress import Watcher, unwatched
 
 
 def require_executor(executor: object) -> None:
@@ -29,8 +30,11 @@ def gather(
     """
     tasks: list[futures.Future[bytes]] = []
     try:
-        for own in arguments:
-            tasks.append(executor.submit(_run, job, own, _core.VERSION, uuid.uuid4()))
+        for given in arguments:
+            Watcher().check()
+            # A process pool forks here, and its workers must not report to the caller's watcher.
+            with unwatched():
+                tasks.append(executor.submit(_run, job, given, _core.VERSION, uuid.uuid4()))
         waiting = dict(zip(tasks, range(len(tasks)), strict=True))
         while waiting:
             futures.wait(set(waiting), timeout=0.1, return_when=futures.FIRST_COMPLETED)

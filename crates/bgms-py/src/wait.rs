@@ -13,12 +13,14 @@ use crate::convert::python_error;
 #[derive(FromPyObject)]
 pub struct Watcher {
     threads: usize,
+    /// Raises an exception if the job is to be cancelled.
+    check: Py<PyAny>,
     /// Called with the task, its completed steps, its total and its number.
     report: Py<PyAny>,
 }
 
 impl Watcher {
-    /// Runs `job` without the GIL, and looks for signals and reports progress ten times a second.
+    /// Runs `job` without the GIL, and polls signals and the watcher ten times a second.
     /// An exception from either cancels the job, and is raised once its threads are gone.
     ///
     /// Each call has a pool of its own, because a global one would hang after `fork()`.
@@ -53,6 +55,7 @@ impl Watcher {
     fn poll(&self, progress: &Progress) -> PyResult<()> {
         Python::attach(|py| {
             py.check_signals()?;
+            self.check.call0(py)?;
             let status = progress.status();
             if status.total > 0 {
                 self.report

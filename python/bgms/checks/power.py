@@ -8,7 +8,7 @@ import pandas as pd
 
 from bgms import _core, tasks
 from bgms.arguments import whole
-from bgms.progress import Watcher
+from bgms.progress import Watcher, unwatched
 from bgms.results.prediction import seed_or
 from bgms.settings import Criteria, Settings
 
@@ -57,7 +57,10 @@ def plot_power(table: pd.DataFrame, *, width: "Width" = None, ax: "AxesLike" = N
 
 
 def _on(executor: Executor, study: _core.PowerStudy, watcher: Watcher) -> Settings:
-    count, quiet = study.trials(), Watcher(watcher.threads or None)
+    count = study.trials()
+    # The set-up of each trial would otherwise draw its bars.
+    with unwatched():
+        quiet = Watcher(watcher.cores)
     outcomes = tasks.gather(
         executor,
         _run_trial,

@@ -13,7 +13,6 @@ from bgms.checks import Sensitivity
 from bgms.data import Level
 from bgms.fits.group import GroupNetwork
 from bgms.fits.shared import Results
-from bgms.progress import Watcher
 from bgms.results import (
     comparison_methods,
     continuous,
@@ -125,7 +124,10 @@ class Comparison(Results):
         `display_progress` are as in `bgms.bgm`, and the default `seed` is the fit's.
         """
         length = None if iter is None else whole("iter", iter, 1)
-        criteria, watcher = Criteria(evidence_threshold), Watcher(cores, display_progress)
+        criteria, watcher = (
+            Criteria(evidence_threshold),
+            self.posterior.watcher(cores, display_progress),
+        )
         return Overall(self.posterior, criteria, length, seed_or(seed, self.seed), watcher)
 
     def group(self, group: Level) -> GroupNetwork:
@@ -210,7 +212,7 @@ class Comparison(Results):
         """
         criteria, watcher = (
             Criteria(evidence_threshold, negligible_size),
-            Watcher(cores, display_progress),
+            self.posterior.watcher(cores, display_progress),
         )
         return Sensitivity(
             self.posterior,

@@ -14,7 +14,6 @@ from bgms.checks.power import power_settings, power_table
 from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
-from bgms.progress import Watcher
 from bgms.results import centrality, continuous, draws, edges, methods, summary
 from bgms.results.centrality import Measure, Sum
 from bgms.results.continuous import Continuous
@@ -233,7 +232,7 @@ class Fit(Results, Predictive):
             partial(_core.PowerStudy.of_fit, self.posterior.core),
             power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed)),
             executor,
-            Watcher(cores, display_progress),
+            self.posterior.watcher(cores, display_progress),
         )
 
     def prior_sensitivity_check(
@@ -274,7 +273,7 @@ class Fit(Results, Predictive):
         """
         criteria, watcher = (
             Criteria(evidence_threshold, negligible_size),
-            Watcher(cores, display_progress),
+            self.posterior.watcher(cores, display_progress),
         )
         return Sensitivity(
             self.posterior,

@@ -10,7 +10,6 @@ from bgms.arguments import real, whole
 from bgms.checks import Calibration, PredictiveCheck
 from bgms.data import Name
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results import prediction
 from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or
 
@@ -73,7 +72,7 @@ class Predictive:
             variables,
             type,
             draws_of(method, ndraws, ALL_DRAWS),
-            Watcher(cores, display_progress),
+            self.posterior.watcher(cores, display_progress),
         )
 
     def simulate(
@@ -112,7 +111,7 @@ class Predictive:
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
         options = draws_of(method, ndraws, _SIMULATED_SETS), iter, seed
-        watcher = Watcher(cores, display_progress)
+        watcher = self.posterior.watcher(cores, display_progress)
         return prediction.simulate(self.posterior, nsim, newdata, options, watcher)
 
     def predictability(
@@ -134,7 +133,10 @@ class Predictive:
         guessing the commoner category.
         """
         return prediction.predictability(
-            self.posterior, newdata, whole("ndraws", ndraws, 1), Watcher(cores, display_progress)
+            self.posterior,
+            newdata,
+            whole("ndraws", ndraws, 1),
+            self.posterior.watcher(cores, display_progress),
         )
 
     def calibration_check(
@@ -174,7 +176,9 @@ class Predictive:
             whole("grid_size", grid_size),
             seed_or(seed, self.seed),
         )
-        return Calibration(self.posterior, newdata, settings, Watcher(cores, display_progress))
+        return Calibration(
+            self.posterior, newdata, settings, self.posterior.watcher(cores, display_progress)
+        )
 
     def posterior_predictive_check(
         self,
@@ -196,5 +200,8 @@ class Predictive:
         """
         draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
         return PredictiveCheck(
-            self.posterior, draws, seed_or(seed, self.seed), Watcher(cores, display_progress)
+            self.posterior,
+            draws,
+            seed_or(seed, self.seed),
+            self.posterior.watcher(cores, display_progress),
         )

@@ -14,7 +14,7 @@ from bgms.arguments import flag, whole
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
 from bgms.posterior import Posterior, term_label
-from bgms.progress import ProgressCallback, Watcher
+from bgms.progress import ProgressCallback
 from bgms.results import design, draws, edges, export, graphs, notebook, references, text
 from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
@@ -197,7 +197,10 @@ class Results:
         the fit stays as it was. Threads that extend one fit take turns. The other arguments are
         those of `bgm`.
         """
-        with self._turn(), Watcher(cores, display_progress, progress_callback) as watcher:
+        with (
+            self._turn(),
+            self.posterior.watcher(cores, display_progress, progress_callback) as watcher,
+        ):
             core = self.posterior.core.extended(whole("iter", iter, 1), watcher)
             self.posterior = replace(self.posterior, core=core)
         warn_of(self.posterior)
@@ -211,7 +214,7 @@ class Results:
         A `SamplerWarning` names whatever is still open at the time limit.
         """
         settling = Settling(**terms)
-        with self._turn(), Watcher(cores, display_progress) as watcher:
+        with self._turn(), self.posterior.watcher(cores, display_progress) as watcher:
             core = self.posterior.core.settled(settling, watcher)
             self.posterior = replace(self.posterior, core=core)
         warn_of(self.posterior, settling)

@@ -24,7 +24,6 @@ from bgms.plots.text import Label, shorten
 from bgms.plots.traces import draw_traces
 from bgms.posterior import Posterior
 from bgms.priors import Prior
-from bgms.progress import Watcher
 from bgms.results import centrality, prediction
 from bgms.results import edges as tables
 from bgms.results.centrality import Measure, Sum
@@ -267,7 +266,9 @@ class SharedPlots:
 
     def _predictability(self) -> "pd.Series[float]":
         self._posterior.rows("Predictability")
-        table = prediction.predictability(self._posterior, None, prediction.DRAWS, Watcher())
+        table = prediction.predictability(
+            self._posterior, None, prediction.DRAWS, self._posterior.watcher()
+        )
         return prediction.as_rings(table)
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:

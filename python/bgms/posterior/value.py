@@ -16,7 +16,7 @@ from bgms.data.grouping import Grouping
 from bgms.messages import Message
 from bgms.posterior.labels import Pairs
 from bgms.posterior.schema import Schema
-from bgms.progress import Watcher
+from bgms.progress import ProgressCallback, Watcher
 from bgms.settings import Criteria, Settings, with_priors
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ class Posterior:
         The labels of the groups, in a comparison.
     withheld
         What is known of the rows, if they were left out when it was saved. `data` then has none.
+    cores
+        The most threads that the run could use. Later computations keep to it by default.
     """
 
     core: _core.Fit
@@ -65,10 +67,20 @@ class Posterior:
     asked: Mapping[str, Any]
     groups: tuple[Level, ...] = ()
     withheld: RowCounts | None = None
+    cores: int | None = None
 
     def __reduce__(self) -> tuple[Callable[..., "Posterior"], tuple[object, ...]]:
         rest = self.data, self.asked, self.groups, self.withheld
-        return _unpickled, (self.core.plan().to_bytes(), self.core.chains(), *rest)
+        return _unpickled, (self.core.plan().to_bytes(), self.core.chains(), self.cores, *rest)
+
+    def watcher(
+        self,
+        cores: int | None = None,
+        display_progress: bool = False,
+        progress_callback: ProgressCallback | None = None,
+    ) -> Watcher:
+        """The watcher for a computation on these draws."""
+        return Watcher(cores, display_progress, progress_callback, default_cores=self.cores)
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -151,7 +163,7 @@ class Posterior:
         given = dict.fromkeys(filter(self.is_by_row, BY_ROW), _NOT_SAVED)
         data, design = self.data, self.data.design.rows(slice(0))
         data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, design=design)
-        core, asked = self.core.without_rows(Watcher()), {**self.asked, **given}
+        core, asked = self.core.without_rows(self.watcher()), {**self.asked, **given}
         return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
 
     def estimates(self, block: str, standardized: bool = False) -> pd.DataFrame:
@@ -217,7 +229,7 @@ class Posterior:
             kept[self.data.kept] = rows
             design = self.data.design.rows(rows)
             data = replace(self.data, values=self.data.values[rows], kept=kept, design=design)
-            core = self.core.group(number, Watcher())
+            core = self.core.group(number, self.watcher())
             self._by_group[number] = replace(self, core=core, data=data, groups=())
         return self._by_group[number]
 
@@ -231,9 +243,10 @@ class Posterior:
 
     @cached_property
     def _standardized_estimates(self) -> pd.DataFrame:
-        slots, columns = self.core.standardized(Watcher())
+        slots, columns = self.core.standardized(self.watcher())
         return pd.DataFrame(columns, slots)
 
 
-def _unpickled(plan: bytes, chains: list[bytes], *rest: Any) -> Posterior:
-    return Posterior(_core.Plan.from_bytes(plan).fit_from_chains(chains, Watcher()), *rest)
+def _unpickled(plan: bytes, chains: list[bytes], cores: int | None, *rest: Any) -> Posterior:
+    core = _core.Plan.from_bytes(plan).fit_from_chains(chains, Watcher(default_cores=cores))
+    return replace(Posterior(core, *rest), cores=cores)

@@ -55,10 +55,6 @@ class Request:
         ):
             if not isinstance(given := getattr(self, name), kind):
                 raise TypeError(f"{name} must be {source}, not {type(given).__name__}.")
-        self.watcher()
-
-    def watcher(self) -> Watcher:
-        return Watcher(self.cores, self.display_progress)
 
 
 class Network:
@@ -85,7 +81,7 @@ class Network:
     def predictability(self) -> pd.DataFrame | None:
         if self.posterior.withheld is not None:
             return None
-        watcher = self._request.watcher()
+        watcher = self.posterior.watcher()
         return prediction.predictability(self.posterior, None, prediction.DRAWS, watcher)
 
     @cached_property
@@ -105,7 +101,7 @@ class Network:
         if self.posterior.withheld is not None:
             return "It needs the rows of the data, and this fit was saved without them."
         try:
-            return run(self._request.watcher())
+            return run(self.posterior.watcher())
         except (ValueError, RuntimeError) as refusal:
             return f"It could not be made. {refusal}"
 
@@ -125,8 +121,7 @@ class Analysis:
 
     @cached_property
     def communities(self) -> Communities:
-        cores, display = self.request.cores, self.request.display_progress
-        return Communities(self.posterior, cores=cores, display_progress=display)
+        return Communities(self.posterior)
 
     @property
     def groups(self) -> Groups:
@@ -148,4 +143,4 @@ class Analysis:
         if not (request.overall and posterior.selects and posterior.withheld is None):
             return None
         seed = posterior.options["seed"]
-        return Overall(posterior, request.criteria, None, seed, request.watcher())
+        return Overall(posterior, request.criteria, None, seed, posterior.watcher())

@@ -38,8 +38,14 @@ def write_report(posterior: Posterior, path: str | PathLike[str], request: Reque
     atomic.destination(path)
     if request.groups is not None:
         assign_groups(request.groups, list(posterior.pairs.names))
+    watcher = posterior.watcher(request.cores, request.display_progress)
     # The browser sets the text, in fonts of its own.
-    with warnings.catch_warnings(), matplotlib.style.context("default"), canvas.offscreen():
+    with (
+        watcher,
+        warnings.catch_warnings(),
+        matplotlib.style.context("default"),
+        canvas.offscreen(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         page = _render(Analysis(posterior, request))
     atomic.write(path, page)

@@ -10,7 +10,6 @@ from bgms.arguments import choice
 from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results.edges import Common, is_standardized, on_scale, qualified
 from bgms.results.groups import Groups, assign_groups
 
@@ -63,13 +62,13 @@ class Sum:
 
 
 def summary(posterior: Posterior, own: Sum) -> pd.DataFrame:
-    columns, _ = _core.centrality(posterior.core, own.terms(posterior), Watcher())
+    columns, _ = _core.centrality(posterior.core, own.terms(posterior), posterior.watcher())
     table = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS]
     return on_scale(table, qualified(posterior, own.name))
 
 
 def draws(posterior: Posterior, own: Sum) -> "xr.DataArray":
-    _, values = _core.centrality(posterior.core, own.terms(posterior), Watcher())
+    _, values = _core.centrality(posterior.core, own.terms(posterior), posterior.watcher())
     variables = posterior.pairs.names.rename("variable")
     array = posterior.labelled(own.measure, values, variables)
     return array.assign_attrs(scale=qualified(posterior, own.name))

@@ -8,7 +8,6 @@ import pandas as pd
 from bgms import _core
 from bgms.arguments import whole
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.terminal import printable
 
 _COUNTS_SHOWN = 5
@@ -36,7 +35,7 @@ class Clusters:
     """
 
     def __init__(self, posterior: Posterior) -> None:
-        names, core = posterior.pairs.names, _core.Clusters(posterior.core, Watcher())
+        names, core = posterior.pairs.names, _core.Clusters(posterior.core, posterior.watcher())
         self._core = core
         self.co_clustering = pd.DataFrame(core.co_clustering(), index=names, columns=names)
         self.mean_partition = pd.Series(core.mean_partition(), index=names, name="block")

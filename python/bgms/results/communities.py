@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.arguments import positive, whole
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results import references
 from bgms.settings import COMMUNITIES
 from bgms.terminal import printable
@@ -44,7 +43,7 @@ class Communities:
             "resolution": positive("resolution", resolution),
             "draws": whole("ndraws", ndraws, 1),
         }
-        with Watcher(cores, display_progress) as watcher:
+        with posterior.watcher(cores, display_progress) as watcher:
             found = _core.communities(posterior.core, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])

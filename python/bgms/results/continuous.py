@@ -7,7 +7,6 @@ import pandas as pd
 
 from bgms import _core
 from bgms.posterior import Pairs, Posterior
-from bgms.progress import Watcher
 from bgms.results.edges import pairs_with
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ class Continuous:
         return _in("partial correlation", self._pairs.matrix(self._weights(True)["mean"], 1.0))
 
     def residual_variances(self) -> pd.DataFrame:
-        columns = _core.residual_variances(self._posterior.core, Watcher())
+        columns = _core.residual_variances(self._posterior.core, self._posterior.watcher())
         return _in(self._units, pd.DataFrame(columns, self._variables))
 
     def tables(self) -> dict[str, pd.DataFrame]:

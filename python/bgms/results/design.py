@@ -6,7 +6,6 @@ from bgms import _core
 from bgms.data import Variable
 from bgms.data.labels import as_level
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results.edges import ESTIMATES
 
 
@@ -19,7 +18,7 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         return (
             pd.concat(tables, keys=posterior.grouping.index).reset_index(0).reset_index(drop=True)
         )
-    places, columns = _core.covariate_effects(posterior.core, Watcher())
+    places, columns = _core.covariate_effects(posterior.core, posterior.watcher())
     rows = [
         (posterior.variables[node].name, *_term(covariates[k], level, at))
         for node, k, level, at in places

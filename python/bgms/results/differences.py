@@ -12,7 +12,6 @@ from bgms.data import Level
 from bgms.data.findings import listing
 from bgms.data.labels import as_level, key_for
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.centrality import Sum
 from bgms.results.edges import ESTIMATES, STANDARDIZED, WEIGHT, on_scale, scale_name
@@ -67,7 +66,7 @@ def between(
     places, block = _two_groups(posterior, group, reference), _block(posterior, parameters)
     ends = [posterior.groups[place] for place in places]
     columns = _core.difference(
-        posterior.core, block, places, parameters == "standardized", Watcher()
+        posterior.core, block, places, parameters == "standardized", posterior.watcher()
     )
     table = _described(posterior, block, pd.DataFrame(columns)[_COLUMNS], ends)
     return on_scale(table, scale_name(posterior, _SCALES[parameters], ends))
@@ -75,7 +74,9 @@ def between(
 
 def of_centrality(posterior: Posterior, group: object, reference: object, own: Sum) -> pd.DataFrame:
     places = _two_groups(posterior, group, reference)
-    columns = _core.centrality_difference(posterior.core, own.terms(posterior), places, Watcher())
+    columns = _core.centrality_difference(
+        posterior.core, own.terms(posterior), places, posterior.watcher()
+    )
     table = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS]
     return on_scale(table, scale_name(posterior, own.name, [posterior.groups[k] for k in places]))
 

@@ -8,7 +8,6 @@ import pandas as pd
 from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common, is_standardized
@@ -55,14 +54,16 @@ class Stability:
             table = edges.table(posterior, scale=scale)
             pairs = table["mean"].abs().nlargest(top or _EDGES_COMPARED).index.tolist()
             columns, exceeds = _core.rank_edges(
-                posterior.core, pairs, signed, standardized, Watcher()
+                posterior.core, pairs, signed, standardized, posterior.watcher()
             )
             ends = {end: names[pairs] for end, names in posterior.pairs.ends.items()}
             ranks = pd.DataFrame({**ends, **columns}, posterior.pairs.labels[pairs])
             self.scale: str = "absolute " * (not signed) + table.attrs["scale"]
         else:
             own = Sum(measure, groups, scale)
-            columns, exceeds = _core.rank_variables(posterior.core, own.terms(posterior), Watcher())
+            columns, exceeds = _core.rank_variables(
+                posterior.core, own.terms(posterior), posterior.watcher()
+            )
             ranks = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))
             self.scale = edges.qualified(posterior, own.name)
         order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]
