@@ -9,7 +9,7 @@ mod slab;
 pub use edge::{Beta, BlockPrior, EdgePrior, GraphPrior};
 pub(crate) use edge::{Correction, EdgeShift, Hyperparameters, Hyperprior};
 pub use parameter::{Density, Prior};
-pub(crate) use parameter::{Shape, require_moderate};
+pub(crate) use parameter::{DensityKind, require_moderate};
 pub use precision::{PrecisionGraphPrior, Rate, ScalePrior, ZRatioMethod};
 pub(crate) use precision::{PrecisionPrior, default_tilt};
 pub use reference_scale::ReferenceScale;

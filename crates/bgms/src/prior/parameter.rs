@@ -23,20 +23,20 @@ pub enum Prior {
         /// The upper quartile.
         scale: f64,
     },
-    /// The law of x when logistic(x) is Beta(`alpha`, `beta`).
+    /// The distribution of x when logistic(x) is Beta(`alpha`, `beta`).
     BetaPrime {
         /// The first shape, which is the rate of the left tail.
         alpha: f64,
         /// The second shape, which is the rate of the right tail.
         beta: f64,
     },
-    /// Normal on a scale that no unit or coding changes: that of the standardised weight
-    /// r = 2ω s_i s_j or, for a mean, standard deviations from the column's own mean.
+    /// Normal on a scale that no unit or coding changes: that of the standardised weight r = 2ω s_i
+    /// s_j or, for a mean, standard deviations from the column's sample mean.
     StandardizedNormal {
         /// The standard deviation.
         scale: f64,
     },
-    /// Cauchy on that same scale.
+    /// Cauchy on the scale of [`StandardizedNormal`](Self::StandardizedNormal).
     StandardizedCauchy {
         /// The upper quartile.
         scale: f64,
@@ -57,22 +57,22 @@ pub(crate) fn require_moderate(argument: &'static str, name: &str, value: f64) -
 }
 
 impl Prior {
-    /// Checks the constants, blaming `argument`, and prepares the density. That of a standardised
-    /// prior is on the standardised scale.
+    /// Checks the constants and prepares the density; an error names `argument`. The density of a
+    /// standardised prior is on the standardised scale.
     pub fn density(self, argument: &'static str) -> Result<Density> {
         let (family, log_constant) = match self {
             Self::Normal { scale } | Self::StandardizedNormal { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                (Shape::Normal { scale }, -scale.ln() - LOG_ROOT_TAU)
+                (DensityKind::Normal { scale }, -scale.ln() - LOG_ROOT_TAU)
             }
             Self::Cauchy { scale } | Self::StandardizedCauchy { scale } => {
                 require_moderate(argument, "scale", scale)?;
-                (Shape::Cauchy { scale }, -(PI * scale).ln())
+                (DensityKind::Cauchy { scale }, -(PI * scale).ln())
             }
             Self::BetaPrime { alpha, beta } => {
                 require_moderate(argument, "alpha", alpha)?;
                 require_moderate(argument, "beta", beta)?;
-                (Shape::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
+                (DensityKind::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
             }
             Self::PseudoRow { .. } => {
                 return Err(Error::argument(
@@ -113,16 +113,16 @@ impl Prior {
     }
 }
 
-/// The shapes that a [`Density`] can have.
+/// The family of a [`Density`], with its constants.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
+pub(crate) enum DensityKind {
     Normal {
         scale: f64,
     },
     Cauchy {
         scale: f64,
     },
-    /// The Cauchy distribution of several values together, which no rotation of them changes.
+    /// The multivariate Cauchy distribution, which is invariant under rotations.
     Spherical {
         scale: f64,
     },
@@ -136,38 +136,39 @@ pub(crate) enum Shape {
 /// A valid [`Prior`] with its normalising constant, which does not cancel in an edge move.
 #[derive(Clone, Copy, Debug)]
 pub struct Density {
-    family: Shape,
-    /// For each value.
+    family: DensityKind,
+    /// The log normalising constant, per value.
     log_constant: f64,
 }
 
 impl Density {
-    /// For parameters whose prior is part of another term.
-    pub(crate) const FLAT: Self = Self { family: Shape::Flat, log_constant: 0.0 };
+    /// The flat density, for parameters whose prior is added elsewhere.
+    pub(crate) const FLAT: Self = Self { family: DensityKind::Flat, log_constant: 0.0 };
 
     pub(crate) fn normal(scale: f64) -> Self {
-        Self { family: Shape::Normal { scale }, log_constant: -scale.ln() - LOG_ROOT_TAU }
+        Self { family: DensityKind::Normal { scale }, log_constant: -scale.ln() - LOG_ROOT_TAU }
     }
 
-    pub(crate) fn family(&self) -> Shape {
+    pub(crate) fn family(&self) -> DensityKind {
         self.family
     }
 
     /// The scale of a normal or Cauchy density.
     pub(crate) fn scale(&self) -> Option<f64> {
         match self.family {
-            Shape::Normal { scale } | Shape::Cauchy { scale } | Shape::Spherical { scale } => {
-                Some(scale)
-            }
-            Shape::BetaPrime { .. } | Shape::Flat => None,
+            DensityKind::Normal { scale }
+            | DensityKind::Cauchy { scale }
+            | DensityKind::Spherical { scale } => Some(scale),
+            DensityKind::BetaPrime { .. } | DensityKind::Flat => None,
         }
     }
 
     /// The density of x/`divisor`, if this is that of x. A density without a scale stays as it is.
     #[inline]
     pub(crate) fn divided(mut self, divisor: f64) -> Self {
-        if let Shape::Normal { scale } | Shape::Cauchy { scale } | Shape::Spherical { scale } =
-            &mut self.family
+        if let DensityKind::Normal { scale }
+        | DensityKind::Cauchy { scale }
+        | DensityKind::Spherical { scale } = &mut self.family
         {
             *scale /= divisor;
             self.log_constant += divisor.ln();
@@ -175,13 +176,13 @@ impl Density {
         self
     }
 
-    /// The density of `count` values that has these margins and is the same in every direction.
-    /// [`log_sum`](Self::log_sum) must then be given that many.
+    /// The rotation-invariant density of `count` values that has this one as its margins.
+    /// [`log_sum`](Self::log_sum) must then be given that many values.
     pub(crate) fn spherical(self, count: usize) -> Self {
-        let (Shape::Cauchy { scale }, 2..) = (self.family, count) else { return self };
+        let (DensityKind::Cauchy { scale }, 2..) = (self.family, count) else { return self };
         let half = 0.5 * (count + 1) as f64;
         let log_constant = (libm::lgamma(half) - half * PI.ln()) / count as f64 - scale.ln();
-        Self { family: Shape::Spherical { scale }, log_constant }
+        Self { family: DensityKind::Spherical { scale }, log_constant }
     }
 
     /// The log density at x.
@@ -195,29 +196,30 @@ impl Density {
     pub fn log_sum(&self, values: &[f64], slopes: &mut [f64]) -> f64 {
         let mut sum = values.len() as f64 * self.log_constant;
         match self.family {
-            Shape::Normal { scale } => {
+            DensityKind::Normal { scale } => {
                 let precision = (scale * scale).recip();
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -x * precision;
                     sum += 0.5 * x * *slope;
                 }
             }
-            Shape::Cauchy { scale } => {
+            DensityKind::Cauchy { scale } => {
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -2.0 * x / (scale * scale + x * x);
                     sum -= (x / scale).powi(2).ln_1p();
                 }
             }
-            Shape::Spherical { scale } => {
+            DensityKind::Spherical { scale } => {
                 let (power, squares) = ((values.len() + 1) as f64, dot(values, values));
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -power * x / (scale * scale + squares);
                 }
                 sum -= 0.5 * power * (squares / (scale * scale)).ln_1p();
             }
-            Shape::Flat => slopes[..values.len()].fill(0.0),
-            Shape::BetaPrime { alpha, beta } => {
-                // ln(1 + eˣ) = max(x, 0) + ln(1 + e^−|x|), and the last factors, at most 2, multiply.
+            DensityKind::Flat => slopes[..values.len()].fill(0.0),
+            DensityKind::BetaPrime { alpha, beta } => {
+                // ln(1 + eˣ) = max(x, 0) + ln(1 + e^−|x|). The factors 1 + e^−|x| are at most 2, so
+                // a thousand of them can be multiplied before one logarithm is taken.
                 for (values, slopes) in values.chunks(1000).zip(slopes.chunks_mut(1000)) {
                     let mut product = 1.0;
                     for (&x, slope) in values.iter().zip(slopes) {
@@ -241,17 +243,17 @@ impl Density {
         self.log_sum(weights, slopes) - absent as f64 * self.log(0.0)
     }
 
-    /// The precision of a normal distribution that stands in for this one near x.
+    /// The precision of a normal approximation to this density near x.
     pub fn precision_near(&self, x: f64) -> f64 {
         match self.family {
-            Shape::Flat => 0.0,
-            Shape::Normal { scale } => (scale * scale).recip(),
+            DensityKind::Flat => 0.0,
+            DensityKind::Normal { scale } => (scale * scale).recip(),
             // The curvature is negative in the tails; this is the Fisher information when x = 0.
-            Shape::Cauchy { scale } | Shape::Spherical { scale } => {
+            DensityKind::Cauchy { scale } | DensityKind::Spherical { scale } => {
                 1.0 / (2.0 * scale * scale + x * x)
             }
             // The curvature vanishes in the tails, where the density falls at the smaller rate or faster.
-            Shape::BetaPrime { alpha, beta } => {
+            DensityKind::BetaPrime { alpha, beta } => {
                 let tail = alpha.min(beta).min(1.0).powi(2) / (2.0 + x.abs());
                 ((alpha + beta) * logistic(x) * logistic(-x)).max(tail)
             }

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
-use super::{Density, Prior, Shape, require_moderate};
+use super::{Density, DensityKind, Prior, require_moderate};
 use crate::error::{Error, Result, require};
 use crate::graph::Adjacency;
 use crate::kernel::Matrix;
@@ -36,7 +36,7 @@ pub enum Rate {
     Auto,
     /// The rate itself, in the units of the slab: under a standardised one, on s_j²Θ_jj/2.
     Absolute(f64),
-    /// The rate times the slab's scale on ω, which then only rescales Θ.
+    /// The rate times the slab's scale on ω. With this fixed, changing that scale only rescales Θ.
     Eta(f64),
 }
 
@@ -68,7 +68,7 @@ pub enum PrecisionGraphPrior {
     Joint,
 }
 
-/// How log J is estimated.
+/// How the [Z-ratio](crate::zratio) log J of an edge move is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[serde(rename_all = "kebab-case")]
@@ -78,7 +78,7 @@ pub enum ZRatioMethod {
     Calibrated,
     /// The saddle map of moments that are summed over the components of the mediating block.
     Surface,
-    /// The saddle map of moments that are summed over its nodes and edges.
+    /// The saddle map of moments that are summed over the nodes and edges of the mediating block.
     Additive,
 }
 
@@ -157,8 +157,8 @@ impl PrecisionPrior {
         if self.shape == 1.0 { 0.0 } else { (self.shape - 1.0) * (to / from).ln() }
     }
 
-    /// log ρ(Θ) − δ log|Θ|, up to a constant. Adds its derivative by each free entry to the
-    /// upper triangle of `gradient`.
+    /// log ρ(Θ) − δ log|Θ|, up to a constant. Adds its derivative with respect to each free entry
+    /// to the upper triangle of `gradient`.
     pub fn log_untilted(&self, theta: &Matrix, graph: &Adjacency, gradient: &mut Matrix) -> f64 {
         let (mut sum, mut slope) = (0.0, [0.0]);
         for j in 0..graph.nodes() {
@@ -177,16 +177,17 @@ impl PrecisionPrior {
         self.slab.scale().is_some()
     }
 
-    /// The precision 1/τ of a centred normal slab on Θ_ij, given that `entry` if it is present.
+    /// The precision 1/τ of a centred normal slab on Θ_ij, given that `entry` if the edge is
+    /// present.
     ///
-    /// A Cauchy slab is a mixture of such normals, and this draws the mixing variable from its
-    /// conditional. For a beta-prime slab the normal is only a stand-in.
+    /// A Cauchy slab is a scale mixture of such normals, and this draws the mixing variable from
+    /// its conditional. For a beta-prime slab the normal is only an approximation.
     #[inline]
     pub fn draw_slab_precision(&self, entry: Option<f64>, rng: &mut Stream) -> f64 {
         match (self.slab.family(), entry) {
-            (Shape::Normal { scale }, _) => 0.25 / (scale * scale),
-            (Shape::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
-            (Shape::Cauchy { scale }, Some(entry)) => {
+            (DensityKind::Normal { scale }, _) => 0.25 / (scale * scale),
+            (DensityKind::Cauchy { scale }, None) => 0.25 * (random::normal(rng) / scale).powi(2),
+            (DensityKind::Cauchy { scale }, Some(entry)) => {
                 2.0 * rng.sample::<f64, _>(Exp1) / (4.0 * scale * scale + entry * entry)
             }
             _ => self.rough_slab_precision(),
@@ -199,7 +200,7 @@ impl PrecisionPrior {
         0.25 * self.slab.precision_near(0.0)
     }
 
-    /// The log of the slab at `entry` over the normal of this `precision` that stood in for it.
+    /// The log ratio at `entry` of the slab to the normal of this `precision` that approximated it.
     #[inline]
     pub fn log_slab_correction(&self, entry: f64, precision: f64) -> f64 {
         if self.has_normal_mixture_slab() {

@@ -1,4 +1,4 @@
-//! The constants by which standardised priors are stated.
+//! Reference scales: the constants of the data in which standardised priors are stated.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ use super::Density;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
 
-/// The location and the spread of one column, in its own codes or units.
+/// The location and the spread of one column, in the column's codes or units.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReferenceScale {
@@ -21,8 +21,9 @@ pub struct ReferenceScale {
 }
 
 impl ReferenceScale {
-    /// That of a column that is unrelated to the others. A discrete one gets an even share of one
-    /// more row in each category, so that it has a spread whatever was observed.
+    /// The reference scale of a column that is taken to be independent of the others. A discrete
+    /// column gets one more row, spread evenly over its categories, so that its spread is never
+    /// zero.
     pub(crate) fn alone(column: &Column, weights: Option<&[f64]>) -> Result<Self> {
         let Some(scale) = column.scale() else {
             let Units { centre, scale: sd } = Units::standard(column, weights)?;
@@ -38,13 +39,14 @@ impl ReferenceScale {
         Ok(Self { centre, sd, conditional_sd: sd })
     }
 
-    /// The prior of each covariate term's effect β on a discrete column: βs is normal, with a
-    /// standard deviation far beyond that of any effect that leaves the column some freedom.
+    /// The prior of each covariate term's effect β on a discrete column: βs is normal with standard
+    /// deviation 2. That is weak, since an effect of that size would all but determine the column.
     pub(crate) fn effect_prior(&self) -> Density {
         Density::normal(2.0 / self.conditional_sd)
     }
 
-    /// Those that are `given`, if they suit the table, or else that of each column alone.
+    /// The `given` reference scales, once they are checked against the table, or else those of its
+    /// columns taken [`alone`](Self::alone).
     pub(crate) fn given_or_alone<'a>(
         given: Option<&'a [Self]>,
         table: &Table,

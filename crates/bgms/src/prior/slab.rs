@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::parameter::Shape;
+use super::parameter::DensityKind;
 use super::{Density, Prior};
 use crate::error::Result;
 use crate::pairs::pairs;
 
-/// A slab for every pair of columns. A standardised one is a density of r = 2ω s_i s_j, so each
-/// pair has a scale of its own on ω.
+/// A slab for every pair of columns. A standardised one is a density of r = 2ω s_i s_j, so its
+/// scale on ω differs from pair to pair.
 #[derive(Clone, Debug)]
 pub struct Slab {
     density: Density,
@@ -17,7 +17,8 @@ pub struct Slab {
 }
 
 impl Slab {
-    /// `spreads` has the s of each column, in the units of the weights.
+    /// `spreads` has the conditional standard deviation s of each column, in the units of the
+    /// weights.
     pub fn new(prior: Prior, argument: &'static str, spreads: &[f64]) -> Result<Self> {
         let variables = if prior.is_standardized() { spreads.len() } else { 0 };
         let factors = pairs(variables).map(|(i, j)| 2.0 * spreads[i] * spreads[j]).collect();
@@ -33,12 +34,13 @@ impl Slab {
     /// The log density of the `weights` of all pairs, of which those that are not `present` are
     /// zero, up to a constant that depends on the graph. Writes the derivative at each to `slopes`.
     pub fn log_kernel(&self, weights: &[f64], present: &[bool], slopes: &mut [f64]) -> f64 {
-        /// So many factors of a Cauchy density share a logarithm.
+        /// This many factors of a Cauchy density are multiplied before one logarithm is taken.
         const CHUNK: usize = 8;
         let (false, Some(scale)) = (self.factors.is_empty(), self.density.scale()) else {
             return self.density.log_sum_present(weights, present, slopes);
         };
-        let (is_cauchy, mut sum) = (matches!(self.density.family(), Shape::Cauchy { .. }), 0.0);
+        let (is_cauchy, mut sum) =
+            (matches!(self.density.family(), DensityKind::Cauchy { .. }), 0.0);
         let chunks = weights.chunks(CHUNK).zip(self.factors.chunks(CHUNK));
         for ((weights, factors), slopes) in chunks.zip(slopes.chunks_mut(CHUNK)) {
             let (mut product, mut squares) = (1.0, 0.0);
@@ -71,12 +73,12 @@ mod tests {
                 (Slab::new(standardised(0.3), "", &spreads).unwrap(), [0.0; 10]);
             let mut left = slab.log_kernel(&weights, &[true; 10], &mut slopes);
             for (edge, (i, j)) in pairs(5).enumerate() {
-                let own = plain(0.3 / (2.0 * spreads[i] * spreads[j])).density("").unwrap();
+                let wanted = plain(0.3 / (2.0 * spreads[i] * spreads[j])).density("").unwrap();
                 let mut slope = [0.0];
-                let log = own.log_sum(&weights[edge..=edge], &mut slope);
+                let log = wanted.log_sum(&weights[edge..=edge], &mut slope);
                 assert_close(slab.of(edge).log(weights[edge]), log, 1e-12);
                 assert_close(slopes[edge], slope[0], 1e-12);
-                left -= log - own.log(0.0);
+                left -= log - wanted.log(0.0);
             }
             assert_close(left, 0.0, 1e-10);
         }

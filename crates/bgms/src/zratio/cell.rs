@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, require};
-use crate::prior::{PrecisionPrior, Prior, Rate, ScalePrior, Shape, default_tilt};
+use crate::prior::{DensityKind, PrecisionPrior, Prior, Rate, ScalePrior, default_tilt};
 
 /// The family of a slab with unit scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,8 +39,8 @@ impl Cell {
     /// The cell of `prior`, whose slab must be normal or Cauchy.
     pub fn of(prior: &PrecisionPrior) -> Result<Self> {
         let (slab, scale) = match prior.slab().family() {
-            Shape::Normal { scale } => (SlabFamily::Normal, scale),
-            Shape::Cauchy { scale } => (SlabFamily::Cauchy, scale),
+            DensityKind::Normal { scale } => (SlabFamily::Normal, scale),
+            DensityKind::Cauchy { scale } => (SlabFamily::Cauchy, scale),
             _ => {
                 let problem = "must be normal or Cauchy under the hierarchical graph prior; for a \
                                beta-prime prior, choose the joint precision_graph_prior";

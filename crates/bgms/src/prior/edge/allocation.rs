@@ -7,9 +7,9 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::beta::Marginal;
+use super::beta::BetaMarginal;
 use super::blocks::{BlockPrior, Blocks};
-use super::correction::{Correction, Referee};
+use super::correction::{CorrectedBlocks, Correction};
 use super::partition::Partition;
 use crate::graph::Adjacency;
 use crate::math::log_add_exp;
@@ -20,8 +20,8 @@ use crate::random::{self, Stream};
 #[derive(Clone, Debug)]
 pub(super) struct Allocator {
     pub prior: BlockPrior,
-    within: Marginal,
-    between: Marginal,
+    within: BetaMarginal,
+    between: BetaMarginal,
     /// ln α V(t + 1)/V(t), the prior weight of opening a block when t are occupied.
     log_opening: Vec<f64>,
     /// The pairs that count towards no block.
@@ -35,9 +35,9 @@ impl Allocator {
         let ratios = log_weights.windows(2).map(|v| prior.dirichlet_alpha.ln() + v[1] - v[0]);
         Self {
             prior,
-            within: Marginal::new(prior.within, pair_count(nodes)),
-            between: Marginal::new(prior.between, nodes * nodes / 4),
-            // The first block has no rival, so any weight will do for it.
+            within: BetaMarginal::new(prior.within, pair_count(nodes)),
+            between: BetaMarginal::new(prior.between, nodes * nodes / 4),
+            // The first node has no other block to join, so any weight will do for the first block.
             log_opening: std::iter::once(0.0).chain(ratios).collect(),
             ignored: Adjacency::empty(nodes),
         }
@@ -46,7 +46,7 @@ impl Allocator {
     /// Leaves the pairs with these numbers out of all counts.
     pub fn ignore(&mut self, numbers: impl Iterator<Item = usize>) {
         let mut is_ignored = vec![false; pair_count(self.ignored.nodes())];
-        numbers.for_each(|pair| is_ignored.get_mut(pair).into_iter().for_each(|own| *own = true));
+        numbers.for_each(|pair| is_ignored.get_mut(pair).into_iter().for_each(|flag| *flag = true));
         self.ignored = Adjacency::from_indicators(self.ignored.nodes(), &is_ignored);
     }
 
@@ -64,8 +64,9 @@ impl Allocator {
         let adjacency = Adjacency::from_indicators(nodes, &counted);
         let mut partition = Partition::new([&adjacency, &self.ignored], blocks.allocation());
         if let Some(correction) = correction {
-            let mut referee = Referee::new(correction, &self.prior, blocks, &partition, rng);
-            self.sweep(&mut partition, rng, |moved, rng| referee.accepts(moved, rng));
+            let mut corrected =
+                CorrectedBlocks::new(correction, &self.prior, blocks, &partition, rng);
+            self.sweep(&mut partition, rng, |moved, rng| corrected.accepts(moved, rng));
         } else {
             self.sweep(&mut partition, rng, |_, _| true);
             let draw = |r, s| partition.posterior(&self.prior, r, s).draw_log_odds(rng);
@@ -73,7 +74,8 @@ impl Allocator {
         }
     }
 
-    /// Moves every node, and then tries a split or a merger. A change stands if `confirm` agrees.
+    /// Moves every node, and then tries a split or a merger. A change is kept only if `confirm`
+    /// accepts it too.
     fn sweep(
         &self,
         partition: &mut Partition,
@@ -82,10 +84,10 @@ impl Allocator {
     ) {
         let mut weights = Vec::new();
         for node in 0..partition.labels().len() {
-            let home = partition.labels()[node];
+            let original = partition.labels()[node];
             self.reassign(partition, node, &mut weights, rng);
-            if partition.labels()[node] != home && !confirm(partition, rng) {
-                partition.assign(node, home);
+            if partition.labels()[node] != original && !confirm(partition, rng) {
+                partition.assign(node, original);
             }
         }
         if let Some(moved) = self.split_or_merge(partition, rng).filter(|moved| confirm(moved, rng))
@@ -102,9 +104,9 @@ impl Allocator {
         weights: &mut Vec<f64>,
         rng: &mut Stream,
     ) {
-        let home = partition.labels()[node];
+        let original = partition.labels()[node];
         partition.lift(node);
-        let vacant = if partition.size(home) == 0 { home } else { partition.vacant() };
+        let vacant = if partition.size(original) == 0 { original } else { partition.vacant() };
         let candidates = || partition.occupied().chain([vacant]);
         weights.clear();
         weights.extend(candidates().map(|block| self.log_gain(partition, block)));
@@ -182,8 +184,8 @@ impl Allocator {
 }
 
 /// The members of the blocks of two `seeds`: those two, and then the rest breadth first, so that
-/// most have edges to go by when their turn comes. The order does not depend on how the members
-/// are divided, and so serves a split and its reverse alike.
+/// most already have allocated neighbours when their turn comes. The order does not depend on how
+/// the members are divided, and so serves a split and its reverse alike.
 fn members_outwards(partition: &Partition, seeds: [usize; 2], rng: &mut Stream) -> Vec<usize> {
     let labels = partition.labels();
     let blocks = seeds.map(|seed| labels[seed]);

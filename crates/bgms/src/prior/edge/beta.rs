@@ -12,9 +12,9 @@ use crate::random::Stream;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Beta {
-    /// Counts as so many present edges.
+    /// The first shape, which acts as a prior count of present edges.
     pub alpha: f64,
-    /// Counts as so many absent edges.
+    /// The second shape, which acts as a prior count of absent edges.
     pub beta: f64,
 }
 
@@ -56,7 +56,7 @@ impl Beta {
     }
 }
 
-/// Beyond these limits, differences of ln Γ are lost to rounding.
+/// Refuses a shape outside 10⁻⁶ to 10⁹, past which differences of ln Γ are lost to rounding.
 pub(super) fn require_shape(shape: f64) -> Result<()> {
     let requirement = "needs shapes between 1e-6 and 1e9";
     require((1e-6..=1e9).contains(&shape), "edge_prior", requirement, shape)
@@ -71,14 +71,14 @@ fn draw_log_gamma(shape: f64, rng: &mut Stream) -> f64 {
 /// The probability of a given pattern of edges among pairs that share a beta-distributed
 /// probability, from tables of ln Γ.
 #[derive(Clone, Debug)]
-pub(super) struct Marginal {
+pub(super) struct BetaMarginal {
     present: Vec<f64>,
     absent: Vec<f64>,
     total: Vec<f64>,
 }
 
-impl Marginal {
-    /// For up to `pairs` pairs.
+impl BetaMarginal {
+    /// The tables for up to `pairs` pairs.
     pub fn new(Beta { alpha, beta }: Beta, pairs: usize) -> Self {
         let log_rising = |shape: f64| {
             let base = libm::lgamma(shape);

@@ -1,7 +1,7 @@
 //! Keeping hyperparameters at their stated prior under the joint precision prior.
 //!
-//! That prior would multiply their density by the C of [`shift`](super::shift). Here every
-//! conditional is divided by it. The moves are exact for the C that the table gives.
+//! That prior would multiply their density by the normaliser C that [`shift`](super::shift)
+//! defines. So every conditional here is divided by C. The moves are exact for the tabulated C.
 
 use rand::RngExt;
 
@@ -29,7 +29,7 @@ impl Correction {
         self.update_cell(&[self.order()], std::slice::from_mut(log_odds), 0, posterior, rng);
     }
 
-    /// The same for one cell, given the others.
+    /// A slice-sampling step for the log odds of one cell, given those of the others.
     fn update_cell(
         &self,
         sizes: &[usize],
@@ -83,23 +83,23 @@ impl Correction {
     }
 }
 
-/// Turns the moves of the uncorrected partition into moves of the corrected blocks.
+/// The blocks under the correction, which follow the moves of the uncorrected partition.
 ///
 /// Those moves are reversible, so each serves as a proposal, together with fresh probabilities for
 /// all cells. The Metropolis-Hastings ratio is then a ratio of weights: the corrected density over
 /// the uncorrected probability of the partition and the density of the proposed probabilities.
-pub(super) struct Referee<'a> {
+pub(super) struct CorrectedBlocks<'a> {
     correction: &'a Correction,
     prior: &'a BlockPrior,
     blocks: &'a mut Blocks,
     log_weight: f64,
 }
 
-impl<'a> Referee<'a> {
+impl<'a> CorrectedBlocks<'a> {
     /// Takes `blocks` whose partition is `partition`, and updates their probabilities.
     ///
-    /// Fresh probabilities for all cells mix best. A slice step for one of them also frees a chain
-    /// that stands far out in the tails, where those can be refused for ever.
+    /// Proposing fresh probabilities for all cells mixes best. But far out in the tails such
+    /// proposals can be rejected for ever, so one cell also takes a slice-sampling step.
     pub fn new(
         correction: &'a Correction,
         prior: &'a BlockPrior,
@@ -107,19 +107,19 @@ impl<'a> Referee<'a> {
         partition: &Partition,
         rng: &mut Stream,
     ) -> Self {
-        let proposal = Proposal::new(correction, prior, blocks, partition);
+        let proposal = LogOddsProposal::new(correction, prior, blocks, partition);
         let c = rng.random_range(0..proposal.posteriors.len());
         correction.update_cell(&proposal.sizes, blocks.cells_mut(), c, proposal.posteriors[c], rng);
         let log_weight = proposal.log_weight(&correction.shift, blocks.cells());
-        let mut referee = Self { correction, prior, blocks, log_weight };
-        referee.accepts(partition, rng);
-        referee
+        let mut corrected = Self { correction, prior, blocks, log_weight };
+        corrected.accepts(partition, rng);
+        corrected
     }
 
     /// Decides whether the blocks move to `partition`.
     pub fn accepts(&mut self, partition: &Partition, rng: &mut Stream) -> bool {
         let mut blocks = Blocks::new(partition.labels(), |_, _| 0.0);
-        let proposal = Proposal::new(self.correction, self.prior, &blocks, partition);
+        let proposal = LogOddsProposal::new(self.correction, self.prior, &blocks, partition);
         for (c, log_odds) in blocks.cells_mut().iter_mut().enumerate() {
             *log_odds = proposal.posteriors[c].draw_log_odds(rng) - proposal.offsets[c];
         }
@@ -133,15 +133,15 @@ impl<'a> Referee<'a> {
 }
 
 /// For each cell, the uncorrected conditional of its log odds, moved to the corrected mode.
-struct Proposal {
-    /// The continuous nodes of each block.
+struct LogOddsProposal {
+    /// The number of continuous nodes in each block.
     sizes: Vec<usize>,
     posteriors: Vec<Beta>,
     /// The uncorrected mode less the corrected one.
     offsets: Vec<f64>,
 }
 
-impl Proposal {
+impl LogOddsProposal {
     /// `blocks` is `partition` under other labels. Its probabilities play no part.
     fn new(
         correction: &Correction,

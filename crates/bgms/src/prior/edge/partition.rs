@@ -7,12 +7,14 @@ use crate::graph::Adjacency;
 /// The label of a node that is in no block. Its edges count nowhere.
 const OUTSIDE: usize = usize::MAX;
 
-/// Blocks keep their labels while nodes move, so some labels belong to empty blocks.
+/// A partition that is updated as nodes move. Blocks keep their labels, so some labels belong to
+/// empty blocks.
 ///
 /// A node moves in two steps: [`lift`](Self::lift), and then [`place`](Self::place).
 #[derive(Clone)]
 pub(super) struct Partition<'a> {
-    /// The edges, and the pairs that are ignored. Every count below is of both.
+    /// The graph, and the pairs that are ignored. Each entry of `edges` and `links` has a count for
+    /// both, in that order.
     graphs: [&'a Adjacency; 2],
     labels: Vec<usize>,
     sizes: Vec<usize>,

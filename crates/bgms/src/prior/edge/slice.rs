@@ -5,7 +5,7 @@ use rand_distr::Exp1;
 
 use crate::random::Stream;
 
-/// The most intervals that one step spans.
+/// The most intervals of `width` that stepping out can span.
 const REACH: u32 = 64;
 
 /// A step from `x` that leaves `log_density` invariant. Any positive `width` is valid, and about
