@@ -29,12 +29,14 @@ impl Cholesky {
     /// Factors the leading `size` rows and columns of `matrix`, reading its upper triangle.
     pub fn of(matrix: &Matrix, size: usize) -> Result<Self, NotPositiveDefinite> {
         let mut factor = Self::default();
-        factor.refactor(size, |a| {
-            for i in 0..size {
-                a.row_mut(i)[i..size].copy_from_slice(&matrix.row(i)[i..size]);
-            }
-        })?;
-        Ok(factor)
+        factor.refactor_from(matrix, size).map(|()| factor)
+    }
+
+    /// Like [`of`](Self::of), but reuses this factor's memory.
+    pub fn refactor_from(&mut self, a: &Matrix, size: usize) -> Result<(), NotPositiveDefinite> {
+        self.refactor(size, |upper| {
+            (0..size).for_each(|i| upper.row_mut(i)[i..size].copy_from_slice(&a.row(i)[i..size]));
+        })
     }
 
     /// Factors the matrix whose upper triangle `fill` writes into a zero matrix.
@@ -49,10 +51,6 @@ impl Cholesky {
         if size >= LEAST_FACTORED {
             return self.factor_large();
         }
-        self.factor_small()
-    }
-
-    fn factor_small(&mut self) -> Result<(), NotPositiveDefinite> {
         vectorised!(simd => self.factor_in_place(simd))
     }
 

@@ -1,20 +1,20 @@
 //! The move that redraws the columns of a clique J of Θ together.
 //!
-//! Among collinear variables Θ is nearly of rank one, so a single column is pinned by the others.
-//! Write B for the entries between J and the rest, C for the inverse of Θ without J, and
-//! Θ_JJ = A + BᵀCB. Leave aside the slab within J, and the shape of its diagonal. Then, with
-//! Ψ = S_JJ + rI, these are independent given C:
+//! Among collinear variables Θ is nearly of rank one, so a single column can hardly move given the
+//! others. Write B for the entries between J and the rest, C for the inverse of Θ without J, and
+//! Θ_JJ = A + BᵀCB. Ignore for now the slab within J, and the shape of the diagonal's prior. Then,
+//! with Ψ = S_JJ + rI, A and B are independent given C:
 //!
 //! A ~ Wishart(2·power + |J| + 1, Ψ⁻¹), and B is normal with the precision Ψ ⊗ C + diag(1/τ).
 //!
-//! As for [one column](super::gibbs), B integrates out, so edges can pass from one collinear
-//! variable to another at several ends at once. One Metropolis-Hastings step corrects for the rest.
+//! As for [one column](super::gibbs), B integrates out, so several edges can pass at once from one
+//! collinear variable to another. One Metropolis-Hastings step corrects for what was ignored.
 
 use rand::RngExt;
 use rand_distr::{ChiSquared, Exp1};
 
 use super::conditionals::Target;
-use super::outward::{Entry, Outward, System};
+use super::outward::{Outward, OutwardEdge, OutwardNormal};
 use super::precision::{Precision, ill_conditioned};
 use super::scan::Scan;
 use crate::error::Result;
@@ -25,7 +25,7 @@ use crate::random::{self, Stream};
 
 /// The largest clique whose B is redrawn, which costs the cube of its size.
 const LARGEST_WITH_EDGES: usize = 3;
-/// The largest whose A is. Beyond it, the slab would refuse most draws.
+/// The largest clique whose A is redrawn. Beyond this size, the slab would reject most draws.
 const LARGEST: usize = 7;
 
 /// The working memory of the move.
@@ -34,7 +34,7 @@ pub(super) struct CliqueSampler {
     clique: Vec<usize>,
     /// Rows g such that C = U − Σ ggᵀ.
     removed: Matrix,
-    entries: Vec<Entry>,
+    entries: Vec<OutwardEdge>,
     outward: Outward,
 }
 
@@ -45,7 +45,8 @@ impl CliqueSampler {
         Self { clique, removed, entries, outward: Outward::new(LARGEST_WITH_EDGES, order) }
     }
 
-    /// Redraws a random clique round variable j, which has this `affinity` to each other one.
+    /// Redraws a random clique that contains variable j, whose `affinity` to each variable guides
+    /// the choice.
     pub fn step(
         &mut self,
         (j, affinity): (usize, &[f64]),
@@ -58,7 +59,7 @@ impl CliqueSampler {
         let most = rng.random_range(2..=LARGEST);
         self.choose(precision.graph(), j, affinity, most, rng);
         let (clique, size) = (self.clique.clone(), self.clique.len());
-        // The edges that move must not be those that the clique was chosen by.
+        // For reversibility, the choice of the clique must not depend on the edges that move.
         let frees_edges = most <= LARGEST_WITH_EDGES;
         if frees_edges && size < most {
             return Ok(());
@@ -79,7 +80,8 @@ impl CliqueSampler {
             self.entries.extend(outside.map(|k| (a, k, precision.theta()[(member, k)])));
         }
         if frees_edges {
-            let system = System { clique: &clique, rate: &rate, removed: &self.removed, target };
+            let system =
+                OutwardNormal { clique: &clique, rate: &rate, removed: &self.removed, target };
             self.outward.propose(
                 &system,
                 scan.companions(),
@@ -117,7 +119,8 @@ impl CliqueSampler {
         Ok(())
     }
 
-    /// Takes up to `most` variables in an order that favours high `affinity`.
+    /// Builds a clique of j and up to `most` − 1 others, in a random order that favours high
+    /// `affinity`.
     fn choose(
         &mut self,
         graph: &Adjacency,
@@ -127,7 +130,8 @@ impl CliqueSampler {
         rng: &mut Stream,
     ) {
         let keyed = |k: usize| (affinity[k] * affinity[k] * rng.sample::<f64, _>(Exp1), k);
-        // A clique whose edges move is drawn from all variables, and is of no use if it is none.
+        // If the outward edges are to move, the members are drawn from all variables, and the step
+        // is skipped unless they form a clique.
         let mut others: Vec<(f64, usize)> = match most <= LARGEST_WITH_EDGES {
             true => (0..graph.nodes()).filter(|&k| k != j).map(keyed).collect(),
             false => graph.neighbours(j).map(keyed).collect(),
@@ -149,10 +153,10 @@ impl CliqueSampler {
     fn slopes(&self, precision: &Precision) -> Matrix {
         let mut slopes = Matrix::zeros(self.clique.len(), precision.order());
         for a in 0..self.clique.len() {
-            let own = self.entries.iter().filter(|entry| entry.0 == a).map(|&(_, k, b)| (k, -b));
-            precision.inverse().combine_rows(own.clone(), slopes.row_mut(a));
+            let edges = self.entries.iter().filter(|entry| entry.0 == a).map(|&(_, k, b)| (k, -b));
+            precision.inverse().combine_rows(edges.clone(), slopes.row_mut(a));
             for m in 0..self.clique.len() {
-                let overlap: f64 = own.clone().map(|(k, b)| b * self.removed[(m, k)]).sum();
+                let overlap: f64 = edges.clone().map(|(k, b)| b * self.removed[(m, k)]).sum();
                 add_scaled(slopes.row_mut(a), -overlap, self.removed.row(m));
             }
             self.clique.iter().enumerate().for_each(|(b, &k)| slopes[(a, k)] = f64::from(a == b));
@@ -172,7 +176,8 @@ fn whitened(matrix: &Matrix, rows: &[usize], factor: &Cholesky) -> Matrix {
     result
 }
 
-/// Bartlett's decomposition, for the scale that is the inverse of what `rate` factors.
+/// A Wishart draw by Bartlett's decomposition. `rate` is the factor of the inverse of its scale
+/// matrix.
 fn wishart(freedom: f64, rate: &Cholesky, rng: &mut Stream) -> Result<Matrix> {
     let size = rate.size();
     let mut columns = Matrix::zeros(size, size);

@@ -1,4 +1,4 @@
-//! The posterior of Θ, one entry at a time.
+//! The posterior of Θ, and its Metropolis-Hastings moves of one entry at a time.
 
 use rand::RngExt;
 
@@ -33,16 +33,18 @@ impl Target {
         0.5 * self.freedom + self.prior.tilt()
     }
 
-    /// S_jj + r: the density falls as exp(−Θ_jj/2) to this power.
+    /// The *decay* S_jj + r, where r is the prior's rate. The density has the factor exp(−decay ·
+    /// Θ_jj/2).
     #[inline]
     pub fn decay(&self, j: usize) -> f64 {
         self.scatter[(j, j)] + self.prior.rate()
     }
 
-    /// The log ratio of the density to that of a shape of 1 and this `decay`, when Θ_jj moves.
+    /// The log Metropolis-Hastings correction for a move of Θ_jj that was proposed as if the
+    /// diagonal's prior had shape 1 and the decay were `decay`.
     ///
     /// A shape a adds the factor Θ_jj^(a − 1). Proposals put an exponential in its place, so their
-    /// decay is lower than [`decay`](Self::decay) by 2(a − 1) over a guess of Θ_jj.
+    /// decay is lower than [`decay`](Self::decay) by 2(a − 1) divided by a guess of Θ_jj.
     #[inline]
     pub(super) fn log_shape_correction(&self, j: usize, decay: f64, from: f64, to: f64) -> f64 {
         self.prior.log_shape_ratio(from, to) - 0.5 * (self.decay(j) - decay) * (to - from)
@@ -74,7 +76,8 @@ impl Target {
     }
 
     /// The log Metropolis-Hastings ratio for adding the edge of `curve`, without the prior of the
-    /// graph, and the entry at which it was taken: the current one, or else a proposal.
+    /// graph. Also returns the Θ_ij that it is for: the current one if the edge is `present`, or
+    /// else a proposal.
     ///
     /// The proposal is the entry's conditional under a normal slab and a diagonal shape of 1, so
     /// it needs no tuning; for those priors the ratio is the conditional odds of the edge.
@@ -83,7 +86,8 @@ impl Target {
         let (prior, at_zero, mut decay) =
             (&self.prior, curve.diagonal_at(0.0), self.decay(curve.j));
         if prior.shape() != 1.0 {
-            // The guess of Θ_jj is its value without the edge, but at least its mean without any.
+            // The guess of Θ_jj is its value without the edge, but at least its mean in the empty
+            // graph.
             let least = 2.0 * (self.power() + prior.shape()) / decay;
             decay -= 2.0 * (prior.shape() - 1.0) / at_zero.max(least);
         }
@@ -121,7 +125,7 @@ impl Target {
         health
     }
 
-    /// Notes the evidence of the moves of [`move_edges`](Self::move_edges), but makes none.
+    /// Records the log ratios of the moves of [`move_edges`](Self::move_edges), but makes none.
     pub(super) fn note_edges(
         &self,
         precision: &Precision,
@@ -136,7 +140,8 @@ impl Target {
         }
     }
 
-    /// The move of a pair: its curve, whether it is present, the log ratio for adding, the entry.
+    /// Proposes the move of a pair. Returns its curve, whether the edge is present, the log ratio
+    /// for adding it, and its entry.
     #[inline]
     fn propose(
         &self,
@@ -151,7 +156,8 @@ impl Target {
         (curve, present, log_ratio + moves.log_zratio(precision.graph(), i, j), entry)
     }
 
-    /// Walks along the curve of each edge, and then on the log of each residual.
+    /// Random-walk Metropolis steps along the curve of each edge, and then on the log of each
+    /// residual ξ.
     pub(super) fn random_walk(&self, precision: &mut Precision, walk: &mut dyn Walk) -> Result<()> {
         let (prior, order) = (&self.prior, precision.order());
         let (graph, slab) = (precision.graph().clone(), prior.rough_slab_precision());

@@ -5,19 +5,8 @@ use std::f64::consts::LN_2;
 use crate::graph::Adjacency;
 use crate::kernel::{Matrix, Padded, add_scaled, dot};
 
-/// Null-space Cholesky coordinates: ψ_j for each variable, and f_ij for each edge i < j.
-///
-/// Θ = ΦᵀΦ is built by columns, with Φ_jj = exp ψ_j. Let W be the inverse of the columns of Φ
-/// before j, and N the neighbours of j among them. Θ is zero off the graph exactly if the entries
-/// x above Φ_jj are a combination of the rows W_N. Write W_N = RQ, where R is upper triangular
-/// and Q has orthonormal rows. Then
-///
-/// x = Qᵀf, Θ_Nj = R⁻ᵀf, Θ_jj = exp 2ψ_j + fᵀf,
-///
-/// and the column adds log 2 + 2ψ_j − log det R to the log Jacobian. A column costs O(q² + q|N|²),
-/// or O(q²) if no edge is absent, when Q is the identity.
-///
-/// Functions that take `slot` find ψ_j at `slot(j, j)` and f_ij at `slot(i, j)`.
+/// In the methods that take `slot`, ψ_j is at index `slot(j, j)` of the coordinates and f_ij at
+/// `slot(i, j)`. A name `by_x` holds the derivatives of the log density with respect to x.
 #[derive(Clone, Debug)]
 pub struct CholeskyCoordinates {
     /// ψ on the diagonal, and f_ij in row j and column i.
@@ -26,19 +15,19 @@ pub struct CholeskyCoordinates {
     theta: Matrix,
     /// x of each column, as a row.
     columns: Matrix,
-    /// Φ⁻¹, and the derivatives by it.
+    /// Φ⁻¹, and the derivatives with respect to its entries.
     inverse: Matrix,
     by_inverse: Matrix,
     log_jacobian: f64,
-    basis: Basis,
-    /// Working vectors: by neighbour, and by variable.
+    basis: NeighbourBasis,
+    /// Scratch vectors with an entry for each neighbour, and for each variable.
     short: [Vec<f64>; 2],
     long: [Padded; 2],
 }
 
-/// W_N = RQ for one column.
+/// The factorisation W_N = RQ for one column.
 #[derive(Clone, Debug, Default)]
-struct Basis {
+struct NeighbourBasis {
     neighbours: Vec<usize>,
     /// Whether every earlier variable is a neighbour. Then R is W, and Q is not stored.
     complete: bool,
@@ -46,7 +35,7 @@ struct Basis {
     q: Matrix,
 }
 
-impl Basis {
+impl NeighbourBasis {
     /// Gram-Schmidt from the last row up. Columns of `inverse` from j on are not read.
     fn factor(&mut self, graph: &Adjacency, inverse: &Matrix, j: usize) {
         self.neighbours.clear();
@@ -87,8 +76,8 @@ impl Basis {
         }
     }
 
-    /// Adds to `by_inverse` what passes through R, in Θ_Nj = R⁻ᵀf and in −log det R, where `pulled`
-    /// is R⁻¹ times the derivatives by Θ_Nj. Overwrites Q.
+    /// Reverse-mode differentiation through R, in Θ_Nj = R⁻ᵀf and in −log det R. Adds the result to
+    /// `by_inverse`, and overwrites Q. `pulled` is R⁻¹ times the derivatives with respect to Θ_Nj.
     fn pull_back(
         &mut self,
         by_inverse: &mut Matrix,
@@ -103,7 +92,7 @@ impl Basis {
             }
             return;
         }
-        // The derivative by W_N is −R⁻ᵀBQ, where B is symmetric with I + f pulledᵀ as its upper
+        // The derivative in W_N is −R⁻ᵀBQ, where B is symmetric with I + f pulledᵀ as its upper
         // triangle. A row of BQ needs only Σ f_b Q_b before it and Σ pulled_b Q_b from it on.
         let width = self.q.columns();
         let [before, after] = work.each_mut().map(|vector| &mut vector[..width]);
@@ -126,7 +115,8 @@ impl Basis {
 }
 
 impl CholeskyCoordinates {
-    /// For matrices of this order. It stands nowhere until it is moved or located.
+    /// Coordinates for matrices of this order. They are undefined until [`move_to`](Self::move_to)
+    /// or [`locate`](Self::locate) is called.
     pub fn new(order: usize) -> Self {
         let square = Matrix::zeros(order, order);
         Self {
@@ -136,7 +126,7 @@ impl CholeskyCoordinates {
             inverse: square.clone(),
             by_inverse: square,
             log_jacobian: 0.0,
-            basis: Basis::default(),
+            basis: NeighbourBasis::default(),
             short: Default::default(),
             long: [Padded::zeros(order), Padded::zeros(order)],
         }
@@ -163,7 +153,7 @@ impl CholeskyCoordinates {
             entries.extend(basis.neighbours.iter().map(|&i| theta[(j, i)]));
             f.resize(entries.len(), 0.0);
             entries.iter().enumerate().for_each(|(a, &entry)| add_scaled(f, entry, basis.r.row(a)));
-            // A residual that rounding has erased is taken to be as small as can be told.
+            // A residual that rounding has erased is set to the smallest that can be resolved.
             0.5 * (theta[(j, j)] - dot(f, f)).max(f64::EPSILON * theta[(j, j)]).ln()
         });
     }
@@ -172,7 +162,7 @@ impl CholeskyCoordinates {
     fn build(
         &mut self,
         graph: &Adjacency,
-        mut column: impl FnMut(&Basis, usize, &mut Vec<f64>, &mut Vec<f64>) -> f64,
+        mut column: impl FnMut(&NeighbourBasis, usize, &mut Vec<f64>, &mut Vec<f64>) -> f64,
     ) {
         let (order, [f, entries], [w, _]) = (graph.nodes(), &mut self.short, &mut self.long);
         self.inverse.reset(order, order);
@@ -235,9 +225,9 @@ impl CholeskyCoordinates {
         self.log_jacobian
     }
 
-    /// Writes to `gradient` the derivatives by the coordinates of h(Θ) + `power` · log|Θ| + the log
-    /// Jacobian. The upper triangle of `by_entry` has those of h by the free entries of Θ, where
-    /// Θ_ij and Θ_ji are one entry.
+    /// Writes to `gradient` the derivatives of h(Θ) + `power` · log|Θ| + the log Jacobian, with
+    /// respect to the coordinates. The upper triangle of `by_entry` has the derivatives of h with
+    /// respect to the free entries of Θ, where Θ_ij and Θ_ji are one entry.
     pub fn pull_back(
         &mut self,
         graph: &Adjacency,

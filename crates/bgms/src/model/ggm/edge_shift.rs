@@ -6,22 +6,23 @@ use crate::math::{logistic, logit};
 use crate::prior::{EdgeShift, PrecisionPrior};
 use crate::progress::Progress;
 
-/// The most that the Monte Carlo standard error of a shift may be, up to [`SPARSE`] degrees.
-/// It grows in proportion beyond, where sweeps are dear.
+/// The largest Monte Carlo standard error of a shift, up to a degree of [`SPARSE`]. It grows in
+/// proportion beyond, where sweeps are costly.
 const TOLERANCE: f64 = 0.003;
 const SPARSE: f64 = 32.0;
 
 /// Knots are evenly spaced in ln(degree + 1), at most this far apart.
 const SPACING: f64 = 0.3;
 
-/// Nearer to the complete graph, the estimates are noisier.
+/// The highest density that is measured. Nearer to the complete graph, the estimates are noisier.
 const DENSEST: f64 = 0.97;
 
-/// The table for a matrix of this order, which is at least 2. It depends on its arguments alone.
+/// Tabulates the shift for a matrix of this order, which is at least 2. The table depends on the
+/// arguments alone.
 ///
 /// A sweep over a dense graph costs order⁴, but the shift depends mostly on the degree. So a large
-/// matrix is represented by a smaller one of the same degree, and the degrees that no such matrix
-/// reaches follow the power law of the last that do.
+/// matrix is represented by a smaller one of the same degree. Degrees that no such matrix reaches
+/// are extrapolated by the power law of the last knots.
 pub fn measure_edge_shift(
     prior: PrecisionPrior,
     order: usize,
@@ -41,7 +42,8 @@ pub fn measure_edge_shift(
             nodes = largest_dense;
             chain = JointPriorOdds::new(prior, nodes)?;
         }
-        // The last shift aims the run at this degree, and the knot goes where the run went.
+        // The previous shift aims the run at this degree. The knot is put at the degree that the
+        // run actually had.
         let (others, tolerance) = ((nodes - 2) as f64, TOLERANCE * (degree / SPARSE).max(1.0));
         let nominal = logit(degree / others) - shift;
         let log_odds = chain.common(nominal, tolerance, progress)?;

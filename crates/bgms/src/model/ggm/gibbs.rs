@@ -6,7 +6,8 @@
 //! b ~ N(−P⁻¹S_Nj, P⁻¹) with P = (S_jj + r) C_NN + diag(1/τ), and ξ ~ Gamma(ν/2 + δ + 1, (S_jj + r)/2).
 //!
 //! With b integrated out, N has the weight Π τ_k^−½ · det(P)^−½ · exp(½ S_Njᵀ P⁻¹ S_Nj). So edges
-//! come and go while their neighbours adjust, and U is updated once for the whole column.
+//! are added and deleted while the column's other entries adjust, and U is updated once for the
+//! whole column.
 
 use rand::RngExt;
 use rand_distr::Gamma;
@@ -27,7 +28,7 @@ use crate::random::{self, Stream};
 pub(super) struct ColumnSampler {
     candidates: Vec<usize>,
     subset: Subset,
-    /// What stands for S_jj + r in P: that itself, if the diagonal shape is 1.
+    /// The value that replaces S_jj + r in P. They are equal if the diagonal's shape is 1.
     decay: f64,
     /// 1/τ of each neighbour of the column.
     slab_precisions: Vec<f64>,
@@ -36,21 +37,21 @@ pub(super) struct ColumnSampler {
     /// The column that is proposed, and the edges in which it differs from the current one.
     entries: Vec<(usize, f64)>,
     toggled: Vec<usize>,
-    /// Made when a variable is first found to be tied to others.
+    /// Allocated on first use, since only data with [tied](Scan::tied) variables need it.
     cliques: Option<CliqueSampler>,
 }
 
-/// P and S_j of column j, for all its possible neighbours. Without the slab, P = decay · U +
-/// through_j · U_j U_jᵀ.
+/// The normal conditional of column j, as its P and S_j over all possible neighbours. Without the
+/// slab, P = decay · U + through_j · U_j U_jᵀ.
 #[derive(Clone, Copy)]
-struct System<'a> {
+struct ColumnNormal<'a> {
     j: usize,
     decay: f64,
     through_j: f64,
     scatter: &'a [f64],
 }
 
-impl System<'_> {
+impl ColumnNormal<'_> {
     #[inline(always)]
     fn entering(self, subset: &Subset, precision: &Precision, k: usize, slab: f64) -> Pivot {
         let shared = precision.inverse()[(self.j, k)];
@@ -81,8 +82,9 @@ impl ColumnSampler {
         }
     }
 
-    /// Redraws every column and, given `moves`, proposes to flip every pair. Then it redraws a
-    /// clique round each variable that is tied to others. The slab must be normal or Cauchy. U must be current, and is fresh afterwards.
+    /// Redraws every column and, given `moves`, proposes to flip every pair. Then redraws a clique
+    /// around each [tied](Scan::tied) variable. The slab must be normal or Cauchy. U must be up to
+    /// date, and is recomputed at the end.
     pub fn sweep(
         &mut self,
         scan: &Scan,
@@ -110,7 +112,7 @@ impl ColumnSampler {
             } else {
                 self.propose_within_graph(target, precision, j, rng)?;
             }
-            self.settle(target, precision, j, rng)?;
+            self.finish_column(target, precision, j, rng)?;
             precision.refresh_if_drifted(j)?;
         }
         for tied in scan.tied() {
@@ -135,7 +137,7 @@ impl ColumnSampler {
         let (decay, scatter) = (self.decay, target.scatter.row(j));
         let Self { subset, slab_precisions, .. } = self;
         let through_j = -decay * precision.residual(j);
-        let system = System { j, decay, through_j, scatter };
+        let system = ColumnNormal { j, decay, through_j, scatter };
 
         subset.clear();
         for k in precision.graph().neighbours(j) {
@@ -151,7 +153,7 @@ impl ColumnSampler {
         let candidate = |&k: &usize| Candidate {
             indicator: pair_index(order, j, k),
             is_present: precision.graph().contains(j, k),
-            // The edges of tied variables stand in for each other, so none of them is decided for long.
+            // The edges of tied variables can replace each other, so their moves are never skipped.
             may_wait: !(scan.is_tied(j) | scan.is_tied(k)),
         };
         moves.plan_among(candidates.iter().map(candidate), rng);
@@ -190,13 +192,13 @@ impl ColumnSampler {
     ) -> Result<()> {
         let Self { entries, factor, solution, .. } = self;
         entries.extend(precision.graph().neighbours(j).map(|k| (k, precision.theta()[(j, k)])));
-        let (decay, inverse, own) = (self.decay, precision.inverse(), precision.inverse().row(j));
+        let (decay, inverse, of_j) = (self.decay, precision.inverse(), precision.inverse().row(j));
         factor
             .refactor(entries.len(), |upper| {
                 for (a, &(k, entry)) in entries.iter().enumerate() {
-                    let (row, through_j) = (inverse.row(k), own[k] / own[j]);
+                    let (row, through_j) = (inverse.row(k), of_j[k] / of_j[j]);
                     for (cell, &(l, _)) in upper.row_mut(a)[a..].iter_mut().zip(&entries[a..]) {
-                        *cell = decay * (row[l] - through_j * own[l]);
+                        *cell = decay * (row[l] - through_j * of_j[l]);
                     }
                     upper[(a, a)] += target.prior.draw_slab_precision(Some(entry), rng);
                 }
@@ -215,7 +217,7 @@ impl ColumnSampler {
     ///
     /// A diagonal shape a ≠ 1 adds the factor (ξ + bᵀCb)^(a − 1), for which two Metropolis-Hastings
     /// steps correct: one for b and its edges, and one for ξ.
-    fn settle(
+    fn finish_column(
         &mut self,
         target: &Target,
         precision: &mut Precision,

@@ -1,8 +1,8 @@
 //! The Gaussian graphical model: rows are normal with a precision matrix Θ that is zero off the graph.
 //!
-//! The mean and the effects of any covariates are integrated out under flat priors, so the data enter
-//! through their residual cross-products S alone. The parts that know no likelihood, [`Precision`] and [`CholeskyCoordinates`], serve any
-//! model with continuous variables.
+//! The mean and the effects of any covariates are integrated out under flat priors, so the data
+//! enter through their residual cross-products S alone. [`Precision`] and [`CholeskyCoordinates`]
+//! know no likelihood, and serve any model with continuous variables.
 
 mod cliques;
 mod conditionals;
@@ -50,7 +50,7 @@ use crate::settings::ModelSettings;
 /// covariate effects. Its latent values are the missing cells, column by column, in its working units.
 #[derive(Clone, Debug)]
 pub struct Ggm {
-    data: Option<Arc<Data>>,
+    data: Option<Arc<GaussianData>>,
     layout: Layout,
     pairs: Arc<[(u32, u32)]>,
     target: Target,
@@ -63,18 +63,19 @@ pub struct Ggm {
 }
 
 #[derive(Debug)]
-struct Data {
+struct GaussianData {
     table: Arc<Table>,
-    /// Those that the model works in, and those that its draws are reported in.
+    /// The units that the model works in, and the units that its draws are reported in.
     units: Vec<Units>,
     fitted_units: Vec<Units>,
     observations: Observations,
 }
 
+/// The unconstrained coordinates of Θ, with the gradient's working memory.
 #[derive(Clone, Debug)]
 struct Chart {
     coordinates: CholeskyCoordinates,
-    /// Whether they stand at the model's Θ.
+    /// Whether the coordinates are those of the model's current Θ.
     current: bool,
     by_entry: Matrix,
 }
@@ -108,7 +109,7 @@ impl Ggm {
         model.target.freedom = (table.effective_rows() - (1 + table.terms().len()) as f64).max(0.0);
         observations.scatter(&model.state.latent, &mut model.target.scatter);
         model.scan = Scan::new(&model.target);
-        model.data = Some(Arc::new(Data { table, units, fitted_units, observations }));
+        model.data = Some(Arc::new(GaussianData { table, units, fitted_units, observations }));
         Ok(model)
     }
 
@@ -131,7 +132,7 @@ impl Ggm {
             target,
             layout,
         };
-        model.publish();
+        model.store_state();
         model
     }
 
@@ -146,7 +147,7 @@ impl Ggm {
     }
 
     /// Copies Θ and its graph into the state.
-    fn publish(&mut self) {
+    fn store_state(&mut self) {
         let (order, State { graph, parameters, .. }) = (self.precision.order(), &mut self.state);
         graph.fill(false);
         parameters.fill(0.0);
@@ -163,7 +164,7 @@ impl Ggm {
     }
 
     /// Recomputes S from the imputed cells, if there are any.
-    fn rescatter(&mut self) {
+    fn update_scatter(&mut self) {
         if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
             data.observations.scatter(&self.state.latent, &mut self.target.scatter);
         }
@@ -191,22 +192,22 @@ impl Model for Ggm {
         if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
             self.state.latent = Observations::first_values(&data.table, &data.units, rng);
         }
-        self.rescatter();
+        self.update_scatter();
         // The posterior mean of the graph without edges.
         let (target, shape) = (&self.target, self.target.power() + self.target.prior.shape());
         self.precision.reset(Adjacency::from_indicators(self.precision.order(), graph));
         self.precision.assign(|i, j| if i == j { 2.0 * shape / target.decay(j) } else { 0.0 });
-        self.publish();
+        self.store_state();
         self.precision.refresh()
     }
 
     fn restore(&mut self, state: &State) -> Result<()> {
         let order = self.precision.order();
         self.state.latent.clone_from(&state.latent);
-        self.rescatter();
+        self.update_scatter();
         self.precision.reset(Adjacency::from_indicators(order, &state.graph));
         self.precision.load(&state.parameters, slots(order));
-        self.publish();
+        self.store_state();
         let damaged = |_| Error::Damaged("a precision matrix is not positive definite".into());
         self.precision.refresh().map_err(damaged)
     }
@@ -251,7 +252,7 @@ impl Model for Ggm {
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         self.precision.refresh()?;
         self.target.move_edges(&mut self.precision, &self.pairs, moves, rng)?;
-        self.publish();
+        self.store_state();
         Ok(())
     }
 
@@ -259,7 +260,7 @@ impl Model for Ggm {
         self.precision.refresh()?;
         self.target.random_walk(&mut self.precision, walk)?;
         self.precision.refresh()?;
-        self.publish();
+        self.store_state();
         Ok(())
     }
 
@@ -267,7 +268,7 @@ impl Model for Ggm {
         if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
             self.precision.refresh()?;
             data.observations.impute(&self.precision, &mut self.state.latent, rng);
-            self.rescatter();
+            self.update_scatter();
         }
         Ok(())
     }
@@ -277,8 +278,8 @@ impl Model for Ggm {
         self.precision.refresh()?;
         let slopes =
             data.observations.draw_slopes(&self.state.latent, self.precision.factor(), rng);
-        for (j, own) in values.chunks_mut(slopes.columns()).enumerate() {
-            own.copy_from_slice(&slopes.row(j)[..own.len()]);
+        for (j, effects) in values.chunks_mut(slopes.columns()).enumerate() {
+            effects.copy_from_slice(&slopes.row(j)[..effects.len()]);
         }
         Ok(())
     }
@@ -298,11 +299,12 @@ impl Conjugate for Ggm {
         let Self { target, precision, scan, sampler, .. } = self;
         precision.refresh()?;
         sampler.sweep(scan, target, precision, moves.as_deref_mut(), rng, progress)?;
-        // Under another shape the sweep's odds are those of its proposals, not of the posterior.
+        // Under a shape other than 1, the sweep's odds are those of its proposals, not of the
+        // posterior.
         if let Some(moves) = moves.filter(|_| target.prior.shape() != 1.0) {
             target.note_edges(precision, &self.pairs, moves, rng);
         }
-        self.publish();
+        self.store_state();
         Ok(())
     }
 }

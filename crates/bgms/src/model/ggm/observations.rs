@@ -10,13 +10,13 @@ use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// Columns that are centred on their weighted means. Of the complete rows only sums are kept.
+/// The data, centred on their weighted means. Of the complete rows only cross-products are kept.
 ///
 /// An unknown cell is a *placeholder* plus a latent value. The placeholder of a missing cell is zero,
 /// and that of a censored one is its value in the table.
 #[derive(Debug)]
 pub(crate) struct Observations {
-    /// The sum of the weights, and what the likelihood is divided by.
+    /// The sum of the weights, and the design effect that the log likelihood is divided by.
     total: f64,
     design_effect: f64,
     /// XᵀWX with the placeholders.
@@ -28,7 +28,7 @@ pub(crate) struct Observations {
     incomplete: Matrix,
     /// The row in `incomplete`, and the variable, of each unknown cell, column by column.
     missing: Vec<(usize, usize)>,
-    /// Where the latent value of each lies, if it is censored.
+    /// For each censored cell, the interval in which its latent value lies.
     ranges: Vec<Option<ScoreRange>>,
 }
 
@@ -82,17 +82,18 @@ impl Observations {
         self.missing.len()
     }
 
-    /// The place among the incomplete rows, and the variable, of each missing cell.
+    /// For each unknown cell, its row's index among the incomplete rows, and its variable.
     pub fn cells(&self) -> &[(usize, usize)] {
         &self.missing
     }
 
-    /// What an incomplete row counts for in the likelihood.
+    /// The weight of an incomplete row in the likelihood.
     pub fn share(&self, row: usize) -> f64 {
         self.weights[row] / self.design_effect
     }
 
-    /// A first latent value for each cell. A missing one gets one of those observed in its column.
+    /// A starting latent value for each unknown cell. A missing one gets a random observed value of
+    /// its column.
     pub fn first_values(table: &Table, units: &[Units], rng: &mut Stream) -> Vec<f64> {
         let mut values = Vec::new();
         for (j, (column, units)) in table.columns().iter().zip(units).enumerate() {
@@ -120,8 +121,8 @@ impl Observations {
         }
     }
 
-    /// Writes S when the missing cells hold `values`: the weighted cross-products of what the mean
-    /// and the covariates leave, over the design effect.
+    /// Writes S when the unknown cells hold `values`: the weighted cross-products of the residuals
+    /// from the mean and the covariates, divided by the design effect.
     pub fn scatter(&self, values: &[f64], scatter: &mut Matrix) {
         // With X = O + M for the observed and the missing part, XᵀX = OᵀO + A + Aᵀ, A = Mᵀ(O + M/2).
         let (p, halfway) = (self.products.rows(), self.fill(values, 0.5));
@@ -157,8 +158,9 @@ impl Observations {
         }
     }
 
-    /// A draw of the slopes from their posterior under a flat prior. That of the last columns has
-    /// the residual precision that `factor` factors, and the others keep their least squares.
+    /// A draw of the slopes from their posterior under a flat prior. Only the last columns are
+    /// drawn, as many as the order of `factor`, which is the Cholesky factor of their residual
+    /// precision. The other columns keep their least-squares slopes.
     pub fn draw_slopes(&self, values: &[f64], factor: &Cholesky, rng: &mut Stream) -> Matrix {
         let Some((covariates, mut whitened)) = self.covariates.as_ref().zip(self.explained(values))
         else {
@@ -211,7 +213,8 @@ impl Observations {
         rows
     }
 
-    /// The column means, to which the centred cells and placeholders add nothing.
+    /// The column means. The observed cells and the placeholders are centred, so only the latent
+    /// `values` contribute.
     pub fn means(&self, values: &[f64]) -> Padded {
         let mut means = Padded::zeros(self.products.rows());
         for (&(row, j), value) in self.missing.iter().zip(values) {

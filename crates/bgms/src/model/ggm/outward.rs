@@ -16,12 +16,13 @@ use crate::random::{self, Stream};
 /// The exchanges that one proposal tries.
 const EXCHANGES: usize = 24;
 
-/// An edge that leaves the clique: a place in it, a variable outside it, and a number. That is its
-/// entry of B or, while B is integrated out, the precision 1/τ of its slab.
-pub(super) type Entry = (usize, usize, f64);
+/// An edge that leaves the clique: the index of its end within the clique, its end outside, and a
+/// number. The number is its entry of B or, while B is integrated out, the precision 1/τ of its
+/// slab.
+pub(super) type OutwardEdge = (usize, usize, f64);
 
 /// The normal distribution of B: its precision is Ψ ⊗ C + diag(1/τ), and its linear term is −S.
-pub(super) struct System<'a> {
+pub(super) struct OutwardNormal<'a> {
     pub clique: &'a [usize],
     /// Ψ.
     pub rate: &'a Matrix,
@@ -30,7 +31,8 @@ pub(super) struct System<'a> {
     pub target: &'a Target,
 }
 
-impl System<'_> {
+impl OutwardNormal<'_> {
+    /// The entry of Ψ ⊗ C for two edges.
     fn product(
         &self,
         precision: &Precision,
@@ -46,8 +48,14 @@ impl System<'_> {
         self.target.scatter[(self.clique[a], k)]
     }
 
-    /// The log weight of these `edges` with B integrated out, less the slabs' own constants.
-    fn log_weight(&self, edges: &[Entry], precision: &Precision, factor: &mut Cholesky) -> f64 {
+    /// The log weight of these `edges` with B integrated out, without the slabs' normalising
+    /// constants.
+    fn log_weight(
+        &self,
+        edges: &[OutwardEdge],
+        precision: &Precision,
+        factor: &mut Cholesky,
+    ) -> f64 {
         let fill = |upper: &mut Matrix| {
             for (row, &(a, k, slab)) in edges.iter().enumerate() {
                 let cells = upper.row_mut(row)[row..].iter_mut().zip(&edges[row..]);
@@ -70,7 +78,7 @@ impl System<'_> {
 pub(super) struct Outward {
     /// The edges that have been flipped in the graph, in turn.
     pub toggled: Vec<(usize, usize)>,
-    /// The edge (a, k) is unknown number a · order + k.
+    /// Edge (a, k) has the index a · order + k in this system.
     subset: Subset,
     slab_precisions: Vec<f64>,
     factor: Cholesky,
@@ -95,9 +103,9 @@ impl Outward {
     /// Replaces the current `entries` by those proposed. Given `moves`, it flips edges of the graph.
     pub fn propose(
         &mut self,
-        system: &System,
+        system: &OutwardNormal,
         companions: &[[usize; 3]],
-        entries: &mut Vec<Entry>,
+        entries: &mut Vec<OutwardEdge>,
         precision: &mut Precision,
         mut moves: Option<&mut EdgeMoves>,
         rng: &mut Stream,
@@ -126,9 +134,9 @@ impl Outward {
     /// Proposes that two members trade their edges to some `companions`, each edge with its slab.
     fn exchange(
         &mut self,
-        system: &System,
+        system: &OutwardNormal,
         companions: &[[usize; 3]],
-        edges: &mut Vec<Entry>,
+        edges: &mut Vec<OutwardEdge>,
         precision: &mut Precision,
         moves: &mut EdgeMoves,
         rng: &mut Stream,
@@ -151,15 +159,16 @@ impl Outward {
             if ends.len() < 2 {
                 continue;
             }
-            let trade =
-                |&(place, k, slab): &Entry| match ends.contains(&k) && [a, b].contains(&place) {
-                    true => (a + b - place, k, slab),
-                    false => (place, k, slab),
-                };
-            let traded: Vec<Entry> = edges.iter().map(trade).collect();
+            let trade = |&(place, k, slab): &OutwardEdge| match ends.contains(&k)
+                && [a, b].contains(&place)
+            {
+                true => (a + b - place, k, slab),
+                false => (place, k, slab),
+            };
+            let traded: Vec<OutwardEdge> = edges.iter().map(trade).collect();
             let proposed = system.log_weight(&traded, precision, &mut self.factor);
             let (mut log_ratio, before) = (proposed - current, self.toggled.len());
-            // The way back must pass through the same graphs, since the Z-ratios are estimates.
+            // The reverse move must pass through the same graphs, since the Z-ratios are estimates.
             let mut flips: Vec<_> =
                 ends.iter().flat_map(|&k| [(clique[a], k), (clique[b], k)]).collect();
             if rng.random() {
@@ -186,7 +195,7 @@ impl Outward {
     /// Proposes to flip each edge in turn, in a random direction.
     fn scan(
         &mut self,
-        system: &System,
+        system: &OutwardNormal,
         precision: &mut Precision,
         moves: &mut EdgeMoves,
         rng: &mut Stream,
@@ -226,7 +235,7 @@ impl Outward {
     /// The pivot of an edge that is not in the subset, which takes this `slab` precision.
     fn entering(
         &mut self,
-        system: &System,
+        system: &OutwardNormal,
         edge: (usize, usize),
         slab: f64,
         precision: &Precision,
@@ -242,7 +251,7 @@ impl Outward {
 
     fn insert(
         &mut self,
-        system: &System,
+        system: &OutwardNormal,
         (a, k): (usize, usize),
         pivot: Pivot,
         precision: &Precision,

@@ -15,12 +15,12 @@ pub struct Precision {
     graph: Adjacency,
     theta: Matrix,
     inverse: Matrix,
-    /// What U has yet to gain from the columns that were [set](Self::set_column).
+    /// The updates of U that are pending from the columns that were [set](Self::set_column).
     deferred: Deferred,
-    /// Whether the updates of a new column wait there.
+    /// Whether such updates are deferred, which pays only for a large matrix.
     pub(super) defers: bool,
     factor: Cholesky,
-    /// Whether `inverse` and `factor` were computed from this very Θ.
+    /// Whether `inverse` and `factor` were computed from the current Θ, and not updated since.
     fresh: bool,
     /// w/√ξ after and before a move.
     added: Padded,
@@ -39,7 +39,7 @@ pub struct EdgeCurve {
     pub entry: f64,
     /// Θ_jj now.
     pub diagonal: f64,
-    /// w_i, which is half of the derivative of Θ_jj by Θ_ij.
+    /// w_i, which is half of the derivative of Θ_jj with respect to Θ_ij.
     pub slope: f64,
     /// C_ii, which is half of the second derivative, anywhere on the curve.
     pub curvature: f64,
@@ -95,7 +95,7 @@ impl Precision {
         &self.inverse
     }
 
-    /// Brings the rows of U up to date that a move of column j starts from.
+    /// Applies the pending updates to the rows of U that a move of column j reads first.
     #[inline]
     pub(super) fn update_column(&mut self, j: usize) {
         for k in self.graph.neighbours(j).chain([j]) {
@@ -109,7 +109,7 @@ impl Precision {
         self.deferred.update_row(&mut self.inverse, k);
     }
 
-    /// The same for all of U.
+    /// Applies the pending updates to all of U.
     pub(super) fn update_all(&mut self) {
         self.deferred.flush(&mut self.inverse);
     }
@@ -131,7 +131,7 @@ impl Precision {
         (self.graph, self.fresh) = (graph, false);
     }
 
-    /// Sets each free entry (i, j), i ≤ j, to `value(i, j)`, and leaves U behind.
+    /// Sets each free entry (i, j), i ≤ j, to `value(i, j)`. U is then out of date.
     pub fn assign(&mut self, mut value: impl FnMut(usize, usize) -> f64) {
         for (i, j) in (0..self.order()).map(|j| (j, j)).chain(self.graph.edges()) {
             self.theta[(i, j)] = value(i, j);
@@ -163,12 +163,7 @@ impl Precision {
         let order = self.order();
         for repair in [0.0, 1e-14, 1e-12, 1e-10, 1e-8] {
             (0..order).for_each(|j| self.theta[(j, j)] *= 1.0 + repair);
-            let copy = |upper: &mut Matrix| {
-                for i in 0..order {
-                    upper.row_mut(i)[i..order].copy_from_slice(&self.theta.row(i)[i..order]);
-                }
-            };
-            if self.factor.refactor(order, copy).is_ok() {
+            if self.factor.refactor_from(&self.theta, order).is_ok() {
                 self.factor.invert_into(&mut self.inverse);
                 self.deferred.clear();
                 self.fresh = true;
@@ -233,14 +228,14 @@ impl Precision {
         self.follow(j, residual);
     }
 
-    /// Adds or deletes an edge of column j. Its entry stays zero, or stays for the time being:
-    /// either toggle it back, or [`set_column`](Self::set_column).
+    /// Adds or deletes an edge of column j, but leaves Θ as it is. The caller must either toggle it
+    /// back, or call [`set_column`](Self::set_column).
     #[inline]
     pub(super) fn toggle(&mut self, j: usize, k: usize) {
         self.graph.toggle(j, k);
     }
 
-    /// bᵀCb for a column j with these `entries` (k, b_k), which it prepares to be set.
+    /// Prepares to give column j these `entries` (k, b_k), and returns their bᵀCb.
     pub(super) fn prepare_column(&mut self, j: usize, entries: &[(usize, f64)]) -> f64 {
         let row = self.inverse.row(j);
         let overlap = entries.iter().map(|&(k, b)| b * row[k]).sum::<f64>();
@@ -251,8 +246,8 @@ impl Precision {
     }
 
     /// Gives column j the `entries` last prepared, whose bᵀCb is `explained`, and ξ = `residual`.
-    /// `toggled` names the edges that were added or deleted since it was last set. Of a U that is
-    /// too large for the nearest cache, only row j is then up to date.
+    /// `toggled` names the edges that were added or deleted since the column was last set. If
+    /// updates are deferred, only row j of U is up to date afterwards.
     pub(super) fn set_column(
         &mut self,
         j: usize,

@@ -57,10 +57,8 @@ impl PriorChain {
     #[cfg(test)]
     pub(super) fn log_add_ratio(&self, i: usize, j: usize, rng: &mut Stream) -> f64 {
         let precision = self.precision();
-        self.model
-            .target
-            .log_add_ratio(&precision.curve(i, j), precision.graph().contains(i, j), rng)
-            .0
+        let (curve, present) = (precision.curve(i, j), precision.graph().contains(i, j));
+        self.model.target.log_add_ratio(&curve, present, rng).0
     }
 }
 

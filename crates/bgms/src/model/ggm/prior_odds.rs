@@ -1,7 +1,7 @@
-//! The odds that the joint prior really gives to each edge.
+//! The marginal prior odds of each edge under the joint precision prior.
 //!
-//! Under that prior a graph has its nominal probability times the normaliser of ρ on it, which
-//! has no closed form. A chain without data finds the marginal odds.
+//! Under that prior a graph has its nominal probability times the normaliser of ρ on it, which has
+//! no closed form. A chain without data estimates the marginal odds.
 
 use std::collections::HashMap;
 
@@ -19,22 +19,23 @@ use crate::random::{self, Stream};
 const SEED: u64 = 0x0DD5;
 const MOST_BATCHES: usize = 1000;
 
-/// Estimates marginal prior log odds. Each estimate goes on from the chain of the last, so a
-/// series of similar priors needs no long approach.
+/// Estimates marginal prior log odds. Each estimate continues the chain of the last, so a series of
+/// similar priors needs little burn-in.
 #[derive(Clone, Debug)]
 pub struct JointPriorOdds {
     chain: PriorChain,
     rng: Stream,
 }
 
-/// Over the batches of one class of pairs: the sums of the mean κ and 1 − κ, and of their squares.
+/// Sums over batches, for one class of pairs: of the batch means of κ and of 1 − κ, and of their
+/// squares. κ is an edge's conditional inclusion probability.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct BatchSums {
     plain: [f64; 2],
     squares: [f64; 2],
 }
 
-impl Sums {
+impl BatchSums {
     /// The squared standard error of the log odds, from the rarer side, where rounding is least.
     fn squared_error(&self, batches: f64) -> f64 {
         let rare = usize::from(self.plain[0] > self.plain[1]);
@@ -71,17 +72,18 @@ impl JointPriorOdds {
         let classes = exchangeable_pairs(self.chain.precision().order(), nominal);
         let mut sizes = vec![0.0; classes.iter().max().map_or(0, |last| last + 1)];
         classes.iter().for_each(|&class| sizes[class] += 1.0);
-        // Small networks get long batches, which cost little and outlast the chain's memory.
+        // Small networks get long batches, which cost little and outlast the chain's
+        // autocorrelation.
         let length = (0.1 / (tolerance * tolerance * nominal.len() as f64)).ceil() as usize;
-        // So many batches are dropped, and at least so many kept. In a very large network sweeps are
-        // dear, and the odds hardly depend on how far the chain has come.
+        // This many batches are burn-in, and at least as many are kept. In a very large network
+        // sweeps are costly, and the odds hardly depend on the length of the burn-in.
         let least = if nominal.len() < 40_000 { 8 } else { 4 };
 
         let mut moves = EdgeMoves::new(nominal.to_vec(), progress);
         for _ in 0..least * length {
             self.chain.sweep(Some(&mut moves), &mut self.rng, progress)?;
         }
-        let (mut sums, mut odds) = (vec![Sums::default(); sizes.len()], nominal.to_vec());
+        let (mut sums, mut odds) = (vec![BatchSums::default(); sizes.len()], nominal.to_vec());
         for batches in 1..=MOST_BATCHES {
             let mut batch = vec![[0.0; 2]; sizes.len()];
             for _ in 0..length {
@@ -100,7 +102,7 @@ impl JointPriorOdds {
                     sums.plain[side] += mean;
                     sums.squares[side] += mean * mean;
                 }
-                // A pair that is held has no rarer side, and so an error of NaN.
+                // A pair whose indicator is fixed has no rarer side, and so an error of NaN.
                 squared_errors += size * sums.squared_error(batches as f64).max(0.0);
             }
             let precise = squared_errors <= tolerance * tolerance * nominal.len() as f64;
@@ -116,8 +118,8 @@ impl JointPriorOdds {
     }
 }
 
-/// Numbers the classes of pairs that the prior cannot tell apart. Two nodes are alike if they have
-/// the same odds with every third node, and two pairs if their ends are.
+/// Numbers the classes of exchangeable pairs. Two nodes are alike if they have the same odds with
+/// every third node, and two pairs are exchangeable if their ends are alike.
 fn exchangeable_pairs(nodes: usize, nominal: &[f64]) -> Vec<usize> {
     let odds = |i: usize, j: usize| nominal[pair_index(nodes, i, j)];
     let alike =

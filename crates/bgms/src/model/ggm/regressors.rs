@@ -5,14 +5,14 @@ use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
 use crate::progress::Progress;
 
-/// With ZᵀWZ = RᵀR, the slopes of a column x are R⁻¹ times its *whitened* products R⁻ᵀZᵀWx, whose
-/// squares are what they explain.
+/// With ZᵀWZ = RᵀR, the slopes of a column x are R⁻¹ times its *whitened* products R⁻ᵀZᵀWx. The
+/// squares of those sum to the explained sum of squares.
 #[derive(Debug)]
 pub(super) struct Regressors {
     factor: Cholesky,
     /// XᵀWZ, with zero for every missing cell.
     products: Matrix,
-    /// The terms of the rows that have one.
+    /// The terms of the rows that have a missing cell.
     incomplete: Matrix,
 }
 
@@ -37,7 +37,8 @@ impl Regressors {
         let mut gram = Matrix::zeros(terms.len(), terms.len());
         for (t, term) in terms.iter().enumerate() {
             with_terms(&|row| term[row], gram.row_mut(t))?;
-            // The ridge serves a term that is constant in these rows, as in one group.
+            // The ridge keeps the matrix regular if a term is constant, as it can be in a subset of
+            // the rows.
             gram[(t, t)] += 1e-9;
         }
         let mut products = Matrix::zeros(table.columns().len(), terms.len());
@@ -50,7 +51,8 @@ impl Regressors {
         Ok(Some(Self { factor, products, incomplete }))
     }
 
-    /// Column × term, given the incomplete row, the column and the weighted value of each missing cell.
+    /// The whitened products, column × term, given the incomplete row, the column and the weighted
+    /// value of each missing cell.
     pub fn whitened(&self, cells: impl Iterator<Item = (usize, usize, f64)>) -> Matrix {
         let mut products = self.products.clone();
         cells.for_each(|(row, j, x)| add_scaled(products.row_mut(j), x, self.incomplete.row(row)));

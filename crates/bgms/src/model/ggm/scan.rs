@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::conditionals::Target;
 use crate::kernel::{Cholesky, Matrix};
 
-/// A variable counts as collinear if the others explain over a third of its variance.
+/// A variable counts as *collinear* if the others explain over a third of its variance, that is, if
+/// its variance inflation factor is above this.
 const COLLINEAR_INFLATION: f64 = 1.5;
 
-/// It is tied to them if they explain over three quarters, and then columns alone mix slowly.
+/// A variable counts as *tied* if the others explain over three quarters. Updates of single columns
+/// then mix slowly.
 const TIED_INFLATION: f64 = 4.0;
 
-/// Which pairs are visited from which end. It depends on the data alone.
+/// Which pairs are visited from which end. That depends on the data alone.
 ///
 /// A visit from j frees the other weights of j, so it can pass an edge from one collinear variable
 /// to another. Hence the columns go from the least collinear to the most, and each visits the
@@ -20,12 +22,13 @@ const TIED_INFLATION: f64 = 4.0;
 #[derive(Clone, Debug)]
 pub(super) struct Scan {
     columns: Vec<usize>,
-    /// The turn of the first collinear column.
+    /// The index in `columns` of the first collinear one.
     first_collinear: usize,
-    /// Each variable that is tied to others, with the size of its partial correlations.
+    /// Each tied variable, with its *affinity* to every variable: a multiple of the absolute
+    /// partial correlation.
     tied: Arc<[(usize, Vec<f64>)]>,
     is_tied: Vec<bool>,
-    /// Each variable, with the two that it has most affinity to, if any are tied.
+    /// Each variable with the two that it has most affinity to. Empty if no variable is tied.
     companions: Arc<[[usize; 3]]>,
 }
 
@@ -39,7 +42,8 @@ impl Scan {
         // In single precision, equal factors stay equal whatever the units of the data.
         columns.sort_by(|&a, &b| (inflation[a] as f32).total_cmp(&(inflation[b] as f32)));
         let first_collinear = inflation.iter().filter(|&&x| x <= COLLINEAR_INFLATION).count();
-        // With more columns than rows the ridge hides every tie, but those of two variables show.
+        // With more columns than rows the ridge hides every tie, so pairwise correlations are
+        // checked too.
         let s = &target.scatter;
         let ties = |j: usize, k: usize| {
             s[(j, k)].powi(2) > (1.0 - TIED_INFLATION.recip()) * s[(j, j)] * s[(k, k)]
@@ -51,12 +55,12 @@ impl Scan {
         };
         let tied: Arc<[_]> = (0..order).filter(is_tied).map(|j| (j, affinity(j))).collect();
         let closest = |j: usize| {
-            let (own, mut all) = (affinity(j), Vec::from_iter(0..order));
-            all.sort_by(|&k, &l| (own[l] as f32).total_cmp(&(own[k] as f32)));
+            let (closeness, mut all) = (affinity(j), Vec::from_iter(0..order));
+            all.sort_by(|&k, &l| (closeness[l] as f32).total_cmp(&(closeness[k] as f32)));
             [0, 1, 2].map(|rank| all[rank.min(order - 1)])
         };
         let companions = (0..order).filter(|_| !tied.is_empty()).map(closest).collect();
-        let is_tied = (0..order).map(|j| tied.iter().any(|own| own.0 == j)).collect();
+        let is_tied = (0..order).map(|j| tied.iter().any(|&(k, _)| k == j)).collect();
         Self { columns, first_collinear, tied, is_tied, companions }
     }
 
@@ -65,7 +69,7 @@ impl Scan {
         self.is_tied[j]
     }
 
-    /// Groups of three closely related variables, one round each.
+    /// For each variable, a set of three closely related variables that includes it.
     pub fn companions(&self) -> &[[usize; 3]] {
         &self.companions
     }
@@ -90,12 +94,8 @@ fn inverse_correlations(target: &Target) -> Option<Matrix> {
     let (s, order) = (&target.scatter, target.scatter.rows());
     let diagonal = (target.freedom > 0.0).then(|| 1.0 + order as f64 / target.freedom)?;
     let correlation = |i, j| s[(i, j)] / (s[(i, i)].sqrt() * s[(j, j)].sqrt());
-    let ridged =
-        Matrix::from_fn(
-            order,
-            order,
-            |i, j| if i == j { 1.0 } else { correlation(i, j) / diagonal },
-        );
+    let entry = |i, j| if i == j { 1.0 } else { correlation(i, j) / diagonal };
+    let ridged = Matrix::from_fn(order, order, entry);
     let mut inverse = Matrix::default();
     Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse);
     Some(inverse)

@@ -20,13 +20,14 @@ fn even_odds() -> GraphPrior {
     GraphPrior::Sampled(EdgePrior::Bernoulli(0.5))
 }
 
-/// Columns that each lean on the one before by `link`, with a share `holes` of the cells missing.
-fn columns(p: usize, rows: usize, link: f64, holes: f64) -> Vec<Vec<f64>> {
+/// Columns that each correlate `link` with the one before, with a share `missing` of the cells
+/// missing.
+fn columns(p: usize, rows: usize, link: f64, missing: f64) -> Vec<Vec<f64>> {
     let (mut last, mut rng) = (normals(1, rows), stream(2, 0));
     let column = |_| {
         last.iter_mut()
             .for_each(|x| *x = link * *x + (1.0 - link * link).sqrt() * normal(&mut rng));
-        last.iter().map(|&x| if rng.random_bool(holes) { f64::NAN } else { x }).collect()
+        last.iter().map(|&x| if rng.random_bool(missing) { f64::NAN } else { x }).collect()
     };
     (0..p).map(column).collect()
 }
@@ -158,8 +159,8 @@ fn the_methods_agree_on_five_variables() {
     // So strong a link brings in the moves of cliques.
     let tied =
         [priors(FAMILIES[1], 2.0), ModelSettings::default()].map(|priors| (priors, 0.93, 0.0));
-    for (priors, link, holes) in plain.into_iter().chain(tied) {
-        let model = model(&columns(5, 15, link, holes), &priors);
+    for (priors, link, missing) in plain.into_iter().chain(tied) {
+        let model = model(&columns(5, 15, link, missing), &priors);
         assert_eq!(model.scan.tied().count() > 2, link > 0.9);
         for prior in [even_odds(), GraphPrior::Fixed(graphs(5)[2].clone())] {
             let [gibbs, others @ ..] =
@@ -193,7 +194,7 @@ fn deferring_the_updates_changes_no_draw() {
     }
 }
 
-/// Z(Γ)/Z(empty) for each of the eight graphs on three nodes, by drawing every entry from its own
+/// Z(Γ)/Z(empty) for each of the eight graphs on three nodes, by drawing every entry from its
 /// factor of the prior and weighting by the tilt where the matrix is positive definite.
 fn normalisers(cauchy: bool, tilt: f64) -> [f64; 8] {
     let (mut sums, mut rng) = ([0.0; 8], stream(5, 0));
@@ -277,10 +278,10 @@ fn rescaling_and_shifting_a_column_changes_nothing() {
 
 #[test]
 fn caches_follow_the_moves_and_chains_continue() {
-    for (slab, shape, holes) in
+    for (slab, shape, missing) in
         [(FAMILIES[0], 1.0, 0.0), (FAMILIES[1], 2.0, 0.1), (FAMILIES[2], 1.0, 0.1)]
     {
-        let mut model = model(&columns(9, 30, 0.5, holes), &priors(slab, shape));
+        let mut model = model(&columns(9, 30, 0.5, missing), &priors(slab, shape));
         for method in methods_of(&model) {
             assert_chains_continue(&model, even_odds(), method);
             assert_chains_continue(&model, GraphPrior::Fixed(graphs(9)[1].clone()), method);
