@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import bgms
+from bgms.compare.grouping import read_grouping
 from bgms.data import code_table
-from bgms.data.grouping import read_grouping
 
 FIRST = 202601011200000001
 
@@ -56,7 +56,7 @@ def test_they_are_distinct_clusters_groups_and_levels(stored):
     assert code_table(table, cluster="who").design.clusters.tolist() == numbers.tolist()
     design = code_table(table, covariates="who", variable_type={"who": "unordered"}).design
     assert design.values.ravel().tolist() == numbers.tolist()
-    grouping, _ = read_grouping(table, "who", levels=None, missing_values=None)
+    grouping = read_grouping(table, "who", levels=None, missing_values=None)
     assert grouping.membership.tolist() == numbers.tolist()
     with pytest.raises(bgms.DataError, match="'who'"):
         code_table(stored(survey(240, [*range(FIRST, FIRST + 240)])))

@@ -11,8 +11,8 @@ from numpy.testing import assert_array_equal
 
 import bgms
 from bgms import CategoryWarning, DataError
+from bgms.compare.grouping import read_grouping
 from bgms.data import code_table
-from bgms.data.grouping import read_grouping
 
 ROWS = 300
 SCALE = ["never", "sometimes", "often"]

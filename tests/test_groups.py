@@ -8,7 +8,7 @@ import pytest
 
 import bgms
 from bgms.cli import main
-from bgms.data.grouping import read_grouping
+from bgms.compare.grouping import read_grouping
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
 
@@ -39,7 +39,7 @@ def survey(**columns):
 def test_the_order_of_the_rows_does_not_order_the_groups(expected, dtype):
     table = survey(g=pd.Series(expected * ROWS, dtype=dtype)[:ROWS])
     for rows in (table, table[::-1]):
-        grouping, _ = read_grouping(rows, "g", levels=None, missing_values=None)
+        grouping = read_grouping(rows, "g", levels=None, missing_values=None)
         assert grouping.labels == expected
         assert [expected[place] for place in grouping.membership] == rows["g"].tolist()
 

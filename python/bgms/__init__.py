@@ -3,10 +3,12 @@
 from bgms import _core, datasets
 from bgms.checkpoints import Checkpoint
 from bgms.checks.power import plot_power
+from bgms.compare import Comparison, bgm_compare
 from bgms.data import read_table
 from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
-from bgms.fits import Comparison, Fit, load
-from bgms.fitting import bgm, bgm_compare
+from bgms.fits import Fit
+from bgms.fitting import bgm
+from bgms.loading import load
 from bgms.priors import (
     Prior,
     bernoulli_prior,

@@ -1,9 +1,7 @@
 """The file in which a run saves itself, and from which it goes on."""
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike, fspath
-from typing import Any
 
 import numpy as np
 
@@ -54,7 +52,7 @@ def keep(posterior: Posterior, checkpoint: str | PathLike[str]) -> None:
         if not isinstance(checkpoint, Checkpoint) or checkpoint.data:
             storage.save(posterior, checkpoint)
         else:
-            state = _rows(posterior.data, posterior.options).encrypted(posterior.core.checkpoint())
+            state = Rows(posterior.data).encrypted(posterior.core.checkpoint())
             storage.save(posterior.without_rows(), checkpoint, state)
     except Exception as error:
         warn(
@@ -74,11 +72,11 @@ def resumed(
     """The chains in the checkpoint, if there is one. Any other file is left as it is."""
     if not atomic.destination(checkpoint).exists():
         return None
-    stored = storage.load(checkpoint, _rows(data, plan.settings()[0]))
+    stored = storage.load(checkpoint, Rows(data))
     if stored.withheld is not None:
         differing = ["data, or that was saved without the means to go on"]
     else:
-        differing = _differences(stored, plan, data, any_seed=asked["seed"] is None)
+        differing = _mismatches(stored, plan, data, any_seed=asked["seed"] is None)
         if not settles and stored.core.length() > (asked["iter"] or np.inf):
             differing.append("iter")
     if differing:
@@ -87,21 +85,15 @@ def resumed(
     return stored.core
 
 
-def _rows(data: CodedTable, model: Mapping[str, Any]) -> Rows:
-    return Rows(data, model.get("comparison", {}).get("membership", []))
-
-
-def _differences(
-    stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool
-) -> list[str]:
+def _mismatches(stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool) -> list[str]:
     """What keeps `stored` from being a shorter or longer run of `plan`."""
     model, sampler = plan.settings()
     # The reference scales follow from the data.
-    own, free = model | sampler, {"iter", "reference_scales", *["seed"] * any_seed}
+    wanted, free = model | sampler, {"iter", "reference_scales", *["seed"] * any_seed}
     if not data.design.covariates:
         free.add("covariate_shape")
-    names = sorted((own.keys() | stored.options.keys()) - free)
+    names = sorted((wanted.keys() | stored.options.keys()) - free)
     (kinds, values, design), other = for_core(data), for_core(stored.data)
     is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)
     differing = [] if is_same and stored.variables == data.variables else ["data"]
-    return differing + [name for name in names if stored.options.get(name) != own.get(name)]
+    return differing + [name for name in names if stored.options.get(name) != wanted.get(name)]

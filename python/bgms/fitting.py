@@ -1,4 +1,4 @@
-"""The functions that fit. Their signatures are the one list of options in Python.
+"""Fitting a network. The signature of a function that fits is its one list of options in Python.
 
 A keyword's annotation checks its type, and with its paragraph in the docstring makes its flag.
 """
@@ -6,24 +6,22 @@ A keyword's annotation checks its type, and with its paragraph in the docstring 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from os import PathLike
 from typing import Any, Literal
 
 import pandas as pd
 
-from bgms import difference_options
 from bgms.data import CodedTable, Level, Name, code_table
 from bgms.data.frames import as_frame, as_name, as_series
-from bgms.data.grouping import check_groups, read_grouping
 from bgms.data.labels import as_level
-from bgms.fits import Comparison, Fit, warn_of
+from bgms.fits import Fit, warn_of
 from bgms.planning import make_plan, refuse_repeats
-from bgms.posterior import BY_ROW, Posterior
+from bgms.posterior import Posterior
 from bgms.priors import by_pair
 from bgms.progress import ProgressCallback, Watcher
-from bgms.sampling import Running
+from bgms.sampling import P, Running
 from bgms.settings import (
-    COMPARING,
     MODEL,
     SAMPLER,
     DiagonalPrior,
@@ -45,7 +43,7 @@ from bgms.settings import (
     divided,
 )
 
-CODING = tuple(inspect.signature(code_table).parameters)[1:-2]
+CODING = tuple(inspect.signature(code_table).parameters)[1:-1]
 
 
 def bgm(
@@ -225,146 +223,23 @@ def bgm(
     SamplerWarning
         If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
-    call = _Call(bgm, locals())
+    call = Call(bgm, locals())
     table = code_table(data, **call.coding)
     call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
-    return Fit(call.run(table))
+    return Fit(call.run(table, Posterior))
 
 
-def bgm_compare(
-    data: object,
-    *,
-    group: Name | Iterable[object],
-    group_order: Sequence[Level] | None = None,
-    columns: Iterable[Name] | None = None,
-    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
-    baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
-    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
-    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
-    na_action: Literal["listwise", "impute"] = "listwise",
-    covariates: object = None,
-    covariate_shape: Shape | Mapping[Any, Shape] = MODEL["covariate_shape"],
-    weights: object = None,
-    cluster: object = None,
-    forced_edges: EdgeList = (),
-    forbidden_edges: EdgeList = (),
-    margins: Margin | Mapping[Any, Margin] = COMPARING["margins"],
-    difference_selection: bool = COMPARING["edge_selection"],
-    main_difference_selection: bool = COMPARING["comparison"]["main_difference_selection"],
-    difference_family: Literal["normal", "cauchy"] | None = None,
-    difference_scale: float | None = None,
-    difference_standardized: bool | None = None,
-    main_difference_scale: float | None = None,
-    difference_prior: EdgePrior = COMPARING["edge_prior"],
-    interaction_prior: RealPrior = COMPARING["interaction_prior"],
-    threshold_prior: ThresholdPrior = COMPARING["threshold_prior"],
-    likelihood: Likelihood = COMPARING["likelihood"],
-    pseudolikelihood_weight: float = COMPARING["pseudolikelihood_weight"],
-    update_method: Literal["auto", "nuts", "adaptive-metropolis"] = SAMPLER["update_method"],
-    target_accept: float | None = None,
-    nuts_max_depth: int = SAMPLER["nuts_max_depth"],
-    learn_mass_matrix: bool = SAMPLER["learn_mass_matrix"],
-    iter: int | None = None,
-    warmup: int | None = SAMPLER["warmup"],
-    until_settled: bool | Settling = False,
-    checkpoint: str | PathLike[str] | None = None,
-    chains: int = SAMPLER["chains"],
-    cores: int | None = None,
-    executor: Executor | None = None,
-    seed: int | None = None,
-    display_progress: bool = True,
-    progress_callback: ProgressCallback | None = None,
-) -> Comparison:
-    """Weigh, edge by edge, whether the networks of groups differ or are equal.
+class Call:
+    """The arguments of a function that fits, sorted by who reads them.
 
-    Each parameter has a baseline, which is its unweighted mean over the groups, and a contrast for
-    each group after the first. With two groups, the contrast is the second group less the first.
-    Whether an edge exists is not tested. Each group has its own mean and units for a continuous
-    variable. If the same people are in several groups, say who they are with `cluster`.
-
-    The options that are not listed here are those of `bgm`.
-
-    Parameters
-    ----------
-    group
-        The column that holds the groups, or a label for each row. Each needs 10 rows.
-    group_order
-        The groups from first to last. A difference is a later group less an earlier one. The
-        default is the order that `levels` or the column's categories give. Failing that, numbers
-        ascend, and labels are sorted, with "no", "control", "pre" and their like first.
-    difference_selection
-        Whether the groups can be equal in a weight. If not, every difference is estimated and
-        none is tested.
-    main_difference_selection
-        Whether they can be equal in a variable's main effects too, which are tested together.
-        If not, main effects always differ. It needs discrete variables only.
-    forced_edges
-        Pairs whose weights differ between the groups, whatever the data say.
-    forbidden_edges
-        Pairs whose weights are equal in all groups, whatever the data say.
-    margins
-        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores within
-        each group ("ranks"). "auto" ranks those that are clearly not normal in some group.
-    difference_family
-        The family of the prior of a difference in weight that is not zero. By default that prior is
-        Cauchy(0.1) on the standardised weight, between any two groups. Given a family or a scale,
-        it is on each contrast of ω instead, and by default normal with a scale of 1.
-    difference_scale
-        Its standard deviation or Cauchy scale. Verdicts depend on it.
-    difference_standardized
-        Whether a family or a scale that you give is on the standardised weight too.
-    main_difference_scale
-        The scale for the contrasts of main effects. If they are selected, it is by default that of
-        a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
-        that groups can differ in level without differing in weights.
-    difference_prior
-        The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
-        of a Bernoulli matrix is for the main effects, if they are selected.
-    interaction_prior, threshold_prior
-        The priors of the baseline weights and main effects. A pseudo-row is each group's own.
-
-    Raises
-    ------
-    ValueError, TypeError
-        Before any sampling, if a column or an argument cannot be used.
-
-    Warns
-    -----
-    DataWarning
-        If a group never uses a category, or a variable is constant in a group.
-    SamplerWarning
-        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
+    Those that are `read_apart` are left for that function to check and to record.
     """
-    call = _Call(bgm_compare, locals())
-    coding = call.coding
-    grouping, column = read_grouping(
-        data,
-        group,
-        levels=coding["levels"],
-        missing_values=coding["missing_values"],
-        group_order=group_order,
-    )
-    table = code_table(data, **coding, group=column, membership=grouping.membership)
-    labels = [grouping.labels[place] for place in grouping.membership]
-    call.options["group"] = labels if column is None else column
-    # Labels that are recorded row by row lose any order that their type declared.
-    is_implied = group_order is None and column is not None
-    call.options["group_order"] = None if is_implied else list(grouping.labels)
-    grouping = grouping.rows(table.kept)
-    check_groups(table, grouping)
-    call.model = difference_options.to_model(call.model, grouping, table.names)
-    return Comparison(call.run(table, grouping.labels))
 
-
-class _Call:
-    """The arguments of a function that fits, sorted by who reads them."""
-
-    def __init__(self, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
-        given: dict[str, Any] = {
-            name: _settled(own)
-            for name, own in arguments.items()
-            if name not in ("data", "group", "group_order")
-        }
+    def __init__(
+        self, function: Callable[..., object], arguments: Settings, read_apart: Iterable[str] = ()
+    ) -> None:
+        skipped = {"data", *read_apart}
+        given = {name: _reusable(value) for name, value in arguments.items() if name not in skipped}
         self.data = arguments["data"]
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
@@ -373,30 +248,27 @@ class _Call:
         self.options = checked(function, given)
         self.model, self.sampler = divided(self.options)
 
-    def run(self, table: CodedTable, groups: tuple[Level, ...] = ()) -> Posterior:
-        recorded = {name: _by_row if name in BY_ROW else _plain for name in self.coding}
-        asked = {name: recorded[name](own) for name, own in self.coding.items()} | self.options
+    def run(self, table: CodedTable, kind: type[P], edge: str = "edge") -> P:
+        """Sample a posterior of this `kind`. A refusal calls what it looks for an `edge`."""
+        asked = {
+            name: _by_row(value) if name in kind.BY_ROW else _plain(value)
+            for name, value in self.coding.items()
+        } | self.options
         with self.running.watcher as watcher:
             plan = make_plan(table, self.model, self.sampler, watcher)
             if (cluster := self.coding["cluster"]) is not False:
-                compares, declared = bool(groups), cluster is not None
-                refuse_repeats(
-                    self.data, table, plan, watcher, compares=compares, declared=declared
-                )
-            posterior = self.running.sample(
-                plan,
-                table,
-                asked,
-                lambda core: Posterior(core, table, asked, groups, cores=watcher.cores),
-            )
+                declared = cluster is not None
+                refuse_repeats(self.data, table, plan, watcher, edge=edge, declared=declared)
+            wrap = partial(kind, data=table, asked=asked, cores=watcher.cores)
+            posterior = self.running.sample(plan, table, asked, wrap)
         warn_of(posterior, self.running.settling)
         return posterior
 
 
-def _settled(value: Any) -> Any:
+def _reusable(value: Any) -> Any:
     """An option with its iterators as lists, so that it can be read twice."""
     if type(value) is dict:
-        return {name: _settled(own) for name, own in value.items()}
+        return {name: _reusable(part) for name, part in value.items()}
     return list(value) if isinstance(value, Iterator) else value
 
 
@@ -405,20 +277,20 @@ def _plain(value: Any) -> object:
     if isinstance(value, Mapping) or (
         isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
     ):
-        return {as_name(name): _plain(own) for name, own in value.items()}
+        return {as_name(name): _plain(part) for name, part in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
         # A tuple among them is the name of a column.
-        return [as_name(own) if isinstance(own, tuple) else _plain(own) for own in value]
+        return [as_name(part) if isinstance(part, tuple) else _plain(part) for part in value]
     return None if value is None else as_level(value)
 
 
 def _by_row(value: Any) -> object:
-    """The same for an option that can give a value for each row, or several columns of them."""
+    """As `_plain`, for an option that can give a value for each row, or several columns of them."""
     if hasattr(value, "columns") or getattr(value, "ndim", 1) > 1:
         table = as_frame(value)
         value = {name: table.series(name) for name in table.names}
     if isinstance(value, Mapping):
-        return {as_name(name): _by_row(own) for name, own in value.items()}
+        return {as_name(name): _by_row(part) for name, part in value.items()}
     if isinstance(value, str) or not isinstance(value, Iterable):
         return _plain(value)
     series = as_series(value)

@@ -15,7 +15,7 @@ class _Absent(enum.Enum):
 
 @dataclass(frozen=True)
 class Option:
-    """A mention of an option of `bgm`, `bgm_compare` or `read_table`.
+    """A mention of an option of a function that fits, or of `read_table`.
 
     ===================================== ========================= =========================
     Mention                               Python                    The command

@@ -51,7 +51,7 @@ def refuse_repeats(
     plan: _core.Plan,
     watcher: Watcher,
     *,
-    compares: bool,
+    edge: str,
     declared: bool,
 ) -> None:
     """Refuse `data` if some column shows that their rows, or `declared` clusters, are related."""
@@ -59,7 +59,7 @@ def refuse_repeats(
         named = [(candidate.name, candidate.values) for candidate in candidates]
         if found := _core.undeclared_clusters(plan, named, watcher):
             effects = [(candidates[k], clusters, effect) for k, clusters, effect in found]
-            raise repeats.refusal(effects, compares=compares)
+            raise repeats.refusal(effects, edge)
 
 
 def for_core(table: CodedTable) -> tuple[list[tuple[str, object]], NDArray[np.float64], Settings]:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass
 from os import PathLike
+from typing import TypeVar
 
 from bgms import _core, atomic, checkpoints, tasks
 from bgms.data import CodedTable
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.settings import Settings, Settling
+
+P = TypeVar("P", bound=Posterior)
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class Running:
         plan: _core.Plan,
         data: CodedTable,
         asked: Settings,
-        wrap: Callable[[_core.Fit], Posterior],
-    ) -> Posterior:
+        wrap: Callable[[_core.Fit], P],
+    ) -> P:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
         rounds = _core.Rounds(asked["iter"], self.settling, pauses=self.checkpoint is not None)
         if self.executor is None and self.checkpoint is None:

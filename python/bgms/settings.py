@@ -41,7 +41,7 @@ def with_priors(settings: Settings) -> Settings:
 
 
 _DEFAULTS = _core.defaults()
-MODEL, COMPARING = with_priors(_DEFAULTS["model"]), with_priors(_DEFAULTS["comparing"])
+MODEL = with_priors(_DEFAULTS["model"])
 UNSTATED: Settings = _DEFAULTS["unstated"]
 SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
 COMMUNITIES, POWER = _DEFAULTS["communities"], _DEFAULTS["power"]

@@ -3,7 +3,7 @@
 from bgms.data.convert import decode, encode
 from bgms.data.files import read_table
 from bgms.data.table import code_table
-from bgms.data.variables import CodedTable, Design, Kind, Level, Name, Variable
+from bgms.data.variables import CodedTable, Design, Kind, Level, Name, Strata, Variable
 
 __all__ = [
     "CodedTable",
@@ -11,6 +11,7 @@ __all__ = [
     "Kind",
     "Level",
     "Name",
+    "Strata",
     "Variable",
     "code_table",
     "decode",

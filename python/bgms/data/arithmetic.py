@@ -31,7 +31,7 @@ def find_arithmetic(
 ) -> None:
     """Add the copies, totals and structural zeros in the `kept` rows to the `findings`.
 
-    The column of a comparison's `group` is no gate: what a group lacks has a refusal of its own.
+    The column of the strata, `group`, is no gate: what a stratum lacks is refused elsewhere.
     """
     if len(variables) < 2:
         return

@@ -27,8 +27,8 @@ def unexposed(
 ) -> tuple[Design, NDArray[np.bool_]]:
     """The design of the `kept` rows, and those rows, less any that the covariates set apart.
 
-    `missing` marks, for each variable, which of the rows given lack it. In a comparison,
-    `membership` has the group of each of those rows.
+    `missing` marks, for each variable, which of the rows given lack it. With strata,
+    `membership` has the stratum of each of those rows.
 
     Raises
     ------

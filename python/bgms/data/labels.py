@@ -64,7 +64,7 @@ def loose_key(level: Level) -> Key:
 
 
 def key_for(declared: Collection[Level]) -> Callable[[Level], Key]:
-    """The loosest comparison that keeps the declared levels apart, such as "aa" and "Aa"."""
+    """The loosest key that keeps the declared levels apart, such as "aa" and "Aa"."""
     if len(set(map(loose_key, declared))) == len(declared):
         return loose_key
     return lambda level: level if isinstance(level, str) else loose_key(level)

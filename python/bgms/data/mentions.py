@@ -13,7 +13,7 @@ _ITS_COLUMN = "NAME"
 _KEYWORDS = (
     *("columns", "variable_type", "baseline_category", "levels", "missing_values", "na_action"),
     *("covariates", "weights", "cluster"),
-    *("group", "sheet", "delimiter", "decimal"),
+    *("sheet", "delimiter", "decimal"),
 )
 _MENTIONS = {
     **{keyword: Option(keyword, ...) for keyword in _KEYWORDS},

@@ -59,8 +59,11 @@ def candidates(data: object, table: CodedTable, *, declared: bool) -> list[Candi
     return found
 
 
-def refusal(found: Sequence[tuple[Candidate, int, float]], *, compares: bool) -> DataError:
-    """The error for some candidates, each with its number of values and its design effect."""
+def refusal(found: Sequence[tuple[Candidate, int, float]], edge: str) -> DataError:
+    """The error for some candidates, each with its number of values and its design effect.
+
+    `edge` is what the model calls the thing that it looks for in each pair.
+    """
     lines = (
         f"{candidate.title} has {clusters} values, and rows that share one are so alike that "
         f"their design effect is {effect:.1f}.\n"
@@ -68,10 +71,10 @@ def refusal(found: Sequence[tuple[Candidate, int, float]], *, compares: bool) ->
     )
     return DataError(
         worded(
-            "{}Taken as independent, they would give false {}. If such rows come from one person "
+            "{}Taken as independent, they would give false {}s. If such rows come from one person "
             "or unit, say so with {}. If all rows are independent, say so with {}.",
             "".join(lines),
-            "differences" if compares else "edges",
+            edge,
             found[0][0].remedy,
             Option("cluster", False),
         )

@@ -24,7 +24,7 @@ from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
 from bgms.data.qualtrics import bookkeeping
 from bgms.data.suspects import find_suspects, swallowed_answers
-from bgms.data.variables import CodedTable, Kind, Level, Name, Variable
+from bgms.data.variables import CodedTable, Kind, Level, Name, Strata, Variable
 from bgms.errors import DataError, DataWarning, warn
 from bgms.messages import Message, Option
 
@@ -41,13 +41,11 @@ def code_table(
     covariates: object = None,
     weights: object = None,
     cluster: object = None,
-    group: Name | None = None,
-    membership: NDArray[np.intp] | None = None,
+    strata: Strata | None = None,
 ) -> CodedTable:
     """Check a table, infer the type of each column and code it.
 
-    The arguments are those of `bgms.bgm`, and for a comparison the column of its groups and the
-    group of each row.
+    The arguments are those of `bgms.bgm`, and any `strata` of the rows given.
 
     Raises
     ------
@@ -58,8 +56,9 @@ def code_table(
         raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
     frame = as_frame(data)
     design = DesignColumns(frame, covariates, weights, cluster)
+    group, membership = (strata.column, strata.membership) if strata else (None, None)
     if group is not None and group in design.covariate_names:
-        raise DataError(worded("{covariates} has {!r}, but groups are compared on it.", group))
+        raise DataError(worded("{covariates} has {!r}, but that column holds the groups.", group))
     design.names += [] if group is None else [group]
     names = _variable_names(frame, columns, design)
     options = {
@@ -113,6 +112,7 @@ def code_table(
         missing=tuple(missing.sum(axis=1).tolist()),
         index=data.index if isinstance(data, pd.DataFrame) else None,
         design=coded_design,
+        strata=strata and strata.rows(kept),
     )
 
 

@@ -101,6 +101,33 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
+class Strata:
+    """Groups of rows that a model keeps apart.
+
+    `membership` has each row's place among the `labels`, which may have come from a `column`.
+    """
+
+    labels: tuple[Level, ...]
+    membership: NDArray[np.intp]
+    column: Name | None = None
+
+    def rows(self, chosen: NDArray[np.bool_] | slice) -> Self:
+        return replace(self, membership=self.membership[chosen])
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(np.bincount(self.membership, minlength=len(self.labels)).tolist())
+
+    def support(self, table: "CodedTable") -> list[list[int]]:
+        """For each category of each variable, how often each stratum uses it."""
+        return [
+            self.rows(codes == code).sizes
+            for variable, codes in zip(table.variables, table.values.T, strict=True)
+            for code in range(len(variable.levels))
+        ]
+
+
+@dataclass(frozen=True, eq=False)
 class CodedTable:
     """Validated observations, ready for a model.
 
@@ -119,6 +146,8 @@ class CodedTable:
         The label of each row given, if the rows came as a pandas frame.
     design
         The covariates, weights and clusters.
+    strata
+        The stratum of each row of `values`, if the model has any.
     """
 
     variables: tuple[Variable, ...]
@@ -127,6 +156,7 @@ class CodedTable:
     missing: tuple[int, ...]
     index: pd.Index | None = None
     design: Design = field(default_factory=Design)
+    strata: Strata | None = None
 
     @property
     def names(self) -> list[Name]:

@@ -2,6 +2,6 @@
 
 from bgms.posterior.labels import Pairs, term_label
 from bgms.posterior.schema import Schema
-from bgms.posterior.value import BY_ROW, VERDICTS, Posterior, RowCounts
+from bgms.posterior.value import VERDICTS, Posterior, RowCounts
 
-__all__ = ["BY_ROW", "VERDICTS", "Pairs", "Posterior", "RowCounts", "Schema", "term_label"]
+__all__ = ["VERDICTS", "Pairs", "Posterior", "RowCounts", "Schema", "term_label"]

@@ -4,15 +4,14 @@ import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms import _core, difference_options
-from bgms.data import CodedTable, Level, Variable
-from bgms.data.grouping import Grouping
+from bgms import _core
+from bgms.data import CodedTable, Variable
 from bgms.messages import Message
 from bgms.posterior.labels import Pairs
 from bgms.posterior.schema import Schema
@@ -23,16 +22,14 @@ if TYPE_CHECKING:
     import xarray as xr
 
 VERDICTS = ("present", "undecided", "negligible", "absent")
-# The options that can give a value for each row.
-BY_ROW = ("group", "covariates", "weights", "cluster")
 _NOT_SAVED = "<not saved>"
 
 
 @dataclass(frozen=True)
 class RowCounts:
-    """How many rows were given and used, in all and in each group, and how many cells imputed.
+    """How many rows were given and used, and how many cells were imputed.
 
-    In a comparison, `support` has the uses of each category of each variable in each group.
+    `by_group` has the `Strata.sizes`, and `support` the `Strata.support`, of any strata.
     """
 
     given: int
@@ -54,24 +51,24 @@ class Posterior:
         The coded observations.
     asked
         The keywords of the call, less those that never change a draw.
-    groups
-        The labels of the groups, in a comparison.
     withheld
         What is known of the rows, if they were left out when it was saved. `data` then has none.
     cores
         The most threads that the run could use. Later computations keep to it by default.
     """
 
+    # The options that can give a value for each row.
+    BY_ROW: ClassVar[tuple[str, ...]] = ("covariates", "weights", "cluster")
+
     core: _core.Fit
     data: CodedTable
     asked: Mapping[str, Any]
-    groups: tuple[Level, ...] = ()
     withheld: RowCounts | None = None
     cores: int | None = None
 
     def __reduce__(self) -> tuple[Callable[..., "Posterior"], tuple[object, ...]]:
-        rest = self.data, self.asked, self.groups, self.withheld
-        return _unpickled, (self.core.plan().to_bytes(), self.core.chains(), self.cores, *rest)
+        stored = self.core.plan().to_bytes(), self.core.chains()
+        return _unpickled, (type(self), *stored, self.cores, self.data, self.asked, self.withheld)
 
     def watcher(
         self,
@@ -108,14 +105,7 @@ class Posterior:
     @property
     def settings(self) -> Settings:
         """The keywords that repeat the run."""
-        resolved = dict(self.options)
-        if self.groups:
-            resolved |= difference_options.from_model(resolved)
-        asked = dict(self.asked)
-        if self.groups:
-            # A fit that lacks this option numbered its groups as they first appeared.
-            asked.setdefault("group_order", list(self.groups))
-        return copy.deepcopy({name: resolved.get(name, own) for name, own in asked.items()})
+        return copy.deepcopy({key: self.options.get(key, self.asked[key]) for key in self.asked})
 
     @cached_property
     def warnings(self) -> tuple[Message, ...]:
@@ -135,15 +125,18 @@ class Posterior:
     def counts(self) -> RowCounts:
         if self.withheld is not None:
             return self.withheld
-        sizes = self.grouping.sizes.tolist() if self.groups else []
-        support = self.grouping.counts(self.data) if self.groups else []
+        strata = self.data.strata
+        sizes, support = (strata.sizes, strata.support(self.data)) if strata else ([], [])
         imputed = int(np.isnan(self.data.values).sum())
         return RowCounts(len(self.data.kept), len(self.data.values), imputed, sizes, support)
 
-    @cached_property
-    def grouping(self) -> Grouping:
-        """In a comparison, the group of each row of `data`."""
-        return Grouping(self.groups, np.array(self.options["comparison"]["membership"], np.intp))
+    @property
+    def groups(self) -> Any:
+        return self.data.strata.labels if self.data.strata else ()
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def rows(self, what: str) -> CodedTable:
         """The data, for something that cannot do without their rows."""
@@ -160,9 +153,10 @@ class Posterior:
         return is_full or isinstance(own, dict) or own == _NOT_SAVED
 
     def without_rows(self) -> Self:
-        given = dict.fromkeys(filter(self.is_by_row, BY_ROW), _NOT_SAVED)
-        data, design = self.data, self.data.design.rows(slice(0))
-        data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, design=design)
+        given = dict.fromkeys(filter(self.is_by_row, self.BY_ROW), _NOT_SAVED)
+        data, strata = self.data, self.data.strata and self.data.strata.rows(slice(0))
+        data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, strata=strata)
+        data = replace(data, design=data.design.rows(slice(0)))
         core, asked = self.core.without_rows(self.watcher()), {**self.asked, **given}
         return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
 
@@ -222,21 +216,6 @@ class Posterior:
             coords |= self.pairs.coords if is_of_pairs else {str(index.name): index.to_numpy()}
         return xr.DataArray(shaped, coords, dimensions, name)
 
-    def group(self, number: int) -> "Posterior":
-        """One group of a comparison, as a network. It cannot be extended or saved."""
-        if number not in self._by_group:
-            rows, kept = self.grouping.membership == number, self.data.kept.copy()
-            kept[self.data.kept] = rows
-            design = self.data.design.rows(rows)
-            data = replace(self.data, values=self.data.values[rows], kept=kept, design=design)
-            core = self.core.group(number, self.watcher())
-            self._by_group[number] = replace(self, core=core, data=data, groups=())
-        return self._by_group[number]
-
-    @cached_property
-    def _by_group(self) -> dict[int, "Posterior"]:
-        return {}
-
     @cached_property
     def _estimates(self) -> pd.DataFrame:
         return pd.DataFrame(self.core.estimates(), copy=False)
@@ -247,6 +226,8 @@ class Posterior:
         return pd.DataFrame(columns, slots)
 
 
-def _unpickled(plan: bytes, chains: list[bytes], cores: int | None, *rest: Any) -> Posterior:
+def _unpickled(
+    kind: type[Posterior], plan: bytes, chains: list[bytes], cores: int | None, *rest: Any
+) -> Posterior:
     core = _core.Plan.from_bytes(plan).fit_from_chains(chains, Watcher(default_cores=cores))
-    return replace(Posterior(core, *rest), cores=cores)
+    return replace(kind(core, *rest), cores=cores)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bgms import _core
-from bgms.posterior import BY_ROW, Posterior
+from bgms.posterior import Posterior
 from bgms.priors import Prior
 
 
 def repeating(posterior: Posterior, reading: Sequence[str]) -> list[str]:
     """Every option is stated, so that the lines do not depend on the defaults of a version."""
     settings, rows = posterior.settings, posterior.counts.given
-    by_row = [name for name in BY_ROW if posterior.is_by_row(name)]
+    by_row = [name for name in posterior.BY_ROW if posterior.is_by_row(name)]
     if posterior.groups and "group" not in settings:
         # A fit of version 0.1.0 did not record it.
         settings["group"], by_row = "group", [*by_row, "group"]

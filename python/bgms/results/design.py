@@ -15,9 +15,7 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         raise ValueError("This fit has no covariate effects: it was given no covariates.")
     if posterior.groups:
         tables = [covariate_effects(posterior.group(k)) for k in range(len(posterior.groups))]
-        return (
-            pd.concat(tables, keys=posterior.grouping.index).reset_index(0).reset_index(drop=True)
-        )
+        return pd.concat(tables, keys=posterior.group_index).reset_index(0).reset_index(drop=True)
     places, columns = _core.covariate_effects(posterior.core, posterior.watcher())
     rows = [
         (posterior.variables[node].name, *_term(covariates[k], level, at))

@@ -34,7 +34,7 @@ def number(posterior: Posterior, group: object, argument: str = "group") -> int:
 
 
 def sizes(posterior: Posterior) -> "pd.Series[int]":
-    return pd.Series(posterior.counts.by_group, posterior.grouping.index, name="rows")
+    return pd.Series(posterior.counts.by_group, posterior.group_index, name="rows")
 
 
 def main_effects(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
         table = table[own.schema.indexes(block)[0].isin(posterior.schema.indexes(block)[0])]
         tables.append(_described(posterior, block, table[ESTIMATES + _DIAGNOSTICS], [group]))
     scale = edges.qualified(posterior, _SCALES[parameters])
-    return on_scale(pd.concat(tables, keys=posterior.grouping.index), scale)
+    return on_scale(pd.concat(tables, keys=posterior.group_index), scale)
 
 
 def between(

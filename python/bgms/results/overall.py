@@ -64,7 +64,7 @@ class Overall:
         self.conclusion = ("differ" if self.log_bf > 0 else "equal") if is_decided else "undecided"
         self.counts = pd.Series(found["counts"], name="probability").rename_axis("differing pairs")
 
-        groups = posterior.grouping.index
+        groups = posterior.group_index
         self.strengths = on_scale(pd.DataFrame(found["strengths"], groups)[ESTIMATES], _SCALE)
         ends = pd.MultiIndex.from_tuples(
             [tuple(groups[own] for own in pair) for pair in found["ends"]],

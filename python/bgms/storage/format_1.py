@@ -1,13 +1,14 @@
 """The frozen reader of format 1, which version 0.1.0 wrote."""
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms.data import CodedTable, Variable
+from bgms.data import CodedTable, Strata, Variable
 from bgms.posterior import Posterior
 from bgms.progress import Watcher
 
@@ -23,8 +24,8 @@ _OF_NETWORKS = (
 
 def read(dataset: "xr.Dataset") -> Posterior:
     variables = tuple(
-        Variable(own["name"], own["kind"], tuple(own["levels"]), own["baseline"])
-        for own in json.loads(dataset.attrs["variables"])
+        Variable(column["name"], column["kind"], tuple(column["levels"]), column["baseline"])
+        for column in json.loads(dataset.attrs["variables"])
     )
     values, kept = dataset["values"].to_numpy(), dataset["kept"].to_numpy().astype(bool)
     index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
@@ -34,25 +35,25 @@ def read(dataset: "xr.Dataset") -> Posterior:
     core = _core.from_format_1(dataset["plan"].to_numpy().tobytes(), chains, Watcher())
     groups = tuple(json.loads(dataset.attrs["context"]).get("groups", ()))
     asked = _coding(data) | json.loads(dataset.attrs["settings"])
-    if groups:
-        asked = {name: own for name, own in asked.items() if name not in _OF_NETWORKS}
-    return Posterior(
-        core,
-        data,
-        asked | ({"difference_standardized": False} if groups else {"margins": "gaussian"}),
-        groups,
-    )
+    if not groups:
+        return Posterior(core, data, asked | {"margins": "gaussian"})
+    asked = {name: value for name, value in asked.items() if name not in _OF_NETWORKS}
+    membership = np.array(core.plan().settings()[0]["comparison"]["membership"], np.intp)
+    data = replace(data, strata=Strata(groups, membership))
+    return Posterior(core, data, asked | {"difference_standardized": False})
 
 
 def _coding(data: CodedTable) -> dict[str, Any]:
     """The options that code the columns as they were. The codes for no answer were not recorded."""
     variables = data.variables
     return {
-        "columns": [own.name for own in variables],
-        "variable_type": {own.name: own.kind for own in variables},
+        "columns": [column.name for column in variables],
+        "variable_type": {column.name: column.kind for column in variables},
         "baseline_category": {
-            own.name: own.levels[own.baseline] for own in variables if own.baseline is not None
+            column.name: column.levels[column.baseline]
+            for column in variables
+            if column.baseline is not None
         },
-        "levels": {own.name: list(own.levels) for own in variables if own.levels},
+        "levels": {column.name: list(column.levels) for column in variables if column.levels},
         "na_action": "impute" if np.isnan(data.values).any() else "listwise",
     }

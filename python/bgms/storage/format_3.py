@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core, interrupts
-from bgms.data import CodedTable, Design, Variable
+from bgms.data import CodedTable, Design, Strata, Variable
 from bgms.planning import for_core
 from bgms.posterior import Posterior, RowCounts, Schema
 from bgms.progress import Watcher
 from bgms.results import draws
 from bgms.results.design import design_effect
-from bgms.settings import MODEL, SAMPLER
+from bgms.settings import MODEL, SAMPLER, Settings
 from bgms.storage.resumption import Rows
 from bgms.terminal import escape_controls
 
@@ -80,13 +80,15 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
             f"prior_{key}": ("variable", [own[key] for own in reference_scales])
             for key in _REFERENCE_SCALES
         }
-    membership = model.get("comparison", {}).pop("membership", None)
+    for setting in _stratified(model):
+        del setting["membership"]
     if posterior.withheld is None:
         arrays |= {
             "coded_data": (("row", "variable"), data.values),
             "kept": ("given_row", data.kept.astype(np.int8)),
         }
-        arrays |= _stored_index(data.index) | ({"group": ("row", membership)} if membership else {})
+        arrays |= _stored_index(data.index)
+        arrays |= {"group": ("row", data.strata.membership.astype(np.int64))} if data.strata else {}
         arrays |= {
             _DESIGN[key][0]: (_DESIGN[key][1], own) for key, own in data.design.arrays.items()
         }
@@ -108,7 +110,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "model": model,
         "sampler": sampler,
         "variables": [asdict(variable) for variable in data.variables],
-        "groups": posterior.groups,
+        "groups": data.strata.labels if data.strata else (),
         "rows": asdict(posterior.counts),
         "design": {
             key: own
@@ -143,26 +145,28 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
         model["reference_scales"] = [
             dict(zip(_REFERENCE_SCALES, own, strict=True)) for own in columns
         ]
-    if "comparison" in model:
-        model["comparison"]["membership"] = (
-            dataset["group"].to_numpy().tolist() if "group" in dataset else []
-        )
-    data = _table(dataset, _variables(attribute("variables")), attribute("design"))
+    data = _table(
+        dataset, _variables(attribute("variables")), attribute("design"), attribute("groups")
+    )
     withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
     if rows is not None and (state := rows.decrypted(dataset[ENCRYPTED].to_numpy().tobytes())):
         # The rows come as codes, so the labels of the file stay, for the caller to compare.
         data, withheld, checkpoint = replace(rows.data, variables=data.variables), None, state
-        if "comparison" in model:
-            model["comparison"]["membership"] = rows.membership
+    for setting in _stratified(model):
+        setting["membership"] = data.strata.membership.tolist() if data.strata else []
     restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
     schema = Schema(restoration.plan(), data.variables)
     for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
         values, graphs = (_gathered(dataset, own, part) for own in (schema.blocks, schema.families))
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
-    groups = tuple(attribute("groups"))
-    return Posterior(restoration.finish(Watcher()), data, attribute("settings"), groups, withheld)
+    return Posterior(restoration.finish(Watcher()), data, attribute("settings"), withheld)
+
+
+def _stratified(model: Settings) -> list[Settings]:
+    """The settings that have strata. The record keeps their `membership` with the rows."""
+    return [value for value in model.values() if isinstance(value, dict) and "groups" in value]
 
 
 def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
@@ -170,7 +174,7 @@ def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
 
 
 def _table(
-    dataset: "xr.Dataset", variables: tuple[Variable, ...], design: dict[str, Any]
+    dataset: "xr.Dataset", variables: tuple[Variable, ...], design: Settings, groups: list[Any]
 ) -> CodedTable:
     def array(name: str, *width: int) -> NDArray[Any]:
         return dataset[name].to_numpy() if "coded_data" in dataset else np.empty((0, *width))
@@ -181,7 +185,8 @@ def _table(
     index = pd.Index(dataset["index"].to_numpy()) if "index" in dataset else None
     values, kept = array("coded_data", len(variables)), array("kept").astype(bool)
     missing = tuple(dataset["missing"].to_numpy().tolist())
-    return CodedTable(variables, values, kept, missing, index, Design(**design))
+    strata = Strata(tuple(groups), array("group").astype(np.intp)) if groups else None
+    return CodedTable(variables, values, kept, missing, index, Design(**design), strata)
 
 
 def _gathered(

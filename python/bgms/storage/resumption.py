@@ -8,7 +8,6 @@ The cipher adds the output of SHAKE-256 for that key and a random nonce to the b
 import hashlib
 import secrets
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +21,9 @@ _PROOF = bytes(32)
 
 @dataclass(frozen=True)
 class Rows:
-    """A coded table and, in a comparison, the number of each row's group."""
+    """A coded table, as the key to a state."""
 
     data: CodedTable
-    membership: Sequence[int]
 
     def encrypted(self, state: bytes) -> bytes:
         nonce = secrets.token_bytes(_NONCE_LENGTH)
@@ -41,8 +39,9 @@ class Rows:
         return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
 
     def _key(self) -> bytes:
-        key = hashlib.sha256()
-        for given in (self.data.values, self.membership, *self.data.design.arrays.values()):
+        key, strata = hashlib.sha256(), self.data.strata
+        membership = strata.membership if strata else ()
+        for given in (self.data.values, membership, *self.data.design.arrays.values()):
             values = np.asarray(given, "<f8")
             key.update(repr(values.shape).encode())
             # A NaN has many bit patterns, and a coded table has no infinite value.

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 
+from bgms import _core
 from bgms.arguments import positive
-from bgms.data import Name
-from bgms.data.grouping import Grouping
+from bgms.data import Name, Strata
 from bgms.errors import BgmsWarning, warn
 from bgms.messages import Message, Option
 from bgms.priors import Prior, by_pair, cauchy_prior, normal_prior
-from bgms.settings import COMPARING, Settings, with_priors
+from bgms.settings import Settings, with_priors
 
+COMPARING = with_priors(_core.defaults()["comparing"])
 _MAKERS = {"normal": normal_prior, "cauchy": cauchy_prior}
 _DEFAULT_SLAB = Prior(COMPARING["comparison"]["difference_slab"])
 
 
-def to_model(options: Settings, grouping: Grouping, names: Sequence[Name]) -> Settings:
+def to_model(options: Settings, grouping: Strata, names: Sequence[Name]) -> Settings:
     """The settings of the model, given the `options` that are not None."""
     model = dict(options)
     selects, selects_main = (

@@ -10,8 +10,10 @@ import pandas as pd
 
 from bgms.arguments import whole
 from bgms.checks import Sensitivity
+from bgms.compare.group import GroupNetwork
+from bgms.compare.grouping import category_support
+from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level
-from bgms.fits.group import GroupNetwork
 from bgms.fits.shared import Results
 from bgms.results import (
     comparison_methods,
@@ -49,6 +51,7 @@ class Comparison(Results):
     then that between the two groups that differ most, and the size is the range over all.
     """
 
+    posterior: ComparisonPosterior
     _paragraph = staticmethod(comparison_methods.paragraph)
 
     @property
@@ -65,12 +68,12 @@ class Comparison(Results):
     def contrasts(self) -> pd.DataFrame:
         """The matrix C: in group g, a parameter is its baseline plus Σ C[g, k] × contrast k."""
         numbers = pd.RangeIndex(1, len(self.groups), name="contrast")
-        return pd.DataFrame(self.posterior.core.contrasts(), self.posterior.grouping.index, numbers)
+        return pd.DataFrame(self.posterior.core.contrasts(), self.posterior.group_index, numbers)
 
     @property
     def category_support(self) -> pd.DataFrame:
         """How often each group uses each category of each variable."""
-        return self.posterior.grouping.support(self.posterior.data, self.posterior.counts.support)
+        return category_support(self.posterior.data, self.groups, self.posterior.counts.support)
 
     @property
     def inclusion_probability(self) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
+from bgms.data import CodedTable, Level, Name, Strata
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
@@ -17,7 +17,6 @@ from bgms.data.labels import Key, as_level, key_for, loose_key
 from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
 from bgms.data.options import as_levels, requests
-from bgms.data.variables import CodedTable, Level, Name
 from bgms.data.wording import low_then_high
 from bgms.errors import DataError
 from bgms.messages import Message, Option
@@ -25,39 +24,19 @@ from bgms.messages import Message, Option
 MOST_GROUPS = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    """The label of each group, and for each row its group's place among them."""
+def group_name(label: Level) -> str:
+    """A number alone would read as a quantity."""
+    return label if isinstance(label, str) else f"group {label}"
 
-    labels: tuple[Level, ...]
-    membership: NDArray[np.intp]
 
-    def rows(self, kept: NDArray[np.bool_]) -> "Grouping":
-        return Grouping(self.labels, self.membership[kept])
-
-    @property
-    def index(self) -> pd.Index:
-        return pd.Index(self.labels, name="group")
-
-    @property
-    def sizes(self) -> "pd.Series[int]":
-        counts = np.bincount(self.membership, minlength=len(self.labels))
-        return pd.Series(counts, self.index, name="rows")
-
-    def counts(self, table: CodedTable) -> list[list[int]]:
-        """For each category of each variable, how often each group uses it."""
-        return [
-            self.rows(codes == code).sizes.tolist()
-            for variable, codes in zip(table.variables, table.values.T, strict=True)
-            for code in range(len(variable.levels))
-        ]
-
-    def support(self, table: CodedTable, counts: list[list[int]] | None = None) -> pd.DataFrame:
-        """Those counts with their labels."""
-        labels = [(own.name, level) for own in table.variables for level in own.levels]
-        names = [pd.Index([label[part] for label in labels], dtype=object) for part in (0, 1)]
-        index = pd.MultiIndex.from_arrays(names, names=["variable", "category"])
-        return pd.DataFrame(counts or self.counts(table), index, self.index)
+def category_support(
+    table: CodedTable, groups: tuple[Level, ...], counts: list[list[int]]
+) -> pd.DataFrame:
+    """The `counts` of `Strata.support`, by variable and category."""
+    labels = [(variable.name, level) for variable in table.variables for level in variable.levels]
+    names = [pd.Index([label[part] for label in labels], dtype=object) for part in (0, 1)]
+    index = pd.MultiIndex.from_arrays(names, names=["variable", "category"])
+    return pd.DataFrame(counts, index, pd.Index(groups, name="group"))
 
 
 def read_grouping(
@@ -67,8 +46,8 @@ def read_grouping(
     levels: object,
     missing_values: object,
     group_order: object = None,
-) -> tuple[Grouping, Name | None]:
-    """The groups of all rows, and the column that holds them, if one does.
+) -> Strata:
+    """The groups of all rows.
 
     Their order is `group_order`, or else that which `levels` gives under their column's name, or
     else `_usual_order`. So it never depends on the order of the rows.
@@ -79,15 +58,15 @@ def read_grouping(
         order: tuple[Level, ...] = ()
         no_answer: tuple[Level, ...] = ()
         if name is not None:
-            own = levels if isinstance(levels, Mapping) else None
+            by_name = levels if isinstance(levels, Mapping) else None
             unset: dict[str, Any] = {"variable_type": None, "baseline_category": None}
-            asked = requests(frame, [name], levels=own, missing_values=missing_values, **unset)
+            asked = requests(frame, [name], levels=by_name, missing_values=missing_values, **unset)
             order, no_answer = asked[name].levels.value, asked[name].missing_values
         option = Option("levels" if group_order is None else "group_order", ...)
         order = order if group_order is None else as_levels(group_order, option)
-        grouping = _number("group" if name is None else name, labels, order, option, no_answer)
+        numbered = _number("group" if name is None else name, labels, order, option, no_answer)
     findings.raise_refusals()
-    return grouping, name
+    return Strata(*numbered, name)
 
 
 def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
@@ -108,7 +87,7 @@ def _number(
     order: tuple[Level, ...],
     option: Option,
     no_answer: Iterable[Level],
-) -> Grouping:
+) -> tuple[tuple[Level, ...], NDArray[np.intp]]:
     _refuse_equal_numbers(name, labels)
     column = plainest(read_column(name, labels, order).without(tuple(no_answer)))
     if column.missing.any():
@@ -123,17 +102,16 @@ def _number(
         )
     found = column.levels_of(column.distinct)
     if not 2 <= len(found) <= MOST_GROUPS:
+        remedy = f"A comparison takes 2 to {MOST_GROUPS} groups. Name another column with "
         raise Finding(
             name,
             f"has {len(found)} distinct label{'s' * (len(found) != 1)}: {listing(found)}",
-            worded(
-                "A comparison takes 2 to {} groups. Name another column with {group}.", MOST_GROUPS
-            ),
+            Message(remedy, Option("group", ...), "."),
         )
     if not order:
         places = _usual_order(found, labels.dtype)
         membership = np.argsort(places)[np.searchsorted(column.distinct, column.values)]
-        return Grouping(tuple(found[place] for place in places), membership)
+        return tuple(found[place] for place in places), membership
     positions, unknown = column.positions_in(order)
     if unknown:
         remedy = worded("Add such a group to {}, or correct its label.", option)
@@ -141,7 +119,7 @@ def _number(
             name, worded("has {}, which {} does not list", listing(unknown), option), remedy
         )
     used, membership = np.unique(positions, return_inverse=True)
-    return Grouping(tuple(order[int(position)] for position in used), membership)
+    return tuple(order[int(position)] for position in used), membership
 
 
 def _usual_order(found: tuple[Level, ...], dtype: object) -> list[int]:
@@ -175,9 +153,10 @@ def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:
         )
 
 
-def check_groups(table: CodedTable, grouping: Grouping) -> None:
+def check_groups(table: CodedTable, grouping: Strata) -> None:
     """Refuse what cannot be compared, and warn of what the priors will have to decide."""
-    if small := [label for label, size in grouping.sizes.items() if size < _core.MIN_GROUP_ROWS]:
+    sizes = zip(grouping.labels, grouping.sizes, strict=True)
+    if small := [label for label, size in sizes if size < _core.MIN_GROUP_ROWS]:
         lost = "" if table.kept.all() else worded(" Keep incomplete rows with {impute}.")
         raise DataError(
             worded(
@@ -218,9 +197,10 @@ def check_groups(table: CodedTable, grouping: Grouping) -> None:
     _warn_of_unused_categories(table, grouping)
 
 
-def _warn_of_unused_categories(table: CodedTable, grouping: Grouping) -> None:
+def _warn_of_unused_categories(table: CodedTable, grouping: Strata) -> None:
     """A Blume-Capel variable has no threshold for a category, so it may leave some empty."""
-    support, findings = grouping.support(table), Findings()
+    support = category_support(table, grouping.labels, grouping.support(table))
+    findings = Findings()
     remedy = (
         "The threshold of a category that a group never uses, or every threshold if it is the "
         "lowest, is decided by the prior. Their differences are marked prior_driven in summary(), "

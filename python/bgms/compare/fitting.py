@@ -1,0 +1,145 @@
+"""The function that compares groups. As in `bgms.fitting`, its signature makes the flags."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from os import PathLike
+from typing import Any, Literal
+
+from bgms.compare.comparison import Comparison
+from bgms.compare.grouping import check_groups, read_grouping
+from bgms.compare.options import COMPARING, to_model
+from bgms.compare.posterior import ComparisonPosterior
+from bgms.data import Level, Name, code_table
+from bgms.fitting import Call
+from bgms.progress import ProgressCallback
+from bgms.settings import (
+    MODEL,
+    SAMPLER,
+    EdgeList,
+    EdgePrior,
+    Likelihood,
+    Margin,
+    RealPrior,
+    Settling,
+    Shape,
+    ThresholdPrior,
+)
+
+
+def bgm_compare(
+    data: object,
+    *,
+    group: Name | Iterable[object],
+    group_order: Sequence[Level] | None = None,
+    columns: Iterable[Name] | None = None,
+    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
+    baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
+    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    na_action: Literal["listwise", "impute"] = "listwise",
+    covariates: object = None,
+    covariate_shape: Shape | Mapping[Any, Shape] = MODEL["covariate_shape"],
+    weights: object = None,
+    cluster: object = None,
+    forced_edges: EdgeList = (),
+    forbidden_edges: EdgeList = (),
+    margins: Margin | Mapping[Any, Margin] = COMPARING["margins"],
+    difference_selection: bool = COMPARING["edge_selection"],
+    main_difference_selection: bool = COMPARING["comparison"]["main_difference_selection"],
+    difference_family: Literal["normal", "cauchy"] | None = None,
+    difference_scale: float | None = None,
+    difference_standardized: bool | None = None,
+    main_difference_scale: float | None = None,
+    difference_prior: EdgePrior = COMPARING["edge_prior"],
+    interaction_prior: RealPrior = COMPARING["interaction_prior"],
+    threshold_prior: ThresholdPrior = COMPARING["threshold_prior"],
+    likelihood: Likelihood = COMPARING["likelihood"],
+    pseudolikelihood_weight: float = COMPARING["pseudolikelihood_weight"],
+    update_method: Literal["auto", "nuts", "adaptive-metropolis"] = SAMPLER["update_method"],
+    target_accept: float | None = None,
+    nuts_max_depth: int = SAMPLER["nuts_max_depth"],
+    learn_mass_matrix: bool = SAMPLER["learn_mass_matrix"],
+    iter: int | None = None,
+    warmup: int | None = SAMPLER["warmup"],
+    until_settled: bool | Settling = False,
+    checkpoint: str | PathLike[str] | None = None,
+    chains: int = SAMPLER["chains"],
+    cores: int | None = None,
+    executor: Executor | None = None,
+    seed: int | None = None,
+    display_progress: bool = True,
+    progress_callback: ProgressCallback | None = None,
+) -> Comparison:
+    """Weigh, edge by edge, whether the networks of groups differ or are equal.
+
+    Each parameter has a baseline, which is its unweighted mean over the groups, and a contrast for
+    each group after the first. With two groups, the contrast is the second group less the first.
+    Whether an edge exists is not tested. Each group has its own mean and units for a continuous
+    variable. If the same people are in several groups, say who they are with `cluster`.
+
+    The options that are not listed here are those of `bgm`.
+
+    Parameters
+    ----------
+    group
+        The column that holds the groups, or a label for each row. Each needs 10 rows.
+    group_order
+        The groups from first to last. A difference is a later group less an earlier one. The
+        default is the order that `levels` or the column's categories give. Failing that, numbers
+        ascend, and labels are sorted, with "no", "control", "pre" and their like first.
+    difference_selection
+        Whether the groups can be equal in a weight. If not, every difference is estimated and
+        none is tested.
+    main_difference_selection
+        Whether they can be equal in a variable's main effects too, which are tested together.
+        If not, main effects always differ. It needs discrete variables only.
+    forced_edges
+        Pairs whose weights differ between the groups, whatever the data say.
+    forbidden_edges
+        Pairs whose weights are equal in all groups, whatever the data say.
+    margins
+        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores within
+        each group ("ranks"). "auto" ranks those that are clearly not normal in some group.
+    difference_family
+        The family of the prior of a difference in weight that is not zero. By default that prior is
+        Cauchy(0.1) on the standardised weight, between any two groups. Given a family or a scale,
+        it is on each contrast of ω instead, and by default normal with a scale of 1.
+    difference_scale
+        Its standard deviation or Cauchy scale. Verdicts depend on it.
+    difference_standardized
+        Whether a family or a scale that you give is on the standardised weight too.
+    main_difference_scale
+        The scale for the contrasts of main effects. If they are selected, it is by default that of
+        a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
+        that groups can differ in level without differing in weights.
+    difference_prior
+        The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
+        of a Bernoulli matrix is for the main effects, if they are selected.
+    interaction_prior, threshold_prior
+        The priors of the baseline weights and main effects. A pseudo-row is each group's own.
+
+    Raises
+    ------
+    ValueError, TypeError
+        Before any sampling, if a column or an argument cannot be used.
+
+    Warns
+    -----
+    DataWarning
+        If a group never uses a category, or a variable is constant in a group.
+    SamplerWarning
+        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
+    """
+    call = Call(bgm_compare, locals(), read_apart=("group", "group_order"))
+    marks = {name: call.coding[name] for name in ("levels", "missing_values")}
+    given = read_grouping(data, group, **marks, group_order=group_order)
+    table, column = code_table(data, **call.coding, strata=given), given.column
+    labels = [given.labels[place] for place in given.membership]
+    call.options["group"] = labels if column is None else column
+    # Labels that are recorded row by row lose any order that their type declared.
+    is_implied = group_order is None and column is not None
+    call.options["group_order"] = None if is_implied else list(given.labels)
+    grouping = given.rows(table.kept)
+    check_groups(table, grouping)
+    call.model = to_model(call.model, grouping, table.names)
+    return Comparison(call.run(table, ComparisonPosterior, "difference"))

@@ -1,0 +1,22 @@
+"""Opening a saved fit, as the kind of fit that it was."""
+
+from os import PathLike
+from typing import Any
+
+from bgms import storage
+from bgms.compare import Comparison, ComparisonPosterior
+from bgms.fits import Fit
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Open a fit that `fit.save` wrote, in this or any earlier version. No code in it is run.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a saved fit, is damaged, or comes from a newer version of bgms.
+    """
+    saved = storage.load(path)
+    if "comparison" in saved.options:
+        return Comparison(ComparisonPosterior(saved.core, saved.data, saved.asked, saved.withheld))
+    return Fit(saved)
