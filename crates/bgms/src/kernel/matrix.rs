@@ -49,6 +49,11 @@ impl Matrix {
         Self::from_fn(self.rows(), count.min(self.columns() - first), |i, j| self[(i, first + j)])
     }
 
+    /// The principal submatrix with these rows and columns, in this order.
+    pub fn submatrix(&self, indices: &[usize]) -> Self {
+        Self::from_fn(indices.len(), indices.len(), |a, b| self[(indices[a], indices[b])])
+    }
+
     /// The number of rows.
     #[inline(always)]
     pub fn rows(&self) -> usize {

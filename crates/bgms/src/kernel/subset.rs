@@ -224,9 +224,7 @@ mod tests {
         let (matrix, target) = (positive_definite(1, SIZE), normals(2, SIZE));
         // log det P_NN, the quadratic form, and the solution.
         let fresh = |members: &[usize]| {
-            let size = members.len();
-            let block = Matrix::from_fn(size, size, |a, b| matrix[(members[a], members[b])]);
-            let factor = Cholesky::of(&block, size).unwrap();
+            let factor = Cholesky::of(&matrix.submatrix(members), members.len()).unwrap();
             let part: Vec<f64> = members.iter().map(|&k| target[k]).collect();
             let mut solution = part.clone();
             factor.solve_in_place(&mut solution);

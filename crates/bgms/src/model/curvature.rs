@@ -3,28 +3,30 @@
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, dot};
 
-/// One term of a [`Curvature`]: [[A, C], [Cᵀ, D]] over its *own* slots, which are always active
-/// and in no other block, and its *shared* ones. The own slots are regressed out.
+/// One block of a [`Curvature`]: the matrix [[A, C], [Cᵀ, D]] over its *local* slots, which are
+/// always active and in no other block, and its *shared* ones. The local slots are regressed on the
+/// shared ones.
 #[derive(Clone, Debug)]
 pub struct Section {
-    /// The slots of A.
+    /// The local slots, which are those of A.
     pub own: Vec<usize>,
-    /// The slots of D.
+    /// The shared slots, which are those of D.
     pub shared: Vec<usize>,
     /// The factor of A.
     pub factor: Cholesky,
-    /// −(A⁻¹C)ᵀ: row k is how the own slots follow a unit step in shared slot k.
+    /// −(A⁻¹C)ᵀ: row k is how the local slots follow a unit step in shared slot k.
     pub slopes: Matrix,
-    /// D − CᵀA⁻¹C: the curvature that is left when they do follow.
+    /// The Schur complement D − CᵀA⁻¹C: the curvature of the shared slots when the local ones
+    /// follow.
     pub remainder: Matrix,
-    /// The diagonal of CᵀA⁻¹C: the curvature that following takes away.
+    /// The diagonal of CᵀA⁻¹C: the further curvature of a shared slot when the local ones stay.
     pub absorbed: Vec<f64>,
 }
 
 impl Section {
-    /// Splits a symmetric `hessian` whose rows are the `own` slots and then the `shared` ones.
-    pub fn new(own: Vec<usize>, shared: Vec<usize>, mut hessian: Matrix) -> Result<Self> {
-        let size = own.len();
+    /// Splits a symmetric `hessian` whose rows are the `local` slots and then the `shared` ones.
+    pub fn new(local: Vec<usize>, shared: Vec<usize>, mut hessian: Matrix) -> Result<Self> {
+        let size = local.len();
         // A relative ridge keeps the block positive definite when rounding says otherwise.
         (0..hessian.rows()).for_each(|k| hessian[(k, k)] *= 1.0 + 1e-10);
         let factor = Cholesky::of(&hessian, size)
@@ -36,7 +38,7 @@ impl Section {
         });
         let absorbed =
             (0..shared.len()).map(|k| hessian[(size + k, size + k)] - remainder[(k, k)]).collect();
-        Ok(Self { own, shared, factor, slopes, remainder, absorbed })
+        Ok(Self { own: local, shared, factor, slopes, remainder, absorbed })
     }
 }
 
@@ -53,7 +55,7 @@ pub struct Curvature {
 }
 
 impl Curvature {
-    /// `diagonal` adds to the slots that no block owns, and has an entry for every slot.
+    /// `diagonal` has an entry for every slot, and adds to those that are local to no block.
     /// `gradient_cost` is roughly the multiply-adds of one gradient; a sampler weighs it against
     /// the cost of factorising H.
     pub fn new(blocks: Vec<Section>, diagonal: Vec<f64>, gradient_cost: f64) -> Self {
@@ -66,12 +68,12 @@ impl Curvature {
         Self { blocks, precisions, gradient_cost, for_moves: None }
     }
 
-    /// The same, with `another` division into own and shared slots for moves of a single slot.
+    /// Adds `another` division into local and shared slots, for moves of a single slot.
     pub(crate) fn with_moves(self, another: Option<Self>) -> Self {
         Self { for_moves: another.map(Box::new), ..self }
     }
 
-    /// The curvature that guides such moves.
+    /// The curvature that guides moves of a single slot.
     #[inline]
     pub(crate) fn for_moves(&self) -> &Self {
         self.for_moves.as_deref().unwrap_or(self)
@@ -99,7 +101,7 @@ impl Curvature {
         &self.blocks
     }
 
-    /// The curvature along a slot that no block owns, when the owned slots follow it.
+    /// The curvature along a slot that is local to no block, when the local slots follow it.
     #[inline]
     pub fn precision(&self, slot: usize) -> f64 {
         self.precisions[slot]

@@ -1,4 +1,4 @@
-//! The places of a model's parameters.
+//! The numbering of a model's parameters.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ pub struct Layout {
     /// The first slot of each indicator, and then the number of slots.
     starts: Vec<usize>,
     generated: usize,
-    /// By slot; empty if all are 1.
+    /// The [unit](Self::unit) of each slot; empty if all are 1.
     units: Arc<[f64]>,
 }
 
@@ -35,13 +35,14 @@ impl Layout {
         Self::new(fixed, std::iter::repeat_n(1, edges))
     }
 
-    /// The same with `count` more slots at the end, which no sampler moves. The model
+    /// Adds `count` slots at the end, which no sampler moves. The model
     /// [generates](super::Model::generate) them for each draw that is kept.
     pub fn with_generated(self, count: usize) -> Self {
         Self { generated: count, ..self }
     }
 
-    /// The same for a model that works in units of its own, one for each slot.
+    /// Sets the [unit](Self::unit) of each slot, for a model that works on another scale than it
+    /// reports.
     pub fn with_units(self, units: Arc<[f64]>) -> Self {
         Self { units, ..self }
     }
@@ -58,7 +59,7 @@ impl Layout {
         self.starts[self.indicators()]
     }
 
-    /// The number of slots in a draw: those, and the generated ones.
+    /// The number of slots in a draw: those of a state, and the generated ones.
     #[inline]
     pub fn recorded(&self) -> usize {
         self.slots() + self.generated

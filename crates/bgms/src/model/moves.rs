@@ -1,4 +1,4 @@
-//! The chain's side of the moves that a model makes.
+//! The chain's part in a model's moves: it orders them, decides them and records their evidence.
 
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
@@ -31,7 +31,7 @@ pub struct EdgeMoves<'a> {
     pub(crate) visits: Visits,
     order: Vec<Visit>,
     chances: Vec<u8>,
-    /// Whether `order` is the timetable's, for the next sweep.
+    /// Whether `order` has been filled from the schedule, for the next sweep.
     is_planned: bool,
     /// The move that is being made.
     visit: Visit,
@@ -42,7 +42,8 @@ pub struct EdgeMoves<'a> {
 }
 
 impl<'a> EdgeMoves<'a> {
-    /// Moves under the given prior log odds, one for each indicator. Infinite ones hold it in place.
+    /// Moves under the given prior log odds, one for each indicator. Infinite log odds fix an
+    /// indicator.
     pub fn new(prior_log_odds: Vec<f64>, progress: &'a Progress) -> Self {
         let log_odds = prior_log_odds.clone();
         Self {
@@ -60,16 +61,17 @@ impl<'a> EdgeMoves<'a> {
         }
     }
 
-    /// The same moves under the hierarchical prior if there is a `normaliser`, else the joint one.
+    /// Puts the moves under the hierarchical graph prior if there is a `normaliser`, and else under
+    /// the joint one.
     pub fn normalised_by(self, normaliser: Option<&'a mut impl Normaliser>) -> Self {
-        Self { normaliser: normaliser.map(|own| own as &mut dyn Normaliser), ..self }
+        Self { normaliser: normaliser.map(|normaliser| normaliser as &mut dyn Normaliser), ..self }
     }
 
     /// log J, which a model adds to the log ratio of a move on the entry (i, j) of its precision
     /// matrix, whose `graph` this is. It is zero under the joint prior.
     #[inline]
     pub fn log_zratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
-        self.normaliser.as_mut().map_or(0.0, |own| own.log_ratio(graph, i, j))
+        self.normaliser.as_mut().map_or(0.0, |normaliser| normaliser.log_ratio(graph, i, j))
     }
 
     /// Calls `visit` for every indicator, in a fresh random order.
@@ -83,9 +85,9 @@ impl<'a> EdgeMoves<'a> {
         self.visit_in_order(rng, visit)
     }
 
-    /// A sweep of moves that read the data. An edge that warm-up found decided is visited in some
-    /// sweeps only. The order is that of the indicators, in which successive pairs share a
-    /// variable, whose rows stay in the CPU's cache.
+    /// A sweep for moves that are costly because they read the data. An edge that warm-up found
+    /// decided is visited in some sweeps only. The order is that of the indicators, in which
+    /// successive pairs share a variable, whose rows stay in the CPU's cache.
     #[inline]
     pub fn sweep_sparingly(
         &mut self,
@@ -98,7 +100,7 @@ impl<'a> EdgeMoves<'a> {
         self.visit_in_order(rng, visit)
     }
 
-    /// Reads the timetable for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
+    /// Reads the schedule for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
     pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
         self.begin_turns();
         let candidate =
@@ -112,7 +114,7 @@ impl<'a> EdgeMoves<'a> {
         self.visits.advance();
     }
 
-    /// Reads the timetable for some `candidates`. The next sparing sweep names each by its place
+    /// Reads the schedule for some `candidates`. The next sparing sweep names each by its index
     /// among them.
     #[inline]
     pub(crate) fn plan_among(
@@ -168,7 +170,8 @@ impl<'a> EdgeMoves<'a> {
         flip
     }
 
-    /// The same decision, of which nothing is noted. It suits a step within a larger proposal.
+    /// Like [`decide`](Self::decide), but notes no evidence. It suits a step within a larger
+    /// proposal.
     #[inline]
     pub fn flips(&self, indicator: usize, present: bool, log_ratio: f64, rng: &mut Stream) -> bool {
         let toward_flip = if present { -1.0 } else { 1.0 };
@@ -176,7 +179,7 @@ impl<'a> EdgeMoves<'a> {
         // The cap √odds · e^−0.1 keeps detailed balance, and binds only where |log odds| < 0.2.
         let log_odds =
             toward_flip * (log_ratio + self.prior_log_odds[indicator] + self.visit.boost());
-        // A draw that was not needed costs less than the branch that would spare it.
+        // Always drawing costs less than a branch that would sometimes avoid the draw.
         -log_odds.min(0.5 * log_odds - 0.1) < rng.sample(Exp1)
     }
 
@@ -192,7 +195,7 @@ impl<'a> EdgeMoves<'a> {
         &self.prior_log_odds
     }
 
-    /// The same, for the chain to overwrite when the hyperparameters have moved.
+    /// The prior log odds, for the chain to overwrite when the hyperparameters have moved.
     pub(crate) fn prior_log_odds_mut(&mut self) -> &mut [f64] {
         &mut self.prior_log_odds
     }
@@ -202,10 +205,10 @@ impl<'a> EdgeMoves<'a> {
         &self.log_odds
     }
 
-    /// Goes on from the timetable and the last log odds of earlier moves.
+    /// Continues from the schedule and the last log odds of earlier moves.
     pub(crate) fn resume(&mut self, visits: &Visits, log_odds: &[f64]) {
         self.visits.clone_from(visits);
-        self.log_odds.iter_mut().zip(log_odds).for_each(|(own, last)| *own = *last);
+        self.log_odds.iter_mut().zip(log_odds).for_each(|(noted, last)| *noted = *last);
     }
 
     /// The share of moves accepted since the last call.
@@ -219,7 +222,7 @@ impl<'a> EdgeMoves<'a> {
 pub struct NewtonProposal {
     /// The derivative of the log density at zero.
     pub slope: f64,
-    /// Its negative second derivative, or a stand-in that does not depend on the weight.
+    /// Its negative second derivative, or an approximation that does not depend on the weight.
     pub precision: f64,
 }
 
@@ -244,6 +247,6 @@ pub trait Walk {
     /// standard deviation, and the chain tunes the rest. Fails if the run was cancelled.
     fn step(&mut self, slot: usize) -> Result<f64>;
 
-    /// Whether to take the step just made for `slot`, given its log ratio. NaN is refused.
+    /// Whether to take the step just made for `slot`, given its log ratio. NaN is rejected.
     fn accept(&mut self, slot: usize, log_ratio: f64) -> bool;
 }

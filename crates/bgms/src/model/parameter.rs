@@ -11,7 +11,7 @@ pub enum Parameter {
     Threshold { variable: usize, category: usize },
     /// The linear main effect of a Blume-Capel variable.
     Linear { variable: usize },
-    /// Its quadratic main effect.
+    /// The quadratic main effect of a Blume-Capel variable.
     Quadratic { variable: usize },
     /// The mean of a continuous variable in mixed data, when all scores are 0.
     Mean { variable: usize },

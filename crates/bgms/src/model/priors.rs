@@ -9,10 +9,10 @@ use crate::settings::ModelSettings;
 
 /// How the settings apply to each column.
 ///
-/// A continuous column has three units: the user's; the *fitted* one, in which results are
-/// reported and plain priors are stated; and the *working* one of the model. Under a standardised
-/// slab the working unit is s, so that all continuous pairs have one slab, as the Z-ratio engine
-/// needs. Otherwise it is the fitted one.
+/// A continuous column has three units: the user's; the *fitted* one, in which results are reported
+/// and plain priors are stated; and the *working* one of the model. Under a standardised slab the
+/// working unit is the conditional standard deviation s, so that all continuous pairs have one
+/// slab, as the Z-ratio engine needs. Otherwise it is the fitted one.
 pub(crate) struct Priors<'a> {
     table: &'a Table,
     settings: &'a ModelSettings,
@@ -26,7 +26,7 @@ pub(crate) struct Priors<'a> {
 /// The prior of a discrete variable's main effects.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ThresholdPrior {
-    /// Of each parameter.
+    /// The prior of each parameter.
     pub density: Density,
     /// Imaginary rows, which are part of the variable's conditional.
     pub pseudo_rows: f64,
@@ -43,25 +43,16 @@ impl<'a> Priors<'a> {
         let units = |(column, reference_scale)| {
             fitted_units(column, table.weights(), reference_scale, settings.standardize)
         };
-        let fitted = table
-            .columns()
-            .iter()
-            .zip(&*reference_scales)
-            .map(units)
-            .collect::<Result<Vec<_>>>()?;
+        let columns = table.columns().iter().zip(&*reference_scales);
+        let fitted = columns.map(units).collect::<Result<Vec<_>>>()?;
         let mut stretches = vec![1.0; fitted.len()];
         if settings.interaction_prior.is_standardized() {
             table
                 .continuous()
                 .for_each(|k| stretches[k] = reference_scales[k].conditional_sd / fitted[k].scale);
         }
-        Ok(Self {
-            table,
-            settings,
-            reference_scales: reference_scales.into_owned(),
-            fitted,
-            stretches,
-        })
+        let reference_scales = reference_scales.into_owned();
+        Ok(Self { table, settings, reference_scales, fitted, stretches })
     }
 
     /// The number of terms of the covariates.
@@ -75,7 +66,7 @@ impl<'a> Priors<'a> {
         Units { centre, scale: scale * self.stretches[column] }
     }
 
-    /// `layout`, which reports the working values of `table`'s parameters in fitted units.
+    /// Gives `layout` the units that turn the working values of the parameters into fitted units.
     pub fn reporting(&self, layout: Layout) -> Layout {
         if self.stretches.iter().all(|&stretch| stretch == 1.0) {
             return layout;
@@ -121,8 +112,8 @@ impl<'a> Priors<'a> {
     }
 }
 
-/// The units in which a column is fitted. A continuous one is centred in any case. Without rows, its
-/// reference scale stands for them.
+/// The units in which a column is fitted. A continuous column is always centred. If there are no
+/// rows, its reference scale supplies the mean and the standard deviation.
 fn fitted_units(
     column: &Column,
     weights: Option<&[f64]>,

@@ -1,16 +1,16 @@
-//! How a model's prior follows the scale of the slab of its tested weights.
+//! How a model's prior depends on the scale of the slab, for the analysis of prior sensitivity.
 
 use crate::prior::Density;
 
-/// How the prior of one slot, in the model's working units, follows that scale.
+/// How the prior of one slot, in the model's working units, depends on the slab's scale.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Role {
-    /// It does not.
+    /// The prior does not depend on it.
     Unaffected,
-    /// It has this slab, together with the other slots of its indicator.
+    /// The slot has this slab, together with the other slots of its indicator.
     Slab(Density),
-    /// It has a factor exp(−`rate` · x). If the rate is inversely proportional to the scale, that
-    /// only rescales a precision matrix, and the prior of the graph stays as it is.
+    /// The prior has a factor exp(−`rate` · x). If the rate is inversely proportional to the scale,
+    /// that only rescales a precision matrix, and the prior of the graph stays as it is.
     Diagonal { rate: f64 },
 }
 

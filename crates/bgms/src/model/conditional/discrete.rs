@@ -60,7 +60,7 @@ impl Discrete {
         }
         sources.extend(pairs(order).map(|(a, b)| places.weight(a, b)));
 
-        let layout = Layout::with_edges(field.own_slots(), pair_count(order));
+        let layout = Layout::with_edges(field.fixed_slots(), pair_count(order));
         let mut state = State::zeros(&layout, field.missing.len());
         state.graph.fill(true);
         let holes_of = |&k: &usize| {

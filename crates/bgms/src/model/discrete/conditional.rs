@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Scores;
-use super::expansion::{Expansion, Moments};
+use super::expansion::{QuadraticApproximation, StatisticMoments};
 use crate::kernel::{Matrix, POWER_LIMIT, Padded, PowerSeries, RowWeights, Scaling, softmax_rows};
 
 /// How much of a conditional to compute.
@@ -11,8 +11,9 @@ use crate::kernel::{Matrix, POWER_LIMIT, Padded, PowerSeries, RowWeights, Scalin
 pub enum Detail {
     /// The log likelihood alone, which takes half the time.
     Value,
-    /// Derivatives too, which are good enough to guide a proposal. They come from the conditional's
-    /// expansion if it has one that foresees the value, and so depend on the parameters alone.
+    /// Derivatives too, accurate enough to guide a proposal. They come from the conditional's
+    /// quadratic approximation if it has one that is close to the exact value here, and are exact
+    /// otherwise. Either way they depend on the parameters alone.
     Guide,
     /// The exact derivatives.
     Gradient,
@@ -43,10 +44,12 @@ pub struct Conditional {
     /// Dirichlet.
     pseudo_weight: f64,
     pub(super) potentials: Vec<f64>,
-    /// Each neighbour j with its slope 2ω_ij in the rest score. Most trials are refused, so one
-    /// that is near the current conditional leaves these stale, and notes in `inherits` how its own
-    /// differ from that one's.
+    /// Each neighbour j with its slope 2ω_ij in the rest score. Most trials are rejected, so a
+    /// trial that differs from the current conditional in at most one weight does not copy the
+    /// slopes.
     pub(super) slopes: Vec<(usize, f64)>,
+    /// `Some` while `slopes` have yet to be copied from the current conditional. It then holds the
+    /// weight that differs, if one does.
     inherits: Option<Option<NewWeight>>,
     sums: WeightSums,
     centred_potentials: Vec<f64>,
@@ -55,20 +58,20 @@ pub struct Conditional {
     /// The sum of the rows' log normalisers.
     log_normalisers: f64,
     log_likelihood: f64,
-    /// The derivatives that it has.
+    /// Which derivatives have been computed.
     detail: Detail,
-    /// Behind exact ones: for each row, its multiplicity times the expected code.
+    /// For exact derivatives: each row's multiplicity times its expected code.
     expected: Padded,
-    expansion: Option<Arc<Expansion>>,
-    /// Behind guiding ones: the expected statistics that the expansion gives.
-    foreseen: Padded,
+    approximation: Option<Arc<QuadraticApproximation>>,
+    /// For guiding derivatives: the expected statistics under the approximation.
+    approximate: Padded,
     potential_gradient: Vec<f64>,
 }
 
 /// Sums over the neighbours.
 #[derive(Clone, Copy, Debug, Default)]
 struct WeightSums {
-    /// A rest score less its centred form.
+    /// The difference between a rest score and its centred form.
     offset: f64,
     /// A bound on the size of a centred rest score.
     bound: f64,
@@ -104,8 +107,8 @@ impl Conditional {
             log_likelihood: 0.0,
             detail: Detail::Value,
             expected: Padded::zeros(scores.distinct_rows()),
-            expansion: None,
-            foreseen: Padded::zeros(by_category.len() + scores.predictors()),
+            approximation: None,
+            approximate: Padded::zeros(by_category.len() + scores.predictors()),
             potential_gradient: by_category,
         }
     }
@@ -116,31 +119,32 @@ impl Conditional {
         self.log_likelihood
     }
 
-    /// The derivative by each potential.
+    /// The derivative of the log likelihood with respect to each potential.
     #[inline]
     pub fn potential_gradient(&self) -> &[f64] {
         assert_ne!(self.detail, Detail::Value);
         &self.potential_gradient
     }
 
-    /// The derivative by the weight of variable j, whether or not it is a neighbour.
+    /// The derivative with respect to the weight of variable j, whether or not it is a neighbour.
     #[inline]
     pub fn weight_gradient(&self, scores: &Scores, j: usize) -> f64 {
         let expected = match self.detail {
-            Detail::Guide => self.foreseen[self.potentials.len() + j],
+            Detail::Guide => self.approximate[self.potentials.len() + j],
             _ => scores.columns().dot(j, &self.expected),
         };
         self.weight_derivative(scores)(j, expected)
     }
 
-    /// Calls `emit(j, derivative by its weight)` for every neighbour j of a current conditional.
+    /// Calls `emit(j, derivative)` with the [weight gradient](Self::weight_gradient) of every
+    /// neighbour j. This must be a current conditional, not a trial.
     pub fn weight_gradients(&self, scores: &Scores, mut emit: impl FnMut(usize, f64)) {
         assert!(self.inherits.is_none());
         let derivative = self.weight_derivative(scores);
         let neighbours = self.slopes.iter().map(|&(j, _)| j);
         if self.detail == Detail::Guide {
-            let foreseen = &self.foreseen[self.potentials.len()..];
-            neighbours.for_each(|j| emit(j, derivative(j, foreseen[j])));
+            let approximate = &self.approximate[self.potentials.len()..];
+            neighbours.for_each(|j| emit(j, derivative(j, approximate[j])));
         } else {
             scores.columns().dots(neighbours, &self.expected, |j, sum| emit(j, derivative(j, sum)));
         }
@@ -168,11 +172,11 @@ impl Conditional {
         } else {
             scores.columns().combine(&self.slopes, &mut self.rest);
         }
-        self.sum_up(scores, None, detail);
+        self.compute_likelihood(scores, None, detail);
     }
 
-    /// Becomes `base` with its own potentials and at most one other weight. Scores are small
-    /// integers, so a new weight multiplies exp(r) by an entry of a small table.
+    /// Evaluates its potentials with the weights of `base`, of which at most one has a `change`.
+    /// Scores are small integers, so a new weight multiplies exp(r) by an entry of a small table.
     #[inline]
     pub(super) fn evaluate_near(
         &mut self,
@@ -182,12 +186,12 @@ impl Conditional {
         detail: Detail,
     ) {
         (self.sums, self.inherits) = (base.sums, Some(change));
-        if self.is_expanded_for(detail) {
+        if self.is_approximated_for(detail) {
             self.inherit_slopes(base);
         }
         let Some(change @ NewWeight { neighbour, from, to }) = change else {
             self.rest.copy_from_slice(&base.rest);
-            return self.sum_up(scores, None, detail);
+            return self.compute_likelihood(scores, None, detail);
         };
         self.sums.add(scores, self.variable, change);
         if scores.is_term(neighbour) || !(self.is_moderate() && base.is_moderate()) {
@@ -195,7 +199,7 @@ impl Conditional {
             return self.evaluate(scores, detail);
         }
         let (step, column) = (2.0 * (to - from), &scores.coded[neighbour]);
-        self.sum_up(scores, Some(Scaling { from: &base.rest, step, column }), detail);
+        self.compute_likelihood(scores, Some(Scaling { from: &base.rest, step, column }), detail);
     }
 
     /// Computes what a trial left out, so that it can replace `base`.
@@ -204,14 +208,14 @@ impl Conditional {
         self.differentiate(scores, detail);
     }
 
-    /// Provides the derivatives of this `detail`, unless it has them.
+    /// Computes the derivatives of this `detail`, unless they are known already.
     #[inline]
     pub(super) fn differentiate(&mut self, scores: &Scores, detail: Detail) {
         if detail == Detail::Value || detail == self.detail {
             return;
         }
-        if self.is_expanded_for(detail) && self.foresee() {
-            self.potential_gradient.copy_from_slice(&self.foreseen[..self.potentials.len()]);
+        if self.is_approximated_for(detail) && self.approximate_gradient() {
+            self.potential_gradient.copy_from_slice(&self.approximate[..self.potentials.len()]);
             self.subtract_from_counts(scores, Detail::Guide);
         } else if self.detail != Detail::Gradient {
             self.sum_rows(scores, None, Detail::Gradient);
@@ -219,20 +223,26 @@ impl Conditional {
     }
 
     /// The moments of its statistics.
-    pub(super) fn moments(&self, scores: &Scores) -> Moments {
+    pub(super) fn moments(&self, scores: &Scores) -> StatisticMoments {
         let mut rest = Padded::zeros(scores.distinct_rows());
         scores.columns().combine(&self.slopes, &mut rest);
-        let mut moments = Moments::of_rows(scores, &self.centred_potentials, &rest);
+        let mut moments = StatisticMoments::of_rows(scores, &self.centred_potentials, &rest);
         moments.add_pseudo_rows(self.pseudo_weight, &self.centred_potentials);
         moments
     }
 
-    /// Takes its expansion about the present point, which has these `moments`, and shares it with
-    /// its `trial`.
-    pub(super) fn anchor(&mut self, moments: Moments, trial: &mut Self, scores: &Scores) {
+    /// Builds the quadratic approximation about the current point, which has these `moments`, and
+    /// shares it with the `trial`.
+    pub(super) fn approximate_here(
+        &mut self,
+        moments: StatisticMoments,
+        trial: &mut Self,
+        scores: &Scores,
+    ) {
         let point = natural(&self.centred_potentials, &self.slopes);
-        self.expansion = Some(Arc::new(Expansion::new(point, self.log_normalisers, moments)));
-        (trial.expansion, self.detail) = (self.expansion.clone(), Detail::Value);
+        self.approximation =
+            Some(Arc::new(QuadraticApproximation::new(point, self.log_normalisers, moments)));
+        (trial.approximation, self.detail) = (self.approximation.clone(), Detail::Value);
         self.differentiate(scores, Detail::Guide);
     }
 
@@ -256,27 +266,29 @@ impl Conditional {
         self.sums.bound * f64::from(self.potentials.len() as u8 - 1)
     }
 
+    /// Whether the power series can take the rest scores without overflow.
     fn is_moderate(&self) -> bool {
         self.reach() <= POWER_LIMIT
     }
 
     #[inline]
-    fn is_expanded_for(&self, detail: Detail) -> bool {
-        detail == Detail::Guide && self.expansion.is_some()
+    fn is_approximated_for(&self, detail: Detail) -> bool {
+        detail == Detail::Guide && self.approximation.is_some()
     }
 
-    /// Reads the expansion here, and returns whether it is close.
-    fn foresee(&mut self) -> bool {
-        self.expansion.as_ref().is_some_and(|expansion| {
+    /// Evaluates the approximation and its gradient here, and returns whether its value is close
+    /// enough for that gradient to be used.
+    fn approximate_gradient(&mut self) -> bool {
+        self.approximation.as_ref().is_some_and(|approximation| {
             let point = natural(&self.centred_potentials, &self.slopes);
-            let error = expansion.at(point, &mut self.foreseen) - self.log_normalisers;
-            self.power * error.abs() < Expansion::TOLERANCE
+            let error = approximation.at(point, &mut self.approximate) - self.log_normalisers;
+            self.power * error.abs() < QuadraticApproximation::TOLERANCE
         })
     }
 
     /// Computes the log likelihood and its derivatives, from its `rest` or from a `scaling`.
     #[inline]
-    fn sum_up(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) {
+    fn compute_likelihood(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) {
         let (mut observed, pseudo_count) = (self.sums.observed, self.pseudo_count());
         let categories = self.centred_potentials.iter_mut().zip(&self.potentials);
         for (((centred, potential), count), code) in
@@ -285,7 +297,7 @@ impl Conditional {
             *centred = potential + f64::from(code) * self.sums.offset;
             observed += (count + pseudo_count) * *centred;
         }
-        let from_rows = if self.is_expanded_for(detail) { Detail::Value } else { detail };
+        let from_rows = if self.is_approximated_for(detail) { Detail::Value } else { detail };
         self.log_normalisers = self.sum_rows(scores, scaling, from_rows);
         self.log_likelihood = self.power * (observed - self.log_normalisers);
         if from_rows != detail {
@@ -293,8 +305,8 @@ impl Conditional {
         }
     }
 
-    /// The sum of the log normalisers. Unless `detail` is the value alone, it takes exact
-    /// derivatives.
+    /// The sum of the rows' log normalisers. Unless `detail` is the value alone, it also computes
+    /// the exact derivatives.
     #[inline]
     fn sum_rows(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) -> f64 {
         let series = PowerSeries {
@@ -353,7 +365,7 @@ impl Conditional {
     }
 }
 
-/// The natural parameters that need not be zero, with their places.
+/// The natural parameters that may be nonzero, each with its index.
 fn natural(
     potentials: &[f64],
     slopes: &[(usize, f64)],

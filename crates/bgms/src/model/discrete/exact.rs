@@ -1,7 +1,8 @@
-//! The likelihood of discrete variables itself: θᵀ ΣT − n log Z(θ).
+//! The exact likelihood of discrete variables: θᵀ ΣT − n log Z(θ), with the statistics T of
+//! [`States`].
 //!
 //! Z(θ) = Σ exp(b + θᵀT) runs over a list of states. With every state and b = 0 it is exact. With a
-//! sample from a nearby distribution, and b the log of its reciprocal, it is importance sampling.
+//! sample from a nearby distribution q, and b = −log q, it is an importance sampling estimate.
 
 use std::sync::Arc;
 
@@ -11,14 +12,14 @@ use crate::kernel::{Matrix, Padded, dot, exp_in_place};
 use crate::pairs::{pair_count, pairs};
 use crate::progress::Progress;
 
-/// The states that a normaliser is summed over, with the b of each.
+/// The states that a normaliser is summed over, with the log weight b of each.
 #[derive(Clone, Debug)]
 pub struct Support {
     pub states: States,
     pub log_weights: Padded,
 }
 
-/// The likelihood of some rows, with room to try a change before keeping it.
+/// The likelihood of some rows at the current parameters and at trial ones.
 #[derive(Clone, Debug)]
 pub struct Exact {
     pub(super) scores: Arc<Scores>,
@@ -29,7 +30,7 @@ pub struct Exact {
     trial: Evaluation,
     /// ΣT less its expectation, for the pairs of `current`.
     excess: Vec<f64>,
-    line: Line,
+    line: PairLine,
 }
 
 #[derive(Clone, Debug)]
@@ -40,13 +41,14 @@ struct Evaluation {
     log_likelihood: f64,
 }
 
-/// A direction in the parameters of two variables, along which only their joint table matters.
+/// A line through the current parameters on which only those of two variables change. Along it the
+/// likelihood depends on the states only through the two variables' contingency table.
 #[derive(Clone, Debug, Default)]
-struct Line {
+struct PairLine {
     /// For each cell of the table, its probability, and what a unit step adds to its energy.
     shares: Vec<f64>,
     gains: Vec<f64>,
-    /// The sum of that gain over the rows.
+    /// The sum of that gain over the rows of the data.
     observed: f64,
     /// The cell of each state.
     cells: Vec<u16>,
@@ -57,7 +59,7 @@ impl Exact {
     pub fn new(scores: Arc<Scores>, support: Arc<Support>, power: f64) -> Self {
         let weights = support.log_weights.clone();
         let current = Evaluation { pairs: Vec::new(), weights, log_likelihood: 0.0 };
-        let (trial, excess, line) = (current.clone(), Vec::new(), Line::default());
+        let (trial, excess, line) = (current.clone(), Vec::new(), PairLine::default());
         Self { scores, support, power, current, trial, excess, line }
     }
 
@@ -65,7 +67,7 @@ impl Exact {
         self.scores.counts(0).iter().sum()
     }
 
-    /// A score less its centred code.
+    /// The difference between a score of variable i and its centred code.
     fn offset(&self, i: usize) -> f64 {
         self.scores.scales()[i].score(self.support.states.levels.centres[i])
     }
@@ -81,8 +83,9 @@ impl Exact {
         counts.copied().chain(pairs.iter().map(|&(i, j)| self.product(i, j))).collect()
     }
 
-    /// The change in the log likelihood at other parameters: `potentials` writes those of a
-    /// variable, and `weights` lists the pairs that can have one, in order.
+    /// Evaluates trial parameters, and returns the change in the log likelihood. `potentials`
+    /// writes those of a variable, and `weights` lists, in order, the pairs whose weight may be
+    /// nonzero.
     pub fn try_set(
         &mut self,
         potentials: impl Fn(usize, &mut [f64]),
@@ -110,7 +113,7 @@ impl Exact {
         self.trial.log_likelihood - self.current.log_likelihood
     }
 
-    /// Takes what was last tried. The derivatives are left stale.
+    /// Makes the last trial current. The derivatives are left stale.
     pub fn keep_trial(&mut self) {
         std::mem::swap(&mut self.current, &mut self.trial);
     }
@@ -126,8 +129,8 @@ impl Exact {
         self.differentiate();
     }
 
-    /// Computes the derivatives where moves have left it, for these `pairs`.
-    pub fn settle(&mut self, pairs: impl Iterator<Item = (usize, usize)>) {
+    /// Computes the derivatives for these `pairs`, at the point that the moves have reached.
+    pub fn differentiate_at(&mut self, pairs: impl Iterator<Item = (usize, usize)>) {
         self.current.pairs.clear();
         self.current.pairs.extend(pairs);
         self.differentiate();
@@ -140,8 +143,8 @@ impl Exact {
         self.excess = excess.map(|(sum, mean)| self.power * (sum - rows * mean)).collect();
     }
 
-    /// The log likelihood. Adds its derivatives by the main effects to `gradient`, and those by the
-    /// weight of each pair to its `slot` there.
+    /// The log likelihood. Adds its derivatives with respect to the main effects to `gradient`, and
+    /// that for the weight of each pair to its `slot` there.
     pub fn log_likelihood(
         &self,
         main_effects: &MainEffects,
@@ -150,9 +153,9 @@ impl Exact {
     ) -> f64 {
         let levels = &self.support.states.levels;
         let by_slope = |i: usize| {
-            let own = &self.excess[levels.places(i)];
-            main_effects.add_gradient(i, own, &mut gradient[main_effects.slots(i)]);
-            dot(own, levels.of(i))
+            let excess = &self.excess[levels.places(i)];
+            main_effects.add_gradient(i, excess, &mut gradient[main_effects.slots(i)]);
+            dot(excess, levels.of(i))
         };
         let by_slope: Vec<f64> = (0..levels.variables()).map(by_slope).collect();
         for (&(i, j), excess) in self.current.pairs.iter().zip(&self.excess[levels.count()..]) {
@@ -164,15 +167,16 @@ impl Exact {
 
     /// Prepares a line on which a unit step adds `potentials` to those of two different variables,
     /// and `weight` to their weight.
-    pub fn aim(&mut self, [i, j]: [usize; 2], potentials: [&[f64]; 2], weight: f64) {
+    pub fn set_line(&mut self, [i, j]: [usize; 2], potentials: [&[f64]; 2], weight: f64) {
         /// Successive states go to different tables, so that no addition waits for the last.
         const TABLES: usize = 4;
         let (states, (first, second)) = (&self.support.states, (self.offset(i), self.offset(j)));
-        let own = |end: usize, potentials: &[f64], other: f64| -> Vec<f64> {
+        let end_gains = |end: usize, potentials: &[f64], other: f64| -> Vec<f64> {
             let levels = states.levels.of(end).iter().zip(potentials);
             levels.map(|(x, h)| h + 2.0 * weight * other * x).collect()
         };
-        let (rows, columns) = (own(i, potentials[0], second), own(j, potentials[1], first));
+        let (rows, columns) =
+            (end_gains(i, potentials[0], second), end_gains(j, potentials[1], first));
         let observed = dot(&rows, self.scores.counts(i))
             + dot(&columns, self.scores.counts(j))
             + 2.0 * weight * self.product(i, j);
@@ -199,9 +203,10 @@ impl Exact {
         line.shares.extend(tables.iter().map(|parts| parts.iter().sum::<f64>()));
     }
 
-    /// The factor of each cell after a `step` along the line, and the log of Z's own factor.
+    /// After a `step` along the line: the factor on each cell's probability, and the change in log
+    /// Z.
     fn tilted(&self, step: f64) -> (Vec<f64>, f64) {
-        let Line { shares, gains, .. } = &self.line;
+        let PairLine { shares, gains, .. } = &self.line;
         let seen = gains.iter().zip(shares).filter(|cell| *cell.1 > 0.0);
         let largest = seen.map(|(gain, _)| step * gain).fold(f64::MIN, f64::max);
         let mut factors: Vec<f64> =
@@ -217,7 +222,7 @@ impl Exact {
         self.power * (step * self.line.observed - self.rows() * self.tilted(step).1)
     }
 
-    /// Its derivative there.
+    /// The derivative of [`gain`](Self::gain) at `step`.
     pub fn slope(&self, step: f64) -> f64 {
         let cells = self.tilted(step).0.into_iter().zip(&self.line.shares).zip(&self.line.gains);
         let mean: f64 = cells.map(|((factor, share), gain)| factor * share * gain).sum();
@@ -239,7 +244,7 @@ impl Exact {
             as f64
     }
 
-    /// The negative Hessian by the main effects, and then by the weights of all pairs.
+    /// The negative Hessian with respect to the main effects, and then the weights of all pairs.
     pub fn negative_hessian(
         &self,
         main_effects: &MainEffects,
@@ -249,14 +254,11 @@ impl Exact {
         let (levels, order) = (&states.levels, states.levels.variables());
         let statistics = |chunk: &Matrix, values: &mut Matrix| {
             for i in 0..order {
-                let (slots, mut own) = (main_effects.slots(i), vec![0.0; levels.of(i).len()]);
-                for slot in slots.clone() {
-                    let unit: Vec<f64> =
-                        slots.clone().map(|other| f64::from(other == slot)).collect();
-                    main_effects.potentials(i, &unit, &mut own);
+                for (k, slot) in main_effects.slots(i).enumerate() {
+                    let unit = main_effects.unit_potentials(i, k);
                     let cells = values.row_mut(slot).iter_mut().zip(chunk.row(i));
                     cells.for_each(|(value, x)| {
-                        *value = own[(x + levels.centres[i] + 0.5) as usize]
+                        *value = unit[(x + levels.centres[i] + 0.5) as usize]
                     });
                 }
             }

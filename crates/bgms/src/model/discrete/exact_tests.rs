@@ -62,11 +62,8 @@ fn the_likelihood_equals_a_plain_sum_over_all_states() {
             Parameter::Weight { a, b } => 2.0 * score(a) * score(b),
             _ => unreachable!(),
         };
-        Parameter::all(&rows)
-            .into_iter()
-            .zip(&point)
-            .map(|(own, value)| statistic(own) * value)
-            .sum()
+        let terms = Parameter::all(&rows).into_iter().zip(&point);
+        terms.map(|(parameter, value)| statistic(parameter) * value).sum()
     };
     let below = |i: usize| scales[..i].iter().map(|scale| scale.categories).product::<usize>();
     let of_state = |state: usize| energy(&|i| (state / below(i) % scales[i].categories) as f64);

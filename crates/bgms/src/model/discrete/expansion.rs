@@ -1,4 +1,5 @@
-//! The log normalisers of a conditional to second order, which give derivatives without the rows.
+//! A second-order expansion of a conditional's log normalisers, which gives approximate derivatives
+//! without reading the rows.
 //!
 //! A conditional is an exponential family. Its natural parameters η are the centred potentials h_c
 //! and then 2ω_j for each predictor, and its statistics are 1(x = c) and x × centred score j.
@@ -10,17 +11,17 @@ use crate::kernel::{Categories, LANES, Matrix, Padded, dot, with_best_instructio
 
 /// The first two moments of a conditional's statistics, summed over the rows.
 #[derive(Clone, Debug)]
-pub(super) struct Moments {
+pub(super) struct StatisticMoments {
     pub means: Vec<f64>,
     pub covariance: Matrix,
 }
 
-impl Moments {
-    /// So many rows of the data are worked on at a time, and stay in the CPU's cache.
+impl StatisticMoments {
+    /// This many rows of the data are processed at a time, so that they stay in the CPU's cache.
     const TILE: usize = 32 * LANES;
 
-    /// Those of a conditional with these centred `potentials`, and a centred `rest` score in each
-    /// row.
+    /// The moments of a conditional with these centred `potentials`, and a centred `rest` score in
+    /// each row.
     pub fn of_rows(scores: &Scores, potentials: &[f64], rest: &[f64]) -> Self {
         let (distribution, order) =
             (Categories::new(potentials.to_vec()), potentials.len() + scores.predictors());
@@ -59,8 +60,8 @@ impl Moments {
     #[inline(always)]
     fn add_tile(&mut self, tile: &Matrix, categories: usize, weights: &[f64]) {
         let (width, order) = (weights.len(), tile.rows());
-        let mut room = [[0.0; Self::TILE]; 3];
-        let [mean, variance, factor] = room.each_mut().map(|values| &mut values[..width]);
+        let mut scratch = [[0.0; Self::TILE]; 3];
+        let [mean, variance, factor] = scratch.each_mut().map(|values| &mut values[..width]);
         tile.combine_rows((0..categories).map(|c| (c, c as f64)), mean);
         for c in 0..categories {
             let (probability, sums) = (&tile.row(c)[..width], self.covariance.row_mut(c));
@@ -90,9 +91,9 @@ impl Moments {
 
     /// Adds rows of this total `weight` in which every centred score is zero.
     ///
-    /// Their covariance is taken at even probabilities. The true one vanishes where a category is
-    /// unlikely, though the density is still steep on the other side; this one keeps steps short
-    /// enough for that side.
+    /// Their covariance is taken at equal probabilities. The true one vanishes where a category is
+    /// unlikely, though the density is still steep on the other side of its mode. This one keeps
+    /// steps short enough for that side.
     pub fn add_pseudo_rows(&mut self, weight: f64, potentials: &[f64]) {
         let (mut probabilities, share) =
             (vec![0.0; potentials.len() * LANES], (potentials.len() as f64).recip());
@@ -106,18 +107,18 @@ impl Moments {
     }
 }
 
-/// The quadratic that agrees with A(η) at an anchor.
+/// The Taylor expansion of A(η) to second order about an anchor point.
 #[derive(Clone, Debug)]
-pub(super) struct Expansion {
+pub(super) struct QuadraticApproximation {
     /// Its value and its gradient at η = 0.
     constant: f64,
     intercepts: Vec<f64>,
     hessian: Matrix,
 }
 
-impl Expansion {
-    /// Derivatives are taken from the quadratic where its value is this close, in log likelihood.
-    /// They then err by about as many standard deviations.
+impl QuadraticApproximation {
+    /// Derivatives are taken from the quadratic only where its log likelihood is this close to the
+    /// exact one. Their error is then about as many standard deviations.
     pub const TOLERANCE: f64 = 0.3;
 
     /// `anchor` lists the entries of η that are not zero. There, A is `value` and has these
@@ -125,9 +126,9 @@ impl Expansion {
     pub fn new(
         anchor: impl Iterator<Item = (usize, f64)> + Clone,
         value: f64,
-        moments: Moments,
+        moments: StatisticMoments,
     ) -> Self {
-        let (Moments { mut means, covariance }, mut constant) = (moments, value);
+        let (StatisticMoments { mut means, covariance }, mut constant) = (moments, value);
         let mut shift = Padded::zeros(means.len());
         covariance.combine_rows(anchor.clone(), &mut shift);
         anchor.for_each(|(k, x)| constant -= x * (means[k] - 0.5 * shift[k]));
@@ -135,7 +136,7 @@ impl Expansion {
         Self { constant, intercepts: means, hessian: covariance }
     }
 
-    /// The quadratic at a point that is listed like the anchor. Writes its `gradient`.
+    /// The quadratic's value at a `point`, given as its nonzero entries. Writes its `gradient`.
     pub fn at(
         &self,
         point: impl Iterator<Item = (usize, f64)> + Clone,

@@ -16,22 +16,28 @@ use crate::random::Stream;
 
 /// The Markov random field of a table's discrete columns, which it numbers 0, 1, … in order.
 ///
-/// It reads and writes a model's [`State`]. There, the main effects take the first slots and any effects
-/// of covariates the next, the weights of all pairs of columns the last, and the codes of missing
-/// cells the first latent values. Its blocks come first in the model's curvature.
+/// It reads and writes a model's [`State`], in which it expects:
+///
+/// - the main effects in the first slots, and any covariate effects in the next;
+/// - the weights of all pairs of columns in the last slots;
+/// - the codes of the missing cells as the first latent values.
+///
+/// Its blocks come first in the model's curvature.
 #[derive(Clone, Debug)]
 pub struct Field {
     pub(crate) likelihood: Pseudolikelihood,
-    /// If there is one, it has the rows.
+    /// The exact likelihood, if it is used. It then holds the rows, and `likelihood` only the
+    /// prior's pseudo-rows.
     pub(super) exact: Option<Box<Exact>>,
     pub(crate) main_effects: MainEffects,
     pub(crate) slab: Slab,
     pub(crate) threshold_prior: Density,
-    /// For each variable, that of its covariate effects.
+    /// The prior of each variable's covariate effects.
     pub(crate) effect_priors: Vec<Density>,
     pub(crate) induced: Induced,
-    /// Imputation and a pseudolikelihood weighted above ½ share no joint density, so the moves
-    /// themselves shape the result. The one that is published is that of moving a weight alone.
+    /// Whether the kind of move affects the result. It does if cells are imputed under a
+    /// pseudolikelihood with a power above ½, because the two share no joint density. The published
+    /// method moves a weight alone, so that move is then used.
     pub(crate) depends_on_moves: bool,
     /// The column of each variable.
     pub(crate) columns: Vec<usize>,
@@ -45,12 +51,14 @@ pub struct Field {
     pub(super) prior: MainPrior,
     pub(super) trial_prior: MainPrior,
     pub(super) trial_main: Vec<f64>,
-    /// The log prior of all covariate effects at the last refresh, and its derivative by each.
+    /// The log prior of all covariate effects at the last refresh, and its gradient.
     effects_prior: (f64, Vec<f64>),
+    /// Scratch space for one variable's predictors with their weights.
     pub(super) neighbours: Vec<(usize, f64)>,
 }
 
-/// What continuous variables, once integrated out, add to the parameters; zero if there are none.
+/// What integrating out the continuous variables adds to the discrete variables' parameters; zero
+/// if there are none.
 #[derive(Clone, Debug)]
 pub struct Induced {
     /// By slot.
@@ -59,7 +67,7 @@ pub struct Induced {
     pub weights: Matrix,
 }
 
-/// The log prior of each variable's main effects, and its derivative by each slot.
+/// The log prior of each variable's main effects, and its gradient by slot.
 #[derive(Clone, Debug)]
 pub(super) struct MainPrior {
     pub logs: Vec<f64>,
@@ -84,7 +92,8 @@ impl Field {
         let prior = MainPrior { logs: vec![0.0; p], slopes: vec![0.0; mains] };
         let missing: Vec<_> =
             (0..p).flat_map(|i| all[columns[i]].missing_rows().map(move |row| (row, i))).collect();
-        // The pseudo-rows are divided by the power, below which no rows would be felt anyway.
+        // The pseudo-rows' weight is divided by the power, so that must not be zero. At the floor
+        // the data have no effect anyway.
         let (effects, tempered) =
             (p * table.terms().len(), (power / table.design_effect).max(1e-100));
         Self {
@@ -136,7 +145,7 @@ impl Field {
     }
 
     /// The number of slots of all main effects and covariate effects.
-    pub fn own_slots(&self) -> usize {
+    pub fn fixed_slots(&self) -> usize {
         self.effects(self.variables()).start
     }
 
@@ -149,7 +158,8 @@ impl Field {
         }
     }
 
-    /// Lists a variable's covariate effects after `count` neighbours, and counts them all.
+    /// Appends a variable's covariate effects to the first `count` entries of `neighbours`, and
+    /// returns the new count.
     #[inline]
     pub(super) fn list_effects(&mut self, i: usize, state: &State, count: usize) -> usize {
         let (first, effects) = (self.variables(), &state.parameters[self.effects(i)]);
@@ -251,11 +261,13 @@ impl Field {
         }
     }
 
-    /// The log likelihood with the priors of the main effects and covariate effects. Writes
-    /// its derivatives by those, and adds those by the weights of all pairs that are present or induced.
+    /// The log likelihood plus the log priors of the main effects and covariate effects. Writes its
+    /// derivatives with respect to those, and adds the derivatives for the weights of all pairs
+    /// that are present or induced.
     pub fn log_density(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
         self.likelihood.differentiate(detail);
-        let (mains, effects) = gradient[..self.own_slots()].split_at_mut(self.main_effects.count());
+        let (mains, effects) =
+            gradient[..self.fixed_slots()].split_at_mut(self.main_effects.count());
         mains.copy_from_slice(&self.prior.slopes);
         effects.copy_from_slice(&self.effects_prior.1);
         self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>() + self.effects_prior.0
@@ -265,37 +277,35 @@ impl Field {
     pub fn log_likelihood(&self, gradient: &mut [f64]) -> f64 {
         for i in 0..self.variables() {
             let conditional = self.likelihood.current(i);
-            let own = &mut gradient[self.main_effects.slots(i)];
-            self.main_effects.add_gradient(i, conditional.potential_gradient(), own);
+            let by_main = &mut gradient[self.main_effects.slots(i)];
+            self.main_effects.add_gradient(i, conditional.potential_gradient(), by_main);
             conditional.weight_gradients(self.likelihood.scores(), |j, derivative| {
                 gradient[self.slot(i, j)] += derivative;
             });
         }
         let slot = |i, j| self.slot(i, j);
-        self.likelihood.log_likelihood()
-            + self
-                .exact
-                .as_ref()
-                .map_or(0.0, |own| own.log_likelihood(&self.main_effects, slot, gradient))
+        let exact = |exact: &Exact| exact.log_likelihood(&self.main_effects, slot, gradient);
+        self.likelihood.log_likelihood() + self.exact.as_deref().map_or(0.0, exact)
     }
 
-    /// The derivative of the main effects' log prior by each of their slots.
+    /// The gradient of the main effects' log prior, by slot.
     pub fn prior_slopes(&self) -> &[f64] {
         &self.prior.slopes
     }
 
-    /// The precision that stands in for the slab near each weight of `state`, by slot.
+    /// The precision of a normal approximation to the slab near each weight of `state`, by slot.
     pub fn slab_precisions(&self, state: &State) -> Vec<f64> {
         let weights = state.parameters[self.first_weight..].iter().enumerate();
         let precisions = weights.map(|(edge, &weight)| self.slab.of(edge).precision_near(weight));
         std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
-    /// Expands the conditionals about `state`, where they stand. Returns a block of curvature for
-    /// each variable, which owns its main effects and covariate effects, and shares its weights.
+    /// Takes the curvature at `state`, at which the conditionals must have been evaluated. Returns
+    /// a block for each variable, in which its main effects and covariate effects are local, and
+    /// its weights are shared.
     ///
     /// Moving a covariate effect takes an exponential for every row, so those do not follow an edge
-    /// move. If there are any, that move gets a curvature of its own, in which they are shared.
+    /// move. If there are any, edge moves get a second curvature, in which they count as shared.
     pub fn expand(
         &mut self,
         state: &State,
@@ -321,14 +331,13 @@ impl Field {
                 let shared = weights.clone().chain(effects.clone()).collect();
                 let mut rows: Vec<usize> = (0..hessian.rows()).collect();
                 rows[mains.len()..].rotate_right(effects.len());
-                let turned =
-                    Matrix::from_fn(rows.len(), rows.len(), |a, b| hessian[(rows[a], rows[b])]);
+                let turned = hessian.submatrix(&rows);
                 let plain = std::mem::replace(&mut hessian, turned);
                 for_moves.push(Section::new(mains.clone().collect(), shared, plain)?);
             }
             blocks.push(Section::new(mains.chain(effects).collect(), weights.collect(), hessian)?);
         }
-        let for_moves = Some(for_moves).filter(|blocks| !blocks.is_empty());
-        Ok((blocks, for_moves.map(|own| Curvature::new(own, self.slab_precisions(state), 0.0))))
+        let curvature = || Curvature::new(for_moves, self.slab_precisions(state), 0.0);
+        Ok((blocks, (self.terms() > 0 && self.variables() > 0).then(curvature)))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Exact, Field, Induced, Scores, Support};
 use crate::error::Result;
-use crate::kernel::{MAX_CATEGORIES, Matrix};
+use crate::kernel::MAX_CATEGORIES;
 use crate::model::{Curvature, Section, State};
 use crate::pairs::{pair_index, pairs};
 use crate::progress::Progress;
@@ -37,7 +37,7 @@ impl Field {
     /// Ends a sweep of moves, which leave the derivatives of the exact likelihood stale.
     pub fn end_moves(&mut self, state: &State) {
         let Some(mut exact) = self.exact.take() else { return };
-        exact.settle(self.total_weights(state, &self.induced).map(|own| own.0));
+        exact.differentiate_at(self.total_weights(state, &self.induced).map(|(pair, _)| pair));
         self.exact = Some(exact);
     }
 
@@ -60,16 +60,13 @@ impl Field {
     fn total_potentials(&self, main: &[f64], induced: &Induced) -> impl Fn(usize, &mut [f64]) {
         move |i, potentials| {
             let slots = self.main_effects.slots(i);
-            self.main_effects.potentials_of_sum(
-                i,
-                &main[slots.clone()],
-                &induced.main[slots],
-                potentials,
-            )
+            let (main, induced) = (&main[slots.clone()], &induced.main[slots]);
+            self.main_effects.potentials_of_sum(i, main, induced, potentials)
         }
     }
 
-    /// Those of present pairs are as they stand, and those of absent ones are `induced`.
+    /// The total weight of each pair that has one. A present pair keeps its current total, and an
+    /// absent pair has its weight in `induced`.
     fn total_weights(
         &self,
         state: &State,
@@ -79,13 +76,14 @@ impl Field {
             true => {
                 Some(((i, j), state.parameters[self.slot(i, j)] + self.induced.weights[(i, j)]))
             }
-            false => Some(((i, j), induced.weights[(i, j)])).filter(|own| own.1 != 0.0),
+            false => Some(((i, j), induced.weights[(i, j)])).filter(|&(_, w)| w != 0.0),
         })
     }
 
-    /// Aims the exact likelihood along a step in the main effects of two `ends`, and in their `weight`.
+    /// Prepares the exact likelihood, if it is used, for moves along a line: a unit step adds the
+    /// given steps to the main effects of two `ends`, and `weight` to their weight.
     #[inline]
-    pub(super) fn aim(&mut self, ends: [(usize, &[f64]); 2], weight: f64) {
+    pub(super) fn set_exact_line(&mut self, ends: [(usize, &[f64]); 2], weight: f64) {
         let Some(exact) = &mut self.exact else { return };
         let [first, second] = ends.map(|(i, step)| {
             let mut potentials = [0.0; MAX_CATEGORIES];
@@ -93,11 +91,12 @@ impl Field {
             self.main_effects.potentials(i, step, &mut potentials[..categories]);
             potentials
         });
-        exact.aim(ends.map(|end| end.0), [&first, &second], weight);
+        exact.set_line(ends.map(|end| end.0), [&first, &second], weight);
     }
 
-    /// All parameters are tied together, so NUTS gets one block. In an edge move, the main effects
-    /// of both ends follow their joint regression on the weight.
+    /// The curvatures under the exact likelihood. It couples all parameters, so NUTS gets one
+    /// block. In an edge move, the main effects of both ends follow their joint regression on the
+    /// weight.
     pub(super) fn exact_blocks(
         &self,
         exact: &Exact,
@@ -124,19 +123,20 @@ impl Field {
             hessian[(k, k)] += self.threshold_prior.precision_near(state.parameters[k])
         });
 
-        let part = |rows: &[usize]| {
-            Matrix::from_fn(rows.len(), rows.len(), |a, b| hessian[(rows[a], rows[b])])
-        };
         let alone = |i: usize| {
             let shared = others(i).map(|j| self.slot(i, j)).collect();
-            Section::new(self.main_effects.slots(i).collect(), shared, part(&rows_of(i)))
+            Section::new(
+                self.main_effects.slots(i).collect(),
+                shared,
+                hessian.submatrix(&rows_of(i)),
+            )
         };
         let mut for_moves: Vec<Section> = (0..order).map(alone).collect::<Result<_>>()?;
         for (pair, (i, j)) in pairs(order).enumerate() {
-            let own: Vec<usize> =
+            let both: Vec<usize> =
                 self.main_effects.slots(i).chain(self.main_effects.slots(j)).collect();
-            let together = part(&[&own[..], &[mains + pair]].concat());
-            let together = Section::new(own, vec![self.slot(i, j)], together)?;
+            let together = hessian.submatrix(&[&both[..], &[mains + pair]].concat());
+            let together = Section::new(both, vec![self.slot(i, j)], together)?;
             let (first, second) = together.slopes.row(0).split_at(self.main_effects.slots(i).len());
             for (end, k, slopes) in [(i, j - 1, first), (j, i, second)] {
                 let (block, count) = (&mut for_moves[end], self.main_effects.slots(end).len());

@@ -1,7 +1,8 @@
 //! Moves of one weight, of one variable's main effects, or of the induced parameters.
 //!
 //! A weight does not move alone: the main effects of its two variables follow along their
-//! regression on it. That map is linear with unit Jacobian, and touches the same two conditionals.
+//! regression on it. That map is linear with unit Jacobian, and changes only the two conditionals
+//! that the weight does.
 
 use super::{Detail, Field, Induced, NewWeight};
 use crate::error::Result;
@@ -37,13 +38,13 @@ impl Field {
         rng: &mut Stream,
     ) {
         let line = if self.depends_on_moves {
-            self.bare_line(i, j, curvature)
+            self.weight_only_line(i, j, curvature)
         } else {
             self.line(i, j, curvature)
         };
         let edge = self.edge(i, j);
         let (present, precision) = (state.graph[edge], line.precision);
-        self.aim_along(line);
+        self.begin_line(line);
         let (weight, gain, proposal);
         if present {
             weight = state.parameters[line.slot];
@@ -72,7 +73,7 @@ impl Field {
         for (i, j) in pairs(self.variables()) {
             if state.graph[self.edge(i, j)] {
                 let line = self.line(i, j, curvature);
-                self.aim_along(line);
+                self.begin_line(line);
                 let old = state.parameters[line.slot];
                 let new = old + walk.step(line.slot)? / line.precision.sqrt();
                 let gain = self.try_weight(line, new, state, Detail::Value);
@@ -94,7 +95,7 @@ impl Field {
                     .solve_upper_in_place(&mut self.trial_main[slots.clone()]);
                 let (mut step, other) = ([0.0; MAX_CATEGORIES], usize::from(i == 0));
                 step[..slots.len()].copy_from_slice(&self.trial_main[slots.clone()]);
-                self.aim([(i, &step), (other, &[0.0; MAX_CATEGORIES])], 0.0);
+                self.set_exact_line([(i, &step), (other, &[0.0; MAX_CATEGORIES])], 0.0);
                 slots.clone().for_each(|k| self.trial_main[k] += state.parameters[k]);
                 let gain = self.try_variable(i, None, Detail::Value) + self.exact_gain(1.0);
                 if walk.accept(slot, gain) {
@@ -138,8 +139,8 @@ impl Field {
         Direction { slot, ends, precision: curvature.for_moves().precision(slot) }
     }
 
-    /// The direction in which the main effects stay.
-    fn bare_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
+    /// The direction in which the weight moves and the main effects do not.
+    fn weight_only_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
         let mut line = self.line(i, j, curvature);
         for (end, other, following) in &mut line.ends {
             line.precision +=
@@ -149,8 +150,8 @@ impl Field {
         line
     }
 
-    /// The derivative of the log density, less the slab, along a line: here, or at the last trial,
-    /// which took this `step`.
+    /// The derivative along a line of the log density without the slab: at the current point, or at
+    /// the last trial if that took this `step`.
     fn slope(&self, line: Direction, step: Option<f64>) -> f64 {
         let slope_at_end = |(i, j, following): (usize, usize, &[f64])| {
             let (conditional, prior) = if step.is_some() {
@@ -168,9 +169,9 @@ impl Field {
     }
 
     #[inline]
-    fn aim_along(&mut self, line: Direction) {
+    fn begin_line(&mut self, line: Direction) {
         self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
-        self.aim(line.ends.map(|(end, _, following)| (end, following)), 1.0);
+        self.set_exact_line(line.ends.map(|(end, _, following)| (end, following)), 1.0);
     }
 
     #[inline]
@@ -178,7 +179,7 @@ impl Field {
         self.exact.as_ref().map_or(0.0, |exact| exact.gain(step))
     }
 
-    /// The change in the log density, less the slab, if a pair took another weight.
+    /// The change in the log density without the slab, if a pair took another weight.
     fn try_weight(&mut self, line: Direction, weight: f64, state: &State, detail: Detail) -> f64 {
         let (old, mut gain) = (state.parameters[line.slot], 0.0);
         for (i, j, following) in line.ends {
@@ -200,7 +201,8 @@ impl Field {
         line.ends.into_iter().for_each(|(i, ..)| self.keep_variable(i, state));
     }
 
-    /// The change in a variable's conditional and prior if it took its `trial_main`, and `change`.
+    /// The change in a variable's log conditional and log prior, if its main effects were those of
+    /// `trial_main` and one weight had this `change`.
     fn try_variable(&mut self, i: usize, change: Option<NewWeight>, detail: Detail) -> f64 {
         let prior_gain = self.try_prior(i);
         let slots = self.main_effects.slots(i);
@@ -229,20 +231,22 @@ impl Field {
         }
     }
 
-    /// Whether there are rows, real or imaginary, which pin down the sums of the parameters and the induced ones.
+    /// Whether the parameters should offset a change in the induced ones. They should if there are
+    /// rows or pseudo-rows, since those determine the sums of the two.
     pub fn absorbs(&self) -> bool {
         self.scores().distinct_rows() > 0 || self.likelihood.pseudo_rows > 0.0
     }
 
     /// The change in the log density, slab included, if the induced parameters became `new`.
     ///
-    /// The main effects and the weights that are present [absorb](Self::absorbs) the change, so
-    /// the likelihood feels it in the absent pairs alone, and the main effects follow those.
+    /// The main effects and the weights that are present [absorb](Self::absorbs) the change. So the
+    /// likelihood changes only through the absent pairs, whose induced weights the main effects
+    /// follow.
     pub fn try_induced(&mut self, new: &Induced, state: &State, curvature: &Curvature) -> f64 {
         if !self.absorbs() {
             return 0.0;
         }
-        let (mut gain, mut is_felt) = (0.0, false);
+        let (mut gain, mut any_changed) = (0.0, false);
         for i in 0..self.variables() {
             let slots = self.main_effects.slots(i);
             for slot in slots.clone() {
@@ -276,14 +280,14 @@ impl Field {
             let potentials =
                 |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
             let neighbours = self.neighbours[..count].iter().copied();
-            is_felt |= changes > 0;
+            any_changed |= changes > 0;
             gain += match changes {
                 0 => 0.0,
                 1 => self.likelihood.try_change(i, potentials, last_change, Detail::Value),
                 _ => self.likelihood.try_set(i, potentials, neighbours, Detail::Value),
             };
         }
-        if is_felt { gain + self.try_exact(new, state) } else { gain }
+        if any_changed { gain + self.try_exact(new, state) } else { gain }
     }
 
     /// Takes the induced parameters that were last tried, and leaves the old ones in `new`.
@@ -292,23 +296,23 @@ impl Field {
         if !self.absorbs() {
             return;
         }
-        let mut is_felt = false;
+        let mut any_changed = false;
         for i in 0..self.variables() {
-            let mut felt = false;
+            let mut changed = false;
             for j in (0..i).chain(i + 1..self.variables()) {
                 let (edge, step) =
                     (self.edge(i, j), self.induced.weights[(i, j)] - new.weights[(i, j)]);
-                felt |= !state.graph[edge] && step != 0.0;
+                changed |= !state.graph[edge] && step != 0.0;
                 if state.graph[edge] && i < j {
                     state.parameters[self.first_weight + edge] -= step;
                 }
             }
-            if felt {
+            if changed {
                 self.likelihood.keep_trial(i);
             }
-            is_felt |= felt;
+            any_changed |= changed;
             self.keep_main(i, state);
         }
-        self.exact.iter_mut().filter(|_| is_felt).for_each(|exact| exact.keep_trial());
+        self.exact.iter_mut().filter(|_| any_changed).for_each(|exact| exact.keep_trial());
     }
 }

@@ -1,6 +1,6 @@
-//! Second derivatives of a conditional likelihood, by the parameters of a model.
+//! Second derivatives of a conditional likelihood with respect to the parameters of a model.
 
-use super::expansion::Moments;
+use super::expansion::StatisticMoments;
 use super::{MainEffects, Pseudolikelihood};
 use crate::kernel::Matrix;
 
@@ -11,33 +11,32 @@ impl Pseudolikelihood {
         self.by_parameters(&self.current(variable).moments(self.scores()), variable, main_effects)
     }
 
-    /// The same. If there are many rows, this conditional's guiding derivatives will come from its
-    /// expansion about the present point.
+    /// Returns the [negative Hessian](Self::negative_hessian) and, if there are many rows, builds
+    /// the quadratic approximation that will give this conditional's guiding derivatives.
     pub fn expand(&mut self, variable: usize, main_effects: &MainEffects) -> Matrix {
-        /// With fewer rows, times their power, the expansion is too often off.
+        /// With fewer rows than this, after multiplying by the power, the approximation is too
+        /// often inaccurate.
         const LEAST_ROWS: f64 = 400.0;
         let moments = self.current(variable).moments(self.scores());
         let hessian = self.by_parameters(&moments, variable, main_effects);
         let rows = self.power * self.scores().counts(variable).iter().sum::<f64>();
         if rows >= LEAST_ROWS && self.scores().is_complete() {
-            self.anchor(variable, moments);
+            self.approximate_here(variable, moments);
         }
         hessian
     }
 
-    /// The covariance of the statistics, carried along the linear map from the parameters to η.
+    /// The covariance of the statistics, transformed by the linear map from the parameters to η.
     fn by_parameters(
         &self,
-        moments: &Moments,
+        moments: &StatisticMoments,
         variable: usize,
         main_effects: &MainEffects,
     ) -> Matrix {
-        let (scores, own) = (self.scores(), main_effects.slots(variable).len());
+        let (scores, mains) = (self.scores(), main_effects.slots(variable).len());
         let categories = scores.scales()[variable].categories;
         let of_main_effect = |k: usize| {
-            let unit: Vec<f64> = (0..own).map(|m| f64::from(m == k)).collect();
-            let mut potentials = vec![0.0; categories];
-            main_effects.potentials(variable, &unit, &mut potentials);
+            let potentials = main_effects.unit_potentials(variable, k);
             potentials.into_iter().enumerate().filter(|term| term.1 != 0.0).collect()
         };
         // What centring takes from a rest score goes into the potentials.
@@ -47,7 +46,7 @@ impl Pseudolikelihood {
         };
         let weights = (0..scores.predictors()).filter(|&j| j != variable).map(of_weight);
         let directions: Vec<Vec<(usize, f64)>> =
-            (0..own).map(of_main_effect).chain(weights).collect();
+            (0..mains).map(of_main_effect).chain(weights).collect();
 
         let mut images = Matrix::zeros(directions.len(), moments.means.len());
         for (k, direction) in directions.iter().enumerate() {

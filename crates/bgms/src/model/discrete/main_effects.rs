@@ -38,13 +38,21 @@ impl MainEffects {
         self.starts[variable]..self.starts[variable + 1]
     }
 
-    /// Writes the potentials that a variable's own `parameters` give.
+    /// Writes the potentials that a variable's main-effect `parameters` give.
     #[inline]
     pub fn potentials(&self, variable: usize, parameters: &[f64], potentials: &mut [f64]) {
         self.potentials_of_sum(variable, parameters, &[0.0; MAX_CATEGORIES], potentials);
     }
 
-    /// Writes the potentials that the sum of two sets of a variable's own parameters gives.
+    /// The potentials when a variable's k-th parameter is 1 and its others are 0.
+    pub fn unit_potentials(&self, variable: usize, k: usize) -> Vec<f64> {
+        let unit: Vec<f64> = (0..self.slots(variable).len()).map(|m| f64::from(m == k)).collect();
+        let mut potentials = vec![0.0; self.scales[variable].categories];
+        self.potentials(variable, &unit, &mut potentials);
+        potentials
+    }
+
+    /// Writes the potentials that the sum of two sets of a variable's parameters gives.
     #[inline]
     pub fn potentials_of_sum(
         &self,
@@ -70,7 +78,8 @@ impl MainEffects {
         }
     }
 
-    /// For each of a variable's own parameters, the values that make its potentials x, and x².
+    /// For each of a variable's parameters: its value when the potential of each score x is x, and
+    /// when it is x².
     pub fn powers(&self, variable: usize) -> impl Iterator<Item = [f64; 2]> + use<> {
         let blume_capel = self.scales[variable].baseline.is_some();
         (1..=self.slots(variable).len() as u8).map(move |k| match blume_capel {
@@ -79,7 +88,8 @@ impl MainEffects {
         })
     }
 
-    /// Adds derivatives by a variable's potentials to those by its own parameters.
+    /// The chain rule: adds to the `gradient` of a variable's parameters what comes from the
+    /// derivatives with respect to its potentials.
     #[inline]
     pub fn add_gradient(&self, variable: usize, by_potential: &[f64], gradient: &mut [f64]) {
         let scale = self.scales[variable];
@@ -94,7 +104,7 @@ impl MainEffects {
         }
     }
 
-    /// The derivative along a `direction` in a variable's own parameters.
+    /// The derivative along a `direction` in a variable's parameters.
     #[inline]
     pub fn derivative_along(
         &self,

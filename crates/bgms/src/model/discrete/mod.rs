@@ -1,4 +1,5 @@
-//! The pseudolikelihood and the exact likelihood of discrete variables, shared by every model that has some.
+//! The pseudolikelihood and the exact likelihood of discrete variables, for any model that has
+//! some.
 //!
 //! Variable i takes the code c with probability proportional to exp(h_i(c) + c r_i), where the
 //! rest score is r_i = 2 Σ_j ω_ij x_j over the scores x_j of the other variables. A model maps its

@@ -1,12 +1,12 @@
-//! All conditionals of one set of rows, with room to try changes before keeping them.
+//! All conditionals of one set of rows, at the current parameters and at trial ones.
 
 use std::sync::Arc;
 
-use super::expansion::Moments;
+use super::expansion::StatisticMoments;
 use super::{Conditional, Detail, NewWeight, Scores};
 
-/// The product of every variable's conditional likelihood, raised to a power, and of that of any
-/// pseudo-rows, which is not.
+/// The product of every variable's conditional likelihood, raised to a power, times the likelihood
+/// of the prior's pseudo-rows, which is not raised.
 ///
 /// Each variable has a current conditional and a trial one. Clones share the data until one imputes.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct Pseudolikelihood {
     pub(super) pseudo_rows: f64,
     current: Vec<Conditional>,
     trials: Vec<Conditional>,
-    /// The variables whose trials have the rows that were written last.
+    /// The two variables whose trials hold the row buffers that were written last.
     warm: [usize; 2],
 }
 
@@ -30,7 +30,7 @@ impl Pseudolikelihood {
         Self { scores: Arc::new(scores), power, pseudo_rows, current, trials, warm: [0; 2] }
     }
 
-    /// Gives its rows away, and keeps the pseudo-rows.
+    /// Removes the rows and returns them. The pseudo-rows remain.
     pub(super) fn take_rows(&mut self) -> Arc<Scores> {
         std::mem::replace(self, Self::new(self.scores.without_rows(), self.power, self.pseudo_rows))
             .scores
@@ -106,16 +106,19 @@ impl Pseudolikelihood {
 
     /// Gives every current conditional the derivatives of this `detail`.
     pub fn differentiate(&mut self, detail: Detail) {
-        self.current.iter_mut().for_each(|own| own.differentiate(&self.scores, detail));
+        self.current
+            .iter_mut()
+            .for_each(|conditional| conditional.differentiate(&self.scores, detail));
     }
 
-    /// Expands a variable's conditional about the present point, which has these `moments`.
-    pub(super) fn anchor(&mut self, variable: usize, moments: Moments) {
-        self.current[variable].anchor(moments, &mut self.trials[variable], &self.scores);
+    /// Builds the quadratic approximation of a variable's conditional about the current point,
+    /// which has these `moments`.
+    pub(super) fn approximate_here(&mut self, variable: usize, moments: StatisticMoments) {
+        self.current[variable].approximate_here(moments, &mut self.trials[variable], &self.scores);
     }
 
-    /// Drops all trials, and gives a pair's conditionals their guiding derivatives. It gets the
-    /// memory of the last pair's trials, since that is still in the CPU's cache.
+    /// Prepares a move of this pair: drops all trials, and computes the pair's guiding derivatives.
+    /// Its trials take over the row buffers of the last pair's, which are still in the CPU's cache.
     pub fn begin_pair(&mut self, pair: [usize; 2]) {
         pair.into_iter().for_each(|i| self.current[i].differentiate(&self.scores, Detail::Guide));
         for (from, to) in std::mem::replace(&mut self.warm, pair).into_iter().zip(pair) {
@@ -130,7 +133,8 @@ impl Pseudolikelihood {
         self.keep_trial_in(variable, Detail::Guide);
     }
 
-    /// The same, for a caller that may need no derivatives until it next [`set`](Self::set)s it.
+    /// Like [`keep_trial`](Self::keep_trial), but computes only this `detail`. That serves a caller
+    /// that needs no derivatives before its next [`set`](Self::set).
     pub fn keep_trial_in(&mut self, variable: usize, detail: Detail) {
         let (trial, current) = (&mut self.trials[variable], &self.current[variable]);
         trial.complete(current, &self.scores, detail);

@@ -20,15 +20,15 @@ pub(super) fn merged_rows(columns: &[&Column], table: &Table) -> Vec<Merged> {
     if table.weights().is_some() {
         return in_strips(pooled(merged));
     }
-    // The rows that are alone fill whole blocks, and the padding joins those that are uneven
-    // anyway.
+    // The rows that occur once come first and fill whole blocks of one weight. The padding then
+    // falls among the repeated rows, whose weights are uneven anyway.
     merged.reverse();
     merged
 }
 
-/// Gives sorted rows whose weights lie within 2% their mean weight, because rows of one weight share
-/// a logarithm. That moves an estimate by about 0.006 standard errors, which is below Monte Carlo
-/// error, and by nothing if the weights take only a few values.
+/// Pools sorted rows whose weights lie within 2%, and gives them their mean weight, because rows of
+/// one weight share a logarithm in the kernel. That moves an estimate by about 0.006 standard
+/// errors, which is below Monte Carlo error, and not at all if the weights take only a few values.
 fn pooled(rows: Vec<Merged>) -> Vec<Vec<Merged>> {
     let mut pools: Vec<Vec<Merged>> = Vec::new();
     for row in rows {

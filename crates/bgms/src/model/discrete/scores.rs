@@ -13,7 +13,7 @@ use crate::random::{self, Stream};
 #[derive(Clone, Debug)]
 pub struct Scores {
     scales: Vec<Scale>,
-    /// Where each row of the table went.
+    /// For each row of the table, the index of its merged row.
     places: Vec<usize>,
     pub(super) multiplicities: RowWeights,
     /// The codes of each variable.
@@ -32,9 +32,9 @@ pub struct Scores {
 /// How a predictor is centred.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Centring {
-    /// The mean code, where a pseudo-row has the variable.
+    /// The mean code, which is also the variable's value in a pseudo-row.
     centre: f64,
-    /// A score less its centred code.
+    /// The difference between a score and its centred code.
     pub offset: f64,
     /// The largest size that a centred code can have.
     pub spread: f64,
@@ -78,9 +78,10 @@ impl Scores {
             let offset = dot(centred.row(j), weights) / table.rows().max(1) as f64;
             centred.row_mut(j)[..n].iter_mut().for_each(|score| *score -= offset);
             let spread = centred.row(j).iter().fold(0.0, |most: f64, x| most.max(x.abs()));
-            // A standardised value that is imputed stays within ten of those that were seen.
-            let room = if terms[j - p].iter().any(|z| z.is_nan()) { 5.0 } else { 0.0 };
-            centrings.push(Centring { centre: 0.0, offset, spread: spread + room });
+            // An imputed standardised value stays within ten of the observed ones, so its score
+            // within five.
+            let margin = if terms[j - p].iter().any(|z| z.is_nan()) { 5.0 } else { 0.0 };
+            centrings.push(Centring { centre: 0.0, offset, spread: spread + margin });
         }
         let mut counts: Vec<Vec<f64>> = scales.iter().map(|s| vec![0.0; s.categories]).collect();
         let mut products = Matrix::zeros(p, centred.rows());
@@ -113,16 +114,20 @@ impl Scores {
         }
     }
 
-    /// The same variables about the same centres.
+    /// A copy with the same variables and centres, but no rows.
     pub(super) fn without_rows(&self) -> Self {
         Self {
             scales: self.scales.clone(),
             places: Vec::new(),
             multiplicities: RowWeights::new(&[]),
-            coded: self.coded.iter().map(|own| CodedColumn { codes: Vec::new(), ..*own }).collect(),
+            coded: self
+                .coded
+                .iter()
+                .map(|original| CodedColumn { codes: Vec::new(), ..*original })
+                .collect(),
             centrings: self.centrings.clone(),
             centred: Matrix::zeros(self.centred.rows(), 0),
-            counts: self.counts.iter().map(|own| vec![0.0; own.len()]).collect(),
+            counts: self.counts.iter().map(|original| vec![0.0; original.len()]).collect(),
             products: Matrix::zeros(self.products.rows(), self.products.columns()),
             is_complete: true,
         }
@@ -246,7 +251,8 @@ impl Scores {
         }
     }
 
-    /// Whether the centred codes do. If not, it is faster to widen the bytes again at each use.
+    /// Whether the centred codes fit in the CPU's cache. If not, it is faster to read the bytes and
+    /// convert them at each use.
     #[inline]
     pub(crate) fn fits_in_cache(&self) -> bool {
         self.centred.rows() * self.centred.columns() <= 300_000

@@ -10,16 +10,16 @@ use crate::error::Result;
 use crate::kernel::{Matrix, Padded, add_by_level, dot, exp_in_place, sum_by_level};
 use crate::progress::Progress;
 
-/// The states that are worked on at a time, which then stay in the CPU's nearest cache.
+/// This many states are processed at a time, so that they stay in the CPU's nearest cache.
 const CHUNK: usize = 256;
 
 /// Pairs (i, j) with i < j, in order.
 pub type Pairs = [(usize, usize)];
 
-/// The codes of each variable, less their centre.
+/// The *levels* of each variable: its codes, less their centre.
 #[derive(Clone, Debug)]
 pub struct Levels {
-    /// Of each variable, and then of each term.
+    /// The centre of each variable, and then of each term.
     pub centres: Vec<f64>,
     values: Vec<f64>,
     starts: Vec<usize>,
@@ -44,7 +44,7 @@ impl Levels {
         self.values.len()
     }
 
-    /// The places of a variable's indicators.
+    /// The indices of a variable's indicators among the statistics.
     pub fn places(&self, variable: usize) -> Range<usize> {
         self.starts[variable]..self.starts[variable + 1]
     }
@@ -65,7 +65,7 @@ pub struct States {
     pub levels: Levels,
     /// By variable, and then by state.
     pub codes: Vec<Vec<u8>>,
-    /// Centred, with a row for each variable and term.
+    /// The centred values of `CHUNK` states at a time, with a row for each variable and term.
     chunks: Vec<Matrix>,
 }
 
@@ -73,17 +73,14 @@ impl States {
     /// `terms` has the values of each term, as `codes` has those of each variable.
     pub fn new(levels: Levels, codes: Vec<Vec<u8>>, terms: &[Vec<f64>]) -> Self {
         let chunk = |first: usize| {
-            let own = first..codes[0].len().min(first + CHUNK);
+            let states = first..codes[0].len().min(first + CHUNK);
             let mut chunk = Matrix::zeros(levels.centres.len(), CHUNK);
             for (i, centre) in levels.centres.iter().enumerate() {
-                let row = chunk.row_mut(i).iter_mut();
-                match codes.get(i) {
-                    Some(codes) => {
-                        row.zip(&codes[own.clone()]).for_each(|(x, &c)| *x = f64::from(c) - centre)
-                    }
-                    None => row
-                        .zip(&terms[i - codes.len()][own.clone()])
-                        .for_each(|(x, z)| *x = z - centre),
+                let (row, states) = (chunk.row_mut(i).iter_mut(), states.clone());
+                if let Some(term) = i.checked_sub(codes.len()) {
+                    row.zip(&terms[term][states]).for_each(|(x, z)| *x = z - centre);
+                } else {
+                    row.zip(&codes[i][states]).for_each(|(x, &c)| *x = f64::from(c) - centre);
                 }
             }
             chunk
@@ -110,7 +107,7 @@ impl States {
     /// A vector with `value(state)` for each state, and zeros as padding.
     pub fn by_state(&self, value: impl FnMut(usize) -> f64) -> Padded {
         let mut values = Padded::zeros(self.chunks.len() * CHUNK);
-        values.iter_mut().zip((0..self.len()).map(value)).for_each(|(own, value)| *own = value);
+        values.iter_mut().zip((0..self.len()).map(value)).for_each(|(entry, value)| *entry = value);
         values
     }
 
@@ -122,8 +119,8 @@ impl States {
             for (i, run) in runs.iter().enumerate() {
                 let others = pairs[run.clone()].iter().zip(&couplings[run.clone()]);
                 chunk.combine_rows(others.map(|(pair, &coupling)| (pair.1, coupling)), &mut slopes);
-                let own = &potentials[self.levels.places(i)];
-                add_by_level(energies, chunk.row(i), &slopes, self.levels.of(i), own);
+                let by_level = &potentials[self.levels.places(i)];
+                add_by_level(energies, chunk.row(i), &slopes, self.levels.of(i), by_level);
             }
         }
     }
@@ -135,23 +132,19 @@ impl States {
         let (runs, mut weighted) = (self.runs(pairs), Padded::zeros(CHUNK));
         for (chunk, weights) in self.chunks.iter().zip(weights.chunks(CHUNK)) {
             for (i, run) in runs.iter().enumerate() {
-                let own = &mut counts[self.levels.places(i)];
-                sum_by_level(weights, chunk.row(i), self.levels.of(i), own, &mut weighted);
-                let mut place = run.start;
-                chunk.dot_rows(
-                    pairs[run.clone()].iter().map(|pair| pair.1),
-                    &weighted,
-                    |_, sum| {
-                        products[place] += sum;
-                        place += 1;
-                    },
-                );
+                let by_level = &mut counts[self.levels.places(i)];
+                sum_by_level(weights, chunk.row(i), self.levels.of(i), by_level, &mut weighted);
+                let (others, mut index) = (pairs[run.clone()].iter().map(|pair| pair.1), run.start);
+                chunk.dot_rows(others, &weighted, |_, sum| {
+                    products[index] += sum;
+                    index += 1;
+                });
             }
         }
         sums
     }
 
-    /// The places of the pairs that each variable is the first of.
+    /// For each variable, the indices of the pairs whose first member it is.
     fn runs(&self, pairs: &Pairs) -> Vec<Range<usize>> {
         let first = |i: usize| pairs.partition_point(|pair| pair.0 < i);
         (0..self.levels.variables()).map(|i| first(i)..first(i + 1)).collect()
@@ -159,7 +152,8 @@ impl States {
 
     /// Turns `energies` into weights that sum to 1, and returns the log of Σ exp(energy).
     pub fn normalise(&self, energies: &mut [f64]) -> f64 {
-        /// Smaller weights count for nothing, and their products would be slow subnormal numbers.
+        /// The floor of a log weight. Smaller weights are negligible, and their products would be
+        /// slow subnormal numbers.
         const LEAST: f64 = -300.0;
         let (energies, padding) = energies.split_at_mut(self.len());
         let largest = energies.iter().fold(f64::MIN, |most, &x| if x > most { x } else { most });

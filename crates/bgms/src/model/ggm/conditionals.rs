@@ -13,11 +13,12 @@ use crate::random::Stream;
 /// The density |Θ|^(ν/2) exp(−tr(SΘ)/2) ρ(Θ).
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// ρ.
+    /// The prior ρ.
     pub prior: PrecisionPrior,
     /// S: the cross-products of the centred data.
     pub scatter: Matrix,
-    /// ν: one less than the number of rows.
+    /// The degrees of freedom ν: the number of rows, less one for the mean and for each covariate
+    /// term.
     pub freedom: f64,
 }
 

@@ -1,23 +1,30 @@
-//! The coordinates that NUTS sees, and the log density with its gradient by them.
+//! The coordinates that NUTS moves in, and the log density with its gradient in them.
 //!
-//! They are B; the Cholesky coordinates of Θ; m + 2Gᵀx̄; Ω + K for each discrete edge that is
-//! present; and the total main effects, less the part of them that follows K in the absent pairs.
-//! Each of the last three is a parameter plus a function of those before it, so their Jacobian is 1.
+//! The coordinates are:
+//!
+//! - B, and the Cholesky coordinates of Θ;
+//! - m + 2Gᵀx̄;
+//! - Ω + K for each discrete edge that is present;
+//! - the total main effects, less the part of them that follows K in the absent pairs.
+//!
+//! Each of the last three is a parameter plus a function of those before it, so their Jacobian is
+//! 1.
 
-use super::{Mixed, Pair};
+use super::{Mixed, PairKind};
 use crate::kernel::{Matrix, Padded, add_scaled, dot};
 use crate::model::discrete::{Detail, Field};
 use crate::pairs::pairs;
 
-/// Derivatives on their way back to the coordinates.
+/// Intermediate results of the gradient, which is computed in reverse mode. A name `by_x` holds the
+/// derivative of the log density with respect to x.
 #[derive(Clone, Debug)]
-pub(super) struct Work {
-    /// R, the symmetric derivative by K, and RG.
+pub(super) struct GradientScratch {
+    /// R, the symmetric derivative with respect to K, and RG.
     by_induced: Matrix,
     by_induced_regressed: Matrix,
-    /// The derivative by Bm.
+    /// The derivative with respect to Bm.
     by_linear: Vec<f64>,
-    /// The derivative by m, U times it, and 2Gᵀx̄.
+    /// The derivative with respect to m, U times it, and 2Gᵀx̄.
     by_mean: Padded,
     by_mean_solved: Padded,
     mean_shift: Padded,
@@ -28,7 +35,7 @@ pub(super) struct Work {
     by_entry: Matrix,
 }
 
-impl Work {
+impl GradientScratch {
     pub fn new(p: usize, q: usize) -> Self {
         Self {
             by_induced: Matrix::zeros(p, p),
@@ -51,11 +58,8 @@ impl Mixed {
         self.chart.locate(self.precision.graph(), self.precision.theta());
         self.charted = true;
         self.chart.write(self.precision.graph(), coordinates, |k, l| self.places.precision(k, l));
-        self.links.add_mean_shift(
-            &mut coordinates[self.places.means()],
-            1.0,
-            &self.moments.score_means,
-        );
+        let means = &mut coordinates[self.places.means()];
+        self.links.add_mean_shift(means, 1.0, &self.moments.score_means);
         self.add_induced(coordinates, 1.0);
     }
 
@@ -92,17 +96,17 @@ impl Mixed {
             } else {
                 for (end, other) in [(i, j), (j, i)] {
                     let following = Field::following(&self.curvature, end, other);
-                    main_effects
-                        .slots(end)
-                        .zip(following)
-                        .for_each(|(slot, slope)| point[slot] -= weight * slope);
+                    let slots = main_effects.slots(end).zip(following);
+                    slots.for_each(|(slot, slope)| point[slot] -= weight * slope);
                 }
             }
         }
     }
 
-    /// With C the cross-products about the means and T those of y about the model's mean, the
-    /// log likelihood of y given x is (n/2) log|Θ| − ½ Θ·T + 2 B·C_xy − K·C_xx.
+    /// The log density, as the sum of four parts that pass derivatives on through `work`.
+    ///
+    /// With C the cross-products about the means and T those of y about the model's mean, the log
+    /// likelihood of y given x is (n/2) log|Θ| − ½ Θ·T + 2 B·C_xy − K·C_xx.
     pub(super) fn differentiate(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
         if !self.valid {
             return f64::NAN;
@@ -116,10 +120,10 @@ impl Mixed {
             + self.differentiate_precision(gradient)
     }
 
-    /// The discrete field with its slabs, and −K·C_xx. Leaves their derivatives by K and Bm.
+    /// The discrete field with its slabs, and −K·C_xx. Stores their derivatives in K and Bm.
     fn differentiate_discrete(&mut self, detail: Detail, gradient: &mut [f64]) -> f64 {
         let (p, field, fixed) = (self.shape().0, &mut self.field, self.layout.fixed());
-        let Work { by_induced, by_linear, .. } = &mut self.work;
+        let GradientScratch { by_induced, by_linear, .. } = &mut self.work;
         let absorbed = f64::from(field.absorbs());
         gradient[fixed..].fill(0.0);
         let mut log_density = field.log_density(detail, gradient);
@@ -143,10 +147,8 @@ impl Mixed {
                 -slope[0]
             } else {
                 let through_main = |end: usize, other: usize| {
-                    dot(
-                        &gradient[field.main_effects.slots(end)],
-                        Field::following(&self.curvature, end, other),
-                    )
+                    let following = Field::following(&self.curvature, end, other);
+                    dot(&gradient[field.main_effects.slots(end)], following)
                 };
                 gradient[fixed + edge] + through_main(i, j) + through_main(j, i)
             };
@@ -156,30 +158,22 @@ impl Mixed {
         log_density
     }
 
-    /// The prior of m. Writes the derivative by the mean's coordinate, and leaves that by m.
+    /// The prior of m. Writes the gradient of the means' coordinates, and stores the derivative in
+    /// m.
     fn differentiate_means(&mut self, gradient: &mut [f64]) -> f64 {
-        let Work {
-            by_linear,
-            by_mean,
-            by_mean_solved,
-            mean_shift,
-            by_prior,
-            by_prior_solved,
-            prior_shift,
-            ..
-        } = &mut self.work;
-        let log_prior = self.means_prior.log(&self.links, |k, slope| by_prior[k] = slope);
-        by_mean.copy_from_slice(by_prior);
-        by_linear
-            .iter()
-            .enumerate()
-            .for_each(|(i, &by)| add_scaled(by_mean, by, self.links.cross.row(i)));
-        for (k, slot) in self.places.means().enumerate() {
-            gradient[slot] =
-                by_mean[k] + self.moments.rows * dot(self.precision.theta().row(k), &self.misfit);
-            by_mean_solved[k] = dot(self.precision.inverse().row(k), by_mean);
-            by_prior_solved[k] = dot(self.precision.inverse().row(k), by_prior);
+        let (work, inverse) = (&mut self.work, self.precision.inverse());
+        let log_prior = self.means_prior.log(&self.links, |k, slope| work.by_prior[k] = slope);
+        work.by_mean.copy_from_slice(&work.by_prior);
+        for (i, &by) in work.by_linear.iter().enumerate() {
+            add_scaled(&mut work.by_mean, by, self.links.cross.row(i));
         }
+        for (k, slot) in self.places.means().enumerate() {
+            let by_misfit = self.moments.rows * dot(self.precision.theta().row(k), &self.misfit);
+            gradient[slot] = work.by_mean[k] + by_misfit;
+            work.by_mean_solved[k] = dot(inverse.row(k), &work.by_mean);
+            work.by_prior_solved[k] = dot(inverse.row(k), &work.by_prior);
+        }
+        let GradientScratch { mean_shift, prior_shift, .. } = work;
         for (shift, scores) in
             [(mean_shift, &self.moments.score_means), (prior_shift, &self.means_prior.scores)]
         {
@@ -189,7 +183,7 @@ impl Mixed {
         log_prior
     }
 
-    /// 2 B·C_xy and the slabs of B. Writes the whole derivative by B.
+    /// 2 B·C_xy and the slabs of B. Writes the gradient of B.
     fn differentiate_cross(&mut self, gradient: &mut [f64]) -> f64 {
         let (p, work) = (self.shape().0, &mut self.work);
         for i in 0..p {
@@ -198,7 +192,7 @@ impl Mixed {
         }
         let mut log_density = 0.0;
         for (edge, &pair) in self.places.pairs.iter().enumerate() {
-            if let (Pair::Cross(i, k), true) = (pair, self.state.graph[edge]) {
+            if let (PairKind::Cross(i, k), true) = (pair, self.state.graph[edge]) {
                 let (slot, weight) = (self.layout.fixed() + edge, self.links.cross[(i, k)]);
                 log_density += 2.0 * weight * self.moments.xy(i, k)
                     + self.field.slab.of(edge).log_sum(&[weight], &mut gradient[slot..]);
@@ -212,7 +206,7 @@ impl Mixed {
         log_density
     }
 
-    /// All that is left, which has Θ itself in it. Writes the whole derivative by its coordinates.
+    /// The remaining terms, which contain Θ itself. Writes the gradient of its coordinates.
     fn differentiate_precision(&mut self, gradient: &mut [f64]) -> f64 {
         let ((p, q), power) = (self.shape(), self.power());
         let (graph, theta) = (self.precision.graph(), self.precision.theta());

@@ -1,4 +1,4 @@
-//! A block approximation of the negative Hessian by the coordinates.
+//! A block approximation of the negative Hessian in the coordinates.
 
 use super::Mixed;
 use crate::error::Result;
@@ -26,7 +26,7 @@ impl Mixed {
             let products: Vec<f64> =
                 (0..p).map(|i| self.moments.dot_scores(i, &coefficients)).collect();
             signal[k] = 4.0 * dot(&coefficients, &products).max(0.0) / inverse[(k, k)];
-            // The rows are the mean's coordinate, B and ψ. The prior of m feels all three.
+            // The rows are the mean's coordinate, B and ψ. The prior of m depends on all three.
             let mut moves_mean = vec![1.0];
             moves_mean.extend(offsets.iter().map(|offset| -2.0 * inverse[(k, k)] * offset));
             moves_mean.push(4.0 * dot(&coefficients, &offsets));
@@ -42,11 +42,8 @@ impl Mixed {
                 likelihood + prior * moves_mean[a] * moves_mean[b]
             });
             let slots = (0..p).map(|i| places.cross(i, k)).chain([places.precision(k, k)]);
-            blocks.push(Section::new(
-                vec![places.means().start + k],
-                slots.collect(),
-                information,
-            )?);
+            let mean = vec![places.means().start + k];
+            blocks.push(Section::new(mean, slots.collect(), information)?);
             diagonal[places.precision(k, k)] = 4.0 * (self.power() + self.prior.shape());
         }
         for (k, l) in pairs(q) {

@@ -1,6 +1,6 @@
 //! The prior of the means of the continuous variables.
 
-use super::{Links, Places};
+use super::{Links, SlotMap};
 use crate::data::Units;
 use crate::error::Result;
 use crate::model::Priors;
@@ -25,7 +25,7 @@ impl MeansPrior {
     pub fn new(
         prior: Prior,
         priors: &Priors,
-        places: &Places,
+        places: &SlotMap,
         fitted: &[Units],
         mut scores: Vec<f64>,
     ) -> Result<Self> {
@@ -45,7 +45,7 @@ impl MeansPrior {
         Ok(Self { density: prior.density("means_prior")?, scores, units })
     }
 
-    /// The log prior, up to a constant. Calls `emit(k, derivative by m_k)` for each variable.
+    /// The log prior, up to a constant. Calls `emit(k, its derivative in m_k)` for each variable.
     #[inline]
     pub fn log(&self, links: &Links, mut emit: impl FnMut(usize, f64)) -> f64 {
         let log = |(k, units): (usize, &Units)| {
@@ -57,12 +57,12 @@ impl MeansPrior {
         self.units.iter().enumerate().map(log).sum()
     }
 
-    /// The precision of a normal distribution that stands in for the prior of m_k near `links`.
+    /// The precision of a normal approximation to the prior of m_k near `links`.
     pub fn precision_near(&self, links: &Links, k: usize) -> f64 {
         self.density.precision_near(self.argument(links, k)) / self.units[k].scale.powi(2)
     }
 
-    /// The same at the prior's centre.
+    /// The precision of a normal approximation to the prior of m_k at its centre.
     pub fn precision(&self, k: usize) -> f64 {
         self.density.precision_near(0.0) / self.units[k].scale.powi(2)
     }

@@ -2,13 +2,15 @@
 //!
 //! log p(x, y) = Σ_i μ_i(x_i) + xᵀΩx + 2xᵀBy − ½(y − m)ᵀΘ(y − m) + const.
 //!
-//! With U = Θ⁻¹ and G = BU, y given x is N(m + 2Gᵀx, U). On its own, x is a discrete field with
-//! the *induced* weights K = 2GBᵀ added to Ω, and K_ii x_i² + 2(Bm)_i x_i added to μ_i. The model
-//! is fitted by the exact likelihood of the first and either likelihood of the second.
+//! With U = Θ⁻¹ and G = BU, y given x is N(m + 2Gᵀx, U). Marginally, x is a discrete field with the
+//! *induced* weights K = 2GBᵀ added to Ω, and K_ii x_i² + 2(Bm)_i x_i added to μ_i. The model is
+//! fitted by the exact likelihood of y given x, times the pseudolikelihood or the exact likelihood
+//! of x.
 //!
-//! The data pin down the sums, not their terms. So every move of B, Θ or m leaves three things as
-//! they are: the mean of y at the mean of x, the total main effects, and the total weights of the
-//! discrete edges that are present. These are also the coordinates that NUTS sees.
+//! The data determine those sums far better than their terms. So every move of B, Θ or m keeps
+//! three things fixed: the mean of y at the mean of x, the total main effects, and the total
+//! weights of the discrete edges that are present. These are also the coordinates that NUTS moves
+//! in.
 //!
 //! Covariates z add Az to m and βz to the slopes of x. The field of x alone then has the *total*
 //! effects β + 2BA, which are what is sampled. A has a flat prior, and is integrated out of y given
@@ -25,7 +27,7 @@ mod tests;
 use std::sync::Arc;
 
 use self::means::MeansPrior;
-use self::moments::Sums;
+use self::moments::SampleMoments;
 use super::discrete::{Detail, Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
 use super::{
@@ -44,19 +46,19 @@ use crate::settings::ModelSettings;
 
 /// The model for tables with both discrete and continuous columns.
 ///
-/// Its slots are the discrete main effects, any total covariate effects, then m, then the diagonal of Θ, and then ω for each
-/// pair of columns: an entry of Ω, of B or of −Θ/2. It generates β and A. Its latent values are the missing cells,
-/// column by column, the discrete columns first.
+/// Its slots are the discrete main effects, any total covariate effects, then m, then the diagonal
+/// of Θ, and then ω for each pair of columns: an entry of Ω, of B or of −Θ/2. It generates β and A.
+/// Its latent values are the missing cells, column by column, the discrete columns first.
 #[derive(Clone, Debug)]
 pub struct Mixed {
     table: Arc<Table>,
     layout: Layout,
-    places: Arc<Places>,
+    places: Arc<SlotMap>,
     prior: PrecisionPrior,
     means_prior: MeansPrior,
     state: State,
     field: Field,
-    moments: Sums,
+    moments: SampleMoments,
     precision: Precision,
     /// Whether Θ could be factored. Only a diverging trajectory leaves it false.
     valid: bool,
@@ -66,45 +68,45 @@ pub struct Mixed {
     /// The observed mean of y less the model's, m + 2Gᵀx̄.
     misfit: Padded,
     chart: CholeskyCoordinates,
-    /// Whether `chart` stands at Θ.
+    /// Whether `chart` holds the coordinates of the current Θ.
     charted: bool,
-    work: coordinates::Work,
+    work: coordinates::GradientScratch,
     curvature: Curvature,
 }
 
 /// A pair of columns, by the numbers that its variables have among those of their kind.
 #[derive(Clone, Copy, Debug)]
-enum Pair {
+enum PairKind {
     Discrete(usize, usize),
     /// The discrete variable first.
     Cross(usize, usize),
     Continuous(usize, usize),
 }
 
-/// Where each parameter is.
+/// The slot of each parameter.
 #[derive(Debug)]
-struct Places {
+struct SlotMap {
     /// The column of each discrete variable, and of each continuous one.
     discrete: Vec<usize>,
     continuous: Vec<usize>,
-    pairs: Vec<Pair>,
+    pairs: Vec<PairKind>,
     first_mean: usize,
 }
 
-impl Places {
+impl SlotMap {
     fn new(table: &Table, first_mean: usize) -> Self {
         let is_discrete = |column: usize| table.columns()[column].scale().is_some();
         let (discrete, continuous): (Vec<_>, Vec<_>) =
             (0..table.columns().len()).partition(|&c| is_discrete(c));
         let number = |column: usize| {
-            let own_kind = if is_discrete(column) { &discrete } else { &continuous };
-            own_kind.partition_point(|&other| other < column)
+            let same_kind = if is_discrete(column) { &discrete } else { &continuous };
+            same_kind.partition_point(|&other| other < column)
         };
         let pair = |(a, b)| match (is_discrete(a), is_discrete(b)) {
-            (true, true) => Pair::Discrete(number(a), number(b)),
-            (true, false) => Pair::Cross(number(a), number(b)),
-            (false, true) => Pair::Cross(number(b), number(a)),
-            (false, false) => Pair::Continuous(number(a), number(b)),
+            (true, true) => PairKind::Discrete(number(a), number(b)),
+            (true, false) => PairKind::Cross(number(a), number(b)),
+            (false, true) => PairKind::Cross(number(b), number(a)),
+            (false, false) => PairKind::Continuous(number(a), number(b)),
         };
         let pairs = pairs(table.columns().len()).map(pair).collect();
         Self { discrete, continuous, pairs, first_mean }
@@ -138,7 +140,7 @@ impl Places {
     }
 }
 
-/// What ties the two kinds of variable together.
+/// The parameters that link the discrete variables to the continuous ones.
 #[derive(Clone, Debug)]
 struct Links {
     /// B and G, with a row for each discrete variable.
@@ -185,20 +187,18 @@ impl Mixed {
         let q = table.continuous().count();
         let p = table.columns().len() - q;
         if p == 0 || q == 0 {
-            return Err(Error::argument(
-                "data",
-                "must have discrete and continuous columns for this model",
-            ));
+            let problem = "must have discrete and continuous columns for this model";
+            return Err(Error::argument("data", problem));
         }
         let (priors, weight) =
             (Priors::new(&table, settings)?, settings.checked_pseudolikelihood_weight()?);
-        let own =
+        let field_priors =
             (priors.slab(settings.interaction_prior, "interaction_prior")?, priors.thresholds()?);
         // A single conditional is the exact likelihood.
         let power = if p == 1 { 1.0 } else { weight };
-        let field = Field::new(&table, &priors.reference_scales, own, power, 2 * q);
-        let places = Places::new(&table, field.own_slots());
-        let moments = Sums::new(&table, &places, &priors, settings.standardize, progress)?;
+        let field = Field::new(&table, &priors.reference_scales, field_priors, power, 2 * q);
+        let places = SlotMap::new(&table, field.fixed_slots());
+        let moments = SampleMoments::new(&table, &places, &priors, settings.standardize, progress)?;
         let centres = field.likelihood.scores().centres().collect();
         let means_prior =
             MeansPrior::new(settings.means_prior, &priors, &places, moments.units(), centres)?;
@@ -221,7 +221,7 @@ impl Mixed {
             misfit: Padded::zeros(q),
             chart: CholeskyCoordinates::new(q),
             charted: false,
-            work: coordinates::Work::new(p, q),
+            work: coordinates::GradientScratch::new(p, q),
             curvature: Curvature::default(),
             table,
             layout,
@@ -231,22 +231,20 @@ impl Mixed {
         })
     }
 
-    /// The same model with the exact likelihood of its discrete variables, summed over `support`.
+    /// Switches the discrete variables to the exact likelihood, summed over `support`, if there is
+    /// one.
     pub(crate) fn with_support(mut self, support: Option<Arc<Support>>) -> Self {
-        support
-            .into_iter()
-            .for_each(|own| self.field.make_exact(own, self.table.design_effect.recip()));
+        if let Some(support) = support {
+            self.field.make_exact(support, self.table.design_effect.recip());
+        }
         self
     }
 
     /// The map from the user's units to those of the fit, by column.
     pub fn units(&self) -> Vec<Units> {
         let mut units = vec![Units::IDENTITY; self.table.columns().len()];
-        self.places
-            .continuous
-            .iter()
-            .zip(self.moments.units())
-            .for_each(|(&k, own)| units[k] = *own);
+        let continuous = self.places.continuous.iter().zip(self.moments.units());
+        continuous.for_each(|(&k, fitted)| units[k] = *fitted);
         units
     }
 
@@ -371,14 +369,14 @@ impl Model for Mixed {
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         let mut health = Ok(());
         moves.sweep_sparingly(rng, |edge, moves, rng| match self.places.pairs[edge] {
-            Pair::Discrete(i, j) => {
+            PairKind::Discrete(i, j) => {
                 self.field.toggle((i, j), &mut self.state, &self.curvature, moves, rng)
             }
-            Pair::Cross(i, k) => self.toggle_cross(edge, (i, k), moves, rng),
-            Pair::Continuous(k, l) if health.is_ok() => {
+            PairKind::Cross(i, k) => self.toggle_cross(edge, (i, k), moves, rng),
+            PairKind::Continuous(k, l) if health.is_ok() => {
                 health = self.toggle_continuous(edge, (k, l), moves, rng)
             }
-            Pair::Continuous(..) => {}
+            PairKind::Continuous(..) => {}
         })?;
         self.field.end_moves(&self.state);
         health
@@ -397,11 +395,8 @@ impl Model for Mixed {
         // With the total effects in the field, x sees y − Az.
         let shifts = self.moments.shifts(&self.draw_slopes(rng));
         let (cross, moments) = (&self.links.cross, &self.moments);
-        self.field.impute(
-            &mut self.state,
-            |cell, i| 2.0 * moments.dot_continuous(cell, cross.row(i), &shifts),
-            rng,
-        );
+        let rest = |cell, i| 2.0 * moments.dot_continuous(cell, cross.row(i), &shifts);
+        self.field.impute(&mut self.state, rest, rng);
         let (theta, latent) = (self.precision.theta(), &mut self.state.latent);
         self.moments.impute(&self.links, theta, &shifts, latent, rng);
         self.measure_misfit();
@@ -415,10 +410,10 @@ impl Model for Mixed {
         }
         let (slopes, terms) = (self.draw_slopes(rng), self.field.terms());
         for (i, &column) in self.places.discrete.iter().enumerate() {
-            let own = &mut values[column * terms..][..terms];
-            own.copy_from_slice(&self.state.parameters[self.field.effects(i)]);
+            let effects = &mut values[column * terms..][..terms];
+            effects.copy_from_slice(&self.state.parameters[self.field.effects(i)]);
             for k in 0..slopes.rows() {
-                add_scaled(own, -2.0 * self.links.cross[(i, k)], slopes.row(k));
+                add_scaled(effects, -2.0 * self.links.cross[(i, k)], slopes.row(k));
             }
         }
         for (k, &column) in self.places.continuous.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Links, Places};
+use super::{Links, SlotMap};
 use crate::data::{Table, Units};
 use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, Padded, dot};
@@ -13,22 +13,22 @@ use crate::random::Stream;
 
 /// The moments of the table with its missing cells filled.
 #[derive(Clone, Debug)]
-pub(super) struct Sums {
-    data: Arc<Cells>,
-    /// Their effective number.
+pub(super) struct SampleMoments {
+    data: Arc<CentredColumns>,
+    /// The effective number of rows.
     pub rows: f64,
     /// x̄ and ȳ.
     pub score_means: Vec<f64>,
     pub means: Padded,
     /// The cross-products of (x, y) about those means, and net of any covariates.
     scatter: Matrix,
-    /// The incomplete rows of (x, y), less `Cells::origins`.
+    /// The incomplete rows of (x, y), less `CentredColumns::origins`.
     incomplete: Matrix,
 }
 
 /// The columns, discrete ones first, centred on their observed means.
 #[derive(Debug)]
-struct Cells {
+struct CentredColumns {
     table: Table,
     centred_units: Vec<Units>,
     observations: Observations,
@@ -37,17 +37,17 @@ struct Cells {
     fitted_units: Vec<Units>,
 }
 
-impl Sums {
+impl SampleMoments {
     pub fn new(
         table: &Table,
-        places: &Places,
+        places: &SlotMap,
         priors: &Priors,
         standardize: bool,
         progress: &Progress,
     ) -> Result<Self> {
         let order = [&places.discrete[..], &places.continuous].concat();
         let table = table.reordered(&order)?;
-        let (mut centred_units, mut origins, mut fitted) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut centred_units, mut origins, mut fitted_units) = (vec![], vec![], vec![]);
         for (column, &number) in table.columns().iter().zip(&order) {
             if let Some(scale) = column.scale() {
                 let codes = column.weighted(table.weights());
@@ -61,23 +61,19 @@ impl Sums {
                 let origin = if standardize { 0.0 } else { units.centre };
                 centred_units.push(priors.working(number));
                 origins.push(origin / priors.stretches[number]);
-                fitted.push(Units { centre: units.centre - origin, ..units });
+                fitted_units.push(Units { centre: units.centre - origin, ..units });
             }
         }
         let observations = Observations::new(&table, &centred_units, progress)?;
+        let rows = table.effective_rows();
+        let data = CentredColumns { table, centred_units, observations, origins, fitted_units };
         let mut moments = Self {
-            rows: table.effective_rows(),
+            rows,
             score_means: vec![0.0; places.discrete.len()],
             means: Padded::zeros(places.continuous.len()),
             scatter: Matrix::default(),
             incomplete: Matrix::default(),
-            data: Arc::new(Cells {
-                table,
-                centred_units,
-                observations,
-                origins,
-                fitted_units: fitted,
-            }),
+            data: Arc::new(data),
         };
         moments.measure(&vec![0.0; moments.missing()]);
         Ok(moments)
@@ -114,7 +110,7 @@ impl Sums {
 
     /// Fills the continuous cells of `latent` with observed values, and takes the moments.
     pub fn start(&mut self, latent: &mut [f64], rng: &mut Stream) {
-        let Cells { table, centred_units, observations, .. } = &*self.data;
+        let CentredColumns { table, centred_units, observations, .. } = &*self.data;
         let values = Observations::first_values(table, centred_units, rng);
         let discrete = observations.cells().partition_point(|&(_, j)| j < self.score_means.len());
         latent[discrete..].copy_from_slice(&values[discrete..]);
@@ -155,12 +151,13 @@ impl Sums {
         latent: &mut [f64],
         rng: &mut Stream,
     ) {
-        let (p, Cells { observations, origins, .. }) = (self.score_means.len(), &*self.data);
+        let (p, CentredColumns { observations, origins, .. }) =
+            (self.score_means.len(), &*self.data);
         let mut rows = observations.fill(&self.centred(latent), 1.0);
         let cells = observations.cells().iter().zip(latent.iter_mut());
         for (cell, (&(row, column), value)) in cells.enumerate() {
             let Some(k) = column.checked_sub(p) else { continue };
-            // The derivative of log p(x, y) by y_k is 2(Bᵀx)_k − (Θ(y − m − Az))_k.
+            // The derivative of log p(x, y) in y_k is 2(Bᵀx)_k − (Θ(y − m − Az))_k.
             let actual = |j: usize| rows[(row, j)] + origins[j];
             let slope = 2.0 * (0..p).map(|i| links.cross[(i, k)] * actual(i)).sum::<f64>()
                 - (0..theta.rows())
@@ -175,14 +172,14 @@ impl Sums {
     }
 
     fn centred(&self, latent: &[f64]) -> Vec<f64> {
-        let Cells { observations, centred_units, .. } = &*self.data;
+        let CentredColumns { observations, centred_units, .. } = &*self.data;
         let centre =
             |j: usize| if j < self.score_means.len() { centred_units[j].centre } else { 0.0 };
         observations.cells().iter().zip(latent).map(|(&(_, j), value)| value - centre(j)).collect()
     }
 
     fn measure(&mut self, centred: &[f64]) {
-        let Cells { observations, origins, .. } = &*self.data;
+        let CentredColumns { observations, origins, .. } = &*self.data;
         observations.scatter(centred, &mut self.scatter);
         self.incomplete = observations.fill(centred, 1.0);
         let means = self.score_means.iter_mut().chain(self.means.iter_mut());

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{Mixed, Pair};
+use super::{Mixed, PairKind};
 use crate::error::Result;
 use crate::kernel::{add_scaled, dot};
 use crate::model::ggm::EdgeCurve;
@@ -29,7 +29,8 @@ impl Mixed {
         }
     }
 
-    /// The same for a continuous edge, along the curve of a random end.
+    /// Proposes to add or delete an edge between two continuous variables, along the curve of a
+    /// random end.
     pub(super) fn toggle_continuous(
         &mut self,
         edge: usize,
@@ -61,7 +62,7 @@ impl Mixed {
         for edge in 0..self.layout.indicators() {
             let slot = self.layout.fixed() + edge;
             match self.places.pairs[edge] {
-                Pair::Cross(i, k) if self.state.graph[edge] => {
+                PairKind::Cross(i, k) if self.state.graph[edge] => {
                     let old = self.links.cross[(i, k)];
                     let new =
                         old + walk.step(slot)? / self.cross_conditional(i, k).precision.sqrt();
@@ -71,15 +72,14 @@ impl Mixed {
                         self.keep_cross(i, k);
                     }
                 }
-                Pair::Continuous(k, l) if self.state.graph[edge] => {
+                PairKind::Continuous(k, l) if self.state.graph[edge] => {
                     let curve = self.precision.curve(k, l);
                     let new = curve.entry
                         + walk.step(slot)? / self.curve_conditional(&curve).precision.sqrt();
                     let gain = self.try_curve(&curve, new);
-                    if walk.accept(
-                        slot,
-                        gain + self.prior.log_edge(new) - self.prior.log_edge(curve.entry),
-                    ) {
+                    let log_ratio =
+                        gain + self.prior.log_edge(new) - self.prior.log_edge(curve.entry);
+                    if walk.accept(slot, log_ratio) {
                         self.keep_curve(&curve, Some(new))?;
                     }
                 }
@@ -139,7 +139,7 @@ impl Mixed {
         }
     }
 
-    /// The change in the log density, less the entry's own slab, if B_ik took another weight.
+    /// The change in the log density, without this entry's slab, if B_ik took another weight.
     fn try_cross(&mut self, i: usize, k: usize, weight: f64) -> f64 {
         let step = weight - self.links.cross[(i, k)];
         self.trial.copy_from(&self.links);
@@ -183,7 +183,7 @@ impl Mixed {
         }
     }
 
-    /// The change in the log density, less the entry's own slab, on moving along a curve.
+    /// The change in the log density, without this entry's slab, on moving along a curve.
     fn try_curve(&mut self, curve: &EdgeCurve, entry: f64) -> f64 {
         let (step, residual, inverse) =
             (entry - curve.entry, self.precision.residual(curve.j), self.precision.inverse());
@@ -220,17 +220,14 @@ impl Mixed {
         self.prior.log_diagonal_ratio(from, to) - 0.5 * self.scatter(k, k) * (to - from)
     }
 
-    /// Lets m make up for the trial's G. Returns the change in −K·C_xx, in the prior of m and in
-    /// the discrete field.
+    /// Completes a trial by shifting m, so that the mean of y at x̄ stays fixed under the trial's
+    /// G. Returns the change in −K·C_xx, in the prior of m and in the discrete field.
     fn try_links(&mut self) -> f64 {
         let p = self.shape().0;
         for (i, mean) in self.moments.score_means.iter().enumerate() {
             let change = self.trial.regression.row(i).iter().zip(self.links.regression.row(i));
-            self.trial
-                .means
-                .iter_mut()
-                .zip(change)
-                .for_each(|(m, (new, old))| *m -= 2.0 * mean * (new - old));
+            let means = self.trial.means.iter_mut().zip(change);
+            means.for_each(|(m, (new, old))| *m -= 2.0 * mean * (new - old));
         }
         self.trial.induce(&self.field.main_effects, &mut self.trial_induced);
         let (old, new) = (&self.field.induced.weights, &self.trial_induced.weights);

@@ -19,11 +19,11 @@ const KINDS: [Option<Scale>; 6] = [
     None,
 ];
 
-/// Columns that share one factor, with a share `holes` of the cells missing.
-fn table(kinds: &[Option<Scale>], rows: usize, holes: f64) -> Arc<Table> {
+/// Columns that share one factor, with a share `missing` of the cells missing.
+fn table(kinds: &[Option<Scale>], rows: usize, missing: f64) -> Arc<Table> {
     let (factor, mut rng) = (normals(1, rows), stream(2, 0));
     let column = |kind: &Option<Scale>| {
-        let mut cell = |common: &f64| match rng.random_bool(holes) {
+        let mut cell = |common: &f64| match rng.random_bool(missing) {
             true => f64::NAN,
             false => 0.6 * common + 0.8 * normal(&mut rng),
         };
@@ -88,12 +88,9 @@ fn plain_log_posterior(
     regression.iter_mut().for_each(|row| factor.solve_in_place(row));
     let means = &parameters[places.means()];
     let total = |i: usize, j: usize| {
-        let own = if i == j {
-            0.0
-        } else {
-            parameters[places.weight(places.discrete[i], places.discrete[j])]
-        };
-        own + 2.0 * dot(&regression[i], &cross[j])
+        let slot = || places.weight(places.discrete[i], places.discrete[j]);
+        let direct = if i == j { 0.0 } else { parameters[slot()] };
+        direct + 2.0 * dot(&regression[i], &cross[j])
     };
     let total = Matrix::from_fn(p, p, total);
 
@@ -104,12 +101,12 @@ fn plain_log_posterior(
         let main = &parameters[model.field.main_effects.slots(i)];
         let rest = 2.0 * (dot(x, total.row(i)) - total[(i, i)] * x[i] + dot(&cross[i], means));
         let energy = |c: f64| {
-            let own = match scale(i).baseline {
+            let main_effect = match scale(i).baseline {
                 Some(_) => main[0] * c + main[1] * c * c,
                 None if c == 0.0 => 0.0,
                 None => main[c as usize - 1],
             };
-            own + total[(i, i)] * c * c + c * rest
+            main_effect + total[(i, i)] * c * c + c * rest
         };
         let all = (0..scale(i).categories).map(|code| energy(scale(i).score(code as f64)));
         energy(score) - all.fold(f64::NEG_INFINITY, log_add_exp)
@@ -181,10 +178,10 @@ fn filled(model: &Mixed) -> Table {
 
 #[test]
 fn the_density_equals_its_definition() {
-    for (kinds, holes) in
+    for (kinds, missing) in
         [(&KINDS[..], 0.0), (&KINDS[..], 0.3), (&KINDS[..3], 0.1), (&KINDS[1..5], 0.1)]
     {
-        let mut model = model(&table(kinds, 70, holes), &options(1));
+        let mut model = model(&table(kinds, 70, missing), &options(1));
         for graph in graphs() {
             let graph = &graph[..model.layout.indicators()];
             let constants = [0.05, 0.3].map(|scale| {
@@ -233,16 +230,16 @@ fn the_gradient_equals_finite_differences() {
 
 #[test]
 fn caches_equal_recomputation_after_accepted_moves() {
-    for holes in [0.0, 0.3] {
-        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, holes), &options(1)));
-        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, holes), &standardized()));
+    for missing in [0.0, 0.3] {
+        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, missing), &options(1)));
+        assert_caches_follow_moves(&mut model(&table(&KINDS, 60, missing), &standardized()));
     }
 }
 
 #[test]
 fn a_stored_chain_continues_exactly() {
-    for (rows, holes) in [(60, 0.1), (3000, 0.0)] {
-        let model = model(&table(&KINDS, rows, holes), &standardized());
+    for (rows, missing) in [(60, 0.1), (3000, 0.0)] {
+        let model = model(&table(&KINDS, rows, missing), &standardized());
         for method in [Nuts, AdaptiveMetropolis] {
             assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
         }
@@ -299,7 +296,7 @@ fn both_samplers_agree_with_a_plain_one() {
 }
 
 #[test]
-fn they_agree_under_the_default_priors_too() {
+fn the_samplers_agree_under_the_default_priors_too() {
     let reference_scales = standardized().reference_scales.map(|all| all[..4].to_vec());
     assert_agreement(&ModelSettings { reference_scales, ..standardized() });
 }
@@ -344,7 +341,7 @@ fn with_no_data_the_joint_prior_comes_back() {
             sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings(method, 4000));
         for (pair, inclusion) in model.places.pairs.iter().zip(&summary.inclusions) {
             // Three continuous variables have 0.374 ± 0.001 under the joint prior, by direct simulation.
-            let wanted = if matches!(pair, Pair::Continuous(..)) { 0.374 } else { 0.5 };
+            let wanted = if matches!(pair, PairKind::Continuous(..)) { 0.374 } else { 0.5 };
             assert_within(inclusion.probability, wanted, inclusion.mcse.hypot(0.001));
         }
         let posterior = Posterior::new(&model.layout, chains.iter().map(|chain| chain.draws()));

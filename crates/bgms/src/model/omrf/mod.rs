@@ -43,16 +43,16 @@ impl Omrf {
         let field =
             Field::new(&table, &priors.reference_scales, (slab, priors.thresholds()?), weight, 0);
         let pairs: Vec<(usize, usize)> = pairs(field.variables()).collect();
-        let layout = Layout::with_edges(field.own_slots(), pairs.len());
+        let layout = Layout::with_edges(field.fixed_slots(), pairs.len());
         let state = State::zeros(&layout, field.missing.len());
         Ok(Self { table, layout, pairs, state, field, curvature: Curvature::default() })
     }
 
-    /// The same model with the exact likelihood of its discrete variables, summed over `support`.
+    /// Switches to the exact likelihood, summed over `support`, if there is one.
     pub(crate) fn with_support(mut self, support: Option<Arc<Support>>) -> Self {
-        support
-            .into_iter()
-            .for_each(|own| self.field.make_exact(own, self.table.design_effect.recip()));
+        if let Some(support) = support {
+            self.field.make_exact(support, self.table.design_effect.recip());
+        }
         self
     }
 

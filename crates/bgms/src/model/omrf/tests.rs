@@ -17,13 +17,13 @@ pub fn scales() -> [Scale; 5] {
     [ordinal(2), ordinal(4), blume_capel(5, 2), ordinal(9), blume_capel(3, 0)]
 }
 
-/// Columns that share one factor, with a share `holes` of the cells missing.
-pub fn table(scales: &[Scale], rows: usize, holes: f64) -> Arc<Table> {
+/// Columns that share one factor, with a share `missing` of the cells missing.
+pub fn table(scales: &[Scale], rows: usize, missing: f64) -> Arc<Table> {
     let (factor, mut rng) = (normals(1, rows), stream(2, 0));
     let column = |&scale: &Scale| {
         let mut cell = |common: &f64| {
             let share = normal_cdf(0.6 * common + 0.8 * normal(&mut rng));
-            if rng.random_bool(holes) {
+            if rng.random_bool(missing) {
                 f64::NAN
             } else {
                 (share * scale.categories as f64).floor()
@@ -51,17 +51,17 @@ pub fn plain_log_pseudolikelihood(table: &Table, parameters: &[f64]) -> f64 {
     let score = |row: usize, i: usize| scales[i].score(table.columns()[i].values[row]);
     let mut sum = 0.0;
     for (i, scale) in scales.iter().enumerate() {
-        let own;
-        (own, main) =
+        let effects;
+        (effects, main) =
             main.split_at(if scale.baseline.is_some() { 2 } else { scale.categories - 1 });
         for row in 0..table.rows() {
             let others = (0..p).filter(|&j| j != i);
             let rest: f64 =
                 others.map(|j| 2.0 * weights[pair_index(p, i, j)] * score(row, j)).sum();
             let energy = |x: f64| match scale.baseline {
-                Some(_) => own[0] * x + own[1] * x * x + x * rest,
+                Some(_) => effects[0] * x + effects[1] * x * x + x * rest,
                 None if x == 0.0 => 0.0,
-                None => own[x as usize - 1] + x * rest,
+                None => effects[x as usize - 1] + x * rest,
             };
             let all = (0..scale.categories).map(|code| energy(scale.score(code as f64)));
             sum += energy(score(row, i)) - all.fold(f64::NEG_INFINITY, crate::math::log_add_exp);
@@ -107,11 +107,8 @@ fn the_hessian_equals_differences_of_the_gradient() {
             moved[slot] += step;
             for (end, other) in [(i, j - 1), (j, i)] {
                 let block = &model.curvature.blocks()[end];
-                block
-                    .own
-                    .iter()
-                    .zip(block.slopes.row(other))
-                    .for_each(|(&k, s)| moved[k] += step * s);
+                let following = block.own.iter().zip(block.slopes.row(other));
+                following.for_each(|(&k, s)| moved[k] += step * s);
             }
             model.move_to(&moved);
             density(&mut model).1
@@ -124,12 +121,9 @@ fn the_hessian_equals_differences_of_the_gradient() {
 
 #[test]
 fn caches_equal_recomputation_after_accepted_moves() {
-    for holes in [0.0, 0.3] {
-        assert_caches_follow_moves(&mut model(
-            &table(&scales(), 90, holes),
-            FAMILIES[1],
-            FAMILIES[2],
-        ));
+    for missing in [0.0, 0.3] {
+        let table = table(&scales(), 90, missing);
+        assert_caches_follow_moves(&mut model(&table, FAMILIES[1], FAMILIES[2]));
     }
 }
 
@@ -149,12 +143,12 @@ fn a_table_too_large_for_the_cache_has_the_same_likelihood_gradient_and_moves() 
 
 #[test]
 fn imputed_statistics_equal_those_of_the_filled_table() {
-    let holed = table(&scales(), 90, 0.3);
-    let mut model = model(&holed, FAMILIES[0], FAMILIES[0]);
+    let incomplete = table(&scales(), 90, 0.3);
+    let mut model = model(&incomplete, FAMILIES[0], FAMILIES[0]);
     let point = scatter(&mut model, &[true; 10], 0.1);
     let mut rng = stream(1, 0);
     (0..5).for_each(|_| model.impute(&mut rng).unwrap());
-    let mut columns = holed.columns().to_vec();
+    let mut columns = incomplete.columns().to_vec();
     for (&(row, i), &code) in model.field.missing.iter().zip(&model.state.latent) {
         columns[i].values[row] = code;
     }
@@ -164,8 +158,8 @@ fn imputed_statistics_equal_those_of_the_filled_table() {
 
 #[test]
 fn a_stored_chain_continues_exactly() {
-    for (rows, holes) in [(90, 0.1), (1000, 0.0), (20_000, 0.0)] {
-        let model = model(&table(&scales(), rows, holes), FAMILIES[0], FAMILIES[2]);
+    for (rows, missing) in [(90, 0.1), (1000, 0.0), (20_000, 0.0)] {
+        let model = model(&table(&scales(), rows, missing), FAMILIES[0], FAMILIES[2]);
         for method in [Nuts, AdaptiveMetropolis] {
             assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
         }
