@@ -14,7 +14,7 @@ const ORDERS: [usize; 9] = [8, 16, 32, 64, 96, 128, 256, 500, 1000];
 const NAMES: [&str; 6] =
     ["Cholesky", "Solve", "Inverse", "Matrix × vector", "Rank-2 update", "Rank-32 update"];
 
-/// faer's time over ours: of each, the least over nine rounds that take turns.
+/// faer's time divided by ours. Each is the least of nine rounds, in which the two alternate.
 fn ratio(mut ours: impl FnMut(), mut theirs: impl FnMut()) -> f64 {
     let seconds = |job: &mut dyn FnMut(), repeats: usize| {
         let start = Instant::now();
@@ -35,10 +35,8 @@ fn ratios(order: usize) -> [f64; 6] {
     let agree = |ours: f64, theirs: f64| assert!((ours - theirs).abs() < 1e-9, "{ours} ≠ {theirs}");
 
     let (mut upper, mut lower) = (Cholesky::default(), peer.clone());
-    let copy =
-        |to: &mut Matrix| (0..order).for_each(|i| to.row_mut(i).copy_from_slice(matrix.row(i)));
     let factoring = ratio(
-        || upper.refactor(order, copy).unwrap(),
+        || upper.refactor_from(&matrix, order).unwrap(),
         || {
             lower.copy_from(&peer);
             factor::cholesky_in_place(

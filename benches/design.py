@@ -32,7 +32,11 @@ def main() -> None:
             seconds[repeat, place] = time.process_time() - start
         plain, *others = seconds.min(axis=0)
         print(
-            case, f"{plain:.1f}", *(f"{own / plain:.2f}" for own in others), sep=" | ", flush=True
+            case,
+            f"{plain:.1f}",
+            *(f"{other / plain:.2f}" for other in others),
+            sep=" | ",
+            flush=True,
         )
 
 

@@ -23,15 +23,20 @@ def timed(table: pd.DataFrame, likelihood: Literal["pseudo", "exact"]) -> tuple[
 
 
 def cells(table: pd.DataFrame) -> dict[str, str]:
-    (default, cheap), (exact, dear) = timed(table, "pseudo"), timed(table, "exact")
+    (default, default_seconds), (exact, exact_seconds) = (
+        timed(table, "pseudo"),
+        timed(table, "exact"),
+    )
     ours, truth = (fit.edges() for fit in (default, exact))
     gaps = abs(ours["inclusion_probability"] - truth["inclusion_probability"])
     clear, verdicts = truth["inclusion_probability"] > 0.99, [ours["verdict"], truth["verdict"]]
-    claims = [own.map({"present": 1, "undecided": 0}).astype(float).fillna(-1) for own in verdicts]
+    claims = [
+        column.map({"present": 1, "undecided": 0}).astype(float).fillna(-1) for column in verdicts
+    ]
     open_pairs = exact.summary().indicator.query("0.1 < inclusion_probability < 0.9")
     return {
-        "CPU seconds: default, exact": f"{cheap:.1f}, {dear:.0f}",
-        "Ratio": f"{dear / cheap:.1f}",
+        "CPU seconds: default, exact": f"{default_seconds:.1f}, {exact_seconds:.0f}",
+        "Ratio": f"{exact_seconds / default_seconds:.1f}",
         "Warnings": str(len(exact.warnings)),
         "Effective draws: least, median": "{:.0f}, {:.0f}".format(
             *open_pairs["ess"].quantile([0, 0.5])

@@ -53,7 +53,7 @@ def main() -> None:
         cells = [rates(studies, pseudolikelihood_weight=weight) for weight in (0.5, 1)]
         print(categories, ", ".join(map(str, sizes)), *cells, sep=" | ", flush=True)
 
-    print("\nCategories | Gap in means | The same: default, main_difference_scale=1")
+    print("\nCategories | Gap in means | Those rates: default, main_difference_scale=1")
     for categories, shift in SHIFTS:
         studies = [
             [simulate(500, categories, 10 * seed + k, (k - 0.5) * shift) for k in (0, 1)]

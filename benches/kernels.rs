@@ -76,10 +76,7 @@ fn kernels(criterion: &mut Criterion) {
         |order| Matrix::from_fn(order, order, |i, j| 0.5f64.powi(i.abs_diff(j).min(20) as i32));
     let (small, mut factor) = (definite(64), Cholesky::default());
     time("Cholesky, order 64", 64usize.pow(3) / 6, &mut || {
-        let copy = |matrix: &mut Matrix| {
-            (0..64).for_each(|i| matrix.row_mut(i).copy_from_slice(small.row(i)))
-        };
-        f64::from(factor.refactor(64, copy).is_ok())
+        f64::from(factor.refactor_from(&small, 64).is_ok())
     });
     let mut large = definite(200);
     time("rank-2 update, order 200", 2 * 200 * 200, &mut || {

@@ -1,4 +1,4 @@
-"""The time and peak memory of whole default fits, each in a process of its own.
+"""The time and peak memory of whole default fits, each in a separate process.
 
     python benches/scale.py [CASE ...] [--cores N] [--options JSON]
 

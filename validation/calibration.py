@@ -160,8 +160,8 @@ def _drawn_state(fit: bgms.Fit, prior: Prior) -> dict[str, Any]:
 
 def _sampled(prior: Prior) -> list[str]:
     learned = {"Bernoulli": [], "Beta-Bernoulli": ["theta"], "blocks": ["allocation"]}
-    own = ["precision"] * (prior.discrete < VARIABLES) + ["main"] * bool(prior.discrete)
-    return ["pairwise", *own, *learned[prior.edges]]
+    by_kind = ["precision"] * (prior.discrete < VARIABLES) + ["main"] * bool(prior.discrete)
+    return ["pairwise", *by_kind, *learned[prior.edges]]
 
 
 def _quantities(state: dict[str, Any], data: Floats) -> dict[str, Floats]:
@@ -206,7 +206,7 @@ def prior_probabilities(prior: Prior, draws: int) -> tuple[float, float, float]:
 
 
 def report() -> Iterator[str]:
-    # The joint prior's correction is built anew for every fit, which makes those cases dear.
+    # The joint prior's correction is built anew for every fit, which makes those cases slow.
     def size(prior: Prior) -> int:
         return 150 if prior.graph == "joint" and prior.edges != "Bernoulli" else 250
 

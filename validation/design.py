@@ -74,8 +74,8 @@ def _row(model: str, design: str) -> dict[str, object]:
     table = coverage(model, design, DATA_SETS)
     shares = {name: 100 * table[name].to_numpy(float) for name in ("without", "with")}
     cells = {
-        name.capitalize(): f"{own.mean():.1f} ± {own.std(ddof=1) / np.sqrt(len(own)):.1f}"
-        for name, own in shares.items()
+        name.capitalize(): f"{share.mean():.1f} ± {share.std(ddof=1) / np.sqrt(len(share)):.1f}"
+        for name, share in shares.items()
     }
     return {
         "Design": design,
@@ -87,5 +87,5 @@ def _row(model: str, design: str) -> dict[str, object]:
 
 def report() -> Iterator[str]:
     yield markdown(
-        _row(model, own) for own in DESIGNS for model in ("ordinal", "mixed", "Gaussian")
+        _row(model, design) for design in DESIGNS for model in ("ordinal", "mixed", "Gaussian")
     )

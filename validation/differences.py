@@ -49,9 +49,11 @@ def ring(kind: str, rng: np.random.Generator) -> tuple[Network, Network]:
 
 
 def paired(first: Network, second: Network, rows: int, rng: np.random.Generator) -> list[Floats]:
-    """Two rows of each person, each of which follows its own network exactly."""
+    """Two rows of each person, each of which follows its network exactly."""
     seed, is_steady = rng.integers(2**63), rng.random((rows, 1)) < STEADY
-    before, alike = (own.simulate(rows, np.random.default_rng(seed)) for own in (first, second))
+    before, alike = (
+        network.simulate(rows, np.random.default_rng(seed)) for network in (first, second)
+    )
     return [before, np.where(is_steady, alike, second.simulate(rows, rng))]
 
 
@@ -102,7 +104,7 @@ def _row(kind: str, rows: int, is_paired: bool) -> dict[str, object]:
         **({"without `cluster=`": _share(unlinked.middle, "present")} if is_paired else {}),
         "equal or negligible": _share(lost.middle, "absent", "negligible"),
         "overall differ, equal": ", ".join(
-            _share(lost.overall, own) for own in ("differ", "equal")
+            _share(lost.overall, word) for word in ("differ", "equal")
         ),
     }
 

@@ -55,7 +55,7 @@ class Network:
         return np.hstack([x[drawn], self.means + shift[drawn] + noise])
 
     def standardised_weights(self, rng: np.random.Generator) -> Floats:
-        """The partial correlations: those of the pair's own distribution in simulated rows."""
+        """Each pair's partial correlation, from its conditional distribution in simulated rows."""
         data, order = self.simulate(2000, rng), len(self.weights)
         return np.array(
             [

@@ -137,7 +137,7 @@ def conclusions(design: Callable[[Rng], Study], data_sets: int) -> list[str]:
         rows, options = design(rng)
         run: dict[str, Any] = {"seed": seed, "cores": 1, "display_progress": False}
         with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
-            # The test has chains of its own, so those of the fit can be short.
+            # The test runs its own chains, so those of the fit can be short.
             table = pd.DataFrame(rows).add_prefix("v")
             fit = bgms.bgm_compare(table, iter=20, chains=1, warmup=100, **options, **run)
             found.append(fit.overall(iter=400, **run).conclusion)

@@ -57,7 +57,7 @@ class Prior:
                 np.transpose([CENTRES, SDS, SPREADS]),
             )
             return {
-                "reference_scales": [dict(zip(names, own, strict=True)) for own in columns],
+                "reference_scales": [dict(zip(names, column, strict=True)) for column in columns],
                 **units,
             }
         slabs = {

@@ -24,7 +24,7 @@ class Prior(dict[str, Any]):
 
     @property
     def family(self) -> str:
-        """The same, whether it is standardised or not."""
+        """The `kind` without the prefix that marks a standardised prior."""
         return self.kind.removeprefix(_STANDARDIZED)
 
     @property
@@ -39,16 +39,12 @@ class Prior(dict[str, Any]):
             return {"shape": self["shape"]} | {
                 "eta" if k == "eta" else "rate": given[k] for k in given
             }
-        [own] = self.values()
+        [stated] = self.values()
         if self.family == "sbm":
-            between = {f"{name}_between": value for name, value in own["between"].items()}
-            return {
-                **own["within"],
-                **between,
-                "dirichlet_alpha": own["dirichlet_alpha"],
-                "lambda_": own["lambda"],
-            }
-        return {"inclusion_probability": own} if self.family == "bernoulli" else dict(own)
+            between = {f"{name}_between": value for name, value in stated["between"].items()}
+            rest = {"dirichlet_alpha": stated["dirichlet_alpha"], "lambda_": stated["lambda"]}
+            return stated["within"] | between | rest
+        return {"inclusion_probability": stated} if self.family == "bernoulli" else dict(stated)
 
     def __repr__(self) -> str:
         constants = [
@@ -67,7 +63,7 @@ def normal_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     """A normal prior with mean 0 and standard deviation `scale`.
 
     If it is `standardized`, it is on a scale that no unit or coding changes: the standardised
-    weight or, for a mean, standard deviations from the column's own mean.
+    weight or, for a mean, standard deviations from the column's sample mean.
     """
     return Prior(
         {_STANDARDIZED * flag("standardized", standardized) + "normal": _positive(scale=scale)}
@@ -187,7 +183,7 @@ def sbm_prior(
     alpha, beta
         The shapes of the beta prior on the edge probability inside each block.
     alpha_between, beta_between
-        The same for each pair of blocks.
+        The shapes of the beta prior on the edge probability between each pair of blocks.
     dirichlet_alpha
         The concentration of the blocks' shares. Larger values favour blocks of equal size.
     lambda_
@@ -221,13 +217,15 @@ def by_pair(option: str, prior: Prior, names: Sequence[Name], *, diagonal: bool 
     if not isinstance(frame := prior.get("bernoulli-by-pair"), pd.DataFrame):
         return prior
     matrix = _in_order(option, frame, names)
-    own = matrix.diagonal().tolist() if diagonal else []
-    if not all(0 < entry < 1 for entry in own):
+    by_node = matrix.diagonal().tolist() if diagonal else []
+    if not all(0 < entry < 1 for entry in by_node):
         raise ValueError(
             f"The diagonal of the matrix of {option} is for the main effects, so it too must be "
             "strictly between 0 and 1."
         )
-    return Prior({"bernoulli-by-pair": [*matrix[np.triu_indices(len(names), 1)].tolist(), *own]})
+    return Prior(
+        {"bernoulli-by-pair": [*matrix[np.triu_indices(len(names), 1)].tolist(), *by_node]}
+    )
 
 
 def _in_order(argument: str, matrix: pd.DataFrame, names: Sequence[Name]) -> np.ndarray[Any, Any]:

@@ -1,4 +1,4 @@
-"""Options on their way to the crate and back. It has their defaults, and checks their ranges."""
+"""Options as they pass to the crate and back. The crate has their defaults, and checks ranges."""
 
 import functools
 import types
@@ -68,7 +68,7 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
 
 def is_by_column(annotation: Any) -> bool:
     """Whether an option can be a dict, with a value for each of some columns."""
-    origins: list[object] = [typing.get_origin(own) for own in alternatives(annotation)]
+    origins: list[object] = [typing.get_origin(member) for member in alternatives(annotation)]
     return Mapping in origins
 
 
@@ -77,7 +77,7 @@ def _checked(name: str, value: object, annotation: Any) -> object:
     if value is None and type(None) in others:
         return None
     if isinstance(value, Mapping) and is_by_column(annotation):
-        return {str(column): _checked(name, own, kind) for column, own in value.items()}
+        return {str(column): _checked(name, entry, kind) for column, entry in value.items()}
     if typing.get_origin(kind) is Annotated:
         return require_kind(name, value, kind.__metadata__)
     if kind == EdgeList:
@@ -90,13 +90,13 @@ def _checked(name: str, value: object, annotation: Any) -> object:
 
 
 def _pairs(name: str, value: object) -> list[tuple[str, ...]]:
-    """The crate knows every name as text."""
+    """`value` as a list of pairs of names. The crate takes every name as text."""
 
-    def is_list(own: object) -> TypeGuard[Iterable[object]]:
-        return isinstance(own, Iterable) and not isinstance(own, str | Mapping)
+    def is_list(item: object) -> TypeGuard[Iterable[object]]:
+        return isinstance(item, Iterable) and not isinstance(item, str | Mapping)
 
     given = value if is_list(value) else [] if value is None else [value]
-    pairs = [tuple(map(str, own if is_list(own) else ())) for own in given]
+    pairs = [tuple(map(str, item if is_list(item) else ())) for item in given]
     if any(len(pair) != 2 for pair in pairs):
         problem = f' must list pairs of names, as in [("a", "b")], not {value!r}.'
         raise TypeError(Message(Option(name), problem))
@@ -104,7 +104,7 @@ def _pairs(name: str, value: object) -> list[tuple[str, ...]]:
 
 
 def divided(options: Settings) -> tuple[Settings, Settings]:
-    """Those of the model, and those of the sampler. The crate fills in what is None."""
+    """Split `options` into the model's and the sampler's. None is left to the crate's default."""
     given = {name: value for name, value in options.items() if value is not None}
     sampler = {name: given.pop(name) for name in SAMPLER if name in given}
     return given, sampler
@@ -160,7 +160,7 @@ class Settling:
 
 
 def as_settling(until_settled: object) -> Settling | None:
-    """The terms that the option of that name stands for."""
+    """The `Settling` that a value of `until_settled` stands for, or None for False."""
     if isinstance(until_settled, Settling):
         return until_settled
     if isinstance(until_settled, bool):

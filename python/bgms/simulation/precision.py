@@ -117,7 +117,9 @@ def sample_ggm_prior(
     display_progress
         Whether to show progress bars.
     """
-    given = {name: own for name, own in locals().items() if name not in ("p", "edge_indicators")}
+    given = {
+        name: value for name, value in locals().items() if name not in ("p", "edge_indicators")
+    }
     options = checked(sample_ggm_prior, given)
     p, n_samples = whole("p", p, 2, 2000), whole("n_samples", n_samples, 1)
     if n_samples * p * (p + 1) // 2 > _MOST_VALUES:
@@ -126,15 +128,8 @@ def sample_ggm_prior(
             "all, which is the limit. Lower n_samples."
         )
     names = [f"V{j + 1}" for j in range(p)]
-    shared = (
-        "interaction_prior",
-        "precision_scale_prior",
-        "delta",
-        "zratio_method",
-        "update_method",
-        "seed",
-    )
-    model, sampler = divided({name: options[name] for name in shared})
+    shared = ["interaction_prior", "precision_scale_prior", "delta", "zratio_method"]
+    model, sampler = divided({name: options[name] for name in [*shared, "update_method", "seed"]})
     model |= _graph_settings(spec, edge_indicators, options["edge_prior"], names)
     sampler |= {"iter": n_samples, "warmup": options["n_warmup"], "chains": 1}
     sampler |= {"nuts_max_depth": whole("max_depth", max_depth, 1, 20)}
@@ -166,7 +161,7 @@ def sample_ggm_prior(
 
 
 def _warn_of_faults(chain: Posterior) -> None:
-    """A few draws of K are fine, but those of a slow hyperparameter would misstate the prior."""
+    """Warn of divergences, of doubtful Z-ratios, and of hyperparameters that mixed too slowly."""
     if diverged := int(chain.core.statistics().get("diverging", np.zeros(1)).sum()):
         warn(f"{diverged} trajectories diverged, so the draws may be biased.", SamplerWarning)
     for warning in chain.core.warnings():

@@ -69,7 +69,7 @@ def power(
     settings = power_settings(rows, replicates, iter, criteria, seed_or(seed, secrets.randbits(32)))
     if partial_correlations is not None:
         others = pairwise, main, variable_type, num_categories, baseline_category
-        if any(own is not None for own in others):
+        if any(option is not None for option in others):
             raise ValueError(
                 "partial_correlations is a whole network of continuous variables. For other types, "
                 "give the weights as pairwise in its place."
@@ -81,7 +81,9 @@ def power(
         pairwise, main, variable_type, num_categories, baseline_category
     )
     model = checked(power, {"interaction_prior": interaction_prior, "edge_prior": edge_prior})
-    model["edge_prior"] = by_pair("edge_prior", edge_prior, [own.name for own in variables])
+    model["edge_prior"] = by_pair(
+        "edge_prior", edge_prior, [variable.name for variable in variables]
+    )
     network = kinds(variables), np.empty((0, len(variables))), None if main is None else effects
     simulate = partial(_core.PowerStudy.of_network, *network, weights, model)
     return power_table(simulate, settings, executor, Watcher(cores, display_progress))
