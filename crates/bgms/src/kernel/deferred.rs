@@ -39,13 +39,8 @@ impl Deferred {
         if self.applied.len() != order {
             let (vectors, coefficients) =
                 (Matrix::zeros(DEPTH, order), Matrix::zeros(DEPTH, order));
-            *self = Self {
-                count: 0,
-                vectors,
-                coefficients,
-                applied: vec![0; order],
-                diagonals: vec![0.0; order],
-            };
+            let (applied, diagonals) = (vec![0; order], vec![0.0; order]);
+            *self = Self { count: 0, vectors, coefficients, applied, diagonals };
         } else if self.count == DEPTH {
             self.flush(matrix);
         }

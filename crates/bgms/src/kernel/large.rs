@@ -18,22 +18,14 @@ pub(super) const LEAST_INVERTED: usize = 128;
 impl Matrix {
     /// The transpose as faer's view, because faer stores by columns and `Matrix` by rows.
     fn transposed(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice_with_stride(
-            self.all(),
-            self.columns(),
-            self.rows(),
-            self.stride(),
-        )
+        let (rows, columns, stride) = (self.rows(), self.columns(), self.stride());
+        MatRef::from_column_major_slice_with_stride(self.all(), columns, rows, stride)
     }
 
     fn transposed_mut(&mut self) -> MatMut<'_, f64> {
         let (rows, columns, stride) = (self.rows(), self.columns(), self.stride());
-        MatMut::from_column_major_slice_with_stride_mut(
-            self.split_before(0..rows).1,
-            columns,
-            rows,
-            stride,
-        )
+        let (_, all) = self.split_before(0..rows);
+        MatMut::from_column_major_slice_with_stride_mut(all, columns, rows, stride)
     }
 
     /// Adds `coefficients`ᵀ · `sources`, of which the first `count` rows are used.
@@ -76,17 +68,8 @@ impl Cholesky {
         invert_lower_triangular(self.scratch.transposed_mut(), self.strict.transposed(), Par::Seq);
         (0..size).for_each(|j| self.strict[(j, j)] = 0.0);
         let (root, lower, upper) = (self.scratch.transposed(), TriangularLower, TriangularUpper);
-        triangular::matmul(
-            out.transposed_mut(),
-            lower,
-            Accum::Replace,
-            root.transpose(),
-            upper,
-            root,
-            lower,
-            1.0,
-            Par::Seq,
-        );
+        let (product, left) = (out.transposed_mut(), root.transpose());
+        triangular::matmul(product, lower, Accum::Replace, left, upper, root, lower, 1.0, Par::Seq);
         for i in 0..size {
             (0..i).for_each(|j| out[(i, j)] = out[(j, i)]);
         }

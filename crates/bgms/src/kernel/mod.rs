@@ -14,6 +14,7 @@ macro_rules! vectorised {
     };
 }
 
+mod by_level;
 mod categories;
 mod cholesky;
 mod columns;
@@ -21,7 +22,6 @@ mod deferred;
 mod lanes;
 mod large;
 mod level;
-mod levels;
 mod matrix;
 mod product;
 mod scaling;
@@ -30,6 +30,7 @@ mod subset;
 mod symmetric;
 mod vector;
 
+pub use by_level::{add_by_level, sum_by_level};
 pub use categories::Categories;
 pub use cholesky::Cholesky;
 pub use columns::{CodedColumn, Columns};
@@ -38,7 +39,6 @@ pub use lanes::{LANES, Padded};
 #[cfg(test)]
 pub(crate) use level::at_every_level;
 pub use level::{instruction_set, with_best_instructions};
-pub use levels::{add_by_level, sum_by_level};
 pub use matrix::Matrix;
 pub use scaling::Scaling;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};

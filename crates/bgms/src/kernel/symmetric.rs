@@ -73,12 +73,8 @@ impl Cholesky {
                 count += usize::from(factor[k] != 0.0);
             }
             let (row, below) = inverse.split_after_row(i);
-            below.combine::<_, false>(
-                simd,
-                terms[..count].iter().copied(),
-                from / LANES,
-                blocks_mut(row),
-            );
+            let nonzero = terms[..count].iter().copied();
+            below.combine::<_, false>(simd, nonzero, from / LANES, blocks_mut(row));
             row[i] = reciprocal * (reciprocal - dot_with(simd, &factor[from..], &row[from..]));
             for k in i + 1..size {
                 inverse[(k, i)] = inverse[(i, k)];

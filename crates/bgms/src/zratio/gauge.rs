@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::constants::{Constants, Recipe};
 use super::diagnostics::{Flips, Gauge, Harm};
 use super::engine::Engine;
 use super::listener::{Listener, Move};
@@ -47,12 +48,8 @@ impl Hierarchy {
     pub fn new(engine: Engine, indicators: Vec<usize>, gauge_sweeps: usize) -> Result<Self> {
         let wanted = pair_count(engine.constants().recipe().nodes);
         let requirement = format!("must be one for each of {wanted} pairs");
-        require(
-            indicators.len() == wanted && wanted > 0,
-            "indicators",
-            &requirement,
-            indicators.len(),
-        )?;
+        let count = indicators.len();
+        require(count == wanted && wanted > 0, "indicators", &requirement, count)?;
         Ok(Self { engine, indicators: indicators.into(), gauge_sweeps })
     }
 
@@ -126,23 +123,17 @@ impl Hierarchy {
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<()> {
-        let (constants, (seen, sample)) = (self.engine.constants(), listener.finish());
-        let (cell, acceptance) =
-            (&constants.recipe.cell, |log_ratio: f64| log_ratio.exp().min(1.0));
+        let Constants { recipe: Recipe { cell, .. }, transforms, .. } = self.engine.constants();
+        let (seen, sample) = listener.finish();
+        let acceptance = |log_ratio: f64| log_ratio.exp().min(1.0);
         let (mut audited, mut cost, mut reversed, mut noise) = (0, 0, 0.0, 0.0);
         for Move { pair, present, log_ratio, block } in sample {
             let (error, se) = if !cell.is_exponential() {
                 mean_and_error(&whole_graph_errors[pair])
             } else if cost < BLOCK_BUDGET {
                 cost += block.graph.nodes().pow(3);
-                let (reference, se) = block_log_ratio(
-                    cell,
-                    &constants.transforms,
-                    &block,
-                    BLOCK_DRAWS,
-                    rng,
-                    progress,
-                )?;
+                let (reference, se) =
+                    block_log_ratio(cell, transforms, &block, BLOCK_DRAWS, rng, progress)?;
                 (log_ratio - reference, se)
             } else {
                 break;

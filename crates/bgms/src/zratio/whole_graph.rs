@@ -128,10 +128,8 @@ impl NeighbourRegression {
         let fill = |upper: &mut Matrix| {
             for a in 0..count {
                 let (from, to) = (sources.row_mut(a), upper.row_mut(a));
-                neighbours
-                    .iter()
-                    .zip(&mut *to)
-                    .for_each(|(&k, to)| *to = std::mem::take(&mut from[k]));
+                let cells = neighbours.iter().zip(&mut *to);
+                cells.for_each(|(&k, to)| *to = std::mem::take(&mut from[k]));
                 to[a] += slab_precisions[a];
                 from[neighbours[a]] = 1.0;
             }

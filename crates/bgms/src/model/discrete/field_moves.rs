@@ -181,18 +181,17 @@ impl Field {
 
     /// The change in the log density without the slab, if a pair took another weight.
     fn try_weight(&mut self, line: Direction, weight: f64, state: &State, detail: Detail) -> f64 {
-        let (old, mut gain) = (state.parameters[line.slot], 0.0);
+        let old = state.parameters[line.slot];
+        let (step, mut gain) = (weight - old, 0.0);
         for (i, j, following) in line.ends {
             let slots = self.main_effects.slots(i);
             let mains = self.trial_main[slots.clone()].iter_mut().zip(&state.parameters[slots]);
-            mains
-                .zip(following)
-                .for_each(|((trial, main), slope)| *trial = main + (weight - old) * slope);
+            mains.zip(following).for_each(|((trial, main), slope)| *trial = main + step * slope);
             let induced = self.induced.weights[(i, j)];
             let change = NewWeight { neighbour: j, from: old + induced, to: weight + induced };
             gain += self.try_variable(i, Some(change), detail);
         }
-        gain + self.exact_gain(weight - old)
+        gain + self.exact_gain(step)
     }
 
     fn keep_weight(&mut self, line: Direction, weight: f64, state: &mut State) {
@@ -268,10 +267,8 @@ impl Field {
                     (changes, last_change) =
                         (changes + 1, Some(NewWeight { neighbour: j, from, to }));
                     let following = Self::following(curvature, i, j);
-                    slots
-                        .clone()
-                        .zip(following)
-                        .for_each(|(k, slope)| self.trial_main[k] += (to - from) * slope);
+                    let mains = slots.clone().zip(following);
+                    mains.for_each(|(k, slope)| self.trial_main[k] += (to - from) * slope);
                 }
             }
             let count = self.list_effects(i, state, count);

@@ -44,11 +44,8 @@ impl Scores {
     /// Takes the discrete columns of `table`, about the centres of their `reference_scales`. Missing
     /// cells hold code 0 until they are set.
     pub fn new(table: &Table, reference_scales: &[ReferenceScale]) -> Self {
-        let discrete = table
-            .columns()
-            .iter()
-            .zip(reference_scales)
-            .filter(|(column, _)| column.scale().is_some());
+        let all = table.columns().iter().zip(reference_scales);
+        let discrete = all.filter(|(column, _)| column.scale().is_some());
         let (columns, centres): (Vec<&Column>, Vec<f64>) =
             discrete.map(|(column, reference_scale)| (column, reference_scale.centre)).unzip();
         let scales: Vec<Scale> = columns.iter().filter_map(|column| column.scale()).collect();

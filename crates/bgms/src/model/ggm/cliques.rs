@@ -82,14 +82,8 @@ impl CliqueSampler {
         if frees_edges {
             let system =
                 OutwardNormal { clique: &clique, rate: &rate, removed: &self.removed, target };
-            self.outward.propose(
-                &system,
-                scan.companions(),
-                &mut self.entries,
-                precision,
-                moves,
-                rng,
-            )?;
+            let entries = &mut self.entries;
+            self.outward.propose(&system, scan.companions(), entries, precision, moves, rng)?;
         }
 
         let slopes = self.slopes(precision);
@@ -111,11 +105,8 @@ impl CliqueSampler {
             .chain(self.entries.iter().map(|&(a, k, entry)| (clique[a], k, entry)))
             .chain(upper.map(|(a, b)| (clique[a], clique[b], within[(a, b)])));
         let places: Vec<usize> = (0..size).collect();
-        precision.set_entries(
-            entries,
-            &whitened(&slopes, &places, &factor(&residual)?),
-            &self.removed,
-        );
+        let added = whitened(&slopes, &places, &factor(&residual)?);
+        precision.set_entries(entries, &added, &self.removed);
         Ok(())
     }
 

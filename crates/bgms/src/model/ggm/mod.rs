@@ -120,11 +120,7 @@ impl Ggm {
         let mut model = Self {
             data: None,
             pairs: pairs(order).map(|(i, j)| (i as u32, j as u32)).collect(),
-            state: State {
-                graph: vec![false; layout.indicators()],
-                parameters: vec![0.0; layout.slots()],
-                latent: Vec::new(),
-            },
+            state: State::zeros(&layout, 0),
             precision: Precision::new(order),
             sampler: ColumnSampler::new(order),
             scan: Scan::new(&target),

@@ -33,18 +33,13 @@ pub(super) struct OutwardNormal<'a> {
 
 impl OutwardNormal<'_> {
     /// The entry of Ψ ⊗ C for two edges.
-    fn product(
-        &self,
-        precision: &Precision,
-        (a, k): (usize, usize),
-        (b, l): (usize, usize),
-    ) -> f64 {
+    fn product(&self, precision: &Precision, [(a, k, _), (b, l, _)]: [OutwardEdge; 2]) -> f64 {
         let through = |m: usize| self.removed[(m, k)] * self.removed[(m, l)];
         self.rate[(a, b)]
             * (precision.inverse()[(k, l)] - (0..self.clique.len()).map(through).sum::<f64>())
     }
 
-    fn scatter(&self, (a, k): (usize, usize)) -> f64 {
+    fn scatter(&self, (a, k, _): OutwardEdge) -> f64 {
         self.target.scatter[(self.clique[a], k)]
     }
 
@@ -57,17 +52,16 @@ impl OutwardNormal<'_> {
         factor: &mut Cholesky,
     ) -> f64 {
         let fill = |upper: &mut Matrix| {
-            for (row, &(a, k, slab)) in edges.iter().enumerate() {
+            for (row, &edge) in edges.iter().enumerate() {
                 let cells = upper.row_mut(row)[row..].iter_mut().zip(&edges[row..]);
-                cells
-                    .for_each(|(cell, &(b, l, _))| *cell = self.product(precision, (a, k), (b, l)));
-                upper[(row, row)] += slab;
+                cells.for_each(|(cell, &other)| *cell = self.product(precision, [edge, other]));
+                upper[(row, row)] += edge.2;
             }
         };
         if factor.refactor(edges.len(), fill).is_err() {
             return f64::NAN;
         }
-        let mut whitened: Vec<f64> = edges.iter().map(|&(a, k, _)| self.scatter((a, k))).collect();
+        let mut whitened: Vec<f64> = edges.iter().map(|&edge| self.scatter(edge)).collect();
         factor.solve_lower_in_place(&mut whitened);
         0.5 * (dot(&whitened, &whitened) - factor.log_determinant())
     }
@@ -116,12 +110,12 @@ impl Outward {
             self.exchange(system, companions, entries, precision, moves, rng);
         }
         self.subset.clear();
-        for (a, k, slab) in entries.drain(..) {
-            let pivot = self.entering(system, (a, k), slab, precision);
+        for edge in entries.drain(..) {
+            let pivot = self.entering(system, edge, precision);
             if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
                 return Err(ill_conditioned());
             }
-            self.insert(system, (a, k), pivot, precision);
+            self.insert(system, (edge.0, edge.1), pivot, precision);
         }
         if let Some(moves) = moves {
             self.scan(system, precision, moves, rng);
@@ -149,11 +143,8 @@ impl Outward {
             let group =
                 &companions[rng.random_range(0..companions.len())][..rng.random_range(2..=3)];
             let has = |place: usize, k: usize| precision.graph().contains(clique[place], k);
-            let mut ends: Vec<usize> = group
-                .iter()
-                .copied()
-                .filter(|k| !clique.contains(k) && has(a, *k) != has(b, *k))
-                .collect();
+            let differs = |k: &usize| !clique.contains(k) && has(a, *k) != has(b, *k);
+            let mut ends: Vec<usize> = group.iter().copied().filter(differs).collect();
             ends.dedup();
             // A scan moves single edges well enough.
             if ends.len() < 2 {
@@ -185,9 +176,7 @@ impl Outward {
             if random::accept(log_ratio, rng) {
                 (*edges, current) = (traded, proposed);
             } else {
-                self.toggled
-                    .drain(before..)
-                    .for_each(|(member, end)| precision.toggle(member, end));
+                self.toggled.drain(before..).for_each(|(j, k)| precision.toggle(j, k));
             }
         }
     }
@@ -210,14 +199,11 @@ impl Outward {
         for (a, k) in candidates {
             let (member, unknown) = (clique[a], a * order + k);
             let present = precision.graph().contains(member, k);
-            let pivot = match present {
-                true => self.subset.leaving(unknown),
-                false => self.entering(
-                    system,
-                    (a, k),
-                    system.target.prior.draw_slab_precision(None, rng),
-                    precision,
-                ),
+            let pivot = if present {
+                self.subset.leaving(unknown)
+            } else {
+                let slab = system.target.prior.draw_slab_precision(None, rng);
+                self.entering(system, (a, k, slab), precision)
             };
             let log_ratio = pivot.log_gain(self.slab_precisions[unknown])
                 + moves.log_zratio(precision.graph(), member, k);
@@ -232,21 +218,17 @@ impl Outward {
         }
     }
 
-    /// The pivot of an edge that is not in the subset, which takes this `slab` precision.
+    /// The pivot of an edge that is not in the subset, whose number is its slab's precision.
     fn entering(
         &mut self,
         system: &OutwardNormal,
-        edge: (usize, usize),
-        slab: f64,
+        edge: OutwardEdge,
         precision: &Precision,
     ) -> Pivot {
-        let unknown = edge.0 * precision.order() + edge.1;
+        let (unknown, slab) = (edge.0 * precision.order() + edge.1, edge.2);
         self.slab_precisions[unknown] = slab;
-        self.subset.entering(
-            unknown,
-            system.product(precision, edge, edge) + slab,
-            system.scatter(edge),
-        )
+        let diagonal = system.product(precision, [edge, edge]) + slab;
+        self.subset.entering(unknown, diagonal, system.scatter(edge))
     }
 
     fn insert(
@@ -262,9 +244,7 @@ impl Outward {
         (0..size)
             .for_each(|m| add_scaled(covariances, -system.removed[(m, k)], system.removed.row(m)));
         for (b, part) in self.row.row_mut(0).chunks_mut(order).take(size).enumerate() {
-            part.iter_mut()
-                .zip(&*covariances)
-                .for_each(|(cell, c)| *cell = system.rate[(a, b)] * c);
+            part.iter_mut().zip(&*covariances).for_each(|(x, c)| *x = system.rate[(a, b)] * c);
         }
         self.subset.insert(a * order + k, pivot, &self.row, [(0, 1.0), (0, 0.0)]);
     }
