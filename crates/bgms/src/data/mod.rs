@@ -3,7 +3,7 @@
 mod basis;
 mod column;
 mod covariate;
-mod curve;
+pub(crate) mod curve;
 mod design;
 mod exposure;
 mod heaps;

@@ -46,14 +46,14 @@ pub struct DesignEffect {
     /// Those of a network, or of a comparison's differences.
     pub(crate) own: Ratios,
     /// In a comparison, those of the baselines and then of each group.
-    others: Vec<Ratios>,
+    pub(super) others: Vec<Ratios>,
 }
 
 /// The design effects of one set of parameters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ratios {
     /// For each parameter of a network, what its variance is multiplied by beyond d.
-    widening: Vec<f64>,
+    pub widening: Vec<f64>,
     /// The mean over the pairs.
     pub pairs: f64,
     /// The largest among the means of the columns.

@@ -47,10 +47,10 @@ pub(super) enum Normaliser {
 /// A sample from near the posterior's centre.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Reference {
-    moments: Moments,
-    codes: Vec<Vec<u8>>,
+    pub moments: Moments,
+    pub codes: Vec<Vec<u8>>,
     /// The log weight of each state at θ = 0.
-    log_weights: Vec<f64>,
+    pub log_weights: Vec<f64>,
 }
 
 fn scales(table: &Table) -> impl Iterator<Item = Scale> + Clone {

@@ -18,18 +18,18 @@ use crate::zratio::{Diagnostics, Engine, Gauge, Outcome};
 /// A chain's draws, and all that it needs to go on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Chain {
-    rng: Stream,
-    state: State,
+    pub(crate) rng: Stream,
+    pub(crate) state: State,
     /// Where the model was last expanded.
-    anchor: State,
-    sampler: Sampler,
+    pub(crate) anchor: State,
+    pub(crate) sampler: Sampler,
     /// When each edge is visited, and the log odds that it holds until then.
-    visits: Visits,
-    log_odds: Vec<f64>,
-    hyperparameters: Hyperparameters,
-    draws: Draws,
-    hyper_draws: HyperDraws,
-    zratio: Option<Diagnostics>,
+    pub(crate) visits: Visits,
+    pub(crate) log_odds: Vec<f64>,
+    pub(crate) hyperparameters: Hyperparameters,
+    pub(crate) draws: Draws,
+    pub(crate) hyper_draws: HyperDraws,
+    pub(crate) zratio: Option<Diagnostics>,
 }
 
 impl Chain {

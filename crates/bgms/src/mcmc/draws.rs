@@ -44,14 +44,14 @@ pub struct Trajectory {
 /// A bit for every slot of every draw, and a value for every bit that is set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draws {
-    slots: usize,
+    pub(crate) slots: usize,
     /// Which slots were active, in whole words for each draw.
-    masks: Vec<u64>,
+    pub(crate) masks: Vec<u64>,
     /// The values of those slots, draw by draw.
-    values: Vec<f64>,
-    statistics: Vec<Statistics>,
+    pub(crate) values: Vec<f64>,
+    pub(crate) statistics: Vec<Statistics>,
     /// Present under edge selection.
-    evidence: Option<Evidence>,
+    pub(crate) evidence: Option<Evidence>,
 }
 
 pub(crate) const WORD: usize = u64::BITS as usize;

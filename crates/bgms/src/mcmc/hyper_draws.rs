@@ -8,8 +8,8 @@ use crate::prior::Hyperparameters;
 /// One chain's draws of θ and of the partition. A part that the prior lacks is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HyperDraws {
-    theta: Vec<f64>,
-    allocations: Vec<u32>,
+    pub(crate) theta: Vec<f64>,
+    pub(crate) allocations: Vec<u32>,
 }
 
 impl HyperDraws {

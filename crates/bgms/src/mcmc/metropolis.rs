@@ -11,10 +11,10 @@ use crate::settings::SamplerSettings;
 /// The tuning of the random walk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Metropolis {
-    scales: Vec<f64>,
+    pub(crate) scales: Vec<f64>,
     /// How often each slot has been tuned; empty after warm-up.
     #[serde(skip)]
-    updates: Vec<u32>,
+    pub(crate) updates: Vec<u32>,
 }
 
 impl Metropolis {

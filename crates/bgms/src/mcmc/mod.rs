@@ -4,13 +4,13 @@ mod chain;
 mod climb;
 pub(crate) mod draws;
 pub(crate) mod evidence;
-mod hamiltonian;
+pub(crate) mod hamiltonian;
 pub(crate) mod hyper_draws;
-mod metric;
-mod metropolis;
+pub(crate) mod metric;
+pub(crate) mod metropolis;
 mod nuts;
 mod run;
-mod sampler;
+pub(crate) mod sampler;
 mod step_size;
 mod warmup;
 

@@ -11,12 +11,12 @@ use crate::math::{logistic, logit};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Visits {
     /// Sweeps between the visits to each indicator: a power of 2. Empty visits all in every sweep.
-    periods: Vec<u8>,
+    pub(crate) periods: Vec<u8>,
     /// The edges that are seldom present. If they waited to go out, they and a density that is learned
     /// would move slowly. So one that is present is moved in every sweep, and one that is absent at
     /// random, once in its period, with its odds raised to make up for it.
-    rare: Vec<bool>,
-    sweeps: u8,
+    pub(crate) rare: Vec<bool>,
+    pub(crate) sweeps: u8,
 }
 
 /// An indicator that may get a move.

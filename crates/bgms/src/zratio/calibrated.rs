@@ -125,11 +125,11 @@ struct TrainingPair {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CountRegression {
     /// ψ₀² − 1.
-    excess: f64,
-    coefficients: Vec<f64>,
+    pub(crate) excess: f64,
+    pub(crate) coefficients: Vec<f64>,
     /// The range in the training data of each feature, and of each of the two polynomials.
-    hull: [Range; FEATURES],
-    exponents: [Range; 2],
+    pub(crate) hull: [Range; FEATURES],
+    pub(crate) exponents: [Range; 2],
 }
 
 impl CountRegression {

@@ -26,14 +26,14 @@ pub struct Recipe {
 /// The constants of an estimator: a few thousand bytes, which can be stored or sent elsewhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Constants {
-    pub(super) recipe: Recipe,
-    pub(super) transforms: Transforms,
-    pub(super) estimator: Estimator,
+    pub(crate) recipe: Recipe,
+    pub(crate) transforms: Transforms,
+    pub(crate) estimator: Estimator,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Estimator {
+pub(crate) enum Estimator {
     Calibrated(CountRegression),
     Surface(Channels, Box<Surfaces>),
     Additive(Channels),

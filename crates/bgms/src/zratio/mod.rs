@@ -9,21 +9,21 @@
 
 mod block;
 mod cache;
-mod calibrated;
-mod cell;
+pub(crate) mod calibrated;
+pub(crate) mod cell;
 #[cfg(test)]
 mod chain_tests;
-mod channels;
-mod constants;
-mod diagnostics;
+pub(crate) mod channels;
+pub(crate) mod constants;
+pub(crate) mod diagnostics;
 mod engine;
 mod gauge;
 mod listener;
 mod oracle;
 mod quadrature;
-mod regression;
-mod saddle;
-mod surface;
+pub(crate) mod regression;
+pub(crate) mod saddle;
+pub(crate) mod surface;
 #[cfg(test)]
 mod tests;
 mod training;

@@ -26,7 +26,7 @@ pub fn ridge_regression(
 
 /// An interval that covers some numbers.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Range(f64, f64);
+pub struct Range(pub f64, pub f64);
 
 impl Range {
     /// The range of `values`, widened by `margin` at both ends.

@@ -48,16 +48,16 @@ impl Sum for CouplingMoments {
 /// The transforms of a cell's pair integrals on a grid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transforms {
-    points: Vec<GridPoint>,
-    log_isolated: f64,
+    pub(crate) points: Vec<GridPoint>,
+    pub(crate) log_isolated: f64,
 }
 
 /// One point t of the grid: t², and Î(t) and Ĝ(t) times the quadrature weight of t.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct GridPoint {
-    square: f64,
-    absent: f64,
-    present: f64,
+pub(crate) struct GridPoint {
+    pub square: f64,
+    pub absent: f64,
+    pub present: f64,
 }
 
 impl Transforms {

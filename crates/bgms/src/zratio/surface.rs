@@ -21,13 +21,13 @@ const TERMS: usize = 9;
 
 /// The surfaces of the two families of components: clusters, and sets of bridges.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Surfaces([Surface; 2]);
+pub struct Surfaces(pub(crate) [Surface; 2]);
 
 /// log S₁ and log S₂ as biquadratics in the log size and the density.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Surface {
-    hull: [Range; 2],
-    moments: [([f64; TERMS], Range); 2],
+pub(crate) struct Surface {
+    pub hull: [Range; 2],
+    pub moments: [([f64; TERMS], Range); 2],
 }
 
 /// The predictors of a component's moments.

@@ -19,13 +19,13 @@ use crate::kernel::{Cholesky, Matrix, dot};
 /// meaning, as the effects that add up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Interaction {
-    form: Form,
+    pub form: Form,
     /// For each function, its slopes on those terms.
-    explained: Vec<Vec<f64>>,
+    pub explained: Vec<Vec<f64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Form {
+pub(crate) enum Form {
     /// The bends of a curve in the index that has these factors.
     Bends { factors: Vec<f64>, curve: Curve },
     /// The product of two terms, about its weighted mean.

@@ -1,7 +1,7 @@
 //! Covariates whose effect is no straight line: how they are coded, and how that is found out.
 
 mod draft;
-mod interaction;
+pub(crate) mod interaction;
 mod knots;
 mod products;
 mod rare_codes;
@@ -105,21 +105,21 @@ impl Shapes {
 /// the outer ones. No knot is the value of a single person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
-    knots: Vec<f64>,
+    pub(crate) knots: Vec<f64>,
     /// For each term, its height at each knot.
-    bends: Vec<Vec<f64>>,
-    is_by_value: bool,
+    pub(crate) bends: Vec<Vec<f64>>,
+    pub(crate) is_by_value: bool,
     /// One for each group of a comparison, and otherwise one.
-    readings: Vec<Reading>,
+    pub(crate) readings: Vec<Reading>,
 }
 
 /// Where the effect of a curve on some rows is reported, and against what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Reading {
+pub(crate) struct Reading {
     /// Values of the covariate, within the range of those rows.
-    landmarks: Vec<f64>,
+    pub landmarks: Vec<f64>,
     /// The weighted means of the covariate, and then of each bend.
-    means: Vec<f64>,
+    pub means: Vec<f64>,
 }
 
 impl Curve {

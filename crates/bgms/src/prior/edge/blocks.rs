@@ -128,9 +128,9 @@ pub(super) fn pair_total(sizes: &[usize], r: usize, s: usize) -> usize {
 /// A partition of the nodes, with the edge probabilities of its blocks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blocks {
-    allocation: Vec<usize>,
+    pub(crate) allocation: Vec<usize>,
     /// By cell.
-    log_odds: Vec<f64>,
+    pub(crate) log_odds: Vec<f64>,
 }
 
 impl Blocks {

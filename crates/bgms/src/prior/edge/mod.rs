@@ -8,7 +8,7 @@ mod correction;
 mod correction_tests;
 mod hyperprior;
 mod partition;
-mod shift;
+pub(crate) mod shift;
 mod slice;
 #[cfg(test)]
 mod tests;

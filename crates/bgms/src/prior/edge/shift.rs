@@ -24,15 +24,15 @@ use crate::math::{log_add_exp, logistic};
 /// The shift G as a function of x: linear between knots, and constant beyond them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EdgeShift {
-    knots: Vec<Knot>,
+    pub(crate) knots: Vec<Knot>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Knot {
-    degree: f64,
-    shift: f64,
+pub(crate) struct Knot {
+    pub degree: f64,
+    pub shift: f64,
     /// The integral of G from 0 to here.
-    area: f64,
+    pub area: f64,
 }
 
 /// What the joint prior makes of given block probabilities.
