@@ -1,7 +1,6 @@
 """The command loses neither a file of the user's nor a finished run."""
 
 import csv
-import functools
 import os
 import re
 import shlex
@@ -16,7 +15,7 @@ import xarray as xr
 
 import bgms
 from bgms.cli import main
-from bgms.cli.output import staged, write_csv
+from bgms.jobs.delivery import write_tables
 from bgms.plots import Drawing
 
 FIT, COMPARE = "fit survey.csv", "compare survey.csv --group vote"
@@ -62,9 +61,8 @@ def refusal(run, monkeypatch):
     def refusal(command=FIT, out="out"):
         before = files(out), sorted(Path(out).iterdir())
         with monkeypatch.context() as patch:
-            for sampler in ("bgm", "bgm_compare"):
-                fail = raising(AssertionError("It sampled."))
-                patch.setattr(bgms, sampler, functools.wraps(getattr(bgms, sampler))(fail))
+            for sampler in ("bgms.jobs.network.bgm", "bgms.compare.job.bgm_compare"):
+                patch.setattr(sampler, raising(AssertionError("It sampled.")))
             status, error = run(command, out)
         assert status == 1
         assert (files(out), sorted(Path(out).iterdir())) == before
@@ -140,14 +138,13 @@ def test_a_folder_of_results_can_be_moved_and_used_again(run):
 
 
 def test_an_edit_made_while_the_chains_run_is_kept_and_so_is_the_fit(run, monkeypatch):
-    @functools.wraps(bgms.bgm)
     def edit_and_sample(*arguments, **options):
         Path("out/edges.csv").write_text("edited")
         return sample(*arguments, **options)
 
     run()
     before, sample = files("out"), bgms.bgm
-    monkeypatch.setattr(bgms, "bgm", edit_and_sample)
+    monkeypatch.setattr("bgms.jobs.network.bgm", edit_and_sample)
     status, error = run(seed=2)
     assert status == 1
     assert files("out") == before | {"edges.csv": b"edited"}
@@ -188,7 +185,7 @@ def test_power_leaves_no_figure_of_an_earlier_table(run, monkeypatch):
     power = shlex.split("power out/fit.nc --out out --replicates 2 --iter 100 --seed 1 --rows")
     run()
     assert main([*power, "40"]) == 0
-    monkeypatch.setattr(bgms, "plot_power", raising(ValueError("No figure")))
+    monkeypatch.setattr("bgms.jobs.power.plot_power", raising(ValueError("No figure")))
     assert main([*power, "60"]) == 1
     assert list(pd.read_csv("out/power.csv")["rows"]) == [60]
     assert [name for name in files("out") if name.startswith("power")] == ["power.csv"]
@@ -196,8 +193,8 @@ def test_power_leaves_no_figure_of_an_earlier_table(run, monkeypatch):
 
 HOLDER = """
 import pathlib, sys
-from bgms.cli.lock import reserved
-with reserved(pathlib.Path("out")):
+from bgms.jobs.lock import locked
+with locked(pathlib.Path("out")):
     print(flush=True)
     sys.stdin.read()
 """
@@ -275,21 +272,24 @@ def test_a_failed_table_leaves_the_earlier_results_and_the_fit(run, monkeypatch,
 
 
 @posix_only
-def test_results_are_never_written_in_a_private_folder(tmp_path):
-    previous = os.umask(0o022)
+def test_results_are_never_written_in_a_private_folder(run, monkeypatch):
+    def save(_, path):
+        modes = [path.parents[level].stat().st_mode & 0o777 for level in (0, 1)]
+        found.add((path.parents[1], *modes))
+
+    found, previous = set(), os.umask(0o022)
+    monkeypatch.setattr(Drawing, "save", save)
     try:
-        with staged(tmp_path / "out", replace_earlier=True) as stage:
-            modes = [folder.stat().st_mode & 0o777 for folder in (stage, stage.parent)]
+        assert run()[0] == 0
     finally:
         os.umask(previous)
-    assert stage.parent == tmp_path / "out"
-    assert modes == [0o755, 0o755]
+    assert found == {(Path("out"), 0o755, 0o755)}
 
 
 def test_no_cell_of_a_table_is_a_formula(tmp_path):
     formulas, others = ["=1", "+a", "-a", "@a", " =1", "\t=1", "\n=1", "＝1"], ["a\r=1", "a=1"]
     table = pd.DataFrame({"=name": pd.Categorical(formulas + others), "mean": -1.5})
-    write_csv(table, tmp_path / "table.csv")
+    write_tables([("table", table)], tmp_path)
     with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=name", "mean"]

@@ -124,4 +124,5 @@ def test_the_command_takes_any_text_on_a_narrow_console(tmp_path, monkeypatch, c
     output = console.buffer.getvalue().decode("cp1252")
     assert r"\u03c9\x1b.PID" in output
     assert r"$0_$25k\x07. (200)" in output
-    assert not CONTROL.search(output + capsys.readouterr().err.replace("\rSampling", ""))
+    told = re.sub("\r(Sampling|Finding communities)", "", capsys.readouterr().err)
+    assert not CONTROL.search(output + told)

@@ -4,10 +4,19 @@ from bgms import _core, datasets
 from bgms.checkpoints import Checkpoint
 from bgms.checks.power import plot_power
 from bgms.compare import Comparison, bgm_compare
+from bgms.compare.job import ComparisonJob
 from bgms.data import read_table
-from bgms.errors import BgmsWarning, CategoryWarning, DataError, DataWarning, SamplerWarning
+from bgms.errors import (
+    BgmsWarning,
+    Cancelled,
+    CategoryWarning,
+    DataError,
+    DataWarning,
+    SamplerWarning,
+)
 from bgms.fits import Fit
 from bgms.fitting import bgm
+from bgms.jobs import FitJob, PowerJob
 from bgms.loading import load
 from bgms.priors import (
     Prior,
@@ -35,12 +44,16 @@ __version__ = _core.VERSION
 
 __all__ = [
     "BgmsWarning",
+    "Cancelled",
     "CategoryWarning",
     "Checkpoint",
     "Comparison",
+    "ComparisonJob",
     "DataError",
     "DataWarning",
     "Fit",
+    "FitJob",
+    "PowerJob",
     "Prior",
     "SamplerWarning",
     "Settling",

@@ -5,7 +5,8 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -34,20 +35,27 @@ def write_by(path: str | PathLike[str], fill: Callable[[io.BufferedRandom], obje
     path = destination(path)
     partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("x+b") as file:
+        with blaming(path), partial.open("x+b") as file:
             if path.is_file():
                 partial.chmod(path.stat().st_mode)
             fill(file)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if error.errno is not None:
-            # The user knows nothing of the partial file.
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
+        with blaming(path):
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """The system's errors name `path`, and not a temporary file of which the user knows nothing."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def clear_partials(path: str | PathLike[str]) -> None:

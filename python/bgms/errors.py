@@ -2,6 +2,9 @@
 
 import inspect
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from bgms.messages import Message
 from bgms.terminal import escape_controls
@@ -50,11 +53,39 @@ def _harmless(message: str) -> str:
     return "\n".join(map(escape_controls, message.split("\n")))
 
 
-def warn(message: str, category: type[BgmsWarning]) -> None:
-    """Give a warning that points at the user's line, however deep in bgms it arose."""
+def _give(warning: BgmsWarning) -> None:
+    """The warning points at the user's line, however deep in bgms it arose."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == "bgms":
         frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
+
+
+_RECEIVER: ContextVar[Callable[[BgmsWarning], object]] = ContextVar("receiver", default=_give)
+
+
+def warn(message: str, category: type[BgmsWarning]) -> None:
     # An option is spelled with the controls of its column and its value already escaped.
     parts = (_harmless(part) if isinstance(part, str) else part for part in Message(message).parts)
-    warnings.warn(Message(*parts), category, stacklevel=level)
+    _RECEIVER.get()(category(Message(*parts)))
+
+
+@contextmanager
+def recording(receiver: Callable[[BgmsWarning], object] | None) -> Iterator[list[BgmsWarning]]:
+    """List this thread's distinct warnings, and pass them to `receiver` or else on as usual.
+
+    `warnings.catch_warnings` would catch those of all threads.
+    """
+    recorded: list[BgmsWarning] = []
+    pass_on = receiver or _RECEIVER.get()
+
+    def record(warning: BgmsWarning) -> None:
+        if warning.args not in [earlier.args for earlier in recorded]:
+            recorded.append(warning)
+            pass_on(warning)
+
+    token = _RECEIVER.set(record)
+    try:
+        yield recorded
+    finally:
+        _RECEIVER.reset(token)

@@ -39,6 +39,7 @@ SHELF = Shelf()
 def make_plan(
     table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher
 ) -> _core.Plan:
+    watcher.announce("planning")
     plan = _core.Plan(*for_core(table), model, sampler, SHELF.engines(), watcher)
     if (engine := plan.engine()) is not None:
         SHELF.keep(engine)

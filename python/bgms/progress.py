@@ -76,16 +76,20 @@ class Watcher:
         if self.cancel is not None and self.cancel.is_set():
             raise Cancelled
 
-    def report(self, task: str, completed: int = 0, total: int = 0, number: int = 0, /) -> None:
-        """Pass on the progress of a task, and `check`. `number` tells apart tasks of one name."""
-        with unwatched():
-            if self._callback is not None and task == "sampling":
-                self._callback(completed, total)
-            if self.listener is not None:
+    def announce(self, task: str, completed: int = 0, total: int = 0) -> None:
+        if self.listener is not None:
+            with unwatched():
                 self.listener(Progress(task, completed, total))
-        if self.bars is not None and total:
-            self.bars.draw(task, completed, total, number)
         self.check()
+
+    def report(self, task: str, completed: int, total: int, number: int = 0, /) -> None:
+        """`announce` a task of the core, and draw it. `number` tells apart tasks of one name."""
+        if self._callback is not None and task == "sampling":
+            with unwatched():
+                self._callback(completed, total)
+        if self.bars is not None:
+            self.bars.draw(task, completed, total, number)
+        self.announce(task, completed, total)
 
 
 @contextmanager

@@ -3,25 +3,21 @@
 import argparse
 import io
 import sys
+import textwrap
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import bgms
 from bgms import _core
 from bgms.cli import compare, fit, power
-from bgms.cli.lock import reserved
 from bgms.cli.messages import with_flags
+from bgms.jobs.folder import SAVED_FIT, fit_is_in
 from bgms.messages import Message, Option
-from bgms.terminal import escape_controls
+from bgms.progress import Watcher
+from bgms.terminal import escape_controls, printable
 
 __all__ = ["main"]
-
-_NO_GLYPH = (
-    "The font of the figures lacks some characters of the names. Name one that has them in a file "
-    "called matplotlibrc in the current folder, with a line such as: font.family: Noto Sans CJK SC"
-)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,16 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     power.register(commands)
     options = parser.parse_args(arguments)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", bgms.BgmsWarning)
-            warnings.showwarning = _warning_printer()
-            with nullcontext() if options.out is None else reserved(options.out.expanduser()):
-                options.run(options)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-        _tell_failure(f"Error: {cause}", error)
-        return 1
-    except (ValueError, RuntimeError, MemoryError) as error:
+        _run(options)
+    except (OSError, ValueError, RuntimeError, MemoryError) as error:
         _tell_failure(f"Error: {with_flags(message_of(error) or type(error).__name__)}", error)
         return 1
     except KeyboardInterrupt as interruption:
@@ -60,31 +48,37 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def message_of(error: Exception) -> str:
+def message_of(error: Exception | str) -> str:
     """What an error or a warning says, with the mentions of options that `str` would drop."""
     if isinstance(error, _core.OptionError):
         return Message(Option(error.option), " ", error.problem)
     if isinstance(error, bgms.DataError):
         parts = [part for problem in error.problems for part in ("\n\n", problem)]
         return Message(*parts[1:])
-    if error.args and isinstance(error.args[0], Message):
+    if isinstance(error, OSError) and error.filename:
+        return Message(f"{error.filename}: ", error.strerror or "", ".")
+    if isinstance(error, Exception) and error.args and isinstance(error.args[0], Message):
         return error.args[0]
     return str(error)
 
 
-def _warning_printer() -> Callable[..., None]:
-    """Shows each warning once, and without the line of code that gave it."""
-    shown = set()
+def _run(options: argparse.Namespace) -> None:
+    with warnings.catch_warnings(), Watcher(display_progress=not options.quiet):
+        # A library's warnings are shown like the job's, without the line of code that gave them.
+        warnings.showwarning = _tell_warning
+        outcome = options.job(options).run(on_warning=_tell_warning)
+    folder, names = options.out and options.out.expanduser(), [file.name for file in outcome.files]
+    if not options.quiet:
+        closing = f"Add --out DIR for {options.contents}."
+        if folder is not None:
+            closing = printable(f"Written to {folder}: {', '.join(names)}")
+        print(*outcome.notes, textwrap.fill(closing, 100), sep="\n\n")
+    if outcome.failures:
+        raise RuntimeError("\n".join(outcome.failures + [fit_is_in(folder)] * (SAVED_FIT in names)))
 
-    def show(warning: Warning | str, *_: object, **__: object) -> None:
-        message = message_of(warning) if isinstance(warning, Warning) else warning
-        if message.startswith("Glyph "):
-            message = _NO_GLYPH
-        if message not in shown:
-            shown.add(message)
-            _tell(f"Warning: {with_flags(message)}")
 
-    return show
+def _tell_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _tell(f"Warning: {with_flags(message_of(message))}")
 
 
 def _tell_failure(message: str, error: BaseException) -> None:

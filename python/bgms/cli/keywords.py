@@ -4,49 +4,37 @@ A flag that is not given yields no keyword, so that every default is that of the
 """
 
 import argparse
-import csv
 import inspect
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import bgms
+from bgms.cli.options import items
 from bgms.fitting import CODING
 from bgms.settings import SAMPLER, EdgeList, Settling, alternatives, annotations, is_by_column
 
-# These have flags of their own, or mean nothing in a shell.
-_SET_APART = {
-    *CODING,
-    "data",
-    "group",
-    "group_order",
-    "until_settled",
-    "executor",
-    "display_progress",
-    "progress_callback",
-}
+# These have hand-written flags, or mean nothing in a shell.
+_SET_APART = (*CODING, "data", "until_settled", "executor", "display_progress", "progress_callback")
 _PARAGRAPH = re.compile(r"^(\w[\w, ]*)\n((?:    .*\n)+)", re.MULTILINE)
 
 
-def flagged(function: Callable[..., object]) -> dict[str, bool]:
-    """The keywords that get their flags here, and whether each can be given by column."""
-    hints = annotations(function)
-    return {
-        name: is_by_column(hints[name]) for name in hints if name not in {*_SET_APART, "return"}
-    }
-
-
-def add_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) -> None:
+def add_flags(
+    parser: argparse.ArgumentParser, function: Callable[..., object], apart: Sequence[str] = ()
+) -> None:
+    """A flag for each keyword of `function`, but for those that the caller handles `apart`."""
     about = "A PRIOR is a family, with any constants after a colon."
     model = parser.add_argument_group("model", about, argument_default=argparse.SUPPRESS)
     sampler = parser.add_argument_group("sampler", argument_default=argparse.SUPPRESS)
     meanings = _meanings(bgms.bgm) | _meanings(function)
-    for name, by_column in flagged(function).items():
+    for name, hint in annotations(function).items():
+        if name in (*_SET_APART, *apart, "return"):
+            continue
         default = inspect.signature(function).parameters[name].default
-        options, choices = _reading(alternatives(annotations(function)[name])[0], default)
-        if by_column:
+        options, choices = _reading(alternatives(hint)[0], default)
+        if is_by_column(hint):
             options = {"action": "append", "metavar": "[COLUMNS=]VALUE"}
         prefix = "no-" if default is True else ""
         meaning = " ".join(filter(None, [meanings.get(name), choices, _default(default)]))
@@ -78,7 +66,7 @@ def _meanings(function: Callable[..., object]) -> dict[str, str]:
 
     def plain(text: str) -> str:
         sentences = re.split(r"(?<=\.) ", " ".join(text.split()))
-        return " ".join(own for own in sentences if not re.search(r"`fit\.|\bdict\b", own))
+        return " ".join(part for part in sentences if not re.search(r"`fit\.|\bdict\b", part))
 
     paragraphs = _PARAGRAPH.findall(f"{inspect.getdoc(function)}\n")
     return {
@@ -101,7 +89,7 @@ def _reading(kind: Any, default: object) -> tuple[dict[str, Any], str]:
         return {"type": _pair, "action": "append", "metavar": "A,B"}, "Repeat it for each pair."
     if typing.get_origin(kind) is Annotated:
         kinds = kind.__metadata__
-        forms = ", ".join(f"{own}:{_constants(own)}" for own in kinds)
+        forms = ", ".join(f"{name}:{_constants(name)}" for name in kinds)
         return {"type": _prior_reader(kinds), "metavar": "PRIOR"}, f"One of {forms}."
     return {"choices": typing.get_args(kind)}, ""
 
@@ -115,7 +103,7 @@ def _default(value: object) -> str:
 
 
 def _pair(text: str) -> list[str]:
-    names = [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+    names = items(text)
     if len(names) != 2:
         raise argparse.ArgumentTypeError(f"{text!r} must be two columns, as in a,b")
     return names
@@ -128,9 +116,8 @@ def _maker(kind: str) -> Callable[..., bgms.Prior]:
 
 def _constants(kind: str) -> str:
     parameters = inspect.signature(_maker(kind)).parameters.values()
-    return ",".join(
-        own.name.strip("_").upper() for own in parameters if own.kind != own.KEYWORD_ONLY
-    )
+    names = (constant.name for constant in parameters if constant.kind != constant.KEYWORD_ONLY)
+    return ",".join(name.strip("_").upper() for name in names)
 
 
 def _prior_reader(kinds: tuple[str, ...]) -> Callable[[str], bgms.Prior]:

@@ -1,18 +1,17 @@
-"""The flags that say how to read a file and code its columns, and the keywords of all flags."""
+"""The flags for the data and for the results, and the fields of a job that all flags ask for."""
 
 import argparse
 import csv
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import bgms
-from bgms.cli.keywords import flagged
 from bgms.data.frames import as_frame
 from bgms.messages import Message, Option
-from bgms.settings import Criteria
+from bgms.settings import Criteria, Settling, annotations, is_by_column
 
 Keywords = dict[str, Any]
 
@@ -22,12 +21,11 @@ _READING = ("sheet", "delimiter", "decimal", "encoding", "variable_labels")
 def add_data_flags(parser: argparse.ArgumentParser) -> None:
     formats = "a text, Excel, SPSS, Stata, SAS, R or Parquet file"
     parser.add_argument("file", metavar="FILE", type=Path, help=formats)
-    add = _group(
-        parser,
-        "data",
+    about = (
         "Lists are separated by commas. With COLUMNS= before it, a value is for those columns "
-        "only, and the flag can be repeated.",
+        "only, and the flag can be repeated."
     )
+    add = parser.add_argument_group("data", about, argument_default=argparse.SUPPRESS).add_argument
     add("--columns", action="append", metavar="COLUMNS", help="use only these, in this order")
     add("--exclude", action="append", metavar="COLUMNS", help="leave these out")
     for flag, value, meaning in (
@@ -67,63 +65,107 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     add("--variable-labels", action="store_true", help="name columns by their labels or questions")
 
 
-def read_file(options: argparse.Namespace) -> pd.DataFrame:
-    table = bgms.read_table(options.file, **_given(options, _READING))
-    # Messages name a row by its label, and outside Python people count from 1.
-    return table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
-
-
-def reading_code(options: argparse.Namespace) -> str:
-    """The line of Python that reads the file as the command did."""
-    keywords = "".join(f", {name}={own!r}" for name, own in _given(options, _READING).items())
-    return f"data = bgms.read_table({options.file.name!r}{keywords})"
-
-
-def fit_keywords(
-    options: argparse.Namespace, table: pd.DataFrame, function: Callable[..., object]
-) -> Keywords:
-    """The keywords of `function` that the flags ask for."""
-    names, keywords = (
-        list(table.columns),
-        _given(options, ["na_action", "weights", *flagged(function)]),
+def add_result_flags(parser: argparse.ArgumentParser, contents: str) -> Any:
+    """`contents` says what the folder receives. Returns the function that adds further flags."""
+    parser.set_defaults(contents=contents)
+    add = parser.add_argument_group("results").add_argument
+    add("--out", type=Path, metavar="DIR", help="the folder for the results")
+    add(
+        "--width",
+        choices=["one-column", "two-column"],
+        help="of the figures: 85 or 178 mm; by default what suits each",
     )
-    for keyword, entries in _given(options, ["covariates", "cluster"]).items():
-        keywords[keyword] = _columns(entries, f"--{keyword}", table)
+    add(
+        "--evidence-threshold",
+        type=float,
+        default=Criteria.evidence_threshold,
+        metavar="BF",
+        help="the Bayes factor that counts as evidence; %(default)g by default",
+    )
+    add(
+        "--negligible-size",
+        type=float,
+        default=Criteria.negligible_size,
+        metavar="R",
+        help="the standardised weight below which an edge is negligible; %(default)g by default",
+    )
+    add("--quiet", action="store_true", help="print only warnings and errors")
+    return add
+
+
+def add_analysis_flags(parser: argparse.ArgumentParser) -> Any:
+    """`add_result_flags` for a command that fits a data file."""
+    add = add_result_flags(parser, "the report, and all tables and figures")
+    add(
+        "--keep-rows",
+        action="store_true",
+        help="keep the participants' rows in fit.nc and in a checkpoint, so that the fit can be "
+        "extended and checked later; the folder is then not one to share",
+    )
+    add(
+        "--no-data",
+        action="store_false",
+        dest="keep_rows",
+        default=False,
+        help="leave those rows out, which is the default",
+    )
+    add("--no-report", action="store_true", help="leave out report.html, and the checks in it")
+    return add
+
+
+def job_fields(options: argparse.Namespace) -> Keywords:
+    """The fields that every `Job` has."""
+    shared = ("file", "evidence_threshold", "negligible_size", "width", "cores")
+    return given(options, shared) | {"folder": options.out}
+
+
+def analysis_fields(
+    options: argparse.Namespace, function: Callable[..., object], apart: Sequence[str] = ()
+) -> Keywords:
+    """The fields of an `AnalysisJob`. Its options are the keywords of `function`, less `apart`."""
+    hints = {name: hint for name, hint in annotations(function).items() if name not in apart}
+    return job_fields(options) | {
+        "reading": given(options, _READING),
+        "options": partial(_fit_keywords, options, hints),
+        "keep_rows": options.keep_rows,
+        "report": not options.no_report,
+    }
+
+
+def _fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str]) -> Keywords:
+    """The keywords that the flags ask for, given the `names` of the file's columns."""
+    keywords = given(options, hints)
+    for keyword, entries in given(options, ["covariates", "cluster"]).items():
+        keywords[keyword] = _columns(entries, f"--{keyword}", names)
     if "no_cluster" in options:
         if "cluster" in keywords:
             raise ValueError("Give either --cluster or --no-cluster, not both.")
         keywords["cluster"] = False
     if "columns" in options or "exclude" in options:
-        chosen = _columns(getattr(options, "columns", []), "--columns", table)
-        excluded = _columns(getattr(options, "exclude", []), "--exclude", table)
+        chosen = _columns(getattr(options, "columns", []), "--columns", names)
+        excluded = _columns(getattr(options, "exclude", []), "--exclude", names)
         others = [name for name in names if name not in keywords.get("covariates", [])]
         keywords["columns"] = [name for name in chosen or others if name not in excluded]
-    if "checkpoint" in keywords:
-        keywords["checkpoint"] = bgms.Checkpoint(options.checkpoint, data=options.keep_rows)
-    terms = _given(options, ("time_limit", "precision"))
+    terms = given(options, ("time_limit", "precision"))
     if "until_settled" in options:
-        keywords["until_settled"] = bgms.Settling(**terms, **vars(criteria(options)))
+        keywords["until_settled"] = Settling(**terms)
     elif terms:
         raise ValueError("--time-limit and --precision apply only with --until-settled.")
     readers: dict[str, Callable[[str], object]] = {
         "variable_type": str,
-        **{name: str for name, is_by_column in flagged(function).items() if is_by_column},
+        **{name: str for name, hint in hints.items() if is_by_column(hint)},
         "baseline_category": _value,
         "levels": _values,
         "missing_values": _values,
     }
-    for keyword, entries in _given(options, readers).items():
+    for keyword, entries in given(options, readers).items():
         keywords[keyword] = _by_column(keyword, entries, readers[keyword], names)
     return keywords
 
 
-def criteria(options: argparse.Namespace) -> Criteria:
-    return Criteria(options.evidence_threshold, options.negligible_size)
-
-
 def column_list(text: str, names: Sequence[str]) -> list[str]:
     """One column's whole name, whatever it contains, or else a list."""
-    return [text] if text in names else _items(text)
+    return [text] if text in names else items(text)
 
 
 def quote_item(text: str) -> str:
@@ -131,15 +173,11 @@ def quote_item(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""')) if "," in text else text
 
 
-def _group(parser: argparse.ArgumentParser, title: str, about: str | None = None) -> Any:
-    return parser.add_argument_group(title, about, argument_default=argparse.SUPPRESS).add_argument
-
-
-def _given(options: argparse.Namespace, keywords: Iterable[str]) -> Keywords:
+def given(options: argparse.Namespace, keywords: Iterable[str]) -> Keywords:
     return {keyword: getattr(options, keyword) for keyword in keywords if keyword in options}
 
 
-def _items(text: str) -> list[str]:
+def items(text: str) -> list[str]:
     items = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))
     return [item.strip() for item in items]
 
@@ -152,15 +190,13 @@ def _value(text: str) -> str | float:
 
 
 def _values(text: str) -> list[str | float]:
-    return [_value(item) for item in _items(text)]
+    return [_value(item) for item in items(text)]
 
 
-def _columns(entries: Iterable[str], flag: str, table: pd.DataFrame) -> list[str]:
-    names = [
-        name for entry in entries for name in column_list(entry, list(table.columns)) or [entry]
-    ]
-    as_frame(table).require(names, flag)
-    return names
+def _columns(entries: Iterable[str], flag: str, names: list[str]) -> list[str]:
+    listed = [name for entry in entries for name in column_list(entry, names) or [entry]]
+    as_frame(pd.DataFrame(columns=names)).require(listed, flag)
+    return listed
 
 
 def _by_column(
@@ -186,7 +222,7 @@ def _by_column(
 
 
 def _split(entry: str, names: Sequence[str]) -> tuple[list[str], str]:
-    """The columns and the value of "COLUMNS=VALUE". Either side may hold an "=" of its own."""
+    """The columns and the value of "COLUMNS=VALUE". Either side may itself hold an "="."""
     cuts = [place for place, letter in enumerate(entry) if letter == "=" and place]
     splits = [(column_list(entry[:cut], names), entry[cut + 1 :]) for cut in cuts]
     known = [split for split in splits if set(split[0]) <= set(names)]

@@ -8,6 +8,7 @@ from bgms.data.mentions import for_column, worded
 from bgms.data.variables import Name
 from bgms.errors import CategoryWarning, DataError, DataWarning, warn
 from bgms.messages import Message
+from bgms.progress import Watcher
 
 LEAVE_OUT = worded("Leave such a column out with {exclude}.")
 
@@ -42,7 +43,11 @@ class Findings:
 
     @contextmanager
     def collect(self) -> Iterator[None]:
-        """Record a finding that is raised in the block, and carry on after the block."""
+        """Record a finding that is raised in the block, and carry on after the block.
+
+        Each pass over the columns comes here for each column, so this is where coding is cancelled.
+        """
+        Watcher().check()
         try:
             yield
         except Finding as finding:

@@ -2,10 +2,13 @@
 
 import io
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -18,7 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
-from bgms import atomic, interrupts
+from bgms import atomic, global_state, interrupts
 from bgms.arguments import choice, real
 from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, wrap_to
 
@@ -34,7 +37,9 @@ AxesLike: TypeAlias = Axes | Iterable[Axes] | None
 Width: TypeAlias = Literal["one-column", "two-column"] | float | None
 
 _INCHES = 3, 40
-_IS_OFFSCREEN = ContextVar("is_offscreen", default=False)
+_MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
+# It is set only within `offscreen`.
+_MISSING_GLYPHS: ContextVar[list[str] | None] = ContextVar("missing_glyphs", default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,18 +108,29 @@ def drawing(
 
 
 @contextmanager
-def offscreen() -> Iterator[None]:
-    """Keep new figures from pyplot, which would show them and hold on to them."""
-    token = _IS_OFFSCREEN.set(True)
-    try:
-        yield
-    finally:
-        _IS_OFFSCREEN.reset(token)
+def offscreen() -> Iterator[list[str]]:
+    """Draw in any thread, without pyplot, which would show the figures and hold on to them.
+
+    Threads take turns. Warnings of characters that the font lacks are listed, and not shown.
+    """
+    missing: list[str] = []
+    with global_state.exclusive(), warnings.catch_warnings(), ExitStack() as undo:
+        undo.callback(_MISSING_GLYPHS.reset, _MISSING_GLYPHS.set(missing))
+        warnings.filterwarnings("always", _MISSING_GLYPH)
+        warnings.showwarning = partial(_list_or_show, warnings.showwarning)
+        yield missing
+
+
+def _list_or_show(show: Callable[..., None], warning: Warning | str, *origin: object) -> None:
+    if (missing := _MISSING_GLYPHS.get()) is not None and re.match(_MISSING_GLYPH, str(warning)):
+        missing.append(str(warning))
+    else:
+        show(warning, *origin)
 
 
 def new_figure() -> Figure:
     """One that is not laid out, whatever the user's defaults."""
-    if _IS_OFFSCREEN.get():
+    if _MISSING_GLYPHS.get() is not None:
         figure = FigureCanvasAgg(Figure()).figure
     else:
         import matplotlib.pyplot as plt

@@ -206,9 +206,10 @@ def _step(schema: Schema, chains: int, length: int) -> int:
 
 
 def _parts(length: int, step: int) -> Iterator[slice]:
-    """The draws in parts, between which Ctrl-C takes effect."""
+    """The draws in parts, between which Ctrl-C or a cancellation takes effect."""
     for start in range(0, length, step):
         interrupts.deliver()
+        Watcher().check()
         yield slice(start, min(start + step, length))
 
 

@@ -1,4 +1,4 @@
-"""Keeps two commands from using one folder of results at the same time."""
+"""Keeps two jobs from using one folder of results at the same time."""
 
 import errno
 import os
@@ -9,8 +9,11 @@ from pathlib import Path
 
 import locket
 
+from bgms.atomic import blaming
 from bgms.errors import BgmsWarning, warn
+from bgms.messages import Message, Option
 
+FOLDER = Option("out", python="folder")
 # The lock is the operating system's, and ends with its process. The file by itself means nothing.
 _LOCK = ".bgms-lock"
 # Some network file systems are mounted without locks.
@@ -18,15 +21,15 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 @contextmanager
-def reserved(folder: Path) -> Iterator[None]:
-    """The folder, for this command alone. If it is made here and stays empty, it is removed."""
+def locked(folder: Path) -> Iterator[None]:
+    """The folder, for this job alone. If it is made here and stays empty, it is removed."""
     lineage = (folder.absolute(), *folder.absolute().parents)
     with ExitStack() as undo:
         for missing in reversed(list(takewhile(lambda path: not os.path.lexists(path), lineage))):
-            with _blaming(missing.parent):
+            with blaming(missing.parent):
                 missing.mkdir(exist_ok=True)
-            undo.callback(_remove_if_empty, missing)
-        with _blaming(folder):
+            undo.callback(remove_if_empty, missing)
+        with blaming(folder):
             _lock(folder, undo)
         yield
 
@@ -35,7 +38,7 @@ def _lock(folder: Path, undo: ExitStack) -> None:
     path = folder.resolve() / _LOCK
     try:
         undo.enter_context(locket.lock_file(path, timeout=0))
-        # A command that ended just now has deleted the file that this one locked.
+        # A job that ended just now has deleted the file that this one locked.
         is_held = path.exists()
     except locket.LockError:
         is_held = False
@@ -45,9 +48,8 @@ def _lock(folder: Path, undo: ExitStack) -> None:
         warn(f"{folder} cannot be locked, so run no other command on it now.", BgmsWarning)
         is_held = True
     if not is_held:
-        raise RuntimeError(
-            f"Another bgms command is using {folder}. Wait for it to end, or choose another --out."
-        )
+        problem = f"Another bgms command is using {folder}. Wait for it to end, or choose another "
+        raise RuntimeError(Message(problem, FOLDER, "."))
     undo.callback(_delete_while_held, path)
 
 
@@ -57,15 +59,6 @@ def _delete_while_held(path: Path) -> None:
         path.unlink()
 
 
-def _remove_if_empty(folder: Path) -> None:
+def remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
-
-
-@contextmanager
-def _blaming(folder: Path) -> Iterator[None]:
-    """Errors name the folder that cannot be written in, and not what was to be made there."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(folder)) from None

@@ -1,0 +1,108 @@
+"""The results of a job, made one by one. A figure or a report that fails costs no other result."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+import pandas as pd
+
+from bgms import atomic
+from bgms.errors import BgmsWarning, cause_of, warn
+from bgms.jobs.folder import Folder
+from bgms.progress import Watcher
+
+if TYPE_CHECKING:
+    from bgms.plots import Drawing
+
+T = TypeVar("T")
+Tables: TypeAlias = Iterable[tuple[str, pd.DataFrame]]
+# The name of each figure, and what draws it at a `width`.
+Figures: TypeAlias = Iterable[tuple[str, Callable[..., "Drawing"]]]
+
+# What makes a spreadsheet take a cell for a formula, also after spaces or at full width.
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_NO_GLYPH = (
+    "The font of the figures lacks some characters of the names. Name one that has them in a file "
+    "called matplotlibrc in the current folder, with a line such as: font.family: Noto Sans CJK SC"
+)
+
+
+@dataclass
+class Outcome(Generic[T]):
+    """A job's `result`, its `files`, and `notes` that sum it up in paragraphs of plain text.
+
+    `failures` has a sentence for each figure, test or report that could not be made.
+    """
+
+    result: T
+    files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[BgmsWarning] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Adds results to an outcome, and their files to the folder if there is one."""
+
+    outcome: Outcome[Any]
+    folder: Folder | None
+
+    def write(self, save: Callable[[Path], object]) -> None:
+        """Add all the files that `save` writes in the folder that it is given, or none."""
+        if self.folder is not None:
+            self.folder.add(save)
+
+    def attempt(self, what: str, make: Callable[[], T]) -> T | None:
+        Watcher().announce(f"making {what}")
+        try:
+            return make()
+        except Exception as error:
+            self.outcome.failures.append(f"Could not make {what}: {cause_of(error)}.")
+            return None
+
+    def attempt_writing(self, what: str, save: Callable[[Path], object]) -> None:
+        if self.folder is not None:
+            self.attempt(what, partial(self.write, save))
+
+    def draw(self, figures: Figures, width: str | None) -> None:
+        # Without a folder, matplotlib is not even imported.
+        for name, plot in figures if self.folder else ():
+            save = partial(_save_figure, name, partial(plot, width=width))
+            self.attempt_writing(f"the figure {name}", save)
+
+
+def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
+    pictures = (f"{figure}.{extension}" for figure in figures for extension in ("png", "pdf"))
+    return [*(f"{table}.csv" for table in tables), *pictures]
+
+
+def write_tables(tables: Tables, folder: Path) -> None:
+    """Write CSV files that spreadsheets open with their accents intact and their text as text."""
+    for name, table in tables:
+        Watcher().announce("making the tables")
+        cells = table.map(_as_text).rename(columns=_as_text)
+        # Only the terminator's characters get a cell quoted, and a bare "\r" would start a row.
+        text = cells.to_csv(index=False, lineterminator="\r\n")
+        atomic.write(folder / f"{name}.csv", text.encode("utf-8-sig"))
+
+
+def _as_text(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def _save_figure(name: str, plot: Callable[[], "Drawing"], folder: Path) -> None:
+    from bgms.plots import canvas
+
+    with canvas.offscreen() as missing_glyphs:
+        drawing = plot()
+        for file in file_names([], [name]):
+            drawing.save(folder / file)
+    if missing_glyphs:
+        warn(_NO_GLYPH, BgmsWarning)

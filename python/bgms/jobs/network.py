@@ -1,0 +1,61 @@
+"""The job of fitting one network to a data file."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from bgms.fits import Fit
+from bgms.fitting import bgm
+from bgms.jobs.analysis import AnalysisJob, FromNames, from_names
+from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
+from bgms.results.edges import Scale, pairs_with
+from bgms.results.groups import Groups, assign_groups
+from bgms.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitJob(AnalysisJob[Fit]):
+    """What ``bgms fit`` does. `options` are for `bgm`, and `groups` colour the nodes."""
+
+    groups: FromNames[Groups | None] = None
+
+    OUTPUTS = file_names(
+        tables=("edges", "communities", "centrality", "stability"),
+        figures=("network", "matrix", "intervals", "evidence", "clusters"),
+    )
+
+    def fit(self, table: pd.DataFrame, options: Settings) -> Fit:
+        columns = options.get("columns")
+        names = list(table.columns if columns is None else columns)
+        if (groups := from_names(self.groups, names)) is not None:
+            assign_groups(groups, names)
+        return bgm(table, **options)
+
+    def tables(self, fit: Fit) -> Tables:
+        scales: list[Scale] = ["weight", "log_odds", "partial_correlation", "standardized"]
+        used = [scale for scale in scales if len(pairs_with(fit.posterior, scale))]
+        yield "edges", self.edge_table(fit, used)
+        yield "communities", fit.communities().to_frame().reset_index()
+        orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
+        ranks = orders["strength"].ranks.drop(columns="mean")
+        yield "centrality", fit.centrality().join(ranks).reset_index()
+        exceeds = {
+            name: order.exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
+            for name, order in orders.items()
+        }
+        yield "stability", pd.concat(exceeds, names=["measure", "higher"]).reset_index()
+
+    def figures(self, fit: Fit) -> Figures:
+        plot, criteria, threshold = fit.plot, vars(self.criteria), self.evidence_threshold
+        groups = from_names(self.groups, fit.variables.index)
+        yield "network", partial(plot.network, evidence_threshold=threshold, groups=groups)
+        yield "matrix", partial(plot.matrix, **criteria, groups=groups)
+        yield "intervals", partial(plot.intervals, **criteria)
+        if fit.settings["edge_selection"]:
+            yield "evidence", partial(plot, **criteria, groups=groups)
+            if "sbm" in fit.settings["edge_prior"]:
+                yield "clusters", plot.clusters
+
+    def add_analyses(self, fit: Fit, delivery: Delivery) -> Settings:
+        return {"groups": from_names(self.groups, fit.variables.index)}
