@@ -15,6 +15,7 @@ mod normality;
 mod ranking;
 mod raw;
 mod standardise;
+mod strata;
 mod table;
 
 pub use column::{Column, Kind, Scale};
@@ -33,6 +34,7 @@ pub(crate) use normal_scores::NormalScores;
 pub(crate) use ranking::Ranking;
 pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
+pub use strata::Strata;
 pub use table::Table;
 
 use crate::error::{Result, require};
