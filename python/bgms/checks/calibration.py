@@ -44,7 +44,7 @@ class Calibration:
         settings: tuple[int, int, tuple[float, float], int, int],
         watcher: Watcher,
     ) -> None:
-        values, names = rows_to_score(posterior, newdata), posterior.pairs.names.rename("variable")
+        values, names = rows_to_score(posterior, newdata), posterior.names
         with watcher:
             curves, deviations = _core.Predictive(posterior.core).calibrate(
                 values, settings, watcher

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.arguments import choice, positive, real, whole
 from bgms.errors import SamplerWarning, warn
-from bgms.posterior import Posterior, term_label
+from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.graphs import require_selection
@@ -66,7 +66,7 @@ class Sensitivity:
         iter: int | None,
         seed: int | None,
     ) -> None:
-        require_selection(posterior, "verdicts for the prior to change")
+        require_selection(posterior.network, "verdicts for the prior to change")
         if not isinstance(anchors, Iterable):
             raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
         settings = {
@@ -83,8 +83,10 @@ class Sensitivity:
         self.scale: float = found["scale"]
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
-        self._words = {own: edges.said(posterior, own) for own in posterior.verdicts}
-        self._tabulate(found, edges.terms(posterior), posterior.verdicts)
+        self._words = {name: posterior.network.wording.verdict(name) for name in posterior.verdicts}
+        ends = edges.indicators(posterior)
+        terms = pd.DataFrame({end: ends[end].array for end in "ab"}, edges.labels(posterior))
+        self._tabulate(found, terms, posterior.verdicts)
         if reasons := "; ".join(
             map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])
         ):
@@ -149,13 +151,10 @@ class Sensitivity:
         moved = sorted(self._moved_most(len(changes)), key=lambda row: not is_reported[row])
         rows = list(dict.fromkeys(moved + changes))[: whole("top", top, 1)]
         is_cut, doubtful = len(rows) < len(changes), max(len(rows) - len(moved), 0)
-        ends = self.edges.iloc[rows]
+        ends = self.edges[["a", "b"]].iloc[rows].itertuples()
         return draw_sensitivity(
             self._everywhere.iloc[rows],
-            [
-                (a, b) if a != b else (term_label(a, b),)
-                for a, b in zip(ends["a"], ends["b"], strict=True)
-            ],
+            [(a, b) if a != b else (label,) for label, a, b in ends],
             title=f"{len(changes)} of {len(self.edges)} verdicts change"
             + f"; {len(rows)} are shown" * is_cut,
             note=f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),

@@ -10,32 +10,26 @@ import pandas as pd
 
 from bgms.arguments import whole
 from bgms.checks import Sensitivity
+from bgms.compare import differences, methods, summary
+from bgms.compare.differences import Parameters
 from bgms.compare.group import GroupNetwork
 from bgms.compare.grouping import category_support
-from bgms.compare.posterior import ComparisonPosterior
+from bgms.compare.overall import Overall
+from bgms.compare.posterior import MAIN, ComparisonPosterior
 from bgms.data import Level
 from bgms.fits.shared import Results
-from bgms.results import (
-    comparison_methods,
-    continuous,
-    differences,
-    draws,
-    edges,
-    summary,
-)
+from bgms.results import draws
 from bgms.results.centrality import Measure, Sum
-from bgms.results.differences import Parameters
 from bgms.results.edges import Common
 from bgms.results.groups import Groups
-from bgms.results.overall import Overall
 from bgms.results.prediction import seed_or
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria
+from bgms.settings import SENSITIVITY, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from bgms.plots import ComparisonPlots
+    from bgms.compare.plots import ComparisonPlots
 
 
 class Comparison(Results):
@@ -49,10 +43,12 @@ class Comparison(Results):
     With two groups, the weights in `edges` are those of the second less those of the first. With
     more there is no one difference, so those columns are left out: see `difference`. The sign is
     then that between the two groups that differ most, and the size is the range over all.
+    `pairwise` and `standardized` count equality as 0. With more than two groups they have a matrix
+    for each contrast, as in ``pairwise.loc[1]``. `communities` divides the `baseline`.
     """
 
     posterior: ComparisonPosterior
-    _paragraph = staticmethod(comparison_methods.paragraph)
+    _paragraph = staticmethod(methods.paragraph)
 
     @property
     def groups(self) -> tuple[Level, ...]:
@@ -62,7 +58,7 @@ class Comparison(Results):
     @property
     def group_sizes(self) -> "pd.Series[int]":
         """The number of rows of each group that were used."""
-        return differences.sizes(self.posterior)
+        return pd.Series(self.posterior.counts.by_group, self.posterior.group_index, name="rows")
 
     @property
     def contrasts(self) -> pd.DataFrame:
@@ -89,28 +85,14 @@ class Comparison(Results):
         return self._with_diagonal("log_bf")
 
     @property
-    def pairwise(self) -> pd.DataFrame:
-        """The posterior mean difference in each weight ω, counting equality as 0.
-
-        With more than two groups there is a matrix for each contrast, as ``pairwise.loc[1]``.
-        `difference` is easier to read.
-        """
-        return edges.matrix(self.posterior, "weight")
-
-    @property
-    def standardized(self) -> pd.DataFrame:
-        """`pairwise` on the standardised scale. All groups share each pair's factor."""
-        return edges.matrix(self.posterior, "standardized")
-
-    @property
     def baseline(self) -> pd.DataFrame:
         """The posterior mean of each weight ω, averaged over the groups with equal weights."""
-        return self.posterior.pairs.matrix(self.posterior.estimates("baseline_pairwise")["mean"])
+        baseline = self.posterior.networks["baseline"]
+        return baseline.pairs.matrix(baseline.estimates()["mean"])
 
-    @property
-    def margins(self) -> "pd.Series[str]":
-        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
-        return continuous.margins(self.posterior)
+    def covariate_effects(self) -> pd.DataFrame:
+        """As `Fit.covariate_effects`, for each `group`."""
+        return differences.covariate_effects(self.posterior)
 
     def overall(
         self,
@@ -123,14 +105,12 @@ class Comparison(Results):
     ) -> Overall:
         """Whether any pair differs, how many do, and the global strength of each group.
 
-        It runs chains of its own, which take about as long as the fit's. `iter`, `cores` and
+        It runs further chains, which take about as long as the fit's. `iter`, `cores` and
         `display_progress` are as in `bgms.bgm`, and the default `seed` is the fit's.
         """
         length = None if iter is None else whole("iter", iter, 1)
-        criteria, watcher = (
-            Criteria(evidence_threshold),
-            self.posterior.watcher(cores, display_progress),
-        )
+        criteria = Criteria(evidence_threshold)
+        watcher = self.posterior.watcher(cores, display_progress)
         return Overall(self.posterior, criteria, length, seed_or(seed, self.seed), watcher)
 
     def group(self, group: Level) -> GroupNetwork:
@@ -188,7 +168,7 @@ class Comparison(Results):
         )
 
     def predict(self, newdata: object = None, *, group: Level, **options: Any) -> pd.DataFrame:
-        """`Fit.predict` by the network of one `group`, by default for its own rows."""
+        """`Fit.predict` by the network of one `group`, by default for that group's rows."""
         return self.group(group).predict(newdata, **options)
 
     def simulate(self, nsim: int | None = None, *, group: Level, **options: Any) -> pd.DataFrame:
@@ -196,93 +176,54 @@ class Comparison(Results):
         return self.group(group).simulate(nsim, **options)
 
     def prior_sensitivity_check(
-        self,
-        anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
-        *,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        tolerance: float = SENSITIVITY["tolerance"],
-        ess_floor: float = SENSITIVITY["ess_floor"],
-        iter: int | None = None,
-        seed: int | None = None,
-        cores: int | None = None,
-        display_progress: bool = True,
+        self, anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]), **options: Any
     ) -> Sensitivity:
         """Follow each Bayes factor as `difference_scale` changes.
 
         Selected main effects follow it, unless `main_difference_scale` was given.
-        The arguments are those of `Fit.prior_sensitivity_check`.
+        The `options` are those of `Fit.prior_sensitivity_check`, except for `vary`.
         """
-        criteria, watcher = (
-            Criteria(evidence_threshold, negligible_size),
-            self.posterior.watcher(cores, display_progress),
-        )
-        return Sensitivity(
-            self.posterior,
-            anchors,
-            criteria,
-            watcher,
-            vary="auto",
-            tolerance=tolerance,
-            ess_floor=ess_floor,
-            iter=iter,
-            seed=seed,
-        )
+        if "vary" in options:
+            raise TypeError("A comparison has no precision matrix whose prior could vary.")
+        return super().prior_sensitivity_check(anchors, **options)
 
     def report(
-        self,
-        path: str | PathLike[str],
-        *,
-        title: str | None = None,
-        groups: Groups | None = None,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        checks: bool = True,
-        sensitivity: Sensitivity | None = None,
-        overall: Overall | bool = True,
-        cores: int | None = None,
-        display_progress: bool = True,
+        self, path: str | PathLike[str], *, overall: Overall | bool = True, **options: Any
     ) -> Path:
-        """As `Fit.report`. It opens with the `overall` test, which takes as long as the fit.
+        """As `Fit.report`, with all its `options` but `power`.
 
-        Pass that test's result if you have it, or False to leave it out.
+        It opens with the `overall` test, which takes as long as the fit. Pass that test's result
+        if you have it, or False to leave it out.
         """
-        from bgms.report import Request, write_report
+        from bgms.compare.report import write_report
+        from bgms.report import ReportOptions
 
-        request = Request(
-            title,
-            groups,
-            Criteria(evidence_threshold, negligible_size),
-            checks,
-            sensitivity,
-            overall=overall,
-            cores=cores,
-            display_progress=display_progress,
-        )
-        return write_report(self.posterior, path, request)
+        return write_report(self.posterior, path, ReportOptions(power=None, **options), overall)
 
     @property
     def plot(self) -> "ComparisonPlots":
         """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` groups."""
-        from bgms.plots import ComparisonPlots
+        from bgms.compare.plots import ComparisonPlots
 
-        return ComparisonPlots(self.posterior)
+        return ComparisonPlots(self.posterior.network)
 
     def summary(self) -> Summary:
         """Tables of the baselines, the contrasts and the indicators, with their diagnostics."""
-        return summary.of_comparison(self.posterior)
+        return summary.summary(self.posterior)
 
     def draws(self, name: str, group: Level | None = None) -> "xr.DataArray":
         """Every draw of the differences in "pairwise" or "standardized" weights, or "main" effects.
 
         With more than two groups they have a last dimension, the contrast. Given a `group`, they
-        are that group's own parameters. The other names are "baseline_pairwise", "baseline_main",
+        are that group's parameters. The other names are "baseline_pairwise", "baseline_main",
         "indicator", "main_indicator", "theta" and "allocation". Continuous variables add "log_sd"
         and "baseline_log_sd", for their conditional standard deviations.
         """
+        if name == MAIN and not self.posterior.tests_main_effects:
+            raise ValueError("Main effects are tested only with main_difference_selection=True.")
         return draws.draws(self.posterior, name) if group is None else self.group(group).draws(name)
 
     def _with_diagonal(self, column: str) -> pd.DataFrame:
-        is_tested = "main_indicator" in self.posterior.schema.families
+        is_tested = self.posterior.tests_main_effects
         diagonal = self.main_differences()[column] if is_tested else np.nan
-        return self.posterior.pairs.matrix(self.posterior.evidence()[column], diagonal)
+        return self.posterior.pairs.matrix(self.posterior.network.evidence()[column], diagonal)

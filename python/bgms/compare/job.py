@@ -8,7 +8,9 @@ from itertools import combinations
 import pandas as pd
 
 from bgms.compare.comparison import Comparison
+from bgms.compare.differences import Parameters
 from bgms.compare.fitting import bgm_compare
+from bgms.compare.overall import Overall
 from bgms.data import Level, Name
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
@@ -16,8 +18,6 @@ from bgms.data.labels import as_level, loose_key
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
 from bgms.messages import Message, Option
-from bgms.results.differences import Parameters
-from bgms.results.overall import Overall
 from bgms.settings import Settings
 
 

@@ -1,16 +1,38 @@
 """The posterior of a comparison, whose strata are its groups."""
 
 import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import pandas as pd
 
 from bgms.compare import options
+from bgms.compare.grouping import group_name
 from bgms.data import Level, Strata
-from bgms.posterior import Posterior
+from bgms.posterior import Network, Posterior, Wording
+from bgms.priors import Prior
+from bgms.results.edges import STANDARDIZED
 from bgms.settings import Settings
+
+# The family of indicators that tests each variable's main effects, if they are selected.
+MAIN = "main_indicator"
+
+_CONCLUSIONS = {
+    "present": "different",
+    "negligible": "negligible difference",
+    "absent": "equal",
+    "forced": "forced to differ",
+    "forbidden": "forced to be equal",
+}
+
+
+def difference_scale(scale: str, ends: Sequence[Level]) -> str:
+    """The name of a scale for the first of two groups less the second, or for contrasts of more."""
+    if len(ends) > 2:
+        return f"contrasts of the {scale}"
+    return f"{scale}, {group_name(ends[0])} − {group_name(ends[1])}"
 
 
 class ComparisonPosterior(Posterior):
@@ -27,6 +49,25 @@ class ComparisonPosterior(Posterior):
         return pd.Index(self.groups, name="group")
 
     @property
+    def tests_main_effects(self) -> bool:
+        return MAIN in self.schema.families
+
+    @property
+    def networks(self) -> dict[str, Network]:
+        plain = super().networks
+        worded = replace(plain["differences"], wording=self._wording, baseline=plain["baseline"])
+        return plain | {"differences": worded}
+
+    @property
+    def slab(self) -> Prior:
+        return Prior(self.options["comparison"]["difference_slab"])
+
+    @property
+    def subject(self) -> str:
+        sizes = ", ".join(map("{} ({})".format, self.groups, self.counts.by_group))
+        return f"Comparison of {len(self.variables)} variables between the groups {sizes}"
+
+    @property
     def settings(self) -> Settings:
         resolved = copy.deepcopy(options.from_model(dict(self.options)))
         settings = {name: resolved.get(name, value) for name, value in super().settings.items()}
@@ -34,8 +75,8 @@ class ComparisonPosterior(Posterior):
         settings.setdefault("group_order", list(self.groups))
         return settings
 
-    def group(self, number: int) -> Posterior:
-        """One group's rows and parameters, to be read. Its chains are those of the comparison."""
+    def group(self, number: int) -> Network:
+        """One group's untested network. Its posterior has no chains to extend or to save."""
         if number not in self._by_group:
             data, kept = self.data, self.data.kept.copy()
             kept[data.kept] = rows = cast(Strata, data.strata).membership == number
@@ -43,7 +84,35 @@ class ComparisonPosterior(Posterior):
             data = replace(data, values=data.values[rows], kept=kept, design=design, strata=None)
             core = self.core.group(number, self.watcher())
             self._by_group[number] = Posterior(core, data, self.asked, self.withheld, self.cores)
-        return self._by_group[number]
+        return replace(self._by_group[number].network, family=None)
+
+    def each_group(self) -> Iterator[tuple[Level, Network]]:
+        return ((label, self.group(number)) for number, label in enumerate(self.groups))
+
+    @cached_property
+    def _wording(self) -> Wording:
+        scale = partial(difference_scale, ends=self.groups[::-1])
+        largest = f"differences in {scale(self.qualified(STANDARDIZED))}"
+        return Wording(
+            weight="difference",
+            edge="a difference",
+            scale=scale,
+            conclusions=_CONCLUSIONS,
+            if_present="the groups differ",
+            if_known=("to differ", "to be equal"),
+            tallied="Weights",
+            caveats=(
+                "Equal means equal rather than different by something like the prior's scale of "
+                f"{self.slab.constants['scale']:g}. Verdicts depend on that scale.",
+            ),
+            by_variable={MAIN: "main effects"} if self.tests_main_effects else {},
+            strongest=f"The largest {largest}, with 95% intervals"
+            if len(self.groups) == 2
+            else "The pairs that most clearly differ between some groups",
+            untested="No selection: every difference is estimated, and none is tested",
+            selection_option="difference_selection",
+            design_effect_for=" for the differences",
+        )
 
     @cached_property
     def _by_group(self) -> dict[int, Posterior]:

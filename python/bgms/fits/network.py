@@ -1,6 +1,6 @@
 """A fitted network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from os import PathLike
@@ -11,19 +11,17 @@ import pandas as pd
 
 from bgms import _core
 from bgms.checks.power import power_settings, power_table
-from bgms.checks.sensitivity import Sensitivity, Vary
+from bgms.checks.sensitivity import Sensitivity
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
-from bgms.results import centrality, continuous, draws, edges, methods, summary
-from bgms.results.centrality import Measure, Sum
+from bgms.fits.weights import Centralities
+from bgms.results import continuous, draws, edges, methods, summary
 from bgms.results.continuous import Continuous
-from bgms.results.edges import Common
 from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
 from bgms.results.prediction import seed_or
-from bgms.results.stability import Ranked, Stability
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, POWER, SENSITIVITY, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
     from bgms.plots import Plots
 
 
-class Fit(Results, Predictive):
+class Fit(Results, Centralities, Predictive):
     """The posterior of a network, as `bgms.bgm` returns it.
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
@@ -67,22 +65,13 @@ class Fit(Results, Predictive):
     @property
     def inclusion_probability(self) -> pd.DataFrame:
         """The posterior probability that each edge is present; 1 without edge selection."""
-        return self.posterior.pairs.matrix(self.posterior.evidence()["inclusion_probability"])
-
-    @property
-    def pairwise(self) -> pd.DataFrame:
-        """The posterior mean of each weight ω, counting an absent edge as 0."""
-        return edges.matrix(self.posterior, "weight")
-
-    @property
-    def standardized(self) -> pd.DataFrame:
-        """The posterior mean of each standardised weight: the pair's partial correlation."""
-        return edges.matrix(self.posterior, "standardized")
+        network = self.posterior.network
+        return network.pairs.matrix(network.evidence()["inclusion_probability"])
 
     @property
     def log_odds(self) -> pd.DataFrame:
         """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
-        return edges.matrix(self.posterior, "log_odds")
+        return edges.matrix(self.posterior.network, "log_odds")
 
     @property
     def precision(self) -> pd.DataFrame:
@@ -116,72 +105,10 @@ class Fit(Results, Predictive):
         return Continuous(self.posterior).scaling()
 
     @property
-    def margins(self) -> "pd.Series[str]":
-        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
-        return continuous.margins(self.posterior)
-
-    @property
     def wild_values(self) -> pd.DataFrame:
         """The continuous values that lie farther from the rest than the rest is wide, by row."""
         self.posterior.rows("wild_values")
         return continuous.wild_values(self.posterior)
-
-    def centrality(
-        self,
-        measure: Measure = "strength",
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-    ) -> pd.DataFrame:
-        """How strongly each variable is tied to the others, with 95% intervals.
-
-        Parameters
-        ----------
-        measure
-            "strength" sums the sizes of a variable's weights in every draw, and
-            "expected_influence" the weights with their signs. "bridge_strength" and
-            "bridge_expected_influence" sum over the edges to other groups only.
-        groups
-            For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
-        scale
-            Standardised weights make variables of any type comparable. "weight" sums ω.
-
-        Returns
-        -------
-        A row for each variable. `p_most_central` is the probability that it is the highest.
-        """
-        return centrality.summary(self.posterior, Sum(measure, groups, scale))
-
-    def centrality_draws(
-        self,
-        measure: Measure = "strength",
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-    ) -> "xr.DataArray":
-        """Every draw of a `centrality` (chain × draw × variable)."""
-        return centrality.draws(self.posterior, Sum(measure, groups, scale))
-
-    def stability(
-        self,
-        measure: Ranked = "strength",
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-        top: int | None = None,
-    ) -> Stability:
-        """For each two variables or edges, the probability that one exceeds the other; and ranks.
-
-        Parameters
-        ----------
-        measure
-            Any of `centrality` compares variables. "weight" and "absolute_weight" compare edges.
-        groups, scale
-            As in `centrality`.
-        top
-            How many to list: by default all variables, or the 25 edges of largest size.
-        """
-        return Stability(self.posterior, measure, groups, scale, top)
 
     def power(
         self,
@@ -198,7 +125,7 @@ class Fit(Results, Predictive):
     ) -> pd.DataFrame:
         """What new studies of each size can expect to find, by simulating and fitting them.
 
-        Each comes from a posterior draw of its own, and has this fit's priors, covariates and
+        Each comes from another posterior draw, and has this fit's priors, covariates and
         design effect. `bgms.plot_power` draws the result.
 
         Parameters
@@ -226,65 +153,13 @@ class Fit(Results, Predictive):
         called absent (`false_absent`), and large ones called negligible (`false_negligible`). Each
         has its Monte Carlo error, as in `found_mcse`.
         """
-        require_selection(self.posterior, "verdicts to plan for")
+        require_selection(self.posterior.network, "verdicts to plan for")
         criteria = Criteria(evidence_threshold, negligible_size)
         return power_table(
             partial(_core.PowerStudy.of_fit, self.posterior.core),
             power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed)),
             executor,
             self.posterior.watcher(cores, display_progress),
-        )
-
-    def prior_sensitivity_check(
-        self,
-        anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
-        *,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        vary: Vary = SENSITIVITY["vary"],
-        tolerance: float = SENSITIVITY["tolerance"],
-        ess_floor: float = SENSITIVITY["ess_floor"],
-        iter: int | None = None,
-        seed: int | None = None,
-        cores: int | None = None,
-        display_progress: bool = True,
-    ) -> Sensitivity:
-        """Follow each Bayes factor as the scale of `interaction_prior` changes.
-
-        Parameters
-        ----------
-        anchors
-            The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
-        evidence_threshold, negligible_size
-            As in `edges`.
-        vary
-            For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
-            "slab-and-diagonal" its eta, and "auto" whichever the fit stated.
-        tolerance
-            A log Bayes factor whose range is no larger than this has not moved.
-        ess_floor
-            Reweighted draws with a smaller effective size are not used.
-        iter
-            Draws in each chain of a refit: by default as many as in the fit, and at least 1000.
-        seed
-            Fixes the refits. The default is the fit's.
-        cores, display_progress
-            As in `bgms.bgm`.
-        """
-        criteria, watcher = (
-            Criteria(evidence_threshold, negligible_size),
-            self.posterior.watcher(cores, display_progress),
-        )
-        return Sensitivity(
-            self.posterior,
-            anchors,
-            criteria,
-            watcher,
-            vary=vary,
-            tolerance=tolerance,
-            ess_floor=ess_floor,
-            iter=iter,
-            seed=seed,
         )
 
     def report(
@@ -298,6 +173,7 @@ class Fit(Results, Predictive):
         checks: bool = True,
         sensitivity: Sensitivity | None = None,
         power: pd.DataFrame | None = None,
+        reading: Sequence[str] = (),
         cores: int | None = None,
         display_progress: bool = True,
     ) -> Path:
@@ -317,29 +193,25 @@ class Fit(Results, Predictive):
             Whether to run the calibration check and the posterior predictive check.
         sensitivity, power
             The results of `prior_sensitivity_check` and of `power`, to include.
+        reading
+            The lines of Python that make `data`, for the section with the code.
         cores, display_progress
             As in `bgms.bgm`.
         """
-        from bgms.report import Request, write_report
+        from bgms.report import ReportOptions, write_report
 
-        request = Request(
-            title,
-            groups,
-            Criteria(evidence_threshold, negligible_size),
-            checks,
-            sensitivity,
-            power=power,
-            cores=cores,
-            display_progress=display_progress,
+        included = checks, sensitivity, power, reading
+        options = ReportOptions(
+            title, groups, evidence_threshold, negligible_size, *included, cores, display_progress
         )
-        return write_report(self.posterior, path, request)
+        return write_report(self.posterior, path, options)
 
     @property
     def plot(self) -> "Plots":
         """``fit.plot()`` draws the evidence. ``fit.plot.network()`` and its kin draw the rest."""
         from bgms.plots import Plots
 
-        return Plots(self.posterior)
+        return Plots(self.posterior.network)
 
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""

@@ -9,7 +9,7 @@ import pandas as pd
 from bgms.arguments import real, whole
 from bgms.checks import Calibration, PredictiveCheck
 from bgms.data import Name
-from bgms.posterior import Posterior
+from bgms.fits.weights import Weights
 from bgms.results import prediction
 from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or
 
@@ -17,19 +17,12 @@ _SIMULATED_SETS = 100
 _CALIBRATION_DRAWS, _CURVES, _BAND, _GRID_SIZE = Calibration.DEFAULTS
 
 
-class Predictive:
+class Predictive(Weights):
     """Predictions, simulations and checks, all in the codes and units of `data`.
 
     Every method takes `cores` and `display_progress` as `bgms.bgm` does. Where `newdata` is left
     out, the fitted rows are used.
     """
-
-    posterior: Posterior
-
-    @property
-    def seed(self) -> int:
-        """The default seed of the checks."""
-        return int(self.posterior.options["seed"])
 
     def predict(
         self,
@@ -194,7 +187,7 @@ class Predictive:
         ----------
         ndraws
             The number of replicates, at least 100. Each has the size of the data, and comes from
-            a posterior draw of its own.
+            another posterior draw.
         seed
             Fixes the replicates. The default is the fit's.
         """

@@ -1,26 +1,38 @@
-"""What a network and a comparison have in common."""
+"""What every whole fit can do, whatever its model."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from bgms import storage
 from bgms.arguments import flag, whole
+from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
-from bgms.posterior import Posterior, term_label
+from bgms.fits.weights import Weights
+from bgms.posterior import Posterior
 from bgms.progress import ProgressCallback
-from bgms.results import design, draws, edges, export, graphs, notebook, references, text
+from bgms.results import (
+    continuous,
+    design,
+    draws,
+    edges,
+    export,
+    graphs,
+    notebook,
+    references,
+    text,
+)
 from bgms.results.clusters import Clusters
-from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale
 from bgms.results.graphs import Graph
-from bgms.settings import COMMUNITIES, NEGLIGIBLE, SAMPLER, THRESHOLD, Criteria, Settings, Settling
+from bgms.settings import NEGLIGIBLE, SAMPLER, SENSITIVITY, THRESHOLD, Criteria, Settings, Settling
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -29,10 +41,11 @@ if TYPE_CHECKING:
 _NAMED_IN_WARNING = 5
 
 
-class Results:
+class Results(Weights):
     """A posterior with an indicator for each pair of variables, which is called an edge."""
 
-    _paragraph: Callable[[Posterior, Criteria], str]
+    report: Callable[..., Path]
+    _paragraph: Callable[[Any, Criteria], str]
 
     def __init__(self, posterior: Posterior) -> None:
         self.posterior = posterior
@@ -60,11 +73,6 @@ class Results:
         return self.posterior.settings
 
     @property
-    def seed(self) -> int:
-        """The seed that reproduces this fit."""
-        return int(self.posterior.options["seed"])
-
-    @property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to doubt the results; empty for a healthy fit."""
         return self.posterior.warnings
@@ -75,6 +83,11 @@ class Results:
         return self.posterior.data.describe()
 
     @property
+    def margins(self) -> "pd.Series[str]":
+        """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
+        return continuous.margins(self.posterior)
+
+    @property
     def design_effect(self) -> float:
         """What the log likelihood is divided by for weights and clusters; 1 without them."""
         return design.design_effect(self.posterior)
@@ -83,7 +96,7 @@ class Results:
         """The effect of each `term` of the covariates on each `variable`, with its 95% interval.
 
         For a discrete variable it is a change in the log odds of the next category, given the other
-        variables. For a continuous one it is a change in the mean, in its own units or normal
+        variables. For a continuous one it is a change in the mean, in its units or normal
         scores. It is for one unit or step of a `covariate`, or one `level` against the average row.
         A curve has a row for each of several values, which are given as its levels.
         """
@@ -120,18 +133,20 @@ class Results:
         longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
         the edge never came or went. Without edge selection, those columns are empty.
         """
-        return edges.table(self.posterior, Criteria(evidence_threshold, negligible_size), scale)
+        return edges.table(
+            self.posterior.network, Criteria(evidence_threshold, negligible_size), scale
+        )
 
     def median_graph(self) -> pd.DataFrame:
         """The median probability graph: whether each inclusion probability is above ½."""
-        return graphs.median_graph(self.posterior)
+        return graphs.median_graph(self.posterior.network)
 
     def false_edges(self, evidence_threshold: float = THRESHOLD) -> pd.DataFrame:
         """How many reported edges are expected to be false: the sum of 1 − inclusion probability.
 
         One row is for the edges that are "present", and one for the "median" probability graph.
         """
-        return graphs.false_edges(self.posterior, evidence_threshold)
+        return graphs.false_edges(self.posterior.network, evidence_threshold)
 
     def structures(self, top: int = 10) -> pd.DataFrame:
         """The `top` most probable graphs, each with its share of the draws and its edges."""
@@ -145,21 +160,53 @@ class Results:
         """How the variables fall into blocks, if the indicators have `bgms.sbm_prior`."""
         return Clusters(self.posterior)
 
-    def communities(
+    def prior_sensitivity_check(
         self,
-        resolution: float = COMMUNITIES["resolution"],
+        anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]),
         *,
-        ndraws: int = COMMUNITIES["draws"],
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        vary: Vary = SENSITIVITY["vary"],
+        tolerance: float = SENSITIVITY["tolerance"],
+        ess_floor: float = SENSITIVITY["ess_floor"],
+        iter: int | None = None,
+        seed: int | None = None,
         cores: int | None = None,
-        display_progress: bool = False,
-    ) -> Communities:
-        """Groups of variables that are tied more strongly to each other than to the rest.
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """Follow each Bayes factor as the scale of the slab, `interaction_prior`, changes.
 
-        The Louvain method divides each of at most `ndraws` draws by the sizes of its standardised
-        weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
-        communities. A comparison is divided by its baseline, the mean of the groups' networks.
+        Parameters
+        ----------
+        anchors
+            The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
+        evidence_threshold, negligible_size
+            As in `edges`.
+        vary
+            For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
+            "slab-and-diagonal" its eta, and "auto" whichever the fit stated.
+        tolerance
+            A log Bayes factor whose range is no larger than this has not moved.
+        ess_floor
+            Reweighted draws with a smaller effective size are not used.
+        iter
+            Draws in each chain of a refit: by default as many as in the fit, and at least 1000.
+        seed
+            Fixes the refits. The default is the fit's.
+        cores, display_progress
+            As in `bgms.bgm`.
         """
-        return Communities(self.posterior, resolution, ndraws, cores, display_progress)
+        return Sensitivity(
+            self.posterior,
+            anchors,
+            Criteria(evidence_threshold, negligible_size),
+            self.posterior.watcher(cores, display_progress),
+            vary=vary,
+            tolerance=tolerance,
+            ess_floor=ess_floor,
+            iter=iter,
+            seed=seed,
+        )
 
     def to_networkx(
         self,
@@ -169,7 +216,7 @@ class Results:
         scale: Common = "standardized",
     ) -> "nx.Graph[Any]":
         """The edges that are "present", the "median" graph or "all" pairs, with a `weight` each."""
-        return graphs.to_networkx(self.posterior, graph, evidence_threshold, scale)
+        return graphs.to_networkx(self.posterior.network, graph, evidence_threshold, scale)
 
     def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
         """The `draws` of these names, by default all, and the sampler's statistics.
@@ -245,7 +292,9 @@ class Results:
 
     def open_edges(self, **terms: float) -> pd.DataFrame:
         """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""
-        return _open_edges(self.posterior, Settling(**terms))
+        settling, posterior = Settling(**terms), self.posterior
+        table = edges.indicators(posterior, settling.criteria)
+        return table.iloc[posterior.core.open_edges(settling)]
 
     def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
         """Write the fit to one netCDF file that `bgms.load` opens.
@@ -261,8 +310,8 @@ def warn_of(posterior: Posterior, settling: Settling | None = None) -> None:
     """Give a posterior's warnings, and name the verdicts that were to settle and have not."""
     for message in posterior.warnings:
         warn(message, SamplerWarning)
-    if settling is not None and len(table := _open_edges(posterior, settling)):
-        names = list(map(term_label, table["a"], table["b"]))
+    if settling is not None and (numbers := posterior.core.open_edges(settling)):
+        names = list(edges.labels(posterior)[numbers])
         more = ", ..." if len(names) > _NAMED_IN_WARNING else ""
         warn(
             f"After {posterior.options['iter']} draws in each chain, time or memory ran out with "
@@ -270,7 +319,3 @@ def warn_of(posterior: Posterior, settling: Settling | None = None) -> None:
             "open_edges() lists them, and settle() goes on.",
             SamplerWarning,
         )
-
-
-def _open_edges(posterior: Posterior, settling: Settling) -> pd.DataFrame:
-    return edges.indicators(posterior, settling.criteria).iloc[posterior.core.open_edges(settling)]

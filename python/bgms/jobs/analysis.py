@@ -119,10 +119,8 @@ class AnalysisJob(Job[F]):
         atomic.write(stage / "references.bib", fit.bibtex())
 
     def _save_report(self, fit: F, keywords: Settings, stage: Path) -> None:
-        from bgms.report import Request, write_report
-
-        request = Request(criteria=self.criteria, reading=tuple(self.reading_code(fit)), **keywords)
-        write_report(fit.posterior, stage / "report.html", request)
+        options = vars(self.criteria) | keywords | {"reading": self.reading_code(fit)}
+        fit.report(stage / "report.html", display_progress=False, **options)
 
 
 def from_names(given: FromNames[T], names: Iterable[Name]) -> T:

@@ -34,7 +34,7 @@ class FitJob(AnalysisJob[Fit]):
 
     def tables(self, fit: Fit) -> Tables:
         scales: list[Scale] = ["weight", "log_odds", "partial_correlation", "standardized"]
-        used = [scale for scale in scales if len(pairs_with(fit.posterior, scale))]
+        used = [scale for scale in scales if len(pairs_with(fit.posterior.network, scale))]
         yield "edges", self.edge_table(fit, used)
         yield "communities", fit.communities().to_frame().reset_index()
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}

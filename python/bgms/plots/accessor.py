@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, Union
+from typing import Any, Literal, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,12 @@ from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals, draw_ranks
 from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
-from bgms.plots.network import Extras, draw_networks, evidence_panels
+from bgms.plots.network import Overlays, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
 from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
 from bgms.plots.text import Label, shorten
 from bgms.plots.traces import draw_traces
-from bgms.posterior import Posterior
-from bgms.priors import Prior
+from bgms.posterior import Network
 from bgms.results import centrality, prediction
 from bgms.results import edges as tables
 from bgms.results.centrality import Measure, Sum
@@ -40,15 +39,12 @@ Rings: TypeAlias = Union[Literal["predictability"], Mapping[Any, float], "pd.Ser
 _TRACES_SHOWN = 4
 
 
-class SharedPlots:
-    """The plots that a network and a comparison have in common."""
+class EdgePlots:
+    """The plots of a network's edges, whatever those stand for."""
 
-    _verdicts: ClassVar[tuple[str, str]] = ("present", "absent")
-
-    def __init__(self, posterior: Posterior) -> None:
-        self._posterior = posterior
-        self._names = [variable.name for variable in posterior.variables]
-        self._selection = posterior.selects
+    def __init__(self, network: Network) -> None:
+        self._network, self._posterior = network, network.posterior
+        self._names, self._selection = network.posterior.data.names, network.selects
 
     def __call__(
         self,
@@ -94,7 +90,7 @@ class SharedPlots:
         criteria, names = Criteria(evidence_threshold, negligible_size), self._chosen(variables)
         edges = self._all_edges(criteria, scale, names)
         if self._selection:
-            panels = evidence_panels(edges, criteria, self._verdicts)
+            panels = evidence_panels(edges, criteria, self._network.wording)
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
         is_matrix = choice("dense", dense, "matrix", "network") == "matrix"
@@ -102,7 +98,7 @@ class SharedPlots:
             names,
             panels,
             groups,
-            Extras(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
+            Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
             blocks=(lambda: self._blocks(groups, names)) if is_matrix else None,
             scale=edges.attrs["scale"],
             layout=layout,
@@ -136,7 +132,7 @@ class SharedPlots:
             names,
             [self._panel(graph, edges, evidence_threshold)],
             groups,
-            Extras(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
+            Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
             scale=edges.attrs["scale"],
             layout=layout,
             labels=labels,
@@ -162,8 +158,21 @@ class SharedPlots:
         """
         names = self._chosen(variables)
         edges = self._all_edges(Criteria(evidence_threshold, negligible_size), scale, names)
-        self._require_something(edges)
         return draw_matrix(self._blocks(groups, names), edges, width=width, ax=ax)
+
+    def intervals(
+        self,
+        top: int = 40,
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        scale: Scale = "standardized",
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The `top` largest weights with their 95% intervals, marked by verdict."""
+        edges = tables.table(self._network, Criteria(evidence_threshold, negligible_size), scale)
+        return self._largest(edges, top, width=width, ax=ax)
 
     def communities(
         self,
@@ -173,7 +182,7 @@ class SharedPlots:
         ax: AxesLike = None,
     ) -> Drawing:
         """How often variables share a community, with the partition outlined."""
-        found = Communities(self._posterior, resolution)
+        found = Communities(self._network, resolution)
         return draw_partition(found.co_membership, found.partition, width=width, ax=ax)
 
     def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
@@ -200,28 +209,52 @@ class SharedPlots:
         By default, the four edges whose inclusion probabilities have the largest Monte Carlo
         errors or, without selection, whose weights do.
         """
+        network = self._network
         if edges is None:
-            table = (
-                self._posterior.evidence()
-                if self._selection
-                else tables.weights(self._posterior, "weight")
-            )
+            table = network.evidence() if self._selection else tables.weights(network, "weight")
             pairs = table["mcse"].fillna(0).nlargest(_TRACES_SHOWN).index.tolist()
         else:
             ends = list(edges)
             if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
-        a, b = self._posterior.pairs.ends.values()
-        draws, labels = self._weight_draws(pairs, "weight"), [(a[own], b[own]) for own in pairs]
+        a, b = network.pairs.ends.values()
+        draws, labels = self._weight_draws(pairs, "weight"), [(a[k], b[k]) for k in pairs]
         return draw_traces(draws, labels, selection=self._selection, width=width, ax=ax)
+
+    def edge(
+        self,
+        a: Name,
+        b: Name,
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        scale: Common = "standardized",
+        width: Width = None,
+        ax: AxesLike = None,
+    ) -> Drawing:
+        """The prior and the posterior of one weight if its edge is present, and the evidence."""
+        criteria, pair = Criteria(evidence_threshold, negligible_size), self._pair(a, b)
+        edges = tables.table(self._network, criteria, scale)
+        draws = self._weight_draws([pair], scale).ravel()
+        stretch = self._posterior.core.slab_stretch(pair, is_standardized(scale))
+        return draw_weight(
+            draws[draws != 0],
+            None if stretch is None else prior_density(self._posterior.slab, stretch),
+            edges.iloc[pair] if self._selection else None,
+            scale=edges.attrs["scale"],
+            title=" – ".join(shorten([a, b], 36)),
+            condition=self._network.wording.if_present,
+            width=width,
+            ax=ax,
+        )
 
     def _draw(
         self,
         names: list[Name],
         panels: list[Panel],
         groups: Groups | None,
-        extras: Extras,
+        overlays: Overlays,
         **options: Any,
     ) -> Drawing:
         if groups is not None:
@@ -230,8 +263,10 @@ class SharedPlots:
                 (label, [name for name in names if codes[self._names.index(name)] == code])
                 for code, label in enumerate(group_labels(groups, self._names))
             ]
-            groups = {label: own for label, own in members if own} or None
-        return draw_networks(names, panels, groups=groups, extras=extras, **options)
+            groups = {label: chosen for label, chosen in members if chosen} or None
+        if (baseline := self._network.baseline) is not None:
+            options["springs"] = among(tables.table(baseline), names)
+        return draw_networks(names, panels, groups=groups, overlays=overlays, **options)
 
     def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
         names = self._names if variables is None else prediction.listed(variables, self._names)
@@ -241,7 +276,7 @@ class SharedPlots:
 
     @cached_property
     def _communities(self) -> Communities:
-        return Communities(self._posterior)
+        return Communities(self._network)
 
     def _blocks(self, groups: Groups | None, names: list[Name]) -> "pd.Series[Any]":
         """The number of each name's group, in the order of those. Names in none come last."""
@@ -266,16 +301,12 @@ class SharedPlots:
 
     def _predictability(self) -> "pd.Series[float]":
         self._posterior.rows("Predictability")
-        table = prediction.predictability(
-            self._posterior, None, prediction.DRAWS, self._posterior.watcher()
-        )
+        table = prediction.predictability(self._posterior)
         return prediction.as_rings(table)
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
         shown = edges[in_graph(edges, graph)]
-        forced = (
-            list(shown["verdict"]).count("forced") if graph == "present" and self._selection else 0
-        )
+        forced = sum(shown["verdict"] == "forced") if graph == "present" and self._selection else 0
         given = f", {forced} forced" if forced else ""
         return Panel(self._describe(graph, len(shown) - forced, threshold) + given, shown)
 
@@ -287,20 +318,13 @@ class SharedPlots:
         )
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
-        edges = among(tables.table(self._posterior, criteria, scale), names)
+        edges = among(tables.table(self._network, criteria, scale), names)
         if len(edges) < len(names) * (len(names) - 1) // 2:
             raise ValueError(
                 f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
                 'network. Use scale="standardized", or plot.intervals() for those pairs.'
             )
         return edges
-
-    def _require_something(self, edges: pd.DataFrame) -> None:
-        if not self._selection and "mean" not in edges:
-            raise ValueError(
-                "With more than two groups and no difference_selection, there is neither evidence "
-                "nor one difference to draw. Use plot.groups() or plot.intervals()."
-            )
 
     def _describe(self, graph: Graph, count: int, threshold: float) -> str:
         edges = f"{count} edge{'s' * (count != 1)}"
@@ -316,50 +340,21 @@ class SharedPlots:
         if a == b:
             raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
         first, second = sorted(map(self._names.index, (a, b)))
-        pairs = self._posterior.pairs
+        pairs = self._network.pairs
         return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
-        """Chain × draw × pair; of several contrasts, the first."""
-        values = self._posterior.values("pairwise", is_standardized(scale), pairs)
+        """Chain × draw × pair; of several weights, the first."""
+        values = self._posterior.values(self._network.block, is_standardized(scale), pairs)
         return values[..., 0] if values.ndim > 3 else values
 
-    def _edge(
-        self, a: Name, b: Name, slab: Prior, criteria: Criteria, scale: Common, **options: Any
-    ) -> Drawing:
-        pair, edges = self._pair(a, b), tables.table(self._posterior, criteria, scale)
-        draws = self._weight_draws([pair], scale).ravel()
-        stretch = self._posterior.core.slab_stretch(pair, is_standardized(scale))
-        return draw_weight(
-            draws[draws != 0],
-            None if stretch is None else prior_density(slab, stretch),
-            edges.iloc[pair] if self._selection else None,
-            scale=edges.attrs["scale"],
-            title=" – ".join(shorten([a, b], 36)),
-            **options,
-        )
 
-
-class Plots(SharedPlots):
+class Plots(EdgePlots):
     """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
 
     Every plot returns a `Drawing`. It takes a `width`, which is "one-column" (85 mm), "two-column"
     (178 mm) or a number of inches; or else `ax`, the matplotlib axes for each of its panels.
     """
-
-    def intervals(
-        self,
-        top: int = 40,
-        *,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        scale: Scale = "standardized",
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The `top` largest weights with their 95% intervals, marked by verdict."""
-        edges = tables.table(self._posterior, Criteria(evidence_threshold, negligible_size), scale)
-        return self._largest(edges, top, width=width, ax=ax)
 
     def centrality(
         self,
@@ -371,7 +366,7 @@ class Plots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
-        table = centrality.summary(self._posterior, Sum(measure, groups, scale))
+        table = centrality.summary(self._network, Sum(measure, groups, scale))
         return draw_by_variable(table, "Centrality", width, ax)
 
     def stability(
@@ -385,7 +380,7 @@ class Plots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
-        found = Stability(self._posterior, measure, groups, scale, top)
+        found = Stability(self._network, measure, groups, scale, top)
         labels = row_labels(found.ranks)
         return draw_exceedance(found.exceeds, labels, scale=found.scale, width=width, ax=ax)
 
@@ -400,26 +395,8 @@ class Plots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
-        ranks = Stability(self._posterior, measure, groups, scale, top).ranks
+        ranks = Stability(self._network, measure, groups, scale, top).ranks
         return draw_ranks(ranks, row_labels(ranks), width=width, ax=ax)
-
-    def edge(
-        self,
-        a: Name,
-        b: Name,
-        *,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        scale: Common = "standardized",
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The prior and the posterior of one weight if its edge is present, and the evidence."""
-        slab, criteria = (
-            self._posterior.options["interaction_prior"],
-            Criteria(evidence_threshold, negligible_size),
-        )
-        return self._edge(a, b, slab, criteria, scale, width=width, ax=ax)
 
 
 def among(edges: pd.DataFrame, names: list[Name]) -> pd.DataFrame:

@@ -212,5 +212,5 @@ def set_title(ax: Axes, title: str) -> None:
 
 
 def set_xlabel(ax: Axes, label: str) -> None:
-    """The name of a scale is the user's text too: that of a difference names the groups."""
+    """The name of a scale is the user's text too: it can hold the labels of rows."""
     ax.set_xlabel(wrap_to(label, size_of(ax)[0], NORMAL), **LITERAL)

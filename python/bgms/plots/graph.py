@@ -76,7 +76,7 @@ class LineWidths:
         return lines, [*signs.values(), f"{large / 5:g}", f"{large:g} {scale}"]
 
 
-class Graph:
+class GraphAxes:
     """Axes whose coordinates are those of a `layout`, with `nodes` fitted to their `side`."""
 
     def __init__(self, ax: Axes, side: float, layout: pd.DataFrame, nodes: Nodes) -> None:
@@ -144,7 +144,7 @@ class Graph:
         for weight, path in zip(edges["mean"][::-1], paths[::-1], strict=True):
             text, steps = two_decimals(weight), np.linspace(0, 1, len(path))
             half = np.array(text_size(text, SMALL)) / 2 + 0.5
-            places = np.column_stack([np.interp(_ALONG, steps, own) for own in path.T])
+            places = np.column_stack([np.interp(_ALONG, steps, axis) for axis in path.T])
             is_free = ~(np.abs(places[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
             if is_free.any():
                 place = places[is_free.argmax()]

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 
 from bgms.plots.canvas import GREY, INK
-from bgms.plots.sheet import Frame
+from bgms.plots.sheet import PanelBox
 from bgms.plots.text import LITERAL, SMALL, Label, cut_to, widest
 
 # In points: the least distance between labels, and the least side of a cell that holds a number.
@@ -25,7 +25,7 @@ _PAD = 4.0
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The labels that a table has room for: names, or else every `step`th number."""
 
     side: float
@@ -43,7 +43,7 @@ class Grid:
         if not numbered and widest(names) <= room:
             return cls(side, count, names)
         cell = (side - widest([str(count)]) - _PAD) / count
-        step = next(own for own in (1, 2, 5, 10, 20, 50, 100, 200) if own * cell >= _LINE)
+        step = next(size for size in (1, 2, 5, 10, 20, 50, 100, 200) if size * cell >= _LINE)
         return cls(
             side, count, [str(number) for number in range(step, count + 1, step)], step, True
         )
@@ -56,9 +56,9 @@ class Grid:
     def cell(self) -> float:
         return (self.side - self.margin) / self.count
 
-    def frame(self, title: str) -> Frame:
+    def frame(self, title: str) -> PanelBox:
         margin = self.margin
-        return Frame(title, self.side, self.side, left=margin, bottom=margin)
+        return PanelBox(title, self.side, self.side, left=margin, bottom=margin)
 
     def draw(self, ax: Axes, colours: NDArray[np.float64], blocks: ArrayLike | None = None) -> None:
         """`colours` is row × column × RGB. Runs of equal `blocks` are outlined."""

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, AxesLike, Drawing, Width
-from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to, text_size, widest, wrap_to
 
 _MARKS: dict[str, dict[str, Any]] = {
@@ -42,7 +42,7 @@ def row_chart(
     xlabel = wrap_to(xlabel, room, NORMAL)
     bottom = 21 + text_size(xlabel, NORMAL)[1]
     height = max(_ROW * len(labels) + 6, 80) + bottom
-    [ax] = sheet.row(Frame(title, room + left + right, height, left, bottom, right))
+    [ax] = sheet.row(PanelBox(title, room + left + right, height, left, bottom, right))
     canvas.lightened(ax).spines["left"].set_visible(False)
     ax.set_yticks(range(len(names)), names, **LITERAL)
     ax.tick_params(axis="y", length=0)
@@ -75,7 +75,7 @@ def draw_intervals(
 
     verdicts = table.get("verdict", pd.Series(index=table.index)).astype(object).fillna("present")
     means, lower, upper = (table[column].to_numpy() for column in ("mean", "lower", "upper"))
-    shown, rows = [own for own in _MARKS if own in set(verdicts)], np.arange(len(table))
+    shown, rows = [name for name in _MARKS if name in set(verdicts)], np.arange(len(table))
     for verdict in shown:
         for colour, sign in ((BLUE, means >= 0), (VERMILION, means < 0)):
             at = sign & (verdicts == verdict).to_numpy()
@@ -85,8 +85,8 @@ def draw_intervals(
     if shown != ["present"]:
         words = dict(zip(verdicts, table.get("conclusion", verdicts), strict=True))
         handles = [
-            Line2D([], [], color=BLUE if own == "present" else GREY, ms=4, **_MARKS[own])
-            for own in shown
+            Line2D([], [], color=BLUE if name == "present" else GREY, ms=4, **_MARKS[name])
+            for name in shown
         ]
         sheet.key(handles, [words[verdict] for verdict in shown])
     if not (lower.any() or upper.any()):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, VERMILION, AxesLike, Drawing, Spots, Width
-from bgms.plots.grid import Grid, diagonal, natural_width, tint
+from bgms.plots.grid import CellGrid, diagonal, natural_width, tint
 from bgms.plots.layout import edge_ends
 from bgms.plots.sheet import Sheet
 from bgms.results.edges import STANDARDIZED
@@ -63,7 +63,7 @@ def draw_matrix(
     """
     labels = [(name,) for name in blocks.index]
     sheet = Sheet(ax, width, 1, natural_width(labels))
-    grid = Grid.fit(labels, sheet.side())
+    grid = CellGrid.fit(labels, sheet.side())
     has_weights, has_verdicts = "mean" in edges, edges["verdict"].notna().all()
     shades = Shades.of(edges["mean"], edges.attrs["scale"]) if has_weights else None
     sides = [shades.colours(edges["mean"])] if shades else []
@@ -83,7 +83,7 @@ def draw_matrix(
 
 def fill(
     ax: Axes,
-    grid: Grid,
+    grid: CellGrid,
     blocks: "pd.Series[Any]",
     edges: pd.DataFrame,
     below: NDArray[np.float64],
@@ -109,7 +109,7 @@ def verdict_key(sheet: Sheet, edges: pd.DataFrame) -> None:
     words = dict(zip(edges["verdict"], edges.get("conclusion", edges["verdict"]), strict=True))
     counts, shown = (
         edges["verdict"].value_counts(),
-        [own for own in VERDICT_COLOURS if own in words],
+        [verdict for verdict in VERDICT_COLOURS if verdict in words],
     )
     if shown:
         labels = [f"{counts[verdict]} {words[verdict]}" for verdict in shown]
@@ -123,7 +123,7 @@ def round_below(size: float) -> float:
 
 
 def _write_weights(
-    ax: Axes, grid: Grid, names: pd.Index, edges: pd.DataFrame, colours: NDArray[np.float64]
+    ax: Axes, grid: CellGrid, names: pd.Index, edges: pd.DataFrame, colours: NDArray[np.float64]
 ) -> None:
     first, second = np.sort(edge_ends(names, edges), axis=0)
     grid.write(ax, second, first, map(two_decimals, edges["mean"]), colours)

@@ -16,17 +16,17 @@ from bgms.plots.graph import (
     GROUP_COLOURS,
     HALO,
     RING,
-    Graph,
+    GraphAxes,
     LineWidths,
     Panel,
     group_handle,
 )
-from bgms.plots.grid import Grid
+from bgms.plots.grid import CellGrid
 from bgms.plots.layout import Layout, edge_ends, make_layout
 from bgms.plots.nodes import Labels, Nodes, arrange
-from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import shorten
-from bgms.posterior import VERDICTS
+from bgms.posterior import VERDICTS, Wording
 from bgms.results.groups import Groups, assign_groups
 from bgms.settings import Criteria
 
@@ -40,10 +40,10 @@ _MOST_IN_THIRDS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Extras:
+class Overlays:
     """What is drawn besides edges and nodes.
 
-    `rings` has a share for each name, and its own name goes in the key. `marks` says what a halo
+    `rings` has a share for each name, and its `name` goes in the key. `marks` says what a halo
     means.
     """
 
@@ -52,9 +52,7 @@ class Extras:
     edge_labels: bool = False
 
 
-def evidence_panels(
-    edges: pd.DataFrame, criteria: Criteria, words: tuple[str, str] = ("present", "absent")
-) -> list[Panel]:
+def evidence_panels(edges: pd.DataFrame, criteria: Criteria, wording: Wording) -> list[Panel]:
     """Three panels by the column `verdict`. Edges without a `mean` are drawn alike."""
     style: Literal["weighted", "solid"] = "weighted" if "mean" in edges else "solid"
     edges = edges.assign(mean=edges.get("mean", np.nan))
@@ -62,10 +60,10 @@ def evidence_panels(
     threshold, size = criteria.evidence_threshold, criteria.negligible_size
     forced = edges[edges["verdict"] == "forced"]
     given = f", {len(forced)} forced" if len(forced) else ""
-    small = f"{len(absent)} {words[1]}, {len(negligible)} negligible (< {size:g})"
+    small = f"{len(absent)} {wording.verdict('absent')}, {len(negligible)} negligible (< {size:g})"
     return [
         Panel(
-            f"{len(present)} {words[0]} (BF ≥ {threshold:g}){given}",
+            f"{len(present)} {wording.verdict('present')} (BF ≥ {threshold:g}){given}",
             pd.concat([present, forced]),
             style,
         ),
@@ -85,7 +83,7 @@ def draw_networks(
     width: Width = None,
     ax: AxesLike = None,
     springs: pd.DataFrame | None = None,
-    extras: Extras | None = None,
+    overlays: Overlays | None = None,
     blocks: "Callable[[], pd.Series[Any]] | None" = None,
 ) -> Drawing:
     """Draw panels that share their layout, their labels and their scale of line widths.
@@ -97,7 +95,7 @@ def draw_networks(
     sheet = Sheet(ax, width, len(panels), natural)
     dense = [blocks is not None and _is_dense(panel, len(names)) for panel in panels]
     order = blocks() if blocks is not None and any(dense) else pd.Series(0, pd.Index(names))
-    figure = _Figure(names, panels, dense, order, scale, labels, extras or Extras())
+    figure = _Figure(names, panels, dense, order, scale, labels, overlays or Overlays())
     figure.place(layout, groups, figure.weighted if springs is None else springs)
     spots = figure.draw(sheet, _rows(sheet, figure, natural))
     figure.add_keys(sheet)
@@ -137,10 +135,10 @@ class _Figure:
         order: "pd.Series[Any]",
         scale: str,
         labels: Labels,
-        extras: Extras,
+        overlays: Overlays,
     ) -> None:
         self.panels, self._dense, self._order = panels, dense, order
-        self._names, self._labels, self._extras = pd.Index(names), labels, extras
+        self._names, self._labels, self._overlays = pd.Index(names), labels, overlays
         self.weighted = pd.concat(
             panel.edges if panel.style == "weighted" else panel.edges[:0] for panel in panels
         )
@@ -157,11 +155,11 @@ class _Figure:
         self._codes = np.full(len(names), -1) if codes is None else codes
         self._groups = [] if membership is None else shorten(membership.categories)
         # A ring suits a circle, but colours alone tell only so many groups apart.
-        self._is_shaped = self._extras.rings is None or len(self._groups) > len(GROUP_COLOURS)
+        self._is_shaped = self._overlays.rings is None or len(self._groups) > len(GROUP_COLOURS)
 
     def reads_at(self, side: float) -> bool:
         """Whether small panels lose nothing."""
-        if len(self._names) > _MOST_IN_THIRDS or self._extras.edge_labels:
+        if len(self._names) > _MOST_IN_THIRDS or self._overlays.edge_labels:
             return False
         return self._labels == "numbers" or not self._nodes(side).numbered
 
@@ -172,7 +170,7 @@ class _Figure:
         for sides in rows:
             row = [(side, *next(remaining)) for side in sides]
             frames = [
-                self._grid(side).frame(panel.title) if dense else Frame(panel.title, side, side)
+                self._grid(side).frame(panel.title) if dense else PanelBox(panel.title, side, side)
                 for side, panel, dense in row
             ]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):
@@ -195,7 +193,7 @@ class _Figure:
             sheet.number_key([(name,) for name in self._order.index])
 
     def _add_graph_keys(self, sheet: Sheet) -> None:
-        rings, marks = self._extras.rings, self._extras.marks
+        rings, marks = self._overlays.rings, self._overlays.marks
         if marks is not None:
             sheet.key([Line2D([], [], linewidth=6, solid_capstyle="butt", **HALO)], [marks])
         if rings is not None:
@@ -218,27 +216,29 @@ class _Figure:
         return [matrix.fill(ax, grid, self._order, edges, colours, colours)]
 
     def _as_graph(self, ax: Any, side: float, panel: Panel) -> list[Spots]:
-        nodes, rings = self._nodes(side), self._extras.rings
+        nodes, rings = self._nodes(side), self._overlays.rings
         self._is_numbered |= nodes.numbered
         self._is_unlabelled |= not nodes.labels
-        graph = Graph(ax, side, self.layout, nodes)
+        graph = GraphAxes(ax, side, self.layout, nodes)
         spots = [
             graph.draw_edges(panel, self._widths),
             graph.draw_nodes(self._codes, self._is_shaped),
         ]
         if rings is not None:
             graph.draw_rings(np.asarray(rings, np.float64))
-        if self._extras.edge_labels and panel.style == "weighted":
+        if self._overlays.edge_labels and panel.style == "weighted":
             self._left_out += graph.label_edges(panel.edges)
         return spots
 
-    def _grid(self, side: float) -> Grid:
-        return Grid.fit([(name,) for name in self._order.index], side, self._labels == "numbers")
+    def _grid(self, side: float) -> CellGrid:
+        return CellGrid.fit(
+            [(name,) for name in self._order.index], side, self._labels == "numbers"
+        )
 
     def _nodes(self, side: float) -> Nodes:
         if side not in self._by_side:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
-            ring = 0 if self._extras.rings is None else RING["linewidth"]
+            ring = 0 if self._overlays.rings is None else RING["linewidth"]
             ends, points = edge_ends(self._names, self.weighted), self.layout.to_numpy()
             names = list(self._names)
             self._by_side[side] = arrange(names, numbers, points, side, ends, self._labels, ring)
@@ -247,5 +247,5 @@ class _Figure:
 
 def _dash_key(sheet: Sheet, edges: pd.DataFrame) -> None:
     counts = edges.get("conclusion", edges["verdict"]).value_counts(sort=False)
-    shades = [Line2D([], [], color=own, lw=0.9, ls=DASHES["dashed"]) for own in (GREY, INK)]
+    shades = [Line2D([], [], color=ink, lw=0.9, ls=DASHES["dashed"]) for ink in (GREY, INK)]
     sheet.key(shades, [f"{count} {word}" for word, count in counts[counts > 0].items()])

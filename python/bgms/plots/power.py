@@ -6,7 +6,7 @@ from matplotlib.ticker import NullLocator
 
 from bgms.plots import canvas
 from bgms.plots.canvas import AxesLike, Drawing, Width
-from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.sheet import PanelBox, Sheet
 
 _SHARES = {
     "found_large": ("large edges found", canvas.BLUE, "o"),
@@ -30,8 +30,8 @@ def draw_power(table: pd.DataFrame, *, width: Width = None, ax: AxesLike = None)
     sheet = Sheet(ax, width, 2, canvas.TWO_COLUMNS)
     across = 2 if sheet.width > 400 else 1
     titles = "What a study can expect", "Its wrong verdicts"
-    frames = [Frame(title, sheet.side(across), 160, 38, 30, 12) for title in titles]
-    left, right = sheet.row(*frames) if across == 2 else [sheet.row(own)[0] for own in frames]
+    frames = [PanelBox(title, sheet.side(across), 160, 38, 30, 12) for title in titles]
+    left, right = sheet.row(*frames) if across == 2 else [sheet.row(frame)[0] for frame in frames]
     _draw_curves(sheet, left, table, _SHARES)
     _draw_curves(sheet, right, table, _ERRORS)
     left.set(ylabel="Expected share", ylim=(-0.03, 1.03))

@@ -28,11 +28,11 @@ def draw_sensitivity(
     sheet, ax = row_chart(labels, title, "Scale of the slab", width, ax)
     scales = verdicts.columns.to_numpy(float)
     borders = np.concatenate([scales[:1], np.sqrt(scales[1:] * scales[:-1]), scales[-1:]])
-    for row, own in enumerate(verdicts.to_numpy()):
-        starts = np.flatnonzero([True, *(own[1:] != own[:-1])])
+    for row, band in enumerate(verdicts.to_numpy()):
+        starts = np.flatnonzero([True, *(band[1:] != band[:-1])])
         spans = np.column_stack([borders[starts], np.diff(borders[[*starts, -1]])])
-        known = pd.notna(own[starts])
-        colours = verdict_colours(own[starts][known])
+        known = pd.notna(band[starts])
+        colours = verdict_colours(band[starts][known])
         ax.broken_barh(spans[known].tolist(), (row - 0.38, 0.76), facecolors=colours)
     if verdicts.empty:
         ax.text(0.5, 0.5, "No verdict changes", size=NORMAL, ha="center", transform=ax.transAxes)
@@ -41,7 +41,7 @@ def draw_sensitivity(
     ax.set(xscale="log", xlim=(scales[0], scales[-1]))
     ax.set_xticks(anchors, [f"{anchor:.2g}" for anchor in anchors])
     ax.xaxis.set_minor_locator(NullLocator())
-    if shown := [own for own in VERDICT_COLOURS if (verdicts == own).any(axis=None)]:
-        sheet.colour_key([VERDICT_COLOURS[own] for own in shown], [words[own] for own in shown])
+    if shown := [name for name in VERDICT_COLOURS if (verdicts == name).any(axis=None)]:
+        sheet.colour_key([VERDICT_COLOURS[name] for name in shown], [words[name] for name in shown])
         sheet.note(f"The line is at the fitted scale. {note}")
     return sheet.finish(verdicts)

@@ -27,7 +27,7 @@ _MOST_NUMBERED = 200
 
 
 @dataclass(frozen=True)
-class Frame:
+class PanelBox:
     """The outer size of a panel below its title, and the margins in it that its labels take."""
 
     title: str
@@ -58,7 +58,7 @@ class Sheet:
         self._given = None if ax is None else canvas.given_axes(ax, panels)
         self.given_side: float | None = None
         if self._given is not None:
-            self.width, height = np.min([canvas.size_of(own) for own in self._given], axis=0)
+            self.width, height = np.min([canvas.size_of(axes) for axes in self._given], axis=0)
             self.given_side = min(self.width, height)
         self._panels, self._depth = panels, _BORDER
         self.axes: list[Axes] = []
@@ -70,7 +70,7 @@ class Sheet:
         """That of a square panel, if a row has so many."""
         return self.given_side or (self.width - GAP * (across - 1)) / across
 
-    def row(self, *frames: Frame) -> list[Axes]:
+    def row(self, *frames: PanelBox) -> list[Axes]:
         """The next panels, centred side by side."""
         titles = [wrap_to(frame.title, frame.inner[0], LARGE) for frame in frames]
         top = self._depth + max(text_size(title, LARGE)[1] for title in titles) + 5

@@ -10,14 +10,14 @@ from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, AxesLike, Drawing, Width
-from bgms.plots.grid import Grid, diagonal, natural_width, tint
+from bgms.plots.grid import CellGrid, diagonal, natural_width, tint
 from bgms.plots.matrix import two_decimals
-from bgms.plots.sheet import Frame, Sheet
+from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import NORMAL, SMALL, Label, wrap_to
 from bgms.results.stability import CLEAR
 
 _SHARES = np.linspace(0, 1, 5)
-# The lowest probability of each class of comparisons, and its depth of colour.
+# The lowest probability of each class of cells, and its depth of colour.
 _CLASSES = {0.0: 0.0, 0.5: 0.15, 0.8: 0.45, CLEAR: 1.0}
 
 
@@ -73,7 +73,7 @@ def draw_partition(
         sheet.number_key(labels)
     if count is not None:
         last = max(np.flatnonzero(count.to_numpy() >= 0.001).max(initial=0) + 2, 4)
-        frame = Frame(f"Number of {partition.name}s", min(sheet.width, 235), 105, 36, 16, 4)
+        frame = PanelBox(f"Number of {partition.name}s", min(sheet.width, 235), 105, 36, 16, 4)
         _bars(canvas.lightened(sheet.row(frame)[0]), count.iloc[:last], "")
     return sheet.finish(shown, diagonal(shown.index))
 
@@ -106,8 +106,8 @@ def _draw_shares(
     shares: pd.DataFrame,
     depths: Any,
     parts: Any = None,
-) -> Grid:
-    grid, colours = Grid.fit(labels, sheet.side()), tint(BLUE, depths)
+) -> CellGrid:
+    grid, colours = CellGrid.fit(labels, sheet.side()), tint(BLUE, depths)
     [ax] = sheet.row(grid.frame(title))
     grid.draw(ax, colours, parts)
     cells = np.nonzero(~np.eye(len(labels), dtype=bool))

@@ -85,7 +85,7 @@ def widest(texts: Iterable[str], size: float = SMALL) -> float:
 
 
 def _words(text: str, room: float, size: float) -> Iterator[str]:
-    """A difference such as "b − a" counts as one word if it fits on a line."""
+    """A subtraction such as "b − a" counts as one word if it fits on a line."""
     for part in re.split(r"(?<!−) (?!−)", one_line(text)):
         yield from part.split(" ") if text_size(part, size)[0] > room else [part]
 

@@ -1,7 +1,8 @@
-"""A posterior as a value. Every result is a function of its public face."""
+"""A posterior as a value. Every result is a function of it, or of one of its networks."""
 
-from bgms.posterior.labels import Pairs, term_label
+from bgms.posterior.labels import Pairs
+from bgms.posterior.network import Network, Wording
 from bgms.posterior.schema import Schema
 from bgms.posterior.value import VERDICTS, Posterior, RowCounts
 
-__all__ = ["VERDICTS", "Pairs", "Posterior", "RowCounts", "Schema", "term_label"]
+__all__ = ["VERDICTS", "Network", "Pairs", "Posterior", "RowCounts", "Schema", "Wording"]

@@ -12,11 +12,17 @@ from bgms.data import Variable
 
 
 class Pairs:
-    """The pairs (1, 2), (1, 3), ..., (2, 3), ... of some variables."""
+    """The pairs (1, 2), (1, 3), ..., (2, 3), ... of some variables.
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
-        self.names = pd.Index([variable.name for variable in variables])
-        self.first, self.second = np.triu_indices(len(variables), 1)
+    Pairs that are `ordered` lead from their first variable to their second, and include the
+    self-loops: (1, 1), (1, 2), ..., (2, 1), ....
+    """
+
+    def __init__(self, variables: Sequence[Variable], ordered: bool = False) -> None:
+        self.names, self.ordered = pd.Index([variable.name for variable in variables]), ordered
+        self.dimension = "directed_edge" if ordered else "edge"
+        square = np.ones((len(variables),) * 2, bool)
+        self.first, self.second = np.nonzero(square if ordered else np.triu(square, 1))
 
     def __len__(self) -> int:
         return len(self.first)
@@ -28,25 +34,22 @@ class Pairs:
 
     @cached_property
     def labels(self) -> pd.Index:
-        """A label such as "age – income" for each pair."""
-        names = list(map(str, self.names))
+        """A label such as "age – income" or "age → income" for each pair."""
+        names, link = list(map(str, self.names)), "→" if self.ordered else "–"
         ends = zip(self.first.tolist(), self.second.tolist(), strict=True)
-        return pd.Index([f"{names[a]} – {names[b]}" for a, b in ends], name="edge")
+        return pd.Index([f"{names[a]} {link} {names[b]}" for a, b in ends], name=self.dimension)
 
     @property
     def coords(self) -> dict[str, Any]:
-        """The labels and the ends, as the coordinates of an xarray dimension "edge"."""
-        ends = {end: ("edge", names.to_numpy()) for end, names in self.ends.items()}
-        return {"edge": self.labels.to_numpy(), **ends}
+        """The labels and the ends, as the coordinates of an xarray dimension."""
+        ends = {end: (self.dimension, names.to_numpy()) for end, names in self.ends.items()}
+        return {self.dimension: self.labels.to_numpy(), **ends}
 
     def matrix(self, values: ArrayLike, diagonal: ArrayLike = 0.0) -> pd.DataFrame:
-        """The symmetric matrix with a value for each pair."""
+        """The values with `a` down and `b` across: if unordered, mirrored in a `diagonal`."""
         matrix = np.empty((len(self.names),) * 2)
-        matrix[self.first, self.second] = matrix[self.second, self.first] = values
         np.fill_diagonal(matrix, diagonal)
+        matrix[self.first, self.second] = values
+        if not self.ordered:
+            matrix[self.second, self.first] = values
         return pd.DataFrame(matrix, index=self.names, columns=self.names)
-
-
-def term_label(a: object, b: object) -> str:
-    """The label of an indicator: that of a pair or, in a comparison, of one variable."""
-    return f"{a} (main effects)" if a == b else f"{a} – {b}"

@@ -1,6 +1,7 @@
 """A model's description of itself, in the user's names."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ class Schema:
     ----------
     blocks, families
         By name, the slots or the numbers of the indicators, in the shape of the array.
+    networks
+        The name, the block and the family of each.
+    pairs
+        The unordered pairs of the variables.
     selects
         Whether any indicator is free.
     """
@@ -26,14 +31,16 @@ class Schema:
     def __init__(self, plan: _core.Plan, variables: Sequence[Variable]) -> None:
         described, self._variables, self.pairs = plan.schema(), variables, Pairs(variables)
         self.selects = None in described["held"]
+        self.networks = list(map(itemgetter("name", "block", "family"), described["networks"]))
+        self._pairs = {"pairs": self.pairs, "ordered-pairs": Pairs(variables, ordered=True)}
         self.blocks: dict[str, NDArray[np.intp]] = {}
         self.families: dict[str, NDArray[np.intp]] = {}
         self._dimensions: dict[str, list[Any]] = {}
         for block in described["blocks"]:
             self._dimensions[block["name"]] = block["dimensions"]
             shape = [
-                len(self.pairs if own == "pairs" else own["listed"][1])
-                for own in block["dimensions"]
+                len(self._pairs[axis] if isinstance(axis, str) else axis["listed"][1])
+                for axis in block["dimensions"]
             ]
             self.blocks[block["name"]] = np.array(block["slots"], np.intp).reshape(shape)
         for family in described["families"]:
@@ -44,15 +51,24 @@ class Schema:
         """The labels along each dimension of a block or a family."""
         return [self._index(dimension) for dimension in self._dimensions[name]]
 
+    def pairs_of(self, block: str) -> Pairs:
+        return self._pairs[self._dimensions[block][0]]
+
+    def coords(self, index: pd.Index) -> dict[str, Any]:
+        """The xarray coordinates of one of the `indexes`. Those of pairs include their ends."""
+        of_pairs = (pairs for pairs in self._pairs.values() if pairs.dimension == index.name)
+        found = (pairs.coords for pairs in of_pairs if pairs.labels is index)
+        return next(found, {str(index.name): index.to_numpy()})
+
     def categories(self, name: str) -> list[tuple[int, int] | None]:
         """The variable and the code, if any, of each place along the first dimension."""
         return [label.get("category") for label in self._dimensions[name][0]["listed"][1]]
 
     def _index(self, dimension: Any) -> pd.Index:
-        if dimension == "pairs":
-            return self.pairs.labels
+        if isinstance(dimension, str):
+            return self._pairs[dimension].labels
         name, labels = dimension["listed"]
-        return pd.Index([self._label(*own) for label in labels for own in label.items()], name=name)
+        return pd.Index([self._label(*item) for tag in labels for item in tag.items()], name=name)
 
     def _label(self, kind: str, value: Any) -> object:
         """Such as "mood (often)" for a threshold, or "mood (linear)"."""

@@ -14,7 +14,9 @@ from bgms import _core
 from bgms.data import CodedTable, Variable
 from bgms.messages import Message
 from bgms.posterior.labels import Pairs
+from bgms.posterior.network import Network
 from bgms.posterior.schema import Schema
+from bgms.priors import Prior
 from bgms.progress import ProgressCallback, Watcher
 from bgms.settings import Criteria, Settings, with_priors
 
@@ -92,8 +94,32 @@ class Posterior:
         return self.schema.pairs
 
     @property
+    def names(self) -> pd.Index:
+        """The index of a table with a row for each variable."""
+        return self.pairs.names.rename("variable")
+
+    @property
+    def networks(self) -> dict[str, Network]:
+        return {name: Network(self, name, *rest) for name, *rest in self.schema.networks}
+
+    @property
+    def network(self) -> Network:
+        """The network that the fit is about: the first that has indicators, or else the first."""
+        return max(self.networks.values(), key=lambda network: network.family is not None)
+
+    @property
+    def slab(self) -> Prior:
+        """The prior of a weight of `network` that is present."""
+        return Prior(self.options["interaction_prior"])
+
+    @property
+    def subject(self) -> str:
+        """What a heading calls the fit."""
+        return f"Network of {len(self.variables)} variables"
+
+    @property
     def selects(self) -> bool:
-        """Whether the indicators were sampled."""
+        """Whether any indicators were sampled."""
         return self.schema.selects
 
     @cached_property
@@ -109,7 +135,9 @@ class Posterior:
 
     @cached_property
     def warnings(self) -> tuple[Message, ...]:
-        return tuple(Message.around(own["message"], own["option"]) for own in self.core.warnings())
+        return tuple(
+            Message.around(found["message"], found["option"]) for found in self.core.warnings()
+        )
 
     @cached_property
     def known(self) -> dict[int, bool]:
@@ -130,14 +158,6 @@ class Posterior:
         imputed = int(np.isnan(self.data.values).sum())
         return RowCounts(len(self.data.kept), len(self.data.values), imputed, sizes, support)
 
-    @property
-    def groups(self) -> Any:
-        return self.data.strata.labels if self.data.strata else ()
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
-
     def rows(self, what: str) -> CodedTable:
         """The data, for something that cannot do without their rows."""
         if self.withheld is not None:
@@ -148,9 +168,9 @@ class Posterior:
 
     def is_by_row(self, option: str) -> bool:
         """Whether one of `BY_ROW` was given a value for each row, and not names of columns."""
-        own = self.asked.get(option)
-        is_full = isinstance(own, list) and len(own) == self.counts.given
-        return is_full or isinstance(own, dict) or own == _NOT_SAVED
+        value = self.asked.get(option)
+        is_full = isinstance(value, list) and len(value) == self.counts.given
+        return is_full or isinstance(value, dict) or value == _NOT_SAVED
 
     def without_rows(self) -> Self:
         given = dict.fromkeys(filter(self.is_by_row, self.BY_ROW), _NOT_SAVED)
@@ -160,12 +180,17 @@ class Posterior:
         core, asked = self.core.without_rows(self.watcher()), {**self.asked, **given}
         return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
 
+    def qualified(self, scale: str) -> str:
+        """The name of a scale, with a mark if the fit lacks the rows that standardising needs."""
+        is_marked = "standardised" in scale and self.core.has_uncorrected_scale()
+        return f"{scale} (uncorrected: r = 2ω·s·s)" if is_marked else scale
+
     def estimates(self, block: str, standardized: bool = False) -> pd.DataFrame:
         """A row for each entry of a block, with its first dimension running fastest."""
         by_slot = self._standardized_estimates if standardized else self._estimates
         return by_slot.reindex(self.schema.blocks[block].T.ravel()).reset_index(drop=True)
 
-    def evidence(self, criteria: Criteria = Criteria(), family: str = "indicator") -> pd.DataFrame:
+    def evidence(self, family: str, criteria: Criteria = Criteria()) -> pd.DataFrame:
         """A row for each indicator of a family. One that is not sampled has no verdict."""
         table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False)
         if len(table) != len(numbers := self.schema.families[family]):
@@ -188,7 +213,7 @@ class Posterior:
     ) -> NDArray[Any]:
         """The draws of a block or of a family, at some `places` along its first dimension.
 
-        Those that are `as_sampled` are not widened for a design effect of their own.
+        Those that are `as_sampled` lack the variance inflation for weights and clusters.
         """
         start, stop, _ = draws.indices(self.options["iter"])
         numbers = (self.schema.blocks | self.schema.families)[name][places]
@@ -212,8 +237,7 @@ class Posterior:
         dimensions = [*coords, *(str(index.name) for index in indexes)]
         shaped = values.reshape(*map(len, coords.values()), *map(len, indexes))
         for index in indexes:
-            is_of_pairs = index is self.pairs.labels
-            coords |= self.pairs.coords if is_of_pairs else {str(index.name): index.to_numpy()}
+            coords |= self.schema.coords(index)
         return xr.DataArray(shaped, coords, dimensions, name)
 
     @cached_property

@@ -60,8 +60,8 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Column:
-    """A column with `values` sorts by them, and any other by its text."""
+class Cells:
+    """A column of a table. One with `values` sorts by them, and any other by its text."""
 
     heading: str
     texts: Sequence[str]
@@ -81,7 +81,7 @@ class Column:
         cls, heading: str, lower: Iterable[float], upper: Iterable[float], decimals: int = 2
     ) -> Self:
         ends = list(zip(lower, upper, strict=True))
-        return cls(heading, [interval(*own, decimals) for own in ends], [own[0] for own in ends])
+        return cls(heading, [interval(*end, decimals) for end in ends], [end[0] for end in ends])
 
     @classmethod
     def of_bayes_factors(cls, log_bf: Iterable[float]) -> Self:
@@ -95,13 +95,15 @@ class Table:
     to each of them, which is a text of the last column."""
 
     kind: ClassVar = "table"
-    columns: Sequence[Column]
+    columns: Sequence[Cells]
     caption: str = ""
     ids: Sequence[str] | None = None
     filters: Sequence[str] | None = None
 
 
 Block: TypeAlias = Heading | Paragraph | Items | Code | Figure | Picture | Table
+# A heading and its blocks.
+Section: TypeAlias = tuple[str, Iterable[Block]]
 
 
 def number(value: float, decimals: int = 2) -> str:

@@ -7,13 +7,19 @@ from bgms.posterior import Posterior
 from bgms.priors import Prior
 
 
-def repeating(posterior: Posterior, reading: Sequence[str]) -> list[str]:
-    """Every option is stated, so that the lines do not depend on the defaults of a version."""
+def repeating(
+    posterior: Posterior, reading: Sequence[str], function: str, required: Sequence[str] = ()
+) -> list[str]:
+    """Every option is stated, so that the lines do not depend on the defaults of a version.
+
+    The user is asked for the rows of any `required` option that an old fit did not record.
+    """
     settings, rows = posterior.settings, posterior.counts.given
-    by_row = [name for name in posterior.BY_ROW if posterior.is_by_row(name)]
-    if posterior.groups and "group" not in settings:
-        # A fit of version 0.1.0 did not record it.
-        settings["group"], by_row = "group", [*by_row, "group"]
+    unrecorded = {name: name for name in required if name not in settings}
+    settings, by_row = (
+        settings | unrecorded,
+        [*filter(posterior.is_by_row, posterior.BY_ROW), *unrecorded],
+    )
     needed = [] if reading else [f"# data: the table that was fitted, with its {rows} rows"]
     needed += [f"# {name}: as it was given, for each row" for name in by_row]
     arguments = [
@@ -21,7 +27,6 @@ def repeating(posterior: Posterior, reading: Sequence[str]) -> list[str]:
         for name, value in settings.items()
         if value is not None and value != []
     ]
-    function = "bgm_compare" if posterior.groups else "bgm"
     return [
         f"import bgms  # version {_core.VERSION}",
         "",

@@ -1,15 +1,13 @@
 """What was found, in plain words."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from bgms.report.analysis import Analysis, Network
+from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
-from bgms.results import differences
-from bgms.results.edges import group_name
 from bgms.results.graphs import false_edges, in_graph
 from bgms.results.methods import joined
 
@@ -18,33 +16,28 @@ _EDGES_NAMED, _VARIABLES_NAMED = 3, 8
 _UNSURE, _LEADS = 0.7, 0.8
 
 
-def findings(analysis: Analysis) -> Iterator[Block]:
-    posterior = analysis.posterior
-    if posterior.warnings:
+def findings(analysis: Analysis, lines: Iterable[str], checked: list[Analysis]) -> Iterator[Block]:
+    """The `lines`, and then the outcome of the checks of some networks."""
+    if analysis.posterior.warnings:
         yield Paragraph(
             "Not all convergence checks were passed, so all that follows may change in a longer "
             "run. See Convergence.",
             is_warning=True,
         )
-    if posterior.groups:
-        lines = [*_overall(analysis), *_differences(analysis), *_largest(analysis, "differences")]
-    else:
-        lines = [*_verdicts(analysis), *_largest(analysis, "weights")]
-        # Without a clear edge, communities and centralities would describe noise.
-        if in_graph(analysis.edges, "present").any():
-            lines += [*_communities(analysis), *_variables(analysis.networks[0])]
-    yield Items([*lines, *_checks(analysis)])
+    yield Items([*lines, *_checks(analysis, checked)])
 
 
-def _overall(analysis: Analysis) -> Iterator[str]:
-    if analysis.overall is not None:
-        yield " ".join([analysis.overall.finding, *analysis.overall.warnings])
-    elif analysis.request.overall and analysis.posterior.selects:
-        yield "The test of the networks as wholes needs the rows, and this fit was saved without."
+def of_network(analysis: Analysis) -> Iterator[str]:
+    yield from _verdicts(analysis)
+    yield from largest(analysis)
+    # Without a clear edge, communities and centralities would describe noise.
+    if in_graph(analysis.edges, "present").any():
+        yield from _communities(analysis)
+        yield from _variables(analysis)
 
 
 def _verdicts(analysis: Analysis) -> Iterator[str]:
-    posterior, criteria, edges = analysis.posterior, analysis.request.criteria, analysis.edges
+    posterior, criteria, edges = analysis.posterior, analysis.criteria, analysis.edges
     if not posterior.selects:
         yield "Every weight was estimated, and none was tested."
         return
@@ -56,7 +49,9 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
     else:
         signs = np.where(present["mean"] > 0, "positively", "negatively")
         ways = joined([f"{count} {sign}" for sign, count in Counter(signs).most_common()])
-        false = false_edges(posterior, criteria.evidence_threshold)["expected_false"]["present"]
+        false = false_edges(analysis.network, criteria.evidence_threshold)["expected_false"][
+            "present"
+        ]
         expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
         yield (
             f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "
@@ -66,50 +61,30 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         "absent": "by evidence for no relation",
         "negligible": f"as too weak to matter (within ±{criteria.negligible_size:g})",
     }
-    if given := [own for own in reasons if counts[own]]:
+    if given := [name for name in reasons if counts[name]]:
         ruled_out = counted(counts[given].sum(), "pair is", "pairs are")
-        parts = [f"{counts[own]} " * (len(given) > 1) + reasons[own] for own in given]
+        parts = [f"{counts[name]} " * (len(given) > 1) + reasons[name] for name in given]
         yield f"{ruled_out} ruled out, {joined(parts)}."
-    yield from _undecided(counts["undecided"], "absence")
+    yield from undecided(counts["undecided"], "absence")
 
 
-def _undecided(count: int, claim: str) -> Iterator[str]:
+def undecided(count: int, claim: str) -> Iterator[str]:
     if count:
         pairs = counted(count, "pair is", "pairs are")
         yield f"{pairs} undecided. That is no evidence of {claim}: it would take more rows to tell."
 
 
-def _differences(analysis: Analysis) -> Iterator[str]:
-    posterior, criteria = analysis.posterior, analysis.request.criteria
-    if not posterior.selects:
-        yield "Every difference between the groups was estimated, and none was tested."
-        return
-    counts = analysis.edges["verdict"].value_counts()
-    tested, size = len(analysis.edges) - len(posterior.known), criteria.negligible_size
-    others = {
-        "absent": "They are equal in {}.",
-        "negligible": f"In {{}}, any difference is too small to matter (within ±{size:g}).",
-    }
-    first = f"The groups clearly differ in {counts['present'] or 'none'} of {tested} tested pairs."
-    rest = (sentence.format(counts[own]) for own, sentence in others.items() if counts[own])
-    yield " ".join([first, *rest])
-    yield from _undecided(counts["undecided"], "equality")
-    if "main_indicator" in posterior.schema.families:
-        verdicts = differences.main_effects(posterior, criteria)["verdict"]
-        differing = verdicts.index[verdicts == "present"]
-        yield f"The main effects clearly differ for {_some(differing) or 'no variable'}."
+def leading(analysis: Analysis) -> pd.DataFrame:
+    """The few strongest edges that are present, by their labels."""
+    top = analysis.edges[in_graph(analysis.edges, "present")].head(_EDGES_NAMED)
+    return top.set_axis(analysis.network.pairs.labels[top.index])
 
 
-def _largest(analysis: Analysis, noun: str) -> Iterator[str]:
-    edges = analysis.edges[in_graph(analysis.edges, "present")]
-    top = edges.head(_EDGES_NAMED)
-    labels = list(analysis.posterior.pairs.labels[top.index])
-    if labels and "mean" in top:
-        numbers = zip(labels, top["mean"], top["lower"], top["upper"], strict=True)
-        listed = [f"{label}, {number(mean)} ({interval(*ends)})" for label, mean, *ends in numbers]
-        yield f"The largest {noun} ({edges.attrs['scale']}; 95% interval): {'; '.join(listed)}."
-    elif labels and analysis.posterior.selects:
-        yield f"The evidence that some groups differ is strongest for {joined(labels)}."
+def largest(analysis: Analysis) -> Iterator[str]:
+    rows = leading(analysis)[["mean", "lower", "upper"]].itertuples()
+    if listed := [f"{label}, {number(mean)} ({interval(*ends)})" for label, mean, *ends in rows]:
+        noun, scale = analysis.network.wording.weight, analysis.edges.attrs["scale"]
+        yield f"The largest {noun}s ({scale}; 95% interval): {'; '.join(listed)}."
 
 
 def _communities(analysis: Analysis) -> Iterator[str]:
@@ -124,47 +99,47 @@ def _communities(analysis: Analysis) -> Iterator[str]:
         f"The variables fall into {counted(len(sizes), 'community', 'communities')}{singles}; "
         f"{found.count[len(sizes)]:.0%} of the draws have that number. "
     ) + (
-        f"The place of {_some(unsure)} is unsure (probability below {_UNSURE})."
+        f"The place of {some(unsure)} is unsure (probability below {_UNSURE})."
         if len(unsure)
         else f"Each variable has its place with probability {_UNSURE} or more."
     )
 
 
-def _variables(network: Network) -> Iterator[str]:
-    chances = network.strength["p_most_central"]
+def _variables(analysis: Analysis) -> Iterator[str]:
+    chances = analysis.strength["p_most_central"]
     leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
-    clear, pairs = network.stability.clear
+    clear, pairs = analysis.stability.clear
     yield (
         f"The most strongly connected variable is probably {leader}."
         if chances.max() >= _LEADS
         else f"No variable is clearly the most strongly connected. The likeliest is {leader}."
     ) + f" Which of two is stronger is clear for {clear} of {counted(pairs, 'pair', 'pairs')}."
-    if network.predictability is not None and len(means := network.predictability["mean"].dropna()):
+    explained = analysis.predictability
+    if explained is not None and len(means := explained["mean"].dropna()):
         ends = means.sort_values().iloc[[0, -1]].clip(lower=0).items()
         span = " and ".join(f"{share:.0%} of {name}" for name, share in ends)
-        given = " and the covariates" * bool(network.posterior.data.design.covariates)
+        given = " and the covariates" * bool(analysis.posterior.data.design.covariates)
         yield f"The other variables{given} account for between {span}."
 
 
-def _checks(analysis: Analysis) -> Iterator[str]:
+def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
     sentences = [] if analysis.posterior.warnings else ["The chains of the fit converged."]
-    for network in analysis.networks:
-        if not isinstance(check := network.predictive_check, str):
-            where = "" if network.group is None else f" in {group_name(network.group)}"
+    for part in checked:
+        if not isinstance(check := part.predictive_check, str):
             failed = [family.replace("_", " ") for family in check.failed]
             sentences.append(
-                f"Data simulated from the network{where} differ from the real ones in their "
+                f"Data simulated from the network{part.where} differ from the real ones in their "
                 f"{joined(failed)}; see Checks."
                 if failed
-                else f"Data simulated from the network{where} look like the real ones."
+                else f"Data simulated from the network{part.where} look like the real ones."
             )
-    if (sensitivity := analysis.request.sensitivity) is not None:
+    if (sensitivity := analysis.options.sensitivity) is not None:
         moved = int((sensitivity.edges["status"] == "moved").sum())
         sentences.append(f"{counted(moved, 'verdict depends', 'verdicts depend')} on the prior.")
     if sentences:
         yield " ".join(sentences)
 
 
-def _some(names: pd.Index) -> str:
+def some(names: pd.Index) -> str:
     shown, more = list(map(str, names[:_VARIABLES_NAMED])), len(names) - _VARIABLES_NAMED
     return joined(shown + [f"{more} more"] * (more > 0)) if shown else ""

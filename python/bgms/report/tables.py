@@ -1,13 +1,15 @@
 """The tables of a report."""
 
+import re
+from collections.abc import Mapping
+
 import pandas as pd
 
 from bgms.posterior import Posterior
-from bgms.report.analysis import Analysis, Network
-from bgms.report.blocks import Column, Table, row_id
-from bgms.results import differences
+from bgms.report.analysis import Analysis
+from bgms.report.blocks import Cells, Table, row_id
 from bgms.results.continuous import margins
-from bgms.results.edges import group_name
+from bgms.results.methods import always_present
 
 # A browser slows down with more.
 _MOST_PAIRS = 20_000
@@ -23,29 +25,28 @@ def coding(posterior: Posterior) -> Table:
     table, ranked = posterior.data.describe(), (margins(posterior) == "ranks").to_dict()
     plain = "standardised" if posterior.options["standardize"] else "in its own units"
     codings = [
-        own or ("as normal scores" if ranked[name] else plain)
-        for name, own in table["coding"].items()
+        coding or ("as normal scores" if ranked[name] else plain)
+        for name, coding in table["coding"].items()
     ]
     return Table(
         [
-            Column.of_text("Variable", table.index),
-            Column.of_text("Type", table["type"]),
-            Column.of_text("Coding, from low to high", codings),
-            Column.of_numbers("Missing", table["missing"], 0),
+            Cells.of_text("Variable", table.index),
+            Cells.of_text("Type", table["type"]),
+            Cells.of_text("Coding, from low to high", codings),
+            Cells.of_numbers("Missing", table["missing"], 0),
         ]
     )
 
 
-def pairs(analysis: Analysis) -> Table:
-    posterior, shown = analysis.posterior, analysis.edges.head(_MOST_PAIRS)
-    columns = [Column.of_text("Variable", shown["a"]), Column.of_text("With", shown["b"])]
-    if "mean" in shown:
-        columns += estimates(shown, "Difference" if posterior.groups else "Weight", 3)
-    for number, group in enumerate(posterior.groups):
-        own = posterior.group(number).estimates("pairwise", standardized=True)["mean"]
-        columns.append(Column.of_numbers(f"In {group_name(group)}", own[shown.index], 3))
+def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table:
+    """The weights, any other numbers by pair `beside` them, and the evidence."""
+    network, shown = analysis.network, analysis.edges.head(_MOST_PAIRS)
+    columns = [Cells.of_text("Variable", shown["a"]), Cells.of_text("With", shown["b"])]
+    if network.has_one_weight:
+        columns += estimates(shown, network.wording.weight.capitalize(), 3)
+    columns += [Cells.of_numbers(name, cells[shown.index], 3) for name, cells in beside.items()]
     verdicts = []
-    if posterior.selects:
+    if network.selects:
         columns += evidence(shown)
         words = shown.get("conclusion", shown["verdict"])
         verdicts = [word for word in words.cat.categories if (words == word).any()]
@@ -53,63 +54,53 @@ def pairs(analysis: Analysis) -> Table:
     return Table(
         columns,
         f"The first {len(shown)} pairs; fit.edges() has all." if is_cut else "",
-        list(map(row_id, posterior.pairs.first[shown.index], posterior.pairs.second[shown.index])),
+        list(map(row_id, network.pairs.first[shown.index], network.pairs.second[shown.index])),
         verdicts,
     )
 
 
-def estimates(table: pd.DataFrame, heading: str, decimals: int = 2) -> list[Column]:
+def estimates(table: pd.DataFrame, heading: str, decimals: int = 2) -> list[Cells]:
     return [
-        Column.of_numbers(heading, table["mean"], decimals),
-        Column.of_intervals("95% interval", table["lower"], table["upper"], decimals),
+        Cells.of_numbers(heading, table["mean"], decimals),
+        Cells.of_intervals("95% interval", table["lower"], table["upper"], decimals),
     ]
 
 
-def evidence(table: pd.DataFrame) -> list[Column]:
+def evidence(table: pd.DataFrame) -> list[Cells]:
     words = zip(table.get("conclusion", table["verdict"]), table["fragile"], strict=True)
     return [
-        Column.of_numbers("Probability", table["inclusion_probability"], 3),
-        Column.of_bayes_factors(table["log_bf"]),
-        Column.of_numbers("log BF", table["log_bf"]),
-        Column.of_text("Verdict", (word + " (fragile)" * fragile for word, fragile in words)),
+        Cells.of_numbers("Probability", table["inclusion_probability"], 3),
+        Cells.of_bayes_factors(table["log_bf"]),
+        Cells.of_numbers("log BF", table["log_bf"]),
+        Cells.of_text("Verdict", (word + " (fragile)" * fragile for word, fragile in words)),
     ]
 
 
-def variables(analysis: Analysis) -> Table:
-    """What hovering over a node gives."""
+def variables(analysis: Analysis, others: list[Cells]) -> Table:
+    """What hovering over a node gives: its community, and some `others`."""
     names, communities = analysis.posterior.pairs.names, analysis.communities
     columns = [
-        Column.of_text("Variable", names),
-        Column.of_numbers("Community", communities.partition, 0),
-        Column.of_numbers("Stability", communities.stability),
+        Cells.of_text("Variable", names),
+        Cells.of_numbers("Community", communities.partition, 0),
+        Cells.of_numbers("Stability", communities.stability),
     ]
-    for network in analysis.networks:
-        columns += _of_network(network)
-    return Table(columns, ids=[row_id(place, place) for place in range(len(names))])
+    return Table(columns + others, ids=[row_id(place, place) for place in range(len(names))])
 
 
-def _of_network(network: Network) -> list[Column]:
-    strength = network.strength
-    if network.group is not None:
-        return estimates(strength, f"Strength in {group_name(network.group)}")
+def centrality(analysis: Analysis) -> list[Cells]:
+    strength = analysis.strength
     columns = estimates(strength, "Strength")
-    columns.append(Column.of_intervals("Rank", strength["best_rank"], strength["worst_rank"], 0))
-    if network.predictability is not None:
-        columns += estimates(network.predictability, "Predictability")
+    columns.append(Cells.of_intervals("Rank", strength["best_rank"], strength["worst_rank"], 0))
+    if analysis.predictability is not None:
+        columns += estimates(analysis.predictability, "Predictability")
     return columns
-
-
-def main_differences(analysis: Analysis) -> Table:
-    table = differences.main_effects(analysis.posterior, analysis.request.criteria)
-    caption = "The evidence that the groups differ in each variable's main effects."
-    return Table([Column.of_text("Variable", table.index), *evidence(table)], caption)
 
 
 def covariate_effects(table: pd.DataFrame) -> Table:
     labels = [name for name in table.loc[:, :"term"] if name != "covariate"]
     return Table(
         [
-            *(Column.of_text(str(name).capitalize(), table[name]) for name in labels),
+            *(Cells.of_text(str(name).capitalize(), table[name]) for name in labels),
             *estimates(table, "Effect", 3),
         ],
         "For a discrete variable an effect is a change in the log odds of the next category, and "
@@ -119,19 +110,15 @@ def covariate_effects(table: pd.DataFrame) -> Table:
 
 
 def diagnostics(posterior: Posterior) -> Table:
-    """The tail effective size is defined just for what is in every draw."""
-    rows = {name: posterior.estimates(name) for name in posterior.schema.blocks}
-    rows = {name: own.dropna(subset="ess_tail") for name, own in rows.items()}
-    rows = {name: own for name, own in rows.items() if len(own)}
+    blocks = always_present(posterior)
+    tables = blocks.values()
     return Table(
         [
-            Column.of_text("Parameters", map(_block_name, rows)),
-            Column.of_numbers("Number", map(len, rows.values()), 0),
-            Column.of_numbers("Largest R-hat", (own["rhat"].max() for own in rows.values()), 3),
-            Column.of_numbers("Smallest bulk ESS", (own["ess"].min() for own in rows.values()), 0),
-            Column.of_numbers(
-                "Smallest tail ESS", (own["ess_tail"].min() for own in rows.values()), 0
-            ),
+            Cells.of_text("Parameters", map(_block_name, blocks)),
+            Cells.of_numbers("Number", map(len, tables), 0),
+            Cells.of_numbers("Largest R-hat", (rows["rhat"].max() for rows in tables), 3),
+            Cells.of_numbers("Smallest bulk ESS", (rows["ess"].min() for rows in tables), 0),
+            Cells.of_numbers("Smallest tail ESS", (rows["ess_tail"].min() for rows in tables), 0),
         ],
         "The parameters that are in every draw. ESS is the effective sample size.",
     )
@@ -142,9 +129,9 @@ def power(table: pd.DataFrame) -> Table:
     errors = ["false_present", "false_absent", "false_negligible"]
     return Table(
         [
-            Column.of_numbers("Rows", table.index, 0),
+            Cells.of_numbers("Rows", table.index, 0),
             *(
-                Column.of_numbers(name.replace("_", " ").capitalize(), table[name])
+                Cells.of_numbers(name.replace("_", " ").capitalize(), table[name])
                 for name in shares + errors
             ),
         ],
@@ -153,5 +140,4 @@ def power(table: pd.DataFrame) -> Table:
 
 
 def _block_name(block: str) -> str:
-    own = block.removeprefix("baseline_")
-    return "baseline " * (own != block) + _BLOCKS.get(own, own.replace("_", " "))
+    return re.sub("|".join(_BLOCKS), lambda found: _BLOCKS[found[0]], block).replace("_", " ")

@@ -19,15 +19,24 @@ from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.plots import canvas
 from bgms.posterior import Posterior
 from bgms.report import svg
-from bgms.report.analysis import Analysis, Request
-from bgms.report.blocks import Block, Figure, Paragraph, Picture
-from bgms.report.sections import Sections
+from bgms.report.analysis import Analysis, ReportOptions
+from bgms.report.blocks import Block, Figure, Paragraph, Picture, Section
+from bgms.report.sections import of_network
 from bgms.results import text
 from bgms.results.groups import assign_groups
 from bgms.terminal import escape_controls
 
 
-def write_report(posterior: Posterior, path: str | PathLike[str], request: Request) -> Path:
+def write_report(posterior: Posterior, path: str | PathLike[str], options: ReportOptions) -> Path:
+    analysis = Analysis(posterior.network, options)
+    return write_page(analysis, path, "Network analysis", of_network(analysis))
+
+
+def write_page(
+    analysis: Analysis, path: str | PathLike[str], title: str, sections: Iterator[Section]
+) -> Path:
+    """The `sections` are computed once the path is checked, under the report's watcher."""
+    posterior, options = analysis.posterior, analysis.options
     if not isinstance(path, str | PathLike):
         raise TypeError(f"path must be that of a file, not {path!r}.")
     path = Path(path).expanduser()
@@ -36,10 +45,10 @@ def write_report(posterior: Posterior, path: str | PathLike[str], request: Reque
             f"A report is a web page, so its name must end in .html, not {path.name!r}."
         )
     atomic.destination(path)
-    if request.groups is not None:
-        assign_groups(request.groups, list(posterior.pairs.names))
-    watcher = posterior.watcher(request.cores, request.display_progress)
-    # The browser sets the text, in fonts of its own.
+    if options.groups is not None:
+        assign_groups(options.groups, list(posterior.pairs.names))
+    watcher = posterior.watcher(options.cores, options.display_progress)
+    # The browser sets the text, in whatever fonts it has.
     with (
         watcher,
         warnings.catch_warnings(),
@@ -47,13 +56,13 @@ def write_report(posterior: Posterior, path: str | PathLike[str], request: Reque
         canvas.offscreen(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        page = _render(Analysis(posterior, request))
+        page = _render(posterior, options.title or title, sections)
     atomic.write(path, page)
     return path
 
 
-def _render(analysis: Analysis) -> str:
-    posterior, numbers = analysis.posterior, count(1)
+def _render(posterior: Posterior, title: str, sections: Iterator[Section]) -> str:
+    numbers = count(1)
     template, style, script = (
         (files(__package__) / name).read_text(encoding="utf-8")
         for name in ("page.html", "page.css", "page.js")
@@ -66,15 +75,14 @@ def _render(analysis: Analysis) -> str:
         finalize=_spelled_out,
     )
     environment.filters["sort_key"] = _sort_key
-    sections = [
+    drawn = [
         (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
-        for heading, blocks in Sections(analysis)
+        for heading, blocks in sections
     ]
-    default = "Comparison of networks" if posterior.groups else "Network analysis"
     return environment.from_string(template).render(
-        title=analysis.request.title or default,
+        title=title,
         subtitle=text.data_line(posterior),
-        sections=sections,
+        sections=drawn,
         version=_core.VERSION,
         style=Markup(style),
         script=Markup(script),

@@ -1,1 +1,1 @@
-"""Tables and text, each a function of a `Posterior`."""
+"""Tables and text, each a function of a `Posterior` or of one `Network`."""

@@ -1,7 +1,7 @@
 """How strongly each variable is tied to the others."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -9,8 +9,8 @@ from bgms import _core
 from bgms.arguments import choice
 from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
-from bgms.posterior import Posterior
-from bgms.results.edges import Common, is_standardized, on_scale, qualified
+from bgms.posterior import Network, Posterior
+from bgms.results.edges import Common, is_standardized, on_scale
 from bgms.results.groups import Groups, assign_groups
 
 if TYPE_CHECKING:
@@ -61,17 +61,21 @@ class Sum:
         return measure.endswith("influence"), communities, is_standardized(self.scale)
 
 
-def summary(posterior: Posterior, own: Sum) -> pd.DataFrame:
-    columns, _ = _core.centrality(posterior.core, own.terms(posterior), posterior.watcher())
-    table = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS]
-    return on_scale(table, qualified(posterior, own.name))
+def summary(network: Network, asked: Sum) -> pd.DataFrame:
+    table = pd.DataFrame(_computed(network, asked)[0], network.posterior.names)[_COLUMNS]
+    return on_scale(table, network.scale_name(asked.name))
 
 
-def draws(posterior: Posterior, own: Sum) -> "xr.DataArray":
-    _, values = _core.centrality(posterior.core, own.terms(posterior), posterior.watcher())
-    variables = posterior.pairs.names.rename("variable")
-    array = posterior.labelled(own.measure, values, variables)
-    return array.assign_attrs(scale=qualified(posterior, own.name))
+def draws(network: Network, asked: Sum) -> "xr.DataArray":
+    posterior = network.posterior
+    array = posterior.labelled(asked.measure, _computed(network, asked)[1], posterior.names)
+    return array.assign_attrs(scale=network.scale_name(asked.name))
+
+
+def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:
+    """The columns of the summary, and the draws."""
+    posterior = network.posterior
+    return _core.centrality(posterior.core, asked.terms(posterior), posterior.watcher())
 
 
 def _communities(names: pd.Index, measure: str, groups: Groups | None) -> list[int]:

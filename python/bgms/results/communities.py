@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.arguments import positive, whole
-from bgms.posterior import Posterior
+from bgms.posterior import Network
 from bgms.results import references
 from bgms.settings import COMMUNITIES
 from bgms.terminal import printable
@@ -33,7 +33,7 @@ class Communities:
 
     def __init__(
         self,
-        posterior: Posterior,
+        network: Network,
         resolution: float = COMMUNITIES["resolution"],
         ndraws: int = COMMUNITIES["draws"],
         cores: int | None = None,
@@ -43,14 +43,14 @@ class Communities:
             "resolution": positive("resolution", resolution),
             "draws": whole("ndraws", ndraws, 1),
         }
+        posterior = network.posterior
         with posterior.watcher(cores, display_progress) as watcher:
             found = _core.communities(posterior.core, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
-        variables = names.rename("variable")
-        self.partition = pd.Series(np.add(found["partition"], 1), variables, name="community")
+        self.partition = pd.Series(np.add(found["partition"], 1), posterior.names, name="community")
         self.co_membership = pd.DataFrame(found["co_membership"], names, names)
-        self.stability = pd.Series(found["stability"], variables, name="stability")
+        self.stability = pd.Series(found["stability"], posterior.names, name="stability")
         numbers = pd.RangeIndex(1, len(found["count"]) + 1, name="communities")
         self.count = pd.Series(found["count"], numbers, name="probability")
 

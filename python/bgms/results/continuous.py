@@ -53,14 +53,15 @@ class Continuous:
                 "A precision matrix, partial correlations and residual variances need continuous "
                 "variables, which this fit lacks."
             )
-        self._posterior, self._numbers = posterior, pairs_with(posterior, "partial_correlation")
-        self._pairs = Pairs([own for own in posterior.variables if own.kind == "continuous"])
+        self._posterior, self._block = posterior, posterior.network.block
+        self._numbers = pairs_with(posterior.network, "partial_correlation")
+        self._pairs = Pairs([entry for entry in posterior.variables if entry.kind == "continuous"])
         self._variables = self._pairs.names.rename("variable")
         self._units = "standardised variables" if posterior.options["standardize"] else _DATA_UNITS
 
     def scaling(self) -> pd.DataFrame:
         columns = zip(self._posterior.variables, self._posterior.core.plan().margins(), strict=True)
-        units = [own[:2] for variable, own in columns if variable.kind == "continuous"]
+        units = [margin[:2] for variable, margin in columns if variable.kind == "continuous"]
         return pd.DataFrame(units, index=self._variables, columns=["center", "scale"])
 
     def precision(self) -> pd.DataFrame:
@@ -99,21 +100,21 @@ class Continuous:
         posterior, pairs, order = self._posterior, self._pairs, len(self._variables)
         if name == "partial_correlation":
             draws = posterior.labelled(
-                name, posterior.values("pairwise", True, self._numbers), pairs.labels
+                name, posterior.values(self._block, True, self._numbers), pairs.labels
             )
             return draws.assign_coords(pairs.coords).assign_attrs(scale="partial correlation")
         values, indexes = posterior.values(DIAGONAL), [self._variables]
         if name == "residual_variance":
             values = 1 / values
         else:
-            entries = 0.0 - 2 * posterior.values("pairwise", places=self._numbers)
+            entries = 0.0 - 2 * posterior.values(self._block, places=self._numbers)
             places = pairs.matrix(order + np.arange(len(pairs)), np.arange(order)).to_numpy(int)
             values = np.concatenate([values, entries], axis=-1)[..., places]
             indexes = [self._variables.rename(side) for side in ("row", "column")]
         return posterior.labelled(name, values, *indexes).assign_attrs(scale=self._units)
 
     def _weights(self, standardized: bool = False) -> pd.DataFrame:
-        return self._posterior.estimates("pairwise", standardized).iloc[self._numbers]
+        return self._posterior.estimates(self._block, standardized).iloc[self._numbers]
 
 
 def _in(units: str, table: pd.DataFrame) -> pd.DataFrame:

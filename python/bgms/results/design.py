@@ -10,12 +10,9 @@ from bgms.results.edges import ESTIMATES
 
 
 def covariate_effects(posterior: Posterior) -> pd.DataFrame:
-    """A row for each variable and term and, in a comparison, for each group."""
+    """A row for each variable and term."""
     if not (covariates := posterior.data.design.covariates):
         raise ValueError("This fit has no covariate effects: it was given no covariates.")
-    if posterior.groups:
-        tables = [covariate_effects(posterior.group(k)) for k in range(len(posterior.groups))]
-        return pd.concat(tables, keys=posterior.group_index).reset_index(0).reset_index(drop=True)
     places, columns = _core.covariate_effects(posterior.core, posterior.watcher())
     rows = [
         (posterior.variables[node].name, *_term(covariates[k], level, at))
@@ -84,9 +81,9 @@ def sampling_design(posterior: Posterior) -> str | None:
 
 
 def cost(posterior: Posterior) -> str:
-    """The design effect, the range of the pairs' own, and the effective number of rows."""
+    """The design effect, its range over the pairs, and the effective number of rows."""
     value, (low, high), _ = posterior.core.plan().design_effect() or (1.0, (1.0, 1.0), 0)
-    subject = " for the differences" * bool(posterior.groups)
+    subject = posterior.network.wording.design_effect_for
     return (
         f"a design effect of {value:.2f}{subject} ({low:.2f} to {high:.2f} by pair), "
         f"or {posterior.counts.used / value:.0f} effective rows"

@@ -16,7 +16,6 @@ _LACKING = {
     "theta": "Draws of 'theta' need edge selection with bgms.beta_bernoulli_prior().",
     "allocation": "Draws of 'allocation' need edge selection with bgms.sbm_prior().",
     "main": 'A Gaussian model has no main effects; see "residual_variance".',
-    "main_indicator": "Main effects are tested only with main_difference_selection=True.",
 }
 
 
@@ -32,17 +31,17 @@ def varying(posterior: Posterior) -> list[str]:
 
 def draws(posterior: Posterior, name: str) -> "xr.DataArray":
     schema = posterior.schema
-    arrays = [own for own in [*schema.blocks, *schema.families] if own != continuous.DIAGONAL]
+    arrays = [array for array in schema.blocks | schema.families if array != continuous.DIAGONAL]
     choice("name", name, *dict.fromkeys([*arrays, "standardized", *continuous.DRAWS, *_LACKING]))
     if name in continuous.DRAWS:
         return continuous.Continuous(posterior).draws(name)
-    if (array := "pairwise" if name == "standardized" else name) in arrays:
+    if (array := posterior.network.block if name == "standardized" else name) in arrays:
         return posterior.labelled(
             name, posterior.values(array, array != name), *schema.indexes(array)
         )
     if (values := _core.hyperparameter_draws(posterior.core).get(name)) is None:
         raise ValueError(_LACKING[name])
-    indexes = [posterior.pairs.names.rename("variable")] if name == "allocation" else []
+    indexes = [posterior.names] if name == "allocation" else []
     return posterior.labelled(name, values, *indexes)
 
 
@@ -51,7 +50,7 @@ def sample_stats(posterior: Posterior) -> "xr.Dataset":
 
     coords = {"chain": range(posterior.options["chains"]), "draw": range(posterior.options["iter"])}
     statistics = posterior.core.statistics().items()
-    return xr.Dataset({name: posterior.labelled(name, own) for name, own in statistics}, coords)
+    return xr.Dataset({name: posterior.labelled(name, row) for name, row in statistics}, coords)
 
 
 def zratio_counters(posterior: Posterior) -> pd.DataFrame | None:

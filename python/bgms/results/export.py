@@ -10,7 +10,7 @@ from bgms.results.draws import draws, sample_stats, varying
 if TYPE_CHECKING:
     import xarray as xr
 
-# ArviZ 1 stacks draws into a table whose own dimensions are "variable" and "column".
+# ArviZ 1 stacks draws into a table whose dimensions are "variable" and "column".
 _DIMENSIONS = {"variable": "node"}
 # These cover only the continuous variables. On a shared dimension, NaN would fill in the others.
 _CONTINUOUS_DIMENSIONS = {

@@ -8,9 +8,8 @@ import pandas as pd
 from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.errors import BgmsWarning, warn
-from bgms.posterior import Posterior
+from bgms.posterior import Network, Posterior
 from bgms.results import edges as tables
-from bgms.results.text import wording
 from bgms.settings import Criteria
 
 if TYPE_CHECKING:
@@ -19,27 +18,29 @@ if TYPE_CHECKING:
 Graph: TypeAlias = Literal["present", "median", "all"]
 
 
-def require_selection(posterior: Posterior, what: str) -> None:
-    if not posterior.selects:
-        switch = wording(posterior).switch
+def require_selection(network: Network, what: str) -> None:
+    if not network.selects:
+        switch = network.wording.selection_option
         raise ValueError(f"This fit has no {what}: with {switch}=False, every draw has every edge.")
 
 
 def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
     """Which rows of an edge table belong to a graph. An edge that was not tested is in all."""
-    if choice("graph", graph, "present", "median", "all") == "median":
+    if choice("graph", graph, *get_args(Graph)) == "all" or "verdict" not in edges:
+        return pd.Series(True, edges.index)
+    if graph == "median":
         return edges["inclusion_probability"] > 0.5
-    return edges["verdict"].isin(["present", "forced"]) | edges["verdict"].isna() | (graph == "all")
+    return edges["verdict"].isin(["present", "forced"]) | edges["verdict"].isna()
 
 
-def median_graph(posterior: Posterior) -> pd.DataFrame:
-    require_selection(posterior, "median probability graph")
-    return posterior.pairs.matrix(in_graph(posterior.evidence(), "median")).astype(bool)
+def median_graph(network: Network) -> pd.DataFrame:
+    require_selection(network, "median probability graph")
+    return network.pairs.matrix(in_graph(network.evidence(), "median")).astype(bool)
 
 
-def false_edges(posterior: Posterior, threshold: float) -> pd.DataFrame:
-    require_selection(posterior, "expected number of false edges")
-    evidence = posterior.evidence(Criteria(threshold)).drop(list(posterior.known))
+def false_edges(network: Network, threshold: float) -> pd.DataFrame:
+    require_selection(network, "expected number of false edges")
+    evidence = network.evidence(Criteria(threshold)).drop(list(network.posterior.known))
     graphs: list[Graph] = ["present", "median"]
     doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
     return pd.DataFrame(
@@ -53,7 +54,7 @@ def false_edges(posterior: Posterior, threshold: float) -> pd.DataFrame:
 
 
 def tally_structures(posterior: Posterior, top: int) -> pd.DataFrame:
-    require_selection(posterior, "structure probabilities")
+    require_selection(posterior.network, "structure probabilities")
     leading, distinct, seen_once = _core.structures(posterior.core, whole("top", top, 1))
     draws = posterior.options["chains"] * posterior.options["iter"]
     pairs = list(tables.indicators(posterior)[["a", "b"]].itertuples(index=False, name=None))
@@ -84,7 +85,7 @@ def structures(posterior: Posterior, top: int) -> pd.DataFrame:
 
 
 def edge_count(posterior: Posterior) -> "pd.Series[float]":
-    require_selection(posterior, "distribution of the number of edges")
+    require_selection(posterior.network, "distribution of the number of edges")
     counts = _core.edge_counts(posterior.core)
     fewest, most = int(counts.min()), int(counts.max())
     index = pd.RangeIndex(fewest, most + 1, name="edges")
@@ -92,25 +93,22 @@ def edge_count(posterior: Posterior) -> "pd.Series[float]":
 
 
 def to_networkx(
-    posterior: Posterior, graph: Graph, threshold: float, scale: tables.Common
+    network: Network, graph: Graph, threshold: float, scale: tables.Common
 ) -> "nx.Graph[Any]":
+    """A `DiGraph` if the pairs are ordered."""
     import networkx as nx
 
-    edges = tables.table(
-        posterior, Criteria(threshold), choice("scale", scale, *get_args(tables.Common))
-    )
-    if "mean" in edges:
-        edges["standardized"] = tables.weights(posterior, "standardized")["mean"]
-    network: nx.Graph[Any] = nx.Graph(scale=edges.attrs["scale"])
-    network.add_nodes_from(posterior.data.describe().to_dict("index").items())
-    columns = [
-        column
-        for column in ("a", "b", "mean", "sd", "lower", "upper", "standardized")
-        if column in edges
-    ]
-    if posterior.selects:
+    scale = choice("scale", scale, *get_args(tables.Common))
+    edges, columns = tables.table(network, Criteria(threshold), scale), ["a", "b"]
+    if network.has_one_weight:
+        edges["standardized"] = tables.weights(network, "standardized")["mean"]
+        columns += [*tables.ESTIMATES, "standardized"]
+    if network.selects:
         columns += ["inclusion_probability", "bf", "log_bf", "verdict", "fragile"]
+    kind = nx.DiGraph if network.pairs.ordered else nx.Graph
+    exported: nx.Graph[Any] = kind(scale=edges.attrs["scale"])
+    exported.add_nodes_from(network.posterior.data.describe().to_dict("index").items())
     rows = edges.loc[in_graph(edges, graph), columns].rename(columns={"mean": "weight"})
     records: list[Any] = rows.to_dict("records")
-    network.add_edges_from((row.pop("a"), row.pop("b"), row) for row in records)
-    return network
+    exported.add_edges_from((row.pop("a"), row.pop("b"), row) for row in records)
+    return exported

@@ -49,8 +49,8 @@ def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]
 
 def group_labels(groups: Groups, names: Sequence[Name]) -> list[object]:
     """What a key calls each group. A number gets the name of its Series, as in "community 1"."""
-    own = groups.partition if isinstance(groups, Communities) else groups
-    noun = own.name if isinstance(own, pd.Series) else None
+    given = groups.partition if isinstance(groups, Communities) else groups
+    noun = given.name if isinstance(given, pd.Series) else None
     labels = assign_groups(groups, names).categories
     is_numbered = noun is not None and pd.api.types.is_integer_dtype(labels)
     return [f"{noun} {label}" if is_numbered else label for label in labels]

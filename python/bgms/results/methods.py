@@ -13,7 +13,7 @@ from bgms.results.continuous import censored, margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
 from bgms.results.references import cite
-from bgms.results.text import METHODS, exact_line
+from bgms.results.text import METHODS, exact_line, within_strata
 from bgms.settings import Criteria
 
 _NAMES_LISTED = 12
@@ -27,14 +27,9 @@ _COMBINATIONS = {
 
 def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
-    parts = (
-        model(posterior),
-        rows(posterior),
-        _priors(posterior),
-        sampling(posterior),
-        _verdicts(posterior, criteria),
-    )
-    return " ".join(sentence for part in parts for sentence in part)
+    sentences = [model(posterior), *_likelihood(posterior), *scaling(posterior), *rows(posterior)]
+    sentences += [*_priors(posterior), *sampling(posterior), *_verdicts(posterior, criteria)]
+    return " ".join(sentences)
 
 
 def _count_continuous(posterior: Posterior) -> tuple[int, int]:
@@ -43,8 +38,8 @@ def _count_continuous(posterior: Posterior) -> tuple[int, int]:
     return continuous, len(posterior.variables) - continuous
 
 
-def model(posterior: Posterior, where: str = "") -> list[str]:
-    settings, (continuous, discrete) = posterior.options, _count_continuous(posterior)
+def model(posterior: Posterior, where: str = "") -> str:
+    continuous, discrete = _count_continuous(posterior)
     if continuous and discrete:
         name = "a mixed Markov random field"
     else:
@@ -53,44 +48,43 @@ def model(posterior: Posterior, where: str = "") -> list[str]:
     counts = joined([f"{count} {kind}" for kind, count in types.items()])
     variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
     source = "" if continuous else f" {cite(references.ORDINAL)}"
-    sentences = [
+    return (
         f"We fitted {name}{source} to {variables}{where} with {references.SOFTWARE.label}, which "
         f"builds on the models of the R package bgms {cite(references.R_PACKAGE)}."
-    ]
-    compares = bool(posterior.groups)
+    )
+
+
+def _likelihood(posterior: Posterior) -> list[str]:
     if exact := exact_line(posterior):
-        sentences.append(f"{exact}.")
-    elif discrete > 1 or compares:
-        weight = settings["pseudolikelihood_weight"]
-        part = " of the discrete variables" * bool(continuous and not compares)
-        sentences.append(
-            f"The likelihood{part} was replaced by the pseudolikelihood"
-            + (f", raised to the power {weight:g}." if weight != 1 else ".")
-        )
-    if continuous:
-        scaled = "standardised" if settings["standardize"] else "left in their own units"
-        if compares:
-            scaled += " within each group, and weights were per their conditional sd there"
-        sentences.append(f"Continuous variables were {scaled}.")
-        sentences += _ranked(posterior)
+        return [f"{exact}."]
+    continuous, discrete = _count_continuous(posterior)
+    part = " of the discrete variables" * bool(continuous)
+    return [pseudolikelihood(posterior, part)] * (discrete > 1)
+
+
+def pseudolikelihood(posterior: Posterior, part: str = "") -> str:
+    weight = posterior.options["pseudolikelihood_weight"]
+    power = f", raised to the power {weight:g}" * (weight != 1)
+    return f"The likelihood{part} was replaced by the pseudolikelihood{power}."
+
+
+def scaling(posterior: Posterior, aside: str = "") -> list[str]:
+    """How the continuous variables were fitted, if there are any."""
+    if (found := margins(posterior)).empty:
+        return []
+    scaled = "standardised" if posterior.options["standardize"] else "left in their own units"
+    sentences = [f"Continuous variables were {scaled}{within_strata(posterior)}{aside}."]
+    if ranked := [str(name) for name, margin in found.items() if margin == "ranks"]:
+        tested = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
+        subject = tested if posterior.options["margins"] == "auto" else "These"
+        scores = f"their normal scores{within_strata(posterior)}"
+        sentences.append(f"{subject} were replaced by {scores}: {_listed(ranked)}.")
     if heaped := censored(posterior):
         sentences.append(
             "Ties at the lowest or the highest value were treated as censored, and their scores "
             f"were drawn beyond the cut in every iteration, for these variables: {_listed(heaped)}."
         )
     return sentences
-
-
-def _ranked(posterior: Posterior) -> list[str]:
-    ranked = [str(name) for name, margin in margins(posterior).items() if margin == "ranks"]
-    if not ranked:
-        return []
-    which = _listed(ranked)
-    scores = "their normal scores" + " within each group" * bool(posterior.groups)
-    if posterior.options["margins"] == "auto":
-        subject = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
-        return [f"{subject} were replaced by {scores}: {which}."]
-    return [f"These were replaced by {scores}: {which}."]
 
 
 def rows(posterior: Posterior) -> list[str]:
@@ -119,9 +113,9 @@ def _adjustments(posterior: Posterior) -> list[str]:
             "Normal(0, scale 2) priors on the standardised effects on discrete variables"
         ] * bool(discrete)
         priors += ["flat priors on the effects on continuous variables"] * bool(continuous)
-        own = ", with effects of their own in each group" * bool(posterior.groups)
+        apart = ", with effects of their own in each group" * bool(posterior.data.strata)
         sentences.append(
-            f"The network was conditional on {joined(names)}{own}, under {joined(priors)}."
+            f"The network was conditional on {joined(names)}{apart}, under {joined(priors)}."
         )
     if design.has_curves(posterior):
         sentences.append(
@@ -141,9 +135,8 @@ def _adjustments(posterior: Posterior) -> list[str]:
             f"widened to match, and its Bayes factor weakened; this concerned {found[2]} of the "
             "pairs."
         )
-    labels, known = posterior.pairs.labels, posterior.known
-    claims = ["to differ", "to be equal"] if posterior.groups else ["to be edges", "to be no edges"]
-    for is_forced, claim in zip([True, False], claims, strict=True):
+    labels, known = posterior.network.pairs.labels, posterior.known
+    for is_forced, claim in zip([True, False], posterior.network.wording.if_known, strict=True):
         if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
             sentences.append(f"These pairs were taken {claim}, and not tested: {_listed(pairs)}.")
     return sentences
@@ -258,6 +251,13 @@ def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
             )
 
 
+def always_present(posterior: Posterior) -> dict[str, pd.DataFrame]:
+    """By block, the parameters that are in every draw. Only those have a tail effective size."""
+    blocks = posterior.schema.blocks
+    tables = {name: posterior.estimates(name).dropna(subset="ess_tail") for name in blocks}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
 def sampling(posterior: Posterior) -> list[str]:
     settings = posterior.options
     chains = "1 chain" if settings["chains"] == 1 else f"each of {settings['chains']} chains"
@@ -265,9 +265,8 @@ def sampling(posterior: Posterior) -> list[str]:
         f"We kept {settings['iter']} draws from {chains} ({METHODS[settings['update_method']]}, "
         f"seed {settings['seed']}) after {settings['warmup']} warm-up iterations."
     ]
-    # The tail effective size is defined just for what is in every draw.
-    always = pd.concat(map(posterior.estimates, posterior.schema.blocks)).dropna(subset="ess_tail")
-    if len(always):
+    if blocks := always_present(posterior):
+        always = pd.concat(blocks.values())
         among = "the parameters" + (" that were in every draw" if posterior.selects else "")
         sentences.append(
             f"Among {among}, the largest R-hat was {always['rhat'].max():.3f} and the smallest "
@@ -281,8 +280,8 @@ def sampling(posterior: Posterior) -> list[str]:
 def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
-    threshold, evidence = criteria.evidence_threshold, posterior.evidence(criteria)
-    false = false_edges(posterior, threshold)["expected_false"]["present"]
+    threshold, evidence = criteria.evidence_threshold, posterior.network.evidence(criteria)
+    false = false_edges(posterior.network, threshold)["expected_false"]["present"]
     counts, fragile = evidence["verdict"].value_counts(), evidence["fragile"].sum()
     sentences = [
         f"An edge counted as present if its inclusion Bayes factor {cite(references.INCLUSION)} "

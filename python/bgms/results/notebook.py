@@ -14,20 +14,14 @@ _NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 def overview(posterior: Posterior) -> str:
     """What `repr` says, with the tables as tables."""
-    strongest = text.strongest_edges(posterior)
+    network = posterior.network
     parts = [
         f"<p><strong>{escape(text.data_line(posterior))}</strong><br>{escape(text.run_line(posterior))}</p>",
         *(f"<p><strong>Warning:</strong> {escape(message)}</p>" for message in posterior.warnings),
-        *(
-            f"<p>{escape(line)}</p>"
-            for line in text.design_lines(posterior)
-            + text.wild_lines(posterior)
-            + list(filter(None, [text.exact_line(posterior)]))
-            + text.verdict_lines(posterior)
-        ),
+        *(f"<p>{escape(line)}</p>" for line in text.notes(posterior) + text.verdict_lines(network)),
     ]
-    if len(strongest):
-        title = f"{strongest.attrs['title']}{text.ALL_PAIRS}:"
+    if len(strongest := text.strongest_edges(network)):
+        title = f"{network.wording.strongest}{text.ALL_PAIRS}:"
         parts += [f"<p>{escape(title)}</p>", _table(strongest)]
     codings = _table(posterior.data.describe().reset_index())
     parts.append(f"<details><summary>Variables and their coding</summary>{codings}</details>")

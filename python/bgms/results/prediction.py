@@ -117,14 +117,14 @@ def simulate(
 
 
 def predictability(
-    posterior: Posterior, newdata: object, draws: int, watcher: Watcher
+    posterior: Posterior, newdata: object = None, draws: int = DRAWS, watcher: Watcher | None = None
 ) -> pd.DataFrame:
     values = rows_to_score(posterior, newdata)
-    with watcher:
+    with watcher or posterior.watcher() as watcher:
         found = _core.Predictive(posterior.core).predictability(
             values, draws, posterior.options["seed"], watcher
         )
-    table = pd.DataFrame(found, index=posterior.pairs.names.rename("variable"))
+    table = pd.DataFrame(found, index=posterior.names)
     binary = np.array([variable.type == "binary" for variable in posterior.variables])
     error = table.pop("baseline_error").where(binary)
     table.insert(0, "measure", np.where(binary, "normalised accuracy", "R²"))

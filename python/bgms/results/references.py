@@ -20,14 +20,16 @@ class Source:
         *first, last = self.authors
         others = "et al." if last == "others" else f"& {last}"
         authors = f"{', '.join(first)}, {others}" if first else last
-        details = (_PRINTED.get(name, "{}").format(own) for name, own in self.details.items())
+        details = (_PRINTED.get(name, "{}").format(text) for name, text in self.details.items())
         year = f" ({self.year})" if self.year else ""
         return f"{authors}{year}. {self.title}. {', '.join(details)}"
 
     def bibtex(self) -> str:
-        authors = (own if "," in own or own == "others" else f"{{{own}}}" for own in self.authors)
+        authors = (who if "," in who or who == "others" else f"{{{who}}}" for who in self.authors)
         fields = {"author": " and ".join(authors), "title": f"{{{self.title}}}", "year": self.year}
-        lines = (f"  {name} = {{{own}}},\n" for name, own in (fields | self.details).items() if own)
+        lines = (
+            f"  {key} = {{{text}}},\n" for key, text in (fields | self.details).items() if text
+        )
         entry = f"@{'article' if 'journal' in self.details else 'misc'}{{{self.key},\n"
         return f"{entry}{''.join(lines)}}}\n".replace("ü", r"{\"u}").replace("–", "--")
 

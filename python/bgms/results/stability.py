@@ -7,7 +7,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.arguments import choice, whole
-from bgms.posterior import Posterior
+from bgms.posterior import Network
 from bgms.results import edges
 from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common, is_standardized
@@ -39,7 +39,7 @@ class Stability:
 
     def __init__(
         self,
-        posterior: Posterior,
+        network: Network,
         measure: Ranked = "strength",
         groups: Groups | None = None,
         scale: Common = "standardized",
@@ -47,25 +47,23 @@ class Stability:
     ) -> None:
         top = None if top is None else whole("top", top, 1)
         measure = choice("measure", measure, *get_args(Measure), *get_args(OfEdges))
+        posterior = network.posterior
+        source, watcher = (posterior.core,), posterior.watcher()
         if measure == "weight" or measure == "absolute_weight":
             if groups is not None:
                 raise ValueError(f"groups has no effect on {measure}.")
             signed, standardized = measure == "weight", is_standardized(scale)
-            table = edges.table(posterior, scale=scale)
+            table = edges.table(network, scale=scale)
             pairs = table["mean"].abs().nlargest(top or _EDGES_COMPARED).index.tolist()
-            columns, exceeds = _core.rank_edges(
-                posterior.core, pairs, signed, standardized, posterior.watcher()
-            )
-            ends = {end: names[pairs] for end, names in posterior.pairs.ends.items()}
-            ranks = pd.DataFrame({**ends, **columns}, posterior.pairs.labels[pairs])
+            columns, exceeds = _core.rank_edges(*source, pairs, signed, standardized, watcher)
+            ends = {end: names[pairs] for end, names in network.pairs.ends.items()}
+            ranks = pd.DataFrame({**ends, **columns}, network.pairs.labels[pairs])
             self.scale: str = "absolute " * (not signed) + table.attrs["scale"]
         else:
-            own = Sum(measure, groups, scale)
-            columns, exceeds = _core.rank_variables(
-                posterior.core, own.terms(posterior), posterior.watcher()
-            )
-            ranks = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))
-            self.scale = edges.qualified(posterior, own.name)
+            asked = Sum(measure, groups, scale)
+            columns, exceeds = _core.rank_variables(*source, asked.terms(posterior), watcher)
+            ranks = pd.DataFrame(columns, posterior.names)
+            self.scale = network.scale_name(asked.name)
         order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]
         self.ranks = edges.on_scale(ranks.iloc[order], self.scale)
         labels = self.ranks.index

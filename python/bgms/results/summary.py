@@ -1,11 +1,13 @@
 """A table for each kind of quantity, with Monte Carlo errors and convergence diagnostics."""
 
+from collections.abc import Callable
+from typing import Any
+
 import pandas as pd
 
 from bgms import _core
-from bgms.posterior import Posterior
-from bgms.results import continuous, design, differences, edges, text
-from bgms.results.edges import STANDARDIZED, WEIGHT, scale_name
+from bgms.posterior import Network, Posterior
+from bgms.results import continuous, design, edges, text
 from bgms.results.tables import Summary
 
 # These describe a quantity that is sometimes absent.
@@ -23,35 +25,14 @@ _TITLES = {
 
 
 def of_network(posterior: Posterior) -> Summary:
-    tables = _blocks(posterior, "")
+    tables = parameters(posterior.network, "main")
     if continuous.DIAGONAL in posterior.schema.blocks:
         tables |= continuous.Continuous(posterior).tables()
     selected = ["standardized", "pairwise", "partial_correlation"] if posterior.selects else []
-    return _finished(posterior, tables, selected, "edge_prior", _TITLES)
+    return finished(posterior, tables, selected, "edge_prior", _TITLES)
 
 
-def of_comparison(posterior: Posterior) -> Summary:
-    tables = _blocks(posterior, "baseline_")
-    tables |= {f"{name}_diff": table for name, table in _blocks(posterior, "").items()}
-    if "main_diff" in tables:
-        marks = differences.prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
-        tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
-    selected = ["standardized_diff", "pairwise_diff"] if posterior.selects else []
-    selected += ["main_diff"] * ("main_indicator" in posterior.schema.families)
-    titles = {
-        "main": "Baseline main effects",
-        "standardized": "Baseline standardised weights",
-        "pairwise": "Baseline weights",
-        "main_diff": f"Differences: {scale_name(posterior, 'main effects')}",
-        "standardized_diff": f"Differences, zeros included: {scale_name(posterior, STANDARDIZED)}",
-        "pairwise_diff": f"Differences, zeros included: {scale_name(posterior, WEIGHT)}",
-        "indicator": "Whether the groups differ",
-        "difference_prior": "What the prior of the differences learned",
-    }
-    return _finished(posterior, tables, selected, "difference_prior", titles)
-
-
-def labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:
+def _labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:
     """The estimates of a block, by their labels."""
     indexes = posterior.schema.indexes(block)[::-1]
     index = pd.MultiIndex.from_product(indexes) if len(indexes) > 1 else indexes[0]
@@ -64,34 +45,37 @@ def learned(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index(names, name="parameter")).drop(columns=_PARTIAL)
 
 
-def _blocks(posterior: Posterior, prefix: str) -> dict[str, pd.DataFrame]:
-    sources = {"main": "main", "standardized": "pairwise", "pairwise": "pairwise"}
+def parameters(network: Network, main: str) -> dict[str, pd.DataFrame]:
+    """The tables of a network's weights, and of its block of `main` effects if that exists."""
+    blocks = {"main": main, "standardized": network.block, "pairwise": network.block}
     return {
-        name: labelled(posterior, prefix + block, name == "standardized")
-        for name, block in sources.items()
-        if prefix + block in posterior.schema.blocks
+        name: _labelled(network.posterior, block, name == "standardized")
+        for name, block in blocks.items()
+        if block in network.posterior.schema.blocks
     }
 
 
-def _finished(
+def finished(
     posterior: Posterior,
     tables: dict[str, pd.DataFrame],
     selected: list[str],
     prior: str,
     titles: dict[str, str],
+    covariate_effects: Callable[[Any], pd.DataFrame] = design.covariate_effects,
 ) -> Summary:
+    """Adds the covariates, the indicators and their `prior`. The `selected` tables have zeros."""
     tables = {
-        name: own if name in selected else own.drop(columns=_PARTIAL)
-        for name, own in tables.items()
+        name: table if name in selected else table.drop(columns=_PARTIAL)
+        for name, table in tables.items()
     }
     if posterior.data.design.covariates:
-        effects = design.covariate_effects(posterior).drop(columns=["covariate", "level"])
+        effects = covariate_effects(posterior).drop(columns=["covariate", "level"])
         tables["covariate_effect"] = effects.set_index(list(effects.loc[:, :"term"]))
         titles = titles | {"covariate_effect": "Covariate effects, in the units of the data"}
     if posterior.selects:
-        evidence = pd.concat(posterior.evidence(family=name) for name in posterior.schema.families)
-        evidence = evidence.set_axis(edges.terms(posterior).index)
-        tables["indicator"] = edges.with_conclusions(posterior, evidence)
+        evidence = pd.concat(map(posterior.evidence, posterior.schema.families))
+        evidence = evidence.set_axis(edges.labels(posterior))
+        tables["indicator"] = edges.with_conclusions(posterior.network.wording, evidence)
     if len(table := learned(posterior)):
         tables[prior] = table
     return Summary(text.heading(posterior), tables, titles)

@@ -10,7 +10,7 @@ from bgms.terminal import printable
 
 
 def format_title(title: str) -> str:
-    """A title as text. Our own words keep to Windows-1252, which lacks "ω" and the minus sign."""
+    """A title as text. Our words keep to Windows-1252, which lacks "ω" and the minus sign."""
     return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
 
 

@@ -64,7 +64,7 @@ def _verified_image(path: Path) -> bytes:
 
 
 def _parsed(image: bytes, path: Path, rows: Rows | None) -> Posterior:
-    """A function of its own, so that h5py's objects are finalised while signals are put off."""
+    """A separate function, so that h5py's objects are finalised while signals are put off."""
     import xarray as xr
 
     file = io.BytesIO(image)

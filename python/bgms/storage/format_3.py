@@ -77,7 +77,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     }
     if reference_scales := model.pop("reference_scales", None):
         arrays |= {
-            f"prior_{key}": ("variable", [own[key] for own in reference_scales])
+            f"prior_{key}": ("variable", [scale[key] for scale in reference_scales])
             for key in _REFERENCE_SCALES
         }
     for setting in _stratified(model):
@@ -90,20 +90,18 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         arrays |= _stored_index(data.index)
         arrays |= {"group": ("row", data.strata.membership.astype(np.int64))} if data.strata else {}
         arrays |= {
-            _DESIGN[key][0]: (_DESIGN[key][1], own) for key, own in data.design.arrays.items()
+            _DESIGN[key][0]: (_DESIGN[key][1], array) for key, array in data.design.arrays.items()
         }
-    if len(widening := np.array(posterior.core.plan().widening())):
+    if len(inflation := np.array(posterior.core.plan().widening())):
         for name, slots in schema.blocks.items():
-            arrays[f"{name}_widening"] = [own.name for own in schema.indexes(name)], widening[slots]
+            dimensions = [index.name for index in schema.indexes(name)]
+            arrays[f"{name}_widening"] = dimensions, inflation[slots]
     for family in schema.families:
-        evidence, dimension = posterior.evidence(family=family), schema.indexes(family)[0].name
+        evidence, dimension = posterior.evidence(family), schema.indexes(family)[0].name
         for name in ("inclusion_probability", "log_bf"):
             arrays[family.replace("indicator", name)] = dimension, evidence[name].to_numpy(float)
     indexes = [index for name in schema.blocks for index in schema.indexes(name)]
-    coords = {
-        str(own.name): (str(own.name), _text(own))
-        for own in [*indexes, schema.pairs.names.rename("variable")]
-    }
+    coords = {str(axis.name): (str(axis.name), _text(axis)) for axis in [*indexes, posterior.names]}
     coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
     described = {
         "settings": _keyed(posterior.settings),
@@ -113,8 +111,8 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "groups": data.strata.labels if data.strata else (),
         "rows": asdict(posterior.counts),
         "design": {
-            key: own
-            for key, own in asdict(data.design.rows(slice(0))).items()
+            key: value
+            for key, value in asdict(data.design.rows(slice(0))).items()
             if key not in _DESIGN
         }
         | {"arrays": list(data.design.arrays)},
@@ -127,13 +125,13 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "design_effect": design_effect(posterior),
     }
     return dataset.assign_attrs(
-        attributes | {name: json.dumps(own) for name, own in described.items()}
+        attributes | {name: json.dumps(value) for name, value in described.items()}
     )
 
 
 def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
     def attribute(name: str) -> Any:
-        return json.loads(dataset.attrs[name], object_hook=lambda own: dict(own.get(_PAIRS, own)))
+        return json.loads(dataset.attrs[name], object_hook=lambda raw: dict(raw.get(_PAIRS, raw)))
 
     model, sampler = attribute("model"), attribute("sampler")
     if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
@@ -143,7 +141,7 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
             *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _REFERENCE_SCALES), strict=True
         )
         model["reference_scales"] = [
-            dict(zip(_REFERENCE_SCALES, own, strict=True)) for own in columns
+            dict(zip(_REFERENCE_SCALES, scale, strict=True)) for scale in columns
         ]
     data = _table(
         dataset, _variables(attribute("variables")), attribute("design"), attribute("groups")
@@ -151,14 +149,16 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
     withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
     if rows is not None and (state := rows.decrypted(dataset[ENCRYPTED].to_numpy().tobytes())):
-        # The rows come as codes, so the labels of the file stay, for the caller to compare.
+        # The rows come as codes, so the labels of the file stay, for the caller to check.
         data, withheld, checkpoint = replace(rows.data, variables=data.variables), None, state
     for setting in _stratified(model):
         setting["membership"] = data.strata.membership.tolist() if data.strata else []
     restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
     schema = Schema(restoration.plan(), data.variables)
     for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
-        values, graphs = (_gathered(dataset, own, part) for own in (schema.blocks, schema.families))
+        values, graphs = (
+            _gathered(dataset, kind, part) for kind in (schema.blocks, schema.families)
+        )
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
     return Posterior(restoration.finish(Watcher()), data, attribute("settings"), withheld)
@@ -170,7 +170,7 @@ def _stratified(model: Settings) -> list[Settings]:
 
 
 def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
-    return tuple(replace(Variable(**own), levels=tuple(own["levels"])) for own in described)
+    return tuple(replace(Variable(**entry), levels=tuple(entry["levels"])) for entry in described)
 
 
 def _table(
@@ -221,7 +221,7 @@ def _text(labels: Iterable[object]) -> NDArray[np.object_]:
 def _keyed(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    entries = [(key, _keyed(own)) for key, own in value.items()]
+    entries = [(key, _keyed(entry)) for key, entry in value.items()]
     is_plain = all(isinstance(key, str) and key != _PAIRS for key in value)
     return dict(entries) if is_plain else {_PAIRS: entries}
 

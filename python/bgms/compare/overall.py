@@ -6,9 +6,9 @@ import textwrap
 import pandas as pd
 
 from bgms import _core
+from bgms.compare.posterior import ComparisonPosterior
 from bgms.errors import SamplerWarning, warn
 from bgms.messages import Message
-from bgms.posterior import Posterior
 from bgms.progress import Watcher
 from bgms.results.edges import ESTIMATES, on_scale
 from bgms.results.tables import format_table
@@ -46,7 +46,7 @@ class Overall:
 
     def __init__(
         self,
-        posterior: Posterior,
+        posterior: ComparisonPosterior,
         criteria: Criteria,
         iter: int | None,
         seed: int,
@@ -67,7 +67,7 @@ class Overall:
         groups = posterior.group_index
         self.strengths = on_scale(pd.DataFrame(found["strengths"], groups)[ESTIMATES], _SCALE)
         ends = pd.MultiIndex.from_tuples(
-            [tuple(groups[own] for own in pair) for pair in found["ends"]],
+            [tuple(groups[end] for end in pair) for pair in found["ends"]],
             names=["group", "reference"],
         )
         columns = [*ESTIMATES, "p_positive", "p_zero", "p_negative"]
@@ -75,8 +75,8 @@ class Overall:
             pd.DataFrame(found["differences"], ends)[columns], _SCALE
         )
         self.warnings = tuple(
-            Message("In the overall test: ", Message.around(own["message"], own["option"]))
-            for own in found["warnings"]
+            Message("In the overall test: ", Message.around(entry["message"], entry["option"]))
+            for entry in found["warnings"]
         )
         for message in self.warnings:
             warn(message, SamplerWarning)

@@ -1,37 +1,31 @@
 """A paragraph on a comparison, for the methods section of a paper."""
 
-from bgms.posterior import Posterior
+from bgms.compare.grouping import group_name
+from bgms.compare.posterior import MAIN, ComparisonPosterior
 from bgms.results import methods, references
-from bgms.results.edges import group_name
 from bgms.settings import Criteria, with_priors
 
 
-def paragraph(posterior: Posterior, criteria: Criteria) -> str:
+def paragraph(posterior: ComparisonPosterior, criteria: Criteria) -> str:
     """The model, the groups, the priors, the sampling, its convergence and the verdicts."""
     groups = zip(map(group_name, posterior.groups), posterior.counts.by_group, strict=True)
     sizes = "; ".join(f"{name}, n = {rows}" for name, rows in groups)
     model = methods.model(posterior, f" in each of {len(posterior.groups)} groups ({sizes})")
-    parts = (
-        model,
-        methods.rows(posterior),
-        _priors(posterior),
-        methods.sampling(posterior),
-        _verdicts(posterior, criteria),
-    )
-    return " ".join(sentence for part in parts for sentence in part)
+    weights = ", and weights were per their conditional sd there"
+    sentences = [model, methods.pseudolikelihood(posterior), *methods.scaling(posterior, weights)]
+    sentences += [*methods.rows(posterior), *_priors(posterior), *methods.sampling(posterior)]
+    return " ".join(sentences + _verdicts(posterior, criteria))
 
 
-def _priors(posterior: Posterior) -> list[str]:
+def _priors(posterior: ComparisonPosterior) -> list[str]:
     settings, (first, *others) = posterior.options, map(group_name, posterior.groups)
     contrasts = (
         f"a difference ({others[0]} less {first})"
         if len(others) == 1
         else f"{len(others)} orthonormal Helmert contrasts"
     )
-    own, baseline = with_priors(settings["comparison"]), settings["interaction_prior"]
-    slab, main_slab = own["difference_slab"], own["main_difference_slab"]
-    tests_main = "main_indicator" in posterior.schema.families
-    thresholds = settings["threshold_prior"]
+    baseline, thresholds = settings["interaction_prior"], settings["threshold_prior"]
+    slab, main_slab = posterior.slab, with_priors(settings["comparison"])["main_difference_slab"]
     whose = "each group's" if "pseudo-row" in thresholds else "the baseline"
     priors = [
         f"{methods.family_name(baseline)} on the baseline {methods.weights_of(baseline)}",
@@ -41,7 +35,7 @@ def _priors(posterior: Posterior) -> list[str]:
         priors.insert(1, f"{methods.family_name(thresholds)} on {whose} main effects")
     if "log_sd" in posterior.schema.blocks:
         priors.append("Normal(0, scale 3) on the baselines and contrasts of log conditional sds")
-    if "main" in posterior.schema.blocks and (main_slab or tests_main):
+    if "main" in posterior.schema.blocks and (main_slab or posterior.tests_main_effects):
         priors.append(f"{methods.family_name(main_slab or slab)} on those in main effects")
     sentences = [
         f"Each parameter had a baseline, its unweighted mean over the groups, and {contrasts}.",
@@ -50,14 +44,14 @@ def _priors(posterior: Posterior) -> list[str]:
     has_prior = baseline.standardized or slab.standardized
     sentences += methods.standardized_weights(posterior, has_prior=has_prior)
     if posterior.selects:
-        main = ", and so were each variable's main effects" * tests_main
+        main = ", and so were each variable's main effects" * posterior.tests_main_effects
         source = references.cite(references.DIFFERENCES)
         sentences.append(f"Each weight was tested for equality across groups{main} {source}.")
         sentences.append(methods.graph_prior(settings["edge_prior"], "difference"))
     return sentences
 
 
-def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
+def _verdicts(posterior: ComparisonPosterior, criteria: Criteria) -> list[str]:
     if not posterior.selects:
         return ["Every difference was estimated, and none was tested."]
     threshold = criteria.evidence_threshold
@@ -66,12 +60,10 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
         f"the posterior odds of its sign were at least {threshold:g}.",
         methods.small_enough(criteria, "Any other difference in a weight", "equal"),
     ]
-    if "main_indicator" in posterior.schema.families:
+    tables = {"weights": posterior.network.evidence(criteria)}
+    if posterior.tests_main_effects:
         sentences.append("Main effects counted as equal by that Bayes factor alone.")
-    subjects = {"indicator": "weights", "main_indicator": "variables' main effects"}
-    tables = {
-        subjects[name]: posterior.evidence(criteria, name) for name in posterior.schema.families
-    }
+        tables["variables' main effects"] = posterior.evidence(MAIN, criteria)
     for subject, table in tables.items():
         counts = table["verdict"].value_counts()
         small = f", {counts['negligible']} had a negligible difference" * (subject == "weights")

@@ -7,33 +7,35 @@ import numpy as np
 import pandas as pd
 
 from bgms.arguments import choice, flag
+from bgms.compare import differences
+from bgms.compare.differences import Parameters
+from bgms.compare.grouping import group_name
+from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name
-from bgms.plots.accessor import Rings, SharedPlots, among, draw_by_variable
+from bgms.plots.accessor import EdgePlots, Rings, among, draw_by_variable
 from bgms.plots.canvas import AxesLike, Drawing, Width
 from bgms.plots.graph import Panel
 from bgms.plots.layout import Layout
-from bgms.plots.network import Extras
+from bgms.plots.network import Overlays
 from bgms.plots.nodes import Labels
 from bgms.plots.text import shorten
-from bgms.priors import Prior
-from bgms.results import centrality, differences
+from bgms.results import centrality
 from bgms.results import edges as weights
 from bgms.results.centrality import Measure, Sum
-from bgms.results.differences import Parameters
-from bgms.results.edges import ESTIMATES, Common, Scale, group_name, is_standardized
+from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, in_graph
 from bgms.results.groups import Groups
 from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 
-class ComparisonPlots(SharedPlots):
+class ComparisonPlots(EdgePlots):
     """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` each network.
 
     All networks share a layout, which follows the baseline weights. Differences show their size
     and sign only if there are two groups. Every plot takes `width` or `ax`, as in `Plots`.
     """
 
-    _verdicts = ("different", "equal")
+    _posterior: ComparisonPosterior
 
     def groups(
         self,
@@ -56,13 +58,10 @@ class ComparisonPlots(SharedPlots):
         ``fit.plot()``.
         """
         posterior, everything = self._posterior, choice("graph", graph, "clear", "all") == "all"
-        columns = ["a", "b", *ESTIMATES, "ess", "rhat"]
-        differs = posterior.evidence(Criteria(evidence_threshold))["verdict"] == "present"
+        differs = self._network.evidence(Criteria(evidence_threshold))["verdict"] == "present"
         tables = [
-            weights.table(posterior.group(number), scale=scale)[columns].assign(
-                group=label, marked=differs
-            )
-            for number, label in enumerate(posterior.groups)
+            weights.table(network, scale=scale).assign(group=label, marked=differs)
+            for label, network in posterior.each_group()
         ]
         if len(tables[0]) < len(differs):
             raise ValueError(f'Only some pairs have a {scale!r} weight. Use scale="standardized".')
@@ -81,11 +80,11 @@ class ComparisonPlots(SharedPlots):
                 strict=True,
             )
         ]
-        extras = Extras(marks=marks, edge_labels=flag("edge_labels", edge_labels))
+        overlays = Overlays(marks=marks, edge_labels=flag("edge_labels", edge_labels))
         style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
-        return self._draw(names, panels, groups, extras, scale=tables[0].attrs["scale"], **style)
+        return self._draw(names, panels, groups, overlays, scale=tables[0].attrs["scale"], **style)
 
-    def intervals(
+    def intervals(  # type: ignore[override]
         self,
         top: int = 40,
         *,
@@ -102,11 +101,10 @@ class ComparisonPlots(SharedPlots):
         They are marked by verdict if there are two groups. With more, a verdict is about all.
         """
         parameters: Parameters = "standardized" if is_standardized(scale) else "pairwise"
-        table = differences.between(self._posterior, group, reference, parameters).reset_index(
-            drop=True
-        )
-        if len(self._posterior.groups) == 2:
-            edges = weights.verdicts(self._posterior, Criteria(evidence_threshold, negligible_size))
+        table = differences.between(self._posterior, group, reference, parameters)
+        table = table.reset_index(drop=True)
+        if self._network.has_one_weight:
+            edges = weights.table(self._network, Criteria(evidence_threshold, negligible_size))
             table = table.assign(**edges[["verdict", "conclusion"]])
         return self._largest(table, top, width=width, ax=ax)
 
@@ -121,8 +119,8 @@ class ComparisonPlots(SharedPlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """The centrality of each variable in one group, with its 95% interval."""
-        own = self._posterior.group(differences.number(self._posterior, group))
-        table = centrality.summary(own, Sum(measure, groups, scale))
+        network = self._posterior.group(differences.number(self._posterior, group))
+        table = centrality.summary(network, Sum(measure, groups, scale))
         return draw_by_variable(table, f"Centrality in {group_name(group)}", width, ax)
 
     def centrality_difference(
@@ -142,43 +140,25 @@ class ComparisonPlots(SharedPlots):
         )
         return draw_by_variable(table, "Differences in centrality", width, ax)
 
-    def edge(
-        self,
-        a: Name,
-        b: Name,
-        *,
-        evidence_threshold: float = THRESHOLD,
-        negligible_size: float = NEGLIGIBLE,
-        scale: Common = "standardized",
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The prior and the posterior of one difference of two groups, if it is not zero."""
-        if len(self._posterior.groups) > 2:
+    def edge(self, a: Name, b: Name, **options: Any) -> Drawing:
+        """As `Plots.edge`, for the difference of two groups if it is not zero."""
+        if not self._network.has_one_weight:
             raise ValueError(
                 "With more than two groups a pair has several differences. Draw those between two "
                 "of them with plot.intervals(group=..., reference=...)."
             )
-        slab = Prior(self._posterior.options["comparison"]["difference_slab"])
-        criteria = Criteria(evidence_threshold, negligible_size)
-        condition = "the groups differ"
-        return self._edge(a, b, slab, criteria, scale, condition=condition, width=width, ax=ax)
+        return super().edge(a, b, **options)
 
-    def _draw(
-        self,
-        names: list[Name],
-        panels: list[Panel],
-        groups: Groups | None,
-        extras: Extras,
-        **options: Any,
-    ) -> Drawing:
-        posterior = self._posterior
-        baselines = posterior.estimates("baseline_pairwise", standardized=True)["mean"].to_numpy()
-        springs = among(pd.DataFrame({**posterior.pairs.ends, "mean": baselines}), names)
-        return super()._draw(names, panels, groups, extras, springs=springs, **options)
+    def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
+        if not (self._selection or self._network.has_one_weight):
+            raise ValueError(
+                "With more than two groups and no difference_selection, there is neither evidence "
+                "nor one difference to draw. Use plot.groups() or plot.intervals()."
+            )
+        return super()._all_edges(criteria, scale, names)
 
     def _rings(self, rings: Rings | None, names: list[Name]) -> "pd.Series[float] | None":
-        if rings is None and "main_indicator" in self._posterior.schema.families:
+        if rings is None and self._posterior.tests_main_effects:
             probabilities = differences.main_effects(self._posterior)["inclusion_probability"]
             return probabilities.reindex(names).rename("P(main effects differ)")
         return super()._rings(rings, names)
@@ -190,7 +170,6 @@ class ComparisonPlots(SharedPlots):
         )
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
-        self._require_something(edges)
         shown = edges[in_graph(edges, graph)]
         limit = {"present": f"BF ≥ {threshold:g}", "median": "probability > ½"}.get(graph)
         count = f"{len(shown)} difference{'s' * (len(shown) != 1)}"

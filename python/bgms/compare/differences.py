@@ -8,13 +8,13 @@ import pandas as pd
 
 from bgms import _core
 from bgms.arguments import choice
+from bgms.compare.posterior import MAIN, ComparisonPosterior, difference_scale
 from bgms.data import Level
 from bgms.data.findings import listing
 from bgms.data.labels import as_level, key_for
-from bgms.posterior import Posterior
-from bgms.results import edges
+from bgms.results import design, edges
 from bgms.results.centrality import Sum
-from bgms.results.edges import ESTIMATES, STANDARDIZED, WEIGHT, on_scale, scale_name
+from bgms.results.edges import ESTIMATES, STANDARDIZED, WEIGHT, on_scale
 from bgms.settings import Criteria
 
 Parameters: TypeAlias = Literal["pairwise", "standardized", "main"]
@@ -24,7 +24,7 @@ _COLUMNS = [*ESTIMATES, "p_positive", "p_zero", "p_negative", *_DIAGNOSTICS]
 _SCALES = {"pairwise": WEIGHT, "standardized": STANDARDIZED, "main": "main effect"}
 
 
-def number(posterior: Posterior, group: object, argument: str = "group") -> int:
+def number(posterior: ComparisonPosterior, group: object, argument: str = "group") -> int:
     """The place of a group among all."""
     key = key_for(posterior.groups)
     keys = list(map(key, posterior.groups))
@@ -33,35 +33,36 @@ def number(posterior: Posterior, group: object, argument: str = "group") -> int:
     return keys.index(key(as_level(group)))
 
 
-def sizes(posterior: Posterior) -> "pd.Series[int]":
-    return pd.Series(posterior.counts.by_group, posterior.group_index, name="rows")
-
-
-def main_effects(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
+def main_effects(posterior: ComparisonPosterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
     """The evidence for differences in each variable's main effects."""
-    if "main_indicator" not in posterior.schema.families:
+    if not posterior.tests_main_effects:
         raise ValueError(
             "Differences in main effects were estimated, but not tested. That needs "
             'main_difference_selection=True; see also difference(parameters="main").'
         )
-    [variables] = posterior.schema.indexes("main_indicator")
-    return edges.verdicts(posterior, criteria, "main_indicator").set_axis(variables)
+    table = edges.verdicts(posterior.evidence(MAIN, criteria), posterior.network.wording)
+    return table.set_axis(posterior.schema.indexes(MAIN)[0])
 
 
-def by_group(posterior: Posterior, parameters: Parameters) -> pd.DataFrame:
+def by_group(posterior: ComparisonPosterior, parameters: Parameters) -> pd.DataFrame:
     block, tables = _block(posterior, parameters), []
-    for place, group in enumerate(posterior.groups):
-        own = posterior.group(place)
-        table = own.estimates(block, parameters == "standardized")
-        # The mean of a continuous variable is each group's own zero.
-        table = table[own.schema.indexes(block)[0].isin(posterior.schema.indexes(block)[0])]
-        tables.append(_described(posterior, block, table[ESTIMATES + _DIAGNOSTICS], [group]))
-    scale = edges.qualified(posterior, _SCALES[parameters])
+    for label, network in posterior.each_group():
+        table = network.posterior.estimates(block, parameters == "standardized")
+        # The mean of a continuous variable is zero within each group, so it is left out.
+        entries = network.posterior.schema.indexes(block)[0]
+        table = table[entries.isin(posterior.schema.indexes(block)[0])]
+        tables.append(_described(posterior, block, table[ESTIMATES + _DIAGNOSTICS], [label]))
+    scale = posterior.qualified(_SCALES[parameters])
     return on_scale(pd.concat(tables, keys=posterior.group_index), scale)
 
 
+def covariate_effects(posterior: ComparisonPosterior) -> pd.DataFrame:
+    tables = [design.covariate_effects(group.posterior) for _, group in posterior.each_group()]
+    return pd.concat(tables, keys=posterior.group_index).reset_index(0).reset_index(drop=True)
+
+
 def between(
-    posterior: Posterior, group: object, reference: object, parameters: Parameters
+    posterior: ComparisonPosterior, group: object, reference: object, parameters: Parameters
 ) -> pd.DataFrame:
     places, block = _two_groups(posterior, group, reference), _block(posterior, parameters)
     ends = [posterior.groups[place] for place in places]
@@ -69,30 +70,33 @@ def between(
         posterior.core, block, places, parameters == "standardized", posterior.watcher()
     )
     table = _described(posterior, block, pd.DataFrame(columns)[_COLUMNS], ends)
-    return on_scale(table, scale_name(posterior, _SCALES[parameters], ends))
+    return on_scale(table, difference_scale(posterior.qualified(_SCALES[parameters]), ends))
 
 
-def of_centrality(posterior: Posterior, group: object, reference: object, own: Sum) -> pd.DataFrame:
+def of_centrality(
+    posterior: ComparisonPosterior, group: object, reference: object, asked: Sum
+) -> pd.DataFrame:
     places = _two_groups(posterior, group, reference)
     columns = _core.centrality_difference(
-        posterior.core, own.terms(posterior), places, posterior.watcher()
+        posterior.core, asked.terms(posterior), places, posterior.watcher()
     )
-    table = pd.DataFrame(columns, posterior.pairs.names.rename("variable"))[_COLUMNS]
-    return on_scale(table, scale_name(posterior, own.name, [posterior.groups[k] for k in places]))
+    table = pd.DataFrame(columns, posterior.names)[_COLUMNS]
+    ends = [posterior.groups[place] for place in places]
+    return on_scale(table, difference_scale(posterior.qualified(asked.name), ends))
 
 
-def prior_driven(posterior: Posterior, groups: Iterable[Level]) -> list[bool]:
+def prior_driven(posterior: ComparisonPosterior, groups: Iterable[Level]) -> list[bool]:
     """Which main effects some of `groups` have no data on."""
     support = np.array(posterior.counts.support)
     unused = (support[:, [number(posterior, group) for group in groups]] == 0).any(axis=1)
     lowest = np.cumsum([0, *(len(variable.levels) for variable in posterior.variables)])
     return [
-        own is not None and bool(unused[lowest[own[0]] + np.array([0, own[1]])].any())
-        for own in posterior.schema.categories("main")
+        entry is not None and bool(unused[lowest[entry[0]] + np.array([0, entry[1]])].any())
+        for entry in posterior.schema.categories("main")
     ]
 
 
-def _block(posterior: Posterior, parameters: Parameters) -> str:
+def _block(posterior: ComparisonPosterior, parameters: Parameters) -> str:
     if choice("parameters", parameters, *get_args(Parameters)) != "main":
         return "pairwise"
     if "main" not in posterior.schema.blocks:
@@ -100,7 +104,7 @@ def _block(posterior: Posterior, parameters: Parameters) -> str:
     return "main"
 
 
-def _two_groups(posterior: Posterior, group: object, reference: object) -> list[int]:
+def _two_groups(posterior: ComparisonPosterior, group: object, reference: object) -> list[int]:
     """The places of a group and its reference. Of two groups, either implies the other."""
     if len(labels := posterior.groups) == 2:
         if group is None:
@@ -116,7 +120,7 @@ def _two_groups(posterior: Posterior, group: object, reference: object) -> list[
 
 
 def _described(
-    posterior: Posterior, block: str, table: pd.DataFrame, groups: Iterable[Level]
+    posterior: ComparisonPosterior, block: str, table: pd.DataFrame, groups: Iterable[Level]
 ) -> pd.DataFrame:
     """Adds the labels, and the ends of each pair or the marks of `prior_driven`."""
     if block == "pairwise":

@@ -1,0 +1,128 @@
+"""The report of a comparison: the sections of any network, and those about its groups."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, combinations
+from os import PathLike
+from pathlib import Path
+
+from bgms.compare import differences, methods
+from bgms.compare.grouping import group_name
+from bgms.compare.overall import Overall
+from bgms.compare.plots import ComparisonPlots
+from bgms.compare.posterior import ComparisonPosterior
+from bgms.report import findings, sections, tables
+from bgms.report.analysis import Analysis, ReportOptions
+from bgms.report.blocks import Block, Cells, Code, Figure, Paragraph, Section, Table
+from bgms.report.code import repeating
+from bgms.report.writing import write_page
+from bgms.results.methods import joined
+
+# With more, only their table compares the groups' centralities.
+_MOST_GROUPS_PAIRED = 3
+_NEEDS_ROWS = "The test of the networks as wholes needs the rows, and this fit was saved without."
+
+
+def write_report(
+    posterior: ComparisonPosterior,
+    path: str | PathLike[str],
+    options: ReportOptions,
+    overall: Overall | bool,
+) -> Path:
+    """`overall` is the result of that test, or says whether to run it."""
+    if not isinstance(overall, Overall | bool):
+        kind = type(overall).__name__
+        raise TypeError(f"overall must be True, False or the result of overall(), not {kind}.")
+    report = _Report(posterior, options)
+    return write_page(report.analysis, path, "Comparison of networks", report.sections(overall))
+
+
+class _Report:
+    def __init__(self, posterior: ComparisonPosterior, options: ReportOptions) -> None:
+        self.analysis, self._posterior = Analysis(posterior.network, options), posterior
+        self._plot, self._criteria = ComparisonPlots(posterior.network), self.analysis.criteria
+
+    def sections(self, asked: Overall | bool) -> Iterator[Section]:
+        posterior, analysis, plot = self._posterior, self.analysis, self._plot
+        overall = asked if isinstance(asked, Overall) else None
+        if asked is True and posterior.selects and posterior.withheld is None:
+            seed = posterior.options["seed"]
+            overall = Overall(posterior, self._criteria, None, seed, posterior.watcher())
+        groups, weights = [], {}
+        for label, network in posterior.each_group():
+            groups.append(Analysis(network, analysis.options, f" in {group_name(label)}"))
+            weights[f"In {group_name(label)}"] = network.estimates(standardized=True)["mean"]
+
+        lines = self._findings(overall, is_asked=asked is True)
+        yield "Findings", findings.findings(analysis, lines, groups)
+        yield "Data", sections.data(posterior, differences.covariate_effects)
+        yield "Networks", self._networks(overall)
+        yield "Evidence", chain(sections.evidence(analysis, plot, weights), self._main_effects())
+        yield "Centrality", self._centrality(groups)
+        yield "Convergence", sections.convergence(posterior, plot)
+        yield "Checks", sections.checks(analysis, groups)
+        paragraph = methods.paragraph(posterior, self._criteria)
+        others = [overall.methods()] if overall else []
+        others += [analysis.communities.methods(), "These were the baseline weights."]
+        yield "Methods", sections.with_references(paragraph, [*others, sections.RANKING])
+        code = repeating(posterior, analysis.options.reading, "bgm_compare", ["group"])
+        yield "Code", [Code(code)]
+
+    def _findings(self, overall: Overall | None, is_asked: bool) -> Iterator[str]:
+        analysis, selects = self.analysis, self._posterior.selects
+        if overall is not None:
+            yield " ".join([overall.finding, *overall.warnings])
+        elif is_asked and selects:
+            yield _NEEDS_ROWS
+        if selects:
+            yield from self._verdicts()
+        else:
+            yield "Every difference between the groups was estimated, and none was tested."
+        if analysis.network.has_one_weight:
+            yield from findings.largest(analysis)
+        elif selects and (labels := list(findings.leading(analysis).index)):
+            yield f"The evidence that some groups differ is strongest for {joined(labels)}."
+
+    def _verdicts(self) -> Iterator[str]:
+        counts, size = self.analysis.edges["verdict"].value_counts(), self._criteria.negligible_size
+        tested = f"{len(self.analysis.edges) - len(self._posterior.known)} tested pairs"
+        others = {
+            "absent": "They are equal in {}.",
+            "negligible": f"In {{}}, any difference is too small to matter (within ±{size:g}).",
+        }
+        first = f"The groups clearly differ in {counts['present'] or 'none'} of {tested}."
+        rest = (sentence.format(counts[name]) for name, sentence in others.items() if counts[name])
+        yield " ".join([first, *rest])
+        yield from findings.undecided(counts["undecided"], "equality")
+        if self._posterior.tests_main_effects:
+            verdicts = differences.main_effects(self._posterior, self._criteria)["verdict"]
+            differing = findings.some(verdicts.index[verdicts == "present"])
+            yield f"The main effects clearly differ for {differing or 'no variable'}."
+
+    def _networks(self, overall: Overall | None) -> Iterator[Block]:
+        threshold = self._criteria.evidence_threshold
+        yield Figure(
+            partial(self._plot.groups, evidence_threshold=threshold, groups=self.analysis.groups),
+            "The same pairs in every group, on one layout. Only those with a halo clearly differ; "
+            "any other gap between the panels may be noise.",
+        )
+        if overall is not None:
+            columns = [Cells.of_text("Group", overall.strengths.index)]
+            columns += tables.estimates(overall.strengths, "Global strength")
+            yield Table(columns, "Global strength sums the sizes of all standardised weights.")
+
+    def _main_effects(self) -> Iterator[Block]:
+        if self._posterior.tests_main_effects:
+            table = differences.main_effects(self._posterior, self._criteria)
+            caption = "The evidence that the groups differ in each variable's main effects."
+            yield Table([Cells.of_text("Variable", table.index), *tables.evidence(table)], caption)
+
+    def _centrality(self, groups: list[Analysis]) -> Iterator[Block]:
+        yield Paragraph(sections.STRENGTH)
+        columns = (tables.estimates(group.strength, f"Strength{group.where}") for group in groups)
+        yield tables.variables(self.analysis, list(chain(*columns)))
+        fits_a_page = len(self._posterior.variables) <= sections.MOST_ROWS
+        if fits_a_page and len(groups) <= _MOST_GROUPS_PAIRED:
+            for reference, group in combinations(self._posterior.groups, 2):
+                caption = "It is exactly zero in a draw in which none of a variable's edges differ."
+                yield Figure(partial(self._plot.centrality_difference, group, reference), caption)

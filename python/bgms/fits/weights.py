@@ -1,0 +1,115 @@
+"""The methods that need only the weights of a network."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms.posterior import Posterior
+from bgms.results import centrality, edges
+from bgms.results.centrality import Measure, Sum
+from bgms.results.communities import Communities
+from bgms.results.edges import Common
+from bgms.results.groups import Groups
+from bgms.results.stability import Ranked, Stability
+from bgms.settings import COMMUNITIES
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Weights:
+    """The base of all that users hold: a front on the network of one posterior."""
+
+    posterior: Posterior
+
+    @property
+    def seed(self) -> int:
+        """The seed that reproduces the fit, and the default seed of its checks."""
+        return int(self.posterior.options["seed"])
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """The posterior mean of each weight ω, counting an absent edge as 0."""
+        return edges.matrix(self.posterior.network, "weight")
+
+    @property
+    def standardized(self) -> pd.DataFrame:
+        """The posterior mean of each standardised weight: the pair's partial correlation."""
+        return edges.matrix(self.posterior.network, "standardized")
+
+    def communities(
+        self,
+        resolution: float = COMMUNITIES["resolution"],
+        *,
+        ndraws: int = COMMUNITIES["draws"],
+        cores: int | None = None,
+        display_progress: bool = False,
+    ) -> Communities:
+        """Groups of variables that are tied more strongly to each other than to the rest.
+
+        The Louvain method divides each of at most `ndraws` draws by the sizes of its standardised
+        weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
+        communities. If the weights are changes to a baseline, the baseline is divided.
+        """
+        return Communities(self.posterior.network, resolution, ndraws, cores, display_progress)
+
+
+class Centralities(Weights):
+    """Sums and ranks of the weights."""
+
+    def centrality(
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+    ) -> pd.DataFrame:
+        """How strongly each variable is tied to the others, with 95% intervals.
+
+        Parameters
+        ----------
+        measure
+            "strength" sums the sizes of a variable's weights in every draw, and
+            "expected_influence" the weights with their signs. "bridge_strength" and
+            "bridge_expected_influence" sum over the edges to other groups only.
+        groups
+            For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+        scale
+            Standardised weights put variables of any type on one scale. "weight" sums ω.
+
+        Returns
+        -------
+        A row for each variable. `p_most_central` is the probability that it is the highest.
+        """
+        return centrality.summary(self.posterior.network, Sum(measure, groups, scale))
+
+    def centrality_draws(
+        self,
+        measure: Measure = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+    ) -> "xr.DataArray":
+        """Every draw of a `centrality` (chain × draw × variable)."""
+        return centrality.draws(self.posterior.network, Sum(measure, groups, scale))
+
+    def stability(
+        self,
+        measure: Ranked = "strength",
+        *,
+        groups: Groups | None = None,
+        scale: Common = "standardized",
+        top: int | None = None,
+    ) -> Stability:
+        """For each two variables or edges, the probability that one exceeds the other; and ranks.
+
+        Parameters
+        ----------
+        measure
+            Any of `centrality` ranks variables. "weight" and "absolute_weight" rank edges.
+        groups, scale
+            As in `centrality`.
+        top
+            How many to list: by default all variables, or the 25 edges of largest size.
+        """
+        return Stability(self.posterior.network, measure, groups, scale, top)

@@ -1,0 +1,83 @@
+"""One network of a posterior. Edge tables, centrality, plots and exports are functions of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bgms.posterior.labels import Pairs
+from bgms.settings import Criteria
+
+if TYPE_CHECKING:
+    from bgms.posterior.value import Posterior
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    """How tables, figures and reports speak of a network. The defaults suit ordinary edges."""
+
+    weight: str = "weight"
+    edge: str = "an edge"
+    # The name of a scale for these weights, given its usual name.
+    scale: Callable[[str], str] = str
+    # The verdicts that have other words here. Tables show those in a column `conclusion`.
+    conclusions: Mapping[str, str] = field(default_factory=dict)
+    if_present: str = "the edge is present"
+    # What forced pairs, and forbidden ones, are taken to be.
+    if_known: tuple[str, str] = ("to be edges", "to be no edges")
+    # The subject of the counts of verdicts, and any lines that follow them.
+    tallied: str = "Edges"
+    caveats: tuple[str, ...] = ()
+    # What is tested by each family that goes with the network and has an indicator per variable.
+    by_variable: Mapping[str, str] = field(default_factory=dict)
+    strongest: str = "The largest standardised weights, with 95% intervals"
+    untested: str = "No edge selection: every weight is estimated, and none is tested"
+    selection_option: str = "edge_selection"
+    # What follows the number in "a design effect of 1.50".
+    design_effect_for: str = ""
+
+    def verdict(self, verdict: str) -> str:
+        return self.conclusions.get(verdict, verdict)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A `block` of weights over pairs, and the `family` of indicators that tests them, if any.
+
+    If its weights are changes to those of another network, that is its `baseline`.
+    """
+
+    posterior: "Posterior"
+    name: str
+    block: str
+    family: str | None
+    wording: Wording = Wording()
+    baseline: "Network | None" = None
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.posterior.schema.pairs_of(self.block)
+
+    @property
+    def selects(self) -> bool:
+        """Whether its indicators were sampled."""
+        return self.family is not None and self.posterior.selects
+
+    @property
+    def has_one_weight(self) -> bool:
+        """Whether a pair has one weight, and not several under one indicator."""
+        return self.posterior.schema.blocks[self.block].ndim == 1
+
+    def estimates(self, standardized: bool = False) -> pd.DataFrame:
+        """A row for each pair. If a pair has several weights, the first of all pairs come first."""
+        return self.posterior.estimates(self.block, standardized)
+
+    def evidence(self, criteria: Criteria = Criteria()) -> pd.DataFrame:
+        """A row for the indicator of each pair."""
+        if self.family is None:
+            raise ValueError(f"The network {self.name!r} is estimated, but not tested.")
+        return self.posterior.evidence(self.family, criteria)
+
+    def scale_name(self, scale: str) -> str:
+        return self.wording.scale(self.posterior.qualified(scale))
