@@ -13,7 +13,7 @@ from bgms.messages import Message, Option
 from bgms.planning import for_core
 from bgms.posterior import Posterior
 from bgms.settings import Settings
-from bgms.storage.resumption import Rows
+from bgms.storage.resumption import encrypt
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def keep(posterior: Posterior, checkpoint: str | PathLike[str]) -> None:
         if not isinstance(checkpoint, Checkpoint) or checkpoint.data:
             storage.save(posterior, checkpoint)
         else:
-            state = Rows(posterior.data).encrypted(posterior.core.checkpoint())
+            state = encrypt(posterior.core.checkpoint(), posterior.data)
             storage.save(posterior.without_rows(), checkpoint, state)
     except Exception as error:
         warn(
@@ -72,7 +72,7 @@ def resumed(
     """The chains in the checkpoint, if there is one. Any other file is left as it is."""
     if not atomic.destination(checkpoint).exists():
         return None
-    stored = storage.load(checkpoint, Rows(data))
+    stored = storage.load(checkpoint, data)
     if stored.withheld is not None:
         differing = ["data, or that was saved without the means to go on"]
     else:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bgms.arguments import whole
 from bgms.checks import Sensitivity
-from bgms.compare import differences, methods, summary
+from bgms.compare import differences, methods
 from bgms.compare.differences import Parameters
 from bgms.compare.group import GroupNetwork
 from bgms.compare.grouping import category_support
@@ -209,7 +209,7 @@ class Comparison(Results):
 
     def summary(self) -> Summary:
         """Tables of the baselines, the contrasts and the indicators, with their diagnostics."""
-        return summary.summary(self.posterior)
+        return differences.summary(self.posterior)
 
     def draws(self, name: str, group: Level | None = None) -> "xr.DataArray":
         """Every draw of the differences in "pairwise" or "standardized" weights, or "main" effects.

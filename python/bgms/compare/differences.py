@@ -1,4 +1,4 @@
-"""The tables of a comparison: by group, and between two groups."""
+"""The tables of a comparison: by group, between two groups, and its summary."""
 
 from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
@@ -15,6 +15,8 @@ from bgms.data.labels import as_level, key_for
 from bgms.results import design, edges
 from bgms.results.centrality import Sum
 from bgms.results.edges import ESTIMATES, STANDARDIZED, WEIGHT, on_scale
+from bgms.results.summary import finished, parameter_tables
+from bgms.results.tables import Summary
 from bgms.settings import Criteria
 
 Parameters: TypeAlias = Literal["pairwise", "standardized", "main"]
@@ -85,7 +87,29 @@ def of_centrality(
     return on_scale(table, difference_scale(posterior.qualified(asked.name), ends))
 
 
-def prior_driven(posterior: ComparisonPosterior, groups: Iterable[Level]) -> list[bool]:
+def summary(posterior: ComparisonPosterior) -> Summary:
+    network = posterior.network
+    tables = parameter_tables(posterior.networks["baseline"], "baseline_main")
+    tables |= {f"{name}_diff": table for name, table in parameter_tables(network, "main").items()}
+    if "main_diff" in tables:
+        marks = _prior_driven(posterior, posterior.groups) * (len(posterior.groups) - 1)
+        tables["main_diff"] = tables["main_diff"].assign(prior_driven=marks)
+    selected = ["standardized_diff", "pairwise_diff"] if posterior.selects else []
+    selected += ["main_diff"] * posterior.tests_main_effects
+    titles = {
+        "main": "Baseline main effects",
+        "standardized": "Baseline standardised weights",
+        "pairwise": "Baseline weights",
+        "main_diff": f"Differences: {network.scale_name('main effects')}",
+        "standardized_diff": f"Differences, zeros included: {network.scale_name(STANDARDIZED)}",
+        "pairwise_diff": f"Differences, zeros included: {network.scale_name(WEIGHT)}",
+        "indicator": "Whether the groups differ",
+        "difference_prior": "What the prior of the differences learned",
+    }
+    return finished(posterior, tables, selected, "difference_prior", titles, covariate_effects)
+
+
+def _prior_driven(posterior: ComparisonPosterior, groups: Iterable[Level]) -> list[bool]:
     """Which main effects some of `groups` have no data on."""
     support = np.array(posterior.counts.support)
     unused = (support[:, [number(posterior, group) for group in groups]] == 0).any(axis=1)
@@ -106,13 +130,10 @@ def _block(posterior: ComparisonPosterior, parameters: Parameters) -> str:
 
 def _two_groups(posterior: ComparisonPosterior, group: object, reference: object) -> list[int]:
     """The places of a group and its reference. Of two groups, either implies the other."""
-    if len(labels := posterior.groups) == 2:
-        if group is None:
-            group = labels[
-                1 if reference is None else 1 - number(posterior, reference, "reference")
-            ]
-        if reference is None:
-            reference = labels[1 - number(posterior, group)]
+    if len(labels := posterior.groups) == 2 and group is None:
+        group = labels[1 if reference is None else 1 - number(posterior, reference, "reference")]
+    if len(labels) == 2 and reference is None:
+        reference = labels[1 - number(posterior, group)]
     places = [number(posterior, group), number(posterior, reference, "reference")]
     if places[0] == places[1]:
         raise ValueError(f"group and reference must differ, but both are {group!r}.")
@@ -126,5 +147,5 @@ def _described(
     if block == "pairwise":
         table = pd.concat([pd.DataFrame(posterior.pairs.ends), table], axis=1)
     else:
-        table = table.assign(prior_driven=prior_driven(posterior, groups))
+        table = table.assign(prior_driven=_prior_driven(posterior, groups))
     return table.set_axis(posterior.schema.indexes(block)[0])

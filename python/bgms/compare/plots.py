@@ -71,18 +71,14 @@ class ComparisonPlots(EdgePlots):
         count = among(tables[0], names)["marked"].sum()
         marks = f"{count} different (BF ≥ {evidence_threshold:g}); the rest may be equal"
         marks = marks if self._selection else "differences were not tested"
+        titles = shorten(map(group_name, posterior.groups), 30)
         panels = [
-            Panel(f"{name} (n = {rows})", among(table[shown], names))
-            for name, rows, table in zip(
-                shorten(map(group_name, posterior.groups), 30),
-                posterior.counts.by_group,
-                tables,
-                strict=True,
-            )
+            Panel(f"{title} (n = {rows})", among(table[shown], names))
+            for title, rows, table in zip(titles, posterior.counts.by_group, tables, strict=True)
         ]
         overlays = Overlays(marks=marks, edge_labels=flag("edge_labels", edge_labels))
         style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
-        return self._draw(names, panels, groups, overlays, scale=tables[0].attrs["scale"], **style)
+        return self._draw(names, panels, groups, overlays, tables[0].attrs["scale"], False, **style)
 
     def intervals(  # type: ignore[override]
         self,

@@ -1,7 +1,7 @@
 """The plots of a fit."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias, Union
 
 import numpy as np
@@ -94,18 +94,9 @@ class EdgePlots:
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
         is_matrix = choice("dense", dense, "matrix", "network") == "matrix"
-        return self._draw(
-            names,
-            panels,
-            groups,
-            Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
-            blocks=(lambda: self._blocks(groups, names)) if is_matrix else None,
-            scale=edges.attrs["scale"],
-            layout=layout,
-            labels=labels,
-            width=width,
-            ax=ax,
-        )
+        overlays = Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels))
+        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
+        return self._draw(names, panels, groups, overlays, edges.attrs["scale"], is_matrix, **style)
 
     def network(
         self,
@@ -128,17 +119,10 @@ class EdgePlots:
         """
         names = self._chosen(variables)
         edges = self._all_edges(Criteria(evidence_threshold), scale, names)
-        return self._draw(
-            names,
-            [self._panel(graph, edges, evidence_threshold)],
-            groups,
-            Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels)),
-            scale=edges.attrs["scale"],
-            layout=layout,
-            labels=labels,
-            width=width,
-            ax=ax,
-        )
+        panels = [self._panel(graph, edges, evidence_threshold)]
+        overlays = Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels))
+        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
+        return self._draw(names, panels, groups, overlays, edges.attrs["scale"], False, **style)
 
     def matrix(
         self,
@@ -255,8 +239,12 @@ class EdgePlots:
         panels: list[Panel],
         groups: Groups | None,
         overlays: Overlays,
+        scale: str,
+        dense_as_matrix: bool,
         **options: Any,
     ) -> Drawing:
+        if dense_as_matrix:
+            options["blocks"] = partial(self._blocks, groups, names)
         if groups is not None:
             codes = assign_groups(groups, self._names).codes
             members = [
@@ -266,7 +254,9 @@ class EdgePlots:
             groups = {label: chosen for label, chosen in members if chosen} or None
         if (baseline := self._network.baseline) is not None:
             options["springs"] = among(tables.table(baseline), names)
-        return draw_networks(names, panels, groups=groups, overlays=overlays, **options)
+        return draw_networks(
+            names, panels, groups=groups, overlays=overlays, scale=scale, **options
+        )
 
     def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
         names = self._names if variables is None else prediction.listed(variables, self._names)
@@ -301,14 +291,17 @@ class EdgePlots:
 
     def _predictability(self) -> "pd.Series[float]":
         self._posterior.rows("Predictability")
-        table = prediction.predictability(self._posterior)
-        return prediction.as_rings(table)
+        return prediction.as_rings(prediction.predictability(self._posterior))
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
         shown = edges[in_graph(edges, graph)]
-        forced = sum(shown["verdict"] == "forced") if graph == "present" and self._selection else 0
-        given = f", {forced} forced" if forced else ""
-        return Panel(self._describe(graph, len(shown) - forced, threshold) + given, shown)
+        if not self._selection:
+            return Panel("All weights (no edge selection)", shown)
+        forced = sum(shown["verdict"] == "forced") * (graph == "present")
+        count = f"{len(shown) - forced} edge{'s' * (len(shown) - forced != 1)}"
+        present = f"{count} present (BF ≥ {threshold:g})" + f", {forced} forced" * bool(forced)
+        titles = {"present": present, "median": f"Median probability graph: {count}"}
+        return Panel(titles.get(graph, "All weights"), shown)
 
     def _largest(self, edges: pd.DataFrame, top: int, **options: Any) -> Drawing:
         shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
@@ -325,14 +318,6 @@ class EdgePlots:
                 'network. Use scale="standardized", or plot.intervals() for those pairs.'
             )
         return edges
-
-    def _describe(self, graph: Graph, count: int, threshold: float) -> str:
-        edges = f"{count} edge{'s' * (count != 1)}"
-        if not self._selection:
-            return "All weights (no edge selection)"
-        if graph == "present":
-            return f"{edges} present (BF ≥ {threshold:g})"
-        return f"Median probability graph: {edges}" if graph == "median" else "All weights"
 
     def _pair(self, a: Name, b: Name) -> int:
         if unknown := [name for name in (a, b) if name not in self._names]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from markupsafe import Markup
 
@@ -15,20 +15,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Heading:
-    kind: ClassVar = "heading"
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    kind: ClassVar = "paragraph"
     text: str
     is_warning: bool = False
 
 
 @dataclass(frozen=True)
 class Items:
-    kind: ClassVar = "items"
     lines: Sequence[str]
 
 
@@ -36,7 +33,6 @@ class Items:
 class Code:
     """With a `summary`, it is folded away on screen, and not printed."""
 
-    kind: ClassVar = "code"
     lines: Sequence[str]
     summary: str | None = None
 
@@ -53,7 +49,6 @@ class Figure:
 class Picture:
     """A figure that was drawn. One that `has_spots` points to the rows of tables."""
 
-    kind: ClassVar = "picture"
     svg: Markup
     caption: str
     has_spots: bool
@@ -94,7 +89,6 @@ class Table:
     """`ids` name the rows that figures point to. One with `filters` can be searched, and narrowed
     to each of them, which is a text of the last column."""
 
-    kind: ClassVar = "table"
     columns: Sequence[Cells]
     caption: str = ""
     ids: Sequence[str] | None = None

@@ -75,6 +75,7 @@ def _render(posterior: Posterior, title: str, sections: Iterator[Section]) -> st
         finalize=_spelled_out,
     )
     environment.filters["sort_key"] = _sort_key
+    environment.tests["kind"] = lambda block, name: type(block).__name__ == name
     drawn = [
         (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
         for heading, blocks in sections

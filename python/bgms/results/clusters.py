@@ -1,14 +1,13 @@
 """How the variables fall into blocks."""
 
 import math
-import textwrap
 
 import pandas as pd
 
 from bgms import _core
 from bgms.arguments import whole
 from bgms.posterior import Posterior
-from bgms.terminal import printable
+from bgms.results.tables import format_lines
 
 _COUNTS_SHOWN = 5
 
@@ -71,5 +70,4 @@ class Clusters:
                 for block, members in self.mean_partition.groupby(self.mean_partition)
             ),
         ]
-        shown = map(printable, lines)
-        return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in shown)
+        return format_lines(lines)

@@ -1,7 +1,5 @@
 """Groups of variables that are tied more strongly to each other than to the rest."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,8 +8,8 @@ from bgms import _core
 from bgms.arguments import positive, whole
 from bgms.posterior import Network
 from bgms.results import references
+from bgms.results.tables import format_lines
 from bgms.settings import COMMUNITIES
-from bgms.terminal import printable
 
 
 class Communities:
@@ -81,5 +79,4 @@ class Communities:
         for community, members in self.stability.groupby(self.partition):
             listed = (f"{name} ({share:.2f})" for name, share in members.items())
             lines.append(f"  {community}: {', '.join(listed)}")
-        shown = map(printable, lines)
-        return "\n".join(textwrap.fill(line, 100, subsequent_indent="     ") for line in shown)
+        return format_lines(lines, 5)

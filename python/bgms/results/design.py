@@ -22,24 +22,15 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
     return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
 
 
-def _term(
-    covariate: Variable, place: int | None, at: float | None
-) -> tuple[object, object, object]:
+def _term(covariate: Variable, place: int | None, at: float | None) -> tuple[object, ...]:
     """The term, the covariate and the level. The effect of two labels is that of the higher."""
+    name, levels = covariate.name, covariate.levels
     if at is not None:
-        value = covariate.levels[int(at)] if covariate.levels else as_level(at)
-        return f"{covariate.name} (at {value})", covariate.name, value
+        value = levels[int(at)] if levels else as_level(at)
+        return f"{name} (at {value})", name, value
     if place is not None:
-        return (
-            f"{covariate.name} ({covariate.levels[place]})",
-            covariate.name,
-            covariate.levels[place],
-        )
-    return (
-        covariate.name,
-        covariate.name,
-        covariate.levels[1] if covariate.type == "binary" else None,
-    )
+        return f"{name} ({levels[place]})", name, levels[place]
+    return name, name, levels[1] if covariate.type == "binary" else None
 
 
 def design_effect(posterior: Posterior) -> float:
@@ -70,14 +61,12 @@ def has_curves(posterior: Posterior) -> bool:
     return any(map(plan.curve, places)) or _core.interaction_terms(plan) > 0
 
 
-def sampling_design(posterior: Posterior) -> str | None:
-    """Such as "sampling weights and 40 clusters"."""
+def sampling_design(posterior: Posterior) -> str:
+    """Such as "sampling weights and 40 clusters"; empty if there are neither."""
     design = posterior.data.design
     parts = ["sampling weights"] * (design.weights is not None)
-    return (
-        " and ".join(parts + [f"{design.cluster_count} clusters"] * bool(design.cluster_count))
-        or None
-    )
+    parts += [f"{design.cluster_count} clusters"] * bool(design.cluster_count)
+    return " and ".join(parts)
 
 
 def cost(posterior: Posterior) -> str:

@@ -25,7 +25,7 @@ _TITLES = {
 
 
 def of_network(posterior: Posterior) -> Summary:
-    tables = parameters(posterior.network, "main")
+    tables = parameter_tables(posterior.network, "main")
     if continuous.DIAGONAL in posterior.schema.blocks:
         tables |= continuous.Continuous(posterior).tables()
     selected = ["standardized", "pairwise", "partial_correlation"] if posterior.selects else []
@@ -45,7 +45,7 @@ def learned(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index(names, name="parameter")).drop(columns=_PARTIAL)
 
 
-def parameters(network: Network, main: str) -> dict[str, pd.DataFrame]:
+def parameter_tables(network: Network, main: str) -> dict[str, pd.DataFrame]:
     """The tables of a network's weights, and of its block of `main` effects if that exists."""
     blocks = {"main": main, "standardized": network.block, "pairwise": network.block}
     return {

@@ -1,7 +1,8 @@
 """How tables print."""
 
 import math
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
@@ -12,6 +13,14 @@ from bgms.terminal import printable
 def format_title(title: str) -> str:
     """A title as text. Our words keep to Windows-1252, which lacks "ω" and the minus sign."""
     return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
+
+
+def format_lines(lines: Iterable[str], indent: int = 4) -> str:
+    """Lines as text. One that is too long goes on below, indented."""
+    hanging = " " * indent
+    return "\n".join(
+        textwrap.fill(printable(line), 100, subsequent_indent=hanging) for line in lines
+    )
 
 
 def format_bf(log_bf: float) -> str:

@@ -1,6 +1,5 @@
 """A fit in plain text."""
 
-import textwrap
 from collections import defaultdict
 
 import pandas as pd
@@ -9,9 +8,8 @@ from bgms.posterior import VERDICTS, Network, Posterior, Wording
 from bgms.results import design
 from bgms.results import edges as tables
 from bgms.results.continuous import censored, margins, wild_values
-from bgms.results.tables import format_table, format_title
+from bgms.results.tables import format_lines, format_table, format_title
 from bgms.settings import Criteria
-from bgms.terminal import printable
 
 METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
 _EDGES_SHOWN = 10
@@ -30,9 +28,7 @@ def heading(posterior: Posterior, *, warnings: bool = True) -> str:
         run_line(posterior),
         *(f"Warning: {message}" for message in posterior.warnings if warnings),
     ]
-    return "\n".join(
-        textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in lines
-    )
+    return format_lines(lines)
 
 
 def overview(posterior: Posterior) -> str:

@@ -11,9 +11,9 @@ from os import PathLike
 from pathlib import Path
 
 from bgms import atomic, interrupts
+from bgms.data import CodedTable
 from bgms.posterior import Posterior
 from bgms.storage import format_1, format_2, format_3
-from bgms.storage.resumption import Rows
 from bgms.storage.shield import Shield
 
 # The reader of each version. Only the last is written.
@@ -38,7 +38,7 @@ def save(posterior: Posterior, path: str | PathLike[str], encrypted: bytes | Non
     atomic.write_by(path, fill)
 
 
-def load(path: str | PathLike[str], rows: Rows | None = None) -> Posterior:
+def load(path: str | PathLike[str], rows: CodedTable | None = None) -> Posterior:
     """A file with an encrypted state takes these `rows`, if they are the ones that it left out."""
     path = Path(path).expanduser()
     image = _verified_image(path)
@@ -63,7 +63,7 @@ def _verified_image(path: Path) -> bytes:
     return image
 
 
-def _parsed(image: bytes, path: Path, rows: Rows | None) -> Posterior:
+def _parsed(image: bytes, path: Path, rows: CodedTable | None) -> Posterior:
     """A separate function, so that h5py's objects are finalised while signals are put off."""
     import xarray as xr
 

@@ -18,7 +18,7 @@ from bgms.progress import Watcher
 from bgms.results import draws
 from bgms.results.design import design_effect
 from bgms.settings import MODEL, SAMPLER, Settings
-from bgms.storage.resumption import Rows
+from bgms.storage.resumption import decrypt
 from bgms.terminal import escape_controls
 
 if TYPE_CHECKING:
@@ -62,36 +62,26 @@ def write(posterior: Posterior, file: IOBase, encrypted: bytes | None) -> None:
 
 
 def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
-    schema, data, (model, sampler) = (
-        posterior.schema,
-        posterior.data,
-        posterior.core.plan().settings(),
-    )
+    schema, data = posterior.schema, posterior.data
+    model, sampler = posterior.core.plan().settings()
     arrays: dict[str, Any] = {
         "missing": ("variable", np.array(data.missing, np.int64)),
         "checkpoint": ("checkpoint_byte", np.frombuffer(posterior.core.checkpoint(), np.uint8)),
-        **{
-            name: draws.draws(posterior, name).variable
-            for name in _core.hyperparameter_draws(posterior.core)
-        },
     }
+    for name in _core.hyperparameter_draws(posterior.core):
+        arrays[name] = draws.draws(posterior, name).variable
     if reference_scales := model.pop("reference_scales", None):
-        arrays |= {
-            f"prior_{key}": ("variable", [scale[key] for scale in reference_scales])
-            for key in _REFERENCE_SCALES
-        }
+        for key in _REFERENCE_SCALES:
+            arrays[f"prior_{key}"] = "variable", [scale[key] for scale in reference_scales]
     for setting in _stratified(model):
         del setting["membership"]
     if posterior.withheld is None:
-        arrays |= {
-            "coded_data": (("row", "variable"), data.values),
-            "kept": ("given_row", data.kept.astype(np.int8)),
-        }
+        arrays["coded_data"] = ("row", "variable"), data.values
+        arrays["kept"] = "given_row", data.kept.astype(np.int8)
         arrays |= _stored_index(data.index)
         arrays |= {"group": ("row", data.strata.membership.astype(np.int64))} if data.strata else {}
-        arrays |= {
-            _DESIGN[key][0]: (_DESIGN[key][1], array) for key, array in data.design.arrays.items()
-        }
+        for key, array in data.design.arrays.items():
+            arrays[_DESIGN[key][0]] = _DESIGN[key][1], array
     if len(inflation := np.array(posterior.core.plan().widening())):
         for name, slots in schema.blocks.items():
             dimensions = [index.name for index in schema.indexes(name)]
@@ -103,6 +93,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     indexes = [index for name in schema.blocks for index in schema.indexes(name)]
     coords = {str(axis.name): (str(axis.name), _text(axis)) for axis in [*indexes, posterior.names]}
     coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
+    design = asdict(data.design.rows(slice(0))) | {"arrays": list(data.design.arrays)}
     described = {
         "settings": _keyed(posterior.settings),
         "model": model,
@@ -110,12 +101,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "variables": [asdict(variable) for variable in data.variables],
         "groups": data.strata.labels if data.strata else (),
         "rows": asdict(posterior.counts),
-        "design": {
-            key: value
-            for key, value in asdict(data.design.rows(slice(0))).items()
-            if key not in _DESIGN
-        }
-        | {"arrays": list(data.design.arrays)},
+        "design": {key: value for key, value in design.items() if key not in _DESIGN},
     }
     dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
     attributes = {
@@ -129,28 +115,19 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     )
 
 
-def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
-    def attribute(name: str) -> Any:
-        return json.loads(dataset.attrs[name], object_hook=lambda raw: dict(raw.get(_PAIRS, raw)))
-
-    model, sampler = attribute("model"), attribute("sampler")
+def read(dataset: "xr.Dataset", rows: CodedTable | None = None) -> Posterior:
+    model, sampler = _attribute(dataset, "model"), _attribute(dataset, "sampler")
     if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
     if "prior_centre" in dataset:
-        columns = zip(
-            *(dataset[f"prior_{key}"].to_numpy().tolist() for key in _REFERENCE_SCALES), strict=True
-        )
-        model["reference_scales"] = [
-            dict(zip(_REFERENCE_SCALES, scale, strict=True)) for scale in columns
-        ]
-    data = _table(
-        dataset, _variables(attribute("variables")), attribute("design"), attribute("groups")
-    )
-    withheld = None if "coded_data" in dataset else RowCounts(**attribute("rows"))
+        columns = {key: dataset[f"prior_{key}"].to_numpy() for key in _REFERENCE_SCALES}
+        model["reference_scales"] = pd.DataFrame(columns).to_dict("records")
+    data = _table(dataset)
+    withheld = None if "coded_data" in dataset else RowCounts(**_attribute(dataset, "rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
-    if rows is not None and (state := rows.decrypted(dataset[ENCRYPTED].to_numpy().tobytes())):
+    if rows is not None and (state := decrypt(dataset[ENCRYPTED].to_numpy().tobytes(), rows)):
         # The rows come as codes, so the labels of the file stay, for the caller to check.
-        data, withheld, checkpoint = replace(rows.data, variables=data.variables), None, state
+        data, withheld, checkpoint = replace(rows, variables=data.variables), None, state
     for setting in _stratified(model):
         setting["membership"] = data.strata.membership.tolist() if data.strata else []
     restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
@@ -161,7 +138,11 @@ def read(dataset: "xr.Dataset", rows: Rows | None = None) -> Posterior:
         )
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
-    return Posterior(restoration.finish(Watcher()), data, attribute("settings"), withheld)
+    return Posterior(restoration.finish(Watcher()), data, _attribute(dataset, "settings"), withheld)
+
+
+def _attribute(dataset: "xr.Dataset", name: str) -> Any:
+    return json.loads(dataset.attrs[name], object_hook=lambda raw: dict(raw.get(_PAIRS, raw)))
 
 
 def _stratified(model: Settings) -> list[Settings]:
@@ -173,12 +154,12 @@ def _variables(described: list[dict[str, Any]]) -> tuple[Variable, ...]:
     return tuple(replace(Variable(**entry), levels=tuple(entry["levels"])) for entry in described)
 
 
-def _table(
-    dataset: "xr.Dataset", variables: tuple[Variable, ...], design: Settings, groups: list[Any]
-) -> CodedTable:
+def _table(dataset: "xr.Dataset") -> CodedTable:
     def array(name: str, *width: int) -> NDArray[Any]:
         return dataset[name].to_numpy() if "coded_data" in dataset else np.empty((0, *width))
 
+    design, groups = _attribute(dataset, "design"), _attribute(dataset, "groups")
+    variables = _variables(_attribute(dataset, "variables"))
     design["covariates"] = _variables(design["covariates"])
     for key in design.pop("arrays"):
         design[key] = array(_DESIGN[key][0], *[len(design["covariates"])] * (key == "values"))

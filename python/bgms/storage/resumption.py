@@ -8,7 +8,6 @@ The cipher adds the output of SHAKE-256 for that key and a random nonce to the b
 import hashlib
 import secrets
 import zlib
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,31 +18,23 @@ _NONCE_LENGTH = 16
 _PROOF = bytes(32)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A coded table, as the key to a state."""
+def encrypt(state: bytes, rows: CodedTable) -> bytes:
+    nonce = secrets.token_bytes(_NONCE_LENGTH)
+    return nonce + _ciphered(_PROOF + zlib.compress(state, 1), rows, nonce)
 
-    data: CodedTable
 
-    def encrypted(self, state: bytes) -> bytes:
-        nonce = secrets.token_bytes(_NONCE_LENGTH)
-        return nonce + self._ciphered(_PROOF + zlib.compress(state, 1), nonce)
+def decrypt(stored: bytes, rows: CodedTable) -> bytes | None:
+    """The state, unless it was encrypted with other rows."""
+    plain = _ciphered(stored[_NONCE_LENGTH:], rows, stored[:_NONCE_LENGTH])
+    return zlib.decompress(plain[len(_PROOF) :]) if plain.startswith(_PROOF) else None
 
-    def decrypted(self, stored: bytes) -> bytes | None:
-        """The state, unless it was encrypted with other rows."""
-        plain = self._ciphered(stored[_NONCE_LENGTH:], stored[:_NONCE_LENGTH])
-        return zlib.decompress(plain[len(_PROOF) :]) if plain.startswith(_PROOF) else None
 
-    def _ciphered(self, content: bytes, nonce: bytes) -> bytes:
-        stream = hashlib.shake_256(self._key() + nonce).digest(len(content))
-        return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
-
-    def _key(self) -> bytes:
-        key, strata = hashlib.sha256(), self.data.strata
-        membership = strata.membership if strata else ()
-        for given in (self.data.values, membership, *self.data.design.arrays.values()):
-            values = np.asarray(given, "<f8")
-            key.update(repr(values.shape).encode())
-            # A NaN has many bit patterns, and a coded table has no infinite value.
-            key.update(np.nan_to_num(values, nan=np.inf).tobytes())
-        return key.digest()
+def _ciphered(content: bytes, rows: CodedTable, nonce: bytes) -> bytes:
+    key, membership = hashlib.sha256(), rows.strata.membership if rows.strata else ()
+    for given in (rows.values, membership, *rows.design.arrays.values()):
+        values = np.asarray(given, "<f8")
+        key.update(repr(values.shape).encode())
+        # A NaN has many bit patterns, and a coded table has no infinite value.
+        key.update(np.nan_to_num(values, nan=np.inf).tobytes())
+    stream = hashlib.shake_256(key.digest() + nonce).digest(len(content))
+    return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
