@@ -9,7 +9,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import bgms
-from bgms.planning import Shelf
+from bgms.planning import EngineCache
 from tests.priors import PLAIN
 
 METHODS = "calibrated", "surface", "additive"
@@ -131,7 +131,7 @@ def test_fits_without_zratios_or_without_the_gauge_have_no_diagnostics(data):
 def test_draws_ignore_threads_and_what_the_process_has_kept(data, method, monkeypatch):
     results = []
     for cores in 1, 2:
-        monkeypatch.setattr("bgms.planning.SHELF", Shelf())
+        monkeypatch.setattr("bgms.planning.ENGINE_CACHE", EngineCache())
         results += [fit(data, cores=cores, zratio_method=method) for _ in ("cold", "warm")]
     for result in results:
         assert result.draws("pairwise").equals(results[0].draws("pairwise"))
@@ -140,7 +140,7 @@ def test_draws_ignore_threads_and_what_the_process_has_kept(data, method, monkey
 
 
 def test_constants_are_built_once_for_a_cell_whatever_the_scale(data, monkeypatch, capsys):
-    monkeypatch.setattr("bgms.planning.SHELF", Shelf())
+    monkeypatch.setattr("bgms.planning.ENGINE_CACHE", EngineCache())
     for scale in 1, 0.3:
         fit(data, interaction_prior=bgms.normal_prior(scale), display_progress=True)
         assert ("Normalising the graph prior" in capsys.readouterr().err) == (scale == 1)

@@ -12,8 +12,8 @@ from bgms.progress import Watcher
 from bgms.settings import Settings
 
 
-class Shelf:
-    """The Z-ratio engines that were used last. The cache of each can grow to a few megabytes."""
+class EngineCache:
+    """The Z-ratio engines that were used last. Each engine's table can grow to a few megabytes."""
 
     _MOST = 16
 
@@ -33,16 +33,16 @@ class Shelf:
                 del self._by_recipe[next(iter(self._by_recipe))]
 
 
-SHELF = Shelf()
+ENGINE_CACHE = EngineCache()
 
 
 def make_plan(
     table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher
 ) -> _core.Plan:
     watcher.announce("planning")
-    plan = _core.Plan(*for_core(table), model, sampler, SHELF.engines(), watcher)
+    plan = _core.Plan(*for_core(table), model, sampler, ENGINE_CACHE.engines(), watcher)
     if (engine := plan.engine()) is not None:
-        SHELF.keep(engine)
+        ENGINE_CACHE.keep(engine)
     return plan
 
 

@@ -36,7 +36,7 @@ def difference_scale(scale: str, ends: Sequence[Level]) -> str:
 
 
 class ComparisonPosterior(Posterior):
-    """It has two networks, the "baseline" and the "differences", and can show each group's."""
+    """A posterior with two networks, "baseline" and "differences", which give each group's."""
 
     BY_ROW = ("group", *Posterior.BY_ROW)
 

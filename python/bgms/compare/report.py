@@ -18,7 +18,7 @@ from bgms.report.code import repeating
 from bgms.report.writing import write_page
 from bgms.results.methods import joined
 
-# With more, only their table compares the groups' centralities.
+# With more groups, the differences in centrality get no figures.
 _MOST_GROUPS_PAIRED = 3
 _NEEDS_ROWS = "The test of the networks as wholes needs the rows, and this fit was saved without."
 

@@ -129,7 +129,7 @@ def _list_or_show(show: Callable[..., None], warning: Warning | str, *origin: ob
 
 
 def new_figure() -> Figure:
-    """One that is not laid out, whatever the user's defaults."""
+    """A figure without automatic layout, whatever the user's defaults."""
     if _MISSING_GLYPHS.get() is not None:
         figure = FigureCanvasAgg(Figure()).figure
     else:
@@ -141,7 +141,7 @@ def new_figure() -> Figure:
 
 
 def figure_width(width: Width, natural: float, ax: AxesLike) -> float:
-    """In points. By default it is the `natural` one, but between one column and two."""
+    """The width in points: by default the `natural` one, kept between one column and two."""
     if width is None:
         return min(max(natural, ONE_COLUMN), TWO_COLUMNS)
     if ax is not None:

@@ -54,7 +54,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class LineWidths:
-    """In proportion to weights, but never too thin to see."""
+    """Line widths that are in proportion to weights, but never too thin to see."""
 
     heaviest: float
     thickest: float
@@ -129,7 +129,7 @@ class GraphAxes:
         return Spots(self._ax, self._names, self._names, self._points[:, None], nodes.outer / 2 + 1)
 
     def draw_rings(self, shares: NDArray[np.float64]) -> None:
-        """Clockwise from the top."""
+        """Fill each node's ring to its share, clockwise from the top."""
         radius, (x, y) = (self._nodes.diameter + self._nodes.outer) / 4, self._points.T
         track = {"facecolors": "none", "edgecolors": PALE, "linewidths": RING["linewidth"]}
         self._ax.scatter(x, y, (2 * radius) ** 2, zorder=2.5, clip_on=False, **track)

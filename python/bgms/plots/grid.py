@@ -36,7 +36,7 @@ class CellGrid:
 
     @classmethod
     def fit(cls, labels: Sequence[Label], side: float, numbered: bool = False) -> Self:
-        """For a square of this `side`, labels included."""
+        """The grid that fills a square of this `side`, labels included."""
         count = len(labels)
         room = min(side - count * _LINE, 0.42 * side) - _PAD
         names = cut_to(labels, max(room, _LEAST_ROOM))
@@ -97,7 +97,7 @@ class CellGrid:
 
 
 def natural_width(labels: Sequence[Label]) -> float:
-    """That of a figure with one table."""
+    """The width that suits a figure with one table."""
     return widest(cut_to(labels, 150)) + 15 + 72 * math.sqrt(len(labels)) + 2 * len(labels)
 
 

@@ -96,7 +96,7 @@ def _given(layout: object, names: pd.Index) -> pd.DataFrame:
 
 
 def _circle(communities: NDArray[np.intp]) -> Points:
-    """Clockwise from the top, one community after another."""
+    """Points on a circle, clockwise from the top, one community after another."""
     places = np.argsort(np.argsort(communities, kind="stable"))
     angles = 2 * np.pi * places / len(places)
     return np.column_stack([np.sin(angles), np.cos(angles)])

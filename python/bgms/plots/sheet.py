@@ -67,7 +67,7 @@ class Sheet:
         self._drops: list[float] = []
 
     def side(self, across: int = 1) -> float:
-        """That of a square panel, if a row has so many."""
+        """The side of a square panel, in a row with this many panels `across`."""
         return self.given_side or (self.width - GAP * (across - 1)) / across
 
     def row(self, *frames: PanelBox) -> list[Axes]:
@@ -130,7 +130,7 @@ class Sheet:
         self.key(swatches, labels, length=1)
 
     def number_key(self, labels: Sequence[Label]) -> None:
-        """What the numbers from 1 stand for."""
+        """A key to the labels that were replaced by numbers from 1."""
         if len(labels) <= _MOST_NUMBERED:
             names = enumerate(cut_to(labels, self.width - 5 * SMALL), 1)
             entries = [f"{number} {name}" for number, name in names]

@@ -70,7 +70,7 @@ class Network:
         return self.posterior.schema.blocks[self.block].ndim == 1
 
     def estimates(self, standardized: bool = False) -> pd.DataFrame:
-        """A row for each pair. If a pair has several weights, the first of all pairs come first."""
+        """A row for each pair. With several weights to a pair, the pairs repeat for each."""
         return self.posterior.estimates(self.block, standardized)
 
     def evidence(self, criteria: Criteria = Criteria()) -> pd.DataFrame:

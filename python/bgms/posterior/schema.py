@@ -71,7 +71,7 @@ class Schema:
         return pd.Index([self._label(*item) for tag in labels for item in tag.items()], name=name)
 
     def _label(self, kind: str, value: Any) -> object:
-        """Such as "mood (often)" for a threshold, or "mood (linear)"."""
+        """A label such as "mood (often)" for a threshold, or "mood (linear)"."""
         if kind in ("number", "text"):
             return value
         if kind == "node":

@@ -141,12 +141,12 @@ class Posterior:
 
     @cached_property
     def known(self) -> dict[int, bool]:
-        """By its number, whether each known pair is forced, and not forbidden."""
+        """The known pairs by number: True for a forced pair, and False for a forbidden one."""
         return dict(self.core.plan().known_edges())
 
     @property
     def verdicts(self) -> tuple[str, ...]:
-        """Those that this fit can give."""
+        """The verdicts that this fit can give."""
         return VERDICTS + ("forced", "forbidden") * bool(self.known)
 
     @cached_property
@@ -191,7 +191,7 @@ class Posterior:
         return by_slot.reindex(self.schema.blocks[block].T.ravel()).reset_index(drop=True)
 
     def evidence(self, family: str, criteria: Criteria = Criteria()) -> pd.DataFrame:
-        """A row for each indicator of a family. One that is not sampled has no verdict."""
+        """A row for each indicator of a family. Without selection, it has no verdict."""
         table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False)
         if len(table) != len(numbers := self.schema.families[family]):
             table = table.reindex(numbers)
@@ -213,7 +213,7 @@ class Posterior:
     ) -> NDArray[Any]:
         """The draws of a block or of a family, at some `places` along its first dimension.
 
-        Those that are `as_sampled` lack the variance inflation for weights and clusters.
+        Draws that are `as_sampled` lack the variance inflation for weights and clusters.
         """
         start, stop, _ = draws.indices(self.options["iter"])
         numbers = (self.schema.blocks | self.schema.families)[name][places]

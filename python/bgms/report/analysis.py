@@ -74,7 +74,7 @@ class Analysis:
 
     @property
     def groups(self) -> Groups:
-        """What colours the nodes and orders the matrix."""
+        """The division that colours the nodes and orders the matrix."""
         return self.communities if self.options.groups is None else self.options.groups
 
     @cached_property

@@ -31,7 +31,7 @@ class Items:
 
 @dataclass(frozen=True)
 class Code:
-    """With a `summary`, it is folded away on screen, and not printed."""
+    """Lines of code. With a `summary`, they are folded away on screen, and not printed."""
 
     lines: Sequence[str]
     summary: str | None = None
@@ -39,7 +39,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Figure:
-    """It is drawn only when the page is written, where a failure costs nothing else."""
+    """A figure is drawn only when the page is written, where a failure costs nothing else."""
 
     draw: Callable[[], "Drawing"]
     caption: str
@@ -109,10 +109,10 @@ def interval(lower: float, upper: float, decimals: int = 2) -> str:
 
 
 def counted(count: int, one: str, several: str) -> str:
-    """Such as "1 pair is" or "2 pairs are"."""
+    """A phrase such as "1 pair is" or "2 pairs are"."""
     return f"{count} {one if count == 1 else several}"
 
 
 def row_id(first: int, second: int) -> str:
-    """That of the pair of variables at these places or, if they are the same, of that variable."""
+    """The id of the table row for the pair at these places or, if equal, for that variable."""
     return f"row-{min(first, second)}-{max(first, second)}"

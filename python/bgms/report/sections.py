@@ -18,7 +18,7 @@ from bgms.results.continuous import wild_values
 from bgms.results.prediction import as_rings
 
 _INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
-# With more, a figure with a row for each variable fits no page.
+# With more variables, a figure with a row for each variable fits no page.
 MOST_ROWS = 60
 STRENGTH = (
     "Strength sums the sizes of a variable's standardised weights. Stability is the probability "

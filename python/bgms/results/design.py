@@ -39,7 +39,7 @@ def design_effect(posterior: Posterior) -> float:
 
 
 def covariate_names(posterior: Posterior) -> list[str]:
-    """Each with the way in which it enters."""
+    """The name of each covariate, with the way in which it enters the model."""
 
     def way(place: int, covariate: Variable) -> str:
         if (curve := posterior.core.plan().curve(place)) is not None:
@@ -62,7 +62,7 @@ def has_curves(posterior: Posterior) -> bool:
 
 
 def sampling_design(posterior: Posterior) -> str:
-    """Such as "sampling weights and 40 clusters"; empty if there are neither."""
+    """A phrase such as "sampling weights and 40 clusters"; empty if there are neither."""
     design = posterior.data.design
     parts = ["sampling weights"] * (design.weights is not None)
     parts += [f"{design.cluster_count} clusters"] * bool(design.cluster_count)

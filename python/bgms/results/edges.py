@@ -49,7 +49,7 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
 
 
 def is_standardized(scale: object) -> bool:
-    """Which of the two scales that every pair has is asked for."""
+    """Whether `scale` is "standardized" rather than "weight". No other is accepted."""
     return choice("scale", scale, "weight", "standardized") == "standardized"
 
 
@@ -123,7 +123,7 @@ def indicators(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.Data
 
 
 def labels(posterior: Posterior) -> pd.Index:
-    """That of every indicator: "age – income", or a variable with what is tested in brackets."""
+    """The label of every indicator: "age – income", or a variable with what is tested."""
     schema, tested = posterior.schema, posterior.network.wording.by_variable
     found = [
         f"{label} ({tested[family]})" if family in tested else label

@@ -214,7 +214,7 @@ def _diagonal(settings: Mapping[str, Any]) -> str:
     prior, [slab] = settings["precision_scale_prior"], settings["interaction_prior"].values()
     entries, scale = "half of each diagonal entry of the precision matrix", slab.get("scale")
     if settings["interaction_prior"].standardized:
-        # With s = 1 the slab's scale on ω is half of that on r.
+        # At unit conditional sds, a standardised weight is 2ω, so the scale on ω is half.
         entries, scale = f"{entries} times its variable's residual variance", scale / 2
     rate = prior["rate"].get("absolute") or prior["rate"]["eta"] / scale
     return f"Gamma({prior['shape']:g}, rate {rate:g}) on {entries}"

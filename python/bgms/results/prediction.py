@@ -20,7 +20,7 @@ from bgms.progress import Watcher
 Method: TypeAlias = Literal["posterior-mean", "posterior-sample"]
 
 ALL_DRAWS = 2**31 - 1
-# Those that predictability takes by default.
+# The most draws that predictability uses by default.
 DRAWS = 1000
 _ROWS = 500
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bgms import _core
 from bgms.arguments import choice, graph_indicators, positive, real
-from bgms.planning import SHELF
+from bgms.planning import ENGINE_CACHE
 from bgms.progress import Watcher
 from bgms.settings import MODEL, ZRatioMethod
 
@@ -55,8 +55,8 @@ def log_zratio(
     }
     recipe = {"cell": cell, "nodes": p, "method": choice("method", method, *get_args(ZRatioMethod))}
     with Watcher() as watcher:
-        engine = _core.Engine.reuse_or_build(recipe, SHELF.engines(), watcher)
-        SHELF.keep(engine)
+        engine = _core.Engine.reuse_or_build(recipe, ENGINE_CACHE.engines(), watcher)
+        ENGINE_CACHE.keep(engine)
         return engine.log_ratios(indicators, ends, watcher)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from bgms.data import CodedTable
 
 _NONCE_LENGTH = 16
-# It comes before the state, and no other key decrypts it to zeros.
+# These zeros precede the state, so that a wrong key is detected.
 _PROOF = bytes(32)
 
 
