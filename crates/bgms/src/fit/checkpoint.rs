@@ -2,12 +2,17 @@
 //!
 //! The *record* is the table, the settings and the draws, which need no Rust type and are the
 //! caller's to store. The *checkpoint* is all else that lets the chains go on. It carries a
-//! version, and a change to any type in it needs a new one, with a reader for the old.
+//! version, and a change to any type in it needs a new one, with a reader for the old in
+//! [`stored`].
+
+#[path = "stored/mod.rs"]
+mod stored;
 
 use ndarray::ArrayView2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use self::stored::format_2;
 use super::joint::AtMeans;
 use super::plan::Inputs;
 use super::preparation::Preparation;
@@ -18,17 +23,21 @@ use crate::mcmc::Chain;
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 
-const VERSION: u32 = 3;
-
-/// Version 3 only added fields, and each is empty where a fit does as version 2 did.
-const OLDEST_READ: u32 = 2;
+const VERSION: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
+    /// It comes first, so that it can be read without the rest.
     version: u32,
     preparation: Preparation,
     /// Without the values of their draws.
     chains: Vec<Chain>,
+}
+
+/// The version of a checkpoint, which is a CBOR map with "version" as its first key.
+fn version_of(checkpoint: &[u8]) -> Result<u32> {
+    let value = checkpoint.get(1..).and_then(|entries| entries.strip_prefix(b"\x67version"));
+    from_bytes(value.ok_or_else(|| Error::Damaged("its checkpoint has no version".into()))?)
 }
 
 /// A value as CBOR, which names its fields and, unlike JSON, holds every float.
@@ -97,12 +106,16 @@ impl Restoration {
         sampler: SamplerSettings,
         checkpoint: &[u8],
     ) -> Result<Self> {
-        let Checkpoint { version, preparation, chains } = from_bytes(checkpoint)?;
-        if !(OLDEST_READ..=VERSION).contains(&version) {
-            return Err(Error::Damaged(format!(
-                "its checkpoint has the unknown version {version}"
-            )));
-        }
+        let (preparation, chains) = match version_of(checkpoint)? {
+            2 | 3 => format_2::read_checkpoint(checkpoint)?,
+            VERSION => {
+                from_bytes(checkpoint).map(|read: Checkpoint| (read.preparation, read.chains))?
+            }
+            other => {
+                let problem = format!("its checkpoint has the unknown version {other}");
+                return Err(Error::Damaged(problem));
+            }
+        };
         let plan = Plan::try_from((Inputs { table: table.into(), model, sampler }, preparation))?;
         Ok(Self { plan, chains })
     }

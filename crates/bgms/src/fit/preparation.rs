@@ -18,13 +18,10 @@ use crate::settings::ModelSettings;
 pub(super) struct Preparation {
     /// The columns that are fitted as their normal scores.
     pub ranked: Vec<usize>,
-    /// Those of them whose heaps are censored. Before format 3, ties always had their mean rank.
-    #[serde(default)]
+    /// Those of them whose heaps are censored.
     pub censored: Vec<usize>,
     /// The numeric covariates that have no curve here are lines.
-    #[serde(default)]
     pub curves: Curves,
-    #[serde(default)]
     pub level_shares: Vec<LevelShares>,
     /// The graph without selection, if it is not the complete one.
     pub graph: Option<Vec<bool>>,

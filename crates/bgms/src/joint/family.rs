@@ -26,7 +26,6 @@ pub(crate) struct Moments {
     /// The effective number of rows.
     pub rows: f64,
     /// The variables whose covariances a shared fit does not keep. Their pairs have a mean of 0.
-    #[serde(default)]
     pub withheld: Vec<usize>,
 }
 

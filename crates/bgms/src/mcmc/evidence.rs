@@ -9,9 +9,7 @@ use crate::kernel::{exp_in_place, with_best_instructions};
 use crate::math::log_add_exp;
 
 /// When there are this many batches, neighbours merge.
-const fn usual_batches() -> usize {
-    64
-}
+const USUAL_BATCHES: usize = 64;
 
 /// Log odds are summed as if clamped here. Those beyond are also summed in logs, for the edges
 /// that never come within this range.
@@ -20,19 +18,18 @@ const LINEAR_RANGE: f64 = 600.0;
 /// Sums of κ and of 1 − κ, in that order, for every indicator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Evidence {
-    draws: usize,
+    pub draws: usize,
     /// Sums over the batch that is being filled.
-    open: [Vec<f64>; 2],
+    pub open: [Vec<f64>; 2],
     /// Sums over the closed batches.
-    closed: [Vec<f64>; 2],
-    squares: [Vec<f64>; 2],
+    pub closed: [Vec<f64>; 2],
+    pub squares: [Vec<f64>; 2],
     /// The log of the sum of exp(−|log odds|) over the draws beyond the linear range.
-    log_far: Vec<f64>,
+    pub log_far: Vec<f64>,
     /// Σκ/Σ(1 − κ) of each closed batch, batch by batch.
-    batch_odds: Vec<f32>,
+    pub batch_odds: Vec<f32>,
     /// Fewer than usual for a large model, whose batches would outweigh its draws.
-    #[serde(default = "usual_batches")]
-    max_batches: usize,
+    pub max_batches: usize,
 }
 
 impl Evidence {
@@ -46,7 +43,7 @@ impl Evidence {
             squares: zeros(),
             log_far,
             batch_odds: Vec::new(),
-            max_batches: if indicators < 50_000 { usual_batches() } else { 16 },
+            max_batches: if indicators < 50_000 { USUAL_BATCHES } else { 16 },
         }
     }
 
@@ -160,7 +157,7 @@ impl Evidence {
         let sums = self.open.iter().chain(&self.closed).chain(&self.squares);
         sums.chain([&self.log_far]).all(|sums| sums.len() == indicators)
             && self.draws == draws
-            && [16, usual_batches()].contains(&self.max_batches)
+            && [16, USUAL_BATCHES].contains(&self.max_batches)
             && self.batch_odds.len() == self.batches().0 * indicators
     }
 }

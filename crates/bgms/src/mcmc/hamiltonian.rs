@@ -29,7 +29,6 @@ pub struct Hamiltonian {
     step_size: f64,
     /// Whether a leap is a single step. On a target that is all but normal, that gives an
     /// independent draw for one evaluation, and all transitions make do with rough gradients.
-    #[serde(default)]
     leaps: bool,
     /// The number of such leaps since the last retuning, and the sum of their acceptance rates.
     #[serde(skip)]
@@ -106,16 +105,13 @@ impl Landscape for Whitened<'_> {
 impl Hamiltonian {
     /// Unit scales, to be tuned by [`retune`](Self::retune).
     pub fn new(slots: usize) -> Self {
-        let (nuts, frame) = Default::default();
-        Self {
-            metric: Metric::Diagonal(vec![1.0; slots]),
-            step_size: MAX_STEP,
-            leaps: false,
-            leaps_taken: (0.0, 0.0),
-            averaging: None,
-            nuts,
-            frame,
-        }
+        Self::tuned(Metric::Diagonal(vec![1.0; slots]), MAX_STEP, false)
+    }
+
+    /// A sampler with this tuning, which it is not adapting.
+    pub fn tuned(metric: Metric, step_size: f64, leaps: bool) -> Self {
+        let (leaps_taken, averaging, nuts, frame) = Default::default();
+        Self { metric, step_size, leaps, leaps_taken, averaging, nuts, frame }
     }
 
     /// Whether this tuning can belong to a model with so many slots.

@@ -27,7 +27,6 @@ pub struct Comparison {
     /// is `difference_slab` or, if that is standardised, a standard normal. If not, each group has
     /// its own pseudo-rows or, under another threshold prior, the contrasts have
     /// [`FREE_SCALE`](Self::FREE_SCALE).
-    #[serde(default)]
     pub main_difference_slab: Option<Prior>,
     /// Whether a variable's main effects can be equal in all groups. If not, they always differ.
     pub main_difference_selection: bool,

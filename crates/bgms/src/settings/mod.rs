@@ -104,28 +104,6 @@ impl ModelSettings {
         }
     }
 
-    /// For each setting that is newer than some saved fits, the value that gives their posterior.
-    /// Their readers take it from here, and never from the defaults.
-    pub fn unstated() -> impl Serialize {
-        #[derive(Serialize)]
-        struct Unstated {
-            margins: Margins,
-            covariate_shape: Shapes,
-            forced_edges: Vec<(String, String)>,
-            forbidden_edges: Vec<(String, String)>,
-            likelihood: Likelihood,
-            exact_method: ExactMethod,
-        }
-        Unstated {
-            margins: Margins::All(Margin::Gaussian),
-            covariate_shape: Shapes::All(Shape::Linear),
-            forced_edges: Vec::new(),
-            forbidden_edges: Vec::new(),
-            likelihood: Likelihood::Pseudo,
-            exact_method: ExactMethod::Auto,
-        }
-    }
-
     /// Writes out the defaults that depend on other settings or on the table.
     pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
         let diagonal = &mut self.precision_scale_prior;
