@@ -1,4 +1,4 @@
-//! How often each edge is worth a move.
+//! The schedule of edge moves: how often each edge is worth one.
 
 use std::hint::select_unpredictable;
 
@@ -6,15 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{logistic, logit};
 
-/// A timetable that visits decided edges less often. It is fixed after warm-up, so it does not
+/// A schedule that visits decided edges less often. It is fixed after warm-up, so it does not
 /// depend on the state, and an edge's last log odds stay an unbiased draw until its next visit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Visits {
-    /// Sweeps between the visits to each indicator: a power of 2. Empty visits all in every sweep.
+    /// The sweeps between visits to each indicator: a power of 2. If this is empty, all are visited
+    /// in every sweep.
     pub(crate) periods: Vec<u8>,
-    /// The edges that are seldom present. If they waited to go out, they and a density that is learned
-    /// would move slowly. So one that is present is moved in every sweep, and one that is absent at
-    /// random, once in its period, with its odds raised to make up for it.
+    /// The edges that are seldom present. If their deletions were delayed, they and a learned
+    /// density would mix slowly. So such an edge is visited in every sweep while it is present.
+    /// While it is absent it is visited at random, once per period on average, with its odds raised
+    /// to keep detailed balance.
     pub(crate) rare: Vec<bool>,
     pub(crate) sweeps: u8,
 }
@@ -24,18 +26,18 @@ pub struct Visits {
 pub(crate) struct Candidate {
     pub indicator: usize,
     pub is_present: bool,
-    /// If not, it is moved whatever the timetable says.
+    /// If false, it is moved whatever the schedule says.
     pub may_wait: bool,
 }
 
 /// One move of a sweep.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Visit {
-    /// The number of its candidate.
+    /// The index of its candidate.
     pub place: u32,
     /// How often the odds of a flip to present are doubled.
     doublings: u8,
-    /// Whether it would have been made in either state, so that its evidence is unbiased.
+    /// Whether the move would have been made in either state, so that its evidence is unbiased.
     pub is_due: bool,
 }
 
@@ -64,15 +66,19 @@ pub(crate) struct Sighting {
 impl Visits {
     const LONGEST: u8 = 32;
 
-    /// The timetable for these edges, under a prior that `learns` or not. No period is above `longest`.
+    /// The schedule for these edges, under a prior that `learns` the density or not. No period is
+    /// above `longest`. An edge *waits* if its period is above 1.
     ///
-    /// An absent edge waits if both its posterior odds and its Bayes factor are decided, since
-    /// verdicts rest on the second. It also waits if its odds are low and steady, as with many rows.
+    /// An absent edge waits if both its posterior odds and its Bayes factor are decisive, since
+    /// verdicts rest on the Bayes factor. It also waits if its odds are low and steady, as with
+    /// many rows.
     ///
-    /// A present edge needs far stronger evidence. Its rare absences are the way by which a
-    /// collinear edge comes in, and a short window that misses them overrates it. An edge near even
-    /// odds, of which a learned density makes many, flips at most visits and is far from a verdict.
-    /// The density waits for those edges, so they wait longer only if the others tell enough of it.
+    /// A present edge needs far stronger evidence to wait. A collinear edge can enter only during
+    /// its rare absences, and a short window that misses those overrates it.
+    ///
+    /// A learned density puts many edges near even odds. They flip at most visits and are far from
+    /// a verdict, so they wait too. But the density mixes only as fast as they do, so they wait
+    /// longer only if the other edges say enough about it.
     pub(crate) fn for_evidence(
         edges: &[Sighting],
         prior_log_odds: &[f64],
@@ -117,7 +123,7 @@ impl Visits {
     ) {
         visits.resize(chances.len(), Visit::plain(0));
         // Which have a move is unpredictable, so they are gathered without a branch.
-        let (room, mut count) = (&mut visits[..], 0);
+        let (selected, mut count) = (&mut visits[..], 0);
         for ((candidate, &chance), place) in candidates.zip(chances).zip(0..) {
             let Candidate { indicator, is_present, may_wait } = candidate;
             let waits = self.periods.get(indicator).map_or(0, |period| period.saturating_sub(1));
@@ -127,17 +133,18 @@ impl Visits {
                 select_unpredictable(is_rare, chance, self.sweeps.wrapping_add(indicator as u8));
             let (is_due, doublings) =
                 (turn & waits == 0, waits.trailing_ones() as u8 * u8::from(is_rare));
-            room[count] = Visit { place, doublings, is_due };
+            selected[count] = Visit { place, doublings, is_due };
             count += usize::from(is_due | (is_rare & is_present));
         }
         visits.truncate(count);
     }
 }
 
-/// The period that an absent edge can bear if its log odds have this `variance`.
+/// The longest period that does no harm to an absent edge whose log odds have this `variance`.
 ///
-/// Its raised odds must stay below 1, or it would come in less often. And its odds, whose relative
-/// variance is about e^variance − 1, must be seen often enough that 2000 draws give their log to 0.05.
+/// Its raised odds must stay below 1, or it would be added less often. And its odds, whose relative
+/// variance is about e^variance − 1, must be observed often enough that 2000 draws give their log
+/// to 0.05.
 fn steady_period(log_odds: f64, variance: f64) -> u8 {
     let bearable = (0.5 * (-log_odds - variance).exp()).min(2.5 / variance.exp_m1());
     if variance.is_finite() && bearable >= 2.0 {
@@ -147,8 +154,9 @@ fn steady_period(log_odds: f64, variance: f64) -> u8 {
     }
 }
 
-/// The share of a graph's information on its density that is lost through not knowing the graph. It
-/// is the autocorrelation of the density if every edge is redrawn in every sweep (Liu 1994).
+/// The fraction of missing information: the share of a graph's information on its density that is
+/// lost through not knowing the graph. It is the autocorrelation of the density if every edge is
+/// redrawn in every sweep (Liu 1994).
 fn missing_information(edges: &[Sighting]) -> f64 {
     let (count, probabilities) = (edges.len() as f64, edges.iter().map(|edge| edge.probability));
     let density = probabilities.clone().sum::<f64>() / count;
@@ -165,7 +173,7 @@ mod tests {
     use crate::testing::assert_mean;
 
     /// The periods of edges whose log odds have this `variance`.
-    fn timetable(probabilities: &[f64], variance: f64, priors: &[f64], learns: bool) -> Visits {
+    fn schedule(probabilities: &[f64], variance: f64, priors: &[f64], learns: bool) -> Visits {
         let sighting =
             |&probability: &f64| Sighting { probability, log_odds: logit(probability), variance };
         let edges: Vec<Sighting> = probabilities.iter().map(sighting).collect();
@@ -177,7 +185,7 @@ mod tests {
         let probabilities = [0.5, 0.04, 0.01, 0.005, 0.0, 0.999, 1.0 - 1e-7, 0.001];
         let priors = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -5.0];
         assert_eq!(
-            timetable(&probabilities, 9.0, &priors, false).periods,
+            schedule(&probabilities, 9.0, &priors, false).periods,
             [1, 2, 4, 8, 16, 1, 4, 1]
         );
     }
@@ -185,13 +193,13 @@ mod tests {
     #[test]
     fn steady_edges_wait_while_their_raised_odds_stay_below_one() {
         let probabilities = [0.5, 0.1, 0.04, 0.001, 1.0 - 1e-7];
-        assert_eq!(timetable(&probabilities, 0.01, &[0.0; 5], false).periods, [1, 4, 8, 32, 32]);
+        assert_eq!(schedule(&probabilities, 0.01, &[0.0; 5], false).periods, [1, 4, 8, 32, 32]);
     }
 
     #[test]
     fn edges_near_even_odds_wait_longer_if_the_others_fix_the_density() {
         let period =
-            |probabilities: [f64; 4]| timetable(&probabilities, 9.0, &[0.0; 4], true).periods[0];
+            |probabilities: [f64; 4]| schedule(&probabilities, 9.0, &[0.0; 4], true).periods[0];
         assert_eq!([period([0.5, 0.4, 0.6, 0.5]), period([0.5, 0.5, 1.0, 0.0])], [2, 4]);
     }
 
@@ -200,7 +208,7 @@ mod tests {
         for log_odds in [-5.0, -2.5, 1.0] {
             let (progress, mut rng, mut graph) = (Progress::default(), stream(1, 0), [false]);
             let mut moves = EdgeMoves::new(vec![0.0], &progress);
-            moves.visits = timetable(&[0.001], 0.0, &[0.0], true);
+            moves.visits = schedule(&[0.001], 0.0, &[0.0], true);
             let draws = (0..400_000).map(|_| {
                 moves.plan(&graph, &mut rng);
                 let flip = |k, moves: &mut EdgeMoves, rng: &mut Stream| {

@@ -13,8 +13,8 @@ use crate::pairs::{pair_count, pairs};
 use crate::random::{self, Stream};
 
 /// There are K blocks, with K − 1 ~ Poisson(`lambda`). Nodes fall into them with
-/// Dirichlet(`dirichlet_alpha`) weights, so some may stay empty. Each block, and each pair of
-/// blocks, has an edge probability of its own.
+/// Dirichlet(`dirichlet_alpha`) weights, so some may stay empty. There is one edge probability
+/// within each block, and one between each pair of blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BlockPrior {
@@ -129,7 +129,7 @@ pub(super) fn pair_total(sizes: &[usize], r: usize, s: usize) -> usize {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blocks {
     pub(crate) allocation: Vec<usize>,
-    /// By cell.
+    /// The log odds of an edge in each [`cell`].
     pub(crate) log_odds: Vec<f64>,
 }
 

@@ -35,7 +35,7 @@ pub(crate) struct Knot {
     pub area: f64,
 }
 
-/// What the joint prior makes of given block probabilities.
+/// The effect of the joint prior at given block probabilities.
 pub(super) struct Tilted {
     /// ln C.
     pub log_normaliser: f64,
@@ -99,7 +99,8 @@ impl EdgeShift {
             (0..blocks)
                 .map(move |t| (sizes[t].saturating_sub(taken(t)) as f64, cell(r, t), cell(s, t), t))
         };
-        // The derivatives of each pair's term of S: by c, and by the other edges at either end.
+        // The derivatives of each pair's term of S with respect to c, and to the other edges at
+        // either end.
         let (mut by_common, mut by_end) = (vec![0.0; shifts.len()], vec![0.0; blocks * blocks]);
         let mut log_z = 0.0;
         for (rs, (r, s)) in cells(blocks).enumerate() {
