@@ -1,4 +1,4 @@
-//! The way from a chain's start to the bulk of the posterior.
+//! Newton initialisation, which brings a chain's start into the bulk of the posterior.
 
 use super::metric::{Metric, Whitening};
 use crate::error::Result;
@@ -6,13 +6,14 @@ use crate::kernel::dot;
 use crate::model::Model;
 use crate::progress::Progress;
 
-/// The most curvatures that are computed, and the most steps that are taken with each.
+/// The most rounds, each of which computes a curvature, and the most Newton steps in a round.
 const ROUNDS: usize = 8;
 const STEPS: usize = 3;
 
-/// Takes Newton steps within the model's graph, until the slope is no steeper than at a typical
-/// draw. With many rows a start is hundreds of standard deviations away, which a sampler would
-/// cover in short steps. The model must be expanded where it stands, and is so afterwards.
+/// Takes Newton steps within the model's graph, until the whitened gradient is no longer than at a
+/// typical draw. With many rows a start is hundreds of standard deviations away, which a sampler
+/// would cover only in short steps. The model's curvature must have been taken at its current
+/// point, and is so again afterwards.
 pub(super) fn climb(model: &mut dyn Model, progress: &Progress) -> Result<()> {
     if model.curvature().is_empty() {
         return Ok(());
@@ -36,23 +37,24 @@ pub(super) fn climb(model: &mut dyn Model, progress: &Progress) -> Result<()> {
     Ok(())
 }
 
-/// Takes one step, which is halved until it gains a tenth of what its slope promises. Returns
-/// whether one was needed and found.
+/// Takes one Newton step with backtracking: it is halved until it gains a tenth of what its slope
+/// predicts (Armijo's rule). Returns whether a step was needed and found.
 fn step(model: &mut dyn Model, whitening: &mut Whitening) -> bool {
     let [mut origin, mut gradient] = [(); 2].map(|()| vec![0.0; model.layout().slots()]);
     model.coordinates(&mut origin);
-    let (height, mut slope) = (model.log_density(&mut gradient), vec![0.0; whitening.dimension()]);
+    let (log_density, mut slope) =
+        (model.log_density(&mut gradient), vec![0.0; whitening.dimension()]);
     whitening.pull_back(model.curvature(), &gradient, &mut slope);
-    let (steepness, mut point) = (dot(&slope, &slope), origin.clone());
-    if steepness <= slope.len() as f64 {
+    let (squared_norm, mut point) = (dot(&slope, &slope), origin.clone());
+    if squared_norm <= slope.len() as f64 {
         return false;
     }
     for length in (0..10).map(|halvings| 0.5f64.powi(halvings)) {
         let z: Vec<f64> = slope.iter().map(|x| length * x).collect();
         whitening.displace(model.curvature(), &origin, &z, &mut point);
         model.move_to(&point);
-        let gain = model.log_density(&mut gradient) - height;
-        if gain.is_finite() && gain > 0.1 * length * steepness {
+        let gain = model.log_density(&mut gradient) - log_density;
+        if gain.is_finite() && gain > 0.1 * length * squared_norm {
             return true;
         }
     }
@@ -78,7 +80,7 @@ mod tests {
         let estimates = sample(&model, prior, &settings(UpdateMethod::Nuts, 500)).1.estimates;
         let farthest = |model: &Omrf| {
             let places = model.state().parameters.iter().zip(&estimates);
-            places.map(|(x, own)| (x - own.mean).abs() / own.sd).fold(0.0, f64::max)
+            places.map(|(x, estimate)| (x - estimate.mean).abs() / estimate.sd).fold(0.0, f64::max)
         };
         model.start(&[true; 6], &mut stream(1, 0)).unwrap();
         model.expand(&Progress::default()).unwrap();

@@ -12,8 +12,8 @@ use crate::model::{Layout, State};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// The mean acceptance probability of the leapfrog or random-walk steps, or that of a leap's
-    /// end; `None` under Gibbs.
+    /// The mean acceptance probability of the leapfrog or random-walk steps, or that of the end
+    /// point of fixed-length HMC; `None` under Gibbs.
     pub acceptance_rate: Option<f64>,
     /// The share of add and delete moves that were accepted, under edge selection.
     pub edge_acceptance_rate: Option<f64>,
@@ -21,27 +21,27 @@ pub struct Statistics {
     pub trajectory: Option<Trajectory>,
 }
 
-/// One NUTS trajectory, or one leap of a fixed number of steps.
+/// One trajectory of NUTS or of fixed-length HMC.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trajectory {
     /// The log density at the point chosen.
     pub log_density: f64,
-    /// The Hamiltonian there.
+    /// The Hamiltonian at that point.
     pub energy: f64,
     /// The step size.
     pub step_size: f64,
     /// The number of leapfrog steps.
     pub steps: u32,
-    /// The number of doublings that so many steps take.
+    /// The tree depth: the number of doublings that so many steps take.
     pub depth: u32,
-    /// Whether it ended in a divergence.
+    /// Whether the trajectory ended in a divergence.
     pub diverged: bool,
-    /// Whether it reached the greatest depth without turning.
+    /// Whether the trajectory reached the maximum tree depth without a U-turn.
     pub cut_short: bool,
 }
 
-/// A bit for every slot of every draw, and a value for every bit that is set.
+/// The draws of one chain. Each has a bit for every slot, and a value for every bit that is set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draws {
     pub(crate) slots: usize,
@@ -107,7 +107,8 @@ impl Draws {
         }
     }
 
-    /// All but the graphs and their values, which [`refill`](Self::refill) puts back.
+    /// A copy without the graphs and the parameters' values, which [`refill`](Self::refill) puts
+    /// back.
     pub(crate) fn without_values(&self) -> Self {
         let (statistics, evidence) = (self.statistics.clone(), self.evidence.clone());
         Self { masks: Vec::new(), values: Vec::new(), statistics, evidence, ..*self }
@@ -139,12 +140,10 @@ impl Draws {
             .map_err(|_| Error::OutOfMemory { megabytes: bytes as u64 / 1_000_000 })
     }
 
-    /// Reserves a little more than some `more` draws like the present ones would take.
+    /// Reserves the memory for `more` draws like those so far, with a margin.
     pub(crate) fn make_room(&mut self, more: usize) -> Result<()> {
-        self.reserve(
-            self.values.len().div_ceil(self.len().max(1)) * (more + more / 8) + self.slots,
-            more,
-        )
+        let per_draw = self.values.len().div_ceil(self.len().max(1));
+        self.reserve(per_draw * (more + more / 8) + self.slots, more)
     }
 
     /// A copy, if there is memory for one.
@@ -217,7 +216,7 @@ impl Draws {
         &self.masks[draw * self.words()..][..self.words()]
     }
 
-    /// For each draw, its values from those of word `first` on.
+    /// For each draw, the values of its active slots from word `first` of the mask on.
     pub(crate) fn values_from_word(&self, first: usize) -> impl Iterator<Item = &[f64]> {
         let mut start = 0;
         (0..self.len()).map(move |draw| {

@@ -1,18 +1,19 @@
 //! Running sums of one chain's Rao-Blackwellised inclusion draws.
 //!
-//! A draw κ is the probability that the edge's log odds give. κ and 1 − κ are summed separately,
-//! so that neither is lost to rounding, and in batches, which is all that Monte Carlo errors need.
+//! A draw κ is an edge's inclusion probability given everything else. κ and 1 − κ are summed
+//! separately, so that neither is lost to rounding, and in batches, which is all that Monte Carlo
+//! errors need.
 
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::{exp_in_place, with_best_instructions};
 use crate::math::log_add_exp;
 
-/// When there are this many batches, neighbours merge.
+/// When there are this many batches, adjacent ones are merged.
 const USUAL_BATCHES: usize = 64;
 
-/// Log odds are summed as if clamped here. Those beyond are also summed in logs, for the edges
-/// that never come within this range.
+/// Log odds are clamped to this size in the sums. Larger ones are also summed on the log scale, for
+/// the edges that never come within this range.
 const LINEAR_RANGE: f64 = 600.0;
 
 /// Sums of κ and of 1 − κ, in that order, for every indicator.
@@ -28,7 +29,7 @@ pub(crate) struct Evidence {
     pub log_far: Vec<f64>,
     /// Σκ/Σ(1 − κ) of each closed batch, batch by batch.
     pub batch_odds: Vec<f32>,
-    /// Fewer than usual for a large model, whose batches would outweigh its draws.
+    /// A large model has fewer than usual, since its batches would outweigh its draws.
     pub max_batches: usize,
 }
 
@@ -120,8 +121,8 @@ impl Evidence {
         (self.draws / length, length)
     }
 
-    /// The length of the batches once there are `draws` draws: the least power of two that leaves
-    /// fewer than the most.
+    /// The length of the batches once there are `draws` draws: the least power of two that gives
+    /// fewer than `max_batches`.
     fn batch_length(&self, draws: usize) -> usize {
         (draws / self.max_batches + 1).next_power_of_two()
     }

@@ -1,4 +1,9 @@
-//! NUTS on a model: the metric and the step size, and how warm-up tunes them.
+//! The Hamiltonian sampler on a model: its choice between NUTS and fixed-length HMC, and how
+//! warm-up tunes the metric and the step size.
+//!
+//! On a whitened normal target the dynamics are a rotation. A quarter turn gives an independent
+//! draw, but NUTS goes on to a half. So where a few steps make a quarter turn, most transitions are
+//! fixed-length HMC.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -7,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trajectory;
 use super::metric::{Metric, Whitening};
-use super::nuts::{Landscape, MAX_STEP, Nuts, Tuning};
+use super::nuts::{LogDensity, MAX_STEP, Nuts, Tuning};
 use super::step_size::{self, DualAveraging};
 use super::warmup::Window;
 use crate::model::Model;
@@ -15,24 +20,25 @@ use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::SamplerSettings;
 
-/// The acceptance rate below which leaps of one step do worse than those of two.
-const LEAST_LEAP_RATE: f64 = 0.7;
+/// The acceptance rate below which HMC with one step does worse than with two.
+const LEAST_ONE_STEP_RATE: f64 = 0.7;
 
-/// The most that a leap of several steps turns a normal target: a little over a quarter, which makes
-/// up for the leaps that are refused.
+/// The largest angle of a fixed-length trajectory of several steps: a little over a quarter turn,
+/// which makes up for the proposals that are rejected.
 const WIDEST_TURN: f64 = 1.8;
 
-/// The tuning and working memory of NUTS.
+/// The tuning and working memory of the sampler.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hamiltonian {
     metric: Metric,
     step_size: f64,
-    /// Whether a leap is a single step. On a target that is all but normal, that gives an
-    /// independent draw for one evaluation, and all transitions make do with rough gradients.
-    leaps: bool,
-    /// The number of such leaps since the last retuning, and the sum of their acceptance rates.
+    /// Whether fixed-length HMC takes a single step. On a nearly normal target, that gives an
+    /// independent draw for one evaluation. All transitions then use the model's rough gradients.
+    is_one_step: bool,
+    /// The number of one-step transitions since the last retuning, and the sum of their acceptance
+    /// rates.
     #[serde(skip)]
-    leaps_taken: (f64, f64),
+    one_step_record: (f64, f64),
     /// Present during warm-up.
     #[serde(skip)]
     averaging: Option<DualAveraging>,
@@ -47,17 +53,17 @@ pub struct Hamiltonian {
 struct Frame {
     whitening: Whitening,
     origin: Vec<f64>,
-    /// Where the model stands now, in z and by slot.
+    /// The model's current position, in z and by slot.
     z: Vec<f64>,
     point: Vec<f64>,
     gradient_by_slot: Vec<f64>,
     gradient_at_origin: Vec<f64>,
-    /// Whether this transition makes do with the model's rough gradients.
+    /// Whether this transition uses the model's rough gradients.
     is_rough: bool,
 }
 
 impl Frame {
-    /// The log density where the model stands. Writes its gradient by slot.
+    /// The log density at the model's current position. Writes its gradient by slot.
     fn log_density(&mut self, model: &mut dyn Model) -> f64 {
         if self.is_rough {
             model.log_density_with_rough_gradient(&mut self.gradient_by_slot)
@@ -85,7 +91,7 @@ impl Whitened<'_> {
     }
 }
 
-impl Landscape for Whitened<'_> {
+impl LogDensity for Whitened<'_> {
     fn evaluate(&mut self, z: &[f64], gradient: &mut [f64]) -> f64 {
         // A NaN ends the trajectory at once, and the chain then sees the cancellation.
         if self.progress.check().is_err() {
@@ -93,11 +99,8 @@ impl Landscape for Whitened<'_> {
         }
         self.move_to(z);
         let log_density = self.frame.log_density(self.model);
-        self.frame.whitening.pull_back(
-            self.model.curvature(),
-            &self.frame.gradient_by_slot,
-            gradient,
-        );
+        let Frame { whitening, gradient_by_slot, .. } = self.frame;
+        whitening.pull_back(self.model.curvature(), gradient_by_slot, gradient);
         log_density
     }
 }
@@ -109,9 +112,9 @@ impl Hamiltonian {
     }
 
     /// A sampler with this tuning, which it is not adapting.
-    pub fn tuned(metric: Metric, step_size: f64, leaps: bool) -> Self {
-        let (leaps_taken, averaging, nuts, frame) = Default::default();
-        Self { metric, step_size, leaps, leaps_taken, averaging, nuts, frame }
+    pub fn tuned(metric: Metric, step_size: f64, is_one_step: bool) -> Self {
+        let (one_step_record, averaging, nuts, frame) = Default::default();
+        Self { metric, step_size, is_one_step, one_step_record, averaging, nuts, frame }
     }
 
     /// Whether this tuning can belong to a model with so many slots.
@@ -127,17 +130,20 @@ impl Hamiltonian {
         rng: &mut Stream,
         progress: &Progress,
     ) -> (f64, Trajectory) {
-        // Imputed cells shift the target between transitions. Overshooting would amplify that and,
-        // where they share no joint density with the parameters, leaps would damp it.
+        // Imputed cells shift the target between transitions. Overshooting would amplify that
+        // shift. Where the cells share no joint density with the parameters, fixed-length HMC would
+        // damp it. So a model that imputes uses neither.
         let overshoot = model.state().latent.is_empty();
-        self.leaps &= overshoot;
-        // Whole trajectories in between reach any tail in which leaps would stick.
-        let leap = self.leap(settings).filter(|_| overshoot && !rng.random_ratio(1, 8));
-        let is_single = leap.is_some() && self.leaps;
-        self.begin(model, self.leaps, rng);
+        self.is_one_step &= overshoot;
+        // One transition in eight is NUTS, which reaches any tail in which short trajectories would
+        // stick.
+        let fixed_length =
+            self.fixed_length(settings).filter(|_| overshoot && !rng.random_ratio(1, 8));
+        let is_single = fixed_length.is_some() && self.is_one_step;
+        self.begin(model, self.is_one_step, rng);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
-        let transition = match leap {
-            Some(leap) => self.nuts.leap(&mut target, leap, rng),
+        let transition = match fixed_length {
+            Some(fixed_length) => self.nuts.fixed_length(&mut target, fixed_length, rng),
             None => {
                 let (step_size, max_depth) = (self.step_size, settings.nuts_max_depth);
                 self.nuts.transition(&mut target, Tuning { step_size, max_depth, overshoot }, rng)
@@ -146,16 +152,17 @@ impl Hamiltonian {
         target.move_to(transition.position);
         match &mut self.averaging {
             Some(_) if is_single => {
-                let (count, sum) = &mut self.leaps_taken;
+                let (count, sum) = &mut self.one_step_record;
                 (*count, *sum) = (*count + 1.0, *sum + transition.acceptance_rate);
-                // An allowance of eight more leaps keeps a few early refusals from deciding.
-                let least = settings.target_accept.unwrap_or(LEAST_LEAP_RATE);
-                self.leaps = *count - *sum <= (*count + 8.0) * (1.0 - least);
+                // An allowance of eight more transitions keeps a few early rejections from
+                // deciding.
+                let least = settings.target_accept.unwrap_or(LEAST_ONE_STEP_RATE);
+                self.is_one_step = *count - *sum <= (*count + 8.0) * (1.0 - least);
             }
-            // No step is small enough to mend the error of rough gradients.
-            Some(averaging) if !self.leaps => {
-                // A leap's steps can be shorter than the one being tuned, and errors grow as their
-                // square.
+            // Rough gradients have an error that no step size removes, so they must not tune it.
+            Some(averaging) if !self.is_one_step => {
+                // Fixed-length HMC can take shorter steps than the one being tuned. Energy errors
+                // grow as the square of the step, so its acceptance rate is converted.
                 let power = (self.step_size / transition.trajectory.step_size).powi(2);
                 self.step_size = averaging.update(transition.acceptance_rate.powf(power));
             }
@@ -164,13 +171,10 @@ impl Hamiltonian {
         (transition.acceptance_rate, transition.trajectory)
     }
 
-    /// The number and the size of the steps of a leap, if the target is close enough to normal for
-    /// one.
-    ///
-    /// On a whitened normal target, a quarter turn gives an independent draw, but NUTS goes on to a
-    /// half.
-    fn leap(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
-        if self.leaps {
+    /// The number and the size of the steps of fixed-length HMC, if the target is close enough to
+    /// normal for it.
+    fn fixed_length(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
+        if self.is_one_step {
             return Some((1, FRAC_PI_2));
         }
         let steps = (FRAC_PI_2 / self.step_size).ceil();
@@ -206,14 +210,14 @@ impl Hamiltonian {
             step_size::search(self.step_size, wanted, |step| self.nuts.probe(&mut target, step));
         target.model.move_to(&target.frame.origin);
         self.averaging = Some(DualAveraging::new(self.step_size, wanted));
-        (self.leaps, self.leaps_taken) = (self.step_size >= MAX_STEP, (0.0, 0.0));
+        (self.is_one_step, self.one_step_record) = (self.step_size >= MAX_STEP, (0.0, 0.0));
     }
 
     /// Ends warm-up.
     pub fn freeze(&mut self) {
         if let Some(averaging) = self.averaging.take() {
             self.step_size = averaging.settled();
-            self.leaps &= self.leaps_taken.0 >= 20.0;
+            self.is_one_step &= self.one_step_record.0 >= 20.0;
         }
     }
 

@@ -5,14 +5,16 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{Cholesky, LANES, Padded, dot};
 use crate::model::{Curvature, Layout};
 
-/// The most shared slots that are factored together. It takes about half a second, in which a run
-/// cannot be cancelled, and a graph can grow far past the one that the metric was chosen for.
+/// The most shared slots that are factored together. That takes about half a second, in which a run
+/// cannot be cancelled. The limit is needed because a graph can grow far past the one that the
+/// metric was chosen for.
 const MOST_FACTORED: usize = 2000;
 
-const OWNED: usize = usize::MAX - 1;
-const NOWHERE: usize = usize::MAX;
+/// The entries of `Whitening::places` for a slot that is local to a block, and for an inactive one.
+const LOCAL: usize = usize::MAX - 1;
+const INACTIVE: usize = usize::MAX;
 
-/// What a chain has learned of the posterior's shape. It is kept by slot, so it serves every graph.
+/// The kind of mass matrix. It is kept by slot, so it serves every graph.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Metric {
@@ -20,21 +22,23 @@ pub enum Metric {
     Diagonal(Vec<f64>),
     /// The active sub-block of the model's curvature.
     Hessian,
-    /// The same without the correlations among shared slots, which are too dear to factor.
+    /// That sub-block without the correlations among shared slots, where those are too costly to
+    /// factor.
     BlockHessian,
 }
 
 impl Metric {
-    /// The better use of a curvature for graphs like `graph`. Dropping correlations lengthens
-    /// trajectories by some tens of gradients, so that is what keeping them may cost.
+    /// Chooses between the two Hessian metrics for graphs like `graph`. Dropping the correlations
+    /// lengthens trajectories by some tens of gradients, so they are kept if they cost no more than
+    /// that.
     pub fn from_curvature(
         curvature: &Curvature,
         layout: &Layout,
         graph: &[bool],
         selecting: bool,
     ) -> Self {
-        let owned: usize = curvature.blocks().iter().map(|block| block.own.len()).sum();
-        let shared = (layout.active(graph).count() - owned) as f64;
+        let local: usize = curvature.blocks().iter().map(|block| block.own.len()).sum();
+        let shared = (layout.active(graph).count() - local) as f64;
         let cost = 8.0 * shared * shared + if selecting { shared.powi(3) / 6.0 } else { 0.0 };
         if cost <= 100.0 * curvature.gradient_cost() { Self::Hessian } else { Self::BlockHessian }
     }
@@ -43,24 +47,24 @@ impl Metric {
 /// The map z ↦ displacement under which z is close to standard normal.
 ///
 /// With a curvature, the shared slots move by U⁻¹z, where UᵀU is the active part of the blocks'
-/// remainders. Each block's own slots follow them along its slopes, and add U_block⁻¹z.
+/// remainders. Each block's local slots follow them along its slopes, and add U_block⁻¹z.
 #[derive(Clone, Debug, Default)]
 pub struct Whitening {
     /// The graph that the rest was prepared for.
     graph: Option<Vec<bool>>,
-    /// The active slots that no block owns. They are the first entries of z.
+    /// The active slots that are local to no block. They are the first entries of z.
     shared: Vec<usize>,
     /// Their standard deviations, unless `factor` is in use.
     scales: Vec<f64>,
     factor: Option<Cholesky>,
-    /// For each block, its active shared slots, as places in the block and in `shared`.
+    /// For each block, its active shared slots, as indices in the block and in `shared`.
     links: Vec<Vec<(usize, usize)>>,
     dimension: usize,
-    /// The place of each slot in `shared`, or why it has none.
+    /// The index of each slot in `shared`, or `LOCAL` or `INACTIVE`.
     places: Vec<usize>,
     shared_values: Padded,
-    own_values: Padded,
-    own_shift: Padded,
+    local_values: Padded,
+    local_shift: Padded,
 }
 
 impl Whitening {
@@ -74,7 +78,7 @@ impl Whitening {
         self.graph = None;
     }
 
-    /// Builds the map for a graph, unless it is the last one's.
+    /// Builds the map for a graph, unless the graph is that of the last call.
     pub fn prepare(
         &mut self,
         metric: &Metric,
@@ -89,13 +93,13 @@ impl Whitening {
         let blocks = if matches!(metric, Metric::Diagonal(_)) { &[] } else { curvature.blocks() };
 
         self.places.clear();
-        self.places.resize(layout.slots(), NOWHERE);
-        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = OWNED);
+        self.places.resize(layout.slots(), INACTIVE);
+        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = LOCAL);
         self.shared.clear();
         self.dimension = 0;
         layout.active(graph).for_each(|slot| {
             self.dimension += 1;
-            if self.places[slot] != OWNED {
+            if self.places[slot] != LOCAL {
                 self.places[slot] = self.shared.len();
                 self.shared.push(slot);
             }
@@ -107,13 +111,13 @@ impl Whitening {
             let mut count = 0;
             for (k, &slot) in block.shared.iter().enumerate() {
                 links[count] = (k, self.places[slot]);
-                count += usize::from(self.places[slot] < OWNED);
+                count += usize::from(self.places[slot] < LOCAL);
             }
             links.truncate(count);
         }
         let widest = blocks.iter().map(|block| block.own.len()).max().unwrap_or(0);
-        self.own_values.reset(widest);
-        self.own_shift.reset(widest);
+        self.local_values.reset(widest);
+        self.local_shift.reset(widest);
         self.shared_values.reset(self.shared.len());
 
         let factors = matches!(metric, Metric::Hessian) && self.shared.len() <= MOST_FACTORED;
@@ -127,7 +131,8 @@ impl Whitening {
         }
     }
 
-    /// `None` if rounding has spoiled the matrix. The diagonal then serves, which is valid too.
+    /// Factors the precision of the shared slots. Returns `None` if rounding has made it
+    /// indefinite; its diagonal is then used, which is a valid metric too.
     fn factor_shared(&mut self, curvature: &Curvature) -> Option<Cholesky> {
         let mut factor = self.factor.take().unwrap_or_default();
         let result = factor.refactor(self.shared.len(), |matrix| {
@@ -153,7 +158,7 @@ impl Whitening {
         z: &[f64],
         point: &mut [f64],
     ) {
-        let (shared_z, mut own_z) = z.split_at(self.shared.len());
+        let (shared_z, mut local_z) = z.split_at(self.shared.len());
         let shared = &mut self.shared_values;
         shared.fill(0.0);
         shared[..shared_z.len()].copy_from_slice(shared_z);
@@ -165,38 +170,39 @@ impl Whitening {
             point[slot] = origin[slot] + step;
         }
         for (block, links) in curvature.blocks().iter().zip(&self.links) {
-            let own = &mut self.own_values[..block.own.len()];
-            own.copy_from_slice(&own_z[..block.own.len()]);
-            own_z = &own_z[block.own.len()..];
-            block.factor.solve_upper_in_place(own);
+            let local = &mut self.local_values[..block.own.len()];
+            local.copy_from_slice(&local_z[..block.own.len()]);
+            local_z = &local_z[block.own.len()..];
+            block.factor.solve_upper_in_place(local);
             let steps = links.iter().map(|&(k, place)| (k, shared[place]));
-            block.slopes.combine_rows(steps, &mut self.own_shift);
+            block.slopes.combine_rows(steps, &mut self.local_shift);
             for (k, &slot) in block.own.iter().enumerate() {
-                point[slot] = origin[slot] + own[k] + self.own_shift[k];
+                point[slot] = origin[slot] + local[k] + self.local_shift[k];
             }
         }
     }
 
-    /// Turns a gradient by slot into the gradient by z: the transpose of [`displace`](Self::displace).
+    /// Turns a gradient by slot into the gradient in z: the transpose of
+    /// [`displace`](Self::displace).
     pub fn pull_back(&mut self, curvature: &Curvature, by_slot: &[f64], by_z: &mut [f64]) {
-        let (shared_z, mut own_z) = by_z.split_at_mut(self.shared.len());
+        let (shared_z, mut local_z) = by_z.split_at_mut(self.shared.len());
         let shared = &mut self.shared_values;
         for (sum, &slot) in shared.iter_mut().zip(&self.shared) {
             *sum = by_slot[slot];
         }
         for (block, links) in curvature.blocks().iter().zip(&self.links) {
-            let own;
-            (own, own_z) = own_z.split_at_mut(block.own.len());
-            own.iter_mut().zip(&block.own).for_each(|(x, &slot)| *x = by_slot[slot]);
+            let local;
+            (local, local_z) = local_z.split_at_mut(block.own.len());
+            local.iter_mut().zip(&block.own).for_each(|(x, &slot)| *x = by_slot[slot]);
             for &(k, place) in links {
                 // A kernel's call costs more than it saves on a few terms.
-                shared[place] += if own.len() > 2 * LANES {
-                    dot(own, block.slopes.row(k))
+                shared[place] += if local.len() > 2 * LANES {
+                    dot(local, block.slopes.row(k))
                 } else {
-                    own.iter().zip(block.slopes.row(k)).map(|(a, b)| a * b).sum()
+                    local.iter().zip(block.slopes.row(k)).map(|(a, b)| a * b).sum()
                 };
             }
-            block.factor.solve_lower_in_place(own);
+            block.factor.solve_lower_in_place(local);
         }
         match &self.factor {
             Some(factor) => factor.solve_lower_in_place(shared),
@@ -219,13 +225,13 @@ mod tests {
         let members = [(vec![0, 1], vec![5, 6]), (vec![2], vec![7, 5]), (vec![3], vec![6, 7, 4])];
         let mut hessian = Matrix::from_fn(8, 8, |i, j| if i == j && i >= 4 { 0.3 } else { 0.0 });
         let mut blocks = Vec::new();
-        for (seed, (own, shared)) in (0..).zip(members) {
-            let slots = [own.clone(), shared.clone()].concat();
+        for (seed, (local, shared)) in (0..).zip(members) {
+            let slots = [local.clone(), shared.clone()].concat();
             let term = positive_definite(seed, slots.len());
             for (k, &i) in slots.iter().enumerate() {
                 slots.iter().enumerate().for_each(|(l, &j)| hessian[(i, j)] += term[(k, l)]);
             }
-            blocks.push(Section::new(own, shared, term).unwrap());
+            blocks.push(Section::new(local, shared, term).unwrap());
         }
         let curvature = Curvature::new(blocks, vec![0.3; 8], 0.0);
 

@@ -1,4 +1,5 @@
-//! Multinomial NUTS (Betancourt 2017) with unit mass, on a target that is already whitened.
+//! Multinomial NUTS (Betancourt 2017) and fixed-length HMC, with unit mass, on a target that is
+//! already whitened.
 
 use rand::RngExt;
 
@@ -14,7 +15,7 @@ pub const MAX_STEP: f64 = 1.1;
 const DIVERGENCE: f64 = 1000.0;
 
 /// A log density with its gradient.
-pub trait Landscape {
+pub trait LogDensity {
     /// Returns the log density at `position` and writes its gradient.
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64;
 }
@@ -42,10 +43,10 @@ impl Point {
 
     /// One leapfrog step, with kicks of tan(ε/2) and a drift of sin ε in place of ε/2 and ε.
     ///
-    /// Three shears are reversible and keep volume whatever their sizes. With these sizes they
-    /// compose to the exact flow of a standard normal target, a rotation by ε, so only the
-    /// target's departure from that shape causes an energy error, and steps can be much longer.
-    fn leapfrog(&mut self, target: &mut dyn Landscape, step: Step) {
+    /// Three shears are reversible and preserve volume whatever their sizes. With these sizes they
+    /// compose to the exact flow of a standard normal target, a rotation by ε. So only the target's
+    /// departure from that shape causes an energy error, and steps can be much longer.
+    fn leapfrog(&mut self, target: &mut dyn LogDensity, step: Step) {
         add_scaled(&mut self.momentum, step.kick, &self.gradient);
         add_scaled(&mut self.position, step.drift, &self.momentum);
         self.log_density = target.evaluate(&self.position, &mut self.gradient);
@@ -65,7 +66,7 @@ impl Step {
     }
 }
 
-/// What a stretch of trajectory remembers.
+/// What NUTS keeps of a subtree of the trajectory.
 #[derive(Clone, Debug, Default)]
 struct Tree {
     /// The momenta at the end where it started growing, and at the end where it stopped.
@@ -96,8 +97,8 @@ impl Tree {
             (other.choice_log_density, other.choice_energy);
     }
 
-    /// Appends the tree that grew from this one's last point. The whole must not turn back, and
-    /// neither must either half together with the adjacent point of the other.
+    /// Appends the tree that grew from this one's last point, and checks for a U-turn: of the
+    /// whole, and of each half together with the adjacent point of the other.
     fn append(&mut self, next: &mut Self) -> Growth {
         let turns = |sum: &[f64], more: &[f64], ends: [&[f64]; 2]| {
             ends.iter().any(|end| dot(sum, end) + dot(more, end) <= 0.0)
@@ -121,7 +122,7 @@ enum Growth {
 
 /// Grows subtrees in one direction, and tallies their steps.
 struct Builder<'a> {
-    target: &'a mut dyn Landscape,
+    target: &'a mut dyn LogDensity,
     rng: &'a mut Stream,
     initial_energy: f64,
     steps: u32,
@@ -180,7 +181,7 @@ impl Nuts {
     }
 
     /// After [`begin`](Self::begin), the acceptance probability of a single step.
-    pub fn probe(&mut self, target: &mut dyn Landscape, step_size: f64) -> f64 {
+    pub fn probe(&mut self, target: &mut dyn LogDensity, step_size: f64) -> f64 {
         let [start, end] = &mut self.ends;
         end.copy_from(start);
         end.leapfrog(target, Step::new(step_size));
@@ -188,10 +189,11 @@ impl Nuts {
         if gain.is_finite() { gain.exp().min(1.0) } else { 0.0 }
     }
 
-    /// After [`begin`](Self::begin), takes so many `steps` and accepts or refuses their end.
-    pub fn leap(
+    /// After [`begin`](Self::begin), makes a transition of fixed-length HMC: takes so many `steps`,
+    /// and accepts or rejects their end point.
+    pub fn fixed_length(
         &mut self,
-        target: &mut dyn Landscape,
+        target: &mut dyn LogDensity,
         (steps, step_size): (u32, f64),
         rng: &mut Stream,
     ) -> Transition<'_> {
@@ -218,10 +220,10 @@ impl Nuts {
         }
     }
 
-    /// After [`begin`](Self::begin), makes one transition.
+    /// After [`begin`](Self::begin), makes one NUTS transition.
     pub fn transition(
         &mut self,
-        target: &mut dyn Landscape,
+        target: &mut dyn LogDensity,
         tuning: Tuning,
         rng: &mut Stream,
     ) -> Transition<'_> {
@@ -270,8 +272,9 @@ impl Nuts {
 pub struct Tuning {
     pub step_size: f64,
     pub max_depth: u32,
-    /// Whether to favour the newer half of the trajectory. That keeps the target all the same, and
-    /// tends to land on its far side, which makes successive draws better than independent.
+    /// Whether to favour the newer half of the trajectory (biased progressive sampling). That
+    /// leaves the target invariant, and tends to land on its far side, which makes successive draws
+    /// negatively correlated.
     pub overshoot: bool,
 }
 
@@ -296,7 +299,7 @@ mod tests {
         term: fn(usize, f64) -> (f64, f64),
     }
 
-    impl Landscape for Product {
+    impl LogDensity for Product {
         fn evaluate(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
             let mut sum = 0.0;
             for k in 0..position.len() {
@@ -349,17 +352,17 @@ mod tests {
     }
 
     #[test]
-    fn leaps_sample_a_skewed_target_exactly_even_with_the_wrong_gradient() {
-        type Term = fn(usize, f64) -> (f64, f64);
-        // The log of a Gamma(2) variate, with its own derivative and with a line in place of it.
-        let terms: [Term; 2] =
+    fn fixed_length_hmc_samples_a_skewed_target_exactly_even_with_the_wrong_gradient() {
+        type Coordinate = fn(usize, f64) -> (f64, f64);
+        // The log of a Gamma(2) variate, with its true derivative and with a line in place of it.
+        let terms: [Coordinate; 2] =
             [|_, x| (2.0 * x - x.exp(), 2.0 - x.exp()), |_, x| (2.0 * x - x.exp(), 0.3 - x)];
         for (term, steps) in terms.into_iter().zip([2, 1]) {
             let (mut nuts, mut rng) = (Nuts::default(), random::stream(1, 0));
             let (mut target, mut gradient) = (Product { origin: vec![0.0], term }, [0.0]);
             let draw = |_| {
                 nuts.begin(target.evaluate(&[0.0], &mut gradient), &gradient, &mut rng);
-                let step = nuts.leap(&mut target, (steps, 0.8), &mut rng).position[0];
+                let step = nuts.fixed_length(&mut target, (steps, 0.8), &mut rng).position[0];
                 target.origin[0] += step;
                 target.origin[0].exp()
             };

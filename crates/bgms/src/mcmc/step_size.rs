@@ -24,6 +24,7 @@ pub fn search(mut step: f64, target: f64, mut acceptance: impl FnMut(f64) -> f64
 #[derive(Clone, Debug)]
 pub struct DualAveraging {
     target: f64,
+    /// The log step size that the iterates are shrunk towards.
     centre: f64,
     updates: f64,
     mean_shortfall: f64,
@@ -39,6 +40,7 @@ impl DualAveraging {
 
     /// Takes one transition's acceptance rate, and returns the step size to try next.
     pub fn update(&mut self, acceptance_rate: f64) -> f64 {
+        /// The paper's γ. It has 0.05; a larger one keeps the steps nearer the start.
         const SHRINKAGE: f64 = 0.15;
         self.updates += 1.0;
         let t = self.updates;

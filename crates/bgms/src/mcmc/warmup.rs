@@ -27,7 +27,7 @@ impl Schedule {
     }
 }
 
-/// Running moments of the edges' log odds over one window.
+/// Running moments of the edges' log odds over one window, from which their visits are scheduled.
 #[derive(Clone, Debug, Default)]
 pub struct Sightings {
     length: usize,
@@ -41,31 +41,28 @@ impl Sightings {
         /// Beyond this, an edge is decided whatever its log odds do.
         const LARGEST: f64 = 100.0;
         self.length += 1;
-        self.sums
-            .iter_mut()
-            .chain([&mut self.odds])
-            .for_each(|own| own.resize(log_odds.len(), 0.0));
+        let all = self.sums.iter_mut().chain([&mut self.odds]);
+        all.for_each(|values| values.resize(log_odds.len(), 0.0));
         with_best_instructions(
             #[inline(always)]
             || {
                 let [probabilities, sums, squares] =
-                    self.sums.each_mut().map(|own| &mut own[..log_odds.len()]);
+                    self.sums.each_mut().map(|sums| &mut sums[..log_odds.len()]);
                 let odds = &mut self.odds[..log_odds.len()];
                 for k in 0..log_odds.len() {
                     let x = log_odds[k].clamp(-LARGEST, LARGEST);
                     (odds[k], sums[k], squares[k]) = (x, sums[k] + x, squares[k] + x * x);
                 }
                 exp_in_place(odds);
-                probabilities
-                    .iter_mut()
-                    .zip(odds)
-                    .for_each(|(sum, odds)| *sum += *odds / (1.0 + *odds));
+                let sums = probabilities.iter_mut().zip(odds);
+                sums.for_each(|(sum, odds)| *sum += *odds / (1.0 + *odds));
             },
         );
     }
 
-    /// How often each edge needs a move, with periods of at `most` so many sweeps. A short window cannot
-    /// tell for the long run, but can spare moves in the `next`, where an edge is still seen `LOOKS` times.
+    /// The schedule of edge moves, with periods of at `most` so many sweeps. A short window says
+    /// too little to schedule the whole run. But it can save moves in the `next` window, as long as
+    /// each edge is still visited `LOOKS` times there.
     pub fn visits(
         &self,
         prior_log_odds: &[f64],
@@ -86,7 +83,7 @@ impl Sightings {
             Sighting { probability, log_odds, variance: (square - log_odds * log_odds).max(0.0) }
         };
         let mut edges: Vec<Sighting> = (0..self.odds.len()).map(sighting).collect();
-        // A few looks can miss much of a variance, so none counts as far below the usual one.
+        // A few visits can miss much of a variance, so a small one is shrunk halfway to the median.
         let mut variances: Vec<f64> = edges.iter().map(|edge| edge.variance).collect();
         let usual = *variances.select_nth_unstable_by(edges.len() / 2, f64::total_cmp).1;
         edges
@@ -148,10 +145,11 @@ impl Window {
         State { graph: self.seen.clone(), parameters, latent: current.latent.clone() }
     }
 
-    /// Sets each slot's scale to its standard deviation here. A slot that was seldom active
-    /// leans on the typical variance of its kind: the fixed slots, or the others.
+    /// Sets each slot's scale to its standard deviation in this window. It is shrunk towards the
+    /// typical one of its kind (the fixed slots, or the others), which matters if the slot was
+    /// seldom active.
     pub fn update_scales(&self, scales: &mut [f64], layout: &Layout) {
-        const LEANING: f64 = 5.0;
+        const PRIOR_DRAWS: f64 = 5.0;
         let typical = |moments: &[Spread]| {
             let measured = moments.iter().filter(|m| m.count >= 8.0 && m.squares > 0.0);
             let logs: Vec<f64> = measured.map(|m| (m.squares / m.count).ln()).collect();
@@ -163,13 +161,14 @@ impl Window {
             for slot in kind {
                 let Spread { count, squares, .. } = self.moments[slot];
                 // Averaging logs lets a well-measured slot differ from the others by any factor.
-                let own = if count >= 4.0 && squares > 0.0 {
+                let observed = if count >= 4.0 && squares > 0.0 {
                     (squares / (count - 1.0)).ln()
                 } else {
                     typical.ln()
                 };
-                scales[slot] =
-                    (0.5 * (count * own + LEANING * typical.ln()) / (count + LEANING)).exp();
+                scales[slot] = (0.5 * (count * observed + PRIOR_DRAWS * typical.ln())
+                    / (count + PRIOR_DRAWS))
+                    .exp();
             }
         }
     }
