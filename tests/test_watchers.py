@@ -20,21 +20,6 @@ DATA = pd.DataFrame(RNG.normal(size=(120, 4)) + RNG.normal(size=(120, 1)), colum
 SHORT = {"iter": 100, "warmup": 100, "seed": 1, "display_progress": False}
 
 
-@pytest.fixture
-def threads(monkeypatch):
-    """The number of threads that the core read from its watcher, in each call."""
-    read = []
-
-    def spy(watcher, name):
-        value = object.__getattribute__(watcher, name)
-        if name == "threads":
-            read.append(value)
-        return value
-
-    monkeypatch.setattr(Watcher, "__getattribute__", spy)
-    return read
-
-
 def test_a_fit_keeps_to_its_cores_in_all_that_it_computes_later(threads, tmp_path):
     fit = bgms.bgm(DATA, cores=1, **SHORT)
     comparison = bgms.bgm_compare(DATA, group=[0, 1] * 60, cores=1, **SHORT)

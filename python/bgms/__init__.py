@@ -12,6 +12,7 @@ from bgms.errors import (
     CategoryWarning,
     DataError,
     DataWarning,
+    NoRowsError,
     SamplerWarning,
 )
 from bgms.fits import Fit
@@ -53,6 +54,7 @@ __all__ = [
     "DataWarning",
     "Fit",
     "FitJob",
+    "NoRowsError",
     "PowerJob",
     "Prior",
     "SamplerWarning",

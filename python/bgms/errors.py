@@ -22,6 +22,10 @@ class DataError(ValueError):
         return _harmless("\n\n".join(self.problems))
 
 
+class NoRowsError(ValueError):
+    """This needs the rows of the data, and the fit was saved without them."""
+
+
 class Cancelled(BaseException):
     """A job was cancelled. Like `KeyboardInterrupt`, it passes every ``except Exception``."""
 

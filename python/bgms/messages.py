@@ -1,4 +1,4 @@
-"""Messages that know which options they mention, so that each front end spells them its own way."""
+"""Messages that know which options they mention, which Python and the command spell differently."""
 
 import enum
 import re

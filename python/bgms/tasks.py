@@ -1,4 +1,4 @@
-"""Running the core's jobs as the tasks of an executor. They cross as bytes."""
+"""Running the core's chains or trials as the tasks of an executor. They cross as bytes."""
 
 import uuid
 from collections.abc import Callable, Iterable
@@ -19,12 +19,12 @@ def require_executor(executor: object) -> None:
 
 def gather(
     executor: futures.Executor,
-    job: Callable[..., bytes],
+    function: Callable[..., bytes],
     arguments: Iterable[tuple[Any, ...]],
     noun: str,
     report: Callable[[int], object],
 ) -> list[bytes]:
-    """The result of `job` for each of `arguments`. `report` hears how many are done.
+    """The result of `function` for each of `arguments`. `report` hears how many are done.
 
     If one fails, or the wait is interrupted, those that have not started are cancelled.
     """
@@ -34,7 +34,7 @@ def gather(
             Watcher().check()
             # A process pool forks here, and its workers must not report to the caller's watcher.
             with unwatched():
-                tasks.append(executor.submit(_run, job, given, _core.VERSION, uuid.uuid4()))
+                tasks.append(executor.submit(_run, function, given, _core.VERSION, uuid.uuid4()))
         waiting = dict(zip(tasks, range(len(tasks)), strict=True))
         while waiting:
             futures.wait(set(waiting), timeout=0.1, return_when=futures.FIRST_COMPLETED)
@@ -55,9 +55,9 @@ def _raise_failure(task: futures.Future[bytes], name: str) -> None:
 
 
 def _run(
-    job: Callable[..., bytes], arguments: tuple[Any, ...], version: str, _unique: uuid.UUID
+    function: Callable[..., bytes], arguments: tuple[Any, ...], version: str, _unique: uuid.UUID
 ) -> bytes:
-    """Dask merges identical calls, so that cancelling one run could cancel another's task."""
+    """`_unique` keeps Dask from merging identical calls, which one run could cancel for both."""
     if version != _core.VERSION:
         raise RuntimeError(f"This worker has bgms {_core.VERSION}, but the caller has {version}.")
-    return job(*arguments)
+    return function(*arguments)

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pyo3::create_exception!(bgms._core, OptionError, PyValueError, "An `option` has this `problem`.");
+pyo3::import_exception!(bgms.errors, NoRowsError);
 
 /// What the caller can mend is a `ValueError`.
 pub fn python_error(error: Error) -> PyErr {
@@ -23,7 +24,8 @@ pub fn python_error(error: Error) -> PyErr {
                 .try_for_each(|(name, value)| error.value(py).setattr(name, value));
             set.err().unwrap_or(error)
         }),
-        Error::Column { .. } | Error::TooLarge { .. } | Error::Damaged(_) | Error::NoRows(_) => {
+        Error::NoRows(_) => NoRowsError::new_err(text),
+        Error::Column { .. } | Error::TooLarge { .. } | Error::Damaged(_) => {
             PyValueError::new_err(text)
         }
         Error::OutOfMemory { .. } => PyMemoryError::new_err(text),

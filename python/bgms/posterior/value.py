@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data import CodedTable, Variable
+from bgms.errors import NoRowsError
 from bgms.messages import Message
 from bgms.posterior.labels import Pairs
 from bgms.posterior.network import Network
@@ -161,7 +162,7 @@ class Posterior:
     def rows(self, what: str) -> CodedTable:
         """The data, for something that cannot do without their rows."""
         if self.withheld is not None:
-            raise ValueError(
+            raise NoRowsError(
                 f"{what} needs the rows of the data, and this fit was saved without them."
             )
         return self.data

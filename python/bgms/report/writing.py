@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import math
-import warnings
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import count
@@ -47,15 +46,7 @@ def write_page(
     atomic.destination(path)
     if options.groups is not None:
         assign_groups(options.groups, list(posterior.pairs.names))
-    watcher = posterior.watcher(options.cores, options.display_progress)
-    # The browser sets the text, in whatever fonts it has.
-    with (
-        watcher,
-        warnings.catch_warnings(),
-        matplotlib.style.context("default"),
-        canvas.offscreen(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    with posterior.watcher(options.cores, options.display_progress):
         page = _render(posterior, options.title or title, sections)
     atomic.write(path, page)
     return path
@@ -96,9 +87,11 @@ def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[i
     if not isinstance(block, Figure):
         return block
     try:
-        drawing = block.draw()
-        with interrupts.deferred():
-            picture = svg.inline(drawing, posterior.pairs.names, next(numbers))
+        # Missing glyphs do not matter: the browser sets the text, in whatever fonts it has.
+        with canvas.offscreen(), matplotlib.style.context("default"):
+            drawing = block.draw()
+            with interrupts.deferred():
+                picture = svg.inline(drawing, posterior.pairs.names, next(numbers))
     except Exception as error:
         warn(f"The report lacks a figure under {section}: {cause_of(error)}.", BgmsWarning)
         return Paragraph(
