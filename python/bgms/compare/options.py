@@ -18,10 +18,8 @@ _DEFAULT_SLAB = Prior(COMPARING["comparison"]["difference_slab"])
 def to_model(options: Settings, grouping: Strata, names: Sequence[Name]) -> Settings:
     """The settings of the model, given the `options` that are not None."""
     model = dict(options)
-    selects, selects_main = (
-        model.pop("difference_selection"),
-        model.pop("main_difference_selection"),
-    )
+    selects = model.pop("difference_selection")
+    selects_main = model.pop("main_difference_selection")
     if selects_main and not selects:
         needs = Option("main_difference_selection"), " needs ", Option("difference_selection")
         raise ValueError(Message(*needs, ", without which nothing is tested."))

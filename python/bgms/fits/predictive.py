@@ -125,12 +125,9 @@ class Predictive(Weights):
         (`accuracy` − `baseline`)/(1 − `baseline`), where `baseline` is the accuracy of always
         guessing the commoner category.
         """
-        return prediction.predictability(
-            self.posterior,
-            newdata,
-            whole("ndraws", ndraws, 1),
-            self.posterior.watcher(cores, display_progress),
-        )
+        draws = whole("ndraws", ndraws, 1)
+        watcher = self.posterior.watcher(cores, display_progress)
+        return prediction.predictability(self.posterior, newdata, draws, watcher)
 
     def calibration_check(
         self,
@@ -169,9 +166,8 @@ class Predictive(Weights):
             whole("grid_size", grid_size),
             seed_or(seed, self.seed),
         )
-        return Calibration(
-            self.posterior, newdata, settings, self.posterior.watcher(cores, display_progress)
-        )
+        watcher = self.posterior.watcher(cores, display_progress)
+        return Calibration(self.posterior, newdata, settings, watcher)
 
     def posterior_predictive_check(
         self,
@@ -192,9 +188,5 @@ class Predictive(Weights):
             Fixes the replicates. The default is the fit's.
         """
         draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
-        return PredictiveCheck(
-            self.posterior,
-            draws,
-            seed_or(seed, self.seed),
-            self.posterior.watcher(cores, display_progress),
-        )
+        watcher = self.posterior.watcher(cores, display_progress)
+        return PredictiveCheck(self.posterior, draws, seed_or(seed, self.seed), watcher)

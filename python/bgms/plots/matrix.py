@@ -107,11 +107,8 @@ def verdict_colours(verdicts: Iterable[str]) -> NDArray[np.float64]:
 def verdict_key(sheet: Sheet, edges: pd.DataFrame) -> None:
     """Each verdict that occurs with its count, in the words of any column `conclusion`."""
     words = dict(zip(edges["verdict"], edges.get("conclusion", edges["verdict"]), strict=True))
-    counts, shown = (
-        edges["verdict"].value_counts(),
-        [verdict for verdict in VERDICT_COLOURS if verdict in words],
-    )
-    if shown:
+    counts = edges["verdict"].value_counts()
+    if shown := [verdict for verdict in VERDICT_COLOURS if verdict in words]:
         labels = [f"{counts[verdict]} {words[verdict]}" for verdict in shown]
         sheet.colour_key([VERDICT_COLOURS[verdict] for verdict in shown], labels)
 

@@ -16,10 +16,8 @@ def repeating(
     """
     settings, rows = posterior.settings, posterior.counts.given
     unrecorded = {name: name for name in required if name not in settings}
-    settings, by_row = (
-        settings | unrecorded,
-        [*filter(posterior.is_by_row, posterior.BY_ROW), *unrecorded],
-    )
+    settings |= unrecorded
+    by_row = [*filter(posterior.is_by_row, posterior.BY_ROW), *unrecorded]
     needed = [] if reading else [f"# data: the table that was fitted, with its {rows} rows"]
     needed += [f"# {name}: as it was given, for each row" for name in by_row]
     arguments = [
