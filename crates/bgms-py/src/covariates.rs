@@ -1,6 +1,7 @@
 //! The rows that covariates would give away, and the terms that they share.
 
 use bgms::Design;
+use bgms::data::Strata;
 use pyo3::prelude::*;
 
 use crate::convert::{Serde, python_error};
@@ -14,9 +15,8 @@ pub fn exposed_rows(
     missing: Vec<Vec<usize>>,
     membership: Option<Vec<usize>>,
 ) -> PyResult<Vec<(usize, Option<usize>)>> {
-    let exposed = py
-        .detach(|| design.0.exposed_rows(&missing, membership.as_deref()))
-        .map_err(python_error)?;
+    let strata = Strata::of(membership.iter().flatten().map(usize::to_string));
+    let exposed = py.detach(|| design.0.exposed_rows(&missing, &strata)).map_err(python_error)?;
     Ok(exposed.iter().map(|exposed| (exposed.row, exposed.covariate)).collect())
 }
 

@@ -63,7 +63,7 @@ mod _core {
     #[pymodule_export]
     const MIN_CLUSTERS: usize = bgms::Design::MIN_CLUSTERS;
     #[pymodule_export]
-    const MIN_GROUP_ROWS: usize = bgms::Comparison::MIN_ROWS;
+    const MIN_GROUP_ROWS: usize = bgms::data::Strata::MIN_ROWS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

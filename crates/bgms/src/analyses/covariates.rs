@@ -29,11 +29,11 @@ pub struct CovariateEffect {
     pub estimate: Estimate,
 }
 
-/// Every effect in a network, variable by variable. A comparison has those of each [group](Fit::group).
+/// Every effect in a fit of one stratum, such as one [group](Fit::group), variable by variable.
 /// Where covariates interact, these are the effects that add up, and come closest to that.
 pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<CovariateEffect>> {
     let (plan, summariser) = (fit.plan(), fit.posterior().summariser());
-    if plan.model_settings().comparison.is_some() {
+    if plan.model_settings().strata().count() > 1 {
         return Err(Error::argument("group", "must be chosen: each has effects of its own"));
     }
     let Some(block) = plan.schema().block(Block::EFFECTS) else { return Ok(Vec::new()) };

@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use super::basis::Basis;
-use super::{Covariate, Design, Table};
+use super::{Covariate, Design, Strata, Table};
 use crate::error::{Error, Result};
 
 /// The most leverage of any row. At 1, its fitted values are its answers.
@@ -38,19 +38,15 @@ impl Design {
     /// numbers far from all others, and any that several covariates together single out.
     ///
     /// An effect on a variable rests on those who answered it, so `missing` has, for each variable,
-    /// the rows that lack it, in rising order. Each group of a comparison has its effects, so
-    /// `membership` gives the group of each row. Without these rows, no other is exposed.
-    pub fn exposed_rows(
-        &self,
-        missing: &[Vec<usize>],
-        membership: Option<&[usize]>,
-    ) -> Result<Vec<ExposedRow>> {
+    /// the rows that lack it, in rising order. The `strata` are searched one by one, since each
+    /// has its effects. Once the rows that are returned have gone, no other is exposed.
+    pub fn exposed_rows(&self, missing: &[Vec<usize>], strata: &Strata) -> Result<Vec<ExposedRow>> {
         let Some(rows) = self.covariates.first().map(|first| first.values.len()) else {
             return Ok(Vec::new());
         };
         self.check_lengths(rows)?;
         let mut exposed = Vec::new();
-        for mut members in super::rows_by_group(rows, membership)? {
+        for mut members in strata.rows(rows)? {
             while let Some((covariate, mut found)) = self.first_exposed(&members, missing) {
                 found.sort_unstable();
                 members.retain(|row| found.binary_search(row).is_err());
@@ -66,7 +62,8 @@ impl Design {
         let design = self.select(&rows);
         let lacking =
             |values: &&[f64]| (0..rows.len()).filter(|&k| values[rows[k]].is_nan()).collect();
-        let exposed = design.exposed_rows(&Vec::from_iter(columns.iter().map(lacking)), None)?;
+        let missing = Vec::from_iter(columns.iter().map(lacking));
+        let exposed = design.exposed_rows(&missing, &Strata::default())?;
         if exposed.len() as f64 > Self::MAX_EXPOSED_SHARE * rows.len() as f64 {
             return Err(
                 design.exposure_error(&exposed, "merge rare levels, or leave that covariate out")
@@ -119,8 +116,8 @@ impl Design {
     /// The rows of the levels in which too few people have a variable that some are `lacking`. If
     /// hardly any of a level have it, those alone must go.
     ///
-    /// Where most rows are in levels of a few clusters, the levels are the strata of the design, and
-    /// need only rows. If most of those are single clusters, the covariate only names the clusters.
+    /// Where most rows are in levels of a few clusters, the levels are sampling strata, and need
+    /// only rows. If most of those are single clusters, the covariate only names the clusters.
     fn in_rare_levels(&self, sorted: &[Cell], lacking: &[usize]) -> Vec<usize> {
         let people = |cells: &[Cell]| -> Vec<usize> {
             let person = |&(_, row): &Cell| self.clusters.as_ref().map_or(row, |all| all[row]);
@@ -128,13 +125,13 @@ impl Design {
         };
         let levels = ties(sorted).count();
         let of_few = ties(sorted).filter(|level| are_too_few(people(level)));
-        let are_strata = 2 * of_few.map(<[Cell]>::len).sum::<usize>() > sorted.len();
+        let are_sampling_strata = 2 * of_few.map(<[Cell]>::len).sum::<usize>() > sorted.len();
         let names_clusters =
             2 * ties(sorted).filter(|level| is_one(&people(level))).count() > levels;
         let exposed = |level: &[Cell]| {
             let answers = answering(level, lacking);
             let people = people(&answers);
-            let is_exposed = match are_strata {
+            let is_exposed = match are_sampling_strata {
                 true => people.len() < Self::MIN_PEOPLE || !names_clusters && is_one(&people),
                 false => is_rare(&people),
             };
@@ -168,10 +165,10 @@ impl Design {
 
 impl Table {
     /// Refuses a table whose covariates expose any row.
-    pub(crate) fn require_unexposed(&self, membership: Option<&[usize]>) -> Result<()> {
+    pub(crate) fn require_unexposed(&self, strata: &Strata) -> Result<()> {
         let missing = Vec::from_iter(self.columns().iter().map(|c| c.missing_rows().collect()));
         let remedy = "to share a fit without its rows, fit again without those";
-        match &self.design().exposed_rows(&missing, membership)?[..] {
+        match &self.design().exposed_rows(&missing, strata)?[..] {
             [] => Ok(()),
             exposed => Err(self.design().exposure_error(exposed, remedy)),
         }
@@ -231,9 +228,8 @@ mod tests {
     use super::*;
     use crate::testing::normals;
 
-    fn exposed(covariates: Vec<Covariate>, membership: Option<&[usize]>) -> Vec<usize> {
-        let found =
-            Design { covariates, ..Design::default() }.exposed_rows(&[], membership).unwrap();
+    fn exposed(covariates: Vec<Covariate>, strata: &Strata) -> Vec<usize> {
+        let found = Design { covariates, ..Design::default() }.exposed_rows(&[], strata).unwrap();
         let mut rows: Vec<usize> = found.iter().map(|exposed| exposed.row).collect();
         rows.sort_unstable();
         rows
@@ -245,18 +241,19 @@ mod tests {
             let label = move |row: usize| if row < size { "c" } else { ["a", "b"][row % 4 / 2] };
             vec![Covariate::unordered("site", (0..60).map(label))]
         };
-        assert_eq!(exposed(site(4), None), [0, 1, 2, 3]);
-        assert!(exposed(site(5), None).is_empty());
-        let groups: Vec<usize> = (0..60).map(|row| row % 2).collect();
-        assert_eq!(exposed(site(9), Some(&groups)), [1, 3, 5, 7]);
+        assert_eq!(exposed(site(4), &Strata::default()), [0, 1, 2, 3]);
+        assert!(exposed(site(5), &Strata::default()).is_empty());
+        assert_eq!(exposed(site(9), &Strata::of(["x", "y"].repeat(30))), [1, 3, 5, 7]);
     }
 
     #[test]
     fn a_few_numbers_far_out_are_exposed_and_a_long_tail_is_not() {
         let mut values: Vec<f64> = normals(1, 500).iter().map(|z| (0.8 * z).exp()).collect();
-        assert!(exposed(vec![Covariate::linear("x", values.clone())], None).is_empty());
+        assert!(
+            exposed(vec![Covariate::linear("x", values.clone())], &Strata::default()).is_empty()
+        );
         (values[7], values[8], values[90]) = (999.0, 1e6, -99.0);
-        assert_eq!(exposed(vec![Covariate::linear("x", values)], None), [7, 8, 90]);
+        assert_eq!(exposed(vec![Covariate::linear("x", values)], &Strata::default()), [7, 8, 90]);
     }
 
     #[test]
@@ -264,6 +261,6 @@ mod tests {
         let (first, mut second) = (normals(1, 100), normals(1, 100));
         second[40] += 0.5;
         let covariates = vec![Covariate::linear("a", first), Covariate::linear("b", second)];
-        assert_eq!(exposed(covariates, None), [40]);
+        assert_eq!(exposed(covariates, &Strata::default()), [40]);
     }
 }

@@ -1,11 +1,11 @@
 //! Which continuous columns are fitted as their normal scores.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::normality::is_clearly_not_normal;
-use super::{Table, Units};
+use super::{Strata, Table, Units};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
@@ -27,15 +27,20 @@ pub enum Margin {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Margins {
-    /// The same for all.
+    /// One for all columns.
     All(Margin),
     /// By name. The other columns are [`Margin::Auto`].
     Named(BTreeMap<String, Margin>),
 }
 
 impl Margins {
-    /// The columns of `table` that are to be ranked.
-    pub(crate) fn ranked(&self, table: &Table, progress: &Progress) -> Result<Vec<usize>> {
+    /// The columns of `table` that are to be ranked. If one stratum needs ranks, all get them.
+    pub(crate) fn ranked(
+        &self,
+        table: &Table,
+        strata: &Strata,
+        progress: &Progress,
+    ) -> Result<Vec<usize>> {
         let columns = table.columns();
         let is_continuous = |name: &String| table.continuous().any(|k| columns[k].name == *name);
         if let Self::Named(named) = self
@@ -44,20 +49,22 @@ impl Margins {
             let problem = format!("names {name:?}, which is not a continuous column");
             return Err(Error::argument("margins", problem));
         }
-        let mut ranked = Vec::new();
-        for k in table.continuous().filter(|_| table.rows() > 0) {
-            progress.check()?;
-            let units = Units::standard(&columns[k], table.weights())?;
-            let margin = match self {
-                Self::All(margin) => *margin,
-                Self::Named(named) => named.get(&columns[k].name).copied().unwrap_or(Margin::Auto),
-            };
-            if margin == Margin::Ranks
-                || margin == Margin::Auto && is_clearly_not_normal(table, k, units)
-            {
-                ranked.push(k);
+        let mut ranked = BTreeSet::new();
+        for part in strata.split(table)?.iter().filter(|part| part.rows() > 0) {
+            for k in part.continuous() {
+                progress.check()?;
+                let units = Units::standard(&part.columns()[k], part.weights())?;
+                let margin = match self {
+                    Self::All(margin) => *margin,
+                    Self::Named(named) => *named.get(&columns[k].name).unwrap_or(&Margin::Auto),
+                };
+                if margin == Margin::Ranks
+                    || margin == Margin::Auto && is_clearly_not_normal(part, k, units)
+                {
+                    ranked.insert(k);
+                }
             }
         }
-        Ok(ranked)
+        Ok(ranked.into_iter().collect())
     }
 }

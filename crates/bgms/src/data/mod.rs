@@ -34,21 +34,9 @@ pub(crate) use normal_scores::NormalScores;
 pub(crate) use ranking::Ranking;
 pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
+pub(crate) use strata::Estimand;
 pub use strata::Strata;
 pub use table::Table;
-
-use crate::error::{Result, require};
-
-/// The rows of each group that has any, or all `rows` together if they have no `membership`.
-fn rows_by_group(rows: usize, membership: Option<&[usize]>) -> Result<Vec<Vec<usize>>> {
-    let labels = membership.map_or(rows, <[usize]>::len);
-    require(labels == rows, "group", &format!("must label {rows} rows"), labels)?;
-    let mut groups = std::collections::BTreeMap::<usize, Vec<usize>>::new();
-    for row in 0..rows {
-        groups.entry(membership.map_or(0, |membership| membership[row])).or_default().push(row);
-    }
-    Ok(groups.into_values().collect())
-}
 
 /// The distinct `labels` in order of first appearance, and the place of each label among them.
 pub(crate) fn numbered(

@@ -1,6 +1,6 @@
 //! Replacing continuous columns by their normal scores.
 
-use super::{NormalScores, ScoreRange, Table};
+use super::{NormalScores, ScoreRange, Strata, Table};
 use crate::error::{Error, Result};
 
 /// The columns that are fitted as their normal scores, and those of them whose heaps are censored.
@@ -21,24 +21,18 @@ impl<'a> Ranking<'a> {
         })
     }
 
-    /// `table` with its ranked columns as scores. The rows of each of its `parts` are ranked among
-    /// themselves, and `part_of` gives the part of each row.
-    pub fn apply(
-        self,
-        table: &Table,
-        parts: &[Table],
-        part_of: impl Fn(usize) -> usize,
-    ) -> Result<Table> {
+    /// `table` with its ranked columns as scores. The rows of each stratum are ranked among themselves.
+    pub fn apply(self, table: &Table, strata: &Strata) -> Result<Table> {
         let mut columns = table.columns().to_vec();
         let can_rank = |&k: &usize| table.rows() > 0 && table.continuous().any(|other| other == k);
         if !self.ranked.iter().all(can_rank) {
             return Err(Error::Damaged("a ranked column is not a continuous one".into()));
         }
         let mut censored = vec![CensoredCells::new(); columns.len()];
-        for (number, part) in parts.iter().enumerate() {
+        for (part, rows) in strata.split(table)?.iter().zip(strata.rows(table.rows())?) {
             for (k, scores) in self.scores(part) {
-                let cells = columns[k].values.iter_mut().enumerate();
-                for (row, value) in cells.filter(|&(row, _)| part_of(row) == number) {
+                for &row in &rows {
+                    let value = &mut columns[k].values[row];
                     censored[k].extend(scores.heap_of(*value).map(|heap| (row, heap.range())));
                     *value = scores.score(*value);
                 }

@@ -68,7 +68,7 @@ impl Fit {
     /// It is refused if the effects of the covariates would
     /// [give a row away](crate::Design::exposed_rows).
     pub fn without_rows(&self, progress: &Progress) -> Result<Self> {
-        self.plan.table().require_unexposed(self.plan.model_settings().membership())?;
+        self.plan.table().require_unexposed(&self.plan.model_settings().strata())?;
         let chain =
             |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
         let at_means = AtMeans { moments: self.moments(progress)?, ..self.at_means.clone() };

@@ -63,10 +63,11 @@ impl Precomputed {
         let Some(learns) = run.hyperprior().map(|prior| prior.learns()) else {
             return Ok(constants);
         };
-        constants.start = start;
+        // The pilot's regressions suggest which weights are not zero, and nothing else.
+        constants.start = if model.tests_weights() { start } else { Vec::new() };
         run.start_from(&constants.start)?;
         let mut reweighting = None;
-        if block.order >= 2 && model.comparison.is_none() {
+        if block.order >= 2 && !model.is_all_conditional() {
             let prior = Priors::new(table, model)?.precision()?;
             match model.precision_graph_prior {
                 PrecisionGraphPrior::Hierarchical => {

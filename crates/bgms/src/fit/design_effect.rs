@@ -19,18 +19,18 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::jackknife::{Omission, Places, Sample};
-use crate::data::{ScoreRange, Table};
+use crate::data::{Estimand, ScoreRange, Strata, Table};
 use crate::error::{Error, Result, require};
 use crate::kernel::add_scaled;
 use crate::model::Parameter;
 use crate::progress::Progress;
-use crate::settings::Comparison;
+use crate::settings::ModelSettings;
 
 /// A parameter whose own ratio is up to this multiple of d keeps its draws. Its 95% interval then
 /// still covers 92%, and smaller differences are mostly noise.
 const TOLERATED: f64 = 1.25;
 
-/// The least d of a comparison, in which the same people in several groups can take it below 1.
+/// The least d of the deviations between strata. Clusters that span strata can take it below 1.
 const LEAST_IF_PAIRED: f64 = 0.1;
 
 /// What the weights and clusters of a table cost.
@@ -66,15 +66,16 @@ impl DesignEffect {
     /// `None` if the rows are independent and of equal weight.
     pub(super) fn measure(
         table: &Table,
-        comparison: Option<&Comparison>,
+        model: &ModelSettings,
         progress: &Progress,
     ) -> Result<Option<Self>> {
         let is_clustered = table.design().cluster_count().is_some_and(|count| count < table.rows());
         if table.weights().is_none() && !is_clustered {
             return Ok(None);
         }
-        let study = Study::new(table, comparison, progress)?;
-        let least = if comparison.is_some() && is_clustered { LEAST_IF_PAIRED } else { 1.0 };
+        let study = Study::new(table, &model.strata(), model.estimands(), progress)?;
+        let may_be_paired = is_clustered && study.estimands[0] == Estimand::Deviations;
+        let least = if may_be_paired { LEAST_IF_PAIRED } else { 1.0 };
         let (found, places) = (study.by_cluster(progress)?, study.places());
         let (mut value, mut ratios) = (1.0, Vec::new());
         for _ in 0..12 {
@@ -197,46 +198,44 @@ fn excess(ratio: f64, value: f64) -> f64 {
 type Squares = Vec<Vec<f64>>;
 
 struct Study {
-    groups: Vec<Sample>,
-    /// The group and the row there of each member of each cluster.
+    strata: Vec<Sample>,
+    estimands: Vec<Estimand>,
+    /// For each member of each cluster, its stratum and its row there.
     clusters: Vec<Vec<(usize, usize)>>,
 }
 
 impl Study {
-    fn new(table: &Table, comparison: Option<&Comparison>, progress: &Progress) -> Result<Self> {
-        let groups = match comparison {
-            None => vec![Sample::new(table, progress)?],
-            Some(comparison) => {
-                let sample = |(rows, name): (&Table, &String)| match rows.design().cluster_count() {
-                    Some(count @ ..3) => Err(Error::argument(
-                        "cluster",
-                        format!("must give each group 3 clusters, but {name:?} has {count}"),
-                    )),
-                    _ => Sample::new(rows, progress),
-                };
-                let parts = comparison.split(table)?;
-                parts.iter().zip(&comparison.groups).map(sample).collect::<Result<_>>()?
+    fn new(
+        table: &Table,
+        strata: &Strata,
+        estimands: Vec<Estimand>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let parts = strata.split(table)?;
+        for (name, part) in strata.names.iter().zip(&parts) {
+            if let Some(count @ ..3) = part.design().cluster_count() {
+                let problem = format!("must give each group 3 clusters, but {name:?} has {count}");
+                return Err(Error::argument("cluster", problem));
             }
-        };
-        let (mut clusters, mut sizes) = (BTreeMap::<_, Vec<_>>::new(), vec![0; groups.len()]);
-        for row in 0..table.rows() {
-            let group = comparison.map_or(0, |comparison| comparison.membership[row]);
-            let cluster = table.design().clusters.as_ref().map_or(row, |numbers| numbers[row]);
-            clusters.entry(cluster).or_default().push((group, sizes[group]));
-            sizes[group] += 1;
         }
-        Ok(Self { groups, clusters: clusters.into_values().collect() })
+        let mut clusters = BTreeMap::<_, Vec<_>>::new();
+        for (row, member) in strata.locate(table.rows())?.into_iter().enumerate() {
+            let cluster = table.design().clusters.as_ref().map_or(row, |numbers| numbers[row]);
+            clusters.entry(cluster).or_default().push(member);
+        }
+        let strata = parts.iter().map(|part| Sample::new(part, progress)).collect::<Result<_>>()?;
+        Ok(Self { strata, estimands, clusters: clusters.into_values().collect() })
     }
 
     fn places(&self) -> Places {
-        self.groups[0].places
+        self.strata[0].places
     }
 
     /// V.
     fn by_cluster(&self, progress: &Progress) -> Result<Squares> {
         let share = 1.0 - (self.clusters.len() as f64).recip();
         self.sum(&self.clusters, progress, |members, work| {
-            for (group, (sample, work)) in self.groups.iter().zip(work).enumerate() {
+            for (group, (sample, work)) in self.strata.iter().zip(work).enumerate() {
                 let own = members.iter().filter(|member| member.0 == group);
                 sample.omit(own.map(|&(_, row)| (row, sample.weights[row])), 1.0 - 1e-9, work);
             }
@@ -252,8 +251,8 @@ impl Study {
         self.sum(&rows, progress, |&(group, row), work| {
             let others = work.iter_mut().enumerate().filter(|own| own.0 != group);
             others.for_each(|(_, other)| other.changes.fill(0.0));
-            self.groups[group].omit([(row, value)].into_iter(), 0.5, &mut work[group]);
-            share * self.groups[group].weights[row]
+            self.strata[group].omit([(row, value)].into_iter(), 0.5, &mut work[group]);
+            share * self.strata[group].weights[row]
         })
     }
 
@@ -266,14 +265,16 @@ impl Study {
     ) -> Result<Squares> {
         /// A fixed number keeps the rounding the same on any number of threads.
         const PARTS: usize = 16;
-        let sets = if self.groups.len() > 1 { 2 + self.groups.len() } else { 1 };
-        let zeros = vec![vec![0.0; self.places().count()]; sets];
+        let zeros = vec![vec![0.0; self.places().count()]; self.estimands.len()];
         let part = |units: &[T]| {
-            let mut work: Vec<Omission> = self.groups.iter().map(Sample::omission).collect();
+            let mut work: Vec<Omission> = self.strata.iter().map(Sample::omission).collect();
             let mut squares = zeros.clone();
             for unit in units {
                 progress.check()?;
-                add_squares(omit(unit, &mut work), &work, &mut squares);
+                let weight = omit(unit, &mut work);
+                for (&estimand, sums) in self.estimands.iter().zip(&mut squares) {
+                    add_squares(estimand, weight, &work, sums);
+                }
             }
             Ok(squares)
         };
@@ -287,18 +288,23 @@ impl Study {
     }
 }
 
-/// The sets of a comparison are the differences, the baselines, and each group.
-fn add_squares(weight: f64, groups: &[Omission], squares: &mut Squares) {
-    let first_group = squares.len() - groups.len();
-    for (sums, group) in squares[first_group..].iter_mut().zip(groups) {
-        sums.iter_mut().zip(&group.changes).for_each(|(sum, x)| *sum += weight * x * x);
-    }
-    if let [differences, baselines, ..] = &mut squares[..] {
-        for (k, (difference, baseline)) in differences.iter_mut().zip(baselines).enumerate() {
-            let changes = groups.iter().map(|group| group.changes[k]);
-            let mean = changes.clone().sum::<f64>() / groups.len() as f64;
-            *baseline += weight * mean * mean;
-            *difference += weight * changes.map(|x| (x - mean).powi(2)).sum::<f64>();
+/// Adds `weight` times the squared change in an `estimand` of each statistic to its sum.
+fn add_squares(estimand: Estimand, weight: f64, strata: &[Omission], sums: &mut [f64]) {
+    let changes = |k: usize| strata.iter().map(move |stratum| stratum.changes[k]);
+    let mean = |k: usize| changes(k).sum::<f64>() / strata.len() as f64;
+    match estimand {
+        Estimand::Stratum(stratum) => sums
+            .iter_mut()
+            .zip(&strata[stratum].changes)
+            .for_each(|(sum, x)| *sum += weight * x * x),
+        Estimand::Mean => {
+            sums.iter_mut().zip((0..).map(mean)).for_each(|(sum, x)| *sum += weight * x * x)
+        }
+        Estimand::Deviations => {
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let mean = mean(k);
+                *sum += weight * changes(k).map(|x| (x - mean).powi(2)).sum::<f64>();
+            }
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::settings::{ModelSettings, SamplerSettings};
 pub const MAX_ROWS: usize = 10_000_000;
 /// The most columns of a table.
 pub const MAX_VARIABLES: usize = 2000;
-/// The most of them that can be discrete, or be compared. Their curvature grows as the cube of their number.
+/// The most columns that are fitted by their conditionals, as all discrete ones are. Their curvature
+/// grows as the cube of their number.
 pub const MAX_DISCRETE_VARIABLES: usize = 500;
 
 /// The most states of the discrete variables that the exact likelihood enumerates.
@@ -25,12 +26,12 @@ pub const MAX_IMPORTANCE_ERROR: f64 = 0.25;
 /// Refuses a fit that is past a limit, or needs more memory than the operating system will grant.
 pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> Result<()> {
     let discrete = table.columns().iter().filter(|column| column.scale().is_some()).count();
-    let compared = if model.comparison.is_some() { table.columns().len() } else { 0 };
+    let conditionals = if model.is_all_conditional() { table.columns().len() } else { discrete };
     for (count, most, what) in [
         (table.rows(), MAX_ROWS, "rows"),
         (table.columns().len(), MAX_VARIABLES, "columns"),
         (discrete, MAX_DISCRETE_VARIABLES, "discrete columns"),
-        (compared, MAX_DISCRETE_VARIABLES, "columns in a comparison"),
+        (conditionals, MAX_DISCRETE_VARIABLES, "columns if it has groups"),
     ] {
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
@@ -74,27 +75,30 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
         (scales.clone().count() as f64, scales.map(|s| s.categories).sum::<usize>() as f64);
     let (rows, variables) = (table.rows() as f64, table.columns().len() as f64);
     let pairs = pair_count(table.columns().len()) as f64;
-    // Every group has every edge, and the data seldom rule a difference out.
-    let groups = model.comparison.as_ref().map_or(1, |comparison| comparison.groups.len()) as f64;
-    let edges = if model.edge_selection && groups == 1.0 {
+    // Unless the weights themselves are selected, every stratum has a value for every pair.
+    let strata = model.strata().count() as f64;
+    let edges = if model.edge_selection && model.tests_weights() {
         pairs.min(5.0 * variables + 0.05 * pairs)
     } else {
-        groups * pairs
+        strata * pairs
     };
 
     let terms = table.terms().len() as f64;
     let draw = NUMBER
-        * ((groups + 1.0) * variables * terms
-            + groups * categories
+        * ((strata + 1.0) * variables * terms
+            + strata * categories
             + 2.0 * (variables - discrete)
             + edges)
         + pairs / 8.0
         + size_of::<Statistics>() as f64;
     let kept = sampler.chains as f64 * (sampler.iter as f64 * draw + 400.0 * pairs);
-    // In a comparison every variable has a conditional, and a continuous one has an s in all of them.
-    let (conditionals, width) =
-        if groups > 1.0 { (variables, 2.0 * variables - discrete) } else { (discrete, discrete) };
-    let curvature = groups.powi(2) * conditionals * (width + 2.0 * terms).powi(2);
+    // A continuous variable that is fitted by its conditional has its s in all conditionals.
+    let (conditionals, width) = if model.is_all_conditional() {
+        (variables, 2.0 * variables - discrete)
+    } else {
+        (discrete, discrete)
+    };
+    let curvature = strata.powi(2) * conditionals * (width + 2.0 * terms).powi(2);
     let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
     3.0 * NUMBER * rows * (variables + terms)
         + kept

@@ -57,10 +57,6 @@ fn scales(table: &Table) -> impl Iterator<Item = Scale> + Clone {
     table.columns().iter().filter_map(|column| column.scale())
 }
 
-fn refusal(problem: String) -> Error {
-    Error::argument("likelihood", format!("\"exact\" {problem}; use \"pseudo\""))
-}
-
 impl Normaliser {
     /// `None` unless the exact likelihood is wanted, and is not what the model has anyway.
     pub fn new(
@@ -69,15 +65,12 @@ impl Normaliser {
         seed: u64,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        if model.likelihood == Likelihood::Pseudo {
-            return Ok(None);
-        } else if model.comparison.is_some() {
-            return Err(refusal("cannot compare groups".into()));
-        } else if scales(table).count() < 2 || table.rows() == 0 {
+        if model.likelihood == Likelihood::Pseudo || scales(table).count() < 2 || table.rows() == 0
+        {
             return Ok(None);
         } else if !table.terms().is_empty() {
-            return Err(refusal(
-                "cannot take covariates, which give every row a normaliser of its own".into(),
+            return Err(Likelihood::refusal(
+                "cannot take covariates, which give every row a normaliser of its own",
             ));
         }
         let own = |scale: Scale| scale.baseline.map_or(scale.categories - 1, |_| 2);
@@ -85,7 +78,7 @@ impl Normaliser {
         let states: f64 = scales(table).map(|scale| scale.categories as f64).product();
         let rows = table.effective_rows().round() as usize;
         if parameters > MAX_EXACT_PARAMETERS {
-            return Err(refusal(format!(
+            return Err(Likelihood::refusal(format!(
                 "takes at most {MAX_EXACT_PARAMETERS} main effects and weights of discrete variables, \
                  and these have {parameters}"
             )));
@@ -109,9 +102,11 @@ impl Normaliser {
                     Reference::new(table, &mut random::stream(seed, STREAMS[0]), progress)?;
                 Ok(Some(Self::Importance(reference.into())))
             }
-            (ExactMethod::Enumeration, ..) => Err(refusal(by_enumeration)),
-            (ExactMethod::Importance, ..) => Err(refusal(by_sampling)),
-            (ExactMethod::Auto, ..) => Err(refusal(format!("{by_enumeration}. It {by_sampling}"))),
+            (ExactMethod::Enumeration, ..) => Err(Likelihood::refusal(by_enumeration)),
+            (ExactMethod::Importance, ..) => Err(Likelihood::refusal(by_sampling)),
+            (ExactMethod::Auto, ..) => {
+                Err(Likelihood::refusal(format!("{by_enumeration}. It {by_sampling}")))
+            }
         }
     }
 
@@ -246,7 +241,7 @@ impl Fit {
         };
         let error = self.importance_error(&reference.moments, support, progress)?;
         if error > MAX_IMPORTANCE_ERROR || error.is_nan() {
-            return Err(refusal(format!(
+            return Err(Likelihood::refusal(format!(
                 "is not accurate here: importance sampling moved the parameters by {error:.2} of their \
                  posterior standard deviations, and the limit is {MAX_IMPORTANCE_ERROR}"
             )));

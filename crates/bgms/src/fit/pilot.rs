@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Column, Table, Units};
+use crate::data::{Column, Strata, Table, Units};
 use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
 use crate::math::logistic;
@@ -11,7 +11,6 @@ use crate::model::ggm::Observations;
 use crate::pairs::pairs;
 use crate::prior::ReferenceScale;
 use crate::progress::Progress;
-use crate::settings::Comparison;
 
 /// The least share of a column's variance that the others are taken to leave unexplained.
 const LEAST_RESIDUAL: f64 = 1e-5;
@@ -24,16 +23,15 @@ pub(super) struct Pilot {
 }
 
 impl Pilot {
-    /// Covariates are in every regression. In a comparison they are pooled within the groups.
-    pub fn fit(table: &Table, groups: Option<&Comparison>, progress: &Progress) -> Result<Self> {
+    /// Every regression has the covariates, and is pooled within the `strata`.
+    pub fn fit(table: &Table, strata: &Strata, progress: &Progress) -> Result<Self> {
         let mut reference_scales = ReferenceScale::given_or_alone(None, table)?.into_owned();
-        let means = groups.map_or(1, |comparison| comparison.groups.len());
         let order = reference_scales.len();
-        let freedom = table.effective_rows() - (means + table.terms().len()) as f64;
+        let freedom = table.effective_rows() - (strata.count() + table.terms().len()) as f64;
         if freedom <= 1.0 {
             return Ok(Self { reference_scales, start: Vec::new() });
         }
-        let scatter = scatter(&deviations(table, &reference_scales, groups)?, freedom, progress)?;
+        let scatter = scatter(&deviations(table, &reference_scales, strata)?, freedom, progress)?;
         let select = |j| progress.check().map(|()| Regression::select(&scatter, freedom, j));
         let sparse: Vec<Regression> =
             (0..order).into_par_iter().map(select).collect::<Result<_>>()?;
@@ -51,39 +49,32 @@ impl Pilot {
             reference_scale.conditional_sd = reference_scale.sd * share.max(least).sqrt();
         }
         let chance = |(i, j): (usize, usize)| 0.5 * (sparse[i].chances[j] + sparse[j].chances[i]);
-        // The indicators of a comparison are differences, of which the regressions know nothing.
-        let start = pairs(order)
-            .map(chance)
-            .enumerate()
-            .filter(|&(_, chance)| chance > 0.05 && groups.is_none());
+        let start = pairs(order).map(chance).enumerate().filter(|&(_, chance)| chance > 0.05);
         Ok(Self { reference_scales, start: start.collect() })
     }
 }
 
-/// Each column in its standard deviations, and each term, from the mean of the row's group.
+/// Each column in its standard deviations, and each term, from the mean of the row's stratum.
 fn deviations(
     table: &Table,
     reference_scales: &[ReferenceScale],
-    groups: Option<&Comparison>,
+    strata: &Strata,
 ) -> Result<Table> {
-    let group_of = |row: usize| groups.map_or(0, |comparison| comparison.membership[row]);
+    let rows_by_stratum = strata.rows(table.rows())?;
     let centre = |values: &mut Vec<f64>| {
-        let mut totals = vec![(0.0, 0.0); groups.map_or(1, |comparison| comparison.groups.len())];
-        for (row, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-            let (sum, total) = &mut totals[group_of(row)];
-            (*sum, *total) = (*sum + table.weight(row) * value, *total + table.weight(row));
-        }
-        for (row, value) in values.iter_mut().enumerate() {
-            let (sum, total) = totals[group_of(row)];
-            *value -= sum / total;
+        for rows in &rows_by_stratum {
+            let observed = rows.iter().filter(|&&row| !values[row].is_nan());
+            let total: f64 = observed.clone().map(|&row| table.weight(row)).sum();
+            let mean = observed.map(|&row| table.weight(row) * values[row]).sum::<f64>() / total;
+            rows.iter().for_each(|&row| values[row] -= mean);
         }
     };
     let centred = |(column, reference_scale): (&Column, &ReferenceScale)| {
         let units = Units { centre: reference_scale.centre, scale: reference_scale.sd };
         let mut values: Vec<f64> = column.values.iter().map(|&x| units.apply(x)).collect();
         centre(&mut values);
-        if groups.is_some() && column.scale().is_none() {
-            // Each group has units of its own. What centring takes from the squares is their mean.
+        if strata.count() > 1 && column.scale().is_none() {
+            // Each stratum is scaled by its variance, which is what centring takes from the squares.
             let mut excess: Vec<f64> = values.iter().map(|x| x * x).collect();
             centre(&mut excess);
             values.iter_mut().zip(excess).for_each(|(x, excess)| *x /= (*x * *x - excess).sqrt());
@@ -216,10 +207,10 @@ mod tests {
         columns
     }
 
-    fn pilot(columns: Vec<Vec<f64>>, groups: Option<&Comparison>) -> Pilot {
+    fn pilot(columns: Vec<Vec<f64>>, strata: &Strata) -> Pilot {
         let named = |(j, values)| Column::continuous(format!("x{j}"), values);
         let table = Table::new(columns.into_iter().enumerate().map(named).collect()).unwrap();
-        Pilot::fit(&table, groups, &Progress::default()).unwrap()
+        Pilot::fit(&table, strata, &Progress::default()).unwrap()
     }
 
     /// Asserts that the mean s of the inner columns, in their standard deviations, is within a `share` of the true one.
@@ -232,7 +223,7 @@ mod tests {
 
     #[test]
     fn a_collinear_chain_gives_its_spreads_and_its_edges() {
-        let pilot = pilot(chain(2000, 8, 0.995), None);
+        let pilot = pilot(chain(2000, 8, 0.995), &Strata::default());
         assert_spread(&pilot, 0.995, 0.03);
         let likely = pilot.start.iter().filter(|(_, chance)| *chance > 0.5).map(|&(edge, _)| edge);
         assert!(likely.eq((1..8).map(|j| pair_index(8, j - 1, j))));
@@ -241,7 +232,7 @@ mod tests {
     #[test]
     fn the_spreads_hold_however_many_columns_there_are_to_the_rows() {
         for order in [30, 58, 60, 62, 200] {
-            assert_spread(&pilot(chain(60, order, 0.9), None), 0.9, 0.15);
+            assert_spread(&pilot(chain(60, order, 0.9), &Strata::default()), 0.9, 0.15);
         }
     }
 
@@ -252,14 +243,14 @@ mod tests {
             let draws = normals(100 + j as u64, 2000);
             column.iter_mut().zip(draws).filter(|(_, z)| *z > 1.0).for_each(|(x, _)| *x = f64::NAN);
         }
-        assert_spread(&pilot(columns, None), 0.95, 0.1);
+        assert_spread(&pilot(columns, &Strata::default()), 0.95, 0.1);
     }
 
     #[test]
     fn a_shift_between_groups_is_no_spread() {
         let mut columns = chain(2000, 6, 0.5);
         columns[2][1000..].iter_mut().for_each(|x| *x += 5.0);
-        let groups = Comparison::of((0..2000).map(|row| if row < 1000 { "a" } else { "b" }));
-        assert_spread(&pilot(columns, Some(&groups)), 0.5, 0.03);
+        let groups = Strata::of((0..2000).map(|row| if row < 1000 { "a" } else { "b" }));
+        assert_spread(&pilot(columns, &groups), 0.5, 0.03);
     }
 }

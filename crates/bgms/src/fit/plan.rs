@@ -63,7 +63,7 @@ impl Plan {
         known: &[Engine],
         progress: &Progress,
     ) -> Result<Self> {
-        thin_support::check(&table, model.comparison.as_ref())?;
+        thin_support::check(&table, &model.strata())?;
         Self::for_refit(table, model, sampler, known, progress)
     }
 
@@ -85,7 +85,7 @@ impl Plan {
         let table = table.with_curves(&preparation.curves)?;
         let fitted = preparation.fitted(&table, &model)?;
         preparation.normaliser = Normaliser::new(&fitted, &model, sampler.seed, progress)?;
-        let pilot = Pilot::fit(&fitted, model.comparison.as_ref(), progress)?;
+        let pilot = Pilot::fit(&fitted, &model.strata(), progress)?;
         model.reference_scales.get_or_insert(pilot.reference_scales);
         let mut plan =
             Self::assemble(Inputs { table, model, sampler }, preparation, fitted, progress)?;
@@ -155,7 +155,7 @@ impl Plan {
 
     /// The same plan with no rows, and with what a fit keeps in their place.
     pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
-        self.inputs.model.comparison.iter().try_for_each(thin_support::check_group_sizes)?;
+        thin_support::check_sizes(self.table(), &self.inputs.model.strata())?;
         let (table, reference_scales) =
             (self.table().select(|_| false)?.into(), Some(self.reference_scales()?.into_owned()));
         let mut model = ModelSettings { reference_scales, ..self.inputs.model.clone() };

@@ -40,23 +40,18 @@ impl Preparation {
     pub fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
         // The table of an earlier plan comes with its curves.
         let table = &table.with_curves(&Curves::default())?;
-        let measure =
-            |rows: &Table| DesignEffect::measure(rows, model.comparison.as_ref(), progress);
+        let strata = &model.strata();
+        let measure = |rows: &Table| DesignEffect::measure(rows, model, progress);
         // The test of normality needs the effective number of rows, and ranking then changes that.
         let mut found = Self { design_effect: measure(table)?, ..Self::default() };
-        found.level_shares = LevelShares::of_incomplete_groups(table, model.membership())?;
-        let curves =
-            |rows: &Table| model.covariate_shape.curves(rows, model.membership(), progress);
+        found.level_shares = LevelShares::of_incomplete_strata(table, strata)?;
+        let curves = |rows: &Table| model.covariate_shape.curves(rows, strata, progress);
         // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
         // effects on a column, so the curves are then found anew.
         found.curves = curves(&*found.fitted(table, model)?)?;
-        let unranked = found.fitted(table, model)?;
-        found.ranked = match &model.comparison {
-            Some(comparison) => comparison.ranked(&model.margins, &unranked, progress)?,
-            None => model.margins.ranked(&unranked, progress)?,
-        };
+        found.ranked = model.margins.ranked(&*found.fitted(table, model)?, strata, progress)?;
         if !found.ranked.is_empty() {
-            let parts = model.parts(table)?;
+            let parts = strata.split(table)?;
             let has_heap =
                 |&k: &usize| parts.iter().any(|p| Heap::matters_in(&p.columns()[k], p.weights()));
             found.censored = found.ranked.iter().copied().filter(has_heap).collect();
@@ -80,9 +75,8 @@ impl Preparation {
         if !is_ranked && self.design_effect.is_none() {
             return Ok(table.clone());
         }
-        let part_of = |row: usize| model.membership().map_or(0, |groups| groups[row]);
         let mut fitted = match is_ranked {
-            true => self.ranking().apply(table, &model.parts(table)?, part_of)?,
+            true => self.ranking().apply(table, &model.strata())?,
             false => Table::clone(table),
         };
         fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);

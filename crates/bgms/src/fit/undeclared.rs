@@ -15,12 +15,11 @@ use rayon::prelude::*;
 
 use super::jackknife::Sample;
 use super::{DesignEffect, Plan};
-use crate::data::{Design, RawColumn, Table};
+use crate::data::{Design, RawColumn, Strata, Table};
 use crate::error::{Error, Result, require};
 use crate::kernel::{Matrix, add_scaled, dot};
 use crate::pairs::pairs;
 use crate::progress::Progress;
-use crate::settings::Comparison;
 
 /// The least design effect that counts: 2, less the error of measuring rows that all occur twice.
 const LEAST_EFFECT: f64 = 1.95;
@@ -51,7 +50,7 @@ pub struct UndeclaredCluster {
     pub candidate: usize,
     /// The number of its distinct values. Under [`Design::MIN_CLUSTERS`], make it a covariate.
     pub clusters: usize,
-    /// What declaring it would multiply the variances by: in a comparison, those of the differences.
+    /// What declaring it would multiply the variances of the tested parameters by.
     pub design_effect: f64,
 }
 
@@ -83,7 +82,7 @@ impl Plan {
         candidates: &[RawColumn],
         progress: &Progress,
     ) -> Result<Vec<UndeclaredCluster>> {
-        let (table, comparison) = (&*self.fitted, self.model_settings().comparison.as_ref());
+        let (table, model) = (&*self.fitted, self.model_settings());
         let requirement = format!("must have {} rows", table.rows());
         for length in candidates.iter().map(|candidate| candidate.values.len()) {
             require(length == table.rows(), "candidates", &requirement, length)?;
@@ -94,7 +93,7 @@ impl Plan {
         if eligible.is_empty() {
             return Ok(Vec::new());
         }
-        let influences = Influences::new(table, comparison, progress)?;
+        let influences = Influences::new(table, &model.strata(), progress)?;
         let screen = |clusters: Clusters| {
             progress.check().ok()?;
             Some((influences.screen(&clusters, &candidates[clusters.candidate].name)?, clusters))
@@ -109,9 +108,9 @@ impl Plan {
             let others = table.columns().iter().filter(|c| c.name != candidates[candidate].name);
             let declared = table.with_columns(others.cloned().collect())?;
             let declared = declared.with_clusters(clusters.numbers(table.rows()));
-            let design_effect = match DesignEffect::measure(&declared, comparison, progress) {
+            let design_effect = match DesignEffect::measure(&declared, model, progress) {
                 Ok(effect) => effect.map_or(1.0, |effect| effect.value) / table.design_effect,
-                // The clusters are too few for some group, or for the covariates.
+                // The clusters are too few for some stratum, or for the covariates.
                 Err(Error::Argument { .. }) => screened.design_effect,
                 Err(error) => return Err(error),
             };
@@ -172,38 +171,33 @@ struct Screened {
     evidence: f64,
 }
 
-/// The influence of each row on the partial correlations of a few variables, within its group.
+/// The influence of each row on the partial correlations of a few variables, within its stratum.
 struct Influences<'a> {
     names: Vec<&'a str>,
     /// Row × variable: the standardised residual given the other variables and the covariates.
     residuals: Matrix,
     /// Row × variable: the standardised residual given only the covariates.
     deviations: Matrix,
-    /// The partial correlations in each group.
+    /// The partial correlations in each stratum.
     correlations: Vec<Vec<f64>>,
-    /// The group of each row, and its weight there.
+    /// The stratum of each row, and its weight there.
     rows: Vec<(usize, f64)>,
 }
 
 impl<'a> Influences<'a> {
-    fn new(table: &'a Table, comparison: Option<&Comparison>, progress: &Progress) -> Result<Self> {
+    fn new(table: &'a Table, strata: &Strata, progress: &Progress) -> Result<Self> {
         let columns = Vec::from_iter(evenly(table.columns(), SCREENED_COLUMNS));
         let narrow = table.with_columns(columns.iter().map(|&column| column.clone()).collect())?;
-        let groups = match comparison {
-            Some(comparison) => comparison.split(&narrow)?,
-            None => vec![narrow],
-        };
+        let parts = strata.split(&narrow)?;
         let samples: Vec<Sample> =
-            groups.iter().map(|group| Sample::new(group, progress)).collect::<Result<_>>()?;
+            parts.iter().map(|part| Sample::new(part, progress)).collect::<Result<_>>()?;
         let mut residuals = Matrix::zeros(table.rows(), columns.len());
         let mut deviations = residuals.clone();
-        let (mut rows, mut sizes) = (Vec::new(), vec![0; groups.len()]);
-        for row in 0..table.rows() {
-            let group = comparison.map_or(0, |comparison| comparison.membership[row]);
-            samples[group].write_residuals(sizes[group], residuals.row_mut(row));
-            samples[group].write_deviations(sizes[group], deviations.row_mut(row));
-            rows.push((group, samples[group].weights[sizes[group]]));
-            sizes[group] += 1;
+        let mut rows = Vec::new();
+        for (row, (stratum, place)) in strata.locate(table.rows())?.into_iter().enumerate() {
+            samples[stratum].write_residuals(place, residuals.row_mut(row));
+            samples[stratum].write_deviations(place, deviations.row_mut(row));
+            rows.push((stratum, samples[stratum].weights[place]));
         }
         Ok(Self {
             names: columns.iter().map(|column| column.name.as_str()).collect(),
@@ -229,9 +223,9 @@ impl<'a> Influences<'a> {
         for rows in evenly(&repeated, repeated.len() * SCREENED_ROWS / readable.max(1)) {
             sum.fill(0.0);
             for &row in evenly(rows, SCREENED_MEMBERS) {
-                let ((group, weight), z) = (self.rows[row], self.residuals.row(row));
+                let ((stratum, weight), z) = (self.rows[row], self.residuals.row(row));
                 for (k, &(pair, (a, b))) in pairs.iter().enumerate() {
-                    let r = self.correlations[group][pair];
+                    let r = self.correlations[stratum][pair];
                     let u = weight * (z[a] * z[b] + 0.5 * r * (z[a] * z[a] + z[b] * z[b]));
                     sum[k] += u;
                     squares[k] += u * u;

@@ -1,16 +1,17 @@
 //! What a comparison needs beyond the settings of one network.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use super::{SamplerSettings, UpdateMethod};
-use crate::data::{Column, Margins, Table, Units, label_order, numbered};
-use crate::error::{Error, Result, require};
+use super::{Likelihood, ModelSettings, SamplerSettings, UpdateMethod};
+use crate::data::{Column, Estimand, Strata, Table};
+use crate::error::{Result, require};
 use crate::prior::{Density, EdgePrior, Prior};
-use crate::progress::Progress;
 
 /// The groups of a table's rows, and the priors of their differences.
 ///
-/// The [`ModelSettings`](crate::ModelSettings) that hold it give the rest: their interaction and
+/// The [`ModelSettings`] that hold it give the rest: their interaction and
 /// threshold priors are those of the baselines, and their edge selection and edge prior are those
 /// of the differences.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,10 +37,6 @@ impl Comparison {
     /// The most groups. The Hessian grows with the square of their number.
     pub const MAX_GROUPS: usize = 20;
 
-    /// The fewest rows of a group. Its means and covariances are part of every fit, also of one that
-    /// is shared without rows, and those of fewer people would give their answers away.
-    pub const MIN_ROWS: usize = 10;
-
     /// The default `difference_slab`.
     pub const DEFAULT_SLAB: Prior = Prior::StandardizedCauchy { scale: 0.1 };
 
@@ -52,42 +49,16 @@ impl Comparison {
     pub const FREE_SCALE: f64 = 5.0;
 
     /// The default comparison of the groups that `labels` names, row by row. They are numbered in
-    /// their [`label_order`], so the order of the rows sets no difference's sign.
+    /// their [`label_order`](crate::data::label_order), so the order of the rows sets no difference's sign.
     pub fn of(labels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let (distinct, places) = numbered(labels);
-        let (order, mut numbers) = (label_order(&distinct), vec![0; distinct.len()]);
-        order.iter().enumerate().for_each(|(number, &place)| numbers[place] = number);
+        let Strata { names, membership } = Strata::of(labels);
         Self {
-            groups: order.iter().map(|&place| distinct[place].clone()).collect(),
-            membership: places.into_iter().map(|place| numbers[place]).collect(),
+            groups: names,
+            membership,
             difference_slab: Self::DEFAULT_SLAB,
             main_difference_slab: None,
             main_difference_selection: false,
         }
-    }
-
-    /// Fills in the defaults that are particular to comparisons. A category that one group seldom
-    /// uses gives its contrast a wide and skewed posterior, in which NUTS needs shorter steps.
-    pub(super) fn resolve_defaults(
-        &mut self,
-        table: &Table,
-        thresholds: Prior,
-        sampler: &mut SamplerSettings,
-    ) -> Result<()> {
-        if !self.shares_slab() {
-            self.main_difference_slab = self.main_slab(thresholds);
-        }
-        let has_rare_category = |column: &Column| {
-            let categories = column.scale().map_or(0, |scale| scale.categories);
-            let uses = |code: usize| column.observed().filter(|&x| x == code as f64).count();
-            (0..categories).any(|code| uses(code) < categories)
-        };
-        if sampler.update_method != UpdateMethod::AdaptiveMetropolis
-            && self.split(table)?.iter().flat_map(Table::columns).any(has_rare_category)
-        {
-            sampler.target_accept.get_or_insert(0.95);
-        }
-        Ok(())
     }
 
     /// Whether the contrasts of main effects have the slab of the weights.
@@ -121,49 +92,89 @@ impl Comparison {
         }
     }
 
+    fn strata(&self) -> Strata {
+        Strata { names: self.groups.clone(), membership: self.membership.clone() }
+    }
+
     /// The rows of each group, on the scales of the whole table.
     pub(crate) fn split(&self, table: &Table) -> Result<Vec<Table>> {
-        let (count, rows) = (self.groups.len(), table.rows());
+        let count = self.groups.len();
         let requirement = format!("must have 2 to {} groups", Self::MAX_GROUPS);
         require((2..=Self::MAX_GROUPS).contains(&count), "group", &requirement, count)?;
-        let (labels, requirement) = (self.membership.len(), format!("must label {rows} rows"));
-        require(labels == rows, "group", &requirement, labels)?;
-        let highest = self.membership.iter().copied().max().unwrap_or(0);
-        require(highest < count, "group", &format!("must have numbers below {count}"), highest)?;
-        (0..count).map(|group| self.rows_of(group, table)).collect()
+        Ok(self.strata().split(table)?.into_iter().map(Cow::into_owned).collect())
     }
+}
 
-    /// The columns that `margins` ranks in any group. Each is then ranked in all of them.
-    pub(crate) fn ranked(
-        &self,
-        margins: &Margins,
-        table: &Table,
-        progress: &Progress,
-    ) -> Result<Vec<usize>> {
-        let mut ranked = std::collections::BTreeSet::new();
-        for rows in self.split(table)? {
-            ranked.extend(margins.ranked(&rows, progress)?);
+/// The questions about any model whose answers depend on whether it is a comparison.
+impl ModelSettings {
+    /// The defaults for a comparison of groups, as `bgms.bgm_compare` has them.
+    pub fn comparing(comparison: Comparison) -> Self {
+        Self {
+            comparison: Some(comparison),
+            edge_prior: Comparison::DEFAULT_PRIOR,
+            ..Self::default()
         }
-        Ok(ranked.into_iter().collect())
     }
 
-    fn rows_of(&self, group: usize, table: &Table) -> Result<Table> {
-        let name = &self.groups[group];
-        let size = self.membership.iter().filter(|&&member| member == group).count();
-        let requirement = format!("{name:?} must have at least 2 rows");
-        require(size >= 2 || table.rows() == 0, "group", &requirement, size)?;
-        let varies = |rows: Table| {
-            rows.continuous()
-                .try_for_each(|k| Units::standard(&rows.columns()[k], None).map(drop))?;
-            Ok(rows)
+    /// The strata of the rows.
+    pub fn strata(&self) -> Strata {
+        self.comparison.as_ref().map(Comparison::strata).unwrap_or_default()
+    }
+
+    /// What the model estimates of each parameter. The first is what its indicators test.
+    pub(crate) fn estimands(&self) -> Vec<Estimand> {
+        let Some(comparison) = &self.comparison else { return vec![Estimand::Stratum(0)] };
+        let groups = (0..comparison.groups.len()).map(Estimand::Stratum);
+        [Estimand::Deviations, Estimand::Mean].into_iter().chain(groups).collect()
+    }
+
+    /// Whether the likelihood is the product of the conditionals of all variables, the continuous
+    /// ones too. Such a model has no precision matrix.
+    pub(crate) fn is_all_conditional(&self) -> bool {
+        self.comparison.is_some()
+    }
+
+    /// Whether the indicator of a pair says that its weight is not zero.
+    pub(crate) fn tests_weights(&self) -> bool {
+        self.comparison.is_none()
+    }
+
+    /// The slab of what the indicators of pairs govern: the weights, or their differences.
+    pub fn tested_slab(&self) -> Prior {
+        self.comparison.as_ref().map_or(self.interaction_prior, |groups| groups.difference_slab)
+    }
+
+    pub(super) fn tested_slab_mut(&mut self) -> &mut Prior {
+        let of_differences = self.comparison.as_mut().map(|groups| &mut groups.difference_slab);
+        of_differences.unwrap_or(&mut self.interaction_prior)
+    }
+
+    /// Checks a comparison against `table`, and fills in the defaults that are particular to it.
+    pub(super) fn resolve_comparison(
+        &mut self,
+        table: &Table,
+        sampler: &mut SamplerSettings,
+    ) -> Result<()> {
+        let Some(comparison) = &mut self.comparison else { return Ok(()) };
+        let groups = comparison.split(table)?;
+        if self.likelihood == Likelihood::Exact {
+            return Err(Likelihood::refusal("cannot compare groups"));
+        }
+        if !comparison.shares_slab() {
+            comparison.main_difference_slab = comparison.main_slab(self.threshold_prior);
+        }
+        // A category that one group seldom uses gives its contrast a wide and skewed posterior, in
+        // which NUTS needs shorter steps.
+        let has_rare_category = |column: &Column| {
+            let categories = column.scale().map_or(0, |scale| scale.categories);
+            let uses = |code: usize| column.observed().filter(|&x| x == code as f64).count();
+            (0..categories).any(|code| uses(code) < categories)
         };
-        table.select(|row| self.membership[row] == group).and_then(varies).map_err(|error| {
-            match error {
-                Error::Column { column, problem } => {
-                    Error::Column { column, problem: format!("in group {name:?} {problem}") }
-                }
-                other => other,
-            }
-        })
+        if sampler.update_method != UpdateMethod::AdaptiveMetropolis
+            && groups.iter().flat_map(Table::columns).any(has_rare_category)
+        {
+            sampler.target_accept.get_or_insert(0.95);
+        }
+        Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
+
 /// What stands for the likelihood of the discrete variables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,4 +28,11 @@ pub enum ExactMethod {
     Enumeration,
     /// By importance sampling, whose error each fit measures.
     Importance,
+}
+
+impl Likelihood {
+    /// The error for a `problem` that rules out the exact likelihood.
+    pub(crate) fn refusal(problem: impl std::fmt::Display) -> Error {
+        Error::argument("likelihood", format!("\"exact\" {problem}; use \"pseudo\""))
+    }
 }

@@ -95,23 +95,11 @@ impl Default for ModelSettings {
 }
 
 impl ModelSettings {
-    /// The defaults for a comparison of groups, as `bgms.bgm_compare` has them.
-    pub fn comparing(comparison: Comparison) -> Self {
-        Self {
-            comparison: Some(comparison),
-            edge_prior: Comparison::DEFAULT_PRIOR,
-            ..Self::default()
-        }
-    }
-
     /// Writes out the defaults that depend on other settings or on the table.
     pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
         let diagonal = &mut self.precision_scale_prior;
         diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
-        match &mut self.comparison {
-            Some(comparison) => comparison.resolve_defaults(table, self.threshold_prior, sampler),
-            None => Ok(()),
-        }
+        self.resolve_comparison(table, sampler)
     }
 
     /// The number of each forced or forbidden pair of `table`, and whether it is forced.
@@ -140,38 +128,18 @@ impl ModelSettings {
         Ok(known.into_iter().collect())
     }
 
-    /// In a comparison, the group of each row.
-    pub(crate) fn membership(&self) -> Option<&[usize]> {
-        self.comparison.as_ref().map(|comparison| &comparison.membership[..])
-    }
-
-    /// The rows of each group, or else the whole table.
-    pub(crate) fn parts(&self, table: &Table) -> Result<Vec<Table>> {
-        self.comparison
-            .as_ref()
-            .map_or_else(|| Ok(vec![table.clone()]), |groups| groups.split(table))
-    }
-
     /// δ for so many continuous variables.
     pub fn tilt(&self, order: usize) -> f64 {
         self.delta.unwrap_or_else(|| default_tilt(order))
     }
 
-    /// The slab of what the indicators of pairs govern: the weights, or their differences.
-    pub fn tested_slab(&self) -> Prior {
-        self.comparison.as_ref().map_or(self.interaction_prior, |own| own.difference_slab)
-    }
-
-    /// These settings with that slab at a `multiple` of its scale. The eta of the diagonal is its
-    /// rate times that scale, so the one follows if the other is held.
+    /// These settings with the [tested slab](Self::tested_slab) at a `multiple` of its scale.
+    /// The diagonal's eta is its rate times the scale of the weights' slab, so holding one moves the other.
     pub(crate) fn rescaled(&self, multiple: f64, holds_rate: bool) -> Self {
         let mut settings = self.clone();
-        if let Some(comparison) = &mut settings.comparison {
-            comparison.difference_slab = comparison.difference_slab.times(multiple);
-            return settings;
-        }
-        settings.interaction_prior = self.interaction_prior.times(multiple);
+        *settings.tested_slab_mut() = self.tested_slab().times(multiple);
         match (&mut settings.precision_scale_prior.rate, holds_rate) {
+            _ if !self.tests_weights() => {}
             (Rate::Eta(eta), true) => *eta *= multiple,
             (Rate::Absolute(rate), false) => *rate /= multiple,
             _ => {}

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::draft::Draft;
 pub(crate) use self::interaction::Interaction;
 use self::knots::Grid;
-use super::{Coding, Table, Units};
+use super::{Coding, Strata, Table, Units};
 use crate::error::{Error, Result};
 use crate::kernel::add_scaled;
 use crate::progress::Progress;
@@ -75,12 +75,12 @@ impl Curves {
 }
 
 impl Shapes {
-    /// The curves that the columns of `table` show, in any of the groups that `membership` gives
-    /// its rows. Every covariate of `table` must still be a line.
+    /// The curves that the columns of `table` show, in any of the `strata`. Every covariate of
+    /// `table` must still be a line.
     pub(crate) fn curves(
         &self,
         table: &Table,
-        membership: Option<&[usize]>,
+        strata: &Strata,
         progress: &Progress,
     ) -> Result<Curves> {
         let covariates = &table.design().covariates;
@@ -97,7 +97,7 @@ impl Shapes {
             Self::Named(named) => named.get(&covariates[k].name) != Some(&Shape::Linear),
         };
         let free: Vec<usize> = (0..covariates.len()).filter(is_free).collect();
-        search::curves(table, &free, membership, progress)
+        search::curves(table, &free, strata, progress)
     }
 }
 

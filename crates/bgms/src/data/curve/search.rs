@@ -12,7 +12,7 @@ use super::interaction::{Interaction, suspect_indexes};
 use super::products::Products;
 use super::sample::Sample;
 use super::{Curve, Curves, rare_codes};
-use crate::data::{Coding, Design, Table, rows_by_group};
+use crate::data::{Coding, Design, Strata, Table};
 use crate::error::Result;
 use crate::progress::Progress;
 
@@ -23,14 +23,14 @@ const MOST_INDEXES: usize = 6;
 pub(super) fn curves(
     table: &Table,
     free: &[usize],
-    membership: Option<&[usize]>,
+    strata: &Strata,
     progress: &Progress,
 ) -> Result<Curves> {
     let (covariates, mut curves) = (&table.design().covariates, Curves::default());
     if free.is_empty() || table.rows() == 0 {
         return Ok(curves);
     }
-    let groups = rows_by_group(table.rows(), membership)?;
+    let groups = strata.rows(table.rows())?;
     let mut search = Search::new(table, &groups, progress)?;
     let numeric = free.iter().copied().filter(|&k| covariates[k].levels.is_empty());
     let draft =

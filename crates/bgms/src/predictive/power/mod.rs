@@ -140,7 +140,7 @@ impl PowerStudy {
     }
 
     fn empty(table: &Table, model: &ModelSettings, settings: PowerSettings) -> Result<Self> {
-        if !model.edge_selection || model.comparison.is_some() {
+        if !model.edge_selection || !model.tests_weights() {
             return Err(Error::argument("fit", "must be of one network, with edge selection"));
         }
         let PowerSettings { rows, replicates, iter, .. } = &settings;
