@@ -7,7 +7,7 @@ use crate::kernel::{add_scaled, dot};
 pub(super) struct Basis(pub Vec<Vec<f64>>);
 
 impl Basis {
-    /// That of `terms` about their means. A term that the earlier ones determine adds nothing.
+    /// The basis of `terms` about their means. A term that the earlier ones determine adds nothing.
     pub fn spanning(terms: impl IntoIterator<Item = Vec<f64>>) -> Self {
         let mut basis = Self::default();
         for term in terms {
@@ -17,7 +17,7 @@ impl Basis {
         basis
     }
 
-    /// Takes their projections out of `values`.
+    /// Subtracts from `values` their projection on this basis.
     pub fn remove_from(&self, values: &mut [f64]) {
         for direction in &self.0 {
             let overlap = dot(direction, values);
@@ -25,7 +25,8 @@ impl Basis {
         }
     }
 
-    /// The direction of what they leave of `values` about their mean, unless that is only rounding.
+    /// The unit vector along the residual of `values` from their mean and this basis. `None` if that
+    /// residual is only rounding.
     pub fn residual(&self, mut values: Vec<f64>) -> Option<Vec<f64>> {
         let largest = values.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
         let mean = values.iter().map(|x| x / largest).sum::<f64>() / values.len() as f64;
@@ -36,7 +37,7 @@ impl Basis {
         (left > 1e-8 * whole).then(|| values.iter().map(|x| x / left.sqrt()).collect())
     }
 
-    /// The share that a row has in its own fitted value, in a regression on them and an intercept.
+    /// The leverage of a row in a regression on this basis and an intercept.
     pub fn leverage(&self, row: usize) -> f64 {
         self.joint_leverage(&[row])
     }

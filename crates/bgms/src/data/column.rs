@@ -87,7 +87,7 @@ impl Column {
         self.values.iter().copied().filter(|x| !x.is_nan())
     }
 
-    /// Those values, each with the weight of its row.
+    /// The values that are not missing, each with the weight of its row.
     pub(crate) fn weighted<'a>(
         &'a self,
         weights: Option<&'a [f64]>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Column, Curve, Interaction, Units};
 use crate::error::{Error, Result};
 
-/// A column whose own distribution is not modelled.
+/// A column whose distribution is not modelled.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Covariate {
     /// The name that errors and labels use.
@@ -23,7 +23,7 @@ impl Covariate {
         Self { name: name.into(), levels: Vec::new(), values }
     }
 
-    /// Labels without an order. Each gets an effect of its own, and none is a reference.
+    /// Labels without an order. Each gets an effect, and none is a reference.
     pub fn unordered(
         name: impl Into<String>,
         labels: impl IntoIterator<Item = impl AsRef<str>>,
@@ -52,7 +52,7 @@ impl Covariate {
 pub(crate) enum Coding {
     /// One term: the value in standard deviations.
     Linear(Units),
-    /// That term, and then those of a curve.
+    /// The linear term, and then the terms of a curve.
     Curved(Units, Curve),
     /// For each of K levels, its K − 1 orthonormal Helmert contrasts. Independent normal priors on
     /// those are exchangeable in the levels.
@@ -127,13 +127,13 @@ impl Coding {
         }
     }
 
-    /// Those of `all` that belong to a covariate each.
+    /// The codings among `all` that belong to one covariate, and so are no interactions.
     pub fn of_columns(all: &[Self]) -> &[Self] {
         &all[..all.iter().take_while(|coding| !matches!(coding, Self::Interaction(_))).count()]
     }
 
-    /// The terms of one row, in which `value` gives each covariate. That must be one that it
-    /// [admits](Self::admits), or else missing, which gives zeros.
+    /// The terms of one row, in which `value` gives each covariate. A value must be
+    /// [admitted](Self::admits), or else missing, which gives zeros.
     pub fn row(all: &[Self], value: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut terms = Vec::with_capacity(all.iter().map(Self::width).sum());
         for (c, coding) in all.iter().enumerate() {
@@ -151,7 +151,7 @@ impl Coding {
         terms
     }
 
-    /// Every term of some covariates: the number of its covariate, and its own number there.
+    /// Every term of some covariates: the number of its covariate, and its place among that one's terms.
     pub fn terms(all: &[Self]) -> impl Iterator<Item = (usize, usize)> {
         all.iter().enumerate().flat_map(|(c, coding)| (0..coding.width()).map(move |k| (c, k)))
     }

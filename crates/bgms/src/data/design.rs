@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Design {
-    /// The network is that of the variables given these.
+    /// The columns that the network is conditioned on.
     pub covariates: Vec<Covariate>,
     /// Sampling weights: positive, on any scale.
     pub weights: Option<Vec<f64>>,
@@ -54,9 +54,9 @@ impl Design {
     }
 
     pub(super) fn check_lengths(&self, rows: usize) -> Result<()> {
-        let lengths = (self.covariates.iter().map(|own| ("covariates", own.values.len())))
-            .chain(self.weights.iter().map(|own| ("weights", own.len())))
-            .chain(self.clusters.iter().map(|own| ("cluster", own.len())));
+        let lengths = (self.covariates.iter().map(|column| ("covariates", column.values.len())))
+            .chain(self.weights.iter().map(|weights| ("weights", weights.len())))
+            .chain(self.clusters.iter().map(|clusters| ("cluster", clusters.len())));
         for (argument, length) in lengths {
             require(length == rows, argument, &format!("must have {rows} rows"), length)?;
         }
@@ -68,7 +68,7 @@ impl Design {
         self.covariates.iter().map(|covariate| covariate.levels.len().max(2) - 1).sum()
     }
 
-    /// Checks all that needs no terms.
+    /// Checks everything that can be checked before the covariates are coded.
     pub(super) fn validate(&self, rows: usize) -> Result<()> {
         self.check_lengths(rows)?;
         for &weight in self.weights.iter().flatten() {

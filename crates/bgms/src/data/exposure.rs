@@ -90,11 +90,11 @@ impl Design {
         rows: &[usize],
         missing: &[Vec<usize>],
     ) -> Option<(Option<usize>, Vec<usize>)> {
-        // The first of these stands for every variable that is complete.
+        // The first list of gaps is empty, and stands for every complete variable.
         let incomplete = missing.iter().map(Vec::as_slice).filter(|lacking| !lacking.is_empty());
         let gaps: Vec<&[usize]> = std::iter::once(&[][..]).chain(incomplete).collect();
         let by_one = self.covariates.iter().enumerate().find_map(|(place, covariate)| {
-            let mut sorted: Vec<Cell> =
+            let mut sorted: Vec<RowValue> =
                 rows.iter().map(|&row| (covariate.values[row], row)).collect();
             sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             let is_number = covariate.levels.is_empty() && ties(&sorted).nth(2).is_some();
@@ -113,22 +113,22 @@ impl Design {
         })
     }
 
-    /// The rows of the levels in which too few people have a variable that some are `lacking`. If
-    /// hardly any of a level have it, those alone must go.
+    /// The rows of the levels in which too few people answered a variable, which the rows in `lacking`
+    /// did not. If hardly anyone in a level answered it, only the rows that did must go.
     ///
     /// Where most rows are in levels of a few clusters, the levels are sampling strata, and need
     /// only rows. If most of those are single clusters, the covariate only names the clusters.
-    fn in_rare_levels(&self, sorted: &[Cell], lacking: &[usize]) -> Vec<usize> {
-        let people = |cells: &[Cell]| -> Vec<usize> {
-            let person = |&(_, row): &Cell| self.clusters.as_ref().map_or(row, |all| all[row]);
+    fn in_rare_levels(&self, sorted: &[RowValue], lacking: &[usize]) -> Vec<usize> {
+        let people = |cells: &[RowValue]| -> Vec<usize> {
+            let person = |&(_, row): &RowValue| self.clusters.as_ref().map_or(row, |all| all[row]);
             cells.iter().map(person).collect()
         };
         let levels = ties(sorted).count();
         let of_few = ties(sorted).filter(|level| are_too_few(people(level)));
-        let are_sampling_strata = 2 * of_few.map(<[Cell]>::len).sum::<usize>() > sorted.len();
+        let are_sampling_strata = 2 * of_few.map(<[RowValue]>::len).sum::<usize>() > sorted.len();
         let names_clusters =
             2 * ties(sorted).filter(|level| is_one(&people(level))).count() > levels;
-        let exposed = |level: &[Cell]| {
+        let exposed = |level: &[RowValue]| {
             let answers = answering(level, lacking);
             let people = people(&answers);
             let is_exposed = match are_sampling_strata {
@@ -194,19 +194,19 @@ fn is_one(people: &[usize]) -> bool {
     people.iter().all(|&person| person == people[0])
 }
 
-fn answering(cells: &[Cell], lacking: &[usize]) -> Vec<Cell> {
+fn answering(cells: &[RowValue], lacking: &[usize]) -> Vec<RowValue> {
     cells.iter().copied().filter(|(_, row)| lacking.binary_search(row).is_err()).collect()
 }
 
 /// A covariate's value, and its row.
-type Cell = (f64, usize);
+type RowValue = (f64, usize);
 
-fn ties(sorted: &[Cell]) -> impl Iterator<Item = &[Cell]> {
+fn ties(sorted: &[RowValue]) -> impl Iterator<Item = &[RowValue]> {
     sorted.chunk_by(|a, b| a.0 == b.0)
 }
 
 /// The few rows at either end that lie over twice as far from the rest as the rest is wide.
-fn far_out(sorted: &[Cell]) -> Vec<usize> {
+fn far_out(sorted: &[RowValue]) -> Vec<usize> {
     const FEW: usize = Design::MIN_PEOPLE - 1;
     // With fewer rows, such a gap is common among sound values.
     if sorted.len() < 5 * FEW {

@@ -23,7 +23,7 @@ pub(crate) struct Heap {
     side: f64,
 }
 
-/// What a normal distribution has beyond a heap's cut.
+/// The part of a normal distribution that lies beyond a heap's cut.
 pub(crate) struct Tail {
     pub probability: f64,
     pub mean: f64,
@@ -93,7 +93,7 @@ impl ScoreRange {
         Self { cut: map(self.cut), far: map(self.far) }
     }
 
-    /// That of a standard normal score in this range.
+    /// The variance of a standard normal score that lies beyond the cut.
     pub fn variance(self) -> f64 {
         let side = (self.far - self.cut).signum();
         Heap { value: f64::NAN, cut: self.cut, side }.standard_tail().variance

@@ -10,9 +10,9 @@ pub struct NormalScores {
     sorted: Vec<f64>,
     /// The score of each of `sorted`.
     scores: Vec<f64>,
-    /// The share of the weight below each of them, with half of its own.
+    /// For each of `sorted`, the share of the weight that lies below it, plus half of its share.
     shares: Vec<f64>,
-    /// Those of the scores, which ties keep from being 0 and 1.
+    /// The mean and standard deviation of the scores, which ties keep from being 0 and 1.
     mean: f64,
     sd: f64,
     is_whole: bool,
@@ -51,7 +51,7 @@ struct Bin {
     log_excess: f64,
     mean: f64,
     variance: f64,
-    /// That which they make up, if their scores are censored.
+    /// The heap that they make up, if their scores are censored.
     heap: Option<Heap>,
 }
 
@@ -118,8 +118,8 @@ impl NormalScores {
 
     /// The distribution of the value, when other variables give its score this `mean` and `sd`.
     ///
-    /// That normal density over the one of all scores is what they say of each observed value, and
-    /// reweights it. So this holds where ties keep the scores themselves far from normal.
+    /// Each observed value is reweighted by that normal density at its score, divided by the marginal
+    /// one. So the result holds where ties keep the scores themselves far from normal.
     pub(crate) fn moments(&self, mean: f64, sd: f64) -> Expectation {
         let log_weight = |bin: &Bin| bin.log_excess + bin.given(mean, sd).0;
         let likeliest = self.bins.iter().max_by(|a, b| log_weight(a).total_cmp(&log_weight(b)));
@@ -146,7 +146,7 @@ impl NormalScores {
         &self.heaps
     }
 
-    /// The heap that a value belongs to. One beyond those observed belongs to that at its end.
+    /// The heap that a value belongs to. A value beyond the observed range counts as the nearest end.
     pub(crate) fn heap_of(&self, value: f64) -> Option<Heap> {
         let nearest = value.clamp(self.sorted[0], self.sorted[self.sorted.len() - 1]);
         self.heaps.iter().copied().find(|heap| heap.value == nearest)
@@ -158,7 +158,7 @@ impl NormalScores {
     }
 
     /// The value that stands where `score` does in a normal distribution of scores. So normal
-    /// draws give the column's own distribution, ties included, and whole numbers if it has those.
+    /// draws give the column's distribution, ties included, and whole numbers if it has those.
     pub fn value(&self, score: f64) -> f64 {
         let share = normal_cdf((score - self.mean) / self.sd);
         let value = interpolate(&self.shares, &self.sorted, share);

@@ -7,8 +7,8 @@ use crate::math::{normal_cdf, normal_quantile, sorted};
 /// So strict that a table of a hundred normal columns has one ranked once in 200 times.
 const LEVEL: f64 = 5e-5;
 
-/// Beside discrete columns or covariates the model expects a mixture of normals, so what those leave unexplained
-/// must fail too, at this level.
+/// Beside discrete columns or covariates the model expects a mixture of normals, so the residuals of
+/// a regression on them must fail too, at this level.
 const RESIDUAL_LEVEL: f64 = 0.01;
 
 /// Whether the continuous column `k`, which `units` standardise, fails the Shapiro-Francia test.
@@ -19,9 +19,8 @@ pub(super) fn is_clearly_not_normal(table: &Table, k: usize, units: Units) -> bo
         && residuals(table, k, values).is_none_or(|left| p_value(&left) < RESIDUAL_LEVEL)
 }
 
-/// The p-value of Royston (1993). Past 5000 values it is that of 5000 with the same shape, since
-/// the formula ends there, and a smaller departure does no harm. Fewer count under a
-/// `design_effect`.
+/// The p-value of Royston (1993). The sample size is divided by the `design_effect`, and capped at
+/// 5000, since the formula ends there and a smaller departure from normality does no harm.
 fn shapiro_francia(values: &[f64], design_effect: f64) -> f64 {
     let (values, count) = (sorted(values.iter().copied()), values.len() as f64);
     if count < 5.0 {
@@ -36,12 +35,12 @@ fn shapiro_francia(values: &[f64], design_effect: f64) -> f64 {
     normal_cdf((mean - (1.0 - statistic).max(0.0).ln()) / sd)
 }
 
-/// What a regression on the discrete columns and the covariates leaves of the centred `values` of
-/// column `k`, if there are any, and ten rows for each. A missing predictor stands at its mean.
+/// The residuals of column `k`'s centred `values` on the discrete columns and the covariates. `None`
+/// without such predictors, or without ten rows for each. A missing predictor stands at its mean.
 fn residuals(table: &Table, k: usize, mut values: Vec<f64>) -> Option<Vec<f64>> {
-    let own = &table.columns()[k].values;
+    let response = &table.columns()[k].values;
     let centred = |column: &Vec<f64>| {
-        let codes = column.iter().zip(own).filter(|(_, y)| !y.is_nan()).map(|(x, _)| *x);
+        let codes = column.iter().zip(response).filter(|(_, y)| !y.is_nan()).map(|(x, _)| *x);
         let known = codes.clone().filter(|x| !x.is_nan());
         let mean = known.clone().sum::<f64>() / known.count() as f64;
         codes.map(|x| if x.is_nan() { 0.0 } else { x - mean }).collect()

@@ -100,7 +100,7 @@ impl Table {
         Self::from_raw_with(columns, &Design::default(), na_action)
     }
 
-    /// The same with a `design` for all the rows given. Under either `na_action`, it drops those
+    /// Like [`from_raw`](Self::from_raw), with a `design`. Under either `na_action`, it drops the rows
     /// that lack a covariate or have a weight of zero, and those that the covariates
     /// [expose](Design::exposed_rows).
     pub fn from_raw_with(

@@ -15,11 +15,11 @@ use crate::error::{Error, Result, require};
 pub struct Table {
     columns: Vec<Column>,
     design: Design,
-    /// That of each covariate. A part of a table keeps the coding of the whole.
+    /// The coding of each covariate. A part of a table keeps the coding of the whole.
     coding: Arc<[Coding]>,
     terms: Vec<Vec<f64>>,
     weights: Option<Vec<f64>>,
-    /// By column, or empty. A plan finds them.
+    /// The censored cells of each column. It is empty until a plan has ranked the table.
     censored: Vec<CensoredCells>,
     /// What the log likelihood is divided by. A plan measures it.
     pub(crate) design_effect: f64,
@@ -47,7 +47,7 @@ impl Table {
     pub fn with_design(self, design: Design) -> Result<Self> {
         design.validate(self.rows())?;
         let weights = design.scaled_weights();
-        let coding = design.covariates.iter().map(|own| Coding::of(own, weights.as_deref()));
+        let coding = design.covariates.iter().map(|given| Coding::of(given, weights.as_deref()));
         let coding: Arc<[Coding]> = coding.collect::<Result<_>>()?;
         if self.rows() > 0 {
             design.check_rank(&coding, &self.columns)?;
@@ -98,7 +98,7 @@ impl Table {
         self.rows() as f64 / self.design_effect
     }
 
-    /// Other columns for the same rows.
+    /// A table of other `columns` for these rows, with this design.
     pub(crate) fn with_columns(&self, columns: Vec<Column>) -> Result<Self> {
         Ok(Self {
             design: self.design.clone(),
@@ -116,7 +116,7 @@ impl Table {
         self
     }
 
-    /// These of its columns, with their censored cells.
+    /// The columns with the numbers in `order`, with their censored cells.
     pub(crate) fn reordered(&self, order: &[usize]) -> Result<Self> {
         let table = self.with_columns(order.iter().map(|&k| self.columns[k].clone()).collect())?;
         Ok(table
@@ -206,7 +206,7 @@ impl Table {
     /// The cells, with a row for each row: the columns, and then any covariates.
     pub fn values(&self) -> Array2<f64> {
         let covariates = self.design.covariates.iter().map(|covariate| &covariate.values);
-        let all: Vec<_> = self.columns.iter().map(|own| &own.values).chain(covariates).collect();
+        let all: Vec<_> = self.columns.iter().map(|c| &c.values).chain(covariates).collect();
         Array2::from_shape_fn((self.rows(), all.len()), |(row, k)| all[k][row])
     }
 

@@ -81,7 +81,8 @@ impl Precomputed {
                     block.normalise(run, engine)?;
                 }
                 PrecisionGraphPrior::Joint if learns => {
-                    let is_inside = |own: &(usize, bool)| block.edges.binary_search(&own.0).is_ok();
+                    let is_inside =
+                        |(pair, _): &(usize, bool)| block.edges.binary_search(pair).is_ok();
                     if model.known_edges(table)?.iter().any(is_inside) {
                         let problem = "cannot be \"joint\" with known edges between continuous \
                                        variables and an edge prior that learns; choose the \

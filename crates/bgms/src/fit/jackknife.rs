@@ -11,12 +11,12 @@ use crate::pairs::{pair_count, pair_index};
 use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 
-/// The rows of one network as (1, terms, columns), with the columns in their standard deviations.
+/// The rows of one stratum as (1, terms, columns), with the columns in their standard deviations.
 pub(super) struct Sample {
     rows: Matrix,
     pub weights: Vec<f64>,
     pub places: Places,
-    whole: Regressions,
+    whole: LeastSquares,
     estimates: Vec<f64>,
 }
 
@@ -65,8 +65,9 @@ impl Places {
     }
 }
 
+/// The regressions of all columns, in a form from which a row can be removed.
 #[derive(Clone)]
-struct Regressions {
+struct LeastSquares {
     /// The inverse of the weighted cross-products of whole rows, and that of their regressors.
     inverse: Matrix,
     inverse_of_regressors: Matrix,
@@ -76,14 +77,14 @@ struct Regressions {
 
 /// The working memory for leaving rows out.
 pub(super) struct Omission {
-    fit: Regressions,
+    fit: LeastSquares,
     direction: Padded,
     /// What the last omission changed in each statistic.
     pub changes: Vec<f64>,
 }
 
 impl Sample {
-    /// Missing cells are put at their conditional means, where they have no influence of their own.
+    /// Missing cells are put at their conditional means, where they have no influence.
     pub fn new(table: &Table, progress: &Progress) -> Result<Self> {
         let (columns, first) = (table.columns(), 1 + table.terms().len());
         let reference_scales = ReferenceScale::given_or_alone(None, table)?;
@@ -102,12 +103,12 @@ impl Sample {
         let missing: Vec<(usize, usize)> = (columns.iter().zip(first..))
             .flat_map(|(column, j)| column.missing_rows().map(move |row| (row, j)))
             .collect();
-        let mut whole = Regressions::new(&rows, &weights, first, progress)?;
+        let mut whole = LeastSquares::new(&rows, &weights, first, progress)?;
         if !missing.is_empty() {
             for &(row, j) in missing.iter().cycle().take(3 * missing.len()) {
                 rows[(row, j)] -= dot(whole.inverse.row(j), rows.row(row)) / whole.inverse[(j, j)];
             }
-            whole = Regressions::new(&rows, &weights, first, progress)?;
+            whole = LeastSquares::new(&rows, &weights, first, progress)?;
         }
         let places = Places { columns: columns.len(), regressors: first };
         let mut estimates = vec![0.0; places.count()];
@@ -140,7 +141,8 @@ impl Sample {
         Omission { fit: self.whole.clone(), direction, changes: self.estimates.clone() }
     }
 
-    /// Takes so much weight out of each of `rows`. No row's leverage counts as above `most`.
+    /// Takes the given weight out of each of `rows`, and leaves the changes in `work`. No row's
+    /// leverage counts as above `most`.
     pub fn omit(&self, rows: impl Iterator<Item = (usize, f64)>, most: f64, work: &mut Omission) {
         work.fit.copy_from(&self.whole);
         for (row, weight) in rows {
@@ -151,7 +153,7 @@ impl Sample {
     }
 }
 
-impl Regressions {
+impl LeastSquares {
     fn new(rows: &Matrix, weights: &[f64], first: usize, progress: &Progress) -> Result<Self> {
         let order = rows.columns();
         let mut products = Matrix::zeros(order, order);
@@ -179,16 +181,16 @@ impl Regressions {
     }
 
     fn copy_from(&mut self, other: &Self) {
-        for (own, other) in [
+        for (target, source) in [
             (&mut self.inverse, &other.inverse),
             (&mut self.inverse_of_regressors, &other.inverse_of_regressors),
             (&mut self.slopes, &other.slopes),
         ] {
-            (0..own.rows()).for_each(|j| own.row_mut(j).copy_from_slice(other.row(j)));
+            (0..target.rows()).for_each(|j| target.row_mut(j).copy_from_slice(source.row(j)));
         }
     }
 
-    /// By the Sherman-Morrison formula.
+    /// Takes `weight` out of a `row`, by the Sherman-Morrison formula. Its leverage is capped at `most`.
     fn remove(&mut self, row: &[f64], weight: f64, most: f64, direction: &mut [f64]) {
         let downdate = |inverse: &mut Matrix, direction: &mut [f64]| {
             let size = inverse.rows();

@@ -1,5 +1,5 @@
-//! A cheap linear fit that precedes sampling. It gives the s of each column, by which standardised
-//! priors are stated, and the edges from which chains start.
+//! A cheap linear fit that precedes sampling. It gives the conditional sd s of each column, by which
+//! standardised priors are stated, and the edges from which chains start.
 
 use rayon::prelude::*;
 
@@ -38,8 +38,8 @@ impl Pilot {
         let complete = inverse(&scatter, 1e-3 * LEAST_RESIDUAL * freedom);
         let left = freedom - (order - 1) as f64;
         for (j, reference_scale) in reference_scales.iter_mut().enumerate() {
-            // Selection misses many small edges. The complete graph has them, but with few rows
-            // left its estimate is noisy, so it counts only by what it gains beyond that noise.
+            // Selection misses many small edges. The regression on all columns has them, but is
+            // noisy with few rows left, so its residual variance is first raised by that noise.
             let mut share = sparse[j].residual_variance;
             if let Some(inverse) = complete.as_ref().filter(|_| left > 0.0) {
                 share = share.min((8.0 / left).exp() / (inverse[(j, j)] * left));

@@ -87,16 +87,16 @@ impl Plan {
         for length in candidates.iter().map(|candidate| candidate.values.len()) {
             require(length == table.rows(), "candidates", &requirement, length)?;
         }
-        let eligible: Vec<Clusters> = (candidates.par_iter().enumerate())
-            .filter_map(|(candidate, column)| Clusters::of(candidate, &column.values))
+        let eligible: Vec<Candidate> = (candidates.par_iter().enumerate())
+            .filter_map(|(candidate, column)| Candidate::of(candidate, &column.values))
             .collect();
         if eligible.is_empty() {
             return Ok(Vec::new());
         }
         let influences = Influences::new(table, &model.strata(), progress)?;
-        let screen = |clusters: Clusters| {
+        let screen = |clusters: Candidate| {
             progress.check().ok()?;
-            Some((influences.screen(&clusters, &candidates[clusters.candidate].name)?, clusters))
+            Some((influences.screen(&clusters, &candidates[clusters.place].name)?, clusters))
         };
         let mut suspects: Vec<_> = eligible.into_par_iter().filter_map(screen).collect();
         progress.check()?;
@@ -104,7 +104,7 @@ impl Plan {
 
         let mut found = Vec::new();
         for (screened, clusters) in suspects.into_iter().take(MOST_MEASURED) {
-            let Clusters { candidate, distinct, .. } = clusters;
+            let Candidate { place: candidate, distinct, .. } = clusters;
             let others = table.columns().iter().filter(|c| c.name != candidates[candidate].name);
             let declared = table.with_columns(others.cloned().collect())?;
             let declared = declared.with_clusters(clusters.numbers(table.rows()));
@@ -123,16 +123,17 @@ impl Plan {
 }
 
 /// The rows that have each value of a candidate, from its lowest value up.
-struct Clusters {
-    candidate: usize,
+struct Candidate {
+    /// Its place among the candidates.
+    place: usize,
     distinct: usize,
     members: Vec<Vec<usize>>,
 }
 
-impl Clusters {
+impl Candidate {
     /// `None` unless there are several values, of which none dominates. One may, as "anonymous"
     /// does among names, and then counts as missing.
-    fn of(candidate: usize, values: &[f64]) -> Option<Self> {
+    fn of(place: usize, values: &[f64]) -> Option<Self> {
         let mut rows = Vec::from_iter((0..values.len()).filter(|&row| !values[row].is_nan()));
         rows.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
         let mut members: Vec<Vec<usize>> =
@@ -144,11 +145,11 @@ impl Clusters {
             largest.filter(|&k| members[k].len() as f64 > most)
         };
         let distinct = members.len();
-        if let Some(place) = dominant(&members) {
-            members.remove(place);
+        if let Some(value) = dominant(&members) {
+            members.remove(value);
         }
         (members.len() >= FEWEST_VALUES && dominant(&members).is_none()).then_some(Self {
-            candidate,
+            place,
             distinct,
             members,
         })
@@ -164,7 +165,7 @@ impl Clusters {
     }
 }
 
-/// What the screen says of a candidate that it does not clear.
+/// The screen's estimates for a candidate that may be the clusters.
 struct Screened {
     design_effect: f64,
     /// ρ in its standard errors.
@@ -208,8 +209,9 @@ impl<'a> Influences<'a> {
         })
     }
 
-    /// `None` if the candidate of this `name` is cleared. Its pairs, if it has any, are left out.
-    fn screen(&self, clusters: &Clusters, name: &str) -> Option<Screened> {
+    /// `None` if the candidate shows no sign of being the clusters. If a variable has its `name`, the
+    /// pairs of that variable are left out.
+    fn screen(&self, clusters: &Candidate, name: &str) -> Option<Screened> {
         let pairs: Vec<(usize, (usize, usize))> = (pairs(self.names.len()).enumerate())
             .filter(|&(_, (a, b))| self.names[a] != name && self.names[b] != name)
             .collect();
@@ -273,7 +275,7 @@ impl<'a> Influences<'a> {
 
     /// The share of the variance that lies between the clusters, less that along the
     /// direction in which they differ most, which power iteration finds.
-    fn scatter(&self, clusters: &Clusters, name: &str) -> f64 {
+    fn scatter(&self, clusters: &Candidate, name: &str) -> f64 {
         const ITERATIONS: usize = 30;
         let width = self.names.len();
         let scaled_mean = |rows: &Vec<usize>| {

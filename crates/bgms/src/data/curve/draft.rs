@@ -1,8 +1,10 @@
 //! The tests by which one curve gains its terms.
 //!
-//! A shape is tested against the residuals of each variable in each group, and against their first
+//! A shape is tested against the residuals of each variable in each stratum, and against their first
 //! principal component, by a score test. Its *evidence* is the χ² on one degree of freedom, less
 //! twice the log of the number of tests like it, which is Bonferroni's correction.
+
+use std::slice::from_ref;
 
 use super::knots::{Grid, Knots};
 use super::rare_codes;
@@ -33,29 +35,60 @@ pub(super) struct Draft {
     pub role: Role,
     pub values: Vec<f64>,
     pub knots: Knots,
-    /// One for each group.
+    /// One for each stratum.
     grids: Vec<Grid>,
     /// The shapes that may enter alone, each with the size of its family.
     singles: Vec<(Vec<f64>, usize)>,
-    /// Those that have entered.
+    /// The shapes that have entered.
     pub shapes: Vec<Vec<f64>>,
     pub is_by_value: bool,
 }
 
-pub(super) struct Proposal {
+/// What may enter a curve next.
+pub(super) struct Addition {
     /// `None` for an effect of each value.
     shape: Option<Vec<f64>>,
     pub evidence: f64,
 }
 
-/// Some shapes, and the response in which they show most if variances are equal.
-struct Lead<'a> {
-    shapes: &'a [Vec<f64>],
-    group: usize,
+/// The response in which some new terms show most, if variances are equal.
+pub(super) struct Signal {
+    pub stratum: usize,
     response: usize,
     /// Bonferroni's correction.
     charge: f64,
-    evidence: f64,
+    pub evidence: f64,
+}
+
+impl Signal {
+    /// The strongest among the `chi_squares` of one `stratum`, for so many `terms` that are one of so
+    /// many `rivals`. There is a χ² for each variable, and lastly one for their principal component.
+    pub fn strongest(
+        stratum: usize,
+        terms: usize,
+        rivals: usize,
+        chi_squares: impl ExactSizeIterator<Item = f64>,
+    ) -> Option<Self> {
+        let variables = chi_squares.len() - 1;
+        let signal = |(response, chi_square): (usize, f64)| {
+            let tests = rivals * if response < variables { variables } else { 1 };
+            let charge = 2.0 * (tests as f64).ln();
+            let evidence = on_one_degree(chi_square, terms) - charge;
+            evidence.is_finite().then_some(Self { stratum, response, charge, evidence })
+        };
+        chi_squares.enumerate().filter_map(signal).max_by(|a, b| a.evidence.total_cmp(&b.evidence))
+    }
+
+    /// The evidence of the robust test, for terms that add these `directions` to the stratum's `sample`.
+    pub fn robust_evidence(
+        &self,
+        sample: &Sample,
+        directions: impl Iterator<Item = impl AsRef<[f64]>>,
+    ) -> f64 {
+        let tests =
+            Vec::from_iter(directions.map(|new| sample.chi_square(new.as_ref(), self.response)));
+        on_one_degree(tests.iter().sum(), tests.len()) - self.charge
+    }
 }
 
 impl Draft {
@@ -83,43 +116,44 @@ impl Draft {
 
     /// What should enter next, if anything. Codes can differ a little each, which no single shape
     /// shows, so they are then tested all together.
-    pub fn propose(&self, samples: &[Sample]) -> Option<Proposal> {
+    pub fn propose(&self, samples: &[Sample]) -> Option<Addition> {
         if self.is_by_value {
             return None;
         }
         let needed = if self.shapes.is_empty() { TO_BEND } else { TO_REFINE };
         let screens: Vec<Screen> = self.grids.iter().zip(samples).map(Screen::new).collect();
-        let lead = |shapes, rivals: usize| {
-            let leads = screens.iter().enumerate();
-            let leads =
-                leads.filter_map(|(k, screen)| screen.lead(shapes, k, rivals * samples.len()));
-            leads
+        let screened = |shapes: &[Vec<f64>], rivals: usize| {
+            (screens.iter().enumerate())
+                .filter_map(|(k, screen)| screen.signal(shapes, k, rivals * samples.len()))
                 .max_by(|a, b| a.evidence.total_cmp(&b.evidence))
                 .filter(|best| best.evidence > needed)
         };
-        let confirmed =
-            |lead: &Lead| Some(self.robust_evidence(lead, samples)).filter(|found| *found > needed);
+        let confirmed = |shapes: &[Vec<f64>], signal: &Signal| {
+            let (sample, grid) = (&samples[signal.stratum], &self.grids[signal.stratum]);
+            let added =
+                shapes.iter().filter_map(|shape| sample.basis.residual(grid.at_rows(shape)));
+            Some(signal.robust_evidence(sample, added)).filter(|found| *found > needed)
+        };
 
-        let mut leads: Vec<Lead> = (self.singles.iter())
-            .filter_map(|(shape, rivals)| lead(std::slice::from_ref(shape), *rivals))
+        let mut signals: Vec<(&Vec<f64>, Signal)> = (self.singles.iter())
+            .filter_map(|(shape, rivals)| Some((shape, screened(from_ref(shape), *rivals)?)))
             .collect();
-        leads.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let best =
-            (leads.iter().filter(|lead| self.directions(&lead.shapes[0], samples).is_some()))
-                .take(SHORTLIST)
-                .filter_map(|lead| Some((&lead.shapes[0], confirmed(lead)?.min(lead.evidence))))
-                .max_by(|a, b| a.1.total_cmp(&b.1));
+        signals.sort_by(|a, b| b.1.evidence.total_cmp(&a.1.evidence));
+        let best = (signals.iter().filter(|(shape, _)| self.directions(shape, samples).is_some()))
+            .take(SHORTLIST)
+            .filter_map(|(shape, s)| Some((*shape, confirmed(from_ref(shape), s)?.min(s.evidence))))
+            .max_by(|a, b| a.1.total_cmp(&b.1));
         let (count, peaks) = (self.knots.places.len(), self.knots.peaks());
         let are_codes = self.knots.may_be_codes;
         match best {
             Some((shape, evidence)) => {
                 let is_irregular = count <= FEW_VALUES || 4 * self.shapes.len() >= count;
                 let shape = (!(are_codes && is_irregular)).then(|| shape.clone());
-                Some(Proposal { shape, evidence })
+                Some(Addition { shape, evidence })
             }
             None if are_codes => {
-                let all = lead(&peaks, 1).filter(|all| all.evidence > TO_BEND)?;
-                Some(Proposal { shape: None, evidence: confirmed(&all)? })
+                let all = screened(&peaks, 1).filter(|all| all.evidence > TO_BEND)?;
+                Some(Addition { shape: None, evidence: confirmed(&peaks, &all)? })
             }
             None => None,
         }
@@ -128,49 +162,39 @@ impl Draft {
     /// Whether its values are [codes that lack the effects they need](rare_codes).
     pub fn has_rare_codes(&self, samples: &[Sample]) -> bool {
         let are_codes = self.is_by_value && self.knots.places.len() > FEW_VALUES;
-        samples.iter().enumerate().any(|(group, sample)| {
+        samples.iter().enumerate().any(|(stratum, sample)| {
             let component = &sample.residuals[sample.residuals.len() - 1];
-            let rows = sample.observations(&self.values, group);
+            let rows = sample.observations(&self.values, stratum);
             rare_codes::lack_effects(&rows, component, &self.knots, are_codes)
         })
     }
 
-    fn robust_evidence(&self, lead: &Lead, samples: &[Sample]) -> f64 {
-        let (sample, grid) = (&samples[lead.group], &self.grids[lead.group]);
-        let directions =
-            lead.shapes.iter().filter_map(|shape| sample.basis.residual(grid.at_rows(shape)));
-        let tests: Vec<f64> =
-            directions.map(|new| sample.chi_square(&new, lead.response)).collect();
-        on_one_degree(tests.iter().sum(), tests.len()) - lead.charge
-    }
-
-    /// What a shape adds in each group, unless it exposes a row or adds nothing in any.
+    /// What a shape adds in each stratum, unless it exposes a row or adds nothing in any.
     ///
-    /// The bend of an index must add something in every group. Where it did not, it would be a sum
+    /// The bend of an index must add something in every stratum. Where it did not, it would be a sum
     /// of the covariates' terms, and leave their effects undetermined.
     fn directions(&self, shape: &[f64], samples: &[Sample]) -> Option<Vec<Option<Vec<f64>>>> {
         // The covariates' terms and the bends of an index can together span a value that has no knot.
         let has_cells = matches!(self.role, Role::Index(_)) && self.knots.are_few;
-        let in_group = |(grid, sample): (&Grid, &Sample)| {
+        let in_stratum = |(grid, sample): (&Grid, &Sample)| {
             let exposes = |new: &Vec<f64>| {
                 sample.exposes(new)
-                    || has_cells
-                        && sample.exposes_cell(std::slice::from_ref(new), [&self.values[..]; 2])
+                    || has_cells && sample.exposes_cell(from_ref(new), [&self.values[..]; 2])
             };
             let direction = sample.basis.residual(grid.at_rows(shape));
             (!direction.as_ref().is_some_and(exposes)).then_some(direction)
         };
         let directions: Vec<_> =
-            self.grids.iter().zip(samples).map(in_group).collect::<Option<_>>()?;
+            self.grids.iter().zip(samples).map(in_stratum).collect::<Option<_>>()?;
         let needed = if matches!(self.role, Role::Index(_)) { samples.len() } else { 1 };
         (directions.iter().flatten().count() >= needed).then_some(directions)
     }
 
     /// Adds up to `room` terms, here and to the `samples`, and counts them.
-    pub fn accept(&mut self, proposal: Proposal, samples: &mut [Sample], room: usize) -> usize {
-        self.is_by_value = proposal.shape.is_none();
+    pub fn accept(&mut self, addition: Addition, samples: &mut [Sample], room: usize) -> usize {
+        self.is_by_value = addition.shape.is_none();
         let before = self.shapes.len();
-        for shape in proposal.shape.map_or_else(|| self.knots.peaks(), |shape| vec![shape]) {
+        for shape in addition.shape.map_or_else(|| self.knots.peaks(), |shape| vec![shape]) {
             if self.shapes.len() - before < room
                 && let Some(directions) = self.directions(&shape, samples)
             {
@@ -185,13 +209,13 @@ impl Draft {
     }
 }
 
-/// The tests of one covariate's shapes in one group, as if variances were equal. They need only
+/// The tests of one covariate's shapes in one stratum, as if variances were equal. They need only
 /// sums by knot, so hundreds of them cost as much as one pass over the rows.
 struct Screen<'a> {
     grid: &'a Grid,
     /// The sums of the intercept and of the terms so far, each of length 1 over the rows.
     terms: Vec<Vec<f64>>,
-    /// Those of each response, with its mean square.
+    /// The sums of each response, with its mean square.
     responses: Vec<(Vec<f64>, f64)>,
 }
 
@@ -207,39 +231,25 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// The best response for some `shapes`, which are one of so many `rivals`.
-    fn lead<'s>(&self, shapes: &'s [Vec<f64>], group: usize, rivals: usize) -> Option<Lead<'s>> {
-        let with_squares = |shape: &'s Vec<f64>| {
+    /// The strongest signal of some `shapes`, which are one of so many `rivals`.
+    fn signal(&self, shapes: &[Vec<f64>], stratum: usize, rivals: usize) -> Option<Signal> {
+        let with_squares = shapes.iter().filter_map(|shape| {
             let whole = self.grid.inner_product(shape, shape);
             let left = whole - self.terms.iter().map(|term| dot(term, shape).powi(2)).sum::<f64>();
             (left > 1e-7 * whole).then_some((shape, left))
+        });
+        let new = Vec::from_iter(with_squares);
+        let chi_square = |(sums, mean_square): &(Vec<f64>, f64)| {
+            new.iter().map(|(shape, left)| dot(sums, shape).powi(2) / left).sum::<f64>()
+                / mean_square
         };
-        let new: Vec<_> = shapes.iter().filter_map(with_squares).collect();
-        let variables = self.responses.len() - 1;
-        let lead = |(response, (sums, mean_square)): (usize, &(Vec<f64>, f64))| {
-            let explained: f64 =
-                new.iter().map(|(shape, left)| dot(sums, shape).powi(2) / left).sum();
-            let charge = charge(rivals, response, variables);
-            let evidence = on_one_degree(explained / mean_square, new.len()) - charge;
-            evidence.is_finite().then_some(Lead { shapes, group, response, charge, evidence })
-        };
-        self.responses
-            .iter()
-            .enumerate()
-            .filter_map(lead)
-            .max_by(|a, b| a.evidence.total_cmp(&b.evidence))
+        Signal::strongest(stratum, new.len(), rivals, self.responses.iter().map(chi_square))
     }
-}
-
-/// Bonferroni's correction for one of so many `rivals`. A `response` is one of the `variables`, or
-/// else their principal component, of which there is only one.
-pub(super) fn charge(rivals: usize, response: usize, variables: usize) -> f64 {
-    2.0 * ((rivals * if response < variables { variables } else { 1 }) as f64).ln()
 }
 
 /// The χ² on one degree of freedom that is about as rare as this one on `freedom` degrees, by the
 /// cube root of Wilson and Hilferty (1931).
-pub(super) fn on_one_degree(chi_square: f64, freedom: usize) -> f64 {
+fn on_one_degree(chi_square: f64, freedom: usize) -> f64 {
     if freedom <= 1 {
         return chi_square;
     }

@@ -14,24 +14,24 @@ use crate::math::normal_quantile;
 /// The most knots that are spread evenly over the rows.
 const MOST_KNOTS: usize = 150;
 
-/// One row's value of a covariate, and whose it is.
+/// One row's value of a covariate, with the stratum and the person that the row belongs to.
 #[derive(Clone, Copy)]
 pub(super) struct Observation<'a> {
     pub value: f64,
-    pub group: usize,
+    pub stratum: usize,
     /// Its cluster, which may be a person, or else its row.
     pub person: usize,
     /// Whether it has each of the variables that have missing cells.
     pub answered: &'a [bool],
 }
 
-/// Each is a value that several people share, or the mean of several people's values.
+/// The knots of a curve. Each is a value that several people share, or the mean of several people's values.
 pub(super) struct Knots {
     /// In rising order.
     pub places: Vec<f64>,
-    /// For each, the share of the rows below it.
+    /// For each knot, the share of the rows below it.
     shares: Vec<f64>,
-    /// For each, whether it is a shared value.
+    /// For each knot, whether it is a shared value.
     is_shared: Vec<bool>,
     /// Whether most rows lie on a knot, as those of codes do.
     pub may_be_codes: bool,
@@ -155,12 +155,12 @@ impl Knots {
     }
 }
 
-/// Whether every group that has anyone among these rows has enough people to hide each of them, also
+/// Whether every stratum that has anyone among these rows has enough people to hide each of them, also
 /// among those who answered any one variable.
 fn has_enough_people(rows: &[Observation]) -> bool {
-    let groups: BTreeSet<usize> = rows.iter().map(|row| row.group).collect();
-    groups.into_iter().all(|group| {
-        let members = || rows.iter().filter(|row| row.group == group);
+    let strata: BTreeSet<usize> = rows.iter().map(|row| row.stratum).collect();
+    strata.into_iter().all(|stratum| {
+        let members = || rows.iter().filter(|row| row.stratum == stratum);
         let answering = |k: usize| members().filter(move |row| row.answered[k]);
         !are_too_few(members().map(|row| row.person))
             && (0..rows[0].answered.len()).all(|k| !are_too_few(answering(k).map(|row| row.person)))
@@ -228,7 +228,7 @@ mod tests {
     use crate::testing::{assert_close, normals};
 
     fn knots(values: &[f64]) -> Knots {
-        let row = |(person, &value)| Observation { value, group: 0, person, answered: &[] };
+        let row = |(person, &value)| Observation { value, stratum: 0, person, answered: &[] };
         Knots::new(values.iter().enumerate().map(row).collect()).unwrap()
     }
 

@@ -1,12 +1,12 @@
 //! Effects of one covariate that differ by another: products of their terms.
 //!
-//! They enter by the [tests](super::draft) that the shapes of a curve do.
+//! They must pass the same [tests](super::draft) as the shapes of a curve.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::draft::{SHORTLIST, TO_BEND, TO_REFINE, charge, on_one_degree};
+use super::draft::{SHORTLIST, Signal, TO_BEND, TO_REFINE};
 use super::sample::{Sample, centred, part};
 use crate::data::basis::Basis;
 use crate::data::{Coding, Design, Table};
@@ -26,18 +26,15 @@ pub(super) struct Products<'a> {
     pub entered: Vec<Pair>,
 }
 
-/// Some products of one family, and the response in which they show most if variances are equal.
-struct Lead {
+/// Some products of one family that passed the screen.
+struct Suspect {
     covariates: Pair,
     products: Vec<Pair>,
-    group: usize,
-    response: usize,
-    charge: f64,
-    evidence: f64,
+    signal: Signal,
 }
 
 impl<'a> Products<'a> {
-    /// Those of the `free` covariates, whose `coding` gives these `terms`.
+    /// The products of the `free` covariates, whose `coding` gives these `terms`.
     pub fn new(table: &'a Table, coding: &[Coding], terms: &'a [Vec<f64>], free: &[usize]) -> Self {
         let owners: Vec<usize> = Coding::terms(coding).map(|term| term.0).collect();
         let span = |c: usize| {
@@ -55,21 +52,25 @@ impl<'a> Products<'a> {
     /// Adds the best product, or the best family, to the `samples`, and counts the new terms. There
     /// are none if nothing that fits in the `room` has the evidence.
     pub fn step(&mut self, samples: &mut [Sample], room: usize) -> usize {
-        let in_group = |(group, sample): (usize, &Sample)| self.leads(sample, group, samples.len());
-        let mut leads: Vec<Lead> = samples.iter().enumerate().flat_map(in_group).collect();
-        leads.retain(|lead| lead.products.len() <= room);
-        leads.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let confirmed = leads.iter().take(SHORTLIST).find_map(|lead| {
-            let (products, added) = self.directions(&lead.products, samples);
-            let test = |new: &Vec<f64>| samples[lead.group].chi_square(new, lead.response);
-            let chi_square = added[lead.group].0.iter().map(test).sum();
+        let in_stratum =
+            |(stratum, sample): (usize, &Sample)| self.suspects(sample, stratum, samples.len());
+        let mut suspects: Vec<Suspect> = samples.iter().enumerate().flat_map(in_stratum).collect();
+        suspects.retain(|suspect| suspect.products.len() <= room);
+        suspects.sort_by(|a, b| b.signal.evidence.total_cmp(&a.signal.evidence));
+        let confirmed = suspects.iter().take(SHORTLIST).find_map(|suspect| {
+            let (products, added) = self.directions(&suspect.products, samples);
+            let stratum = suspect.signal.stratum;
+            let evidence =
+                suspect.signal.robust_evidence(&samples[stratum], added[stratum].0.iter());
             let needed =
-                if self.interacting.contains(&lead.covariates) { TO_REFINE } else { TO_BEND };
-            let columns = lead.covariates.map(|c| &self.table.design().covariates[c].values[..]);
+                if self.interacting.contains(&suspect.covariates) { TO_REFINE } else { TO_BEND };
+            let columns = suspect.covariates.map(|c| &self.table.design().covariates[c].values[..]);
             let exposes = |(sample, new): (&Sample, &Basis)| sample.exposes_cell(&new.0, columns);
-            (on_one_degree(chi_square, products.len()) - lead.charge > needed
-                && !samples.iter().zip(&added).any(exposes))
-            .then_some((lead.covariates, products, added))
+            (evidence > needed && !samples.iter().zip(&added).any(exposes)).then_some((
+                suspect.covariates,
+                products,
+                added,
+            ))
         });
         let Some((covariates, products, added)) = confirmed else { return 0 };
         samples.iter_mut().zip(added).for_each(|(sample, new)| sample.basis.0.extend(new.0));
@@ -78,12 +79,12 @@ impl<'a> Products<'a> {
         products.len()
     }
 
-    /// What shows in one of so many `groups`: single products, and whole families, since a slope can
+    /// Screens one of so many `strata` for single products, and for whole families, since a slope can
     /// differ a little at each of many levels.
     ///
     /// A product is taken here to be uncorrelated with the terms so far, which understates its χ².
-    /// So it only has to pay Bonferroni's correction.
-    fn leads(&self, sample: &Sample, group: usize, groups: usize) -> Vec<Lead> {
+    /// So any evidence above zero passes the screen.
+    fn suspects(&self, sample: &Sample, stratum: usize, strata: usize) -> Vec<Suspect> {
         let terms: Vec<_> =
             self.terms.iter().map(|term| centred(part(term, &sample.rows))).collect();
         let mean_squares = Vec::from_iter(sample.residuals.iter().map(|left| left.mean_square()));
@@ -101,42 +102,31 @@ impl<'a> Products<'a> {
             let tests: Vec<Vec<f64>> = open.par_iter().map(chi_squares).collect();
             let families =
                 if self.interacting.contains(covariates) { 1 } else { self.families.len() };
-            let lead = |chosen: std::ops::Range<usize>| {
-                let rivals = groups * families * open.len() / chosen.len();
-                let of_response = |response: usize| {
-                    let sum = tests[chosen.clone()].iter().map(|test| test[response]).sum();
-                    let charge = charge(rivals, response, mean_squares.len() - 1);
-                    (response, charge, on_one_degree(sum, chosen.len()) - charge)
-                };
-                let responses = (0..mean_squares.len()).map(of_response);
-                let (response, charge, evidence) = responses.max_by(|a, b| a.2.total_cmp(&b.2))?;
+            let suspect = |chosen: std::ops::Range<usize>| {
+                let rivals = strata * families * open.len() / chosen.len();
+                let sum = |response| tests[chosen.clone()].iter().map(|test| test[response]).sum();
+                let sums = (0..mean_squares.len()).map(sum);
+                let signal = Signal::strongest(stratum, chosen.len(), rivals, sums)?;
                 let (covariates, products) = (*covariates, open[chosen].to_vec());
-                (evidence > 0.0).then_some(Lead {
-                    covariates,
-                    products,
-                    group,
-                    response,
-                    charge,
-                    evidence,
-                })
+                (signal.evidence > 0.0).then_some(Suspect { covariates, products, signal })
             };
             let whole = (open.len() > 1).then_some(0..open.len());
-            Vec::from_iter((0..open.len()).map(|k| k..k + 1).chain(whole).filter_map(lead))
+            Vec::from_iter((0..open.len()).map(|k| k..k + 1).chain(whole).filter_map(suspect))
         };
         self.families.par_iter().flat_map_iter(in_family).collect()
     }
 
-    /// Those of the `products` that add something in every group, and what they add in each. Any
-    /// other would leave the effects of the covariates undetermined in some group.
+    /// Those of the `products` that add something in every stratum, and what they add in each. Any
+    /// other would leave the effects of the covariates undetermined in some stratum.
     fn directions(&self, products: &[Pair], samples: &[Sample]) -> (Vec<Pair>, Vec<Basis>) {
         let mut added: Vec<Basis> = samples.iter().map(|_| Basis::default()).collect();
         let mut kept = Vec::new();
         for &[s, t] in products {
-            let in_group = |(sample, earlier): (&Sample, &Basis)| {
+            let in_stratum = |(sample, earlier): (&Sample, &Basis)| {
                 let rows = sample.rows.iter().map(|&row| self.terms[s][row] * self.terms[t][row]);
                 earlier.residual(sample.basis.residual(rows.collect())?)
             };
-            let new: Option<Vec<_>> = samples.iter().zip(&added).map(in_group).collect();
+            let new: Option<Vec<_>> = samples.iter().zip(&added).map(in_stratum).collect();
             if let Some(new) = new {
                 added.iter_mut().zip(new).for_each(|(basis, direction)| basis.0.push(direction));
                 kept.push([s, t]);

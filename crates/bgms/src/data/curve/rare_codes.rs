@@ -8,9 +8,9 @@ use crate::data::Design;
 
 /// The z score of the analysis of variance from which rows with one code are taken to be alike.
 const ALIKE: f64 = 3.5;
-/// That of the products of their residuals, which guards it against unequal variances.
+/// The z score that the products of their residuals must reach too, in case variances are unequal.
 const ALIKE_IN_PAIRS: f64 = 2.0;
-/// That score suffices once many other codes have shown that they need an effect each.
+/// The z score of those products that suffices once many other codes have shown that they need an effect each.
 const ALIKE_AMONG_CODES: f64 = 1.5;
 /// The share of the variance, times √n, from which what codes leave in the residuals makes edges.
 const HARMFUL: f64 = 2.0;

@@ -11,7 +11,7 @@ pub(super) struct Residuals {
 }
 
 impl Residuals {
-    /// Those of least squares. Where cells are missing, repeated projections converge to them.
+    /// The residuals of least squares. Where cells are missing, repeated projections converge to them.
     pub fn linear(column: &[f64], basis: &Basis) -> Self {
         let known = || column.iter().filter(|x| !x.is_nan());
         let (count, largest) =
@@ -31,8 +31,8 @@ impl Residuals {
         Self { values, variances }
     }
 
-    /// Those of the codes about their means, when the log odds of each category against the one
-    /// below are linear in the terms. The mean of a code is itself no line, even where they are.
+    /// The codes less their means under an adjacent-category logit regression on the terms. Least
+    /// squares would not do: the mean code is curved even where those log odds are straight.
     pub fn adjacent_categories(codes: &[f64], categories: usize, basis: &Basis) -> Self {
         const MOST_STEPS: usize = 30;
         let regression = Logits::new(codes, categories, basis);
@@ -103,7 +103,7 @@ struct Logits<'a> {
     terms: &'a [Vec<f64>],
 }
 
-/// That regression at some parameters.
+/// A logit regression at some parameters.
 struct Fitted {
     parameters: Vec<f64>,
     /// The log likelihood, less the ridge.

@@ -13,22 +13,23 @@ use crate::error::Result;
 use crate::kernel::dot;
 use crate::progress::Progress;
 
-/// The most rows of a group that are searched, which bounds the cost.
+/// The most rows of a stratum that are searched, which bounds the cost.
 const MOST_ROWS: usize = 50_000;
 
-/// The rows of one group, and their regressions on the terms so far.
+/// The rows of one stratum, and their regressions on the terms so far.
 pub(super) struct Sample {
     pub rows: Vec<usize>,
     clusters: Option<Vec<usize>>,
     /// For each row, whether it has each of the table's variables that have missing cells.
     answered: Vec<Vec<bool>>,
     pub basis: Basis,
-    /// Those of each variable, and then their principal component.
+    /// The residuals of each variable, and then their principal component.
     pub residuals: Vec<Residuals>,
 }
 
 impl Sample {
-    /// About [`MOST_ROWS`] of the `rows`. Multiples of the golden ratio fall in step with no cycle.
+    /// Keeps about [`MOST_ROWS`] of the `rows`. They are picked by multiples of the golden ratio,
+    /// which fall in step with no cycle in the order of the rows.
     pub fn new(table: &Table, mut rows: Vec<usize>) -> Self {
         let share = MOST_ROWS as f64 / rows.len() as f64;
         rows.retain(|&row| (row as f64 * 0.618_033_988_749_895).fract() < share);
@@ -41,11 +42,11 @@ impl Sample {
         Self { rows, clusters, answered, basis, residuals: Vec::new() }
     }
 
-    /// These rows of a covariate that has `values`, as those of one `group`.
-    pub fn observations(&self, values: &[f64], group: usize) -> Vec<Observation<'_>> {
+    /// The `values` of a covariate in these rows, which are those of this `stratum`.
+    pub fn observations(&self, values: &[f64], stratum: usize) -> Vec<Observation<'_>> {
         let observation = |(k, &row): (usize, &usize)| Observation {
             value: values[row],
-            group,
+            stratum,
             person: self.person(k),
             answered: &self.answered[k],
         };
@@ -103,7 +104,7 @@ impl Sample {
     ///
     /// The variance of its score is midway between the model's and that which the residuals show,
     /// so that neither unequal variances nor two cases of a rare symptom pass for a curve. Clusters
-    /// add what the spread of their own scores has beyond that.
+    /// add what the spread of their scores has beyond that.
     pub fn chi_square(&self, direction: &[f64], response: usize) -> f64 {
         let Residuals { values, variances } = &self.residuals[response];
         let scores: Vec<f64> = direction.iter().zip(values).map(|(x, r)| x * r).collect();

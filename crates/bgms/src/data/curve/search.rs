@@ -1,6 +1,6 @@
 //! Forward selection of the shapes by which covariates bend.
 //!
-//! Each variable is regressed on the terms so far, within each group. The shape with the most
+//! Each variable is regressed on the terms so far, within each stratum. The shape with the most
 //! evidence enters, until none has enough: first for each covariate, and then for their
 //! [interactions](super::interaction).
 //!
@@ -30,8 +30,8 @@ pub(super) fn curves(
     if free.is_empty() || table.rows() == 0 {
         return Ok(curves);
     }
-    let groups = strata.rows(table.rows())?;
-    let mut search = Search::new(table, &groups, progress)?;
+    let strata_rows = strata.rows(table.rows())?;
+    let mut search = CurveSearch::new(table, &strata_rows, progress)?;
     let numeric = free.iter().copied().filter(|&k| covariates[k].levels.is_empty());
     let draft =
         |k: usize| Draft::new(covariates[k].values.clone(), Role::Covariate(k), &search.samples);
@@ -43,7 +43,7 @@ pub(super) fn curves(
             return Err(covariates[k].error(rare_codes::problem(&draft.knots)));
         }
         if !draft.shapes.is_empty() {
-            curves.by_covariate.insert(k, Curve::new(&draft, table, &groups));
+            curves.by_covariate.insert(k, Curve::new(&draft, table, &strata_rows));
         }
     }
     if free.len() > 1 {
@@ -52,21 +52,21 @@ pub(super) fn curves(
     Ok(curves)
 }
 
-struct Search<'a> {
+struct CurveSearch<'a> {
     table: &'a Table,
-    /// One for each group, regressed on all terms so far.
+    /// One for each stratum, regressed on all terms so far.
     samples: Vec<Sample>,
     /// The number of terms that can still enter.
     room: usize,
     progress: &'a Progress,
 }
 
-impl<'a> Search<'a> {
-    fn new(table: &'a Table, groups: &[Vec<usize>], progress: &'a Progress) -> Result<Self> {
+impl<'a> CurveSearch<'a> {
+    fn new(table: &'a Table, strata_rows: &[Vec<usize>], progress: &'a Progress) -> Result<Self> {
         // This is half of what a fit allows, since the terms change the design effect.
-        let smallest = groups.iter().map(Vec::len).min().unwrap_or(0) as f64;
+        let smallest = strata_rows.iter().map(Vec::len).min().unwrap_or(0) as f64;
         let most = Design::MAX_TERMS.min((smallest / table.design_effect.max(1.0)) as usize / 4);
-        let samples = groups.iter().map(|rows| Sample::new(table, rows.clone())).collect();
+        let samples = strata_rows.iter().map(|rows| Sample::new(table, rows.clone())).collect();
         let mut search =
             Self { table, samples, room: most.saturating_sub(table.terms().len()), progress };
         search.regress().map(|()| search)
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Those of the `free` covariates, given the `coding` that each has by itself.
+    /// The interactions of the `free` covariates, given the `coding` that each has by itself.
     fn interactions(&mut self, coding: &[Coding], free: &[usize]) -> Result<Vec<Interaction>> {
         let terms = self.table.design().terms(coding);
         let mut drafts: Vec<Draft> = Vec::new();
