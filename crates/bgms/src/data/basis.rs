@@ -1,10 +1,10 @@
-//! The span of some terms, as orthonormal vectors.
+//! Least squares on a few terms: by an orthonormal basis of their span, or by a ridge regression.
 
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
 
-/// Orthonormal vectors whose entries sum to zero.
+/// Orthonormal vectors. Residuals and leverages take them to be orthogonal to the intercept too.
 #[derive(Default)]
-pub(super) struct Basis(pub Vec<Vec<f64>>);
+pub(crate) struct Basis(pub Vec<Vec<f64>>);
 
 impl Basis {
     /// The basis of `terms` about their means. A term that the earlier ones determine adds nothing.
@@ -50,4 +50,23 @@ impl Basis {
         count / rows
             + self.0.iter().map(|direction| overlap(direction).powi(2)).sum::<f64>() / count
     }
+}
+
+/// The slopes of the weighted regression of `response` on centred `predictors`, with `ridge` added
+/// to their sums of squares. `None` if they are collinear even so.
+pub(super) fn ridge_slopes(
+    response: &[f64],
+    predictors: &[Vec<f64>],
+    weight: impl Fn(usize) -> f64,
+    ridge: f64,
+) -> Option<Vec<f64>> {
+    let weigh =
+        |column: &Vec<f64>| column.iter().zip(0..).map(|(x, row)| weight(row) * x).collect();
+    let (weighted, count) =
+        (Vec::<Vec<f64>>::from_iter(predictors.iter().map(weigh)), predictors.len());
+    let product =
+        |i: usize, j: usize| dot(&weighted[i], &predictors[j]) + ridge * f64::from(i == j);
+    let mut slopes: Vec<f64> = weighted.iter().map(|column| dot(column, response)).collect();
+    Cholesky::of(&Matrix::from_fn(count, count, product), count).ok()?.solve_in_place(&mut slopes);
+    Some(slopes)
 }

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::basis::Basis;
-use super::{Coding, Column, Covariate};
+use super::{Basis, Coding, Column, Covariate, part};
 use crate::error::{Error, Result, require};
 
 /// An entry for each row of a [`Table`](super::Table).
@@ -32,9 +31,6 @@ impl Design {
     }
 
     pub(super) fn select(&self, rows: &[usize]) -> Self {
-        fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
-            rows.iter().map(|&row| values[row]).collect()
-        }
         let covariate = |Covariate { name, levels, values }: &Covariate| Covariate {
             name: name.clone(),
             levels: levels.clone(),

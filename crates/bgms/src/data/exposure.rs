@@ -7,8 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use super::basis::Basis;
-use super::{Covariate, Design, Strata, Table};
+use super::{Basis, Covariate, Design, Strata, Table};
 use crate::error::{Error, Result};
 
 /// The most leverage of any row. At 1, its fitted values are its answers.
@@ -56,20 +55,19 @@ impl Design {
         Ok(exposed)
     }
 
-    /// Unmarks those of the `kept` rows that are exposed, unless they are too many.
-    pub(super) fn drop_exposed(&self, kept: &mut [bool], columns: &[&[f64]]) -> Result<()> {
-        let rows: Vec<usize> = (0..kept.len()).filter(|&row| kept[row]).collect();
-        let design = self.select(&rows);
+    /// Removes those of the `rows` that are exposed, unless they are too many.
+    pub(super) fn drop_exposed(&self, rows: &mut Vec<usize>, columns: &[&[f64]]) -> Result<()> {
+        let design = self.select(rows);
         let lacking =
             |values: &&[f64]| (0..rows.len()).filter(|&k| values[rows[k]].is_nan()).collect();
         let missing = Vec::from_iter(columns.iter().map(lacking));
         let exposed = design.exposed_rows(&missing, &Strata::default())?;
         if exposed.len() as f64 > Self::MAX_EXPOSED_SHARE * rows.len() as f64 {
-            return Err(
-                design.exposure_error(&exposed, "merge rare levels, or leave that covariate out")
-            );
+            let remedy = "merge rare levels, or leave that covariate out";
+            return Err(design.exposure_error(&exposed, remedy));
         }
-        exposed.iter().for_each(|exposed| kept[rows[exposed.row]] = false);
+        let dropped = BTreeSet::from_iter(exposed.iter().map(|exposed| rows[exposed.row]));
+        rows.retain(|row| !dropped.contains(row));
         Ok(())
     }
 

@@ -18,6 +18,7 @@ mod standardise;
 mod strata;
 mod table;
 
+pub(crate) use basis::Basis;
 pub use column::{Column, Kind, Scale};
 pub(crate) use covariate::Coding;
 pub use covariate::Covariate;
@@ -29,14 +30,18 @@ pub(crate) use heaps::{Heap, ScoreRange};
 pub use label_order::label_order;
 pub(crate) use level_shares::LevelShares;
 pub use margins::{Margin, Margins};
-pub(crate) use normal_scores::Expectation;
-pub(crate) use normal_scores::NormalScores;
+pub(crate) use normal_scores::{Expectation, NormalScores};
 pub(crate) use ranking::Ranking;
 pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
 pub(crate) use strata::Estimand;
 pub use strata::Strata;
 pub use table::Table;
+
+/// The `values` in these `rows`.
+fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row]).collect()
+}
 
 /// The distinct `labels` in order of first appearance, and the place of each label among them.
 pub(crate) fn numbered(

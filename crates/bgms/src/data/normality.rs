@@ -1,7 +1,8 @@
 //! Whether a continuous column suits a model that takes it to be normal.
 
+use super::basis::ridge_slopes;
 use super::{Column, Table, Units};
-use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
+use crate::kernel::{add_scaled, dot};
 use crate::math::{normal_cdf, normal_quantile, sorted};
 
 /// So strict that a table of a hundred normal columns has one ranked once in 200 times.
@@ -47,12 +48,11 @@ fn residuals(table: &Table, k: usize, mut values: Vec<f64>) -> Option<Vec<f64>> 
     };
     let discrete = table.columns().iter().filter(|column| column.scale().is_some());
     let given = discrete.map(|column| &column.values).chain(table.terms());
-    let count = Some(given.clone().count()).filter(|&n| n > 0 && values.len() > 10 * n)?;
+    if !(1..values.len().div_ceil(10)).contains(&given.clone().count()) {
+        return None;
+    }
     let predictors: Vec<Vec<f64>> = given.map(centred).collect();
-    let product =
-        |i: usize, j: usize| dot(&predictors[i], &predictors[j]) + 1e-6 * f64::from(i == j);
-    let mut slopes: Vec<f64> = predictors.iter().map(|x| dot(x, &values)).collect();
-    Cholesky::of(&Matrix::from_fn(count, count, product), count).ok()?.solve_in_place(&mut slopes);
+    let slopes = ridge_slopes(&values, &predictors, |_| 1.0, 1e-6)?;
     predictors.iter().zip(slopes).for_each(|(x, slope)| add_scaled(&mut values, -slope, x));
     Some(values)
 }

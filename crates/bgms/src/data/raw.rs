@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Design, Scale, Table};
+use super::table::check_length;
+use super::{Column, Design, Scale, Table, part};
 use crate::error::{Error, Result};
 
 /// How a column is modelled.
@@ -51,15 +52,13 @@ impl RawColumn {
         Self { name: name.into(), values, variable_type: VariableType::Inferred }
     }
 
-    /// Infers the type from all rows, and codes those that are `kept`.
-    fn code(self, kept: &[bool]) -> Column {
+    /// Infers the type from all rows, and codes the rows that are `kept`.
+    fn code(self, kept: &[usize]) -> Column {
         let variable_type = match self.variable_type {
             VariableType::Inferred if looks_ordinal(&self.values) => VariableType::Ordinal,
             given => given,
         };
-        let mut values = self.values;
-        let mut kept = kept.iter();
-        values.retain(|_| kept.next().is_none_or(|&kept| kept));
+        let mut values = part(&self.values, kept);
         match variable_type {
             VariableType::Ordinal => Column::ordinal(self.name, &values),
             VariableType::BlumeCapel { baseline } => {
@@ -109,12 +108,7 @@ impl Table {
         na_action: NaAction,
     ) -> Result<Self> {
         let rows = columns.first().map_or(0, |column| column.values.len());
-        if let Some(RawColumn { name, values, .. }) =
-            columns.iter().find(|c| c.values.len() != rows)
-        {
-            let problem = format!("has {} rows, but the first column has {rows}", values.len());
-            return Err(Error::Column { column: name.clone(), problem });
-        }
+        columns.iter().try_for_each(|column| check_length(&column.name, &column.values, rows))?;
         let keep = |row: usize| {
             let mut observed = columns.iter().map(|column| !column.values[row].is_nan());
             if na_action == NaAction::Listwise {
@@ -124,18 +118,17 @@ impl Table {
             }
         };
         design.check_lengths(rows)?;
-        let mut kept: Vec<bool> = (0..rows).map(|row| keep(row) && design.uses(row)).collect();
+        let mut kept = Vec::from_iter((0..rows).filter(|&row| keep(row) && design.uses(row)));
         design.drop_exposed(&mut kept, &Vec::from_iter(columns.iter().map(|c| &c.values[..])))?;
-        let count = kept.iter().filter(|&&kept| kept).count();
+        let count = kept.len();
         if count < 2 {
             let problem = format!(
                 "must have 2 usable rows, but has {count} of {rows}; NaAction::Impute keeps incomplete ones"
             );
             return Err(Error::argument("data", problem));
         }
-        let design = design.select(&Vec::from_iter((0..rows).filter(|&row| kept[row])));
         Self::new(columns.into_iter().map(|column| column.code(&kept)).collect())?
-            .with_design(design)
+            .with_design(design.select(&kept))
     }
 }
 

@@ -6,7 +6,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::ranking::CensoredCells;
-use super::{Coding, Column, Curves, Design, ScoreRange};
+use super::{Coding, Column, Curves, Design, ScoreRange, part};
 use crate::error::{Error, Result, require};
 
 /// The data of a fit. Missing cells are imputed; a table without rows gives the prior.
@@ -31,12 +31,7 @@ impl Table {
         require(columns.len() >= 2, "data", "must have at least 2 columns", columns.len())?;
         let rows = columns[0].values.len();
         for column in &columns {
-            if column.values.len() != rows {
-                let found = column.values.len();
-                return Err(
-                    column.error(format!("has {found} rows, but the first column has {rows}"))
-                );
-            }
+            check_length(&column.name, &column.values, rows)?;
             column.validate()?;
         }
         let (design, coding, terms, weights, censored) = Default::default();
@@ -91,6 +86,11 @@ impl Table {
 
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    /// Kish's design effect of the weights alone, which is their mean square.
+    pub(crate) fn kish_factor(&self) -> f64 {
+        (0..self.rows()).map(|row| self.weight(row).powi(2)).sum::<f64>() / self.rows() as f64
     }
 
     /// The number of independent rows of equal weight that would tell as much.
@@ -179,9 +179,10 @@ impl Table {
     /// The rows that `keep` accepts, on the scales of the whole table. Their weights are scaled anew.
     pub(crate) fn select(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
         let rows: Vec<usize> = (0..self.rows()).filter(|&row| keep(row)).collect();
-        let part = |column: &Column| {
-            let values = rows.iter().map(|&row| column.values[row]);
-            Column { name: column.name.clone(), kind: column.kind, values: values.collect() }
+        let selected = |Column { name, kind, values }: &Column| Column {
+            name: name.clone(),
+            kind: *kind,
+            values: part(values, &rows),
         };
         let design = self.design.select(&rows);
         let renumbered = |&(row, range): &(usize, _)| Some((rows.binary_search(&row).ok()?, range));
@@ -194,7 +195,7 @@ impl Table {
             weights: design.scaled_weights(),
             design_effect: self.design_effect,
             design,
-            ..Self::new(self.columns.iter().map(part).collect())?
+            ..Self::new(self.columns.iter().map(selected).collect())?
         })
     }
 
@@ -214,6 +215,13 @@ impl Table {
     pub fn rows(&self) -> usize {
         self.columns[0].values.len()
     }
+}
+
+/// Refuses the column with this `name` unless it has as many `values` as the first one has `rows`.
+pub(super) fn check_length(name: &str, values: &[f64], rows: usize) -> Result<()> {
+    let problem = || format!("has {} rows, but the first column has {rows}", values.len());
+    let error = || Error::Column { column: name.into(), problem: problem() };
+    (values.len() == rows).then_some(()).ok_or_else(error)
 }
 
 impl TryFrom<(Vec<Column>, Design)> for Table {

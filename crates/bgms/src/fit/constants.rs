@@ -45,6 +45,16 @@ impl Continuous {
         let edges = inside.map(|(edge, _)| edge).collect();
         Self { order: members.iter().filter(|&&member| member).count(), members, edges }
     }
+
+    fn normalise(&self, run: &mut Run, engine: Engine) -> Result<()> {
+        let sweeps = run.settings().zratio_gauge_sweeps;
+        run.normalise(Hierarchy::new(engine, self.edges.clone(), sweeps)?)
+    }
+
+    fn correct(&self, run: &mut Run, shift: &EdgeShift) -> Result<()> {
+        let correction = Correction { shift: shift.clone(), continuous: self.members.clone() };
+        run.hyperprior_mut().map_or(Ok(()), |prior| prior.correct(correction))
+    }
 }
 
 impl Precomputed {
@@ -128,20 +138,5 @@ impl Precomputed {
             Some(constants) => block.normalise(run, Engine::new(constants.clone())?),
             None => Ok(()),
         }
-    }
-}
-
-impl Continuous {
-    fn normalise(&self, run: &mut Run, engine: Engine) -> Result<()> {
-        run.normalise(Hierarchy::new(
-            engine,
-            self.edges.clone(),
-            run.settings().zratio_gauge_sweeps,
-        )?)
-    }
-
-    fn correct(&self, run: &mut Run, shift: &EdgeShift) -> Result<()> {
-        let correction = Correction { shift: shift.clone(), continuous: self.members.clone() };
-        run.hyperprior_mut().map_or(Ok(()), |prior| prior.correct(correction))
     }
 }

@@ -18,15 +18,15 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::jackknife::{Omission, Places, Sample};
-use crate::data::{Estimand, ScoreRange, Strata, Table};
+use super::jackknife::{Jackknife, Offsets, Omission};
+use crate::data::{Estimand, ScoreRange, Table};
 use crate::error::{Error, Result, require};
 use crate::kernel::add_scaled;
 use crate::model::Parameter;
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
-/// A parameter whose own ratio is up to this multiple of d keeps its draws. Its 95% interval then
+/// A parameter whose ratio V/U is up to this multiple of d keeps its draws. Its 95% interval then
 /// still covers 92%, and smaller differences are mostly noise.
 const TOLERATED: f64 = 1.25;
 
@@ -37,11 +37,11 @@ const LEAST_IF_PAIRED: f64 = 0.1;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DesignEffect {
-    /// d, by which the log likelihood is divided. In a comparison it is that of the differences.
+    /// d, by which the log likelihood is divided. It is that of the parameters that are tested.
     pub value: f64,
-    /// The lowest and the highest of the pairs' own ratios.
+    /// The lowest and the highest of the pairs' ratios V/U.
     pub range: [f64; 2],
-    /// The number of pairs whose own ratio is so far above d that their draws are widened.
+    /// The number of pairs whose ratio is so far above d that the variance of their draws is inflated.
     pub widened: usize,
     /// Those of a network, or of a comparison's differences.
     pub(crate) own: Ratios,
@@ -58,7 +58,7 @@ pub(crate) struct Ratios {
     pub pairs: f64,
     /// The largest among the means of the columns.
     pub means: f64,
-    /// For each column, that of its mean given the others.
+    /// For each column, the design effect of its mean given the other columns.
     pub residuals: Vec<f64>,
 }
 
@@ -73,17 +73,17 @@ impl DesignEffect {
         if table.weights().is_none() && !is_clustered {
             return Ok(None);
         }
-        let study = Study::new(table, &model.strata(), model.estimands(), progress)?;
-        let may_be_paired = is_clustered && study.estimands[0] == Estimand::Deviations;
+        let jackknife = StrataJackknife::new(table, model, progress)?;
+        let may_be_paired = is_clustered && jackknife.estimands[0] == Estimand::Deviations;
         let least = if may_be_paired { LEAST_IF_PAIRED } else { 1.0 };
-        let (found, places) = (study.by_cluster(progress)?, study.places());
+        let (found, offsets) = (jackknife.by_cluster(progress)?, Offsets::new(table));
         let (mut value, mut ratios) = (1.0, Vec::new());
         for _ in 0..12 {
-            let assumed = study.by_row(value, progress)?;
+            let assumed = jackknife.by_row(value, progress)?;
             let divided =
                 |(v, u): (&Vec<f64>, Vec<f64>)| v.iter().zip(u).map(|(v, u)| v / u).collect();
             ratios = found.iter().zip(assumed).map(divided).collect::<Vec<Vec<f64>>>();
-            let next = mean_of_pairs(&ratios[0], places).clamp(least, 0.5 * table.rows() as f64);
+            let next = mean_of_pairs(&ratios[0], offsets).clamp(least, 0.5 * table.rows() as f64);
             if (std::mem::replace(&mut value, next) / next - 1.0).abs() < 2e-3 {
                 break;
             }
@@ -93,9 +93,9 @@ impl DesignEffect {
             format!("must have at most half as many terms as the {rows:.0} effective rows");
         require(2.0 * terms as f64 <= rows, "covariates", &requirement, terms)?;
 
-        let pairs = &ratios[0][..places.pairs()];
+        let pairs = &ratios[0][..offsets.pairs()];
         let drawn = DrawnCells::new(table, value);
-        let mut all = ratios.iter().map(|own| Ratios::new(own, value, places, table, &drawn));
+        let mut all = ratios.iter().map(|set| Ratios::new(set, value, table, &drawn));
         Ok(all.next().map(|own| Self {
             value,
             range: [f64::min, f64::max]
@@ -131,17 +131,18 @@ impl DesignEffect {
 }
 
 impl Ratios {
-    fn new(ratios: &[f64], value: f64, places: Places, table: &Table, drawn: &DrawnCells) -> Self {
+    fn new(ratios: &[f64], value: f64, table: &Table, drawn: &DrawnCells) -> Self {
+        let offsets = Offsets::new(table);
         let widening = |parameter| {
-            let by_design = places.of(parameter, table).map_or(1.0, |k| excess(ratios[k], value));
-            by_design * drawn.widening(parameter)
+            let by_design = offsets.of(parameter, table).map_or(1.0, |k| excess(ratios[k], value));
+            by_design * drawn.inflation(parameter)
         };
-        let columns = 0..places.columns;
+        let columns = 0..offsets.columns;
         Self {
             widening: Parameter::all(table).into_iter().map(widening).collect(),
-            pairs: mean_of_pairs(ratios, places).max(1.0),
-            means: columns.clone().map(|k| ratios[places.marginal(k, 0)]).fold(1.0, f64::max),
-            residuals: columns.map(|k| ratios[places.conditional(k, 0)].max(1.0)).collect(),
+            pairs: mean_of_pairs(ratios, offsets).max(1.0),
+            means: columns.clone().map(|k| ratios[offsets.marginal(k, 0)]).fold(1.0, f64::max),
+            residuals: columns.map(|k| ratios[offsets.conditional(k, 0)].max(1.0)).collect(),
         }
     }
 }
@@ -166,14 +167,13 @@ impl DrawnCells {
             };
             table.unknown_cells(column).map(variance).sum::<f64>() / rows
         };
-        // A drawn cell does enter with its row's weight, so Kish's part of the effect is in its noise.
-        let of_weights = (0..table.rows()).map(|row| table.weight(row).powi(2)).sum::<f64>() / rows;
         let hidden = (0..table.columns().len()).map(hidden).collect();
-        Self { hidden, cluster_effect: design_effect / of_weights }
+        // A drawn cell does enter with its row's weight, so Kish's part of the effect is in its noise.
+        Self { hidden, cluster_effect: design_effect / table.kish_factor() }
     }
 
-    /// What makes up for that, unless it would change an interval by under 5%.
-    fn widening(&self, parameter: Parameter) -> f64 {
+    /// The variance inflation that makes up for the missing noise, if it widens an interval by 5%.
+    fn inflation(&self, parameter: Parameter) -> f64 {
         let Parameter::Weight { a, b } = parameter else { return 1.0 };
         let hidden = 1.0 - (1.0 - self.hidden[a]) * (1.0 - self.hidden[b]);
         let ratio = (1.0 + hidden) / (1.0 + hidden / self.cluster_effect);
@@ -181,9 +181,9 @@ impl DrawnCells {
     }
 }
 
-/// A ratio is not finite where no row has any influence.
-fn mean_of_pairs(ratios: &[f64], places: Places) -> f64 {
-    let known = ratios[..places.pairs()].iter().filter(|ratio| ratio.is_finite());
+/// The mean of the pairs' finite ratios. A ratio is not finite where no row has any influence.
+fn mean_of_pairs(ratios: &[f64], offsets: Offsets) -> f64 {
+    let known = ratios[..offsets.pairs()].iter().filter(|ratio| ratio.is_finite());
     match known.clone().count() {
         0 => 1.0,
         count => known.sum::<f64>() / count as f64,
@@ -194,23 +194,20 @@ fn excess(ratio: f64, value: f64) -> f64 {
     Some(ratio / value).filter(|excess| excess.is_finite() && *excess > TOLERATED).unwrap_or(1.0)
 }
 
-/// Sums of squared changes, for each set of parameters and each statistic.
+/// Sums of squared changes, for each estimand and each statistic.
 type Squares = Vec<Vec<f64>>;
 
-struct Study {
-    strata: Vec<Sample>,
+/// The jackknives of all strata, which lose a cluster together.
+struct StrataJackknife {
+    fits: Vec<Jackknife>,
     estimands: Vec<Estimand>,
     /// For each member of each cluster, its stratum and its row there.
     clusters: Vec<Vec<(usize, usize)>>,
 }
 
-impl Study {
-    fn new(
-        table: &Table,
-        strata: &Strata,
-        estimands: Vec<Estimand>,
-        progress: &Progress,
-    ) -> Result<Self> {
+impl StrataJackknife {
+    fn new(table: &Table, model: &ModelSettings, progress: &Progress) -> Result<Self> {
+        let strata = model.strata();
         let parts = strata.split(table)?;
         for (name, part) in strata.names.iter().zip(&parts) {
             if let Some(count @ ..3) = part.design().cluster_count() {
@@ -223,40 +220,37 @@ impl Study {
             let cluster = table.design().clusters.as_ref().map_or(row, |numbers| numbers[row]);
             clusters.entry(cluster).or_default().push(member);
         }
-        let strata = parts.iter().map(|part| Sample::new(part, progress)).collect::<Result<_>>()?;
-        Ok(Self { strata, estimands, clusters: clusters.into_values().collect() })
+        let fits =
+            parts.iter().map(|part| Jackknife::new(part, progress)).collect::<Result<_>>()?;
+        Ok(Self { fits, estimands: model.estimands(), clusters: clusters.into_values().collect() })
     }
 
-    fn places(&self) -> Places {
-        self.strata[0].places
-    }
-
-    /// V.
+    /// The variances V, from leaving out each cluster.
     fn by_cluster(&self, progress: &Progress) -> Result<Squares> {
         let share = 1.0 - (self.clusters.len() as f64).recip();
         self.sum(&self.clusters, progress, |members, work| {
-            for (group, (sample, work)) in self.strata.iter().zip(work).enumerate() {
-                let own = members.iter().filter(|member| member.0 == group);
-                sample.omit(own.map(|&(_, row)| (row, sample.weights[row])), 1.0 - 1e-9, work);
+            for (stratum, (fit, work)) in self.fits.iter().zip(work).enumerate() {
+                let rows = members.iter().filter(|member| member.0 == stratum);
+                fit.omit(rows.map(|&(_, row)| (row, fit.weights[row])), 1.0 - 1e-9, work);
             }
             share
         })
     }
 
-    /// U at a design effect of `value`. That many units can exceed all the weight of a rare level, so
-    /// leverages are capped.
+    /// The variances U at a design effect of `value`. That many units can exceed all the weight of a
+    /// rare level, so leverages are capped.
     fn by_row(&self, value: f64, progress: &Progress) -> Result<Squares> {
         let rows: Vec<(usize, usize)> = self.clusters.concat();
         let share = (1.0 - value / rows.len() as f64) / (value * value);
-        self.sum(&rows, progress, |&(group, row), work| {
-            let others = work.iter_mut().enumerate().filter(|own| own.0 != group);
+        self.sum(&rows, progress, |&(stratum, row), work| {
+            let others = work.iter_mut().enumerate().filter(|(other, _)| *other != stratum);
             others.for_each(|(_, other)| other.changes.fill(0.0));
-            self.strata[group].omit([(row, value)].into_iter(), 0.5, &mut work[group]);
-            share * self.strata[group].weights[row]
+            self.fits[stratum].omit([(row, value)].into_iter(), 0.5, &mut work[stratum]);
+            share * self.fits[stratum].weights[row]
         })
     }
 
-    /// Sums over `units`. `omit` leaves one out of every group, and returns its weight in the sum.
+    /// Sums over `units`. `omit` leaves one out of every stratum, and returns its weight in the sum.
     fn sum<T: Sync>(
         &self,
         units: &[T],
@@ -265,9 +259,9 @@ impl Study {
     ) -> Result<Squares> {
         /// A fixed number keeps the rounding the same on any number of threads.
         const PARTS: usize = 16;
-        let zeros = vec![vec![0.0; self.places().count()]; self.estimands.len()];
+        let zeros = vec![vec![0.0; self.fits[0].offsets.count()]; self.estimands.len()];
         let part = |units: &[T]| {
-            let mut work: Vec<Omission> = self.strata.iter().map(Sample::omission).collect();
+            let mut work: Vec<Omission> = self.fits.iter().map(Jackknife::omission).collect();
             let mut squares = zeros.clone();
             for unit in units {
                 progress.check()?;
@@ -282,7 +276,7 @@ impl Study {
             units.par_chunks(units.len().div_ceil(PARTS)).map(part).collect::<Result<_>>()?;
         let mut total = zeros;
         for part in parts {
-            total.iter_mut().zip(part).for_each(|(sum, own)| add_scaled(sum, 1.0, &own));
+            total.iter_mut().zip(part).for_each(|(sum, more)| add_scaled(sum, 1.0, &more));
         }
         Ok(total)
     }
@@ -292,14 +286,12 @@ impl Study {
 fn add_squares(estimand: Estimand, weight: f64, strata: &[Omission], sums: &mut [f64]) {
     let changes = |k: usize| strata.iter().map(move |stratum| stratum.changes[k]);
     let mean = |k: usize| changes(k).sum::<f64>() / strata.len() as f64;
+    let add = |(sum, x): (&mut f64, f64)| *sum += weight * x * x;
     match estimand {
-        Estimand::Stratum(stratum) => sums
-            .iter_mut()
-            .zip(&strata[stratum].changes)
-            .for_each(|(sum, x)| *sum += weight * x * x),
-        Estimand::Mean => {
-            sums.iter_mut().zip((0..).map(mean)).for_each(|(sum, x)| *sum += weight * x * x)
+        Estimand::Stratum(s) => {
+            sums.iter_mut().zip(strata[s].changes.iter().copied()).for_each(add)
         }
+        Estimand::Mean => sums.iter_mut().zip((0..).map(mean)).for_each(add),
         Estimand::Deviations => {
             for (k, sum) in sums.iter_mut().enumerate() {
                 let mean = mean(k);

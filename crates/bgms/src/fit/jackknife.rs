@@ -12,10 +12,10 @@ use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 
 /// The rows of one stratum as (1, terms, columns), with the columns in their standard deviations.
-pub(super) struct Sample {
+pub(super) struct Jackknife {
     rows: Matrix,
     pub weights: Vec<f64>,
-    pub places: Places,
+    pub offsets: Offsets,
     whole: LeastSquares,
     estimates: Vec<f64>,
 }
@@ -23,12 +23,16 @@ pub(super) struct Sample {
 /// Where each statistic is: the partial correlations; then for each column its coefficients of the
 /// *regressors* 1 and the terms, given the other columns; and then those without the other columns.
 #[derive(Clone, Copy)]
-pub(super) struct Places {
+pub(super) struct Offsets {
     pub columns: usize,
     regressors: usize,
 }
 
-impl Places {
+impl Offsets {
+    pub fn new(table: &Table) -> Self {
+        Self { columns: table.columns().len(), regressors: 1 + table.terms().len() }
+    }
+
     pub fn count(self) -> usize {
         self.marginal(self.columns, 0)
     }
@@ -83,7 +87,7 @@ pub(super) struct Omission {
     pub changes: Vec<f64>,
 }
 
-impl Sample {
+impl Jackknife {
     /// Missing cells are put at their conditional means, where they have no influence.
     pub fn new(table: &Table, progress: &Progress) -> Result<Self> {
         let (columns, first) = (table.columns(), 1 + table.terms().len());
@@ -110,28 +114,28 @@ impl Sample {
             }
             whole = LeastSquares::new(&rows, &weights, first, progress)?;
         }
-        let places = Places { columns: columns.len(), regressors: first };
-        let mut estimates = vec![0.0; places.count()];
-        whole.write(places, &mut estimates);
-        Ok(Self { rows, weights, places, whole, estimates })
+        let offsets = Offsets::new(table);
+        let mut estimates = vec![0.0; offsets.count()];
+        whole.write(offsets, &mut estimates);
+        Ok(Self { rows, weights, offsets, whole, estimates })
     }
 
     pub fn partial_correlations(&self) -> &[f64] {
-        &self.estimates[..self.places.pairs()]
+        &self.estimates[..self.offsets.pairs()]
     }
 
     /// Writes a row's residual in each column given all others, in their standard deviations.
     pub fn write_residuals(&self, row: usize, out: &mut [f64]) {
         let (inverse, total) = (&self.whole.inverse, self.weights.len() as f64);
-        for (j, out) in (self.places.regressors..inverse.rows()).zip(out) {
+        for (j, out) in (self.offsets.regressors..inverse.rows()).zip(out) {
             *out = dot(inverse.row(j), self.rows.row(row)) * (total / inverse[(j, j)]).sqrt();
         }
     }
 
     /// Writes a row's residual in each column given only the covariates, in the columns' reference scales.
     pub fn write_deviations(&self, row: usize, out: &mut [f64]) {
-        let (regressors, cells) = self.rows.row(row).split_at(self.places.regressors);
-        for (k, out) in out.iter_mut().enumerate().take(self.places.columns) {
+        let (regressors, cells) = self.rows.row(row).split_at(self.offsets.regressors);
+        for (k, out) in out.iter_mut().enumerate().take(self.offsets.columns) {
             *out = cells[k] - dot(&self.whole.slopes.row(k)[..regressors.len()], regressors);
         }
     }
@@ -148,7 +152,7 @@ impl Sample {
         for (row, weight) in rows {
             work.fit.remove(self.rows.row(row), weight, most, &mut work.direction);
         }
-        work.fit.write(self.places, &mut work.changes);
+        work.fit.write(self.offsets, &mut work.changes);
         add_scaled(&mut work.changes, -1.0, &self.estimates);
     }
 }
@@ -209,8 +213,8 @@ impl LeastSquares {
         }
     }
 
-    fn write(&self, places: Places, out: &mut [f64]) {
-        let Places { columns, regressors: first } = places;
+    fn write(&self, offsets: Offsets, out: &mut [f64]) {
+        let Offsets { columns, regressors: first } = offsets;
         let scales: Vec<f64> =
             (first..first + columns).map(|j| self.inverse[(j, j)].sqrt().recip()).collect();
         let mut start = 0;
@@ -220,8 +224,8 @@ impl LeastSquares {
             entries.for_each(|((out, entry), other)| *out = -entry * scale * other);
             start += later.len();
             for t in 0..first {
-                out[places.conditional(k, t)] = -row[t] * scale * scale;
-                out[places.marginal(k, t)] = self.slopes[(k, t)];
+                out[offsets.conditional(k, t)] = -row[t] * scale * scale;
+                out[offsets.marginal(k, t)] = self.slopes[(k, t)];
             }
         }
     }

@@ -35,30 +35,22 @@ pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSetti
     ] {
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
-    let bytes = memory_needed(table, model, sampler);
-    if is_granted(bytes) {
-        Ok(())
-    } else {
-        Err(Error::TooLarge { megabytes: (bytes / 1e6) as u64 })
-    }
+    reserve(memory_needed(table, model, sampler)).map_err(|megabytes| Error::TooLarge { megabytes })
 }
 
 /// Fails if the draws have left no memory for their summary.
 pub(super) fn check_summary(sampler: &SamplerSettings) -> Result<()> {
     let bytes = rayon::current_num_threads() as f64 * unpacked(sampler);
-    if is_granted(bytes) {
-        Ok(())
-    } else {
-        Err(Error::OutOfMemory { megabytes: (bytes / 1e6) as u64 })
-    }
+    reserve(bytes).map_err(|megabytes| Error::OutOfMemory { megabytes })
 }
 
-/// Reserving touches no page, so the question costs nothing.
-fn is_granted(bytes: f64) -> bool {
+/// Fails with the megabytes if the operating system would not grant so many `bytes`. Reserving
+/// touches no page, so the question costs nothing.
+fn reserve(bytes: f64) -> std::result::Result<(), u64> {
     let mut probe = Vec::<u8>::new();
-    let granted = bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok();
+    let is_granted = bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok();
     std::hint::black_box(probe);
-    granted
+    is_granted.then_some(()).ok_or((bytes / 1e6) as u64)
 }
 
 /// The bytes in which one thread's summaries unpack 64 slots of every draw at a time.

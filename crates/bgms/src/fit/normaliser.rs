@@ -32,8 +32,8 @@ pub struct Normalisation {
     /// The number of distinct states that were summed.
     pub states: usize,
     /// How far importance sampling has moved the parameters, as a root mean square in their
-    /// posterior standard deviations; 0 under enumeration. It includes the noise of its own
-    /// measurement, which is about 0.05.
+    /// posterior standard deviations; 0 under enumeration. It includes the noise of
+    /// measuring it, which is about 0.05.
     pub error: f64,
 }
 
@@ -73,8 +73,9 @@ impl Normaliser {
                 "cannot take covariates, which give every row a normaliser of its own",
             ));
         }
-        let own = |scale: Scale| scale.baseline.map_or(scale.categories - 1, |_| 2);
-        let parameters = scales(table).map(own).sum::<usize>() + pair_count(scales(table).count());
+        let mains = |scale: Scale| scale.baseline.map_or(scale.categories - 1, |_| 2);
+        let parameters =
+            scales(table).map(mains).sum::<usize>() + pair_count(scales(table).count());
         let states: f64 = scales(table).map(|scale| scale.categories as f64).product();
         let rows = table.effective_rows().round() as usize;
         if parameters > MAX_EXACT_PARAMETERS {
@@ -127,13 +128,14 @@ impl Normaliser {
             let middles = categories.clone().map(|count| 0.5 * (count - 1) as f64).collect();
             let levels = Some(Levels::new(categories, middles));
             let levels =
-                levels.filter(|own| own.variables() > 1 && own.combinations() <= MAX_STATES as f64);
+                levels.filter(|all| all.variables() > 1 && all.combinations() <= MAX_STATES as f64);
             let states = States::all(levels.ok_or_else(damaged)?);
             return Ok(Support { log_weights: states.by_state(|_| 0.0), states });
         };
         let Reference { moments, codes, log_weights } = &**reference;
-        let suits = |(own, count): (&Vec<u8>, usize)| {
-            own.len() == log_weights.len() && own.iter().all(|&code| usize::from(code) < count)
+        let suits = |(column, count): (&Vec<u8>, usize)| {
+            column.len() == log_weights.len()
+                && column.iter().all(|&code| usize::from(code) < count)
         };
         let has_centre =
             |(centre, count): (&f64, usize)| (0.0..=(count - 1) as f64).contains(centre);
@@ -207,14 +209,15 @@ fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family,
 /// The distinct states, and the log of the total weight of each.
 fn merged(sample: &Weighted) -> (Vec<Vec<u8>>, Vec<f64>) {
     let codes = &sample.states.codes;
-    let state = |k: usize| codes.iter().map(move |own| own[k]);
+    let state = |k: usize| codes.iter().map(move |column| column[k]);
     let mut order: Vec<usize> = (0..sample.states.len()).collect();
     order.sort_by(|&a, &b| state(a).cmp(state(b)));
     let mut alike: Vec<&[usize]> = order.chunk_by(|&a, &b| state(a).eq(state(b))).collect();
-    // In sorted order, successive states would all wait for one cell of a table.
-    alike.sort_by_key(|own| own[0]);
-    let log_weight = |own: &&[usize]| sample.energies[own[0]] + (own.len() as f64).ln();
-    let distinct = codes.iter().map(|codes| alike.iter().map(|own| codes[own[0]]).collect());
+    // In sorted order, successive states would add to one cell of a table of counts, and the
+    // processor would have to wait for each sum.
+    alike.sort_by_key(|same| same[0]);
+    let log_weight = |same: &&[usize]| sample.energies[same[0]] + (same.len() as f64).ln();
+    let distinct = codes.iter().map(|codes| alike.iter().map(|same| codes[same[0]]).collect());
     (distinct.collect(), alike.iter().map(log_weight).collect())
 }
 
@@ -224,7 +227,7 @@ impl Fit {
         self.at_means.normalisation
     }
 
-    /// Measures that, and fails if the error is too large.
+    /// Measures the [normalisation](Self::normalisation), and fails if the error is too large.
     pub(super) fn measure_normalisation(
         &self,
         progress: &Progress,
@@ -232,21 +235,20 @@ impl Fit {
         let Some(normaliser) = &self.plan.preparation.normaliser else { return Ok(None) };
         let support = normaliser.support(self.plan.table())?;
         let states = support.states.len();
-        let Normaliser::Importance(reference) = normaliser else {
-            return Ok(Some(Normalisation {
-                method: ExactMethod::Enumeration,
-                states,
-                error: 0.0,
-            }));
+        let (method, error) = match normaliser {
+            Normaliser::Enumeration => (ExactMethod::Enumeration, 0.0),
+            Normaliser::Importance(sample) => (
+                ExactMethod::Importance,
+                self.importance_error(&sample.moments, support, progress)?,
+            ),
         };
-        let error = self.importance_error(&reference.moments, support, progress)?;
         if error > MAX_IMPORTANCE_ERROR || error.is_nan() {
             return Err(Likelihood::refusal(format!(
                 "is not accurate here: importance sampling moved the parameters by {error:.2} of their \
                  posterior standard deviations, and the limit is {MAX_IMPORTANCE_ERROR}"
             )));
         }
-        Ok(Some(Normalisation { method: ExactMethod::Importance, states, error }))
+        Ok(Some(Normalisation { method, states, error }))
     }
 
     /// The likelihood pulls θ by n times the data's means less the model's. So an error e in the
@@ -269,21 +271,21 @@ impl Fit {
         let length = (500.0 * moments.rows).clamp(2e5, 1e7) as usize / draws.len();
         let seed: u64 = random::stream(self.plan.sampler_settings().seed, STREAMS[1]).random();
         let at_draw = |(k, values): (usize, &Vec<f64>)| {
-            let (joint, mut rng, mut own) =
+            let (joint, mut rng, mut moved) =
                 (joints(values), random::stream(seed, k as u64), sample.clone());
-            own.move_to(&family, &family.natural(&joint)?);
+            moved.move_to(&family, &family.natural(&joint)?);
             let mut error = family
                 .source(&joint, &mut Budget::for_mixing(), &mut rng, progress)?
                 .closer()
                 .means(length, rng.random(), progress)?;
-            add_scaled(&mut error, -1.0, &own.states.sums(&family.pairs, &own.weights()));
-            progress.step().map(|()| (error, own.theta))
+            add_scaled(&mut error, -1.0, &moved.states.sums(&family.pairs, &moved.weights()));
+            progress.step().map(|()| (error, moved.theta))
         };
         progress.begin("checking the normaliser", draws.len());
         let parts: Vec<_> = draws.par_iter().enumerate().map(at_draw).collect::<Result<_>>()?;
         let (mut error, mut centre) = (sample.theta.clone(), sample.theta.clone());
-        for (own, theta) in &parts {
-            add_scaled(&mut error, (parts.len() as f64).recip(), own);
+        for (part, theta) in &parts {
+            add_scaled(&mut error, (parts.len() as f64).recip(), part);
             add_scaled(&mut centre, (parts.len() as f64).recip(), theta);
         }
         sample.move_to(&family, &centre);

@@ -13,7 +13,7 @@
 
 use rayon::prelude::*;
 
-use super::jackknife::Sample;
+use super::jackknife::Jackknife;
 use super::{DesignEffect, Plan};
 use crate::data::{Design, RawColumn, Strata, Table};
 use crate::error::{Error, Result, require};
@@ -87,14 +87,14 @@ impl Plan {
         for length in candidates.iter().map(|candidate| candidate.values.len()) {
             require(length == table.rows(), "candidates", &requirement, length)?;
         }
-        let eligible: Vec<Candidate> = (candidates.par_iter().enumerate())
-            .filter_map(|(candidate, column)| Candidate::of(candidate, &column.values))
+        let eligible: Vec<Grouping> = (candidates.par_iter().enumerate())
+            .filter_map(|(candidate, column)| Grouping::of(candidate, &column.values))
             .collect();
         if eligible.is_empty() {
             return Ok(Vec::new());
         }
         let influences = Influences::new(table, &model.strata(), progress)?;
-        let screen = |clusters: Candidate| {
+        let screen = |clusters: Grouping| {
             progress.check().ok()?;
             Some((influences.screen(&clusters, &candidates[clusters.place].name)?, clusters))
         };
@@ -104,7 +104,7 @@ impl Plan {
 
         let mut found = Vec::new();
         for (screened, clusters) in suspects.into_iter().take(MOST_MEASURED) {
-            let Candidate { place: candidate, distinct, .. } = clusters;
+            let Grouping { place: candidate, distinct, .. } = clusters;
             let others = table.columns().iter().filter(|c| c.name != candidates[candidate].name);
             let declared = table.with_columns(others.cloned().collect())?;
             let declared = declared.with_clusters(clusters.numbers(table.rows()));
@@ -123,14 +123,14 @@ impl Plan {
 }
 
 /// The rows that have each value of a candidate, from its lowest value up.
-struct Candidate {
+struct Grouping {
     /// Its place among the candidates.
     place: usize,
     distinct: usize,
     members: Vec<Vec<usize>>,
 }
 
-impl Candidate {
+impl Grouping {
     /// `None` unless there are several values, of which none dominates. One may, as "anonymous"
     /// does among names, and then counts as missing.
     fn of(place: usize, values: &[f64]) -> Option<Self> {
@@ -190,28 +190,28 @@ impl<'a> Influences<'a> {
         let columns = Vec::from_iter(evenly(table.columns(), SCREENED_COLUMNS));
         let narrow = table.with_columns(columns.iter().map(|&column| column.clone()).collect())?;
         let parts = strata.split(&narrow)?;
-        let samples: Vec<Sample> =
-            parts.iter().map(|part| Sample::new(part, progress)).collect::<Result<_>>()?;
+        let fits: Vec<Jackknife> =
+            parts.iter().map(|part| Jackknife::new(part, progress)).collect::<Result<_>>()?;
         let mut residuals = Matrix::zeros(table.rows(), columns.len());
         let mut deviations = residuals.clone();
         let mut rows = Vec::new();
         for (row, (stratum, place)) in strata.locate(table.rows())?.into_iter().enumerate() {
-            samples[stratum].write_residuals(place, residuals.row_mut(row));
-            samples[stratum].write_deviations(place, deviations.row_mut(row));
-            rows.push((stratum, samples[stratum].weights[place]));
+            fits[stratum].write_residuals(place, residuals.row_mut(row));
+            fits[stratum].write_deviations(place, deviations.row_mut(row));
+            rows.push((stratum, fits[stratum].weights[place]));
         }
         Ok(Self {
             names: columns.iter().map(|column| column.name.as_str()).collect(),
             residuals,
             deviations,
-            correlations: samples.iter().map(|s| s.partial_correlations().to_vec()).collect(),
+            correlations: fits.iter().map(|s| s.partial_correlations().to_vec()).collect(),
             rows,
         })
     }
 
     /// `None` if the candidate shows no sign of being the clusters. If a variable has its `name`, the
     /// pairs of that variable are left out.
-    fn screen(&self, clusters: &Candidate, name: &str) -> Option<Screened> {
+    fn screen(&self, clusters: &Grouping, name: &str) -> Option<Screened> {
         let pairs: Vec<(usize, (usize, usize))> = (pairs(self.names.len()).enumerate())
             .filter(|&(_, (a, b))| self.names[a] != name && self.names[b] != name)
             .collect();
@@ -275,7 +275,7 @@ impl<'a> Influences<'a> {
 
     /// The share of the variance that lies between the clusters, less that along the
     /// direction in which they differ most, which power iteration finds.
-    fn scatter(&self, clusters: &Candidate, name: &str) -> f64 {
+    fn scatter(&self, clusters: &Grouping, name: &str) -> f64 {
         const ITERATIONS: usize = 30;
         let width = self.names.len();
         let scaled_mean = |rows: &Vec<usize>| {

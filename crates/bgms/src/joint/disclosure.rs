@@ -4,8 +4,9 @@
 //! that column. If one person alone said yes, the sum is that person's row. A combination of columns
 //! can do this too, as the difference of two items that all but one person answered alike.
 
+use crate::data::Basis;
 use crate::error::Result;
-use crate::kernel::{Matrix, add_scaled, dot};
+use crate::kernel::dot;
 use crate::progress::Progress;
 
 /// So many people must differ from the commonest answer to an item.
@@ -27,20 +28,16 @@ pub(super) fn revealing_columns(
 ) -> Result<Vec<usize>> {
     let total: f64 = weights.iter().sum();
     let roots: Vec<f64> = weights.iter().map(|weight| (weight / total).sqrt()).collect();
-    // The first `rank` rows are an orthonormal basis of the constant and the columns that are kept.
-    let (mut basis, mut rank) = (Matrix::zeros(codes.len() + 1, weights.len()), 1);
-    basis.row_mut(0)[..roots.len()].copy_from_slice(&roots);
+    // It spans the constant and the columns that are kept.
+    let mut basis = Basis(vec![roots.clone()]);
     let mut leverages: Vec<f64> = roots.iter().map(|root| root * root).collect();
     let mut revealing = Vec::new();
     for (place, column) in codes.iter().enumerate() {
         progress.check()?;
-        let mut residual = basis.row(0).to_vec();
+        let mut residual = roots.clone();
         residual.iter_mut().zip(column).for_each(|(root, &code)| *root *= f64::from(code));
         let whole = dot(&residual, &residual);
-        for direction in (0..rank).map(|k| basis.row(k)) {
-            let projection = dot(&residual, direction);
-            add_scaled(&mut residual, -projection, direction);
-        }
+        basis.remove_from(&mut residual);
         let squares = dot(&residual, &residual);
         // A column that those kept already span tells nothing new.
         let is_new = squares > 1e-18 * whole;
@@ -51,8 +48,8 @@ pub(super) fn revealing_columns(
         {
             revealing.push(place);
         } else if is_new {
-            add_scaled(basis.row_mut(rank), squares.sqrt().recip(), &residual);
-            (leverages, rank) = (raised, rank + 1);
+            basis.0.push(residual.iter().map(|x| x * squares.sqrt().recip()).collect());
+            leverages = raised;
         }
     }
     Ok(revealing)

@@ -74,23 +74,13 @@ impl SamplerSettings {
         let &Self { chains, iter, warmup, nuts_max_depth: depth, .. } = self;
         require((1..=1024).contains(&chains), "chains", "must be between 1 and 1024", chains)?;
         let most = Self::MAX_DRAWS / chains;
-        require(
-            (1..=most).contains(&iter),
-            "iter",
-            &format!("must be between 1 and {most}"),
-            iter,
-        )?;
+        let requirement = format!("must be between 1 and {most}");
+        require((1..=most).contains(&iter), "iter", &requirement, iter)?;
         require(warmup <= most, "warmup", &format!("must be at most {most}"), warmup)?;
         require((1..=20).contains(&depth), "nuts_max_depth", "must be between 1 and 20", depth)?;
         let sweeps = self.zratio_gauge_sweeps;
         require(sweeps <= 1000, "zratio_gauge_sweeps", "must be at most 1000", sweeps)?;
-        self.target_accept.map_or(Ok(()), |rate| {
-            require(
-                rate > 0.0 && rate < 1.0,
-                "target_accept",
-                "must be strictly between 0 and 1",
-                rate,
-            )
-        })
+        let Some(rate) = self.target_accept else { return Ok(()) };
+        require(rate > 0.0 && rate < 1.0, "target_accept", "must be strictly between 0 and 1", rate)
     }
 }

@@ -23,7 +23,7 @@ const FEW_VALUES: usize = 12;
 pub(super) const SHORTLIST: usize = 16;
 
 /// What a curve is a function of.
-pub(super) enum Role {
+pub(super) enum Abscissa {
     /// The covariate with this number.
     Covariate(usize),
     /// The sum of the covariates' terms, times these factors.
@@ -32,7 +32,7 @@ pub(super) enum Role {
 
 /// A curve, as it grows.
 pub(super) struct Draft {
-    pub role: Role,
+    pub abscissa: Abscissa,
     pub values: Vec<f64>,
     pub knots: Knots,
     /// One for each stratum.
@@ -93,7 +93,7 @@ impl Signal {
 
 impl Draft {
     /// `None` if the `values`, which are those of every row of the table, are too few for a curve.
-    pub fn new(values: Vec<f64>, role: Role, samples: &[Sample]) -> Option<Self> {
+    pub fn new(values: Vec<f64>, abscissa: Abscissa, samples: &[Sample]) -> Option<Self> {
         let rows =
             samples.iter().enumerate().flat_map(|(k, sample)| sample.observations(&values, k));
         let knots = Knots::new(rows.collect())?;
@@ -104,7 +104,7 @@ impl Draft {
             family.into_iter().map(move |shape| (shape, size))
         };
         Some(Self {
-            role,
+            abscissa,
             grids: samples.iter().map(grid).collect(),
             singles: knots.families().into_iter().flat_map(with_size).collect(),
             shapes: Vec::new(),
@@ -175,7 +175,7 @@ impl Draft {
     /// of the covariates' terms, and leave their effects undetermined.
     fn directions(&self, shape: &[f64], samples: &[Sample]) -> Option<Vec<Option<Vec<f64>>>> {
         // The covariates' terms and the bends of an index can together span a value that has no knot.
-        let has_cells = matches!(self.role, Role::Index(_)) && self.knots.are_few;
+        let has_cells = matches!(self.abscissa, Abscissa::Index(_)) && self.knots.are_few;
         let in_stratum = |(grid, sample): (&Grid, &Sample)| {
             let exposes = |new: &Vec<f64>| {
                 sample.exposes(new)
@@ -186,7 +186,7 @@ impl Draft {
         };
         let directions: Vec<_> =
             self.grids.iter().zip(samples).map(in_stratum).collect::<Option<_>>()?;
-        let needed = if matches!(self.role, Role::Index(_)) { samples.len() } else { 1 };
+        let needed = if matches!(self.abscissa, Abscissa::Index(_)) { samples.len() } else { 1 };
         (directions.iter().flatten().count() >= needed).then_some(directions)
     }
 

@@ -8,15 +8,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::Curve;
-use super::draft::{Draft, Role};
+use super::draft::{Abscissa, Draft};
 use super::products::Pair;
 use super::residuals::Residuals;
-use super::sample::{Sample, centred, part};
-use crate::data::{Coding, Table};
-use crate::kernel::{Cholesky, Matrix, dot};
+use super::sample::{Sample, centred};
+use crate::data::basis::ridge_slopes;
+use crate::data::{Coding, Table, part};
+use crate::kernel::dot;
 
-/// Functions of the covariates' terms, less what those terms explain of them. Those so keep their
-/// meaning, as the effects that add up.
+/// Functions of the covariates' terms, less their regression on those terms. The coefficients of
+/// the covariates' terms so keep their meaning, as the additive part of the effects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Interaction {
     pub form: Form,
@@ -33,9 +34,9 @@ pub(crate) enum Form {
 }
 
 impl Interaction {
-    /// That of a finished `draft` of an index, given the covariates' `terms` in every row.
+    /// The bends of a finished `draft` of an index, given the covariates' `terms` in every row.
     pub(super) fn of_index(draft: &Draft, table: &Table, terms: &[Vec<f64>]) -> Option<Self> {
-        let Role::Index(factors) = &draft.role else { return None };
+        let Abscissa::Index(factors) = &draft.abscissa else { return None };
         let curve = Curve::new(draft, table, &[]);
         let explained = |k: usize| {
             let bend: Vec<f64> = draft.values.iter().map(|&value| curve.bend(value, k)).collect();
@@ -105,13 +106,13 @@ pub(super) fn suspect_indexes(
             .for_each(|(&t, slope)| factors[t] = slope);
         let index = |row: usize| used.iter().map(|&t| factors[t] * terms[t][row]).sum();
         let values = (0..table.rows()).map(index).collect();
-        Draft::new(values, Role::Index(factors), samples)
+        Draft::new(values, Abscissa::Index(factors), samples)
     };
     let has_curves = coding.iter().any(|coding| matches!(coding, Coding::Curved(..)));
     draft(false).into_iter().chain(has_curves.then(|| draft(true)).flatten()).collect()
 }
 
-/// The group and the fitted values of the variable whose residuals follow the squares of those
+/// The stratum and the fitted values of the variable whose residuals follow the squares of those
 /// values most.
 fn least_additive<'a>(table: &Table, samples: &'a [Sample]) -> Option<(&'a Sample, Vec<f64>)> {
     let tukey = |sample: &'a Sample, variable: usize| {
@@ -131,17 +132,6 @@ fn least_additive<'a>(table: &Table, samples: &'a [Sample]) -> Option<(&'a Sampl
 
 /// The weighted regression of `response` on centred `predictors`. The ridge serves collinear ones.
 fn slopes(response: &[f64], predictors: &[Vec<f64>], weight: impl Fn(usize) -> f64) -> Vec<f64> {
-    let weighted =
-        |column: &Vec<f64>| column.iter().enumerate().map(|(row, x)| weight(row) * x).collect();
-    let (weighted, count): (Vec<Vec<f64>>, _) =
-        (predictors.iter().map(weighted).collect(), predictors.len());
-    let ridge = 1e-9 * response.len() as f64;
-    let product =
-        |i: usize, j: usize| dot(&weighted[i], &predictors[j]) + ridge * f64::from(i == j);
-    let mut slopes: Vec<f64> = weighted.iter().map(|column| dot(column, response)).collect();
-    match Cholesky::of(&Matrix::from_fn(count, count, product), count) {
-        Ok(factor) => factor.solve_in_place(&mut slopes),
-        Err(_) => slopes.fill(0.0),
-    }
-    slopes
+    ridge_slopes(response, predictors, weight, 1e-9 * response.len() as f64)
+        .unwrap_or_else(|| vec![0.0; predictors.len()])
 }

@@ -51,10 +51,13 @@ pub(crate) struct Curves {
 }
 
 impl Curves {
-    /// Those of one `group` of a comparison, as a network.
-    pub fn of_group(&self, group: usize) -> Self {
-        let by_covariate = self.by_covariate.iter().map(|(&k, curve)| (k, curve.of_group(group)));
-        Self { by_covariate: by_covariate.collect(), interactions: self.interactions.clone() }
+    /// These curves, with their effects reported for one stratum alone.
+    pub fn of_group(&self, stratum: usize) -> Self {
+        let mut curves = self.clone();
+        for Curve { readings, .. } in curves.by_covariate.values_mut() {
+            *readings = Vec::from_iter(readings.get(stratum).cloned());
+        }
+        curves
     }
 
     /// A table's `coding`, with these curves in place of any that it has.
@@ -109,14 +112,14 @@ pub struct Curve {
     /// For each term, its height at each knot.
     pub(crate) bends: Vec<Vec<f64>>,
     pub(crate) is_by_value: bool,
-    /// One for each group of a comparison, and otherwise one.
+    /// One for each stratum.
     pub(crate) readings: Vec<Reading>,
 }
 
-/// Where the effect of a curve on some rows is reported, and against what.
+/// The values at which a curve's effect in one stratum is reported, and the average row there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reading {
-    /// Values of the covariate, within the range of those rows.
+    /// Values of the covariate, within the range of the stratum.
     pub landmarks: Vec<f64>,
     /// The weighted means of the covariate, and then of each bend.
     pub means: Vec<f64>,
@@ -127,11 +130,11 @@ impl Curve {
     const LANDMARKS: usize = 9;
 
     /// The curve that spans the line and the shapes of a finished `draft`, with a reading for each of
-    /// these `groups` of rows.
+    /// the strata that have these rows.
     ///
     /// Its terms are uncorrelated with the line and with each other, and their variances sum to 1.
     /// So one prior on every term expects no more of all the bends than of the line.
-    fn new(draft: &Draft, table: &Table, groups: &[Vec<usize>]) -> Self {
+    fn new(draft: &Draft, table: &Table, strata_rows: &[Vec<usize>]) -> Self {
         let Draft { values, knots, shapes, .. } = draft;
         let (count, is_by_value) = (shapes.len(), draft.is_by_value);
         let grid = Grid::new(&knots.places, values.iter().copied());
@@ -164,7 +167,7 @@ impl Curve {
             landmarks: knots.landmarks(most, rows.iter().map(|&row| values[row])),
             means: std::iter::once(values).chain(&terms).map(|term| mean(term, rows)).collect(),
         };
-        let readings = groups.iter().map(reading).collect();
+        let readings = strata_rows.iter().map(reading).collect();
         Self { knots: knots.places.clone(), bends, is_by_value, readings }
     }
 
@@ -176,11 +179,6 @@ impl Curve {
     /// Whether the covariate is taken for codes, each of which has its effect.
     pub fn is_by_value(&self) -> bool {
         self.is_by_value
-    }
-
-    /// The curve of one `group` of a comparison, as a network.
-    fn of_group(&self, group: usize) -> Self {
-        Self { readings: Vec::from_iter(self.readings.get(group).cloned()), ..self.clone() }
     }
 
     /// Each value at which its effect is reported, with the terms there less those of the average

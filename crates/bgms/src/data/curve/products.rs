@@ -7,9 +7,8 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::draft::{SHORTLIST, Signal, TO_BEND, TO_REFINE};
-use super::sample::{Sample, centred, part};
-use crate::data::basis::Basis;
-use crate::data::{Coding, Design, Table};
+use super::sample::{Sample, centred};
+use crate::data::{Basis, Coding, Design, Table, part};
 use crate::kernel::dot;
 
 /// The numbers of two terms, or of two covariates.

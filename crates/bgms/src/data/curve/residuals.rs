@@ -1,6 +1,6 @@
 //! What the terms of the covariates leave of each variable, on the scale that the model has for it.
 
-use crate::data::basis::Basis;
+use crate::data::Basis;
 use crate::kernel::{Cholesky, Matrix, add_scaled, dot, exp_in_place};
 
 /// The residuals of one regression. A row with a missing cell has zero in both vectors.

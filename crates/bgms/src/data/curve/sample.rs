@@ -6,9 +6,8 @@ use rayon::prelude::*;
 
 use super::knots::Observation;
 use super::residuals::Residuals;
-use crate::data::basis::Basis;
 use crate::data::exposure::{MOST_LEVERAGE, is_rare};
-use crate::data::{Column, Table};
+use crate::data::{Basis, Column, Table, part};
 use crate::error::Result;
 use crate::kernel::dot;
 use crate::progress::Progress;
@@ -125,8 +124,4 @@ impl Sample {
 pub(super) fn centred(values: Vec<f64>) -> Vec<f64> {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     values.iter().map(|value| value - mean).collect()
-}
-
-pub(super) fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| values[row]).collect()
 }

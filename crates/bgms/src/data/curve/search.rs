@@ -7,7 +7,7 @@
 //! Sampling weights play no part: a curve in the population is one in the sample too, and shows
 //! there with less noise.
 
-use super::draft::{Draft, Role};
+use super::draft::{Abscissa, Draft};
 use super::interaction::{Interaction, suspect_indexes};
 use super::products::Products;
 use super::sample::Sample;
@@ -33,12 +33,13 @@ pub(super) fn curves(
     let strata_rows = strata.rows(table.rows())?;
     let mut search = CurveSearch::new(table, &strata_rows, progress)?;
     let numeric = free.iter().copied().filter(|&k| covariates[k].levels.is_empty());
-    let draft =
-        |k: usize| Draft::new(covariates[k].values.clone(), Role::Covariate(k), &search.samples);
+    let draft = |k: usize| {
+        Draft::new(covariates[k].values.clone(), Abscissa::Covariate(k), &search.samples)
+    };
     let mut drafts: Vec<Draft> = numeric.filter_map(draft).collect();
     search.grow(&mut drafts)?;
     for draft in drafts {
-        let Role::Covariate(k) = draft.role else { continue };
+        let Abscissa::Covariate(k) = draft.abscissa else { continue };
         if draft.has_rare_codes(&search.samples) {
             return Err(covariates[k].error(rare_codes::problem(&draft.knots)));
         }
