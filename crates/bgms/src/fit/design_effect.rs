@@ -13,6 +13,7 @@
 //! V/U over the pairs. Both sums overstate a variance alike in small samples, so their ratio does
 //! not. It is exactly k if each cluster is one row, k times over.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -265,10 +266,7 @@ impl StrataJackknife {
             let mut squares = zeros.clone();
             for unit in units {
                 progress.check()?;
-                let weight = omit(unit, &mut work);
-                for (&estimand, sums) in self.estimands.iter().zip(&mut squares) {
-                    add_squares(estimand, weight, &work, sums);
-                }
+                self.add_squares(omit(unit, &mut work), &work, &mut squares);
             }
             Ok(squares)
         };
@@ -280,22 +278,25 @@ impl StrataJackknife {
         }
         Ok(total)
     }
-}
 
-/// Adds `weight` times the squared change in an `estimand` of each statistic to its sum.
-fn add_squares(estimand: Estimand, weight: f64, strata: &[Omission], sums: &mut [f64]) {
-    let changes = |k: usize| strata.iter().map(move |stratum| stratum.changes[k]);
-    let mean = |k: usize| changes(k).sum::<f64>() / strata.len() as f64;
-    let add = |(sum, x): (&mut f64, f64)| *sum += weight * x * x;
-    match estimand {
-        Estimand::Stratum(s) => {
-            sums.iter_mut().zip(strata[s].changes.iter().copied()).for_each(add)
-        }
-        Estimand::Mean => sums.iter_mut().zip((0..).map(mean)).for_each(add),
-        Estimand::Deviations => {
-            for (k, sum) in sums.iter_mut().enumerate() {
-                let mean = mean(k);
-                *sum += weight * changes(k).map(|x| (x - mean).powi(2)).sum::<f64>();
+    /// Adds `weight` times the squared change in each estimand of each statistic to its sum.
+    fn add_squares(&self, weight: f64, strata: &[Omission], squares: &mut Squares) {
+        let means = LazyCell::new(|| {
+            let mut sums = strata[0].changes.clone();
+            strata[1..].iter().for_each(|stratum| add_scaled(&mut sums, 1.0, &stratum.changes));
+            Vec::from_iter(sums.into_iter().map(|sum| sum / strata.len() as f64))
+        });
+        let add = |(sum, change): (&mut f64, &f64)| *sum += weight * change * change;
+        for (estimand, sums) in self.estimands.iter().zip(squares) {
+            match *estimand {
+                Estimand::Stratum(k) => sums.iter_mut().zip(&strata[k].changes).for_each(add),
+                Estimand::Mean => sums.iter_mut().zip(&*means).for_each(add),
+                Estimand::Deviations => {
+                    for (k, (sum, mean)) in sums.iter_mut().zip(&*means).enumerate() {
+                        let square = |stratum: &Omission| (stratum.changes[k] - mean).powi(2);
+                        *sum += weight * strata.iter().map(square).sum::<f64>();
+                    }
+                }
             }
         }
     }
