@@ -1,8 +1,6 @@
 //! What is computed from a fit on request.
 
-use bgms::analysis::{
-    self, CommunitySettings, Difference, Measure, Ranking, SensitivitySettings, Stability,
-};
+use bgms::analysis::{self, CommunitySettings, Measure, Ranking, SensitivitySettings, Stability};
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -16,7 +14,7 @@ use crate::wait::Watcher;
 pub struct Sum(bool, Option<Vec<usize>>, bool);
 
 impl Sum {
-    fn measure(&self) -> Measure<'_> {
+    pub fn measure(&self) -> Measure<'_> {
         Measure { signed: self.0, communities: self.1.as_deref(), standardized: self.2 }
     }
 }
@@ -26,11 +24,13 @@ impl Sum {
 pub fn centrality<'py>(
     py: Python<'py>,
     fit: &Fit,
+    network: &str,
     sum: Sum,
     watcher: Watcher,
 ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>)> {
-    let found =
-        watcher.wait(py, |progress| analysis::centrality(&fit.0, sum.measure(), progress))?;
+    let found = watcher.wait(py, |progress| {
+        analysis::centrality(&fit.0.network(network)?, sum.measure(), progress)
+    })?;
     let summary = convert::estimates(py, &found.estimates)?;
     summary.set_item("p_most_central", found.most_central.into_pyarray(py))?;
     Ok((summary, found.draws.into_pyarray(py)))
@@ -41,10 +41,13 @@ pub fn centrality<'py>(
 pub fn communities<'py>(
     py: Python<'py>,
     fit: &Fit,
+    network: &str,
     settings: Serde<CommunitySettings>,
     watcher: Watcher,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher.wait(py, |progress| analysis::communities(&fit.0, settings.0, progress))?;
+    let found = watcher.wait(py, |progress| {
+        analysis::communities(&fit.0.network(network)?, settings.0, progress)
+    })?;
     let fields = PyDict::new(py);
     fields.set_item("partition", found.partition)?;
     fields.set_item("co_membership", found.co_membership.into_pyarray(py))?;
@@ -60,12 +63,15 @@ type Ranks<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>);
 pub fn rank_variables<'py>(
     py: Python<'py>,
     fit: &Fit,
+    network: &str,
     sum: Sum,
     watcher: Watcher,
 ) -> PyResult<Ranks<'py>> {
     ranks(
         py,
-        watcher.wait(py, |progress| analysis::rank_variables(&fit.0, sum.measure(), progress))?,
+        watcher.wait(py, |progress| {
+            analysis::rank_variables(&fit.0.network(network)?, sum.measure(), progress)
+        })?,
     )
 }
 
@@ -73,12 +79,15 @@ pub fn rank_variables<'py>(
 pub fn rank_edges<'py>(
     py: Python<'py>,
     fit: &Fit,
+    network: &str,
     edges: Vec<usize>,
     signed: bool,
     standardized: bool,
     watcher: Watcher,
 ) -> PyResult<Ranks<'py>> {
-    let job = |progress: &_| analysis::rank_edges(&fit.0, &edges, signed, standardized, progress);
+    let job = |progress: &_| {
+        analysis::rank_edges(&fit.0.network(network)?, &edges, signed, standardized, progress)
+    };
     ranks(py, watcher.wait(py, job)?)
 }
 
@@ -89,64 +98,6 @@ fn ranks(py: Python<'_>, ranking: Ranking) -> PyResult<Ranks<'_>> {
         .with("best_rank", |row| i64::from(row.best))?
         .with("worst_rank", |row| i64::from(row.worst))?;
     Ok((columns.finish(), ranking.exceeds.into_pyarray(py)))
-}
-
-#[pyfunction]
-pub fn difference<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    block: &str,
-    groups: [usize; 2],
-    standardized: bool,
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher
-        .wait(py, |progress| analysis::difference(&fit.0, block, groups, standardized, progress))?;
-    differences(py, &found)
-}
-
-#[pyfunction]
-pub fn centrality_difference<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    sum: Sum,
-    groups: [usize; 2],
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher.wait(py, |progress| {
-        analysis::centrality_difference(&fit.0, sum.measure(), groups, progress)
-    })?;
-    differences(py, &found)
-}
-
-/// The fields of the result by name.
-#[pyfunction]
-pub fn overall<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    iter: Option<usize>,
-    seed: u64,
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher.wait(py, |progress| analysis::overall(&fit.0, iter, seed, progress))?;
-    let (ends, rows): (Vec<_>, Vec<_>) = found.strength_differences.into_iter().unzip();
-    let fields = PyDict::new(py);
-    fields.set_item("log_bf", found.log_bf)?;
-    fields.set_item("mcse", found.mcse)?;
-    fields.set_item("counts", found.counts)?;
-    fields.set_item("strengths", convert::estimates(py, &found.strengths)?)?;
-    fields.set_item("ends", ends)?;
-    fields.set_item("differences", differences(py, &rows)?)?;
-    fields.set_item("warnings", Serde(found.warnings))?;
-    Ok(fields)
-}
-
-fn differences<'py>(py: Python<'py>, rows: &[Difference]) -> PyResult<Bound<'py, PyDict>> {
-    let table = convert::estimates(py, &Vec::from_iter(rows.iter().map(|row| row.estimate)))?;
-    for (k, name) in ["p_positive", "p_zero", "p_negative"].into_iter().enumerate() {
-        table.set_item(name, PyArray1::from_iter(py, rows.iter().map(|row| row.signs[k])))?;
-    }
-    Ok(table)
 }
 
 #[pyfunction]
@@ -183,8 +134,9 @@ pub fn prior_sensitivity<'py>(
     settings: Serde<SensitivitySettings>,
     watcher: Watcher,
 ) -> PyResult<Bound<'py, PyDict>> {
+    let fit = fit.whole()?;
     let found =
-        watcher.wait(py, |progress| analysis::prior_sensitivity(&fit.0, &settings.0, progress))?;
+        watcher.wait(py, |progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
     let status = |stability| match stability {
         Stability::Stable => 0i8,
         Stability::WithinNoise => 1,
@@ -200,7 +152,7 @@ pub fn prior_sensitivity<'py>(
         .finish();
     fields.set_item(
         "verdicts",
-        found.verdicts.mapv(|own| own.map_or(-1, verdict_code)).into_pyarray(py),
+        found.verdicts.mapv(|verdict| verdict.map_or(-1, verdict_code)).into_pyarray(py),
     )?;
     fields.set_item("log_bf", found.log_bf.into_pyarray(py))?;
     fields.set_item("mcse", found.mcse.into_pyarray(py))?;
@@ -223,7 +175,7 @@ pub fn covariate_effects<'py>(
     let effects = watcher.wait(py, |progress| analysis::covariate_effects(&fit.0, progress))?;
     let (places, estimates): (Vec<_>, Vec<_>) = effects
         .iter()
-        .map(|own| ((own.variable, own.covariate, own.level, own.at), own.estimate))
+        .map(|row| ((row.variable, row.covariate, row.level, row.at), row.estimate))
         .unzip();
     Ok((places, convert::estimates(py, &estimates)?))
 }

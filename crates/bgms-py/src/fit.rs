@@ -5,8 +5,8 @@ use std::time::Duration;
 use bgms::posterior::Warning;
 use bgms::storage::to_bytes;
 use bgms::{Criteria, Verdict};
-use numpy::{IntoPyArray, PyArray2, PyArray3};
-use pyo3::exceptions::PyIndexError;
+use numpy::{IntoPyArray, PyArray3};
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -34,7 +34,39 @@ impl From<Settling> for bgms::Settling {
 
 /// The draws of a plan, with their summary.
 #[pyclass(frozen, module = "bgms._core")]
-pub struct Fit(pub bgms::Fit);
+pub struct Fit(pub Held);
+
+/// A whole fit, or a view that was derived from one and can only be read.
+pub enum Held {
+    Whole(bgms::Fit),
+    View(bgms::Inference),
+}
+
+impl std::ops::Deref for Held {
+    type Target = bgms::Inference;
+
+    fn deref(&self) -> &bgms::Inference {
+        match self {
+            Self::Whole(fit) => fit,
+            Self::View(view) => view,
+        }
+    }
+}
+
+impl Fit {
+    pub fn of(fit: bgms::Fit) -> Self {
+        Self(Held::Whole(fit))
+    }
+
+    pub fn whole(&self) -> PyResult<&bgms::Fit> {
+        let Held::Whole(fit) = &self.0 else {
+            return Err(PyValueError::new_err(
+                "A view of a fit cannot be extended, refitted or saved.",
+            ));
+        };
+        Ok(fit)
+    }
+}
 
 #[pymethods]
 impl Fit {
@@ -43,7 +75,8 @@ impl Fit {
     }
 
     fn extended(&self, py: Python<'_>, iter: usize, watcher: Watcher) -> PyResult<Self> {
-        watcher.wait(py, |progress| self.0.extended(iter, progress)).map(Self)
+        let fit = self.whole()?;
+        watcher.wait(py, |progress| fit.extended(iter, progress)).map(Self::of)
     }
 
     fn length(&self) -> usize {
@@ -51,19 +84,12 @@ impl Fit {
     }
 
     fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
-        watcher.wait(py, |progress| self.0.clone().settled(&settling.into(), progress)).map(Self)
+        let fit = self.whole()?;
+        watcher.wait(py, |progress| fit.clone().settled(&settling.into(), progress)).map(Self::of)
     }
 
     fn open_edges(&self, settling: Settling) -> Vec<usize> {
         self.0.open_edges(&settling.into())
-    }
-
-    fn contrasts<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
-        Some(self.0.contrasts()?.into_pyarray(py))
-    }
-
-    fn group(&self, py: Python<'_>, group: usize, watcher: Watcher) -> PyResult<Self> {
-        watcher.wait(py, |progress| self.0.group(group, progress)).map(Self)
     }
 
     fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
@@ -83,11 +109,13 @@ impl Fit {
     }
 
     fn without_rows(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Self> {
-        watcher.wait(py, |progress| self.0.without_rows(progress)).map(Self)
+        let fit = self.whole()?;
+        watcher.wait(py, |progress| fit.without_rows(progress)).map(Self::of)
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        py.detach(|| self.0.checkpoint()).map_err(python_error)
+        let fit = self.whole()?;
+        py.detach(|| fit.checkpoint()).map_err(python_error)
     }
 
     fn chains(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {

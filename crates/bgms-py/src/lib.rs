@@ -2,6 +2,7 @@
 
 mod analysis;
 mod clusters;
+mod compare;
 mod convert;
 mod covariates;
 mod fit;
@@ -22,13 +23,15 @@ mod _core {
 
     #[pymodule_export]
     use crate::analysis::{
-        centrality, centrality_difference, communities, covariate_effects, difference, edge_counts,
-        overall, prior_sensitivity, rank_edges, rank_variables, residual_variances, structures,
+        centrality, communities, covariate_effects, edge_counts, prior_sensitivity, rank_edges,
+        rank_variables, residual_variances, structures,
     };
     #[pymodule_export]
     use crate::clusters::{
         Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior,
     };
+    #[pymodule_export]
+    use crate::compare::{centrality_difference, contrasts, difference, group, overall};
     #[pymodule_export]
     use crate::convert::OptionError;
     #[pymodule_export]

@@ -111,7 +111,7 @@ impl Plan {
     }
 
     fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit)
+        watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit::of)
     }
 
     /// The stored form of chain number `index`.
@@ -130,7 +130,7 @@ impl Plan {
                 chains.par_iter().map(|bytes| from_bytes(bytes)).collect::<bgms::Result<_>>()?;
             bgms::Fit::from_chains(self.0.clone(), chains, progress)
         });
-        fit.map(Fit)
+        fit.map(Fit::of)
     }
 
     fn to_bytes(&self) -> PyResult<Vec<u8>> {

@@ -25,8 +25,8 @@ impl PowerStudy {
         settings: Serde<PowerSettings>,
         watcher: Watcher,
     ) -> PyResult<Self> {
-        let job =
-            |progress: &Progress| predictive::PowerStudy::of_fit(&fit.0, settings.0, progress);
+        let fit = fit.whole()?;
+        let job = |progress: &Progress| predictive::PowerStudy::of_fit(fit, settings.0, progress);
         watcher.wait(py, job).map(Self)
     }
 

@@ -22,7 +22,7 @@ type FamilyCheck<'py> = (&'static str, Bound<'py, PyDict>, f64);
 pub struct Predictive(Py<Fit>);
 
 impl Predictive {
-    fn fit(&self) -> &bgms::Fit {
+    fn fit(&self) -> &bgms::Inference {
         &self.0.get().0
     }
 

@@ -20,7 +20,7 @@ impl Rounds {
     }
 
     fn run(&self, py: Python<'_>, plan: &Plan, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.clone().run(&plan.0, progress)).map(Fit)
+        watcher.wait(py, |progress| self.0.clone().run(&plan.0, progress)).map(Fit::of)
     }
 
     fn first(&self, plan: &Plan) -> PyResult<Plan> {
@@ -28,6 +28,7 @@ impl Rounds {
     }
 
     fn after(&mut self, py: Python<'_>, fit: &Fit, watcher: Watcher) -> PyResult<Option<Fit>> {
-        Ok(watcher.wait(py, |progress| self.0.after(&fit.0, progress))?.map(Fit))
+        let fit = fit.whole()?;
+        Ok(watcher.wait(py, |progress| self.0.after(fit, progress))?.map(Fit::of))
     }
 }

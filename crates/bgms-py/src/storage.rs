@@ -59,7 +59,9 @@ impl Restoration {
     }
 
     fn finish(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.with(|own| Some(own.take()?.finish(progress)))).map(Fit)
+        watcher
+            .wait(py, |progress| self.with(|own| Some(own.take()?.finish(progress))))
+            .map(Fit::of)
     }
 }
 
@@ -71,5 +73,5 @@ pub fn from_format_1(
     watcher: Watcher,
 ) -> PyResult<Fit> {
     let chains: Vec<&[u8]> = chains.iter().map(|bytes| &bytes[..]).collect();
-    watcher.wait(py, |progress| bgms::Fit::from_format_1(plan, &chains, progress)).map(Fit)
+    watcher.wait(py, |progress| bgms::Fit::from_format_1(plan, &chains, progress)).map(Fit::of)
 }

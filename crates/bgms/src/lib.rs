@@ -25,10 +25,10 @@
 //! | Add covariates, weights or clusters | [`Design`], with [`Table::with_design`] |
 //! | Fit | [`Bgm`], or its steps [`Plan`] and [`Fit`], which run on the current rayon pool |
 //! | Set options | [`ModelSettings`], [`SamplerSettings`], [`Comparison`] and [`prior`] |
-//! | Read results | [`Fit::edges`], [`Fit::summary`] with [`Plan::schema`], and [`posterior`] |
+//! | Read results | [`Inference::edges`], each [`Network`] of [`Inference::networks`], and [`posterior`] |
 //! | Go further | [`analysis`] and [`predictive`] |
 //! | Store a fit | [`storage`] |
-//! | Sample a model of your own | [`model`], [`mcmc`], [`random`] and, for a precision matrix, [`zratio`] |
+//! | Fit a model of your own | [`CustomPlan`], [`model`], [`random`] and, for a precision matrix, [`zratio`] |
 //!
 //! The crate never prints and has no global state.
 
@@ -36,6 +36,7 @@
 mod error;
 mod math;
 mod pairs;
+mod pool;
 mod progress;
 pub mod random;
 
@@ -72,7 +73,8 @@ mod testing;
 pub use data::{Column, Covariate, Design, Margin, Margins, Shape, Shapes, Table};
 pub use error::{Error, Result};
 pub use fit::{
-    Bgm, DesignEffect, Edge, Fit, Normalisation, Plan, Rounds, Settling, UndeclaredCluster, limits,
+    AnyPlan, AsNetwork, Bgm, CustomPlan, DesignEffect, Edge, Fit, Inference, Network,
+    Normalisation, Plan, Rounds, Settling, Threads, UndeclaredCluster, limits,
 };
 pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};

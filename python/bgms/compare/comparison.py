@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bgms import _core
 from bgms.arguments import whole
 from bgms.checks import Sensitivity
 from bgms.compare import differences, methods
@@ -64,7 +65,9 @@ class Comparison(Results):
     def contrasts(self) -> pd.DataFrame:
         """The matrix C: in group g, a parameter is its baseline plus Σ C[g, k] × contrast k."""
         numbers = pd.RangeIndex(1, len(self.groups), name="contrast")
-        return pd.DataFrame(self.posterior.core.contrasts(), self.posterior.group_index, numbers)
+        return pd.DataFrame(
+            _core.contrasts(self.posterior.core), self.posterior.group_index, numbers
+        )
 
     @property
     def category_support(self) -> pd.DataFrame:

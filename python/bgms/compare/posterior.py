@@ -8,6 +8,7 @@ from typing import cast
 
 import pandas as pd
 
+from bgms import _core
 from bgms.compare import options
 from bgms.compare.grouping import group_name
 from bgms.data import Level, Strata
@@ -82,7 +83,7 @@ class ComparisonPosterior(Posterior):
             kept[data.kept] = rows = cast(Strata, data.strata).membership == number
             design = data.design.rows(rows)
             data = replace(data, values=data.values[rows], kept=kept, design=design, strata=None)
-            core = self.core.group(number, self.watcher())
+            core = _core.group(self.core, number, self.watcher())
             self._by_group[number] = Posterior(core, data, self.asked, self.withheld, self.cores)
         return replace(self._by_group[number].network, family=None)
 

@@ -75,7 +75,9 @@ def draws(network: Network, asked: Sum) -> "xr.DataArray":
 def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:
     """The columns of the summary, and the draws."""
     posterior = network.posterior
-    return _core.centrality(posterior.core, asked.terms(posterior), posterior.watcher())
+    return _core.centrality(
+        posterior.core, network.name, asked.terms(posterior), posterior.watcher()
+    )
 
 
 def _communities(names: pd.Index, measure: str, groups: Groups | None) -> list[int]:

@@ -43,7 +43,7 @@ class Communities:
         }
         posterior = network.posterior
         with posterior.watcher(cores, display_progress) as watcher:
-            found = _core.communities(posterior.core, settings, watcher)
+            found = _core.communities(posterior.core, network.name, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
         self.partition = pd.Series(np.add(found["partition"], 1), posterior.names, name="community")

@@ -48,7 +48,7 @@ class Stability:
         top = None if top is None else whole("top", top, 1)
         measure = choice("measure", measure, *get_args(Measure), *get_args(OfEdges))
         posterior = network.posterior
-        source, watcher = (posterior.core,), posterior.watcher()
+        source, watcher = (posterior.core, network.name), posterior.watcher()
         if measure == "weight" or measure == "absolute_weight":
             if groups is not None:
                 raise ValueError(f"groups has no effect on {measure}.")

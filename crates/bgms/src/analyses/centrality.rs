@@ -3,14 +3,12 @@
 use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
-use super::weights::{for_each_draw, require_one_network};
 use crate::error::{Result, require};
-use crate::fit::Fit;
-use crate::pairs::pairs;
+use crate::fit::{AsNetwork, Network};
 use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
-/// A sum over the edges of a variable.
+/// A sum over the edges that join a variable to others.
 #[derive(Clone, Copy, Debug)]
 pub struct Measure<'a> {
     /// Whether weights keep their sign (expected influence) or not (strength).
@@ -28,6 +26,17 @@ impl Default for Measure<'_> {
     }
 }
 
+/// Which of a variable's edges count in a directed network. Self-loops never do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Those that point to it.
+    In,
+    /// Those that leave it.
+    Out,
+    /// All of them, as always in an undirected network.
+    Both,
+}
+
 /// The posterior of a centrality measure.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -41,37 +50,56 @@ pub struct Centrality {
 }
 
 /// Computes `measure` in every draw of a network, and summarises it.
-pub fn centrality(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Centrality> {
-    let (draws, summariser) = (sum_edges(fit, measure, progress)?, fit.posterior().summariser());
+pub fn centrality(
+    network: &impl AsNetwork,
+    measure: Measure<'_>,
+    progress: &Progress,
+) -> Result<Centrality> {
+    directed_centrality(network, measure, Direction::Both, progress)
+}
+
+/// The [`centrality`] by the edges of one `direction`: in-strength or out-strength, for instance.
+pub fn directed_centrality(
+    network: &impl AsNetwork,
+    measure: Measure<'_>,
+    direction: Direction,
+    progress: &Progress,
+) -> Result<Centrality> {
+    let network = network.as_network()?;
+    let draws = sum_edges(network, measure, direction, progress)?;
+    let summariser = network.fit.posterior().summariser();
     let estimate = |variable: usize| {
         progress.check()?;
         Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec())))
     };
-    let estimates = (0..draws.ncols()).into_par_iter().map(estimate).collect::<Result<_>>()?;
-    Ok(Centrality { most_central: shares_of_highest(&draws), estimates, draws })
+    let estimates: Result<_> =
+        network.fit.pool.install(|| (0..draws.ncols()).into_par_iter().map(estimate).collect());
+    Ok(Centrality { most_central: shares_of_highest(&draws), estimates: estimates?, draws })
 }
 
-/// Draw × variable.
+/// The `measure` of each variable in each draw: draw × variable.
 pub(super) fn sum_edges(
-    fit: &Fit,
+    network: Network<'_>,
     measure: Measure<'_>,
+    direction: Direction,
     progress: &Progress,
 ) -> Result<Array2<f64>> {
-    require_one_network(fit)?;
-    let (posterior, variables) = (fit.posterior(), fit.plan().schema().nodes.len());
+    let (posterior, variables) = (network.fit.posterior(), network.nodes().len());
+    let direction = if network.is_directed() { direction } else { Direction::Both };
     let given = measure.communities.map_or(variables, <[usize]>::len);
     require(given == variables, "communities", "must have one entry for each variable", given)?;
-    let counts = |&(a, b): &(usize, usize)| measure.communities.is_none_or(|of| of[a] != of[b]);
-    let ends: Vec<_> = pairs(variables).map(|ends| Some(ends).filter(counts)).collect();
+    let counts =
+        |&(a, b): &(usize, usize)| a != b && measure.communities.is_none_or(|of| of[a] != of[b]);
+    let ends: Vec<_> = network.pairs().map(|ends| Some(ends).filter(counts)).collect();
 
     let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
     let mut draw = 0;
-    for_each_draw(fit, measure.standardized, usize::MAX, progress, |weights| {
+    network.for_each_draw(measure.standardized, usize::MAX, progress, |weights| {
         for &(pair, weight) in weights {
             if let Some((a, b)) = ends[pair] {
                 let term = if measure.signed { weight } else { weight.abs() };
-                sums[(draw, a)] += term;
-                sums[(draw, b)] += term;
+                sums[(draw, a)] += if direction == Direction::In { 0.0 } else { term };
+                sums[(draw, b)] += if direction == Direction::Out { 0.0 } else { term };
             }
         }
         draw += 1;

@@ -7,10 +7,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::modularity::Graph;
-use super::weights::{Weight, for_each_draw};
 use crate::error::{Result, require};
-use crate::fit::Fit;
-use crate::pairs::pairs;
+use crate::fit::AsNetwork;
+use crate::pool::enter;
 use crate::posterior::Partitions;
 use crate::progress::Progress;
 use crate::random;
@@ -47,12 +46,15 @@ pub struct Communities {
 }
 
 /// Divides the variables by the sizes of their standardised weights in each draw, so that reversing
-/// an item changes nothing. A comparison is divided by its baselines.
+/// an item changes nothing.
 pub fn communities(
-    fit: &Fit,
+    network: &impl AsNetwork,
     settings: CommunitySettings,
     progress: &Progress,
 ) -> Result<Communities> {
+    let network = network.as_network()?;
+    enter!(network.fit.pool, communities(&network, settings, progress));
+    require(!network.is_directed(), "network", "must be undirected", network.schema().name)?;
     let CommunitySettings { resolution, draws: most } = settings;
     require(
         resolution > 0.0 && resolution.is_finite(),
@@ -61,11 +63,11 @@ pub fn communities(
         resolution,
     )?;
     require(most >= 1, "ndraws", "must be at least 1", most)?;
-    let (nodes, seed) = (fit.plan().schema().nodes.len(), fit.plan().sampler_settings().seed);
-    let (ends, mut draws): (Vec<_>, _) = (pairs(nodes).collect(), Vec::new());
-    for_each_draw(fit, true, most, progress, |weights| draws.push(weights.to_vec()))?;
+    let (nodes, seed) = (network.nodes().len(), network.fit.plan().run().settings().seed);
+    let (ends, mut draws): (Vec<_>, _) = (network.pairs().collect(), Vec::new());
+    network.for_each_draw(true, most, progress, |weights| draws.push(weights.to_vec()))?;
     progress.begin("finding communities", draws.len());
-    let divide = |(number, weights): (usize, Vec<Weight>)| {
+    let divide = |(number, weights): (usize, Vec<(usize, f64)>)| {
         let edges = weights.into_iter().map(|(pair, weight)| (ends[pair], weight.abs()));
         let rng = &mut random::stream(seed, u64::MAX / 5 + number as u64);
         let labels = Graph::new(nodes, edges, resolution).communities(rng);
@@ -95,10 +97,10 @@ pub fn communities(
     })
 }
 
-/// Matches communities of `own` with those of `other`, by falling Jaccard index.
-fn counterparts(own: &[u32], other: &[u32]) -> BTreeMap<u32, u32> {
-    let (mut shared, mut sizes) = (BTreeMap::new(), vec![[0.0; 2]; own.len()]);
-    for (&a, &b) in own.iter().zip(other) {
+/// Matches communities of `central` with those of `other`, by falling Jaccard index.
+fn counterparts(central: &[u32], other: &[u32]) -> BTreeMap<u32, u32> {
+    let (mut shared, mut sizes) = (BTreeMap::new(), vec![[0.0; 2]; central.len()]);
+    for (&a, &b) in central.iter().zip(other) {
         *shared.entry((a, b)).or_insert(0.0) += 1.0;
         sizes[a as usize][0] += 1.0;
         sizes[b as usize][1] += 1.0;

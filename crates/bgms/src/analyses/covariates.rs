@@ -5,9 +5,10 @@ use rayon::prelude::*;
 
 use crate::data::Coding;
 use crate::error::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::kernel::dot;
 use crate::model::Block;
+use crate::pool::enter;
 use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
@@ -29,9 +30,10 @@ pub struct CovariateEffect {
     pub estimate: Estimate,
 }
 
-/// Every effect in a fit of one stratum, such as one [group](Fit::group), variable by variable.
+/// Every effect in a fit of one stratum, such as one [group](Inference::group), variable by variable.
 /// Where covariates interact, these are the effects that add up, and come closest to that.
-pub fn covariate_effects(fit: &Fit, progress: &Progress) -> Result<Vec<CovariateEffect>> {
+pub fn covariate_effects(fit: &Inference, progress: &Progress) -> Result<Vec<CovariateEffect>> {
+    enter!(fit.pool, covariate_effects(fit, progress));
     let (plan, summariser) = (fit.plan(), fit.posterior().summariser());
     if plan.model_settings().strata().count() > 1 {
         return Err(Error::argument("group", "must be chosen: each has effects of its own"));

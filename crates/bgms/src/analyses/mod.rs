@@ -1,4 +1,4 @@
-//! What is computed from a [`Fit`](crate::Fit) on request, on the current rayon pool.
+//! What is computed from a [`Fit`](crate::Fit) on request.
 
 mod centrality;
 mod communities;
@@ -8,9 +8,8 @@ mod modularity;
 mod ranking;
 mod reweighting;
 mod sensitivity;
-mod weights;
 
-pub use centrality::{Centrality, Measure, centrality};
+pub use centrality::{Centrality, Direction, Measure, centrality, directed_centrality};
 pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};
 pub use ranking::{Rank, Ranking, rank_edges, rank_variables};

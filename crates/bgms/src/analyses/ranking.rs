@@ -2,11 +2,9 @@
 
 use ndarray::Array2;
 
-use super::centrality::{Measure, sum_edges};
-use super::weights::{for_each_draw, require_one_network};
+use super::centrality::{Direction, Measure, sum_edges};
 use crate::error::{Result, require};
-use crate::fit::Fit;
-use crate::pairs::pair_count;
+use crate::fit::AsNetwork;
 use crate::progress::Progress;
 
 /// The most edges that one call compares, each with each.
@@ -38,8 +36,12 @@ pub struct Rank {
 }
 
 /// Ranks the variables by a centrality `measure` in every draw.
-pub fn rank_variables(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> Result<Ranking> {
-    let sums = sum_edges(fit, measure, progress)?;
+pub fn rank_variables(
+    network: &impl AsNetwork,
+    measure: Measure<'_>,
+    progress: &Progress,
+) -> Result<Ranking> {
+    let sums = sum_edges(network.as_network()?, measure, Direction::Both, progress)?;
     let items: Vec<usize> = (0..sums.ncols()).collect();
     let mut tally = Tally::new(&items);
     for draw in sums.rows() {
@@ -52,21 +54,21 @@ pub fn rank_variables(fit: &Fit, measure: Measure<'_>, progress: &Progress) -> R
 /// Ranks all pairs by their weights in every draw, and reports on those with the numbers `edges`.
 /// Unless they are `signed`, weights count by their size.
 pub fn rank_edges(
-    fit: &Fit,
+    network: &impl AsNetwork,
     edges: &[usize],
     signed: bool,
     standardized: bool,
     progress: &Progress,
 ) -> Result<Ranking> {
-    require_one_network(fit)?;
+    let network = network.as_network()?;
     let (count, requirement) = (edges.len(), format!("must be 1 to {MOST_EDGES}"));
     require((1..=MOST_EDGES).contains(&count), "the number of edges", &requirement, count)?;
-    let mut values = vec![0.0; pair_count(fit.plan().schema().nodes.len())];
+    let mut values = vec![0.0; network.pairs().count()];
     for &edge in edges {
         require(edge < values.len(), "edges", "must be the numbers of pairs", edge)?;
     }
     let mut tally = Tally::new(edges);
-    for_each_draw(fit, standardized, usize::MAX, progress, |weights| {
+    network.for_each_draw(standardized, usize::MAX, progress, |weights| {
         values.fill(0.0);
         for &(pair, weight) in weights {
             values[pair] = if signed { weight } else { weight.abs() };
@@ -93,10 +95,10 @@ impl<'a> Tally<'a> {
 
     /// Counts one draw of all `values`, and leaves them sorted.
     fn add(&mut self, values: &mut [f64]) {
-        let own: Vec<f64> = self.items.iter().map(|&item| values[item]).collect();
+        let tallied: Vec<f64> = self.items.iter().map(|&item| values[item]).collect();
         values.sort_unstable_by(|a, b| b.total_cmp(a));
-        for (k, &value) in own.iter().enumerate() {
-            let wins = self.wins.row_mut(k).into_iter().zip(&own);
+        for (k, &value) in tallied.iter().enumerate() {
+            let wins = self.wins.row_mut(k).into_iter().zip(&tallied);
             wins.for_each(|(wins, &other)| *wins += u32::from(value > other));
             self.sums[k] += value;
             self.places[k][0].push(values.partition_point(|&other| other > value) as u32 + 1);

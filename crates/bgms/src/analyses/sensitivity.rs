@@ -9,6 +9,7 @@ use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan};
 use crate::math::{logit, quantile, sorted};
 use crate::model::Block;
+use crate::pool::enter;
 use crate::posterior::{Check, Criteria, Verdict};
 use crate::prior::Rate;
 use crate::progress::Progress;
@@ -126,6 +127,7 @@ pub fn prior_sensitivity(
     settings: &SensitivitySettings,
     progress: &Progress,
 ) -> Result<Sensitivity> {
+    enter!(fit.pool, prior_sensitivity(fit, settings, progress));
     let mut study = Study::new(fit, settings, progress)?;
     let (mut anchors, mut dropped) = (Vec::new(), Vec::new());
     for multiple in study.multiples.clone() {

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::analyses::{Measure, centrality};
 use crate::error::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::posterior::{Estimate, Series};
 use crate::progress::Progress;
 
@@ -21,7 +21,7 @@ pub struct Difference {
 
 /// Each entry of a `block` in the first of two `groups`, less that in the second.
 pub fn difference(
-    fit: &Fit,
+    fit: &Inference,
     block: &str,
     groups: [usize; 2],
     standardized: bool,
@@ -48,7 +48,7 @@ pub fn difference(
 
 /// Each variable's centrality in the first of two `groups`, less that in the second.
 pub fn centrality_difference(
-    fit: &Fit,
+    fit: &Inference,
     measure: Measure<'_>,
     groups: [usize; 2],
     progress: &Progress,
@@ -59,7 +59,7 @@ pub fn centrality_difference(
 }
 
 pub(super) fn summarise(
-    fit: &Fit,
+    fit: &Inference,
     draws: &Array2<f64>,
     progress: &Progress,
 ) -> Result<Vec<Difference>> {
@@ -74,5 +74,5 @@ pub(super) fn summarise(
             .check()
             .map(|()| Difference { estimate: summariser.estimate(&Series::dense(values)), signs })
     };
-    (0..draws.ncols()).into_par_iter().map(difference).collect()
+    fit.pool.install(|| (0..draws.ncols()).into_par_iter().map(difference).collect())
 }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan, Rounds};
 use crate::math::logit;
 use crate::pairs::{pair_count, pairs};
+use crate::pool::enter;
 use crate::posterior::{Criteria, Estimate, Series, Verdict, Warning};
 use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
@@ -25,9 +26,9 @@ pub struct Overall {
     pub mcse: Option<f64>,
     /// The posterior probability that 0, 1, 2, … pairs differ, up to the most that was drawn.
     pub counts: Vec<f64>,
-    /// Each group's sum of the sizes of its standardised weights, in the comparison's own draws.
+    /// Each group's sum of the sizes of its standardised weights, in the draws of the comparison itself.
     pub strengths: Vec<Estimate>,
-    /// That of each group less that of each earlier one.
+    /// The strength of each group less that of each earlier one.
     pub strength_differences: Vec<([usize; 2], Difference)>,
     /// Reasons to doubt the chains that gave the Bayes factor.
     pub warnings: Vec<Warning>,
@@ -40,11 +41,12 @@ impl Overall {
     }
 }
 
-/// Runs chains of its own, of `iter` draws or until they converge, under Beta-Bernoulli(1, E) for
+/// Runs new chains, of `iter` draws or until they converge, under Beta-Bernoulli(1, E) for
 /// the E pairs that are tested. No difference then has a prior probability of ½, so the Bayes factor
 /// is the posterior odds. Main effects differ freely in them. Under weights or clusters, they have
 /// a design effect that suffices for the pair whose difference is least sure.
 pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -> Result<Overall> {
+    enter!(fit.pool, overall(fit, iter, seed, progress));
     let (plan, mut model) = (fit.plan(), fit.plan().model_settings().clone());
     let known = model.known_edges(plan.table())?;
     let tested = pair_count(plan.table().columns().len()) - known.len();
@@ -65,7 +67,7 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
     let sparse =
         Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?.for_worst_pair()?;
     let sparse = Rounds::new(iter, None).run(&sparse, progress)?;
-    let forced = known.iter().filter(|own| own.1).count() as u32;
+    let forced = known.iter().filter(|&&(_, is_forced)| is_forced).count() as u32;
     let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();
     let (log_bf, mcse) = log_odds_of_any(&sparse, &sizes);
     let mut counts = vec![0.0; sizes.iter().max().map_or(0, |&most| most as usize + 1)];
@@ -77,7 +79,7 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
         strengths[(draw, ends[k][0])] - strengths[(draw, ends[k][1])]
     });
     Ok(Overall {
-        strengths: summarise(fit, &strengths, progress)?.iter().map(|own| own.estimate).collect(),
+        strengths: summarise(fit, &strengths, progress)?.iter().map(|row| row.estimate).collect(),
         strength_differences: ends
             .into_iter()
             .zip(summarise(fit, &differences, progress)?)
@@ -107,9 +109,9 @@ fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
 fn global_strengths(fit: &Fit, groups: usize, progress: &Progress) -> Result<Array2<f64>> {
     let (posterior, measure) = (fit.posterior(), Measure::default());
     let mut strengths = Array2::zeros((posterior.chains().len() * posterior.length(), groups));
-    for (group, mut own) in strengths.axis_iter_mut(Axis(1)).enumerate() {
+    for (group, mut strength) in strengths.axis_iter_mut(Axis(1)).enumerate() {
         let by_variable = centrality(&fit.group(group, progress)?, measure, progress)?.draws;
-        own.assign(&(0.5 * by_variable.sum_axis(Axis(1))));
+        strength.assign(&(0.5 * by_variable.sum_axis(Axis(1))));
     }
     Ok(strengths)
 }

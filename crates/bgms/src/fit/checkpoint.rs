@@ -16,10 +16,11 @@ use self::stored::format_2;
 use super::joint::AtMeans;
 use super::plan::Inputs;
 use super::preparation::Preparation;
-use super::{Fit, Plan};
+use super::{Fit, Inference, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;
+use crate::pool::enter;
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
 
@@ -62,26 +63,32 @@ impl Fit {
     }
 
     /// This fit without the rows of its table or their imputed cells, so that it can be shared. It
-    /// keeps their category shares and covariances. It works on the current rayon pool.
+    /// keeps their category shares and covariances.
     /// Its results stay as they are, and whatever needs the rows fails with [`Error::NoRows`].
     ///
     /// It is refused if the effects of the covariates would
     /// [give a row away](crate::Design::exposed_rows).
     pub fn without_rows(&self, progress: &Progress) -> Result<Self> {
+        enter!(self.pool, self.without_rows(progress));
         self.plan.table().require_unexposed(&self.plan.model_settings().strata())?;
         let chain =
             |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
         let at_means = AtMeans { moments: self.moments(progress)?, ..self.at_means.clone() };
-        Ok(Self {
+        let inference = Inference {
             plan: self.plan.without_rows(at_means.clone())?,
             chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
             inflation: self.inflation.clone(),
             summary: self.summary.clone(),
+            has_drawn_sds: self.has_drawn_sds,
+            pool: self.pool.clone(),
             at_means,
-        })
+        };
+        Ok(Self { inference })
     }
+}
 
-    /// Fails if the fit is [without its rows](Self::without_rows), which `what` needs.
+impl Inference {
+    /// Fails if the fit is [without its rows](Fit::without_rows), which `what` needs.
     pub fn require_rows(&self, what: &'static str) -> Result<()> {
         if self.plan.preparation.in_place_of_rows.is_none() {
             Ok(())

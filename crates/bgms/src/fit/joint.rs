@@ -5,13 +5,14 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::sizes::EffectiveRows;
-use super::{Fit, Normalisation, Plan};
+use super::{Inference, Normalisation, Plan};
 use crate::data::{Coding, Table};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
 use crate::joint::{Correction, Joint, Moments, PartialMoments, Variable};
 use crate::model::Parameter;
 use crate::pairs::pairs;
+use crate::pool::enter;
 use crate::progress::Progress;
 
 /// What the rows say at the posterior means. A fit keeps it, so that it can do without them.
@@ -27,13 +28,13 @@ pub(super) struct AtMeans {
     /// The effective number of rows of a single network. Format 2 did not keep it.
     #[serde(default)]
     pub effective_rows: Option<EffectiveRows>,
-    /// The mean of each column of a Gaussian model, which has no draws of them. One group of a
-    /// comparison has those of all its columns and terms.
+    /// The mean of each column of a Gaussian model, which has no draws of them. The network of one
+    /// stratum has those of all its columns and terms.
     pub means: Vec<f64>,
     /// How the covariates give their terms.
     pub coding: Vec<Coding>,
     pub normalisation: Option<Normalisation>,
-    /// Only in place of rows: those of the discrete variables, or of each group's.
+    /// Only in place of rows: those of the discrete variables, or of each stratum's.
     pub moments: Vec<Moments>,
 }
 
@@ -55,12 +56,13 @@ impl Plan {
     }
 }
 
-impl Fit {
+impl Inference {
     /// The distribution at the posterior means.
     ///
     /// The diagonal of Θ is the reciprocal of the mean residual variances or, if that is not
     /// positive definite, its own mean.
     pub fn at_means(&self, progress: &Progress) -> Result<Joint> {
+        enter!(self.pool, self.at_means(progress));
         self.require_joint()?;
         let (parameters, joint) = (Parameter::all(self.plan.table()), self.joints());
 
@@ -73,7 +75,7 @@ impl Fit {
         }
         let preferred = joint(&harmonic);
         let joint = if preferred.factor().is_ok() { preferred } else { joint(&means) };
-        let correction = self.correction(&joint).map(|own| (Arc::new(own), None));
+        let correction = self.correction(&joint).map(|correction| (Arc::new(correction), None));
         Ok(Joint { correction, ..joint })
     }
 
@@ -99,21 +101,19 @@ impl Fit {
         })
     }
 
-    /// What the correction needs in place of the rows, for a network or for each group.
+    /// What the correction needs in place of the rows, for each stratum.
     pub(super) fn moments(&self, progress: &Progress) -> Result<Vec<Moments>> {
         let table = self.plan.table();
         let of = |fit: &Self| {
             let correction = fit.at_means(progress)?.correction;
-            correction.map(|(own, _)| own.moments(progress)).transpose()
+            correction.map(|(correction, _)| correction.moments(progress)).transpose()
         };
-        match &self.plan.model_settings().comparison {
+        match self.plan.stratified() {
             _ if table.rows() == 0 => Ok(self.at_means.moments.clone()),
             None => Ok(Vec::from_iter(of(self)?)),
             Some(_) if table.continuous().next().is_some() => Ok(Vec::new()),
-            Some(comparison) => (0..comparison.groups.len())
-                .filter_map(|group| {
-                    self.group(group, progress).and_then(|own| of(&own)).transpose()
-                })
+            Some(_) => (0..self.plan.model_settings().strata().count())
+                .filter_map(|k| self.stratum(k, progress).and_then(|fit| of(&fit)).transpose())
                 .collect(),
         }
     }
@@ -146,8 +146,8 @@ impl Fit {
                 "predicting or simulating with columns that are fitted by their ranks",
             )?;
         }
-        if self.plan.model_settings().comparison.is_some() {
-            let problem = "must be chosen, with Fit::group: a comparison has a network for each";
+        if self.plan.stratified().is_some() {
+            let problem = "must be chosen, with Fit::group: this fit has a network for each";
             return Err(Error::argument("group", problem));
         }
         if self.plan.preparation.is_per_sd {
@@ -161,20 +161,23 @@ impl Fit {
         self.plan.joints(&self.at_means.means)
     }
 
-    /// Continuous columns keep the s that the priors used, and so does every column of a table
-    /// without rows. A comparison has its weights per s of a continuous column already.
+    /// Measures the conditional sd s of each discrete column. Continuous columns keep the s that the
+    /// priors used, and so does every column of a table without rows. In a model of all conditionals,
+    /// weights are per s of a continuous column already, so its s counts as 1.
     pub(super) fn measure(&self, progress: &Progress) -> Result<AtMeans> {
         let (table, order) = (self.plan.table(), self.plan.table().columns().len());
         let mut found = AtMeans { coding: table.coding().to_vec(), ..AtMeans::default() };
         found.normalisation = self.measure_normalisation(progress)?;
-        found.spreads.extend(self.plan.reference_scales()?.iter().map(|own| own.conditional_sd));
-        let compares = self.plan.model_settings().comparison.is_some();
-        if compares {
+        found
+            .spreads
+            .extend(self.plan.reference_scales()?.iter().map(|scale| scale.conditional_sd));
+        let is_per_sd = self.plan.model_settings().is_all_conditional();
+        if is_per_sd {
             table.continuous().for_each(|k| found.spreads[k] = 1.0);
         } else {
             found.effective_rows = EffectiveRows::of(table, self.plan.design_effect());
         }
-        if table.rows() < 2 || compares && table.continuous().count() == order {
+        if table.rows() < 2 || is_per_sd && table.continuous().count() == order {
             return Ok(found);
         }
         if table.continuous().count() == order {
@@ -190,9 +193,9 @@ impl Fit {
             let scores = joint.complete_scores(rows.values().view(), 0, progress)?;
             moments.add(joint, &scores, |row| rows.weight(row), progress)
         };
-        match self.groups_at_means()? {
+        match self.strata_at_means()? {
             None => add(&self.at_means(progress)?, table)?,
-            Some(groups) => groups.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
+            Some(strata) => strata.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
         }
         let spread = |k: usize| moments.conditional_sd(k).map(|sd| sd.max(1e-100));
         (0..order).for_each(|k| found.spreads[k] = spread(k).unwrap_or(found.spreads[k]));

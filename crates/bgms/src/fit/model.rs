@@ -12,6 +12,9 @@ use crate::model::{Model, Role, Scaled, Support};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
+/// The model that has a network for each stratum of the rows.
+pub(super) type Stratified = Compare;
+
 /// One of the built-in models.
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a fit has one for each chain")]
@@ -22,10 +25,10 @@ pub(super) enum BuiltIn {
     Compare(Compare),
 }
 
-/// Evaluates an expression with whichever model a network holds.
+/// Evaluates an expression with whichever model `built_in` holds.
 macro_rules! with_model {
-    ($network:expr, $model:ident => $body:expr) => {
-        match $network {
+    ($built_in:expr, $model:ident => $body:expr) => {
+        match $built_in {
             BuiltIn::Ordinal($model) => $body,
             BuiltIn::Gaussian($model) => $body,
             BuiltIn::Mixed($model) => $body,
@@ -47,12 +50,12 @@ impl BuiltIn {
         }
         match table.continuous().count() {
             0 => Omrf::new(table.clone(), settings)
-                .map(|own| Self::Ordinal(own.with_support(support))),
+                .map(|model| Self::Ordinal(model.with_support(support))),
             all if all == table.columns().len() => {
                 Ggm::new(table.clone(), settings, progress).map(Self::Gaussian)
             }
             _ => Mixed::new(table.clone(), settings, progress)
-                .map(|own| Self::Mixed(own.with_support(support))),
+                .map(|model| Self::Mixed(model.with_support(support))),
         }
     }
 
@@ -71,6 +74,14 @@ impl BuiltIn {
 
     pub fn model_mut(&mut self) -> &mut dyn Model {
         with_model!(self, model => model)
+    }
+
+    pub fn boxed_copy(&self) -> Box<dyn Model> {
+        with_model!(self, model => Box::new(model.clone()))
+    }
+
+    pub fn stratified(&self) -> Option<&Stratified> {
+        if let Self::Compare(model) = self { Some(model) } else { None }
     }
 
     pub fn roles(&self) -> Vec<Role> {

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
+use super::Inference;
 use super::limits::{MAX_EXACT_PARAMETERS, MAX_IMPORTANCE_ERROR, MAX_IMPORTANCE_ROWS, MAX_STATES};
 use crate::data::{Scale, Table, Units};
 use crate::error::{Error, Result};
@@ -221,7 +221,7 @@ fn merged(sample: &Weighted) -> (Vec<Vec<u8>>, Vec<f64>) {
     (distinct.collect(), alike.iter().map(log_weight).collect())
 }
 
-impl Fit {
+impl Inference {
     /// How the normaliser was found, if the discrete variables needed one for their exact likelihood.
     pub fn normalisation(&self) -> Option<Normalisation> {
         self.at_means.normalisation

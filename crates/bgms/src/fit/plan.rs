@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::constants::Precomputed;
 use super::joint::AtMeans;
-use super::model::BuiltIn;
+use super::model::{BuiltIn, Stratified};
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::preparation::Preparation;
-use super::{DesignEffect, Fit, limits, thin_support};
+use super::{AnyPlan, DesignEffect, Fit, Inference, limits, thin_support};
 use crate::data::{Curve, LevelShares, Ranking, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
-use crate::model::{Layout, Role, Schema};
+use crate::model::{Layout, Model, Role, Schema};
 use crate::prior::{GraphPrior, Hyperprior, Rate, ReferenceScale, ScalePrior};
 use crate::progress::Progress;
 use crate::settings::{ModelSettings, SamplerSettings};
@@ -54,7 +54,7 @@ impl Plan {
         Self::with_engines(table, model, sampler, &[], progress)
     }
 
-    /// The same, but takes the first of the `known` Z-ratio engines that suits the settings, if any
+    /// Like [`new`](Self::new), but takes the first of the `known` Z-ratio engines that suits the settings, if any
     /// does. They come from the [`engine`](Self::engine) of earlier plans.
     pub fn with_engines(
         table: Table,
@@ -107,7 +107,10 @@ impl Plan {
         fitted: Arc<Table>,
         progress: &Progress,
     ) -> Result<Self> {
-        let support = preparation.normaliser.as_ref().map(|own| own.support(&fitted).map(Arc::new));
+        let support = preparation
+            .normaliser
+            .as_ref()
+            .map(|normaliser| normaliser.support(&fitted).map(Arc::new));
         let mut model = BuiltIn::new(&fitted, &inputs.model, support.transpose()?, progress)?;
         let graph_prior = if inputs.model.edge_selection {
             GraphPrior::Sampled(inputs.model.edge_prior.clone())
@@ -122,14 +125,14 @@ impl Plan {
         Ok(Self { inputs, preparation, fitted, schema, model, run })
     }
 
-    /// The same plan with `graph` fixed, which has an indicator for each pair.
+    /// This plan with `graph` fixed, which has an indicator for each pair.
     pub fn on_graph(mut self, graph: Vec<bool>) -> Result<Self> {
         self.inputs.model.edge_selection = false;
         let (graph, constants) = (Some(graph), Precomputed::default());
         (self.inputs, Preparation { graph, constants, ..self.preparation }).try_into()
     }
 
-    /// The same plan without the correction that keeps hyperparameters at their stated prior under
+    /// This plan without the correction that keeps hyperparameters at their stated prior under
     /// the joint precision prior. Its prior odds are unknown, so its Bayes factors are NaN.
     pub fn without_correction(mut self) -> Self {
         if self.run.hyperprior_mut().and_then(Hyperprior::take_correction).is_some() {
@@ -153,13 +156,13 @@ impl Plan {
         (self.inputs, Preparation { design_effect, ..self.preparation }).try_into()
     }
 
-    /// The same plan with no rows, and with what a fit keeps in their place.
+    /// This plan with no rows, and with what a fit keeps in their place.
     pub(super) fn without_rows(&self, kept: AtMeans) -> Result<Self> {
         thin_support::check_sizes(self.table(), &self.inputs.model.strata())?;
         let (table, reference_scales) =
             (self.table().select(|_| false)?.into(), Some(self.reference_scales()?.into_owned()));
         let mut model = ModelSettings { reference_scales, ..self.inputs.model.clone() };
-        model.comparison.iter_mut().for_each(|comparison| comparison.membership.clear());
+        model.forget_rows();
         let preparation = Preparation {
             in_place_of_rows: Some(kept),
             normaliser: None,
@@ -168,26 +171,23 @@ impl Plan {
         (Inputs { table, model, sampler: self.inputs.sampler.clone() }, preparation).try_into()
     }
 
-    /// The plan of one `group` of a comparison, which has these `rows`, as a network without selection.
-    pub(super) fn of_group(&self, group: usize, rows: Table) -> Result<Self> {
-        let (comparison, forced_edges, forbidden_edges) = Default::default();
-        let own = self.inputs.model.clone();
+    /// The plan of one `stratum`, which has these `rows`, as a network without selection.
+    pub(super) fn of_stratum(&self, stratum: usize, rows: Table) -> Result<Self> {
         let model = ModelSettings {
-            comparison,
             edge_selection: false,
-            forced_edges,
-            forbidden_edges,
+            forced_edges: Vec::new(),
+            forbidden_edges: Vec::new(),
             precision_scale_prior: ScalePrior { shape: 1.0, rate: Rate::Absolute(1.0) },
-            ..own
+            ..self.inputs.model.unstratified()
         };
         let preparation = Preparation {
-            design_effect: self.design_effect().map(|effect| effect.of_group(group)),
-            curves: self.preparation.curves.of_group(group),
+            design_effect: self.design_effect().map(|effect| effect.of_group(stratum)),
+            curves: self.preparation.curves.of_group(stratum),
             level_shares: self
                 .preparation
                 .level_shares
                 .iter()
-                .filter(|levels| levels.group == group)
+                .filter(|levels| levels.group == stratum)
                 .cloned()
                 .collect(),
             constants: Precomputed::default(),
@@ -198,7 +198,7 @@ impl Plan {
         (inputs, preparation).try_into()
     }
 
-    /// The same plan with this many draws in each chain.
+    /// This plan with this many draws in each chain.
     pub fn with_iter(&self, iter: usize) -> Result<Self> {
         let mut plan = self.clone();
         plan.run.set_iter(iter)?;
@@ -236,7 +236,7 @@ impl Plan {
         self.preparation.curves.by_covariate.get(&covariate)
     }
 
-    /// In one group of a comparison, those of a covariate of which it lacks some levels.
+    /// In the plan of one stratum, the shares of a covariate's levels, if it lacks some of them.
     pub(crate) fn level_shares(&self, covariate: usize) -> Option<&LevelShares> {
         self.preparation.level_shares.iter().find(|levels| levels.covariate == covariate)
     }
@@ -251,19 +251,21 @@ impl Plan {
         self.preparation.design_effect.as_ref()
     }
 
-    /// For each slot, what its variance is multiplied by because its own design effect is larger
+    /// For each slot, what its variance is multiplied by because its design effect is larger
     /// than the fit's; empty without a design effect.
     pub fn variance_inflation(&self) -> Vec<f64> {
         let Some(effect) = self.design_effect() else { return Vec::new() };
-        match &self.model {
-            BuiltIn::Compare(model) => (model.design().contents().into_iter())
+        match self.stratified() {
+            Some(model) => (model.design().contents().into_iter())
                 .map(|(k, component)| {
                     effect.widening(model.design().counterpart(k), component == 0)
                 })
                 .chain(std::iter::repeat(1.0))
                 .take(self.layout().recorded())
                 .collect(),
-            _ => (0..self.layout().recorded()).map(|slot| effect.widening(slot, false)).collect(),
+            None => {
+                (0..self.layout().recorded()).map(|slot| effect.widening(slot, false)).collect()
+            }
         }
     }
 
@@ -314,19 +316,60 @@ impl Plan {
         roles.take(self.layout().recorded()).enumerate().map(reported).collect()
     }
 
+    pub(super) fn stratified(&self) -> Option<&Stratified> {
+        self.model.stratified()
+    }
+
     /// Samples and summarises all chains on the current rayon pool.
     pub fn fit(self, progress: &Progress) -> Result<Fit> {
-        let chains =
-            self.run.for_each_chain(progress, |index| self.sample_chain(index, progress))?;
-        Fit::from_chains(self, chains, progress)
+        Fit::sample(self, progress)
     }
 
     /// Samples one chain, which is the same wherever it runs.
     pub fn sample_chain(&self, index: usize, progress: &Progress) -> Result<Chain> {
-        if self.preparation.in_place_of_rows.is_some() {
-            return Err(Error::NoRows("sampling"));
+        self.run.sample_chain(&mut *self.copy_model()?, index, progress)
+    }
+}
+
+impl AnyPlan for Plan {
+    fn model(&self) -> &dyn Model {
+        self.model.model()
+    }
+
+    fn copy_model(&self) -> Result<Box<dyn Model>> {
+        match self.preparation.in_place_of_rows {
+            Some(_) => Err(Error::NoRows("sampling")),
+            None => Ok(self.model.boxed_copy()),
         }
-        self.run.sample_chain(self.model.clone().model_mut(), index, progress)
+    }
+
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn first_iter(&self) -> usize {
+        self.default_iter()
+    }
+
+    fn resized(&self, iter: usize) -> Result<Self> {
+        if self.preparation.in_place_of_rows.is_some() {
+            return Err(Error::NoRows("going on sampling"));
+        }
+        self.with_iter(iter)
+    }
+
+    fn infer(self, chains: Vec<Chain>, progress: &Progress) -> Result<Inference> {
+        let inflation = self.variance_inflation();
+        let Preparation { constants, in_place_of_rows, .. } = &self.preparation;
+        let (prior_log_odds, kept) = (constants.prior_log_odds.clone(), in_place_of_rows.clone());
+        let mut inference = Inference::new(self, chains, &prior_log_odds, &inflation, progress)?;
+        inference.at_means = kept.map_or_else(|| inference.measure(progress), Ok)?;
+        let roles = inference.plan.roles();
+        Inference { has_drawn_sds: true, ..inference }.with_sizes(&roles, progress)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Fit, Plan, Settling};
+use super::{AnyPlan, Fit, Plan, Settling};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
@@ -17,8 +17,8 @@ const BETWEEN_PAUSES: Duration = Duration::from_secs(60);
 /// | `iter` | `settling` | The run |
 /// |---|---|---|
 /// | given | none | has that many draws |
-/// | none | none | has [`Plan::default_iter`], and doubles until no [draws are missing](Fit::missing_draws) |
-/// | either | given | has `iter` or the default, and goes on until it [is settled](Fit::is_settled) or time is up |
+/// | none | none | has [`Plan::default_iter`], and doubles until no [draws are missing](super::Inference::missing_draws) |
+/// | either | given | has `iter` or the default, and goes on until it [is settled](super::Inference::is_settled) or time is up |
 ///
 /// A run also ends if memory runs out, unless it is still short of its `iter`.
 #[derive(Clone, Debug)]
@@ -47,19 +47,23 @@ impl Rounds {
     }
 
     /// The whole run, on the current rayon pool.
-    pub fn run(self, plan: &Plan, progress: &Progress) -> Result<Fit> {
-        let first = self.first(plan)?.fit(progress)?;
+    pub fn run<P: AnyPlan + Clone>(self, plan: &P, progress: &Progress) -> Result<Fit<P>> {
+        let first = Fit::sample(self.first(plan)?, progress)?;
         self.finish(first, progress)
     }
 
     /// The plan of the first round, whose chains can be sampled anywhere.
-    pub fn first(&self, plan: &Plan) -> Result<Plan> {
+    pub fn first<P: AnyPlan + Clone>(&self, plan: &P) -> Result<P> {
         let iter = self.least(plan).min(self.between_pauses.unwrap_or(usize::MAX));
-        if iter == plan.sampler_settings().iter { Ok(plan.clone()) } else { plan.with_iter(iter) }
+        if iter == plan.run().settings().iter { Ok(plan.clone()) } else { plan.resized(iter) }
     }
 
     /// A copy of `fit` after its next round, or `None` if the run is over.
-    pub fn after(&mut self, fit: &Fit, progress: &Progress) -> Result<Option<Fit>> {
+    pub fn after<P: AnyPlan>(
+        &mut self,
+        fit: &Fit<P>,
+        progress: &Progress,
+    ) -> Result<Option<Fit<P>>> {
         let (more @ 1.., begun) = (self.next_draws(fit), Instant::now()) else { return Ok(None) };
         let longer = self.unless_out_of_memory(fit, fit.extended(more, progress))?;
         if begun.elapsed() < BETWEEN_PAUSES {
@@ -69,7 +73,7 @@ impl Rounds {
     }
 
     /// Runs all the rounds that `fit` still lacks, without copying its draws.
-    pub fn finish(mut self, mut fit: Fit, progress: &Progress) -> Result<Fit> {
+    pub fn finish<P: AnyPlan>(mut self, mut fit: Fit<P>, progress: &Progress) -> Result<Fit<P>> {
         while let more @ 1.. = self.next_draws(&fit) {
             let room = fit.make_room(more);
             let Some(plan) = self.unless_out_of_memory(&fit, room)? else { break };
@@ -78,13 +82,13 @@ impl Rounds {
         Ok(fit)
     }
 
-    fn least(&self, plan: &Plan) -> usize {
-        self.iter.unwrap_or_else(|| plan.default_iter())
+    fn least(&self, plan: &impl AnyPlan) -> usize {
+        self.iter.unwrap_or_else(|| plan.first_iter())
     }
 
     /// The draws that each chain takes next; 0 once the run is over.
-    fn next_draws(&mut self, fit: &Fit) -> usize {
-        let length = fit.plan.sampler_settings().iter;
+    fn next_draws(&mut self, fit: &Fit<impl AnyPlan>) -> usize {
+        let length = fit.posterior().length();
         self.goal = self.goal.max(self.least(&fit.plan));
         if length >= self.goal {
             self.goal = length.saturating_add(match (self.iter, self.settling) {
@@ -98,11 +102,11 @@ impl Rounds {
 
     /// Each round is twice as long as the last, and the first is an eighth of the fit, which shows
     /// how long a draw takes. So the length depends on the clock only if the limit is reached.
-    fn draws_to_settle(&mut self, fit: &Fit, settling: &Settling) -> usize {
+    fn draws_to_settle(&mut self, fit: &Fit<impl AnyPlan>, settling: &Settling) -> usize {
         let left = settling.time_limit.saturating_sub(self.start.elapsed());
         let draws = match self.settling_round {
             _ if left.is_zero() || fit.is_settled(settling) => 0,
-            None => fit.plan.sampler_settings().iter.div_ceil(8),
+            None => fit.posterior().length().div_ceil(8),
             Some((last, begun)) => match last as f64 * left.div_duration_f64(begun.elapsed()) {
                 // A much shorter round would be mostly summary, and would settle little.
                 affordable if affordable < 0.5 * last as f64 => 0,
@@ -113,8 +117,12 @@ impl Rounds {
         draws
     }
 
-    fn unless_out_of_memory<T>(&self, fit: &Fit, outcome: Result<T>) -> Result<Option<T>> {
-        let is_enough = self.iter.is_none_or(|iter| fit.plan.sampler_settings().iter >= iter);
+    fn unless_out_of_memory<T>(
+        &self,
+        fit: &Fit<impl AnyPlan>,
+        outcome: Result<T>,
+    ) -> Result<Option<T>> {
+        let is_enough = self.iter.is_none_or(|iter| fit.posterior().length() >= iter);
         match outcome {
             Err(Error::TooLarge { .. } | Error::OutOfMemory { .. }) if is_enough => Ok(None),
             outcome => outcome.map(Some),
@@ -123,20 +131,20 @@ impl Rounds {
 }
 
 impl Plan {
-    /// Samples until no [draws are missing](Fit::missing_draws).
+    /// Samples until no [draws are missing](super::Inference::missing_draws).
     pub fn converged(&self, progress: &Progress) -> Result<Fit> {
         Rounds::new(None, None).run(self, progress)
     }
 }
 
-impl Fit {
-    /// Extends the fit until no [draws are missing](Self::missing_draws), or memory runs out.
+impl<P: AnyPlan> Fit<P> {
+    /// Extends the fit until no [draws are missing](super::Inference::missing_draws), or memory runs out.
     pub fn converged(self, progress: &Progress) -> Result<Self> {
         Rounds::new(None, None).finish(self, progress)
     }
 
-    /// Extends the fit until it [is settled](Self::is_settled), or time or memory would run out.
+    /// Extends the fit until it [is settled](super::Inference::is_settled), or time or memory would run out.
     pub fn settled(self, settling: &Settling, progress: &Progress) -> Result<Self> {
-        Rounds::new(Some(self.plan.sampler_settings().iter), Some(*settling)).finish(self, progress)
+        Rounds::new(Some(self.posterior().length()), Some(*settling)).finish(self, progress)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{DesignEffect, Fit};
+use super::{AnyPlan, DesignEffect, Inference};
 use crate::data::{Column, Table};
 use crate::error::Result;
 use crate::kernel::dot;
@@ -50,19 +50,20 @@ impl EffectiveRows {
     }
 }
 
-impl Fit {
-    /// Gives the indicator of each edge the size of what it governs.
-    pub(super) fn add_sizes(&mut self, progress: &Progress) -> Result<()> {
+impl<P: AnyPlan> Inference<P> {
+    /// Gives the indicator of each edge the size of what it governs. The `roles` of the slots give
+    /// their slabs, which serve for an edge with few draws if the effective rows are known.
+    pub(super) fn with_sizes(mut self, roles: &[Role], progress: &Progress) -> Result<Self> {
         let schema = self.plan.schema();
         for network in &schema.networks {
             let Some(family) = network.family.and_then(|name| schema.family(name)) else {
                 continue;
             };
-            let sizes = self.sizes(network, family, progress)?;
+            let sizes = self.sizes(network, family, roles, progress)?;
             let inclusions = self.summary.inclusions.iter_mut().skip(family.indicators.start);
             inclusions.zip(sizes).for_each(|(inclusion, size)| inclusion.size = Some(size));
         }
-        Ok(())
+        Ok(self)
     }
 
     /// The size of each edge of a `network`; none without edge selection.
@@ -70,12 +71,12 @@ impl Fit {
         &self,
         network: &NetworkSchema,
         family: &Family,
+        roles: &[Role],
         progress: &Progress,
     ) -> Result<Vec<Size>> {
-        let Some(prior) = self.plan.run.hyperprior() else { return Ok(Vec::new()) };
+        let Some(prior) = self.plan.run().hyperprior() else { return Ok(Vec::new()) };
         let (posterior, standardized) = (self.posterior(), self.standardized());
-        let (layout, roles, nodes) =
-            (posterior.layout(), self.plan.roles(), self.at_means.spreads.len());
+        let (layout, nodes) = (posterior.layout(), self.plan.schema().nodes.len());
         let odds =
             EvenOdds::new(prior, nodes, &posterior, self.chains.iter().map(Chain::hyper_draws));
         let Range { start: first, end } = family.indicators;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fit, Plan};
+use super::{AnyPlan, Inference, Plan};
 use crate::posterior::{Check, Criteria};
 use crate::settings::SamplerSettings;
 
@@ -39,7 +39,8 @@ impl Plan {
         let (table, continuous) = (self.table(), self.table().continuous().count() as f64);
         let discrete = table.columns().len() as f64 - continuous;
         let conditionals = table.rows() as f64 * discrete * (30.0 + discrete);
-        let normaliser = self.preparation.normaliser.as_ref().map_or(0.0, |own| own.work(table));
+        let normaliser =
+            self.preparation.normaliser.as_ref().map_or(0.0, |exact| exact.work(table));
         let censored = self.censored_cells() as f64 * (60.0 + continuous + discrete);
         match conditionals.max(normaliser) + censored + 1.5 * continuous.powi(3) {
             ..1e6 => SamplerSettings::ITER,
@@ -49,7 +50,7 @@ impl Plan {
     }
 }
 
-impl Fit {
+impl<P: AnyPlan> Inference<P> {
     /// How many more draws a run without a given length wants from each chain; 0 once it is done.
     ///
     /// It starts with [`Plan::default_iter`], and doubles until it has converged and, below the usual
@@ -57,7 +58,7 @@ impl Fit {
     /// stored values. Neither counts time, so the seed still fixes the draws.
     pub fn missing_draws(&self) -> usize {
         const MOST_VALUES: usize = 250_000_000;
-        let (first, length) = (self.plan.default_iter(), self.plan.sampler_settings().iter);
+        let (first, length) = (self.plan.first_iter(), self.posterior().length());
         let stored: usize = self.chains.iter().map(|chain| chain.draws().stored()).sum();
         let is_done =
             || self.has_converged() && (length >= SamplerSettings::ITER || self.is_precise());

@@ -125,6 +125,11 @@ impl Run {
         self.hyperprior().is_some()
     }
 
+    /// The prior log odds of each indicator, which its Bayes factor divides by; none for a fixed graph.
+    pub(crate) fn marginal_log_odds(&self, progress: &Progress) -> Result<Vec<f64>> {
+        self.hyperprior().map_or(Ok(Vec::new()), |prior| prior.marginal_log_odds(progress))
+    }
+
     pub(super) fn learns(&self) -> bool {
         self.hyperprior().is_some_and(Hyperprior::learns)
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Layout;
+use crate::error::{Result, require};
 use crate::pairs::pair_count;
 
 /// What one place along a [`Dimension`] stands for. Nodes are numbered as in the [`Schema`].
@@ -144,6 +145,42 @@ impl Schema {
             }],
             ..Self::default()
         }
+    }
+
+    /// Fails unless the blocks, families and networks agree with each other and with `layout`.
+    pub(crate) fn check(&self, layout: &Layout) -> Result<()> {
+        for Block { name, dimensions, slots, .. } in &self.blocks {
+            let entries: usize =
+                dimensions.iter().map(|dimension| self.length(dimension)).product();
+            let suits =
+                slots.len() == entries && slots.iter().all(|&slot| slot < layout.recorded());
+            require(suits, "schema", "must give each entry of a block a slot", name)?;
+        }
+        for Family { name, dimension, indicators, .. } in &self.families {
+            let suits =
+                indicators.len() == self.length(dimension) && indicators.end <= layout.indicators();
+            require(suits, "schema", "must give each place of a family an indicator", name)?;
+        }
+        self.networks.iter().try_for_each(|network| {
+            let requirement =
+                "must give a network a block over pairs, whose slots its family governs";
+            require(self.is_sound(network, layout), "schema", requirement, network.name)
+        })
+    }
+
+    fn is_sound(&self, network: &NetworkSchema, layout: &Layout) -> bool {
+        let Some(block) = self.block(network.block).filter(|block| block.is_of_pairs()) else {
+            return false;
+        };
+        let width = network.contrasts.first().map_or(1, Vec::len);
+        let is_governed_by = |family: &Family| {
+            let governed = family.indicators.clone().map(|k| Vec::from_iter(layout.slots_of(k)));
+            family.dimension == block.dimensions[0] && governed.eq(block.slots.chunks(width))
+        };
+        !block.slots.is_empty()
+            && block.slots.len() == width * self.length(&block.dimensions[0])
+            && network.contrasts.iter().all(|row| row.len() == width)
+            && network.family.is_none_or(|name| self.family(name).is_some_and(is_governed_by))
     }
 
     /// The block of this name.

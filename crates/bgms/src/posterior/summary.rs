@@ -11,6 +11,7 @@ use crate::graph::members;
 use crate::mcmc::Draws;
 use crate::mcmc::draws::WORD;
 use crate::model::{Layout, Schema};
+use crate::pool::{Pool, enter};
 use crate::progress::Progress;
 
 /// Chains of equal length from one model.
@@ -20,6 +21,7 @@ pub struct Posterior<'a> {
     pub(super) chains: Vec<&'a Draws>,
     /// By slot, or empty.
     inflation: &'a [Inflation],
+    pool: Pool,
 }
 
 /// A summary of every slot and, under edge selection, of every indicator.
@@ -45,10 +47,15 @@ impl Summary {
 impl<'a> Posterior<'a> {
     /// There must be at least one chain, and all must have the same positive length.
     pub fn new(layout: &'a Layout, chains: impl IntoIterator<Item = &'a Draws>) -> Self {
-        Self { layout, chains: chains.into_iter().collect(), inflation: &[] }
+        Self { layout, chains: chains.into_iter().collect(), inflation: &[], pool: Pool::default() }
     }
 
-    /// The same, with every value and summary that it gives under this `inflation`.
+    /// These draws, with their summaries computed on `pool`.
+    pub(crate) fn on_pool(self, pool: Pool) -> Self {
+        Self { pool, ..self }
+    }
+
+    /// These draws, with every value and summary under this variance `inflation`.
     pub(crate) fn inflated(self, inflation: &'a [Inflation]) -> Self {
         Self { inflation, ..self }
     }
@@ -67,7 +74,7 @@ impl<'a> Posterior<'a> {
     pub fn draws(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
         let inflation = self.inflation;
         let inflated =
-            move |(slot, x)| (slot, Inflation::of(inflation, slot).map_or(x, |own| own.apply(x)));
+            move |(slot, x)| (slot, Inflation::of(inflation, slot).map_or(x, |map| map.apply(x)));
         self.chains.iter().flat_map(|chain| chain.iter()).map(move |draw| draw.map(inflated))
     }
 
@@ -81,9 +88,10 @@ impl<'a> Posterior<'a> {
         Summariser::new(self.chains.len(), self.length())
     }
 
-    /// Summarises every slot and indicator on the current rayon pool. Bayes factors divide by
+    /// Summarises every slot and indicator in parallel. Bayes factors divide by
     /// `prior_log_odds`, which has the marginal prior log odds of each indicator under selection.
     pub fn summarise(&self, prior_log_odds: &[f64], progress: &Progress) -> Result<Summary> {
+        enter!(self.pool, self.summarise(prior_log_odds, progress));
         let summariser = self.summariser();
         let evidence: Option<Vec<_>> = self.chains.iter().map(|chain| chain.evidence()).collect();
         let summarise = |slot, series: &mut Series| {
@@ -91,8 +99,8 @@ impl<'a> Posterior<'a> {
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {
                 let mut found =
                     Inclusion::new(evidence, k, &series.draws, self.length(), prior_log_odds[k]);
-                if let Some(own) = Inflation::of(self.inflation, slot) {
-                    found.temper(own.factor.powi(2), own.distance(&series.values));
+                if let Some(inflation) = Inflation::of(self.inflation, slot) {
+                    found.temper(inflation.factor.powi(2), inflation.distance(&series.values));
                 }
                 found
             });
@@ -110,7 +118,7 @@ impl<'a> Posterior<'a> {
         Ok(Summary { estimates, inclusions, hyperparameters: Vec::new() })
     }
 
-    /// Calls `visit(slot, its series)` for each of `slots` on the current rayon pool. It may
+    /// Calls `visit(slot, its series)` for each of `slots` in parallel. It may
     /// overwrite the series. Only a few series exist at a time.
     pub(crate) fn map_slots<T: Send>(
         &self,
@@ -118,12 +126,15 @@ impl<'a> Posterior<'a> {
         progress: &Progress,
         visit: impl Fn(usize, &mut Series) -> T + Sync,
     ) -> Result<Vec<T>> {
+        let visit = &visit;
         let mut results = Vec::with_capacity(slots.len());
-        self.for_each_slot(slots, progress, visit, |result| results.push(result))?;
+        self.pool.install(|| {
+            self.for_each_slot(slots, progress, visit, |result| results.push(result))
+        })?;
         Ok(results)
     }
 
-    /// The same, but hands each result to `take`, in order. Going in parts keeps a large model from
+    /// Visits the `slots` in parallel, and hands each result to `take`, in order. Going in parts keeps a large model from
     /// holding its results several times over.
     fn for_each_slot<T: Send>(
         &self,
@@ -149,8 +160,8 @@ impl<'a> Posterior<'a> {
                 }
                 for (slot, series) in (word * WORD..).zip(&mut all_series) {
                     progress.check()?;
-                    if let Some(own) = Inflation::of(self.inflation, slot) {
-                        series.values.iter_mut().for_each(|value| *value = own.apply(*value));
+                    if let Some(inflation) = Inflation::of(self.inflation, slot) {
+                        series.values.iter_mut().for_each(|value| *value = inflation.apply(*value));
                     }
                     results.extend(slots.contains(&slot).then(|| visit(slot, series)));
                     series.draws.clear();
@@ -173,7 +184,7 @@ impl<'a> Posterior<'a> {
         self.values_in(0..self.length(), slots)
     }
 
-    /// The same for some `draws` of each chain.
+    /// The [values](Self::values) in some `draws` of each chain.
     pub fn values_in(&self, draws: Range<usize>, slots: &[usize]) -> Array3<f64> {
         self.dense(draws, slots, |value| value)
     }
@@ -183,7 +194,7 @@ impl<'a> Posterior<'a> {
         self.indicators_in(0..self.length(), indicators)
     }
 
-    /// The same for some `draws` of each chain.
+    /// The [indicators](Self::indicators) in some `draws` of each chain.
     pub fn indicators_in(&self, draws: Range<usize>, indicators: &[usize]) -> Array3<bool> {
         let slots: Vec<usize> = indicators.iter().map(|&k| self.layout.slots_of(k).start).collect();
         self.dense(draws, &slots, |_| true)
@@ -205,7 +216,7 @@ impl<'a> Posterior<'a> {
             draw.for_each(|(slot, value)| {
                 if let Some(place) = places[slot] {
                     let inflation = Inflation::of(self.inflation, slot);
-                    row[place] = convert(inflation.map_or(value, |own| own.apply(value)));
+                    row[place] = convert(inflation.map_or(value, |map| map.apply(value)));
                 }
             });
         }

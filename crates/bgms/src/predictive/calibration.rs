@@ -8,8 +8,9 @@ use super::predict::average;
 use super::rows::Rows;
 use super::{quantile, sorted};
 use crate::error::{Result, require};
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::joint::Normal;
+use crate::pool::enter;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -63,11 +64,12 @@ impl Calibration {
 /// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
 /// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
 pub fn calibrate(
-    fit: &Fit,
+    fit: &Inference,
     newdata: Option<ArrayView2<'_, f64>>,
     settings: CalibrationSettings,
     progress: &Progress,
 ) -> Result<Vec<Calibration>> {
+    enter!(fit.pool, calibrate(fit, newdata, settings, progress));
     let CalibrationSettings { draws, replicates, band: (low, high), grid_size, seed } = settings;
     require((2..=10_000).contains(&replicates), "nrep", "must be 2 to 10000", replicates)?;
     require((2..=1001).contains(&grid_size), "grid_size", "must be 2 to 1001", grid_size)?;

@@ -6,9 +6,10 @@ use super::rows::Rows;
 use super::simulate::Simulator;
 use super::{Interval, Variable, quantile, sorted};
 use crate::error::{Result, require};
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::kernel::Matrix;
 use crate::pairs::pair_count;
+use crate::pool::enter;
 use crate::progress::Progress;
 use crate::random;
 
@@ -61,7 +62,13 @@ pub struct PredictiveCheck {
 ///
 /// Under weights or clusters, the statistics of the data are weighted, and those of a replicate come
 /// from as many independent rows as the data are worth for that family.
-pub fn check(fit: &Fit, draws: usize, seed: u64, progress: &Progress) -> Result<PredictiveCheck> {
+pub fn check(
+    fit: &Inference,
+    draws: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<PredictiveCheck> {
+    enter!(fit.pool, check(fit, draws, seed, progress));
     const FAMILIES: [Statistic; 4] = [
         Statistic::Proportions,
         Statistic::Quantiles,

@@ -4,12 +4,14 @@ use rayon::prelude::*;
 
 use super::Joint;
 use crate::error::{Result, require};
-use crate::fit::Fit;
+use crate::fit::Inference;
+use crate::pool::Pool;
 use crate::progress::Progress;
 
 /// At least one distribution of the same variables. Each is built when it is needed.
 pub struct Ensemble<'a> {
     count: usize,
+    pub(super) pool: Pool,
     member: Box<dyn Fn(usize) -> Joint + Sync + 'a>,
 }
 
@@ -27,8 +29,13 @@ impl Ensemble<'_> {
     /// The distributions that rows are drawn from, all built now.
     pub(super) fn corrected(&self, progress: &Progress) -> Result<Ensemble<'static>> {
         self.member(0).prepare_correction(progress)?;
-        let members = self.map("matching the data", progress, |_, own| own.corrected(progress))?;
-        Ok(Ensemble { count: self.count, member: Box::new(move |k| members[k].clone()) })
+        let members =
+            self.map("matching the data", progress, |_, joint| joint.corrected(progress))?;
+        Ok(Ensemble {
+            count: self.count,
+            pool: self.pool.clone(),
+            member: Box::new(move |k| members[k].clone()),
+        })
     }
 
     /// Calls `visit(k, member)` for every member in parallel, as the steps of `task`.
@@ -46,11 +53,11 @@ impl Ensemble<'_> {
 
 impl From<Joint> for Ensemble<'_> {
     fn from(joint: Joint) -> Self {
-        Self { count: 1, member: Box::new(move |_| joint.clone()) }
+        Self { count: 1, pool: Pool::default(), member: Box::new(move |_| joint.clone()) }
     }
 }
 
-impl Fit {
+impl Inference {
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;
@@ -64,10 +71,10 @@ impl Fit {
             let mut values = vec![0.0; slots];
             kept[k].clone().for_each(|(slot, value)| values[slot] = value);
             Joint {
-                correction: correction.clone().map(|(own, _)| (own, Some(k))),
+                correction: correction.clone().map(|(shared, _)| (shared, Some(k))),
                 ..joint(&values)
             }
         };
-        Ok(Ensemble { count, member: Box::new(member) })
+        Ok(Ensemble { count, pool: self.pool.clone(), member: Box::new(member) })
     }
 }

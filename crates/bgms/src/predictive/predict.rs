@@ -7,6 +7,7 @@ use super::{CHUNK, Ensemble};
 use crate::error::{Result, require};
 use crate::joint::{Conditionals, Normal};
 use crate::kernel::Matrix;
+use crate::pool::enter;
 use crate::progress::Progress;
 
 /// The conditional distributions of one variable, as rows × quantities: the probability of each
@@ -27,6 +28,7 @@ pub fn predict(
     targets: &[usize],
     progress: &Progress,
 ) -> Result<Vec<Prediction>> {
+    enter!(ensemble.pool, predict(ensemble, values, targets, progress));
     let joint = ensemble.member(0);
     joint.check(values)?;
     let variables = &joint.variables;

@@ -15,9 +15,10 @@ use rand_distr::Exp1;
 use super::rows::Rows;
 use super::{CHUNK, Interval, Joint, Variable};
 use crate::error::Result;
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::joint::{Conditionals, Normal};
 use crate::kernel::Matrix;
+use crate::pool::enter;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -40,12 +41,13 @@ pub struct Predictability {
 /// otherwise the mean squared distance from the conditional mean. `seed` fixes the bootstrap, and
 /// the values that stand in for missing predictors.
 pub fn predictability(
-    fit: &Fit,
+    fit: &Inference,
     newdata: Option<ArrayView2<'_, f64>>,
     draws: usize,
     seed: u64,
     progress: &Progress,
 ) -> Result<Vec<Predictability>> {
+    enter!(fit.pool, predictability(fit, newdata, draws, seed, progress));
     let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
     let (completed, variables) =
         (at_means.complete_scores(values.view(), seed, progress)?, &at_means.variables);

@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
 use crate::error::{Error, Result};
-use crate::fit::Fit;
+use crate::fit::Inference;
 use crate::random::{self, Stream};
 
 /// Values with the weight of each row.
@@ -16,7 +16,7 @@ pub(super) struct Rows {
 
 impl Rows {
     /// The fitted rows with their weights, unless there are `new` ones, which count equally.
-    pub fn of(fit: &Fit, new: Option<ArrayView2<'_, f64>>) -> Result<Self> {
+    pub fn of(fit: &Inference, new: Option<ArrayView2<'_, f64>>) -> Result<Self> {
         if let Some(values) = new {
             return Ok(Self { values: values.to_owned(), weights: vec![1.0; values.nrows()] });
         }
@@ -50,7 +50,7 @@ impl Rows {
     }
 }
 
-impl Fit {
+impl Inference {
     /// The covariates of `count` fitted rows, each drawn in proportion to its weight.
     pub fn draw_covariates(&self, count: usize, seed: u64) -> Result<Array2<f64>> {
         let table = self.plan().table();

@@ -38,8 +38,8 @@ pub fn simulate(
     simulate_given(ensemble, |rows| Ok(Array2::zeros((rows, 0))), settings, progress)
 }
 
-/// The same for a network with covariates. `covariates(rows)` gives those of a data set, as
-/// [`Fit::draw_covariates`](crate::Fit::draw_covariates) does, and they end each simulated row.
+/// [Simulates](simulate) a network with covariates. `covariates(rows)` gives those of a data set, as
+/// [`draw_covariates`](crate::Inference::draw_covariates) does, and they end each simulated row.
 pub fn simulate_given(
     ensemble: &Ensemble<'_>,
     covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
@@ -64,11 +64,11 @@ pub fn simulate_given(
         &requirement,
         format!("{:?}", given.dim()),
     )?;
-    first.prepare_correction(progress)?;
+    ensemble.pool.install(|| first.prepare_correction(progress))?;
     progress.begin("simulating", sets * settings.rows.div_ceil(BATCH));
     let mut values = Array2::zeros((sets * settings.rows, width));
     let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), settings.rows).collect();
-    parts.into_par_iter().enumerate().try_for_each(|(k, mut part)| {
+    let fill = |(k, mut part): (usize, ndarray::ArrayViewMut2<'_, f64>)| {
         part.view_mut().split_at(Axis(1), order).1.assign(&given);
         first.check(part.view()).and_then(|()| first.require_covariates(part.view()))?;
         let mut rng = random::stream(settings.seed, k as u64);
@@ -76,7 +76,8 @@ pub fn simulate_given(
         let simulator =
             Simulator::new(&joint, part.view(), settings.least_sweeps, &mut rng, progress)?;
         simulator.fill(part, &mut rng, progress, || progress.step())
-    })?;
+    };
+    ensemble.pool.install(|| parts.into_par_iter().enumerate().try_for_each(fill))?;
     Ok(values)
 }
 

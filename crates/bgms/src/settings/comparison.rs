@@ -121,6 +121,16 @@ impl ModelSettings {
         self.comparison.as_ref().map(Comparison::strata).unwrap_or_default()
     }
 
+    /// Forgets the stratum of each row, for a fit that is kept without its rows.
+    pub(crate) fn forget_rows(&mut self) {
+        self.comparison.iter_mut().for_each(|comparison| comparison.membership.clear());
+    }
+
+    /// These settings for a single network of all rows.
+    pub(crate) fn unstratified(&self) -> Self {
+        Self { comparison: None, ..self.clone() }
+    }
+
     /// What the model estimates of each parameter. The first is what its indicators test.
     pub(crate) fn estimands(&self) -> Vec<Estimand> {
         let Some(comparison) = &self.comparison else { return vec![Estimand::Stratum(0)] };

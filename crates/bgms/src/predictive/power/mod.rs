@@ -16,6 +16,7 @@ use super::{Ensemble, Joint, SimulationSettings, simulate_given};
 use crate::data::Table;
 use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan, limits};
+use crate::pool::{Pool, enter};
 use crate::posterior::Criteria;
 use crate::progress::Progress;
 use crate::random;
@@ -98,12 +99,14 @@ pub struct PowerStudy {
     truths: Vec<Vec<f64>>,
     /// By pair, whether it is likelier an edge than not. It is empty for a known network.
     expected: Vec<bool>,
+    pool: Pool,
 }
 
 impl PowerStudy {
     /// Studies like that of `fit`, each from a posterior draw of its own. They have its priors, its
     /// covariates and its design effect.
     pub fn of_fit(fit: &Fit, settings: PowerSettings, progress: &Progress) -> Result<Self> {
+        enter!(fit.pool, Self::of_fit(fit, settings, progress));
         let plan = fit.plan();
         let mut study = Self::empty(plan.table(), plan.model_settings(), settings)?;
         let effect = plan.design_effect().map_or(1.0, |effect| effect.value);
@@ -114,6 +117,7 @@ impl PowerStudy {
             *length = (*length as f64 / effect).round() as usize;
         }
         study.sampler = SamplerSettings { chains: 1, ..plan.sampler_settings().clone() };
+        study.pool = fit.pool.clone();
         study.engines.extend(plan.engine().cloned());
         study.expected.extend(fit.summary().inclusions.iter().map(|own| own.probability > 0.5));
         let (networks, seed) =
@@ -160,6 +164,7 @@ impl PowerStudy {
             values: Array2::zeros((0, 0)),
             truths: Vec::new(),
             expected: Vec::new(),
+            pool: Pool::default(),
             settings,
         })
     }
@@ -219,8 +224,9 @@ impl PowerStudy {
         Ok(Trial { plan: self.plan(number, progress)?, truth, criteria: self.settings.criteria })
     }
 
-    /// Runs and summarises all trials on the current rayon pool.
+    /// Runs and summarises all trials in parallel.
     pub fn run(&self, progress: &Progress) -> Result<Vec<Power>> {
+        enter!(self.pool, self.run(progress));
         progress.begin("fitting simulated studies", self.trials());
         let run = |number| {
             let muted = progress.muted();

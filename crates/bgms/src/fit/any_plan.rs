@@ -1,0 +1,101 @@
+//! What a fit needs from a plan, and the plan of a model that was written outside the crate.
+
+use super::{Fit, Inference, Rounds};
+use crate::error::Result;
+use crate::mcmc::{Chain, Run};
+use crate::model::{Model, Schema};
+use crate::prior::GraphPrior;
+use crate::progress::Progress;
+use crate::settings::SamplerSettings;
+
+/// A model with its priors and sampler settings: a [`Plan`](super::Plan) or a [`CustomPlan`].
+pub trait AnyPlan: Send + Sync {
+    /// The model, before any sampling.
+    fn model(&self) -> &dyn Model;
+
+    /// A copy of the model for one chain to move.
+    fn copy_model(&self) -> Result<Box<dyn Model>>;
+
+    /// The priors of the graph, and the sampler's settings.
+    fn run(&self) -> &Run;
+
+    /// What the slots, the indicators and the networks are.
+    fn schema(&self) -> &Schema;
+
+    /// The draws that a run without a given length starts with.
+    fn first_iter(&self) -> usize {
+        SamplerSettings::ITER
+    }
+
+    /// This plan with `iter` draws in each chain.
+    fn resized(&self, iter: usize) -> Result<Self>
+    where
+        Self: Sized;
+
+    /// Summarises chains that are known to belong to this plan.
+    #[doc(hidden)]
+    fn infer(self, chains: Vec<Chain>, progress: &Progress) -> Result<Inference<Self>>
+    where
+        Self: Sized;
+}
+
+/// The plan of any [`Model`]. Its [`Fit`] has the networks that the model's [`Schema`] names, and
+/// takes their weights as standardised already. `examples/custom_model.rs` shows one.
+#[derive(Clone, Debug)]
+pub struct CustomPlan<M> {
+    model: M,
+    run: Run,
+    schema: Schema,
+}
+
+impl<M: Model + Clone + Sync + 'static> CustomPlan<M> {
+    /// Checks the prior, the settings and the model's schema against the model.
+    pub fn new(mut model: M, prior: GraphPrior, settings: &SamplerSettings) -> Result<Self> {
+        let run = Run::new(&mut model, prior, settings)?;
+        Self::with_run(model, run)
+    }
+
+    /// The plan of a `run` of `model` that was set up further, as by [`Run::hold`] or [`Run::normalise`].
+    pub fn with_run(model: M, run: Run) -> Result<Self> {
+        let schema = run.schema(&model);
+        schema.check(model.layout()).map(|()| Self { model, run, schema })
+    }
+
+    /// Samples the settings' number of draws, on the current rayon pool.
+    pub fn fit(self, progress: &Progress) -> Result<Fit<Self>> {
+        Fit::sample(self, progress)
+    }
+
+    /// Samples until no [draws are missing](Inference::missing_draws).
+    pub fn converged(&self, progress: &Progress) -> Result<Fit<Self>> {
+        Rounds::new(None, None).run(self, progress)
+    }
+}
+
+impl<M: Model + Clone + Sync + 'static> AnyPlan for CustomPlan<M> {
+    fn model(&self) -> &dyn Model {
+        &self.model
+    }
+
+    fn copy_model(&self) -> Result<Box<dyn Model>> {
+        Ok(Box::new(self.model.clone()))
+    }
+
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn resized(&self, iter: usize) -> Result<Self> {
+        let mut plan = self.clone();
+        plan.run.set_iter(iter).map(|()| plan)
+    }
+
+    fn infer(self, chains: Vec<Chain>, progress: &Progress) -> Result<Inference<Self>> {
+        let prior_log_odds = self.run.marginal_log_odds(progress)?;
+        Inference::new(self, chains, &prior_log_odds, &[], progress)?.with_sizes(&[], progress)
+    }
+}
