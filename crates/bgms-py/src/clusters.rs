@@ -70,7 +70,7 @@ pub fn hyper_draws<'py, 'a>(
 
 #[pyfunction]
 pub fn hyperparameter_draws<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyDict>> {
-    hyper_draws(py, fit.0.chains().iter().map(Chain::hyper_draws))
+    hyper_draws(py, fit.0.chains().iter().flat_map(Chain::hyper_draws))
 }
 
 /// The names of the hyperparameters that were summarised, and their table.

@@ -99,3 +99,65 @@ impl<M: Model + Clone + Sync + 'static> AnyPlan for CustomPlan<M> {
         Inference::new(self, chains, &prior_log_odds, &[], progress)?.with_sizes(&[], progress)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::{Column, Table};
+    use crate::fit::Plan;
+    use crate::model::ggm::Ggm;
+    use crate::model::{Dimension, NetworkSchema};
+    use crate::prior::EdgePrior;
+    use crate::settings::{ModelSettings, UpdateMethod};
+    use crate::testing::{normals, settings};
+    use crate::zratio::Hierarchy;
+
+    fn gaussian() -> (Ggm, Plan) {
+        let column = |seed| Column::continuous(format!("x{seed}"), normals(seed, 40));
+        let (table, progress) =
+            (Table::new((0..4).map(column).collect()).unwrap(), &Progress::default());
+        let sampler = settings(UpdateMethod::Gibbs, 50);
+        let plan = Plan::new(table.clone(), ModelSettings::default(), &sampler, progress).unwrap();
+        (Ggm::new(table.into(), plan.model_settings(), progress).unwrap(), plan)
+    }
+
+    #[test]
+    fn a_schema_or_priors_that_do_not_suit_the_model_are_refused() {
+        let (model, plan) = gaussian();
+        let faults: [fn(&mut Schema); 4] = [
+            |schema| schema.networks.push(NetworkSchema::new("other", "lacking", None)),
+            |schema| schema.networks[0].contrasts = vec![vec![1.0, -1.0]],
+            |schema| schema.families[0].dimension = Dimension::OrderedPairs,
+            |schema| schema.blocks[1].slots.reverse(),
+        ];
+        assert!(plan.schema().check(plan.layout()).is_ok());
+        for spoil in faults {
+            let mut schema = plan.schema().clone();
+            spoil(&mut schema);
+            assert!(schema.check(plan.layout()).is_err());
+        }
+        for names in [&["indicator"][..], &[], &["lacking"], &["indicator", "indicator"]] {
+            let priors = names.iter().map(|&name| (name, EdgePrior::Bernoulli(0.5))).collect();
+            let custom = CustomPlan::new(
+                model.clone(),
+                GraphPrior::ByFamily(priors),
+                plan.sampler_settings(),
+            );
+            assert_eq!(custom.is_ok(), names == ["indicator"]);
+        }
+    }
+
+    #[test]
+    fn each_precision_matrix_has_an_engine_to_itself() {
+        let ((model, plan), progress) = (gaussian(), &Progress::default());
+        let mut run = plan.run.clone();
+        let second = Hierarchy::new(plan.engine().unwrap().clone(), (0..6).collect(), 1);
+        run.normalise(second.unwrap()).unwrap();
+        let fit = CustomPlan::with_run(model, run).unwrap().fit(progress).unwrap();
+        let (chain, built_in) = (&fit.chains[0], plan.sample_chain(0, progress).unwrap());
+        assert_eq!(chain.draws(), built_in.draws());
+        // This model asks only the first.
+        let evaluations = chain.zratio.iter().map(|report| report.counters.evaluations > 0);
+        assert_eq!(Vec::from_iter(evaluations), [true, false]);
+    }
+}

@@ -53,7 +53,7 @@ impl Continuous {
 
     fn correct(&self, run: &mut Run, shift: &EdgeShift) -> Result<()> {
         let correction = Correction { shift: shift.clone(), continuous: self.members.clone() };
-        run.hyperprior_mut().map_or(Ok(()), |prior| prior.correct(correction))
+        run.first_prior_mut().map_or(Ok(()), |prior| prior.correct(correction))
     }
 }
 
@@ -70,7 +70,7 @@ impl Precomputed {
         /// The Monte Carlo error that the prior odds add to a log Bayes factor.
         const TOLERANCE: f64 = 0.01;
         let (block, mut constants) = (Continuous::of(table), Self::default());
-        let Some(learns) = run.hyperprior().map(|prior| prior.learns()) else {
+        let Some(learns) = run.priors.first().map(|prior| prior.learns()) else {
             return Ok(constants);
         };
         // The pilot's regressions suggest which weights are not zero, and nothing else.
@@ -107,7 +107,7 @@ impl Precomputed {
                 }
             }
         }
-        if let Some(edge_prior) = run.hyperprior() {
+        if let Some(edge_prior) = run.priors.first() {
             constants.prior_log_odds = edge_prior.marginal_log_odds(progress)?;
         }
         if let Some(mut odds) = reweighting {
@@ -126,7 +126,7 @@ impl Precomputed {
 
     /// Gives stored constants to `run`, after checking that they suit it.
     pub fn install(&self, table: &Table, run: &mut Run) -> Result<()> {
-        if self.prior_log_odds.len() != run.hyperprior().map_or(0, |prior| prior.indicators()) {
+        if self.prior_log_odds.len() != run.priors.first().map_or(0, |prior| prior.indicators()) {
             return Err(Error::Damaged("its prior odds do not match its edges".into()));
         }
         run.start_from(&self.start)?;

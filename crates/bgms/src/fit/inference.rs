@@ -9,7 +9,7 @@ use crate::pool::{Pool, enter};
 use crate::posterior::{
     Check, Clusters, Hyperparameter, Inflation, Posterior, Standardized, Summary, Warning,
 };
-use crate::prior::{EdgePrior, Hyperprior};
+use crate::prior::EdgePrior;
 use crate::progress::Progress;
 use crate::zratio;
 
@@ -41,8 +41,10 @@ impl<P: AnyPlan> Inference<P> {
         let inflation = Inflation::all(variance_ratios, draws());
         let posterior = Posterior::new(plan.model().layout(), draws()).inflated(&inflation);
         let mut summary = posterior.summarise(prior_log_odds, progress)?;
-        let hyper_draws: Vec<_> = chains.iter().map(Chain::hyper_draws).collect();
-        summary.hyperparameters = Hyperparameter::summarise(&hyper_draws, posterior.length());
+        for prior in 0..plan.run().priors.len() {
+            let draws: Vec<_> = chains.iter().map(|chain| &chain.hyper_draws()[prior]).collect();
+            summary.hyperparameters.extend(Hyperparameter::summarise(&draws, posterior.length()));
+        }
         let (at_means, has_drawn_sds, pool) = Default::default();
         Ok(Self { chains, inflation, summary, at_means, has_drawn_sds, pool, plan })
     }
@@ -82,16 +84,20 @@ impl<P: AnyPlan + ?Sized> Inference<P> {
         &self.summary
     }
 
-    /// Summarises the partitions that were drawn under a block prior.
+    /// Summarises the partitions that were drawn under the first block prior.
     pub fn clusters(&self, progress: &Progress) -> Result<Clusters> {
         enter!(self.pool, self.clusters(progress));
-        let Some(&EdgePrior::Sbm(prior)) = self.plan.run().hyperprior().map(Hyperprior::prior)
-        else {
+        let mut priors = self.plan.run().priors.iter().enumerate();
+        let Some((place, prior)) = priors.find_map(|(place, prior)| match prior.prior() {
+            &EdgePrior::Sbm(blocks) => Some((place, blocks)),
+            _ => None,
+        }) else {
             let problem = "must be sbm_prior(), with edge selection on, for a fit to have clusters";
             return Err(Error::argument("edge_prior", problem));
         };
         let iter = self.posterior().length();
-        let partitions = self.chains.iter().flat_map(|chain| chain.hyper_draws().partitions(iter));
+        let partitions =
+            self.chains.iter().flat_map(|chain| chain.hyper_draws()[place].partitions(iter));
         Clusters::new(prior, partitions, progress)
     }
 
@@ -99,8 +105,8 @@ impl<P: AnyPlan + ?Sized> Inference<P> {
     pub fn warnings(&self) -> Vec<Warning> {
         let (run, schema) = (self.plan.run(), self.plan.schema());
         let mut warnings = self.posterior().warnings(&self.summary, run.settings(), schema);
-        if let Some(hierarchy) = run.hierarchy() {
-            let readings = self.chains.iter().filter_map(Chain::zratio);
+        for (matrix, hierarchy) in run.hierarchies.iter().enumerate() {
+            let readings = self.chains.iter().map(|chain| &chain.zratio[matrix]);
             let doubts = zratio::doubts(hierarchy.engine().constants(), readings);
             warnings.extend(doubts.map(|(message, option)| Warning {
                 check: Check::ZRatio,

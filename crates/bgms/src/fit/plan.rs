@@ -135,7 +135,7 @@ impl Plan {
     /// This plan without the correction that keeps hyperparameters at their stated prior under
     /// the joint precision prior. Its prior odds are unknown, so its Bayes factors are NaN.
     pub fn without_correction(mut self) -> Self {
-        if self.run.hyperprior_mut().and_then(Hyperprior::take_correction).is_some() {
+        if self.run.first_prior_mut().and_then(Hyperprior::take_correction).is_some() {
             self.preparation.constants.shift = None;
             self.preparation.constants.prior_log_odds.fill(f64::NAN);
         }
@@ -291,7 +291,7 @@ impl Plan {
 
     /// The Z-ratio engine, under the hierarchical prior.
     pub fn engine(&self) -> Option<&Engine> {
-        self.run.hierarchy().map(Hierarchy::engine)
+        self.run.hierarchies.first().map(Hierarchy::engine)
     }
 
     /// The slots of the model.

@@ -9,7 +9,6 @@ use super::{AnyPlan, DesignEffect, Inference};
 use crate::data::{Column, Table};
 use crate::error::Result;
 use crate::kernel::dot;
-use crate::mcmc::Chain;
 use crate::model::{Family, NetworkSchema, Role};
 use crate::pairs::pairs;
 use crate::posterior::{EvenOdds, Inflation, NormalLikelihood, Presence, Series, Size};
@@ -74,12 +73,13 @@ impl<P: AnyPlan> Inference<P> {
         roles: &[Role],
         progress: &Progress,
     ) -> Result<Vec<Size>> {
-        let Some(prior) = self.plan.run().hyperprior() else { return Ok(Vec::new()) };
+        let (run, Range { start: first, end }) = (self.plan.run(), family.indicators.clone());
+        let Some(place) = run.prior_of(first) else { return Ok(Vec::new()) };
         let (posterior, standardized) = (self.posterior(), self.standardized());
         let (layout, nodes) = (posterior.layout(), self.plan.schema().nodes.len());
-        let odds =
-            EvenOdds::new(prior, nodes, &posterior, self.chains.iter().map(Chain::hyper_draws));
-        let Range { start: first, end } = family.indicators;
+        let (prior, learned) =
+            (&run.priors[place], self.chains.iter().map(|chain| &chain.hyper_draws()[place]));
+        let odds = EvenOdds::new(prior, nodes, &posterior, learned);
         let slots = layout.slots_of(first).start..layout.slots_of(end - 1).end;
 
         // Near zero, n rows give 2ω s_i s_j the variance 1/cn, and so r has c/n.
@@ -95,7 +95,11 @@ impl<P: AnyPlan> Inference<P> {
         };
         let presence = |pair: usize, present: &[u32]| {
             let inclusion = &self.summary.inclusions[first + pair];
-            Presence::new(inclusion, odds.raise(first + pair, inclusion, present), likelihood(pair))
+            Presence::new(
+                inclusion,
+                odds.raise(first + pair - prior.range().start, inclusion, present),
+                likelihood(pair),
+            )
         };
         let summariser = posterior.summariser();
         let Some(width) = network.contrasts.first().map(Vec::len) else {

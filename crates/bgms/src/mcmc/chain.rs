@@ -4,7 +4,6 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::climb::climb;
-use super::run::Graph;
 use super::sampler::Sampler;
 use super::warmup::{Schedule, Sightings, Window};
 use super::{Draws, HyperDraws, Run, Statistics};
@@ -26,10 +25,12 @@ pub struct Chain {
     /// When each edge is visited, and the log odds that it holds until then.
     pub(crate) visits: Visits,
     pub(crate) log_odds: Vec<f64>,
-    pub(crate) hyperparameters: Hyperparameters,
     pub(crate) draws: Draws,
-    pub(crate) hyper_draws: HyperDraws,
-    pub(crate) zratio: Option<Diagnostics>,
+    /// For each of the run's priors, its current hyperparameters and the kept ones.
+    pub(crate) hyperparameters: Vec<Hyperparameters>,
+    pub(crate) hyper_draws: Vec<HyperDraws>,
+    /// One for each of the run's hierarchies.
+    pub(crate) zratio: Vec<Diagnostics>,
 }
 
 impl Chain {
@@ -44,14 +45,15 @@ impl Chain {
         &self.draws
     }
 
-    /// The hyperparameters of the edge prior in the kept iterations.
-    pub fn hyper_draws(&self) -> &HyperDraws {
+    /// The hyperparameters of each edge prior in the kept iterations.
+    pub fn hyper_draws(&self) -> &[HyperDraws] {
         &self.hyper_draws
     }
 
-    /// The use of the Z-ratio engine and the reading of its gauge, under the hierarchical prior.
+    /// The use of the Z-ratio engine and the reading of its gauge, for the first precision matrix that
+    /// has the hierarchical prior.
     pub fn zratio(&self) -> Option<&Diagnostics> {
-        self.zratio.as_ref()
+        self.zratio.first()
     }
 
     /// The state after the last iteration.
@@ -77,7 +79,7 @@ impl Chain {
 
     /// This chain without what it learned of the graph's prior.
     pub(crate) fn without_hyperparameters(self) -> Self {
-        Self { hyper_draws: HyperDraws::default(), zratio: None, ..self }
+        Self { hyper_draws: Vec::new(), zratio: Vec::new(), ..self }
     }
 
     /// This chain without the values that it imputed.
@@ -100,8 +102,8 @@ impl Chain {
     ) -> Result<()> {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
-        let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
-        let mut moves = self.edge_moves(run, engine.as_mut(), progress);
+        let mut engines = run.engines();
+        let mut moves = self.edge_moves(run, &mut engines, progress);
         moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
         let mut generated = vec![0.0; model.layout().recorded() - model.layout().slots()];
         for left in (0..iter).rev() {
@@ -109,7 +111,9 @@ impl Chain {
             model.generate(&mut generated, &mut self.rng)?;
             let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
             self.draws.record(model.layout(), (model.state(), &generated), log_odds, statistics)?;
-            self.hyper_draws.record(&self.hyperparameters);
+            for (draws, current) in self.hyper_draws.iter_mut().zip(&self.hyperparameters) {
+                draws.record(current);
+            }
             // Arrays that grew by doubling would leave holes, which stay with the process.
             if self.draws.len() == Self::FORETASTE {
                 self.draws.make_room(left)?;
@@ -117,10 +121,9 @@ impl Chain {
         }
         self.state.clone_from(model.state());
         self.put_away(moves);
-        self.count(engine);
-        let gauge = self.read_gauge(model, run, progress)?;
-        if let Some(zratio) = &mut self.zratio {
-            zratio.gauge = gauge;
+        self.count(engines);
+        for matrix in 0..self.zratio.len() {
+            self.zratio[matrix].gauge = self.read_gauge(matrix, model, run, progress)?;
         }
         Ok(())
     }
@@ -128,13 +131,16 @@ impl Chain {
     /// Fails unless this chain, which may have been read from a file, has the shape of `model`.
     pub fn check_against(&self, model: &dyn Model, run: &Run) -> Result<()> {
         let shape = |state: &State| (state.graph.len(), state.parameters.len(), state.latent.len());
-        let fits =
-            [&self.state, &self.anchor].iter().all(|state| shape(state) == shape(model.state()))
-                && self.sampler.fits(model.layout().slots())
-                && self.draws.fits(model.layout(), run.selects())
-                && run.hyperprior().is_none_or(|prior| prior.admits(&self.hyperparameters))
-                && self.zratio.is_some() == run.hierarchy.is_some()
-                && self.hyper_draws.fits(&self.hyperparameters, self.draws.len());
+        let fits = [&self.state, &self.anchor]
+            .iter()
+            .all(|state| shape(state) == shape(model.state()))
+            && self.sampler.fits(model.layout().slots())
+            && self.draws.fits(model.layout(), run.selects())
+            && self.zratio.len() == run.hierarchies.len()
+            && [self.hyperparameters.len(), self.hyper_draws.len()] == [run.priors.len(); 2]
+            && self.hyperparameters.iter().enumerate().all(|(k, current)| {
+                run.priors[k].admits(current) && self.hyper_draws[k].fits(current, self.draws.len())
+            });
         if fits { Ok(()) } else { Err(Error::Damaged("a chain does not match its model".into())) }
     }
 
@@ -145,19 +151,13 @@ impl Chain {
         progress: &Progress,
     ) -> Result<Self> {
         let mut rng = random::stream(run.settings.seed, index as u64);
-        match &run.graph {
-            Graph::Fixed(graph) => model.start(graph, &mut rng)?,
-            Graph::Sampled(prior) => {
-                let mut graph = vec![false; model.layout().indicators()];
-                run.start.iter().for_each(|&(k, chance)| graph[k] = rng.random::<f64>() < chance);
-                prior.held().for_each(|(k, is_on)| graph[k] = is_on);
-                model.start(&graph, &mut rng)?
-            }
-        }
+        let mut graph = vec![false; model.layout().indicators()];
+        run.start.iter().for_each(|&(k, chance)| graph[k] = rng.random::<f64>() < chance);
+        graph.iter_mut().zip(&*run.held).for_each(|(is_on, held)| *is_on = held.unwrap_or(*is_on));
+        model.start(&graph, &mut rng)?;
         model.expand(progress)?;
         climb(model, progress)?;
-        let hyperparameters =
-            run.hyperprior().map(|prior| prior.start(&mut rng)).unwrap_or_default();
+        let hyperparameters = run.priors.iter().map(|prior| prior.start(&mut rng)).collect();
         Ok(Self {
             rng,
             state: model.state().clone(),
@@ -167,8 +167,8 @@ impl Chain {
             log_odds: Vec::new(),
             hyperparameters,
             draws: Draws::new(model.layout(), run.selects()),
-            hyper_draws: HyperDraws::default(),
-            zratio: run.hierarchy().map(|_| Diagnostics::default()),
+            hyper_draws: vec![HyperDraws::default(); run.priors.len()],
+            zratio: vec![Diagnostics::default(); run.hierarchies.len()],
         })
     }
 
@@ -178,8 +178,8 @@ impl Chain {
         run: &Run,
         progress: &Progress,
     ) -> Result<()> {
-        let mut engine = run.hierarchy().map(|hierarchy| hierarchy.engine().clone());
-        let mut moves = self.edge_moves(run, engine.as_mut(), progress);
+        let mut engines = run.engines();
+        let mut moves = self.edge_moves(run, &mut engines, progress);
         let (schedule, is_tuned) =
             (Schedule::new(run.settings.warmup), !matches!(self.sampler, Sampler::Gibbs));
         // Hyperparameters start at their means, so these are about the odds that Bayes factors divide by.
@@ -220,7 +220,7 @@ impl Chain {
         }
         self.sampler.freeze();
         self.put_away(moves);
-        self.count(engine);
+        self.count(engines);
         self.state.clone_from(model.state());
         Ok(())
     }
@@ -235,9 +235,13 @@ impl Chain {
         model.impute(&mut self.rng)?;
         let statistics =
             self.sampler.step(model, moves.as_deref_mut(), run, &mut self.rng, progress)?;
-        if let Some((prior, moves)) = run.hyperprior().filter(|prior| prior.learns()).zip(moves) {
-            prior.update(&mut self.hyperparameters, &model.state().graph, &mut self.rng);
-            prior.write_log_odds(&self.hyperparameters, moves.prior_log_odds_mut());
+        if let Some(moves) = moves {
+            for (prior, current) in run.priors.iter().zip(&mut self.hyperparameters) {
+                if prior.learns() {
+                    prior.update(current, &model.state().graph[prior.range()], &mut self.rng);
+                    prior.write_log_odds(current, &mut moves.prior_log_odds_mut()[prior.range()]);
+                }
+            }
         }
         progress.step()?;
         Ok(statistics)
@@ -246,11 +250,13 @@ impl Chain {
     fn edge_moves<'a>(
         &self,
         run: &Run,
-        engine: Option<&'a mut Engine>,
+        engines: impl IntoIterator<Item = &'a mut Engine>,
         progress: &'a Progress,
     ) -> Option<EdgeMoves<'a>> {
-        let prior_log_odds = run.hyperprior()?.log_odds(&self.hyperparameters);
-        Some(EdgeMoves::new(prior_log_odds, progress).normalised_by(engine))
+        let by_prior = run.priors.iter().zip(&self.hyperparameters);
+        let prior_log_odds =
+            by_prior.flat_map(|(prior, current)| prior.log_odds(current)).collect();
+        run.selects().then(|| EdgeMoves::new(prior_log_odds, progress).normalised_by(engines))
     }
 
     /// Keeps what the moves hold that must outlast them.
@@ -260,8 +266,8 @@ impl Chain {
         }
     }
 
-    fn count(&mut self, engine: Option<Engine>) {
-        if let Some((zratio, engine)) = self.zratio.as_mut().zip(engine) {
+    fn count(&mut self, engines: Vec<Engine>) {
+        for (zratio, engine) in self.zratio.iter_mut().zip(engines) {
             zratio.counters = zratio.counters + engine.counters();
         }
     }
@@ -270,19 +276,23 @@ impl Chain {
     /// chain goes on as if they had not happened.
     fn read_gauge(
         &self,
+        matrix: usize,
         model: &mut dyn Model,
         run: &Run,
         progress: &Progress,
     ) -> Result<Option<Gauge>> {
-        let Some((hierarchy, prior)) = run.hierarchy().zip(run.hyperprior()) else {
+        let hierarchy = &run.hierarchies[matrix];
+        let Some(prior) = run.priors.iter().find(|prior| hierarchy.lies_in(&prior.range())) else {
             return Ok(None);
         };
         let (mut sampler, inclusion) = (self.sampler.clone(), self.draws.inclusion_probabilities());
         let mut rng = random::stream(run.settings.seed, !self.rng.get_stream());
-        let outcome =
-            Outcome { graph: &self.state.graph, inclusion: &inclusion, edge_prior: prior.prior() };
-        let gauge = hierarchy.gauge(outcome, &mut rng, progress, |engine, rng| {
-            let mut moves = self.edge_moves(run, Some(engine), progress);
+        let outcome = Outcome { graph: &self.state.graph, inclusion: &inclusion, prior };
+        let gauge = hierarchy.gauge(outcome, &mut rng, progress, |audited, rng| {
+            let mut others = run.engines();
+            let mut engines: Vec<&mut Engine> = others.iter_mut().collect();
+            engines[matrix] = audited;
+            let mut moves = self.edge_moves(run, engines, progress);
             sampler.step(model, moves.as_mut(), run, rng, progress)?;
             Ok(moves.map_or(Vec::new(), |moves| moves.log_odds().to_vec()))
         })?;

@@ -7,27 +7,24 @@ use rayon::prelude::*;
 
 use super::{Chain, sampler};
 use crate::error::{Error, Result, require};
-use crate::model::{Model, Schema};
-use crate::prior::{GraphPrior, Hyperprior};
+use crate::model::{Dimension, Model, Schema};
+use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
 use crate::progress::Progress;
 use crate::settings::SamplerSettings;
-use crate::zratio::Hierarchy;
+use crate::zratio::{Engine, Hierarchy};
 
-/// A graph prior and sampler settings that are known to suit a model.
+/// Graph priors and sampler settings that are known to suit a model.
 #[derive(Clone, Debug)]
 pub struct Run {
-    pub(super) graph: Graph,
+    /// For each indicator, the value at which it is held, or `None` if it is sampled.
+    pub(super) held: Arc<Vec<Option<bool>>>,
+    /// The priors of consecutive families of indicators; none if the graph is fixed.
+    pub(crate) priors: Arc<Vec<Hyperprior>>,
     /// The indicators that a sampled graph may start with, and the chance of each.
     pub(super) start: Arc<[(usize, f64)]>,
-    pub(super) hierarchy: Option<Hierarchy>,
+    /// One for each precision matrix whose prior is normalised on its graph.
+    pub(crate) hierarchies: Vec<Hierarchy>,
     pub(super) settings: SamplerSettings,
-}
-
-/// A [`GraphPrior`] that is ready for sampling.
-#[derive(Clone, Debug)]
-pub(super) enum Graph {
-    Fixed(Vec<bool>),
-    Sampled(Arc<Hyperprior>),
 }
 
 impl Run {
@@ -39,26 +36,34 @@ impl Run {
     ) -> Result<Self> {
         settings.validate()?;
         let indicators = model.layout().indicators();
-        let graph = match graph_prior {
-            GraphPrior::Sampled(prior) => {
-                Graph::Sampled(Arc::new(Hyperprior::new(prior, model.nodes(), indicators)?))
+        let mut held = vec![None; indicators];
+        let priors = match graph_prior {
+            GraphPrior::Sampled(prior @ EdgePrior::Sbm(_))
+                if !model.schema().networks.is_empty() =>
+            {
+                let schema = model.schema();
+                let first = schema.families.first().map_or("", |family| family.name);
+                by_family(vec![(first, prior)], &schema, indicators)?
             }
+            GraphPrior::Sampled(prior) => vec![Hyperprior::new(prior, model.nodes(), indicators)?],
+            GraphPrior::ByFamily(priors) => by_family(priors, &model.schema(), indicators)?,
             GraphPrior::Fixed(graph) => {
                 let requirement = format!("must have an entry for each of {indicators} pairs");
                 require(graph.len() == indicators, "graph", &requirement, graph.len())?;
-                Graph::Fixed(graph)
+                held = graph.into_iter().map(Some).collect();
+                Vec::new()
             }
         };
         let update_method = sampler::resolve(settings.update_method, model)?;
         let settings = SamplerSettings { update_method, ..settings.clone() };
-        Ok(Self { graph, start: Arc::default(), hierarchy: None, settings })
+        let (start, hierarchies) = Default::default();
+        Ok(Self { held: held.into(), priors: priors.into(), start, hierarchies, settings })
     }
 
-    /// Starts each chain from its own draw of these indicators, each with its chance. Without
+    /// Starts each chain from a separate draw of these indicators, each with its chance. Without
     /// this, a sampled graph starts empty.
     pub fn start_from(&mut self, chances: &[(usize, f64)]) -> Result<()> {
-        let indicators = self.hyperprior().map_or(0, Hyperprior::indicators);
-        if chances.iter().any(|&(indicator, _)| indicator >= indicators) {
+        if chances.iter().any(|&(indicator, _)| self.prior_of(indicator).is_none()) {
             return Err(Error::argument("start", "must name indicators that are sampled"));
         }
         self.start = chances.into();
@@ -67,46 +72,31 @@ impl Run {
 
     /// Holds some distinct indicators on or off. The others keep their prior.
     pub fn hold(&mut self, held: &[(usize, bool)]) -> Result<()> {
-        let count = match &self.graph {
-            Graph::Fixed(graph) => graph.len(),
-            Graph::Sampled(prior) => prior.indicators(),
-        };
-        let distinct: HashSet<usize> =
-            held.iter().map(|own| own.0).filter(|&k| k < count).collect();
+        let numbers = held.iter().map(|&(indicator, _)| indicator);
+        let distinct: HashSet<usize> = numbers.filter(|&k| k < self.held.len()).collect();
         require(distinct.len() == held.len(), "held", "must name distinct indicators", held.len())?;
-        match &mut self.graph {
-            Graph::Fixed(graph) => held.iter().for_each(|&(k, is_on)| graph[k] = is_on),
-            Graph::Sampled(prior) => Arc::make_mut(prior).hold(held),
+        let all = Arc::make_mut(&mut self.held);
+        held.iter().for_each(|&(indicator, is_on)| all[indicator] = Some(is_on));
+        for prior in Arc::make_mut(&mut self.priors) {
+            let values = all[prior.range()].iter().enumerate();
+            prior.hold(&Vec::from_iter(values.filter_map(|(k, &value)| Some((k, value?)))));
         }
         Ok(())
     }
 
-    /// Normalises the prior of the model's precision matrix on each graph. Without this, a sampled
+    /// Normalises the prior of the model's next precision matrix on each graph. Without this, a sampled
     /// graph has the joint prior.
     pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {
-        if !self.hyperprior().is_some_and(|prior| hierarchy.fits(prior.indicators())) {
-            return Err(Error::argument("hierarchy", "must govern indicators that are sampled"));
+        if !self.priors.iter().any(|prior| hierarchy.lies_in(&prior.range())) {
+            return Err(Error::argument("hierarchy", "must govern indicators that share a prior"));
         }
-        self.hierarchy = Some(hierarchy);
+        self.hierarchies.push(hierarchy);
         Ok(())
-    }
-
-    /// The hierarchical prior, if the run has it.
-    pub(crate) fn hierarchy(&self) -> Option<&Hierarchy> {
-        self.hierarchy.as_ref()
     }
 
     /// The schema of `model`, with the indicators that this run holds on or off.
     pub fn schema(&self, model: &dyn Model) -> Schema {
-        let mut held: Vec<_> = match &self.graph {
-            Graph::Fixed(graph) => graph.iter().copied().map(Some).collect(),
-            Graph::Sampled(prior) => vec![None; prior.indicators()],
-        };
-        self.hyperprior()
-            .into_iter()
-            .flat_map(Hyperprior::held)
-            .for_each(|(k, on)| held[k] = Some(on));
-        Schema { held, ..model.schema() }
+        Schema { held: self.held.to_vec(), ..model.schema() }
     }
 
     /// The settings, with the method resolved.
@@ -122,32 +112,32 @@ impl Run {
 
     /// Whether the graph is sampled.
     pub fn selects(&self) -> bool {
-        self.hyperprior().is_some()
+        !self.priors.is_empty()
+    }
+
+    pub(super) fn learns(&self) -> bool {
+        self.priors.iter().any(Hyperprior::learns)
+    }
+
+    /// The place among the priors of the one that an indicator has.
+    pub(crate) fn prior_of(&self, indicator: usize) -> Option<usize> {
+        self.priors.iter().position(|prior| prior.range().contains(&indicator))
+    }
+
+    /// A chain's handle on the Z-ratio engine of each hierarchy.
+    pub(super) fn engines(&self) -> Vec<Engine> {
+        self.hierarchies.iter().map(|hierarchy| hierarchy.engine().clone()).collect()
+    }
+
+    /// The prior of the first family, to [`correct`](Hyperprior::correct) it before sampling.
+    pub(crate) fn first_prior_mut(&mut self) -> Option<&mut Hyperprior> {
+        Arc::make_mut(&mut self.priors).first_mut()
     }
 
     /// The prior log odds of each indicator, which its Bayes factor divides by; none for a fixed graph.
     pub(crate) fn marginal_log_odds(&self, progress: &Progress) -> Result<Vec<f64>> {
-        self.hyperprior().map_or(Ok(Vec::new()), |prior| prior.marginal_log_odds(progress))
-    }
-
-    pub(super) fn learns(&self) -> bool {
-        self.hyperprior().is_some_and(Hyperprior::learns)
-    }
-
-    /// The prior of the graph, if that is sampled.
-    pub(crate) fn hyperprior(&self) -> Option<&Hyperprior> {
-        match &self.graph {
-            Graph::Fixed(_) => None,
-            Graph::Sampled(prior) => Some(prior),
-        }
-    }
-
-    /// The same, to [`correct`](Hyperprior::correct) it before sampling.
-    pub(crate) fn hyperprior_mut(&mut self) -> Option<&mut Hyperprior> {
-        match &mut self.graph {
-            Graph::Fixed(_) => None,
-            Graph::Sampled(prior) => Some(Arc::make_mut(prior)),
-        }
+        let by_prior = self.priors.iter().map(|prior| prior.marginal_log_odds(progress));
+        Ok(by_prior.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Runs every chain on a clone of `model`, on the current rayon pool.
@@ -184,4 +174,28 @@ impl Run {
         chain.extend(model, self, self.settings.iter, progress)?;
         Ok(chain)
     }
+}
+
+/// Each prior governs the indicators from the family that it names up to the next that is named.
+fn by_family(
+    priors: Vec<(&str, EdgePrior)>,
+    schema: &Schema,
+    indicators: usize,
+) -> Result<Vec<Hyperprior>> {
+    let refusal =
+        || Error::argument("edge_prior", "must name families in their order, from the first");
+    let (mut found, mut end) = (Vec::new(), indicators);
+    for (name, prior) in priors.into_iter().rev() {
+        let family = schema
+            .family(name)
+            .filter(|family| family.indicators.start < end)
+            .ok_or_else(refusal)?;
+        let suits = !matches!(prior, EdgePrior::Sbm(_)) || family.dimension == Dimension::Pairs;
+        require(suits, "edge_prior", "can have blocks only for an undirected network", name)?;
+        let first = family.indicators.start;
+        found
+            .insert(0, Hyperprior::new(prior, schema.nodes.len(), end - first)?.starting_at(first));
+        end = first;
+    }
+    if end == 0 { Ok(found) } else { Err(refusal()) }
 }

@@ -37,7 +37,8 @@ pub struct EdgeMoves<'a> {
     visit: Visit,
     decisions: usize,
     flipped: usize,
-    normaliser: Option<&'a mut dyn Normaliser>,
+    /// One for each precision matrix under the hierarchical prior.
+    normalisers: Vec<&'a mut dyn Normaliser>,
     progress: &'a Progress,
 }
 
@@ -56,22 +57,32 @@ impl<'a> EdgeMoves<'a> {
             visit: Visit::plain(0),
             decisions: 0,
             flipped: 0,
-            normaliser: None,
+            normalisers: Vec::new(),
             progress,
         }
     }
 
-    /// Puts the moves under the hierarchical graph prior if there is a `normaliser`, and else under
-    /// the joint one.
-    pub fn normalised_by(self, normaliser: Option<&'a mut impl Normaliser>) -> Self {
-        Self { normaliser: normaliser.map(|normaliser| normaliser as &mut dyn Normaliser), ..self }
+    /// Gives the model's precision matrices, in turn, the `normalisers` of the hierarchical graph
+    /// prior. A matrix without one has the joint prior.
+    pub fn normalised_by<N: Normaliser + 'a>(
+        self,
+        normalisers: impl IntoIterator<Item = &'a mut N>,
+    ) -> Self {
+        let normalisers = normalisers.into_iter().map(|each| each as &mut dyn Normaliser);
+        Self { normalisers: normalisers.collect(), ..self }
     }
 
     /// log J, which a model adds to the log ratio of a move on the entry (i, j) of its precision
     /// matrix, whose `graph` this is. It is zero under the joint prior.
     #[inline]
     pub fn log_zratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
-        self.normaliser.as_mut().map_or(0.0, |normaliser| normaliser.log_ratio(graph, i, j))
+        self.log_zratio_of(0, graph, i, j)
+    }
+
+    /// [log J](Self::log_zratio) in a model with several precision matrices, for the one with this number.
+    #[inline]
+    pub fn log_zratio_of(&mut self, matrix: usize, graph: &Adjacency, i: usize, j: usize) -> f64 {
+        self.normalisers.get_mut(matrix).map_or(0.0, |normaliser| normaliser.log_ratio(graph, i, j))
     }
 
     /// Calls `visit` for every indicator, in a fresh random order.

@@ -58,7 +58,8 @@ impl<'a> EvenOdds<'a> {
                 let pairs = prior.indicators() - prior.held().count();
                 let count =
                     |edges: u32| Counts { edges: (edges as usize).saturating_sub(forced), pairs };
-                let draws: Vec<Counts> = posterior.edge_counts().into_iter().map(count).collect();
+                let draws: Vec<Counts> =
+                    posterior.edge_counts_among(prior.range()).into_iter().map(count).collect();
                 Self::Shared {
                     raises: draws.iter().map(|counts| raise(counts.odds(beta, true))).collect(),
                     if_seldom_present: from_absences(draws.iter().map(|c| c.odds(beta, false))),
@@ -78,14 +79,15 @@ impl<'a> EvenOdds<'a> {
     /// What the posterior odds of a pair are multiplied by. `present` numbers the draws that have it.
     pub fn raise(&self, pair: usize, inclusion: &Inclusion, present: &[u32]) -> f64 {
         let draws = present.iter().map(|&draw| draw as usize);
+        let marginal_odds = inclusion.prior_probability / (1.0 - inclusion.prior_probability);
         let (sum, if_seldom_present): (f64, f64) = match self {
             _ if inclusion.held.is_some() => return 1.0,
-            Self::Fixed => {
-                return raise(inclusion.prior_probability / (1.0 - inclusion.prior_probability));
-            }
+            Self::Fixed => return raise(marginal_odds),
             Self::Shared { raises, if_seldom_present } => {
                 (draws.map(|draw| raises[draw]).sum(), *if_seldom_present)
             }
+            // A later family that shares a block prior is in no block.
+            Self::Blocks { ends, .. } if pair >= ends.len() => return raise(marginal_odds),
             Self::Blocks { prior, ends, draws: all } => {
                 let thinned = all.iter().step_by(all.len().div_ceil(256));
                 (
@@ -126,12 +128,13 @@ impl<'a> BlockCounts<'a> {
         let cells = (0..sizes.len()).flat_map(|s| (0..=s).map(move |r| (r, s)));
         let counts = cells.map(|(r, s)| Counts { edges: 0, pairs: between(r, s) }).collect();
         let mut found = Self { labels, counts };
-        // The indicators that follow the pairs are in no block.
-        for &ends in graph.into_iter().filter_map(|indicator| ends.get(indicator)) {
+        // The indicators before and after the pairs are in no block.
+        for &ends in graph.into_iter().filter_map(|k| ends.get(k.checked_sub(prior.range().start)?))
+        {
             let cell = found.cell(ends);
             found.counts[cell].edges += 1;
         }
-        for (indicator, is_on) in prior.held() {
+        for (indicator, is_on) in prior.held().filter(|&(indicator, _)| indicator < ends.len()) {
             let cell = found.cell(ends[indicator]);
             let Counts { edges, pairs } = &mut found.counts[cell];
             (*edges, *pairs) = (edges.saturating_sub(usize::from(is_on)), *pairs - 1);

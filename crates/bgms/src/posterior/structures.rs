@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::Posterior;
 use crate::graph::members;
@@ -39,7 +40,7 @@ impl Posterior<'_> {
         let mut ranked: Vec<_> = tally.into_iter().collect();
         ranked.sort_unstable_by_key(|&(_, (visits, first))| (Reverse(visits), first));
 
-        let leads = self.leading_slots();
+        let leads = self.leading_slots(0..self.layout.indicators());
         let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| Structure {
             edges: self.edges_of(mask, &leads),
             visits,
@@ -53,7 +54,11 @@ impl Posterior<'_> {
 
     /// The number of indicators that are on in each draw, with the chains laid end to end.
     pub fn edge_counts(&self) -> Vec<u32> {
-        let leads = self.leading_slots();
+        self.edge_counts_among(0..self.layout.indicators())
+    }
+
+    pub(crate) fn edge_counts_among(&self, indicators: Range<usize>) -> Vec<u32> {
+        let leads = self.leading_slots(indicators);
         let count =
             |mask: &[u64]| mask.iter().zip(&leads).map(|(on, lead)| (on & lead).count_ones()).sum();
         self.masks().map(count).collect()
@@ -61,7 +66,7 @@ impl Posterior<'_> {
 
     /// The indicators that are on in each draw, with the chains laid end to end.
     pub(super) fn graphs(&self) -> impl Iterator<Item = Vec<usize>> {
-        let leads = self.leading_slots();
+        let leads = self.leading_slots(0..self.layout.indicators());
         self.masks().map(move |mask| self.edges_of(mask, &leads))
     }
 
@@ -74,10 +79,10 @@ impl Posterior<'_> {
         self.chains.iter().flat_map(|chain| (0..chain.len()).map(|draw| chain.mask(draw)))
     }
 
-    /// A mask with the first slot of each indicator.
-    fn leading_slots(&self) -> Vec<u64> {
+    /// A mask with the first slot of each of these indicators.
+    fn leading_slots(&self, indicators: Range<usize>) -> Vec<u64> {
         let mut mask = vec![0; self.layout.recorded().div_ceil(WORD)];
-        for slot in (0..self.layout.indicators()).map(|k| self.layout.slots_of(k).start) {
+        for slot in indicators.map(|k| self.layout.slots_of(k).start) {
             mask[slot / WORD] |= 1 << (slot % WORD);
         }
         mask

@@ -32,7 +32,7 @@ pub struct Summary {
     pub estimates: Vec<Estimate>,
     /// By indicator; empty without edge selection.
     pub inclusions: Vec<Inclusion>,
-    /// What the edge prior learned.
+    /// What each edge prior learned, in the order of the priors.
     pub hyperparameters: Vec<(Hyperparameter, Estimate)>,
 }
 

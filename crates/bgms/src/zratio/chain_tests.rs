@@ -66,7 +66,7 @@ fn theta_keeps_its_prior_without_a_correction() {
     let engine = engine(Cell::default_for(4), 4, ZRatioMethod::Calibrated);
     let prior = EdgePrior::BetaBernoulli(Beta { alpha: 2.0, beta: 3.0 });
     let chain = sample(&engine, prior, &settings(UpdateMethod::Gibbs, 20_000));
-    assert_mean(chain.hyper_draws().theta().iter().copied(), 0.4);
+    assert_mean(chain.hyper_draws()[0].theta().iter().copied(), 0.4);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The trust gauge: could the error of the estimator have changed what a chain found?
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::constants::{Constants, Recipe};
@@ -11,7 +12,7 @@ use super::whole_graph::WholeGraph;
 use crate::error::{Result, require};
 use crate::graph::Adjacency;
 use crate::pairs::{pair_count, pairs};
-use crate::prior::{Beta, EdgePrior};
+use crate::prior::{Beta, EdgePrior, Hyperprior};
 use crate::progress::Progress;
 use crate::random::Stream;
 
@@ -38,8 +39,8 @@ pub(crate) struct Outcome<'a> {
     pub graph: &'a [bool],
     /// Its inclusion probabilities.
     pub inclusion: &'a [f64],
-    /// The prior that it ran under.
-    pub edge_prior: &'a EdgePrior,
+    /// The prior that the hierarchy's indicators ran under.
+    pub prior: &'a Hyperprior,
 }
 
 impl Hierarchy {
@@ -58,9 +59,9 @@ impl Hierarchy {
         &self.engine
     }
 
-    /// Whether a model with so many indicators has all those that are named here.
-    pub fn fits(&self, indicators: usize) -> bool {
-        self.indicators.iter().all(|&indicator| indicator < indicators)
+    /// Whether all the indicators that it governs are in `range`.
+    pub(crate) fn lies_in(&self, range: &Range<usize>) -> bool {
+        self.indicators.iter().all(|indicator| range.contains(indicator))
     }
 
     /// Reads the gauge, if it is on. `sweep` must make the edge moves of one more iteration, as the
@@ -191,8 +192,9 @@ fn sensitivity(probability: f64) -> f64 {
 
 /// The factor 1/(1 − g) by which the edge prior multiplies a shift. Under a Beta-Bernoulli prior
 /// each extra edge raises θ, which in turn adds g more edges.
-fn amplification(Outcome { inclusion, edge_prior, .. }: Outcome) -> Option<f64> {
-    match *edge_prior {
+fn amplification(Outcome { inclusion, prior, .. }: Outcome) -> Option<f64> {
+    let inclusion = &inclusion[prior.range()];
+    match *prior.prior() {
         EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_) => Some(1.0),
         EdgePrior::BetaBernoulli(Beta { alpha, beta }) => {
             let total = alpha + beta + inclusion.len() as f64;

@@ -37,9 +37,9 @@ fn without_data(prior: PrecisionPrior, order: usize, edge_prior: EdgePrior, iter
     let (mut model, progress) = (Ggm::without_data(prior, order), Progress::default());
     let settings = SamplerSettings { chains: 1, ..settings(UpdateMethod::Auto, iter) };
     let mut run = Run::new(&mut model, GraphPrior::Sampled(edge_prior), &settings).unwrap();
-    run.hyperprior_mut().unwrap().correct(correction(prior, order)).unwrap();
+    run.first_prior_mut().unwrap().correct(correction(prior, order)).unwrap();
     let chain = run.sample_chain(&mut model, 0, &progress).unwrap();
-    let log_odds = run.hyperprior().unwrap().marginal_log_odds(&progress).unwrap();
+    let log_odds = run.marginal_log_odds(&progress).unwrap();
     let summary = Posterior::new(model.layout(), [chain.draws()]).summarise(&log_odds, &progress);
     for edge in summary.unwrap().inclusions {
         assert_within(edge.log_bf, 0.0, edge.se_rb.hypot(0.003));
@@ -101,7 +101,7 @@ fn with_no_data_theta_keeps_its_prior() {
     for (slab, order) in [(NORMAL, 2), (NORMAL, 6), (CAUCHY, 4), (beta_prime, 3)] {
         let prior = precision_prior(slab, 2.0, 0.5);
         let chain = without_data(prior, order, EdgePrior::BetaBernoulli(SPARSE), 20_000);
-        let theta = chain.hyper_draws().theta();
+        let theta = chain.hyper_draws()[0].theta();
         assert_mean(theta.iter().copied(), 0.2);
         assert_mean(theta.iter().map(|&theta| f64::from(theta > 0.5)), 0.5f64.powi(4));
     }
@@ -113,7 +113,7 @@ fn with_no_data_the_partition_keeps_its_prior() {
         let prior = precision_prior(NORMAL, 1.0, 0.5);
         let chain = without_data(prior, order, EdgePrior::Sbm(UNEVEN), 30_000);
         let widen = |labels: &[u32]| labels.iter().map(|&label| label as usize).collect::<Vec<_>>();
-        let partitions = chain.hyper_draws().partitions(30_000);
+        let partitions = chain.hyper_draws()[0].partitions(30_000);
         let draws: Vec<Blocks> = partitions.map(|z| Blocks::new(&widen(z), |_, _| 0.0)).collect();
         assert_partitions(&draws, |labels| partition_prior(&UNEVEN, labels));
     }
@@ -134,7 +134,7 @@ fn the_number_of_blocks_keeps_its_prior_in_larger_networks() {
         let prior = precision_prior(slab, rate, 0.5 * (order as f64).ln());
         let chain = without_data(prior, order, EdgePrior::Sbm(blocks), DRAWS);
         let mut excess = vec![0.0_f64; order];
-        let partitions = chain.hyper_draws().partitions(DRAWS);
+        let partitions = chain.hyper_draws()[0].partitions(DRAWS);
         partitions.for_each(|labels| excess[*labels.iter().max().unwrap() as usize] += 1.0);
         let exact = blocks.sample(order, 1).unwrap().take(5 * DRAWS);
         exact.for_each(|draw| excess[draw.occupied() - 1] -= 0.2);

@@ -1,5 +1,7 @@
 //! The hyperparameters of an edge prior, and how they follow the graph.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +31,8 @@ pub struct Hyperprior {
     prior: EdgePrior,
     nodes: usize,
     indicators: usize,
+    /// The model's number for the first of them. All methods count from there.
+    first: usize,
     allocator: Option<Allocator>,
     correction: Option<Correction>,
     /// The indicators that never move, with their values. They tell nothing of the hyperparameters.
@@ -47,7 +51,25 @@ impl Hyperprior {
         } else {
             None
         };
-        Ok(Self { prior, nodes, indicators, allocator, correction: None, held: Vec::new() })
+        Ok(Self {
+            prior,
+            nodes,
+            indicators,
+            first: 0,
+            allocator,
+            correction: None,
+            held: Vec::new(),
+        })
+    }
+
+    /// This prior for the indicators of a model from `first` on.
+    pub(crate) fn starting_at(self, first: usize) -> Self {
+        Self { first, ..self }
+    }
+
+    /// The model's numbers for its indicators.
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.first..self.first + self.indicators
     }
 
     /// Holds some distinct indicators on or off. They get infinite odds.
@@ -183,7 +205,7 @@ impl Hyperprior {
             let (first, count) =
                 (self.in_blocks(), |all: &[bool]| all.iter().filter(|&&x| x).count());
             let held: Vec<bool> =
-                self.held().filter(|&(k, _)| k >= first).map(|own| own.1).collect();
+                self.held().filter(|&(k, _)| k >= first).map(|(_, is_on)| is_on).collect();
             let shared = &graph[first..];
             let posterior = beta.given(count(shared) - count(&held), shared.len() - held.len());
             match self.correction.as_ref().filter(|_| self.allocator.is_none()) {

@@ -79,6 +79,10 @@ impl EdgePrior {
 pub enum GraphPrior {
     /// These edges are present throughout.
     Fixed(Vec<bool>),
-    /// Edges come and go.
+    /// Edges come and go, all under one prior.
     Sampled(EdgePrior),
+    /// They come and go under separate priors, each given with the name of a
+    /// [family](crate::model::Family), in the schema's order. A family that is not named shares the
+    /// prior of the family before it.
+    ByFamily(Vec<(&'static str, EdgePrior)>),
 }

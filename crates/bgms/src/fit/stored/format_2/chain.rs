@@ -32,6 +32,9 @@ pub struct ChainV2 {
 
 impl From<ChainV2> for Chain {
     fn from(old: ChainV2) -> Self {
+        // A run had one edge prior if it selected edges, and else none.
+        let draws = Draws::from(old.draws);
+        let selects = draws.evidence().is_some();
         Self {
             rng: old.rng.into(),
             state: old.state.into(),
@@ -39,10 +42,10 @@ impl From<ChainV2> for Chain {
             sampler: old.sampler.into(),
             visits: old.visits.into(),
             log_odds: old.log_odds,
-            hyperparameters: old.hyperparameters.into(),
-            draws: old.draws.into(),
-            hyper_draws: old.hyper_draws.into(),
-            zratio: old.zratio.map(Into::into),
+            hyperparameters: Vec::from_iter(selects.then(|| old.hyperparameters.into())),
+            draws,
+            hyper_draws: Vec::from_iter(selects.then(|| old.hyper_draws.into())),
+            zratio: Vec::from_iter(old.zratio.map(Into::into)),
         }
     }
 }
