@@ -41,9 +41,10 @@ class Communities:
             "resolution": positive("resolution", resolution),
             "draws": whole("ndraws", ndraws, 1),
         }
-        posterior = network.posterior
+        # Changes to a network are divided by that network.
+        posterior, name = network.posterior, (network.baseline or network).name
         with posterior.watcher(cores, display_progress) as watcher:
-            found = _core.communities(posterior.core, network.name, settings, watcher)
+            found = _core.communities(posterior.core, name, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
         self.partition = pd.Series(np.add(found["partition"], 1), posterior.names, name="community")
