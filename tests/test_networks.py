@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import bgms
-from bgms.results import edges, graphs
+from bgms.results import centrality, edges, graphs
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
 RUN = {"iter": 100, "warmup": 100, "chains": 2, "seed": 1, "display_progress": False}
@@ -87,6 +87,10 @@ def test_a_network_without_indicators_has_weights_and_centralities_but_no_verdic
     assert list(found) == ["a", "b", "mean", "sd", "lower", "upper", "ess", "rhat"]
     np.testing.assert_allclose(found["mean"], draws.mean(["chain", "draw"]))
     assert graphs.to_networkx(baseline, "present", 10, "weight").number_of_edges() == 6
+    strengths = centrality.summary(baseline, centrality.Sum("strength", None, "weight"))
+    sizes = abs(draws).mean(["chain", "draw"])
+    expected = [sizes[(sizes["a"] == name) | (sizes["b"] == name)].sum() for name in "abcd"]
+    np.testing.assert_allclose(strengths["mean"], expected)
 
 
 @pytest.mark.parametrize("data", [True, False])
