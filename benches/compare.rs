@@ -13,8 +13,7 @@ use bgms::Comparison;
 use bgms::mcmc::Run;
 use bgms::model::Model;
 use bgms::prior::GraphPrior;
-use bgms::unstable::Compare;
-use bgms::unstable::Omrf;
+use bgms::unstable::{Omrf, comparison_model};
 use bgms::{Column, ModelSettings, Progress, SamplerSettings, Table, UpdateMethod};
 use criterion::{Criterion, criterion_group, criterion_main};
 
@@ -39,14 +38,14 @@ fn compare(criterion: &mut Criterion) {
     const ITERATIONS: usize = 500;
     let (table, comparison) = data();
     let mut settings = ModelSettings::comparing(comparison.clone());
+    let progress = Progress::default();
     let mut models: [(&str, Box<dyn Model>); 2] = [
         (
             "two groups",
-            Box::new(Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap()),
+            Box::new(comparison_model(&table, &settings, &comparison, &progress).unwrap()),
         ),
         ("pooled", Box::new(Omrf::new(Arc::new(table.clone()), &settings).unwrap())),
     ];
-    let progress = Progress::default();
     for update_method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
         let mut group =
             criterion.benchmark_group(format!("{ITERATIONS} iterations of {update_method:?}"));

@@ -52,6 +52,8 @@ mod settings;
 
 pub mod model;
 
+mod contrasts;
+
 pub mod zratio;
 
 mod joint;
@@ -97,12 +99,12 @@ pub mod storage {
 /// What the benchmarks and the Python bindings reach inside for. It changes without notice.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::contrasts::comparison_model;
     pub use crate::graph::Adjacency;
     pub use crate::kernel::{
         Cholesky, Deferred, Matrix, Padded, PowerSeries, RowWeights, exp_in_place, instruction_set,
     };
     pub use crate::mcmc::hyper_draws::HyperDraws;
-    pub use crate::model::conditional::Compare;
     pub use crate::model::ggm::{Ggm, JointPriorOdds, measure_edge_shift};
     pub use crate::model::omrf::Omrf;
     pub use crate::pairs::{pair_count, pairs};

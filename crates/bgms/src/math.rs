@@ -68,6 +68,16 @@ pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values
 }
 
+/// Helmert's contrast k ≥ 1 sets level k against the mean of those before it, and has length 1.
+pub fn helmert(level: usize, k: usize) -> f64 {
+    let length = ((k * (k + 1)) as f64).sqrt();
+    match level {
+        _ if level < k => -1.0 / length,
+        _ if level == k => k as f64 / length,
+        _ => 0.0,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

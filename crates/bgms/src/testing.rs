@@ -4,7 +4,7 @@ use crate::kernel::{Matrix, dot};
 use crate::mcmc::{Chain, Run};
 use crate::model::{EdgeMoves, Model};
 use crate::posterior::{Posterior, Summary, effective_size};
-use crate::prior::{GraphPrior, Prior};
+use crate::prior::{EdgePrior, GraphPrior, Prior};
 use crate::progress::Progress;
 use crate::random::{self, stream};
 use crate::settings::{ModelSettings, SamplerSettings, UpdateMethod};
@@ -164,4 +164,14 @@ pub fn assert_chains_continue<M: Model + Clone + Sync>(
     let run = Run::new(&mut model, prior, &short).unwrap();
     chain.extend(&mut model, &run, 55, &Progress::default()).unwrap();
     assert!(chain.draws() == whole[0].draws(), "the draws differ under {method:?}");
+}
+
+/// Checks the gradient at a point [scattered](scatter) by `scale`, the caches, and continuation.
+pub fn assert_sound<M: Model + Clone + Sync>(mut model: M, scale: f64) {
+    let graph: Vec<bool> = (0..model.layout().indicators()).map(|k| k % 3 != 1).collect();
+    assert_gradient(&mut model, &graph, scale);
+    for method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
+        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+    }
+    assert_caches_follow_moves(&mut model);
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Curve, Interaction, Units};
 use crate::error::{Error, Result};
+use crate::math::helmert;
 
 /// A column whose distribution is not modelled.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,14 +160,4 @@ impl Coding {
 
 fn is_place(value: f64, count: usize) -> bool {
     value.fract() == 0.0 && (0.0..count as f64).contains(&value)
-}
-
-/// Contrast k ≥ 1 sets level k against the mean of those before it, and has length 1.
-fn helmert(level: usize, k: usize) -> f64 {
-    let length = ((k * (k + 1)) as f64).sqrt();
-    match level {
-        _ if level < k => -1.0 / length,
-        _ if level == k => k as f64 / length,
-        _ => 0.0,
-    }
 }

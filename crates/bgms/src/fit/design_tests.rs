@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{Fit, Plan};
+use crate::contrasts::comparison_model;
 use crate::data::{Column, Covariate, Design, Scale, Table};
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::math::log_add_exp;
 use crate::model::Model;
-use crate::model::conditional::Compare;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
@@ -45,28 +45,18 @@ fn table(kinds: &[usize], missing: bool) -> Table {
     table
 }
 
-fn assert_sound<M: Model + Clone + Sync>(mut model: M) {
-    let graph: Vec<bool> = (0..model.layout().indicators()).map(|k| k % 3 != 1).collect();
-    assert_gradient(&mut model, &graph, 0.2);
-    assert_caches_follow_moves(&mut model);
-    for method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
-        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
-    }
-}
-
 #[test]
 fn every_model_keeps_its_gradient_its_caches_and_its_chains() {
     let (settings, progress) = (ModelSettings::default(), Progress::default());
     let of = |kinds: &[usize]| Arc::new(table(kinds, true));
-    assert_sound(Omrf::new(of(&[2, 3, 4]), &settings).unwrap());
-    assert_sound(Ggm::new(of(&[0, 0, 0]), &settings, &progress).unwrap());
-    assert_sound(Mixed::new(of(&[2, 0, 3, 0]), &settings, &progress).unwrap());
+    assert_sound(Omrf::new(of(&[2, 3, 4]), &settings).unwrap(), 0.2);
+    assert_sound(Ggm::new(of(&[0, 0, 0]), &settings, &progress).unwrap(), 0.2);
+    assert_sound(Mixed::new(of(&[2, 0, 3, 0]), &settings, &progress).unwrap(), 0.2);
     for main_difference_selection in [false, true] {
         let groups = Comparison::of((0..ROWS).map(|row| ["a", "b", "c"][row / 20]));
         let comparison = Comparison { main_difference_selection, ..groups };
-        assert_sound(
-            Compare::new(&of(&[2, 3, 3]), &settings, &comparison, &Progress::default()).unwrap(),
-        );
+        let model = comparison_model(&of(&[2, 3, 3]), &settings, &comparison, &progress);
+        assert_sound(model.unwrap(), 0.2);
     }
 }
 

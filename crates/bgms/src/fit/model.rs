@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
+use crate::contrasts::comparison_model;
 use crate::data::{Table, Units};
 use crate::error::Result;
-use crate::model::conditional::Compare;
+use crate::model::conditional::ConditionalModel;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::model::{Model, Role, Scaled, Support};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
-
-/// The model that has a network for each stratum of the rows.
-pub(super) type Stratified = Compare;
 
 /// One of the built-in models.
 #[derive(Clone, Debug)]
@@ -22,7 +20,7 @@ pub(super) enum BuiltIn {
     Ordinal(Omrf),
     Gaussian(Ggm),
     Mixed(Mixed),
-    Compare(Compare),
+    Conditional(ConditionalModel),
 }
 
 /// Evaluates an expression with whichever model `built_in` holds.
@@ -32,7 +30,7 @@ macro_rules! with_model {
             BuiltIn::Ordinal($model) => $body,
             BuiltIn::Gaussian($model) => $body,
             BuiltIn::Mixed($model) => $body,
-            BuiltIn::Compare($model) => $body,
+            BuiltIn::Conditional($model) => $body,
         }
     };
 }
@@ -46,7 +44,7 @@ impl BuiltIn {
         progress: &Progress,
     ) -> Result<Self> {
         if let Some(comparison) = &settings.comparison {
-            return Compare::new(table, settings, comparison, progress).map(Self::Compare);
+            return comparison_model(table, settings, comparison, progress).map(Self::Conditional);
         }
         match table.continuous().count() {
             0 => Omrf::new(table.clone(), settings)
@@ -62,7 +60,7 @@ impl BuiltIn {
     /// The units in which each column is fitted.
     pub fn units(&self, table: &Table) -> Vec<Units> {
         match self {
-            Self::Ordinal(_) | Self::Compare(_) => vec![Units::IDENTITY; table.columns().len()],
+            Self::Ordinal(_) | Self::Conditional(_) => vec![Units::IDENTITY; table.columns().len()],
             Self::Gaussian(model) => model.units().to_vec(),
             Self::Mixed(model) => model.units(),
         }
@@ -80,8 +78,8 @@ impl BuiltIn {
         with_model!(self, model => Box::new(model.clone()))
     }
 
-    pub fn stratified(&self) -> Option<&Stratified> {
-        if let Self::Compare(model) = self { Some(model) } else { None }
+    pub fn stratified(&self) -> Option<&ConditionalModel> {
+        if let Self::Conditional(model) = self { Some(model) } else { None }
     }
 
     pub fn roles(&self) -> Vec<Role> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::constants::Precomputed;
 use super::joint::AtMeans;
-use super::model::{BuiltIn, Stratified};
+use super::model::BuiltIn;
 use super::normaliser::Normaliser;
 use super::pilot::Pilot;
 use super::preparation::Preparation;
@@ -15,6 +15,7 @@ use super::{AnyPlan, DesignEffect, Fit, Inference, limits, thin_support};
 use crate::data::{Curve, LevelShares, Ranking, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
+use crate::model::conditional::ConditionalModel;
 use crate::model::{Layout, Model, Role, Schema};
 use crate::prior::{GraphPrior, Hyperprior, Rate, ReferenceScale, ScalePrior};
 use crate::progress::Progress;
@@ -255,18 +256,18 @@ impl Plan {
     /// than the fit's; empty without a design effect.
     pub fn variance_inflation(&self) -> Vec<f64> {
         let Some(effect) = self.design_effect() else { return Vec::new() };
-        match self.stratified() {
-            Some(model) => (model.design().contents().into_iter())
-                .map(|(k, component)| {
-                    effect.widening(model.design().counterpart(k), component == 0)
-                })
-                .chain(std::iter::repeat(1.0))
-                .take(self.layout().recorded())
-                .collect(),
-            None => {
-                (0..self.layout().recorded()).map(|slot| effect.widening(slot, false)).collect()
-            }
-        }
+        let Some(model) = self.stratified() else {
+            return (0..self.layout().recorded())
+                .map(|slot| effect.widening(slot, false))
+                .collect();
+        };
+        let inflation = |(counterpart, is_common)| effect.widening(counterpart, is_common);
+        model
+            .terms
+            .counterparts(self.table())
+            .into_iter()
+            .map(|k| k.map_or(1.0, inflation))
+            .collect()
     }
 
     pub(super) fn reference_scales(&self) -> Result<Cow<'_, [ReferenceScale]>> {
@@ -316,7 +317,7 @@ impl Plan {
         roles.take(self.layout().recorded()).enumerate().map(reported).collect()
     }
 
-    pub(super) fn stratified(&self) -> Option<&Stratified> {
+    pub(super) fn stratified(&self) -> Option<&ConditionalModel> {
         self.model.stratified()
     }
 

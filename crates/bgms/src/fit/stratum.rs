@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::joint::AtMeans;
-use super::model::Stratified;
 use super::{Inference, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result, require};
 use crate::joint::Joint;
 use crate::mcmc::{Chain, Draws};
+use crate::model::conditional::ConditionalModel;
 use crate::model::{Model, Parameter, State};
 use crate::pool::enter;
 use crate::progress::Progress;
@@ -45,7 +45,7 @@ impl Inference {
     }
 
     /// The means of a stratum's columns and terms, over the cells that each chain imputed last.
-    fn stratum_means(&self, model: &Stratified, stratum: usize) -> Vec<f64> {
+    fn stratum_means(&self, model: &ConditionalModel, stratum: usize) -> Vec<f64> {
         let by_chain: Vec<_> =
             self.chains.iter().map(|chain| model.means(stratum, &chain.state().latent)).collect();
         let mean = |k| by_chain.iter().map(|means| means[k]).sum::<f64>() / by_chain.len() as f64;
@@ -71,7 +71,7 @@ impl Inference {
 
 /// The `draws` of the whole model, as draws of the single network that `alone` plans.
 fn stratum_draws(
-    model: &Stratified,
+    model: &ConditionalModel,
     stratum: usize,
     draws: &Draws,
     alone: &Plan,

@@ -55,11 +55,6 @@ impl<'a> Priors<'a> {
         Ok(Self { table, settings, reference_scales, fitted, stretches })
     }
 
-    /// The number of terms of the covariates.
-    pub fn terms(&self) -> usize {
-        self.table.terms().len()
-    }
-
     /// The working units of a column, about its mean.
     pub fn working(&self, column: usize) -> Units {
         let Units { centre, scale } = self.fitted[column];

@@ -25,6 +25,11 @@ impl Slab {
         Ok(Self { density: prior.density(argument)?, factors })
     }
 
+    /// No prior, for weights that have theirs elsewhere.
+    pub(crate) fn flat() -> Self {
+        Self { density: Density::FLAT, factors: Arc::default() }
+    }
+
     /// The density of one pair's ω.
     #[inline]
     pub fn of(&self, edge: usize) -> Density {

@@ -1,9 +1,9 @@
-//! The conditionals of one group's discrete variables.
+//! The conditionals of one stratum's discrete nodes.
 
 use std::sync::Arc;
 
-use super::group::Information;
-use super::places::Places;
+use super::coefficients::CoefficientIndex;
+use super::stratum::Information;
 use crate::data::{Table, Units};
 use crate::error::Result;
 use crate::model::discrete::{Detail, Field, NewWeight};
@@ -12,55 +12,57 @@ use crate::pairs::{pair_count, pairs};
 use crate::prior::{ReferenceScale, Slab};
 use crate::random::Stream;
 
-/// A field to which each continuous variable y is one more covariate, with the effect 2ω/s.
+/// A field to which each continuous node is one more covariate, with the effect 2ω/s. The terms
+/// have the priors, so the field has none but its pseudo-rows.
 #[derive(Clone, Debug)]
-pub(super) struct Discrete {
+pub(super) struct DiscreteConditionals {
     pub field: Field,
-    places: Arc<Places>,
+    index: Arc<CoefficientIndex>,
     state: State,
     gradient: Vec<f64>,
-    /// For each slot of the field, the parameter that it holds, and what multiplies that.
+    /// For each slot of the field, the coefficient that it holds, and what multiplies that.
     sources: Vec<usize>,
     factors: Vec<f64>,
-    /// The field's number for each column, and then for each term of the covariates.
+    /// The field's number for each predictor.
     predictors: Vec<usize>,
     /// The row, the predictor and the placeholder of each unknown continuous cell.
     holes: Vec<(usize, usize, f64)>,
 }
 
-impl Discrete {
+impl DiscreteConditionals {
     /// The continuous columns of `table` are taken in these `units`.
     pub fn new(
         table: &Table,
-        (places, units): (&Arc<Places>, &[Units]),
-        reference_scales: &[ReferenceScale],
-        priors: (Slab, ThresholdPrior),
-        weight: f64,
+        index: &Arc<CoefficientIndex>,
+        units: &[Units],
+        (scales, pseudo_rows): (&[ReferenceScale], f64),
+        power: f64,
     ) -> Self {
-        let (columns, terms) = (table.columns(), table.terms().len());
-        let as_term = |&k: &usize| {
-            let mut term: Vec<f64> = columns[k].values.iter().map(|&y| units[k].apply(y)).collect();
-            table.unknown_cells(k).for_each(|(row, _)| term[row] = f64::NAN);
-            term
+        let (columns, covariates) = (table.columns(), table.terms().len());
+        let as_covariate = |&k: &usize| {
+            let mut values = Vec::from_iter(columns[k].values.iter().map(|&y| units[k].apply(y)));
+            table.unknown_cells(k).for_each(|(row, _)| values[row] = f64::NAN);
+            values
         };
-        let widened = table.clone().with_more_terms(places.continuous.iter().map(as_term));
-        let field = Field::new(&widened, reference_scales, priors, weight, 0);
+        let extended = table.clone().with_more_terms(index.continuous.iter().map(as_covariate));
+        let priors = (Slab::flat(), ThresholdPrior { pseudo_rows, ..ThresholdPrior::FLAT });
+        let field = Field::new(&extended, scales, priors, power, 0);
 
-        let (p, order) = (places.discrete.len(), places.order());
-        let mut predictors = vec![0; order];
-        let numbers = (0..p).chain(p + terms..);
-        (places.discrete.iter().chain(&places.continuous).zip(numbers))
+        let (p, nodes) = (index.discrete.len(), index.nodes());
+        let mut predictors = vec![0; nodes];
+        let numbers = (0..p).chain(p + covariates..);
+        (index.discrete.iter().chain(&index.continuous).zip(numbers))
             .for_each(|(&column, number)| predictors[column] = number);
-        predictors.extend(p..p + terms);
+        predictors.extend(p..p + covariates);
 
         let mut sources: Vec<usize> = (0..field.main_effects.count()).collect();
-        for &i in &places.discrete {
-            sources.extend(places.effects[i].clone());
-            sources.extend(places.continuous.iter().map(|&k| places.weight(i, k)));
+        for &i in &index.discrete {
+            let others = (nodes..nodes + covariates).chain(index.continuous.iter().copied());
+            sources.extend(others.map(|k| index.weight(i, k)));
         }
-        sources.extend(pairs(order).map(|(a, b)| places.weight(a, b)));
+        sources.extend(pairs(nodes).map(|(a, b)| index.weight(a, b)));
 
-        let layout = Layout::with_edges(field.fixed_slots(), pair_count(order));
+        let layout = Layout::with_edges(field.fixed_slots(), pair_count(nodes));
         let mut state = State::zeros(&layout, field.missing.len());
         state.graph.fill(true);
         let holes_of = |&k: &usize| {
@@ -70,10 +72,10 @@ impl Discrete {
             })
         };
         Self {
-            holes: places.continuous.iter().flat_map(holes_of).collect(),
+            holes: index.continuous.iter().flat_map(holes_of).collect(),
             gradient: vec![0.0; sources.len()],
             factors: vec![1.0; sources.len()],
-            places: places.clone(),
+            index: index.clone(),
             field,
             state,
             sources,
@@ -81,7 +83,7 @@ impl Discrete {
         }
     }
 
-    /// The number of missing discrete cells, which come first among a group's latent values.
+    /// The number of missing discrete cells, which come first among a stratum's latent values.
     pub fn missing(&self) -> usize {
         self.state.latent.len()
     }
@@ -90,17 +92,17 @@ impl Discrete {
     pub fn start(
         &mut self,
         table: &Table,
-        (parameters, latent): (&mut [f64], &mut [f64]),
+        (coefficients, latent): (&mut [f64], &mut [f64]),
         rng: &mut Stream,
     ) -> Result<()> {
         self.field.start(table, &mut self.state, rng)?;
         let mains = self.field.main_effects.count();
-        parameters[..mains].copy_from_slice(&self.state.parameters[..mains]);
+        coefficients[..mains].copy_from_slice(&self.state.parameters[..mains]);
         latent[..self.missing()].copy_from_slice(&self.state.latent);
         Ok(())
     }
 
-    /// Copies a group's `latent` values into the data.
+    /// Copies a stratum's `latent` values into the data.
     pub fn fill_missing(&mut self, latent: &[f64]) -> Result<()> {
         let (codes, values) = latent.split_at(self.missing());
         self.state.latent.copy_from_slice(codes);
@@ -115,108 +117,107 @@ impl Discrete {
     }
 
     /// Redraws the missing codes, and leaves the caches stale.
-    pub fn impute(&mut self, parameters: &[f64], latent: &mut [f64], rng: &mut Stream) {
-        self.load(parameters);
+    pub fn impute(&mut self, coefficients: &[f64], latent: &mut [f64], rng: &mut Stream) {
+        self.load(coefficients);
         self.field.impute(&mut self.state, |_, _| 0.0, rng);
         latent[..self.missing()].copy_from_slice(&self.state.latent);
     }
 
-    pub fn refresh(&mut self, parameters: &[f64]) {
-        self.load(parameters);
+    pub fn refresh(&mut self, coefficients: &[f64]) {
+        self.load(coefficients);
         self.field.refresh_likelihood(&self.state);
     }
 
-    fn load(&mut self, parameters: &[f64]) {
-        for &k in &self.places.continuous {
-            let factor = 2.0 * self.places.per_sd(k, parameters);
+    fn load(&mut self, coefficients: &[f64]) {
+        for &k in &self.index.continuous {
+            let factor = 2.0 * self.index.per_sd(k, coefficients);
             for i in 0..self.field.variables() {
                 self.factors[self.field.slot(i, self.predictors[k])] = factor;
             }
         }
-        let values = self.sources.iter().zip(&self.factors).map(|(&k, own)| own * parameters[k]);
+        let values = self.sources.iter().zip(&self.factors).map(|(&k, x)| x * coefficients[k]);
         self.state.parameters.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     }
 
-    /// Adds the derivatives of the log likelihood to `gradient`, and returns it.
-    pub fn log_likelihood(&mut self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
+    /// The log likelihood. Adds its derivatives to `gradient`.
+    pub fn log_likelihood(&mut self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
         self.gradient.fill(0.0);
         let sum = self.field.log_likelihood(&mut self.gradient);
         for (slot, derivative) in self.gradient.iter().enumerate() {
             gradient[self.sources[slot]] += self.factors[slot] * derivative;
         }
-        for &k in &self.places.continuous {
+        for &k in &self.index.continuous {
             for i in 0..self.field.variables() {
                 let slot = self.field.slot(i, self.predictors[k]);
-                let effect = self.factors[slot] * parameters[self.sources[slot]];
-                gradient[self.places.own[k].start] -= effect * self.gradient[slot];
+                let effect = self.factors[slot] * coefficients[self.sources[slot]];
+                gradient[self.index.of_node[k].start] -= effect * self.gradient[slot];
             }
         }
         sum
     }
 
-    /// The field's numbers for a variable and one of its predictors, and the factor of their weight.
+    /// The field's number for a predictor of `node`, and the factor of its weight.
     #[inline]
-    fn link(&self, end: usize, other: usize) -> (usize, f64) {
-        let j = self.predictors[other];
-        (j, self.factors[self.field.slot(self.predictors[end], j)])
+    fn link(&self, node: usize, predictor: usize) -> (usize, f64) {
+        let j = self.predictors[predictor];
+        (j, self.factors[self.field.slot(self.predictors[node], j)])
     }
 
-    /// The change in a variable's log conditional if it took its main effects from `trial`, and
-    /// the weight of one `other` predictor went from one value to another.
+    /// The change in a node's log conditional if it took its main effects from `trial`, and
+    /// the weight of one predictor went from one value to another.
     #[inline]
     pub fn try_change(
         &mut self,
-        end: usize,
+        node: usize,
         trial: &[f64],
-        other: Option<(usize, [f64; 2])>,
+        weight: Option<(usize, [f64; 2])>,
         detail: Detail,
     ) -> f64 {
-        let change = other.map(|(other, [from, to])| {
-            let (neighbour, factor) = self.link(end, other);
+        let change = weight.map(|(predictor, [from, to])| {
+            let (neighbour, factor) = self.link(node, predictor);
             NewWeight { neighbour, from: factor * from, to: factor * to }
         });
-        let (Field { likelihood, main_effects, .. }, i) = (&mut self.field, self.predictors[end]);
+        let (Field { likelihood, main_effects, .. }, i) = (&mut self.field, self.predictors[node]);
         let main = &trial[main_effects.slots(i)];
         likelihood.try_change(i, |h| main_effects.potentials(i, main, h), change, detail)
     }
 
     #[inline]
-    pub fn keep_trial(&mut self, end: usize, detail: Detail) {
-        self.field.likelihood.keep_trial_in(self.predictors[end], detail);
+    pub fn keep_trial(&mut self, node: usize, detail: Detail) {
+        self.field.likelihood.keep_trial_in(self.predictors[node], detail);
     }
 
-    /// Writes the derivatives by a variable's main effects, here or at its last trial, and returns
-    /// that by the weight of an `other` predictor.
+    /// Writes the derivatives by a node's main effects, here or at its last trial, and returns
+    /// the derivative by the weight of `predictor`.
     #[inline]
     pub fn differentiate(
         &self,
-        (end, other): (usize, Option<usize>),
+        (node, predictor): (usize, Option<usize>),
         at_trial: bool,
         gradient: &mut [f64],
     ) -> f64 {
-        let (Field { likelihood, main_effects, .. }, i) = (&self.field, self.predictors[end]);
+        let (Field { likelihood, main_effects, .. }, i) = (&self.field, self.predictors[node]);
         let conditional = if at_trial { likelihood.trial(i) } else { likelihood.current(i) };
-        let own = &mut gradient[main_effects.slots(i)];
-        own.fill(0.0);
-        main_effects.add_gradient(i, conditional.potential_gradient(), own);
-        other.map_or(0.0, |other| {
-            let (j, factor) = self.link(end, other);
+        let by_main = &mut gradient[main_effects.slots(i)];
+        by_main.fill(0.0);
+        main_effects.add_gradient(i, conditional.potential_gradient(), by_main);
+        predictor.map_or(0.0, |predictor| {
+            let (j, factor) = self.link(node, predictor);
             factor * conditional.weight_gradient(likelihood.scores(), j)
         })
     }
 
-    /// The information in one variable's conditional.
-    pub fn information(&self, column: usize, parameters: &[f64]) -> Information {
-        let (field, i) = (&self.field, self.predictors[column]);
+    /// The information in one node's conditional.
+    pub fn information(&self, node: usize, coefficients: &[f64]) -> Information {
+        let (field, i) = (&self.field, self.predictors[node]);
         let mains = field.main_effects.slots(i);
         let row_of = |j: usize| mains.len() + j - usize::from(j > i);
         let mut rows: Vec<_> = mains.clone().enumerate().map(|(row, k)| (k, row, 1.0)).collect();
-        for (other, &j) in self.predictors.iter().enumerate().filter(|own| own.0 != column) {
+        for (predictor, &j) in self.predictors.iter().enumerate().filter(|&(k, _)| k != node) {
             let (k, factor) = (self.sources[field.slot(i, j)], self.factors[field.slot(i, j)]);
             rows.push((k, row_of(j), factor));
-            if self.places.continuous.contains(&other) {
-                rows.push((self.places.own[other].start, row_of(j), -factor * parameters[k]));
-            }
+            let log_sd = (predictor < self.index.nodes()).then(|| self.index.log_sd(predictor));
+            rows.extend(log_sd.flatten().map(|s| (s, row_of(j), -factor * coefficients[k])));
         }
         Information::through(&rows, &field.likelihood.negative_hessian(i, &field.main_effects))
     }

@@ -1,170 +1,175 @@
-//! Moves of one term. They touch the conditionals of its ends, in every group.
+//! Moves of one effect. They touch the conditionals of its nodes, in every stratum.
 
-use super::design::Term;
-use super::guide::{Guides, Line};
-use super::priors::LogPrior;
-use super::{Compare, Contrasts};
+use super::guide::{ConjugateDirection, Guides};
+use super::terms::Effect;
+use super::{ConditionalModel, Entries, TermTable};
 use crate::error::Result;
 use crate::model::discrete::Detail;
 use crate::model::{EdgeMoves, Model, NewtonProposal, Walk};
 use crate::random::Stream;
 
-/// A proposal. Only the slots and terms that it moves are up to date.
+/// The log prior of each effect, and its derivative by each slot.
 #[derive(Clone, Debug)]
-pub(super) struct Trial {
-    values: Vec<f64>,
-    log_prior: LogPrior,
-    gradient: Vec<f64>,
-    /// How far it lies along the line of each contrast, from where they are all zero.
-    distances: Vec<f64>,
+pub(super) struct LogPrior {
+    pub effects: Vec<f64>,
+    pub slopes: Vec<f64>,
 }
 
-impl Trial {
-    pub fn zeros(design: &Contrasts) -> Self {
-        let by_slot = vec![0.0; design.layout.slots()];
-        Self {
-            values: by_slot.clone(),
-            log_prior: LogPrior::zeros(design),
-            gradient: by_slot.clone(),
-            distances: by_slot,
-        }
+impl LogPrior {
+    pub fn zeros(terms: &TermTable) -> Self {
+        Self { effects: vec![0.0; terms.effects.len()], slopes: vec![0.0; terms.layout.slots()] }
     }
 }
 
-impl Compare {
-    /// Proposes to make the groups equal in a term, or to let them differ by one Newton step along
-    /// the line of each contrast.
+/// The state that a move tries. Only the slots and effects that it moves are up to date.
+#[derive(Clone, Debug)]
+pub(super) struct ProposedState {
+    values: Vec<f64>,
+    log_prior: LogPrior,
+    gradient: Vec<f64>,
+    /// How far it lies along the direction of each slot of a term, from where they are all zero.
+    distances: Vec<f64>,
+}
+
+impl ProposedState {
+    pub fn zeros(terms: &TermTable) -> Self {
+        let [values, gradient, distances] = [(); 3].map(|()| vec![0.0; terms.layout.slots()]);
+        Self { values, log_prior: LogPrior::zeros(terms), gradient, distances }
+    }
+}
+
+impl ConditionalModel {
+    /// Proposes to delete the term of `effect` that has this `indicator`, or to add it by one
+    /// Newton step along the direction of each of its slots.
     pub(super) fn toggle(
         &mut self,
-        term: usize,
+        indicator: usize,
+        effect: &Effect,
         guides: &Guides,
         moves: &mut EdgeMoves,
         rng: &mut Stream,
     ) {
-        let lines = guides.bare.get(term).map_or_else(
-            || &self.lines(term, guides)[self.design.terms[term].baseline.len()..],
-            Vec::as_slice,
-        );
-        let (differs, mut log_ratio) = (self.differs(term), 0.0);
-        self.begin_trial(term);
-        if differs {
-            for line in lines.iter().rev() {
-                self.trial.distances[line.slot] = self.trial.values[line.slot];
-                line.advance(-self.trial.distances[line.slot], &mut self.trial.values);
+        let directions = (guides.alone.get(indicator))
+            .map_or_else(|| &self.directions(effect, guides)[effect.fixed..], Vec::as_slice);
+        let (is_present, mut log_ratio) = (self.state.graph[indicator], 0.0);
+        self.begin_trial(effect);
+        if is_present {
+            for direction in directions.iter().rev() {
+                self.trial.distances[direction.slot] = self.trial.values[direction.slot];
+                direction.advance(-self.trial.distances[direction.slot], &mut self.trial.values);
             }
-            log_ratio -= self.try_term(term, false, Detail::Gradient);
+            log_ratio -= self.try_effect(effect, false, Detail::Gradient);
         }
-        self.differentiate(term, differs);
-        for line in lines {
+        self.differentiate(effect, is_present);
+        for direction in directions {
             let (slope, distance) =
-                (line.slope(&self.trial.gradient), &mut self.trial.distances[line.slot]);
-            let proposal = NewtonProposal { slope, precision: line.precision };
-            if !differs {
+                (direction.slope(&self.trial.gradient), &mut self.trial.distances[direction.slot]);
+            let proposal = NewtonProposal { slope, precision: direction.precision };
+            if !is_present {
                 *distance = proposal.draw(rng);
-                line.advance(*distance, &mut self.trial.values);
+                direction.advance(*distance, &mut self.trial.values);
             }
             log_ratio -= proposal.log_density(*distance);
         }
-        if !differs {
-            log_ratio += self.try_term(term, true, Detail::Value);
+        if !is_present {
+            log_ratio += self.try_effect(effect, true, Detail::Value);
         }
-        if moves.decide(term, differs, log_ratio, rng) {
-            self.state.graph[term] = !differs;
-            self.keep_trial(term, Detail::Gradient);
+        if moves.decide(indicator, is_present, log_ratio, rng) {
+            self.state.graph[indicator] = !is_present;
+            self.keep_trial(effect, Detail::Gradient);
         }
     }
 
-    /// Takes a random-walk step along the line of each active slot of a term. The derivatives
-    /// are left stale.
-    pub(super) fn step(&mut self, term: usize, guides: &Guides, walk: &mut dyn Walk) -> Result<()> {
-        let (lines, differs) = (self.lines(term, guides), self.differs(term));
-        let active = if differs { lines.len() } else { self.design.terms[term].baseline.len() };
-        let Term { variable, partner, .. } = self.design.terms[term];
-        if partner.is_none() && !self.design.places.is_discrete(variable) {
-            return lines.iter().try_for_each(|line| self.step_log_sd(line, walk));
+    /// Takes a random-walk step along the direction of each active slot of an effect. The
+    /// derivatives are left stale.
+    pub(super) fn step(
+        &mut self,
+        effect: &Effect,
+        guides: &Guides,
+        walk: &mut dyn Walk,
+    ) -> Result<()> {
+        let is_whole = effect.is_whole(&self.state.graph);
+        let active = &self.directions(effect, guides)[..effect.active_slots(is_whole).len()];
+        if matches!(effect.entries, Entries::Node(node) if !self.terms.index.is_discrete(node)) {
+            return active.iter().try_for_each(|direction| self.step_log_sd(direction, walk));
         }
-        for line in &lines[..active] {
-            self.begin_trial(term);
-            line.advance(walk.step(line.slot)? / line.precision.sqrt(), &mut self.trial.values);
-            if walk.accept(line.slot, self.try_term(term, differs, Detail::Value)) {
-                self.keep_trial(term, Detail::Value);
+        for direction in active {
+            self.begin_trial(effect);
+            direction.walk(walk, &mut self.trial.values)?;
+            if walk.accept(direction.slot, self.try_effect(effect, is_whole, Detail::Value)) {
+                self.keep_trial(effect, Detail::Value);
             }
         }
         Ok(())
     }
 
     /// An s is in every conditional, so a step in it takes the whole density.
-    fn step_log_sd(&mut self, line: &Line, walk: &mut dyn Walk) -> Result<()> {
+    fn step_log_sd(&mut self, direction: &ConjugateDirection, walk: &mut dyn Walk) -> Result<()> {
         let (before, mut gradient) = (self.state.parameters.clone(), self.trial.gradient.clone());
         let mut density_at = |model: &mut Self, point: &[f64]| {
             model.move_to(point);
             model.log_density(&mut gradient)
         };
         let mut after = before.clone();
-        line.advance(walk.step(line.slot)? / line.precision.sqrt(), &mut after);
+        direction.walk(walk, &mut after)?;
         let from = density_at(self, &before);
-        if !walk.accept(line.slot, density_at(self, &after) - from) {
+        if !walk.accept(direction.slot, density_at(self, &after) - from) {
             self.move_to(&before);
         }
         Ok(())
     }
 
-    fn lines<'a>(&self, term: usize, guides: &'a Guides) -> &'a [Line] {
-        let ends = self.design.moved_with(term).filter(|&moved| moved != term).enumerate();
-        let equal_ends: usize =
-            ends.map(|(end, main)| usize::from(!self.differs(main)) << end).sum();
-        &guides.following[term][equal_ends]
+    fn directions<'a>(&self, effect: &Effect, guides: &'a Guides) -> &'a [ConjugateDirection] {
+        let bit = |(k, &follower): (usize, &usize)| {
+            usize::from(!self.terms.effects[follower].is_whole(&self.state.graph)) << k
+        };
+        &guides.followed[effect.number][effect.followers.iter().enumerate().map(bit).sum::<usize>()]
     }
 
-    fn begin_trial(&mut self, term: usize) {
-        self.design.moved_with(term).for_each(|moved| {
-            let slots = self.design.terms[moved].slots();
-            slots.for_each(|slot| self.trial.values[slot] = self.state.parameters[slot]);
-        });
+    fn begin_trial(&mut self, effect: &Effect) {
+        let slots = self.terms.moved_with(effect).flat_map(|moved| &moved.slots);
+        slots.for_each(|&slot| self.trial.values[slot] = self.state.parameters[slot]);
     }
 
-    /// The change in the log density at the trial, in which the term `differs` or not.
-    fn try_term(&mut self, term: usize, differs: bool, detail: Detail) -> f64 {
-        let (design, mut gain) = (&*self.design, 0.0);
-        for moved in design.moved_with(term) {
-            let differs = if moved == term { differs } else { self.differs(moved) };
-            let Trial { values, log_prior, .. } = &mut self.trial;
-            log_prior.terms[moved] =
-                self.priors.log(&design.terms[moved], differs, values, &mut log_prior.slopes);
-            gain += log_prior.terms[moved] - self.log_prior.terms[moved];
-            for parameter in design.terms[moved].in_network.clone() {
-                for (number, group) in self.groups.iter_mut().enumerate() {
-                    group.trial[parameter] =
-                        design.combine(design.coefficients(number), parameter, values);
+    /// The change in the log density at the trial, in which `effect` has all its terms or not.
+    fn try_effect(&mut self, effect: &Effect, is_whole: bool, detail: Detail) -> f64 {
+        let (ProposedState { values, log_prior, .. }, terms) = (&mut self.trial, &*self.terms);
+        let mut gain = 0.0;
+        terms.moved_with(effect).for_each(|moved @ &Effect { number, .. }| {
+            let is_whole =
+                if number == effect.number { is_whole } else { moved.is_whole(&self.state.graph) };
+            log_prior.effects[number] = moved.log_prior(is_whole, values, &mut log_prior.slopes);
+            gain += log_prior.effects[number] - self.log_prior.effects[number];
+            for (stratum, factors) in self.strata.iter_mut().zip(&terms.factors) {
+                for k in moved.coefficients.clone() {
+                    stratum.trial[k] = terms.combine(factors, k, values);
                 }
             }
-        }
-        let term = &design.terms[term];
-        gain + self.groups.iter_mut().map(|group| group.try_term(term, detail)).sum::<f64>()
+        });
+        gain + self.strata.iter_mut().map(|stratum| stratum.try_effect(effect, detail)).sum::<f64>()
     }
 
-    fn keep_trial(&mut self, term: usize, detail: Detail) {
-        self.groups.iter_mut().for_each(|group| group.keep_term(&self.design.terms[term], detail));
-        self.design.moved_with(term).for_each(|moved| {
-            self.log_prior.terms[moved] = self.trial.log_prior.terms[moved];
-            self.design.terms[moved].slots().for_each(|slot| {
+    fn keep_trial(&mut self, effect: &Effect, detail: Detail) {
+        self.strata.iter_mut().for_each(|stratum| stratum.keep_effect(effect, detail));
+        self.terms.moved_with(effect).for_each(|moved| {
+            self.log_prior.effects[moved.number] = self.trial.log_prior.effects[moved.number];
+            for &slot in &moved.slots {
                 self.state.parameters[slot] = self.trial.values[slot];
                 self.log_prior.slopes[slot] = self.trial.log_prior.slopes[slot];
-            });
+            }
         });
     }
 
     /// Writes the derivatives of the log density by the slots that move: here, or at the trial.
-    fn differentiate(&mut self, term: usize, at_trial: bool) {
-        let (design, gradient) = (&*self.design, &mut self.trial.gradient);
+    fn differentiate(&mut self, effect: &Effect, at_trial: bool) {
+        let (terms, gradient) = (&*self.terms, &mut self.trial.gradient);
         let log_prior = if at_trial { &self.trial.log_prior } else { &self.log_prior };
-        self.groups.iter_mut().for_each(|group| group.differentiate(&design.terms[term], at_trial));
-        design.moved_with(term).for_each(|moved| {
-            design.terms[moved].slots().for_each(|slot| gradient[slot] = log_prior.slopes[slot]);
-            for parameter in design.terms[moved].in_network.clone() {
-                for (number, group) in self.groups.iter().enumerate() {
-                    let derivative = group.gradient[parameter];
-                    design.spread(design.coefficients(number), parameter, derivative, gradient);
+        self.strata.iter_mut().for_each(|stratum| stratum.differentiate(effect, at_trial));
+        terms.moved_with(effect).for_each(|moved| {
+            moved.slots.iter().for_each(|&slot| gradient[slot] = log_prior.slopes[slot]);
+            for (stratum, factors) in self.strata.iter().zip(&terms.factors) {
+                for k in moved.coefficients.clone() {
+                    terms.spread(factors, k, stratum.gradient[k], gradient);
                 }
             }
         });

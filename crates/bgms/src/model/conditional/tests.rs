@@ -1,288 +1,125 @@
-use rand::RngExt;
+//! A network whose edges are moderated, as a table of terms.
 
 use super::*;
-use crate::data::{Column, Scale};
+use crate::data::Scale;
 use crate::math::log_add_exp;
-use crate::mcmc::Chain;
-use crate::model::omrf::tests::{plain_log_pseudolikelihood, scales, table};
-use crate::posterior::Posterior;
-use crate::prior::{Beta, BlockPrior, EdgePrior, GraphPrior, Prior};
-use crate::random::{normal, stream};
-use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
+use crate::model::omrf::tests::{scales, table};
+use crate::pairs::{pair_index, pairs};
+use crate::prior::{Density, ReferenceScale};
 use crate::testing::*;
 
-/// Groups of unequal size, whose rows are interleaved.
-fn comparison(rows: usize, groups: usize, main_difference_selection: bool) -> Comparison {
-    Comparison {
-        groups: (0..groups).map(|group| group.to_string()).collect(),
-        membership: (0..rows).map(|row| row % (groups + 1) % groups).collect(),
-        difference_slab: Prior::Normal { scale: 0.7 },
-        main_difference_slab: Some(Prior::Cauchy { scale: 1.2 }),
-        main_difference_selection,
-    }
-}
+const ONE_STRATUM: &[&[f64]] = &[&[1.0]];
+const THREE_STRATA: &[&[f64]] = &[&[1.0, -0.7, 0.4], &[1.0, 0.7, 0.4], &[1.0, 0.0, -0.8]];
 
-fn model(table: &Table, comparison: &Comparison) -> Compare {
-    Compare::new(table, &ModelSettings::default(), comparison, &Progress::default()).unwrap()
-}
-
-/// Two groups and three, with main effects that differ freely and that are selected.
-/// Each comes with slabs that are written out, and with the defaults.
-fn models(table: &Table) -> Vec<Compare> {
-    let both = |(groups, main)| {
-        let written = comparison(table.rows(), groups, main);
-        let (difference_slab, main_difference_slab) = (Comparison::DEFAULT_SLAB, None);
-        [
-            model(table, &written),
-            model(table, &Comparison { difference_slab, main_difference_slab, ..written }),
-        ]
+/// Predictors 0 to 2 are the nodes x, 3 is the moderator m, and 4 + j is the product 2 m x_j.
+/// Main effects, edges and their moderation each have a family.
+fn moderated(scales: &[Scale], factors: &[&[f64]]) -> ConditionalModel {
+    let whole = table(&scales[..3], 120, 0.0);
+    let rows_of = |stratum: usize| {
+        let rows = whole.select(|row| row % factors.len() == stratum).unwrap();
+        let m = normals(7 + stratum as u64, rows.rows());
+        let times = |x: &[f64]| x.iter().zip(&m).map(|(x, m)| 2.0 * m * x).collect();
+        let products = rows.columns().iter().map(|column| times(&column.values));
+        rows.clone().with_more_terms([m.clone()].into_iter().chain(products))
     };
-    [(2, false), (2, true), (3, false), (3, true)].into_iter().flat_map(both).collect()
-}
-
-fn some_differences(model: &Compare) -> Vec<bool> {
-    (0..model.layout().indicators()).map(|term| term % 3 != 1).collect()
-}
-
-#[test]
-fn contrasts_are_centred_and_orthonormal_beyond_two_groups() {
-    let design = |groups| model(&table(&scales(), 0, 0.0), &comparison(0, groups, false)).design;
-    assert_eq!([design(2).coefficients(0), design(2).coefficients(1)], [[1.0, -0.5], [1.0, 0.5]]);
-    for groups in 3..6 {
-        let design = design(groups);
-        for (g, h) in (0..groups).flat_map(|g| (0..groups).map(move |h| (g, h))) {
-            let [first, second] = [g, h].map(|group| &design.coefficients(group)[1..]);
-            let wanted = f64::from(g == h) - 1.0 / groups as f64;
-            assert_close(crate::kernel::dot(first, second), wanted, 1e-14);
+    let (mut terms, prior, all) = (Vec::new(), Density::normal(1.0), factors[0].len());
+    let mut add = |entries, columns, family| {
+        terms.push(Term { family, ..Term::new(entries, columns, prior) })
+    };
+    // With several strata, what is common to them is always in the model.
+    let common = usize::from(all > 1);
+    for (node, (a, b)) in pairs(3).enumerate() {
+        for (entries, family) in [(Entries::Node(node), 0), (Entries::edge(a, b), 1)] {
+            (0..common).for_each(|_| add(entries, 0..1, None));
+            add(entries, common..all, Some(family));
         }
+        add(Entries::Single { node, predictor: 3 }, 0..1, None);
+        add(Entries::Pair { nodes: [a, b], predictors: [4 + b, 4 + a] }, 0..1, Some(2));
     }
+    let terms =
+        TermTable::new(&rows_of(0), terms, factors.iter().map(|row| row.to_vec()).collect());
+    let scales = ReferenceScale::given_or_alone(None, &whole).unwrap();
+    let stratum = |k| Stratum::new(rows_of(k), &terms, (&scales, 0.0), 0.5, &Progress::default());
+    let strata = (0..factors.len()).map(stratum).collect::<Result<_>>().unwrap();
+    let schema = Schema::numbered(&terms.layout);
+    ConditionalModel::new(terms, strata, schema)
 }
 
 #[test]
-fn each_group_has_the_likelihood_of_its_own_rows_and_imputed_cells() {
-    let table = table(&scales(), 90, 0.2);
-    // With the defaults, a group's conditionals hold its pseudo-rows too.
-    for mut model in models(&table).into_iter().step_by(2) {
-        let graph = some_differences(&model);
-        let point = scatter(&mut model, &graph, 0.2);
-        model.impute(&mut stream(1, 0)).unwrap();
-        let (design, mut cells) = (&model.design, model.state.latent.iter());
-        let parts = comparison(90, design.groups(), false).split(&table).unwrap();
-        for (number, part) in parts.iter().enumerate() {
-            let mut columns = part.columns().to_vec();
-            let holes = columns.iter_mut().flat_map(|c| &mut c.values).filter(|x| x.is_nan());
-            holes.for_each(|hole| *hole = *cells.next().unwrap());
-            let own = |parameter| design.combine(design.coefficients(number), parameter, &point);
-            let own: Vec<f64> = (0..design.parameters()).map(own).collect();
-            let plain = 0.5 * plain_log_pseudolikelihood(&Table::new(columns).unwrap(), &own);
-            assert_close(
-                model.groups[number].discrete.as_ref().unwrap().field.likelihood.log_likelihood(),
-                plain,
-                1e-11,
-            );
-        }
-    }
+fn moderated_edges_have_the_likelihood_of_their_definition() {
+    let mut model = moderated(&[Scale::ordinal(2); 3], ONE_STRATUM);
+    let point = scatter(&mut model, &[true; 9], 0.3);
+    let [beta, mu, omega, delta] = [0, 3, 6, 9].map(|first| &point[first..first + 3]);
+    let table = model.strata[0].table.clone();
+    let conditional = |row: usize, i: usize| {
+        let (x, m) = (|j: usize| table.columns()[j].values[row], table.terms()[0][row]);
+        let weight = |j: usize| omega[pair_index(3, i, j)] + delta[pair_index(3, i, j)] * m;
+        let rest: f64 = (0..3).filter(|&j| j != i).map(|j| 2.0 * weight(j) * x(j)).sum();
+        let log_odds = mu[i] + beta[i] * m + rest;
+        x(i) * log_odds - log_add_exp(0.0, log_odds)
+    };
+    let plain: f64 = (0..360).map(|cell| conditional(cell / 3, cell % 3)).sum();
+    assert_close(model.strata[0].log_likelihood(), 0.5 * plain, 1e-9);
 }
 
 #[test]
-fn the_gradient_equals_finite_differences() {
-    for mut model in models(&table(&scales(), 90, 0.05)) {
-        let graph = some_differences(&model);
-        assert_gradient(&mut model, &graph, 0.2);
-    }
+fn moderated_edges_pass_the_checks_of_every_model() {
+    assert_sound(moderated(&scales(), ONE_STRATUM), 0.2);
+    assert_sound(moderated(&scales(), THREE_STRATA), 0.2);
+}
+
+/// The negative derivative of the gradient at `point`, along the line on which `shift` moves it.
+fn forces(
+    model: &mut ConditionalModel,
+    point: &[f64],
+    shift: impl Fn(f64, &mut [f64]),
+) -> Vec<f64> {
+    let [below, above] = [-1e-5, 1e-5].map(|step| {
+        let mut moved = point.to_vec();
+        shift(step, &mut moved);
+        model.move_to(&moved);
+        density(model).1
+    });
+    below.iter().zip(above).map(|(below, above)| (below - above) / 2e-5).collect()
 }
 
 #[test]
-fn lines_have_their_curvature_and_their_followers_feel_no_force() {
-    let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
-    let settings = ModelSettings { threshold_prior: normal, ..plain() };
-    let comparison = Comparison { main_difference_slab: Some(normal), ..comparison(150, 3, false) };
-    let mut model = Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap();
-    let point = scatter(&mut model, &[true; 10], 0.1);
+fn directions_have_their_curvature_and_their_followers_feel_no_force() {
+    let mut model = moderated(&scales(), THREE_STRATA);
+    let point = scatter(&mut model, &[true; 9], 0.1);
     model.expand(&Progress::default()).unwrap();
-    let guides = model.guides.clone();
-    for (term, guide) in guides.following.iter().enumerate() {
-        for line in &guide[0] {
-            let [below, above] = [-1e-5, 1e-5].map(|step| {
-                let mut moved = point.clone();
-                line.advance(step, &mut moved);
-                model.move_to(&moved);
-                density(&mut model).1
-            });
-            let slots = model.design.moved_with(term).flat_map(|t| model.design.terms[t].slots());
-            let force = |slot: usize| (below[slot] - above[slot]) / 2e-5;
-            assert_close(force(line.slot), line.precision, 1e-5);
-            slots.take_while(|&k| k != line.slot).for_each(|k| assert_close(force(k), 0.0, 1e-4));
+    let (terms, guides) = (model.terms.clone(), model.guides.clone());
+    for (effect, guide) in terms.effects.iter().zip(&guides.followed) {
+        for direction in &guide[0] {
+            let force = forces(&mut model, &point, |step, moved| direction.advance(step, moved));
+            assert_close(force[direction.slot], direction.precision, 1e-5);
+            let slots = terms.moved_with(effect).flat_map(|moved| &moved.slots);
+            slots
+                .take_while(|&&k| k != direction.slot)
+                .for_each(|&k| assert_close(force[k], 0.0, 1e-4));
         }
     }
 }
 
 #[test]
 fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
-    let (table, normal) = (table(&scales(), 150, 0.0), FAMILIES[0]);
-    let settings = ModelSettings { threshold_prior: normal, ..plain() };
-    let comparison = Comparison { main_difference_slab: None, ..comparison(150, 3, true) };
-    let mut model = Compare::new(&table, &settings, &comparison, &Progress::default()).unwrap();
-    let point = scatter(&mut model, &[true; 15], 0.1);
-    let expansion = || model.expansion(&Progress::default()).unwrap();
-    for curvature in [expansion().in_one_block(0.0), expansion().by_variable(0.0)] {
-        let curvature = curvature.unwrap();
-        let owned: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.own.clone()).collect();
-        for slot in (0..point.len()).filter(|slot| !owned.contains(slot)) {
-            let [below, above] = [-1e-5, 1e-5].map(|step| {
-                let mut moved = point.clone();
+    let mut model = moderated(&scales(), THREE_STRATA);
+    let point = scatter(&mut model, &[true; 9], 0.1);
+    let hessian = || NegativeHessian::new(&model, &Progress::default()).unwrap();
+    for curvature in [hessian().in_one_block(0.0).unwrap(), hessian().by_node(0.0).unwrap()] {
+        let local: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.own.clone()).collect();
+        assert!(!local.is_empty());
+        for slot in (0..point.len()).filter(|slot| !local.contains(slot)) {
+            let force = forces(&mut model, &point, |step, moved| {
                 moved[slot] += step;
                 for block in curvature.blocks() {
                     let Some(k) = block.shared.iter().position(|&k| k == slot) else { continue };
-                    block
-                        .own
-                        .iter()
-                        .zip(block.slopes.row(k))
-                        .for_each(|(&m, s)| moved[m] += step * s);
+                    let slopes = block.own.iter().zip(block.slopes.row(k));
+                    slopes.for_each(|(&m, slope)| moved[m] += step * slope);
                 }
-                model.move_to(&moved);
-                density(&mut model).1
             });
-            let force = |k: usize| (below[k] - above[k]) / 2e-5;
-            assert_close(force(slot), curvature.precision(slot), 1e-5);
-            owned.iter().for_each(|&k| assert_close(force(k), 0.0, 1e-4));
+            assert_close(force[slot], curvature.precision(slot), 1e-5);
+            local.iter().for_each(|&k| assert_close(force[k], 0.0, 1e-4));
         }
     }
-}
-
-#[test]
-fn caches_equal_recomputation_after_accepted_moves() {
-    for holes in [0.0, 0.3] {
-        models(&table(&scales(), 90, holes)).iter_mut().for_each(assert_caches_follow_moves);
-    }
-}
-
-#[test]
-fn a_stored_chain_continues_exactly() {
-    let model = model(&table(&scales(), 90, 0.1), &comparison(90, 3, true));
-    for method in [Nuts, AdaptiveMetropolis] {
-        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
-    }
-}
-
-#[test]
-fn with_no_data_every_prior_comes_back() {
-    let table = table(&scales()[..3], 0, 0.0);
-    let within = Beta { alpha: 3.0, beta: 1.0 };
-    let blocks = BlockPrior { within, ..BlockPrior::default() };
-    let priors = [
-        (EdgePrior::Bernoulli(0.2), [0.2, 0.2]),
-        (EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: 3.0 }), [0.25, 0.25]),
-        (EdgePrior::Sbm(blocks), [blocks.edge_probability(), 0.75]),
-    ];
-    for (prior, probabilities) in priors {
-        for (groups, method) in [(2, Nuts), (3, AdaptiveMetropolis)] {
-            // A short run says little of a Cauchy prior's tails, or of its own error in them.
-            let main_difference_slab = Some(Prior::Normal { scale: 2.0 });
-            let comparison = Comparison { main_difference_slab, ..comparison(0, groups, true) };
-            let model = Compare::new(&table, &plain(), &comparison, &Progress::default()).unwrap();
-            let prior = GraphPrior::Sampled(prior.clone());
-            let chains = sample(&model, prior, &settings(method, 3000)).0;
-            let posterior = Posterior::new(model.layout(), chains.iter().map(Chain::draws));
-            for term in 0..6 {
-                let draws = posterior.indicators(&[term]);
-                assert_mean(draws.iter().map(|&on| f64::from(on)), probabilities[term / 3]);
-            }
-            let [pair, main] = [0, 5].map(|term| model.design.terms[term].contrasts.end - 1);
-            assert_mean(posterior.values(&[pair]).iter().map(|x| x * x), 0.49 * probabilities[0]);
-            assert_mean(posterior.values(&[main]).iter().map(|x| x * x), 4.0 * probabilities[1]);
-        }
-    }
-}
-
-/// How often two binary variables take (0, 0), (0, 1), (1, 0) and (1, 1) in each group.
-const COUNTS: [[usize; 4]; 3] = [[7, 2, 2, 5], [2, 4, 3, 1], [1, 1, 4, 3]];
-
-/// The probability that the groups differ in the weight and in each threshold, with standard
-/// errors, by weighting draws from standard normal priors with their likelihood.
-fn weigh_prior_draws(groups: usize) -> [(f64, f64); 3] {
-    let contrasts: &[&[f64]] = match groups {
-        2 => &[&[-0.5], &[0.5]],
-        // Not Helmert's, since under normal slabs any orthonormal choice gives the same model.
-        _ => &[
-            &[(2.0f64 / 3.0).sqrt(), 0.0],
-            &[-0.408_248_290, 0.5f64.sqrt()],
-            &[-0.408_248_290, -(0.5f64.sqrt())],
-        ],
-    };
-    let mut rng = stream(5, 0);
-    let draw = |_| {
-        let differs: [bool; 3] = std::array::from_fn(|_| rng.random());
-        let values: [[f64; 3]; 3] = [(); 3].map(|()| [(); 3].map(|()| normal(&mut rng)));
-        let mut log_likelihood = 0.0;
-        for (row, counts) in contrasts.iter().zip(COUNTS) {
-            let [weight, first, second] = [0, 1, 2].map(|k| {
-                values[k][0] + f64::from(differs[k]) * crate::kernel::dot(row, &values[k][1..])
-            });
-            let log = |x: f64, odds: f64| x * odds - log_add_exp(0.0, odds);
-            for ([a, b], count) in
-                [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]].iter().zip(counts)
-            {
-                log_likelihood += count as f64
-                    * (log(*a, first + 2.0 * weight * b) + log(*b, second + 2.0 * weight * a));
-            }
-        }
-        (differs, (0.5 * log_likelihood).exp())
-    };
-    let draws: Vec<([bool; 3], f64)> = (0..400_000).map(draw).collect();
-    let total: f64 = draws.iter().map(|draw| draw.1).sum();
-    [0, 1, 2].map(|k| {
-        let mean = draws.iter().map(|(on, weight)| f64::from(on[k]) * weight).sum::<f64>() / total;
-        let squares = draws.iter().map(|(on, weight)| ((f64::from(on[k]) - mean) * weight).powi(2));
-        (mean, squares.sum::<f64>().sqrt() / total)
-    })
-}
-
-#[test]
-fn inclusion_probabilities_equal_importance_sampling() {
-    let normal = Prior::Normal { scale: 1.0 };
-    for groups in [2, 3] {
-        let cells = (0..groups).flat_map(|group| (0..4).map(move |cell| (group, cell)));
-        let rows: Vec<(usize, usize)> =
-            cells.flat_map(|(group, cell)| vec![(group, cell); COUNTS[group][cell]]).collect();
-        let column = |bit: usize| {
-            let codes = rows.iter().map(|(_, cell)| (cell >> bit & 1) as f64);
-            Column::coded("x", Scale::ordinal(2), codes.collect())
-        };
-        let table = Table::new(vec![column(1), column(0)]).unwrap();
-        let labels = rows.iter().map(|(group, _)| group.to_string());
-        let comparison = Comparison {
-            main_difference_selection: true,
-            difference_slab: normal,
-            ..Comparison::of(labels)
-        };
-        let priors = ModelSettings { threshold_prior: normal, ..plain() };
-        let model = Compare::new(&table, &priors, &comparison, &Progress::default()).unwrap();
-        let wanted = weigh_prior_draws(groups);
-        for method in [Nuts, AdaptiveMetropolis] {
-            let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.5));
-            let summary = sample(&model, prior, &settings(method, 10_000)).1;
-            for (found, (probability, error)) in summary.inclusions.iter().zip(wanted) {
-                assert!(error.hypot(found.mcse) < 0.006, "{error} and {}", found.mcse);
-                assert_within(found.probability, probability, error.hypot(found.mcse));
-            }
-        }
-    }
-}
-
-#[test]
-fn groups_that_cannot_be_compared_are_refused() {
-    let table = table(&scales(), 6, 0.0);
-    let refusal = |table: &Table, labels: &str| {
-        let comparison = Comparison::of(labels.chars().map(String::from));
-        Compare::new(table, &ModelSettings::default(), &comparison, &Progress::default())
-            .unwrap_err()
-            .to_string()
-    };
-    assert!(refusal(&table, "aaaaaa").contains("2 to 20 groups"));
-    assert!(refusal(&table, "aabb").contains("6 rows"));
-    assert!(refusal(&table, "aabbbc").contains("\"c\" must have at least 2 rows"));
-    let mut columns = table.columns().to_vec();
-    columns[1].values[..2].fill(f64::NAN);
-    assert!(refusal(&Table::new(columns).unwrap(), "aabbbb").contains("in group \"a\""));
 }

@@ -9,10 +9,8 @@ use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::model::omrf::tests::{scales, table};
 use crate::model::{Model, Parameter};
-use crate::prior::{EdgePrior, GraphPrior};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
-use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
 
 fn every_state() -> Option<Arc<Support>> {
@@ -21,24 +19,15 @@ fn every_state() -> Option<Arc<Support>> {
     Some(Arc::new(Support { log_weights: states.by_state(|_| 0.0), states }))
 }
 
-fn assert_sound<M: Model + Clone + Sync>(mut model: M) {
-    let graph: Vec<bool> = (0..model.layout().indicators()).map(|pair| pair % 3 != 1).collect();
-    assert_gradient(&mut model, &graph, 0.1);
-    for method in [Nuts, AdaptiveMetropolis] {
-        assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
-    }
-    assert_caches_follow_moves(&mut model);
-}
-
 #[test]
 fn gradients_caches_and_stored_chains_are_right() {
     let (discrete, settings) = (table(&scales(), 60, 0.1), ModelSettings::default());
     let mut columns = discrete.columns().to_vec();
     columns.insert(1, Column::continuous("y", normals(1, 60)));
     columns.push(Column::continuous("z", normals(2, 60)));
-    assert_sound(Omrf::new(discrete, &settings).unwrap().with_support(every_state()));
+    assert_sound(Omrf::new(discrete, &settings).unwrap().with_support(every_state()), 0.1);
     let mixed = Mixed::new(Table::new(columns).unwrap().into(), &settings, &Progress::default());
-    assert_sound(mixed.unwrap().with_support(every_state()));
+    assert_sound(mixed.unwrap().with_support(every_state()), 0.1);
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use rand::RngExt;
 
+use super::tests::{assert_inclusions, model};
 use super::*;
 use crate::data::{Column, Covariate, Design};
-use crate::prior::{EdgePrior, GraphPrior, Prior};
+use crate::prior::Prior;
 use crate::random::{normal, stream};
-use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
 use crate::{Bgm, analysis};
 
@@ -36,38 +36,20 @@ fn comparison(rows: usize, groups: usize) -> Comparison {
     }
 }
 
-fn models(holes: f64) -> impl Iterator<Item = Compare> {
+fn models(holes: f64) -> impl Iterator<Item = ConditionalModel> {
     [(&[0, 0, 0, 0][..], 2), (&[0, 3, 0, 2], 3), (&[0, 4], 2)].into_iter().map(
         move |(kinds, groups)| {
             let covariates = vec![Covariate::linear("z", normals(3, 90))];
             let weights = Some((0..90).map(|row| 1.0 + (row % 4) as f64).collect());
-            let table = table(kinds, 90, holes).with_design(Design {
-                covariates,
-                weights,
-                ..Design::default()
-            });
-            let (settings, progress) = Default::default();
-            Compare::new(&table.unwrap(), &settings, &comparison(90, groups), &progress).unwrap()
+            let design = Design { covariates, weights, clusters: None };
+            model(&table(kinds, 90, holes).with_design(design).unwrap(), &comparison(90, groups))
         },
     )
 }
 
 #[test]
-fn the_gradient_equals_finite_differences() {
-    for mut model in models(0.1) {
-        let graph: Vec<bool> = (0..model.layout().indicators()).map(|pair| pair % 3 != 1).collect();
-        assert_gradient(&mut model, &graph, 0.1);
-    }
-}
-
-#[test]
-fn caches_follow_moves_and_a_stored_chain_continues_exactly() {
-    for mut model in models(0.0).chain(models(0.15)) {
-        for method in [Nuts, AdaptiveMetropolis] {
-            assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
-        }
-        assert_caches_follow_moves(&mut model);
-    }
+fn gradients_caches_and_stored_chains_are_right() {
+    models(0.0).chain(models(0.15)).for_each(|model| assert_sound(model, 0.1));
 }
 
 #[test]
@@ -123,11 +105,11 @@ fn plain_sampler(groups: &[Vec<[f64; 3]>]) -> [(f64, f64); 3] {
                 (x, differs, current) = (moved, flipped, proposed);
             }
         }
-        draws.iter_mut().zip(differs).for_each(|(own, is_on)| own.push(f64::from(is_on)));
+        draws.iter_mut().zip(differs).for_each(|(chain, is_on)| chain.push(f64::from(is_on)));
     }
-    draws.map(|own| {
-        let mean = own.iter().sum::<f64>() / own.len() as f64;
-        (mean, (mean * (1.0 - mean) / crate::posterior::effective_size(&own, 1)).sqrt())
+    draws.map(|chain| {
+        let mean = chain.iter().sum::<f64>() / chain.len() as f64;
+        (mean, (mean * (1.0 - mean) / crate::posterior::effective_size(&chain, 1)).sqrt())
     })
 }
 
@@ -136,24 +118,16 @@ fn inclusion_probabilities_equal_those_of_a_plain_sampler() {
     let mut columns = table(&[0, 0, 0], 60, 0.0).columns().to_vec();
     columns[0].values.iter_mut().step_by(2).for_each(|y| *y = 4.0 - 3.0 * *y);
     let standardised = |group: usize| {
-        let own = columns.iter().map(|column| {
+        let scores = columns.iter().map(|column| {
             let values: Vec<f64> = column.values.iter().copied().skip(group).step_by(2).collect();
             let mean = values.iter().sum::<f64>() / 30.0;
             let sd = (values.iter().map(|y| (y - mean).powi(2)).sum::<f64>() / 29.0).sqrt();
             values.iter().map(|y| (y - mean) / sd).collect()
         });
-        let own: Vec<Vec<f64>> = own.collect();
-        (0..30).map(|row| [0, 1, 2].map(|k| own[k][row])).collect()
+        let scores: Vec<Vec<f64>> = scores.collect();
+        (0..30).map(|row| [0, 1, 2].map(|k| scores[k][row])).collect()
     };
     let wanted = plain_sampler(&[standardised(0), standardised(1)]);
-    let (table, (settings_of_model, progress)) = (Table::new(columns).unwrap(), Default::default());
-    let model = Compare::new(&table, &settings_of_model, &comparison(60, 2), &progress).unwrap();
-    for method in [Nuts, AdaptiveMetropolis] {
-        let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.5));
-        let summary = sample(&model, prior, &settings(method, 10_000)).1;
-        for (found, (probability, error)) in summary.inclusions.iter().zip(wanted) {
-            assert!(error.hypot(found.mcse) < 0.01, "{error} and {}", found.mcse);
-            assert_within(found.probability, probability, error.hypot(found.mcse));
-        }
-    }
+    let model = model(&Table::new(columns).unwrap(), &comparison(60, 2));
+    assert_inclusions(&model, wanted, 0.01);
 }

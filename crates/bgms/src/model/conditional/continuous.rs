@@ -1,14 +1,14 @@
-//! The conditionals of one group's continuous variables.
+//! The conditionals of one stratum's continuous nodes.
 //!
-//! In units of its s, variable k is normal with variance 1 about 2 Σ_j ω_kj z_j, where z is a discrete
-//! score or another continuous variable in units of its own s. Its intercept and its covariate
-//! effects have flat priors and are integrated out. That leaves −ν ln s_k − ½ vᵀSv, where S holds the
-//! cross-products of all columns net of the covariates, and v the coefficients of the residual.
+//! In units of its s, node k is normal with variance 1 about 2 Σ_j ω_kj z_j, where z_j is a discrete
+//! score, or a continuous node j in units of s_j. The intercept and the covariate effects of node k
+//! have flat priors and are integrated out. That leaves −ν ln s_k − ½ vᵀSv, where S holds the
+//! cross-products of all columns net of the covariates, and the residual is vᵀ times the columns.
 
 use std::sync::Arc;
 
-use super::group::Information;
-use super::places::Places;
+use super::coefficients::CoefficientIndex;
+use super::stratum::Information;
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
@@ -18,51 +18,53 @@ use crate::random::{self, Stream};
 
 /// Columns are held with the discrete ones first.
 #[derive(Clone, Debug)]
-pub(super) struct Regressions {
-    data: Arc<Centred>,
-    places: Arc<Places>,
+pub(super) struct ContinuousConditionals {
+    data: Arc<CentredRows>,
+    index: Arc<CoefficientIndex>,
     /// The power of each conditional.
     power: f64,
     scatter: Matrix,
     /// 1/s of each column; 1 for a discrete one.
     per_sd: Vec<f64>,
-    /// v and Sv, with a row for each continuous variable.
-    coefficients: Matrix,
+    /// v and Sv, with a row for each continuous node.
+    residuals: Matrix,
     products: Matrix,
 }
 
 #[derive(Debug)]
-struct Centred {
+struct CentredRows {
     table: Table,
     units: Vec<Units>,
     observations: Observations,
-    /// ν.
+    /// The degrees of freedom ν.
     freedom: f64,
-    term_means: Vec<f64>,
+    /// The mean of each covariate column z.
+    z_means: Vec<f64>,
     /// The columns in the order in which they are held, and the place of each.
     columns: Vec<usize>,
     ranks: Vec<usize>,
 }
 
-impl Regressions {
+impl ContinuousConditionals {
     /// `units` centre every column of `table`.
     pub fn new(
         table: &Table,
-        (places, units): (&Arc<Places>, &[Units]),
+        index: &Arc<CoefficientIndex>,
+        units: &[Units],
         power: f64,
         progress: &Progress,
     ) -> Result<Self> {
-        let columns = [&places.discrete[..], &places.continuous].concat();
-        let (order, q) = (columns.len(), places.continuous.len());
+        let columns = [&index.discrete[..], &index.continuous].concat();
+        let (order, q) = (columns.len(), index.continuous.len());
         let mut ranks = vec![0; order];
         columns.iter().enumerate().for_each(|(rank, &column)| ranks[column] = rank);
 
-        let mut term_means = Vec::new();
-        let centre = |term: &mut Vec<f64>| {
-            let sum: f64 = term.iter().enumerate().map(|(row, z)| table.weight(row) * z).sum();
+        let mut z_means = Vec::new();
+        let centre = |values: &mut Vec<f64>| {
+            let sum: f64 = values.iter().enumerate().map(|(row, z)| table.weight(row) * z).sum();
             let mean = sum / table.rows().max(1) as f64;
-            term.iter_mut().for_each(|z| *z -= mean);
-            term_means.push(mean);
+            values.iter_mut().for_each(|z| *z -= mean);
+            z_means.push(mean);
         };
         let table = table.reordered(&columns)?.with_terms(centre);
         let units: Vec<Units> = columns.iter().map(|&k| units[k]).collect();
@@ -70,35 +72,28 @@ impl Regressions {
         let mut scatter = Matrix::default();
         observations.scatter(&vec![0.0; observations.missing()], &mut scatter);
         let freedom = (table.effective_rows() - (1 + table.terms().len()) as f64).max(0.0);
+        let data = CentredRows { table, units, observations, freedom, z_means, columns, ranks };
         Ok(Self {
-            data: Arc::new(Centred {
-                table,
-                units,
-                observations,
-                freedom,
-                term_means,
-                columns,
-                ranks,
-            }),
-            places: places.clone(),
+            data: Arc::new(data),
+            index: index.clone(),
             per_sd: vec![1.0; order],
-            coefficients: Matrix::zeros(q, order),
+            residuals: Matrix::zeros(q, order),
             products: Matrix::zeros(q, order),
             power,
             scatter,
         })
     }
 
-    /// A group's `latent` values, with its codes centred too.
+    /// A stratum's `latent` values, with its codes centred too.
     fn centred(&self, latent: &[f64]) -> Vec<f64> {
-        let Centred { observations, units, .. } = &*self.data;
+        let CentredRows { observations, units, .. } = &*self.data;
         let centre = |(&(_, j), &value): (&(usize, usize), &f64)| {
-            if j < self.places.discrete.len() { units[j].apply(value) } else { value }
+            if j < self.index.discrete.len() { units[j].apply(value) } else { value }
         };
         observations.cells().iter().zip(latent).map(centre).collect()
     }
 
-    /// Gives each missing continuous cell, which are the last of `latent`, an observed value.
+    /// Gives each missing continuous cell an observed value. These cells are the last of `latent`.
     pub fn start(&self, latent: &mut [f64], rng: &mut Stream) {
         let values = Observations::first_values(&self.data.table, &self.data.units, rng);
         let first = self.first_continuous_cell();
@@ -106,7 +101,7 @@ impl Regressions {
     }
 
     fn first_continuous_cell(&self) -> usize {
-        self.data.observations.cells().partition_point(|&(_, j)| j < self.places.discrete.len())
+        self.data.observations.cells().partition_point(|&(_, j)| j < self.index.discrete.len())
     }
 
     /// Takes the cross-products with these `latent` values, and leaves the caches stale.
@@ -129,86 +124,87 @@ impl Regressions {
         }
         let cells = observations.cells().iter().zip(latent.iter_mut()).enumerate();
         for (cell, (&(row, j), value)) in cells.skip(self.first_continuous_cell()) {
-            let coefficients = self.coefficients.row(j - self.places.discrete.len());
-            let sd = coefficients[j].recip();
-            let mean = *value - sd * dot(coefficients, rows.row(row));
+            let v = self.residuals.row(j - self.index.discrete.len());
+            let sd = v[j].recip();
+            let mean = *value - sd * dot(v, rows.row(row));
             let drawn = observations.redraw(cell, *value, (mean, sd), rng);
             rows[(row, j)] += drawn - std::mem::replace(value, drawn);
         }
         self.fill_missing(latent);
     }
 
-    pub fn refresh(&mut self, parameters: &[f64]) {
-        let (places, columns) = (&*self.places, &self.data.columns);
+    pub fn refresh(&mut self, coefficients: &[f64]) {
+        let (index, columns) = (&*self.index, &self.data.columns);
         (self.per_sd.iter_mut().zip(columns))
-            .for_each(|(own, &j)| *own = places.per_sd(j, parameters));
-        for (row, &k) in places.continuous.iter().enumerate() {
-            let own = &mut self.coefficients.row_mut(row)[..columns.len()];
-            for ((v, &j), per_sd) in own.iter_mut().zip(columns).zip(&self.per_sd) {
-                *v = per_sd * if j == k { 1.0 } else { -2.0 * parameters[places.weight(k, j)] };
+            .for_each(|(x, &j)| *x = index.per_sd(j, coefficients));
+        for (row, &k) in index.continuous.iter().enumerate() {
+            let residual = &mut self.residuals.row_mut(row)[..columns.len()];
+            for ((v, &j), per_sd) in residual.iter_mut().zip(columns).zip(&self.per_sd) {
+                *v = per_sd * if j == k { 1.0 } else { -2.0 * coefficients[index.weight(k, j)] };
             }
-            self.scatter.combine_rows(own.iter().copied().enumerate(), self.products.row_mut(row));
+            let v = residual.iter().copied().enumerate();
+            self.scatter.combine_rows(v, self.products.row_mut(row));
         }
     }
 
-    /// Adds the derivatives of the log likelihood to `gradient`, and returns it.
-    pub fn log_likelihood(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
-        let (places, Centred { columns, freedom, .. }) = (&*self.places, &*self.data);
+    /// The log likelihood. Adds its derivatives to `gradient`.
+    pub fn log_likelihood(&self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
+        let (index, CentredRows { columns, freedom, .. }) = (&*self.index, &*self.data);
         let mut sum = 0.0;
-        for (row, &k) in places.continuous.iter().enumerate() {
-            let (own, products) = (self.coefficients.row(row), self.products.row(row));
-            sum -= freedom * parameters[places.own[k].start] + 0.5 * dot(own, products);
-            gradient[places.own[k].start] -= self.power * freedom;
+        for (row, &k) in index.continuous.iter().enumerate() {
+            let (v, products) = (self.residuals.row(row), self.products.row(row));
+            sum -= freedom * coefficients[index.of_node[k].start] + 0.5 * dot(v, products);
+            gradient[index.of_node[k].start] -= self.power * freedom;
             for (rank, &j) in columns.iter().enumerate() {
                 let pull = self.power * products[rank];
                 if j != k {
-                    gradient[places.weight(k, j)] += 2.0 * self.per_sd[rank] * pull;
+                    gradient[index.weight(k, j)] += 2.0 * self.per_sd[rank] * pull;
                 }
-                if rank >= places.discrete.len() {
-                    gradient[places.own[j].start] += own[rank] * pull;
+                if rank >= index.discrete.len() {
+                    gradient[index.of_node[j].start] += v[rank] * pull;
                 }
             }
         }
         self.power * sum
     }
 
-    /// The row of a continuous `end`, the place of an `other` column, and the derivative of its
-    /// coefficient there by their weight.
+    /// The row of a continuous `node`, the place of an `other` node in it, and the derivative of v
+    /// there by their weight.
     #[inline]
-    fn link(&self, end: usize, other: usize) -> (usize, usize, f64) {
-        let (row, j) = (self.data.ranks[end] - self.places.discrete.len(), self.data.ranks[other]);
+    fn link(&self, node: usize, other: usize) -> (usize, usize, f64) {
+        let (row, j) = (self.data.ranks[node] - self.index.discrete.len(), self.data.ranks[other]);
         (row, j, -2.0 * self.per_sd[j])
     }
 
-    /// The change in the log conditional of `end` if the weight of `other` took a `step`, and its
+    /// The change in the log conditional of `node` if the weight of `other` took a `step`, and its
     /// derivative by that weight there.
     #[inline]
-    pub fn after_step(&self, end: usize, other: usize, step: f64) -> (f64, f64) {
-        let (row, j, factor) = self.link(end, other);
+    pub fn after_step(&self, node: usize, other: usize, step: f64) -> (f64, f64) {
+        let (row, j, factor) = self.link(node, other);
         let (product, gained) = (self.products[(row, j)], factor * step * self.scatter[(j, j)]);
         let slope = -self.power * factor;
         (slope * step * (product + 0.5 * gained), slope * (product + gained))
     }
 
     #[inline]
-    pub fn keep_step(&mut self, end: usize, other: usize, step: f64) {
-        let (row, j, factor) = self.link(end, other);
-        self.coefficients[(row, j)] += factor * step;
+    pub fn keep_step(&mut self, node: usize, other: usize, step: f64) {
+        let (row, j, factor) = self.link(node, other);
+        self.residuals[(row, j)] += factor * step;
         add_scaled(self.products.row_mut(row), factor * step, self.scatter.row(j));
     }
 
-    /// The Fisher information in one variable's conditional.
-    pub fn information(&self, column: usize) -> Information {
-        let (places, mut rows) = (&*self.places, Vec::new());
+    /// The Fisher information in one node's conditional.
+    pub fn information(&self, node: usize) -> Information {
+        let (index, mut rows) = (&*self.index, Vec::new());
         for &other in &self.data.columns {
-            let (row, j, factor) = self.link(column, other);
-            rows.extend((other != column).then(|| (places.weight(column, other), j, factor)));
-            rows.extend(places.log_sd(other).map(|k| (k, j, -self.coefficients[(row, j)])));
+            let (row, j, factor) = self.link(node, other);
+            rows.extend((other != node).then(|| (index.weight(node, other), j, factor)));
+            rows.extend(index.log_sd(other).map(|k| (k, j, -self.residuals[(row, j)])));
         }
         rows.iter_mut().for_each(|row| row.2 *= self.power.sqrt());
         let mut information = Information::through(&rows, &self.scatter);
-        if let Some(own) = rows.iter().position(|row| row.0 == places.own[column].start) {
-            information.matrix[(own, own)] += self.power * self.data.freedom;
+        if let Some(k) = rows.iter().position(|row| row.0 == index.of_node[node].start) {
+            information.matrix[(k, k)] += self.power * self.data.freedom;
         }
         information
     }
@@ -219,25 +215,25 @@ impl Regressions {
         (self.products.rows() * order * (order + 40)) as f64
     }
 
-    /// The mean score of each column when the missing cells hold `latent`, and that of each term.
+    /// The mean score of each column when the missing cells hold `latent`, and then of each covariate.
     pub fn means(&self, latent: &[f64]) -> Vec<f64> {
-        let Centred { table, units, observations, ranks, term_means, .. } = &*self.data;
+        let CentredRows { table, units, observations, ranks, z_means, .. } = &*self.data;
         let shifts = observations.means(&self.centred(latent));
         let mean = |&j: &usize| {
-            shifts[j] + table.columns()[j].scale().map_or(0.0, |own| own.score(units[j].centre))
+            shifts[j] + table.columns()[j].scale().map_or(0.0, |x| x.score(units[j].centre))
         };
-        ranks.iter().map(mean).chain(term_means.iter().copied()).collect()
+        ranks.iter().map(mean).chain(z_means.iter().copied()).collect()
     }
 
-    /// Draws the covariate effects on the mean of each continuous variable given the discrete ones,
-    /// in the units of the data: variable × term. They are those of this group's own regression.
+    /// Draws the covariate effects on the mean of each continuous node given the discrete ones,
+    /// in the units of the data: node × column. They come from this stratum's regression alone.
     pub fn draw_effects(
         &self,
         latent: &[f64],
         effects: &mut [f64],
         rng: &mut Stream,
     ) -> Result<()> {
-        let (p, q) = (self.places.discrete.len(), self.places.continuous.len());
+        let (p, q) = (self.index.discrete.len(), self.index.continuous.len());
         // The ridge is a thousandth of a row.
         let ridged =
             Matrix::from_fn(p + q, p + q, |i, j| self.scatter[(i, j)] + 1e-3 * f64::from(i == j));
@@ -253,14 +249,14 @@ impl Regressions {
         let (among, mut noise) =
             (factor(&ridged, p)?, Matrix::from_fn(p, q, |_, _| random::normal(rng)));
         (0..p).for_each(|i| precision.solve_upper_in_place(noise.row_mut(i)));
-        for (k, own) in effects.chunks_mut(slopes.columns()).enumerate() {
+        for (k, row) in effects.chunks_mut(slopes.columns()).enumerate() {
             let mut on_discrete = ridged.row(p + k)[..p].to_vec();
             among.solve_lower_in_place(&mut on_discrete);
             on_discrete.iter_mut().enumerate().for_each(|(i, x)| *x += noise[(i, k)]);
             among.solve_upper_in_place(&mut on_discrete);
-            own.copy_from_slice(&slopes.row(p + k)[..own.len()]);
-            (0..p).for_each(|i| add_scaled(own, -on_discrete[i], slopes.row(i)));
-            own.iter_mut().for_each(|effect| *effect *= self.data.units[p + k].scale);
+            row.copy_from_slice(&slopes.row(p + k)[..row.len()]);
+            (0..p).for_each(|i| add_scaled(row, -on_discrete[i], slopes.row(i)));
+            row.iter_mut().for_each(|effect| *effect *= self.data.units[p + k].scale);
         }
         Ok(())
     }

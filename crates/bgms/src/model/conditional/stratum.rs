@@ -1,0 +1,184 @@
+//! The rows of one stratum, and their likelihood as a function of that stratum's coefficients.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::coefficients::CoefficientIndex;
+use super::continuous::ContinuousConditionals;
+use super::discrete::DiscreteConditionals;
+use super::terms::Effect;
+use super::{Entries, TermTable};
+use crate::data::{Column, Table, Units};
+use crate::error::Result;
+use crate::kernel::Matrix;
+use crate::model::discrete::Detail;
+use crate::prior::ReferenceScale;
+use crate::progress::Progress;
+use crate::random::Stream;
+
+/// The product of the conditionals of all nodes over some rows, raised to a power.
+#[derive(Clone, Debug)]
+pub(crate) struct Stratum {
+    pub(super) table: Arc<Table>,
+    index: Arc<CoefficientIndex>,
+    pub(super) discrete: Option<DiscreteConditionals>,
+    pub(super) continuous: Option<ContinuousConditionals>,
+    /// The places of its unknown cells among the model's latent values, the discrete ones first.
+    pub(super) cells: Range<usize>,
+    pub(super) coefficients: Vec<f64>,
+    /// The coefficients of the last trial, where it changed them.
+    pub(super) trial: Vec<f64>,
+    /// Room for the derivatives of its log likelihood.
+    pub(super) gradient: Vec<f64>,
+}
+
+/// The negative Hessian of one conditional by some coefficients, or its expectation.
+pub(super) struct Information {
+    pub coefficients: Vec<usize>,
+    pub matrix: Matrix,
+}
+
+impl Information {
+    /// The chain rule. Each of `rows` is a coefficient, the row of `inner` that it moves, and how fast.
+    pub fn through(rows: &[(usize, usize, f64)], inner: &Matrix) -> Self {
+        let entry = |a: usize, b: usize| rows[a].2 * rows[b].2 * inner[(rows[a].1, rows[b].1)];
+        let matrix = Matrix::from_fn(rows.len(), rows.len(), entry);
+        Self { coefficients: rows.iter().map(|row| row.0).collect(), matrix }
+    }
+}
+
+impl Stratum {
+    /// Continuous columns are standardised within the stratum, so that their units do not matter.
+    /// The conditional of each discrete node gets `pseudo_rows` at the centres of the `scales`.
+    pub fn new(
+        table: Table,
+        TermTable { index, .. }: &TermTable,
+        (scales, pseudo_rows): (&[ReferenceScale], f64),
+        power: f64,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let units = |(column, scale): (&Column, &ReferenceScale)| match column.scale() {
+            Some(_) => Ok(Units { centre: scale.centre, scale: 1.0 }),
+            None => Units::standard(column, table.weights()),
+        };
+        let units: Vec<_> = table.columns().iter().zip(scales).map(units).collect::<Result<_>>()?;
+        let discrete = (!index.discrete.is_empty()).then(|| {
+            DiscreteConditionals::new(&table, index, &units, (scales, pseudo_rows), power)
+        });
+        let continuous = (!index.continuous.is_empty())
+            .then(|| ContinuousConditionals::new(&table, index, &units, power, progress));
+        let cells = 0..(0..units.len()).map(|k| table.unknown_cells(k).count()).sum();
+        let (table, index, continuous) = (Arc::new(table), index.clone(), continuous.transpose()?);
+        let [coefficients, trial, gradient] = [(); 3].map(|()| vec![0.0; index.count]);
+        Ok(Self { table, index, discrete, continuous, cells, coefficients, trial, gradient })
+    }
+
+    /// Starts as a network without edges would, and writes its cells to `latent`.
+    pub(super) fn start(&mut self, latent: &mut [f64], rng: &mut Stream) -> Result<()> {
+        let cells = &mut latent[self.cells.clone()];
+        self.coefficients.fill(0.0);
+        if let Some(discrete) = &mut self.discrete {
+            discrete.start(&self.table, (&mut self.coefficients, cells), rng)?;
+        }
+        self.continuous.iter().for_each(|part| part.start(cells, rng));
+        self.fill_missing(latent)
+    }
+
+    /// Copies its cells from `latent` into the data.
+    pub(super) fn fill_missing(&mut self, latent: &[f64]) -> Result<()> {
+        let cells = &latent[self.cells.clone()];
+        self.continuous.iter_mut().for_each(|part| part.fill_missing(cells));
+        self.discrete.iter_mut().try_for_each(|part| part.fill_missing(cells))
+    }
+
+    /// Redraws its cells, and writes them to `latent`.
+    pub(super) fn impute(&mut self, latent: &mut [f64], rng: &mut Stream) {
+        let cells = &mut latent[self.cells.clone()];
+        if cells.is_empty() {
+            return;
+        }
+        self.discrete.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
+        self.continuous.iter_mut().for_each(|part| part.impute(cells, rng));
+        self.discrete.iter_mut().for_each(|part| part.fill_continuous(&cells[part.missing()..]));
+        self.refresh();
+    }
+
+    /// Rebuilds every cache from the coefficients.
+    pub(super) fn refresh(&mut self) {
+        self.discrete.iter_mut().for_each(|part| part.refresh(&self.coefficients));
+        self.continuous.iter_mut().for_each(|part| part.refresh(&self.coefficients));
+    }
+
+    /// The log likelihood. Writes its derivatives to `gradient`.
+    pub fn log_likelihood(&mut self) -> f64 {
+        let Self { discrete, continuous, coefficients, gradient, .. } = self;
+        gradient.fill(0.0);
+        discrete.as_mut().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
+            + continuous.as_ref().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
+    }
+
+    /// The change in the log likelihood if an effect and its followers took their `trial`.
+    /// It is NaN for ln s, which has no move of this kind.
+    #[inline]
+    pub(super) fn try_effect(&mut self, effect: &Effect, detail: Detail) -> f64 {
+        let Self { index, discrete, continuous, coefficients, trial, .. } = self;
+        let (from, to) =
+            (coefficients[effect.coefficients.start], trial[effect.coefficients.start]);
+        let try_entry = |(node, predictor)| match (&mut *discrete, &*continuous, predictor) {
+            (Some(part), ..) if index.is_discrete(node) => {
+                part.try_change(node, trial, Option::zip(predictor, Some([from, to])), detail)
+            }
+            (_, Some(part), Some(predictor)) => part.after_step(node, predictor, to - from).0,
+            _ => f64::NAN,
+        };
+        effect.entries.iter().map(try_entry).sum()
+    }
+
+    /// Takes the trial that [`try_effect`](Self::try_effect) made.
+    pub(super) fn keep_effect(&mut self, effect: &Effect, detail: Detail) {
+        let first = effect.coefficients.start;
+        let step = self.trial[first] - self.coefficients[first];
+        for (node, predictor) in effect.entries.iter() {
+            if let Some(part) = self.discrete.as_mut().filter(|_| self.index.is_discrete(node)) {
+                part.keep_trial(node, detail);
+                let mains = self.index.of_node[node].clone();
+                self.coefficients[mains.clone()].copy_from_slice(&self.trial[mains]);
+            } else if let Some((part, predictor)) = self.continuous.as_mut().zip(predictor) {
+                part.keep_step(node, predictor, step);
+            }
+        }
+        self.coefficients[first] = self.trial[first];
+    }
+
+    /// Writes the derivatives by an effect and its followers: here, or at the last trial.
+    #[inline]
+    pub(super) fn differentiate(&mut self, effect: &Effect, at_trial: bool) {
+        let first = effect.coefficients.start;
+        let step = if at_trial { self.trial[first] - self.coefficients[first] } else { 0.0 };
+        let by_entry = |(node, predictor)| match (&self.discrete, &self.continuous, predictor) {
+            (Some(part), ..) if self.index.is_discrete(node) => {
+                part.differentiate((node, predictor), at_trial, &mut self.gradient)
+            }
+            (_, Some(part), Some(predictor)) => part.after_step(node, predictor, step).1,
+            _ => f64::NAN,
+        };
+        let by_weight = effect.entries.iter().map(by_entry).sum();
+        if !matches!(effect.entries, Entries::Node(_)) {
+            self.gradient[first] = by_weight;
+        }
+    }
+
+    /// The information in one node's conditional.
+    pub(super) fn information(&self, node: usize) -> Option<Information> {
+        match self.index.is_discrete(node) {
+            true => Some(self.discrete.as_ref()?.information(node, &self.coefficients)),
+            false => Some(self.continuous.as_ref()?.information(node)),
+        }
+    }
+
+    /// Roughly the multiply-adds of one gradient.
+    pub(super) fn gradient_cost(&self) -> f64 {
+        self.discrete.as_ref().map_or(0.0, |part| part.field.likelihood.gradient_cost())
+            + self.continuous.as_ref().map_or(0.0, ContinuousConditionals::gradient_cost)
+    }
+}

@@ -1,0 +1,231 @@
+//! The table of terms, which says how the slots of a model give each stratum's coefficients.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::coefficients::CoefficientIndex;
+use crate::data::Table;
+use crate::model::{Layout, Parameter};
+use crate::prior::Density;
+
+/// Where a term enters the conditionals. The *predictors* are the nodes and then, for a discrete
+/// node, the table's covariate columns, which imputation never changes. A sweep visits entries in
+/// the order in which they sort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Entries {
+    /// One weight that two different nodes share, each on a predictor.
+    Pair { nodes: [usize; 2], predictors: [usize; 2] },
+    /// All main effects of a discrete node, or ln s of a continuous one, which cannot be selected.
+    Node(usize),
+    /// The weight of one predictor in the conditional of one node.
+    Single { node: usize, predictor: usize },
+}
+
+impl Entries {
+    /// The edge between two nodes, in which each is a predictor of the other.
+    pub fn edge(a: usize, b: usize) -> Self {
+        Self::Pair { nodes: [a.min(b), a.max(b)], predictors: [a.max(b), a.min(b)] }
+    }
+
+    /// The node of each entry, with its predictor if it is a weight.
+    #[inline]
+    pub(super) fn iter(self) -> impl Iterator<Item = (usize, Option<usize>)> {
+        let (first, second) = match self {
+            Self::Pair { nodes: [a, b], predictors: [j, k] } => ((a, Some(j)), Some((b, Some(k)))),
+            Self::Node(node) => ((node, None), None),
+            Self::Single { node, predictor } => ((node, Some(predictor)), None),
+        };
+        std::iter::once(first).chain(second)
+    }
+}
+
+/// Slots that have one prior, and are in the model or out of it together.
+#[derive(Clone, Debug)]
+pub(crate) struct Term {
+    pub entries: Entries,
+    /// Its columns in the table's matrix of factors. For each column in turn, the term has a slot
+    /// for every coefficient of its entries. A stratum adds the slot times its factor to that.
+    pub factors: Range<usize>,
+    pub prior: Density,
+    /// The number of its indicator's family, or `None` if it is always in the model.
+    pub family: Option<usize>,
+    /// Whether the analysis of prior sensitivity varies the scale of its prior.
+    pub is_rescaled: bool,
+}
+
+impl Term {
+    /// A term that is always in the model.
+    pub fn new(entries: Entries, factors: Range<usize>, prior: Density) -> Self {
+        Self { entries, factors, prior, family: None, is_rescaled: false }
+    }
+}
+
+/// All terms that have the same entries. They add up to the same coefficients, and move together.
+#[derive(Debug)]
+pub(super) struct Effect {
+    pub number: usize,
+    pub entries: Entries,
+    pub coefficients: Range<usize>,
+    /// Each term with its slots. Only the last can have an indicator.
+    pub terms: Vec<(Term, Range<usize>)>,
+    pub indicator: Option<usize>,
+    /// The slots of all its terms, of which the first `fixed` are always active.
+    pub slots: Vec<usize>,
+    pub fixed: usize,
+    /// The effects that follow a move of a weight: the main effects of its discrete nodes.
+    pub followers: Vec<usize>,
+}
+
+impl Effect {
+    /// Whether all its terms are in `graph`.
+    #[inline]
+    pub fn is_whole(&self, graph: &[bool]) -> bool {
+        self.indicator.is_none_or(|indicator| graph[indicator])
+    }
+
+    #[inline]
+    pub fn active_slots(&self, is_whole: bool) -> &[usize] {
+        if is_whole { &self.slots } else { &self.slots[..self.fixed] }
+    }
+
+    /// The log prior of the terms that are in the model. Writes its derivatives to `slopes`.
+    #[inline]
+    pub fn log_prior(&self, is_whole: bool, values: &[f64], slopes: &mut [f64]) -> f64 {
+        let mut sum = 0.0;
+        for (term, slots) in &self.terms {
+            match is_whole || term.family.is_none() {
+                true => {
+                    sum += term.prior.log_sum(&values[slots.clone()], &mut slopes[slots.clone()])
+                }
+                false => slopes[slots.clone()].fill(0.0),
+            }
+        }
+        sum
+    }
+}
+
+/// The terms of a model, with the layout that follows from them.
+#[derive(Debug)]
+pub(crate) struct TermTable {
+    pub layout: Layout,
+    pub(super) index: Arc<CoefficientIndex>,
+    pub(super) effects: Vec<Effect>,
+    /// The effect of each indicator.
+    pub(super) selected: Vec<usize>,
+    /// A row for each stratum. A last row keeps only the factors that are common to all of them.
+    pub(super) factors: Vec<Vec<f64>>,
+    /// By coefficient, each slot that adds to it with its column of factors.
+    pub(super) summands: Vec<Vec<(usize, usize)>>,
+}
+
+impl TermTable {
+    /// `factors` has a row for each stratum, and orthogonal columns. Slots and indicators follow the
+    /// order of `terms`: first those without a family, and then family by family. The covariate
+    /// effects on continuous nodes are no terms, and are generated stratum by stratum.
+    pub fn new(table: &Table, mut terms: Vec<Term>, mut factors: Vec<Vec<f64>>) -> Self {
+        let (mut index, mut end) = (CoefficientIndex::new(table), 0);
+        terms.sort_by_key(|term| term.family);
+        let with_slots = |term: Term| {
+            let width =
+                if let Entries::Node(k) = term.entries { index.of_node[k].len() } else { 1 };
+            let start = end;
+            end += width * term.factors.len();
+            (term, start..end)
+        };
+        let mut terms: Vec<_> = terms.into_iter().map(with_slots).collect();
+        let tested = &terms[terms.partition_point(|(term, _)| term.family.is_none())..];
+        let fixed = tested.first().map_or(end, |(_, slots)| slots.start);
+        let layout = Layout::new(fixed, tested.iter().map(|(_, slots)| slots.len()))
+            .with_generated(factors.len() * index.continuous.len() * table.terms().len());
+
+        terms.sort_by_key(|(term, _)| term.entries);
+        let effects: Vec<_> = terms.chunk_by(|a, b| a.0.entries == b.0.entries).collect();
+        let entries: Vec<Entries> = effects.iter().map(|terms| terms[0].0.entries).collect();
+        let effect = |(number, terms): (usize, &[(Term, Range<usize>)])| {
+            let slots: Vec<usize> = terms.iter().flat_map(|(_, slots)| slots.clone()).collect();
+            let mut indicators = terms.iter().filter_map(|(_, k)| layout.indicator_of(k.start));
+            assert!(indicators.clone().count() <= 1, "the same entries have one indicator");
+            let follower = |(node, predictor): (usize, Option<usize>)| {
+                predictor.filter(|_| index.is_discrete(node))?;
+                entries.binary_search(&Entries::Node(node)).ok()
+            };
+            Effect {
+                number,
+                entries: entries[number],
+                followers: entries[number].iter().filter_map(follower).collect(),
+                coefficients: index.insert(entries[number]),
+                terms: terms.to_vec(),
+                indicator: indicators.next(),
+                fixed: slots.partition_point(|&slot| slot < fixed),
+                slots,
+            }
+        };
+        let effects: Vec<Effect> = effects.into_iter().enumerate().map(effect).collect();
+
+        let mut selected = vec![0; layout.indicators()];
+        let mut summands = vec![Vec::new(); index.count];
+        for Effect { number, coefficients, terms, indicator, slots, .. } in &effects {
+            indicator.iter().for_each(|&indicator| selected[indicator] = *number);
+            let columns = terms.iter().flat_map(|(term, _)| term.factors.clone());
+            for (slots, column) in slots.chunks(coefficients.len()).zip(columns) {
+                coefficients
+                    .clone()
+                    .zip(slots)
+                    .for_each(|(k, &slot)| summands[k].push((slot, column)));
+            }
+        }
+        let common = |(k, &factor): (usize, &f64)| {
+            if factors.iter().all(|row| row[k] == factor) { factor } else { 0.0 }
+        };
+        factors.push(factors[0].iter().enumerate().map(common).collect());
+        Self { layout, index: Arc::new(index), effects, selected, factors, summands }
+    }
+
+    /// The number of strata that have data.
+    pub fn strata(&self) -> usize {
+        self.factors.len() - 1
+    }
+
+    /// The slots that add up to a `parameter` of a single network, each with its column of factors.
+    pub fn summands_of(&self, parameter: Parameter) -> &[(usize, usize)] {
+        self.index.of_parameter(parameter).map_or(&[], |k| &self.summands[k])
+    }
+
+    /// For each slot of a draw, the slot of a single network of `table` that it stands for, and
+    /// whether it is common to all strata. Of two counterparts, it is the one that is sampled.
+    pub fn counterparts(&self, table: &Table) -> Vec<Option<(usize, bool)>> {
+        let mut found = vec![None; self.layout.recorded()];
+        for (counterpart, parameter) in Parameter::all(table).into_iter().enumerate() {
+            for &(slot, column) in self.summands_of(parameter) {
+                found[slot]
+                    .get_or_insert((counterpart, self.factors[self.strata()][column] != 0.0));
+            }
+        }
+        found
+    }
+
+    /// The effects that change in a move of `effect`: its followers, and then itself.
+    #[inline]
+    pub(super) fn moved_with<'a>(&'a self, effect: &'a Effect) -> impl Iterator<Item = &'a Effect> {
+        effect.followers.iter().map(|&follower| &self.effects[follower]).chain([effect])
+    }
+
+    /// The value of a `coefficient` in a stratum that has these `factors`.
+    #[inline]
+    pub(super) fn combine(&self, factors: &[f64], coefficient: usize, values: &[f64]) -> f64 {
+        self.summands[coefficient].iter().map(|&(slot, k)| factors[k] * values[slot]).sum()
+    }
+
+    /// The transpose of [`combine`](Self::combine): adds `x` times each factor to its slot.
+    #[inline]
+    pub(super) fn spread(&self, factors: &[f64], coefficient: usize, x: f64, sums: &mut [f64]) {
+        self.summands[coefficient].iter().for_each(|&(slot, k)| sums[slot] += factors[k] * x);
+    }
+
+    /// A stratum's factors in the least-squares map from all coefficients back to the slots.
+    pub(super) fn inverse_factors(&self, stratum: usize) -> Vec<f64> {
+        let rows = &self.factors[..self.strata()];
+        let squares = |k: usize| rows.iter().map(|row| row[k].powi(2)).sum::<f64>();
+        rows[stratum].iter().enumerate().map(|(k, factor)| factor / squares(k)).collect()
+    }
+}
