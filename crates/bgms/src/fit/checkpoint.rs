@@ -3,19 +3,16 @@
 //! The *record* is the table, the settings and the draws, which need no Rust type and are the
 //! caller's to store. The *checkpoint* is all else that lets the chains go on. It carries a
 //! version, and a change to any type in it needs a new one, with a reader for the old in
-//! [`stored`].
-
-#[path = "stored/mod.rs"]
-mod stored;
+//! [`stored`](super::stored).
 
 use ndarray::ArrayView2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use self::stored::format_2;
 use super::joint::AtMeans;
 use super::plan::Inputs;
 use super::preparation::Preparation;
+use super::stored::format_2;
 use super::{Fit, Inference, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result};

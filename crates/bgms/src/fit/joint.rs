@@ -22,11 +22,9 @@ pub(super) struct AtMeans {
     /// weighted mean over rows of the variance of its conditional.
     pub spreads: Vec<f64>,
     /// By pair, the c that turns 2ω s_i s_j into a partial correlation. It is empty if no column is
-    /// discrete, and in a fit that format 2 saved without its rows.
-    #[serde(default)]
+    /// discrete, or if the fit was saved with neither them nor its rows.
     pub corrections: Vec<f64>,
-    /// The effective number of rows of a single network. Format 2 did not keep it.
-    #[serde(default)]
+    /// The effective number of rows of a single network, if it is known.
     pub effective_rows: Option<EffectiveRows>,
     /// The mean of each column of a Gaussian model, which has no draws of them. The network of one
     /// stratum has those of all its columns and terms.

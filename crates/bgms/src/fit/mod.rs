@@ -8,7 +8,6 @@ mod design_effect;
 #[cfg(test)]
 mod design_tests;
 mod extend;
-mod format_1;
 mod inference;
 mod jackknife;
 mod joint;
@@ -23,6 +22,7 @@ mod rounds;
 mod scales;
 mod sizes;
 mod stopping;
+mod stored;
 mod stratum;
 mod thin_support;
 mod undeclared;

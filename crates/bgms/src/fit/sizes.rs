@@ -18,9 +18,9 @@ use crate::progress::Progress;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct EffectiveRows {
     /// For a pair without missing cells.
-    complete: f64,
+    pub complete: f64,
     /// By pair, the share of the rows that have both its cells; empty if all rows do.
-    overlaps: Vec<f32>,
+    pub overlaps: Vec<f32>,
 }
 
 impl EffectiveRows {

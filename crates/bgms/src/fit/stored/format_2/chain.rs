@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use serde::Deserialize;
 
 use super::zratio::DiagnosticsV2;
-use crate::fit::checkpoint::stored::migrate_all;
+use crate::fit::stored::migrate_all;
 use crate::mcmc::evidence::Evidence;
 use crate::mcmc::hamiltonian::Hamiltonian;
 use crate::mcmc::metric::Metric;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::data::curve::Reading;
 use crate::data::curve::interaction::Form;
 use crate::data::{Coding, Curve, Curves, Interaction, LevelShares, Units};
-use crate::fit::checkpoint::stored::{migrate_all, migrate_values};
+use crate::fit::stored::{migrate_all, migrate_values};
 
 #[derive(Deserialize)]
 pub enum CodingV2 {

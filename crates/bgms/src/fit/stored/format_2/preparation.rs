@@ -10,13 +10,13 @@ use serde::Deserialize;
 use super::covariates::{CodingV2, CurvesV3, LevelSharesV3};
 use super::settings::ExactMethodV2;
 use super::zratio::ConstantsV2;
-use crate::fit::checkpoint::stored::migrate_all;
 use crate::fit::constants::Precomputed;
 use crate::fit::design_effect::{DesignEffect, Ratios};
 use crate::fit::joint::AtMeans;
 use crate::fit::normaliser::{Normalisation, Normaliser, Reference};
 use crate::fit::preparation::Preparation;
 use crate::fit::sizes::EffectiveRows;
+use crate::fit::stored::migrate_all;
 use crate::joint::Moments;
 use crate::prior::EdgeShift;
 use crate::prior::edge::shift::Knot;
@@ -186,7 +186,7 @@ pub struct AtMeansV2 {
     pub spreads: Vec<f64>,
     #[serde(default)]
     pub corrections: Vec<f64>,
-    pub effective_rows: Option<EffectiveRows>,
+    pub effective_rows: Option<EffectiveRowsV3>,
     pub means: Vec<f64>,
     pub coding: Vec<CodingV2>,
     pub normalisation: Option<NormalisationV2>,
@@ -198,12 +198,24 @@ impl From<AtMeansV2> for AtMeans {
         Self {
             spreads: old.spreads,
             corrections: old.corrections,
-            effective_rows: old.effective_rows,
+            effective_rows: old.effective_rows.map(Into::into),
             means: old.means,
             coding: migrate_all(old.coding),
             normalisation: old.normalisation.map(Into::into),
             moments: migrate_all(old.moments),
         }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct EffectiveRowsV3 {
+    pub complete: f64,
+    pub overlaps: Vec<f32>,
+}
+
+impl From<EffectiveRowsV3> for EffectiveRows {
+    fn from(old: EffectiveRowsV3) -> Self {
+        Self { complete: old.complete, overlaps: old.overlaps }
     }
 }
 

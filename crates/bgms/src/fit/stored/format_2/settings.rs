@@ -8,7 +8,7 @@ use super::priors::{
     EdgePriorV2, PrecisionGraphPriorV2, PriorV2, ReferenceScaleV2, ScalePriorV2, ZRatioMethodV2,
 };
 use crate::data::{Margin, Margins, Shape, Shapes};
-use crate::fit::checkpoint::stored::{UNSTATED, migrate_all, migrate_values};
+use crate::fit::stored::{UNSTATED, migrate_all, migrate_values};
 use crate::settings::{
     Comparison, ExactMethod, Likelihood, ModelSettings, SamplerSettings, UpdateMethod,
 };

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::priors::ZRatioMethodV2;
-use crate::fit::checkpoint::stored::migrate_all;
+use crate::fit::stored::migrate_all;
 use crate::zratio::calibrated::CountRegression;
 use crate::zratio::cell::SlabFamily;
 use crate::zratio::channels::Channels;

@@ -1,1 +1,0 @@
-//! The reader of format 1 is in `stored`.
