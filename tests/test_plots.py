@@ -14,7 +14,7 @@ from scipy import stats
 
 import bgms
 from bgms.plots.canvas import BLUE, VERMILION
-from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
 from bgms.plots.layout import route
 from bgms.plots.network import draw_networks
@@ -162,14 +162,18 @@ def test_the_prior_of_a_standardised_weight_is_drawn_on_either_scale(fit):
 
 
 def test_prior_curves_are_the_densities():
-    x = np.linspace(-4, 4, 9)
-    p = stats.logistic.cdf(x)
-    for prior, wanted in [
-        ({"normal": {"scale": 2}}, stats.norm(0, 2).pdf(x)),
-        ({"cauchy": {"scale": 2}}, stats.cauchy(0, 2).pdf(x)),
-        ({"beta-prime": {"alpha": 2, "beta": 0.5}}, stats.beta(2, 0.5).pdf(p) * p * (1 - p)),
+    def beta_prime(x):
+        return stats.beta(2, 0.5).pdf(stats.logistic.cdf(x)) * stats.logistic.pdf(x)
+
+    table = bgms.datasets.anes96()[["selfLR", "vote"]][:200]
+    for prior, density in [
+        (bgms.normal_prior(2), stats.norm(0, 2).pdf),
+        (bgms.cauchy_prior(2), stats.cauchy(0, 2).pdf),
+        (bgms.beta_prime_prior(2, 0.5), beta_prime),
     ]:
-        np.testing.assert_allclose(prior_density(prior, 2)(2 * x), wanted / 2)
+        fit = bgms.bgm(table, interaction_prior=prior, **QUICK)
+        curves = fit.plot.edge("vote", "selfLR", scale="weight").data
+        np.testing.assert_allclose(curves["prior"], density(curves.index))
 
 
 @pytest.mark.parametrize(

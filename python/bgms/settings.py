@@ -42,7 +42,6 @@ def with_priors(settings: Settings) -> Settings:
 
 _DEFAULTS = _core.defaults()
 MODEL = with_priors(_DEFAULTS["model"])
-UNSTATED: Settings = _DEFAULTS["unstated"]
 SAMPLER, SENSITIVITY = _DEFAULTS["sampler"], _DEFAULTS["sensitivity"]
 COMMUNITIES, POWER = _DEFAULTS["communities"], _DEFAULTS["power"]
 THRESHOLD: float = SENSITIVITY["criteria"]["evidence_threshold"]

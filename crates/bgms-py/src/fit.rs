@@ -92,10 +92,6 @@ impl Fit {
         self.0.open_edges(&settling.into())
     }
 
-    fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
-        self.0.slab_stretch(pair, standardized)
-    }
-
     fn has_uncorrected_scale(&self) -> bool {
         self.0.has_uncorrected_scale()
     }

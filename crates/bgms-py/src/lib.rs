@@ -5,6 +5,7 @@ mod clusters;
 mod compare;
 mod convert;
 mod covariates;
+mod edges;
 mod fit;
 mod plan;
 mod power;
@@ -37,6 +38,11 @@ mod _core {
     #[pymodule_export]
     use crate::covariates::{exposed_rows, interaction_terms};
     #[pymodule_export]
+    use crate::edges::{
+        KernelDensity, false_edges, log_odds, median_graph, precision, precision_draws,
+        weight_prior,
+    };
+    #[pymodule_export]
     use crate::fit::Fit;
     #[pymodule_export]
     use crate::plan::{Plan, defaults};
@@ -47,7 +53,7 @@ mod _core {
     #[pymodule_export]
     use crate::rounds::Rounds;
     #[pymodule_export]
-    use crate::storage::{Restoration, from_format_1};
+    use crate::storage::{Restoration, from_format_1, model_of_format_2};
     #[pymodule_export]
     use crate::study::{label_order, undeclared_clusters};
     #[pymodule_export]

@@ -21,7 +21,6 @@ pub fn defaults(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let (all, Settling { precision, time_limit, .. }) = (PyDict::new(py), Settling::default());
     all.set_item("model", Serde(ModelSettings::default()))?;
     all.set_item("comparing", Serde(ModelSettings::comparing(Comparison::of([""; 0]))))?;
-    all.set_item("unstated", Serde(ModelSettings::unstated()))?;
     all.set_item("sampler", Serde(SamplerSettings::default()))?;
     all.set_item("sensitivity", Serde(SensitivitySettings::default()))?;
     all.set_item("communities", Serde(CommunitySettings::default()))?;

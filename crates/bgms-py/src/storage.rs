@@ -66,6 +66,12 @@ impl Restoration {
 }
 
 #[pyfunction]
+pub fn model_of_format_2(stored: &Bound<'_, PyAny>) -> PyResult<Serde<ModelSettings>> {
+    let model = ModelSettings::from_format_2(&mut pythonize::Depythonizer::from_object(stored));
+    model.map(Serde).map_err(|error| python_error(Error::Damaged(error.to_string())))
+}
+
+#[pyfunction]
 pub fn from_format_1(
     py: Python<'_>,
     plan: &[u8],

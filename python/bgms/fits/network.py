@@ -84,7 +84,7 @@ class Fit(Results, Centralities, Predictive):
     @property
     def unstandardized_precision(self) -> pd.DataFrame:
         """The posterior mean precision matrix in the units of the data."""
-        return Continuous(self.posterior).unstandardized_precision()
+        return Continuous(self.posterior).precision(as_fitted=False)
 
     @property
     def partial_correlations(self) -> pd.DataFrame:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms.arguments import choice, flag, whole
 from bgms.data import Name
 from bgms.data.findings import listing
 from bgms.plots.canvas import AxesLike, Drawing, Width
-from bgms.plots.density import draw_weight, prior_density
+from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals, draw_ranks
 from bgms.plots.layout import Layout
@@ -221,10 +222,9 @@ class EdgePlots:
         criteria, pair = Criteria(evidence_threshold, negligible_size), self._pair(a, b)
         edges = tables.table(self._network, criteria, scale)
         draws = self._weight_draws([pair], scale).ravel()
-        stretch = self._posterior.core.slab_stretch(pair, is_standardized(scale))
         return draw_weight(
             draws[draws != 0],
-            None if stretch is None else prior_density(self._posterior.slab, stretch),
+            partial(_core.weight_prior, self._posterior.core, pair, is_standardized(scale)),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
             title=" – ".join(shorten([a, b], 36)),

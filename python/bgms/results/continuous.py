@@ -64,16 +64,13 @@ class Continuous:
         units = [margin[:2] for variable, margin in columns if variable.kind == "continuous"]
         return pd.DataFrame(units, index=self._variables, columns=["center", "scale"])
 
-    def precision(self) -> pd.DataFrame:
-        diagonal = self._posterior.estimates(DIAGONAL)["mean"]
-        return _in(self._units, self._pairs.matrix(0.0 - 2 * self._weights()["mean"], diagonal))
-
-    def unstandardized_precision(self) -> pd.DataFrame:
-        scales = self.scaling()["scale"].to_numpy()
-        return _in(_DATA_UNITS, self.precision() / np.outer(scales, scales))
+    def precision(self, as_fitted: bool = True) -> pd.DataFrame:
+        names, means = self._pairs.names, _core.precision(self._posterior.core, as_fitted)["mean"]
+        matrix = pd.DataFrame(means.reshape(len(names), -1), names, names)
+        return _in(self._units if as_fitted else _DATA_UNITS, matrix)
 
     def partial_correlations(self) -> pd.DataFrame:
-        return _in("partial correlation", self._pairs.matrix(self._weights(True)["mean"], 1.0))
+        return _in("partial correlation", self._pairs.matrix(self._correlations()["mean"], 1.0))
 
     def residual_variances(self) -> pd.DataFrame:
         columns = _core.residual_variances(self._posterior.core, self._posterior.watcher())
@@ -81,40 +78,34 @@ class Continuous:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The summary tables. That of the precision has its diagonal first, and then the pairs."""
-        weights, turned = self._weights(), {"mean": "mean", "lower": "upper", "upper": "lower"}
-        entries = weights.assign(
-            **{name: 0.0 - 2 * weights[source] for name, source in turned.items()},
-            **(2 * weights[["sd", "mcse"]]),
-        )
-        labels = pd.Index([*map(str, self._variables), *self._pairs.labels], name="entry")
-        precision = pd.concat([self._posterior.estimates(DIAGONAL), entries]).set_axis(labels)
+        pairs, order = self._pairs, len(self._variables)
+        places = np.r_[np.arange(order) * (order + 1), pairs.first * order + pairs.second]
+        labels = pd.Index([*map(str, self._variables), *pairs.labels], name="entry")
+        precision = pd.DataFrame(_core.precision(self._posterior.core, True)).take(places)
         tables = {
-            "precision": _in(self._units, precision),
+            "precision": _in(self._units, precision.set_axis(labels)),
             "residual_variance": self.residual_variances(),
         }
         if len(self._pairs):
-            tables["partial_correlation"] = self._weights(True).set_axis(self._pairs.labels)
+            tables["partial_correlation"] = self._correlations().set_axis(self._pairs.labels)
         return tables
 
     def draws(self, name: str) -> "xr.DataArray":
-        posterior, pairs, order = self._posterior, self._pairs, len(self._variables)
+        posterior, pairs = self._posterior, self._pairs
         if name == "partial_correlation":
             draws = posterior.labelled(
                 name, posterior.values(self._block, True, self._numbers), pairs.labels
             )
             return draws.assign_coords(pairs.coords).assign_attrs(scale="partial correlation")
-        values, indexes = posterior.values(DIAGONAL), [self._variables]
         if name == "residual_variance":
-            values = 1 / values
+            values, indexes = 1 / posterior.values(DIAGONAL), [self._variables]
         else:
-            entries = 0.0 - 2 * posterior.values(self._block, places=self._numbers)
-            places = pairs.matrix(order + np.arange(len(pairs)), np.arange(order)).to_numpy(int)
-            values = np.concatenate([values, entries], axis=-1)[..., places]
+            values = _core.precision_draws(posterior.core)
             indexes = [self._variables.rename(side) for side in ("row", "column")]
         return posterior.labelled(name, values, *indexes).assign_attrs(scale=self._units)
 
-    def _weights(self, standardized: bool = False) -> pd.DataFrame:
-        return self._posterior.estimates(self._block, standardized).iloc[self._numbers]
+    def _correlations(self) -> pd.DataFrame:
+        return self._posterior.estimates(self._block, standardized=True).iloc[self._numbers]
 
 
 def _in(units: str, table: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms.arguments import choice
 from bgms.posterior import Network, Posterior, Wording
 from bgms.settings import Criteria
@@ -65,8 +66,10 @@ def weights(network: Network, scale: Scale) -> pd.DataFrame:
     numbers = pairs_with(network, choice("scale", scale, *get_args(Scale)))
     if not len(numbers):
         raise ValueError(f"{_NEEDS[scale]}, which this fit lacks.")
-    table = network.estimates(scale in ("standardized", "partial_correlation")).iloc[numbers]
-    return table.assign(**(2 * table[ESTIMATES])) if scale == "log_odds" else table
+    if scale == "log_odds":
+        index = pd.RangeIndex(len(network.pairs)).take(numbers)
+        return pd.DataFrame(_core.log_odds(network.posterior.core, network.name), index)
+    return network.estimates(scale != "weight").iloc[numbers]
 
 
 def matrix(network: Network, scale: Scale) -> pd.DataFrame:

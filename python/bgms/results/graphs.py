@@ -35,22 +35,16 @@ def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
 
 def median_graph(network: Network) -> pd.DataFrame:
     require_selection(network, "median probability graph")
-    return network.pairs.matrix(in_graph(network.evidence(), "median")).astype(bool)
+    return network.pairs.matrix(_core.median_graph(network.posterior.core, network.name)).astype(
+        bool
+    )
 
 
 def false_edges(network: Network, threshold: float) -> pd.DataFrame:
     require_selection(network, "expected number of false edges")
-    evidence = network.evidence(Criteria(threshold)).drop(list(network.posterior.known))
-    graphs: list[Graph] = ["present", "median"]
-    doubts = [1 - evidence["inclusion_probability"][in_graph(evidence, graph)] for graph in graphs]
-    return pd.DataFrame(
-        {
-            "reported": [len(doubt) for doubt in doubts],
-            "expected_false": [doubt.sum() for doubt in doubts],
-            "false_discovery_rate": [doubt.mean() if len(doubt) else 0.0 for doubt in doubts],
-        },
-        index=pd.Index(graphs, name="graph"),
-    )
+    threshold = Criteria(threshold).evidence_threshold
+    found = _core.false_edges(network.posterior.core, network.name, threshold)
+    return pd.DataFrame(found, pd.Index(["present", "median"], name="graph"))
 
 
 def tally_structures(posterior: Posterior, top: int) -> pd.DataFrame:

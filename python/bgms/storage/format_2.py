@@ -3,8 +3,8 @@
 import json
 from typing import TYPE_CHECKING
 
+from bgms import _core
 from bgms.posterior import Posterior
-from bgms.settings import UNSTATED
 from bgms.storage import format_3
 
 if TYPE_CHECKING:
@@ -24,5 +24,8 @@ def read(dataset: "xr.Dataset") -> Posterior:
             effects = dataset[name].variable
             dimensions = (*effects.dims[:2], "discrete_variable", *effects.dims[3:])
             dataset = dataset.assign({name: (dimensions, effects[:, :, :1].to_numpy())})
-    upgraded = {"model": json.dumps(UNSTATED | model), "settings": json.dumps(settings)}
+    upgraded = {
+        "model": json.dumps(_core.model_of_format_2(model)),
+        "settings": json.dumps(settings),
+    }
     return format_3.read(dataset.assign_attrs(upgraded))

@@ -4,15 +4,23 @@ mod centrality;
 mod communities;
 mod covariates;
 mod curves;
+mod density;
+#[cfg(test)]
+mod edge_tests;
+mod graphs;
 mod modularity;
 mod ranking;
 mod reweighting;
+mod scales;
 mod sensitivity;
 
 pub use centrality::{Centrality, Direction, Measure, centrality, directed_centrality};
 pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};
+pub use density::{KernelDensity, weight_prior};
+pub use graphs::{FalseEdges, Reported, false_edges, median_graph};
 pub use ranking::{Rank, Ranking, rank_edges, rank_variables};
+pub use scales::{PrecisionMatrix, log_odds};
 pub use sensitivity::{
     Robustness, Sensitivity, SensitivitySettings, Stability, Vary, prior_sensitivity,
 };

@@ -47,6 +47,18 @@ pub struct Estimate {
     pub share_incl: f64,
 }
 
+impl Estimate {
+    /// The posterior of the quantity over `divisor`.
+    pub(crate) fn divided(self, divisor: f64) -> Self {
+        // Adding 0 turns the −0 of an absent edge into 0.
+        let [mean, low, high, mean_included] =
+            [self.mean, self.lower, self.upper, self.mean_included].map(|x| x / divisor + 0.0);
+        let (lower, upper) = if divisor < 0.0 { (high, low) } else { (low, high) };
+        let (sd, mcse) = (self.sd / divisor.abs(), self.mcse / divisor.abs());
+        Self { mean, sd, lower, upper, mcse, mean_included, ..self }
+    }
+}
+
 /// `count` draws with one value, all in the same half-chain as `draw`.
 #[derive(Clone, Copy)]
 struct Tie {

@@ -1,0 +1,81 @@
+//! What is derived from the weights and the evidence of edges: graphs, scales and densities.
+
+use bgms::analysis::{self, FalseEdges, PrecisionMatrix, Reported};
+use numpy::{IntoPyArray, PyArray4};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::convert::{self, Serde, python_error};
+use crate::fit::Fit;
+
+#[pyfunction]
+pub fn median_graph(fit: &Fit, network: &str) -> PyResult<Vec<bool>> {
+    fit.0
+        .network(network)
+        .and_then(|network| analysis::median_graph(&network))
+        .map_err(python_error)
+}
+
+/// Those of the edges that are present, and of the median graph.
+#[pyfunction]
+pub fn false_edges(fit: &Fit, network: &str, threshold: f64) -> PyResult<Vec<Serde<FalseEdges>>> {
+    let of = |graph| analysis::false_edges(&fit.0.network(network)?, graph);
+    let graphs = [Reported::Present(threshold.into()), Reported::Median];
+    graphs.into_iter().map(|graph| of(graph).map(Serde).map_err(python_error)).collect()
+}
+
+/// The estimates of the discrete pairs.
+#[pyfunction]
+pub fn log_odds<'py>(py: Python<'py>, fit: &Fit, network: &str) -> PyResult<Bound<'py, PyDict>> {
+    let by_pair = analysis::log_odds(&fit.0, network).map_err(python_error)?;
+    convert::estimates(py, &by_pair.into_iter().flatten().collect::<Vec<_>>())
+}
+
+/// The estimates of all entries, row by row.
+#[pyfunction]
+pub fn precision<'py>(py: Python<'py>, fit: &Fit, as_fitted: bool) -> PyResult<Bound<'py, PyDict>> {
+    let of = if as_fitted { PrecisionMatrix::as_fitted } else { PrecisionMatrix::unstandardized };
+    let estimates = of(&fit.0).map_err(python_error)?.estimates();
+    convert::estimates(py, &estimates.into_iter().collect::<Vec<_>>())
+}
+
+#[pyfunction]
+pub fn precision_draws<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyArray4<f64>>> {
+    let matrix = PrecisionMatrix::as_fitted(&fit.0).map_err(python_error)?;
+    Ok(py.detach(|| matrix.draws()).into_pyarray(py))
+}
+
+/// The prior density of a weight at each of `grid`, if it has a closed form.
+#[pyfunction]
+pub fn weight_prior(
+    fit: &Fit,
+    pair: usize,
+    standardized: bool,
+    grid: Vec<f64>,
+) -> Option<Vec<f64>> {
+    Some(grid.into_iter().map(analysis::weight_prior(&fit.0, pair, standardized)?).collect())
+}
+
+/// A density estimate from draws.
+#[pyclass(frozen, module = "bgms._core")]
+pub struct KernelDensity(analysis::KernelDensity);
+
+#[pymethods]
+impl KernelDensity {
+    #[staticmethod]
+    fn of(draws: Vec<f64>) -> Option<Self> {
+        analysis::KernelDensity::new(draws).map(Self)
+    }
+
+    fn bandwidth(&self) -> f64 {
+        self.0.bandwidth()
+    }
+
+    fn at(&self, py: Python<'_>, grid: Vec<f64>) -> Vec<f64> {
+        py.detach(|| grid.into_iter().map(|x| self.0.at(x)).collect())
+    }
+
+    fn savage_dickey(&self, prior_at_zero: f64) -> Option<f64> {
+        self.0.savage_dickey(prior_at_zero)
+    }
+}
