@@ -9,7 +9,7 @@ use super::{Inference, Normalisation, Plan};
 use crate::data::{Coding, Table};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
-use crate::joint::{Correction, Joint, Moments, PartialMoments, Variable};
+use crate::joint::{DataMoments, Joint, MomentCorrection, PartialMoments, Variable};
 use crate::model::Parameter;
 use crate::pairs::pairs;
 use crate::pool::enter;
@@ -33,7 +33,7 @@ pub(super) struct AtMeans {
     pub coding: Vec<Coding>,
     pub normalisation: Option<Normalisation>,
     /// Only in place of rows: those of the discrete variables, or of each stratum's.
-    pub moments: Vec<Moments>,
+    pub moments: Vec<DataMoments>,
 }
 
 impl Plan {
@@ -78,7 +78,7 @@ impl Inference {
     }
 
     /// `None` if no conditionals were fitted to any rows.
-    fn correction(&self, at_means: &Joint) -> Option<Correction> {
+    fn correction(&self, at_means: &Joint) -> Option<MomentCorrection> {
         let (plan, is_all_conditional) = (&self.plan, self.plan.preparation.is_per_sd);
         let (moments, layout) = (self.at_means.moments.first().cloned(), plan.layout());
         let has_data = plan.table().rows() >= 2 || moments.is_some();
@@ -87,20 +87,22 @@ impl Inference {
             None => self.summary.estimates[layout.slots_of(pair).start].sd > 0.0,
         };
         let present: Vec<bool> = (0..layout.indicators()).map(is_present).collect();
-        (has_data && (at_means.by_kind().0.len() > 1 || is_all_conditional)).then(|| Correction {
-            at_means: at_means.clone(),
-            present: Adjacency::from_indicators(at_means.variables().len(), &present),
-            table: plan.inputs.table.clone(),
-            design_effect: plan.design_effect().map_or(1.0, |effect| effect.own.pairs),
-            seed: plan.sampler_settings().seed,
-            solution: OnceLock::new(),
-            moments,
-            is_all_conditional,
+        (has_data && (at_means.by_kind().0.len() > 1 || is_all_conditional)).then(|| {
+            MomentCorrection {
+                at_means: at_means.clone(),
+                present: Adjacency::from_indicators(at_means.variables().len(), &present),
+                table: plan.inputs.table.clone(),
+                design_effect: plan.design_effect().map_or(1.0, |effect| effect.own.pairs),
+                seed: plan.sampler_settings().seed,
+                solution: OnceLock::new(),
+                moments,
+                is_all_conditional,
+            }
         })
     }
 
     /// What the correction needs in place of the rows, for each stratum.
-    pub(super) fn moments(&self, progress: &Progress) -> Result<Vec<Moments>> {
+    pub(super) fn moments(&self, progress: &Progress) -> Result<Vec<DataMoments>> {
         let table = self.plan.table();
         let of = |fit: &Self| {
             let correction = fit.at_means(progress)?.correction;

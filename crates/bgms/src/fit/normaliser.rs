@@ -10,7 +10,9 @@ use super::Inference;
 use super::limits::{MAX_EXACT_PARAMETERS, MAX_IMPORTANCE_ERROR, MAX_IMPORTANCE_ROWS, MAX_STATES};
 use crate::data::{Scale, Table, Units};
 use crate::error::{Error, Result};
-use crate::joint::{Budget, Family, Goal, Joint, Moments, Search, Variable, Weighted};
+use crate::joint::{
+    DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources, Variable, WeightedStates,
+};
 use crate::kernel::add_scaled;
 use crate::model::{Levels, States, Support};
 use crate::pairs::pair_count;
@@ -47,7 +49,7 @@ pub(super) enum Normaliser {
 /// A sample from near the posterior's centre.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Reference {
-    pub moments: Moments,
+    pub moments: DataMoments,
     pub codes: Vec<Vec<u8>>,
     /// The log weight of each state at θ = 0.
     pub log_weights: Vec<f64>,
@@ -162,14 +164,14 @@ impl Reference {
         let (family, moments, joint) = mode(&table, rng, progress)?;
         progress.step()?;
 
-        let source = family.source(&joint, &mut Budget::for_mixing(), rng, progress)?;
+        let source = family.sampler(&joint, &mut Resources::for_mixing(rng, progress))?;
         let shares = moments.means[..family.levels.count()].iter().filter(|&&share| share > 0.0);
         let rarest = shares.copied().fold(1.0, f64::min);
         let size = (64 * family.dimension()).max((30.0 / rarest) as usize).clamp(1 << 14, 1 << 17);
         let mut sample =
-            Weighted::drawn(source.states(size, rng, progress)?, family.natural(&joint)?);
+            WeightedStates::drawn(source.states(size, rng, progress)?, family.natural(&joint)?);
         let length = (1000.0 * moments.rows).clamp(5e5, 2e7);
-        let means = source.closer().means(length as usize, rng.random(), progress)?;
+        let means = source.less_thinned().means(length as usize, rng.random(), progress)?;
         progress.step()?;
 
         sample.calibrate(&family, &means, progress)?;
@@ -181,7 +183,11 @@ impl Reference {
 
 /// The likeliest complete network of discrete columns, under a prior about as wide as real weights.
 /// Missing cells are drawn from each fit for the next.
-fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family, Moments, Joint)> {
+fn mode(
+    table: &Table,
+    rng: &mut Stream,
+    progress: &Progress,
+) -> Result<(ExponentialFamily, DataMoments, Joint)> {
     const PRIOR_ROWS: f64 = 10.0;
     const SWEEPS_PER_STATE: usize = 512;
     let is_complete = table.columns().iter().all(|column| column.missing_rows().next().is_none());
@@ -189,16 +195,21 @@ fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family,
     let mut rounds = if is_complete { 2 } else { 6 };
     loop {
         let (scores, weights) = joint.completed_scores(table, progress)?;
-        let (family, moments) = Family::observe(&joint, &scores, &weights, table.effective_rows())?;
+        let (family, moments) =
+            ExponentialFamily::observe(&joint, &scores, &weights, table.effective_rows())?;
         let (theta, anchor) = (family.natural(&joint)?, family.independent(&moments));
         let goal =
             Goal::new(&family, |_, _| true, (&moments.means, moments.rows), (&anchor, PRIOR_ROWS));
         rounds -= 1;
         let size = (16 * family.dimension()).max(4096) * if rounds == 0 { 8 } else { 1 };
         let start = if theta.iter().all(|&x| x == 0.0) { anchor.clone() } else { theta };
-        let mut search = Search::new(&goal, &joint, SWEEPS_PER_STATE * size, rng, progress);
+        let mut search = MleSearch::new(
+            &goal,
+            &joint,
+            Resources::for_matching(SWEEPS_PER_STATE * size, rng, progress),
+        );
         let sample = search.sample(start, size)?;
-        let (found, _) = search.reach(sample, size, size)?;
+        let (found, _) = search.solve(sample, size, size)?;
         joint = family.with_natural(&joint, &found.theta)?;
         if rounds == 0 {
             return Ok((family, moments, joint));
@@ -207,7 +218,7 @@ fn mode(table: &Table, rng: &mut Stream, progress: &Progress) -> Result<(Family,
 }
 
 /// The distinct states, and the log of the total weight of each.
-fn merged(sample: &Weighted) -> (Vec<Vec<u8>>, Vec<f64>) {
+fn merged(sample: &WeightedStates) -> (Vec<Vec<u8>>, Vec<f64>) {
     let codes = &sample.states.codes;
     let state = |k: usize| codes.iter().map(move |column| column[k]);
     let mut order: Vec<usize> = (0..sample.states.len()).collect();
@@ -256,17 +267,17 @@ impl Inference {
     /// Fresh chains at some of the draws show e.
     fn importance_error(
         &self,
-        moments: &Moments,
+        moments: &DataMoments,
         support: Support,
         progress: &Progress,
     ) -> Result<f64> {
         const DRAWS: usize = 48;
         let (joints, draws) = (self.joints(), self.spread_draws(DRAWS));
-        let family = Family::new(&joints(&draws[0]), moments.centres.clone())?;
+        let family = ExponentialFamily::new(&joints(&draws[0]), moments.centres.clone())?;
         if moments.means.len() != family.dimension() {
             return Err(Error::Damaged("its means do not match its variables".into()));
         }
-        let mut sample = Weighted::drawn(support.states, vec![0.0; family.dimension()]);
+        let mut sample = WeightedStates::drawn(support.states, vec![0.0; family.dimension()]);
         sample.energies = support.log_weights;
         let length = (500.0 * moments.rows).clamp(2e5, 1e7) as usize / draws.len();
         let seed: u64 = random::stream(self.plan.sampler_settings().seed, STREAMS[1]).random();
@@ -275,8 +286,8 @@ impl Inference {
                 (joints(values), random::stream(seed, k as u64), sample.clone());
             moved.move_to(&family, &family.natural(&joint)?);
             let mut error = family
-                .source(&joint, &mut Budget::for_mixing(), &mut rng, progress)?
-                .closer()
+                .sampler(&joint, &mut Resources::for_mixing(&mut rng, progress))?
+                .less_thinned()
                 .means(length, rng.random(), progress)?;
             add_scaled(&mut error, -1.0, &moved.states.sums(&family.pairs, &moved.weights()));
             progress.step().map(|()| (error, moved.theta))

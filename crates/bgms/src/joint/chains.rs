@@ -1,13 +1,14 @@
-//! Markov chains that are shown to have reached the distribution of some discrete variables.
+//! Gibbs chains on discrete variables, run until they pass a convergence check.
 //!
-//! No fixed number of Gibbs sweeps is enough for every network: strong weights make modes that a
-//! chain never leaves. So many chains start as far apart as the weights can hold them, and run for
-//! twice as long each time until they cannot be told apart. If that takes too long, each gets a
-//! ladder of tempered copies, down which its state can melt and come back in another mode.
+//! No fixed number of sweeps is enough for every network: strong weights make modes that a chain
+//! never leaves. So many chains start from dispersed states, and run for twice as long each time
+//! until they cannot be told apart. If that takes too long, they switch to parallel tempering
+//! (Geyer 1991): each chain gets a ladder of flatter copies, through which its state can cross to
+//! another mode.
 
 use rand::RngExt;
 
-use super::{Budget, Joint, Own, Variable};
+use super::{Joint, NodePotential, Resources, Variable};
 use crate::error::Result;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
 use crate::progress::Progress;
@@ -22,15 +23,16 @@ const TIMES_PER_RUN: f64 = 10.0;
 /// Kept states are this many autocorrelation times apart, which leaves a correlation near e⁻⁶.
 const TIMES_PER_ROW: f64 = 3.0;
 
-/// The lengths of the first run, and of the last one without tempering.
+/// The lengths in sweeps of the first run, and of the last one without tempering.
 const SHORTEST_RUN: usize = 16;
 const LONGEST_PLAIN_RUN: usize = 1 << 11;
 
 const MOST_RUNGS: usize = 128;
 
-type Lanes = [f64; CHAINS];
+/// One value for each chain.
+type ByChain = [f64; CHAINS];
 
-/// The chains of p(x)^`power`.
+/// One rung of the temperature ladder: chains whose target is p(x)^`power`.
 #[derive(Clone, Debug)]
 struct Rung {
     power: f64,
@@ -43,19 +45,19 @@ impl Rung {
     fn new(joint: &Joint, power: f64, scores: Matrix) -> Self {
         let mut joint = joint.clone();
         joint.neighbours.iter_mut().flatten().for_each(|(_, coupling)| *coupling *= power);
-        for own in &mut joint.own {
-            if let Own::Discrete(mains) = own {
+        for potential in &mut joint.potentials {
+            if let NodePotential::Discrete(mains) = potential {
                 *mains = Categories::new(mains.logs().iter().map(|log| power * log).collect());
             }
         }
         Self { power, joint, scores }
     }
 
-    fn sweep(&mut self, pushes: &Matrix, rng: &mut Stream) {
+    fn sweep(&mut self, offsets: &Matrix, rng: &mut Stream) {
         let mut slopes = [0.0; CHAINS];
         for i in 0..self.scores.rows() {
             self.joint.condition(i, &self.scores, &mut slopes);
-            add_scaled(&mut slopes, self.power, pushes.row(i));
+            add_scaled(&mut slopes, self.power, offsets.row(i));
             self.joint.draw(i, &slopes, rng, self.scores.row_mut(i));
         }
     }
@@ -64,39 +66,41 @@ impl Rung {
 /// Chains of a distribution that has discrete variables only.
 #[derive(Clone, Debug)]
 pub(crate) struct Chains {
-    /// By falling power, from 1.
+    /// The rungs in order of decreasing power. The first has power 1.
     rungs: Vec<Rung>,
-    /// Variable × chain: what covariates add to each slope.
-    pushes: Matrix,
+    /// Variable × chain: the covariates' contribution to each variable's slope.
+    offsets: Matrix,
     rounds: usize,
-    /// The rounds after which a state counts as independent of the last.
+    /// The thinning interval: the rounds after which a state counts as independent of the last.
     spacing: usize,
 }
 
 impl Chains {
-    /// Runs chains until they mix under each of some `typical` pushes, if there are any, and keeps
-    /// the slowest. Kept states will be at least `least_spacing` sweeps apart.
-    pub fn settle(
+    /// Runs chains to convergence under each of some `typical` vectors of offsets, or without
+    /// offsets if there are none, and keeps the slowest. Kept states will be at least
+    /// `least_spacing` sweeps apart.
+    pub fn converge(
         joint: &Joint,
         typical: &[Vec<f64>],
         least_spacing: usize,
-        budget: &mut Budget,
-        rng: &mut Stream,
-        progress: &Progress,
+        resources: &mut Resources,
     ) -> Result<Self> {
-        let mut settle =
-            |push: &[f64]| Self::settle_under(joint, push, least_spacing, budget, rng, progress);
-        let all: Vec<Self> = typical.iter().map(|push| settle(push)).collect::<Result<_>>()?;
+        let mut converge = |offset: &[f64]| {
+            let (mut chains, time) = Self::mixed(joint, offset, resources)?;
+            chains.spacing = least_spacing.max((TIMES_PER_ROW * time).ceil() as usize).max(1);
+            Ok(chains)
+        };
+        let all: Vec<Self> =
+            typical.iter().map(|offset| converge(offset)).collect::<Result<_>>()?;
         match all.into_iter().max_by_key(|chains| (chains.rungs.len(), chains.spacing)) {
-            // A state must now forget another distribution too, not only its last value.
+            // The offsets change between kept states, so a chain must also adapt to a new target.
             Some(slowest) => Ok(Self { spacing: 2 * slowest.spacing, ..slowest }),
-            None => settle(&vec![0.0; joint.variables.len()]),
+            None => converge(&vec![0.0; joint.variables.len()]),
         }
     }
 
-    /// The same chains with states that are only one autocorrelation time apart, which gives a
-    /// mean more cheaply.
-    pub fn closer(self) -> Self {
+    /// Thins to one autocorrelation time instead, which estimates a mean more cheaply.
+    pub fn less_thinned(self) -> Self {
         Self { spacing: self.spacing.div_ceil(TIMES_PER_ROW as usize), ..self }
     }
 
@@ -105,31 +109,23 @@ impl Chains {
         states.div_ceil(CHAINS).saturating_mul(self.spacing * self.rungs.len())
     }
 
-    /// Sets the pushes of one chain.
-    pub fn push(&mut self, chain: usize, pushes: impl Iterator<Item = f64>) {
-        pushes.enumerate().for_each(|(i, push)| self.pushes[(i, chain)] = push);
+    /// Sets the offsets of one chain.
+    pub fn set_offsets(&mut self, chain: usize, offsets: impl Iterator<Item = f64>) {
+        offsets.enumerate().for_each(|(i, offset)| self.offsets[(i, chain)] = offset);
     }
 
-    fn settle_under(
-        joint: &Joint,
-        push: &[f64],
-        least_spacing: usize,
-        budget: &mut Budget,
-        rng: &mut Stream,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let (starts, direction) = dispersed_starts(joint, rng);
-        let pushes = Matrix::from_fn(push.len(), CHAINS, |i, _| push[i]);
+    /// Chains that have converged under these `offsets`, and their autocorrelation time.
+    fn mixed(joint: &Joint, offsets: &[f64], resources: &mut Resources) -> Result<(Self, f64)> {
+        let (starts, direction) = dispersed_starts(joint, resources.rng);
+        let offsets = Matrix::from_fn(offsets.len(), CHAINS, |i, _| offsets[i]);
         let mut chains =
-            Self { rungs: vec![Rung::new(joint, 1.0, starts)], pushes, rounds: 0, spacing: 0 };
-        let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, budget, rng, progress)?;
+            Self { rungs: vec![Rung::new(joint, 1.0, starts)], offsets, rounds: 0, spacing: 0 };
+        let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, resources)?;
         if time.is_none() {
-            chains.rungs.extend(ladder(joint, &chains.pushes, rng, progress)?.into_iter().rev());
-            time = chains.mix(usize::MAX, &direction, budget, rng, progress)?;
+            chains.rungs.extend(ladder(joint, &chains.offsets, resources)?.into_iter().rev());
+            time = chains.mix(usize::MAX, &direction, resources)?;
         }
-        let time = time.ok_or_else(|| budget.exhausted())?;
-        chains.spacing = least_spacing.max((TIMES_PER_ROW * time).ceil() as usize).max(1);
-        Ok(chains)
+        Ok((chains, time.ok_or_else(|| resources.exhausted())?))
     }
 
     /// The next scores of all chains: variable × chain.
@@ -144,14 +140,12 @@ impl Chains {
         &mut self,
         longest: usize,
         direction: &[f64],
-        budget: &mut Budget,
-        rng: &mut Stream,
-        progress: &Progress,
+        resources: &mut Resources,
     ) -> Result<Option<f64>> {
-        (0..SHORTEST_RUN).try_for_each(|_| self.advance(rng, progress))?;
+        (0..SHORTEST_RUN).try_for_each(|_| self.advance(resources.rng, resources.progress))?;
         for length in (SHORTEST_RUN.ilog2()..=longest.ilog2()).map(|doublings| 1 << doublings) {
-            budget.spend(length * self.rungs.len())?;
-            let time = self.autocorrelation_time(length, direction, rng, progress)?;
+            resources.spend(length * self.rungs.len())?;
+            let time = self.autocorrelation_time(length, direction, resources)?;
             if TIMES_PER_RUN * time <= length as f64 {
                 return Ok(Some(time));
             }
@@ -159,19 +153,19 @@ impl Chains {
         Ok(None)
     }
 
-    /// Runs `length` rounds, and watches each score and their sum along `direction`. The variance
-    /// of a chain's mean is τ/`length` of the total, so chains that are stuck give τ near `length`.
+    /// Runs `length` rounds, and returns the largest autocorrelation time τ among the scores and
+    /// their sum along `direction`. The variance of a chain's mean is τ/`length` of the total
+    /// variance, so chains that are stuck give τ near `length`.
     fn autocorrelation_time(
         &mut self,
         length: usize,
         direction: &[f64],
-        rng: &mut Stream,
-        progress: &Progress,
+        resources: &mut Resources,
     ) -> Result<f64> {
         let mut watched = vec![([0.0; CHAINS], 0.0); direction.len() + 1];
         let mut along = [0.0; CHAINS];
         for _ in 0..length {
-            self.advance(rng, progress)?;
+            self.advance(resources.rng, resources.progress)?;
             let scores = &self.rungs[0].scores;
             scores.combine_rows(direction.iter().copied().enumerate(), &mut along);
             let series = (0..scores.rows()).map(|i| scores.row(i)).chain([along.as_slice()]);
@@ -181,31 +175,28 @@ impl Chains {
             }
         }
         let count = (length * CHAINS) as f64;
-        let time = |(sums, squares): &(Lanes, f64)| {
+        let time = |(sums, squares): &(ByChain, f64)| {
             let total = squares / count - (sums.iter().sum::<f64>() / count).powi(2);
             if total > 0.0 { variance(sums) / (length as f64 * total) } else { 0.0 }
         };
         Ok(watched.iter().map(time).fold(0.0, f64::max))
     }
 
-    /// Sweeps every rung, and offers exchanges between neighbours: the even pairs and the odd ones
-    /// in turn, which keeps a state moving in one direction.
+    /// Sweeps every rung, and proposes swaps between adjacent rungs. The even and the odd pairs
+    /// take turns, which keeps a state moving in one direction along the ladder.
     fn advance(&mut self, rng: &mut Stream, progress: &Progress) -> Result<()> {
-        self.rungs.iter_mut().for_each(|rung| rung.sweep(&self.pushes, rng));
+        self.rungs.iter_mut().for_each(|rung| rung.sweep(&self.offsets, rng));
         self.rounds += 1;
         for upper in (self.rounds % 2..self.rungs.len() - 1).step_by(2) {
             let [above, below] = [upper, upper + 1]
-                .map(|k| log_weights(&self.rungs[0].joint, &self.pushes, &self.rungs[k].scores));
+                .map(|k| log_weights(&self.rungs[0].joint, &self.offsets, &self.rungs[k].scores));
             let (top, bottom) = self.rungs.split_at_mut(upper + 1);
             let (upper, lower) = (&mut top[upper], &mut bottom[0]);
             for chain in 0..CHAINS {
-                if random::accept((upper.power - lower.power) * (below[chain] - above[chain]), rng)
-                {
-                    for i in 0..upper.scores.rows() {
-                        std::mem::swap(
-                            &mut upper.scores[(i, chain)],
-                            &mut lower.scores[(i, chain)],
-                        );
+                let log_ratio = (upper.power - lower.power) * (below[chain] - above[chain]);
+                if random::accept(log_ratio, rng) {
+                    for cell in (0..upper.scores.rows()).map(|i| (i, chain)) {
+                        std::mem::swap(&mut upper.scores[cell], &mut lower.scores[cell]);
                     }
                 }
             }
@@ -215,13 +206,14 @@ impl Chains {
 }
 
 /// log p(x) + const for each chain.
-fn log_weights(joint: &Joint, pushes: &Matrix, scores: &Matrix) -> Lanes {
+fn log_weights(joint: &Joint, offsets: &Matrix, scores: &Matrix) -> ByChain {
     let (mut sums, mut slopes) = ([0.0; CHAINS], [0.0; CHAINS]);
-    for (i, own) in joint.own.iter().enumerate() {
-        let Own::Discrete(mains) = own else { continue };
+    for (i, potential) in joint.potentials.iter().enumerate() {
+        let NodePotential::Discrete(mains) = potential else { continue };
         joint.condition(i, scores, &mut slopes);
-        // A weight is met from both its ends, and a push only here.
-        add_scaled(&mut slopes, 2.0, pushes.row(i));
+        // The sum below halves the slopes, because each weight is counted at both its ends. An
+        // offset is counted once, so it is doubled here.
+        add_scaled(&mut slopes, 2.0, offsets.row(i));
         for ((sum, &score), slope) in sums.iter_mut().zip(scores.row(i)).zip(slopes) {
             *sum += mains.logs()[joint.variables[i].value(score) as usize] + 0.5 * score * slope;
         }
@@ -229,37 +221,33 @@ fn log_weights(joint: &Joint, pushes: &Matrix, scores: &Matrix) -> Lanes {
     sums
 }
 
-fn variance(values: &Lanes) -> f64 {
+fn variance(values: &ByChain) -> f64 {
     let mean = values.iter().sum::<f64>() / CHAINS as f64;
     values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (CHAINS - 1) as f64
 }
 
-/// Rungs from the power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 over the
-/// standard deviation of log p(x) have about 60% of the exchanges accepted.
-fn ladder(
-    joint: &Joint,
-    pushes: &Matrix,
-    rng: &mut Stream,
-    progress: &Progress,
-) -> Result<Vec<Rung>> {
+/// The rungs from power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 divided by
+/// the standard deviation of log p(x) get about 60% of the swaps accepted.
+fn ladder(joint: &Joint, offsets: &Matrix, resources: &mut Resources) -> Result<Vec<Rung>> {
     let (mut rungs, mut power) = (Vec::new(), 0.0);
     let mut scores = Matrix::zeros(joint.variables.len(), CHAINS);
     while power < 1.0 && rungs.len() < MOST_RUNGS {
-        progress.check()?;
+        resources.progress.check()?;
         let mut rung = Rung::new(joint, power, scores);
-        (0..SHORTEST_RUN).for_each(|_| rung.sweep(pushes, rng));
+        (0..SHORTEST_RUN).for_each(|_| rung.sweep(offsets, resources.rng));
         scores = rung.scores.clone();
-        power += 0.7 / variance(&log_weights(joint, pushes, &scores)).sqrt();
+        power += 0.7 / variance(&log_weights(joint, offsets, &scores)).sqrt();
         rungs.push(rung);
     }
     Ok(rungs)
 }
 
-/// Starting scores, and the signs of the corner that the weights favour most.
+/// Starting scores, and the signs of the corner that the weights favour most. In a *corner*, every
+/// variable is in its lowest or its highest category.
 ///
 /// A mode can hold much of the mass and yet be hard to find. Such modes lie at corners, where the
-/// weights gain most. So three quarters of the chains start at a corner that no single change
-/// improves, or at the opposite one. The others start uniformly.
+/// pairwise terms are largest. So three quarters of the chains start at a corner that no single
+/// change improves, or at the opposite one. The others start uniformly.
 fn dispersed_starts(joint: &Joint, rng: &mut Stream) -> (Matrix, Vec<f64>) {
     const CORNERS: usize = 3 * CHAINS / 8;
     let top = |variable: &Variable| variable.categories().map_or(0, |count| count - 1);
@@ -267,7 +255,7 @@ fn dispersed_starts(joint: &Joint, rng: &mut Stream) -> (Matrix, Vec<f64>) {
     let corners: Vec<(f64, Vec<f64>)> = (0..CORNERS)
         .map(|k| {
             let sign = |_| if k == 0 || rng.random() { 1.0 } else { -1.0 };
-            climb(joint, &tops, (0..tops.len()).map(sign).collect())
+            improve_corner(joint, &tops, (0..tops.len()).map(sign).collect())
         })
         .collect();
     let starts = Matrix::from_fn(tops.len(), CHAINS, |i, chain| {
@@ -282,23 +270,24 @@ fn dispersed_starts(joint: &Joint, rng: &mut Stream) -> (Matrix, Vec<f64>) {
     (starts, best.map(|(_, signs)| signs).unwrap_or_default())
 }
 
-/// Flips `signs` while that raises Σ ω_ij (s_i top_i)(s_j top_j), and returns that sum with them.
-fn climb(joint: &Joint, tops: &[usize], mut signs: Vec<f64>) -> (f64, Vec<f64>) {
+/// Coordinate ascent: flips `signs` while that raises Σ ω_ij (s_i top_i)(s_j top_j). Returns that
+/// sum and the signs.
+fn improve_corner(joint: &Joint, tops: &[usize], mut signs: Vec<f64>) -> (f64, Vec<f64>) {
     const MOST_PASSES: usize = 20;
-    let mut height = 0.0;
+    let mut objective = 0.0;
     for _ in 0..MOST_PASSES {
         let mut flipped = false;
-        height = 0.0;
+        objective = 0.0;
         for (i, neighbours) in joint.neighbours.iter().enumerate() {
-            let pull: f64 = neighbours.iter().map(|&(j, w)| w * signs[j] * tops[j] as f64).sum();
-            if pull * signs[i] < 0.0 {
+            let field: f64 = neighbours.iter().map(|&(j, w)| w * signs[j] * tops[j] as f64).sum();
+            if field * signs[i] < 0.0 {
                 (signs[i], flipped) = (-signs[i], true);
             }
-            height += pull.abs() * tops[i] as f64;
+            objective += field.abs() * tops[i] as f64;
         }
         if !flipped {
             break;
         }
     }
-    (height, signs)
+    (objective, signs)
 }

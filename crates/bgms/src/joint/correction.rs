@@ -1,4 +1,4 @@
-//! From a fit's parameters to a distribution that gives rows like its data.
+//! Moment matching, which corrects a fit's parameters so that simulated rows resemble its data.
 //!
 //! A pseudolikelihood fits conditionals. Weights that are a little too large hardly show in those,
 //! yet can give the joint distribution a second mode. So before rows are drawn, the discrete main
@@ -10,7 +10,9 @@ use std::sync::{Arc, OnceLock};
 use rand::RngExt;
 use rand_distr::Gamma;
 
-use super::{CHAINS, Family, Goal, Joint, Moments, Search, Weighted};
+use super::{
+    CHAINS, DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources, WeightedStates,
+};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
@@ -18,26 +20,26 @@ use crate::kernel::{Matrix, add_scaled};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// With no more states than this, all are summed and none is drawn.
+/// With at most this many states, all are enumerated and none is sampled.
 const FEW_STATES: f64 = 8192.0;
-/// So many states give a share to within 0.002.
+/// This many states estimate a proportion to within 0.002.
 const LARGE_SAMPLE: usize = 1 << 16;
-/// The budgets of a search, in sweeps of one variable: at the posterior means, and in a draw, which
-/// starts from there. Each takes some seconds to use up.
+/// The budgets of a search, in updates of one variable: at the posterior means, and for a posterior
+/// draw, whose search starts from there. Each takes some seconds to use up.
 const WORK_AT_MEANS: usize = 1 << 24;
 const WORK_IN_A_DRAW: usize = 1 << 23;
-/// Streams from this number on make corrections.
+/// Corrections use the random streams from this number on.
 const FIRST_STREAM: u64 = 3 << 61;
 
-/// What the distributions of one fit are corrected by.
+/// All that is needed to correct the distributions of one fit.
 #[derive(Debug)]
-pub(crate) struct Correction {
+pub(crate) struct MomentCorrection {
     pub at_means: Joint,
     /// The edges that are likelier present than not.
     pub present: Adjacency,
     pub table: Arc<Table>,
-    /// What stands for the rows of a table that has none.
-    pub moments: Option<Moments>,
+    /// The data's moments, if the fit was saved without its rows.
+    pub moments: Option<DataMoments>,
     pub design_effect: f64,
     /// Whether the continuous variables were fitted by their conditionals too.
     pub is_all_conditional: bool,
@@ -51,13 +53,14 @@ pub(crate) struct Solution {
     joint: Joint,
     /// Variable or term × row, with the missing cells drawn.
     scores: Option<Matrix>,
-    discrete: Option<(Family, Moments, Weighted)>,
+    discrete: Option<(ExponentialFamily, DataMoments, WeightedStates)>,
 }
 
 impl Joint {
-    /// The distribution that rows are drawn from. If this one comes from a fit, that has the data's
-    /// category shares, and their covariances on the edges that are present: exactly at the
-    /// posterior means, and in a draw up to their sampling error. Any other is left as it is.
+    /// The distribution that rows are drawn from. A distribution that comes from a fit is corrected
+    /// to have the data's category shares, and their covariances on the edges that are present:
+    /// exactly at the posterior means, and up to their sampling error in a posterior draw. Any
+    /// other distribution is returned as it is.
     pub fn corrected(&self, progress: &Progress) -> Result<Self> {
         let plain = Self { correction: None, ..self.clone() };
         match &self.correction {
@@ -69,7 +72,9 @@ impl Joint {
 
     /// Does the part of a correction that all draws share, so that parallel tasks do not each do it.
     pub(crate) fn prepare_correction(&self, progress: &Progress) -> Result<()> {
-        self.correction.iter().try_for_each(|(own, _)| own.solution(progress).map(drop))
+        self.correction
+            .iter()
+            .try_for_each(|(correction, _)| correction.solution(progress).map(drop))
     }
 
     /// The scores of `table` with its unknown cells drawn, and the weights of its rows.
@@ -83,9 +88,10 @@ impl Joint {
     }
 }
 
-impl Correction {
+impl MomentCorrection {
     fn solution(&self, progress: &Progress) -> Result<&Solution> {
-        // Waiting for another thread's result could block a task that that thread has taken up.
+        // No lock is held while solving: a thread that waited for another's result could block a
+        // rayon task that the other thread needs.
         match self.solution.get() {
             Some(solution) => Ok(solution),
             None => self.solve(progress).map(|found| self.solution.get_or_init(|| found)),
@@ -93,11 +99,18 @@ impl Correction {
     }
 
     /// The moments of the data that a fit can keep when it is shared without its rows.
-    pub fn moments(&self, progress: &Progress) -> Result<Moments> {
+    pub fn moments(&self, progress: &Progress) -> Result<DataMoments> {
         let (scores, weights) = self.at_means.completed_scores(&self.table, progress)?;
-        Family::shareable_moments(&self.at_means, &scores, &weights, self.rows(), progress)
+        ExponentialFamily::shareable_moments(
+            &self.at_means,
+            &scores,
+            &weights,
+            self.rows(),
+            progress,
+        )
     }
 
+    /// The effective number of rows.
     fn rows(&self) -> f64 {
         self.table.rows() as f64 / self.design_effect.max(1.0)
     }
@@ -106,7 +119,7 @@ impl Correction {
         let (mut joint, mut rng) = (self.at_means.clone(), random::stream(self.seed, FIRST_STREAM));
         let (mut kept, found);
         if let Some(moments) = &self.moments {
-            let family = Family::new(&joint, moments.centres.clone())?;
+            let family = ExponentialFamily::new(&joint, moments.centres.clone())?;
             if family.has_covariates() {
                 return Err(Error::NoRows("simulating discrete variables that have covariates"));
             } else if moments.means.len() != family.dimension() {
@@ -118,7 +131,7 @@ impl Correction {
             if self.is_all_conditional {
                 joint.regress(&scores, &weights, self.rows())?;
             }
-            let observed = || Family::observe(&joint, &scores, &weights, self.rows());
+            let observed = || ExponentialFamily::observe(&joint, &scores, &weights, self.rows());
             found = (!joint.by_kind().0.is_empty()).then(observed).transpose()?;
             kept = Some(scores);
         }
@@ -134,10 +147,10 @@ impl Correction {
         };
         let goal = Goal::new(&family, is_free, (&moments.means, moments.rows), (&theta, 1.0));
         let sample = if family.levels.combinations() <= FEW_STATES && !family.has_covariates() {
-            let mut whole = Weighted::whole(&family);
-            whole.move_to(&family, &theta);
-            goal.climb(&mut whole, progress)?;
-            whole
+            let mut all = WeightedStates::all_states(&family);
+            all.move_to(&family, &theta);
+            goal.maximise(&mut all, progress)?;
+            all
         } else {
             match_by_sampling(&goal, &joint, &moments, &mut rng, progress)?
         };
@@ -145,85 +158,90 @@ impl Correction {
         Ok(Solution { joint, scores: kept, discrete: Some((family, moments, sample)) })
     }
 
-    /// A draw keeps its graph. It is matched to the data's means plus a Bayesian bootstrap of their
-    /// error, which gives it the uncertainty that the exact likelihood would.
+    /// Corrects one posterior draw, which keeps its graph. The draw is matched to the data's means
+    /// plus a Bayesian bootstrap of their error, which gives it the uncertainty that the exact
+    /// likelihood would.
     fn of_draw(&self, mut joint: Joint, draw: usize, progress: &Progress) -> Result<Joint> {
         let solution = self.solution(progress)?;
         let mut rng = random::stream(self.seed, FIRST_STREAM + 1 + draw as u64);
         if let Some(scores) = &solution.scores {
             let weight = |row| {
-                self.table.weight(row) * draw_share(self.design_effect.max(1.0).recip(), &mut rng)
+                self.table.weight(row)
+                    * bootstrap_weight(self.design_effect.max(1.0).recip(), &mut rng)
             };
-            joint.regress(
-                scores,
-                &Vec::from_iter((0..self.table.rows()).map(weight)),
-                self.rows(),
-            )?;
+            let weights: Vec<f64> = (0..self.table.rows()).map(weight).collect();
+            joint.regress(scores, &weights, self.rows())?;
         }
         let Some((family, moments, sample)) = &solution.discrete else { return Ok(joint) };
 
         let (weights, mut means) = (sample.weights(), moments.means.clone());
-        let shares = sample.states.by_state(|k| draw_share(moments.rows * weights[k], &mut rng));
+        let shares =
+            sample.states.by_state(|k| bootstrap_weight(moments.rows * weights[k], &mut rng));
         let total: f64 = shares.iter().sum();
         let errors = sample.states.by_state(|k| shares[k] / total - weights[k]);
         add_scaled(&mut means, 1.0, &sample.states.sums(&family.pairs, &errors));
 
         let is_free = |i: usize, j: usize| {
             moments.has_pair(i, j)
-                && joint.neighbours[family.columns[i]].iter().any(|own| own.0 == family.columns[j])
+                && joint.neighbours[family.columns[i]].iter().any(|&(k, _)| k == family.columns[j])
         };
-        let (own, mut start) = (family.natural(&joint)?, sample.theta.clone());
+        let (drawn, mut start) = (family.natural(&joint)?, sample.theta.clone());
         for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
-            start[k] = if is_free(i, j) { start[k] } else { own[k] };
+            start[k] = if is_free(i, j) { start[k] } else { drawn[k] };
         }
-        let goal = Goal::new(family, is_free, (&means, moments.rows), (&own, 1.0));
+        let goal = Goal::new(family, is_free, (&means, moments.rows), (&drawn, 1.0));
         let (mut first, size) = (sample.clone(), sample_size(&goal, moments));
         first.move_to(family, &start);
         let mut found = first.clone();
-        let has_arrived = goal.climb(&mut found, progress)?.is_some();
-        if found.is_whole {
+        let has_arrived = goal.maximise(&mut found, progress)?.is_some();
+        if found.is_exhaustive {
             return family.with_natural(&joint, &found.theta);
         }
-        // The noise of a second climb adds to that of the bootstrap, so its samples may be larger.
+        // A second maximisation adds its noise to the bootstrap's, so it may take larger samples.
         let larger = size.max((8.0 * moments.rows).min(LARGE_SAMPLE as f64) as usize);
         let sweeps = sweeps_for(WORK_IN_A_DRAW, family, larger);
-        let mut search = Search::new(&goal, &joint, sweeps, &mut rng, progress);
+        let mut search =
+            MleSearch::new(&goal, &joint, Resources::for_matching(sweeps, &mut rng, progress));
         let fresh = search.follow(&first, &found, if has_arrived { size } else { larger })?;
-        if !(has_arrived && search.confirms(&found, &fresh) && goal.is_borne_out(&first, &fresh)) {
-            found = search.reach(fresh, larger, size)?.0;
+        if !(has_arrived
+            && search.confirms(&found, &fresh)
+            && goal.has_not_overshot(&first, &fresh))
+        {
+            found = search.solve(fresh, larger, size)?.0;
         }
         family.with_natural(&joint, &found.theta)
     }
 }
 
-/// States that stand for the θ which meets the `goal`, found from that of `joint`. A small sample
-/// comes near, a large one settles θ, and a small one serves the draws.
+/// Finds the θ that meets the `goal`, starting from the θ of `joint`, and returns weighted states
+/// that represent it. Small samples bring θ near, a large one fixes it, and a small one is kept for
+/// correcting the posterior draws.
 fn match_by_sampling(
     goal: &Goal,
     joint: &Joint,
-    moments: &Moments,
+    moments: &DataMoments,
     rng: &mut Stream,
     progress: &Progress,
-) -> Result<Weighted> {
+) -> Result<WeightedStates> {
     /// If a category's share is this far off, the fitted θ has most of its mass in a mode that the
-    /// data lack. Its states then do not show the way, and independent variables are a better start.
+    /// data lack. Its states then say little about the goal, and independence is a better start.
     const FAR: f64 = 0.25;
     let (family, size) = (goal.family, sample_size(goal, moments));
     let sweeps = sweeps_for(WORK_AT_MEANS, family, size);
-    let mut search = Search::new(goal, joint, sweeps, rng, progress);
+    let mut search = MleSearch::new(goal, joint, Resources::for_matching(sweeps, rng, progress));
     progress.begin("matching the data", 3);
     let mut start = search.sample(family.natural(joint)?, size)?;
     if goal.largest_miss(&start) > FAR {
         let theta = goal.with_free_part(start.theta, &family.independent(moments));
         start = search.sample(theta, size)?;
     }
-    let (_, near) = search.reach(start, size, size)?;
+    let (_, near) = search.solve(start, size, size)?;
     progress.step()?;
 
     // Slow chains get a smaller sample, so that the budget has room for several.
     let affordable = search.affordable(sweeps / 8).max(size);
     let large_size = (4 * size).max(LARGE_SAMPLE).min(affordable);
-    let (large, mut small) = search.reach(near, large_size, size)?;
+    let (large, mut small) = search.solve(near, large_size, size)?;
     progress.step()?;
 
     let means = large.states.sums(&family.pairs, &large.weights());
@@ -231,23 +249,23 @@ fn match_by_sampling(
     progress.step().map(|()| small)
 }
 
-/// The sweeps of all variables that make up so much `work`. A large family needs samples of a large
-/// `size`, and gets enough for 30 of them from chains that mix in 30 sweeps.
-fn sweeps_for(work: usize, family: &Family, size: usize) -> usize {
+/// Converts `work` to sweeps of all variables. A large family needs samples of a large `size`, so
+/// it gets at least enough for 30 such samples from chains that mix in 30 sweeps.
+fn sweeps_for(work: usize, family: &ExponentialFamily, size: usize) -> usize {
     (work / family.variables.len()).max(30 * 30 * size / CHAINS)
 }
 
-/// Enough states that the weights are not simply fitted to them. Few rows of rare answers need more:
-/// their bootstrap moves θ far, and the mean of a product then rests on a few of the states.
-fn sample_size(goal: &Goal, moments: &Moments) -> usize {
-    /// That of a binary item to which one in eight says yes.
+/// A number of states large enough that θ is not overfitted to the sample. Few rows of rare answers
+/// need more: their bootstrap moves θ far, and the mean of a product then rests on a few states.
+fn sample_size(goal: &Goal, moments: &DataMoments) -> usize {
+    /// The kurtosis of a binary item to which one in eight says yes.
     const KURTOSIS_OF_RARE_ANSWERS: f64 = 6.0;
     let is_sparse = moments.rows < 10.0 * goal.dimension() as f64
         && goal.family.mean_kurtosis(moments) > KURTOSIS_OF_RARE_ANSWERS;
     (16 * goal.dimension()).clamp(if is_sparse { 1 << 14 } else { 1 << 12 }, 1 << 18)
 }
 
-/// The weight, in a Bayesian bootstrap, of something that is worth so many rows.
-fn draw_share(shape: f64, rng: &mut Stream) -> f64 {
+/// The unnormalised Bayesian bootstrap weight of a unit that counts as `shape` rows.
+fn bootstrap_weight(shape: f64, rng: &mut Stream) -> f64 {
     Gamma::new(shape, 1.0).map_or(0.0, |gamma| rng.sample(gamma))
 }

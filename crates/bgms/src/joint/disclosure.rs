@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kernel::dot;
 use crate::progress::Progress;
 
-/// So many people must differ from the commonest answer to an item.
+/// At least this many people must differ from the commonest answer to an item.
 const FEWEST_PEOPLE: usize = 5;
 
 /// A person's leverage is the largest share that they have in the sum of squares of any combination
@@ -17,7 +17,8 @@ const FEWEST_PEOPLE: usize = 5;
 /// The limit lies below ½ by more than rounding.
 const MOST_LEVERAGE: f64 = 0.49;
 
-/// The columns of `codes` whose covariances must be withheld, in order, where rows have `weights`.
+/// The indices, in order, of the columns of `codes` whose covariances must be withheld. The rows
+/// have these `weights`.
 ///
 /// Each column in turn joins those that are kept, unless few people differ on it or it would raise
 /// somebody's leverage to the limit. So a table with few rows for each column keeps only some.
@@ -32,21 +33,21 @@ pub(super) fn revealing_columns(
     let mut basis = Basis(vec![roots.clone()]);
     let mut leverages: Vec<f64> = roots.iter().map(|root| root * root).collect();
     let mut revealing = Vec::new();
-    for (place, column) in codes.iter().enumerate() {
+    for (index, column) in codes.iter().enumerate() {
         progress.check()?;
         let mut residual = roots.clone();
         residual.iter_mut().zip(column).for_each(|(root, &code)| *root *= f64::from(code));
-        let whole = dot(&residual, &residual);
+        let total_squares = dot(&residual, &residual);
         basis.remove_from(&mut residual);
         let squares = dot(&residual, &residual);
         // A column that those kept already span tells nothing new.
-        let is_new = squares > 1e-18 * whole;
+        let is_new = squares > 1e-18 * total_squares;
         let raised = leverages.iter().zip(&residual).map(|(old, x)| old + x * x / squares);
         let raised: Vec<f64> = raised.collect();
         if people_off_the_mode(column) < FEWEST_PEOPLE
             || is_new && raised.iter().any(|&leverage| leverage > MOST_LEVERAGE)
         {
-            revealing.push(place);
+            revealing.push(index);
         } else if is_new {
             basis.0.push(residual.iter().map(|x| x * squares.sqrt().recip()).collect());
             leverages = raised;
@@ -81,7 +82,7 @@ mod tests {
     }
 
     #[test]
-    fn so_is_one_that_completes_a_combination_of_one_or_two_people() {
+    fn an_item_that_completes_a_combination_of_one_or_two_people_is_withheld() {
         let (a, b) = (|row: usize| row % 2, |row: usize| row / 2 % 2);
         for people in [1, 2] {
             let sum = item(|row| a(row) + b(row) + usize::from(row < people));
@@ -91,7 +92,7 @@ mod tests {
     }
 
     #[test]
-    fn so_is_one_in_which_a_heavy_row_outweighs_the_others() {
+    fn an_item_in_which_a_heavy_row_outweighs_the_others_is_withheld() {
         let codes = [item(|row| row % 2), item(|row| usize::from(row < 6))];
         let weights = Vec::from_iter((0..120).map(|row| if row == 0 { 10.0 } else { 1.0 }));
         assert_eq!(revealing(&codes), [0; 0]);

@@ -1,5 +1,8 @@
-//! The discrete variables of a distribution as an exponential family, in the statistics of
-//! [`States`] for all pairs, and the means that data give those.
+//! The discrete variables of a distribution as an exponential family with natural parameter θ.
+//!
+//! Its statistics are those of [`States`]: an indicator for each category, whose coefficient is a
+//! *potential*, and a product for each pair, whose coefficient is a *coupling*. A *term* is a
+//! column of the covariates' design matrix.
 
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
@@ -7,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::disclosure::revealing_columns;
-use super::{Budget, CHAINS, Chains, Joint, Marginal, Own, Variable};
+use super::{CHAINS, Chains, DiscreteMarginal, Joint, NodePotential, Resources, Variable};
 use crate::data::Kind;
 use crate::error::{Error, Result};
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
@@ -16,9 +19,9 @@ use crate::pairs::pairs;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// All that the discrete variables' likelihood needs of some rows.
+/// The sufficient statistics of some rows, for the likelihood of their discrete variables.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Moments {
+pub(crate) struct DataMoments {
     /// The mean code of each variable, and the mean of each term.
     pub centres: Vec<f64>,
     /// The mean of each statistic.
@@ -29,28 +32,29 @@ pub(crate) struct Moments {
     pub withheld: Vec<usize>,
 }
 
-impl Moments {
+impl DataMoments {
     /// Whether the covariance of a pair is known.
     pub fn has_pair(&self, i: usize, j: usize) -> bool {
         !self.withheld.contains(&i) && !self.withheld.contains(&j)
     }
 }
 
-/// The family, with the covariates at which it is sampled.
+/// The exponential family, with the covariates at which it is sampled.
 #[derive(Clone, Debug)]
-pub(crate) struct Family {
+pub(crate) struct ExponentialFamily {
     pub levels: Levels,
     /// Every pair of variables, and of a variable and a term.
     pub pairs: Vec<(usize, usize)>,
     pub variables: Vec<Variable>,
-    /// The number of each variable and term in a whole distribution.
+    /// The index in the [`Joint`] of each discrete variable and each term.
     pub columns: Vec<usize>,
-    /// The terms of each row, and the weight with which it is drawn.
+    /// The terms of each row of the data, and a sampler of those rows by their weights.
     covariates: Option<(Vec<Vec<f64>>, WeightedIndex<f64>)>,
 }
 
-impl Family {
-    /// That of `joint`, about these `centres`. It can be sampled only if there are no covariates.
+impl ExponentialFamily {
+    /// The family of `joint`, with its statistics centred at `centres`. It has no rows of
+    /// covariates, so it can be sampled only if `joint` has none.
     pub fn new(joint: &Joint, centres: Vec<f64>) -> Result<Self> {
         let (mut columns, order) = (joint.by_kind().0, joint.variables.len());
         let variables: Vec<Variable> =
@@ -68,41 +72,43 @@ impl Family {
         })
     }
 
-    /// The family of `joint` and the moments of its `scores` (variable or term × row), which have
-    /// these `weights` and are worth so many `rows`.
+    /// The family of `joint`, and the moments of `scores` (variable or term × row) under these
+    /// `weights`. The effective number of rows is `rows`.
     pub fn observe(
         joint: &Joint,
         scores: &Matrix,
         weights: &[f64],
         rows: f64,
-    ) -> Result<(Self, Moments)> {
+    ) -> Result<(Self, DataMoments)> {
         let (order, total) = (joint.variables.len(), weights.iter().sum::<f64>());
         let values = |j: usize| scores.row(j)[..weights.len()].iter();
         let codes = codes_of(joint, scores, weights.len());
         let terms: Vec<Vec<f64>> =
             (order..scores.rows()).map(|j| values(j).copied().collect()).collect();
-        let sum = |own: &Vec<u8>| own.iter().zip(weights).map(|(&c, w)| f64::from(c) * w).sum();
-        let sums = codes.iter().map(sum).chain(terms.iter().map(|own| dot(own, weights)));
+        let sum =
+            |column: &Vec<u8>| column.iter().zip(weights).map(|(&c, w)| f64::from(c) * w).sum();
+        let sums = codes.iter().map(sum).chain(terms.iter().map(|column| dot(column, weights)));
         let centres: Vec<f64> = sums.map(|sum: f64| sum / total).collect();
 
         let mut family = Self::new(joint, centres.clone())?;
         let states = States::new(family.levels.clone(), codes, &terms);
         let means = states.sums(&family.pairs, &states.by_state(|row| weights[row] / total));
-        let by_row = (0..weights.len()).map(|row| terms.iter().map(|own| own[row]).collect());
-        let chances = WeightedIndex::new(weights).ok().filter(|_| !terms.is_empty());
-        family.covariates = chances.map(|chances| (by_row.collect(), chances));
-        Ok((family, Moments { centres, means, rows, withheld: Vec::new() }))
+        let by_row = (0..weights.len()).map(|row| terms.iter().map(|column| column[row]).collect());
+        let row_sampler = WeightedIndex::new(weights).ok().filter(|_| !terms.is_empty());
+        family.covariates = row_sampler.map(|row_sampler| (by_row.collect(), row_sampler));
+        Ok((family, DataMoments { centres, means, rows, withheld: Vec::new() }))
     }
 
-    /// The moments of [`observe`](Self::observe), less the covariances that would give away somebody's
-    /// answers. None is kept if there are covariates, since only the rows can simulate those.
+    /// The moments of [`observe`](Self::observe), without the covariances that would reveal
+    /// somebody's answers. With covariates no covariance is kept, since simulation then needs the
+    /// rows anyway.
     pub fn shareable_moments(
         joint: &Joint,
         scores: &Matrix,
         weights: &[f64],
         rows: f64,
         progress: &Progress,
-    ) -> Result<Moments> {
+    ) -> Result<DataMoments> {
         let (family, mut moments) = Self::observe(joint, scores, weights, rows)?;
         moments.withheld = if family.has_covariates() {
             (0..family.variables.len()).collect()
@@ -119,7 +125,7 @@ impl Family {
 
     /// θ of independent variables that have about the category shares of `moments`. Those with
     /// quadratic potentials are uniform.
-    pub fn independent(&self, moments: &Moments) -> Vec<f64> {
+    pub fn independent(&self, moments: &DataMoments) -> Vec<f64> {
         let mut theta = vec![0.0; self.dimension()];
         let free = (0..self.variables.len()).filter(|&i| !self.is_quadratic(i));
         for k in free.flat_map(|i| self.levels.places(i)) {
@@ -129,7 +135,7 @@ impl Family {
     }
 
     /// The mean over the variables of the kurtosis of their codes; 0 for one that is constant.
-    pub fn mean_kurtosis(&self, moments: &Moments) -> f64 {
+    pub fn mean_kurtosis(&self, moments: &DataMoments) -> f64 {
         let kurtosis = |i: usize| {
             let shares = self.levels.of(i).iter().zip(&moments.means[self.levels.places(i)]);
             let moment =
@@ -153,7 +159,8 @@ impl Family {
         matches!(self.variables[i].kind, Kind::Discrete(scale) if scale.baseline.is_some())
     }
 
-    /// Adds `sign` times what centring takes from the couplings of θ to its potentials.
+    /// Centring the products moves part of each coupling into the potentials. This adds `sign`
+    /// times that part to the potentials of θ.
     fn recentre(&self, theta: &mut [f64], sign: f64) {
         let (potentials, couplings) = theta.split_at_mut(self.levels.count());
         let offset = |j: usize| {
@@ -170,10 +177,12 @@ impl Family {
         }
     }
 
-    /// θ of a distribution.
+    /// The natural parameter θ of `joint`.
     pub fn natural(&self, joint: &Joint) -> Result<Vec<f64>> {
-        let (Marginal { field, by_term, .. }, order) = (Marginal::of(joint)?, self.variables.len());
-        let mut theta: Vec<f64> = field.own.iter().flat_map(Own::logs).copied().collect();
+        let (DiscreteMarginal { field, by_term, .. }, order) =
+            (DiscreteMarginal::of(joint)?, self.variables.len());
+        let mut theta: Vec<f64> =
+            field.potentials.iter().flat_map(NodePotential::logs).copied().collect();
         for (i, neighbours) in field.neighbours.iter().enumerate() {
             let mut row = [&vec![0.0; order], &by_term.row(i)[..by_term.columns()]].concat();
             neighbours.iter().for_each(|&(j, coupling)| row[j] = coupling);
@@ -183,15 +192,16 @@ impl Family {
         Ok(theta)
     }
 
-    /// `joint` with its discrete variables at θ, and the continuous ones as they are given those.
+    /// `joint` with the marginal of its discrete variables set to θ. The conditional of the
+    /// continuous variables given those is unchanged.
     pub fn with_natural(&self, joint: &Joint, theta: &[f64]) -> Result<Joint> {
         let (mut joint, mut step) = (joint.clone(), theta.to_vec());
         add_scaled(&mut step, -1.0, &self.natural(&joint)?);
         self.recentre(&mut step, -1.0);
         for (i, &column) in self.columns[..self.variables.len()].iter().enumerate() {
-            let mut logs = joint.own[column].logs().to_vec();
+            let mut logs = joint.potentials[column].logs().to_vec();
             add_scaled(&mut logs, 1.0, &step[self.levels.places(i)]);
-            joint.own[column] = Own::Discrete(Categories::new(logs));
+            joint.potentials[column] = NodePotential::Discrete(Categories::new(logs));
         }
         for (&(i, j), &step) in self.pairs.iter().zip(&step[self.levels.count()..]) {
             if step != 0.0 {
@@ -201,21 +211,11 @@ impl Family {
         Ok(joint)
     }
 
-    /// A source of states of `joint`.
-    pub fn source(
-        &self,
-        joint: &Joint,
-        budget: &mut Budget,
-        rng: &mut Stream,
-        progress: &Progress,
-    ) -> Result<Source<'_>> {
-        let (marginal, rows) =
-            (Marginal::of(joint)?, self.covariates.iter().flat_map(|own| &own.0));
-        Ok(Source {
-            chains: marginal.settle(rows.cloned(), 0, budget, rng, progress)?,
-            marginal,
-            family: self,
-        })
+    /// Runs chains until they have converged to `joint`.
+    pub fn sampler(&self, joint: &Joint, resources: &mut Resources) -> Result<StateSampler<'_>> {
+        let marginal = DiscreteMarginal::of(joint)?;
+        let rows = self.covariates.iter().flat_map(|(rows, _)| rows).cloned();
+        Ok(StateSampler { chains: marginal.converge(rows, 0, resources)?, marginal, family: self })
     }
 }
 
@@ -227,17 +227,17 @@ fn codes_of(joint: &Joint, scores: &Matrix, rows: usize) -> Vec<Vec<u8>> {
     joint.by_kind().0.into_iter().map(column).collect()
 }
 
-/// Markov chains that have reached a member of a family.
-pub(crate) struct Source<'a> {
-    family: &'a Family,
-    marginal: Marginal,
+/// Markov chains that have converged to one member of a family.
+pub(crate) struct StateSampler<'a> {
+    family: &'a ExponentialFamily,
+    marginal: DiscreteMarginal,
     chains: Chains,
 }
 
-impl Source<'_> {
-    /// The same, with states that are cheaper and somewhat correlated.
-    pub fn closer(self) -> Self {
-        Self { chains: self.chains.closer(), ..self }
+impl StateSampler<'_> {
+    /// Makes the states cheaper and somewhat correlated; see [`Chains::less_thinned`].
+    pub fn less_thinned(self) -> Self {
+        Self { chains: self.chains.less_thinned(), ..self }
     }
 
     /// The sweeps that `count` states take.
@@ -251,17 +251,17 @@ impl Source<'_> {
         let mut codes = vec![Vec::new(); family.variables.len()];
         let mut terms = vec![Vec::new(); family.columns.len() - codes.len()];
         for _ in 0..count.div_ceil(CHAINS) {
-            if let Some((rows, chances)) = &family.covariates {
+            if let Some((rows, row_sampler)) = &family.covariates {
                 for chain in 0..CHAINS {
-                    let row = &rows[rng.sample(chances)];
-                    chains.push(chain, self.marginal.pushes(row));
-                    terms.iter_mut().zip(row).for_each(|(own, &term)| own.push(term));
+                    let row = &rows[rng.sample(row_sampler)];
+                    chains.set_offsets(chain, self.marginal.offsets(row));
+                    terms.iter_mut().zip(row).for_each(|(column, &term)| column.push(term));
                 }
             }
             let scores = chains.next(rng, progress)?;
-            for (i, (own, variable)) in codes.iter_mut().zip(&family.variables).enumerate() {
+            for (i, (column, variable)) in codes.iter_mut().zip(&family.variables).enumerate() {
                 let lowest = variable.score(0.0);
-                own.extend(scores.row(i).iter().map(|score| (score - lowest) as u8));
+                column.extend(scores.row(i).iter().map(|score| (score - lowest) as u8));
             }
         }
         Ok(States::new(family.levels.clone(), codes, &terms))

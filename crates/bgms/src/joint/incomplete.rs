@@ -3,27 +3,28 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{CHUNK, Joint, Own, Variable};
+use super::{CHUNK, Joint, NodePotential, Variable};
 use crate::data::{ScoreRange, Table};
 use crate::error::{Result, require};
 use crate::kernel::{Matrix, Padded, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// The observed cells of a row hold its chain in place, so it mixes far faster than a free one.
+/// The Gibbs sweeps that complete a row. Its observed cells anchor the chain, which therefore mixes
+/// far faster than one on all variables.
 const SWEEPS: usize = 200;
 
-/// Censored cells start near where they belong, and need fewer.
+/// The sweeps if cells are only censored. Those start near their distribution, and need fewer.
 const CENSORED_SWEEPS: usize = 30;
 
-/// Streams from this number on complete rows. Those below are left to the caller.
+/// Completing rows uses the random streams from this number on. Those below are left to the caller.
 const FIRST_STREAM: u64 = 1 << 62;
 
 impl Joint {
     /// `values`, with the missing cells of each row drawn given its other cells.
     ///
-    /// If the model holds and cells are missing at random, the completed rows follow the model
-    /// too, which neither the complete rows nor the observed cells alone need do.
+    /// If the model holds and cells are missing at random, the completed rows follow the model too.
+    /// That need not hold for the complete cases, or for the observed cells alone.
     pub(crate) fn complete(
         &self,
         values: ArrayView2<'_, f64>,
@@ -56,8 +57,8 @@ impl Joint {
         let incomplete: Vec<usize> = (0..values.nrows()).filter(is_incomplete).collect();
         let complete_chunk = |(number, rows): (usize, &[usize])| {
             let mut rng = random::stream(seed, FIRST_STREAM + number as u64);
-            let mut unknown = Unknown::new(self, values.select(Axis(0), rows).view());
-            for _ in 0..if unknown.has_holes() { SWEEPS } else { CENSORED_SWEEPS } {
+            let mut unknown = IncompleteRows::new(self, values.select(Axis(0), rows).view());
+            for _ in 0..if unknown.has_missing() { SWEEPS } else { CENSORED_SWEEPS } {
                 progress.check()?;
                 unknown.redraw(self, &mut rng);
             }
@@ -74,11 +75,12 @@ impl Joint {
         Ok(scores)
     }
 
-    /// For a row of values, what is added to the variance of a continuous variable i by not knowing
-    /// the scores of its censored predictors. They are taken to be independent.
+    /// A function from a row of values to the extra variance of continuous variable i that comes
+    /// from not knowing the scores of its censored predictors. Those scores are taken to be
+    /// independent.
     pub(crate) fn variance_from_censoring(&self, i: usize) -> impl Fn(ArrayView1<'_, f64>) -> f64 {
-        let slope = |&(j, coupling): &(usize, f64)| match self.own[i] {
-            Own::Continuous { precision, .. } if self.variables.get(j)?.is_censored() => {
+        let slope = |&(j, coupling): &(usize, f64)| match self.potentials[i] {
+            NodePotential::Continuous { precision, .. } if self.variables.get(j)?.is_censored() => {
                 Some((j, coupling / precision))
             }
             _ => None,
@@ -89,7 +91,7 @@ impl Joint {
         }
     }
 
-    /// Sets the means of a Gaussian distribution to those under which `table` is likeliest.
+    /// Sets the means of a Gaussian distribution to their maximum likelihood estimates, by EM.
     ///
     /// They are the column means when every missing cell is at its conditional mean. The means of
     /// the observed cells would be biased, unless those are missing completely at random.
@@ -99,17 +101,17 @@ impl Joint {
             return self.estimate_censored_means(table, progress);
         }
         let (values, order) = (table.values(), self.variables.len());
-        let (mut scores, holes) = (self.scores(values.view()), holes(values.view()));
+        let (mut scores, missing) = (self.scores(values.view()), missing_rows(values.view()));
         let (mut expected, rows) = (Padded::zeros(values.nrows()), values.nrows().max(1) as f64);
         for _ in 0..MOST_ROUNDS {
             progress.check()?;
             let mut settled = true;
-            for (i, holes) in holes[..order].iter().enumerate() {
-                if !holes.is_empty() {
+            for (i, missing) in missing[..order].iter().enumerate() {
+                if !missing.is_empty() {
                     self.condition(i, &scores, &mut expected);
-                    holes.iter().for_each(|&row| scores[(i, row)] = expected[row]);
+                    missing.iter().for_each(|&row| scores[(i, row)] = expected[row]);
                 }
-                if let Own::Continuous { mean, precision } = &mut self.own[i] {
+                if let NodePotential::Continuous { mean, precision } = &mut self.potentials[i] {
                     let weighted =
                         (0..values.nrows()).map(|row| table.weight(row) * scores[(i, row)]);
                     let new = weighted.sum::<f64>() / rows;
@@ -123,11 +125,12 @@ impl Joint {
         Ok(())
     }
 
-    /// The conditional means of a row's censored cells have no closed form. So this is stochastic EM:
-    /// it draws the cells and takes the column means in turn, and averages those after a start.
+    /// The conditional means of a row's censored cells have no closed form. So this is stochastic
+    /// EM: it alternates between drawing the cells and taking the column means, and averages those
+    /// after a burn-in.
     fn estimate_censored_means(&mut self, table: &Table, progress: &Progress) -> Result<()> {
-        const SKIPPED: usize = 50;
-        let mut unknown = Unknown::new(self, table.values().view());
+        const BURN_IN: usize = 50;
+        let mut unknown = IncompleteRows::new(self, table.values().view());
         let weights: Vec<f64> = (0..table.rows()).map(|row| table.weight(row)).collect();
         let (mut rng, mut sums) =
             (random::stream(0, FIRST_STREAM), vec![0.0; self.variables.len()]);
@@ -137,59 +140,59 @@ impl Joint {
             for (i, sum) in sums.iter_mut().enumerate() {
                 let mean = dot(&weights, unknown.scores.row(i)) / weights.len() as f64;
                 self.set_mean(i, mean);
-                *sum += if round < SKIPPED { 0.0 } else { mean };
+                *sum += if round < BURN_IN { 0.0 } else { mean };
             }
         }
-        let kept = (SWEEPS - SKIPPED) as f64;
+        let kept = (SWEEPS - BURN_IN) as f64;
         sums.iter().enumerate().for_each(|(i, sum)| self.set_mean(i, sum / kept));
         Ok(())
     }
 
-    fn set_mean(&mut self, i: usize, value: f64) {
-        if let Own::Continuous { mean, .. } = &mut self.own[i] {
+    pub(super) fn set_mean(&mut self, i: usize, value: f64) {
+        if let NodePotential::Continuous { mean, .. } = &mut self.potentials[i] {
             *mean = value;
         }
     }
 }
 
 /// The scores of some rows, of which a Gibbs sampler draws those that are not known.
-struct Unknown {
+struct IncompleteRows {
     /// Variable or term × row.
     scores: Matrix,
     /// By variable: the rows in which it is missing, and those in which it is censored.
-    holes: Vec<Vec<usize>>,
+    missing: Vec<Vec<usize>>,
     censored: Vec<Vec<(usize, ScoreRange)>>,
 }
 
-impl Unknown {
+impl IncompleteRows {
     fn new(joint: &Joint, values: ArrayView2<'_, f64>) -> Self {
         let censored = |(i, variable): (usize, &Variable)| {
             let range = |row: usize| Some((row, variable.score_range(values[(row, i)])?));
             (0..values.nrows()).filter_map(range).collect()
         };
         let censored = joint.variables.iter().enumerate().map(censored).collect();
-        Self { scores: joint.scores(values), holes: holes(values), censored }
+        Self { scores: joint.scores(values), missing: missing_rows(values), censored }
     }
 
-    fn has_holes(&self) -> bool {
-        self.holes.iter().any(|rows| !rows.is_empty())
+    fn has_missing(&self) -> bool {
+        self.missing.iter().any(|rows| !rows.is_empty())
     }
 
-    /// One sweep.
+    /// One Gibbs sweep over the unknown cells.
     fn redraw(&mut self, joint: &Joint, rng: &mut Stream) {
-        let Self { scores, holes, censored } = self;
+        let Self { scores, missing, censored } = self;
         let (mut rest, mut drawn) =
             (Padded::zeros(scores.columns()), Padded::zeros(scores.columns()));
-        for (i, (holes, censored)) in holes.iter().zip(&*censored).enumerate() {
-            if holes.is_empty() && censored.is_empty() {
+        for (i, (missing, censored)) in missing.iter().zip(&*censored).enumerate() {
+            if missing.is_empty() && censored.is_empty() {
                 continue;
             }
             joint.condition(i, scores, &mut rest);
-            if !holes.is_empty() {
+            if !missing.is_empty() {
                 joint.draw(i, &rest, rng, &mut drawn);
-                holes.iter().for_each(|&row| scores[(i, row)] = drawn[row]);
+                missing.iter().for_each(|&row| scores[(i, row)] = drawn[row]);
             }
-            let Own::Continuous { precision, .. } = joint.own[i] else { continue };
+            let NodePotential::Continuous { precision, .. } = joint.potentials[i] else { continue };
             let sd = precision.sqrt().recip();
             for &(row, range) in censored {
                 scores[(i, row)] = range.redraw(scores[(i, row)], rest[row], sd, rng);
@@ -199,7 +202,7 @@ impl Unknown {
 }
 
 /// The rows in which each variable is missing.
-fn holes(values: ArrayView2<'_, f64>) -> Vec<Vec<usize>> {
+fn missing_rows(values: ArrayView2<'_, f64>) -> Vec<Vec<usize>> {
     let rows = |i| (0..values.nrows()).filter(|&row| values[(row, i)].is_nan()).collect();
     (0..values.ncols()).map(rows).collect()
 }

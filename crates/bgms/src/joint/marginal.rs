@@ -1,31 +1,29 @@
 //! The distribution of the discrete variables alone.
 //!
 //! With B the weights between the discrete scores x and the continuous y, and G = 2BΘ⁻¹, y given x
-//! is N(m + Gᵀx, Θ⁻¹). On its own, x is a discrete field with GBᵀ added to its weights, diagonal
-//! included, and 2Bm to its slopes. Covariates shift m, and *push* the slopes of x, by other amounts
-//! in each row.
+//! is N(m + Gᵀx, Θ⁻¹). Marginally, x is a discrete Markov random field with GBᵀ added to its
+//! weights, diagonal included, and 2Bm to its slopes. In each row, covariates shift m and add
+//! *offsets* to the slopes of x.
 
-use super::{Budget, Chains, Joint, Own};
+use super::{Chains, Joint, NodePotential, Resources};
 use crate::error::{Result, require};
 use crate::kernel::{Categories, Cholesky, Matrix, add_scaled, dot};
-use crate::progress::Progress;
-use crate::random::Stream;
 
 /// Beside larger terms, rounding would erase the moderate ones.
 const LARGEST_EFFECT: f64 = 1e9;
 
-/// A distribution as that of x, and that of y given x.
-pub(crate) struct Marginal {
+/// A joint distribution, factored into the marginal of x and the conditional of y given x.
+pub(crate) struct DiscreteMarginal {
     pub(super) field: Joint,
-    /// Discrete × term: the push of each term.
+    /// Discrete variable × term: the offset for each unit of the term.
     pub(super) by_term: Matrix,
-    /// That of Θ.
+    /// The Cholesky factor of Θ.
     pub factor: Cholesky,
     /// G: discrete × continuous.
     pub regression: Matrix,
 }
 
-impl Marginal {
+impl DiscreteMarginal {
     pub fn of(joint: &Joint) -> Result<Self> {
         let ((discrete, continuous), factor) = (joint.by_kind(), joint.factor()?);
         let mut regression = Matrix::zeros(discrete.len(), continuous.len());
@@ -40,44 +38,39 @@ impl Marginal {
         }
         let field = discrete_marginal(joint, &regression);
         let weights = field.neighbours.iter().flatten().map(|&(_, coupling)| coupling);
-        let mains = field.own.iter().flat_map(Own::logs);
+        let mains = field.potentials.iter().flat_map(NodePotential::logs);
         for effect in weights.chain(mains.copied()) {
             let requirement = "must give the discrete variables effects of at most 1e9";
-            require(
-                effect.abs() <= LARGEST_EFFECT,
-                "the parameters",
-                requirement,
-                format_args!("{effect:e}"),
-            )?;
+            let is_moderate = effect.abs() <= LARGEST_EFFECT;
+            require(is_moderate, "the parameters", requirement, format_args!("{effect:e}"))?;
         }
         Ok(Self { field, by_term, factor, regression })
     }
 
     /// What these `terms` add to the slope of each discrete variable.
-    pub fn pushes(&self, terms: &[f64]) -> impl Iterator<Item = f64> {
+    pub fn offsets(&self, terms: &[f64]) -> impl Iterator<Item = f64> {
         (0..self.by_term.rows()).map(move |k| dot(terms, self.by_term.row(k)))
     }
 
-    /// Chains that mix under the pushes of a low, a middling and a high one among the first `rows`
-    /// of terms. Their states will be at least `least_sweeps` apart.
-    pub fn settle(
+    /// Chains that have converged under low, middling and high offsets, which are chosen among the
+    /// first `rows` of terms. Their states will be at least `least_sweeps` apart.
+    pub fn converge(
         &self,
         rows: impl Iterator<Item = Vec<f64>>,
         least_sweeps: usize,
-        budget: &mut Budget,
-        rng: &mut Stream,
-        progress: &Progress,
+        resources: &mut Resources,
     ) -> Result<Chains> {
         let rows = rows.take(if self.by_term.columns() > 0 { 200 } else { 0 });
-        let mut all: Vec<Vec<f64>> = rows.map(|terms| self.pushes(&terms).collect()).collect();
+        let mut all: Vec<Vec<f64>> = rows.map(|terms| self.offsets(&terms).collect()).collect();
         all.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
         let typical =
             [1, 5, 9].iter().filter_map(|tenths| all.get(all.len() * tenths / 10).cloned());
-        Chains::settle(&self.field, &Vec::from_iter(typical), least_sweeps, budget, rng, progress)
+        Chains::converge(&self.field, &Vec::from_iter(typical), least_sweeps, resources)
     }
 }
 
-/// The neighbours of variable i that are `among` some variables, by their places there, with 2ω.
+/// The neighbours of variable i that are `among` some variables: the index of each there, and its
+/// 2ω.
 fn couplings<'a>(
     joint: &'a Joint,
     i: usize,
@@ -90,15 +83,17 @@ fn couplings<'a>(
 fn discrete_marginal(joint: &Joint, regression: &Matrix) -> Joint {
     let (discrete, continuous) = joint.by_kind();
     let mut marginal = Joint::new(&[], []);
-    for (place, &i) in discrete.iter().enumerate() {
+    for (index, &i) in discrete.iter().enumerate() {
         let cross: Vec<_> = couplings(joint, i, &continuous).collect();
         let induced = |other| cross.iter().map(|&(k, w)| w * regression[(other, k)]).sum();
         let mut total: Vec<f64> = (0..discrete.len()).map(induced).collect();
         couplings(joint, i, &discrete).for_each(|(other, coupling)| total[other] += coupling);
-        let curvature = 0.5 * std::mem::take(&mut total[place]);
+        let curvature = 0.5 * std::mem::take(&mut total[index]);
         let slope: f64 = cross.iter().map(|&(k, w)| w * joint.mean(continuous[k])).sum();
 
-        let (variable, Own::Discrete(mains)) = (&joint.variables[i], &joint.own[i]) else {
+        let (variable, NodePotential::Discrete(mains)) =
+            (&joint.variables[i], &joint.potentials[i])
+        else {
             continue;
         };
         let logs = mains.logs().iter().enumerate().map(|(code, log)| {
@@ -106,10 +101,9 @@ fn discrete_marginal(joint: &Joint, regression: &Matrix) -> Joint {
             log + score * (slope + curvature * score)
         });
         marginal.variables.push(variable.clone());
-        marginal.own.push(Own::Discrete(Categories::new(logs.collect())));
-        marginal
-            .neighbours
-            .push(total.into_iter().enumerate().filter(|&(_, w)| w != 0.0).collect());
+        marginal.potentials.push(NodePotential::Discrete(Categories::new(logs.collect())));
+        let neighbours = total.into_iter().enumerate().filter(|&(_, w)| w != 0.0);
+        marginal.neighbours.push(neighbours.collect());
     }
     marginal
 }

@@ -1,41 +1,48 @@
-//! The likelihood of a member of a [`Family`] given some means, as one sample of states estimates it.
+//! Monte Carlo maximum likelihood in an [`ExponentialFamily`], from one sample of states.
 //!
-//! Z(θ) is estimated by reweighting the sample (Geyer and Thompson 1992). Newton steps climb that
-//! estimate for as long as the weights stay even; a [`Search`](super::Search) then draws a new sample.
-//! Each step comes from conjugate gradients, so that no matrix of all statistics is formed.
+//! Z(θ) is estimated by reweighting the sample (Geyer and Thompson 1992). Newton steps maximise the
+//! estimated likelihood for as long as the weights stay even; an [`MleSearch`](super::MleSearch)
+//! then draws a new sample. Each step comes from conjugate gradients, so the covariance matrix of
+//! the statistics is never formed.
 
 use std::sync::Arc;
 
-use super::Family;
+use super::ExponentialFamily;
 use crate::error::Result;
 use crate::kernel::{Padded, add_scaled, dot};
 use crate::model::States;
 use crate::progress::Progress;
 
-/// Weighted states that stand for the member θ.
+/// States with importance weights that make them represent the distribution at θ.
 #[derive(Clone, Debug)]
-pub(crate) struct Weighted {
+pub(crate) struct WeightedStates {
     pub states: Arc<States>,
     pub theta: Vec<f64>,
     /// The log weights, up to a constant.
     pub energies: Padded,
-    /// Whether these are all states, which stand for any member equally well.
-    pub is_whole: bool,
+    /// Whether these are all possible states, which represent any θ exactly.
+    pub is_exhaustive: bool,
 }
 
-impl Weighted {
+impl WeightedStates {
     /// States that were drawn at θ.
     pub fn drawn(states: States, theta: Vec<f64>) -> Self {
-        Self { energies: states.by_state(|_| 0.0), states: states.into(), theta, is_whole: false }
+        Self {
+            energies: states.by_state(|_| 0.0),
+            states: states.into(),
+            theta,
+            is_exhaustive: false,
+        }
     }
 
     /// All states of a family without covariates, at θ = 0.
-    pub fn whole(family: &Family) -> Self {
+    pub fn all_states(family: &ExponentialFamily) -> Self {
         let theta = vec![0.0; family.dimension()];
-        Self { is_whole: true, ..Self::drawn(States::all(family.levels.clone()), theta) }
+        Self { is_exhaustive: true, ..Self::drawn(States::all(family.levels.clone()), theta) }
     }
 
-    pub fn move_to(&mut self, family: &Family, theta: &[f64]) {
+    /// Reweights the states to represent another `theta`.
+    pub fn move_to(&mut self, family: &ExponentialFamily, theta: &[f64]) {
         let mut step = theta.to_vec();
         add_scaled(&mut step, -1.0, &self.theta);
         self.states.add_energies(&family.pairs, &step, &mut self.energies);
@@ -46,13 +53,18 @@ impl Weighted {
         self.theta.iter().zip(&start.theta).map(|(to, from)| to - from).collect()
     }
 
-    /// Tilts the weights until the statistics have these `means`, which are those of θ from a far
-    /// larger sample. A combination that this one lacks cannot be matched, so the prior is worth
-    /// one of its states.
-    pub fn calibrate(&mut self, family: &Family, means: &[f64], progress: &Progress) -> Result<()> {
+    /// Tilts the weights until the statistics have these `means`, which a far larger sample gave at
+    /// the same θ. A combination of categories that this sample lacks cannot be matched, so the
+    /// tilt has a prior that is worth one state.
+    pub fn calibrate(
+        &mut self,
+        family: &ExponentialFamily,
+        means: &[f64],
+        progress: &Progress,
+    ) -> Result<()> {
         let theta = self.theta.clone();
         let goal = Goal::new(family, |_, _| true, (means, self.states.len() as f64), (&theta, 1.0));
-        (0..3).try_for_each(|_| goal.climb(self, progress).map(drop))?;
+        (0..3).try_for_each(|_| goal.maximise(self, progress).map(drop))?;
         self.theta = theta;
         Ok(())
     }
@@ -64,46 +76,51 @@ impl Weighted {
         weights
     }
 
-    /// The effective share of the states under these `weights`.
+    /// The effective sample size under these `weights`, as a share of the number of states.
     fn efficiency(&self, weights: &[f64]) -> f64 {
-        if self.is_whole { 1.0 } else { (self.states.len() as f64 * dot(weights, weights)).recip() }
+        if self.is_exhaustive {
+            1.0
+        } else {
+            (self.states.len() as f64 * dot(weights, weights)).recip()
+        }
     }
 }
 
-/// What is to be matched, by moving all potentials and the couplings of some pairs.
+/// The means to be matched, and the parameters that are free to match them: all potentials, and the
+/// couplings of some pairs.
 pub(crate) struct Goal<'a> {
-    pub family: &'a Family,
-    /// The pairs that move, and the places of all that moves among the family's statistics.
+    pub family: &'a ExponentialFamily,
+    /// The free pairs, and the indices of all free parameters among the family's statistics.
     pairs: Vec<(usize, usize)>,
     places: Vec<usize>,
-    /// These have an entry for each of `places`.
+    /// The target means. This and the next three fields have an entry for each of `places`.
     means: Vec<f64>,
-    anchor: Vec<f64>,
+    prior_mean: Vec<f64>,
     /// Roughly the variance of each statistic.
     variances: Vec<f64>,
-    /// The precision of a normal prior about the anchor, for each row. It keeps θ finite where a
-    /// category or a combination was never seen.
+    /// The precision of a normal prior about `prior_mean`, divided by the number of rows. It keeps
+    /// θ finite where a category or a combination was never seen.
     ridge: Vec<f64>,
-    /// The Newton decrement that is small beside the sampling error of the means.
+    /// A Newton decrement below this is small beside the sampling error of the means.
     tolerance: f64,
 }
 
 /// The least efficiency at which a sample is still used.
 const LEAST_EFFICIENCY: f64 = 0.3;
 
-/// The least precision of the prior of a potential or a coupling: that of a standard deviation of 2 in
-/// the log odds. Rows' worth alone would leave two rare items almost free, since their product hardly
-/// varies. One row that a sample lacks would then move their coupling by hundreds.
+/// The least precision of the prior of a potential or a coupling: that of a standard deviation of 2
+/// in the log odds. A prior worth a few rows would leave two rare items almost free, since their
+/// product hardly varies. One row that a sample lacks would then move their coupling by hundreds.
 const LEAST_PRECISION: f64 = 0.25;
 
 impl<'a> Goal<'a> {
-    /// `means` come from so many `rows`. The prior of the couplings, about those of `anchor`, is
-    /// worth `prior_rows`, and more where there are few rows for each free coupling.
+    /// The `means` come from this many `rows`. The couplings' prior is centred at `prior_mean` and
+    /// is worth `prior_rows` rows, or more where there are few rows for each free coupling.
     pub fn new(
-        family: &'a Family,
+        family: &'a ExponentialFamily,
         is_free: impl Fn(usize, usize) -> bool,
         (means, rows): (&[f64], f64),
-        (anchor, prior_rows): (&[f64], f64),
+        (prior_mean, prior_rows): (&[f64], f64),
     ) -> Self {
         let (levels, order) = (&family.levels, family.variables.len());
         let free =
@@ -114,8 +131,8 @@ impl<'a> Goal<'a> {
         let mut variances: Vec<f64> =
             means[..levels.count()].iter().map(|p| p.max(0.0) + 0.5 / rows).collect();
         let spread = |i: usize| {
-            let own = (i < order).then(|| levels.of(i).iter().zip(&variances[levels.places(i)]));
-            own.map_or(1.0, |own| own.map(|(x, share)| share * x * x).sum())
+            let shares = (i < order).then(|| levels.of(i).iter().zip(&variances[levels.places(i)]));
+            shares.map_or(1.0, |shares| shares.map(|(x, share)| share * x * x).sum())
         };
         let spreads: Vec<f64> = (0..family.columns.len()).map(spread).collect();
         variances.extend(pairs.iter().map(|&(i, j)| spreads[i] * spreads[j]));
@@ -127,7 +144,7 @@ impl<'a> Goal<'a> {
         };
         Self {
             means: places.iter().map(|&k| means[k]).collect(),
-            anchor: places.iter().map(|&k| anchor[k]).collect(),
+            prior_mean: places.iter().map(|&k| prior_mean[k]).collect(),
             ridge: variances.iter().enumerate().map(ridge).collect(),
             tolerance: 0.05 * places.len() as f64 / rows,
             family,
@@ -137,11 +154,12 @@ impl<'a> Goal<'a> {
         }
     }
 
-    /// The number of parameters that move.
+    /// The number of free parameters.
     pub fn dimension(&self) -> usize {
         let (family, order) = (self.family, self.family.variables.len());
-        let own = |i: usize| if family.is_quadratic(i) { 2 } else { family.levels.of(i).len() - 1 };
-        (0..order).map(own).sum::<usize>() + self.pairs.len()
+        let free_potentials =
+            |i: usize| if family.is_quadratic(i) { 2 } else { family.levels.of(i).len() - 1 };
+        (0..order).map(free_potentials).sum::<usize>() + self.pairs.len()
     }
 
     fn free_part(&self, all: &[f64]) -> Vec<f64> {
@@ -151,38 +169,45 @@ impl<'a> Goal<'a> {
     /// The derivative of the penalised log likelihood of a row, where the statistics have these `means`.
     fn gradient(&self, theta: &[f64], means: &[f64]) -> Vec<f64> {
         let derivative = |(k, &place): (usize, &usize)| {
-            self.means[k] - means[k] - self.ridge[k] * (theta[place] - self.anchor[k])
+            self.means[k] - means[k] - self.ridge[k] * (theta[place] - self.prior_mean[k])
         };
         self.places.iter().enumerate().map(derivative).collect()
     }
 
-    /// Divides by the variances, and keeps quadratic potentials quadratic.
+    /// The preconditioner of conjugate gradients. It divides by the variances, and projects the
+    /// potentials of a Blume-Capel variable on quadratics.
     fn precondition(&self, residual: &[f64]) -> Vec<f64> {
         let mut scaled: Vec<f64> =
             residual.iter().zip(&self.variances).map(|(r, v)| r / v).collect();
         for i in (0..self.family.variables.len()).filter(|&i| self.family.is_quadratic(i)) {
-            let (own, levels) = (self.family.levels.places(i), self.family.levels.of(i));
+            let (range, levels) = (self.family.levels.places(i), self.family.levels.of(i));
             let product = |a: &[f64], b: &[f64]| -> f64 {
-                self.variances[own.clone()].iter().zip(a).zip(b).map(|((v, a), b)| v * a * b).sum()
+                self.variances[range.clone()]
+                    .iter()
+                    .zip(a)
+                    .zip(b)
+                    .map(|((v, a), b)| v * a * b)
+                    .sum()
             };
-            let (mut basis, mut projection) = (Vec::<Vec<f64>>::new(), vec![0.0; own.len()]);
+            let (mut basis, mut projection) = (Vec::<Vec<f64>>::new(), vec![0.0; range.len()]);
             for power in 0..3 {
                 let mut next: Vec<f64> = levels.iter().map(|x| x.powi(power)).collect();
                 for earlier in &basis {
                     let share = product(&next, earlier) / product(earlier, earlier);
                     add_scaled(&mut next, -share, earlier);
                 }
-                let share = dot(&next, &residual[own.clone()]) / product(&next, &next);
+                let share = dot(&next, &residual[range.clone()]) / product(&next, &next);
                 add_scaled(&mut projection, share, &next);
                 basis.push(next);
             }
-            scaled[own].copy_from_slice(&projection);
+            scaled[range].copy_from_slice(&projection);
         }
         scaled
     }
 
-    /// Solves (C + ridge) x = `gradient`, where C is the covariance of the statistics. A category
-    /// that the states have too seldom counts as having its wanted share, which bounds its step.
+    /// Solves (C + ridge) x = `gradient` by conjugate gradients, where C is the covariance of the
+    /// statistics. A category that is too rare among the states counts as having its target share,
+    /// which bounds its step.
     fn solve(
         &self,
         states: &States,
@@ -221,16 +246,21 @@ impl<'a> Goal<'a> {
         solution
     }
 
-    /// The squared length of a difference in the means of all statistics, in their standard
-    /// deviations at `sample`.
-    pub fn squared_distance(&self, sample: &Weighted, difference: &[f64]) -> f64 {
+    /// The squared Mahalanobis length of a difference in the statistics' means, under their
+    /// covariance in `sample`.
+    pub fn squared_distance(&self, sample: &WeightedStates, difference: &[f64]) -> f64 {
         let (weights, difference) = (sample.weights(), self.free_part(difference));
         let means = sample.states.sums(&self.pairs, &weights);
         dot(&difference, &self.solve(&sample.states, (&weights, &means), &difference))
     }
 
-    /// Moves `sample` towards the goal. If it gets there, it returns its efficiency.
-    pub fn climb(&self, sample: &mut Weighted, progress: &Progress) -> Result<Option<f64>> {
+    /// Maximises the penalised likelihood by damped Newton steps, reweighting `sample` as θ moves.
+    /// Returns the sample's efficiency at the maximum, or `None` if that was not reached.
+    pub fn maximise(
+        &self,
+        sample: &mut WeightedStates,
+        progress: &Progress,
+    ) -> Result<Option<f64>> {
         const MOST_STEPS: usize = 40;
         let states = sample.states.clone();
         for _ in 0..MOST_STEPS {
@@ -270,44 +300,46 @@ impl<'a> Goal<'a> {
     }
 
     /// The derivative of the penalised log likelihood of a row, at `sample` and along a `step`.
-    fn slope(&self, sample: &Weighted, step: &[f64]) -> f64 {
+    fn slope(&self, sample: &WeightedStates, step: &[f64]) -> f64 {
         let means = sample.states.sums(&self.pairs, &sample.weights());
         dot(&self.gradient(&sample.theta, &means), &self.free_part(step))
     }
 
-    /// Whether a `fresh` sample bears out that a climb from `start` has not gone too far. The
-    /// variance of the step's energy is about its slope at the start.
-    pub fn is_borne_out(&self, start: &Weighted, fresh: &Weighted) -> bool {
+    /// Whether the likelihood at a `fresh` sample's θ still rises along the step from `start`, up
+    /// to Monte Carlo error. The variance of the step's energy is about its slope at the start.
+    pub fn has_not_overshot(&self, start: &WeightedStates, fresh: &WeightedStates) -> bool {
         let step = fresh.step_from(start);
         let error = (self.slope(start, &step).abs() / fresh.states.len() as f64).sqrt();
         self.slope(fresh, &step) > -3.0 * error
     }
 
-    /// Whether a `fresh` sample shows no mode that a `climbed` one of the same θ lacks.
+    /// Whether a `fresh` sample shows no mode that an `optimised` one, reweighted to the same θ,
+    /// lacks.
     ///
-    /// Such a mode lies where the couplings gain far more than in any row of the data, as when all
-    /// symptoms are present. So even a small one moves their mean energy by many standard errors.
-    pub fn shows_no_new_mode(&self, climbed: &Weighted, fresh: &Weighted) -> bool {
+    /// Such a mode lies where the pairwise terms are far larger than in any row of the data, as
+    /// when all symptoms are present. So even a small mode moves their mean by many standard
+    /// errors.
+    pub fn shows_no_new_mode(&self, optimised: &WeightedStates, fresh: &WeightedStates) -> bool {
         const STANDARD_ERRORS: f64 = 3.0;
         let mut couplings = fresh.theta.clone();
         couplings[..self.family.levels.count()].fill(0.0);
-        let summary = |sample: &Weighted| {
+        let summary = |sample: &WeightedStates| {
             let (weights, mut energies) = (sample.weights(), sample.states.by_state(|_| 0.0));
             sample.states.add_energies(&self.family.pairs, &couplings, &mut energies);
             let mean = dot(&weights, &energies);
             let squares = weights.iter().zip(energies.iter()).map(|(w, x)| w * (x - mean).powi(2));
             (mean, squares.sum::<f64>(), dot(&weights, &weights))
         };
-        let (expected, variance, climbed_share) = summary(climbed);
+        let (expected, variance, optimised_share) = summary(optimised);
         let (found, _, fresh_share) = summary(fresh);
-        found - expected <= STANDARD_ERRORS * (variance * (climbed_share + fresh_share)).sqrt()
+        found - expected <= STANDARD_ERRORS * (variance * (optimised_share + fresh_share)).sqrt()
     }
 
     /// What the penalised log likelihood of a row gains from `start` to a `fresh` sample's θ.
     ///
     /// The ratio of the two Z comes from the fresh states, which show any mode that the step has
     /// opened. If they miss the states of the start, that understates the gain.
-    pub fn gain(&self, start: &Weighted, fresh: &Weighted) -> f64 {
+    pub fn gain(&self, start: &WeightedStates, fresh: &WeightedStates) -> f64 {
         let (back, mut energies) =
             (self.free_part(&start.step_from(fresh)), fresh.energies.clone());
         fresh.states.add_energies(&self.pairs, &back, &mut energies);
@@ -317,21 +349,18 @@ impl<'a> Goal<'a> {
     }
 
     fn penalty(&self, theta: &[f64]) -> f64 {
-        let terms = self.places.iter().zip(&self.anchor).zip(&self.ridge);
-        terms.map(|((&k, anchor), ridge)| 0.5 * ridge * (theta[k] - anchor).powi(2)).sum()
+        let terms = self.places.iter().zip(&self.prior_mean).zip(&self.ridge);
+        terms.map(|((&k, prior_mean), ridge)| 0.5 * ridge * (theta[k] - prior_mean).powi(2)).sum()
     }
 
     /// The most by which the share of any category in `sample` misses the goal.
-    pub fn largest_miss(&self, sample: &Weighted) -> f64 {
+    pub fn largest_miss(&self, sample: &WeightedStates) -> f64 {
         let shares = sample.states.sums(&[], &sample.weights());
-        shares
-            .iter()
-            .zip(&self.means)
-            .map(|(found, wanted)| (found - wanted).abs())
-            .fold(0.0, f64::max)
+        let misses = shares.iter().zip(&self.means).map(|(found, wanted)| (found - wanted).abs());
+        misses.fold(0.0, f64::max)
     }
 
-    /// `theta`, with all that moves taken from `source`.
+    /// `theta`, with its free parameters taken from `source`.
     pub fn with_free_part(&self, mut theta: Vec<f64>, source: &[f64]) -> Vec<f64> {
         self.places.iter().for_each(|&k| theta[k] = source[k]);
         theta

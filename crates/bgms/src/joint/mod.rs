@@ -14,15 +14,15 @@ mod per_sd;
 mod search;
 mod variable;
 
-pub(crate) use budget::Budget;
+pub(crate) use budget::Resources;
 pub(crate) use chains::{CHAINS, Chains};
-pub(crate) use conditionals::{Conditionals, Normal};
-pub(crate) use correction::Correction;
-pub(crate) use family::{Family, Moments};
-pub(crate) use marginal::Marginal;
-pub(crate) use matching::{Goal, Weighted};
+pub(crate) use conditionals::{Conditionals, NormalSummary};
+pub(crate) use correction::MomentCorrection;
+pub(crate) use family::{DataMoments, ExponentialFamily};
+pub(crate) use marginal::DiscreteMarginal;
+pub(crate) use matching::{Goal, WeightedStates};
 pub(crate) use partial::PartialMoments;
-pub(crate) use search::Search;
+pub(crate) use search::MleSearch;
 pub use variable::Variable;
 
 use std::sync::Arc;
@@ -40,6 +40,8 @@ use crate::random::{self, Stream};
 /// The rows that one task handles.
 pub(crate) const CHUNK: usize = 256;
 
+/// A Markov random field with given parameters:
+///
 /// log p(z) = Σ_i μ_i(z_i) + 2 Σ_{i<j} ω_ij z_i z_j − ½ (y − m)ᵀΘ(y − m) + const.
 ///
 /// The first sum runs over the discrete scores and the second over the pairs that have one; y are
@@ -48,27 +50,29 @@ pub(crate) const CHUNK: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Joint {
     pub(crate) variables: Vec<Variable>,
-    pub(crate) own: Vec<Own>,
-    /// For each variable i, every j with its 2ω_ij ≠ 0. The terms of the covariates are among them,
-    /// with their coefficients of z_i, and are numbered after the variables.
+    pub(crate) potentials: Vec<NodePotential>,
+    /// For each variable i, every j with its coupling 2ω_ij ≠ 0. The covariates' *terms* (the
+    /// columns of their design matrix) are listed too, with their coefficients of z_i, and are
+    /// numbered after the variables.
     pub(crate) neighbours: Vec<Vec<(usize, f64)>>,
     pub(crate) covariates: Arc<[Coding]>,
-    /// Variable × term.
+    /// Variable × term: the covariates' effects.
     pub(crate) effects: Matrix,
-    /// That of the fit that this comes from, and the number of its draw if it is one.
-    pub(crate) correction: Option<(Arc<Correction>, Option<usize>)>,
+    /// If this distribution comes from a fit: that fit's correction, and the index of the posterior
+    /// draw, or `None` at the posterior means.
+    pub(crate) correction: Option<(Arc<MomentCorrection>, Option<usize>)>,
 }
 
-/// The terms of one variable alone.
+/// The part of the log density that involves one variable alone.
 #[derive(Clone, Debug)]
-pub(crate) enum Own {
+pub(crate) enum NodePotential {
     /// μ_i, by code.
     Discrete(Categories),
     /// m_i and Θ_ii.
     Continuous { mean: f64, precision: f64 },
 }
 
-impl Own {
+impl NodePotential {
     /// μ_i by code; empty for a continuous variable.
     fn logs(&self) -> &[f64] {
         match self {
@@ -90,7 +94,7 @@ impl Joint {
         Self::given(variables, Arc::default(), parameters)
     }
 
-    /// The same given some `covariates`.
+    /// Like [`new`](Self::new), but conditional on some `covariates`.
     pub(crate) fn given(
         variables: &[Variable],
         covariates: Arc<[Coding]>,
@@ -98,22 +102,22 @@ impl Joint {
     ) -> Self {
         let mut effects = Matrix::zeros(variables.len(), Coding::terms(&covariates).count());
         // The main effect of each code, or the mean and the precision.
-        let mut terms: Vec<Vec<f64>> = variables
+        let mut values: Vec<Vec<f64>> = variables
             .iter()
             .map(|variable| vec![0.0; variable.categories().unwrap_or(2)])
             .collect();
         let mut neighbours = vec![Vec::new(); variables.len()];
         for (parameter, value) in parameters {
             match parameter {
-                Parameter::Threshold { variable, category } => terms[variable][category] = value,
+                Parameter::Threshold { variable, category } => values[variable][category] = value,
                 Parameter::Linear { variable } | Parameter::Quadratic { variable } => {
                     let power = if matches!(parameter, Parameter::Linear { .. }) { 1 } else { 2 };
-                    for (code, term) in terms[variable].iter_mut().enumerate() {
-                        *term += value * variables[variable].score(code as f64).powi(power);
+                    for (code, main) in values[variable].iter_mut().enumerate() {
+                        *main += value * variables[variable].score(code as f64).powi(power);
                     }
                 }
-                Parameter::Mean { variable } => terms[variable][0] = value,
-                Parameter::Precision { variable } => terms[variable][1] = value,
+                Parameter::Mean { variable } => values[variable][0] = value,
+                Parameter::Precision { variable } => values[variable][1] = value,
                 Parameter::Weight { a, b } if value != 0.0 => {
                     neighbours[a].push((b, 2.0 * value));
                     neighbours[b].push((a, 2.0 * value));
@@ -122,31 +126,28 @@ impl Joint {
                 Parameter::Weight { .. } | Parameter::TotalEffect { .. } => {}
             }
         }
-        let own = variables.iter().zip(terms).map(|(variable, terms)| match variable.kind {
-            Kind::Discrete(_) => Own::Discrete(Categories::new(terms)),
-            Kind::Continuous => Own::Continuous { mean: terms[0], precision: terms[1] },
-        });
-        let own: Vec<Own> = own.collect();
+        let potentials =
+            variables.iter().zip(values).map(|(variable, values)| match variable.kind {
+                Kind::Discrete(_) => NodePotential::Discrete(Categories::new(values)),
+                Kind::Continuous => {
+                    NodePotential::Continuous { mean: values[0], precision: values[1] }
+                }
+            });
+        let potentials: Vec<NodePotential> = potentials.collect();
         for (i, neighbours) in neighbours.iter_mut().enumerate().filter(|_| effects.columns() > 0) {
             let mut slopes = effects.row(i)[..effects.columns()].to_vec();
             // A shift Az of the means is the slope ΘAz.
-            if let Own::Continuous { precision, .. } = own[i] {
+            if let NodePotential::Continuous { precision, .. } = potentials[i] {
                 slopes.iter_mut().for_each(|slope| *slope *= precision);
                 let continuous =
-                    neighbours.iter().filter(|own| variables[own.0].kind == Kind::Continuous);
+                    neighbours.iter().filter(|&&(j, _)| variables[j].kind == Kind::Continuous);
                 continuous
                     .for_each(|&(j, coupling)| add_scaled(&mut slopes, -coupling, effects.row(j)));
             }
             neighbours.extend((variables.len()..).zip(slopes));
         }
-        Self {
-            variables: variables.to_vec(),
-            own,
-            neighbours,
-            covariates,
-            effects,
-            correction: None,
-        }
+        let variables = variables.to_vec();
+        Self { variables, potentials, neighbours, covariates, effects, correction: None }
     }
 
     /// The distribution of the columns of `table`, whose rows are not used, from a user's matrices.
@@ -209,15 +210,19 @@ impl Joint {
 
     /// m_i, or zero for a discrete variable or a term.
     pub(crate) fn mean(&self, i: usize) -> f64 {
-        if let Some(&Own::Continuous { mean, .. }) = self.own.get(i) { mean } else { 0.0 }
+        if let Some(&NodePotential::Continuous { mean, .. }) = self.potentials.get(i) {
+            mean
+        } else {
+            0.0
+        }
     }
 
-    /// Adds a `step` to 2ω of a discrete variable i and another variable, or to the effect of a term.
+    /// Adds `step` to the coupling of discrete variable i with j, which is a variable or a term.
     fn add_coupling(&mut self, i: usize, j: usize, step: f64) {
         let order = self.variables.len();
         for (end, other) in [(i, j), (j, i)].into_iter().filter(|ends| ends.0 < order) {
-            match self.neighbours[end].iter_mut().find(|own| own.0 == other) {
-                Some(own) => own.1 += step,
+            match self.neighbours[end].iter_mut().find(|(k, _)| *k == other) {
+                Some((_, coupling)) => *coupling += step,
                 None => self.neighbours[end].push((other, step)),
             }
         }
@@ -232,12 +237,12 @@ impl Joint {
         Cholesky::of(&theta, theta.rows()).map_err(|error| Error::Numerical(error.to_string()))
     }
 
-    /// Θ.
+    /// The precision matrix Θ of the continuous variables.
     fn precision(&self) -> Matrix {
         let continuous = self.by_kind().1;
         let mut theta = Matrix::zeros(continuous.len(), continuous.len());
         for (k, &i) in continuous.iter().enumerate() {
-            if let Own::Continuous { precision, .. } = self.own[i] {
+            if let NodePotential::Continuous { precision, .. } = self.potentials[i] {
                 theta[(k, k)] = precision;
             }
             for &(j, coupling) in &self.neighbours[i] {
@@ -249,12 +254,13 @@ impl Joint {
         theta
     }
 
-    /// Writes what the other `scores` (variable × row) say of variable i: the slope r in
-    /// P(c) ∝ exp(μ_i(c) + c·r) if it is discrete, and otherwise its conditional mean.
+    /// Writes the conditional of variable i given the other `scores` (variable × row), for each
+    /// row. For a discrete variable that is the slope r in P(c) ∝ exp(μ_i(c) + c·r), and for a
+    /// continuous one the mean.
     pub(crate) fn condition(&self, i: usize, scores: &Matrix, out: &mut [f64]) {
         let neighbours = self.neighbours[i].iter().copied();
         scores.combine_rows(neighbours.clone(), out);
-        if let Own::Continuous { mean, precision } = self.own[i] {
+        if let NodePotential::Continuous { mean, precision } = self.potentials[i] {
             let centre: f64 = neighbours.map(|(j, coupling)| coupling * self.mean(j)).sum();
             let variance = precision.recip();
             out.iter_mut().for_each(|rest| *rest = mean + (*rest - centre) * variance);
@@ -263,12 +269,12 @@ impl Joint {
 
     /// Draws scores of variable i, given what [`condition`](Self::condition) wrote.
     pub(crate) fn draw(&self, i: usize, given: &[f64], rng: &mut Stream, out: &mut [f64]) {
-        match &self.own[i] {
-            Own::Discrete(mains) => {
+        match &self.potentials[i] {
+            NodePotential::Discrete(mains) => {
                 fill_uniform(rng, out);
                 mains.quantiles_in_place(given, self.variables[i].score(0.0), out);
             }
-            Own::Continuous { precision, .. } => {
+            NodePotential::Continuous { precision, .. } => {
                 let sd = precision.sqrt().recip();
                 for (out, mean) in out.iter_mut().zip(given) {
                     *out = mean + sd * random::normal(rng);
@@ -293,7 +299,7 @@ fn main_effects(variable: usize, kind: Kind) -> (Vec<Parameter>, String) {
     }
 }
 
-/// Uniform draws of 32 bits, which is as fine as any data set can tell.
+/// Uniform draws with 32 bits, which is finer than any data set can detect.
 fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
     let mut words = [0i32; 64];
     for out in out.chunks_mut(words.len()) {

@@ -1,23 +1,25 @@
 //! The partial correlation of each pair that has a discrete variable.
 //!
-//! Given all other variables, a pair has a distribution of its own in each row. Its partial
-//! correlation is the mean over the rows of its covariance there, over the roots of the means of its
-//! two variances. That is the correlation of what the best predictions of the two leave unexplained.
+//! Given all other variables, a pair has a different distribution in each row. Its partial
+//! correlation is the mean over the rows of its conditional covariance, divided by the square roots
+//! of the means of its two conditional variances. That is the correlation of the residuals from the
+//! best predictions of the two.
 //!
-//! The covariance is carried per unit of the pair's coupling k = 2ω. So it gives a factor that turns
-//! any draw of ω into a correlation, and the groups of a comparison can pool it.
+//! The covariance is kept per unit of the pair's coupling k = 2ω. So it gives a factor that turns
+//! any draw of ω into a correlation, and that can be pooled over distributions with different ω.
 
 use rayon::prelude::*;
 
-use super::{CHUNK, Joint, Own};
+use super::{CHUNK, Joint, NodePotential};
 use crate::error::Result;
 use crate::kernel::{Categories, LANES, Matrix, Padded, with_best_instructions};
 use crate::progress::Progress;
 
-/// A weaker coupling is replaced by this one. The factor is level near zero, but 0/0 at it.
+/// A weaker coupling is replaced by this one. The factor is flat near zero, but 0/0 at zero.
 const WEAKEST_COUPLING: f64 = 1e-3;
 
-/// Sums over rows, from one distribution or from those of several groups.
+/// Weighted sums over rows of conditional variances and covariances. The rows may follow several
+/// distributions.
 #[derive(Clone, Debug)]
 pub(crate) struct PartialMoments {
     weight: f64,
@@ -27,13 +29,15 @@ pub(crate) struct PartialMoments {
 
 #[derive(Clone, Debug)]
 struct VariableSums {
-    /// Of its variance given all other variables.
+    /// The sum of the variable's variance given all other variables.
     variance: f64,
-    /// By partner. Two discrete variables have their sums with the earlier of them.
+    /// The sums with each other variable. Those of two discrete variables are kept by the earlier
+    /// one.
     pairs: Vec<PairSums>,
 }
 
-/// A continuous partner is measured in its standard deviation given all other variables.
+/// The sums of one pair. A continuous variable is measured in units of its standard deviation given
+/// all other variables.
 #[derive(Clone, Copy, Debug, Default)]
 struct PairSums {
     covariance_per_coupling: f64,
@@ -41,7 +45,7 @@ struct PairSums {
 }
 
 impl PartialMoments {
-    /// No rows yet, of variables of which some are discrete.
+    /// Empty sums for variables of these kinds.
     pub fn new(is_discrete: impl ExactSizeIterator<Item = bool>) -> Self {
         let zeros =
             VariableSums { variance: 0.0, pairs: vec![PairSums::default(); is_discrete.len()] };
@@ -59,8 +63,9 @@ impl PartialMoments {
     ) -> Result<()> {
         const STEP: usize = 4 * CHUNK;
         for first in (0..scores.columns()).step_by(STEP) {
-            let rows =
-                Rows::new(joint, scores.columns_from(first, STEP), |row| weight(first + row));
+            let rows = ConditionedRows::new(joint, scores.columns_from(first, STEP), |row| {
+                weight(first + row)
+            });
             self.weight += rows.weights.iter().sum::<f64>();
             self.variables.par_iter_mut().enumerate().try_for_each(|(i, sums)| {
                 sums.iter_mut().for_each(|sums| rows.add_to(sums, i));
@@ -88,8 +93,8 @@ impl PartialMoments {
     }
 }
 
-/// Some rows, with what the other variables say of each variable there.
-struct Rows<'a> {
+/// Some rows, with the conditional of each variable in each.
+struct ConditionedRows<'a> {
     joint: &'a Joint,
     /// Variable × row: the scores, and what [`Joint::condition`] writes.
     scores: Matrix,
@@ -98,7 +103,7 @@ struct Rows<'a> {
     weights: Padded,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> ConditionedRows<'a> {
     fn new(joint: &'a Joint, scores: Matrix, weight: impl Fn(usize) -> f64) -> Self {
         let (order, count) = (joint.variables.len(), scores.columns());
         let (mut given, mut weights) = (Matrix::zeros(order, count), Padded::zeros(count));
@@ -109,17 +114,17 @@ impl<'a> Rows<'a> {
 
     fn add_to(&self, sums: &mut VariableSums, i: usize) {
         let (joint, mut work) = (self.joint, [Vec::new(), Vec::new()]);
-        let Own::Discrete(mains) = &joint.own[i] else { return };
+        let NodePotential::Discrete(mains) = &joint.potentials[i] else { return };
         sums.variance += self.variance(mains, self.given.row(i), &mut work[0]);
         let mut couplings = vec![0.0; self.scores.rows()];
         joint.neighbours[i].iter().for_each(|&(j, coupling)| couplings[j] = coupling);
         for (j, pair) in sums.pairs.iter_mut().enumerate() {
-            let found = match &joint.own[j] {
-                Own::Discrete(_) if j <= i => continue,
-                Own::Discrete(other) => {
+            let found = match &joint.potentials[j] {
+                NodePotential::Discrete(_) if j <= i => continue,
+                NodePotential::Discrete(other) => {
                     self.discrete_pair([(i, mains), (j, other)], couplings[j], &mut work)
                 }
-                &Own::Continuous { precision, .. } => {
+                &NodePotential::Continuous { precision, .. } => {
                     self.mixed_pair((i, mains), (j, precision), couplings[j], &mut work[0])
                 }
             };
@@ -129,21 +134,23 @@ impl<'a> Rows<'a> {
     }
 
     /// The weighted sum of the variances of a discrete variable at these `slopes`.
-    fn variance(&self, mains: &Categories, slopes: &[f64], chances: &mut Vec<f64>) -> f64 {
+    fn variance(&self, mains: &Categories, slopes: &[f64], probabilities: &mut Vec<f64>) -> f64 {
         let (categories, stride) = (mains.logs().len(), slopes.len());
-        chances.resize(categories * stride, 0.0);
-        mains.probabilities(slopes, chances);
+        probabilities.resize(categories * stride, 0.0);
+        mains.probabilities(slopes, probabilities);
         let in_row = |(row, weight): (usize, &f64)| {
-            let terms = (0..categories).map(|code| (code as f64, chances[code * stride + row]));
-            let mean: f64 = terms.clone().map(|(code, chance)| chance * code).sum();
-            weight * terms.map(|(code, chance)| chance * (code - mean).powi(2)).sum::<f64>()
+            let terms =
+                (0..categories).map(|code| (code as f64, probabilities[code * stride + row]));
+            let mean: f64 = terms.clone().map(|(code, probability)| probability * code).sum();
+            weight
+                * terms.map(|(code, probability)| probability * (code - mean).powi(2)).sum::<f64>()
         };
         self.weights.iter().enumerate().map(in_row).sum()
     }
 
-    /// Given the rest, y is normal with the variance 1/θ about m + kx/θ. Integrating it out gives x
-    /// the further log odds kmx + k²x²/2θ, and so a variance V. Then y has the variance (1 + k²V/θ)/θ,
-    /// and their covariance is kV/θ.
+    /// The sums of a discrete x and a continuous y. Given x and the rest, y is normal with mean m +
+    /// kx/θ and variance 1/θ. Integrating y out adds kmx + k²x²/2θ to the log odds of x, whose
+    /// variance is then V. So y has the variance (1 + k²V/θ)/θ, and their covariance is kV/θ.
     fn mixed_pair(
         &self,
         (i, mains): (usize, &Categories),
@@ -171,7 +178,7 @@ impl<'a> Rows<'a> {
         &self,
         ends: [(usize, &Categories); 2],
         coupling: f64,
-        chances: &mut [Vec<f64>; 2],
+        probabilities: &mut [Vec<f64>; 2],
     ) -> PairSums {
         let codes = ends.map(|(_, mains)| {
             let top = (mains.logs().len() - 1) as f64;
@@ -183,8 +190,8 @@ impl<'a> Rows<'a> {
             let given = self.given.row(variable).iter().zip(self.scores.row(partner));
             let slopes: Vec<f64> =
                 given.map(|(slope, z)| slope - coupling * (z - middle)).collect();
-            chances[end].resize(codes[end].len() * slopes.len(), 0.0);
-            mains.probabilities(&slopes, &mut chances[end]);
+            probabilities[end].resize(codes[end].len() * slopes.len(), 0.0);
+            mains.probabilities(&slopes, &mut probabilities[end]);
         }
         let coupling = coupling.abs().max(WEAKEST_COUPLING).copysign(coupling);
         let tilt = |a: f64, b: f64| (coupling * a * b).clamp(-300.0, 300.0).exp();
@@ -192,22 +199,23 @@ impl<'a> Rows<'a> {
             codes[0].iter().flat_map(|&a| codes[1].iter().map(move |&b| tilt(a, b))).collect();
         let [covariance, first, second] = with_best_instructions(
             #[inline(always)]
-            || table_moments(chances, &codes, &tilts, &self.weights),
+            || table_moments(probabilities, &codes, &tilts, &self.weights),
         );
         PairSums { covariance_per_coupling: covariance / coupling, variances: [first, second] }
     }
 }
 
 /// The weighted sums of the covariance and of the two variances of each row's table, which is
-/// proportional to the product of the `chances` (category × row) of its two codes and their `tilts`.
+/// proportional to the product of the `probabilities` (category × row) of its two codes and their `tilts`.
 #[inline(always)]
 fn table_moments(
-    chances: &[Vec<f64>; 2],
+    probabilities: &[Vec<f64>; 2],
     codes: &[Vec<f64>; 2],
     tilts: &[f64],
     weights: &[f64],
 ) -> [f64; 3] {
-    let [first, second] = chances.each_ref().map(|chances| chances.as_chunks::<LANES>().0);
+    let [first, second] =
+        probabilities.each_ref().map(|probabilities| probabilities.as_chunks::<LANES>().0);
     let (weights, mut sums) = (weights.as_chunks::<LANES>().0, [[0.0; LANES]; 3]);
     for (block, weight) in weights.iter().enumerate() {
         // The table's sums of 1, a, a², b, b² and ab.
@@ -215,16 +223,16 @@ fn table_moments(
         for (row, (a, tilts)) in codes[0].iter().zip(tilts.chunks(codes[1].len())).enumerate() {
             let mut powers = [[0.0; LANES]; 3];
             for (column, (b, tilt)) in codes[1].iter().zip(tilts).enumerate() {
-                let chance = &second[column * weights.len() + block];
+                let probability = &second[column * weights.len() + block];
                 for (power, factor) in powers.iter_mut().zip([*tilt, tilt * b, tilt * b * b]) {
-                    (0..LANES).for_each(|lane| power[lane] += factor * chance[lane]);
+                    (0..LANES).for_each(|lane| power[lane] += factor * probability[lane]);
                 }
             }
-            let chance = &first[row * weights.len() + block];
+            let probability = &first[row * weights.len() + block];
             let terms = [(0, 1.0), (0, *a), (0, a * a), (1, 1.0), (2, 1.0), (1, *a)];
             for (sum, (power, factor)) in table.iter_mut().zip(terms) {
                 (0..LANES)
-                    .for_each(|lane| sum[lane] += factor * chance[lane] * powers[power][lane]);
+                    .for_each(|lane| sum[lane] += factor * probability[lane] * powers[power][lane]);
             }
         }
         for lane in 0..LANES {
@@ -247,29 +255,34 @@ mod tests {
     use crate::testing::assert_close;
 
     /// Sums over a whole distribution, whose `states` have these probabilities.
-    fn moments(joint: &Joint, states: &Array2<f64>, chances: &[f64]) -> PartialMoments {
+    fn moments(joint: &Joint, states: &Array2<f64>, probabilities: &[f64]) -> PartialMoments {
         let is_discrete = joint.variables.iter().map(|variable| variable.categories().is_some());
         let mut moments = PartialMoments::new(is_discrete);
         moments
-            .add(joint, &joint.scores(states.view()), |row| chances[row], &Progress::default())
+            .add(
+                joint,
+                &joint.scores(states.view()),
+                |row| probabilities[row],
+                &Progress::default(),
+            )
             .unwrap();
         moments
     }
 
     /// The correlation of the first two columns, about their means at each value of the third.
-    fn residual_correlation(states: &Array2<f64>, chances: &[f64]) -> f64 {
-        let rows = || states.rows().into_iter().zip(chances);
+    fn residual_correlation(states: &Array2<f64>, probabilities: &[f64]) -> f64 {
+        let rows = || states.rows().into_iter().zip(probabilities);
         let mean = |column: usize, rest: f64| {
             let alike = rows().filter(|(row, _)| row[2] == rest);
-            alike.clone().map(|(row, chance)| chance * row[column]).sum::<f64>()
-                / alike.map(|(_, chance)| chance).sum::<f64>()
+            alike.clone().map(|(row, probability)| probability * row[column]).sum::<f64>()
+                / alike.map(|(_, probability)| probability).sum::<f64>()
         };
         let means: Vec<[f64; 2]> =
             (0..3).map(|rest| [0, 1].map(|k| mean(k, rest as f64))).collect();
         let product = |a: usize, b: usize| -> f64 {
             let residual = |row: &[f64], k: usize| row[k] - means[row[2] as usize][k];
             let term = |row: &[f64]| residual(row, a) * residual(row, b);
-            rows().map(|(row, chance)| chance * term(row.as_slice().unwrap())).sum()
+            rows().map(|(row, probability)| probability * term(row.as_slice().unwrap())).sum()
         };
         product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()
     }
@@ -295,9 +308,10 @@ mod tests {
                     + 2.0 * (weight * a * b + 0.3 * a * c - 0.2 * b * c)
             };
             let rows = states.rows().into_iter();
-            let chances: Vec<f64> = rows.map(|x| log_mass(x[0] - 1.0, x[1], x[2]).exp()).collect();
-            let found = 2.0 * weight * moments(&joint, &states, &chances).factor(0, 1);
-            assert_close(found, residual_correlation(&states, &chances), 1e-10);
+            let probabilities: Vec<f64> =
+                rows.map(|x| log_mass(x[0] - 1.0, x[1], x[2]).exp()).collect();
+            let found = 2.0 * weight * moments(&joint, &states, &probabilities).factor(0, 1);
+            assert_close(found, residual_correlation(&states, &probabilities), 1e-10);
         }
     }
 
@@ -319,10 +333,11 @@ mod tests {
                     + 2.0 * (weight * a * y + 0.3 * a * c - 0.2 * y * c)
             };
             let rows = states.rows().into_iter();
-            let chances: Vec<f64> = rows.map(|x| log_mass(x[0] - 1.0, x[1], x[2]).exp()).collect();
-            let factor = moments(&joint, &states, &chances).factor(0, 1);
+            let probabilities: Vec<f64> =
+                rows.map(|x| log_mass(x[0] - 1.0, x[1], x[2]).exp()).collect();
+            let factor = moments(&joint, &states, &probabilities).factor(0, 1);
             let found = 2.0 * weight * factor / precision.sqrt();
-            assert_close(found, residual_correlation(&states, &chances), 1e-9);
+            assert_close(found, residual_correlation(&states, &probabilities), 1e-9);
         }
     }
 }

@@ -1,16 +1,17 @@
-//! Continuous variables that were fitted by their conditionals, as in a comparison.
+//! Distributions whose continuous variables were fitted by their conditionals, not jointly.
 
 use std::sync::Arc;
 
-use super::{Joint, Own, Variable};
+use super::{Joint, NodePotential, Variable};
 use crate::data::Coding;
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::model::Parameter;
 
 impl Joint {
-    /// The same as [`given`](Self::given), but each weight is per s = 1/√Θ_jj of its continuous
-    /// ends, and every conditional passes through the `means` of the variables and terms.
+    /// Like [`given`](Self::given), but each weight is in units of s = 1/√Θ_jj of its continuous
+    /// ends, and every continuous variable's regression passes through the `means` of the variables
+    /// and terms.
     pub(crate) fn per_sd(
         variables: &[Variable],
         covariates: Arc<[Coding]>,
@@ -28,12 +29,13 @@ impl Joint {
             _ => (parameter, value),
         });
         let mut joint = Self::given(variables, covariates, per_unit);
-        joint.pass_through(means);
+        joint.fit_intercepts(means);
         joint
     }
 
-    /// Gives the continuous variables their regression on the others, in `scores` (variable or term ×
-    /// row) that have these `weights` and are worth so many `rows`. Θ is then positive definite.
+    /// Refits each continuous variable by weighted least squares on all others, which makes Θ
+    /// positive definite. The `scores` are variable or term × row, and `rows` is their effective
+    /// number.
     pub(super) fn regress(&mut self, scores: &Matrix, weights: &[f64], rows: f64) -> Result<()> {
         let (count, total) = (scores.rows(), weights.iter().sum::<f64>());
         let means: Vec<f64> = (0..count).map(|j| dot(weights, scores.row(j)) / total).collect();
@@ -50,11 +52,12 @@ impl Joint {
 
         let (discrete, continuous) = self.by_kind();
         for &i in &discrete {
-            self.neighbours[i].retain(|own| !continuous.contains(&own.0));
+            self.neighbours[i].retain(|(k, _)| !continuous.contains(k));
             self.neighbours[i].extend(continuous.iter().map(|&k| (k, -inverse[(i, k)])));
         }
         for &k in &continuous {
-            self.own[k] = Own::Continuous { mean: 0.0, precision: inverse[(k, k)] };
+            self.potentials[k] =
+                NodePotential::Continuous { mean: 0.0, precision: inverse[(k, k)] };
             self.neighbours[k] =
                 (0..count).filter(|&j| j != k).map(|j| (j, -inverse[(k, j)])).collect();
         }
@@ -63,18 +66,16 @@ impl Joint {
             let mut effects: Vec<f64> =
                 continuous.iter().map(|&k| -inverse[(k, order + term)]).collect();
             factor.solve_in_place(&mut effects);
-            continuous
-                .iter()
-                .zip(effects)
-                .for_each(|(&k, effect)| self.effects[(k, term)] = effect);
+            continuous.iter().zip(effects).for_each(|(&k, x)| self.effects[(k, term)] = x);
         }
-        self.pass_through(&means);
+        self.fit_intercepts(&means);
         Ok(())
     }
 
-    /// Solves Θm = Θȳ − 2Bᵀx̄ − ΘAz̄. Conditionals make sense even if Θ is not positive definite, so
-    /// both sides are multiplied by it.
-    fn pass_through(&mut self, means: &[f64]) {
+    /// Sets m so that the regressions pass through the `means`: Θm = Θȳ − 2Bᵀx̄ − ΘAz̄.
+    /// Conditionals make sense even if Θ is not positive definite, so both sides are multiplied by
+    /// Θ before solving.
+    fn fit_intercepts(&mut self, means: &[f64]) {
         let (continuous, theta) = (self.by_kind().1, self.precision());
         let excess = |(k, &i): (usize, &usize)| {
             let rest: f64 = self.neighbours[i].iter().map(|&(j, weight)| weight * means[j]).sum();
@@ -87,10 +88,6 @@ impl Joint {
             dot(theta.row(k), theta.row(l)) * if k == l { 1.0 + 1e-14 } else { 1.0 }
         });
         Cholesky::of(&square, order).iter().for_each(|factor| factor.solve_in_place(&mut solution));
-        for (&i, solved) in continuous.iter().zip(solution) {
-            if let Own::Continuous { mean, .. } = &mut self.own[i] {
-                *mean = solved;
-            }
-        }
+        continuous.iter().zip(solution).for_each(|(&i, mean)| self.set_mean(i, mean));
     }
 }

@@ -11,7 +11,7 @@ use crate::data::{
 pub struct Variable {
     /// The type.
     pub kind: Kind,
-    /// What a ranked variable goes through first.
+    /// The map of a ranked variable to its normal scores, which comes before `units`.
     ranks: Option<Arc<NormalScores>>,
     /// The map to the score z. It takes a Blume-Capel code to its distance from the baseline.
     units: Units,
@@ -60,7 +60,7 @@ impl Variable {
         self.ranks.as_ref()?.heap_of(value)
     }
 
-    /// Where the score of a censored value lies.
+    /// The interval in which the score of a censored value lies.
     pub(crate) fn score_range(&self, value: f64) -> Option<ScoreRange> {
         Some(self.heap_of(value)?.range().mapped(|score| self.units.apply(score)))
     }
@@ -85,10 +85,8 @@ impl Variable {
     pub(crate) fn moments(&self, mean: f64, sd: f64) -> Expectation {
         let Units { centre, scale } = self.units;
         let (mean, sd) = (centre + scale * mean, scale * sd);
-        let own = self
-            .ranks
-            .as_ref()
-            .map_or(Expectation { mean, sd, slope: 1.0 }, |ranks| ranks.moments(mean, sd));
-        Expectation { slope: scale * own.slope, ..own }
+        let unranked = Expectation { mean, sd, slope: 1.0 };
+        let by_score = self.ranks.as_ref().map_or(unranked, |ranks| ranks.moments(mean, sd));
+        Expectation { slope: scale * by_score.slope, ..by_score }
     }
 }

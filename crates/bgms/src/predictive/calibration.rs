@@ -9,7 +9,7 @@ use super::rows::Rows;
 use super::{quantile, sorted};
 use crate::error::{Result, require};
 use crate::fit::Inference;
-use crate::joint::Normal;
+use crate::joint::NormalSummary;
 use crate::pool::enter;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -84,7 +84,7 @@ pub fn calibrate(
     let of_weights =
         weights.iter().map(|weight| weight * weight).sum::<f64>() / weights.len() as f64;
     let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
-    let predictions = average(&ensemble, &scores, &all, Normal::Rank, progress)?;
+    let predictions = average(&ensemble, &scores, &all, NormalSummary::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
 
     progress.begin("calibrating", all.len() * replicates);

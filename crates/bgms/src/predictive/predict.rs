@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{CHUNK, Ensemble};
 use crate::error::{Result, require};
-use crate::joint::{Conditionals, Normal};
+use crate::joint::{Conditionals, NormalSummary};
 use crate::kernel::Matrix;
 use crate::pool::enter;
 use crate::progress::Progress;
@@ -37,7 +37,7 @@ pub fn predict(
     }
     let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
     let mut predictions =
-        average(ensemble, &joint.scores(values), targets, Normal::Moments, progress)?;
+        average(ensemble, &joint.scores(values), targets, NormalSummary::Moments, progress)?;
     for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
         let (variable, unexplained) = (&variables[i], joint.variance_from_censoring(i));
         let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
@@ -64,7 +64,7 @@ pub(super) fn average(
     ensemble: &Ensemble<'_>,
     scores: &Matrix,
     targets: &[usize],
-    normal: Normal,
+    normal: NormalSummary,
     progress: &Progress,
 ) -> Result<Vec<Prediction>> {
     let rows = scores.columns();

@@ -16,7 +16,7 @@ use super::rows::Rows;
 use super::{CHUNK, Interval, Joint, Variable};
 use crate::error::Result;
 use crate::fit::Inference;
-use crate::joint::{Conditionals, Normal};
+use crate::joint::{Conditionals, NormalSummary};
 use crate::kernel::Matrix;
 use crate::pool::enter;
 use crate::progress::Progress;
@@ -162,7 +162,7 @@ fn sum_errors(
     for (number, scores) in scores.axis_chunks_iter(Axis(1), CHUNK).enumerate() {
         progress.check()?;
         let rows = completed.columns_from(number * CHUNK, CHUNK);
-        let mut conditionals = Conditionals::new(rows, Normal::Moments);
+        let mut conditionals = Conditionals::new(rows, NormalSummary::Moments);
         let (stride, weights) = (conditionals.stride(), weights.map(|own| &own[number * CHUNK..]));
         for (i, (sums, variable)) in all.iter_mut().zip(&joint.variables).enumerate() {
             let quantities = conditionals.of(joint, i);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Ensemble, Joint};
 use crate::error::{Result, require};
-use crate::joint::{Budget, CHAINS, Chains, Marginal};
+use crate::joint::{CHAINS, Chains, DiscreteMarginal, Resources};
 use crate::kernel::{Padded, dot};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -87,7 +87,7 @@ pub(super) struct Simulator<'a> {
     discrete: Vec<usize>,
     continuous: Vec<usize>,
     chains: Chains,
-    marginal: Marginal,
+    marginal: DiscreteMarginal,
 }
 
 impl<'a> Simulator<'a> {
@@ -99,10 +99,10 @@ impl<'a> Simulator<'a> {
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
-        let marginal = Marginal::of(joint)?;
+        let marginal = DiscreteMarginal::of(joint)?;
         let terms = rows.rows().into_iter().map(|row| joint.terms(row).collect());
         let chains =
-            marginal.settle(terms, least_sweeps, &mut Budget::for_mixing(), rng, progress)?;
+            marginal.converge(terms, least_sweeps, &mut Resources::for_mixing(rng, progress))?;
         let (discrete, continuous) = joint.by_kind();
         Ok(Self { joint, discrete, continuous, marginal, chains })
     }
@@ -135,7 +135,7 @@ impl<'a> Simulator<'a> {
             let terms: Vec<Vec<f64>> =
                 rows.rows().into_iter().map(|row| self.joint.terms(row).collect()).collect();
             for (chain, terms) in terms.iter().enumerate().filter(|(_, terms)| !terms.is_empty()) {
-                chains.push(chain, self.marginal.pushes(terms));
+                chains.set_offsets(chain, self.marginal.offsets(terms));
             }
             let scores = chains.next(rng, progress)?;
             for (chain, mut row) in rows.rows_mut().into_iter().enumerate() {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Column, Covariate, Design, Table};
 use crate::error::Result;
 use crate::fit::Plan;
-use crate::joint::{Joint, Own, PartialMoments};
+use crate::joint::{Joint, NodePotential, PartialMoments};
 use crate::pairs::{pair_count, pair_index};
 use crate::posterior::{Criteria, Verdict};
 use crate::progress::Progress;
@@ -92,9 +92,9 @@ pub(super) fn standardized_weights(
 ) -> Result<Vec<f64>> {
     let mut moments = PartialMoments::new(joint.variables.iter().map(|v| v.categories().is_some()));
     moments.add(joint, &joint.complete_scores(rows, 0, progress)?, |_| 1.0, progress)?;
-    let unit = |i: usize| match joint.own[i] {
-        Own::Continuous { precision, .. } => precision.sqrt().recip(),
-        Own::Discrete(_) => 1.0,
+    let unit = |i: usize| match joint.potentials[i] {
+        NodePotential::Continuous { precision, .. } => precision.sqrt().recip(),
+        NodePotential::Discrete(_) => 1.0,
     };
     let order = joint.variables.len();
     let mut weights = vec![0.0; pair_count(order)];

@@ -17,7 +17,7 @@ use crate::fit::normaliser::{Normalisation, Normaliser, Reference};
 use crate::fit::preparation::Preparation;
 use crate::fit::sizes::EffectiveRows;
 use crate::fit::stored::migrate_all;
-use crate::joint::Moments;
+use crate::joint::DataMoments;
 use crate::prior::EdgeShift;
 use crate::prior::edge::shift::Knot;
 
@@ -132,7 +132,7 @@ pub struct MomentsV2 {
     pub withheld: Vec<usize>,
 }
 
-impl From<MomentsV2> for Moments {
+impl From<MomentsV2> for DataMoments {
     fn from(old: MomentsV2) -> Self {
         Self { centres: old.centres, means: old.means, rows: old.rows, withheld: old.withheld }
     }
