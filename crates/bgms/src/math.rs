@@ -54,6 +54,12 @@ pub fn normal_quantile(p: f64) -> f64 {
     if p < 0.5 { x } else { -x }
 }
 
+/// The mean of some values, and the sum of their squared deviations from it.
+pub fn mean_and_squares(values: &[f64]) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (mean, values.iter().map(|x| (x - mean).powi(2)).sum())
+}
+
 /// The quantile of sorted values, by linear interpolation.
 pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     let position = probability * (sorted.len() - 1) as f64;

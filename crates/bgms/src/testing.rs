@@ -51,9 +51,8 @@ pub fn assert_within(found: f64, wanted: f64, standard_error: f64) {
 #[track_caller]
 pub fn assert_mean(draws: impl IntoIterator<Item = f64>, wanted: f64) {
     let draws: Vec<f64> = draws.into_iter().collect();
-    let mean = draws.iter().sum::<f64>() / draws.len() as f64;
-    let variance = draws.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / draws.len() as f64;
-    assert_within(mean, wanted, (variance / effective_size(&draws, 1)).sqrt());
+    let (mean, squares) = crate::math::mean_and_squares(&draws);
+    assert_within(mean, wanted, (squares / draws.len() as f64 / effective_size(&draws, 1)).sqrt());
 }
 
 pub fn normals(seed: u64, count: usize) -> Vec<f64> {

@@ -11,6 +11,7 @@ use rand::RngExt;
 use super::{Joint, NodePotential, Resources, Variable};
 use crate::error::Result;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
+use crate::math::mean_and_squares;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -222,8 +223,7 @@ fn log_weights(joint: &Joint, offsets: &Matrix, scores: &Matrix) -> ByChain {
 }
 
 fn variance(values: &ByChain) -> f64 {
-    let mean = values.iter().sum::<f64>() / CHAINS as f64;
-    values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (CHAINS - 1) as f64
+    mean_and_squares(values).1 / (CHAINS - 1) as f64
 }
 
 /// The rungs from power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 divided by

@@ -30,7 +30,7 @@ impl Matrix {
 
     /// Adds `coefficients`ᵀ · `sources`, of which the first `count` rows are used.
     pub(super) fn add_product(&mut self, coefficients: &Self, sources: &Self, count: usize) {
-        /// So many rows at a time stay in the CPU's cache.
+        /// This many rows at a time stay in the CPU's cache.
         const PANEL: usize = 96;
         let (sources, coefficients) =
             (sources.transposed().subcols(0, count), coefficients.transposed().subcols(0, count));

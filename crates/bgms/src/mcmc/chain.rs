@@ -3,7 +3,7 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::climb::climb;
+use super::newton;
 use super::sampler::Sampler;
 use super::warmup::{Schedule, Sightings, Window};
 use super::{Draws, HyperDraws, Run, Statistics};
@@ -12,7 +12,7 @@ use crate::model::{EdgeMoves, Model, State, Visits};
 use crate::prior::Hyperparameters;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
-use crate::zratio::{Diagnostics, Engine, Gauge, Outcome};
+use crate::zratio::{Diagnostics, Engine, FinalState, Gauge};
 
 /// A chain's draws, and all that it needs to go on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -156,7 +156,7 @@ impl Chain {
         graph.iter_mut().zip(&*run.held).for_each(|(is_on, held)| *is_on = held.unwrap_or(*is_on));
         model.start(&graph, &mut rng)?;
         model.expand(progress)?;
-        climb(model, progress)?;
+        newton::initialise(model, progress)?;
         let hyperparameters = run.priors.iter().map(|prior| prior.start(&mut rng)).collect();
         Ok(Self {
             rng,
@@ -187,8 +187,8 @@ impl Chain {
             moves.as_ref().map_or(Vec::new(), |moves| moves.prior_log_odds().to_vec());
         let nothing_yet = Window::new(model.layout());
         self.retune(model, &nothing_yet, run, progress);
-        // Weights start at zero unless they have climbed, and a move would delete them before they
-        // grew.
+        // Without Newton initialisation weights start at zero, and a move would delete them before
+        // they grew.
         let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
         let mut is_free = (0..).map(|iteration| iteration >= held);
         for (number, &length) in schedule.windows.iter().enumerate() {
@@ -287,8 +287,8 @@ impl Chain {
         };
         let (mut sampler, inclusion) = (self.sampler.clone(), self.draws.inclusion_probabilities());
         let mut rng = random::stream(run.settings.seed, !self.rng.get_stream());
-        let outcome = Outcome { graph: &self.state.graph, inclusion: &inclusion, prior };
-        let gauge = hierarchy.gauge(outcome, &mut rng, progress, |audited, rng| {
+        let last = FinalState { graph: &self.state.graph, inclusion: &inclusion, prior };
+        let gauge = hierarchy.gauge(last, &mut rng, progress, |audited, rng| {
             let mut others = run.engines();
             let mut engines: Vec<&mut Engine> = others.iter_mut().collect();
             engines[matrix] = audited;

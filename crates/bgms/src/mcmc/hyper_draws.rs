@@ -24,7 +24,7 @@ impl HyperDraws {
         &self.allocations
     }
 
-    /// The same in one slice for each draw, given the number of draws. Empty without blocks.
+    /// The allocations in one slice for each of the `draws`. Empty without blocks.
     pub fn partitions(&self, draws: usize) -> impl Iterator<Item = &[u32]> {
         self.allocations.chunks((self.allocations.len() / draws).max(1))
     }

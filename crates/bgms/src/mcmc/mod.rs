@@ -1,13 +1,13 @@
 //! Markov chains for any [`Model`](crate::model::Model).
 
 mod chain;
-mod climb;
 pub(crate) mod draws;
 pub(crate) mod evidence;
 pub(crate) mod hamiltonian;
 pub(crate) mod hyper_draws;
 pub(crate) mod metric;
 pub(crate) mod metropolis;
+mod newton;
 mod nuts;
 mod run;
 pub(crate) mod sampler;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Counters;
 use super::constants::Constants;
+use crate::math::mean_and_squares;
 use crate::prior::ZRatioMethod;
 
 const FLIP_TOLERANCE: f64 = 0.01;
@@ -65,9 +66,7 @@ pub struct Harm {
 impl Flips {
     /// The mean and the standard deviation of the errors; NaN if there are too few.
     pub fn error_summary(&self) -> (f64, f64) {
-        let count = self.errors.len() as f64;
-        let mean = self.errors.iter().sum::<f64>() / count;
-        let squares: f64 = self.errors.iter().map(|error| (error - mean).powi(2)).sum();
+        let (count, (mean, squares)) = (self.errors.len() as f64, mean_and_squares(&self.errors));
         (mean, (squares / (count - 1.0).max(0.0)).sqrt())
     }
 

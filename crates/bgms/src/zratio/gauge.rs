@@ -11,6 +11,7 @@ use super::oracle::block_log_ratio;
 use super::whole_graph::WholeGraph;
 use crate::error::{Result, require};
 use crate::graph::Adjacency;
+use crate::math::mean_and_squares;
 use crate::pairs::{pair_count, pairs};
 use crate::prior::{Beta, EdgePrior, Hyperprior};
 use crate::progress::Progress;
@@ -34,7 +35,7 @@ pub struct Hierarchy {
 
 /// Where a chain ended. The slices have an entry for each indicator of the model.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Outcome<'a> {
+pub(crate) struct FinalState<'a> {
     /// Its last graph.
     pub graph: &'a [bool],
     /// Its inclusion probabilities.
@@ -68,7 +69,7 @@ impl Hierarchy {
     /// chain would, with `moves` that carry the engine.
     pub(crate) fn gauge(
         &self,
-        outcome: Outcome,
+        last: FinalState,
         rng: &mut Stream,
         progress: &Progress,
         mut sweep: impl FnMut(&mut Engine, &mut Stream) -> Result<Vec<f64>>,
@@ -76,7 +77,7 @@ impl Hierarchy {
         if self.gauge_sweeps == 0 {
             return Ok(None);
         }
-        let errors = self.whole_graph_errors(outcome.graph, rng, progress)?;
+        let errors = self.whole_graph_errors(last.graph, rng, progress)?;
         let recipe = self.engine.constants().recipe();
         let (mut flips, mut engine) = (Flips::default(), self.engine.clone());
         for _ in 0..self.gauge_sweeps {
@@ -87,7 +88,7 @@ impl Hierarchy {
                 self.audit(*listener, &log_odds, &errors, &mut flips, rng, progress)?;
             }
         }
-        Ok(Some(Gauge { flips, harm: self.harm(outcome, &errors) }))
+        Ok(Some(Gauge { flips, harm: self.harm(last, &errors) }))
     }
 
     /// The error of each pair's estimate, against each batch of the true values.
@@ -155,24 +156,23 @@ impl Hierarchy {
         Ok(())
     }
 
-    fn harm(&self, outcome: Outcome, errors: &[Batches]) -> Harm {
+    fn harm(&self, last: FinalState, errors: &[Batches]) -> Harm {
         let count = errors.len() as f64;
-        let sensitivities = self.indicators.iter().map(|&k| sensitivity(outcome.inclusion[k]));
+        let sensitivities = self.indicators.iter().map(|&k| sensitivity(last.inclusion[k]));
         let shifts = std::array::from_fn(|batch| {
             sensitivities.clone().zip(errors).map(|(m, errors)| m * errors[batch]).sum::<f64>()
                 / count
         });
         let (shift, shift_se) = mean_and_error(&shifts);
-        let by_pair = errors.iter().map(|errors| mean_and_error(errors).0);
-        let error_mean = by_pair.clone().sum::<f64>() / count;
+        let by_pair: Vec<f64> = errors.iter().map(|errors| mean_and_error(errors).0).collect();
+        let (error_mean, squares) = mean_and_squares(&by_pair);
         Harm {
             error_mean,
-            error_sd: (by_pair.map(|error| (error - error_mean).powi(2)).sum::<f64>() / count)
-                .sqrt(),
+            error_sd: (squares / count).sqrt(),
             sensitivity: sensitivities.sum::<f64>() / count,
             shift,
             shift_se,
-            amplification: amplification(outcome),
+            amplification: amplification(last),
         }
     }
 }
@@ -180,8 +180,7 @@ impl Hierarchy {
 type Batches = [f64; BATCHES];
 
 fn mean_and_error(batches: &Batches) -> (f64, f64) {
-    let mean = batches.iter().sum::<f64>() / BATCHES as f64;
-    let squares: f64 = batches.iter().map(|x| (x - mean).powi(2)).sum();
+    let (mean, squares) = mean_and_squares(batches);
     (mean, (squares / (BATCHES * (BATCHES - 1)) as f64).sqrt())
 }
 
@@ -192,7 +191,7 @@ fn sensitivity(probability: f64) -> f64 {
 
 /// The factor 1/(1 − g) by which the edge prior multiplies a shift. Under a Beta-Bernoulli prior
 /// each extra edge raises θ, which in turn adds g more edges.
-fn amplification(Outcome { inclusion, prior, .. }: Outcome) -> Option<f64> {
+fn amplification(FinalState { inclusion, prior, .. }: FinalState) -> Option<f64> {
     let inclusion = &inclusion[prior.range()];
     match *prior.prior() {
         EdgePrior::Bernoulli(_) | EdgePrior::BernoulliByPair(_) => Some(1.0),

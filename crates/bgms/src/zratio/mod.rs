@@ -35,5 +35,5 @@ pub use constants::{Constants, Recipe};
 pub(crate) use diagnostics::doubts;
 pub use diagnostics::{Diagnostics, Gauge};
 pub use engine::Engine;
+pub(crate) use gauge::FinalState;
 pub use gauge::Hierarchy;
-pub(crate) use gauge::Outcome;

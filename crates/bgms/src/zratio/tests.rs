@@ -34,9 +34,8 @@ pub(crate) fn engine(cell: Cell, nodes: usize, method: ZRatioMethod) -> Engine {
 
 /// The mean of independent values, and its standard error.
 fn estimate(values: &[f64]) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (mean, (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count / (count - 1.0)).sqrt())
+    let (count, (mean, squares)) = (values.len() as f64, crate::math::mean_and_squares(values));
+    (mean, (squares / count / (count - 1.0)).sqrt())
 }
 
 /// log J of the absent pair (0, 1), straight from the definition of Z: the mean of |K|^δ over

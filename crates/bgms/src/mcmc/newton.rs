@@ -14,7 +14,7 @@ const STEPS: usize = 3;
 /// typical draw. With many rows a start is hundreds of standard deviations away, which a sampler
 /// would cover only in short steps. The model's curvature must have been taken at its current
 /// point, and is so again afterwards.
-pub(super) fn climb(model: &mut dyn Model, progress: &Progress) -> Result<()> {
+pub(super) fn initialise(model: &mut dyn Model, progress: &Progress) -> Result<()> {
     if model.curvature().is_empty() {
         return Ok(());
     }
@@ -85,7 +85,7 @@ mod tests {
         model.start(&[true; 6], &mut stream(1, 0)).unwrap();
         model.expand(&Progress::default()).unwrap();
         assert!(farthest(&model) > 30.0);
-        climb(&mut model, &Progress::default()).unwrap();
+        initialise(&mut model, &Progress::default()).unwrap();
         // No coordinate is further out than the whole whitened vector is long.
         assert!(farthest(&model) < (estimates.len() as f64).sqrt());
     }
