@@ -114,7 +114,7 @@ class Folder:
                 self.written += [folder / name for name in written]
                 self._outdated = ()
                 shutil.rmtree(aside)
-                stage.rmdir()
+                remove_if_empty(stage)
         finally:
             # Earlier results that could not be moved back stay here.
             remove_if_empty(aside)
