@@ -71,6 +71,16 @@ pub fn settings(update_method: UpdateMethod, iter: usize) -> SamplerSettings {
     SamplerSettings { update_method, iter, seed: 1, ..SamplerSettings::default() }
 }
 
+/// Independent edges of this `probability`.
+pub fn bernoulli(probability: f64) -> GraphPrior {
+    GraphPrior::Sampled(EdgePrior::Bernoulli(probability))
+}
+
+/// The draws of a model's `chains`.
+pub fn posterior<'a>(model: &'a dyn Model, chains: &'a [Chain]) -> Posterior<'a> {
+    Posterior::new(model.layout(), chains.iter().map(Chain::draws))
+}
+
 /// Samples a model. The Bayes factors of the summary are posterior odds.
 pub fn sample<M: Model + Clone + Sync>(
     model: &M,
@@ -80,7 +90,7 @@ pub fn sample<M: Model + Clone + Sync>(
     let progress = Progress::default();
     let run = Run::new(&mut model.clone(), graph_prior, settings).unwrap();
     let chains = run.sample(model, &progress).unwrap();
-    let posterior = Posterior::new(model.layout(), chains.iter().map(Chain::draws));
+    let posterior = posterior(model, &chains);
     let summary = posterior.summarise(&vec![0.0; model.layout().indicators()], &progress).unwrap();
     (chains, summary)
 }

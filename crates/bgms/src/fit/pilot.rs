@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::data::{Column, Strata, Table, Units};
 use crate::error::Result;
-use crate::kernel::{Cholesky, Matrix, add_scaled, dot};
+use crate::kernel::{Matrix, add_scaled, dot};
 use crate::math::logistic;
 use crate::model::ggm::Observations;
 use crate::pairs::pairs;
@@ -119,9 +119,7 @@ fn scatter(centred: &Table, freedom: f64, progress: &Progress) -> Result<Matrix>
 fn inverse(scatter: &Matrix, ridge: f64) -> Option<Matrix> {
     let order = scatter.rows();
     let ridged = Matrix::from_fn(order, order, |i, j| scatter[(i, j)] + ridge * f64::from(i == j));
-    let mut inverse = Matrix::zeros(order, order);
-    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse);
-    Some(inverse)
+    ridged.inverse().ok()
 }
 
 /// The regression of one column on those that forward selection finds for it.

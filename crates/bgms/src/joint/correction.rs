@@ -10,6 +10,8 @@ use std::sync::{Arc, OnceLock};
 use rand::RngExt;
 use rand_distr::Gamma;
 
+use super::disclosure::revealing_columns;
+use super::family::codes_of;
 use super::{
     CHAINS, DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources, WeightedStates,
 };
@@ -98,16 +100,25 @@ impl MomentCorrection {
         }
     }
 
-    /// The moments of the data that a fit can keep when it is shared without its rows.
+    /// The moments of the data that a fit can keep when it is shared without its rows. They lack
+    /// the covariances that would reveal somebody's answers. With covariates no covariance is kept,
+    /// since simulation then needs the rows anyway.
     pub fn moments(&self, progress: &Progress) -> Result<DataMoments> {
-        let (scores, weights) = self.at_means.completed_scores(&self.table, progress)?;
-        ExponentialFamily::shareable_moments(
-            &self.at_means,
-            &scores,
-            &weights,
-            self.rows(),
-            progress,
-        )
+        let joint = &self.at_means;
+        let (scores, weights) = joint.completed_scores(&self.table, progress)?;
+        let (family, mut moments) =
+            ExponentialFamily::observe(joint, &scores, &weights, self.rows())?;
+        moments.withheld = if family.has_covariates() {
+            (0..family.variables.len()).collect()
+        } else {
+            revealing_columns(&codes_of(joint, &scores, weights.len()), &weights, progress)?
+        };
+        for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
+            if !moments.has_pair(i, j) {
+                moments.means[k] = 0.0;
+            }
+        }
+        Ok(moments)
     }
 
     /// The effective number of rows.

@@ -9,7 +9,6 @@ use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::disclosure::revealing_columns;
 use super::{CHAINS, Chains, DiscreteMarginal, Joint, NodePotential, Resources, Variable};
 use crate::data::Kind;
 use crate::error::{Error, Result};
@@ -97,30 +96,6 @@ impl ExponentialFamily {
         let row_sampler = WeightedIndex::new(weights).ok().filter(|_| !terms.is_empty());
         family.covariates = row_sampler.map(|row_sampler| (by_row.collect(), row_sampler));
         Ok((family, DataMoments { centres, means, rows, withheld: Vec::new() }))
-    }
-
-    /// The moments of [`observe`](Self::observe), without the covariances that would reveal
-    /// somebody's answers. With covariates no covariance is kept, since simulation then needs the
-    /// rows anyway.
-    pub fn shareable_moments(
-        joint: &Joint,
-        scores: &Matrix,
-        weights: &[f64],
-        rows: f64,
-        progress: &Progress,
-    ) -> Result<DataMoments> {
-        let (family, mut moments) = Self::observe(joint, scores, weights, rows)?;
-        moments.withheld = if family.has_covariates() {
-            (0..family.variables.len()).collect()
-        } else {
-            revealing_columns(&codes_of(joint, scores, weights.len()), weights, progress)?
-        };
-        for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
-            if !moments.has_pair(i, j) {
-                moments.means[k] = 0.0;
-            }
-        }
-        Ok(moments)
     }
 
     /// θ of independent variables that have about the category shares of `moments`. Those with
@@ -220,7 +195,7 @@ impl ExponentialFamily {
 }
 
 /// The codes of each discrete variable in so many `rows` of `scores`.
-fn codes_of(joint: &Joint, scores: &Matrix, rows: usize) -> Vec<Vec<u8>> {
+pub(super) fn codes_of(joint: &Joint, scores: &Matrix, rows: usize) -> Vec<Vec<u8>> {
     let column = |i: usize| {
         scores.row(i)[..rows].iter().map(|&score| joint.variables[i].value(score) as u8).collect()
     };

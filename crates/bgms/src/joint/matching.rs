@@ -181,13 +181,9 @@ impl<'a> Goal<'a> {
             residual.iter().zip(&self.variances).map(|(r, v)| r / v).collect();
         for i in (0..self.family.variables.len()).filter(|&i| self.family.is_quadratic(i)) {
             let (range, levels) = (self.family.levels.places(i), self.family.levels.of(i));
+            let variances = &self.variances[range.clone()];
             let product = |a: &[f64], b: &[f64]| -> f64 {
-                self.variances[range.clone()]
-                    .iter()
-                    .zip(a)
-                    .zip(b)
-                    .map(|((v, a), b)| v * a * b)
-                    .sum()
+                variances.iter().zip(a).zip(b).map(|((v, a), b)| v * a * b).sum()
             };
             let (mut basis, mut projection) = (Vec::<Vec<f64>>::new(), vec![0.0; range.len()]);
             for power in 0..3 {

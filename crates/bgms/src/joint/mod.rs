@@ -234,7 +234,7 @@ impl Joint {
     /// The Cholesky factor of Θ.
     pub(crate) fn factor(&self) -> Result<Cholesky> {
         let theta = self.precision();
-        Cholesky::of(&theta, theta.rows()).map_err(|error| Error::Numerical(error.to_string()))
+        Ok(Cholesky::of(&theta, theta.rows())?)
     }
 
     /// The precision matrix Θ of the continuous variables.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Joint, NodePotential, Variable};
 use crate::data::Coding;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::model::Parameter;
 
@@ -47,8 +47,7 @@ impl Joint {
         let covariance = Matrix::from_fn(count, count, |i, j| {
             dot(deviations.row(i), deviations.row(j)) + ridge * f64::from(i == j)
         });
-        let (mut inverse, factor) = (Matrix::default(), Cholesky::of(&covariance, count));
-        factor.map_err(|error| Error::Numerical(error.to_string()))?.invert_into(&mut inverse);
+        let inverse = covariance.inverse()?;
 
         let (discrete, continuous) = self.by_kind();
         for &i in &discrete {

@@ -7,11 +7,18 @@ use super::large::LEAST_FACTORED;
 use super::matrix::Matrix;
 use super::product::{ROWS, subtract_product};
 use super::vector::{add_scaled_with, dot_with};
+use crate::error::Error;
 
 /// A factorisation met a pivot that was not positive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a matrix is not positive definite")]
 pub struct NotPositiveDefinite;
+
+impl From<NotPositiveDefinite> for Error {
+    fn from(error: NotPositiveDefinite) -> Self {
+        Self::Numerical(error.to_string())
+    }
+}
 
 /// The upper triangular U with A = UᵀU. One value can be refactored without allocating.
 #[derive(Clone, Debug, Default)]

@@ -78,12 +78,6 @@ impl Subset {
         });
     }
 
-    /// The members, in no particular order.
-    #[cfg(test)]
-    pub fn members(&self) -> &[usize] {
-        &self.members
-    }
-
     /// The pivot of an index that is not a member, given its P_kk and s_k.
     #[inline]
     pub fn entering(&self, k: usize, diagonal: f64, target: f64) -> Pivot {
@@ -233,7 +227,7 @@ mod tests {
         at_every_level(|| {
             let mut subset = Subset::new(SIZE);
             for k in [5, 5, 3, 36, 8, 0, 36, 17, 20, 3, 9, 20, 8, 31] {
-                let (before, leaves) = (fresh(subset.members()), subset.members().contains(&k));
+                let (before, leaves) = (fresh(&subset.members), subset.members.contains(&k));
                 let pivot = if leaves {
                     let pivot = subset.leaving(k);
                     subset.remove(k);
@@ -243,7 +237,7 @@ mod tests {
                     subset.insert(k, pivot, &matrix, [(k, 3.0), (k, -2.0)]);
                     pivot
                 };
-                let (after, sign) = (fresh(subset.members()), if leaves { -1.0 } else { 1.0 });
+                let (after, sign) = (fresh(&subset.members), if leaves { -1.0 } else { 1.0 });
                 assert_close(pivot.diagonal.ln(), sign * (after.0 - before.0), 1e-12);
                 assert_close(
                     pivot.target.powi(2) / pivot.diagonal,

@@ -2,13 +2,20 @@
 
 use fearless_simd::prelude::*;
 
-use super::cholesky::Cholesky;
+use super::cholesky::{Cholesky, NotPositiveDefinite};
 use super::lanes::{LANES, LaneBlock, blocks, blocks_mut, load};
 use super::large::LEAST_INVERTED;
 use super::matrix::Matrix;
 use super::vector::dot_with;
 
 impl Matrix {
+    /// The inverse of a positive definite matrix.
+    pub fn inverse(&self) -> Result<Self, NotPositiveDefinite> {
+        let mut inverse = Self::default();
+        Cholesky::of(self, self.rows())?.invert_into(&mut inverse);
+        Ok(inverse)
+    }
+
     /// A += aaᵀ − bbᵀ for a = `added` and b = `removed`, which are as long as a padded row.
     /// A symmetric matrix stays symmetric to the bit.
     pub fn exchange_outer_products(&mut self, added: &[f64], removed: &[f64]) {
@@ -93,8 +100,8 @@ mod tests {
     fn inverses_and_updates_match_plain_loops_at_every_size() {
         at_every_level(|| {
             for size in [1, 2, 7, 8, 9, 31, 42, 80, 103, LEAST_INVERTED + 3] {
-                let (matrix, mut inverse) = (positive_definite(3, size), Matrix::default());
-                Cholesky::of(&matrix, size).unwrap().invert_into(&mut inverse);
+                let matrix = positive_definite(3, size);
+                let inverse = matrix.inverse().unwrap();
                 let [a, b] = [1, 2].map(|seed| {
                     let mut vector = Padded::zeros(size);
                     vector[..size].copy_from_slice(&normals(seed, size));

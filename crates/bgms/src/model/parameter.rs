@@ -70,19 +70,14 @@ impl Parameter {
         let (mut mains, mut diagonal, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         let (mut effects, mut totals) = (Vec::new(), Vec::new());
         for (slot, &parameter) in parameters.iter().enumerate() {
+            let mut main = |variable, label| mains.push((variable, slot, label));
             match parameter {
                 Self::Threshold { variable, category } => {
-                    mains.push((variable, slot, Label::Category(variable, category)))
+                    main(variable, Label::Category(variable, category))
                 }
-                Self::Linear { variable } => {
-                    mains.push((variable, slot, Label::Term(variable, "linear")))
-                }
-                Self::Quadratic { variable } => {
-                    mains.push((variable, slot, Label::Term(variable, "quadratic")))
-                }
-                Self::Mean { variable } => {
-                    mains.push((variable, slot, Label::Term(variable, "mean")))
-                }
+                Self::Linear { variable } => main(variable, Label::Term(variable, "linear")),
+                Self::Quadratic { variable } => main(variable, Label::Term(variable, "quadratic")),
+                Self::Mean { variable } => main(variable, Label::Term(variable, "mean")),
                 Self::Precision { variable } => {
                     diagonal.push((variable, slot, Label::Node(variable)))
                 }

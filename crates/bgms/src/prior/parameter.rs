@@ -75,10 +75,8 @@ impl Prior {
                 (DensityKind::BetaPrime { alpha, beta }, -log_beta(alpha, beta))
             }
             Self::PseudoRow { .. } => {
-                return Err(Error::argument(
-                    argument,
-                    "cannot be a pseudo-row; only thresholds can",
-                ));
+                let problem = "cannot be a pseudo-row; only thresholds can";
+                return Err(Error::argument(argument, problem));
             }
         };
         Ok(Density { family, log_constant })

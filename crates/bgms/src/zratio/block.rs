@@ -6,6 +6,7 @@
 
 use crate::graph::{Adjacency, members};
 use crate::kernel::with_best_instructions;
+use crate::pairs::pairs;
 
 /// The counts around a pair from which log J is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -193,20 +194,14 @@ impl Mediators {
         }
         let joined = |&(a, b): &(usize, usize)| graph.contains(nodes[a], nodes[b]);
         let legs = |end| (0..nodes.len()).filter(|&a| graph.contains(end, nodes[a])).collect();
-        Self {
-            graph: Adjacency::from_edges(
-                nodes.len(),
-                crate::pairs::pairs(nodes.len()).filter(joined),
-            ),
-            legs: [legs(i), legs(j)],
-        }
+        let edges = pairs(nodes.len()).filter(joined);
+        Self { graph: Adjacency::from_edges(nodes.len(), edges), legs: [legs(i), legs(j)] }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pairs::pairs;
     use crate::random::stream;
     use crate::zratio::training::random_graph;
 

@@ -41,11 +41,8 @@ impl Key {
         let sum = if cell.is_exponential() { 0 } else { a + b };
         let fields =
             [(common, 5), (common_edges, 5), (bridges, 5), (middles, 3), (a * b, 3), (sum, 5)];
-        Self(
-            fields
-                .into_iter()
-                .fold(0, |key, (count, digits)| key << 10 | Self::round(count, digits)),
-        )
+        let append = |key: u64, (count, digits)| key << 10 | Self::round(count, digits);
+        Self(fields.into_iter().fold(0, append))
     }
 
     /// Five bits for the exponent of `count` + 1 and five for its fraction, `digits` of them used.

@@ -69,10 +69,8 @@ fn for_each_joined_pair(cell: &Cell, mut visit: impl FnMut(Square, f64)) {
                     SlabFamily::Cauchy => (1.0 + coupling * coupling).recip(),
                 };
                 let h = [b, -coupling, -coupling, a].map(|entry| entry * stretch / (a * b));
-                visit(
-                    h,
-                    orders * a_weight * b_weight * y_weight * slab * stretch.powf(-0.5 * power),
-                );
+                let weight = orders * a_weight * b_weight * y_weight;
+                visit(h, weight * slab * stretch.powf(-0.5 * power));
             }
         }
     }

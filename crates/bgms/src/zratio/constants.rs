@@ -49,12 +49,10 @@ impl Constants {
         cell.validate()?;
         let transforms = Transforms::new(cell);
         let estimator = match method {
-            ZRatioMethod::Calibrated => Estimator::Calibrated(CountRegression::fit(
-                cell,
-                *nodes,
-                transforms.log_isolated(),
-                progress,
-            )?),
+            ZRatioMethod::Calibrated => {
+                let fitted = CountRegression::fit(cell, *nodes, transforms.log_isolated, progress);
+                Estimator::Calibrated(fitted?)
+            }
             ZRatioMethod::Surface if cell.is_exponential() => {
                 match Surfaces::fit(cell, *nodes, progress) {
                     Ok(surfaces) => Estimator::Surface(Channels::new(cell), Box::new(surfaces)),
@@ -85,7 +83,7 @@ impl Constants {
 
     /// log ψ₀: the value of log J for an edge that touches no other.
     pub fn log_isolated(&self) -> f64 {
-        self.transforms.log_isolated()
+        self.transforms.log_isolated
     }
 
     /// Fails unless these constants, which may have been read from a file, can be used.

@@ -9,7 +9,7 @@
 use super::block::Mediators;
 use super::cell::Cell;
 use super::saddle::{CouplingMoments, Transforms};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::model::ggm::PriorChain;
 use crate::progress::Progress;
@@ -95,9 +95,7 @@ fn weighted_draws<T>(
                     log_weight += if precision == 1.0 { 0.0 } else { 0.5 * precision.ln() };
                 }
             };
-            factor
-                .refactor(legs.len(), fill)
-                .map_err(|error| Error::Numerical(error.to_string()))?;
+            factor.refactor(legs.len(), fill)?;
             log_weight -= 0.5 * factor.log_determinant();
         }
         // With M⁻¹ = UᵀU and X = U_A⁻ᵀ H_AB U_B⁻¹, P is similar to XXᵀ.

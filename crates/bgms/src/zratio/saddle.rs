@@ -49,6 +49,7 @@ impl Sum for CouplingMoments {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transforms {
     pub(crate) points: Vec<GridPoint>,
+    /// log ψ₀ = log I(0)/G(0): the value for an edge that touches no other.
     pub(crate) log_isolated: f64,
 }
 
@@ -84,11 +85,6 @@ impl Transforms {
             - log_beta(0.5, cell.delta + 1.0);
         let present: f64 = points.iter().map(|point| point.present).sum();
         Self { points, log_isolated: (log_absent - present.ln()).max(0.0) }
-    }
-
-    /// log ψ₀ = log I(0)/G(0): the value for an edge that touches no other.
-    pub fn log_isolated(&self) -> f64 {
-        self.log_isolated
     }
 
     /// (∫φÎ, ∫φĜ), where `phi` takes t².
@@ -189,9 +185,9 @@ mod tests {
 
             let cauchy = Cell { slab: SlabFamily::Cauchy, ..cell };
             let at_zero = mean_under_absent(&cell, |c| normal(c, 1.0))
-                * Transforms::new(&cell).log_isolated().exp();
+                * Transforms::new(&cell).log_isolated.exp();
             let present = mean_under_absent(&cauchy, |c| 1.0 / (PI * (1.0 + c * c)));
-            assert_close(Transforms::new(&cauchy).log_isolated(), (at_zero / present).ln(), 1e-5);
+            assert_close(Transforms::new(&cauchy).log_isolated, (at_zero / present).ln(), 1e-5);
         }
     }
 
@@ -200,7 +196,7 @@ mod tests {
         // At δ = 0 and η = 1, ψ₀ is 1/E(1 + 2/ξ)^−½ with ξ ~ Exp(1), which is 1/(e(K₁(1) − K₀(1))).
         let cell = Cell { delta: 0.0, eta: 1.0, shape: 1.0, slab: SlabFamily::Normal };
         let wanted = -1.0 - f64::ln(0.601_907_230_197_234_6 - 0.421_024_438_240_708_3);
-        assert_close(Transforms::new(&cell).log_isolated(), wanted, 1e-6);
+        assert_close(Transforms::new(&cell).log_isolated, wanted, 1e-6);
     }
 
     #[test]

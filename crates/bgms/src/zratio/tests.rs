@@ -114,7 +114,7 @@ fn the_true_value_of_an_edge_of_a_tree_is_the_isolated_constant() {
         let values =
             truth.chain(&tree, &mut rng, &progress).unwrap().log_ratios(1, 3, &mut rng).unwrap();
         for k in [1, 2, 4] {
-            assert_close(values[(0, k)], Transforms::new(&cell).log_isolated(), 1e-4);
+            assert_close(values[(0, k)], Transforms::new(&cell).log_isolated, 1e-4);
         }
     }
 }

@@ -13,7 +13,7 @@
 
 use super::cell::Cell;
 use super::quadrature::{gamma_rule, slab_variance_rule};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::kernel::{Cholesky, Matrix};
 use crate::model::ggm::{Precision, PriorChain};
@@ -134,7 +134,7 @@ impl NeighbourRegression {
                 from[neighbours[a]] = 1.0;
             }
         };
-        self.factor.refactor(count, fill).map_err(|error| Error::Numerical(error.to_string()))?;
+        self.factor.refactor(count, fill)?;
         self.factor.invert_into(&mut self.inverse);
 
         slopes.reset(count, matrix.order());

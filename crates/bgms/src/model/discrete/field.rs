@@ -214,11 +214,8 @@ impl Field {
             let rest = 2.0 * others.map(|j| weight(j) * scores.score(row, j)).sum::<f64>()
                 + other_rest(cell, i);
             let log_weights = &mut log_weights[..scores.scales()[i].categories];
-            self.main_effects.potentials(
-                i,
-                &state.parameters[self.main_effects.slots(i)],
-                log_weights,
-            );
+            let main = &state.parameters[self.main_effects.slots(i)];
+            self.main_effects.potentials(i, main, log_weights);
             state.latent[cell] = self.scores_mut().redraw(row, i, log_weights, rest, rng) as f64;
         }
     }

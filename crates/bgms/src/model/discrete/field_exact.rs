@@ -106,10 +106,8 @@ impl Field {
         let (order, mains) = (self.variables(), self.main_effects.count());
         let others = |i: usize| (0..order).filter(move |&j| j != i);
         let rows_of = |i: usize| -> Vec<usize> {
-            self.main_effects
-                .slots(i)
-                .chain(others(i).map(|j| mains + pair_index(order, i, j)))
-                .collect()
+            let weights = others(i).map(|j| mains + pair_index(order, i, j));
+            self.main_effects.slots(i).chain(weights).collect()
         };
         let mut hessian = exact.negative_hessian(&self.main_effects, progress)?;
         for i in 0..order {
@@ -125,11 +123,8 @@ impl Field {
 
         let alone = |i: usize| {
             let shared = others(i).map(|j| self.slot(i, j)).collect();
-            Section::new(
-                self.main_effects.slots(i).collect(),
-                shared,
-                hessian.submatrix(&rows_of(i)),
-            )
+            let local = self.main_effects.slots(i).collect();
+            Section::new(local, shared, hessian.submatrix(&rows_of(i)))
         };
         let mut for_moves: Vec<Section> = (0..order).map(alone).collect::<Result<_>>()?;
         for (pair, (i, j)) in pairs(order).enumerate() {

@@ -20,7 +20,7 @@ impl Pseudolikelihood {
         let moments = self.current(variable).moments(self.scores());
         let hessian = self.by_parameters(&moments, variable, main_effects);
         let rows = self.power * self.scores().counts(variable).iter().sum::<f64>();
-        if rows >= LEAST_ROWS && self.scores().is_complete() {
+        if rows >= LEAST_ROWS && self.scores().is_complete {
             self.approximate_here(variable, moments);
         }
         hessian

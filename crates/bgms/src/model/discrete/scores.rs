@@ -26,7 +26,8 @@ pub struct Scores {
     counts: Vec<Vec<f64>>,
     /// Σ code_i · code_j over the rows, with Σ code_i on the diagonal. A term counts as its centred score.
     products: Matrix,
-    is_complete: bool,
+    /// Whether no cell is missing, so that the rows never change.
+    pub(super) is_complete: bool,
 }
 
 /// How a predictor is centred.
@@ -113,18 +114,15 @@ impl Scores {
 
     /// A copy with the same variables and centres, but no rows.
     pub(super) fn without_rows(&self) -> Self {
+        let emptied = |column: &CodedColumn| CodedColumn { codes: Vec::new(), ..*column };
         Self {
             scales: self.scales.clone(),
             places: Vec::new(),
             multiplicities: RowWeights::new(&[]),
-            coded: self
-                .coded
-                .iter()
-                .map(|original| CodedColumn { codes: Vec::new(), ..*original })
-                .collect(),
+            coded: self.coded.iter().map(emptied).collect(),
             centrings: self.centrings.clone(),
             centred: Matrix::zeros(self.centred.rows(), 0),
-            counts: self.counts.iter().map(|original| vec![0.0; original.len()]).collect(),
+            counts: self.counts.iter().map(|counts| vec![0.0; counts.len()]).collect(),
             products: Matrix::zeros(self.products.rows(), self.products.columns()),
             is_complete: true,
         }
@@ -156,11 +154,6 @@ impl Scores {
     /// The number of rows after merging.
     pub fn distinct_rows(&self) -> usize {
         self.centred.columns()
-    }
-
-    /// Whether no cell is missing, so that the rows never change.
-    pub(super) fn is_complete(&self) -> bool {
-        self.is_complete
     }
 
     /// How often a variable takes each code.

@@ -16,7 +16,7 @@ pub struct CholeskyCoordinates {
     /// x of each column, as a row.
     columns: Matrix,
     /// Φ⁻¹, and the derivatives with respect to its entries.
-    inverse: Matrix,
+    pub(super) inverse: Matrix,
     by_inverse: Matrix,
     log_jacobian: f64,
     basis: NeighbourBasis,
@@ -207,12 +207,6 @@ impl CholeskyCoordinates {
     #[inline]
     pub fn entry(&self, i: usize, j: usize) -> f64 {
         self.theta[(j, i)]
-    }
-
-    /// Φ⁻¹, which is upper triangular. The products of its rows are the entries of Θ⁻¹.
-    #[cfg(test)]
-    pub(super) fn inverse_factor(&self) -> &Matrix {
-        &self.inverse
     }
 
     /// log |Θ|.

@@ -183,10 +183,8 @@ impl Precision {
     #[inline]
     pub fn has_drifted(&self, j: usize) -> bool {
         let (theta, inverse) = (self.theta.row(j), self.inverse.row(j));
-        let product = self
-            .graph
-            .neighbours(j)
-            .fold(theta[j] * inverse[j], |sum, k| sum + theta[k] * inverse[k]);
+        let neighbours = self.graph.neighbours(j);
+        let product = neighbours.fold(theta[j] * inverse[j], |sum, k| sum + theta[k] * inverse[k]);
         (product - 1.0).abs() >= 1e-6 || product.is_nan()
     }
 

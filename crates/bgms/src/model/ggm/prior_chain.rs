@@ -49,17 +49,6 @@ impl PriorChain {
         }
         Ok(())
     }
-
-    /// log R for adding the edge (i, j), in a move where Θ_jj follows.
-    ///
-    /// With Z the normaliser of the prior, Z(with the edge)/Z(without) is the mean of R on a graph
-    /// that lacks the edge, and the reciprocal of the mean of 1/R on one that has it.
-    #[cfg(test)]
-    pub(super) fn log_add_ratio(&self, i: usize, j: usize, rng: &mut Stream) -> f64 {
-        let precision = self.precision();
-        let (curve, present) = (precision.curve(i, j), precision.graph().contains(i, j));
-        self.model.target.log_add_ratio(&curve, present, rng).0
-    }
 }
 
 /// Steps of 2.4 standard deviations, which is best for a normal conditional.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::conditionals::Target;
-use crate::kernel::{Cholesky, Matrix};
+use crate::kernel::Matrix;
 
 /// A variable counts as *collinear* if the others explain over a third of its variance, that is, if
 /// its variance inflation factor is above this.
@@ -95,10 +95,7 @@ fn inverse_correlations(target: &Target) -> Option<Matrix> {
     let diagonal = (target.freedom > 0.0).then(|| 1.0 + order as f64 / target.freedom)?;
     let correlation = |i, j| s[(i, j)] / (s[(i, i)].sqrt() * s[(j, j)].sqrt());
     let entry = |i, j| if i == j { 1.0 } else { correlation(i, j) / diagonal };
-    let ridged = Matrix::from_fn(order, order, entry);
-    let mut inverse = Matrix::default();
-    Cholesky::of(&ridged, order).ok()?.invert_into(&mut inverse);
-    Some(inverse)
+    Matrix::from_fn(order, order, entry).inverse().ok()
 }
 
 #[cfg(test)]

@@ -7,18 +7,14 @@ use crate::data::Column;
 use crate::kernel::{Cholesky, dot};
 use crate::math::logit;
 use crate::mcmc::Run;
-use crate::posterior::Posterior;
-use crate::prior::{EdgePrior, GraphPrior, Prior, Rate, ScalePrior};
+
+use crate::prior::{GraphPrior, Prior, Rate, ScalePrior};
 use crate::random::{normal, stream};
 use crate::settings::SamplerSettings;
 use crate::settings::UpdateMethod::{self, AdaptiveMetropolis, Gibbs, Nuts};
 use crate::testing::*;
 
 const METHODS: [UpdateMethod; 3] = [Gibbs, Nuts, AdaptiveMetropolis];
-
-fn even_odds() -> GraphPrior {
-    GraphPrior::Sampled(EdgePrior::Bernoulli(0.5))
-}
 
 /// Columns that each correlate `link` with the one before, with a share `missing` of the cells
 /// missing.
@@ -69,7 +65,7 @@ fn coordinates_give_exact_zeros_and_the_numerical_jacobian() {
         let mut model = model(&columns(P, 40, 0.5, 0.0), &ModelSettings::default());
         let point = scatter(&mut model, &graph, 0.5);
         let chart = model.chart.clone().unwrap().coordinates;
-        let (theta, factor) = (model.precision.theta(), chart.inverse_factor());
+        let (theta, factor) = (model.precision.theta(), &chart.inverse);
         assert_close(
             chart.log_determinant(),
             Cholesky::of(theta, P).unwrap().log_determinant(),
@@ -140,11 +136,11 @@ fn two_variables_match_quadrature_under_every_method() {
             let model = model(&columns(2, rows, 0.6, 0.0), &priors(slab, shape));
             let [probability, diagonal, weight] = quadrature(&model.target);
             for method in methods_of(&model) {
-                let (chains, summary) = sample(&model, even_odds(), &settings(method, 4000));
+                let (chains, summary) = sample(&model, bernoulli(0.5), &settings(method, 4000));
                 let (inclusion, estimates) = (summary.inclusions[0], &summary.estimates);
                 assert_within(inclusion.probability, probability, inclusion.mcse);
                 assert_within(estimates[0].mean, diagonal, estimates[0].mcse);
-                let posterior = Posterior::new(&model.layout, chains.iter().map(|c| c.draws()));
+                let posterior = posterior(&model, &chains);
                 assert_mean(posterior.indicators(&[0]).into_iter().map(f64::from), probability);
                 assert_mean(posterior.values(&[2]), weight);
             }
@@ -162,7 +158,7 @@ fn the_methods_agree_on_five_variables() {
     for (priors, link, missing) in plain.into_iter().chain(tied) {
         let model = model(&columns(5, 15, link, missing), &priors);
         assert_eq!(model.scan.tied().count() > 2, link > 0.9);
-        for prior in [even_odds(), GraphPrior::Fixed(graphs(5)[2].clone())] {
+        for prior in [bernoulli(0.5), GraphPrior::Fixed(graphs(5)[2].clone())] {
             let [gibbs, others @ ..] =
                 METHODS.map(|method| sample(&model, prior.clone(), &settings(method, 5000)).1);
             for other in others {
@@ -182,7 +178,7 @@ fn the_methods_agree_on_five_variables() {
 #[test]
 fn deferring_the_updates_changes_no_draw() {
     for (priors, link) in [(ModelSettings::default(), 0.93), (priors(FAMILIES[1], 3.0), 0.6)] {
-        for prior in [even_odds(), GraphPrior::Fixed(graphs(21)[2].clone())] {
+        for prior in [bernoulli(0.5), GraphPrior::Fixed(graphs(21)[2].clone())] {
             let [at_once, deferred] = [false, true].map(|defers| {
                 let mut model = model(&columns(21, 60, link, 0.0), &priors);
                 model.precision.defers = defers;
@@ -239,9 +235,11 @@ fn the_true_prior_odds_match_direct_integration() {
         let path = Adjacency::from_edges(3, [(0, 1), (0, 2)]);
         let mut chain = PriorChain::new(prior, &path, &mut rng).unwrap();
         if !cauchy {
+            // The mean ratio for adding an edge is Z(with the edge)/Z(without).
+            let target = Target::without_data(prior, 3);
             let ratios = (0..4000).map(|_| {
                 chain.sweep(None, &mut rng, &progress).unwrap();
-                chain.log_add_ratio(1, 2, &mut rng).exp()
+                target.log_add_ratio(&chain.precision().curve(1, 2), false, &mut rng).0.exp()
             });
             assert_mean(ratios, normalisers[7] / normalisers[3]);
         }
@@ -265,7 +263,7 @@ fn rescaling_and_shifting_a_column_changes_nothing() {
     let mut columns = columns(4, 50, 0.5, 0.1);
     let summary = |columns: &[Vec<f64>], standardize| {
         let model = model(columns, &ModelSettings { standardize, ..plain() });
-        sample(&model, even_odds(), &settings(Gibbs, 200)).1
+        sample(&model, bernoulli(0.5), &settings(Gibbs, 200)).1
     };
     let (before, raw_before) = (summary(&columns, true), summary(&columns, false));
     columns[1].iter_mut().for_each(|x| *x = 100.0 * *x + 1000.0);
@@ -283,7 +281,7 @@ fn caches_follow_the_moves_and_chains_continue() {
     {
         let mut model = model(&columns(9, 30, 0.5, missing), &priors(slab, shape));
         for method in methods_of(&model) {
-            assert_chains_continue(&model, even_odds(), method);
+            assert_chains_continue(&model, bernoulli(0.5), method);
             assert_chains_continue(&model, GraphPrior::Fixed(graphs(9)[1].clone()), method);
         }
         assert_caches_follow_moves(&mut model);
@@ -317,7 +315,7 @@ fn hard_data_keep_every_draw_positive_definite() {
                 nuts_max_depth: 6,
                 ..settings(method, 300)
             };
-            let (chains, summary) = sample(&model, even_odds(), &short);
+            let (chains, summary) = sample(&model, bernoulli(0.5), &short);
             assert!(summary.inclusions.iter().all(|edge| edge.log_bf.is_finite()));
             for draw in chains[0].draws().iter() {
                 let mut parameters = vec![0.0; model.layout.slots()];
@@ -367,7 +365,7 @@ fn imputation_recovers_a_weight_that_deletion_gets_wrong() {
 fn gibbs_is_chosen_where_it_applies_and_refused_elsewhere() {
     let resolve = |slab, method| {
         let mut model = model(&columns(3, 10, 0.5, 0.0), &priors(slab, 2.0));
-        Run::new(&mut model, even_odds(), &settings(method, 10))
+        Run::new(&mut model, bernoulli(0.5), &settings(method, 10))
             .map(|run| run.settings().update_method)
     };
     assert_eq!(

@@ -4,8 +4,7 @@ use super::*;
 use crate::data::{Column, Scale};
 use crate::kernel::Cholesky;
 use crate::math::{log_add_exp, normal_cdf};
-use crate::posterior::Posterior;
-use crate::prior::{EdgePrior, GraphPrior, PrecisionGraphPrior, Prior, ReferenceScale};
+use crate::prior::{PrecisionGraphPrior, Prior, ReferenceScale};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
@@ -241,7 +240,7 @@ fn a_stored_chain_continues_exactly() {
     for (rows, missing) in [(60, 0.1), (3000, 0.0)] {
         let model = model(&table(&KINDS, rows, missing), &standardized());
         for method in [Nuts, AdaptiveMetropolis] {
-            assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+            assert_chains_continue(&model, bernoulli(0.5), method);
         }
     }
 }
@@ -310,7 +309,7 @@ fn assert_agreement(options: &ModelSettings) {
             target_accept: (method == Nuts).then_some(0.9),
             ..settings(method, 10_000)
         };
-        let summary = sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings).1;
+        let summary = sample(&model, bernoulli(0.5), &settings).1;
         let summariser = crate::posterior::Summariser::new(1, 30_000);
         let estimate =
             |values: Vec<f64>| summariser.estimate(&crate::posterior::Series::dense(values));
@@ -337,14 +336,13 @@ fn with_no_data_the_joint_prior_comes_back() {
     };
     let model = model(&table(&KINDS, 0, 0.0), &settings_of_model);
     for method in [Nuts, AdaptiveMetropolis] {
-        let (chains, summary) =
-            sample(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), &settings(method, 4000));
+        let (chains, summary) = sample(&model, bernoulli(0.5), &settings(method, 4000));
         for (pair, inclusion) in model.places.pairs.iter().zip(&summary.inclusions) {
             // Three continuous variables have 0.374 ± 0.001 under the joint prior, by direct simulation.
             let wanted = if matches!(pair, PairKind::Continuous(..)) { 0.374 } else { 0.5 };
             assert_within(inclusion.probability, wanted, inclusion.mcse.hypot(0.001));
         }
-        let posterior = Posterior::new(&model.layout, chains.iter().map(|chain| chain.draws()));
+        let posterior = posterior(&model, &chains);
         for slot in model.places.means() {
             assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
         }

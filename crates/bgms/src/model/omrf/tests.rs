@@ -161,7 +161,7 @@ fn a_stored_chain_continues_exactly() {
     for (rows, missing) in [(90, 0.1), (1000, 0.0), (20_000, 0.0)] {
         let model = model(&table(&scales(), rows, missing), FAMILIES[0], FAMILIES[2]);
         for method in [Nuts, AdaptiveMetropolis] {
-            assert_chains_continue(&model, GraphPrior::Sampled(EdgePrior::Bernoulli(0.5)), method);
+            assert_chains_continue(&model, bernoulli(0.5), method);
         }
     }
 }
@@ -297,13 +297,8 @@ fn with_no_data_the_prior_comes_back() {
         FAMILIES.into_iter().flat_map(|slab| [(slab, Nuts), (slab, AdaptiveMetropolis)])
     {
         let model = model(&table, slab, Prior::Normal { scale: 2.0 });
-        let (chains, _) = sample(
-            &model,
-            GraphPrior::Sampled(EdgePrior::Bernoulli(0.2)),
-            &settings(method, 10_000),
-        );
-        let posterior =
-            crate::posterior::Posterior::new(&model.layout, chains.iter().map(|c| c.draws()));
+        let (chains, _) = sample(&model, bernoulli(0.2), &settings(method, 10_000));
+        let posterior = posterior(&model, &chains);
         for slot in 0..model.layout.fixed() {
             assert_mean(posterior.values(&[slot]).iter().map(|x| x * x), 4.0);
         }
@@ -340,10 +335,9 @@ fn with_no_data_the_default_priors_come_back() {
     };
     let model = Omrf::new(table(&scales()[..2], 0, 0.0), &options).unwrap();
     for method in [Nuts, AdaptiveMetropolis] {
-        let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.4));
+        let prior = bernoulli(0.4);
         let chains = sample(&model, prior, &settings(method, 20_000)).0;
-        let posterior =
-            crate::posterior::Posterior::new(&model.layout, chains.iter().map(|c| c.draws()));
+        let posterior = posterior(&model, &chains);
         let draws = posterior.values(&[0, 1, 2, 3, 4]);
         let mean_of = |quantity: &dyn Fn(&[f64]) -> f64, wanted| {
             assert_mean(draws.rows().into_iter().map(|x| quantity(x.as_slice().unwrap())), wanted);

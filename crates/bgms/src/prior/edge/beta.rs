@@ -43,11 +43,8 @@ impl Beta {
 
     /// Roughly the standard deviation of the log odds.
     pub(super) fn spread(self) -> f64 {
-        [self.alpha, self.beta]
-            .map(|shape| (shape + 1.0) / (shape * shape))
-            .iter()
-            .sum::<f64>()
-            .sqrt()
+        let variance = |shape: f64| (shape + 1.0) / (shape * shape);
+        (variance(self.alpha) + variance(self.beta)).sqrt()
     }
 
     /// The log odds of a draw. They are finite even where the draw would round to 0 or 1.

@@ -184,15 +184,6 @@ impl Blocks {
         sizes
     }
 
-    /// The log odds of each cell.
-    pub(super) fn cells(&self) -> &[f64] {
-        &self.log_odds
-    }
-
-    pub(super) fn cells_mut(&mut self) -> &mut [f64] {
-        &mut self.log_odds
-    }
-
     /// Whether this value, which may have been read from a file, describes so many nodes.
     pub(super) fn fits(&self, nodes: usize) -> bool {
         self.allocation.len() == nodes

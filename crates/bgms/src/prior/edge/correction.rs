@@ -66,8 +66,8 @@ impl Correction {
             let (sizes, prior, c) = (blocks.sizes(|_| true), beta(r, s), cell(r, s));
             for (edges, sign, share) in [(0, -1.0, prior.beta), (1, 1.0, prior.alpha)] {
                 let log_odds = prior.given(edges, 1).draw_log_odds(&mut rng).clamp(-200.0, 200.0);
-                blocks.cells_mut()[c] = log_odds;
-                let shift = self.shift.tilt(&sizes, blocks.cells()).shifts[c];
+                blocks.log_odds[c] = log_odds;
+                let shift = self.shift.tilt(&sizes, &blocks.log_odds).shifts[c];
                 let weight = share / (prior.alpha + prior.beta);
                 nominal[edges] += weight;
                 tilted[edges] +=
@@ -109,8 +109,14 @@ impl<'a> CorrectedBlocks<'a> {
     ) -> Self {
         let proposal = LogOddsProposal::new(correction, prior, blocks, partition);
         let c = rng.random_range(0..proposal.posteriors.len());
-        correction.update_cell(&proposal.sizes, blocks.cells_mut(), c, proposal.posteriors[c], rng);
-        let log_weight = proposal.log_weight(&correction.shift, blocks.cells());
+        correction.update_cell(
+            &proposal.sizes,
+            &mut blocks.log_odds,
+            c,
+            proposal.posteriors[c],
+            rng,
+        );
+        let log_weight = proposal.log_weight(&correction.shift, &blocks.log_odds);
         let mut corrected = Self { correction, prior, blocks, log_weight };
         corrected.accepts(partition, rng);
         corrected
@@ -120,10 +126,10 @@ impl<'a> CorrectedBlocks<'a> {
     pub fn accepts(&mut self, partition: &Partition, rng: &mut Stream) -> bool {
         let mut blocks = Blocks::new(partition.labels(), |_, _| 0.0);
         let proposal = LogOddsProposal::new(self.correction, self.prior, &blocks, partition);
-        for (c, log_odds) in blocks.cells_mut().iter_mut().enumerate() {
+        for (c, log_odds) in blocks.log_odds.iter_mut().enumerate() {
             *log_odds = proposal.posteriors[c].draw_log_odds(rng) - proposal.offsets[c];
         }
-        let log_weight = proposal.log_weight(&self.correction.shift, blocks.cells());
+        let log_weight = proposal.log_weight(&self.correction.shift, &blocks.log_odds);
         let accepted = random::accept(log_weight - self.log_weight, rng);
         if accepted {
             (*self.blocks, self.log_weight) = (blocks, log_weight);

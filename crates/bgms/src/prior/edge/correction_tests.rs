@@ -88,7 +88,7 @@ fn the_mean_field_predicts_the_densities_of_unequal_blocks() {
     let blocks = Blocks::new(&labels, |r, s| [3.0, -1.0, 0.5][cell(r, s)]);
     let nominal: Vec<f64> = blocks.pair_log_odds().collect();
     let sampled = JointPriorOdds::new(prior, 20).unwrap().by_pair(&nominal, 0.005, &progress);
-    let shifts = correction(prior, 20).shift.tilt(&[8, 12], blocks.cells()).shifts;
+    let shifts = correction(prior, 20).shift.tilt(&[8, 12], &blocks.log_odds).shifts;
     for (((i, j), sampled), nominal) in pairs(20).zip(sampled.unwrap()).zip(nominal) {
         let predicted = nominal + shifts[cell(labels[i], labels[j])];
         assert!((predicted - sampled).abs() < 0.05, "{predicted} is not {sampled} at ({i}, {j})");
