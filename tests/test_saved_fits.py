@@ -90,7 +90,7 @@ def test_chains_that_go_on_under_another_plan_fail_that_test(fault):
         data = replace(data, values=np.random.default_rng(1).permuted(data.values, axis=0))
     else:
         model["interaction_prior"] = {"normal": {"scale": 0.7}}
-    plan = make_plan(data, model, sampler, Watcher())
+    plan = make_plan(data, model, sampler)
     core = plan.fit_from_chains(fit.posterior.core.chains(), Watcher())
     altered = bgms.Fit(replace(fit.posterior, core=core, data=data))
     assert distance_from_posterior(altered, "imputed-1.nc") > STANDARD_ERRORS

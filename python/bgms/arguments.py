@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import secrets
 from typing import TypeVar
 
 import numpy as np
@@ -42,6 +43,13 @@ def whole(name: str, value: object, least: int = 0, most: int = 2**31 - 1) -> in
     if not least <= int(value) <= most:
         raise ValueError(_must(name, f"be between {least} and {most}, not {value!r}."))
     return int(value)
+
+
+def seed_or(seed: object, default: int | None = None) -> int:
+    """The seed that was given, or else the `default`, or else a fresh one."""
+    if seed is None:
+        return secrets.randbits(32) if default is None else default
+    return whole("seed", seed, most=2**64 - 1)
 
 
 def graph_indicators(name: str, adjacency: ArrayLike, p: int) -> NDArray[np.bool_]:

@@ -6,7 +6,6 @@ A keyword's annotation checks its type, and with its paragraph in the docstring 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from functools import partial
 from os import PathLike
 from typing import Any, Literal
 
@@ -254,13 +253,11 @@ class Call:
             name: _by_row(value) if name in kind.BY_ROW else _plain(value)
             for name, value in self.coding.items()
         } | self.options
-        with self.running.watcher as watcher:
-            plan = make_plan(table, self.model, self.sampler, watcher)
+        with self.running.watcher:
+            plan = make_plan(table, self.model, self.sampler)
             if (cluster := self.coding["cluster"]) is not False:
-                declared = cluster is not None
-                refuse_repeats(self.data, table, plan, watcher, edge=edge, declared=declared)
-            wrap = partial(kind, data=table, asked=asked, cores=watcher.cores)
-            posterior = self.running.sample(plan, table, asked, wrap)
+                refuse_repeats(self.data, table, plan, edge, declared=cluster is not None)
+            posterior = self.running.sample(plan, table, asked, kind)
         warn_of(posterior, self.running.settling)
         return posterior
 

@@ -1,16 +1,10 @@
 """Messages that know which options they mention, which Python and the command spell differently."""
 
-import enum
 import re
 from dataclasses import KW_ONLY, dataclass
+from inspect import Parameter
 
 __all__ = ["Message", "Option"]
-
-
-class _Absent(enum.Enum):
-    """Stands where None cannot, as None is a value that an option may have."""
-
-    ABSENT = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,8 @@ class Option:
     """
 
     keyword: str
-    value: object = _Absent.ABSENT
+    # None is a value that an option may have, so it cannot stand for the lack of one.
+    value: object = Parameter.empty
     column: str | int | None = None
     _: KW_ONLY
     alternative: str | None = None
@@ -52,7 +47,7 @@ class Option:
 
     @property
     def has_value(self) -> bool:
-        return self.value is not _Absent.ABSENT and self.value is not ...
+        return self.value is not Parameter.empty and self.value is not ...
 
     def __str__(self) -> str:
         if self.python is not None:

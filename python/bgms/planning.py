@@ -36,9 +36,8 @@ class EngineCache:
 ENGINE_CACHE = EngineCache()
 
 
-def make_plan(
-    table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher
-) -> _core.Plan:
+def make_plan(table: CodedTable, model: Settings, sampler: Settings) -> _core.Plan:
+    watcher = Watcher()
     watcher.announce("planning")
     plan = _core.Plan(*for_core(table), model, sampler, ENGINE_CACHE.engines(), watcher)
     if (engine := plan.engine()) is not None:
@@ -47,18 +46,12 @@ def make_plan(
 
 
 def refuse_repeats(
-    data: object,
-    table: CodedTable,
-    plan: _core.Plan,
-    watcher: Watcher,
-    *,
-    edge: str,
-    declared: bool,
+    data: object, table: CodedTable, plan: _core.Plan, edge: str, *, declared: bool
 ) -> None:
     """Refuse `data` if some column shows that their rows, or `declared` clusters, are related."""
     if candidates := repeats.candidates(data, table, declared=declared):
         named = [(candidate.name, candidate.values) for candidate in candidates]
-        if found := _core.undeclared_clusters(plan, named, watcher):
+        if found := _core.undeclared_clusters(plan, named, Watcher()):
             effects = [(candidates[k], clusters, effect) for k, clusters, effect in found]
             raise repeats.refusal(effects, edge)
 

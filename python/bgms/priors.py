@@ -1,6 +1,6 @@
 """Priors on parameters and on the graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,23 +36,23 @@ class Prior(dict[str, Any]):
         """The arguments of the function that makes it."""
         if self.family == "gamma":
             given = {} if self["rate"] == "auto" else self["rate"]
-            return {"shape": self["shape"]} | {
-                "eta" if k == "eta" else "rate": given[k] for k in given
-            }
+            rate = {key.replace("absolute", "rate"): value for key, value in given.items()}
+            return {"shape": self["shape"]} | rate
         [stated] = self.values()
         if self.family == "sbm":
             between = {f"{name}_between": value for name, value in stated["between"].items()}
             rest = {"dirichlet_alpha": stated["dirichlet_alpha"], "lambda_": stated["lambda"]}
-            return stated["within"] | between | rest
+            return {**stated["within"], **between, **rest}
         return {"inclusion_probability": stated} if self.family == "bernoulli" else dict(stated)
 
+    def as_call(self, spell: Callable[[Any], str]) -> str:
+        """The call that makes it, with each constant as `spell` writes it."""
+        arguments = [f"{name}={spell(value)}" for name, value in self.constants.items()]
+        arguments += ["standardized=True"] * self.standardized
+        return f"{self.family.replace('-', '_')}_prior({', '.join(arguments)})"
+
     def __repr__(self) -> str:
-        constants = [
-            f"{name}={value:g}" if isinstance(value, float) else f"{name}=<matrix>"
-            for name, value in self.constants.items()
-        ]
-        arguments = ", ".join(constants + ["standardized=True"] * self.standardized)
-        return f"{self.family.replace('-', '_')}_prior({arguments})"
+        return self.as_call(lambda value: f"{value:g}" if isinstance(value, float) else "<matrix>")
 
 
 def _positive(**constants: float) -> dict[str, float]:
@@ -65,16 +65,14 @@ def normal_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     If it is `standardized`, it is on a scale that no unit or coding changes: the standardised
     weight or, for a mean, standard deviations from the column's sample mean.
     """
-    return Prior(
-        {_STANDARDIZED * flag("standardized", standardized) + "normal": _positive(scale=scale)}
-    )
+    prefix = _STANDARDIZED if flag("standardized", standardized) else ""
+    return Prior({f"{prefix}normal": _positive(scale=scale)})
 
 
 def cauchy_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     """A Cauchy prior centred on 0, with half its mass within ±`scale`. See `normal_prior`."""
-    return Prior(
-        {_STANDARDIZED * flag("standardized", standardized) + "cauchy": _positive(scale=scale)}
-    )
+    prefix = _STANDARDIZED if flag("standardized", standardized) else ""
+    return Prior({f"{prefix}cauchy": _positive(scale=scale)})
 
 
 def beta_prime_prior(alpha: float = 0.5, beta: float = 0.5) -> Prior:
@@ -223,9 +221,8 @@ def by_pair(option: str, prior: Prior, names: Sequence[Name], *, diagonal: bool 
             f"The diagonal of the matrix of {option} is for the main effects, so it too must be "
             "strictly between 0 and 1."
         )
-    return Prior(
-        {"bernoulli-by-pair": [*matrix[np.triu_indices(len(names), 1)].tolist(), *by_node]}
-    )
+    of_pairs = matrix[np.triu_indices(len(names), 1)].tolist()
+    return Prior({"bernoulli-by-pair": of_pairs + by_node})
 
 
 def _in_order(argument: str, matrix: pd.DataFrame, names: Sequence[Name]) -> np.ndarray[Any, Any]:

@@ -1,8 +1,8 @@
 """Running a plan's chains to the end: on this process's threads, or as the tasks of an executor."""
 
-from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import TypeVar
 
@@ -34,14 +34,9 @@ class Running:
             checkpoints.require_path(self.checkpoint)
             atomic.clear_partials(self.checkpoint)
 
-    def sample(
-        self,
-        plan: _core.Plan,
-        data: CodedTable,
-        asked: Settings,
-        wrap: Callable[[_core.Fit], P],
-    ) -> P:
+    def sample(self, plan: _core.Plan, data: CodedTable, asked: Settings, kind: type[P]) -> P:
         """Sample for the `iter` that was asked or else until convergence, and then to settle."""
+        wrap = partial(kind, data=data, asked=asked, cores=self.watcher.cores)
         rounds = _core.Rounds(asked["iter"], self.settling, pauses=self.checkpoint is not None)
         if self.executor is None and self.checkpoint is None:
             return wrap(rounds.run(plan, self.watcher))
@@ -61,19 +56,16 @@ class Running:
     def _sampled(self, plan: _core.Plan) -> _core.Fit:
         if self.executor is None:
             return plan.fit(self.watcher)
-        return plan.fit_from_chains(_gather_chains(plan, self.executor, self.watcher), self.watcher)
-
-
-def _gather_chains(plan: _core.Plan, executor: futures.Executor, watcher: Watcher) -> list[bytes]:
-    settings, stored = plan.settings()[1], plan.to_bytes()
-    chains, length = settings["chains"], settings["warmup"] + settings["iter"]
-    return tasks.gather(
-        executor,
-        _sample_chain,
-        [(stored, index) for index in range(chains)],
-        "Chain",
-        lambda done: watcher.report("sampling", done * length, chains * length),
-    )
+        settings, stored = plan.settings()[1], plan.to_bytes()
+        count, length = settings["chains"], settings["warmup"] + settings["iter"]
+        chains = tasks.gather(
+            self.executor,
+            _sample_chain,
+            [(stored, index) for index in range(count)],
+            "Chain",
+            lambda done: self.watcher.report("sampling", done * length, count * length),
+        )
+        return plan.fit_from_chains(chains, self.watcher)
 
 
 def _sample_chain(plan: bytes, index: int) -> bytes:

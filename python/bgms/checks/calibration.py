@@ -1,21 +1,20 @@
 """Calibration curves."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms.data import Name
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
-from bgms.results.prediction import listed, rows_to_score
+from bgms.results.prediction import Names, listed, rows_to_score
 from bgms.results.tables import format_table
 
 if TYPE_CHECKING:
     from bgms.plots.canvas import AxesLike, Drawing, Width
 
+# The most draws, the curves of the band, its two probabilities, the size of the grid, and the seed.
+_Settings: TypeAlias = tuple[int, int, tuple[float, float], int, int]
 _PANELS_SHOWN = 12
 
 
@@ -34,21 +33,14 @@ class Calibration:
         Whether the rows were the fitted ones, which flatter the model.
     """
 
-    # The most draws, the curves of the band, its two probabilities, and the size of the grid.
+    # The settings, less the seed.
     DEFAULTS = 500, 200, (0.025, 0.975), 101
 
-    def __init__(
-        self,
-        posterior: Posterior,
-        newdata: object,
-        settings: tuple[int, int, tuple[float, float], int, int],
-        watcher: Watcher,
-    ) -> None:
+    def __init__(self, posterior: Posterior, newdata: object, settings: _Settings) -> None:
         values, names = rows_to_score(posterior, newdata), posterior.names
-        with watcher:
-            curves, deviations = _core.Predictive(posterior.core).calibrate(
-                values, settings, watcher
-            )
+        source = _core.Predictive(posterior.core)
+        with posterior.watcher() as watcher:
+            curves, deviations = source.calibrate(values, settings, watcher)
         observed, lower, upper = np.transpose(curves, (1, 0, 2))
         grid = np.arange(observed.shape[1]) / (observed.shape[1] - 1)
         self.in_sample = newdata is None
@@ -64,11 +56,7 @@ class Calibration:
         return f"Calibration on {rows}\n{format_table(self.summary)}"
 
     def plot(
-        self,
-        variables: Name | Iterable[Name] | None = None,
-        *,
-        width: "Width" = None,
-        ax: "AxesLike" = None,
+        self, variables: Names | None = None, *, width: "Width" = None, ax: "AxesLike" = None
     ) -> "Drawing":
         """A panel for each of `variables`; by default for the 12 worst, worst first."""
         from bgms.plots.checks import draw_calibration

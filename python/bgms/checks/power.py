@@ -9,7 +9,6 @@ import pandas as pd
 from bgms import _core, tasks
 from bgms.arguments import whole
 from bgms.progress import Watcher, unwatched
-from bgms.results.prediction import seed_or
 from bgms.settings import Criteria, Settings
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def power_settings(
         "replicates": whole("replicates", replicates),
         "iter": whole("iter", iter),
         "criteria": vars(criteria),
-        "seed": seed_or(seed, 0),
+        "seed": seed,
     }
 
 
@@ -33,10 +32,9 @@ def power_table(
     simulate: Callable[[Settings, Watcher], _core.PowerStudy],
     settings: Settings,
     executor: Executor | None,
-    watcher: Watcher,
 ) -> pd.DataFrame:
     tasks.require_executor(executor)
-    with watcher:
+    with Watcher() as watcher:
         study = simulate(settings, watcher)
         columns = study.run(watcher) if executor is None else _on(executor, study, watcher)
     table = pd.DataFrame(columns).set_index("rows")

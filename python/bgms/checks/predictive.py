@@ -10,7 +10,6 @@ from bgms import _core
 from bgms.data import Variable
 from bgms.data.findings import listing
 from bgms.posterior import Pairs, Posterior
-from bgms.progress import Watcher
 from bgms.results.tables import format_table
 from bgms.terminal import printable
 
@@ -40,9 +39,9 @@ class PredictiveCheck:
 
     FEWEST_REPLICATES = round(1 / _LEVEL)
 
-    def __init__(self, posterior: Posterior, draws: int, seed: int, watcher: Watcher) -> None:
+    def __init__(self, posterior: Posterior, draws: int, seed: int) -> None:
         data, source = posterior.rows("The predictive check"), _core.Predictive(posterior.core)
-        with watcher:
+        with posterior.watcher() as watcher:
             self.replicates, families = source.check(draws, seed, watcher)
         if self.replicates < self.FEWEST_REPLICATES:
             raise ValueError(

@@ -1,6 +1,5 @@
 """Which verdicts hold at every scale of the slab."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -8,15 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.arguments import choice, positive, real, whole
+from bgms.arguments import whole
 from bgms.errors import SamplerWarning, warn
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 from bgms.results import edges
 from bgms.results.graphs import require_selection
-from bgms.results.prediction import seed_or
 from bgms.results.tables import format_table
-from bgms.settings import Criteria
+from bgms.settings import Criteria, Settings
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
@@ -53,32 +50,10 @@ class Sensitivity:
         None where that says nothing of the slab.
     """
 
-    def __init__(
-        self,
-        posterior: Posterior,
-        anchors: Iterable[float],
-        criteria: Criteria,
-        watcher: Watcher,
-        *,
-        vary: Vary,
-        tolerance: float,
-        ess_floor: float,
-        iter: int | None,
-        seed: int | None,
-    ) -> None:
+    def __init__(self, posterior: Posterior, criteria: Criteria, settings: Settings) -> None:
         require_selection(posterior.network, "verdicts for the prior to change")
-        if not isinstance(anchors, Iterable):
-            raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
-        settings = {
-            "anchors": [positive("anchors", anchor) for anchor in anchors],
-            "criteria": vars(criteria),
-            "vary": choice("vary", vary, "auto", "slab", "slab-and-diagonal"),
-            "tolerance": real("tolerance", tolerance),
-            "ess_floor": real("ess_floor", ess_floor),
-            "iter": None if iter is None else whole("iter", iter),
-            "seed": seed_or(seed, posterior.options["seed"]),
-        }
-        with watcher:
+        settings = settings | {"criteria": vars(criteria)}
+        with posterior.watcher() as watcher:
             found = _core.prior_sensitivity(posterior.core, settings, watcher)
         self.scale: float = found["scale"]
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
@@ -87,9 +62,8 @@ class Sensitivity:
         ends = edges.indicators(posterior)
         terms = pd.DataFrame({end: ends[end].array for end in "ab"}, edges.labels(posterior))
         self._tabulate(found, terms, posterior.verdicts)
-        if reasons := "; ".join(
-            map("at {0[0]:g} times the scale, {0[1]}".format, found["dropped"])
-        ):
+        reasons = "; ".join(f"at {at:g} times the scale, {why}" for at, why in found["dropped"])
+        if reasons:
             warn(f"Refits that did not converge are left out: {reasons}.", SamplerWarning)
 
     def _tabulate(

@@ -79,9 +79,8 @@ def _meanings(function: Callable[..., object]) -> dict[str, str]:
 def _reading(kind: Any, default: object) -> tuple[dict[str, Any], str]:
     """How argparse reads a value of this type, and a sentence on what it can be."""
     if kind is bool:
-        return {
-            "action": "store_false" if default else "store_true"
-        }, "This flag answers no." * bool(default)
+        action, note = ("store_false", "This flag answers no.") if default else ("store_true", "")
+        return {"action": action}, note
     if kind in (int, float, str):
         metavar = {int: "N", float: "X", str: "FILE"}[kind]
         return {"type": Path if kind is str else kind, "metavar": metavar}, ""

@@ -1,6 +1,6 @@
 """A comparison of the networks of groups."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms.arguments import whole
+from bgms.arguments import seed_or, whole
 from bgms.checks import Sensitivity
 from bgms.compare import differences, methods
 from bgms.compare.differences import Parameters
@@ -19,17 +19,15 @@ from bgms.compare.overall import Overall
 from bgms.compare.posterior import MAIN, ComparisonPosterior
 from bgms.data import Level
 from bgms.fits.shared import Results
+from bgms.posterior import Draws
 from bgms.results import draws
 from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common
 from bgms.results.groups import Groups
-from bgms.results.prediction import seed_or
 from bgms.results.tables import Summary
-from bgms.settings import SENSITIVITY, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
-    import xarray as xr
-
     from bgms.compare.plots import ComparisonPlots
 
 
@@ -46,6 +44,9 @@ class Comparison(Results):
     then that between the two groups that differ most, and the size is the range over all.
     `pairwise` and `standardized` count equality as 0. With more than two groups they have a matrix
     for each contrast, as in ``pairwise.loc[1]``. `communities` divides the `baseline`.
+
+    `prior_sensitivity_check` changes `difference_scale`. Selected main effects follow that scale,
+    unless `main_difference_scale` was given.
     """
 
     posterior: ComparisonPosterior
@@ -113,13 +114,12 @@ class Comparison(Results):
         """
         length = None if iter is None else whole("iter", iter, 1)
         criteria = Criteria(evidence_threshold)
-        watcher = self.posterior.watcher(cores, display_progress)
-        return Overall(self.posterior, criteria, length, seed_or(seed, self.seed), watcher)
+        with self.posterior.watcher(cores, display_progress):
+            return Overall(self.posterior, criteria, length, seed_or(seed, self.seed))
 
     def group(self, group: Level) -> GroupNetwork:
         """The network of one group: its weights, its centralities and its predictions."""
-        number = differences.number(self.posterior, group)
-        return GroupNetwork(self.posterior, number)
+        return GroupNetwork(self.posterior, differences.number(self.posterior, group))
 
     def main_differences(self, evidence_threshold: float = THRESHOLD) -> pd.DataFrame:
         """The evidence that the groups differ in the main effects of each variable."""
@@ -178,30 +178,32 @@ class Comparison(Results):
         """`Fit.simulate` from the network of one `group`."""
         return self.group(group).simulate(nsim, **options)
 
-    def prior_sensitivity_check(
-        self, anchors: Iterable[float] = tuple(SENSITIVITY["anchors"]), **options: Any
-    ) -> Sensitivity:
-        """Follow each Bayes factor as `difference_scale` changes.
-
-        Selected main effects follow it, unless `main_difference_scale` was given.
-        The `options` are those of `Fit.prior_sensitivity_check`, except for `vary`.
-        """
-        if "vary" in options:
-            raise TypeError("A comparison has no precision matrix whose prior could vary.")
-        return super().prior_sensitivity_check(anchors, **options)
-
     def report(
-        self, path: str | PathLike[str], *, overall: Overall | bool = True, **options: Any
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        groups: Groups | None = None,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        checks: bool = True,
+        sensitivity: Sensitivity | None = None,
+        overall: Overall | bool = True,
+        reading: Sequence[str] = (),
+        cores: int | None = None,
+        display_progress: bool = True,
     ) -> Path:
-        """As `Fit.report`, with all its `options` but `power`.
+        """As `Fit.report`. It opens with the `overall` test, which takes as long as the fit.
 
-        It opens with the `overall` test, which takes as long as the fit. Pass that test's result
-        if you have it, or False to leave it out.
+        Pass that test's result if you have it, or False to leave it out.
         """
         from bgms.compare.report import write_report
         from bgms.report import ReportOptions
 
-        return write_report(self.posterior, path, ReportOptions(power=None, **options), overall)
+        criteria = Criteria(evidence_threshold, negligible_size)
+        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading)
+        with self.posterior.watcher(cores, display_progress):
+            return write_report(self.posterior, path, options, overall)
 
     @property
     def plot(self) -> "ComparisonPlots":
@@ -214,7 +216,7 @@ class Comparison(Results):
         """Tables of the baselines, the contrasts and the indicators, with their diagnostics."""
         return differences.summary(self.posterior)
 
-    def draws(self, name: str, group: Level | None = None) -> "xr.DataArray":
+    def draws(self, name: str, group: Level | None = None) -> Draws:
         """Every draw of the differences in "pairwise" or "standardized" weights, or "main" effects.
 
         With more than two groups they have a last dimension, the contrast. Given a `group`, they

@@ -21,8 +21,9 @@ from bgms.settings import Criteria
 
 Parameters: TypeAlias = Literal["pairwise", "standardized", "main"]
 
+SIGNS = ["p_positive", "p_zero", "p_negative"]
 _DIAGNOSTICS = ["mcse", "ess", "rhat"]
-_COLUMNS = [*ESTIMATES, "p_positive", "p_zero", "p_negative", *_DIAGNOSTICS]
+_COLUMNS = ESTIMATES + SIGNS + _DIAGNOSTICS
 _SCALES = {"pairwise": WEIGHT, "standardized": STANDARDIZED, "main": "main effect"}
 
 

@@ -77,7 +77,8 @@ def bgm_compare(
     Whether an edge exists is not tested. Each group has its own mean and units for a continuous
     variable. If the same people are in several groups, say who they are with `cluster`.
 
-    The options that are not listed here are those of `bgm`.
+    The options that are not listed here are those of `bgm`, and so are the errors and the warnings.
+    There is also a `DataWarning` if a group never uses a category, or a variable is constant in it.
 
     Parameters
     ----------
@@ -117,18 +118,6 @@ def bgm_compare(
         of a Bernoulli matrix is for the main effects, if they are selected.
     interaction_prior, threshold_prior
         The priors of the baseline weights and main effects. A pseudo-row is each group's own.
-
-    Raises
-    ------
-    ValueError, TypeError
-        Before any sampling, if a column or an argument cannot be used.
-
-    Warns
-    -----
-    DataWarning
-        If a group never uses a category, or a variable is constant in a group.
-    SamplerWarning
-        If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
     call = Call(bgm_compare, locals(), read_apart=("group", "group_order"))
     marks = {name: call.coding[name] for name in ("levels", "missing_values")}

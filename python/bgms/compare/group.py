@@ -1,7 +1,5 @@
 """The network of one group in a comparison."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from bgms.arguments import choice
@@ -9,12 +7,10 @@ from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import CodedTable
 from bgms.fits.predictive import Predictive
 from bgms.fits.weights import Centralities
+from bgms.posterior import Draws
 from bgms.results import draws, edges
 from bgms.results.edges import Scale
 from bgms.terminal import printable
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class GroupNetwork(Centralities, Predictive):
@@ -48,6 +44,6 @@ class GroupNetwork(Centralities, Predictive):
         """Each weight with its 95% interval. A comparison does not test whether an edge exists."""
         return edges.table(self._comparison.group(self._number), scale=scale)
 
-    def draws(self, name: str) -> "xr.DataArray":
+    def draws(self, name: str) -> Draws:
         """Every draw of the weights ("pairwise" or "standardized") or of the "main" effects."""
         return draws.draws(self.posterior, choice("name", name, "pairwise", "standardized", "main"))

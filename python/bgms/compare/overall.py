@@ -6,10 +6,10 @@ import textwrap
 import pandas as pd
 
 from bgms import _core
+from bgms.compare.differences import SIGNS
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.errors import SamplerWarning, warn
 from bgms.messages import Message
-from bgms.progress import Watcher
 from bgms.results.edges import ESTIMATES, on_scale
 from bgms.results.tables import format_table
 from bgms.settings import Criteria
@@ -45,15 +45,10 @@ class Overall:
     """
 
     def __init__(
-        self,
-        posterior: ComparisonPosterior,
-        criteria: Criteria,
-        iter: int | None,
-        seed: int,
-        watcher: Watcher,
+        self, posterior: ComparisonPosterior, criteria: Criteria, iter: int | None, seed: int
     ) -> None:
         posterior.rows("overall()")
-        with watcher:
+        with posterior.watcher() as watcher:
             found = _core.overall(posterior.core, iter, seed, watcher)
         self._has_design_effect = posterior.core.plan().design_effect() is not None
         self.evidence_threshold = criteria.evidence_threshold
@@ -70,10 +65,8 @@ class Overall:
             [tuple(groups[end] for end in pair) for pair in found["ends"]],
             names=["group", "reference"],
         )
-        columns = [*ESTIMATES, "p_positive", "p_zero", "p_negative"]
-        self.strength_differences = on_scale(
-            pd.DataFrame(found["differences"], ends)[columns], _SCALE
-        )
+        differences = pd.DataFrame(found["differences"], ends)[ESTIMATES + SIGNS]
+        self.strength_differences = on_scale(differences, _SCALE)
         self.warnings = tuple(
             Message("In the overall test: ", Message.around(entry["message"], entry["option"]))
             for entry in found["warnings"]

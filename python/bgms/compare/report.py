@@ -46,8 +46,7 @@ class _Report:
         posterior, analysis, plot = self._posterior, self.analysis, self._plot
         overall = asked if isinstance(asked, Overall) else None
         if asked is True and posterior.selects and posterior.withheld is None:
-            seed = posterior.options["seed"]
-            overall = Overall(posterior, self._criteria, None, seed, posterior.watcher())
+            overall = Overall(posterior, self._criteria, None, posterior.seed)
         groups, weights = [], {}
         for label, network in posterior.each_group():
             groups.append(Analysis(network, analysis.options, f" in {group_name(label)}"))

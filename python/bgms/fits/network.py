@@ -10,22 +10,21 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bgms import _core
+from bgms.arguments import seed_or
 from bgms.checks.power import power_settings, power_table
 from bgms.checks.sensitivity import Sensitivity
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.fits.weights import Centralities
+from bgms.posterior import Draws
 from bgms.results import continuous, draws, edges, methods, summary
 from bgms.results.continuous import Continuous
 from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
-from bgms.results.prediction import seed_or
 from bgms.results.tables import Summary
 from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
-    import xarray as xr
-
     from bgms.plots import Plots
 
 
@@ -155,12 +154,10 @@ class Fit(Results, Centralities, Predictive):
         """
         require_selection(self.posterior.network, "verdicts to plan for")
         criteria = Criteria(evidence_threshold, negligible_size)
-        return power_table(
-            partial(_core.PowerStudy.of_fit, self.posterior.core),
-            power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed)),
-            executor,
-            self.posterior.watcher(cores, display_progress),
-        )
+        settings = power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed))
+        simulate = partial(_core.PowerStudy.of_fit, self.posterior.core)
+        with self.posterior.watcher(cores, display_progress):
+            return power_table(simulate, settings, executor)
 
     def report(
         self,
@@ -200,11 +197,10 @@ class Fit(Results, Centralities, Predictive):
         """
         from bgms.report import ReportOptions, write_report
 
-        included = checks, sensitivity, power, reading
-        options = ReportOptions(
-            title, groups, evidence_threshold, negligible_size, *included, cores, display_progress
-        )
-        return write_report(self.posterior, path, options)
+        criteria = Criteria(evidence_threshold, negligible_size)
+        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading, power)
+        with self.posterior.watcher(cores, display_progress):
+            return write_report(self.posterior, path, options)
 
     @property
     def plot(self) -> "Plots":
@@ -217,7 +213,7 @@ class Fit(Results, Centralities, Predictive):
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
         return summary.of_network(self.posterior)
 
-    def draws(self, name: str) -> "xr.DataArray":
+    def draws(self, name: str) -> Draws:
         """Every draw of "main", or by edge of "pairwise", "standardized" or "indicator".
 
         Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"

@@ -1,17 +1,15 @@
 """The methods of anything that has a posterior over the distribution of its data."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from bgms.arguments import real, whole
+from bgms.arguments import real, seed_or, whole
 from bgms.checks import Calibration, PredictiveCheck
-from bgms.data import Name
 from bgms.fits.weights import Weights
 from bgms.results import prediction
-from bgms.results.prediction import ALL_DRAWS, Method, draws_of, seed_or
+from bgms.results.prediction import ALL_DRAWS, Method, Names, draws_of
 
 _SIMULATED_SETS = 100
 _CALIBRATION_DRAWS, _CURVES, _BAND, _GRID_SIZE = Calibration.DEFAULTS
@@ -27,7 +25,7 @@ class Predictive(Weights):
     def predict(
         self,
         newdata: object = None,
-        variables: Name | Iterable[Name] | None = None,
+        variables: Names | None = None,
         *,
         type: Literal["probabilities", "response", "sd"] = "probabilities",
         method: Method = "posterior-mean",
@@ -59,14 +57,9 @@ class Predictive(Weights):
         DataWarning
             If a predictor is missing, or a category is new. The prediction is then NaN.
         """
-        return prediction.predict(
-            self.posterior,
-            newdata,
-            variables,
-            type,
-            draws_of(method, ndraws, ALL_DRAWS),
-            self.posterior.watcher(cores, display_progress),
-        )
+        draws = draws_of(method, ndraws, ALL_DRAWS)
+        with self.posterior.watcher(cores, display_progress):
+            return prediction.predict(self.posterior, newdata, variables, type, draws)
 
     def simulate(
         self,
@@ -103,9 +96,9 @@ class Predictive(Weights):
         seed
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
-        options = draws_of(method, ndraws, _SIMULATED_SETS), iter, seed
-        watcher = self.posterior.watcher(cores, display_progress)
-        return prediction.simulate(self.posterior, nsim, newdata, options, watcher)
+        draws = draws_of(method, ndraws, _SIMULATED_SETS)
+        with self.posterior.watcher(cores, display_progress):
+            return prediction.simulate(self.posterior, nsim, newdata, draws, iter, seed)
 
     def predictability(
         self,
@@ -126,8 +119,8 @@ class Predictive(Weights):
         guessing the commoner category.
         """
         draws = whole("ndraws", ndraws, 1)
-        watcher = self.posterior.watcher(cores, display_progress)
-        return prediction.predictability(self.posterior, newdata, draws, watcher)
+        with self.posterior.watcher(cores, display_progress):
+            return prediction.predictability(self.posterior, newdata, draws)
 
     def calibration_check(
         self,
@@ -166,8 +159,8 @@ class Predictive(Weights):
             whole("grid_size", grid_size),
             seed_or(seed, self.seed),
         )
-        watcher = self.posterior.watcher(cores, display_progress)
-        return Calibration(self.posterior, newdata, settings, watcher)
+        with self.posterior.watcher(cores, display_progress):
+            return Calibration(self.posterior, newdata, settings)
 
     def posterior_predictive_check(
         self,
@@ -188,5 +181,5 @@ class Predictive(Weights):
             Fixes the replicates. The default is the fit's.
         """
         draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
-        watcher = self.posterior.watcher(cores, display_progress)
-        return PredictiveCheck(self.posterior, draws, seed_or(seed, self.seed), watcher)
+        with self.posterior.watcher(cores, display_progress):
+            return PredictiveCheck(self.posterior, draws, seed_or(seed, self.seed))

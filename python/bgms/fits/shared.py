@@ -1,37 +1,27 @@
 """What every whole fit can do, whatever its model."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import pandas as pd
 
-from bgms import storage
-from bgms.arguments import flag, whole
+from bgms import _core, storage
+from bgms.arguments import choice, flag, positive, real, seed_or, whole
 from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.data import CodedTable
 from bgms.errors import SamplerWarning, warn
 from bgms.fits.weights import Weights
 from bgms.posterior import Posterior
 from bgms.progress import ProgressCallback
-from bgms.results import (
-    continuous,
-    design,
-    draws,
-    edges,
-    export,
-    graphs,
-    notebook,
-    references,
-    text,
-)
+from bgms.results import continuous, design, draws, edges, export, graphs, notebook, text
 from bgms.results.clusters import Clusters
 from bgms.results.edges import Common, Scale
 from bgms.results.graphs import Graph
+from bgms.results.references import bibtex, with_references
 from bgms.settings import NEGLIGIBLE, SAMPLER, SENSITIVITY, THRESHOLD, Criteria, Settings, Settling
 
 if TYPE_CHECKING:
@@ -133,9 +123,8 @@ class Results(Weights):
         longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
         the edge never came or went. Without edge selection, those columns are empty.
         """
-        return edges.table(
-            self.posterior.network, Criteria(evidence_threshold, negligible_size), scale
-        )
+        criteria = Criteria(evidence_threshold, negligible_size)
+        return edges.table(self.posterior.network, criteria, scale)
 
     def median_graph(self) -> pd.DataFrame:
         """The median probability graph: whether each inclusion probability is above ½."""
@@ -174,7 +163,9 @@ class Results(Weights):
         cores: int | None = None,
         display_progress: bool = True,
     ) -> Sensitivity:
-        """Follow each Bayes factor as the scale of the slab, `interaction_prior`, changes.
+        """Follow each Bayes factor as the scale of the slab changes.
+
+        The slab is the prior of a weight that is not zero. For `bgm` that is `interaction_prior`.
 
         Parameters
         ----------
@@ -196,17 +187,21 @@ class Results(Weights):
         cores, display_progress
             As in `bgms.bgm`.
         """
-        return Sensitivity(
-            self.posterior,
-            anchors,
-            Criteria(evidence_threshold, negligible_size),
-            self.posterior.watcher(cores, display_progress),
-            vary=vary,
-            tolerance=tolerance,
-            ess_floor=ess_floor,
-            iter=iter,
-            seed=seed,
-        )
+        if not isinstance(anchors, Iterable):
+            raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
+        if vary != "auto" and "precision_scale_prior" not in self.posterior.asked:
+            raise TypeError("This model has no precision matrix whose prior could vary.")
+        settings = {
+            "anchors": [positive("anchors", anchor) for anchor in anchors],
+            "vary": choice("vary", vary, *get_args(Vary)),
+            "tolerance": real("tolerance", tolerance),
+            "ess_floor": real("ess_floor", ess_floor),
+            "iter": None if iter is None else whole("iter", iter),
+            "seed": seed_or(seed, self.seed),
+        }
+        criteria = Criteria(evidence_threshold, negligible_size)
+        with self.posterior.watcher(cores, display_progress):
+            return Sensitivity(self.posterior, criteria, settings)
 
     def to_networkx(
         self,
@@ -244,12 +239,8 @@ class Results(Weights):
         the fit stays as it was. Threads that extend one fit take turns. The other arguments are
         those of `bgm`.
         """
-        with (
-            self._turn(),
-            self.posterior.watcher(cores, display_progress, progress_callback) as watcher,
-        ):
-            core = self.posterior.core.extended(whole("iter", iter, 1), watcher)
-            self.posterior = replace(self.posterior, core=core)
+        with self.posterior.watcher(cores, display_progress, progress_callback) as watcher:
+            self._lengthen(lambda core: core.extended(whole("iter", iter, 1), watcher))
         warn_of(self.posterior)
         return self
 
@@ -261,21 +252,19 @@ class Results(Weights):
         A `SamplerWarning` names whatever is still open at the time limit.
         """
         settling = Settling(**terms)
-        with self._turn(), self.posterior.watcher(cores, display_progress) as watcher:
-            core = self.posterior.core.settled(settling, watcher)
-            self.posterior = replace(self.posterior, core=core)
+        with self.posterior.watcher(cores, display_progress) as watcher:
+            self._lengthen(lambda core: core.settled(settling, watcher))
         warn_of(self.posterior, settling)
         return self
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Wait until no other thread extends this fit."""
+    def _lengthen(self, run: Callable[[_core.Fit], _core.Fit]) -> None:
+        """Replace the chains by what `run` makes of them, once no other thread extends them."""
         if self._extender == threading.get_ident():
             raise RuntimeError("A fit cannot be extended from its own progress callback.")
         with self._extending:
             try:
                 self._extender = threading.get_ident()
-                yield
+                self.posterior = replace(self.posterior, core=run(self.posterior.core))
             finally:
                 self._extender = None
 
@@ -284,11 +273,11 @@ class Results(Weights):
     ) -> str:
         """A paragraph for a paper, with its references: model, data, priors and verdicts."""
         criteria = Criteria(evidence_threshold, negligible_size)
-        return references.with_references(self._paragraph(self.posterior, criteria))
+        return with_references(self._paragraph(self.posterior, criteria))
 
     def bibtex(self) -> str:
         """The references of `methods`."""
-        return references.bibtex(self.methods())
+        return bibtex(self.methods())
 
     def open_edges(self, **terms: float) -> pd.DataFrame:
         """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""

@@ -1,10 +1,8 @@
 """The methods that need only the weights of a network."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
-from bgms.posterior import Posterior
+from bgms.posterior import Draws, Posterior
 from bgms.results import centrality, edges
 from bgms.results.centrality import Measure, Sum
 from bgms.results.communities import Communities
@@ -12,9 +10,6 @@ from bgms.results.edges import Common
 from bgms.results.groups import Groups
 from bgms.results.stability import Ranked, Stability
 from bgms.settings import COMMUNITIES
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class Weights:
@@ -25,7 +20,7 @@ class Weights:
     @property
     def seed(self) -> int:
         """The seed that reproduces the fit, and the default seed of its checks."""
-        return int(self.posterior.options["seed"])
+        return self.posterior.seed
 
     @property
     def pairwise(self) -> pd.DataFrame:
@@ -51,7 +46,8 @@ class Weights:
         weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
         communities. If the weights are changes to a baseline, the baseline is divided.
         """
-        return Communities(self.posterior.network, resolution, ndraws, cores, display_progress)
+        with self.posterior.watcher(cores, display_progress):
+            return Communities(self.posterior.network, resolution, ndraws)
 
 
 class Centralities(Weights):
@@ -89,7 +85,7 @@ class Centralities(Weights):
         *,
         groups: Groups | None = None,
         scale: Common = "standardized",
-    ) -> "xr.DataArray":
+    ) -> Draws:
         """Every draw of a `centrality` (chain × draw × variable)."""
         return centrality.draws(self.posterior.network, Sum(measure, groups, scale))
 

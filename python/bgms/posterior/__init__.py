@@ -3,6 +3,6 @@
 from bgms.posterior.labels import Pairs
 from bgms.posterior.network import Network, Wording
 from bgms.posterior.schema import Schema
-from bgms.posterior.value import VERDICTS, Posterior, RowCounts
+from bgms.posterior.value import VERDICTS, Draws, Posterior, RowCounts
 
-__all__ = ["VERDICTS", "Network", "Pairs", "Posterior", "RowCounts", "Schema", "Wording"]
+__all__ = ["VERDICTS", "Draws", "Network", "Pairs", "Posterior", "RowCounts", "Schema", "Wording"]

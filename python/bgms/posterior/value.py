@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,9 @@ from bgms.settings import Criteria, Settings, with_priors
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# xarray is slow to import, so it is imported only where an array is made.
+Draws: TypeAlias = "xr.DataArray"
 
 VERDICTS = ("present", "undecided", "negligible", "absent")
 _NOT_SAVED = "<not saved>"
@@ -79,7 +82,7 @@ class Posterior:
         display_progress: bool = False,
         progress_callback: ProgressCallback | None = None,
     ) -> Watcher:
-        """The watcher for a computation on these draws."""
+        """The watcher for a computation on these draws. A bare one obeys its caller's."""
         return Watcher(cores, display_progress, progress_callback, default_cores=self.cores)
 
     @property
@@ -128,6 +131,10 @@ class Posterior:
         """The settings of the model and the sampler as the crate has them, with its defaults."""
         model, sampler = self.core.plan().settings()
         return with_priors(model) | sampler
+
+    @property
+    def seed(self) -> int:
+        return int(self.options["seed"])
 
     @property
     def settings(self) -> Settings:
@@ -227,7 +234,7 @@ class Posterior:
             flat = self.core.values(numbers.ravel().tolist(), (start, stop), as_sampled)
         return flat.reshape(*flat.shape[:2], *numbers.shape)
 
-    def labelled(self, name: str, values: NDArray[Any], *indexes: pd.Index) -> "xr.DataArray":
+    def labelled(self, name: str, values: NDArray[Any], *indexes: pd.Index) -> Draws:
         """Draws whose dimensions after the chain and the draw are named by `indexes`."""
         import xarray as xr
 

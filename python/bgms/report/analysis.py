@@ -10,13 +10,12 @@ import pandas as pd
 from bgms.arguments import flag
 from bgms.checks import Calibration, PredictiveCheck, Sensitivity
 from bgms.posterior import Network
-from bgms.progress import Watcher
 from bgms.results import centrality, edges, prediction
 from bgms.results.centrality import Sum
 from bgms.results.communities import Communities
 from bgms.results.groups import Groups
 from bgms.results.stability import Stability
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import Criteria
 
 T = TypeVar("T")
 
@@ -29,16 +28,13 @@ _REPLICATES = PredictiveCheck.FEWEST_REPLICATES
 class ReportOptions:
     """The arguments of `Fit.report`."""
 
-    title: str | None = None
-    groups: Groups | None = None
-    evidence_threshold: float = THRESHOLD
-    negligible_size: float = NEGLIGIBLE
-    checks: bool = True
-    sensitivity: Sensitivity | None = None
+    title: str | None
+    groups: Groups | None
+    criteria: Criteria
+    checks: bool
+    sensitivity: Sensitivity | None
+    reading: Sequence[str]
     power: pd.DataFrame | None = None
-    reading: Sequence[str] = ()
-    cores: int | None = None
-    display_progress: bool = True
 
     def __post_init__(self) -> None:
         flag("checks", self.checks)
@@ -61,8 +57,7 @@ class Analysis:
 
     def __init__(self, network: Network, options: ReportOptions, where: str = "") -> None:
         self.network, self.options, self.where = network, options, where
-        self.criteria = Criteria(options.evidence_threshold, options.negligible_size)
-        self.posterior, self._seed = network.posterior, network.posterior.options["seed"]
+        self.posterior, self.criteria = network.posterior, options.criteria
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -93,21 +88,20 @@ class Analysis:
 
     @cached_property
     def calibration(self) -> Calibration | str:
-        settings = (*Calibration.DEFAULTS, self._seed)
-        return self._check(lambda watcher: Calibration(self.posterior, None, settings, watcher))
+        settings = (*Calibration.DEFAULTS, self.posterior.seed)
+        return self._check(lambda: Calibration(self.posterior, None, settings))
 
     @cached_property
     def predictive_check(self) -> PredictiveCheck | str:
-        return self._check(
-            lambda watcher: PredictiveCheck(self.posterior, _REPLICATES, self._seed, watcher)
-        )
+        posterior = self.posterior
+        return self._check(lambda: PredictiveCheck(posterior, _REPLICATES, posterior.seed))
 
-    def _check(self, run: Callable[[Watcher], T]) -> T | str:
+    def _check(self, run: Callable[[], T]) -> T | str:
         if not self.options.checks:
             return "It was not asked for."
         if self.posterior.withheld is not None:
             return "It needs the rows of the data, and this fit was saved without them."
         try:
-            return run(self.posterior.watcher())
+            return run()
         except (ValueError, RuntimeError) as refusal:
             return f"It could not be made. {refusal}"

@@ -42,6 +42,4 @@ def _literal(value: object) -> str:
         return repr(value)
     if not all(isinstance(constant, float) for constant in value.constants.values()):
         return f"bgms.Prior({dict(value)!r})"
-    arguments = [f"{name}={constant!r}" for name, constant in value.constants.items()]
-    arguments += ["standardized=True"] * value.standardized
-    return f"bgms.{value.family.replace('-', '_')}_prior({', '.join(arguments)})"
+    return f"bgms.{value.as_call(repr)}"

@@ -49,9 +49,8 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
     else:
         signs = np.where(present["mean"] > 0, "positively", "negatively")
         ways = joined([f"{count} {sign}" for sign, count in Counter(signs).most_common()])
-        false = false_edges(analysis.network, criteria.evidence_threshold)["expected_false"][
-            "present"
-        ]
+        doubts = false_edges(analysis.network, criteria.evidence_threshold)
+        false = doubts["expected_false"]["present"]
         expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
         yield (
             f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "

@@ -97,12 +97,9 @@ def centrality(analysis: Analysis) -> list[Cells]:
 
 
 def covariate_effects(table: pd.DataFrame) -> Table:
-    labels = [name for name in table.loc[:, :"term"] if name != "covariate"]
+    labels = [Cells.of_text(str(name).capitalize(), table[name]) for name in table.loc[:, :"term"]]
     return Table(
-        [
-            *(Cells.of_text(str(name).capitalize(), table[name]) for name in labels),
-            *estimates(table, "Effect", 3),
-        ],
+        labels + estimates(table, "Effect", 3),
         "For a discrete variable an effect is a change in the log odds of the next category, and "
         "for a continuous one a change in the mean. It is for one unit of a covariate or, where a "
         "level or a value is named, for that against the average row.",
@@ -125,18 +122,11 @@ def diagnostics(posterior: Posterior) -> Table:
 
 
 def power(table: pd.DataFrame) -> Table:
-    shares = ["found", "found_large", "ruled_out", "undecided"]
-    errors = ["false_present", "false_absent", "false_negligible"]
-    return Table(
-        [
-            Cells.of_numbers("Rows", table.index, 0),
-            *(
-                Cells.of_numbers(name.replace("_", " ").capitalize(), table[name])
-                for name in shares + errors
-            ),
-        ],
-        "Expected shares, and then expected numbers of wrong verdicts.",
-    )
+    names = ["found", "found_large", "ruled_out", "undecided"]
+    names += ["false_present", "false_absent", "false_negligible"]
+    columns = [Cells.of_numbers(name.replace("_", " ").capitalize(), table[name]) for name in names]
+    caption = "Expected shares, and then expected numbers of wrong verdicts."
+    return Table([Cells.of_numbers("Rows", table.index, 0), *columns], caption)
 
 
 def _block_name(block: str) -> str:

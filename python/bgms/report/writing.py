@@ -34,7 +34,7 @@ def write_report(posterior: Posterior, path: str | PathLike[str], options: Repor
 def write_page(
     analysis: Analysis, path: str | PathLike[str], title: str, sections: Iterator[Section]
 ) -> Path:
-    """The `sections` are computed once the path is checked, under the report's watcher."""
+    """The `sections` are computed only once the path is checked."""
     posterior, options = analysis.posterior, analysis.options
     if not isinstance(path, str | PathLike):
         raise TypeError(f"path must be that of a file, not {path!r}.")
@@ -46,9 +46,7 @@ def write_page(
     atomic.destination(path)
     if options.groups is not None:
         assign_groups(options.groups, list(posterior.pairs.names))
-    with posterior.watcher(options.cores, options.display_progress):
-        page = _render(posterior, options.title or title, sections)
-    atomic.write(path, page)
+    atomic.write(path, _render(posterior, options.title or title, sections))
     return path
 
 

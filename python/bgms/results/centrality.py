@@ -1,7 +1,7 @@
 """How strongly each variable is tied to the others."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -9,12 +9,9 @@ from bgms import _core
 from bgms.arguments import choice
 from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
-from bgms.posterior import Network, Posterior
+from bgms.posterior import Draws, Network, Posterior
 from bgms.results.edges import Common, is_standardized, on_scale
 from bgms.results.groups import Groups, assign_groups
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 Measure: TypeAlias = Literal[
     "strength", "expected_influence", "bridge_strength", "bridge_expected_influence"
@@ -39,10 +36,8 @@ class Sum:
 
     @property
     def name(self) -> str:
-        name = _NAMES[self.measure]
-        return (
-            f"standardised {name.format('r')}" if is_standardized(self.scale) else name.format("ω")
-        )
+        prefix, weight = ("standardised ", "r") if is_standardized(self.scale) else ("", "ω")
+        return prefix + _NAMES[self.measure].format(weight)
 
     def terms(self, posterior: Posterior) -> tuple[bool, list[int] | None, bool]:
         """Whether weights keep their sign, each variable's group, and whether to standardise."""
@@ -66,7 +61,7 @@ def summary(network: Network, asked: Sum) -> pd.DataFrame:
     return on_scale(table, network.scale_name(asked.name))
 
 
-def draws(network: Network, asked: Sum) -> "xr.DataArray":
+def draws(network: Network, asked: Sum) -> Draws:
     posterior = network.posterior
     array = posterior.labelled(asked.measure, _computed(network, asked)[1], posterior.names)
     return array.assign_attrs(scale=network.scale_name(asked.name))
@@ -74,10 +69,8 @@ def draws(network: Network, asked: Sum) -> "xr.DataArray":
 
 def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:
     """The columns of the summary, and the draws."""
-    posterior = network.posterior
-    return _core.centrality(
-        posterior.core, network.name, asked.terms(posterior), posterior.watcher()
-    )
+    posterior, terms = network.posterior, asked.terms(network.posterior)
+    return _core.centrality(posterior.core, network.name, terms, posterior.watcher())
 
 
 def _communities(names: pd.Index, measure: str, groups: Groups | None) -> list[int]:

@@ -34,8 +34,6 @@ class Communities:
         network: Network,
         resolution: float = COMMUNITIES["resolution"],
         ndraws: int = COMMUNITIES["draws"],
-        cores: int | None = None,
-        display_progress: bool = False,
     ) -> None:
         settings = {
             "resolution": positive("resolution", resolution),
@@ -43,7 +41,7 @@ class Communities:
         }
         # Changes to a network are divided by that network.
         posterior, name = network.posterior, (network.baseline or network).name
-        with posterior.watcher(cores, display_progress) as watcher:
+        with posterior.watcher() as watcher:
             found = _core.communities(posterior.core, name, settings, watcher)
         names, self._resolution = posterior.pairs.names, resolution
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])

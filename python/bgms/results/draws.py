@@ -6,7 +6,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.arguments import choice
-from bgms.posterior import Posterior
+from bgms.posterior import Draws, Posterior
 from bgms.results import continuous
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def varying(posterior: Posterior) -> list[str]:
     return [*blocks, *families, *_core.hyperparameter_draws(posterior.core)]
 
 
-def draws(posterior: Posterior, name: str) -> "xr.DataArray":
+def draws(posterior: Posterior, name: str) -> Draws:
     schema = posterior.schema
     arrays = [array for array in schema.blocks | schema.families if array != continuous.DIAGONAL]
     choice("name", name, *dict.fromkeys([*arrays, "standardized", *continuous.DRAWS, *_LACKING]))

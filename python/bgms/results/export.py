@@ -1,14 +1,11 @@
 """A fit as ArviZ reads it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bgms import _core
-from bgms.posterior import Posterior
+from bgms.posterior import Draws, Posterior
 from bgms.results.draws import draws, sample_stats, varying
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 # ArviZ 1 stacks draws into a table whose dimensions are "variable" and "column".
 _DIMENSIONS = {"variable": "node"}
@@ -36,7 +33,7 @@ def to_arviz(posterior: Posterior, var_names: str | Sequence[str] | None) -> Any
     return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
 
-def _for_arviz(array: "xr.DataArray") -> "xr.DataArray":
+def _for_arviz(array: Draws) -> Draws:
     # ArviZ takes every coordinate for a dimension, so the ends of the edges stay behind.
     array = array.reset_coords(drop=True)
     names = _CONTINUOUS_DIMENSIONS.get(str(array.name), _DIMENSIONS)

@@ -109,9 +109,8 @@ def rows(posterior: Posterior) -> list[str]:
 def _adjustments(posterior: Posterior) -> list[str]:
     sentences, (continuous, discrete) = [], _count_continuous(posterior)
     if names := design.covariate_names(posterior):
-        priors = [
-            "Normal(0, scale 2) priors on the standardised effects on discrete variables"
-        ] * bool(discrete)
+        normal = "Normal(0, scale 2) priors on the standardised effects on discrete variables"
+        priors = [normal] * bool(discrete)
         priors += ["flat priors on the effects on continuous variables"] * bool(continuous)
         apart = ", with effects of their own in each group" * bool(posterior.data.strata)
         sentences.append(
@@ -227,28 +226,21 @@ def _beta(constants: Mapping[str, float]) -> str:
 def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
     """A sentence on the prior of the indicators, each of which stands for an `edge`."""
     [(family, constants)] = prior.items()
-    match family:
-        case "bernoulli":
-            return (
-                f"The {edge} prior included each {edge} independently with probability "
-                f"{constants:g}."
-            )
-        case "bernoulli-by-pair":
-            return (
-                f"The {edge} prior included each {edge} independently, with a probability of its "
-                f"own between {min(constants):g} and {max(constants):g}."
-            )
-        case "beta-bernoulli":
-            return f"All {edge}s shared one inclusion probability, with a {_beta(constants)} prior."
-        case _:
-            return (
-                f"The {edge} prior was a stochastic block model "
-                f"{cite(references.BLOCK_COUNT, references.BLOCK_PRIOR)}, with "
-                f"1 + Poisson({constants['lambda']:g}) blocks, "
-                f"Dirichlet({constants['dirichlet_alpha']:g}) block shares, and inclusion "
-                f"probabilities that were {_beta(constants['within'])} within blocks and "
-                f"{_beta(constants['between'])} between them."
-            )
+    independent = f"The {edge} prior included each {edge} independently"
+    if family == "bernoulli":
+        return f"{independent} with probability {constants:g}."
+    if family == "bernoulli-by-pair":
+        span = f"{min(constants):g} and {max(constants):g}"
+        return f"{independent}, with a probability of its own between {span}."
+    if family == "beta-bernoulli":
+        return f"All {edge}s shared one inclusion probability, with a {_beta(constants)} prior."
+    return (
+        f"The {edge} prior was a stochastic block model "
+        f"{cite(references.BLOCK_COUNT, references.BLOCK_PRIOR)}, with "
+        f"1 + Poisson({constants['lambda']:g}) blocks, Dirichlet({constants['dirichlet_alpha']:g}) "
+        f"block shares, and inclusion probabilities that were {_beta(constants['within'])} within "
+        f"blocks and {_beta(constants['between'])} between them."
+    )
 
 
 def always_present(posterior: Posterior) -> dict[str, pd.DataFrame]:

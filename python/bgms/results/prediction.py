@@ -1,6 +1,5 @@
 """Predictions and simulated rows, in the user's codes and units."""
 
-import secrets
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
@@ -9,15 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.arguments import choice, whole
+from bgms.arguments import choice, seed_or, whole
 from bgms.data import Name, decode, encode
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.errors import DataWarning, warn
 from bgms.posterior import Posterior
-from bgms.progress import Watcher
 
 Method: TypeAlias = Literal["posterior-mean", "posterior-sample"]
+Names: TypeAlias = Name | Iterable[Name]
 
 ALL_DRAWS = 2**31 - 1
 # The most draws that predictability uses by default.
@@ -34,16 +33,12 @@ def draws_of(method: Method, ndraws: int | None, default: int) -> int | None:
     return None
 
 
-def seed_or(seed: int | None, default: int) -> int:
-    return default if seed is None else whole("seed", seed, most=2**64 - 1)
-
-
 def simulation_settings(rows: int, iter: int | None, seed: int | None) -> tuple[int, int, int]:
     """The rows, the fewest sweeps and the seed, which is fresh unless it is given."""
-    return rows, 0 if iter is None else whole("iter", iter, 1), seed_or(seed, secrets.randbits(32))
+    return rows, 0 if iter is None else whole("iter", iter, 1), seed_or(seed)
 
 
-def listed(variables: Name | Iterable[Name], names: Sequence[Name]) -> list[Name]:
+def listed(variables: Names, names: Sequence[Name]) -> list[Name]:
     """One or several of `names`, each once."""
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         variables = [variables]
@@ -54,19 +49,14 @@ def listed(variables: Name | Iterable[Name], names: Sequence[Name]) -> list[Name
 
 
 def predict(
-    posterior: Posterior,
-    newdata: object,
-    variables: Name | Iterable[Name] | None,
-    type: str,
-    draws: int | None,
-    watcher: Watcher,
+    posterior: Posterior, newdata: object, variables: Names | None, type: str, draws: int | None
 ) -> pd.DataFrame:
     if choice("type", type, "probabilities", "response", "sd") == "sd" and draws is None:
         raise ValueError('type="sd" is the spread over draws. Add method="posterior-sample".')
     names = [variable.name for variable in posterior.variables]
     targets = list(map(names.index, names if variables is None else listed(variables, names)))
     values = _coded(posterior, newdata, optional=targets[0] if len(targets) == 1 else None)
-    with watcher:
+    with posterior.watcher() as watcher:
         found = _core.Predictive(posterior.core).predict(values, targets, draws, watcher)
     blocks = [spread if type == "sd" else estimate for estimate, spread in found]
     if unknown := np.isnan([block[:, 0] for block in blocks]).any(axis=0).sum():
@@ -93,11 +83,11 @@ def simulate(
     posterior: Posterior,
     nsim: int | None,
     newdata: object,
-    options: tuple[int | None, int | None, int | None],
-    watcher: Watcher,
+    draws: int | None,
+    iter: int | None,
+    seed: int | None,
 ) -> pd.DataFrame:
-    """`options` are the most draws to use, the fewest sweeps and the seed."""
-    (draws, *others), covariates, given = options, posterior.data.design.covariates, None
+    covariates, given = posterior.data.design.covariates, None
     if newdata is not None:
         if not covariates:
             raise ValueError("newdata gives the covariates to simulate at, but this fit has none.")
@@ -105,8 +95,8 @@ def simulate(
         if nsim not in (None, len(given)):
             raise ValueError(f"nsim is {nsim}, but newdata has {len(given)} rows. Leave nsim out.")
     rows = (_ROWS if nsim is None else nsim) if given is None else len(given)
-    settings = simulation_settings(whole("nsim", rows, 1), *others)
-    with watcher:
+    settings = simulation_settings(whole("nsim", rows, 1), iter, seed)
+    with posterior.watcher() as watcher:
         values = _core.Predictive(posterior.core).simulate(draws, given, settings, watcher)
     table = decode(posterior.variables + covariates, values)
     if draws is not None:
@@ -117,13 +107,11 @@ def simulate(
 
 
 def predictability(
-    posterior: Posterior, newdata: object = None, draws: int = DRAWS, watcher: Watcher | None = None
+    posterior: Posterior, newdata: object = None, draws: int = DRAWS
 ) -> pd.DataFrame:
-    values = rows_to_score(posterior, newdata)
-    with watcher or posterior.watcher() as watcher:
-        found = _core.Predictive(posterior.core).predictability(
-            values, draws, posterior.options["seed"], watcher
-        )
+    values, source = rows_to_score(posterior, newdata), _core.Predictive(posterior.core)
+    with posterior.watcher() as watcher:
+        found = source.predictability(values, draws, posterior.seed, watcher)
     table = pd.DataFrame(found, index=posterior.names)
     binary = np.array([variable.type == "binary" for variable in posterior.variables])
     error = table.pop("baseline_error").where(binary)
@@ -160,9 +148,8 @@ def _coded(
     variables = posterior.variables + posterior.data.design.covariates
     if newdata is None:
         data = posterior.rows("Without newdata, this")
-        return (
-            np.hstack([data.values, data.design.values]) if data.design.covariates else data.values
-        )
+        design = data.design
+        return np.hstack([data.values, design.values]) if design.covariates else data.values
     if optional is not None:
         frame = as_frame(newdata)
         if not frame.unnamed and variables[optional].name not in frame.names:

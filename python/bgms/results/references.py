@@ -7,17 +7,17 @@ from bgms import _core
 
 @dataclass(frozen=True)
 class Source:
-    """`label` cites it in a sentence. `details` are BibTeX fields, in the order that they print."""
+    """`label` cites it in a sentence. `authors` and `details` are as BibTeX writes them."""
 
     key: str
     label: str
-    authors: tuple[str, ...]
+    authors: str
     year: int | None
     title: str
     details: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        *first, last = self.authors
+        *first, last = self.authors.strip("{}").split(" and ")
         others = "et al." if last == "others" else f"& {last}"
         authors = f"{', '.join(first)}, {others}" if first else last
         details = (_PRINTED.get(name, "{}").format(text) for name, text in self.details.items())
@@ -25,11 +25,9 @@ class Source:
         return f"{authors}{year}. {self.title}. {', '.join(details)}"
 
     def bibtex(self) -> str:
-        authors = (who if "," in who or who == "others" else f"{{{who}}}" for who in self.authors)
-        fields = {"author": " and ".join(authors), "title": f"{{{self.title}}}", "year": self.year}
-        lines = (
-            f"  {key} = {{{text}}},\n" for key, text in (fields | self.details).items() if text
-        )
+        fields = {"author": self.authors, "title": f"{{{self.title}}}", "year": self.year}
+        fields |= self.details
+        lines = (f"  {key} = {{{text}}},\n" for key, text in fields.items() if text)
         entry = f"@{'article' if 'journal' in self.details else 'misc'}{{{self.key},\n"
         return f"{entry}{''.join(lines)}}}\n".replace("ü", r"{\"u}").replace("–", "--")
 
@@ -39,7 +37,7 @@ _PRINTED = {"doi": "https://doi.org/{}", "number": "no. {}"}
 SOFTWARE = Source(
     "bgms_rs",
     f"bgms-rs {_core.VERSION}",
-    ("The bgms-rs contributors",),
+    "{The bgms-rs contributors}",
     None,
     "bgms-rs: Bayesian graphical models for ordinal, continuous and mixed data",
     {"note": f"Version {_core.VERSION}"},
@@ -47,7 +45,7 @@ SOFTWARE = Source(
 R_PACKAGE = Source(
     "marsman2026bgms",
     "Marsman & van den Bergh, 2026",
-    ("Marsman, M.", "van den Bergh, D."),
+    "Marsman, M. and van den Bergh, D.",
     2026,
     "bgms: Bayesian Analysis of Graphical Models",
     {"note": "R package version 0.2.0.0"},
@@ -55,7 +53,7 @@ R_PACKAGE = Source(
 ORDINAL = Source(
     "marsman2025ordinal",
     "Marsman, van den Bergh & Haslbeck, 2025",
-    ("Marsman, M.", "van den Bergh, D.", "Haslbeck, J. M. B."),
+    "Marsman, M. and van den Bergh, D. and Haslbeck, J. M. B.",
     2025,
     "Bayesian analysis of the ordinal Markov random field",
     {"journal": "Psychometrika", "doi": "10.1017/psy.2024.4"},
@@ -63,7 +61,7 @@ ORDINAL = Source(
 DIFFERENCES = Source(
     "marsman2025differences",
     "Marsman, Waldorp et al., 2025",
-    ("Marsman, M.", "Waldorp, L. J.", "Sekulovski, N.", "Haslbeck, J. M. B."),
+    "Marsman, M. and Waldorp, L. J. and Sekulovski, N. and Haslbeck, J. M. B.",
     2025,
     "Bayes factor tests for group differences in ordinal and binary graphical models",
     {"journal": "Psychometrika", "doi": "10.1017/psy.2025.10060"},
@@ -71,10 +69,8 @@ DIFFERENCES = Source(
 INCLUSION = Source(
     "sekulovski2024testing",
     "Sekulovski et al., 2024",
-    (
-        *("Sekulovski, N.", "Keetelaar, S.", "Huth, K. B. S.", "Wagenmakers, E.-J."),
-        *("van Bork, R.", "van den Bergh, D.", "Marsman, M."),
-    ),
+    "Sekulovski, N. and Keetelaar, S. and Huth, K. B. S. and Wagenmakers, E.-J. and "
+    "van Bork, R. and van den Bergh, D. and Marsman, M.",
     2024,
     "Testing conditional independence in psychometric networks: An analysis of three Bayesian "
     "methods",
@@ -83,10 +79,8 @@ INCLUSION = Source(
 BLOCK_PRIOR = Source(
     "sekulovski2025block",
     "Sekulovski et al., 2025",
-    (
-        *("Sekulovski, N.", "Arena, G.", "Haslbeck, J. M. B."),
-        *("Huth, K. B. S.", "Friel, N.", "Marsman, M."),
-    ),
+    "Sekulovski, N. and Arena, G. and Haslbeck, J. M. B. and Huth, K. B. S. and "
+    "Friel, N. and Marsman, M.",
     2025,
     "A stochastic block prior for clustering in graphical models",
     {"note": "Preprint", "url": "https://osf.io/preprints/psyarxiv/29p3m_v1"},
@@ -94,7 +88,7 @@ BLOCK_PRIOR = Source(
 BLOCK_COUNT = Source(
     "geng2019probabilistic",
     "Geng, Bhattacharya & Pati, 2019",
-    ("Geng, J.", "Bhattacharya, A.", "Pati, D."),
+    "Geng, J. and Bhattacharya, A. and Pati, D.",
     2019,
     "Probabilistic community detection with unknown number of communities",
     {
@@ -105,7 +99,7 @@ BLOCK_COUNT = Source(
 R_HAT = Source(
     "vehtari2021rank",
     "Vehtari et al., 2021",
-    ("Vehtari, A.", "Gelman, A.", "Simpson, D.", "Carpenter, B.", "Bürkner, P.-C."),
+    "Vehtari, A. and Gelman, A. and Simpson, D. and Carpenter, B. and Bürkner, P.-C.",
     2021,
     "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence of "
     "MCMC",
@@ -114,7 +108,7 @@ R_HAT = Source(
 LOUVAIN = Source(
     "blondel2008fast",
     "Blondel et al., 2008",
-    ("Blondel, V. D.", "others"),
+    "Blondel, V. D. and others",
     2008,
     "Fast unfolding of communities in large networks",
     {"journal": "Journal of Statistical Mechanics", "doi": "10.1088/1742-5468/2008/10/P10008"},

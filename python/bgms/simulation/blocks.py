@@ -35,18 +35,10 @@ class BlockPriorDraws:
 def sample_sbm_prior(
     p: int, n_samples: int, *, edge_prior: Prior = sbm_prior(), seed: int = 1
 ) -> BlockPriorDraws:
-    """Draw blocks and edge probabilities from `edge_prior`, to see what it assumes.
+    """Draw blocks and edge probabilities from `edge_prior`, which `bgms.sbm_prior` makes.
 
-    Parameters
-    ----------
-    p
-        The number of nodes.
-    n_samples
-        The number of draws, which are exact and independent.
-    edge_prior
-        A prior from `bgms.sbm_prior`.
-    seed
-        Fixes the draws.
+    They show what it assumes of `p` nodes. The `n_samples` draws are exact and independent, and
+    `seed` fixes them.
     """
     p, n_samples = whole("p", p, 2), whole("n_samples", n_samples, 1)
     values = n_samples * p * (p - 1) // 2

@@ -60,10 +60,8 @@ def sample_graph_prior(
 
     Parameters
     ----------
-    p
-        The number of variables.
-    n_samples
-        The number of draws.
+    p, n_samples, seed
+        As in `sample_ggm_prior`.
     spec
         As `precision_graph_prior` in `bgm`. Under "hierarchical" the graph has `edge_prior` itself,
         and the draws are exact and independent. Under "joint" they come from a Markov chain.
@@ -76,8 +74,6 @@ def sample_graph_prior(
         from 0, and the symmetric matrix of edge probabilities between blocks.
     interaction_prior, precision_scale_prior, delta, n_warmup, display_progress
         As in `sample_ggm_prior`. They matter only under "joint".
-    seed
-        Fixes the draws.
     """
     p, n_samples = whole("p", p, 2, 2000), whole("n_samples", n_samples, 1)
     if allocations is not None or block_probs is not None:

@@ -58,13 +58,8 @@ def simulate_mrf(
         "ordinal", "blume-capel" or "continuous".
     baseline_category
         The baseline code of each Blume-Capel variable.
-    iter
-        The fewest Gibbs sweeps for each row. However few, as many are taken as the network is
-        measured to need.
-    seed
-        Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
-    cores, display_progress
-        As in `bgms.bgm`.
+    iter, seed, cores, display_progress
+        As in `Fit.simulate`.
     """
     settings = simulation_settings(whole("num_states", num_states, 1), iter, seed)
     variables, effects, weights = read_network(

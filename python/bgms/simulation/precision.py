@@ -43,14 +43,10 @@ class PrecisionPriorDraws:
         The entries K_ij = −2ω_ij (draw × pair). Pairs run (1, 2), (1, 3), ....
     K_diag
         The diagonal (draw × variable).
-    edge_indicators
-        Whether each edge is present (draw × pair).
     offdiag_names, diag_names
         The labels of the pairs and of the variables.
-    theta
-        The edge probability in each draw, if a Beta-Bernoulli prior was sampled.
-    allocations
-        The block of each variable (draw × variable), if a block prior was sampled.
+    edge_indicators, theta, allocations
+        As `sample_graph_prior` returns them.
     zratio_diagnostics
         The reading of the trust gauge under the hierarchical prior, as a fit gives it.
     """
@@ -117,9 +113,8 @@ def sample_ggm_prior(
     display_progress
         Whether to show progress bars.
     """
-    given = {
-        name: value for name, value in locals().items() if name not in ("p", "edge_indicators")
-    }
+    given = dict(locals())
+    del given["p"], given["edge_indicators"]
     options = checked(sample_ggm_prior, given)
     p, n_samples = whole("p", p, 2, 2000), whole("n_samples", n_samples, 1)
     if n_samples * p * (p + 1) // 2 > _MOST_VALUES:
@@ -137,7 +132,7 @@ def sample_ggm_prior(
     variables = tuple(Variable(name, "continuous") for name in names)
     table = CodedTable(variables, np.empty((0, p)), np.empty(0, bool), (0,) * p)
     with Watcher(1, display_progress) as watcher:
-        plan = make_plan(table, model, sampler, watcher)
+        plan = make_plan(table, model, sampler)
         if edge_indicators is not None:
             plan = plan.on_graph(graph_indicators("edge_indicators", edge_indicators, p).tolist())
         if not apply_correction:

@@ -1,6 +1,5 @@
 """Planning a study from a network that the user writes down."""
 
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -11,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bgms import _core
+from bgms.arguments import seed_or
 from bgms.checks.power import power_settings, power_table
 from bgms.planning import kinds
 from bgms.priors import by_pair
 from bgms.progress import Watcher
-from bgms.results.prediction import seed_or
 from bgms.settings import (
     MODEL,
     NEGLIGIBLE,
@@ -66,7 +65,7 @@ def power(
         Fixes the table. By default one is drawn, and kept as ``attrs["seed"]``.
     """
     criteria = Criteria(evidence_threshold, negligible_size)
-    settings = power_settings(rows, replicates, iter, criteria, seed_or(seed, secrets.randbits(32)))
+    settings = power_settings(rows, replicates, iter, criteria, seed_or(seed))
     if partial_correlations is not None:
         others = pairwise, main, variable_type, num_categories, baseline_category
         if any(option is not None for option in others):
@@ -81,12 +80,12 @@ def power(
         pairwise, main, variable_type, num_categories, baseline_category
     )
     model = checked(power, {"interaction_prior": interaction_prior, "edge_prior": edge_prior})
-    model["edge_prior"] = by_pair(
-        "edge_prior", edge_prior, [variable.name for variable in variables]
-    )
+    names = [variable.name for variable in variables]
+    model["edge_prior"] = by_pair("edge_prior", edge_prior, names)
     network = kinds(variables), np.empty((0, len(variables))), None if main is None else effects
     simulate = partial(_core.PowerStudy.of_network, *network, weights, model)
-    return power_table(simulate, settings, executor, Watcher(cores, display_progress))
+    with Watcher(cores, display_progress):
+        return power_table(simulate, settings, executor)
 
 
 def _precision(partial_correlations: ArrayLike | pd.DataFrame) -> ArrayLike | pd.DataFrame:
