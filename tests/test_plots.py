@@ -13,11 +13,11 @@ from matplotlib.legend import Legend
 from scipy import stats
 
 import bgms
-from bgms.plots.canvas import BLUE, VERMILION
+from bgms.plots.canvas import BLUE, VERMILION, Target
 from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
 from bgms.plots.layout import route
-from bgms.plots.network import draw_networks
+from bgms.plots.network import Style, draw_networks
 from bgms.plots.text import shorten
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
@@ -92,7 +92,7 @@ def test_every_name_and_group_is_readable(count, words):
     edges = edges.assign(mean=random.normal(size=len(edges)))
     edges = edges[random.random(len(edges)) < 3 / count]
     groups = [f"_scale {number % 5}" for number in range(count)]
-    drawing = draw_networks(names, [Panel("", edges)], scale="weight", groups=groups)
+    drawing = draw_networks(names, [Panel("", edges)], Style("weight", groups=groups), Target())
 
     drawing.figure.draw_without_rendering()
     [ax] = drawing.axes
@@ -182,7 +182,9 @@ def test_prior_curves_are_the_densities():
 def test_savage_dickey_is_given_only_where_there_are_draws(mean, note):
     # Prior over posterior at 0 is 0.1·exp(½) for N(0, 1) and N(0.1, 0.1²).
     draws = stats.norm(mean, 0.1).ppf(np.arange(0.5, 4000) / 4000)
-    [ax] = draw_weight(draws, stats.norm.pdf, None, scale="weight", title="").axes
+    [ax] = draw_weight(
+        draws, stats.norm.pdf, None, scale="weight", title="", condition="", target=Target()
+    ).axes
     assert note in ax.texts[0].get_text()
 
 

@@ -59,8 +59,9 @@ class Calibration:
         self, variables: Names | None = None, *, width: "Width" = None, ax: "AxesLike" = None
     ) -> "Drawing":
         """A panel for each of `variables`; by default for the 12 worst, worst first."""
+        from bgms.plots.canvas import Target
         from bgms.plots.checks import draw_calibration
 
         names = self.summary.index
         asked = listed(names[:_PANELS_SHOWN] if variables is None else variables, list(names))
-        return draw_calibration(self.curves, asked, width=width, ax=ax)
+        return draw_calibration(self.curves, asked, Target(width, ax))

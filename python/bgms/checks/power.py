@@ -49,9 +49,10 @@ def plot_power(table: pd.DataFrame, *, width: "Width" = None, ax: "AxesLike" = N
 
     `width` and `ax` are as for the plots of a fit. There are two panels.
     """
+    from bgms.plots.canvas import Target
     from bgms.plots.power import draw_power
 
-    return draw_power(table, width=width, ax=ax)
+    return draw_power(table, Target(width, ax))
 
 
 def _on(executor: Executor, study: _core.PowerStudy, watcher: Watcher) -> Settings:

@@ -86,9 +86,10 @@ class PredictiveCheck:
 
     def plot(self, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """A panel for each family, in which the statistics outside their intervals stand out."""
+        from bgms.plots.canvas import Target
         from bgms.plots.checks import draw_predictive_check
 
-        return draw_predictive_check(self.tables, self.summary, width=width, ax=ax)
+        return draw_predictive_check(self.tables, self.summary, Target(width, ax))
 
 
 def _labels(family: str, variables: Sequence[Variable]) -> "pd.Index[Any]":

@@ -117,6 +117,7 @@ class Sensitivity:
 
     def plot(self, top: int = 30, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """The verdicts that change with the scale: at most `top`, first those that have moved."""
+        from bgms.plots.canvas import Target
         from bgms.plots.sensitivity import draw_sensitivity
 
         changes = np.flatnonzero(self._everywhere.nunique(axis="columns") > 1).tolist()
@@ -135,8 +136,7 @@ class Sensitivity:
             anchors=self.counts["scale"].tolist(),
             fitted=self.scale,
             words=self._words,
-            width=width,
-            ax=ax,
+            target=Target(width, ax),
         )
 
     def _moved_most(self, count: int) -> list[int]:

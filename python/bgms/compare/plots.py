@@ -1,22 +1,23 @@
 """The plots of a comparison."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from bgms.arguments import choice, flag
+from bgms.arguments import choice
 from bgms.compare import differences
 from bgms.compare.differences import Parameters
 from bgms.compare.grouping import group_name
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name
-from bgms.plots.accessor import EdgePlots, Rings, among, draw_by_variable
-from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.accessor import EdgePlots, Rings, among
+from bgms.plots.canvas import AxesLike, Drawing, Target, Width
 from bgms.plots.graph import Panel
+from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
-from bgms.plots.network import Overlays
+from bgms.plots.network import Style
 from bgms.plots.nodes import Labels
 from bgms.plots.text import shorten
 from bgms.results import centrality
@@ -76,9 +77,8 @@ class ComparisonPlots(EdgePlots):
             Panel(f"{title} (n = {rows})", among(table[shown], names))
             for title, rows, table in zip(titles, posterior.counts.by_group, tables, strict=True)
         ]
-        overlays = Overlays(marks=marks, edge_labels=flag("edge_labels", edge_labels))
-        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
-        return self._draw(names, panels, groups, overlays, tables[0].attrs["scale"], False, **style)
+        style = Style(tables[0].attrs["scale"], layout, groups, labels, edge_labels, marks=marks)
+        return self._draw(names, panels, style, Target(width, ax))
 
     def intervals(  # type: ignore[override]
         self,
@@ -102,7 +102,7 @@ class ComparisonPlots(EdgePlots):
         if self._network.has_one_weight:
             edges = weights.table(self._network, Criteria(evidence_threshold, negligible_size))
             table = table.assign(**edges[["verdict", "conclusion"]])
-        return self._largest(table, top, width=width, ax=ax)
+        return self._largest(table, top, Target(width, ax))
 
     def centrality(
         self,
@@ -117,7 +117,7 @@ class ComparisonPlots(EdgePlots):
         """The centrality of each variable in one group, with its 95% interval."""
         network = self._posterior.group(differences.number(self._posterior, group))
         table = centrality.summary(network, Sum(measure, groups, scale))
-        return draw_by_variable(table, f"Centrality in {group_name(group)}", width, ax)
+        return draw_intervals(table, f"Centrality in {group_name(group)}", Target(width, ax))
 
     def centrality_difference(
         self,
@@ -131,19 +131,9 @@ class ComparisonPlots(EdgePlots):
         ax: AxesLike = None,
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
-        table = differences.of_centrality(
-            self._posterior, group, reference, Sum(measure, groups, scale)
-        )
-        return draw_by_variable(table, "Differences in centrality", width, ax)
-
-    def edge(self, a: Name, b: Name, **options: Any) -> Drawing:
-        """As `Plots.edge`, for the difference of two groups if it is not zero."""
-        if not self._network.has_one_weight:
-            raise ValueError(
-                "With more than two groups a pair has several differences. Draw those between two "
-                "of them with plot.intervals(group=..., reference=...)."
-            )
-        return super().edge(a, b, **options)
+        asked = Sum(measure, groups, scale)
+        table = differences.of_centrality(self._posterior, group, reference, asked)
+        return draw_intervals(table, "Differences in centrality", Target(width, ax))
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         if not (self._selection or self._network.has_one_weight):

@@ -111,6 +111,8 @@ class ComparisonPosterior(Posterior):
             if len(self.groups) == 2
             else "The pairs that most clearly differ between some groups",
             untested="No selection: every difference is estimated, and none is tested",
+            several_weights="With more than two groups a pair has several differences. Draw those "
+            "between two of them with plot.intervals(group=..., reference=...).",
             selection_option="difference_selection",
             design_effect_for=" for the differences",
         )

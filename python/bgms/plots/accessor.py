@@ -1,6 +1,7 @@
 """The plots of a fit."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias, Union
 
@@ -9,19 +10,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.arguments import choice, flag, whole
+from bgms.arguments import choice, whole
 from bgms.data import Name
 from bgms.data.findings import listing
-from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.canvas import AxesLike, Drawing, Target, Width
 from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
-from bgms.plots.intervals import draw_intervals, draw_ranks
+from bgms.plots.intervals import draw_intervals, draw_ranks, row_labels
 from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
-from bgms.plots.network import Overlays, draw_networks, evidence_panels
+from bgms.plots.network import Style, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
 from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
-from bgms.plots.text import Label, shorten
+from bgms.plots.text import shorten
 from bgms.plots.traces import draw_traces
 from bgms.posterior import Network
 from bgms.results import centrality, prediction
@@ -31,7 +32,7 @@ from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
-from bgms.results.groups import Groups, assign_groups, group_labels
+from bgms.results.groups import Groups, assign_groups, members
 from bgms.results.stability import Ranked, Stability
 from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
 
@@ -94,10 +95,11 @@ class EdgePlots:
             panels = evidence_panels(edges, criteria, self._network.wording)
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
-        is_matrix = choice("dense", dense, "matrix", "network") == "matrix"
-        overlays = Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels))
-        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
-        return self._draw(names, panels, groups, overlays, edges.attrs["scale"], is_matrix, **style)
+        shares = self._rings(rings, names)
+        style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
+        if choice("dense", dense, "matrix", "network") == "matrix":
+            style = replace(style, blocks=partial(self._blocks, groups, names))
+        return self._draw(names, panels, style, Target(width, ax))
 
     def network(
         self,
@@ -121,9 +123,9 @@ class EdgePlots:
         names = self._chosen(variables)
         edges = self._all_edges(Criteria(evidence_threshold), scale, names)
         panels = [self._panel(graph, edges, evidence_threshold)]
-        overlays = Overlays(self._rings(rings, names), edge_labels=flag("edge_labels", edge_labels))
-        style = {"layout": layout, "labels": labels, "width": width, "ax": ax}
-        return self._draw(names, panels, groups, overlays, edges.attrs["scale"], False, **style)
+        shares = self._rings(rings, names)
+        style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
+        return self._draw(names, panels, style, Target(width, ax))
 
     def matrix(
         self,
@@ -143,7 +145,7 @@ class EdgePlots:
         """
         names = self._chosen(variables)
         edges = self._all_edges(Criteria(evidence_threshold, negligible_size), scale, names)
-        return draw_matrix(self._blocks(groups, names), edges, width=width, ax=ax)
+        return draw_matrix(self._blocks(groups, names), edges, Target(width, ax))
 
     def intervals(
         self,
@@ -157,7 +159,7 @@ class EdgePlots:
     ) -> Drawing:
         """The `top` largest weights with their 95% intervals, marked by verdict."""
         edges = tables.table(self._network, Criteria(evidence_threshold, negligible_size), scale)
-        return self._largest(edges, top, width=width, ax=ax)
+        return self._largest(edges, top, Target(width, ax))
 
     def communities(
         self,
@@ -168,19 +170,18 @@ class EdgePlots:
     ) -> Drawing:
         """How often variables share a community, with the partition outlined."""
         found = Communities(self._network, resolution)
-        return draw_partition(found.co_membership, found.partition, width=width, ax=ax)
+        return draw_partition(found.co_membership, found.partition, Target(width, ax))
 
     def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
         ranked = tally_structures(self._posterior, top)
-        return draw_structures(ranked, edge_count(self._posterior), width=width, ax=ax)
+        return draw_structures(ranked, edge_count(self._posterior), Target(width, ax))
 
     def clusters(self, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""
         found = Clusters(self._posterior)
-        return draw_partition(
-            found.co_clustering, found.mean_partition, found.block_count, width=width, ax=ax
-        )
+        together, partition = found.co_clustering, found.mean_partition
+        return draw_partition(together, partition, Target(width, ax), found.block_count)
 
     def traces(
         self,
@@ -205,7 +206,7 @@ class EdgePlots:
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
         a, b = network.pairs.ends.values()
         draws, labels = self._weight_draws(pairs, "weight"), [(a[k], b[k]) for k in pairs]
-        return draw_traces(draws, labels, selection=self._selection, width=width, ax=ax)
+        return draw_traces(draws, labels, Target(width, ax), selection=self._selection)
 
     def edge(
         self,
@@ -219,6 +220,8 @@ class EdgePlots:
         ax: AxesLike = None,
     ) -> Drawing:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
+        if not self._network.has_one_weight:
+            raise ValueError(self._network.wording.several_weights)
         criteria, pair = Criteria(evidence_threshold, negligible_size), self._pair(a, b)
         edges = tables.table(self._network, criteria, scale)
         draws = self._weight_draws([pair], scale).ravel()
@@ -229,34 +232,17 @@ class EdgePlots:
             scale=edges.attrs["scale"],
             title=" – ".join(shorten([a, b], 36)),
             condition=self._network.wording.if_present,
-            width=width,
-            ax=ax,
+            target=Target(width, ax),
         )
 
     def _draw(
-        self,
-        names: list[Name],
-        panels: list[Panel],
-        groups: Groups | None,
-        overlays: Overlays,
-        scale: str,
-        dense_as_matrix: bool,
-        **options: Any,
+        self, names: list[Name], panels: list[Panel], style: Style, target: Target
     ) -> Drawing:
-        if dense_as_matrix:
-            options["blocks"] = partial(self._blocks, groups, names)
-        if groups is not None:
-            codes = assign_groups(groups, self._names).codes
-            members = [
-                (label, [name for name in names if codes[self._names.index(name)] == code])
-                for code, label in enumerate(group_labels(groups, self._names))
-            ]
-            groups = {label: chosen for label, chosen in members if chosen} or None
+        if style.groups is not None:
+            style = replace(style, groups=members(style.groups, self._names, names) or None)
         if (baseline := self._network.baseline) is not None:
-            options["springs"] = among(tables.table(baseline), names)
-        return draw_networks(
-            names, panels, groups=groups, overlays=overlays, scale=scale, **options
-        )
+            style = replace(style, springs=among(tables.table(baseline), names))
+        return draw_networks(names, panels, style, target)
 
     def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
         names = self._names if variables is None else prediction.listed(variables, self._names)
@@ -303,12 +289,10 @@ class EdgePlots:
         titles = {"present": present, "median": f"Median probability graph: {count}"}
         return Panel(titles.get(graph, "All weights"), shown)
 
-    def _largest(self, edges: pd.DataFrame, top: int, **options: Any) -> Drawing:
+    def _largest(self, edges: pd.DataFrame, top: int, target: Target) -> Drawing:
         shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
         title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
-        return draw_intervals(
-            shown, row_labels(shown), scale=edges.attrs["scale"], title=title, **options
-        )
+        return draw_intervals(shown, title, target)
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         edges = among(tables.table(self._network, criteria, scale), names)
@@ -352,7 +336,7 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
         table = centrality.summary(self._network, Sum(measure, groups, scale))
-        return draw_by_variable(table, "Centrality", width, ax)
+        return draw_intervals(table, "Centrality", Target(width, ax))
 
     def stability(
         self,
@@ -366,8 +350,9 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
         found = Stability(self._network, measure, groups, scale, top)
-        labels = row_labels(found.ranks)
-        return draw_exceedance(found.exceeds, labels, scale=found.scale, width=width, ax=ax)
+        return draw_exceedance(
+            found.exceeds, row_labels(found.ranks), found.scale, Target(width, ax)
+        )
 
     def ranks(
         self,
@@ -381,21 +366,9 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
         ranks = Stability(self._network, measure, groups, scale, top).ranks
-        return draw_ranks(ranks, row_labels(ranks), width=width, ax=ax)
+        return draw_ranks(ranks, Target(width, ax))
 
 
 def among(edges: pd.DataFrame, names: list[Name]) -> pd.DataFrame:
     """The rows of an edge table with both ends in `names`."""
     return edges[edges["a"].isin(names) & edges["b"].isin(names)]
-
-
-def row_labels(table: pd.DataFrame) -> list[Label]:
-    """The pair of each row of a table of edges, or else its variable."""
-    if "a" in table:
-        return list(zip(table["a"], table["b"], strict=True))
-    return [(name,) for name in table.index]
-
-
-def draw_by_variable(table: pd.DataFrame, title: str, width: Width, ax: AxesLike) -> Drawing:
-    scale = table.attrs["scale"]
-    return draw_intervals(table, row_labels(table), scale=scale, title=title, width=width, ax=ax)

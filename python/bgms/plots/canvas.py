@@ -35,11 +35,21 @@ ONE_COLUMN, TWO_COLUMNS = 241.0, 504.0
 
 AxesLike: TypeAlias = Axes | Iterable[Axes] | None
 Width: TypeAlias = Literal["one-column", "two-column"] | float | None
+# A width and a height in points.
+Size: TypeAlias = tuple[float, float]
 
 _INCHES = 3, 40
 _MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
 # It is set only within `offscreen`.
 _MISSING_GLYPHS: ContextVar[list[str] | None] = ContextVar("missing_glyphs", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Where a plot goes: on a new figure of some `width`, or on the user's axes."""
+
+    width: Width = None
+    ax: AxesLike = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,11 +150,11 @@ def new_figure() -> Figure:
     return figure
 
 
-def figure_width(width: Width, natural: float, ax: AxesLike) -> float:
+def figure_width(target: Target, natural: float) -> float:
     """The width in points: by default the `natural` one, kept between one column and two."""
-    if width is None:
+    if (width := target.width) is None:
         return min(max(natural, ONE_COLUMN), TWO_COLUMNS)
-    if ax is not None:
+    if target.ax is not None:
         raise ValueError("width is that of a new figure, so it cannot be given with ax.")
     if isinstance(width, str):
         is_wide = choice("width", width, "one-column", "two-column") == "two-column"
@@ -168,12 +178,7 @@ def given_axes(ax: Axes | Iterable[Axes], count: int) -> list[Axes]:
 
 
 def chart_axes(
-    ax: AxesLike,
-    width: Width,
-    count: int,
-    size: tuple[float, float],
-    across: int = 1,
-    ratios: Sequence[float] | None = None,
+    target: Target, count: int, size: Size, across: int = 1, ratios: Sequence[float] | None = None
 ) -> list[Axes]:
     """The user's axes, or those of a new figure with `count` panels of about this `size` in points.
 
@@ -181,8 +186,8 @@ def chart_axes(
     has `ratios` of widths.
     """
     across = min(across, count)
-    points = figure_width(width, across * size[0], ax)
-    if ax is None:
+    points = figure_width(target, across * size[0])
+    if (ax := target.ax) is None:
         across = across if ratios else min(across, max(int(points / (0.7 * size[0])), 1))
         rows, figure = math.ceil(count / across), new_figure()
         figure.set_layout_engine("constrained")
@@ -202,8 +207,7 @@ def lightened(ax: Axes) -> Axes:
     return ax
 
 
-def size_of(ax: Axes) -> tuple[float, float]:
-    """The width and the height in points."""
+def size_of(ax: Axes) -> Size:
     return 72 * ax.bbox.width / ax.figure.dpi, 72 * ax.bbox.height / ax.figure.dpi
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from bgms.data import Name
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, AxesLike, Drawing, Width
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Drawing, Target
 from bgms.plots.text import LITERAL, NORMAL, SMALL, cut_to
 
 _FAMILIES = {
@@ -19,11 +19,9 @@ _FAMILIES = {
 }
 
 
-def draw_calibration(
-    curves: pd.DataFrame, names: Sequence[Name], *, width: Width = None, ax: AxesLike = None
-) -> Drawing:
+def draw_calibration(curves: pd.DataFrame, names: Sequence[Name], target: Target) -> Drawing:
     """For each of `names`, its `observed` curve in the band from `lower` to `upper`."""
-    axes, shown = canvas.chart_axes(ax, width, len(names), (126, 105), 4), curves.loc[list(names)]
+    axes, shown = canvas.chart_axes(target, len(names), (126, 105), 4), curves.loc[list(names)]
     titles = cut_to([(name,) for name in names], canvas.size_of(axes[0])[0], NORMAL)
     for panel, name, title in zip(axes, names, titles, strict=True):
         curve = shown.xs(name)
@@ -37,14 +35,10 @@ def draw_calibration(
 
 
 def draw_predictive_check(
-    tables: Mapping[str, pd.DataFrame],
-    summary: pd.DataFrame,
-    *,
-    width: Width = None,
-    ax: AxesLike = None,
+    tables: Mapping[str, pd.DataFrame], summary: pd.DataFrame, target: Target
 ) -> Drawing:
     """For each family, the `observed` statistics against their intervals."""
-    axes = canvas.chart_axes(ax, width, len(tables), (200, 165), 3 if len(tables) == 3 else 2)
+    axes = canvas.chart_axes(target, len(tables), (200, 165), 3 if len(tables) == 3 else 2)
     for panel, (family, table) in zip(axes, tables.items(), strict=True):
         if family == "sum_scores":
             _draw_distribution(panel, table)

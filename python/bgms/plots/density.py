@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, AxesLike, Drawing, Width
+from bgms.plots.canvas import BLUE, GREY, INK, Drawing, Target
 from bgms.plots.text import SMALL, wrap_to
 from bgms.results.tables import format_bf
 
@@ -28,16 +28,15 @@ def draw_weight(
     *,
     scale: str,
     title: str,
-    condition: str = "the edge is present",
-    width: Width = None,
-    ax: AxesLike = None,
+    condition: str,
+    target: Target,
 ) -> Drawing:
     """Draw the density of the `draws` in which an edge is present.
 
     `evidence` is the edge's row of the edge table. Without it, the densities at 0 are marked,
     whose ratio is the Savage-Dickey Bayes factor.
     """
-    [ax] = canvas.chart_axes(ax, width, 1, (360, 240))
+    [ax] = canvas.chart_axes(target, 1, (360, 240))
     canvas.set_title(ax, title)
     given = "" if evidence is None else f", if {condition}"
     canvas.set_xlabel(ax, f"{scale[0].upper()}{scale[1:]}{given}")

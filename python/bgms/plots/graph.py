@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Spots
 from bgms.plots.layout import Points, edge_ends, route
-from bgms.plots.matrix import round_below, two_decimals
+from bgms.plots.matrix import round_below
 from bgms.plots.nodes import Nodes
-from bgms.plots.text import LITERAL, SMALL, text_size
+from bgms.plots.text import LITERAL, SMALL, text_size, two_decimals
 
 RING: dict[str, Any] = {"color": INK, "linewidth": 2.4, "solid_capstyle": "butt"}
 HALO: dict[str, Any] = {"color": canvas.YELLOW, "zorder": 0.5}

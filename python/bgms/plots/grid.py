@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,12 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 
 from bgms.plots.canvas import GREY, INK
+from bgms.plots.layout import Ends
 from bgms.plots.sheet import PanelBox
-from bgms.plots.text import LITERAL, SMALL, Label, cut_to, widest
+from bgms.plots.text import LITERAL, SMALL, Label, cut_to, two_decimals, widest
+
+# The last dimension is red, green and blue.
+Colours: TypeAlias = NDArray[np.float64]
 
 # In points: the least distance between labels, and the least side of a cell that holds a number.
 _LINE, _CELL = 7.6, 20.0
@@ -60,7 +64,7 @@ class CellGrid:
         margin = self.margin
         return PanelBox(title, self.side, self.side, left=margin, bottom=margin)
 
-    def draw(self, ax: Axes, colours: NDArray[np.float64], blocks: ArrayLike | None = None) -> None:
+    def draw(self, ax: Axes, colours: Colours, blocks: ArrayLike | None = None) -> None:
         """`colours` is row × column × RGB. Runs of equal `blocks` are outlined."""
         ax.imshow(colours, interpolation="nearest")
         places = range(self.step - 1, self.count, self.step)
@@ -80,18 +84,11 @@ class CellGrid:
                 outline = Rectangle((start, start), size, size, fill=False, ec=INK, lw=0.8)
                 ax.add_patch(outline).set(clip_on=False, zorder=3)
 
-    def write(
-        self,
-        ax: Axes,
-        rows: Iterable[int],
-        columns: Iterable[int],
-        texts: Iterable[str],
-        colours: NDArray[np.float64],
-    ) -> None:
-        """Put `texts` in cells that have these `colours`, if all of them fit."""
-        if self.cell < _CELL or widest(texts := list(texts)) > self.cell - 1:
+    def write(self, ax: Axes, cells: Ends, numbers: Iterable[float], colours: Colours) -> None:
+        """Write `numbers` in the `cells` (rows, columns) that have these `colours`, if all fit."""
+        if self.cell < _CELL or widest(texts := list(map(two_decimals, numbers))) > self.cell - 1:
             return
-        for row, column, text, colour in zip(rows, columns, texts, colours, strict=True):
+        for row, column, text, colour in zip(*cells, texts, colours, strict=True):
             ink = "white" if colour @ [0.3, 0.6, 0.1] < 0.5 else INK
             ax.text(column, row, text, size=SMALL, color=ink, ha="center", va="center")
 
@@ -107,6 +104,6 @@ def diagonal(names: pd.Index) -> pd.DataFrame:
     return pd.DataFrame({"x": places, "y": places}, names.rename("variable"))
 
 
-def tint(colour: str, shares: ArrayLike) -> NDArray[np.float64]:
+def tint(colour: str, shares: ArrayLike) -> Colours:
     """The RGB that is each share of the way from white to `colour`."""
     return np.asarray(1 - np.asarray(shares)[..., None] * (1 - np.array(to_rgb(colour))))

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, AxesLike, Drawing, Width
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Drawing, Target
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to, text_size, widest, wrap_to
 
@@ -26,19 +26,22 @@ _MARKS: dict[str, dict[str, Any]] = {
 _ROW, _CHART = 9.5, 310
 
 
+def row_labels(table: pd.DataFrame) -> list[Label]:
+    """The pair of each row of a table of edges, or else its variable."""
+    if "a" in table:
+        return list(zip(table["a"], table["b"], strict=True))
+    return [(name,) for name in table.index]
+
+
 def row_chart(
-    labels: Sequence[Label],
-    title: str,
-    xlabel: str,
-    width: Width,
-    ax: AxesLike,
-    right: float = 12,
+    labels: Sequence[Label], title: str, xlabel: str, target: Target, right: float = 12
 ) -> tuple[Sheet, Axes]:
     """Axes with the rows 0, 1, ... from the top down, and a margin on the `right`."""
-    sheet = Sheet(ax, width, 1, _CHART + widest(cut_to(labels, 200)))
-    names = cut_to(labels, (0.5 if ax is None else 0.8) * sheet.width)
+    sheet = Sheet(target, 1, _CHART + widest(cut_to(labels, 200)))
+    is_new = target.ax is None
+    names = cut_to(labels, (0.5 if is_new else 0.8) * sheet.width)
     left = widest(names) + 5
-    room = sheet.width - (left + right) * (ax is None)
+    room = sheet.width - (left + right) * is_new
     xlabel = wrap_to(xlabel, room, NORMAL)
     bottom = 21 + text_size(xlabel, NORMAL)[1]
     height = max(_ROW * len(labels) + 6, 80) + bottom
@@ -52,24 +55,16 @@ def row_chart(
     return sheet, ax
 
 
-def draw_intervals(
-    table: pd.DataFrame,
-    labels: Sequence[Label],
-    *,
-    scale: str,
-    title: str,
-    width: Width = None,
-    ax: AxesLike = None,
-) -> Drawing:
+def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
     """Draw `mean`, `lower` and `upper`, from the largest mean down.
 
     A column `verdict` sets the marks, and any `conclusion` names them. A column `p_most_central` is
     written beside them.
     """
-    order = np.argsort(-table["mean"].to_numpy(), kind="stable")
-    table, labels = table.iloc[order], [labels[row] for row in order]
-    xlabel, right = f"Mean and 95% interval of the {scale}", 36 if "p_most_central" in table else 12
-    sheet, ax = row_chart(labels, title, xlabel, width, ax, right)
+    xlabel = f"Mean and 95% interval of the {table.attrs['scale']}"
+    table = table.iloc[np.argsort(-table["mean"].to_numpy(), kind="stable")]
+    right = 36 if "p_most_central" in table else 12
+    sheet, ax = row_chart(row_labels(table), title, xlabel, target, right)
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.axvline(0, color=GREY, linewidth=0.8)
 
@@ -96,12 +91,11 @@ def draw_intervals(
     return sheet.finish(table)
 
 
-def draw_ranks(
-    table: pd.DataFrame, labels: Sequence[Label], *, width: Width = None, ax: AxesLike = None
-) -> Drawing:
+def draw_ranks(table: pd.DataFrame, target: Target) -> Drawing:
     """Draw each `rank` between its `best_rank` and its `worst_rank`."""
     title = f"Ranks by {table.attrs['scale']}"
-    sheet, ax = row_chart(labels, title, "Mean rank and 95% interval; 1 is highest", width, ax)
+    xlabel = "Mean rank and 95% interval; 1 is highest"
+    sheet, ax = row_chart(row_labels(table), title, xlabel, target)
     rows, last = np.arange(len(table)), table["worst_rank"].max()
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.hlines(rows, table["best_rank"], table["worst_rank"], color=BLUE, linewidth=1.2)

@@ -12,7 +12,8 @@ from bgms.data import Name
 from bgms.data.findings import listing
 
 Points: TypeAlias = NDArray[np.float64]
-Ends: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp]]
+Codes: TypeAlias = NDArray[np.intp]
+Ends: TypeAlias = tuple[Codes, Codes]
 Layout: TypeAlias = Literal["spring", "circle"] | pd.DataFrame | Mapping[Any, Sequence[float]]
 
 # Beyond this many node-edge pairs, lines cross nodes wherever those are put.
@@ -22,10 +23,7 @@ _SWERVES = np.array([0, 1, -1, 2, -2, 3, -3, 4.5, -4.5])
 
 
 def make_layout(
-    layout: Layout,
-    names: Sequence[Name],
-    edges: pd.DataFrame,
-    communities: NDArray[np.intp] | None = None,
+    layout: Layout, names: Sequence[Name], edges: pd.DataFrame, communities: Codes | None
 ) -> pd.DataFrame:
     """The `x` and `y` of each name. `edges`, with `a`, `b` and `mean`, pull their ends together."""
     index = pd.Index(names, name="variable")
@@ -34,10 +32,9 @@ def make_layout(
     if choice("layout", layout, "spring", "circle") == "circle" or edges.empty or len(index) < 4:
         points = _circle(np.zeros(len(index), np.intp) if communities is None else communities)
     else:
-        first, second = edge_ends(index, edges)
-        weights = edges["mean"].abs().to_numpy()
-        points = _match_distances(_distances(len(index), first, second, weights, communities))
-        points = _make_room(points, first, second)
+        ends, weights = edge_ends(index, edges), edges["mean"].abs().to_numpy()
+        points = _match_distances(_distances(len(index), ends, weights, communities))
+        points = _make_room(points, *ends)
     return pd.DataFrame(points, index=index, columns=["x", "y"])
 
 
@@ -95,7 +92,7 @@ def _given(layout: object, names: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(points, index=names, columns=["x", "y"])
 
 
-def _circle(communities: NDArray[np.intp]) -> Points:
+def _circle(communities: Codes) -> Points:
     """Points on a circle, clockwise from the top, one community after another."""
     places = np.argsort(np.argsort(communities, kind="stable"))
     angles = 2 * np.pi * places / len(places)
@@ -103,14 +100,10 @@ def _circle(communities: NDArray[np.intp]) -> Points:
 
 
 def _distances(
-    count: int,
-    first: NDArray[np.intp],
-    second: NDArray[np.intp],
-    weights: NDArray[np.float64],
-    communities: NDArray[np.intp] | None,
+    count: int, ends: Ends, weights: NDArray[np.float64], communities: Codes | None
 ) -> NDArray[np.float64]:
     """Shortest paths, on which heavy edges are short and a shared community is a weak tie."""
-    distances = np.full((count, count), np.inf)
+    (first, second), distances = ends, np.full((count, count), np.inf)
     if communities is not None:
         distances[communities[:, None] == communities] = 1.8
     # In a dense network, a light edge must be longer than a detour over two heavy ones.
@@ -145,7 +138,7 @@ def _match_distances(distances: NDArray[np.float64]) -> Points:
     return np.asarray(points)
 
 
-def _make_room(points: Points, first: NDArray[np.intp], second: NDArray[np.intp]) -> Points:
+def _make_room(points: Points, first: Codes, second: Codes) -> Points:
     """Fill the square, part close nodes, and move nodes off the edges of other nodes."""
     count = len(points)
     points = 2 * (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9) - 1

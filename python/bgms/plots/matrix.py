@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from numpy.typing import NDArray
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, VERMILION, AxesLike, Drawing, Spots, Width
-from bgms.plots.grid import CellGrid, diagonal, natural_width, tint
+from bgms.plots.canvas import BLUE, VERMILION, Drawing, Spots, Target
+from bgms.plots.grid import CellGrid, Colours, diagonal, natural_width, tint
 from bgms.plots.layout import edge_ends
 from bgms.plots.sheet import Sheet
 from bgms.results.edges import STANDARDIZED
@@ -41,7 +40,7 @@ class Shades:
         least = _FULL_COLOUR * scale.startswith(STANDARDIZED)
         return cls(float(np.max(weights.abs().to_numpy(), initial=least)) or 1, scale)
 
-    def colours(self, weights: Any) -> NDArray[np.float64]:
+    def colours(self, weights: Any) -> Colours:
         """The power keeps the many light weights visible beside one heavy one."""
         shares = np.copysign((np.abs(weights) / self.heaviest) ** 0.7, weights)
         return tint(BLUE, shares.clip(0, 1)) * tint(VERMILION, (-shares).clip(0, 1))
@@ -54,15 +53,13 @@ class Shades:
         sheet.note(f"Colour: {self.scale}")
 
 
-def draw_matrix(
-    blocks: "pd.Series[Any]", edges: pd.DataFrame, *, width: Width = None, ax: AxesLike = None
-) -> Drawing:
+def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -> Drawing:
     """Weights below the diagonal and verdicts above it, or on both sides the one that there is.
 
     `blocks` has the variables in their order, each with its block.
     """
     labels = [(name,) for name in blocks.index]
-    sheet = Sheet(ax, width, 1, natural_width(labels))
+    sheet = Sheet(target, 1, natural_width(labels))
     grid = CellGrid.fit(labels, sheet.side())
     has_weights, has_verdicts = "mean" in edges, edges["verdict"].notna().all()
     shades = Shades.of(edges["mean"], edges.attrs["scale"]) if has_weights else None
@@ -72,7 +69,8 @@ def draw_matrix(
     [ax] = sheet.row(grid.frame("Weights below, verdicts above" if len(sides) > 1 else title))
     spots = fill(ax, grid, blocks, edges, sides[0], sides[-1])
     if shades:
-        _write_weights(ax, grid, blocks.index, edges, sides[0])
+        first, second = np.sort(edge_ends(blocks.index, edges), axis=0)
+        grid.write(ax, (second, first), edges["mean"], sides[0])
         shades.add_key(sheet, edges["mean"])
     if has_verdicts:
         verdict_key(sheet, edges)
@@ -86,8 +84,8 @@ def fill(
     grid: CellGrid,
     blocks: "pd.Series[Any]",
     edges: pd.DataFrame,
-    below: NDArray[np.float64],
-    above: NDArray[np.float64],
+    below: Colours,
+    above: Colours,
 ) -> Spots:
     """Colour the two cells of each of `edges`, and leave the others white."""
     first, second = np.sort(edge_ends(blocks.index, edges), axis=0)
@@ -99,7 +97,7 @@ def fill(
     return Spots(ax, blocks.index[x], blocks.index[y], cells, 0.55 * grid.cell)
 
 
-def verdict_colours(verdicts: Iterable[str]) -> NDArray[np.float64]:
+def verdict_colours(verdicts: Iterable[str]) -> Colours:
     rgb = {verdict: to_rgb(colour) for verdict, colour in VERDICT_COLOURS.items()}
     return np.array([rgb[verdict] for verdict in verdicts]).reshape(-1, 3)
 
@@ -117,14 +115,3 @@ def round_below(size: float) -> float:
     """The largest of 1, 2 and 5 times a power of ten that is at most `size`."""
     decade = 10 ** np.floor(np.log10(size))
     return float(max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= size))
-
-
-def _write_weights(
-    ax: Axes, grid: CellGrid, names: pd.Index, edges: pd.DataFrame, colours: NDArray[np.float64]
-) -> None:
-    first, second = np.sort(edge_ends(names, edges), axis=0)
-    grid.write(ax, second, first, map(two_decimals, edges["mean"]), colours)
-
-
-def two_decimals(number: float) -> str:
-    return f"{number:z.2f}".replace("-", "−")

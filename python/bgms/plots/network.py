@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from bgms.arguments import flag
 from bgms.data import Name
 from bgms.plots import matrix
-from bgms.plots.canvas import GREY, INK, TWO_COLUMNS, AxesLike, Drawing, Spots, Width
+from bgms.plots.canvas import GREY, INK, TWO_COLUMNS, Drawing, Spots, Target
 from bgms.plots.graph import (
     DASHES,
     GROUP_COLOURS,
@@ -40,16 +42,26 @@ _MOST_IN_THIRDS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Overlays:
-    """What is drawn besides edges and nodes.
+class Style:
+    """What the panels of a figure share. Most fields are the options of ``fit.plot()``.
 
     `rings` has a share for each name, and its `name` goes in the key. `marks` says what a halo
-    means.
+    means. `springs` are the edges that shape the layout, by default the weighted ones. If there are
+    `blocks`, which give the order of the variables, a dense panel becomes a matrix.
     """
 
+    scale: str
+    layout: Layout = "spring"
+    groups: Groups | None = None
+    labels: Labels = "auto"
+    edge_labels: bool = False
     rings: "pd.Series[float] | None" = None
     marks: str | None = None
-    edge_labels: bool = False
+    springs: pd.DataFrame | None = None
+    blocks: "Callable[[], pd.Series[Any]] | None" = None
+
+    def __post_init__(self) -> None:
+        flag("edge_labels", self.edge_labels)
 
 
 def evidence_panels(edges: pd.DataFrame, criteria: Criteria, wording: Wording) -> list[Panel]:
@@ -73,30 +85,11 @@ def evidence_panels(edges: pd.DataFrame, criteria: Criteria, wording: Wording) -
 
 
 def draw_networks(
-    names: Sequence[Name],
-    panels: Sequence[Panel],
-    *,
-    scale: str,
-    layout: Layout = "spring",
-    groups: Groups | None = None,
-    labels: Labels = "auto",
-    width: Width = None,
-    ax: AxesLike = None,
-    springs: pd.DataFrame | None = None,
-    overlays: Overlays | None = None,
-    blocks: "Callable[[], pd.Series[Any]] | None" = None,
+    names: Sequence[Name], panels: Sequence[Panel], style: Style, target: Target
 ) -> Drawing:
-    """Draw panels that share their layout, their labels and their scale of line widths.
-
-    `springs` are the edges that shape the layout, by default the weighted ones. If there are
-    `blocks`, which give the order of the variables, a dense panel becomes a matrix.
-    """
+    """Draw panels that share their layout, their labels and their scale of line widths."""
     natural = 94 * (1.9 + 0.52 * np.sqrt(len(names))) if len(panels) == 1 else TWO_COLUMNS
-    sheet = Sheet(ax, width, len(panels), natural)
-    dense = [blocks is not None and _is_dense(panel, len(names)) for panel in panels]
-    order = blocks() if blocks is not None and any(dense) else pd.Series(0, pd.Index(names))
-    figure = _Figure(names, panels, dense, order, scale, labels, overlays or Overlays())
-    figure.place(layout, groups, figure.weighted if springs is None else springs)
+    sheet, figure = Sheet(target, len(panels), natural), _Figure(names, panels, style)
     spots = figure.draw(sheet, _rows(sheet, figure, natural))
     figure.add_keys(sheet)
     shown = pd.concat(panel.edges for panel in panels).sort_index()
@@ -127,41 +120,35 @@ def _rows(sheet: Sheet, figure: "_Figure", natural: float) -> list[list[float]]:
 class _Figure:
     """The panels with what they share, and what their drawing leaves for the keys to explain."""
 
-    def __init__(
-        self,
-        names: Sequence[Name],
-        panels: Sequence[Panel],
-        dense: Sequence[bool],
-        order: "pd.Series[Any]",
-        scale: str,
-        labels: Labels,
-        overlays: Overlays,
-    ) -> None:
-        self.panels, self._dense, self._order = panels, dense, order
-        self._names, self._labels, self._overlays = pd.Index(names), labels, overlays
-        self.weighted = pd.concat(
+    def __init__(self, names: Sequence[Name], panels: Sequence[Panel], style: Style) -> None:
+        self.panels, self._names, self._style = panels, pd.Index(names), style
+        self._dense = [bool(style.blocks) and _is_dense(panel, len(names)) for panel in panels]
+        self._order = pd.Series(0, self._names)
+        if style.blocks and any(self._dense):
+            self._order = style.blocks()
+        self._row_labels = [(name,) for name in self._order.index]
+        self._weighted = pd.concat(
             panel.edges if panel.style == "weighted" else panel.edges[:0] for panel in panels
         )
-        self._heaviest = float(self.weighted["mean"].abs().max()) if len(self.weighted) else 0.0
-        self._shades = matrix.Shades.of(self.weighted["mean"], scale)
+        self._heaviest = float(self._weighted["mean"].abs().max()) if len(self._weighted) else 0.0
+        self._shades = matrix.Shades.of(self._weighted["mean"], style.scale)
         self._by_side: dict[float, Nodes] = {}
         self._is_numbered, self._is_unlabelled, self._left_out = False, False, 0
 
-    def place(self, layout: Layout, groups: Groups | None, springs: pd.DataFrame) -> None:
-        names = list(self._names)
-        membership = None if groups is None else assign_groups(groups, names)
+        membership = None if style.groups is None else assign_groups(style.groups, names)
         codes = None if membership is None else membership.codes.astype(np.intp)
-        self.layout = make_layout(layout, names, springs, codes)
+        springs = self._weighted if style.springs is None else style.springs
+        self.layout = make_layout(style.layout, names, springs, codes)
         self._codes = np.full(len(names), -1) if codes is None else codes
         self._groups = [] if membership is None else shorten(membership.categories)
         # A ring suits a circle, but colours alone tell only so many groups apart.
-        self._is_shaped = self._overlays.rings is None or len(self._groups) > len(GROUP_COLOURS)
+        self._is_shaped = style.rings is None or len(self._groups) > len(GROUP_COLOURS)
 
     def reads_at(self, side: float) -> bool:
         """Whether small panels lose nothing."""
-        if len(self._names) > _MOST_IN_THIRDS or self._overlays.edge_labels:
+        if len(self._names) > _MOST_IN_THIRDS or self._style.edge_labels:
             return False
-        return self._labels == "numbers" or not self._nodes(side).numbered
+        return self._style.labels == "numbers" or not self._nodes(side).numbered
 
     def draw(self, sheet: Sheet, rows: list[list[float]]) -> list[Spots]:
         thickest = min(0.055 * rows[0][0] / np.sqrt(len(self._names)) + 0.5, 5.5)
@@ -174,9 +161,8 @@ class _Figure:
                 for side, panel, dense in row
             ]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):
-                spots += (
-                    self._as_matrix(ax, side, panel) if dense else self._as_graph(ax, side, panel)
-                )
+                draw = self._as_matrix if dense else self._as_graph
+                spots += draw(ax, side, panel)
         return spots
 
     def add_keys(self, sheet: Sheet) -> None:
@@ -186,14 +172,14 @@ class _Figure:
             elif panel.style == "dashed" and panel.edges["verdict"].nunique() > 1:
                 (matrix.verdict_key if dense else _dash_key)(sheet, panel.edges)
             elif panel is self.panels[0] and self._heaviest:
-                sheet.key(*self._widths.key(self.weighted["mean"].to_numpy(), self._shades.scale))
+                sheet.key(*self._widths.key(self._weighted["mean"].to_numpy(), self._style.scale))
         if not all(self._dense):
             self._add_graph_keys(sheet)
         if self._is_numbered:
-            sheet.number_key([(name,) for name in self._order.index])
+            sheet.number_key(self._row_labels)
 
     def _add_graph_keys(self, sheet: Sheet) -> None:
-        rings, marks = self._overlays.rings, self._overlays.marks
+        rings, marks = self._style.rings, self._style.marks
         if marks is not None:
             sheet.key([Line2D([], [], linewidth=6, solid_capstyle="butt", **HALO)], [marks])
         if rings is not None:
@@ -206,7 +192,7 @@ class _Figure:
         if self._is_unlabelled:
             sheet.note("The nodes have no room for labels.")
 
-    def _as_matrix(self, ax: Any, side: float, panel: Panel) -> list[Spots]:
+    def _as_matrix(self, ax: Axes, side: float, panel: Panel) -> list[Spots]:
         grid, edges = self._grid(side), panel.edges
         self._is_numbered |= grid.numbered
         if panel.style == "weighted":
@@ -215,8 +201,8 @@ class _Figure:
             colours = matrix.verdict_colours(edges["verdict"])
         return [matrix.fill(ax, grid, self._order, edges, colours, colours)]
 
-    def _as_graph(self, ax: Any, side: float, panel: Panel) -> list[Spots]:
-        nodes, rings = self._nodes(side), self._overlays.rings
+    def _as_graph(self, ax: Axes, side: float, panel: Panel) -> list[Spots]:
+        nodes, rings = self._nodes(side), self._style.rings
         self._is_numbered |= nodes.numbered
         self._is_unlabelled |= not nodes.labels
         graph = GraphAxes(ax, side, self.layout, nodes)
@@ -226,22 +212,20 @@ class _Figure:
         ]
         if rings is not None:
             graph.draw_rings(np.asarray(rings, np.float64))
-        if self._overlays.edge_labels and panel.style == "weighted":
+        if self._style.edge_labels and panel.style == "weighted":
             self._left_out += graph.label_edges(panel.edges)
         return spots
 
     def _grid(self, side: float) -> CellGrid:
-        return CellGrid.fit(
-            [(name,) for name in self._order.index], side, self._labels == "numbers"
-        )
+        return CellGrid.fit(self._row_labels, side, self._style.labels == "numbers")
 
     def _nodes(self, side: float) -> Nodes:
         if side not in self._by_side:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
-            ring = 0 if self._overlays.rings is None else RING["linewidth"]
-            ends, points = edge_ends(self._names, self.weighted), self.layout.to_numpy()
-            names = list(self._names)
-            self._by_side[side] = arrange(names, numbers, points, side, ends, self._labels, ring)
+            ring = 0 if self._style.rings is None else RING["linewidth"]
+            ends, points = edge_ends(self._names, self._weighted), self.layout.to_numpy()
+            names, labels = list(self._names), self._style.labels
+            self._by_side[side] = arrange(names, numbers, points, side, ends, labels, ring)
         return self._by_side[side]
 
 

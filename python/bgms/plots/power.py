@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.canvas import Drawing, Target
 from bgms.plots.sheet import PanelBox, Sheet
 
 _SHARES = {
@@ -22,12 +22,12 @@ _ERRORS = {
 _MOST_TICKS = 6
 
 
-def draw_power(table: pd.DataFrame, *, width: Width = None, ax: AxesLike = None) -> Drawing:
+def draw_power(table: pd.DataFrame, target: Target) -> Drawing:
     """The expected shares, and the expected numbers of wrong verdicts, against the rows."""
     wanted = {name + suffix for name in _SHARES | _ERRORS for suffix in ("", "_mcse")}
     if not isinstance(table, pd.DataFrame) or not wanted <= set(table.columns):
         raise TypeError("table must be the result of fit.power or of bgms.power.")
-    sheet = Sheet(ax, width, 2, canvas.TWO_COLUMNS)
+    sheet = Sheet(target, 2, canvas.TWO_COLUMNS)
     across = 2 if sheet.width > 400 else 1
     titles = "What a study can expect", "Its wrong verdicts"
     frames = [PanelBox(title, sheet.side(across), 160, 38, 30, 12) for title in titles]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import NullLocator
 
-from bgms.plots.canvas import BLUE, AxesLike, Drawing, Width
+from bgms.plots.canvas import BLUE, Drawing, Target
 from bgms.plots.intervals import row_chart
 from bgms.plots.matrix import VERDICT_COLOURS, verdict_colours
 from bgms.plots.text import NORMAL, Label
@@ -21,11 +21,10 @@ def draw_sensitivity(
     anchors: Sequence[float],
     fitted: float,
     words: Mapping[str, str],
-    width: Width = None,
-    ax: AxesLike = None,
+    target: Target,
 ) -> Drawing:
     """A band for each row of `verdicts` (edge × scale), coloured by the verdict at each scale."""
-    sheet, ax = row_chart(labels, title, "Scale of the slab", width, ax)
+    sheet, ax = row_chart(labels, title, "Scale of the slab", target)
     scales = verdicts.columns.to_numpy(float)
     borders = np.concatenate([scales[:1], np.sqrt(scales[1:] * scales[:-1]), scales[-1:]])
     for row, band in enumerate(verdicts.to_numpy()):

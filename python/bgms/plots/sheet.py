@@ -17,7 +17,7 @@ from matplotlib.transforms import Bbox, ScaledTranslation
 from matplotlib.typing import ColorType
 
 from bgms.plots import canvas
-from bgms.plots.canvas import GREY, AxesLike, Drawing, Spots, Width
+from bgms.plots.canvas import GREY, Drawing, Spots, Target
 from bgms.plots.text import LARGE, LITERAL, SMALL, Label, cut_to, text_size, wrap_to
 
 GAP = 8.0
@@ -53,9 +53,9 @@ class Sheet:
         The side of the largest square that all the user's axes hold; None for a new figure.
     """
 
-    def __init__(self, ax: AxesLike, width: Width, panels: int, natural: float) -> None:
-        self.width = canvas.figure_width(width, natural, ax) - 2 * _BORDER
-        self._given = None if ax is None else canvas.given_axes(ax, panels)
+    def __init__(self, target: Target, panels: int, natural: float) -> None:
+        self.width = canvas.figure_width(target, natural) - 2 * _BORDER
+        self._given = None if target.ax is None else canvas.given_axes(target.ax, panels)
         self.given_side: float | None = None
         if self._given is not None:
             self.width, height = np.min([canvas.size_of(axes) for axes in self._given], axis=0)

@@ -1,7 +1,7 @@
 """How the posterior spreads over graphs, and over partitions and orders of their parts."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,23 +9,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, AxesLike, Drawing, Width
+from bgms.plots.canvas import BLUE, Drawing, Target
 from bgms.plots.grid import CellGrid, diagonal, natural_width, tint
-from bgms.plots.matrix import two_decimals
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import NORMAL, SMALL, Label, wrap_to
 from bgms.results.stability import CLEAR
+
+Series: TypeAlias = "pd.Series[Any]"
 
 _SHARES = np.linspace(0, 1, 5)
 # The lowest probability of each class of cells, and its depth of colour.
 _CLASSES = {0.0: 0.0, 0.5: 0.15, 0.8: 0.45, CLEAR: 1.0}
 
 
-def draw_structures(
-    ranked: pd.DataFrame, edge_count: "pd.Series[Any]", *, width: Width = None, ax: AxesLike = None
-) -> Drawing:
+def draw_structures(ranked: pd.DataFrame, edge_count: Series, target: Target) -> Drawing:
     """The `probability` of the leading graphs by rank, and that of each number of edges."""
-    left, right = canvas.chart_axes(ax, width, 2, (250, 170), across=2)
+    left, right = canvas.chart_axes(target, 2, (250, 170), across=2)
     canvas.set_title(left, "Most probable graphs")
     if ranked["visits"].max() > 1:
         _bars(left, ranked["probability"], "Rank")
@@ -48,12 +47,7 @@ def draw_structures(
 
 
 def draw_partition(
-    together: pd.DataFrame,
-    partition: "pd.Series[Any]",
-    count: "pd.Series[Any] | None" = None,
-    *,
-    width: Width = None,
-    ax: AxesLike = None,
+    together: pd.DataFrame, partition: Series, target: Target, count: "Series | None" = None
 ) -> Drawing:
     """How often variables are `together`, with the parts of `partition` outlined.
 
@@ -65,7 +59,7 @@ def draw_partition(
     order = np.lexsort((-belonging, parts))
     shown = together.iloc[order, order]
     labels = [(name,) for name in shown.index]
-    sheet = Sheet(ax, width, 1 if count is None else 2, natural_width(labels))
+    sheet = Sheet(target, 1 if count is None else 2, natural_width(labels))
     title = f"Probability of sharing a {partition.name}"
     grid = _draw_shares(sheet, title, labels, shown, shown.to_numpy(), parts[order])
     sheet.colour_key(map(tuple, tint(BLUE, _SHARES)), [f"{share:g}" for share in _SHARES])
@@ -79,19 +73,14 @@ def draw_partition(
 
 
 def draw_exceedance(
-    exceeds: pd.DataFrame,
-    labels: Sequence[Label],
-    *,
-    scale: str,
-    width: Width = None,
-    ax: AxesLike = None,
+    exceeds: pd.DataFrame, labels: Sequence[Label], scale: str, target: Target
 ) -> Drawing:
     """The probability that each row is above each column, in a few classes."""
-    sheet = Sheet(ax, width, 1, natural_width(labels))
+    sheet = Sheet(target, 1, natural_width(labels))
     lowest, depths = list(_CLASSES), np.array(list(_CLASSES.values()))
     classes = np.digitize(exceeds.to_numpy(), lowest) - 1
     title = f"Probability that the row exceeds the column in {scale}"
-    grid = _draw_shares(sheet, title, labels, exceeds, depths[classes])
+    grid = _draw_shares(sheet, title, labels, exceeds, depths[classes], None)
     names = [f"below {lowest[1]:g}", *(f"from {bound:g}" for bound in lowest[1:])]
     sheet.colour_key(map(tuple, tint(BLUE, depths)), names)
     if grid.numbered:
@@ -100,22 +89,17 @@ def draw_exceedance(
 
 
 def _draw_shares(
-    sheet: Sheet,
-    title: str,
-    labels: Sequence[Label],
-    shares: pd.DataFrame,
-    depths: Any,
-    parts: Any = None,
+    sheet: Sheet, title: str, labels: Sequence[Label], shares: pd.DataFrame, depths: Any, parts: Any
 ) -> CellGrid:
     grid, colours = CellGrid.fit(labels, sheet.side()), tint(BLUE, depths)
     [ax] = sheet.row(grid.frame(title))
     grid.draw(ax, colours, parts)
-    cells = np.nonzero(~np.eye(len(labels), dtype=bool))
-    grid.write(ax, cells[0], cells[1], map(two_decimals, shares.to_numpy()[cells]), colours[cells])
+    rows, columns = np.nonzero(~np.eye(len(labels), dtype=bool))
+    grid.write(ax, (rows, columns), shares.to_numpy()[rows, columns], colours[rows, columns])
     return grid
 
 
-def _bars(ax: Axes, probabilities: "pd.Series[Any]", label: str) -> None:
+def _bars(ax: Axes, probabilities: Series, label: str) -> None:
     width = 0.8 if len(probabilities) <= 40 else 1
     ax.bar(probabilities.index, probabilities.to_numpy(), width, color=BLUE)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -29,6 +29,10 @@ def one_line(text: str) -> str:
     return escape_controls(" ".join(text.split()))
 
 
+def two_decimals(number: float) -> str:
+    return f"{number:z.2f}".replace("-", "−")
+
+
 def shorten(names: Iterable[object], most: int = _MOST_LETTERS) -> list[str]:
     """Each name on one line. A long one loses its middle, unless that is what tells it apart."""
     texts = [one_line(str(name)) for name in names]

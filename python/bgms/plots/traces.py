@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.plots import canvas
-from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.canvas import Drawing, Target
 from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to
 
 _COLOURS = (canvas.BLUE, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.SKY, canvas.INK)
@@ -17,12 +17,7 @@ _MOST_CHAINS_NAMED = len(_COLOURS)
 
 
 def draw_traces(
-    draws: NDArray[np.float64],
-    labels: Sequence[Label],
-    *,
-    selection: bool,
-    width: Width = None,
-    ax: AxesLike = None,
+    draws: NDArray[np.float64], labels: Sequence[Label], target: Target, *, selection: bool
 ) -> Drawing:
     """A row of two panels for each weight in `draws`, which is chain × draw × weight.
 
@@ -30,7 +25,7 @@ def draw_traces(
     selection, the running mean; healthy chains meet there.
     """
     chains, length, count = draws.shape
-    axes = canvas.chart_axes(ax, width, 2 * count, (252, 85 + 25 / count), 2, ratios=[2, 1])
+    axes = canvas.chart_axes(target, 2 * count, (252, 85 + 25 / count), 2, ratios=[2, 1])
     titles = cut_to(labels, canvas.size_of(axes[0])[0], NORMAL)
     steps = np.arange(1, length + 1)
     running = np.cumsum(draws != 0 if selection else draws, axis=1) / steps[:, None]

@@ -33,6 +33,8 @@ class Wording:
     by_variable: Mapping[str, str] = field(default_factory=dict)
     strongest: str = "The largest standardised weights, with 95% intervals"
     untested: str = "No edge selection: every weight is estimated, and none is tested"
+    # Why a plot of one weight is refused, if a pair has several.
+    several_weights: str = "A pair has several weights in this network, so none is drawn."
     selection_option: str = "edge_selection"
     # What follows the number in "a design effect of 1.50".
     design_effect_for: str = ""

@@ -47,10 +47,17 @@ def assign_groups(groups: Groups, names: Sequence[Name]) -> "pd.Categorical[Any]
     return pd.Categorical([group_of.get(name) for name in names], categories=order)
 
 
-def group_labels(groups: Groups, names: Sequence[Name]) -> list[object]:
-    """What a key calls each group. A number gets the name of its Series, as in "community 1"."""
+def members(
+    groups: Groups, names: Sequence[Name], chosen: Sequence[Name]
+) -> dict[object, list[Name]]:
+    """The `chosen` names in each group that has any, under what a key calls that group.
+
+    A group that is a number gets the name of its Series, as in "community 1".
+    """
     given = groups.partition if isinstance(groups, Communities) else groups
     noun = given.name if isinstance(given, pd.Series) else None
-    labels = assign_groups(groups, names).categories
-    is_numbered = noun is not None and pd.api.types.is_integer_dtype(labels)
-    return [f"{noun} {label}" if is_numbered else label for label in labels]
+    found = assign_groups(groups, names)
+    if noun is not None and pd.api.types.is_integer_dtype(found.categories):
+        found = found.rename_categories(lambda number: f"{noun} {number}")
+    by_group = pd.Series(found, pd.Index(names)).loc[list(chosen)]
+    return {group: list(part.index) for group, part in by_group.groupby(by_group, observed=True)}
