@@ -17,24 +17,20 @@ from bgms.data.labels import as_level
 from bgms.fits import Fit, warn_of
 from bgms.planning import make_plan, refuse_repeats
 from bgms.posterior import Posterior
-from bgms.priors import by_pair
+from bgms.priors import DiagonalPrior, EdgePrior, RealPrior, ThresholdPrior, by_pair
 from bgms.progress import ProgressCallback, Watcher
 from bgms.sampling import P, Running
 from bgms.settings import (
     MODEL,
     SAMPLER,
-    DiagonalPrior,
     EdgeList,
-    EdgePrior,
     ExactMethod,
     GraphPrior,
     Likelihood,
     Margin,
-    RealPrior,
     Settings,
     Settling,
     Shape,
-    ThresholdPrior,
     UpdateMethod,
     ZRatioMethod,
     as_settling,

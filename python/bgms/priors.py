@@ -1,15 +1,14 @@
 """Priors on parameters and on the graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bgms.arguments import flag, positive, real
+from bgms.arguments import flag, must, positive, real
 from bgms.data import Name
-from bgms.messages import Message, Option
 
 _STANDARDIZED = "standardized-"
 
@@ -53,6 +52,14 @@ class Prior(dict[str, Any]):
 
     def __repr__(self) -> str:
         return self.as_call(lambda value: f"{value:g}" if isinstance(value, float) else "<matrix>")
+
+
+# An option that is a prior is annotated with the kinds that it can be of.
+_PLAIN = ("normal", "cauchy", "beta-prime")
+RealPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-normal", *_PLAIN]
+ThresholdPrior: TypeAlias = Annotated[Prior, "pseudo-row", *_PLAIN]
+DiagonalPrior: TypeAlias = Annotated[Prior, "exponential", "gamma"]
+EdgePrior: TypeAlias = Annotated[Prior, "beta-bernoulli", "bernoulli", "sbm"]
 
 
 def _positive(**constants: float) -> dict[str, float]:
@@ -204,7 +211,7 @@ def require_kind(option: str, value: object, kinds: Sequence[str]) -> Prior:
         return prior
     makers = " or ".join(f"bgms.{family.replace('-', '_')}_prior()" for family in families)
     error = ValueError if isinstance(value, Prior) else TypeError
-    raise error(Message(Option(option), f" must be made by {makers}, not {value!r}."))
+    raise error(must(option, f"be made by {makers}, not {value!r}."))
 
 
 def by_pair(option: str, prior: Prior, names: Sequence[Name], *, diagonal: bool = False) -> Prior:

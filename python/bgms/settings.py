@@ -8,18 +8,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias, TypeGuard
 
 from bgms import _core
-from bgms.arguments import choice, flag, positive, real, whole
-from bgms.messages import Message, Option
+from bgms.arguments import choice, flag, must, positive, real, whole
 from bgms.priors import Prior, require_kind
 
 Settings: TypeAlias = dict[str, Any]
 
-# A prior is annotated with the kinds that it can be of.
-_PLAIN = ("normal", "cauchy", "beta-prime")
-RealPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-normal", *_PLAIN]
-ThresholdPrior: TypeAlias = Annotated[Prior, "pseudo-row", *_PLAIN]
-DiagonalPrior: TypeAlias = Annotated[Prior, "exponential", "gamma"]
-EdgePrior: TypeAlias = Annotated[Prior, "beta-bernoulli", "bernoulli", "sbm"]
 EdgeList: TypeAlias = Sequence[tuple[str | int, str | int]]
 Margin: TypeAlias = Literal["auto", "gaussian", "ranks"]
 Shape: TypeAlias = Literal["auto", "linear"]
@@ -97,8 +90,7 @@ def _pairs(name: str, value: object) -> list[tuple[str, ...]]:
     given = value if is_list(value) else [] if value is None else [value]
     pairs = [tuple(map(str, item if is_list(item) else ())) for item in given]
     if any(len(pair) != 2 for pair in pairs):
-        problem = f' must list pairs of names, as in [("a", "b")], not {value!r}.'
-        raise TypeError(Message(Option(name), problem))
+        raise TypeError(must(name, f'list pairs of names, as in [("a", "b")], not {value!r}.'))
     return pairs
 
 
@@ -117,12 +109,11 @@ class Criteria:
     negligible_size: float = NEGLIGIBLE
 
     def __post_init__(self) -> None:
-        if real("evidence_threshold", self.evidence_threshold) <= 1:
-            problem = f" must be above 1, not {self.evidence_threshold!r}."
-            raise ValueError(Message(Option("evidence_threshold"), problem))
-        if not 0 <= real("negligible_size", self.negligible_size) < 1:
-            problem = f" must be at least 0 and below 1, not {self.negligible_size!r}."
-            raise ValueError(Message(Option("negligible_size"), problem))
+        threshold, size = self.evidence_threshold, self.negligible_size
+        if real("evidence_threshold", threshold) <= 1:
+            raise ValueError(must("evidence_threshold", f"be above 1, not {threshold!r}."))
+        if not 0 <= real("negligible_size", size) < 1:
+            raise ValueError(must("negligible_size", f"be at least 0 and below 1, not {size!r}."))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,8 +140,7 @@ class Settling:
     def __post_init__(self) -> None:
         positive("precision", self.precision)
         if real("time_limit", self.time_limit) < 0:
-            problem = f" must not be negative, not {self.time_limit!r}."
-            raise ValueError(Message(Option("time_limit"), problem))
+            raise ValueError(must("time_limit", f"not be negative, not {self.time_limit!r}."))
         Criteria(self.evidence_threshold, self.negligible_size)
 
     @property

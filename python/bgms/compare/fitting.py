@@ -11,19 +11,9 @@ from bgms.compare.options import COMPARING, to_model
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name, code_table
 from bgms.fitting import Call
+from bgms.priors import EdgePrior, RealPrior, ThresholdPrior
 from bgms.progress import ProgressCallback
-from bgms.settings import (
-    MODEL,
-    SAMPLER,
-    EdgeList,
-    EdgePrior,
-    Likelihood,
-    Margin,
-    RealPrior,
-    Settling,
-    Shape,
-    ThresholdPrior,
-)
+from bgms.settings import MODEL, SAMPLER, EdgeList, Likelihood, Margin, Settling, Shape
 
 
 def bgm_compare(

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
+from bgms.arguments import must
 from bgms.data import CodedTable, Level, Name, Strata
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
@@ -75,9 +76,7 @@ def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:
         frame.require([as_name(group)], Option("group", ...))
         return as_name(group), frame.series(as_name(group))
     if np.ndim(group) != 1:
-        raise TypeError(
-            Message(Option("group"), " must name a column, or give a label for each row.")
-        )
+        raise TypeError(must("group", "name a column, or give a label for each row."))
     return frame.by_row(group, Option("group", ...))
 
 

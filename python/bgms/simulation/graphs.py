@@ -10,9 +10,9 @@ from bgms import _core
 from bgms.arguments import real, whole
 from bgms.data import Variable
 from bgms.posterior import Pairs
-from bgms.priors import Prior, bernoulli_prior, by_pair, exponential_prior, normal_prior
+from bgms.priors import EdgePrior, Prior, bernoulli_prior, by_pair, exponential_prior, normal_prior
 from bgms.progress import Watcher
-from bgms.settings import EdgePrior, GraphPrior, checked
+from bgms.settings import GraphPrior, checked
 from bgms.simulation.precision import sample_ggm_prior
 
 _MOST_INDICATORS = 2_000_000_000

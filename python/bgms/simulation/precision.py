@@ -13,21 +13,18 @@ from bgms.data import CodedTable, Variable
 from bgms.errors import SamplerWarning, warn
 from bgms.planning import make_plan
 from bgms.posterior import Posterior
-from bgms.priors import bernoulli_prior, by_pair, exponential_prior, normal_prior
-from bgms.progress import Watcher
-from bgms.results import continuous, draws, summary
-from bgms.settings import (
-    MODEL,
-    SAMPLER,
+from bgms.priors import (
     DiagonalPrior,
     EdgePrior,
     RealPrior,
-    Settings,
-    UpdateMethod,
-    ZRatioMethod,
-    checked,
-    divided,
+    bernoulli_prior,
+    by_pair,
+    exponential_prior,
+    normal_prior,
 )
+from bgms.progress import Watcher
+from bgms.results import continuous, draws, summary
+from bgms.settings import MODEL, SAMPLER, Settings, UpdateMethod, ZRatioMethod, checked, divided
 
 _MOST_VALUES = 250_000_000
 _LEAST_ESS = 100

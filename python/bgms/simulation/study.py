@@ -13,18 +13,9 @@ from bgms import _core
 from bgms.arguments import seed_or
 from bgms.checks.power import power_settings, power_table
 from bgms.planning import kinds
-from bgms.priors import by_pair
+from bgms.priors import EdgePrior, RealPrior, by_pair
 from bgms.progress import Watcher
-from bgms.settings import (
-    MODEL,
-    NEGLIGIBLE,
-    POWER,
-    THRESHOLD,
-    Criteria,
-    EdgePrior,
-    RealPrior,
-    checked,
-)
+from bgms.settings import MODEL, NEGLIGIBLE, POWER, THRESHOLD, Criteria, checked
 from bgms.simulation.mrf import read_network
 
 
