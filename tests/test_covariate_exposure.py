@@ -33,6 +33,7 @@ def test_people_who_are_set_apart_leave_no_trace(column, value, people):
     without = bgms.bgm(table[people:], variable_type=types, **options)
     assert fit.covariate_effects().equals(without.covariate_effects())
     assert f"{people} had a rare or wild value of a covariate" in str(fit)
+    assert f"rows: {people} had a rare or wild value of a covariate." in fit.methods()
 
 
 def test_five_people_are_enough_for_a_level():

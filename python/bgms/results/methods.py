@@ -94,9 +94,9 @@ def rows(posterior: Posterior) -> list[str]:
     else:
         reason = "no values" if imputed else "missing values"
         sentences = [f"We used {kept} of the {given} rows, and dropped those with {reason}."]
-        if reasons := design.dropped(posterior):
-            others = given - kept - posterior.data.design.lacking - posterior.data.design.weightless
-            reasons += [f"{others} had {reason}"] * bool(others)
+        if by_design := design.dropped(posterior):
+            others = given - kept - sum(by_design.values())
+            reasons = [*by_design] + [f"{others} had {reason}"] * bool(others)
             sentences = [f"We used {kept} of the {given} rows: {joined(reasons)}."]
     if imputed:
         sentences.append(
