@@ -6,7 +6,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::modularity::Graph;
+use super::modularity::WeightedGraph;
 use crate::error::{Result, require};
 use crate::fit::AsNetwork;
 use crate::pool::enter;
@@ -70,7 +70,7 @@ pub fn communities(
     let divide = |(number, weights): (usize, Vec<(usize, f64)>)| {
         let edges = weights.into_iter().map(|(pair, weight)| (ends[pair], weight.abs()));
         let rng = &mut random::stream(seed, u64::MAX / 5 + number as u64);
-        let labels = Graph::new(nodes, edges, resolution).communities(rng);
+        let labels = WeightedGraph::new(nodes, edges, resolution).communities(rng);
         progress.step().map(|()| labels.into_iter().map(|label| label as u32).collect())
     };
     let found: Vec<Vec<u32>> =

@@ -8,18 +8,20 @@ use crate::fit::Fit;
 use crate::posterior::{Criteria, Inclusion, Verdict};
 use crate::progress::Progress;
 
-/// Stands for infinite log odds of a sign, or an infinite bound, which cannot be interpolated.
+/// Replaces infinite log odds of a sign, or an infinite bound, which cannot be interpolated.
 const BEYOND_DOUBT: f64 = 1000.0;
 
-/// What is kept of the fit at one place of the grid.
+/// What is kept of the fit at one point of the grid, whose index is `place`.
 pub(super) struct Anchor {
     pub place: usize,
     pub evidence: Vec<Inclusion>,
-    /// Its draws at every place, unless only a refit can tell.
+    /// The result of reweighting its draws to every point of the grid, where reweighting is valid.
     reweighted: Option<Reweighting>,
 }
 
 impl Anchor {
+    /// `reweights` is `None` if reweighting is not valid, and otherwise says whether the diagonal
+    /// prior's rate is held.
     pub fn new(
         fit: &Fit,
         grid: &[f64],
@@ -44,17 +46,19 @@ impl Anchor {
     }
 }
 
-/// Indicator × multiple. A log Bayes factor is NaN, and has no verdict, where no draws reach.
-pub(super) struct Curves {
+/// The evidence as indicator × multiple. A log Bayes factor is NaN, and has no verdict, where no
+/// anchor can be reweighted.
+pub(super) struct EvidenceCurves {
     pub log_bf: Array2<f64>,
     pub mcse: Array2<f64>,
     pub verdicts: Array2<Option<Verdict>>,
 }
 
-impl Curves {
-    /// Between two anchors, averages what each says, by its effective size and its nearness. So the
-    /// curves pass through the fits. Draws say nothing of an edge that is nearly always in or out,
-    /// so its curve is straight in the log of the scale, as are those of every sign and size.
+impl EvidenceCurves {
+    /// Between two anchors, averages their reweighted results by effective sample size and
+    /// nearness, so the curves pass through the fits. Reweighting says nothing of an edge that is
+    /// nearly always present or absent, so its curve is linear in the log of the scale. So are the
+    /// curves of every sign and size.
     pub fn join(anchors: &[Anchor], grid: &[f64], ess_floor: f64, criteria: Criteria) -> Self {
         let shape = (anchors[0].evidence.len(), grid.len());
         let unknown = || Array2::from_elem(shape, f64::NAN);
@@ -93,10 +97,10 @@ impl Curves {
                 nearness[0] * ends[0].evidence[k].log_bf + nearness[1] * ends[1].evidence[k].log_bf;
             let (mut log_bf, mut squares) = (0.0, 0.0);
             for (end, found, weight) in usable.clone() {
-                let (own, shift) = (&end.evidence[k], found.shift[(k, place)]);
+                let (edge, shift) = (&end.evidence[k], found.shift[(k, place)]);
                 let (value, error) = match shift.is_finite() {
-                    true => (own.log_bf + shift, own.se_rb.hypot(found.mcse[(k, place)])),
-                    false => (straight, own.se_rb),
+                    true => (edge.log_bf + shift, edge.se_rb.hypot(found.mcse[(k, place)])),
+                    false => (straight, edge.se_rb),
                 };
                 (log_bf, squares) =
                     (log_bf + value * weight / total, squares + (error * weight / total).powi(2));

@@ -1,4 +1,5 @@
-//! The partition of a weighted graph that has the highest modularity, by the Louvain method.
+//! The partition of a weighted graph that has the highest modularity, by the Louvain method
+//! (Blondel et al. 2008).
 //!
 //! With strengths k and total weight m, the modularity at resolution γ is the sum of
 //! (w_ij − γ k_i k_j/2m)/2m over all i and j in one community.
@@ -7,22 +8,23 @@ use rand::seq::SliceRandom;
 
 use crate::random::Stream;
 
-/// One search can stop at a local maximum, which would pass for posterior uncertainty.
+/// The number of restarts. One search can stop at a local maximum, which would pass for posterior
+/// uncertainty.
 const SEARCHES: usize = 8;
 
 /// Every pass raises the modularity, and a few are enough. This only bounds the work.
 const MOST_PASSES: usize = 100;
 
 /// A graph with positive weights.
-pub(super) struct Graph {
+pub(super) struct WeightedGraph {
     neighbours: Vec<Vec<(usize, f64)>>,
-    /// These count the weight inside a node that stands for several.
+    /// The strength of each node. That of a merged node includes the weight inside it.
     strengths: Vec<f64>,
     /// γ/2m.
     penalty: f64,
 }
 
-impl Graph {
+impl WeightedGraph {
     pub fn new(
         nodes: usize,
         edges: impl IntoIterator<Item = ((usize, usize), f64)>,
@@ -30,19 +32,20 @@ impl Graph {
     ) -> Self {
         let (mut neighbours, mut strengths) = (vec![Vec::new(); nodes], vec![0.0; nodes]);
         for ((a, b), weight) in edges {
-            for (own, other) in [(a, b), (b, a)] {
-                neighbours[own].push((other, weight));
-                strengths[own] += weight;
+            for (node, other) in [(a, b), (b, a)] {
+                neighbours[node].push((other, weight));
+                strengths[node] += weight;
             }
         }
         let penalty = resolution / strengths.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         Self { neighbours, strengths, penalty }
     }
 
-    /// The best of some searches, numbered in order of first appearance. A node without edges is a
-    /// community of its own.
+    /// The best partition of several searches, numbered in order of first appearance. A node
+    /// without edges forms a community by itself.
     pub fn communities(&self, rng: &mut Stream) -> Vec<usize> {
-        let found = (0..SEARCHES).map(|_| self.search(rng)).map(|own| (self.quality(&own), own));
+        let found =
+            (0..SEARCHES).map(|_| self.search(rng)).map(|labels| (self.quality(&labels), labels));
         found.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, labels)| labels).unwrap_or_default()
     }
 
@@ -71,21 +74,22 @@ impl Graph {
         for _ in 0..MOST_PASSES {
             let mut is_settled = true;
             for &node in &order {
-                let (own, strength) = (labels[node], self.strengths[node]);
+                let (current, strength) = (labels[node], self.strengths[node]);
                 let around = self.neighbours[node].iter().map(|&(other, w)| (labels[other], w));
                 around.clone().for_each(|(label, weight)| ties[label] += weight);
-                totals[own] -= strength;
+                totals[current] -= strength;
                 let gain = |label: usize| ties[label] - self.penalty * strength * totals[label];
                 // The margin keeps rounding from moving a node back and forth.
-                let mut best = (own, gain(own) + 1e-9 * strength);
+                let mut best = (current, gain(current) + 1e-9 * strength);
                 for (label, _) in around.clone() {
                     best = if gain(label) > best.1 { (label, gain(label)) } else { best };
                 }
                 around.for_each(|(label, _)| ties[label] = 0.0);
                 if best.1 < 0.0 {
-                    best.0 = (0..labels.len()).find(|free| !labels.contains(free)).unwrap_or(own);
+                    best.0 =
+                        (0..labels.len()).find(|free| !labels.contains(free)).unwrap_or(current);
                 }
-                is_settled &= best.0 == own;
+                is_settled &= best.0 == current;
                 labels[node] = best.0;
                 totals[best.0] += strength;
             }
@@ -101,7 +105,7 @@ impl Graph {
     fn of_communities(&self, labels: &[usize], count: usize) -> Self {
         let mut between = vec![vec![0.0; count]; count];
         for (neighbours, &label) in self.neighbours.iter().zip(labels) {
-            for &(other, weight) in neighbours.iter().filter(|own| labels[own.0] != label) {
+            for &(other, weight) in neighbours.iter().filter(|&&(j, _)| labels[j] != label) {
                 between[label][labels[other]] += weight;
             }
         }
@@ -116,14 +120,14 @@ impl Graph {
     /// The sum of the strengths under each label.
     fn totals(&self, labels: &[usize]) -> Vec<f64> {
         let mut totals = vec![0.0; labels.len()];
-        labels.iter().zip(&self.strengths).for_each(|(&label, own)| totals[label] += own);
+        labels.iter().zip(&self.strengths).for_each(|(&label, strength)| totals[label] += strength);
         totals
     }
 
     /// 2m times the modularity.
     fn quality(&self, labels: &[usize]) -> f64 {
         let inside = self.neighbours.iter().zip(labels).flat_map(|(neighbours, &label)| {
-            neighbours.iter().filter(move |own| labels[own.0] == label).map(|own| own.1)
+            neighbours.iter().filter(move |&&(j, _)| labels[j] == label).map(|&(_, w)| w)
         });
         let squares: f64 = self.totals(labels).iter().map(|total| total * total).sum();
         inside.sum::<f64>() - self.penalty * squares
@@ -180,7 +184,7 @@ mod tests {
                 weights[b][a] = weights[a][b];
             }
             let edges = pairs(NODES).map(|(a, b)| ((a, b), weights[a][b])).filter(|x| x.1 > 0.0);
-            let found = Graph::new(NODES, edges, resolution).communities(&mut rng);
+            let found = WeightedGraph::new(NODES, edges, resolution).communities(&mut rng);
             let of = |labels: &Vec<usize>| modularity(&weights, labels, resolution);
             let best = partitions.iter().map(of).fold(f64::MIN, f64::max);
             misses += usize::from(of(&found) < best - 1e-12);
@@ -191,7 +195,7 @@ mod tests {
     #[test]
     fn nodes_without_edges_stay_alone() {
         let rng = &mut random::stream(1, 0);
-        assert_eq!(Graph::new(3, [], 1.0).communities(rng), [0, 1, 2]);
-        assert_eq!(Graph::new(4, [((1, 3), 0.2)], 1.0).communities(rng), [0, 1, 2, 1]);
+        assert_eq!(WeightedGraph::new(3, [], 1.0).communities(rng), [0, 1, 2]);
+        assert_eq!(WeightedGraph::new(4, [((1, 3), 0.2)], 1.0).communities(rng), [0, 1, 2, 1]);
     }
 }

@@ -26,11 +26,11 @@ pub struct Reweighting {
     pub ess: Vec<f64>,
     /// Indicator × multiple; NaN where an edge is hardly ever present, or hardly ever absent.
     pub shift: Array2<f64>,
-    /// Its Monte Carlo standard error.
+    /// The Monte Carlo standard error of `shift`.
     pub mcse: Array2<f64>,
 }
 
-/// The log of what follows the scale in the prior, at a `multiple` of it, in every draw.
+/// For every draw, the terms of the log prior that depend on the scale, at a `multiple` of it.
 fn log_densities(
     roles: &[Role],
     posterior: &Posterior<'_>,
@@ -63,9 +63,9 @@ fn log_densities(
     Ok(logs)
 }
 
-/// Reweights the draws of `fit`, on the current rayon pool. The rate of a precision matrix's diagonal
-/// follows the scale unless it is held, which keeps the prior of the graph only if the matrix has
-/// one entry.
+/// Reweights the draws of `fit`, on the current rayon pool. The rate of a precision matrix's
+/// diagonal changes with the scale unless `holds_rate`. Holding it keeps the prior of the graph
+/// only if the matrix has one entry.
 pub fn reweight(
     fit: &Fit,
     holds_rate: bool,

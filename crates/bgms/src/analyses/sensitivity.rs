@@ -4,7 +4,7 @@ use ndarray::Array2;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::curves::{Anchor, Curves};
+use super::curves::{Anchor, EvidenceCurves};
 use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan};
 use crate::math::{logit, quantile, sorted};
@@ -22,15 +22,15 @@ const REPEATED_NEAR: f64 = 1.6;
 /// A refit that has not converged gets one more try, this many times as long.
 const LENGTHENING: usize = 4;
 
-/// Whether the prior of a precision matrix's diagonal follows the slab.
+/// Whether the prior of a precision matrix's diagonal changes with the scale of the slab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Vary {
-    /// Holds whichever of its rate and its eta the fit stated.
+    /// Holds the diagonal prior's rate or its eta, whichever the fit stated.
     Auto,
-    /// Holds its rate.
+    /// Holds the diagonal prior's rate.
     Slab,
-    /// Holds its eta, so that the scale only rescales the matrix.
+    /// Holds the diagonal prior's eta, so that the scale only rescales the matrix.
     SlabAndDiagonal,
 }
 
@@ -41,7 +41,7 @@ pub struct SensitivitySettings {
     pub anchors: Vec<f64>,
     /// What the verdicts require.
     pub criteria: Criteria,
-    /// What else follows the scale.
+    /// What else changes with the scale.
     pub vary: Vary,
     /// A log Bayes factor whose range is no larger than this has not moved.
     pub tolerance: f64,
@@ -71,13 +71,14 @@ impl Default for SensitivitySettings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Stability {
-    /// It never changes.
+    /// The verdict never changes.
     Stable,
-    /// It changes, by no more than the tolerance or the Monte Carlo error.
+    /// The verdict changes, but the evidence moves by no more than the tolerance or the Monte Carlo
+    /// error.
     WithinNoise,
-    /// It changes by more.
+    /// The verdict changes, and the evidence moves by more.
     Moved,
-    /// At the fitted scale it is fragile, or the chains disagree on it.
+    /// At the fitted scale the verdict is fragile, or the chains disagree on it.
     NotCertifiable,
 }
 
@@ -87,7 +88,7 @@ pub enum Stability {
 pub struct Robustness {
     /// Its lowest and its highest log Bayes factor.
     pub range: [f64; 2],
-    /// The multiples between which its fitted verdict is unbroken.
+    /// The multiples between which its verdict stays that of the fit.
     pub holds: [f64; 2],
     /// The conclusion.
     pub stability: Stability,
@@ -101,15 +102,15 @@ pub struct Sensitivity {
     pub scale: f64,
     /// The multiples.
     pub grid: Vec<f64>,
-    /// The places among them of the fits.
+    /// The indices in `grid` of the multiples that were fitted.
     pub anchors: Vec<usize>,
     /// Indicator × multiple; NaN between refits whose draws cannot be reweighted.
     pub log_bf: Array2<f64>,
-    /// Its Monte Carlo standard error.
+    /// The Monte Carlo standard error of `log_bf`.
     pub mcse: Array2<f64>,
     /// The verdicts that follow.
     pub verdicts: Array2<Option<Verdict>>,
-    /// By indicator.
+    /// The summary for each indicator.
     pub edges: Vec<Robustness>,
     /// The 95th percentile of the differences in log Bayes factor between two fits at one scale.
     pub noise: f64,
@@ -120,25 +121,28 @@ pub struct Sensitivity {
     pub preferred_scale: Option<(f64, f64)>,
 }
 
-/// Follows each Bayes factor as the scale of the tested weights' slab changes. One refit exists at
-/// a time.
+/// Traces each Bayes factor as the scale of the tested weights' slab changes. Only one refit is in
+/// memory at a time.
 pub fn prior_sensitivity(
     fit: &Fit,
     settings: &SensitivitySettings,
     progress: &Progress,
 ) -> Result<Sensitivity> {
     enter!(fit.pool, prior_sensitivity(fit, settings, progress));
-    let mut study = Study::new(fit, settings, progress)?;
+    let mut analysis = SensitivityAnalysis::new(fit, settings, progress)?;
     let (mut anchors, mut dropped) = (Vec::new(), Vec::new());
-    for multiple in study.multiples.clone() {
-        let found =
-            if multiple == 1.0 { Ok(study.anchor(fit, 1.0)?) } else { study.refit(multiple)? };
+    for multiple in analysis.multiples.clone() {
+        let found = if multiple == 1.0 {
+            Ok(analysis.anchor(fit, 1.0)?)
+        } else {
+            analysis.refit(multiple)?
+        };
         match found {
             Ok(anchor) => anchors.push(anchor),
             Err(reason) => dropped.push((multiple, reason)),
         }
     }
-    let (grid, fitted) = (study.grid.clone(), study.place(1.0));
+    let (grid, fitted) = (analysis.grid.clone(), analysis.place(1.0));
     let distance = |anchor: &&Anchor| (grid[anchor.place] - REPEATED_NEAR).abs();
     let refits = anchors.iter().filter(|anchor| anchor.place != fitted);
     let Some(repeated) = refits.min_by(|a, b| distance(a).total_cmp(&distance(b))) else {
@@ -151,12 +155,12 @@ pub fn prior_sensitivity(
         return Err(Error::argument("iter", problem));
     };
     let noise =
-        study.refit(grid[repeated.place])?.map_or(f64::NAN, |again| noise(repeated, &again));
-    let curves = Curves::join(&anchors, &grid, settings.ess_floor, settings.criteria);
-    let doubtful = study.doubtful();
-    let judge = |k| study.judge(k, &curves, &anchors, noise, doubtful[k]);
+        analysis.refit(grid[repeated.place])?.map_or(f64::NAN, |again| noise(repeated, &again));
+    let curves = EvidenceCurves::join(&anchors, &grid, settings.ess_floor, settings.criteria);
+    let doubtful = analysis.doubtful();
+    let judge = |k| analysis.judge(k, &curves, &anchors, noise, doubtful[k]);
     Ok(Sensitivity {
-        scale: study.scale,
+        scale: analysis.scale,
         edges: (0..doubtful.len()).map(judge).collect(),
         anchors: anchors.iter().map(|anchor| anchor.place).collect(),
         preferred_scale: preferred_scale(fit, progress)?,
@@ -169,19 +173,19 @@ pub fn prior_sensitivity(
     })
 }
 
-struct Study<'a> {
+struct SensitivityAnalysis<'a> {
     fit: &'a Fit,
     settings: &'a SensitivitySettings,
     progress: &'a Progress,
     scale: f64,
     holds_rate: bool,
-    /// Those of the fits, and those of the curves.
+    /// The multiples at which the model is fitted, and those at which the curves are evaluated.
     multiples: Vec<f64>,
     grid: Vec<f64>,
     seeds: random::Stream,
 }
 
-impl<'a> Study<'a> {
+impl<'a> SensitivityAnalysis<'a> {
     fn new(
         fit: &'a Fit,
         settings: &'a SensitivitySettings,
@@ -191,10 +195,8 @@ impl<'a> Study<'a> {
             (fit.plan().model_settings(), settings);
         fit.require_rows("the sensitivity check")?;
         if !model.edge_selection {
-            return Err(Error::argument(
-                "fit",
-                "has no verdicts for the prior to change, without selection",
-            ));
+            let problem = "has no verdicts for the prior to change, without selection";
+            return Err(Error::argument("fit", problem));
         }
         let Some(scale) = model.tested_slab().scale() else {
             let problem =
@@ -211,10 +213,8 @@ impl<'a> Study<'a> {
         let mut multiples = sorted(settings.anchors.iter().copied().chain([1.0]));
         multiples.dedup();
         let [least, .., most] = multiples[..] else {
-            return Err(Error::argument(
-                "anchors",
-                "needs a multiple of the fitted scale other than 1",
-            ));
+            let problem = "needs a multiple of the fitted scale other than 1";
+            return Err(Error::argument("anchors", problem));
         };
         let evenly =
             (0..GRID_SIZE).map(|k| least * (most / least).powf(k as f64 / (GRID_SIZE - 1) as f64));
@@ -224,39 +224,32 @@ impl<'a> Study<'a> {
             Vary::Auto => matches!(model.precision_scale_prior.rate, Rate::Absolute(_)),
             vary => vary == Vary::Slab,
         };
-        let seeds = random::stream(
-            settings.seed.unwrap_or(fit.plan().sampler_settings().seed),
-            u64::MAX / 3,
-        );
+        let seed = settings.seed.unwrap_or(fit.plan().sampler_settings().seed);
+        let seeds = random::stream(seed, u64::MAX / 3);
         Ok(Self { fit, settings, progress, scale, holds_rate, multiples, grid, seeds })
     }
 
     fn place(&self, multiple: f64) -> usize {
-        self.grid.partition_point(|&own| own < multiple)
+        self.grid.partition_point(|&point| point < multiple)
     }
 
     fn anchor(&self, fit: &Fit, multiple: f64) -> Result<Anchor> {
         // With its rate held, the prior of a precision matrix changes shape, and so do the prior
-        // odds or the normaliser of each graph.
-        let diagonal = fit.plan().schema().block(crate::model::Block::DIAGONAL);
+        // odds or the normaliser of each graph. Reweighting cannot account for that.
+        let diagonal = fit.plan().schema().block(Block::DIAGONAL);
         let reweights = !self.holds_rate || diagonal.is_none_or(|block| block.slots.len() < 2);
-        Anchor::new(
-            fit,
-            &self.grid,
-            self.place(multiple),
-            reweights.then_some(self.holds_rate),
-            self.progress,
-        )
+        let holds_rate = reweights.then_some(self.holds_rate);
+        Anchor::new(fit, &self.grid, self.place(multiple), holds_rate, self.progress)
     }
 
     /// The anchor at a multiple, or why its fit cannot be trusted.
     fn refit(&mut self, multiple: f64) -> Result<std::result::Result<Anchor, String>> {
         let (plan, seed, mut fault) = (self.fit.plan(), self.seeds.random(), String::new());
-        let (own, engines) = (plan.sampler_settings(), Vec::from_iter(plan.engine().cloned()));
+        let (fitted, engines) = (plan.sampler_settings(), Vec::from_iter(plan.engine().cloned()));
         for length in [1, LENGTHENING] {
-            let iter = length * self.settings.iter.unwrap_or(own.iter.max(1000));
-            let warmup = length * own.warmup.max(SamplerSettings::WARMUP);
-            let sampler = SamplerSettings { iter, warmup, seed, ..own.clone() };
+            let iter = length * self.settings.iter.unwrap_or(fitted.iter.max(1000));
+            let warmup = length * fitted.warmup.max(SamplerSettings::WARMUP);
+            let sampler = SamplerSettings { iter, warmup, seed, ..fitted.clone() };
             let model = plan.model_settings().rescaled(multiple, self.holds_rate);
             let refit =
                 Plan::for_refit(plan.table().clone(), model, &sampler, &engines, self.progress)?
@@ -269,19 +262,23 @@ impl<'a> Study<'a> {
         Ok(Err(fault))
     }
 
-    /// Whether each fitted verdict is fragile, or would be another by the Bayes factor of one chain.
+    /// Whether each fitted verdict is fragile, or differs between the Bayes factors of single
+    /// chains.
     fn doubtful(&self) -> Vec<bool> {
         let by_chain: Vec<_> =
             self.fit.chains().iter().map(|chain| chain.draws().inclusion_probabilities()).collect();
         let criteria = self.settings.criteria;
         let doubtful = |(k, edge): (usize, &crate::posterior::Inclusion)| {
-            let verdict = |own: &Vec<f64>| {
+            let verdict = |probabilities: &Vec<f64>| {
                 let mut edge = *edge;
-                edge.log_bf = logit(own[k].clamp(0.0, 1.0)) - logit(edge.prior_probability);
+                edge.log_bf =
+                    logit(probabilities[k].clamp(0.0, 1.0)) - logit(edge.prior_probability);
                 edge.verdict(criteria)
             };
             edge.is_fragile(criteria)
-                || by_chain.iter().any(|own| verdict(own) != verdict(&by_chain[0]))
+                || by_chain
+                    .iter()
+                    .any(|probabilities| verdict(probabilities) != verdict(&by_chain[0]))
         };
         self.fit.summary().inclusions.iter().enumerate().map(doubtful).collect()
     }
@@ -289,7 +286,7 @@ impl<'a> Study<'a> {
     fn judge(
         &self,
         k: usize,
-        curves: &Curves,
+        curves: &EvidenceCurves,
         anchors: &[Anchor],
         noise: f64,
         is_doubtful: bool,
@@ -307,7 +304,8 @@ impl<'a> Study<'a> {
             .mcse
             .row(k)
             .fold(self.settings.tolerance.max(noise), |most, error| most.max(2.0 * error));
-        // A change of sign or of size counts in a fit where it is clear of Monte Carlo error.
+        // A change through the sign or the size counts only at a refit where it is clear of Monte
+        // Carlo error.
         let by_size = |anchor: &Anchor| {
             changes(anchor.place)
                 && !crosses(anchor.place)
@@ -337,7 +335,8 @@ impl<'a> Study<'a> {
     }
 }
 
-/// Why a fit as a whole cannot be trusted, if so. The edges have errors of their own.
+/// Why a fit as a whole cannot be trusted, if it cannot. Single edges are judged by their Monte
+/// Carlo errors instead.
 fn fault_of(fit: &Fit) -> Option<String> {
     let parameters: Vec<f64> = fit.summary().estimates.iter().map(|row| row.rhat).collect();
     let edges = fit.summary().inclusions.iter().map(|row| row.rhat).collect();
@@ -352,13 +351,11 @@ fn fault_of(fit: &Fit) -> Option<String> {
     is_slow.then(|| "a chain explores the energy slowly".into())
 }
 
-/// Beyond 1000 to one a Bayes factor is rough, and far from any usual threshold.
+/// The 95th percentile of the differences in log Bayes factor between two fits at one scale. Bayes
+/// factors beyond 1000 are left out: they are imprecise, and far from any usual threshold.
 fn noise(first: &Anchor, second: &Anchor) -> f64 {
-    let moderate = first
-        .evidence
-        .iter()
-        .zip(&second.evidence)
-        .filter(|(one, _)| one.log_bf.abs() <= 1000f64.ln());
+    let both = first.evidence.iter().zip(&second.evidence);
+    let moderate = both.filter(|(one, _)| one.log_bf.abs() <= 1000f64.ln());
     let differences = sorted(moderate.map(|(one, other)| (one.log_bf - other.log_bf).abs()));
     if differences.is_empty() { f64::NAN } else { quantile(&differences, 0.95) }
 }

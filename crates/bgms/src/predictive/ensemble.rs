@@ -26,7 +26,7 @@ impl Ensemble<'_> {
         (self.member)(k)
     }
 
-    /// The distributions that rows are drawn from, all built now.
+    /// The [corrected](Joint::corrected) members, which rows are drawn from. All are built at once.
     pub(super) fn corrected(&self, progress: &Progress) -> Result<Ensemble<'static>> {
         self.member(0).prepare_correction(progress)?;
         let members =
@@ -61,7 +61,7 @@ impl Inference {
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;
-        // Draws under the exact likelihood are right as they are.
+        // Draws under the exact likelihood need no correction.
         let correction =
             self.at_means(progress)?.correction.filter(|_| self.normalisation().is_none());
         let (joint, slots) = (self.joints(), self.plan().layout().recorded());

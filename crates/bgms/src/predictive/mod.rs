@@ -5,7 +5,8 @@
 //!
 //! Data go in and come out as rows × variables, as in a [`Table`](crate::Table): the codes of
 //! categories, continuous values in the user's units, and NaN for a missing cell. Any covariates
-//! follow as further columns. The work runs on the current rayon pool, and no result depends on the number of threads.
+//! follow as further columns. The work runs on the current rayon pool, and no result depends on the
+//! number of threads.
 
 mod calibration;
 mod check;

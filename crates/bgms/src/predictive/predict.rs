@@ -1,4 +1,4 @@
-//! Each variable given all the others.
+//! Predictions of each variable from all the others.
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ use crate::progress::Progress;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Prediction {
-    /// Those of the mixture over the members of an ensemble.
+    /// The quantities of the mixture over the members of an ensemble.
     pub estimate: Array2<f64>,
     /// The standard deviation of each quantity between the members.
     pub spread: Array2<f64>,

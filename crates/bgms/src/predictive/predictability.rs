@@ -1,12 +1,12 @@
 //! How much of each variable the others explain.
 //!
 //! At fixed rows, the error hardly differs between posterior draws, since they lie around its
-//! minimum. Most of the uncertainty is in which rows were sampled. So each draw also weighs the
-//! rows, or their clusters, by a Bayesian bootstrap of its own.
+//! minimum. Most of the uncertainty is in which rows were sampled. So each draw also reweights the
+//! rows, or their clusters, by a fresh Bayesian bootstrap (Rubin 1981).
 //!
-//! In rows that happen to show a weak relation, the fitted predictions are flat, and no weighing of
-//! the rows lets them explain much. So in the fitted rows, the upper end of an R² takes the best
-//! intercept and slope for the predictions under each draw's weights.
+//! If the rows happen to show a weak relation, the fitted predictions are flat, and no reweighting
+//! of the rows lets them explain much. So in the fitted rows, the upper end of an R² refits the
+//! intercept and the slope of the predictions under each draw's weights.
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
@@ -39,7 +39,7 @@ pub struct Predictability {
 ///
 /// The error is the share of rows whose likelier category is wrong for a binary variable, and
 /// otherwise the mean squared distance from the conditional mean. `seed` fixes the bootstrap, and
-/// the values that stand in for missing predictors.
+/// the values that are imputed for missing predictors.
 pub fn predictability(
     fit: &Inference,
     newdata: Option<ArrayView2<'_, f64>>,
@@ -55,7 +55,7 @@ pub fn predictability(
         Some(values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
     });
     let clusters = fit.plan().table().design().clusters.as_deref().filter(|_| newdata.is_none());
-    let units = Units::new(clusters, weights.len());
+    let units = SamplingUnits::new(clusters, weights.len());
 
     let sums = fit.ensemble(draws, progress)?.map("predicting", progress, |k, joint| {
         let resampled =
@@ -63,26 +63,27 @@ pub fn predictability(
         sum_errors(joint, &completed, &scores, [&weights, &resampled], progress)
     })?;
     let summarise = |(i, variable): (usize, &Variable)| {
-        let [given, resampled] = [0, 1].map(|k| sums.iter().map(move |own| own[i][k]));
+        let [given, resampled] =
+            [0, 1].map(|k| sums.iter().map(move |by_variable| by_variable[i][k]));
         let mut explained = Interval {
-            mean: Interval::of(given.map(|own| own.explained(variable))).mean,
-            ..Interval::of(resampled.clone().map(|own| own.explained(variable)))
+            mean: Interval::of(given.map(|sums| sums.explained(variable))).mean,
+            ..Interval::of(resampled.clone().map(|sums| sums.explained(variable)))
         };
         if newdata.is_none() && variable.categories() != Some(2) && !explained.mean.is_nan() {
-            explained.upper = Interval::of(resampled.map(|own| own.squared_correlation())).upper;
+            explained.upper = Interval::of(resampled.map(|sums| sums.squared_correlation())).upper;
         }
         Predictability { explained, baseline_error: sums[0][i][0].baseline_error(variable) }
     };
     Ok(variables.iter().enumerate().map(summarise).collect())
 }
 
-/// The rows that were sampled together.
-struct Units {
+/// The units that the bootstrap resamples: the clusters, or else the rows.
+struct SamplingUnits {
     of_row: Vec<usize>,
     count: usize,
 }
 
-impl Units {
+impl SamplingUnits {
     fn new(clusters: Option<&[usize]>, rows: usize) -> Self {
         let labels = clusters.map_or_else(|| (0..rows).collect(), <[usize]>::to_vec);
         let mut distinct = labels.clone();
@@ -100,18 +101,18 @@ impl Units {
 
 /// Weighted sums over the rows in which a variable is observed.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct ErrorSums {
     weight: f64,
-    /// Of the scores less `origin`, which is the first of them, and of their squares.
+    /// The sums of the scores less `origin`, which is the first score, and of their squares.
     moments: [f64; 2],
     origin: f64,
-    /// Of the residuals, of their products with those scores, and of their squares.
+    /// The sums of the residuals, of their products with those scores, and of their squares.
     residual: f64,
     product: f64,
     error: f64,
 }
 
-impl Sums {
+impl ErrorSums {
     fn add(&mut self, weight: f64, score: f64, residual: f64) {
         let distance = score - self.origin;
         self.weight += weight;
@@ -122,7 +123,8 @@ impl Sums {
         self.error += weight * residual * residual;
     }
 
-    /// That of the scores with their predictions; 0 if those are constant, or run against them.
+    /// The squared correlation of the scores with their predictions; 0 if the predictions are
+    /// constant, or if the correlation is negative.
     fn squared_correlation(&self) -> f64 {
         let [mean, square] = self.moments.map(|sum| sum / self.weight);
         let [residual, product, error] =
@@ -154,16 +156,16 @@ fn sum_errors(
     scores: &Array2<Option<f64>>,
     weights: [&[f64]; 2],
     progress: &Progress,
-) -> Result<Vec<[Sums; 2]>> {
+) -> Result<Vec<[ErrorSums; 2]>> {
     let origins =
-        scores.map_axis(Axis(1), |own| own.iter().find_map(|&score| score).unwrap_or(0.0));
+        scores.map_axis(Axis(1), |column| column.iter().find_map(|&score| score).unwrap_or(0.0));
     let mut all: Vec<_> =
-        origins.iter().map(|&origin| [Sums { origin, ..Sums::default() }; 2]).collect();
+        origins.iter().map(|&origin| [ErrorSums { origin, ..ErrorSums::default() }; 2]).collect();
     for (number, scores) in scores.axis_chunks_iter(Axis(1), CHUNK).enumerate() {
         progress.check()?;
         let rows = completed.columns_from(number * CHUNK, CHUNK);
         let mut conditionals = Conditionals::new(rows, NormalSummary::Moments);
-        let (stride, weights) = (conditionals.stride(), weights.map(|own| &own[number * CHUNK..]));
+        let (stride, weights) = (conditionals.stride(), weights.map(|all| &all[number * CHUNK..]));
         for (i, (sums, variable)) in all.iter_mut().zip(&joint.variables).enumerate() {
             let quantities = conditionals.of(joint, i);
             for (row, score) in scores.row(i).iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The rows by which a fit is judged, and those whose covariates it is simulated at.
+//! The rows that a fit is checked against, and that supply the covariates for simulating.
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;

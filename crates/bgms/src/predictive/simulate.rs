@@ -50,24 +50,16 @@ pub fn simulate_given(
     let (sets, order, width) = (ensemble.count(), first.variables.len(), first.width());
     let most = MOST_VALUES / (sets * width);
     let requirement = format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
-    require(
-        (1..=most).contains(&settings.rows),
-        "the number of rows",
-        &requirement,
-        settings.rows,
-    )?;
-    let given = covariates(settings.rows)?;
-    let requirement = format!("must have {} rows of {} covariates", settings.rows, width - order);
-    require(
-        given.dim() == (settings.rows, width - order),
-        "newdata",
-        &requirement,
-        format!("{:?}", given.dim()),
-    )?;
+    let rows = settings.rows;
+    require((1..=most).contains(&rows), "the number of rows", &requirement, rows)?;
+    let given = covariates(rows)?;
+    let requirement = format!("must have {rows} rows of {} covariates", width - order);
+    let shape = given.dim();
+    require(shape == (rows, width - order), "newdata", &requirement, format!("{shape:?}"))?;
     ensemble.pool.install(|| first.prepare_correction(progress))?;
-    progress.begin("simulating", sets * settings.rows.div_ceil(BATCH));
-    let mut values = Array2::zeros((sets * settings.rows, width));
-    let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), settings.rows).collect();
+    progress.begin("simulating", sets * rows.div_ceil(BATCH));
+    let mut values = Array2::zeros((sets * rows, width));
+    let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), rows).collect();
     let fill = |(k, mut part): (usize, ndarray::ArrayViewMut2<'_, f64>)| {
         part.view_mut().split_at(Axis(1), order).1.assign(&given);
         first.check(part.view()).and_then(|()| first.require_covariates(part.view()))?;
@@ -91,7 +83,8 @@ pub(super) struct Simulator<'a> {
 }
 
 impl<'a> Simulator<'a> {
-    /// `rows` have the covariates that it will be given.
+    /// Runs the chains to convergence. `rows` have the covariates that the simulation will be
+    /// given.
     pub fn new(
         joint: &'a Joint,
         rows: ArrayView2<'_, f64>,
@@ -107,7 +100,8 @@ impl<'a> Simulator<'a> {
         Ok(Self { joint, discrete, continuous, marginal, chains })
     }
 
-    /// Fills the variables of `values`, whose covariates are given, in parallel batches, and calls `done` after each.
+    /// Fills the variables of `values`, whose covariates are given. It works in parallel batches,
+    /// and calls `done` after each.
     pub fn fill(
         &self,
         mut values: ArrayViewMut2<'_, f64>,

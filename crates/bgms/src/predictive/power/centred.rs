@@ -1,4 +1,4 @@
-//! Main effects for a network of which only the weights are written down.
+//! Main effects for a network of which the user gives only the weights.
 
 use ndarray::ArrayView2;
 
@@ -8,25 +8,26 @@ use crate::joint::Joint;
 use crate::kernel::Padded;
 
 /// The `main` for [`Joint::from_matrices`] that makes every variable symmetric: about its middle
-/// category, or about zero. Where the others are at their centres, an ordinal variable is binomial,
-/// and a Blume-Capel variable has the curvature of that.
+/// category, or about zero. When the others are at their centres, an ordinal variable is binomial,
+/// and a Blume-Capel variable has the curvature of that binomial.
 ///
 /// With main effects of zero, positive weights would drive all rows to the top category.
 pub fn centred_main_effects(table: &Table, pairwise: ArrayView2<'_, f64>) -> Result<Vec<Vec<f64>>> {
     let columns = table.columns();
     let with_slope =
-        |column: &Column, slope| column.scale().map_or(vec![0.0], |own| bell(own, slope));
+        |column: &Column, slope| column.scale().map_or(vec![0.0], |scale| bell(scale, slope));
     let flat: Vec<_> = columns.iter().map(|column| with_slope(column, 0.0)).collect();
     let joint = Joint::from_matrices(table, &flat, pairwise)?;
-    let push = |i: usize| {
+    let rest_score = |i: usize| {
         let term = |&(j, coupling): &(usize, f64)| Some(coupling * middle(columns[j].scale()?));
         joint.neighbours[i].iter().filter_map(term).sum::<f64>()
     };
-    let mut main: Vec<_> = (0..columns.len()).map(|i| with_slope(&columns[i], -push(i))).collect();
+    let mut main: Vec<_> =
+        (0..columns.len()).map(|i| with_slope(&columns[i], -rest_score(i))).collect();
 
     // Given the discrete scores x, the continuous ones have the mean m + 2Θ⁻¹Bᵀx.
     let mut means = Padded::zeros(table.continuous().count());
-    table.continuous().enumerate().for_each(|(k, i)| means[k] = -push(i));
+    table.continuous().enumerate().for_each(|(k, i)| means[k] = -rest_score(i));
     joint.factor()?.solve_in_place(&mut means);
     table.continuous().enumerate().for_each(|(k, i)| main[i][0] = means[k]);
     Ok(main)
@@ -37,7 +38,8 @@ fn middle(scale: Scale) -> f64 {
     scale.score((scale.categories - 1) as f64 / 2.0)
 }
 
-/// The main effects of a bell about the middle category, with a `slope` added.
+/// The main effects of a binomial-like distribution about the middle category, with a `slope`
+/// added.
 fn bell(scale: Scale, slope: f64) -> Vec<f64> {
     let top = (scale.categories - 1) as f64;
     if scale.baseline.is_some() {

@@ -16,6 +16,7 @@ use super::{Ensemble, Joint, SimulationSettings, simulate_given};
 use crate::data::Table;
 use crate::error::{Error, Result, require};
 use crate::fit::{Fit, Plan, limits};
+use crate::math::mean_and_squares;
 use crate::pool::{Pool, enter};
 use crate::posterior::Criteria;
 use crate::progress::Progress;
@@ -28,11 +29,11 @@ const FEWEST_ROWS: usize = 10;
 /// The options of a [`PowerStudy`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PowerSettings {
-    /// The sizes of study, in complete rows.
+    /// The sample sizes, in complete rows.
     pub rows: Vec<usize>,
     /// The number of studies of each size.
     pub replicates: usize,
-    /// The draws of the one chain that each is fitted with.
+    /// The number of draws in the single chain that fits each study.
     pub iter: usize,
     /// What the verdicts require.
     pub criteria: Criteria,
@@ -41,7 +42,7 @@ pub struct PowerSettings {
 }
 
 impl Default for PowerSettings {
-    /// It has no sizes yet, and a fresh seed.
+    /// No sample sizes, and a fresh seed.
     fn default() -> Self {
         let SamplerSettings { iter, seed, .. } = SamplerSettings::default();
         Self { rows: Vec::new(), replicates: 40, iter, criteria: Criteria::default(), seed }
@@ -58,9 +59,10 @@ pub struct Expected {
     pub mcse: f64,
 }
 
-/// What a study of one size can expect. An edge is large if it is at least the negligible size.
+/// What a study of one size can expect. An edge is *large* if it is at least the negligible size.
 ///
-/// In the draws of a fit, a smaller one counts only if its inclusion probability is above ½.
+/// When the true networks are posterior draws, a smaller edge counts only if its inclusion
+/// probability is above ½.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Power {
@@ -68,7 +70,7 @@ pub struct Power {
     pub rows: usize,
     /// The share of edges that are called present, with the right sign.
     pub found: Expected,
-    /// The same among the large ones.
+    /// The share of large edges that are called present, with the right sign.
     pub found_large: Expected,
     /// The share of pairs without an edge that are called absent or negligible.
     pub ruled_out: Expected,
@@ -91,19 +93,19 @@ pub struct PowerStudy {
     model: ModelSettings,
     sampler: SamplerSettings,
     engines: Vec<Engine>,
-    /// For each size, the number of independent rows that tell as much.
+    /// For each size, the effective number of rows: the size divided by the design effect.
     lengths: Vec<usize>,
     /// The rows of each replicate, one below the other.
     values: Array2<f64>,
-    /// The standardised weights that each came from.
+    /// The true standardised weights of each replicate.
     truths: Vec<Vec<f64>>,
-    /// By pair, whether it is likelier an edge than not. It is empty for a known network.
+    /// By pair, whether its inclusion probability is above ½. It is empty for a known network.
     expected: Vec<bool>,
     pool: Pool,
 }
 
 impl PowerStudy {
-    /// Studies like that of `fit`, each from a posterior draw of its own. They have its priors, its
+    /// Studies like that of `fit`, each from a different posterior draw. They have its priors, its
     /// covariates and its design effect.
     pub fn of_fit(fit: &Fit, settings: PowerSettings, progress: &Progress) -> Result<Self> {
         enter!(fit.pool, Self::of_fit(fit, settings, progress));
@@ -119,7 +121,7 @@ impl PowerStudy {
         study.sampler = SamplerSettings { chains: 1, ..plan.sampler_settings().clone() };
         study.pool = fit.pool.clone();
         study.engines.extend(plan.engine().cloned());
-        study.expected.extend(fit.summary().inclusions.iter().map(|own| own.probability > 0.5));
+        study.expected.extend(fit.summary().inclusions.iter().map(|edge| edge.probability > 0.5));
         let (networks, seed) =
             (fit.ensemble(study.settings.replicates, progress)?, study.settings.seed);
         study.simulated(&networks, |rows| fit.draw_covariates(rows, seed), progress)
@@ -169,7 +171,8 @@ impl PowerStudy {
         })
     }
 
-    /// If there are fewer `networks` than replicates, they take turns.
+    /// Simulates the rows of every replicate. If there are fewer `networks` than replicates, each
+    /// serves several.
     fn simulated(
         mut self,
         networks: &Ensemble<'_>,
@@ -215,7 +218,7 @@ impl PowerStudy {
         self.lengths.len() * self.truths.len()
     }
 
-    /// One of them, which gives the same outcome wherever it runs.
+    /// The trial with this `number`, which gives the same outcome wherever it runs.
     pub fn trial(&self, number: usize, progress: &Progress) -> Result<Trial> {
         require(number < self.trials(), "number", "must be that of a trial", number)?;
         let expected = self.expected.iter().copied().chain(std::iter::repeat(true));
@@ -242,17 +245,17 @@ impl PowerStudy {
         let count = outcomes.len();
         require(count == self.trials(), "outcomes", "must be one for each trial", count)?;
         let of_size = |(size, &rows): (usize, &usize)| {
-            let own = outcomes.iter().skip(size).step_by(self.lengths.len());
-            let mean = |value: fn(&Outcome) -> f64| Expected::of(own.clone().map(value));
+            let of_this_size = outcomes.iter().skip(size).step_by(self.lengths.len());
+            let mean = |value: fn(&Outcome) -> f64| Expected::of(of_this_size.clone().map(value));
             Power {
                 rows,
-                found: mean(|own| own.found / own.edges),
-                found_large: mean(|own| own.found_large / own.large),
-                ruled_out: mean(|own| own.ruled_out / own.zeros),
-                undecided: mean(|own| own.undecided / own.pairs),
-                false_present: mean(|own| own.false_present),
-                false_absent: mean(|own| own.false_absent),
-                false_negligible: mean(|own| own.false_negligible),
+                found: mean(|counts| counts.found / counts.edges),
+                found_large: mean(|counts| counts.found_large / counts.large),
+                ruled_out: mean(|counts| counts.ruled_out / counts.zeros),
+                undecided: mean(|counts| counts.undecided / counts.pairs),
+                false_present: mean(|counts| counts.false_present),
+                false_absent: mean(|counts| counts.false_absent),
+                false_negligible: mean(|counts| counts.false_negligible),
             }
         };
         Ok(self.settings.rows.iter().enumerate().map(of_size).collect())
@@ -263,8 +266,7 @@ impl Expected {
     fn of(values: impl Iterator<Item = f64>) -> Self {
         let values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
         let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        let (mean, squares) = mean_and_squares(&values);
         Self { mean, mcse: (squares / (count - 1.0) / count).sqrt() }
     }
 }

@@ -15,7 +15,7 @@ use crate::progress::Progress;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
     pub(super) plan: Plan,
-    /// By pair.
+    /// The truth of each pair.
     pub(super) truth: Vec<Truth>,
     pub(super) criteria: Criteria,
 }
@@ -23,10 +23,10 @@ pub struct Trial {
 /// What a pair is in the network that a study came from.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Truth {
-    /// Standardised.
+    /// The standardised weight.
     pub weight: f64,
-    /// Whether it is likelier an edge than not. Any draw also has faint edges that come and go, and
-    /// missing those says nothing of a study.
+    /// Whether the inclusion probability is above ½. Any posterior draw also has faint edges that
+    /// come and go, and missing those says nothing of a study's power.
     pub is_expected: bool,
 }
 
@@ -51,7 +51,7 @@ impl Trial {
     pub fn run(self, progress: &Progress) -> Result<Outcome> {
         let (fit, mut outcome) = (self.plan.fit(progress)?, Outcome::default());
         for (edge, &truth) in fit.edges().iter().zip(&self.truth) {
-            if let Some(inclusion) = edge.inclusion.filter(|own| own.held.is_none()) {
+            if let Some(inclusion) = edge.inclusion.filter(|inclusion| inclusion.held.is_none()) {
                 let verdict = inclusion.verdict(self.criteria);
                 outcome.add(verdict, edge.weight.mean, truth, self.criteria.negligible_size);
             }
@@ -63,7 +63,7 @@ impl Trial {
 impl Outcome {
     fn add(&mut self, verdict: Verdict, estimate: f64, truth: Truth, negligible_size: f64) {
         let is_zero = truth.weight == 0.0;
-        // A weight that was written down as just that size may have been rounded below it.
+        // A weight that the user set to exactly that size may have been rounded below it.
         let is_large = !is_zero && truth.weight.abs() >= negligible_size - 1e-12;
         let is_edge = !is_zero && (is_large || truth.is_expected);
         self.pairs += 1.0;
@@ -108,8 +108,8 @@ pub(super) fn standardized_weights(
 
 /// The columns and the covariates of `template`, with these `values`.
 pub(super) fn refill(template: &Table, values: ArrayView2<'_, f64>) -> Result<Table> {
-    let (own, given) = values.split_at(Axis(1), template.columns().len());
-    let columns = (template.columns().iter().zip(own.columns()))
+    let (variables, given) = values.split_at(Axis(1), template.columns().len());
+    let columns = (template.columns().iter().zip(variables.columns()))
         .map(|(column, values)| Column { values: values.to_vec(), ..column.clone() });
     let covariates = (template.design().covariates.iter().zip(given.columns()))
         .filter_map(|(covariate, values)| as_observed(covariate, values));
@@ -117,7 +117,7 @@ pub(super) fn refill(template: &Table, values: ArrayView2<'_, f64>) -> Result<Ta
     Table::new(columns.collect())?.with_design(design)
 }
 
-/// A covariate with only the levels that a study met, unless it is constant there.
+/// A covariate with only the levels that occur in a study, or `None` if it is constant there.
 fn as_observed(covariate: &Covariate, values: ArrayView1<'_, f64>) -> Option<Covariate> {
     let met = |level: &usize| values.iter().any(|&value| value as usize == *level);
     let used: Vec<usize> = (0..covariate.levels.len()).filter(met).collect();

@@ -1,4 +1,4 @@
-//! The hyperparameters of an edge prior, and how they follow the graph.
+//! The hyperparameters of an edge prior, and their updates given the graph.
 
 use std::ops::Range;
 
@@ -25,13 +25,13 @@ pub struct Hyperparameters {
 /// An edge prior for given indicators: one for each pair of nodes, and then any extra ones.
 ///
 /// The extra indicators share θ with the pairs under a Beta-Bernoulli prior. Under a block prior
-/// they have a θ to themselves, with the within-block shapes.
+/// they have a separate θ, with the within-block shapes.
 #[derive(Clone, Debug)]
 pub struct Hyperprior {
     prior: EdgePrior,
     nodes: usize,
     indicators: usize,
-    /// The model's number for the first of them. All methods count from there.
+    /// The model's index of the first indicator. All methods count from there.
     first: usize,
     allocator: Option<Allocator>,
     correction: Option<Correction>,
@@ -51,15 +51,8 @@ impl Hyperprior {
         } else {
             None
         };
-        Ok(Self {
-            prior,
-            nodes,
-            indicators,
-            first: 0,
-            allocator,
-            correction: None,
-            held: Vec::new(),
-        })
+        let (first, correction, held) = (0, None, Vec::new());
+        Ok(Self { prior, nodes, indicators, first, allocator, correction, held })
     }
 
     /// This prior for the indicators of a model from `first` on.
@@ -67,7 +60,7 @@ impl Hyperprior {
         Self { first, ..self }
     }
 
-    /// The model's numbers for its indicators.
+    /// The model's indices of this prior's indicators.
     pub(crate) fn range(&self) -> Range<usize> {
         self.first..self.first + self.indicators
     }
@@ -196,7 +189,8 @@ impl Hyperprior {
         Hyperparameters { blocks, shared_log_odds: self.shared_prior().map(|b| logit(b.mean())) }
     }
 
-    /// Moves the hyperparameters, and leaves their distribution given `graph` unchanged.
+    /// A Markov step for the hyperparameters that leaves their distribution given `graph`
+    /// invariant.
     pub(crate) fn update(&self, current: &mut Hyperparameters, graph: &[bool], rng: &mut Stream) {
         if let Some((allocator, blocks)) = self.allocator.as_ref().zip(current.blocks.as_mut()) {
             allocator.update(blocks, graph, self.correction.as_ref(), rng);

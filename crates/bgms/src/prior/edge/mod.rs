@@ -52,14 +52,10 @@ impl EdgePrior {
             Self::BetaBernoulli(beta) => return beta.validate(),
             Self::Sbm(prior) => return prior.validate(),
         };
-        probabilities.iter().try_for_each(|&p| {
-            require(
-                p > 0.0 && p < 1.0,
-                "edge_prior",
-                "needs probabilities strictly between 0 and 1",
-                p,
-            )
-        })
+        let requirement = "needs probabilities strictly between 0 and 1";
+        probabilities
+            .iter()
+            .try_for_each(|&p| require(p > 0.0 && p < 1.0, "edge_prior", requirement, p))
     }
 
     /// The log odds that each edge is present, with any hyperparameters averaged out.
@@ -79,9 +75,9 @@ impl EdgePrior {
 pub enum GraphPrior {
     /// These edges are present throughout.
     Fixed(Vec<bool>),
-    /// Edges come and go, all under one prior.
+    /// The graph is sampled, with all indicators under one prior.
     Sampled(EdgePrior),
-    /// They come and go under separate priors, each given with the name of a
+    /// The graph is sampled under separate priors, each given with the name of a
     /// [family](crate::model::Family), in the schema's order. A family that is not named shares the
     /// prior of the family before it.
     ByFamily(Vec<(&'static str, EdgePrior)>),
