@@ -11,7 +11,7 @@ use crate::error::Result;
 /// the whole table. The effects of its other levels are reported against the stratum's average row.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LevelShares {
-    pub group: usize,
+    pub stratum: usize,
     pub covariate: usize,
     pub shares: Vec<f64>,
 }
@@ -30,7 +30,7 @@ impl LevelShares {
                     shares[covariate.values[row] as usize] += table.weight(row) / total;
                 }
                 if shares.contains(&0.0) && !rows.is_empty() {
-                    found.push(Self { group: stratum, covariate: place, shares });
+                    found.push(Self { stratum, covariate: place, shares });
                 }
             }
         }

@@ -1,11 +1,11 @@
 //! Which continuous columns are fitted as their normal scores.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::normality::is_clearly_not_normal;
-use super::{Strata, Table, Units};
+use super::{Table, Units};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
@@ -34,13 +34,8 @@ pub enum Margins {
 }
 
 impl Margins {
-    /// The columns of `table` that are to be ranked. If one stratum needs ranks, all get them.
-    pub(crate) fn ranked(
-        &self,
-        table: &Table,
-        strata: &Strata,
-        progress: &Progress,
-    ) -> Result<Vec<usize>> {
+    /// The columns of `table` that are to be ranked.
+    pub(super) fn ranked(&self, table: &Table, progress: &Progress) -> Result<Vec<usize>> {
         let columns = table.columns();
         let is_continuous = |name: &String| table.continuous().any(|k| columns[k].name == *name);
         if let Self::Named(named) = self
@@ -49,22 +44,20 @@ impl Margins {
             let problem = format!("names {name:?}, which is not a continuous column");
             return Err(Error::argument("margins", problem));
         }
-        let mut ranked = BTreeSet::new();
-        for part in strata.split(table)?.iter().filter(|part| part.rows() > 0) {
-            for k in part.continuous() {
-                progress.check()?;
-                let units = Units::standard(&part.columns()[k], part.weights())?;
-                let margin = match self {
-                    Self::All(margin) => *margin,
-                    Self::Named(named) => *named.get(&columns[k].name).unwrap_or(&Margin::Auto),
-                };
-                if margin == Margin::Ranks
-                    || margin == Margin::Auto && is_clearly_not_normal(part, k, units)
-                {
-                    ranked.insert(k);
-                }
+        let mut ranked = Vec::new();
+        for k in table.continuous().filter(|_| table.rows() > 0) {
+            progress.check()?;
+            let units = Units::standard(&columns[k], table.weights())?;
+            let margin = match self {
+                Self::All(margin) => *margin,
+                Self::Named(named) => named.get(&columns[k].name).copied().unwrap_or(Margin::Auto),
+            };
+            if margin == Margin::Ranks
+                || margin == Margin::Auto && is_clearly_not_normal(table, k, units)
+            {
+                ranked.push(k);
             }
         }
-        Ok(ranked.into_iter().collect())
+        Ok(ranked)
     }
 }

@@ -1,28 +1,48 @@
 //! Replacing continuous columns by their normal scores.
 
-use super::{NormalScores, ScoreRange, Strata, Table};
+use serde::{Deserialize, Serialize};
+
+use super::{Heap, Margins, NormalScores, ScoreRange, Strata, Table};
 use crate::error::{Error, Result};
+use crate::progress::Progress;
 
 /// The columns that are fitted as their normal scores, and those of them whose heaps are censored.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Ranking<'a> {
-    pub ranked: &'a [usize],
-    pub censored: &'a [usize],
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Ranking {
+    pub ranked: Vec<usize>,
+    pub censored: Vec<usize>,
 }
 
 /// The row of each censored cell of a column, and the range of its score.
 pub(super) type CensoredCells = Vec<(usize, ScoreRange)>;
 
-impl<'a> Ranking<'a> {
+impl Ranking {
+    /// The choice that `margins` makes. A column that any stratum needs ranked or censored is so in all.
+    pub fn choose(
+        table: &Table,
+        margins: &Margins,
+        strata: &Strata,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let parts = strata.split(table)?;
+        let by_part = parts.iter().map(|part| margins.ranked(part, progress));
+        let mut ranked = by_part.collect::<Result<Vec<_>>>()?.concat();
+        ranked.sort_unstable();
+        ranked.dedup();
+        let has_heap =
+            |&k: &usize| parts.iter().any(|p| Heap::matters_in(&p.columns()[k], p.weights()));
+        Ok(Self { censored: ranked.iter().copied().filter(has_heap).collect(), ranked })
+    }
+
     /// The map to the scores of each ranked column of `table`.
-    pub fn scores(self, table: &'a Table) -> impl Iterator<Item = (usize, NormalScores)> {
+    pub fn scores(&self, table: &Table) -> impl Iterator<Item = (usize, NormalScores)> {
         self.ranked.iter().map(move |&k| {
             (k, NormalScores::of(&table.columns()[k], table.weights(), self.censored.contains(&k)))
         })
     }
 
     /// `table` with its ranked columns as scores. The rows of each stratum are ranked among themselves.
-    pub fn apply(self, table: &Table, strata: &Strata) -> Result<Table> {
+    pub fn apply(&self, table: &Table, strata: &Strata) -> Result<Table> {
         let mut columns = table.columns().to_vec();
         let can_rank = |&k: &usize| table.rows() > 0 && table.continuous().any(|other| other == k);
         if !self.ranked.iter().all(can_rank) {

@@ -1,6 +1,8 @@
-//! Rows in blocks that each have their means, margins and covariate effects to themselves.
+//! Rows in blocks, each with separate means, margins and covariate effects.
 
 use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Table, Units, label_order, numbered};
 use crate::error::{Error, Result, require};
@@ -16,7 +18,7 @@ pub struct Strata {
 }
 
 /// What a model estimates from the values that one parameter has in its strata.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Estimand {
     /// The value in the stratum with this number.
     Stratum(usize),

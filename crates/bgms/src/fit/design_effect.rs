@@ -44,17 +44,17 @@ pub struct DesignEffect {
     pub range: [f64; 2],
     /// The number of pairs whose ratio is so far above d that the variance of their draws is inflated.
     pub widened: usize,
-    /// Those of a network, or of a comparison's differences.
-    pub(crate) own: Ratios,
-    /// In a comparison, those of the baselines and then of each group.
-    pub(super) others: Vec<Ratios>,
+    /// The design effects of the estimand that is tested.
+    pub(crate) tested: Ratios,
+    /// The model's other estimands, each with its design effects.
+    pub(super) others: Vec<(Estimand, Ratios)>,
 }
 
-/// The design effects of one set of parameters.
+/// The design effects of one estimand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ratios {
     /// For each parameter of a network, what its variance is multiplied by beyond d.
-    pub widening: Vec<f64>,
+    pub inflation: Vec<f64>,
     /// The mean over the pairs.
     pub pairs: f64,
     /// The largest among the means of the columns.
@@ -97,50 +97,56 @@ impl DesignEffect {
         let pairs = &ratios[0][..offsets.pairs()];
         let drawn = DrawnCells::new(table, value);
         let mut all = ratios.iter().map(|set| Ratios::new(set, value, table, &drawn));
-        Ok(all.next().map(|own| Self {
+        Ok(all.next().map(|tested| Self {
             value,
             range: [f64::min, f64::max]
                 .map(|extreme| pairs.iter().copied().fold(f64::NAN, extreme)),
             widened: pairs.iter().filter(|&&ratio| excess(ratio, value) > 1.0).count(),
-            own,
-            others: all.collect(),
+            tested,
+            others: jackknife.estimands[1..].iter().copied().zip(all).collect(),
         }))
     }
 
-    /// What the variance of a network's `parameter` is multiplied by: in a comparison, that of its
-    /// contrasts or of its `baseline`.
-    pub(super) fn widening(&self, parameter: usize, baseline: bool) -> f64 {
-        let ratios = self.others.first().filter(|_| baseline).unwrap_or(&self.own);
-        ratios.widening.get(parameter).copied().unwrap_or(1.0)
+    fn ratios(&self, estimand: Estimand) -> &Ratios {
+        self.others.iter().find(|other| other.0 == estimand).map_or(&self.tested, |other| &other.1)
     }
 
-    /// This design effect with d raised until a parameter that has this `widening` needs none.
-    pub(super) fn tolerating(&self, widening: f64) -> Self {
-        let multiple = (widening / TOLERATED).max(1.0);
+    /// What the variance of an `estimand` of a network's `parameter` is multiplied by.
+    pub(super) fn inflation(&self, parameter: usize, estimand: Estimand) -> f64 {
+        self.ratios(estimand).inflation.get(parameter).copied().unwrap_or(1.0)
+    }
+
+    /// This design effect with d raised until a parameter that has this `inflation` needs none.
+    pub(super) fn tolerating(&self, inflation: f64) -> Self {
+        let multiple = (inflation / TOLERATED).max(1.0);
         let mut larger = Self { value: multiple * self.value, ..self.clone() };
-        for ratios in std::iter::once(&mut larger.own).chain(&mut larger.others) {
-            ratios.widening.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));
+        for ratios in larger.others.iter_mut().map(|other| &mut other.1).chain([&mut larger.tested])
+        {
+            ratios.inflation.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));
         }
         larger
     }
 
-    /// That of one group of a comparison, as a network.
-    pub(super) fn of_group(&self, group: usize) -> Self {
-        let own = self.others.get(1 + group).unwrap_or(&self.own).clone();
-        Self { own, others: Vec::new(), ..*self }
+    /// The design effect of one stratum alone, as a network.
+    pub(super) fn of_stratum(&self, stratum: usize) -> Self {
+        Self {
+            tested: self.ratios(Estimand::Stratum(stratum)).clone(),
+            others: Vec::new(),
+            ..*self
+        }
     }
 }
 
 impl Ratios {
     fn new(ratios: &[f64], value: f64, table: &Table, drawn: &DrawnCells) -> Self {
         let offsets = Offsets::new(table);
-        let widening = |parameter| {
+        let inflation = |parameter| {
             let by_design = offsets.of(parameter, table).map_or(1.0, |k| excess(ratios[k], value));
             by_design * drawn.inflation(parameter)
         };
         let columns = 0..offsets.columns;
         Self {
-            widening: Parameter::all(table).into_iter().map(widening).collect(),
+            inflation: Parameter::all(table).into_iter().map(inflation).collect(),
             pairs: mean_of_pairs(ratios, offsets).max(1.0),
             means: columns.clone().map(|k| ratios[offsets.marginal(k, 0)]).fold(1.0, f64::max),
             residuals: columns.map(|k| ratios[offsets.conditional(k, 0)].max(1.0)).collect(),

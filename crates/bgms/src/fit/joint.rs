@@ -40,7 +40,7 @@ impl Plan {
     /// The map from the values of all slots to their distribution, given the [`AtMeans::means`].
     pub(super) fn joints(&self, means: &[f64]) -> impl Fn(&[f64]) -> Joint + Sync + use<> {
         let (parameters, coding) = (Parameter::all(self.table()), self.table().coding().clone());
-        let variables = Variable::ranked(self.table(), self.units(), self.ranking());
+        let variables = Variable::ranked(self.table(), self.units(), &self.preparation.ranking);
         let (means, is_per_sd) = (means.to_vec(), self.preparation.is_per_sd);
         move |values| {
             let stated = parameters.iter().copied().zip(values.iter().copied());
@@ -92,7 +92,7 @@ impl Inference {
                 at_means: at_means.clone(),
                 present: Adjacency::from_indicators(at_means.variables().len(), &present),
                 table: plan.inputs.table.clone(),
-                design_effect: plan.design_effect().map_or(1.0, |effect| effect.own.pairs),
+                design_effect: plan.design_effect().map_or(1.0, |effect| effect.tested.pairs),
                 seed: plan.sampler_settings().seed,
                 solution: OnceLock::new(),
                 moments,

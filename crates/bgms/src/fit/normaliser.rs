@@ -39,9 +39,9 @@ pub struct Normalisation {
     pub error: f64,
 }
 
-/// What a plan keeps of the states.
+/// The states over which the normaliser is summed: all of them, or a weighted sample.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Normaliser {
+pub(super) enum Summation {
     Enumeration,
     Importance(Arc<Reference>),
 }
@@ -59,7 +59,7 @@ fn scales(table: &Table) -> impl Iterator<Item = Scale> + Clone {
     table.columns().iter().filter_map(|column| column.scale())
 }
 
-impl Normaliser {
+impl Summation {
     /// `None` unless the exact likelihood is wanted, and is not what the model has anyway.
     pub fn new(
         table: &Table,
@@ -247,8 +247,8 @@ impl Inference {
         let support = normaliser.support(self.plan.table())?;
         let states = support.states.len();
         let (method, error) = match normaliser {
-            Normaliser::Enumeration => (ExactMethod::Enumeration, 0.0),
-            Normaliser::Importance(sample) => (
+            Summation::Enumeration => (ExactMethod::Enumeration, 0.0),
+            Summation::Importance(sample) => (
                 ExactMethod::Importance,
                 self.importance_error(&sample.moments, support, progress)?,
             ),

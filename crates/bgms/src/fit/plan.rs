@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::constants::Precomputed;
 use super::joint::AtMeans;
 use super::model::BuiltIn;
-use super::normaliser::Normaliser;
+use super::normaliser::Summation;
 use super::pilot::Pilot;
 use super::preparation::Preparation;
 use super::{AnyPlan, DesignEffect, Fit, Inference, limits, thin_support};
-use crate::data::{Curve, LevelShares, Ranking, Table, Units};
+use crate::data::{Curve, Estimand, LevelShares, Table, Units};
 use crate::error::{Error, Result};
 use crate::mcmc::{Chain, Run};
 use crate::model::conditional::ConditionalModel;
@@ -85,7 +85,7 @@ impl Plan {
         let mut preparation = Preparation::new(&table, &model, progress)?;
         let table = table.with_curves(&preparation.curves)?;
         let fitted = preparation.fitted(&table, &model)?;
-        preparation.normaliser = Normaliser::new(&fitted, &model, sampler.seed, progress)?;
+        preparation.normaliser = Summation::new(&fitted, &model, sampler.seed, progress)?;
         let pilot = Pilot::fit(&fitted, &model.strata(), progress)?;
         model.reference_scales.get_or_insert(pilot.reference_scales);
         let mut plan =
@@ -181,20 +181,8 @@ impl Plan {
             precision_scale_prior: ScalePrior { shape: 1.0, rate: Rate::Absolute(1.0) },
             ..self.inputs.model.unstratified()
         };
-        let preparation = Preparation {
-            design_effect: self.design_effect().map(|effect| effect.of_group(stratum)),
-            curves: self.preparation.curves.of_group(stratum),
-            level_shares: self
-                .preparation
-                .level_shares
-                .iter()
-                .filter(|levels| levels.group == stratum)
-                .cloned()
-                .collect(),
-            constants: Precomputed::default(),
-            is_per_sd: self.table().continuous().next().is_some(),
-            ..self.preparation.clone()
-        };
+        let is_per_sd = self.table().continuous().next().is_some();
+        let preparation = Preparation { is_per_sd, ..self.preparation.of_stratum(stratum) };
         let inputs = Inputs { table: rows.into(), model, sampler: self.inputs.sampler.clone() };
         (inputs, preparation).try_into()
     }
@@ -215,17 +203,13 @@ impl Plan {
 
     /// The columns that are fitted as their normal scores.
     pub fn ranked(&self) -> &[usize] {
-        &self.preparation.ranked
+        &self.preparation.ranking.ranked
     }
 
     /// The ranked columns with a heap of ties at a floor or a ceiling. All that the model takes from
     /// such a cell is that its normal score lies beyond a cut.
     pub fn censored(&self) -> &[usize] {
-        &self.preparation.censored
-    }
-
-    pub(super) fn ranking(&self) -> Ranking<'_> {
-        self.preparation.ranking()
+        &self.preparation.ranking.censored
     }
 
     pub(super) fn censored_cells(&self) -> usize {
@@ -257,17 +241,13 @@ impl Plan {
     pub fn variance_inflation(&self) -> Vec<f64> {
         let Some(effect) = self.design_effect() else { return Vec::new() };
         let Some(model) = self.stratified() else {
-            return (0..self.layout().recorded())
-                .map(|slot| effect.widening(slot, false))
-                .collect();
+            let slots = 0..self.layout().recorded();
+            return slots.map(|slot| effect.inflation(slot, Estimand::Stratum(0))).collect();
         };
-        let inflation = |(counterpart, is_common)| effect.widening(counterpart, is_common);
-        model
-            .terms
-            .counterparts(self.table())
-            .into_iter()
-            .map(|k| k.map_or(1.0, inflation))
-            .collect()
+        let estimand = |is_common| if is_common { Estimand::Mean } else { Estimand::Deviations };
+        let inflation = |(slot, is_common)| effect.inflation(slot, estimand(is_common));
+        let counterparts = model.terms.counterparts(self.table());
+        counterparts.into_iter().map(|k| k.map_or(1.0, inflation)).collect()
     }
 
     pub(super) fn reference_scales(&self) -> Result<Cow<'_, [ReferenceScale]>> {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::DesignEffect;
 use super::constants::Precomputed;
 use super::joint::AtMeans;
-use super::normaliser::Normaliser;
-use crate::data::{Curves, Heap, LevelShares, Ranking, Table};
+use super::normaliser::Summation;
+use crate::data::{Curves, LevelShares, Ranking, Table};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
@@ -16,27 +16,24 @@ use crate::settings::ModelSettings;
 /// What was worked out from the inputs and is stored, since another version might differ in it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Preparation {
-    /// The columns that are fitted as their normal scores.
-    pub ranked: Vec<usize>,
-    /// Those of them whose heaps are censored.
-    pub censored: Vec<usize>,
+    pub ranking: Ranking,
     /// The numeric covariates that have no curve here are lines.
     pub curves: Curves,
     pub level_shares: Vec<LevelShares>,
     /// The graph without selection, if it is not the complete one.
     pub graph: Option<Vec<bool>>,
     pub design_effect: Option<DesignEffect>,
-    pub normaliser: Option<Normaliser>,
+    pub normaliser: Option<Summation>,
     pub constants: Precomputed,
     /// What a fit keeps when its rows are left out.
     pub in_place_of_rows: Option<AtMeans>,
-    /// Whether weights are per s of their continuous ends, as in one group of a comparison.
+    /// Whether weights are per conditional sd of their continuous ends, as in the plan of one stratum.
     #[serde(skip)]
     pub is_per_sd: bool,
 }
 
 impl Preparation {
-    /// All but the normaliser and the constants.
+    /// Everything but the normaliser and the constants, which need the fitted table.
     pub fn new(table: &Arc<Table>, model: &ModelSettings, progress: &Progress) -> Result<Self> {
         // The table of an earlier plan comes with its curves.
         let table = &table.with_curves(&Curves::default())?;
@@ -49,34 +46,40 @@ impl Preparation {
         // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
         // effects on a column, so the curves are then found anew.
         found.curves = curves(&*found.fitted(table, model)?)?;
-        found.ranked = model.margins.ranked(&*found.fitted(table, model)?, strata, progress)?;
-        if !found.ranked.is_empty() {
-            let parts = strata.split(table)?;
-            let has_heap =
-                |&k: &usize| parts.iter().any(|p| Heap::matters_in(&p.columns()[k], p.weights()));
-            found.censored = found.ranked.iter().copied().filter(has_heap).collect();
+        let unranked = found.fitted(table, model)?;
+        found.ranking = Ranking::choose(&unranked, &model.margins, strata, progress)?;
+        if !found.ranking.ranked.is_empty() {
             found.curves = Curves::default();
             found.curves = curves(&*found.fitted(table, model)?)?;
         }
-        let is_as_given = found.ranked.is_empty() && found.curves == Curves::default();
+        let is_as_given = found.ranking.ranked.is_empty() && found.curves == Curves::default();
         if !is_as_given && found.design_effect.is_some() {
             found.design_effect = measure(&*found.fitted(table, model)?)?;
         }
         Ok(found)
     }
 
-    pub fn ranking(&self) -> Ranking<'_> {
-        Ranking { ranked: &self.ranked, censored: &self.censored }
+    /// What holds for one stratum alone, as a network without selection.
+    pub fn of_stratum(&self, stratum: usize) -> Self {
+        let level_shares = self.level_shares.iter().filter(|levels| levels.stratum == stratum);
+        Self {
+            design_effect: self.design_effect.as_ref().map(|effect| effect.of_stratum(stratum)),
+            curves: self.curves.of_stratum(stratum),
+            level_shares: level_shares.cloned().collect(),
+            constants: Precomputed::default(),
+            ..self.clone()
+        }
     }
 
+    /// `table` as the model sees it: with its curves, its normal scores and its design effect.
     pub fn fitted(&self, table: &Arc<Table>, model: &ModelSettings) -> Result<Arc<Table>> {
         let table = &table.with_curves(&self.curves)?;
-        let is_ranked = self.in_place_of_rows.is_none() && !self.ranked.is_empty();
+        let is_ranked = self.in_place_of_rows.is_none() && !self.ranking.ranked.is_empty();
         if !is_ranked && self.design_effect.is_none() {
             return Ok(table.clone());
         }
         let mut fitted = match is_ranked {
-            true => self.ranking().apply(table, &model.strata())?,
+            true => self.ranking.apply(table, &model.strata())?,
             false => Table::clone(table),
         };
         fitted.design_effect = self.design_effect.as_ref().map_or(1.0, |effect| effect.value);

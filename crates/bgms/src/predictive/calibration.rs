@@ -81,8 +81,7 @@ pub fn calibrate(
     let (ensemble, all) =
         (fit.ensemble(draws, progress)?, Vec::from_iter(0..at_means.variables.len()));
     // The replicates have the weights, and so that much of the design effect.
-    let of_weights =
-        weights.iter().map(|weight| weight * weight).sum::<f64>() / weights.len() as f64;
+    let of_weights = fit.plan().table().kish_factor();
     let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
     let predictions = average(&ensemble, &scores, &all, NormalSummary::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
@@ -117,8 +116,8 @@ pub fn calibrate(
             })
         };
         let curves: Vec<Vec<f64>> = (0..replicates).map(replicate).collect::<Result<_>>()?;
-        let own = design_effect.and_then(|effect| effect.own.residuals.get(i));
-        let stretch = own.map_or(0.0, |ratio| (ratio / of_weights).max(1.0).sqrt() - 1.0);
+        let ratio = design_effect.and_then(|effect| effect.tested.residuals.get(i));
+        let stretch = ratio.map_or(0.0, |ratio| (ratio / of_weights).max(1.0).sqrt() - 1.0);
         let ends = (0..grid_size).map(|k| {
             let heights = sorted(curves.iter().map(|curve| curve[k]));
             let [low, middle, high] = [low, 0.5, high].map(|share| quantile(&heights, share));

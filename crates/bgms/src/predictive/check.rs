@@ -81,7 +81,7 @@ pub fn check(
     let completed = Rows { values, weights: rows.weights.clone() }.unweighted();
     let observed = FAMILIES.map(|family| family.of(variables, completed.view()));
     let (count, ratios) =
-        (rows.weights.len(), fit.plan().design_effect().map(|effect| &effect.own));
+        (rows.weights.len(), fit.plan().design_effect().map(|effect| &effect.tested));
     let size = |family: Statistic| match ratios {
         None => count,
         Some(own) if family == Statistic::Correlations => {

@@ -25,8 +25,8 @@ pub struct Comparison {
     /// difference between any two groups, however many there are.
     pub difference_slab: Prior,
     /// The prior of each contrast of main effects that differ. If they are selected, the default
-    /// is `difference_slab` or, if that is standardised, a standard normal. If not, each group has
-    /// its own pseudo-rows or, under another threshold prior, the contrasts have
+    /// is `difference_slab` or, if that is standardised, a standard normal. If not, every group gets
+    /// separate pseudo-rows or, under another threshold prior, the contrasts have
     /// [`FREE_SCALE`](Self::FREE_SCALE).
     pub main_difference_slab: Option<Prior>,
     /// Whether a variable's main effects can be equal in all groups. If not, they always differ.

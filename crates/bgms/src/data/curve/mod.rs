@@ -52,7 +52,7 @@ pub(crate) struct Curves {
 
 impl Curves {
     /// These curves, with their effects reported for one stratum alone.
-    pub fn of_group(&self, stratum: usize) -> Self {
+    pub fn of_stratum(&self, stratum: usize) -> Self {
         let mut curves = self.clone();
         for Curve { readings, .. } in curves.by_covariate.values_mut() {
             *readings = Vec::from_iter(readings.get(stratum).cloned());

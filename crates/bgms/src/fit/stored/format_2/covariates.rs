@@ -122,6 +122,6 @@ pub struct LevelSharesV3 {
 
 impl From<LevelSharesV3> for LevelShares {
     fn from(old: LevelSharesV3) -> Self {
-        Self { group: old.group, covariate: old.covariate, shares: old.shares }
+        Self { stratum: old.group, covariate: old.covariate, shares: old.shares }
     }
 }

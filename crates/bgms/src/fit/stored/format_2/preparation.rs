@@ -10,10 +10,11 @@ use serde::Deserialize;
 use super::covariates::{CodingV2, CurvesV3, LevelSharesV3};
 use super::settings::ExactMethodV2;
 use super::zratio::ConstantsV2;
+use crate::data::{Estimand, Ranking};
 use crate::fit::constants::Precomputed;
 use crate::fit::design_effect::{DesignEffect, Ratios};
 use crate::fit::joint::AtMeans;
-use crate::fit::normaliser::{Normalisation, Normaliser, Reference};
+use crate::fit::normaliser::{Normalisation, Reference, Summation};
 use crate::fit::preparation::Preparation;
 use crate::fit::sizes::EffectiveRows;
 use crate::fit::stored::migrate_all;
@@ -40,8 +41,7 @@ pub struct PreparationV2 {
 impl From<PreparationV2> for Preparation {
     fn from(old: PreparationV2) -> Self {
         Self {
-            ranked: old.ranked,
-            censored: old.censored,
+            ranking: Ranking { ranked: old.ranked, censored: old.censored },
             curves: old.curves.into(),
             level_shares: migrate_all(old.level_shares),
             graph: old.graph,
@@ -66,12 +66,13 @@ pub struct DesignEffectV2 {
 
 impl From<DesignEffectV2> for DesignEffect {
     fn from(old: DesignEffectV2) -> Self {
+        let estimands = [Estimand::Mean].into_iter().chain((0..).map(Estimand::Stratum));
         Self {
             value: old.value,
             range: old.range,
             widened: old.widened,
-            own: old.first.into(),
-            others: migrate_all(old.others),
+            tested: old.first.into(),
+            others: estimands.zip(migrate_all(old.others)).collect(),
         }
     }
 }
@@ -87,7 +88,7 @@ pub struct RatiosV2 {
 impl From<RatiosV2> for Ratios {
     fn from(old: RatiosV2) -> Self {
         Self {
-            widening: old.widening,
+            inflation: old.widening,
             pairs: old.pairs,
             means: old.means,
             residuals: old.residuals,
@@ -101,7 +102,7 @@ pub enum NormaliserV2 {
     Importance(ReferenceV2),
 }
 
-impl From<NormaliserV2> for Normaliser {
+impl From<NormaliserV2> for Summation {
     fn from(old: NormaliserV2) -> Self {
         match old {
             NormaliserV2::Enumeration => Self::Enumeration,
