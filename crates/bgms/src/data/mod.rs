@@ -31,7 +31,7 @@ pub use label_order::label_order;
 pub(crate) use level_shares::LevelShares;
 pub use margins::{Margin, Margins};
 pub(crate) use normal_scores::{Expectation, NormalScores};
-pub(crate) use ranking::Ranking;
+pub(crate) use ranking::RankedColumns;
 pub use raw::{NaAction, RawColumn, VariableType};
 pub use standardise::Units;
 pub(crate) use strata::Estimand;

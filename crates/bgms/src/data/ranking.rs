@@ -8,7 +8,7 @@ use crate::progress::Progress;
 
 /// The columns that are fitted as their normal scores, and those of them whose heaps are censored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Ranking {
+pub(crate) struct RankedColumns {
     pub ranked: Vec<usize>,
     pub censored: Vec<usize>,
 }
@@ -16,7 +16,7 @@ pub(crate) struct Ranking {
 /// The row of each censored cell of a column, and the range of its score.
 pub(super) type CensoredCells = Vec<(usize, ScoreRange)>;
 
-impl Ranking {
+impl RankedColumns {
     /// The choice that `margins` makes. A column that any stratum needs ranked or censored is so in all.
     pub fn choose(
         table: &Table,

@@ -8,7 +8,7 @@ use super::DesignEffect;
 use super::constants::Precomputed;
 use super::joint::AtMeans;
 use super::normaliser::Summation;
-use crate::data::{Curves, LevelShares, Ranking, Table};
+use crate::data::{Curves, LevelShares, RankedColumns, Table};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
@@ -16,7 +16,7 @@ use crate::settings::ModelSettings;
 /// What was worked out from the inputs and is stored, since another version might differ in it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Preparation {
-    pub ranking: Ranking,
+    pub ranking: RankedColumns,
     /// The numeric covariates that have no curve here are lines.
     pub curves: Curves,
     pub level_shares: Vec<LevelShares>,
@@ -47,7 +47,7 @@ impl Preparation {
         // effects on a column, so the curves are then found anew.
         found.curves = curves(&*found.fitted(table, model)?)?;
         let unranked = found.fitted(table, model)?;
-        found.ranking = Ranking::choose(&unranked, &model.margins, strata, progress)?;
+        found.ranking = RankedColumns::choose(&unranked, &model.margins, strata, progress)?;
         if !found.ranking.ranked.is_empty() {
             found.curves = Curves::default();
             found.curves = curves(&*found.fitted(table, model)?)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::data::{
-    Column, Expectation, Heap, Kind, NormalScores, Ranking, ScoreRange, Table, Units,
+    Column, Expectation, Heap, Kind, NormalScores, RankedColumns, ScoreRange, Table, Units,
 };
 
 /// How the values of a variable enter a model.
@@ -28,7 +28,7 @@ impl Variable {
     }
 
     /// As [`all`](Self::all), but the columns that are ranked go through their normal scores first.
-    pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranking: &Ranking) -> Vec<Self> {
+    pub(crate) fn ranked(table: &Table, units: Vec<Units>, ranking: &RankedColumns) -> Vec<Self> {
         let mut variables = Self::all(table, units);
         ranking.scores(table).for_each(|(k, scores)| variables[k].ranks = Some(scores.into()));
         variables

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::covariates::{CodingV2, CurvesV3, LevelSharesV3};
 use super::settings::ExactMethodV2;
 use super::zratio::ConstantsV2;
-use crate::data::{Estimand, Ranking};
+use crate::data::{Estimand, RankedColumns};
 use crate::fit::constants::Precomputed;
 use crate::fit::design_effect::{DesignEffect, Ratios};
 use crate::fit::joint::AtMeans;
@@ -41,7 +41,7 @@ pub struct PreparationV2 {
 impl From<PreparationV2> for Preparation {
     fn from(old: PreparationV2) -> Self {
         Self {
-            ranking: Ranking { ranked: old.ranked, censored: old.censored },
+            ranking: RankedColumns { ranked: old.ranked, censored: old.censored },
             curves: old.curves.into(),
             level_shares: migrate_all(old.level_shares),
             graph: old.graph,
