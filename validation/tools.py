@@ -11,7 +11,6 @@ import bgms
 from bgms import _core
 from bgms.data import CodedTable
 from bgms.planning import make_plan
-from bgms.progress import Watcher
 from bgms.settings import Settings
 
 
@@ -24,8 +23,8 @@ def fit_quietly(
     the crate has that option, so it goes into the settings on their way there.
     """
 
-    def plan(table: CodedTable, model: Settings, sampler: Settings, watcher: Watcher) -> _core.Plan:
-        return make_plan(table, model | {"reference_scales": reference_scales}, sampler, watcher)
+    def plan(table: CodedTable, model: Settings, sampler: Settings) -> _core.Plan:
+        return make_plan(table, model | {"reference_scales": reference_scales}, sampler)
 
     with (
         warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning),

@@ -94,9 +94,10 @@ def rows(posterior: Posterior) -> list[str]:
     else:
         reason = "no values" if imputed else "missing values"
         sentences = [f"We used {kept} of the {given} rows, and dropped those with {reason}."]
-        if by_design := design.dropped(posterior):
-            others = given - kept - sum(by_design.values())
-            reasons = [*by_design] + [f"{others} had {reason}"] * bool(others)
+        if reasons := design.dropped(posterior):
+            lost = posterior.data.design
+            others = given - kept - lost.lacking - lost.weightless - lost.exposed
+            reasons += [f"{others} had {reason}"] * bool(others)
             sentences = [f"We used {kept} of the {given} rows: {joined(reasons)}."]
     if imputed:
         sentences.append(
