@@ -1,5 +1,5 @@
-"""Checks what import-linter and ruff cannot: the direction of the crate's imports, and that no
-Python module imports another's private names."""
+"""Checks what import-linter and ruff cannot: the direction of the crate's imports, that each of
+its type names has one meaning, and that no Python module imports another's private names."""
 
 import ast
 import re
@@ -10,6 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 # The runner samples any model, so it names none.
 CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|conditional|discrete)::")
+# An alias that is indented is an associated type.
+TYPE_DEFINITION = re.compile(r"^(?:pub\S* )?(?:type| *struct| *enum|trait) (\w+)", re.MULTILINE)
 
 
 def crate_faults(source: Path) -> Iterator[str]:
@@ -29,6 +31,16 @@ def crate_faults(source: Path) -> Iterator[str]:
             yield f"{file} names the model {found[1]}"
 
 
+def repeated_types(source: Path) -> Iterator[str]:
+    """No type name is defined twice, apart from tests, the frozen readers and associated types."""
+    first: dict[str, Path] = {}
+    for file in sorted(source.rglob("*.rs")):
+        if not file.stem.endswith("tests") and "stored" not in file.relative_to(source).parts:
+            for name in TYPE_DEFINITION.findall(_code(file)):
+                if first.setdefault(name, file) != file:
+                    yield f"{file} defines the type {name}, and so does {first[name]}"
+
+
 def _code(file: Path) -> str:
     """Without comments, and without the tests at the end."""
     text = file.read_text(encoding="utf-8").partition("#[cfg(test)]\nmod tests {")[0]
@@ -39,12 +51,13 @@ def package_faults(package: Path) -> Iterator[str]:
     for file in sorted(package.rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None) or "", *(own.name for own in node.names)]
+                names = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
                 for name in ".".join(names).split("."):
                     if re.fullmatch(r"_(?!_|core$)\w+", name):
                         yield f"{file}:{node.lineno} imports the private name {name}"
 
 
 if __name__ == "__main__":
-    faults = [*crate_faults(ROOT / "crates/bgms/src"), *package_faults(ROOT / "python/bgms")]
+    crate, package = ROOT / "crates/bgms/src", ROOT / "python/bgms"
+    faults = [*crate_faults(crate), *repeated_types(crate), *package_faults(package)]
     sys.exit("\n".join(faults) or None)

@@ -19,13 +19,14 @@ use crate::random::{self, Stream};
 pub struct CalibrationSettings {
     /// The most posterior draws that predictions average over.
     pub draws: usize,
-    /// The number of curves, from data that follow the predictions, that make the band.
+    /// The number of curves that make the band. Each comes from data simulated from the
+    /// predictions.
     pub replicates: usize,
     /// The quantiles of those curves at which the band ends.
     pub band: (f64, f64),
     /// The number of evenly spaced probabilities from 0 to 1.
     pub grid_size: usize,
-    /// Fixes the band, and the values that stand in for missing predictors.
+    /// The seed of the band, and of the imputation of missing predictors.
     pub seed: u64,
 }
 
@@ -33,11 +34,11 @@ pub struct CalibrationSettings {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Calibration {
-    /// How often the events with that probability happened.
+    /// How often the events with each probability happened.
     pub curve: Vec<f64>,
     /// The lower end of the band.
     pub lower: Vec<f64>,
-    /// Its upper end.
+    /// The upper end of the band.
     pub upper: Vec<f64>,
 }
 
@@ -59,7 +60,8 @@ impl Calibration {
 }
 
 /// The calibration of each variable where it is observed: in `newdata`, or else in the fitted rows
-/// with their weights. For those, the band is widened by what their clusters cost.
+/// with their weights. For the fitted rows, the band's variance is inflated by the clusters' part
+/// of the design effect.
 ///
 /// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
 /// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
@@ -80,7 +82,7 @@ pub fn calibrate(
     let scores = at_means.complete_scores(values.view(), seed, progress)?;
     let (ensemble, all) =
         (fit.ensemble(draws, progress)?, Vec::from_iter(0..at_means.variables.len()));
-    // The replicates have the weights, and so that much of the design effect.
+    // The replicates carry the weights, so they already have this part of the design effect.
     let of_weights = fit.plan().table().kish_factor();
     let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
     let predictions = average(&ensemble, &scores, &all, NormalSummary::Rank, progress)?;
@@ -90,12 +92,8 @@ pub fn calibrate(
     let calibrate_variable = |i: usize| {
         let rows: Vec<usize> = (0..values.nrows()).filter(|&r| !values[(r, i)].is_nan()).collect();
         if rows.is_empty() {
-            let unknown = vec![f64::NAN; grid_size];
-            return Ok(Calibration {
-                curve: unknown.clone(),
-                lower: unknown.clone(),
-                upper: unknown,
-            });
+            let [curve, lower, upper] = [(); 3].map(|()| vec![f64::NAN; grid_size]);
+            return Ok(Calibration { curve, lower, upper });
         }
         let predicted = predictions[i].estimate.select(Axis(0), &rows);
         let weights: Vec<f64> = rows.iter().map(|&row| weights[row]).collect();
@@ -157,7 +155,7 @@ fn draw_codes(probabilities: &Array2<f64>, rng: &mut Stream) -> Vec<usize> {
     probabilities.rows().into_iter().map(draw).collect()
 }
 
-/// The events x ≤ c for every row and all but the top category, by rising probability.
+/// The events x ≤ c for every row and all but the top category, in order of increasing probability.
 struct Events(Vec<Event>);
 
 struct Event {
@@ -167,8 +165,8 @@ struct Event {
     weight: f64,
 }
 
-/// Neighbouring events that share one fitted frequency.
-struct Pool {
+/// Adjacent events that share one fitted frequency.
+struct EventPool {
     /// The lowest and the highest of their probabilities.
     span: [f64; 2],
     hits: f64,
@@ -192,11 +190,11 @@ impl Events {
     /// The isotonic regression, by pooling adjacent violators. It is linear between the pools and
     /// flat beyond them.
     fn curve(&self, code_of: impl Fn(usize) -> usize, grid: &[f64]) -> Vec<f64> {
-        let mut pools: Vec<Pool> = Vec::new();
+        let mut pools: Vec<EventPool> = Vec::new();
         for tied in self.0.chunk_by(|a, b| a.probability == b.probability) {
             let hits = tied.iter().filter(|event| code_of(event.row) <= event.code);
             let (hits, size) = (hits.map(|e| e.weight).sum(), tied.iter().map(|e| e.weight).sum());
-            let mut pool = Pool { span: [tied[0].probability; 2], hits, size };
+            let mut pool = EventPool { span: [tied[0].probability; 2], hits, size };
             while let Some(last) =
                 pools.pop_if(|last| last.hits * pool.size >= pool.hits * last.size)
             {
@@ -205,7 +203,7 @@ impl Events {
             }
             pools.push(pool);
         }
-        let knots = |pool: &Pool| pool.span.map(|x| (x, pool.hits / pool.size));
+        let knots = |pool: &EventPool| pool.span.map(|x| (x, pool.hits / pool.size));
         let knots: Vec<(f64, f64)> = pools.iter().flat_map(knots).collect();
         let height = |&x: &f64| match knots.partition_point(|knot| knot.0 <= x) {
             0 => knots[0].1,

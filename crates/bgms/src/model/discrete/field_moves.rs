@@ -13,7 +13,7 @@ use crate::random::Stream;
 
 /// The direction in which a pair's weight moves.
 #[derive(Clone, Copy)]
-struct Direction<'a> {
+struct MoveLine<'a> {
     slot: usize,
     /// Each variable, the other one, and how its main effects follow a unit step.
     ends: [(usize, usize, &'a [f64]); 2],
@@ -132,15 +132,15 @@ impl Field {
         Ok(())
     }
 
-    fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
+    fn line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> MoveLine<'a> {
         let slot = self.first_weight + self.edge(i, j);
         let ends =
             [(i, j, Self::following(curvature, i, j)), (j, i, Self::following(curvature, j, i))];
-        Direction { slot, ends, precision: curvature.for_moves().precision(slot) }
+        MoveLine { slot, ends, precision: curvature.for_moves().precision(slot) }
     }
 
     /// The direction in which the weight moves and the main effects do not.
-    fn weight_only_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> Direction<'a> {
+    fn weight_only_line<'a>(&self, i: usize, j: usize, curvature: &'a Curvature) -> MoveLine<'a> {
         let mut line = self.line(i, j, curvature);
         for (end, other, following) in &mut line.ends {
             line.precision +=
@@ -152,7 +152,7 @@ impl Field {
 
     /// The derivative along a line of the log density without the slab: at the current point, or at
     /// the last trial if that took this `step`.
-    fn slope(&self, line: Direction, step: Option<f64>) -> f64 {
+    fn slope(&self, line: MoveLine, step: Option<f64>) -> f64 {
         let slope_at_end = |(i, j, following): (usize, usize, &[f64])| {
             let (conditional, prior) = if step.is_some() {
                 (self.likelihood.trial(i), &self.trial_prior)
@@ -169,7 +169,7 @@ impl Field {
     }
 
     #[inline]
-    fn begin_line(&mut self, line: Direction) {
+    fn begin_line(&mut self, line: MoveLine) {
         self.likelihood.begin_pair(line.ends.map(|(end, ..)| end));
         self.set_exact_line(line.ends.map(|(end, _, following)| (end, following)), 1.0);
     }
@@ -180,7 +180,7 @@ impl Field {
     }
 
     /// The change in the log density without the slab, if a pair took another weight.
-    fn try_weight(&mut self, line: Direction, weight: f64, state: &State, detail: Detail) -> f64 {
+    fn try_weight(&mut self, line: MoveLine, weight: f64, state: &State, detail: Detail) -> f64 {
         let old = state.parameters[line.slot];
         let (step, mut gain) = (weight - old, 0.0);
         for (i, j, following) in line.ends {
@@ -194,7 +194,7 @@ impl Field {
         gain + self.exact_gain(step)
     }
 
-    fn keep_weight(&mut self, line: Direction, weight: f64, state: &mut State) {
+    fn keep_weight(&mut self, line: MoveLine, weight: f64, state: &mut State) {
         let step = weight - std::mem::replace(&mut state.parameters[line.slot], weight);
         self.exact.iter_mut().for_each(|exact| exact.advance(step));
         line.ends.into_iter().for_each(|(i, ..)| self.keep_variable(i, state));
