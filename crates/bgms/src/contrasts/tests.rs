@@ -46,6 +46,15 @@ fn some_differences(model: &ConditionalModel) -> Vec<bool> {
 }
 
 #[test]
+fn covariates_and_weights_keep_the_gradient_the_caches_and_the_chains() {
+    let table = crate::fit::design_tests::table(&[2, 3, 3], true);
+    for main_difference_selection in [false, true] {
+        let groups = Comparison::of((0..table.rows()).map(|row| ["a", "b", "c"][row / 20]));
+        assert_sound(model(&table, &Comparison { main_difference_selection, ..groups }), 0.2);
+    }
+}
+
+#[test]
 fn contrasts_are_centred_and_orthonormal_beyond_two_groups() {
     assert_eq!(contrast_matrix(2), [[-0.5], [0.5]]);
     for groups in 3..6 {

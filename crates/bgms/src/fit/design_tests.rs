@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Fit, Plan};
-use crate::contrasts::comparison_model;
 use crate::data::{Column, Covariate, Design, Scale, Table};
 use crate::kernel::{Cholesky, Matrix, dot};
 use crate::math::log_add_exp;
@@ -13,14 +12,14 @@ use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::prior::{Beta, BlockPrior, EdgePrior, GraphPrior, PrecisionGraphPrior, Prior};
 use crate::progress::Progress;
-use crate::settings::{Comparison, ModelSettings, UpdateMethod};
+use crate::settings::{ModelSettings, UpdateMethod};
 use crate::testing::*;
 use crate::{SamplerSettings, Verdict};
 
 const ROWS: usize = 60;
 
 /// A column for each of `kinds`: its number of categories, or 0 for a continuous one.
-fn table(kinds: &[usize], missing: bool) -> Table {
+pub fn table(kinds: &[usize], missing: bool) -> Table {
     let age = normals(50, ROWS);
     let column = |(k, &categories): (usize, &usize)| {
         let latent = normals(k as u64, ROWS).into_iter().zip(&age).map(|(e, z)| e + 0.5 * z);
@@ -52,12 +51,6 @@ fn every_model_keeps_its_gradient_its_caches_and_its_chains() {
     assert_sound(Omrf::new(of(&[2, 3, 4]), &settings).unwrap(), 0.2);
     assert_sound(Ggm::new(of(&[0, 0, 0]), &settings, &progress).unwrap(), 0.2);
     assert_sound(Mixed::new(of(&[2, 0, 3, 0]), &settings, &progress).unwrap(), 0.2);
-    for main_difference_selection in [false, true] {
-        let groups = Comparison::of((0..ROWS).map(|row| ["a", "b", "c"][row / 20]));
-        let comparison = Comparison { main_difference_selection, ..groups };
-        let model = comparison_model(&of(&[2, 3, 3]), &settings, &comparison, &progress);
-        assert_sound(model.unwrap(), 0.2);
-    }
 }
 
 /// Asserts that the log density changes between two points as `plain(parameters)` does.

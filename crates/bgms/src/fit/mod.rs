@@ -6,7 +6,7 @@ mod checkpoint;
 mod constants;
 mod design_effect;
 #[cfg(test)]
-mod design_tests;
+pub(crate) mod design_tests;
 mod extend;
 mod inference;
 mod jackknife;
