@@ -102,10 +102,8 @@ impl Joint {
     ) -> Self {
         let mut effects = Matrix::zeros(variables.len(), Coding::terms(&covariates).count());
         // The main effect of each code, or the mean and the precision.
-        let mut values: Vec<Vec<f64>> = variables
-            .iter()
-            .map(|variable| vec![0.0; variable.categories().unwrap_or(2)])
-            .collect();
+        let zeros = |variable: &Variable| vec![0.0; variable.categories().unwrap_or(2)];
+        let mut values: Vec<Vec<f64>> = variables.iter().map(zeros).collect();
         let mut neighbours = vec![Vec::new(); variables.len()];
         for (parameter, value) in parameters {
             match parameter {

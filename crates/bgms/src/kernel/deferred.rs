@@ -70,10 +70,8 @@ impl Deferred {
     pub fn update_row(&mut self, matrix: &mut Matrix, i: usize) {
         if self.count > 0 && self.applied[i] < self.count {
             let waiting = self.applied[i]..self.count;
-            self.vectors.add_rows(
-                waiting.clone().map(|m| (m, self.coefficients[(m, i)])),
-                matrix.row_mut(i),
-            );
+            let terms = waiting.clone().map(|m| (m, self.coefficients[(m, i)]));
+            self.vectors.add_rows(terms, matrix.row_mut(i));
             waiting.for_each(|m| self.coefficients[(m, i)] = 0.0);
             (self.applied[i], self.diagonals[i]) = (self.count, 0.0);
         }

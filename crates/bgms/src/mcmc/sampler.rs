@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Run;
-use super::Statistics;
 use super::hamiltonian::Hamiltonian;
 use super::metropolis::Metropolis;
+use super::{Run, Statistics};
 use crate::error::{Error, Result};
 use crate::model::{EdgeMoves, Model};
 use crate::progress::Progress;

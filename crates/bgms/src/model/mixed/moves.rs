@@ -157,10 +157,8 @@ impl Mixed {
     /// of its derivative.
     fn along_curve(&self, curve: &EdgeCurve, row: usize) -> (f64, f64) {
         let regression = self.links.regression.row(row);
-        (
-            -self.precision.residual(curve.j) * regression[curve.j],
-            regression[curve.i] + curve.slope * regression[curve.j],
-        )
+        let value = -self.precision.residual(curve.j) * regression[curve.j];
+        (value, regression[curve.i] + curve.slope * regression[curve.j])
     }
 
     /// The Gaussian part's conditional of the entry of a curve. It is the same all along the curve.
