@@ -1,11 +1,10 @@
 //! What is computed from a fit on request.
 
 use bgms::analysis::{self, CommunitySettings, Measure, Ranking, SensitivitySettings, Stability};
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use numpy::ndarray::Array2;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
-use crate::convert::{self, Columns, Serde};
+use crate::convert::{self, Columns, Dict, Numpy, Serde};
 use crate::fit::{Fit, verdict_code};
 use crate::wait::Watcher;
 
@@ -19,94 +18,73 @@ impl Sum {
     }
 }
 
+/// A table by item, and a matrix.
+type Summarised = (Dict, Numpy<Array2<f64>>);
+
 /// The summary by variable, and the draws.
 #[pyfunction]
-pub fn centrality<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    network: &str,
-    sum: Sum,
-    watcher: Watcher,
-) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>)> {
-    let found = watcher.wait(py, |progress| {
-        analysis::centrality(&fit.0.network(network)?, sum.measure(), progress)
-    })?;
-    let summary = convert::estimates(py, &found.estimates)?;
-    summary.set_item("p_most_central", found.most_central.into_pyarray(py))?;
-    Ok((summary, found.draws.into_pyarray(py)))
+pub fn centrality(fit: &Fit, network: &str, sum: Sum, watcher: Watcher) -> PyResult<Summarised> {
+    let (network, measure) = (fit.network(network)?, sum.measure());
+    let found = watcher.wait(|progress| analysis::centrality(&network, measure, progress))?;
+    let summary = convert::estimates(&found.estimates);
+    Ok((summary.with("p_most_central", Numpy(found.most_central)), Numpy(found.draws)))
 }
 
 /// The fields of the result by name.
 #[pyfunction]
-pub fn communities<'py>(
-    py: Python<'py>,
+pub fn communities(
     fit: &Fit,
     network: &str,
     settings: Serde<CommunitySettings>,
     watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher.wait(py, |progress| {
-        analysis::communities(&fit.0.network(network)?, settings.0, progress)
-    })?;
-    let fields = PyDict::new(py);
-    fields.set_item("partition", found.partition)?;
-    fields.set_item("co_membership", found.co_membership.into_pyarray(py))?;
-    fields.set_item("stability", found.stability)?;
-    fields.set_item("count", found.count)?;
-    Ok(fields)
+) -> PyResult<Dict> {
+    let network = fit.network(network)?;
+    let found = watcher.wait(|progress| analysis::communities(&network, settings.0, progress))?;
+    Ok(Dict::default()
+        .with("partition", found.partition)
+        .with("co_membership", Numpy(found.co_membership))
+        .with("stability", found.stability)
+        .with("count", found.count))
 }
 
-/// The ranks by item, and the probability that each exceeds each.
-type Ranks<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray2<f64>>);
-
 #[pyfunction]
-pub fn rank_variables<'py>(
-    py: Python<'py>,
+pub fn rank_variables(
     fit: &Fit,
     network: &str,
     sum: Sum,
     watcher: Watcher,
-) -> PyResult<Ranks<'py>> {
-    ranks(
-        py,
-        watcher.wait(py, |progress| {
-            analysis::rank_variables(&fit.0.network(network)?, sum.measure(), progress)
-        })?,
-    )
+) -> PyResult<Summarised> {
+    let (network, measure) = (fit.network(network)?, sum.measure());
+    watcher.wait(|progress| analysis::rank_variables(&network, measure, progress)).map(ranks)
 }
 
 #[pyfunction]
-pub fn rank_edges<'py>(
-    py: Python<'py>,
+pub fn rank_edges(
     fit: &Fit,
     network: &str,
     edges: Vec<usize>,
     signed: bool,
     standardized: bool,
     watcher: Watcher,
-) -> PyResult<Ranks<'py>> {
-    let job = |progress: &_| {
-        analysis::rank_edges(&fit.0.network(network)?, &edges, signed, standardized, progress)
-    };
-    ranks(py, watcher.wait(py, job)?)
+) -> PyResult<Summarised> {
+    let network = fit.network(network)?;
+    let job = |progress: &_| analysis::rank_edges(&network, &edges, signed, standardized, progress);
+    watcher.wait(job).map(ranks)
 }
 
-fn ranks(py: Python<'_>, ranking: Ranking) -> PyResult<Ranks<'_>> {
-    let columns = Columns::of(py, &ranking.ranks)
-        .with("mean", |row| row.value)?
-        .with("rank", |row| row.mean)?
-        .with("best_rank", |row| i64::from(row.best))?
-        .with("worst_rank", |row| i64::from(row.worst))?;
-    Ok((columns.finish(), ranking.exceeds.into_pyarray(py)))
+/// The ranks by item, and the probability that each exceeds each.
+fn ranks(ranking: Ranking) -> Summarised {
+    let columns = Columns::of(&ranking.ranks)
+        .with("mean", |row| row.value)
+        .with("rank", |row| row.mean)
+        .with("best_rank", |row| i64::from(row.best))
+        .with("worst_rank", |row| i64::from(row.worst));
+    (columns.finish(), Numpy(ranking.exceeds))
 }
 
 #[pyfunction]
-pub fn residual_variances<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    convert::estimates(py, &watcher.wait(py, |progress| fit.0.residual_variances(progress))?)
+pub fn residual_variances(fit: &Fit, watcher: Watcher) -> PyResult<Dict> {
+    Ok(convert::estimates(&watcher.wait(|progress| fit.0.residual_variances(progress))?))
 }
 
 /// The edges and visits of the leading graphs, the number of graphs, and those seen once.
@@ -122,62 +100,53 @@ pub fn structures(
 }
 
 #[pyfunction]
-pub fn edge_counts<'py>(py: Python<'py>, fit: &Fit) -> Bound<'py, PyArray1<u32>> {
-    py.detach(|| fit.0.posterior().edge_counts()).into_pyarray(py)
+pub fn edge_counts(py: Python<'_>, fit: &Fit) -> Numpy<Vec<u32>> {
+    Numpy(py.detach(|| fit.0.posterior().edge_counts()))
 }
 
 /// The fields of the result by name. Verdicts and statuses are codes, with −1 for none.
 #[pyfunction]
-pub fn prior_sensitivity<'py>(
-    py: Python<'py>,
+pub fn prior_sensitivity(
     fit: &Fit,
     settings: Serde<SensitivitySettings>,
     watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
+) -> PyResult<Dict> {
     let fit = fit.whole()?;
-    let found =
-        watcher.wait(py, |progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
+    let found = watcher.wait(|progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
     let status = |stability| match stability {
         Stability::Stable => 0i8,
         Stability::WithinNoise => 1,
         Stability::Moved => 2,
         _ => 3,
     };
-    let fields = Columns::of(py, &found.edges)
-        .with("lowest", |edge| edge.range[0])?
-        .with("highest", |edge| edge.range[1])?
-        .with("holds_from", |edge| edge.holds[0])?
-        .with("holds_to", |edge| edge.holds[1])?
-        .with("status", |edge| status(edge.stability))?
-        .finish();
-    fields.set_item(
-        "verdicts",
-        found.verdicts.mapv(|verdict| verdict.map_or(-1, verdict_code)).into_pyarray(py),
-    )?;
-    fields.set_item("log_bf", found.log_bf.into_pyarray(py))?;
-    fields.set_item("mcse", found.mcse.into_pyarray(py))?;
-    fields.set_item("grid", found.grid.into_pyarray(py))?;
-    fields.set_item("anchors", found.anchors)?;
-    fields.set_item("scale", found.scale)?;
-    fields.set_item("noise", found.noise)?;
-    fields.set_item("dropped", found.dropped)?;
-    fields.set_item("preferred_scale", found.preferred_scale)?;
-    Ok(fields)
+    let verdicts = found.verdicts.mapv(|verdict| verdict.map_or(-1, verdict_code));
+    Ok(Columns::of(&found.edges)
+        .with("lowest", |edge| edge.range[0])
+        .with("highest", |edge| edge.range[1])
+        .with("holds_from", |edge| edge.holds[0])
+        .with("holds_to", |edge| edge.holds[1])
+        .with("status", |edge| status(edge.stability))
+        .finish()
+        .with("verdicts", Numpy(verdicts))
+        .with("log_bf", Numpy(found.log_bf))
+        .with("mcse", Numpy(found.mcse))
+        .with("grid", Numpy(found.grid))
+        .with("anchors", found.anchors)
+        .with("scale", found.scale)
+        .with("noise", found.noise)
+        .with("dropped", found.dropped)
+        .with("preferred_scale", found.preferred_scale))
 }
 
 /// For each effect its variable, covariate, level and value, and the columns of their estimates.
 #[pyfunction]
-pub fn covariate_effects<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    watcher: Watcher,
-) -> PyResult<(Vec<EffectPlace>, Bound<'py, PyDict>)> {
-    let effects = watcher.wait(py, |progress| analysis::covariate_effects(&fit.0, progress))?;
+pub fn covariate_effects(fit: &Fit, watcher: Watcher) -> PyResult<(Vec<EffectPlace>, Dict)> {
+    let effects = watcher.wait(|progress| analysis::covariate_effects(&fit.0, progress))?;
     let (places, estimates): (Vec<_>, Vec<_>) = effects
         .iter()
         .map(|row| ((row.variable, row.covariate, row.level, row.at), row.estimate))
         .unzip();
-    Ok((places, convert::estimates(py, &estimates)?))
+    Ok((places, convert::estimates(&estimates)))
 }
 
 type EffectPlace = (usize, usize, Option<usize>, Option<f64>);

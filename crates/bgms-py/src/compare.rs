@@ -1,80 +1,73 @@
 //! What only a comparison of groups has.
 
 use bgms::analysis::{self, Difference};
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use bgms::{Comparison, ModelSettings};
+use numpy::ndarray::Array2;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::analysis::Sum;
-use crate::convert::{self, Serde};
+use crate::convert::{self, Dict, Numpy, Serde};
 use crate::fit::{Fit, Held};
 use crate::wait::Watcher;
 
+/// The default settings of the model.
 #[pyfunction]
-pub fn contrasts<'py>(py: Python<'py>, fit: &Fit) -> Option<Bound<'py, PyArray2<f64>>> {
-    Some(fit.0.contrasts()?.into_pyarray(py))
+pub fn comparison_defaults() -> Serde<ModelSettings> {
+    Serde(ModelSettings::comparing(Comparison::of([""; 0])))
 }
 
 #[pyfunction]
-pub fn group(py: Python<'_>, fit: &Fit, group: usize, watcher: Watcher) -> PyResult<Fit> {
-    watcher.wait(py, |progress| fit.0.group(group, progress)).map(Held::View).map(Fit)
+pub fn contrasts(fit: &Fit) -> Option<Numpy<Array2<f64>>> {
+    fit.0.contrasts().map(Numpy)
 }
 
 #[pyfunction]
-pub fn difference<'py>(
-    py: Python<'py>,
+pub fn group(fit: &Fit, group: usize, watcher: Watcher) -> PyResult<Fit> {
+    watcher.wait(|progress| fit.0.group(group, progress)).map(Held::View).map(Fit)
+}
+
+#[pyfunction]
+pub fn difference(
     fit: &Fit,
     block: &str,
     groups: [usize; 2],
     standardized: bool,
     watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher
-        .wait(py, |progress| analysis::difference(&fit.0, block, groups, standardized, progress))?;
-    differences(py, &found)
+) -> PyResult<Dict> {
+    let job = |progress: &_| analysis::difference(&fit.0, block, groups, standardized, progress);
+    watcher.wait(job).map(differences)
 }
 
 #[pyfunction]
-pub fn centrality_difference<'py>(
-    py: Python<'py>,
+pub fn centrality_difference(
     fit: &Fit,
     sum: Sum,
     groups: [usize; 2],
     watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
-    let found = watcher.wait(py, |progress| {
-        analysis::centrality_difference(&fit.0, sum.measure(), groups, progress)
-    })?;
-    differences(py, &found)
+) -> PyResult<Dict> {
+    let job =
+        |progress: &_| analysis::centrality_difference(&fit.0, sum.measure(), groups, progress);
+    watcher.wait(job).map(differences)
 }
 
 /// The fields of the result by name.
 #[pyfunction]
-pub fn overall<'py>(
-    py: Python<'py>,
-    fit: &Fit,
-    iter: Option<usize>,
-    seed: u64,
-    watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
+pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, watcher: Watcher) -> PyResult<Dict> {
     let fit = fit.whole()?;
-    let found = watcher.wait(py, |progress| analysis::overall(fit, iter, seed, progress))?;
+    let found = watcher.wait(|progress| analysis::overall(fit, iter, seed, progress))?;
     let (ends, rows): (Vec<_>, Vec<_>) = found.strength_differences.into_iter().unzip();
-    let fields = PyDict::new(py);
-    fields.set_item("log_bf", found.log_bf)?;
-    fields.set_item("mcse", found.mcse)?;
-    fields.set_item("counts", found.counts)?;
-    fields.set_item("strengths", convert::estimates(py, &found.strengths)?)?;
-    fields.set_item("ends", ends)?;
-    fields.set_item("differences", differences(py, &rows)?)?;
-    fields.set_item("warnings", Serde(found.warnings))?;
-    Ok(fields)
+    Ok(Dict::default()
+        .with("log_bf", found.log_bf)
+        .with("mcse", found.mcse)
+        .with("counts", found.counts)
+        .with("strengths", convert::estimates(&found.strengths))
+        .with("ends", ends)
+        .with("differences", differences(rows))
+        .with("warnings", Serde(found.warnings)))
 }
 
-fn differences<'py>(py: Python<'py>, rows: &[Difference]) -> PyResult<Bound<'py, PyDict>> {
-    let table = convert::estimates(py, &Vec::from_iter(rows.iter().map(|row| row.estimate)))?;
-    for (k, name) in ["p_positive", "p_zero", "p_negative"].into_iter().enumerate() {
-        table.set_item(name, PyArray1::from_iter(py, rows.iter().map(|row| row.signs[k])))?;
-    }
-    Ok(table)
+fn differences(rows: Vec<Difference>) -> Dict {
+    let table = convert::estimates(&Vec::from_iter(rows.iter().map(|row| row.estimate)));
+    let sign = |k: usize| Numpy(Vec::from_iter(rows.iter().map(|row| row.signs[k])));
+    table.with("p_positive", sign(0)).with("p_zero", sign(1)).with("p_negative", sign(2))
 }

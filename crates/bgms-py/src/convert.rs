@@ -1,8 +1,10 @@
 //! Errors, settings and tables, between Rust and Python.
 
 use bgms::data::Kind;
+use bgms::posterior::Estimate;
 use bgms::{Column, Design, Error, Table};
-use numpy::{PyArray1, PyReadonlyArray2};
+use numpy::{Element, IntoPyArray, PyReadonlyArray2};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -18,11 +20,8 @@ pub fn python_error(error: Error) -> PyErr {
     match error {
         Error::Argument { argument, problem } => Python::attach(|py| {
             let error = OptionError::new_err(text);
-            let fields = [("option", argument), ("problem", &problem)];
-            let set = fields
-                .into_iter()
-                .try_for_each(|(name, value)| error.value(py).setattr(name, value));
-            set.err().unwrap_or(error)
+            let set = |name, value: &str| error.value(py).setattr(name, value);
+            set("option", argument).and_then(|()| set("problem", &problem)).err().unwrap_or(error)
         }),
         Error::NoRows(_) => NoRowsError::new_err(text),
         Error::Column { .. } | Error::TooLarge { .. } | Error::Damaged(_) => {
@@ -71,7 +70,7 @@ pub fn table(Serde(columns): Kinds, values: &PyReadonlyArray2<f64>) -> PyResult<
     Table::new(columns.collect()).map_err(python_error)
 }
 
-/// The same with its design.
+/// A [`table`] with its design.
 pub fn designed(
     columns: Kinds,
     values: &PyReadonlyArray2<f64>,
@@ -80,55 +79,88 @@ pub fn designed(
     table(columns, values)?.with_design(design).map_err(python_error)
 }
 
+/// A vector or an array that crosses as a NumPy array, without a copy.
+pub struct Numpy<A>(pub A);
+
+impl<'py, A: IntoPyArray> IntoPyObject<'py> for Numpy<A> {
+    type Target = numpy::PyArray<A::Item, A::Dim>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(self.0.into_pyarray(py))
+    }
+}
+
+/// Named values. They are converted only as the dict crosses, so that filling it needs no GIL.
+#[derive(Default)]
+pub struct Dict(Vec<(String, Box<Conversion>)>);
+
+type Conversion = dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>>;
+
+impl Dict {
+    pub fn with(mut self, name: &str, value: impl for<'py> IntoPyObject<'py> + 'static) -> Self {
+        self.0.push((name.into(), Box::new(|py| value.into_py_any(py))));
+        self
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Dict {
+    type Target = PyDict;
+    type Output = Bound<'py, PyDict>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let dict = PyDict::new(py);
+        self.0.into_iter().try_for_each(|(name, convert)| dict.set_item(name, convert(py)?))?;
+        Ok(dict)
+    }
+}
+
 /// Turns rows into a dict of NumPy arrays, one column at a time.
-pub struct Columns<'py, 'a, Row> {
-    dict: Bound<'py, PyDict>,
+pub struct Columns<'a, Row> {
+    dict: Dict,
     rows: &'a [Row],
 }
 
-impl<'py, 'a, Row> Columns<'py, 'a, Row> {
-    pub fn of(py: Python<'py>, rows: &'a [Row]) -> Self {
-        Self { dict: PyDict::new(py), rows }
+impl<'a, Row> Columns<'a, Row> {
+    pub fn of(rows: &'a [Row]) -> Self {
+        Self { dict: Dict::default(), rows }
     }
 
-    pub fn with<T: numpy::Element>(self, name: &str, value: impl Fn(&Row) -> T) -> PyResult<Self> {
-        self.dict
-            .set_item(name, PyArray1::from_iter(self.dict.py(), self.rows.iter().map(value)))?;
-        Ok(self)
+    pub fn with<T: Element + 'static>(self, name: &str, value: impl Fn(&Row) -> T) -> Self {
+        self.with_some(name, |row| Some(value(row)))
     }
 
     /// Adds the column unless a row has no value for it.
-    pub fn with_some<T: numpy::Element>(
+    pub fn with_some<T: Element + 'static>(
         self,
         name: &str,
-        value: impl Fn(&Row) -> Option<T>,
-    ) -> PyResult<Self> {
-        if let Some(values) = self.rows.iter().map(value).collect::<Option<Vec<T>>>() {
-            self.dict.set_item(name, PyArray1::from_vec(self.dict.py(), values))?;
+        of: impl Fn(&Row) -> Option<T>,
+    ) -> Self {
+        match self.rows.iter().map(of).collect::<Option<Vec<T>>>() {
+            Some(values) => Self { dict: self.dict.with(name, Numpy(values)), ..self },
+            None => self,
         }
-        Ok(self)
     }
 
-    pub fn finish(self) -> Bound<'py, PyDict> {
+    pub fn finish(self) -> Dict {
         self.dict
     }
 }
 
 /// The columns of a table of estimates.
-pub fn estimates<'py>(
-    py: Python<'py>,
-    rows: &[bgms::posterior::Estimate],
-) -> PyResult<Bound<'py, PyDict>> {
-    Ok(Columns::of(py, rows)
-        .with("mean", |row| row.mean)?
-        .with("sd", |row| row.sd)?
-        .with("lower", |row| row.lower)?
-        .with("upper", |row| row.upper)?
-        .with("mcse", |row| row.mcse)?
-        .with("ess", |row| row.ess)?
-        .with("ess_tail", |row| row.ess_tail)?
-        .with("rhat", |row| row.rhat)?
-        .with("mean_included", |row| row.mean_included)?
-        .with("share_incl", |row| row.share_incl)?
-        .finish())
+pub fn estimates(rows: &[Estimate]) -> Dict {
+    Columns::of(rows)
+        .with("mean", |row| row.mean)
+        .with("sd", |row| row.sd)
+        .with("lower", |row| row.lower)
+        .with("upper", |row| row.upper)
+        .with("mcse", |row| row.mcse)
+        .with("ess", |row| row.ess)
+        .with("ess_tail", |row| row.ess_tail)
+        .with("rhat", |row| row.rhat)
+        .with("mean_included", |row| row.mean_included)
+        .with("share_incl", |row| row.share_incl)
+        .finish()
 }

@@ -1,19 +1,15 @@
 //! What is derived from the weights and the evidence of edges: graphs, scales and densities.
 
 use bgms::analysis::{self, FalseEdges, PrecisionMatrix, Reported};
-use numpy::{IntoPyArray, PyArray4};
+use numpy::ndarray::Array4;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
-use crate::convert::{self, Serde, python_error};
+use crate::convert::{self, Dict, Numpy, Serde, python_error};
 use crate::fit::Fit;
 
 #[pyfunction]
 pub fn median_graph(fit: &Fit, network: &str) -> PyResult<Vec<bool>> {
-    fit.0
-        .network(network)
-        .and_then(|network| analysis::median_graph(&network))
-        .map_err(python_error)
+    analysis::median_graph(&fit.network(network)?).map_err(python_error)
 }
 
 /// Those of the edges that are present, and of the median graph.
@@ -26,23 +22,23 @@ pub fn false_edges(fit: &Fit, network: &str, threshold: f64) -> PyResult<Vec<Ser
 
 /// The estimates of the discrete pairs.
 #[pyfunction]
-pub fn log_odds<'py>(py: Python<'py>, fit: &Fit, network: &str) -> PyResult<Bound<'py, PyDict>> {
+pub fn log_odds(fit: &Fit, network: &str) -> PyResult<Dict> {
     let by_pair = analysis::log_odds(&fit.0, network).map_err(python_error)?;
-    convert::estimates(py, &by_pair.into_iter().flatten().collect::<Vec<_>>())
+    Ok(convert::estimates(&by_pair.into_iter().flatten().collect::<Vec<_>>()))
 }
 
 /// The estimates of all entries, row by row.
 #[pyfunction]
-pub fn precision<'py>(py: Python<'py>, fit: &Fit, as_fitted: bool) -> PyResult<Bound<'py, PyDict>> {
+pub fn precision(fit: &Fit, as_fitted: bool) -> PyResult<Dict> {
     let of = if as_fitted { PrecisionMatrix::as_fitted } else { PrecisionMatrix::unstandardized };
     let estimates = of(&fit.0).map_err(python_error)?.estimates();
-    convert::estimates(py, &estimates.into_iter().collect::<Vec<_>>())
+    Ok(convert::estimates(&estimates.into_iter().collect::<Vec<_>>()))
 }
 
 #[pyfunction]
-pub fn precision_draws<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyArray4<f64>>> {
+pub fn precision_draws(py: Python<'_>, fit: &Fit) -> PyResult<Numpy<Array4<f64>>> {
     let matrix = PrecisionMatrix::as_fitted(&fit.0).map_err(python_error)?;
-    Ok(py.detach(|| matrix.draws()).into_pyarray(py))
+    Ok(Numpy(py.detach(|| matrix.draws())))
 }
 
 /// The prior density of a weight at each of `grid`, if it has a closed form.

@@ -5,12 +5,11 @@ use std::time::Duration;
 use bgms::posterior::Warning;
 use bgms::storage::to_bytes;
 use bgms::{Criteria, Verdict};
-use numpy::{IntoPyArray, PyArray3};
+use numpy::ndarray::Array3;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
-use crate::convert::{self, Columns, Serde, python_error};
+use crate::convert::{self, Columns, Dict, Numpy, Serde, python_error};
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
@@ -24,9 +23,8 @@ pub struct Settling {
 }
 
 impl From<Settling> for bgms::Settling {
-    fn from(
-        Settling { evidence_threshold, negligible_size, precision, time_limit }: Settling,
-    ) -> Self {
+    fn from(given: Settling) -> Self {
+        let Settling { evidence_threshold, negligible_size, precision, time_limit } = given;
         let time_limit = Duration::try_from_secs_f64(time_limit.max(0.0)).unwrap_or(Duration::MAX);
         Self { evidence_threshold, negligible_size, precision, time_limit }
     }
@@ -59,12 +57,12 @@ impl Fit {
     }
 
     pub fn whole(&self) -> PyResult<&bgms::Fit> {
-        let Held::Whole(fit) = &self.0 else {
-            return Err(PyValueError::new_err(
-                "A view of a fit cannot be extended, refitted or saved.",
-            ));
-        };
-        Ok(fit)
+        let refusal = "A view of a fit cannot be extended, refitted or saved.";
+        if let Held::Whole(fit) = &self.0 { Ok(fit) } else { Err(PyValueError::new_err(refusal)) }
+    }
+
+    pub fn network(&self, name: &str) -> PyResult<bgms::Network<'_>> {
+        self.0.network(name).map_err(python_error)
     }
 }
 
@@ -74,18 +72,18 @@ impl Fit {
         Plan(self.0.plan().clone())
     }
 
-    fn extended(&self, py: Python<'_>, iter: usize, watcher: Watcher) -> PyResult<Self> {
+    fn extended(&self, iter: usize, watcher: Watcher) -> PyResult<Self> {
         let fit = self.whole()?;
-        watcher.wait(py, |progress| fit.extended(iter, progress)).map(Self::of)
+        watcher.wait(|progress| fit.extended(iter, progress)).map(Self::of)
     }
 
     fn length(&self) -> usize {
         self.0.posterior().length()
     }
 
-    fn settled(&self, py: Python<'_>, settling: Settling, watcher: Watcher) -> PyResult<Self> {
+    fn settled(&self, settling: Settling, watcher: Watcher) -> PyResult<Self> {
         let fit = self.whole()?;
-        watcher.wait(py, |progress| fit.clone().settled(&settling.into(), progress)).map(Self::of)
+        watcher.wait(|progress| fit.clone().settled(&settling.into(), progress)).map(Self::of)
     }
 
     fn open_edges(&self, settling: Settling) -> Vec<usize> {
@@ -104,9 +102,9 @@ impl Fit {
         Serde(self.0.normalisation())
     }
 
-    fn without_rows(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Self> {
+    fn without_rows(&self, watcher: Watcher) -> PyResult<Self> {
         let fit = self.whole()?;
-        watcher.wait(py, |progress| fit.without_rows(progress)).map(Self::of)
+        watcher.wait(|progress| fit.without_rows(progress)).map(Self::of)
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
@@ -119,96 +117,85 @@ impl Fit {
             .map_err(python_error)
     }
 
-    fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        convert::estimates(py, &self.0.summary().estimates)
+    fn estimates(&self) -> Dict {
+        convert::estimates(&self.0.summary().estimates)
     }
 
-    fn inclusions<'py>(
-        &self,
-        py: Python<'py>,
-        evidence_threshold: f64,
-        negligible_size: f64,
-    ) -> PyResult<Bound<'py, PyDict>> {
+    fn inclusions(&self, evidence_threshold: f64, negligible_size: f64) -> Dict {
         let criteria = Criteria { evidence_threshold, negligible_size };
-        Ok(Columns::of(py, &self.0.summary().inclusions)
-            .with("inclusion_probability", |row| row.probability)?
-            .with("bf", |row| row.bayes_factor())?
-            .with("log_bf", |row| row.log_bf)?
-            .with("verdict", |row| verdict_code(row.verdict(criteria)))?
-            .with("fragile", |row| row.is_fragile(criteria))?
-            .with("rough", |row| row.is_rough())?
-            .with("sign_log_odds", |row| row.size.map_or(f64::NAN, |size| size.sign_log_odds))?
-            .with("size_bound", |row| row.size.map_or(f64::NAN, |size| size.bound))?
-            .with("raw_probability", |row| row.raw_probability)?
-            .with("prior_probability", |row| row.prior_probability)?
-            .with("sd", |row| row.sd)?
-            .with("mcse", |row| row.mcse)?
-            .with("ess", |row| row.ess)?
-            .with("rhat", |row| row.rhat)?
-            .with("se_rb", |row| row.se_rb)?
-            .with("se_two_state", |row| row.se_two_state)?
-            .with("n01", |row| row.n01 as i64)?
-            .with("n10", |row| row.n10 as i64)?
-            .finish())
+        Columns::of(&self.0.summary().inclusions)
+            .with("inclusion_probability", |row| row.probability)
+            .with("bf", |row| row.bayes_factor())
+            .with("log_bf", |row| row.log_bf)
+            .with("verdict", |row| verdict_code(row.verdict(criteria)))
+            .with("fragile", |row| row.is_fragile(criteria))
+            .with("rough", |row| row.is_rough())
+            .with("sign_log_odds", |row| row.size.map_or(f64::NAN, |size| size.sign_log_odds))
+            .with("size_bound", |row| row.size.map_or(f64::NAN, |size| size.bound))
+            .with("raw_probability", |row| row.raw_probability)
+            .with("prior_probability", |row| row.prior_probability)
+            .with("sd", |row| row.sd)
+            .with("mcse", |row| row.mcse)
+            .with("ess", |row| row.ess)
+            .with("rhat", |row| row.rhat)
+            .with("se_rb", |row| row.se_rb)
+            .with("se_two_state", |row| row.se_two_state)
+            .with("n01", |row| row.n01 as i64)
+            .with("n10", |row| row.n10 as i64)
+            .finish()
     }
 
-    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+    fn statistics(&self) -> Dict {
         let rows: Vec<_> =
             self.0.chains().iter().flat_map(|chain| chain.draws().statistics()).collect();
-        Ok(Columns::of(py, &rows)
-            .with_some("acceptance_rate", |row| row.acceptance_rate)?
-            .with_some("edge_acceptance_rate", |row| row.edge_acceptance_rate)?
-            .with_some("lp", |row| Some(row.trajectory?.log_density))?
-            .with_some("energy", |row| Some(row.trajectory?.energy))?
-            .with_some("step_size", |row| Some(row.trajectory?.step_size))?
-            .with_some("n_steps", |row| Some(i64::from(row.trajectory?.steps)))?
-            .with_some("tree_depth", |row| Some(i64::from(row.trajectory?.depth)))?
-            .with_some("diverging", |row| Some(row.trajectory?.diverged))?
-            .finish())
+        Columns::of(&rows)
+            .with_some("acceptance_rate", |row| row.acceptance_rate)
+            .with_some("edge_acceptance_rate", |row| row.edge_acceptance_rate)
+            .with_some("lp", |row| Some(row.trajectory?.log_density))
+            .with_some("energy", |row| Some(row.trajectory?.energy))
+            .with_some("step_size", |row| Some(row.trajectory?.step_size))
+            .with_some("n_steps", |row| Some(i64::from(row.trajectory?.steps)))
+            .with_some("tree_depth", |row| Some(i64::from(row.trajectory?.depth)))
+            .with_some("diverging", |row| Some(row.trajectory?.diverged))
+            .finish()
     }
 
-    fn values<'py>(
+    fn values(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         slots: Vec<usize>,
         draws: (usize, usize),
         as_sampled: bool,
-    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    ) -> PyResult<Numpy<Array3<f64>>> {
         check_range(&slots, self.0.plan().layout().recorded())?;
         let posterior = if as_sampled { self.0.as_sampled() } else { self.0.posterior() };
-        Ok(py.detach(|| posterior.values_in(draws.0..draws.1, &slots)).into_pyarray(py))
+        Ok(Numpy(py.detach(|| posterior.values_in(draws.0..draws.1, &slots))))
     }
 
     /// The slots that hold weights, and their estimates on the standardised scale.
-    fn standardized<'py>(
-        &self,
-        py: Python<'py>,
-        watcher: Watcher,
-    ) -> PyResult<(Vec<usize>, Bound<'py, PyDict>)> {
-        let rows = watcher.wait(py, |progress| self.0.standardized().estimates(progress))?;
+    fn standardized(&self, watcher: Watcher) -> PyResult<(Vec<usize>, Dict)> {
+        let rows = watcher.wait(|progress| self.0.standardized().estimates(progress))?;
         let (slots, estimates): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        Ok((slots, convert::estimates(py, &estimates)?))
+        Ok((slots, convert::estimates(&estimates)))
     }
 
-    fn standardized_values<'py>(
+    fn standardized_values(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         slots: Vec<usize>,
-    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    ) -> PyResult<Numpy<Array3<f64>>> {
         check_range(&slots, self.0.plan().layout().recorded())?;
-        Ok(py.detach(|| self.0.standardized().values(&slots)).into_pyarray(py))
+        Ok(Numpy(py.detach(|| self.0.standardized().values(&slots))))
     }
 
-    fn indicators<'py>(
+    fn indicators(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         indicators: Vec<usize>,
         draws: (usize, usize),
-    ) -> PyResult<Bound<'py, PyArray3<bool>>> {
+    ) -> PyResult<Numpy<Array3<bool>>> {
         check_range(&indicators, self.0.plan().layout().indicators())?;
-        Ok(py
-            .detach(|| self.0.posterior().indicators_in(draws.0..draws.1, &indicators))
-            .into_pyarray(py))
+        Ok(Numpy(py.detach(|| self.0.posterior().indicators_in(draws.0..draws.1, &indicators))))
     }
 }
 

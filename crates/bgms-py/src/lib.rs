@@ -4,7 +4,6 @@ mod analysis;
 mod clusters;
 mod compare;
 mod convert;
-mod covariates;
 mod edges;
 mod fit;
 mod plan;
@@ -32,11 +31,11 @@ mod _core {
         Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior,
     };
     #[pymodule_export]
-    use crate::compare::{centrality_difference, contrasts, difference, group, overall};
+    use crate::compare::{
+        centrality_difference, comparison_defaults, contrasts, difference, group, overall,
+    };
     #[pymodule_export]
     use crate::convert::OptionError;
-    #[pymodule_export]
-    use crate::covariates::{exposed_rows, interaction_terms};
     #[pymodule_export]
     use crate::edges::{
         KernelDensity, false_edges, log_odds, median_graph, precision, precision_draws,
@@ -55,7 +54,7 @@ mod _core {
     #[pymodule_export]
     use crate::storage::{Restoration, from_format_1, model_of_format_2};
     #[pymodule_export]
-    use crate::study::{label_order, undeclared_clusters};
+    use crate::study::{exposed_rows, label_order, undeclared_clusters};
     #[pymodule_export]
     use crate::zratio::{
         Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,

@@ -3,30 +3,28 @@
 use bgms::analysis::{CommunitySettings, SensitivitySettings};
 use bgms::predictive::PowerSettings;
 use bgms::storage::{from_bytes, to_bytes};
-use bgms::{Comparison, ModelSettings, SamplerSettings, Settling};
+use bgms::{ModelSettings, SamplerSettings, Settling};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyDict;
 use rayon::prelude::*;
 
-use crate::convert::{self, Serde, python_error};
+use crate::convert::{self, Dict, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 use crate::zratio::{Engine, unwrap_engines};
 
 /// Each kind of settings at its defaults.
 #[pyfunction]
-pub fn defaults(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-    let (all, Settling { precision, time_limit, .. }) = (PyDict::new(py), Settling::default());
-    all.set_item("model", Serde(ModelSettings::default()))?;
-    all.set_item("comparing", Serde(ModelSettings::comparing(Comparison::of([""; 0]))))?;
-    all.set_item("sampler", Serde(SamplerSettings::default()))?;
-    all.set_item("sensitivity", Serde(SensitivitySettings::default()))?;
-    all.set_item("communities", Serde(CommunitySettings::default()))?;
-    all.set_item("power", Serde(PowerSettings::default()))?;
-    all.set_item("settling", (precision, time_limit.as_secs_f64()))?;
-    Ok(all)
+pub fn defaults() -> Dict {
+    let Settling { precision, time_limit, .. } = Settling::default();
+    Dict::default()
+        .with("model", Serde(ModelSettings::default()))
+        .with("sampler", Serde(SamplerSettings::default()))
+        .with("sensitivity", Serde(SensitivitySettings::default()))
+        .with("communities", Serde(CommunitySettings::default()))
+        .with("power", Serde(PowerSettings::default()))
+        .with("settling", (precision, time_limit.as_secs_f64()))
 }
 
 /// A table with settings that are known to suit it.
@@ -49,7 +47,7 @@ impl Plan {
             (convert::designed(columns, &values, design)?, unwrap_engines(engines));
         let plan =
             |progress: &_| bgms::Plan::with_engines(table, model.0, &sampler.0, &known, progress);
-        watcher.wait(values.py(), plan).map(Self)
+        watcher.wait(plan).map(Self)
     }
 
     fn settings(&self) -> Serde<(ModelSettings, SamplerSettings)> {
@@ -84,7 +82,11 @@ impl Plan {
         self.0.curve(covariate).map(|curve| (curve.terms(), curve.is_by_value()))
     }
 
-    /// Its value, the range of the pairs' own, and the number of pairs that are widened.
+    fn interaction_terms(&self) -> usize {
+        self.0.interaction_terms()
+    }
+
+    /// Its value, the range of the pairs' design effects, and the number of pairs with variance inflation.
     fn design_effect(&self) -> Option<(f64, [f64; 2], usize)> {
         self.0.design_effect().map(|effect| (effect.value, effect.range, effect.widened))
     }
@@ -109,27 +111,21 @@ impl Plan {
         Self(self.0.clone().without_correction())
     }
 
-    fn fit(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.clone().fit(progress)).map(Fit::of)
+    fn fit(&self, watcher: Watcher) -> PyResult<Fit> {
+        watcher.wait(|progress| self.0.clone().fit(progress)).map(Fit::of)
     }
 
     /// The stored form of chain number `index`.
-    fn sample_chain(&self, py: Python<'_>, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
-        watcher.wait(py, |progress| to_bytes(&self.0.sample_chain(index, progress)?))
+    fn sample_chain(&self, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
+        watcher.wait(|progress| to_bytes(&self.0.sample_chain(index, progress)?))
     }
 
-    fn fit_from_chains(
-        &self,
-        py: Python<'_>,
-        chains: Vec<PyBackedBytes>,
-        watcher: Watcher,
-    ) -> PyResult<Fit> {
-        let fit = watcher.wait(py, |progress| {
-            let chains =
-                chains.par_iter().map(|bytes| from_bytes(bytes)).collect::<bgms::Result<_>>()?;
-            bgms::Fit::from_chains(self.0.clone(), chains, progress)
-        });
-        fit.map(Fit::of)
+    fn fit_from_chains(&self, chains: Vec<PyBackedBytes>, watcher: Watcher) -> PyResult<Fit> {
+        watcher.wait(|progress| {
+            let chains: bgms::Result<_> =
+                chains.par_iter().map(|bytes| from_bytes(bytes)).collect();
+            bgms::Fit::from_chains(self.0.clone(), chains?, progress).map(Fit::of)
+        })
     }
 
     fn to_bytes(&self) -> PyResult<Vec<u8>> {

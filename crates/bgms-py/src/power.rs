@@ -1,14 +1,13 @@
 //! What a study of some size can expect to find.
 
+use bgms::ModelSettings;
 use bgms::predictive::{self, Expected, Joint, Power, PowerSettings, Trial};
 use bgms::storage::{from_bytes, to_bytes};
-use bgms::{ModelSettings, Progress};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyDict;
 
-use crate::convert::{self, Columns, Serde, python_error};
+use crate::convert::{self, Columns, Dict, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
@@ -19,24 +18,18 @@ pub struct PowerStudy(predictive::PowerStudy);
 #[pymethods]
 impl PowerStudy {
     #[staticmethod]
-    fn of_fit(
-        py: Python<'_>,
-        fit: &Fit,
-        settings: Serde<PowerSettings>,
-        watcher: Watcher,
-    ) -> PyResult<Self> {
+    fn of_fit(fit: &Fit, settings: Serde<PowerSettings>, watcher: Watcher) -> PyResult<Self> {
         let fit = fit.whole()?;
-        let job = |progress: &Progress| predictive::PowerStudy::of_fit(fit, settings.0, progress);
-        watcher.wait(py, job).map(Self)
+        watcher.wait(|progress| predictive::PowerStudy::of_fit(fit, settings.0, progress)).map(Self)
     }
 
     /// The network is given as to `simulate_mrf`. Without `main`, its variables are centred.
     #[staticmethod]
     fn of_network(
         columns: convert::Kinds,
-        no_rows: PyReadonlyArray2<'_, f64>,
+        no_rows: PyReadonlyArray2<f64>,
         main: Option<Vec<Vec<f64>>>,
-        pairwise: PyReadonlyArray2<'_, f64>,
+        pairwise: PyReadonlyArray2<f64>,
         model: Serde<ModelSettings>,
         settings: Serde<PowerSettings>,
         watcher: Watcher,
@@ -45,36 +38,33 @@ impl PowerStudy {
         let network = (main.map_or_else(|| predictive::centred_main_effects(&table, weights), Ok))
             .and_then(|main| Joint::from_matrices(&table, &main, weights))
             .map_err(python_error)?;
-        let job = |progress: &Progress| {
+        watcher.wait(|progress| {
             predictive::PowerStudy::of_network(&table, network, &model.0, settings.0, progress)
-        };
-        watcher.wait(pairwise.py(), job).map(Self)
+                .map(Self)
+        })
     }
 
-    fn run<'py>(&self, py: Python<'py>, watcher: Watcher) -> PyResult<Bound<'py, PyDict>> {
-        table(py, &watcher.wait(py, |progress| self.0.run(progress))?)
+    fn run(&self, watcher: Watcher) -> PyResult<Dict> {
+        watcher.wait(|progress| self.0.run(progress)).map(table)
     }
 
     fn trials(&self) -> usize {
         self.0.trials()
     }
 
-    fn trial(&self, py: Python<'_>, number: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
-        watcher.wait(py, |progress| to_bytes(&self.0.trial(number, progress)?))
+    fn trial(&self, number: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
+        watcher.wait(|progress| to_bytes(&self.0.trial(number, progress)?))
     }
 
     #[staticmethod]
-    fn run_trial(py: Python<'_>, trial: &[u8], watcher: Watcher) -> PyResult<Vec<u8>> {
-        watcher.wait(py, |progress| to_bytes(&from_bytes::<Trial>(trial)?.run(progress)?))
+    fn run_trial(trial: &[u8], watcher: Watcher) -> PyResult<Vec<u8>> {
+        watcher.wait(|progress| to_bytes(&from_bytes::<Trial>(trial)?.run(progress)?))
     }
 
-    fn summarise<'py>(
-        &self,
-        py: Python<'py>,
-        outcomes: Vec<PyBackedBytes>,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let outcomes: bgms::Result<Vec<_>> = outcomes.iter().map(|own| from_bytes(own)).collect();
-        table(py, &outcomes.and_then(|all| self.0.summarise(&all)).map_err(python_error)?)
+    fn summarise(&self, outcomes: Vec<PyBackedBytes>) -> PyResult<Dict> {
+        let outcomes: bgms::Result<Vec<_>> =
+            outcomes.iter().map(|bytes| from_bytes(bytes)).collect();
+        outcomes.and_then(|all| self.0.summarise(&all)).map(table).map_err(python_error)
     }
 }
 
@@ -90,13 +80,13 @@ const QUANTITIES: [Quantity; 7] = [
     ("false_negligible", |row| row.false_negligible),
 ];
 
-fn table<'py>(py: Python<'py>, rows: &[Power]) -> PyResult<Bound<'py, PyDict>> {
-    let mut columns = Columns::of(py, rows).with("rows", |row| row.rows as i64)?;
+fn table(rows: Vec<Power>) -> Dict {
+    let mut columns = Columns::of(&rows).with("rows", |row| row.rows as i64);
     for (name, quantity) in QUANTITIES {
-        columns = columns.with(name, |row| quantity(row).mean)?;
+        columns = columns.with(name, |row| quantity(row).mean);
     }
     for (name, quantity) in QUANTITIES {
-        columns = columns.with(&format!("{name}_mcse"), |row| quantity(row).mcse)?;
+        columns = columns.with(&format!("{name}_mcse"), |row| quantity(row).mcse);
     }
-    Ok(columns.finish())
+    columns.finish()
 }

@@ -2,20 +2,19 @@
 
 use bgms::predictive::{self, CalibrationSettings, Ensemble, Joint, SimulationSettings, Statistic};
 use bgms::{Progress, Result};
+use numpy::PyReadonlyArray2;
 use numpy::ndarray::Array2;
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
-use crate::convert::{self, Columns};
+use crate::convert::{self, Columns, Dict, Numpy, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
 type Curves = [Vec<f64>; 3];
-type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+type Matrix = Numpy<Array2<f64>>;
 
 /// The name, the table and the p-value of a family of statistics.
-type FamilyCheck<'py> = (&'static str, Bound<'py, PyDict>, f64);
+type FamilyCheck = (&'static str, Dict, f64);
 
 /// What a fit says of data. Where `draws` is optional, `None` stands for the posterior means.
 #[pyclass(frozen, module = "bgms._core")]
@@ -45,105 +44,81 @@ impl Predictive {
         Self(fit)
     }
 
-    fn predict<'py>(
+    fn predict(
         &self,
-        values: PyReadonlyArray2<'py, f64>,
+        values: PyReadonlyArray2<f64>,
         targets: Vec<usize>,
         draws: Option<usize>,
         watcher: Watcher,
-    ) -> PyResult<Vec<(Matrix<'py>, Matrix<'py>)>> {
-        let (py, values) = (values.py(), values.as_array().to_owned());
-        let found = watcher.wait(py, |progress| {
+    ) -> PyResult<Vec<(Matrix, Matrix)>> {
+        let values = values.as_array().to_owned();
+        let found = watcher.wait(|progress| {
             predictive::predict(&self.ensemble(draws, progress)?, values.view(), &targets, progress)
         })?;
-        Ok(found
-            .into_iter()
-            .map(|p| (p.estimate.into_pyarray(py), p.spread.into_pyarray(py)))
-            .collect())
+        Ok(found.into_iter().map(|p| (Numpy(p.estimate), Numpy(p.spread))).collect())
     }
 
-    fn simulate<'py>(
+    fn simulate(
         &self,
-        py: Python<'py>,
         draws: Option<usize>,
-        covariates: Option<PyReadonlyArray2<'py, f64>>,
+        covariates: Option<PyReadonlyArray2<f64>>,
         settings: (usize, usize, u64),
         watcher: Watcher,
-    ) -> PyResult<Matrix<'py>> {
-        let (rows, least_sweeps, seed) = settings;
-        let (given, settings) =
-            (copied(covariates), SimulationSettings { rows, least_sweeps, seed });
+    ) -> PyResult<Matrix> {
+        let (given, (rows, least_sweeps, seed)) = (copied(covariates), settings);
+        let settings = SimulationSettings { rows, least_sweeps, seed };
         let covariates = |rows| given.map_or_else(|| self.fit().draw_covariates(rows, seed), Ok);
-        let values = watcher.wait(py, |progress| {
-            predictive::simulate_given(
-                &self.ensemble(draws, progress)?,
-                covariates,
-                settings,
-                progress,
-            )
-        })?;
-        Ok(values.into_pyarray(py))
+        watcher.wait(|progress| {
+            let ensemble = self.ensemble(draws, progress)?;
+            predictive::simulate_given(&ensemble, covariates, settings, progress).map(Numpy)
+        })
     }
 
-    fn predictability<'py>(
+    fn predictability(
         &self,
-        py: Python<'py>,
-        newdata: Option<PyReadonlyArray2<'py, f64>>,
+        newdata: Option<PyReadonlyArray2<f64>>,
         draws: usize,
         seed: u64,
         watcher: Watcher,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let newdata = copied(newdata);
-        let rows = watcher.wait(py, |progress| {
-            predictive::predictability(
-                self.fit(),
-                newdata.as_ref().map(|rows| rows.view()),
-                draws,
-                seed,
-                progress,
-            )
-        })?;
-        Ok(Columns::of(py, &rows)
-            .with("mean", |row| row.explained.mean)?
-            .with("lower", |row| row.explained.lower)?
-            .with("upper", |row| row.explained.upper)?
-            .with("baseline_error", |row| row.baseline_error)?
+    ) -> PyResult<Dict> {
+        let (fit, newdata) = (self.fit(), copied(newdata));
+        let newdata = newdata.as_ref().map(|rows| rows.view());
+        let rows = watcher
+            .wait(|progress| predictive::predictability(fit, newdata, draws, seed, progress))?;
+        Ok(Columns::of(&rows)
+            .with("mean", |row| row.explained.mean)
+            .with("lower", |row| row.explained.lower)
+            .with("upper", |row| row.explained.upper)
+            .with("baseline_error", |row| row.baseline_error)
             .finish())
     }
 
     /// For each variable its curve with the two ends of its band, and its deviations.
     fn calibrate(
         &self,
-        py: Python<'_>,
-        newdata: Option<PyReadonlyArray2<'_, f64>>,
+        newdata: Option<PyReadonlyArray2<f64>>,
         settings: (usize, usize, (f64, f64), usize, u64),
         watcher: Watcher,
     ) -> PyResult<(Vec<Curves>, Vec<[f64; 3]>)> {
-        let newdata = copied(newdata);
+        let (fit, newdata) = (self.fit(), copied(newdata));
+        let newdata = newdata.as_ref().map(|rows| rows.view());
         let (draws, replicates, band, grid_size, seed) = settings;
         let settings = CalibrationSettings { draws, replicates, band, grid_size, seed };
-        let found = watcher.wait(py, |progress| {
-            predictive::calibrate(
-                self.fit(),
-                newdata.as_ref().map(|rows| rows.view()),
-                settings,
-                progress,
-            )
-        })?;
+        let found =
+            watcher.wait(|progress| predictive::calibrate(fit, newdata, settings, progress))?;
         let deviations = found.iter().map(predictive::Calibration::deviations).collect();
-        Ok((found.into_iter().map(|own| [own.curve, own.lower, own.upper]).collect(), deviations))
+        Ok((found.into_iter().map(|row| [row.curve, row.lower, row.upper]).collect(), deviations))
     }
 
-    /// The number of replicates, and how the data compare with them.
-    fn check<'py>(
+    /// The number of replicates, and the data's statistics beside theirs.
+    fn check(
         &self,
-        py: Python<'py>,
         draws: usize,
         seed: u64,
         watcher: Watcher,
-    ) -> PyResult<(usize, Vec<FamilyCheck<'py>>)> {
+    ) -> PyResult<(usize, Vec<FamilyCheck>)> {
         let found =
-            watcher.wait(py, |progress| predictive::check(self.fit(), draws, seed, progress))?;
+            watcher.wait(|progress| predictive::check(self.fit(), draws, seed, progress))?;
         let convert = |found: predictive::StatisticCheck| {
             let name = match found.family {
                 Statistic::Proportions => "proportions",
@@ -152,36 +127,34 @@ impl Predictive {
                 Statistic::SumScores => "sum_scores",
             };
             let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
-            let table = Columns::of(py, &rows)
-                .with("observed", |row| row.0)?
-                .with("mean", |row| row.1.mean)?
-                .with("lower", |row| row.1.lower)?
-                .with("upper", |row| row.1.upper)?;
-            Ok((name, table.finish(), found.p_value))
+            let table = Columns::of(&rows)
+                .with("observed", |row| row.0)
+                .with("mean", |row| row.1.mean)
+                .with("lower", |row| row.1.lower)
+                .with("upper", |row| row.1.upper);
+            (name, table.finish(), found.p_value)
         };
-        Ok((found.replicates, found.families.into_iter().map(convert).collect::<PyResult<_>>()?))
+        Ok((found.replicates, found.families.into_iter().map(convert).collect()))
     }
 }
 
 /// `columns` and `no_rows` describe the variables, as for a plan.
 #[pyfunction]
-pub fn simulate_mrf<'py>(
+pub fn simulate_mrf(
     columns: convert::Kinds,
-    no_rows: PyReadonlyArray2<'py, f64>,
+    no_rows: PyReadonlyArray2<f64>,
     main: Vec<Vec<f64>>,
-    pairwise: PyReadonlyArray2<'py, f64>,
+    pairwise: PyReadonlyArray2<f64>,
     settings: (usize, usize, u64),
     watcher: Watcher,
-) -> PyResult<Matrix<'py>> {
-    let joint =
-        Joint::from_matrices(&convert::table(columns, &no_rows)?, &main, pairwise.as_array())
-            .map_err(convert::python_error)?;
+) -> PyResult<Matrix> {
+    let table = convert::table(columns, &no_rows)?;
+    let joint = Joint::from_matrices(&table, &main, pairwise.as_array()).map_err(python_error)?;
     let (rows, least_sweeps, seed) = settings;
     let settings = SimulationSettings { rows, least_sweeps, seed };
-    let job = |progress: &Progress| predictive::simulate(&joint.into(), settings, progress);
-    Ok(watcher.wait(pairwise.py(), job)?.into_pyarray(pairwise.py()))
+    watcher.wait(|progress| predictive::simulate(&joint.into(), settings, progress)).map(Numpy)
 }
 
-fn copied(values: Option<PyReadonlyArray2<'_, f64>>) -> Option<Array2<f64>> {
+fn copied(values: Option<PyReadonlyArray2<f64>>) -> Option<Array2<f64>> {
     values.map(|values| values.as_array().to_owned())
 }

@@ -19,16 +19,16 @@ impl Rounds {
         Self(if pauses { rounds.pausing() } else { rounds })
     }
 
-    fn run(&self, py: Python<'_>, plan: &Plan, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(py, |progress| self.0.clone().run(&plan.0, progress)).map(Fit::of)
+    fn run(&self, plan: &Plan, watcher: Watcher) -> PyResult<Fit> {
+        watcher.wait(|progress| self.0.clone().run(&plan.0, progress)).map(Fit::of)
     }
 
     fn first(&self, plan: &Plan) -> PyResult<Plan> {
         self.0.first(&plan.0).map(Plan).map_err(python_error)
     }
 
-    fn after(&mut self, py: Python<'_>, fit: &Fit, watcher: Watcher) -> PyResult<Option<Fit>> {
+    fn after(&mut self, fit: &Fit, watcher: Watcher) -> PyResult<Option<Fit>> {
         let fit = fit.whole()?;
-        Ok(watcher.wait(py, |progress| self.0.after(fit, progress))?.map(Fit::of))
+        Ok(watcher.wait(|progress| self.0.after(fit, progress))?.map(Fit::of))
     }
 }

@@ -1,7 +1,5 @@
 //! Fits from files.
 
-use std::sync::{Mutex, PoisonError};
-
 use bgms::{Error, ModelSettings, SamplerSettings};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
@@ -13,17 +11,11 @@ use crate::plan::Plan;
 use crate::wait::Watcher;
 
 /// A fit that is being put together from its record and its checkpoint.
-#[pyclass(frozen, module = "bgms._core")]
-pub struct Restoration(Mutex<Option<bgms::storage::Restoration>>);
+#[pyclass(module = "bgms._core")]
+pub struct Restoration(Option<bgms::storage::Restoration>);
 
-impl Restoration {
-    fn with<T>(
-        &self,
-        act: impl FnOnce(&mut Option<bgms::storage::Restoration>) -> Option<bgms::Result<T>>,
-    ) -> bgms::Result<T> {
-        let outcome = act(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        outcome.unwrap_or_else(|| Err(Error::System("the restoration is finished".into())))
-    }
+fn finished() -> PyErr {
+    python_error(Error::System("the restoration is finished".into()))
 }
 
 #[pymethods]
@@ -38,30 +30,27 @@ impl Restoration {
         checkpoint: &[u8],
     ) -> PyResult<Self> {
         let table = convert::designed(columns, &values, design)?;
-        let begun = values
-            .py()
-            .detach(|| bgms::storage::Restoration::new(table, model.0, sampler.0, checkpoint));
-        Ok(Self(Mutex::new(Some(begun.map_err(python_error)?))))
+        let begin = || bgms::storage::Restoration::new(table, model.0, sampler.0, checkpoint);
+        values.py().detach(begin).map(Some).map(Self).map_err(python_error)
     }
 
     fn plan(&self) -> PyResult<Plan> {
-        self.with(|own| Some(Ok(Plan(own.as_ref()?.plan().clone())))).map_err(python_error)
+        Ok(Plan(self.0.as_ref().ok_or_else(finished)?.plan().clone()))
     }
 
     fn append(
-        &self,
+        &mut self,
         chain: usize,
         values: PyReadonlyArray2<f64>,
         graphs: PyReadonlyArray2<bool>,
     ) -> PyResult<()> {
-        self.with(|own| Some(own.as_mut()?.append(chain, values.as_array(), graphs.as_array())))
-            .map_err(python_error)
+        let restoration = self.0.as_mut().ok_or_else(finished)?;
+        restoration.append(chain, values.as_array(), graphs.as_array()).map_err(python_error)
     }
 
-    fn finish(&self, py: Python<'_>, watcher: Watcher) -> PyResult<Fit> {
-        watcher
-            .wait(py, |progress| self.with(|own| Some(own.take()?.finish(progress))))
-            .map(Fit::of)
+    fn finish(&mut self, watcher: Watcher) -> PyResult<Fit> {
+        let restoration = self.0.take().ok_or_else(finished)?;
+        watcher.wait(|progress| restoration.finish(progress)).map(Fit::of)
     }
 }
 
@@ -72,12 +61,7 @@ pub fn model_of_format_2(stored: &Bound<'_, PyAny>) -> PyResult<Serde<ModelSetti
 }
 
 #[pyfunction]
-pub fn from_format_1(
-    py: Python<'_>,
-    plan: &[u8],
-    chains: Vec<PyBackedBytes>,
-    watcher: Watcher,
-) -> PyResult<Fit> {
+pub fn from_format_1(plan: &[u8], chains: Vec<PyBackedBytes>, watcher: Watcher) -> PyResult<Fit> {
     let chains: Vec<&[u8]> = chains.iter().map(|bytes| &bytes[..]).collect();
-    watcher.wait(py, |progress| bgms::Fit::from_format_1(plan, &chains, progress)).map(Fit::of)
+    watcher.wait(|progress| bgms::Fit::from_format_1(plan, &chains, progress)).map(Fit::of)
 }

@@ -1,9 +1,11 @@
 //! The checks of a study's layout.
 
-use bgms::data::RawColumn;
+use bgms::Design;
+use bgms::data::{RawColumn, Strata};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
+use crate::convert::{Serde, python_error};
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
@@ -15,7 +17,6 @@ pub fn label_order(labels: Vec<String>) -> Vec<usize> {
 /// For each that is found: its place among the candidates, its clusters and its design effect.
 #[pyfunction]
 pub fn undeclared_clusters(
-    py: Python<'_>,
     plan: &Plan,
     candidates: Vec<(String, PyReadonlyArray1<f64>)>,
     watcher: Watcher,
@@ -23,6 +24,19 @@ pub fn undeclared_clusters(
     let candidates: Vec<RawColumn> = (candidates.into_iter())
         .map(|(name, values)| RawColumn::new(name, values.as_array().to_vec()))
         .collect();
-    let found = watcher.wait(py, |progress| plan.0.undeclared_clusters(&candidates, progress))?;
+    let found = watcher.wait(|progress| plan.0.undeclared_clusters(&candidates, progress))?;
     Ok(found.iter().map(|one| (one.candidate, one.clusters, one.design_effect)).collect())
+}
+
+/// Each exposed row, with the covariate that sets it apart unless several together do.
+#[pyfunction]
+pub fn exposed_rows(
+    py: Python<'_>,
+    design: Serde<Design>,
+    missing: Vec<Vec<usize>>,
+    membership: Option<Vec<usize>>,
+) -> PyResult<Vec<(usize, Option<usize>)>> {
+    let strata = Strata::of(membership.iter().flatten().map(usize::to_string));
+    let exposed = py.detach(|| design.0.exposed_rows(&missing, &strata)).map_err(python_error)?;
+    Ok(exposed.iter().map(|exposed| (exposed.row, exposed.covariate)).collect())
 }

@@ -11,25 +11,25 @@ use crate::convert::python_error;
 
 /// The Python side of a long job: how many threads it gets, and who hears of its progress.
 #[derive(FromPyObject)]
-pub struct Watcher {
+pub struct Watcher<'py> {
     threads: usize,
     /// Raises an exception if the job is to be cancelled.
-    check: Py<PyAny>,
+    check: Bound<'py, PyAny>,
     /// Called with the task, its completed steps, its total and its number.
-    report: Py<PyAny>,
+    report: Bound<'py, PyAny>,
 }
 
-impl Watcher {
+impl Watcher<'_> {
     /// Runs `job` without the GIL, and polls signals and the watcher ten times a second.
     /// An exception from either cancels the job, and is raised once its threads are gone.
     ///
-    /// Each call has a pool of its own, because a global one would hang after `fork()`.
+    /// Each call has a new pool, because a global one would hang after `fork()`.
     pub fn wait<T: Send>(
         &self,
-        py: Python<'_>,
         job: impl FnOnce(&Progress) -> bgms::Result<T> + Send,
     ) -> PyResult<T> {
-        let progress = Progress::default();
+        let (progress, threads) = (Progress::default(), self.threads);
+        let (check, report) = (self.check.as_unbound(), self.report.as_unbound());
         let supervise = |pool: &rayon::ThreadPool| {
             pool.in_place_scope(|scope| {
                 let (sender, receiver) = mpsc::channel();
@@ -37,7 +37,8 @@ impl Watcher {
                 scope.spawn(move |_| drop(sender.send(job(progress))));
                 loop {
                     let outcome = receiver.recv_timeout(Duration::from_millis(100));
-                    self.poll(progress).inspect_err(|_| progress.cancel())?;
+                    Python::attach(|py| poll(check.bind(py), report.bind(py), progress))
+                        .inspect_err(|_| progress.cancel())?;
                     match outcome {
                         Ok(result) => return result.map_err(python_error),
                         Err(RecvTimeoutError::Timeout) => {}
@@ -47,21 +48,19 @@ impl Watcher {
                 }
             })
         };
-        let builder = || rayon::ThreadPoolBuilder::new().num_threads(self.threads);
+        let builder = || rayon::ThreadPoolBuilder::new().num_threads(threads);
+        let py = self.check.py();
         py.detach(|| builder().build_scoped(|thread| thread.run(), supervise))
             .map_err(|error| PyRuntimeError::new_err(format!("could not start threads: {error}")))?
     }
+}
 
-    fn poll(&self, progress: &Progress) -> PyResult<()> {
-        Python::attach(|py| {
-            py.check_signals()?;
-            self.check.call0(py)?;
-            let status = progress.status();
-            if status.total > 0 {
-                self.report
-                    .call1(py, (status.task, status.completed, status.total, status.number))?;
-            }
-            Ok(())
-        })
+fn poll(check: &Bound<'_, PyAny>, report: &Bound<'_, PyAny>, progress: &Progress) -> PyResult<()> {
+    check.py().check_signals()?;
+    check.call0()?;
+    let status = progress.status();
+    if status.total > 0 {
+        report.call1((status.task, status.completed, status.total, status.number))?;
     }
+    Ok(())
 }

@@ -6,13 +6,13 @@ use bgms::prior::ZRatioMethod;
 use bgms::random::stream;
 use bgms::unstable::{Adjacency, HyperDraws, Hyperprior, pair_count};
 use bgms::zratio::{Cell, Counters, Gauge, Recipe};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::ndarray::ArrayView1;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::clusters::hyper_draws;
-use crate::convert::{Columns, Serde, python_error};
+use crate::convert::{Columns, Dict, Numpy, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
@@ -28,15 +28,10 @@ pub fn unwrap_engines(engines: Vec<Engine>) -> Vec<bgms::zratio::Engine> {
 #[pymethods]
 impl Engine {
     #[staticmethod]
-    fn reuse_or_build(
-        py: Python<'_>,
-        recipe: Serde<Recipe>,
-        known: Vec<Self>,
-        watcher: Watcher,
-    ) -> PyResult<Self> {
+    fn reuse_or_build(recipe: Serde<Recipe>, known: Vec<Self>, watcher: Watcher) -> PyResult<Self> {
         let (recipe, known) = (recipe.0, unwrap_engines(known));
         watcher
-            .wait(py, |progress| bgms::zratio::Engine::reuse_or_build(recipe, &known, progress))
+            .wait(|progress| bgms::zratio::Engine::reuse_or_build(recipe, &known, progress))
             .map(Self)
     }
 
@@ -55,64 +50,62 @@ impl Engine {
     }
 
     /// log J for each row of `pairs`, on the graph with these `indicators`.
-    fn log_ratios<'py>(
+    fn log_ratios(
         &self,
-        py: Python<'py>,
         indicators: PyReadonlyArray1<bool>,
         pairs: PyReadonlyArray2<usize>,
         watcher: Watcher,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<Numpy<Vec<f64>>> {
         let (nodes, pairs) = (self.0.constants().recipe().nodes, pairs.as_array().to_owned());
         if pairs.ncols() != 2 || pairs.iter().any(|&node| node >= nodes) {
             return Err(PyIndexError::new_err(format!("pairs must join nodes below {nodes}")));
         }
-        let (graph, mut engine) =
-            (Adjacency::from_indicators(nodes, indicators.as_slice()?), self.0.clone());
-        let values: Vec<f64> = watcher.wait(py, |progress| {
-            let pairs = pairs.rows().into_iter();
-            pairs
-                .map(|pair| progress.check().map(|()| engine.log_ratio(&graph, pair[0], pair[1])))
-                .collect()
-        })?;
-        Ok(values.into_pyarray(py))
+        let graph = Adjacency::from_indicators(nodes, indicators.as_slice()?);
+        let mut engine = self.0.clone();
+        watcher.wait(|progress| {
+            let of = |pair: ArrayView1<usize>| {
+                progress.check().map(|()| engine.log_ratio(&graph, pair[0], pair[1]))
+            };
+            pairs.rows().into_iter().map(of).collect::<bgms::Result<_>>().map(Numpy)
+        })
     }
 }
 
 #[pyfunction]
-pub fn zratio_counters<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyDict>> {
+pub fn zratio_counters(fit: &Fit) -> Dict {
     let chains = fit.0.chains().iter().filter_map(Chain::zratio);
     let rows: Vec<Counters> = chains.map(|chain| chain.counters).collect();
-    Ok(Columns::of(py, &rows)
-        .with("evaluations", |row| row.evaluations as i64)?
-        .with("cache_hits", |row| row.hits as i64)?
-        .with("cache_misses", |row| row.misses as i64)?
-        .with("clamps", |row| row.clamps as i64)?
-        .finish())
+    Columns::of(&rows)
+        .with("evaluations", |row| row.evaluations as i64)
+        .with("cache_hits", |row| row.hits as i64)
+        .with("cache_misses", |row| row.misses as i64)
+        .with("clamps", |row| row.clamps as i64)
+        .finish()
 }
 
 #[pyfunction]
-pub fn zratio_gauges<'py>(py: Python<'py>, fit: &Fit) -> PyResult<Bound<'py, PyDict>> {
+pub fn zratio_gauges(fit: &Fit) -> Dict {
     let chains = fit.0.chains().iter().filter_map(Chain::zratio);
     let rows: Vec<&Gauge> = chains.filter_map(|chain| chain.gauge.as_ref()).collect();
     let amplification = |row: &Gauge| row.harm.amplification.unwrap_or(f64::NAN);
-    Ok(Columns::of(py, &rows)
-        .with("flagged", |row| row.flips.is_flagged() || row.harm.is_flagged())?
-        .with("flip_rate", |row| row.flips.flip_rate)?
-        .with("noise_floor", |row| row.flips.noise_floor)?
-        .with("flip_flag", |row| row.flips.is_flagged())?
-        .with("harm_pred", |row| row.harm.predicted().unwrap_or(f64::NAN))?
-        .with("harm_se", |row| row.harm.shift_se * amplification(row))?
-        .with("harm_flag", |row| row.harm.is_flagged())?
-        .with("amplification", |row| amplification(row))?
-        .with("kappa", |row| row.harm.sensitivity * amplification(row))?
-        .with("graph_error_mean", |row| row.harm.error_mean)?
-        .with("graph_error_sd", |row| row.harm.error_sd)?
-        .with("block_error_mean", |row| row.flips.error_summary().0)?
-        .with("block_error_sd", |row| row.flips.error_summary().1)?
-        .with("moves_seen", |row| row.flips.moves_seen as i64)?
-        .with("moves_audited", |row| row.flips.errors.len() as i64)?
-        .with("moves_capped", |row| row.flips.moves_seen as i64 - row.flips.errors.len() as i64)?
-        .finish())
+    Columns::of(&rows)
+        .with("flagged", |row| row.flips.is_flagged() || row.harm.is_flagged())
+        .with("flip_rate", |row| row.flips.flip_rate)
+        .with("noise_floor", |row| row.flips.noise_floor)
+        .with("flip_flag", |row| row.flips.is_flagged())
+        .with("harm_pred", |row| row.harm.predicted().unwrap_or(f64::NAN))
+        .with("harm_se", |row| row.harm.shift_se * amplification(row))
+        .with("harm_flag", |row| row.harm.is_flagged())
+        .with("amplification", |row| amplification(row))
+        .with("kappa", |row| row.harm.sensitivity * amplification(row))
+        .with("graph_error_mean", |row| row.harm.error_mean)
+        .with("graph_error_sd", |row| row.harm.error_sd)
+        .with("block_error_mean", |row| row.flips.error_summary().0)
+        .with("block_error_sd", |row| row.flips.error_summary().1)
+        .with("moves_seen", |row| row.flips.moves_seen as i64)
+        .with("moves_audited", |row| row.flips.errors.len() as i64)
+        .with("moves_capped", |row| row.flips.moves_seen as i64 - row.flips.errors.len() as i64)
+        .finish()
 }
 
 /// For each chain, the size of each block that the gauge audited.
@@ -124,16 +117,15 @@ pub fn zratio_block_sizes(fit: &Fit) -> Vec<Vec<usize>> {
 
 /// The flat draws of `indicator`, and of the hyperparameters that the prior has.
 #[pyfunction]
-pub fn sample_graphs<'py>(
-    py: Python<'py>,
+pub fn sample_graphs(
     prior: Serde<EdgePrior>,
     nodes: usize,
     draws: usize,
     seed: u64,
     watcher: Watcher,
-) -> PyResult<Bound<'py, PyDict>> {
+) -> PyResult<Dict> {
     let prior = Hyperprior::new(prior.0, nodes, pair_count(nodes)).map_err(python_error)?;
-    let (learned, indicators) = watcher.wait(py, |progress| {
+    let (learned, indicators) = watcher.wait(|progress| {
         let (mut learned, mut indicators, mut rng) =
             (HyperDraws::default(), Vec::new(), stream(seed, 0));
         for _ in 0..draws {
@@ -144,7 +136,5 @@ pub fn sample_graphs<'py>(
         }
         Ok((learned, indicators))
     })?;
-    let arrays = hyper_draws(py, std::iter::once(&learned))?;
-    arrays.set_item("indicator", indicators.into_pyarray(py))?;
-    Ok(arrays)
+    Ok(hyper_draws(std::iter::once(&learned)).with("indicator", Numpy(indicators)))
 }

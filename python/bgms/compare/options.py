@@ -10,7 +10,7 @@ from bgms.messages import Message, Option
 from bgms.priors import Prior, by_pair, cauchy_prior, normal_prior
 from bgms.settings import Settings, with_priors
 
-COMPARING = with_priors(_core.defaults()["comparing"])
+COMPARING = with_priors(_core.comparison_defaults())
 _MAKERS = {"normal": normal_prior, "cauchy": cauchy_prior}
 _DEFAULT_SLAB = Prior(COMPARING["comparison"]["difference_slab"])
 

@@ -51,14 +51,14 @@ def covariate_names(posterior: Posterior) -> list[str]:
 
     covariates = enumerate(posterior.data.design.covariates)
     names = [f"{covariate.name} ({way(place, covariate)})" for place, covariate in covariates]
-    count = _core.interaction_terms(posterior.core.plan())
+    count = posterior.core.plan().interaction_terms()
     return names + [f"their interaction ({count} term{'s' * (count > 1)})"] * bool(count)
 
 
 def has_curves(posterior: Posterior) -> bool:
     """Whether the data chose any terms."""
     plan, places = posterior.core.plan(), range(len(posterior.data.design.covariates))
-    return any(map(plan.curve, places)) or _core.interaction_terms(plan) > 0
+    return any(map(plan.curve, places)) or plan.interaction_terms() > 0
 
 
 def sampling_design(posterior: Posterior) -> str:
