@@ -60,6 +60,11 @@ pub fn mean_and_squares(values: &[f64]) -> (f64, f64) {
     (mean, values.iter().map(|x| (x - mean).powi(2)).sum())
 }
 
+/// The variance with n − 1 in the denominator.
+pub fn sample_variance(values: &[f64]) -> f64 {
+    mean_and_squares(values).1 / (values.len() as f64 - 1.0)
+}
+
 /// The quantile of sorted values, by linear interpolation.
 pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     let position = probability * (sorted.len() - 1) as f64;

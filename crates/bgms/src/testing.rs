@@ -1,6 +1,12 @@
 //! What the unit tests share: fixtures, and the checks that every model must pass.
 
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use crate::data::{Column, Scale, Table};
 use crate::kernel::{Matrix, dot};
+use crate::math::{mean_and_squares, normal_cdf};
 use crate::mcmc::{Chain, Run};
 use crate::model::{EdgeMoves, Model};
 use crate::posterior::{Posterior, Summary, effective_size};
@@ -51,13 +57,39 @@ pub fn assert_within(found: f64, wanted: f64, standard_error: f64) {
 #[track_caller]
 pub fn assert_mean(draws: impl IntoIterator<Item = f64>, wanted: f64) {
     let draws: Vec<f64> = draws.into_iter().collect();
-    let (mean, squares) = crate::math::mean_and_squares(&draws);
+    let (mean, squares) = mean_and_squares(&draws);
     assert_within(mean, wanted, (squares / draws.len() as f64 / effective_size(&draws, 1)).sqrt());
 }
 
 pub fn normals(seed: u64, count: usize) -> Vec<f64> {
     let mut rng = stream(seed, 0);
     (0..count).map(|_| random::normal(&mut rng)).collect()
+}
+
+/// Columns that share one factor, with a share `missing` of the cells missing. `None` is continuous.
+pub fn factor_table(
+    kinds: impl Iterator<Item = Option<Scale>>,
+    rows: usize,
+    missing: f64,
+) -> Arc<Table> {
+    let (factor, mut rng) = (normals(1, rows), stream(2, 0));
+    let column = |kind: Option<Scale>| {
+        let values = factor.iter().map(|common| {
+            let z = 0.6 * common + 0.8 * random::normal(&mut rng);
+            let code = |scale: Scale| (normal_cdf(z) * scale.categories as f64).floor();
+            if rng.random_bool(missing) { f64::NAN } else { kind.map_or(0.7 + 1.3 * z, code) }
+        });
+        column_of(kind, values.collect())
+    };
+    Arc::new(Table::new(kinds.map(column).collect()).unwrap())
+}
+
+/// A column of codes on this scale, or a continuous one.
+pub fn column_of(kind: Option<Scale>, values: Vec<f64>) -> Column {
+    match kind {
+        Some(scale) => Column::coded("x", scale, values),
+        None => Column::continuous("y", values),
+    }
 }
 
 pub fn positive_definite(seed: u64, size: usize) -> Matrix {

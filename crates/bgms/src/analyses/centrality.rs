@@ -1,11 +1,10 @@
 //! How strongly each variable is tied to the others, draw by draw.
 
-use ndarray::{Array2, ArrayView1, Axis};
-use rayon::prelude::*;
+use ndarray::Array2;
 
 use crate::error::{Result, require};
 use crate::fit::{AsNetwork, Network};
-use crate::posterior::{Estimate, Series};
+use crate::posterior::Estimate;
 use crate::progress::Progress;
 
 /// A sum over the edges that join a variable to others.
@@ -67,14 +66,8 @@ pub fn directed_centrality(
 ) -> Result<Centrality> {
     let network = network.as_network()?;
     let draws = sum_edges(network, measure, direction, progress)?;
-    let summariser = network.fit.posterior().summariser();
-    let estimate = |variable: usize| {
-        progress.check()?;
-        Ok(summariser.estimate(&Series::dense(draws.column(variable).to_vec())))
-    };
-    let estimates: Result<_> =
-        network.fit.pool.install(|| (0..draws.ncols()).into_par_iter().map(estimate).collect());
-    Ok(Centrality { most_central: shares_of_highest(&draws), estimates: estimates?, draws })
+    let estimates = network.fit.posterior().summarise_columns(draws.view(), progress)?;
+    Ok(Centrality { most_central: shares_of_highest(&draws), estimates, draws })
 }
 
 /// The `measure` of each variable in each draw: draw × variable.
@@ -92,7 +85,7 @@ pub(super) fn sum_edges(
         |&(a, b): &(usize, usize)| a != b && measure.communities.is_none_or(|of| of[a] != of[b]);
     let ends: Vec<_> = network.pairs().map(|ends| Some(ends).filter(counts)).collect();
 
-    let mut sums = Array2::zeros((posterior.chains().len() * posterior.length(), variables));
+    let mut sums = Array2::zeros((posterior.total(), variables));
     let mut draw = 0;
     network.for_each_draw(measure.standardized, usize::MAX, progress, |weights| {
         for &(pair, weight) in weights {
@@ -109,9 +102,8 @@ pub(super) fn sum_edges(
 
 fn shares_of_highest(draws: &Array2<f64>) -> Vec<f64> {
     let mut shares = vec![0.0; draws.ncols()];
-    let highest = |row: &ArrayView1<f64>| row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    for row in draws.axis_iter(Axis(0)) {
-        let top = highest(&row);
+    for row in draws.rows() {
+        let top = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let leaders = (0..row.len()).filter(|&variable| row[variable] == top);
         let share = 1.0 / (leaders.clone().count() * draws.nrows()) as f64;
         leaders.for_each(|variable| shares[variable] += share);

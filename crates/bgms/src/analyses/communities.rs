@@ -56,12 +56,8 @@ pub fn communities(
     enter!(network.fit.pool, communities(&network, settings, progress));
     require(!network.is_directed(), "network", "must be undirected", network.schema().name)?;
     let CommunitySettings { resolution, draws: most } = settings;
-    require(
-        resolution > 0.0 && resolution.is_finite(),
-        "resolution",
-        "must be above 0",
-        resolution,
-    )?;
+    let is_positive = resolution > 0.0 && resolution.is_finite();
+    require(is_positive, "resolution", "must be above 0", resolution)?;
     require(most >= 1, "ndraws", "must be at least 1", most)?;
     let (nodes, seed) = (network.nodes().len(), network.fit.plan().run().settings().seed);
     let (ends, mut draws): (Vec<_>, _) = (network.pairs().collect(), Vec::new());

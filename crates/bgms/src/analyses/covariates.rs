@@ -9,7 +9,7 @@ use crate::fit::Inference;
 use crate::kernel::dot;
 use crate::model::Block;
 use crate::pool::enter;
-use crate::posterior::{Estimate, Series};
+use crate::posterior::Estimate;
 use crate::progress::Progress;
 
 /// What one covariate, or one level or value of it, does to one variable.
@@ -70,8 +70,7 @@ pub fn covariate_effects(fit: &Inference, progress: &Progress) -> Result<Vec<Cov
             let value = |draw: ndarray::ArrayView1<'_, f64>| {
                 units[variable].scale * dot(factors, &draw.to_vec()[first..])
             };
-            let values = draws.lanes(Axis(2)).into_iter().map(value).collect();
-            let estimate = summariser.estimate(&Series::dense(values));
+            let estimate = summariser.dense(draws.lanes(Axis(2)).into_iter().map(value));
             CovariateEffect { variable, covariate, level, at, estimate }
         };
         progress.check().map(|()| contrasts.iter().map(effect).collect::<Vec<_>>())

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use crate::fit::Inference;
 use crate::kernel::exp_in_place;
-use crate::math::{quantile, sorted};
+use crate::math::{mean_and_squares, quantile, sorted};
 
 /// A density estimate needs this many draws in all, or within a bandwidth of the place in question.
 const FEWEST_DRAWS: usize = 20;
@@ -33,8 +33,7 @@ impl KernelDensity {
     pub fn new(draws: impl IntoIterator<Item = f64>) -> Option<Self> {
         let draws = Some(sorted(draws)).filter(|draws| draws.len() >= FEWEST_DRAWS)?;
         let count = draws.len() as f64;
-        let mean = draws.iter().sum::<f64>() / count;
-        let sd = (draws.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count).sqrt();
+        let sd = (mean_and_squares(&draws).1 / count).sqrt();
         let spread = sd.min((quantile(&draws, 0.75) - quantile(&draws, 0.25)) / 1.34);
         (spread > 0.0).then(|| Self { draws, bandwidth: 0.9 * spread * count.powf(-0.2) })
     }

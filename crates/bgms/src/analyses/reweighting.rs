@@ -4,7 +4,7 @@
 //! the factor E[w | present] / E[w | absent]. Multiplying the Rao-Blackwellised odds by it keeps
 //! their precision, which reweighted shares of draws would lose.
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::error::{Result, require};
@@ -87,11 +87,9 @@ pub fn reweight(
     let by_slot = posterior.map_slots(layout.fixed()..slots, progress, |_, series| {
         weights.iter().map(|weights| weights.shift(series)).collect::<Vec<_>>()
     })?;
-    let both = ndarray::Array3::from_shape_fn(
-        (2, layout.indicators(), multiples.len()),
-        |(part, k, m)| by_slot[layout.slots_of(k).start - layout.fixed()][m][part],
-    );
-    let [shift, mcse] = [0, 1].map(|part| both.index_axis(Axis(0), part).to_owned());
+    let of = |k: usize| &by_slot[layout.slots_of(k).start - layout.fixed()];
+    let shape = (layout.indicators(), multiples.len());
+    let [shift, mcse] = [0, 1].map(|part| Array2::from_shape_fn(shape, |(k, m)| of(k)[m][part]));
     Ok(Reweighting { ess: weights.iter().map(Weights::ess).collect(), shift, mcse })
 }
 

@@ -1,12 +1,11 @@
 //! One group of a comparison less another, draw by draw.
 
-use ndarray::{Array2, Axis};
-use rayon::prelude::*;
+use ndarray::{Array2, ArrayView1};
 
 use crate::analyses::{Measure, centrality};
 use crate::error::{Error, Result};
 use crate::fit::Inference;
-use crate::posterior::{Estimate, Series};
+use crate::posterior::Estimate;
 use crate::progress::Progress;
 
 /// The posterior of a difference between two groups.
@@ -63,16 +62,15 @@ pub(super) fn summarise(
     draws: &Array2<f64>,
     progress: &Progress,
 ) -> Result<Vec<Difference>> {
-    let summariser = fit.posterior().summariser();
-    let difference = |k: usize| {
-        let values = draws.index_axis(Axis(1), k).to_vec();
+    let estimates = fit.posterior().summarise_columns(draws.view(), progress)?;
+    let difference = |(estimate, values): (Estimate, ArrayView1<f64>)| {
         let share = |holds: fn(f64) -> bool| {
             values.iter().filter(|&&x| holds(x)).count() as f64 / values.len() as f64
         };
-        let signs = [share(|x| x > 0.0), share(|x| x == 0.0), share(|x| x < 0.0)];
-        progress
-            .check()
-            .map(|()| Difference { estimate: summariser.estimate(&Series::dense(values)), signs })
+        Difference {
+            estimate,
+            signs: [share(|x| x > 0.0), share(|x| x == 0.0), share(|x| x < 0.0)],
+        }
     };
-    fit.pool.install(|| (0..draws.ncols()).into_par_iter().map(difference).collect())
+    Ok(estimates.into_iter().zip(draws.columns()).map(difference).collect())
 }

@@ -10,7 +10,7 @@ use crate::fit::{Fit, Plan, Rounds};
 use crate::math::logit;
 use crate::pairs::{pair_count, pairs};
 use crate::pool::enter;
-use crate::posterior::{Criteria, Estimate, Series, Verdict, Warning};
+use crate::posterior::{Criteria, Estimate, Verdict, Warning};
 use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
 use crate::settings::SamplerSettings;
@@ -78,24 +78,22 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
     let differences = Array2::from_shape_fn((strengths.nrows(), ends.len()), |(draw, k)| {
         strengths[(draw, ends[k][0])] - strengths[(draw, ends[k][1])]
     });
+    let strength_differences =
+        ends.into_iter().zip(summarise(fit, &differences, progress)?).collect();
+    let strengths = fit.posterior().summarise_columns(strengths.view(), progress)?;
     Ok(Overall {
-        strengths: summarise(fit, &strengths, progress)?.iter().map(|row| row.estimate).collect(),
-        strength_differences: ends
-            .into_iter()
-            .zip(summarise(fit, &differences, progress)?)
-            .collect(),
-        warnings: sparse.warnings(),
         log_bf,
         mcse,
         counts,
+        strengths,
+        strength_differences,
+        warnings: sparse.warnings(),
     })
 }
 
 fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
     let summariser = fit.posterior().summariser();
-    let estimate = |value: fn(u32) -> f64| {
-        summariser.estimate(&Series::dense(sizes.iter().copied().map(value).collect()))
-    };
+    let estimate = |value: fn(u32) -> f64| summariser.dense(sizes.iter().copied().map(value));
     let Estimate { mean, mcse, .. } = estimate(|size| f64::from(size > 0));
     if 0.0 < mean && mean < 1.0 {
         return (logit(mean), Some(mcse / (mean * (1.0 - mean))));
@@ -107,10 +105,10 @@ fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
 
 /// Draw × group.
 fn global_strengths(fit: &Fit, groups: usize, progress: &Progress) -> Result<Array2<f64>> {
-    let (posterior, measure) = (fit.posterior(), Measure::default());
-    let mut strengths = Array2::zeros((posterior.chains().len() * posterior.length(), groups));
+    let mut strengths = Array2::zeros((fit.posterior().total(), groups));
     for (group, mut strength) in strengths.axis_iter_mut(Axis(1)).enumerate() {
-        let by_variable = centrality(&fit.group(group, progress)?, measure, progress)?.draws;
+        let by_variable =
+            centrality(&fit.group(group, progress)?, Measure::default(), progress)?.draws;
         strength.assign(&(0.5 * by_variable.sum_axis(Axis(1))));
     }
     Ok(strengths)

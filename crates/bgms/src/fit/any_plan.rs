@@ -106,7 +106,7 @@ mod tests {
     use crate::data::{Column, Table};
     use crate::fit::Plan;
     use crate::model::ggm::Ggm;
-    use crate::model::{Dimension, NetworkSchema};
+    use crate::model::{Dimension, Label, NetworkSchema};
     use crate::prior::EdgePrior;
     use crate::settings::{ModelSettings, UpdateMethod};
     use crate::testing::{normals, settings};
@@ -124,11 +124,15 @@ mod tests {
     #[test]
     fn a_schema_or_priors_that_do_not_suit_the_model_are_refused() {
         let (model, plan) = gaussian();
-        let faults: [fn(&mut Schema); 4] = [
+        let faults: [fn(&mut Schema); 6] = [
             |schema| schema.networks.push(NetworkSchema::new("other", "lacking", None)),
             |schema| schema.networks[0].contrasts = vec![vec![1.0, -1.0]],
             |schema| schema.families[0].dimension = Dimension::OrderedPairs,
             |schema| schema.blocks[1].slots.reverse(),
+            |schema| {
+                schema.blocks[0].dimensions[0] = Dimension::Listed("", vec![Label::Node(4); 4])
+            },
+            |schema| schema.held.push(None),
         ];
         assert!(plan.schema().check(plan.layout()).is_ok());
         for spoil in faults {
@@ -138,11 +142,8 @@ mod tests {
         }
         for names in [&["indicator"][..], &[], &["lacking"], &["indicator", "indicator"]] {
             let priors = names.iter().map(|&name| (name, EdgePrior::Bernoulli(0.5))).collect();
-            let custom = CustomPlan::new(
-                model.clone(),
-                GraphPrior::ByFamily(priors),
-                plan.sampler_settings(),
-            );
+            let prior = GraphPrior::ByFamily(priors);
+            let custom = CustomPlan::new(model.clone(), prior, plan.sampler_settings());
             assert_eq!(custom.is_ok(), names == ["indicator"]);
         }
     }

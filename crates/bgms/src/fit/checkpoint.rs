@@ -87,11 +87,7 @@ impl Fit {
 impl Inference {
     /// Fails if the fit is [without its rows](Fit::without_rows), which `what` needs.
     pub fn require_rows(&self, what: &'static str) -> Result<()> {
-        if self.plan.preparation.in_place_of_rows.is_none() {
-            Ok(())
-        } else {
-            Err(Error::NoRows(what))
-        }
+        self.plan.preparation.in_place_of_rows.as_ref().map_or(Ok(()), |_| Err(Error::NoRows(what)))
     }
 }
 
@@ -140,7 +136,7 @@ impl Restoration {
         let shapes = (values.ncols(), graphs.dim());
         match self.chains.get_mut(chain) {
             Some(chain) if shapes == (layout.recorded(), (values.nrows(), layout.indicators())) => {
-                chain.draws_mut().refill(layout, values, graphs)
+                chain.draws.refill(layout, values, graphs)
             }
             _ => Err(Error::Damaged("its draws do not match its model".into())),
         }

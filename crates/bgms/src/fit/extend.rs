@@ -21,7 +21,7 @@ impl<P: AnyPlan> Fit<P> {
     /// Reserves the memory for `iter` more draws, and returns the plan to [`grow`](Self::grow) by.
     pub(super) fn make_room(&mut self, iter: usize) -> Result<P> {
         let plan = self.longer_plan(iter)?;
-        self.inference.chains.iter_mut().try_for_each(|chain| chain.draws_mut().make_room(iter))?;
+        self.inference.chains.iter_mut().try_for_each(|chain| chain.draws.make_room(iter))?;
         Ok(plan)
     }
 

@@ -9,7 +9,7 @@ use crate::model::conditional::ConditionalModel;
 use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
-use crate::model::{Model, Role, Scaled, Support};
+use crate::model::{Model, Role, Support};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 

@@ -98,24 +98,18 @@ impl<'a> Network<'a> {
         let posterior = self.fit.posterior();
         let standardized = standardized.then(|| self.fit.standardized());
         let mut pair_of_slot = vec![None; posterior.layout().recorded()];
-        self.block
-            .slots
-            .iter()
-            .enumerate()
-            .for_each(|(pair, &slot)| pair_of_slot[slot] = Some(pair));
-        let total = posterior.chains().len() * posterior.length();
-        let (count, mut weights) = (total.min(most) as u64, Vec::new());
-        for (number, draw) in posterior.draws().enumerate() {
-            if number as u64 * count % (total as u64) < count {
-                progress.check()?;
-                let scaled =
-                    |slot, x| standardized.as_ref().map_or(x, |r| r.apply(slot, number, x));
-                weights.clear();
-                draw.for_each(|(slot, value)| {
-                    weights.extend(pair_of_slot[slot].map(|pair| (pair, scaled(slot, value))));
-                });
-                visit(&weights);
-            }
+        for (pair, &slot) in self.block.slots.iter().enumerate() {
+            pair_of_slot[slot] = Some(pair);
+        }
+        let mut weights = Vec::new();
+        for (number, draw) in posterior.thin(posterior.draws().enumerate(), most) {
+            progress.check()?;
+            let scaled = |slot, x| standardized.as_ref().map_or(x, |r| r.apply(slot, number, x));
+            weights.clear();
+            draw.for_each(|(slot, value)| {
+                weights.extend(pair_of_slot[slot].map(|pair| (pair, scaled(slot, value))));
+            });
+            visit(&weights);
         }
         Ok(())
     }

@@ -1,14 +1,10 @@
 //! How the weights and variances of a built-in model relate to the scales that results are read on.
 
-use ndarray::Axis;
-use rayon::prelude::*;
-
 use super::Inference;
 use crate::error::Result;
 use crate::model::{Block, Role};
 use crate::pairs::pairs;
-use crate::pool::enter;
-use crate::posterior::{Estimate, Series};
+use crate::posterior::Estimate;
 use crate::progress::Progress;
 
 impl Inference {
@@ -38,14 +34,10 @@ impl Inference {
     /// Summarises the variance of each continuous variable given the others, in the units of the
     /// fit.
     pub fn residual_variances(&self, progress: &Progress) -> Result<Vec<Estimate>> {
-        enter!(self.pool, self.residual_variances(progress));
         let slots = self.plan.schema().block(Block::DIAGONAL).map_or(&[][..], |block| &block.slots);
-        let (diagonals, summariser) =
-            (self.posterior().values(slots), self.posterior().summariser());
-        let estimate = |j: usize| {
-            let variances = diagonals.index_axis(Axis(2), j).iter().map(|x| x.recip()).collect();
-            progress.check().map(|()| summariser.estimate(&Series::dense(variances)))
-        };
-        (0..slots.len()).into_par_iter().map(estimate).collect()
+        let posterior = self.posterior();
+        let variances = posterior.values(slots).mapv_into(f64::recip);
+        let by_draw = variances.to_shape((posterior.total(), slots.len()));
+        posterior.summarise_columns(by_draw.expect("there is a row for each draw").view(), progress)
     }
 }

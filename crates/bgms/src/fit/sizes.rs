@@ -95,11 +95,8 @@ impl<P: AnyPlan> Inference<P> {
         };
         let presence = |pair: usize, present: &[u32]| {
             let inclusion = &self.summary.inclusions[first + pair];
-            Presence::new(
-                inclusion,
-                odds.raise(first + pair - prior.range().start, inclusion, present),
-                likelihood(pair),
-            )
+            let raise = odds.raise(first + pair - prior.range().start, inclusion, present);
+            Presence::new(inclusion, raise, likelihood(pair))
         };
         let summariser = posterior.summariser();
         let Some(width) = network.contrasts.first().map(Vec::len) else {

@@ -21,12 +21,8 @@ impl Inference {
             return Err(Error::argument("group", "needs a fit that has groups"));
         };
         let mut parts = self.plan.model_settings().strata().split(self.plan.table())?;
-        require(
-            stratum < parts.len(),
-            "group",
-            &format!("must be below {}", parts.len()),
-            stratum,
-        )?;
+        let requirement = format!("must be below {}", parts.len());
+        require(stratum < parts.len(), "group", &requirement, stratum)?;
         let plan = self.plan.of_stratum(stratum, parts.swap_remove(stratum).into_owned())?;
         let chain = |chain: &Chain| {
             let draws = stratum_draws(model, stratum, chain.draws(), &plan, progress)?;

@@ -11,7 +11,7 @@ use rand::RngExt;
 use super::{Joint, NodePotential, Resources, Variable};
 use crate::error::Result;
 use crate::kernel::{Categories, Matrix, add_scaled, dot};
-use crate::math::mean_and_squares;
+use crate::math::sample_variance;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -178,7 +178,7 @@ impl Chains {
         let count = (length * CHAINS) as f64;
         let time = |(sums, squares): &(ByChain, f64)| {
             let total = squares / count - (sums.iter().sum::<f64>() / count).powi(2);
-            if total > 0.0 { variance(sums) / (length as f64 * total) } else { 0.0 }
+            if total > 0.0 { sample_variance(sums) / (length as f64 * total) } else { 0.0 }
         };
         Ok(watched.iter().map(time).fold(0.0, f64::max))
     }
@@ -222,10 +222,6 @@ fn log_weights(joint: &Joint, offsets: &Matrix, scores: &Matrix) -> ByChain {
     sums
 }
 
-fn variance(values: &ByChain) -> f64 {
-    mean_and_squares(values).1 / (CHAINS - 1) as f64
-}
-
 /// The rungs from power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 divided by
 /// the standard deviation of log p(x) get about 60% of the swaps accepted.
 fn ladder(joint: &Joint, offsets: &Matrix, resources: &mut Resources) -> Result<Vec<Rung>> {
@@ -236,7 +232,7 @@ fn ladder(joint: &Joint, offsets: &Matrix, resources: &mut Resources) -> Result<
         let mut rung = Rung::new(joint, power, scores);
         (0..SHORTEST_RUN).for_each(|_| rung.sweep(offsets, resources.rng));
         scores = rung.scores.clone();
-        power += 0.7 / variance(&log_weights(joint, offsets, &scores)).sqrt();
+        power += 0.7 / sample_variance(&log_weights(joint, offsets, &scores)).sqrt();
         rungs.push(rung);
     }
     Ok(rungs)

@@ -7,7 +7,7 @@ use super::newton;
 use super::sampler::Sampler;
 use super::warmup::{Schedule, Sightings, Window};
 use super::{Draws, HyperDraws, Run, Statistics};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::model::{EdgeMoves, Model, State, Visits};
 use crate::prior::Hyperparameters;
 use crate::progress::Progress;
@@ -61,7 +61,7 @@ impl Chain {
         &self.state
     }
 
-    /// This chain with other `draws`: a copy of its own, or some that were computed from them.
+    /// This chain with other `draws`: a copy of those that it has, or some that were computed from them.
     pub(crate) fn with_draws(&self, draws: Draws) -> Self {
         Self {
             rng: self.rng.clone(),
@@ -86,10 +86,6 @@ impl Chain {
     pub(crate) fn without_latent(mut self) -> Self {
         (self.state.latent, self.anchor.latent) = Default::default();
         self
-    }
-
-    pub(crate) fn draws_mut(&mut self) -> &mut Draws {
-        &mut self.draws
     }
 
     /// Keeps `iter` more draws. They are those that a longer first run would have given.
@@ -130,10 +126,7 @@ impl Chain {
 
     /// Fails unless this chain, which may have been read from a file, has the shape of `model`.
     pub fn check_against(&self, model: &dyn Model, run: &Run) -> Result<()> {
-        let shape = |state: &State| (state.graph.len(), state.parameters.len(), state.latent.len());
-        let fits = [&self.state, &self.anchor]
-            .iter()
-            .all(|state| shape(state) == shape(model.state()))
+        let fits = [self.state.shape(), self.anchor.shape()] == [model.state().shape(); 2]
             && self.sampler.fits(model.layout().slots())
             && self.draws.fits(model.layout(), run.selects())
             && self.zratio.len() == run.hierarchies.len()
@@ -155,6 +148,10 @@ impl Chain {
         run.start.iter().for_each(|&(k, chance)| graph[k] = rng.random::<f64>() < chance);
         graph.iter_mut().zip(&*run.held).for_each(|(is_on, held)| *is_on = held.unwrap_or(*is_on));
         model.start(&graph, &mut rng)?;
+        let (layout, (indicators, slots, _)) = (model.layout(), model.state().shape());
+        let suits = (indicators, slots) == (layout.indicators(), layout.slots());
+        let found = format_args!("{indicators} indicators and {slots} parameters");
+        require(suits, "model", "must have a state of the size that its layout gives", found)?;
         model.expand(progress)?;
         newton::initialise(model, progress)?;
         let hyperparameters = run.priors.iter().map(|prior| prior.start(&mut rng)).collect();

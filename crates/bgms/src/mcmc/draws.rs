@@ -204,11 +204,7 @@ impl Draws {
             && self.evidence.as_ref().is_none_or(|e| e.fits(layout.indicators(), self.len()))
     }
 
-    pub(crate) fn evidence(&self) -> Option<&Evidence> {
-        self.evidence.as_ref()
-    }
-
-    pub(crate) fn words(&self) -> usize {
+    fn words(&self) -> usize {
         self.slots.div_ceil(WORD)
     }
 

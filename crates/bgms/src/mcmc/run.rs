@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Chain, sampler};
 use crate::error::{Error, Result, require};
-use crate::model::{Dimension, Model, Schema};
+use crate::model::{Dimension, Family, Model, Schema};
 use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
 use crate::progress::Progress;
 use crate::settings::SamplerSettings;
@@ -35,7 +35,13 @@ impl Run {
         settings: &SamplerSettings,
     ) -> Result<Self> {
         settings.validate()?;
-        let indicators = model.layout().indicators();
+        let (layout, indicators) = (model.layout(), model.layout().indicators());
+        if layout.slots() == 0 || (0..indicators).any(|k| layout.slots_of(k).is_empty()) {
+            return Err(Error::argument(
+                "layout",
+                "must have a slot, and one or more for each indicator",
+            ));
+        }
         let mut held = vec![None; indicators];
         let priors = match graph_prior {
             GraphPrior::Sampled(prior @ EdgePrior::Sbm(_))
@@ -186,16 +192,13 @@ fn by_family(
         || Error::argument("edge_prior", "must name families in their order, from the first");
     let (mut found, mut end) = (Vec::new(), indicators);
     for (name, prior) in priors.into_iter().rev() {
-        let family = schema
-            .family(name)
-            .filter(|family| family.indicators.start < end)
-            .ok_or_else(refusal)?;
-        let suits = !matches!(prior, EdgePrior::Sbm(_)) || family.dimension == Dimension::Pairs;
+        let family = schema.family(name).filter(|family| family.indicators.start < end);
+        let Some(Family { dimension, indicators, .. }) = family else { return Err(refusal()) };
+        let suits = !matches!(prior, EdgePrior::Sbm(_)) || *dimension == Dimension::Pairs;
         require(suits, "edge_prior", "can have blocks only for an undirected network", name)?;
-        let first = family.indicators.start;
-        found
-            .insert(0, Hyperprior::new(prior, schema.nodes.len(), end - first)?.starting_at(first));
-        end = first;
+        let prior = Hyperprior::new(prior, schema.nodes.len(), end - indicators.start)?;
+        end = indicators.start;
+        found.insert(0, prior.starting_at(end));
     }
     if end == 0 { Ok(found) } else { Err(refusal()) }
 }

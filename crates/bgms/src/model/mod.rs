@@ -10,7 +10,6 @@ mod moves;
 pub(crate) mod omrf;
 mod parameter;
 mod priors;
-mod scaled;
 mod schema;
 mod visits;
 
@@ -21,8 +20,7 @@ pub(crate) use discrete::{Levels, States, Support};
 pub use layout::Layout;
 pub use moves::{EdgeMoves, NewtonProposal, Normaliser, Walk};
 pub(crate) use parameter::Parameter;
-pub(crate) use priors::{Priors, ThresholdPrior};
-pub(crate) use scaled::{Role, Scaled};
+pub(crate) use priors::{Priors, Role, ThresholdPrior};
 pub use schema::{Block, Dimension, Family, Label, NetworkSchema, Schema};
 pub(crate) use visits::{Candidate, Sighting, Visits};
 
@@ -46,6 +44,11 @@ impl State {
     pub fn zeros(layout: &Layout, latent: usize) -> Self {
         let (graph, parameters) = (vec![false; layout.indicators()], vec![0.0; layout.slots()]);
         Self { graph, parameters, latent: vec![0.0; latent] }
+    }
+
+    /// The numbers of its indicators, its parameters and its latent values.
+    pub(crate) fn shape(&self) -> (usize, usize, usize) {
+        (self.graph.len(), self.parameters.len(), self.latent.len())
     }
 }
 
@@ -96,7 +99,7 @@ pub trait Model: Send {
     /// Writes its derivatives to the active slots of `gradient`.
     fn log_density(&mut self, gradient: &mut [f64]) -> f64;
 
-    /// The same log density, with derivatives that need only be close. They guide a proposal, so
+    /// The [log density](Self::log_density), with derivatives that need only be close. They guide a proposal, so
     /// they must depend on nothing but the state and the last [`expand`](Self::expand).
     fn log_density_with_rough_gradient(&mut self, gradient: &mut [f64]) -> f64 {
         self.log_density(gradient)

@@ -98,14 +98,9 @@ impl Parameter {
             // A dimension has the same labels in every block that names it.
             let has_all = nodes.len() == table.columns().len();
             let dimension = if has_all { "variable" } else { "discrete_variable" };
-            let dimensions = vec![
-                Dimension::Listed(dimension, nodes.into_iter().map(Label::Node).collect()),
-                Dimension::Listed(
-                    "term",
-                    table.term_names().into_iter().map(Label::Text).collect(),
-                ),
-            ];
-            Block { name, phrase, dimensions, slots }
+            let nodes = Dimension::Listed(dimension, nodes.into_iter().map(Label::Node).collect());
+            let terms = table.term_names().into_iter().map(Label::Text).collect();
+            Block { name, phrase, dimensions: vec![nodes, Dimension::Listed("term", terms)], slots }
         };
         let blocks = [
             listed("main", "", "parameter", mains),

@@ -36,6 +36,18 @@ impl ThresholdPrior {
     pub const FLAT: Self = Self { density: Density::FLAT, pseudo_rows: 0.0 };
 }
 
+/// How the prior of one slot, in the model's working units, depends on the slab's scale.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Role {
+    /// The prior does not depend on it.
+    Unaffected,
+    /// The slot has this slab, together with the other slots of its indicator.
+    Slab(Density),
+    /// The prior has a factor exp(−`rate` · x). If the rate is inversely proportional to the scale,
+    /// that only rescales a precision matrix, and the prior of the graph stays as it is.
+    Diagonal { rate: f64 },
+}
+
 impl<'a> Priors<'a> {
     pub fn new(table: &'a Table, settings: &'a ModelSettings) -> Result<Self> {
         let reference_scales =

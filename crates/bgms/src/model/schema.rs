@@ -26,6 +26,15 @@ pub enum Label {
     Text(String),
 }
 
+impl Label {
+    fn node(&self) -> Option<usize> {
+        match *self {
+            Self::Node(node) | Self::Category(node, _) | Self::Term(node, _) => Some(node),
+            Self::Number(_) | Self::Text(_) => None,
+        }
+    }
+}
+
 /// One axis of a [`Block`] or a [`Family`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -134,21 +143,22 @@ impl Schema {
         let numbers =
             |name, count| Dimension::Listed(name, (0..count).map(Label::Number).collect());
         let (slots, count) = (layout.recorded(), layout.indicators());
-        let dimension = numbers("term", count);
-        Self {
-            blocks: vec![Block::new("parameter", "parameter", numbers("slot", slots), 0..slots)],
-            families: vec![Family {
-                name: "indicator",
-                phrase: "indicator",
-                dimension,
-                indicators: 0..count,
-            }],
-            ..Self::default()
-        }
+        let (name, dimension) = ("indicator", numbers("term", count));
+        let families = vec![Family { name, phrase: name, dimension, indicators: 0..count }];
+        let blocks = vec![Block::new("parameter", "parameter", numbers("slot", slots), 0..slots)];
+        Self { blocks, families, ..Self::default() }
     }
 
     /// Fails unless the blocks, families and networks agree with each other and with `layout`.
     pub(crate) fn check(&self, layout: &Layout) -> Result<()> {
+        let count = self.held.len();
+        require(count == layout.indicators(), "run", "must have the model's indicators", count)?;
+        let of_blocks = self.blocks.iter().flat_map(|block| &block.dimensions);
+        for dimension in of_blocks.chain(self.families.iter().map(|family| &family.dimension)) {
+            let Dimension::Listed(name, labels) = dimension else { continue };
+            let suits = labels.iter().filter_map(Label::node).all(|node| node < self.nodes.len());
+            require(suits, "schema", "must have a name for each node of a dimension", name)?;
+        }
         for Block { name, dimensions, slots, .. } in &self.blocks {
             let entries: usize =
                 dimensions.iter().map(|dimension| self.length(dimension)).product();

@@ -1,6 +1,7 @@
 //! Effective sample size and R-hat, as Vehtari et al. (2021) define them and ArviZ computes them.
 
 use crate::kernel::dot;
+use crate::math::sample_variance;
 
 /// The effective size, for estimating the mean, of `chains` series of equal length laid end to
 /// end. Each is split in two first. NaN if they are constant or shorter than four.
@@ -55,12 +56,6 @@ pub(super) fn r_hat(means: &[f64], variance: f64, length: usize) -> f64 {
         return if between <= 1e-12 * scale { 1.0 } else { f64::INFINITY };
     }
     ((variance + between) / (variance * length as f64 / (length - 1) as f64)).sqrt()
-}
-
-/// The variance with n − 1 in the denominator.
-pub(super) fn sample_variance(values: &[f64]) -> f64 {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
 }
 
 #[cfg(test)]

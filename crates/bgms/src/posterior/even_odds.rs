@@ -8,6 +8,7 @@
 use super::{Inclusion, Posterior};
 use crate::mcmc::HyperDraws;
 use crate::pairs::pairs;
+use crate::prior::edge::blocks::{cell, cells, pair_total};
 use crate::prior::{Beta, BlockPrior, EdgePrior, Hyperprior};
 
 /// A pair that is seldom present borrows so many draws from those without it.
@@ -121,35 +122,21 @@ impl<'a> BlockCounts<'a> {
     ) -> Self {
         let mut sizes = vec![0usize; labels.iter().max().map_or(0, |&last| last as usize + 1)];
         labels.iter().for_each(|&block| sizes[block as usize] += 1);
-        let between = |r: usize, s: usize| match r == s {
-            true => sizes[r] * sizes[r].saturating_sub(1) / 2,
-            false => sizes[r] * sizes[s],
-        };
-        let cells = (0..sizes.len()).flat_map(|s| (0..=s).map(move |r| (r, s)));
-        let counts = cells.map(|(r, s)| Counts { edges: 0, pairs: between(r, s) }).collect();
-        let mut found = Self { labels, counts };
+        let empty = |(r, s)| Counts { edges: 0, pairs: pair_total(&sizes, r, s) };
+        let mut counts: Vec<Counts> = cells(sizes.len()).map(empty).collect();
+        let cell_of = |(i, j): (usize, usize)| cell(labels[i] as usize, labels[j] as usize);
         // The indicators before and after the pairs are in no block.
-        for &ends in graph.into_iter().filter_map(|k| ends.get(k.checked_sub(prior.range().start)?))
-        {
-            let cell = found.cell(ends);
-            found.counts[cell].edges += 1;
-        }
+        let pairs = graph.into_iter().filter_map(|k| ends.get(k.checked_sub(prior.range().start)?));
+        pairs.for_each(|&ends| counts[cell_of(ends)].edges += 1);
         for (indicator, is_on) in prior.held().filter(|&(indicator, _)| indicator < ends.len()) {
-            let cell = found.cell(ends[indicator]);
-            let Counts { edges, pairs } = &mut found.counts[cell];
+            let Counts { edges, pairs } = &mut counts[cell_of(ends[indicator])];
             (*edges, *pairs) = (edges.saturating_sub(usize::from(is_on)), *pairs - 1);
         }
-        found
-    }
-
-    /// The place of the blocks r ≤ s of a pair's ends, in a packed triangle.
-    fn cell(&self, (i, j): (usize, usize)) -> usize {
-        let (r, s) = (self.labels[i] as usize, self.labels[j] as usize);
-        r.max(s) * (r.max(s) + 1) / 2 + r.min(s)
+        Self { labels, counts }
     }
 
     fn odds(&self, prior: &BlockPrior, (i, j): (usize, usize), is_present: bool) -> f64 {
-        let beta = if self.labels[i] == self.labels[j] { prior.within } else { prior.between };
-        self.counts[self.cell((i, j))].odds(beta, is_present)
+        let (r, s) = (self.labels[i] as usize, self.labels[j] as usize);
+        self.counts[cell(r, s)].odds(prior.beta(r, s), is_present)
     }
 }

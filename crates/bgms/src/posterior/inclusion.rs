@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::Size;
-use super::convergence::{effective_size, r_hat, sample_variance};
-use crate::math::{log_add_exp, logistic, logit};
+use super::convergence::{effective_size, r_hat};
+use crate::math::{log_add_exp, logistic, logit, sample_variance};
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
@@ -29,7 +29,7 @@ pub struct Inclusion {
     pub log_bf: f64,
     /// The Monte Carlo standard error of `log_bf`, from κ.
     pub se_rb: f64,
-    /// The same from the counts of flips, as if the indicator were a two-state Markov chain.
+    /// That error from the counts of flips, as if the indicator were a two-state Markov chain.
     pub se_two_state: f64,
     /// How often the edge came in, from one draw to the next.
     pub n01: usize,
@@ -51,12 +51,8 @@ impl Inclusion {
         prior_log_odds: f64,
     ) -> Self {
         let total = (chains.len() * length) as f64;
-        let pooled = |side: usize| {
-            chains
-                .iter()
-                .map(|chain| chain.log_sums(indicator)[side])
-                .fold(f64::NEG_INFINITY, log_add_exp)
-        };
+        let sums = |side: usize| chains.iter().map(move |chain| chain.log_sums(indicator)[side]);
+        let pooled = |side: usize| sums(side).fold(f64::NEG_INFINITY, log_add_exp);
         let log_odds = pooled(0) - pooled(1);
 
         // Work with the smaller of κ and 1 − κ, whose variation rounding has not erased.
@@ -80,8 +76,13 @@ impl Inclusion {
         let half_means: Vec<f64> =
             halves.map(|part| part.iter().sum::<f64>() / half as f64).collect();
         let between = sample_variance(&half_means) * (1.0 - 1.0 / half_means.len() as f64);
+        let rhat = r_hat(&half_means, variance - between, half * batch_length);
         // Batch means are stored in single precision, so smaller differences are rounding.
         let constant = variance <= 1e-10 * mean * mean || mean < 1e-30;
+        let (sd, mcse, ess, rhat) = match constant {
+            true => (0.0, 0.0, f64::NAN, 1.0),
+            false => (variance.sqrt(), mcse, variance / (mcse * mcse), rhat),
+        };
 
         let flips = Transitions::count(present, chains.len(), length);
         let held = prior_log_odds.is_infinite().then_some(prior_log_odds > 0.0);
@@ -89,22 +90,12 @@ impl Inclusion {
             probability: logistic(log_odds),
             raw_probability: present.len() as f64 / total,
             prior_probability: logistic(prior_log_odds),
-            sd: if constant { 0.0 } else { variance.sqrt() },
-            mcse: if constant { 0.0 } else { mcse },
-            ess: if constant { f64::NAN } else { variance / (mcse * mcse) },
-            rhat: if constant {
-                1.0
-            } else {
-                r_hat(&half_means, variance - between, half * batch_length)
-            },
+            sd,
+            mcse,
+            ess,
+            rhat,
             log_bf: if held.is_some() { f64::NAN } else { log_odds - prior_log_odds },
-            se_rb: if mean < 1e-30 {
-                f64::NAN
-            } else if constant {
-                0.0
-            } else {
-                mcse / (mean * (1.0 - mean))
-            },
+            se_rb: if mean < 1e-30 { f64::NAN } else { mcse / (mean * (1.0 - mean)) },
             se_two_state: flips.log_odds_error(total),
             n01: flips.counts[0],
             n10: flips.counts[1],
@@ -113,7 +104,7 @@ impl Inclusion {
         }
     }
 
-    /// Allows for a weight whose own design effect is `ratio` times that of the fit, and whose draws,
+    /// Allows for a weight whose design effect is `ratio` times that of the fit, and whose draws,
     /// once inflated for it, lie `z` standard deviations from zero where it is present.
     ///
     /// Dividing a normal log likelihood by ρ changes the log Bayes factor by ½ ln ρ − ½ z²(ρ − 1) under

@@ -1,6 +1,6 @@
 //! What an edge prior has learned.
 
-use super::{Estimate, Series, Summariser};
+use super::{Estimate, Summariser};
 use crate::mcmc::HyperDraws;
 
 /// A number that tracks what an edge prior has learned.
@@ -28,12 +28,10 @@ impl Hyperparameter {
         let partitions = chains.iter().flat_map(|chain| chain.partitions(draws));
         let last_labels = partitions.filter_map(|labels| labels.iter().max());
         let occupied = last_labels.map(|&last| f64::from(last + 1)).collect();
-        let estimate =
-            |values| Summariser::new(chains.len(), draws).estimate(&Series::dense(values));
         [(Self::Theta, theta), (Self::OccupiedBlocks, occupied)]
             .into_iter()
             .filter(|(_, values)| !values.is_empty())
-            .map(|(which, values)| (which, estimate(values)))
+            .map(|(which, values)| (which, Summariser::new(chains.len(), draws).dense(values)))
             .collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::convergence::{effective_size, r_hat, sample_variance};
-use crate::math::normal_quantile;
+use super::convergence::{effective_size, r_hat};
+use crate::math::{normal_quantile, sample_variance};
 
 /// The draws of one quantity, numbered through all chains. Those that are not listed are zero.
 #[derive(Clone, Debug, Default)]
@@ -12,13 +12,6 @@ pub struct Series {
     pub draws: Vec<u32>,
     /// Their values.
     pub values: Vec<f64>,
-}
-
-impl Series {
-    /// A series that lists every draw.
-    pub fn dense(values: Vec<f64>) -> Self {
-        Self { draws: (0..values.len() as u32).collect(), values }
-    }
 }
 
 /// The posterior of one quantity, zeros included.
@@ -98,6 +91,12 @@ impl Summariser {
     /// The number of draws in all chains.
     pub(super) fn total(&self) -> usize {
         self.halves.len()
+    }
+
+    /// Summarises a quantity that has one of these `values` in every draw.
+    pub fn dense(&self, values: impl IntoIterator<Item = f64>) -> Estimate {
+        let values = Vec::from_iter(values);
+        self.estimate(&Series { draws: (0..values.len() as u32).collect(), values })
     }
 
     /// Summarises a series.
@@ -263,7 +262,7 @@ mod tests {
             let (draws, listed) = (0..).zip(&values).filter(|(_, x)| **x != 0.0).unzip();
             let summariser = Summariser::new(3, length);
             let sparse = summariser.estimate(&Series { draws, values: listed });
-            let dense = summariser.estimate(&Series::dense(values));
+            let dense = summariser.dense(values);
             let shared = |e: Estimate| [e.mean, e.sd, e.lower, e.upper, e.rhat];
             shared(sparse).iter().zip(shared(dense)).for_each(|(&a, b)| assert_close(a, b, 1e-12));
         }
@@ -296,7 +295,7 @@ mod tests {
         let r_hat = |change: fn(f64) -> f64| {
             let mut values = normals(1, 4000);
             values[..1000].iter_mut().for_each(|x| *x = change(*x));
-            Summariser::new(4, 1000).estimate(&Series::dense(values)).rhat
+            Summariser::new(4, 1000).dense(values).rhat
         };
         assert!(r_hat(|x| x) < 1.01);
         assert!(r_hat(|x| x + 1.0) > 1.05);

@@ -47,8 +47,8 @@ impl Presence {
         Self { log_odds, error: inclusion.se_rb.max(0.0), raise, likelihood }
     }
 
-    /// Sizes that stand in for the draws that the sampled odds cost a pair, which has `drawn` of its
-    /// own. Odds are only raised to even, where they are the Bayes factor. Without a likelihood, the
+    /// Sizes that stand in for the draws that the sampled odds cost a pair, which is in `drawn`
+    /// draws. Odds are only raised to even, where they are the Bayes factor. Without a likelihood, the
     /// pair gets the benefit of the doubt: one more draw, beyond any size.
     fn missed_sizes(&self, drawn: usize) -> Vec<f64> {
         let share = 1.0 - self.raise.recip();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::Array3;
+use ndarray::{Array3, ArrayView2};
 use rayon::prelude::*;
 
 use super::{Estimate, Hyperparameter, Inclusion, Inflation, Series, Summariser};
@@ -83,9 +83,38 @@ impl<'a> Posterior<'a> {
         self.chains[0].len()
     }
 
+    /// The number of draws in all chains.
+    pub(crate) fn total(&self) -> usize {
+        self.chains.len() * self.length()
+    }
+
+    /// At most `most` of the items that there are for all draws, spread evenly through the chains.
+    pub(crate) fn thin<I: Iterator>(
+        &self,
+        all: I,
+        most: usize,
+    ) -> impl Iterator<Item = I::Item> + use<I> {
+        let (total, count) = (self.total() as u64, self.total().min(most) as u64);
+        (0..)
+            .zip(all)
+            .filter(move |(number, _)| number * count % total < count)
+            .map(|(_, item)| item)
+    }
+
     /// A summariser for quantities computed from these draws.
     pub(crate) fn summariser(&self) -> Summariser {
         Summariser::new(self.chains.len(), self.length())
+    }
+
+    /// Summarises, in parallel, each column of a matrix that has a row for every draw.
+    pub(crate) fn summarise_columns(
+        &self,
+        draws: ArrayView2<'_, f64>,
+        progress: &Progress,
+    ) -> Result<Vec<Estimate>> {
+        let summariser = self.summariser();
+        let estimate = |k| progress.check().map(|()| summariser.dense(draws.column(k).to_vec()));
+        self.pool.install(|| (0..draws.ncols()).into_par_iter().map(estimate).collect())
     }
 
     /// Summarises every slot and indicator in parallel. Bayes factors divide by
@@ -93,7 +122,8 @@ impl<'a> Posterior<'a> {
     pub fn summarise(&self, prior_log_odds: &[f64], progress: &Progress) -> Result<Summary> {
         enter!(self.pool, self.summarise(prior_log_odds, progress));
         let summariser = self.summariser();
-        let evidence: Option<Vec<_>> = self.chains.iter().map(|chain| chain.evidence()).collect();
+        let evidence: Option<Vec<_>> =
+            self.chains.iter().map(|chain| chain.evidence.as_ref()).collect();
         let summarise = |slot, series: &mut Series| {
             let indicator = self.layout.indicator_of(slot);
             let inclusion = evidence.as_ref().zip(indicator).map(|(evidence, k)| {

@@ -85,7 +85,7 @@ impl Inclusion {
         self.is_open(criteria.into(), 0.0)
     }
 
-    /// The same, but counts only those errors, as log odds, that exceed `precision`.
+    /// Whether the verdict [is fragile](Self::is_fragile) by errors that exceed `precision`, as log odds.
     pub(crate) fn is_open(&self, criteria: Criteria, precision: f64) -> bool {
         let [se_sign, se_bound] = self.size.map_or([0.0; 2], |size| [size.se_sign, size.se_bound]);
         let doubts =

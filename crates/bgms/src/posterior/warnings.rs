@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::convergence::sample_variance;
 use super::{Hyperparameter, Posterior, Summary};
+use crate::math::sample_variance;
 use crate::mcmc::Trajectory;
 use crate::model::Schema;
 use crate::settings::{SamplerSettings, UpdateMethod};
@@ -92,16 +92,11 @@ impl Posterior<'_> {
             Hyperparameter::Theta => estimate.sd > 0.0,
             Hyperparameter::OccupiedBlocks => estimate.sd >= NEGLIGIBLE_SD,
         });
-        let checked: Vec<(Quantity, f64, f64)> = slots
-            .map(|(slot, estimate)| (Quantity::Slot(slot), estimate.rhat, estimate.ess))
-            .chain(
-                indicators
-                    .map(|(k, inclusion)| (Quantity::Indicator(k), inclusion.rhat, inclusion.ess)),
-            )
-            .chain(
-                learned.map(|&(which, row)| (Quantity::Hyperparameter(which), row.rhat, row.ess)),
-            )
-            .collect();
+        let slots = slots.map(|(slot, row)| (Quantity::Slot(slot), row.rhat, row.ess));
+        let indicators = indicators.map(|(k, row)| (Quantity::Indicator(k), row.rhat, row.ess));
+        let learned =
+            learned.map(|&(name, row)| (Quantity::Hyperparameter(name), row.rhat, row.ess));
+        let checked: Vec<_> = slots.chain(indicators).chain(learned).collect();
 
         // The worst of m healthy estimates strays further, roughly as ln m; one has the usual limits.
         let allowance = 1.0 + (checked.len() as f64).ln() / 4.0;

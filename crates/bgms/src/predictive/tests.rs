@@ -3,11 +3,11 @@
 use ndarray::{Array2, ArrayView1, Axis, array};
 
 use super::*;
-use crate::data::{Column, Scale, Table};
+use crate::data::{Scale, Table};
 use crate::error::Error;
 use crate::kernel::dot;
 use crate::progress::Progress;
-use crate::testing::{assert_close, assert_within};
+use crate::testing::{assert_close, assert_within, column_of};
 
 /// A model as a user gives it. Its log density is written out here, apart from [`Joint`].
 struct Model {
@@ -18,10 +18,7 @@ struct Model {
 
 impl Model {
     fn joint(&self) -> Joint {
-        let column = |scale: &Option<Scale>| match *scale {
-            Some(scale) => Column::coded("x", scale, Vec::new()),
-            None => Column::continuous("y", Vec::new()),
-        };
+        let column = |&scale| column_of(scale, Vec::new());
         let table = Table::new(self.scales.iter().map(column).collect()).unwrap();
         Joint::from_matrices(&table, &self.main, self.pairwise.view()).unwrap()
     }

@@ -1,10 +1,10 @@
 //! The calibrated estimator: a regression of the true log J on counts around the pair.
 //!
-//! If the pair integrals and the coupling (see `saddle`) were normal, J² would be 1 + (ψ₀² − 1)/(1
-//! + S), where S is proportional to the variance of the coupling. The regression keeps that form,
-//! because it confines any estimate to between 1 and ψ₀. S is a weighted count of the short paths
-//! between the endpoints, times the exponential of a cubic in a few features. With a diagonal shape
-//! other than 1, a polynomial in the endpoints' degrees is added to log(ψ₀² − 1).
+//! If the pair integrals and the coupling (see `saddle`) were normal, J² would be
+//! 1 + (ψ₀² − 1)/(1 + S), where S is proportional to the variance of the coupling. The regression
+//! keeps that form, because it confines any estimate to between 1 and ψ₀. S is a weighted count of the
+//! short paths between the endpoints, times the exponential of a cubic in a few features. With a
+//! diagonal shape other than 1, a polynomial in the endpoints' degrees is added to log(ψ₀² − 1).
 
 use serde::{Deserialize, Serialize};
 

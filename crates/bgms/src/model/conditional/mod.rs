@@ -24,7 +24,7 @@ use moves::{LogPrior, ProposedState};
 pub(crate) use stratum::Stratum;
 pub(crate) use terms::{Entries, Term, TermTable};
 
-use super::{Curvature, EdgeMoves, Layout, Model, Role, Scaled, Schema, State, Walk};
+use super::{Curvature, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::random::Stream;
@@ -75,6 +75,16 @@ impl ConditionalModel {
         for (effect, log) in terms.effects.iter().zip(&mut self.log_prior.effects) {
             *log = effect.log_prior(effect.is_whole(graph), parameters, &mut self.log_prior.slopes);
         }
+    }
+
+    /// How the prior of each slot follows the scale of the slab.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let mut roles = vec![Role::Unaffected; self.terms.layout.slots()];
+        let terms = self.terms.effects.iter().flat_map(|effect| &effect.terms);
+        for (term, slots) in terms.filter(|(term, _)| term.is_rescaled) {
+            roles[slots.clone()].fill(Role::Slab(term.prior));
+        }
+        roles
     }
 }
 
@@ -175,16 +185,5 @@ impl Model for ConditionalModel {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
-    }
-}
-
-impl Scaled for ConditionalModel {
-    fn roles(&self) -> Vec<Role> {
-        let mut roles = vec![Role::Unaffected; self.terms.layout.slots()];
-        let terms = self.terms.effects.iter().flat_map(|effect| &effect.terms);
-        for (term, slots) in terms.filter(|(term, _)| term.is_rescaled) {
-            roles[slots.clone()].fill(Role::Slab(term.prior));
-        }
-        roles
     }
 }

@@ -31,9 +31,7 @@ pub use prior_odds::JointPriorOdds;
 
 use self::gibbs::ColumnSampler;
 use self::scan::Scan;
-use super::{
-    Conjugate, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Walk,
-};
+use super::{Conjugate, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State, Walk};
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
@@ -164,6 +162,14 @@ impl Ggm {
         if let Some(data) = self.data.as_ref().filter(|_| !self.state.latent.is_empty()) {
             data.observations.scatter(&self.state.latent, &mut self.target.scatter);
         }
+    }
+
+    /// How the prior of each slot follows the scale of the slab.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let mut roles =
+            vec![Role::Diagonal { rate: 0.5 * self.prior().rate() }; self.layout.fixed()];
+        roles.resize(self.layout.slots(), Role::Slab(*self.prior().slab()));
+        roles
     }
 }
 
@@ -302,14 +308,5 @@ impl Conjugate for Ggm {
         }
         self.store_state();
         Ok(())
-    }
-}
-
-impl Scaled for Ggm {
-    fn roles(&self) -> Vec<Role> {
-        let mut roles =
-            vec![Role::Diagonal { rate: 0.5 * self.prior().rate() }; self.layout.fixed()];
-        roles.resize(self.layout.slots(), Role::Slab(*self.prior().slab()));
-        roles
     }
 }

@@ -7,7 +7,6 @@ use crate::data::Column;
 use crate::kernel::{Cholesky, dot};
 use crate::math::logit;
 use crate::mcmc::Run;
-
 use crate::prior::{GraphPrior, Prior, Rate, ScalePrior};
 use crate::random::{normal, stream};
 use crate::settings::SamplerSettings;
@@ -61,16 +60,13 @@ fn the_gradient_equals_finite_differences() {
 #[test]
 fn coordinates_give_exact_zeros_and_the_numerical_jacobian() {
     const P: usize = 6;
+    let log_determinant = |of: &Matrix| Cholesky::of(of, of.rows()).unwrap().log_determinant();
     for graph in graphs(P) {
         let mut model = model(&columns(P, 40, 0.5, 0.0), &ModelSettings::default());
         let point = scatter(&mut model, &graph, 0.5);
         let chart = model.chart.clone().unwrap().coordinates;
         let (theta, factor) = (model.precision.theta(), &chart.inverse);
-        assert_close(
-            chart.log_determinant(),
-            Cholesky::of(theta, P).unwrap().log_determinant(),
-            1e-12,
-        );
+        assert_close(chart.log_determinant(), log_determinant(theta), 1e-12);
         for (edge, (i, j)) in pairs(P).enumerate() {
             assert_eq!(theta[(i, j)] != 0.0, graph[edge]);
             assert_eq!(model.state.parameters[P + edge] != 0.0, graph[edge]);
@@ -96,11 +92,7 @@ fn coordinates_give_exact_zeros_and_the_numerical_jacobian() {
         });
         let size = active.len();
         let square = Matrix::from_fn(size, size, |a, b| dot(jacobian.row(a), jacobian.row(b)));
-        assert_close(
-            2.0 * chart.log_jacobian(),
-            Cholesky::of(&square, size).unwrap().log_determinant(),
-            1e-6,
-        );
+        assert_close(2.0 * chart.log_jacobian(), log_determinant(&square), 1e-6);
     }
 }
 
@@ -248,12 +240,8 @@ fn the_true_prior_odds_match_direct_integration() {
 
 #[test]
 fn the_true_prior_odds_of_a_beta_prime_slab_match_quadrature() {
-    let prior = PrecisionPrior::new(
-        FAMILIES[2],
-        priors(FAMILIES[2], 2.0).precision_scale_prior,
-        0.5 * 2f64.ln(),
-    )
-    .unwrap();
+    let diagonal = priors(FAMILIES[2], 2.0).precision_scale_prior;
+    let prior = PrecisionPrior::new(FAMILIES[2], diagonal, 0.5 * 2f64.ln()).unwrap();
     let found = JointPriorOdds::new(prior, 2).unwrap().common(0.0, 0.005, &Progress::default());
     assert_within(found.unwrap(), logit(quadrature(&Target::without_data(prior, 2))[0]), 0.005);
 }

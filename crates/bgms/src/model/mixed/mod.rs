@@ -31,8 +31,7 @@ use self::moments::SampleMoments;
 use super::discrete::{Detail, Field, Induced};
 use super::ggm::{CholeskyCoordinates, Precision};
 use super::{
-    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
-    Walk,
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State, Support, Walk,
 };
 use crate::data::{Table, Units};
 use crate::error::{Error, Result};
@@ -313,6 +312,14 @@ impl Mixed {
         add_scaled(&mut self.misfit, -1.0, &self.links.means);
         self.links.add_mean_shift(&mut self.misfit, -1.0, &self.moments.score_means);
     }
+
+    /// How the prior of each slot follows the scale of the slab.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let mut roles = vec![Role::Unaffected; self.places.means().end];
+        roles.resize(self.places.fixed(), Role::Diagonal { rate: 0.5 * self.prior.rate() });
+        roles.extend((0..self.places.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge))));
+        roles
+    }
 }
 
 impl Model for Mixed {
@@ -429,14 +436,5 @@ impl Model for Mixed {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
-    }
-}
-
-impl Scaled for Mixed {
-    fn roles(&self) -> Vec<Role> {
-        let mut roles = vec![Role::Unaffected; self.places.means().end];
-        roles.resize(self.places.fixed(), Role::Diagonal { rate: 0.5 * self.prior.rate() });
-        roles.extend((0..self.places.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge))));
-        roles
     }
 }

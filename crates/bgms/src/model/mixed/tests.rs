@@ -1,9 +1,7 @@
-use rand::RngExt;
-
 use super::*;
-use crate::data::{Column, Scale};
+use crate::data::Scale;
 use crate::kernel::Cholesky;
-use crate::math::{log_add_exp, normal_cdf};
+use crate::math::log_add_exp;
 use crate::prior::{PrecisionGraphPrior, Prior, ReferenceScale};
 use crate::random::{normal, stream};
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
@@ -18,25 +16,8 @@ const KINDS: [Option<Scale>; 6] = [
     None,
 ];
 
-/// Columns that share one factor, with a share `missing` of the cells missing.
 fn table(kinds: &[Option<Scale>], rows: usize, missing: f64) -> Arc<Table> {
-    let (factor, mut rng) = (normals(1, rows), stream(2, 0));
-    let column = |kind: &Option<Scale>| {
-        let mut cell = |common: &f64| match rng.random_bool(missing) {
-            true => f64::NAN,
-            false => 0.6 * common + 0.8 * normal(&mut rng),
-        };
-        let values = factor.iter().map(&mut cell);
-        match *kind {
-            Some(scale) => Column::coded(
-                "x",
-                scale,
-                values.map(|z| (normal_cdf(z) * scale.categories as f64).floor()).collect(),
-            ),
-            None => Column::continuous("y", values.map(|z| 0.7 + 1.3 * z).collect()),
-        }
-    };
-    Arc::new(Table::new(kinds.iter().map(column).collect()).unwrap())
+    factor_table(kinds.iter().copied(), rows, missing)
 }
 
 fn options(family: usize) -> ModelSettings {
@@ -186,13 +167,8 @@ fn the_density_equals_its_definition() {
             let constants = [0.05, 0.3].map(|scale| {
                 scatter(&mut model, graph, scale);
                 model.impute(&mut stream(1, 0)).unwrap();
-                let plain = plain_log_posterior(
-                    &model,
-                    &options(1),
-                    &filled(&model),
-                    graph,
-                    &model.state.parameters,
-                );
+                let (table, point) = (filled(&model), &model.state.parameters);
+                let plain = plain_log_posterior(&model, &options(1), &table, graph, point);
                 density(&mut model).0 - model.chart.log_jacobian() - plain
             });
             assert_close(constants[0], constants[1], 1e-9);
@@ -311,16 +287,13 @@ fn assert_agreement(options: &ModelSettings) {
         };
         let summary = sample(&model, bernoulli(0.5), &settings).1;
         let summariser = crate::posterior::Summariser::new(1, 30_000);
-        let estimate =
-            |values: Vec<f64>| summariser.estimate(&crate::posterior::Series::dense(values));
+
         for (slot, series) in plain.iter().enumerate() {
-            let (ours, theirs) = (summary.estimates[slot], estimate(series.clone()));
+            let (ours, theirs) = (summary.estimates[slot], summariser.dense(series.clone()));
             assert_within(ours.mean, theirs.mean, ours.mcse.hypot(theirs.mcse));
             if let Some(edge) = model.layout.indicator_of(slot) {
-                let (ours, theirs) = (
-                    summary.inclusions[edge],
-                    estimate(series.iter().map(|&x| f64::from(x != 0.0)).collect()),
-                );
+                let ours = summary.inclusions[edge];
+                let theirs = summariser.dense(series.iter().map(|&x| f64::from(x != 0.0)));
                 assert_within(ours.probability, theirs.mean, ours.mcse.hypot(theirs.mcse));
             }
         }
@@ -362,11 +335,9 @@ fn a_missing_cell_follows_its_conditional_in_the_joint_model() {
 
     let mean =
         m0 + 2.0 * (b0 * columns[1].values[0] + omega * (columns[2].values[0] - m1)) / theta0;
-    assert_mean(draws.iter().map(|table| table.columns()[0].values[0]), mean);
-    assert_mean(
-        draws.iter().map(|table| (table.columns()[0].values[0] - mean).powi(2)),
-        1.0 / theta0,
-    );
+    let cells = draws.iter().map(|table| table.columns()[0].values[0]);
+    assert_mean(cells.clone(), mean);
+    assert_mean(cells.map(|y| (y - mean).powi(2)), 1.0 / theta0);
     let rest = 2.0 * (b0 * columns[0].values[1] + b1 * columns[2].values[1]);
     let odds = [1.0, (h1 + rest).exp(), (h2 + 2.0 * rest).exp()];
     for (code, weight) in (0..).zip(odds) {

@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use super::discrete::{Detail, Field};
 use super::{
-    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Scaled, Schema, State, Support,
-    Walk,
+    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State, Support, Walk,
 };
 use crate::data::Table;
 use crate::error::Result;
@@ -61,6 +60,12 @@ impl Omrf {
         let weights = &self.state.parameters[fixed..];
         self.field.slab.log_kernel(weights, &self.state.graph, &mut gradient[fixed..])
             + self.field.log_density(detail, gradient)
+    }
+
+    /// How the prior of each slot follows the scale of the slab.
+    pub(crate) fn roles(&self) -> Vec<Role> {
+        let slabs = (0..self.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge)));
+        std::iter::repeat_n(Role::Unaffected, self.layout.fixed()).chain(slabs).collect()
     }
 }
 
@@ -137,12 +142,5 @@ impl Model for Omrf {
 
     fn curvature(&self) -> &Curvature {
         &self.curvature
-    }
-}
-
-impl Scaled for Omrf {
-    fn roles(&self) -> Vec<Role> {
-        let slabs = (0..self.pairs.len()).map(|edge| Role::Slab(self.field.slab.of(edge)));
-        std::iter::repeat_n(Role::Unaffected, self.layout.fixed()).chain(slabs).collect()
     }
 }

@@ -1,14 +1,12 @@
 use std::f64::consts::LN_2;
 
-use rand::RngExt;
-
 use super::*;
 use crate::data::{Column, Scale};
 use crate::kernel::at_every_level;
-use crate::math::{logistic, normal_cdf};
+use crate::math::logistic;
 use crate::pairs::{pair_count, pair_index};
 use crate::prior::{Density, EdgePrior, GraphPrior, Prior, ReferenceScale};
-use crate::random::{normal, stream};
+use crate::random::stream;
 use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
 use crate::testing::*;
 
@@ -17,21 +15,8 @@ pub fn scales() -> [Scale; 5] {
     [ordinal(2), ordinal(4), blume_capel(5, 2), ordinal(9), blume_capel(3, 0)]
 }
 
-/// Columns that share one factor, with a share `missing` of the cells missing.
 pub fn table(scales: &[Scale], rows: usize, missing: f64) -> Arc<Table> {
-    let (factor, mut rng) = (normals(1, rows), stream(2, 0));
-    let column = |&scale: &Scale| {
-        let mut cell = |common: &f64| {
-            let share = normal_cdf(0.6 * common + 0.8 * normal(&mut rng));
-            if rng.random_bool(missing) {
-                f64::NAN
-            } else {
-                (share * scale.categories as f64).floor()
-            }
-        };
-        Column::coded("x", scale, factor.iter().map(&mut cell).collect())
-    };
-    Arc::new(Table::new(scales.iter().map(column).collect()).unwrap())
+    factor_table(scales.iter().copied().map(Some), rows, missing)
 }
 
 fn model(table: &Arc<Table>, interaction_prior: Prior, threshold_prior: Prior) -> Omrf {
@@ -231,12 +216,8 @@ fn integrate(
     for ab in &all[0] {
         for ac in &all[1] {
             for bc in &all[2] {
-                let mass = ab.2
-                    * ac.2
-                    * bc.2
-                    * first[(ab.0, ac.0)]
-                    * second[(ab.0, bc.0)]
-                    * third[(ac.0, bc.0)];
+                let likelihood = first[(ab.0, ac.0)] * second[(ab.0, bc.0)] * third[(ac.0, bc.0)];
+                let mass = ab.2 * ac.2 * bc.2 * likelihood;
                 total += mass;
                 for (edge, state) in [ab, ac, bc].into_iter().enumerate() {
                     sums[0][edge] += mass * f64::from(state.1);
@@ -254,23 +235,14 @@ fn inclusion_probabilities_equal_numerical_integration() {
     // With so many rows, the moves are guided by expansions.
     let patterns = (0..8).zip([150, 120, 135, 125, 115, 130, 110, 155]);
     let rows: Vec<u8> = patterns.flat_map(|(bits, count)| vec![bits; count]).collect();
-    let column = |k: u8| {
-        Column::coded(
-            "x",
-            Scale::ordinal(2),
-            rows.iter().map(|bits| f64::from(bits >> k & 1)).collect(),
-        )
-    };
+    let bit = |k: u8| rows.iter().map(|bits| f64::from(bits >> k & 1)).collect();
+    let column = |k: u8| Column::coded("x", Scale::ordinal(2), bit(k));
     let many = Arc::new(Table::new((0..3).map(column).collect()).unwrap());
     for (k, table, step) in [(0, &few, 0.125), (1, &few, 0.125), (2, &few, 0.125), (1, &many, 0.02)]
     {
         let model = model(table, FAMILIES[k], FAMILIES[(k + 2) % 3]);
-        let [probabilities, means] = integrate(
-            (table, step),
-            model.field.slab.of(0),
-            model.field.threshold_prior,
-            edge_prior,
-        );
+        let (slab, thresholds) = (model.field.slab.of(0), model.field.threshold_prior);
+        let [probabilities, means] = integrate((table, step), slab, thresholds, edge_prior);
         for method in [Nuts, AdaptiveMetropolis] {
             let prior = GraphPrior::Sampled(EdgePrior::BernoulliByPair(edge_prior.to_vec()));
             let summary = sample(&model, prior, &settings(method, 20_000)).1;
@@ -279,11 +251,8 @@ fn inclusion_probabilities_equal_numerical_integration() {
                 assert!(inclusion.mcse < 0.002);
                 assert_within(inclusion.probability, probabilities[edge], inclusion.mcse);
                 let spread = probabilities[edge] * (1.0 - probabilities[edge]);
-                assert_within(
-                    inclusion.raw_probability,
-                    probabilities[edge],
-                    spread * inclusion.se_two_state + inclusion.mcse,
-                );
+                let error = spread * inclusion.se_two_state + inclusion.mcse;
+                assert_within(inclusion.raw_probability, probabilities[edge], error);
                 assert_within(weight.mean, means[edge], weight.mcse);
             }
         }

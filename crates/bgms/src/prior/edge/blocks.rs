@@ -80,7 +80,7 @@ impl BlockPrior {
     }
 
     /// The prior of the edge probability of blocks `r` and `s`.
-    pub(super) fn beta(&self, r: usize, s: usize) -> Beta {
+    pub(crate) fn beta(&self, r: usize, s: usize) -> Beta {
         if r == s { self.within } else { self.between }
     }
 
@@ -110,18 +110,18 @@ impl BlockPrior {
 
 /// The number of the *cell* of blocks `r` and `s`, whose pairs share an edge probability.
 #[inline]
-pub(super) fn cell(r: usize, s: usize) -> usize {
+pub(crate) fn cell(r: usize, s: usize) -> usize {
     pair_count(r.max(s) + 1) + r.min(s)
 }
 
 /// The blocks of each cell, in the order of their numbers.
-pub(super) fn cells(blocks: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(crate) fn cells(blocks: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..blocks).flat_map(|r| (0..=r).map(move |s| (r, s)))
 }
 
 /// The number of pairs in the cell of blocks `r` and `s`.
 #[inline]
-pub(super) fn pair_total(sizes: &[usize], r: usize, s: usize) -> usize {
+pub(crate) fn pair_total(sizes: &[usize], r: usize, s: usize) -> usize {
     if r == s { pair_count(sizes[r]) } else { sizes[r] * sizes[s] }
 }
 

@@ -2,7 +2,7 @@
 
 mod allocation;
 mod beta;
-mod blocks;
+pub(crate) mod blocks;
 mod correction;
 #[cfg(test)]
 mod correction_tests;

@@ -34,7 +34,7 @@ impl From<ChainV2> for Chain {
     fn from(old: ChainV2) -> Self {
         // A run had one edge prior if it selected edges, and else none.
         let draws = Draws::from(old.draws);
-        let selects = draws.evidence().is_some();
+        let selects = draws.evidence.is_some();
         Self {
             rng: old.rng.into(),
             state: old.state.into(),
