@@ -1,11 +1,11 @@
 //! What is computed from a fit on request.
 
-use bgms::analysis::{self, CommunitySettings, Measure, Ranking, SensitivitySettings, Stability};
+use bgms::analysis::{self, CommunitySettings, Measure, Ranking, SensitivitySettings};
 use numpy::ndarray::Array2;
 use pyo3::prelude::*;
 
 use crate::convert::{self, Columns, Dict, Numpy, Serde};
-use crate::fit::{Fit, verdict_code};
+use crate::fit::Fit;
 use crate::wait::Watcher;
 
 /// Whether weights keep their sign, the community of each variable, and whether they are standardised.
@@ -104,7 +104,7 @@ pub fn edge_counts(py: Python<'_>, fit: &Fit) -> Numpy<Vec<u32>> {
     Numpy(py.detach(|| fit.0.posterior().edge_counts()))
 }
 
-/// The fields of the result by name. Verdicts and statuses are codes, with −1 for none.
+/// The fields of the result by name. Verdicts and statuses are places in their enums, with −1 for none.
 #[pyfunction]
 pub fn prior_sensitivity(
     fit: &Fit,
@@ -113,19 +113,14 @@ pub fn prior_sensitivity(
 ) -> PyResult<Dict> {
     let fit = fit.whole()?;
     let found = watcher.wait(|progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
-    let status = |stability| match stability {
-        Stability::Stable => 0i8,
-        Stability::WithinNoise => 1,
-        Stability::Moved => 2,
-        _ => 3,
-    };
-    let verdicts = found.verdicts.mapv(|verdict| verdict.map_or(-1, verdict_code));
+
+    let verdicts = found.verdicts.mapv(|verdict| verdict.map_or(-1, |known| known as i8));
     Ok(Columns::of(&found.edges)
         .with("lowest", |edge| edge.range[0])
         .with("highest", |edge| edge.range[1])
         .with("holds_from", |edge| edge.holds[0])
         .with("holds_to", |edge| edge.holds[1])
-        .with("status", |edge| status(edge.stability))
+        .with("status", |edge| edge.stability as i8)
         .finish()
         .with("verdicts", Numpy(verdicts))
         .with("log_bf", Numpy(found.log_bf))

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use bgms::Criteria;
 use bgms::posterior::Warning;
 use bgms::storage::to_bytes;
-use bgms::{Criteria, Verdict};
 use numpy::ndarray::Array3;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
@@ -121,13 +121,14 @@ impl Fit {
         convert::estimates(&self.0.summary().estimates)
     }
 
+    /// A verdict crosses as its place in [`bgms::Verdict`], whose order Python's categories have.
     fn inclusions(&self, evidence_threshold: f64, negligible_size: f64) -> Dict {
         let criteria = Criteria { evidence_threshold, negligible_size };
         Columns::of(&self.0.summary().inclusions)
             .with("inclusion_probability", |row| row.probability)
             .with("bf", |row| row.bayes_factor())
             .with("log_bf", |row| row.log_bf)
-            .with("verdict", |row| verdict_code(row.verdict(criteria)))
+            .with("verdict", |row| row.verdict(criteria) as i8)
             .with("fragile", |row| row.is_fragile(criteria))
             .with("rough", |row| row.is_rough())
             .with("sign_log_odds", |row| row.size.map_or(f64::NAN, |size| size.sign_log_odds))
@@ -196,18 +197,6 @@ impl Fit {
     ) -> PyResult<Numpy<Array3<bool>>> {
         check_range(&indicators, self.0.plan().layout().indicators())?;
         Ok(Numpy(py.detach(|| self.0.posterior().indicators_in(draws.0..draws.1, &indicators))))
-    }
-}
-
-/// A verdict's place among the categories of the `verdict` column.
-pub fn verdict_code(verdict: Verdict) -> i8 {
-    match verdict {
-        Verdict::Present => 0,
-        Verdict::Undecided => 1,
-        Verdict::Negligible => 2,
-        Verdict::Absent => 3,
-        Verdict::Forced => 4,
-        Verdict::Forbidden => 5,
     }
 }
 

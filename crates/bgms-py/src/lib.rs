@@ -22,42 +22,28 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::analysis::{
-        centrality, communities, covariate_effects, edge_counts, prior_sensitivity, rank_edges,
-        rank_variables, residual_variances, structures,
-    };
-    #[pymodule_export]
-    use crate::clusters::{
-        Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior,
-    };
-    #[pymodule_export]
-    use crate::compare::{
-        centrality_difference, comparison_defaults, contrasts, difference, group, overall,
-    };
-    #[pymodule_export]
-    use crate::convert::OptionError;
-    #[pymodule_export]
-    use crate::edges::{
-        KernelDensity, false_edges, log_odds, median_graph, precision, precision_draws,
-        weight_prior,
-    };
-    #[pymodule_export]
-    use crate::fit::Fit;
-    #[pymodule_export]
-    use crate::plan::{Plan, defaults};
-    #[pymodule_export]
-    use crate::power::PowerStudy;
-    #[pymodule_export]
-    use crate::predictive::{Predictive, simulate_mrf};
-    #[pymodule_export]
-    use crate::rounds::Rounds;
-    #[pymodule_export]
-    use crate::storage::{Restoration, from_format_1, model_of_format_2};
-    #[pymodule_export]
-    use crate::study::{exposed_rows, label_order, undeclared_clusters};
-    #[pymodule_export]
-    use crate::zratio::{
-        Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges,
+    use crate::{
+        analysis::{
+            centrality, communities, covariate_effects, edge_counts, prior_sensitivity, rank_edges,
+            rank_variables, residual_variances, structures,
+        },
+        clusters::{Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior},
+        compare::{
+            centrality_difference, comparison_defaults, contrasts, difference, group, overall,
+        },
+        convert::OptionError,
+        edges::{
+            KernelDensity, false_edges, log_odds, median_graph, precision, precision_draws,
+            weight_prior,
+        },
+        fit::Fit,
+        plan::{Plan, defaults},
+        power::PowerStudy,
+        predictive::{Predictive, simulate_mrf},
+        rounds::Rounds,
+        storage::{Restoration, from_format_1, model_of_format_2},
+        study::{exposed_rows, label_order, undeclared_clusters},
+        zratio::{Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges},
     };
 
     #[pymodule_export]

@@ -6,7 +6,7 @@ use numpy::PyReadonlyArray2;
 use numpy::ndarray::Array2;
 use pyo3::prelude::*;
 
-use crate::convert::{self, Columns, Dict, Numpy, python_error};
+use crate::convert::{self, Columns, Dict, Numpy, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
@@ -14,7 +14,7 @@ type Curves = [Vec<f64>; 3];
 type Matrix = Numpy<Array2<f64>>;
 
 /// The name, the table and the p-value of a family of statistics.
-type FamilyCheck = (&'static str, Dict, f64);
+type FamilyCheck = (Serde<Statistic>, Dict, f64);
 
 /// What a fit says of data. Where `draws` is optional, `None` stands for the posterior means.
 #[pyclass(frozen, module = "bgms._core")]
@@ -120,19 +120,13 @@ impl Predictive {
         let found =
             watcher.wait(|progress| predictive::check(self.fit(), draws, seed, progress))?;
         let convert = |found: predictive::StatisticCheck| {
-            let name = match found.family {
-                Statistic::Proportions => "proportions",
-                Statistic::Quantiles => "quantiles",
-                Statistic::Correlations => "correlations",
-                Statistic::SumScores => "sum_scores",
-            };
             let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
             let table = Columns::of(&rows)
                 .with("observed", |row| row.0)
                 .with("mean", |row| row.1.mean)
                 .with("lower", |row| row.1.lower)
                 .with("upper", |row| row.1.upper);
-            (name, table.finish(), found.p_value)
+            (Serde(found.family), table.finish(), found.p_value)
         };
         Ok((found.replicates, found.families.into_iter().map(convert).collect()))
     }

@@ -67,10 +67,8 @@ pub(super) fn summarise(
         let share = |holds: fn(f64) -> bool| {
             values.iter().filter(|&&x| holds(x)).count() as f64 / values.len() as f64
         };
-        Difference {
-            estimate,
-            signs: [share(|x| x > 0.0), share(|x| x == 0.0), share(|x| x < 0.0)],
-        }
+        let signs = [share(|x| x > 0.0), share(|x| x == 0.0), share(|x| x < 0.0)];
+        Difference { estimate, signs }
     };
     Ok(estimates.into_iter().zip(draws.columns()).map(difference).collect())
 }

@@ -78,17 +78,11 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
     let differences = Array2::from_shape_fn((strengths.nrows(), ends.len()), |(draw, k)| {
         strengths[(draw, ends[k][0])] - strengths[(draw, ends[k][1])]
     });
-    let strength_differences =
-        ends.into_iter().zip(summarise(fit, &differences, progress)?).collect();
+    let differences = summarise(fit, &differences, progress)?;
+    let strength_differences = ends.into_iter().zip(differences).collect();
     let strengths = fit.posterior().summarise_columns(strengths.view(), progress)?;
-    Ok(Overall {
-        log_bf,
-        mcse,
-        counts,
-        strengths,
-        strength_differences,
-        warnings: sparse.warnings(),
-    })
+    let warnings = sparse.warnings();
+    Ok(Overall { log_bf, mcse, counts, strengths, strength_differences, warnings })
 }
 
 fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {

@@ -118,25 +118,12 @@ impl Inference {
         }
     }
 
-    /// The values of all slots in at most `most` draws, spread evenly through all chains.
-    pub(super) fn spread_draws(&self, most: usize) -> Vec<Vec<f64>> {
-        let dense = |draw| {
-            let mut values = vec![0.0; self.plan.layout().recorded()];
-            Iterator::for_each(draw, |(slot, value): (usize, f64)| values[slot] = value);
-            values
-        };
-        self.spread(most).map(dense).collect()
-    }
-
-    /// Those draws as they were sampled, each as its active slots with their values.
-    pub(crate) fn spread(
+    /// At most `most` draws as they were sampled, spread evenly through all chains.
+    pub(crate) fn thinned(
         &self,
         most: usize,
     ) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
-        let total: u64 = self.chains.iter().map(|chain| chain.draws().len() as u64).sum();
-        let count = total.min(most as u64);
-        let all = (0..).zip(self.chains.iter().flat_map(|chain| chain.draws().iter()));
-        all.filter(move |(number, _)| number * count % total < count).map(|(_, draw)| draw)
+        self.as_sampled().thin(self.chains.iter().flat_map(|chain| chain.draws().iter()), most)
     }
 
     /// Fails unless this fit has one distribution for each draw.

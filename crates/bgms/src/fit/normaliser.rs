@@ -272,7 +272,8 @@ impl Inference {
         progress: &Progress,
     ) -> Result<f64> {
         const DRAWS: usize = 48;
-        let (joints, draws) = (self.joints(), self.spread_draws(DRAWS));
+        let (joints, layout) = (self.joints(), self.plan.layout());
+        let draws: Vec<_> = self.thinned(DRAWS).map(|draw| layout.dense(draw)).collect();
         let family = ExponentialFamily::new(&joints(&draws[0]), moments.centres.clone())?;
         if moments.means.len() != family.dimension() {
             return Err(Error::Damaged("its means do not match its variables".into()));

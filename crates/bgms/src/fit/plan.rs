@@ -108,10 +108,8 @@ impl Plan {
         fitted: Arc<Table>,
         progress: &Progress,
     ) -> Result<Self> {
-        let support = preparation
-            .normaliser
-            .as_ref()
-            .map(|normaliser| normaliser.support(&fitted).map(Arc::new));
+        let normaliser = preparation.normaliser.as_ref();
+        let support = normaliser.map(|normaliser| normaliser.support(&fitted).map(Arc::new));
         let mut model = BuiltIn::new(&fitted, &inputs.model, support.transpose()?, progress)?;
         let graph_prior = if inputs.model.edge_selection {
             GraphPrior::Sampled(inputs.model.edge_prior.clone())
@@ -210,10 +208,6 @@ impl Plan {
     /// such a cell is that its normal score lies beyond a cut.
     pub fn censored(&self) -> &[usize] {
         &self.preparation.ranking.censored
-    }
-
-    pub(super) fn censored_cells(&self) -> usize {
-        self.fitted.censored_count()
     }
 
     /// The curve of the covariate with this number, if the data showed one.

@@ -41,7 +41,7 @@ impl Plan {
         let conditionals = table.rows() as f64 * discrete * (30.0 + discrete);
         let normaliser =
             self.preparation.normaliser.as_ref().map_or(0.0, |exact| exact.work(table));
-        let censored = self.censored_cells() as f64 * (60.0 + continuous + discrete);
+        let censored = self.fitted.censored_count() as f64 * (60.0 + continuous + discrete);
         match conditionals.max(normaliser) + censored + 1.5 * continuous.powi(3) {
             ..1e6 => SamplerSettings::ITER,
             1e6..2e7 => SamplerSettings::ITER / 2,

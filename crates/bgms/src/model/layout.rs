@@ -89,6 +89,13 @@ impl Layout {
         indicator.filter(|_| slot < self.slots())
     }
 
+    /// The value of every slot in a `draw`, which lists only those that are active.
+    pub(crate) fn dense(&self, draw: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
+        let mut values = vec![0.0; self.recorded()];
+        draw.for_each(|(slot, value)| values[slot] = value);
+        values
+    }
+
     /// The slots that are active in `graph`, in increasing order.
     pub fn active<'a>(&'a self, graph: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
         (0..self.fixed()).chain(flagged(graph).flat_map(|indicator| self.slots_of(indicator)))

@@ -20,7 +20,8 @@ pub const QUANTILES: [f64; 7] = [0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99];
 const MOST_STATISTICS: usize = 250_000_000;
 
 /// Statistics of one kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Statistic {
     /// The share of each category, for each discrete variable in turn.
     Proportions,
@@ -84,10 +85,10 @@ pub fn check(
         (rows.weights.len(), fit.plan().design_effect().map(|effect| &effect.tested));
     let size = |family: Statistic| match ratios {
         None => count,
-        Some(own) if family == Statistic::Correlations => {
-            (count as f64 / own.pairs).ceil() as usize
+        Some(ratios) if family == Statistic::Correlations => {
+            (count as f64 / ratios.pairs).ceil() as usize
         }
-        Some(own) => (count as f64 / own.means).ceil() as usize,
+        Some(ratios) => (count as f64 / ratios.means).ceil() as usize,
     };
     let largest = FAMILIES.into_iter().map(size).fold(2, usize::max);
     let most = MOST_STATISTICS / observed.iter().map(Vec::len).sum::<usize>();

@@ -64,16 +64,12 @@ impl Inference {
         // Draws under the exact likelihood need no correction.
         let correction =
             self.at_means(progress)?.correction.filter(|_| self.normalisation().is_none());
-        let (joint, slots) = (self.joints(), self.plan().layout().recorded());
-        let kept: Vec<_> = self.spread(most).collect();
+        let (joint, layout) = (self.joints(), self.plan().layout());
+        let kept: Vec<_> = self.thinned(most).collect();
         let count = kept.len();
         let member = move |k: usize| {
-            let mut values = vec![0.0; slots];
-            kept[k].clone().for_each(|(slot, value)| values[slot] = value);
-            Joint {
-                correction: correction.clone().map(|(shared, _)| (shared, Some(k))),
-                ..joint(&values)
-            }
+            let correction = correction.clone().map(|(shared, _)| (shared, Some(k)));
+            Joint { correction, ..joint(&layout.dense(kept[k].clone())) }
         };
         Ok(Ensemble { count, pool: self.pool.clone(), member: Box::new(member) })
     }

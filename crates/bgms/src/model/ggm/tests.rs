@@ -306,8 +306,7 @@ fn hard_data_keep_every_draw_positive_definite() {
             let (chains, summary) = sample(&model, bernoulli(0.5), &short);
             assert!(summary.inclusions.iter().all(|edge| edge.log_bf.is_finite()));
             for draw in chains[0].draws().iter() {
-                let mut parameters = vec![0.0; model.layout.slots()];
-                draw.for_each(|(slot, value)| parameters[slot] = value);
+                let parameters = model.layout.dense(draw);
                 let entry = |i, j| parameters[slots(P)(i, j)] * if i == j { 1.0 } else { -2.0 };
                 assert!(Cholesky::of(&Matrix::from_fn(P, P, entry), P).is_ok());
             }
