@@ -1,4 +1,4 @@
-//! The posterior predictive check: the data against data sets that the model makes.
+//! The posterior predictive check, which compares the data with data sets simulated from the fit.
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
@@ -39,12 +39,13 @@ pub enum Statistic {
 pub struct StatisticCheck {
     /// The family.
     pub family: Statistic,
-    /// In the data.
+    /// The statistics of the data.
     pub observed: Vec<f64>,
-    /// Over the replicates.
+    /// The distribution of each statistic over the replicates.
     pub predicted: Vec<Interval>,
     /// The share of all the data sets, the observed one included, that are at least as far from
-    /// their common mean as it is. Distance is the sum of the squared standardised statistics.
+    /// their common mean as the observed one. Distance is the sum of the squared standardised
+    /// statistics.
     pub p_value: f64,
 }
 
@@ -58,11 +59,12 @@ pub struct PredictiveCheck {
     pub families: Vec<StatisticCheck>,
 }
 
-/// Compares the fitted rows with a data set from each of at most `draws` draws, which has their size
-/// and their covariates. Missing cells are first drawn from the model.
+/// Compares the fitted rows with a replicate from each of at most `draws` posterior draws. A
+/// replicate has the size and the covariates of the data. Missing cells are first drawn from the
+/// model.
 ///
-/// Under weights or clusters, the statistics of the data are weighted, and those of a replicate come
-/// from as many independent rows as the data are worth for that family.
+/// Under weights or clusters, the statistics of the data are weighted, and those of a replicate
+/// come from the data's effective number of rows for that family.
 pub fn check(
     fit: &Inference,
     draws: usize,
@@ -121,7 +123,7 @@ pub fn check(
     Ok(PredictiveCheck { replicates: replicates.len(), families: families.map(compare).collect() })
 }
 
-/// Treating the data like one more replicate makes this uniform if they are one.
+/// The observed data count as one more replicate, which makes this uniform if the model is right.
 fn p_value(observed: &[f64], replicates: &[&[f64]]) -> f64 {
     let sets: Vec<&[f64]> = [observed].into_iter().chain(replicates.iter().copied()).collect();
     let (count, mut distances) = (sets.len() as f64, vec![0.0; sets.len()]);
@@ -181,7 +183,7 @@ fn shares(count: usize, codes: ArrayView1<'_, f64>) -> Vec<f64> {
 
 /// Writes the mid-ranks of a column, centred and scaled to length 1.
 fn unit_ranks(categories: Option<usize>, column: ArrayView1<'_, f64>, out: &mut [f64]) {
-    // A mid-rank less the mean rank is half of: the rows below, less the rows above.
+    // A mid-rank less the mean rank is (rows below − rows above)/2.
     if let Some(count) = categories {
         let shares = shares(count, column);
         let rank = |c: usize| shares[..c].iter().sum::<f64>() - shares[c + 1..].iter().sum::<f64>();
