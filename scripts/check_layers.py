@@ -12,6 +12,22 @@ ROOT = Path(__file__).parent.parent
 CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|conditional|discrete)::")
 # An alias that is indented is an associated type.
 TYPE_DEFINITION = re.compile(r"^(?:pub\S* )?(?:type| *struct| *enum|trait) (\w+)", re.MULTILINE)
+# The comparison's folders and files, the frozen readers, and the entry points that may name it.
+COMPARISON = re.compile(r"\b(Comparison\w*|(a|the) comparison|bgm_compare)\b|\.comparison\b")
+ITS_PLACES = re.compile(r"/(compare|contrasts|stored)/|/(compare|comparison|format_[12])\.")
+ENTRY_POINTS = (
+    *("bgms/src/lib.rs", "settings/mod.rs", "fit/model.rs", "bgms-py/src/lib.rs"),
+    *("bgms/__init__.py", "bgms/_core.pyi", "bgms/loading.py", "cli/__init__.py"),
+)
+
+
+def comparison_faults() -> Iterator[str]:
+    sources = [*ROOT.glob("crates/*/src/**/*.rs"), *ROOT.glob("python/bgms/**/*.py")]
+    for file in sorted(sources):
+        path = file.relative_to(ROOT).as_posix()
+        is_allowed = ITS_PLACES.search(path) or path.endswith(ENTRY_POINTS)
+        if not is_allowed and (found := COMPARISON.search(file.read_text(encoding="utf-8"))):
+            yield f"{file} knows of comparisons: {found[0]}"
 
 
 def crate_faults(source: Path) -> Iterator[str]:
@@ -60,4 +76,5 @@ def package_faults(package: Path) -> Iterator[str]:
 if __name__ == "__main__":
     crate, package = ROOT / "crates/bgms/src", ROOT / "python/bgms"
     faults = [*crate_faults(crate), *repeated_types(crate), *package_faults(package)]
+    faults += comparison_faults()
     sys.exit("\n".join(faults) or None)

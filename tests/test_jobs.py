@@ -87,6 +87,19 @@ def test_a_job_gives_what_the_command_does_and_prints_nothing(capsys, cancel):
     assert outcome.result.edges().equals(bgms.load("job/fit.nc").edges())
 
 
+@pytest.mark.parametrize("cancel", [None, threading.Event()])
+def test_a_listener_that_fails_after_the_run_does_not_cost_the_fit(cancel):
+    def hear(progress):
+        if progress.task == "saving the fit":
+            raise ConnectionError
+
+    with pytest.raises(ConnectionError) as failure:
+        fit_job().run(on_progress=hear, on_warning=ignore, cancel=cancel)
+    [kept] = Path("out").rglob("fit.nc")
+    assert str(kept) in failure.value.__notes__[0]
+    assert len(bgms.load(kept).edges()) == 6
+
+
 def test_warnings_are_given_as_usual_unless_they_are_taken():
     with pytest.warns(bgms.SamplerWarning) as given:
         outcome = bgms.FitJob("survey.csv", options=SHORT).run()

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bgms
+from bgms import _core
 from bgms.results import centrality, edges, graphs
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
@@ -45,8 +46,10 @@ def directed():
     return fit, replace(posterior, core=core, data=data).networks["temporal"]
 
 
-def test_ordered_pairs_fill_a_matrix_row_by_row_with_their_self_loops(directed):
+def test_ordered_pairs_fill_a_matrix_row_by_row_with_their_self_loops(directed, monkeypatch):
     fit, network = directed
+    in_median_graph = _core.median_graph(fit.posterior.core, "network")
+    monkeypatch.setattr(_core, "median_graph", lambda *_: in_median_graph)
     means = fit.draws("pairwise").mean(["chain", "draw"]).to_numpy().reshape(6, 6)
     assert not np.allclose(means, means.T)
     np.testing.assert_allclose(edges.matrix(network, "weight"), means, atol=1e-12)

@@ -41,7 +41,7 @@ mod _core {
         power::PowerStudy,
         predictive::{Predictive, simulate_mrf},
         rounds::Rounds,
-        storage::{Restoration, from_format_1, model_of_format_2},
+        storage::{Restoration, from_format_1, settings_of_format_2},
         study::{exposed_rows, label_order, undeclared_clusters},
         zratio::{Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges},
     };

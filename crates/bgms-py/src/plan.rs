@@ -91,7 +91,7 @@ impl Plan {
         self.0.design_effect().map(|effect| (effect.value, effect.range, effect.widened))
     }
 
-    fn widening(&self) -> Vec<f64> {
+    fn variance_inflation(&self) -> Vec<f64> {
         self.0.variance_inflation()
     }
 

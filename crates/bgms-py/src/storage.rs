@@ -4,6 +4,7 @@ use bgms::{Error, ModelSettings, SamplerSettings};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pythonize::Depythonizer;
 
 use crate::convert::{self, Serde, python_error};
 use crate::fit::Fit;
@@ -55,9 +56,14 @@ impl Restoration {
 }
 
 #[pyfunction]
-pub fn model_of_format_2(stored: &Bound<'_, PyAny>) -> PyResult<Serde<ModelSettings>> {
-    let model = ModelSettings::from_format_2(&mut pythonize::Depythonizer::from_object(stored));
-    model.map(Serde).map_err(|error| python_error(Error::Damaged(error.to_string())))
+pub fn settings_of_format_2(
+    model: &Bound<'_, PyAny>,
+    sampler: &Bound<'_, PyAny>,
+) -> PyResult<Serde<(ModelSettings, SamplerSettings)>> {
+    let model = ModelSettings::from_format_2(&mut Depythonizer::from_object(model));
+    let sampler = SamplerSettings::from_format_2(&mut Depythonizer::from_object(sampler));
+    let both = model.and_then(|model| Ok(Serde((model, sampler?))));
+    both.map_err(|error| python_error(Error::Damaged(error.to_string())))
 }
 
 #[pyfunction]

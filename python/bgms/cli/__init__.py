@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def message_of(error: Exception | str) -> str:
-    """What an error or a warning says, with the mentions of options that `str` would drop."""
+    """What an error or a warning says, with its options still marked, to be spelled as flags."""
     if isinstance(error, _core.OptionError):
         return Message(Option(error.option), " ", error.problem)
     if isinstance(error, bgms.DataError):

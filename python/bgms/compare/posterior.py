@@ -30,14 +30,14 @@ _CONCLUSIONS = {
 
 
 def difference_scale(scale: str, ends: Sequence[Level]) -> str:
-    """The name of a scale for the first of two groups less the second, or for contrasts of more."""
+    """Labels a scale as ``ends[0] − ends[1]``, or as contrasts for three or more groups."""
     if len(ends) > 2:
         return f"contrasts of the {scale}"
     return f"{scale}, {group_name(ends[0])} − {group_name(ends[1])}"
 
 
 class ComparisonPosterior(Posterior):
-    """A posterior with two networks, "baseline" and "differences", which give each group's."""
+    """It has the networks "baseline" and "differences", from which each group's follows."""
 
     BY_ROW = ("group", *Posterior.BY_ROW)
 

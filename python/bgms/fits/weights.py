@@ -13,7 +13,7 @@ from bgms.settings import COMMUNITIES
 
 
 class Weights:
-    """The base of all that users hold: a front on the network of one posterior."""
+    """The weights of a posterior's main network. Every class of results derives from this."""
 
     posterior: Posterior
 
@@ -44,7 +44,7 @@ class Weights:
 
         The Louvain method divides each of at most `ndraws` draws by the sizes of its standardised
         weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
-        communities. If the weights are changes to a baseline, the baseline is divided.
+        communities. For changes to a baseline network, they are those of the baseline.
         """
         with self.posterior.watcher(cores, display_progress):
             return Communities(self.posterior.network, resolution, ndraws)

@@ -18,7 +18,7 @@ from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tabl
 from bgms.jobs.folder import SAVED_FIT, Folder
 from bgms.jobs.job import Job
 from bgms.messages import Message, Option
-from bgms.progress import Watcher
+from bgms.progress import Watcher, unwatched
 from bgms.results import text
 from bgms.results.edges import Scale
 from bgms.settings import Settings, as_settling
@@ -109,7 +109,13 @@ class AnalysisJob(Job[F]):
                 raise ValueError(Message(Option("checkpoint"), problem))
 
     def _save_numbers(self, fit: F, stage: Path) -> None:
-        Watcher().announce("saving the fit")
+        try:
+            Watcher().announce("saving the fit")
+        except Exception:
+            # A listener that fails, as when its page was closed, must not cost the run.
+            with unwatched():
+                fit.save(stage / SAVED_FIT, data=self.keep_rows)
+            raise
         fit.save(stage / SAVED_FIT, data=self.keep_rows)
         write_tables([("variables", fit.variables.reset_index())], stage)
         if fit.posterior.data.design.covariates:

@@ -39,7 +39,7 @@ class Folder:
 
     @contextmanager
     def reserved(self, *, all_at_once: bool) -> Iterator[None]:
-        """The folder for one job. Each result moves in when it is made, or `all_at_once` last.
+        """The folder for one job. Results move in as they are made, or `all_at_once` at the end.
 
         Only a cancellation deletes a saved fit. Any other exception gets a note on where it is.
         """
@@ -98,7 +98,7 @@ class Folder:
         written = {path.name: _checksum(path) for path in stage.iterdir()}
         _require_free(folder, written, earlier)
         leaving = [name for name in earlier if name in (*written, *self._outdated, CHECKSUMS)]
-        # The list leaves last and comes first, so that it knows whatever a killed job leaves.
+        # The old checksums go last and the new come first, so a killed job leaves nothing unlisted.
         leaving.sort(key=lambda name: name == CHECKSUMS)
         listed = {name: earlier[name] for name in earlier if name not in leaving} | written
         lines = (f"{listed[name]}  {name}\n" for name in sorted(listed))

@@ -59,6 +59,8 @@ class Job(ABC, Generic[T]):
         `warnings`. Once any thread sets `cancel`, this raises `Cancelled`. So that the folder is
         then as it was, a job that can be cancelled puts no result in place until it has them all.
         """
+        if not isinstance(cancel, threading.Event | None):
+            raise TypeError(f"cancel must be a threading.Event, not {cancel!r}.")
         folder = (
             None if self.folder is None else Folder(Path(self.folder).expanduser(), self.source)
         )

@@ -33,8 +33,8 @@ def draw_weight(
 ) -> Drawing:
     """Draw the density of the `draws` in which an edge is present.
 
-    `evidence` is the edge's row of the edge table. Without it, the densities at 0 are marked,
-    whose ratio is the Savage-Dickey Bayes factor.
+    `evidence` is the edge's row of the edge table. Without edge selection there is none, and the
+    densities at 0 are marked, whose ratio is the Savage-Dickey Bayes factor.
     """
     [ax] = canvas.chart_axes(target, 1, (360, 240))
     canvas.set_title(ax, title)

@@ -29,7 +29,7 @@ class Wording:
     # The subject of the counts of verdicts, and any lines that follow them.
     tallied: str = "Edges"
     caveats: tuple[str, ...] = ()
-    # What is tested by each family that goes with the network and has an indicator per variable.
+    # Maps each family with an indicator per variable to what it tests, such as "main effects".
     by_variable: Mapping[str, str] = field(default_factory=dict)
     strongest: str = "The largest standardised weights, with 95% intervals"
     untested: str = "No edge selection: every weight is estimated, and none is tested"

@@ -12,7 +12,7 @@ def repeating(
 ) -> list[str]:
     """Every option is stated, so that the lines do not depend on the defaults of a version.
 
-    The user is asked for the rows of any `required` option that an old fit did not record.
+    A `required` option by row that an old fit did not record becomes a placeholder.
     """
     settings, rows = posterior.settings, posterior.counts.given
     unrecorded = {name: name for name in required if name not in settings}

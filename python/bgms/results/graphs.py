@@ -25,7 +25,7 @@ def require_selection(network: Network, what: str) -> None:
 
 
 def in_graph(edges: pd.DataFrame, graph: Graph) -> "pd.Series[bool]":
-    """Which rows of an edge table belong to a graph. An edge that was not tested is in all."""
+    """Which rows of an edge table belong to a graph. An untested edge belongs to every graph."""
     if choice("graph", graph, *get_args(Graph)) == "all" or "verdict" not in edges:
         return pd.Series(True, edges.index)
     if graph == "median":

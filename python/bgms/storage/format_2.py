@@ -24,8 +24,8 @@ def read(dataset: "xr.Dataset") -> Posterior:
             effects = dataset[name].variable
             dimensions = (*effects.dims[:2], "discrete_variable", *effects.dims[3:])
             dataset = dataset.assign({name: (dimensions, effects[:, :, :1].to_numpy())})
-    upgraded = {
-        "model": json.dumps(_core.model_of_format_2(model)),
-        "settings": json.dumps(settings),
-    }
-    return format_3.read(dataset.assign_attrs(upgraded))
+    model, sampler = _core.settings_of_format_2(model, json.loads(dataset.attrs["sampler"]))
+    upgraded = {"model": model, "sampler": sampler, "settings": settings}
+    return format_3.read(
+        dataset.assign_attrs({name: json.dumps(upgraded[name]) for name in upgraded})
+    )

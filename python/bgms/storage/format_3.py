@@ -82,7 +82,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         arrays |= {"group": ("row", data.strata.membership.astype(np.int64))} if data.strata else {}
         for key, array in data.design.arrays.items():
             arrays[_DESIGN[key][0]] = _DESIGN[key][1], array
-    if len(inflation := np.array(posterior.core.plan().widening())):
+    if len(inflation := np.array(posterior.core.plan().variance_inflation())):
         for name, slots in schema.blocks.items():
             dimensions = [index.name for index in schema.indexes(name)]
             arrays[f"{name}_widening"] = dimensions, inflation[slots]

@@ -1,8 +1,8 @@
-"""What a file without rows needs for its chains to go on, in a form that only the rows open.
+"""The state of the chains for a file without rows, encrypted with a key derived from the rows.
 
 The state of a chain holds values for single rows, such as the cells that it imputed. So it is
 stored encrypted, under the SHA-256 of the coded table: whoever can read it has the rows already.
-The cipher adds the output of SHAKE-256 for that key and a random nonce to the bytes, modulo 2.
+The cipher XORs the bytes with the output of SHAKE-256 for that key and a random nonce.
 """
 
 import hashlib

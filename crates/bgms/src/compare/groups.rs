@@ -10,6 +10,9 @@ use crate::settings::{Comparison, ModelSettings};
 impl Bgm<'_> {
     /// Compares the networks of groups of rows, as `bgms.bgm_compare` does. The fit has the networks
     /// `"baseline"` and `"differences"`, and one for each [group](Inference::group).
+    ///
+    /// Settings for [`model`](Self::model) should start from [`ModelSettings::comparing`], which has
+    /// the edge prior that suits differences.
     pub fn compare(self, comparison: Comparison) -> Self {
         self.with_defaults(ModelSettings::comparing(comparison.clone()))
             .set(move |model, _| model.comparison = Some(comparison.clone()))
@@ -26,7 +29,7 @@ impl Inference {
 
     /// One group of a comparison: its rows, and its parameters in every draw. It reads like a fit
     /// without edge selection, but its weights are per conditional standard deviation of a continuous
-    /// variable, as in the comparison. It is the comparison that can be extended or stored.
+    /// variable, as in the comparison. A group cannot be extended or stored; its comparison can.
     ///
     /// ```
     /// use bgms::{Bgm, Column, Comparison, Progress, Table, Verdict};

@@ -20,6 +20,10 @@ use crate::prior::{Density, ReferenceScale};
 use crate::progress::Progress;
 use crate::settings::{Comparison, ModelSettings};
 
+/// The numbers of the two families of indicators.
+const PAIR_FAMILY: usize = 0;
+const MAIN_FAMILY: usize = 1;
+
 /// The model that compares the networks of groups. A table without rows gives the prior.
 pub fn comparison_model(
     table: &Table,
@@ -39,7 +43,8 @@ pub fn comparison_model(
     let factors = contrasts.iter().map(|row| [&[1.0], &row[..]].concat()).collect();
     let terms = TermTable::new(table, terms(table, settings, comparison, &priors)?, factors);
 
-    // Pseudo-rows go to each group or, if the contrasts of main effects have a slab, to the baseline.
+    // The prior of the thresholds adds pseudo-observations to each group. If the contrasts of main
+    // effects have a slab, those go to an extra stratum without data, which has the baseline alone.
     let pseudo_rows = priors.thresholds()?.pseudo_rows;
     let has_slab = comparison.main_slab(settings.threshold_prior).is_some();
     let mut strata = Vec::new();
@@ -91,11 +96,14 @@ fn terms(
     let edges = || pairs(nodes).map(|(a, b)| Entries::edge(a, b)).enumerate();
 
     let mut terms = Vec::from_iter(discrete().map(|k| baseline(Entries::Node(k), main_prior)));
-    terms.extend(discrete().map(|node| Term {
-        family: (settings.edge_selection && comparison.main_difference_selection).then_some(1),
-        is_rescaled: comparison.shares_slab(),
-        ..contrasts(Entries::Node(node), main_slab)
-    }));
+    terms.extend(
+        discrete().map(|node| Term {
+            family: (settings.edge_selection && comparison.main_difference_selection)
+                .then_some(MAIN_FAMILY),
+            is_rescaled: comparison.shares_slab(),
+            ..contrasts(Entries::Node(node), main_slab)
+        }),
+    );
     for node in discrete() {
         let prior = priors.reference_scales[node].effect_prior();
         let covariates = nodes..nodes + table.terms().len();
@@ -107,7 +115,7 @@ fn terms(
     // s is at most about 1, and a variable that the others all but determine has ln s near −5.
     terms.extend(table.continuous().flat_map(|k| both(Entries::Node(k), Density::normal(3.0))));
     terms.extend(edges().map(|(pair, edge)| Term {
-        family: Some(0),
+        family: Some(PAIR_FAMILY),
         is_rescaled: true,
         ..contrasts(edge, comparison.of_contrasts(difference_slab.of(pair)))
     }));

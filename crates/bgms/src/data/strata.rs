@@ -72,7 +72,7 @@ impl Strata {
         Ok(found)
     }
 
-    /// A table for each stratum, on the scales of the whole `table`. Every continuous column must
+    /// A table for each stratum, with the whole `table`'s codes. Every continuous column must
     /// vary in each of them.
     pub(crate) fn split<'a>(&self, table: &'a Table) -> Result<Vec<Cow<'a, Table>>> {
         if self.names.is_empty() {

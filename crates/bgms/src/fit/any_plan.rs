@@ -124,11 +124,12 @@ mod tests {
     #[test]
     fn a_schema_or_priors_that_do_not_suit_the_model_are_refused() {
         let (model, plan) = gaussian();
-        let faults: [fn(&mut Schema); 6] = [
+        let faults: [fn(&mut Schema); 7] = [
             |schema| schema.networks.push(NetworkSchema::new("other", "lacking", None)),
             |schema| schema.networks[0].contrasts = vec![vec![1.0, -1.0]],
             |schema| schema.families[0].dimension = Dimension::OrderedPairs,
             |schema| schema.blocks[1].slots.reverse(),
+            |schema| schema.blocks[0].slots[1] = 0,
             |schema| {
                 schema.blocks[0].dimensions[0] = Dimension::Listed("", vec![Label::Node(4); 4])
             },

@@ -134,7 +134,7 @@ impl Inference {
             )?;
         }
         if self.plan.stratified().is_some() {
-            let problem = "must be chosen, with Fit::group: this fit has a network for each";
+            let problem = "must be chosen, with fit.group: this fit has a network for each";
             return Err(Error::argument("group", problem));
         }
         if self.plan.preparation.is_per_sd {

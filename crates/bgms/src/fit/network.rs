@@ -139,9 +139,9 @@ impl<P: AnyPlan> Inference<P> {
     }
 }
 
-/// What an analysis of one network takes: a [`Network`], or a fit, which stands for its first.
+/// What an analysis of one network takes: a [`Network`], or a fit that has just one.
 pub trait AsNetwork {
-    /// Fails for a fit whose model names no network.
+    /// Fails for a fit that has several networks, or none.
     fn as_network(&self) -> Result<Network<'_>>;
 }
 
@@ -153,7 +153,13 @@ impl AsNetwork for Network<'_> {
 
 impl<P: AnyPlan> AsNetwork for Inference<P> {
     fn as_network(&self) -> Result<Network<'_>> {
-        self.networks().next().ok_or_else(|| Error::argument("fit", "must have a network"))
+        match self.networks().collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            _ => Err(Error::argument(
+                "fit",
+                "must have one network; choose it with fit.network(name)",
+            )),
+        }
     }
 }
 

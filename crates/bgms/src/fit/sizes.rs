@@ -24,7 +24,7 @@ pub(super) struct EffectiveRows {
 }
 
 impl EffectiveRows {
-    /// `None` if the mean and the covariates leave nothing of the rows.
+    /// `None` if the mean and the covariates leave no degrees of freedom.
     pub fn of(table: &Table, design_effect: Option<&DesignEffect>) -> Option<Self> {
         let rows = table.rows() as f64;
         let effective = rows / design_effect.map_or(1.0, |effect| effect.value);
@@ -50,8 +50,8 @@ impl EffectiveRows {
 }
 
 impl<P: AnyPlan> Inference<P> {
-    /// Gives the indicator of each edge the size of what it governs. The `roles` of the slots give
-    /// their slabs, which serve for an edge with few draws if the effective rows are known.
+    /// Summarises each edge's standardised weight, for its verdict. If an edge has few draws, its slab
+    /// (from `roles`) and a normal likelihood of the effective rows stand in for them.
     pub(super) fn with_sizes(mut self, roles: &[Role], progress: &Progress) -> Result<Self> {
         let schema = self.plan.schema();
         for network in &schema.networks {
@@ -82,9 +82,10 @@ impl<P: AnyPlan> Inference<P> {
         let odds = EvenOdds::new(prior, nodes, &posterior, learned);
         let slots = layout.slots_of(first).start..layout.slots_of(end - 1).end;
 
-        // Near zero, n rows give 2ω s_i s_j the variance 1/cn, and so r has c/n.
+        // Near zero, Var(2ω s_i s_j) ≈ 1/(c·n) for n rows, so r = c · 2ω s_i s_j has the variance c/n.
         let likelihood = |pair: usize| {
-            let (rows, slot) = (self.at_means.effective_rows.as_ref()?, slots.start + pair);
+            let rows = self.at_means.effective_rows.as_ref()?;
+            let slot = layout.slots_of(first + pair).start;
             let Role::Slab(slab) = roles[slot] else { return None };
             let correction = self.at_means.corrections.get(pair).unwrap_or(&1.0);
             let inflation = Inflation::of(&self.inflation, slot).map_or(1.0, |map| map.factor);

@@ -9,9 +9,9 @@ use crate::kernel::{Cholesky, Matrix, dot};
 use crate::model::Parameter;
 
 impl Joint {
-    /// Like [`given`](Self::given), but each weight is in units of s = 1/√Θ_jj of its continuous
-    /// ends, and every continuous variable's regression passes through the `means` of the variables
-    /// and terms.
+    /// Like [`given`](Self::given), but each weight comes multiplied by the conditional sd 1/√Θ_jj of
+    /// every continuous variable in its pair. Each continuous variable's regression passes through
+    /// the `means` of the variables and terms.
     pub(crate) fn per_sd(
         variables: &[Variable],
         covariates: Arc<[Coding]>,
@@ -34,15 +34,15 @@ impl Joint {
     }
 
     /// Refits each continuous variable by weighted least squares on all others, which makes Θ
-    /// positive definite. The `scores` are variable or term × row, and `rows` is their effective
-    /// number.
+    /// positive definite. `scores` has a row for each variable or covariate term, and a column for
+    /// each observation. `rows` is the effective number of observations.
     pub(super) fn regress(&mut self, scores: &Matrix, weights: &[f64], rows: f64) -> Result<()> {
         let (count, total) = (scores.rows(), weights.iter().sum::<f64>());
         let means: Vec<f64> = (0..count).map(|j| dot(weights, scores.row(j)) / total).collect();
         let deviations = Matrix::from_fn(count, weights.len(), |j, row| {
             (scores[(j, row)] - means[j]) * (weights[row] / total).sqrt()
         });
-        // The ridge matters only with about as many variables as rows, or a constant one.
+        // The high power makes the ridge vanish unless the variables are about as many as the rows.
         let ridge = (count as f64 / rows).powi(4) + 1e-9;
         let covariance = Matrix::from_fn(count, count, |i, j| {
             dot(deviations.row(i), deviations.row(j)) + ridge * f64::from(i == j)
@@ -71,7 +71,8 @@ impl Joint {
         Ok(())
     }
 
-    /// Sets m so that the regressions pass through the `means`: Θm = Θȳ − 2Bᵀx̄ − ΘAz̄.
+    /// Sets m so that the regressions pass through the `means`: Θm = Θȳ − 2Bᵀx̄ − ΘAz̄. Here m has the
+    /// intercepts, B the weights of the discrete scores x, and A the effects of the covariates z.
     /// Conditionals make sense even if Θ is not positive definite, so both sides are multiplied by
     /// Θ before solving.
     fn fit_intercepts(&mut self, means: &[f64]) {

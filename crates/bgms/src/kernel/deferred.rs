@@ -33,7 +33,7 @@ impl Deferred {
         self.diagonals.fill(0.0);
     }
 
-    /// The deferred form of [`Matrix::exchange_outer_products`].
+    /// Queues `matrix` += `added`·`added`ᵀ − `removed`·`removed`ᵀ.
     pub fn exchange(&mut self, matrix: &mut Matrix, added: &[f64], removed: &[f64]) {
         let order = matrix.rows();
         if self.applied.len() != order {

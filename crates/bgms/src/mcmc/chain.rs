@@ -19,7 +19,7 @@ use crate::zratio::{Diagnostics, Engine, FinalState, Gauge};
 pub struct Chain {
     pub(crate) rng: Stream,
     pub(crate) state: State,
-    /// Where the model was last expanded.
+    /// The centre of the Taylor approximation that guides the model's proposals.
     pub(crate) anchor: State,
     pub(crate) sampler: Sampler,
     /// When each edge is visited, and the log odds that it holds until then.
@@ -35,10 +35,10 @@ pub struct Chain {
 
 impl Chain {
     /// The iterations of warm-up in which a graph that is not empty stays as it started.
-    const HELD: usize = 12;
+    const FROZEN_ITERATIONS: usize = 12;
 
     /// So many draws show how much room the others will take.
-    const FORETASTE: usize = 8;
+    const DRAWS_BEFORE_RESERVING: usize = 8;
 
     /// The kept iterations.
     pub fn draws(&self) -> &Draws {
@@ -110,14 +110,14 @@ impl Chain {
             for (draws, current) in self.hyper_draws.iter_mut().zip(&self.hyperparameters) {
                 draws.record(current);
             }
-            // Arrays that grew by doubling would leave holes, which stay with the process.
-            if self.draws.len() == Self::FORETASTE {
+            // Reserving once avoids the fragmented memory that repeated reallocation leaves.
+            if self.draws.len() == Self::DRAWS_BEFORE_RESERVING {
                 self.draws.make_room(left)?;
             }
         }
         self.state.clone_from(model.state());
-        self.put_away(moves);
-        self.count(engines);
+        self.store_moves(moves);
+        self.add_counters(engines);
         for matrix in 0..self.zratio.len() {
             self.zratio[matrix].gauge = self.read_gauge(matrix, model, run, progress)?;
         }
@@ -186,7 +186,11 @@ impl Chain {
         self.retune(model, &nothing_yet, run, progress);
         // Without Newton initialisation weights start at zero, and a move would delete them before
         // they grew.
-        let held = if run.start.is_empty() { 0 } else { Self::HELD.min(run.settings.warmup / 4) };
+        let held = if run.start.is_empty() {
+            0
+        } else {
+            Self::FROZEN_ITERATIONS.min(run.settings.warmup / 4)
+        };
         let mut is_free = (0..).map(|iteration| iteration >= held);
         for (number, &length) in schedule.windows.iter().enumerate() {
             let (mut window, mut sightings) =
@@ -199,7 +203,7 @@ impl Chain {
             }
             if let Some(moves) = &mut moves {
                 let next = schedule.windows.get(number + 1).copied();
-                // Gibbs moves are too cheap to be spared near even odds, or in a small network.
+                // Gibbs moves are cheap, so only clearly decided edges of a large network skip sweeps.
                 let most = if is_tuned { usize::MAX } else { model.nodes() / 4 };
                 moves.visits =
                     sightings.visits(&prior_log_odds, run.learns() && is_tuned, next, most);
@@ -216,8 +220,8 @@ impl Chain {
             self.iterate(model, moves, run, progress)?;
         }
         self.sampler.freeze();
-        self.put_away(moves);
-        self.count(engines);
+        self.store_moves(moves);
+        self.add_counters(engines);
         self.state.clone_from(model.state());
         Ok(())
     }
@@ -257,13 +261,13 @@ impl Chain {
     }
 
     /// Keeps what the moves hold that must outlast them.
-    fn put_away(&mut self, moves: Option<EdgeMoves>) {
+    fn store_moves(&mut self, moves: Option<EdgeMoves>) {
         if let Some(moves) = moves {
             (self.visits, self.log_odds) = (moves.visits.clone(), moves.log_odds().to_vec());
         }
     }
 
-    fn count(&mut self, engines: Vec<Engine>) {
+    fn add_counters(&mut self, engines: Vec<Engine>) {
         for (zratio, engine) in self.zratio.iter_mut().zip(engines) {
             zratio.counters = zratio.counters + engine.counters();
         }

@@ -37,7 +37,7 @@ impl Metric {
         graph: &[bool],
         selecting: bool,
     ) -> Self {
-        let local: usize = curvature.blocks().iter().map(|block| block.own.len()).sum();
+        let local: usize = curvature.blocks().iter().map(|block| block.local.len()).sum();
         let shared = (layout.active(graph).count() - local) as f64;
         let cost = 8.0 * shared * shared + if selecting { shared.powi(3) / 6.0 } else { 0.0 };
         if cost <= 100.0 * curvature.gradient_cost() { Self::Hessian } else { Self::BlockHessian }
@@ -94,7 +94,7 @@ impl Whitening {
 
         self.places.clear();
         self.places.resize(layout.slots(), INACTIVE);
-        blocks.iter().flat_map(|block| &block.own).for_each(|&slot| self.places[slot] = LOCAL);
+        blocks.iter().flat_map(|block| &block.local).for_each(|&slot| self.places[slot] = LOCAL);
         self.shared.clear();
         self.dimension = 0;
         layout.active(graph).for_each(|slot| {
@@ -115,7 +115,7 @@ impl Whitening {
             }
             links.truncate(count);
         }
-        let widest = blocks.iter().map(|block| block.own.len()).max().unwrap_or(0);
+        let widest = blocks.iter().map(|block| block.local.len()).max().unwrap_or(0);
         self.local_values.reset(widest);
         self.local_shift.reset(widest);
         self.shared_values.reset(self.shared.len());
@@ -170,13 +170,13 @@ impl Whitening {
             point[slot] = origin[slot] + step;
         }
         for (block, links) in curvature.blocks().iter().zip(&self.links) {
-            let local = &mut self.local_values[..block.own.len()];
-            local.copy_from_slice(&local_z[..block.own.len()]);
-            local_z = &local_z[block.own.len()..];
+            let local = &mut self.local_values[..block.local.len()];
+            local.copy_from_slice(&local_z[..block.local.len()]);
+            local_z = &local_z[block.local.len()..];
             block.factor.solve_upper_in_place(local);
             let steps = links.iter().map(|&(k, place)| (k, shared[place]));
             block.slopes.combine_rows(steps, &mut self.local_shift);
-            for (k, &slot) in block.own.iter().enumerate() {
+            for (k, &slot) in block.local.iter().enumerate() {
                 point[slot] = origin[slot] + local[k] + self.local_shift[k];
             }
         }
@@ -192,8 +192,8 @@ impl Whitening {
         }
         for (block, links) in curvature.blocks().iter().zip(&self.links) {
             let local;
-            (local, local_z) = local_z.split_at_mut(block.own.len());
-            local.iter_mut().zip(&block.own).for_each(|(x, &slot)| *x = by_slot[slot]);
+            (local, local_z) = local_z.split_at_mut(block.local.len());
+            local.iter_mut().zip(&block.local).for_each(|(x, &slot)| *x = by_slot[slot]);
             for &(k, place) in links {
                 // A kernel's call costs more than it saves on a few terms.
                 shared[place] += if local.len() > 2 * LANES {

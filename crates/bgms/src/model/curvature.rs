@@ -9,7 +9,7 @@ use crate::kernel::{Cholesky, Matrix, dot};
 #[derive(Clone, Debug)]
 pub struct Section {
     /// The local slots, which are those of A.
-    pub own: Vec<usize>,
+    pub local: Vec<usize>,
     /// The shared slots, which are those of D.
     pub shared: Vec<usize>,
     /// The factor of A.
@@ -38,7 +38,7 @@ impl Section {
         });
         let absorbed =
             (0..shared.len()).map(|k| hessian[(size + k, size + k)] - remainder[(k, k)]).collect();
-        Ok(Self { own: local, shared, factor, slopes, remainder, absorbed })
+        Ok(Self { local, shared, factor, slopes, remainder, absorbed })
     }
 }
 

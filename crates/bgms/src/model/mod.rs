@@ -68,8 +68,8 @@ pub trait Model: Send {
         Schema::numbered(self.layout())
     }
 
-    /// The number of nodes. The first indicators belong to their [pairs](Dimension::Pairs).
-    /// Only a model that has further indicators needs to say so here.
+    /// The number of nodes, for a block prior on a model whose schema names no network. By default
+    /// it is the number whose [pairs](Dimension::Pairs) are as many as the indicators.
     fn nodes(&self) -> usize {
         (2 * self.layout().indicators()).isqrt() + 1
     }

@@ -171,6 +171,12 @@ impl Schema {
                 indicators.len() == self.length(dimension) && indicators.end <= layout.indicators();
             require(suits, "schema", "must give each place of a family an indicator", name)?;
         }
+        let mut slots: Vec<_> = self.blocks.iter().flat_map(|block| &block.slots).collect();
+        slots.sort_unstable();
+        let is_distinct = slots.is_sorted_by(|a, b| a < b);
+        require(is_distinct, "schema", "must have no slot twice among its slots", slots.len())?;
+        let is_in_turn = self.families.is_sorted_by(|a, b| a.indicators.end <= b.indicators.start);
+        require(is_in_turn, "schema", "must list families in turn", self.families.len())?;
         self.networks.iter().try_for_each(|network| {
             let requirement =
                 "must give a network a block over pairs, whose slots its family governs";

@@ -1,9 +1,9 @@
 //! What a pair's posterior odds would be if the rest of the network did not count against it.
 //!
 //! A prior that learns the density gives each pair its odds from the other pairs. In a nearly empty
-//! network those are so low that they would rule out almost any edge, whatever its rows say. So a
-//! pair is ruled out under prior odds o, given the others, that are raised to 1 wherever they are
-//! lower. That multiplies its posterior odds by the mean of max(1, 1/o) over the draws that have it.
+//! network those are so low that they would rule out almost any edge, whatever its rows say. So
+//! absence is judged with a pair's conditional prior odds o replaced by max(o, 1). That multiplies its
+//! posterior odds by the *raise*: the mean of max(1, 1/o) over the draws that have the pair.
 
 use super::{Inclusion, Posterior};
 use crate::mcmc::HyperDraws;
@@ -11,7 +11,7 @@ use crate::pairs::pairs;
 use crate::prior::edge::blocks::{cell, cells, pair_total};
 use crate::prior::{Beta, BlockPrior, EdgePrior, Hyperprior};
 
-/// A pair that is seldom present borrows so many draws from those without it.
+/// The weight, in draws, of the raise that is estimated from the draws without the pair.
 const BORROWED: f64 = 20.0;
 
 /// The prior odds of each pair given the others, in every draw.
@@ -105,8 +105,8 @@ fn raise(odds: f64) -> f64 {
     odds.recip().max(1.0)
 }
 
-/// The mean raise over the draws with a pair, from its `odds` in draws without it. Each of those
-/// would have the pair in proportion to its odds, if the other edges left its Bayes factor alone.
+/// Estimates the raise from the `odds` o in draws without the pair, weighting each by o.
+/// That is exact if the pair's Bayes factor does not depend on the other edges.
 fn from_absences(odds: impl Iterator<Item = f64>) -> f64 {
     let (raised, plain) =
         odds.fold((0.0, 0.0), |(raised, plain), o| (raised + o.max(1.0), plain + o));

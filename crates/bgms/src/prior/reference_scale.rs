@@ -39,7 +39,7 @@ impl ReferenceScale {
         Ok(Self { centre, sd, conditional_sd: sd })
     }
 
-    /// The prior of each covariate term's effect β on a discrete column: βs is normal with standard
+    /// The prior of each covariate term's effect β on a discrete column: β·s is normal with standard
     /// deviation 2. That is weak, since an effect of that size would all but determine the column.
     pub(crate) fn effect_prior(&self) -> Density {
         Density::normal(2.0 / self.conditional_sd)

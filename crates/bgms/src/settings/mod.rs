@@ -41,7 +41,7 @@ pub struct ModelSettings {
     pub edge_prior: EdgePrior,
     /// Pairs, by the names of their columns, that are edges whatever the data say.
     pub forced_edges: Vec<(String, String)>,
-    /// Pairs that are none. Like those, they tell the edge prior nothing.
+    /// Pairs that are never edges. Neither forced nor forbidden pairs inform the edge prior.
     pub forbidden_edges: Vec<(String, String)>,
     /// How the edge prior is combined with the prior of the precision matrix.
     pub precision_graph_prior: PrecisionGraphPrior,
@@ -57,7 +57,7 @@ pub struct ModelSettings {
     pub likelihood: Likelihood,
     /// How its normaliser is found, if it is the exact one.
     pub exact_method: ExactMethod,
-    /// The power of the pseudolikelihood. It meets each pair from both ends, which ½ makes up for.
+    /// The power of the pseudolikelihood. Each pair enters two conditionals, so ½ counts it once.
     pub pseudolikelihood_weight: f64,
     /// The groups to compare, if any. The edges that are selected are then their differences.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -134,7 +134,7 @@ impl ModelSettings {
     }
 
     /// These settings with the [tested slab](Self::tested_slab) at a `multiple` of its scale.
-    /// The diagonal's eta is its rate times the scale of the weights' slab, so holding one moves the other.
+    /// The diagonal's η is its rate times that scale. If `holds_rate`, η is rescaled; otherwise the rate is.
     pub(crate) fn rescaled(&self, multiple: f64, holds_rate: bool) -> Self {
         let mut settings = self.clone();
         *settings.tested_slab_mut() = self.tested_slab().times(multiple);

@@ -19,7 +19,7 @@ pub struct Value {
 /// left in the cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
-    /// The values of log J that were asked for.
+    /// How many log ratios of normalising constants were asked for.
     pub evaluations: u64,
     /// The look-ups that the cache answered.
     pub hits: u64,

@@ -11,13 +11,9 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use self::format_2::settings::{ExactMethodV2, LikelihoodV2, MarginV2, ShapeV2};
-use crate::settings::ModelSettings;
 
 /// For each setting that is newer than some saved fits, the value that gives their posterior.
-#[derive(Serialize)]
 struct Unstated {
     margins: MarginV2,
     covariate_shape: ShapeV2,
@@ -35,13 +31,6 @@ const UNSTATED: Unstated = Unstated {
     likelihood: LikelihoodV2::Pseudo,
     exact_method: ExactMethodV2::Auto,
 };
-
-impl ModelSettings {
-    /// The values that the readers give to the settings that a saved fit is too old to state.
-    pub fn unstated() -> impl Serialize {
-        UNSTATED
-    }
-}
 
 fn migrate_all<Old: Into<New>, New>(old: Vec<Old>) -> Vec<New> {
     old.into_iter().map(Into::into).collect()

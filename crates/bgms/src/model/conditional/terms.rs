@@ -1,4 +1,8 @@
 //! The table of terms, which says how the slots of a model give each stratum's coefficients.
+//!
+//! A *coefficient* is one number in a node's conditional, such as the weight of another node. In
+//! stratum g, coefficient c is Σ_k factor(g, k) · slot(c, k). With two strata whose factors are
+//! (1, −½) and (1, ½), for instance, slot(c, 0) is their mean and slot(c, 1) their difference.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,7 +19,7 @@ use crate::prior::Density;
 pub(crate) enum Entries {
     /// One weight that two different nodes share, each on a predictor.
     Pair { nodes: [usize; 2], predictors: [usize; 2] },
-    /// All main effects of a discrete node, or ln s of a continuous one, which cannot be selected.
+    /// All main effects of a discrete node, or ln s of a continuous one. ln s can have no indicator.
     Node(usize),
     /// The weight of one predictor in the conditional of one node.
     Single { node: usize, predictor: usize },
@@ -43,8 +47,8 @@ impl Entries {
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
     pub entries: Entries,
-    /// Its columns in the table's matrix of factors. For each column in turn, the term has a slot
-    /// for every coefficient of its entries. A stratum adds the slot times its factor to that.
+    /// Its columns in the table's matrix of factors. For each such column k in turn, the term has
+    /// slot(c, k) for every coefficient c of its entries.
     pub factors: Range<usize>,
     pub prior: Density,
     /// The number of its indicator's family, or `None` if it is always in the model.
@@ -72,7 +76,7 @@ pub(super) struct Effect {
     /// The slots of all its terms, of which the first `fixed` are always active.
     pub slots: Vec<usize>,
     pub fixed: usize,
-    /// The effects that follow a move of a weight: the main effects of its discrete nodes.
+    /// The main effects of its discrete nodes, which are shifted together with a proposed weight.
     pub followers: Vec<usize>,
 }
 
@@ -112,7 +116,7 @@ pub(crate) struct TermTable {
     pub(super) effects: Vec<Effect>,
     /// The effect of each indicator.
     pub(super) selected: Vec<usize>,
-    /// A row for each stratum. A last row keeps only the factors that are common to all of them.
+    /// A row for each stratum. An extra row is their mean: factors that differ between strata are 0 in it.
     pub(super) factors: Vec<Vec<f64>>,
     /// By coefficient, each slot that adds to it with its column of factors.
     pub(super) summands: Vec<Vec<(usize, usize)>>,
@@ -192,7 +196,8 @@ impl TermTable {
     }
 
     /// For each slot of a draw, the slot of a single network of `table` that it stands for, and
-    /// whether it is common to all strata. Of two counterparts, it is the one that is sampled.
+    /// whether it is common to all strata. A covariate's effect stands for the total effect
+    /// where a single network has both that and the direct one.
     pub fn counterparts(&self, table: &Table) -> Vec<Option<(usize, bool)>> {
         let mut found = vec![None; self.layout.recorded()];
         for (counterpart, parameter) in Parameter::all(table).into_iter().enumerate() {

@@ -107,14 +107,14 @@ fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
     let point = scatter(&mut model, &[true; 9], 0.1);
     let hessian = || NegativeHessian::new(&model, &Progress::default()).unwrap();
     for curvature in [hessian().in_one_block(0.0).unwrap(), hessian().by_node(0.0).unwrap()] {
-        let local: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.own.clone()).collect();
+        let local: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.local.clone()).collect();
         assert!(!local.is_empty());
         for slot in (0..point.len()).filter(|slot| !local.contains(slot)) {
             let force = forces(&mut model, &point, |step, moved| {
                 moved[slot] += step;
                 for block in curvature.blocks() {
                     let Some(k) = block.shared.iter().position(|&k| k == slot) else { continue };
-                    let slopes = block.own.iter().zip(block.slopes.row(k));
+                    let slopes = block.local.iter().zip(block.slopes.row(k));
                     slopes.for_each(|(&m, slope)| moved[m] += step * slope);
                 }
             });

@@ -92,7 +92,7 @@ fn the_hessian_equals_differences_of_the_gradient() {
             moved[slot] += step;
             for (end, other) in [(i, j - 1), (j, i)] {
                 let block = &model.curvature.blocks()[end];
-                let following = block.own.iter().zip(block.slopes.row(other));
+                let following = block.local.iter().zip(block.slopes.row(other));
                 following.for_each(|(&k, s)| moved[k] += step * s);
             }
             model.move_to(&moved);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 
 use super::priors::{
     EdgePriorV2, PrecisionGraphPriorV2, PriorV2, ReferenceScaleV2, ScalePriorV2, ZRatioMethodV2,
@@ -18,6 +18,13 @@ impl ModelSettings {
     /// a key of that version.
     pub fn from_format_2<'de, D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
         ModelSettingsV2::deserialize(stored).map(Self::from)
+    }
+}
+
+impl SamplerSettings {
+    /// Reads the sampler's settings that were stored beside a checkpoint of version 2.
+    pub fn from_format_2<'de, D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        SamplerSettingsV2::deserialize(stored).map(Self::from)
     }
 }
 
@@ -111,7 +118,7 @@ impl From<MarginsV2> for Margins {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum MarginV2 {
     Auto,
@@ -130,8 +137,6 @@ impl From<MarginV2> for Margin {
 }
 
 /// Format 2 had no such setting: every numeric covariate was a line.
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum ShapeV2 {
     Linear,
 }
@@ -144,7 +149,7 @@ impl From<ShapeV2> for Shape {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LikelihoodV2 {
     Pseudo,
@@ -160,7 +165,7 @@ impl From<LikelihoodV2> for Likelihood {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ExactMethodV2 {
     Auto,
