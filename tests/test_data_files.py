@@ -109,7 +109,7 @@ def test_names_stay_as_they_are_written(read):
         ('a,b\n1,2\n1,"x\n3,4\n5,6\n', "a.csv", "line 3.*quotation mark"),
         (b"\x81\x8d\x8f\x90", "a.csv", "encoding="),
         (CLEAN, "a.xlsx", "cannot be read as an Excel"),
-        (CLEAN, "a.sav", "cannot be read as an SPSS"),
+        (CLEAN, "a.sav", "cannot be read as a file of SPSS"),
         (CLEAN, "a.pdf", "not in a format"),
     ],
 )

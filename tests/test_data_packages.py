@@ -166,7 +166,7 @@ def test_an_r_matrix_is_a_table():
 
 
 def test_an_r_file_with_two_tables_or_none_is_refused(tmp_path):
-    with pytest.raises(DataError, match=r"the tables 'survey', 'other'.*saveRDS"):
+    with pytest.raises(DataError, match=r"the tables 'survey', 'other'.*sheet="):
         read_table(R_FILES / "two.rda")
     (tmp_path / "a.rds").write_text("a,b\n1,2\n")
     with pytest.raises(DataError, match="cannot be read as an R file"):

@@ -189,6 +189,9 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
     dtype = series.dtype
     if dtype.kind in "bf" or (dtype.kind in "iu" and not has_long_numbers(series)):
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        # pandas reads the zeros of a SAS transport file as 16⁻⁶⁵, and writes that on to text.
+        if (zeros := (values > 5.39e-79) & (values < 5.41e-79)).any():
+            values = np.where(zeros, 0.0, values)
         return Column(name, values, series.index, boolean=dtype.kind == "b")
     if dtype.kind in "mMc":
         raise Finding(name, f"holds values of type {dtype}", NO_NUMBERS)

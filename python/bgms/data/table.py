@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
+from bgms.data.bookkeeping import bookkeeping
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
 from bgms.data.copied_rows import clusters_of_copies
@@ -22,7 +23,6 @@ from bgms.data.layout import refuse_matrix, refuse_summary_rows
 from bgms.data.mentions import worded
 from bgms.data.missingness import losses, never_together
 from bgms.data.options import Request, requests, select
-from bgms.data.qualtrics import bookkeeping
 from bgms.data.suspects import find_suspects, swallowed_answers
 from bgms.data.variables import CodedTable, Kind, Level, Name, Strata, Variable
 from bgms.errors import DataError, DataWarning, warn
@@ -153,13 +153,13 @@ def _prepare_columns(
     frame: Frame, asked: Mapping[Name, Request], findings: Findings
 ) -> list[tuple[Column, Kind]]:
     """The columns that can be typed, of which there is at least one."""
-    extra = [name for name in bookkeeping(frame.names) if name in asked and not asked[name].own]
+    extra = [name for name in bookkeeping(frame) if name in asked and not asked[name].own]
     if extra:
         drop = Option("exclude", extra, python=f"data.drop(columns={extra})")
         findings.of_the_table.append(
             worded(
-                "Qualtrics adds columns that are no answers. Leave them out with {}. To keep one, "
-                "name its type with {variable_type}.",
+                "The survey tool added columns that are no answers. Leave them out with {}. To "
+                "keep one, name its type with {variable_type}.",
                 drop,
             )
         )

@@ -1,11 +1,13 @@
 """Reads the files in which people keep their data."""
 
+from collections import Counter
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
+from bgms.data.declared import Declared, declarations, declare
 from bgms.data.files.grid import to_table
 from bgms.data.files.parquet import read_parquet
 from bgms.data.files.r import read_r
@@ -38,7 +40,8 @@ def read_table(
     path
         The file. Its extension tells the format.
     sheet
-        The name of the Excel sheet. The default is the first that holds a table.
+        The name of the Excel sheet, or of the table in an R workspace. The default is the first
+        sheet that holds a table.
     delimiter
         The character between the fields of a text file. By default the lines tell.
     decimal
@@ -73,7 +76,7 @@ def read_table(
         case extension if extension in PACKAGES:
             table = read_package_file(file, encoding)
         case ".rds" | ".rda" | ".rdata":
-            table = read_r(file, encoding)
+            table = read_r(file, sheet, encoding)
         case ".parquet":
             table = read_parquet(file)
         case _:
@@ -81,4 +84,16 @@ def read_table(
                 f"{file.name} is not in a format that read_table knows. Save it as .csv, .xlsx, "
                 ".sav, .dta, .sas7bdat, .rds or .parquet, or pass a data frame."
             )
-    return table.named(by_labels=variable_labels)
+    return _named_by_questions(table) if variable_labels else table
+
+
+def _named_by_questions(table: pd.DataFrame) -> pd.DataFrame:
+    """A question replaces a name only if no other column has it, as either."""
+    found = declarations(table)
+    declared = [found.get(name, Declared()) for name in table.columns]
+    uses = Counter([*table.columns, *(about.question for about in declared)])
+    names = [
+        about.question if about.question and uses[about.question] == 1 else name
+        for name, about in zip(table.columns, declared, strict=True)
+    ]
+    return declare(table.set_axis(names, axis="columns"), declared)

@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms.data.files.grid import Grid, cell_values, to_table
-from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
 from bgms.data.labels import MISSING_MARKS, has_long_numbers
 
@@ -36,7 +35,7 @@ class Rest(NamedTuple):
     delimiters: int
 
 
-def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
+def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> pd.DataFrame:
     """The table that begins in `start` and goes on in the lines of `rest`.
 
     Raises
@@ -45,8 +44,8 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
         Unless each line is a whole row, with a plain number wherever the start has numbers.
     """
     table = to_table(start, decimal)
-    head = [column for _, column in table.frame.items()]
-    rows = [row.cells for row in start.rows[-len(table.frame) :]]
+    head = [column for _, column in table.items()]
+    rows = [row.cells for row in start.rows[-len(table) :]]
     cells = list(zip(*rows, strict=True))
     numeric = [_has_plain_numbers(column) for column in head]
     numbers = [("", written) for written, plain in zip(cells, numeric, strict=True) if plain]
@@ -75,8 +74,9 @@ def read_in_bulk(start: Grid, rest: Rest, decimal: str | None) -> LabelledTable:
         j: _texts(above, *texts[j]) if j in texts else _numbers(above, tail[j])
         for j, above in enumerate(head)
     }
-    frame = pd.DataFrame(columns, copy=False).set_axis(table.frame.columns, axis="columns")
-    return LabelledTable(frame, table.labels)
+    frame = pd.DataFrame(columns, copy=False).set_axis(table.columns, axis="columns")
+    frame.attrs = table.attrs
+    return frame
 
 
 def _has_plain_numbers(column: "pd.Series[Any]") -> bool:

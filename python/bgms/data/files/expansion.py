@@ -6,7 +6,10 @@ are far less regular than that, so the limit grows with the size of the file.
 
 from pathlib import Path
 
+from bgms.data.findings import listing
+from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Option
 
 _FREE_BYTES, _MOST_RATIO = 500_000_000, 1000
 # What a cell is taken to cost in an array, and as an object of a sheet.
@@ -30,3 +33,13 @@ def too_large(file: Path, extent: str = "") -> DataError:
 def require_room(file: Path, rows: int, columns: int) -> None:
     if rows * columns * ARRAY_CELL_BYTES > allowance(file):
         raise too_large(file, f"It declares {rows:,} rows of {columns:,} columns.")
+
+
+def choose(file: Path, parts: str, names: list[str], wanted: str | None) -> str:
+    """The wanted part of a file that holds several, or its only one."""
+    if wanted in names or (wanted is None and len(names) == 1):
+        return wanted or names[0]
+    example = Option("sheet", names[0])
+    raise DataError(
+        worded("{} holds the {} {}. Name one, as in {}.", file.name, parts, listing(names), example)
+    )

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bgms.data.files.labelled_table import LabelledTable
+from bgms.data.declared import Declared, declare
 from bgms.data.files.numbers import decimal_mark, narrowed, parse_number
 from bgms.data.findings import listing
 from bgms.data.frames import from_cells
 from bgms.data.labels import MISSING_MARKS, as_level
 from bgms.data.mentions import worded
-from bgms.data.qualtrics import bookkeeping
 from bgms.data.suspects import IDENTIFIER_NAME
 from bgms.data.ticks import are_lists_of_ticks
 from bgms.errors import DataError
@@ -44,7 +43,7 @@ class Grid:
     delimiter: str | None = None
 
 
-def to_table(grid: Grid, decimal: str | None) -> LabelledTable:
+def to_table(grid: Grid, decimal: str | None) -> pd.DataFrame:
     """The table below the header. Columns with neither a name nor a value are dropped."""
     rows = [row for row in grid.rows if any(map(_filled, row.cells))]
     start = _header_position(rows)
@@ -73,7 +72,7 @@ def to_table(grid: Grid, decimal: str | None) -> LabelledTable:
         cell_values(cells, mark).take(at) for (at, cells), mark in zip(columns, marks, strict=True)
     ]
     frame = pd.DataFrame(dict(enumerate(arrays)), index=row_names)
-    return LabelledTable(frame.set_axis(names, axis="columns"), labels)
+    return declare(frame.set_axis(names, axis="columns"), map(Declared, labels))
 
 
 def _split_questions(header: Row, rows: list[Row]) -> tuple[Sequence[object], list[Row]]:
@@ -81,7 +80,7 @@ def _split_questions(header: Row, rows: list[Row]) -> tuple[Sequence[object], li
     for position, row in enumerate(rows[:2]):
         if all(str(cell).startswith('{"ImportId"') for cell in row.cells if _filled(cell)):
             return rows[0].cells if position else (), rows[position + 1 :]
-    if bookkeeping(map(str, header.cells)) and bookkeeping(map(str, rows[0].cells)):
+    if "Response ID" in rows[0].cells or "ResponseID" in rows[0].cells:
         return rows[0].cells, rows[1:]
     return (), rows
 

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, require_room, too_large
-from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.frames import as_series
 from bgms.data.labels import has_long_numbers
 from bgms.errors import DataError
 
 
-def read_parquet(file: Path) -> LabelledTable:
+def read_parquet(file: Path) -> pd.DataFrame:
     """The table, with the categoricals and the row names that the file records."""
     try:
         import pyarrow.parquet
@@ -28,7 +29,7 @@ def read_parquet(file: Path) -> LabelledTable:
     for name, column in frame.select_dtypes("float").items():
         if has_long_numbers(column):
             frame[name] = as_series(table[str(name)]).set_axis(frame.index)
-    return LabelledTable(frame)
+    return frame.rename(columns=str)
 
 
 def _require_room(file: Path, metadata: Any) -> None:

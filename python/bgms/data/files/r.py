@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, too_large
-from bgms.data.files.labelled_table import LabelledTable
+from bgms.data.declared import Declared, declare
+from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, choose, too_large
+from bgms.data.files.times import DAY, SECOND, as_times
 from bgms.data.files.value_labels import apply_labels
-from bgms.data.findings import listing
 from bgms.data.frames import as_series
 from bgms.data.mentions import worded
 from bgms.data.wording import low_then_high
@@ -30,8 +30,8 @@ _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7z
 _SEQUENCES = (b"compact_intseq", b"compact_realseq")
 
 
-def read_r(file: Path, encoding: str | None) -> LabelledTable:
-    """The one table in an .rds, .rda or .RData file. No code in it is run."""
+def read_r(file: Path, name: str | None, encoding: str | None) -> pd.DataFrame:
+    """The named table, or the only one, in an .rds, .rda or .RData file. No code in it is run."""
     import rdata
 
     try:
@@ -63,11 +63,10 @@ def read_r(file: Path, encoding: str | None) -> LabelledTable:
             "frame alone with saveRDS()."
         ) from None
     objects = content if isinstance(content, dict) else {file.stem: content}
-    tables = {str(name): t for name, found in objects.items() if (t := _as_table(found))}
-    if len(tables) != 1:
-        held = f"the tables {listing(tables)}" if tables else "no data frame"
-        raise DataError(f"{file.name} holds {held}. In R, save one data frame with saveRDS().")
-    return tables.popitem()[1]
+    tables = {str(key): found for key, found in objects.items() if getattr(found, "ndim", 0) == 2}
+    if not tables:
+        raise DataError(f"{file.name} holds no data frame. In R, save one with saveRDS().")
+    return _as_table(tables[choose(file, "tables", list(tables), name)])
 
 
 def _parsed(file: Path) -> Any:
@@ -106,15 +105,13 @@ def _unpacked(file: Path) -> bytes:
     return content
 
 
-def _as_table(found: Any) -> LabelledTable | None:
-    if isinstance(found, LabelledTable):
+def _as_table(found: Any) -> pd.DataFrame:
+    if isinstance(found, pd.DataFrame):
         return found
-    if getattr(found, "ndim", 0) != 2:
-        return None
     numbered = [f"V{j + 1}" for j in range(found.shape[1])]
     names = found.indexes.get(found.dims[1], numbered) if hasattr(found, "dims") else numbered
     columns = [_column(found[:, j]) for j in range(len(names))]
-    return LabelledTable(pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns"))
+    return pd.DataFrame(dict(enumerate(columns))).set_axis([*map(str, names)], axis="columns")
 
 
 def _column(vector: Any) -> "pd.Series[Any]":
@@ -134,15 +131,17 @@ def _column(vector: Any) -> "pd.Series[Any]":
     return column.mask(column.isna())
 
 
-def _data_frame(columns: Mapping[str, Any], attributes: Attributes) -> LabelledTable:
+def _data_frame(columns: Mapping[str, Any], attributes: Attributes) -> pd.DataFrame:
     if len(columns) < len(attributes["names"]):
         raise ValueError("two of its columns have one name")
     series = {str(name): _column(vector) for name, vector in columns.items()}
-    labels = attributes.get("variable.labels", [s.attrs.get("label") for s in series.values()])
+    declared = [column.attrs.get("about", Declared()) for column in series.values()]
+    if "variable.labels" in attributes:
+        declared = [Declared(str(text)) for text in np.asarray(attributes["variable.labels"])]
     frame = pd.DataFrame({name: column.array for name, column in series.items()})
     if (rows := np.asarray(attributes["row.names"])).dtype.kind == "U":
         frame.index = pd.Index(rows)
-    return LabelledTable(frame, [label and str(label) for label in np.asarray(labels).tolist()])
+    return declare(frame, declared if len(declared) == len(series) else [Declared()] * len(series))
 
 
 def _factor(codes: Any, attributes: Attributes) -> pd.Categorical:
@@ -158,27 +157,21 @@ def _labelled(codes: Any, attributes: Attributes) -> "pd.Series[Any]":
     """A vector that haven has read from SPSS, Stata or SAS."""
     missing = [(code, code) for code in np.asarray(attributes.get("na_values", ())).tolist()]
     if "na_range" in attributes:
-        missing.append(tuple(attributes["na_range"]))
+        missing.append(tuple(attributes["na_range"].tolist()))
     labels = {}
     if hasattr(named := attributes.get("labels", ()), "dims"):
         pairs = zip(named.to_numpy().tolist(), named.indexes[named.dims[0]], strict=True)
-        labels = {code: text for code, text in pairs if not pd.isna(code)}
-    column = apply_labels(_column(codes), labels, missing)
-    column.attrs["label"] = next(iter(attributes.get("label", ())), None)
+        labels = {code: str(text) for code, text in pairs if not pd.isna(code)}
+    question = str(next(iter(attributes.get("label", ())), ""))
+    about = Declared(question, value_labels=tuple(sorted(labels.items())), missing=tuple(missing))
+    column = apply_labels(_column(codes), about)
+    column.attrs["about"] = about
     return column
-
-
-def _date(days: Any, _: Attributes) -> "pd.Series[Any]":
-    return pd.to_datetime(_column(days), unit="D", errors="coerce")
-
-
-def _moment(seconds: Any, _: Attributes) -> "pd.Series[Any]":
-    return pd.to_datetime(_column(seconds), unit="s", errors="coerce")
 
 
 def _duration(amounts: Any, attributes: Attributes) -> "pd.Series[Any]":
     seconds = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
-    return pd.to_timedelta(_column(amounts) * seconds[attributes["units"][0]], unit="s")
+    return as_times(_column(amounts), SECOND * seconds[attributes["units"][0]])
 
 
 def _integers(doubles: Any, _: Attributes) -> "pd.Series[Any]":
@@ -192,8 +185,8 @@ _CONSTRUCTORS: dict[str | bytes, Any] = {
     "ordered": _factor,
     "haven_labelled": _labelled,
     "labelled": _labelled,
-    "Date": _date,
-    "POSIXct": _moment,
+    "Date": lambda days, _: as_times(_column(days), DAY, "1970-01-01"),
+    "POSIXct": lambda seconds, _: as_times(_column(seconds), SECOND, "1970-01-01"),
     "difftime": _duration,
     "integer64": _integers,
 }

@@ -1,31 +1,89 @@
 """SPSS, Stata and SAS files. The readers of pandas will not do: they lose the order of labels."""
 
+import re
 from functools import partial
+from itertools import accumulate
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bgms.data.declared import Declared, declare
 from bgms.data.files.expansion import require_room
-from bgms.data.files.labelled_table import LabelledTable
+from bgms.data.files.times import DAY, SECOND, as_times
 from bgms.data.files.value_labels import apply_labels
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.messages import Option
 
-PACKAGES = {
-    **dict.fromkeys((".sav", ".zsav"), "an SPSS"),
-    ".dta": "a Stata",
-    **dict.fromkeys((".sas7bdat", ".xpt"), "a SAS"),
+PACKAGES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS"}
+
+# The display formats of times, with their unit and, for a date, its origin. pyreadstat would
+# convert them itself, but gives up on the whole file at one date that is out of range.
+_TIMES: dict[str, list[tuple[str, int, str | None]]] = {
+    "SPSS": [
+        ("[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR", SECOND, "1582-10-14"),
+        ("[DM]?TIME", SECOND, None),
+    ],
+    "Stata": [("%-?t?d", DAY, "1960-01-01"), ("%-?t[cC]", 1, "1960-01-01")],
+    "SAS": [
+        ("DATETIME|DATEAMPM|MDYAMPM|(B|E|IS)8601D[NTZ]", SECOND, "1960-01-01"),
+        (r"((WEEK)?DATE|(MMDDYY|DDMMYY|YYMMDD).?|(B|E|IS)8601DA)\d*\.?$", DAY, "1960-01-01"),
+        (r"(TIME(AMPM)?|HHMM|TOD|(B|E|IS)8601TM)[\d.]*$", SECOND, None),
+    ],
 }
 
 
-def read_package_file(file: Path, encoding: str | None) -> LabelledTable:
+def read_package_file(file: Path, encoding: str | None) -> pd.DataFrame:
     """The table in a file with one of the extensions in `PACKAGES`."""
+    package = PACKAGES[file.suffix.lower()]
+    table, meta = _read(file, package, encoding)
+    weight = {"SPSS": _spss_weight, "Stata": _stata_weight}.get(package, lambda *_: None)(
+        file, meta
+    )
+    columns, declared = {}, []
+    for name in meta.column_names:
+        codes, is_text = table[name], meta.readstat_variable_types[name] == "string"
+        codes = codes.mask(codes == "") if is_text else pd.to_numeric(codes)
+        for pattern, unit, origin in () if is_text else _TIMES[package]:
+            if re.match(pattern, meta.original_variable_types[name] or ""):
+                codes = as_times(codes, unit, origin)
+        # Stata and SAS label their missing values .a to .z, which arrive as NaN, by letter.
+        labels = meta.variable_value_labels.get(name, {}).items()
+        measure = meta.variable_measure.get(name)
+        about = Declared(
+            question=meta.column_names_to_labels.get(name) or "",
+            value_labels=tuple(sorted(x for x in labels if isinstance(x[0], str) == is_text)),
+            missing=tuple((span["lo"], span["hi"]) for span in meta.missing_ranges.get(name, [])),
+            measure=measure if measure in ("nominal", "ordinal", "scale") else "",
+            is_weight=name == weight,
+        )
+        columns[name] = codes if codes.dtype.kind in "mM" else apply_labels(codes, about)
+        declared.append(about)
+    return declare(pd.DataFrame(columns), declared)
+
+
+def _read(file: Path, package: str, encoding: str | None) -> tuple[pd.DataFrame, Any]:
+    """The codes and the metadata."""
     import pyreadstat
 
+    readers: dict[str, Any] = {
+        ".dta": pyreadstat.read_dta,
+        ".xpt": pyreadstat.read_xport,
+        ".sas7bdat": pyreadstat.read_sas7bdat,
+    }
+    read = readers.get(file.suffix.lower(), partial(pyreadstat.read_sav, user_missing=True))
     try:
-        table, meta, value_labels = _read(file, encoding)
+        # A transport file has no count of rows, but is made of 80-byte records.
+        if read is pyreadstat.read_xport and file.stat().st_size % 80:
+            raise pyreadstat.ReadstatError("its end is cut off")
+        # The arrays are made as long as the header says, before any row is read.
+        _, header = read(file, encoding=encoding, metadataonly=True)
+        require_room(file, header.number_rows or 0, header.number_columns)
+        table, meta = read(file, encoding=encoding, disable_datetime_conversion=True)
+        if package == "SAS":
+            meta.variable_value_labels = _catalog_labels(file, meta.variable_to_label, encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         if isinstance(error, UnicodeError) or any(w in str(error) for w in ("encod", "character")):
             raise DataError(
@@ -40,53 +98,10 @@ def read_package_file(file: Path, encoding: str | None) -> LabelledTable:
                 )
             ) from None
         raise DataError(
-            f"{file.name} cannot be read as {PACKAGES[file.suffix.lower()]} file: {error}. If it "
-            "opens in that program, save it again with no password."
+            f"{file.name} cannot be read as a file of {package}: {error}. If it opens in that "
+            "program, save it again with no password."
         ) from None
-    columns = {}
-    for name in table.columns:
-        codes, is_text = table[name], meta.readstat_variable_types[name] == "string"
-        if is_text:
-            codes = codes.mask(codes == "")
-        elif pd.api.types.infer_dtype(codes) in ("integer", "floating", "mixed-integer-float"):
-            codes = pd.to_numeric(codes)
-        # Stata and SAS label their missing values .a to .z, which arrive as NaN, by letter.
-        labels = value_labels.get(name, {})
-        columns[name] = apply_labels(
-            codes,
-            {code: text for code, text in labels.items() if isinstance(code, str) == is_text},
-            [(span["lo"], span["hi"]) for span in meta.missing_ranges.get(name, [])],
-            nominal=meta.variable_measure.get(name) == "nominal",
-        )
-    return LabelledTable(
-        pd.DataFrame(columns), [meta.column_names_to_labels.get(n) for n in columns]
-    )
-
-
-def _read(file: Path, encoding: str | None) -> tuple[pd.DataFrame, Any, dict[str, Any]]:
-    """The codes, the metadata and each variable's value labels."""
-    import pyreadstat
-
-    read: Any
-    match file.suffix.lower():
-        case ".sav" | ".zsav":
-            read = partial(pyreadstat.read_sav, user_missing=True)
-        case ".dta":
-            read = pyreadstat.read_dta
-        case ".xpt":
-            # The format has no count of rows, but is made of 80-byte records.
-            if file.stat().st_size % 80:
-                raise pyreadstat.ReadstatError("its end is cut off")
-            read = pyreadstat.read_xport
-        case _:
-            read = pyreadstat.read_sas7bdat
-    # The arrays are made as long as the header says, before any row is read.
-    _, header = read(file, encoding=encoding, metadataonly=True)
-    require_room(file, header.number_rows or 0, header.number_columns)
-    table, meta = read(file, encoding=encoding)
-    if file.suffix.lower() in (".xpt", ".sas7bdat"):
-        return table, meta, _catalog_labels(file, meta.variable_to_label, encoding)
-    return table, meta, meta.variable_value_labels
+    return table, meta
 
 
 def _catalog_labels(file: Path, formats: dict[str, str], encoding: str | None) -> dict[str, Any]:
@@ -98,3 +113,23 @@ def _catalog_labels(file: Path, formats: dict[str, str], encoding: str | None) -
             labels = pyreadstat.read_sas7bcat(catalog, encoding=encoding)[1].value_labels
             return {name: labels[used] for name, used in formats.items() if used in labels}
     return {}
+
+
+def _spss_weight(file: Path, meta: Any) -> str | None:
+    """WEIGHT BY stores the variable's place in a row, counted from 1 in slots of 8 bytes."""
+    with file.open("rb") as stream:
+        header = stream.read(80)
+    place = int.from_bytes(header[76:], "little" if header[64] else "big")
+    widths = [meta.variable_storage_width[name] for name in meta.column_names]
+    # A text of over 255 bytes is cut into parts of 252, and each but the last is padded by 4.
+    slots = [ceil((width + 4 * ((width - 1) // 252) * (width > 255)) / 8) for width in widths]
+    return dict(zip(accumulate(slots), meta.column_names, strict=True)).get(place)
+
+
+def _stata_weight(file: Path, meta: Any) -> str | None:
+    """svyset stores the weight's name after its key, whose field has 33 or 129 bytes."""
+    content = file.read_bytes()
+    if (key := content.find(b"_svy_wvar\0")) < 0:
+        return None
+    stored = (content[key + width :][:129].split(b"\0")[0] for width in (33, 129))
+    return next((n for s in stored for n in meta.column_names if n.encode() == s), None)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
 from bgms.data.files.bulk import Rest, read_in_bulk
 from bgms.data.files.grid import Grid, Row, to_table
-from bgms.data.files.labelled_table import LabelledTable
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.messages import Option
@@ -21,7 +22,7 @@ _START = re.compile(r"(?:.*\n){100}")
 
 def read_text(
     file: Path, encoding: str | None, delimiter: str | None, decimal: str | None
-) -> LabelledTable:
+) -> pd.DataFrame:
     """The table in a delimited text file."""
     text, encoding = _decode(file, encoding)
     if "\r" in text:

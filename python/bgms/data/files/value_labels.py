@@ -1,6 +1,6 @@
 """The value labels of a statistical package, put in place of their codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -8,30 +8,27 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.columns import is_short_scale, read_column
+from bgms.data.declared import Declared
 from bgms.data.labels import as_level, with_code
 from bgms.data.stray_codes import stray_codes
 from bgms.data.variables import Level
 from bgms.data.wording import is_yes_and_no, low_then_high, non_answers
 
 
-def apply_labels(
-    codes: "pd.Series[Any]",
-    labels: Mapping[Any, str],
-    missing: Sequence[tuple[Any, Any]] = (),
-    *,
-    nominal: bool = False,
-) -> "pd.Series[Any]":
-    """A variable with the `missing` ranges of codes removed, and its labels for the others.
+def apply_labels(codes: "pd.Series[Any]", declared: Declared) -> "pd.Series[Any]":
+    """A variable with its declared missing codes removed, and its labels for the others.
 
     Codes stay if some lack a label of their own, as on a scale that names only its ends. A code
     that seems to stand for no answer, by its label or by its number, shows both, so that it is
     refused later and can be declared missing by either.
     """
+    missing: Sequence[tuple[Any, Any]] = declared.missing
+    nominal = declared.measure == "nominal"
     for low, high in missing:
         codes = codes.mask(codes.between(low, high))
-    names = {
+    names: dict[Any, Level] = {
         code: as_level(label)
-        for code, label in sorted(labels.items())
+        for code, label in declared.value_labels
         if any(map(str.isalnum, label)) and not any(low <= code <= high for low, high in missing)
     }
     if not names:
