@@ -1,6 +1,7 @@
 """A tiny file that describes a huge table is refused by its size, and the process lives on."""
 
 import bz2
+import gzip
 import struct
 import sys
 import zipfile
@@ -91,6 +92,21 @@ def test_a_parquet_file_of_one_value(tmp_path):
 def test_an_r_file_that_unpacks_to_too_much(tmp_path):
     (tmp_path / "a.rds").write_bytes(bz2.compress(bytes(1_000_000)) * 101)
     assert_refused(tmp_path / "a.rds")
+
+
+def test_packed_text_that_unpacks_to_too_much(tmp_path):
+    text = b"a,b\n" + b"1,2\n" * 3_000_000
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text))
+    assert_refused(tmp_path / "a.csv.gz")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", text)
+    assert_refused(tmp_path / "a.zip")
+
+
+def test_short_lines_below_a_wide_header(tmp_path):
+    header = ",".join(f"q{j}" for j in range(1000))
+    (tmp_path / "a.csv").write_text(f"{header}\n{'1,' * 999}1\n" + "1\n" * 20_000)
+    assert_refused(tmp_path / "a.csv", "1,000 columns")
 
 
 def test_an_r_sequence_that_is_too_long(tmp_path):

@@ -1,6 +1,11 @@
 """A file as people save it gives the clean table, or a message that names the cause."""
 
+import bz2
+import gzip
+import lzma
+import re
 import unicodedata
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -68,7 +73,7 @@ def test_common_encodings_need_no_option(read, encoding):
 def test_another_encoding_can_be_named(read):
     content = "сон,боль\n1,2\n".encode("cp1251")
     assert list(read(content, encoding="cp1251")) == ["сон", "боль"]
-    with pytest.raises(DataError, match="encoding='utf-8'"):
+    with pytest.raises(DataError, match=r"'utf-8' codec.*encoding="):
         read(content, encoding="utf-8")
 
 
@@ -107,9 +112,12 @@ def test_names_stay_as_they_are_written(read):
         ("a,b,c\n1,2,3\n1,2,5,3\n4,5,6\n", "a.csv", "line 3.* 4 fields in place of 3"),
         ("a,b,c\n1,2,3\n4,5,6\n1,2", "a.csv", "line 4.* 2 fields in place of 3"),
         ('a,b\n1,2\n1,"x\n3,4\n5,6\n', "a.csv", "line 3.*quotation mark"),
-        (b"\x81\x8d\x8f\x90", "a.csv", "encoding="),
-        (CLEAN, "a.xlsx", "cannot be read as an Excel"),
-        (CLEAN, "a.sav", "cannot be read as a file of SPSS"),
+        (b"\x81\x8d\x8f\x90", "a.csv", "no columns separated"),
+        (CLEAN, "a.xlsx", "cannot be read as Excel"),
+        (CLEAN, "a.sav", "cannot be read as SPSS"),
+        (CLEAN, "a.zip", "cannot be read as compressed"),
+        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "cannot be read as compressed"),
+        (gzip.compress(b"$FL2"), "a.sav.gz", "Unpack it"),
         (CLEAN, "a.pdf", "not in a format"),
     ],
 )
@@ -148,6 +156,46 @@ def test_a_spreadsheet_error_is_not_taken_for_a_blank(tmp_path):
     path = workbook(tmp_path, data=[["a", "b"], [1, 2], [2, "#DIV/0!"], [1, 3], [2, 3]])
     with pytest.raises(DataError, match=r"'b'.*'#DIV/0!' in row 1"):
         code_table(read_table(path))
+
+
+def test_a_formula_with_no_stored_result_is_refused_on_the_sheet_that_is_read(tmp_path):
+    rows = [["a", "b", "sum"], [1, 2, 3], [2, 2, "=A3+B3"], [1, 3, 4]]
+    path = workbook(tmp_path, scored=rows, raw=[HEADER, *BODY])
+    with pytest.raises(DataError, match=r"formulas.*'C3'.*save it"):
+        read_table(path, sheet="scored")
+    assert_frame_equal(read_table(path, sheet="raw"), TABLE)
+
+
+@pytest.mark.parametrize(("kind", "stored", "value"), [("", "4", 4), (' t="str"', "", np.nan)])
+def test_a_formula_gives_its_stored_result_even_an_empty_one(tmp_path, kind, stored, value):
+    rows = [["a", "b"], [1, 2], [2, "=A3*2"], [1, 3]]
+    with zipfile.ZipFile(workbook(tmp_path, data=rows)) as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    computed = f'<c r="B3"{kind}><f>A3*2</f><v>{stored}</v></c>'
+    with zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as book:
+        for name, part in parts.items():
+            book.writestr(name, re.sub('<c r="B3".*?</c>', computed, part))
+    np.testing.assert_array_equal(read_table(tmp_path / "saved.xlsx")["b"], [2, value, 3])
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [("a.csv.gz", gzip), ("a.bz2", bz2), ("a.TSV.XZ", lzma)]
+)
+def test_compressed_text_gives_the_clean_table(read, name, module):
+    assert_frame_equal(read(module.compress(EUROPEAN.encode("utf-16")), name), TABLE)
+
+
+def test_a_zip_archive_gives_its_one_table_or_the_named_one(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("readme.txt", "About these data")
+        archive.writestr("__MACOSX/study/._wave 1.csv", b"\0\5")
+        archive.writestr("study/wave 1.csv", CLEAN)
+    assert_frame_equal(read_table(path), TABLE)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("study/wave 2.csv", "a,b\n1,2\n")
+    with pytest.raises(DataError, match=r'sheet="study/wave 1\.csv"'):
+        read_table(path)
+    assert_frame_equal(read_table(path, sheet="study/wave 1.csv"), TABLE)
 
 
 LABELS = {0: "Not at all", 1: "Several days", 2: "Most days", 9: "Weiß nicht"}

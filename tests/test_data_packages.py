@@ -1,5 +1,6 @@
 """Files of SPSS, Stata, SAS, R and Parquet, with their labels and their missing values."""
 
+import struct
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,11 +10,13 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import rdata
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from bgms import DataError, read_table
 from bgms.data import code_table
+from bgms.data.declared import Declared, declarations
 
 R_FILES = Path(__file__).parent / "r_files"
 SCALE = ["never", "sometimes", "often"]
@@ -169,8 +172,90 @@ def test_an_r_file_with_two_tables_or_none_is_refused(tmp_path):
     with pytest.raises(DataError, match=r"the tables 'survey', 'other'.*sheet="):
         read_table(R_FILES / "two.rda")
     (tmp_path / "a.rds").write_text("a,b\n1,2\n")
-    with pytest.raises(DataError, match="cannot be read as an R file"):
+    with pytest.raises(DataError, match="cannot be read as R data"):
         read_table(tmp_path / "a.rds")
+
+
+def test_a_table_of_an_r_workspace_can_be_named(tmp_path):
+    rdata.write_rda(tmp_path / "a.RData", {"wave1": NUMBERS, "wave2": NUMBERS * 2, "seed": 1.0})
+    assert as_lists(read_table(tmp_path / "a.RData", sheet="wave2")) == as_lists(NUMBERS * 2)
+    with pytest.raises(DataError, match="no sheet 'seed', only 'wave1', 'wave2'"):
+        read_table(tmp_path / "a.RData", sheet="seed")
+
+
+def test_what_spss_declares_stays_with_the_table(tmp_path):
+    pyreadstat.write_sav(
+        NUMBERS,
+        tmp_path / "a.sav",
+        column_labels=["How often?", None],
+        variable_value_labels={"score": {3: "refused", 1: "never", 2: "often"}},
+        missing_ranges={"score": [3]},
+        variable_measure={"score": "ordinal"},
+    )
+    table = read_table(tmp_path / "a.sav")
+    labels = ((1, "never"), (2, "often"), (3, "refused"))
+    score = Declared("How often?", value_labels=labels, missing=((3, 3),), measure="ordinal")
+    assert declarations(table.dropna().head()) == {"score": score, "size": Declared()}
+    table.to_parquet(tmp_path / "a.parquet")
+    assert declarations(read_table(tmp_path / "a.parquet"))["score"].question == "How often?"
+
+
+def weights(file):
+    return [name for name, about in declarations(read_table(file)).items() if about.is_weight]
+
+
+@pytest.mark.parametrize("length", [1, 9, 255, 256, 1000])
+def test_the_weight_of_spss_is_found_behind_a_text_of_any_length(tmp_path, length):
+    pyreadstat.write_sav(
+        pd.DataFrame({"note": "x" * length, **NUMBERS}), file := tmp_path / "a.sav"
+    )
+    assert weights(file) == []
+    # The header counts the slots of a row, and the one before the last is that of "score".
+    content = file.read_bytes()
+    (slots,) = struct.unpack("<i", content[68:72])
+    file.write_bytes(content[:76] + struct.pack("<i", slots - 1) + content[80:])
+    assert weights(file) == ["score"]
+
+
+@pytest.mark.parametrize(("version", "width"), [(13, 33), (15, 129)])
+def test_the_weight_of_svyset_is_found(tmp_path, version, width):
+    """Stata stores it as it does a note, under another key."""
+    pyreadstat.write_dta(NUMBERS, file := tmp_path / "a.dta", version=version)
+    assert weights(file) == []
+    entry = b"_dta".ljust(width, b"\0") + b"_svy_wvar".ljust(width, b"\0") + b"size\0"
+    entry = b"<ch>" + struct.pack("<i", len(entry)) + entry + b"</ch>"
+    head, tail = file.read_bytes().split(b"</characteristics>")
+    start = head.index(b"<map>") + 5
+    places = np.frombuffer(head, "<i8", 14, start)
+    places = places + len(entry) * (places > len(head))
+    head = head[:start] + places.tobytes() + head[start + 112 :]
+    file.write_bytes(head + entry + b"</characteristics>" + tail)
+    assert weights(file) == ["size"]
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "shown", "count"),
+    [
+        ("a.sav", pyreadstat.write_sav, "EDATE10", 141_429 * 86_400),
+        ("a.dta", pyreadstat.write_dta, "%tdDD/NN/CCYY", 3654),
+        ("a.dta", pyreadstat.write_dta, "%tc", 3654 * 86_400_000),
+        ("a.xpt", pyreadstat.write_xport, "DATE9.", 3654),
+    ],
+)
+def test_a_date_out_of_range_is_missing(tmp_path, name, write, shown, count):
+    table = pd.DataFrame({"born": [count, 1e15, -1e30, np.nan], "score": [1.0, 2, 3, 4]})
+    write(table, tmp_path / name, variable_format={"born": shown})
+    expected = {"born": [pd.Timestamp("1970-01-02"), None, None, None], "score": [1, 2, 3, 4]}
+    assert as_lists(read_table(tmp_path / name)) == expected
+
+
+def test_the_zeros_that_pandas_reads_from_sas_are_zeros(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (80, 2)), columns=["a", "b"])
+    pyreadstat.write_xport(table, tmp_path / "a.xpt", file_format_version=5)
+    through_pandas = pd.read_sas(tmp_path / "a.xpt")
+    through_pandas.to_csv(tmp_path / "a.csv", index=False, float_format="%.3g")
+    for data in (through_pandas, read_table(tmp_path / "a.csv")):
+        assert [variable.levels for variable in code_table(data).variables] == [(0, 1, 2, 3)] * 2
 
 
 def test_parquet_keeps_a_declared_order(tmp_path):

@@ -1,5 +1,7 @@
 """Text files of survey programs, of R, and of any length."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,8 @@ from pandas.testing import assert_frame_equal
 from bgms import DataError, read_table
 from bgms.cli import main
 from bgms.data import code_table
-from bgms.data.files import text as text_files
+from bgms.data.bookkeeping import bookkeeping
+from bgms.data.frames import as_frame
 
 ANSWERS = pd.DataFrame(np.random.default_rng(0).integers(1, 5, (60, 3)), columns=["Q1", "Q2", "Q3"])
 
@@ -94,19 +97,66 @@ def test_the_message_on_bookkeeping_columns_says_how_to_drop_them(saved, capsys)
     assert "--exclude 'Progress,Duration (in seconds),ResponseId'" in printed
 
 
-def long_file(delimiter, line):
-    """A file whose line 151 is given with semicolons, and whose others are plain."""
+@pytest.mark.parametrize(
+    ("name", "values", "is_status"),
+    [
+        ("sleep_diary_complete", [2, 2, 0, 1], True),
+        ("baseline_complete", [2, 0, np.nan, 2], True),
+        ("Complete?", ["Complete", "Incomplete", "Complete", "Complete"], True),
+        ("therapy_complete", [0, 1, 1, 0], False),
+        ("sessions_complete", [0, 2, 5, 1], False),
+    ],
+)
+def test_the_form_status_of_redcap_is_bookkeeping(name, values, is_status):
+    assert bookkeeping(as_frame(ANSWERS.assign(**{name: values * 15}))) == [name] * is_status
+
+
+def stopping_early(table):
+    return "".join(f"{line.rstrip(',')}\n" for line in table.to_csv(index=False).splitlines())
+
+
+@pytest.mark.parametrize("rows", [[3, 40], [*range(1, 60)]])
+def test_rows_may_stop_at_their_last_answer(saved, rows):
+    data = ANSWERS.assign(Q4=1.5, note="fine, thanks")
+    data.iloc[rows, 3:] = np.nan
+    assert_frame_equal(read_table(saved(stopping_early(data))), data)
+
+
+def test_excel_pads_only_the_blocks_of_rows_that_reach_the_last_column(saved):
+    data = ANSWERS.assign(Q4=[1.5] + [np.nan] * 59)
+    lines = data.to_csv(index=False).splitlines()
+    text = "\n".join(lines[:16] + [line.removesuffix(",") for line in lines[16:]])
+    assert_frame_equal(read_table(saved(text)), data)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("a,b,c\n1,2,3\n1,2\n1,2,3\n", 3),
+        ("a,b,c\n1,2,\n1,2\n1,2,3\n2\n", 3),
+        ("a,b,c\n1,x,3\n1,cut in\ntwo,3\n1,x,3\n2,cut\nagain,1\n", 3),
+        ("a,b,c,or d\n1,2,3\n1,2,3\n3,2,1\n", 2),
+        ("a b c\n1 2 3\n1   3\n1 2 3\n  2 3\n", 3),
+    ],
+    ids=["one row", "others are padded", "line breaks", "a name too many", "spaces"],
+)
+def test_short_rows_that_may_be_damage_are_refused(saved, text, line):
+    with pytest.raises(DataError, match=f"line {line}, has"):
+        read_table(saved(text), delimiter=text[1])
+
+
+def long_file(delimiter, line, place):
+    """A file with this line, which is given with semicolons, amid 200 plain ones."""
     rows = [f"{k % 5};{k % 7}.25;{['yes', 'no'][k % 2]};{k % 3}" for k in range(200)]
-    rows[149] = line
-    return "\n".join(["a;b;c;d", *rows, ""]).replace(";", delimiter)
+    return "\n".join(["a;b;c;d", *rows[:place], line, *rows[place:], ""]).replace(";", delimiter)
 
 
 def outcome(file):
     try:
         table = read_table(file)
     except DataError as error:
-        return str(error)
-    return table.to_csv(), table.dtypes.tolist()
+        return re.sub(r"line \d+", "line", str(error))
+    return sorted(table.to_csv(index=False).splitlines()), table.dtypes.tolist()
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
@@ -133,15 +183,14 @@ def outcome(file):
         "1;0.3;é;1e20",
     ],
 )
-def test_a_long_file_is_read_by_the_rules_of_a_short_one(saved, monkeypatch, delimiter, line):
-    file = saved(long_file(delimiter, line))
-    in_bulk = outcome(file)
+def test_a_line_is_read_alike_near_the_top_and_far_down(saved, delimiter, line):
+    top, bottom = (outcome(saved(long_file(delimiter, line, place))) for place in (5, 150))
+    assert top == bottom
 
-    def give_up(*_):
-        raise ValueError
 
-    monkeypatch.setattr(text_files, "read_in_bulk", give_up)
-    assert in_bulk == outcome(file)
+def test_a_broken_line_is_named_below_answers_that_span_lines(saved):
+    with pytest.raises(DataError, match="line 303, has 4 fields in place of 2"):
+        read_table(saved("Title\na,b\n" + '1,"x,\ny"\n' * 150 + "2,one, two, three\n"))
 
 
 def test_a_doubtful_mark_is_noticed_far_down_a_file(saved):
@@ -151,11 +200,10 @@ def test_a_doubtful_mark_is_noticed_far_down_a_file(saved):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"lineterminator": "\r\n"}])
-def test_a_clean_file_is_not_read_cell_by_cell(saved, monkeypatch, encoding, style):
+def test_a_long_file_keeps_every_digit(saved, encoding, style):
     data = pd.concat([ANSWERS] * 5, ignore_index=True).assign(
         size=[1.5, np.nan, -0.1 - 0.2] * 100, town=["Köln, Nord", "Bonn", np.nan] * 100
     )
-    monkeypatch.delattr(text_files, "to_table")
     assert_frame_equal(
         read_table(saved(data.to_csv(index=False, **style), encoding)), data, check_exact=True
     )

@@ -8,7 +8,6 @@ from typing import Literal
 import pandas as pd
 
 from bgms.data.declared import Declared, declarations, declare
-from bgms.data.files.grid import to_table
 from bgms.data.files.parquet import read_parquet
 from bgms.data.files.r import read_r
 from bgms.data.files.readstat import PACKAGES, read_package_file
@@ -18,6 +17,8 @@ from bgms.data.mentions import worded
 from bgms.errors import DataError
 
 __all__ = ["read_table"]
+
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".zip")
 
 
 def read_table(
@@ -38,10 +39,10 @@ def read_table(
     Parameters
     ----------
     path
-        The file. Its extension tells the format.
+        The file. Its extension tells the format. Text may be zipped or gzipped.
     sheet
-        The name of the Excel sheet, or of the table in an R workspace. The default is the first
-        sheet that holds a table.
+        The Excel sheet, the table in an R workspace, or the file in a zip archive. The default is
+        the first sheet that holds a table.
     delimiter
         The character between the fields of a text file. By default the lines tell.
     decimal
@@ -49,7 +50,7 @@ def read_table(
     encoding
         The encoding of the file's text. Unicode and Western Windows text need none.
     variable_labels
-        Whether to name the columns by their labels, or by their questions in a Qualtrics export,
+        Whether to name the columns by their labels, or by their questions in a second header row,
         where those are distinct.
 
     Raises
@@ -68,11 +69,14 @@ def read_table(
     file = Path(path).expanduser()
     if file.stat().st_size == 0:
         raise DataError(f"{file.name} is empty.")
-    match file.suffix.lower():
-        case ".csv" | ".tsv" | ".tab" | ".txt" | ".dat":
-            table = read_text(file, encoding, delimiter, decimal)
+    is_packed = file.suffix.lower() in (".gz", ".bz2", ".xz")
+    match (Path(file.stem).suffix if is_packed else file.suffix).lower():
+        case extension if extension in _TEXT or (is_packed and not extension):
+            table = read_text(file, sheet, encoding, delimiter, decimal)
+        case _ if is_packed:
+            raise DataError(f"{file.name} holds no text table. Unpack it, and read that.")
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            table = to_table(read_sheet(file, sheet), decimal)
+            table = read_sheet(file, sheet, decimal)
         case extension if extension in PACKAGES:
             table = read_package_file(file, encoding)
         case ".rds" | ".rda" | ".rdata":

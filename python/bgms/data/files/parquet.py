@@ -1,11 +1,11 @@
 """Parquet files."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, require_room, too_large
+from bgms.data.files.refusals import unreadable
 from bgms.data.frames import as_series
 from bgms.data.labels import has_long_numbers
 from bgms.errors import DataError
@@ -20,23 +20,20 @@ def read_parquet(file: Path) -> pd.DataFrame:
             f"{file.name} can be read once pyarrow is there: pip install 'bgms-rs[parquet]'."
         ) from None
     try:
-        _require_room(file, pyarrow.parquet.read_metadata(file))
+        metadata = pyarrow.parquet.read_metadata(file)
+        require_room(file, metadata.num_rows, metadata.num_columns)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        chunks = (group.column(j) for group in groups for j in range(group.num_columns))
+        # A cell may be a long text, or a list of many values.
+        sizes = (max(c.total_uncompressed_size, ARRAY_CELL_BYTES * c.num_values) for c in chunks)
+        if sum(sizes) > allowance(file):
+            raise too_large(file)
         table = pyarrow.parquet.read_table(file)
-        frame = table.to_pandas()
+        frame: pd.DataFrame = table.to_pandas()
     except (pyarrow.ArrowException, OSError) as error:
-        raise DataError(f"{file.name} cannot be read as a Parquet file: {error}") from None
+        raise unreadable(file, "Parquet", error) from None
     # Integers with nulls among them have become floats, which round the long ones.
     for name, column in frame.select_dtypes("float").items():
         if has_long_numbers(column):
             frame[name] = as_series(table[str(name)]).set_axis(frame.index)
     return frame.rename(columns=str)
-
-
-def _require_room(file: Path, metadata: Any) -> None:
-    require_room(file, metadata.num_rows, metadata.num_columns)
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = (group.column(j) for group in groups for j in range(group.num_columns))
-    # A cell may be a long text, or a list of many values.
-    sizes = (max(c.total_uncompressed_size, ARRAY_CELL_BYTES * c.num_values) for c in chunks)
-    if sum(sizes) > allowance(file):
-        raise too_large(file)

@@ -1,8 +1,5 @@
 """R's files: a data frame or a matrix, saved alone or in a workspace."""
 
-import bz2
-import gzip
-import lzma
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -13,19 +10,16 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.declared import Declared, declare
-from bgms.data.files.expansion import ARRAY_CELL_BYTES, allowance, choose, too_large
+from bgms.data.files.expansion import ARRAY_CELL_BYTES, COMPRESSIONS, allowance, too_large, unpacked
+from bgms.data.files.refusals import choose, undecodable, unreadable
 from bgms.data.files.times import DAY, SECOND, as_times
 from bgms.data.files.value_labels import apply_labels
 from bgms.data.frames import as_series
-from bgms.data.mentions import worded
 from bgms.data.wording import low_then_high
 from bgms.errors import DataError
-from bgms.messages import Option
 
 Attributes = Mapping[str, Any]
 
-# R's compressions, by the bytes that they start with.
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # R stores 1:n as its length, its start and its step.
 _SEQUENCES = (b"compact_intseq", b"compact_realseq")
 
@@ -48,32 +42,25 @@ def read_r(file: Path, name: str | None, encoding: str | None) -> pd.DataFrame:
     except DataError:
         raise
     except (UnicodeError, UserWarning) as error:
-        raise DataError(
-            worded(
-                "{} has text that cannot be read: {}. Name its encoding, as in {}.",
-                file.name,
-                error,
-                Option("encoding", "cp1252"),
-            )
-        ) from None
+        raise undecodable(file, error) from None
     # The parser has no error of its own: a damaged file raises whatever the damage runs into.
     except Exception as error:
-        raise DataError(
-            f"{file.name} cannot be read as an R file: {error}. If it opens in R, save the data "
-            "frame alone with saveRDS()."
-        ) from None
+        raise unreadable(file, "R", error) from None
     objects = content if isinstance(content, dict) else {file.stem: content}
     tables = {str(key): found for key, found in objects.items() if getattr(found, "ndim", 0) == 2}
     if not tables:
         raise DataError(f"{file.name} holds no data frame. In R, save one with saveRDS().")
-    return _as_table(tables[choose(file, "tables", list(tables), name)])
+    return _as_table(tables[choose(file, list(tables), name)])
 
 
 def _parsed(file: Path) -> Any:
     """The file's objects, if they fit its allowance once unpacked and with sequences in full."""
     import rdata
 
-    content = _unpacked(file)
+    content = unpacked(file, allowance(file))
+    # rdata would unpack the next layer without any limit.
+    if content.startswith(tuple(COMPRESSIONS)):
+        raise ValueError("it is compressed twice")
     room = allowance(file) - len(content)
 
     def expand(construct: Any, state: Any) -> Any:
@@ -88,21 +75,6 @@ def _parsed(file: Path) -> Any:
     return rdata.parser.parse_data(
         content, altrep_constructor_dict=constructors, extension=file.suffix.lower()
     )
-
-
-def _unpacked(file: Path) -> bytes:
-    content, most = file.read_bytes(), allowance(file)
-    for start, opener in _OPENERS.items():
-        if content.startswith(start):
-            with opener(file) as stream:
-                content = stream.read(most + 1)
-            break
-    if len(content) > most:
-        raise too_large(file)
-    # rdata would unpack the next layer without any limit.
-    if content.startswith(tuple(_OPENERS)):
-        raise ValueError("it is compressed twice")
-    return content
 
 
 def _as_table(found: Any) -> pd.DataFrame:

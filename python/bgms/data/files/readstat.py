@@ -11,11 +11,9 @@ import pandas as pd
 
 from bgms.data.declared import Declared, declare
 from bgms.data.files.expansion import require_room
+from bgms.data.files.refusals import undecodable, unreadable
 from bgms.data.files.times import DAY, SECOND, as_times
 from bgms.data.files.value_labels import apply_labels
-from bgms.data.mentions import worded
-from bgms.errors import DataError
-from bgms.messages import Option
 
 PACKAGES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS"}
 
@@ -39,9 +37,7 @@ def read_package_file(file: Path, encoding: str | None) -> pd.DataFrame:
     """The table in a file with one of the extensions in `PACKAGES`."""
     package = PACKAGES[file.suffix.lower()]
     table, meta = _read(file, package, encoding)
-    weight = {"SPSS": _spss_weight, "Stata": _stata_weight}.get(package, lambda *_: None)(
-        file, meta
-    )
+    weight = _WEIGHTS[package](file, meta) if package in _WEIGHTS else None
     columns, declared = {}, []
     for name in meta.column_names:
         codes, is_text = table[name], meta.readstat_variable_types[name] == "string"
@@ -86,21 +82,8 @@ def _read(file: Path, package: str, encoding: str | None) -> tuple[pd.DataFrame,
             meta.variable_value_labels = _catalog_labels(file, meta.variable_to_label, encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         if isinstance(error, UnicodeError) or any(w in str(error) for w in ("encod", "character")):
-            raise DataError(
-                worded(
-                    "{} has text that is damaged, or is not in the encoding that was assumed: {}. "
-                    "Name the encoding, as in {}. With {} any text can be read, though accents "
-                    "may come out garbled.",
-                    file.name,
-                    error,
-                    Option("encoding", "cp1252"),
-                    Option("encoding", "latin1"),
-                )
-            ) from None
-        raise DataError(
-            f"{file.name} cannot be read as a file of {package}: {error}. If it opens in that "
-            "program, save it again with no password."
-        ) from None
+            raise undecodable(file, error) from None
+        raise unreadable(file, package, error) from None
     return table, meta
 
 
@@ -133,3 +116,6 @@ def _stata_weight(file: Path, meta: Any) -> str | None:
         return None
     stored = (content[key + width :][:129].split(b"\0")[0] for width in (33, 129))
     return next((n for s in stored for n in meta.column_names if n.encode() == s), None)
+
+
+_WEIGHTS = {"SPSS": _spss_weight, "Stata": _stata_weight}

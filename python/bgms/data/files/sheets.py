@@ -1,4 +1,4 @@
-"""Spreadsheets, as grids of cells."""
+"""Spreadsheets."""
 
 import pickle
 import re
@@ -7,9 +7,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from bgms.data.files import sheet_process
+from bgms.data.files.cells import tidy
 from bgms.data.files.expansion import SHEET_CELL_BYTES, allowance, too_large
-from bgms.data.files.grid import Grid, Row
+from bgms.data.files.grid import to_table
+from bgms.data.files.header import find_header
+from bgms.data.files.refusals import choose, unreadable
 from bgms.data.findings import listing
 from bgms.data.mentions import worded
 from bgms.errors import DataError, DataWarning, warn
@@ -19,43 +25,39 @@ _NO_ROOM = re.compile("memory allocation|capacity overflow|MemoryError|Cell limi
 _STRAY_CELLS = "Delete any cells far below or beside the table, and any sheets that are not needed."
 
 
-def read_sheet(file: Path, sheet: str | None) -> Grid:
-    """The cells of the named sheet, or of the first visible one that holds a table."""
-    most_cells = allowance(file) // SHEET_CELL_BYTES
-    book = _read_apart(file, sheet, most_cells)
-    if "error" in book:
-        if _NO_ROOM.search(book["error"]):
-            raise too_large(file, _STRAY_CELLS)
+def read_sheet(file: Path, sheet: str | None, decimal: str | None) -> pd.DataFrame:
+    """The table on the named sheet, or on the first visible one that has one."""
+    book = _read_apart(file, sheet)
+    if sheet is not None:
+        choose(file, book["names"], sheet)
+    if book["uncomputed"]:
         raise DataError(
-            f"{file.name} cannot be read as an Excel workbook: {book['error']}. If it opens in "
-            "Excel, save it again as .xlsx with no password."
+            f"{file.name} has formulas whose results were never stored, in the cells "
+            f"{listing(book['uncomputed'], most=5)}. Open it in Excel or LibreOffice and save it."
         )
-    if sheet is not None and sheet not in book["names"]:
-        raise DataError(
-            f"{file.name} has no sheet {sheet!r}. Its sheets are {listing(book['names'])}."
-        )
-    rows, columns = book["end"]
-    if rows * columns > most_cells:
-        raise too_large(file, f"It reaches row {rows:,} and column {columns:,}. {_STRAY_CELLS}")
     if len(book["tables"]) > 1:
-        warn(
-            worded(
-                "{} has tables on the sheets {}. The first is read; choose with {sheet}.",
-                file.name,
-                listing(book["tables"]),
-            ),
-            DataWarning,
-        )
-    return Grid(file.name, [Row(*numbered) for numbered in enumerate(book["cells"], start=1)])
+        several = "{} has tables on the sheets {}. The first is read; choose with {sheet}."
+        warn(worded(several, file.name, listing(book["tables"])), DataWarning)
+    header = find_header(enumerate(book["cells"], start=1), file.name)
+    rows = book["cells"][header.line :]
+    blank = np.array([not any(map(tidy, row)) for row in rows])
+    return to_table(header, pd.DataFrame(rows, dtype=object), blank, file.name, decimal)
 
 
-def _read_apart(file: Path, sheet: str | None, most_cells: int) -> dict[str, Any]:
-    """What `sheet_process.read` returns, or the last words of its process as an `error`."""
+def _read_apart(file: Path, sheet: str | None) -> dict[str, Any]:
+    """What `sheet_process.read` returns. If it fails, its last words say why."""
+    most_cells = allowance(file) // SHEET_CELL_BYTES
     # The limit is on address space, and a growing vector reserves up to twice what it holds.
     request = sys.path, 2 * allowance(file), (str(file), sheet, most_cells)
     command = [sys.executable, "-P", sheet_process.__file__]
     done = subprocess.run(command, input=pickle.dumps(request), capture_output=True, check=False)
-    if done.returncode == 0:
-        return dict(pickle.loads(done.stdout))
-    words = done.stderr.decode(errors="replace").strip() or "its reader was stopped"
-    return {"error": words if _NO_ROOM.search(words) else words.splitlines()[-1]}
+    if done.returncode:
+        words = done.stderr.decode(errors="replace").strip() or "its reader was stopped"
+        if _NO_ROOM.search(words):
+            raise too_large(file, _STRAY_CELLS)
+        raise unreadable(file, "Excel", words.splitlines()[-1].split("Error: ", 1)[-1])
+    book: dict[str, Any] = pickle.loads(done.stdout)
+    rows, columns = book["end"]
+    if rows * columns > most_cells:
+        raise too_large(file, f"It reaches row {rows:,} and column {columns:,}. {_STRAY_CELLS}")
+    return book

@@ -1,82 +1,84 @@
-"""Delimited text files."""
+"""Delimited text files. The header is found in the first lines, and pandas parses all below it."""
 
 import csv
-import re
-from collections.abc import Iterator, Sequence
+import io
+import warnings
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bgms.data.files.bulk import Rest, read_in_bulk
-from bgms.data.files.grid import Grid, Row, to_table
+from bgms.data.files.alignment import aligned, count_by_line
+from bgms.data.files.cells import cell_value, decimal_mark
+from bgms.data.files.expansion import allowance, require_room, unpacked
+from bgms.data.files.grid import are_ticks, to_table
+from bgms.data.files.header import Header, find_header
+from bgms.data.files.refusals import undecodable
+from bgms.data.labels import MISSING_MARKS, has_long_numbers
 from bgms.data.mentions import worded
 from bgms.errors import DataError
-from bgms.messages import Option
 
-_ENCODINGS = ["utf-8", "windows-1252"]
-_DELIMITERS = [",", ";", "\t", "|", " "]
-_SAMPLE_LINES = 50
-_START = re.compile(r"(?:.*\n){100}")
+_MISSING = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN"]
+_NO_MARK = "\x01"
+# What a byte of text is taken to cost, as lines and then as a table.
+_BYTE_COST = 10
+# Before 3.1, the default parser of pandas may miss the float nearest to a long number.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 
 
 def read_text(
-    file: Path, encoding: str | None, delimiter: str | None, decimal: str | None
+    file: Path, member: str | None, encoding: str | None, delimiter: str | None, decimal: str | None
 ) -> pd.DataFrame:
-    """The table in a delimited text file."""
-    text, encoding = _decode(file, encoding)
+    """The table in a text file, which may be compressed or the `member` of a zip archive."""
+    content = _as_utf8(unpacked(file, allowance(file) // _BYTE_COST, member), file, encoding)
+    delimiter = delimiter or _find_delimiter(content, file.name)
+    if delimiter == " ":
+        content = b"".join(b" ".join(line.split()) + b"\n" for line in io.BytesIO(content))
+    elif not delimiter.isascii():
+        # pandas needs a delimiter of one byte.
+        content, delimiter = content.replace(delimiter.encode(), b"\x1f"), "\x1f"
+    try:
+        lines = map(bytes.decode, io.BytesIO(content))
+        start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        header = find_header(((start.line_num, cells) for cells in start), file.name)
+        require_room(file, content.count(b"\n"), len(header.names))
+        cells = _parse(content.split(b"\n", header.line)[-1], delimiter, header, decimal)
+    except (csv.Error, pd.errors.ParserError):
+        line = max(np.flatnonzero(count_by_line(content, '"') % 2), default=0) + 1
+        raise DataError(
+            f"{file.name}, line {line}, opens a quotation mark that is never closed. Remove it."
+        ) from None
+    body, blank = aligned(cells, content, delimiter, header, file.name)
+    return to_table(header, body, blank, file.name, decimal, commas_separate=delimiter == ",")
+
+
+def _as_utf8(raw: bytes, file: Path, encoding: str | None) -> bytes:
+    """The text, with one kind of line end."""
+    from bs4.dammit import UnicodeDammit
+
+    if encoding is None:
+        text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    else:
+        try:
+            text = raw.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise undecodable(file, error) from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Some programs pad their files with NUL, at which pandas would end a field.
-    if padded := "\0" in text:
-        text = text.replace("\0", "")
-    start = match[0] if (match := _START.match(text)) else text
-    delimiter = delimiter or _find_delimiter(start, file.name)
-    if len(start) < len(text) and not padded and delimiter.isascii():
-        breaks = text.count("\n", len(start), -1)
-        rest = Rest(file, encoding, breaks + 1, text.count(delimiter, len(start)))
-        with suppress(ValueError):
-            return read_in_bulk(_grid(start[:-1], delimiter, file.name), rest, decimal)
-    return to_table(_grid(text, delimiter, file.name), decimal)
+    content = text.replace("\0", "").encode()
+    return content if content.endswith(b"\n") else content + b"\n"
 
 
-def _grid(text: str, delimiter: str, file_name: str) -> Grid:
-    lines = [f"{line.strip() if delimiter == ' ' else line}\n" for line in text.split("\n")]
-    return Grid(file_name, list(_rows(lines, delimiter, file_name)), delimiter)
-
-
-def _decode(file: Path, encoding: str | None) -> tuple[str, str]:
-    """The text and its encoding."""
-    from bs4.dammit import UnicodeDammit
-
-    if encoding is not None:
-        try:
-            return file.read_text(encoding).removeprefix("\ufeff"), encoding
-        except (LookupError, UnicodeError) as error:
-            given = Option("encoding", encoding, python=f"{encoding=}")
-            raise DataError(
-                worded("{} cannot be read with {}: {}.", file.name, given, error)
-            ) from None
-    text = UnicodeDammit(file.read_bytes(), user_encodings=_ENCODINGS)
-    # Any other encoding is a statistical guess, for which column names are too little text.
-    trusted = text.original_encoding in (text.detector.sniffed_encoding, *_ENCODINGS)
-    if text.unicode_markup is None or text.contains_replacement_characters or not trusted:
-        raise DataError(
-            worded(
-                "{} is neither Unicode nor Western Windows text. Save it as UTF-8, or name its "
-                "encoding, as in {}.",
-                file.name,
-                Option("encoding", "cp1251"),
-            )
-        )
-    return text.unicode_markup, str(text.original_encoding)
-
-
-def _find_delimiter(text: str, file_name: str) -> str:
+def _find_delimiter(content: bytes, file_name: str) -> str:
     import clevercsv
 
-    sample = "\n".join(text.split("\n")[:_SAMPLE_LINES])
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
+    sample = b"".join(islice(io.BytesIO(content), 50)).decode()
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
     if dialect is None or not dialect.delimiter:
         raise DataError(
             worded(
@@ -88,33 +90,48 @@ def _find_delimiter(text: str, file_name: str) -> str:
     return str(dialect.delimiter)
 
 
-def _rows(lines: Sequence[str], delimiter: str, file_name: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    first = 1
-    try:
-        for cells in reader:
-            if _are_rows(lines[first - 1 : reader.line_num], delimiter, len(cells)):
-                raise DataError(
-                    f"{file_name}, lines {first} to {reader.line_num}, look like rows of data, but "
-                    "quotation marks join them into one. Remove the stray quotation mark on line "
-                    f"{first}, or the line breaks if the lines are one answer."
-                )
-            yield Row(first, cells)
-            first = reader.line_num + 1
-    except csv.Error as error:
-        raise DataError(
-            f"{file_name}, line {first}, is not valid CSV: {error}. Look for a stray "
-            "quotation mark."
-        ) from None
+def _parse(body: bytes, delimiter: str, header: Header, decimal: str | None) -> pd.DataFrame:
+    """The rows, padded or cut to one field more than the header has.
 
-
-def _are_rows(lines: Sequence[str], delimiter: str, fields: int) -> bool:
-    """Whether the lines of one record could each be a record, as those of a long answer cannot.
-
-    Such an answer shares the record's delimiters between its first line and its last.
+    For speed, pandas converts the columns that hold nothing but plain numbers. All others become
+    categoricals of their text, and are read by the rules for cells.
     """
-    if len(lines) < 2 or fields < 2:
-        return False
-    separator = None if delimiter == " " else delimiter
-    counts = [len(line.split(separator)) for line in lines if line.strip()]
-    return min(counts) >= fields and 2 * counts.count(min(counts)) > len(counts)
+    width = len(header.names) + 1
+    plain = {
+        j: set(cells)
+        for j, cells in enumerate(header.sample[:width])
+        if not are_ticks(cells, len(cells))
+    }
+    mark = decimal or ("." if delimiter == "," else None)
+    # The first rows may leave the mark in doubt. A number that has one is then read as text.
+    with suppress(DataError):
+        mark = mark or decimal_mark([("", x) for x in plain.values()], "", commas_separate=False)
+    numeric = [j for j in plain if not any(isinstance(cell_value(x, mark), str) for x in plain[j])]
+    content = f"{delimiter.join('x' * width)}\n".encode() + body
+    read: Any = partial(
+        pd.read_csv,
+        sep=delimiter,
+        header=0,
+        names=range(width),
+        index_col=False,
+        keep_default_na=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        **({} if _IS_EXACT else {"float_precision": "round_trip"}),
+    )
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        cells: pd.DataFrame = read(
+            io.BytesIO(content),
+            usecols=range(width),
+            dtype={j: object for j in range(width) if j not in numeric},
+            na_values=dict.fromkeys(numeric, _MISSING),
+            decimal=_NO_MARK if mark in (None, delimiter) else mark,
+        )
+    # Text may turn up further down, or an integer that is too long for a float.
+    again = [j for j in numeric if cells[j].dtype.kind not in "if" or has_long_numbers(cells[j])]
+    if again:
+        cells[again] = read(io.BytesIO(content), usecols=again, dtype=object)
+    for j in cells.select_dtypes(object):
+        positions, texts = pd.factorize(cells[j].to_numpy())
+        cells[j] = pd.Categorical.from_codes(positions, pd.Index(texts, dtype=object))
+    return cells

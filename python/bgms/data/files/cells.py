@@ -1,13 +1,13 @@
-"""Numbers as people write them: with a decimal point or comma, and with grouped thousands."""
+"""Cells as people write them: numbers with a decimal point or comma, and with grouped thousands."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bgms.data.labels import as_number, has_long_numbers
+from bgms.data.labels import MISSING_MARKS, as_level, as_number
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.messages import Option
@@ -23,6 +23,10 @@ _NUMBER = {
 _TO_PYTHON = {mark: str.maketrans(mark, ".", groups) for mark, groups in _GROUP_MARKS.items()}
 
 
+def tidy(cell: object) -> str:
+    return unicodedata.normalize("NFC", cell.strip() if type(cell) is str else str(as_level(cell)))
+
+
 def parse_number(text: str, decimal: str) -> float | None:
     """The number that the text spells with this decimal mark, if it spells one."""
     if not text.isascii():
@@ -32,10 +36,15 @@ def parse_number(text: str, decimal: str) -> float | None:
     return as_number(text.translate(_TO_PYTHON[decimal]))
 
 
-def narrowed(numbers: NDArray[np.float64]) -> NDArray[np.float64] | NDArray[np.int64]:
-    """The numbers as integers, if all are there and whole."""
-    whole = (numbers == np.rint(numbers)).all() and not has_long_numbers(numbers)
-    return numbers.astype(np.int64) if whole else numbers
+def cell_value(cell: object, decimal: str | None) -> Any:
+    """A number, NaN or tidy text. With no decimal mark, a list such as "1,3" stays text."""
+    if not isinstance(cell, str):
+        return cell
+    numeric = decimal is not None or "," not in cell
+    if numeric and (number := parse_number(cell, decimal or ".")) is not None:
+        return number
+    text = tidy(cell)
+    return np.nan if text.casefold() in MISSING_MARKS else text
 
 
 def decimal_mark(
@@ -48,8 +57,8 @@ def decimal_mark(
     proof: dict[str, str] = {}
     doubt: dict[str, str] = {}
     for mark, other in (".,", ",."):
-        for name, text in _cells_with(mark, columns):
-            if parse_number(text, mark) is None:
+        for name, text in ((n, x) for n, cells in columns for x in cells if isinstance(x, str)):
+            if mark not in text or parse_number(text, mark) is None:
                 continue
             quoted = f"{text!r} in column {name!r}"
             if parse_number(text, other) is None:
@@ -69,10 +78,3 @@ def decimal_mark(
         return None
     point, comma = Option("decimal", "."), Option("decimal", ",")
     raise DataError(worded("{} {}. Say which with {} or {}.", file_name, cause, point, comma))
-
-
-def _cells_with(
-    mark: str, columns: Sequence[tuple[str, Iterable[object]]]
-) -> Iterator[tuple[str, str]]:
-    for name, cells in columns:
-        yield from ((name, cell) for cell in cells if isinstance(cell, str) and mark in cell)
