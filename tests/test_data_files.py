@@ -10,6 +10,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
@@ -196,6 +197,12 @@ def test_a_zip_archive_gives_its_one_table_or_the_named_one(tmp_path):
     with pytest.raises(DataError, match=r'sheet="study/wave 1\.csv"'):
         read_table(path)
     assert_frame_equal(read_table(path, sheet="study/wave 1.csv"), TABLE)
+
+
+def test_a_date_out_of_range_spoils_no_other_column(tmp_path):
+    days = pl.Series([1, 2**30], dtype=pl.Int32).cast(pl.Date)
+    pl.DataFrame({"born": days, "score": [1, 2]}).write_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet")["score"].tolist() == [1, 2]
 
 
 LABELS = {0: "Not at all", 1: "Several days", 2: "Most days", 9: "Weiß nicht"}

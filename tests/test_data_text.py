@@ -59,7 +59,7 @@ def test_stray_quotation_marks_never_swallow_rows(saved, delimiter, rows):
 
 
 def test_an_answer_may_span_lines(saved):
-    data = ANSWERS.assign(note=["well,\nthanks", "fine"] * 30)
+    data = ANSWERS.assign(note=["well,\nthanks", "a,b\nc,d,e,f,g"] * 30)
     assert_frame_equal(read_table(saved(data.to_csv(index=False, lineterminator="\n"))), data)
 
 
@@ -120,6 +120,20 @@ def test_rows_may_stop_at_their_last_answer(saved, rows):
     data = ANSWERS.assign(Q4=1.5, note="fine, thanks")
     data.iloc[rows, 3:] = np.nan
     assert_frame_equal(read_table(saved(stopping_early(data))), data)
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_the_delimiter_is_found_where_only_the_spaces_are_regular(saved, delimiter):
+    data = ANSWERS.astype(float).mask(np.arange(3) > np.arange(60)[:, None] % 3) / 2
+    data.insert(0, "seen", "2025-01-02 10:00")
+    text = data.to_csv(index=False, sep=delimiter, decimal=",."[delimiter != ";"])
+    assert_frame_equal(read_table(saved(re.sub(f"{delimiter}+\n", "\n", text))), data)
+
+
+def test_questions_of_many_lines_do_not_hide_the_delimiter(saved):
+    questions = ",".join(f'"{name}: ' + "do listen well\n" * 40 + '"' for name in ANSWERS)
+    text = f"Q1,Q2,Q3\n{questions}\n{ANSWERS.to_csv(index=False, header=False)}"
+    assert_frame_equal(read_table(saved(text)), ANSWERS)
 
 
 def test_excel_pads_only_the_blocks_of_rows_that_reach_the_last_column(saved):

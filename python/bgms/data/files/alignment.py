@@ -32,7 +32,7 @@ def aligned(
     fields = np.add.reduceat(counts, first) - quoted + 1
     for row in np.flatnonzero(breaks):
         span = range(first[row], first[row] + breaks[row] + 1)
-        if _are_rows([counts[n] + 1 for n in span if filled[n] or counts[n]], fields[row]):
+        if _are_rows([counts[n] + 1 for n in span if filled[n] or counts[n]], fields[row], width):
             raise DataError(
                 f"{file_name}, lines {span.start + 1} to {span.stop}, look like rows of data, but "
                 "quotation marks join them into one. Remove the stray quotation mark on line "
@@ -45,7 +45,7 @@ def aligned(
     wrong = (fields < named) & ~blank
     if wrong.any() and delimiter != " ":
         is_padded = any(lines()[n].endswith(delimiter.encode()) for n in (first + breaks)[~blank])
-        wrong &= not _stop_early(fields[~blank], named, is_padded=is_padded)
+        wrong &= not _stop_early(fields[~blank], cells[0][~blank], named, is_padded=is_padded)
     for row in np.flatnonzero((fields > width) & ~blank):
         line = lines()[first[row] + breaks[row]].decode()
         wrong[row] = fields[row] - line[len(line.rstrip(padding)) :].count(delimiter) > width
@@ -53,11 +53,18 @@ def aligned(
         row = np.argmax(wrong)
         raise DataError(
             worded(
-                "{}, line {}, has {} fields in place of {}. It starts with {!r}. Delete the line "
+                "{}, line {}, has {} field{} in place of {}. It starts with {!r}. Delete the line "
                 "if it is a note. Otherwise add the separators that it lacks, or put quotation "
                 "marks around a value that holds one. If the separator is wrong, name it with "
                 "{delimiter}.",
-                *(file_name, first[row] + 1, fields[row], width, lines()[first[row]].decode()[:40]),
+                *(
+                    file_name,
+                    first[row] + 1,
+                    fields[row],
+                    "s" * int(fields[row] > 1),
+                    width,
+                    lines()[first[row]].decode()[:40],
+                ),
             )
         )
     kept = ~blank | (fields >= width)
@@ -82,24 +89,27 @@ def _occurrences(cells: pd.DataFrame, *characters: str) -> Any:
     return found
 
 
-def _are_rows(counts: list[int], fields: int) -> bool:
+def _are_rows(counts: list[int], fields: int, width: int) -> bool:
     """Whether lines with so many fields could each be a row, as those of a long answer cannot.
 
     Such an answer shares the row's separators between its first line and its last.
     """
-    return min(counts) >= fields > 1 and 2 * counts.count(min(counts)) > len(counts) > 1
+    fewest = min(counts)
+    return fewest in (fields, width) and 2 * counts.count(fewest) > len(counts) > 1
 
 
-def _stop_early(fields: Any, width: int, *, is_padded: bool) -> bool:
+def _stop_early(fields: Any, starts: "pd.Series[Any]", width: int, *, is_padded: bool) -> bool:
     """Whether short rows are the writer's habit of stopping at the last answer, and no damage.
 
-    Two neighbours that add up to a whole row may be one that a line break cut in two, unless the
-    next is as long as both. If no row is whole, the header may have a name too many.
+    A line break in an answer leaves two rows that add up to a whole one, of which the second
+    `starts` with words of its own. If all rows are equally short, the header has a name too many.
     """
-    halves = np.r_[False, fields[:-1] + fields[1:] == width + 1, False]
-    halves[1:-2] &= (fields[:-2] != fields[1:-1]) | (fields[:-2] != fields[2:])
+    is_rest = (
+        starts.astype(str).str.match(r"\D", na=False) & ~starts.duplicated(keep=False)
+    ).to_numpy()
+    halves = np.r_[False, (fields[:-1] + fields[1:] == width + 1) & is_rest[1:], False]
     short = (fields < width) & ~halves[:-1] & ~halves[1:]
-    return bool(fields.max() >= width and short.sum() >= (_EXCEL_BLOCK if is_padded else 2))
+    return bool(fields.min() < fields.max() and short.sum() >= (_EXCEL_BLOCK if is_padded else 2))
 
 
 def _row_names(cells: pd.DataFrame, header: Header) -> list[Any]:

@@ -29,7 +29,8 @@ def read_parquet(file: Path) -> pd.DataFrame:
         if sum(sizes) > allowance(file):
             raise too_large(file)
         table = pyarrow.parquet.read_table(file)
-        frame: pd.DataFrame = table.to_pandas()
+        # Python's dates end with the year 9999, and those of pandas do not.
+        frame: pd.DataFrame = table.to_pandas(date_as_object=False)
     except (pyarrow.ArrowException, OSError) as error:
         raise unreadable(file, "Parquet", error) from None
     # Integers with nulls among them have become floats, which round the long ones.

@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 import warnings
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -75,11 +76,21 @@ def _as_utf8(raw: bytes, file: Path, encoding: str | None) -> bytes:
 
 
 def _find_delimiter(content: bytes, file_name: str) -> str:
-    import clevercsv
+    """The character that splits most lines into no more fields than their header has.
 
-    sample = b"".join(islice(io.BytesIO(content), 50)).decode()
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
-    if dialect is None or not dialect.delimiter:
+    Sniffers look for rows of one length, and so go wrong where rows stop at their last answer.
+    """
+    unquoted = re.sub(rb'"[^"]*"', b"x", content[:1_000_000]).decode(errors="ignore")
+    lines = [line for line in unquoted.split("\n", 100)[:100] if line.strip()] or [""]
+
+    # A line such as "2,5" may be one number, and so has no say.
+    telling = [line for line in lines if not re.fullmatch(r"-?\d+,\d+", line)] or lines
+    best = max(",\t;|", key=lambda mark: (_lines_split(telling, mark), mark != ","))
+    words = [len(line.split()) for line in lines]
+    are_columns = words[0] > 1 and {*words} <= {words[0], words[0] + 1}
+    if _lines_split(lines, best) >= min(2, len(lines)) and (best in lines[0] or not are_columns):
+        return best
+    if not _lines_split(lines, " "):
         raise DataError(
             worded(
                 "{} has no columns separated by commas, semicolons, tabs, bars or spaces. Name "
@@ -87,7 +98,14 @@ def _find_delimiter(content: bytes, file_name: str) -> str:
                 file_name,
             )
         )
-    return str(dialect.delimiter)
+    return " "
+
+
+def _lines_split(lines: list[str], delimiter: str) -> int:
+    """Titles do not count, and a row may have one field more than the header for its name."""
+    counts = [line.count(delimiter) for line in lines]
+    table = [*dropwhile(lambda count: 2 * count <= max(counts), counts)]
+    return sum(0 < count <= table[0] + 1 for count in table)
 
 
 def _parse(body: bytes, delimiter: str, header: Header, decimal: str | None) -> pd.DataFrame:
