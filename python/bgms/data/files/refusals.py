@@ -19,7 +19,7 @@ def unreadable(file: Path, program: str, cause: object) -> DataError:
 def undecodable(file: Path, cause: object) -> DataError:
     return DataError(
         worded(
-            "{} has text that is damaged, or is in another encoding: {}. Name that, as in {}. "
+            "{} has text that is damaged, or is in another encoding ({}). Name that, as in {}. "
             "With {} any text can be read, though accents may come out garbled.",
             file.name,
             cause,

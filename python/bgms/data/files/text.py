@@ -22,6 +22,7 @@ from bgms.data.files.refusals import undecodable
 from bgms.data.labels import MISSING_MARKS, has_long_numbers
 from bgms.data.mentions import worded
 from bgms.errors import DataError
+from bgms.messages import Option
 
 _MISSING = [*MISSING_MARKS, *map(str.upper, MISSING_MARKS), "NaN"]
 _NO_MARK = "\x01"
@@ -67,7 +68,8 @@ def _as_utf8(raw: bytes, file: Path, encoding: str | None) -> bytes:
         try:
             text = raw.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
-            raise undecodable(file, error) from None
+            cause = worded("with {}: {}", Option("encoding", encoding), error)
+            raise undecodable(file, cause) from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Some programs pad their files with NUL, at which pandas would end a field.
