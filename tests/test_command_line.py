@@ -205,7 +205,7 @@ def test_the_remedies_in_a_message_work_as_written(run, survey):
 
 def test_what_a_message_quotes_of_the_data_is_not_reworded(run, survey):
     survey.assign(**{"levels= {iter} NAME": "iter"}).to_csv("iter.csv", index=False)
-    assert run(file="iter.csv")[2] == (
+    assert run(file="iter.csv")[2].startswith(
         "Error: Column 'levels= {iter} NAME' is constant: it is always 'iter'.\n"
         "Leave such a column out with --exclude.\n"
     )

@@ -208,6 +208,9 @@ def test_a_date_out_of_range_spoils_no_other_column(tmp_path):
 LABELS = {0: "Not at all", 1: "Several days", 2: "Most days", 9: "Weiß nicht"}
 
 
+MEASURES = {"mood": "ordinal", "sex": "nominal"}
+
+
 def read_sav(folder, labels=LABELS, **metadata):
     table = pd.DataFrame({"mood": [9] + [0, 1, 2] * 13, "sex": [1, 2] * 20, "town": ["x"] * 40})
     labelled = {"mood": labels, "sex": {1: "male", 2: "female"}}
@@ -217,9 +220,7 @@ def read_sav(folder, labels=LABELS, **metadata):
 
 @pytest.mark.parametrize("declared", [[9], [{"lo": 7, "hi": 99}]])
 def test_spss_labels_keep_their_order_and_missing_declarations_hold(tmp_path, declared):
-    data = read_sav(
-        tmp_path, missing_ranges={"mood": declared}, variable_measure={"sex": "nominal"}
-    )
+    data = read_sav(tmp_path, missing_ranges={"mood": declared}, variable_measure=MEASURES)
     table = code_table(data)
     assert [v.coding for v in table.variables] == [
         "Not at all < Several days < Most days",
@@ -230,7 +231,7 @@ def test_spss_labels_keep_their_order_and_missing_declarations_hold(tmp_path, de
 
 def test_labels_do_not_hide_an_undeclared_missing_code(tmp_path):
     with pytest.raises(DataError, match=r"'mood' has 'Weiß nicht \[code 9\]' in 1 of 40"):
-        code_table(read_sav(tmp_path))
+        code_table(read_sav(tmp_path, variable_measure=MEASURES))
 
 
 def test_a_nominal_spss_variable_has_no_order(tmp_path):

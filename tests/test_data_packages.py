@@ -20,6 +20,7 @@ from bgms.data.declared import Declared, declarations
 
 R_FILES = Path(__file__).parent / "r_files"
 SCALE = ["never", "sometimes", "often"]
+AS_ORDINAL = {"variable_type": {"x": "ordinal"}}
 NUMBERS = pd.DataFrame({"score": [1, 2, np.nan, 3] * 10, "size": [0.5, 0, -2, 8.25] * 10})
 
 
@@ -59,7 +60,7 @@ def test_a_whole_file_gives_its_table_and_a_cut_one_is_refused(tmp_path, name, w
 
 
 def test_value_labels_keep_the_order_of_their_codes(labelled):
-    table = code_table(labelled([3, 1, 2], dict(enumerate(SCALE, start=1))))
+    table = code_table(labelled([3, 1, 2], dict(enumerate(SCALE, start=1))), **AS_ORDINAL)
     assert table.variables[0].levels == tuple(SCALE)
     assert_array_equal(table.values[:3, 0], [2, 0, 1])
 
@@ -78,9 +79,11 @@ def test_yes_no_and_sometimes_are_no_scale(labelled):
 @pytest.mark.parametrize("declared", [4, "not sure"])
 def test_a_label_for_no_answer_is_refused_until_it_or_its_code_is_declared(labelled, declared):
     data = labelled([1, 2, 3, 4], dict(enumerate([*SCALE, "Not sure"], start=1)))
-    with pytest.raises(DataError, match=r"'x' has 'Not sure \[code 4\]' in 12 of 48"):
+    with pytest.raises(DataError, match=r"'x' .* 'Not sure \[code 4\]' may stand for no answer"):
         code_table(data)
-    assert code_table(data, missing_values=[declared]).variables[0].levels == tuple(SCALE)
+    assert code_table(data, missing_values=[declared], **AS_ORDINAL).variables[0].levels == tuple(
+        SCALE
+    )
 
 
 def test_filler_labels_lose_no_answer(labelled):

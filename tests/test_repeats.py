@@ -46,12 +46,15 @@ def test_the_column_of_people_is_named_whatever_it_holds(code, columns):
 def test_rows_that_all_occur_k_times_tell_as_much_as_one_in_k(copies):
     table = diary(300, 1)[ITEMS].rename_axis("who")
     table = pd.concat([table] * copies)
-    with pytest.raises(
-        bgms.DataError, match=rf"index 'who' has 300 .* design effect is {copies}\.0"
-    ):
+    with pytest.raises(bgms.DataError, match=r"rows repeat .*cluster="):
         bgms.bgm(table, **QUICK)
     fit = bgms.bgm(table, cluster=table.index.get_level_values(0), **QUICK)
     assert fit.design_effect == pytest.approx(copies, rel=0.01)
+
+
+def test_people_may_be_named_by_the_index():
+    with pytest.raises(bgms.DataError, match=r"(?s)index 'code' has 30 .*get_level_values\(0\)"):
+        bgms.bgm(diary().set_index("code"), **QUICK)
 
 
 def test_saying_that_the_rows_are_independent_is_kept(tmp_path):

@@ -6,6 +6,7 @@ from bgms.checks.power import plot_power
 from bgms.compare import Comparison, bgm_compare
 from bgms.compare.job import ComparisonJob
 from bgms.data import read_table
+from bgms.data.codebook.proposal import codebook
 from bgms.errors import (
     BgmsWarning,
     Cancelled,
@@ -17,7 +18,7 @@ from bgms.errors import (
 )
 from bgms.fits import Fit
 from bgms.fitting import bgm
-from bgms.jobs import FitJob, PowerJob
+from bgms.jobs import CodebookJob, FitJob, PowerJob
 from bgms.loading import load
 from bgms.priors import (
     Prior,
@@ -48,6 +49,7 @@ __all__ = [
     "Cancelled",
     "CategoryWarning",
     "Checkpoint",
+    "CodebookJob",
     "Comparison",
     "ComparisonJob",
     "DataError",
@@ -65,6 +67,7 @@ __all__ = [
     "bgm",
     "bgm_compare",
     "cauchy_prior",
+    "codebook",
     "datasets",
     "exponential_prior",
     "gamma_prior",

@@ -12,10 +12,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from bgms.data import CodedTable, Level, Name, code_table
+from bgms.data.codebook.reading import as_record
 from bgms.data.frames import as_frame, as_name, as_series
 from bgms.data.labels import as_level
+from bgms.data.repeats import refuse_repeats
 from bgms.fits import Fit, warn_of
-from bgms.planning import make_plan, refuse_repeats
+from bgms.planning import make_plan
 from bgms.posterior import Posterior
 from bgms.priors import DiagonalPrior, EdgePrior, RealPrior, ThresholdPrior, by_pair
 from bgms.progress import ProgressCallback, Watcher
@@ -44,10 +46,11 @@ CODING = tuple(inspect.signature(code_table).parameters)[1:-1]
 def bgm(
     data: object,
     *,
+    codebook: object = None,
     columns: Iterable[Name] | None = None,
     variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
     baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
-    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
@@ -92,8 +95,12 @@ def bgm(
     ----------
     data
         A pandas, polars or other narwhals frame, or a 2-D array, with a row per observation.
+    codebook
+        What each column is: a table as `bgms.codebook` proposes it, or the path of a CSV file or a
+        workbook. It is believed, the keywords override it, and a column that it lacks is unused.
     columns
-        The columns to use, in the order of the results. The default is all.
+        The columns to use, in the order of the results: names, patterns such as "GAD*" and ranges
+        such as "PHQ1:PHQ9". The default is all, or the variables of the codebook.
     variable_type
         "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
         by name. By default two distinct values are binary, an ordered categorical or up to 11
@@ -102,7 +109,8 @@ def bgm(
     baseline_category
         The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
     levels
-        Categories from low to high: a dict by name, or one list for all the columns that it fits.
+        Categories from low to high: a dict by name, or one list for all the columns that it fits,
+        or a list of such lists.
     missing_values
         Values that stand for no answer: a dict by name, or one list for all columns.
     na_action
@@ -240,6 +248,8 @@ class Call:
         settling = as_settling(given.pop("until_settled"))
         self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
         self.coding: Settings = {name: given.pop(name) for name in CODING}
+        if self.coding["codebook"] is not None:
+            self.coding["codebook"] = as_record(self.coding["codebook"])
         self.options = checked(function, given)
         self.model, self.sampler = divided(self.options)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data import CodedTable, Variable, repeats
+from bgms.data import CodedTable, Variable
 from bgms.progress import Watcher
 from bgms.settings import Settings
 
@@ -43,17 +43,6 @@ def make_plan(table: CodedTable, model: Settings, sampler: Settings) -> _core.Pl
     if (engine := plan.engine()) is not None:
         ENGINE_CACHE.keep(engine)
     return plan
-
-
-def refuse_repeats(
-    data: object, table: CodedTable, plan: _core.Plan, edge: str, *, declared: bool
-) -> None:
-    """Refuse `data` if some column shows that their rows, or `declared` clusters, are related."""
-    if candidates := repeats.candidates(data, table, declared=declared):
-        named = [(candidate.name, candidate.values) for candidate in candidates]
-        if found := _core.undeclared_clusters(plan, named, Watcher()):
-            effects = [(candidates[k], clusters, effect) for k, clusters, effect in found]
-            raise repeats.refusal(effects, edge)
 
 
 def for_core(table: CodedTable) -> tuple[list[tuple[str, object]], NDArray[np.float64], Settings]:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import bgms
 from bgms import _core
-from bgms.cli import compare, fit, power
+from bgms.cli import codebook, compare, fit, power
 from bgms.cli.messages import with_flags
 from bgms.jobs.folder import SAVED_FIT, fit_is_in
 from bgms.messages import Message, Option
@@ -33,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="bgms", description=bgms.__doc__)
     parser.add_argument("--version", action="version", version=f"bgms {bgms.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    codebook.register(commands)
     fit.register(commands)
     compare.register(commands)
     power.register(commands)
@@ -71,10 +72,8 @@ def _run(options: argparse.Namespace) -> None:
         outcome = options.job(options).run(on_warning=_tell_warning)
     folder, names = options.out and options.out.expanduser(), [file.name for file in outcome.files]
     if not options.quiet:
-        closing = f"Add --out DIR for {options.contents}."
-        if folder is not None:
-            closing = printable(f"Written to {folder}: {', '.join(names)}")
-        print(*outcome.notes, textwrap.fill(closing, 100), sep="\n\n")
+        written = textwrap.fill(printable(f"Written to {folder}: {', '.join(names)}"), 100)
+        print(*outcome.notes, options.closing(options) if folder is None else written, sep="\n\n")
     if outcome.failures:
         raise RuntimeError("\n".join(outcome.failures + [fit_is_in(folder)] * (SAVED_FIT in names)))
 

@@ -23,9 +23,9 @@ def register(commands: Any) -> None:
     parser.set_defaults(job=job)
     parser.add_argument(
         "--group",
-        required=True,
         metavar="COLUMN",
-        help="the column of groups. A difference is a later group less an earlier one",
+        help="the column of groups, unless the codebook has it. "
+        "A difference is a later group less an earlier one",
     )
     parser.add_argument(
         "--group-order",

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.frames import as_frame
 from bgms.messages import Message, Option
 from bgms.settings import Criteria, Settling, annotations, is_by_column
@@ -18,14 +19,26 @@ Keywords = dict[str, Any]
 _READING = ("sheet", "delimiter", "decimal", "encoding", "variable_labels")
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
+def add_file_flags(parser: argparse.ArgumentParser) -> None:
     formats = "a text, Excel, SPSS, Stata, SAS, R or Parquet file"
     parser.add_argument("file", metavar="FILE", type=Path, help=formats)
+    add = parser.add_argument_group("file", argument_default=argparse.SUPPRESS).add_argument
+    add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
+    add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
+    add("--variable-labels", action="store_true", help="name columns by their labels or questions")
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> None:
+    add_file_flags(parser)
     about = (
         "Lists are separated by commas. With COLUMNS= before it, a value is for those columns "
-        "only, and the flag can be repeated."
+        "only, and the flag can be repeated. COLUMNS may be patterns such as 'GAD*', and ranges "
+        "such as PHQ1:PHQ9."
     )
     add = parser.add_argument_group("data", about, argument_default=argparse.SUPPRESS).add_argument
+    add("--codebook", type=Path, metavar="BOOK", help="what each column is; see bgms codebook")
     add("--columns", action="append", metavar="COLUMNS", help="use only these, in this order")
     add("--exclude", action="append", metavar="COLUMNS", help="leave these out")
     for flag, value, meaning in (
@@ -58,16 +71,11 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         help="rows that share these are from one person or unit",
     )
     add("--no-cluster", action="store_true", help="all rows are independent, whatever they share")
-    add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
-    add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
-    add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")
-    add("--variable-labels", action="store_true", help="name columns by their labels or questions")
 
 
 def add_result_flags(parser: argparse.ArgumentParser, contents: str) -> Any:
     """`contents` says what the folder receives. Returns the function that adds further flags."""
-    parser.set_defaults(contents=contents)
+    parser.set_defaults(closing=lambda _: f"Add --out DIR for {contents}.")
     add = parser.add_argument_group("results").add_argument
     add("--out", type=Path, metavar="DIR", help="the folder for the results")
     add(
@@ -113,6 +121,11 @@ def add_analysis_flags(parser: argparse.ArgumentParser) -> Any:
     return add
 
 
+def reading(options: argparse.Namespace) -> Keywords:
+    """The keywords of `read_table`."""
+    return given(options, _READING)
+
+
 def job_fields(options: argparse.Namespace) -> Keywords:
     """The fields that every `Job` has."""
     shared = ("file", "evidence_threshold", "negligible_size", "width", "cores")
@@ -125,7 +138,7 @@ def analysis_fields(
     """The fields of an `AnalysisJob`. Its options are the keywords of `function`, less `apart`."""
     hints = {name: hint for name, hint in annotations(function).items() if name not in apart}
     return job_fields(options) | {
-        "reading": given(options, _READING),
+        "reading": reading(options),
         "options": partial(_fit_keywords, options, hints),
         "keep_rows": options.keep_rows,
         "report": not options.no_report,
@@ -144,7 +157,9 @@ def _fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str]
     if "columns" in options or "exclude" in options:
         chosen = _columns(getattr(options, "columns", []), "--columns", names)
         excluded = _columns(getattr(options, "exclude", []), "--exclude", names)
-        others = [name for name in names if name not in keywords.get("covariates", [])]
+        book = read_codebook(keywords.get("codebook"), as_frame(pd.DataFrame(columns=names)))
+        usual = with_role(book, "variable") if book else names
+        others = [name for name in usual if name not in keywords.get("covariates", [])]
         keywords["columns"] = [name for name in chosen or others if name not in excluded]
     terms = given(options, ("time_limit", "precision"))
     if "until_settled" in options:
@@ -195,8 +210,7 @@ def _values(text: str) -> list[str | float]:
 
 def _columns(entries: Iterable[str], flag: str, names: list[str]) -> list[str]:
     listed = [name for entry in entries for name in column_list(entry, names) or [entry]]
-    as_frame(pd.DataFrame(columns=names)).require(listed, flag)
-    return listed
+    return list(map(str, as_frame(pd.DataFrame(columns=names)).expand(listed, flag)))
 
 
 def _by_column(
@@ -204,6 +218,8 @@ def _by_column(
 ) -> object:
     """One value for all columns, or a dict by name."""
     by_name: Keywords = {}
+    if keyword == "levels" and len(entries) > 1 and not any(_split(x, names)[0] for x in entries):
+        return list(map(read, entries))
     for entry in entries:
         columns, value = _split(entry, names)
         if not columns and len(entries) == 1:

@@ -19,12 +19,13 @@ from bgms.settings import MODEL, SAMPLER, EdgeList, Likelihood, Margin, Settling
 def bgm_compare(
     data: object,
     *,
-    group: Name | Iterable[object],
+    group: Name | Iterable[object] | None = None,
     group_order: Sequence[Level] | None = None,
+    codebook: object = None,
     columns: Iterable[Name] | None = None,
     variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
     baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
-    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
@@ -73,7 +74,8 @@ def bgm_compare(
     Parameters
     ----------
     group
-        The column that holds the groups, or a label for each row. Each needs 10 rows.
+        The column that holds the groups, or a label for each row. Each needs 10 rows. The default
+        is the column that has this role in the codebook.
     group_order
         The groups from first to last. A difference is a later group less an earlier one. The
         default is the order that `levels` or the column's categories give. Failing that, numbers
@@ -110,7 +112,7 @@ def bgm_compare(
         The priors of the baseline weights and main effects. A pseudo-row is each group's own.
     """
     call = Call(bgm_compare, locals(), read_apart=("group", "group_order"))
-    marks = {name: call.coding[name] for name in ("levels", "missing_values")}
+    marks = {name: call.coding[name] for name in ("levels", "missing_values", "codebook")}
     given = read_grouping(data, group, **marks, group_order=group_order)
     table, column = code_table(data, **call.coding, strata=given), given.column
     labels = [given.labels[place] for place in given.membership]

@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.arguments import must
-from bgms.data import CodedTable, Level, Name, Strata
+from bgms.data import CodedTable, Entry, Level, Name, Strata
+from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
 from bgms.data.labels import Key, as_level, key_for, loose_key
 from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
-from bgms.data.options import as_levels, requests
+from bgms.data.options import as_levels, overridden
 from bgms.data.wording import low_then_high
 from bgms.errors import DataError
 from bgms.messages import Message, Option
@@ -47,6 +48,7 @@ def read_grouping(
     levels: object,
     missing_values: object,
     group_order: object = None,
+    codebook: object = None,
 ) -> Strata:
     """The groups of all rows.
 
@@ -54,20 +56,29 @@ def read_grouping(
     else `_usual_order`. So it never depends on the order of the rows.
     """
     frame, findings = as_frame(data), Findings()
+    book = read_codebook(codebook, frame)
     with findings.collect():
-        name, labels = _labels(frame, group)
+        name, labels = _labels(frame, group_column(book) if group is None else group)
         order: tuple[Level, ...] = ()
         no_answer: tuple[Level, ...] = ()
         if name is not None:
             by_name = levels if isinstance(levels, Mapping) else None
-            unset: dict[str, Any] = {"variable_type": None, "baseline_category": None}
-            asked = requests(frame, [name], levels=by_name, missing_values=missing_values, **unset)
-            order, no_answer = asked[name].levels.value, asked[name].missing_values
+            entries = overridden(
+                frame, book, {name: "group"}, levels=by_name, missing_values=missing_values
+            )
+            order, no_answer = entries[name].levels, entries[name].missing_values
         option = Option("levels" if group_order is None else "group_order", ...)
         order = order if group_order is None else as_levels(group_order, option)
         numbered = _number("group" if name is None else name, labels, order, option, no_answer)
     findings.raise_refusals()
     return Strata(*numbered, name)
+
+
+def group_column(codebook: Mapping[Name, Entry]) -> Name:
+    if len(named := with_role(codebook, "group")) != 1:
+        problem = Message("Name the column of groups with ", Option("group", ...))
+        raise ValueError(worded("{}, or give one column that role in {codebook}.", problem))
+    return named[0]
 
 
 def _labels(frame: Frame, group: Any) -> tuple[Name | None, "pd.Series[Any]"]:

@@ -10,8 +10,10 @@ import pandas as pd
 from bgms.compare.comparison import Comparison
 from bgms.compare.differences import Parameters
 from bgms.compare.fitting import bgm_compare
+from bgms.compare.grouping import group_column
 from bgms.compare.overall import Overall
 from bgms.data import Level, Name
+from bgms.data.codebook.reading import read_codebook
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
@@ -23,12 +25,13 @@ from bgms.settings import Settings
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonJob(AnalysisJob[Comparison]):
-    """What ``bgms compare`` does. `group` is a column, and `options` are for `bgm_compare`.
+    """What ``bgms compare`` does. `options` are for `bgm_compare`.
 
+    `group` is a column, by default the one that has this role in the codebook.
     `keep_groups` drops the rows of all other groups. `overall` tests the networks as wholes.
     """
 
-    group: Name
+    group: Name | None = None
     keep_groups: Sequence[Level] | None = None
     overall: bool = True
 
@@ -38,7 +41,10 @@ class ComparisonJob(AnalysisJob[Comparison]):
     ) + file_names(("overall", "strengths"), ())
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Comparison:
-        return bgm_compare(self._rows_of_groups(table), group=self.group, **options)
+        group = self.group
+        if group is None:
+            group = group_column(read_codebook(options.get("codebook"), as_frame(table)))
+        return bgm_compare(self._rows_of_groups(table, group), group=group, **options)
 
     def tables(self, fit: Comparison) -> Tables:
         has_main = "main" in fit.posterior.schema.blocks
@@ -87,11 +93,11 @@ class ComparisonJob(AnalysisJob[Comparison]):
         return {"overall": overall or False}
 
     def reading_code(self, fit: Comparison) -> list[str]:
-        selection = f"data = data[data[{self.group!r}].isin({list(fit.groups)!r})]"
+        selection = f"data = data[data[{fit.settings['group']!r}].isin({list(fit.groups)!r})]"
         return super().reading_code(fit) + [selection] * (self.keep_groups is not None)
 
-    def _rows_of_groups(self, table: pd.DataFrame) -> pd.DataFrame:
-        column, option = self.group, Option("keep_groups")
+    def _rows_of_groups(self, table: pd.DataFrame, column: Name) -> pd.DataFrame:
+        option = Option("keep_groups")
         as_frame(table).require([column], Option("group"))
         labels = table[column].dropna().astype(object).map(as_level)
         found = listing(labels.unique())

@@ -9,8 +9,7 @@ from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.labels import key_for, loose_key
 from bgms.data.mentions import worded
-from bgms.data.options import Request
-from bgms.data.variables import Kind, Level, Variable
+from bgms.data.variables import Entry, Kind, Level, Variable
 from bgms.data.wording import non_answers
 
 MOST_CATEGORIES = 64
@@ -27,14 +26,8 @@ def code_column(
     given: Column, kept: NDArray[np.bool_], kind: Kind, baseline: Level | None, findings: Findings
 ) -> tuple[Variable, NDArray[np.float64]]:
     """The variable, and its codes or numbers in the kept rows."""
-    column = given if kept.all() else given.rows(kept)
-    if len(column.distinct) == 1:
-        raise Finding(
-            column.name,
-            f"is constant: it is always {listing(column.levels_of(column.distinct))} in the "
-            f"{len(column.values)} complete rows",
-            worded("Keep incomplete rows with {impute}, or leave the column out with {exclude}."),
-        )
+    require_variation(given, kept)
+    column = given.rows(kept)
     match kind:
         case "continuous":
             return Variable(column.name, kind), column.values
@@ -43,12 +36,22 @@ def code_column(
         case "blume-capel":
             return _blume_capel(column, baseline, findings)
         case "unordered":
-            codes = np.searchsorted(column.distinct, column.values).astype(np.float64)
-            return Variable(column.name, kind, column.levels_of(column.distinct)), codes
+            return Variable(column.name, kind, column.used), column.recoded(range(len(column.used)))
+
+
+def require_variation(column: Column, kept: NDArray[np.bool_]) -> None:
+    values = column.values[kept & ~column.missing]
+    if len(values) and values.min() == values.max():
+        raise Finding(
+            column.name,
+            f"is constant: it is always {listing(column.levels_of(values[:1]))} in the "
+            f"{kept.sum()} complete rows",
+            worded("Keep incomplete rows with {impute}, or leave the column out with {exclude}."),
+        )
 
 
 def thin_categories(
-    column: Column, variable: Variable, codes: NDArray[np.float64], request: Request
+    column: Column, variable: Variable, codes: NDArray[np.float64], entry: Entry
 ) -> Iterator[Finding]:
     """The declared levels that are no category of the variable, and its rarest categories."""
     if variable.kind == "continuous":
@@ -58,7 +61,7 @@ def thin_categories(
         for level in column.declared
         if level not in variable.levels
         and level not in non_answers(column.declared, ordered=True)
-        and loose_key(level) not in map(loose_key, request.missing_values)
+        and loose_key(level) not in map(loose_key, entry.missing_values)
     ]
     if unused:
         yield Finding(
@@ -90,8 +93,7 @@ def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:
             f"{len(distinct) - 1} thresholds",
             worded("{} To keep every category, list them with {its_levels}.", _FEWER_CATEGORIES),
         )
-    codes = np.where(column.missing, np.nan, np.searchsorted(distinct, column.values))
-    return Variable(column.name, "ordinal", column.levels_of(distinct)), codes
+    return Variable(column.name, "ordinal", column.used), column.recoded(range(len(distinct)))
 
 
 def _blume_capel(
@@ -101,7 +103,7 @@ def _blume_capel(
     if not column.whole or len(distinct) < 3:
         raise Finding(
             name,
-            f"has the values {listing(column.levels_of(distinct), most=5)}",
+            f"has the values {listing(column.used, most=5)}",
             worded(
                 "A Blume-Capel variable needs whole numbers or ordered labels, at least three "
                 "distinct ones. Type the column with {as_ordinal_or_continuous}."
@@ -119,7 +121,7 @@ def _blume_capel(
             f"{span} and {lack}",
             worded(
                 "A Blume-Capel variable needs a baseline within its observed range, such as the "
-                "neutral answer. Give it in the column's own values with {baseline_category}."
+                "neutral answer. Give it in the column's values with {baseline_category}."
             ),
         )
     if len(levels) > LONGEST_SCALE:

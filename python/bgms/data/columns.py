@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ from bgms.messages import Option
 
 LONGEST_SCALE = 11
 """Whole numbers with more distinct values than this are taken to be continuous."""
+
+_SAMPLED_ROWS = 4000
 
 NO_NUMBERS = worded("Convert such a column to numbers, or leave it out with {exclude}.")
 
@@ -65,6 +67,8 @@ class Column:
         The user's names for the rows.
     ordered
         Whether the user declared the order, in the column's type or with ``levels=``.
+    coded
+        Whether the labels are in the order of their codes, which need not be a scale.
     boolean
         Whether the numbers stand for False and True.
     temporal
@@ -78,6 +82,7 @@ class Column:
     index: "pd.Index[Any]"
     labels: tuple[Level, ...] | None = None
     ordered: bool = False
+    coded: bool = False
     boolean: bool = False
     temporal: bool = False
     removed: tuple[float, ...] = ()
@@ -94,6 +99,19 @@ class Column:
     @property
     def distinct(self) -> NDArray[np.float64]:
         return self.tally[0]
+
+    @cached_property
+    def used(self) -> tuple[Level, ...]:
+        """What the user calls the distinct values."""
+        return self.levels_of(self.distinct)
+
+    @cached_property
+    def sample(self) -> "Column":
+        return self.rows(sampled(len(self.values)))
+
+    @property
+    def has_many_labels(self) -> bool:
+        return self.labels is not None and len(self.distinct) > LONGEST_SCALE
 
     @cached_property
     def whole(self) -> bool:
@@ -120,9 +138,10 @@ class Column:
             return tuple(self.labels[int(position)] for position in values)
         return tuple(map(bool if self.boolean else as_level, values.tolist()))
 
-    def rows(self, kept: NDArray[np.bool_]) -> "Column":
+    def rows(self, kept: NDArray[Any] | slice) -> "Column":
         """These rows only. They lose their names, which costs time to carry along."""
-        values = self.values[kept]
+        if len(values := np.ascontiguousarray(self.values[kept])) == len(self.values):
+            return self
         return replace(self, values=values, index=pd.RangeIndex(len(values)))
 
     def cells(self, where: NDArray[np.bool_], most: int = 3) -> str:
@@ -137,24 +156,28 @@ class Column:
         """Each cell's position in `levels`, and the values that have none and so give NaN."""
         key = key_for(levels)
         position = {key(level): code for code, level in enumerate(levels)}
-        own = self.levels_of(self.distinct)
-        targets = [position.get(key(level), np.nan) for level in own]
-        unknown = [level for level in own if key(level) not in position]
+        unknown = [level for level in self.used if key(level) not in position]
+        return self.recoded([position.get(key(level), np.nan) for level in self.used]), unknown
+
+    def recoded(self, targets: Sequence[float]) -> NDArray[np.float64]:
+        """The cells, with each of the distinct values replaced by its target."""
         # NaN sorts last, so that it finds the extra entry.
-        return np.array([*targets, np.nan])[np.searchsorted(self.distinct, self.values)], unknown
+        return np.array([*targets, np.nan])[np.searchsorted(self.distinct, self.values)]
+
+    def relabelled(self, labels: Sequence[Level]) -> "Column":
+        """The column with these labels in this order. Any other value becomes missing."""
+        return replace(self, values=self.positions_in(labels)[0], labels=tuple(labels))
 
     def as_numbers(self) -> "Column | None":
         """The column as numbers, if every label that occurs is one."""
         if self.labels is None:
             return self
-        keys = [loose_key(label) for label in self.labels]
-        if any(isinstance(keys[int(position)], str) for position in self.distinct):
+        keys: list[Any] = list(map(loose_key, takewhile(_is_number, self.used)))
+        if len(keys) < len(self.used):
             return None
-        numbers = [np.nan if isinstance(key, str) else key for key in keys]
-        positions = np.nan_to_num(self.values, nan=-1).astype(np.intp)
         return replace(
             self,
-            values=np.array([*numbers, np.nan], np.float64)[positions],
+            values=self.recoded(list(map(float, keys))),
             labels=None,
             boolean=all(isinstance(label, bool) for label in self.labels),
         )
@@ -177,6 +200,19 @@ class Column:
         )
 
 
+def _is_number(label: Level) -> bool:
+    return not isinstance(loose_key(label), str)
+
+
+def sampled(rows: int) -> slice:
+    """A few thousand of the rows, spread over the table: enough for correlations."""
+    return slice(None, None, 1 + rows // _SAMPLED_ROWS)
+
+
+def complete_rows(columns: Sequence[Column]) -> NDArray[np.bool_]:
+    return ~np.asarray(np.any([column.missing for column in columns], axis=0))
+
+
 def is_short_scale(distinct: NDArray[np.float64]) -> bool:
     return len(distinct) <= LONGEST_SCALE and bool((distinct == np.rint(distinct)).all())
 
@@ -187,29 +223,40 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
         blank = series.isna() | (series.astype(str).str.strip() == "")
         series = series.astype(object).mask(blank, BLANK)
     dtype = series.dtype
-    if dtype.kind in "bf" or (dtype.kind in "iu" and not has_long_numbers(series)):
-        values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = series.to_numpy(np.float64, na_value=np.nan) if dtype.kind in "biuf" else None
+    if values is not None and (dtype.kind in "bf" or not has_long_numbers(values)):
+        values = np.ascontiguousarray(values)
         # pandas reads the zeros of a SAS transport file as 16⁻⁶⁵, and writes that on to text.
         if (zeros := (values > 5.39e-79) & (values < 5.41e-79)).any():
             values = np.where(zeros, 0.0, values)
         return Column(name, values, series.index, boolean=dtype.kind == "b")
     if dtype.kind in "mMc":
         raise Finding(name, f"holds values of type {dtype}", NO_NUMBERS)
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-        positions, cells, ordered = series.cat.codes.to_numpy(), dtype.categories, True
+    ordered = coded = False
+    if isinstance(dtype, pd.CategoricalDtype):
+        positions, cells, ordered = (
+            series.cat.codes.to_numpy(),
+            dtype.categories,
+            bool(dtype.ordered),
+        )
+        # pandas sorts categories by itself, and Arrow lists them as they first appear.
+        appearance = pd.Index(pd.unique(positions[positions >= 0]))
+        coded = not (
+            cells.astype(str).is_monotonic_increasing or appearance.is_monotonic_increasing
+        )
     else:
         try:
-            (positions, cells), ordered = pd.factorize(series), False
+            positions, cells = pd.factorize(series)
         except TypeError:
             raise Finding(name, "holds lists or other collections", NO_NUMBERS) from None
     spellings = [str(x) if isinstance(x, _TIMES) else as_level(x) for x in cells.tolist()]
     counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
     labels, targets = _merge_spellings(spellings, counts, declared, ordered)
     temporal = any(isinstance(cell, _TIMES) for cell in cells) or (
-        bool(labels) and all(_WRITTEN_TIME.fullmatch(str(label)) for label in labels)
+        bool(labels) and all(_WRITTEN_TIME.fullmatch(str(label)) for label in labels[:1000])
     )
     values = np.array([*targets, np.nan])[positions]
-    return Column(name, values, series.index, labels, ordered, temporal=temporal)
+    return Column(name, values, series.index, labels, ordered, coded, temporal=temporal)
 
 
 def times_as_labels(series: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -225,8 +272,8 @@ def _merge_spellings(
     marks = MISSING_MARKS.difference(map(loose_key, declared))
     groups: dict[Key, list[int]] = {}
     for j, spelling in enumerate(spellings):
-        if loose_key(spelling) not in marks:
-            groups.setdefault(key(spelling), []).append(j)
+        if (meaning := loose_key(spelling)) not in marks:
+            groups.setdefault(meaning if key is loose_key else key(spelling), []).append(j)
     targets = [np.nan] * len(spellings)
     for position, group in enumerate(groups.values()):
         for j in group:
@@ -244,7 +291,7 @@ def plainest(column: Column) -> Column:
         return column
     if has_long_numbers(numbers.distinct):
         return column
-    keys = [float(loose_key(level)) for level in column.levels_of(column.distinct)]
+    keys = [float(loose_key(level)) for level in column.used]
     ascending = all(low < high for low, high in pairwise(keys))
     return numbers if ascending or not column.ordered else column
 
@@ -253,15 +300,21 @@ def finite_numbers(column: Column) -> Column:
     """The column as finite numbers, or a finding that names the cells that are something else."""
     numbers = column.as_numbers()
     if numbers is None:
+        text = text_cells(column)
+        strays = [label for label in column.used if not _is_number(label)]
+        # One word amid numbers means no answer. Several are typing errors only if they are rare.
+        is_word = len(strays) == 1 and not re.search(r"\d", str(strays[0]))
+        is_rare = len(strays) <= LONGEST_SCALE and text.sum() < 0.02 * len(text)
         raise Finding(
             column.name,
-            f"should hold numbers, but has {column.cells(text_cells(column))}",
+            f"should hold numbers, but has {column.cells(text)}",
             worded(
                 "Correct such a cell, or declare its text with {its_missing_values}. If the text "
                 "is a category, give the order of all categories with {its_levels}. If the whole "
                 "row holds units, questions or totals, delete the row.{}",
-                advice_on_ticks(column.labels or ()),
+                advice_on_ticks(strays[:100]),
             ),
+            {"missing_values": tuple(strays)} if is_word or is_rare else {"role": "unused"},
         )
     if len(numbers.distinct) < len(column.distinct) and has_long_numbers(numbers.distinct):
         raise Finding(
@@ -285,4 +338,4 @@ def finite_numbers(column: Column) -> Column:
 def text_cells(column: Column) -> NDArray[np.bool_]:
     """Marks the cells that are neither numbers nor missing."""
     labels = enumerate(column.labels or ())
-    return np.isin(column.values, [j for j, label in labels if isinstance(loose_key(label), str)])
+    return np.isin(column.values, [j for j, label in labels if not _is_number(label)])

@@ -1,6 +1,6 @@
 """The columns that are no variables of the network: covariates, weights and clusters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms.data.codebook.reading import with_role
 from bgms.data.coding import code_column
 from bgms.data.columns import (
     LONGEST_SCALE,
@@ -19,39 +20,45 @@ from bgms.data.columns import (
 )
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
-from bgms.data.inference import prepare, read_as_asked
+from bgms.data.inference import prepare
 from bgms.data.labels import as_level, loose_key
 from bgms.data.mentions import worded
-from bgms.data.options import Request, missing_codes, requests
 from bgms.data.stray_codes import codes_among_weights
-from bgms.data.suspects import find_suspects, swallowed_answers
-from bgms.data.variables import Design, Kind, Level, Name, Variable
+from bgms.data.suspects import find_suspects
+from bgms.data.variables import Design, Entry, Kind, Level, Name, Variable
 from bgms.errors import DataError
 from bgms.messages import Message, Option
 
+_KEYWORDS = {"covariate": "covariates", "weight": "weights", "cluster": "cluster"}
 _NOT_A_COVARIATE = worded("Take such a column out of {covariates}.")
 
 
 class DesignColumns:
-    """What `covariates`, `weights` and `cluster` give, for all the rows of a table.
+    """The covariates, weights and clusters of all the rows of a table.
+
+    Each role is `given` by its keyword or, if that is None, by the `codebook`.
 
     Attributes
     ----------
-    names
-        The columns of the table that they take.
+    roles, columns
+        The role of each by its name, and the columns of the table that they take.
     copies
         A number for each row that its copies share, if these stand in for clusters.
+    weightless
+        Marks the rows of weight zero.
     """
 
-    def __init__(self, frame: Frame, covariates: object, weights: object, cluster: object) -> None:
-        self._frame, self.names = frame, list[Name]()
-        self._covariates = self._gather(covariates, "covariates", "covariate")
-        self.covariate_names = list(self._covariates)
-        self._weights = self._gather(weights, "weights", "weights")
-        self._clusters = self._gather(None if cluster is False else cluster, "cluster", "cluster")
-        if len(self._weights) > 1:
-            raise DataError(worded("{weights} takes one column, not {}.", len(self._weights)))
+    def __init__(self, frame: Frame, codebook: Mapping[Name, Entry], **given: object) -> None:
+        self._frame, self._listed, self.columns = frame, set(codebook), list[Name]()
+        self._series = {role: self._gather(value, role) for role, value in given.items()}
+        for role in (role for role, value in given.items() if value is None):
+            names = [name for name in with_role(codebook, role) if name not in self.columns]
+            self._series[role] = self._named(names, role)
+        self.roles = {name: role for role in reversed(given) for name in self._series[role]}
+        if len(weights := self._series["weight"]) > 1:
+            raise DataError(worded("{weights} takes one column, not {}.", listing(weights)))
         self.copies: NDArray[np.intp] | None = None
+        self.weightless = np.zeros(frame.rows, bool)
         self._typed: list[tuple[Column, Kind]] = []
         self._weight: Column | None = None
         self._unlabelled: dict[Name, NDArray[np.bool_]] = {}
@@ -60,35 +67,37 @@ class DesignColumns:
     def covariates(self) -> list[Column]:
         return [column for column, _ in self._typed]
 
-    def read(self, options: Mapping[str, object], findings: Findings) -> NDArray[np.bool_]:
-        """Read them under the coding `options`, and mark the rows that they leave usable."""
-        by_name = {key: own if isinstance(own, Mapping) else None for key, own in options.items()}
-        shared = {"missing_values": options["missing_values"], "baseline_category": None}
-        asked = requests(self._frame, self.covariate_names, **by_name | shared)
-        for name, series in self._covariates.items():
+    def add_groups(self, name: Name) -> None:
+        if name in self._series["covariate"]:
+            raise DataError(
+                worded("{covariates} has {!r}, but that column holds the groups.", name)
+            )
+        self.columns.append(name)
+        self.roles.setdefault(name, "group")
+
+    def read(
+        self, entries: Mapping[Name, Entry], shared: Sequence[Level], findings: Findings
+    ) -> NDArray[np.bool_]:
+        """Read them, and mark the rows that they leave. `shared` codes are for all columns."""
+        for name, series in self._series["covariate"].items():
             with findings.collect():
-                self._typed.append(
-                    _typed(read_as_asked(name, series, asked[name]), series, asked[name])
-                )
-        questioned = [column for column in self.covariates if not asked[column.name].own]
+                column = self._frame.column(name, entries[name], series)
+                self._typed.append(_typed(column, series, entries[name]))
+        questioned = [column for column in self.covariates if not entries[column.name].vouched]
         findings.refusals += find_suspects(questioned, self.covariates)
-        if not isinstance(options["missing_values"], Mapping):
-            findings.doubts += swallowed_answers(self.covariates)
-        codes = missing_codes(
-            self._frame, [*self._weights, *self._clusters], options["missing_values"]
-        )
-        for name, series in self._weights.items():
+        for name, series in self._series["weight"].items():
             with findings.collect():
                 # A weight of 0 drops its row, whatever 0 means in the other columns.
-                declared = [code for code in codes[name] if code != 0]
-                self._weight = finite_numbers(read_column(name, series).without(declared))
-        for name, series in self._clusters.items():
+                codes = [code for code in entries[name].missing_values if code != 0]
+                self._weight = finite_numbers(read_column(name, series).without(codes))
+                self.weightless = self._weight.values == 0
+        for name, series in self._series["cluster"].items():
             with findings.collect():
                 column = read_column(name, times_as_labels(series))
-                is_named = isinstance(options["missing_values"], Mapping)
-                declared = [code for code in codes[name] if is_named or not _is_amid(code, column)]
-                self._unlabelled[name] = column.without(declared).missing
-        return ~(self._lacking() | self._weightless())
+                numbers = [code for code in shared if _is_amid(code, column)]
+                codes = [code for code in entries[name].missing_values if code not in numbers]
+                self._unlabelled[name] = column.without(codes).missing
+        return ~(self._lacking() | self.weightless)
 
     def coded(self, kept: NDArray[np.bool_], findings: Findings) -> Design:
         """The design of the `kept` rows."""
@@ -100,32 +109,34 @@ class DesignColumns:
                 variables.append(variable)
                 values.append(codes)
         with findings.collect():
-            weights = None if self._weight is None else _checked_weights(self._weight, kept)
+            if self._weight is not None:
+                weights = _checked_weights(
+                    self._weight, kept, believed=self._weight.name in self._listed
+                )
         with findings.collect():
-            if self._clusters and len(self._unlabelled) == len(self._clusters):
-                clusters = _numbered(self._clusters, self._unlabelled, kept, findings)
+            if 0 < len(self._unlabelled) == len(self._series["cluster"]):
+                clusters = _numbered(
+                    self._series["cluster"], self._unlabelled, self._listed, kept, findings
+                )
         return Design(
             covariates=tuple(variables),
             values=np.array(values).reshape(len(values), kept.sum()).T.copy(),
             weights=weights,
             clusters=clusters,
             cluster_count=0 if clusters is None else int(clusters.max()) + 1,
-            lacking=int((self._lacking() & ~self._weightless()).sum()),
-            weightless=int(self._weightless().sum()),
+            lacking=int((self._lacking() & ~self.weightless).sum()),
+            weightless=int(self.weightless.sum()),
         )
 
     def _lacking(self) -> NDArray[np.bool_]:
-        missing = [np.zeros(self._frame.rows, bool), *(own.missing for own in self.covariates)]
+        missing = [np.zeros(self._frame.rows, bool), *(x.missing for x in self.covariates)]
         return np.asarray(np.any(missing, axis=0))
 
-    def _weightless(self) -> NDArray[np.bool_]:
-        values = np.ones(self._frame.rows) if self._weight is None else self._weight.values
-        return np.asarray(values == 0)
-
-    def _gather(self, given: Any, keyword: str, unnamed: str) -> dict[Name, "pd.Series[Any]"]:
+    def _gather(self, given: Any, role: str) -> dict[Name, "pd.Series[Any]"]:
         """The columns that an option names, or that it gives itself."""
-        frame, option = self._frame, Option(keyword, ...)
-        if given is None:
+        frame, keyword = self._frame, _KEYWORDS[role]
+        unnamed = "covariate" if role == "covariate" else keyword
+        if given is None or (given is False and role == "cluster"):
             return {}
         if isinstance(given, str | int | np.integer) and not isinstance(given, bool):
             given = [given]
@@ -140,18 +151,22 @@ class DesignColumns:
             label = f"{unnamed} {{}}".format if table.unnamed else as_name
             sources = {label(name): table.series(name) for name in table.names}
         elif _are_names(given, frame):
-            names = list(dict.fromkeys(map(as_name, given)))
-            frame.require(names, option)
-            self.names += names
-            findings = Findings()
-            with findings.collect():
-                return {name: frame.series(name) for name in names}
-            findings.raise_refusals()
+            return self._named(map(as_name, given), role)
         else:
             sources = {as_name(getattr(given, "name", None) or unnamed): given}
-        found = {name: frame.by_row(values, option) for name, values in sources.items()}
-        self.names += [column for column, _ in found.values() if column is not None]
+        found = {
+            name: frame.by_row(values, Option(keyword, ...)) for name, values in sources.items()
+        }
+        self.columns += [column for column, _ in found.values() if column is not None]
         return {name: series for name, (_, series) in found.items()}
+
+    def _named(self, names: Iterable[Name], role: str) -> dict[Name, "pd.Series[Any]"]:
+        names, findings = self._frame.expand(names, Option(_KEYWORDS[role], ...)), Findings()
+        self.columns += names
+        with findings.collect():
+            named = {name: self._frame.series(name) for name in names}
+        findings.raise_refusals()
+        return named
 
 
 def _are_names(given: Any, frame: Frame) -> bool:
@@ -163,7 +178,7 @@ def _are_names(given: Any, frame: Frame) -> bool:
     )
 
 
-def _typed(column: Column, series: "pd.Series[Any]", request: Request) -> tuple[Column, Kind]:
+def _typed(column: Column, series: "pd.Series[Any]", entry: Entry) -> tuple[Column, Kind]:
     """Numbers are taken as they are, and labels in their order if they have one."""
     if len(column.distinct) < 2:
         fault = "is constant" if len(column.distinct) else "has no values"
@@ -172,8 +187,8 @@ def _typed(column: Column, series: "pd.Series[Any]", request: Request) -> tuple[
     if column.labels is not None and not (column.ordered or column.temporal):
         # Mostly numbers are numbers with typing errors, which `prepare` names.
         is_unordered |= 2 * text_cells(column).sum() >= (~column.missing).sum()
-    is_free = request.type.value is None and not request.levels.own and len(column.distinct) > 2
-    if request.type.value == "unordered" or (is_unordered and is_free):
+    is_free = not (entry.type or entry.levels) and len(column.distinct) > 2
+    if entry.type == "unordered" or (is_unordered and is_free):
         if 2 * len(column.distinct) > (~column.missing).sum():
             fault = f"has {len(column.distinct)} levels, and looks like an identifier"
             raise Finding(
@@ -182,7 +197,7 @@ def _typed(column: Column, series: "pd.Series[Any]", request: Request) -> tuple[
                 worded("{} Rows that share one belong in {cluster}.", _NOT_A_COVARIATE),
             )
         return column, "unordered"
-    column, _ = prepare(column, request)
+    column, _ = prepare(column, entry)
     return column, "continuous" if column.labels is None and not column.boolean else "ordinal"
 
 
@@ -206,7 +221,9 @@ def _is_amid(code: Level, column: Column) -> bool:
     return bool(numbers.distinct[0] - 1 <= key <= numbers.distinct[-1] + 1)
 
 
-def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _checked_weights(
+    column: Column, kept: NDArray[np.bool_], *, believed: bool
+) -> NDArray[np.float64]:
     remedy = "A weight must be a positive number, or 0 to drop its row."
     if (column.values < 0).any():
         raise Finding(
@@ -220,7 +237,10 @@ def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.floa
             codes = listing(map(as_level, column.removed))
             fault = worded("{}, as {missing_values} declares {}", fault, codes)
         raise Finding(column.name, fault, remedy)
-    if (is_code := np.isin(column.values, codes_among_weights(column)) & kept).any():
+    if (
+        not believed
+        and (is_code := np.isin(column.values, codes_among_weights(column)) & kept).any()
+    ):
         raise Finding(
             column.name,
             f"has what looks like a code for no answer: {column.cells(is_code)}",
@@ -233,6 +253,7 @@ def _checked_weights(column: Column, kept: NDArray[np.bool_]) -> NDArray[np.floa
 def _numbered(
     columns: Mapping[Name, "pd.Series[Any]"],
     unlabelled: Mapping[Name, NDArray[np.bool_]],
+    listed: Collection[Name],
     kept: NDArray[np.bool_],
     findings: Findings,
 ) -> NDArray[np.intp]:
@@ -243,7 +264,7 @@ def _numbered(
         if (lacking := is_unlabelled if is_unlabelled.any() else missing[name]).any():
             first = series.index[lacking][0]
             fault = f"has no cluster label in {lacking.sum()} of the rows, first in row {first}"
-            if is_unlabelled.any():
+            if is_unlabelled.any() and name not in listed:
                 raise Finding(
                     name,
                     fault,

@@ -1,8 +1,9 @@
 """Collects what is wrong with a table, so that the user hears all of it at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from bgms.data.mentions import for_column, worded
 from bgms.data.variables import Name
@@ -12,7 +13,10 @@ from bgms.progress import Watcher
 
 LEAVE_OUT = worded("Leave such a column out with {exclude}.")
 
-_MOST_LINES = 60
+# So many kinds of problem are told with their remedies, and so many in a line each.
+_MOST_EXPLAINED = 4
+_MOST_LISTED = 13
+_MOST_FAULTS = 6
 _LONGEST_VALUE = 80
 
 
@@ -21,29 +25,35 @@ class Finding(Exception):
     """A fault of one column: raised where it ends the work on that column.
 
     `fault` continues a sentence that starts with the column's name. A `remedy` that mentions an
-    option for one column, as ``{its_levels}`` does, is reported with that name.
+    option for one column, as ``{its_levels}`` does, is reported with that name. `repair` has the
+    cells of the column's entry that a proposed codebook changes.
     """
 
     name: Name
     fault: str
     remedy: str
+    repair: dict[str, Any] = field(default_factory=lambda: {"role": "unused"})
 
 
+@dataclass
 class Findings:
-    """The refusals, the doubts and the notes on categories of one table."""
+    """The refusals, the doubts and the notes on categories of one table.
 
-    def __init__(self) -> None:
-        self.of_the_table: list[str] = []
-        self.refusals: list[Finding] = []
-        self.doubts: list[Finding] = []
-        self.notes: list[Finding] = []
+    `advice` is the last line of a refusal.
+    """
+
+    advice: str = ""
+    of_the_table: list[str] = field(default_factory=list)
+    refusals: list[Finding] = field(default_factory=list)
+    doubts: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
 
     def add(self, finding: Finding, *, refuse: bool) -> None:
         (self.refusals if refuse else self.doubts).append(finding)
 
     @contextmanager
-    def collect(self) -> Iterator[None]:
-        """Record a finding that is raised in the block, and carry on after the block.
+    def collect(self, record: Callable[[Finding], None] | None = None) -> Iterator[None]:
+        """Refuse or `record` a finding that is raised in the block, and carry on after it.
 
         Each pass over the columns comes here for each column, so this is where coding is cancelled.
         """
@@ -51,33 +61,51 @@ class Findings:
         try:
             yield
         except Finding as finding:
-            self.refusals.append(finding)
+            (record or self.refusals.append)(finding)
 
-    def raise_refusals(self, *table_problems: str) -> None:
-        """Raise one error for the refused columns and the problems of the whole table, if any."""
-        if problems := [*self.of_the_table, *_paragraphs(self.refusals), *table_problems]:
-            raise DataError(*problems)
+    def raise_refusals(self) -> None:
+        """Raise one error of at most 15 lines for all that is refused, if anything is."""
+        kinds = _by_remedy(self.refusals)
+        if not (count := len(kinds) + len(self.of_the_table)):
+            return
+        if count <= _MOST_EXPLAINED:
+            problems = [_explained(kind, _MOST_FAULTS // count) for kind in kinds]
+            problems += self.of_the_table
+        else:
+            lines = [*self.of_the_table, *(_faults(kind, 1) for kind in kinds)][:_MOST_LISTED]
+            if count > len(lines):
+                lines.append(f"There are {count - len(lines)} more kinds of problem.")
+            problems = [_lines(*lines)]
+        raise DataError(*problems[:-1], _lines(problems[-1], self.advice))
 
     def report(self) -> None:
         """Raise the refusals or, if there are none, warn of the rest."""
         self.raise_refusals()
-        for paragraph in _paragraphs(self.doubts):
-            warn(paragraph, DataWarning)
-        for paragraph in _paragraphs(self.notes):
-            warn(paragraph, CategoryWarning)
+        for findings, category in ((self.doubts, DataWarning), (self.notes, CategoryWarning)):
+            for kind in _by_remedy(findings):
+                warn(_explained(kind, _MOST_FAULTS), category)
 
 
-def _paragraphs(findings: Iterable[Finding]) -> Iterator[str]:
-    """A line for each finding, with each remedy given once, below the lines that it answers."""
-    by_remedy: dict[str, list[Finding]] = {}
+def _by_remedy(findings: Iterable[Finding]) -> list[list[Finding]]:
+    kinds: dict[str, list[Finding]] = {}
     for finding in findings:
-        by_remedy.setdefault(finding.remedy, []).append(finding)
-    for remedy, group in by_remedy.items():
-        shown = group[:_MOST_LINES]
-        lines: list[str] = [worded("Column {!r} {}.\n", one.name, one.fault) for one in shown]
-        if len(group) > _MOST_LINES:
-            lines.append(f"The same goes for {len(group) - _MOST_LINES} more columns.\n")
-        yield Message(*lines, for_column(remedy, group[0].name))
+        kinds.setdefault(finding.remedy, []).append(finding)
+    return list(kinds.values())
+
+
+def _explained(kind: list[Finding], most: int) -> str:
+    return _lines(_faults(kind, most), for_column(kind[0].remedy, kind[0].name))
+
+
+def _faults(kind: list[Finding], most: int) -> str:
+    """A line for each of the first findings. The last line also names a few of the others."""
+    others = listing((finding.name for finding in kind[most:]), most=5)
+    lines = [worded("Column {!r} {}.", finding.name, finding.fault) for finding in kind[:most]]
+    return Message(_lines(*lines), others and f" The like holds for {others}.")
+
+
+def _lines(*lines: str) -> Message:
+    return Message(*[part for line in lines if line for part in ("\n", line)][1:])
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

@@ -1,8 +1,12 @@
 """Any table or array, as named pandas series."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -11,37 +15,65 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from bgms.data.columns import Column, plainest, read_column, times_as_labels
+from bgms.data.declared import Declared, declarations
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import has_long_numbers
+from bgms.data.labels import BLANK, has_long_numbers
 from bgms.data.mentions import worded
-from bgms.data.variables import Name
+from bgms.data.variables import Entry, Name
 from bgms.errors import DataError
 from bgms.messages import Option
 
 
+@dataclass(frozen=True)
 class Frame:
     """A user's table, whose columns are converted only when they are asked for."""
 
-    def __init__(
-        self,
-        names: list[Name],
-        rows: int,
-        series_at: Callable[[int], "pd.Series[Any]"],
-        *,
-        unnamed: bool = False,
-    ) -> None:
-        self.names = names
-        self.rows = rows
-        self.unnamed = unnamed
-        self._series_at = series_at
-        counts = Counter(map(str, names))
-        self._positions = {name: j for j, name in enumerate(names) if counts[str(name)] == 1}
+    names: list[Name]
+    rows: int
+    series_at: Callable[[int], "pd.Series[Any]"]
+    unnamed: bool = False
+    declared: Mapping[Name, Declared] = field(default_factory=dict)
+
+    @cached_property
+    def positions(self) -> dict[Name, int]:
+        """The place of each name that only one column has."""
+        counts = Counter(map(str, self.names))
+        return {name: j for j, name in enumerate(self.names) if counts[str(name)] == 1}
+
+    @cached_property
+    def weights(self) -> list[Name]:
+        """The column that the file declares as its weight, if it is still there."""
+        return [x for x, about in self.declared.items() if about.is_weight and x in self.positions]
 
     def series(self, name: Name) -> "pd.Series[Any]":
         """The one column of that name."""
-        if name not in self._positions:
+        if name not in self.positions:
             raise Finding(name, "appears more than once", "Give each column a name of its own.")
-        return self._series_at(self._positions[name])
+        return self.series_at(self.positions[name])
+
+    def entry(self, name: Name) -> Entry:
+        """What the file says of a column."""
+        declared = self.declared.get(name, Declared())
+        return Entry(question=declared.question, scale=declared.heading)
+
+    def column(self, name: Name, entry: Entry, series: "pd.Series[Any] | None" = None) -> Column:
+        """The cells of a column, or of a `series` by that name, less the entry's missing values."""
+        levels = (BLANK,) if entry.type == "checkbox" else entry.levels
+        column = read_column(name, self.series(name) if series is None else series, levels)
+        if column.labels and self.declared.get(name, Declared()).value_labels:
+            column = replace(column, coded=True)
+        return plainest(column.without(entry.missing_values))
+
+    def other_columns(self, taken: Collection[Name]) -> Iterator[Column]:
+        """The columns that are not `taken`, if they hold numbers or labels that repeat."""
+        for name in (name for name in self.names if name not in taken):
+            # Nobody asked for this column, so what is wrong with it is no reason to stop.
+            with suppress(Finding, TypeError):
+                series = self.series(name)
+                # Reading labels costs time for each distinct one, and free text has many.
+                if series.dtype.kind in "biuf" or 2 * series.nunique() <= len(series):
+                    yield self.column(name, Entry(), times_as_labels(series))
 
     def by_row(self, values: Any, option: Option) -> tuple[Name | None, "pd.Series[Any]"]:
         """The column that `values` are, if they are one, and those values, one for each row."""
@@ -67,24 +99,38 @@ class Frame:
             return name, series
         return None, series.set_axis(rows)
 
-    def require(self, names: Iterable[object], asked_by: str | Option) -> None:
-        """Refuse the names that are no column's, and suggest the nearest."""
+    def expand(self, wanted: Iterable[Name], asked_by: str | Option) -> list[Name]:
+        """The columns that some names, ranges such as "a:c" and patterns such as "a*" stand for."""
+        names = [name for text in wanted for name in self._matches(text) or [text]]
+        self.require(names, asked_by)
+        return list(dict.fromkeys(names))
+
+    def _matches(self, text: Name) -> list[Name]:
+        if text in self.positions or text in self.names or not isinstance(text, str):
+            return []
+        places = {str(name): j for j, name in enumerate(self.names)}
+        for cut in (cut for cut, letter in enumerate(text) if letter == ":"):
+            ends = [places.get(end.strip()) for end in (text[:cut], text[cut + 1 :])]
+            if (first := ends[0]) is not None and (last := ends[1]) is not None:
+                return self.names[first : last + 1] or self.names[last : first + 1][::-1]
+        # Brackets are first taken as they are written, as in LimeSurvey's "mood[SQ001]".
+        literal = [name for name in self.names if fnmatchcase(str(name), text.replace("[", "[[]"))]
+        return literal or [name for name in self.names if fnmatchcase(str(name), text)]
+
+    def require(self, names: Iterable[Name], asked_by: str | Option) -> None:
+        """Refuse the names that are no column's."""
         known = set(self.names)
-        spellings = {str(name).casefold(): name for name in self.names}
-        problems = []
-        for name in names:
-            if name not in known:
-                near = get_close_matches(str(name).casefold(), spellings, n=1)
-                hint = (
-                    f"Did you mean {spellings[near[0]]!r}?"
-                    if near
-                    else f"The columns are {listing(self.names)}."
-                )
-                problems.append(
-                    worded("{} names {!r}, which is not in the data. {}", asked_by, name, hint)
-                )
-        if problems:
-            raise DataError(*problems)
+        if unknown := [name for name in names if name not in known]:
+            which = "which is" if len(unknown) == 1 else "which are"
+            fault = f"names {listing(unknown)}, {which} not in the data. {self.hint(unknown[0])}"
+            raise DataError(worded("{} {}", asked_by, fault))
+
+    def hint(self, name: Name) -> str:
+        """A sentence with the column whose name is nearest, or else with the first columns."""
+        spellings = {str(known).casefold(): known for known in self.names}
+        if near := get_close_matches(str(name).casefold(), spellings, n=1):
+            return f"Did you mean {spellings[near[0]]!r}?"
+        return f"The columns are {listing(self.names)}."
 
 
 def as_name(label: object) -> Name:
@@ -95,7 +141,8 @@ def as_name(label: object) -> Name:
 def as_frame(data: object) -> Frame:
     """Wrap a pandas frame, any frame that narwhals knows, or a two-dimensional array."""
     if isinstance(data, pd.DataFrame):
-        return _from_pandas(data)
+        labels, declared = list(map(as_name, data)), declarations(data)
+        return Frame(labels, len(data), lambda j: as_series(data.iloc[:, j]), declared=declared)
     if isinstance(data, str | PathLike):
         raise TypeError(f"data must be a table, not a path: use bgms.read_table({str(data)!r}).")
     frame: Any = nw.from_native(data, pass_through=True)
@@ -138,12 +185,6 @@ def from_cells(cells: list[Any]) -> "pd.Series[Any]":
     if is_whole and any(isinstance(cell, Integral) for cell in cells):
         return pd.Series([np.nan if pd.isna(cell) else int(cell) for cell in cells], dtype=object)
     return series
-
-
-def _from_pandas(frame: pd.DataFrame) -> Frame:
-    return Frame(
-        [as_name(label) for label in frame], len(frame), lambda j: as_series(frame.iloc[:, j])
-    )
 
 
 def _from_array(data: object) -> Frame:

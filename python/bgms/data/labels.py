@@ -31,14 +31,16 @@ _CODED = re.compile(r"(.*?) ?\[code ([^]]+)\]", re.DOTALL)
 
 def as_level(cell: object) -> Level:
     """A cell as a plain Python scalar, with whole numbers as integers."""
+    if isinstance(cell, str):
+        return str(cell).strip()
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     if isinstance(cell, Real | Decimal):
         number = float(cell)
         return int(cast(SupportsInt, cell)) if number.is_integer() else number
-    return (
+    return as_level(
         cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
-    ).strip()
+    )
 
 
 def as_number(text: str) -> float:

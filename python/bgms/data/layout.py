@@ -1,6 +1,7 @@
 """Tables, and rows, that hold statistics in place of observations."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,8 @@ def _is_square_and_regular(columns: Sequence[Column]) -> bool:
 def refuse_summary_rows(columns: Sequence[Column], untyped: Sequence[Column]) -> None:
     """Refuse the means, totals and the like that people keep above or below their data."""
     numbers = [c for c in columns if c.labels is None and len(c.distinct) > 1][:_MOST_COLUMNS]
-    found = dict(_statistics_at_the_edges(numbers))
+    with np.errstate(all="ignore"):
+        found = dict(_statistics_at_the_edges(numbers))
     problems = [
         f"Row {_row(columns[0], row)} is no observation: it holds the {statistic} of the columns."
         for row, statistic in sorted(found.items())
@@ -89,13 +91,13 @@ def _statistics_at_the_edges(columns: Sequence[Column]) -> Iterator[tuple[int, s
         return
     table = np.array([column.values for column in columns])
     table[np.isinf(table)] = np.nan
-    rows = np.arange(table.shape[1])
+    rows, sums = np.arange(table.shape[1]), _power_sums(table)
     for values, positions in ((table, rows), (table[:, ::-1], rows[::-1])):
         tolerances = _rounding(values[:, :_EDGE_ROWS])
         # A block of summaries ends at some row, and each of them describes all that follow.
         for end in range(1, min(_EDGE_ROWS, len(rows) - 4) + 1):
             body = values[:, end:]
-            for statistic, expected in _statistics(body).items():
+            for statistic, expected in _statistics(*sums - _power_sums(values[:, :end])).items():
                 equal = np.abs(values[:, :end] - expected[:, None]) <= tolerances[:, :end]
                 for row in np.flatnonzero(equal.sum(axis=0) >= 2):
                     if _is_summary(values[:, row], equal[:, row], tolerances[:, row], body):
@@ -108,19 +110,14 @@ def _rounding(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return 0.501 * 10.0 ** -np.array(decimals, np.float64).reshape(values.shape)
 
 
-def _statistics(body: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
-    count = (~np.isnan(body)).sum(axis=1).astype(np.float64)
-    with np.errstate(all="ignore"):
-        total = np.nansum(body, axis=1)
-        squares = np.nansum((body - (total / count)[:, None]) ** 2, axis=1)
-        return {
-            "totals": total,
-            "counts": count,
-            "means": total / count,
-            "percentages": 100 * total / count,
-            "variances": squares / (count - 1),
-            "standard deviations": np.sqrt(squares / (count - 1)),
-        }
+def _power_sums(table: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.array([(~np.isnan(table)).sum(axis=1), np.nansum(table, 1), np.nansum(table**2, 1)])
+
+
+def _statistics(count: Any, total: Any, squares: Any) -> dict[str, NDArray[np.float64]]:
+    mean, variance = total / count, (squares - total**2 / count) / (count - 1)
+    spread = {"variances": variance, "standard deviations": np.sqrt(variance)}
+    return {"totals": total, "counts": count, "means": mean, "percentages": 100 * mean, **spread}
 
 
 def _is_summary(

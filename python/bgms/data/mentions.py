@@ -12,7 +12,7 @@ _ITS_COLUMN = "NAME"
 
 _KEYWORDS = (
     *("columns", "variable_type", "baseline_category", "levels", "missing_values", "na_action"),
-    *("covariates", "weights", "cluster"),
+    *("codebook", "covariates", "weights", "cluster"),
     *("sheet", "delimiter", "decimal"),
 )
 _MENTIONS = {

@@ -1,91 +1,85 @@
-"""The coding options, checked and dealt out to the columns."""
+"""The coding options, checked and laid over the codebook."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
-from typing import Generic, TypeGuard, TypeVar
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeGuard
 
 import pandas as pd
 
-from bgms.data.findings import listing
+from bgms.data.columns import read_column
+from bgms.data.findings import Finding, listing
 from bgms.data.frames import Frame, as_name
 from bgms.data.labels import as_level
 from bgms.data.mentions import worded
-from bgms.data.variables import Level, Name
+from bgms.data.variables import TYPES, Entry, Level, Name
+from bgms.errors import DataError
 from bgms.messages import Option
-
-_TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous", "unordered")
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Setting(Generic[T]):
-    """An option's value for one column, and whether it was given for that very column."""
-
-    value: T
-    own: bool
-
-
-@dataclass(frozen=True)
-class Request:
-    """All that the user asked for one column."""
-
-    type: Setting[str | None]
-    baseline: Level | None
-    levels: Setting[tuple[Level, ...]]
-    missing_values: tuple[Level, ...]
-
-    @property
-    def own(self) -> bool:
-        """Whether the user said of this very column what it is."""
-        return self.type.own or self.levels.own
 
 
 def select(frame: Frame, columns: object) -> list[Name]:
     """The names of the columns to use, in the order of the results."""
-    if columns is None:
-        return list(dict.fromkeys(frame.names))
     if not _is_sequence(columns):
         raise TypeError(worded("{columns} must be a list of column names, not {!r}.", columns))
     names = [as_name(label) for label in columns]
-    frame.require(names, Option("columns", ...))
     _refuse_repeats(names, Option("columns", ...))
-    return names
+    return frame.expand(names, Option("columns", ...))
 
 
-def requests(
+def overridden(
     frame: Frame,
-    names: list[Name],
+    codebook: Mapping[Name, Entry],
+    roles: Mapping[Name, str],
     *,
-    variable_type: object,
-    baseline_category: object,
-    levels: object,
-    missing_values: object,
-) -> dict[Name, Request]:
-    """What the options ask for each of the named columns."""
-    types = _deal(frame, names, Option("variable_type", ...), variable_type, by_position=True)
-    baselines = _deal(
-        frame, names, Option("baseline_category", ...), baseline_category, by_position=True
-    )
-    orders = _deal(frame, names, Option("levels", ...), levels)
-    missing = missing_codes(frame, names, missing_values)
-    dealt = {
-        name: Request(
-            Setting(_type(types[name].value), types[name].own),
-            _baseline(baselines[name].value),
-            Setting(as_levels(orders[name].value, Option("levels", ...)), orders[name].own),
-            missing[name],
+    variable_type: object = None,
+    baseline_category: object = None,
+    levels: object = None,
+    missing_values: object = None,
+) -> dict[Name, Entry]:
+    """The entry of each column that has one of the `roles`, with the keywords applied.
+
+    A type or levels that name no column are for the variables alone. Codes that name no column are
+    for every role, and add to those of the codebook.
+    """
+    variables = [name for name, role in roles.items() if role == "variable"]
+    types, shared_type = _split(frame, "variable_type", variable_type, variables)
+    baselines, shared_baseline = _split(frame, "baseline_category", baseline_category, variables)
+    orders, shared_levels = _split(frame, "levels", levels)
+    codes, scales = _split(frame, "missing_values", missing_values)[0], _scales(shared_levels)
+    entries = {}
+    for name, role in roles.items():
+        entry, is_variable = codebook.get(name) or frame.entry(name), role == "variable"
+        kind = _type(types.get(name, shared_type if is_variable else None))
+        baseline = baselines.get(name, shared_baseline if is_variable else None)
+        missing = (*entry.missing_values, *shared_codes(missing_values))
+        missing = shared_codes(codes[name]) if name in codes else missing
+        order = as_levels(orders.get(name), Option("levels", ...))
+        if is_variable and scales and kind != "continuous":
+            order = _scale_of(frame, name, scales, missing)
+        entries[name] = replace(
+            entry,
+            role=role,
+            # Numbers have no levels, so either keyword also overrides the other's cell.
+            type=kind or ("" if order and entry.type == "continuous" else entry.type),
+            levels=order or (() if kind == "continuous" else entry.levels),
+            missing_values=missing,
+            baseline=None if baseline is None else as_level(baseline),
+            vouched=entry.listed or name in types or bool(order),
         )
-        for name in names
-    }
+    for scale in scales:
+        if all(entry.levels != scale for entry in entries.values()):
+            raise DataError(
+                worded(
+                    "{levels} fits no column: each has values other than {}. List every category, "
+                    "and declare codes for no answer with {missing_values}.",
+                    listing(scale),
+                )
+            )
     # One value or a list also reaches the other variables, and means nothing for them.
-    unused = [
-        name
-        for name, request in dealt.items()
-        if request.baseline is not None and request.type.value != "blume-capel"
-    ]
-    if unused and (isinstance(baseline_category, Mapping) or len(unused) == len(names)):
+    based = [name for name in variables if entries[name].baseline is not None]
+    unused = [name for name in based if entries[name].type != "blume-capel"]
+    if unused and (isinstance(baseline_category, Mapping) or len(unused) == len(variables)):
         raise ValueError(
             worded(
                 "{baseline_category} is given for {}, but only a Blume-Capel variable has a "
@@ -94,56 +88,58 @@ def requests(
                 Option("variable_type", "blume-capel"),
             )
         )
-    return dealt
-
-
-def missing_codes(
-    frame: Frame, names: list[Name], missing_values: object
-) -> dict[Name, tuple[Level, ...]]:
-    """The values that stand for no answer in each of the named columns."""
-    dealt = _deal(frame, names, Option("missing_values", ...), missing_values)
-    return {name: _missing_values(setting.value) for name, setting in dealt.items()}
+    return entries
 
 
 def _is_sequence(value: object) -> TypeGuard[Iterable[object]]:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
 
 
-def _deal(
-    frame: Frame, names: list[Name], option: Option, value: object, *, by_position: bool = False
-) -> dict[Name, Setting[object]]:
-    """Deal out one value for all, a dict by name or, `by_position`, a list of one for each."""
-    if isinstance(value, pd.Series) and by_position and not isinstance(value.index, pd.RangeIndex):
+def _split(
+    frame: Frame, keyword: str, value: object, positions: list[Name] | None = None
+) -> tuple[dict[Name, object], object]:
+    """An option's values by name, and its value for all. A list may be one of `positions`."""
+    if positions and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
         value = value.to_dict()
-    elif by_position and _is_sequence(value):
-        entries = list(value)
-        if len(entries) != len(names):
-            raise ValueError(
-                worded(
-                    "{} has {} entries for {} columns. Give one for each column, or a dict by "
-                    "name.",
-                    option,
-                    len(entries),
-                    len(names),
-                )
-            )
-        value = dict(zip(names, entries, strict=True))
+    elif positions and _is_sequence(value):
+        if len(values := list(value)) != len(positions):
+            problem = f"has {len(values)} entries for {len(positions)} columns. Give one for each"
+            raise ValueError(worded("{} {}, or a dict by name.", Option(keyword, ...), problem))
+        value = dict(zip(positions, values, strict=True))
     if not isinstance(value, Mapping):
-        return dict.fromkeys(names, Setting(value, own=False))
-    by_name = {as_name(label): entry for label, entry in value.items()}
-    frame.require(by_name, option)
-    return {name: Setting(by_name.get(name), by_name.get(name) is not None) for name in names}
+        return {}, value
+    frame.require(map(as_name, value), Option(keyword, ...))
+    return {as_name(name): given for name, given in value.items() if given is not None}, None
 
 
-def _type(value: object) -> str | None:
-    if value is None or (isinstance(value, str) and value in _TYPES):
-        return value
+def _scales(levels: object) -> list[tuple[Level, ...]]:
+    """The one answer scale that `levels` lists for all columns, or the several."""
+    listed = list(levels) if _is_sequence(levels) else levels
+    scales = listed if isinstance(listed, list) and any(map(_is_sequence, listed)) else [listed]
+    return [as_levels(scale, Option("levels", ...)) for scale in scales if scale is not None]
+
+
+def _scale_of(
+    frame: Frame, name: Name, scales: list[tuple[Level, ...]], missing: tuple[Level, ...]
+) -> tuple[Level, ...]:
+    """The scale that has all of a column's values. Text that has no order yet takes one that has
+    most of them, so that its refusal names the rest."""
+    fits = []
+    for scale in scales:
+        with suppress(Finding):
+            column = read_column(name, frame.series(name), scale).without(missing)
+            unknown, count = len(column.positions_in(scale)[1]), len(column.distinct)
+            needs_order = count > 2 and not column.ordered and column.as_numbers() is None
+            if not unknown or (needs_order and 2 * unknown < count):
+                fits.append((unknown, scale))
+    return min(fits, key=lambda fit: fit[0])[1] if fits else ()
+
+
+def _type(value: object) -> str:
+    if value is None or (isinstance(value, str) and value in TYPES):
+        return value or ""
     error = ValueError if isinstance(value, str) else TypeError
-    raise error(worded("{variable_type} must be one of {}, not {!r}.", listing(_TYPES), value))
-
-
-def _baseline(value: object) -> Level | None:
-    return None if value is None else as_level(value)
+    raise error(worded("{variable_type} must be one of {}, not {!r}.", listing(TYPES), value))
 
 
 def as_levels(value: object, option: Option) -> tuple[Level, ...]:
@@ -163,12 +159,12 @@ def as_levels(value: object, option: Option) -> tuple[Level, ...]:
     return levels
 
 
-def _missing_values(value: object) -> tuple[Level, ...]:
-    if value is None:
+def shared_codes(value: object) -> tuple[Level, ...]:
+    """The codes for no answer that are given as one or as a list, and not by name."""
+    if value is None or isinstance(value, Mapping):
         return ()
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return tuple(as_level(code) for code in value if code is not None)
-    return (as_level(value),)
+    codes = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(as_level(code) for code in codes if code is not None)
 
 
 def _refuse_repeats(values: Iterable[Level], option: Option) -> None:

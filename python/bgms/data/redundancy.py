@@ -1,19 +1,20 @@
 """Finds what a table says twice: copied columns, and totals beside their items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column
+from bgms.data.columns import Column, complete_rows, sampled
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.mentions import worded
 from bgms.data.totals import ALL_BUT_ROUNDING, rounded_scores, tolerance_in, weighted_sums
+from bgms.data.variables import Name
 from bgms.data.wide_totals import totals_among_many
 
 _BEYOND_CHANCE = 10
-_ENOUGH_ROWS = 2000
 
 _REMEDY = worded(
     "An edge shows what two variables share given all the others, so a copy or a total distorts "
@@ -30,21 +31,23 @@ def find_redundancy(
     variables: Sequence[Column],
     covariates: Sequence[Column],
     kept: NDArray[np.bool_],
+    vouched: Collection[Name],
     findings: Findings,
 ) -> None:
     """Refuse a column that others determine, or warn if that may be chance.
 
-    Covariates may determine each other, as the powers of a year nearly do: that makes no edge.
+    Covariates may determine each other, as the powers of a year nearly do: that makes no edge. Two
+    columns that the user has `vouched` for may rise together, as prices do with the year.
     """
     columns = [*variables, *covariates]
-    complete = ~np.any([column.missing for column in columns], axis=0)
+    complete = complete_rows(columns)
     rows = complete if complete.sum() >= 2 * len(columns) else kept
     if rows.sum() < 3:
         return
-    correlation = _correlation(np.array([column.values[rows] for column in columns]))
+    correlation = correlations(columns, rows)
     active = np.ones(len(columns), dtype=np.bool_)
 
-    def add(j: int, relation: str, parts: Sequence[int]) -> None:
+    def add(j: int, relation: str, parts: Sequence[int], *, refuse: bool = True) -> None:
         active[j] = False
         if min([j, *parts]) >= len(variables):
             return
@@ -52,11 +55,12 @@ def find_redundancy(
         names = listing((columns[part].name for part in parts), most=30)
         remedy = _REMEDY if max([j, *parts]) < len(variables) else _REMEDY_FOR_COVARIATES
         finding = Finding(columns[j].name, f"is {relation.format(names)}", remedy)
-        findings.add(finding, refuse=counts.sum() - counts.max() >= _BEYOND_CHANCE)
+        findings.add(finding, refuse=refuse and counts.sum() - counts.max() >= _BEYOND_CHANCE)
 
     def add_score(j: int, parts: Sequence[int]) -> None:
+        is_trend = len(parts) == 1 and all(columns[k].name in vouched for k in (j, *parts))
         what = "a total or a mean" if len(parts) > 1 else "a copy"
-        add(j, what + " of {}, apart from any rounding or recoding", parts)
+        add(j, what + " of {}, apart from any rounding or recoding", parts, refuse=not is_trend)
 
     copied = np.tril(correlation**2 > 1 - ALL_BUT_ROUNDING, k=-1)
     for j in np.flatnonzero(copied.any(axis=1)).tolist():
@@ -80,12 +84,12 @@ def totals_of_more_items(
 ) -> Iterator[Finding]:
     """The columns that add up some variables, and items that the network leaves `unused`."""
     columns = [*covariates, *variables, *unused]
-    rows = kept & ~np.any([column.missing for column in columns], axis=0)
+    rows = kept & complete_rows(columns)
     if not unused or rows.sum() < 2 * len(columns):
         return
     # The correlations only propose the items, so a part of a long table will do.
-    some = np.flatnonzero(rows)[:: max(rows.sum() // _ENOUGH_ROWS, 1)]
-    correlation = _correlation(np.array([column.values[some] for column in columns]))
+    some = np.flatnonzero(rows)[sampled(rows.sum())]
+    correlation = correlations(columns, some)
     used = range(len(covariates), len(covariates) + len(variables))
     for j, parts in rounded_scores(columns, correlation, np.arange(len(columns))):
         # An item is also an unused total less the other items, but it has fewer values than that.
@@ -118,14 +122,16 @@ def ranked(covariate: Column, variables: Sequence[Column]) -> Column:
     return replace(covariate, values=values, labels=labels)
 
 
-def _correlation(table: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Correlates the rows of `table`, which it overwrites. A missing value counts as the mean.
+def correlations(columns: Sequence[Column], rows: Any = slice(None)) -> NDArray[np.float64]:
+    """The correlation matrix in some rows. A missing value counts as the mean.
 
     It avoids BLAS, whose threads spin for longer than a small fit takes, whatever `cores` says.
     """
+    table = np.array([column.values[rows] for column in columns])
     lower = np.zeros((len(table), len(table)))
     for j, row in enumerate(table):
-        missing = np.isnan(row)
+        if (missing := np.isnan(row)).all():
+            row[:], missing[:] = 0, False
         row -= row[~missing][0]
         row /= np.abs(row[~missing]).max() or 1
         row -= row[~missing].mean()

@@ -1,88 +1,117 @@
 """The columns that may say which rows come from one person, and the refusal if one does."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data.columns import Column, plainest, read_column, times_as_labels
+from bgms.data.columns import Column, complete_rows
 from bgms.data.findings import Finding
 from bgms.data.frames import as_frame
 from bgms.data.mentions import worded
-from bgms.data.variables import CodedTable
-from bgms.errors import DataError
+from bgms.data.variables import CodedTable, Entry
+from bgms.errors import DataError, DataWarning, warn
 from bgms.messages import Message, Option
+from bgms.progress import Watcher
 
 _FEWEST_PEOPLE = 5
+# A proposal looks for people in so many variables, and tries so many columns.
+_MOST_VARIABLES = 16
+_MOST_CANDIDATES = 40
 
 
 class Candidate(NamedTuple):
-    """Values that many rows share.
+    """A column whose values many rows share, or else the Python `expression` for row labels."""
 
-    Attributes
-    ----------
-    name
-        What the crate knows it by, which matters only if it is a variable.
-    title, remedy
-        What a message calls it, and the options that declare it.
-    """
-
-    name: str
-    values: NDArray[np.float64]
+    column: Column
     title: str
-    remedy: Message
+    expression: str | None = None
 
 
-def candidates(data: object, table: CodedTable, *, declared: bool) -> list[Candidate]:
-    """The columns and the row labels of `data` that repeat enough, in the rows of `table`.
+def refuse_repeats(
+    data: object,
+    table: CodedTable,
+    plan: _core.Plan,
+    watcher: Watcher,
+    *,
+    edge: str,
+    declared: bool,
+) -> None:
+    """Refuse `data` if some column shows that their rows, or `declared` clusters, are related.
 
-    If clusters were `declared`, what is constant within each only describes them.
+    `edge` is what the model calls the thing that it looks for in each pair. A column that the
+    user's codebook describes only gives a warning.
     """
-    found = []
-    for column in _columns(data, table):
-        if _repeats(column):
-            title, remedy = f"Column {column.name!r}", _remedy_for(column)
-            found.append(Candidate(str(column.name), _in_order(column), title, remedy))
-    index = table.index
-    for level in range(0 if index is None else index.nlevels):
-        labels = table.row_labels.get_level_values(level)
-        if not labels.is_unique and _repeats(column := _numbered(labels)):
-            remedy = _remedy_for(column, f"data.index.get_level_values({level})")
-            title = "The index" if labels.name is None else f"The index {labels.name!r}"
-            found.append(Candidate("", column.values, title, remedy))
+    candidates = [one for one in _candidates(data, table) if _repeats(one.column)]
+    # What is constant within each declared cluster only describes them.
+    declared |= any(entry.role == "cluster" for entry in table.codebook.values())
     if declared and (clusters := table.design.clusters) is not None:
-        return [candidate for candidate in found if _varies_within(candidate.values, clusters)]
-    return found
-
-
-def refusal(found: Sequence[tuple[Candidate, int, float]], edge: str) -> DataError:
-    """The error for some candidates, each with its number of values and its design effect.
-
-    `edge` is what the model calls the thing that it looks for in each pair.
-    """
-    lines = (
-        f"{candidate.title} has {clusters} values, and rows that share one are so alike that "
-        f"their design effect is {effect:.1f}.\n"
-        for candidate, clusters, effect in found
+        candidates = [one for one in candidates if _varies_within(one.column.values, clusters)]
+    if not (found := _ties(plan, [one.column for one in candidates], watcher)):
+        return
+    message = worded(
+        "{}Taken as independent, they would give false {}s. If such rows come from one person or "
+        "unit, say so with {}. If all rows are independent, say so with {}.",
+        "".join(f"{candidates[k].title} {fault}.\n" for k, fault in found),
+        edge,
+        _remedy_for(candidates[found[0][0]]),
+        Option("cluster", False),
     )
-    return DataError(
-        worded(
-            "{}Taken as independent, they would give false {}s. If such rows come from one person "
-            "or unit, say so with {}. If all rows are independent, say so with {}.",
-            "".join(lines),
-            edge,
-            found[0][0].remedy,
-            Option("cluster", False),
-        )
-    )
+    if not all(table.codebook.get(candidates[k].column.name, Entry()).listed for k, _ in found):
+        raise DataError(message)
+    warn(message, DataWarning)
 
 
-def _remedy_for(column: Column, expression: str | None = None) -> Message:
-    """How to declare a column, or the Python `expression` that gives its values."""
+def people_among(columns: Sequence[Column], variables: Sequence[Column]) -> Finding | None:
+    """The one of the `columns` that a fit of the `variables` would take for people, if any."""
+    variables = variables[:: 1 + (len(variables) - 1) // _MOST_VARIABLES]
+    kept = complete_rows(variables)
+    rows = (column.rows(kept) for column in columns if _repeats(column))
+    if not (candidates := list(islice(rows, _MOST_CANDIDATES))) or kept.sum() < 4 * len(variables):
+        return None
+    kinds: list[tuple[str, object]] = [(str(column.name), "continuous") for column in variables]
+    values = np.column_stack([column.values[kept] for column in variables])
+    model, watcher = {"edge_selection": False, "margins": "gaussian"}, Watcher()
+    plan = _core.Plan(kinds, values, {}, model, {}, [], watcher)
+    for k, fault in _ties(plan, candidates, watcher):
+        is_few = len(candidates[k].distinct) < _core.MIN_CLUSTERS
+        cells = {"role": "covariate", "type": "unordered"} if is_few else {"role": "cluster"}
+        return Finding(candidates[k].name, fault, "", cells)
+    return None
+
+
+def _ties(plan: _core.Plan, columns: Sequence[Column], watcher: Watcher) -> list[tuple[int, str]]:
+    """The place of each column that ties the rows together, with the evidence."""
+    named = [(str(column.name), _in_order(column)) for column in columns]
+    alike = "and rows that share one are so alike that their design effect is"
+    found = _core.undeclared_clusters(plan, named, watcher) if named else []
+    return [(k, f"has {count} values, {alike} {effect:.1f}") for k, count, effect in found]
+
+
+def _candidates(data: object, table: CodedTable) -> Iterator[Candidate]:
+    """The variables, every other column but the covariates, and the row labels."""
+    rows = pd.RangeIndex(len(table.values))
+    for variable, values in zip(table.variables, table.values.T, strict=True):
+        if variable.kind == "continuous" or len(variable.levels) >= _core.MIN_CLUSTERS:
+            column = Column(variable.name, np.ascontiguousarray(values), rows)
+            yield Candidate(column, f"Column {column.name!r}")
+    taken = {variable.name for variable in (*table.variables, *table.design.covariates)}
+    for column in as_frame(data).other_columns(taken):
+        yield Candidate(column.rows(table.kept), f"Column {column.name!r}")
+    for level in range(0 if table.index is None else table.index.nlevels):
+        if not (labels := table.row_labels.get_level_values(level)).is_unique:
+            codes = pd.factorize(labels)[0]
+            title = "The index" if labels.name is None else f"The index {labels.name!r}"
+            column = Column("", np.where(codes < 0, np.nan, codes), rows)
+            yield Candidate(column, title, f"data.index.get_level_values({level})")
+
+
+def _remedy_for(candidate: Candidate) -> Message:
+    column, _, expression = candidate
     if len(column.distinct) >= _core.MIN_CLUSTERS:
         python = expression and f"cluster={expression}"
         return Message(Option("cluster", column.name, python=python))
@@ -102,28 +131,6 @@ def _varies_within(values: NDArray[np.float64], clusters: NDArray[np.intp]) -> b
     return bool((one_of_each[clusters] != values)[seen].any())
 
 
-def _columns(data: object, table: CodedTable) -> Iterator[Column]:
-    """The variables, and every other column that can be read but the covariates."""
-    rows = pd.RangeIndex(len(table.values))
-    for variable, values in zip(table.variables, table.values.T, strict=True):
-        if variable.kind == "continuous" or len(variable.levels) >= _core.MIN_CLUSTERS:
-            yield Column(variable.name, np.ascontiguousarray(values), rows)
-    frame = as_frame(data)
-    taken = {variable.name for variable in (*table.variables, *table.design.covariates)}
-    for name in (name for name in frame.names if name not in taken):
-        # Nobody asked for this column, so what is wrong with it is no reason to stop.
-        with suppress(Finding, TypeError):
-            series = frame.series(name)
-            # Reading labels costs time for each distinct one, and free text has many.
-            if series.dtype.kind in "biuf" or 2 * series.nunique() <= len(series):
-                yield plainest(read_column(name, times_as_labels(series))).rows(table.kept)
-
-
-def _numbered(labels: "pd.Index[Any]") -> Column:
-    codes = pd.factorize(labels)[0]
-    return Column("", np.where(codes < 0, np.nan, codes), pd.RangeIndex(len(codes)))
-
-
 def _repeats(column: Column) -> bool:
     distinct, counts = column.tally
     return bool(_FEWEST_PEOPLE <= len(distinct) <= counts.sum() / 2)
@@ -133,5 +140,4 @@ def _in_order(column: Column) -> NDArray[np.float64]:
     """Numbers that make neighbours of labels such as "18-24" and "25-34"."""
     if column.labels is None or column.ordered:
         return column.values
-    places = np.argsort(_core.label_order(list(map(str, column.labels))))
-    return np.append(places, np.nan)[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+    return column.recoded(np.argsort(_core.label_order(list(map(str, column.used)))).tolist())

@@ -20,6 +20,7 @@ _NINES = re.compile(r"-9+|99+")
 _MOST_CODES = 5
 _RARE = 0.05
 _TAIL = 10
+_FEW = 3
 
 # Minus the log of the chance that real values lie as a code does. A customary code needs less.
 _SURPRISE = 4.5
@@ -30,11 +31,20 @@ _SURPRISE_OF_A_SIGN = 2
 def stray_codes(column: Column, scales: Scales | None = None) -> NDArray[np.float64]:
     """The values that look like codes, given the `scales` of the table's columns."""
     values, counts = column.tally
-    low = _negative_codes(column) or _set_apart(values, counts)
-    high = _set_apart(values[low:][::-1], counts[low:][::-1])
+    # A few answers between the points of a scale, as in a prorated score, do not make its steps.
+    between = (values != np.rint(values)) & (values > values[0]) & (values < values[-1])
+    if 0 < counts[between].sum() < 2 * _RARE * counts.sum() and (~between).sum() > 2:
+        column = column.without(values[between].tolist())
+        values, counts = column.tally
+    scales = scales or scales_of([column])
+    low = _negative_codes(column) or _set_apart(values, counts, scales)
+    # Days and differences dip below 0 too, so only the commonest codes count beside them.
+    is_usual = values[0] <= -8 or values[0] >= 0 or (values[0] >= -3 and -1 in values[:low])
+    low *= bool(is_usual or values[-1] - values[low] < 1.25 * min(len(values) - low, LONGEST_SCALE))
+    high = _set_apart(values[low:][::-1], counts[low:][::-1], scales)
     stray = _heaped_nines(column)
     stray[:low] = stray[len(values) - high :] = True
-    if stray.any() and _on_a_known_scale(values, values[~stray], scales or scales_of([column])):
+    if stray.any() and _on_a_known_scale(values, values[~stray], scales):
         return values[:0]
     return values[stray]
 
@@ -75,7 +85,7 @@ def skipped_pages(columns: Sequence[Column]) -> Iterator[tuple[list[Column], flo
 
 def _rows_in_unison(items: Sequence[Column], value: float) -> int:
     """The rows that have the value throughout, if there are some and it is rare elsewhere."""
-    if len(items) < 3:
+    if len(items) < 3 + (value > 0):
         return 0
     times = np.sum([item.values == value for item in items], axis=0)
     throughout = times == len(items)
@@ -91,50 +101,79 @@ def _negative_codes(column: Column) -> int:
 
     A scale with negative points reaches about as far on both sides, and passes through 0.
     """
-    values, counts = column.tally
+    values = column.distinct
     negative = int((values < 0).sum())
     if not 0 < negative < len(values) - 1 or not all(map(_is_customary, values[:negative])):
         return 0
     if column.is_scale and values[negative] > 0 and negative < len(values) / 2:
         return negative
-    has_a_floor = is_short_scale(values[negative:]) or values[counts.argmax()] == 0
+    has_a_floor = is_short_scale(values[negative:]) or (column.values == 0).mean() > 2 * _RARE
     return negative if has_a_floor and values[-1] > -2 * values[0] else 0
 
 
-def _set_apart(values: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
+def _set_apart(values: NDArray[np.float64], counts: NDArray[np.intp], scales: Scales) -> int:
     """How many values at the start are codes. The values run from one end of a column inwards."""
-    candidates = range(min(_MOST_CODES, len(values) - 1), 0, -1)
-    return next((k for k in candidates if _are_codes(values, counts, k)), 0)
+    for k in range(min(_MOST_CODES, len(values) - 1), 0, -1):
+        codes, rest = values[:k], values[k:]
+        if len(rest) == 1:
+            is_apart = all(map(_is_customary, codes)) and abs(codes[0]) >= 9 and abs(rest[0]) <= 2
+        elif is_short_scale(rest):
+            items = sum(scales[tuple(sorted(points))] for points in (rest, values))
+            is_apart = _lie_beside_a_scale(codes, rest, counts, is_shared=items > 2)
+        else:
+            is_apart = _lie_beside_a_measurement(codes, rest, counts)
+        if is_apart:
+            return k
+    return 0
 
 
-def _are_codes(values: NDArray[np.float64], counts: NDArray[np.intp], k: int) -> bool:
-    """Whether the first `k` values lie beyond a gap that the others do not explain."""
-    code, rest = values[k - 1], values[k:]
-    unusual = np.array([not _is_customary(value) for value in values[:k]])
-    if len(rest) == 1:
-        return bool(not unusual.any() and abs(values[0]) >= 9 and abs(rest[0]) <= 2)
-    if unusual.any() and code != 0 and len(rest) > LONGEST_SCALE:
-        return False
-    gap, depth = abs(code - rest[0]), np.abs(rest - rest[0])
-    short = is_short_scale(rest)
+def _lie_beside_a_scale(
+    codes: NDArray[np.float64], rest: NDArray[np.float64], counts: NDArray[np.intp], is_shared: bool
+) -> bool:
+    """Whether the `codes` lie beyond a gap that a scale or a thinning count would not leave."""
+    code, uses, depth = codes[-1], counts[: len(codes)], np.abs(rest - rest[0])
     # Scales such as 1, 3, 5, 7 end in a customary digit, which is then just the next step.
-    step = depth[1] if short and abs(code) < 10 else np.median(np.diff(depth))
-    if gap < 2 * step or (abs(code) < 10 and not short and len(rest) < _TAIL):
+    step = depth[1] if abs(code) < 10 else np.median(np.diff(depth))
+    gap, span, is_even = abs(code - rest[0]) / step, depth[-1] / step, np.ptp(np.diff(depth)) == 0
+    if gap < 2 or 0 < code < rest[0]:
         return False
-    if k == 1 and code == 0 and not short:
-        # A blood pressure of 0 is a gap in the records, but many people work 0 hours.
-        low, high = np.quantile(np.repeat(depth, counts[k:]), [0.1, 0.9])
-        return bool(gap > high - low and counts[0] < 2 * _RARE * counts.sum())
-    surprise = _surprise(gap / step, int(counts[:k].sum()), depth / step, counts[k:])
-    if unusual.any():
-        rare = (counts[:k][unusual] < _RARE * counts.sum()).all()
-        far = gap >= 3 * step and (len(rest) > 2 or gap > 3 * step)
+    surprise = _surprise(gap, int(uses.sum()), depth / step, counts[len(codes) :])
+    if (unusual := np.array([not _is_customary(value) for value in codes])).any():
         # Amounts such as 5, 10, 20, 40 widen their steps, so only an even scale has an end.
-        even = short and (np.diff(depth) == step).all()
-        return bool(even and rare and far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
-    if code < 0 <= rest[0]:
-        surprise += _SURPRISE_OF_A_SIGN
-    return bool(gap >= max(depth[-1], 3 * step) or surprise > _SURPRISE)
+        is_rare = unusual.sum() <= 2 and (uses[unusual] < _RARE * counts.sum()).all()
+        is_far = gap >= 3 + (len(rest) == 2) and (is_shared or gap >= span)
+        return bool(is_even and is_rare and is_far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
+    # An answer scale starts at 0 or 1 and uses its points, unlike cylinders, doses or rare events.
+    is_regular = rest[-1] in (0, 1) and span == len(rest) - 1 == depth[-1]
+    is_regular &= codes[0] >= 9 or gap + rest[-1] > 3
+    is_regular |= gap > 3 and len(rest) > 0.75 * (span + 1)
+    if 0 < code < 100 and not (is_shared or is_regular):
+        return False
+    if 0 < code < 10 and (rest[0] < 0 or max(uses.sum(), counts[len(codes)]) <= _FEW):
+        return False
+    return bool(gap >= max(span, 3) or surprise + _SURPRISE_OF_A_SIGN * (code < 0) > _SURPRISE)
+
+
+def _lie_beside_a_measurement(
+    codes: NDArray[np.float64], rest: NDArray[np.float64], counts: NDArray[np.intp]
+) -> bool:
+    """Whether the `codes` lie beyond a gap that the tail of many values does not explain."""
+    code, uses, depth = codes[-1], counts[: len(codes)], np.abs(rest - rest[0])
+    gap = abs(code - rest[0])
+    if codes.tolist() == [0] and len(rest) >= _TAIL:
+        # A blood pressure of 0 is a gap in the records, but many people work 0 hours.
+        low, high = np.quantile(np.repeat(depth, counts[1:]), [0.1, 0.9])
+        return bool(gap > high - low and 1 < uses[0] < 2 * _RARE * counts.sum())
+    if not all(map(_is_customary, codes)) or 0 < code < rest[0]:
+        return False
+    step, is_signed = np.median(np.diff(depth)), code < 0 <= rest[0]
+    # A measurement passes through 8 or 88 like any other number, and its tail is often ragged.
+    is_nines = _NINES.fullmatch(f"{codes[0]:.15g}") and abs(codes[0]) > 10 and gap >= _TAIL * step
+    is_far = gap >= (3 * step if is_signed else depth[-1] / 2) or is_nines
+    if not is_far or (0 < code < 10 and (uses.sum() <= _FEW or len(rest) < _TAIL)):
+        return False
+    surprise = _surprise(gap / step, int(uses.sum()), depth / step, counts[len(codes) :])
+    return bool(gap >= depth[-1] or surprise + _SURPRISE_OF_A_SIGN * is_signed > _SURPRISE)
 
 
 def _surprise(
@@ -160,7 +199,7 @@ def _heaped_nines(column: Column) -> NDArray[np.bool_]:
     values, counts = column.tally
     heaped = np.zeros(len(values), dtype=np.bool_)
     if not column.is_scale and len(values) > 2:
-        for j in np.flatnonzero(counts > 10):
+        for j in np.flatnonzero((counts > 10) & (np.abs(values) % 10 == 9)):
             if _NINES.fullmatch(f"{values[j]:.15g}"):
                 around = np.r_[counts[max(j - 5, 0) : j], counts[j + 1 : j + 6]]
                 heaped[j] = counts[j] > 3 * around.max() + 5

@@ -7,21 +7,28 @@ import numpy as np
 
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import as_level
+from bgms.data.label_orders import carried_numbers
+from bgms.data.labels import as_level, loose_key
 from bgms.data.mentions import worded
 from bgms.data.stray_codes import Scales, scales_of, skipped_pages, stray_codes
 from bgms.data.ticks import SPLIT_TICKS, are_lists_of_ticks
 from bgms.data.variables import Level
 from bgms.data.wording import non_answers
+from bgms.messages import Message
 
 _WELL_APART = 3
 # Rows to an identifier. Fewer may be people who were entered twice.
 _REPEATING = 1.05
+# Of a prorated score, only a few values are fractions.
+_LEAST_TICKED = 0.1
 
 _NO_ANSWER = worded(
     "If such values stand for no answer, declare them with {its_missing_values}, or with "
     "{shared_missing_values} for all columns. If they are real, type the column with "
     "{as_ordinal_or_continuous}."
+)
+_IDENTIFIER = worded(
+    "Leave such a column out with {exclude}. If it is a measurement, say so with {as_continuous}."
 )
 
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[_ .])id)$|[a-z]I[dD]$")
@@ -48,57 +55,46 @@ def find_suspects(questioned: Sequence[Column], table: Sequence[Column]) -> Iter
                 f"has {as_level(value)} in the same {rows} rows as {len(items) - 1} other columns "
                 "and hardly anywhere else, as if those rows had skipped the questions"
             )
-            yield Finding(item.name, fault, _NO_ANSWER)
+            yield Finding(item.name, fault, _NO_ANSWER, {"missing_values": (as_level(value),)})
 
 
 def _suspicion(column: Column, scales: Scales) -> Finding | None:
     if column.labels is not None:
         labels = non_answers(column.labels, ordered=column.ordered)
-        used = column.levels_of(column.distinct)
-        return _no_answer(column, [label for label in labels if label in used])
-    if _is_identifier(column) and column.tally[1].mean() > _REPEATING:
-        return Finding(
-            column.name,
-            "looks like an identifier that several rows share",
-            worded(
-                "If those rows come from one person or unit, name the column in {cluster}. "
-                "Otherwise leave it out with {exclude}. If it is a measurement, say so with "
-                "{as_continuous}."
-            ),
-        )
-    if _is_identifier(column):
-        return Finding(
-            column.name,
-            "looks like an identifier or a row number",
-            worded(
-                "Leave such a column out with {exclude}. If it is a measurement, say so with "
-                "{as_continuous}."
-            ),
-        )
+        if numbers := carried_numbers(column):
+            strays = column.values[np.isin(numbers.values, stray_codes(numbers))]
+            labels += column.levels_of(np.unique(strays))
+        labels = [label for label in column.used if label in labels] if labels else []
+        return _no_answer(column, labels) if labels else None
+    if is_identifier(column):
+        if column.tally[1].mean() <= _REPEATING:
+            return Finding(column.name, "looks like an identifier or a row number", _IDENTIFIER)
+        remedy = worded("If those rows are from one person or unit, name the column in {cluster}. ")
+        fault = "looks like an identifier that several rows share"
+        return Finding(column.name, fault, Message(remedy, _IDENTIFIER), {"role": "cluster"})
     if _holds_ticks_as_decimals(column):
         return Finding(
             column.name,
-            f"has the values {listing(column.levels_of(column.distinct))}, like lists of ticks",
+            f"has the values {listing(column.used)}, like lists of ticks",
             worded("{} If they are numbers, say so with {as_continuous}.", SPLIT_TICKS),
         )
-    return _no_answer(column, column.levels_of(stray_codes(column, scales)))
+    codes = column.levels_of(stray_codes(column, scales))
+    return _no_answer(column, codes) if codes else None
 
 
-def _no_answer(column: Column, codes: Sequence[Level]) -> Finding | None:
-    if not codes:
-        return None
+def _no_answer(column: Column, codes: Sequence[Level], reason: str = "") -> Finding:
     others = column.without(codes)
     ends = others.levels_of(others.distinct[[0, -1]]) if len(others.distinct) else ()
     scale = " to ".join(map(repr, dict.fromkeys(ends))) or "nothing else"
     rows = others.missing.sum() - column.missing.sum()
     fault = f"has {listing(codes)} in {rows} of {len(column.values)} rows, beside {scale}"
-    return Finding(column.name, fault, _NO_ANSWER)
+    return Finding(column.name, fault + reason, _NO_ANSWER, {"missing_values": tuple(codes)})
 
 
-def _is_identifier(column: Column) -> bool:
+def is_identifier(column: Column) -> bool:
     distinct, counts = column.tally
     name = str(column.name)
-    if not column.whole or len(distinct) <= 2:
+    if column.labels or not column.whole or len(distinct) <= 2:
         return False
     if _NO_NAME.fullmatch(name) and (len(distinct) > LONGEST_SCALE or counts.max() == 1):
         return True
@@ -111,27 +107,37 @@ def _is_identifier(column: Column) -> bool:
     # n measurements among m possible values give at least n(n - 1) / 2m tied pairs on average. To
     # find none where 5.5 are due, as in 12 row numbers, has a chance of under 0.5%. A few ties are
     # allowed in long tables, where somebody has often been entered twice.
+    # The numbers of a panel's people each recur a few times, but far more evenly than by chance.
     n, m = counts.sum(), distinct[-1] - distinct[0] + 1
-    ties = (counts * (counts - 1)).sum() / 2
-    return bool(n * (n - 1) / (2 * m) >= 5.5 + 10 * ties)
+    ties, due = (counts * (counts - 1)).sum() / 2, n * (n - 1) / (2 * m)
+    is_panel = len(distinct) >= 100 and counts.mean() <= 5 and due - ties > 5 * np.sqrt(due)
+    return bool(due >= 5.5 + 10 * ties or is_panel)
 
 
 def _holds_ticks_as_decimals(column: Column) -> bool:
     """A spreadsheet turns the ticks "1,3" into 1.3."""
-    values = column.distinct
-    if not 3 <= (values != np.rint(values)).sum() <= 100 or len(values) > len(column.values) / 3:
+    values, counts = column.tally
+    lists = counts[values != np.rint(values)]
+    if not 3 <= len(lists) <= 100 or len(values) > len(column.values) / 3 or values[0] < 1:
+        return False
+    if lists.sum() < _LEAST_TICKED * counts.sum():
         return False
     return are_lists_of_ticks([f"{value:.15g}" for value in values], ".", len(column.values))
 
 
-def swallowed_answers(columns: Sequence[Column]) -> Iterator[Finding]:
-    """Columns in which a missing-value code that is meant for others looks like a real answer.
+def swallowed_answers(columns: Sequence[Column], codes: Sequence[Level]) -> Iterator[Finding]:
+    """Columns in which one of the `codes`, which are given for all, looks like a real answer.
 
     It may lie amid the column's values, as 7 does in hours of sleep. Or it may be the next step of
     this scale while it stands apart from another, as 7 is on seven points beside a scale of 0 to 3.
     """
+    keys = set(map(loose_key, codes))
     beyond = {
-        column: {c: max(column.distinct[0] - c, c - column.distinct[-1]) for c in column.removed}
+        column: {
+            c: max(column.distinct[0] - c, c - column.distinct[-1])
+            for c in column.removed
+            if c in keys
+        }
         for column in columns
         if column.labels is None
     }

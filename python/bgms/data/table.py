@@ -1,6 +1,9 @@
 """From a user's table to a coded one: choose columns, type them, drop rows, code, check."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -9,33 +12,41 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
-from bgms.data.bookkeeping import bookkeeping
+from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.coding import code_column, thin_categories
 from bgms.data.columns import Column
-from bgms.data.copied_rows import clusters_of_copies
+from bgms.data.copied_rows import find_copies, frequencies
 from bgms.data.design import DesignColumns
 from bgms.data.exposure import unexposed
 from bgms.data.findings import Findings, listing
 from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame, as_frame
-from bgms.data.inference import kind_in_groups, prepare, read_as_asked
-from bgms.data.layout import refuse_matrix, refuse_summary_rows
+from bgms.data.inference import kind_in_groups
 from bgms.data.mentions import worded
-from bgms.data.missingness import losses, never_together
-from bgms.data.options import Request, requests, select
-from bgms.data.suspects import find_suspects, swallowed_answers
-from bgms.data.variables import CodedTable, Kind, Level, Name, Strata, Variable
+from bgms.data.missingness import are_too_few, losses, never_together
+from bgms.data.options import overridden, select, shared_codes
+from bgms.data.screening import Screening
+from bgms.data.suspects import is_identifier, swallowed_answers
+from bgms.data.variables import CodedTable, Entry, Level, Name, Strata, Variable
+from bgms.data.wording import is_evident
 from bgms.errors import DataError, DataWarning, warn
-from bgms.messages import Message, Option
+from bgms.messages import Option
+
+_TO_THE_CODEBOOK = worded(
+    "To settle every column in one table, edit the proposal of bgms.codebook(data), or of the "
+    "command bgms codebook FILE, and pass it with {codebook}."
+)
+_IN_THE_CODEBOOK = "The role, type, levels and missing_values in the codebook can say the same."
 
 
 def code_table(
     data: object,
     *,
+    codebook: object = None,
     columns: Iterable[Name] | None = None,
     variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
     baseline_category: Level | Sequence[Level | None] | Mapping[Any, Level] | None = None,
-    levels: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
@@ -50,78 +61,105 @@ def code_table(
     Raises
     ------
     DataError
-        With every column that cannot be used, and the remedy.
+        With every kind of problem that the columns have.
     """
     if na_action not in ("listwise", "impute"):
         raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
     frame = as_frame(data)
-    design = DesignColumns(frame, covariates, weights, cluster)
     group, membership = (strata.column, strata.membership) if strata else (None, None)
-    if group is not None and group in design.covariate_names:
-        raise DataError(worded("{covariates} has {!r}, but that column holds the groups.", group))
-    design.names += [] if group is None else [group]
-    names = _variable_names(frame, columns, design)
-    options = {
-        "variable_type": variable_type,
-        "baseline_category": baseline_category,
-        "levels": levels,
-        "missing_values": missing_values,
-    }
-    asked = requests(frame, names, **options)
+    book = read_codebook(codebook, frame)
+    listed = list(columns) if isinstance(columns, Iterator) else columns
+    chosen = None if listed is None else select(frame, listed)
+    spare = {name: entry for name, entry in book.items() if name not in (*(chosen or ()), group)}
+    design = DesignColumns(frame, spare, covariate=covariates, weight=weights, cluster=cluster)
+    if group is not None:
+        design.add_groups(group)
+    if chosen is None:
+        chosen = with_role(book, "variable") if book else list(dict.fromkeys(frame.names))
+    names = _variable_names(frame, chosen, listed or (), design)
+    entries = overridden(
+        frame,
+        book,
+        dict.fromkeys(names, "variable") | design.roles,
+        variable_type=variable_type,
+        baseline_category=baseline_category,
+        levels=levels,
+        missing_values=missing_values,
+    )
 
-    findings = Findings()
-    in_design = design.read(options, findings)
-    prepared = _prepare_columns(frame, asked, findings)
+    findings = Findings(_IN_THE_CODEBOOK if book else _TO_THE_CODEBOOK)
+    in_design = design.read(entries, shared_codes(missing_values), findings)
+    typed = Screening(frame, {name: entries[name] for name in names}, findings).variables
+    if not typed:
+        findings.raise_refusals()
     if membership is not None:
-        prepared = [
-            (column, kind_in_groups(column, kind, asked[column.name], membership))
-            for column, kind in prepared
-        ]
-    usable = [column for column, _ in prepared]
-    if len(usable) == len(names):
-        _refuse_unused_levels(usable, asked[names[0]].levels.value)
-    _question(usable, asked, findings)
-    if not isinstance(missing_values, Mapping):
-        findings.doubts += swallowed_answers(usable)
+        typed = [(x, kind_in_groups(x, kind, entries[x.name], membership)) for x, kind in typed]
+    usable = [column for column, _ in typed]
+    findings.doubts += swallowed_answers(
+        [*usable, *design.covariates], shared_codes(missing_values)
+    )
 
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
     kept &= in_design
     findings.refusals += never_together([column.name for column in usable], missing[:, in_design])
     lost = losses([*usable, *design.covariates], kept)
-    if kept.sum() < 2:
-        findings.raise_refusals(worded("At least 2 rows are needed. {}", lost))
+    if are_too_few(kept.sum(), frame.rows - design.weightless.sum()):
+        need = "At least 2 rows are needed." if kept.sum() < 2 else "Too few rows are left."
+        findings.of_the_table.append(worded("{} {}", need, lost))
+        findings.raise_refusals()
 
-    if cluster is None and not findings.refusals:
+    unused = partial(frame.other_columns, {*entries, *design.columns})
+    if cluster is None and "cluster" not in design.roles.values():
+        counts = chain((x for x in usable if not entries[x.name].vouched), unused())
+        if "weight" not in design.roles.values():
+            findings.refusals += frequencies(usable, (x for x in counts if not is_identifier(x)))
         # A person is exposed however often their row was copied, so the copies are found first.
-        design.copies = clusters_of_copies(prepared, design.covariates, membership, kept)
+        others = [x.values for x in design.covariates] + (
+            [] if membership is None else [membership]
+        )
+        if copies := find_copies(typed, others, kept):
+            copies.report(findings, refuse=not book)
+            design.copies = copies.clusters
     coded_design, kept = unexposed(design, kept, missing, membership, findings)
-    variables, matrix, varying = _code_columns(prepared, asked, kept, findings)
-    find_arithmetic(frame, varying, design.covariates, asked, kept, findings, group)
-    if na_action == "listwise" and len(varying) < len(prepared):
+    coded: dict[Column, tuple[Variable, NDArray[np.float64]]] = {}
+    for column, kind in typed:
+        with findings.collect():
+            coded[column] = code_column(column, kept, kind, entries[column.name].baseline, findings)
+            findings.notes += thin_categories(column, *coded[column], entries[column.name])
+    find_arithmetic(list(coded), design.covariates, unused, entries, kept, findings)
+    if na_action == "listwise" and len(coded) < len(typed):
         # A gate is constant in the complete rows, and imputing is no remedy for that.
         findings.refusals += follow_ups(usable)
     findings.report()
+    _warn_of_unused_roles(frame, book, entries, has_groups=membership is not None)
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
+    variables, values = zip(*coded.values(), strict=True)
+    for column, variable in zip(coded, variables, strict=True):
+        entries[column.name] = _as_fitted(entries[column.name], column, variable)
+    for name in (name for name in frame.names if name not in entries):
+        entries[name] = replace(book.get(name) or frame.entry(name), role="unused")
     return CodedTable(
         variables=variables,
-        values=matrix,
+        values=np.array(values).T.copy(),
         kept=kept,
         missing=tuple(missing.sum(axis=1).tolist()),
         index=data.index if isinstance(data, pd.DataFrame) else None,
         design=coded_design,
         strata=strata and strata.rows(kept),
+        codebook={name: entry for name, entry in entries.items() if name in frame.positions},
     )
 
 
-def _variable_names(frame: Frame, columns: object, design: DesignColumns) -> list[Name]:
-    chosen = select(frame, columns)
-    names = [name for name in chosen if name not in design.names]
-    if both := [
-        name for name in design.covariate_names if name in (names if columns is None else chosen)
-    ]:
+def _variable_names(
+    frame: Frame, chosen: list[Name], named: Iterable[object], design: DesignColumns
+) -> list[Name]:
+    """The `chosen` columns that the design leaves, of which those `named` are no covariates."""
+    names = [name for name in chosen if name not in design.columns]
+    clashing = {*names, *named}
+    if both := [x for x, role in design.roles.items() if role == "covariate" and x in clashing]:
         raise DataError(
             worded(
                 "{covariates} has {}, which is a variable of the network too. Take it out of "
@@ -129,94 +167,33 @@ def _variable_names(frame: Frame, columns: object, design: DesignColumns) -> lis
                 listing(both),
             )
         )
-    _require_size(frame, names, len(names) + (len(frame.names) - len(chosen)) * (columns is None))
+    size = f"the data have {frame.rows} × {len(names)}"
+    if (len(names) < 2 and len(frame.names) == len(set(frame.names))) or frame.rows < 2:
+        shown = listing(names) or "no columns"
+        raise DataError(f"A network needs at least 2 rows and 2 columns, but {size}: {shown}.")
+    if len(names) > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
+        limit = f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns"
+        raise DataError(
+            worded("{}, but {}. Sample the rows, or choose with {columns}.", limit, size)
+        )
     return names
 
 
-def _require_size(frame: Frame, names: list[Name], width: int) -> None:
-    if width < 2 or frame.rows < 2:
-        raise DataError(
-            f"A network needs at least 2 rows and 2 columns, but the data have {frame.rows} × "
-            f"{width}: {listing(names) or 'no columns'}."
-        )
-    if width > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
-        raise DataError(
-            Message(
-                f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns, "
-                f"but the data have {frame.rows} × {width}. ",
-                worded("Sample the rows, or choose with {columns}."),
-            )
-        )
+def _warn_of_unused_roles(
+    frame: Frame, book: Mapping[Name, Entry], entries: Mapping[Name, Entry], *, has_groups: bool
+) -> None:
+    if (groups := with_role(book, "group")) and not has_groups and groups[0] not in entries:
+        pooled = f"This fit pools the groups of {listing(groups)}, as it is one network."
+        warn(f"{pooled} To adjust for them, give that column the role covariate.", DataWarning)
+    if (weights := frame.weights) and not with_role(entries, "weight") and not book:
+        fault = f"The file declares {listing(weights)} as its weight, but the fit is not weighted."
+        warn(worded("{} Weight it with {}.", fault, Option("weights", weights[0])), DataWarning)
 
 
-def _prepare_columns(
-    frame: Frame, asked: Mapping[Name, Request], findings: Findings
-) -> list[tuple[Column, Kind]]:
-    """The columns that can be typed, of which there is at least one."""
-    extra = [name for name in bookkeeping(frame) if name in asked and not asked[name].own]
-    if extra:
-        drop = Option("exclude", extra, python=f"data.drop(columns={extra})")
-        findings.of_the_table.append(
-            worded(
-                "The survey tool added columns that are no answers. Leave them out with {}. To "
-                "keep one, name its type with {variable_type}.",
-                drop,
-            )
-        )
-    read = []
-    for name, request in asked.items():
-        if name not in extra:
-            with findings.collect():
-                read.append(read_as_asked(name, frame.series(name), request))
-    if read:
-        refuse_matrix(read)
-        refuse_summary_rows(read, [column for column in read if not asked[column.name].own])
-    prepared = []
-    for column in read:
-        with findings.collect():
-            prepared.append(prepare(column, asked[column.name]))
-    if not prepared:
-        findings.raise_refusals()
-    return prepared
-
-
-def _question(columns: Sequence[Column], asked: Mapping[Name, Request], findings: Findings) -> None:
-    """Doubt the columns for which the user has not vouched with a type or with levels."""
-    questioned = [
-        column
-        for column in columns
-        if not asked[column.name].own and column.labels != asked[column.name].levels.value
-    ]
-    # One type for all columns says little about each, so it only softens a refusal.
-    for finding in find_suspects(questioned, columns):
-        findings.add(finding, refuse=asked[finding.name].type.value is None)
-
-
-def _code_columns(
-    prepared: Sequence[tuple[Column, Kind]],
-    asked: Mapping[Name, Request],
-    kept: NDArray[np.bool_],
-    findings: Findings,
-) -> tuple[tuple[Variable, ...], NDArray[np.float64], list[Column]]:
-    """The variables that can be coded, their codes in the kept rows, and their columns."""
-    variables, values, varying = [], [], []
-    for column, kind in prepared:
-        with findings.collect():
-            request = asked[column.name]
-            variable, codes = code_column(column, kept, kind, request.baseline, findings)
-            findings.notes += thin_categories(column, variable, codes, request)
-            variables.append(variable)
-            values.append(codes)
-            varying.append(column)
-    return tuple(variables), np.array(values).T.copy(), varying
-
-
-def _refuse_unused_levels(columns: Sequence[Column], levels: tuple[Level, ...]) -> None:
-    if levels and all(column.labels != levels for column in columns):
-        raise DataError(
-            worded(
-                "{levels} fits no column: each has values other than {}. List every category, and "
-                "declare codes for no answer with {missing_values}.",
-                listing(levels),
-            )
-        )
+def _as_fitted(entry: Entry, column: Column, variable: Variable) -> Entry:
+    """A variable's entry, with what was inferred."""
+    is_text = column.labels is not None and entry.type != "checkbox"
+    if is_text and variable.type == "binary" and not (entry.levels or is_evident(*variable.levels)):
+        return replace(entry, type="binary", high_label=variable.levels[1])
+    levels = entry.levels or (variable.levels if is_text else ())
+    return replace(entry, type=entry.type or variable.type, levels=levels)

@@ -1,5 +1,6 @@
-"""What coding produces: the variables, and the table of their codes."""
+"""What coding follows and produces: a codebook's entries, the variables, and their codes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
@@ -10,6 +11,37 @@ from numpy.typing import NDArray
 Name: TypeAlias = str | int
 Level: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["ordinal", "blume-capel", "continuous", "unordered"]
+
+TYPES = ("binary", "checkbox", "ordinal", "blume-capel", "continuous", "unordered")
+ROLES = (
+    *("variable", "covariate", "weight", "cluster", "group"),
+    *("moderator", "person", "day", "time", "unused"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a codebook and the keywords say of one column. `bgms.codebook` explains the cells.
+
+    Attributes
+    ----------
+    listed, vouched
+        Whether the user's codebook has the column, and whether that or a keyword says what it is.
+    high_label
+        The higher of a fitted variable's two labels, if their order was a guess.
+    """
+
+    role: str = "unused"
+    type: str = ""
+    levels: tuple[Level, ...] = ()
+    missing_values: tuple[Level, ...] = ()
+    label: str = ""
+    question: str = ""
+    scale: str = ""
+    baseline: Level | None = None
+    listed: bool = False
+    vouched: bool = False
+    high_label: Level | None = None
 
 
 @dataclass(frozen=True)
@@ -148,6 +180,8 @@ class CodedTable:
         The covariates, weights and clusters.
     strata
         The stratum of each row of `values`, if the model has any.
+    codebook
+        The entry in effect for each column of the data, whether or not a codebook was passed.
     """
 
     variables: tuple[Variable, ...]
@@ -157,6 +191,7 @@ class CodedTable:
     index: pd.Index | None = None
     design: Design = field(default_factory=Design)
     strata: Strata | None = None
+    codebook: Mapping[Name, Entry] = field(default_factory=dict)
 
     @property
     def names(self) -> list[Name]:
@@ -164,7 +199,7 @@ class CodedTable:
 
     @property
     def row_labels(self) -> pd.Index:
-        """The label of each row of `values`: its own, or else its position among those given."""
+        """The label of each row of `values`: that of the index, or else its position."""
         return pd.Index(np.flatnonzero(self.kept)) if self.index is None else self.index[self.kept]
 
     def describe(self) -> pd.DataFrame:

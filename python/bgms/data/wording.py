@@ -68,6 +68,8 @@ def non_answers(labels: Sequence[Level], *, ordered: bool) -> list[Level]:
     sure". So is a hesitation in the very middle of an ordered scale, where it is the neutral point.
     "Other" is an answer, but no step of a scale.
     """
+    if len(labels) == 2 and (is_evident(*labels) or is_evident(*labels[::-1])):
+        return []
     texts = {label: " ".join(_words(label)) for label in labels}
     refusals = [x for x in labels if _NO_ANSWER.match(texts[x]) or split_code(x) is not None]
     scale = [label for label in labels if label not in refusals]
@@ -95,6 +97,14 @@ def low_then_high(first: Level, second: Level) -> tuple[Level, Level]:
     return (second, first) if _height(a, b) > _height(b, a) else (first, second)
 
 
+def is_evident(low: Level, high: Level) -> bool:
+    """Whether the order of two labels is more than a guess: the low one denies the other."""
+    a, b = _words(low), _words(high)
+    is_denial = [word for word in a if word not in _NEGATIONS] == b != a
+    is_denial |= bool(b) and a == [f"un{word}" for word in b]
+    return is_denial or is_yes_and_no(high, low)
+
+
 def is_yes_and_no(first: Level, second: Level) -> bool:
     """Whether the labels are a bare yes and its denial, in that order."""
     a, b = _words(first), _words(second)
@@ -111,7 +121,7 @@ def _height(words: list[str], others: list[str]) -> tuple[bool, bool, int]:
         or any(word in _NEGATIONS or word in denials or word.endswith("n't") for word in words)
     )
     leaning = len(_HIGH.intersection(words)) - len(_LOW.intersection(words))
-    return bool(_YES.intersection(words[:1])), not negated, leaning
+    return bool(_YES.intersection(words[:1])), not negated, -leaning if negated else leaning
 
 
 def _words(label: Level) -> list[str]:

@@ -54,9 +54,7 @@ class AnalysisJob(Job[F]):
     def figures(self, fit: F) -> Figures: ...
 
     def compute(self, folder: Folder | None) -> F:
-        table = self.read(**self.reading)
-        # Messages name a row by its label, and in a file people count from 1.
-        table = table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
+        table = self.read_numbered(**self.reading)
         options = {"display_progress": False, **from_names(self.options, table.columns)}
         keep_rows, checkpoint = flag("keep_rows", self.keep_rows), options.get("checkpoint")
         if checkpoint is not None and not isinstance(checkpoint, Checkpoint):

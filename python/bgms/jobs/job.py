@@ -84,6 +84,11 @@ class Job(ABC, Generic[T]):
         with global_state.exclusive():
             return read_table(self.source, **options)
 
+    def read_numbered(self, **options: Any) -> pd.DataFrame:
+        """Messages name a row by its label, and in a file people count from 1."""
+        table = self.read(**options)
+        return table.set_axis([f"{row} of the data" for row in range(1, len(table) + 1)])
+
     @abstractmethod
     def compute(self, folder: Folder | None) -> T:
         """Tell the folder which files to `expect`, and then do the long work."""

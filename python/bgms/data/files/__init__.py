@@ -13,6 +13,7 @@ from bgms.data.files.r import read_r
 from bgms.data.files.readstat import PACKAGES, read_package_file
 from bgms.data.files.sheets import read_sheet
 from bgms.data.files.text import read_text
+from bgms.data.files.value_labels import order_shared_labels
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 
@@ -88,6 +89,7 @@ def read_table(
                 f"{file.name} is not in a format that read_table knows. Save it as .csv, .xlsx, "
                 ".sav, .dta, .sas7bdat, .rds or .parquet, or pass a data frame."
             )
+    table = order_shared_labels(table)
     return _named_by_questions(table) if variable_labels else table
 
 

@@ -27,7 +27,7 @@ _STRAY_CELLS = "Delete any cells far below or beside the table, and any sheets t
 
 def read_sheet(file: Path, sheet: str | None, decimal: str | None) -> pd.DataFrame:
     """The table on the named sheet, or on the first visible one that has one."""
-    book = _read_apart(file, sheet)
+    book = read_cells(file, sheet)
     if sheet is not None:
         choose(file, book["names"], sheet)
     if book["uncomputed"]:
@@ -36,15 +36,15 @@ def read_sheet(file: Path, sheet: str | None, decimal: str | None) -> pd.DataFra
             f"{listing(book['uncomputed'], most=5)}. Open it in Excel or LibreOffice and save it."
         )
     if len(book["tables"]) > 1:
-        several = "{} has tables on the sheets {}. The first is read; choose with {sheet}."
-        warn(worded(several, file.name, listing(book["tables"])), DataWarning)
+        several = f"{file.name} has tables on the sheets {listing(book['tables'])}."
+        warn(worded("{} The first is read; choose with {sheet}.", several), DataWarning)
     header = find_header(enumerate(book["cells"], start=1), file.name)
     rows = book["cells"][header.line :]
     blank = np.array([not any(map(tidy, row)) for row in rows])
     return to_table(header, pd.DataFrame(rows, dtype=object), blank, file.name, decimal)
 
 
-def _read_apart(file: Path, sheet: str | None) -> dict[str, Any]:
+def read_cells(file: Path, sheet: str | None) -> dict[str, Any]:
     """What `sheet_process.read` returns. If it fails, its last words say why."""
     most_cells = allowance(file) // SHEET_CELL_BYTES
     # The limit is on address space, and a growing vector reserves up to twice what it holds.

@@ -1,14 +1,16 @@
 """The value labels of a statistical package, put in place of their codes."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bgms.data.blocks import FEWEST_ITEMS
 from bgms.data.columns import is_short_scale, read_column
-from bgms.data.declared import Declared
+from bgms.data.declared import Declared, declarations
 from bgms.data.labels import as_level, with_code
 from bgms.data.stray_codes import stray_codes
 from bgms.data.variables import Level
@@ -42,7 +44,12 @@ def apply_labels(codes: "pd.Series[Any]", declared: Declared) -> "pd.Series[Any]
     answers = {code: name for code, name in names.items() if code not in doubted}
 
     if used - doubted <= answers.keys() and len(set(answers.values())) == len(answers):
-        order, ordered = _in_order(list(answers.values()), numeric and not nominal)
+        order = list(answers.values())
+        if len(order) == 2:
+            order = list(low_then_high(*order))
+        ordered = len(order) == 2 or (
+            numeric and declared.measure == "ordinal" and _is_scale(order)
+        )
     elif marked.keys() & names.keys():
         answers = {code: as_level(code) for code in sorted(used - doubted)}
         order, ordered = list(answers.values()), numeric and is_short_scale(np.array([*answers]))
@@ -52,6 +59,19 @@ def apply_labels(codes: "pd.Series[Any]", declared: Declared) -> "pd.Series[Any]
     return codes.map(pd.Series(answers | marked, dtype=object)).astype(categories)
 
 
+def order_shared_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """Codes give labels no order, but labels that several columns share are an answer scale."""
+    declared = declarations(table)
+    uses = Counter(label for about in declared.values() for label in map(tuple, about.value_labels))
+    for name, about in declared.items():
+        shared = [uses[tuple(label)] >= FEWEST_ITEMS for label in about.value_labels]
+        is_shared = 2 * sum(shared) > len(shared) and not isinstance(about.value_labels[0][0], str)
+        is_open = is_shared and about.measure != "nominal" and table[name].dtype == "category"
+        if is_open and _is_scale(table[name].cat.categories):
+            table[name] = table[name].cat.as_ordered()
+    return table
+
+
 def _stray(codes: "pd.Series[Any]", labelled: Sequence[float]) -> set[float]:
     """The codes that stand apart, unless the labels show that they are steps of one scale."""
     stray = set(stray_codes(read_column("", codes)).tolist())
@@ -59,12 +79,6 @@ def _stray(codes: "pd.Series[Any]", labelled: Sequence[float]) -> set[float]:
     return stray.difference(labelled) if unbroken else stray
 
 
-def _in_order(labels: list[Level], has_order: bool) -> tuple[list[Level], bool]:
-    """The labels from low to high, and whether that order can be relied on.
-
-    Questionnaires number "Yes" before "No" as often as after it. So two labels go by their
-    meaning, and "Yes", "No", "Sometimes" is no scale.
-    """
-    if len(labels) == 2:
-        return list(low_then_high(*labels)), True
-    return labels, has_order and not any(is_yes_and_no(*pair) for pair in pairwise(labels))
+def _is_scale(labels: Iterable[Level]) -> bool:
+    """Questionnaires number "Yes" before "No" as often as after it, and then add "Sometimes"."""
+    return not any(is_yes_and_no(*pair) for pair in pairwise(labels))

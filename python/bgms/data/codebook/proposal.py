@@ -1,0 +1,174 @@
+"""Proposes what each column of a table is, by making the repairs that a fit would ask for."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bgms.data.arithmetic import find_arithmetic
+from bgms.data.blocks import FEWEST_ITEMS, find_blocks, stem
+from bgms.data.codebook.cells import as_table, joined
+from bgms.data.codebook.reading import with_role
+from bgms.data.coding import require_variation
+from bgms.data.columns import Column, complete_rows, sampled
+from bgms.data.copied_rows import find_copies, frequencies, stacked_people
+from bgms.data.findings import Finding, Findings, listing
+from bgms.data.follow_ups import follow_ups
+from bgms.data.frames import Frame, as_frame
+from bgms.data.inference import FEWEST_RANKED_VALUES
+from bgms.data.missingness import costly_columns
+from bgms.data.repeats import people_among
+from bgms.data.screening import Screening
+from bgms.data.suspects import is_identifier
+from bgms.data.variables import Entry, Name
+from bgms.data.wording import is_evident
+
+# What a repair means, by the role that it gives or the cell that it fills.
+_OUTCOMES = {
+    "unused": "so it is left out",
+    "cluster": "so rows that share a value count as one person or unit",
+    "covariate": "so it is adjusted for",
+    "weight": "so the rows are weighted by it",
+    "variable": "so check the order, and which end is high",
+    "missing_values": "and that is taken for no answer",
+    "type": "and a blank is taken for not ticked",
+}
+
+
+def codebook(data: object) -> pd.DataFrame:
+    """Propose what each column is, as a table to edit and to pass to a fit as ``codebook=``.
+
+    The variables are the blocks of three or more columns on one answer scale, or every usable
+    column if there is no such block.
+
+    Returns
+    -------
+    A row of text for each column of `data`, with these cells:
+
+    role
+        "variable", "covariate", "weight", "cluster", "group" or "unused".
+    type, levels, missing_values
+        As the keywords `variable_type`, `levels` and `missing_values` of `bgm`.
+    label, question, scale
+        A short name to show, the question's wording, and the questionnaire that it belongs to.
+    found, doubt
+        What the data hold, and why the proposal may be wrong. A fit reads neither.
+    """
+    frame = as_frame(data)
+    everything = {name: replace(frame.entry(name), role="variable") for name in frame.names}
+    table = Screening(frame, everything, Findings())
+    scales = _keep_blocks(table, frame) if table.columns else {}
+    _repair_together(table)
+    _choose_cluster(table)
+    entries = {name: _completed(table, name, scales.get(name, "")) for name in everything}
+    return as_table(entries).assign(
+        found=pd.Series({name: _found(table.read.get(name)) for name in entries}, dtype=object),
+        doubt=pd.Series({name: _doubt(table, name) for name in entries}, dtype=object),
+    )
+
+
+def _keep_blocks(table: Screening, frame: Frame) -> dict[Name, str]:
+    """Leave out all but the blocks, if there are any. Several scales are returned by item."""
+    if (people := stacked_people(table.columns)) is not None:
+        versions = pd.Series(people).groupby(people).cumcount()
+        for column in table.columns:
+            if pd.Series(column.values).groupby(versions).nunique().max() == 1:
+                table.repair(Finding(column.name, "numbers stacked versions of the same rows", ""))
+    blocks, scales = find_blocks(table.columns), dict[Name, str]()
+    for block in blocks:
+        stems = {item.name: frame.entry(item.name).scale or stem(item.name) for item in block}
+        sizes = Counter(filter(None, stems.values()))
+        rest = [name for name in stems if sizes[stems[name]] < FEWEST_ITEMS]
+        scales |= stems | dict.fromkeys(rest, " to ".join(map(str, rest[:1] + rest[-1:])))
+    for column in table.columns:
+        if column.name not in scales and (blocks or table.entries[column.name].type == "checkbox"):
+            table.leave_out(column.name)
+    counts = (column for column in table.read.values() if not is_identifier(column))
+    for finding in frequencies(table.columns, counts) if table.columns else ():
+        table.repair(finding)
+    return scales if len(set(scales.values())) > 1 else {}
+
+
+def _repair_together(table: Screening) -> None:
+    while len(table.columns) > 1 and (objections := _objections(table)):
+        for finding in {finding.name: finding for finding in objections}.values():
+            table.repair(finding)
+
+
+def _objections(table: Screening) -> list[Finding]:
+    """The first kind of fault that a fit would find with the variables together."""
+    columns, findings = table.columns, Findings()
+    findings.refusals += list(follow_ups([x.sample for x in columns])) or costly_columns(columns)
+    kept = complete_rows(columns)
+    if findings.refusals or kept.sum() < 2:
+        return findings.refusals
+    for column in columns:
+        with findings.collect():
+            require_variation(column, kept)
+    if not findings.refusals:
+        rows = np.flatnonzero(kept)[sampled(kept.sum())]
+        some = [part for column in columns if len((part := column.rows(rows)).distinct) > 1]
+        others = {name: x.rows(rows) for name, x in table.read.items() if name not in table.typed}
+        covariates = [others.pop(name) for name in with_role(table.entries, "covariate")]
+        find_arithmetic(some, covariates, others.values, {}, np.ones(len(rows), bool), findings)
+    return findings.refusals
+
+
+def _choose_cluster(table: Screening) -> None:
+    """Keep one cluster: the column that ties the rows most, or else the first shared identifier."""
+    clusters = with_role(table.entries, "cluster")
+    variables = table.columns
+    others = [x for name, x in table.read.items() if name not in table.typed or not x.is_scale]
+    # A fit finds copied rows by itself, and any column that they share would pass for people.
+    is_open = len(variables) > 1 and not find_copies(table.variables, [], complete_rows(variables))
+    if is_open and (finding := people_among(others, variables)):
+        table.faults[finding.name].clear()
+        table.repair(finding)
+        _repair_together(table)
+        clusters = [finding.name, *(name for name in clusters if name != finding.name)]
+    for name in clusters[1:]:
+        table.leave_out(name)
+
+
+def _completed(table: Screening, name: Name, scale: str) -> Entry:
+    """The entry with what was inferred. What a fit must know to be a guess stays empty."""
+    entry = table.entries[name]
+    if name not in table.typed or entry.type:
+        return replace(entry, scale=scale)
+    column, kind = table.typed[name]
+    # The type of a score such as 0 to 10 depends on the groups, if there are any.
+    is_open = kind == "ordinal" and not column.labels and len(column.used) >= FEWEST_RANKED_VALUES
+    type_ = "binary" if len(column.distinct) == 2 else "" if is_open else kind
+    levels = () if _is_guess(column) or not column.labels else column.used
+    return replace(entry, type=type_, levels=entry.levels or levels, scale=scale)
+
+
+def _is_guess(column: Column) -> bool:
+    return bool(column.labels) and len(column.distinct) == 2 and not is_evident(*column.used)
+
+
+def _found(column: Column | None) -> str:
+    if column is None or not len(column.distinct):
+        return ""
+    count, share = len(column.distinct), column.missing.mean()
+    if column.labels is None:
+        text = "{} values, {:.6g} to {:.6g}".format(count, *column.distinct[[0, -1]])
+    else:
+        text = f"{count} labels" + ("" if column.has_many_labels else f": {joined(column.used)}")
+    return text + (f", {max(share, 0.01):.0%} missing" if share else "")
+
+
+def _doubt(table: Screening, name: Name) -> str:
+    entry, faults = table.entries[name], table.faults[name]
+    doubts = [
+        f"{finding.fault}, {_OUTCOMES[entry.role if 'role' in finding.repair else cell]}"
+        for finding in faults
+        for cell in list(finding.repair)[:1]
+        if cell != "role" or finding is faults[-1]
+    ]
+    if name in table.typed and not entry.type and _is_guess(column := table.typed[name][0]):
+        doubts.append(f"has two labels, of which {listing(column.used[1:])} is taken as high")
+    if entry.role == "unused" and not any("role" in finding.repair for finding in faults):
+        doubts.append("is in no block of three or more columns on one scale, so it is left out")
+    return f"It {'; and it '.join(doubts)}." if doubts else ""
