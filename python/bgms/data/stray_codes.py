@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import LONGEST_SCALE, Column, is_short_scale
+from bgms.data.columns import Column, is_short_scale
 
 Scales: TypeAlias = Counter[tuple[float, ...]]
 """How many columns of a table have each set of values."""
@@ -38,9 +38,7 @@ def stray_codes(column: Column, scales: Scales | None = None) -> NDArray[np.floa
         values, counts = column.tally
     scales = scales or scales_of([column])
     low = _negative_codes(column) or _set_apart(values, counts, scales)
-    # Days and differences dip below 0 too, so only the commonest codes count beside them.
-    is_usual = values[0] <= -8 or values[0] >= 0 or (values[0] >= -3 and -1 in values[:low])
-    low *= bool(is_usual or values[-1] - values[low] < 1.25 * min(len(values) - low, LONGEST_SCALE))
+    low *= bool(low) and _are_usual_below(values[:low], values[low:])
     high = _set_apart(values[low:][::-1], counts[low:][::-1], scales)
     stray = _heaped_nines(column)
     stray[:low] = stray[len(values) - high :] = True
@@ -111,6 +109,17 @@ def _negative_codes(column: Column) -> int:
     return negative if has_a_floor and values[-1] > -2 * values[0] else 0
 
 
+def _are_usual_below(codes: NDArray[np.float64], rest: NDArray[np.float64]) -> bool:
+    """Days and differences dip below 0 too, so most small negatives count only below a scale."""
+    if codes[0] >= 0 or codes[0] <= -10:
+        return True
+    if not is_short_scale(rest):
+        return bool(codes[-1] < 2 * rest[0] and not -7 < codes[0] < -3)
+    if np.ptp(rest) < 1.25 * len(rest):
+        return bool(rest[0] != 0 or len(codes) == 1 or codes[0] != -rest[-1])
+    return bool(rest[0] >= 0 and (codes[0] <= -8 or codes[0] == -1))
+
+
 def _set_apart(values: NDArray[np.float64], counts: NDArray[np.intp], scales: Scales) -> int:
     """How many values at the start are codes. The values run from one end of a column inwards."""
     for k in range(min(_MOST_CODES, len(values) - 1), 0, -1):
@@ -135,21 +144,20 @@ def _lie_beside_a_scale(
     # Scales such as 1, 3, 5, 7 end in a customary digit, which is then just the next step.
     step = depth[1] if abs(code) < 10 else np.median(np.diff(depth))
     gap, span, is_even = abs(code - rest[0]) / step, depth[-1] / step, np.ptp(np.diff(depth)) == 0
-    if gap < 2 or 0 < code < rest[0]:
+    is_thin = uses.sum() <= _FEW and counts[len(codes)] <= max(_FEW, counts.sum() / 500)
+    if gap < 2 or 0 < code < rest[0] or (0 < code < 10 and (is_thin or rest[0] < 0)):
         return False
     surprise = _surprise(gap, int(uses.sum()), depth / step, counts[len(codes) :])
     if (unusual := np.array([not _is_customary(value) for value in codes])).any():
         # Amounts such as 5, 10, 20, 40 widen their steps, so only an even scale has an end.
         is_rare = unusual.sum() <= 2 and (uses[unusual] < _RARE * counts.sum()).all()
-        is_far = gap >= 3 + (len(rest) == 2) and (is_shared or gap >= span)
+        is_far = gap >= 3 + 2 * (len(rest) == 2) and (is_shared or gap >= span)
         return bool(is_even and is_rare and is_far and surprise > _SURPRISE_IF_NOT_CUSTOMARY)
     # An answer scale starts at 0 or 1 and uses its points, unlike cylinders, doses or rare events.
     is_regular = rest[-1] in (0, 1) and span == len(rest) - 1 == depth[-1]
-    is_regular &= codes[0] >= 9 or gap + rest[-1] > 3
+    is_regular &= codes[0] >= 9 or gap > 3 or counts[len(codes)] > _RARE * counts.sum()
     is_regular |= gap > 3 and len(rest) > 0.75 * (span + 1)
     if 0 < code < 100 and not (is_shared or is_regular):
-        return False
-    if 0 < code < 10 and (rest[0] < 0 or max(uses.sum(), counts[len(codes)]) <= _FEW):
         return False
     return bool(gap >= max(span, 3) or surprise + _SURPRISE_OF_A_SIGN * (code < 0) > _SURPRISE)
 
@@ -164,16 +172,21 @@ def _lie_beside_a_measurement(
         # A blood pressure of 0 is a gap in the records, but many people work 0 hours.
         low, high = np.quantile(np.repeat(depth, counts[1:]), [0.1, 0.9])
         return bool(gap > high - low and 1 < uses[0] < 2 * _RARE * counts.sum())
-    if not all(map(_is_customary, codes)) or 0 < code < rest[0]:
+    if not all(map(_is_customary, codes)):
         return False
     step, is_signed = np.median(np.diff(depth)), code < 0 <= rest[0]
     # A measurement passes through 8 or 88 like any other number, and its tail is often ragged.
-    is_nines = _NINES.fullmatch(f"{codes[0]:.15g}") and abs(codes[0]) > 10 and gap >= _TAIL * step
-    is_far = gap >= (3 * step if is_signed else depth[-1] / 2) or is_nines
-    if not is_far or (0 < code < 10 and (uses.sum() <= _FEW or len(rest) < _TAIL)):
+    is_heap = uses.sum() >= 5 and gap >= 7 * max(step, 1)
+    is_far = is_heap or gap >= (3 * step if is_signed else depth[-1] / 2)
+    if (
+        not is_far
+        or (0 < code < rest[0] and not is_heap)
+        or (0 < code < 10 and (uses.sum() <= _FEW or len(rest) < _TAIL))
+    ):
         return False
     surprise = _surprise(gap / step, int(uses.sum()), depth / step, counts[len(codes) :])
-    return bool(gap >= depth[-1] or surprise + _SURPRISE_OF_A_SIGN * is_signed > _SURPRISE)
+    is_surprising = surprise + _SURPRISE_OF_A_SIGN * is_signed > _SURPRISE
+    return bool(gap >= depth[-1] or (is_surprising and (is_signed or uses.sum() > 1)))
 
 
 def _surprise(
