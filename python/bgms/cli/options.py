@@ -23,7 +23,7 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     formats = "a text, Excel, SPSS, Stata, SAS, R or Parquet file"
     parser.add_argument("file", metavar="FILE", type=Path, help=formats)
     add = parser.add_argument_group("file", argument_default=argparse.SUPPRESS).add_argument
-    add("--sheet", metavar="NAME", help="the Excel sheet; by default the first with a table")
+    add("--sheet", metavar="NAME", help="the sheet, or a table in an R workspace or a zip file")
     add("--delimiter", metavar="MARK", help=r"between the fields of a text file; \t is a tab")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     add("--encoding", metavar="NAME", help="of a file that is neither Unicode nor Western Windows")

@@ -10,7 +10,6 @@ from bgms.data.columns import Column
 from bgms.data.labels import loose_key
 from bgms.data.mentions import worded
 from bgms.errors import DataError
-from bgms.messages import Message
 
 _EDGE_ROWS = 8
 _MOST_COLUMNS = 40
@@ -56,29 +55,19 @@ def _is_square_and_regular(columns: Sequence[Column]) -> bool:
     return bool(mirrored or triangular or (fractional and diagonal in ({0}, {1})))
 
 
-def refuse_summary_rows(columns: Sequence[Column], untyped: Sequence[Column]) -> None:
+def refuse_summary_rows(columns: Sequence[Column]) -> None:
     """Refuse the means, totals and the like that people keep above or below their data."""
     numbers = [c for c in columns if c.labels is None and len(c.distinct) > 1][:_MOST_COLUMNS]
     with np.errstate(all="ignore"):
-        found = dict(_statistics_at_the_edges(numbers))
-    problems = [
-        f"Row {_row(columns[0], row)} is no observation: it holds the {statistic} of the columns."
-        for row, statistic in sorted(found.items())
+        found = sorted(dict(_statistics_at_the_edges(numbers)).items())
+    lines = [
+        f"Row {_row(columns[0], row)} is no observation: it holds the {statistic} of the columns.\n"
+        for row, statistic in found[:_EDGE_ROWS]
     ]
-    odd = [row for row in _rows_of_fractions(untyped) if row not in found]
-    problems += [
-        f"Row {_row(columns[0], row)} has fractions in columns that otherwise hold whole numbers, "
-        "as a row of means does."
-        for row in odd
-    ]
-    if problems:
-        remedy = "Delete such a row, and any other that summarises the data."
-        if not found:
-            remedy = worded(
-                "{} If it is an observation, name the type of each column with {variable_type}.",
-                remedy,
-            )
-        raise DataError(Message(*(f"{problem}\n" for problem in problems), remedy))
+    if found:
+        raise DataError(
+            "".join([*lines, "Delete such a row, and any other that summarises the data."])
+        )
 
 
 def _row(column: Column, position: int) -> str:
@@ -134,12 +123,18 @@ def _is_summary(
     return bool(-np.log(shares[(shares < _RARE) | (alike == 0)]).sum() > _SURPRISE)
 
 
-def _rows_of_fractions(columns: Sequence[Column]) -> list[int]:
-    """The few rows that alone keep most of the columns that have fractions from being whole."""
+def rows_of_fractions(columns: Sequence[Column]) -> list[str]:
+    """The problem, if a few rows alone keep most of the columns with fractions from being whole."""
     numbers = [column for column in columns if column.labels is None]
     fractions = [~c.missing & (c.values != np.rint(c.values)) for c in numbers if not c.whole]
     spoiled = [cells for cells in fractions if cells.sum() <= min(_EDGE_ROWS, len(cells) / 5)]
-    if len(spoiled) < 3:
-        return []
     whole = len(numbers) - len(fractions) + len(spoiled)
-    return [*np.flatnonzero(np.sum(spoiled, axis=0) >= max(3, whole / 2)).tolist()]
+    return [
+        worded(
+            "Row {} has fractions in columns that otherwise hold whole numbers, as a row of means "
+            "does. Delete such a row. If it is an observation, name the type of each column with "
+            "{variable_type} or in {codebook}.",
+            _row(columns[0], row),
+        )
+        for row in np.flatnonzero(np.sum(spoiled, axis=0) >= max(3, whole / 2))[:1]
+    ]

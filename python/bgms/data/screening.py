@@ -16,7 +16,7 @@ from bgms.data.frames import Frame
 from bgms.data.inference import prepare
 from bgms.data.label_orders import by_carried_numbers, likeliest_order
 from bgms.data.labels import Key, loose_key
-from bgms.data.layout import refuse_matrix, refuse_summary_rows
+from bgms.data.layout import refuse_matrix, refuse_summary_rows, rows_of_fractions
 from bgms.data.mentions import worded
 from bgms.data.suspects import find_suspects
 from bgms.data.variables import Entry, Kind, Name
@@ -47,7 +47,8 @@ class Screening:
                 self.read[name] = frame.column(name, entry)
         if columns := list(self.read.values()):
             refuse_matrix(columns)
-            refuse_summary_rows(columns, self._questioned(columns))
+            refuse_summary_rows(columns)
+        findings.of_the_table += rows_of_fractions(self._questioned(columns))
         self._label_uses = Counter(key for column in columns for key in _label_keys(column))
         self._set_aside([column.name for column in self._questioned(columns)])
         for column in columns:

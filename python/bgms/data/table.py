@@ -167,7 +167,7 @@ def _variable_names(
                 listing(both),
             )
         )
-    size = f"the data have {frame.rows} × {len(names)}"
+    size = f"the variables make {frame.rows} × {len(names)}"
     if (len(names) < 2 and len(frame.names) == len(set(frame.names))) or frame.rows < 2:
         shown = listing(names) or "no columns"
         raise DataError(f"A network needs at least 2 rows and 2 columns, but {size}: {shown}.")

@@ -23,6 +23,7 @@ from bgms.data.screening import Screening
 from bgms.data.suspects import is_identifier
 from bgms.data.variables import Entry, Name
 from bgms.data.wording import is_evident
+from bgms.errors import DataWarning, warn
 
 # What a repair means, by the role that it gives or the cell that it fills.
 _OUTCOMES = {
@@ -57,7 +58,9 @@ def codebook(data: object) -> pd.DataFrame:
     """
     frame = as_frame(data)
     everything = {name: replace(frame.entry(name), role="variable") for name in frame.names}
-    table = Screening(frame, everything, Findings())
+    table = Screening(frame, everything, findings := Findings())
+    for problem in findings.of_the_table:
+        warn(problem, DataWarning)
     scales = _keep_blocks(table, frame) if table.columns else {}
     _repair_together(table)
     _choose_cluster(table)
@@ -152,10 +155,16 @@ def _found(column: Column | None) -> str:
     if column is None or not len(column.distinct):
         return ""
     count, share = len(column.distinct), column.missing.mean()
-    if column.labels is None:
-        text = "{} values, {:.6g} to {:.6g}".format(count, *column.distinct[[0, -1]])
+    if count == 1 or (column.labels and not column.has_many_labels):
+        text = (
+            f"Only {joined(column.used)}"
+            if count == 1
+            else f"{count} labels: {joined(column.used)}"
+        )
+    elif column.labels:
+        text = f"{count} labels"
     else:
-        text = f"{count} labels" + ("" if column.has_many_labels else f": {joined(column.used)}")
+        text = "{} values, {:.6g} to {:.6g}".format(count, *column.distinct[[0, -1]])
     return text + (f", {max(share, 0.01):.0%} missing" if share else "")
 
 

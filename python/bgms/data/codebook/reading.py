@@ -46,10 +46,12 @@ def as_record(codebook: object) -> Record:
     place = header.index("column") if "column" in header else first - 1
     record: Record = {}
     for row in rows:
-        cells = {field: cell for field, cell in zip(header, row, strict=False) if cell}
-        cells = {field: cells[field] for field in FIELDS if field in cells}
-        if cells and (place < 0 or row[place] in record):
-            fault = "no first column of names" if place < 0 else f"two rows for {row[place]!r}"
+        texts = dict(zip(header, map(str.strip, row), strict=False))
+        cells = {field: texts[field] for field in FIELDS if texts.get(field)}
+        if cells and (not 0 <= place < len(row) or row[place] in record):
+            fault = (
+                f"two rows for {row[place]!r}" if 0 <= place < len(row) else "a row with no name"
+            )
             raise DataError(f"The codebook has {fault}. Give each column of the data one row.")
         if cells:
             record[row[place]] = cells
@@ -61,7 +63,7 @@ def read_codebook(codebook: object, frame: Frame) -> dict[Name, Entry]:
     if codebook is None:
         return {}
     names = {loose_key(str(name)): name for name in frame.names}
-    exact, entries, errors = {str(name).strip(): name for name in frame.names}, {}, []
+    exact, entries, errors = {str(name): name for name in frame.names}, {}, []
     for row, cells in as_record(codebook).items():
         name = exact.get(row, names.get(loose_key(row)))
         try:
@@ -159,8 +161,8 @@ def _file_rows(file: Path) -> Iterable[Sequence[object]]:
 def _text(cell: Any) -> str:
     if isinstance(cell, list | tuple):
         return joined(map(as_level, cell))
-    return "" if pd.isna(cell) else str(as_level(cell))
+    return cell if isinstance(cell, str) else "" if pd.isna(cell) else str(as_level(cell))
 
 
 def _key(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.casefold())
+    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
