@@ -202,6 +202,11 @@ def test_a_line_is_read_alike_near_the_top_and_far_down(saved, delimiter, line):
     assert top == bottom
 
 
+def test_a_number_may_end_in_a_line_break(saved):
+    table = read_table(saved('age,note\n31,"a\nb"\n"25\n",x\n40,y\n'))
+    assert table.to_dict("list") == {"age": [31, 25, 40], "note": ["a\nb", "x", "y"]}
+
+
 def test_a_broken_line_is_named_below_answers_that_span_lines(saved):
     with pytest.raises(DataError, match="line 303, has 4 fields in place of 2"):
         read_table(saved("Title\na,b\n" + '1,"x,\ny"\n' * 150 + "2,one, two, three\n"))

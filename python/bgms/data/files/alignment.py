@@ -1,7 +1,7 @@
 """Checks that the fields of a text file lie below their names, since pandas pads and cuts rows."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,11 @@ from bgms.errors import DataError
 
 # Excel pads rows in blocks of this many, each to the length of the block's longest.
 _EXCEL_BLOCK = 16
+_MISALIGNED: Final = (
+    "{}, {}. It starts with {!r}. Delete the line if it is a note. Otherwise add the separators "
+    "that it lacks, or put quotation marks around a value that holds one. If the separator is "
+    "wrong, name it with {delimiter}."
+)
 
 
 def aligned(
@@ -50,23 +55,9 @@ def aligned(
         line = lines()[first[row] + breaks[row]].decode()
         wrong[row] = fields[row] - line[len(line.rstrip(padding)) :].count(delimiter) > width
     if wrong.any():
-        row = np.argmax(wrong)
-        raise DataError(
-            worded(
-                "{}, line {}, has {} field{} in place of {}. It starts with {!r}. Delete the line "
-                "if it is a note. Otherwise add the separators that it lacks, or put quotation "
-                "marks around a value that holds one. If the separator is wrong, name it with "
-                "{delimiter}.",
-                *(
-                    file_name,
-                    first[row] + 1,
-                    fields[row],
-                    "s" * int(fields[row] > 1),
-                    width,
-                    lines()[first[row]].decode()[:40],
-                ),
-            )
-        )
+        start, count = first[wrong][0], int(fields[wrong][0])
+        fault = f"line {start + 1}, has {count} field{'s' * (count > 1)} in place of {width}"
+        raise DataError(worded(_MISALIGNED, file_name, fault, lines()[start].decode()[:40]))
     kept = ~blank | (fields >= width)
     return (cells if kept.all() else cells[kept]).iloc[:, :width], blank[kept]
 
@@ -104,10 +95,8 @@ def _stop_early(fields: Any, starts: "pd.Series[Any]", width: int, *, is_padded:
     A line break in an answer leaves two rows that add up to a whole one, of which the second
     `starts` with words of its own. If all rows are equally short, the header has a name too many.
     """
-    is_rest = (
-        starts.astype(str).str.match(r"\D", na=False) & ~starts.duplicated(keep=False)
-    ).to_numpy()
-    halves = np.r_[False, (fields[:-1] + fields[1:] == width + 1) & is_rest[1:], False]
+    is_rest = starts.astype(str).str.match(r"\D", na=False) & ~starts.duplicated(keep=False)
+    halves = np.r_[False, (fields[:-1] + fields[1:] == width + 1) & is_rest.to_numpy()[1:], False]
     short = (fields < width) & ~halves[:-1] & ~halves[1:]
     return bool(fields.min() < fields.max() and short.sum() >= (_EXCEL_BLOCK if is_padded else 2))
 

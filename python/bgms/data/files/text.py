@@ -149,9 +149,13 @@ def _parse(body: bytes, delimiter: str, header: Header, decimal: str | None) -> 
         )
     # Text may turn up further down, or an integer that is too long for a float.
     again = [j for j in numeric if cells[j].dtype.kind not in "if" or has_long_numbers(cells[j])]
+    # A number in quotation marks may hold a line break, which must stay for the lines to add up.
+    if breaks := body.count(b"\n") - len(cells):
+        texts = (cells[j].tolist() for j in range(width) if j not in numeric)
+        again = again if sum("".join(x).count("\n") for x in texts) == breaks else numeric
     if again:
         cells[again] = read(io.BytesIO(content), usecols=again, dtype=object)
     for j in cells.select_dtypes(object):
-        positions, texts = pd.factorize(cells[j].to_numpy())
-        cells[j] = pd.Categorical.from_codes(positions, pd.Index(texts, dtype=object))
+        positions, distinct = pd.factorize(cells[j].to_numpy())
+        cells[j] = pd.Categorical.from_codes(positions, pd.Index(distinct, dtype=object))
     return cells
