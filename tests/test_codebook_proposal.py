@@ -142,6 +142,16 @@ def test_value_labels_are_a_scale_only_if_several_columns_share_them(tmp_path):
     assert typed.codebook["a"].question == bgms.codebook(read).loc["a", "question"] == "Head?"
 
 
+@pytest.mark.parametrize(("code", "items"), [(4, ["q3"]), (-1, ["q2"]), (4, numbered("q", 8))])
+def test_an_end_that_is_no_step_of_its_scale_is_found_without_a_label(code, items):
+    table = scale(numbered("q", 8), rows=1500)
+    assert code_table(table).kept.all()
+    table[items] = table[items].mask(draw(6).random((1500, len(items))) < 0.07, code)
+    assert f"{items[0]!r} has {code} in" in refusal(table)
+    codes = bgms.codebook(table)["missing_values"]
+    assert codes[codes != ""].to_dict() == dict.fromkeys(items, str(code))
+
+
 @pytest.mark.parametrize("by_person", [False, True])
 def test_stacked_imputations_are_refused_or_count_as_one_person_each(by_person):
     table = scale(numbered("q", 30), rows=150)

@@ -42,7 +42,7 @@ mod _core {
         predictive::{Predictive, simulate_mrf},
         rounds::Rounds,
         storage::{Restoration, from_format_1, settings_of_format_2},
-        study::{exposed_rows, label_order, undeclared_clusters},
+        study::{exposed_rows, false_ends, label_order, undeclared_clusters},
         zratio::{Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges},
     };
 

@@ -9,6 +9,17 @@ use crate::convert::{Serde, python_error};
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
+/// For each that is found: its item's place among the items, and its value.
+#[pyfunction]
+pub fn false_ends(
+    py: Python<'_>,
+    items: Vec<PyReadonlyArray1<f64>>,
+) -> PyResult<Vec<(usize, f64)>> {
+    let items = Vec::from_iter(items.iter().map(|x| RawColumn::new("", x.as_array().to_vec())));
+    let found = py.detach(|| bgms::data::false_ends(&items)).map_err(python_error)?;
+    Ok(found.iter().map(|end| (end.item, end.value)).collect())
+}
+
 #[pyfunction]
 pub fn label_order(labels: Vec<String>) -> Vec<usize> {
     bgms::data::label_order(&labels)

@@ -18,7 +18,7 @@ from bgms.data.label_orders import by_carried_numbers, likeliest_order
 from bgms.data.labels import Key, loose_key
 from bgms.data.layout import refuse_matrix, refuse_summary_rows, rows_of_fractions
 from bgms.data.mentions import worded
-from bgms.data.suspects import find_suspects
+from bgms.data.suspects import false_ends, find_suspects
 from bgms.data.variables import Entry, Kind, Name
 from bgms.messages import Option
 
@@ -56,6 +56,12 @@ class Screening:
         self._doubt(find_suspects(self._questioned(self.columns), self.columns))
         if self._unordered:
             self._order_shared_labels()
+        # A count, a dose or a band of ages need not relate to the other columns as an item does.
+        if ends := false_ends(self._questioned(self.columns), self.columns):
+            items = {
+                item.name for x in find_blocks(self.columns) if len(x) > FEWEST_ITEMS for item in x
+            }
+            self._doubt(end for end in ends if end.name in items or self.read[end.name].labels)
 
     @property
     def variables(self) -> list[tuple[Column, Kind]]:

@@ -1,10 +1,12 @@
 """Columns that can be coded, but are probably not what they seem."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bgms import _core
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
 from bgms.data.label_orders import carried_numbers
@@ -56,6 +58,28 @@ def find_suspects(questioned: Sequence[Column], table: Sequence[Column]) -> Iter
                 "and hardly anywhere else, as if those rows had skipped the questions"
             )
             yield Finding(item.name, fault, _NO_ANSWER, {"missing_values": (as_level(value),)})
+
+
+def false_ends(questioned: Sequence[Column], table: Sequence[Column]) -> list[Finding]:
+    """The `questioned` items with an end category whose rows are not extreme on the other items.
+
+    A questionnaire offers "don't know" with all of its items. So an end that many items have must
+    be false in two of them, and if it is false in a third of them it is false in all.
+    """
+    items = [column for column in table if 2 < len(column.distinct) <= LONGEST_SCALE + 1]
+    predictors = [*items, *(column for column in table if len(column.distinct) == 2)]
+    found = _core.false_ends([item.sample.values for item in predictors]) if questioned else []
+    ends = {(items[j], items[j].levels_of(np.array([x]))[0]) for j, x in found if j < len(items)}
+    uses = Counter(end for item in items for end in (item.used[0], item.used[-1]))
+    votes, scales = Counter(end for _, end in ends), {(item.used, end) for item, end in ends}
+    reason = ", but those rows are not at that end of the related columns"
+    return [
+        _no_answer(item, [end], reason)
+        for item in questioned
+        for end in (item.levels_of(item.distinct[[0, -1]]))
+        if ((item, end) in ends and (uses[end] < 3 or votes[end] > 1))
+        or (votes[end] >= max(2, uses[end] / 3) and (item.used, end) in scales)
+    ]
 
 
 def _suspicion(column: Column, scales: Scales) -> Finding | None:
