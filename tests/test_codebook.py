@@ -91,6 +91,14 @@ def test_what_it_lists_is_believed_and_the_rest_is_unused(data):
         code_table(data.assign(id=1), codebook=book)
 
 
+def test_rows_without_a_listed_weight_are_dropped_and_those_without_a_cluster_are_one(data, book):
+    book.loc[["w", "school"], "role"] = ["weight", "cluster"]
+    data.loc[1:2, "w"], data.loc[3:5, "school"] = np.nan, np.nan
+    with pytest.warns(bgms.DataWarning, match="no weight in 2|no cluster label in 3"):
+        design = code_table(data, codebook=book).design
+    assert (design.weightless, design.cluster_count) == (2, 31)
+
+
 def test_the_coded_table_keeps_the_codebook_in_effect(data, book):
     book.loc["oro", ["label", "question", "scale"]] = ["Worry", "Do you worry?", "GAD"]
     entry = code_table(data, codebook=book).codebook["oro"]

@@ -95,8 +95,30 @@ def test_what_would_cost_most_rows_or_bias_them_is_left_out():
     table["q7"] = table["q7"].where(draw(9).random(ROWS) < 0.2)
     book = bgms.codebook(table)
     assert variables(book) == numbered("q", 5)
-    assert "like a follow-up question" in book.loc["q6", "doubt"]
+    assert "of the rows that have" in book.loc["q6", "doubt"]
     assert code_table(table, codebook=book).kept.all()
+
+
+def test_a_gate_goes_if_most_items_lie_behind_it():
+    table = (scale(numbered("q", 8), points=2)).astype(float)
+    table.loc[table["q1"] == 0, "q2":] = np.nan
+    assert variables(bgms.codebook(table)) == numbered("q", 8)[1:]
+
+
+def test_a_code_of_some_items_is_one_of_their_siblings_too():
+    table = scale(list("abcd"), points=101)
+    table.loc[:9, ["a", "b"]], table.loc[20, "c"] = -9, -9
+    assert bgms.codebook(table)["missing_values"].tolist() == ["-9", "-9", "-9", ""]
+
+
+def test_labels_show_where_a_scale_ends(tmp_path):
+    table = scale(list("abc"), first=1, points=4)
+    table.loc[::3, "a"], table.loc[::50, "b"] = 8, 0
+    labels = {name: dict(enumerate(PAIN, 1)) for name in "abc"}
+    labels["a"][8] = "en osaa sanoa"
+    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels=labels)
+    book = bgms.codebook(bgms.read_table(tmp_path / "a.sav"))
+    assert book["missing_values"].tolist() == ["en osaa sanoa [code 8]", "[code 0]", ""]
 
 
 def test_the_order_of_shared_labels_is_proposed_from_the_answers():

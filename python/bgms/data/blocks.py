@@ -12,7 +12,7 @@ from bgms.data.variables import Name
 
 FEWEST_ITEMS = 3
 _LONGEST_SLIDER = 200
-# The share of a scale's points that an item must span for the scale to be nearly its own.
+# The share of a scale's points that an item must span to lack only a few.
 _MOST_POINTS = 0.6
 # The correlation that the items of a questionnaire usually reach with one of the others.
 _RELATED = 0.25
@@ -88,7 +88,9 @@ def _points(column: Column) -> frozenset[object]:
     """The points of the column's answer scale, or none if it has no such scale."""
     if column.labels is not None:
         if BLANK in column.labels:
-            return frozenset([BLANK] if column.tally[1].min() >= FEWEST_ITEMS else ())
+            # What nearly everybody ticked is blank only for those who dropped out.
+            ticks = (column.values != column.labels.index(BLANK)).sum()
+            return frozenset([BLANK] if FEWEST_ITEMS <= ticks < 0.85 * len(column.values) else ())
         return frozenset(() if _is_long(column) else map(loose_key, column.declared or column.used))
     low, high = np.rint(column.distinct[[0, -1]]).tolist()
     points = range(int(low), int(high) + 1) if high - low <= _LONGEST_SLIDER else ()
@@ -99,6 +101,8 @@ def _signs_needed(a: frozenset[object], b: frozenset[object]) -> int:
     if a == b:
         # Three or more labels are the same for no other reason than that they are one scale.
         return int(len(a) < 3 or not isinstance(next(iter(a)), str))
+    if len(a & b) > 1 and isinstance(next(iter(a & b)), str):
+        return 1
     if len(a & b) >= max(_MOST_POINTS * len(a | b), 3):
-        return 2 if isinstance(next(iter(a)), tuple) else 1
+        return 2
     return 3 if a <= b or b <= a else 4

@@ -52,14 +52,21 @@ class Copies(NamedTuple):
 
 
 def find_copies(
-    variables: Sequence[tuple[Column, Kind]], others: Cells, kept: NDArray[np.bool_]
+    variables: Sequence[tuple[Column, Kind]],
+    kept: NDArray[np.bool_],
+    covariates: Sequence[Column] = (),
+    membership: NDArray[np.intp] | None = None,
 ) -> Copies | None:
-    """The copies among the `kept` rows. Rows that differ in the `others` are no exact copies."""
+    """The copies among the `kept` rows, within the strata that `membership` numbers."""
     columns = [column for column, _ in variables]
+    strata = np.zeros(len(kept), np.intp) if membership is None else membership
     continuous = [j for j, (_, kind) in enumerate(variables) if kind == "continuous"]
-    exact = _exact_copies([*(column.values for column in columns), *others], kept, continuous)
-    count = np.inf if exact is None else len(np.unique(exact[kept]))
-    if (people := stacked_people(columns)) is not None and (size := people.max() + 1) < count:
+    exact = _exact_copies([*(x.values for x in (*columns, *covariates)), strata], kept, continuous)
+    count, people = np.inf if exact is None else len(set(exact[kept])), stacked_people(columns)
+    if (
+        people is not None
+        and _patterns([people, strata]).max() + 1 == (size := people.max() + 1) < count
+    ):
         stack = f"The rows repeat {size} people {len(people) // size} times"
         return Copies(people, f"{stack}, as stacked imputations or copies do.", certain=False)
     repeats = f"{kept.sum() - count} of the {kept.sum()} rows repeat another row exactly"
@@ -94,6 +101,8 @@ def frequencies(variables: Sequence[Column], counts: Iterable[Column]) -> Iterat
     rows = len(variables[0].values)
     agreements = {column: np.square(column.tally[1] / rows).sum() for column in variables}
     if rows**2 * np.prod(sorted(agreements.values())[1:]) < _LEAST_TIES:
+        return
+    if _patterns([column.values for column in variables]).max() < rows - 1:
         return
     for count in counts:
         items = [column for column in variables if column is not count]

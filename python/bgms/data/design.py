@@ -91,6 +91,10 @@ class DesignColumns:
                 codes = [code for code in entries[name].missing_values if code != 0]
                 self._weight = finite_numbers(read_column(name, series).without(codes))
                 self.weightless = self._weight.values == 0
+                if name in self._listed and (lacking := self._weight.missing.sum()):
+                    self.weightless |= self._weight.missing
+                    fault = f"has no weight in {lacking} of the rows"
+                    findings.doubts.append(Finding(name, fault, "Such rows are dropped."))
         for name, series in self._series["cluster"].items():
             with findings.collect():
                 column = read_column(name, times_as_labels(series))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
@@ -47,8 +47,8 @@ def by_carried_numbers(column: Column, *, is_shared: bool) -> Column:
     return replace(column.relabelled(labels), ordered=is_scale, coded=True)
 
 
-def likeliest_order(items: Sequence[Column]) -> tuple[Level, ...]:
-    """The order of the labels that some items share, or none if the data do not show one.
+def likeliest_order(items: Sequence[Column]) -> tuple[tuple[Level, ...], tuple[Level, ...]]:
+    """The order of the labels that some items share, if the data show one, and its least sure pair.
 
     It is the order whose ranks give the items the strongest correlations. Their fourth powers are
     summed, so that the weak correlations of a response style count for little. Which end is high
@@ -56,7 +56,7 @@ def likeliest_order(items: Sequence[Column]) -> tuple[Level, ...]:
     """
     labels = list({loose_key(label): label for item in items for label in item.used}.values())
     if len(labels) > _MOST_LABELS:
-        return ()
+        return (), ()
     codes = np.array([item.sample.positions_in(labels)[0] for item in items[:_MOST_ITEMS]])
     chosen = (codes[..., None] == np.arange(len(labels))).astype(np.float64)
     seen = chosen.sum(axis=2, keepdims=True)
@@ -65,9 +65,12 @@ def likeliest_order(items: Sequence[Column]) -> tuple[Level, ...]:
     products = np.einsum("oa,ob,ina,jnb->oij", ranks, ranks, chosen, chosen, optimize=True)
     variances = products.diagonal(axis1=1, axis2=2).clip(1e-9)
     squares = np.triu(products**2 / variances[:, None] / variances[..., None], k=1)
-    best = np.square(squares).sum(axis=(1, 2)).argmax()
+    merits = np.square(squares).sum(axis=(1, 2))
+    best = merits.argmax()
     if squares[best].max() * codes.shape[1] < _LEAST_EVIDENCE:
-        return ()
+        return (), ()
     order = [labels[k] for k in ranks[best].argsort()]
+    swaps = np.flatnonzero(np.abs(ranks - ranks[best]).sum(axis=1) == 2)
+    swapped = ranks[swaps[merits[swaps].argmax()]] != ranks[best]
     ends = low_then_high(*sorted([order[0], order[-1]], key=str))
-    return tuple(order if ends[0] == order[0] else reversed(order))
+    return tuple(order if ends[0] == order[0] else order[::-1]), tuple(compress(labels, swapped))

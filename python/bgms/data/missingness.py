@@ -1,12 +1,11 @@
 """Which rows are kept, and whether what is observed can support a network."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bgms.data.columns import Column, complete_rows
+from bgms.data.columns import Column
 from bgms.data.findings import Finding, listing
 from bgms.data.mentions import worded
 from bgms.data.variables import Name
@@ -14,6 +13,7 @@ from bgms.messages import Message
 
 _ENOUGH_TOGETHER = 5
 _ENOUGH_ROWS = 20
+_MOST_RESPONDENTS = 0.8
 
 
 def are_too_few(kept: int, rows: int) -> bool:
@@ -22,17 +22,22 @@ def are_too_few(kept: int, rows: int) -> bool:
 
 
 def costly_columns(columns: Sequence[Column]) -> list[Finding]:
-    """The columns for whose sake most of the rows that answered the others would be dropped."""
-    answers = np.array([(~column.missing).sum() for column in columns])
-    usual, complete = np.median(answers), complete_rows(columns).sum()
-    is_costly = answers < usual / 2
-    # Random gaps in many items are a matter for imputation, but survey forms exclude each other.
-    if not is_costly.any() and are_too_few(complete, len(columns[0].values)):
-        seen = ~columns[int(answers.argmax())].missing
-        is_costly = np.array([(seen & column.missing).sum() > seen.sum() / 4 for column in columns])
+    """The columns that are not asked of the people who answered the bulk of the others.
+
+    Each column goes with those that most of its respondents answered. The set with the most answers
+    is kept. Random gaps are left to imputation.
+    """
+    seen = np.array([~column.sample.missing for column in columns], np.float32)
+    together = seen @ seen.T
+    goes_with = together >= _MOST_RESPONDENTS * together.diagonal()[:, None]
+    best = int((together * goes_with).sum(axis=1).argmax())
+    rows = f"the rows that have {listing([columns[best].name])}"
     return [
-        Finding(column.name, f"has a value in only {count} of {len(column.values)} rows", "")
-        for column, count in compress(zip(columns, answers, strict=True), is_costly)
+        Finding(column.name, f"is missing in {1 - share:.0%} of {rows}", "")
+        for column, share in zip(
+            columns, together[best] / max(together[best, best], 1), strict=True
+        )
+        if share < _MOST_RESPONDENTS
     ]
 
 

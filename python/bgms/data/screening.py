@@ -11,16 +11,18 @@ from dataclasses import replace
 from bgms.data.blocks import FEWEST_ITEMS, find_blocks
 from bgms.data.bookkeeping import bookkeeping
 from bgms.data.columns import Column, plainest
-from bgms.data.findings import Finding, Findings
+from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame
 from bgms.data.inference import prepare
 from bgms.data.label_orders import by_carried_numbers, likeliest_order
 from bgms.data.labels import Key, loose_key
 from bgms.data.layout import refuse_matrix, refuse_summary_rows, rows_of_fractions
 from bgms.data.mentions import worded
-from bgms.data.suspects import false_ends, find_suspects
-from bgms.data.variables import Entry, Kind, Name
+from bgms.data.suspects import codes_of_siblings, false_ends, find_suspects
+from bgms.data.variables import Entry, Kind, Level, Name
 from bgms.messages import Option
+
+_NEEDS_LEVELS = "shares its labels with a block of columns, but needs their order as its levels"
 
 
 class Screening:
@@ -63,6 +65,8 @@ class Screening:
             }
             self._doubt(end for end in ends if end.name in items or self.read[end.name].labels)
 
+        self._doubt(codes_of_siblings(self._questioned(self.columns), self._found_codes()))
+
     @property
     def variables(self) -> list[tuple[Column, Kind]]:
         return [self.typed[name] for name in self.entries if name in self.typed]
@@ -90,6 +94,10 @@ class Screening:
     def leave_out(self, name: Name) -> None:
         self.entries[name] = replace(self.entries[name], role="unused")
         self.typed.pop(name, None)
+
+    def _found_codes(self) -> dict[Column, tuple[Level, ...]]:
+        repaired = (column for column in self.columns if self.faults[column.name])
+        return {column: self.entries[column.name].missing_values for column in repaired}
 
     def _questioned(self, columns: Iterable[Column]) -> list[Column]:
         return [column for column in columns if not self.entries[column.name].vouched]
@@ -135,11 +143,16 @@ class Screening:
             if not (items := [item for item in block if item.name in self._unordered]):
                 continue
             widest = max(items, key=lambda item: len(item.distinct))
-            order = widest.used if widest.coded else likeliest_order(items)
-            source = "codes" if widest.coded else "answers"
+            order, close = (widest.used, ()) if widest.coded else likeliest_order(items)
+            source = f"answers, least surely for {listing(close)}" if close else "codes"
             fault = f"has labels in no declared order, which is guessed from the {source}"
-            for item in items if order else ():
-                self.repair(Finding(item.name, fault, "", {"role": "variable", "levels": order}))
+            for item in block:
+                if order and item.labels and not (item.ordered or item.positions_in(order)[1]):
+                    self.repair(
+                        Finding(item.name, fault, "", {"role": "variable", "levels": order})
+                    )
+                elif item in items:
+                    self.repair(Finding(item.name, _NEEDS_LEVELS, ""))
 
 
 def _label_keys(column: Column) -> list[Key]:

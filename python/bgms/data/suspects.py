@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bgms import _core
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
 from bgms.data.label_orders import carried_numbers
-from bgms.data.labels import as_level, loose_key
+from bgms.data.labels import aliases, as_level, loose_key
 from bgms.data.mentions import worded
 from bgms.data.stray_codes import Scales, scales_of, skipped_pages, stray_codes
 from bgms.data.ticks import SPLIT_TICKS, are_lists_of_ticks
@@ -70,16 +71,37 @@ def false_ends(questioned: Sequence[Column], table: Sequence[Column]) -> list[Fi
     predictors = [*items, *(column for column in table if len(column.distinct) == 2)]
     found = _core.false_ends([item.sample.values for item in predictors]) if questioned else []
     ends = {(items[j], items[j].levels_of(np.array([x]))[0]) for j, x in found if j < len(items)}
-    uses = Counter(end for item in items for end in (item.used[0], item.used[-1]))
+    uses = Counter(end for item in items for end in _ends(item))
     votes, scales = Counter(end for _, end in ends), {(item.used, end) for item, end in ends}
     reason = ", but those rows are not at that end of the related columns"
     return [
         _no_answer(item, [end], reason)
         for item in questioned
-        for end in (item.levels_of(item.distinct[[0, -1]]))
+        for end in (_ends(item))
         if ((item, end) in ends and (uses[end] < 3 or votes[end] > 1))
         or (votes[end] >= max(2, uses[end] / 3) and (item.used, end) in scales)
     ]
+
+
+def codes_of_siblings(
+    questioned: Sequence[Column], found: Mapping[Column, Sequence[Level]]
+) -> Iterator[Finding]:
+    """The columns that end in a code which was `found` beside the same scale in two others."""
+    votes = Counter(
+        (_ends(column), key)
+        for column, codes in found.items()
+        for key in set().union(*map(aliases, codes))
+    )
+    for column in questioned if votes else ():
+        for end in (0, -1) if len(column.distinct) > 2 else ():
+            rest = replace(column, values=np.delete(column.distinct, end))
+            codes = column.levels_of(column.distinct[[end]])
+            if any(votes[_ends(rest), key] > 1 for key in aliases(codes[0])):
+                yield _no_answer(column, codes, ", as other columns on that scale have")
+
+
+def _ends(column: Column) -> tuple[Level, ...]:
+    return column.levels_of(column.distinct[[0, -1]])
 
 
 def _suspicion(column: Column, scales: Scales) -> Finding | None:

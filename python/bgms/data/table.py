@@ -88,16 +88,15 @@ def code_table(
     )
 
     findings = Findings(_IN_THE_CODEBOOK if book else _TO_THE_CODEBOOK)
-    in_design = design.read(entries, shared_codes(missing_values), findings)
+    codes = shared_codes(missing_values)
+    in_design = design.read(entries, codes, findings)
     typed = Screening(frame, {name: entries[name] for name in names}, findings).variables
     if not typed:
         findings.raise_refusals()
     if membership is not None:
         typed = [(x, kind_in_groups(x, kind, entries[x.name], membership)) for x, kind in typed]
     usable = [column for column, _ in typed]
-    findings.doubts += swallowed_answers(
-        [*usable, *design.covariates], shared_codes(missing_values)
-    )
+    findings.doubts += swallowed_answers([*usable, *design.covariates], codes)
 
     missing = np.array([column.missing for column in usable])
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
@@ -115,10 +114,7 @@ def code_table(
         if "weight" not in design.roles.values():
             findings.refusals += frequencies(usable, (x for x in counts if not is_identifier(x)))
         # A person is exposed however often their row was copied, so the copies are found first.
-        others = [x.values for x in design.covariates] + (
-            [] if membership is None else [membership]
-        )
-        if copies := find_copies(typed, others, kept):
+        if copies := find_copies(typed, kept, design.covariates, membership):
             copies.report(findings, refuse=not book)
             design.copies = copies.clusters
     coded_design, kept = unexposed(design, kept, missing, membership, findings)
@@ -168,7 +164,7 @@ def _variable_names(
             )
         )
     size = f"the variables make {frame.rows} × {len(names)}"
-    if (len(names) < 2 and len(frame.names) == len(set(frame.names))) or frame.rows < 2:
+    if (len(names) < 2 and all(name in frame.positions for name in names)) or frame.rows < 2:
         shown = listing(names) or "no columns"
         raise DataError(f"A network needs at least 2 rows and 2 columns, but {size}: {shown}.")
     if len(names) > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:

@@ -18,6 +18,7 @@ _NO_ANSWER = re.compile(
     r"|no (answer|response|reply|data|information)|non ?response|inap|refus(ed|al)"
     r"|(refuse|declined|(system |user )?missing( data| values?)?|(valid |legitimate )?skip(ped)?"
     r"|unknown|unanswered|invalid|dk( na| ref| refused)?|niu|n ?a|nan|null)$"
+    r"|.* n a$"
     r"|weiss nicht|keine angabe|verweigert|weet (ik )?niet|geen antwoord|niet van toepassing"
     r"|(je )?ne sai[st] pas|sans réponse|no sabe|no contesta|no sé|não sabe|non so$)"
 )

@@ -14,7 +14,6 @@ from bgms.data.coding import require_variation
 from bgms.data.columns import Column, complete_rows, sampled
 from bgms.data.copied_rows import find_copies, frequencies, stacked_people
 from bgms.data.findings import Finding, Findings, listing
-from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import FEWEST_RANKED_VALUES
 from bgms.data.missingness import costly_columns
@@ -35,6 +34,8 @@ _OUTCOMES = {
     "missing_values": "and that is taken for no answer",
     "type": "and a blank is taken for not ticked",
 }
+_IN_NO_BLOCK = "is in no block of three or more columns on one scale, so it is left out"
+_LIKE_A_WEIGHT = "has a mean of 1 like a sampling weight, but none is declared, so it is left out"
 
 
 def codebook(data: object) -> pd.DataFrame:
@@ -83,7 +84,9 @@ def _keep_blocks(table: Screening, frame: Frame) -> dict[Name, str]:
         stems = {item.name: frame.entry(item.name).scale or stem(item.name) for item in block}
         sizes = Counter(filter(None, stems.values()))
         rest = [name for name in stems if sizes[stems[name]] < FEWEST_ITEMS]
-        scales |= stems | dict.fromkeys(rest, " to ".join(map(str, rest[:1] + rest[-1:])))
+        scales |= stems | dict.fromkeys(
+            rest, " to ".join(str(name)[:20] for name in rest[:1] + rest[-1:])
+        )
     for column in table.columns:
         if column.name not in scales and (blocks or table.entries[column.name].type == "checkbox"):
             table.leave_out(column.name)
@@ -102,7 +105,7 @@ def _repair_together(table: Screening) -> None:
 def _objections(table: Screening) -> list[Finding]:
     """The first kind of fault that a fit would find with the variables together."""
     columns, findings = table.columns, Findings()
-    findings.refusals += list(follow_ups([x.sample for x in columns])) or costly_columns(columns)
+    findings.refusals += costly_columns(columns)
     kept = complete_rows(columns)
     if findings.refusals or kept.sum() < 2:
         return findings.refusals
@@ -124,7 +127,7 @@ def _choose_cluster(table: Screening) -> None:
     variables = table.columns
     others = [x for name, x in table.read.items() if name not in table.typed or not x.is_scale]
     # A fit finds copied rows by itself, and any column that they share would pass for people.
-    is_open = len(variables) > 1 and not find_copies(table.variables, [], complete_rows(variables))
+    is_open = len(variables) > 1 and not find_copies(table.variables, complete_rows(variables))
     if is_open and (finding := people_among(others, variables)):
         table.faults[finding.name].clear()
         table.repair(finding)
@@ -179,5 +182,11 @@ def _doubt(table: Screening, name: Name) -> str:
     if name in table.typed and not entry.type and _is_guess(column := table.typed[name][0]):
         doubts.append(f"has two labels, of which {listing(column.used[1:])} is taken as high")
     if entry.role == "unused" and not any("role" in finding.repair for finding in faults):
-        doubts.append("is in no block of three or more columns on one scale, so it is left out")
+        column = table.read[name]
+        is_weight = (
+            not column.whole
+            and column.distinct[0] >= 0
+            and np.isclose(np.nanmean(column.values), 1, 0.01)
+        )
+        doubts.append(_LIKE_A_WEIGHT if is_weight else _IN_NO_BLOCK)
     return f"It {'; and it '.join(doubts)}." if doubts else ""

@@ -12,7 +12,7 @@ from bgms.data.blocks import FEWEST_ITEMS
 from bgms.data.columns import is_short_scale, read_column
 from bgms.data.declared import Declared, declarations
 from bgms.data.labels import as_level, with_code
-from bgms.data.stray_codes import stray_codes
+from bgms.data.stray_codes import scales_of, stray_codes
 from bgms.data.variables import Level
 from bgms.data.wording import is_yes_and_no, low_then_high, non_answers
 
@@ -73,10 +73,14 @@ def order_shared_labels(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stray(codes: "pd.Series[Any]", labelled: Sequence[float]) -> set[float]:
-    """The codes that stand apart, unless the labels show that they are steps of one scale."""
-    stray = set(stray_codes(read_column("", codes)).tolist())
-    unbroken = len(labelled) > 2 and (np.diff(labelled) == 1).all()
-    return stray.difference(labelled) if unbroken else stray
+    """The codes that stand apart from the steps of a scale, or lie unlabelled beyond its end."""
+    column = read_column("", codes)
+    # Labels show that the column is an answer scale, as items with the same values would.
+    stray = set(stray_codes(column, scales_of([column] * FEWEST_ITEMS)).tolist())
+    if len(labelled) < 3 or (np.diff(labelled) != 1).any():
+        return stray
+    unlabelled = set(column.distinct.tolist()).difference(labelled)
+    return unlabelled if len(unlabelled) == 1 else stray.difference(labelled)
 
 
 def _is_scale(labels: Iterable[Level]) -> bool:
