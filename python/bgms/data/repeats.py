@@ -33,13 +33,7 @@ class Candidate(NamedTuple):
 
 
 def refuse_repeats(
-    data: object,
-    table: CodedTable,
-    plan: _core.Plan,
-    watcher: Watcher,
-    *,
-    edge: str,
-    declared: bool,
+    data: object, table: CodedTable, plan: _core.Plan, edge: str, *, declared: bool
 ) -> None:
     """Refuse `data` if some column shows that their rows, or `declared` clusters, are related.
 
@@ -51,7 +45,7 @@ def refuse_repeats(
     declared |= any(entry.role == "cluster" for entry in table.codebook.values())
     if declared and (clusters := table.design.clusters) is not None:
         candidates = [one for one in candidates if _varies_within(one.column.values, clusters)]
-    if not (found := _ties(plan, [one.column for one in candidates], watcher)):
+    if not (found := _ties(plan, [one.column for one in candidates])):
         return
     message = worded(
         "{}Taken as independent, they would give false {}s. If such rows come from one person or "
@@ -75,20 +69,20 @@ def people_among(columns: Sequence[Column], variables: Sequence[Column]) -> Find
         return None
     kinds: list[tuple[str, object]] = [(str(column.name), "continuous") for column in variables]
     values = np.column_stack([column.values[kept] for column in variables])
-    model, watcher = {"edge_selection": False, "margins": "gaussian"}, Watcher()
-    plan = _core.Plan(kinds, values, {}, model, {}, [], watcher)
-    for k, fault in _ties(plan, candidates, watcher):
+    model = {"edge_selection": False, "margins": "gaussian"}
+    plan = _core.Plan(kinds, values, {}, model, {}, [], Watcher())
+    for k, fault in _ties(plan, candidates):
         is_few = len(candidates[k].distinct) < _core.MIN_CLUSTERS
         cells = {"role": "covariate", "type": "unordered"} if is_few else {"role": "cluster"}
         return Finding(candidates[k].name, fault, "", cells)
     return None
 
 
-def _ties(plan: _core.Plan, columns: Sequence[Column], watcher: Watcher) -> list[tuple[int, str]]:
+def _ties(plan: _core.Plan, columns: Sequence[Column]) -> list[tuple[int, str]]:
     """The place of each column that ties the rows together, with the evidence."""
     named = [(str(column.name), _in_order(column)) for column in columns]
     alike = "and rows that share one are so alike that their design effect is"
-    found = _core.undeclared_clusters(plan, named, watcher) if named else []
+    found = _core.undeclared_clusters(plan, named, Watcher()) if named else []
     return [(k, f"has {count} values, {alike} {effect:.1f}") for k, count, effect in found]
 
 
