@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.labels import BLANK, loose_key
@@ -44,32 +45,41 @@ def find_blocks(columns: Sequence[Column]) -> list[list[Column]]:
     named = (stems[:, None] == stems) & (stems != "") & (places[:, None] != places)
     r = np.abs(correlations([column.sample for column in columns])) - np.eye(len(columns))
     error = len(columns[0].sample.values) ** -0.5
-    signs = np.sum(
-        [abs(places[:, None] - places) == 1, named, r > max(_RELATED, 3 * error)], axis=0
-    )
-    linked, block = signs >= needed, places
-    while not np.array_equal(block, joined := np.where(linked, block, block[:, None]).min(axis=1)):
-        block = joined = np.minimum(block, joined)[np.minimum(block, joined)]
+    adjacent, related = abs(places[:, None] - places) == 1, r > max(_RELATED, 3 * error)
     blocks = []
-    for number in np.flatnonzero(np.bincount(block) >= FEWEST_ITEMS):
-        members = np.flatnonzero(block == number)
+    for members in _components(adjacent * 1 + named + related >= needed):
         closest, is_named = (x[np.ix_(members, members)].max(axis=1) for x in (r, named))
-        if _is_long(columns[members[0]]):
-            # Page times and counts are alike too, but only sliders are related and share an end.
-            tops = sorted(columns[k].distinct[-1] for k in members)
-            members = members[(closest > _RELATED) & (tops[-1] == tops[-2])]
-        elif len(columns[members[0]].distinct) == 2 and np.median(closest) < _RELATED:
-            # Any three flags have the same two values.
-            members = members[is_named]
-        else:
-            # A wave or a condition may lie beside the items, but is far less related to them.
-            members = members[is_named | (closest + 2 * error > np.median(closest) / 3)]
-        # Rows are sorted by a group or a person, and hardly ever by an item.
-        members = members[[named[k].any() or not _is_sorted(columns[k]) for k in members]]
+        members = members[_are_items([columns[k] for k in members], closest, is_named, error)]
         between = [k + 1 for k in members if k + 2 in members and needed[k, k + 1] <= 3]
         if len(members) >= FEWEST_ITEMS:
             blocks.append([columns[k] for k in sorted({*members, *between})])
     return blocks
+
+
+def _components(linked: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """The connected sets that are large enough. Each node takes the least number of its links."""
+    least = np.arange(len(linked))
+    while (
+        least != (lower := np.where(linked, least, len(least)).min(axis=1).clip(max=least))
+    ).any():
+        least = lower[lower]
+    return [np.flatnonzero(least == k) for k in np.flatnonzero(np.bincount(least) >= FEWEST_ITEMS)]
+
+
+def _are_items(
+    columns: list[Column], closest: NDArray[np.float64], is_named: NDArray[np.bool_], error: float
+) -> NDArray[np.bool_]:
+    """Marks the items among linked columns, given each one's `closest` correlation with another."""
+    if _is_long(columns[0]):
+        # Page times and counts are alike too, but only sliders are related and share an end.
+        tops = sorted(column.distinct[-1] for column in columns)
+        return np.asarray((closest > _RELATED) & (tops[-1] == tops[-2]))
+    if len(columns[0].distinct) == 2 and np.median(closest) < _RELATED:
+        # Any three flags have the same two values.
+        return is_named
+    # A wave or a group may lie beside the items, but it is far less related, or sorts the rows.
+    is_related = closest + 2 * error > np.median(closest) / 3
+    return np.asarray(is_named | (is_related & [not _is_sorted(column) for column in columns]))
 
 
 def _is_sorted(column: Column) -> bool:

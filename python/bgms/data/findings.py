@@ -26,7 +26,8 @@ class Finding(Exception):
 
     `fault` continues a sentence that starts with the column's name. A `remedy` that mentions an
     option for one column, as ``{its_levels}`` does, is reported with that name. `repair` has the
-    cells of the column's entry that a proposed codebook changes.
+    cells of the column's entry that a proposed codebook changes. A finding with no remedy is only
+    for that proposal.
     """
 
     name: Name

@@ -19,7 +19,7 @@ from bgms.data.labels import Key, loose_key
 from bgms.data.layout import refuse_matrix, refuse_summary_rows, rows_of_fractions
 from bgms.data.mentions import worded
 from bgms.data.suspects import codes_of_siblings, false_ends, find_suspects
-from bgms.data.variables import Entry, Kind, Level, Name
+from bgms.data.variables import Entry, Kind, Name
 from bgms.messages import Option
 
 _NEEDS_LEVELS = "shares its labels with a block of columns, but needs their order as its levels"
@@ -58,14 +58,10 @@ class Screening:
         self._doubt(find_suspects(self._questioned(self.columns), self.columns))
         if self._unordered:
             self._order_shared_labels()
-        # A count, a dose or a band of ages need not relate to the other columns as an item does.
-        if ends := false_ends(self._questioned(self.columns), self.columns):
-            items = {
-                item.name for x in find_blocks(self.columns) if len(x) > FEWEST_ITEMS for item in x
-            }
-            self._doubt(end for end in ends if end.name in items or self.read[end.name].labels)
-
-        self._doubt(codes_of_siblings(self._questioned(self.columns), self._found_codes()))
+        self._doubt(self._false_ends())
+        repaired = (column for column in self.columns if self.faults[column.name])
+        codes = {column: self.entries[column.name].missing_values for column in repaired}
+        self._doubt(codes_of_siblings(self._questioned(self.columns), codes))
 
     @property
     def variables(self) -> list[tuple[Column, Kind]]:
@@ -78,7 +74,8 @@ class Screening:
     def repair(self, finding: Finding) -> None:
         """Change a column's entry as the finding says. A fit refuses only its first fault."""
         name, entry, cells = finding.name, self.entries[finding.name], dict(finding.repair)
-        self._findings.refusals += [finding] * (not self.faults[name])
+        if finding.remedy and not self.faults[name]:
+            self._findings.refusals.append(finding)
         if finding in self.faults[name] or entry.vouched:
             cells = {"role": "unused"}
         self.faults[name].append(finding)
@@ -95,9 +92,12 @@ class Screening:
         self.entries[name] = replace(self.entries[name], role="unused")
         self.typed.pop(name, None)
 
-    def _found_codes(self) -> dict[Column, tuple[Level, ...]]:
-        repaired = (column for column in self.columns if self.faults[column.name])
-        return {column: self.entries[column.name].missing_values for column in repaired}
+    def _false_ends(self) -> list[Finding]:
+        """Those of items and of labels. A count or a dose need not relate to others as items do."""
+        ends = false_ends(self._questioned(self.columns), self.columns)
+        blocks = find_blocks(self.columns) if ends else []
+        items = {item.name for block in blocks if len(block) > FEWEST_ITEMS for item in block}
+        return [end for end in ends if end.name in items or self.read[end.name].labels]
 
     def _questioned(self, columns: Iterable[Column]) -> list[Column]:
         return [column for column in columns if not self.entries[column.name].vouched]
@@ -113,16 +113,14 @@ class Screening:
     def _set_aside(self, names: list[Name]) -> None:
         """Find those of the columns that the file shows to be no answers."""
         extra = [name for name in bookkeeping(self._frame) if name in names]
-        typed = worded("To keep one as a variable, name its type with {variable_type}.")
+        typed = worded("To keep such a column, name its type with {variable_type}.")
         drop = Option("exclude", extra, python=f"data.drop(columns={extra})")
         for name in names:
             if name in extra:
                 remedy = worded("Leave such columns out with {}. {}", drop, typed)
                 self.repair(Finding(name, "was added by the survey tool, and is no answer", remedy))
             elif name in self._frame.weights:
-                remedy = worded(
-                    "Weight by such a column with {}. {}", Option("weights", name), typed
-                )
+                remedy = worded("Weight by it with {}. {}", Option("weights", name), typed)
                 fault = "is the weight that the file declares"
                 self.repair(Finding(name, fault, remedy, {"role": "weight"}))
 
@@ -146,11 +144,10 @@ class Screening:
             order, close = (widest.used, ()) if widest.coded else likeliest_order(items)
             source = f"answers, least surely for {listing(close)}" if close else "codes"
             fault = f"has labels in no declared order, which is guessed from the {source}"
-            for item in block:
+            cells = {"role": "variable", "levels": order}
+            for item in self._questioned(block):
                 if order and item.labels and not (item.ordered or item.positions_in(order)[1]):
-                    self.repair(
-                        Finding(item.name, fault, "", {"role": "variable", "levels": order})
-                    )
+                    self.repair(Finding(item.name, fault, "", cells))
                 elif item in items:
                     self.repair(Finding(item.name, _NEEDS_LEVELS, ""))
 

@@ -84,9 +84,8 @@ def _keep_blocks(table: Screening, frame: Frame) -> dict[Name, str]:
         stems = {item.name: frame.entry(item.name).scale or stem(item.name) for item in block}
         sizes = Counter(filter(None, stems.values()))
         rest = [name for name in stems if sizes[stems[name]] < FEWEST_ITEMS]
-        scales |= stems | dict.fromkeys(
-            rest, " to ".join(str(name)[:20] for name in rest[:1] + rest[-1:])
-        )
+        span = " to ".join(str(name)[:20] for name in rest[:1] + rest[-1:])
+        scales |= stems | dict.fromkeys(rest, span)
     for column in table.columns:
         if column.name not in scales and (blocks or table.entries[column.name].type == "checkbox"):
             table.leave_out(column.name)
@@ -146,7 +145,9 @@ def _completed(table: Screening, name: Name, scale: str) -> Entry:
     # The type of a score such as 0 to 10 depends on the groups, if there are any.
     is_open = kind == "ordinal" and not column.labels and len(column.used) >= FEWEST_RANKED_VALUES
     type_ = "binary" if len(column.distinct) == 2 else "" if is_open else kind
-    levels = () if _is_guess(column) or not column.labels else column.used
+    # A label that nobody chose is still a step between its neighbours.
+    steps = (column.labels or ())[int(column.distinct[0]) : int(column.distinct[-1]) + 1]
+    levels = () if _is_guess(column) else tuple(x for x in steps if x not in entry.missing_values)
     return replace(entry, type=type_, levels=entry.levels or levels, scale=scale)
 
 
@@ -158,14 +159,10 @@ def _found(column: Column | None) -> str:
     if column is None or not len(column.distinct):
         return ""
     count, share = len(column.distinct), column.missing.mean()
-    if count == 1 or (column.labels and not column.has_many_labels):
-        text = (
-            f"Only {joined(column.used)}"
-            if count == 1
-            else f"{count} labels: {joined(column.used)}"
-        )
+    if count == 1:
+        text = f"Only {joined(column.used)}"
     elif column.labels:
-        text = f"{count} labels"
+        text = f"{count} labels" + ("" if column.has_many_labels else f": {joined(column.used)}")
     else:
         text = "{} values, {:.6g} to {:.6g}".format(count, *column.distinct[[0, -1]])
     return text + (f", {max(share, 0.01):.0%} missing" if share else "")
@@ -173,20 +170,14 @@ def _found(column: Column | None) -> str:
 
 def _doubt(table: Screening, name: Name) -> str:
     entry, faults = table.entries[name], table.faults[name]
-    doubts = [
-        f"{finding.fault}, {_OUTCOMES[entry.role if 'role' in finding.repair else cell]}"
-        for finding in faults
-        for cell in list(finding.repair)[:1]
-        if cell != "role" or finding is faults[-1]
-    ]
+    doubts = [f"{x.fault}, {_OUTCOMES[min(x.repair)]}" for x in faults if "role" not in x.repair]
+    # Of the findings that gave the column a role, only the last still holds.
+    decisive = [finding for finding in faults if "role" in finding.repair][-1:]
+    doubts += [f"{finding.fault}, {_OUTCOMES[entry.role]}" for finding in decisive]
     if name in table.typed and not entry.type and _is_guess(column := table.typed[name][0]):
         doubts.append(f"has two labels, of which {listing(column.used[1:])} is taken as high")
-    if entry.role == "unused" and not any("role" in finding.repair for finding in faults):
-        column = table.read[name]
-        is_weight = (
-            not column.whole
-            and column.distinct[0] >= 0
-            and np.isclose(np.nanmean(column.values), 1, 0.01)
-        )
-        doubts.append(_LIKE_A_WEIGHT if is_weight else _IN_NO_BLOCK)
+    if entry.role == "unused" and not decisive:
+        values = table.read[name].values
+        is_weight = np.nanmin(values) > 0 and np.isclose(np.nanmean(values), 1, atol=0.005)
+        doubts.append(_LIKE_A_WEIGHT if is_weight and not table.read[name].whole else _IN_NO_BLOCK)
     return f"It {'; and it '.join(doubts)}." if doubts else ""
