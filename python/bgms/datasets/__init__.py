@@ -2,9 +2,12 @@
 
 from importlib.resources import files
 
+import numpy as np
 import pandas as pd
 
-__all__ = ["anes96", "phq9"]
+__all__ = ["anes96", "phq9", "phq9_export"]
+
+_NO_ANSWER = 9
 
 
 def anes96(*, discrete: bool = False) -> pd.DataFrame:
@@ -51,3 +54,23 @@ def phq9() -> pd.DataFrame:
     """
     with (files(__name__) / "phq9.csv").open("rb") as file:
         return pd.read_csv(file)
+
+
+def phq9_export() -> pd.DataFrame:
+    """The answers of `phq9` as a survey tool would export them, to try a codebook on.
+
+    The symptoms are `PHQ1` to `PHQ9`, with 9 for no answer. The identifier, the start, the
+    seconds on the page and the consent are simulated: NHANES was no online survey.
+    """
+    answers = phq9()
+    people, rng = answers[["gender", "age"]], np.random.default_rng(0)
+    items = answers.drop(columns=people.columns).fillna(_NO_ANSWER).astype(int)
+    minutes = np.sort(rng.integers(0, 60 * 24 * 90, len(answers)))
+    bookkeeping = {
+        "id": np.arange(len(answers)) + 1001,
+        "started": pd.Timestamp("2018-01-08") + pd.to_timedelta(minutes, unit="min"),
+        "seconds": rng.lognormal(4, 0.5, len(answers)).round(1),
+        "consent": "I agree",
+    }
+    numbered = items.set_axis([f"PHQ{number}" for number in range(1, 10)], axis="columns")
+    return pd.concat([pd.DataFrame(bookkeeping), people, numbered], axis="columns")
