@@ -16,7 +16,14 @@ from bgms.plots import Drawing
 
 QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
 TABLES = {
-    *("edges.csv", "variables.csv", "communities.csv", "centrality.csv", "stability.csv"),
+    *(
+        "codebook.csv",
+        "edges.csv",
+        "variables.csv",
+        "communities.csv",
+        "centrality.csv",
+        "stability.csv",
+    ),
     *("methods.txt", "references.bib", "fit.nc", ".bgms-checksums"),
 }
 

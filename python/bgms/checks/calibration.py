@@ -43,7 +43,7 @@ class Calibration:
             curves, deviations = source.calibrate(values, settings, watcher)
         observed, lower, upper = np.transpose(curves, (1, 0, 2))
         grid = np.arange(observed.shape[1]) / (observed.shape[1] - 1)
-        self.in_sample = newdata is None
+        self.in_sample, self._captions = newdata is None, posterior.captions
         self.curves = pd.DataFrame(
             {"observed": observed.ravel(), "lower": lower.ravel(), "upper": upper.ravel()},
             pd.MultiIndex.from_product([names, pd.Index(grid)], names=["variable", "predicted"]),
@@ -64,4 +64,4 @@ class Calibration:
 
         names = self.summary.index
         asked = listed(names[:_PANELS_SHOWN] if variables is None else variables, list(names))
-        return draw_calibration(self.curves, asked, Target(width, ax))
+        return draw_calibration(self.curves, asked, Target(width, ax, self._captions))

@@ -59,7 +59,7 @@ class Sensitivity:
         self.evidence_threshold, self.noise = criteria.evidence_threshold, found["noise"]
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
         self._words = {name: posterior.network.wording.verdict(name) for name in posterior.verdicts}
-        ends = edges.indicators(posterior)
+        self._captions, ends = posterior.captions, edges.indicators(posterior)
         terms = pd.DataFrame({end: ends[end].array for end in "ab"}, edges.labels(posterior))
         self._tabulate(found, terms, posterior.verdicts)
         reasons = "; ".join(f"at {at:g} times the scale, {why}" for at, why in found["dropped"])
@@ -129,7 +129,10 @@ class Sensitivity:
         ends = self.edges[["a", "b"]].iloc[rows].itertuples()
         return draw_sensitivity(
             self._everywhere.iloc[rows],
-            [(a, b) if a != b else (label,) for label, a, b in ends],
+            [
+                (self._captions[a], self._captions[b]) if a != b else (label,)
+                for label, a, b in ends
+            ],
             title=f"{len(changes)} of {len(self.edges)} verdicts change"
             + f"; {len(rows)} are shown" * is_cut,
             note=f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),

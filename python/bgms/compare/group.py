@@ -42,7 +42,8 @@ class GroupNetwork(Centralities, Predictive):
 
     def edges(self, *, scale: Scale = "standardized") -> pd.DataFrame:
         """Each weight with its 95% interval. A comparison does not test whether an edge exists."""
-        return edges.table(self._comparison.group(self._number), scale=scale)
+        table = edges.table(self._comparison.group(self._number), scale=scale)
+        return self.posterior.captions.beside(table)
 
     def draws(self, name: str) -> Draws:
         """Every draw of the weights ("pairwise" or "standardized") or of the "main" effects."""

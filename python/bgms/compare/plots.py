@@ -13,7 +13,7 @@ from bgms.compare.grouping import group_name
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name
 from bgms.plots.accessor import EdgePlots, Rings, among
-from bgms.plots.canvas import AxesLike, Drawing, Target, Width
+from bgms.plots.canvas import AxesLike, Drawing, Width
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
@@ -78,7 +78,7 @@ class ComparisonPlots(EdgePlots):
             for title, rows, table in zip(titles, posterior.counts.by_group, tables, strict=True)
         ]
         style = Style(tables[0].attrs["scale"], layout, groups, labels, edge_labels, marks=marks)
-        return self._draw(names, panels, style, Target(width, ax))
+        return self._draw(names, panels, style, self._target(width, ax))
 
     def intervals(  # type: ignore[override]
         self,
@@ -102,7 +102,7 @@ class ComparisonPlots(EdgePlots):
         if self._network.has_one_weight:
             edges = weights.table(self._network, Criteria(evidence_threshold, negligible_size))
             table = table.assign(**edges[["verdict", "conclusion"]])
-        return self._largest(table, top, Target(width, ax))
+        return self._largest(table, top, self._target(width, ax))
 
     def centrality(
         self,
@@ -117,7 +117,7 @@ class ComparisonPlots(EdgePlots):
         """The centrality of each variable in one group, with its 95% interval."""
         network = self._posterior.group(differences.number(self._posterior, group))
         table = centrality.summary(network, Sum(measure, groups, scale))
-        return draw_intervals(table, f"Centrality in {group_name(group)}", Target(width, ax))
+        return draw_intervals(table, f"Centrality in {group_name(group)}", self._target(width, ax))
 
     def centrality_difference(
         self,
@@ -133,7 +133,7 @@ class ComparisonPlots(EdgePlots):
         """`Comparison.centrality_difference` with its 95% intervals."""
         asked = Sum(measure, groups, scale)
         table = differences.of_centrality(self._posterior, group, reference, asked)
-        return draw_intervals(table, "Differences in centrality", Target(width, ax))
+        return draw_intervals(table, "Differences in centrality", self._target(width, ax))
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         if not (self._selection or self._network.has_one_weight):

@@ -95,7 +95,9 @@ class _Report:
         yield from findings.undecided(counts["undecided"], "equality")
         if self._posterior.tests_main_effects:
             verdicts = differences.main_effects(self._posterior, self._criteria)["verdict"]
-            differing = findings.some(verdicts.index[verdicts == "present"])
+            differing = findings.some(
+                self._posterior.captions.of(verdicts.index[verdicts == "present"])
+            )
             yield f"The main effects clearly differ for {differing or 'no variable'}."
 
     def _networks(self, overall: Overall | None) -> Iterator[Block]:

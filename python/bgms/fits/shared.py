@@ -13,9 +13,11 @@ from bgms import _core, storage
 from bgms.arguments import choice, flag, positive, real, seed_or, whole
 from bgms.checks.sensitivity import Sensitivity, Vary
 from bgms.data import CodedTable
+from bgms.data.codebook.cells import as_table
 from bgms.errors import SamplerWarning, warn
 from bgms.fits.weights import Weights
 from bgms.posterior import Posterior
+from bgms.posterior.codebook import shareable
 from bgms.progress import ProgressCallback
 from bgms.results import continuous, design, draws, edges, export, graphs, notebook, text
 from bgms.results.clusters import Clusters
@@ -70,7 +72,12 @@ class Results(Weights):
     @property
     def variables(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""
-        return self.posterior.data.describe()
+        return self.posterior.captions.beside(self.posterior.data.describe())
+
+    @property
+    def codebook(self) -> pd.DataFrame:
+        """The codebook that was in effect, with all that the keywords said or that was inferred."""
+        return as_table(shareable(self.posterior.data))
 
     @property
     def margins(self) -> "pd.Series[str]":
@@ -121,10 +128,11 @@ class Results(Weights):
         describe the weight, zeros included. `bf` is the Bayes factor for presence, `log_bf` its
         natural log, and `log_bf_mcse` the Monte Carlo error of that. A verdict is `fragile` if a
         longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
-        the edge never came or went. Without edge selection, those columns are empty.
+        the edge never came or went. Without edge selection, those columns are empty. If any
+        variable has a label, `a_label` and `b_label` follow.
         """
         criteria = Criteria(evidence_threshold, negligible_size)
-        return edges.table(self.posterior.network, criteria, scale)
+        return self.posterior.captions.beside(edges.table(self.posterior.network, criteria, scale))
 
     def median_graph(self) -> pd.DataFrame:
         """The median probability graph: whether each inclusion probability is above ½."""

@@ -70,6 +70,7 @@ class Centralities(Weights):
             "bridge_expected_influence" sum over the edges to other groups only.
         groups
             For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
+            The default is the scales of the codebook.
         scale
             Standardised weights put variables of any type on one scale. "weight" sums ω.
 
@@ -77,7 +78,8 @@ class Centralities(Weights):
         -------
         A row for each variable. `p_most_central` is the probability that it is the highest.
         """
-        return centrality.summary(self.posterior.network, Sum(measure, groups, scale))
+        table = centrality.summary(self.posterior.network, Sum(measure, groups, scale))
+        return self.posterior.captions.beside(table)
 
     def centrality_draws(
         self,

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -96,7 +97,8 @@ class AnalysisJob(Job[F]):
         return table
 
     def _expect_outputs(self, folder: Folder, options: Settings) -> None:
-        tables = ["variables"] + ["covariate_effects"] * (options.get("covariates") is not None)
+        may_adjust = any(options.get(name) is not None for name in ("covariates", "codebook"))
+        tables = ["codebook", "variables"] + ["covariate_effects"] * may_adjust
         outputs = [SAVED_FIT, "methods.txt", "references.bib", *file_names(tables, [])]
         outputs += self.OUTPUTS + ["report.html"] * flag("report", self.report)
         folder.expect(outputs)
@@ -115,10 +117,14 @@ class AnalysisJob(Job[F]):
                 fit.save(stage / SAVED_FIT, data=self.keep_rows)
             raise
         fit.save(stage / SAVED_FIT, data=self.keep_rows)
-        write_tables([("variables", fit.variables.reset_index())], stage)
+        tables = [("variables", fit.variables.reset_index())]
         if fit.posterior.data.design.covariates:
-            write_tables([("covariate_effects", fit.covariate_effects())], stage)
-        write_tables(self.tables(fit), stage)
+            tables.append(("covariate_effects", fit.covariate_effects()))
+        beside = fit.posterior.captions.beside
+        write_tables(
+            ((name, beside(rows)) for name, rows in chain(tables, self.tables(fit))), stage
+        )
+        write_tables([("codebook", fit.codebook.reset_index())], stage)
         atomic.write(stage / "methods.txt", f"{fit.methods(**vars(self.criteria))}\n")
         atomic.write(stage / "references.bib", fit.bibtex())
 

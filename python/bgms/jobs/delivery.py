@@ -1,6 +1,5 @@
 """The results of a job, made one by one. A figure or a report that fails costs no other result."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
-from bgms import atomic
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.jobs.folder import Folder
 from bgms.progress import Watcher
+from bgms.spreadsheets import write_csv
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -22,8 +21,6 @@ Tables: TypeAlias = Iterable[tuple[str, pd.DataFrame]]
 # The name of each figure, and what draws it at a `width`.
 Figures: TypeAlias = Iterable[tuple[str, Callable[..., "Drawing"]]]
 
-# What makes a spreadsheet take a cell for a formula, also after spaces or at full width.
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _NO_GLYPH = (
     "The font of the figures lacks some characters of the names. Name one that has them in a file "
     "called matplotlibrc in the current folder, with a line such as: font.family: Noto Sans CJK SC"
@@ -81,20 +78,9 @@ def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
 
 
 def write_tables(tables: Tables, folder: Path) -> None:
-    """Write CSV files that spreadsheets open with their accents intact and their text as text."""
     for name, table in tables:
         Watcher().announce("making the tables")
-        cells = table.map(_as_text).rename(columns=_as_text)
-        # Only the terminator's characters get a cell quoted, and a bare "\r" would start a row.
-        text = cells.to_csv(index=False, lineterminator="\r\n")
-        atomic.write(folder / f"{name}.csv", text.encode("utf-8-sig"))
-
-
-def _as_text(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(_FORMULA_STARTS)
-    return f"'{cell}" if is_formula else cell
+        write_csv(table, folder / f"{name}.csv")
 
 
 def _save_figure(name: str, plot: Callable[[], "Drawing"], folder: Path) -> None:

@@ -79,7 +79,7 @@ class EdgePlots:
             To reuse positions, pass the `layout` of an earlier drawing, or (x, y) by name.
         groups
             Colours the nodes, and orders a matrix: ``{"mood": ["a", "b"], ...}``, the group of each
-            variable, or ``fit.communities()``.
+            variable, or ``fit.communities()``. The default is the scales of the codebook, if any.
         labels
             "names", "numbers" with a key, or "auto" for names wherever they have room.
         variables
@@ -99,7 +99,7 @@ class EdgePlots:
         style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
         if choice("dense", dense, "matrix", "network") == "matrix":
             style = replace(style, blocks=partial(self._blocks, groups, names))
-        return self._draw(names, panels, style, Target(width, ax))
+        return self._draw(names, panels, style, self._target(width, ax))
 
     def network(
         self,
@@ -125,7 +125,7 @@ class EdgePlots:
         panels = [self._panel(graph, edges, evidence_threshold)]
         shares = self._rings(rings, names)
         style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
-        return self._draw(names, panels, style, Target(width, ax))
+        return self._draw(names, panels, style, self._target(width, ax))
 
     def matrix(
         self,
@@ -140,12 +140,12 @@ class EdgePlots:
     ) -> Drawing:
         """Every pair: its weight below the diagonal, and its verdict above it.
 
-        The variables are in the order of their `groups`, by default their communities. The other
-        options are those of ``fit.plot()``.
+        The variables are in the order of their `groups`, by default their scales or else their
+        communities. The other options are those of ``fit.plot()``.
         """
         names = self._chosen(variables)
         edges = self._all_edges(Criteria(evidence_threshold, negligible_size), scale, names)
-        return draw_matrix(self._blocks(groups, names), edges, Target(width, ax))
+        return draw_matrix(self._blocks(groups, names), edges, self._target(width, ax))
 
     def intervals(
         self,
@@ -159,7 +159,7 @@ class EdgePlots:
     ) -> Drawing:
         """The `top` largest weights with their 95% intervals, marked by verdict."""
         edges = tables.table(self._network, Criteria(evidence_threshold, negligible_size), scale)
-        return self._largest(edges, top, Target(width, ax))
+        return self._largest(edges, top, self._target(width, ax))
 
     def communities(
         self,
@@ -170,18 +170,18 @@ class EdgePlots:
     ) -> Drawing:
         """How often variables share a community, with the partition outlined."""
         found = Communities(self._network, resolution)
-        return draw_partition(found.co_membership, found.partition, Target(width, ax))
+        return draw_partition(found.co_membership, found.partition, self._target(width, ax))
 
     def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
         ranked = tally_structures(self._posterior, top)
-        return draw_structures(ranked, edge_count(self._posterior), Target(width, ax))
+        return draw_structures(ranked, edge_count(self._posterior), self._target(width, ax))
 
     def clusters(self, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""
         found = Clusters(self._posterior)
         together, partition = found.co_clustering, found.mean_partition
-        return draw_partition(together, partition, Target(width, ax), found.block_count)
+        return draw_partition(together, partition, self._target(width, ax), found.block_count)
 
     def traces(
         self,
@@ -204,9 +204,9 @@ class EdgePlots:
             if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
-        a, b = network.pairs.ends.values()
+        a, b = map(self._posterior.captions.of, network.pairs.ends.values())
         draws, labels = self._weight_draws(pairs, "weight"), [(a[k], b[k]) for k in pairs]
-        return draw_traces(draws, labels, Target(width, ax), selection=self._selection)
+        return draw_traces(draws, labels, self._target(width, ax), selection=self._selection)
 
     def edge(
         self,
@@ -230,16 +230,19 @@ class EdgePlots:
             partial(_core.weight_prior, self._posterior.core, pair, is_standardized(scale)),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
-            title=" – ".join(shorten([a, b], 36)),
+            title=" – ".join(shorten(self._posterior.captions.of([a, b]), 36)),
             condition=self._network.wording.if_present,
-            target=Target(width, ax),
+            target=self._target(width, ax),
         )
+
+    def _target(self, width: Width, ax: AxesLike) -> Target:
+        return Target(width, ax, self._posterior.captions)
 
     def _draw(
         self, names: list[Name], panels: list[Panel], style: Style, target: Target
     ) -> Drawing:
-        if style.groups is not None:
-            style = replace(style, groups=members(style.groups, self._names, names) or None)
+        if (groups := self._posterior.scales if style.groups is None else style.groups) is not None:
+            style = replace(style, groups=members(groups, self._names, names) or None)
         if (baseline := self._network.baseline) is not None:
             style = replace(style, springs=among(tables.table(baseline), names))
         return draw_networks(names, panels, style, target)
@@ -256,6 +259,7 @@ class EdgePlots:
 
     def _blocks(self, groups: Groups | None, names: list[Name]) -> "pd.Series[Any]":
         """The number of each name's group, in the order of those. Names in none come last."""
+        groups = self._posterior.scales if groups is None else groups
         found = assign_groups(self._communities if groups is None else groups, self._names)
         numbers = np.where(found.codes < 0, len(found.categories), found.codes)
         return pd.Series(numbers, pd.Index(self._names)).loc[names].sort_values(kind="stable")
@@ -336,7 +340,7 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
         table = centrality.summary(self._network, Sum(measure, groups, scale))
-        return draw_intervals(table, "Centrality", Target(width, ax))
+        return draw_intervals(table, "Centrality", self._target(width, ax))
 
     def stability(
         self,
@@ -350,9 +354,8 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
         found = Stability(self._network, measure, groups, scale, top)
-        return draw_exceedance(
-            found.exceeds, row_labels(found.ranks), found.scale, Target(width, ax)
-        )
+        target = self._target(width, ax)
+        return draw_exceedance(found.exceeds, row_labels(found.ranks, target), found.scale, target)
 
     def ranks(
         self,
@@ -366,7 +369,7 @@ class Plots(EdgePlots):
     ) -> Drawing:
         """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
         ranks = Stability(self._network, measure, groups, scale, top).ranks
-        return draw_ranks(ranks, Target(width, ax))
+        return draw_ranks(ranks, self._target(width, ax))
 
 
 def among(edges: pd.DataFrame, names: list[Name]) -> pd.DataFrame:

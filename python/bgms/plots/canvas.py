@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 from bgms import atomic, global_state, interrupts
 from bgms.arguments import choice, real
 from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, wrap_to
+from bgms.posterior.codebook import Captions
 
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -46,10 +47,14 @@ _MISSING_GLYPHS: ContextVar[list[str] | None] = ContextVar("missing_glyphs", def
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Where a plot goes: on a new figure of some `width`, or on the user's axes."""
+    """Where a plot goes: on a new figure of some `width`, or on the user's axes.
+
+    It shows variables by their `captions`.
+    """
 
     width: Width = None
     ax: AxesLike = None
+    captions: Captions = field(default_factory=Captions)
 
 
 @dataclass(frozen=True, eq=False)

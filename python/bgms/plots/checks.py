@@ -22,7 +22,9 @@ _FAMILIES = {
 def draw_calibration(curves: pd.DataFrame, names: Sequence[Name], target: Target) -> Drawing:
     """For each of `names`, its `observed` curve in the band from `lower` to `upper`."""
     axes, shown = canvas.chart_axes(target, len(names), (126, 105), 4), curves.loc[list(names)]
-    titles = cut_to([(name,) for name in names], canvas.size_of(axes[0])[0], NORMAL)
+    titles = cut_to(
+        [(name,) for name in target.captions.of(names)], canvas.size_of(axes[0])[0], NORMAL
+    )
     for panel, name, title in zip(axes, names, titles, strict=True):
         curve = shown.xs(name)
         panel.fill_between(curve.index, curve["lower"], curve["upper"], color=PALE, linewidth=0)

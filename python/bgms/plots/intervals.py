@@ -26,11 +26,13 @@ _MARKS: dict[str, dict[str, Any]] = {
 _ROW, _CHART = 9.5, 310
 
 
-def row_labels(table: pd.DataFrame) -> list[Label]:
+def row_labels(table: pd.DataFrame, target: Target) -> list[Label]:
     """The pair of each row of a table of edges, or else its variable."""
     if "a" in table:
-        return list(zip(table["a"], table["b"], strict=True))
-    return [(name,) for name in table.index]
+        return list(
+            zip(target.captions.of(table["a"]), target.captions.of(table["b"]), strict=True)
+        )
+    return [(name,) for name in target.captions.of(table.index)]
 
 
 def row_chart(
@@ -64,7 +66,7 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
     xlabel = f"Mean and 95% interval of the {table.attrs['scale']}"
     table = table.iloc[np.argsort(-table["mean"].to_numpy(), kind="stable")]
     right = 36 if "p_most_central" in table else 12
-    sheet, ax = row_chart(row_labels(table), title, xlabel, target, right)
+    sheet, ax = row_chart(row_labels(table, target), title, xlabel, target, right)
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.axvline(0, color=GREY, linewidth=0.8)
 
@@ -95,7 +97,7 @@ def draw_ranks(table: pd.DataFrame, target: Target) -> Drawing:
     """Draw each `rank` between its `best_rank` and its `worst_rank`."""
     title = f"Ranks by {table.attrs['scale']}"
     xlabel = "Mean rank and 95% interval; 1 is highest"
-    sheet, ax = row_chart(row_labels(table), title, xlabel, target)
+    sheet, ax = row_chart(row_labels(table, target), title, xlabel, target)
     rows, last = np.arange(len(table)), table["worst_rank"].max()
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     ax.hlines(rows, table["best_rank"], table["worst_rank"], color=BLUE, linewidth=1.2)

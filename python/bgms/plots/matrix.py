@@ -58,7 +58,7 @@ def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -
 
     `blocks` has the variables in their order, each with its block.
     """
-    labels = [(name,) for name in blocks.index]
+    labels = [(name,) for name in target.captions.of(blocks.index)]
     sheet = Sheet(target, 1, natural_width(labels))
     grid = CellGrid.fit(labels, sheet.side())
     has_weights, has_verdicts = "mean" in edges, edges["verdict"].notna().all()

@@ -29,6 +29,7 @@ from bgms.plots.nodes import Labels, Nodes, arrange
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import shorten
 from bgms.posterior import VERDICTS, Wording
+from bgms.posterior.codebook import Captions
 from bgms.results.groups import Groups, assign_groups
 from bgms.settings import Criteria
 
@@ -89,7 +90,8 @@ def draw_networks(
 ) -> Drawing:
     """Draw panels that share their layout, their labels and their scale of line widths."""
     natural = 94 * (1.9 + 0.52 * np.sqrt(len(names))) if len(panels) == 1 else TWO_COLUMNS
-    sheet, figure = Sheet(target, len(panels), natural), _Figure(names, panels, style)
+    sheet = Sheet(target, len(panels), natural)
+    figure = _Figure(names, panels, style, target.captions)
     spots = figure.draw(sheet, _rows(sheet, figure, natural))
     figure.add_keys(sheet)
     shown = pd.concat(panel.edges for panel in panels).sort_index()
@@ -120,13 +122,16 @@ def _rows(sheet: Sheet, figure: "_Figure", natural: float) -> list[list[float]]:
 class _Figure:
     """The panels with what they share, and what their drawing leaves for the keys to explain."""
 
-    def __init__(self, names: Sequence[Name], panels: Sequence[Panel], style: Style) -> None:
+    def __init__(
+        self, names: Sequence[Name], panels: Sequence[Panel], style: Style, captions: Captions
+    ) -> None:
         self.panels, self._names, self._style = panels, pd.Index(names), style
         self._dense = [bool(style.blocks) and _is_dense(panel, len(names)) for panel in panels]
         self._order = pd.Series(0, self._names)
         if style.blocks and any(self._dense):
             self._order = style.blocks()
-        self._row_labels = [(name,) for name in self._order.index]
+        self._node_labels = captions.of(names)
+        self._row_labels = [(name,) for name in captions.of(self._order.index)]
         self._weighted = pd.concat(
             panel.edges if panel.style == "weighted" else panel.edges[:0] for panel in panels
         )
@@ -224,7 +229,7 @@ class _Figure:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
             ring = 0 if self._style.rings is None else RING["linewidth"]
             ends, points = edge_ends(self._names, self._weighted), self.layout.to_numpy()
-            names, labels = list(self._names), self._style.labels
+            names, labels = self._node_labels, self._style.labels
             self._by_side[side] = arrange(names, numbers, points, side, ends, labels, ring)
         return self._by_side[side]
 

@@ -58,7 +58,7 @@ def draw_partition(
     belonging = (together.to_numpy() * (parts[:, None] == parts)).sum(axis=1)
     order = np.lexsort((-belonging, parts))
     shown = together.iloc[order, order]
-    labels = [(name,) for name in shown.index]
+    labels = [(name,) for name in target.captions.of(shown.index)]
     sheet = Sheet(target, 1 if count is None else 2, natural_width(labels))
     title = f"Probability of sharing a {partition.name}"
     grid = _draw_shares(sheet, title, labels, shown, shown.to_numpy(), parts[order])

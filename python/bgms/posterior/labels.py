@@ -32,12 +32,14 @@ class Pairs:
         """The two variables of each pair, as the columns `a` and `b`."""
         return {"a": self.names[self.first], "b": self.names[self.second]}
 
+    def label(self, a: object, b: object) -> str:
+        """Such as "age – income" or "age → income"."""
+        return f"{a} → {b}" if self.ordered else f"{a} – {b}"
+
     @cached_property
     def labels(self) -> pd.Index:
-        """A label such as "age – income" or "age → income" for each pair."""
-        names, link = list(map(str, self.names)), "→" if self.ordered else "–"
-        ends = zip(self.first.tolist(), self.second.tolist(), strict=True)
-        return pd.Index([f"{names[a]} {link} {names[b]}" for a, b in ends], name=self.dimension)
+        a, b = (names.tolist() for names in self.ends.values())
+        return pd.Index(list(map(self.label, a, b)), name=self.dimension)
 
     @property
     def coords(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from bgms import _core
 from bgms.data import CodedTable, Variable
 from bgms.errors import NoRowsError
 from bgms.messages import Message
+from bgms.posterior.codebook import Captions, scales
 from bgms.posterior.labels import Pairs
 from bgms.posterior.network import Network
 from bgms.posterior.schema import Schema
@@ -101,6 +102,15 @@ class Posterior:
     def names(self) -> pd.Index:
         """The index of a table with a row for each variable."""
         return self.pairs.names.rename("variable")
+
+    @cached_property
+    def captions(self) -> Captions:
+        return Captions.of_table(self.data)
+
+    @property
+    def scales(self) -> "pd.Series[str] | None":
+        """The questionnaire of each variable, if the codebook tells several apart."""
+        return scales(self.data)
 
     @property
     def networks(self) -> dict[str, Network]:

@@ -70,7 +70,8 @@ class Analysis:
     @property
     def groups(self) -> Groups:
         """The division that colours the nodes and orders the matrix."""
-        return self.communities if self.options.groups is None else self.options.groups
+        given = self.posterior.scales if self.options.groups is None else self.options.groups
+        return self.communities if given is None else given
 
     @cached_property
     def strength(self) -> pd.DataFrame:

@@ -1,11 +1,12 @@
 """What was found, in plain words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from bgms.data import Name
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
 from bgms.results.graphs import false_edges, in_graph
@@ -76,7 +77,8 @@ def undecided(count: int, claim: str) -> Iterator[str]:
 def leading(analysis: Analysis) -> pd.DataFrame:
     """The few strongest edges that are present, by their labels."""
     top = analysis.edges[in_graph(analysis.edges, "present")].head(_EDGES_NAMED)
-    return top.set_axis(analysis.network.pairs.labels[top.index])
+    a, b = (analysis.posterior.captions.of(top[end]) for end in "ab")
+    return top.set_axis(list(map(analysis.network.pairs.label, a, b)))
 
 
 def largest(analysis: Analysis) -> Iterator[str]:
@@ -93,20 +95,23 @@ def _communities(analysis: Analysis) -> Iterator[str]:
         yield "The variables form no communities."
         return
     alone, unsure = int((sizes == 1).sum()), found.stability.index[found.stability < _UNSURE]
+    unsure_names = some(analysis.posterior.captions.of(unsure))
     singles = f", {alone} of them of a single variable" * bool(alone)
     yield (
         f"The variables fall into {counted(len(sizes), 'community', 'communities')}{singles}; "
         f"{found.count[len(sizes)]:.0%} of the draws have that number. "
     ) + (
-        f"The place of {some(unsure)} is unsure (probability below {_UNSURE})."
+        f"The place of {unsure_names} is unsure (probability below {_UNSURE})."
         if len(unsure)
         else f"Each variable has its place with probability {_UNSURE} or more."
     )
 
 
 def _variables(analysis: Analysis) -> Iterator[str]:
-    chances = analysis.strength["p_most_central"]
-    leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
+    chances, captions = analysis.strength["p_most_central"], analysis.posterior.captions
+    leader = (
+        f"{captions[chances.index[int(chances.argmax())]]}, with probability {chances.max():.2f}"
+    )
     clear, pairs = analysis.stability.clear
     yield (
         f"The most strongly connected variable is probably {leader}."
@@ -115,7 +120,7 @@ def _variables(analysis: Analysis) -> Iterator[str]:
     ) + f" Which of two is stronger is clear for {clear} of {counted(pairs, 'pair', 'pairs')}."
     explained = analysis.predictability
     if explained is not None and len(means := explained["mean"].dropna()):
-        ends = means.sort_values().iloc[[0, -1]].clip(lower=0).items()
+        ends = means.sort_values().iloc[[0, -1]].clip(lower=0).rename(captions).items()
         span = " and ".join(f"{share:.0%} of {name}" for name, share in ends)
         given = " and the covariates" * bool(analysis.posterior.data.design.covariates)
         yield f"The other variables{given} account for between {span}."
@@ -139,6 +144,6 @@ def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
         yield " ".join(sentences)
 
 
-def some(names: pd.Index) -> str:
+def some(names: Sequence[Name]) -> str:
     shown, more = list(map(str, names[:_VARIABLES_NAMED])), len(names) - _VARIABLES_NAMED
     return joined(shown + [f"{more} more"] * (more > 0)) if shown else ""

@@ -88,7 +88,7 @@ def evidence(
     yield Paragraph(_reading(analysis) if network.selects else f"{network.wording.untested}.")
     if network.has_one_weight or network.selects:
         draw = partial(plot.matrix, groups=analysis.groups, **criteria)
-        order = "communities" if analysis.options.groups is None else "groups of variables"
+        order = "communities" if analysis.groups is analysis.communities else "groups of variables"
         yield Figure(draw, f"Every pair, with the {order} outlined.")
     if network.has_one_weight:
         draw = partial(plot.intervals, _INTERVALS_SHOWN, **criteria)

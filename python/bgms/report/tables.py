@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from bgms.data import Entry
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Cells, Table, row_id
@@ -28,9 +29,16 @@ def coding(posterior: Posterior) -> Table:
         coding or ("as normal scores" if ranked[name] else plain)
         for name, coding in table["coding"].items()
     ]
+    entries = [posterior.data.codebook.get(name, Entry()) for name in table.index]
+    described: dict[str, list[object]] = {
+        "Shown as": [posterior.captions.get(name, "") for name in table.index],
+        "Question": [entry.question for entry in entries],
+        "Scale": [entry.scale for entry in entries],
+    }
     return Table(
         [
             Cells.of_text("Variable", table.index),
+            *(Cells.of_text(heading, cells) for heading, cells in described.items() if any(cells)),
             Cells.of_text("Type", table["type"]),
             Cells.of_text("Coding, from low to high", codings),
             Cells.of_numbers("Missing", table["missing"], 0),
@@ -41,7 +49,8 @@ def coding(posterior: Posterior) -> Table:
 def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table:
     """The weights, any other numbers by pair `beside` them, and the evidence."""
     network, shown = analysis.network, analysis.edges.head(_MOST_PAIRS)
-    columns = [Cells.of_text("Variable", shown["a"]), Cells.of_text("With", shown["b"])]
+    a, b = (analysis.posterior.captions.of(shown[end]) for end in "ab")
+    columns = [Cells.of_text("Variable", a), Cells.of_text("With", b)]
     if network.has_one_weight:
         columns += estimates(shown, network.wording.weight.capitalize(), 3)
     columns += [Cells.of_numbers(name, cells[shown.index], 3) for name, cells in beside.items()]
@@ -80,7 +89,7 @@ def variables(analysis: Analysis, others: list[Cells]) -> Table:
     """What hovering over a node gives: its community, and some `others`."""
     names, communities = analysis.posterior.pairs.names, analysis.communities
     columns = [
-        Cells.of_text("Variable", names),
+        Cells.of_text("Variable", analysis.posterior.captions.of(names)),
         Cells.of_numbers("Community", communities.partition, 0),
         Cells.of_numbers("Stability", communities.stability),
     ]

@@ -43,7 +43,8 @@ class Sum:
         """Whether weights keep their sign, each variable's group, and whether to standardise."""
         measure, communities = choice("measure", self.measure, *_NAMES), None
         if measure.startswith("bridge"):
-            communities = _communities(posterior.pairs.names, measure, self.groups)
+            groups = posterior.scales if self.groups is None else self.groups
+            communities = _communities(posterior.pairs.names, measure, groups)
         elif self.groups is not None:
             raise ValueError(f'groups has no effect on {measure}. Did you mean "bridge_{measure}"?')
         types = dict.fromkeys(variable.type for variable in posterior.variables)
@@ -77,7 +78,7 @@ def _communities(names: pd.Index, measure: str, groups: Groups | None) -> list[i
     if groups is None:
         raise ValueError(
             f'{measure} sums the edges between groups. Give them, as in groups={{"mood": ["a", '
-            '"b"], "sleep": ["c", "d"]}.'
+            '"b"], "sleep": ["c", "d"]}, or fill in the scales of a codebook.'
         )
     membership = assign_groups(groups, list(names))
     if membership.isna().any():

@@ -126,7 +126,9 @@ def strongest_edges(network: Network, criteria: Criteria = Criteria()) -> pd.Dat
         edges = edges[edges["verdict"].isin(["present", "forced"])]
         columns += ["inclusion_probability", "bf", "log_bf"]
     edges = edges.dropna(subset="mean" if network.has_one_weight else "log_bf")
-    return edges[columns].head(_EDGES_SHOWN).rename_axis(columns=None)
+    shown, captions = edges[columns].head(_EDGES_SHOWN), network.posterior.captions
+    shown = shown.assign(a=captions.of(shown["a"]), b=captions.of(shown["b"]))
+    return shown.rename_axis(columns=None)
 
 
 def within_strata(posterior: Posterior) -> str:

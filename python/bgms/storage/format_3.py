@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core, interrupts
-from bgms.data import CodedTable, Design, Strata, Variable
+from bgms.data import CodedTable, Design, Entry, Strata, Variable
 from bgms.planning import for_core
 from bgms.posterior import Posterior, RowCounts, Schema
+from bgms.posterior.codebook import shareable
 from bgms.progress import Watcher
 from bgms.results import draws
 from bgms.results.design import design_effect
@@ -99,6 +100,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "model": model,
         "sampler": sampler,
         "variables": [asdict(variable) for variable in data.variables],
+        "codebook": [{"name": name, **asdict(entry)} for name, entry in shareable(data).items()],
         "groups": data.strata.labels if data.strata else (),
         "rows": asdict(posterior.counts),
         "design": {key: value for key, value in design.items() if key not in _DESIGN},
@@ -167,7 +169,14 @@ def _table(dataset: "xr.Dataset") -> CodedTable:
     values, kept = array("coded_data", len(variables)), array("kept").astype(bool)
     missing = tuple(dataset["missing"].to_numpy().tolist())
     strata = Strata(tuple(groups), array("group").astype(np.intp)) if groups else None
-    return CodedTable(variables, values, kept, missing, index, Design(**design), strata)
+    rows = _attribute(dataset, "codebook") if "codebook" in dataset.attrs else []
+    book = {row.pop("name"): _entry(row) for row in rows}
+    return CodedTable(variables, values, kept, missing, index, Design(**design), strata, book)
+
+
+def _entry(cells: dict[str, Any]) -> Entry:
+    entry = Entry(**cells)
+    return replace(entry, levels=tuple(entry.levels), missing_values=tuple(entry.missing_values))
 
 
 def _gathered(
