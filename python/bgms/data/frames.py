@@ -24,6 +24,8 @@ from bgms.data.variables import Entry, Name
 from bgms.errors import DataError
 from bgms.messages import Option
 
+_MOST_UNKNOWN = 7
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -120,10 +122,12 @@ class Frame:
     def require(self, names: Iterable[Name], asked_by: str | Option) -> None:
         """Refuse the names that are no column's."""
         known = set(self.names)
-        if unknown := [name for name in names if name not in known]:
-            which = "which is" if len(unknown) == 1 else "which are"
-            fault = f"names {listing(unknown)}, {which} not in the data. {self.hint(unknown[0])}"
-            raise DataError(worded("{} {}", asked_by, fault))
+        unknown = [name for name in names if name not in known][:_MOST_UNKNOWN]
+        faults = [
+            f"names {name!r}, which is not in the data. {self.hint(name)}" for name in unknown
+        ]
+        if faults:
+            raise DataError(*(worded("{} {}", asked_by, fault) for fault in faults))
 
     def hint(self, name: Name) -> str:
         """A sentence with the column whose name is nearest, or else with the first columns."""
