@@ -1,7 +1,7 @@
 """Checks that the fields of a text file lie below their names, since pandas pads and cuts rows."""
 
 from functools import cache
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,9 @@ from bgms.errors import DataError
 
 # Excel pads rows in blocks of this many, each to the length of the block's longest.
 _EXCEL_BLOCK = 16
-_MISALIGNED: Final = (
-    "{}, {}. It starts with {!r}. Delete the line if it is a note. Otherwise add the separators "
-    "that it lacks, or put quotation marks around a value that holds one. If the separator is "
-    "wrong, name it with {delimiter}."
+_REALIGN = worded(
+    "Delete the line if it is a note. Otherwise add the separators that it lacks, or put quotation "
+    "marks around a value that holds one. If the separator is wrong, name it with {delimiter}."
 )
 
 
@@ -57,7 +56,10 @@ def aligned(
     if wrong.any():
         start, count = first[wrong][0], int(fields[wrong][0])
         fault = f"line {start + 1}, has {count} field{'s' * (count > 1)} in place of {width}"
-        raise DataError(worded(_MISALIGNED, file_name, fault, lines()[start].decode()[:40]))
+        shown = lines()[start].decode()[:40]
+        raise DataError(
+            worded("{}, {}. It starts with {!r}. {}", file_name, fault, shown, _REALIGN)
+        )
     kept = ~blank | (fields >= width)
     return (cells if kept.all() else cells[kept]).iloc[:, :width], blank[kept]
 
