@@ -103,14 +103,13 @@ def _number(
     if column.missing.any():
         raise Finding(
             name,
-            f"has no group in {column.missing.sum()} of the rows, first in row "
-            f"{column.index[column.missing][0]}",
+            column.lacks("group", column.missing),
             worded(
                 "Every row needs a group: fill in such a row's label, or drop the row. A label "
                 'such as "NA" counts as a group once all groups are listed with {its_levels}.'
             ),
         )
-    found = column.levels_of(column.distinct)
+    found = column.used
     if not 2 <= len(found) <= MOST_GROUPS:
         remedy = f"A comparison takes 2 to {MOST_GROUPS} groups. Name another column with "
         raise Finding(

@@ -1,4 +1,4 @@
-"""Runs every check for relations that are no findings, as the table was made to have them."""
+"""Runs every check for relations that come from how a table was made, and would pass for edges."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice

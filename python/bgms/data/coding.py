@@ -23,20 +23,19 @@ _FEWER_CATEGORIES = worded(
 
 
 def code_column(
-    given: Column, kept: NDArray[np.bool_], kind: Kind, baseline: Level | None, findings: Findings
+    given: Column, kept: NDArray[np.bool_], kind: Kind, entry: Entry, findings: Findings
 ) -> tuple[Variable, NDArray[np.float64]]:
     """The variable, and its codes or numbers in the kept rows."""
     require_variation(given, kept)
     column = given.rows(kept)
-    match kind:
-        case "continuous":
-            return Variable(column.name, kind), column.values
-        case "ordinal":
-            return _ordinal(column)
-        case "blume-capel":
-            return _blume_capel(column, baseline, findings)
-        case "unordered":
-            return Variable(column.name, kind, column.used), column.recoded(range(len(column.used)))
+    if kind == "continuous":
+        return Variable(column.name, kind), column.values
+    if kind == "blume-capel":
+        variable, codes = _blume_capel(column, entry.baseline, findings)
+    else:
+        variable, codes = _ordinal(column)
+    findings.notes += _thin_categories(column, variable, entry)
+    return variable, codes
 
 
 def require_variation(column: Column, kept: NDArray[np.bool_]) -> None:
@@ -50,12 +49,8 @@ def require_variation(column: Column, kept: NDArray[np.bool_]) -> None:
         )
 
 
-def thin_categories(
-    column: Column, variable: Variable, codes: NDArray[np.float64], entry: Entry
-) -> Iterator[Finding]:
+def _thin_categories(column: Column, variable: Variable, entry: Entry) -> Iterator[Finding]:
     """The declared levels that are no category of the variable, and its rarest categories."""
-    if variable.kind == "continuous":
-        return
     unused = [
         level
         for level in column.declared
@@ -70,8 +65,7 @@ def thin_categories(
             "A level that nobody chose is no category of the fit, so the levels on either side of "
             "it count as one step apart. If it should occur, check its spelling.",
         )
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
-    rare = [variable.levels[code] for code in np.flatnonzero(counts <= _FEW)]
+    rare = column.levels_of(column.distinct[column.tally[1] <= _FEW])
     if variable.kind == "ordinal" and rare:
         yield Finding(
             column.name,
@@ -93,7 +87,7 @@ def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:
             f"{len(distinct) - 1} thresholds",
             worded("{} To keep every category, list them with {its_levels}.", _FEWER_CATEGORIES),
         )
-    return Variable(column.name, "ordinal", column.used), column.recoded(range(len(distinct)))
+    return Variable(column.name, "ordinal", column.used), column.codes
 
 
 def _blume_capel(
@@ -129,7 +123,7 @@ def _blume_capel(
             "A Blume-Capel variable scores every step of its range, used or not. Check for codes "
             "that belong in {missing_values}, or consider {as_continuous}."
         )
-        findings.add(Finding(name, f"{span}, in {len(levels)} categories", remedy), refuse=False)
+        findings.doubts.append(Finding(name, f"{span}, in {len(levels)} categories", remedy))
     variable = Variable(name, "blume-capel", levels, keys.index(key(baseline)))
     return variable, column.values - distinct[0]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,16 @@ class Column:
         """What the user calls the distinct values."""
         return self.levels_of(self.distinct)
 
+    @property
+    def ends(self) -> tuple[Level, ...]:
+        """What the user calls the lowest and the highest value, if there are any values."""
+        return self.levels_of(self.distinct[[0, -1]]) if len(self.distinct) else ()
+
+    @property
+    def codes(self) -> NDArray[np.float64]:
+        """Each cell's place among the distinct values."""
+        return self.recoded(range(len(self.distinct)))
+
     @cached_property
     def sample(self) -> "Column":
         return self.rows(sampled(len(self.values)))
@@ -137,6 +147,13 @@ class Column:
         if self.labels is not None:
             return tuple(self.labels[int(position)] for position in values)
         return tuple(map(bool if self.boolean else as_level, values.tolist()))
+
+    def level_of(self, value: float) -> Level:
+        return self.levels_of(np.array([value]))[0]
+
+    def lacks(self, what: str, rows: NDArray[np.bool_]) -> str:
+        """The fault that the marked rows have no weight, group or the like."""
+        return f"has no {what} in {rows.sum()} of the rows, first in row {self.index[rows][0]}"
 
     def rows(self, kept: NDArray[Any] | slice) -> "Column":
         """These rows only. They lose their names, which costs time to carry along."""
@@ -234,11 +251,8 @@ def read_column(name: Name, series: "pd.Series[Any]", declared: Sequence[Level] 
         raise Finding(name, f"holds values of type {dtype}", NO_NUMBERS)
     ordered = coded = False
     if isinstance(dtype, pd.CategoricalDtype):
-        positions, cells, ordered = (
-            series.cat.codes.to_numpy(),
-            dtype.categories,
-            bool(dtype.ordered),
-        )
+        positions, cells = series.cat.codes.to_numpy(), dtype.categories
+        ordered = bool(dtype.ordered)
         # pandas sorts categories by itself, and Arrow lists them as they first appear.
         appearance = pd.Index(pd.unique(positions[positions >= 0]))
         coded = not (
@@ -291,9 +305,8 @@ def plainest(column: Column) -> Column:
         return column
     if has_long_numbers(numbers.distinct):
         return column
-    keys = [float(loose_key(level)) for level in column.used]
-    ascending = all(low < high for low, high in pairwise(keys))
-    return numbers if ascending or not column.ordered else column
+    is_ascending = (np.diff([float(loose_key(level)) for level in column.used]) > 0).all()
+    return numbers if is_ascending or not column.ordered else column
 
 
 def finite_numbers(column: Column) -> Column:

@@ -50,14 +50,14 @@ def _encode_column(
     codes, unseen = column.positions_in(variable.levels)
     if unseen:
         fault = f"has {listing(unseen)}, but the fit knows only {listing(variable.levels)}"
-        findings.add(Finding(variable.name, fault, "Such values count as missing."), refuse=False)
+        findings.doubts.append(Finding(variable.name, fault, "Such values count as missing."))
     return codes
 
 
 def decode(variables: Sequence[Variable], values: ArrayLike) -> pd.DataFrame:
     """Turn codes (rows × variables) back into the user's values.
 
-    Labels, and numbers in a declared order that is not their own, become ordered categoricals.
+    Labels, and numbers whose declared order is not ascending, become ordered categoricals.
     """
     table = np.asarray(values, dtype=np.float64)
     if table.ndim != 2 or table.shape[1] != len(variables):

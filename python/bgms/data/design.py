@@ -1,15 +1,14 @@
 """The columns that are no variables of the network: covariates, weights and clusters."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms.arguments import must
 from bgms.data.codebook.reading import with_role
-from bgms.data.coding import code_column
 from bgms.data.columns import (
     LONGEST_SCALE,
     Column,
@@ -27,7 +26,7 @@ from bgms.data.stray_codes import codes_among_weights
 from bgms.data.suspects import find_suspects
 from bgms.data.variables import Design, Entry, Kind, Level, Name, Variable
 from bgms.errors import DataError
-from bgms.messages import Message, Option
+from bgms.messages import Option
 
 _KEYWORDS = {"covariate": "covariates", "weight": "weights", "cluster": "cluster"}
 _NOT_A_COVARIATE = worded("Take such a column out of {covariates}.")
@@ -61,7 +60,7 @@ class DesignColumns:
         self.weightless = np.zeros(frame.rows, bool)
         self._typed: list[tuple[Column, Kind]] = []
         self._weight: Column | None = None
-        self._unlabelled: dict[Name, NDArray[np.bool_]] = {}
+        self._clusters: list[Column] = []
 
     @property
     def covariates(self) -> list[Column]:
@@ -78,11 +77,14 @@ class DesignColumns:
     def read(
         self, entries: Mapping[Name, Entry], shared: Sequence[Level], findings: Findings
     ) -> NDArray[np.bool_]:
-        """Read them, and mark the rows that they leave. `shared` codes are for all columns."""
+        """Read the columns, and mark the rows that have every covariate and a weight.
+
+        The `shared` codes for no answer were given for all columns at once.
+        """
         for name, series in self._series["covariate"].items():
             with findings.collect():
                 column = self._frame.column(name, entries[name], series)
-                self._typed.append(_typed(column, series, entries[name]))
+                self._typed.append(_typed(_varying(column), series, entries[name]))
         questioned = [column for column in self.covariates if not entries[column.name].vouched]
         findings.refusals += find_suspects(questioned, self.covariates)
         for name, series in self._series["weight"].items():
@@ -100,28 +102,25 @@ class DesignColumns:
                 column = read_column(name, times_as_labels(series))
                 numbers = [code for code in shared if _is_amid(code, column)]
                 codes = [code for code in entries[name].missing_values if code not in numbers]
-                self._unlabelled[name] = column.without(codes).missing
+                self._clusters.append(column.without(codes))
         return ~(self._lacking() | self.weightless)
 
     def coded(self, kept: NDArray[np.bool_], findings: Findings) -> Design:
         """The design of the `kept` rows."""
         variables, values, weights = [], [], None
-        clusters = None if self.copies is None else pd.factorize(self.copies[kept])[0]
-        for column, kind in self._typed:
+        for covariate, kind in self._typed:
             with findings.collect():
-                variable, codes = _code(column, kind, kept, findings)
-                variables.append(variable)
-                values.append(codes)
+                column = _varying(covariate.rows(kept), " in the rows that are used")
+                is_numeric = kind == "continuous"
+                variables.append(Variable(column.name, kind, () if is_numeric else column.used))
+                values.append(column.values if is_numeric else column.codes)
         with findings.collect():
-            if self._weight is not None:
-                weights = _checked_weights(
-                    self._weight, kept, believed=self._weight.name in self._listed
-                )
+            if (weight := self._weight) is not None:
+                weights = _checked_weights(weight, kept, believed=weight.name in self._listed)
+        clusters = None if self.copies is None else pd.factorize(self.copies[kept])[0]
         with findings.collect():
-            if 0 < len(self._unlabelled) == len(self._series["cluster"]):
-                clusters = _numbered(
-                    self._series["cluster"], self._unlabelled, self._listed, kept, findings
-                )
+            if 0 < len(self._clusters) == len(self._series["cluster"]):
+                clusters = self._cluster_numbers(kept, findings)
         return Design(
             covariates=tuple(variables),
             values=np.array(values).reshape(len(values), kept.sum()).T.copy(),
@@ -131,6 +130,26 @@ class DesignColumns:
             lacking=int((self._lacking() & ~self.weightless).sum()),
             weightless=int(self.weightless.sum()),
         )
+
+    def _cluster_numbers(self, kept: NDArray[np.bool_], findings: Findings) -> NDArray[np.intp]:
+        """The number of each kept row's combination of labels. Labels keep their letter case."""
+        is_unlabelled, codes = kept & np.all([x.missing for x in self._clusters], axis=0), []
+        for column in self._clusters:
+            name, missing = column.name, column.missing & kept
+            if is_unlabelled.any() and name not in self._listed:
+                remedy = "Every row needs a cluster: fill in such a row's label, or drop the row."
+                raise Finding(name, column.lacks("cluster label", is_unlabelled), remedy)
+            if (lacking := is_unlabelled if is_unlabelled.any() else missing).any():
+                remedy = "To be safe, such rows count as one cluster if their other labels agree."
+                findings.doubts.append(
+                    Finding(name, column.lacks("cluster label", lacking), remedy)
+                )
+            labels: Any = self._series["cluster"][name][kept]
+            if labels.dtype.kind not in "iuf":
+                # Labels are numbered as objects, which keeps every digit of a long identifier.
+                labels = np.frompyfunc(as_level, 1, 1)(labels.to_numpy(object))
+            codes.append(np.where(missing[kept], -1, pd.factorize(labels)[0]))
+        return np.unique(codes, axis=1, return_inverse=True)[1].ravel()
 
     def _lacking(self) -> NDArray[np.bool_]:
         missing = [np.zeros(self._frame.rows, bool), *(x.missing for x in self.covariates)]
@@ -145,9 +164,7 @@ class DesignColumns:
         if isinstance(given, str | int | np.integer) and not isinstance(given, bool):
             given = [given]
         if not isinstance(given, Iterable):
-            raise TypeError(
-                Message(Option(keyword), " must name columns, or give a value for each row.")
-            )
+            raise TypeError(must(keyword, "name columns, or give a value for each row."))
         if isinstance(given, Mapping):
             sources = {as_name(name): values for name, values in given.items()}
         elif hasattr(given, "columns") or getattr(given, "ndim", 1) > 1:
@@ -184,9 +201,6 @@ def _are_names(given: Any, frame: Frame) -> bool:
 
 def _typed(column: Column, series: "pd.Series[Any]", entry: Entry) -> tuple[Column, Kind]:
     """Numbers are taken as they are, and labels in their order if they have one."""
-    if len(column.distinct) < 2:
-        fault = "is constant" if len(column.distinct) else "has no values"
-        raise Finding(column.name, fault, _NOT_A_COVARIATE)
     is_unordered = isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered
     if column.labels is not None and not (column.ordered or column.temporal):
         # Mostly numbers are numbers with typing errors, which `prepare` names.
@@ -195,26 +209,18 @@ def _typed(column: Column, series: "pd.Series[Any]", entry: Entry) -> tuple[Colu
     if entry.type == "unordered" or (is_unordered and is_free):
         if 2 * len(column.distinct) > (~column.missing).sum():
             fault = f"has {len(column.distinct)} levels, and looks like an identifier"
-            raise Finding(
-                column.name,
-                fault,
-                worded("{} Rows that share one belong in {cluster}.", _NOT_A_COVARIATE),
-            )
+            remedy = worded("{} Rows that share one belong in {cluster}.", _NOT_A_COVARIATE)
+            raise Finding(column.name, fault, remedy)
         return column, "unordered"
     column, _ = prepare(column, entry)
     return column, "continuous" if column.labels is None and not column.boolean else "ordinal"
 
 
-def _code(
-    column: Column, kind: Kind, kept: NDArray[np.bool_], findings: Findings
-) -> tuple[Variable, NDArray[np.float64]]:
-    if len(column.rows(kept).distinct) < 2:
-        raise Finding(column.name, "is constant in the rows that are used", _NOT_A_COVARIATE)
-    # Ordered labels are numbered like any others, with no limit on their number.
-    variable, codes = code_column(
-        column, kept, "unordered" if kind == "ordinal" else kind, None, findings
-    )
-    return replace(variable, kind=kind), codes
+def _varying(covariate: Column, where: str = "") -> Column:
+    if len(covariate.distinct) < 2:
+        fault = "is constant" if len(covariate.distinct) else "has no values"
+        raise Finding(covariate.name, fault + where, _NOT_A_COVARIATE)
+    return covariate
 
 
 def _is_amid(code: Level, column: Column) -> bool:
@@ -229,22 +235,16 @@ def _checked_weights(
     column: Column, kept: NDArray[np.bool_], *, believed: bool
 ) -> NDArray[np.float64]:
     remedy = "A weight must be a positive number, or 0 to drop its row."
-    if (column.values < 0).any():
-        raise Finding(
-            column.name, f"has a negative weight: {column.cells(column.values < 0)}", remedy
-        )
+    if (negative := column.values < 0).any():
+        raise Finding(column.name, f"has a negative weight: {column.cells(negative)}", remedy)
     if (missing := column.missing & kept).any():
-        fault = (
-            f"has no weight in {missing.sum()} of the rows, first in row {column.index[missing][0]}"
-        )
+        fault = column.lacks("weight", missing)
         if column.removed:
             codes = listing(map(as_level, column.removed))
             fault = worded("{}, as {missing_values} declares {}", fault, codes)
         raise Finding(column.name, fault, remedy)
-    if (
-        not believed
-        and (is_code := np.isin(column.values, codes_among_weights(column)) & kept).any()
-    ):
+    is_code = kept & np.isin(column.values, [] if believed else codes_among_weights(column))
+    if is_code.any():
         raise Finding(
             column.name,
             f"has what looks like a code for no answer: {column.cells(is_code)}",
@@ -252,36 +252,3 @@ def _checked_weights(
             "weights, which changes no result.",
         )
     return column.values[kept]
-
-
-def _numbered(
-    columns: Mapping[Name, "pd.Series[Any]"],
-    unlabelled: Mapping[Name, NDArray[np.bool_]],
-    listed: Collection[Name],
-    kept: NDArray[np.bool_],
-    findings: Findings,
-) -> NDArray[np.intp]:
-    """The number of each kept row's combination of labels. Only spacing makes no difference."""
-    missing = {name: rows & kept for name, rows in unlabelled.items()}
-    is_unlabelled, codes = np.all(list(missing.values()), axis=0), []
-    for name, series in columns.items():
-        if (lacking := is_unlabelled if is_unlabelled.any() else missing[name]).any():
-            first = series.index[lacking][0]
-            fault = f"has no cluster label in {lacking.sum()} of the rows, first in row {first}"
-            if is_unlabelled.any() and name not in listed:
-                raise Finding(
-                    name,
-                    fault,
-                    "Every row needs a cluster: fill in such a row's label, or drop the row.",
-                )
-            remedy = "To be safe, such rows count as one cluster if their other labels agree."
-            findings.add(Finding(name, fault, remedy), refuse=False)
-        # Labels are numbered as objects, which keeps every digit of a long identifier.
-        cells = series[kept]
-        labels = (
-            cells
-            if cells.dtype.kind in "iuf"
-            else np.frompyfunc(as_level, 1, 1)(cells.to_numpy(object))
-        )
-        codes.append(np.where(missing[name][kept], -1, pd.factorize(labels)[0]))
-    return np.unique(codes, axis=1, return_inverse=True)[1].ravel()

@@ -3,14 +3,14 @@
 A set of rows is held as the bits of an integer, as for the structural zeros.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import log
 from typing import NamedTuple
 
 from bgms.data.columns import LONGEST_SCALE, Column
 from bgms.data.findings import Finding, listing
 from bgms.data.mentions import worded
-from bgms.data.structural_zeros import BEYOND_CHANCE, MOST_STRAYS, as_bits, quoted, surprise
+from bgms.data.structural_zeros import BEYOND_CHANCE, MOST_STRAYS, as_bits, surprise
 
 _REMEDY = worded(
     "Imputation would invent answers for people who were never asked, and edges with them. Leave "
@@ -22,11 +22,11 @@ _REMEDY_IF_UNUSED = worded(
 
 
 class _Gate(NamedTuple):
-    """A column with its observed rows, and each value that may lead to a skip with its rows."""
+    """A column, its observed rows, and each value that may lead to a skip: (value, rows, count)."""
 
     column: Column
     seen: int
-    answers: list[tuple[float, int, int]]
+    values: list[tuple[float, int, int]]
 
 
 class _Skip(NamedTuple):
@@ -40,7 +40,7 @@ class _Skip(NamedTuple):
 def follow_ups(
     columns: Sequence[Column], covariates: Sequence[Column] = (), unused: Iterable[Column] = ()
 ) -> Iterator[Finding]:
-    """The columns whose missing values are mostly those of a skip: of some answers to others."""
+    """The columns that are missing mostly where certain answers to other columns skipped them."""
     answered = {column: as_bits(~column.missing) for column in columns if column.missing.any()}
     if not answered:
         return
@@ -68,18 +68,17 @@ def _as_gate(column: Column) -> _Gate:
     """Of a measurement, only an end can lead to a skip, as in 0 cigarettes a day."""
     values, counts = column.tally
     places = range(len(values)) if len(values) <= LONGEST_SCALE else (0, -1)
-    answers = [(values[k], as_bits(column.values == values[k]), int(counts[k])) for k in places]
-    return _Gate(column, as_bits(~column.missing), answers)
+    sets = [(values[k], as_bits(column.values == values[k]), int(counts[k])) for k in places]
+    return _Gate(column, as_bits(~column.missing), sets)
 
 
 def _is_unasked(rows: int, answers: int) -> bool:
     return (rows & answers).bit_count() <= MOST_STRAYS * rows.bit_count()
 
 
-def _is_form(gate: _Gate, questions: Iterable[int]) -> bool:
+def _is_form(gate: _Gate, questions: Collection[int]) -> bool:
     """Whether each value lacks some question, as the forms of a planned design do."""
-    questions = list(questions)
-    return all(any(_is_unasked(rows, asked) for asked in questions) for _, rows, _ in gate.answers)
+    return all(any(_is_unasked(rows, asked) for asked in questions) for _, rows, _ in gate.values)
 
 
 def _by_one(gates: Sequence[_Gate], answers: int, missing: int) -> Iterator[_Skip]:
@@ -90,7 +89,7 @@ def _by_one(gates: Sequence[_Gate], answers: int, missing: int) -> Iterator[_Ski
             v: rows for v, rows, count in values if count <= most and _is_unasked(rows, answers)
         }
         if skips:
-            where = " or ".join(quoted(gate, value) for value in skips)
+            where = " or ".join(listing([gate.level_of(value)]) for value in skips)
             yield _Skip(sum(skips.values()), seen, f"{gate.name!r} is {where}")
 
 

@@ -51,7 +51,7 @@ class Frame:
     def series(self, name: Name) -> "pd.Series[Any]":
         """The one column of that name."""
         if name not in self.positions:
-            raise Finding(name, "appears more than once", "Give each column a name of its own.")
+            raise Finding(name, "appears more than once", "Give each column a different name.")
         return self.series_at(self.positions[name])
 
     def entry(self, name: Name) -> Entry:
@@ -81,11 +81,8 @@ class Frame:
         """The column that `values` are, if they are one, and those values, one for each row."""
         series = as_series(values)
         if len(series) != self.rows:
-            raise DataError(
-                worded(
-                    "{} has {} values, but the data have {} rows.", option, len(series), self.rows
-                )
-            )
+            fault = f"has {len(series)} values, but the data have {self.rows} rows"
+            raise DataError(worded("{} {}.", option, fault))
         rows = self.series(self.names[0]).index if self.names else series.index
         is_reordered = not rows.equals(series.index) and rows.isin(series.index).all()
         if isinstance(values, pd.Series) and is_reordered:
@@ -226,7 +223,7 @@ def _to_pandas(series: "nw.Series[Any]") -> "pd.Series[Any]":
 
 
 def _from_arrow(array: Any) -> "pd.Series[Any]":
-    """Each chunk has a dictionary of its own, so the order is that of one that covers them all."""
+    """Chunks may differ in their dictionaries. One that covers all the others gives the order."""
     cells = array.to_pylist()
     if getattr(array.type, "ordered", False):
         chunks = getattr(array, "chunks", [array])

@@ -31,7 +31,7 @@ _ORDER = worded(
 
 def prepare(column: Column, entry: Entry) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
-    _require_variation(column)
+    _refuse_empty_or_constant(column)
     name, used = column.name, column.levels_of(column.distinct[: LONGEST_SCALE + 1])
     if entry.type == "unordered":
         remedy = worded("Adjust for such a column with {covariates}, or drop it with {exclude}.")
@@ -76,7 +76,7 @@ def kind_in_groups(column: Column, kind: Kind, entry: Entry, membership: NDArray
     return "continuous" if (shares.max() - shares.min()).max() >= _UNEVEN_HEAPS else kind
 
 
-def _require_variation(column: Column) -> None:
+def _refuse_empty_or_constant(column: Column) -> None:
     if column.missing.all():
         raise Finding(column.name, "has no values", LEAVE_OUT)
     if len(column.distinct) > 1:
@@ -106,7 +106,7 @@ def _in_declared_order(column: Column, levels: Sequence[Level]) -> Column:
 
 
 def _in_evident_order(column: Column, entry: Entry) -> Column:
-    """Text with two labels in their order. More labels have none without the user's word."""
+    """Put two labels in order. Three or more are refused, unless their codes are typed ordinal."""
     if column.coded and entry.type in ("ordinal", "blume-capel"):
         return replace(column, ordered=True)
     text, labels = text_cells(column), column.used

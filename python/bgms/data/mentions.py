@@ -25,7 +25,6 @@ _MENTIONS = {
     "its_missing_values": Option("missing_values", [...], _ITS_COLUMN),
     "as_checkbox": Option("variable_type", "checkbox", _ITS_COLUMN),
     "as_ordinal": Option("variable_type", "ordinal", _ITS_COLUMN),
-    "as_unordered": Option("variable_type", "unordered", _ITS_COLUMN),
     "as_continuous": Option("variable_type", "continuous", _ITS_COLUMN),
     "as_ordinal_or_continuous": Option(
         "variable_type", "ordinal", _ITS_COLUMN, alternative="continuous"
@@ -36,8 +35,8 @@ _MENTIONS = {
 def worded(template: LiteralString, *values: object) -> Message:
     """As `str.format`, where a field with a name, such as ``{levels}``, mentions an option.
 
-    The `values` fill ``{}`` and ``{!r}`` in order, and keep any mentions of their own. Nothing from
-    the data belongs in the template, where its braces would be read as fields.
+    The `values` fill ``{}`` and ``{!r}`` in order, and keep any mentions that they have. Nothing
+    from the data belongs in the template, where its braces would be read as fields.
     """
     parts: list[str | Option] = []
     remaining = iter(values)

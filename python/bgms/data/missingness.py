@@ -32,11 +32,10 @@ def costly_columns(columns: Sequence[Column]) -> list[Finding]:
     goes_with = together >= _MOST_RESPONDENTS * together.diagonal()[:, None]
     best = int((together * goes_with).sum(axis=1).argmax())
     rows = f"the rows that have {listing([columns[best].name])}"
+    shares = together[best] / max(together[best, best], 1)
     return [
         Finding(column.name, f"is missing in {1 - share:.0%} of {rows}", "")
-        for column, share in zip(
-            columns, together[best] / max(together[best, best], 1), strict=True
-        )
+        for column, share in zip(columns, shares, strict=True)
         if share < _MOST_RESPONDENTS
     ]
 

@@ -122,8 +122,10 @@ def _scales(levels: object) -> list[tuple[Level, ...]]:
 def _scale_of(
     frame: Frame, name: Name, scales: list[tuple[Level, ...]], missing: tuple[Level, ...]
 ) -> tuple[Level, ...]:
-    """The scale that has all of a column's values. Text that has no order yet takes one that has
-    most of them, so that its refusal names the rest."""
+    """The scale that has all of a column's values, if there is one.
+
+    Text that has no order yet takes a scale that has most of them, so its refusal names the rest.
+    """
     fits = []
     for scale in scales:
         with suppress(Finding):

@@ -1,7 +1,6 @@
 """Finds what a table says twice: copied columns, and totals beside their items."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -110,16 +109,13 @@ def ranked(covariate: Column, variables: Sequence[Column]) -> Column:
     if covariate.labels is None or covariate.ordered or len(covariate.distinct) < 3:
         return covariate
     seen, counts = ~covariate.missing, covariate.tally[1]
-    levels, sums = np.searchsorted(covariate.distinct, covariate.values[seen]), []
+    levels, sums = covariate.codes[seen].astype(np.intp), []
     for column in variables:
         scaled = column.values / np.abs(column.distinct).max()
         scores = np.nan_to_num((scaled - np.nanmean(scaled)) / np.nanstd(scaled))
         sums.append(np.bincount(levels, scores[seen]))
     line = np.linalg.svd(sums / np.sqrt(counts), full_matrices=False).Vh[0] / np.sqrt(counts)
-    values = covariate.values.copy()
-    values[seen] = line.argsort().argsort()[levels]
-    labels = covariate.levels_of(covariate.distinct[line.argsort()])
-    return replace(covariate, values=values, labels=labels)
+    return covariate.relabelled(covariate.levels_of(covariate.distinct[line.argsort()]))
 
 
 def correlations(columns: Sequence[Column], rows: Any = slice(None)) -> NDArray[np.float64]:

@@ -55,13 +55,13 @@ class Screening:
         self._set_aside([column.name for column in self._questioned(columns)])
         for column in columns:
             self._prepare(column)
-        self._doubt(find_suspects(self._questioned(self.columns), self.columns))
+        self._suspect(find_suspects(self._questioned(self.columns), self.columns))
         if self._unordered:
             self._order_shared_labels()
-        self._doubt(self._false_ends())
+        self._suspect(self._false_ends())
         repaired = (column for column in self.columns if self.faults[column.name])
         codes = {column: self.entries[column.name].missing_values for column in repaired}
-        self._doubt(codes_of_siblings(self._questioned(self.columns), codes))
+        self._suspect(codes_of_siblings(self._questioned(self.columns), codes))
 
     @property
     def variables(self) -> list[tuple[Column, Kind]]:
@@ -72,7 +72,10 @@ class Screening:
         return [column for column, _ in self.variables]
 
     def repair(self, finding: Finding) -> None:
-        """Change a column's entry as the finding says. A fit refuses only its first fault."""
+        """Change a column's entry as the finding says. A fit refuses only its first fault.
+
+        The column is left out if the same repair has failed before, or would overrule the user.
+        """
         name, entry, cells = finding.name, self.entries[finding.name], dict(finding.repair)
         if finding.remedy and not self.faults[name]:
             self._findings.refusals.append(finding)
@@ -93,16 +96,17 @@ class Screening:
         self.typed.pop(name, None)
 
     def _false_ends(self) -> list[Finding]:
-        """Those of items and of labels. A count or a dose need not relate to others as items do."""
+        """The false ends of items and labels only: a count or a dose may turn back at its end."""
         ends = false_ends(self._questioned(self.columns), self.columns)
         blocks = find_blocks(self.columns) if ends else []
         items = {item.name for block in blocks if len(block) > FEWEST_ITEMS for item in block}
         return [end for end in ends if end.name in items or self.read[end.name].labels]
 
     def _questioned(self, columns: Iterable[Column]) -> list[Column]:
+        """The columns that may be judged by appearance, as the user has not said what they are."""
         return [column for column in columns if not self.entries[column.name].vouched]
 
-    def _doubt(self, findings: Iterable[Finding]) -> None:
+    def _suspect(self, findings: Iterable[Finding]) -> None:
         for finding in list(findings):
             # One type for all columns says little about each, so it only softens a refusal.
             if self.entries[finding.name].type:
@@ -111,7 +115,7 @@ class Screening:
                 self.repair(finding)
 
     def _set_aside(self, names: list[Name]) -> None:
-        """Find those of the columns that the file shows to be no answers."""
+        """Take out the survey tool's columns, and the weight that the file declares."""
         extra = [name for name in bookkeeping(self._frame) if name in names]
         typed = worded("To keep such a column, name its type with {variable_type}.")
         drop = Option("exclude", extra, python=f"data.drop(columns={extra})")

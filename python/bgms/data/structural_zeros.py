@@ -66,19 +66,14 @@ def dummies(columns: Sequence[Column]) -> Iterator[Finding]:
             is_common = ticked >= _COMMON_SHARE * seen[first].bit_count()
             is_likely = is_common and max(members) - min(members) < len(members)
             least = _BEYOND_CHANCE_IF_LIKELY + log(len(binary)) if is_likely else BEYOND_CHANCE
-            is_tick = end == 1 or all(
-                binary[k].levels_of(binary[k].distinct) == (1, 2) for k in members
-            )
-            if (
-                first not in taken
-                and max(totals) >= least
-                and len(members) >= (2 if is_tick else 3)
-            ):
+            is_tick = end == 1 or all(binary[k].used == (1, 2) for k in members)
+            fewest = 2 if is_tick else 3
+            if first not in taken and max(totals) >= least and len(members) >= fewest:
                 taken.update(members)
                 column, *others = (binary[k] for k in sorted(members))
                 yield Finding(
                     column.name,
-                    f"is never {quoted(column, column.distinct[end])} together with "
+                    f"is never {listing([column.used[end]])} together with "
                     f"{listing((other.name for other in others), most=30)}, like dummies",
                     _DUMMIES,
                 )
@@ -109,8 +104,9 @@ def gated_amounts(columns: Sequence[Column]) -> Iterator[Finding]:
             is_beyond_chance = surprise(some, closed, rows) >= BEYOND_CHANCE + log(len(columns))
             if is_beyond_chance and (some & opened).bit_count() >= least:
                 names = listing(column.name for column in gated)
-                fault = f"is a gate: where it is {quoted(gate, no)}, there is only the lowest value"
-                yield Finding(gate.name, f"{fault} in {names}", _AMOUNTS)
+                where = f"where it is {listing([gate.level_of(no)])}"
+                fault = f"is a gate: {where}, there is only the lowest value in {names}"
+                yield Finding(gate.name, fault, _AMOUNTS)
 
 
 def surprise(first: int, second: int, rows: int) -> float:
@@ -121,7 +117,3 @@ def surprise(first: int, second: int, rows: int) -> float:
 
 def as_bits(rows: NDArray[np.bool_]) -> int:
     return int.from_bytes(np.packbits(rows).tobytes())
-
-
-def quoted(column: Column, value: float) -> str:
-    return listing(column.levels_of(np.array([value])))

@@ -70,14 +70,14 @@ def false_ends(questioned: Sequence[Column], table: Sequence[Column]) -> list[Fi
     items = [column for column in table if 2 < len(column.distinct) <= LONGEST_SCALE + 1]
     predictors = [*items, *(column for column in table if len(column.distinct) == 2)]
     found = _core.false_ends([item.sample.values for item in predictors]) if questioned else []
-    ends = {(items[j], items[j].levels_of(np.array([x]))[0]) for j, x in found if j < len(items)}
-    uses = Counter(end for item in items for end in _ends(item))
+    ends = {(items[j], items[j].level_of(x)) for j, x in found if j < len(items)}
+    uses = Counter(end for item in items for end in item.ends)
     votes, scales = Counter(end for _, end in ends), {(item.used, end) for item, end in ends}
     reason = ", but those rows are not at that end of the related columns"
     return [
         _no_answer(item, [end], reason)
         for item in questioned
-        for end in (_ends(item))
+        for end in item.ends
         if ((item, end) in ends and (uses[end] < 3 or votes[end] > 1))
         or (votes[end] >= max(2, uses[end] / 3) and (item.used, end) in scales)
     ]
@@ -87,21 +87,15 @@ def codes_of_siblings(
     questioned: Sequence[Column], found: Mapping[Column, Sequence[Level]]
 ) -> Iterator[Finding]:
     """The columns that end in a code which was `found` beside the same scale in two others."""
-    votes = Counter(
-        (_ends(column), key)
-        for column, codes in found.items()
-        for key in set().union(*map(aliases, codes))
-    )
+    keys = {column: set().union(*map(aliases, codes)) for column, codes in found.items()}
+    votes = Counter((column.ends, key) for column in keys for key in keys[column])
     for column in questioned if votes else ():
         for end in (0, -1) if len(column.distinct) > 2 else ():
             rest = replace(column, values=np.delete(column.distinct, end))
-            codes = column.levels_of(column.distinct[[end]])
-            if any(votes[_ends(rest), key] > 1 for key in aliases(codes[0])):
-                yield _no_answer(column, codes, ", as other columns on that scale have")
-
-
-def _ends(column: Column) -> tuple[Level, ...]:
-    return column.levels_of(column.distinct[[0, -1]])
+            if any(votes[rest.ends, key] > 1 for key in aliases(column.ends[end])):
+                yield _no_answer(
+                    column, [column.ends[end]], ", as other columns on that scale have"
+                )
 
 
 def _suspicion(column: Column, scales: Scales) -> Finding | None:
@@ -130,8 +124,7 @@ def _suspicion(column: Column, scales: Scales) -> Finding | None:
 
 def _no_answer(column: Column, codes: Sequence[Level], reason: str = "") -> Finding:
     others = column.without(codes)
-    ends = others.levels_of(others.distinct[[0, -1]]) if len(others.distinct) else ()
-    scale = " to ".join(map(repr, dict.fromkeys(ends))) or "nothing else"
+    scale = " to ".join(map(repr, dict.fromkeys(others.ends))) or "nothing else"
     rows = others.missing.sum() - column.missing.sum()
     fault = f"has {listing(codes)} in {rows} of {len(column.values)} rows, beside {scale}"
     return Finding(column.name, fault + reason, _NO_ANSWER, {"missing_values": tuple(codes)})
@@ -178,11 +171,12 @@ def swallowed_answers(columns: Sequence[Column], codes: Sequence[Level]) -> Iter
     this scale while it stands apart from another, as 7 is on seven points beside a scale of 0 to 3.
     """
     keys = set(map(loose_key, codes))
+    # How far each code lies beyond the values that are left. Amid them, that is negative.
     beyond = {
         column: {
-            c: max(column.distinct[0] - c, c - column.distinct[-1])
-            for c in column.removed
-            if c in keys
+            code: max(column.distinct[0] - code, code - column.distinct[-1])
+            for code in column.removed
+            if code in keys
         }
         for column in columns
         if column.labels is None

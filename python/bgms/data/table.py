@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
 from bgms.data.codebook.reading import read_codebook, with_role
-from bgms.data.coding import code_column, thin_categories
+from bgms.data.coding import code_column
 from bgms.data.columns import Column
 from bgms.data.copied_rows import find_copies, frequencies
 from bgms.data.design import DesignColumns
@@ -121,8 +121,7 @@ def code_table(
     coded: dict[Column, tuple[Variable, NDArray[np.float64]]] = {}
     for column, kind in typed:
         with findings.collect():
-            coded[column] = code_column(column, kept, kind, entries[column.name].baseline, findings)
-            findings.notes += thin_categories(column, *coded[column], entries[column.name])
+            coded[column] = code_column(column, kept, kind, entries[column.name], findings)
     find_arithmetic(list(coded), design.covariates, unused, entries, kept, findings)
     if na_action == "listwise" and len(coded) < len(typed):
         # A gate is constant in the complete rows, and imputing is no remedy for that.
@@ -152,7 +151,7 @@ def code_table(
 def _variable_names(
     frame: Frame, chosen: list[Name], named: Iterable[object], design: DesignColumns
 ) -> list[Name]:
-    """The `chosen` columns that the design leaves, of which those `named` are no covariates."""
+    """The `chosen` columns that have no other role. One `named` in ``columns=`` is no covariate."""
     names = [name for name in chosen if name not in design.columns]
     clashing = {*names, *named}
     if both := [x for x, role in design.roles.items() if role == "covariate" and x in clashing]:

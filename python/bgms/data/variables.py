@@ -210,5 +210,5 @@ class CodedTable:
                 "coding": [variable.coding for variable in self.variables],
                 "missing": self.missing,
             },
-            index=pd.Index([variable.name for variable in self.variables], name="variable"),
+            index=pd.Index(self.names, name="variable"),
         )
