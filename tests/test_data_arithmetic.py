@@ -189,3 +189,10 @@ def test_the_forms_of_a_planned_design_are_no_gate():
     form = np.arange(ROWS) % 3
     table = items().mask(form[:, None] == np.arange(6)).assign(form=form)
     assert code_table(table, columns=list(items()), na_action="impute").kept.all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_infinite_level_of_a_covariate_makes_no_variable_a_total():
+    table = items().assign(dose=np.resize([0, 1, 2, np.inf], ROWS))
+    coded = code_table(table, covariates="dose", variable_type={"dose": "unordered"})
+    assert coded.names == list(items())

@@ -69,3 +69,24 @@ def test_an_undeclared_code_among_the_weights_is_refused(code):
 def test_the_weights_of_strata_are_no_codes(weights):
     weights = np.resize(weights, ROWS)
     assert code_table(survey(), weights=weights).kept.sum() == (weights > 0).sum()
+
+
+@pytest.mark.parametrize("option", ["weights", "cluster"])
+def test_values_that_bear_the_name_of_a_variable_leave_it_in_the_network(option):
+    table = survey().rename(columns={"c": option})
+    for values in (pd.Series(SCHOOLS, name="a"), SCHOOLS):
+        coded_table = code_table(table, **{option: values})
+        assert coded_table.names == list(table)
+        assert {entry.role for entry in coded_table.codebook.values()} == {"variable"}
+        assert list(coded_table.design.arrays) == [{"cluster": "clusters"}.get(option, option)]
+
+
+def test_codes_from_an_iterator_reach_every_column():
+    table = code_table(survey(), missing_values=iter([3]), na_action="impute")
+    assert {variable.levels for variable in table.variables} == {(0, 1, 2)}
+
+
+def test_odd_columns_that_are_not_used_stop_no_fit():
+    table = survey(form_complete=[[1]] * ROWS)
+    table = pd.concat([table, table["a"]], axis=1)
+    assert code_table(table, columns=["b", "c"], weights=WEIGHTS).names == ["b", "c"]

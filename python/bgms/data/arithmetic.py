@@ -32,14 +32,14 @@ def find_arithmetic(
     if len(variables) < 2:
         return
     numbers = (column.as_numbers() or ranked(column, variables) for column in covariates)
-    covariates = [column for column in numbers if len(column.rows(kept).distinct) > 1]
+    covariates = [column for column in numbers if _has_correlations(column.rows(kept))]
     vouched = {name for name, entry in entries.items() if entry.vouched}
     find_redundancy(variables, covariates, kept, vouched, findings)
     # A total among the variables has more values than two of them, which are its items.
     values = sorted(len(column.distinct) for column in variables)
     if (covariates or values[-1] > values[1]) and not findings.refusals:
         items = (x for x in unused() if x.is_scale and x.missing.mean() <= _MOST_MISSING)
-        others = list(islice((x for x in items if len(x.distinct) > 1), _MOST_UNUSED))
+        others = list(islice(filter(_has_correlations, items), _MOST_UNUSED))
         findings.refusals += totals_of_more_items(variables, covariates, others, kept)
 
     refused = {finding.name for finding in findings.refusals}
@@ -49,3 +49,8 @@ def find_arithmetic(
         findings.add(finding, refuse=finding.name not in vouched)
     gates = (x.rows(kept) for x in islice(unused(), _MOST_UNUSED) if not x.has_many_labels)
     findings.refusals += follow_ups(used, [column.rows(kept) for column in covariates], gates)
+
+
+def _has_correlations(column: Column) -> bool:
+    """Unused columns and unordered covariates may hold infinities."""
+    return len(column.distinct) > 1 and bool(np.isfinite(column.distinct).all())

@@ -3,6 +3,7 @@
 import re
 
 from bgms.data.frames import Frame
+from bgms.data.labels import as_level
 from bgms.data.variables import Name
 
 # Each by its name and by its label, in lower case and without spaces or punctuation.
@@ -30,7 +31,7 @@ def bookkeeping(frame: Frame) -> list[Name]:
 
 def _is_form_status(frame: Frame, name: Name) -> bool:
     """REDCap ends each form with its status. A yes or no coded 0 and 1, or 1 and 2, is none."""
-    if not _FORM_STATUS.fullmatch(str(name)) or frame.names.count(name) > 1:
+    if not _FORM_STATUS.fullmatch(str(name)) or name not in frame.positions:
         return False
-    values = set(frame.series(name).dropna().tolist())
+    values = set(map(as_level, frame.series(name).dropna().drop_duplicates()))
     return values <= _STATUSES and values not in ({0, 1}, {1, 2})

@@ -175,11 +175,14 @@ class DesignColumns:
             return self._named(map(as_name, given), role)
         else:
             sources = {as_name(getattr(given, "name", None) or unnamed): given}
-        found = {
-            name: frame.by_row(values, Option(keyword, ...)) for name, values in sources.items()
-        }
-        self.columns += [column for column, _ in found.values() if column is not None]
-        return {name: series for name, (_, series) in found.items()}
+        gathered = {}
+        for name, values in sources.items():
+            column, series = frame.by_row(values, Option(keyword, ...))
+            self.columns += [] if column is None else [column]
+            # data["age"] // 10 is still named "age", but that column must keep its role.
+            is_namesake = name != column and name in frame.names and role != "covariate"
+            gathered[f"{keyword}={name}" if is_namesake else name] = series
+        return gathered
 
     def _named(self, names: Iterable[Name], role: str) -> dict[Name, "pd.Series[Any]"]:
         names, findings = self._frame.expand(names, Option(_KEYWORDS[role], ...)), Findings()

@@ -83,7 +83,7 @@ class Frame:
         if len(series) != self.rows:
             fault = f"has {len(series)} values, but the data have {self.rows} rows"
             raise DataError(worded("{} {}.", option, fault))
-        rows = self.series(self.names[0]).index if self.names else series.index
+        rows = self.series_at(0).index if self.names else series.index
         is_reordered = not rows.equals(series.index) and rows.isin(series.index).all()
         if isinstance(values, pd.Series) and is_reordered:
             raise DataError(
@@ -94,7 +94,7 @@ class Frame:
                 )
             )
         name = getattr(values, "name", None)
-        if name in self.names and self.series(name).set_axis(series.index).equals(series):
+        if name in self.positions and self.series(name).set_axis(series.index).equals(series):
             return name, series
         return None, series.set_axis(rows)
 

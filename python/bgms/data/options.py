@@ -47,12 +47,12 @@ def overridden(
     baselines, shared_baseline = _split(frame, "baseline_category", baseline_category, variables)
     orders, shared_levels = _split(frame, "levels", levels)
     codes, scales = _split(frame, "missing_values", missing_values)[0], _scales(shared_levels)
-    entries = {}
+    entries, codes_for_all = {}, shared_codes(missing_values)
     for name, role in roles.items():
         entry, is_variable = codebook.get(name) or frame.entry(name), role == "variable"
         kind = _type(types.get(name, shared_type if is_variable else None))
         baseline = baselines.get(name, shared_baseline if is_variable else None)
-        missing = (*entry.missing_values, *shared_codes(missing_values))
+        missing = (*entry.missing_values, *codes_for_all)
         missing = shared_codes(codes[name]) if name in codes else missing
         order = as_levels(orders.get(name), Option("levels", ...))
         if is_variable and scales and kind != "continuous":
