@@ -136,6 +136,73 @@ def test_labels_get_no_order_if_the_answers_show_none():
     assert variables(bgms.codebook(choices.join(scale(list("abc"))))) == list("abc")
 
 
+@pytest.mark.parametrize("fault", ["alike", "at random", "by habit"])
+def test_labels_get_no_order_unless_every_step_is_clear(fault):
+    codes = scale(numbered("kipu", 8), rows=2000)
+    table, chance = codes.map(PAIN.__getitem__), draw(3).random(codes.shape)
+    if fault == "alike":
+        table = table.mask((codes == 0) & (chance < 0.5), "ei yhtään")
+    else:
+        habit = 0.7 * (draw(4).random((2000, 1)) < 0.15) if fault == "by habit" else 0.08
+        table = table.mask(chance < habit, "en tee tätä")
+    book = bgms.codebook(table)
+    assert variables(book) == []
+    assert set(book["levels"]) == {""}
+    assert "needs their order" in book.loc["kipu1", "doubt"]
+
+
+def test_a_scale_whose_high_end_is_a_guess_is_not_fitted_beside_others():
+    words = scale(numbered("s", 5)).map(["nunca", "a veces", "a menudo", "siempre"].__getitem__)
+    assert variables(bgms.codebook(words)) == list(words)
+    book = bgms.codebook(words.join(scale(list("abc"), seed=2)))
+    assert variables(book) == list("abc")
+    assert "from high to low" in book.loc["s1", "doubt"]
+    told = scale(numbered("kipu", 5)).map(PAIN.__getitem__).join(scale(list("abc"), seed=2))
+    assert variables(bgms.codebook(told)) == list(told)
+
+
+def test_a_diagnosis_beside_its_symptoms_is_no_item():
+    latent = 1.5 * draw().normal(size=(ROWS, 1)) + draw(1).normal(size=(ROWS, 9))
+    table = pd.DataFrame(latent > 0, columns=list("abcdefghi")) * 1
+    assert variables(bgms.codebook(table)) == list(table)
+    assert variables(bgms.codebook(table.assign(tila=1 * (table.sum(axis=1) > 4)))) == list(table)
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_people_who_are_numbered_within_studies_are_clustered_by_both(restarts):
+    who = np.repeat(np.arange(300), 3)
+    latent = draw().normal(size=(300, 5))[who] + 0.7 * draw(1).normal(size=(900, 5))
+    table = pd.DataFrame(np.digitize(latent, [-1, 0, 1]), columns=list("abcde"))
+    table = table.assign(
+        id=who % 50 if restarts else who, koe=who // 50 * 10, kerta=[7, 14, 28] * 300
+    )
+    book = bgms.codebook(table)
+    assert list(book.index[book["role"] == "cluster"]) == ["id", "koe"][: 1 + restarts]
+    assert_array_equal(pd.factorize(code_table(table, codebook=book).design.clusters)[0], who)
+
+
+def test_a_row_number_that_starts_again_is_no_cluster():
+    table = scale(list("abcd")).assign(id=np.r_[1:451, 1:151])
+    assert bgms.codebook(table)["role"].tolist() == ["variable"] * 4 + ["unused"]
+    again = table.iloc[:150].assign(d=draw(5).integers(0, 4, 150))
+    assert bgms.codebook(pd.concat([table.iloc[:450], again])).loc["id", "role"] == "cluster"
+
+
+def test_well_used_labels_after_a_gap_are_answers(tmp_path):
+    table = scale(list("abc")).assign(koulu=draw(3).choice([1, 2, 3, 4, 7, 8], ROWS))
+    labels = {"koulu": dict(zip([1, 2, 3, 4, 7, 8], "uvwxyz", strict=True))}
+    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels=labels)
+    assert list(bgms.read_table(tmp_path / "a.sav")["koulu"].cat.categories) == list("uvwxyz")
+
+
+@pytest.mark.parametrize("base", [1, 60])
+def test_a_factorial_experiment_is_no_frequency_table(base):
+    table = pd.DataFrame(np.indices((2, 3, 2, 3)).reshape(4, -1).T, columns=list("abcd"))
+    noise = draw().integers(0, 4, len(table))
+    outcome = base + (1 + base // 10) * (table["a"] + table["b"]) + noise
+    assert code_table(table.assign(y=outcome)).kept.all()
+
+
 @pytest.mark.parametrize("form", ["{} = {}", "[{}] {}", "{1} ({0})"])
 def test_numbers_in_labels_order_a_scale_but_not_a_lone_column(form):
     codes = scale(list("abc"))
@@ -229,6 +296,11 @@ def test_a_guess_at_the_high_label_is_kept_with_the_coded_table(labels, high):
     for book in (None, bgms.codebook(table)):
         assert code_table(table, codebook=book).codebook["a"].high_label == high
     assert code_table(table, levels=labels).codebook["a"].high_label is None
+
+
+def test_an_option_that_starts_with_no_is_above_not_mentioned():
+    table = scale(list("abc"), points=2).map(["Not mentioned", "No time"].__getitem__)
+    assert code_table(table).variables[0].levels == ("Not mentioned", "No time")
 
 
 def test_a_refusal_is_short_and_has_every_kind_of_problem():

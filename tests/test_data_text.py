@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from bgms import DataError, read_table
+from bgms import DataError, DataWarning, read_table
 from bgms.cli import main
 from bgms.data import code_table
 from bgms.data.bookkeeping import bookkeeping
@@ -122,6 +122,13 @@ def test_rows_may_stop_at_their_last_answer(saved, rows):
     assert_frame_equal(read_table(saved(stopping_early(data))), data)
 
 
+def test_a_lone_row_that_stops_early_is_read_and_named(saved):
+    data = ANSWERS.assign(Q4=1.5)
+    data.iloc[7, 3] = np.nan
+    with pytest.warns(DataWarning, match="line 9, is the only row"):
+        assert_frame_equal(read_table(saved(stopping_early(data))), data)
+
+
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 def test_the_delimiter_is_found_where_only_the_spaces_are_regular(saved, delimiter):
     data = ANSWERS.astype(float).mask(np.arange(3) > np.arange(60)[:, None] % 3) / 2
@@ -146,13 +153,14 @@ def test_excel_pads_only_the_blocks_of_rows_that_reach_the_last_column(saved):
 @pytest.mark.parametrize(
     ("text", "line"),
     [
-        ("a,b,c\n1,2,3\n1,2\n1,2,3\n", 3),
+        ("a,b,c\n1,2,3\n1,2,3\n1,2\n", 4),
+        ("a,b,c\n1,2,3\nwave 2\n1,2,3\n", 3),
         ("a,b,c\n1,2,\n1,2\n1,2,3\n2\n", 3),
         ("a,b,c\n1,x,3\n1,cut in\ntwo,3\n1,x,3\n2,cut\nagain,1\n", 3),
         ("a,b,c,or d\n1,2,3\n1,2,3\n3,2,1\n", 2),
         ("a b c\n1 2 3\n1   3\n1 2 3\n  2 3\n", 3),
     ],
-    ids=["one row", "others are padded", "line breaks", "a name too many", "spaces"],
+    ids=["cut off", "note", "others are padded", "line breaks", "a name too many", "spaces"],
 )
 def test_short_rows_that_may_be_damage_are_refused(saved, text, line):
     with pytest.raises(DataError, match=f"line {line}, has"):
@@ -168,7 +176,7 @@ def long_file(delimiter, line, place):
 def outcome(file):
     try:
         table = read_table(file)
-    except DataError as error:
+    except (DataError, DataWarning) as error:
         return re.sub(r"line \d+", "line", str(error))
     return sorted(table.to_csv(index=False).splitlines()), table.dtypes.tolist()
 

@@ -17,6 +17,8 @@ _LONGEST_SLIDER = 200
 _MOST_POINTS = 0.6
 # The correlation that the items of a questionnaire usually reach with one of the others.
 _RELATED = 0.25
+# The unexplained variance of a diagnosis, at most, as a share of that of its best predicted item.
+_VERDICT_VARIANCE = 0.7
 
 # What precedes an item's number or key, as in "GAD3", "Q2_1", "dass1_S" and "G1Q4[SQ002]".
 _STEM = re.compile(r"(.+?)[ _.-]*(?:\[.*\]|\d+\D*)|([^_]+)_.*", re.DOTALL)
@@ -54,6 +56,17 @@ def find_blocks(columns: Sequence[Column]) -> list[list[Column]]:
         if len(members) >= FEWEST_ITEMS:
             blocks.append([columns[k] for k in sorted({*members, *between})])
     return blocks
+
+
+def verdicts(block: Sequence[Column]) -> list[Column]:
+    """The ends of a block of binary items that the others predict far better than inner ones."""
+    if len(block) < 2 * FEWEST_ITEMS or any(len(item.distinct) > 2 for item in block):
+        return []
+    r, stems = correlations([item.sample for item in block]), [stem(x.name) for x in block]
+    unexplained = 1 / np.linalg.inv(r + 1e-6 * np.eye(len(r))).diagonal()
+    most = _VERDICT_VARIANCE * min(unexplained[1:-1].min(), 0.4)
+    unnamed = [k for k in (0, -1) if not stems[k] or stems.count(stems[k]) == 1]
+    return [block[k] for k in unnamed if unexplained[k] < most]
 
 
 def _components(linked: NDArray[np.bool_]) -> list[NDArray[np.intp]]:

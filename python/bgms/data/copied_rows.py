@@ -117,6 +117,7 @@ def frequencies(variables: Sequence[Column], counts: Iterable[Column]) -> Iterat
                 or is_full
             )
             and _patterns([item.values for item in items]).max() == rows - 1
+            and not (is_full and _is_response(count, items))
         ):
             remedy = worded(
                 "A fit needs a row for each person, as {} has, and not that column. If each row is "
@@ -129,6 +130,18 @@ def frequencies(variables: Sequence[Column], counts: Iterable[Column]) -> Iterat
             )
             yield Finding(count.name, fault, remedy)
             return
+
+
+def _is_response(column: Column, factors: Sequence[Column]) -> bool:
+    """Whether a column is the outcome of an experiment with one row for each cell.
+
+    Frequencies vary at least as Poisson counts do. If they vary little, the margins are even, so
+    that the factors explain little of it one at a time.
+    """
+    y = pd.Series(column.values)
+    main_effects = sum(y.groupby(x.values).transform("mean").var() for x in factors)
+    is_regular = y.var() < y.mean() / 2 or main_effects > y.var() / 2
+    return bool(y.max() < LONGEST_SCALE or (y.std() < y.mean() / 2 and is_regular))
 
 
 def _exact_copies(

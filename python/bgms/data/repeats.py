@@ -1,8 +1,8 @@
 """The columns that may say which rows come from one person, and the refusal if one does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,48 @@ def people_among(columns: Sequence[Column], variables: Sequence[Column]) -> Find
         cells = {"role": "covariate", "type": "unordered"} if is_few else {"role": "cluster"}
         return Finding(candidates[k].name, fault, "", cells)
     return None
+
+
+def only_counts_rows(identifier: Column, variables: Sequence[Column]) -> bool:
+    """Whether it counts up within batches of rows, and rows that share a number are unrelated."""
+    if (restarts := np.diff(identifier.values, prepend=0) <= 0).mean() > 0.1:
+        return False
+    # Answers may drift within a batch, so each row is taken relative to those around it.
+    scores = _scores(variables)
+    drift = scores.groupby([restarts.cumsum(), np.arange(len(scores)) // 30]).transform("mean")
+    likeness = _likeness(scores - drift, identifier)
+    return bool(likeness.sum() < 2 * np.sqrt(np.square(likeness).sum()))
+
+
+def nesting(people: Column, others: Iterable[Column], variables: Sequence[Column]) -> Column | None:
+    """The column, such as a study, within which the `people` are numbered, if there is one.
+
+    It parts most pairs of rows with one number, and the pairs that it parts are not alike.
+    """
+    scores, ones = _scores(variables), np.ones((len(people.values), 1))
+    pairs, alike = (_likeness(x, people).sum() for x in (ones, scores))
+    units = (x for x in others if 1 < len(x.distinct) < len(people.values) / _FEWEST_PEOPLE)
+    for unit in islice((x for x in units if not x.missing.any()), _MOST_CANDIDATES):
+        within = _likeness(scores, people, unit)
+        is_tied = within.sum() > 4 * np.sqrt(np.square(within).sum())
+        if (
+            is_tied
+            and within.sum() > 0.8 * alike
+            and _likeness(ones, people, unit).sum() < pairs * 0.6
+        ):
+            return unit
+    return None
+
+
+def _scores(variables: Sequence[Column]) -> pd.DataFrame:
+    some = pd.DataFrame(np.column_stack([x.values for x in variables[:_MOST_VARIABLES]]))
+    return (some - some.mean()) / some.std()
+
+
+def _likeness(scores: Any, *keys: Column) -> NDArray[np.float64]:
+    """For each set of rows with the same `keys`, the sum of the products of two rows' scores."""
+    table, by = pd.DataFrame(scores), [key.values for key in keys]
+    return (table.groupby(by).sum() ** 2 - (table**2).groupby(by).sum()).sum(axis=1).to_numpy()
 
 
 def _ties(plan: _core.Plan, columns: Sequence[Column]) -> list[tuple[int, str]]:

@@ -54,7 +54,7 @@ _LOW = (
 _HIGH = (
     {"true", "present", "presence", "positive", "pos", "correct", "agree", "checked", "selected"}
     | {"case", "high", "higher", "above", "over", "more", "often", "many", "severe", "good"}
-    | {">", "≥", "+", "✓", "✔", "☑"}
+    | {"mentioned", "quoted", "ticked", "gewählt", ">", "≥", "+", "✓", "✔", "☑"}
 )
 
 # Runs of letters, signs that stand for words, and a final plus or minus as in "HIV-".

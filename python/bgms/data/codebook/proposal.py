@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bgms.data.arithmetic import find_arithmetic
-from bgms.data.blocks import FEWEST_ITEMS, find_blocks, stem
+from bgms.data.blocks import FEWEST_ITEMS, find_blocks, stem, verdicts
 from bgms.data.codebook.cells import as_table, joined
 from bgms.data.codebook.reading import with_role
 from bgms.data.coding import require_variation
@@ -17,11 +17,11 @@ from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import FEWEST_RANKED_VALUES
 from bgms.data.missingness import costly_columns
-from bgms.data.repeats import people_among
+from bgms.data.repeats import nesting, only_counts_rows, people_among
 from bgms.data.screening import Screening
 from bgms.data.suspects import is_identifier
 from bgms.data.variables import Entry, Name
-from bgms.data.wording import is_evident
+from bgms.data.wording import is_evident, low_then_high
 from bgms.errors import DataWarning, warn
 
 # What a repair means, by the role that it gives or the cell that it fills.
@@ -35,6 +35,7 @@ _OUTCOMES = {
     "type": "and a blank is taken for not ticked",
 }
 _IN_NO_BLOCK = "is in no block of three or more columns on one scale, so it is left out"
+_LIKE_A_DIAGNOSIS = "follows from the items beside it as a diagnosis does, far more than they do"
 _LIKE_A_WEIGHT = "has a mean of 1 like a sampling weight, but none is declared, so it is left out"
 
 
@@ -63,6 +64,7 @@ def codebook(data: object) -> pd.DataFrame:
     for problem in findings.of_the_table:
         warn(problem, DataWarning)
     scales = _keep_blocks(table, frame) if table.columns else {}
+    _leave_out_unsigned(table)
     _repair_together(table)
     _choose_cluster(table)
     entries = {name: _completed(table, name, scales.get(name, "")) for name in everything}
@@ -81,6 +83,9 @@ def _keep_blocks(table: Screening, frame: Frame) -> dict[Name, str]:
                 table.repair(Finding(column.name, "numbers stacked versions of the same rows", ""))
     blocks, scales = find_blocks(table.columns), dict[Name, str]()
     for block in blocks:
+        for column in verdicts(block):
+            table.repair(Finding(column.name, _LIKE_A_DIAGNOSIS, ""))
+            block.remove(column)
         stems = {item.name: frame.entry(item.name).scale or stem(item.name) for item in block}
         sizes = Counter(filter(None, stems.values()))
         rest = [name for name in stems if sizes[stems[name]] < FEWEST_ITEMS]
@@ -93,6 +98,17 @@ def _keep_blocks(table: Screening, frame: Frame) -> dict[Name, str]:
     for finding in frequencies(table.columns, counts) if table.columns else ():
         table.repair(finding)
     return scales if len(set(scales.values())) > 1 else {}
+
+
+def _leave_out_unsigned(table: Screening) -> None:
+    """Answers cannot show which end of a scale is high, which signs its edges to other scales."""
+    scales = {column.name: table.entries[column.name].levels for column in table.columns}
+    guessed = {order for name, order in scales.items() if order and not table.read[name].coded}
+    unsigned = {x for x in guessed if low_then_high(x[0], x[-1]) != low_then_high(x[-1], x[0])}
+    if unsigned and unsigned == set(scales.values()):
+        unsigned.remove(Counter(scales.values()).most_common(1)[0][0])
+    for name in (name for name, order in scales.items() if order in unsigned):
+        table.repair(Finding(name, "has levels that may run from high to low", ""))
 
 
 def _repair_together(table: Screening) -> None:
@@ -121,9 +137,12 @@ def _objections(table: Screening) -> list[Finding]:
 
 
 def _choose_cluster(table: Screening) -> None:
-    """Keep one cluster: the column that ties the rows most, or else the first shared identifier."""
-    clusters = with_role(table.entries, "cluster")
+    """Keep the column that ties the rows most, or else the first shared identifier."""
     variables = table.columns
+    for name in with_role(table.entries, "cluster") if variables else ():
+        if only_counts_rows(table.read[name], variables):
+            table.repair(Finding(name, "is a row number that starts again", ""))
+    clusters = with_role(table.entries, "cluster")
     others = [x for name, x in table.read.items() if name not in table.typed or not x.is_scale]
     # A fit finds copied rows by itself, and any column that they share would pass for people.
     is_open = len(variables) > 1 and not find_copies(table.variables, complete_rows(variables))
@@ -134,6 +153,11 @@ def _choose_cluster(table: Screening) -> None:
         clusters = [finding.name, *(name for name in clusters if name != finding.name)]
     for name in clusters[1:]:
         table.leave_out(name)
+    if is_open and (people := with_role(table.entries, "cluster")):
+        unused = (x for x in others if table.entries[x.name].role == "unused")
+        if unit := nesting(table.read[people[0]], unused, variables):
+            fault = f"tells apart people with the same {people[0]!r}, and is combined with that"
+            table.repair(Finding(unit.name, fault, "", {"role": "cluster"}))
 
 
 def _completed(table: Screening, name: Name, scale: str) -> Entry:

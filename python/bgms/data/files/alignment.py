@@ -11,7 +11,7 @@ from bgms.data.files.header import Header
 from bgms.data.labels import as_level
 from bgms.data.mentions import worded
 from bgms.data.suspects import IDENTIFIER_NAME
-from bgms.errors import DataError
+from bgms.errors import DataError, DataWarning, warn
 
 # Excel pads rows in blocks of this many, each to the length of the block's longest.
 _EXCEL_BLOCK = 16
@@ -50,6 +50,9 @@ def aligned(
     if wrong.any() and delimiter != " ":
         is_padded = any(lines()[n].endswith(delimiter.encode()) for n in (first + breaks)[~blank])
         wrong &= not _stop_early(fields[~blank], cells[0][~blank], named, is_padded=is_padded)
+        if not wrong.any() and len(lone := first[(fields < named) & ~blank]) == 1:
+            fault = f"{file_name}, line {lone[0] + 1}, is the only row that stops early"
+            warn(f"{fault}. Its last answers are taken to be missing.", DataWarning)
     for row in np.flatnonzero((fields > width) & ~blank):
         line = lines()[first[row] + breaks[row]].decode()
         wrong[row] = fields[row] - line[len(line.rstrip(padding)) :].count(delimiter) > width
@@ -96,11 +99,14 @@ def _stop_early(fields: Any, starts: "pd.Series[Any]", width: int, *, is_padded:
 
     A line break in an answer leaves two rows that add up to a whole one, of which the second
     `starts` with words of its own. If all rows are equally short, the header has a name too many.
+    A lone short row may be a note if it has one field, or the end of a file that was cut off.
     """
     is_rest = starts.astype(str).str.match(r"\D", na=False) & ~starts.duplicated(keep=False)
     halves = np.r_[False, (fields[:-1] + fields[1:] == width + 1) & is_rest.to_numpy()[1:], False]
     short = (fields < width) & ~halves[:-1] & ~halves[1:]
-    return bool(fields.min() < fields.max() and short.sum() >= (_EXCEL_BLOCK if is_padded else 2))
+    may_be_damage = fields[-1] < width or fields.min() == 1 or halves.any()
+    fewest = _EXCEL_BLOCK if is_padded else 1 + may_be_damage
+    return bool(fields.min() < fields.max() and short.sum() >= fewest)
 
 
 def _row_names(cells: pd.DataFrame, header: Header) -> list[Any]:

@@ -77,6 +77,10 @@ def _stray(codes: "pd.Series[Any]", labelled: Sequence[float]) -> set[float]:
     column = read_column("", codes)
     # Labels show that the column is an answer scale, as items with the same values would.
     stray = set(stray_codes(column, scales_of([column] * FEWEST_ITEMS)).tolist())
+    # Refusals are rare, so several well-used labels are answers whose numbers skip a few.
+    shares = [(codes == code).sum() / codes.count() for code in stray]
+    if len(stray) > 1 and stray <= {*labelled} & {*range(10)} and min(shares) > 0.05:
+        stray = stray if sum(shares) < 0.25 else set()
     if len(labelled) < 3 or (np.diff(labelled) != 1).any():
         return stray
     unlabelled = set(column.distinct.tolist()).difference(labelled)
