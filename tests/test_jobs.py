@@ -134,7 +134,7 @@ def test_a_job_that_is_cancelled_leaves_the_earlier_results(job, task):
 @pytest.mark.parametrize(
     "within",
     [
-        "bgms.data.table.read_as_asked",
+        "bgms.data.screening.prepare",
         "bgms.storage.format_3._text",
         "bgms.report.svg.inline",
     ],
