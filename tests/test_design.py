@@ -347,3 +347,9 @@ def test_the_command_adjusts(tmp_path, capsys):
     assert "a design effect of" in capsys.readouterr().out
     written = pd.read_csv(tmp_path / "covariate_effects.csv")
     np.testing.assert_allclose(written["mean"], wanted.covariate_effects()["mean"], rtol=1e-6)
+
+
+def test_weights_that_are_all_zero_are_refused_as_such():
+    table = bgms.datasets.anes96(discrete=True)
+    with pytest.raises(bgms.DataError, match="all are 0"):
+        bgms.bgm(table, weights=np.zeros(len(table)))

@@ -93,6 +93,8 @@ class DesignColumns:
                 codes = [code for code in entries[name].missing_values if code != 0]
                 self._weight = finite_numbers(read_column(name, series).without(codes))
                 self.weightless = self._weight.values == 0
+                if self.weightless.all():
+                    raise DataError(worded("{weights} must be positive, but all are 0."))
                 if name in self._listed and (lacking := self._weight.missing.sum()):
                     self.weightless |= self._weight.missing
                     fault = f"has no weight in {lacking} of the rows"
