@@ -86,7 +86,7 @@ def only_counts_rows(identifier: Column, variables: Sequence[Column]) -> bool:
     scores = _scores(variables)
     drift = scores.groupby([restarts.cumsum(), np.arange(len(scores)) // 30]).transform("mean")
     likeness = _likeness(scores - drift, identifier)
-    return bool(likeness.sum() < 2 * np.sqrt(np.square(likeness).sum()))
+    return bool(likeness.sum() < 3 * np.sqrt(np.square(likeness).sum()))
 
 
 def nesting(people: Column, others: Iterable[Column], variables: Sequence[Column]) -> Column | None:
