@@ -121,6 +121,17 @@ def test_labels_show_where_a_scale_ends(tmp_path):
     assert book["missing_values"].tolist() == ["en osaa sanoa [code 8]", "[code 0]", ""]
 
 
+def test_a_label_is_declared_missing_by_its_code(tmp_path):
+    table, labels = scale(list("abc")), {name: dict(enumerate(PAIN)) for name in "abc"}
+    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels=labels)
+    book = bgms.codebook(read := bgms.read_table(tmp_path / "a.sav"))
+    book.loc["b", "missing_values"] = "3"
+    for options in ({"codebook": book}, {"missing_values": {"b": [3]}}):
+        coded = code_table(read, **options)
+        assert_array_equal(coded.kept, table["b"] != 3)
+        assert coded.variables[1].levels == tuple(PAIN[:3])
+
+
 def test_the_order_of_shared_labels_is_proposed_from_the_answers():
     codes = scale(numbered("kipu", 5))
     table = codes.map(PAIN.__getitem__)
@@ -149,6 +160,7 @@ def test_labels_get_no_order_unless_every_step_is_clear(fault):
     assert variables(book) == []
     assert set(book["levels"]) == {""}
     assert "needs their order" in book.loc["kipu1", "doubt"]
+    assert "which need their levels" in refusal(table, codebook=book)
 
 
 def test_a_scale_whose_high_end_is_a_guess_is_not_fitted_beside_others():

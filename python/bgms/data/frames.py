@@ -18,9 +18,9 @@ import pandas as pd
 from bgms.data.columns import Column, plainest, read_column, times_as_labels
 from bgms.data.declared import Declared, declarations
 from bgms.data.findings import Finding, listing
-from bgms.data.labels import BLANK, has_long_numbers
+from bgms.data.labels import BLANK, has_long_numbers, loose_key
 from bgms.data.mentions import worded
-from bgms.data.variables import Entry, Name
+from bgms.data.variables import Entry, Level, Name
 from bgms.errors import DataError
 from bgms.messages import Option
 
@@ -58,6 +58,12 @@ class Frame:
         """What the file says of a column."""
         declared = self.declared.get(name, Declared())
         return Entry(question=declared.question, scale=declared.heading)
+
+    def with_labels(self, name: Name, codes: Collection[Level]) -> tuple[Level, ...]:
+        """Codes of a column, and the labels that the file shows in their place."""
+        pairs = self.declared.get(name, Declared()).value_labels
+        keys = set(map(loose_key, codes)) - {loose_key(label) for _, label in pairs}
+        return (*codes, *(label for code, label in pairs if loose_key(code) in keys))
 
     def column(self, name: Name, entry: Entry, series: "pd.Series[Any] | None" = None) -> Column:
         """The cells of a column, or of a `series` by that name, less the entry's missing values."""

@@ -52,8 +52,8 @@ def overridden(
         entry, is_variable = codebook.get(name) or frame.entry(name), role == "variable"
         kind = _type(types.get(name, shared_type if is_variable else None))
         baseline = baselines.get(name, shared_baseline if is_variable else None)
-        missing = (*entry.missing_values, *codes_for_all)
-        missing = shared_codes(codes[name]) if name in codes else missing
+        named = shared_codes(codes[name]) if name in codes else entry.missing_values
+        missing = (*frame.with_labels(name, named), *(() if name in codes else codes_for_all))
         order = as_levels(orders.get(name), Option("levels", ...))
         if is_variable and scales and kind != "continuous":
             order = _scale_of(frame, name, scales, missing)

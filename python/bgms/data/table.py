@@ -76,6 +76,11 @@ def code_table(
         design.add_groups(group)
     if chosen is None:
         chosen = with_role(book, "variable") if book else list(dict.fromkeys(frame.names))
+    if book and listed is None and len(chosen) < 2:
+        raise DataError(
+            "The codebook must give two or more columns the role variable. Its column doubt says "
+            "why each was left out, and which need their levels."
+        )
     names = _variable_names(frame, chosen, listed or (), design)
     entries = overridden(
         frame,
