@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.data.columns import Column, complete_rows
+from bgms.data.columns import Column, complete_rows, sampled
 from bgms.data.findings import Finding
 from bgms.data.frames import as_frame
 from bgms.data.mentions import worded
@@ -94,7 +94,9 @@ def nesting(people: Column, others: Iterable[Column], variables: Sequence[Column
 
     It parts most pairs of rows with one number, and the pairs that it parts are not alike.
     """
-    scores, ones = _scores(variables), np.ones((len(people.values), 1))
+    some = np.isin(people.values, people.distinct[sampled(len(people.values))])
+    people, others = people.rows(some), (column.rows(some) for column in others)
+    scores, ones = _scores([x.rows(some) for x in variables]), np.ones((some.sum(), 1))
     pairs, alike = (_likeness(x, people).sum() for x in (ones, scores))
     units = (x for x in others if 1 < len(x.distinct) < len(people.values) / _FEWEST_PEOPLE)
     for unit in islice((x for x in units if not x.missing.any()), _MOST_CANDIDATES):
