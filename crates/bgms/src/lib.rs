@@ -69,6 +69,8 @@ pub mod predictive;
 
 mod compare;
 
+pub mod temporal;
+
 #[cfg(test)]
 mod testing;
 
