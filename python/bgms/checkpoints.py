@@ -10,7 +10,6 @@ from bgms.arguments import flag
 from bgms.data import CodedTable
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.messages import Message, Option
-from bgms.planning import for_core
 from bgms.posterior import Posterior
 from bgms.settings import Settings
 from bgms.storage.resumption import encrypt
@@ -66,13 +65,17 @@ def resumed(
     checkpoint: str | PathLike[str],
     plan: _core.Plan,
     data: CodedTable,
+    kind: type[Posterior],
     asked: Settings,
     settles: bool,
 ) -> _core.Fit | None:
     """The chains in the checkpoint, if there is one. Any other file is left as it is."""
     if not atomic.destination(checkpoint).exists():
         return None
-    stored = storage.load(checkpoint, data)
+    try:
+        stored = storage.load(checkpoint, [kind], data)
+    except storage.OtherModelError:
+        raise _refusal(["model"]) from None
     if stored.withheld is not None:
         differing = ["data, or that was saved without the means to go on"]
     else:
@@ -80,9 +83,13 @@ def resumed(
         if not settles and stored.core.length() > (asked["iter"] or np.inf):
             differing.append("iter")
     if differing:
-        fault = f" names a fit that differs in its {', '.join(differing)}."
-        raise ValueError(Message(Option("checkpoint"), fault, " Move it, or name another file."))
+        raise _refusal(differing)
     return stored.core
+
+
+def _refusal(differing: list[str]) -> ValueError:
+    fault = f" names a fit that differs in its {', '.join(differing)}."
+    return ValueError(Message(Option("checkpoint"), fault, " Move it, or name another file."))
 
 
 def _mismatches(stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed: bool) -> list[str]:
@@ -93,7 +100,14 @@ def _mismatches(stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed:
     if not data.design.covariates:
         free.add("covariate_shape")
     names = sorted((wanted.keys() | stored.options.keys()) - free)
-    (kinds, values, design), other = for_core(data), for_core(stored.data)
-    is_same = (kinds, design) == other[::2] and np.array_equal(values, other[1], equal_nan=True)
-    differing = [] if is_same and stored.variables == data.variables else ["data"]
+    differing = [] if _are_same(data, stored.data) else ["data"]
     return differing + [name for name in names if stored.options.get(name) != wanted.get(name)]
+
+
+def _are_same(table: CodedTable, other: CodedTable) -> bool:
+    if (table.variables, table.design.for_core()) != (other.variables, other.design.for_core()):
+        return False
+    return len(table.arrays) == len(other.arrays) and all(
+        np.array_equal(*pair, equal_nan=True)
+        for pair in zip(table.arrays, other.arrays, strict=True)
+    )

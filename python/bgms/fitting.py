@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from bgms import _core
 from bgms.data import CodedTable, Level, Name, code_table
 from bgms.data.codebook.reading import as_record
 from bgms.data.frames import as_frame, as_name, as_series
@@ -236,11 +237,16 @@ def bgm(
 class Call:
     """The arguments of a function that fits, sorted by who reads them.
 
-    Those that are `read_apart` are left for that function to check and to record.
+    Those that are `read_apart` are left for that function to check and to record. The keywords of
+    `coding` are those that turn the data into a coded table.
     """
 
     def __init__(
-        self, function: Callable[..., object], arguments: Settings, read_apart: Iterable[str] = ()
+        self,
+        function: Callable[..., object],
+        arguments: Settings,
+        read_apart: Iterable[str] = (),
+        coding: Iterable[str] = CODING,
     ) -> None:
         skipped = {"data", *read_apart}
         given = {name: _reusable(value) for name, value in arguments.items() if name not in skipped}
@@ -248,7 +254,7 @@ class Call:
         watcher = Watcher(*map(given.pop, ("cores", "display_progress", "progress_callback")))
         settling = as_settling(given.pop("until_settled"))
         self.running = Running(watcher, given.pop("executor"), settling, given.pop("checkpoint"))
-        self.coding: Settings = {name: given.pop(name) for name in CODING}
+        self.coding: Settings = {name: given.pop(name) for name in coding}
         if self.coding["codebook"] is not None:
             self.coding["codebook"] = as_record(self.coding["codebook"])
         self.options = checked(function, given)
@@ -256,6 +262,17 @@ class Call:
 
     def run(self, table: CodedTable, kind: type[P], edge: str = "edge") -> P:
         """Sample a posterior of this `kind`. A refusal calls what it looks for an `edge`."""
+
+        def planned() -> _core.Plan:
+            plan = make_plan(table, self.model, self.sampler)
+            if (cluster := self.coding["cluster"]) is not False:
+                refuse_repeats(self.data, table, plan, edge, declared=cluster is not None)
+            return plan
+
+        return self.sample(planned, table, kind)
+
+    def sample(self, planned: Callable[[], _core.Plan], table: CodedTable, kind: type[P]) -> P:
+        """Make the plan and sample it, both under the call's watcher, and give the warnings."""
         asked = {
             name: _by_row(value) if name in kind.BY_ROW else _plain(value)
             for name, value in self.coding.items()
@@ -263,10 +280,7 @@ class Call:
         if self.coding["codebook"] is not None:
             asked["codebook"] = shareable_record(self.coding["codebook"], table)
         with self.running.watcher:
-            plan = make_plan(table, self.model, self.sampler)
-            if (cluster := self.coding["cluster"]) is not False:
-                refuse_repeats(self.data, table, plan, edge, declared=cluster is not None)
-            posterior = self.running.sample(plan, table, asked, kind)
+            posterior = self.running.sample(planned(), table, asked, kind)
         warn_of(posterior, self.running.settling)
         return posterior
 

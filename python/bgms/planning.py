@@ -1,7 +1,8 @@
 """Hands a coded table and settings to the core, with the constants that this process has kept."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +38,14 @@ ENGINE_CACHE = EngineCache()
 
 
 def make_plan(table: CodedTable, model: Settings, sampler: Settings) -> _core.Plan:
+    return with_engines(partial(_core.Plan, *for_core(table), model, sampler))
+
+
+def with_engines(make: Callable[[list[_core.Engine], Watcher], _core.Plan]) -> _core.Plan:
+    """Make a plan from the engines that are kept, and keep the one that it has."""
     watcher = Watcher()
     watcher.announce("planning")
-    plan = _core.Plan(*for_core(table), model, sampler, ENGINE_CACHE.engines(), watcher)
+    plan = make(ENGINE_CACHE.engines(), watcher)
     if (engine := plan.engine()) is not None:
         ENGINE_CACHE.keep(engine)
     return plan

@@ -43,7 +43,7 @@ class Running:
         core = None
         if self.checkpoint is not None:
             settles = self.settling is not None
-            core = checkpoints.resumed(self.checkpoint, plan, data, asked, settles)
+            core = checkpoints.resumed(self.checkpoint, plan, data, kind, asked, settles)
         core = core or self._sampled(rounds.first(plan))
         while core is not None:
             posterior = wrap(core)

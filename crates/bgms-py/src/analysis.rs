@@ -1,6 +1,6 @@
 //! What is computed from a fit on request.
 
-use bgms::analysis::{self, CommunitySettings, Measure, Ranking, SensitivitySettings};
+use bgms::analysis::{self, CommunitySettings, Direction, Measure, Ranking, SensitivitySettings};
 use numpy::ndarray::Array2;
 use pyo3::prelude::*;
 
@@ -8,13 +8,22 @@ use crate::convert::{self, Columns, Dict, Numpy, Serde};
 use crate::fit::Fit;
 use crate::wait::Watcher;
 
-/// Whether weights keep their sign, the community of each variable, and whether they are standardised.
+/// Whether weights keep their sign, the community of each variable, whether weights are standardised,
+/// and whether edges count where they arrive (or else where they leave; `None` is both).
 #[derive(FromPyObject)]
-pub struct Sum(bool, Option<Vec<usize>>, bool);
+pub struct Sum(bool, Option<Vec<usize>>, bool, Option<bool>);
 
 impl Sum {
     pub fn measure(&self) -> Measure<'_> {
         Measure { signed: self.0, communities: self.1.as_deref(), standardized: self.2 }
+    }
+
+    fn direction(&self) -> Direction {
+        match self.3 {
+            Some(true) => Direction::In,
+            Some(false) => Direction::Out,
+            None => Direction::Both,
+        }
     }
 }
 
@@ -24,8 +33,9 @@ type Summarised = (Dict, Numpy<Array2<f64>>);
 /// The summary by variable, and the draws.
 #[pyfunction]
 pub fn centrality(fit: &Fit, network: &str, sum: Sum, watcher: Watcher) -> PyResult<Summarised> {
-    let (network, measure) = (fit.network(network)?, sum.measure());
-    let found = watcher.wait(|progress| analysis::centrality(&network, measure, progress))?;
+    let (network, measure, direction) = (fit.network(network)?, sum.measure(), sum.direction());
+    let found = watcher
+        .wait(|progress| analysis::directed_centrality(&network, measure, direction, progress))?;
     let summary = convert::estimates(&found.estimates);
     Ok((summary.with("p_most_central", Numpy(found.most_central)), Numpy(found.draws)))
 }
@@ -54,8 +64,10 @@ pub fn rank_variables(
     sum: Sum,
     watcher: Watcher,
 ) -> PyResult<Summarised> {
-    let (network, measure) = (fit.network(network)?, sum.measure());
-    watcher.wait(|progress| analysis::rank_variables(&network, measure, progress)).map(ranks)
+    let (network, measure, direction) = (fit.network(network)?, sum.measure(), sum.direction());
+    watcher
+        .wait(|progress| analysis::rank_variables_directed(&network, measure, direction, progress))
+        .map(ranks)
 }
 
 #[pyfunction]
@@ -84,7 +96,8 @@ fn ranks(ranking: Ranking) -> Summarised {
 
 #[pyfunction]
 pub fn residual_variances(fit: &Fit, watcher: Watcher) -> PyResult<Dict> {
-    Ok(convert::estimates(&watcher.wait(|progress| fit.0.residual_variances(progress))?))
+    let fit = fit.plain()?;
+    Ok(convert::estimates(&watcher.wait(|progress| fit.residual_variances(progress))?))
 }
 
 /// The edges and visits of the leading graphs, the number of graphs, and those seen once.
@@ -92,16 +105,25 @@ pub fn residual_variances(fit: &Fit, watcher: Watcher) -> PyResult<Dict> {
 pub fn structures(
     py: Python<'_>,
     fit: &Fit,
+    indicators: (usize, usize),
     most: usize,
-) -> (Vec<(Vec<usize>, usize)>, usize, usize) {
-    let tally = py.detach(|| fit.0.posterior().structures(most));
+) -> PyResult<(Vec<VisitedGraph>, usize, usize)> {
+    let indicators = fit.indicator_range(indicators)?;
+    let tally = py.detach(|| fit.0.posterior().structures_among(indicators, most));
     let leading = tally.leading.into_iter().map(|graph| (graph.edges, graph.visits));
-    (leading.collect(), tally.distinct, tally.seen_once)
+    Ok((leading.collect(), tally.distinct, tally.seen_once))
 }
 
+type VisitedGraph = (Vec<usize>, usize);
+
 #[pyfunction]
-pub fn edge_counts(py: Python<'_>, fit: &Fit) -> Numpy<Vec<u32>> {
-    Numpy(py.detach(|| fit.0.posterior().edge_counts()))
+pub fn edge_counts(
+    py: Python<'_>,
+    fit: &Fit,
+    indicators: (usize, usize),
+) -> PyResult<Numpy<Vec<u32>>> {
+    let indicators = fit.indicator_range(indicators)?;
+    Ok(Numpy(py.detach(|| fit.0.posterior().edge_counts_among(indicators))))
 }
 
 /// The fields of the result by name. Verdicts and statuses are places in their enums, with −1 for none.
@@ -111,7 +133,7 @@ pub fn prior_sensitivity(
     settings: Serde<SensitivitySettings>,
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let fit = fit.whole()?;
+    let fit = fit.whole_plain()?;
     let found = watcher.wait(|progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
 
     let verdicts = found.verdicts.mapv(|verdict| verdict.map_or(-1, |known| known as i8));
@@ -136,7 +158,8 @@ pub fn prior_sensitivity(
 /// For each effect its variable, covariate, level and value, and the columns of their estimates.
 #[pyfunction]
 pub fn covariate_effects(fit: &Fit, watcher: Watcher) -> PyResult<(Vec<EffectPlace>, Dict)> {
-    let effects = watcher.wait(|progress| analysis::covariate_effects(&fit.0, progress))?;
+    let fit = fit.plain()?;
+    let effects = watcher.wait(|progress| analysis::covariate_effects(fit, progress))?;
     let (places, estimates): (Vec<_>, Vec<_>) = effects
         .iter()
         .map(|row| ((row.variable, row.covariate, row.level, row.at), row.estimate))

@@ -1,6 +1,5 @@
 //! The hyperparameters of edge priors, and the summaries of sampled partitions.
 
-use bgms::mcmc::Chain;
 use bgms::prior::BlockPrior;
 use bgms::unstable::HyperDraws;
 use numpy::ndarray::Array2;
@@ -50,30 +49,39 @@ impl Clusters {
     }
 }
 
-/// The flat draws of `theta` and `allocation`, where the prior has them.
-pub fn hyper_draws<'a>(chains: impl Iterator<Item = &'a HyperDraws> + Clone) -> Dict {
+/// Adds the flat draws of `theta` and `allocation`, where the prior has them, with a `prefix` to those names.
+pub fn with_hyper_draws<'a>(
+    mut dict: Dict,
+    prefix: &str,
+    chains: impl Iterator<Item = &'a HyperDraws> + Clone,
+) -> Dict {
     let theta: Vec<f64> = chains.clone().flat_map(HyperDraws::theta).copied().collect();
     let blocks: Vec<i32> = chains.flat_map(HyperDraws::allocations).map(|&z| z as i32).collect();
-    let mut dict = Dict::default();
     if !theta.is_empty() {
-        dict = dict.with("theta", Numpy(theta));
+        dict = dict.with(&format!("{prefix}theta"), Numpy(theta));
     }
     if !blocks.is_empty() {
-        dict = dict.with("allocation", Numpy(blocks));
+        dict = dict.with(&format!("{prefix}allocation"), Numpy(blocks));
     }
     dict
 }
 
+/// If there are several priors, each name starts with that of a network, as in `between_theta`.
 #[pyfunction]
 pub fn hyperparameter_draws(fit: &Fit) -> Dict {
-    hyper_draws(fit.0.chains().iter().flat_map(Chain::hyper_draws))
+    let priors = fit.0.networks_of_priors().into_iter().enumerate();
+    priors.fold(Dict::default(), |dict, (prior, network)| {
+        let prefix = network.map_or(String::new(), |name| format!("{name}_"));
+        let chains = fit.0.chains().iter().filter_map(|chain| chain.hyper_draws().get(prior));
+        with_hyper_draws(dict, &prefix, chains)
+    })
 }
 
 /// The names of the hyperparameters that were summarised, and their table.
 #[pyfunction]
-pub fn hyperparameter_estimates(fit: &Fit) -> (Vec<&'static str>, Dict) {
+pub fn hyperparameter_estimates(fit: &Fit) -> (Vec<String>, Dict) {
     let (names, rows): (Vec<_>, Vec<_>) =
-        fit.0.summary().hyperparameters.iter().map(|&(which, row)| (which.name(), row)).unzip();
+        fit.0.summary().hyperparameters.iter().map(|row| (row.name(), row.estimate)).unzip();
     (names, convert::estimates(&rows))
 }
 

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 
 use crate::analysis::Sum;
 use crate::convert::{self, Dict, Numpy, Serde};
-use crate::fit::{Fit, Held};
+use crate::fit::Fit;
+use crate::kinds::Held;
 use crate::wait::Watcher;
 
 /// The default settings of the model.
@@ -18,12 +19,13 @@ pub fn comparison_defaults() -> Serde<ModelSettings> {
 
 #[pyfunction]
 pub fn contrasts(fit: &Fit) -> Option<Numpy<Array2<f64>>> {
-    fit.0.contrasts().map(Numpy)
+    fit.plain().ok()?.contrasts().map(Numpy)
 }
 
 #[pyfunction]
 pub fn group(fit: &Fit, group: usize, watcher: Watcher) -> PyResult<Fit> {
-    watcher.wait(|progress| fit.0.group(group, progress)).map(Held::View).map(Fit)
+    let fit = fit.plain()?;
+    watcher.wait(|progress| fit.group(group, progress)).map(Held::View).map(Fit)
 }
 
 #[pyfunction]
@@ -34,7 +36,8 @@ pub fn difference(
     standardized: bool,
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let job = |progress: &_| analysis::difference(&fit.0, block, groups, standardized, progress);
+    let fit = fit.plain()?;
+    let job = |progress: &_| analysis::difference(fit, block, groups, standardized, progress);
     watcher.wait(job).map(differences)
 }
 
@@ -45,15 +48,15 @@ pub fn centrality_difference(
     groups: [usize; 2],
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let job =
-        |progress: &_| analysis::centrality_difference(&fit.0, sum.measure(), groups, progress);
+    let fit = fit.plain()?;
+    let job = |progress: &_| analysis::centrality_difference(fit, sum.measure(), groups, progress);
     watcher.wait(job).map(differences)
 }
 
 /// The fields of the result by name.
 #[pyfunction]
 pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, watcher: Watcher) -> PyResult<Dict> {
-    let fit = fit.whole()?;
+    let fit = fit.whole_plain()?;
     let found = watcher.wait(|progress| analysis::overall(fit, iter, seed, progress))?;
     let (ends, rows): (Vec<_>, Vec<_>) = found.strength_differences.into_iter().unzip();
     Ok(Dict::default()

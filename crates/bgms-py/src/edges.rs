@@ -15,7 +15,8 @@ pub fn median_graph(fit: &Fit, network: &str) -> PyResult<Vec<bool>> {
 /// Those of the edges that are present, and of the median graph.
 #[pyfunction]
 pub fn false_edges(fit: &Fit, network: &str, threshold: f64) -> PyResult<Vec<Serde<FalseEdges>>> {
-    let of = |graph| analysis::false_edges(&fit.0.network(network)?, graph);
+    let network = fit.network(network)?;
+    let of = |graph| analysis::false_edges(&network, graph);
     let graphs = [Reported::Present(threshold.into()), Reported::Median];
     graphs.into_iter().map(|graph| of(graph).map(Serde).map_err(python_error)).collect()
 }
@@ -23,7 +24,7 @@ pub fn false_edges(fit: &Fit, network: &str, threshold: f64) -> PyResult<Vec<Ser
 /// The estimates of the discrete pairs.
 #[pyfunction]
 pub fn log_odds(fit: &Fit, network: &str) -> PyResult<Dict> {
-    let by_pair = analysis::log_odds(&fit.0, network).map_err(python_error)?;
+    let by_pair = analysis::log_odds(fit.plain()?, network).map_err(python_error)?;
     Ok(convert::estimates(&by_pair.into_iter().flatten().collect::<Vec<_>>()))
 }
 
@@ -31,13 +32,13 @@ pub fn log_odds(fit: &Fit, network: &str) -> PyResult<Dict> {
 #[pyfunction]
 pub fn precision(fit: &Fit, as_fitted: bool) -> PyResult<Dict> {
     let of = if as_fitted { PrecisionMatrix::as_fitted } else { PrecisionMatrix::unstandardized };
-    let estimates = of(&fit.0).map_err(python_error)?.estimates();
+    let estimates = of(fit.plain()?).map_err(python_error)?.estimates();
     Ok(convert::estimates(&estimates.into_iter().collect::<Vec<_>>()))
 }
 
 #[pyfunction]
 pub fn precision_draws(py: Python<'_>, fit: &Fit) -> PyResult<Numpy<Array4<f64>>> {
-    let matrix = PrecisionMatrix::as_fitted(&fit.0).map_err(python_error)?;
+    let matrix = PrecisionMatrix::as_fitted(fit.plain()?).map_err(python_error)?;
     Ok(Numpy(py.detach(|| matrix.draws())))
 }
 
@@ -49,7 +50,11 @@ pub fn weight_prior(
     standardized: bool,
     grid: Vec<f64>,
 ) -> Option<Vec<f64>> {
-    Some(grid.into_iter().map(analysis::weight_prior(&fit.0, pair, standardized)?).collect())
+    Some(
+        grid.into_iter()
+            .map(analysis::weight_prior(fit.plain().ok()?, pair, standardized)?)
+            .collect(),
+    )
 }
 
 /// A density estimate from draws.

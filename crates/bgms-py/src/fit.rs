@@ -1,15 +1,17 @@
 //! Fits: their draws and summaries, and going on.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bgms::Criteria;
 use bgms::posterior::Warning;
 use bgms::storage::to_bytes;
 use numpy::ndarray::Array3;
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
 use crate::convert::{self, Columns, Dict, Numpy, Serde, python_error};
+use crate::kinds::{Fitted, Held, for_model};
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
@@ -34,47 +36,43 @@ impl From<Settling> for bgms::Settling {
 #[pyclass(frozen, module = "bgms._core")]
 pub struct Fit(pub Held);
 
-/// A whole fit, or a view that was derived from one and can only be read.
-pub enum Held {
-    Whole(bgms::Fit),
-    View(bgms::Inference),
-}
-
-impl std::ops::Deref for Held {
-    type Target = bgms::Inference;
-
-    fn deref(&self) -> &bgms::Inference {
-        match self {
-            Self::Whole(fit) => fit,
-            Self::View(view) => view,
-        }
-    }
-}
-
 impl Fit {
-    pub fn of(fit: bgms::Fit) -> Self {
+    pub fn of(fit: Fitted) -> Self {
         Self(Held::Whole(fit))
     }
 
-    pub fn whole(&self) -> PyResult<&bgms::Fit> {
-        let refusal = "A view of a fit cannot be extended, refitted or saved.";
-        if let Held::Whole(fit) = &self.0 { Ok(fit) } else { Err(PyValueError::new_err(refusal)) }
+    /// For what only a fit of independent rows has.
+    pub fn plain(&self) -> PyResult<&bgms::Inference> {
+        self.0.inference().plain().copied()
+    }
+
+    /// A [`plain`](Self::plain) fit that is no view, and so can be refitted.
+    pub fn whole_plain(&self) -> PyResult<&bgms::Fit> {
+        self.0.whole()?.plain()
     }
 
     pub fn network(&self, name: &str) -> PyResult<bgms::Network<'_>> {
-        self.0.network(name).map_err(python_error)
+        for_model!(self.0.inference(), |fit| fit.network(name)).map_err(python_error)
+    }
+
+    /// The range of indicators from `start` to `end`, if the fit has them all.
+    pub fn indicator_range(&self, (start, end): (usize, usize)) -> PyResult<Range<usize>> {
+        check_range(&[start, end], self.0.plan().model().layout().indicators() + 1)?;
+        Ok(start..end)
     }
 }
 
 #[pymethods]
 impl Fit {
     fn plan(&self) -> Plan {
-        Plan(self.0.plan().clone())
+        Plan(for_model!(self.0.inference(), |fit, wrap| wrap(fit.plan().clone())))
     }
 
     fn extended(&self, iter: usize, watcher: Watcher) -> PyResult<Self> {
-        let fit = self.whole()?;
-        watcher.wait(|progress| fit.extended(iter, progress)).map(Self::of)
+        let fit = self.0.whole()?;
+        watcher
+            .wait(|progress| for_model!(fit, |fit, wrap| fit.extended(iter, progress).map(wrap)))
+            .map(Self::of)
     }
 
     fn length(&self) -> usize {
@@ -82,16 +80,19 @@ impl Fit {
     }
 
     fn settled(&self, settling: Settling, watcher: Watcher) -> PyResult<Self> {
-        let fit = self.whole()?;
-        watcher.wait(|progress| fit.clone().settled(&settling.into(), progress)).map(Self::of)
+        let fit = self.0.whole()?;
+        let settle = |progress: &_| {
+            for_model!(fit, |fit, wrap| fit.clone().settled(&settling.into(), progress).map(wrap))
+        };
+        watcher.wait(settle).map(Self::of)
     }
 
     fn open_edges(&self, settling: Settling) -> Vec<usize> {
-        self.0.open_edges(&settling.into())
+        for_model!(self.0.inference(), |fit| fit.open_edges(&settling.into()))
     }
 
     fn has_uncorrected_scale(&self) -> bool {
-        self.0.has_uncorrected_scale()
+        self.plain().is_ok_and(bgms::Inference::has_uncorrected_scale)
     }
 
     fn warnings(&self) -> Serde<Vec<Warning>> {
@@ -99,17 +100,19 @@ impl Fit {
     }
 
     fn normalisation(&self) -> Serde<Option<bgms::Normalisation>> {
-        Serde(self.0.normalisation())
+        Serde(self.plain().ok().and_then(bgms::Inference::normalisation))
     }
 
     fn without_rows(&self, watcher: Watcher) -> PyResult<Self> {
-        let fit = self.whole()?;
-        watcher.wait(|progress| fit.without_rows(progress)).map(Self::of)
+        let fit = self.0.whole()?;
+        watcher
+            .wait(|progress| for_model!(fit, |fit, wrap| fit.without_rows(progress).map(wrap)))
+            .map(Self::of)
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        let fit = self.whole()?;
-        py.detach(|| fit.checkpoint()).map_err(python_error)
+        let fit = self.0.whole()?;
+        py.detach(|| for_model!(fit, |fit| fit.checkpoint())).map_err(python_error)
     }
 
     fn chains(&self, py: Python<'_>) -> PyResult<Vec<Vec<u8>>> {
@@ -168,7 +171,7 @@ impl Fit {
         draws: (usize, usize),
         as_sampled: bool,
     ) -> PyResult<Numpy<Array3<f64>>> {
-        check_range(&slots, self.0.plan().layout().recorded())?;
+        check_range(&slots, self.0.plan().model().layout().recorded())?;
         let posterior = if as_sampled { self.0.as_sampled() } else { self.0.posterior() };
         Ok(Numpy(py.detach(|| posterior.values_in(draws.0..draws.1, &slots))))
     }
@@ -185,7 +188,7 @@ impl Fit {
         py: Python<'_>,
         slots: Vec<usize>,
     ) -> PyResult<Numpy<Array3<f64>>> {
-        check_range(&slots, self.0.plan().layout().recorded())?;
+        check_range(&slots, self.0.plan().model().layout().recorded())?;
         Ok(Numpy(py.detach(|| self.0.standardized().values(&slots))))
     }
 
@@ -195,7 +198,7 @@ impl Fit {
         indicators: Vec<usize>,
         draws: (usize, usize),
     ) -> PyResult<Numpy<Array3<bool>>> {
-        check_range(&indicators, self.0.plan().layout().indicators())?;
+        check_range(&indicators, self.0.plan().model().layout().indicators())?;
         Ok(Numpy(py.detach(|| self.0.posterior().indicators_in(draws.0..draws.1, &indicators))))
     }
 }

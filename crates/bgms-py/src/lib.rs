@@ -6,6 +6,7 @@ mod compare;
 mod convert;
 mod edges;
 mod fit;
+mod kinds;
 mod plan;
 mod power;
 mod predictive;

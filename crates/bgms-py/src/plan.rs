@@ -3,7 +3,7 @@
 use bgms::analysis::{CommunitySettings, SensitivitySettings};
 use bgms::predictive::PowerSettings;
 use bgms::storage::{from_bytes, to_bytes};
-use bgms::{ModelSettings, SamplerSettings, Settling};
+use bgms::{AnyPlan, ModelSettings, SamplerSettings, Settling};
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::convert::{self, Dict, Serde, python_error};
 use crate::fit::Fit;
+use crate::kinds::{ByModel, Planned, for_model};
 use crate::wait::Watcher;
 use crate::zratio::{Engine, unwrap_engines};
 
@@ -29,7 +30,7 @@ pub fn defaults() -> Dict {
 
 /// A table with settings that are known to suit it.
 #[pyclass(frozen, module = "bgms._core")]
-pub struct Plan(pub bgms::Plan);
+pub struct Plan(pub Planned);
 
 #[pymethods]
 impl Plan {
@@ -47,85 +48,101 @@ impl Plan {
             (convert::designed(columns, &values, design)?, unwrap_engines(engines));
         let plan =
             |progress: &_| bgms::Plan::with_engines(table, model.0, &sampler.0, &known, progress);
-        watcher.wait(plan).map(Self)
+        watcher.wait(plan).map(ByModel::Plain).map(Self)
     }
 
-    fn settings(&self) -> Serde<(ModelSettings, SamplerSettings)> {
-        Serde((self.0.model_settings().clone(), self.0.sampler_settings().clone()))
+    /// Those of the model, and those of the sampler.
+    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        for_model!(&self.0, |plan| Serde((plan.model_settings(), plan.run().settings()))
+            .into_pyobject(py))
     }
 
     fn schema(&self) -> Serde<&bgms::model::Schema> {
-        Serde(self.0.schema())
+        Serde(for_model!(&self.0, |plan| plan.schema()))
     }
 
     /// δ, as it applies to the table.
-    fn tilt(&self) -> f64 {
-        self.0.model_settings().tilt(self.0.table().continuous().count())
+    fn tilt(&self) -> PyResult<f64> {
+        let plan = self.0.plain()?;
+        Ok(plan.model_settings().tilt(plan.table().continuous().count()))
     }
 
     /// For each column: its centre and scale, whether it is ranked, and the rows with wild values.
     fn margins(&self) -> Vec<(f64, f64, bool, Vec<usize>)> {
-        let columns = self.0.table().columns().iter().zip(self.0.units()).enumerate();
-        columns
+        let (table, units, ranked) =
+            for_model!(&self.0, |plan| (plan.table(), plan.units(), plan.ranked()));
+        (table.columns().iter().zip(units).enumerate())
             .map(|(k, (column, units))| {
-                (units.centre, units.scale, self.0.ranked().contains(&k), column.wild_rows())
+                (units.centre, units.scale, ranked.contains(&k), column.wild_rows())
             })
             .collect()
     }
 
     fn censored(&self) -> Vec<usize> {
-        self.0.censored().to_vec()
+        for_model!(&self.0, |plan| plan.censored().to_vec())
     }
 
     /// If this covariate is a curve: its number of terms, and whether each value has its effect.
     fn curve(&self, covariate: usize) -> Option<(usize, bool)> {
-        self.0.curve(covariate).map(|curve| (curve.terms(), curve.is_by_value()))
+        self.0.plain().ok()?.curve(covariate).map(|curve| (curve.terms(), curve.is_by_value()))
     }
 
     fn interaction_terms(&self) -> usize {
-        self.0.interaction_terms()
+        self.0.plain().map_or(0, bgms::Plan::interaction_terms)
     }
 
     /// Its value, the range of the pairs' design effects, and the number of pairs with variance inflation.
     fn design_effect(&self) -> Option<(f64, [f64; 2], usize)> {
-        self.0.design_effect().map(|effect| (effect.value, effect.range, effect.widened))
+        let effect = self.0.plain().ok()?.design_effect()?;
+        Some((effect.value, effect.range, effect.widened))
     }
 
     fn variance_inflation(&self) -> Vec<f64> {
-        self.0.variance_inflation()
+        self.0.plain().map(bgms::Plan::variance_inflation).unwrap_or_default()
     }
 
+    /// The indicators that the user forced on or off.
     fn known_edges(&self) -> PyResult<Vec<(usize, bool)>> {
-        self.0.model_settings().known_edges(self.0.table()).map_err(python_error)
+        for_model!(&self.0, |plan| plan.model_settings().known_edges(plan.table()))
+            .map_err(python_error)
     }
 
     fn engine(&self) -> Option<Engine> {
-        self.0.engine().cloned().map(Engine)
+        for_model!(&self.0, |plan| plan.engine()).cloned().map(Engine)
     }
 
     fn on_graph(&self, graph: Vec<bool>) -> PyResult<Self> {
-        self.0.clone().on_graph(graph).map(Self).map_err(python_error)
+        let plan = self.0.plain()?.clone().on_graph(graph).map_err(python_error)?;
+        Ok(Self(ByModel::Plain(plan)))
     }
 
-    fn without_correction(&self) -> Self {
-        Self(self.0.clone().without_correction())
+    fn without_correction(&self) -> PyResult<Self> {
+        Ok(Self(ByModel::Plain(self.0.plain()?.clone().without_correction())))
     }
 
     fn fit(&self, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(|progress| self.0.clone().fit(progress)).map(Fit::of)
+        let fit =
+            |progress: &_| for_model!(&self.0, |plan, wrap| plan.clone().fit(progress).map(wrap));
+        watcher.wait(fit).map(Fit::of)
     }
 
     /// The stored form of chain number `index`.
     fn sample_chain(&self, index: usize, watcher: Watcher) -> PyResult<Vec<u8>> {
-        watcher.wait(|progress| to_bytes(&self.0.sample_chain(index, progress)?))
+        let plan = for_model!(&self.0, |plan| plan as &dyn AnyPlan);
+        watcher.wait(|progress| {
+            to_bytes(&plan.run().sample_chain(&mut *plan.copy_model()?, index, progress)?)
+        })
     }
 
     fn fit_from_chains(&self, chains: Vec<PyBackedBytes>, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(|progress| {
+        let fit = watcher.wait(|progress| {
             let chains: bgms::Result<_> =
                 chains.par_iter().map(|bytes| from_bytes(bytes)).collect();
-            bgms::Fit::from_chains(self.0.clone(), chains?, progress).map(Fit::of)
-        })
+            for_model!(&self.0, |plan, wrap| {
+                bgms::Fit::from_chains(plan.clone(), chains?, progress).map(wrap)
+            })
+        });
+        fit.map(Fit::of)
     }
 
     fn to_bytes(&self) -> PyResult<Vec<u8>> {

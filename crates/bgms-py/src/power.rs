@@ -19,7 +19,7 @@ pub struct PowerStudy(predictive::PowerStudy);
 impl PowerStudy {
     #[staticmethod]
     fn of_fit(fit: &Fit, settings: Serde<PowerSettings>, watcher: Watcher) -> PyResult<Self> {
-        let fit = fit.whole()?;
+        let fit = fit.whole_plain()?;
         watcher.wait(|progress| predictive::PowerStudy::of_fit(fit, settings.0, progress)).map(Self)
     }
 

@@ -22,7 +22,7 @@ pub struct Predictive(Py<Fit>);
 
 impl Predictive {
     fn fit(&self) -> &bgms::Inference {
-        &self.0.get().0
+        self.0.get().plain().expect("the constructor takes only a plain fit")
     }
 
     fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
@@ -40,8 +40,9 @@ impl Predictive {
     const QUANTILES: [f64; 7] = predictive::QUANTILES;
 
     #[new]
-    fn new(fit: Py<Fit>) -> Self {
-        Self(fit)
+    fn new(fit: Py<Fit>) -> PyResult<Self> {
+        fit.get().plain()?;
+        Ok(Self(fit))
     }
 
     fn predict(

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 use crate::convert::python_error;
 use crate::fit::{Fit, Settling};
+use crate::kinds::for_model;
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
@@ -20,15 +21,22 @@ impl Rounds {
     }
 
     fn run(&self, plan: &Plan, watcher: Watcher) -> PyResult<Fit> {
-        watcher.wait(|progress| self.0.clone().run(&plan.0, progress)).map(Fit::of)
+        let run = |progress: &_| {
+            for_model!(&plan.0, |plan, wrap| self.0.clone().run(plan, progress).map(wrap))
+        };
+        watcher.wait(run).map(Fit::of)
     }
 
     fn first(&self, plan: &Plan) -> PyResult<Plan> {
-        self.0.first(&plan.0).map(Plan).map_err(python_error)
+        for_model!(&plan.0, |plan, wrap| self.0.first(plan).map(wrap))
+            .map(Plan)
+            .map_err(python_error)
     }
 
     fn after(&mut self, fit: &Fit, watcher: Watcher) -> PyResult<Option<Fit>> {
-        let fit = fit.whole()?;
-        Ok(watcher.wait(|progress| self.0.after(fit, progress))?.map(Fit::of))
+        let fit = fit.0.whole()?;
+        let next =
+            |progress: &_| for_model!(fit, |fit, wrap| Ok(self.0.after(fit, progress)?.map(wrap)));
+        Ok(watcher.wait(next)?.map(Fit::of))
     }
 }

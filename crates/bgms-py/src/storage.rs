@@ -8,12 +8,13 @@ use pythonize::Depythonizer;
 
 use crate::convert::{self, Serde, python_error};
 use crate::fit::Fit;
+use crate::kinds::{ByModel, Restoring, for_model};
 use crate::plan::Plan;
 use crate::wait::Watcher;
 
 /// A fit that is being put together from its record and its checkpoint.
 #[pyclass(module = "bgms._core")]
-pub struct Restoration(Option<bgms::storage::Restoration>);
+pub struct Restoration(pub Option<Restoring>);
 
 fn finished() -> PyErr {
     python_error(Error::System("the restoration is finished".into()))
@@ -32,11 +33,16 @@ impl Restoration {
     ) -> PyResult<Self> {
         let table = convert::designed(columns, &values, design)?;
         let begin = || bgms::storage::Restoration::new(table, model.0, sampler.0, checkpoint);
-        values.py().detach(begin).map(Some).map(Self).map_err(python_error)
+        values
+            .py()
+            .detach(begin)
+            .map(|begun| Self(Some(ByModel::Plain(begun))))
+            .map_err(python_error)
     }
 
     fn plan(&self) -> PyResult<Plan> {
-        Ok(Plan(self.0.as_ref().ok_or_else(finished)?.plan().clone()))
+        let restoration = self.0.as_ref().ok_or_else(finished)?;
+        Ok(Plan(for_model!(restoration, |begun, wrap| wrap(begun.plan().clone()))))
     }
 
     fn append(
@@ -46,12 +52,15 @@ impl Restoration {
         graphs: PyReadonlyArray2<bool>,
     ) -> PyResult<()> {
         let restoration = self.0.as_mut().ok_or_else(finished)?;
-        restoration.append(chain, values.as_array(), graphs.as_array()).map_err(python_error)
+        let (values, graphs) = (values.as_array(), graphs.as_array());
+        for_model!(restoration, |begun| begun.append(chain, values, graphs)).map_err(python_error)
     }
 
     fn finish(&mut self, watcher: Watcher) -> PyResult<Fit> {
         let restoration = self.0.take().ok_or_else(finished)?;
-        watcher.wait(|progress| restoration.finish(progress)).map(Fit::of)
+        let finish =
+            |progress: &_| for_model!(restoration, |begun, wrap| begun.finish(progress).map(wrap));
+        watcher.wait(finish).map(Fit::of)
     }
 }
 
@@ -69,5 +78,6 @@ pub fn settings_of_format_2(
 #[pyfunction]
 pub fn from_format_1(plan: &[u8], chains: Vec<PyBackedBytes>, watcher: Watcher) -> PyResult<Fit> {
     let chains: Vec<&[u8]> = chains.iter().map(|bytes| &bytes[..]).collect();
-    watcher.wait(|progress| bgms::Fit::from_format_1(plan, &chains, progress)).map(Fit::of)
+    let fit = watcher.wait(|progress| bgms::Fit::from_format_1(plan, &chains, progress))?;
+    Ok(Fit::of(ByModel::Plain(fit)))
 }

@@ -35,7 +35,8 @@ pub fn undeclared_clusters(
     let candidates: Vec<RawColumn> = (candidates.into_iter())
         .map(|(name, values)| RawColumn::new(name, values.as_array().to_vec()))
         .collect();
-    let found = watcher.wait(|progress| plan.0.undeclared_clusters(&candidates, progress))?;
+    let plan = plan.0.plain()?;
+    let found = watcher.wait(|progress| plan.undeclared_clusters(&candidates, progress))?;
     Ok(found.iter().map(|one| (one.candidate, one.clusters, one.design_effect)).collect())
 }
 

@@ -11,7 +11,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
-use crate::clusters::hyper_draws;
+use crate::clusters::with_hyper_draws;
 use crate::convert::{Columns, Dict, Numpy, Serde, python_error};
 use crate::fit::Fit;
 use crate::wait::Watcher;
@@ -136,5 +136,6 @@ pub fn sample_graphs(
         }
         Ok((learned, indicators))
     })?;
-    Ok(hyper_draws(std::iter::once(&learned)).with("indicator", Numpy(indicators)))
+    Ok(with_hyper_draws(Dict::default(), "", std::iter::once(&learned))
+        .with("indicator", Numpy(indicators)))
 }

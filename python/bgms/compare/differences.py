@@ -81,7 +81,7 @@ def of_centrality(
 ) -> pd.DataFrame:
     places = _two_groups(posterior, group, reference)
     columns = _core.centrality_difference(
-        posterior.core, asked.terms(posterior), places, posterior.watcher()
+        posterior.core, asked.terms(posterior.network), places, posterior.watcher()
     )
     table = pd.DataFrame(columns, posterior.names)[_COLUMNS]
     ends = [posterior.groups[place] for place in places]

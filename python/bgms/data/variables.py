@@ -202,6 +202,18 @@ class CodedTable:
         """The label of each row of `values`: that of the index, or else its position."""
         return pd.Index(np.flatnonzero(self.kept)) if self.index is None else self.index[self.kept]
 
+    @property
+    def arrays(self) -> list[NDArray[Any]]:
+        """Everything that a model is told of the rows, as arrays with an entry for each."""
+        membership = self.strata.membership if self.strata else np.empty(0)
+        return [self.values, membership, *self.design.arrays.values()]
+
+    def without_rows(self) -> Self:
+        """The variables and their coding alone."""
+        strata, design = self.strata and self.strata.rows(slice(0)), self.design.rows(slice(0))
+        values, kept = self.values[:0], self.kept[:0]
+        return replace(self, values=values, kept=kept, index=None, strata=strata, design=design)
+
     def describe(self) -> pd.DataFrame:
         """The type, the coding and the number of missing values of each variable."""
         return pd.DataFrame(

@@ -1,6 +1,6 @@
 """What users hold: thin fronts, each with one `Posterior` that a longer run can replace."""
 
 from bgms.fits.network import Fit
-from bgms.fits.shared import warn_of
+from bgms.fits.run import warn_of
 
 __all__ = ["Fit", "warn_of"]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bgms.posterior import Draws, Posterior
+from bgms.posterior import Draws, Network, Posterior
 from bgms.results import centrality, edges
 from bgms.results.centrality import Measure, Sum
 from bgms.results.communities import Communities
@@ -13,9 +13,13 @@ from bgms.settings import COMMUNITIES
 
 
 class Weights:
-    """The weights of a posterior's main network. Every class of results derives from this."""
+    """The weights of one network of a posterior: by default the one that the fit is about."""
 
     posterior: Posterior
+
+    @property
+    def _network(self) -> Network:
+        return self.posterior.network
 
     @property
     def seed(self) -> int:
@@ -25,12 +29,12 @@ class Weights:
     @property
     def pairwise(self) -> pd.DataFrame:
         """The posterior mean of each weight ω, counting an absent edge as 0."""
-        return edges.matrix(self.posterior.network, "weight")
+        return edges.matrix(self._network, "weight")
 
     @property
     def standardized(self) -> pd.DataFrame:
         """The posterior mean of each standardised weight: the pair's partial correlation."""
-        return edges.matrix(self.posterior.network, "standardized")
+        return edges.matrix(self._network, "standardized")
 
     def communities(
         self,
@@ -47,7 +51,7 @@ class Weights:
         communities. For changes to a baseline network, they are those of the baseline.
         """
         with self.posterior.watcher(cores, display_progress):
-            return Communities(self.posterior.network, resolution, ndraws)
+            return Communities(self._network, resolution, ndraws)
 
 
 class Centralities(Weights):
@@ -67,7 +71,9 @@ class Centralities(Weights):
         measure
             "strength" sums the sizes of a variable's weights in every draw, and
             "expected_influence" the weights with their signs. "bridge_strength" and
-            "bridge_expected_influence" sum over the edges to other groups only.
+            "bridge_expected_influence" sum over the edges to other groups only. A directed network
+            also has "in_strength", "out_strength", "in_expected_influence" and
+            "out_expected_influence". Self-loops never count.
         groups
             For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
             The default is the scales of the codebook.
@@ -78,7 +84,7 @@ class Centralities(Weights):
         -------
         A row for each variable. `p_most_central` is the probability that it is the highest.
         """
-        table = centrality.summary(self.posterior.network, Sum(measure, groups, scale))
+        table = centrality.summary(self._network, Sum(measure, groups, scale))
         return self.posterior.captions.beside(table)
 
     def centrality_draws(
@@ -89,7 +95,7 @@ class Centralities(Weights):
         scale: Common = "standardized",
     ) -> Draws:
         """Every draw of a `centrality` (chain × draw × variable)."""
-        return centrality.draws(self.posterior.network, Sum(measure, groups, scale))
+        return centrality.draws(self._network, Sum(measure, groups, scale))
 
     def stability(
         self,
@@ -110,4 +116,4 @@ class Centralities(Weights):
         top
             How many to list: by default all variables, or the 25 edges of largest size.
         """
-        return Stability(self.posterior.network, measure, groups, scale, top)
+        return Stability(self._network, measure, groups, scale, top)

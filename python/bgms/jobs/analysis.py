@@ -14,7 +14,8 @@ from bgms import atomic
 from bgms.arguments import flag
 from bgms.checkpoints import Checkpoint
 from bgms.data import Name
-from bgms.fits.shared import Results
+from bgms.fits.edges import Edges
+from bgms.fits.run import Run
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
 from bgms.jobs.folder import SAVED_FIT, Folder
 from bgms.jobs.job import Job
@@ -24,7 +25,7 @@ from bgms.results import text
 from bgms.results.edges import Scale
 from bgms.settings import Settings, as_settling
 
-F = TypeVar("F", bound=Results)
+F = TypeVar("F", bound=Run)
 T = TypeVar("T")
 # A value, or a function that makes it from the names of the columns, once the file is read.
 FromNames: TypeAlias = T | Callable[[list[Any]], T]
@@ -70,10 +71,7 @@ class AnalysisJob(Job[F]):
     def deliver(self, result: F, delivery: Delivery) -> None:
         """The fit goes first, since all else can be made again from it."""
         delivery.write(partial(self._save_numbers, result))
-        delivery.outcome.notes += [
-            text.heading(result.posterior, warnings=False),
-            text.findings(result.posterior, self.criteria),
-        ]
+        delivery.outcome.notes += self.notes(result)
         for_report = self.add_analyses(result, delivery)
         delivery.draw(self.figures(result), self.width)
         if self.report:
@@ -83,12 +81,17 @@ class AnalysisJob(Job[F]):
     def add_analyses(self, fit: F, delivery: Delivery) -> Settings:
         """Deliver whatever else the model offers, and return the keywords for its report."""
 
+    def notes(self, fit: F) -> list[str]:
+        """The paragraphs that sum up the fit. Its warnings have been given already."""
+        posterior = fit.posterior
+        return [text.heading(posterior, warnings=False), text.findings(posterior, self.criteria)]
+
     def reading_code(self, fit: F) -> list[str]:
         """The lines of Python that read the file as this job did."""
         keywords = "".join(f", {name}={value!r}" for name, value in self.reading.items())
         return [f"data = bgms.read_table({self.source.name!r}{keywords})"]
 
-    def edge_table(self, fit: F, scales: Iterable[Scale]) -> pd.DataFrame:
+    def edge_table(self, fit: Edges, scales: Iterable[Scale]) -> pd.DataFrame:
         """`fit.edges`, and then the estimates on further `scales`."""
         table = fit.edges(**vars(self.criteria))
         for scale in scales:

@@ -174,8 +174,8 @@ class EdgePlots:
 
     def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
-        ranked = tally_structures(self._posterior, top)
-        return draw_structures(ranked, edge_count(self._posterior), self._target(width, ax))
+        ranked = tally_structures(self._network, top)
+        return draw_structures(ranked, edge_count(self._network), self._target(width, ax))
 
     def clusters(self, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: how often variables share a block, and the number of blocks."""

@@ -67,6 +67,16 @@ class Network:
         return self.family is not None and self.posterior.selects
 
     @property
+    def families(self) -> list[str]:
+        """Its `family`, and any that test its variables. Their indicators follow each other."""
+        return [] if self.family is None else [self.family, *self.wording.by_variable]
+
+    @property
+    def known(self) -> dict[int, bool]:
+        """Its known pairs by number: True for a forced pair, and False for a forbidden one."""
+        return {} if self.family is None else self.posterior.known_in(self.family)
+
+    @property
     def has_one_weight(self) -> bool:
         """Whether a pair has one weight, and not several under one indicator."""
         return self.posterior.schema.blocks[self.block].ndim == 1

@@ -14,13 +14,14 @@ from bgms import _core
 from bgms.data import CodedTable, Variable
 from bgms.errors import NoRowsError
 from bgms.messages import Message
+from bgms.planning import for_core
 from bgms.posterior.codebook import Captions, scales
 from bgms.posterior.labels import Pairs
 from bgms.posterior.network import Network
 from bgms.posterior.schema import Schema
 from bgms.priors import Prior
 from bgms.progress import ProgressCallback, Watcher
-from bgms.settings import Criteria, Settings, with_priors
+from bgms.settings import MODEL, Criteria, Settings, with_priors
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,6 +67,9 @@ class Posterior:
 
     # The options that can give a value for each row.
     BY_ROW: ClassVar[tuple[str, ...]] = ("covariates", "weights", "cluster")
+    # What a saved fit calls this kind of model, and the settings that it must have of it.
+    KIND: ClassVar[str] = "network"
+    DEFAULTS: ClassVar[Settings] = MODEL
 
     core: _core.Fit
     data: CodedTable
@@ -122,6 +126,11 @@ class Posterior:
         return max(self.networks.values(), key=lambda network: network.family is not None)
 
     @property
+    def tested(self) -> list[Network]:
+        """The networks that have indicators."""
+        return [network for network in self.networks.values() if network.family is not None]
+
+    @property
     def slab(self) -> Prior:
         """The prior of a weight of `network` that is present."""
         return Prior(self.options["interaction_prior"])
@@ -159,8 +168,13 @@ class Posterior:
 
     @cached_property
     def known(self) -> dict[int, bool]:
-        """The known pairs by number: True for a forced pair, and False for a forbidden one."""
+        """The known indicators by number: True for a forced one, and False for a forbidden one."""
         return dict(self.core.plan().known_edges())
+
+    def known_in(self, family: str) -> dict[int, bool]:
+        """The `known` indicators of one family, by their place in it."""
+        places = enumerate(self.schema.families[family].tolist())
+        return {place: self.known[number] for place, number in places if number in self.known}
 
     @property
     def verdicts(self) -> tuple[str, ...]:
@@ -192,11 +206,28 @@ class Posterior:
 
     def without_rows(self) -> Self:
         given = dict.fromkeys(filter(self.is_by_row, self.BY_ROW), _NOT_SAVED)
-        data, strata = self.data, self.data.strata and self.data.strata.rows(slice(0))
-        data = replace(data, values=data.values[:0], kept=data.kept[:0], index=None, strata=strata)
-        data = replace(data, design=data.design.rows(slice(0)))
         core, asked = self.core.without_rows(self.watcher()), {**self.asked, **given}
-        return replace(self, core=core, data=data, asked=asked, withheld=self.counts)
+        return replace(
+            self, core=core, data=self.data.without_rows(), asked=asked, withheld=self.counts
+        )
+
+    def own_record(self) -> tuple[dict[str, Any], Settings]:
+        """What only this kind of model adds to a saved fit: arrays by row, and a description."""
+        return {}, {}
+
+    @classmethod
+    def recorded_table(
+        cls, table: CodedTable, arrays: Mapping[Any, Any], described: Settings
+    ) -> CodedTable:
+        """A saved fit's `table`, with whatever `own_record` kept of it."""
+        return table
+
+    @classmethod
+    def restoration(
+        cls, data: CodedTable, model: Settings, sampler: Settings, checkpoint: bytes
+    ) -> _core.Restoration:
+        """Begin to put the chains of a saved fit together."""
+        return _core.Restoration(*for_core(data), model, sampler, checkpoint)
 
     def qualified(self, scale: str) -> str:
         """The name of a scale, with a mark if the fit lacks the rows that standardising needs."""
@@ -212,14 +243,14 @@ class Posterior:
         """A row for each indicator of a family. Without selection, it has no verdict."""
         table = pd.DataFrame(self.core.inclusions(**vars(criteria)), copy=False)
         if len(table) != len(numbers := self.schema.families[family]):
-            table = table.reindex(numbers)
+            table = table.reindex(numbers).reset_index(drop=True)
         if not self.selects:
             table = table.assign(inclusion_probability=1.0, verdict=-1, fragile=False, rough=False)
-            for pair, is_forced in self.known.items():
+            for pair, is_forced in self.known_in(family).items():
                 verdict = self.verdicts.index("forced" if is_forced else "forbidden")
                 table.loc[pair, ["inclusion_probability", "verdict"]] = is_forced + 0.0, verdict
         verdicts = pd.Categorical.from_codes(table["verdict"], categories=pd.Index(self.verdicts))
-        return table.assign(verdict=verdicts).reset_index(drop=True)
+        return table.assign(verdict=verdicts)
 
     def values(
         self,

@@ -9,12 +9,19 @@ from bgms import _core
 from bgms.arguments import choice
 from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
-from bgms.posterior import Draws, Network, Posterior
+from bgms.posterior import Draws, Network
 from bgms.results.edges import Common, is_standardized, on_scale
 from bgms.results.groups import Groups, assign_groups
 
 Measure: TypeAlias = Literal[
-    "strength", "expected_influence", "bridge_strength", "bridge_expected_influence"
+    "strength",
+    "expected_influence",
+    "bridge_strength",
+    "bridge_expected_influence",
+    "in_strength",
+    "out_strength",
+    "in_expected_influence",
+    "out_expected_influence",
 ]
 
 _NAMES = {
@@ -22,6 +29,13 @@ _NAMES = {
     "expected_influence": "expected influence Σ{}",
     "bridge_strength": "bridge strength Σ|{}|",
     "bridge_expected_influence": "bridge expected influence Σ{}",
+}
+# Only a directed network has these.
+_DIRECTED_NAMES = {
+    "in_strength": "in-strength Σ|{}|",
+    "out_strength": "out-strength Σ|{}|",
+    "in_expected_influence": "in-expected influence Σ{}",
+    "out_expected_influence": "out-expected influence Σ{}",
 }
 _COLUMNS = ["mean", "sd", "lower", "upper", "p_most_central", "mcse", "ess", "rhat"]
 
@@ -37,16 +51,20 @@ class Sum:
     @property
     def name(self) -> str:
         prefix, weight = ("standardised ", "r") if is_standardized(self.scale) else ("", "ω")
-        return prefix + _NAMES[self.measure].format(weight)
+        return prefix + (_NAMES | _DIRECTED_NAMES)[self.measure].format(weight)
 
-    def terms(self, posterior: Posterior) -> tuple[bool, list[int] | None, bool]:
-        """Whether weights keep their sign, each variable's group, and whether to standardise."""
-        measure, communities = choice("measure", self.measure, *_NAMES), None
+    def terms(self, network: Network) -> tuple[bool, list[int] | None, bool, bool | None]:
+        """Whether weights keep their sign, each variable's group, whether to standardise, and
+        whether an edge counts where it arrives or where it leaves. None is at both ends.
+        """
+        posterior, communities = network.posterior, None
+        measure = choice("measure", self.measure, *measures(network))
         if measure.startswith("bridge"):
             groups = posterior.scales if self.groups is None else self.groups
             communities = _communities(posterior.pairs.names, measure, groups)
         elif self.groups is not None:
-            raise ValueError(f'groups has no effect on {measure}. Did you mean "bridge_{measure}"?')
+            meant = f' Did you mean "bridge_{measure}"?' * (measure in _NAMES)
+            raise ValueError(f"groups has no effect on {measure}.{meant}")
         types = dict.fromkeys(variable.type for variable in posterior.variables)
         if len(types) > 1 and not is_standardized(self.scale):
             warn(
@@ -54,7 +72,13 @@ class Sum:
                 'category or unit, so to compare their centralities, use scale="standardized".',
                 BgmsWarning,
             )
-        return measure.endswith("influence"), communities, is_standardized(self.scale)
+        arrives = measure.startswith("in_") if measure in _DIRECTED_NAMES else None
+        return measure.endswith("influence"), communities, is_standardized(self.scale), arrives
+
+
+def measures(network: Network) -> list[str]:
+    """Those that a network has."""
+    return [*_NAMES, *(_DIRECTED_NAMES if network.pairs.ordered else ())]
 
 
 def summary(network: Network, asked: Sum) -> pd.DataFrame:
@@ -70,7 +94,7 @@ def draws(network: Network, asked: Sum) -> Draws:
 
 def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:
     """The columns of the summary, and the draws."""
-    posterior, terms = network.posterior, asked.terms(network.posterior)
+    posterior, terms = network.posterior, asked.terms(network)
     return _core.centrality(posterior.core, network.name, terms, posterior.watcher())
 
 

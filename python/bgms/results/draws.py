@@ -32,17 +32,25 @@ def varying(posterior: Posterior) -> list[str]:
 def draws(posterior: Posterior, name: str) -> Draws:
     schema = posterior.schema
     arrays = [array for array in schema.blocks | schema.families if array != continuous.DIAGONAL]
-    choice("name", name, *dict.fromkeys([*arrays, "standardized", *continuous.DRAWS, *_LACKING]))
+    learned = _core.hyperparameter_draws(posterior.core)
+    derived = ["standardized", *continuous.DRAWS, *_LACKING]
+    choice("name", name, *dict.fromkeys([*arrays, *learned, *derived]))
     if name in continuous.DRAWS:
         return continuous.Continuous(posterior).draws(name)
-    if (array := posterior.network.block if name == "standardized" else name) in arrays:
-        return posterior.labelled(
-            name, posterior.values(array, array != name), *schema.indexes(array)
-        )
-    if (values := _core.hyperparameter_draws(posterior.core).get(name)) is None:
+    if name == "standardized":
+        return of_array(posterior, posterior.network.block, standardized=True).rename(name)
+    if name in arrays:
+        return of_array(posterior, name)
+    if name not in learned:
         raise ValueError(_LACKING[name])
-    indexes = [posterior.names] if name == "allocation" else []
-    return posterior.labelled(name, values, *indexes)
+    indexes = [posterior.names] if name.endswith("allocation") else []
+    return posterior.labelled(name, learned[name], *indexes)
+
+
+def of_array(posterior: Posterior, name: str, standardized: bool = False) -> Draws:
+    """The draws of a block or of a family."""
+    values = posterior.values(name, standardized)
+    return posterior.labelled(name, values, *posterior.schema.indexes(name))
 
 
 def sample_stats(posterior: Posterior) -> "xr.Dataset":

@@ -114,22 +114,33 @@ def strongest_first(network: Network, criteria: Criteria) -> pd.DataFrame:
 
 
 def indicators(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.DataFrame:
-    """A row for every indicator. One that is of a variable has that as both `a` and `b`."""
-    tables, names = {}, posterior.pairs.names
-    for network in posterior.networks.values():
-        if network.family is not None:
-            tables[network.family] = table(network, criteria, "weight")
-        for family in network.wording.by_variable:
+    """A row for every indicator, with its `network` if several are tested.
+
+    One that is of a variable has that as both `a` and `b`.
+    """
+    tables, names, networks = {}, posterior.pairs.names, posterior.tested
+    for network in networks:
+        of_pairs, *of_variables = network.families
+        tables[of_pairs] = table(network, criteria, "weight")
+        for family in of_variables:
             found = verdicts(posterior.evidence(family, criteria), network.wording)
             tables[family] = found.assign(a=names, b=names)
+        for family in network.families if len(networks) > 1 else ():
+            tables[family].insert(0, "network", network.name)
     return pd.concat([tables[family] for family in posterior.schema.families], ignore_index=True)
 
 
 def labels(posterior: Posterior) -> pd.Index:
-    """The label of every indicator: "age – income", or a variable with what is tested."""
-    schema, tested = posterior.schema, posterior.network.wording.by_variable
+    """The label of every indicator, such as "age – income".
+
+    That of a variable also says what is tested, and that of one of several networks names it.
+    """
+    schema, networks = posterior.schema, posterior.tested
+    asides = {network.family: network.name for network in networks if len(networks) > 1}
+    for network in networks:
+        asides.update(network.wording.by_variable.items())
     found = [
-        f"{label} ({tested[family]})" if family in tested else label
+        f"{label} ({asides[family]})" if family in asides else label
         for family in schema.families
         for label in schema.indexes(family)[0]
     ]

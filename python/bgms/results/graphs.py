@@ -8,7 +8,7 @@ import pandas as pd
 from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.errors import BgmsWarning, warn
-from bgms.posterior import Network, Posterior
+from bgms.posterior import Network
 from bgms.results import edges as tables
 from bgms.settings import Criteria
 
@@ -47,9 +47,16 @@ def false_edges(network: Network, threshold: float) -> pd.DataFrame:
     return pd.DataFrame(found, pd.Index(["present", "median"], name="graph"))
 
 
-def tally_structures(posterior: Posterior, top: int) -> pd.DataFrame:
-    require_selection(posterior.network, "structure probabilities")
-    leading, distinct, seen_once = _core.structures(posterior.core, whole("top", top, 1))
+def _span(network: Network) -> tuple[int, int]:
+    """The number of its first indicator, and the one past its last."""
+    numbers = np.concatenate([network.posterior.schema.families[name] for name in network.families])
+    return int(numbers[0]), int(numbers[-1]) + 1
+
+
+def tally_structures(network: Network, top: int) -> pd.DataFrame:
+    require_selection(network, "structure probabilities")
+    posterior, top = network.posterior, whole("top", top, 1)
+    leading, distinct, seen_once = _core.structures(posterior.core, _span(network), top)
     draws = posterior.options["chains"] * posterior.options["iter"]
     pairs = list(tables.indicators(posterior)[["a", "b"]].itertuples(index=False, name=None))
     table = pd.DataFrame(
@@ -65,8 +72,8 @@ def tally_structures(posterior: Posterior, top: int) -> pd.DataFrame:
     return table
 
 
-def structures(posterior: Posterior, top: int) -> pd.DataFrame:
-    table = tally_structures(posterior, top)
+def structures(network: Network, top: int) -> pd.DataFrame:
+    table = tally_structures(network, top)
     distinct, seen_once = table.attrs["distinct"], table.attrs["seen_once"]
     if 2 * seen_once > distinct:
         warn(
@@ -78,9 +85,9 @@ def structures(posterior: Posterior, top: int) -> pd.DataFrame:
     return table
 
 
-def edge_count(posterior: Posterior) -> "pd.Series[float]":
-    require_selection(posterior.network, "distribution of the number of edges")
-    counts = _core.edge_counts(posterior.core)
+def edge_count(network: Network) -> "pd.Series[float]":
+    require_selection(network, "distribution of the number of edges")
+    counts = _core.edge_counts(network.posterior.core, _span(network))
     fewest, most = int(counts.min()), int(counts.max())
     index = pd.RangeIndex(fewest, most + 1, name="edges")
     return pd.Series(np.bincount(counts)[fewest:] / len(counts), index, name="probability")

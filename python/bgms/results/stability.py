@@ -9,7 +9,7 @@ from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.posterior import Network
 from bgms.results import edges
-from bgms.results.centrality import Measure, Sum
+from bgms.results.centrality import Measure, Sum, measures
 from bgms.results.edges import Common, is_standardized
 from bgms.results.groups import Groups
 from bgms.results.tables import format_table, format_title
@@ -46,7 +46,7 @@ class Stability:
         top: int | None = None,
     ) -> None:
         top = None if top is None else whole("top", top, 1)
-        measure = choice("measure", measure, *get_args(Measure), *get_args(OfEdges))
+        choice("measure", measure, *measures(network), *get_args(OfEdges))
         posterior = network.posterior
         source, watcher = (posterior.core, network.name), posterior.watcher()
         if measure == "weight" or measure == "absolute_weight":
@@ -61,7 +61,7 @@ class Stability:
             self.scale: str = "absolute " * (not signed) + table.attrs["scale"]
         else:
             asked = Sum(measure, groups, scale)
-            columns, exceeds = _core.rank_variables(*source, asked.terms(posterior), watcher)
+            columns, exceeds = _core.rank_variables(*source, asked.terms(network), watcher)
             ranks = pd.DataFrame(columns, posterior.names)
             self.scale = network.scale_name(asked.name)
         order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]

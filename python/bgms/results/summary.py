@@ -32,7 +32,7 @@ def of_network(posterior: Posterior) -> Summary:
     return finished(posterior, tables, selected, "edge_prior", _TITLES)
 
 
-def _labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:
+def labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:
     """The estimates of a block, by their labels."""
     indexes = posterior.schema.indexes(block)[::-1]
     index = pd.MultiIndex.from_product(indexes) if len(indexes) > 1 else indexes[0]
@@ -49,7 +49,7 @@ def parameter_tables(network: Network, main: str) -> dict[str, pd.DataFrame]:
     """The tables of a network's weights, and of its block of `main` effects if that exists."""
     blocks = {"main": main, "standardized": network.block, "pairwise": network.block}
     return {
-        name: _labelled(network.posterior, block, name == "standardized")
+        name: labelled(network.posterior, block, name == "standardized")
         for name, block in blocks.items()
         if block in network.posterior.schema.blocks
     }

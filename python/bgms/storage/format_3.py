@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from bgms import _core, interrupts
 from bgms.data import CodedTable, Design, Entry, Strata, Variable
-from bgms.planning import for_core
 from bgms.posterior import Posterior, RowCounts, Schema
 from bgms.posterior.codebook import shareable
 from bgms.progress import Watcher
 from bgms.results import draws
 from bgms.results.design import design_effect
-from bgms.settings import MODEL, SAMPLER, Settings
+from bgms.settings import SAMPLER, Settings
 from bgms.storage.resumption import decrypt
 from bgms.terminal import escape_controls
 
@@ -31,6 +30,8 @@ _REFERENCE_SCALES = ("centre", "sd", "conditional_sd")
 _CHUNK = 4_000_000
 # Stands for a dict whose keys JSON would turn into text.
 _PAIRS = "__pairs__"
+# The coordinates that name the two ends of unordered pairs, and of ordered ones.
+_ENDS = {False: ("a", "b"), True: ("source", "target")}
 # The name and the dimensions of each array of a design.
 _DESIGN = {
     "values": ("coded_covariates", ("row", "covariate")),
@@ -93,7 +94,10 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
             arrays[family.replace("indicator", name)] = dimension, evidence[name].to_numpy(float)
     indexes = [index for name in schema.blocks for index in schema.indexes(name)]
     coords = {str(axis.name): (str(axis.name), _text(axis)) for axis in [*indexes, posterior.names]}
-    coords |= {end: ("edge", _text(names)) for end, names in schema.pairs.ends.items()}
+    for pairs in {network.pairs for network in posterior.networks.values()}:
+        ends = zip(_ENDS[pairs.ordered], pairs.ends.values(), strict=True)
+        coords |= {end: (pairs.dimension, _text(names)) for end, names in ends}
+    own_arrays, own_description = posterior.own_record()
     design = asdict(data.design.rows(slice(0))) | {"arrays": list(data.design.arrays)}
     described = {
         "settings": _keyed(posterior.settings),
@@ -104,10 +108,12 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
         "groups": data.strata.labels if data.strata else (),
         "rows": asdict(posterior.counts),
         "design": {key: value for key, value in design.items() if key not in _DESIGN},
+        **({"study": own_description} if own_description else {}),
     }
-    dataset = draws.sample_stats(posterior).assign(arrays).assign_coords(coords)
+    dataset = draws.sample_stats(posterior).assign(arrays | own_arrays).assign_coords(coords)
     attributes = {
         "format_version": 3,
+        "kind": posterior.KIND,
         "bgms_version": _core.VERSION,
         "seed": str(sampler["seed"]),
         "design_effect": design_effect(posterior),
@@ -117,14 +123,17 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     )
 
 
-def read(dataset: "xr.Dataset", rows: CodedTable | None = None) -> Posterior:
+def read(
+    dataset: "xr.Dataset", kind: type[Posterior] = Posterior, rows: CodedTable | None = None
+) -> Posterior:
     model, sampler = _attribute(dataset, "model"), _attribute(dataset, "sampler")
-    if lacking := (MODEL.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
+    if lacking := (kind.DEFAULTS.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
     if "prior_centre" in dataset:
         columns = {key: dataset[f"prior_{key}"].to_numpy() for key in _REFERENCE_SCALES}
         model["reference_scales"] = pd.DataFrame(columns).to_dict("records")
-    data = _table(dataset)
+    described = _attribute(dataset, "study") if "study" in dataset.attrs else {}
+    data = kind.recorded_table(_table(dataset), dataset, described)
     withheld = None if "coded_data" in dataset else RowCounts(**_attribute(dataset, "rows"))
     checkpoint = dataset["checkpoint"].to_numpy().tobytes()
     if rows is not None and (state := decrypt(dataset[ENCRYPTED].to_numpy().tobytes(), rows)):
@@ -132,15 +141,15 @@ def read(dataset: "xr.Dataset", rows: CodedTable | None = None) -> Posterior:
         data, withheld, checkpoint = replace(rows, variables=data.variables), None, state
     for setting in _stratified(model):
         setting["membership"] = data.strata.membership.tolist() if data.strata else []
-    restoration = _core.Restoration(*for_core(data), model, sampler, checkpoint)
+    restoration = kind.restoration(data, model, sampler, checkpoint)
     schema = Schema(restoration.plan(), data.variables)
     for part in _parts(sampler["iter"], _step(schema, sampler["chains"], sampler["iter"])):
         values, graphs = (
-            _gathered(dataset, kind, part) for kind in (schema.blocks, schema.families)
+            _gathered(dataset, arrays, part) for arrays in (schema.blocks, schema.families)
         )
         for chain in range(sampler["chains"]):
             restoration.append(chain, values[chain], graphs[chain] != 0)
-    return Posterior(restoration.finish(Watcher()), data, _attribute(dataset, "settings"), withheld)
+    return kind(restoration.finish(Watcher()), data, _attribute(dataset, "settings"), withheld)
 
 
 def _attribute(dataset: "xr.Dataset", name: str) -> Any:

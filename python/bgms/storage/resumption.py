@@ -30,8 +30,8 @@ def decrypt(stored: bytes, rows: CodedTable) -> bytes | None:
 
 
 def _ciphered(content: bytes, rows: CodedTable, nonce: bytes) -> bytes:
-    key, membership = hashlib.sha256(), rows.strata.membership if rows.strata else ()
-    for given in (rows.values, membership, *rows.design.arrays.values()):
+    key = hashlib.sha256()
+    for given in rows.arrays:
         values = np.asarray(given, "<f8")
         key.update(repr(values.shape).encode())
         # A NaN has many bit patterns, and a coded table has no infinite value.

@@ -19,7 +19,7 @@ pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};
 pub use density::{KernelDensity, weight_prior};
 pub use graphs::{FalseEdges, Reported, false_edges, median_graph};
-pub use ranking::{Rank, Ranking, rank_edges, rank_variables};
+pub use ranking::{Rank, Ranking, rank_edges, rank_variables, rank_variables_directed};
 pub use scales::{PrecisionMatrix, log_odds};
 pub use sensitivity::{
     Robustness, Sensitivity, SensitivitySettings, Stability, Vary, prior_sensitivity,

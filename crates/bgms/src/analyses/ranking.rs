@@ -41,7 +41,17 @@ pub fn rank_variables(
     measure: Measure<'_>,
     progress: &Progress,
 ) -> Result<Ranking> {
-    let sums = sum_edges(network.as_network()?, measure, Direction::Both, progress)?;
+    rank_variables_directed(network, measure, Direction::Both, progress)
+}
+
+/// Ranks the variables by their edges of one `direction`.
+pub fn rank_variables_directed(
+    network: &impl AsNetwork,
+    measure: Measure<'_>,
+    direction: Direction,
+    progress: &Progress,
+) -> Result<Ranking> {
+    let sums = sum_edges(network.as_network()?, measure, direction, progress)?;
     let items: Vec<usize> = (0..sums.ncols()).collect();
     let mut tally = Tally::new(&items);
     for draw in sums.rows() {

@@ -7,7 +7,7 @@ use crate::mcmc::Chain;
 use crate::model::Block;
 use crate::pool::{Pool, enter};
 use crate::posterior::{
-    Check, Clusters, Hyperparameter, Inflation, Posterior, Standardized, Summary, Warning,
+    Check, Clusters, Inflation, Learned, Posterior, Standardized, Summary, Warning,
 };
 use crate::prior::EdgePrior;
 use crate::progress::Progress;
@@ -41,9 +41,9 @@ impl<P: AnyPlan> Inference<P> {
         let inflation = Inflation::all(variance_ratios, draws());
         let posterior = Posterior::new(plan.model().layout(), draws()).inflated(&inflation);
         let mut summary = posterior.summarise(prior_log_odds, progress)?;
-        for prior in 0..plan.run().priors.len() {
+        for (prior, network) in networks_of_priors(&plan).into_iter().enumerate() {
             let draws: Vec<_> = chains.iter().map(|chain| &chain.hyper_draws()[prior]).collect();
-            summary.hyperparameters.extend(Hyperparameter::summarise(&draws, posterior.length()));
+            summary.hyperparameters.extend(Learned::summarise(network, &draws, posterior.length()));
         }
         let (at_means, has_drawn_sds, pool) = Default::default();
         Ok(Self { chains, inflation, summary, at_means, has_drawn_sds, pool, plan })
@@ -84,6 +84,12 @@ impl<P: AnyPlan + ?Sized> Inference<P> {
         &self.summary
     }
 
+    /// For each edge prior, in the order of [`Chain::hyper_draws`], the network that it governs. A
+    /// fit's only prior names none.
+    pub fn networks_of_priors(&self) -> Vec<Option<&'static str>> {
+        networks_of_priors(&self.plan)
+    }
+
     /// Summarises the partitions that were drawn under the first block prior.
     pub fn clusters(&self, progress: &Progress) -> Result<Clusters> {
         enter!(self.pool, self.clusters(progress));
@@ -116,4 +122,18 @@ impl<P: AnyPlan + ?Sized> Inference<P> {
         }
         warnings
     }
+}
+
+fn networks_of_priors(plan: &(impl AnyPlan + ?Sized)) -> Vec<Option<&'static str>> {
+    let (priors, schema) = (&plan.run().priors, plan.schema());
+    let network_at = |indicator: usize| {
+        let family =
+            schema.families.iter().find(|family| family.indicators.contains(&indicator))?;
+        let network = schema.networks.iter().find(|network| network.family == Some(family.name));
+        Some(network.map_or(family.name, |network| network.name))
+    };
+    priors
+        .iter()
+        .map(|prior| network_at(prior.range().start).filter(|_| priors.len() > 1))
+        .collect()
 }

@@ -23,7 +23,7 @@ pub(crate) use even_odds::EvenOdds;
 pub(crate) use implied::NormalLikelihood;
 pub use inclusion::Inclusion;
 pub(crate) use inflation::Inflation;
-pub use learned::Hyperparameter;
+pub use learned::{Hyperparameter, Learned};
 pub(crate) use partitions::Partitions;
 pub use series::Estimate;
 pub(crate) use series::{Series, Summariser};

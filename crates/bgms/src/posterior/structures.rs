@@ -33,17 +33,23 @@ pub struct Structures {
 impl Posterior<'_> {
     /// Counts the visits to every graph, and spells out the `most` most visited.
     pub fn structures(&self, most: usize) -> Structures {
-        let mut tally: HashMap<&[u64], (usize, usize)> = HashMap::new();
+        self.structures_among(0..self.layout.indicators(), most)
+    }
+
+    /// The [`structures`](Self::structures) of some indicators alone, such as those of one network.
+    pub fn structures_among(&self, indicators: Range<usize>, most: usize) -> Structures {
+        let leads = self.leading_slots(indicators);
+        let mut tally: HashMap<Vec<u64>, (usize, usize)> = HashMap::new();
         for (draw, mask) in self.masks().enumerate() {
-            tally.entry(mask).or_insert((0, draw)).0 += 1;
+            let graph = mask.iter().zip(&leads).map(|(on, lead)| on & lead).collect();
+            tally.entry(graph).or_insert((0, draw)).0 += 1;
         }
         let mut ranked: Vec<_> = tally.into_iter().collect();
         ranked.sort_unstable_by_key(|&(_, (visits, first))| (Reverse(visits), first));
 
-        let leads = self.leading_slots(0..self.layout.indicators());
-        let structure = |&(mask, (visits, _)): &(&[u64], (usize, usize))| Structure {
-            edges: self.edges_of(mask, &leads),
-            visits,
+        let structure = |(graph, (visits, _)): &(Vec<u64>, (usize, usize))| Structure {
+            edges: self.edges_of(graph, &leads),
+            visits: *visits,
         };
         Structures {
             leading: ranked.iter().take(most).map(structure).collect(),
@@ -57,7 +63,8 @@ impl Posterior<'_> {
         self.edge_counts_among(0..self.layout.indicators())
     }
 
-    pub(crate) fn edge_counts_among(&self, indicators: Range<usize>) -> Vec<u32> {
+    /// The [`edge_counts`](Self::edge_counts) of some indicators alone.
+    pub fn edge_counts_among(&self, indicators: Range<usize>) -> Vec<u32> {
         let leads = self.leading_slots(indicators);
         let count =
             |mask: &[u64]| mask.iter().zip(&leads).map(|(on, lead)| (on & lead).count_ones()).sum();
@@ -118,5 +125,8 @@ mod tests {
         ];
         assert_eq!(posterior.structures(2), Structures { leading, distinct: 3, seen_once: 2 });
         assert_eq!(posterior.edge_counts(), [1, 2, 0, 2]);
+        let leading = vec![Structure { edges: vec![], visits: 2 }];
+        let of_last = Structures { leading, distinct: 2, seen_once: 0 };
+        assert_eq!(posterior.structures_among(2..3, 1), of_last);
     }
 }

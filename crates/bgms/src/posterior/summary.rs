@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array3, ArrayView2};
 use rayon::prelude::*;
 
-use super::{Estimate, Hyperparameter, Inclusion, Inflation, Series, Summariser};
+use super::{Estimate, Inclusion, Inflation, Learned, Series, Summariser};
 use crate::error::Result;
 use crate::graph::members;
 use crate::mcmc::Draws;
@@ -33,7 +33,7 @@ pub struct Summary {
     /// By indicator; empty without edge selection.
     pub inclusions: Vec<Inclusion>,
     /// What each edge prior learned, in the order of the priors.
-    pub hyperparameters: Vec<(Hyperparameter, Estimate)>,
+    pub hyperparameters: Vec<Learned>,
 }
 
 impl Summary {

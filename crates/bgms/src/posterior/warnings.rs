@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Hyperparameter, Posterior, Summary};
+use super::{Hyperparameter, Learned, Posterior, Summary};
 use crate::math::sample_variance;
 use crate::mcmc::Trajectory;
 use crate::model::Schema;
@@ -40,14 +40,14 @@ pub struct Warning {
 }
 
 /// Something that a warning can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 enum Quantity {
     /// The parameter in a slot.
     Slot(usize),
     /// An indicator.
     Indicator(usize),
     /// Something that the edge prior learns.
-    Hyperparameter(Hyperparameter),
+    Learned(Learned),
 }
 
 /// An indicator whose Rao-Blackwellised draws vary less than this is not checked. It is the
@@ -88,14 +88,15 @@ impl Posterior<'_> {
         });
         let indicators =
             summary.inclusions.iter().enumerate().filter(|(_, i)| i.sd >= NEGLIGIBLE_SD);
-        let learned = summary.hyperparameters.iter().filter(|(which, estimate)| match which {
-            Hyperparameter::Theta => estimate.sd > 0.0,
-            Hyperparameter::OccupiedBlocks => estimate.sd >= NEGLIGIBLE_SD,
-        });
+        let learned =
+            summary.hyperparameters.iter().filter(|Learned { which, estimate, .. }| match which {
+                Hyperparameter::Theta => estimate.sd > 0.0,
+                Hyperparameter::OccupiedBlocks => estimate.sd >= NEGLIGIBLE_SD,
+            });
         let slots = slots.map(|(slot, row)| (Quantity::Slot(slot), row.rhat, row.ess));
         let indicators = indicators.map(|(k, row)| (Quantity::Indicator(k), row.rhat, row.ess));
         let learned =
-            learned.map(|&(name, row)| (Quantity::Hyperparameter(name), row.rhat, row.ess));
+            learned.map(|&row| (Quantity::Learned(row), row.estimate.rhat, row.estimate.ess));
         let checked: Vec<_> = slots.chain(indicators).chain(learned).collect();
 
         // The worst of m healthy estimates strays further, roughly as ln m; one has the usual limits.
@@ -114,7 +115,7 @@ impl Posterior<'_> {
         let worst = match worst {
             Quantity::Slot(slot) => schema.describe_slot(slot),
             Quantity::Indicator(indicator) => schema.describe_indicator(indicator),
-            Quantity::Hyperparameter(which) => format!("the edge prior's {}", which.name()),
+            Quantity::Learned(row) => format!("the edge prior's {}", row.name()),
         };
         Some(format!(
             "The chains have not converged for {} of {} quantities. The worst is {}, with R-hat \
