@@ -85,7 +85,7 @@ def _parsed(
     file = io.BytesIO(image)
     try:
         with xr.open_dataset(file, engine="h5netcdf", decode_cf=False, cache=False) as dataset:
-            version, name = dataset.format_version, dataset.attrs.get("kind", Posterior.KIND)
+            version, name = dataset.format_version, dataset.attrs.get("model_kind", Posterior.KIND)
             kind = next((kind for kind in kinds if name == kind.KIND), None)
             if kind is not None and version <= _VERSION:
                 if rows is not None and format_3.ENCRYPTED in dataset:

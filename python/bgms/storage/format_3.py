@@ -113,7 +113,7 @@ def _all_but_draws(posterior: Posterior) -> "xr.Dataset":
     dataset = draws.sample_stats(posterior).assign(arrays | own_arrays).assign_coords(coords)
     attributes = {
         "format_version": 3,
-        "kind": posterior.KIND,
+        "model_kind": posterior.KIND,
         "bgms_version": _core.VERSION,
         "seed": str(sampler["seed"]),
         "design_effect": design_effect(posterior),
