@@ -13,6 +13,7 @@ mod predictive;
 mod rounds;
 mod storage;
 mod study;
+mod timing;
 mod wait;
 mod zratio;
 
@@ -44,6 +45,7 @@ mod _core {
         rounds::Rounds,
         storage::{Restoration, from_format_1, settings_of_format_2},
         study::{exposed_rows, false_ends, label_order, undeclared_clusters},
+        timing::read_times,
         zratio::{Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges},
     };
 

@@ -69,7 +69,9 @@ fn of_running_number(rows: &Timeline, days: &[Range<usize>], number: &[i64]) -> 
         firsts.iter().flatten().for_each(|&first| votes[first as usize] += 1);
         for (person, firsts) in rows.people.iter().zip(&firsts) {
             if let Some(first) = firsts.iter().max_by_key(|&&first| votes[first as usize]) {
-                person.clone().for_each(|row| step[row] = (number[row] - first).rem_euclid(length) + 1);
+                person
+                    .clone()
+                    .for_each(|row| step[row] = (number[row] - first).rem_euclid(length) + 1);
             }
         }
         let reading = format!(

@@ -26,7 +26,10 @@ pub(super) struct Clock {
 pub(super) enum Nights {
     /// There are several prompts a day. Each row has its day, and its hour on a clock that runs on
     /// past midnight until that day ends.
-    Found { day: Vec<i64>, hour: Vec<f64> },
+    Found {
+        day: Vec<i64>,
+        hour: Vec<f64>,
+    },
     /// There is at most one prompt a day, and each row has its day.
     OnceADay(Vec<i64>),
     RoundTheClock,
@@ -47,7 +50,9 @@ impl Clock {
         }
         let (middle, gaps) = (median(rows.time.iter().copied())?, rows.gaps());
         // The years 1990 to 2100. A serial number of that size rises by 1.
-        let is_unix = |second: &f64| (6e8..4e9).contains(&(middle / second)) && typical_gap(&gaps) > 30.0 * second;
+        let is_unix = |second: &f64| {
+            (6e8..4e9).contains(&(middle / second)) && typical_gap(&gaps) > 30.0 * second
+        };
         if let Some(second) = [1.0, 1e3, 1e6, 1e9].into_iter().find(is_unix) {
             return Some(clock(second * SECONDS_AN_HOUR));
         }
@@ -77,8 +82,9 @@ impl Clock {
         let quietest = Pause::longest(&self.hours).middle;
         let day_from = |hour: f64| Vec::from_iter(self.hours.iter().map(|&x| day_of(x, hour)));
         let sizes = day_sizes(&day_from(quietest), people);
-        let share_with =
-            |least: usize| sizes.iter().filter(|&&n| n >= least).count() as f64 / sizes.len() as f64;
+        let share_with = |least: usize| {
+            sizes.iter().filter(|&&n| n >= least).count() as f64 / sizes.len() as f64
+        };
         if share_with(2) < FEWEST_DAYS_WITH_TWO {
             return Nights::OnceADay(self.diary_days(people, quietest));
         }
@@ -119,7 +125,8 @@ impl Clock {
     fn diary_days(&self, people: &[Range<usize>], usual: f64) -> Vec<i64> {
         let of_person = |rows: &Range<usize>| {
             let hours = &self.hours[rows.clone()];
-            let from = |pause: Pause| Vec::from_iter(hours.iter().map(|&x| day_of(x, pause.middle)));
+            let from =
+                |pause: Pause| Vec::from_iter(hours.iter().map(|&x| day_of(x, pause.middle)));
             let count = |day: &[i64]| runs(day, 0..day.len()).len();
             let (common, own) = (from(Pause::around(hours, usual)), from(Pause::longest(hours)));
             let mut day = if count(&own) > count(&common) { own } else { common };
@@ -212,6 +219,8 @@ impl Pause {
         };
         let steps = (2.0 * reach) as i32;
         let pauses = (-steps..=steps).map(at);
-        pauses.max_by(|a, b| a.length.total_cmp(&b.length)).unwrap_or(Self { middle: hour, length: 0.0 })
+        pauses
+            .max_by(|a, b| a.length.total_cmp(&b.length))
+            .unwrap_or(Self { middle: hour, length: 0.0 })
     }
 }

@@ -191,12 +191,19 @@ impl Schedule {
         };
         let offsets = [0.0, -1.0, -0.5, 0.5, 1.0].map(|x| self.offsets[person] + x * answers.gap);
         let costs = offsets.map(|offset| (offset, cost(offset, prompt)));
-        self.offsets[person] = costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |x| x.0);
+        self.offsets[person] =
+            costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |x| x.0);
     }
 
     /// Gives the rows of the `days` their likeliest prompts, in rising order, and returns the sum of the
     /// squared standardised innovations.
-    fn match_days(&self, time: &[f64], days: &[Range<usize>], offset: f64, prompt: &mut [usize]) -> f64 {
+    fn match_days(
+        &self,
+        time: &[f64],
+        days: &[Range<usize>],
+        offset: f64,
+        prompt: &mut [usize],
+    ) -> f64 {
         let (first_weight, weight) = (self.sd.powi(-2), self.innovation_sd().powi(-2));
         // For each answer, and each number of prompts missed before it: the least cost so far, and
         // the number missed before the previous answer on that path.
@@ -253,7 +260,8 @@ impl Schedule {
                 let (answered, prompts) = (day.len() as f64, self.usual.len() as f64);
                 (count, pairs) = (count + answered, pairs + answered - 1.0);
                 // The logarithm of the binomial coefficient: any prompts could be the missed ones.
-                log_subsets -= (prompts + 1.0).ln() + log_beta(answered + 1.0, prompts - answered + 1.0);
+                log_subsets -=
+                    (prompts + 1.0).ln() + log_beta(answered + 1.0, prompts - answered + 1.0);
             }
             self.offsets[person] = offset;
         }
@@ -266,6 +274,7 @@ impl Schedule {
 
 /// The least of the `costs`, and its place.
 fn least(costs: impl Iterator<Item = f64>) -> (f64, usize) {
-    let lower = |best: (f64, usize), (place, cost)| if cost < best.0 { (cost, place) } else { best };
+    let lower =
+        |best: (f64, usize), (place, cost)| if cost < best.0 { (cost, place) } else { best };
     costs.enumerate().fold((f64::INFINITY, 0), lower)
 }

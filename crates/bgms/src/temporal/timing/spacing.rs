@@ -130,7 +130,9 @@ fn find_waves(rows: &Timeline) -> Option<(Vec<usize>, Vec<f64>)> {
     let mut members = vec![Vec::new(); starts.len() + 1];
     wave.iter().zip(&rows.time).for_each(|(&wave, &time)| members[wave].push(time));
     let mut joined = vec![0.0; members.len()];
-    successive().filter(|&row| wave[row] == wave[row - 1] + 1).for_each(|row| joined[wave[row]] += 1.0);
+    successive()
+        .filter(|&row| wave[row] == wave[row - 1] + 1)
+        .for_each(|row| joined[wave[row]] += 1.0);
     // One person's second answer splits a wave, or makes a wave of its own. Either would part
     // everyone else's rows.
     let largest = |waves: &[Vec<f64>]| waves.iter().map(Vec::len).max().unwrap_or(0) as f64;
@@ -168,7 +170,8 @@ fn by_rhythm(rows: &Timeline, gaps: &[f64], unit: &str) -> Result<Steps> {
             let passed = ((rows.time[row] - due) / period).round().clamp(1.0, 1e9);
             let passed = if is_repeat { 0.0 } else { passed };
             due += passed * period;
-            due += TRACKING_GAIN.max(1.0 / (row - person.start + 1) as f64) * (rows.time[row] - due);
+            due +=
+                TRACKING_GAIN.max(1.0 / (row - person.start + 1) as f64) * (rows.time[row] - due);
             step[row] = step[row - 1] + passed as i64;
         }
     }

@@ -77,18 +77,26 @@ fn scatter(key: f64) -> f64 {
 fn prompts_are_found_from_timestamps() {
     let schedules: [(&str, usize, i64, f64, f64, Hour); 13] = [
         ("fixed", 40, 5, 0.75, 0.0, |_, _, k, u| 9.0 + 3.0 * k + delay(u, 1.0)),
-        ("uneven", 40, 4, 0.7, 0.0, |_, _, k, u| [8.0, 10.0, 15.0, 21.0][k as usize] + delay(u, 0.7)),
+        ("uneven", 40, 4, 0.7, 0.0, |_, _, k, u| {
+            [8.0, 10.0, 15.0, 21.0][k as usize] + delay(u, 0.7)
+        }),
         ("past midnight", 40, 5, 0.8, 0.0, |_, _, k, u| 11.5 + 3.0 * k + delay(u, 1.2)),
         ("blocks", 40, 10, 0.75, 0.04, |_, _, k, u| 7.5 + 1.5 * (k + u)),
         ("blocks, half missed", 40, 8, 0.5, 0.06, |_, _, k, u| 8.0 + 1.75 * (k + u)),
         ("blocks, one person", 1, 6, 0.7, 0.1, |_, _, k, u| 9.0 + 2.0 * (k + u)),
-        ("own start", 40, 5, 0.75, 0.0, |p, _, k, u| 6.0 + 6.0 * scatter(p) + 3.0 * k + delay(u, 1.0)),
+        ("own start", 40, 5, 0.75, 0.0, |p, _, k, u| {
+            6.0 + 6.0 * scatter(p) + 3.0 * k + delay(u, 1.0)
+        }),
         ("own blocks", 40, 6, 0.75, 0.04, |p, _, k, u| 6.0 + 5.0 * scatter(p) + 2.0 * (k + u)),
-        ("own pace", 40, 6, 0.75, 0.01, |p, _, k, u| 8.0 + (2.2 + 0.8 * scatter(p)) * k + delay(u, 0.5)),
+        ("own pace", 40, 6, 0.75, 0.01, |p, _, k, u| {
+            8.0 + (2.2 + 0.8 * scatter(p)) * k + delay(u, 0.5)
+        }),
         ("on waking", 40, 5, 0.75, 0.01, |p, d, k, u| {
             6.0 + 2.5 * scatter(14.0 * p + d) + 3.0 * k + delay(u, 0.5)
         }),
-        ("summer time", 40, 6, 0.75, 0.0, |_, d, k, u| 9.0 - (d / 9.0).floor() + 2.0 * k + delay(u, 0.3)),
+        ("summer time", 40, 6, 0.75, 0.0, |_, d, k, u| {
+            9.0 - (d / 9.0).floor() + 2.0 * k + delay(u, 0.3)
+        }),
         ("time zones", 40, 4, 0.8, 0.0, |p, _, k, u| {
             9.0 + [0.0, 0.0, -8.0, 10.0][p as usize % 4] + 4.0 * k + delay(u, 1.0)
         }),
@@ -160,7 +168,10 @@ fn daily_and_weekly_diaries_have_no_days() {
     ];
     for (k, hour) in daily.into_iter().enumerate() {
         let diary = Diary::new(30, 28, 1, 0.8, hour);
-        assert!(diary.has_a_step_a_day(&diary.read(None, &diary.seconds(), TimeScale::Local)), "{k}");
+        assert!(
+            diary.has_a_step_a_day(&diary.read(None, &diary.seconds(), TimeScale::Local)),
+            "{k}"
+        );
     }
     for (people, weeks) in [(1, 60), (30, 12), (30, 50)] {
         let weekly: Hour = |p, week, _, u| 24.0 * (6.0 * week + 40.0 * scatter(p) + delay(u, 3.0));
@@ -211,7 +222,8 @@ fn waves_are_successive_however_they_are_named() {
         assert_eq!(timing.cautions.is_empty(), is_even, "{k}");
     }
     // People enter over two years, and are seen after 3 and 12 months.
-    let entry: Hour = |p, _, k, u| 24.0 * (730.0 * scatter(p) + [0.0, 90.0, 365.0][k as usize] + 20.0 * u);
+    let entry: Hour =
+        |p, _, k, u| 24.0 * (730.0 * scatter(p) + [0.0, 90.0, 365.0][k as usize] + 20.0 * u);
     let panel = Diary::new(200, 1, 3, 1.0, entry);
     assert_eq!(panel.read(None, &panel.seconds(), TimeScale::Local).occasions.step, panel.prompt);
 
