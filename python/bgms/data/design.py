@@ -41,6 +41,8 @@ class DesignColumns:
     ----------
     roles, columns
         The role of each by its name, and the columns of the table that they take.
+    settles_clusters
+        Whether the user has said which rows belong together, or that none do.
     copies
         A number for each row that its copies share, if these stand in for clusters.
     weightless
@@ -56,6 +58,7 @@ class DesignColumns:
         self.roles = {name: role for role in reversed(given) for name in self._series[role]}
         if len(weights := self._series["weight"]) > 1:
             raise DataError(worded("{weights} takes one column, not {}.", listing(weights)))
+        self.settles_clusters = given["cluster"] is not None or bool(self._series["cluster"])
         self.copies: NDArray[np.intp] | None = None
         self.weightless = np.zeros(frame.rows, bool)
         self._typed: list[tuple[Column, Kind]] = []
@@ -66,13 +69,19 @@ class DesignColumns:
     def covariates(self) -> list[Column]:
         return [column for column, _ in self._typed]
 
-    def add_groups(self, name: Name) -> None:
+    @property
+    def covariate_series(self) -> Mapping[Name, "pd.Series[Any]"]:
+        """The covariates as they were given."""
+        return self._series["covariate"]
+
+    def reserve(self, name: Name, role: str) -> None:
+        """Keep a column for a role that the model gives it, such as "group"."""
         if name in self._series["covariate"]:
             raise DataError(
-                worded("{covariates} has {!r}, but that column holds the groups.", name)
+                worded("{covariates} has {!r}, but that column holds the {}s.", name, role)
             )
         self.columns.append(name)
-        self.roles.setdefault(name, "group")
+        self.roles.setdefault(name, role)
 
     def read(
         self, entries: Mapping[Name, Entry], shared: Sequence[Level], findings: Findings
@@ -102,7 +111,7 @@ class DesignColumns:
         for name, series in self._series["cluster"].items():
             with findings.collect():
                 column = read_column(name, times_as_labels(series))
-                numbers = [code for code in shared if _is_amid(code, column)]
+                numbers = [code for code in shared if is_amid(code, column)]
                 codes = [code for code in entries[name].missing_values if code not in numbers]
                 self._clusters.append(column.without(codes))
         return ~(self._lacking() | self.weightless)
@@ -228,8 +237,8 @@ def _varying(covariate: Column, where: str = "") -> Column:
     return covariate
 
 
-def _is_amid(code: Level, column: Column) -> bool:
-    """Whether a code for no answer, meant for all columns, is only the number of a cluster."""
+def is_amid(code: Level, column: Column) -> bool:
+    """Whether a code for no answer, meant for all columns, only numbers a cluster or prompt."""
     numbers, key = column.without([code]).as_numbers(), loose_key(code)
     if numbers is None or isinstance(key, str) or not len(numbers.distinct):
         return False

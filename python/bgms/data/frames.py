@@ -14,6 +14,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms.data.columns import Column, plainest, read_column, times_as_labels
 from bgms.data.declared import Declared, declarations
@@ -53,6 +54,19 @@ class Frame:
         if name not in self.positions:
             raise Finding(name, "appears more than once", "Give each column a different name.")
         return self.series_at(self.positions[name])
+
+    def take(self, rows: NDArray[np.intp]) -> "Frame":
+        """These rows in this order. They keep their names."""
+        return replace(self, rows=len(rows), series_at=lambda j: self.series_at(j).iloc[rows])
+
+    def with_columns(self, added: Mapping[Name, "pd.Series[Any]"]) -> "Frame":
+        """The table with more columns at its end."""
+        count, more = len(self.names), list(added.values())
+        return replace(
+            self,
+            names=[*self.names, *added],
+            series_at=lambda j: self.series_at(j) if j < count else more[j - count],
+        )
 
     def entry(self, name: Name) -> Entry:
         """What the file says of a column."""

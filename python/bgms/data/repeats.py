@@ -49,7 +49,8 @@ def refuse_repeats(
         return
     message = worded(
         "{}Taken as independent, they would give false {}s. If such rows come from one person or "
-        "unit, say so with {}. If all rows are independent, say so with {}.",
+        "unit, say so with {}. If all rows are independent, say so with {}. For the networks "
+        "over time of a diary or a panel, use bgms.bgm_temporal or the command bgms temporal.",
         "".join(f"{candidates[k].title} {fault}.\n" for k, fault in found),
         edge,
         _remedy_for(candidates[found[0][0]]),

@@ -1,6 +1,6 @@
 """From a user's table to a coded one: choose columns, type them, drop rows, code, check."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -10,33 +10,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bgms import _core
 from bgms.data.arithmetic import find_arithmetic
-from bgms.data.codebook.reading import read_codebook, with_role
+from bgms.data.codebook.reading import in_one_network, read_codebook, with_role
 from bgms.data.coding import code_column
 from bgms.data.columns import Column
 from bgms.data.copied_rows import find_copies, frequencies
-from bgms.data.design import DesignColumns
 from bgms.data.exposure import unexposed
-from bgms.data.findings import Findings, listing
+from bgms.data.findings import listing
 from bgms.data.follow_ups import follow_ups
 from bgms.data.frames import Frame, as_frame
 from bgms.data.inference import kind_in_groups
 from bgms.data.mentions import worded
 from bgms.data.missingness import are_too_few, losses, never_together
-from bgms.data.options import overridden, select, shared_codes
 from bgms.data.screening import Screening
+from bgms.data.selection import Selection, select_columns
 from bgms.data.suspects import is_identifier, swallowed_answers
 from bgms.data.variables import CodedTable, Entry, Level, Name, Strata, Variable
 from bgms.data.wording import is_evident
-from bgms.errors import DataError, DataWarning, warn
+from bgms.errors import DataWarning, warn
 from bgms.messages import Option
-
-_TO_THE_CODEBOOK = worded(
-    "To settle every column in one table, edit the proposal of bgms.codebook(data), or of the "
-    "command bgms codebook FILE, and pass it with {codebook}."
-)
-_IN_THE_CODEBOOK = "The role, type, levels and missing_values in the codebook can say the same."
 
 
 def code_table(
@@ -66,34 +58,29 @@ def code_table(
     if na_action not in ("listwise", "impute"):
         raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
     frame = as_frame(data)
-    group, membership = (strata.column, strata.membership) if strata else (None, None)
-    book = read_codebook(codebook, frame)
-    listed = list(columns) if isinstance(columns, Iterator) else columns
-    chosen = None if listed is None else select(frame, listed)
-    spare = {name: entry for name, entry in book.items() if name not in (*(chosen or ()), group)}
-    design = DesignColumns(frame, spare, covariate=covariates, weight=weights, cluster=cluster)
-    if group is not None:
-        design.add_groups(group)
-    if chosen is None:
-        chosen = with_role(book, "variable") if book else list(dict.fromkeys(frame.names))
-    if book and listed is None and len(chosen) < 2:
-        raise DataError(
-            "The codebook must give two or more columns the role variable. Its column doubt says "
-            "why each was left out, and which need their levels."
-        )
-    names = _variable_names(frame, chosen, listed or (), design)
-    entries = overridden(
+    selection = select_columns(
         frame,
-        book,
-        dict.fromkeys(names, "variable") | design.roles,
+        in_one_network(read_codebook(codebook, frame), frame),
+        columns,
+        {strata.column: "group"} if strata and strata.column is not None else {},
+        {"covariate": covariates, "weight": weights, "cluster": cluster},
         variable_type=variable_type,
         baseline_category=baseline_category,
         levels=levels,
         missing_values=missing_values,
     )
+    table = code_selection(selection, na_action, strata)
+    _warn_of_unused_roles(frame, selection.book, selection.entries, has_groups=strata is not None)
+    return replace(table, index=data.index if isinstance(data, pd.DataFrame) else None)
 
-    findings = Findings(_IN_THE_CODEBOOK if book else _TO_THE_CODEBOOK)
-    codes = shared_codes(missing_values)
+
+def code_selection(
+    selection: Selection, na_action: Literal["listwise", "impute"], strata: Strata | None = None
+) -> CodedTable:
+    """Read, check and code the selected columns."""
+    frame, book, names, design = selection.frame, selection.book, selection.names, selection.design
+    entries, codes, findings = dict(selection.entries), selection.codes, selection.findings
+    membership = strata.membership if strata else None
     in_design = design.read(entries, codes, findings)
     typed = Screening(frame, {name: entries[name] for name in names}, findings).variables
     if not typed:
@@ -114,7 +101,7 @@ def code_table(
         findings.raise_refusals()
 
     unused = partial(frame.other_columns, {*entries, *design.columns})
-    if cluster is None and "cluster" not in design.roles.values():
+    if not design.settles_clusters:
         counts = chain((x for x in usable if not entries[x.name].vouched), unused())
         if "weight" not in design.roles.values():
             findings.refusals += frequencies(usable, (x for x in counts if not is_identifier(x)))
@@ -132,7 +119,6 @@ def code_table(
         # A gate is constant in the complete rows, and imputing is no remedy for that.
         findings.refusals += follow_ups(usable)
     findings.report()
-    _warn_of_unused_roles(frame, book, entries, has_groups=membership is not None)
     is_lossy = na_action == "listwise" or coded_design.lacking
     if is_lossy and 2 * kept.sum() < frame.rows - coded_design.weightless:
         warn(worded("Most rows are lost. {}", lost), DataWarning)
@@ -146,37 +132,10 @@ def code_table(
         values=np.array(values).T.copy(),
         kept=kept,
         missing=tuple(missing.sum(axis=1).tolist()),
-        index=data.index if isinstance(data, pd.DataFrame) else None,
         design=coded_design,
         strata=strata and strata.rows(kept),
         codebook={name: entry for name, entry in entries.items() if name in frame.positions},
     )
-
-
-def _variable_names(
-    frame: Frame, chosen: list[Name], named: Iterable[object], design: DesignColumns
-) -> list[Name]:
-    """The `chosen` columns that have no other role. One `named` in ``columns=`` is no covariate."""
-    names = [name for name in chosen if name not in design.columns]
-    clashing = {*names, *named}
-    if both := [x for x, role in design.roles.items() if role == "covariate" and x in clashing]:
-        raise DataError(
-            worded(
-                "{covariates} has {}, which is a variable of the network too. Take it out of "
-                "either that or {columns}.",
-                listing(both),
-            )
-        )
-    size = f"the variables make {frame.rows} × {len(names)}"
-    if (len(names) < 2 and all(name in frame.positions for name in names)) or frame.rows < 2:
-        shown = listing(names) or "no columns"
-        raise DataError(f"A network needs at least 2 rows and 2 columns, but {size}: {shown}.")
-    if len(names) > _core.MAX_VARIABLES or frame.rows > _core.MAX_ROWS:
-        limit = f"A network takes at most {_core.MAX_ROWS} rows and {_core.MAX_VARIABLES} columns"
-        raise DataError(
-            worded("{}, but {}. Sample the rows, or choose with {columns}.", limit, size)
-        )
-    return names
 
 
 def _warn_of_unused_roles(

@@ -127,7 +127,7 @@ class Design:
         others = {name: array.tolist() for name, array in self.arrays.items() if name != "values"}
         return {"covariates": covariates, **others}
 
-    def rows(self, chosen: NDArray[np.bool_] | slice) -> Self:
+    def rows(self, chosen: NDArray[Any] | slice) -> Self:
         parts: dict[str, Any] = {name: array[chosen] for name, array in self.arrays.items()}
         return replace(self, **parts)
 

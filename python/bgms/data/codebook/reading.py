@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -24,8 +25,6 @@ Record: TypeAlias = dict[str, dict[str, str]]
 """The cells of a codebook that are filled in, by row and by column."""
 
 _HEADINGS = (*FIELDS, "found", "doubt")
-# One network has no order in time, and takes a person's rows for a cluster.
-_IN_ONE_NETWORK = {"": "unused", "person": "cluster", "day": "unused", "time": "unused"}
 _MOST_ERRORS = 12
 
 
@@ -82,6 +81,18 @@ def read_codebook(codebook: object, frame: Frame) -> dict[Name, Entry]:
     return entries
 
 
+def in_one_network(book: Mapping[Name, Entry], frame: Frame) -> dict[Name, Entry]:
+    """The codebook as a model with no order in time reads it.
+
+    A person's rows are a cluster. In one person's series, the rows of a day are.
+    """
+    people = [name for name in with_role(book, "person") if name in frame.positions]
+    is_one_person = bool(people) and all(frame.series(name).nunique() == 1 for name in people)
+    roles = dict.fromkeys(("person", "day", "time"), "unused")
+    roles["day" if is_one_person else "person"] = "cluster"
+    return {name: replace(x, role=roles.get(x.role, x.role)) for name, x in book.items()}
+
+
 def with_role(entries: Mapping[Name, Entry], role: str) -> list[Name]:
     return [name for name, entry in entries.items() if entry.role == role]
 
@@ -97,8 +108,7 @@ def _entry(cells: Mapping[str, str], name: Name, frame: Frame) -> Entry:
         raise ValueError("has the role 'moderator', which no model fits yet. Use 'covariate'.")
     levels, codes = _lists(cells, frame.series(name)) if name in frame.positions else ((), ())
     label, question, scale = (cells.get(field, "") for field in ("label", "question", "scale"))
-    role = _IN_ONE_NETWORK.get(role, role)
-    return Entry(role, kind, levels, codes, label, question, scale, listed=True)
+    return Entry(role or "unused", kind, levels, codes, label, question, scale, listed=True)
 
 
 def _lists(cells: Mapping[str, str], series: "pd.Series[Any]") -> list[tuple[Level, ...]]:

@@ -38,7 +38,7 @@ pub(super) fn in_units(time: &[f64], unit: f64) -> Vec<i64> {
 /// the `days`, or else run on.
 pub(super) fn in_days(rows: &Timeline, days: &[Range<usize>], runs_on: bool) -> Option<Steps> {
     let unit = unit(&gaps_within(&rows.time, days))?;
-    if runs_on && days.len() > rows.people.len() {
+    if runs_on {
         return Some(of_running_number(rows, days, &in_units(&rows.time, unit)));
     }
     // Hours such as 9, 10, 15 and 21 are four prompts, and their unit is of no account.

@@ -74,6 +74,17 @@ impl Timing {
             day.map(|day| order.iter().map(|&row| day[row]).collect()),
             order.iter().map(|&row| time[row]).collect(),
         );
+        // One day a person parts no rows, and may be no more than a column that had to be filled.
+        if rows.day.as_ref().is_some_and(|day| rows.days(day).len() == rows.people.len()) {
+            return Self::read(person, None, time, scale);
+        }
+        if day.is_some() && rows.goes_back_in_time(scale) {
+            let mut timing = Self::read(person, None, time, scale)?;
+            let caution = "The days are not in the order of the timestamps, as days of the week or \
+                           month are not. So only the timestamps are used.";
+            timing.cautions.push(caution.into());
+            return Ok(timing);
+        }
         let Steps { day, step, reading, cautions } = rows.steps(scale)?;
         let as_given = |values: Vec<i64>| {
             let mut restored = vec![0; values.len()];
@@ -219,12 +230,17 @@ impl Timeline {
         Ok(steps.in_days(day.to_vec(), GIVEN))
     }
 
+    /// Whether the times are timestamps, and somewhere fall from one row of a person to the next.
+    fn goes_back_in_time(&self, scale: TimeScale) -> bool {
+        let is_falling = |rows: &Range<usize>| !self.time[rows.clone()].is_sorted();
+        self.people.iter().any(is_falling) && Clock::of_timestamps(self, scale).is_some()
+    }
+
     /// Whether the time runs on from one of the `days` to a person's next, rather than start again.
     fn goes_on_across(&self, days: &[Range<usize>]) -> bool {
         let is_first = |row| self.people.binary_search_by_key(&row, |rows| rows.start).is_ok();
         let mornings = Vec::from_iter(days.iter().map(|rows| rows.start).filter(|&x| !is_first(x)));
         let later = mornings.iter().filter(|&&row| self.time[row] > self.time[row - 1]).count();
-        // With one day a person, only the clock can tell.
         later as f64 >= 0.9 * mornings.len() as f64
     }
 

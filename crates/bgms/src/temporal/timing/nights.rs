@@ -38,28 +38,32 @@ pub(super) enum Nights {
 }
 
 impl Clock {
-    /// The times of the `rows`, if they are on a clock. Numbers are if they are as large as Unix time,
-    /// or have nights when they are read as days, hours, minutes, seconds or milliseconds.
+    /// The times of the `rows`, if they are on a clock: timestamps, or numbers that have nights when
+    /// they are read as days, hours, minutes, seconds or milliseconds.
     pub fn of(rows: &Timeline, scale: TimeScale) -> Option<Self> {
-        let clock = |an_hour: f64| Self {
-            hours: rows.time.iter().map(|time| time / an_hour).collect(),
-            is_local: scale == TimeScale::Local,
-        };
+        Self::of_timestamps(rows, scale).or_else(|| {
+            let counts_prompts = rows.day.is_some() && counters::unit(&rows.gaps()) == Some(1.0);
+            let hours = [1.0 / HOURS_A_DAY, 1.0, 60.0, SECONDS_AN_HOUR, 1e3 * SECONDS_AN_HOUR];
+            let clocks = hours.into_iter().map(|an_hour| Self::new(rows, an_hour, scale));
+            clocks.take_while(|_| !counts_prompts).find(|x| x.has_evident_nights(&rows.people))
+        })
+    }
+
+    /// The times of the `rows`, if their `scale` is a clock or they are as large as Unix time.
+    pub fn of_timestamps(rows: &Timeline, scale: TimeScale) -> Option<Self> {
         if scale != TimeScale::Number {
-            return Some(clock(SECONDS_AN_HOUR));
+            return Some(Self::new(rows, SECONDS_AN_HOUR, scale));
         }
-        let (middle, gaps) = (median(rows.time.iter().copied())?, rows.gaps());
-        // The years 1990 to 2100. A serial number of that size rises by 1.
-        let is_unix = |second: &f64| {
-            (6e8..4e9).contains(&(middle / second)) && typical_gap(&gaps) > 30.0 * second
-        };
-        if let Some(second) = [1.0, 1e3, 1e6, 1e9].into_iter().find(is_unix) {
-            return Some(clock(second * SECONDS_AN_HOUR));
-        }
-        let hours = [1.0 / HOURS_A_DAY, 1.0, 60.0, SECONDS_AN_HOUR, 1e3 * SECONDS_AN_HOUR];
-        let is_count = counters::unit(&gaps) == Some(1.0) && rows.day.is_some();
-        let mut clocks = hours.into_iter().filter(|_| !is_count).map(clock);
-        clocks.find(|clock| clock.has_evident_nights(&rows.people))
+        let (middle, gap) = (median(rows.time.iter().copied())?, typical_gap(&rows.gaps()));
+        // The years 1989 to 2096. A serial number of that size would rise by 1.
+        let is_unix = |second: &f64| (6e8..4e9).contains(&(middle / second)) && gap > 30.0 * second;
+        let second = [1.0, 1e3, 1e6, 1e9].into_iter().find(is_unix)?;
+        Some(Self::new(rows, second * SECONDS_AN_HOUR, scale))
+    }
+
+    fn new(rows: &Timeline, an_hour: f64, scale: TimeScale) -> Self {
+        let hours = rows.time.iter().map(|time| time / an_hour).collect();
+        Self { hours, is_local: scale == TimeScale::Local }
     }
 
     /// Whether most people have a pause in every day that missed prompts cannot explain.

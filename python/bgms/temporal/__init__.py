@@ -1,0 +1,1 @@
+"""Networks of repeated measures: diaries, panels and one person's series."""
