@@ -286,7 +286,7 @@ GOOD = {"columns": NODES}
         ({"w": [-1.0] + [1.0] * 119}, {"weights": "w"}, "negative weight: -1 in row 0"),
         ({"w": [np.nan] + [1.0] * 119}, {"weights": "w"}, "no weight in 1 of the rows"),
         ({"w": [np.inf] + [1.0] * 119}, {"weights": "w"}, "inf in row 0"),
-        ({"w": 0}, {"weights": "w"}, "At least 2 rows"),
+        ({"w": 0}, {"weights": "w"}, "must be positive, but all are 0"),
         ({}, {"weights": [1, 2, 3]}, "weights= has 3 values, but the data have 120 rows"),
         ({}, {"weights": "wt"}, "Did you mean 'w'"),
         ({"id": BAD.id.mask(BAD.id == 3)}, {"cluster": "id"}, "no cluster label in 2 of the rows"),

@@ -104,8 +104,8 @@ def _of_timestamps(stamps: "pd.Series[Any]") -> Moments:
     stamps = pd.Series(pd.DatetimeIndex(stamps))
     zone, on_the_wall = stamps.dt.tz, stamps.dt.tz_localize(None)
     is_local = zone is None or not _NO_OFFSET.fullmatch(str(zone).removeprefix("Etc/"))
-    seconds = (on_the_wall - pd.Timestamp(0).as_unit("s")).dt.total_seconds().to_numpy(np.float64)
-    return Moments(seconds, "local" if is_local else "universal")
+    seconds = (on_the_wall - pd.Timestamp(0).as_unit("s")).dt.total_seconds()
+    return Moments(np.asarray(seconds, np.float64), "local" if is_local else "universal")
 
 
 def _of_written_times(column: Column) -> Moments:
@@ -115,7 +115,7 @@ def _of_written_times(column: Column) -> Moments:
         return _of_durations(column.recoded(seconds))
     if texts.str.fullmatch(_DURATION).any():
         spans = pd.to_timedelta(texts, errors="coerce").dt.total_seconds()
-        return _of_durations(_checked(column, spans.to_numpy(np.float64)))
+        return _of_durations(_checked(column, np.asarray(spans, np.float64)))
     zones = [zone[3] for text in texts if (zone := _ZONE.search(text))]
     stamps = _parsed(column, texts.str.replace(_ZONE, r"\1\2", regex=True))
     is_universal = bool(zones) and all(map(_NO_OFFSET.fullmatch, zones))
