@@ -123,8 +123,8 @@ def test_the_sources_agree_with_the_citation_file():
 def test_bayes_factors_come_with_their_logs_and_print_at_any_size(fit):
     edges = fit.edges()
     np.testing.assert_allclose(edges["bf"], np.exp(edges["log_bf"]))
-    logs = [math.log(1234), math.log(0.0456), math.log(9.99e7), 1000, -1000]
-    assert list(map(format_bf, logs)) == ["1230", "0.0456", "1.0e8", "2.0e434", "5.1e-435"]
+    logs = [math.log(1234), math.log(0.0456), math.log(9.99e7), math.inf, -1000]
+    assert list(map(format_bf, logs)) == ["1230", "0.0456", "> 100000", "> 100000", "< 0.001"]
 
 
 @pytest.mark.parametrize("step", ["bgms.plots.Plots.matrix", "bgms.report.svg._targets"])

@@ -13,10 +13,10 @@ from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.data import Name
 from bgms.data.findings import listing
-from bgms.plots.canvas import AxesLike, Drawing, Target, Width
+from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
 from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
-from bgms.plots.intervals import draw_intervals, draw_ranks, row_labels
+from bgms.plots.intervals import draw_intervals, draw_ranks, draw_together, row_labels
 from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
 from bgms.plots.network import Style, draw_networks, evidence_panels
@@ -38,7 +38,7 @@ from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
 
 Rings: TypeAlias = Union[Literal["predictability"], Mapping[Any, float], "pd.Series[float]"]
 
-_TRACES_SHOWN = 4
+_STRENGTHS: tuple[Measure, ...] = ("out_strength", "in_strength", "strength")
 
 
 class EdgePlots:
@@ -140,6 +140,7 @@ class EdgePlots:
     ) -> Drawing:
         """Every pair: its weight below the diagonal, and its verdict above it.
 
+        A directed network has a panel for each, in which a cell leads from its row to its column.
         The variables are in the order of their `groups`, by default their scales or else their
         communities. The other options are those of ``fit.plot()``.
         """
@@ -187,26 +188,27 @@ class EdgePlots:
         self,
         edges: Iterable[tuple[Name, Name]] | None = None,
         *,
+        top: int = 4,
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """Two panels for each of `edges`: its draws, and how its estimate settles in each chain.
 
-        By default, the four edges whose inclusion probabilities have the largest Monte Carlo
+        By default, the `top` edges whose inclusion probabilities have the largest Monte Carlo
         errors or, without selection, whose weights do.
         """
         network = self._network
         if edges is None:
             table = network.evidence() if self._selection else tables.weights(network, "weight")
-            pairs = table["mcse"].fillna(0).nlargest(_TRACES_SHOWN).index.tolist()
+            pairs = table["mcse"].fillna(0).nlargest(whole("top", top, 1)).index.tolist()
         else:
             ends = list(edges)
             if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
                 raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
             pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
-        a, b = map(self._posterior.captions.of, network.pairs.ends.values())
-        draws, labels = self._weight_draws(pairs, "weight"), [(a[k], b[k]) for k in pairs]
-        return draw_traces(draws, labels, self._target(width, ax), selection=self._selection)
+        draws, target = self._weight_draws(pairs, "weight"), self._target(width, ax)
+        labels = target.pair_labels(*(names[pairs] for names in network.pairs.ends.values()))
+        return draw_traces(draws, labels, target, selection=self._selection)
 
     def edge(
         self,
@@ -230,22 +232,28 @@ class EdgePlots:
             partial(_core.weight_prior, self._posterior.core, pair, is_standardized(scale)),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
-            title=" – ".join(shorten(self._posterior.captions.of([a, b]), 36)),
+            title=self._network.pairs.label(*shorten(self._posterior.captions.of([a, b]), 36)),
             condition=self._network.wording.if_present,
             target=self._target(width, ax),
         )
 
     def _target(self, width: Width, ax: AxesLike) -> Target:
-        return Target(width, ax, self._posterior.captions)
+        return Target(width, ax, self._posterior.captions, Origin.of(self._network))
 
     def _draw(
         self, names: list[Name], panels: list[Panel], style: Style, target: Target
     ) -> Drawing:
         if (groups := self._posterior.scales if style.groups is None else style.groups) is not None:
             style = replace(style, groups=members(groups, self._names, names) or None)
-        if (baseline := self._network.baseline) is not None:
-            style = replace(style, springs=among(tables.table(baseline), names))
+        if (springs := self._springs()) is not None:
+            style = replace(style, springs=among(springs, names))
+        panels = [p if p.origin.network else replace(p, origin=target.origin) for p in panels]
         return draw_networks(names, panels, style, target)
+
+    def _springs(self) -> pd.DataFrame | None:
+        """The edges that shape the layout, if they are not those that are drawn."""
+        baseline = self._network.baseline
+        return None if baseline is None else tables.table(baseline)
 
     def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
         names = self._names if variables is None else prediction.listed(variables, self._names)
@@ -254,13 +262,14 @@ class EdgePlots:
         return names
 
     @cached_property
-    def _communities(self) -> Communities:
-        return Communities(self._network)
+    def _default_blocks(self) -> Groups:
+        """What orders a matrix if there are no groups. A directed network has no communities."""
+        return {} if self._network.pairs.ordered else Communities(self._network)
 
     def _blocks(self, groups: Groups | None, names: list[Name]) -> "pd.Series[Any]":
         """The number of each name's group, in the order of those. Names in none come last."""
         groups = self._posterior.scales if groups is None else groups
-        found = assign_groups(self._communities if groups is None else groups, self._names)
+        found = assign_groups(self._default_blocks if groups is None else groups, self._names)
         numbers = np.where(found.codes < 0, len(found.categories), found.codes)
         return pd.Series(numbers, pd.Index(self._names)).loc[names].sort_values(kind="stable")
 
@@ -300,7 +309,7 @@ class EdgePlots:
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         edges = among(tables.table(self._network, criteria, scale), names)
-        if len(edges) < len(names) * (len(names) - 1) // 2:
+        if len(edges) < len(among(pd.DataFrame(self._network.pairs.ends), names)):
             raise ValueError(
                 f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
                 'network. Use scale="standardized", or plot.intervals() for those pairs.'
@@ -310,10 +319,10 @@ class EdgePlots:
     def _pair(self, a: Name, b: Name) -> int:
         if unknown := [name for name in (a, b) if name not in self._names]:
             raise ValueError(f"The variables are {listing(self._names)}, not {listing(unknown)}.")
-        if a == b:
+        pairs, places = self._network.pairs, list(map(self._names.index, (a, b)))
+        if a == b and not pairs.ordered:
             raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
-        first, second = sorted(map(self._names.index, (a, b)))
-        pairs = self._network.pairs
+        first, second = places if pairs.ordered else sorted(places)
         return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
@@ -331,16 +340,28 @@ class Plots(EdgePlots):
 
     def centrality(
         self,
-        measure: Measure = "strength",
+        measure: Measure | None = None,
         *,
         groups: Groups | None = None,
         scale: Common = "standardized",
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
-        """The centrality of each variable with its 95% interval. See `Fit.centrality`."""
-        table = centrality.summary(self._network, Sum(measure, groups, scale))
-        return draw_intervals(table, "Centrality", self._target(width, ax))
+        """The centrality of each variable with its 95% interval. See `Fit.centrality`.
+
+        The default is the strength or, in a directed network, both the out- and the in-strength.
+        """
+        network, target = self._network, self._target(width, ax)
+        if measure is None and network.pairs.ordered:
+            outward, inward, both = (Sum(name, groups, scale) for name in _STRENGTHS)
+            tables = {
+                "out-strength: arrows that leave it": centrality.summary(network, outward),
+                "in-strength: arrows that reach it": centrality.summary(network, inward),
+            }
+            title = "Centrality, without self-loops"
+            return draw_together(tables, title, network.scale_name(both.name), target)
+        asked = Sum("strength" if measure is None else measure, groups, scale)
+        return draw_intervals(centrality.summary(network, asked), "Centrality", target)
 
     def stability(
         self,

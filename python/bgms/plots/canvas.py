@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,9 @@ from numpy.typing import NDArray
 
 from bgms import atomic, global_state, interrupts
 from bgms.arguments import choice, real
-from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, wrap_to
+from bgms.data import Name
+from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, Arrow, Label, wrap_to
+from bgms.posterior import Network
 from bgms.posterior.codebook import Captions
 
 # The palette of Okabe and Ito, which stays distinct under every common colour blindness.
@@ -45,21 +47,38 @@ _MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
 _MISSING_GLYPHS: ContextVar[list[str] | None] = ContextVar("missing_glyphs", default=None)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The network that some pairs belong to, and whether they are `ordered`, from `a` to `b`."""
+
+    network: str = ""
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        return cls(network.name, network.pairs.ordered)
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """Where a plot goes: on a new figure of some `width`, or on the user's axes.
 
-    It shows variables by their `captions`.
+    It shows variables by their `captions`, and pairs as those of its `origin`.
     """
 
     width: Width = None
     ax: AxesLike = None
     captions: Captions = field(default_factory=Captions)
+    origin: Origin = Origin()
+
+    def pair_labels(self, a: Iterable[Name], b: Iterable[Name]) -> list[Label]:
+        ends = zip(self.captions.of(a), self.captions.of(b), strict=True)
+        return [Arrow(pair) if self.origin.ordered else pair for pair in ends]
 
 
 @dataclass(frozen=True, eq=False)
 class Spots:
-    """The places in a panel that stand for pairs or, where `a` is `b`, for variables.
+    """The places in a panel that stand for the pairs of an `origin` or, with none, for variables.
 
     `paths` is spot × step × (x, y) in the panel's coordinates, and each reaches `radius` points.
     """
@@ -69,6 +88,7 @@ class Spots:
     b: pd.Index
     paths: NDArray[np.float64]
     radius: float
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -54,7 +54,7 @@ def draw_weight(
         within = (grid >= lower) & (grid <= upper)
         ax.plot(grid, curves["posterior"], color=BLUE, label="posterior")
         ax.fill_between(grid[within], curves["posterior"][within], color=BLUE, alpha=0.2, lw=0)
-        notes.append(f"Median {median:.3g}, 95% interval {lower:.3g} to {upper:.3g}")
+        notes.append(f"Median {median:.3g}, 95% credible interval {lower:.3g} to {upper:.3g}")
     else:
         notes.append(f"Too few distinct draws for a density ({len(draws)})")
     if (heights := prior(np.append(grid, 0.0))) is None:
@@ -92,7 +92,7 @@ def _state_evidence(ax: Axes, edge: "pd.Series[Any]") -> list[str]:
     return [
         f"Inclusion probability {relation} {shown}: {edge.get('conclusion', edge['verdict'])}"
         + " (fragile)" * bool(edge["fragile"]),
-        f"BF = {format_bf(edge['log_bf'])}; log BF = {edge['log_bf']:.2f} {error}",
+        f"BF: {format_bf(edge['log_bf'])}; log BF = {edge['log_bf']:.2f} {error}",
     ]
 
 

@@ -1,19 +1,23 @@
 """One network in one panel: its edges, nodes, rings and labels, and the handles of their keys."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Spots
+from bgms.plots.arrows import Rim, arrow
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Origin, Spots
 from bgms.plots.layout import Points, edge_ends, route
 from bgms.plots.matrix import round_below
 from bgms.plots.nodes import Nodes
@@ -44,12 +48,13 @@ class Panel:
     """One network. `edges` has the columns `a`, `b` and `mean`.
 
     Weighted edges show their size and sign, and have a halo if they are `marked`. The other styles
-    only show which pairs there are.
+    only show which pairs there are. The pairs of an ordered `origin` are arrows.
     """
 
     title: str
     edges: pd.DataFrame
     style: Literal["weighted", "solid", "dashed", "dotted"] = "weighted"
+    origin: Origin = Origin()
 
 
 @dataclass(frozen=True)
@@ -77,10 +82,22 @@ class LineWidths:
 
 
 class GraphAxes:
-    """Axes whose coordinates are those of a `layout`, with `nodes` fitted to their `side`."""
+    """Axes whose coordinates are those of a `layout`, with `nodes` fitted to their `side`.
 
-    def __init__(self, ax: Axes, side: float, layout: pd.DataFrame, nodes: Nodes) -> None:
-        self._ax, self._names, self._nodes = ax, layout.index, nodes
+    `codes` number the nodes' groups, with −1 for none. If `shaped`, each group has its own shape.
+    """
+
+    def __init__(
+        self,
+        ax: Axes,
+        side: float,
+        layout: pd.DataFrame,
+        nodes: Nodes,
+        codes: NDArray[np.intp],
+        shaped: bool,
+    ) -> None:
+        self._ax, self._side, self._names, self._nodes = ax, side, layout.index, nodes
+        self._codes, self._is_shaped = codes, shaped
         self._points: Points = layout.to_numpy()
         self._middle = (self._points.max(axis=0) + self._points.min(axis=0)) / 2
         self._per_point = (np.abs(self._points - self._middle).max() or 1) / nodes.reach
@@ -89,8 +106,7 @@ class GraphAxes:
         ax.set_axis_off()
 
     def draw_edges(self, panel: Panel, widths: LineWidths) -> Spots:
-        edges, paths = self._routed(panel.edges)
-        placed = self._placed(paths)
+        edges, paths = self._routed(panel)
         # Many lines fade, so that the nodes and the heavy edges stay in view.
         opacity = float(np.clip(10 / (len(edges) + 1) ** 0.6, 0.03, 0.9))
         style: dict[str, Any] = {"colors": INK, "alpha": opacity, "linewidths": 1.6}
@@ -103,7 +119,7 @@ class GraphAxes:
             ]
             style = {"colors": colours, "linewidths": widths.of(weights)}
             if "marked" in edges and edges["marked"].any():
-                marked = placed[edges["marked"].to_numpy()]
+                marked = self._placed(paths[edges["marked"].to_numpy()])
                 self._add_lines(marked, linewidths=widths.thickest + 4, **HALO)
         elif panel.style != "solid":
             style |= {
@@ -111,14 +127,16 @@ class GraphAxes:
                 "linewidths": 0.7 if panel.style == "dashed" else 1.0,
                 "linestyles": DASHES[panel.style],
             }
+        if panel.origin.ordered and len(edges):
+            paths = self._add_heads(edges, paths, style)
+        placed = self._placed(paths)
         self._add_lines(placed, **style)
-        return Spots(self._ax, pd.Index(edges["a"]), pd.Index(edges["b"]), placed, 2.5)
+        return Spots(self._ax, pd.Index(edges["a"]), pd.Index(edges["b"]), placed, 2.5, panel.origin)
 
-    def draw_nodes(self, codes: NDArray[np.intp], shaped: bool) -> Spots:
-        """`codes` number the groups, with −1 for none."""
-        nodes = self._nodes
+    def draw_nodes(self) -> Spots:
+        nodes, codes = self._nodes, self._codes
         for code in np.unique(codes):
-            fill, marker, factor = _group_style(code, shaped)
+            fill, marker, factor = _group_style(code, self._is_shaped)
             style = {"color": fill, "edgecolors": INK, "linewidths": 0.6, "zorder": 3}
             (x, y), area = self._points[codes == code].T, (factor * nodes.diameter) ** 2
             self._ax.scatter(x, y, area, marker=marker, clip_on=False, **style)
@@ -138,14 +156,20 @@ class GraphAxes:
             arc = self._placed(centre + radius * np.column_stack([np.sin(angles), np.cos(angles)]))
             self._ax.add_line(Line2D(*arc.T, zorder=2.6, clip_on=False, **RING))
 
-    def label_edges(self, edges: pd.DataFrame) -> int:
+    def label_edges(self, panel: Panel) -> int:
         """Write the weights, from the largest down, and count those that had no room."""
-        (edges, paths), (centres, halves), left_out = self._routed(edges), self._nodes.boxes(), 0
-        for weight, path in zip(edges["mean"][::-1], paths[::-1], strict=True):
+        (edges, paths), (centres, halves), left_out = self._routed(panel), self._nodes.boxes(), 0
+        are_loops = edges["a"] == edges["b"]
+        for weight, is_loop, path in reversed([*zip(edges["mean"], are_loops, paths, strict=True)]):
             text, steps = two_decimals(weight), np.linspace(0, 1, len(path))
             half = np.array(text_size(text, SMALL)) / 2 + 0.5
             places = np.column_stack([np.interp(_ALONG, steps, axis) for axis in path.T])
+            if is_loop:
+                # A label would hide most of a loop, so it stands outside.
+                outward = places - path.mean(axis=0)
+                places += (half + 2) * (1.5 * outward / np.abs(outward).max()).clip(-1, 1)
             is_free = ~(np.abs(places[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
+            is_free &= (np.abs(places) + half <= self._side / 2 + 3).all(axis=1) | (not is_loop)
             if is_free.any():
                 place = places[is_free.argmax()]
                 centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
@@ -154,10 +178,40 @@ class GraphAxes:
                 left_out += 1
         return left_out
 
-    def _routed(self, edges: pd.DataFrame) -> tuple[pd.DataFrame, Points]:
+    def _routed(self, panel: Panel) -> tuple[pd.DataFrame, Points]:
         """The edges from the lightest up, and their paths in points."""
-        edges, nodes = edges.sort_values("mean", key=np.abs), self._nodes
-        return edges, route(nodes.centres, edge_ends(self._names, edges), nodes.outer / 2)
+        edges, nodes = panel.edges.sort_values("mean", key=np.abs), self._nodes
+        first, second = edge_ends(self._names, edges)
+        paths = route(nodes.centres, (first, second), nodes.outer / 2, panel.origin.ordered)
+        if nodes.loops is not None:
+            for edge in np.flatnonzero(first == second):
+                paths[edge] = nodes.loops.path(first[edge], nodes.centres[first[edge]])
+        return edges, paths
+
+    def _add_heads(self, edges: pd.DataFrame, paths: Points, style: dict[str, Any]) -> Points:
+        """Draw the arrowheads for lines of this `style`, and return the shafts that lead to them."""
+        rims, centres = list(map(self._rim, self._codes)), self._nodes.centres
+        widths = np.broadcast_to(style["linewidths"], len(edges))
+        arrows = [
+            arrow(path, centres[[a, b]], (rims[a], rims[b]), width)
+            for path, a, b, width in zip(paths, *edge_ends(self._names, edges), widths, strict=True)
+        ]
+        shafts, heads = map(np.array, zip(*arrows, strict=True))
+        fill = {"facecolors": style["colors"], "alpha": style.get("alpha"), "linewidths": 0}
+        # The heads lie above all lines, since they alone tell the direction.
+        collection = PolyCollection(list(self._placed(heads)), zorder=2.2, clip_on=False, **fill)
+        self._ax.add_collection(collection)
+        return shafts
+
+    def _rim(self, code: int) -> Rim:
+        """The outline of the nodes of a group, with any ring and the width of its stroke."""
+        nodes, (_, marker, factor) = self._nodes, _group_style(code, self._is_shaped)
+        shape = MarkerStyle(marker)
+        outline = Path.unit_regular_polygon(24) if marker == "o" else shape.get_path()
+        x, y = shape.get_transform().transform(outline.interpolated(12).vertices).T
+        ring = nodes.outer / 2 if nodes.outer > nodes.diameter else 0
+        radii = np.maximum(factor * nodes.diameter * np.hypot(x, y), ring) + 0.5
+        return partial(np.interp, xp=np.arctan2(y, x), fp=radii, period=2 * np.pi)
 
     def _placed(self, points: Points) -> Points:
         return np.asarray(self._middle + self._per_point * points)

@@ -1,6 +1,6 @@
 """Charts with a row for each variable or pair: estimates with their intervals, and ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,12 @@ _MARKS: dict[str, dict[str, Any]] = {
     "forced": {"marker": "s"},
     "forbidden": {"marker": "s", "markerfacecolor": "white"},
 }
+# How far below its row each of two series lies, and its marks. Blue and vermilion stand for signs.
+_SERIES: tuple[tuple[float, dict[str, Any]], ...] = (
+    (-0.17, {"color": INK, "marker": "o", "ms": 3.6}),
+    (0.17, {"color": canvas.GREEN, "marker": "s", "ms": 3.4, "markerfacecolor": "white"}),
+)
+_INTERVALS_OF = "Mean and 95% credible interval of the {}"
 # In points: the height of a row, and the natural width of the chart beside its labels.
 _ROW, _CHART = 9.5, 310
 
@@ -29,16 +35,19 @@ _ROW, _CHART = 9.5, 310
 def row_labels(table: pd.DataFrame, target: Target) -> list[Label]:
     """The pair of each row of a table of edges, or else its variable."""
     if "a" in table:
-        return list(
-            zip(target.captions.of(table["a"]), target.captions.of(table["b"]), strict=True)
-        )
+        return target.pair_labels(table["a"], table["b"])
     return [(name,) for name in target.captions.of(table.index)]
 
 
 def row_chart(
-    labels: Sequence[Label], title: str, xlabel: str, target: Target, right: float = 12
+    labels: Sequence[Label],
+    title: str,
+    xlabel: str,
+    target: Target,
+    right: float = 12,
+    row: float = _ROW,
 ) -> tuple[Sheet, Axes]:
-    """Axes with the rows 0, 1, ... from the top down, and a margin on the `right`."""
+    """Axes with the rows 0, 1, ... from the top down, each `row` high, and a margin on the `right`."""
     sheet = Sheet(target, 1, _CHART + widest(cut_to(labels, 200)))
     is_new = target.ax is None
     names = cut_to(labels, (0.5 if is_new else 0.8) * sheet.width)
@@ -46,7 +55,7 @@ def row_chart(
     room = sheet.width - (left + right) * is_new
     xlabel = wrap_to(xlabel, room, NORMAL)
     bottom = 21 + text_size(xlabel, NORMAL)[1]
-    height = max(_ROW * len(labels) + 6, 80) + bottom
+    height = max(row * len(labels) + 6, 80) + bottom
     [ax] = sheet.row(PanelBox(title, room + left + right, height, left, bottom, right))
     canvas.lightened(ax).spines["left"].set_visible(False)
     ax.set_yticks(range(len(names)), names, **LITERAL)
@@ -63,7 +72,7 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
     A column `verdict` sets the marks, and any `conclusion` names them. A column `p_most_central` is
     written beside them.
     """
-    xlabel = f"Mean and 95% interval of the {table.attrs['scale']}"
+    xlabel = _INTERVALS_OF.format(table.attrs["scale"])
     table = table.iloc[np.argsort(-table["mean"].to_numpy(), kind="stable")]
     right = 36 if "p_most_central" in table else 12
     sheet, ax = row_chart(row_labels(table, target), title, xlabel, target, right)
@@ -93,10 +102,34 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
     return sheet.finish(table)
 
 
+def draw_together(
+    tables: Mapping[str, pd.DataFrame], title: str, scale: str, target: Target
+) -> Drawing:
+    """Draw `mean`, `lower` and `upper` of two tables with the same rows, in the first one's order.
+
+    The keys of `tables` name them in the legend.
+    """
+    first = next(iter(tables.values()))
+    order = np.argsort(-first["mean"].to_numpy(), kind="stable")
+    shown = {name: table.iloc[order] for name, table in tables.items()}
+    labels, xlabel = row_labels(first.iloc[order], target), _INTERVALS_OF.format(scale)
+    sheet, ax = row_chart(labels, title, xlabel, target, row=1.4 * _ROW)
+    ax.grid(axis="y", color=PALE, linewidth=0.4)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    for table, (shift, marks) in zip(shown.values(), _SERIES, strict=True):
+        rows = np.arange(len(table)) + shift
+        ax.hlines(rows, table["lower"], table["upper"], color=marks["color"], linewidth=1.2)
+        ax.plot(table["mean"], rows, linestyle="", **marks)
+    if not any(table[["lower", "upper"]].any(axis=None) for table in shown.values()):
+        ax.set_xlim(-0.1, 0.1)
+    sheet.key([Line2D([], [], linewidth=1.2, **marks) for _, marks in _SERIES], list(shown))
+    return sheet.finish(pd.concat(shown, names=["measure"]))
+
+
 def draw_ranks(table: pd.DataFrame, target: Target) -> Drawing:
     """Draw each `rank` between its `best_rank` and its `worst_rank`."""
     title = f"Ranks by {table.attrs['scale']}"
-    xlabel = "Mean rank and 95% interval; 1 is highest"
+    xlabel = "Mean rank and 95% credible interval; 1 is highest"
     sheet, ax = row_chart(row_labels(table, target), title, xlabel, target)
     rows, last = np.arange(len(table)), table["worst_rank"].max()
     ax.grid(axis="y", color=PALE, linewidth=0.4)

@@ -20,13 +20,17 @@ Layout: TypeAlias = Literal["spring", "circle"] | pd.DataFrame | Mapping[Any, Se
 _MOST_CLEARANCES = 12_000
 # How far the middle of an edge may swerve, in node radii, from the most welcome to the least.
 _SWERVES = np.array([0, 1, -1, 2, -2, 3, -3, 4.5, -4.5])
+# The middle of an arrow that has a reverse swerves by at least this share of its length.
+_BOW = 0.07
+# How far along a path each of its points lies.
+STEPS = np.linspace(0, 1, 33)
 
 
 def make_layout(
     layout: Layout, names: Sequence[Name], edges: pd.DataFrame, communities: Codes | None
 ) -> pd.DataFrame:
     """The `x` and `y` of each name. `edges`, with `a`, `b` and `mean`, pull their ends together."""
-    index = pd.Index(names, name="variable")
+    index, edges = pd.Index(names, name="variable"), edges[edges["a"] != edges["b"]]
     if not isinstance(layout, str):
         return _given(layout, index)
     if choice("layout", layout, "spring", "circle") == "circle" or edges.empty or len(index) < 4:
@@ -49,31 +53,39 @@ def fit_square(points: Points) -> Points:
     return np.asarray(centred / (np.abs(centred).max() or 1))
 
 
-def route(centres: Points, ends: Ends, radius: float) -> NDArray[np.float64]:
+def route(centres: Points, ends: Ends, radius: float, directed: bool = False) -> Points:
     """The path of each edge (edge × step × x, y).
 
-    An edge bends round a node in its way, since behind it, it would look like two other edges.
+    An edge bends round a node in its way, since behind it, it would look like two other edges. The
+    two directions of a pair each bend to their own left, and so never meet.
     """
     start, along = centres[ends[0]], centres[ends[1]] - centres[ends[0]]
-    if len(centres) * len(start) > _MOST_CLEARANCES:
+    is_crowded = len(centres) * len(start) > _MOST_CLEARANCES
+    if is_crowded and not directed:
         return centres[np.column_stack(ends)]
-    steps = np.linspace(0, 1, 33)[:, None]
-    straight = start[:, None] + steps * along[:, None]
     lengths = np.linalg.norm(along, axis=1, keepdims=True).clip(1e-9)
     normals = along[:, ::-1] * [-1, 1] / lengths
-    offsets = centres[:, None] - start
-    shares = (offsets * along / lengths**2).sum(axis=2)
-    between = (shares > 0) & (shares < 1)
-    for end in ends:
-        between[end, np.arange(len(start))] = False
-    # Swerve × node × edge: how far the parabola passes from the node, measured across the edge.
-    swerves = radius * _SWERVES[:, None, None] * 4 * shares * (1 - shares)
-    misses = np.abs((offsets * normals).sum(axis=2) - swerves)
-    intrusions = np.where(between, (1.25 * radius + 2 - misses).clip(0), 0).sum(axis=1)
-    chosen = _SWERVES[(intrusions + 0.4 * np.abs(_SWERVES)[:, None]).argmin(axis=0)]
-    return np.asarray(
-        straight + 4 * steps * (1 - steps) * (radius * chosen[:, None] * normals)[:, None]
-    )
+    linked = np.zeros((len(centres),) * 2, bool)
+    linked[ends] = directed
+    # Swerve × edge: how far to the left the middle may pass.
+    swerves, bows = radius * _SWERVES[:, None], (_BOW * lengths.T).clip(3.5)
+    swerves = np.where(linked.T[ends], bows + np.abs(swerves), swerves)
+    chosen = swerves[0]
+    if not is_crowded:
+        offsets = centres[:, None] - start
+        shares = (offsets * along / lengths**2).sum(axis=2)
+        between = (shares > 0) & (shares < 1)
+        for end in ends:
+            between[end, np.arange(len(start))] = False
+        # Swerve × node × edge: how far the parabola passes from the node, measured across the edge.
+        passes = swerves[:, None] * 4 * shares * (1 - shares)
+        misses = np.abs((offsets * normals).sum(axis=2) - passes)
+        intrusions = np.where(between, (1.25 * radius + 2 - misses).clip(0), 0).sum(axis=1)
+        best = (intrusions + 0.4 * np.abs(_SWERVES)[:, None]).argmin(axis=0)
+        chosen = swerves[best, np.arange(len(start))]
+    steps = STEPS[:, None]
+    straight = start[:, None] + steps * along[:, None]
+    return np.asarray(straight + 4 * steps * (1 - steps) * (chosen[:, None] * normals)[:, None])
 
 
 def _given(layout: object, names: pd.Index) -> pd.DataFrame:
@@ -111,7 +123,11 @@ def _distances(
     lengths = (weights / heavy).clip(0.15, 1) ** -0.6
     if communities is not None:
         lengths = lengths * np.where(communities[first] == communities[second], 0.8, 1.6)
-    distances[first, second] = distances[second, first] = lengths
+    # A pair that is listed more than once is as close as its heaviest edge makes it.
+    tied = np.full((count, count), np.inf)
+    np.minimum.at(tied, ends, lengths)
+    tied = np.minimum(tied, tied.T)
+    distances = np.where(np.isfinite(tied), tied, distances)
     np.fill_diagonal(distances, 0)
     for via in range(count):
         np.minimum(distances, distances[:, [via]] + distances[via], out=distances)

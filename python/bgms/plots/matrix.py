@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, VERMILION, Drawing, Spots, Target
+from bgms.plots.canvas import BLUE, VERMILION, Drawing, Origin, Spots, Target
 from bgms.plots.grid import CellGrid, Colours, diagonal, natural_width, tint
-from bgms.plots.layout import edge_ends
+from bgms.plots.layout import Ends, edge_ends
 from bgms.plots.sheet import Sheet
 from bgms.results.edges import STANDARDIZED
 
@@ -24,6 +24,9 @@ VERDICT_COLOURS = {
     "forced": canvas.GREEN,
     "forbidden": canvas.YELLOW,
 }
+ROW_TO_COLUMN = "A cell leads from the variable of its row to that of its column."
+# In points: two tables stand side by side only if each gets this much.
+_LEAST_SIDE = 200
 # Standardised weights that are all much smaller than this stay pale.
 _FULL_COLOUR = 0.2
 
@@ -56,27 +59,36 @@ class Shades:
 def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -> Drawing:
     """Weights below the diagonal and verdicts above it, or on both sides the one that there is.
 
-    `blocks` has the variables in their order, each with its block.
+    Ordered pairs fill a table, so their weights and their verdicts each get a panel. `blocks` has
+    the variables in their order, each with its block.
     """
-    labels = [(name,) for name in target.captions.of(blocks.index)]
-    sheet = Sheet(target, 1, natural_width(labels))
-    grid = CellGrid.fit(labels, sheet.side())
-    has_weights, has_verdicts = "mean" in edges, edges["verdict"].notna().all()
-    shades = Shades.of(edges["mean"], edges.attrs["scale"]) if has_weights else None
-    sides = [shades.colours(edges["mean"])] if shades else []
-    sides += [verdict_colours(edges["verdict"])] if has_verdicts else []
-    title = "Weights" if has_weights else "Verdicts"
-    [ax] = sheet.row(grid.frame("Weights below, verdicts above" if len(sides) > 1 else title))
-    spots = fill(ax, grid, blocks, edges, sides[0], sides[-1])
+    labels, origin = [(name,) for name in target.captions.of(blocks.index)], target.origin
+    shades = Shades.of(edges["mean"], edges.attrs["scale"]) if "mean" in edges else None
+    layers = {"Weights": shades.colours(edges["mean"])} if shades else {}
+    if edges["verdict"].notna().all():
+        layers["Verdicts"] = verdict_colours(edges["verdict"])
+    panels = {title: (colours, colours) for title, colours in layers.items()}
+    if len(layers) > 1 and not origin.ordered:
+        panels = {"Weights below, verdicts above": (layers["Weights"], layers["Verdicts"])}
+
+    sheet = Sheet(target, len(panels), len(panels) * natural_width(labels))
+    across = len(panels) if sheet.side(len(panels)) >= _LEAST_SIDE else 1
+    grid, spots = CellGrid.fit(labels, sheet.side(across)), []
+    frames = list(map(grid.frame, panels))
+    for start in range(0, len(frames), across):
+        sheet.row(*frames[start : start + across])
+    for ax, colours in zip(sheet.axes, panels.values(), strict=True):
+        spots.append(fill(ax, grid, blocks, edges, *colours, origin))
     if shades:
-        first, second = np.sort(edge_ends(blocks.index, edges), axis=0)
-        grid.write(ax, (second, first), edges["mean"], sides[0])
+        grid.write(sheet.axes[0], _cells(blocks, edges, origin), edges["mean"], layers["Weights"])
         shades.add_key(sheet, edges["mean"])
-    if has_verdicts:
+    if "Verdicts" in layers:
         verdict_key(sheet, edges)
+    if origin.ordered:
+        sheet.note(ROW_TO_COLUMN)
     if grid.numbered:
         sheet.number_key(labels)
-    return sheet.finish(edges, diagonal(blocks.index), [spots])
+    return sheet.finish(edges, diagonal(blocks.index), spots)
 
 
 def fill(
@@ -86,15 +98,28 @@ def fill(
     edges: pd.DataFrame,
     below: Colours,
     above: Colours,
+    origin: Origin,
 ) -> Spots:
-    """Colour the two cells of each of `edges`, and leave the others white."""
-    first, second = np.sort(edge_ends(blocks.index, edges), axis=0)
+    """Colour the cells of `edges`, and leave the others white.
+
+    An unordered pair has a cell on either side of the diagonal. An ordered one has a single cell,
+    which takes the colour `below`.
+    """
+    (rows, columns), shown = _cells(blocks, edges, origin), below
+    if not origin.ordered:
+        rows, columns = np.append(rows, columns), np.append(columns, rows)
+        shown = np.vstack([below, above])
     colours = np.ones((grid.count, grid.count, 3))
-    colours[second, first], colours[first, second] = below, above
+    colours[rows, columns] = shown
     grid.draw(ax, colours, blocks)
-    x, y = np.concatenate([first, second]), np.concatenate([second, first])
-    cells = np.column_stack([x, y]).astype(float)[:, None]
-    return Spots(ax, blocks.index[x], blocks.index[y], cells, 0.55 * grid.cell)
+    cells = np.column_stack([columns, rows]).astype(float)[:, None]
+    return Spots(ax, blocks.index[rows], blocks.index[columns], cells, 0.55 * grid.cell, origin)
+
+
+def _cells(blocks: "pd.Series[Any]", edges: pd.DataFrame, origin: Origin) -> Ends:
+    """The row and the column of each edge: if it is unordered, those below the diagonal."""
+    a, b = edge_ends(blocks.index, edges)
+    return (a, b) if origin.ordered else (np.maximum(a, b), np.minimum(a, b))
 
 
 def verdict_colours(verdicts: Iterable[str]) -> Colours:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +40,8 @@ _ALWAYS_READABLE = 21
 # In points: the least width for two panels side by side, the side of a panel above two others, and
 # that of each in a column. With them, a figure fits on a page.
 _TWO_ACROSS, _LEADING, _STACKED = 400, 320, 205
-_MOST_IN_THIRDS = 12
+# The most variables for three panels side by side: with lines, and with arrows.
+_MOST_IN_THIRDS, _MOST_DIRECTED = 12, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,9 @@ def draw_networks(
     figure = _Figure(names, panels, style, target.captions)
     spots = figure.draw(sheet, _rows(sheet, figure, natural))
     figure.add_keys(sheet)
-    shown = pd.concat(panel.edges for panel in panels).sort_index()
+    shown = pd.concat(panel.edges for panel in panels)
+    if len({panel.origin for panel in panels}) == 1:
+        shown = shown.sort_index()
     return sheet.finish(shown, figure.layout, spots)
 
 
@@ -114,7 +118,7 @@ def _rows(sheet: Sheet, figure: "_Figure", natural: float) -> list[list[float]]:
         return [[min(sheet.side(), _STACKED if count > 2 else _LEADING)]] * count
     if count % 3 == 0 and figure.reads_at(sheet.side(3)):
         return [[sheet.side(3)] * 3] * (count // 3)
-    if figure.panels[-1].style != "weighted":
+    if count == 3 and figure.has_lead:
         return [[_LEADING * sheet.width / TWO_COLUMNS], [sheet.side(2)] * 2]
     return [[sheet.side(2)] * min(count - start, 2) for start in range(0, count, 2)]
 
@@ -137,7 +141,7 @@ class _Figure:
         )
         self._heaviest = float(self._weighted["mean"].abs().max()) if len(self._weighted) else 0.0
         self._shades = matrix.Shades.of(self._weighted["mean"], style.scale)
-        self._by_side: dict[float, Nodes] = {}
+        self._arranged: dict[tuple[float, tuple[Panel, ...]], Nodes] = {}
         self._is_numbered, self._is_unlabelled, self._left_out = False, False, 0
 
         membership = None if style.groups is None else assign_groups(style.groups, names)
@@ -149,11 +153,19 @@ class _Figure:
         # A ring suits a circle, but colours alone tell only so many groups apart.
         self._is_shaped = style.rings is None or len(self._groups) > len(GROUP_COLOURS)
 
+    @property
+    def has_lead(self) -> bool:
+        """Whether the first panel needs more room than the last, for its weights or its arrows."""
+        first, last = self.panels[0], self.panels[-1]
+        return last.style != "weighted" or first.origin.ordered > last.origin.ordered
+
     def reads_at(self, side: float) -> bool:
         """Whether small panels lose nothing."""
         if len(self._names) > _MOST_IN_THIRDS or self._style.edge_labels:
             return False
-        return self._style.labels == "numbers" or not self._nodes(side).numbered
+        if any(panel.origin.ordered for panel in self.panels) and len(self._names) > _MOST_DIRECTED:
+            return False
+        return self._style.labels == "numbers" or not self._nodes(side, self.panels).numbered
 
     def draw(self, sheet: Sheet, rows: list[list[float]]) -> list[Spots]:
         thickest = min(0.055 * rows[0][0] / np.sqrt(len(self._names)) + 0.5, 5.5)
@@ -166,8 +178,10 @@ class _Figure:
                 for side, panel, dense in row
             ]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):
-                draw = self._as_matrix if dense else self._as_graph
-                spots += draw(ax, side, panel)
+                if dense:
+                    spots += self._as_matrix(ax, side, panel)
+                else:
+                    spots += self._as_graph(ax, side, panel, [panel for _, panel, _ in row])
         return spots
 
     def add_keys(self, sheet: Sheet) -> None:
@@ -178,6 +192,8 @@ class _Figure:
                 (matrix.verdict_key if dense else _dash_key)(sheet, panel.edges)
             elif panel is self.panels[0] and self._heaviest:
                 sheet.key(*self._widths.key(self._weighted["mean"].to_numpy(), self._style.scale))
+        if any(panel.origin.ordered for panel in compress(self.panels, self._dense)):
+            sheet.note(matrix.ROW_TO_COLUMN)
         if not all(self._dense):
             self._add_graph_keys(sheet)
         if self._is_numbered:
@@ -204,34 +220,35 @@ class _Figure:
             colours = self._shades.colours(edges["mean"])
         else:
             colours = matrix.verdict_colours(edges["verdict"])
-        return [matrix.fill(ax, grid, self._order, edges, colours, colours)]
+        return [matrix.fill(ax, grid, self._order, edges, colours, colours, panel.origin)]
 
-    def _as_graph(self, ax: Axes, side: float, panel: Panel) -> list[Spots]:
-        nodes, rings = self._nodes(side), self._style.rings
+    def _as_graph(self, ax: Axes, side: float, panel: Panel, row: Sequence[Panel]) -> list[Spots]:
+        nodes, rings = self._nodes(side, row), self._style.rings
         self._is_numbered |= nodes.numbered
         self._is_unlabelled |= not nodes.labels
-        graph = GraphAxes(ax, side, self.layout, nodes)
-        spots = [
-            graph.draw_edges(panel, self._widths),
-            graph.draw_nodes(self._codes, self._is_shaped),
-        ]
+        graph = GraphAxes(ax, side, self.layout, nodes, self._codes, self._is_shaped)
+        spots = [graph.draw_edges(panel, self._widths), graph.draw_nodes()]
         if rings is not None:
             graph.draw_rings(np.asarray(rings, np.float64))
         if self._style.edge_labels and panel.style == "weighted":
-            self._left_out += graph.label_edges(panel.edges)
+            self._left_out += graph.label_edges(panel)
         return spots
 
     def _grid(self, side: float) -> CellGrid:
         return CellGrid.fit(self._row_labels, side, self._style.labels == "numbers")
 
-    def _nodes(self, side: float) -> Nodes:
-        if side not in self._by_side:
+    def _nodes(self, side: float, row: Sequence[Panel]) -> Nodes:
+        """The panels of a `row` have the same nodes, whose labels avoid the weighted edges."""
+        if (key := (side, tuple(row))) not in self._arranged:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
             ring = 0 if self._style.rings is None else RING["linewidth"]
-            ends, points = edge_ends(self._names, self._weighted), self.layout.to_numpy()
+            weighted = [panel.edges for panel in row if panel.style == "weighted"]
+            lines = pd.concat(weighted or [self._weighted]).query("a != b")
+            ends, points = edge_ends(self._names, lines), self.layout.to_numpy()
             names, labels = self._node_labels, self._style.labels
-            self._by_side[side] = arrange(names, numbers, points, side, ends, labels, ring)
-        return self._by_side[side]
+            directed = any(panel.origin.ordered for panel in row)
+            self._arranged[key] = arrange(names, numbers, points, side, ends, labels, ring, directed)
+        return self._arranged[key]
 
 
 def _dash_key(sheet: Sheet, edges: pd.DataFrame) -> None:

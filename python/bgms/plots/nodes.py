@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgms.arguments import choice
+from bgms.plots.arrows import Loops
 from bgms.plots.layout import Ends, Points, fit_square, route
 from bgms.plots.text import SMALL, shorten, text_size, widest, wrap
 
@@ -22,6 +23,8 @@ _MOST_LINES = 3
 # More labels never find room beside their nodes, and the search grows with their square.
 _MOST_BESIDE = 150
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292, 22, 158, 202, 338])
+# How much farther out a label may stand, to get past its node's loop, in heights of that loop.
+_PAST_LOOP = np.array([0, 0.25, 0.5, 0.75, 1])
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Nodes:
     label_centres: Points
     beside: bool = False
     numbered: bool = False
+    loops: Loops | None = None
 
     def boxes(self) -> tuple[Points, Points]:
         """The centres and the half sizes of all nodes and labels."""
@@ -55,77 +59,112 @@ def arrange(
     ends: Ends,
     labels: Labels,
     ring: float = 0,
+    directed: bool = False,
 ) -> Nodes:
     """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`.
 
-    Each node has room for a `ring` of that width.
+    Each node has room for a `ring` of that width and, if the edges are `directed`, for a self-loop.
     """
     choice("labels", labels, "auto", "names", "numbers")
     texts, unit = shorten(names), fit_square(layout)
+    room = _Room(unit, side, ends, ring, directed)
     gaps = np.linalg.norm(unit[:, None] - unit, axis=2)
     closest, few = gaps[np.triu_indices(len(unit), 1)].min(), len(names) <= _MOST_BESIDE
     if labels != "numbers":
-        nodes = _inside(texts, unit, side, ring)
+        nodes = _inside(texts, room)
         largest = min(0.3 * side / np.sqrt(len(names)) + 7, 38)
         if nodes.diameter <= largest and nodes.outer <= closest * nodes.reach:
             return nodes
         letters = _LINE_LETTERS if max(map(len, texts)) <= 2 * _LINE_LETTERS else _LONG_LINE_LETTERS
         wrapped = [wrap(text, letters) for text in texts]
         if labels == "names" or (few and max(text.count("\n") for text in wrapped) < _MOST_LINES):
-            nodes, clear = _beside(wrapped, unit, side, ends, ring)
+            nodes, clear = _beside(wrapped, room)
             if clear or labels == "names":
                 return nodes
     texts = list(map(str, numbers))
-    nodes = replace(_inside(texts, unit, side, ring), numbered=True)
+    nodes = replace(_inside(texts, room), numbered=True)
     if nodes.diameter <= closest * nodes.reach:
         return nodes
     if few:
-        beside, clear = _beside(texts, unit, side, ends, ring)
+        beside, clear = _beside(texts, room)
         if clear:
             return replace(beside, numbered=True)
     # Where a few nodes of a given layout coincide, the others still read.
     crowded = (gaps * nodes.reach < nodes.diameter).sum(axis=1) > 1
     if labels == "numbers" or crowded.mean() < 0.5:
         return nodes
-    reach, dot = side / 2 - 5, 4.0
-    return Nodes(reach, unit * reach, dot, dot + 2 * ring, [], unit[:0])
+    return replace(room.nodes(4.0, 5 + room.loop_height(4.0)), label_centres=unit[:0])
 
 
-def _inside(texts: Sequence[str], unit: Points, side: float, ring: float) -> Nodes:
+@dataclass(frozen=True)
+class _Room:
+    """What `arrange` is given, with the layout scaled to fill [−1, 1]²."""
+
+    unit: Points
+    side: float
+    ends: Ends
+    ring: float
+    directed: bool
+
+    def loop_height(self, diameter: float) -> float:
+        return Loops.height_at(diameter / 2 + self.ring) if self.directed else 0.0
+
+    def on_lines(self, centres: Points, radius: float) -> Points:
+        return route(centres, self.ends, radius, self.directed).reshape(-1, 2)
+
+    def nodes(self, diameter: float, margin: float) -> Nodes:
+        """Nodes without labels, whose centres keep a `margin` from the sides of the panel."""
+        reach, radius = max(self.side / 2 - margin, self.side / 4), diameter / 2 + self.ring
+        centres, loops = self.unit * reach, None
+        if self.directed:
+            loops = Loops.around(centres, radius, self.on_lines(centres, radius))
+        return Nodes(reach, centres, diameter, 2 * radius, [], centres, loops=loops)
+
+
+def _inside(texts: Sequence[str], room: _Room) -> Nodes:
     diameter = max(widest(texts) + 0.55 * SMALL, 1.85 * SMALL)
-    reach = side / 2 - 0.62 * diameter - ring - 1
-    return Nodes(reach, unit * reach, diameter, diameter + 2 * ring, texts, unit * reach)
+    margin = 0.62 * diameter + room.ring + 1 + room.loop_height(diameter)
+    return replace(room.nodes(diameter, margin), labels=texts)
 
 
-def _beside(
-    texts: Sequence[str], unit: Points, side: float, ends: Ends, ring: float
-) -> tuple[Nodes, bool]:
+def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
     """Each label at the best of some places around its node, and whether all of them are clear."""
+    side = room.side
     diameter = float(np.clip(0.17 * side / np.sqrt(len(texts)), 6, 14))
-    radius = diameter / 2 + ring
+    radius, loop_height = diameter / 2 + room.ring, room.loop_height(diameter)
     halves = np.array([text_size(text, SMALL) for text in texts]) / 2 + [1.5, 0.5]
-    margin = halves.max(axis=0) * [1, 2] + [2, radius + 3]
-    reach = max(side / 2 - margin.max(), side / 4)
-    centres = unit * reach
+    margin = halves.max(axis=0) * [1, 2] + [2, radius + 3 + loop_height]
+    bare = room.nodes(diameter, margin.max())
+    centres = bare.centres
 
-    # Node × place × (x, y): the label's box just touches the node.
-    directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-    outward = (1.5 * directions).clip(-1, 1)
-    places = centres[:, None] + directions * (radius + 1) + outward * halves[:, None]
-    gaps = (np.abs(places[:, :, None] - centres) - halves[:, None, None]).clip(0)
-    to_nodes = np.linalg.norm(gaps, axis=3) - radius
+    # Node × place × (x, y): the label's box just touches the node, or stands past its loop.
+    ranks, pushes = map(np.ravel, np.meshgrid(range(len(_ANGLES)), np.unique(loop_height * _PAST_LOOP)))
+    directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])[ranks]
+    outward = (1.5 * directions).clip(-1, 1) * halves[:, None]
+    places = centres[:, None] + directions * (radius + 1 + pushes[:, None]) + outward
+
+    def distances(points: Points) -> NDArray[np.float64]:
+        gaps = (np.abs(places[:, :, None] - points) - halves[:, None, None]).clip(0)
+        return np.asarray(np.linalg.norm(gaps, axis=3))
+
+    to_nodes = distances(centres) - radius
     to_nodes[np.arange(len(texts)), :, np.arange(len(texts))] = np.inf
     outside = (np.abs(places) + halves[:, None] > side / 2).any(axis=2)
-    clashes = (to_nodes < 1.5).sum(axis=2) + outside
+    clashes = (to_nodes < 1.5 + pushes[:, None]).sum(axis=2) + outside
+    if bare.loops is not None:
+        clashes += (distances(bare.loops.centres) < bare.loops.radius + 1.5).sum(axis=2)
 
     # A label should also keep off lines, and off other nodes, to which it might seem to belong.
-    on_lines = route(centres, ends, radius).reshape(-1, 2)
+    on_lines = room.on_lines(centres, radius)
     covered = [
         (np.abs(around[:, None] - on_lines) < half).all(axis=2).sum(axis=1)
         for around, half in zip(places, halves, strict=True)
     ]
     costs = 1000 * clashes + np.array(covered) + 4 * (9 - to_nodes).clip(0).sum(axis=2)
-    costs += 0.2 * np.arange(len(_ANGLES))
+    costs += 0.2 * ranks + 0.1 * pushes
+    if room.directed:
+        # A loop takes the outer side of its node, which would drive the label in among the arrows.
+        costs -= 3 * room.unit @ directions.T
 
     nodes, chosen = np.arange(len(texts)), costs.argmin(axis=1)
 
@@ -137,4 +176,4 @@ def _beside(
     for node in 4 * nodes.tolist():
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
     clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes.tolist())
-    return Nodes(reach, centres, diameter, 2 * radius, texts, places[nodes, chosen], True), clear
+    return replace(bare, labels=texts, label_centres=places[nodes, chosen], beside=True), clear

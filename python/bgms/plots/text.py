@@ -19,6 +19,11 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 # The name of a variable, or the two of a pair.
 Label: TypeAlias = tuple[object, ...]
 
+
+class Arrow(tuple[object, ...]):
+    """The label of a pair that leads from its first name to its second."""
+
+
 _MOST_LETTERS, _FEWEST_LETTERS = 60, 6
 # On a screen, hinting widens small type.
 _HINTING = 1.05
@@ -50,7 +55,7 @@ def cut_to(labels: Sequence[Label], room: float, size: float = SMALL) -> list[st
         uses = Counter(short.values())
         for number, (name, cut) in enumerate(short.items(), 1):
             short[name] = cut if uses[cut] == 1 or cut == texts[name] else f"{cut} #{number}"
-        lines = [" – ".join(short[name] for name in label) for label in labels]
+        lines = [_link(label).join(short[name] for name in label) for label in labels]
         if (excess := widest(lines, size) / room) <= 1 or most <= _FEWEST_LETTERS:
             return lines
         most = max(min(int(most / excess), most - 1), _FEWEST_LETTERS)
@@ -86,6 +91,10 @@ def text_size(text: str, size: float) -> tuple[float, float]:
 
 def widest(texts: Iterable[str], size: float = SMALL) -> float:
     return max((text_size(text, size)[0] for text in set(texts)), default=0.0)
+
+
+def _link(label: Label) -> str:
+    return " → " if isinstance(label, Arrow) else " – "
 
 
 def _words(text: str, room: float, size: float) -> Iterator[str]:

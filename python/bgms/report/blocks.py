@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from markupsafe import Markup
 
+from bgms.plots.canvas import Drawing, Origin
 from bgms.results.tables import format_bf
-
-if TYPE_CHECKING:
-    from bgms.plots import Drawing
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Code:
 class Figure:
     """A figure is drawn only when the page is written, where a failure costs nothing else."""
 
-    draw: Callable[[], "Drawing"]
+    draw: Callable[[], Drawing]
     caption: str
 
 
@@ -113,6 +111,10 @@ def counted(count: int, one: str, several: str) -> str:
     return f"{count} {one if count == 1 else several}"
 
 
-def row_id(first: int, second: int) -> str:
-    """The id of the table row for the pair at these places or, if equal, for that variable."""
-    return f"row-{min(first, second)}-{max(first, second)}"
+def row_id(first: int, second: int, origin: Origin | None = None) -> str:
+    """The id of the table row for the pair at these places or, with no origin, for a variable."""
+    if origin is None:
+        return f"row-{first}"
+    if not origin.ordered:
+        first, second = sorted([first, second])
+    return f"row-{origin.network}-{first}-{second}"

@@ -1,6 +1,7 @@
 """A drawing as SVG for a page, with unseen shapes that point to the rows of its tables."""
 
 import io
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib
@@ -48,7 +49,8 @@ def _targets(spots: Spots, names: pd.Index) -> ElementTree.Element:
     points = (pixels * [1, -1] + [0, figure.bbox.height]) * 72 / figure.dpi
     paths = points.reshape(spots.paths.shape).round(1)
     group = ElementTree.Element("g", {"class": "spots", "stroke-width": f"{2 * spots.radius:.1f}"})
-    rows = map(row_id, *(names.get_indexer(end).tolist() for end in (spots.a, spots.b)))
+    ends = (names.get_indexer(end).tolist() for end in (spots.a, spots.b))
+    rows = map(partial(row_id, origin=spots.origin), *ends)
     for row, path in zip(rows, paths, strict=True):
         if len(path) == 1:
             shape = {"cx": str(path[0, 0]), "cy": str(path[0, 1]), "r": f"{spots.radius:.1f}"}

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 
 from bgms.data import Entry
+from bgms.plots.canvas import Origin
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Cells, Table, row_id
@@ -50,7 +52,8 @@ def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table
     """The weights, any other numbers by pair `beside` them, and the evidence."""
     network, shown = analysis.network, analysis.edges.head(_MOST_PAIRS)
     a, b = (analysis.posterior.captions.of(shown[end]) for end in "ab")
-    columns = [Cells.of_text("Variable", a), Cells.of_text("With", b)]
+    headings = ("From", "To") if network.pairs.ordered else ("Variable", "With")
+    columns = list(map(Cells.of_text, headings, (a, b)))
     if network.has_one_weight:
         columns += estimates(shown, network.wording.weight.capitalize(), 3)
     columns += [Cells.of_numbers(name, cells[shown.index], 3) for name, cells in beside.items()]
@@ -59,11 +62,12 @@ def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table
         columns += evidence(shown)
         words = shown.get("conclusion", shown["verdict"])
         verdicts = [word for word in words.cat.categories if (words == word).any()]
+    ends = network.pairs.first[shown.index], network.pairs.second[shown.index]
     is_cut = len(shown) < len(analysis.edges)
     return Table(
         columns,
         f"The first {len(shown)} pairs; fit.edges() has all." if is_cut else "",
-        list(map(row_id, network.pairs.first[shown.index], network.pairs.second[shown.index])),
+        list(map(partial(row_id, origin=Origin.of(network)), *ends)),
         verdicts,
     )
 
@@ -71,7 +75,7 @@ def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table
 def estimates(table: pd.DataFrame, heading: str, decimals: int = 2) -> list[Cells]:
     return [
         Cells.of_numbers(heading, table["mean"], decimals),
-        Cells.of_intervals("95% interval", table["lower"], table["upper"], decimals),
+        Cells.of_intervals("95% credible interval", table["lower"], table["upper"], decimals),
     ]
 
 

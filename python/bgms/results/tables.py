@@ -9,6 +9,8 @@ import pandas as pd
 from bgms.results.edges import WEIGHT
 from bgms.terminal import printable
 
+_SMALLEST_BF, _LARGEST_BF = 0.001, 100_000
+
 
 def format_title(title: str) -> str:
     """A title as text. Our words keep to Windows-1252, which lacks "ω" and the minus sign."""
@@ -24,14 +26,12 @@ def format_lines(lines: Iterable[str], indent: int = 4) -> str:
 
 
 def format_bf(log_bf: float) -> str:
-    """A Bayes factor to three digits, from its log, so that it cannot overflow."""
-    if not math.isfinite(log_bf):
-        return f"{math.exp(log_bf):g}"
-    exponent, fraction = divmod(log_bf / math.log(10), 1)
-    if -3 <= exponent < 5:
-        return f"{float(f'{math.exp(log_bf):.3g}'):g}"
-    digits, carry = f"{10**fraction:.1e}".split("e")
-    return f"{digits}e{int(exponent) + int(carry)}"
+    """A Bayes factor to three digits, or a bound. Far from 1, a sample gives only its rough log."""
+    if log_bf > math.log(_LARGEST_BF):
+        return f"> {_LARGEST_BF:g}"
+    if log_bf < math.log(_SMALLEST_BF):
+        return f"< {_SMALLEST_BF:g}"
+    return f"{float(f'{math.exp(log_bf):.3g}'):g}"
 
 
 def with_printed_bf(table: pd.DataFrame) -> pd.DataFrame:
