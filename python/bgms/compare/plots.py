@@ -12,13 +12,14 @@ from bgms.compare.differences import Parameters
 from bgms.compare.grouping import group_name
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name
-from bgms.plots.accessor import EdgePlots, Rings, among
+from bgms.plots.accessor import EdgePlots, Rings
 from bgms.plots.canvas import AxesLike, Drawing, Width
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Style
 from bgms.plots.nodes import Labels
+from bgms.plots.selection import among, chosen
 from bgms.plots.text import shorten
 from bgms.results import centrality
 from bgms.results import edges as weights
@@ -68,7 +69,7 @@ class ComparisonPlots(EdgePlots):
             raise ValueError(f'Only some pairs have a {scale!r} weight. Use scale="standardized".')
         clear = [(table["lower"] > 0) | (table["upper"] < 0) for table in tables]
         shown = everything | np.any([differs, *clear], axis=0)
-        names = self._chosen(variables)
+        names = chosen(posterior, variables)
         count = among(tables[0], names)["marked"].sum()
         marks = f"{count} different (BF ≥ {evidence_threshold:g}); the rest may be equal"
         marks = marks if self._selection else "differences were not tested"

@@ -21,6 +21,7 @@ from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
 from bgms.plots.network import Style, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
+from bgms.plots.selection import all_edges, among, chosen, node_groups
 from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
 from bgms.plots.text import shorten
 from bgms.plots.traces import draw_traces
@@ -32,7 +33,7 @@ from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
-from bgms.results.groups import Groups, assign_groups, members
+from bgms.results.groups import Groups, assign_groups
 from bgms.results.stability import Ranked, Stability
 from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
 
@@ -55,7 +56,7 @@ class EdgePlots:
         negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
         dense: Literal["matrix", "network"] = "matrix",
-        layout: Layout = "spring",
+        layout: Layout | None = None,
         groups: Groups | None = None,
         labels: Labels = "auto",
         variables: Iterable[Name] | None = None,
@@ -75,8 +76,8 @@ class EdgePlots:
         dense
             How to draw a panel that has too many lines to follow.
         layout
-            "spring" draws strongly tied variables close together, and "circle" keeps their order.
-            To reuse positions, pass the `layout` of an earlier drawing, or (x, y) by name.
+            "spring", the usual default, draws strongly tied variables close together, and "circle"
+            keeps their order. Or pass the `layout` of an earlier drawing, or (x, y) by name.
         groups
             Colours the nodes, and orders a matrix: ``{"mood": ["a", "b"], ...}``, the group of each
             variable, or ``fit.communities()``. The default is the scales of the codebook, if any.
@@ -89,14 +90,19 @@ class EdgePlots:
         edge_labels
             Whether to write the weights on the edges, as far as there is room.
         """
-        criteria, names = Criteria(evidence_threshold, negligible_size), self._chosen(variables)
+        criteria, names = (
+            Criteria(evidence_threshold, negligible_size),
+            chosen(self._posterior, variables),
+        )
         edges = self._all_edges(criteria, scale, names)
         if self._selection:
             panels = evidence_panels(edges, criteria, self._network.wording)
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
         shares = self._rings(rings, names)
-        style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
+        style = Style(
+            edges.attrs["scale"], self._layout(layout, names), groups, labels, edge_labels, shares
+        )
         if choice("dense", dense, "matrix", "network") == "matrix":
             style = replace(style, blocks=partial(self._blocks, groups, names))
         return self._draw(names, panels, style, self._target(width, ax))
@@ -107,7 +113,7 @@ class EdgePlots:
         *,
         evidence_threshold: float = THRESHOLD,
         scale: Scale = "standardized",
-        layout: Layout = "spring",
+        layout: Layout | None = None,
         groups: Groups | None = None,
         labels: Labels = "auto",
         variables: Iterable[Name] | None = None,
@@ -120,11 +126,13 @@ class EdgePlots:
 
         The other options are those of ``fit.plot()``.
         """
-        names = self._chosen(variables)
+        names = chosen(self._posterior, variables)
         edges = self._all_edges(Criteria(evidence_threshold), scale, names)
         panels = [self._panel(graph, edges, evidence_threshold)]
         shares = self._rings(rings, names)
-        style = Style(edges.attrs["scale"], layout, groups, labels, edge_labels, shares)
+        style = Style(
+            edges.attrs["scale"], self._layout(layout, names), groups, labels, edge_labels, shares
+        )
         return self._draw(names, panels, style, self._target(width, ax))
 
     def matrix(
@@ -144,7 +152,7 @@ class EdgePlots:
         The variables are in the order of their `groups`, by default their scales or else their
         communities. The other options are those of ``fit.plot()``.
         """
-        names = self._chosen(variables)
+        names = chosen(self._posterior, variables)
         edges = self._all_edges(Criteria(evidence_threshold, negligible_size), scale, names)
         return draw_matrix(self._blocks(groups, names), edges, self._target(width, ax))
 
@@ -243,23 +251,19 @@ class EdgePlots:
     def _draw(
         self, names: list[Name], panels: list[Panel], style: Style, target: Target
     ) -> Drawing:
-        if (groups := self._posterior.scales if style.groups is None else style.groups) is not None:
-            style = replace(style, groups=members(groups, self._names, names) or None)
+        style = replace(style, groups=node_groups(self._posterior, style.groups, names))
         if (springs := self._springs()) is not None:
             style = replace(style, springs=among(springs, names))
-        panels = [p if p.origin.network else replace(p, origin=target.origin) for p in panels]
+        panels = [replace(panel, origin=target.origin) for panel in panels]
         return draw_networks(names, panels, style, target)
+
+    def _layout(self, layout: Layout | None, names: list[Name]) -> Layout:
+        return "spring" if layout is None else layout
 
     def _springs(self) -> pd.DataFrame | None:
         """The edges that shape the layout, if they are not those that are drawn."""
         baseline = self._network.baseline
         return None if baseline is None else tables.table(baseline)
-
-    def _chosen(self, variables: Iterable[Name] | None) -> list[Name]:
-        names = self._names if variables is None else prediction.listed(variables, self._names)
-        if len(names) < 2:
-            raise ValueError(f"variables must list at least two, not {listing(names)} alone.")
-        return names
 
     @cached_property
     def _default_blocks(self) -> Groups:
@@ -308,13 +312,7 @@ class EdgePlots:
         return draw_intervals(shown, title, target)
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
-        edges = among(tables.table(self._network, criteria, scale), names)
-        if len(edges) < len(among(pd.DataFrame(self._network.pairs.ends), names)):
-            raise ValueError(
-                f"Only some pairs have a {edges.attrs['scale']}, so it cannot show the whole "
-                'network. Use scale="standardized", or plot.intervals() for those pairs.'
-            )
-        return edges
+        return all_edges(self._network, criteria, scale, names)
 
     def _pair(self, a: Name, b: Name) -> int:
         if unknown := [name for name in (a, b) if name not in self._names]:
@@ -391,8 +389,3 @@ class Plots(EdgePlots):
         """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
         ranks = Stability(self._network, measure, groups, scale, top).ranks
         return draw_ranks(ranks, self._target(width, ax))
-
-
-def among(edges: pd.DataFrame, names: list[Name]) -> pd.DataFrame:
-    """The rows of an edge table with both ends in `names`."""
-    return edges[edges["a"].isin(names) & edges["b"].isin(names)]

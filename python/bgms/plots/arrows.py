@@ -38,7 +38,7 @@ class Loops:
 
     @classmethod
     def around(cls, nodes: Points, node_radius: float, on_lines: Points) -> Self:
-        """Loops that keep off nodes, each other and the points `on_lines`, and else point outward."""
+        """Loops that keep off nodes, each other and points `on_lines`, and else point outward."""
         radius = cls.radius_at(node_radius)
         directions = np.column_stack([np.sin(_TURNS), np.cos(_TURNS)])
         # Node × direction × (x, y).

@@ -1,7 +1,6 @@
 """One network in one panel: its edges, nodes, rings and labels, and the handles of their keys."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -54,7 +53,7 @@ class Panel:
     title: str
     edges: pd.DataFrame
     style: Literal["weighted", "solid", "dashed", "dotted"] = "weighted"
-    origin: Origin = Origin()
+    origin: Origin = field(default_factory=Origin)
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,9 @@ class GraphAxes:
             paths = self._add_heads(edges, paths, style)
         placed = self._placed(paths)
         self._add_lines(placed, **style)
-        return Spots(self._ax, pd.Index(edges["a"]), pd.Index(edges["b"]), placed, 2.5, panel.origin)
+        return Spots(
+            self._ax, pd.Index(edges["a"]), pd.Index(edges["b"]), placed, 2.5, panel.origin
+        )
 
     def draw_nodes(self) -> Spots:
         nodes, codes = self._nodes, self._codes
@@ -189,7 +190,7 @@ class GraphAxes:
         return edges, paths
 
     def _add_heads(self, edges: pd.DataFrame, paths: Points, style: dict[str, Any]) -> Points:
-        """Draw the arrowheads for lines of this `style`, and return the shafts that lead to them."""
+        """Draw the arrowheads for lines of this `style`, and return their shafts."""
         rims, centres = list(map(self._rim, self._codes)), self._nodes.centres
         widths = np.broadcast_to(style["linewidths"], len(edges))
         arrows = [
@@ -211,7 +212,7 @@ class GraphAxes:
         x, y = shape.get_transform().transform(outline.interpolated(12).vertices).T
         ring = nodes.outer / 2 if nodes.outer > nodes.diameter else 0
         radii = np.maximum(factor * nodes.diameter * np.hypot(x, y), ring) + 0.5
-        return partial(np.interp, xp=np.arctan2(y, x), fp=radii, period=2 * np.pi)
+        return lambda angles: np.interp(angles, np.arctan2(y, x), radii, period=2 * np.pi)
 
     def _placed(self, points: Points) -> Points:
         return np.asarray(self._middle + self._per_point * points)

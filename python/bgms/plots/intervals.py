@@ -47,7 +47,7 @@ def row_chart(
     right: float = 12,
     row: float = _ROW,
 ) -> tuple[Sheet, Axes]:
-    """Axes with the rows 0, 1, ... from the top down, each `row` high, and a margin on the `right`."""
+    """Axes with rows 0, 1, ... from the top, each `row` high, and a margin on the `right`."""
     sheet = Sheet(target, 1, _CHART + widest(cut_to(labels, 200)))
     is_new = target.ax is None
     names = cut_to(labels, (0.5 if is_new else 0.8) * sheet.width)

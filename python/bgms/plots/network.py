@@ -50,7 +50,8 @@ class Style:
 
     `rings` has a share for each name, and its `name` goes in the key. `marks` says what a halo
     means. `springs` are the edges that shape the layout, by default the weighted ones. If there are
-    `blocks`, which give the order of the variables, a dense panel becomes a matrix.
+    `blocks`, which give the order of the variables, a dense panel becomes a matrix. A `note` stands
+    below the keys.
     """
 
     scale: str
@@ -62,6 +63,7 @@ class Style:
     marks: str | None = None
     springs: pd.DataFrame | None = None
     blocks: "Callable[[], pd.Series[Any]] | None" = None
+    note: str | None = None
 
     def __post_init__(self) -> None:
         flag("edge_labels", self.edge_labels)
@@ -198,6 +200,8 @@ class _Figure:
             self._add_graph_keys(sheet)
         if self._is_numbered:
             sheet.number_key(self._row_labels)
+        if self._style.note is not None:
+            sheet.note(self._style.note)
 
     def _add_graph_keys(self, sheet: Sheet) -> None:
         rings, marks = self._style.rings, self._style.marks
@@ -243,11 +247,14 @@ class _Figure:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
             ring = 0 if self._style.rings is None else RING["linewidth"]
             weighted = [panel.edges for panel in row if panel.style == "weighted"]
-            lines = pd.concat(weighted or [self._weighted]).query("a != b")
+            lines = pd.concat(weighted or [self._weighted])
+            lines = lines[lines["a"] != lines["b"]]
             ends, points = edge_ends(self._names, lines), self.layout.to_numpy()
             names, labels = self._node_labels, self._style.labels
             directed = any(panel.origin.ordered for panel in row)
-            self._arranged[key] = arrange(names, numbers, points, side, ends, labels, ring, directed)
+            self._arranged[key] = arrange(
+                names, numbers, points, side, ends, labels, ring, directed
+            )
         return self._arranged[key]
 
 

@@ -138,7 +138,9 @@ def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
     centres = bare.centres
 
     # Node × place × (x, y): the label's box just touches the node, or stands past its loop.
-    ranks, pushes = map(np.ravel, np.meshgrid(range(len(_ANGLES)), np.unique(loop_height * _PAST_LOOP)))
+    ranks, pushes = map(
+        np.ravel, np.meshgrid(range(len(_ANGLES)), np.unique(loop_height * _PAST_LOOP))
+    )
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])[ranks]
     outward = (1.5 * directions).clip(-1, 1) * halves[:, None]
     places = centres[:, None] + directions * (radius + 1 + pushes[:, None]) + outward

@@ -29,10 +29,16 @@ class Source:
         fields |= self.details
         lines = (f"  {key} = {{{text}}},\n" for key, text in fields.items() if text)
         entry = f"@{'article' if 'journal' in self.details else 'misc'}{{{self.key},\n"
-        return f"{entry}{''.join(lines)}}}\n".replace("ü", r"{\"u}").replace("–", "--")
+        return f"{entry}{''.join(lines)}}}\n".translate(_IN_TEX)
+
+
+def _article(journal: str, volume: int, number: int, pages: str, doi: str) -> dict[str, str]:
+    issue = {"volume": str(volume), "number": str(number)}
+    return {"journal": journal, **issue, "pages": pages, "doi": doi}
 
 
 _PRINTED = {"doi": "https://doi.org/{}", "number": "no. {}"}
+_IN_TEX = str.maketrans({"ü": r"{\"u}", "é": r"{\'e}", "õ": r"{\~o}", "–": "--"})
 
 SOFTWARE = Source(
     "bgms_rs",
@@ -113,8 +119,42 @@ LOUVAIN = Source(
     "Fast unfolding of communities in large networks",
     {"journal": "Journal of Statistical Mechanics", "doi": "10.1088/1742-5468/2008/10/P10008"},
 )
+MULTILEVEL_VAR = Source(
+    "bringmann2013network",
+    "Bringmann et al., 2013",
+    "Bringmann, L. F. and Vissers, N. and Wichers, M. and Geschwind, N. and Kuppens, P. and "
+    "Peeters, F. and Borsboom, D. and Tuerlinckx, F.",
+    2013,
+    "A network approach to psychopathology: New insights into clinical longitudinal data",
+    _article("PLoS ONE", 8, 4, "e60188", "10.1371/journal.pone.0060188"),
+)
+GRAPHICAL_VAR = Source(
+    "epskamp2018gaussian",
+    "Epskamp et al., 2018",
+    "Epskamp, S. and Waldorp, L. J. and Mõttus, R. and Borsboom, D.",
+    2018,
+    "The Gaussian graphical model in cross-sectional and time-series data",
+    _article("Multivariate Behavioral Research", 53, 4, "453–480", "10.1080/00273171.2018.1454823"),
+)
+LATENT_CENTRING = Source(
+    "asparouhov2018dynamic",
+    "Asparouhov, Hamaker & Muthén, 2018",
+    "Asparouhov, T. and Hamaker, E. L. and Muthén, B.",
+    2018,
+    "Dynamic structural equation models",
+    _article("Structural Equation Modeling", 25, 3, "359–388", "10.1080/10705511.2017.1406803"),
+)
+RANDOM_INTERCEPTS = Source(
+    "hamaker2015critique",
+    "Hamaker, Kuiper & Grasman, 2015",
+    "Hamaker, E. L. and Kuiper, R. M. and Grasman, R. P. P. P.",
+    2015,
+    "A critique of the cross-lagged panel model",
+    _article("Psychological Methods", 20, 1, "102–116", "10.1037/a0038889"),
+)
 _ALPHABETICAL = (
-    *(LOUVAIN, BLOCK_COUNT, R_PACKAGE, ORDINAL, DIFFERENCES),
+    *(LATENT_CENTRING, LOUVAIN, MULTILEVEL_VAR, GRAPHICAL_VAR, BLOCK_COUNT, RANDOM_INTERCEPTS),
+    *(R_PACKAGE, ORDINAL, DIFFERENCES),
     *(INCLUSION, BLOCK_PRIOR, SOFTWARE, R_HAT),
 )
 
