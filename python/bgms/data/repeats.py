@@ -84,7 +84,7 @@ def only_counts_rows(identifier: Column, variables: Sequence[Column]) -> bool:
     if (restarts := np.diff(identifier.values, prepend=0) <= 0).mean() > 0.1:
         return False
     # Answers may drift within a batch, so each row is taken relative to those around it.
-    scores = _scores(variables)
+    scores = standard_scores(variables)
     drift = scores.groupby([restarts.cumsum(), np.arange(len(scores)) // 30]).transform("mean")
     likeness = _likeness(scores - drift, identifier)
     return bool(likeness.sum() < 3 * np.sqrt(np.square(likeness).sum()))
@@ -97,7 +97,7 @@ def nesting(people: Column, others: Iterable[Column], variables: Sequence[Column
     """
     some = np.isin(people.values, people.distinct[sampled(len(people.values))])
     people, others = people.rows(some), (column.rows(some) for column in others)
-    scores, ones = _scores([x.rows(some) for x in variables]), np.ones((some.sum(), 1))
+    scores, ones = standard_scores([x.rows(some) for x in variables]), np.ones((some.sum(), 1))
     pairs, alike = (_likeness(x, people).sum() for x in (ones, scores))
     units = (x for x in others if 1 < len(x.distinct) < len(people.values) / _FEWEST_PEOPLE)
     for unit in islice((x for x in units if not x.missing.any()), _MOST_CANDIDATES):
@@ -112,7 +112,8 @@ def nesting(people: Column, others: Iterable[Column], variables: Sequence[Column
     return None
 
 
-def _scores(variables: Sequence[Column]) -> pd.DataFrame:
+def standard_scores(variables: Sequence[Column]) -> pd.DataFrame:
+    """Of the first few `variables`, which are enough to show whether rows are alike."""
     some = pd.DataFrame(np.column_stack([x.values for x in variables[:_MOST_VARIABLES]]))
     return (some - some.mean()) / some.std()
 

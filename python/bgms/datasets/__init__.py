@@ -5,7 +5,9 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-__all__ = ["anes96", "phq9", "phq9_export"]
+from bgms.datasets.simulated import diary
+
+__all__ = ["anes96", "diary", "phq9", "phq9_export"]
 
 _NO_ANSWER = 9
 

@@ -10,6 +10,7 @@ from bgms.data.arithmetic import find_arithmetic
 from bgms.data.blocks import FEWEST_ITEMS, find_blocks, stem, verdicts
 from bgms.data.codebook.cells import as_table, joined
 from bgms.data.codebook.reading import with_role
+from bgms.data.codebook.schedule import propose_schedule
 from bgms.data.coding import require_variation
 from bgms.data.columns import Column, complete_rows, sampled
 from bgms.data.copied_rows import find_copies, frequencies, stacked_people
@@ -28,6 +29,9 @@ from bgms.errors import DataWarning, warn
 _OUTCOMES = {
     "unused": "so it is left out",
     "cluster": "so rows that share a value count as one person or unit",
+    "person": "so it is taken for the person",
+    "day": "so it is taken for the day",
+    "time": "so it is taken for the time",
     "covariate": "so it is adjusted for",
     "weight": "so the rows are weighted by it",
     "variable": "so check the order, and which end is high",
@@ -50,7 +54,8 @@ def codebook(data: object) -> pd.DataFrame:
     A row of text for each column of `data`, with these cells:
 
     role
-        "variable", "covariate", "weight", "cluster", "group" or "unused".
+        "variable", "covariate", "weight", "cluster", "group" or "unused" and, for repeated
+        measures, "person", "day" or "time".
     type, levels, missing_values
         As the keywords `variable_type`, `levels` and `missing_values` of `bgm`.
     label, question, scale
@@ -67,6 +72,7 @@ def codebook(data: object) -> pd.DataFrame:
     _leave_out_unsigned(table)
     _repair_together(table)
     _choose_cluster(table)
+    propose_schedule(table, frame)
     entries = {name: _completed(table, name, scales.get(name, "")) for name in everything}
     return as_table(entries).assign(
         found=pd.Series({name: _found(table.read.get(name)) for name in entries}, dtype=object),

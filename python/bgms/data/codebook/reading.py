@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from bgms import _core
 from bgms.data.codebook.cells import FIELDS, joined, split
 from bgms.data.files.sheets import read_cells
 from bgms.data.findings import listing
@@ -88,8 +89,10 @@ def in_one_network(book: Mapping[Name, Entry], frame: Frame) -> dict[Name, Entry
     """
     people = [name for name in with_role(book, "person") if name in frame.positions]
     is_one_person = bool(people) and all(frame.series(name).nunique() == 1 for name in people)
-    roles = dict.fromkeys(("person", "day", "time"), "unused")
-    roles["day" if is_one_person else "person"] = "cluster"
+    days = [name for name in with_role(book, "day") if name in frame.positions]
+    roles = {"person": "unused" if is_one_person else "cluster", "day": "unused", "time": "unused"}
+    if is_one_person and all(frame.series(name).nunique() >= _core.MIN_CLUSTERS for name in days):
+        roles["day"] = "cluster"
     return {name: replace(x, role=roles.get(x.role, x.role)) for name, x in book.items()}
 
 
