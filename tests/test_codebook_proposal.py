@@ -189,7 +189,7 @@ def test_people_who_are_numbered_within_studies_are_clustered_by_both(restarts):
         id=who % 50 if restarts else who, koe=who // 50 * 10, kerta=[7, 14, 28] * 300
     )
     book = bgms.codebook(table)
-    assert list(book.index[book["role"] == "cluster"]) == ["id", "koe"][: 1 + restarts]
+    assert list(book.index[book["role"] == "person"]) == ["id", "koe"][: 1 + restarts]
     assert_array_equal(pd.factorize(code_table(table, codebook=book).design.clusters)[0], who)
 
 

@@ -104,8 +104,8 @@ class Frame:
             fault = f"has {len(series)} values, but the data have {self.rows} rows"
             raise DataError(worded("{} {}.", option, fault))
         rows = self.series_at(0).index if self.names else series.index
-        is_reordered = not rows.equals(series.index) and rows.isin(series.index).all()
-        if isinstance(values, pd.Series) and is_reordered:
+        has_names = isinstance(values, pd.Series) and rows.nlevels == series.index.nlevels
+        if has_names and not rows.equals(series.index) and rows.isin(series.index).all():
             raise DataError(
                 worded(
                     "{} has the row names of the data in another order. Put it in their order, or "

@@ -20,7 +20,7 @@ from bgms.data.selection import Selection, select_columns
 from bgms.data.table import code_selection
 from bgms.errors import DataError, DataWarning, warn
 from bgms.messages import Message, Option
-from bgms.temporal.keys import Keys, key_columns
+from bgms.temporal.keys import Keys, key_roles
 from bgms.temporal.occasions import Occasions
 from bgms.temporal.wide import Request, in_long_form
 from bgms.temporal.within import filled_in, unchanging
@@ -72,20 +72,21 @@ def code_study(
     coding = {"variable_type": variable_type, "levels": levels, "missing_values": missing_values}
     asked = Request(_with_index(data, given.values()), given, columns, covariates, coding)
     asked, book, layout = in_long_form(asked, codebook, waves)
-    named = key_columns(asked.frame, book, **asked.keys)
-    if not named.keys() & {"day", "time"}:
+    reserved = key_roles(asked.frame, book, **asked.keys)
+    if not {"day", "time"} & set(reserved.values()):
         raise DataError(_no_time(data))
-    reserved = {name: role for role, name in named.items()}
     unused = {name: Entry() for name, entry in book.items() if entry.role in ("weight", "cluster")}
     roles = {"covariate": asked.covariates, "weight": None, "cluster": False}
     selection = select_columns(
         asked.frame, book | unused, asked.columns, reserved, roles, **asked.coding
     )
     selection = replace(selection, entries=_without_blume_capel(selection.entries))
-    study = _coded(selection, Keys.read(selection, named))
+    study = _coded(selection, Keys.read(selection, reserved))
     _warn_of_unused_roles(book, selection)
     reading = f"{layout} {study.occasions.reading}".strip()
-    return replace(study, occasions=replace(study.occasions, reading=reading))
+    entries = {name: x for name, x in study.table.codebook.items() if name not in asked.added}
+    table = replace(study.table, codebook=entries)
+    return replace(study, table=table, occasions=replace(study.occasions, reading=reading))
 
 
 def _coded(selection: Selection, keys: Keys) -> Study:

@@ -31,31 +31,28 @@ _MOST_PAIRED = 8
 _FEW_REPEATS = 0.05
 
 
-def key_columns(frame: Frame, book: Mapping[Name, Entry], **given: object) -> dict[str, Name]:
-    """The column of each role that a keyword or else the codebook fills."""
-    columns: dict[str, Name] = {}
-    for role, name in given.items():
-        if isinstance(name, bool) or not isinstance(name, str | int | np.integer | None):
+def key_roles(frame: Frame, book: Mapping[Name, Entry], **given: object) -> dict[Name, str]:
+    """The columns that a keyword, or else the codebook, makes the person, the day or the time.
+
+    The codebook may have several for the person, as when people are numbered within studies.
+    """
+    roles: dict[Name, str] = {}
+    for role, name in ((role, name) for role, name in given.items() if name is not None):
+        if isinstance(name, bool) or not isinstance(name, str | int | np.integer):
             raise TypeError(must(role, f"be the name of one column, not {type(name).__name__}."))
-        if name is not None:
-            columns[role] = as_name(name)
-            frame.require([columns[role]], Option(role, ...))
-    for role in (role for role in given if role not in columns):
+        frame.require([as_name(name)], Option(role, ...))
+        if (other := roles.setdefault(as_name(name), role)) != role:
+            both = worded("{} and {}", Option(other, ...), Option(role, ...))
+            raise DataError(worded("{} both name {!r}. Give only one.", both, name))
+    for role in (role for role, name in given.items() if name is None):
         # What `bgm` takes as a cluster is a person here, unless another column is.
         names = with_role(book, role) or (with_role(book, "cluster") if role == "person" else [])
-        names = [name for name in names if name not in columns.values()]
-        if len(names) > 1:
-            fault = f"The codebook has {listing(names)} for the {role}, but a fit takes one column"
-            raise DataError(
-                worded("{}. Combine them, or choose with {}.", fault, Option(role, ...))
-            )
-        if names:
-            columns[role] = names[0]
-    for (one, name), (other, same) in combinations(columns.items(), 2):
-        if name == same:
-            both = worded("{} and {}", Option(one, ...), Option(other, ...))
-            raise DataError(worded("{} both name {!r}. Give only one.", both, name))
-    return columns
+        names = [name for name in names if name not in roles]
+        if len(names) > 1 and role != "person":
+            fault = f"The codebook gives {listing(names)} the role {role}, but a fit takes one"
+            raise DataError(worded("{}. Choose it there, or with {}.", fault, Option(role, ...)))
+        roles |= dict.fromkeys(names, role)
+    return roles
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +69,14 @@ class Keys:
     time: Moments
 
     @classmethod
-    def read(cls, selection: Selection, columns: Mapping[str, Name]) -> Self:
+    def read(cls, selection: Selection, roles: Mapping[Name, str]) -> Self:
         frame, findings, moments = selection.frame, selection.findings, dict[str, Moments]()
-        people: tuple[Level, ...] = (1,)
-        person, day = np.zeros(frame.rows), None
-        for role, name in columns.items():
+        columns, labels, day = {role: name for name, role in reversed([*roles.items()])}, [], None
+        for name, role in roles.items():
             with findings.collect():
                 entry = _own_entry(selection, name)
                 if role == "person":
-                    people, person = _numbered(frame.series(name), name, entry)
+                    labels.append(_labels(frame.series(name), name, entry))
                 else:
                     moments[role] = read_moments(frame, name, entry)
         findings.raise_refusals()
@@ -89,6 +85,7 @@ class Keys:
             with findings.collect():
                 day, time = _in_days(columns["day"], moments["day"], time)
         findings.raise_refusals()
+        people, person = _numbered(labels) if labels else ((1,), np.zeros(frame.rows))
         return cls(columns, people, person, day, time)
 
     @property
@@ -197,18 +194,23 @@ def _own_entry(selection: Selection, name: Name) -> Entry:
     return replace(entry, missing_values=tuple(x for x in entry.missing_values if x not in numbers))
 
 
-def _numbered(
-    series: "pd.Series[Any]", name: Name, entry: Entry
-) -> tuple[tuple[Level, ...], NDArray[np.float64]]:
-    """The people's labels in order, and each row's place among them. Letter case counts."""
+def _labels(series: "pd.Series[Any]", name: Name, entry: Entry) -> "pd.Series[Any]":
+    """Each row's label, or None. Letter case counts, and every digit of a long number."""
     missing = read_column(name, times_as_labels(series)).without(entry.missing_values).missing
-    codes, cells = pd.factorize(series[~missing])
-    labels = list(map(as_level, cells.tolist()))
-    people = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
+    codes, cells = pd.factorize(series)
+    labels = np.array([*map(as_level, cells.tolist()), None], object)
+    return pd.Series(labels[np.where(missing, -1, codes)], dtype=object)
+
+
+def _numbered(parts: "list[pd.Series[Any]]") -> tuple[tuple[Level, ...], NDArray[np.float64]]:
+    """The people's labels in order, and each row's place among them. `parts` are joined by "/"."""
+    labels = parts[0]
+    for part in parts[1:]:
+        labels = (labels.map(str) + "/" + part.map(str)).where(labels.notna() & part.notna())
+    codes, found = pd.factorize(labels)
+    people = sorted(found.tolist(), key=lambda label: (isinstance(label, str), label))
     place = {label: number for number, label in enumerate(people)}
-    person = np.full(len(series), np.nan)
-    person[~missing] = np.array([place[label] for label in labels], np.float64)[codes]
-    return tuple(people), person
+    return tuple(people), np.array([*map(place.get, found.tolist()), np.nan], np.float64)[codes]
 
 
 def _in_days(name: Name, day: Moments, time: Moments) -> tuple[NDArray[np.float64], Moments]:

@@ -26,13 +26,17 @@ _FEWEST_ANSWERS = 50
 
 @dataclass(frozen=True)
 class Request:
-    """A table, and the keywords that name its columns. `keys` has the person, day and time."""
+    """A table, and the keywords that name its columns.
+
+    `keys` has the person, day and time. The user's table lacks the columns that were `added`.
+    """
 
     frame: Frame
     keys: Mapping[str, Name | None]
     columns: Iterable[Name] | None
     covariates: object
     coding: Mapping[str, Any]
+    added: Sequence[Name] = ()
 
 
 def in_long_form(
@@ -53,7 +57,7 @@ def in_long_form(
             f"The data have {listing(clashing)} as a column, and also as an item with a column for "
             "each wave. Rename that column."
         )
-    is_by_item = record is not None and not layout.item_of.keys() & record.keys()
+    is_by_item = any(item not in frame.names and item in (record or ()) for item in layout.items)
     book = {} if is_by_item else read_codebook(record, frame)
     is_named = asked.covariates is not None
     covariates = _names(asked.covariates) if is_named else with_role(book, "covariate")
@@ -82,7 +86,9 @@ def in_long_form(
     if not book and asked.columns is None:
         _warn_of_others([x for x in frame.names if x not in (*item_of, *adjusted, *keys.values())])
     sentence = f"The data had a row for each person, with columns for {len(layout.times)} waves."
-    return Request(long, keys, columns, covariates if is_named else None, coding), book, sentence
+    added = [name for role, name in keys.items() if name is not None and asked.keys[role] is None]
+    in_long = Request(long, keys, columns, covariates if is_named else None, coding, added)
+    return in_long, book, sentence
 
 
 def _recognised(asked: Request, record: Mapping[str, Mapping[str, str]]) -> Layout | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, permutations
 from typing import Any, NamedTuple
 
@@ -44,31 +45,35 @@ class _Time(NamedTuple):
     scale: str
 
     @property
-    def count(self) -> int:
+    def distinct(self) -> int:
+        """The number of different values."""
         return len(np.unique(self.values[~np.isnan(self.values)]))
 
     @property
     def is_clock(self) -> bool:
         """Whether it holds dates, or numbers as large as Unix time."""
-        return self.scale in ("local", "universal") or np.nanmin(self.values) > 6e8
+        return self.scale in ("local", "universal") or bool(np.nanmin(self.values) > 6e8)
 
     @property
     def is_count(self) -> bool:
         """Whether it holds whole numbers or dates that several rows share."""
         unit = SECONDS_A_DAY if self.scale in ("local", "universal") else 1
-        return not (self.values % unit > 0).any() and 2 * self.count <= len(self.values)
+        return not (self.values % unit > 0).any() and 2 * self.distinct <= len(self.values)
 
 
 def propose_schedule(table: Screening, frame: Frame) -> None:
     """Give the roles person, day and time, if the rows are repeated measures."""
     clusters, variables = with_role(table.entries, "cluster"), table.columns
-    if len(clusters) > 1 or len(variables) < 2 or stacked_people(variables) is not None:
+    if len(variables) < 2 or stacked_people(variables) is not None:
         return
     times = list(islice(_times(table, frame), _MOST_CANDIDATES))
     if not (roles := _roles(table, times) if times else {}):
         return
     for name in (name for name in clusters if name not in roles.values()):
-        table.repair(Finding(name, "only parts the time", ""))
+        if roles.get("person") in clusters:
+            table.repair(replace(table.faults[name][-1], repair={"role": "person"}))
+        else:
+            table.repair(Finding(name, "only groups the times", ""))
     for role, name in roles.items():
         # Too few people to be clusters stay a covariate, so that one network can still be fitted.
         if role != "person" or table.entries[name].role != "covariate":
@@ -103,14 +108,20 @@ def _times(table: Screening, frame: Frame) -> Iterator[_Time]:
         with suppress(Finding):
             moments = read_moments(frame, name, Entry())
             time = _Time(name, moments.values, moments.scale)
-            if time.count > 1 and (name not in table.typed or time.is_count):
+            if time.distinct > 1 and (name not in table.typed or time.is_count):
                 yield time
 
 
 def _people(table: Screening, scores: NDArray[np.float64]) -> Iterator[Column]:
     """The cluster if there is one, and then the other columns whose rows are alike."""
-    known = [*with_role(table.entries, "cluster"), *with_role(table.entries, "covariate")]
-    yield from (table.read[name] for name in known)
+    clusters, units = (with_role(table.entries, role) for role in ("cluster", "covariate"))
+    if clusters:
+        # People may be numbered within studies.
+        labels = np.nan_to_num([table.read[name].values for name in clusters], nan=-1)
+        numbers = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
+        yield Column(clusters[0], numbers.astype(np.float64), pd.RangeIndex(len(numbers)))
+    yield from (table.read[name] for name in units)
+    known = {*clusters, *units}
     for name, column in table.read.items():
         is_shared = 1 < len(column.distinct) <= len(scores) / 2
         is_item = name in table.typed and column.is_scale
@@ -138,7 +149,7 @@ class _Series:
             (day, prompt)
             for day, prompt in permutations(shared, 2)
             if day.is_count
-            and (prompt.scale == "time-of-day" or prompt.count <= _MOST_PROMPTS)
+            and (prompt.scale == "time-of-day" or prompt.distinct <= _MOST_PROMPTS)
             and not prompt.is_clock
             and self._tells_apart(day, prompt)
             and self._is_dense(day, prompt)
@@ -150,18 +161,19 @@ class _Series:
 
     def time_alone(self) -> dict[str, Name]:
         """A wave, a timestamp or a running number, and the day of that number if there is one."""
-        unique = [x for x in self.times if self._tells_apart(x) and x.count >= _FEWEST_STEPS]
+        unique = [x for x in self.times if self._tells_apart(x) and x.distinct >= _FEWEST_STEPS]
         counts = [x for x in unique if x.is_count and (self._is_balanced(x) or self._is_serial(x))]
-        waves = [x for x in counts if x.count <= _MOST_PROMPTS / 2]
+        waves = [x for x in counts if x.distinct <= _MOST_PROMPTS / 2]
         # The time at which a prompt was sent has fewer values than that at which it was answered.
-        clocks = sorted((x for x in unique if x.is_clock), key=lambda x: x.count)
+        clocks = sorted((x for x in unique if x.is_clock), key=lambda x: x.distinct)
         elapsed = (x for x in unique if not x.is_count and self._restarts(x) and self._is_serial(x))
         usable = (x for x in clocks if self._timing(x) is not None)
         time = next((x for group in (waves, usable, counts, elapsed) for x in group), None)
         if time is None:
             return {}
         days = (x for x in self.times if not time.is_clock and self._parts(x, time))
-        return {"time": time.name} | {"day": day.name for day in islice(days, 1)}
+        day = next(days, None)
+        return {"time": time.name} | ({} if day is None else {"day": day.name})
 
     def of_one_person(self) -> dict[str, Name]:
         """A time in whose order the rows follow a schedule, and each is like the one before."""
@@ -169,9 +181,10 @@ class _Series:
         grid = [x for name in found.values() for x in self.times if x.name == name]
         if grid and self._serial_likeness(*grid) > _ALIKE and self.has_as_days(grid[0], True):
             return found
-        for time in (x for x in self.times if x.is_clock and self._tells_apart(x)):
-            is_alike = self._serial_likeness(time) > max(_ALIKE, 3 / np.sqrt(time.count))
-            if is_alike and self._timing(time) is not None:
+        for time in (x for x in self.times if self._tells_apart(x)):
+            is_alike = self._serial_likeness(time) > max(_ALIKE, 3 / np.sqrt(time.distinct))
+            timing = self._timing(time) if is_alike else None
+            if timing is not None and (time.is_clock or "day" in timing):
                 return {"time": time.name}
         return {}
 
@@ -187,8 +200,8 @@ class _Series:
                 pairs = timing.assign(unit=unit.values[timing.index])[["day", "unit"]]
                 if len(pairs.drop_duplicates()) <= 1.1 * pairs.nunique().min():
                     return True
-        means = pd.DataFrame(self.scores).groupby(unit.values).mean()
-        means = ((means - means.mean()) / means.std()).to_numpy()
+        by_unit = pd.DataFrame(self.scores).groupby(unit.values).mean()
+        means = ((by_unit - by_unit.mean()) / by_unit.std()).to_numpy()
         if unit.is_clock or _likeness(means, np.zeros(len(means)), 1) > max(
             _ALIKE, 3 / np.sqrt(len(means))
         ):
@@ -205,23 +218,25 @@ class _Series:
     def _is_dense(self, day: _Time, prompt: _Time) -> bool:
         days = len(self._table(day).drop_duplicates())
         size = len(self._table(day, prompt)) / days
-        is_full = prompt.scale == "time-of-day" or size >= 0.3 * prompt.count
+        is_full = prompt.scale == "time-of-day" or size >= 0.3 * prompt.distinct
         return size >= 1.3 and is_full and days >= 2 * len(np.unique(self.person))
 
-    def _merit(self, day: _Time, prompt: _Time) -> tuple[bool, bool, float]:
-        """A grid can be read either way. Files keep a day's rows together, and those are alike."""
+    def _merit(self, day: _Time, prompt: _Time) -> tuple[float, ...]:
+        """A grid can be read either way. But files keep a day's rows together, a day has few
+        prompts, and their answers are usually more alike than those a day apart."""
         are_together = bool((np.diff(day.values) == 0).mean() > 0.3)
-        return are_together, prompt.scale == "number", self._serial_likeness(day, prompt)
+        are_few = prompt.distinct <= _MOST_PROMPTS / 2
+        return are_together, are_few, self._serial_likeness(day, prompt)
 
     def _is_balanced(self, time: _Time) -> bool:
         """Whether many people have a row at every one of the times."""
-        return bool((self._table(time)[0].value_counts() == time.count).mean() > 0.4)
+        return bool((self._table(time)[0].value_counts() == time.distinct).mean() > 0.4)
 
     def _is_serial(self, time: _Time) -> bool:
         """Whether a person's successive rows are more alike than those further apart."""
         order = np.lexsort([time.values, self.person])
         near, far = (_likeness(self.scores[order], self.person[order], lag) for lag in (1, 2))
-        return near - far > 1.5 / np.sqrt(len(order))
+        return bool(near - far > 1.5 / np.sqrt(len(order)))
 
     def _serial_likeness(self, *times: _Time) -> float:
         """Of successive rows of a person, within a day if the `times` are a day and a prompt."""
@@ -237,8 +252,8 @@ class _Series:
 
     def _parts(self, day: _Time, time: _Time) -> bool:
         """Whether the `day` rises with a running `time`, once in every few rows."""
-        changes = self._table(time, day).sort_values([0, 1]).groupby(0)[2].diff().dropna()
-        is_rising = day.is_count and time.count > _MOST_PROMPTS / 2 and (changes >= 0).all()
+        changes = self._table(time, day).set_index([0, 1]).sort_index().groupby(level=0)[2].diff().dropna()
+        is_rising = day.is_count and time.distinct > _MOST_PROMPTS / 2 and (changes >= 0).all()
         return bool(is_rising and 1 / _MOST_PROMPTS <= (changes > 0).mean() <= 0.7)
 
     def _timing(self, time: _Time) -> pd.DataFrame | None:

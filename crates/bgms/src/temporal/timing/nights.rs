@@ -68,18 +68,20 @@ impl Clock {
 
     /// Whether most people have a pause in every day that missed prompts cannot explain.
     fn has_evident_nights(&self, people: &[Range<usize>]) -> bool {
-        let gap = typical_gap(&gaps_within(&self.hours, people));
-        if !(0.1..=8.0).contains(&gap) {
-            return false;
-        }
-        let surprise = |rows: &Range<usize>| {
-            let hours = &self.hours[rows.clone()];
+        let gaps = gaps_within(&self.hours, people);
+        let gap = typical_gap(&gaps);
+        // Two or three prompts a day are about as far apart as a night is long. But an exact rhythm of
+        // 12 may as well be months.
+        let are_far_apart = gap > 6.0 && counters::unit(&gaps).is_none();
+        let has_nights = |rows: &&Range<usize>| {
+            let hours = &self.hours[(*rows).clone()];
             let (night, span) = (Pause::longest(hours).length, hours[hours.len() - 1] - hours[0]);
             // So many answers would fall into that pause, if the prompts went on through it.
             let expected = hours.len() as f64 * (night - gap) / HOURS_A_DAY;
-            if span > HOURS_A_DAY && night >= (1.5 * gap).max(5.0) { expected } else { 0.0 }
+            (span > HOURS_A_DAY && night >= (1.5 * gap).max(5.0) && expected >= 3.5)
+                || (are_far_apart && night >= 8.5 && hours.len() >= 10)
         };
-        median(people.iter().map(surprise)).is_some_and(|expected| expected >= 3.5)
+        (0.1..14.0).contains(&gap) && 2 * people.iter().filter(has_nights).count() >= people.len()
     }
 
     pub fn nights(&self, people: &[Range<usize>]) -> Nights {
@@ -106,10 +108,15 @@ impl Clock {
         if length < SHORTEST_SLEEP.min((1.5 * gap).max(3.0)) {
             return Nights::RoundTheClock;
         }
-        let by_day = people.iter().zip(&nights).map(|(rows, night)| {
-            Pause::around(&self.hours[rows.clone()], night.middle + HOURS_A_DAY / 2.0).length
+        // The longest pause by day, on clocks that are set to have each person's night at 0.
+        let set_to_night = people.iter().zip(&nights).flat_map(|(rows, night)| {
+            self.hours[rows.clone()].iter().map(move |hour| hour - night.middle)
         });
-        if is_twice_a_day && !self.is_local && median(by_day).is_some_and(|x| x >= SHORTEST_SLEEP) {
+        let by_day = || {
+            let noon = HOURS_A_DAY / 2.0;
+            Pause::within(&Vec::from_iter(set_to_night), noon, noon - length / 2.0).length
+        };
+        if !self.is_local && by_day() >= SHORTEST_SLEEP {
             return Nights::Ambiguous;
         }
 
@@ -204,7 +211,7 @@ impl Pause {
     /// another time zone or on night shifts does.
     fn night(hours: &[f64], usual: f64) -> Self {
         let (near, longest) = (Self::around(hours, usual), Self::within(hours, usual, 12.0));
-        if near.length >= (0.7 * longest.length).min(8.0) { near } else { longest }
+        if near.length >= (0.7 * longest.length).min(SHORTEST_SLEEP) { near } else { longest }
     }
 
     /// The longest pause whose middle is at most `reach` hours from `hour`, to the half hour.

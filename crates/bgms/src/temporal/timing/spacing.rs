@@ -5,6 +5,8 @@ use crate::error::{Error, Result};
 use crate::math::sorted;
 
 const MOST_WAVES: usize = 30;
+/// With so few waves, a gap that everyone has costs a large share of the lags.
+const MOST_PANEL_WAVES: usize = 8;
 /// With fewer people, a time that all of them lack may be a prompt that all of them missed.
 const FEWEST_FOR_WAVES: usize = 8;
 /// The share of its neighbours' rows below which a wave is only a few stray rows.
@@ -25,9 +27,20 @@ pub(super) fn steps(rows: &Timeline, unit: &str) -> Result<Steps> {
             _ => format!("A step was {}", amount(size, unit)),
         };
         let mut steps = Steps::new(step, format!("{reading}, and a skipped one left a gap."));
-        // Whoever starts on a date of their own is at their first step then.
-        if unit != "unit" && distinct(&rows.time).len() > MOST_WAVES {
+        let times = distinct(&rows.time);
+        let has_hole = times.windows(2).any(|pair| pair[1] - pair[0] > 1.5 * size);
+        if unit != "unit" && times.len() > MOST_WAVES {
+            // Whoever starts on a date of their own is at their first step then.
             steps.step = rows.since_first(steps.step);
+        } else if has_hole
+            && times.len() <= MOST_PANEL_WAVES
+            && rows.people.len() >= FEWEST_FOR_WAVES
+        {
+            steps.cautions.push(
+                "The times are evenly spaced but for a step that nobody has, which stays a gap. To \
+                 take all waves as successive, number them 1, 2, 3 and so on."
+                    .into(),
+            );
         }
         steps
     };
@@ -52,19 +65,21 @@ pub(super) fn distinct(values: &[f64]) -> Vec<f64> {
 pub(super) fn are_evenly_spaced(times: &[f64], unit: f64) -> bool {
     let near = times.windows(2).filter(|pair| pair[1] - pair[0] < 1.25 * unit).count();
     let span = times[times.len() - 1] - times[0];
-    3 * near > 2 * (times.len() - 1) || (unit == 1.0 && span < 1.4 * times.len() as f64)
+    3 * near > 2 * (times.len() - 1)
+        || (unit == 1.0 && times[0] == 1.0 && span < 1.4 * times.len() as f64)
 }
 
 /// The waves that people share: on the calendar, or else since each person's first row.
 fn waves(rows: &Timeline, unit: &str) -> Option<Steps> {
-    if rows.people.len() < FEWEST_FOR_WAVES {
-        return None;
-    }
     let mut elapsed = rows.clone();
     for person in &rows.people {
         elapsed.time[person.clone()].iter_mut().for_each(|time| *time -= rows.time[person.start]);
     }
     let (wave, usual_times) = find_waves(rows).or_else(|| find_waves(&elapsed))?;
+    let is_complete = rows.people.len() * usual_times.len() == wave.len();
+    if rows.people.len() < FEWEST_FOR_WAVES && !is_complete {
+        return None;
+    }
     let intervals = Vec::from_iter(usual_times.windows(2).map(|pair| pair[1] - pair[0]));
     let (count, typical) = (usual_times.len(), typical_gap(&sorted(intervals.iter().copied())));
     let is_even = intervals.iter().all(|interval| (interval / typical - 1.0).abs() < 0.25);

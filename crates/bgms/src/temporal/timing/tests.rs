@@ -135,13 +135,19 @@ fn an_answer_after_midnight_ends_its_day() {
 }
 
 #[test]
-fn morning_and_evening_need_a_local_clock_or_the_day() {
+fn a_long_pause_by_day_needs_a_local_clock_or_the_day() {
     let diary = Diary::new(30, 14, 2, 0.8, |_, _, k, u| 7.0 + 15.0 * k + delay(u, 2.5));
     let seconds = diary.seconds();
     assert_eq!(diary.errors(&diary.read(None, &seconds, TimeScale::Local)), 0.0);
     assert_eq!(diary.errors(&diary.read(Some(&diary.day), &seconds, TimeScale::Number)), 0.0);
     let refusal = Timing::read(&diary.person, None, &seconds, TimeScale::Universal).unwrap_err();
     assert!(refusal.to_string().contains("which is the night"));
+    assert!(Timing::read(&diary.person, None, &diary.hours, TimeScale::Number).is_err());
+
+    let hour: Hour = |_, _, k, u| [7.0, 12.0, 23.0][k as usize] + delay(u, 0.8);
+    let diary = Diary::new(30, 14, 3, 0.8, hour);
+    assert_eq!(diary.errors(&diary.read(None, &diary.seconds(), TimeScale::Local)), 0.0);
+    assert!(Timing::read(&diary.person, None, &diary.seconds(), TimeScale::Number).is_err());
 }
 
 #[test]
@@ -205,9 +211,10 @@ fn a_running_number_becomes_the_place_in_the_day() {
 
 #[test]
 fn waves_are_successive_however_they_are_named() {
-    let panels: [(Hour, bool); 7] = [
+    let panels: [(Hour, bool); 8] = [
         (|_, _, k, _| 2006.0 + 2.0 * k, true),
         (|_, _, k, _| 0.1 * k, true),
+        (|_, _, k, _| [0.0, 1.0, 2.0, 4.0][k as usize], false),
         (|_, _, k, _| [0.0, 3.0, 12.0, 24.0][k as usize], false),
         (|_, _, k, _| [0.0, 3.0, 6.0, 12.0][k as usize], false),
         (|_, _, k, u| (365.0 * k + 120.0 * u).round(), true),
