@@ -252,7 +252,14 @@ class _Series:
 
     def _parts(self, day: _Time, time: _Time) -> bool:
         """Whether the `day` rises with a running `time`, once in every few rows."""
-        changes = self._table(time, day).set_index([0, 1]).sort_index().groupby(level=0)[2].diff().dropna()
+        changes = (
+            self._table(time, day)
+            .set_index([0, 1])
+            .sort_index()
+            .groupby(level=0)[2]
+            .diff()
+            .dropna()
+        )
         is_rising = day.is_count and time.distinct > _MOST_PROMPTS / 2 and (changes >= 0).all()
         return bool(is_rising and 1 / _MOST_PROMPTS <= (changes > 0).mean() <= 0.7)
 

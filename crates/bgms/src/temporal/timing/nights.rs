@@ -95,14 +95,19 @@ impl Clock {
             return Nights::OnceADay(self.diary_days(people, quietest));
         }
 
-        // With a prompt in the morning and one in the evening, the day may be the longer pause.
-        let is_twice_a_day = share_with(3) < 0.1;
+        let is_twice_a_day = self.is_local && share_with(3) < 0.1;
         let usual = if self.is_local { DEAD_OF_NIGHT } else { quietest };
-        let night_of = |rows: &Range<usize>| match is_twice_a_day && self.is_local {
-            true => Pause::around(&self.hours[rows.clone()], usual),
-            false => Pause::night(&self.hours[rows.clone()], usual),
+        let hours_of = |rows: &Range<usize>| &self.hours[rows.clone()];
+        let near = Vec::from_iter(people.iter().map(|rows| Pause::around(hours_of(rows), usual)));
+        let common = median(near.iter().map(|pause| pause.length)).filter(|&x| x >= SHORTEST_SLEEP);
+        // The pause at the usual hour is a person's night, unless it is clearly too short, as it is
+        // for someone in another time zone or on night shifts. The longest pause may be by day.
+        let night_of = |(rows, near): (&Range<usize>, Pause)| {
+            let longest = Pause::within(hours_of(rows), usual, HOURS_A_DAY / 2.0);
+            let enough = 0.7 * longest.length.min(common.unwrap_or(HOURS_A_DAY));
+            if is_twice_a_day || near.length >= enough.min(SHORTEST_SLEEP) { near } else { longest }
         };
-        let nights = Vec::from_iter(people.iter().map(night_of));
+        let nights = Vec::from_iter(people.iter().zip(near).map(night_of));
         let length = median(nights.iter().map(|night| night.length)).unwrap_or(0.0);
         let gap = typical_gap(&gaps_within(&self.hours, people));
         if length < SHORTEST_SLEEP.min((1.5 * gap).max(3.0)) {
@@ -205,13 +210,6 @@ impl Pause {
 
     fn around(hours: &[f64], hour: f64) -> Self {
         Self::within(hours, hour, 3.0)
-    }
-
-    /// The pause at the `usual` hour, unless the person clearly sleeps at another, as someone in
-    /// another time zone or on night shifts does.
-    fn night(hours: &[f64], usual: f64) -> Self {
-        let (near, longest) = (Self::around(hours, usual), Self::within(hours, usual, 12.0));
-        if near.length >= (0.7 * longest.length).min(SHORTEST_SLEEP) { near } else { longest }
     }
 
     /// The longest pause whose middle is at most `reach` hours from `hour`, to the half hour.

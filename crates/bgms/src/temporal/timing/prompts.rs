@@ -60,7 +60,7 @@ impl Answers<'_> {
             return self.evenly_spaced();
         }
         let count = self.prompts_a_day(fewest, &sizes);
-        let (schedule, prompt) = Schedule::learn(self, count, count);
+        let (timetable, prompt) = Timetable::learn(self, count, count);
         let reading = format!(
             "Answers were matched by their times to a schedule of {count} prompts a day, and a \
              prompt without one left a gap."
@@ -74,7 +74,7 @@ impl Answers<'_> {
             ));
         }
         let are_any_missed = self.days().any(|day| day.len() < count);
-        if are_any_missed && schedule.innovation_sd() > DOUBTFUL_SD * self.gap {
+        if are_any_missed && timetable.innovation_sd() > DOUBTFUL_SD * self.gap {
             steps.cautions.push(
                 "The times of the prompts vary so much that a missed prompt cannot always be placed, \
                  and some lags may span one. Give the day and the prompt's number instead, if the \
@@ -101,7 +101,7 @@ impl Answers<'_> {
         // Each prompt costs what the Bayesian information criterion asks for one parameter.
         let penalty = 0.5 * (some.days().map(Range::len).sum::<usize>() as f64).ln();
         let merit = |count: usize| {
-            Schedule::learn(&some, count, fewest).0.log_likelihood - penalty * count as f64
+            Timetable::learn(&some, count, fewest).0.log_likelihood - penalty * count as f64
         };
         let merits = (fewest..=most).map(|count| (count, merit(count)));
         merits.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(fewest, |best| best.0)
@@ -133,7 +133,7 @@ impl Answers<'_> {
     }
 }
 
-struct Schedule {
+struct Timetable {
     usual: Vec<f64>,
     offsets: Vec<f64>,
     sd: f64,
@@ -143,7 +143,7 @@ struct Schedule {
     log_likelihood: f64,
 }
 
-impl Schedule {
+impl Timetable {
     /// A schedule of `count` prompts, and each row's prompt from 0. Days with more than `fullest`
     /// answers are left out, and their rows numbered in turn.
     fn learn(answers: &Answers, count: usize, fullest: usize) -> (Self, Vec<usize>) {
@@ -159,18 +159,18 @@ impl Schedule {
         });
         let moved = sorted(moved.chain(people.iter().all(Vec::is_empty).then_some(0.0)));
         let usual = (0..count).map(|k| quantile(&moved, (k as f64 + 0.5) / count as f64)).collect();
-        let mut schedule =
+        let mut timetable =
             Self { usual, offsets, sd: answers.gap / 3.0, correlation: 0.0, log_likelihood: 0.0 };
         for round in 0..ROUNDS {
             for (person, days) in people.iter().enumerate() {
                 if round == 1 || round == 3 {
-                    schedule.try_other_offsets(answers, person, days, &mut prompt);
+                    timetable.try_other_offsets(answers, person, days, &mut prompt);
                 }
-                schedule.match_days(answers.time, days, schedule.offsets[person], &mut prompt);
+                timetable.match_days(answers.time, days, timetable.offsets[person], &mut prompt);
             }
-            schedule.estimate(answers, &people, &prompt);
+            timetable.estimate(answers, &people, &prompt);
         }
-        (schedule, prompt)
+        (timetable, prompt)
     }
 
     fn innovation_sd(&self) -> f64 {
