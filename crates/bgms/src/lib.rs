@@ -39,6 +39,7 @@ mod pairs;
 mod pool;
 mod progress;
 pub mod random;
+mod slice;
 
 mod kernel;
 

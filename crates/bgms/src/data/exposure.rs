@@ -11,7 +11,7 @@ use super::{Basis, Covariate, Design, Strata, Table};
 use crate::error::{Error, Result};
 
 /// The most leverage of any row. At 1, its fitted values are its answers.
-pub(super) const MOST_LEVERAGE: f64 = 0.9;
+pub(crate) const MOST_LEVERAGE: f64 = 0.9;
 
 /// A cluster may be a person who was asked many times, or a school. Two to four clusters are taken
 /// to hide each other once they have so many rows.

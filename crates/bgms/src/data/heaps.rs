@@ -93,6 +93,11 @@ impl ScoreRange {
         Self { cut: map(self.cut), far: map(self.far) }
     }
 
+    /// The ends of the half line beyond the cut.
+    pub fn half_line(self) -> [f64; 2] {
+        if self.far > self.cut { [self.cut, f64::INFINITY] } else { [f64::NEG_INFINITY, self.cut] }
+    }
+
     /// The variance of a standard normal score that lies beyond the cut.
     pub fn variance(self) -> f64 {
         let side = (self.far - self.cut).signum();

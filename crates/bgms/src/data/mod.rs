@@ -27,6 +27,7 @@ pub use curve::{Curve, Shape, Shapes};
 pub(crate) use curve::{Curves, Interaction};
 pub use design::Design;
 pub use exposure::ExposedRow;
+pub(crate) use exposure::MOST_LEVERAGE;
 pub use false_ends::{FalseEnd, false_ends};
 pub(crate) use heaps::{Heap, ScoreRange};
 pub use label_order::label_order;

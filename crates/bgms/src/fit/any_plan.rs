@@ -40,7 +40,7 @@ pub trait AnyPlan: Send + Sync {
 }
 
 /// The plan of any [`Model`]. Its [`Fit`] has the networks that the model's [`Schema`] names, and
-/// takes their weights as standardised already. `examples/custom_model.rs` shows one.
+/// takes their weights as standardised already, unless that says otherwise. `examples/custom_model.rs` shows one.
 #[derive(Clone, Debug)]
 pub struct CustomPlan<M> {
     model: M,
@@ -95,8 +95,15 @@ impl<M: Model + Clone + Sync + 'static> AnyPlan for CustomPlan<M> {
     }
 
     fn infer(self, chains: Vec<Chain>, progress: &Progress) -> Result<Inference<Self>> {
-        let prior_log_odds = self.run.marginal_log_odds(progress)?;
-        Inference::new(self, chains, &prior_log_odds, &[], progress)?.with_sizes(&[], progress)
+        Inference::by_schema(self, chains, progress)
+    }
+}
+
+impl<P: AnyPlan> Inference<P> {
+    /// Summarises `chains` from nothing but the plan's schema and its run.
+    pub(crate) fn by_schema(plan: P, chains: Vec<Chain>, progress: &Progress) -> Result<Self> {
+        let prior_log_odds = plan.run().marginal_log_odds(progress)?;
+        Self::new(plan, chains, &prior_log_odds, &[], progress)?.with_sizes(&[], progress)
     }
 }
 

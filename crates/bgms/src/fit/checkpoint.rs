@@ -13,7 +13,7 @@ use super::joint::AtMeans;
 use super::plan::Inputs;
 use super::preparation::Preparation;
 use super::stored::format_2;
-use super::{Fit, Inference, Plan};
+use super::{AnyPlan, Fit, Inference, Plan};
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;
@@ -24,10 +24,11 @@ use crate::settings::{ModelSettings, SamplerSettings};
 const VERSION: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
-struct Checkpoint {
+struct Checkpoint<T> {
     /// It comes first, so that it can be read without the rest.
     version: u32,
-    preparation: Preparation,
+    /// What the plan worked out from its inputs.
+    preparation: T,
     /// Without the values of their draws.
     chains: Vec<Chain>,
 }
@@ -50,13 +51,45 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     ciborium::from_reader(bytes).map_err(|error| Error::Damaged(error.to_string()))
 }
 
+/// The preparation and the chains in a checkpoint of today's version.
+pub(crate) fn read_checkpoint<T: DeserializeOwned>(checkpoint: &[u8]) -> Result<(T, Vec<Chain>)> {
+    match version_of(checkpoint)? {
+        VERSION => {
+            from_bytes(checkpoint).map(|read: Checkpoint<T>| (read.preparation, read.chains))
+        }
+        other => Err(Error::Damaged(format!("its checkpoint has the unknown version {other}"))),
+    }
+}
+
+impl<P: AnyPlan> Fit<P> {
+    /// The checkpoint of these chains, whose plan has this `preparation`.
+    pub(crate) fn checkpoint_with(&self, preparation: &impl Serialize) -> Result<Vec<u8>> {
+        let chains =
+            self.chains.iter().map(|chain| chain.with_draws(chain.draws().without_values()));
+        to_bytes(&Checkpoint { version: VERSION, preparation, chains: chains.collect() })
+    }
+
+    /// These results under a `plan` without rows. The chains lose all that they hold of the rows.
+    pub(crate) fn under_plan_without_rows(&self, plan: P) -> Result<Self> {
+        let chain =
+            |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
+        let inference = Inference {
+            plan,
+            chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
+            inflation: self.inflation.clone(),
+            summary: self.summary.clone(),
+            has_drawn_sds: self.has_drawn_sds,
+            pool: self.pool.clone(),
+            at_means: self.at_means.clone(),
+        };
+        Ok(Self { inference })
+    }
+}
+
 impl Fit {
     /// All of this fit but its table, its settings and its draws. See [`Restoration`].
     pub fn checkpoint(&self) -> Result<Vec<u8>> {
-        let chains =
-            self.chains.iter().map(|chain| chain.with_draws(chain.draws().without_values()));
-        let preparation = self.plan.preparation.clone();
-        to_bytes(&Checkpoint { version: VERSION, preparation, chains: chains.collect() })
+        self.checkpoint_with(&self.plan.preparation)
     }
 
     /// This fit without the rows of its table or their imputed cells, so that it can be shared. It
@@ -68,19 +101,10 @@ impl Fit {
     pub fn without_rows(&self, progress: &Progress) -> Result<Self> {
         enter!(self.pool, self.without_rows(progress));
         self.plan.table().require_unexposed(&self.plan.model_settings().strata())?;
-        let chain =
-            |chain: &Chain| Ok(chain.with_draws(chain.draws().try_clone()?).without_latent());
         let at_means = AtMeans { moments: self.moments(progress)?, ..self.at_means.clone() };
-        let inference = Inference {
-            plan: self.plan.without_rows(at_means.clone())?,
-            chains: self.chains.iter().map(chain).collect::<Result<_>>()?,
-            inflation: self.inflation.clone(),
-            summary: self.summary.clone(),
-            has_drawn_sds: self.has_drawn_sds,
-            pool: self.pool.clone(),
-            at_means,
-        };
-        Ok(Self { inference })
+        let mut fit = self.under_plan_without_rows(self.plan.without_rows(at_means.clone())?)?;
+        fit.inference.at_means = at_means;
+        Ok(fit)
     }
 }
 
@@ -93,9 +117,9 @@ impl Inference {
 
 /// A fit that is being put together from its record and its [checkpoint](Fit::checkpoint).
 #[derive(Debug)]
-pub struct Restoration {
-    plan: Plan,
-    chains: Vec<Chain>,
+pub struct Restoration<P = Plan> {
+    pub(crate) plan: P,
+    pub(crate) chains: Vec<Chain>,
 }
 
 impl Restoration {
@@ -108,20 +132,16 @@ impl Restoration {
     ) -> Result<Self> {
         let (preparation, chains) = match version_of(checkpoint)? {
             2 | 3 => format_2::read_checkpoint(checkpoint)?,
-            VERSION => {
-                from_bytes(checkpoint).map(|read: Checkpoint| (read.preparation, read.chains))?
-            }
-            other => {
-                let problem = format!("its checkpoint has the unknown version {other}");
-                return Err(Error::Damaged(problem));
-            }
+            _ => read_checkpoint::<Preparation>(checkpoint)?,
         };
         let plan = Plan::try_from((Inputs { table: table.into(), model, sampler }, preparation))?;
         Ok(Self { plan, chains })
     }
+}
 
+impl<P: AnyPlan> Restoration<P> {
     /// The plan, whose schema says where each part of the record belongs.
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &P {
         &self.plan
     }
 
@@ -132,7 +152,7 @@ impl Restoration {
         values: ArrayView2<'_, f64>,
         graphs: ArrayView2<'_, bool>,
     ) -> Result<()> {
-        let layout = self.plan.layout();
+        let layout = self.plan.model().layout();
         let shapes = (values.ncols(), graphs.dim());
         match self.chains.get_mut(chain) {
             Some(chain) if shapes == (layout.recorded(), (values.nrows(), layout.indicators())) => {
@@ -143,7 +163,7 @@ impl Restoration {
     }
 
     /// Checks that every draw has come, and summarises them on the current rayon pool.
-    pub fn finish(self, progress: &Progress) -> Result<Fit> {
+    pub fn finish(self, progress: &Progress) -> Result<Fit<P>> {
         Fit::from_chains(self.plan, self.chains, progress)
     }
 }

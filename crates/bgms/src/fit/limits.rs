@@ -46,7 +46,7 @@ pub(super) fn check_summary(sampler: &SamplerSettings) -> Result<()> {
 
 /// Fails with the megabytes if the operating system would not grant so many `bytes`. Reserving
 /// touches no page, so the question costs nothing.
-fn reserve(bytes: f64) -> std::result::Result<(), u64> {
+pub(crate) fn reserve(bytes: f64) -> std::result::Result<(), u64> {
     let mut probe = Vec::<u8>::new();
     let is_granted = bytes < 1e12 && probe.try_reserve_exact(bytes as usize).is_ok();
     std::hint::black_box(probe);

@@ -35,6 +35,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use any_plan::{AnyPlan, CustomPlan};
 pub use builder::{Bgm, Threads};
+pub(crate) use checkpoint::read_checkpoint;
 pub use checkpoint::{Restoration, from_bytes, to_bytes};
 pub use design_effect::DesignEffect;
 pub use inference::Inference;
@@ -74,7 +75,7 @@ impl<P: AnyPlan> Fit<P> {
     }
 
     /// Samples and summarises all chains of `plan` on the current rayon pool.
-    fn sample(plan: P, progress: &Progress) -> Result<Self> {
+    pub(crate) fn sample(plan: P, progress: &Progress) -> Result<Self> {
         let run = plan.run();
         let sample = |index| run.sample_chain(&mut *plan.copy_model()?, index, progress);
         let chains = run.for_each_chain(progress, sample)?;
@@ -99,13 +100,13 @@ impl<P> Deref for Fit<P> {
     }
 }
 
-impl Serialize for Fit {
+impl<P: Serialize> Serialize for Fit<P> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         (&self.plan, &self.chains).serialize(serializer)
     }
 }
 
-impl<'de> Deserialize<'de> for Fit {
+impl<'de, P: AnyPlan + Deserialize<'de>> Deserialize<'de> for Fit<P> {
     fn deserialize<D: serde::Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
         let (plan, chains) = Deserialize::deserialize(source)?;
         Self::from_chains(plan, chains, &Progress::default()).map_err(serde::de::Error::custom)

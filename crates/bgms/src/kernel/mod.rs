@@ -14,11 +14,13 @@ macro_rules! vectorised {
     };
 }
 
+mod banded;
 mod by_level;
 mod categories;
 mod cholesky;
 mod columns;
 mod deferred;
+mod lane_matrix;
 mod lanes;
 mod large;
 mod level;
@@ -30,11 +32,13 @@ mod subset;
 mod symmetric;
 mod vector;
 
+pub use banded::{BANDS, BandedForm, BoundedCells};
 pub use by_level::{add_by_level, sum_by_level};
 pub use categories::Categories;
 pub use cholesky::Cholesky;
 pub use columns::{CodedColumn, Columns};
 pub use deferred::Deferred;
+pub use lane_matrix::{LaneCholesky, LaneMatrix, Lanes};
 pub use lanes::{LANES, Padded};
 #[cfg(test)]
 pub(crate) use level::at_every_level;

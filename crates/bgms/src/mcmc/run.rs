@@ -90,6 +90,15 @@ impl Run {
         Ok(())
     }
 
+    /// Keeps some distinct `indicators` out of their prior's density, and gives each this `probability`.
+    pub(crate) fn set_apart(&mut self, indicators: &[usize], probability: f64) {
+        for prior in Arc::make_mut(&mut self.priors) {
+            let range = prior.range();
+            let inside = indicators.iter().filter(|indicator| range.contains(indicator));
+            prior.set_apart(inside.map(|indicator| indicator - range.start), probability);
+        }
+    }
+
     /// Normalises the prior of the model's next precision matrix on each graph. Without this, a sampled
     /// graph has the joint prior.
     pub fn normalise(&mut self, hierarchy: Hierarchy) -> Result<()> {

@@ -112,12 +112,23 @@ pub struct NetworkSchema {
     /// Empty if each pair has one weight. Otherwise a pair's slots are contrasts between some levels,
     /// and each level has a row of coefficients here. The size of an edge is its range over the levels.
     pub contrasts: Vec<Vec<f64>>,
+    /// The name of a [`Block`] with a slot for each node, by which each draw is standardised. For
+    /// unordered pairs it is the diagonal d of a precision matrix, and a weight ω becomes
+    /// 2ω/√(d_a d_b). For ordered ones it has standard deviations s, and ω becomes ω s_a/s_b.
+    pub standardized_by: Option<&'static str>,
 }
 
 impl NetworkSchema {
     /// A network with one unbounded weight for each pair.
     pub fn new(name: &'static str, block: &'static str, family: Option<&'static str>) -> Self {
-        Self { name, block, family, is_correlation: false, contrasts: Vec::new() }
+        Self {
+            name,
+            block,
+            family,
+            is_correlation: false,
+            contrasts: Vec::new(),
+            standardized_by: None,
+        }
     }
 }
 
@@ -193,7 +204,9 @@ impl Schema {
             let governed = family.indicators.clone().map(|k| Vec::from_iter(layout.slots_of(k)));
             family.dimension == block.dimensions[0] && governed.eq(block.slots.chunks(width))
         };
+        let is_by_node = |block: &Block| block.slots.len() == self.nodes.len();
         !block.slots.is_empty()
+            && network.standardized_by.is_none_or(|name| self.block(name).is_some_and(is_by_node))
             && block.slots.len() == width * self.length(&block.dimensions[0])
             && network.contrasts.iter().all(|row| row.len() == width)
             && network.family.is_none_or(|name| self.family(name).is_some_and(is_governed_by))

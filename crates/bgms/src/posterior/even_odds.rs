@@ -18,8 +18,8 @@ const BORROWED: f64 = 20.0;
 pub(crate) enum EvenOdds<'a> {
     /// They never change.
     Fixed,
-    /// They follow from the number of edges.
-    Shared { raises: Vec<f64>, if_seldom_present: f64 },
+    /// They follow from the number of edges, except for the pairs that are set `apart`.
+    Shared { raises: Vec<f64>, if_seldom_present: f64, apart: Vec<usize> },
     /// They follow from the number of edges between the blocks of the pair's ends.
     Blocks { prior: BlockPrior, ends: Vec<(usize, usize)>, draws: Vec<BlockCounts<'a>> },
 }
@@ -56,14 +56,20 @@ impl<'a> EvenOdds<'a> {
         match *prior.prior() {
             EdgePrior::BetaBernoulli(beta) => {
                 let forced = prior.held().filter(|&(_, is_on)| is_on).count();
-                let pairs = prior.indicators() - prior.held().count();
+                let (apart, first) = (Vec::from_iter(prior.apart()), prior.range().start);
+                let pairs = prior.indicators() - prior.held().count() - apart.len();
+                let mut edges = posterior.edge_counts_among(prior.range());
+                for k in &apart {
+                    let of_one = posterior.edge_counts_among(first + k..first + k + 1);
+                    edges.iter_mut().zip(of_one).for_each(|(edges, is_on)| *edges -= is_on);
+                }
                 let count =
                     |edges: u32| Counts { edges: (edges as usize).saturating_sub(forced), pairs };
-                let draws: Vec<Counts> =
-                    posterior.edge_counts_among(prior.range()).into_iter().map(count).collect();
+                let draws: Vec<Counts> = edges.into_iter().map(count).collect();
                 Self::Shared {
                     raises: draws.iter().map(|counts| raise(counts.odds(beta, true))).collect(),
                     if_seldom_present: from_absences(draws.iter().map(|c| c.odds(beta, false))),
+                    apart,
                 }
             }
             EdgePrior::Sbm(blocks) => {
@@ -84,7 +90,8 @@ impl<'a> EvenOdds<'a> {
         let (sum, if_seldom_present): (f64, f64) = match self {
             _ if inclusion.held.is_some() => return 1.0,
             Self::Fixed => return raise(marginal_odds),
-            Self::Shared { raises, if_seldom_present } => {
+            Self::Shared { apart, .. } if apart.contains(&pair) => return raise(marginal_odds),
+            Self::Shared { raises, if_seldom_present, .. } => {
                 (draws.map(|draw| raises[draw]).sum(), *if_seldom_present)
             }
             // A later family that shares a block prior is in no block.

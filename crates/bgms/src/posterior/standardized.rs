@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array3, Axis};
+use ndarray::{Array3, ArrayView2, Axis};
 
 use super::{Estimate, Posterior, Series};
 use crate::error::Result;
@@ -17,17 +17,48 @@ use crate::progress::Progress;
 
 /// The s of one variable.
 #[derive(Clone, Debug)]
-enum ConditionalSd {
+enum NodeSd {
     /// That of a discrete variable, which is taken at the posterior means.
     Fixed(f64),
-    /// 1/√Θ_jj in every draw, with the chains laid end to end, and the mean of those.
+    /// Its value in every draw, with the chains laid end to end, and the mean of those.
     Drawn(Vec<f64>, f64),
+}
+
+impl NodeSd {
+    /// One for each slot of a `block`, whose values give s through `to_sd`.
+    fn all(posterior: &Posterior, block: &Block, to_sd: fn(f64) -> f64) -> Vec<Self> {
+        let of_slot = |draws: ArrayView2<f64>| {
+            let drawn: Vec<f64> = draws.iter().copied().map(to_sd).collect();
+            let mean = drawn.iter().sum::<f64>() / drawn.len() as f64;
+            Self::Drawn(drawn, mean)
+        };
+        posterior.values(&block.slots).axis_iter(Axis(2)).map(of_slot).collect()
+    }
+}
+
+fn sd_of_precision(precision: f64) -> f64 {
+    precision.sqrt().recip()
+}
+
+/// How the s of its two ends standardise a weight.
+#[derive(Clone, Copy, Debug)]
+enum Standardisation {
+    /// It is standardised already.
+    None,
+    /// 2 s_a s_b c_ab, with the s and the c of the fit.
+    Corrected,
+    /// 2 s_a s_b.
+    Product,
+    /// s_a/s_b.
+    Ratio,
 }
 
 /// A slot that holds a weight.
 #[derive(Clone, Copy, Debug)]
 struct WeightSlot {
+    /// The places of its ends' s.
     ends: [u32; 2],
+    by: Standardisation,
     is_correlation: bool,
 }
 
@@ -37,10 +68,11 @@ pub struct Standardized<'a> {
     posterior: Posterior<'a>,
     /// By slot; `None` for one that holds no weight.
     weights: Vec<Option<WeightSlot>>,
-    /// By node. Without any, the weights count as standardised already.
-    spreads: Vec<ConditionalSd>,
+    /// Those of the fit by node, if it has any, and then those of each network that has its own.
+    spreads: Vec<NodeSd>,
     /// c of each pair; empty if it is 1 for all.
     corrections: &'a [f64],
+    nodes: usize,
 }
 
 impl<'a> Standardized<'a> {
@@ -50,35 +82,42 @@ impl<'a> Standardized<'a> {
         (schema, diagonal): (&Schema, Option<&Block>),
         (spreads, corrections): (&[f64], &'a [f64]),
     ) -> Self {
-        let mut spreads: Vec<_> = spreads.iter().copied().map(ConditionalSd::Fixed).collect();
-        if let Some(Block { dimensions, slots, .. }) = diagonal
-            && let [Dimension::Listed(_, labels)] = &dimensions[..]
+        let mut spreads: Vec<_> = spreads.iter().copied().map(NodeSd::Fixed).collect();
+        if let Some(block) = diagonal
+            && let [Dimension::Listed(_, labels)] = &block.dimensions[..]
         {
-            for (label, draws) in labels.iter().zip(posterior.values(slots).axis_iter(Axis(2))) {
+            for (label, sd) in labels.iter().zip(NodeSd::all(&posterior, block, sd_of_precision)) {
                 if let Label::Node(node) = *label {
-                    let drawn: Vec<f64> = draws.iter().map(|x| x.sqrt().recip()).collect();
-                    let mean = drawn.iter().sum::<f64>() / drawn.len() as f64;
-                    spreads[node] = ConditionalSd::Drawn(drawn, mean);
+                    spreads[node] = sd;
                 }
             }
         }
+        let of_fit =
+            if spreads.is_empty() { Standardisation::None } else { Standardisation::Corrected };
         let mut weights = vec![None; posterior.layout().recorded()];
         for network in &schema.networks {
             let Some(Block { dimensions, slots, .. }) = schema.block(network.block) else {
                 continue;
             };
+            let (mut first, mut by) = (0, of_fit);
+            if let Some(block) = network.standardized_by.and_then(|name| schema.block(name)) {
+                let is_ordered = dimensions[0] == Dimension::OrderedPairs;
+                first = spreads.len();
+                by = if is_ordered { Standardisation::Ratio } else { Standardisation::Product };
+                let to_sd = if is_ordered { std::convert::identity } else { sd_of_precision };
+                spreads.extend(NodeSd::all(&posterior, block, to_sd));
+            }
             let by_pair = slots.chunks(slots.len() / schema.length(&dimensions[0]));
             for (slots, (a, b)) in by_pair.zip(schema.pairs(&dimensions[0])) {
-                let (ends, is_correlation) = ([a as u32, b as u32], network.is_correlation);
-                slots
-                    .iter()
-                    .for_each(|&slot| weights[slot] = Some(WeightSlot { ends, is_correlation }));
+                let ends = [a, b].map(|node| (first + node) as u32);
+                let weight = WeightSlot { ends, by, is_correlation: network.is_correlation };
+                slots.iter().for_each(|&slot| weights[slot] = Some(weight));
             }
         }
-        Self { posterior, weights, spreads, corrections }
+        Self { posterior, weights, spreads, corrections, nodes: schema.nodes.len() }
     }
 
-    /// What a slot's value in a draw is multiplied by: 2 s_i s_j c_ij for a weight, and otherwise 1.
+    /// What a slot's value in a draw is multiplied by, which is 1 unless it is a weight.
     #[inline]
     pub fn factor(&self, slot: usize, draw: usize) -> f64 {
         self.factor_at(slot, Some(draw))
@@ -91,16 +130,21 @@ impl<'a> Standardized<'a> {
 
     #[inline]
     fn factor_at(&self, slot: usize, draw: Option<usize>) -> f64 {
-        let Some(weight) = self.weights[slot].filter(|_| !self.spreads.is_empty()) else {
-            return 1.0;
-        };
+        let Some(weight) = self.weights[slot] else { return 1.0 };
         let [a, b] = weight.ends.map(|node| node as usize);
         let spread = |variable: usize| match (&self.spreads[variable], draw) {
-            (ConditionalSd::Drawn(spreads, _), Some(draw)) => spreads[draw],
-            (ConditionalSd::Drawn(_, spread) | ConditionalSd::Fixed(spread), _) => *spread,
+            (NodeSd::Drawn(spreads, _), Some(draw)) => spreads[draw],
+            (NodeSd::Drawn(_, spread) | NodeSd::Fixed(spread), _) => *spread,
         };
-        let correction = self.corrections.get(pair_index(self.spreads.len(), a, b));
-        2.0 * spread(a) * spread(b) * correction.unwrap_or(&1.0)
+        match weight.by {
+            Standardisation::None => 1.0,
+            Standardisation::Corrected => {
+                let correction = self.corrections.get(pair_index(self.nodes, a, b));
+                2.0 * spread(a) * spread(b) * correction.unwrap_or(&1.0)
+            }
+            Standardisation::Product => 2.0 * spread(a) * spread(b),
+            Standardisation::Ratio => spread(a) / spread(b),
+        }
     }
 
     /// A slot's `value` in a draw, on the standardised scale. One factor serves all draws of a

@@ -66,6 +66,20 @@ impl ColumnNormal<'_> {
     }
 }
 
+impl Target {
+    /// One sweep, for a model whose scatter is another one each time.
+    pub(crate) fn gibbs_sweep(
+        &self,
+        precision: &mut Precision,
+        moves: Option<&mut EdgeMoves>,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<()> {
+        let mut sampler = ColumnSampler::new(precision.order());
+        sampler.sweep(&Scan::new(self), self, precision, moves, rng, progress)
+    }
+}
+
 impl ColumnSampler {
     /// For matrices of this order.
     pub fn new(order: usize) -> Self {

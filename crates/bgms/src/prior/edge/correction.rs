@@ -7,12 +7,12 @@ use rand::RngExt;
 
 use super::blocks::{cell, cells, pair_total};
 use super::partition::Partition;
-use super::slice::slice_step;
 use super::{Beta, BlockPrior, Blocks, EdgeShift};
 use crate::error::Result;
 use crate::math::logistic;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
+use crate::slice::slice_step;
 
 /// The shift of the edges between continuous nodes, and which nodes those are.
 #[derive(Clone, Debug)]

@@ -37,6 +37,8 @@ pub struct Hyperprior {
     correction: Option<Correction>,
     /// The indicators that never move, with their values. They tell nothing of the hyperparameters.
     held: Vec<(usize, bool)>,
+    /// Free indicators with log odds of their own, which tell nothing of θ either.
+    apart: Vec<(usize, f64)>,
 }
 
 impl Hyperprior {
@@ -51,8 +53,8 @@ impl Hyperprior {
         } else {
             None
         };
-        let (first, correction, held) = (0, None, Vec::new());
-        Ok(Self { prior, nodes, indicators, first, allocator, correction, held })
+        let (first, correction, held, apart) = Default::default();
+        Ok(Self { prior, nodes, indicators, first, allocator, correction, held, apart })
     }
 
     /// This prior for the indicators of a model from `first` on.
@@ -78,7 +80,19 @@ impl Hyperprior {
         self.held.iter().copied()
     }
 
+    /// Gives some distinct indicators, which no block governs, a fixed `probability` of their own.
+    pub(crate) fn set_apart(&mut self, indicators: impl Iterator<Item = usize>, probability: f64) {
+        self.apart = indicators.map(|indicator| (indicator, logit(probability))).collect();
+    }
+
+    /// The indicators that are [set apart](Self::set_apart), and not held.
+    pub(crate) fn apart(&self) -> impl Iterator<Item = usize> {
+        let indicators = self.apart.iter().map(|&(indicator, _)| indicator);
+        indicators.filter(|&indicator| self.held().all(|(held, _)| held != indicator))
+    }
+
     fn pin(&self, log_odds: &mut [f64]) {
+        self.apart.iter().for_each(|&(indicator, fixed)| log_odds[indicator] = fixed);
         let certain = |is_on| if is_on { f64::INFINITY } else { f64::NEG_INFINITY };
         self.held().for_each(|(indicator, is_on)| log_odds[indicator] = certain(is_on));
     }
@@ -198,10 +212,10 @@ impl Hyperprior {
         if let Some((beta, log_odds)) = self.shared_prior().zip(current.shared_log_odds.as_mut()) {
             let (first, count) =
                 (self.in_blocks(), |all: &[bool]| all.iter().filter(|&&x| x).count());
-            let held: Vec<bool> =
-                self.held().filter(|&(k, _)| k >= first).map(|(_, is_on)| is_on).collect();
+            let held = self.held().filter(|&(k, _)| k >= first).map(|(_, is_on)| is_on);
+            let exempt: Vec<bool> = held.chain(self.apart().map(|k| graph[k])).collect();
             let shared = &graph[first..];
-            let posterior = beta.given(count(shared) - count(&held), shared.len() - held.len());
+            let posterior = beta.given(count(shared) - count(&exempt), shared.len() - exempt.len());
             match self.correction.as_ref().filter(|_| self.allocator.is_none()) {
                 Some(correction) => correction.update_shared(log_odds, posterior, rng),
                 None => *log_odds = posterior.draw_log_odds(rng),

@@ -9,7 +9,6 @@ mod correction_tests;
 mod hyperprior;
 mod partition;
 pub(crate) mod shift;
-mod slice;
 #[cfg(test)]
 mod tests;
 

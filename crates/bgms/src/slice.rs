@@ -10,7 +10,7 @@ const REACH: u32 = 64;
 
 /// A step from `x` that leaves `log_density` invariant. Any positive `width` is valid, and about
 /// two standard deviations is quickest.
-pub(super) fn slice_step(
+pub(crate) fn slice_step(
     x: f64,
     width: f64,
     rng: &mut Stream,
@@ -31,7 +31,7 @@ pub(super) fn slice_step(
     ];
     loop {
         let candidate = ends[0] + (ends[1] - ends[0]) * rng.random::<f64>();
-        if log_density(candidate) > level || candidate == x {
+        if log_density(candidate) > level || candidate == x || candidate.is_nan() {
             return candidate;
         }
         ends[usize::from(candidate > x)] = candidate;
