@@ -246,6 +246,12 @@ def test_a_person_who_is_constant_stays_and_like_rows_are_no_copies():
             {},
             "(?s)'age' never varies within a person.*covariates=",
         ),
+        (DIARY.assign(sleep=(DIARY.id + DIARY.day) % 5), {}, "'sleep' never varies within a day"),
+        (
+            DIARY.assign(at=STAMPS + pd.to_timedelta(DIARY.id, "s")),
+            {"person": None, "day": None, "time": "at", "columns": ITEMS},
+            'several people.* person="id"',
+        ),
         (DIARY.assign(ok=1), {}, "'ok' is constant"),
         (DIARY.assign(hours=24 * DIARY.day + DIARY.beep), {}, "'hours' only rises with the time"),
         (DIARY.assign(hour=3 * DIARY.beep), {}, "'hour' only rises within each day"),
@@ -271,6 +277,12 @@ def test_a_person_who_is_constant_stays_and_like_rows_are_no_copies():
 def test_what_cannot_be_read_is_refused_by_name(data, options, message):
     with pytest.raises(DataError, match=message):
         code_study(data, **KEYS | options)
+
+
+def test_a_running_number_without_its_day_gives_a_warning():
+    data = DIARY.assign(beep=5 * DIARY.day + DIARY.beep)
+    with pytest.warns(DataWarning, match='lags cross them.* day="day"'):
+        code_study(data, person="id", time="beep", columns=ITEMS)
 
 
 def test_two_answers_to_a_daily_prompt_are_refused():

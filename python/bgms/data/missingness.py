@@ -40,8 +40,8 @@ def costly_columns(columns: Sequence[Column]) -> list[Finding]:
     ]
 
 
-def losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
-    """What dropping incomplete rows costs, and how to avoid it."""
+def losses(columns: Sequence[Column], kept: NDArray[np.bool_], *, imputes: bool) -> str:
+    """What dropping incomplete rows costs, and how to avoid it. Covariates are never imputed."""
     counts = sorted(
         ((column.missing.sum(), column.name) for column in columns), key=lambda c: -c[0]
     )
@@ -49,7 +49,11 @@ def losses(columns: Sequence[Column], kept: NDArray[np.bool_]) -> str:
     return Message(
         f"Dropping incomplete rows leaves {kept.sum()} of {len(kept)}. ",
         worst and f"The most values are missing in {worst}. ",
-        worded("Keep incomplete rows with {impute}, or leave out such columns with {exclude}."),
+        worded("Fill in such a covariate, or take it out of {covariates}.")
+        if imputes
+        else worded(
+            "Keep incomplete rows with {impute}, or leave out such columns with {exclude}."
+        ),
     )
 
 

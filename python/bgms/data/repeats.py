@@ -118,6 +118,12 @@ def standard_scores(variables: Sequence[Column]) -> pd.DataFrame:
     return (some - some.mean()) / some.std()
 
 
+def lagged_likeness(scores: NDArray[np.float64], groups: NDArray[Any], lag: int) -> float:
+    """The mean product of the `scores` of rows that are `lag` apart, in one of the `groups`."""
+    products = (scores[lag:] * scores[:-lag])[groups[lag:] == groups[:-lag]]
+    return float(np.nanmean(products)) if np.isfinite(products).any() else 0.0
+
+
 def _likeness(scores: Any, *keys: Column) -> NDArray[np.float64]:
     """For each set of rows with the same `keys`, the sum of the products of two rows' scores."""
     table, by = pd.DataFrame(scores), [key.values for key in keys]

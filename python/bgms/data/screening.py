@@ -38,7 +38,14 @@ class Screening:
         Those that are still variables, with their values in order, and their models.
     """
 
-    def __init__(self, frame: Frame, entries: Mapping[Name, Entry], findings: Findings) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        entries: Mapping[Name, Entry],
+        findings: Findings,
+        *,
+        are_repeated: bool = False,
+    ) -> None:
         self._frame, self._findings, self.entries = frame, findings, dict(entries)
         self.faults: dict[Name, list[Finding]] = {name: [] for name in entries}
         self.read: dict[Name, Column] = {}
@@ -58,7 +65,11 @@ class Screening:
         self._suspect(find_suspects(self._questioned(self.columns), self.columns))
         if self._unordered:
             self._order_shared_labels()
-        self._suspect(self._false_ends())
+        if are_repeated:
+            # The test takes each row for a person, so one person's many rows can pass it.
+            findings.doubts += self._false_ends()
+        else:
+            self._suspect(self._false_ends())
         repaired = (column for column in self.columns if self.faults[column.name])
         codes = {column: self.entries[column.name].missing_values for column in repaired}
         self._suspect(codes_of_siblings(self._questioned(self.columns), codes))

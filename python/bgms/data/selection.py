@@ -35,6 +35,8 @@ class Selection:
         The codes for no answer that were given for all columns at once.
     findings
         What has been found wrong so far.
+    are_repeated
+        Whether the rows are repeated measures of the same people.
     """
 
     frame: Frame
@@ -44,6 +46,7 @@ class Selection:
     design: DesignColumns
     codes: tuple[Level, ...]
     findings: Findings
+    are_repeated: bool = False
 
 
 def select_columns(

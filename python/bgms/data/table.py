@@ -82,7 +82,8 @@ def code_selection(
     entries, codes, findings = dict(selection.entries), selection.codes, selection.findings
     membership = strata.membership if strata else None
     in_design = design.read(entries, codes, findings)
-    typed = Screening(frame, {name: entries[name] for name in names}, findings).variables
+    of_variables = {name: entries[name] for name in names}
+    typed = Screening(frame, of_variables, findings, are_repeated=selection.are_repeated).variables
     if not typed:
         findings.raise_refusals()
     if membership is not None:
@@ -94,7 +95,8 @@ def code_selection(
     kept = ~np.any(missing, axis=0) if na_action == "listwise" else ~np.all(missing, axis=0)
     kept &= in_design
     findings.refusals += never_together([column.name for column in usable], missing[:, in_design])
-    lost = losses([*usable, *design.covariates], kept)
+    imputes = na_action == "impute" and bool(design.covariates)
+    lost = losses([*([] if imputes else usable), *design.covariates], kept, imputes=imputes)
     if are_too_few(kept.sum(), frame.rows - design.weightless.sum()):
         need = "At least 2 rows are needed." if kept.sum() < 2 else "Too few rows are left."
         findings.of_the_table.append(worded("{} {}", need, lost))

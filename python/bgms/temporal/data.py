@@ -23,7 +23,7 @@ from bgms.messages import Message, Option
 from bgms.temporal.keys import Keys, key_roles
 from bgms.temporal.occasions import Occasions
 from bgms.temporal.wide import Request, in_long_form
-from bgms.temporal.within import filled_in, unchanging
+from bgms.temporal.within import filled_in, refuse_several_people, unchanging, warn_of_unnamed_day
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +105,12 @@ def _coded(selection: Selection, keys: Keys) -> Study:
         for name, series in selection.design.covariate_series.items()
     }
     frame, keys = frame.take(rows), keys.rows(rows)
-    keys.refuse_repeats(frame)
     vouched = {name for name, entry in entries.items() if entry.vouched}
     in_order = [replace(x, values=x.values[rows], index=x.index[rows]) for x in read]
+    # Several people's timestamps hardly ever repeat, so they need a check of their own.
+    if "person" not in keys.columns and keys.table.duplicated().mean() < 0.5:
+        refuse_several_people(frame, keys.columns.values(), in_order)
+    keys.refuse_repeats(frame)
     refusals = list(unchanging(in_order, vouched, keys))
     selection.findings.refusals += refusals
     names = [name for name in selection.names if all(name != x.name for x in refusals)]
@@ -117,7 +120,12 @@ def _coded(selection: Selection, keys: Keys) -> Study:
     design = DesignColumns(frame, {}, covariate=covariates, weight=None, cluster=people)
     stand_in = {name: Entry("unused") for name in design.roles if name not in entries}
     arranged = replace(
-        selection, frame=frame, names=names, design=design, entries={**stand_in, **entries}
+        selection,
+        frame=frame,
+        names=names,
+        design=design,
+        are_repeated=True,
+        entries={**stand_in, **entries},
     )
     table = code_selection(arranged, "impute")
     if lacking := table.design.lacking:
@@ -129,6 +137,8 @@ def _coded(selection: Selection, keys: Keys) -> Study:
 
     kept = np.flatnonzero(table.kept)
     occasions, order = keys.rows(kept).occasions(frame.take(kept))
+    if occasions.day is None and keys.time.scale == "number" and "day" not in keys.columns:
+        warn_of_unnamed_day(frame, set(entries), keys)
     given = np.arange(len(rows))
     given[kept] = kept[order]
     table = replace(

@@ -142,7 +142,7 @@ class Keys:
     def occasions(self, frame: Frame) -> tuple[Occasions, NDArray[np.intp]]:
         """The occasions in their order, and the row of each. `frame` has the same rows."""
         present, person = np.unique(self.person.astype(np.intp), return_inverse=True)
-        day = None if self.day is None else self.day.astype(np.int64).tolist()
+        day = None if self.day is None else self.day.clip(-(2**62), 2**62).astype(np.int64).tolist()
         time, scale = self.time.values, self.time.scale
         if scale == "time-of-day":
             time, scale = time / 3600, "number"

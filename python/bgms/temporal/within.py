@@ -1,7 +1,8 @@
-"""How columns vary within people: covariates that do not, and variables that must."""
+"""How columns vary within people and days, and what that says of their roles."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,34 @@ from bgms.data.findings import Finding
 from bgms.data.frames import Frame
 from bgms.data.mentions import worded
 from bgms.data.moments import SECONDS_A_DAY
+from bgms.data.repeats import lagged_likeness, standard_scores
+from bgms.errors import DataError, DataWarning, warn
+from bgms.messages import Option
 from bgms.temporal.keys import Keys
 
 # A column counts time if it rises so often, and falls in at most this share of its changes.
 _FEWEST_RISES = 12
 _MOST_FALLS = 0.02
+# So many pairs of rows show that a column does not change within days.
+_FEWEST_PAIRS = 30
+_FEWEST_PEOPLE = 5
+_MOST_CANDIDATES = 40
+# The mean correlation, over the variables, between successive rows that are one person's.
+_ALIKE = 0.15
+# When a day's last answers are in, and its first not yet due.
+_END_OF_DAY = 4 * 3600
 
 _OF_THE_PERSON = worded(
     "A network over time needs variables that change. Adjust for what describes a person with "
     "{covariates}, or leave it out with {exclude}."
 )
 _OF_THE_TIME = worded(
-    "The model has trends of its own, so leave such a column out with {exclude}. If it is a "
-    "measurement, say so with {as_ordinal_or_continuous}."
+    "The model has trends of its own, so leave such a column out with {exclude}, or name it in "
+    "{day} if it is the day. If it is a measurement, say so with {as_ordinal_or_continuous}."
+)
+_OF_THE_DAY = worded(
+    "Lags join the prompts of one day. Adjust for what describes a day with {covariates}, or leave "
+    "it out with {exclude}."
 )
 
 
@@ -45,23 +61,84 @@ def filled_in(
 
 
 def unchanging(columns: list[Column], vouched: set[Name], keys: Keys) -> Iterator[Finding]:
-    """The `columns` that never vary within a person, and those that only count time.
+    """The `columns` that never vary within a person or a day, and those that only count time.
 
     The rows are in the order of their `keys`.
     """
     for column in (column for column in columns if len(column.distinct) > 1):
-        changes = _changes(column, keys.person)
+        changes, in_days = _changes(column, keys.person), _changes(column, keys.person, _days(keys))
+        # A rare symptom may by chance change only overnight, but not a dozen times.
+        is_daily = len(in_days) >= _FEWEST_PAIRS and not in_days.any()
+        is_daily &= np.count_nonzero(changes) >= _FEWEST_RISES and not _only_rises(changes)
         if not len(changes):
             yield Finding(column.name, "is never observed twice in one person", _OF_THE_PERSON)
         elif not changes.any():
             yield Finding(column.name, "never varies within a person", _OF_THE_PERSON)
+        elif is_daily:
+            yield Finding(column.name, "never varies within a day", _OF_THE_DAY)
         elif column.name in vouched or column.labels is not None or len(column.distinct) < 3:
             continue
         elif _only_rises(changes):
             yield Finding(column.name, "only rises with the time, as a clock does", _OF_THE_TIME)
-        elif _only_rises(_changes(column, keys.person, _days(keys))):
+        elif _only_rises(in_days):
             fault = "only rises within each day, as the number of a prompt does"
             yield Finding(column.name, fault, _OF_THE_TIME)
+
+
+def refuse_several_people(frame: Frame, taken: Collection[Name], columns: list[Column]) -> None:
+    """Refuse rows that are given as one person's, if some other column shows them to be several.
+
+    The rows are in the order of time, in which several people's are interleaved. Each is then much
+    more like the person's own last row than like the row before it.
+    """
+    if len(varying := [x for x in columns if len(x.distinct) > 1]) < 2:
+        return
+    with np.errstate(invalid="ignore"):
+        scores = standard_scores(varying).to_numpy()
+    in_time = lagged_likeness(scores, np.zeros(len(scores)), 1)
+    for column in islice(frame.other_columns(taken), _MOST_CANDIDATES):
+        if _FEWEST_PEOPLE <= len(column.distinct) <= frame.rows / 3 and _takes_turns(column):
+            order = np.argsort(column.values, kind="stable")
+            if lagged_likeness(scores[order], column.values[order], 1) > _ALIKE + 1.5 * in_time:
+                raise DataError(
+                    worded(
+                        "The rows seem to come from several people: those that share a value of "
+                        "{!r} are far more alike than neighbours in time. Say so with {}. If they "
+                        "are one person's, name a constant column in {person}.",
+                        column.name,
+                        Option("person", column.name),
+                    )
+                )
+
+
+def _takes_turns(column: Column) -> bool:
+    """Whether successive rows share a value less often than by chance, as no answer or state does.
+
+    Labels may instead be names of people who took part at different times.
+    """
+    by_chance = np.square(column.tally[1]).sum() / len(column.values)
+    is_rarer = (np.diff(column.values) == 0).sum() < by_chance - 3 * np.sqrt(by_chance)
+    return bool(is_rarer or (column.has_many_labels and not column.temporal))
+
+
+def warn_of_unnamed_day(frame: Frame, taken: Collection[Name], keys: Keys) -> None:
+    """Warn if a running number has no days, but another column rises once in every few rows."""
+    for column in islice(frame.other_columns(taken), _MOST_CANDIDATES):
+        changes = _changes(column, keys.person)
+        rises = np.count_nonzero(changes) if column.temporal else (changes > 0).sum()
+        is_rising = column.temporal or (column.labels is None and _only_rises(changes))
+        is_long = len(changes) > _FEWEST_RISES * len(np.unique(keys.person))
+        if is_rising and is_long and len(changes) / 24 <= rises <= 0.7 * len(changes):
+            warn(
+                worded(
+                    "The time shows no nights, so lags cross them. If {!r} is the day, say so "
+                    "with {}.",
+                    column.name,
+                    Option("day", column.name),
+                ),
+                DataWarning,
+            )
+            return
 
 
 def _changes(column: Column, *groups: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -81,5 +158,5 @@ def _only_rises(changes: NDArray[np.float64]) -> bool:
 
 def _days(keys: Keys) -> NDArray[np.float64]:
     if keys.day is None and keys.time.are_dates:
-        return np.floor(keys.time.values / SECONDS_A_DAY)
+        return np.floor((keys.time.values - _END_OF_DAY) / SECONDS_A_DAY)
     return keys.person if keys.day is None else keys.day

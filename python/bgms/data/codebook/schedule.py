@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, permutations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from bgms.data.copied_rows import stacked_people
 from bgms.data.findings import Finding
 from bgms.data.frames import Frame
 from bgms.data.moments import SECONDS_A_DAY, read_moments
-from bgms.data.repeats import standard_scores
+from bgms.data.repeats import lagged_likeness, standard_scores
 from bgms.data.screening import Screening
 from bgms.data.variables import Entry, Name
 
@@ -127,7 +127,7 @@ def _people(table: Screening, scores: NDArray[np.float64]) -> Iterator[Column]:
         is_item = name in table.typed and column.is_scale
         if name not in known and is_shared and not is_item and (column.labels or column.whole):
             order = np.argsort(column.values, kind="stable")
-            if _likeness(scores[order], column.values[order], 1) > _ALIKE:
+            if lagged_likeness(scores[order], column.values[order], 1) > _ALIKE:
                 yield column
 
 
@@ -202,12 +202,14 @@ class _Series:
                     return True
         by_unit = pd.DataFrame(self.scores).groupby(unit.values).mean()
         means = ((by_unit - by_unit.mean()) / by_unit.std()).to_numpy()
-        if unit.is_clock or _likeness(means, np.zeros(len(means)), 1) > max(
+        if unit.is_clock or lagged_likeness(means, np.zeros(len(means)), 1) > max(
             _ALIKE, 3 / np.sqrt(len(means))
         ):
             return True
         order = np.argsort(unit.values, kind="stable")
-        return is_plausible and _likeness(self.scores[order], unit.values[order], 3) < _ALIKE / 2
+        return (
+            is_plausible and lagged_likeness(self.scores[order], unit.values[order], 3) < _ALIKE / 2
+        )
 
     def _table(self, *times: _Time) -> pd.DataFrame:
         return pd.DataFrame(np.column_stack([self.person, *(x.values for x in times)])).dropna()
@@ -235,7 +237,7 @@ class _Series:
     def _is_serial(self, time: _Time) -> bool:
         """Whether a person's successive rows are more alike than those further apart."""
         order = np.lexsort([time.values, self.person])
-        near, far = (_likeness(self.scores[order], self.person[order], lag) for lag in (1, 2))
+        near, far = (lagged_likeness(self.scores[order], self.person[order], lag) for lag in (1, 2))
         return bool(near - far > 1.5 / np.sqrt(len(order)))
 
     def _serial_likeness(self, *times: _Time) -> float:
@@ -243,7 +245,7 @@ class _Series:
         order = np.lexsort([*(x.values for x in reversed(times)), self.person])
         keys = np.column_stack([self.person, *(x.values for x in times[:-1])])[order]
         run = np.cumsum(np.diff(keys, axis=0, prepend=np.nan).any(axis=1))
-        return _likeness(self.scores[order], run, 1)
+        return lagged_likeness(self.scores[order], run, 1)
 
     def _restarts(self, time: _Time) -> bool:
         """Whether it rises through each person's rows but, unlike a row number, not through all."""
@@ -275,9 +277,3 @@ class _Series:
             return None
         occasions = pd.DataFrame(read["occasions"], table.index).dropna(axis=1)
         return occasions if occasions.duplicated().mean() <= _DOUBLE_ENTRIES else None
-
-
-def _likeness(scores: NDArray[np.float64], groups: NDArray[Any], lag: int) -> float:
-    """The mean product of the `scores` of rows that are `lag` apart, in one of the `groups`."""
-    products = (scores[lag:] * scores[:-lag])[groups[lag:] == groups[:-lag]]
-    return float(np.nanmean(products)) if np.isfinite(products).any() else 0.0
