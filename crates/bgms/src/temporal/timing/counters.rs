@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Steps, Timeline, gaps_within, spacing};
+use super::{Steps, TimedRows, gaps_within, spacing};
 
 /// The share of the gaps that must be one unit long. If fewer are, the unit is only the precision
 /// of a measurement, as with whole minutes.
@@ -36,7 +36,7 @@ pub(super) fn in_units(time: &[f64], unit: f64) -> Vec<i64> {
 
 /// The prompt of each row in its day, if the times count prompts. They either start again on each of
 /// the `days`, or else run on.
-pub(super) fn in_days(rows: &Timeline, days: &[Range<usize>], runs_on: bool) -> Option<Steps> {
+pub(super) fn in_days(rows: &TimedRows, days: &[Range<usize>], runs_on: bool) -> Option<Steps> {
     let unit = unit(&gaps_within(&rows.time, days))?;
     if runs_on {
         return Some(of_running_number(rows, days, &in_units(&rows.time, unit)));
@@ -48,7 +48,7 @@ pub(super) fn in_days(rows: &Timeline, days: &[Range<usize>], runs_on: bool) -> 
 }
 
 /// A number that runs on across the days, as the place of each prompt in its day.
-fn of_running_number(rows: &Timeline, days: &[Range<usize>], number: &[i64]) -> Steps {
+fn of_running_number(rows: &TimedRows, days: &[Range<usize>], number: &[i64]) -> Steps {
     let mut step = number.to_vec();
     for day in days {
         step[day.clone()].iter_mut().for_each(|step| *step += 1 - number[day.start]);

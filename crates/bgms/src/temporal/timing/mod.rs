@@ -69,7 +69,7 @@ impl Timing {
         scale: TimeScale,
     ) -> Result<Self> {
         let order = checked_order(person, day, time)?;
-        let rows = Timeline::new(
+        let rows = TimedRows::new(
             Vec::from_iter(order.iter().map(|&row| person[row])),
             day.map(|day| order.iter().map(|&row| day[row]).collect()),
             order.iter().map(|&row| time[row]).collect(),
@@ -128,14 +128,14 @@ fn checked_order(person: &[usize], day: Option<&[i64]>, time: &[f64]) -> Result<
 
 /// Rows in the order of person, day and time.
 #[derive(Clone)]
-struct Timeline {
+struct TimedRows {
     /// The rows of each person.
     people: Vec<Range<usize>>,
     day: Option<Vec<i64>>,
     time: Vec<f64>,
 }
 
-/// A reading of a [`Timeline`], by its rows.
+/// A reading of [`TimedRows`], row by row.
 struct Steps {
     day: Option<Vec<i64>>,
     step: Vec<i64>,
@@ -155,7 +155,7 @@ impl Steps {
     }
 }
 
-impl Timeline {
+impl TimedRows {
     fn new(person: Vec<usize>, day: Option<Vec<i64>>, time: Vec<f64>) -> Self {
         Self { people: runs(&person, 0..person.len()), day, time }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{
-    SECONDS_AN_HOUR, TimeScale, Timeline, counters, gaps_within, median, runs, typical_gap,
+    SECONDS_AN_HOUR, TimeScale, TimedRows, counters, gaps_within, median, runs, typical_gap,
 };
 
 pub(super) const HOURS_A_DAY: f64 = 24.0;
@@ -40,7 +40,7 @@ pub(super) enum Nights {
 impl Clock {
     /// The times of the `rows`, if they are on a clock: timestamps, or numbers that have nights when
     /// they are read as days, hours, minutes, seconds or milliseconds.
-    pub fn of(rows: &Timeline, scale: TimeScale) -> Option<Self> {
+    pub fn of(rows: &TimedRows, scale: TimeScale) -> Option<Self> {
         Self::of_timestamps(rows, scale).or_else(|| {
             let counts_prompts = rows.day.is_some() && counters::unit(&rows.gaps()) == Some(1.0);
             let hours = [1.0 / HOURS_A_DAY, 1.0, 60.0, SECONDS_AN_HOUR, 1e3 * SECONDS_AN_HOUR];
@@ -50,7 +50,7 @@ impl Clock {
     }
 
     /// The times of the `rows`, if their `scale` is a clock or they are as large as Unix time.
-    pub fn of_timestamps(rows: &Timeline, scale: TimeScale) -> Option<Self> {
+    pub fn of_timestamps(rows: &TimedRows, scale: TimeScale) -> Option<Self> {
         if scale != TimeScale::Number {
             return Some(Self::new(rows, SECONDS_AN_HOUR, scale));
         }
@@ -61,7 +61,7 @@ impl Clock {
         Some(Self::new(rows, second * SECONDS_AN_HOUR, scale))
     }
 
-    fn new(rows: &Timeline, an_hour: f64, scale: TimeScale) -> Self {
+    fn new(rows: &TimedRows, an_hour: f64, scale: TimeScale) -> Self {
         let hours = rows.time.iter().map(|time| time / an_hour).collect();
         Self { hours, is_local: scale == TimeScale::Local }
     }
@@ -161,7 +161,7 @@ impl Clock {
 
 /// Times that start again each day, in the order in which a person lives them. If they are hours of
 /// the day, those after midnight come last.
-pub(super) fn times_of_day(rows: &Timeline) -> Vec<f64> {
+pub(super) fn times_of_day(rows: &TimedRows) -> Vec<f64> {
     let latest = rows.time.iter().copied().fold(0.0, f64::max);
     let is_written = |time: &f64| time.fract() == 0.0 && time % 100.0 < 60.0;
     let in_hours = |time: f64| match latest {

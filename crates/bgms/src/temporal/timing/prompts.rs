@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::{Steps, Timeline, gaps_within, median, typical_gap};
+use super::{Steps, TimedRows, gaps_within, median, typical_gap};
 use crate::math::{log_beta, quantile, sorted};
 
 /// Past so many prompts a day, they are taken to be evenly spaced.
@@ -22,7 +22,7 @@ const ROUNDS: usize = 6;
 const DOUBTFUL_SD: f64 = 0.42;
 
 /// The prompt of each row in its `day`, from its `time` within that day.
-pub(super) fn steps(rows: &Timeline, day: &[i64], time: &[f64]) -> Steps {
+pub(super) fn steps(rows: &TimedRows, day: &[i64], time: &[f64]) -> Steps {
     // Times of day after midnight sort before the morning's, but come last.
     let days = rows.days(day);
     let mut order = Vec::from_iter(0..time.len());

@@ -1,6 +1,6 @@
 //! Steps for rows that are not parted into days: a count, the waves of a panel, or a rhythm.
 
-use super::{Steps, Timeline, counters, median, typical_gap};
+use super::{Steps, TimedRows, counters, median, typical_gap};
 use crate::error::{Error, Result};
 use crate::math::sorted;
 
@@ -17,7 +17,7 @@ const MOST_SHORT_GAPS: f64 = 0.1;
 const TRACKING_GAIN: f64 = 0.3;
 
 /// The steps of times that are in some `unit`, such as "day".
-pub(super) fn steps(rows: &Timeline, unit: &str) -> Result<Steps> {
+pub(super) fn steps(rows: &TimedRows, unit: &str) -> Result<Steps> {
     let gaps = rows.gaps();
     let counted = counters::unit(&gaps);
     let by_count = |size: f64| {
@@ -70,7 +70,7 @@ pub(super) fn are_evenly_spaced(times: &[f64], unit: f64) -> bool {
 }
 
 /// The waves that people share: on the calendar, or else since each person's first row.
-fn waves(rows: &Timeline, unit: &str) -> Option<Steps> {
+fn waves(rows: &TimedRows, unit: &str) -> Option<Steps> {
     let mut elapsed = rows.clone();
     for person in &rows.people {
         elapsed.time[person.clone()].iter_mut().for_each(|time| *time -= rows.time[person.start]);
@@ -112,7 +112,7 @@ fn waves(rows: &Timeline, unit: &str) -> Option<Steps> {
 /// The wave of each row, and the median time of each wave, if the times fall into waves.
 ///
 /// This is single-linkage clustering in which no cluster may hold two rows of one person.
-fn find_waves(rows: &Timeline) -> Option<(Vec<usize>, Vec<f64>)> {
+fn find_waves(rows: &TimedRows) -> Option<(Vec<usize>, Vec<f64>)> {
     let times = distinct(&rows.time);
     let place = |row: usize| times.partition_point(|&time| time < rows.time[row]);
     let successive = || rows.people.iter().flat_map(|person| person.start + 1..person.end);
@@ -164,7 +164,7 @@ fn find_waves(rows: &Timeline) -> Option<(Vec<usize>, Vec<f64>)> {
 ///
 /// An answer is held against the time at which it was due, and not against the answer before: a late
 /// answer and then an early one are still one step apart.
-fn by_rhythm(rows: &Timeline, gaps: &[f64], unit: &str) -> Result<Steps> {
+fn by_rhythm(rows: &TimedRows, gaps: &[f64], unit: &str) -> Result<Steps> {
     let period = typical_gap(gaps);
     let short = gaps.partition_point(|&gap| gap < 0.5 * period) as f64 / gaps.len() as f64;
     if short > MOST_SHORT_GAPS {
