@@ -69,7 +69,7 @@ def unchanging(columns: list[Column], vouched: set[Name], keys: Keys) -> Iterato
         changes, in_days = _changes(column, keys.person), _changes(column, keys.person, _days(keys))
         # A rare symptom may by chance change only overnight, but not a dozen times.
         is_daily = len(in_days) >= _FEWEST_PAIRS and not in_days.any()
-        is_daily &= np.count_nonzero(changes) >= _FEWEST_RISES and not _only_rises(changes)
+        is_daily &= bool(np.count_nonzero(changes) >= _FEWEST_RISES) and not _only_rises(changes)
         if not len(changes):
             yield Finding(column.name, "is never observed twice in one person", _OF_THE_PERSON)
         elif not changes.any():
