@@ -252,6 +252,7 @@ def test_a_person_who_is_constant_stays_and_like_rows_are_no_copies():
             {"person": None, "day": None, "time": "at", "columns": ITEMS},
             'several people.* person="id"',
         ),
+        (DIARY.assign(beep=STAMPS.dt.time), {"day": None}, "times of day, but no dates"),
         (DIARY.assign(ok=1), {}, "'ok' is constant"),
         (DIARY.assign(hours=24 * DIARY.day + DIARY.beep), {}, "'hours' only rises with the time"),
         (DIARY.assign(hour=3 * DIARY.beep), {}, "'hour' only rises within each day"),
@@ -379,6 +380,13 @@ def test_the_proposal_takes_one_persons_days_for_days():
     book = bgms.codebook(series)
     assert keys_of(book) == {"id": "person", "day": "day", "beep": "time"}
     assert code_table(series, codebook=book).design.cluster_count == 80
+
+
+def test_the_proposal_for_a_few_people_suits_both_models():
+    data = DIARY[["id", *ITEMS]].assign(at=STAMPS)[DIARY.id <= 6]
+    book = bgms.codebook(data)
+    assert len(code_study(data, codebook=book).occasions.people) == 6
+    assert [x.name for x in code_table(data, codebook=book).design.covariates] == ["id"]
 
 
 def test_the_proposal_finds_no_time_in_a_survey():

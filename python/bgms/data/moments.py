@@ -105,6 +105,9 @@ def _of_timestamps(stamps: "pd.Series[Any]") -> Moments:
     zone, on_the_wall = stamps.dt.tz, stamps.dt.tz_localize(None)
     is_local = zone is None or not _NO_OFFSET.fullmatch(str(zone).removeprefix("Etc/"))
     seconds = (on_the_wall - pd.Timestamp(0).as_unit("s")).dt.total_seconds()
+    # Stata, Excel and pandas keep a time of day as a timestamp on the first day of their calendar.
+    if seconds.max() < SECONDS_A_DAY and (seconds // SECONDS_A_DAY).nunique() == 1:
+        return Moments(np.asarray(seconds % SECONDS_A_DAY, np.float64), "time-of-day")
     return Moments(np.asarray(seconds, np.float64), "local" if is_local else "universal")
 
 
@@ -119,8 +122,8 @@ def _of_written_times(column: Column) -> Moments:
     zones = [zone[3] for text in texts if (zone := _ZONE.search(text))]
     stamps = _parsed(column, texts.str.replace(_ZONE, r"\1\2", regex=True))
     is_universal = bool(zones) and all(map(_NO_OFFSET.fullmatch, zones))
-    values = _checked(column, _of_timestamps(stamps).values)
-    return Moments(values, "universal" if is_universal else "local")
+    moments = _of_timestamps(stamps)
+    return Moments(_checked(column, moments.values), "universal" if is_universal else moments.scale)
 
 
 def _seconds_since_midnight(hour: str, minute: str, second: str | None, half: str | None) -> float:

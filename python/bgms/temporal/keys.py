@@ -84,6 +84,10 @@ class Keys:
         if len(moments) == 2:
             with findings.collect():
                 day, time = _in_days(columns["day"], moments["day"], time)
+        elif time.scale == "time-of-day":
+            remedy = worded("Name such a column in {time}, and the day or date in {day}.")
+            name = columns.get("time", columns.get("day", ""))
+            findings.refusals.append(Finding(name, "has times of day, but no dates", remedy))
         findings.raise_refusals()
         people, person = _numbered(labels) if labels else ((1,), np.zeros(frame.rows))
         return cls(columns, people, person, day, time)

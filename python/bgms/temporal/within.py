@@ -25,7 +25,7 @@ _FEWEST_RISES = 12
 _MOST_FALLS = 0.02
 # So many pairs of rows show that a column does not change within days.
 _FEWEST_PAIRS = 30
-_FEWEST_PEOPLE = 5
+_FEWEST_PEOPLE = 3
 _MOST_CANDIDATES = 40
 # The mean correlation, over the variables, between successive rows that are one person's.
 _ALIKE = 0.15
@@ -95,7 +95,7 @@ def refuse_several_people(frame: Frame, taken: Collection[Name], columns: list[C
         return
     with np.errstate(invalid="ignore"):
         scores = standard_scores(varying).to_numpy()
-    in_time = lagged_likeness(scores, np.zeros(len(scores)), 1)
+    in_time = max(lagged_likeness(scores, np.zeros(len(scores)), 1), 0)
     for column in islice(frame.other_columns(taken), _MOST_CANDIDATES):
         if _FEWEST_PEOPLE <= len(column.distinct) <= frame.rows / 3 and _takes_turns(column):
             order = np.argsort(column.values, kind="stable")

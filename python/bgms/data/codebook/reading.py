@@ -85,7 +85,8 @@ def read_codebook(codebook: object, frame: Frame) -> dict[Name, Entry]:
 def in_one_network(book: Mapping[Name, Entry], frame: Frame) -> dict[Name, Entry]:
     """The codebook as a model with no order in time reads it.
 
-    A person's rows are a cluster. In one person's series, the rows of a day are.
+    A person's rows are a cluster. In one person's series, the rows of a day are. People who are too
+    few to be clusters are a covariate, if they are typed as unordered.
     """
     people = [name for name in with_role(book, "person") if name in frame.positions]
     is_one_person = bool(people) and all(frame.series(name).nunique() == 1 for name in people)
@@ -93,6 +94,9 @@ def in_one_network(book: Mapping[Name, Entry], frame: Frame) -> dict[Name, Entry
     roles = {"person": "unused" if is_one_person else "cluster", "day": "unused", "time": "unused"}
     if is_one_person and all(frame.series(name).nunique() >= _core.MIN_CLUSTERS for name in days):
         roles["day"] = "cluster"
+    if len(people) == 1 and book[people[0]].type == "unordered":
+        is_few = 1 < frame.series(people[0]).nunique() < _core.MIN_CLUSTERS
+        roles |= {"person": "covariate"} if is_few else {}
     return {name: replace(x, role=roles.get(x.role, x.role)) for name, x in book.items()}
 
 

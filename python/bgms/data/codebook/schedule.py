@@ -75,9 +75,10 @@ def propose_schedule(table: Screening, frame: Frame) -> None:
         else:
             table.repair(Finding(name, "only groups the times", ""))
     for role, name in roles.items():
-        # Too few people to be clusters stay a covariate, so that one network can still be fitted.
-        if role != "person" or table.entries[name].role != "covariate":
-            table.repair(Finding(name, _FAULTS[role], "", {"role": role}))
+        # One network can adjust for people who are too few to be clusters.
+        are_few = role == "person" and 1 < len(table.read[name].distinct) < _core.MIN_CLUSTERS
+        cells = {"type": "unordered"} if are_few and len(clusters) < 2 else {}
+        table.repair(Finding(name, _FAULTS[role], "", {"role": role, **cells}))
 
 
 def _roles(table: Screening, times: Sequence[_Time]) -> dict[str, Name]:
@@ -162,6 +163,7 @@ class _Series:
     def time_alone(self) -> dict[str, Name]:
         """A wave, a timestamp or a running number, and the day of that number if there is one."""
         unique = [x for x in self.times if self._tells_apart(x) and x.distinct >= _FEWEST_STEPS]
+        unique = [x for x in unique if x.scale != "time-of-day"]
         counts = [x for x in unique if x.is_count and (self._is_balanced(x) or self._is_serial(x))]
         waves = [x for x in counts if x.distinct <= _MOST_PROMPTS / 2]
         # The time at which a prompt was sent has fewer values than that at which it was answered.
@@ -226,7 +228,7 @@ class _Series:
     def _merit(self, day: _Time, prompt: _Time) -> tuple[float, ...]:
         """A grid can be read either way. But files keep a day's rows together, a day has few
         prompts, and their answers are usually more alike than those a day apart."""
-        are_together = bool((np.diff(day.values) == 0).mean() > 0.3)
+        are_together = bool((np.diff(day.values) == 0).mean() > 1 / day.distinct + 0.2)
         are_few = prompt.distinct <= _MOST_PROMPTS / 2
         return are_together, are_few, self._serial_likeness(day, prompt)
 
