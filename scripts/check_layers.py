@@ -12,22 +12,32 @@ ROOT = Path(__file__).parent.parent
 CONCRETE_MODEL = re.compile(r"\b(omrf|ggm|mixed|conditional|discrete)::")
 # An alias that is indented is an associated type.
 TYPE_DEFINITION = re.compile(r"^(?:pub\S* )?(?:type| *struct| *enum|trait) (\w+)", re.MULTILINE)
-# The comparison's folders and files, the frozen readers, and the entry points that may name it.
-COMPARISON = re.compile(r"\b(Comparison\w*|(a|the) comparison|bgm_compare)\b|\.comparison\b")
-ITS_PLACES = re.compile(r"/(compare|contrasts|stored)/|/(compare|comparison|format_[12])\.")
+# These may name every model.
 ENTRY_POINTS = (
-    *("bgms/src/lib.rs", "settings/mod.rs", "fit/model.rs", "bgms-py/src/lib.rs"),
+    *("bgms/src/lib.rs", "bgms-py/src/lib.rs"),
     *("bgms/__init__.py", "bgms/_core.pyi", "bgms/loading.py", "cli/__init__.py"),
 )
+# For each model: the words that name it, and the folders and files that may use them.
+MODELS = {
+    "comparisons": (
+        r"\b(Comparison\w*|(a|the) comparison|bgm_compare)\b|\.comparison\b",
+        r"/(compare|contrasts|stored)/|/(compare|comparison|format_[12])\.|/settings/mod|/fit/model",
+    ),
+    "the temporal model": (
+        r"\b(Temporal\w*|Occasions|StudyDesign)\b|bgms\.temporal\b|\btemporal::|[\"']temporal[\"']",
+        r"/temporal[/.]|bgms-py/src/(kinds|timing)\.",
+    ),
+}
 
 
-def comparison_faults() -> Iterator[str]:
-    sources = [*ROOT.glob("crates/*/src/**/*.rs"), *ROOT.glob("python/bgms/**/*.py")]
-    for file in sorted(sources):
-        path = file.relative_to(ROOT).as_posix()
-        is_allowed = ITS_PLACES.search(path) or path.endswith(ENTRY_POINTS)
-        if not is_allowed and (found := COMPARISON.search(file.read_text(encoding="utf-8"))):
-            yield f"{file} knows of comparisons: {found[0]}"
+def model_faults(root: Path) -> Iterator[str]:
+    """Shared code has no case for a model. A message may point to its function or its command."""
+    for file in sorted([*root.glob("crates/*/src/**/*.rs"), *root.glob("python/bgms/**/*.py")]):
+        path, text = file.relative_to(root).as_posix(), file.read_text(encoding="utf-8")
+        for model, (words, places) in MODELS.items():
+            is_allowed = re.search(places, path) or path.endswith(ENTRY_POINTS)
+            if not is_allowed and (found := re.search(words, text)):
+                yield f"{file} knows of {model}: {found[0]}"
 
 
 def crate_faults(source: Path) -> Iterator[str]:
@@ -76,5 +86,5 @@ def package_faults(package: Path) -> Iterator[str]:
 if __name__ == "__main__":
     crate, package = ROOT / "crates/bgms/src", ROOT / "python/bgms"
     faults = [*crate_faults(crate), *repeated_types(crate), *package_faults(package)]
-    faults += comparison_faults()
+    faults += model_faults(ROOT)
     sys.exit("\n".join(faults) or None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scripts.check_layers import crate_faults, package_faults
+from scripts.check_layers import crate_faults, model_faults, package_faults
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,20 @@ def test_the_crate(file, code, is_fault, tmp_path):
 def test_the_package(code, is_fault, tmp_path):
     (tmp_path / "module.py").write_text(code)
     assert any(package_faults(tmp_path)) == is_fault
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "is_fault"),
+    [
+        ("python/bgms/temporal/fit.py", "TemporalFit", False),
+        ("python/bgms/loading.py", "TemporalFit, Comparison", False),
+        ("python/bgms/data/repeats.py", "'Use bgms.bgm_temporal.'", False),
+        ("python/bgms/results/edges.py", 'network.name == "temporal"', True),
+        ("python/bgms/temporal/fit.py", "Comparison", True),
+        ("crates/bgms/src/fit/plan.rs", "TemporalPlan", True),
+    ],
+)
+def test_a_model_is_named_only_in_its_own_places(file, code, is_fault, tmp_path):
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text(code)
+    assert any(model_faults(tmp_path)) == is_fault

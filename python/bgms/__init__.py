@@ -41,6 +41,8 @@ from bgms.simulation import (
     sample_sbm_prior,
     simulate_mrf,
 )
+from bgms.temporal.fit import TemporalFit
+from bgms.temporal.fitting import bgm_temporal
 
 __version__ = _core.VERSION
 
@@ -61,11 +63,13 @@ __all__ = [
     "Prior",
     "SamplerWarning",
     "Settling",
+    "TemporalFit",
     "bernoulli_prior",
     "beta_bernoulli_prior",
     "beta_prime_prior",
     "bgm",
     "bgm_compare",
+    "bgm_temporal",
     "cauchy_prior",
     "codebook",
     "datasets",

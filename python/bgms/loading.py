@@ -6,6 +6,9 @@ from typing import Any
 from bgms import storage
 from bgms.compare import Comparison, ComparisonPosterior
 from bgms.fits import Fit
+from bgms.posterior import Posterior
+from bgms.temporal.fit import TemporalFit
+from bgms.temporal.posterior import TemporalPosterior
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -16,7 +19,9 @@ def load(path: str | PathLike[str]) -> Any:
     ValueError
         If the file is not a saved fit, is damaged, or comes from a newer version of bgms.
     """
-    saved = storage.load(path)
+    saved = storage.load(path, [Posterior, TemporalPosterior])
+    if isinstance(saved, TemporalPosterior):
+        return TemporalFit(saved)
     if "comparison" in saved.options:
         return Comparison(ComparisonPosterior(saved.core, saved.data, saved.asked, saved.withheld))
     return Fit(saved)

@@ -73,7 +73,7 @@ def _checked(name: str, value: object, annotation: Any) -> object:
     if typing.get_origin(kind) is Annotated:
         return require_kind(name, value, kind.__metadata__)
     if kind == EdgeList:
-        return _pairs(name, value)
+        return as_pairs(name, value)
     if kind is int:
         return whole(name, value, most=2**64 - 1 if name == "seed" else 2**31 - 1)
     if kind in (bool, float):
@@ -81,7 +81,7 @@ def _checked(name: str, value: object, annotation: Any) -> object:
     return choice(name, value, *typing.get_args(kind))
 
 
-def _pairs(name: str, value: object) -> list[tuple[str, ...]]:
+def as_pairs(name: str, value: object) -> list[tuple[str, ...]]:
     """`value` as a list of pairs of names. The crate takes every name as text."""
 
     def is_list(item: object) -> TypeGuard[Iterable[object]]:

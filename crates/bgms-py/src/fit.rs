@@ -105,9 +105,7 @@ impl Fit {
 
     fn without_rows(&self, watcher: Watcher) -> PyResult<Self> {
         let fit = self.0.whole()?;
-        watcher
-            .wait(|progress| for_model!(fit, |fit, wrap| fit.without_rows(progress).map(wrap)))
-            .map(Self::of)
+        watcher.wait(|progress| fit.without_rows(progress)).map(Self::of)
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Vec<u8>> {

@@ -13,6 +13,7 @@ mod predictive;
 mod rounds;
 mod storage;
 mod study;
+mod temporal;
 mod timing;
 mod wait;
 mod zratio;
@@ -45,10 +46,16 @@ mod _core {
         rounds::Rounds,
         storage::{Restoration, from_format_1, settings_of_format_2},
         study::{exposed_rows, false_ends, label_order, undeclared_clusters},
+        temporal::{
+            exposes_someone, heterogeneity, mean_effects, person_networks, study_counts,
+            temporal_constants, temporal_defaults, temporal_plan, temporal_restoration,
+        },
         timing::read_times,
         zratio::{Engine, sample_graphs, zratio_block_sizes, zratio_counters, zratio_gauges},
     };
 
+    #[pymodule_export]
+    const DIARY_PROMPTS: usize = bgms::temporal::StudyDesign::DIARY_PROMPTS;
     #[pymodule_export]
     const MAX_EXPOSED_SHARE: f64 = bgms::Design::MAX_EXPOSED_SHARE;
     #[pymodule_export]

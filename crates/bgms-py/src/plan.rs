@@ -67,15 +67,16 @@ impl Plan {
         Ok(plan.model_settings().tilt(plan.table().continuous().count()))
     }
 
-    /// For each column: its centre and scale, whether it is ranked, and the rows with wild values.
-    fn margins(&self) -> Vec<(f64, f64, bool, Vec<usize>)> {
-        let (table, units, ranked) =
-            for_model!(&self.0, |plan| (plan.table(), plan.units(), plan.ranked()));
-        (table.columns().iter().zip(units).enumerate())
-            .map(|(k, (column, units))| {
-                (units.centre, units.scale, ranked.contains(&k), column.wild_rows())
-            })
-            .collect()
+    /// For each column: whether it is ranked, and the rows with wild values.
+    fn margins(&self) -> Vec<(bool, Vec<usize>)> {
+        let (table, ranked) = for_model!(&self.0, |plan| (plan.table(), plan.ranked()));
+        let columns = table.columns().iter().enumerate();
+        columns.map(|(k, column)| (ranked.contains(&k), column.wild_rows())).collect()
+    }
+
+    /// The centre and the scale of each column.
+    fn units(&self) -> PyResult<Vec<(f64, f64)>> {
+        Ok(self.0.plain()?.units().iter().map(|units| (units.centre, units.scale)).collect())
     }
 
     fn censored(&self) -> Vec<usize> {
@@ -101,10 +102,8 @@ impl Plan {
         self.0.plain().map(bgms::Plan::variance_inflation).unwrap_or_default()
     }
 
-    /// The indicators that the user forced on or off.
     fn known_edges(&self) -> PyResult<Vec<(usize, bool)>> {
-        for_model!(&self.0, |plan| plan.model_settings().known_edges(plan.table()))
-            .map_err(python_error)
+        self.0.known_edges().map_err(python_error)
     }
 
     fn engine(&self) -> Option<Engine> {

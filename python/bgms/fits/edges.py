@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 class Edges(Weights):
     """The evidence for each pair, which is called an edge, and the graphs that follow from it."""
 
+    @property
+    def inclusion_probability(self) -> pd.DataFrame:
+        """The posterior probability that each edge is present; 1 without edge selection."""
+        return self._network.pairs.matrix(self._network.evidence()["inclusion_probability"])
+
     def edges(
         self,
         evidence_threshold: float = THRESHOLD,

@@ -62,12 +62,6 @@ class Fit(Results, Centralities, Predictive):
         return self.posterior.core.normalisation()
 
     @property
-    def inclusion_probability(self) -> pd.DataFrame:
-        """The posterior probability that each edge is present; 1 without edge selection."""
-        network = self.posterior.network
-        return network.pairs.matrix(network.evidence()["inclusion_probability"])
-
-    @property
     def log_odds(self) -> pd.DataFrame:
         """The posterior mean log odds ratio 2ω of adjacent categories, for discrete pairs."""
         return edges.matrix(self.posterior.network, "log_odds")

@@ -71,7 +71,10 @@ class AnalysisJob(Job[F]):
     def deliver(self, result: F, delivery: Delivery) -> None:
         """The fit goes first, since all else can be made again from it."""
         delivery.write(partial(self._save_numbers, result))
-        delivery.outcome.notes += self.notes(result)
+        delivery.outcome.notes += [
+            text.heading(result.posterior, warnings=False),
+            text.findings(result.posterior.tested, self.criteria),
+        ]
         for_report = self.add_analyses(result, delivery)
         delivery.draw(self.figures(result), self.width)
         if self.report:
@@ -80,11 +83,6 @@ class AnalysisJob(Job[F]):
     @abstractmethod
     def add_analyses(self, fit: F, delivery: Delivery) -> Settings:
         """Deliver whatever else the model offers, and return the keywords for its report."""
-
-    def notes(self, fit: F) -> list[str]:
-        """The paragraphs that sum up the fit. Its warnings have been given already."""
-        posterior = fit.posterior
-        return [text.heading(posterior, warnings=False), text.findings(posterior, self.criteria)]
 
     def reading_code(self, fit: F) -> list[str]:
         """The lines of Python that read the file as this job did."""

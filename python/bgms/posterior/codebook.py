@@ -1,7 +1,8 @@
 """What a fit keeps of its codebook, and the labels and scales that results take from that."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -10,7 +11,16 @@ from bgms.data.codebook.reading import Record
 from bgms.data.labels import loose_key
 
 # The levels of a column with one of these roles may be people's names.
-_PERSONAL_ROLES = ("cluster", "unused")
+_PERSONAL_ROLES = ("cluster", "person", "unused")
+# The levels of a day or a time give the order of waves, unless they are dates or times of day.
+_TIME_ROLES = ("day", "time")
+_DATE_OR_CLOCK = re.compile(r"\d\D+\d")
+
+
+def _may_identify(entry: Entry) -> bool:
+    """Whether its levels could help to tell who took part."""
+    are_moments = any(_DATE_OR_CLOCK.search(str(level)) for level in entry.levels)
+    return entry.role in _PERSONAL_ROLES or (entry.role in _TIME_ROLES and are_moments)
 
 
 def shareable(data: CodedTable) -> dict[Name, Entry]:
@@ -23,21 +33,24 @@ def shareable(data: CodedTable) -> dict[Name, Entry]:
         return {x.name: Entry(role, x.type, x.levels) for role in roles for x in roles[role]}
     kept = dict(data.codebook)
     for name, entry in kept.items():
-        if entry.role in _PERSONAL_ROLES:
-            codes = entry.missing_values if entry.role == "cluster" else ()
+        if _may_identify(entry):
+            codes = entry.missing_values if entry.role != "unused" else ()
             kept[name] = Entry(entry.role, missing_values=codes)
     return kept
 
 
 def shareable_record(record: Record, data: CodedTable) -> Record:
     """The codebook as it was typed, for the settings, and likewise without any such levels."""
-    in_use = {
-        loose_key(str(name)) for name, x in data.codebook.items() if x.role not in _PERSONAL_ROLES
-    }
+    entries = {loose_key(str(name)): entry for name, entry in data.codebook.items()}
+
+    def is_open(row: str, cells: Mapping[str, str]) -> bool:
+        if loose_key(row) in entries:
+            return not _may_identify(entries[loose_key(row)])
+        # The table has one entry for an item, whose columns at several waves have a row each.
+        return cells.get("role", "").casefold() in ("variable", "covariate")
+
     return {
-        row: cells
-        if loose_key(row) in in_use
-        else {key: cells[key] for key in cells if key != "levels"}
+        row: cells if is_open(row, cells) else {key: cells[key] for key in cells if key != "levels"}
         for row, cells in record.items()
     }
 

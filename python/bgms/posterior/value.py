@@ -141,6 +141,11 @@ class Posterior:
         return f"Network of {len(self.variables)} variables"
 
     @property
+    def remarks(self) -> list[str]:
+        """Any lines of a heading that only this kind of model has."""
+        return []
+
+    @property
     def selects(self) -> bool:
         """Whether any indicators were sampled."""
         return self.schema.selects

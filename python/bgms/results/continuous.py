@@ -20,7 +20,7 @@ _DATA_UNITS = "units of the data"
 def margins(posterior: Posterior) -> "pd.Series[str]":
     found = {
         variable.name: "ranks" if is_ranked else "gaussian"
-        for variable, (_, _, is_ranked, _) in zip(
+        for variable, (is_ranked, _) in zip(
             posterior.variables, posterior.core.plan().margins(), strict=True
         )
         if variable.kind == "continuous"
@@ -38,7 +38,7 @@ def wild_values(posterior: Posterior) -> pd.DataFrame:
     data, labels = posterior.data, posterior.data.row_labels
     cells = [
         (labels[row], data.variables[column].name, data.values[row, column])
-        for column, (*_, rows) in enumerate(posterior.core.plan().margins())
+        for column, (_, rows) in enumerate(posterior.core.plan().margins())
         for row in rows
     ]
     return pd.DataFrame(cells, columns=["row", "variable", "value"])
@@ -60,8 +60,8 @@ class Continuous:
         self._units = "standardised variables" if posterior.options["standardize"] else _DATA_UNITS
 
     def scaling(self) -> pd.DataFrame:
-        columns = zip(self._posterior.variables, self._posterior.core.plan().margins(), strict=True)
-        units = [margin[:2] for variable, margin in columns if variable.kind == "continuous"]
+        columns = zip(self._posterior.variables, self._posterior.core.plan().units(), strict=True)
+        units = [pair for variable, pair in columns if variable.kind == "continuous"]
         return pd.DataFrame(units, index=self._variables, columns=["center", "scale"])
 
     def precision(self, as_fitted: bool = True) -> pd.DataFrame:

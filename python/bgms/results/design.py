@@ -15,14 +15,14 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         raise ValueError("This fit has no covariate effects: it was given no covariates.")
     places, columns = _core.covariate_effects(posterior.core, posterior.watcher())
     rows = [
-        (posterior.variables[node].name, *_term(covariates[k], level, at))
+        (posterior.variables[node].name, *term_of(covariates[k], level, at))
         for node, k, level, at in places
     ]
     labels = pd.DataFrame(rows, columns=["variable", "term", "covariate", "level"], dtype=object)
     return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
 
 
-def _term(covariate: Variable, place: int | None, at: float | None) -> tuple[object, ...]:
+def term_of(covariate: Variable, place: int | None, at: float | None = None) -> tuple[object, ...]:
     """The term, the covariate and the level. The effect of two labels is that of the higher."""
     name, levels = covariate.name, covariate.levels
     if at is not None:

@@ -12,7 +12,7 @@ from bgms.results import continuous
 if TYPE_CHECKING:
     import xarray as xr
 
-_LACKING = {
+LACKING = {
     "theta": "Draws of 'theta' need edge selection with bgms.beta_bernoulli_prior().",
     "allocation": "Draws of 'allocation' need edge selection with bgms.sbm_prior().",
     "main": 'A Gaussian model has no main effects; see "residual_variance".',
@@ -33,16 +33,21 @@ def draws(posterior: Posterior, name: str) -> Draws:
     schema = posterior.schema
     arrays = [array for array in schema.blocks | schema.families if array != continuous.DIAGONAL]
     learned = _core.hyperparameter_draws(posterior.core)
-    derived = ["standardized", *continuous.DRAWS, *_LACKING]
+    if len(networks := posterior.tested) > 1:
+        standardized = {f"{network.name}_standardized": network.block for network in networks}
+        derived = list(standardized)
+    else:
+        standardized = {"standardized": posterior.network.block}
+        derived = [*standardized, *continuous.DRAWS, *LACKING]
     choice("name", name, *dict.fromkeys([*arrays, *learned, *derived]))
     if name in continuous.DRAWS:
         return continuous.Continuous(posterior).draws(name)
-    if name == "standardized":
-        return of_array(posterior, posterior.network.block, standardized=True).rename(name)
+    if name in standardized:
+        return of_array(posterior, standardized[name], standardized=True).rename(name)
     if name in arrays:
         return of_array(posterior, name)
     if name not in learned:
-        raise ValueError(_LACKING[name])
+        raise ValueError(LACKING[name])
     indexes = [posterior.names] if name.endswith("allocation") else []
     return posterior.labelled(name, learned[name], *indexes)
 

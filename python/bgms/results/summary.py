@@ -65,13 +65,13 @@ def finished(
 ) -> Summary:
     """Adds the covariates, the indicators and their `prior`. The `selected` tables have zeros."""
     tables = {
-        name: table if name in selected else table.drop(columns=_PARTIAL)
+        name: table if name in selected else table.drop(columns=_PARTIAL, errors="ignore")
         for name, table in tables.items()
     }
     if posterior.data.design.covariates:
         effects = covariate_effects(posterior).drop(columns=["covariate", "level"])
         tables["covariate_effect"] = effects.set_index(list(effects.loc[:, :"term"]))
-        titles = titles | {"covariate_effect": "Covariate effects, in the units of the data"}
+        titles = {"covariate_effect": "Covariate effects, in the units of the data"} | titles
     if posterior.selects:
         evidence = pd.concat(map(posterior.evidence, posterior.schema.families))
         evidence = evidence.set_axis(edges.labels(posterior))

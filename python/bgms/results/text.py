@@ -1,6 +1,7 @@
 """A fit in plain text."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -33,16 +34,16 @@ def heading(posterior: Posterior, *, warnings: bool = True) -> str:
 
 def overview(posterior: Posterior) -> str:
     """The heading, the counts of verdicts and the strongest edges."""
-    return f"{heading(posterior)}\n\n{findings(posterior, Criteria(), ALL_PAIRS)}"
+    return f"{heading(posterior)}\n\n{findings(posterior.tested, Criteria(), ALL_PAIRS)}"
 
 
-def findings(posterior: Posterior, criteria: Criteria, aside: str = "") -> str:
-    """The counts of verdicts and the strongest edges, whose title ends with `aside`."""
-    network = posterior.network
-    parts = ["\n".join(verdict_lines(network, criteria))]
-    if len(strongest := strongest_edges(network, criteria)):
-        title = format_title(network.wording.strongest)
-        parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
+def findings(networks: Sequence[Network], criteria: Criteria, aside: str = "") -> str:
+    """The counts of verdicts and the strongest edges, whose titles end with `aside`."""
+    parts = ["\n".join(all_verdict_lines(networks, criteria))]
+    for network in networks:
+        if len(strongest := strongest_edges(network, criteria)):
+            title = format_title(network.wording.strongest)
+            parts.append(f"{title}{aside}:\n{format_table(strongest, index=False)}")
     return "\n\n".join(parts)
 
 
@@ -55,7 +56,7 @@ def data_line(posterior: Posterior) -> str:
 
 def notes(posterior: Posterior) -> list[str]:
     """What was adjusted for, what that cost, any wild values, and any exact likelihood."""
-    lines = []
+    lines = list(posterior.remarks)
     if names := design.covariate_names(posterior):
         lines.append(f"Adjusted for {_some(names)}")
     if sampling := design.sampling_design(posterior):
@@ -91,12 +92,21 @@ def run_line(posterior: Posterior) -> str:
     )
 
 
+def all_verdict_lines(networks: Sequence[Network], criteria: Criteria = Criteria()) -> list[str]:
+    """The `verdict_lines` of each network. A line that several have stands at its last place."""
+    lines = [line for network in networks for line in verdict_lines(network, criteria)]
+    return list(dict.fromkeys(reversed(lines)))[::-1]
+
+
 def verdict_lines(network: Network, criteria: Criteria = Criteria()) -> list[str]:
-    """A line for the pairs, and one for each family of indicators by variable."""
+    """A line for the pairs, for any self-loops, and for each family of indicators by variable."""
     wording, threshold = network.wording, criteria.evidence_threshold
     if not network.selects:
         return [wording.untested]
-    parts = {wording.tallied: network.evidence(criteria)}
+    evidence, is_loop = network.evidence(criteria), network.pairs.first == network.pairs.second
+    parts = {wording.tallied: evidence[~is_loop]}
+    if is_loop.any():
+        parts["Self-loops"] = evidence[is_loop]
     for family, subject in wording.by_variable.items():
         parts[subject.capitalize()] = network.posterior.evidence(family, criteria)
     lines = [
@@ -119,8 +129,9 @@ def _tally(evidence: pd.DataFrame, wording: Wording) -> str:
 
 
 def strongest_edges(network: Network, criteria: Criteria = Criteria()) -> pd.DataFrame:
-    """The first few of the edges that are present."""
+    """The first few of the edges that are present. Self-loops would crowd out the others."""
     edges = tables.strongest_first(network, criteria)
+    edges = edges[edges["a"] != edges["b"]]
     columns = ["a", "b"] + ["mean", "lower", "upper"] * network.has_one_weight
     if network.selects:
         edges = edges[edges["verdict"].isin(["present", "forced"])]
@@ -139,7 +150,7 @@ def within_strata(posterior: Posterior) -> str:
 def _codings(posterior: Posterior) -> list[str]:
     """A line for each group of variables that share a type and a coding."""
     groups = defaultdict(list)
-    units = "standardised" if posterior.options["standardize"] else "in their own units"
+    units = "standardised" if posterior.options.get("standardize", True) else "in their own units"
     within = within_strata(posterior)
     continuous, heaped = iter(margins(posterior)), set(censored(posterior))
     for variable in posterior.variables:

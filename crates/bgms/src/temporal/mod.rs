@@ -53,3 +53,13 @@ pub use settings::{KnownEdges, StudyDesign, TemporalSettings};
 pub use terms::Shift;
 pub use timeline::StudyCounts;
 pub use timing::{TimeScale, Timing};
+
+/// The constants of the model that no setting changes, for whoever describes it.
+pub mod constants {
+    pub use super::model::priors::{
+        EFFECT_SD, EXCESS_FREEDOM, LOG_SPREAD_VARIANCE, SLOPE_SD_SCALE,
+    };
+
+    /// The most missed prompts in a row that are drawn. A longer gap starts a new run.
+    pub const LONGEST_GAP: i64 = crate::temporal::timeline::Timeline::LONGEST_GAP;
+}

@@ -141,6 +141,11 @@ impl TemporalPlan {
         self.constants.terms.exposes_someone
     }
 
+    /// The indicator of each forced or forbidden pair, and whether it is forced.
+    pub fn known_edges(&self) -> Result<Vec<(usize, bool)>> {
+        known_edges(&self.inputs.settings, &self.schema)
+    }
+
     /// The Z-ratio engine, under edge selection.
     pub fn engine(&self) -> Option<&Engine> {
         self.run.hierarchies.first().map(Hierarchy::engine)

@@ -1,0 +1,133 @@
+"""The fitted networks of repeated measures."""
+
+import pandas as pd
+
+from bgms.data import Level
+from bgms.fits.run import Run
+from bgms.posterior import Draws
+from bgms.results import draws
+from bgms.results.edges import STANDARDIZED, Common, on_scale
+from bgms.results.tables import Summary
+from bgms.settings import NEGLIGIBLE, THRESHOLD
+from bgms.temporal import effects, people, summary
+from bgms.temporal.network import TemporalNetwork
+from bgms.temporal.people import Person
+from bgms.temporal.posterior import StudyCounts, StudyDesign, TemporalPosterior
+
+
+class TemporalFit(Run):
+    """The posterior of the networks of a diary, a panel or a series, from `bgms.bgm_temporal`.
+
+    `temporal`, `contemporaneous` and `between` each have `edges`, `centrality`, `plot` and the
+    other results of a network. Their weights are those of the average person, so an edge that is
+    absent is zero on average. `heterogeneity` says how much people differ.
+    """
+
+    posterior: TemporalPosterior
+
+    @property
+    def design(self) -> StudyDesign:
+        """Whether it is a "diary", a "panel" or "one-person". The printed fit says why."""
+        return self.posterior.design
+
+    @property
+    def counts(self) -> StudyCounts:
+        """The numbers of people, rows, lags and runs, and of all that was imputed."""
+        return self.posterior.study_counts
+
+    @property
+    def networks(self) -> dict[str, TemporalNetwork]:
+        """The networks that the design has, by name."""
+        return {name: TemporalNetwork(self, name) for name in self.posterior.networks}
+
+    @property
+    def temporal(self) -> TemporalNetwork:
+        """An edge says: a person who is above their usual a is, a step later, above their usual b.
+
+        That is no proof that a causes b.
+        """
+        return self.networks["temporal"]
+
+    @property
+    def contemporaneous(self) -> TemporalNetwork:
+        """An edge says: in a person, a and b move together beyond what the last step predicts."""
+        return self.networks["contemporaneous"]
+
+    @property
+    def between(self) -> TemporalNetwork:
+        """An edge says: people who are usually high on a are usually high on b, given the rest."""
+        if "between" not in self.networks:
+            raise ValueError("This fit is of one person, so it has no between-person network.")
+        return self.networks["between"]
+
+    def edges(
+        self,
+        evidence_threshold: float = THRESHOLD,
+        *,
+        negligible_size: float = NEGLIGIBLE,
+        scale: Common = "standardized",
+    ) -> pd.DataFrame:
+        """As `Fit.edges`, for each `network` in turn."""
+        tables = {
+            name: network.edges(evidence_threshold, negligible_size=negligible_size, scale=scale)
+            for name, network in self.networks.items()
+        }
+        table = pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
+        return on_scale(table, STANDARDIZED if scale == "standardized" else "weight")
+
+    @property
+    def people(self) -> tuple[Level, ...]:
+        """The label of each person who has rows in the fit."""
+        self.posterior.rows("fit.people")
+        return self.posterior.data.occasions.people
+
+    def person(self, label: Level) -> Person:
+        """One person's own temporal and contemporaneous weights. A panel has none.
+
+        They are that person's data, so a fit that was saved without its rows lacks them too.
+        """
+        return Person(self.posterior, label)
+
+    def heterogeneity(self) -> Summary:
+        """How much people differ, as tables whose `mean`, `lower` and `upper` estimate a quantity.
+
+        Returns
+        -------
+        temporal, contemporaneous
+            By pair, the standard deviation over people of the standardised weight, beside the
+            `average` weight. About 95% of people lie within two such deviations of it.
+        between_share
+            By variable, the share of its variance that lies between people. A panel has only this.
+        log_spread
+            By variable, the standard deviation over people of the log of how much it moves.
+        """
+        return people.heterogeneity(self.posterior)
+
+    def trends(self) -> pd.DataFrame:
+        """The common trends that were taken out of each `variable`, with 95% intervals.
+
+        A `term` is a change per day or per prompt, or one prompt or wave against the average row.
+        Its `units` are those of the data or of the normal score, whose sd over all rows is about 1.
+        """
+        return effects.trends(self.posterior)
+
+    def covariate_effects(self) -> pd.DataFrame:
+        """The effect of each `term` of the covariates on the mean of each `variable`.
+
+        It is for one unit of a `covariate`, or one `level` against the average, in the `units` of
+        `trends`. The `effect` is that of a change "within" a person, or of a difference "between"
+        people. A covariate that varies within people can have both.
+        """
+        return effects.covariate_effects(self.posterior)
+
+    def summary(self) -> Summary:
+        """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""
+        return summary.tables(self.posterior)
+
+    def draws(self, name: str) -> Draws:
+        """Every draw of a network's weights, as "temporal", or of another block of `summary`.
+
+        Each network also has names such as "temporal_standardized", "temporal_indicator" and, under
+        a Beta-Bernoulli prior, "temporal_theta".
+        """
+        return draws.draws(self.posterior, name)

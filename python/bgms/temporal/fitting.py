@@ -1,0 +1,147 @@
+"""The function that fits repeated measures. As in `bgms.fitting`, its signature makes the flags."""
+
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from os import PathLike
+from typing import Annotated, Any, TypeAlias
+
+from bgms import _core
+from bgms.arguments import must
+from bgms.data import Level, Name
+from bgms.data.mentions import worded
+from bgms.errors import DataError
+from bgms.fitting import Call
+from bgms.planning import with_engines
+from bgms.priors import Prior, by_pair
+from bgms.progress import ProgressCallback
+from bgms.settings import SAMPLER, EdgeList, Margin, Settings, Settling, as_pairs
+from bgms.temporal.data import code_study
+from bgms.temporal.fit import TemporalFit
+from bgms.temporal.posterior import (
+    NETWORKS,
+    TEMPORAL,
+    NetworkName,
+    StudyDesign,
+    StudyTable,
+    TemporalPosterior,
+)
+
+StandardizedPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-normal"]
+DensityPrior: TypeAlias = Annotated[Prior, "bernoulli", "beta-bernoulli"]
+
+_CODING = tuple(inspect.signature(code_study).parameters)[1:]
+
+
+def bgm_temporal(
+    data: object,
+    *,
+    person: Name | None = None,
+    time: Name | None = None,
+    day: Name | None = None,
+    waves: Sequence[Level] | Mapping[Any, Sequence[Name | None]] | None = None,
+    codebook: object = None,
+    columns: Iterable[Name] | None = None,
+    variable_type: str | Sequence[str | None] | Mapping[Any, str] | None = None,
+    levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
+    missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
+    covariates: object = None,
+    design: StudyDesign | None = None,
+    trends: bool = TEMPORAL["trends"],
+    forced_edges: Mapping[NetworkName, EdgeList] | None = None,
+    forbidden_edges: Mapping[NetworkName, EdgeList] | None = None,
+    margins: Margin | Mapping[Any, Margin] = TEMPORAL["margins"],
+    interaction_prior: StandardizedPrior = TEMPORAL["interaction_prior"],
+    edge_selection: bool = TEMPORAL["edge_selection"],
+    edge_prior: DensityPrior = TEMPORAL["edge_prior"],
+    zratio_gauge_sweeps: int = SAMPLER["zratio_gauge_sweeps"],
+    iter: int | None = None,
+    warmup: int | None = SAMPLER["warmup"],
+    until_settled: bool | Settling = False,
+    checkpoint: str | PathLike[str] | None = None,
+    chains: int = SAMPLER["chains"],
+    cores: int | None = None,
+    executor: Executor | None = None,
+    seed: int | None = None,
+    display_progress: bool = True,
+    progress_callback: ProgressCallback | None = None,
+) -> TemporalFit:
+    """Learn the temporal, contemporaneous and between-person networks of repeated measures.
+
+    The data are a diary, a panel of three or more waves, or one person's series. Rows can come in
+    any order, and a missed prompt needs no row. Missing cells are imputed. Ordinal and binary
+    items are cuts of normal scores.
+
+    The options that are not listed here are those of `bgm`, and so are the errors and the warnings.
+
+    Parameters
+    ----------
+    person
+        The column that says whose each row is. Without one, all rows are one person's. This and
+        the next two default to the columns that have those roles in the codebook.
+    time
+        The column that says when: the number of the prompt or the wave, a date or a timestamp.
+    day
+        The column of the day or the date, if there are several prompts a day. No lag crosses a
+        night. Timestamps tell the days by themselves.
+    waves
+        For a panel with a row for each person: the labels of the waves in the names of the columns,
+        from first to last, or a dict with each item's columns. Names such as "mood_w1" need none.
+    covariates
+        Columns that shift the means, such as age or being alone: their names, or a table of them.
+        One that varies within people has an effect within them, and another between them.
+    design
+        In a "diary", people differ in their weights and spreads as well as in their means. In a
+        "panel" they differ only in their means. By default it is read from the data: a diary if
+        the median person has 10 rows or more.
+    trends
+        Whether to take out a common line over time, and a mean for each prompt of the day or each
+        wave. Trends that are left in show as lagged edges.
+    forced_edges, forbidden_edges
+        For each network, pairs that are edges, or no edges, whatever the data say. With
+        ``{"temporal": [("a", "b")]}`` the edge is from a to b a step later.
+    interaction_prior
+        The prior of the standardised weight of an edge that is present, in all three networks:
+        normal or Cauchy. That of a self-loop is three times as wide.
+    edge_prior
+        The prior of each network's graph. The default learns how dense each is.
+    zratio_gauge_sweeps
+        Extra sweeps with which each chain audits its estimated Z-ratios, and warns if they are off.
+        They never change the draws, and 0 turns the audit off.
+    iter
+        Draws kept from each chain. By default 1000, or 500 for a large study, doubled until the
+        chains have converged.
+    """
+    call = Call(bgm_temporal, locals(), ("forced_edges", "forbidden_edges"), _CODING)
+    for name, known in (("forced_edges", forced_edges), ("forbidden_edges", forbidden_edges)):
+        call.options[name] = call.model[name] = _by_network(name, known)
+    table = StudyTable.of(code_study(data, **call.coding))
+    call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
+    planned = partial(_plan, table, call.model, call.sampler)
+    return TemporalFit(call.sample(planned, table, TemporalPosterior))
+
+
+def _by_network(name: str, known: object) -> dict[str, list[tuple[str, ...]]]:
+    known = {} if known is None else known
+    example = 'as in {"temporal": [("a", "b")]}'
+    if not isinstance(known, Mapping):
+        raise TypeError(must(name, f"give the pairs of each network, {example}, not {known!r}."))
+    if unknown := [network for network in known if network not in NETWORKS]:
+        among = f"be keyed by {', '.join(NETWORKS)}, {example}"
+        raise ValueError(must(name, f"{among}, not by {unknown[0]!r}."))
+    return {network: as_pairs(name, known.get(network)) for network in NETWORKS}
+
+
+def _plan(table: StudyTable, model: Settings, sampler: Settings) -> _core.Plan:
+    plan = with_engines(partial(_core.temporal_plan, table.for_core(), model, sampler))
+    if _core.exposes_someone(plan):
+        raise DataError(
+            worded(
+                "The covariates set fewer than {} people apart from all others, so their effects "
+                "would give those people's means away. Merge the rare values, or take that column "
+                "out of {covariates}.",
+                _core.MIN_PEOPLE,
+            )
+        )
+    return plan
