@@ -252,3 +252,27 @@ def test_progress_is_reported_and_an_interrupt_stops_the_run():
             study("diary"), **keys("diary"), **RUN | {"iter": 50_000}, progress_callback=interrupt
         )
     assert steps == [2 * 50_060]
+
+
+def test_a_covariate_that_sets_a_few_people_apart_is_refused_by_name():
+    table = study("diary")
+    table["site"] = np.where(table["id"] < "Quixote002", "north", "south")
+    with pytest.raises(bgms.DataError, match="values of 'site' set fewer than 5 people apart"):
+        fit("diary", table, covariates=["alone", "site"])
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_the_settings_keep_the_levels_that_order_waves_and_answers(is_wide):
+    table = study("panel")[["id", "beep", *ITEMS]]
+    table["c"] = pd.qcut(table["c"], 3, labels=["cold", "tepid", "boiling"]).astype(str)
+    levels = {"c": "cold, tepid, boiling", "beep": "w1 d3, start, w2 d1, end"}
+    if is_wide:
+        table = table.pivot(index="id", columns="beep", values=ITEMS).infer_objects()
+        table.columns = [f"{item}_w{wave}" for item, wave in table.columns]
+        levels = {name: levels["c"] for name in table if name.startswith("c")}
+    else:
+        table["beep"] = table["beep"].map(dict(enumerate(levels["beep"].split(", "), 1)))
+    roles = [{"id": "person", "beep": "time"}.get(name, "variable") for name in table]
+    book = pd.DataFrame({"role": roles, "levels": [levels.get(x) for x in table]}, list(table))
+    found = bgms.bgm_temporal(table, codebook=book, **RUN)
+    assert_same_results(bgms.bgm_temporal(table, **found.settings, display_progress=False), found)

@@ -97,6 +97,7 @@ def test_a_file_without_rows_holds_nothing_of_any_person(tmp_path, by_checkpoint
     book = pd.DataFrame({"role": "variable"}, list("abc"))
     book.loc["id", ["role", "levels"]] = "person", ", ".join(table["id"].unique())
     options = {"codebook": book, "person": None, "time": "stamp", "day": None}
+    options["levels"] = {"id": list(table["id"].unique())}
     options["covariates"] = table["age"].rename("years")
     whole, shared = tmp_path / "whole.nc", tmp_path / "shared.nc"
     checkpoint = bgms.Checkpoint(shared, data=False) if by_checkpoint else None

@@ -20,7 +20,7 @@ from bgms.data.repeats import refuse_repeats
 from bgms.fits import Fit, warn_of
 from bgms.planning import make_plan
 from bgms.posterior import Posterior
-from bgms.posterior.codebook import shareable_record
+from bgms.posterior.codebook import shareable_levels, shareable_record
 from bgms.priors import DiagonalPrior, EdgePrior, RealPrior, ThresholdPrior, by_pair
 from bgms.progress import ProgressCallback, Watcher
 from bgms.sampling import P, Running
@@ -277,6 +277,7 @@ class Call:
             name: _by_row(value) if name in kind.BY_ROW else _plain(value)
             for name, value in self.coding.items()
         } | self.options
+        asked["levels"] = shareable_levels(asked["levels"], table)
         if self.coding["codebook"] is not None:
             asked["codebook"] = shareable_record(self.coding["codebook"], table)
         with self.running.watcher:

@@ -14,7 +14,7 @@ from bgms.data.labels import loose_key
 _PERSONAL_ROLES = ("cluster", "person", "unused")
 # The levels of a day or a time give the order of waves, unless they are dates or times of day.
 _TIME_ROLES = ("day", "time")
-_DATE_OR_CLOCK = re.compile(r"\d\D+\d")
+_DATE_OR_CLOCK = re.compile(r"\d[-/.:]\d|\d\D+\d{4}|\d{4}\D+\d")
 
 
 def _may_identify(entry: Entry) -> bool:
@@ -53,6 +53,14 @@ def shareable_record(record: Record, data: CodedTable) -> Record:
         row: cells if is_open(row, cells) else {key: cells[key] for key in cells if key != "levels"}
         for row, cells in record.items()
     }
+
+
+def shareable_levels(levels: object, data: CodedTable) -> object:
+    """The keyword ``levels``, likewise."""
+    if not isinstance(levels, Mapping):
+        return levels
+    personal = {name for name, entry in data.codebook.items() if _may_identify(entry)}
+    return {name: order for name, order in levels.items() if name not in personal}
 
 
 def scales(data: CodedTable) -> "pd.Series[str] | None":

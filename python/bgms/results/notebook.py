@@ -32,7 +32,7 @@ def findings(networks: Sequence[Network]) -> str:
 
 
 def _findings(networks: Sequence[Network]) -> Iterator[str]:
-    yield from (f"<p>{escape(line)}</p>" for line in text.all_verdict_lines(networks))
+    yield from (f"<p>{escape(line)}</p>" for line in text.verdict_lines(networks))
     for network in networks:
         if len(strongest := text.strongest_edges(network)):
             title = f"{network.wording.strongest}{text.ALL_PAIRS}:"

@@ -39,7 +39,7 @@ def overview(posterior: Posterior) -> str:
 
 def findings(networks: Sequence[Network], criteria: Criteria, aside: str = "") -> str:
     """The counts of verdicts and the strongest edges, whose titles end with `aside`."""
-    parts = ["\n".join(all_verdict_lines(networks, criteria))]
+    parts = ["\n".join(verdict_lines(networks, criteria))]
     for network in networks:
         if len(strongest := strongest_edges(network, criteria)):
             title = format_title(network.wording.strongest)
@@ -92,31 +92,32 @@ def run_line(posterior: Posterior) -> str:
     )
 
 
-def all_verdict_lines(networks: Sequence[Network], criteria: Criteria = Criteria()) -> list[str]:
-    """The `verdict_lines` of each network. A line that several have stands at its last place."""
-    lines = [line for network in networks for line in verdict_lines(network, criteria)]
-    return list(dict.fromkeys(reversed(lines)))[::-1]
+def verdict_lines(networks: Sequence[Network], criteria: Criteria = Criteria()) -> list[str]:
+    """The counts of verdicts in each network, and then what those verdicts mean, said once."""
+    tallies, remarks = [], []
+    for network in networks:
+        wording, threshold = network.wording, criteria.evidence_threshold
+        if not network.selects:
+            remarks.append(wording.untested)
+            continue
+        for subject, part in _tallied(network, criteria).items():
+            tallies.append(f"{subject} at a Bayes factor of {threshold:g}: {_tally(part, wording)}")
+            if (part["verdict"] == "negligible").any():
+                bound = f"a standardised {wording.weight} within ±{criteria.negligible_size:g}"
+                remarks.append(f"Negligible means {bound}, with 95% probability.")
+        remarks += wording.caveats
+    return [*tallies, *dict.fromkeys(remarks)]
 
 
-def verdict_lines(network: Network, criteria: Criteria = Criteria()) -> list[str]:
-    """A line for the pairs, for any self-loops, and for each family of indicators by variable."""
-    wording, threshold = network.wording, criteria.evidence_threshold
-    if not network.selects:
-        return [wording.untested]
+def _tallied(network: Network, criteria: Criteria) -> dict[str, pd.DataFrame]:
+    """The evidence for the pairs, for any self-loops, and for each family by variable."""
     evidence, is_loop = network.evidence(criteria), network.pairs.first == network.pairs.second
-    parts = {wording.tallied: evidence[~is_loop]}
+    parts = {network.wording.tallied: evidence[~is_loop]}
     if is_loop.any():
         parts["Self-loops"] = evidence[is_loop]
-    for family, subject in wording.by_variable.items():
+    for family, subject in network.wording.by_variable.items():
         parts[subject.capitalize()] = network.posterior.evidence(family, criteria)
-    lines = [
-        f"{subject} at a Bayes factor of {threshold:g}: {_tally(part, wording)}"
-        for subject, part in parts.items()
-    ]
-    if any((part["verdict"] == "negligible").any() for part in parts.values()):
-        bound = f"a standardised {wording.weight} within ±{criteria.negligible_size:g}"
-        lines.append(f"Negligible means {bound}, with 95% probability.")
-    return [*lines, *wording.caveats]
+    return parts
 
 
 def _tally(evidence: pd.DataFrame, wording: Wording) -> str:

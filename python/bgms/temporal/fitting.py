@@ -4,12 +4,16 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from itertools import compress
 from os import PathLike
 from typing import Annotated, Any, TypeAlias
+
+import pandas as pd
 
 from bgms import _core
 from bgms.arguments import must
 from bgms.data import Level, Name
+from bgms.data.findings import listing
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.fitting import Call
@@ -136,11 +140,15 @@ def _by_network(name: str, known: object) -> dict[str, list[tuple[str, ...]]]:
 def _plan(table: StudyTable, model: Settings, sampler: Settings) -> _core.Plan:
     plan = with_engines(partial(_core.temporal_plan, table.for_core(), model, sampler))
     if _core.exposes_someone(plan):
+        by_person = pd.DataFrame(table.design.values).groupby(table.occasions.person)
+        is_fixed = by_person.nunique().max() == 1
+        names = [x.name for x in compress(table.design.covariates, is_fixed)]
         raise DataError(
             worded(
-                "The covariates set fewer than {} people apart from all others, so their effects "
-                "would give those people's means away. Merge the rare values, or take that column "
-                "out of {covariates}.",
+                "The values of {} set fewer than {} people apart from all others, so the effects "
+                "would give those people's means away. Merge the rare values, or take such a "
+                "column out of {covariates}.",
+                listing(names),
                 _core.MIN_PEOPLE,
             )
         )

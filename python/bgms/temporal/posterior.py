@@ -36,7 +36,7 @@ def _wording(kind: str, which: str = "", **others: Any) -> Wording:
 
 
 _WORDINGS = {
-    "temporal": _wording("temporal", " from a to another b", scale=_with_slopes),
+    "temporal": _wording("temporal", " (a, then b; no self-loops)", scale=_with_slopes),
     "contemporaneous": _wording("contemporaneous"),
     "between": _wording("between-person"),
 }
