@@ -54,6 +54,7 @@ class Panel:
     edges: pd.DataFrame
     style: Literal["weighted", "solid", "dashed", "dotted"] = "weighted"
     origin: Origin = field(default_factory=Origin)
+    subtitle: str = ""
 
 
 @dataclass(frozen=True)

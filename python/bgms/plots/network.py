@@ -176,7 +176,9 @@ class _Figure:
         for sides in rows:
             row = [(side, *next(remaining)) for side in sides]
             frames = [
-                self._grid(side).frame(panel.title) if dense else PanelBox(panel.title, side, side)
+                self._grid(side).frame(panel.title)
+                if dense
+                else PanelBox(panel.title, side, side, subtitle=panel.subtitle)
                 for side, panel, dense in row
             ]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):

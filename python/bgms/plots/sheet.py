@@ -36,6 +36,13 @@ class PanelBox:
     left: float = 0
     bottom: float = 0
     right: float = 0
+    subtitle: str = ""
+
+    @property
+    def heading(self) -> str:
+        """The title and any subtitle, each in lines that fit."""
+        parts = filter(None, [self.title, self.subtitle])
+        return "\n".join(wrap_to(part, self.inner[0], LARGE) for part in parts)
 
     @property
     def inner(self) -> tuple[float, float]:
@@ -72,7 +79,7 @@ class Sheet:
 
     def row(self, *frames: PanelBox) -> list[Axes]:
         """The next panels, centred side by side."""
-        titles = [wrap_to(frame.title, frame.inner[0], LARGE) for frame in frames]
+        titles = [frame.heading for frame in frames]
         top = self._depth + max(text_size(title, LARGE)[1] for title in titles) + 5
         left = _BORDER + (self.width - sum(frame.width + GAP for frame in frames) + GAP) / 2
         for frame, title in zip(frames, titles, strict=True):
