@@ -50,7 +50,7 @@ class _Report:
         groups, weights = [], {}
         for label, network in posterior.each_group():
             groups.append(Analysis(network, analysis.options, f" in {group_name(label)}"))
-            weights[f"In {group_name(label)}"] = network.estimates(standardized=True)["mean"]
+            weights[f"In {group_name(label)}"] = network.estimates(standardized=True)[["mean"]]
 
         lines = self._findings(overall, is_asked=asked is True)
         yield "Findings", findings.findings(analysis, lines, groups)

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Drawing, Target
+from bgms.plots.grid import tint
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to, text_size, widest, wrap_to
 
@@ -27,6 +28,7 @@ _SERIES: tuple[tuple[float, dict[str, Any]], ...] = (
     (-0.17, {"color": INK, "marker": "o", "ms": 3.6}),
     (0.17, {"color": canvas.GREEN, "marker": "s", "ms": 3.4, "markerfacecolor": "white"}),
 )
+_NORMAL_95 = 1.96
 _INTERVALS_OF = "Mean and 95% credible interval of the {}"
 # In points: the height of a row, and the natural width of the chart beside its labels.
 _ROW, _CHART = 9.5, 310
@@ -124,6 +126,35 @@ def draw_together(
         ax.set_xlim(-0.1, 0.1)
     sheet.key([Line2D([], [], linewidth=1.2, **marks) for _, marks in _SERIES], list(shown))
     return sheet.finish(pd.concat(shown, names=["measure"]))
+
+
+def draw_ranges(table: pd.DataFrame, title: str, limit: float, target: Target) -> Drawing:
+    """Draw each average weight with its interval, over the range in which 95% of people lie.
+
+    People are taken to be normal about the `mean` with the `sd_over_people`, up to ±`limit`.
+    """
+    table = table.sort_values("mean", ascending=False, kind="stable")
+    means, reach = table["mean"], _NORMAL_95 * table["sd_over_people"]
+    table = table.assign(
+        people_from=(means - reach).clip(-limit), people_to=(means + reach).clip(upper=limit)
+    )
+    xlabel = table.attrs["scale"].capitalize()
+    sheet, ax = row_chart(row_labels(table, target), title, xlabel, target)
+    rows = np.arange(len(table))
+    band: dict[str, Any] = {"color": tint(canvas.GREEN, 0.35), "linewidth": 6}
+    ax.grid(axis="y", color=PALE, linewidth=0.4)
+    ax.hlines(rows, table["people_from"], table["people_to"], **band)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.hlines(rows, table["lower"], table["upper"], color=INK, linewidth=1.2)
+    ax.plot(means, rows, "o", color=INK, ms=3.5)
+    sheet.key(
+        [
+            Line2D([], [], color=INK, linewidth=1.2, marker="o", ms=3.5),
+            Line2D([], [], solid_capstyle="butt", **band),
+        ],
+        ["average, with its 95% credible interval", "range of about 95% of people"],
+    )
+    return sheet.finish(table)
 
 
 def draw_ranks(table: pd.DataFrame, target: Target) -> Drawing:

@@ -35,7 +35,7 @@ def draw_traces(
             left.plot(steps, draws[chain, :, row], color=colour, lw=0.4, alpha=0.6, rasterized=True)
             right.plot(steps, running[chain, :, row], color=colour, lw=1, label=str(chain))
         left.set_title(title, loc="left", size=NORMAL, **LITERAL)
-        left.set_ylabel("Weight ω")
+        left.set_ylabel("Weight" if target.origin.ordered else "Weight ω")
         right.set_ylabel("Share present" if selection else "Running mean")
         for panel in (left, right):
             panel.locator_params(axis="x", nbins=max(int(canvas.size_of(panel)[0] / 50), 1))

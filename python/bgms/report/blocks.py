@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
+import pandas as pd
 from markupsafe import Markup
 
 from bgms.plots.canvas import Drawing, Origin
@@ -75,6 +76,17 @@ class Cells:
     ) -> Self:
         ends = list(zip(lower, upper, strict=True))
         return cls(heading, [interval(*end, decimals) for end in ends], [end[0] for end in ends])
+
+    @classmethod
+    def of_estimates(cls, heading: str, table: pd.DataFrame, decimals: int = 2) -> Self:
+        """Each `mean`, with the interval from `lower` to `upper` in brackets."""
+        texts = [
+            ""
+            if math.isnan(mean)
+            else f"{number(mean, decimals)} ({interval(*ends, decimals=decimals)})"
+            for mean, *ends in table[["mean", "lower", "upper"]].to_numpy()
+        ]
+        return cls(heading, texts, table["mean"].tolist())
 
     @classmethod
     def of_bayes_factors(cls, log_bf: Iterable[float]) -> Self:

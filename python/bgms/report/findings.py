@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bgms.data import Name
+from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
 from bgms.results.graphs import false_edges, in_graph
@@ -19,13 +20,17 @@ _UNSURE, _LEADS = 0.7, 0.8
 
 def findings(analysis: Analysis, lines: Iterable[str], checked: list[Analysis]) -> Iterator[Block]:
     """The `lines`, and then the outcome of the checks of some networks."""
-    if analysis.posterior.warnings:
+    yield from doubts(analysis.posterior)
+    yield Items([*lines, *_checks(analysis, checked)])
+
+
+def doubts(posterior: Posterior) -> Iterator[Block]:
+    if posterior.warnings:
         yield Paragraph(
             "Not all convergence checks were passed, so all that follows may change in a longer "
             "run. See Convergence.",
             is_warning=True,
         )
-    yield Items([*lines, *_checks(analysis, checked)])
 
 
 def of_network(analysis: Analysis) -> Iterator[str]:
@@ -50,8 +55,8 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
     else:
         signs = np.where(present["mean"] > 0, "positively", "negatively")
         ways = joined([f"{count} {sign}" for sign, count in Counter(signs).most_common()])
-        doubts = false_edges(analysis.network, criteria.evidence_threshold)
-        false = doubts["expected_false"]["present"]
+        errors = false_edges(analysis.network, criteria.evidence_threshold)
+        false = errors["expected_false"]["present"]
         expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
         yield (
             f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "
@@ -85,7 +90,7 @@ def largest(analysis: Analysis) -> Iterator[str]:
     rows = leading(analysis)[["mean", "lower", "upper"]].itertuples()
     if listed := [f"{label}, {number(mean)} ({interval(*ends)})" for label, mean, *ends in rows]:
         noun, scale = analysis.network.wording.weight, analysis.edges.attrs["scale"]
-        yield f"The largest {noun}s ({scale}; 95% interval): {'; '.join(listed)}."
+        yield f"The largest {noun}s ({scale}; 95% credible interval): {'; '.join(listed)}."
 
 
 def _communities(analysis: Analysis) -> Iterator[str]:

@@ -48,6 +48,13 @@ def of_network(analysis: Analysis) -> Iterator[Section]:
 
 def data(posterior: Posterior, covariate_effects: Callable[[Any], pd.DataFrame]) -> Iterator[Block]:
     yield Paragraph(" ".join(methods.rows(posterior)))
+    yield from coding(posterior)
+    if posterior.data.design.covariates:
+        yield Heading("Covariates")
+        yield tables.covariate_effects(covariate_effects(posterior))
+
+
+def coding(posterior: Posterior) -> Iterator[Block]:
     yield Paragraph("The order of a variable's categories sets the sign of its edges.")
     yield tables.coding(posterior)
     if wild := list(map(str, wild_values(posterior)["variable"].unique())):
@@ -55,9 +62,6 @@ def data(posterior: Posterior, covariate_effects: Callable[[Any], pd.DataFrame])
             f"Some values lie far from all others, so check them: in {methods.joined(wild)}.",
             is_warning=True,
         )
-    if posterior.data.design.covariates:
-        yield Heading("Covariates")
-        yield tables.covariate_effects(covariate_effects(posterior))
 
 
 def _network(analysis: Analysis, plot: Plots) -> Iterator[Block]:
@@ -82,10 +86,10 @@ def _network(analysis: Analysis, plot: Plots) -> Iterator[Block]:
 
 
 def evidence(
-    analysis: Analysis, plot: EdgePlots, beside: Mapping[str, "pd.Series[float]"]
+    analysis: Analysis, plot: EdgePlots, beside: Mapping[str, pd.DataFrame]
 ) -> Iterator[Block]:
     network, criteria = analysis.network, vars(analysis.criteria)
-    yield Paragraph(_reading(analysis) if network.selects else f"{network.wording.untested}.")
+    yield Paragraph(reading(analysis))
     if network.has_one_weight or network.selects:
         draw = partial(plot.matrix, groups=analysis.groups, **criteria)
         order = "communities" if analysis.groups is analysis.communities else "groups of variables"
@@ -96,8 +100,10 @@ def evidence(
     yield tables.pairs(analysis, beside)
 
 
-def _reading(analysis: Analysis) -> str:
+def reading(analysis: Analysis) -> str:
     """How to read the verdicts."""
+    if not analysis.network.selects:
+        return f"{analysis.network.wording.untested}."
     threshold, size = analysis.criteria.evidence_threshold, analysis.criteria.negligible_size
     wording = analysis.network.wording
     present, absent = map(wording.verdict, ["present", "absent"])
@@ -123,13 +129,17 @@ def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
 
 
 def convergence(posterior: Posterior, plot: EdgePlots) -> Iterator[Block]:
+    yield from diagnostics(posterior, {})
+    caption = "The edges with the largest Monte Carlo errors. Healthy chains meet on the right."
+    yield Figure(plot.traces, caption)
+
+
+def diagnostics(posterior: Posterior, block_names: Mapping[str, str]) -> Iterator[Block]:
     yield Paragraph(f"{text.run_line(posterior)}.")
     if exact := text.exact_line(posterior):
         yield Paragraph(f"{exact}.")
     yield from (Paragraph(warning, is_warning=True) for warning in posterior.warnings)
-    yield tables.diagnostics(posterior)
-    caption = "The edges with the largest Monte Carlo errors. Healthy chains meet on the right."
-    yield Figure(plot.traces, caption)
+    yield tables.diagnostics(posterior, block_names)
 
 
 def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
@@ -149,7 +159,7 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
 
 def with_references(paragraph: str, sentences: list[str]) -> Iterator[Block]:
     """The methods of the fit, those of the report, and the sources that they cite."""
-    yield from map(Paragraph, [paragraph, " ".join(sentences)])
+    yield from map(Paragraph, filter(None, [paragraph, " ".join(sentences)]))
     whole = " ".join([paragraph, *sentences])
     yield Heading("References")
     yield Items(list(map(str, references.cited(whole))))

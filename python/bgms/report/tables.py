@@ -26,7 +26,7 @@ _BLOCKS = {
 
 def coding(posterior: Posterior) -> Table:
     table, ranked = posterior.data.describe(), (margins(posterior) == "ranks").to_dict()
-    plain = "standardised" if posterior.options["standardize"] else "in its own units"
+    plain = "standardised" if posterior.options.get("standardize", True) else "in its own units"
     codings = [
         coding or ("as normal scores" if ranked[name] else plain)
         for name, coding in table["coding"].items()
@@ -48,15 +48,16 @@ def coding(posterior: Posterior) -> Table:
     )
 
 
-def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table:
-    """The weights, any other numbers by pair `beside` them, and the evidence."""
+def pairs(analysis: Analysis, beside: Mapping[str, pd.DataFrame]) -> Table:
+    """The weights, any other estimates by pair `beside` them, and the evidence."""
     network, shown = analysis.network, analysis.edges.head(_MOST_PAIRS)
     a, b = (analysis.posterior.captions.of(shown[end]) for end in "ab")
     headings = ("From", "To") if network.pairs.ordered else ("Variable", "With")
     columns = list(map(Cells.of_text, headings, (a, b)))
     if network.has_one_weight:
         columns += estimates(shown, network.wording.weight.capitalize(), 3)
-    columns += [Cells.of_numbers(name, cells[shown.index], 3) for name, cells in beside.items()]
+    for heading, table in beside.items():
+        columns += estimates(table.loc[shown.index], heading, 3)
     verdicts = []
     if network.selects:
         columns += evidence(shown)
@@ -73,10 +74,12 @@ def pairs(analysis: Analysis, beside: Mapping[str, "pd.Series[float]"]) -> Table
 
 
 def estimates(table: pd.DataFrame, heading: str, decimals: int = 2) -> list[Cells]:
-    return [
-        Cells.of_numbers(heading, table["mean"], decimals),
-        Cells.of_intervals("95% credible interval", table["lower"], table["upper"], decimals),
-    ]
+    """The column `mean`, and the interval if the table has one."""
+    columns = [Cells.of_numbers(heading, table["mean"], decimals)]
+    if "lower" in table:
+        ends = table["lower"], table["upper"]
+        columns.append(Cells.of_intervals("95% credible interval", *ends, decimals))
+    return columns
 
 
 def evidence(table: pd.DataFrame) -> list[Cells]:
@@ -119,12 +122,13 @@ def covariate_effects(table: pd.DataFrame) -> Table:
     )
 
 
-def diagnostics(posterior: Posterior) -> Table:
+def diagnostics(posterior: Posterior, names: Mapping[str, str]) -> Table:
+    """`names` has the words for any blocks whose own names do not explain them."""
     blocks = always_present(posterior)
     tables = blocks.values()
     return Table(
         [
-            Cells.of_text("Parameters", map(_block_name, blocks)),
+            Cells.of_text("Parameters", (names.get(name, _block_name(name)) for name in blocks)),
             Cells.of_numbers("Number", map(len, tables), 0),
             Cells.of_numbers("Largest R-hat", (rows["rhat"].max() for rows in tables), 3),
             Cells.of_numbers("Smallest bulk ESS", (rows["ess"].min() for rows in tables), 0),

@@ -44,14 +44,19 @@ def model(posterior: Posterior, where: str = "") -> str:
         name = "a mixed Markov random field"
     else:
         name = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
-    types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in posterior.variables)
-    counts = joined([f"{count} {kind}" for kind, count in types.items()])
-    variables = f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
     source = "" if continuous else f" {cite(references.ORDINAL)}"
     return (
-        f"We fitted {name}{source} to {variables}{where} with {references.SOFTWARE.label}, which "
-        f"builds on the models of the R package bgms {cite(references.R_PACKAGE)}."
+        f"We fitted {name}{source} to {variables(posterior)}{where} with "
+        f"{references.SOFTWARE.label}, which builds on the models of the R package bgms "
+        f"{cite(references.R_PACKAGE)}."
     )
+
+
+def variables(posterior: Posterior) -> str:
+    """A phrase such as "5 ordinal variables" or "5 variables (3 ordinal and 2 binary)"."""
+    types = Counter(v.type.replace("blume-capel", "Blume-Capel") for v in posterior.variables)
+    counts = joined([f"{count} {kind}" for kind, count in types.items()])
+    return f"{types.total()} variables ({counts})" if len(types) > 1 else f"{counts} variables"
 
 
 def _likelihood(posterior: Posterior) -> list[str]:
@@ -72,17 +77,19 @@ def scaling(posterior: Posterior, aside: str = "") -> list[str]:
     """How the continuous variables were fitted, if there are any."""
     if (found := margins(posterior)).empty:
         return []
-    scaled = "standardised" if posterior.options["standardize"] else "left in their own units"
+    scaled = (
+        "standardised" if posterior.options.get("standardize", True) else "left in their own units"
+    )
     sentences = [f"Continuous variables were {scaled}{within_strata(posterior)}{aside}."]
     if ranked := [str(name) for name, margin in found.items() if margin == "ranks"]:
         tested = "Those that were clearly not normal (Shapiro-Francia test, p < 0.00005)"
         subject = tested if posterior.options["margins"] == "auto" else "These"
         scores = f"their normal scores{within_strata(posterior)}"
-        sentences.append(f"{subject} were replaced by {scores}: {_listed(ranked)}.")
+        sentences.append(f"{subject} were replaced by {scores}: {listed(ranked)}.")
     if heaped := censored(posterior):
         sentences.append(
             "Ties at the lowest or the highest value were treated as censored, and their scores "
-            f"were drawn beyond the cut in every iteration, for these variables: {_listed(heaped)}."
+            f"were drawn beyond the cut in every iteration, for these variables: {listed(heaped)}."
         )
     return sentences
 
@@ -138,7 +145,7 @@ def _adjustments(posterior: Posterior) -> list[str]:
     labels, known = posterior.network.pairs.labels, posterior.known
     for is_forced, claim in zip([True, False], posterior.network.wording.if_known, strict=True):
         if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
-            sentences.append(f"These pairs were taken {claim}, and not tested: {_listed(pairs)}.")
+            sentences.append(f"These pairs were taken {claim}, and not tested: {listed(pairs)}.")
     return sentences
 
 
@@ -270,6 +277,14 @@ def sampling(posterior: Posterior) -> list[str]:
     return [*sentences, "All convergence checks were passed."]
 
 
+def verdict_rules(criteria: Criteria) -> list[str]:
+    return [
+        f"An edge counted as present if its inclusion Bayes factor {cite(references.INCLUSION)} "
+        f"and the posterior odds of its sign were both at least {criteria.evidence_threshold:g}.",
+        small_enough(criteria, "Any other", "absent"),
+    ]
+
+
 def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
@@ -277,9 +292,7 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     false = false_edges(posterior.network, threshold)["expected_false"]["present"]
     counts, fragile = evidence["verdict"].value_counts(), evidence["fragile"].sum()
     sentences = [
-        f"An edge counted as present if its inclusion Bayes factor {cite(references.INCLUSION)} "
-        f"and the posterior odds of its sign were both at least {threshold:g}.",
-        small_enough(criteria, "Any other", "absent"),
+        *verdict_rules(criteria),
         f"This gave {counts['present']} present, {counts['absent']} absent, "
         f"{counts['negligible']} negligible and {counts['undecided']} undecided.",
     ]
@@ -291,7 +304,7 @@ def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     return sentences
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return joined(names) if len(names) <= _NAMES_LISTED else f"{len(names)} in all"
 
 

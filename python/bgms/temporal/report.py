@@ -1,0 +1,258 @@
+"""The report of a fit over time. It holds no identifier, and no estimate for one of many people."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bgms.report import sections
+from bgms.report.analysis import Analysis, ReportOptions
+from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section
+from bgms.report.code import repeating
+from bgms.report.findings import doubts
+from bgms.report.tables import pairs
+from bgms.report.writing import write_page
+from bgms.results.methods import joined
+from bgms.temporal import effects, findings, methods, people, tables
+from bgms.temporal.methods import KINDS
+from bgms.temporal.plots import NetworkPlots, TemporalPlots
+from bgms.temporal.posterior import TemporalPosterior
+
+_PAIRS_SHOWN, _TRACES_SHOWN = 20, 2
+_MEANINGS = {
+    "temporal": "An arrow from a to b says that someone who is above their usual a is, at the next "
+    "{step}, above their usual b (below, if it is negative), given all the other variables at the "
+    "earlier {step}. Its weight is the change in b for one standard deviation of a, both in "
+    "within-person standard deviations. A self-loop says that a variable carries over.",
+    "contemporaneous": "An edge says that, within a person, two variables move together at the "
+    "same {step}, beyond what the previous {step} predicts and given all the other variables. Its "
+    "weight is a partial correlation. Whatever happens faster than one step shows here.",
+    "between": "An edge says that people who are usually high on one variable are usually high on "
+    "the other (low, if it is negative), given their usual levels on all the rest. Its weight is a "
+    "partial correlation. It rests on {people} people, however many rows each has, and says "
+    "nothing about change within a person.",
+}
+_BLOCKS = {
+    "temporal": "temporal weights",
+    "contemporaneous": "contemporaneous weights",
+    "between": "between-person weights",
+    "contemporaneous_diagonal": "residual precisions",
+    "between_diagonal": "between-person precisions",
+    "slope_sd": "SDs over people of temporal weights",
+    "freedom": "Wishart degrees of freedom",
+    "start_precision": "precisions after a break",
+    "spread_precision": "precisions of log spreads",
+    "prompt_effect": "terms of the means within people",
+    "person_effect": "terms of the means between people",
+    "within_sd": "within-person SDs",
+    "between_share": "shares of variance between people",
+    "log_spread_sd": "SDs over people of log spreads",
+}
+_NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
+
+
+def write_report(
+    posterior: TemporalPosterior, path: str | PathLike[str], options: ReportOptions
+) -> Path:
+    report = _Report(posterior, options)
+    return write_page(report.analyses["temporal"], path, "Networks over time", report.sections())
+
+
+class _Report:
+    def __init__(self, posterior: TemporalPosterior, options: ReportOptions) -> None:
+        self._posterior, self._options, self._step = posterior, options, posterior.step
+        self._plot, self._is_one = TemporalPlots(posterior), posterior.design == "one-person"
+        self.analyses = {name: Analysis(x, options) for name, x in posterior.networks.items()}
+
+    def sections(self) -> Iterator[Section]:
+        posterior = self._posterior
+        yield "Findings", self._findings()
+        yield "Study", self._study()
+        yield "Networks", self._networks()
+        for name, analysis in self.analyses.items():
+            yield KINDS[name].capitalize(), self._network(analysis)
+        yield "Centrality", self._centrality()
+        if not self._is_one:
+            yield "How people differ", self._people()
+        yield "Trends and covariates", self._means()
+        yield "Convergence", self._convergence()
+        yield "Limits", [Items(list(self._limits()))]
+        paragraph = methods.paragraph(posterior, self._options.criteria)
+        yield "Methods", sections.with_references(paragraph, [])
+        yield "Code", [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
+
+    @cached_property
+    def _heterogeneity(self) -> Mapping[str, pd.DataFrame]:
+        return {} if self._is_one else people.heterogeneity(self._posterior)
+
+    def _findings(self) -> Iterator[Block]:
+        posterior = self._posterior
+        yield from doubts(posterior)
+        if self._is_one:
+            yield Paragraph(
+                "This report names nobody, but all of it describes one person. Treat it as that "
+                "person's data.",
+                is_warning=True,
+            )
+        lines = [x for a in self.analyses.values() for x in findings.of_network(a, self._step)]
+        if self._heterogeneity:
+            lines.append(findings.of_people(self._heterogeneity, posterior.captions))
+        yield Items(lines + ["The chains of the fit converged."] * (not posterior.warnings))
+        yield Paragraph(
+            f"Weights are standardised, with 95% credible intervals in brackets. {_NO_CAUSE} See "
+            "Limits."
+        )
+
+    def _study(self) -> Iterator[Block]:
+        posterior = self._posterior
+        design, *rows = methods.study(posterior)
+        yield Paragraph(design)
+        yield Paragraph(" ".join(rows))
+        if posterior.withheld is None and posterior.study_counts.rows:
+            yield Paragraph(_compliance(posterior))
+        yield from sections.coding(posterior)
+
+    def _networks(self) -> Iterator[Block]:
+        options, selects = self._options, self._posterior.selects
+        left_out = " Absent, negligible and undecided pairs are left out." * selects
+        yield Figure(
+            partial(self._plot, groups=options.groups, **vars(options.criteria)),
+            "The networks on one layout, with one scale of line widths. An arrow leads to what a "
+            f"variable predicts at the next {self._step}, and a loop to itself.{left_out} "
+            "Positions estimate nothing.",
+        )
+        yield Paragraph(sections.reading(self.analyses["temporal"]))
+        if selects:
+            yield Paragraph(
+                "Present says that an edge exists, and not that it is large. A weight and its "
+                "credible interval count the draws in which the edge is absent as zero, so the "
+                "interval of a present edge can reach 0."
+            )
+
+    def _network(self, analysis: Analysis) -> Iterator[Block]:
+        network, criteria = analysis.network, vars(analysis.criteria)
+        plot, count = NetworkPlots(network), self._posterior.study_counts.people
+        yield Paragraph(_MEANINGS[network.name].format(step=self._step, people=count))
+        verdicts = " and verdict" * network.selects
+        yield Figure(
+            partial(plot.matrix, groups=self._options.groups, **criteria),
+            f"The weight{verdicts} of every pair in the {KINDS[network.name]} network.",
+        )
+        rest = " The table has the rest." * (len(network.pairs) > _PAIRS_SHOWN)
+        yield Figure(
+            partial(plot.intervals, _PAIRS_SHOWN, **criteria),
+            f"The {KINDS[network.name]} weights of the largest size.{rest}",
+        )
+        sds = self._heterogeneity.get(network.name)
+        yield pairs(analysis, {} if sds is None else {"SD over people": sds})
+
+    def _centrality(self) -> Iterator[Block]:
+        yield Paragraph(
+            "Strength sums the sizes of a variable's standardised weights, in every draw. "
+            "Out-strength sums the arrows that leave it, and in-strength those that reach it. "
+            "Self-loops do not count. A high out-strength does not show that changing a variable "
+            "would change the others."
+        )
+        yield tables.strengths(self._posterior)
+        yield Figure(
+            NetworkPlots(self.analyses["temporal"].network).centrality,
+            "Every variable in the temporal network, from the highest out-strength down.",
+        )
+
+    def _people(self) -> Iterator[Block]:
+        found = self._heterogeneity
+        networks = [name for name in self.analyses if name in found]
+        yield Paragraph(
+            "These are estimates of how all people are spread, and show no one person. An edge "
+            "that is absent on average can be positive in some people and negative in others."
+            if networks
+            else "In a panel, people differ only in their usual levels. The model gives everyone "
+            "the same temporal and contemporaneous weights, and cannot tell whether that is so."
+        )
+        yield tables.by_variable(self._posterior, found)
+        for name in networks:
+            yield Figure(
+                partial(self._plot.heterogeneity, name, top=_PAIRS_SHOWN),
+                "A band is the average ± 1.96 estimated SDs over people, and leaves out the "
+                f"uncertainty of both. The table under {name.capitalize()} has each SD with its "
+                "credible interval, for every pair.",
+            )
+
+    def _means(self) -> Iterator[Block]:
+        posterior = self._posterior
+        yield Paragraph(methods.trends(posterior), is_warning=not posterior.options["trends"])
+        if posterior.options["trends"] and len(effects.trends(posterior)):
+            yield tables.trends(posterior)
+        if sentences := methods.covariates(posterior):
+            yield Heading("Covariates")
+            yield Paragraph(" ".join(sentences))
+            yield tables.covariate_effects(posterior)
+        else:
+            yield Paragraph("There were no covariates.")
+
+    def _convergence(self) -> Iterator[Block]:
+        yield from sections.diagnostics(self._posterior, _BLOCKS)
+        for name, analysis in self.analyses.items():
+            yield Figure(
+                partial(NetworkPlots(analysis.network).traces, top=_TRACES_SHOWN),
+                f"The {KINDS[name]} edges with the largest Monte Carlo errors, before they are "
+                "standardised. Healthy chains meet on the right.",
+            )
+
+    def _limits(self) -> Iterator[str]:
+        step = self._step
+        yield (
+            f"{_NO_CAUSE} Something that was not measured, and that changes over time, can move "
+            "one variable first and another later."
+        )
+        yield (
+            f"The model looks back one {step}. It has no longer lags, and no cycles beyond the "
+            "trends."
+        )
+        yield (
+            f"Time is counted in {step}s, and is not continuous. Every step counts alike, however "
+            "long it was, and another spacing would give other weights."
+        )
+        yield (
+            "Answers are taken to have no measurement error. Such error tends to shrink "
+            "self-loops, and can make or hide other edges."
+        )
+        if not self._is_one:
+            yield (
+                "No trend differs between people. If some people rise while others fall, that "
+                "shows as larger self-loops, and can show as other edges."
+            )
+        yield "The weights are linear, and are taken to stay the same throughout the study."
+
+
+def _compliance(posterior: TemporalPosterior) -> str:
+    """How much was answered. The data do not hold the schedule, so this says what it counts."""
+    occasions, step = posterior.data.occasions, posterior.step
+    rows = pd.DataFrame(posterior.data.keys)
+    by_person = rows.groupby("person")
+    if posterior.design == "panel":
+        sizes = by_person.size().value_counts().sort_index(ascending=False)
+        parts = [f"{count} answered {size}" for size, count in sizes.items()]
+        return f"People by their number of {step}s: {joined(parts)}."
+    unit = "step" if occasions.day is None else "day"
+    asked = by_person[unit].max() - by_person[unit].min() + 1
+    if occasions.day is None:
+        basis = f"Of the {step}s from"
+    else:
+        # A prompt that hardly anyone has is an extra answer, and no part of the schedule.
+        frequencies = rows["step"].value_counts()
+        daily = int((frequencies >= 0.1 * frequencies.max()).sum())
+        asked, basis = asked * daily, f"Of {daily} {step}s on every day from"
+    answered = np.minimum(by_person.size(), asked)
+    whose = "the" if len(asked) == 1 else "each person's"
+    sentence = (
+        f"{basis} {whose} first answer to the last, {answered.sum() / asked.sum():.0%} were "
+        "answered."
+    )
+    if len(asked) > 1:
+        low, high = np.quantile(answered / asked, [0.25, 0.75])
+        sentence += f" The middle half of the people answered {low:.0%} to {high:.0%}."
+    return sentence
