@@ -83,8 +83,8 @@ class Cells:
         texts = [
             ""
             if math.isnan(mean)
-            else f"{number(mean, decimals)} ({interval(*ends, decimals=decimals)})"
-            for mean, *ends in table[["mean", "lower", "upper"]].to_numpy()
+            else f"{number(mean, decimals)} ({interval(low, high, decimals)})"
+            for mean, low, high in table[["mean", "lower", "upper"]].to_numpy()
         ]
         return cls(heading, texts, table["mean"].tolist())
 

@@ -18,8 +18,7 @@ def trends(posterior: TemporalPosterior) -> pd.DataFrame:
     """A row for each variable and term."""
     if not posterior.options["trends"]:
         raise ValueError("This fit has no trends: it was made with trends=False.")
-    has_waves = posterior.design == "panel" and not posterior.study_counts.has_days
-    step = "wave" if has_waves else "prompt"
+    step = posterior.step
     terms = {"day": "per day", "step": f"per {step}", "at-step": f"{step} {{}}"}
     shifts, estimates = _effects(posterior)
     rows = {

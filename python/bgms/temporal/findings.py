@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from bgms.posterior.codebook import Captions
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import counted, interval, number
 from bgms.results import centrality
@@ -100,9 +101,9 @@ def _leader(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def of_people(tables: Mapping[str, pd.DataFrame], captions: Mapping[object, object]) -> str:
+def of_people(tables: Mapping[str, pd.DataFrame], captions: Captions) -> str:
     """What the tables of `people.heterogeneity` say."""
-    shares = tables["between_share"]["mean"].rename(lambda name: captions[name])
+    shares = tables["between_share"]["mean"].rename(captions)
     sentences = [f"The share of variance that lies between people is {span(shares, '{:.0%}')}."]
     kinds = (name for name in ("temporal", "contemporaneous") if name in tables)
     if sds := [f"{number(tables[name]['mean'].median())} for a {name} weight" for name in kinds]:

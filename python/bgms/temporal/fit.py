@@ -1,5 +1,10 @@
 """The fitted networks of repeated measures."""
 
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
 from bgms.data import Level
@@ -7,12 +12,16 @@ from bgms.fits.run import Run
 from bgms.posterior import Draws
 from bgms.results import draws
 from bgms.results.edges import STANDARDIZED, Common, on_scale
+from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, THRESHOLD
-from bgms.temporal import effects, people, summary
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.temporal import effects, methods, people, summary
 from bgms.temporal.network import TemporalNetwork
 from bgms.temporal.people import Person
 from bgms.temporal.posterior import StudyCounts, StudyDesign, TemporalPosterior
+
+if TYPE_CHECKING:
+    from bgms.temporal.plots import TemporalPlots
 
 
 class TemporalFit(Run):
@@ -24,6 +33,7 @@ class TemporalFit(Run):
     """
 
     posterior: TemporalPosterior
+    _paragraph = staticmethod(methods.paragraph)
 
     @property
     def design(self) -> StudyDesign:
@@ -119,6 +129,37 @@ class TemporalFit(Run):
         people. A covariate that varies within people can have both.
         """
         return effects.covariate_effects(self.posterior)
+
+    @property
+    def plot(self) -> "TemporalPlots":
+        """``fit.plot()`` draws the networks, and ``fit.plot.heterogeneity()`` how people differ."""
+        from bgms.temporal.plots import TemporalPlots
+
+        return TemporalPlots(self.posterior)
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        groups: Groups | None = None,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        reading: Sequence[str] = (),
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Path:
+        """Write the whole analysis to one web page, as `Fit.report` does.
+
+        It holds no identifier, and nothing of `person`. `groups` defaults to the codebook's scales.
+        """
+        from bgms.report import ReportOptions
+        from bgms.temporal.report import write_report
+
+        criteria = Criteria(evidence_threshold, negligible_size)
+        options = ReportOptions(title, groups, criteria, False, None, reading)
+        with self.posterior.watcher(cores, display_progress):
+            return write_report(self.posterior, path, options)
 
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""

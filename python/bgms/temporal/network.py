@@ -70,6 +70,6 @@ class TemporalNetwork(Edges, Centralities):
     @property
     def plot(self) -> "Plots":
         """``plot()`` draws the evidence. ``plot.network()`` and its kin draw the rest."""
-        from bgms.plots import Plots
+        from bgms.temporal.plots import NetworkPlots
 
-        return Plots(self._network)
+        return NetworkPlots(self._network)

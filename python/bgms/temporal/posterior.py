@@ -122,6 +122,11 @@ class TemporalPosterior(Posterior):
     def design(self) -> StudyDesign:
         return cast(StudyDesign, self.options["design"])
 
+    @property
+    def step(self) -> str:
+        """What a reader calls one time of measurement."""
+        return "wave" if self.design == "panel" and not self.study_counts.has_days else "prompt"
+
     @cached_property
     def study_counts(self) -> StudyCounts:
         return StudyCounts(**_core.study_counts(self.core.plan()))
