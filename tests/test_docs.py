@@ -62,7 +62,8 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
         if LONGEST.keys() <= inspect.signature(function).parameters.keys():
             monkeypatch.setattr(bgms, name, briefly(function))
     # A report is slow whatever the fit, and has tests of its own.
-    monkeypatch.setattr(bgms.Fit, "report", create_autospec(bgms.Fit.report))
+    for owner in (bgms.Fit, bgms.TemporalFit):
+        monkeypatch.setattr(owner, "report", create_autospec(owner.report))
     for owner in (bgms, bgms.Fit):
         monkeypatch.setattr(owner, "power", briefly(owner.power, FEWEST))
 

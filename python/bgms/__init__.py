@@ -43,6 +43,7 @@ from bgms.simulation import (
 )
 from bgms.temporal.fit import TemporalFit
 from bgms.temporal.fitting import bgm_temporal
+from bgms.temporal.job import TemporalJob
 
 __version__ = _core.VERSION
 
@@ -64,6 +65,7 @@ __all__ = [
     "SamplerWarning",
     "Settling",
     "TemporalFit",
+    "TemporalJob",
     "bernoulli_prior",
     "beta_bernoulli_prior",
     "beta_prime_prior",

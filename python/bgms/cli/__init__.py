@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import bgms
 from bgms import _core
-from bgms.cli import codebook, compare, fit, power
+from bgms.cli import codebook, compare, fit, power, temporal
 from bgms.cli.messages import with_flags
 from bgms.jobs.folder import SAVED_FIT, fit_is_in
 from bgms.messages import Message, Option
@@ -36,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     codebook.register(commands)
     fit.register(commands)
     compare.register(commands)
+    temporal.register(commands)
     power.register(commands)
     options = parser.parse_args(arguments)
     try:

@@ -45,7 +45,7 @@ def register(commands: Any) -> None:
         action="store_true",
         help="leave out the test of the networks as wholes, which takes as long as the fit",
     )
-    flags.add_data_flags(parser)
+    flags.add_data_flags(parser, bgms.bgm_compare)
     keywords.add_flags(parser, bgms.bgm_compare, apart=("group", "group_order"))
     flags.add_analysis_flags(parser)
 

@@ -21,7 +21,7 @@ def register(commands: Any) -> None:
         epilog="Example: bgms fit survey.sav --out results --exclude id --missing-values 7,9",
     )
     parser.set_defaults(job=job)
-    flags.add_data_flags(parser)
+    flags.add_data_flags(parser, bgms.bgm)
     keywords.add_flags(parser, bgms.bgm)
     add = flags.add_analysis_flags(parser)
     add(

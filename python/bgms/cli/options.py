@@ -30,14 +30,21 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     add("--variable-labels", action="store_true", help="name columns by their labels or questions")
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
+def add_data_flags(parser: argparse.ArgumentParser, function: Callable[..., object]) -> None:
+    """The flags for the file, and for those keywords of `function` that code its columns."""
     add_file_flags(parser)
     about = (
         "Lists are separated by commas. With COLUMNS= before it, a value is for those columns "
         "only, and the flag can be repeated. COLUMNS may be patterns such as 'GAD*', and ranges "
         "such as PHQ1:PHQ9."
     )
-    add = parser.add_argument_group("data", about, argument_default=argparse.SUPPRESS).add_argument
+    group = parser.add_argument_group("data", about, argument_default=argparse.SUPPRESS)
+
+    def add(flag: str, **options: Any) -> None:
+        keyword = flag.removeprefix("--").removeprefix("no-").replace("-", "_")
+        if keyword in (*annotations(function), "exclude"):
+            group.add_argument(flag, **options)
+
     add("--codebook", type=Path, metavar="BOOK", help="what each column is; see bgms codebook")
     add("--columns", action="append", metavar="COLUMNS", help="use only these, in this order")
     add("--exclude", action="append", metavar="COLUMNS", help="leave these out")
@@ -139,24 +146,24 @@ def analysis_fields(
     hints = {name: hint for name, hint in annotations(function).items() if name not in apart}
     return job_fields(options) | {
         "reading": reading(options),
-        "options": partial(_fit_keywords, options, hints),
+        "options": partial(fit_keywords, options, hints),
         "keep_rows": options.keep_rows,
         "report": not options.no_report,
     }
 
 
-def _fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str]) -> Keywords:
+def fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str]) -> Keywords:
     """The keywords that the flags ask for, given the `names` of the file's columns."""
     keywords = given(options, hints)
     for keyword, entries in given(options, ["covariates", "cluster"]).items():
-        keywords[keyword] = _columns(entries, f"--{keyword}", names)
+        keywords[keyword] = named_columns(entries, f"--{keyword}", names)
     if "no_cluster" in options:
         if "cluster" in keywords:
             raise ValueError("Give either --cluster or --no-cluster, not both.")
         keywords["cluster"] = False
     if "columns" in options or "exclude" in options:
-        chosen = _columns(getattr(options, "columns", []), "--columns", names)
-        excluded = _columns(getattr(options, "exclude", []), "--exclude", names)
+        chosen = named_columns(getattr(options, "columns", []), "--columns", names)
+        excluded = named_columns(getattr(options, "exclude", []), "--exclude", names)
         book = read_codebook(keywords.get("codebook"), as_frame(pd.DataFrame(columns=names)))
         usual = with_role(book, "variable") if book else names
         others = [name for name in usual if name not in keywords.get("covariates", [])]
@@ -208,7 +215,7 @@ def _values(text: str) -> list[str | float]:
     return [_value(item) for item in items(text)]
 
 
-def _columns(entries: Iterable[str], flag: str, names: list[str]) -> list[str]:
+def named_columns(entries: Iterable[str], flag: str, names: list[str]) -> list[str]:
     listed = [name for entry in entries for name in column_list(entry, names) or [entry]]
     return list(map(str, as_frame(pd.DataFrame(columns=names)).expand(listed, flag)))
 
