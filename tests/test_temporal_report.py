@@ -127,7 +127,7 @@ def test_the_report_has_the_numbers_of_each_network(diary, page):
             (captions[x.a], captions[x.b]): (f"{x.mean:z.3f}".replace("-", "−"), x.verdict)
             for x in network.edges().itertuples()
         }
-    assert f"Largest: {HOSTILE} → Bored" in page.find(id="findings").text
+    assert f" {HOSTILE} → Bored, " in page.find(id="findings").text
     assert diary.methods().splitlines()[0] in page.find(id="methods").text
     assert "no proof of a cause" in page.find(id="limits").text
     assert not re.search(r"\b(inf|nan)\b|\de\d{3}", page.find("main").get_text(" "))
@@ -187,7 +187,7 @@ def test_the_methods_are_those_of_the_design_and_the_options(diary, panel, serie
         "people's means": "diary panel",
         "Wishart distribution": "diary",
         "random-intercept": "panel",
-        "a night": "diary series",
+        "began with each day": "diary series",
         "a linear trend over the days and a mean for each prompt of the day": "diary",
         "a mean for each wave": "panel",
         "no trends": "series",

@@ -19,7 +19,7 @@ from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.network import Style
 from bgms.plots.nodes import Labels
-from bgms.plots.selection import among, chosen
+from bgms.plots.selection import among, chosen, largest
 from bgms.plots.text import shorten
 from bgms.results import centrality
 from bgms.results import edges as weights
@@ -103,7 +103,7 @@ class ComparisonPlots(EdgePlots):
         if self._network.has_one_weight:
             edges = weights.table(self._network, Criteria(evidence_threshold, negligible_size))
             table = table.assign(**edges[["verdict", "conclusion"]])
-        return self._largest(table, top, self._target(width, ax))
+        return draw_intervals(*largest(table, top), self._target(width, ax))
 
     def centrality(
         self,

@@ -21,7 +21,7 @@ from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
 from bgms.plots.network import Style, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
-from bgms.plots.selection import all_edges, among, chosen, node_groups
+from bgms.plots.selection import all_edges, among, chosen, largest, node_groups
 from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
 from bgms.plots.text import shorten
 from bgms.plots.traces import draw_traces
@@ -166,9 +166,9 @@ class EdgePlots:
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
-        """The `top` largest weights with their 95% intervals, marked by verdict."""
+        """The `top` largest weights and any self-loops, with 95% intervals, marked by verdict."""
         edges = tables.table(self._network, Criteria(evidence_threshold, negligible_size), scale)
-        return self._largest(edges, top, self._target(width, ax))
+        return draw_intervals(*largest(edges, top), self._target(width, ax))
 
     def communities(
         self,
@@ -305,11 +305,6 @@ class EdgePlots:
         present = f"{count} present (BF ≥ {threshold:g})" + f", {forced} forced" * bool(forced)
         titles = {"present": present, "median": f"Median probability graph: {count}"}
         return Panel(titles.get(graph, "All weights"), shown)
-
-    def _largest(self, edges: pd.DataFrame, top: int, target: Target) -> Drawing:
-        shown = edges.loc[edges["mean"].abs().nlargest(whole("top", top, 1)).index]
-        title = "All pairs" if len(edges) <= top else f"The {top} largest of {len(edges)} pairs"
-        return draw_intervals(shown, title, target)
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         return all_edges(self._network, criteria, scale, names)

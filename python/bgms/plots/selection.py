@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from bgms.arguments import whole
 from bgms.data import Name
 from bgms.data.findings import listing
 from bgms.posterior import Network, Posterior
@@ -44,3 +45,18 @@ def all_edges(
             'network. Use scale="standardized", or plot.intervals() for those pairs.'
         )
     return edges
+
+
+def largest(edges: pd.DataFrame, top: int) -> tuple[pd.DataFrame, str]:
+    """The `top` edges of the largest size, and a title for them.
+
+    Self-loops would crowd out the others, so they come in addition.
+    """
+    is_loop = edges["a"] == edges["b"]
+    sizes = edges["mean"][~is_loop].abs()
+    shown = edges.loc[[*edges.index[is_loop], *sizes.nlargest(whole("top", top, 1)).index]]
+    if len(shown) == len(edges):
+        return shown, "All pairs"
+    if is_loop.any():
+        return shown, f"The self-loops, and the {top} largest of {len(sizes)} other pairs"
+    return shown, f"The {top} largest of {len(sizes)} pairs"

@@ -23,7 +23,7 @@ def repeating(
     arguments = [
         f"    {name}={name if name in by_row else _literal(value)},"
         for name, value in settings.items()
-        if value is not None and value != []
+        if not _is_empty(value)
     ]
     return [
         f"import bgms  # version {_core.VERSION}",
@@ -35,6 +35,13 @@ def repeating(
         *arguments,
         ")",
     ]
+
+
+def _is_empty(value: object) -> bool:
+    """Whether it is None, a list with nothing in it, or a dict of such lists."""
+    if isinstance(value, dict) and value:
+        return all(part == [] for part in value.values())
+    return value is None or value == []
 
 
 def _literal(value: object) -> str:

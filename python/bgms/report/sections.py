@@ -107,11 +107,17 @@ def reading(analysis: Analysis) -> str:
     threshold, size = analysis.criteria.evidence_threshold, analysis.criteria.negligible_size
     wording = analysis.network.wording
     present, absent = map(wording.verdict, ["present", "absent"])
+    against = f"at most 1/{threshold:g}"
+    ruled_out = (
+        f"negligible if it lies within ±{size:g} with 95% probability, and {absent} if its BF is "
+        f"also {against}"
+        if size
+        else f"{absent} if its BF is {against}"
+    )
     return (
-        f"The Bayes factor (BF) weighs {wording.edge} against none. A pair is {present} if it is "
-        f"at least {threshold:g} and the sign is clear, and {absent} if it is at most "
-        f"1/{threshold:g}. Any other is negligible if it lies within ±{size:g} with 95% "
-        "probability, and otherwise undecided. A longer run could change a fragile verdict."
+        f"The Bayes factor (BF) weighs {wording.edge} against none. A pair is {present} if its BF "
+        f"is at least {threshold:g} and the sign is clear. Any other is {ruled_out}. The rest are "
+        "undecided. A longer run could change a fragile verdict."
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from bgms.posterior.codebook import Captions
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import counted, interval, number
+from bgms.report.findings import some
 from bgms.results import centrality
 from bgms.results.centrality import Sum
 from bgms.results.graphs import in_graph
@@ -15,107 +16,123 @@ from bgms.results.methods import joined
 _EDGES_NAMED = 3
 # The probability below which a variable's lead in strength is unsure.
 _LEADS = 0.8
-_SUBJECTS = {
-    "temporal": "From one {} to the next (temporal network)",
-    "contemporaneous": "At the same {} (contemporaneous network)",
-    "between": "Between people",
-}
 
 
 def of_network(analysis: Analysis, step: str) -> Iterator[str]:
-    """A line on the edges between two variables, and others on any self-loops and directions."""
+    """Lines on the edges between two variables, and on any self-loops and directions."""
     edges, is_loop = analysis.edges, analysis.edges["a"] == analysis.edges["b"]
-    subject = _SUBJECTS[analysis.network.name].format(step)
-    sentences = [*_verdicts(analysis, edges[~is_loop]), *_largest(analysis, edges[~is_loop])]
-    yield f"{subject}: {' '.join(sentences)}"
     if is_loop.any():
-        yield " ".join([_self_loops(analysis, edges[is_loop], step), *_leader(analysis)])
+        yield _self_loops(analysis, edges[is_loop], step)
+    edges = edges[~is_loop]
+    if analysis.network.selects:
+        yield " ".join(_present(analysis, edges))
+        yield from _others(analysis, edges)
+    else:
+        yield "Every weight was estimated, and none was tested."
+    # Without a clear edge, the largest weights and a centrality would describe noise.
+    if len(shown := edges[in_graph(edges, "present")]):
+        yield _largest(analysis, shown.head(_EDGES_NAMED))
+        if analysis.network.pairs.ordered:
+            yield _leader(analysis)
 
 
-def _verdicts(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
+def _self_loops(analysis: Analysis, loops: pd.DataFrame, step: str) -> str:
+    weights = loops["mean"].set_axis(analysis.posterior.captions.of(loops["a"]))
     if not analysis.network.selects:
-        yield "every weight was estimated, and none was tested."
-        return
+        return f"The self-loops, by which a variable predicts itself, run {span(weights)}."
+    tested = int((~loops["verdict"].isin(["forced", "forbidden"])).sum())
+    found = weights[(loops["verdict"] == "present").to_numpy()]
+    untested = f" {counted(len(loops) - tested, 'self-loop was', 'self-loops were')} not tested."
+    claim = f"clearly predicts itself at the next {step} (a self-loop)"
+    if found.empty:
+        sentence = f"No {'tested ' * (tested < len(loops))}variable {claim}."
+    elif len(found) == 1:
+        sentence = f"One variable {claim}: {found.index[0]}, {number(found.iloc[0])}."
+    else:
+        subject = (
+            "Every variable" if len(found) == len(loops) else f"Each of {len(found)} variables"
+        )
+        sentence = f"{subject} {claim}, with weights {span(found)}."
+    return (sentence * bool(tested) + untested * (tested < len(loops))).strip()
+
+
+def _present(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
     counts, size = edges["verdict"].value_counts(), analysis.criteria.negligible_size
     known = {word: counts[word] for word in ("forced", "forbidden") if counts.get(word)}
     weights = edges.loc[edges["verdict"] == "present", "mean"]
     tested = counted(len(edges) - sum(known.values()), "tested edge", "tested edges")
+    tested += " from one variable to another" * analysis.network.pairs.ordered
     if weights.empty:
-        yield f"there is clear evidence for none of {tested}."
+        yield f"Of {tested}, none is clearly present."
     else:
         signs = {"positive": (weights > 0).sum(), "negative": (weights < 0).sum()}
         ways = joined([f"{count} {sign}" for sign, count in signs.items() if count])
-        yield f"there is clear evidence for {len(weights)} of {tested} ({ways})."
+        yield f"Of {tested}, {counted(len(weights), 'is', 'are')} clearly present: {ways}."
     if small := int((weights.abs() < size).sum()):
-        yield f"{small} of these {'is' if small == 1 else 'are'} small, with a size below {size:g}."
-    rest = {
-        "absent": "evidence for no edge in {}",
-        "negligible": f"at most a small edge (within ±{size:g}) in {{}}",
-        "undecided": "too little evidence either way in {}",
-    }
-    if parts := [words.format(counts[word]) for word, words in rest.items() if counts[word]]:
-        yield f"{'Of the others, the' if len(weights) else 'The'} data give {joined(parts)}."
+        yield f"{counted(small, 'is', 'are')} present but small, with a size below {size:g}."
     if known:
         yield f"Not tested: {joined([f'{count} {word}' for word, count in known.items()])}."
 
 
-def _largest(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
-    top = edges[in_graph(edges, "present")].head(_EDGES_NAMED)
-    a, b = (analysis.posterior.captions.of(top[end]) for end in "ab")
-    rows = zip(
-        map(analysis.network.pairs.label, a, b),
-        top["mean"],
-        top["lower"],
-        top["upper"],
-        strict=True,
-    )
-    if listed := [f"{label}, {number(mean)} ({interval(*ends)})" for label, mean, *ends in rows]:
-        yield f"Largest: {'; '.join(listed)}."
+def _others(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
+    counts, size = edges["verdict"].value_counts(), analysis.criteria.negligible_size
+    meanings = {
+        "absent": "absent",
+        "negligible": f"at most small (within ±{size:g})",
+        "undecided": "undecided, which is no evidence of absence",
+    }
+    given = (word for word in meanings if counts[word])
+    if parts := [f"{counted(counts[word], 'is', 'are')} {meanings[word]}" for word in given]:
+        yield f"{joined(parts)}."
 
 
-def _self_loops(analysis: Analysis, loops: pd.DataFrame, step: str) -> str:
-    shown = loops[in_graph(loops, "present")]
-    weights = shown["mean"].set_axis(analysis.posterior.captions.of(shown["a"]))
-    if weights.empty:
-        return f"No variable clearly predicts itself at the next {step}."
-    if not analysis.network.selects:
-        return f"The self-loops, by which a variable predicts itself, are {span(weights)}."
-    verb = "predicts itself" if len(shown) == 1 else "predict themselves"
+def _largest(analysis: Analysis, top: pd.DataFrame) -> str:
+    captions, label = analysis.posterior.captions, analysis.network.pairs.label
+    listed = [
+        f"{label(captions[edge['a']], captions[edge['b']])}"
+        f"{' (forced)' * (edge['verdict'] == 'forced')}, "
+        f"{number(edge['mean'])} ({interval(edge['lower'], edge['upper'])})"
+        for _, edge in top.iterrows()
+    ]
+    return f"The largest {'is' if len(listed) == 1 else 'are'} {'; '.join(listed)}."
+
+
+def _leader(analysis: Analysis) -> str:
+    strength = centrality.summary(analysis.network, Sum("out_strength", None, "standardized"))
+    chances = strength["p_most_central"].rename(analysis.posterior.captions)
+    leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
+    if chances.max() >= _LEADS:
+        return f"The variable that best predicts the others (by out-strength) is {leader}."
     return (
-        f"{len(shown)} of {len(loops)} variables {verb} at the next {step} (self-loops): "
-        f"{span(weights)}."
+        "No variable clearly predicts the others best (by out-strength). The likeliest is "
+        f"{leader}."
     )
 
 
-def _leader(analysis: Analysis) -> Iterator[str]:
-    """Without a clear edge between two variables, a centrality would describe noise."""
-    edges = analysis.edges
-    if (in_graph(edges, "present") & (edges["a"] != edges["b"])).any():
-        strength = centrality.summary(analysis.network, Sum("out_strength", None, "standardized"))
-        chances = strength["p_most_central"].rename(analysis.posterior.captions)
-        leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
-        yield (
-            f"The variable that best predicts the others (out-strength) is probably {leader}."
-            if chances.max() >= _LEADS
-            else f"No variable clearly has the most out-strength. The likeliest is {leader}."
-        )
-
-
-def of_people(tables: Mapping[str, pd.DataFrame], captions: Captions) -> str:
+def of_people(tables: Mapping[str, pd.DataFrame], captions: Captions) -> Iterator[str]:
     """What the tables of `people.heterogeneity` say."""
-    shares = tables["between_share"]["mean"].rename(captions)
-    sentences = [f"The share of variance that lies between people is {span(shares, '{:.0%}')}."]
+    shares = span(tables["between_share"]["mean"].rename(captions), "{:.0%}")
+    yield f"Lasting differences between people make up {shares} of a variable's variance."
     kinds = (name for name in ("temporal", "contemporaneous") if name in tables)
     if sds := [f"{number(tables[name]['mean'].median())} for a {name} weight" for name in kinds]:
-        sentences.append(
+        yield (
             "People differ in their weights too, with a median standard deviation of "
             f"{joined(sds)}. The networks are averages, and may describe nobody exactly."
         )
-    return " ".join(sentences)
+
+
+def of_trends(trends: pd.DataFrame, captions: Captions) -> Iterator[str]:
+    """The lines among `effects.trends` whose credible intervals exclude zero."""
+    lines = trends[trends["term"].str.startswith("per ")]
+    for term, rows in lines.groupby("term", sort=False):
+        moved = {"rose": rows["lower"] > 0, "fell": rows["upper"] < 0}
+        names = {verb: captions.of(rows["variable"][which]) for verb, which in moved.items()}
+        unit = str(term).removeprefix("per ")
+        if parts := [f"{some(found)} {verb}" for verb, found in names.items() if found]:
+            yield f"From {unit} to {unit}, {'; '.join(parts)}. The networks allow for that."
 
 
 def span(values: "pd.Series[float]", style: str = "{:z.2f}") -> str:
     """A phrase such as "from 0.10 (a) to 0.35 (b)"."""
     ends = values.sort_values().iloc[[0, -1]].items()
-    low, high = (f"{style.format(value).replace('-', '−')} ({name})" for name, value in ends)
-    return low if len(values) == 1 else f"from {low} to {high}"
+    return "from {} to {}".format(*(f"{style.format(x).replace('-', '−')} ({k})" for k, x in ends))

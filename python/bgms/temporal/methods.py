@@ -51,29 +51,27 @@ def _model(posterior: TemporalPosterior) -> list[str]:
 
 
 def study(posterior: TemporalPosterior) -> list[str]:
-    """The design, the rows, how their times were read, and what was missing."""
+    """The rows, how their times were read, and what was missing."""
     counts, step = posterior.study_counts, posterior.step
     fewest, median, most = counts.rows_per_person
-    size = f"There were {counts.rows} answered {step}s"
+    size = f"There were {counts.rows} {'answered prompts' if step == 'prompt' else 'rows'}"
     if counts.people > 1:
         each = f"{fewest} to {most} each, median {median}" if fewest < most else f"{most} each"
         size += f" from {counts.people} people ({each})"
-    reason = posterior.design_reason
     sentences = [
-        f"The study was {reason[0].lower()}{reason[1:]}.",
-        f"{size}, of which {counts.lags} directly followed another.",
+        f"{size}, of which {counts.lags} came one {step} after another.",
         _dropped(posterior),
         posterior.data.occasions.reading,
     ]
-    gap = f"more than {_CONSTANTS['longest_gap']} missed {step}s"
-    starts = "a person's first" if counts.people > 1 else "the first"
+    first = "each person's first row" if counts.people > 1 else "the first row"
     sentences.append(
-        f"No lag crossed {'a night or ' * counts.has_days}{gap} in a row. The answers at {starts} "
-        f"{step}, and after such a break, had a covariance matrix of their own."
+        f"A run of lags began with {'each day' if counts.has_days else first}, and again after "
+        f"more than {_CONSTANTS['longest_gap']} successive missed {step}s. The first answers of a "
+        "run had a covariance matrix of their own."
     )
     missing = {
         f"missed {step}s inside shorter gaps": counts.missed_prompts,
-        f"missing values of answered {step}s": counts.missing_cells,
+        "missing values in the rows that were used": counts.missing_cells,
     }
     if parts := [f"{kind} ({count})" for kind, count in missing.items() if count]:
         sentences.append(f"The {joined(parts)} were imputed in every iteration.")
@@ -149,7 +147,7 @@ def _known(posterior: TemporalPosterior) -> list[str]:
 def _priors(posterior: TemporalPosterior) -> list[str]:
     settings, is_one = posterior.options, posterior.design == "one-person"
     slab, included = settings["interaction_prior"], " of included edges" * posterior.selects
-    matrices = "residual precision matrix" if is_one else "residual and between-person precisions"
+    matrices = "residual precision matrix" if is_one else "two precision matrices"
     sentences = [
         "A standardised temporal weight is the regression coefficient in stationary within-person "
         "standard deviations, and any other standardised weight is a partial correlation.",
@@ -157,9 +155,9 @@ def _priors(posterior: TemporalPosterior) -> list[str]:
         "approximated with preliminary estimates of the standard deviations, and "
         f"{_CONSTANTS['self_loop_width']:g} times as wide for self-loops.",
         f"The {matrices} otherwise had the default prior of the software's Gaussian graphical "
-        "model.",
-        f"Standardised terms for the means had Normal(0, scale {_CONSTANTS['effect_sd']:g}) "
-        "priors.",
+        "model, and the covariance at the start of a run had an inverse Wishart prior.",
+        "The means were a sum of orthonormal terms, with Normal(0, scale "
+        f"{_CONSTANTS['effect_sd']:g}) priors in standard deviations of the scores.",
     ]
     if posterior.design == "diary":
         median, sd = _CONSTANTS["excess_freedom"]

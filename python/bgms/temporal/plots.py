@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bgms.arguments import choice, whole
+from bgms.arguments import choice
 from bgms.data import Name
 from bgms.plots import Plots
 from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
@@ -16,7 +16,7 @@ from bgms.plots.intervals import draw_intervals, draw_ranges
 from bgms.plots.layout import Layout
 from bgms.plots.network import Style, draw_networks
 from bgms.plots.nodes import Labels
-from bgms.plots.selection import all_edges, among, chosen, node_groups
+from bgms.plots.selection import all_edges, among, chosen, largest, node_groups
 from bgms.posterior import Posterior
 from bgms.results import edges as tables
 from bgms.results.graphs import Graph, in_graph
@@ -27,7 +27,7 @@ from bgms.temporal.posterior import TemporalPosterior
 
 # On a circle, labels and self-loops stay clear of all edges. More variables make it a tangle.
 _MOST_ON_CIRCLE = 12
-_TITLES = {
+TITLES = {
     "temporal": "Temporal: from one {} to the next",
     "contemporaneous": "Contemporaneous: at the same {}",
     "between": "Between people: their usual levels",
@@ -93,7 +93,7 @@ class TemporalPlots:
         for network in posterior.networks.values():
             edges = all_edges(network, criteria, "standardized", names)
             shown = edges[in_graph(edges, graph)].assign(network=network.name)
-            title, tally = _TITLES[network.name].format(posterior.step), _tally(edges, shown, graph)
+            title, tally = TITLES[network.name].format(posterior.step), _tally(edges, shown, graph)
             panels.append(Panel(title, shown, origin=Origin.of(network), subtitle=tally))
         style = Style(
             tables.STANDARDIZED,
@@ -117,20 +117,19 @@ class TemporalPlots:
             One of `TemporalFit.heterogeneity`: by default "temporal" or, in a panel,
             "between_share". For a network, it draws the range that holds about 95% of people.
         top
-            How many pairs of a network to draw, from the largest average weight down.
+            How many pairs of a network to draw, from the largest average down, beside self-loops.
         """
         posterior, found = self._posterior, people.heterogeneity(self._posterior)
         name = next(iter(found)) if table is None else choice("table", table, *found)
-        target, top = Target(width, ax, posterior.captions), whole("top", top, 1)
+        target = Target(width, ax, posterior.captions)
         if name in _BY_VARIABLE:
             title, scale = _BY_VARIABLE[name]
             return draw_intervals(tables.on_scale(found[name], scale), title, target)
         network = posterior.networks[name]
         edges = tables.table(network)[["a", "b", "mean", "lower", "upper"]]
         edges = edges.assign(sd_over_people=found[name]["mean"])
-        shown = edges.loc[edges["mean"].abs().nlargest(top).index]
-        which = "all" if len(edges) <= top else f"the {top} largest of"
-        title = f"How much people differ in {which} {len(edges)} {name} weights"
+        shown, title = largest(edges, top)
+        title = f"How people differ in {name} weights: {title.lower()}"
         limit = np.inf if network.pairs.ordered else 1
         return draw_ranges(shown, title, limit, replace(target, origin=Origin.of(network)))
 

@@ -26,8 +26,8 @@ _KEYS = ("person", "day", "step")
 
 
 def _with_slopes(scale: str) -> str:
-    """A lagged weight is a regression coefficient b, and no entry of a precision matrix."""
-    return scale.replace("ω", "b")
+    """A lagged weight is a regression coefficient b, and no precision ω or correlation r."""
+    return scale.replace("ω", "b").replace("Σr", "Σb").replace("|r|", "|b|")
 
 
 def _wording(kind: str, which: str = "", **others: Any) -> Wording:

@@ -1,6 +1,7 @@
 """The report of a fit over time. It holds no identifier, and no estimate for one of many people."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 
 from bgms.report import sections
 from bgms.report.analysis import Analysis, ReportOptions
-from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section
+from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
 from bgms.report.code import repeating
 from bgms.report.findings import doubts
 from bgms.report.tables import pairs
@@ -18,7 +19,7 @@ from bgms.report.writing import write_page
 from bgms.results.methods import joined
 from bgms.temporal import effects, findings, methods, people, tables
 from bgms.temporal.methods import KINDS
-from bgms.temporal.plots import NetworkPlots, TemporalPlots
+from bgms.temporal.plots import TITLES, NetworkPlots, TemporalPlots
 from bgms.temporal.posterior import TemporalPosterior
 
 _PAIRS_SHOWN, _TRACES_SHOWN = 20, 2
@@ -43,13 +44,22 @@ _BLOCKS = {
     "between_diagonal": "between-person precisions",
     "slope_sd": "SDs over people of temporal weights",
     "freedom": "Wishart degrees of freedom",
-    "start_precision": "precisions after a break",
+    "start_precision": "precisions at the start of a run",
     "spread_precision": "precisions of log spreads",
     "prompt_effect": "terms of the means within people",
     "person_effect": "terms of the means between people",
     "within_sd": "within-person SDs",
     "between_share": "shares of variance between people",
     "log_spread_sd": "SDs over people of log spreads",
+}
+_BORROWING = (
+    " Each network learns how dense it is. In a dense one, even a pair about which the data say "
+    "little has a Bayes factor well above 1, so read the weights beside the verdicts."
+)
+_BANDS = {
+    "temporal": "Each pair has an SD of its own.",
+    "contemporaneous": "One parameter sets the SDs of all pairs, so their bands are alike by "
+    "design.",
 }
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
@@ -58,7 +68,9 @@ def write_report(
     posterior: TemporalPosterior, path: str | PathLike[str], options: ReportOptions
 ) -> Path:
     report = _Report(posterior, options)
-    return write_page(report.analyses["temporal"], path, "Networks over time", report.sections())
+    return write_page(
+        report.analyses["temporal"], path, "Temporal network analysis", report.sections()
+    )
 
 
 class _Report:
@@ -88,6 +100,11 @@ class _Report:
     def _heterogeneity(self) -> Mapping[str, pd.DataFrame]:
         return {} if self._is_one else people.heterogeneity(self._posterior)
 
+    @cached_property
+    def _trends(self) -> pd.DataFrame | None:
+        table = effects.trends(self._posterior) if self._posterior.options["trends"] else None
+        return None if table is None or table.empty else table
+
     def _findings(self) -> Iterator[Block]:
         posterior = self._posterior
         yield from doubts(posterior)
@@ -97,20 +114,29 @@ class _Report:
                 "person's data.",
                 is_warning=True,
             )
-        lines = [x for a in self.analyses.values() for x in findings.of_network(a, self._step)]
-        if self._heterogeneity:
-            lines.append(findings.of_people(self._heterogeneity, posterior.captions))
-        yield Items(lines + ["The chains of the fit converged."] * (not posterior.warnings))
         yield Paragraph(
-            f"Weights are standardised, with 95% credible intervals in brackets. {_NO_CAUSE} See "
-            "Limits."
+            "The chains converged. "
+            * (not posterior.warnings)
+            + "Weights are standardised, with 95% credible intervals in brackets. "
+            f"{_NO_CAUSE} See Limits."
         )
+        for name, analysis in self.analyses.items():
+            yield Heading(TITLES[name].format(self._step))
+            yield Items(list(findings.of_network(analysis, self._step)))
+        lines = (
+            [] if self._is_one else [*findings.of_people(self._heterogeneity, posterior.captions)]
+        )
+        if self._trends is not None:
+            lines += findings.of_trends(self._trends, posterior.captions)
+        if lines:
+            yield Heading("Beside the networks")
+            yield Items(lines)
 
     def _study(self) -> Iterator[Block]:
         posterior = self._posterior
-        design, *rows = methods.study(posterior)
-        yield Paragraph(design)
-        yield Paragraph(" ".join(rows))
+        reason = posterior.design_reason
+        yield Paragraph(f"The study was {reason[0].lower()}{reason[1:]}.")
+        yield Paragraph(" ".join(methods.study(posterior)))
         if posterior.withheld is None and posterior.study_counts.rows:
             yield Paragraph(_compliance(posterior))
         yield from sections.coding(posterior)
@@ -129,7 +155,10 @@ class _Report:
             yield Paragraph(
                 "Present says that an edge exists, and not that it is large. A weight and its "
                 "credible interval count the draws in which the edge is absent as zero, so the "
-                "interval of a present edge can reach 0."
+                "interval of a present edge can reach 0. It can also just cross 0, since the sign "
+                f"needs only odds of {options.criteria.evidence_threshold:g} to 1."
+                + _BORROWING
+                * ("beta-bernoulli" in self._posterior.options["edge_prior"])
             )
 
     def _network(self, analysis: Analysis) -> Iterator[Block]:
@@ -137,17 +166,20 @@ class _Report:
         plot, count = NetworkPlots(network), self._posterior.study_counts.people
         yield Paragraph(_MEANINGS[network.name].format(step=self._step, people=count))
         verdicts = " and verdict" * network.selects
+        loops = " The diagonal holds the self-loops." * network.pairs.ordered
         yield Figure(
             partial(plot.matrix, groups=self._options.groups, **criteria),
-            f"The weight{verdicts} of every pair in the {KINDS[network.name]} network.",
+            f"The weight{verdicts} of every pair in the {KINDS[network.name]} network.{loops}",
         )
-        rest = " The table has the rest." * (len(network.pairs) > _PAIRS_SHOWN)
         yield Figure(
             partial(plot.intervals, _PAIRS_SHOWN, **criteria),
-            f"The {KINDS[network.name]} weights of the largest size.{rest}",
+            f"The {KINDS[network.name]} weights that the title names. The table has every pair.",
         )
         sds = self._heterogeneity.get(network.name)
-        yield pairs(analysis, {} if sds is None else {"SD over people": sds})
+        table = pairs(analysis, {} if sds is None else {"SD over people": sds})
+        notes = ["The weight is the average over people."] * (sds is not None)
+        notes += ["The probability is that of the edge being there."] * network.selects
+        yield replace(table, caption=" ".join([table.caption, *notes]).strip())
 
     def _centrality(self) -> Iterator[Block]:
         yield Paragraph(
@@ -177,15 +209,15 @@ class _Report:
             yield Figure(
                 partial(self._plot.heterogeneity, name, top=_PAIRS_SHOWN),
                 "A band is the average ± 1.96 estimated SDs over people, and leaves out the "
-                f"uncertainty of both. The table under {name.capitalize()} has each SD with its "
-                "credible interval, for every pair.",
+                f"uncertainty of both. {_BANDS[name]} The table under {name.capitalize()} has each "
+                "SD with its credible interval, for every pair.",
             )
 
     def _means(self) -> Iterator[Block]:
         posterior = self._posterior
         yield Paragraph(methods.trends(posterior), is_warning=not posterior.options["trends"])
-        if posterior.options["trends"] and len(effects.trends(posterior)):
-            yield tables.trends(posterior)
+        if self._trends is not None:
+            yield tables.trends(posterior, self._trends)
         if sentences := methods.covariates(posterior):
             yield Heading("Covariates")
             yield Paragraph(" ".join(sentences))
@@ -208,10 +240,7 @@ class _Report:
             f"{_NO_CAUSE} Something that was not measured, and that changes over time, can move "
             "one variable first and another later."
         )
-        yield (
-            f"The model looks back one {step}. It has no longer lags, and no cycles beyond the "
-            "trends."
-        )
+        yield f"The model looks back one {step}, and has no longer lags."
         yield (
             f"Time is counted in {step}s, and is not continuous. Every step counts alike, however "
             "long it was, and another spacing would give other weights."
@@ -222,10 +251,17 @@ class _Report:
         )
         if not self._is_one:
             yield (
-                "No trend differs between people. If some people rise while others fall, that "
-                "shows as larger self-loops, and can show as other edges."
+                "The model has no trends that differ between people. If some people rise while "
+                "others fall, that shows as larger self-loops, and can show as other edges."
             )
-        yield "The weights are linear, and are taken to stay the same throughout the study."
+        yield (
+            "The weights are linear, and are taken to stay the same throughout the study. A slow "
+            "change that the model does not take out as a trend shows as temporal edges."
+        )
+        yield (
+            "If answers are missing because of what they would have been, every network can be "
+            "biased."
+        )
 
 
 def _compliance(posterior: TemporalPosterior) -> str:
@@ -235,8 +271,11 @@ def _compliance(posterior: TemporalPosterior) -> str:
     by_person = rows.groupby("person")
     if posterior.design == "panel":
         sizes = by_person.size().value_counts().sort_index(ascending=False)
-        parts = [f"{count} answered {size}" for size, count in sizes.items()]
-        return f"People by their number of {step}s: {joined(parts)}."
+        parts = [
+            f"{n} answered {counted(size, step, f'{step}s')}"
+            for size, n in zip(sizes.index, sizes, strict=True)
+        ]
+        return f"Of the people, {joined(parts)}."
     unit = "step" if occasions.day is None else "day"
     asked = by_person[unit].max() - by_person[unit].min() + 1
     if occasions.day is None:

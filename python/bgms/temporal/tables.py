@@ -1,6 +1,7 @@
 """The tables that only the report of a fit over time has."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from bgms.report.blocks import Cells, Table, row_id
 from bgms.report.tables import estimates
 from bgms.results import centrality
 from bgms.results.centrality import Measure, Sum
+from bgms.results.methods import joined
 from bgms.temporal import effects
 from bgms.temporal.posterior import TemporalPosterior
 
@@ -19,7 +21,6 @@ _STRENGTHS: tuple[tuple[str, str, Measure], ...] = (
     ("Contemporaneous strength", "contemporaneous", "strength"),
     ("Between-person strength", "between", "strength"),
 )
-_UNITS = "A normal score has a standard deviation of about 1 over all rows."
 
 
 def strengths(posterior: TemporalPosterior) -> Table:
@@ -37,7 +38,10 @@ def by_variable(posterior: TemporalPosterior, found: Mapping[str, pd.DataFrame])
     """Those tables of `people.heterogeneity` that have a row for each variable."""
     columns = [_variables(posterior, posterior.names)]
     columns.append(Cells.of_estimates("Share of variance between people", found["between_share"]))
-    caption = "Posterior means, with 95% credible intervals."
+    caption = (
+        "Posterior means, with 95% credible intervals. A share sets the variance of people's means "
+        "against that within a typical person, in the model's scores, after trends and covariates."
+    )
     if "log_spread" in found:
         spreads = found["log_spread"].reindex(posterior.names)
         columns.append(Cells.of_estimates("SD over people of the log spread", spreads))
@@ -48,32 +52,56 @@ def by_variable(posterior: TemporalPosterior, found: Mapping[str, pd.DataFrame])
     return Table(columns, caption)
 
 
-def trends(posterior: TemporalPosterior) -> Table:
-    """A row for each variable, and a column for each term."""
-    table = effects.trends(posterior)
-    units = table.drop_duplicates("variable")
-    columns = [_variables(posterior, units["variable"]), Cells.of_text("Units", units["units"])]
+def trends(posterior: TemporalPosterior, table: pd.DataFrame) -> Table:
+    """The table of `effects.trends`, with a row for each variable and a column for each term.
+
+    A mean for each step has no interval, for which a page has no room.
+    """
+    first = table.drop_duplicates("variable")
+    columns, notes = [_variables(posterior, first["variable"])], {}
     for term, rows in table.groupby("term", sort=False):
-        columns.append(Cells.of_estimates(str(term).capitalize(), rows, _decimals(rows)))
-    return Table(
-        columns,
-        "Posterior means, with 95% credible intervals. A numbered column is the difference from "
-        f"the average row. {_UNITS}",
-    )
+        heading = str(term).capitalize()
+        if heading.startswith("Per "):
+            columns.append(Cells.of_estimates(heading, rows, _decimals(rows)))
+            notes["line"] = "A linear trend has its 95% credible interval in brackets."
+        else:
+            cells, stars = (
+                Cells.of_numbers(heading, rows["mean"]),
+                rows["lower"] * rows["upper"] > 0,
+            )
+            texts = [f"{'* ' * star}{text}" for star, text in zip(stars, cells.texts, strict=True)]
+            columns.append(replace(cells, texts=texts))
+            notes["means"] = (
+                f"The column of a {posterior.step} is its difference from the average row, with a "
+                "star if the 95% credible interval excludes 0."
+            )
+    return Table(columns, " ".join([*notes.values(), _units(posterior, table)]))
 
 
 def covariate_effects(posterior: TemporalPosterior) -> Table:
     table = effects.covariate_effects(posterior)
-    labels = {"term": "Covariate", "effect": "Within or between people", "units": "Units"}
     return Table(
         [
             _variables(posterior, table["variable"]),
-            *(Cells.of_text(heading, table[name]) for name, heading in labels.items()),
+            Cells.of_text("Covariate", table["term"]),
+            Cells.of_text("Within or between people", table["effect"]),
             *estimates(table, "Effect", max(_decimals(table), 3)),
         ],
-        "An effect is the change in a variable's mean for one unit of a covariate or, where a "
-        f"level is named, for that level against the average. {_UNITS}",
+        "An effect is the change in a variable's mean for one unit or category of a covariate or, "
+        f"where a level is named, for that level against the average. {_units(posterior, table)}",
     )
+
+
+def _units(posterior: TemporalPosterior, effects: pd.DataFrame) -> str:
+    """A sentence on the `units` of some effects."""
+    as_given = effects.loc[effects["units"] == "data", "variable"].unique()
+    scores = "normal scores, whose standard deviation over all rows is about 1"
+    if len(as_given) == 0:
+        return f"The units are {scores}."
+    if len(as_given) == effects["variable"].nunique():
+        return "The units are those of the data."
+    names = joined(list(map(str, posterior.captions.of(as_given))))
+    return f"The units are those of the data for {names}, and else {scores}."
 
 
 def _variables(posterior: TemporalPosterior, names: Iterable[Name]) -> Cells:
