@@ -90,7 +90,9 @@ def test_no_text_is_small_or_cut_or_covered(diary, panel, series, width):
 
 def test_a_network_without_a_present_edge_says_how_many_are_undecided(panel):
     drawing = panel.plot(evidence_threshold=1e300, variables=["a", "b"])
-    undecided = panel.edges(1e300).query("verdict == 'undecided' and a != 'c' and b != 'c'")
+    undecided = panel.edges(1e300).query(
+        "verdict == 'undecided' and a != b and a != 'c' and b != 'c'"
+    )
     assert drawing.data.empty
     title = drawing.axes[0].get_title().replace("\n", " ")
     assert title.endswith(f"(no edge, {sum(undecided['network'] == 'temporal')} undecided)")
@@ -109,9 +111,20 @@ def test_plots_of_the_temporal_network_keep_each_direction(diary):
     assert (outward.idxmax()[1], inward.idxmax()[1]) == ("a", "b")
 
 
+def test_self_loops_do_not_crowd_out_the_largest_edge(diary):
+    shown = diary.temporal.plot.intervals(1).data
+    assert sorted(shown["a"] + shown["b"]) == ["aa", "ab", "bb", "cc"]
+
+
+def test_no_plot_calls_a_lag_a_partial_correlation(panel):
+    for draw in (panel.temporal.plot, panel.temporal.plot.intervals):
+        with pytest.raises(ValueError, match="scale must be one of 'weight', 'standardized', not"):
+            draw(scale="partial_correlation")
+
+
 def test_the_range_of_people_comes_from_the_model_and_needs_no_person(diary, tmp_path):
     diary.save(tmp_path / "fit.nc", data=False)
-    shown = bgms.load(tmp_path / "fit.nc").plot.heterogeneity(top=4).data
+    shown = bgms.load(tmp_path / "fit.nc").plot.heterogeneity(top=1).data
     found = diary.heterogeneity()["temporal"].loc[shown.index]
     assert len(shown) == 4
     np.testing.assert_allclose(shown["people_to"], found["average"] + 1.96 * found["mean"])
@@ -177,6 +190,14 @@ def test_a_series_has_two_networks_and_is_marked_as_one_person_s_data(series, tm
     assert not page.select("#between-person, #how-people-differ")
     assert "describes one person" in page.find(id="findings").text
     assert "quixote" not in str(page).lower()
+
+
+def test_the_findings_count_the_verdicts_and_claim_nothing_for_a_forced_edge(panel, tmp_path):
+    text, edges = read(panel, tmp_path).find(id="findings").text, panel.temporal.edges()
+    present = len(edges.query("a != b and verdict == 'present'"))
+    assert f"Of 5 tested edges from one variable to another, {present} is clearly present" in text
+    assert "c → a (forced)" in text
+    assert "Not tested: 1 forbidden." in text
 
 
 def test_the_methods_are_those_of_the_design_and_the_options(diary, panel, series):

@@ -254,7 +254,7 @@ class EdgePlots:
         style = replace(style, groups=node_groups(self._posterior, style.groups, names))
         if (springs := self._springs()) is not None:
             style = replace(style, springs=among(springs, names))
-        panels = [replace(panel, origin=target.origin) for panel in panels]
+        panels = [replace(x, origin=target.origin, subtitle=_self_loops(x.edges)) for x in panels]
         return draw_networks(names, panels, style, target)
 
     def _layout(self, layout: Layout | None, names: list[Name]) -> Layout:
@@ -384,3 +384,9 @@ class Plots(EdgePlots):
         """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
         ranks = Stability(self._network, measure, groups, scale, top).ranks
         return draw_ranks(ranks, self._target(width, ax))
+
+
+def _self_loops(edges: pd.DataFrame) -> str:
+    """What a title that counts these edges has to add."""
+    count = int((edges["a"] == edges["b"]).sum())
+    return f"(including {count} self-loop{'s' * (count > 1)})" if count else ""

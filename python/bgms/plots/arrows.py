@@ -71,12 +71,12 @@ def arrow(path: Points, ends: Points, rims: tuple[Rim, Rim], width: float) -> tu
     walked = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
     start = _exit(path - ends[0], walked, rims[0])
     stop = max(_exit(path[::-1] - ends[1], walked[::-1], rims[1]), start)
-    length = min(3.8 + 1.2 * width, 0.7 * (stop - start))
+    length = min(3.9 + 0.95 * width, 0.7 * (stop - start))
     places = np.append(start + STEPS * (stop - length - start), stop)
     points = np.column_stack([np.interp(places, walked, axis) for axis in path.T])
     shaft, base, tip = points[:-1], points[-2], points[-1]
     across = (tip - base)[::-1] * [-1, 1] / max(np.linalg.norm(tip - base), 1e-9)
-    wing = (1.5 + 0.75 * width) * across
+    wing = (1.6 + 0.62 * width) * across
     return shaft, np.array([tip, base + wing, base - wing])
 
 

@@ -58,7 +58,7 @@ def draw_weight(
     else:
         notes.append(f"Too few distinct draws for a density ({len(draws)})")
     if (heights := prior(np.append(grid, 0.0))) is None:
-        notes.append("The prior of a continuous pair has no closed form")
+        notes.append("The prior of this pair has no closed form")
     else:
         curves["prior"] = heights[:-1]
         ax.plot(grid, curves["prior"], color=GREY, linestyle="--", label="prior")

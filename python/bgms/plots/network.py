@@ -1,7 +1,7 @@
 """Networks on one layout, of which those that are too dense to read become matrices."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -143,7 +143,7 @@ class _Figure:
         )
         self._heaviest = float(self._weighted["mean"].abs().max()) if len(self._weighted) else 0.0
         self._shades = matrix.Shades.of(self._weighted["mean"], style.scale)
-        self._arranged: dict[tuple[float, tuple[Panel, ...]], Nodes] = {}
+        self._arranged: dict[tuple[float, tuple[Panel, ...], bytes], Nodes] = {}
         self._is_numbered, self._is_unlabelled, self._left_out = False, False, 0
 
         membership = None if style.groups is None else assign_groups(style.groups, names)
@@ -167,7 +167,10 @@ class _Figure:
             return False
         if any(panel.origin.ordered for panel in self.panels) and len(self._names) > _MOST_DIRECTED:
             return False
-        return self._style.labels == "numbers" or not self._nodes(side, self.panels).numbered
+        return (
+            self._style.labels == "numbers"
+            or not self._nodes(side, self.panels[0], self.panels).numbered
+        )
 
     def draw(self, sheet: Sheet, rows: list[list[float]]) -> list[Spots]:
         thickest = min(0.055 * rows[0][0] / np.sqrt(len(self._names)) + 0.5, 5.5)
@@ -175,12 +178,7 @@ class _Figure:
         remaining, spots = iter(zip(self.panels, self._dense, strict=True)), []
         for sides in rows:
             row = [(side, *next(remaining)) for side in sides]
-            frames = [
-                self._grid(side).frame(panel.title)
-                if dense
-                else PanelBox(panel.title, side, side, subtitle=panel.subtitle)
-                for side, panel, dense in row
-            ]
+            frames = [self._frame(*place) for place in row]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):
                 if dense:
                     spots += self._as_matrix(ax, side, panel)
@@ -219,6 +217,10 @@ class _Figure:
         if self._is_unlabelled:
             sheet.note("The nodes have no room for labels.")
 
+    def _frame(self, side: float, panel: Panel, dense: bool) -> PanelBox:
+        box = self._grid(side).frame(panel.title) if dense else PanelBox(panel.title, side, side)
+        return replace(box, subtitle=panel.subtitle)
+
     def _as_matrix(self, ax: Axes, side: float, panel: Panel) -> list[Spots]:
         grid, edges = self._grid(side), panel.edges
         self._is_numbered |= grid.numbered
@@ -229,7 +231,7 @@ class _Figure:
         return [matrix.fill(ax, grid, self._order, edges, colours, colours, panel.origin)]
 
     def _as_graph(self, ax: Axes, side: float, panel: Panel, row: Sequence[Panel]) -> list[Spots]:
-        nodes, rings = self._nodes(side, row), self._style.rings
+        nodes, rings = self._nodes(side, panel, row), self._style.rings
         self._is_numbered |= nodes.numbered
         self._is_unlabelled |= not nodes.labels
         graph = GraphAxes(ax, side, self.layout, nodes, self._codes, self._is_shaped)
@@ -243,20 +245,22 @@ class _Figure:
     def _grid(self, side: float) -> CellGrid:
         return CellGrid.fit(self._row_labels, side, self._style.labels == "numbers")
 
-    def _nodes(self, side: float, row: Sequence[Panel]) -> Nodes:
-        """The panels of a `row` have the same nodes, whose labels avoid the weighted edges."""
-        if (key := (side, tuple(row))) not in self._arranged:
+    def _nodes(self, side: float, panel: Panel, row: Sequence[Panel]) -> Nodes:
+        """The panels of a `row` have their nodes in the same places.
+
+        Labels avoid the weighted edges of all those panels, and the self-loops of their own.
+        """
+        first, second = edge_ends(self._names, panel.edges)
+        looped = first[first == second]
+        if (key := (side, tuple(row), looped.tobytes())) not in self._arranged:
             numbers = (self._order.index.get_indexer(self._names) + 1).tolist()
             ring = 0 if self._style.rings is None else RING["linewidth"]
-            weighted = [panel.edges for panel in row if panel.style == "weighted"]
+            weighted = [other.edges for other in row if other.style == "weighted"]
             lines = pd.concat(weighted or [self._weighted])
-            lines = lines[lines["a"] != lines["b"]]
-            ends, points = edge_ends(self._names, lines), self.layout.to_numpy()
-            names, labels = self._node_labels, self._style.labels
-            directed = any(panel.origin.ordered for panel in row)
-            self._arranged[key] = arrange(
-                names, numbers, points, side, ends, labels, ring, directed
-            )
+            ends = edge_ends(self._names, lines[lines["a"] != lines["b"]])
+            names, labels, points = self._node_labels, self._style.labels, self.layout.to_numpy()
+            loops = looped if any(other.origin.ordered for other in row) else None
+            self._arranged[key] = arrange(names, numbers, points, side, ends, labels, ring, loops)
         return self._arranged[key]
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bgms.arguments import choice
 from bgms.plots.arrows import Loops
-from bgms.plots.layout import Ends, Points, fit_square, route
+from bgms.plots.layout import Codes, Ends, Points, fit_square, route
 from bgms.plots.text import SMALL, shorten, text_size, widest, wrap
 
 Labels: TypeAlias = Literal["auto", "names", "numbers"]
@@ -22,6 +22,8 @@ _LINE_LETTERS, _LONG_LINE_LETTERS = 14, 18
 _MOST_LINES = 3
 # More labels never find room beside their nodes, and the search grows with their square.
 _MOST_BESIDE = 150
+# The most nodes of a network that may shrink, and the shares of its side that it may give up.
+_MOST_SHRUNK, _SHRINKINGS = 12, (0.025, 0.05, 0.075)
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292, 22, 158, 202, 338])
 # How much farther out a label may stand, to get past its node's loop, in heights of that loop.
 _PAST_LOOP = np.array([0, 0.25, 0.5, 0.75, 1])
@@ -59,15 +61,16 @@ def arrange(
     ends: Ends,
     labels: Labels,
     ring: float = 0,
-    directed: bool = False,
+    looped: Codes | None = None,
 ) -> Nodes:
     """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`.
 
-    Each node has room for a `ring` of that width and, if the edges are `directed`, for a self-loop.
+    Each node has room for a `ring` of that width. A directed network gives the nodes that are
+    `looped`, whose self-loops the labels avoid too.
     """
     choice("labels", labels, "auto", "names", "numbers")
     texts, unit = shorten(names), fit_square(layout)
-    room = _Room(unit, side, ends, ring, directed)
+    room = _Room(unit, side, ends, ring, looped)
     gaps = np.linalg.norm(unit[:, None] - unit, axis=2)
     closest, few = gaps[np.triu_indices(len(unit), 1)].min(), len(names) <= _MOST_BESIDE
     if labels != "numbers":
@@ -104,7 +107,11 @@ class _Room:
     side: float
     ends: Ends
     ring: float
-    directed: bool
+    looped: Codes | None
+
+    @property
+    def directed(self) -> bool:
+        return self.looped is not None
 
     def loop_height(self, diameter: float) -> float:
         return Loops.height_at(diameter / 2 + self.ring) if self.directed else 0.0
@@ -128,13 +135,31 @@ def _inside(texts: Sequence[str], room: _Room) -> Nodes:
 
 
 def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
-    """Each label at the best of some places around its node, and whether all of them are clear."""
+    """Labels beside their nodes, and whether all are clear of nodes, loops and each other.
+
+    A small network shrinks a little if that gets every label off the edges. A directed one already
+    has a margin for its loops.
+    """
+    nodes, is_clear, covers_edges = _placed(texts, room, 0)
+    if covers_edges and len(texts) <= _MOST_SHRUNK and not room.directed:
+        for share in _SHRINKINGS:
+            smaller, fits, covers_edges = _placed(texts, room, share * room.side)
+            if fits and not covers_edges:
+                return smaller, True
+    return nodes, is_clear
+
+
+def _placed(texts: Sequence[str], room: _Room, inset: float) -> tuple[Nodes, bool, bool]:
+    """Each label at the best of some places around its node, within a margin wider by `inset`.
+
+    It also says whether all labels are clear, and whether any covers an edge.
+    """
     side = room.side
     diameter = float(np.clip(0.17 * side / np.sqrt(len(texts)), 6, 14))
     radius, loop_height = diameter / 2 + room.ring, room.loop_height(diameter)
     halves = np.array([text_size(text, SMALL) for text in texts]) / 2 + [1.5, 0.5]
     margin = halves.max(axis=0) * [1, 2] + [2, radius + 3 + loop_height]
-    bare = room.nodes(diameter, margin.max())
+    bare = room.nodes(diameter, margin.max() + inset)
     centres = bare.centres
 
     # Node × place × (x, y): the label's box just touches the node, or stands past its loop.
@@ -154,7 +179,9 @@ def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
     outside = (np.abs(places) + halves[:, None] > side / 2).any(axis=2)
     clashes = (to_nodes < 1.5 + pushes[:, None]).sum(axis=2) + outside
     if bare.loops is not None:
-        clashes += (distances(bare.loops.centres) < bare.loops.radius + 1.5).sum(axis=2)
+        clashes += (distances(bare.loops.centres[room.looped]) < bare.loops.radius + 1.5).sum(
+            axis=2
+        )
 
     # A label should also keep off lines, and off other nodes, to which it might seem to belong.
     on_lines = room.on_lines(centres, radius)
@@ -178,4 +205,5 @@ def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
     for node in 4 * nodes.tolist():
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
     clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes.tolist())
-    return replace(bare, labels=texts, label_centres=places[nodes, chosen], beside=True), clear
+    labelled = replace(bare, labels=texts, label_centres=places[nodes, chosen], beside=True)
+    return labelled, clear, bool(np.array(covered)[nodes, chosen].any())

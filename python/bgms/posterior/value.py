@@ -70,6 +70,13 @@ class Posterior:
     # What a saved fit calls this kind of model, and the settings that it must have of it.
     KIND: ClassVar[str] = "network"
     DEFAULTS: ClassVar[Settings] = MODEL
+    # The scales on which its weights can be given.
+    SCALES: ClassVar[tuple[str, ...]] = (
+        "weight",
+        "standardized",
+        "log_odds",
+        "partial_correlation",
+    )
 
     core: _core.Fit
     data: CodedTable

@@ -1,6 +1,6 @@
 """The weight and the evidence of every pair, on each scale."""
 
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -63,7 +63,7 @@ def pairs_with(network: Network, scale: str) -> NDArray[np.intp]:
 
 def weights(network: Network, scale: Scale) -> pd.DataFrame:
     """The estimates of the pairs that have a scale, by number; of several weights, the first."""
-    numbers = pairs_with(network, choice("scale", scale, *get_args(Scale)))
+    numbers = pairs_with(network, choice("scale", scale, *network.posterior.SCALES))
     if not len(numbers):
         raise ValueError(f"{_NEEDS[scale]}, which this fit lacks.")
     if scale == "log_odds":

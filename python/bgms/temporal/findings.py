@@ -39,7 +39,10 @@ def of_network(analysis: Analysis, step: str) -> Iterator[str]:
 def _self_loops(analysis: Analysis, loops: pd.DataFrame, step: str) -> str:
     weights = loops["mean"].set_axis(analysis.posterior.captions.of(loops["a"]))
     if not analysis.network.selects:
-        return f"The self-loops, by which a variable predicts itself, run {span(weights)}."
+        free = weights[(loops["verdict"] != "forbidden").to_numpy()]
+        if len(free) > 1:
+            return f"The self-loops, by which a variable predicts itself, run {span(free)}."
+        return f"{len(loops) - len(free)} of the {len(loops)} self-loops were forbidden."
     tested = int((~loops["verdict"].isin(["forced", "forbidden"])).sum())
     found = weights[(loops["verdict"] == "present").to_numpy()]
     untested = f" {counted(len(loops) - tested, 'self-loop was', 'self-loops were')} not tested."
@@ -66,8 +69,9 @@ def _present(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
         yield f"Of {tested}, none is clearly present."
     else:
         signs = {"positive": (weights > 0).sum(), "negative": (weights < 0).sum()}
-        ways = joined([f"{count} {sign}" for sign, count in signs.items() if count])
-        yield f"Of {tested}, {counted(len(weights), 'is', 'are')} clearly present: {ways}."
+        ways = joined([f"{count} {sign}" for sign, count in signs.items()])
+        ways = f": {ways}" if all(signs.values()) else f" and {max(signs, key=signs.__getitem__)}"
+        yield f"Of {tested}, {counted(len(weights), 'is', 'are')} clearly present{ways}."
     if small := int((weights.abs() < size).sum()):
         yield f"{counted(small, 'is', 'are')} present but small, with a size below {size:g}."
     if known:
@@ -83,7 +87,7 @@ def _others(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
     }
     given = (word for word in meanings if counts[word])
     if parts := [f"{counted(counts[word], 'is', 'are')} {meanings[word]}" for word in given]:
-        yield f"{joined(parts)}."
+        yield f"Of {'the others' if counts['present'] else 'these'}, {joined(parts)}."
 
 
 def _largest(analysis: Analysis, top: pd.DataFrame) -> str:
@@ -100,8 +104,11 @@ def _largest(analysis: Analysis, top: pd.DataFrame) -> str:
 def _leader(analysis: Analysis) -> str:
     strength = centrality.summary(analysis.network, Sum("out_strength", None, "standardized"))
     chances = strength["p_most_central"].rename(analysis.posterior.captions)
-    leader = f"{chances.idxmax()}, with probability {chances.max():.2f}"
-    if chances.max() >= _LEADS:
+    chance = float(chances.max())
+    leader = (
+        f"{chances.idxmax()}, with probability {'over ' * (chance > 0.99)}{min(chance, 0.99):.2f}"
+    )
+    if chance >= _LEADS:
         return f"The variable that best predicts the others (by out-strength) is {leader}."
     return (
         "No variable clearly predicts the others best (by out-strength). The likeliest is "

@@ -151,11 +151,11 @@ def _tally(edges: pd.DataFrame, shown: pd.DataFrame, graph: Graph) -> str:
         return ""
     loops = int((shown["a"] == shown["b"]).sum())
     lines = len(shown) - loops
-    counts = [f"{lines or 'no'} edge{'s' * (lines > 1)}"]
-    counts += [f"{loops} self-loop{'s' * (loops > 1)}"] * bool(loops)
-    if graph == "present" and (undecided := (edges["verdict"] == "undecided").sum()):
-        counts.append(f"{undecided} undecided")
-    return f"({', '.join(counts)})"
+    undecided = ((edges["verdict"] == "undecided") & (edges["a"] != edges["b"])).sum()
+    tally = f"{lines or 'no'} edge{'s' * (lines > 1)}"
+    tally += f", {undecided} undecided" * bool(undecided and graph == "present")
+    tally += f"; {loops} self-loop{'s' * (loops > 1)}" * bool(loops)
+    return f"({tally})"
 
 
 def _note(posterior: Posterior, graph: Graph, threshold: float) -> str:

@@ -115,6 +115,7 @@ class TemporalPosterior(Posterior):
     BY_ROW = ("covariates",)
     KIND = "temporal"
     DEFAULTS = TEMPORAL
+    SCALES = ("weight", "standardized")
 
     data: StudyTable
 

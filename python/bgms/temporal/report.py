@@ -23,6 +23,7 @@ from bgms.temporal.plots import TITLES, NetworkPlots, TemporalPlots
 from bgms.temporal.posterior import TemporalPosterior
 
 _PAIRS_SHOWN, _TRACES_SHOWN = 20, 2
+_MOST_SIZES_LISTED = 9
 _MEANINGS = {
     "temporal": "An arrow from a to b says that someone who is above their usual a is, at the next "
     "{step}, above their usual b (below, if it is negative), given all the other variables at the "
@@ -269,8 +270,8 @@ def _compliance(posterior: TemporalPosterior) -> str:
     occasions, step = posterior.data.occasions, posterior.step
     rows = pd.DataFrame(posterior.data.keys)
     by_person = rows.groupby("person")
-    if posterior.design == "panel":
-        sizes = by_person.size().value_counts().sort_index(ascending=False)
+    sizes = by_person.size().value_counts().sort_index(ascending=False)
+    if step == "wave" and len(sizes) <= _MOST_SIZES_LISTED:
         parts = [
             f"{n} answered {counted(size, step, f'{step}s')}"
             for size, n in zip(sizes.index, sizes, strict=True)
@@ -291,7 +292,7 @@ def _compliance(posterior: TemporalPosterior) -> str:
         f"{basis} {whose} first answer to the last, {answered.sum() / asked.sum():.0%} were "
         "answered."
     )
-    if len(asked) > 1:
-        low, high = np.quantile(answered / asked, [0.25, 0.75])
+    low, high = np.quantile(answered / asked, [0.25, 0.75]).round(2)
+    if low < high:
         sentence += f" The middle half of the people answered {low:.0%} to {high:.0%}."
     return sentence
