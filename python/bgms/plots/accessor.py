@@ -1,4 +1,4 @@
-"""The plots of a fit."""
+"""The plots of a network's edges."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,30 +16,26 @@ from bgms.data.findings import listing
 from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
 from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
-from bgms.plots.intervals import draw_intervals, draw_ranks, draw_together, row_labels
+from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
 from bgms.plots.network import Style, draw_networks, evidence_panels
 from bgms.plots.nodes import Labels
 from bgms.plots.selection import all_edges, among, chosen, largest, node_groups
-from bgms.plots.structures import draw_exceedance, draw_partition, draw_structures
+from bgms.plots.structures import draw_partition, draw_structures
 from bgms.plots.text import shorten
 from bgms.plots.traces import draw_traces
 from bgms.posterior import Network
-from bgms.results import centrality, prediction
 from bgms.results import edges as tables
-from bgms.results.centrality import Measure, Sum
+from bgms.results import prediction
 from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
 from bgms.results.groups import Groups, assign_groups
-from bgms.results.stability import Ranked, Stability
 from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
 
 Rings: TypeAlias = Union[Literal["predictability"], Mapping[Any, float], "pd.Series[float]"]
-
-_STRENGTHS: tuple[Measure, ...] = ("out_strength", "in_strength", "strength")
 
 
 class EdgePlots:
@@ -322,68 +318,6 @@ class EdgePlots:
         """Chain × draw × pair; of several weights, the first."""
         values = self._posterior.values(self._network.block, is_standardized(scale), pairs)
         return values[..., 0] if values.ndim > 3 else values
-
-
-class Plots(EdgePlots):
-    """``fit.plot()`` draws the evidence, and ``fit.plot.network()`` and so on draw the rest.
-
-    Every plot returns a `Drawing`. It takes a `width`, which is "one-column" (85 mm), "two-column"
-    (178 mm) or a number of inches; or else `ax`, the matplotlib axes for each of its panels.
-    """
-
-    def centrality(
-        self,
-        measure: Measure | None = None,
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The centrality of each variable with its 95% interval. See `Fit.centrality`.
-
-        The default is the strength or, in a directed network, both the out- and the in-strength.
-        """
-        network, target = self._network, self._target(width, ax)
-        if measure is None and network.pairs.ordered:
-            outward, inward, both = (Sum(name, groups, scale) for name in _STRENGTHS)
-            tables = {
-                "out-strength: arrows that leave it": centrality.summary(network, outward),
-                "in-strength: arrows that reach it": centrality.summary(network, inward),
-            }
-            title = "Centrality, without self-loops"
-            return draw_together(tables, title, network.scale_name(both.name), target)
-        asked = Sum("strength" if measure is None else measure, groups, scale)
-        return draw_intervals(centrality.summary(network, asked), "Centrality", target)
-
-    def stability(
-        self,
-        measure: Ranked = "strength",
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-        top: int | None = None,
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
-        found = Stability(self._network, measure, groups, scale, top)
-        target = self._target(width, ax)
-        return draw_exceedance(found.exceeds, row_labels(found.ranks, target), found.scale, target)
-
-    def ranks(
-        self,
-        measure: Ranked = "strength",
-        *,
-        groups: Groups | None = None,
-        scale: Common = "standardized",
-        top: int | None = None,
-        width: Width = None,
-        ax: AxesLike = None,
-    ) -> Drawing:
-        """The rank of each variable or edge with its 95% interval. See `Fit.stability`."""
-        ranks = Stability(self._network, measure, groups, scale, top).ranks
-        return draw_ranks(ranks, self._target(width, ax))
 
 
 def _self_loops(edges: pd.DataFrame) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bgms.checks.power import plot_power
-from bgms.plots.accessor import EdgePlots, Plots
+from bgms.plots import Plots
+from bgms.plots.accessor import EdgePlots
 from bgms.posterior import Posterior
 from bgms.report import findings, tables
 from bgms.report.analysis import Analysis
