@@ -20,5 +20,6 @@ def test_saving_an_old_fit_anew_changes_neither_its_results_nor_its_next_draws(p
     if has_rows:
         for fit in (old, new):
             fit.extend(20, display_progress=False)
-    assert new.draws("pairwise").equals(old.draws("pairwise"))
+    for network in old.posterior.tested:
+        assert new.draws(network.block).equals(old.draws(network.block))
     assert new.edges().equals(old.edges())

@@ -276,3 +276,11 @@ def test_the_settings_keep_the_levels_that_order_waves_and_answers(is_wide):
     book = pd.DataFrame({"role": roles, "levels": [levels.get(x) for x in table]}, list(table))
     found = bgms.bgm_temporal(table, codebook=book, **RUN)
     assert_same_results(bgms.bgm_temporal(table, **found.settings, display_progress=False), found)
+
+
+def test_a_wild_value_is_counted_in_the_overview_and_listed_by_its_row():
+    table = study("diary").sample(frac=1, random_state=3)
+    table.loc[41, "b"] = 900
+    found = fit("diary", table)
+    assert "check them: 1 in b" in repr(found)
+    assert found.wild_values.to_numpy().tolist() == [[41, "b", 900]]

@@ -5,6 +5,7 @@ import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,20 @@ def test_a_checkpoint_of_other_times_options_or_models_is_refused(tmp_path, data
     with pytest.raises(ValueError, match="differs in its model"):
         bgms.bgm(table[list("abc")], cluster=False, checkpoint=path, display_progress=False)
     assert (tmp_path / "run.nc").read_bytes() == before
+
+
+def test_a_fit_of_an_earlier_version_opens_and_goes_on():
+    """Every later version must open this diary, which has gaps, covariates and known edges."""
+    path = Path(__file__).parent / "saved" / "temporal-3.nc"
+    found, record = bgms.load(path), xr.load_dataset(path, engine="h5netcdf")
+    for name, network in found.networks.items():
+        np.testing.assert_array_equal(network.draws("pairwise"), record[name])
+        np.testing.assert_allclose(network.edges()["log_bf"], record[f"{name}_log_bf"], rtol=1e-12)
+    assert found.person("Quixote003").temporal.loc["a", "b"] > 0.1
+
+    fresh = fit("diary", study("diary", gaps=True), **found.settings | {"iter": 500, "seed": 2})
+    found.extend(500, display_progress=False)
+    for name in found.networks:
+        old, new = found.summary()[name], fresh.summary()[name]
+        error = np.hypot(old["mcse"].fillna(0), new["mcse"].fillna(0)) + 1e-3
+        assert (abs(old["mean"] - new["mean"]) < 4.5 * error).all()

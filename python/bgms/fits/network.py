@@ -17,7 +17,7 @@ from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.fits.weights import Centralities
 from bgms.posterior import Draws
-from bgms.results import continuous, draws, edges, methods, summary
+from bgms.results import draws, edges, methods, summary
 from bgms.results.continuous import Continuous
 from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
@@ -96,12 +96,6 @@ class Fit(Results, Centralities, Predictive):
         The value of a variable whose margin is "ranks" is its normal score.
         """
         return Continuous(self.posterior).scaling()
-
-    @property
-    def wild_values(self) -> pd.DataFrame:
-        """The continuous values that lie farther from the rest than the rest is wide, by row."""
-        self.posterior.rows("wild_values")
-        return continuous.wild_values(self.posterior)
 
     def power(
         self,

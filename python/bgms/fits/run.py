@@ -84,6 +84,12 @@ class Run:
         """Whether each continuous variable was fitted as it is ("gaussian"), or by "ranks"."""
         return continuous.margins(self.posterior)
 
+    @property
+    def wild_values(self) -> pd.DataFrame:
+        """The continuous values that lie farther from the rest than the rest is wide, by row."""
+        self.posterior.rows("wild_values")
+        return continuous.wild_values(self.posterior)
+
     def to_arviz(self, var_names: str | Sequence[str] | None = None) -> Any:
         """The `draws` of these names, by default all, and the sampler's statistics.
 

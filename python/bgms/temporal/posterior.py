@@ -165,7 +165,8 @@ class TemporalPosterior(Posterior):
         each = f"{fewest} to {most}" if fewest < most else most
         size = f"{counts.lags} lags in {counts.runs} run{'s' * (counts.runs > 1)}"
         size += f", {each} rows a person" * (counts.people > 1)
-        size += f", and {counts.missed_prompts} missed steps imputed" * bool(counts.missed_prompts)
+        missed = counts.missed_prompts
+        size += f", and {missed} missed step{'s' * (missed > 1)} imputed" * bool(missed)
         trends = "" if self.options["trends"] else "No trends were taken out, so any show as lags"
         return list(filter(None, [self.design_reason, self.data.occasions.reading, size, trends]))
 

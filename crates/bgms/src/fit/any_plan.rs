@@ -27,6 +27,11 @@ pub trait AnyPlan: Send + Sync {
         SamplerSettings::ITER
     }
 
+    /// Whether a warning can offer the joint graph prior, or another Z-ratio method, as its remedy.
+    fn has_other_graph_priors(&self) -> bool {
+        true
+    }
+
     /// This plan with `iter` draws in each chain.
     fn resized(&self, iter: usize) -> Result<Self>
     where

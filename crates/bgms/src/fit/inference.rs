@@ -113,11 +113,15 @@ impl<P: AnyPlan + ?Sized> Inference<P> {
         let mut warnings = self.posterior().warnings(&self.summary, run.settings(), schema);
         for (matrix, hierarchy) in run.hierarchies.iter().enumerate() {
             let readings = self.chains.iter().map(|chain| &chain.zratio[matrix]);
-            let doubts = zratio::doubts(hierarchy.engine().constants(), readings);
+            let doubts = zratio::doubts(
+                hierarchy.engine().constants(),
+                readings,
+                self.plan.has_other_graph_priors(),
+            );
             warnings.extend(doubts.map(|(message, option)| Warning {
                 check: Check::ZRatio,
                 message,
-                option: Some(option),
+                option,
             }));
         }
         warnings

@@ -356,6 +356,10 @@ impl AnyPlan for TemporalPlan {
         SamplerSettings::ITER / if cells < 200_000 { 2 } else { 4 }
     }
 
+    fn has_other_graph_priors(&self) -> bool {
+        false
+    }
+
     fn resized(&self, iter: usize) -> Result<Self> {
         self.require_rows("going on sampling")?;
         let mut plan = self.clone();

@@ -34,7 +34,8 @@ fn sample(engine: &Engine, edge_prior: EdgePrior, settings: &SamplerSettings) ->
 
 fn gauge(engine: &Engine, edge_prior: EdgePrior) -> (Gauge, Vec<String>, f64) {
     let chain = sample(engine, edge_prior, &settings(UpdateMethod::Gibbs, 3000));
-    let messages = doubts(engine.constants(), chain.zratio().into_iter()).map(|(text, _)| text);
+    let messages =
+        doubts(engine.constants(), chain.zratio().into_iter(), true).map(|(text, _)| text);
     let inclusion = chain.draws().inclusion_probabilities();
     let density = inclusion.iter().sum::<f64>() / inclusion.len() as f64;
     (chain.zratio().unwrap().gauge.clone().unwrap(), messages.collect(), density)

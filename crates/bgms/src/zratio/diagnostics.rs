@@ -94,11 +94,12 @@ impl Harm {
 }
 
 /// Warnings about the Z-ratios of `chains`, which ran on `constants`. Each comes with the option
-/// that its remedy names.
+/// that its remedy names, if the model `has_alternatives` to this prior and this method.
 pub fn doubts<'a>(
     constants: &Constants,
     chains: impl Iterator<Item = &'a Diagnostics>,
-) -> impl Iterator<Item = (String, &'static str)> {
+    has_alternatives: bool,
+) -> impl Iterator<Item = (String, Option<&'static str>)> {
     let gauges: Vec<&Gauge> = chains.filter_map(|chain| chain.gauge.as_ref()).collect();
     // Which chains raised a flag, and the largest reading among them.
     let flagged = |reading: fn(&Gauge) -> Option<f64>| {
@@ -119,11 +120,12 @@ pub fn doubts<'a>(
         },
     );
     let (remedy, option) = match constants.method() {
+        _ if !has_alternatives => ("Do not rely on verdicts that are near a threshold.", None),
         ZRatioMethod::Calibrated => (
             "Compare with the joint precision_graph_prior, another model that needs no such estimate.",
-            "precision_graph_prior",
+            Some("precision_graph_prior"),
         ),
-        _ => ("Use the calibrated zratio_method, which is more accurate.", "zratio_method"),
+        _ => ("Use the calibrated zratio_method, which is more accurate.", Some("zratio_method")),
     };
     let findings: Vec<String> = flips.into_iter().chain(harm).collect();
     let distorted = (!findings.is_empty()).then(|| {
