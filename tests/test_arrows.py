@@ -114,3 +114,14 @@ def test_rows_of_ordered_pairs_are_labelled_with_arrows():
     [ax] = draw_intervals(edges, "", Target(origin=DIRECTED)).axes
     labels = [label.get_text() for label in ax.get_yticklabels()]
     assert labels == ["a → a", "a → b", "b → a", "b → b"]
+
+
+def test_if_one_of_several_networks_needs_numbers_all_get_them():
+    names = [f"At this moment I feel mood {number}" for number in range(20)]
+    loops = lags(names, 0)
+    panels = [Panel("", loops, origin=DIRECTED)]
+    panels += [Panel("", loops[:0], origin=Origin(name)) for name in ("now", "usually")]
+    layout = {name: divmod(number, 4) for number, name in enumerate(names)}
+    drawing = draw_networks(names, panels, Style("weight", layout), Target())
+    numbers = [str(number) for number in range(1, 21)]
+    assert [[text.get_text() for text in ax.texts] for ax in drawing.axes] == [numbers] * 3

@@ -176,8 +176,9 @@ class _Figure:
         thickest = min(0.055 * rows[0][0] / np.sqrt(len(self._names)) + 0.5, 5.5)
         self._widths = LineWidths(self._heaviest, thickest)
         remaining, spots = iter(zip(self.panels, self._dense, strict=True)), []
-        for sides in rows:
-            row = [(side, *next(remaining)) for side in sides]
+        placed = [[(side, *next(remaining)) for side in sides] for sides in rows]
+        self._agree_on_labels(placed)
+        for row in placed:
             frames = [self._frame(*place) for place in row]
             for ax, (side, panel, dense) in zip(sheet.row(*frames), row, strict=True):
                 if dense:
@@ -216,6 +217,17 @@ class _Figure:
             sheet.note(f"{self._left_out} of the weights had no room for a label.")
         if self._is_unlabelled:
             sheet.note("The nodes have no room for labels.")
+
+    def _agree_on_labels(self, rows: list[list[tuple[float, Panel, bool]]]) -> None:
+        """Different networks are read against each other, so if one needs numbers, all get them."""
+        if self._style.labels == "auto" and len({panel.origin for panel in self.panels}) > 1:
+            arranged = (
+                self._nodes(side, panel, [other for _, other, _ in row])
+                for row in rows
+                for side, panel, _ in row
+            )
+            if any(nodes.numbered for nodes in arranged):
+                self._style, self._arranged = replace(self._style, labels="numbers"), {}
 
     def _frame(self, side: float, panel: Panel, dense: bool) -> PanelBox:
         box = self._grid(side).frame(panel.title) if dense else PanelBox(panel.title, side, side)
