@@ -158,6 +158,15 @@ def test_each_part_of_the_figure_points_to_the_row_of_its_own_network(diary, pag
     assert found == set(present[["network", "a_label", "b_label"]].itertuples(False, None))
 
 
+def test_the_report_has_every_trend_and_stars_the_clear_means(diary, page):
+    trends = diary.trends().set_index(["variable", "term"]).loc["b"]
+    line, means = (row[1:] for row in rows(page, "trends-and-covariates")[1:6:3])
+    shown = [float(re.search(r"-?[\d.]+", cell.replace("−", "-"))[0]) for cell in line + means]
+    np.testing.assert_allclose(shown, trends["mean"], atol=0.005)
+    is_clear = (trends["lower"] > 0) | (trends["upper"] < 0)
+    assert [cell.startswith("*") for cell in means] == is_clear.tolist()[1:]
+
+
 def test_the_study_is_counted_from_its_rows(table, page):
     answered, text = table.dropna(how="all", subset=studies.ITEMS), page.find(id="study").text
     assert f"{len(answered)} answered prompts from 20 people" in text

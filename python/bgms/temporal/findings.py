@@ -73,7 +73,7 @@ def _present(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
         ways = f": {ways}" if all(signs.values()) else f" and {max(signs, key=signs.__getitem__)}"
         yield f"Of {tested}, {counted(len(weights), 'is', 'are')} clearly present{ways}."
     if small := int((weights.abs() < size).sum()):
-        yield f"{counted(small, 'is', 'are')} present but small, with a size below {size:g}."
+        yield f"Of those, {counted(small, 'is', 'are')} present but small (within ±{size:g})."
     if known:
         yield f"Not tested: {joined([f'{count} {word}' for word, count in known.items()])}."
 
@@ -87,7 +87,7 @@ def _others(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
     }
     given = (word for word in meanings if counts[word])
     if parts := [f"{counted(counts[word], 'is', 'are')} {meanings[word]}" for word in given]:
-        yield f"Of {'the others' if counts['present'] else 'these'}, {joined(parts)}."
+        yield f"Of the pairs without a clear edge, {joined(parts)}."
 
 
 def _largest(analysis: Analysis, top: pd.DataFrame) -> str:
@@ -136,7 +136,9 @@ def of_trends(trends: pd.DataFrame, captions: Captions) -> Iterator[str]:
         names = {verb: captions.of(rows["variable"][which]) for verb, which in moved.items()}
         unit = str(term).removeprefix("per ")
         if parts := [f"{some(found)} {verb}" for verb, found in names.items() if found]:
-            yield f"From {unit} to {unit}, {'; '.join(parts)}. The networks allow for that."
+            yield (
+                f"From {unit} to {unit}, {'; '.join(parts)}. The networks are net of these trends."
+            )
 
 
 def span(values: "pd.Series[float]", style: str = "{:z.2f}") -> str:

@@ -59,7 +59,7 @@ def study(posterior: TemporalPosterior) -> list[str]:
         each = f"{fewest} to {most} each, median {median}" if fewest < most else f"{most} each"
         size += f" from {counts.people} people ({each})"
     sentences = [
-        f"{size}, of which {counts.lags} came one {step} after another.",
+        f"{size}, with {counts.lags} pairs at successive {step}s.",
         _dropped(posterior),
         posterior.data.occasions.reading,
     ]
@@ -156,8 +156,9 @@ def _priors(posterior: TemporalPosterior) -> list[str]:
         f"{_CONSTANTS['self_loop_width']:g} times as wide for self-loops.",
         f"The {matrices} otherwise had the default prior of the software's Gaussian graphical "
         "model, and the covariance at the start of a run had an inverse Wishart prior.",
-        "The means were a sum of orthonormal terms, with Normal(0, scale "
-        f"{_CONSTANTS['effect_sd']:g}) priors in standard deviations of the scores.",
+        "The intercepts and any trends and covariates entered as orthonormal terms, with "
+        f"Normal(0, scale {_CONSTANTS['effect_sd']:g}) priors in standard deviations of the "
+        "scores.",
     ]
     if posterior.design == "diary":
         median, sd = _CONSTANTS["excess_freedom"]

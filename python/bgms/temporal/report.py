@@ -174,7 +174,8 @@ class _Report:
         )
         yield Figure(
             partial(plot.intervals, _PAIRS_SHOWN, **criteria),
-            f"The {KINDS[network.name]} weights that the title names. The table has every pair.",
+            f"Up to {_PAIRS_SHOWN} of the largest {KINDS[network.name]} weights"
+            f"{', and the self-loops' * network.pairs.ordered}. The table has every pair.",
         )
         sds = self._heterogeneity.get(network.name)
         table = pairs(analysis, {} if sds is None else {"SD over people": sds})
@@ -218,7 +219,7 @@ class _Report:
         posterior = self._posterior
         yield Paragraph(methods.trends(posterior), is_warning=not posterior.options["trends"])
         if self._trends is not None:
-            yield tables.trends(posterior, self._trends)
+            yield from tables.trends(posterior, self._trends)
         if sentences := methods.covariates(posterior):
             yield Heading("Covariates")
             yield Paragraph(" ".join(sentences))

@@ -1,6 +1,6 @@
 """The tables that only the report of a fit over time has."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,8 @@ _STRENGTHS: tuple[tuple[str, str, Measure], ...] = (
     ("Contemporaneous strength", "contemporaneous", "strength"),
     ("Between-person strength", "between", "strength"),
 )
+# No more columns fit across a printed page.
+_MEANS_ACROSS = 8
 
 
 def strengths(posterior: TemporalPosterior) -> Table:
@@ -52,30 +54,25 @@ def by_variable(posterior: TemporalPosterior, found: Mapping[str, pd.DataFrame])
     return Table(columns, caption)
 
 
-def trends(posterior: TemporalPosterior, table: pd.DataFrame) -> Table:
-    """The table of `effects.trends`, with a row for each variable and a column for each term.
-
-    A mean for each step has no interval, for which a page has no room.
-    """
-    first = table.drop_duplicates("variable")
-    columns, notes = [_variables(posterior, first["variable"])], {}
+def trends(posterior: TemporalPosterior, table: pd.DataFrame) -> Iterator[Table]:
+    """The table of `effects.trends`, with a row for each variable: first lines, then means."""
+    names, units = _variables(posterior, table["variable"].unique()), _units(posterior, table)
+    lines, means = [], []
     for term, rows in table.groupby("term", sort=False):
-        heading = str(term).capitalize()
-        if heading.startswith("Per "):
-            columns.append(Cells.of_estimates(heading, rows, _decimals(rows)))
-            notes["line"] = "A linear trend has its 95% credible interval in brackets."
+        if (heading := str(term).capitalize()).startswith("Per "):
+            lines.append(Cells.of_estimates(f"Change {term}", rows, _decimals(rows)))
         else:
-            cells, stars = (
-                Cells.of_numbers(heading, rows["mean"]),
-                rows["lower"] * rows["upper"] > 0,
-            )
-            texts = [f"{'* ' * star}{text}" for star, text in zip(stars, cells.texts, strict=True)]
-            columns.append(replace(cells, texts=texts))
-            notes["means"] = (
-                f"The column of a {posterior.step} is its difference from the average row, with a "
-                "star if the 95% credible interval excludes 0."
-            )
-    return Table(columns, " ".join([*notes.values(), _units(posterior, table)]))
+            cells = Cells.of_numbers(heading, rows["mean"])
+            starred = zip(rows["lower"] * rows["upper"] > 0, cells.texts, strict=True)
+            means.append(replace(cells, texts=["* " * star + text for star, text in starred]))
+    if lines:
+        yield Table([names, *lines], f"Posterior means, with 95% credible intervals. {units}")
+    caption = (
+        f"How each {posterior.step} differs from the average row, with a star if the 95% credible "
+        f"interval excludes 0. {units}"
+    )
+    for start in range(0, len(means), _MEANS_ACROSS):
+        yield Table([names, *means[start : start + _MEANS_ACROSS]], caption)
 
 
 def covariate_effects(posterior: TemporalPosterior) -> Table:
