@@ -10,6 +10,7 @@ import pyreadstat
 import pytest
 
 import bgms
+from bgms.cli import main
 from bgms.data import code_table
 from bgms.errors import DataError, DataWarning
 from bgms.temporal.data import code_study
@@ -335,7 +336,7 @@ def test_a_wide_panel_has_one_scale_covariates_and_gaps():
     data = wide("{}_{}", panel=long).drop(columns="sad_2").assign(age=lambda x: x.id % 40 + 20)
     expected = code_study(long, person="id", time="wave", covariates="age")
     assert_same(code_study(data, person="id", covariates="age"), expected)
-    with pytest.warns(DataWarning, match="'age' belongs to no item"):
+    with pytest.warns(DataWarning, match="leaves out 'age'"):
         code_study(data, person="id")
     with pytest.warns(DataWarning, match="'tense_3' runs from 2 to 6"):
         code_study(
@@ -415,3 +416,9 @@ def test_the_example_diary_is_read_as_it_stands():
     with warnings.catch_warnings(action="error"):
         occasions = code_study(data, codebook=book).occasions
     assert (len(occasions.people), occasions.day.max(), occasions.step.max()) == (60, 14, 5)
+
+
+def test_the_command_that_proposes_a_time_points_to_the_networks_over_time(tmp_path, capsys):
+    DIARY.to_csv(tmp_path / "diary.csv", index=False)
+    main(["codebook", str(tmp_path / "diary.csv"), "--out", str(tmp_path / "book.csv")])
+    assert "bgms temporal " in capsys.readouterr().out

@@ -7,6 +7,7 @@ from typing import Any
 
 import bgms
 from bgms.cli import options as flags
+from bgms.data.codebook.reading import as_record
 from bgms.terminal import printable
 
 
@@ -42,7 +43,9 @@ def _book(options: argparse.Namespace) -> Path:
 def _next_step(options: argparse.Namespace) -> str:
     given = {f"--{name.replace('_', '-')}": x for name, x in flags.reading(options).items()}
     reading = [flag if value is True else f"{flag}={value}" for flag, value in given.items()]
-    command = map(str, ["bgms", "fit", options.file, *reading, "--codebook", _book(options)])
+    roles = {cells.get("role") for cells in as_record(_book(options)).values()}
+    model = "temporal" if "time" in roles else "fit"
+    command = map(str, ["bgms", model, options.file, *reading, "--codebook", _book(options)])
     return (
         "Read its column doubt, edit what is wrong, and then fit with:\n"
         f"  {printable(shlex.join(command))}"

@@ -247,8 +247,9 @@ def _warn_of_others(names: Sequence[Name]) -> None:
     if names:
         warn(
             worded(
-                "The panel is in wide form, and {} belongs to no item with several waves, so it is "
-                "not used. To adjust for such a column, name it in {covariates}.",
+                "A wide panel uses the columns of items with several waves, which leaves out {}. "
+                "Name such a column in {covariates} to adjust for it, or in {person} if it says "
+                "who is who.",
                 listing(names),
             ),
             DataWarning,

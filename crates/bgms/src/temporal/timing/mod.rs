@@ -150,7 +150,7 @@ impl Steps {
 
     /// These steps as the prompts of the days, which `origin` says how they were found.
     fn in_days(self, day: Vec<i64>, origin: &str) -> Self {
-        let reading = format!("{origin} {} No lag crossed a night.", self.reading);
+        let reading = format!("{origin} {}", self.reading);
         Self { day: Some(day), reading, ..self }
     }
 }
