@@ -165,6 +165,13 @@ impl LaneMatrix {
         Self { rows, columns, entries: vec![Lanes::ZERO; rows * columns] }
     }
 
+    /// Becomes zeros of this shape, and keeps its allocation.
+    pub fn reset(&mut self, rows: usize, columns: usize) {
+        (self.rows, self.columns) = (rows, columns);
+        self.entries.clear();
+        self.entries.resize(rows * columns, Lanes::ZERO);
+    }
+
     #[inline(always)]
     pub fn from_fn(
         rows: usize,
@@ -250,11 +257,62 @@ impl LaneMatrix {
         });
     }
 
+    /// Adds `other` with each of its columns multiplied by its entry of `factors`.
+    pub fn add_scaled_columns(&mut self, factors: &[Lanes], other: &Self) {
+        vectorised!(simd => for i in 0..self.rows {
+            for ((entry, x), factor) in self.row_mut(i).iter_mut().zip(other.row(i)).zip(factors) {
+                let sum = load(simd, &x.0).mul_add(load(simd, &factor.0), load(simd, &entry.0));
+                sum.store_array(&mut entry.0);
+            }
+        });
+    }
+
     /// Adds `factor` · xxᵀ to the upper triangle alone.
     pub fn add_upper_square(&mut self, factor: Lanes, x: &[Lanes]) {
         vectorised!(simd => for i in 0..x.len() {
             let factor = load(simd, &factor.0) * load(simd, &x[i].0);
             add_scaled(&mut self.row_mut(i)[i..], factor, &x[i..]);
+        });
+    }
+
+    /// For the symmetric V whose upper triangle this is, with v its column k and c = `change`/(1 +
+    /// `change` · V_kk): takes c vvᵀ from V, and c x_k v from `x`. `column` is scratch space.
+    pub fn eliminate_in_part(
+        &mut self,
+        (k, change): (usize, f64),
+        x: &mut [Lanes],
+        column: &mut [Lanes],
+    ) {
+        vectorised!(simd => {
+            for (i, entry) in column.iter_mut().enumerate() {
+                load(simd, &self[(i.min(k), i.max(k))].0).store_array(&mut entry.0);
+            }
+            let factor = splat(simd, -change) / load(simd, &column[k].0).mul_add(change, 1.0);
+            for i in 0..column.len() {
+                add_scaled(&mut self.row_mut(i)[i..], factor * load(simd, &column[i].0), &column[i..]);
+            }
+            add_scaled(x, factor * load(simd, &x[k].0), column);
+        });
+    }
+
+    /// With a and b its rows i and j, adds the form `aa` · aᵀa + `ab` · (aᵀb + bᵀa) + `bb` · bᵀb.
+    pub fn add_form_of_two_rows(
+        &mut self,
+        (i, j): (usize, usize),
+        [aa, ab, bb]: [Lanes; 3],
+        scratch: &mut [Vec<Lanes>; 2],
+    ) {
+        let [a, b] = scratch;
+        a.copy_from_slice(self.row(i));
+        b.copy_from_slice(self.row(j));
+        vectorised!(simd => for k in 0..self.rows {
+            let (a_k, b_k) = (load(simd, &a[k].0), load(simd, &b[k].0));
+            let of_a = a_k.mul_add(load(simd, &aa.0), b_k * load(simd, &ab.0));
+            let of_b = a_k.mul_add(load(simd, &ab.0), b_k * load(simd, &bb.0));
+            for (entry, (a, b)) in self.row_mut(k).iter_mut().zip(a.iter().zip(&*b)) {
+                let half = of_a.mul_add(load(simd, &a.0), load(simd, &entry.0));
+                of_b.mul_add(load(simd, &b.0), half).store_array(&mut entry.0);
+            }
         });
     }
 
@@ -270,13 +328,6 @@ impl LaneMatrix {
         vectorised!(simd => for (i, out) in out.iter_mut().enumerate() {
             (load(simd, &out.0) + dot(simd, self.row(i), x)).store_array(&mut out.0);
         });
-    }
-
-    /// This matrix times `x`.
-    pub fn applied(&self, x: &[Lanes]) -> Vec<Lanes> {
-        let mut out = vec![Lanes::ZERO; self.rows];
-        self.add_applied(x, &mut out);
-        out
     }
 
     /// Adds AᵀB. Each row of `a` has an entry for each row here, and each of `b` one for each column.
@@ -440,7 +491,8 @@ mod tests {
                 squares.add_upper_products(&x.entries, &x.entries);
                 squares.mirror();
                 assert_eq!(squares, x.transposed_times(&x));
-                let (mut solved, mut solved_all) = (a.applied(x.row(0)), a.clone());
+                let (mut solved, mut solved_all) = (vec![Lanes::ZERO; order], a.clone());
+                a.add_applied(x.row(0), &mut solved);
                 for x in [&mut solved, &mut solved_all.entries] {
                     factor.solve_lower_in_place(x);
                     factor.solve_upper_in_place(x);

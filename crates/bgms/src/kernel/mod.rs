@@ -32,7 +32,7 @@ mod subset;
 mod symmetric;
 mod vector;
 
-pub use banded::{BANDS, BandedForm, BoundedCells};
+pub use banded::{BAND_OFFSETS, BANDS, BandEntry, BandedForm, BoundedCells, LaneBits, room_along};
 pub use by_level::{add_by_level, sum_by_level};
 pub use categories::Categories;
 pub use cholesky::Cholesky;

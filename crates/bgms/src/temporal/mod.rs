@@ -31,6 +31,8 @@
 //! # Ok::<(), bgms::Error>(())
 //! ```
 
+#[cfg(test)]
+mod calibration_tests;
 pub mod limits;
 mod model;
 mod occasions;
@@ -41,6 +43,8 @@ mod scores;
 mod settings;
 mod storing;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod timing;
 

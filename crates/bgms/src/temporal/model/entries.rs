@@ -8,7 +8,7 @@
 use rand::RngExt;
 
 use crate::error::Result;
-use crate::kernel::{LaneMatrix, Lanes};
+use crate::kernel::{LaneMatrix, Lanes, with_best_instructions};
 use crate::model::ggm::{EdgeCurve, Precision, Target};
 use crate::model::{EdgeMoves, NewtonProposal};
 use crate::pairs::pairs;
@@ -48,29 +48,70 @@ fn determinant_and_update([ii, ij, jj]: Corner, d: f64, c: f64) -> (Lanes, Corne
 
 /// The log density along the moves of one pair, or of one diagonal entry.
 struct Plane<'a> {
-    likelihood: &'a EntryLikelihood<'a>,
+    likelihood: EntryLikelihood<'a>,
     ends: (usize, usize),
     diagonal: f64,
     /// The corner of M of each part, and that of MHM.
     inverses: Vec<Corner>,
     squares: Vec<Corner>,
+    /// Scratch space: a logarithm for each part, and two vectors.
     logs: Vec<Lanes>,
+    vectors: [Vec<Lanes>; 2],
 }
 
-impl Plane<'_> {
-    /// Its change by the move (d, c), without the slab and the power of |Ω|.
+impl<'a> Plane<'a> {
+    fn new(likelihood: EntryLikelihood<'a>) -> Self {
+        let (order, parts) = (likelihood.target.scatter.rows(), likelihood.parts.len());
+        let (logs, vectors) =
+            (vec![Lanes::ZERO; parts], [(); 2].map(|()| vec![Lanes::ZERO; order]));
+        Self {
+            likelihood,
+            ends: (0, 0),
+            diagonal: 0.0,
+            inverses: Vec::new(),
+            squares: Vec::new(),
+            logs,
+            vectors,
+        }
+    }
+
+    /// Turns to the moves of Ω_ij and Ω_jj.
+    fn turn_to(&mut self, precision: &Precision, i: usize, j: usize) {
+        (self.ends, self.diagonal) = ((i, j), precision.theta()[(j, j)]);
+        self.inverses.clear();
+        self.squares.clear();
+        let [of_i, of_j] = &mut self.vectors;
+        for IntegratedOut { inverse, squares, .. } in &self.likelihood.parts {
+            self.inverses.push([inverse[(i, i)], inverse[(i, j)], inverse[(j, j)]]);
+            let Some(squares) = squares else { continue };
+            let (a, b) = (inverse.row(i), inverse.row(j));
+            for (column, product) in [(a, &mut *of_i), (b, of_j)] {
+                product.fill(Lanes::ZERO);
+                squares.add_applied(column, product);
+            }
+            self.squares.push([Lanes::dot(a, of_i), Lanes::dot(a, of_j), Lanes::dot(b, of_j)]);
+        }
+    }
+
+    /// The change by the move (d, c), without the slab and the power of |Ω|.
     fn log_ratio(&mut self, d: f64, c: f64) -> f64 {
         let (EntryLikelihood { target, parts, of_diagonal, .. }, (i, j)) =
-            (self.likelihood, self.ends);
-        let mut sum = Lanes::ZERO;
-        for (k, &corner) in self.inverses.iter().enumerate() {
-            let (q, [ii, ij, jj]) = determinant_and_update(corner, d, c);
-            self.logs[k] = q;
-            if let Some(&[a, b, c]) = self.squares.get(k) {
-                sum += (ii * a + ij * b * 2.0 + jj * c) / q * 0.5;
-            }
-        }
-        if self.logs.iter().any(|q| q.0.iter().fold(false, |is_out, &q| is_out | (q < 1e-300))) {
+            (&self.likelihood, self.ends);
+        let (mut sum, mut is_singular) = (Lanes::ZERO, false);
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                for (k, &corner) in self.inverses.iter().enumerate() {
+                    let (q, [ii, ij, jj]) = determinant_and_update(corner, d, c);
+                    self.logs[k] = q;
+                    is_singular = q.0.iter().fold(is_singular, |is_any, &q| is_any | (q < 1e-300));
+                    if let Some(&[a, b, c]) = self.squares.get(k) {
+                        sum += (ii * a + ij * b * 2.0 + jj * c) / q * 0.5;
+                    }
+                }
+            },
+        );
+        if is_singular {
             return f64::NEG_INFINITY;
         }
         Lanes::ln_in_place(&mut self.logs);
@@ -84,28 +125,43 @@ impl Plane<'_> {
     fn along(&mut self, curve: &EdgeCurve, entry: f64) -> f64 {
         self.log_ratio(entry - curve.entry, curve.diagonal_at(entry) - curve.diagonal)
     }
+
+    /// Updates each M for the move (d, c).
+    fn follow(&mut self, d: f64, c: f64) {
+        for (part, &corner) in self.likelihood.parts.iter_mut().zip(&self.inverses) {
+            let (q, update) = determinant_and_update(corner, d, c);
+            let factor = -Lanes::ONE / q;
+            part.inverse.add_form_of_two_rows(
+                self.ends,
+                update.map(|entry| entry * factor),
+                &mut self.vectors,
+            );
+        }
+    }
 }
 
 impl EntryLikelihood<'_> {
     /// Moves every free entry and, given `edges`, proposes to flip every pair. Those are the chain's
     /// moves, the first indicator of this matrix, and its number among the model's matrices.
     pub fn sweep(
-        &mut self,
+        self,
         precision: &mut Precision,
         mut edges: Option<(&mut EdgeMoves, usize, usize)>,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<()> {
-        let prior = self.target.prior;
+        // |Ω| is proportional to the residual ξ of a column, and the Jacobian of ln ξ adds a power.
+        let (prior, power, information) =
+            (self.target.prior, self.target.power() + 1.0, self.information);
+        let mut plane = Plane::new(self);
         for (pair, (a, b)) in pairs(precision.order()).enumerate() {
             progress.check()?;
             let (i, j) = if rng.random() { (a, b) } else { (b, a) };
             let (curve, was_present) = (precision.curve(i, j), precision.graph().contains(i, j));
-            let (mut plane, mut entry) =
-                (self.plane(precision, i, j), was_present.then_some(curve.entry));
+            let mut entry = was_present.then_some(curve.entry);
+            plane.turn_to(precision, i, j);
             // C_ii does not change along the curve, so neither does this rough sd of the entry.
-            let sd =
-                (self.information * curve.curvature + prior.rough_slab_precision()).sqrt().recip();
+            let sd = (information * curve.curvature + prior.rough_slab_precision()).sqrt().recip();
             if let Some((moves, first, matrix)) = &mut edges {
                 let slab =
                     NewtonProposal { slope: 0.0, precision: prior.draw_slab_precision(entry, rng) };
@@ -128,58 +184,20 @@ impl EntryLikelihood<'_> {
             let entry = entry.map(|entry| slice_step(entry, 3.0 * sd, rng, log_density));
             if was_present || entry.is_some() {
                 let value = entry.unwrap_or(0.0);
-                self.follow(i, j, value - curve.entry, curve.diagonal_at(value) - curve.diagonal);
+                plane.follow(value - curve.entry, curve.diagonal_at(value) - curve.diagonal);
                 precision.move_along(&curve, entry);
                 precision.refresh_if_drifted(j)?;
             }
         }
-        // |Ω| is proportional to the residual ξ of a column, and the Jacobian of ln ξ adds a power.
-        let (power, width) =
-            (self.target.power() + 1.0, 3.0 * (2.0 / (self.information + 2.0)).sqrt());
+        let width = 3.0 * (2.0 / (information + 2.0)).sqrt();
         for j in 0..precision.order() {
-            let (mut plane, old) = (self.plane(precision, j, j), precision.residual(j));
+            let old = precision.residual(j);
+            plane.turn_to(precision, j, j);
             let log_density = |step: f64| power * step + plane.log_ratio(0.0, old * step.exp_m1());
             let change = old * slice_step(0.0, width, rng, log_density).exp_m1();
-            self.follow(j, j, 0.0, change);
+            plane.follow(0.0, change);
             precision.set_residual(j, old + change);
         }
         precision.refresh()
-    }
-
-    fn plane(&self, precision: &Precision, i: usize, j: usize) -> Plane<'_> {
-        let corner =
-            |part: &IntegratedOut| [(i, i), (i, j), (j, j)].map(|entry| part.inverse[entry]);
-        let of_squares = |IntegratedOut { inverse, squares, .. }: &IntegratedOut| {
-            let (squares, a, b) = (squares.as_ref()?, inverse.row(i), inverse.row(j));
-            let (of_a, of_b) = (squares.applied(a), squares.applied(b));
-            Some([Lanes::dot(a, &of_a), Lanes::dot(a, &of_b), Lanes::dot(b, &of_b)])
-        };
-        Plane {
-            likelihood: self,
-            ends: (i, j),
-            diagonal: precision.theta()[(j, j)],
-            inverses: self.parts.iter().map(corner).collect(),
-            squares: self.parts.iter().filter_map(of_squares).collect(),
-            logs: vec![Lanes::ZERO; self.parts.len()],
-        }
-    }
-
-    /// Updates each M for the move (d, c).
-    fn follow(&mut self, i: usize, j: usize, d: f64, c: f64) {
-        let order = self.target.scatter.rows();
-        let (mut columns, mut weighted) =
-            (LaneMatrix::zeros(2, order), LaneMatrix::zeros(2, order));
-        for IntegratedOut { inverse, .. } in &mut self.parts {
-            let (q, update) =
-                determinant_and_update([(i, i), (i, j), (j, j)].map(|x| inverse[x]), d, c);
-            let factor = -Lanes::ONE / q;
-            let [ii, ij, jj] = update.map(|entry| entry * factor);
-            columns.row_mut(0).copy_from_slice(inverse.row(i));
-            columns.row_mut(1).copy_from_slice(inverse.row(j));
-            weighted.entries.fill(Lanes::ZERO);
-            weighted.add_outer_product(&[ii, ij], columns.row(0));
-            weighted.add_outer_product(&[ij, jj], columns.row(1));
-            inverse.add_products(&weighted.entries, &columns.entries);
-        }
     }
 }

@@ -5,11 +5,13 @@
 //! wherever τ is small.
 
 use super::Iteration;
+use super::people::People;
 use super::products::CrossProducts;
+use super::regression::LagRegression;
 use super::tracks::band;
 use super::variates::normal_lanes;
-use crate::error::{Error, Result};
-use crate::kernel::{LaneMatrix, Lanes, Matrix, Subset};
+use crate::error::Result;
+use crate::kernel::{LaneMatrix, Lanes, dot};
 use crate::slice::slice_step;
 
 /// One person's log likelihood of row j of B, in each lane, with the person's deviations integrated out.
@@ -22,15 +24,27 @@ struct RowLikelihood {
 }
 
 impl RowLikelihood {
+    /// Becomes that of row j as if τ were zero. The people's own row is B_j + `deviation`, and the
+    /// sums are Σ u_t−1 u_t−1ᵀ and Σ e_t u_t−1ᵀ.
+    fn regress(
+        &mut self,
+        j: usize,
+        (people, deviation): (&People, &[Lanes]),
+        (past, with_past): (&LaneMatrix, &LaneMatrix),
+    ) {
+        self.information
+            .assign_scaled_rows(past, std::iter::repeat_n(people.precision[(j, j)], past.rows()));
+        self.score.fill(Lanes::ZERO);
+        self.information.add_applied(deviation, &mut self.score);
+        for (k, &weight) in people.precision.row(j).iter().enumerate() {
+            Lanes::add_scaled(weight, with_past.row(k), &mut self.score);
+        }
+    }
+
     /// Raises τ_k² by `change`. With v column k of V and c = change/(1 + change · V_kk), V loses
     /// c vvᵀ and s loses c s_k v.
     fn widen(&mut self, k: usize, change: f64, column: &mut [Lanes]) {
-        for (i, entry) in column.iter_mut().enumerate() {
-            *entry = self.information[(i.min(k), i.max(k))];
-        }
-        let factor = Lanes::splat(-change) / (column[k] * change + 1.0);
-        self.information.add_upper_square(factor, column);
-        Lanes::add_scaled(factor * self.score[k], column, &mut self.score);
+        self.information.eliminate_in_part((k, change), &mut self.score, column);
     }
 }
 
@@ -39,15 +53,16 @@ impl Iteration<'_, '_> {
     pub(super) fn draw_lags(&mut self, products: &[CrossProducts]) -> Result<Vec<LaneMatrix>> {
         let (order, people_differ) = (self.study.slots.order, self.study.slots.people_differ());
         // Σ e_t u_t−1ᵀ, for the innovations e.
-        let mut with_past = Vec::new();
-        for (people, sums) in self.people.iter().zip(products) {
-            with_past.push(sums[band::BACK].clone());
-            let explained = people.lags.transposed().transposed_times(&sums[band::BEFORE]);
-            with_past
-                .last_mut()
-                .into_iter()
-                .for_each(|sum| sum.add_scaled(-Lanes::ONE, &explained));
-        }
+        let with_past = |(people, sums): (&People, &CrossProducts)| {
+            let mut left = sums[band::BACK].clone();
+            left.add_scaled(
+                -Lanes::ONE,
+                &people.lags.transposed().transposed_times(&sums[band::BEFORE]),
+            );
+            left
+        };
+        let mut with_past: Vec<_> = self.people.iter().zip(products).map(with_past).collect();
+        let mut own = vec![Lanes::ZERO; order];
         let mut column = vec![Lanes::ZERO; order];
         let empty =
             RowLikelihood { information: LaneMatrix::zeros(order, order), score: column.clone() };
@@ -55,7 +70,13 @@ impl Iteration<'_, '_> {
         for j in 0..order {
             self.progress.check()?;
             for (k, row) in rows.iter_mut().enumerate() {
-                self.regress(j, k, (&products[k][band::BEFORE], &with_past[k]), row);
+                let (mean, own) = (self.population.lags.row(j), self.people[k].lags.row(j));
+                (0..order).for_each(|cause| column[cause] = own[cause] - mean[cause]);
+                row.regress(
+                    j,
+                    (&self.people[k], &column),
+                    (&products[k][band::BEFORE], &with_past[k]),
+                );
                 for cause in (0..order).filter(|_| people_differ) {
                     row.widen(cause, self.population.slope_sds[(j, cause)].powi(2), &mut column);
                 }
@@ -64,11 +85,9 @@ impl Iteration<'_, '_> {
                 let change = self.draw_slope_sd(j, cause, &rows);
                 rows.iter_mut().for_each(|row| row.widen(cause, change, &mut column));
             }
-            rows.iter_mut().for_each(|row| row.information.mirror());
-            let back = self.draw_mean_row(j, &rows)?;
+            self.draw_pooled_row(j, &mut rows)?;
             for (k, row) in rows.iter_mut().enumerate() {
-                row.information.add_applied(&back, &mut row.score);
-                let own = self.draw_own_row(j, row);
+                self.draw_own_row(j, row, &mut own);
                 let old = self.people[k].lags.row_mut(j);
                 column.iter_mut().zip(&*old).zip(&own).for_each(|((x, &old), &new)| *x = old - new);
                 products[k][band::BEFORE].add_applied(&column, with_past[k].row_mut(j));
@@ -88,27 +107,6 @@ impl Iteration<'_, '_> {
         Ok((0..products.len()).map(innovations).collect())
     }
 
-    /// The likelihood of row j of B for one cohort, as if τ were zero.
-    fn regress(
-        &self,
-        j: usize,
-        cohort: usize,
-        (past, with_past): (&LaneMatrix, &LaneMatrix),
-        row: &mut RowLikelihood,
-    ) {
-        let people = &self.people[cohort];
-        row.information.entries.fill(Lanes::ZERO);
-        row.information.add_scaled(people.precision[(j, j)], past);
-        let mean = self.population.lags.row(j);
-        let deviation: Vec<_> =
-            people.lags.row(j).iter().zip(mean).map(|(&own, &mean)| own - mean).collect();
-        row.score.fill(Lanes::ZERO);
-        row.information.add_applied(&deviation, &mut row.score);
-        for (k, &weight) in people.precision.row(j).iter().enumerate() {
-            Lanes::add_scaled(weight, with_past.row(k), &mut row.score);
-        }
-    }
-
     /// Draws τ_jk, and returns the change δ of its square. That multiplies a person's likelihood by
     /// exp(δ s_k²/2q)/√q, with q = 1 + δ V_kk.
     fn draw_slope_sd(&mut self, j: usize, k: usize, rows: &[RowLikelihood]) -> f64 {
@@ -126,59 +124,29 @@ impl Iteration<'_, '_> {
         new * new - old * old
     }
 
-    /// Draws the edges into j with their weights integrated out, and then the weights. Returns the
-    /// old row less the new one.
-    fn draw_mean_row(&mut self, j: usize, rows: &[RowLikelihood]) -> Result<Vec<Lanes>> {
-        let (order, priors) = (self.study.slots.order, &self.study.priors);
-        let (weights, graph) = (self.population.lags.row_mut(j), &mut self.population.lag_graph);
-        let old: Vec<Lanes> = weights[..order].iter().copied().map(Lanes::splat).collect();
-        let (mut information, mut linear) =
+    /// Draws row j of B from the people's likelihoods, whose scores follow it.
+    fn draw_pooled_row(&mut self, j: usize, rows: &mut [RowLikelihood]) -> Result<()> {
+        let order = self.study.slots.order;
+        let (mut information, mut sums) =
             (LaneMatrix::zeros(order, order), vec![Lanes::ZERO; order]);
-        for row in rows {
+        for row in rows.iter_mut() {
+            row.information.mirror();
             information.add_scaled(Lanes::ONE, &row.information);
-            Lanes::add_scaled(Lanes::ONE, &row.score, &mut linear);
+            Lanes::add_scaled(Lanes::ONE, &row.score, &mut sums);
         }
-        information.add_applied(&old, &mut linear);
-        let (information, mut subset): (Matrix, _) = (information.total(), Subset::new(order));
-        let entering = |subset: &Subset, k: usize, slab: f64| {
-            subset.entering(k, information[(k, k)] + slab, -linear[k].total())
-        };
-        let mut slabs = vec![0.0; order];
-        for k in (0..order).filter(|&k| graph[k * order + j]) {
-            slabs[k] = priors.draw_lag_precision(j, k, Some(weights[k]), self.rng);
-            let pivot = entering(&subset, k, slabs[k]);
-            if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
-                return Err(Error::Numerical("the lagged variables are collinear".into()));
-            }
-            subset.insert(k, pivot, &information, [(k, 1.0), (k, 0.0)]);
-        }
-        for (k, slab) in slabs.into_iter().enumerate() {
-            let (Some(moves), edge) = (&mut self.moves, k * order + j) else { break };
-            let slab =
-                if graph[edge] { slab } else { priors.draw_lag_precision(j, k, None, self.rng) };
-            let pivot = if graph[edge] { subset.leaving(k) } else { entering(&subset, k, slab) };
-            let indicator = self.study.slots.lag_indicators.start + edge;
-            if moves.decide(indicator, graph[edge], pivot.log_gain(slab), self.rng) {
-                match graph[edge] {
-                    true => subset.remove(k),
-                    false => subset.insert(k, pivot, &information, [(k, 1.0), (k, 0.0)]),
-                }
-                graph[edge] = !graph[edge];
-            }
-        }
-        weights.fill(0.0);
-        let noise = || crate::random::normal(self.rng);
-        subset.solve_perturbed(noise).for_each(|(k, weight)| weights[k] = weight);
-        Ok(old.iter().zip(&*weights).map(|(&old, &new)| old - new).collect())
+        let (information, old) = (information.total(), self.population.lags.row(j).to_vec());
+        let linear = (0..order).map(|k| sums[k].total() + dot(information.row(k), &old)).collect();
+        self.draw_mean_row(j, &LagRegression { information, linear })?;
+        (0..order).for_each(|k| sums[k] = Lanes::splat(old[k] - self.population.lags[(j, k)]));
+        rows.iter_mut().for_each(|row| row.information.add_applied(&sums, &mut row.score));
+        Ok(())
     }
 
     /// Row j of each B_i. With T = diag(τ), it has the mean B_j + T²s and the covariance T(I − TVT)T.
-    fn draw_own_row(&mut self, j: usize, row: &mut RowLikelihood) -> Vec<Lanes> {
-        let order = self.study.slots.order;
-        let mut own: Vec<Lanes> =
-            self.population.lags.row(j)[..order].iter().copied().map(Lanes::splat).collect();
+    fn draw_own_row(&mut self, j: usize, row: &mut RowLikelihood, own: &mut [Lanes]) {
+        let (order, mean) = (self.study.slots.order, self.population.lags.row(j));
         if !self.study.slots.people_differ() {
-            return own;
+            return (0..order).for_each(|a| own[a] = Lanes::splat(mean[a]));
         }
         let sds = self.population.slope_sds.row(j);
         let mut shrinkage = std::mem::take(&mut row.information);
@@ -188,15 +156,10 @@ impl Iteration<'_, '_> {
             shrinkage[(a, a)] += Lanes::ONE;
         }
         row.information = shrinkage.factored().0;
-        let mut noise = vec![Lanes::ZERO; order];
+        own.fill(Lanes::ZERO);
         for a in 0..order {
-            Lanes::add_scaled(
-                normal_lanes(self.rng),
-                &row.information.row(a)[a..],
-                &mut noise[a..],
-            );
-            own[a] += (row.score[a] * sds[a] + noise[a]) * sds[a];
+            Lanes::add_scaled(normal_lanes(self.rng), &row.information.row(a)[a..], &mut own[a..]);
+            own[a] = (row.score[a] * sds[a] + own[a]) * sds[a] + mean[a];
         }
-        own
     }
 }

@@ -9,13 +9,16 @@
 
 mod cells;
 mod entries;
+mod floors;
 mod innovations;
 mod lags;
 mod means;
+mod panel;
 mod people;
 mod population;
 pub(super) mod priors;
 mod products;
+mod regression;
 mod rescaling;
 mod schema;
 mod stationary;
@@ -27,11 +30,11 @@ use std::sync::Arc;
 use self::people::{Paths, People};
 pub(super) use self::population::{Population, Slots};
 pub(super) use self::priors::{NodeScales, TemporalPriors};
-use self::products::cross_products;
+use self::products::{CrossProducts, cross_products};
 use self::stationary::{standardized_weights, stationary_sds};
 pub(super) use self::tracks::Cohort;
 use self::tracks::Tracks;
-use super::StudyCounts;
+use super::{StudyCounts, StudyDesign};
 use crate::error::{Error, Result};
 use crate::kernel::{BANDS, LANES, LaneMatrix, Lanes};
 use crate::model::{Conjugate, EdgeMoves, Layout, Model, Schema, State, Walk};
@@ -51,6 +54,10 @@ pub(super) struct Study {
     pub counts: StudyCounts,
     pub cohorts: Vec<Cohort>,
     lag_tally: Vec<(f64, f64)>,
+    /// Whether any cell is bounded on one side alone.
+    has_floors: bool,
+    /// Whether what is latent holds the lags back: such cells do, and so do the means in a panel.
+    is_held_back: bool,
 }
 
 impl Study {
@@ -90,7 +97,7 @@ struct Iteration<'a, 'moves> {
     population: Population,
     people: &'a mut [People],
     /// Those of each cohort at the start of the iteration.
-    couplings: Vec<[LaneMatrix; BANDS]>,
+    couplings: &'a [[LaneMatrix; BANDS]],
     moves: Option<&'a mut EdgeMoves<'moves>>,
     rng: &'a mut Stream,
     progress: &'a Progress,
@@ -98,26 +105,47 @@ struct Iteration<'a, 'moves> {
 
 impl Iteration<'_, '_> {
     fn run(mut self) -> Result<Population> {
-        let slots = &self.study.slots;
-        if slots.people_differ() {
-            self.shift_levels();
-        }
         self.draw_cells();
         self.draw_prompt_effects()?;
-        if !slots.between.diagonal.is_empty() {
-            self.draw_between()?;
+        match self.study.slots.design {
+            StudyDesign::Diary => self.draw_diary()?,
+            StudyDesign::Panel => self.draw_person_effects().and_then(|()| self.draw_panel())?,
+            StudyDesign::OnePerson => self.draw_dynamics(&self.cross_products())?,
         }
-        let all = self.study.cohorts.iter().zip(&*self.people);
-        let mut products: Vec<_> =
-            all.map(|(cohort, people)| cross_products(cohort, people)).collect();
-        if !slots.spread_nodes.is_empty() {
-            self.draw_spreads(&mut products)?;
-        }
-        self.draw_start(&products)?;
-        let scatters = self.draw_lags(&products)?;
-        self.draw_innovations(&scatters)?;
         self.rescale()?;
         Ok(self.population)
+    }
+
+    fn draw_diary(&mut self) -> Result<()> {
+        if self.study.has_floors {
+            self.shift_levels();
+            self.stretch_levels();
+        }
+        let scatter = self.draw_means();
+        self.draw_between(scatter)?;
+        self.draw_person_effects()?;
+        let mut products = self.cross_products();
+        if !self.study.slots.spread_nodes.is_empty() {
+            self.draw_spreads(&mut products)?;
+        }
+        self.draw_dynamics(&products)
+    }
+
+    fn cross_products(&self) -> Vec<CrossProducts> {
+        let all = self.study.cohorts.iter().zip(&*self.people);
+        all.map(|(cohort, people)| cross_products(cohort, people)).collect()
+    }
+
+    /// Draws all that the deviations' `products` bear on. Outside a diary there is one set of those.
+    fn draw_dynamics(&mut self, products: &[CrossProducts]) -> Result<()> {
+        self.draw_start(products)?;
+        let scatters = self.draw_lags(products)?;
+        self.draw_innovations(&scatters)?;
+        if let Some(people) = self.people.first_mut().filter(|_| !self.study.slots.people_differ())
+        {
+            people.conform(&self.population);
+        }
+        Ok(())
     }
 }
 
@@ -128,7 +156,18 @@ impl TemporalModel {
         (counts, cohorts): (StudyCounts, Vec<Cohort>),
     ) -> Result<Self> {
         let (layout, lag_tally) = (slots.layout(&priors), Cohort::tally_lags(&cohorts));
-        let study = Arc::new(Study { names, slots, priors, counts, cohorts, lag_tally });
+        let has_floors = cohorts.iter().flat_map(|cohort| &cohort.tracks).any(Tracks::has_floors);
+        let is_held_back = has_floors || slots.design == StudyDesign::Panel;
+        let study = Arc::new(Study {
+            names,
+            slots,
+            priors,
+            counts,
+            cohorts,
+            lag_tally,
+            has_floors,
+            is_held_back,
+        });
         let mut model = Self { study, state: State::zeros(&layout, 0), layout, people: Vec::new() };
         model.start(&model.state.graph.clone(), &mut random::stream(0, 0))?;
         Ok(model)
@@ -290,10 +329,9 @@ impl Conjugate for TemporalModel {
         let (study, people) = (&*self.study, &mut self.people[..]);
         let population = study.slots.load(&self.state)?;
         for people in people.iter_mut().filter(|_| !study.slots.people_differ()) {
-            people.lags = LaneMatrix::splat(&population.lags);
-            people.precision = LaneMatrix::splat(population.contemporaneous.theta());
+            people.conform(&population);
         }
-        let couplings = people.iter().map(|people| people.couplings(&population)).collect();
+        let couplings = &Vec::from_iter(people.iter().map(|people| people.couplings(&population)));
         let population =
             Iteration { study, population, people, couplings, moves, rng, progress }.run()?;
         study.slots.store(&population, &mut self.state);

@@ -2,7 +2,7 @@
 
 use super::tracks::{Cohort, Tracks, band};
 use super::{Population, Slots};
-use crate::kernel::{BANDS, LaneMatrix, Lanes, with_best_instructions};
+use crate::kernel::{BANDS, LaneMatrix, Lanes, exp_in_place, with_best_instructions};
 
 /// The means and the scores of the series in one [`Tracks`].
 #[derive(Clone, Debug)]
@@ -37,9 +37,17 @@ impl People {
         }
     }
 
+    /// Gives everyone the population's dynamics, as outside a diary.
+    pub fn conform(&mut self, population: &Population) {
+        self.lags = LaneMatrix::splat(&population.lags);
+        self.precision = LaneMatrix::splat(population.contemporaneous.theta());
+    }
+
     /// D_i.
     pub fn spreads(&self) -> Vec<Lanes> {
-        self.log_spreads.iter().map(|log| log.map(f64::exp)).collect()
+        let mut spreads = self.log_spreads.clone();
+        exp_in_place(bytemuck::cast_slice_mut(&mut spreads));
+        spreads
     }
 
     /// The matrix of each [`band`].
@@ -80,7 +88,7 @@ impl Paths {
             LaneMatrix::from_fn(rows, order, |t, j| lower[(t, j)].zip(upper[(t, j)], inside));
         let mean = |j: usize| {
             Lanes::from_fn(|lane| {
-                let steps = (0..rows).filter(|&t| tracks.has_step(t).0[lane] == 1.0);
+                let steps = (0..rows).filter(|&t| tracks.has_step[t].0[lane] == 1.0);
                 let known = steps.map(|t| cells[(t, j)].0[lane]).filter(|x| !x.is_nan());
                 known.clone().sum::<f64>() / known.count().max(1) as f64
             })
@@ -95,12 +103,12 @@ impl Paths {
         Self { means, cells, deviations: LaneMatrix::zeros(rows, order) }
     }
 
-    /// Computes the deviations. `effects` has those of the prompt's terms in every lane.
-    pub fn centre(&mut self, tracks: &Tracks, effects: &LaneMatrix, spreads: &[Lanes]) {
+    /// Computes the deviations. `effects` has those of the prompt's terms in every lane, and
+    /// `spreads` each D_ij with its reciprocal.
+    pub fn centre(&mut self, tracks: &Tracks, effects: &LaneMatrix, spreads: &[[Lanes; 2]]) {
         let Self { means, cells, deviations } = self;
         deviations.entries.fill(Lanes::ZERO);
         deviations.add_products(&tracks.prompt_terms.entries, &effects.entries);
-        let reciprocals: Vec<Lanes> = spreads.iter().map(|&spread| Lanes::ONE / spread).collect();
         with_best_instructions(
             #[inline(always)]
             || {
@@ -108,7 +116,7 @@ impl Paths {
                     for (j, (u, &z)) in
                         deviations.row_mut(t).iter_mut().zip(cells.row(t)).enumerate()
                     {
-                        *u = (z - means[j] - *u) * reciprocals[j];
+                        *u = (z - means[j] - *u) * spreads[j][1];
                     }
                 }
             },

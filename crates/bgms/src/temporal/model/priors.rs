@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, require};
+use crate::error::{Error, Result};
 use crate::prior::{PrecisionPrior, Prior, ScalePrior, default_tilt};
 use crate::random::Stream;
 use crate::temporal::TemporalSettings;
@@ -48,8 +48,10 @@ pub struct TemporalPriors {
 
 impl TemporalPriors {
     pub fn new(slab: Prior, scales: Vec<NodeScales>) -> Result<Self> {
-        let requirement = "must be a normal or Cauchy prior with standardized=True";
-        require(slab.is_standardized(), "interaction_prior", requirement, format!("{slab:?}"))?;
+        if !slab.is_standardized() {
+            let problem = "must be a standardised normal or Cauchy prior for networks over time";
+            return Err(Error::argument("interaction_prior", problem));
+        }
         let tilt = default_tilt(scales.len());
         Ok(Self { precision: PrecisionPrior::new(slab, ScalePrior::default(), tilt)?, scales })
     }

@@ -5,7 +5,7 @@
 //! in units to match, only the priors at the top of the hierarchy and their Jacobians tell one c from
 //! another (Liu and Sabatti 2000). Other steps hold some of these fixed, and would cross the ridge slowly.
 
-use super::{Iteration, TemporalPriors};
+use super::{Iteration, Population, Study, TemporalPriors};
 use crate::error::Result;
 use crate::kernel::{LaneMatrix, Lanes, Matrix};
 use crate::model::ggm::Precision;
@@ -37,43 +37,10 @@ fn scale_precision(precision: &mut Precision, j: usize, factor: f64) {
     precision.assign(|i, j| scaled[(i, j)]);
 }
 
-impl Iteration<'_, '_> {
-    /// Makes the move for every variable that has such a ridge.
-    pub(super) fn rescale(&mut self) -> Result<()> {
-        let (study, people) = (self.study, self.study.counts.people as f64);
-        let nodes = &study.slots.spread_nodes;
-        let sum_of = |&j: &usize| self.people.iter().map(|x| x.log_spreads[j].total()).sum();
-        let mut log_sums: Vec<f64> = nodes.iter().map(sum_of).collect();
-        for (place, &j) in nodes.iter().enumerate() {
-            let precision = self.population.spread_precision.row(place);
-            let pull: f64 = precision.iter().zip(&log_sums).map(|(w, sum)| w * sum).sum();
-            let curvature = people * precision[place];
-            let mut rng = self.rng.clone();
-            let log_density = |x: f64| self.log_within(j, x) + x * (pull - 0.5 * curvature * x);
-            let x = slice_step(0.0, 3.0 / (curvature + 4.0).sqrt(), &mut rng, log_density);
-            *self.rng = rng;
-            self.scale_within(j, x.exp());
-            log_sums[place] -= people * x;
-            for (people, cohort) in self.people.iter_mut().zip(&study.cohorts) {
-                people.log_spreads[j] -= cohort.tracks[0].in_use * x;
-            }
-        }
-        for j in (0..study.slots.order).filter(|&j| study.priors.scales[j].is_binary) {
-            let mut rng = self.rng.clone();
-            let x =
-                slice_step(0.0, 0.15, &mut rng, |x| self.log_within(j, x) + self.log_means(j, x));
-            *self.rng = rng;
-            self.scale_within(j, x.exp());
-            self.scale_scores(j, x.exp());
-        }
-        self.population.between.refresh()?;
-        self.population.contemporaneous.refresh()
-    }
-
+impl Study {
     /// The log prior and Jacobian of the dynamics, if u_j is multiplied by e^x.
-    fn log_within(&self, j: usize, x: f64) -> f64 {
-        let (population, priors, order) =
-            (&self.population, &self.study.priors, self.study.slots.order);
+    fn log_within(&self, population: &Population, j: usize, x: f64) -> f64 {
+        let (priors, order) = (&self.priors, self.slots.order);
         let (factor, theta) = (x.exp(), &population.contemporaneous);
         let mut sum = log_rescaled(&priors.precision, theta, j, x)
             + priors.log_binary_unit(j, theta.theta()[(j, j)] / (factor * factor))
@@ -85,7 +52,7 @@ impl Iteration<'_, '_> {
                     sum +=
                         priors.log_lag_slab(to, from, population.lags[(to, from)] * factor) + log;
                 }
-                if self.study.slots.people_differ() {
+                if self.slots.people_differ() {
                     let sd = population.slope_sds[(to, from)] * factor;
                     sum -= 0.5 * (sd / priors.slope_sd_scale(to, from)).powi(2);
                 }
@@ -95,8 +62,8 @@ impl Iteration<'_, '_> {
     }
 
     /// The log prior and Jacobian of Ψ and of the effects, if z_j is multiplied by e^x.
-    fn log_means(&self, j: usize, x: f64) -> f64 {
-        let (population, priors) = (&self.population, &self.study.priors);
+    fn log_means(&self, population: &Population, j: usize, x: f64) -> f64 {
+        let priors = &self.priors;
         let effects = [&population.prompt_effects, &population.person_effects].into_iter();
         let effects =
             effects.flat_map(|effects| (0..effects.rows()).map(|term| effects[(term, j)]));
@@ -107,6 +74,39 @@ impl Iteration<'_, '_> {
             0 => of_effects,
             _ => of_effects + log_rescaled(&priors.precision, &population.between, j, x),
         }
+    }
+}
+
+impl Iteration<'_, '_> {
+    /// Makes the move for every variable that has such a ridge.
+    pub(super) fn rescale(&mut self) -> Result<()> {
+        let (study, people) = (self.study, self.study.counts.people as f64);
+        let nodes = &study.slots.spread_nodes;
+        let sum_of = |&j: &usize| self.people.iter().map(|x| x.log_spreads[j].total()).sum();
+        let mut log_sums: Vec<f64> = nodes.iter().map(sum_of).collect();
+        for (place, &j) in nodes.iter().enumerate() {
+            let precision = self.population.spread_precision.row(place);
+            let pull: f64 = precision.iter().zip(&log_sums).map(|(w, sum)| w * sum).sum();
+            let curvature = people * precision[place];
+            let log_density = |x: f64| {
+                study.log_within(&self.population, j, x) + x * (pull - 0.5 * curvature * x)
+            };
+            let x = slice_step(0.0, 3.0 / (curvature + 4.0).sqrt(), self.rng, log_density);
+            self.scale_within(j, x.exp());
+            log_sums[place] -= people * x;
+            for (people, cohort) in self.people.iter_mut().zip(&study.cohorts) {
+                people.log_spreads[j] -= cohort.tracks[0].in_use * x;
+            }
+        }
+        for j in (0..study.slots.order).filter(|&j| study.priors.scales[j].is_binary) {
+            let x = slice_step(0.0, 0.15, self.rng, |x| {
+                study.log_within(&self.population, j, x) + study.log_means(&self.population, j, x)
+            });
+            self.scale_within(j, x.exp());
+            self.scale_scores(j, x.exp());
+        }
+        self.population.between.refresh()?;
+        self.population.contemporaneous.refresh()
     }
 
     fn scale_within(&mut self, j: usize, factor: f64) {

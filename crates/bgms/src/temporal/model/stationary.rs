@@ -36,3 +36,23 @@ pub fn standardized_weights(lags: &LaneMatrix, precision: &LaneMatrix) -> [LaneM
         LaneMatrix::from_fn(order, order, |a, b| -precision[(a, b)] * roots[a] * roots[b]),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_close;
+
+    #[test]
+    fn a_chain_of_two_variables_has_its_closed_form_and_an_explosive_lane_stays_finite() {
+        // x persists by φ, and y is 0.5 times the last x; both have unit innovations.
+        let persistence = Lanes([0.0, 0.3, -0.6, 0.9, 0.98, 1.0, 1.5, 40.0]);
+        let mut lags = LaneMatrix::zeros(2, 2);
+        (lags[(0, 0)], lags[(1, 0)]) = (persistence, Lanes::splat(0.5));
+        let [temporal, _] = standardized_weights(&lags, &LaneMatrix::identity(2));
+        for (lane, phi) in persistence.0.into_iter().enumerate().take(5) {
+            let explained = 0.25 / (1.0 - phi * phi);
+            assert_close(temporal[(0, 1)].0[lane], (explained / (1.0 + explained)).sqrt(), 1e-8);
+        }
+        assert!(temporal.entries.iter().flat_map(|lanes| lanes.0).all(f64::is_finite));
+    }
+}

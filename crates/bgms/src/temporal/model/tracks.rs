@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::TemporalPriors;
 use crate::kernel::{BANDS, LANES, LaneMatrix, Lanes};
+use crate::math::sorted;
 use crate::temporal::StudyDesign;
 use crate::temporal::scores::CellScores;
 use crate::temporal::terms::MeanTerms;
@@ -34,10 +35,15 @@ pub struct Tracks {
     pub in_use: Lanes,
     /// For each row, 1 where a [`band`] applies.
     pub weights: Vec<[Lanes; BANDS]>,
+    /// For each row, 1 in the lanes that have a step there.
+    pub has_step: Vec<Lanes>,
     /// The least and the largest value of each cell, in working units.
     pub bounds: [LaneMatrix; 2],
     /// The cells that are not known exactly in some lane, as (row, variable).
     pub latent: Vec<(u32, u32)>,
+    /// For each variable, the median of the finite bounds of a person's cells: the cut that most of
+    /// them lie next to.
+    pub pivots: Vec<Lanes>,
     /// Term × row. The terms of a missed prompt are zero, which changes nothing that is observed.
     pub prompt_terms: LaneMatrix,
     pub person_terms: Vec<Lanes>,
@@ -143,15 +149,35 @@ impl Tracks {
         let by_lane = |term: &Vec<f64>| Lanes::from_fn(|l| people.get(l).map_or(0.0, |&k| term[k]));
         let person_terms = terms.of_person.values.iter().map(by_lane).collect();
         let in_use = Lanes::from_fn(|lane| f64::from(lane < people.len()));
-        Self { people, in_use, weights, bounds, latent, prompt_terms, person_terms }
+        let has_step: Vec<Lanes> = weights.iter().map(|w| w[band::NOW] + w[band::START]).collect();
+        let pivot = |j: usize, lane: usize| {
+            let steps = (0..rows).filter(|&t| has_step[t].0[lane] == 1.0);
+            let ends = steps.flat_map(|t| bounds.each_ref().map(|bound| bound[(t, j)].0[lane]));
+            let ends = sorted(ends.filter(|end| end.is_finite()));
+            ends.get(ends.len() / 2).copied().unwrap_or(0.0)
+        };
+        let pivots = (0..order).map(|j| Lanes::from_fn(|lane| pivot(j, lane))).collect();
+        Self {
+            people,
+            in_use,
+            weights,
+            has_step,
+            bounds,
+            latent,
+            pivots,
+            prompt_terms,
+            person_terms,
+        }
+    }
+
+    /// Whether any cell is bounded on one side alone.
+    pub fn has_floors(&self) -> bool {
+        let [lower, upper] =
+            self.bounds.each_ref().map(|x| x.entries.iter().flat_map(|lanes| lanes.0));
+        lower.zip(upper).any(|(lower, upper)| lower.is_finite() != upper.is_finite())
     }
 
     pub fn rows(&self) -> usize {
         self.weights.len()
-    }
-
-    /// 1 in the lanes that have a step in row `t`.
-    pub fn has_step(&self, t: usize) -> Lanes {
-        self.weights[t][band::NOW] + self.weights[t][band::START]
     }
 }
