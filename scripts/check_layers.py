@@ -25,7 +25,7 @@ MODELS = {
     ),
     "the temporal model": (
         r"\b(Temporal\w*|Occasions|StudyDesign)\b|bgms\.temporal\b|\btemporal::|[\"']temporal[\"']",
-        r"/temporal[/.]|bgms-py/src/(kinds|timing)\.",
+        r"/temporal[/.]|bgms-py/src/(kinds|timing)\.|/cli/(codebook|power)\.",
     ),
 }
 

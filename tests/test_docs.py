@@ -64,7 +64,7 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
     # A report is slow whatever the fit, and has tests of its own.
     for owner in (bgms.Fit, bgms.TemporalFit):
         monkeypatch.setattr(owner, "report", create_autospec(owner.report))
-    for owner in (bgms, bgms.Fit):
+    for owner in (bgms, bgms.Fit, bgms.TemporalFit, bgms.TemporalScenario):
         monkeypatch.setattr(owner, "power", briefly(owner.power, FEWEST))
 
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "docs"}

@@ -243,5 +243,5 @@ def test_the_remedy_for_a_fit_without_rows_works(capsys):
     fit = "fit survey.csv --out out --covariates educ --iter 50 --seed 1 --no-report --quiet"
     power = "power out/fit.nc --rows 100 --replicates 2 --iter 100 --quiet"
     assert [main(fit.split()), main(power.split())] == [0, 1]
-    assert "run bgms fit again with --keep-rows" in capsys.readouterr().err
+    assert "fit again with --keep-rows" in capsys.readouterr().err
     assert [main([*fit.split(), "--keep-rows"]), main(power.split())] == [0, 0]

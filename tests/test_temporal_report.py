@@ -185,7 +185,9 @@ def test_a_fit_without_its_people_gives_the_same_estimates(diary, page, tmp_path
     diary.save(tmp_path / "fit.nc", data=False)
     shared = read(bgms.load(tmp_path / "fit.nc"), tmp_path)
     for tag in ("table", "svg", "li"):
-        assert shared(tag) == page(tag)
+        # Only the predictive check, whose statistics pool all people, needs the rows.
+        found = [x for x in page(tag) if not x.find_parent(id="checks")]
+        assert shared(tag) == [x for x in found if not x.text.startswith("Studies simulated")]
 
 
 def test_its_code_repeats_the_fit(table, diary, page):

@@ -44,6 +44,8 @@ from bgms.simulation import (
 from bgms.temporal.fit import TemporalFit
 from bgms.temporal.fitting import bgm_temporal
 from bgms.temporal.job import TemporalJob
+from bgms.temporal.power_job import TemporalPowerJob
+from bgms.temporal.scenario import TemporalScenario
 
 __version__ = _core.VERSION
 
@@ -66,6 +68,8 @@ __all__ = [
     "Settling",
     "TemporalFit",
     "TemporalJob",
+    "TemporalPowerJob",
+    "TemporalScenario",
     "bernoulli_prior",
     "beta_bernoulli_prior",
     "beta_prime_prior",

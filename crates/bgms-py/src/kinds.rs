@@ -1,7 +1,8 @@
 //! The kinds of plan and of fit that Python holds. All that is generic is written once, over these.
 
+use bgms::predictive::{PowerStudy, Trial};
 use bgms::storage::Restoration;
-use bgms::temporal::TemporalPlan;
+use bgms::temporal::{TemporalPlan, TemporalPowerStudy, TemporalTrial};
 use bgms::{AnyPlan, Inference, Progress};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -19,6 +20,8 @@ pub enum ByModel<P, T> {
 pub type Planned = ByModel<bgms::Plan, TemporalPlan>;
 pub type Fitted = ByModel<bgms::Fit, bgms::Fit<TemporalPlan>>;
 pub type Restoring = ByModel<Restoration, Restoration<TemporalPlan>>;
+pub type Simulated = ByModel<PowerStudy, TemporalPowerStudy>;
+pub type AnyTrial = ByModel<Trial, TemporalTrial>;
 
 /// Evaluates `body` for whichever model a [`ByModel`] holds. In it, `wrap` makes another of that model.
 macro_rules! for_model {

@@ -46,6 +46,10 @@ mod _core {
         rounds::Rounds,
         storage::{Restoration, from_format_1, settings_of_format_2},
         study::{exposed_rows, false_ends, label_order, undeclared_clusters},
+        temporal::predictive::{
+            Scenario, check_people, planning_defaults, power_of_people, simulate_people,
+            study_schedule,
+        },
         temporal::{
             exposes_someone, heterogeneity, mean_effects, person_networks, study_counts,
             temporal_constants, temporal_defaults, temporal_plan, temporal_restoration,

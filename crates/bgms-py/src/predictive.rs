@@ -13,8 +13,8 @@ use crate::wait::Watcher;
 type Curves = [Vec<f64>; 3];
 type Matrix = Numpy<Array2<f64>>;
 
-/// The name, the table and the p-value of a family of statistics.
-type FamilyCheck = (Serde<Statistic>, Dict, f64);
+/// The number of replicates, and the name, the table and the p-value of each family of statistics.
+pub type Checked<Family> = (usize, Vec<(Serde<Family>, Dict, f64)>);
 
 /// What a fit says of data. Where `draws` is optional, `None` stands for the posterior means.
 #[pyclass(frozen, module = "bgms._core")]
@@ -112,25 +112,22 @@ impl Predictive {
     }
 
     /// The number of replicates, and the data's statistics beside theirs.
-    fn check(
-        &self,
-        draws: usize,
-        seed: u64,
-        watcher: Watcher,
-    ) -> PyResult<(usize, Vec<FamilyCheck>)> {
-        let found =
-            watcher.wait(|progress| predictive::check(self.fit(), draws, seed, progress))?;
-        let convert = |found: predictive::StatisticCheck| {
-            let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
-            let table = Columns::of(&rows)
-                .with("observed", |row| row.0)
-                .with("mean", |row| row.1.mean)
-                .with("lower", |row| row.1.lower)
-                .with("upper", |row| row.1.upper);
-            (Serde(found.family), table.finish(), found.p_value)
-        };
-        Ok((found.replicates, found.families.into_iter().map(convert).collect()))
+    fn check(&self, draws: usize, seed: u64, watcher: Watcher) -> PyResult<Checked<Statistic>> {
+        watcher.wait(|progress| predictive::check(self.fit(), draws, seed, progress)).map(checked)
     }
+}
+
+pub fn checked<Family>(found: predictive::PredictiveCheck<Family>) -> Checked<Family> {
+    let convert = |found: predictive::StatisticCheck<Family>| {
+        let rows: Vec<_> = found.observed.into_iter().zip(found.predicted).collect();
+        let table = Columns::of(&rows)
+            .with("observed", |row| row.0)
+            .with("mean", |row| row.1.mean)
+            .with("lower", |row| row.1.lower)
+            .with("upper", |row| row.1.upper);
+        (Serde(found.family), table.finish(), found.p_value)
+    };
+    (found.replicates, found.families.into_iter().map(convert).collect())
 }
 
 /// `columns` and `no_rows` describe the variables, as for a plan.

@@ -1,13 +1,13 @@
 """What a study of some size can expect to find."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bgms import _core, tasks
-from bgms.arguments import whole
+from bgms.arguments import must, whole
 from bgms.progress import Watcher, unwatched
 from bgms.settings import Criteria, Settings
 
@@ -18,9 +18,20 @@ if TYPE_CHECKING:
 def power_settings(
     rows: int | Iterable[int], replicates: int, iter: int, criteria: Criteria, seed: int
 ) -> Settings:
-    sizes = rows if isinstance(rows, Iterable) and not isinstance(rows, str) else [rows]
+    return {"rows": sizes_of("rows", rows), **study_settings(replicates, iter, criteria, seed)}
+
+
+def sizes_of(name: str, given: object) -> list[int]:
+    """One size or several, each once and in rising order."""
+    sizes = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not sizes:
+        raise ValueError(must(name, "list at least 1 size."))
+    return sorted({whole(name, size) for size in sizes})
+
+
+def study_settings(replicates: int, iter: int, criteria: Criteria, seed: int) -> Settings:
+    """The settings of simulated studies, apart from their sizes."""
     return {
-        "rows": sorted({whole("rows", size) for size in sizes}),
         "replicates": whole("replicates", replicates),
         "iter": whole("iter", iter),
         "criteria": vars(criteria),
@@ -32,12 +43,14 @@ def power_table(
     simulate: Callable[[Settings, Watcher], _core.PowerStudy],
     settings: Settings,
     executor: Executor | None,
+    index: Sequence[str] = ("rows",),
 ) -> pd.DataFrame:
+    """Simulate and fit the studies. The index has those columns of `index` that the result has."""
     tasks.require_executor(executor)
     with Watcher() as watcher:
         study = simulate(settings, watcher)
         columns = study.run(watcher) if executor is None else _on(executor, study, watcher)
-    table = pd.DataFrame(columns).set_index("rows")
+    table = pd.DataFrame(columns).set_index([name for name in index if name in columns])
     table.attrs.update(
         settings["criteria"], replicates=settings["replicates"], seed=settings["seed"]
     )
@@ -45,9 +58,10 @@ def power_table(
 
 
 def plot_power(table: pd.DataFrame, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
-    """Draw the table of `Fit.power` or `bgms.power`: the shares, and the wrong verdicts.
+    """Draw the table of any `power`: the shares, and the wrong verdicts.
 
-    `width` and `ax` are as for the plots of a fit. There are two panels.
+    `width` and `ax` are as for the plots of a fit. There are two panels. A table with
+    several networks, or several kinds of size that vary, has two for each curve along the first.
     """
     from bgms.plots.canvas import Target
     from bgms.plots.power import draw_power

@@ -1,20 +1,25 @@
 """The posterior predictive check."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data import Variable
 from bgms.data.findings import listing
 from bgms.posterior import Pairs, Posterior
+from bgms.progress import Watcher
 from bgms.results.tables import format_table
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
     from bgms.plots.canvas import AxesLike, Drawing, Width
+
+# The number of replicates, and the name, the columns and the p-value of each family.
+Checked: TypeAlias = tuple[int, list[tuple[str, dict[str, NDArray[Any]], float]]]
 
 _LEVEL = 0.01
 _COVERAGE = 0.95
@@ -38,11 +43,17 @@ class PredictiveCheck:
     """
 
     FEWEST_REPLICATES = round(1 / _LEVEL)
+    TITLES: ClassVar[Mapping[str, str]] = {
+        "proportions": "Category proportions",
+        "quantiles": "Quantiles",
+        "correlations": "Spearman correlations",
+        "sum_scores": "Sum scores",
+    }
 
     def __init__(self, posterior: Posterior, draws: int, seed: int) -> None:
-        data, source = posterior.rows("The predictive check"), _core.Predictive(posterior.core)
+        posterior.rows("The predictive check")
         with posterior.watcher() as watcher:
-            self.replicates, families = source.check(draws, seed, watcher)
+            self.replicates, families = self._replicate(posterior, draws, seed, watcher)
         if self.replicates < self.FEWEST_REPLICATES:
             raise ValueError(
                 f"The check needs {self.FEWEST_REPLICATES} draws to be able to fail, but the fit "
@@ -51,7 +62,7 @@ class PredictiveCheck:
         self._imputed = posterior.counts.imputed
         self.tables: dict[str, pd.DataFrame] = {}
         for name, columns, _ in families:
-            table = pd.DataFrame(columns, _labels(name, data.variables))
+            table = pd.DataFrame(columns, self._labels(name, posterior))
             covered = table["observed"].between(table["lower"], table["upper"])
             self.tables[name] = table.assign(covered=covered)
         counts = np.array([len(table) for table in self.tables.values()])
@@ -76,20 +87,32 @@ class PredictiveCheck:
     def __repr__(self) -> str:
         outcome = "passed" if self.passed else f"failed for {', '.join(self.failed)}"
         heading = f"Posterior predictive check with {self.replicates} replicates: {outcome}"
-        for family in [name for name in self.failed if name != "sum_scores"]:
-            missed = self.tables[family].query("not covered").index
-            names = missed if family == "correlations" else missed.unique("variable")
-            heading += f"\nThe {family} that lie outside are those of {printable(listing(names))}."
-        if self._imputed:
-            heading += f"\nThe {self._imputed} missing values were drawn from the network first."
-        return f"{heading}\n{format_table(self.summary)}"
+        return "\n".join([heading, *map(printable, self._remarks()), format_table(self.summary)])
+
+    def outside(self, family: str, noun: str | None = None) -> str:
+        """A sentence that names the variables or pairs of a `family` that are not covered."""
+        missed = self.tables[family].query("not covered").index
+        names = missed if family == "correlations" else missed.unique("variable")
+        return f"The {noun or family} that lie outside are those of {listing(names)}."
 
     def plot(self, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """A panel for each family, in which the statistics outside their intervals stand out."""
         from bgms.plots.canvas import Target
         from bgms.plots.checks import draw_predictive_check
 
-        return draw_predictive_check(self.tables, self.summary, Target(width, ax))
+        return draw_predictive_check(self.tables, self.summary, self.TITLES, Target(width, ax))
+
+    def _replicate(self, posterior: Posterior, draws: int, seed: int, watcher: Watcher) -> Checked:
+        return _core.Predictive(posterior.core).check(draws, seed, watcher)
+
+    def _labels(self, family: str, posterior: Posterior) -> "pd.Index[Any]":
+        return _labels(family, posterior.variables)
+
+    def _remarks(self) -> list[str]:
+        """The lines between the heading and the summary."""
+        imputed = f"The {self._imputed} missing values were drawn from the network first."
+        outside = [self.outside(family) for family in self.failed if family != "sum_scores"]
+        return outside + [imputed] * bool(self._imputed)
 
 
 def _labels(family: str, variables: Sequence[Variable]) -> "pd.Index[Any]":

@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _run(options)
     except (OSError, ValueError, RuntimeError, MemoryError) as error:
         if isinstance(error, bgms.NoRowsError):
-            error.add_note("To keep them in fit.nc, run bgms fit again with --keep-rows.")
+            error.add_note("To keep them in fit.nc, fit again with --keep-rows.")
         _tell_failure(f"Error: {with_flags(message_of(error) or type(error).__name__)}", error)
         return 1
     except KeyboardInterrupt as interruption:

@@ -11,7 +11,6 @@ from bgms.fits.weights import Weights
 from bgms.results import prediction
 from bgms.results.prediction import ALL_DRAWS, Method, Names, draws_of
 
-_SIMULATED_SETS = 100
 _CALIBRATION_DRAWS, _CURVES, _BAND, _GRID_SIZE = Calibration.DEFAULTS
 
 
@@ -96,7 +95,7 @@ class Predictive(Weights):
         seed
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
-        draws = draws_of(method, ndraws, _SIMULATED_SETS)
+        draws = draws_of(method, ndraws, prediction.SIMULATED_SETS)
         with self.posterior.watcher(cores, display_progress):
             return prediction.simulate(self.posterior, nsim, newdata, draws, iter, seed)
 

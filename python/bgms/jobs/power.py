@@ -1,5 +1,6 @@
 """The job of finding what studies of each size can expect to find."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,12 +22,41 @@ from bgms.simulation import power
 
 _LEGEND = (
     "Shares: of all edges and of the large ones that are found, of the zeros that are ruled out,\n"
-    "and of all pairs that stay undecided. The last three are numbers of wrong verdicts."
+    "and of all pairs that stay undecided. The false ones are numbers of wrong verdicts."
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class PowerJob(Job[pd.DataFrame]):
+class SizeJob(Job[pd.DataFrame]):
+    """A job whose result is a table of power. `options` are for the function that makes it."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @abstractmethod
+    def power(self, options: Settings) -> pd.DataFrame:
+        """The table, given all the options."""
+
+    def remarks(self, result: pd.DataFrame) -> list[str]:
+        """Any lines to print below the legend."""
+        return []
+
+    def compute(self, folder: Folder | None) -> pd.DataFrame:
+        if folder is not None:
+            folder.expect(file_names(["power"], ["power"]))
+        return self.power({"display_progress": False, **vars(self.criteria), **self.options})
+
+    def deliver(self, result: pd.DataFrame, delivery: Delivery) -> None:
+        delivery.write(partial(write_tables, [("power", result.reset_index())]))
+        delivery.draw([("power", partial(plot_power, result))], self.width)
+        means = result.loc[:, ~result.columns.str.endswith("_mcse")].reset_index()
+        replicates, seed = result.attrs["replicates"], result.attrs["seed"]
+        title = f"The means of {replicates} studies of each size, seed {seed}"
+        lines = [title, format_table(means, index=False), _LEGEND, *self.remarks(result)]
+        delivery.outcome.notes.append("\n".join(lines))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerJob(SizeJob):
     """What ``bgms power`` does. `options` are for `Fit.power` or `bgms.power`.
 
     The file is a saved fit (.nc), or a square table: of partial correlations, or of the weights of
@@ -35,30 +65,20 @@ class PowerJob(Job[pd.DataFrame]):
 
     rows: Sequence[int]
     categories: int | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
 
-    def compute(self, folder: Folder | None) -> pd.DataFrame:
-        if folder is not None:
-            folder.expect(file_names(["power"], ["power"]))
-        options: Settings = {"display_progress": False, **vars(self.criteria), **self.options}
+    def power(self, options: Settings) -> pd.DataFrame:
         if self.source.suffix == ".nc":
             return self._saved_fit().power(self.rows, **options)
         return power(self.rows, **self._written_network(), **options)
-
-    def deliver(self, result: pd.DataFrame, delivery: Delivery) -> None:
-        delivery.write(partial(write_tables, [("power", result.reset_index())]))
-        delivery.draw([("power", partial(plot_power, result))], self.width)
-        means = result.loc[:, ~result.columns.str.endswith("_mcse")].reset_index()
-        replicates, seed = result.attrs["replicates"], result.attrs["seed"]
-        title = f"The means of {replicates} studies of each size, seed {seed}"
-        delivery.outcome.notes.append(f"{title}\n{format_table(means, index=False)}\n{_LEGEND}")
 
     def _saved_fit(self) -> Fit:
         if self.categories is not None:
             problem = " is for a table of weights. A saved fit knows its categories."
             raise ValueError(Message(Option("categories"), problem))
         if not isinstance(fit := load(self.source), Fit):
-            raise ValueError(f"{self.source} holds several networks, but power is that of one.")
+            problem = f"{self.source} holds several networks, but power is that of one."
+            remedy = " For networks over time, give ", Option("people"), " in place of "
+            raise ValueError(Message(problem, *remedy, Option("rows"), "."))
         return fit
 
     def _written_network(self) -> Settings:

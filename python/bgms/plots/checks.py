@@ -11,13 +11,6 @@ from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Drawing, Target
 from bgms.plots.text import LITERAL, NORMAL, SMALL, cut_to
 
-_FAMILIES = {
-    "proportions": "Category proportions",
-    "quantiles": "Quantiles",
-    "correlations": "Spearman correlations",
-    "sum_scores": "Sum scores",
-}
-
 
 def draw_calibration(curves: pd.DataFrame, names: Sequence[Name], target: Target) -> Drawing:
     """For each of `names`, its `observed` curve in the band from `lower` to `upper`."""
@@ -37,10 +30,14 @@ def draw_calibration(curves: pd.DataFrame, names: Sequence[Name], target: Target
 
 
 def draw_predictive_check(
-    tables: Mapping[str, pd.DataFrame], summary: pd.DataFrame, target: Target
+    tables: Mapping[str, pd.DataFrame],
+    summary: pd.DataFrame,
+    titles: Mapping[str, str],
+    target: Target,
 ) -> Drawing:
     """For each family, the `observed` statistics against their intervals."""
-    axes = canvas.chart_axes(target, len(tables), (200, 165), 3 if len(tables) == 3 else 2)
+    size, across = ((200, 165), 2 + (len(tables) == 3)) if len(tables) <= 4 else ((165, 150), 3)
+    axes = canvas.chart_axes(target, len(tables), size, across)
     for panel, (family, table) in zip(axes, tables.items(), strict=True):
         if family == "sum_scores":
             _draw_distribution(panel, table)
@@ -53,9 +50,18 @@ def draw_predictive_check(
             panel.legend(fontsize=SMALL, frameon=False, handletextpad=0)
         outcome = f"{table['covered'].sum()} of {len(table)} covered"
         p_value = summary["p_value"][family]
-        panel.set_title(f"{_FAMILIES[family]}\n{outcome}, p = {p_value:.2g}", size=NORMAL)
-    flat = {family: table.set_axis(table.index.to_flat_index()) for family, table in tables.items()}
-    return canvas.drawing(axes, pd.concat(flat, names=["family", "statistic"]))
+        panel.set_title(f"{titles[family]}\n{outcome}, p = {p_value:.2g}", size=NORMAL)
+    return canvas.drawing(axes, _stacked(tables))
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """All the tables in one. Their labels mix names and tuples, which cannot be sorted."""
+    labels = [label for table in tables.values() for label in table.index]
+    places, statistics = pd.Series(labels, dtype=object).factorize()
+    families = [number for number, table in enumerate(tables.values()) for _ in table.index]
+    levels, codes = [list(tables), list(statistics)], [families, places.tolist()]
+    stacked = pd.concat(tables.values(), ignore_index=True)
+    return stacked.set_axis(pd.MultiIndex(levels, codes, names=["family", "statistic"]))
 
 
 def _in_common_units(quantiles: pd.DataFrame) -> pd.DataFrame:

@@ -18,10 +18,9 @@ from bgms.results.stability import Stability
 from bgms.settings import Criteria
 
 T = TypeVar("T")
+Check = TypeVar("Check", bound=PredictiveCheck)
 
 STRENGTH = Sum("strength", None, "standardized")
-# The replicates of the predictive check are the costliest part of a report.
-_REPLICATES = PredictiveCheck.FEWEST_REPLICATES
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,12 @@ class Analysis:
 
     @cached_property
     def predictive_check(self) -> PredictiveCheck | str:
+        return self.replicated(PredictiveCheck)
+
+    def replicated(self, check: type[Check]) -> Check | str:
+        """A predictive check with few replicates, since they are the costliest part of a report."""
         posterior = self.posterior
-        return self._check(lambda: PredictiveCheck(posterior, _REPLICATES, posterior.seed))
+        return self._check(lambda: check(posterior, check.FEWEST_REPLICATES, posterior.seed))
 
     def _check(self, run: Callable[[], T]) -> T | str:
         if not self.options.checks:

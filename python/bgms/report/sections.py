@@ -38,8 +38,7 @@ def of_network(analysis: Analysis) -> Iterator[Section]:
     yield "Convergence", convergence(posterior, plot)
     yield "Checks", checks(analysis, [analysis])
     if options.power is not None:
-        figure = Figure(partial(plot_power, options.power), "What new studies can expect.")
-        yield "Sample size", [figure, tables.power(options.power)]
+        yield "Sample size", sample_size(options.power)
     others = [analysis.communities.methods(), RANKING]
     if analysis.predictability is not None:
         others.append("The intervals of predictability add a Bayesian bootstrap of the sample.")
@@ -162,6 +161,10 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
         )
     else:
         yield Paragraph("There are no verdicts for the prior to change.")
+
+
+def sample_size(power: pd.DataFrame) -> list[Block]:
+    return [Figure(partial(plot_power, power), "What new studies can expect."), tables.power(power)]
 
 
 def with_references(paragraph: str, sentences: list[str]) -> Iterator[Block]:

@@ -143,7 +143,13 @@ def power(table: pd.DataFrame) -> Table:
     names += ["false_present", "false_absent", "false_negligible"]
     columns = [Cells.of_numbers(name.replace("_", " ").capitalize(), table[name]) for name in names]
     caption = "Expected shares, and then expected numbers of wrong verdicts."
-    return Table([Cells.of_numbers("Rows", table.index, 0), *columns], caption)
+    sizes = [
+        Cells.of_numbers(str(name).capitalize(), cells, 0)
+        if pd.api.types.is_numeric_dtype(cells)
+        else Cells.of_text(str(name).capitalize(), cells)
+        for name, cells in table.index.to_frame().items()
+    ]
+    return Table([*sizes, *columns], caption)
 
 
 def _block_name(block: str) -> str:

@@ -21,6 +21,8 @@ Names: TypeAlias = Name | Iterable[Name]
 ALL_DRAWS = 2**31 - 1
 # The most draws that predictability uses by default.
 DRAWS = 1000
+# The most data sets that "posterior-sample" simulates by default.
+SIMULATED_SETS = 100
 _ROWS = 500
 
 

@@ -17,7 +17,7 @@ from bgms.progress import Watcher
 from bgms.results.prediction import simulation_settings
 
 _KINDS: tuple[Kind, ...] = ("ordinal", "blume-capel", "continuous")
-_MOST_CODES = 1000
+MOST_CODES = 1000
 
 
 def simulate_mrf(
@@ -94,12 +94,12 @@ def read_network(
 
     if isinstance(main, pd.DataFrame):
         main = pd.Series(list(main.to_numpy()), main.index)
-    rows = [_unpadded(row) for row in _each("main", main, names)]
+    rows = [_unpadded(row) for row in for_each("main", main, names)]
     options = zip(
         names,
-        _each("variable_type", variable_type, names),
-        _each("num_categories", num_categories, names),
-        _each("baseline_category", baseline_category, names),
+        for_each("variable_type", variable_type, names),
+        for_each("num_categories", num_categories, names),
+        for_each("baseline_category", baseline_category, names),
         rows,
         strict=True,
     )
@@ -108,7 +108,7 @@ def read_network(
     return variables, effects, weights
 
 
-def _each(argument: str, value: object, names: Sequence[Name]) -> list[Any]:
+def for_each(argument: str, value: object, names: Sequence[Name]) -> list[Any]:
     """The value for each variable; None where a dict has none."""
     if isinstance(value, pd.Series) and len(value) == len(names) and value.index.isin(names).any():
         value = value.to_dict()
@@ -140,7 +140,7 @@ def _variable(
         return Variable(name, kind)
     if top is None and (kind == "blume-capel" or main is None):
         raise ValueError(f"num_categories must give the highest code of {name!r}.")
-    top = whole("num_categories", len(main or ()) if top is None else top, 1, _MOST_CODES)
+    top = whole("num_categories", len(main or ()) if top is None else top, 1, MOST_CODES)
     if kind == "ordinal":
         return Variable(name, kind, tuple(range(top + 1)))
     if baseline is None:

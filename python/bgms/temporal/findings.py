@@ -12,6 +12,7 @@ from bgms.results import centrality
 from bgms.results.centrality import Sum
 from bgms.results.graphs import in_graph
 from bgms.results.methods import joined
+from bgms.temporal.check import TemporalCheck
 
 _EDGES_NAMED = 3
 # The probability below which a variable's lead in strength is unsure.
@@ -145,3 +146,12 @@ def span(values: "pd.Series[float]", style: str = "{:z.2f}") -> str:
     """A phrase such as "from 0.10 (a) to 0.35 (b)"."""
     ends = values.sort_values().iloc[[0, -1]].items()
     return "from {} to {}".format(*(f"{style.format(x).replace('-', '−')} ({k})" for k, x in ends))
+
+
+def of_check(check: TemporalCheck) -> str:
+    if check.passed:
+        return "Studies simulated from the model look like the real one."
+    failed = joined([check.noun(family) for family in check.failed])
+    return (
+        f"Studies simulated from the model differ from the real one in their {failed}; see Checks."
+    )

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bgms.data import Level
-from bgms.fits.run import Run
 from bgms.posterior import Draws
 from bgms.results import draws
 from bgms.results.edges import STANDARDIZED, Common, on_scale
@@ -19,12 +18,13 @@ from bgms.temporal import effects, methods, people, summary
 from bgms.temporal.network import TemporalNetwork
 from bgms.temporal.people import Person
 from bgms.temporal.posterior import StudyCounts, StudyDesign, TemporalPosterior
+from bgms.temporal.predictive import TemporalPredictive
 
 if TYPE_CHECKING:
     from bgms.temporal.plots import TemporalPlots
 
 
-class TemporalFit(Run):
+class TemporalFit(TemporalPredictive):
     """The posterior of the networks of a diary, a panel or a series, from `bgms.bgm_temporal`.
 
     `temporal`, `contemporaneous` and `between` each have `edges`, `centrality`, `plot` and the
@@ -145,6 +145,8 @@ class TemporalFit(Run):
         groups: Groups | None = None,
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
+        checks: bool = True,
+        power: pd.DataFrame | None = None,
         reading: Sequence[str] = (),
         cores: int | None = None,
         display_progress: bool = True,
@@ -157,7 +159,7 @@ class TemporalFit(Run):
         from bgms.temporal.report import write_report
 
         criteria = Criteria(evidence_threshold, negligible_size)
-        options = ReportOptions(title, groups, criteria, False, None, reading)
+        options = ReportOptions(title, groups, criteria, checks, None, reading, power)
         with self.posterior.watcher(cores, display_progress):
             return write_report(self.posterior, path, options)
 

@@ -8,6 +8,7 @@ from bgms.results.methods import joined, listed
 from bgms.results.references import cite
 from bgms.settings import Criteria
 from bgms.temporal import effects
+from bgms.temporal.check import TemporalCheck
 from bgms.temporal.posterior import TemporalPosterior
 
 # How a sentence calls each network.
@@ -21,6 +22,17 @@ def paragraph(posterior: TemporalPosterior, criteria: Criteria) -> str:
     sentences = [*_model(posterior), *study(posterior), *_scores(posterior), trends(posterior)]
     sentences += [*covariates(posterior), *_known(posterior), *_priors(posterior)]
     return " ".join([*sentences, *methods.sampling(posterior), *_verdicts(posterior, criteria)])
+
+
+def check(found: TemporalCheck) -> str:
+    """The predictive check of a report, and its outcome."""
+    failed = [found.noun(family) for family in found.failed]
+    outcome = f"did not reproduce the {methods.joined(failed)}" if failed else "reproduced them all"
+    return (
+        f"A posterior predictive check compared {len(found.tables)} families of pooled statistics "
+        f"with those of {found.replicates} studies that were simulated with the same schedule and "
+        f"missing answers. At p < 0.01, the model {outcome}."
+    )
 
 
 def _model(posterior: TemporalPosterior) -> list[str]:

@@ -18,6 +18,7 @@ from bgms.report.tables import pairs
 from bgms.report.writing import write_page
 from bgms.results.methods import joined
 from bgms.temporal import effects, findings, methods, people, tables
+from bgms.temporal.check import TemporalCheck
 from bgms.temporal.methods import KINDS
 from bgms.temporal.plots import TITLES, NetworkPlots, TemporalPlots
 from bgms.temporal.posterior import TemporalPosterior
@@ -92,14 +93,22 @@ class _Report:
             yield "How people differ", self._people()
         yield "Trends and covariates", self._means()
         yield "Convergence", self._convergence()
+        yield "Checks", self._checks()
+        if self._options.power is not None:
+            yield "Sample size", sections.sample_size(self._options.power)
         yield "Limits", [Items(list(self._limits()))]
         paragraph = methods.paragraph(posterior, self._options.criteria)
-        yield "Methods", sections.with_references(paragraph, [])
+        others = [methods.check(self._check)] if isinstance(self._check, TemporalCheck) else []
+        yield "Methods", sections.with_references(paragraph, others)
         yield "Code", [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
 
     @cached_property
     def _heterogeneity(self) -> Mapping[str, pd.DataFrame]:
         return {} if self._is_one else people.heterogeneity(self._posterior)
+
+    @cached_property
+    def _check(self) -> TemporalCheck | str:
+        return self.analyses["temporal"].replicated(TemporalCheck)
 
     @cached_property
     def _trends(self) -> pd.DataFrame | None:
@@ -129,6 +138,8 @@ class _Report:
         )
         if self._trends is not None:
             lines += findings.of_trends(self._trends, posterior.captions)
+        if isinstance(self._check, TemporalCheck):
+            lines.append(findings.of_check(self._check))
         if lines:
             yield Heading("Beside the networks")
             yield Items(lines)
@@ -234,6 +245,23 @@ class _Report:
                 partial(NetworkPlots(analysis.network).traces, top=_TRACES_SHOWN),
                 f"The {KINDS[name]} edges with the largest Monte Carlo errors, before they are "
                 "standardised. Healthy chains meet on the right.",
+            )
+
+    def _checks(self) -> Iterator[Block]:
+        if isinstance(check := self._check, str):
+            yield Paragraph(f"The posterior predictive check is missing. {check}")
+            return
+        yield Figure(
+            check.plot,
+            f"The data beside {check.replicates} studies that the model made, with the same "
+            "schedule and missing answers. A point is a variable, a pair or a category, over all "
+            "people. A family of statistics fails if its p-value is below 0.01.",
+        )
+        if check.failed:
+            yield Items([" ".join(check.diagnosis(family)) for family in check.failed])
+            yield Paragraph(
+                "A large study shows even a small misfit, so judge each by how far its points lie "
+                "from the line."
             )
 
     def _limits(self) -> Iterator[str]:

@@ -36,9 +36,9 @@ pub enum Statistic {
 /// The statistics of a family in the data and in the replicates.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct StatisticCheck {
+pub struct StatisticCheck<Family = Statistic> {
     /// The family.
-    pub family: Statistic,
+    pub family: Family,
     /// The statistics of the data.
     pub observed: Vec<f64>,
     /// The distribution of each statistic over the replicates.
@@ -52,11 +52,34 @@ pub struct StatisticCheck {
 /// The outcome of [`check`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct PredictiveCheck {
+pub struct PredictiveCheck<Family = Statistic> {
     /// The number of simulated data sets.
     pub replicates: usize,
     /// One for each family that has any statistics.
-    pub families: Vec<StatisticCheck>,
+    pub families: Vec<StatisticCheck<Family>>,
+}
+
+impl<Family> PredictiveCheck<Family> {
+    /// Compares the `observed` statistics of each family with those that each of the `replicates`
+    /// has at the same place.
+    pub(crate) fn of(
+        observed: impl IntoIterator<Item = (Family, Vec<f64>)>,
+        replicates: &[impl AsRef<[Vec<f64>]>],
+    ) -> Self {
+        let compare = |(f, (family, observed)): (usize, (Family, Vec<f64>))| {
+            let replicates =
+                Vec::from_iter(replicates.iter().map(|all| all.as_ref()[f].as_slice()));
+            let interval = |k: usize| Interval::of(replicates.iter().map(|replicate| replicate[k]));
+            StatisticCheck {
+                family,
+                predicted: (0..observed.len()).map(interval).collect(),
+                p_value: p_value(&observed, &replicates),
+                observed,
+            }
+        };
+        let families = observed.into_iter().enumerate().filter(|(_, (_, found))| !found.is_empty());
+        Self { replicates: replicates.len(), families: families.map(compare).collect() }
+    }
 }
 
 /// Compares the fitted rows with a replicate from each of at most `draws` posterior draws. A
@@ -109,18 +132,7 @@ pub fn check(
             family.of(variables, replicate.view().split_at(Axis(0), size(family).max(2)).0)
         }))
     })?;
-    let compare = |(f, observed): (usize, Vec<f64>)| {
-        let replicates: Vec<&[f64]> = replicates.iter().map(|all| all[f].as_slice()).collect();
-        let interval = |k: usize| Interval::of(replicates.iter().map(|replicate| replicate[k]));
-        StatisticCheck {
-            family: FAMILIES[f],
-            predicted: (0..observed.len()).map(interval).collect(),
-            p_value: p_value(&observed, &replicates),
-            observed,
-        }
-    };
-    let families = observed.into_iter().enumerate().filter(|(_, found)| !found.is_empty());
-    Ok(PredictiveCheck { replicates: replicates.len(), families: families.map(compare).collect() })
+    Ok(PredictiveCheck::of(FAMILIES.into_iter().zip(observed), &replicates))
 }
 
 /// The observed data count as one more replicate, which makes this uniform if the model is right.
@@ -145,8 +157,7 @@ impl Statistic {
         match self {
             Self::Proportions => discrete.flat_map(|(count, codes)| shares(count, codes)).collect(),
             Self::Quantiles => (columns.filter(|(count, _)| count.is_none()))
-                .map(|(_, column)| sorted(column.iter().copied()))
-                .flat_map(|column| QUANTILES.map(|probability| quantile(&column, probability)))
+                .flat_map(|(_, column)| quantiles(column.iter().copied()))
                 .collect(),
             Self::Correlations => {
                 let mut ranks = Matrix::zeros(variables.len(), values.nrows());
@@ -174,8 +185,14 @@ impl Statistic {
     }
 }
 
+/// The [`QUANTILES`] of some `values`.
+pub(crate) fn quantiles(values: impl IntoIterator<Item = f64>) -> [f64; QUANTILES.len()] {
+    let values = sorted(values);
+    QUANTILES.map(|probability| quantile(&values, probability))
+}
+
 /// The share of each of the `count` codes.
-fn shares(count: usize, codes: ArrayView1<'_, f64>) -> Vec<f64> {
+pub(crate) fn shares(count: usize, codes: ArrayView1<'_, f64>) -> Vec<f64> {
     let mut counts = vec![0usize; count];
     codes.iter().for_each(|&code| counts[code as usize] += 1);
     counts.into_iter().map(|count| count as f64 / codes.len() as f64).collect()

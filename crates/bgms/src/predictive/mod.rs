@@ -21,10 +21,13 @@ mod tests;
 
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
 pub use check::{PredictiveCheck, QUANTILES, Statistic, StatisticCheck, check};
+pub(crate) use check::{quantiles, shares};
 pub use ensemble::Ensemble;
 pub use power::{Expected, Outcome, Power, PowerSettings, PowerStudy, Trial, centred_main_effects};
+pub(crate) use power::{Truth, check_effort, refill, run_trials, seed_of_trial};
 pub use predict::{Prediction, predict};
 pub use predictability::{Predictability, predictability};
+pub(crate) use simulate::MOST_VALUES;
 pub use simulate::{SimulationSettings, simulate, simulate_given};
 
 pub use crate::joint::Joint;

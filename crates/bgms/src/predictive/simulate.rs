@@ -12,7 +12,7 @@ use crate::progress::Progress;
 use crate::random::{self, Stream};
 
 /// The most values that one call simulates: 2 GB of them.
-const MOST_VALUES: usize = 250_000_000;
+pub(crate) const MOST_VALUES: usize = 250_000_000;
 
 /// The rows that one task simulates.
 const BATCH: usize = 64 * CHAINS;

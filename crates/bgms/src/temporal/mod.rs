@@ -38,7 +38,9 @@ mod model;
 mod occasions;
 mod pilot;
 mod plan;
+mod predictive;
 mod results;
+mod schedule;
 mod scores;
 mod settings;
 mod storing;
@@ -50,9 +52,14 @@ mod timing;
 
 pub use occasions::Occasions;
 pub use plan::TemporalPlan;
+pub use predictive::{
+    SimulatedStudy, TemporalEnsemble, TemporalOutcome, TemporalPower, TemporalPowerSettings,
+    TemporalPowerStudy, TemporalScenario, TemporalStatistic, TemporalTrial, check,
+};
 pub use results::{
     Heterogeneity, MeanEffect, PersonNetworks, effects, heterogeneity, person_networks,
 };
+pub use schedule::StudySchedule;
 pub use settings::{KnownEdges, StudyDesign, TemporalSettings};
 pub use terms::Shift;
 pub use timeline::StudyCounts;

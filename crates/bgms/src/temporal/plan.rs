@@ -9,7 +9,9 @@ use super::model::{Cohort, NodeScales, Slots, TemporalModel, TemporalPriors};
 use super::scores::{CellScores, Link};
 use super::terms::MeanTerms;
 use super::timeline::Timeline;
-use super::{KnownEdges, Occasions, StudyCounts, StudyDesign, TemporalSettings, limits, pilot};
+use super::{
+    KnownEdges, Occasions, StudyCounts, StudyDesign, StudySchedule, TemporalSettings, limits, pilot,
+};
 use crate::data::{RankedColumns, Strata, Table};
 use crate::error::{Error, Result, require};
 use crate::fit::{AnyPlan, Fit, Inference, Rounds};
@@ -47,6 +49,8 @@ pub(super) struct TemporalInputs {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct TemporalConstants {
     pub counts: StudyCounts,
+    #[serde(default)]
+    pub schedule: StudySchedule,
     pub ranking: RankedColumns,
     pub links: Vec<Link>,
     pub scales: Vec<NodeScales>,
@@ -90,8 +94,10 @@ impl TemporalPlan {
             settings.edge_selection.then(|| Engine::reuse_or_build(recipe, known, progress));
         let zratio = engine.transpose()?.map(|engine| engine.constants().clone());
         let links = scores.into_iter().map(|scores| scores.link).collect();
+        let schedule = StudySchedule::nearest_to(&occasions, &timeline);
         let (table, occasions, sampler) = (table.into(), occasions.into(), sampler.clone());
-        let constants = TemporalConstants { counts, ranking, links, scales, terms, zratio };
+        let constants =
+            TemporalConstants { counts, schedule, ranking, links, scales, terms, zratio };
         (TemporalInputs { table, occasions, settings, sampler }, constants).try_into()
     }
 
@@ -123,6 +129,11 @@ impl TemporalPlan {
     /// How much the study holds. A plan without rows still knows.
     pub fn counts(&self) -> StudyCounts {
         self.constants.counts
+    }
+
+    /// The regular schedule that is nearest to the study's. A plan without rows still knows.
+    pub fn schedule(&self) -> StudySchedule {
+        self.constants.schedule
     }
 
     /// The columns that are fitted as their normal scores.

@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use centred::centred_main_effects;
+use trial::standardized_weights;
 pub use trial::{Outcome, Trial};
-use trial::{Truth, refill, standardized_weights};
+pub(crate) use trial::{Truth, refill};
 
 use super::{Ensemble, Joint, SimulationSettings, simulate_given};
 use crate::data::Table;
@@ -155,8 +156,7 @@ impl PowerStudy {
         for size in rows {
             require((FEWEST_ROWS..=limits::MAX_ROWS).contains(size), "rows", &requirement, size)?;
         }
-        require(*replicates >= 2, "replicates", "must be at least 2", replicates)?;
-        require(*iter >= 100, "iter", "must be at least 100", iter)?;
+        check_effort(*replicates, *iter)?;
         Ok(Self {
             template: table.select(|_| false)?,
             model: ModelSettings { reference_scales: None, ..model.clone() },
@@ -206,7 +206,7 @@ impl PowerStudy {
     fn plan(&self, number: usize, progress: &Progress) -> Result<Plan> {
         let (replicate, size) = (number / self.lengths.len(), number % self.lengths.len());
         let PowerSettings { iter, seed, .. } = self.settings;
-        let seed = random::stream(seed, u64::MAX / 11 + number as u64).random();
+        let seed = seed_of_trial(seed, number);
         let sampler =
             SamplerSettings { iter, seed, zratio_gauge_sweeps: 0, ..self.sampler.clone() };
         let table = refill(&self.template, self.rows(replicate, self.lengths[size]))?;
@@ -230,14 +230,8 @@ impl PowerStudy {
     /// Runs and summarises all trials in parallel.
     pub fn run(&self, progress: &Progress) -> Result<Vec<Power>> {
         enter!(self.pool, self.run(progress));
-        progress.begin("fitting simulated studies", self.trials());
-        let run = |number| {
-            let muted = progress.muted();
-            let outcome = self.trial(number, &muted)?.run(&muted)?;
-            progress.step().map(|()| outcome)
-        };
-        let trials = (0..self.trials()).into_par_iter().with_max_len(1);
-        self.summarise(&trials.map(run).collect::<Result<Vec<_>>>()?)
+        let run = |number, muted: &Progress| self.trial(number, muted)?.run(muted);
+        self.summarise(&run_trials(self.trials(), progress, run)?)
     }
 
     /// A row for each size, from the outcomes of all trials in their order.
@@ -245,20 +239,51 @@ impl PowerStudy {
         let count = outcomes.len();
         require(count == self.trials(), "outcomes", "must be one for each trial", count)?;
         let of_size = |(size, &rows): (usize, &usize)| {
-            let of_this_size = outcomes.iter().skip(size).step_by(self.lengths.len());
-            let mean = |value: fn(&Outcome) -> f64| Expected::of(of_this_size.clone().map(value));
-            Power {
-                rows,
-                found: mean(|counts| counts.found / counts.edges),
-                found_large: mean(|counts| counts.found_large / counts.large),
-                ruled_out: mean(|counts| counts.ruled_out / counts.zeros),
-                undecided: mean(|counts| counts.undecided / counts.pairs),
-                false_present: mean(|counts| counts.false_present),
-                false_absent: mean(|counts| counts.false_absent),
-                false_negligible: mean(|counts| counts.false_negligible),
-            }
+            Power::of(rows, outcomes.iter().skip(size).step_by(self.lengths.len()))
         };
         Ok(self.settings.rows.iter().enumerate().map(of_size).collect())
+    }
+}
+
+/// Refuses too few studies of each size, or too few draws for each.
+pub(crate) fn check_effort(replicates: usize, iter: usize) -> Result<()> {
+    require(replicates >= 2, "replicates", "must be at least 2", replicates)?;
+    require(iter >= 100, "iter", "must be at least 100", iter)
+}
+
+/// The seed of the chain that fits the trial with this `number`.
+pub(crate) fn seed_of_trial(seed: u64, number: usize) -> u64 {
+    random::stream(seed, u64::MAX / 11 + number as u64).random()
+}
+
+/// Runs so many `trials` in parallel, as the steps of one task. `run` takes the number of one.
+pub(crate) fn run_trials<T: Send>(
+    trials: usize,
+    progress: &Progress,
+    run: impl Fn(usize, &Progress) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    progress.begin("fitting simulated studies", trials);
+    let step = |number| {
+        let outcome = run(number, &progress.muted())?;
+        progress.step().map(|()| outcome)
+    };
+    (0..trials).into_par_iter().with_max_len(1).map(step).collect()
+}
+
+impl Power {
+    /// The means of the `outcomes` of studies with so many `rows`.
+    pub(crate) fn of<'a>(rows: usize, outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Self {
+        let mean = |value: fn(&Outcome) -> f64| Expected::of(outcomes.clone().map(value));
+        Self {
+            rows,
+            found: mean(|counts| counts.found / counts.edges),
+            found_large: mean(|counts| counts.found_large / counts.large),
+            ruled_out: mean(|counts| counts.ruled_out / counts.zeros),
+            undecided: mean(|counts| counts.undecided / counts.pairs),
+            false_present: mean(|counts| counts.false_present),
+            false_absent: mean(|counts| counts.false_absent),
+            false_negligible: mean(|counts| counts.false_negligible),
+        }
     }
 }
 

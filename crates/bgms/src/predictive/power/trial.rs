@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Column, Covariate, Design, Table};
 use crate::error::Result;
-use crate::fit::Plan;
+use crate::fit::{Edge, Plan};
 use crate::joint::{Joint, NodePotential, PartialMoments};
 use crate::pairs::{pair_count, pair_index};
 use crate::posterior::{Criteria, Verdict};
@@ -22,7 +22,7 @@ pub struct Trial {
 
 /// What a pair is in the network that a study came from.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Truth {
+pub(crate) struct Truth {
     /// The standardised weight.
     pub weight: f64,
     /// Whether the inclusion probability is above ½. Any posterior draw also has faint edges that
@@ -49,18 +49,36 @@ pub struct Outcome {
 impl Trial {
     /// Fits the study on the current rayon pool.
     pub fn run(self, progress: &Progress) -> Result<Outcome> {
-        let (fit, mut outcome) = (self.plan.fit(progress)?, Outcome::default());
-        for (edge, &truth) in fit.edges().iter().zip(&self.truth) {
-            if let Some(inclusion) = edge.inclusion.filter(|inclusion| inclusion.held.is_none()) {
-                let verdict = inclusion.verdict(self.criteria);
-                outcome.add(verdict, edge.weight.mean, truth, self.criteria.negligible_size);
-            }
-        }
-        Ok(outcome)
+        let fit = self.plan.fit(progress)?;
+        Ok(Outcome::of(fit.edges().into_iter().zip(self.truth), self.criteria))
     }
 }
 
 impl Outcome {
+    /// Judges the verdict on each of the `edges` that is tested by its truth.
+    pub(crate) fn of<'a>(
+        edges: impl Iterator<Item = (Edge<'a>, Truth)>,
+        criteria: Criteria,
+    ) -> Self {
+        let mut outcome = Self::default();
+        for (edge, truth) in edges {
+            if let Some(inclusion) = edge.inclusion.filter(|inclusion| inclusion.held.is_none()) {
+                let verdict = inclusion.verdict(criteria);
+                outcome.add(verdict, edge.weight.mean, truth, criteria.negligible_size);
+            }
+        }
+        outcome
+    }
+
+    /// That of a study which says nothing of pairs with these `truths`.
+    pub(crate) fn undecided(truths: impl Iterator<Item = Truth>, criteria: Criteria) -> Self {
+        let mut outcome = Self::default();
+        truths.for_each(|truth| {
+            outcome.add(Verdict::Undecided, 0.0, truth, criteria.negligible_size)
+        });
+        outcome
+    }
+
     fn add(&mut self, verdict: Verdict, estimate: f64, truth: Truth, negligible_size: f64) {
         let is_zero = truth.weight == 0.0;
         // A weight that the user set to exactly that size may have been rounded below it.
@@ -107,7 +125,7 @@ pub(super) fn standardized_weights(
 }
 
 /// The columns and the covariates of `template`, with these `values`.
-pub(super) fn refill(template: &Table, values: ArrayView2<'_, f64>) -> Result<Table> {
+pub(crate) fn refill(template: &Table, values: ArrayView2<'_, f64>) -> Result<Table> {
     let (variables, given) = values.split_at(Axis(1), template.columns().len());
     let columns = (template.columns().iter().zip(variables.columns()))
         .map(|(column, values)| Column { values: values.to_vec(), ..column.clone() });

@@ -1,5 +1,7 @@
 //! What only the networks of repeated measures have.
 
+pub mod predictive;
+
 use bgms::storage::Restoration as Begun;
 use bgms::temporal::{
     self, Occasions, Shift, StudyCounts, TemporalPlan, TemporalSettings, constants,
