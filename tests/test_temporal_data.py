@@ -217,6 +217,14 @@ def test_a_covariate_of_a_person_is_filled_in_and_one_of_a_prompt_is_not():
     assert study.table.row_labels.equals(full.index.drop([0, 20]))
 
 
+@pytest.mark.parametrize("keys", [KEYS, {"person": "id", "time": "at"}])
+def test_a_covariate_that_is_asked_once_a_day_describes_that_day(keys):
+    full = DIARY.assign(sleep=(DIARY.id + DIARY.day**2) % 7, at=STAMPS)
+    mornings = full.assign(sleep=full.sleep.mask(full.duplicated(["id", "day"])))
+    options = {"covariates": ["sleep"], "columns": ITEMS}
+    assert_same(code_study(mornings[::-1], **keys, **options), code_study(full, **KEYS, **options))
+
+
 def test_a_covariate_cannot_single_out_a_person():
     data = DIARY.assign(site=np.select([DIARY.id == 1, DIARY.id < 7], ["x", "y"], "z"))
     with pytest.warns(DataWarning, match="would give their answers away"):
@@ -248,6 +256,11 @@ def test_a_person_who_is_constant_stays_and_like_rows_are_no_copies():
             "(?s)'age' never varies within a person.*covariates=",
         ),
         (DIARY.assign(sleep=(DIARY.id + DIARY.day) % 5), {}, "'sleep' never varies within a day"),
+        (
+            DIARY.assign(sleep=DIARY.calm.where(DIARY.beep == 1)),
+            {},
+            "(?s)'sleep' is answered only once a day.*covariates=",
+        ),
         (
             DIARY.assign(at=STAMPS + pd.to_timedelta(DIARY.id, "s")),
             {"person": None, "day": None, "time": "at", "columns": ITEMS},

@@ -101,7 +101,7 @@ def _coded(selection: Selection, keys: Keys) -> Study:
     rows = placed.sort_values(list(placed), kind="stable").index.to_numpy(np.intp)
 
     covariates = {
-        name: filled_in(frame, name, entries[name], series, keys.person).iloc[rows]
+        name: filled_in(frame, name, entries[name], series, keys).iloc[rows]
         for name, series in selection.design.covariate_series.items()
     }
     frame, keys = frame.take(rows), keys.rows(rows)

@@ -25,6 +25,8 @@ _FEWEST_RISES = 12
 _MOST_FALLS = 0.02
 # So many pairs of rows show that a column does not change within days.
 _FEWEST_PAIRS = 30
+# An item that is asked once a day may still have two answers in this share of those pairs.
+_STRAYS = 0.01
 _FEWEST_PEOPLE = 3
 _MOST_CANDIDATES = 40
 # The mean correlation, over the variables, between successive rows that are one person's.
@@ -47,16 +49,23 @@ _OF_THE_DAY = worded(
 
 
 def filled_in(
-    frame: Frame, name: Name, entry: Entry, series: "pd.Series[Any]", person: NDArray[np.float64]
+    frame: Frame, name: Name, entry: Entry, series: "pd.Series[Any]", keys: Keys
 ) -> "pd.Series[Any]":
-    """A covariate with its value on all rows of a person, if no person has two values."""
+    """A covariate with its value on all rows of a person, if no person has two values.
+
+    Failing that, it has its value on all rows of a person's day, if no such day has two.
+    """
+    groupings = [[keys.person]]
+    # A clock that is not local does not show where a day ends.
+    if keys.day is not None or keys.time.scale == "local":
+        groupings.append([keys.person, _days(keys)])
     with suppress(Finding):
         column = frame.column(name, entry, series)
-        if column.missing.any() and not _changes(column, person).any():
-            rows = np.arange(len(series))
-            source = pd.Series(rows).mask(column.missing).groupby(person).transform("first")
-            source = source.fillna(pd.Series(rows))
-            return series.iloc[source.to_numpy(np.intp)].set_axis(series.index)
+        for groups in groupings:
+            if column.missing.any() and not _changes(column, *groups).any():
+                rows = pd.Series(np.arange(len(series)))
+                source = rows.mask(column.missing).groupby(groups).transform("first").fillna(rows)
+                return series.iloc[source.to_numpy(np.intp)].set_axis(series.index)
     return series
 
 
@@ -65,8 +74,10 @@ def unchanging(columns: list[Column], vouched: set[Name], keys: Keys) -> Iterato
 
     The rows are in the order of their `keys`.
     """
+    days = _days(keys)
+    row_pairs_in_days = np.count_nonzero((np.diff(keys.person) == 0) & (np.diff(days) == 0))
     for column in (column for column in columns if len(column.distinct) > 1):
-        changes, in_days = _changes(column, keys.person), _changes(column, keys.person, _days(keys))
+        changes, in_days = _changes(column, keys.person), _changes(column, keys.person, days)
         # A rare symptom may by chance change only overnight, but not a dozen times.
         is_daily = len(in_days) >= _FEWEST_PAIRS and not in_days.any()
         is_daily &= bool(np.count_nonzero(changes) >= _FEWEST_RISES) and not _only_rises(changes)
@@ -74,6 +85,8 @@ def unchanging(columns: list[Column], vouched: set[Name], keys: Keys) -> Iterato
             yield Finding(column.name, "is never observed twice in one person", _OF_THE_PERSON)
         elif not changes.any():
             yield Finding(column.name, "never varies within a person", _OF_THE_PERSON)
+        elif row_pairs_in_days >= _FEWEST_PAIRS and len(in_days) <= _STRAYS * row_pairs_in_days:
+            yield Finding(column.name, "is answered only once a day", _OF_THE_DAY)
         elif is_daily:
             yield Finding(column.name, "never varies within a day", _OF_THE_DAY)
         elif column.name in vouched or column.labels is not None or len(column.distinct) < 3:
