@@ -78,6 +78,14 @@ def test_networks_can_be_pairs_frames_or_arrays():
     assert list(taken) == ["person_", "time_", "time", "person"]
 
 
+def test_one_list_of_shares_serves_all_items():
+    def simulated(categories):
+        return bgms.TemporalScenario(LOOPS, categories=categories).simulate(9, prompts=9, seed=1)
+
+    for shares in ([0.5, 0.3, 0.2], [0.9, 0.1]):
+        assert simulated(shares).equals(simulated(dict.fromkeys(ITEMS, shares)))
+
+
 def test_a_smaller_study_is_part_of_a_larger_one():
     small, large = (SCENARIO.simulate(n, days=n, prompts=4, missed=0.3, seed=1) for n in (3, 5))
     part = large.query("person <= 3 and day <= 3").reset_index(drop=True)
@@ -93,6 +101,7 @@ def test_a_smaller_study_is_part_of_a_larger_one():
         ({"temporal": {("a", "c"): 0.8, ("b", "c"): 0.8}}, "more than all"),
         ({"between": {("a", "b"): 0.7, ("b", "c"): 0.8}}, "no variables can have at once"),
         ({"between": {("a", "b"): 0.1, ("b", "a"): 0.2}}, "one weight for two variables"),
+        ({"temporal": pd.DataFrame(np.eye(2) / 4, ["b", "A"], ["a", "b"])}, "the same names"),
         ({"between": np.eye(2)}, "between must be 3 × 3"),
         ({"between": np.triu(np.ones((3, 3))) / 4}, "symmetric"),
         ({"between": np.full((3, 3), np.nan)}, "finite"),

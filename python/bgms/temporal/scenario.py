@@ -50,9 +50,9 @@ class TemporalScenario:
     log_spread_sd
         The sd over people of the log of how much a variable moves.
     categories
-        The number of an item's answers, which are coded from 0 and equally common: one for all, a
-        list or a dict. In a list or a dict, an item can have the shares of its answers instead. An
-        item without any is continuous, with a mean of 0 and an sd of about 1.
+        The number of an item's answers, which are coded from 0 and equally common, or a list of
+        their shares: one for all, a list or a dict. An item without any is continuous, with a mean
+        of 0 and an sd of about 1.
 
     Raises
     ------
@@ -70,11 +70,12 @@ class TemporalScenario:
         temporal_sd: float = SCENARIO["temporal_sd"],
         contemporaneous_sd: float | None = SCENARIO["contemporaneous_sd"],
         log_spread_sd: float = SCENARIO["log_spread_sd"],
-        categories: int | Sequence[Categories] | Mapping[Any, Categories] | None = None,
+        categories: Categories | Sequence[Categories] | Mapping[Any, Categories] = None,
     ) -> None:
         given = {"temporal": temporal, "contemporaneous": contemporaneous, "between": between}
         names, networks = _matrices(given)
-        shares = list(map(_shares, for_each("categories", categories, names)))
+        for_all = [categories] * len(names) if _are_shares(categories) else categories
+        shares = list(map(_shares, for_each("categories", for_all, names)))
         self._variables = [
             Variable(name, "ordinal" if own else "continuous", tuple(range(len(own))))
             for name, own in zip(names, shares, strict=True)
@@ -191,8 +192,12 @@ def _network(name: str, value: object) -> Any:
         return matrix
     if not value.columns.is_unique:
         raise ValueError(must(name, f"name each variable once, not {listing(value.columns)}."))
-    rows = value.index if set(value.index) == set(value.columns) else value.columns
-    return pd.DataFrame(matrix, rows, value.columns)
+    if set(value.index) == set(value.columns):
+        return pd.DataFrame(matrix, value.index, value.columns)
+    if not pd.api.types.is_integer_dtype(value.index):
+        both = f"not {listing(value.index)} and {listing(value.columns)}"
+        raise ValueError(must(name, f"have the same names for its rows and its columns, {both}."))
+    return pd.DataFrame(matrix, value.columns, value.columns)
 
 
 def _of_pairs(name: str, weights: Mapping[Any, object]) -> pd.DataFrame:
@@ -207,6 +212,13 @@ def _of_pairs(name: str, weights: Mapping[Any, object]) -> pd.DataFrame:
         if name != "temporal":
             matrix[places[b], places[a]] = real(name, weight)
     return pd.DataFrame(matrix, list(places), list(places))
+
+
+def _are_shares(categories: object) -> bool:
+    """Whether this is a list of fractions, which cannot be the items' numbers of categories."""
+    if not isinstance(categories, Sequence) or not categories:
+        return False
+    return all(isinstance(share, float) and share < 1 for share in categories)
 
 
 def _shares(categories: object) -> list[float]:
