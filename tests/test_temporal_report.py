@@ -243,3 +243,7 @@ def test_every_citation_has_its_reference_and_its_bibtex(diary, panel):
         assert sorted(cited) == [found.groups() for found in dated if found]
         assert fit.bibtex().isascii()
         assert fit.bibtex().count("@") == len(listed)
+
+
+def test_a_diarys_share_between_people_says_whose_variance_it_is_set_against(page):
+    assert "of a variable's variance, for a person of typical spread." in page.text

@@ -120,7 +120,9 @@ def _leader(analysis: Analysis) -> str:
 def of_people(tables: Mapping[str, pd.DataFrame], captions: Captions) -> Iterator[str]:
     """What the tables of `people.heterogeneity` say."""
     shares = span(tables["between_share"]["mean"].rename(captions), "{:.0%}")
-    yield f"Lasting differences between people make up {shares} of a variable's variance."
+    # People who vary more than the typical one add variance that the share leaves out.
+    whose = ", for a person of typical spread" * ("log_spread" in tables)
+    yield f"Lasting differences between people make up {shares} of a variable's variance{whose}."
     kinds = (name for name in ("temporal", "contemporaneous") if name in tables)
     if sds := [f"{number(tables[name]['mean'].median())} for a {name} weight" for name in kinds]:
         yield (

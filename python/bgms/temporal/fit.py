@@ -107,7 +107,8 @@ class TemporalFit(TemporalPredictive):
             By pair, the standard deviation over people of the standardised weight, beside the
             `average` weight. About 95% of people lie within two such deviations of it.
         between_share
-            By variable, the share of its variance that lies between people. A panel has only this.
+            By variable, the variance of people's means, as a share of that and the variance within
+            a person of typical spread. A panel has only this.
         log_spread
             By variable, the standard deviation over people of the log of how much it moves.
         """

@@ -15,7 +15,7 @@ _COLUMNS = [*ESTIMATES, "mcse", "ess", "rhat"]
 _TITLES = {
     "temporal": "The sd over people of each standardised temporal weight",
     "contemporaneous": "The sd over people of each contemporaneous partial correlation",
-    "between_share": "The share of each variable's variance that lies between people",
+    "between_share": "The share of variance between people, against a typical person's own",
     "log_spread": "The sd over people of the log of each variable's spread",
 }
 

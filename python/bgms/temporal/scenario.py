@@ -43,7 +43,8 @@ class TemporalScenario:
     contemporaneous, between
         Partial correlations of the innovations, and of people's means.
     between_share
-        The share of a variable's variance that lies between people: one for all, a list or a dict.
+        The share of a variable's variance that lies between people, as in
+        `TemporalFit.heterogeneity`: one for all, a list or a dict.
     temporal_sd, contemporaneous_sd
         How much people differ in each weight, as an sd. The second is that of a weight near zero,
         and is by default 1/√(variables + 31). `TemporalFit.heterogeneity` estimates these.
