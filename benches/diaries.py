@@ -1,4 +1,4 @@
-"""Simulated repeated measures whose three networks are known, in code that shares nothing with the fit."""
+"""Simulated repeated measures with known networks, in code that shares nothing with the fit."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ BURN_IN = 20
 
 @dataclass(frozen=True)
 class Study:
-    """Variables on a ring, all with one variance, so that no way of standardising changes a weight."""
+    """Variables on a ring, all with one variance, so that standardising changes no weight."""
 
     people: int
     days: int
