@@ -56,10 +56,13 @@ def test_each_design_is_recognised_and_finds_the_lag_in_its_direction(fits, desi
 
 def test_the_overview_says_why_the_design_was_taken(fits):
     assert (
-        "since the median person has 4 rows (fewer than 10)" in fits["panel"].posterior.remarks[0]
+        "since most rows are of people who have fewer than 10" in fits["panel"].posterior.remarks[0]
     )
     asked = fit("diary", design="panel")
-    assert "as asked, although the median person has 30 rows" in asked.posterior.remarks[0]
+    assert (
+        "as asked, although most rows are of people who have at least 10"
+        in asked.posterior.remarks[0]
+    )
 
 
 def test_what_a_design_lacks_is_refused_with_the_reason(fits):

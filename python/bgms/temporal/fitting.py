@@ -98,7 +98,7 @@ def bgm_temporal(
     design
         In a "diary", people differ in their weights and spreads as well as in their means. In a
         "panel" they differ only in their means. By default it is read from the data: a diary if
-        the median person has 10 rows or more.
+        most rows are of people who have 10 or more.
     trends
         Whether to take out a common line over time, and a mean for each prompt of the day or each
         wave. Trends that are left in show as lagged edges.

@@ -61,6 +61,8 @@ class StudyCounts:
         The missed prompts inside runs, and the missing cells of the rows. Both are imputed.
     rows_per_person
         The least, the median and the largest number of rows of a person.
+    diary_rows
+        The rows of those people who have enough for a diary.
     has_days
         Whether the rows have days, which no lag crosses.
     """
@@ -72,6 +74,7 @@ class StudyCounts:
     missed_prompts: int
     missing_cells: int
     rows_per_person: tuple[int, int, int]
+    diary_rows: int
     has_days: bool
 
 
@@ -151,13 +154,13 @@ class TemporalPosterior(Posterior):
     @property
     def design_reason(self) -> str:
         """Which design was taken, and why."""
-        taken, median = f"Taken as {_DESIGNS[self.design]}", self.study_counts.rows_per_person[1]
+        taken, counts = f"Taken as {_DESIGNS[self.design]}", self.study_counts
         if self.design == "one-person":
             return taken
-        is_long = median >= (fewest := _core.DIARY_PROMPTS)
+        is_long = 2 * counts.diary_rows >= counts.rows
         because = "since" if is_long == (self.design == "diary") else "as asked, although"
-        length = f"{fewest} or more" if is_long else f"fewer than {fewest}"
-        return f"{taken}, {because} the median person has {median} rows ({length})"
+        length = f"{'at least' if is_long else 'fewer than'} {_core.DIARY_PROMPTS}"
+        return f"{taken}, {because} most rows are of people who have {length}"
 
     @property
     def remarks(self) -> list[str]:

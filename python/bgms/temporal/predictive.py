@@ -47,7 +47,7 @@ class TemporalPredictive(Run):
 
         By default they have the study's own schedule, missing cells, trends and covariates. With
         any of the first four options they have a regular schedule, without trends or covariates,
-        and the others of the four are those of the study's median person.
+        and the others of the four are those of the study's typical person.
 
         Parameters
         ----------

@@ -49,7 +49,6 @@ pub(super) struct TemporalInputs {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct TemporalConstants {
     pub counts: StudyCounts,
-    #[serde(default)]
     pub schedule: StudySchedule,
     pub ranking: RankedColumns,
     pub links: Vec<Link>,
@@ -237,7 +236,8 @@ impl TemporalInputs {
         if !has_its_terms || [constants.scales.len(), constants.links.len()] != [scores.len(); 2] {
             return Err(Error::Damaged("its constants do not match its rows".into()));
         }
-        let priors = TemporalPriors::new(settings.interaction_prior, constants.scales.clone())?;
+        let priors = TemporalPriors::new(settings.interaction_prior, constants.scales.clone())?
+            .pinning(&terms, &counts);
         let slots = Slots::new(design, &priors, widths(&constants.terms));
         let sizes = (slots.order, slots.log_spread_sds.end);
         limits::check_memory((&counts, design), sizes, &self.sampler)?;

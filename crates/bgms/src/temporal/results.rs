@@ -62,7 +62,7 @@ fn draws_of(fit: &Inference<TemporalPlan>, slots: &Range<usize>) -> Array2<f64> 
     })
 }
 
-/// Every effect of a trend or a covariate, variable by variable.
+/// Every effect of a trend or a covariate that the answers can tell, variable by variable.
 pub fn effects(fit: &Inference<TemporalPlan>, progress: &Progress) -> Result<Vec<MeanEffect>> {
     enter!(fit.pool, effects(fit, progress));
     let (plan, summariser) = (fit.plan(), fit.posterior().summariser());
@@ -70,7 +70,7 @@ pub fn effects(fit: &Inference<TemporalPlan>, progress: &Progress) -> Result<Vec
     let of_variable = |variable: usize| {
         let unit = match plan.constants.links[variable] {
             Link::Continuous(units) => units.scale,
-            Link::Cuts(_) => 1.0,
+            Link::Ranked(_) | Link::Cuts(_) => 1.0,
         };
         let mut found = Vec::new();
         for (basis, all) in
@@ -78,7 +78,7 @@ pub fn effects(fit: &Inference<TemporalPlan>, progress: &Progress) -> Result<Vec
         {
             let first = all.start + variable * basis.count;
             let draws = draws_of(fit, &(first..first + basis.count));
-            for (shift, factors) in &basis.effects {
+            for (shift, factors) in basis.effects_on(variable) {
                 let effect = |draw: ArrayView1<f64>| {
                     unit * draw.iter().zip(factors).map(|(x, c)| x * c).sum::<f64>()
                 };

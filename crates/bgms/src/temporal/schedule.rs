@@ -1,6 +1,6 @@
 //! A regular schedule of prompts: that of a planned study, or the one nearest to a real study's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,21 +25,26 @@ impl StudySchedule {
     /// The largest share of missed prompts.
     const MOST_MISSED: f64 = 0.9;
 
-    /// The schedule of the median person, with as many prompts missed as gives the study's rows.
+    /// The schedule of the typical person, with as many prompts missed as gives the study's rows.
     pub(super) fn nearest_to(occasions: &Occasions, timeline: &Timeline) -> Self {
         let people = timeline.people.len();
         if people == 0 {
             return Self::default();
         }
-        let median_span = |times: &[i64]| {
-            let of_person = |place| span(timeline.rows_of(place).map(|row| times[row]));
-            let mut spans: Vec<usize> = (0..people).map(of_person).collect();
-            *spans.select_nth_unstable(people / 2).1
+        // Those who drop out early have few rows, and so little say in how long the study is.
+        let of_median_row = |length: &dyn Fn(usize) -> usize| {
+            let lengths: Vec<usize> = (0..people).map(length).collect();
+            let mut by_row = Vec::from_iter(timeline.rows().map(|(place, _)| lengths[place]));
+            let middle = by_row.len() / 2;
+            *by_row.select_nth_unstable(middle).1
         };
-        let days = occasions.day.as_deref().map(median_span);
+        // A pause between two bursts is no part of the schedule, so lengths are counts and not spans.
+        let days = occasions.day.as_ref().map(|day| {
+            of_median_row(&|k| BTreeSet::from_iter(timeline.rows_of(k).map(|row| day[row])).len())
+        });
         let prompts = match days {
             Some(_) => span(usual_steps(timeline.rows().map(|(_, row)| occasions.step[row]))),
-            None => median_span(&occasions.step),
+            None => of_median_row(&|k| timeline.runs[k].iter().map(Vec::len).sum()).max(3),
         };
         let full = Self { people, days, prompts, missed: 0.0 };
         let missed = 1.0 - timeline.rows().count() as f64 / full.expected_rows();
@@ -55,7 +60,7 @@ impl StudySchedule {
     }
 
     /// Refuses what is no schedule, or has more answers to so many `variables` than can be fitted.
-    pub(super) fn check(&self, variables: usize) -> Result<()> {
+    pub(super) fn require_valid(&self, variables: usize) -> Result<()> {
         let Self { people, days, prompts, missed } = *self;
         require(people >= 1, "people", "must be at least 1", people)?;
         require(days != Some(0), "days", "must be at least 1", 0)?;

@@ -10,8 +10,10 @@ use crate::math::{LOG_ROOT_TAU, mean_and_squares, normal_quantile, quantile, sor
 /// How the scores of one variable, whose sd over all rows is about 1, give its answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Link {
-    /// The score is the answer, or its normal score if it is ranked, in these units.
+    /// The score is the answer in these units.
     Continuous(Units),
+    /// The score is the answer's normal score. Beyond these two cuts, it gives a floor or a ceiling.
+    Ranked([f64; 2]),
     /// The answer has the code k if the score is between cuts k and k + 1. They are the normal
     /// quantiles of the pooled answers. A lone finite cut is moved to 0.
     Cuts(Vec<f64>),
@@ -58,7 +60,11 @@ impl CellScores {
         for (row, heap) in table.unknown_cells(k) {
             bounds[row] = heap.map_or(UNKNOWN, |range| range.half_line());
         }
-        Ok(Self { link: Link::Continuous(units), bounds, guesses })
+        let floor = bounds.iter().find(|[from, to]| from.is_infinite() && to.is_finite());
+        let ceiling = bounds.iter().find(|[from, to]| from.is_finite() && to.is_infinite());
+        let heaps = [floor.map_or(UNKNOWN[0], |x| x[1]), ceiling.map_or(UNKNOWN[1], |x| x[0])];
+        let link = if is_ranked { Link::Ranked(heaps) } else { Link::Continuous(units) };
+        Ok(Self { link, bounds, guesses })
     }
 
     fn of_categories(column: &Column, categories: usize) -> Self {

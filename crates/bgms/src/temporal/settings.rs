@@ -19,7 +19,7 @@ pub enum StudyDesign {
 }
 
 impl StudyDesign {
-    /// A study is a diary if the median person answered at least so many prompts.
+    /// A study is a diary if half of its rows are of people who answered at least so many prompts.
     pub const DIARY_PROMPTS: usize = 10;
 }
 

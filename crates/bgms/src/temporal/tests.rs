@@ -113,6 +113,26 @@ fn effects_within_and_between_people_are_told_apart_and_come_in_the_units_of_the
 }
 
 #[test]
+fn an_item_that_one_arm_lacks_converges_and_has_no_effect_of_the_arm() {
+    let (people, steps) = (40, 20);
+    let (arm, levels) = (|row: usize| ["a", "b"][row / steps % 2], normals(1, people));
+    let in_one_arm = |(row, noise): (usize, f64)| match arm(row) {
+        "a" => levels[row / steps] + noise,
+        _ => f64::NAN,
+    };
+    let lacking = normals(2, people * steps).into_iter().enumerate().map(in_one_arm).collect();
+    let covariates = vec![Covariate::unordered("arm", (0..people * steps).map(arm))];
+    let table = table([lacking, normals(3, people * steps)]);
+    let table = table.with_design(Design { covariates, ..Design::default() }).unwrap();
+    let fit = fit(table, every_step(people, steps), Default::default(), 1000).unwrap();
+    let of_arm = effects(&fit, &Progress::default()).unwrap().into_iter();
+    let of_arm = of_arm.filter(|effect| matches!(effect.shift, Shift::Between(..)));
+    assert_eq!(Vec::from_iter(of_arm.map(|effect| effect.variable)), [1, 1]);
+    let coefficients = &fit.summary().estimates[fit.plan().slots().person_effects.clone()];
+    assert!(coefficients.iter().all(|coefficient| coefficient.ess > 100.0));
+}
+
+#[test]
 fn someone_who_never_moves_a_slider_stays_in_and_does_not_decide_the_trend() {
     let (people, steps) = (20, 40);
     let rising = |(row, noise): (usize, f64)| {

@@ -36,6 +36,8 @@ pub struct StudyCounts {
     pub missing_cells: usize,
     /// The least, the median and the largest number of rows of a person.
     pub rows_per_person: [usize; 3],
+    /// The rows of those people who have [enough for a diary](StudyDesign::DIARY_PROMPTS).
+    pub diary_rows: usize,
     /// Whether the rows have days, which no lag crosses.
     pub has_days: bool,
 }
@@ -114,6 +116,7 @@ impl Timeline {
             missed_prompts: runs.flatten().filter(|step| step.is_none()).count(),
             missing_cells: self.rows().map(|(_, row)| missing(row)).sum(),
             rows_per_person: [at(0), at(people / 2), at(people.saturating_sub(1))],
+            diary_rows: lengths.iter().filter(|&&rows| rows >= StudyDesign::DIARY_PROMPTS).sum(),
             has_days: occasions.day.is_some(),
         }
     }
@@ -154,10 +157,10 @@ impl Timeline {
 impl StudyCounts {
     /// The design that was `asked` for if these counts allow it, or else the one that they suggest.
     pub(super) fn design(&self, asked: Option<StudyDesign>) -> Result<StudyDesign> {
-        let suggested = match (self.people, self.rows_per_person[1]) {
-            (0, _) => return Ok(asked.unwrap_or(StudyDesign::Diary)),
-            (1, _) => StudyDesign::OnePerson,
-            (_, StudyDesign::DIARY_PROMPTS..) => StudyDesign::Diary,
+        let suggested = match self.people {
+            0 => return Ok(asked.unwrap_or(StudyDesign::Diary)),
+            1 => StudyDesign::OnePerson,
+            _ if 2 * self.diary_rows >= self.rows => StudyDesign::Diary,
             _ => StudyDesign::Panel,
         };
         let design = asked.unwrap_or(suggested);

@@ -1,6 +1,7 @@
 //! The steps for all that shifts the mean: the terms, people's means μ_i, and their precision Ψ.
 
 use super::people::Paths;
+use super::priors::Pin;
 use super::tracks::Tracks;
 use super::variates::{draw_normal, draw_normal_lanes};
 use super::{Iteration, Population, TemporalPriors};
@@ -8,6 +9,7 @@ use crate::error::Result;
 use crate::kernel::{BAND_OFFSETS, BANDS, LaneMatrix, Lanes, Matrix, with_best_instructions};
 use crate::model::ggm::Target;
 use crate::random::Stream;
+use crate::temporal::terms::Unseen;
 
 /// The sums on which the likelihood of a shift x_t δ of the means depends, for a term x. Each band
 /// has its weighted sums of x times u, and of x times x.
@@ -102,8 +104,9 @@ impl Iteration<'_, '_> {
                 Lanes::add_scaled(Lanes::ONE, &vector, &mut score);
             }
             let likelihood = (information.total(), score.into_iter().map(Lanes::total).collect());
-            let effects = self.population.prompt_effects.row_mut(term);
-            let step = step_effects(effects, likelihood, &self.study.priors, self.rng)?;
+            let (effects, priors) = (&mut self.population.prompt_effects, &self.study.priors);
+            let step =
+                step_effects((effects, term), likelihood, (priors, &priors.pins[0]), self.rng)?;
             for (k, cohort) in cohorts.iter().enumerate() {
                 (0..order).for_each(|j| vector[j] = factors[k][j] * -step[j]);
                 for (tracks, paths) in cohort.tracks.iter().zip(&mut self.people[k].paths) {
@@ -171,20 +174,26 @@ impl Iteration<'_, '_> {
             });
             let score = |i| (0..order).map(|j| per_unit(i, j) * products[(term, j)]).sum();
             let likelihood = (information, (0..order).map(score).collect());
-            step_effects(person_effects.row_mut(term), likelihood, priors, self.rng)?;
+            step_effects((person_effects, term), likelihood, (priors, &priors.pins[1]), self.rng)?;
         }
         Ok(())
     }
 }
 
-/// Redraws one term's `effects`, given the information and the score of a step from them, and
+/// Redraws the `effects` of one `term`, given the information and the score of a step from them, and
 /// returns that step.
 fn step_effects(
-    effects: &mut [f64],
+    (effects, term): (&mut Matrix, usize),
     (mut information, mut score): (Matrix, Vec<f64>),
-    priors: &TemporalPriors,
+    (priors, pins): (&TemporalPriors, &[Pin]),
     rng: &mut Stream,
 ) -> Result<Vec<f64>> {
+    for Pin { unseen: Unseen { variable: j, projection }, precision } in pins {
+        let projected = projection[term].iter().enumerate().map(|(k, p)| p * effects[(k, *j)]);
+        score[*j] -= precision * projected.sum::<f64>();
+        information[(*j, *j)] += precision * projection[term][term];
+    }
+    let effects = effects.row_mut(term);
     for (j, score) in score.iter_mut().enumerate() {
         information[(j, j)] += priors.effect_precision(j);
         *score -= priors.effect_precision(j) * effects[j];

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::prior::{PrecisionPrior, Prior, ScalePrior, default_tilt};
 use crate::random::Stream;
-use crate::temporal::TemporalSettings;
+use crate::temporal::terms::{MeanTerms, Unseen};
+use crate::temporal::{StudyCounts, TemporalSettings};
 
 /// The scale of the half-normal prior of τ, the sd over people of a standardised lagged weight.
 pub const SLOPE_SD_SCALE: f64 = 0.15;
@@ -44,6 +45,17 @@ pub struct TemporalPriors {
     /// That of Θ, and of Ψ.
     pub precision: PrecisionPrior,
     pub scales: Vec<NodeScales>,
+    /// Those of the terms of the prompt, and of the person.
+    pub pins: [Vec<Pin>; 2],
+}
+
+/// A normal prior about 0 for the [unseen](Unseen) directions of a variable's coefficients.
+#[derive(Clone, Debug)]
+pub struct Pin {
+    pub unseen: Unseen,
+    /// About what the rows would give, had they seen those directions. That holds a chain still, and
+    /// does not slow the steps that take one coefficient at a time.
+    pub precision: f64,
 }
 
 impl TemporalPriors {
@@ -53,7 +65,22 @@ impl TemporalPriors {
             return Err(Error::argument("interaction_prior", problem));
         }
         let tilt = default_tilt(scales.len());
-        Ok(Self { precision: PrecisionPrior::new(slab, ScalePrior::default(), tilt)?, scales })
+        let precision = PrecisionPrior::new(slab, ScalePrior::default(), tilt)?;
+        Ok(Self { precision, scales, pins: Default::default() })
+    }
+
+    /// These priors, with a pin for whatever of the `terms` is unseen in a study with these `counts`.
+    pub fn pinning(mut self, terms: &MeanTerms, counts: &StudyCounts) -> Self {
+        let of_prompt = |x: &Unseen| Pin { unseen: x.clone(), precision: counts.rows as f64 };
+        let of_person = |x: &Unseen| Pin {
+            unseen: x.clone(),
+            precision: counts.people as f64 / self.between_unit(x.variable).powi(2),
+        };
+        self.pins = [
+            terms.of_prompt.unseen.iter().map(of_prompt).collect(),
+            terms.of_person.unseen.iter().map(of_person).collect(),
+        ];
+        self
     }
 
     /// The pilot's sd of variable j within a person.

@@ -5,9 +5,10 @@
 //! in units to match, only the priors at the top of the hierarchy and their Jacobians tell one c from
 //! another (Liu and Sabatti 2000). Other steps hold some of these fixed, and would cross the ridge slowly.
 
+use super::priors::Pin;
 use super::{Iteration, Population, Study, TemporalPriors};
 use crate::error::Result;
-use crate::kernel::{LaneMatrix, Lanes, Matrix};
+use crate::kernel::{LaneMatrix, Lanes, Matrix, dot};
 use crate::model::ggm::Precision;
 use crate::prior::PrecisionPrior;
 use crate::slice::slice_step;
@@ -64,12 +65,17 @@ impl Study {
     /// The log prior and Jacobian of Ψ and of the effects, if z_j is multiplied by e^x.
     fn log_means(&self, population: &Population, j: usize, x: f64) -> f64 {
         let priors = &self.priors;
-        let effects = [&population.prompt_effects, &population.person_effects].into_iter();
-        let effects =
-            effects.flat_map(|effects| (0..effects.rows()).map(|term| effects[(term, j)]));
-        let of_effects: f64 = effects
-            .map(|effect| x - 0.5 * priors.effect_precision(j) * (effect * x.exp()).powi(2))
-            .sum();
+        let of_terms = |(effects, pins): (&Matrix, &Vec<Pin>)| {
+            let scaled =
+                Vec::from_iter((0..effects.rows()).map(|term| effects[(term, j)] * x.exp()));
+            let pins = pins.iter().filter(|pin| pin.unseen.variable == j);
+            let pinned: f64 =
+                pins.map(|pin| pin.precision * pin.unseen.squared_length(&scaled)).sum();
+            let squares = priors.effect_precision(j) * dot(&scaled, &scaled) + pinned;
+            scaled.len() as f64 * x - 0.5 * squares
+        };
+        let effects = [&population.prompt_effects, &population.person_effects];
+        let of_effects: f64 = effects.into_iter().zip(&priors.pins).map(of_terms).sum();
         match population.between.order() {
             0 => of_effects,
             _ => of_effects + log_rescaled(&priors.precision, &population.between, j, x),

@@ -1,7 +1,6 @@
 //! From normal scores back to answers.
 
 use crate::data::NormalScores;
-use crate::error::Result;
 use crate::temporal::TemporalPlan;
 use crate::temporal::scores::Link;
 
@@ -14,22 +13,23 @@ pub(super) enum AnswerMap {
 }
 
 impl AnswerMap {
-    /// Those of the variables of `plan`.
-    pub fn all(plan: &TemporalPlan) -> Result<Vec<Self>> {
-        if !plan.ranked().is_empty() {
-            plan.require_rows("simulating columns that are fitted by their ranks")?;
-        }
+    /// Those of the variables of `plan`. Without its rows, a ranked column gets normal scores for
+    /// answers, which a fit cannot tell from the real ones.
+    pub fn all(plan: &TemporalPlan) -> Vec<Self> {
         let mut maps: Vec<_> = plan.constants.links.iter().cloned().map(Self::Linked).collect();
-        for (variable, scores) in plan.constants.ranking.scores(plan.table()) {
-            maps[variable] = Self::Ranked(scores);
+        if plan.table().rows() > 0 {
+            for (variable, scores) in plan.constants.ranking.scores(plan.table()) {
+                maps[variable] = Self::Ranked(scores);
+            }
         }
-        Ok(maps)
+        maps
     }
 
     /// The code of a category, or a value in the user's units.
     pub fn answer(&self, score: f64) -> f64 {
         match self {
             Self::Linked(Link::Continuous(units)) => units.centre + units.scale * score,
+            Self::Linked(Link::Ranked([floor, ceiling])) => score.max(*floor).min(*ceiling),
             Self::Linked(Link::Cuts(cuts)) => {
                 cuts[1..cuts.len() - 1].partition_point(|&cut| cut <= score) as f64
             }

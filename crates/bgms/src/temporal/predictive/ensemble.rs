@@ -70,6 +70,17 @@ impl TemporalEnsemble {
     /// The populations of at most so many `draws`, spread evenly through all chains, or else the one
     /// at the posterior means.
     pub fn of_fit(fit: &Inference<TemporalPlan>, draws: Option<usize>) -> Result<Self> {
+        if !fit.plan().ranked().is_empty() {
+            fit.plan().require_rows("simulating columns that are fitted by their ranks")?;
+        }
+        Self::in_any_units(fit, draws)
+    }
+
+    /// Like [`of_fit`](Self::of_fit), for studies that are only to be fitted. That needs no rows.
+    pub(super) fn in_any_units(
+        fit: &Inference<TemporalPlan>,
+        draws: Option<usize>,
+    ) -> Result<Self> {
         require(draws != Some(0), "ndraws", "must be at least 1", 0)?;
         let plan = fit.plan();
         let (slots, layout) = (plan.slots(), plan.model.layout());
@@ -89,7 +100,7 @@ impl TemporalEnsemble {
         };
         let no_rows = |column: &Column| Column { values: Vec::new(), ..column.clone() };
         let template = Table::new(plan.table().columns().iter().map(no_rows).collect())?;
-        Ok(Self { template, maps: AnswerMap::all(plan)?, members, pool: fit.pool.clone() })
+        Ok(Self { template, maps: AnswerMap::all(plan), members, pool: fit.pool.clone() })
     }
 
     /// The population that a `scenario` states.
@@ -106,7 +117,7 @@ impl TemporalEnsemble {
         seed: u64,
         progress: &Progress,
     ) -> Result<Vec<SimulatedStudy>> {
-        self.check(&schedule)?;
+        self.require_possible(&schedule)?;
         self.studies(schedule.expected_rows(), seed, progress, |population, rng| {
             self.study(population, schedule, rng, progress)
         })
@@ -155,11 +166,11 @@ impl TemporalEnsemble {
     }
 
     /// Refuses a `schedule` that cannot be simulated.
-    pub(super) fn check(&self, schedule: &StudySchedule) -> Result<()> {
+    pub(super) fn require_possible(&self, schedule: &StudySchedule) -> Result<()> {
         let requirement = "must be 1, since a fit of one person cannot tell how people differ";
         let has_people = self.members[0].between.is_some();
         require(has_people || schedule.people == 1, "people", requirement, schedule.people)?;
-        schedule.check(self.maps.len())
+        schedule.require_valid(self.maps.len())
     }
 
     /// Calls `visit` for every population in parallel, with a random stream of its own.

@@ -2,8 +2,8 @@
 //! and what a study of some size can expect to find.
 //!
 //! A [`TemporalEnsemble`] holds the populations that people are drawn from. They come from a fit, or
-//! from a [`TemporalScenario`] that states the networks. Nothing here shares code with the sampler,
-//! so simulated studies are an independent test of it. The work runs on the current rayon pool, and
+//! from a [`TemporalScenario`] that states the networks. People and their series are drawn by code
+//! that the sampler does not use, so simulated studies are an independent test of it. The work runs on the current rayon pool, and
 //! no result depends on the number of threads.
 
 mod answers;

@@ -92,7 +92,7 @@ impl TemporalPowerStudy {
     pub fn of_fit(fit: &Inference<TemporalPlan>, settings: TemporalPowerSettings) -> Result<Self> {
         check_effort(settings.replicates, settings.iter)?;
         let (plan, inclusions) = (fit.plan(), &fit.summary().inclusions);
-        let ensemble = TemporalEnsemble::of_fit(fit, Some(settings.replicates))?;
+        let ensemble = TemporalEnsemble::in_any_units(fit, Some(settings.replicates))?;
         let is_expected = |indicator: usize| inclusions[indicator].probability > 0.5;
         let mut study = Self::new(ensemble, plan, is_expected, settings)?;
         // A design that was read from the pilot's rows is read anew from each study's.
@@ -130,7 +130,7 @@ impl TemporalPowerStudy {
         }
         require(!settings.schedules.is_empty(), "schedules", "must list at least 1 size", 0)?;
         for schedule in &settings.schedules {
-            ensemble.check(schedule).and_then(|()| schedule.require_enough())?;
+            ensemble.require_possible(schedule).and_then(|()| schedule.require_enough())?;
         }
         let (iter, sampler) = (settings.iter, plan.sampler_settings().clone());
         Ok(Self {
