@@ -23,6 +23,7 @@ MODELS = {
         r"\b(Comparison\w*|(a|the) comparison|bgm_compare)\b|\.comparison\b",
         r"/(compare|contrasts|stored)/|/(compare|comparison|format_[12])\.|/settings/mod|/fit/model",
     ),
+    "moderators": (r"\b[Mm]oderat(or|ed|ion)", r"^(?!.*/(mcmc|results|storage)/)"),
     "the temporal model": (
         r"\b(Temporal\w*|Occasions|StudyDesign)\b|bgms\.temporal\b|\btemporal::|[\"']temporal[\"']",
         r"/temporal[/.]|bgms-py/src/(kinds|timing)\.|/cli/(codebook|power)\.",

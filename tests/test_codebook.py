@@ -160,7 +160,6 @@ def test_a_label_with_a_comma_is_not_taken_for_a_list(data):
     ("row", "field", "text", "allowed"),
     [
         ("oro", "role", "varaible", "'variable', 'covariate'"),
-        ("oro", "role", "moderator", "'covariate'"),
         ("sömn", "type", "ordnial", "'ordinal'"),
         ("oro", "missing_values", "-8 and -9", "-9"),
         ("oro", "missing_values", "8.9", "-8"),

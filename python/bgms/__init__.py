@@ -20,6 +20,7 @@ from bgms.fits import Fit
 from bgms.fitting import bgm
 from bgms.jobs import CodebookJob, FitJob, PowerJob
 from bgms.loading import load
+from bgms.moderators import ModeratedFit
 from bgms.priors import (
     Prior,
     bernoulli_prior,
@@ -61,6 +62,7 @@ __all__ = [
     "DataWarning",
     "Fit",
     "FitJob",
+    "ModeratedFit",
     "NoRowsError",
     "PowerJob",
     "Prior",

@@ -18,6 +18,8 @@ from bgms.data.frames import as_frame, as_name, as_series
 from bgms.data.labels import as_level
 from bgms.data.repeats import refuse_repeats
 from bgms.fits import Fit, warn_of
+from bgms.moderators import ModeratedFit, ModeratedPosterior
+from bgms.moderators.options import ModeratorList, Moderators, to_model
 from bgms.planning import make_plan
 from bgms.posterior import Posterior
 from bgms.posterior.codebook import shareable_levels, shareable_record
@@ -42,7 +44,7 @@ from bgms.settings import (
     divided,
 )
 
-CODING = tuple(inspect.signature(code_table).parameters)[1:-1]
+CODING = tuple(inspect.signature(code_table).parameters)[1:-2]
 
 
 def bgm(
@@ -57,6 +59,7 @@ def bgm(
     na_action: Literal["listwise", "impute"] = "listwise",
     covariates: object = None,
     covariate_shape: Shape | Mapping[Any, Shape] = MODEL["covariate_shape"],
+    moderators: Moderators | None = None,
     weights: object = None,
     cluster: object = None,
     forced_edges: EdgeList = (),
@@ -69,6 +72,8 @@ def bgm(
     delta: float | None = None,
     edge_selection: bool = MODEL["edge_selection"],
     edge_prior: EdgePrior = MODEL["edge_prior"],
+    moderation_scale: float | None = None,
+    moderation_prior: EdgePrior | None = None,
     precision_graph_prior: GraphPrior = MODEL["precision_graph_prior"],
     zratio_method: ZRatioMethod = MODEL["zratio_method"],
     zratio_gauge_sweeps: int = SAMPLER["zratio_gauge_sweeps"],
@@ -127,6 +132,11 @@ def bgm(
         How a covariate of numbers or ordered labels enters. "auto" is a line, and a curve where
         the data show one. "linear" is a line whatever they show. Give one for all, or a dict by
         name.
+    moderators
+        Columns with which the weights may change: numbers, or labels with or without an order. A
+        pair such as ``("arm", "time")`` adds the product of two. Each is a covariate too, and no
+        variable of the network. The result is then a `ModeratedFit`, whose edges are those of the
+        average row.
     weights
         The column of sampling weights, or a weight for each row. Rows of weight 0 are dropped.
     cluster
@@ -161,6 +171,11 @@ def bgm(
         Whether edges can be absent. If not, every weight is estimated and none is tested.
     edge_prior
         The prior of the graph. The default learns how dense it is.
+    moderation_scale
+        The scale of the Cauchy prior of a change in a standardised weight, between two labels of a
+        moderator or from one sd below its mean to one above. The default is 0.1.
+    moderation_prior
+        The prior of which pairs a moderator changes. By default each has a probability of ½.
     precision_graph_prior
         How `edge_prior` combines with the prior of the precision matrix. Under "hierarchical" the
         graph has `edge_prior` itself. Under "joint" their product is normalised once, so continuous
@@ -228,9 +243,15 @@ def bgm(
     SamplerWarning
         If the draws may not represent the posterior. `fit.warnings` keeps the messages.
     """
-    call = Call(bgm, locals())
-    table = code_table(data, **call.coding)
+    call = Call(bgm, locals(), read_apart=["moderators"])
+    asked = ModeratorList.read(moderators)
+    table = code_table(data, **call.coding, moderators=asked.columns)
+    found = asked.found_in(table)
+    call.options["moderators"] = found or asked.columns
+    call.model = to_model(call.model, found, table.names)
     call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
+    if found:
+        return ModeratedFit(call.run(table, ModeratedPosterior))
     return Fit(call.run(table, Posterior))
 
 

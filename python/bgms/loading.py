@@ -6,6 +6,7 @@ from typing import Any
 from bgms import storage
 from bgms.compare import Comparison, ComparisonPosterior
 from bgms.fits import Fit
+from bgms.moderators import ModeratedFit, ModeratedPosterior
 from bgms.posterior import Posterior
 from bgms.temporal.fit import TemporalFit
 from bgms.temporal.posterior import TemporalPosterior
@@ -19,7 +20,9 @@ def load(path: str | PathLike[str]) -> Any:
     ValueError
         If the file is not a saved fit, is damaged, or comes from a newer version of bgms.
     """
-    saved = storage.load(path, [Posterior, TemporalPosterior])
+    saved = storage.load(path, [Posterior, ModeratedPosterior, TemporalPosterior])
+    if isinstance(saved, ModeratedPosterior):
+        return ModeratedFit(saved)
     if isinstance(saved, TemporalPosterior):
         return TemporalFit(saved)
     if "comparison" in saved.options:

@@ -46,13 +46,13 @@ pub fn precision_draws(py: Python<'_>, fit: &Fit) -> PyResult<Numpy<Array4<f64>>
 #[pyfunction]
 pub fn weight_prior(
     fit: &Fit,
-    pair: usize,
+    indicator: usize,
     standardized: bool,
     grid: Vec<f64>,
 ) -> Option<Vec<f64>> {
     Some(
         grid.into_iter()
-            .map(analysis::weight_prior(fit.plain().ok()?, pair, standardized)?)
+            .map(analysis::weight_prior(fit.plain().ok()?, indicator, standardized)?)
             .collect(),
     )
 }

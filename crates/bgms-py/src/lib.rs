@@ -7,6 +7,7 @@ mod convert;
 mod edges;
 mod fit;
 mod kinds;
+mod moderation;
 mod plan;
 mod power;
 mod predictive;
@@ -40,6 +41,7 @@ mod _core {
             weight_prior,
         },
         fit::Fit,
+        moderation::{any_moderation, moderation_defaults, network_at, weight_along},
         plan::{Plan, defaults},
         power::PowerStudy,
         predictive::{Predictive, simulate_mrf},
@@ -64,6 +66,8 @@ mod _core {
     const MAX_EXPOSED_SHARE: f64 = bgms::Design::MAX_EXPOSED_SHARE;
     #[pymodule_export]
     const MIN_PEOPLE: usize = bgms::Design::MIN_PEOPLE;
+    #[pymodule_export]
+    const MAX_MODERATORS: usize = bgms::Moderation::MAX_MODERATORS;
     #[pymodule_export]
     const MAX_ROWS: usize = bgms::limits::MAX_ROWS;
     #[pymodule_export]

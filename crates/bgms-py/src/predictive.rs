@@ -1,7 +1,7 @@
 //! Predictions, simulated data and checks of the model.
 
 use bgms::predictive::{self, CalibrationSettings, Ensemble, Joint, SimulationSettings, Statistic};
-use bgms::{Progress, Result};
+use bgms::{Progress, Result, analysis};
 use numpy::PyReadonlyArray2;
 use numpy::ndarray::Array2;
 use pyo3::prelude::*;
@@ -23,6 +23,10 @@ pub struct Predictive(Py<Fit>);
 impl Predictive {
     fn fit(&self) -> &bgms::Inference {
         self.0.get().plain().expect("the constructor takes only a plain fit")
+    }
+
+    fn has_moderators(&self) -> bool {
+        !self.fit().plan().model_settings().moderators().is_empty()
     }
 
     fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
@@ -54,6 +58,15 @@ impl Predictive {
     ) -> PyResult<Vec<(Matrix, Matrix)>> {
         let values = values.as_array().to_owned();
         let found = watcher.wait(|progress| {
+            if self.has_moderators() {
+                return analysis::predict_moderated(
+                    self.fit(),
+                    draws,
+                    values.view(),
+                    &targets,
+                    progress,
+                );
+            }
             predictive::predict(&self.ensemble(draws, progress)?, values.view(), &targets, progress)
         })?;
         Ok(found.into_iter().map(|p| (Numpy(p.estimate), Numpy(p.spread))).collect())
@@ -70,6 +83,16 @@ impl Predictive {
         let settings = SimulationSettings { rows, least_sweeps, seed };
         let covariates = |rows| given.map_or_else(|| self.fit().draw_covariates(rows, seed), Ok);
         watcher.wait(|progress| {
+            if self.has_moderators() {
+                return analysis::simulate_moderated(
+                    self.fit(),
+                    draws,
+                    covariates,
+                    settings,
+                    progress,
+                )
+                .map(Numpy);
+            }
             let ensemble = self.ensemble(draws, progress)?;
             predictive::simulate_given(&ensemble, covariates, settings, progress).map(Numpy)
         })
@@ -84,8 +107,11 @@ impl Predictive {
     ) -> PyResult<Dict> {
         let (fit, newdata) = (self.fit(), copied(newdata));
         let newdata = newdata.as_ref().map(|rows| rows.view());
-        let rows = watcher
-            .wait(|progress| predictive::predictability(fit, newdata, draws, seed, progress))?;
+        let measure = match self.has_moderators() {
+            true => analysis::predictability_moderated,
+            false => predictive::predictability,
+        };
+        let rows = watcher.wait(|progress| measure(fit, newdata, draws, seed, progress))?;
         Ok(Columns::of(&rows)
             .with("mean", |row| row.explained.mean)
             .with("lower", |row| row.explained.lower)

@@ -23,6 +23,7 @@
 //! |---|---|
 //! | Give data | [`Table`], [`Column`], and [`data`] for columns that are not coded yet |
 //! | Add covariates, weights or clusters | [`Design`], with [`Table::with_design`] |
+//! | Let weights change with covariates | [`Bgm::moderators`], [`Inference::moderation`] and [`Inference::at`] |
 //! | Fit | [`Bgm`], or its steps [`Plan`] and [`Fit`], which run on the current rayon pool |
 //! | Set options | [`ModelSettings`], [`SamplerSettings`], [`Comparison`] and [`prior`] |
 //! | Read results | [`Inference::edges`], each [`Network`] of [`Inference::networks`], and [`posterior`] |
@@ -54,6 +55,7 @@ mod settings;
 pub mod model;
 
 mod contrasts;
+mod moderators;
 
 pub mod zratio;
 
@@ -69,6 +71,7 @@ mod analyses;
 pub mod predictive;
 
 mod compare;
+mod moderation;
 
 pub mod temporal;
 
@@ -85,13 +88,18 @@ pub use posterior::{Criteria, Verdict};
 pub use prior::{EdgePrior, Prior};
 pub use progress::{Progress, Status};
 pub use settings::{
-    Comparison, ExactMethod, Likelihood, ModelSettings, SamplerSettings, UpdateMethod,
+    Comparison, ExactMethod, Likelihood, ModelSettings, Moderation, Moderator, SamplerSettings,
+    UpdateMethod,
 };
 
 /// What is computed from a [`Fit`] on request.
 pub mod analysis {
     pub use crate::analyses::*;
     pub use crate::compare::{Difference, Overall, centrality_difference, difference, overall};
+    pub use crate::moderation::{
+        NetworkAt, any_moderation, predict_moderated, predictability_moderated, simulate_moderated,
+        weight_along,
+    };
 }
 
 /// A fit as bytes, whole or as a record and a checkpoint.

@@ -22,7 +22,7 @@ def register(commands: Any) -> None:
     )
     parser.set_defaults(job=job)
     flags.add_data_flags(parser, bgms.bgm)
-    keywords.add_flags(parser, bgms.bgm)
+    keywords.add_flags(parser, bgms.bgm, apart=["moderators"])
     add = flags.add_analysis_flags(parser)
     add(
         "--group",
@@ -31,11 +31,17 @@ def register(commands: Any) -> None:
         metavar="NAME=COLUMNS",
         help="colour these variables alike; repeat it for each group",
     )
+    add(
+        "--no-overall",
+        action="store_true",
+        help="leave out the overall test of each moderator, which takes as long as the fit",
+    )
 
 
 def job(options: argparse.Namespace) -> bgms.FitJob:
     groups = partial(_groups, options.group)
-    return bgms.FitJob(**flags.analysis_fields(options, bgms.bgm), groups=groups)
+    fields = flags.analysis_fields(options, bgms.bgm)
+    return bgms.FitJob(**fields, groups=groups, overall=not options.no_overall)
 
 
 def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:

@@ -4,11 +4,13 @@ import argparse
 import csv
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bgms.data import Entry, Name
 from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.frames import as_frame
 from bgms.messages import Message, Option
@@ -70,6 +72,12 @@ def add_data_flags(parser: argparse.ArgumentParser, function: Callable[..., obje
         help="drop incomplete rows (the default), or impute their missing values",
     )
     add("--covariates", action="append", metavar="COLUMNS", help="adjust for these")
+    add(
+        "--moderators", action="append", metavar="COLUMNS", help="the weights may change with these"
+    )
+    if "moderators" in annotations(function):
+        meaning = "and with the product of these two, such as arm,time; repeat it for each product"
+        group.add_argument("--product", action="append", metavar="A,B", help=meaning)
     add("--weights", metavar="COLUMN", help="the sampling weights")
     add(
         "--cluster",
@@ -155,8 +163,13 @@ def analysis_fields(
 def fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str]) -> Keywords:
     """The keywords that the flags ask for, given the `names` of the file's columns."""
     keywords = given(options, hints)
-    for keyword, entries in given(options, ["covariates", "cluster"]).items():
+    for keyword, entries in given(options, ["covariates", "moderators", "cluster"]).items():
         keywords[keyword] = named_columns(entries, f"--{keyword}", names)
+    products = [_product(entry, names) for entry in getattr(options, "product", [])]
+    adjusted = [*keywords.get("covariates", []), *keywords.get("moderators", []), *chain(*products)]
+    if products:
+        listed = with_role(_codebook(keywords, names), "moderator")
+        keywords["moderators"] = [*keywords.get("moderators", listed), *products]
     if "no_cluster" in options:
         if "cluster" in keywords:
             raise ValueError("Give either --cluster or --no-cluster, not both.")
@@ -164,9 +177,8 @@ def fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str])
     if "columns" in options or "exclude" in options:
         chosen = named_columns(getattr(options, "columns", []), "--columns", names)
         excluded = named_columns(getattr(options, "exclude", []), "--exclude", names)
-        book = read_codebook(keywords.get("codebook"), as_frame(pd.DataFrame(columns=names)))
-        usual = with_role(book, "variable") if book else names
-        others = [name for name in usual if name not in keywords.get("covariates", [])]
+        usual = with_role(book, "variable") if (book := _codebook(keywords, names)) else names
+        others = [name for name in usual if name not in adjusted]
         keywords["columns"] = [name for name in chosen or others if name not in excluded]
     terms = given(options, ("time_limit", "precision"))
     if "until_settled" in options:
@@ -183,6 +195,16 @@ def fit_keywords(options: argparse.Namespace, hints: Keywords, names: list[str])
     for keyword, entries in given(options, readers).items():
         keywords[keyword] = _by_column(keyword, entries, readers[keyword], names)
     return keywords
+
+
+def _codebook(keywords: Keywords, names: list[str]) -> dict[Name, Entry]:
+    return read_codebook(keywords.get("codebook"), as_frame(pd.DataFrame(columns=names)))
+
+
+def _product(text: str, names: list[str]) -> tuple[str, ...]:
+    if len(columns := named_columns([text], "--product", names)) != 2:
+        raise ValueError(f"--product takes two different columns, as in arm,time, not {text!r}.")
+    return tuple(columns)
 
 
 def column_list(text: str, names: Sequence[str]) -> list[str]:

@@ -15,11 +15,11 @@ from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.columns import plainest, read_column
 from bgms.data.findings import LEAVE_OUT, Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
-from bgms.data.labels import Key, as_level, key_for, loose_key
+from bgms.data.label_orders import usual_order
+from bgms.data.labels import Key, loose_key
 from bgms.data.mentions import worded
 from bgms.data.missingness import never_together
 from bgms.data.options import as_levels, overridden
-from bgms.data.wording import low_then_high
 from bgms.errors import DataError
 from bgms.messages import Message, Option
 
@@ -53,7 +53,7 @@ def read_grouping(
     """The groups of all rows.
 
     Their order is `group_order`, or else that which `levels` gives under their column's name, or
-    else `_usual_order`. So it never depends on the order of the rows.
+    else `usual_order`. So it never depends on the order of the rows.
     """
     frame, findings = as_frame(data), Findings()
     book = read_codebook(codebook, frame)
@@ -118,7 +118,7 @@ def _number(
             Message(remedy, Option("group", ...), "."),
         )
     if not order:
-        places = _usual_order(found, labels.dtype)
+        places = usual_order(found, labels.dtype)
         membership = np.argsort(places)[np.searchsorted(column.distinct, column.values)]
         return tuple(found[place] for place in places), membership
     positions, unknown = column.positions_in(order)
@@ -129,23 +129,6 @@ def _number(
         )
     used, membership = np.unique(positions, return_inverse=True)
     return tuple(order[int(position)] for position in used), membership
-
-
-def _usual_order(found: tuple[Level, ...], dtype: object) -> list[int]:
-    """The places of the labels from first to last: by their categories, or else by their words.
-
-    Unordered categories that are merely sorted declare nothing, as pandas sorts them by itself.
-    """
-    if isinstance(dtype, pd.CategoricalDtype):
-        categories = [as_level(category) for category in dtype.categories]
-        if dtype.ordered or categories != sorted(categories, key=str):
-            key = key_for(categories)
-            keys = list(map(key, categories))
-            return sorted(range(len(found)), key=lambda place: keys.index(key(found[place])))
-    places = _core.label_order(list(map(str, found)))
-    if len(found) == 2:
-        return list(map(found.index, low_then_high(*(found[place] for place in places))))
-    return places
 
 
 def _refuse_equal_numbers(name: Name, labels: "pd.Series[Any]") -> None:

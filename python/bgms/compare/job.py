@@ -115,8 +115,6 @@ class ComparisonJob(AnalysisJob[Comparison]):
 
 
 def _tables(overall: Overall) -> Tables:
-    names = ("conclusion", "bf", "log_bf", "mcse", "is_bound")
-    evidence = {name: [getattr(overall, name)] for name in names}
-    yield "overall", pd.DataFrame(evidence | {"methods": [overall.methods()]})
+    yield "overall", overall.to_frame()
     strengths = overall.strength_differences, overall.strengths
     yield "strengths", pd.concat(table.reset_index() for table in strengths)

@@ -1,28 +1,30 @@
 """One answer for a whole comparison."""
 
-import math
-import textwrap
-
 import pandas as pd
 
 from bgms import _core
 from bgms.compare.differences import SIGNS
 from bgms.compare.posterior import ComparisonPosterior
-from bgms.errors import SamplerWarning, warn
-from bgms.messages import Message
 from bgms.results.edges import ESTIMATES, on_scale
+from bgms.results.overall import OverallTest, Question
 from bgms.results.tables import format_table
 from bgms.settings import Criteria
 
 _SCALE = "global strength"
-_CLAIMS = {
-    "differ": "The networks differ",
-    "equal": "The networks are equal",
-    "undecided": "It is undecided whether the networks differ",
-}
+_QUESTION = Question(
+    edge="difference",
+    claims={
+        "differ": "The networks differ",
+        "equal": "The networks are equal",
+        "undecided": "It is undecided whether the networks differ",
+    },
+    counted="differing pairs",
+    counted_in_print="Pairs that differ",
+    tested="The networks were compared as wholes",
+)
 
 
-class Overall:
+class Overall(OverallTest):
     """Whether the networks differ anywhere, from `Comparison.overall`.
 
     Attributes
@@ -50,14 +52,7 @@ class Overall:
         posterior.rows("overall()")
         with posterior.watcher() as watcher:
             found = _core.overall(posterior.core, iter, seed, watcher)
-        self._has_design_effect = posterior.core.plan().design_effect() is not None
-        self.evidence_threshold = criteria.evidence_threshold
-        self.log_bf: float = found["log_bf"]
-        self.is_bound = found["mcse"] is None
-        self.mcse: float = math.nan if self.is_bound else found["mcse"]
-        is_decided = abs(self.log_bf) >= math.log(self.evidence_threshold)
-        self.conclusion = ("differ" if self.log_bf > 0 else "equal") if is_decided else "undecided"
-        self.counts = pd.Series(found["counts"], name="probability").rename_axis("differing pairs")
+        super().__init__(posterior, found, criteria, _QUESTION)
 
         groups = posterior.group_index
         self.strengths = on_scale(pd.DataFrame(found["strengths"], groups)[ESTIMATES], _SCALE)
@@ -67,45 +62,7 @@ class Overall:
         )
         differences = pd.DataFrame(found["differences"], ends)[ESTIMATES + SIGNS]
         self.strength_differences = on_scale(differences, _SCALE)
-        self.warnings = tuple(
-            Message("In the overall test: ", Message.around(entry["message"], entry["option"]))
-            for entry in found["warnings"]
-        )
-        for message in self.warnings:
-            warn(message, SamplerWarning)
-
-    @property
-    def bf(self) -> float:
-        """The Bayes factor for some difference."""
-        return math.exp(self.log_bf)
-
-    @property
-    def finding(self) -> str:
-        """The conclusion and its evidence, in a sentence."""
-        side = "some difference" if self.log_bf > 0 else "no difference"
-        size = math.exp(abs(self.log_bf))
-        evidence = f"{'above ' * self.is_bound}{size:.{0 if size >= 10 else 1}f}"
-        error = "" if self.is_bound else f" (Monte Carlo error of its log: {self.mcse:.2f})"
-        return f"{_CLAIMS[self.conclusion]}: the Bayes factor for {side} is {evidence}{error}."
-
-    def methods(self) -> str:
-        """Sentences for a paper, to follow those of the comparison."""
-        design = " Their design effect was raised until no pair's was over 1.25 times it."
-        return (
-            "The networks were compared as wholes in chains of their own, in which all E "
-            "differences shared one inclusion probability with a Beta(1, E) prior, so that no "
-            "difference at all had a prior probability of one half."
-            f"{design * self._has_design_effect} {self.finding}"
-        )
 
     def __repr__(self) -> str:
-        low, high = self.counts.cumsum().searchsorted([0.025, 0.975])
-        mean = self.counts @ self.counts.index
-        return "\n".join(
-            [
-                textwrap.fill(self.finding, 100),
-                f"Pairs that differ: {mean:.1f} are expected (95% interval {low} to {high})",
-                format_table(self.strengths),
-                format_table(self.strength_differences),
-            ]
-        )
+        tables = map(format_table, [self.strengths, self.strength_differences])
+        return "\n".join([super().__repr__(), *tables])

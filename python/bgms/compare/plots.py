@@ -12,8 +12,9 @@ from bgms.compare.differences import Parameters
 from bgms.compare.grouping import group_name
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import Level, Name
-from bgms.plots.accessor import EdgePlots, Rings
+from bgms.plots.accessor import Rings
 from bgms.plots.canvas import AxesLike, Drawing, Width
+from bgms.plots.changes import ChangePlots
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
@@ -25,12 +26,11 @@ from bgms.results import centrality
 from bgms.results import edges as weights
 from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common, Scale, is_standardized
-from bgms.results.graphs import Graph, in_graph
 from bgms.results.groups import Groups
 from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 
-class ComparisonPlots(EdgePlots):
+class ComparisonPlots(ChangePlots):
     """``fit.plot()`` draws the evidence for differences, and ``fit.plot.groups()`` each network.
 
     All networks share a layout, which follows the baseline weights. Differences show their size
@@ -155,12 +155,3 @@ class ComparisonPlots(EdgePlots):
             "Each group has a predictability of its own. Pass one group's, as "
             'rings=fit.group(label).predictability()["mean"].'
         )
-
-    def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
-        shown = edges[in_graph(edges, graph)]
-        limit = {"present": f"BF ≥ {threshold:g}", "median": "probability > ½"}.get(graph)
-        count = f"{len(shown)} difference{'s' * (len(shown) != 1)}"
-        title = f"{count} with {limit}" if limit and self._selection else "All differences"
-        if "mean" in edges:
-            return Panel(title, shown)
-        return Panel(title, shown.assign(mean=np.nan), "solid")

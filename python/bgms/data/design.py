@@ -20,6 +20,7 @@ from bgms.data.columns import (
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame, as_name
 from bgms.data.inference import prepare
+from bgms.data.label_orders import usual_order
 from bgms.data.labels import as_level, loose_key
 from bgms.data.mentions import worded
 from bgms.data.stray_codes import codes_among_weights
@@ -28,14 +29,19 @@ from bgms.data.variables import Design, Entry, Kind, Level, Name, Variable
 from bgms.errors import DataError
 from bgms.messages import Option
 
-_KEYWORDS = {"covariate": "covariates", "weight": "weights", "cluster": "cluster"}
-_NOT_A_COVARIATE = worded("Take such a column out of {covariates}.")
+_KEYWORDS = {
+    "moderator": "moderators",
+    "covariate": "covariates",
+    "weight": "weights",
+    "cluster": "cluster",
+}
 
 
 class DesignColumns:
     """The covariates, weights and clusters of all the rows of a table.
 
-    Each role is `given` by its keyword or, if that is None, by the `codebook`.
+    Each role is `given` by its keyword or, if that is None, by the `codebook`. A moderator is a
+    covariate too.
 
     Attributes
     ----------
@@ -56,6 +62,7 @@ class DesignColumns:
             names = [name for name in with_role(codebook, role) if name not in self.columns]
             self._series[role] = self._named(names, role)
         self.roles = {name: role for role in reversed(given) for name in self._series[role]}
+        self._series["covariate"] = self._series.get("moderator", {}) | self._series["covariate"]
         if len(weights := self._series["weight"]) > 1:
             raise DataError(worded("{weights} takes one column, not {}.", listing(weights)))
         self.settles_clusters = given["cluster"] is not None or bool(self._series["cluster"])
@@ -73,6 +80,10 @@ class DesignColumns:
     def covariate_series(self) -> Mapping[Name, "pd.Series[Any]"]:
         """The covariates as they were given."""
         return self._series["covariate"]
+
+    def option_of(self, name: Name) -> Option:
+        """The keyword that gives a column its role."""
+        return Option(_KEYWORDS[self.roles[name]], ...)
 
     def reserve(self, name: Name, role: str) -> None:
         """Keep a column for a role that the model gives it, such as "group"."""
@@ -93,7 +104,11 @@ class DesignColumns:
         for name, series in self._series["covariate"].items():
             with findings.collect():
                 column = self._frame.column(name, entries[name], series)
-                self._typed.append(_typed(_varying(column), series, entries[name]))
+                option = self.option_of(name)
+                column, kind = _typed(_varying(column, option), series, entries[name], option)
+                if self.roles[name] == "moderator" and not entries[name].levels:
+                    column = _as_groups(column, series)
+                self._typed.append((column, kind))
         questioned = [column for column in self.covariates if not entries[column.name].vouched]
         findings.refusals += find_suspects(questioned, self.covariates)
         for name, series in self._series["weight"].items():
@@ -121,7 +136,8 @@ class DesignColumns:
         variables, values, weights = [], [], None
         for covariate, kind in self._typed:
             with findings.collect():
-                column = _varying(covariate.rows(kept), " in the rows that are used")
+                option = self.option_of(covariate.name)
+                column = _varying(covariate.rows(kept), option, " in the rows that are used")
                 is_numeric = kind == "continuous"
                 variables.append(Variable(column.name, kind, () if is_numeric else column.used))
                 values.append(column.values if is_numeric else column.codes)
@@ -172,6 +188,8 @@ class DesignColumns:
         unnamed = "covariate" if role == "covariate" else keyword
         if given is None or (given is False and role == "cluster"):
             return {}
+        if role == "moderator":
+            return self._named(given, role)
         if isinstance(given, str | int | np.integer) and not isinstance(given, bool):
             given = [given]
         if not isinstance(given, Iterable):
@@ -213,7 +231,9 @@ def _are_names(given: Any, frame: Frame) -> bool:
     )
 
 
-def _typed(column: Column, series: "pd.Series[Any]", entry: Entry) -> tuple[Column, Kind]:
+def _typed(
+    column: Column, series: "pd.Series[Any]", entry: Entry, option: Option
+) -> tuple[Column, Kind]:
     """Numbers are taken as they are, and labels in their order if they have one."""
     is_unordered = isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered
     if column.labels is not None and not (column.ordered or column.temporal):
@@ -223,18 +243,29 @@ def _typed(column: Column, series: "pd.Series[Any]", entry: Entry) -> tuple[Colu
     if entry.type == "unordered" or (is_unordered and is_free):
         if 2 * len(column.distinct) > (~column.missing).sum():
             fault = f"has {len(column.distinct)} levels, and looks like an identifier"
-            remedy = worded("{} Rows that share one belong in {cluster}.", _NOT_A_COVARIATE)
+            remedy = worded("{} Rows that share one belong in {cluster}.", _take_out(option))
             raise Finding(column.name, fault, remedy)
         return column, "unordered"
     column, _ = prepare(column, entry)
     return column, "continuous" if column.labels is None and not column.boolean else "ordinal"
 
 
-def _varying(covariate: Column, where: str = "") -> Column:
+def _as_groups(column: Column, series: "pd.Series[Any]") -> Column:
+    """Labels without a declared order get that of groups, so that "placebo" precedes "drug"."""
+    if column.labels is None or column.ordered:
+        return column
+    return column.relabelled([column.used[k] for k in usual_order(column.used, series.dtype)])
+
+
+def _varying(covariate: Column, option: Option, where: str = "") -> Column:
     if len(covariate.distinct) < 2:
         fault = "is constant" if len(covariate.distinct) else "has no values"
-        raise Finding(covariate.name, fault + where, _NOT_A_COVARIATE)
+        raise Finding(covariate.name, fault + where, _take_out(option))
     return covariate
+
+
+def _take_out(option: Option) -> str:
+    return worded("Take such a column out of {}.", option)
 
 
 def is_amid(code: Level, column: Column) -> bool:

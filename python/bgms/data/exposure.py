@@ -53,7 +53,8 @@ def unexposed(
     again, is_few = Findings(), count <= _core.MAX_EXPOSED_SHARE * kept.sum()
     rest = columns.coded(left, again) if is_few else None
     if rest is None or again.refusals:
-        remedy = worded("Merge rare levels, or take such a column out of {covariates}.")
+        option = columns.option_of(design.covariates[next(iter(by_covariate)) or 0].name)
+        remedy = worded("Merge rare levels, or take such a column out of {}.", option)
         raise DataError(worded("{} {} {}", causes, _REASON, remedy))
     outcome = "So such rows are dropped. To keep them, merge rare levels or correct wild values."
     warn(f"{causes} {_REASON} {outcome}", DataWarning)

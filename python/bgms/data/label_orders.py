@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bgms import _core
 from bgms.data.columns import LONGEST_SCALE, Column
-from bgms.data.labels import loose_key
+from bgms.data.labels import as_level, key_for, loose_key
 from bgms.data.stray_codes import stray_codes
 from bgms.data.variables import Level
 from bgms.data.wording import low_then_high
@@ -109,3 +110,20 @@ def _predicted(answers: pd.DataFrame, r: NDArray[np.float64]) -> pd.DataFrame:
     """For each cell, the mean of the row's other answers, weighted by their correlations `r`."""
     totals = np.einsum("nj,ij->ni", (answers - answers.mean()).fillna(0), r)
     return pd.DataFrame(totals).div(pd.DataFrame(np.einsum("nj,ij->ni", answers.notna(), abs(r))))
+
+
+def usual_order(found: tuple[Level, ...], dtype: object) -> list[int]:
+    """The places of the labels from first to last: by their categories, or else by their words.
+
+    Unordered categories that are merely sorted declare nothing, as pandas sorts them by itself.
+    """
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = [as_level(category) for category in dtype.categories]
+        if dtype.ordered or categories != sorted(categories, key=str):
+            key = key_for(categories)
+            keys = list(map(key, categories))
+            return sorted(range(len(found)), key=lambda place: keys.index(key(found[place])))
+    places = _core.label_order(list(map(str, found)))
+    if len(found) == 2:
+        return list(map(found.index, low_then_high(*(found[place] for place in places))))
+    return places

@@ -12,7 +12,7 @@ _ITS_COLUMN = "NAME"
 
 _KEYWORDS = (
     *("columns", "variable_type", "baseline_category", "levels", "missing_values", "na_action"),
-    *("codebook", "covariates", "weights", "cluster"),
+    *("codebook", "covariates", "moderators", "weights", "cluster"),
     *("person", "day", "time", "waves"),
     *("sheet", "delimiter", "decimal"),
 )

@@ -60,12 +60,19 @@ def select_columns(
     """Choose the variables, and lay the `coding` keywords over the codebook.
 
     The `reserved` columns have a role that the model gives them, such as "group". `roles` has the
-    keywords for the roles "covariate", "weight" and "cluster".
+    keywords for the roles "covariate", "weight", "cluster" and, if the model has it, "moderator".
     """
     listed = list(columns) if isinstance(columns, Iterator) else columns
     chosen = None if listed is None else select(frame, listed)
     spare = {name: x for name, x in book.items() if name not in (*(chosen or ()), *reserved)}
     design = DesignColumns(frame, spare, **roles)
+    unfitted = [name for name in with_role(spare, "moderator") if name not in design.columns]
+    if unfitted and "moderator" not in roles:
+        raise DataError(
+            f"The codebook gives {listing(unfitted)} the role moderator, which only bgms.bgm and "
+            "the command bgms fit can use. To adjust for such a column, give it the role "
+            "covariate. To test groups too, make the group one more moderator."
+        )
     for name, role in reserved.items():
         design.reserve(name, role)
     if chosen is None:
@@ -88,11 +95,12 @@ def _variable_names(
     """The `chosen` columns that have no other role. One `named` in ``columns=`` is no covariate."""
     names = [name for name in chosen if name not in design.columns]
     clashing = {*names, *named}
-    if both := [x for x, role in design.roles.items() if role == "covariate" and x in clashing]:
+    if both := [name for name in design.covariate_series if name in clashing]:
         raise DataError(
             worded(
-                "{covariates} has {}, which is a variable of the network too. Take it out of "
+                "{} has {}, which is a variable of the network too. Take it out of "
                 "either that or {columns}.",
+                design.option_of(both[0]),
                 listing(both),
             )
         )

@@ -44,11 +44,13 @@ def code_table(
     covariates: object = None,
     weights: object = None,
     cluster: object = None,
+    moderators: Sequence[Name] | None = None,
     strata: Strata | None = None,
 ) -> CodedTable:
     """Check a table, infer the type of each column and code it.
 
-    The arguments are those of `bgms.bgm`, and any `strata` of the rows given.
+    The arguments are those of `bgms.bgm`, with only columns as `moderators`. Any `strata` are of
+    the rows given, and rule moderators out.
 
     Raises
     ------
@@ -57,13 +59,13 @@ def code_table(
     """
     if na_action not in ("listwise", "impute"):
         raise ValueError(worded('{na_action} must be "listwise" or "impute", not {!r}.', na_action))
-    frame = as_frame(data)
+    frame, roles = as_frame(data), {"covariate": covariates, "weight": weights, "cluster": cluster}
     selection = select_columns(
         frame,
         in_one_network(read_codebook(codebook, frame), frame),
         columns,
         {strata.column: "group"} if strata and strata.column is not None else {},
-        {"covariate": covariates, "weight": weights, "cluster": cluster},
+        roles if strata else {"moderator": moderators, **roles},
         variable_type=variable_type,
         baseline_category=baseline_category,
         levels=levels,

@@ -1,6 +1,6 @@
 """A fitted network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from os import PathLike
@@ -13,6 +13,7 @@ from bgms import _core
 from bgms.arguments import seed_or
 from bgms.checks.power import power_settings, power_table
 from bgms.checks.sensitivity import Sensitivity
+from bgms.data import Name
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.fits.weights import Centralities
@@ -26,6 +27,8 @@ from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
     from bgms.plots import Plots
+
+_NO_MODERATORS = "This fit has one network for all rows. To let it change, fit with moderators=."
 
 
 class Fit(Results, Centralities, Predictive):
@@ -96,6 +99,14 @@ class Fit(Results, Centralities, Predictive):
         The value of a variable whose margin is "ranks" is its normal score.
         """
         return Continuous(self.posterior).scaling()
+
+    def moderation(self, *names: Name | Sequence[Name]) -> Any:
+        """The changes in the weights with a moderator. Only a `ModeratedFit` has any."""
+        raise ValueError(_NO_MODERATORS)
+
+    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> Any:
+        """The network at given values of the moderators. Only a `ModeratedFit` has any."""
+        raise ValueError(_NO_MODERATORS)
 
     def power(
         self,

@@ -98,7 +98,8 @@ class AnalysisJob(Job[F]):
         return table
 
     def _expect_outputs(self, folder: Folder, options: Settings) -> None:
-        may_adjust = any(options.get(name) is not None for name in ("covariates", "codebook"))
+        adjusting = ("covariates", "moderators", "codebook")
+        may_adjust = any(options.get(name) is not None for name in adjusting)
         tables = ["codebook", "variables"] + ["covariate_effects"] * may_adjust
         outputs = [SAVED_FIT, "methods.txt", "references.bib", *file_names(tables, [])]
         outputs += self.OUTPUTS + ["report.html"] * flag("report", self.report)

@@ -21,7 +21,7 @@ from bgms.spreadsheets import write_csv, write_workbook
 from bgms.terminal import printable
 
 _CHOICES = {
-    "role": ("variable", "covariate", "weight", "cluster", "group", "unused"),
+    "role": ("variable", "covariate", "moderator", "weight", "cluster", "group", "unused"),
     "type": TYPES,
 }
 

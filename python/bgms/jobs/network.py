@@ -7,8 +7,10 @@ import pandas as pd
 
 from bgms.fits import Fit
 from bgms.fitting import bgm
+from bgms.jobs import moderators
 from bgms.jobs.analysis import AnalysisJob, FromNames, from_names
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
+from bgms.moderators import ModeratedFit
 from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import Groups, assign_groups
 from bgms.settings import Settings
@@ -16,14 +18,19 @@ from bgms.settings import Settings
 
 @dataclass(frozen=True, kw_only=True)
 class FitJob(AnalysisJob[Fit]):
-    """What ``bgms fit`` does. `options` are for `bgm`, and `groups` colour the nodes."""
+    """What ``bgms fit`` does. `options` are for `bgm`, and `groups` colour the nodes.
+
+    `overall` tests whether each moderator, if there are any, changes the network anywhere.
+    """
 
     groups: FromNames[Groups | None] = None
+    overall: bool = True
 
     OUTPUTS = file_names(
         tables=("edges", "communities", "centrality", "stability"),
         figures=("network", "matrix", "intervals", "evidence", "clusters"),
     )
+    OUTPUTS += moderators.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Fit:
         columns = options.get("columns")
@@ -45,6 +52,8 @@ class FitJob(AnalysisJob[Fit]):
             for name, order in orders.items()
         }
         yield "stability", pd.concat(exceeds, names=["measure", "higher"]).reset_index()
+        if isinstance(fit, ModeratedFit):
+            yield from moderators.tables(fit, self.criteria)
 
     def figures(self, fit: Fit) -> Figures:
         plot, criteria, threshold = fit.plot, vars(self.criteria), self.evidence_threshold
@@ -56,6 +65,12 @@ class FitJob(AnalysisJob[Fit]):
             yield "evidence", partial(plot, **criteria, groups=groups)
             if "sbm" in fit.settings["edge_prior"]:
                 yield "clusters", plot.clusters
+        if isinstance(fit, ModeratedFit):
+            yield from moderators.figures(fit, self.criteria)
 
     def add_analyses(self, fit: Fit, delivery: Delivery) -> Settings:
-        return {"groups": from_names(self.groups, fit.variables.index)}
+        keywords: Settings = {"groups": from_names(self.groups, fit.variables.index)}
+        if isinstance(fit, ModeratedFit):
+            tests = self.overall and fit.posterior.selects
+            keywords["overall"] = tests and moderators.overall_tests(fit, self.criteria, delivery)
+        return keywords

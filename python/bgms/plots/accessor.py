@@ -206,10 +206,7 @@ class EdgePlots:
             table = network.evidence() if self._selection else tables.weights(network, "weight")
             pairs = table["mcse"].fillna(0).nlargest(whole("top", top, 1)).index.tolist()
         else:
-            ends = list(edges)
-            if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
-                raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
-            pairs = list(dict.fromkeys(self._pair(a, b) for a, b in ends))
+            pairs = network.pairs.numbers(edges)
         draws, target = self._weight_draws(pairs, "weight"), self._target(width, ax)
         labels = target.pair_labels(*(names[pairs] for names in network.pairs.ends.values()))
         return draw_traces(draws, labels, target, selection=self._selection)
@@ -228,12 +225,13 @@ class EdgePlots:
         """The prior and the posterior of one weight if its edge is present, and the evidence."""
         if not self._network.has_one_weight:
             raise ValueError(self._network.wording.several_weights)
-        criteria, pair = Criteria(evidence_threshold, negligible_size), self._pair(a, b)
-        edges = tables.table(self._network, criteria, scale)
+        network, criteria = self._network, Criteria(evidence_threshold, negligible_size)
+        edges, pair = tables.table(network, criteria, scale), network.pairs.number(a, b)
+        indicator = int(self._posterior.schema.families[network.family or "indicator"][pair])
         draws = self._weight_draws([pair], scale).ravel()
         return draw_weight(
             draws[draws != 0],
-            partial(_core.weight_prior, self._posterior.core, pair, is_standardized(scale)),
+            partial(_core.weight_prior, self._posterior.core, indicator, is_standardized(scale)),
             edges.iloc[pair] if self._selection else None,
             scale=edges.attrs["scale"],
             title=self._network.pairs.label(*shorten(self._posterior.captions.of([a, b]), 36)),
@@ -304,15 +302,6 @@ class EdgePlots:
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         return all_edges(self._network, criteria, scale, names)
-
-    def _pair(self, a: Name, b: Name) -> int:
-        if unknown := [name for name in (a, b) if name not in self._names]:
-            raise ValueError(f"The variables are {listing(self._names)}, not {listing(unknown)}.")
-        pairs, places = self._network.pairs, list(map(self._names.index, (a, b)))
-        if a == b and not pairs.ordered:
-            raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
-        first, second = places if pairs.ordered else sorted(places)
-        return int(np.argmax((pairs.first == first) & (pairs.second == second)))
 
     def _weight_draws(self, pairs: list[int], scale: Common) -> NDArray[np.float64]:
         """Chain × draw × pair; of several weights, the first."""

@@ -47,7 +47,7 @@ def shareable_record(record: Record, data: CodedTable) -> Record:
         if loose_key(row) in entries:
             return not _may_identify(entries[loose_key(row)])
         # The table has one entry for an item, whose columns at several waves have a row each.
-        return cells.get("role", "").casefold() in ("variable", "covariate")
+        return cells.get("role", "").casefold() in ("variable", "covariate", "moderator")
 
     return {
         row: cells if is_open(row, cells) else {key: cells[key] for key in cells if key != "levels"}

@@ -1,6 +1,6 @@
 """The user's names for pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bgms.data import Variable
+from bgms.data import Name, Variable
+from bgms.data.findings import listing
 
 
 class Pairs:
@@ -31,6 +32,24 @@ class Pairs:
     def ends(self) -> dict[str, pd.Index]:
         """The two variables of each pair, as the columns `a` and `b`."""
         return {"a": self.names[self.first], "b": self.names[self.second]}
+
+    def number(self, a: Name, b: Name) -> int:
+        """The place of the pair of two variables."""
+        names = self.names.tolist()
+        if unknown := [name for name in (a, b) if name not in names]:
+            raise ValueError(f"The variables are {listing(names)}, not {listing(unknown)}.")
+        if a == b and not self.ordered:
+            raise ValueError(f"An edge joins two different variables, not {a!r} with itself.")
+        places = [names.index(a), names.index(b)]
+        first, second = places if self.ordered else sorted(places)
+        return int(np.argmax((self.first == first) & (self.second == second)))
+
+    def numbers(self, edges: Iterable[tuple[Name, Name]]) -> list[int]:
+        """The places of the pairs that the user lists as `edges`, each once."""
+        ends = list(edges)
+        if not ends or any(isinstance(pair, str) or np.size(pair) != 2 for pair in ends):
+            raise ValueError(f'edges must list pairs, as in [("a", "b")], not {edges!r}.')
+        return list(dict.fromkeys(self.number(a, b) for a, b in ends))
 
     def label(self, a: object, b: object) -> str:
         """Such as "age – income" or "age → income"."""

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Wording:
     """How tables, figures and reports speak of a network. The defaults suit ordinary edges."""
 
+    # What tells it from the other networks of its fit, if its name does not.
+    title: str | None = None
     weight: str = "weight"
     edge: str = "an edge"
     # The name of a scale for these weights, given its usual name.
@@ -56,6 +58,10 @@ class Network:
     family: str | None
     wording: Wording = Wording()
     baseline: "Network | None" = None
+
+    @property
+    def title(self) -> str:
+        return self.wording.title or self.name
 
     @property
     def pairs(self) -> Pairs:

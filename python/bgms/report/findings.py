@@ -49,7 +49,7 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         return
     counts, present = edges["verdict"].value_counts(), edges[edges["verdict"] == "present"]
     held = "all other variables" + " and the covariates" * bool(posterior.data.design.covariates)
-    tested = counted(len(edges) - len(posterior.known), "tested pair", "tested pairs")
+    tested = counted(len(edges) - len(analysis.network.known), "tested pair", "tested pairs")
     if present.empty:
         yield f"Of {tested}, none is clearly related when {held} are held fixed."
     else:

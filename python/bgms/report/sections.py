@@ -1,7 +1,9 @@
 """The sections of a report. Each yields its blocks only when the page is written."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -28,21 +30,38 @@ STRENGTH = (
 RANKING = "Strengths and their ranks were computed in every draw."
 
 
-def of_network(analysis: Analysis) -> Iterator[Section]:
+@dataclass(frozen=True)
+class Additions:
+    """What a model with more than one network adds to the report of its first.
+
+    It has a methods `paragraph` of its own, `findings` that come first, `sections` that follow the
+    evidence, and further sentences for the `methods`.
+    """
+
+    paragraph: str
+    findings: Sequence[str] = ()
+    sections: Sequence[Section] = ()
+    methods: Sequence[str] = ()
+
+
+def of_network(analysis: Analysis, added: Additions | None = None) -> Iterator[Section]:
     posterior, plot, options = analysis.posterior, Plots(analysis.network), analysis.options
-    yield "Findings", findings.findings(analysis, findings.of_network(analysis), [analysis])
+    added = added or Additions(methods.paragraph(posterior, analysis.criteria))
+    lines = chain(added.findings, findings.of_network(analysis))
+    yield "Findings", findings.findings(analysis, lines, [analysis])
     yield "Data", data(posterior, design.covariate_effects)
     yield "Network", _network(analysis, plot)
     yield "Evidence", evidence(analysis, plot, {})
+    yield from added.sections
     yield "Centrality", _centrality(analysis, plot)
     yield "Convergence", convergence(posterior, plot)
     yield "Checks", checks(analysis, [analysis])
     if options.power is not None:
         yield "Sample size", sample_size(options.power)
-    others = [analysis.communities.methods(), RANKING]
+    others = [*added.methods, analysis.communities.methods(), RANKING]
     if analysis.predictability is not None:
         others.append("The intervals of predictability add a Bayesian bootstrap of the sample.")
-    yield "Methods", with_references(methods.paragraph(posterior, analysis.criteria), others)
+    yield "Methods", with_references(added.paragraph, others)
     yield "Code", [Code(repeating(posterior, options.reading, "bgm"))]
 
 

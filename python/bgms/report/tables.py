@@ -21,6 +21,7 @@ _BLOCKS = {
     "pairwise": "weights",
     "precision_diagonal": "precisions",
     "log_sd": "log standard deviations",
+    "spread_effect": "effects on spreads",
 }
 
 

@@ -48,6 +48,11 @@ class Continuous:
     """The continuous variables of a posterior, which must have some, and their pairs."""
 
     def __init__(self, posterior: Posterior) -> None:
+        if "log_sd" in posterior.schema.blocks:
+            raise ValueError(
+                "This model fits each continuous variable by its conditional, and has no precision "
+                "matrix. Its standardised weights are the partial correlations."
+            )
         if DIAGONAL not in posterior.schema.blocks:
             raise ValueError(
                 "A precision matrix, partial correlations and residual variances need continuous "

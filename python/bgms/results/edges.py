@@ -126,7 +126,7 @@ def indicators(posterior: Posterior, criteria: Criteria = Criteria()) -> pd.Data
             found = verdicts(posterior.evidence(family, criteria), network.wording)
             tables[family] = found.assign(a=names, b=names)
         for family in network.families if len(networks) > 1 else ():
-            tables[family].insert(0, "network", network.name)
+            tables[family].insert(0, "network", network.title)
     return pd.concat([tables[family] for family in posterior.schema.families], ignore_index=True)
 
 
@@ -136,7 +136,7 @@ def labels(posterior: Posterior) -> pd.Index:
     That of a variable also says what is tested, and that of one of several networks names it.
     """
     schema, networks = posterior.schema, posterior.tested
-    asides = {network.family: network.name for network in networks if len(networks) > 1}
+    asides = {network.family: network.title for network in networks if len(networks) > 1}
     for network in networks:
         asides.update(network.wording.by_variable.items())
     found = [

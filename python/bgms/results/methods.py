@@ -28,7 +28,7 @@ _COMBINATIONS = {
 def paragraph(posterior: Posterior, criteria: Criteria) -> str:
     """The model, the rows, the priors, the sampling, its convergence and the verdicts."""
     sentences = [model(posterior), *_likelihood(posterior), *scaling(posterior), *rows(posterior)]
-    sentences += [*_priors(posterior), *sampling(posterior), *_verdicts(posterior, criteria)]
+    sentences += [*_priors(posterior), *sampling(posterior), *verdicts(posterior, criteria)]
     return " ".join(sentences)
 
 
@@ -119,7 +119,8 @@ def _adjustments(posterior: Posterior) -> list[str]:
     if names := design.covariate_names(posterior):
         normal = "Normal(0, scale 2) priors on the standardised effects on discrete variables"
         priors = [normal] * bool(discrete)
-        priors += ["flat priors on the effects on continuous variables"] * bool(continuous)
+        others = f"{posterior.CONTINUOUS_EFFECT_PRIORS} on the effects on continuous variables"
+        priors += [others] * bool(continuous)
         apart = ", with effects of their own in each group" * bool(posterior.data.strata)
         sentences.append(
             f"The network was conditional on {joined(names)}{apart}, under {joined(priors)}."
@@ -142,7 +143,7 @@ def _adjustments(posterior: Posterior) -> list[str]:
             f"widened to match, and its Bayes factor weakened; this concerned {found[2]} of the "
             "pairs."
         )
-    labels, known = posterior.network.pairs.labels, posterior.known
+    labels, known = posterior.network.pairs.labels, posterior.network.known
     for is_forced, claim in zip([True, False], posterior.network.wording.if_known, strict=True):
         if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
             sentences.append(f"These pairs were taken {claim}, and not tested: {listed(pairs)}.")
@@ -285,7 +286,7 @@ def verdict_rules(criteria: Criteria) -> list[str]:
     ]
 
 
-def _verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
+def verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
     threshold, evidence = criteria.evidence_threshold, posterior.network.evidence(criteria)

@@ -12,7 +12,7 @@ from bgms.results.tables import Summary
 
 # These describe a quantity that is sometimes absent.
 _PARTIAL = ["mean_included", "share_incl"]
-_TITLES = {
+TITLES = {
     "main": "Main effects",
     "standardized": "Standardised weights, zeros included",
     "pairwise": "Edge weights, zeros included",
@@ -29,7 +29,7 @@ def of_network(posterior: Posterior) -> Summary:
     if continuous.DIAGONAL in posterior.schema.blocks:
         tables |= continuous.Continuous(posterior).tables()
     selected = ["standardized", "pairwise", "partial_correlation"] if posterior.selects else []
-    return finished(posterior, tables, selected, "edge_prior", _TITLES)
+    return finished(posterior, tables, selected, "edge_prior", TITLES)
 
 
 def labelled(posterior: Posterior, block: str, standardized: bool = False) -> pd.DataFrame:

@@ -9,15 +9,15 @@ use crate::math::{mean_and_squares, quantile, sorted};
 /// A density estimate needs this many draws in all, or within a bandwidth of the place in question.
 const FEWEST_DRAWS: usize = 20;
 
-/// The prior density of the weight of a tested `pair`, `standardized` or not, if its edge is present.
-/// Within a precision matrix it has no closed form, and this is `None`.
+/// The prior density of the weight that an `indicator` tests, `standardized` or not, if it is present.
+/// The first indicators are those of the pairs. Within a precision matrix it has no closed form, and this is `None`.
 pub fn weight_prior(
     fit: &Inference,
-    pair: usize,
+    indicator: usize,
     standardized: bool,
 ) -> Option<impl Fn(f64) -> f64 + use<>> {
-    let stretch = fit.slab_stretch(pair, standardized)?;
-    let slab = fit.plan().model_settings().tested_slab().density("interaction_prior").ok()?;
+    let stretch = fit.slab_stretch(indicator, standardized)?;
+    let slab = fit.stated_slab(indicator)?.0.density("interaction_prior").ok()?;
     Some(move |weight: f64| slab.log(weight / stretch).exp() / stretch)
 }
 

@@ -1,5 +1,6 @@
 //! What is computed from a [`Fit`](crate::Fit) on request.
 
+mod any_edge;
 mod centrality;
 mod communities;
 mod covariates;
@@ -14,6 +15,7 @@ mod reweighting;
 mod scales;
 mod sensitivity;
 
+pub use any_edge::AnyEdge;
 pub use centrality::{Centrality, Direction, Measure, centrality, directed_centrality};
 pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};

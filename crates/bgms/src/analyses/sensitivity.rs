@@ -363,8 +363,11 @@ fn noise(first: &Anchor, second: &Anchor) -> f64 {
 fn preferred_scale(fit: &Fit, progress: &Progress) -> Result<Option<(f64, f64)>> {
     let (model, summary) = (fit.plan().model_settings(), fit.summary());
     let edges: f64 = summary.inclusions.iter().map(|edge| edge.raw_probability).sum();
-    let Some(weights) =
-        fit.plan().schema().block(Block::WEIGHTS).filter(|_| edges >= 1.0 && model.tests_weights())
+    let Some(weights) = fit
+        .plan()
+        .schema()
+        .block(Block::WEIGHTS)
+        .filter(|_| edges >= 1.0 && !model.is_all_conditional())
     else {
         return Ok(None);
     };

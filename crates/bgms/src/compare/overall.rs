@@ -4,16 +4,14 @@ use ndarray::{Array2, Axis};
 
 use super::Difference;
 use super::differences::summarise;
-use crate::analyses::{Measure, centrality};
-use crate::error::{Error, Result, require};
-use crate::fit::{Fit, Plan, Rounds};
-use crate::math::logit;
+use crate::analyses::{AnyEdge, Measure, centrality};
+use crate::error::{Error, Result};
+use crate::fit::Fit;
 use crate::pairs::{pair_count, pairs};
 use crate::pool::enter;
 use crate::posterior::{Criteria, Estimate, Verdict, Warning};
-use crate::prior::{Beta, EdgePrior};
 use crate::progress::Progress;
-use crate::settings::SamplerSettings;
+use crate::settings::ModelSettings;
 
 /// The evidence that the networks of a comparison differ anywhere, and their global strengths.
 #[derive(Clone, Debug)]
@@ -48,30 +46,17 @@ impl Overall {
 pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -> Result<Overall> {
     enter!(fit.pool, overall(fit, iter, seed, progress));
     let (plan, mut model) = (fit.plan(), fit.plan().model_settings().clone());
-    let known = model.known_edges(plan.table())?;
-    let tested = pair_count(plan.table().columns().len()) - known.len();
     let Some(comparison) = &mut model.comparison else {
         return Err(Error::argument("fit", "must compare groups"));
     };
-    fit.require_rows("the overall test")?;
-    require(tested > 0, "fit", "must leave a pair to test", tested)?;
     let groups = comparison.groups.len();
     if std::mem::take(&mut comparison.main_difference_selection) {
         comparison.main_difference_slab = None;
     }
-    model.edge_selection = true;
-    model.edge_prior = EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: tested as f64 });
-
-    let length = iter.unwrap_or(SamplerSettings::ITER);
-    let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
-    let sparse =
-        Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?.for_worst_pair()?;
-    let sparse = Rounds::new(iter, None).run(&sparse, progress)?;
-    let forced = known.iter().filter(|&&(_, is_forced)| is_forced).count() as u32;
-    let sizes: Vec<u32> = sparse.posterior().edge_counts().iter().map(|all| all - forced).collect();
-    let (log_bf, mcse) = log_odds_of_any(&sparse, &sizes);
-    let mut counts = vec![0.0; sizes.iter().max().map_or(0, |&most| most as usize + 1)];
-    sizes.iter().for_each(|&size| counts[size as usize] += (sizes.len() as f64).recip());
+    let family = 0..pair_count(plan.table().columns().len());
+    let with_prior = |edge_prior| ModelSettings { edge_prior, ..model };
+    let AnyEdge { log_bf, mcse, counts, warnings } =
+        AnyEdge::test(fit, family, with_prior, (iter, seed), progress)?;
 
     let strengths = global_strengths(fit, groups, progress)?;
     let ends: Vec<[usize; 2]> = pairs(groups).map(|(a, b)| [b, a]).collect();
@@ -81,20 +66,7 @@ pub fn overall(fit: &Fit, iter: Option<usize>, seed: u64, progress: &Progress) -
     let differences = summarise(fit, &differences, progress)?;
     let strength_differences = ends.into_iter().zip(differences).collect();
     let strengths = fit.posterior().summarise_columns(strengths.view(), progress)?;
-    let warnings = sparse.warnings();
     Ok(Overall { log_bf, mcse, counts, strengths, strength_differences, warnings })
-}
-
-fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
-    let summariser = fit.posterior().summariser();
-    let estimate = |value: fn(u32) -> f64| summariser.dense(sizes.iter().copied().map(value));
-    let Estimate { mean, mcse, .. } = estimate(|size| f64::from(size > 0));
-    if 0.0 < mean && mean < 1.0 {
-        return (logit(mean), Some(mcse / (mean * (1.0 - mean))));
-    }
-    // What no draw shows can still have a probability of three over their effective number.
-    let draws = estimate(f64::from).ess.min(sizes.len() as f64);
-    ((draws / 3.0).ln().max(0.0).copysign(mean - 0.5), None)
 }
 
 /// Draw × group.

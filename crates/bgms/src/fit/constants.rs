@@ -107,9 +107,7 @@ impl Precomputed {
                 }
             }
         }
-        if let Some(edge_prior) = run.priors.first() {
-            constants.prior_log_odds = edge_prior.marginal_log_odds(progress)?;
-        }
+        constants.prior_log_odds = run.marginal_log_odds(progress)?;
         if let Some(mut odds) = reweighting {
             progress.begin("prior odds", 1);
             let nominal: Vec<f64> =
@@ -126,7 +124,9 @@ impl Precomputed {
 
     /// Gives stored constants to `run`, after checking that they suit it.
     pub fn install(&self, table: &Table, run: &mut Run) -> Result<()> {
-        if self.prior_log_odds.len() != run.priors.first().map_or(0, |prior| prior.indicators()) {
+        if self.prior_log_odds.len()
+            != run.priors.iter().map(|prior| prior.indicators()).sum::<usize>()
+        {
             return Err(Error::Damaged("its prior odds do not match its edges".into()));
         }
         run.start_from(&self.start)?;

@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::change_effects;
 use super::jackknife::{Jackknife, Offsets, Omission};
 use crate::data::{Estimand, ScoreRange, Table};
 use crate::error::{Error, Result, require};
@@ -38,7 +39,8 @@ const LEAST_IF_PAIRED: f64 = 0.1;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DesignEffect {
-    /// d, by which the log likelihood is divided. It is that of the parameters that are tested.
+    /// d, by which the log likelihood is divided. It is that of the parameters that are tested or,
+    /// with moderators, of the family of them that the data tell most about.
     pub value: f64,
     /// The lowest and the highest of the pairs' ratios V/U.
     pub range: [f64; 2],
@@ -48,6 +50,9 @@ pub struct DesignEffect {
     pub(crate) tested: Ratios,
     /// The model's other estimands, each with its design effects.
     pub(super) others: Vec<(Estimand, Ratios)>,
+    /// For each moderator and pair, what the variance of its change is multiplied by beyond d.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) of_changes: Vec<f64>,
 }
 
 /// The design effects of one estimand.
@@ -89,12 +94,19 @@ impl DesignEffect {
                 break;
             }
         }
+        // Each family gets its own design effect: the least is d, and the others are inflated.
+        let changes =
+            change_effects::ratios(table, model.moderators(), &jackknife.fits[0], progress)?;
+        let least = if is_clustered { LEAST_IF_PAIRED } else { 1.0 };
+        let means = changes.iter().map(|ratios| mean_of_pairs(ratios, offsets).max(least));
+        value = means.filter(|&mean| TOLERATED * mean < value).fold(value, f64::min);
         let (rows, terms) = (table.rows() as f64 / value, table.terms().len());
         let requirement =
             format!("must have at most half as many terms as the {rows:.0} effective rows");
         require(2.0 * terms as f64 <= rows, "covariates", &requirement, terms)?;
 
-        let pairs = &ratios[0][..offsets.pairs()];
+        let changes = changes.concat();
+        let pairs = [&ratios[0][..offsets.pairs()], &changes].concat();
         let drawn = DrawnCells::new(table, value);
         let mut all = ratios.iter().map(|set| Ratios::new(set, value, table, &drawn));
         Ok(all.next().map(|tested| Self {
@@ -104,7 +116,13 @@ impl DesignEffect {
             widened: pairs.iter().filter(|&&ratio| excess(ratio, value) > 1.0).count(),
             tested,
             others: jackknife.estimands[1..].iter().copied().zip(all).collect(),
+            of_changes: changes.iter().map(|&ratio| excess(ratio, value)).collect(),
         }))
+    }
+
+    /// The design effect of the first family of indicators, which is d unless there are moderators.
+    pub(super) fn of_network(&self) -> f64 {
+        if self.of_changes.is_empty() { self.value } else { self.tested.pairs }
     }
 
     fn ratios(&self, estimand: Estimand) -> &Ratios {
@@ -124,6 +142,7 @@ impl DesignEffect {
         {
             ratios.inflation.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));
         }
+        larger.of_changes.iter_mut().for_each(|ratio| *ratio = (*ratio / multiple).max(1.0));
         larger
     }
 
@@ -132,6 +151,7 @@ impl DesignEffect {
         Self {
             tested: self.ratios(Estimand::Stratum(stratum)).clone(),
             others: Vec::new(),
+            of_changes: Vec::new(),
             ..*self
         }
     }

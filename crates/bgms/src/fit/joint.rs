@@ -110,6 +110,7 @@ impl Inference {
         };
         match self.plan.stratified() {
             _ if table.rows() == 0 => Ok(self.at_means.moments.clone()),
+            None if self.plan.varying().is_some() => Ok(Vec::new()),
             None => Ok(Vec::from_iter(of(self)?)),
             Some(_) if table.continuous().next().is_some() => Ok(Vec::new()),
             Some(_) => (0..self.plan.model_settings().strata().count())
@@ -126,13 +127,24 @@ impl Inference {
         self.as_sampled().thin(self.chains.iter().flat_map(|chain| chain.draws().iter()), most)
     }
 
-    /// Fails unless this fit has one distribution for each draw.
-    fn require_joint(&self) -> Result<()> {
+    /// Fails unless this fit can turn values into scores and back.
+    pub(crate) fn require_margins(&self) -> Result<()> {
         if !self.plan.ranked().is_empty() {
             self.require_rows(
                 "predicting or simulating with columns that are fitted by their ranks",
             )?;
         }
+        Ok(())
+    }
+
+    /// Fails unless this fit has one distribution for each draw.
+    fn require_joint(&self) -> Result<()> {
+        if self.plan.varying().is_some() {
+            let problem = "has moderators, so each row has a network of its own, and this needs one \
+                           for all rows; use a fit that has those columns as covariates";
+            return Err(Error::argument("fit", problem));
+        }
+        self.require_margins()?;
         if self.plan.stratified().is_some() {
             let problem = "must be chosen, with fit.group: this fit has a network for each";
             return Err(Error::argument("group", problem));
@@ -161,7 +173,8 @@ impl Inference {
         let is_per_sd = self.plan.model_settings().is_all_conditional();
         if is_per_sd {
             table.continuous().for_each(|k| found.spreads[k] = 1.0);
-        } else {
+        }
+        if self.plan.stratified().is_none() {
             found.effective_rows = EffectiveRows::of(table, self.plan.design_effect());
         }
         if table.rows() < 2 || is_per_sd && table.continuous().count() == order {
@@ -180,9 +193,10 @@ impl Inference {
             let scores = joint.complete_scores(rows.values().view(), 0, progress)?;
             moments.add(joint, &scores, |row| rows.weight(row), progress)
         };
-        match self.strata_at_means()? {
-            None => add(&self.at_means(progress)?, table)?,
-            Some(strata) => strata.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
+        match (self.plan.varying(), self.strata_at_means()?) {
+            (Some(model), _) => self.add_varying_moments(model, &mut moments, progress)?,
+            (None, None) => add(&self.at_means(progress)?, table)?,
+            (None, Some(strata)) => strata.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
         }
         let spread = |k: usize| moments.conditional_sd(k).map(|sd| sd.max(1e-100));
         (0..order).for_each(|k| found.spreads[k] = spread(k).unwrap_or(found.spreads[k]));

@@ -31,7 +31,7 @@ pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSetti
         (table.rows(), MAX_ROWS, "rows"),
         (table.columns().len(), MAX_VARIABLES, "columns"),
         (discrete, MAX_DISCRETE_VARIABLES, "discrete columns"),
-        (conditionals, MAX_DISCRETE_VARIABLES, "columns if it has groups"),
+        (conditionals, MAX_DISCRETE_VARIABLES, "columns if it has groups or moderators"),
     ] {
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
@@ -75,6 +75,10 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
         strata * pairs
     };
 
+    // A moderator has a column or more, which changes about half of the pairs in a draw.
+    let changes = model.moderator_columns().max(model.moderators().len()) as f64;
+    let edges = edges + 0.5 * changes * pairs;
+
     let terms = table.terms().len() as f64;
     let draw = NUMBER
         * ((strata + 1.0) * variables * terms
@@ -90,8 +94,10 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
     } else {
         (discrete, discrete)
     };
-    let curvature = strata.powi(2) * conditionals * (width + 2.0 * terms).powi(2);
-    let working = NUMBER * (5.0 * rows * discrete + curvature + 16.0 * variables.powi(2));
+    let curvature = (strata + changes).powi(2) * conditionals * (width + 2.0 * terms).powi(2);
+    let by_row =
+        if changes > 0.0 { (6.0 + changes) * variables + 2.0 * categories } else { 5.0 * discrete };
+    let working = NUMBER * (rows * by_row + curvature + 16.0 * variables.powi(2));
     3.0 * NUMBER * rows * (variables + terms)
         + kept
         + rayon::current_num_threads().min(sampler.chains) as f64 * working.max(unpacked(sampler))

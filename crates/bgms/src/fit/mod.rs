@@ -2,6 +2,7 @@
 
 mod any_plan;
 mod builder;
+mod change_effects;
 mod checkpoint;
 mod constants;
 mod design_effect;
@@ -26,6 +27,7 @@ mod stored;
 mod stratum;
 mod thin_support;
 mod undeclared;
+mod varying;
 
 use std::ops::Deref;
 use std::sync::Arc;

@@ -10,6 +10,8 @@ use crate::model::ggm::Ggm;
 use crate::model::mixed::Mixed;
 use crate::model::omrf::Omrf;
 use crate::model::{Model, Role, Support};
+use crate::moderators::{self, moderated_model};
+use crate::prior::{GraphPrior, ReferenceScale};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
@@ -46,6 +48,9 @@ impl BuiltIn {
         if let Some(comparison) = &settings.comparison {
             return comparison_model(table, settings, comparison, progress).map(Self::Conditional);
         }
+        if let Some(moderation) = &settings.moderation {
+            return moderated_model(table, settings, moderation).map(Self::Conditional);
+        }
         match table.continuous().count() {
             0 => Omrf::new(table.clone(), settings)
                 .map(|model| Self::Ordinal(model.with_support(support))),
@@ -57,9 +62,23 @@ impl BuiltIn {
         }
     }
 
-    /// The units in which each column is fitted.
-    pub fn units(&self, table: &Table) -> Vec<Units> {
+    /// The priors of the indicators, if they are sampled.
+    pub fn graph_prior(settings: &ModelSettings) -> GraphPrior {
+        match &settings.moderation {
+            Some(moderation) => moderators::graph_prior(settings, moderation),
+            None => GraphPrior::Sampled(settings.edge_prior.clone()),
+        }
+    }
+
+    /// The units in which each column is fitted, given the reference `scales` of the settings.
+    pub fn units(&self, table: &Table, scales: &[ReferenceScale]) -> Vec<Units> {
         match self {
+            Self::Conditional(model) if model.varies_by_row() => table
+                .columns()
+                .iter()
+                .zip(scales)
+                .map(|(column, scale)| scale.units(column))
+                .collect(),
             Self::Ordinal(_) | Self::Conditional(_) => vec![Units::IDENTITY; table.columns().len()],
             Self::Gaussian(model) => model.units().to_vec(),
             Self::Mixed(model) => model.units(),
@@ -78,7 +97,7 @@ impl BuiltIn {
         with_model!(self, model => Box::new(model.clone()))
     }
 
-    pub fn stratified(&self) -> Option<&ConditionalModel> {
+    pub fn conditional(&self) -> Option<&ConditionalModel> {
         if let Self::Conditional(model) = self { Some(model) } else { None }
     }
 

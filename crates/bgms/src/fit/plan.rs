@@ -1,6 +1,7 @@
 //! A table with settings that are known to suit it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -112,7 +113,7 @@ impl Plan {
         let support = normaliser.map(|normaliser| normaliser.support(&fitted).map(Arc::new));
         let mut model = BuiltIn::new(&fitted, &inputs.model, support.transpose()?, progress)?;
         let graph_prior = if inputs.model.edge_selection {
-            GraphPrior::Sampled(inputs.model.edge_prior.clone())
+            BuiltIn::graph_prior(&inputs.model)
         } else {
             let complete = || vec![true; model.model().layout().indicators()];
             GraphPrior::Fixed(preparation.graph.clone().unwrap_or_else(complete))
@@ -141,13 +142,13 @@ impl Plan {
         self
     }
 
-    /// This plan with a design effect that suffices for every tested pair. No pair's evidence is then
+    /// This plan with a design effect that suffices for every tested pair of a `family`. No pair's evidence is then
     /// overstated in the draws themselves, which a question about all pairs at once needs: it cannot
     /// wait for each to be inflated afterwards.
-    pub(crate) fn for_worst_pair(self) -> Result<Self> {
+    pub(crate) fn for_worst_pair(self, family: Range<usize>) -> Result<Self> {
         let (inflation, layout) = (self.variance_inflation(), self.layout());
         let known = self.model_settings().known_edges(self.table())?;
-        let tested = (0..layout.indicators()).filter(|k| known.iter().all(|(pair, _)| pair != k));
+        let tested = family.filter(|k| known.iter().all(|(pair, _)| pair != k));
         let worst = tested
             .filter_map(|k| inflation.get(layout.slots_of(k).start))
             .fold(1.0, |a, &b| b.max(a));
@@ -234,17 +235,25 @@ impl Plan {
     /// than the fit's; empty without a design effect.
     pub fn variance_inflation(&self) -> Vec<f64> {
         let Some(effect) = self.design_effect() else { return Vec::new() };
-        let Some(model) = self.stratified() else {
+        let Some(model) = self.conditional() else {
             let slots = 0..self.layout().recorded();
             return slots.map(|slot| effect.inflation(slot, Estimand::Stratum(0))).collect();
         };
         let estimand = |is_common| if is_common { Estimand::Mean } else { Estimand::Deviations };
         let inflation = |(slot, is_common)| effect.inflation(slot, estimand(is_common));
         let counterparts = model.terms.counterparts(self.table());
-        counterparts.into_iter().map(|k| k.map_or(1.0, inflation)).collect()
+        let mut by_slot =
+            Vec::from_iter(counterparts.into_iter().map(|k| k.map_or(1.0, inflation)));
+        // The indicators of the changes with moderators are the last.
+        for (indicator, &ratio) in
+            (0..self.layout().indicators()).rev().zip(effect.of_changes.iter().rev())
+        {
+            by_slot[self.layout().slots_of(indicator)].fill(ratio);
+        }
+        by_slot
     }
 
-    pub(super) fn reference_scales(&self) -> Result<Cow<'_, [ReferenceScale]>> {
+    pub(crate) fn reference_scales(&self) -> Result<Cow<'_, [ReferenceScale]>> {
         ReferenceScale::given_or_alone(self.inputs.model.reference_scales.as_deref(), &self.fitted)
     }
 
@@ -261,7 +270,8 @@ impl Plan {
     /// For each column, the map from the user's units, or from its normal scores if it is
     /// [ranked](Self::ranked), to the units of the parameters.
     pub fn units(&self) -> Vec<Units> {
-        self.model.units(self.table())
+        self.model
+            .units(self.table(), self.inputs.model.reference_scales.as_deref().unwrap_or_default())
     }
 
     /// The Z-ratio engine, under the hierarchical prior.
@@ -291,8 +301,19 @@ impl Plan {
         roles.take(self.layout().recorded()).enumerate().map(reported).collect()
     }
 
+    /// The model, if it is a table of terms.
+    pub(crate) fn conditional(&self) -> Option<&ConditionalModel> {
+        self.model.conditional()
+    }
+
+    /// The model, if it has a network for each of several strata.
     pub(super) fn stratified(&self) -> Option<&ConditionalModel> {
-        self.model.stratified()
+        self.conditional().filter(|model| model.terms.strata() > 1)
+    }
+
+    /// The model, if its weights differ from row to row.
+    pub(super) fn varying(&self) -> Option<&ConditionalModel> {
+        self.conditional().filter(|model| model.varies_by_row())
     }
 
     /// Samples and summarises all chains on the current rayon pool.

@@ -42,7 +42,12 @@ impl Preparation {
         // The test of normality needs the effective number of rows, and ranking then changes that.
         let mut found = Self { design_effect: measure(table)?, ..Self::default() };
         found.level_shares = LevelShares::of_incomplete_strata(table, strata)?;
-        let curves = |rows: &Table| model.covariate_shape.curves(rows, strata, progress);
+        let curves = |rows: &Table| {
+            model
+                .covariate_shape
+                .curves(rows, strata, progress)?
+                .with_products(rows, &model.products())
+        };
         // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
         // effects on a column, so the curves are then found anew.
         found.curves = curves(&*found.fitted(table, model)?)?;

@@ -3,8 +3,9 @@
 use super::Inference;
 use crate::error::Result;
 use crate::model::{Block, Role};
-use crate::pairs::pairs;
+use crate::pairs::{pair_count, pairs};
 use crate::posterior::Estimate;
+use crate::prior::Prior;
 use crate::progress::Progress;
 
 impl Inference {
@@ -16,17 +17,31 @@ impl Inference {
         lacks_rows && !is_continuous && self.at_means.corrections.is_empty()
     }
 
-    /// What turns the quantity that a pair's slab is stated on into its weight, `standardized` or
-    /// not. Within a precision matrix there is none: the slab is only one factor of their prior.
-    pub fn slab_stretch(&self, pair: usize, standardized: bool) -> Option<f64> {
+    /// The slab of the weight that an `indicator` tests, as it was stated, and that indicator's pair.
+    pub(crate) fn stated_slab(&self, indicator: usize) -> Option<(Prior, usize)> {
+        let (model, count) =
+            (self.plan.model_settings(), pair_count(self.plan.schema().nodes.len()));
+        if indicator < count {
+            return Some((model.tested_slab(), indicator));
+        }
+        let changes =
+            model.moderation.as_ref().filter(|_| indicator < self.plan.layout().indicators());
+        changes.map(|changes| (changes.slab, indicator % count))
+    }
+
+    /// What turns the quantity that a slab is stated on into the weight that an `indicator` tests,
+    /// `standardized` or not. The first indicators are those of the pairs. Within a precision matrix
+    /// there is none: the slab is only one factor of their prior.
+    pub fn slab_stretch(&self, indicator: usize, standardized: bool) -> Option<f64> {
         let (plan, columns) = (&self.plan, self.plan.table().columns());
+        let (stated, pair) = self.stated_slab(indicator)?;
         let (a, b) = pairs(columns.len()).nth(pair)?;
         if plan.schema().block(Block::DIAGONAL).is_some() {
             columns[a].scale().or(columns[b].scale())?;
         }
-        let slot = plan.layout().slots_of(pair).start;
+        let slot = plan.layout().slots_of(indicator).start;
         let Role::Slab(slab) = plan.roles()[slot] else { return None };
-        let scales = slab.scale().zip(plan.model_settings().tested_slab().scale());
+        let scales = slab.scale().zip(stated.scale());
         let factor = if standardized { self.standardized().mean_factor(slot) } else { 1.0 };
         Some(factor * scales.map_or(1.0, |(used, stated)| used / stated))
     }

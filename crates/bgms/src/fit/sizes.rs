@@ -84,7 +84,7 @@ impl<P: AnyPlan> Inference<P> {
 
         // Near zero, Var(2ω s_i s_j) ≈ 1/(c·n) for n rows, so r = c · 2ω s_i s_j has the variance c/n.
         let likelihood = |pair: usize| {
-            let rows = self.at_means.effective_rows.as_ref()?;
+            let rows = self.at_means.effective_rows.as_ref().filter(|_| network.is_correlation)?;
             let slot = layout.slots_of(first + pair).start;
             let Role::Slab(slab) = roles[slot] else { return None };
             let correction = self.at_means.corrections.get(pair).unwrap_or(&1.0);

@@ -38,7 +38,13 @@ impl Plan {
     pub fn default_iter(&self) -> usize {
         let (table, continuous) = (self.table(), self.table().continuous().count() as f64);
         let discrete = table.columns().len() as f64 - continuous;
-        let conditionals = table.rows() as f64 * discrete * (30.0 + discrete);
+        let conditionals = match self.model_settings().moderator_columns() as f64 {
+            0.0 => table.rows() as f64 * discrete * (30.0 + discrete),
+            columns => {
+                let nodes = discrete + continuous;
+                table.rows() as f64 * nodes * (30.0 + nodes) * (1.0 + columns)
+            }
+        };
         let normaliser =
             self.preparation.normaliser.as_ref().map_or(0.0, |exact| exact.work(table));
         let censored = self.fitted.censored_count() as f64 * (60.0 + continuous + discrete);

@@ -102,6 +102,8 @@ impl Plan {
         progress.check()?;
         suspects.sort_by(|a, b| b.0.evidence.total_cmp(&a.0.evidence));
 
+        let of_network =
+            |effect: Option<&DesignEffect>| effect.map_or(1.0, DesignEffect::of_network);
         let mut found = Vec::new();
         for (screened, clusters) in suspects.into_iter().take(MOST_MEASURED) {
             let Grouping { place: candidate, distinct, .. } = clusters;
@@ -109,7 +111,7 @@ impl Plan {
             let declared = table.with_columns(others.cloned().collect())?;
             let declared = declared.with_clusters(clusters.numbers(table.rows()));
             let design_effect = match DesignEffect::measure(&declared, model, progress) {
-                Ok(effect) => effect.map_or(1.0, |effect| effect.value) / table.design_effect,
+                Ok(effect) => of_network(effect.as_ref()) / of_network(self.design_effect()),
                 // The clusters are too few for some stratum, or for the covariates.
                 Err(Error::Argument { .. }) => screened.design_effect,
                 Err(error) => return Err(error),

@@ -61,11 +61,26 @@ impl PartialMoments {
         weight: impl Fn(usize) -> f64,
         progress: &Progress,
     ) -> Result<()> {
+        self.add_given(joint, (scores, None), weight, progress)
+    }
+
+    /// As [`add`](Self::add). Anything that is `given` (variable × row) takes the place of what
+    /// [`Joint::condition`] writes, for rows whose conditionals are not quite those of `joint`.
+    pub fn add_given(
+        &mut self,
+        joint: &Joint,
+        (scores, given): (&Matrix, Option<&Matrix>),
+        weight: impl Fn(usize) -> f64,
+        progress: &Progress,
+    ) -> Result<()> {
         const STEP: usize = 4 * CHUNK;
         for first in (0..scores.columns()).step_by(STEP) {
-            let rows = ConditionedRows::new(joint, scores.columns_from(first, STEP), |row| {
+            let mut rows = ConditionedRows::new(joint, scores.columns_from(first, STEP), |row| {
                 weight(first + row)
             });
+            if let Some(given) = given {
+                rows.given = given.columns_from(first, STEP);
+            }
             self.weight += rows.weights.iter().sum::<f64>();
             self.variables.par_iter_mut().enumerate().try_for_each(|(i, sums)| {
                 sums.iter_mut().for_each(|sums| rows.add_to(sums, i));

@@ -30,6 +30,7 @@ mod scaling;
 mod softmax;
 mod subset;
 mod symmetric;
+mod tilted;
 mod vector;
 
 pub use banded::{BAND_OFFSETS, BANDS, BandEntry, BandedForm, BoundedCells, LaneBits, room_along};
@@ -47,4 +48,5 @@ pub use matrix::Matrix;
 pub use scaling::Scaling;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use subset::{Pivot, Subset};
+pub use tilted::{TiltedRows, zip_into};
 pub use vector::{add_scaled, dot, exp_in_place, scale_pair};

@@ -26,6 +26,7 @@ pub use ensemble::Ensemble;
 pub use power::{Expected, Outcome, Power, PowerSettings, PowerStudy, Trial, centred_main_effects};
 pub(crate) use power::{Truth, check_effort, refill, run_trials, seed_of_trial};
 pub use predict::{Prediction, predict};
+pub(crate) use predictability::Scoring;
 pub use predictability::{Predictability, predictability};
 pub(crate) use simulate::MOST_VALUES;
 pub use simulate::{SimulationSettings, simulate, simulate_given};

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{CHUNK, Ensemble};
+use super::{CHUNK, Ensemble, Joint};
 use crate::error::{Result, require};
 use crate::joint::{Conditionals, NormalSummary};
 use crate::kernel::Matrix;
@@ -31,31 +31,52 @@ pub fn predict(
     enter!(ensemble.pool, predict(ensemble, values, targets, progress));
     let joint = ensemble.member(0);
     joint.check(values)?;
-    let variables = &joint.variables;
-    for &target in targets {
-        require(target < variables.len(), "variables", "must be columns of the data", target)?;
-    }
-    let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
-    let mut predictions =
+    Prediction::check_targets(&joint, targets)?;
+    let predictions =
         average(ensemble, &joint.scores(values), targets, NormalSummary::Moments, progress)?;
-    for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
-        let (variable, unexplained) = (&variables[i], joint.variance_from_censoring(i));
-        let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
-        for (row, (mut estimate, mut spread)) in rows.enumerate() {
-            if missing[row] > usize::from(values[(row, i)].is_nan()) {
-                estimate.fill(f64::NAN);
-                spread.fill(f64::NAN);
-            } else if variable.categories().is_none() {
-                // The mean variance, plus the variance of the means.
-                let variance = estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2);
-                let sd = (variance + unexplained(values.row(row))).sqrt();
-                let value = variable.moments(estimate[0], sd);
-                (estimate[0], estimate[1]) = (value.mean, value.sd);
-                (spread[0], spread[1]) = (spread[0] * value.slope, spread[1] * value.sd / sd);
+    Ok(Prediction::in_users_units(predictions, &joint, values, targets))
+}
+
+impl Prediction {
+    pub(crate) fn check_targets(joint: &Joint, targets: &[usize]) -> Result<()> {
+        targets.iter().try_for_each(|&target| {
+            require(
+                target < joint.variables.len(),
+                "variables",
+                "must be columns of the data",
+                target,
+            )
+        })
+    }
+
+    /// Turns the `predictions` of scores into those of values, and blanks the rows that lack a predictor.
+    pub(crate) fn in_users_units(
+        mut predictions: Vec<Self>,
+        joint: &Joint,
+        values: ArrayView2<'_, f64>,
+        targets: &[usize],
+    ) -> Vec<Self> {
+        let variables = &joint.variables;
+        let missing = values.map_axis(Axis(1), |row| row.iter().filter(|x| x.is_nan()).count());
+        for (Prediction { estimate, spread }, &i) in predictions.iter_mut().zip(targets) {
+            let (variable, unexplained) = (&variables[i], joint.variance_from_censoring(i));
+            let rows = estimate.rows_mut().into_iter().zip(spread.rows_mut());
+            for (row, (mut estimate, mut spread)) in rows.enumerate() {
+                if missing[row] > usize::from(values[(row, i)].is_nan()) {
+                    estimate.fill(f64::NAN);
+                    spread.fill(f64::NAN);
+                } else if variable.categories().is_none() {
+                    // The mean variance, plus the variance of the means.
+                    let variance = estimate[1].powi(2) + spread[1].powi(2) + spread[0].powi(2);
+                    let sd = (variance + unexplained(values.row(row))).sqrt();
+                    let value = variable.moments(estimate[0], sd);
+                    (estimate[0], estimate[1]) = (value.mean, value.sd);
+                    (spread[0], spread[1]) = (spread[0] * value.slope, spread[1] * value.sd / sd);
+                }
             }
         }
+        predictions
     }
-    Ok(predictions)
 }
 
 /// The mean and the standard deviation, over an ensemble, of the quantities of each target, in rows

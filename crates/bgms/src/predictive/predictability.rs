@@ -8,7 +8,9 @@
 //! of the rows lets them explain much. So in the fitted rows, the upper end of an R² refits the
 //! intercept and the slope of the predictions under each draw's weights.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rand::RngExt;
 use rand_distr::Exp1;
 
@@ -17,7 +19,6 @@ use super::{CHUNK, Interval, Joint, Variable};
 use crate::error::Result;
 use crate::fit::Inference;
 use crate::joint::{Conditionals, NormalSummary};
-use crate::kernel::Matrix;
 use crate::pool::enter;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
@@ -48,33 +49,121 @@ pub fn predictability(
     progress: &Progress,
 ) -> Result<Vec<Predictability>> {
     enter!(fit.pool, predictability(fit, newdata, draws, seed, progress));
-    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
-    let (completed, variables) =
-        (at_means.complete_scores(values.view(), seed, progress)?, &at_means.variables);
-    let scores = Array2::from_shape_fn((variables.len(), weights.len()), |(i, row)| {
-        Some(values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
-    });
-    let clusters = fit.plan().table().design().clusters.as_deref().filter(|_| newdata.is_none());
-    let units = SamplingUnits::new(clusters, weights.len());
-
+    let at_means = fit.at_means(progress)?;
+    let scoring = Scoring::new(fit, newdata, &at_means, seed)?;
+    let completed = at_means.complete_scores(scoring.values(), seed, progress)?;
     let sums = fit.ensemble(draws, progress)?.map("predicting", progress, |k, joint| {
-        let resampled =
-            units.resample(&weights, &mut random::stream(seed, u64::MAX / 7 + k as u64));
-        sum_errors(joint, &completed, &scores, [&weights, &resampled], progress)
-    })?;
-    let summarise = |(i, variable): (usize, &Variable)| {
-        let [given, resampled] =
-            [0, 1].map(|k| sums.iter().map(move |by_variable| by_variable[i][k]));
-        let mut explained = Interval {
-            mean: Interval::of(given.map(|sums| sums.explained(variable))).mean,
-            ..Interval::of(resampled.clone().map(|sums| sums.explained(variable)))
-        };
-        if newdata.is_none() && variable.categories() != Some(2) && !explained.mean.is_nan() {
-            explained.upper = Interval::of(resampled.map(|sums| sums.squared_correlation())).upper;
+        let mut errors = scoring.begin(k);
+        for first in (0..completed.columns()).step_by(CHUNK) {
+            progress.check()?;
+            let rows = completed.columns_from(first, CHUNK);
+            let range = first..completed.columns().min(first + CHUNK);
+            let mut conditionals = Conditionals::new(rows, NormalSummary::Moments);
+            let stride = conditionals.stride();
+            for i in 0..joint.variables.len() {
+                let quantities = conditionals.of(joint, i);
+                errors.add(i, range.clone(), |k, row| quantities[k * stride + row - first]);
+            }
         }
-        Predictability { explained, baseline_error: sums[0][i][0].baseline_error(variable) }
-    };
-    Ok(variables.iter().enumerate().map(summarise).collect())
+        Ok(errors.finish())
+    })?;
+    Ok(scoring.summarise(&sums))
+}
+
+/// The rows that predictions are held against.
+pub(crate) struct Scoring<'a> {
+    rows: Rows,
+    are_fitted: bool,
+    variables: &'a [Variable],
+    /// Variable × row.
+    scores: Array2<Option<f64>>,
+    units: SamplingUnits,
+    seed: u64,
+}
+
+/// The errors of one draw, while they are added up.
+pub(crate) struct DrawErrors<'a> {
+    scoring: &'a Scoring<'a>,
+    resampled: Vec<f64>,
+    sums: Vec<[ErrorSums; 2]>,
+}
+
+impl<'a> Scoring<'a> {
+    /// `newdata`, or else the fitted rows. `coder` checks them, and gives their scores.
+    pub(crate) fn new(
+        fit: &Inference,
+        newdata: Option<ArrayView2<'_, f64>>,
+        coder: &'a Joint,
+        seed: u64,
+    ) -> Result<Self> {
+        let (rows, variables) = (Rows::of(fit, newdata)?, &coder.variables);
+        coder.check(rows.values.view())?;
+        let scores = Array2::from_shape_fn((variables.len(), rows.weights.len()), |(i, row)| {
+            Some(rows.values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
+        });
+        let are_fitted = newdata.is_none();
+        let clusters = fit.plan().table().design().clusters.as_deref().filter(|_| are_fitted);
+        let units = SamplingUnits::new(clusters, rows.weights.len());
+        Ok(Self { rows, are_fitted, variables, scores, units, seed })
+    }
+
+    pub(crate) fn values(&self) -> ArrayView2<'_, f64> {
+        self.rows.values.view()
+    }
+
+    /// No errors yet, and the bootstrap weights of the `draw` of this number.
+    pub(crate) fn begin(&self, draw: usize) -> DrawErrors<'_> {
+        let mut rng = random::stream(self.seed, u64::MAX / 7 + draw as u64);
+        let none_yet = |scores: ArrayView1<'_, Option<f64>>| {
+            let origin = scores.iter().find_map(|&score| score).unwrap_or(0.0);
+            [ErrorSums { origin, ..ErrorSums::default() }; 2]
+        };
+        let sums = self.scores.rows().into_iter().map(none_yet).collect();
+        let resampled = self.units.resample(&self.rows.weights, &mut rng);
+        DrawErrors { scoring: self, resampled, sums }
+    }
+
+    /// `sums` has what each draw [finished](DrawErrors::finish) with.
+    pub(crate) fn summarise(&self, sums: &[Vec<[ErrorSums; 2]>]) -> Vec<Predictability> {
+        let summarise = |(i, variable): (usize, &Variable)| {
+            let [given, resampled] =
+                [0, 1].map(|k| sums.iter().map(move |by_variable| by_variable[i][k]));
+            let mut explained = Interval {
+                mean: Interval::of(given.map(|sums| sums.explained(variable))).mean,
+                ..Interval::of(resampled.clone().map(|sums| sums.explained(variable)))
+            };
+            if self.are_fitted && variable.categories() != Some(2) && !explained.mean.is_nan() {
+                let refitted = resampled.map(|sums| sums.squared_correlation());
+                explained.upper = Interval::of(refitted).upper;
+            }
+            Predictability { explained, baseline_error: sums[0][i][0].baseline_error(variable) }
+        };
+        self.variables.iter().enumerate().map(summarise).collect()
+    }
+}
+
+impl DrawErrors<'_> {
+    /// Adds those of variable i in some `rows`, given each `quantity` of its conditional in a row:
+    /// the probabilities of its categories, or its mean and its standard deviation.
+    pub(crate) fn add(
+        &mut self,
+        i: usize,
+        rows: Range<usize>,
+        quantity: impl Fn(usize, usize) -> f64,
+    ) {
+        let (scoring, [given, resampled]) = (self.scoring, &mut self.sums[i]);
+        for row in rows {
+            let Some(score) = scoring.scores[(i, row)] else { continue };
+            let miss = residual(&scoring.variables[i], score, |k| quantity(k, row));
+            given.add(scoring.rows.weights[row], score, miss);
+            resampled.add(self.resampled[row], score, miss);
+        }
+    }
+
+    /// For each variable, the sums under the rows' own weights and under the bootstrap's.
+    pub(crate) fn finish(self) -> Vec<[ErrorSums; 2]> {
+        self.sums
+    }
 }
 
 /// The units that the bootstrap resamples: the clusters, or else the rows.
@@ -101,7 +190,7 @@ impl SamplingUnits {
 
 /// Weighted sums over the rows in which a variable is observed.
 #[derive(Clone, Copy, Default)]
-struct ErrorSums {
+pub(crate) struct ErrorSums {
     weight: f64,
     /// The sums of the scores less `origin`, which is the first score, and of their squares.
     moments: [f64; 2],
@@ -147,36 +236,6 @@ impl ErrorSums {
         let baseline = self.baseline_error(variable);
         if baseline > 0.0 { 1.0 - self.error / self.weight / baseline } else { f64::NAN }
     }
-}
-
-/// For each variable, the sums under both `weights`. `scores` is variable × row.
-fn sum_errors(
-    joint: &Joint,
-    completed: &Matrix,
-    scores: &Array2<Option<f64>>,
-    weights: [&[f64]; 2],
-    progress: &Progress,
-) -> Result<Vec<[ErrorSums; 2]>> {
-    let origins =
-        scores.map_axis(Axis(1), |column| column.iter().find_map(|&score| score).unwrap_or(0.0));
-    let mut all: Vec<_> =
-        origins.iter().map(|&origin| [ErrorSums { origin, ..ErrorSums::default() }; 2]).collect();
-    for (number, scores) in scores.axis_chunks_iter(Axis(1), CHUNK).enumerate() {
-        progress.check()?;
-        let rows = completed.columns_from(number * CHUNK, CHUNK);
-        let mut conditionals = Conditionals::new(rows, NormalSummary::Moments);
-        let (stride, weights) = (conditionals.stride(), weights.map(|all| &all[number * CHUNK..]));
-        for (i, (sums, variable)) in all.iter_mut().zip(&joint.variables).enumerate() {
-            let quantities = conditionals.of(joint, i);
-            for (row, score) in scores.row(i).iter().enumerate() {
-                let Some(score) = *score else { continue };
-                let miss = residual(variable, score, |k| quantities[k * stride + row]);
-                sums[0].add(weights[0][row], score, miss);
-                sums[1].add(weights[1][row], score, miss);
-            }
-        }
-    }
-    Ok(all)
 }
 
 /// An observed `score` less its prediction from the conditional distribution with these quantities.

@@ -28,6 +28,28 @@ pub struct SimulationSettings {
     pub seed: u64,
 }
 
+impl SimulationSettings {
+    /// Checks the size of so many `sets` from `joint`, and then the covariates of their rows.
+    pub(crate) fn covariates(
+        self,
+        joint: &Joint,
+        sets: usize,
+        covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
+    ) -> Result<Array2<f64>> {
+        let (order, width) = (joint.variables.len(), joint.width());
+        let most = MOST_VALUES / (sets * width);
+        let requirement =
+            format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
+        let rows = self.rows;
+        require((1..=most).contains(&rows), "the number of rows", &requirement, rows)?;
+        let given = covariates(rows)?;
+        let requirement = format!("must have {rows} rows of {} covariates", width - order);
+        let shape = given.dim();
+        require(shape == (rows, width - order), "newdata", &requirement, format!("{shape:?}"))?;
+        Ok(given)
+    }
+}
+
 /// The rows of each member of `ensemble`, one data set below the other. Those of a fit are
 /// [corrected](Joint::corrected) first.
 pub fn simulate(
@@ -48,14 +70,7 @@ pub fn simulate_given(
 ) -> Result<Array2<f64>> {
     let first = ensemble.member(0);
     let (sets, order, width) = (ensemble.count(), first.variables.len(), first.width());
-    let most = MOST_VALUES / (sets * width);
-    let requirement = format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
-    let rows = settings.rows;
-    require((1..=most).contains(&rows), "the number of rows", &requirement, rows)?;
-    let given = covariates(rows)?;
-    let requirement = format!("must have {rows} rows of {} covariates", width - order);
-    let shape = given.dim();
-    require(shape == (rows, width - order), "newdata", &requirement, format!("{shape:?}"))?;
+    let (rows, given) = (settings.rows, settings.covariates(&first, sets, covariates)?);
     ensemble.pool.install(|| first.prepare_correction(progress))?;
     progress.begin("simulating", sets * rows.div_ceil(BATCH));
     let mut values = Array2::zeros((sets * rows, width));

@@ -39,6 +39,11 @@ impl ReferenceScale {
         Ok(Self { centre, sd, conditional_sd: sd })
     }
 
+    /// The units that standardise a continuous `column`, and leave the codes of a discrete one.
+    pub(crate) fn units(&self, column: &Column) -> Units {
+        column.scale().map_or(Units { centre: self.centre, scale: self.sd }, |_| Units::IDENTITY)
+    }
+
     /// The prior of each covariate term's effect β on a discrete column: β·s is normal with standard
     /// deviation 2. That is weak, since an effect of that size would all but determine the column.
     pub(crate) fn effect_prior(&self) -> Density {

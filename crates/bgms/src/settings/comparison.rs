@@ -105,7 +105,7 @@ impl Comparison {
     }
 }
 
-/// The questions about any model whose answers depend on whether it is a comparison.
+/// The questions about any model whose answers depend on whether it is a comparison, or has moderators.
 impl ModelSettings {
     /// The defaults for a comparison of groups, as `bgms.bgm_compare` has them.
     pub fn comparing(comparison: Comparison) -> Self {
@@ -141,10 +141,10 @@ impl ModelSettings {
     /// Whether the likelihood is the product of the conditionals of all variables, the continuous
     /// ones too. Such a model has no precision matrix.
     pub(crate) fn is_all_conditional(&self) -> bool {
-        self.comparison.is_some()
+        self.comparison.is_some() || self.moderation.is_some()
     }
 
-    /// Whether the indicator of a pair says that its weight is not zero.
+    /// Whether the first indicator of a pair says that its weight is not zero.
     pub(crate) fn tests_weights(&self) -> bool {
         self.comparison.is_none()
     }

@@ -3,18 +3,20 @@
 
 mod comparison;
 mod likelihood;
+mod moderation;
 mod sampler;
 
 use std::collections::BTreeMap;
 
 pub use comparison::Comparison;
 pub use likelihood::{ExactMethod, Likelihood};
+pub use moderation::{Moderation, Moderator};
 pub use sampler::{SamplerSettings, UpdateMethod};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Margin, Margins, Shape, Shapes, Table};
 use crate::error::{Error, Result, require};
-use crate::pairs::pair_index;
+use crate::pairs::{pair_count, pair_index};
 use crate::prior::{
     Beta, EdgePrior, PrecisionGraphPrior, Prior, Rate, ReferenceScale, ScalePrior, ZRatioMethod,
     default_tilt,
@@ -62,6 +64,9 @@ pub struct ModelSettings {
     /// The groups to compare, if any. The edges that are selected are then their differences.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// The covariates with which the weights may change, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moderation: Option<Moderation>,
     /// The constants of the standardised priors, for each column as it is fitted. By default a
     /// [`Plan`](crate::Plan) takes them from the data.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,6 +94,7 @@ impl Default for ModelSettings {
             exact_method: ExactMethod::default(),
             pseudolikelihood_weight: 0.5,
             comparison: None,
+            moderation: None,
             reference_scales: None,
         }
     }
@@ -99,10 +105,12 @@ impl ModelSettings {
     pub fn resolve_defaults(&mut self, table: &Table, sampler: &mut SamplerSettings) -> Result<()> {
         let diagonal = &mut self.precision_scale_prior;
         diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
+        self.resolve_moderation(table)?;
         self.resolve_comparison(table, sampler)
     }
 
-    /// The number of each forced or forbidden pair of `table`, and whether it is forced.
+    /// The indicator of each forced or forbidden pair of `table`, and whether it is forced. A
+    /// forbidden pair is no edge in any row, so the indicators of its changes with moderators follow.
     pub fn known_edges(&self, table: &Table) -> Result<Vec<(usize, bool)>> {
         let (columns, mut known) = (table.columns(), BTreeMap::new());
         for (argument, pairs, is_forced) in [
@@ -125,6 +133,11 @@ impl ModelSettings {
                 }
             }
         }
+        let forbidden = Vec::from_iter(known.iter().filter(|pair| !pair.1).map(|pair| *pair.0));
+        for family in 1..=self.moderators().len() {
+            let first = family * pair_count(columns.len());
+            known.extend(forbidden.iter().map(|pair| (first + pair, false)));
+        }
         Ok(known.into_iter().collect())
     }
 
@@ -133,13 +146,17 @@ impl ModelSettings {
         self.delta.unwrap_or_else(|| default_tilt(order))
     }
 
-    /// These settings with the [tested slab](Self::tested_slab) at a `multiple` of its scale.
-    /// The diagonal's η is its rate times that scale. If `holds_rate`, η is rescaled; otherwise the rate is.
+    /// These settings with the [tested slab](Self::tested_slab) at a `multiple` of its scale, and
+    /// likewise that of any moderators. The diagonal's η is its rate times that scale. If `holds_rate`, η is rescaled; otherwise the rate is.
     pub(crate) fn rescaled(&self, multiple: f64, holds_rate: bool) -> Self {
         let mut settings = self.clone();
         *settings.tested_slab_mut() = self.tested_slab().times(multiple);
+        settings
+            .moderation
+            .iter_mut()
+            .for_each(|changes| changes.slab = changes.slab.times(multiple));
         match (&mut settings.precision_scale_prior.rate, holds_rate) {
-            _ if !self.tests_weights() => {}
+            _ if self.is_all_conditional() => {}
             (Rate::Eta(eta), true) => *eta *= multiple,
             (Rate::Absolute(rate), false) => *rate /= multiple,
             _ => {}

@@ -54,8 +54,8 @@ def codebook(data: object) -> pd.DataFrame:
     A row of text for each column of `data`, with these cells:
 
     role
-        "variable", "covariate", "weight", "cluster", "group" or "unused" and, for repeated
-        measures, "person", "day" or "time".
+        "variable", "covariate", "moderator", "weight", "cluster", "group" or "unused" and, for
+        repeated measures, "person", "day" or "time".
     type, levels, missing_values
         As the keywords `variable_type`, `levels` and `missing_values` of `bgm`.
     label, question, scale

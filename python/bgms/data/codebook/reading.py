@@ -111,8 +111,6 @@ def _entry(cells: Mapping[str, str], name: Name, frame: Frame) -> Entry:
             raise ValueError(
                 f"has {cells[field]!r} as its {field}. Allowed are {listing(allowed)}."
             )
-    if role == "moderator":
-        raise ValueError("has the role 'moderator', which no model fits yet. Use 'covariate'.")
     levels, codes = _lists(cells, frame.series(name)) if name in frame.positions else ((), ())
     label, question, scale = (cells.get(field, "") for field in ("label", "question", "scale"))
     return Entry(role or "unused", kind, levels, codes, label, question, scale, listed=True)

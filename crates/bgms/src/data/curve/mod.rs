@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::draft::Draft;
 pub(crate) use self::interaction::Interaction;
 use self::knots::Grid;
-use super::{Coding, Strata, Table, Units};
+use super::{Basis, Coding, Strata, Table, Units};
 use crate::error::{Error, Result};
 use crate::kernel::add_scaled;
 use crate::progress::Progress;
@@ -58,6 +58,35 @@ impl Curves {
             *readings = Vec::from_iter(readings.get(stratum).cloned());
         }
         curves
+    }
+
+    /// These curves, with the products of the lines or the levels of some pairs of `covariates`,
+    /// whether or not the data show them. A product that the other terms determine is left out.
+    pub fn with_products(mut self, table: &Table, covariates: &[[usize; 2]]) -> Result<Self> {
+        if covariates.is_empty() {
+            return Ok(self);
+        }
+        let coding = self.applied_to(table.coding())?;
+        let (all, of_columns) = (table.design().terms(&coding), Coding::of_columns(&coding));
+        let places = |covariate: usize| {
+            let is_levels = matches!(coding[covariate], Coding::Levels(_));
+            let terms = Coding::terms(of_columns).enumerate();
+            terms
+                .filter(move |&(_, (c, k))| c == covariate && (is_levels || k == 0))
+                .map(|term| term.0)
+        };
+        let (terms, mut basis) =
+            (&all[..Coding::terms(of_columns).count()], Basis::spanning(all.iter().cloned()));
+        for &[first, second] in covariates {
+            for (a, b) in places(first).flat_map(|a| places(second).map(move |b| (a, b))) {
+                let product = terms[a].iter().zip(&terms[b]).map(|(x, y)| x * y).collect();
+                if let Some(direction) = basis.residual(product) {
+                    basis.0.push(direction);
+                    self.interactions.push(Interaction::of_product([a, b], table, terms));
+                }
+            }
+        }
+        Ok(self)
     }
 
     /// A table's `coding`, with these curves in place of any that it has.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Entries;
+use super::varying::shape_count;
 use crate::data::{Column, Table};
 use crate::model::Parameter;
 use crate::model::discrete::MainEffects;
@@ -18,12 +19,21 @@ pub(super) struct CoefficientIndex {
     /// By node and predictor. All weights without a term share one coefficient, which stays zero.
     weights: Vec<Vec<usize>>,
     first_log_sd: usize,
+    /// The number of columns with which weights can change. The next two are used only with some.
+    pub moderator_columns: usize,
+    /// By node: the effects of those columns on its ln s or on each of its shapes, and its mean.
+    pub spreads: Vec<Range<usize>>,
+    pub means: Vec<usize>,
+    /// By node, the number of its shapes, or 1 for its ln s.
+    spread_counts: Vec<usize>,
+    /// The number of the first predictor that is a product.
+    first_product: usize,
     pub count: usize,
 }
 
 impl CoefficientIndex {
     /// An index in which no weight has a term yet.
-    pub fn new(table: &Table) -> Self {
+    pub fn new(table: &Table, moderator_columns: usize) -> Self {
         let (columns, nodes) = (table.columns(), table.columns().len());
         let (discrete, continuous): (Vec<_>, Vec<_>) =
             (0..nodes).partition(|&node| columns[node].scale().is_some());
@@ -32,22 +42,97 @@ impl CoefficientIndex {
         discrete.iter().enumerate().for_each(|(i, &node)| of_node[node] = mains.slots(i));
         continuous.iter().zip(first_log_sd..).for_each(|(&node, k)| of_node[node] = k..k + 1);
         let zero = first_log_sd + continuous.len();
-        let weights = vec![vec![zero; nodes + table.terms().len()]; nodes];
-        Self { discrete, continuous, of_node, weights, first_log_sd, count: zero + 1 }
+        let first_product = nodes + table.terms().len();
+        Self {
+            weights: vec![vec![zero; first_product + nodes * moderator_columns]; nodes],
+            spreads: vec![0..0; nodes],
+            means: vec![zero; nodes],
+            spread_counts: columns.iter().map(|c| c.scale().map_or(1, shape_count)).collect(),
+            count: zero + 1,
+            discrete,
+            continuous,
+            of_node,
+            first_log_sd,
+            moderator_columns,
+            first_product,
+        }
+    }
+
+    /// The number of coefficients that `entries` have.
+    pub fn width(&self, entries: Entries) -> usize {
+        match entries {
+            Entries::Node(node) => self.of_node[node].len(),
+            Entries::Change { columns: [first, end], .. } => end - first,
+            Entries::Spread(node) => self.spread_counts[node] * self.moderator_columns,
+            Entries::Pair { .. } | Entries::Single { .. } | Entries::Mean(_) => 1,
+        }
     }
 
     /// Gives `entries` their coefficients. It must be called once for each.
     pub fn insert(&mut self, entries: Entries) -> Range<usize> {
-        for (node, predictor) in entries.iter() {
-            let Some(predictor) = predictor else { return self.of_node[node].clone() };
-            match predictor < self.nodes() {
-                true => assert_eq!(entries, Entries::edge(node, predictor), "edges are symmetric"),
-                false => assert!(self.is_discrete(node), "these effects are integrated out"),
-            }
-            self.weights[node][predictor] = self.count;
+        let new = self.count..self.count + self.width(entries);
+        match entries {
+            Entries::Node(node) => return self.of_node[node].clone(),
+            Entries::Spread(node) => self.spreads[node] = new.clone(),
+            Entries::Mean(node) => self.means[node] = new.start,
+            Entries::Pair { .. } | Entries::Single { .. } | Entries::Change { .. } => {}
         }
-        self.count += 1;
-        self.count - 1..self.count
+        for (node, other) in entries.iter() {
+            for (predictor, k) in self.predictors_of(entries, other).zip(new.clone()) {
+                let takes_columns = self.is_discrete(node) || self.moderator_columns > 0;
+                match predictor < self.nodes() {
+                    true => {
+                        assert_eq!(entries, Entries::edge(node, predictor), "edges are symmetric")
+                    }
+                    false => assert!(takes_columns, "these effects are integrated out"),
+                }
+                self.weights[node][predictor] = k;
+            }
+        }
+        self.count = new.end;
+        new
+    }
+
+    /// The number of predictors.
+    pub fn predictors(&self) -> usize {
+        self.weights[0].len()
+    }
+
+    /// The predictor that is a node times a moderator column.
+    #[inline]
+    pub fn product(&self, node: usize, column: usize) -> usize {
+        self.first_product + node * self.moderator_columns + column
+    }
+
+    /// The predictor of each coefficient of `entries`, in the entry that [names](Entries::iter) this `other`.
+    #[inline]
+    pub fn predictors_of(&self, entries: Entries, other: Option<usize>) -> Range<usize> {
+        match (entries, other) {
+            (_, None) => 0..0,
+            (Entries::Change { columns: [first, end], .. }, Some(other)) => {
+                self.product(other, first)..self.product(other, end)
+            }
+            (_, Some(predictor)) => predictor..predictor + 1,
+        }
+    }
+
+    /// Each predictor that has a term in a node's rest score, with its coefficient. The covariates of
+    /// a continuous node are not among them, as they act on its mean.
+    pub fn weights_of(&self, node: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let (zero, covariates) = (self.weights[node][node], self.nodes()..self.first_product);
+        let weights = self.weights[node].iter().copied().enumerate();
+        weights
+            .filter(move |(j, k)| *k != zero && (self.is_discrete(node) || !covariates.contains(j)))
+    }
+
+    /// Whether `entries` can be tried in the conditionals of their own nodes alone. The mean and the
+    /// s of a continuous node cannot, as they are in every conditional, and nor can shapes.
+    pub fn has_trials(&self, entries: Entries) -> bool {
+        match entries {
+            Entries::Pair { .. } | Entries::Change { .. } => true,
+            Entries::Node(node) | Entries::Single { node, .. } => self.is_discrete(node),
+            Entries::Spread(_) | Entries::Mean(_) => false,
+        }
     }
 
     #[inline]
@@ -79,10 +164,10 @@ impl CoefficientIndex {
     }
 
     /// The coefficient that stands for a `parameter` of a single network. ln s stands for a
-    /// precision, and nothing stands for a mean.
-    pub fn of_parameter(&self, parameter: Parameter) -> Option<usize> {
+    /// precision. One that has no term gets the coefficient that stays zero.
+    pub fn of_parameter(&self, parameter: Parameter) -> usize {
         use Parameter::*;
-        Some(match parameter {
+        match parameter {
             Threshold { variable, category } => self.of_node[variable].start + category - 1,
             Linear { variable } | Precision { variable } => self.of_node[variable].start,
             Quadratic { variable } => self.of_node[variable].start + 1,
@@ -90,7 +175,7 @@ impl CoefficientIndex {
             Effect { variable, term } | TotalEffect { variable, term } => {
                 self.weight(variable, self.nodes() + term)
             }
-            Mean { .. } => return None,
-        })
+            Mean { variable } => self.means[variable],
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! The rows come in *strata*, each with a complete set of conditionals. A continuous node has a mean
 //! and a conditional standard deviation s in each stratum, and its weights are per s. No matrix has
 //! to be positive definite, so the prior odds of an indicator are exactly those that are stated.
+//! If the table has moderator columns, the weights and the spreads are [`varying`] with those.
 
 mod coefficients;
 mod continuous;
@@ -15,6 +16,7 @@ mod stratum;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod varying;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ use hessian::NegativeHessian;
 use moves::{LogPrior, ProposedState};
 pub(crate) use stratum::Stratum;
 pub(crate) use terms::{Entries, Term, TermTable};
+pub(crate) use varying::{RowConditionals, VaryingRows};
 
 use super::{Curvature, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
 use crate::error::Result;
@@ -75,6 +78,11 @@ impl ConditionalModel {
         for (effect, log) in terms.effects.iter().zip(&mut self.log_prior.effects) {
             *log = effect.log_prior(effect.is_whole(graph), parameters, &mut self.log_prior.slopes);
         }
+    }
+
+    /// Whether its weights differ from row to row. It then has one stratum.
+    pub(crate) fn varies_by_row(&self) -> bool {
+        self.terms.index.moderator_columns > 0
     }
 
     /// How the prior of each slot follows the scale of the slab.
@@ -137,6 +145,7 @@ impl Model for ConditionalModel {
         gradient.copy_from_slice(&self.log_prior.slopes);
         let (mut sum, terms) = (self.log_prior.effects.iter().sum::<f64>(), &*self.terms);
         for (stratum, factors) in self.strata.iter_mut().zip(&terms.factors) {
+            stratum.varying.iter_mut().for_each(|part| part.follow(terms, &self.state.graph));
             sum += stratum.log_likelihood();
             for (k, &derivative) in stratum.gradient.iter().enumerate() {
                 terms.spread(factors, k, derivative, gradient);

@@ -2,7 +2,7 @@
 
 use super::guide::{ConjugateDirection, Guides};
 use super::terms::Effect;
-use super::{ConditionalModel, Entries, TermTable};
+use super::{ConditionalModel, TermTable};
 use crate::error::Result;
 use crate::model::discrete::Detail;
 use crate::model::{EdgeMoves, Model, NewtonProposal, Walk};
@@ -90,8 +90,8 @@ impl ConditionalModel {
     ) -> Result<()> {
         let is_whole = effect.is_whole(&self.state.graph);
         let active = &self.directions(effect, guides)[..effect.active_slots(is_whole).len()];
-        if matches!(effect.entries, Entries::Node(node) if !self.terms.index.is_discrete(node)) {
-            return active.iter().try_for_each(|direction| self.step_log_sd(direction, walk));
+        if !self.terms.index.has_trials(effect.entries) {
+            return active.iter().try_for_each(|direction| self.step_whole(direction, walk));
         }
         for direction in active {
             self.begin_trial(effect);
@@ -103,8 +103,8 @@ impl ConditionalModel {
         Ok(())
     }
 
-    /// An s is in every conditional, so a step in it takes the whole density.
-    fn step_log_sd(&mut self, direction: &ConjugateDirection, walk: &mut dyn Walk) -> Result<()> {
+    /// A step that takes the whole density, as one in an s must, which is in every conditional.
+    fn step_whole(&mut self, direction: &ConjugateDirection, walk: &mut dyn Walk) -> Result<()> {
         let (before, mut gradient) = (self.state.parameters.clone(), self.trial.gradient.clone());
         let mut density_at = |model: &mut Self, point: &[f64]| {
             model.move_to(point);

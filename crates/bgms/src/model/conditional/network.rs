@@ -34,7 +34,7 @@ impl ConditionalModel {
                     };
                     effect(variable, term) + 2.0 * index.continuous.iter().map(through).sum::<f64>()
                 }
-                _ => index.of_parameter(parameter).map_or(0.0, |k| coefficients[k]),
+                _ => coefficients[index.of_parameter(parameter)],
             };
         }
     }

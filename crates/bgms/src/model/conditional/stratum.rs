@@ -7,6 +7,7 @@ use super::coefficients::CoefficientIndex;
 use super::continuous::ContinuousConditionals;
 use super::discrete::DiscreteConditionals;
 use super::terms::Effect;
+use super::varying::VaryingConditionals;
 use super::{Entries, TermTable};
 use crate::data::{Column, Table, Units};
 use crate::error::Result;
@@ -23,7 +24,9 @@ pub(crate) struct Stratum {
     index: Arc<CoefficientIndex>,
     pub(super) discrete: Option<DiscreteConditionals>,
     pub(super) continuous: Option<ContinuousConditionals>,
-    /// The places of its unknown cells among the model's latent values, the discrete ones first.
+    /// All conditionals, in place of those two, if the weights differ from row to row.
+    pub(super) varying: Option<VaryingConditionals>,
+    /// The places of its unknown cells among the model's latent values.
     pub(super) cells: Range<usize>,
     pub(super) coefficients: Vec<f64>,
     /// The coefficients of the last trial, where it changed them.
@@ -67,16 +70,39 @@ impl Stratum {
         });
         let continuous = (!index.continuous.is_empty())
             .then(|| ContinuousConditionals::new(&table, index, &units, power, progress));
-        let cells = 0..(0..units.len()).map(|k| table.unknown_cells(k).count()).sum();
-        let (table, index, continuous) = (Arc::new(table), index.clone(), continuous.transpose()?);
+        Ok(Self { discrete, continuous: continuous.transpose()?, ..Self::empty(table, index) })
+    }
+
+    /// The stratum of a [varying](TermTable::varying) table, with the value of each moderator column
+    /// in every row. Continuous columns are standardised by their `scales`.
+    pub fn varying(
+        table: Table,
+        TermTable { index, .. }: &TermTable,
+        moderators: &[Vec<f64>],
+        (scales, pseudo_rows): (&[ReferenceScale], f64),
+        power: f64,
+    ) -> Self {
+        let part =
+            VaryingConditionals::new(&table, index, moderators, (scales, pseudo_rows), power);
+        Self { varying: Some(part), ..Self::empty(table, index) }
+    }
+
+    /// A stratum that has no conditionals yet.
+    fn empty(table: Table, index: &Arc<CoefficientIndex>) -> Self {
+        let cells = 0..(0..index.nodes()).map(|k| table.unknown_cells(k).count()).sum();
+        let (table, index) = (Arc::new(table), index.clone());
         let [coefficients, trial, gradient] = [(); 3].map(|()| vec![0.0; index.count]);
-        Ok(Self { table, index, discrete, continuous, cells, coefficients, trial, gradient })
+        let (discrete, continuous, varying) = (None, None, None);
+        Self { table, index, discrete, continuous, varying, cells, coefficients, trial, gradient }
     }
 
     /// Starts as a network without edges would, and writes its cells to `latent`.
     pub(super) fn start(&mut self, latent: &mut [f64], rng: &mut Stream) -> Result<()> {
         let cells = &mut latent[self.cells.clone()];
         self.coefficients.fill(0.0);
+        if let Some(part) = &mut self.varying {
+            return part.start(&mut self.coefficients, cells, rng);
+        }
         if let Some(discrete) = &mut self.discrete {
             discrete.start(&self.table, (&mut self.coefficients, cells), rng)?;
         }
@@ -87,6 +113,7 @@ impl Stratum {
     /// Copies its cells from `latent` into the data.
     pub(super) fn fill_missing(&mut self, latent: &[f64]) -> Result<()> {
         let cells = &latent[self.cells.clone()];
+        self.varying.iter_mut().try_for_each(|part| part.fill_missing(cells))?;
         self.continuous.iter_mut().for_each(|part| part.fill_missing(cells));
         self.discrete.iter_mut().try_for_each(|part| part.fill_missing(cells))
     }
@@ -97,6 +124,7 @@ impl Stratum {
         if cells.is_empty() {
             return;
         }
+        self.varying.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
         self.discrete.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
         self.continuous.iter_mut().for_each(|part| part.impute(cells, rng));
         self.discrete.iter_mut().for_each(|part| part.fill_continuous(&cells[part.missing()..]));
@@ -105,14 +133,18 @@ impl Stratum {
 
     /// Rebuilds every cache from the coefficients.
     pub(super) fn refresh(&mut self) {
+        self.varying.iter_mut().for_each(|part| part.refresh(&self.coefficients));
         self.discrete.iter_mut().for_each(|part| part.refresh(&self.coefficients));
         self.continuous.iter_mut().for_each(|part| part.refresh(&self.coefficients));
     }
 
     /// The log likelihood. Writes its derivatives to `gradient`.
     pub fn log_likelihood(&mut self) -> f64 {
-        let Self { discrete, continuous, coefficients, gradient, .. } = self;
+        let Self { discrete, continuous, varying, coefficients, gradient, .. } = self;
         gradient.fill(0.0);
+        if let Some(part) = varying {
+            return part.log_likelihood(coefficients, gradient);
+        }
         discrete.as_mut().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
             + continuous.as_ref().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
     }
@@ -121,7 +153,10 @@ impl Stratum {
     /// It is NaN for ln s, which has no move of this kind.
     #[inline]
     pub(super) fn try_effect(&mut self, effect: &Effect, detail: Detail) -> f64 {
-        let Self { index, discrete, continuous, coefficients, trial, .. } = self;
+        let Self { index, discrete, continuous, varying, coefficients, trial, .. } = self;
+        if let Some(part) = varying {
+            return part.try_effect(effect, (coefficients, trial), detail);
+        }
         let (from, to) =
             (coefficients[effect.coefficients.start], trial[effect.coefficients.start]);
         let try_entry = |(node, predictor)| match (&mut *discrete, &*continuous, predictor) {
@@ -136,6 +171,9 @@ impl Stratum {
 
     /// Takes the trial that [`try_effect`](Self::try_effect) made.
     pub(super) fn keep_effect(&mut self, effect: &Effect, detail: Detail) {
+        if let Some(part) = &mut self.varying {
+            return part.keep_effect(effect, &mut self.coefficients, &self.trial);
+        }
         let first = effect.coefficients.start;
         let step = self.trial[first] - self.coefficients[first];
         for (node, predictor) in effect.entries.iter() {
@@ -153,6 +191,9 @@ impl Stratum {
     /// Writes the derivatives by an effect and its followers: here, or at the last trial.
     #[inline]
     pub(super) fn differentiate(&mut self, effect: &Effect, at_trial: bool) {
+        if let Some(part) = &mut self.varying {
+            return part.differentiate(effect, at_trial, &self.coefficients, &mut self.gradient);
+        }
         let first = effect.coefficients.start;
         let step = if at_trial { self.trial[first] - self.coefficients[first] } else { 0.0 };
         let by_entry = |(node, predictor)| match (&self.discrete, &self.continuous, predictor) {
@@ -170,6 +211,9 @@ impl Stratum {
 
     /// The information in one node's conditional.
     pub(super) fn information(&self, node: usize) -> Option<Information> {
+        if let Some(part) = &self.varying {
+            return Some(part.information(node, &self.coefficients));
+        }
         match self.index.is_discrete(node) {
             true => Some(self.discrete.as_ref()?.information(node, &self.coefficients)),
             false => Some(self.continuous.as_ref()?.information(node)),
@@ -180,5 +224,6 @@ impl Stratum {
     pub(super) fn gradient_cost(&self) -> f64 {
         self.discrete.as_ref().map_or(0.0, |part| part.field.likelihood.gradient_cost())
             + self.continuous.as_ref().map_or(0.0, ContinuousConditionals::gradient_cost)
+            + self.varying.as_ref().map_or(0.0, VaryingConditionals::gradient_cost)
     }
 }

@@ -12,9 +12,9 @@ use crate::data::Table;
 use crate::model::{Layout, Parameter};
 use crate::prior::Density;
 
-/// Where a term enters the conditionals. The *predictors* are the nodes and then, for a discrete
-/// node, the table's covariate columns, which imputation never changes. A sweep visits entries in
-/// the order in which they sort.
+/// Where a term enters the conditionals. The *predictors* are the nodes and then the table's covariate
+/// columns, which a continuous node takes only in a [varying](TermTable::varying) table. A sweep
+/// visits entries in the order in which they sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Entries {
     /// One weight that two different nodes share, each on a predictor.
@@ -23,6 +23,12 @@ pub(crate) enum Entries {
     Node(usize),
     /// The weight of one predictor in the conditional of one node.
     Single { node: usize, predictor: usize },
+    /// The changes in the weight of two nodes with a range of the moderator columns.
+    Change { nodes: [usize; 2], columns: [usize; 2] },
+    /// The effects of all moderator columns on a node's spread: on its ln s, or on its shapes.
+    Spread(usize),
+    /// The mean of a continuous node in a varying table.
+    Mean(usize),
 }
 
 impl Entries {
@@ -31,12 +37,13 @@ impl Entries {
         Self::Pair { nodes: [a.min(b), a.max(b)], predictors: [a.max(b), a.min(b)] }
     }
 
-    /// The node of each entry, with its predictor if it is a weight.
+    /// The node of each entry, with its predictor if it is a weight, or the other node of a change.
     #[inline]
     pub(super) fn iter(self) -> impl Iterator<Item = (usize, Option<usize>)> {
         let (first, second) = match self {
             Self::Pair { nodes: [a, b], predictors: [j, k] } => ((a, Some(j)), Some((b, Some(k)))),
-            Self::Node(node) => ((node, None), None),
+            Self::Change { nodes: [a, b], .. } => ((a, Some(b)), Some((b, Some(a)))),
+            Self::Node(node) | Self::Spread(node) | Self::Mean(node) => ((node, None), None),
             Self::Single { node, predictor } => ((node, Some(predictor)), None),
         };
         std::iter::once(first).chain(second)
@@ -126,21 +133,35 @@ impl TermTable {
     /// `factors` has a row for each stratum, and orthogonal columns. Slots and indicators follow the
     /// order of `terms`: first those without a family, and then family by family. The covariate
     /// effects on continuous nodes are no terms, and are generated stratum by stratum.
-    pub fn new(table: &Table, mut terms: Vec<Term>, mut factors: Vec<Vec<f64>>) -> Self {
-        let (mut index, mut end) = (CoefficientIndex::new(table), 0);
+    pub fn new(table: &Table, terms: Vec<Term>, factors: Vec<Vec<f64>>) -> Self {
+        let generated = factors.len() * table.continuous().count() * table.terms().len();
+        Self::of(CoefficientIndex::new(table, 0), terms, factors, generated)
+    }
+
+    /// The table of one stratum whose weights and spreads change with some `moderator_columns`. The
+    /// mean of each continuous node is a term here, and so are its covariate effects.
+    pub fn varying(table: &Table, terms: Vec<Term>, moderator_columns: usize) -> Self {
+        Self::of(CoefficientIndex::new(table, moderator_columns), terms, vec![vec![1.0]], 0)
+    }
+
+    fn of(
+        mut index: CoefficientIndex,
+        mut terms: Vec<Term>,
+        mut factors: Vec<Vec<f64>>,
+        generated: usize,
+    ) -> Self {
+        let mut end = 0;
         terms.sort_by_key(|term| term.family);
         let with_slots = |term: Term| {
-            let width =
-                if let Entries::Node(k) = term.entries { index.of_node[k].len() } else { 1 };
             let start = end;
-            end += width * term.factors.len();
+            end += index.width(term.entries) * term.factors.len();
             (term, start..end)
         };
         let mut terms: Vec<_> = terms.into_iter().map(with_slots).collect();
         let tested = &terms[terms.partition_point(|(term, _)| term.family.is_none())..];
         let fixed = tested.first().map_or(end, |(_, slots)| slots.start);
         let layout = Layout::new(fixed, tested.iter().map(|(_, slots)| slots.len()))
-            .with_generated(factors.len() * index.continuous.len() * table.terms().len());
+            .with_generated(generated);
 
         terms.sort_by_key(|(term, _)| term.entries);
         let effects: Vec<_> = terms.chunk_by(|a, b| a.0.entries == b.0.entries).collect();
@@ -192,7 +213,13 @@ impl TermTable {
 
     /// The slots that add up to a `parameter` of a single network, each with its column of factors.
     pub fn summands_of(&self, parameter: Parameter) -> &[(usize, usize)] {
-        self.index.of_parameter(parameter).map_or(&[], |k| &self.summands[k])
+        &self.summands[self.index.of_parameter(parameter)]
+    }
+
+    /// The slots of all terms that have these `entries`.
+    pub fn slots_of(&self, entries: Entries) -> &[usize] {
+        let found = self.effects.binary_search_by_key(&entries, |effect| effect.entries);
+        found.map_or(&[], |number| &self.effects[number].slots)
     }
 
     /// For each slot of a draw, the slot of a single network of `table` that it stands for, and

@@ -147,8 +147,11 @@ impl PowerStudy {
     }
 
     fn empty(table: &Table, model: &ModelSettings, settings: PowerSettings) -> Result<Self> {
-        if !model.edge_selection || !model.tests_weights() {
-            return Err(Error::argument("fit", "must be of one network, with edge selection"));
+        if !model.edge_selection || model.is_all_conditional() {
+            return Err(Error::argument(
+                "fit",
+                "must be of one network, with edge selection and no moderators",
+            ));
         }
         let PowerSettings { rows, replicates, iter, .. } = &settings;
         require(!rows.is_empty(), "rows", "must list at least 1 size", 0)?;

@@ -72,6 +72,7 @@ impl From<DesignEffectV2> for DesignEffect {
             range: old.range,
             widened: old.widened,
             tested: old.first.into(),
+            of_changes: Vec::new(),
             others: estimands.zip(migrate_all(old.others)).collect(),
         }
     }

@@ -67,6 +67,7 @@ impl From<ModelSettingsV2> for ModelSettings {
             standardize: old.standardize,
             pseudolikelihood_weight: old.pseudolikelihood_weight,
             comparison: old.comparison.map(Into::into),
+            moderation: None,
             forced_edges: old.forced_edges,
             forbidden_edges: old.forbidden_edges,
             margins: old.margins.into(),

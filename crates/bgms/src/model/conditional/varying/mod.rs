@@ -1,0 +1,322 @@
+//! Conditionals whose weights and spreads differ from row to row, with some *moderator columns* m.
+//!
+//! Each node j has a centred score u_j. That of a discrete node is its code less the mean code. That
+//! of a continuous node is (y_j − a_j − b_j·z)/s_j, for the covariates z, with ln s_j linear in m.
+//! Node i has the rest score r_i = 2 Σ_j (ω_ij + δ_ij·m) u_j, plus β_i·z if it is discrete.
+//!
+//! A continuous u_i is normal with variance 1 about r_i. A discrete node has
+//! P(c) ∝ exp(h_c + c·r_i + Σ_d φ_d(c) γ_d·m), where the *shapes* φ_d are polynomials of degree 2 and
+//! up. They let its spread change with m, as ln s does.
+
+mod cells;
+mod information;
+mod moves;
+mod rows;
+
+use std::sync::Arc;
+
+pub(crate) use cells::RowConditionals;
+pub(crate) use rows::VaryingRows;
+pub(super) use rows::shape_count;
+use rows::{DiscreteNode, VaryingData};
+
+use super::TermTable;
+use super::coefficients::CoefficientIndex;
+use crate::kernel::{Matrix, Padded, TiltedRows, add_scaled, dot, exp_in_place, zip_into};
+use crate::math::log_add_exp;
+use crate::model::discrete::Detail;
+
+/// The conditionals of all nodes over some rows.
+#[derive(Clone, Debug)]
+pub(super) struct VaryingConditionals {
+    index: Arc<CoefficientIndex>,
+    data: Arc<VaryingData>,
+    /// Node × row: codes or standardised values, with the unknown cells filled in.
+    values: Matrix,
+    /// Predictor × row: 2u of each node, the covariates z, and 2 m_t u_j for each node and column.
+    predictors: Matrix,
+    caches: Vec<NodeCache>,
+    current: Vec<NodeEvaluation>,
+    /// One for each node of the effect that was tried last.
+    trials: [NodeEvaluation; 2],
+    /// By coefficient, whether the graph has it, so that its derivative is wanted.
+    is_active: Vec<bool>,
+    work: Padded,
+}
+
+/// What only a refresh or imputation changes in a node's conditional.
+#[derive(Clone, Debug, Default)]
+struct NodeCache {
+    /// 1/s of a continuous node in each row.
+    per_sd: Padded,
+    /// Category × row: the factors that the shapes give, and room for the probabilities.
+    factors: Matrix,
+    probabilities: Matrix,
+    /// The weight of the rows in each category, and its sums with each moderator column.
+    counts: Vec<f64>,
+    moments: Matrix,
+    /// The part of the log likelihood that ln s or the shapes give directly.
+    constant: f64,
+}
+
+/// One conditional at some coefficients. It is evaluated only when that is asked for.
+#[derive(Clone, Debug, Default)]
+struct NodeEvaluation {
+    rest: Padded,
+    detail: Option<Detail>,
+    log_likelihood: f64,
+    /// The derivatives by each row's rest score, and by each potential.
+    pulls: Padded,
+    by_potential: Vec<f64>,
+}
+
+impl VaryingConditionals {
+    fn of(index: &Arc<CoefficientIndex>, data: VaryingData) -> Self {
+        let (nodes, rows) = (index.nodes(), data.values.columns());
+        let mut predictors = Matrix::zeros(index.predictors(), rows);
+        for term in 0..data.terms.rows() {
+            predictors.row_mut(nodes + term).copy_from_slice(data.terms.row(term));
+        }
+        let cache = |node: &Option<DiscreteNode>| match node {
+            None => NodeCache { per_sd: Padded::zeros(rows), ..NodeCache::default() },
+            Some(DiscreteNode { categories, shapes, .. }) => NodeCache {
+                factors: Matrix::zeros(if shapes.is_empty() { 0 } else { *categories }, rows),
+                probabilities: Matrix::zeros(*categories, rows),
+                ..NodeCache::default()
+            },
+        };
+        let zeros = Padded::zeros(rows);
+        let blank =
+            NodeEvaluation { rest: zeros.clone(), pulls: zeros.clone(), ..Default::default() };
+        let mut conditionals = Self {
+            index: index.clone(),
+            values: data.values.clone(),
+            caches: data.discrete.iter().map(cache).collect(),
+            current: vec![blank.clone(); nodes],
+            trials: [blank.clone(), blank],
+            is_active: vec![true; index.count],
+            work: zeros,
+            data: Arc::new(data),
+            predictors,
+        };
+        index.discrete.iter().for_each(|&node| conditionals.load_codes(node));
+        conditionals
+    }
+
+    /// Takes a discrete node's counts and predictors from its codes.
+    fn load_codes(&mut self, node: usize) {
+        let (data, cache) = (&*self.data, &mut self.caches[node]);
+        let Some(DiscreteNode { categories, centre, .. }) = data.discrete[node] else { return };
+        cache.counts = vec![0.0; categories];
+        cache.moments.reset(categories, data.moderators.rows());
+        for row in 0..self.values.columns() {
+            let (code, weight) = (self.values[(node, row)], data.weights[row]);
+            self.predictors[(node, row)] = 2.0 * (code - centre);
+            cache.counts[code as usize] += weight;
+            for t in 0..data.moderators.rows() {
+                cache.moments[(code as usize, t)] += weight * data.moderators[(t, row)];
+            }
+        }
+        self.multiply(node);
+    }
+
+    /// Takes a continuous node's s and its predictors from the coefficients.
+    fn load_scores(&mut self, node: usize, coefficients: &[f64]) {
+        let (index, data, cache) = (&*self.index, &*self.data, &mut self.caches[node]);
+        let log_sd = coefficients[index.of_node[node].start];
+        let slopes = coefficients[index.spreads[node].clone()].iter().map(|slope| -slope);
+        data.moderators.combine_rows(slopes.enumerate(), &mut cache.per_sd);
+        cache.per_sd.iter_mut().for_each(|log| *log -= log_sd);
+        cache.constant = dot(&cache.per_sd, &data.weights);
+        exp_in_place(&mut cache.per_sd);
+
+        let effect = |term| (term, coefficients[index.weight(node, index.nodes() + term)]);
+        data.terms.combine_rows((0..data.terms.rows()).map(effect), &mut self.work);
+        let (mean, rows) = (coefficients[index.means[node]], self.values.columns());
+        zip_into(&mut self.work, self.values.row(node), &cache.per_sd, |shift, y, per_sd| {
+            2.0 * (y - mean - shift) * per_sd
+        });
+        self.predictors.row_mut(node)[..rows].copy_from_slice(&self.work[..rows]);
+        self.multiply(node);
+    }
+
+    /// Forms the products of a node's score with the moderator columns.
+    fn multiply(&mut self, node: usize) {
+        self.work.copy_from_slice(self.predictors.row(node));
+        for t in 0..self.data.moderators.rows() {
+            let product = self.predictors.row_mut(self.index.product(node, t));
+            zip_into(product, &self.work, self.data.moderators.row(t), |_, u, m| u * m);
+        }
+    }
+
+    /// Takes the factors of a discrete node's categories from the coefficients of its shapes.
+    fn load_shapes(&mut self, node: usize, coefficients: &[f64]) {
+        const MOST: f64 = TiltedRows::MOST_LOG_FACTOR;
+        let (data, cache) = (&*self.data, &mut self.caches[node]);
+        let Some(DiscreteNode { shapes, .. }) = &data.discrete[node] else { return };
+        let (slopes, columns) =
+            (&coefficients[self.index.spreads[node].clone()], data.moderators.rows());
+        cache.constant = 0.0;
+        for c in 0..cache.factors.rows() {
+            let slope = |t: usize| -> f64 {
+                shapes.iter().enumerate().map(|(d, shape)| shape[c] * slopes[d * columns + t]).sum()
+            };
+            let (by_column, logs) =
+                (Vec::from_iter((0..columns).map(slope)), cache.factors.row_mut(c));
+            data.moderators.combine_rows(by_column.into_iter().enumerate(), logs);
+            logs.iter_mut().for_each(|log| *log = log.clamp(-MOST, MOST));
+            let is_here = |_, code: f64, log: f64| if code == c as f64 { log } else { 0.0 };
+            zip_into(&mut self.work, self.values.row(node), logs, is_here);
+            cache.constant += dot(&self.work, &data.weights);
+            exp_in_place(logs);
+        }
+    }
+
+    /// Takes a node's rest scores from the coefficients.
+    fn load_rest(&mut self, node: usize, coefficients: &[f64]) {
+        let weights = self.index.weights_of(node).map(|(j, k)| (j, coefficients[k]));
+        let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight != 0.0));
+        self.predictors.combine_rows(weights.iter().copied(), &mut self.current[node].rest);
+        self.current[node].detail = None;
+    }
+
+    /// Rebuilds every cache from the coefficients.
+    pub fn refresh(&mut self, coefficients: &[f64]) {
+        let index = self.index.clone();
+        index.continuous.iter().for_each(|&node| self.load_scores(node, coefficients));
+        index.discrete.iter().for_each(|&node| self.load_shapes(node, coefficients));
+        (0..index.nodes()).for_each(|node| self.load_rest(node, coefficients));
+    }
+
+    /// Evaluates a node at the rest scores of one of the `trial`s, or else at the current ones,
+    /// with the main effects that `coefficients` has.
+    fn evaluate(
+        &mut self,
+        node: usize,
+        trial: Option<usize>,
+        coefficients: &[f64],
+        detail: Detail,
+    ) {
+        let (data, cache) = (&*self.data, &mut self.caches[node]);
+        let at = trial.map_or(&mut self.current[node], |place| &mut self.trials[place]);
+        let Some(discrete) = &data.discrete[node] else {
+            let residuals = &mut self.work;
+            zip_into(residuals, self.predictors.row(node), &at.rest, |_, twice, r| 0.5 * twice - r);
+            zip_into(&mut at.pulls, residuals, &data.weights, |_, residual, w| w * residual);
+            at.log_likelihood = cache.constant - 0.5 * dot(&at.pulls, residuals);
+            at.detail = Some(Detail::Gradient);
+            return;
+        };
+        let potentials = data.potentials(node, coefficients);
+        let (codes, has_gradient) = (self.values.row(node), detail != Detail::Value);
+        let rows =
+            TiltedRows { potentials: &potentials, slopes: &at.rest, factors: &cache.factors };
+        // The prior's pseudo-rows have every score at its mean, and all categories equally often.
+        let total = potentials.iter().copied().fold(f64::NEG_INFINITY, log_add_exp);
+        let pseudo_count = data.pseudo_rows / discrete.categories as f64;
+        at.log_likelihood =
+            rows.log_sum(codes, &data.weights, has_gradient.then_some(&mut cache.probabilities))
+                + dot(&cache.counts, &potentials)
+                + cache.constant
+                + pseudo_count * potentials.iter().map(|h| h - total).sum::<f64>();
+        at.detail = Some(detail);
+        if has_gradient {
+            let categories = 0..discrete.categories;
+            cache
+                .probabilities
+                .combine_rows(categories.clone().map(|c| (c, c as f64)), &mut at.pulls);
+            zip_into(&mut at.pulls, codes, &data.weights, |mean, code, w| w * (code - mean));
+            at.by_potential.clear();
+            cache.probabilities.dot_rows(categories, &data.weights, |c, expected| {
+                let of_prior = pseudo_count - data.pseudo_rows * (potentials[c] - total).exp();
+                at.by_potential.push(cache.counts[c] - expected + of_prior);
+            });
+        }
+    }
+
+    /// Notes which terms `graph` has.
+    pub fn follow(&mut self, terms: &TermTable, graph: &[bool]) {
+        for effect in &terms.effects {
+            self.is_active[effect.coefficients.clone()].fill(effect.is_whole(graph));
+        }
+    }
+
+    /// The log likelihood. Adds its derivatives to `gradient`.
+    pub fn log_likelihood(&mut self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
+        let index = self.index.clone();
+        for node in 0..index.nodes() {
+            self.evaluate(node, None, coefficients, Detail::Gradient);
+            let active = index.weights_of(node).filter(|&(_, k)| self.is_active[k]);
+            self.predictors.dot_rows(
+                active.map(|(j, _)| j),
+                &self.current[node].pulls,
+                |j, sum| {
+                    gradient[index.weight(node, j)] += sum;
+                },
+            );
+            self.differentiate_categories(node, gradient);
+        }
+        for &node in &index.continuous {
+            self.differentiate_score(node, coefficients, gradient);
+        }
+        self.current.iter().map(|at| at.log_likelihood).sum()
+    }
+
+    /// Adds the derivatives by the main effects and the shapes of a node that was just evaluated.
+    fn differentiate_categories(&mut self, node: usize, gradient: &mut [f64]) {
+        let (data, cache) = (&*self.data, &self.caches[node]);
+        let Some(DiscreteNode { number, shapes, .. }) = &data.discrete[node] else { return };
+        let by_main = &mut gradient[self.index.of_node[node].clone()];
+        data.mains.add_gradient(*number, &self.current[node].by_potential, by_main);
+        let (by_shape, columns) =
+            (&mut gradient[self.index.spreads[node].clone()], data.moderators.rows());
+        for t in (0..columns).filter(|_| !shapes.is_empty()) {
+            zip_into(&mut self.work, data.moderators.row(t), &data.weights, |_, m, w| m * w);
+            cache.probabilities.dot_rows(0..cache.counts.len(), &self.work, |c, expected| {
+                for (d, shape) in shapes.iter().enumerate() {
+                    by_shape[d * columns + t] += shape[c] * (cache.moments[(c, t)] - expected);
+                }
+            });
+        }
+    }
+
+    /// Adds the derivatives by the mean and the s of a continuous node. Both act through its score,
+    /// in its own conditional and in those of its neighbours.
+    fn differentiate_score(&mut self, node: usize, coefficients: &[f64], gradient: &mut [f64]) {
+        let (index, data) = (&*self.index, &*self.data);
+        let [by_score, part] = self.trials.each_mut().map(|trial| &mut *trial.pulls);
+        let pull_through = |predictor: usize, sum: &mut [f64]| {
+            sum.fill(0.0);
+            for (other, at) in self.current.iter().enumerate() {
+                let weight = coefficients[index.weight(other, predictor)];
+                if weight != 0.0 {
+                    add_scaled(sum, 2.0 * weight, &at.pulls);
+                }
+            }
+        };
+        pull_through(node, by_score);
+        add_scaled(by_score, -1.0, &self.current[node].pulls);
+        for t in 0..data.moderators.rows() {
+            pull_through(index.product(node, t), part);
+            zip_into(by_score, part, data.moderators.row(t), |sum, pull, m| sum + pull * m);
+        }
+
+        zip_into(part, by_score, &self.caches[node].per_sd, |_, pull, per_sd| -pull * per_sd);
+        gradient[index.means[node]] += dot(part, &data.ones);
+        data.terms.dot_rows(0..data.terms.rows(), part, |term, sum| {
+            gradient[index.weight(node, index.nodes() + term)] += sum;
+        });
+        zip_into(by_score, self.predictors.row(node), &data.weights, |pull, twice, w| {
+            -0.5 * pull * twice - w
+        });
+        gradient[index.of_node[node].start] += dot(by_score, &data.ones);
+        data.moderators.dot_rows(0..data.moderators.rows(), by_score, |t, sum| {
+            gradient[index.spreads[node].start + t] += sum;
+        });
+    }
+
+    /// Roughly the multiply-adds of one gradient.
+    pub fn gradient_cost(&self) -> f64 {
+        (self.values.columns() * self.index.nodes() * (30 + self.predictors.rows())) as f64
+    }
+}

@@ -1,0 +1,77 @@
+//! Trials of one effect, which change the rest scores and the main effects of one or two nodes.
+
+use super::super::terms::Effect;
+use super::VaryingConditionals;
+use crate::kernel::{add_scaled, dot};
+use crate::model::discrete::Detail;
+
+impl VaryingConditionals {
+    /// Evaluates a node's current conditional, unless that is known in this `detail` already.
+    fn prepare(&mut self, node: usize, coefficients: &[f64], detail: Detail) {
+        if ![Some(detail), Some(Detail::Gradient)].contains(&self.current[node].detail) {
+            self.evaluate(node, None, coefficients, detail);
+        }
+    }
+
+    /// The change in the log likelihood if an effect and its followers took their `trial`.
+    pub fn try_effect(
+        &mut self,
+        effect: &Effect,
+        (coefficients, trial): (&[f64], &[f64]),
+        detail: Detail,
+    ) -> f64 {
+        let mut gain = 0.0;
+        for (place, (node, other)) in effect.entries.iter().enumerate() {
+            self.prepare(node, coefficients, Detail::Value);
+            let rest = &mut self.trials[place].rest;
+            rest.copy_from_slice(&self.current[node].rest);
+            let predictors = self.index.predictors_of(effect.entries, other);
+            for (j, k) in predictors.zip(effect.coefficients.clone()) {
+                add_scaled(rest, trial[k] - coefficients[k], self.predictors.row(j));
+            }
+            self.evaluate(node, Some(place), trial, detail);
+            gain += self.trials[place].log_likelihood - self.current[node].log_likelihood;
+        }
+        gain
+    }
+
+    /// Takes the trial that [`try_effect`](Self::try_effect) made.
+    pub fn keep_effect(&mut self, effect: &Effect, coefficients: &mut [f64], trial: &[f64]) {
+        let mut keep = |range: std::ops::Range<usize>| {
+            coefficients[range.clone()].copy_from_slice(&trial[range]);
+        };
+        keep(effect.coefficients.clone());
+        for (place, (node, _)) in effect.entries.iter().enumerate() {
+            std::mem::swap(&mut self.current[node], &mut self.trials[place]);
+            if self.index.is_discrete(node) {
+                keep(self.index.of_node[node].clone());
+            }
+        }
+    }
+
+    /// Writes the derivatives by an effect and its followers: here, or at the last trial.
+    pub fn differentiate(
+        &mut self,
+        effect: &Effect,
+        at_trial: bool,
+        coefficients: &[f64],
+        gradient: &mut [f64],
+    ) {
+        gradient[effect.coefficients.clone()].fill(0.0);
+        for (place, (node, other)) in effect.entries.iter().enumerate() {
+            if !at_trial {
+                self.prepare(node, coefficients, Detail::Gradient);
+            }
+            let at = if at_trial { &self.trials[place] } else { &self.current[node] };
+            if let Some(discrete) = &self.data.discrete[node] {
+                let by_main = &mut gradient[self.index.of_node[node].clone()];
+                by_main.fill(0.0);
+                self.data.mains.add_gradient(discrete.number, &at.by_potential, by_main);
+            }
+            let predictors = self.index.predictors_of(effect.entries, other);
+            for (j, k) in predictors.zip(effect.coefficients.clone()) {
+                gradient[k] += dot(&at.pulls, self.predictors.row(j));
+            }
+        }
+    }
+}

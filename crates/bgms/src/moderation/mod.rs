@@ -1,0 +1,88 @@
+//! What only a network with moderators has: its changes, the network at given values, and the
+//! predictions and simulations of rows whose weights differ.
+
+mod at;
+mod rows;
+
+pub use at::{NetworkAt, weight_along};
+pub use rows::{predict_moderated, predictability_moderated, simulate_moderated};
+
+use crate::analyses::AnyEdge;
+use crate::error::{Error, Result};
+use crate::fit::{Bgm, Fit, Inference, Network};
+use crate::moderators::NAMES;
+use crate::pairs::pair_count;
+use crate::pool::enter;
+use crate::progress::Progress;
+use crate::settings::{Moderation, Moderator};
+
+impl Bgm<'_> {
+    /// Lets the weights change with some covariates of the table, as `moderators=` does in Python.
+    /// [`Inference::edges`] is then the network of the average row.
+    ///
+    /// ```
+    /// use bgms::{Bgm, Column, Covariate, Design, Moderator, Progress, Table, Verdict};
+    ///
+    /// // `b` mostly copies `a` at a dose of 1, and is unrelated to it at 0.
+    /// let column = |value: fn(usize) -> usize| Vec::from_iter((0..800).map(|row| value(row) as f64));
+    /// let b = column(|row| if row >= 400 && row % 5 > 0 { row % 2 } else { row / 10 % 2 });
+    /// let columns = vec![Column::ordinal("a", &column(|row| row % 2)), Column::ordinal("b", &b)];
+    /// let covariates = vec![Covariate::linear("dose", column(|row| row / 400))];
+    /// let table = Table::new(columns)?.with_design(Design { covariates, ..Design::default() })?;
+    /// let fit = Bgm::new(table).moderators([Moderator::of("dose")]).iter(300).seed(1).fit()?;
+    ///
+    /// let change = fit.moderation(&["dose"])?.edges()[0];
+    /// assert_eq!(change.inclusion.unwrap().verdict(10.0), Verdict::Present);
+    /// assert!(fit.at(&[("dose", 1.0)], &Progress::default())?.network().edges()[0].weight.lower > 1.0);
+    /// # Ok::<(), bgms::Error>(())
+    /// ```
+    pub fn moderators(self, moderators: impl IntoIterator<Item = Moderator>) -> Self {
+        let moderators = Vec::from_iter(moderators);
+        self.set(move |model, _| {
+            model.moderation.get_or_insert_default().moderators.clone_from(&moderators);
+        })
+    }
+}
+
+impl Inference {
+    /// The changes in the weights with the moderator that has these one or two `covariates`.
+    pub fn moderation(&self, covariates: &[&str]) -> Result<Network<'_>> {
+        self.network(NAMES[self.moderator(covariates)?].network)
+    }
+
+    fn moderated(&self) -> Result<&Moderation> {
+        let moderation = self.plan().model_settings().moderation.as_ref();
+        moderation.ok_or_else(|| Error::argument("fit", "must have moderators"))
+    }
+
+    /// The place of the moderator that has these `covariates`.
+    fn moderator(&self, covariates: &[&str]) -> Result<usize> {
+        let moderation = self.moderated()?;
+        moderation.position(covariates).ok_or_else(|| {
+            let names = Vec::from_iter(moderation.moderators.iter().map(Moderator::name));
+            let problem = format!("must be one of {names:?}, not {:?}", covariates.join(" × "));
+            Error::argument("moderator", problem)
+        })
+    }
+}
+
+/// Whether the moderator that has these `covariates` changes any weight. It runs new chains, of
+/// `iter` draws or until they converge, in which no change at all has a prior probability of ½. Under
+/// weights or clusters, they have a design effect that suffices for the least sure change.
+pub fn any_moderation(
+    fit: &Fit,
+    covariates: &[&str],
+    iter: Option<usize>,
+    seed: u64,
+    progress: &Progress,
+) -> Result<AnyEdge> {
+    enter!(fit.pool, any_moderation(fit, covariates, iter, seed, progress));
+    let (place, pairs) =
+        (fit.moderator(covariates)?, pair_count(fit.plan().table().columns().len()));
+    let with_prior = |prior| {
+        let mut model = fit.plan().model_settings().clone();
+        model.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
+        model
+    };
+    AnyEdge::test(fit, (place + 1) * pairs..(place + 2) * pairs, with_prior, (iter, seed), progress)
+}

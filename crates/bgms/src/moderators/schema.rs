@@ -1,0 +1,94 @@
+//! The names of a moderated network's parameters and indicators.
+
+use crate::data::Table;
+use crate::model::conditional::{Entries, TermTable};
+use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Parameter, Schema};
+use crate::pairs::pair_count;
+use crate::settings::Moderation;
+
+/// What a schema calls the parts of one moderator.
+#[derive(Clone, Copy)]
+pub(crate) struct ModeratorNames {
+    /// Its network, and the block of its changes.
+    pub network: &'static str,
+    pub family: &'static str,
+    dimension: &'static str,
+    phrases: [&'static str; 2],
+}
+
+macro_rules! numbered {
+    ($($number:literal)*) => {
+        [$(ModeratorNames {
+            network: concat!("moderation_", $number),
+            family: concat!("moderation_", $number, "_indicator"),
+            dimension: concat!("contrast_", $number),
+            phrases: [
+                concat!("the change with moderator ", $number, " in the weight of"),
+                concat!("the test of a change with moderator ", $number, " in the weight of"),
+            ],
+        }),*]
+    };
+}
+
+/// Those of each moderator in turn.
+pub(crate) const NAMES: [ModeratorNames; Moderation::MAX_MODERATORS] = numbered!(1 2 3 4 5 6 7 8);
+
+/// The blocks and the network of a plain fit, with ln s for its precisions, and a further network
+/// for each moderator.
+pub(super) fn schema(table: &Table, terms: &TermTable, moderation: &Moderation) -> Schema {
+    let mut parameters = Parameter::all(table);
+    parameters.retain(|p| !matches!(p, Parameter::TotalEffect { .. } | Parameter::Mean { .. }));
+    parameters.extend(table.continuous().map(|variable| Parameter::Mean { variable }));
+    let mut schema = Parameter::schema_of(table, &parameters);
+    for block in &mut schema.blocks {
+        block.slots.iter_mut().for_each(|k| *k = terms.summands_of(parameters[*k])[0].0);
+        if block.name == Block::DIAGONAL {
+            (block.name, block.phrase) = ("log_sd", "the log sd of");
+        }
+    }
+    schema.blocks.extend(spreads(table, terms, moderation));
+
+    let pairs = pair_count(table.columns().len());
+    for ((moderator, names), place) in moderation.moderators.iter().zip(NAMES).zip(1..) {
+        let (indicators, width) = (place * pairs..(place + 1) * pairs, moderator.coding().width());
+        let slots = indicators.clone().flat_map(|indicator| terms.layout.slots_of(indicator));
+        let mut block = Block::new(names.network, names.phrases[0], Dimension::Pairs, slots);
+        let contrasts =
+            Dimension::Listed(names.dimension, (1..=width).map(Label::Number).collect());
+        block.dimensions.extend((width > 1).then_some(contrasts));
+        schema.blocks.push(block);
+        let (name, phrase, dimension) = (names.family, names.phrases[1], Dimension::Pairs);
+        schema.families.push(Family { name, phrase, dimension, indicators });
+        schema.networks.push(NetworkSchema {
+            contrasts: moderator.coding().contrasts(),
+            ..NetworkSchema::new(names.network, names.network, Some(name))
+        });
+    }
+    schema
+}
+
+/// What each moderator column does to each ln s, and to each shape of a discrete variable.
+fn spreads(table: &Table, terms: &TermTable, moderation: &Moderation) -> Option<Block> {
+    let mut columns = Vec::new();
+    for moderator in &moderation.moderators {
+        match moderator.coding().width() {
+            1 => columns.push(moderator.name()),
+            width => columns.extend((1..=width).map(|k| format!("{} ({k})", moderator.name()))),
+        }
+    }
+    let (mut labels, mut slots) = (Vec::new(), Vec::new());
+    for (node, column) in table.columns().iter().enumerate() {
+        let of_node = terms.slots_of(Entries::Spread(node));
+        labels.extend((2..2 + of_node.len() / columns.len()).map(|degree| match column.scale() {
+            Some(_) => Label::Text(format!("{} (degree {degree})", column.name)),
+            None => Label::Text(format!("{} (log sd)", column.name)),
+        }));
+        slots.extend(of_node);
+    }
+    let dimensions = vec![
+        Dimension::Listed("spread", labels),
+        Dimension::Listed("moderator_column", columns.into_iter().map(Label::Text).collect()),
+    ];
+    let (name, phrase) = ("spread_effect", "the change in the spread of");
+    (!slots.is_empty()).then_some(Block { name, phrase, dimensions, slots })
+}

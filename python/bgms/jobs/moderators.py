@@ -1,0 +1,68 @@
+"""What the job of fitting a network also delivers if the fit has moderators."""
+
+from functools import partial
+
+import pandas as pd
+
+from bgms import _core
+from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
+from bgms.moderators.along import moderated_pairs, weights_along
+from bgms.moderators.fit import ModeratedFit
+from bgms.moderators.overall import OverallModeration
+from bgms.settings import Criteria
+
+_POINTS = 5
+
+OUTPUTS = file_names(
+    ("moderation", "moderation_along", "moderation_overall"),
+    (f"moderation_{k + 1}{end}" for k in range(_core.MAX_MODERATORS) for end in ("", "_along")),
+)
+
+
+def tables(fit: ModeratedFit, criteria: Criteria) -> Tables:
+    """The changes with every moderator, and the weights of the moderated pairs along theirs."""
+    posterior, changes, along = fit.posterior, [], []
+    for moderator in posterior.moderators:
+        edges = fit.moderation(moderator.columns).edges(**vars(criteria))
+        changes.append(_headed(edges, moderator=moderator.name, change=moderator.step))
+        if pairs := moderated_pairs(posterior, moderator, criteria):
+            weights = weights_along(posterior, moderator, pairs, _POINTS, "standardized")
+            columns = " and ".join(map(str, weights.attrs["moderators"]))
+            along.append(_headed(weights, moderator=moderator.name, values_of=columns))
+    yield "moderation", _stacked(changes)
+    if along:
+        yield "moderation_along", _stacked(along)
+
+
+def figures(fit: ModeratedFit, criteria: Criteria) -> Figures:
+    for moderator in fit.posterior.moderators:
+        plot = fit.moderation(moderator.columns).plot
+        if fit.posterior.selects:
+            yield moderator.network, partial(plot, **vars(criteria))
+        yield f"{moderator.network}_along", partial(plot.along, **vars(criteria))
+
+
+def overall_tests(
+    fit: ModeratedFit, criteria: Criteria, delivery: Delivery
+) -> list[OverallModeration]:
+    """Deliver the overall test of each moderator, and return those that could be made."""
+    options, tests = {"iter": fit.posterior.asked["iter"], "display_progress": False}, []
+    for moderator in fit.posterior.moderators:
+        test = partial(fit.moderation(moderator.columns).overall, criteria.evidence_threshold)
+        if found := delivery.attempt("the overall test", partial(test, **options)):
+            tests.append(found)
+    delivery.outcome.notes += map(str, tests)
+    if tests:
+        table = _stacked([_headed(test.to_frame(), moderator=test.moderator) for test in tests])
+        save = partial(write_tables, [("moderation_overall", table)])
+        delivery.attempt_writing("the overall test", save)
+    return tests
+
+
+def _headed(table: pd.DataFrame, **first: str) -> pd.DataFrame:
+    return table.assign(**first)[[*first, *table.columns]]
+
+
+def _stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """The columns have the order of the table that has most."""
+    return pd.concat(parts, ignore_index=True)[list(max(parts, key=lambda part: part.shape[1]))]

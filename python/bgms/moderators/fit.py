@@ -1,0 +1,110 @@
+"""A fitted network whose weights change with moderators."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bgms.checks import Sensitivity
+from bgms.data import Name
+from bgms.fits import Fit
+from bgms.moderators import methods
+from bgms.moderators.overall import OverallModeration
+from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.views import Moderation, NetworkAt
+from bgms.posterior import Draws
+from bgms.results import draws, summary, text
+from bgms.results.edges import STANDARDIZED
+from bgms.results.groups import Groups
+from bgms.results.tables import Summary
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+
+# With several networks, the names of these draws begin with that of their network.
+_OF_A_NETWORK = ("standardized", "theta", "allocation")
+
+
+class ModeratedFit(Fit):
+    """The posterior of a network with moderators, as `bgms.bgm` returns it.
+
+    Its edges, centralities and plots are those of the average row. `moderation` has the changes,
+    and `at` the network of any other row. A row is predicted and simulated by its own network.
+    """
+
+    posterior: ModeratedPosterior
+    _paragraph = staticmethod(methods.paragraph)  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        found = text.findings(self.posterior.tested, Criteria())
+        hint = "All pairs are in .edges(), and their changes in .moderation(name).edges()."
+        return f"{text.heading(self.posterior)}\n\n{found}\n\n{hint}"
+
+    @property
+    def moderators(self) -> list[str]:
+        """The name of each, such as "age" or "arm × time"."""
+        return [moderator.name for moderator in self.posterior.moderators]
+
+    def moderation(self, *names: Name | Sequence[Name]) -> Moderation:
+        """The changes in the weights with one moderator, or with the product of two."""
+        columns = [x for one in names for x in (one if isinstance(one, list | tuple) else [one])]
+        return Moderation(self, self.posterior.moderator(columns))
+
+    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> NetworkAt:
+        """The network at these values of some moderators, as in ``at(age=70, arm="drug")``.
+
+        The other moderators are at their means. A dict takes any name. A value outside the range
+        of the data is refused.
+        """
+        if not isinstance(values, Mapping | None) or not (given := {**(values or {}), **named}):
+            raise TypeError("at needs the value of some moderator, as name=value or in a dict.")
+        return NetworkAt(self.posterior, given)
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        groups: Groups | None = None,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        checks: bool = True,
+        sensitivity: Sensitivity | None = None,
+        power: pd.DataFrame | None = None,
+        overall: Sequence[OverallModeration] | bool = True,
+        reading: Sequence[str] = (),
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Path:
+        """As `Fit.report`. It opens with each moderator's `overall` test, as long as a fit each.
+
+        Pass a list of those tests' results if you have them, or False to leave them out.
+        """
+        from bgms.moderators.report import write_report
+        from bgms.report import ReportOptions
+
+        criteria = Criteria(evidence_threshold, negligible_size)
+        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading, power)
+        with self.posterior.watcher(cores, display_progress):
+            return write_report(self.posterior, path, options, overall)
+
+    def summary(self) -> Summary:
+        """As `Fit.summary`. The standardised changes are in "moderation_1" and so on."""
+        posterior, titles = self.posterior, dict(summary.TITLES)
+        tables = summary.parameter_tables(posterior.network, "main")
+        for moderator in posterior.moderators:
+            tables[moderator.network] = summary.labelled(posterior, moderator.network, True)
+            titles[moderator.network] = f"The {moderator.scale(STANDARDIZED)}"
+        selected = [name for name in tables if name != "main" and posterior.selects]
+        return summary.finished(posterior, tables, selected, "edge_prior", titles)
+
+    def draws(self, name: str) -> Draws:
+        """As `Fit.draws`, for the average network. `Moderation.draws` has those of the changes.
+
+        Continuous variables have "log_sd" in place of a precision matrix. "spread_effect" is what
+        the moderators do to that, and to the spread of discrete variables.
+        """
+        in_fit = f"{self.posterior.network.name}_{name}" if name in _OF_A_NETWORK else name
+        if name in draws.LACKING and in_fit not in draws.varying(self.posterior):
+            raise ValueError(draws.LACKING[name])
+        return super().draws(in_fit).rename(name)

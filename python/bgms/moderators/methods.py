@@ -1,0 +1,69 @@
+"""A paragraph on a moderated fit, for the methods section of a paper."""
+
+from bgms.moderators.posterior import ModeratedPosterior
+from bgms.priors import Prior
+from bgms.results import methods
+from bgms.settings import Criteria
+
+
+def paragraph(posterior: ModeratedPosterior, criteria: Criteria) -> str:
+    """The model, the moderators, the priors, the sampling, its convergence and the verdicts."""
+    weights = ", and weights were per their conditional sd in each row"
+    sentences = [methods.model(posterior), *_moderators(posterior)]
+    sentences += [methods.pseudolikelihood(posterior), *methods.scaling(posterior, weights)]
+    sentences += [*methods.rows(posterior), *_priors(posterior), *methods.sampling(posterior)]
+    sentences += [*methods.verdicts(posterior, criteria), *_verdicts(posterior, criteria)]
+    return " ".join(sentences)
+
+
+def _moderators(posterior: ModeratedPosterior) -> list[str]:
+    moderators = posterior.moderators
+    names = methods.joined([moderator.name for moderator in moderators])
+    steps = methods.joined([one.step for one in moderators if len(one.factors) == 1])
+    products = ", and that with a product is a difference of two such differences"
+    return [
+        f"Every weight could change linearly with {names}. Moderators were centred, so the edges "
+        "are those of the average row.",
+        f"A change is stated for {steps}{products * any(len(x.factors) > 1 for x in moderators)}.",
+        "Each moderator could also change the mean and the spread of every variable.",
+    ]
+
+
+def _priors(posterior: ModeratedPosterior) -> list[str]:
+    settings, blocks = posterior.options, posterior.schema.blocks
+    slab, changes = settings["interaction_prior"], Prior(settings["moderation"]["slab"])
+    priors = [
+        f"{methods.family_name(slab)} on the average {methods.weights_of(slab)}",
+        f"{methods.family_name(changes)} on the changes in {methods.weights_of(changes)}",
+    ]
+    if any(variable.kind != "continuous" for variable in posterior.variables):
+        thresholds = methods.family_name(settings["threshold_prior"])
+        priors.append(f"{thresholds} on the discrete main effects")
+    if "log_sd" in blocks:
+        priors.append("Normal(0, scale 2) on the standardised means of continuous variables")
+        priors.append("Normal(0, scale 3) on their log conditional sds")
+    if "spread_effect" in blocks:
+        priors.append("Normal(0, scale 2) on the changes in spread")
+    sentences = [f"The priors were {methods.joined(priors)}."]
+    sentences += methods.standardized_weights(posterior, has_prior=True)
+    if posterior.selects:
+        sentences.append(methods.graph_prior(settings["edge_prior"]))
+        sentences.append("Each moderator had an indicator for the change in every pair.")
+        sentences.append(methods.graph_prior(settings["moderation"]["prior"], "change"))
+    return sentences
+
+
+def _verdicts(posterior: ModeratedPosterior, criteria: Criteria) -> list[str]:
+    if not posterior.selects:
+        return []
+    sentences, fragile = ["The same rules were applied to the changes."], 0
+    for moderator in posterior.moderators:
+        evidence = posterior.networks[moderator.network].evidence(criteria)
+        counts, fragile = evidence["verdict"].value_counts(), fragile + evidence["fragile"].sum()
+        sentences.append(
+            f"Of the {evidence['log_bf'].count()} pairs, {moderator.name} moderated "
+            f"{counts['present']}, did not moderate {counts['absent']}, changed "
+            f"{counts['negligible']} negligibly and left {counts['undecided']} undecided."
+        )
+    sentences.append("These verdicts depend on the scale of the prior on the changes.")
+    return sentences + [f"Monte Carlo error could change {fragile} of them."] * bool(fragile)
