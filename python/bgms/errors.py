@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -11,7 +11,21 @@ from bgms.terminal import escape_controls
 
 
 class DataError(ValueError):
-    """The data cannot be fitted as given. Each argument is one problem, with its remedy."""
+    """The data cannot be fitted as given. Each argument is one problem, with its remedy.
+
+    The problems are cut short where they are many. `by_column` has the fault and the remedy of
+    every column that was refused, and `of_the_table` has the problems that are not among those.
+    """
+
+    def __init__(
+        self,
+        *problems: str,
+        by_column: Mapping[str | int, str] | None = None,
+        of_the_table: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(*problems)
+        self.by_column = dict(by_column or {})
+        self.of_the_table = tuple(problems if of_the_table is None else of_the_table)
 
     @property
     def problems(self) -> tuple[str, ...]:

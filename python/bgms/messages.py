@@ -28,6 +28,8 @@ class Option:
         The one column that the value is for.
     alternative
         Another value that would do.
+    choices
+        All the values that would do, if only the data tell them, as of the sheets of a workbook.
     python
         What Python users write, if that does not follow from the rest. Only the command has
         "exclude", so ``Option("exclude", python="columns=")`` is how to leave a column out.
@@ -39,6 +41,7 @@ class Option:
     column: str | int | None = None
     _: KW_ONLY
     alternative: str | None = None
+    choices: tuple[str, ...] = ()
     python: str | None = None
 
     def __post_init__(self) -> None:

@@ -77,7 +77,12 @@ class Findings:
             if count > len(lines):
                 lines.append(f"There are {count - len(lines)} more kinds of problem.")
             problems = [_lines(*lines)]
-        raise DataError(*problems[:-1], _lines(problems[-1], self.advice))
+        raise DataError(
+            *problems[:-1],
+            _lines(problems[-1], self.advice),
+            by_column={finding.name: _explained([finding], 1) for finding in self.refusals},
+            of_the_table=self.of_the_table,
+        )
 
     def report(self) -> None:
         """Raise the refusals or, if there are none, warn of the rest."""

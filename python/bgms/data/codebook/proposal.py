@@ -75,7 +75,7 @@ def codebook(data: object) -> pd.DataFrame:
     propose_schedule(table, frame)
     entries = {name: _completed(table, name, scales.get(name, "")) for name in everything}
     return as_table(entries).assign(
-        found=pd.Series({name: _found(table.read.get(name)) for name in entries}, dtype=object),
+        found=pd.Series({name: in_brief(table.read.get(name)) for name in entries}, dtype=object),
         doubt=pd.Series({name: _doubt(table, name) for name in entries}, dtype=object),
     )
 
@@ -185,7 +185,8 @@ def _is_guess(column: Column) -> bool:
     return bool(column.labels) and len(column.distinct) == 2 and not is_evident(*column.used)
 
 
-def _found(column: Column | None) -> str:
+def in_brief(column: Column | None) -> str:
+    """What the column holds, for the cell `found`."""
     if column is None or not len(column.distinct):
         return ""
     count, share = len(column.distinct), column.missing.mean()

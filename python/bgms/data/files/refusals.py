@@ -34,7 +34,7 @@ def choose(file: Path, names: Sequence[str], wanted: str | None) -> str:
     if wanted in names or (wanted is None and len(names) == 1):
         return wanted or names[0]
     held = f"has no sheet {wanted!r}, only" if wanted else "holds the tables"
-    example = Option("sheet", names[0])
+    example = Option("sheet", names[0], choices=tuple(names))
     raise DataError(
         worded("{} {} {}. Name one, as in {}.", file.name, held, listing(names), example)
     )

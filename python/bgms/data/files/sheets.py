@@ -19,6 +19,7 @@ from bgms.data.files.refusals import choose, unreadable
 from bgms.data.findings import listing
 from bgms.data.mentions import worded
 from bgms.errors import DataError, DataWarning, warn
+from bgms.messages import Option
 
 # How Rust, Python and calamine say that a sheet does not fit.
 _NO_ROOM = re.compile("memory allocation|capacity overflow|MemoryError|Cell limit exceeded")
@@ -37,7 +38,8 @@ def read_sheet(file: Path, sheet: str | None, decimal: str | None) -> pd.DataFra
         )
     if len(book["tables"]) > 1:
         several = f"{file.name} has tables on the sheets {listing(book['tables'])}."
-        warn(worded("{} The first is read; choose with {sheet}.", several), DataWarning)
+        sheets = Option("sheet", ..., choices=tuple(book["tables"]))
+        warn(worded("{} The first is read; choose with {}.", several, sheets), DataWarning)
     header = find_header(enumerate(book["cells"], start=1), file.name)
     rows = book["cells"][header.line :]
     blank = np.array([not any(map(tidy, row)) for row in rows])
