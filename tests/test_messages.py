@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import bgms
-from bgms.cli import message_of
 from bgms.cli.messages import with_flags
 from bgms.data.mentions import worded
 from bgms.errors import warn
+from bgms.jobs.failures import message_of
 from bgms.messages import Message, Option
 
 

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import bgms
-from bgms import _core
-from bgms.cli import codebook, compare, fit, power, temporal
+from bgms.cli import app, codebook, compare, fit, power, temporal
 from bgms.cli.messages import with_flags
+from bgms.jobs.failures import EXPECTED_ERRORS, message_of
 from bgms.jobs.folder import SAVED_FIT, fit_is_in
-from bgms.messages import Message, Option
 from bgms.progress import Watcher
 from bgms.terminal import escape_controls, printable
 
@@ -33,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="bgms", description=bgms.__doc__)
     parser.add_argument("--version", action="version", version=f"bgms {bgms.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser.set_defaults(run=_run)
+    app.register(commands)
     codebook.register(commands)
     fit.register(commands)
     compare.register(commands)
@@ -40,8 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     power.register(commands)
     options = parser.parse_args(arguments)
     try:
-        _run(options)
-    except (OSError, ValueError, RuntimeError, MemoryError) as error:
+        options.run(options)
+    except EXPECTED_ERRORS as error:
         if isinstance(error, bgms.NoRowsError):
             error.add_note("To keep them in fit.nc, fit again with --keep-rows.")
         _tell_failure(f"Error: {with_flags(message_of(error) or type(error).__name__)}", error)
@@ -50,20 +51,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tell_failure("Interrupted.", interruption)
         return 130
     return 0
-
-
-def message_of(error: Exception | str) -> str:
-    """What an error or a warning says, with its options still marked, to be spelled as flags."""
-    if isinstance(error, _core.OptionError):
-        return Message(Option(error.option), " ", error.problem)
-    if isinstance(error, bgms.DataError):
-        parts = [part for problem in error.problems for part in ("\n\n", problem)]
-        return Message(*parts[1:])
-    if isinstance(error, OSError) and error.filename:
-        return Message(f"{error.filename}: ", error.strerror or "", ".")
-    if isinstance(error, Exception) and error.args and isinstance(error.args[0], Message):
-        return error.args[0]
-    return str(error)
 
 
 def _run(options: argparse.Namespace) -> None:
