@@ -27,7 +27,7 @@ MODELS = {
     "moderators": (r"\b[Mm]oderat(or|ed|ion)", r"^(?!.*/(mcmc|results|storage)/)"),
     "the temporal model": (
         r"\b(Temporal\w*|Occasions|StudyDesign)\b|bgms\.temporal\b|\btemporal::|[\"']temporal[\"']",
-        r"/temporal[/.]|bgms-py/src/(kinds|timing)\.|/cli/(codebook|power)\.",
+        r"/temporal[/.]|bgms-py/src/(kinds|moderation|timing)\.|/cli/(codebook|power)\.",
     ),
 }
 

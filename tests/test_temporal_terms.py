@@ -41,7 +41,8 @@ def test_age_in_a_panel_with_dropout_has_an_effect_between_people_alone():
     table["age"] = 20 + table["person"] % 50 + 2 * table["time"]
     fitted = fit(table, covariates=["age"], iter=100)
     effects = fitted.covariate_effects().to_string()
-    assert "between" in effects and "within" not in effects
+    assert "between" in effects
+    assert "within" not in effects
     assert len(fitted.trends()) == 3 * 4
 
 
@@ -49,7 +50,8 @@ def test_a_prompt_that_one_person_has_gets_no_mean_of_its_own():
     table = SCENARIO.simulate(people=20, days=4, prompts=5, seed=4)
     extra = table.head(1).assign(time=6)
     terms = set(fit(pd.concat([table, extra]), iter=50).trends()["term"])
-    assert "prompt 5" in terms and "prompt 6" not in terms
+    assert "prompt 5" in terms
+    assert "prompt 6" not in terms
 
 
 def test_the_design_follows_most_of_the_rows():

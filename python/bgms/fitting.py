@@ -246,11 +246,9 @@ def bgm(
     call = Call(bgm, locals(), read_apart=["moderators"])
     asked = ModeratorList.read(moderators)
     table = code_table(data, **call.coding, moderators=asked.columns)
-    found = asked.found_in(table)
-    call.options["moderators"] = found or asked.columns
-    call.model = to_model(call.model, found, table.names)
+    call.add_moderators(asked, table)
     call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
-    if found:
+    if call.options["moderators"]:
         return ModeratedFit(call.run(table, ModeratedPosterior))
     return Fit(call.run(table, Posterior))
 
@@ -280,6 +278,12 @@ class Call:
             self.coding["codebook"] = as_record(self.coding["codebook"])
         self.options = checked(function, given)
         self.model, self.sampler = divided(self.options)
+
+    def add_moderators(self, asked: ModeratorList, table: CodedTable) -> None:
+        """Put those that were `asked` for, or else the codebook's, into the settings."""
+        found = asked.found_in(table)
+        self.options["moderators"] = found or asked.columns
+        self.model = to_model(self.model, found, table.names)
 
     def run(self, table: CodedTable, kind: type[P], edge: str = "edge") -> P:
         """Sample a posterior of this `kind`. A refusal calls what it looks for an `edge`."""

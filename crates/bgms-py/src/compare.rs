@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use crate::analysis::Sum;
 use crate::convert::{self, Dict, Numpy, Serde};
 use crate::fit::Fit;
-use crate::kinds::Held;
+use crate::kinds::{ByModel, Held};
 use crate::wait::Watcher;
 
 /// The default settings of the model.
@@ -25,7 +25,7 @@ pub fn contrasts(fit: &Fit) -> Option<Numpy<Array2<f64>>> {
 #[pyfunction]
 pub fn group(fit: &Fit, group: usize, watcher: Watcher) -> PyResult<Fit> {
     let fit = fit.plain()?;
-    watcher.wait(|progress| fit.group(group, progress)).map(Held::View).map(Fit)
+    watcher.wait(|progress| fit.group(group, progress)).map(ByModel::Plain).map(Held::View).map(Fit)
 }
 
 #[pyfunction]

@@ -84,7 +84,7 @@ impl Fitted {
 /// A whole fit, or a view that was derived from one and can only be read.
 pub enum Held {
     Whole(Fitted),
-    View(Inference),
+    View(ByModel<Inference, Inference<TemporalPlan>>),
 }
 
 impl Held {
@@ -96,7 +96,7 @@ impl Held {
     pub fn inference(&self) -> ByModel<&Inference, &Inference<TemporalPlan>> {
         match self {
             Self::Whole(fit) => for_model!(fit, |fit, wrap| wrap(&**fit)),
-            Self::View(view) => ByModel::Plain(view),
+            Self::View(view) => for_model!(view, |view, wrap| wrap(view)),
         }
     }
 }

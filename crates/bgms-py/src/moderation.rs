@@ -1,11 +1,11 @@
 //! What only a network with moderators has.
 
-use bgms::{Moderation, analysis};
+use bgms::{Moderation, analysis, temporal};
 use pyo3::prelude::*;
 
 use crate::convert::{self, Dict, Serde};
 use crate::fit::Fit;
-use crate::kinds::Held;
+use crate::kinds::{ByModel, Held, for_model};
 use crate::wait::Watcher;
 
 /// The value of each of some moderators.
@@ -22,9 +22,10 @@ pub fn moderation_defaults() -> Serde<Moderation> {
 
 #[pyfunction]
 pub fn network_at(fit: &Fit, point: Point, watcher: Watcher) -> PyResult<Fit> {
-    let fit = fit.plain()?;
-    let network = watcher.wait(|progress| fit.at(&borrowed(&point), progress))?;
-    Ok(Fit(Held::View(network.into_inference())))
+    let view = for_model!(fit.0.inference(), |fit, wrap| {
+        wrap(watcher.wait(|progress| fit.at(&borrowed(&point), progress))?.into_inference())
+    });
+    Ok(Fit(Held::View(view)))
 }
 
 #[pyfunction]
@@ -35,8 +36,10 @@ pub fn weight_along(
     standardized: bool,
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let (fit, points) = (fit.plain()?, Vec::from_iter(points.iter().map(borrowed)));
-    let job = |progress: &_| analysis::weight_along(fit, pair, &points, standardized, progress);
+    let (fit, points) = (fit.0.inference(), Vec::from_iter(points.iter().map(borrowed)));
+    let job = |progress: &_| {
+        for_model!(fit, |fit| analysis::weight_along(fit, pair, &points, standardized, progress))
+    };
     watcher.wait(job).map(|estimates| convert::estimates(&estimates))
 }
 
@@ -49,9 +52,11 @@ pub fn any_moderation(
     seed: u64,
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let (fit, names) = (fit.whole_plain()?, Vec::from_iter(covariates.iter().map(String::as_str)));
-    let found =
-        watcher.wait(|progress| analysis::any_moderation(fit, &names, iter, seed, progress))?;
+    let (fit, names) = (fit.0.whole()?, Vec::from_iter(covariates.iter().map(String::as_str)));
+    let found = watcher.wait(|progress| match fit {
+        ByModel::Plain(fit) => analysis::any_moderation(fit, &names, iter, seed, progress),
+        ByModel::Temporal(fit) => temporal::any_moderation(fit, &names, iter, seed, progress),
+    })?;
     Ok(Dict::default()
         .with("log_bf", found.log_bf)
         .with("mcse", found.mcse)

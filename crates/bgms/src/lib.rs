@@ -97,8 +97,8 @@ pub mod analysis {
     pub use crate::analyses::*;
     pub use crate::compare::{Difference, Overall, centrality_difference, difference, overall};
     pub use crate::moderation::{
-        NetworkAt, any_moderation, predict_moderated, predictability_moderated, simulate_moderated,
-        weight_along,
+        Moderated, NetworkAt, any_moderation, predict_moderated, predictability_moderated,
+        simulate_moderated, weight_along,
     };
 }
 

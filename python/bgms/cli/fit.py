@@ -31,11 +31,6 @@ def register(commands: Any) -> None:
         metavar="NAME=COLUMNS",
         help="colour these variables alike; repeat it for each group",
     )
-    add(
-        "--no-overall",
-        action="store_true",
-        help="leave out the overall test of each moderator, which takes as long as the fit",
-    )
 
 
 def job(options: argparse.Namespace) -> bgms.FitJob:

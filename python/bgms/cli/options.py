@@ -78,6 +78,8 @@ def add_data_flags(parser: argparse.ArgumentParser, function: Callable[..., obje
     if "moderators" in annotations(function):
         meaning = "and with the product of these two, such as arm,time; repeat it for each product"
         group.add_argument("--product", action="append", metavar="A,B", help=meaning)
+        meaning = "leave out the overall test of each moderator, which takes as long as the fit"
+        group.add_argument("--no-overall", action="store_true", default=False, help=meaning)
     add("--weights", metavar="COLUMN", help="the sampling weights")
     add(
         "--cluster",

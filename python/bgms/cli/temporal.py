@@ -56,14 +56,16 @@ def register(commands: Any) -> None:
             "then b a step later. Repeat it for each pair",
         )
     flags.add_data_flags(parser, bgms.bgm_temporal)
-    keywords.add_flags(parser, bgms.bgm_temporal, apart=("person", "time", "day", *_READ_HERE))
+    keywords.add_flags(
+        parser, bgms.bgm_temporal, apart=("person", "time", "day", "moderators", *_READ_HERE)
+    )
     flags.add_analysis_flags(parser)
 
 
 def job(options: argparse.Namespace) -> bgms.TemporalJob:
     fields = flags.analysis_fields(options, bgms.bgm_temporal)
     fields["options"] = partial(_keywords, options)
-    return bgms.TemporalJob(**fields)
+    return bgms.TemporalJob(**fields, overall=not options.no_overall)
 
 
 def _keywords(options: argparse.Namespace, names: list[str]) -> Keywords:

@@ -188,7 +188,7 @@ class DesignColumns:
         unnamed = "covariate" if role == "covariate" else keyword
         if given is None or (given is False and role == "cluster"):
             return {}
-        if role == "moderator":
+        if role == "moderator" and not isinstance(given, Mapping):
             return self._named(given, role)
         if isinstance(given, str | int | np.integer) and not isinstance(given, bool):
             given = [given]

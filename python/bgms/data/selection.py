@@ -69,8 +69,8 @@ def select_columns(
     unfitted = [name for name in with_role(spare, "moderator") if name not in design.columns]
     if unfitted and "moderator" not in roles:
         raise DataError(
-            f"The codebook gives {listing(unfitted)} the role moderator, which only bgms.bgm and "
-            "the command bgms fit can use. To adjust for such a column, give it the role "
+            f"The codebook gives {listing(unfitted)} the role moderator, which cannot be combined "
+            "with groups. To adjust for such a column, give it the role "
             "covariate. To test groups too, make the group one more moderator."
         )
     for name, role in reserved.items():

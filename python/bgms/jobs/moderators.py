@@ -1,4 +1,4 @@
-"""What the job of fitting a network also delivers if the fit has moderators."""
+"""What the job of a fit also delivers if the fit has moderators."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import pandas as pd
 from bgms import _core
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
 from bgms.moderators.along import moderated_pairs, weights_along
-from bgms.moderators.fit import ModeratedFit
+from bgms.moderators.fit import Moderated
 from bgms.moderators.overall import OverallModeration
 from bgms.settings import Criteria
 
@@ -19,7 +19,7 @@ OUTPUTS = file_names(
 )
 
 
-def tables(fit: ModeratedFit, criteria: Criteria) -> Tables:
+def tables(fit: Moderated, criteria: Criteria) -> Tables:
     """The changes with every moderator, and the weights of the moderated pairs along theirs."""
     posterior, changes, along = fit.posterior, [], []
     for moderator in posterior.moderators:
@@ -29,12 +29,12 @@ def tables(fit: ModeratedFit, criteria: Criteria) -> Tables:
             weights = weights_along(posterior, moderator, pairs, _POINTS, "standardized")
             columns = " and ".join(map(str, weights.attrs["moderators"]))
             along.append(_headed(weights, moderator=moderator.name, values_of=columns))
-    yield "moderation", _stacked(changes)
-    if along:
-        yield "moderation_along", _stacked(along)
+    for name, parts in {"moderation": changes, "moderation_along": along}.items():
+        if parts:
+            yield name, _stacked(parts)
 
 
-def figures(fit: ModeratedFit, criteria: Criteria) -> Figures:
+def figures(fit: Moderated, criteria: Criteria) -> Figures:
     for moderator in fit.posterior.moderators:
         plot = fit.moderation(moderator.columns).plot
         if fit.posterior.selects:
@@ -43,7 +43,7 @@ def figures(fit: ModeratedFit, criteria: Criteria) -> Figures:
 
 
 def overall_tests(
-    fit: ModeratedFit, criteria: Criteria, delivery: Delivery
+    fit: Moderated, criteria: Criteria, delivery: Delivery
 ) -> list[OverallModeration]:
     """Deliver the overall test of each moderator, and return those that could be made."""
     options, tests = {"iter": fit.posterior.asked["iter"], "display_progress": False}, []

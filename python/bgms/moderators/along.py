@@ -7,7 +7,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.moderators.moderator import Factor, Moderator
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import WithModerators
 from bgms.results import edges
 from bgms.results.edges import Common
 from bgms.results.graphs import in_graph
@@ -24,7 +24,7 @@ def axes_of(moderator: Moderator) -> Sequence[Factor]:
 
 
 def moderated_pairs(
-    posterior: ModeratedPosterior, moderator: Moderator, criteria: Criteria
+    posterior: WithModerators, moderator: Moderator, criteria: Criteria
 ) -> list[int]:
     """The pairs that are moderated, or all if none was tested; the largest change comes first."""
     table = edges.strongest_first(posterior.networks[moderator.network], criteria)
@@ -32,7 +32,7 @@ def moderated_pairs(
 
 
 def weights_along(
-    posterior: ModeratedPosterior,
+    posterior: WithModerators,
     moderator: Moderator,
     pairs: Iterable[int],
     count: int,
@@ -47,7 +47,7 @@ def weights_along(
     codes = [point[::-1] for point in product(*grids[::-1])]
     points = [[(str(x.name), code) for x, code in zip(factors, at, strict=True)] for at in codes]
     values = [[x.value(code) for x, code in zip(factors, at, strict=True)] for at in codes]
-    ends, rows = posterior.pairs.ends, []
+    ends, rows = posterior.network.pairs.ends, []
     with posterior.watcher() as watcher:
         for pair in pairs:
             found = _core.weight_along(posterior.core, pair, points, is_standardized, watcher)

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from bgms.checks import Sensitivity
 from bgms.data import Name
 from bgms.fits import Fit
+from bgms.fits.run import Run
 from bgms.moderators import methods
 from bgms.moderators.overall import OverallModeration
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import ModeratedPosterior, WithModerators
 from bgms.moderators.views import Moderation, NetworkAt
 from bgms.posterior import Draws
 from bgms.results import draws, summary, text
-from bgms.results.edges import STANDARDIZED
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
 from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
@@ -25,7 +25,35 @@ from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 _OF_A_NETWORK = ("standardized", "theta", "allocation")
 
 
-class ModeratedFit(Fit):
+class Moderated(Run):
+    """What a fit of any model that takes moderators has."""
+
+    posterior: WithModerators
+    _moderation: ClassVar[type[Moderation]] = Moderation
+    _at: ClassVar[type[NetworkAt]] = NetworkAt
+
+    @property
+    def moderators(self) -> list[str]:
+        """The name of each, such as "age" or "arm × time"."""
+        return [moderator.name for moderator in self.posterior.moderators]
+
+    def moderation(self, *names: Name | Sequence[Name]) -> Moderation:
+        """The changes in the weights with one moderator, or with the product of two."""
+        columns = [x for one in names for x in (one if isinstance(one, list | tuple) else [one])]
+        return self._moderation(self, self.posterior.moderator(columns))
+
+    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> NetworkAt:
+        """The network at these values of some moderators, as in ``at(age=70, arm="drug")``.
+
+        The other moderators are at their means. A dict takes any name. A value outside the range
+        of the data is refused.
+        """
+        if not isinstance(values, Mapping | None) or not (given := {**(values or {}), **named}):
+            raise TypeError("at needs the value of some moderator, as name=value or in a dict.")
+        return self._at(self.posterior, given)
+
+
+class ModeratedFit(Moderated, Fit):
     """The posterior of a network with moderators, as `bgms.bgm` returns it.
 
     Its edges, centralities and plots are those of the average row. `moderation` has the changes,
@@ -39,26 +67,6 @@ class ModeratedFit(Fit):
         found = text.findings(self.posterior.tested, Criteria())
         hint = "All pairs are in .edges(), and their changes in .moderation(name).edges()."
         return f"{text.heading(self.posterior)}\n\n{found}\n\n{hint}"
-
-    @property
-    def moderators(self) -> list[str]:
-        """The name of each, such as "age" or "arm × time"."""
-        return [moderator.name for moderator in self.posterior.moderators]
-
-    def moderation(self, *names: Name | Sequence[Name]) -> Moderation:
-        """The changes in the weights with one moderator, or with the product of two."""
-        columns = [x for one in names for x in (one if isinstance(one, list | tuple) else [one])]
-        return Moderation(self, self.posterior.moderator(columns))
-
-    def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> NetworkAt:
-        """The network at these values of some moderators, as in ``at(age=70, arm="drug")``.
-
-        The other moderators are at their means. A dict takes any name. A value outside the range
-        of the data is refused.
-        """
-        if not isinstance(values, Mapping | None) or not (given := {**(values or {}), **named}):
-            raise TypeError("at needs the value of some moderator, as name=value or in a dict.")
-        return NetworkAt(self.posterior, given)
 
     def report(
         self,
@@ -94,7 +102,7 @@ class ModeratedFit(Fit):
         tables = summary.parameter_tables(posterior.network, "main")
         for moderator in posterior.moderators:
             tables[moderator.network] = summary.labelled(posterior, moderator.network, True)
-            titles[moderator.network] = f"The {moderator.scale(STANDARDIZED)}"
+        titles |= posterior.change_titles
         selected = [name for name in tables if name != "main" and posterior.selects]
         return summary.finished(posterior, tables, selected, "edge_prior", titles)
 

@@ -1,6 +1,6 @@
 """A paragraph on a moderated fit, for the methods section of a paper."""
 
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import ModeratedPosterior, WithModerators
 from bgms.priors import Prior
 from bgms.results import methods
 from bgms.settings import Criteria
@@ -12,21 +12,31 @@ def paragraph(posterior: ModeratedPosterior, criteria: Criteria) -> str:
     sentences = [methods.model(posterior), *_moderators(posterior)]
     sentences += [methods.pseudolikelihood(posterior), *methods.scaling(posterior, weights)]
     sentences += [*methods.rows(posterior), *_priors(posterior), *methods.sampling(posterior)]
-    sentences += [*methods.verdicts(posterior, criteria), *_verdicts(posterior, criteria)]
+    sentences += [*methods.verdicts(posterior, criteria), *verdicts(posterior, criteria)]
     return " ".join(sentences)
 
 
 def _moderators(posterior: ModeratedPosterior) -> list[str]:
-    moderators = posterior.moderators
-    names = methods.joined([moderator.name for moderator in moderators])
-    steps = methods.joined([one.step for one in moderators if len(one.factors) == 1])
-    products = ", and that with a product is a difference of two such differences"
     return [
-        f"Every weight could change linearly with {names}. Moderators were centred, so the edges "
-        "are those of the average row.",
-        f"A change is stated for {steps}{products * any(len(x.factors) > 1 for x in moderators)}.",
+        f"Every weight could change linearly with {posterior.moderator_names}. Moderators were "
+        "centred, so the edges are those of the average row.",
+        steps(posterior),
         "Each moderator could also change the mean and the spread of every variable.",
     ]
+
+
+def steps(posterior: WithModerators) -> str:
+    moderators = posterior.moderators
+    listed = methods.joined([one.step for one in moderators if len(one.factors) == 1])
+    products = ", and that with a product is a difference of two such differences"
+    return (
+        f"A change is stated for {listed}{products * any(len(x.factors) > 1 for x in moderators)}."
+    )
+
+
+def change_indicators(posterior: WithModerators) -> list[str]:
+    prior = methods.graph_prior(posterior.options["moderation"]["prior"], "change")
+    return ["Each moderator had an indicator for the change in every pair.", prior]
 
 
 def _priors(posterior: ModeratedPosterior) -> list[str]:
@@ -48,13 +58,12 @@ def _priors(posterior: ModeratedPosterior) -> list[str]:
     sentences += methods.standardized_weights(posterior, has_prior=True)
     if posterior.selects:
         sentences.append(methods.graph_prior(settings["edge_prior"]))
-        sentences.append("Each moderator had an indicator for the change in every pair.")
-        sentences.append(methods.graph_prior(settings["moderation"]["prior"], "change"))
+        sentences += change_indicators(posterior)
     return sentences
 
 
-def _verdicts(posterior: ModeratedPosterior, criteria: Criteria) -> list[str]:
-    if not posterior.selects:
+def verdicts(posterior: WithModerators, criteria: Criteria) -> list[str]:
+    if not (posterior.selects and posterior.moderators):
         return []
     sentences, fragile = ["The same rules were applied to the changes."], 0
     for moderator in posterior.moderators:

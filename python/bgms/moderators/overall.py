@@ -2,7 +2,7 @@
 
 from bgms import _core
 from bgms.moderators.moderator import Moderator
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import WithModerators
 from bgms.results.overall import OverallTest, Question
 from bgms.settings import Criteria
 
@@ -30,7 +30,7 @@ class OverallModeration(OverallTest):
 
     def __init__(
         self,
-        posterior: ModeratedPosterior,
+        posterior: WithModerators,
         moderator: Moderator,
         criteria: Criteria,
         iter: int | None,

@@ -11,7 +11,7 @@ from bgms.data import Name
 from bgms.moderators.along import axes_of, moderated_pairs, weights_along
 from bgms.moderators.bands import draw_bands
 from bgms.moderators.moderator import Moderator
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import WithModerators
 from bgms.plots import Plots
 from bgms.plots.canvas import AxesLike, Drawing, Width
 from bgms.plots.changes import ChangePlots
@@ -32,7 +32,7 @@ class ModerationPlots(ChangePlots):
     Every plot takes `width` or `ax`, as in `Plots`.
     """
 
-    _posterior: ModeratedPosterior
+    _posterior: WithModerators
 
     def __init__(self, network: Network, moderator: Moderator) -> None:
         super().__init__(network)
@@ -85,7 +85,7 @@ class ModerationPlots(ChangePlots):
 class PlotsAt(Plots):
     """The plots of the network at given values of the moderators."""
 
-    def __init__(self, network: Network, moderated: ModeratedPosterior, where: str) -> None:
+    def __init__(self, network: Network, moderated: WithModerators, where: str) -> None:
         super().__init__(network)
         self._moderated, self._where = moderated, where
 
@@ -94,7 +94,9 @@ class PlotsAt(Plots):
         return self.network(**options)
 
     def _panel(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> Panel:
-        evidence = (tables.table(one, Criteria(threshold)) for one in self._moderated.tested)
+        average = self._moderated.network
+        changes = [one for one in self._moderated.tested if one.baseline is not None]
+        evidence = (tables.table(one, Criteria(threshold)) for one in [average, *changes])
         is_shown = np.any([in_graph(table, graph) for table in evidence], axis=0)
         return Panel(f"At {self._where}", edges[is_shown[edges.index]])
 
@@ -105,6 +107,6 @@ class PlotsAt(Plots):
         raise ValueError('Predictability is of the whole fit: rings=fit.predictability()["mean"].')
 
 
-def _average_edges(posterior: ModeratedPosterior) -> pd.DataFrame:
+def _average_edges(posterior: WithModerators) -> pd.DataFrame:
     edges = tables.table(posterior.network)
     return edges[in_graph(edges, "present")]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar
 
 from bgms import _core
 from bgms.data import Name
@@ -29,23 +30,32 @@ _CONCLUSIONS = {
 }
 
 
-class ModeratedPosterior(Posterior):
-    """Its first network is that of the average row. Each moderator has one more, of changes."""
+class WithModerators(Posterior):
+    """The posterior of a model that takes moderators. Each that it has adds a network of changes.
 
-    KIND = "moderated"
-    CONTINUOUS_EFFECT_PRIORS = "Normal(0, scale 2) priors"
+    Those come last, and are the changes in the weights of the first network.
+    """
+
+    # How each of the other networks is spoken of, in their order.
+    WORDINGS: ClassVar[tuple[Wording, ...]]
 
     @cached_property
     def moderators(self) -> list[Moderator]:
-        covariates, described = self.data.design.covariates, self.options["moderation"]
-        codings = (moderator["coding"]["factors"] for moderator in described["moderators"])
+        if (described := self.options["moderation"]) is None:
+            return []
+        covariates = self.data.design.covariates
+        codings = [moderator["coding"]["factors"] for moderator in described["moderators"]]
         return [
             Moderator(tuple(Factor(covariates[one["covariate"]], one) for one in coding), name)
-            for coding, (name, *_) in zip(codings, self.schema.networks[1:], strict=True)
+            for coding, (name, *_) in zip(
+                codings, self.schema.networks[-len(codings) :], strict=True
+            )
         ]
 
     def moderator(self, names: Sequence[object]) -> Moderator:
         """The one that has these one or two columns, in any order."""
+        if not self.moderators:
+            raise ValueError("This fit has no moderators.")
         wanted = sorted(map(str, names))
         for moderator in self.moderators:
             if wanted in (sorted(moderator.columns), [moderator.name]):
@@ -54,20 +64,34 @@ class ModeratedPosterior(Posterior):
         raise ValueError(f"The moderators are {known}, not {' × '.join(map(str, names))!r}.")
 
     @property
-    def networks(self) -> dict[str, Network]:
-        average, *changes = super().networks.values()
-        found = [replace(average, wording=_AVERAGE)]
-        for moderator, network in zip(self.moderators, changes, strict=True):
-            found.append(replace(network, wording=_wording(moderator), baseline=found[0]))
-        return {network.name: network for network in found}
+    def averages(self) -> dict[str, Network]:
+        """The networks that are no changes. They hold where all moderators are at their means."""
+        found = [*super().networks.values()][: len(self.schema.networks) - len(self.moderators)]
+        return {x.name: replace(x, wording=y) for x, y in zip(found, self.WORDINGS, strict=False)}
 
     @property
-    def remarks(self) -> list[str]:
-        names = joined([moderator.name for moderator in self.moderators])
-        return [f"The weights may change with {names}; the edges are those of the average row"]
+    def networks(self) -> dict[str, Network]:
+        found, unworded = self.averages, super().networks
+        first = next(iter(found.values()))
+        for one in self.moderators:
+            found[one.network] = replace(
+                unworded[one.network], wording=_wording(one), baseline=first
+            )
+        return found
+
+    @property
+    def moderator_names(self) -> str:
+        return joined([moderator.name for moderator in self.moderators])
+
+    @property
+    def change_titles(self) -> dict[str, str]:
+        """The title of the table of each network of changes."""
+        return {x.network: f"The {x.scale(STANDARDIZED)}" for x in self.moderators}
 
     @property
     def settings(self) -> Settings:
+        if not self.moderators:
+            return super().settings
         settings = super().settings | options.from_model(self.options["moderation"])
         # A saved fit has its products as lists.
         listed = (tuple(one) if isinstance(one, list) else one for one in settings["moderators"])
@@ -83,7 +107,20 @@ class ModeratedPosterior(Posterior):
         with self.watcher() as watcher:
             core = _core.network_at(self.core, point, watcher)
         view = Posterior(core, self.data, self.asked, self.withheld, self.cores)
-        return replace(view.network, family=None)
+        return replace(view.network, family=None, wording=Wording(scale=self.WORDINGS[0].scale))
+
+
+class ModeratedPosterior(WithModerators):
+    """Its first network is that of the average row. Each moderator has one more, of changes."""
+
+    KIND = "moderated"
+    CONTINUOUS_EFFECT_PRIORS = "Normal(0, scale 2) priors"
+    WORDINGS = (_AVERAGE,)
+
+    @property
+    def remarks(self) -> list[str]:
+        names = self.moderator_names
+        return [f"The weights may change with {names}; the edges are those of the average row"]
 
 
 def _wording(moderator: Moderator) -> Wording:

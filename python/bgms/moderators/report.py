@@ -1,7 +1,7 @@
 """The report of a moderated fit: that of its average network, and a section on the changes."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 
@@ -9,11 +9,12 @@ from bgms.moderators import methods
 from bgms.moderators.along import moderated_pairs
 from bgms.moderators.overall import OverallModeration
 from bgms.moderators.plots import ModerationPlots
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import ModeratedPosterior, WithModerators
 from bgms.report import findings, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Figure, Heading, Paragraph, Section, counted
 from bgms.report.writing import write_page
+from bgms.results.groups import Groups
 from bgms.results.methods import joined
 
 _NEEDS_ROWS = "The overall test of each moderator needs the rows, and this fit was saved without."
@@ -25,50 +26,62 @@ def write_report(
     options: ReportOptions,
     overall: Sequence[OverallModeration] | bool,
 ) -> Path:
-    """`overall` has the results of some overall tests, or says whether to run all."""
-    is_list = isinstance(overall, list | tuple)
-    if not (isinstance(overall, bool) or (is_list and all(map(_is_test, overall)))):
-        raise TypeError(
-            "overall must be True, False or a list of results of fit.moderation(...).overall(), "
-            f"not {type(overall).__name__}."
+    average = Analysis(posterior.network, options)
+    changes = ChangeReport(posterior, options, overall)
+
+    def all_sections() -> Iterator[Section]:
+        additions = sections.Additions(
+            methods.paragraph(posterior, options.criteria),
+            [*changes.findings(), "What follows is about the network of the average row."],
+            [("Moderation", changes.section(average.groups))],
+            [test.methods() for test in changes.tests],
         )
-    report = _Report(posterior, options)
-    return write_page(report.average, path, "Moderated network", report.sections(overall))
+        yield from sections.of_network(average, additions)
+
+    return write_page(average, path, "Moderated network", all_sections())
 
 
 def _is_test(value: object) -> bool:
     return isinstance(value, OverallModeration)
 
 
-class _Report:
-    def __init__(self, posterior: ModeratedPosterior, options: ReportOptions) -> None:
+class ChangeReport:
+    """What a report says of the changes with moderators.
+
+    `overall` has the results of some overall tests, or says whether to run all.
+    """
+
+    def __init__(
+        self,
+        posterior: WithModerators,
+        options: ReportOptions,
+        overall: Sequence[OverallModeration] | bool,
+    ) -> None:
+        is_list = isinstance(overall, list | tuple)
+        if not (isinstance(overall, bool) or (is_list and all(map(_is_test, overall)))):
+            raise TypeError(
+                "overall must be True, False or a list of results of "
+                f"fit.moderation(...).overall(), not {type(overall).__name__}."
+            )
         self._posterior, self._criteria = posterior, options.criteria
-        self.average = Analysis(posterior.network, options)
+        self._runs_tests = overall is True and posterior.selects
+        self._given = [] if isinstance(overall, bool) else list(overall)
         networks = posterior.networks
         self._changes = [(x, Analysis(networks[x.network], options)) for x in posterior.moderators]
 
-    def sections(self, asked: Sequence[OverallModeration] | bool) -> Iterator[Section]:
-        posterior, criteria = self._posterior, self._criteria
-        tests, lines = [] if isinstance(asked, bool) else list(asked), []
-        if asked is True and posterior.selects:
-            if posterior.withheld is None:
-                test = partial(OverallModeration, criteria=criteria, iter=None, seed=posterior.seed)
-                tests = [test(posterior, moderator) for moderator in posterior.moderators]
-            else:
-                lines.append(_NEEDS_ROWS)
-        lines += self._findings(tests)
-        lines.append("What follows is about the network of the average row.")
-        additions = sections.Additions(
-            methods.paragraph(posterior, criteria),
-            lines,
-            [("Moderation", self._moderation())],
-            [test.methods() for test in tests],
-        )
-        yield from sections.of_network(self.average, additions)
+    @cached_property
+    def tests(self) -> list[OverallModeration]:
+        posterior = self._posterior
+        if not self._runs_tests or posterior.withheld is not None:
+            return self._given
+        test = partial(OverallModeration, criteria=self._criteria, iter=None, seed=posterior.seed)
+        return [test(posterior, moderator) for moderator in posterior.moderators]
 
-    def _findings(self, tests: list[OverallModeration]) -> Iterator[str]:
+    def findings(self) -> Iterator[str]:
+        if self._runs_tests and self._posterior.withheld is not None:
+            yield _NEEDS_ROWS
         for moderator, analysis in self._changes:
-            of_moderator = (test for test in tests if test.moderator == moderator.name)
+            of_moderator = (test for test in self.tests if test.moderator == moderator.name)
             yield from (" ".join([test.finding, *test.warnings]) for test in of_moderator)
             if self._posterior.selects:
                 yield self._verdicts(analysis, moderator.name)
@@ -88,7 +101,7 @@ class _Report:
         sentences += findings.undecided(counts["undecided"], "a constant weight")
         return " ".join(sentences)
 
-    def _moderation(self) -> Iterator[Block]:
+    def section(self, groups: Groups | None) -> Iterator[Block]:
         posterior, criteria = self._posterior, vars(self._criteria)
         yield Paragraph(
             "A moderator changes the weight of a pair, whether or not that is an edge on average. "
@@ -107,6 +120,6 @@ class _Report:
                 caption = "The pairs that change most. Any other moderator is at its mean."
                 yield Figure(partial(plot.along, **criteria), caption)
             if posterior.selects:
-                draw = partial(plot.matrix, groups=self.average.groups, **criteria)
+                draw = partial(plot.matrix, groups=groups, **criteria)
                 yield Figure(draw, "Every pair, in the order of the average network's matrix.")
             yield tables.pairs(analysis, {})

@@ -13,7 +13,7 @@ from bgms.fits.weights import Centralities
 from bgms.moderators.along import weights_along
 from bgms.moderators.moderator import Moderator
 from bgms.moderators.overall import OverallModeration
-from bgms.moderators.posterior import ModeratedPosterior
+from bgms.moderators.posterior import WithModerators
 from bgms.posterior import Draws, Network
 from bgms.results import draws, edges, notebook, text
 from bgms.results.edges import Common, Scale
@@ -41,7 +41,7 @@ class Moderation(Edges):
         self._fit, self._moderator = fit, moderator
 
     @property
-    def posterior(self) -> ModeratedPosterior:  # type: ignore[override]
+    def posterior(self) -> WithModerators:  # type: ignore[override]
         return self._fit.posterior  # type: ignore[return-value]
 
     @property
@@ -91,7 +91,7 @@ class Moderation(Edges):
         is at its mean. A product also has a `second_value`: the labels of its other column, or
         about its mean ± 1 sd. ``attrs["moderators"]`` says which column is which.
         """
-        pairs = self.posterior.pairs
+        pairs = self._network.pairs
         numbers = range(len(pairs)) if edges is None else pairs.numbers(edges)
         count = whole("points", points, 2, 1000)
         table = weights_along(self.posterior, self._moderator, numbers, count, scale)
@@ -123,7 +123,7 @@ class NetworkAt(Centralities):
         The value of each moderator that was given.
     """
 
-    def __init__(self, moderated: ModeratedPosterior, values: Mapping[Name, object]) -> None:
+    def __init__(self, moderated: WithModerators, values: Mapping[Name, object]) -> None:
         self._moderated, self.values = moderated, dict(values)
         self._view = moderated.at(moderated.point(values))
         self.posterior = self._view.posterior

@@ -58,10 +58,11 @@ def code_study(
     levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     covariates: object = None,
+    moderators: Sequence[Name] | None = None,
 ) -> Study:
     """Check repeated measures, code them, and find the person, day and step of each row.
 
-    The arguments are those of `bgms.bgm_temporal`.
+    The arguments are those of `bgms.bgm_temporal`, with only columns as `moderators`.
 
     Raises
     ------
@@ -70,13 +71,19 @@ def code_study(
     """
     given = {"person": person, "day": day, "time": time}
     coding = {"variable_type": variable_type, "levels": levels, "missing_values": missing_values}
-    asked = Request(_with_index(data, given.values()), given, columns, covariates, coding)
+    frame = _with_index(data, given.values())
+    asked = Request(frame, given, columns, covariates, coding, moderators=moderators or ())
     asked, book, layout = in_long_form(asked, codebook, waves)
     reserved = key_roles(asked.frame, book, **asked.keys)
     if not {"day", "time"} & set(reserved.values()):
         raise DataError(_no_time(data))
     unused = {name: Entry() for name, entry in book.items() if entry.role in ("weight", "cluster")}
-    roles = {"covariate": asked.covariates, "weight": None, "cluster": False}
+    roles = {
+        "moderator": moderators,
+        "covariate": asked.covariates,
+        "weight": None,
+        "cluster": False,
+    }
     selection = select_columns(
         asked.frame, book | unused, asked.columns, reserved, roles, **asked.coding
     )
@@ -117,7 +124,13 @@ def _coded(selection: Selection, keys: Keys) -> Study:
 
     # As clusters, people count once each towards what an effect of a covariate must rest on.
     people = {"person": keys.person} if np.ptp(keys.person) else False
-    design = DesignColumns(frame, {}, covariate=covariates, weight=None, cluster=people)
+    roles = selection.design.roles
+    moderators = {
+        name: covariates.pop(name) for name in [*covariates] if roles[name] == "moderator"
+    }
+    design = DesignColumns(
+        frame, {}, moderator=moderators, covariate=covariates, weight=None, cluster=people
+    )
     stand_in = {name: Entry("unused") for name in design.roles if name not in entries}
     arranged = replace(
         selection,

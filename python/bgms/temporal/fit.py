@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bgms.data import Level
+from bgms.moderators.fit import Moderated
+from bgms.moderators.overall import OverallModeration
 from bgms.posterior import Draws
 from bgms.results import draws
 from bgms.results.edges import STANDARDIZED, Common, on_scale
@@ -15,7 +17,7 @@ from bgms.results.groups import Groups
 from bgms.results.tables import Summary
 from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 from bgms.temporal import effects, methods, people, summary
-from bgms.temporal.network import TemporalNetwork
+from bgms.temporal.network import TemporalModeration, TemporalNetwork, TemporalNetworkAt
 from bgms.temporal.people import Person
 from bgms.temporal.posterior import StudyCounts, StudyDesign, TemporalPosterior
 from bgms.temporal.predictive import TemporalPredictive
@@ -24,15 +26,19 @@ if TYPE_CHECKING:
     from bgms.temporal.plots import TemporalPlots
 
 
-class TemporalFit(TemporalPredictive):
+class TemporalFit(TemporalPredictive, Moderated):
     """The posterior of the networks of a diary, a panel or a series, from `bgms.bgm_temporal`.
 
     `temporal`, `contemporaneous` and `between` each have `edges`, `centrality`, `plot` and the
     other results of a network. Their weights are those of the average person, so an edge that is
     absent is zero on average. `heterogeneity` says how much people differ.
+
+    With moderators, `moderation` has the changes in the temporal weights, and `at` the temporal
+    network of a person with given values.
     """
 
     posterior: TemporalPosterior
+    _moderation, _at = TemporalModeration, TemporalNetworkAt
     _paragraph = staticmethod(methods.paragraph)
 
     @property
@@ -48,7 +54,7 @@ class TemporalFit(TemporalPredictive):
     @property
     def networks(self) -> dict[str, TemporalNetwork]:
         """The networks that the design has, by name."""
-        return {name: TemporalNetwork(self, name) for name in self.posterior.networks}
+        return {name: TemporalNetwork(self, name) for name in self.posterior.averages}
 
     @property
     def temporal(self) -> TemporalNetwork:
@@ -105,7 +111,8 @@ class TemporalFit(TemporalPredictive):
         -------
         temporal, contemporaneous
             By pair, the standard deviation over people of the standardised weight, beside the
-            `average` weight. About 95% of people lie within two such deviations of it.
+            `average` weight. About 95% of people lie within two such deviations of it. With
+            moderators, that is among people who are alike in those.
         between_share
             By variable, the variance of people's means, as a share of that and the variance within
             a person of typical spread. A panel has only this.
@@ -148,6 +155,7 @@ class TemporalFit(TemporalPredictive):
         negligible_size: float = NEGLIGIBLE,
         checks: bool = True,
         power: pd.DataFrame | None = None,
+        overall: Sequence[OverallModeration] | bool = True,
         reading: Sequence[str] = (),
         cores: int | None = None,
         display_progress: bool = True,
@@ -155,6 +163,7 @@ class TemporalFit(TemporalPredictive):
         """Write the whole analysis to one web page, as `Fit.report` does.
 
         It holds no identifier, and nothing of `person`. `groups` defaults to the codebook's scales.
+        `overall` is for moderators, as in `ModeratedFit.report`.
         """
         from bgms.report import ReportOptions
         from bgms.temporal.report import write_report
@@ -162,7 +171,7 @@ class TemporalFit(TemporalPredictive):
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(title, groups, criteria, checks, None, reading, power)
         with self.posterior.watcher(cores, display_progress):
-            return write_report(self.posterior, path, options)
+            return write_report(self.posterior, path, options, overall)
 
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""

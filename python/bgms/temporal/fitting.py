@@ -17,6 +17,7 @@ from bgms.data.findings import listing
 from bgms.data.mentions import worded
 from bgms.errors import DataError
 from bgms.fitting import Call
+from bgms.moderators.options import ModeratorList, Moderators
 from bgms.planning import with_engines
 from bgms.priors import Prior, by_pair
 from bgms.progress import ProgressCallback
@@ -35,7 +36,7 @@ from bgms.temporal.posterior import (
 StandardizedPrior: TypeAlias = Annotated[Prior, "standardized-cauchy", "standardized-normal"]
 DensityPrior: TypeAlias = Annotated[Prior, "bernoulli", "beta-bernoulli"]
 
-_CODING = tuple(inspect.signature(code_study).parameters)[1:]
+_CODING = [x for x in inspect.signature(code_study).parameters if x not in ("data", "moderators")]
 
 
 def bgm_temporal(
@@ -51,6 +52,7 @@ def bgm_temporal(
     levels: Sequence[Level | Sequence[Level]] | Mapping[Any, Sequence[Level]] | None = None,
     missing_values: Sequence[Level] | Mapping[Any, Sequence[Level]] | None = None,
     covariates: object = None,
+    moderators: Moderators | None = None,
     design: StudyDesign | None = None,
     trends: bool = TEMPORAL["trends"],
     forced_edges: Mapping[NetworkName, EdgeList] | None = None,
@@ -59,6 +61,8 @@ def bgm_temporal(
     interaction_prior: StandardizedPrior = TEMPORAL["interaction_prior"],
     edge_selection: bool = TEMPORAL["edge_selection"],
     edge_prior: DensityPrior = TEMPORAL["edge_prior"],
+    moderation_scale: float | None = None,
+    moderation_prior: DensityPrior | None = None,
     zratio_gauge_sweeps: int = SAMPLER["zratio_gauge_sweeps"],
     iter: int | None = None,
     warmup: int | None = SAMPLER["warmup"],
@@ -95,6 +99,9 @@ def bgm_temporal(
     covariates
         Columns that shift the means, such as age or being alone: their names, or a table of them.
         One that varies within people has an effect within them, and another between them.
+    moderators
+        Columns with one value for each person, such as the arm of a trial, with which the temporal
+        weights of a diary may change. A pair of names is their product. Each is a covariate too.
     design
         In a "diary", people differ in their weights and spreads as well as in their means. In a
         "panel" they differ only in their means. By default it is read from the data: a diary if
@@ -117,10 +124,12 @@ def bgm_temporal(
         Draws kept from each chain. By default 1000, or 500 for a large study, doubled until the
         chains have converged.
     """
-    call = Call(bgm_temporal, locals(), ("forced_edges", "forbidden_edges"), _CODING)
+    call = Call(bgm_temporal, locals(), ("moderators", "forced_edges", "forbidden_edges"), _CODING)
     for name, known in (("forced_edges", forced_edges), ("forbidden_edges", forbidden_edges)):
         call.options[name] = call.model[name] = _by_network(name, known)
-    table = StudyTable.of(code_study(data, **call.coding))
+    asked = ModeratorList.read(moderators)
+    table = StudyTable.of(code_study(data, **call.coding, moderators=asked.columns))
+    call.add_moderators(asked, table)
     call.model["edge_prior"] = by_pair("edge_prior", call.model["edge_prior"], table.names)
     planned = partial(_plan, table, call.model, call.sampler)
     return TemporalFit(call.sample(planned, table, TemporalPosterior))
@@ -147,9 +156,10 @@ def _plan(table: StudyTable, model: Settings, sampler: Settings) -> _core.Plan:
             worded(
                 "The values of {} set fewer than {} people apart from all others, so the effects "
                 "would give those people's means away. Merge the rare values, or take such a "
-                "column out of {covariates}.",
+                "column out of {}.",
                 listing(names),
                 _core.MIN_PEOPLE,
+                worded("{covariates} or {moderators}" if "moderation" in model else "{covariates}"),
             )
         )
     return plan

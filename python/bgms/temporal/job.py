@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from bgms.jobs import moderators
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.results.centrality import Measure
@@ -16,12 +17,18 @@ from bgms.temporal.posterior import NETWORKS
 
 @dataclass(frozen=True, kw_only=True)
 class TemporalJob(AnalysisJob[TemporalFit]):
-    """What ``bgms temporal`` does. `options` are for `bgm_temporal`."""
+    """What ``bgms temporal`` does. `options` are for `bgm_temporal`.
+
+    `overall` tests whether each moderator, if there are any, changes the temporal network anywhere.
+    """
+
+    overall: bool = True
 
     OUTPUTS = file_names(
         tables=(*NETWORKS, "centrality", "heterogeneity", "trends"),
         figures=("networks", *NETWORKS, "centrality", "heterogeneity"),
     )
+    OUTPUTS += moderators.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> TemporalFit:
         return bgm_temporal(table, **options)
@@ -34,6 +41,7 @@ class TemporalJob(AnalysisJob[TemporalFit]):
             yield "heterogeneity", _heterogeneity(fit)
         if fit.settings["trends"]:
             yield "trends", fit.trends()
+        yield from moderators.tables(fit, self.criteria)
 
     def figures(self, fit: TemporalFit) -> Figures:
         yield "networks", partial(fit.plot, **vars(self.criteria))
@@ -42,9 +50,11 @@ class TemporalJob(AnalysisJob[TemporalFit]):
         yield "centrality", fit.temporal.plot.centrality
         if fit.design == "diary":
             yield "heterogeneity", fit.plot.heterogeneity
+        yield from moderators.figures(fit, self.criteria)
 
     def add_analyses(self, fit: TemporalFit, delivery: Delivery) -> Settings:
-        return {}
+        tests = self.overall and fit.posterior.selects
+        return {"overall": tests and moderators.overall_tests(fit, self.criteria, delivery)}
 
 
 def _centralities(fit: TemporalFit) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """A paragraph on networks over time, for the methods section of a paper."""
 
 from bgms import _core
+from bgms.moderators import methods as of_moderators
 from bgms.posterior import VERDICTS
+from bgms.priors import Prior
 from bgms.results import design, methods, references
 from bgms.results.graphs import false_edges
 from bgms.results.methods import joined, listed
@@ -21,7 +23,9 @@ def paragraph(posterior: TemporalPosterior, criteria: Criteria) -> str:
     """The model, the study, the priors, the sampling, its convergence and the verdicts."""
     sentences = [*_model(posterior), *study(posterior), *_scores(posterior), trends(posterior)]
     sentences += [*covariates(posterior), *_known(posterior), *_priors(posterior)]
-    return " ".join([*sentences, *methods.sampling(posterior), *_verdicts(posterior, criteria)])
+    sentences += [*_moderators(posterior), *methods.sampling(posterior)]
+    sentences += [*_verdicts(posterior, criteria), *of_moderators.verdicts(posterior, criteria)]
+    return " ".join(sentences)
 
 
 def check(found: TemporalCheck) -> str:
@@ -145,9 +149,24 @@ def covariates(posterior: TemporalPosterior) -> list[str]:
     return sentences
 
 
+def _moderators(posterior: TemporalPosterior) -> list[str]:
+    if not posterior.moderators:
+        return []
+    slab = methods.family_name(Prior(posterior.options["moderation"]["slab"]))
+    sentences = [
+        f"The mean of people's temporal weights could change linearly with "
+        f"{posterior.moderator_names}. Moderators were centred over people.",
+        of_moderators.steps(posterior),
+        f"The prior was {slab} on the changes in the standardised weights.",
+    ]
+    if posterior.options["trends"]:
+        sentences.append("Each moderator could also change the trends, by a quadratic in time.")
+    return sentences + of_moderators.change_indicators(posterior) * posterior.selects
+
+
 def _known(posterior: TemporalPosterior) -> list[str]:
     sentences = []
-    for name, network in posterior.networks.items():
+    for name, network in posterior.averages.items():
         known, labels = network.known, network.pairs.labels
         for is_forced, claim in zip([True, False], network.wording.if_known, strict=True):
             if pairs := [labels[pair] for pair in known if known[pair] == is_forced]:
@@ -195,7 +214,7 @@ def _verdicts(posterior: TemporalPosterior, criteria: Criteria) -> list[str]:
     if not posterior.selects:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
     tallies, fragile, false = [], 0, 0.0
-    for name, network in posterior.networks.items():
+    for name, network in posterior.averages.items():
         evidence, is_loop = network.evidence(criteria), network.pairs.first == network.pairs.second
         for subject, rows in ((f"{KINDS[name]} edges", ~is_loop), ("self-loops", is_loop)):
             found = evidence["verdict"][rows].value_counts()

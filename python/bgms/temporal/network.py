@@ -1,4 +1,4 @@
-"""One of the networks of a temporal fit."""
+"""One of the networks of a temporal fit, and the changes in its lags with moderators."""
 
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -8,12 +8,14 @@ from bgms.arguments import choice
 from bgms.fits.edges import Edges
 from bgms.fits.run import Run
 from bgms.fits.weights import Centralities
+from bgms.moderators.views import Moderation, NetworkAt
 from bgms.posterior import Draws, Network, Posterior
 from bgms.results import draws, notebook, text
 from bgms.results.edges import Common, Scale
 from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
 
 if TYPE_CHECKING:
+    from bgms.moderators.plots import ModerationPlots, PlotsAt
     from bgms.plots import Plots
 
 
@@ -73,3 +75,28 @@ class TemporalNetwork(Edges, Centralities):
         from bgms.temporal.plots import NetworkPlots
 
         return NetworkPlots(self._network)
+
+
+class TemporalModeration(Moderation):
+    """The changes in the temporal weights, self-loops included, with one moderator."""
+
+    @property
+    def plot(self) -> "ModerationPlots":
+        """``plot()`` draws the evidence for changes, and ``plot.along()`` changing weights."""
+        from bgms.temporal.plots import LagChangePlots
+
+        return LagChangePlots(self._network, self._moderator)
+
+
+class TemporalNetworkAt(NetworkAt):
+    """The temporal network of people with given values of some moderators.
+
+    It is standardised by the average person's standard deviations, whatever those values are.
+    """
+
+    @property
+    def plot(self) -> "PlotsAt":
+        """``plot()`` draws the lags that are edges on average, or that are moderated."""
+        from bgms.temporal.plots import LagPlotsAt
+
+        return LagPlotsAt(self._view, self._moderated, self._where)

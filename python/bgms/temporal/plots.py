@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from bgms.arguments import choice
 from bgms.data import Name
+from bgms.moderators.plots import ModerationPlots, PlotsAt
+from bgms.moderators.posterior import WithModerators
 from bgms.plots import Plots
+from bgms.plots.accessor import EdgePlots
 from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals, draw_ranges
@@ -45,18 +49,33 @@ _BY_VARIABLE = {
 }
 
 
-class NetworkPlots(Plots):
-    """The plots of one network of a fit over time. All of a fit's networks have one layout."""
+class _OnOneLayout(EdgePlots):
+    """All the networks of a fit over time have one layout."""
 
     def _layout(self, layout: Layout | None, names: list[Name]) -> Layout:
         return _layout(layout, names)
 
     def _springs(self) -> pd.DataFrame:
-        return _springs(self._posterior)
+        return _springs(cast(WithModerators, self._posterior))
 
     @cached_property
     def _default_blocks(self) -> Groups:
         return {}
+
+
+class NetworkPlots(_OnOneLayout, Plots):
+    """The plots of one network of a fit over time."""
+
+
+class LagChangePlots(_OnOneLayout, ModerationPlots):
+    """The plots of the changes in the temporal weights with a moderator."""
+
+
+class LagPlotsAt(_OnOneLayout, PlotsAt):
+    """The plots of the temporal network at given values of the moderators."""
+
+    def _springs(self) -> pd.DataFrame:
+        return _springs(self._moderated)
 
 
 class TemporalPlots:
@@ -90,7 +109,7 @@ class TemporalPlots:
         """
         posterior, criteria = self._posterior, Criteria(evidence_threshold, negligible_size)
         names, panels = chosen(posterior, variables), []
-        for network in posterior.networks.values():
+        for network in posterior.averages.values():
             edges = all_edges(network, criteria, "standardized", names)
             shown = edges[in_graph(edges, graph)].assign(network=network.name)
             title, tally = TITLES[network.name].format(posterior.step), _tally(edges, shown, graph)
@@ -139,9 +158,9 @@ def _layout(layout: Layout | None, names: list[Name]) -> Layout:
     return default if layout is None else layout
 
 
-def _springs(posterior: Posterior) -> pd.DataFrame:
+def _springs(posterior: WithModerators) -> pd.DataFrame:
     """The present edges of all the networks."""
-    found = map(tables.table, posterior.networks.values())
+    found = map(tables.table, posterior.averages.values())
     return pd.concat(edges[in_graph(edges, "present")] for edges in found)
 
 

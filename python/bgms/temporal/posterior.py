@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data import CodedTable
+from bgms.moderators.posterior import WithModerators
 from bgms.planning import for_core
-from bgms.posterior import Network, Posterior, RowCounts, Wording
+from bgms.posterior import RowCounts, Wording
 from bgms.settings import Settings, with_priors
 from bgms.temporal.data import Study
 from bgms.temporal.occasions import Occasions
@@ -35,11 +36,11 @@ def _wording(kind: str, which: str = "", **others: Any) -> Wording:
     return Wording(tallied=f"{kind.capitalize()} edges", strongest=strongest, **others)
 
 
-_WORDINGS = {
-    "temporal": _wording("temporal", " (a, then b; no self-loops)", scale=_with_slopes),
-    "contemporaneous": _wording("contemporaneous"),
-    "between": _wording("between-person"),
-}
+_WORDINGS = (
+    _wording("temporal", " (a, then b; no self-loops)", scale=_with_slopes),
+    _wording("contemporaneous"),
+    _wording("between-person"),
+)
 _DESIGNS = {
     "diary": "a diary, in which people differ in their means, weights and spreads",
     "panel": "a panel, in which people differ only in their means",
@@ -112,13 +113,14 @@ class StudyTable(CodedTable):
         return *for_core(self), self.occasions.for_core()
 
 
-class TemporalPosterior(Posterior):
+class TemporalPosterior(WithModerators):
     """It has the networks "temporal", "contemporaneous" and, with several people, "between"."""
 
     BY_ROW = ("covariates",)
     KIND = "temporal"
     DEFAULTS = TEMPORAL
     SCALES = ("weight", "standardized")
+    WORDINGS = _WORDINGS
 
     data: StudyTable
 
@@ -140,10 +142,6 @@ class TemporalPosterior(Posterior):
         """The rows that were given include those with no answer, person or time."""
         counts, others = super().counts, self.data.unanswered + self.data.unplaced
         return counts if self.withheld else replace(counts, given=counts.given + others)
-
-    @property
-    def networks(self) -> dict[str, Network]:
-        return {name: replace(x, wording=_WORDINGS[name]) for name, x in super().networks.items()}
 
     @property
     def subject(self) -> str:
@@ -171,7 +169,10 @@ class TemporalPosterior(Posterior):
         missed = counts.missed_prompts
         size += f", and {missed} missed step{'s' * (missed > 1)} imputed" * bool(missed)
         trends = "" if self.options["trends"] else "No trends were taken out, so any show as lags"
-        return list(filter(None, [self.design_reason, self.data.occasions.reading, size, trends]))
+        remarks = [self.design_reason, self.data.occasions.reading, size, trends]
+        if self.moderators:
+            remarks.append(f"The temporal weights may change with {self.moderator_names}")
+        return list(filter(None, remarks))
 
     def own_record(self) -> tuple[dict[str, Any], Settings]:
         data = self.data

@@ -1,6 +1,6 @@
 """The report of a fit over time. It holds no identifier, and no estimate for one of many people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from os import PathLike
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bgms.moderators.overall import OverallModeration
+from bgms.moderators.report import ChangeReport
 from bgms.report import sections
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
@@ -67,19 +69,25 @@ _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
 def write_report(
-    posterior: TemporalPosterior, path: str | PathLike[str], options: ReportOptions
+    posterior: TemporalPosterior,
+    path: str | PathLike[str],
+    options: ReportOptions,
+    overall: Sequence[OverallModeration] | bool,
 ) -> Path:
-    report = _Report(posterior, options)
+    report = _Report(posterior, options, ChangeReport(posterior, options, overall))
     return write_page(
         report.analyses["temporal"], path, "Temporal network analysis", report.sections()
     )
 
 
 class _Report:
-    def __init__(self, posterior: TemporalPosterior, options: ReportOptions) -> None:
+    def __init__(
+        self, posterior: TemporalPosterior, options: ReportOptions, changes: ChangeReport
+    ) -> None:
         self._posterior, self._options, self._step = posterior, options, posterior.step
         self._plot, self._is_one = TemporalPlots(posterior), posterior.design == "one-person"
-        self.analyses = {name: Analysis(x, options) for name, x in posterior.networks.items()}
+        self.analyses = {name: Analysis(x, options) for name, x in posterior.averages.items()}
+        self._changes = changes
 
     def sections(self) -> Iterator[Section]:
         posterior = self._posterior
@@ -88,6 +96,8 @@ class _Report:
         yield "Networks", self._networks()
         for name, analysis in self.analyses.items():
             yield KINDS[name].capitalize(), self._network(analysis)
+        if posterior.moderators:
+            yield "Moderation", self._changes.section(self._options.groups or {})
         yield "Centrality", self._centrality()
         if not self._is_one:
             yield "How people differ", self._people()
@@ -99,6 +109,7 @@ class _Report:
         yield "Limits", [Items(list(self._limits()))]
         paragraph = methods.paragraph(posterior, self._options.criteria)
         others = [methods.check(self._check)] if isinstance(self._check, TemporalCheck) else []
+        others += [test.methods() for test in self._changes.tests]
         yield "Methods", sections.with_references(paragraph, others)
         yield "Code", [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
 
@@ -133,6 +144,9 @@ class _Report:
         for name, analysis in self.analyses.items():
             yield Heading(TITLES[name].format(self._step))
             yield Items(list(findings.of_network(analysis, self._step)))
+        if posterior.moderators:
+            yield Heading("Changes in the temporal network")
+            yield Items(list(self._changes.findings()))
         lines = (
             [] if self._is_one else [*findings.of_people(self._heterogeneity, posterior.captions)]
         )
@@ -239,7 +253,8 @@ class _Report:
             yield Paragraph("There were no covariates.")
 
     def _convergence(self) -> Iterator[Block]:
-        yield from sections.diagnostics(self._posterior, _BLOCKS)
+        changes = {x.network: f"changes with {x.name}" for x in self._posterior.moderators}
+        yield from sections.diagnostics(self._posterior, _BLOCKS | changes)
         for name, analysis in self.analyses.items():
             yield Figure(
                 partial(NetworkPlots(analysis.network).traces, top=_TRACES_SHOWN),
@@ -279,9 +294,14 @@ class _Report:
             "Answers are taken to have no measurement error. Such error tends to shrink "
             "self-loops, and can make or hide other edges."
         )
+        if self._posterior.moderators:
+            yield (
+                "Moderators change only the temporal weights and the means. The other networks "
+                "are taken to be the same at all their values."
+            )
         if not self._is_one:
             yield (
-                "The model has no trends that differ between people. If some people rise while "
+                "The model has no trends of each person's own. If some people rise while "
                 "others fall, that shows as larger self-loops, and can show as other edges."
             )
         yield (

@@ -28,7 +28,12 @@ def tables(posterior: TemporalPosterior) -> Summary:
         found["trend"] = effects.trends(posterior).set_index(["variable", "term"])
     selected = list(networks) if posterior.selects else []
     return summary.finished(
-        posterior, found, selected, "edge_prior", _TITLES, effects.covariate_effects
+        posterior,
+        found,
+        selected,
+        "edge_prior",
+        _TITLES | posterior.change_titles,
+        effects.covariate_effects,
     )
 
 

@@ -37,6 +37,7 @@ class Request:
     covariates: object
     coding: Mapping[str, Any]
     added: Sequence[Name] = ()
+    moderators: Sequence[Name] = ()
 
 
 def in_long_form(
@@ -84,7 +85,8 @@ def in_long_form(
     columns = None if book and asked.columns is None else list(dict.fromkeys(variables))
     covariates = list(dict.fromkeys(item_of.get(name, name) for name in adjusted))
     if not book and asked.columns is None:
-        _warn_of_others([x for x in frame.names if x not in (*item_of, *adjusted, *keys.values())])
+        used = (*item_of, *adjusted, *asked.moderators, *keys.values())
+        _warn_of_others([name for name in frame.names if name not in used])
     sentence = f"The data had a row for each person, with columns for {len(layout.times)} waves."
     added = [name for role, name in keys.items() if name is not None and asked.keys[role] is None]
     in_long = Request(long, keys, columns, covariates if is_named else None, coding, added)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{Result, require};
-use crate::fit::{Fit, Plan, Rounds};
+use crate::fit::{AnyPlan, Fit, Plan, Rounds};
 use crate::math::logit;
 use crate::posterior::{Criteria, Estimate, Verdict, Warning};
 use crate::prior::{Beta, EdgePrior};
@@ -31,9 +31,8 @@ impl AnyEdge {
         Criteria::from(evidence_threshold).by_bayes_factor(self.log_bf)
     }
 
-    /// Runs new chains, of `iter` draws or until they converge. `with_prior` gives their settings, in
-    /// which the `family` has the prior that is passed: Beta-Bernoulli(1, E) for its E tested pairs.
-    /// No edge then has a prior probability of ½, so the Bayes factor is the posterior odds.
+    /// The test of a `family` of `fit`. `with_prior` gives the settings of the new chains, in which the
+    /// family has the [prior that is passed](Self::under_sparse_prior).
     pub(crate) fn test(
         fit: &Fit,
         family: Range<usize>,
@@ -42,20 +41,32 @@ impl AnyEdge {
         progress: &Progress,
     ) -> Result<Self> {
         let plan = fit.plan();
-        let mut known = plan.model_settings().known_edges(plan.table())?;
+        fit.require_rows("the overall test")?;
+        let known = plan.model_settings().known_edges(plan.table())?;
+        let sparse_plan = |prior| {
+            let model = ModelSettings { edge_selection: true, ..with_prior(prior) };
+            let iter = iter.unwrap_or(SamplerSettings::ITER);
+            let sampler = SamplerSettings { iter, seed, ..plan.sampler_settings().clone() };
+            Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?
+                .for_worst_pair(family.clone())
+        };
+        Self::under_sparse_prior((family.clone(), known), sparse_plan, iter, progress)
+    }
+
+    /// Runs the chains of a `sparse_plan`, for `iter` draws or until they converge. In it, the `family`
+    /// has the prior that is passed: Beta-Bernoulli(1, E) for its E pairs that are not `known`. No edge
+    /// then has a prior probability of ½, so the Bayes factor is the posterior odds.
+    pub(crate) fn under_sparse_prior<P: AnyPlan + Clone>(
+        (family, mut known): (Range<usize>, Vec<(usize, bool)>),
+        sparse_plan: impl FnOnce(EdgePrior) -> Result<P>,
+        iter: Option<usize>,
+        progress: &Progress,
+    ) -> Result<Self> {
         known.retain(|(indicator, _)| family.contains(indicator));
         let tested = family.len() - known.len();
-        fit.require_rows("the overall test")?;
         require(tested > 0, "fit", "must leave a pair to test", tested)?;
-        let mut model =
-            with_prior(EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: tested as f64 }));
-        model.edge_selection = true;
-
-        let length = iter.unwrap_or(SamplerSettings::ITER);
-        let sampler = SamplerSettings { iter: length, seed, ..plan.sampler_settings().clone() };
-        let sparse = Plan::for_refit(plan.table().clone(), model, &sampler, &[], progress)?;
-        let sparse =
-            Rounds::new(iter, None).run(&sparse.for_worst_pair(family.clone())?, progress)?;
+        let plan = sparse_plan(EdgePrior::BetaBernoulli(Beta { alpha: 1.0, beta: tested as f64 }))?;
+        let sparse = Rounds::new(iter, None).run(&plan, progress)?;
         let forced = known.iter().filter(|&&(_, is_forced)| is_forced).count() as u32;
         let edges = sparse.posterior().edge_counts_among(family);
         let sizes: Vec<u32> = edges.iter().map(|all| all - forced).collect();
@@ -66,7 +77,7 @@ impl AnyEdge {
     }
 }
 
-fn log_odds_of_any(fit: &Fit, sizes: &[u32]) -> (f64, Option<f64>) {
+fn log_odds_of_any(fit: &Fit<impl AnyPlan>, sizes: &[u32]) -> (f64, Option<f64>) {
     let summariser = fit.posterior().summariser();
     let estimate = |value: fn(u32) -> f64| summariser.dense(sizes.iter().copied().map(value));
     let Estimate { mean, mcse, .. } = estimate(|size| f64::from(size > 0));

@@ -141,9 +141,9 @@ impl ModeratorCoding {
         self.columns(table.rows(), |k, row| table.design().covariates[k].values[row])
     }
 
-    /// The contrasts of each label, if it has several columns.
-    pub(crate) fn contrasts(&self) -> Vec<Vec<f64>> {
-        let labels = if self.width() > 1 { self.width() + 1 } else { 0 };
+    /// The contrasts of each label of a moderator with so many columns, if they are several.
+    pub(crate) fn contrasts(width: usize) -> Vec<Vec<f64>> {
+        let labels = if width > 1 { width + 1 } else { 0 };
         (0..labels).map(|label| contrasts(label, labels)).collect()
     }
 

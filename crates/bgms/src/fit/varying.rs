@@ -1,6 +1,6 @@
 //! What a fit needs whose weights differ from row to row.
 
-use super::Inference;
+use super::{AnyPlan, Inference};
 use crate::data::Units;
 use crate::error::Result;
 use crate::joint::{Joint, PartialMoments, Variable};
@@ -43,7 +43,9 @@ impl Inference {
         });
         moments.add_given(&joint, (&scores, Some(&rests)), |row| table.weight(row), progress)
     }
+}
 
+impl<P: AnyPlan + Clone> Inference<P> {
     /// A view whose draws are those of this fit, inflated as they are reported, after a `change` to
     /// the values of all slots. It has only the indicators that are `kept`, always on and untested.
     pub(crate) fn derived(
@@ -52,7 +54,7 @@ impl Inference {
         change: impl Fn(&mut [f64]),
         progress: &Progress,
     ) -> Result<Self> {
-        let (layout, posterior) = (self.plan.model.model().layout(), self.posterior());
+        let (layout, posterior) = (self.plan.model().layout(), self.posterior());
         let (mut state, mut reported) = (State::zeros(layout, 0), posterior.draws());
         state.graph[kept].fill(true);
         let chain = |chain: &Chain| {
@@ -61,7 +63,10 @@ impl Inference {
                 progress.check()?;
                 state.parameters = layout.dense(draw);
                 change(&mut state.parameters);
-                draws.record(layout, (&state, &[]), None, statistics)?;
+                // A draw is in the units that are reported, and a state in those of the model.
+                state.parameters.iter_mut().enumerate().for_each(|(k, x)| *x /= layout.unit(k));
+                let generated = state.parameters.split_off(layout.slots());
+                draws.record(layout, (&state, &generated), None, statistics)?;
             }
             Ok(chain.with_draws(draws))
         };

@@ -8,8 +8,9 @@ pub use at::{NetworkAt, weight_along};
 pub use rows::{predict_moderated, predictability_moderated, simulate_moderated};
 
 use crate::analyses::AnyEdge;
+use crate::data::Table;
 use crate::error::{Error, Result};
-use crate::fit::{Bgm, Fit, Inference, Network};
+use crate::fit::{AnyPlan, Bgm, Fit, Inference, Network, Plan};
 use crate::moderators::NAMES;
 use crate::pairs::pair_count;
 use crate::pool::enter;
@@ -44,19 +45,36 @@ impl Bgm<'_> {
     }
 }
 
-impl Inference {
+/// A plan that can have moderators. They change the weights of its first network.
+pub trait Moderated: AnyPlan + Clone {
+    /// Its coded moderators, if it has any.
+    fn moderation(&self) -> Option<&Moderation>;
+    /// The table that has them as covariates.
+    fn table(&self) -> &Table;
+}
+
+impl Moderated for Plan {
+    fn moderation(&self) -> Option<&Moderation> {
+        self.model_settings().moderation.as_ref()
+    }
+
+    fn table(&self) -> &Table {
+        self.table()
+    }
+}
+
+impl<P: Moderated> Inference<P> {
     /// The changes in the weights with the moderator that has these one or two `covariates`.
     pub fn moderation(&self, covariates: &[&str]) -> Result<Network<'_>> {
         self.network(NAMES[self.moderator(covariates)?].network)
     }
 
     fn moderated(&self) -> Result<&Moderation> {
-        let moderation = self.plan().model_settings().moderation.as_ref();
-        moderation.ok_or_else(|| Error::argument("fit", "must have moderators"))
+        self.plan().moderation().ok_or_else(|| Error::argument("fit", "must have moderators"))
     }
 
     /// The place of the moderator that has these `covariates`.
-    fn moderator(&self, covariates: &[&str]) -> Result<usize> {
+    pub(crate) fn moderator(&self, covariates: &[&str]) -> Result<usize> {
         let moderation = self.moderated()?;
         moderation.position(covariates).ok_or_else(|| {
             let names = Vec::from_iter(moderation.moderators.iter().map(Moderator::name));

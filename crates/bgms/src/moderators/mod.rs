@@ -9,7 +9,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use schema::NAMES;
+pub(crate) use schema::{NAMES, add_changes};
 
 use crate::data::Table;
 use crate::error::{Result, require};
@@ -50,9 +50,7 @@ pub(crate) fn moderated_model(
 /// The edges have the edge prior of the `settings`, and each moderator has a prior to itself.
 pub(crate) fn graph_prior(settings: &ModelSettings, moderation: &Moderation) -> GraphPrior {
     let mut priors = vec![("indicator", settings.edge_prior.clone())];
-    for (moderator, names) in moderation.moderators.iter().zip(NAMES) {
-        priors.push((names.family, moderator.prior.as_ref().unwrap_or(&moderation.prior).clone()));
-    }
+    priors.extend(NAMES.iter().map(|names| names.family).zip(moderation.priors().cloned()));
     GraphPrior::ByFamily(priors)
 }
 

@@ -1,6 +1,8 @@
 //! The names of a moderated network's parameters and indicators.
 
-use crate::data::Table;
+use std::ops::Range;
+
+use crate::data::{ModeratorCoding, Table};
 use crate::model::conditional::{Entries, TermTable};
 use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Parameter, Schema};
 use crate::pairs::pair_count;
@@ -49,22 +51,36 @@ pub(super) fn schema(table: &Table, terms: &TermTable, moderation: &Moderation) 
     schema.blocks.extend(spreads(table, terms, moderation));
 
     let pairs = pair_count(table.columns().len());
-    for ((moderator, names), place) in moderation.moderators.iter().zip(NAMES).zip(1..) {
-        let (indicators, width) = (place * pairs..(place + 1) * pairs, moderator.coding().width());
+    for place in 0..moderation.moderators.len() {
+        let indicators = (place + 1) * pairs..(place + 2) * pairs;
         let slots = indicators.clone().flat_map(|indicator| terms.layout.slots_of(indicator));
-        let mut block = Block::new(names.network, names.phrases[0], Dimension::Pairs, slots);
-        let contrasts =
-            Dimension::Listed(names.dimension, (1..=width).map(Label::Number).collect());
-        block.dimensions.extend((width > 1).then_some(contrasts));
-        schema.blocks.push(block);
-        let (name, phrase, dimension) = (names.family, names.phrases[1], Dimension::Pairs);
-        schema.families.push(Family { name, phrase, dimension, indicators });
-        schema.networks.push(NetworkSchema {
-            contrasts: moderator.coding().contrasts(),
-            ..NetworkSchema::new(names.network, names.network, Some(name))
-        });
+        add_changes(&mut schema, place, slots.collect(), indicators);
     }
     schema
+}
+
+/// Adds the network of the changes with the moderator at a `place`. It has the pairs of the schema's
+/// first network, and is standardised as that is.
+pub(crate) fn add_changes(
+    schema: &mut Schema,
+    place: usize,
+    slots: Vec<usize>,
+    indicators: Range<usize>,
+) {
+    let (names, width) = (NAMES[place], slots.len() / indicators.len());
+    let NetworkSchema { block, standardized_by, .. } = schema.networks[0];
+    let dimension = schema.block(block).expect("a network has its block").dimensions[0].clone();
+    let mut block = Block::new(names.network, names.phrases[0], dimension.clone(), slots);
+    let contrasts = Dimension::Listed(names.dimension, (1..=width).map(Label::Number).collect());
+    block.dimensions.extend((width > 1).then_some(contrasts));
+    schema.blocks.push(block);
+    let (name, phrase) = (names.family, names.phrases[1]);
+    schema.families.push(Family { name, phrase, dimension, indicators });
+    schema.networks.push(NetworkSchema {
+        contrasts: ModeratorCoding::contrasts(width),
+        standardized_by,
+        ..NetworkSchema::new(names.network, names.network, Some(name))
+    });
 }
 
 /// What each moderator column does to each ln s, and to each shape of a discrete variable.

@@ -84,8 +84,13 @@ impl Moderation {
         })
     }
 
+    /// The prior of which pairs each moderator changes.
+    pub(crate) fn priors(&self) -> impl Iterator<Item = &EdgePrior> {
+        self.moderators.iter().map(|moderator| moderator.prior.as_ref().unwrap_or(&self.prior))
+    }
+
     /// Checks the moderators against `table`, and codes them by its rows.
-    fn resolve(&mut self, table: &Table) -> Result<()> {
+    pub(crate) fn resolve(&mut self, table: &Table) -> Result<()> {
         let requirement = format!("must list 1 to {} of them", Self::MAX_MODERATORS);
         let count = self.moderators.len();
         require((1..=Self::MAX_MODERATORS).contains(&count), ARGUMENT, &requirement, count)?;

@@ -15,7 +15,7 @@ use super::plan::run_of;
 use super::scores::{CellScores, Link};
 use super::terms::MeanTerms;
 use super::timeline::Timeline;
-use super::{Occasions, StudyDesign, TemporalSettings};
+use super::{Occasions, StudyDesign, TemporalSettings, moderators};
 use crate::data::{Column, Covariate, Design, Table, Units};
 use crate::graph::Adjacency;
 use crate::kernel::{Cholesky, Matrix, dot};
@@ -26,7 +26,7 @@ use crate::pairs::pairs;
 use crate::prior::{Prior, ZRatioMethod, default_tilt};
 use crate::progress::Progress;
 use crate::random::{Stream, normal, stream};
-use crate::settings::{SamplerSettings, UpdateMethod};
+use crate::settings::{Moderation, Moderator, SamplerSettings, UpdateMethod};
 use crate::testing::{assert_within, normals, settings};
 use crate::zratio::{Cell, Engine, Recipe};
 
@@ -44,6 +44,8 @@ struct Case {
     size: [usize; 3],
     cuts: [&'static [f64]; ORDER],
     is_cauchy: bool,
+    /// Whether the lags change with an arm, and with a site of three labels.
+    is_moderated: bool,
 }
 
 impl Case {
@@ -116,7 +118,10 @@ impl Case {
         };
         let (prompt_effects, person_effects) =
             (effects(slots.prompt_effects.len()), effects(slots.person_effects.len()));
+        let (changes, change_graph) = self.changes(slots, rng);
         Population {
+            changes,
+            change_graph,
             lags,
             lag_graph,
             slope_sds,
@@ -134,6 +139,41 @@ impl Case {
         }
     }
 
+    /// Each moderator changes a lag with the probability ½. Its columns share one mixing variable.
+    fn changes(&self, slots: &Slots, rng: &mut Stream) -> (Vec<Matrix>, Vec<bool>) {
+        let (mut changes, mut graph, scales) = (Vec::new(), Vec::new(), self.scales());
+        for moderator in &slots.changes {
+            let mut scale_of = |edge: usize| {
+                graph.push(rng.random::<bool>());
+                let mixing = if self.is_cauchy { normal(rng).abs() } else { 1.0 };
+                let (to, from) = (scales[edge % ORDER].within, scales[edge / ORDER].within);
+                f64::from(graph[graph.len() - 1]) * SLAB * to / from / mixing
+            };
+            let by_edge = Vec::from_iter((0..ORDER * ORDER).map(&mut scale_of));
+            for _ in moderator.columns.clone() {
+                changes.push(Matrix::from_fn(ORDER, ORDER, |j, k| {
+                    by_edge[k * ORDER + j] * normal(rng)
+                }));
+            }
+        }
+        (changes, graph)
+    }
+
+    fn settings(&self, table: &Table, timeline: &Timeline) -> TemporalSettings {
+        let slab = match self.is_cauchy {
+            true => Prior::StandardizedCauchy { scale: SLAB },
+            false => Prior::StandardizedNormal { scale: SLAB },
+        };
+        let moderation = self.is_moderated.then(|| {
+            let moderators = vec![Moderator::of("arm"), Moderator::of("site")];
+            let mut moderation = Moderation { moderators, slab, ..Moderation::default() };
+            moderators::resolve(&mut moderation, (table, timeline), self.design).unwrap();
+            moderation
+        });
+        let design = Some(self.design);
+        TemporalSettings { design, interaction_prior: slab, moderation, ..Default::default() }
+    }
+
     /// A schedule with missed prompts and a covariate of each kind, and placeholders for answers.
     fn schedule(&self) -> (Table, Occasions) {
         let ([people, days, prompts], mut rng) = (self.size, stream(1, 0));
@@ -148,6 +188,11 @@ impl Case {
         let of_person = occasions.person.iter().map(|person| (person % 2) as f64).collect();
         let mut covariates = vec![Covariate::linear("event", normals(9, rows.len()))];
         covariates.extend((people > 1).then(|| Covariate::linear("arm", of_person)));
+        if self.is_moderated {
+            let values = occasions.person.iter().map(|person| (person % 3) as f64).collect();
+            let levels = ["a", "b", "c"].map(String::from).to_vec();
+            covariates.push(Covariate { name: "site".into(), levels, values });
+        }
         let table = Table::new((0..ORDER).map(column).collect()).unwrap();
         (table.with_design(Design { covariates, ..Design::default() }).unwrap(), occasions)
     }
@@ -172,7 +217,9 @@ impl Case {
             residual.resize(ORDER, 0.0);
             if self.design == StudyDesign::Diary {
                 lags = Matrix::from_fn(ORDER, ORDER, |j, k| {
-                    lags[(j, k)] + truth.slope_sds[(j, k)] * normal(rng)
+                    let shifts = truth.changes.iter().zip(&terms.moderators);
+                    let shift: f64 = shifts.map(|(changes, m)| changes[(j, k)] * m[place]).sum();
+                    lags[(j, k)] + shift + truth.slope_sds[(j, k)] * normal(rng)
                 });
                 let scaled = |i, j| truth.freedom * truth.contemporaneous.inverse()[(i, j)];
                 precision = wishart(&Matrix::from_fn(ORDER, ORDER, scaled), truth.freedom, rng);
@@ -215,14 +262,12 @@ impl Case {
     fn calibrate(&self, replicates: u64, iter: usize) -> f64 {
         let ((table, occasions), progress) = (self.schedule(), &Progress::default());
         let timeline = Timeline::new(&table, &occasions);
-        let terms = MeanTerms::new(&table, (&occasions, &timeline), self.design, true).unwrap();
-        let slab = match self.is_cauchy {
-            true => Prior::StandardizedCauchy { scale: SLAB },
-            false => Prior::StandardizedNormal { scale: SLAB },
-        };
-        let priors = TemporalPriors::new(slab, self.scales()).unwrap();
-        let slots =
-            Slots::new(self.design, &priors, [terms.of_prompt.count, terms.of_person.count]);
+        let model_settings = self.settings(&table, &timeline);
+        let terms =
+            MeanTerms::new(&table, (&occasions, &timeline), self.design, &model_settings).unwrap();
+        let priors = TemporalPriors::new(&model_settings, self.scales()).unwrap();
+        let counts = [terms.of_prompt.count, terms.of_person.count];
+        let slots = Slots::new(self.design, &priors, counts, model_settings.moderators());
         let recipe = Recipe {
             cell: Cell::of(&priors.precision).unwrap(),
             nodes: ORDER,
@@ -253,8 +298,7 @@ impl Case {
                 ..settings(UpdateMethod::Gibbs, iter)
             };
             let run =
-                run_of(&mut model, (&TemporalSettings::default(), &sampler), Some(engine.clone()))
-                    .unwrap();
+                run_of(&mut model, (&model_settings, &sampler), Some(engine.clone())).unwrap();
             let chain = run.sample_chain(&mut model, 0, progress).unwrap();
             let (layout, mut state) = (model.layout(), State::zeros(model.layout(), 0));
             slots.store(&truth, &mut state);
@@ -325,40 +369,37 @@ fn wishart(inverse_scale: &Matrix, freedom: f64, rng: &mut Stream) -> Matrix {
 
 const MIXED: [&[f64]; ORDER] = [CONTINUOUS, ORDINAL, BINARY];
 
-const CASES: [Case; 6] = [
-    Case { design: StudyDesign::Diary, size: [11, 3, 4], cuts: MIXED, is_cauchy: false },
-    Case { design: StudyDesign::Panel, size: [40, 1, 4], cuts: MIXED, is_cauchy: false },
-    Case { design: StudyDesign::OnePerson, size: [1, 12, 4], cuts: MIXED, is_cauchy: false },
-    Case {
-        design: StudyDesign::Diary,
-        size: [11, 3, 4],
-        cuts: [CONTINUOUS; ORDER],
-        is_cauchy: true,
-    },
-    Case {
-        design: StudyDesign::Panel,
-        size: [40, 1, 4],
-        cuts: [CONTINUOUS; ORDER],
-        is_cauchy: true,
-    },
-    Case {
-        design: StudyDesign::OnePerson,
-        size: [1, 12, 4],
-        cuts: [CONTINUOUS; ORDER],
-        is_cauchy: true,
-    },
-];
+/// Each design with mixed items and normal slabs, and then with continuous ones and Cauchy slabs.
+fn cases() -> impl Iterator<Item = Case> {
+    let designs = [
+        (StudyDesign::Diary, [11, 3, 4], false),
+        (StudyDesign::Panel, [40, 1, 4], false),
+        (StudyDesign::OnePerson, [1, 12, 4], false),
+        (StudyDesign::Diary, [15, 3, 4], true),
+    ];
+    [(MIXED, false), ([CONTINUOUS; ORDER], true)].into_iter().flat_map(move |(cuts, is_cauchy)| {
+        designs.map(|(design, size, is_moderated)| Case {
+            design,
+            size,
+            cuts,
+            is_cauchy,
+            is_moderated,
+        })
+    })
+}
 
 #[test]
 fn true_values_rank_uniformly_in_each_design() {
-    CASES[..3].iter().for_each(|case| _ = case.calibrate(50, 450));
+    cases().take(4).for_each(|case| _ = case.calibrate(50, 450));
 }
 
 #[test]
 #[ignore = "it takes minutes; docs/validation.md has the command and the results"]
 fn true_values_rank_uniformly_in_a_long_study() {
-    for case in &CASES {
+    for case @ Case { design, is_cauchy, is_moderated, .. } in cases() {
         let largest = case.calibrate(500, 900);
-        println!("{:?}, Cauchy slab {}: largest |z| {largest:.2}", case.design, case.is_cauchy);
+        println!(
+            "{design:?}, moderated {is_moderated}, Cauchy {is_cauchy}: largest |z| {largest:.2}"
+        );
     }
 }

@@ -3,7 +3,8 @@
 //! A [`TemporalPlan`] gives a [`Fit`](crate::Fit) with three networks. In "temporal", an edge from a
 //! to b says that someone who is above their usual a is above their usual b a step later. In
 //! "contemporaneous", a and b move together beyond what the last step predicts. In "between", people
-//! who are usually high on a are usually high on b. Each edge is given all the other variables.
+//! who are usually high on a are usually high on b. Each edge is given all the other variables. With
+//! [moderators](TemporalSettings::moderation), the lagged weights of a diary can differ between arms.
 //!
 //! ```
 //! use bgms::random::{normal, stream};
@@ -35,6 +36,7 @@
 mod calibration_tests;
 pub mod limits;
 mod model;
+mod moderators;
 mod occasions;
 mod pilot;
 mod plan;
@@ -50,6 +52,7 @@ mod tests;
 mod timeline;
 mod timing;
 
+pub use moderators::any_moderation;
 pub use occasions::Occasions;
 pub use plan::TemporalPlan;
 pub use predictive::{

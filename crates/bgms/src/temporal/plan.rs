@@ -10,7 +10,8 @@ use super::scores::{CellScores, Link};
 use super::terms::MeanTerms;
 use super::timeline::Timeline;
 use super::{
-    KnownEdges, Occasions, StudyCounts, StudyDesign, StudySchedule, TemporalSettings, limits, pilot,
+    KnownEdges, Occasions, StudyCounts, StudyDesign, StudySchedule, TemporalSettings, limits,
+    moderators, pilot,
 };
 use crate::data::{RankedColumns, Strata, Table};
 use crate::error::{Error, Result, require};
@@ -20,7 +21,7 @@ use crate::model::{Dimension, Model, Schema};
 use crate::pairs::pair_index;
 use crate::prior::{EdgePrior, GraphPrior, ZRatioMethod};
 use crate::progress::Progress;
-use crate::settings::{SamplerSettings, UpdateMethod};
+use crate::settings::{Moderation, SamplerSettings, UpdateMethod};
 use crate::zratio::{self, Cell, Engine, Hierarchy, Recipe};
 
 /// Everything that sampling needs. A plan that is serialised gives the same chains anywhere.
@@ -78,12 +79,15 @@ impl TemporalPlan {
             timeline.require_enough(&table, &counts)?;
         }
         let design = *settings.design.insert(counts.design(settings.design)?);
+        if let Some(moderation) = &mut settings.moderation {
+            moderators::resolve(moderation, (&table, &timeline), design)?;
+        }
         let ranking =
             RankedColumns::choose(&table, &settings.margins, &Strata::default(), progress)?;
         let scores = CellScores::all(&table, &ranking)?;
-        let terms = MeanTerms::new(&table, (&occasions, &timeline), design, settings.trends)?;
+        let terms = MeanTerms::new(&table, (&occasions, &timeline), design, &settings)?;
         let scales = pilot::reference_scales(&scores, &timeline, &terms)?;
-        let prior = TemporalPriors::new(settings.interaction_prior, scales.clone())?.precision;
+        let prior = TemporalPriors::new(&settings, scales.clone())?.precision;
         let recipe = Recipe {
             cell: Cell::of(&prior)?,
             nodes: scales.len(),
@@ -211,14 +215,25 @@ impl TemporalInputs {
             "must be Gibbs for networks over time",
             format!("{method:?}"),
         )?;
-        if !matches!(
-            self.settings.edge_prior,
-            EdgePrior::Bernoulli(_) | EdgePrior::BetaBernoulli(_)
-        ) {
-            let problem = "must be a Bernoulli prior with one probability, or a Beta-Bernoulli prior, \
-                           for networks over time";
-            return Err(Error::argument("edge_prior", problem));
+        let of_changes = self.settings.change_priors().map(|prior| ("moderation_prior", prior));
+        for (argument, prior) in
+            [("edge_prior", &self.settings.edge_prior)].into_iter().chain(of_changes)
+        {
+            if !matches!(prior, EdgePrior::Bernoulli(_) | EdgePrior::BetaBernoulli(_)) {
+                let problem = "must be a Bernoulli prior with one probability, or a Beta-Bernoulli \
+                               prior, for networks over time";
+                return Err(Error::argument(argument, problem));
+            }
         }
+        let count = self.settings.moderators().len();
+        let most = usize::from(self.settings.design == Some(StudyDesign::Diary))
+            * Moderation::MAX_MODERATORS;
+        require(
+            count <= most,
+            "moderators",
+            &format!("must be at most {most} in this design"),
+            count,
+        )?;
         self.occasions.check(self.table.rows())
     }
 
@@ -230,15 +245,15 @@ impl TemporalInputs {
         if design == StudyDesign::Diary {
             scores.iter_mut().for_each(|scores| scores.blur_flat_series(timeline));
         }
-        let terms = MeanTerms::new(table, (occasions, timeline), design, settings.trends)?;
+        let terms = MeanTerms::new(table, (occasions, timeline), design, settings)?;
         let widths = |terms: &MeanTerms| [terms.of_prompt.count, terms.of_person.count];
         let has_its_terms = table.rows() == 0 || widths(&terms) == widths(&constants.terms);
         if !has_its_terms || [constants.scales.len(), constants.links.len()] != [scores.len(); 2] {
             return Err(Error::Damaged("its constants do not match its rows".into()));
         }
-        let priors = TemporalPriors::new(settings.interaction_prior, constants.scales.clone())?
-            .pinning(&terms, &counts);
-        let slots = Slots::new(design, &priors, widths(&constants.terms));
+        let priors =
+            TemporalPriors::new(settings, constants.scales.clone())?.pinning(&terms, &counts);
+        let slots = Slots::new(design, &priors, widths(&constants.terms), settings.moderators());
         let sizes = (slots.order, slots.log_spread_sds.end);
         limits::check_memory((&counts, design), sizes, &self.sampler)?;
         let cohorts = Cohort::all(design, (timeline, &scores, &terms), &priors);
@@ -254,11 +269,13 @@ pub(super) fn run_of(
     engine: Option<Engine>,
 ) -> Result<Run> {
     let (schema, slots) = (model.schema(), model.study.slots.clone());
-    let for_each_family =
-        schema.families.iter().map(|family| (family.name, settings.edge_prior.clone()));
+    let networks = schema.families.len() - slots.changes.len();
+    let priors =
+        std::iter::repeat_n(&settings.edge_prior, networks).chain(settings.change_priors());
+    let for_each_family = schema.families.iter().map(|family| family.name).zip(priors.cloned());
     let prior = match settings.edge_selection {
         true => GraphPrior::ByFamily(for_each_family.collect()),
-        false => GraphPrior::Fixed(vec![true; slots.lag_indicators.end]),
+        false => GraphPrior::Fixed(vec![true; model.layout().indicators()]),
     };
     let mut run = Run::new(model, prior, sampler)?;
     run.hold(&known_edges(settings, &schema)?)?;
@@ -278,7 +295,8 @@ pub(super) fn run_of(
     Ok(run)
 }
 
-/// The indicator of each forced or forbidden pair, and whether it is forced.
+/// The indicator of each forced or forbidden pair, and whether it is forced. A forbidden lag is no
+/// edge at any value of a moderator, so its changes are forbidden too.
 fn known_edges(settings: &TemporalSettings, schema: &Schema) -> Result<Vec<(usize, bool)>> {
     let (nodes, mut known) = (&schema.nodes, BTreeMap::new());
     for (argument, KnownEdges { temporal, contemporaneous, between }, is_forced) in [
@@ -313,6 +331,10 @@ fn known_edges(settings: &TemporalSettings, schema: &Schema) -> Result<Vec<(usiz
                         "has {}, which is forced too",
                         schema.describe_indicator(indicator)
                     )));
+                }
+                if family.dimension == Dimension::OrderedPairs && !is_forced {
+                    let changes = schema.families.iter().rev().take(settings.moderators().len());
+                    known.extend(changes.map(|family| (family.indicators.start + pair, false)));
                 }
             }
         }

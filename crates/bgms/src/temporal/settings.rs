@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Margins;
 use crate::prior::{EdgePrior, Prior};
-use crate::settings::ModelSettings;
+use crate::settings::{ModelSettings, Moderation, Moderator};
 
 /// What kind of study the rows come from, which decides what the model can estimate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,9 @@ pub struct TemporalSettings {
     pub forced_edges: KnownEdges,
     /// Pairs whose weight, on average over people, is zero.
     pub forbidden_edges: KnownEdges,
+    /// Covariates of the person with which the lagged weights of a diary may change. The priors of
+    /// the changes have the forms that `interaction_prior` and `edge_prior` can have.
+    pub moderation: Option<Moderation>,
 }
 
 impl TemporalSettings {
@@ -63,6 +66,16 @@ impl TemporalSettings {
     pub const SELF_LOOP_PROBABILITY: f64 = 0.9;
     /// The slab of a self-loop is so many times as wide as that of other edges.
     pub const SELF_LOOP_WIDTH: f64 = 3.0;
+
+    /// The moderators, if there are any.
+    pub fn moderators(&self) -> &[Moderator] {
+        self.moderation.as_ref().map_or(&[], |moderation| &moderation.moderators)
+    }
+
+    /// The prior of which lags each moderator changes.
+    pub(super) fn change_priors(&self) -> impl Iterator<Item = &EdgePrior> {
+        self.moderation.iter().flat_map(Moderation::priors)
+    }
 }
 
 impl Default for TemporalSettings {
@@ -78,6 +91,7 @@ impl Default for TemporalSettings {
             edge_prior,
             forced_edges: KnownEdges::default(),
             forbidden_edges: KnownEdges::default(),
+            moderation: None,
         }
     }
 }

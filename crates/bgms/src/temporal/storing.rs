@@ -30,6 +30,7 @@ impl Fit<TemporalPlan> {
         };
         let mut constants = TemporalConstants::clone(constants);
         (constants.terms.of_prompt.values, constants.terms.of_person.values) = Default::default();
+        constants.terms.moderators.clear();
         self.under_plan_without_rows((inputs, constants).try_into()?)
     }
 }

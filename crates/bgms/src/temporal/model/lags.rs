@@ -16,15 +16,15 @@ use crate::slice::slice_step;
 
 /// One person's log likelihood of row j of B, in each lane, with the person's deviations integrated out.
 #[derive(Clone)]
-struct RowLikelihood {
+pub(super) struct RowLikelihood {
     /// Its negative Hessian V, of which the upper triangle is kept.
-    information: LaneMatrix,
+    pub information: LaneMatrix,
     /// Its slope s at the current row.
-    score: Vec<Lanes>,
+    pub score: Vec<Lanes>,
 }
 
 impl RowLikelihood {
-    /// Becomes that of row j as if τ were zero. The people's own row is B_j + `deviation`, and the
+    /// Becomes that of row j as if τ were zero. The people's own row is its mean + `deviation`, and the
     /// sums are Σ u_t−1 u_t−1ᵀ and Σ e_t u_t−1ᵀ.
     fn regress(
         &mut self,
@@ -70,8 +70,9 @@ impl Iteration<'_, '_> {
         for j in 0..order {
             self.progress.check()?;
             for (k, row) in rows.iter_mut().enumerate() {
-                let (mean, own) = (self.population.lags.row(j), self.people[k].lags.row(j));
-                (0..order).for_each(|cause| column[cause] = own[cause] - mean[cause]);
+                let own = self.people[k].lags.row(j);
+                (0..order)
+                    .for_each(|cause| column[cause] = own[cause] - self.mean_lag(k, j, cause));
                 row.regress(
                     j,
                     (&self.people[k], &column),
@@ -86,8 +87,9 @@ impl Iteration<'_, '_> {
                 rows.iter_mut().for_each(|row| row.widen(cause, change, &mut column));
             }
             self.draw_pooled_row(j, &mut rows)?;
+            self.draw_changes(j, &mut rows)?;
             for (k, row) in rows.iter_mut().enumerate() {
-                self.draw_own_row(j, row, &mut own);
+                self.draw_own_row((k, j), row, &mut own);
                 let old = self.people[k].lags.row_mut(j);
                 column.iter_mut().zip(&*old).zip(&own).for_each(|((x, &old), &new)| *x = old - new);
                 products[k][band::BEFORE].add_applied(&column, with_past[k].row_mut(j));
@@ -105,6 +107,15 @@ impl Iteration<'_, '_> {
             scatter
         };
         Ok((0..products.len()).map(innovations).collect())
+    }
+
+    /// The mean of the lag from k to j for the people of a `cohort`, given their moderators.
+    #[inline]
+    fn mean_lag(&self, cohort: usize, j: usize, k: usize) -> Lanes {
+        let moderators = &self.study.cohorts[cohort].tracks[0].moderators;
+        let shifts = self.population.changes.iter().zip(moderators);
+        let average = Lanes::splat(self.population.lags[(j, k)]);
+        shifts.fold(average, |mean, (changes, &m)| mean + m * changes[(j, k)])
     }
 
     /// Draws τ_jk, and returns the change δ of its square. That multiplies a person's likelihood by
@@ -142,11 +153,17 @@ impl Iteration<'_, '_> {
         Ok(())
     }
 
-    /// Row j of each B_i. With T = diag(τ), it has the mean B_j + T²s and the covariance T(I − TVT)T.
-    fn draw_own_row(&mut self, j: usize, row: &mut RowLikelihood, own: &mut [Lanes]) {
-        let (order, mean) = (self.study.slots.order, self.population.lags.row(j));
+    /// Row j of each B_i of a cohort. With T = diag(τ), it lies T²s from its prior mean on average,
+    /// and has the covariance T(I − TVT)T.
+    fn draw_own_row(
+        &mut self,
+        (cohort, j): (usize, usize),
+        row: &mut RowLikelihood,
+        own: &mut [Lanes],
+    ) {
+        let order = self.study.slots.order;
         if !self.study.slots.people_differ() {
-            return (0..order).for_each(|a| own[a] = Lanes::splat(mean[a]));
+            return (0..order).for_each(|a| own[a] = self.mean_lag(cohort, j, a));
         }
         let sds = self.population.slope_sds.row(j);
         let mut shrinkage = std::mem::take(&mut row.information);
@@ -159,7 +176,7 @@ impl Iteration<'_, '_> {
         own.fill(Lanes::ZERO);
         for a in 0..order {
             Lanes::add_scaled(normal_lanes(self.rng), &row.information.row(a)[a..], &mut own[a..]);
-            own[a] = (row.score[a] * sds[a] + own[a]) * sds[a] + mean[a];
+            own[a] = (row.score[a] * sds[a] + own[a]) * sds[a] + self.mean_lag(cohort, j, a);
         }
     }
 }

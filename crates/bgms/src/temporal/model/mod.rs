@@ -3,11 +3,13 @@
 //! Person i has the scores z_t = μ_i + terms_t + D_i u_t, where u_t = B_i u_t−1 + e_t with
 //! e_t ~ N(0, K_i⁻¹), and u ~ N(0, Σ₀) at the start of a run. Over people, μ_i ~ N(terms_i, Ψ⁻¹),
 //! ln D_i ~ N(0, Λ), each entry of B_i is normal about that of B with the sd τ, and K_i is Wishart
-//! with the mean Θ and ν degrees of freedom. B, Θ and Ψ are the three networks.
+//! with the mean Θ and ν degrees of freedom. B, Θ and Ψ are the three networks. Moderators m_i of
+//! the person shift the mean of B_i to B + Σ_c Δ_c m_ic.
 //!
 //! People are independent given the population, so eight of them share each instruction.
 
 mod cells;
+mod changes;
 mod entries;
 mod floors;
 mod innovations;
@@ -54,9 +56,9 @@ pub(super) struct Study {
     pub counts: StudyCounts,
     pub cohorts: Vec<Cohort>,
     lag_tally: Vec<(f64, f64)>,
-    /// Whether any cell is bounded on one side alone.
-    has_floors: bool,
-    /// Whether what is latent holds the lags back: such cells do, and so do the means in a panel.
+    /// Whether someone's cells can all move together: at a floor, or where an item was never answered.
+    has_loose_levels: bool,
+    /// Whether what is latent holds the lags back: cells at a floor do, and so do the means in a panel.
     is_held_back: bool,
 }
 
@@ -117,7 +119,7 @@ impl Iteration<'_, '_> {
     }
 
     fn draw_diary(&mut self) -> Result<()> {
-        if self.study.has_floors {
+        if self.study.has_loose_levels {
             self.shift_levels();
             self.stretch_levels();
         }
@@ -156,7 +158,9 @@ impl TemporalModel {
         (counts, cohorts): (StudyCounts, Vec<Cohort>),
     ) -> Result<Self> {
         let (layout, lag_tally) = (slots.layout(&priors), Cohort::tally_lags(&cohorts));
-        let has_floors = cohorts.iter().flat_map(|cohort| &cohort.tracks).any(Tracks::has_floors);
+        let tracks = || cohorts.iter().flat_map(|cohort| &cohort.tracks);
+        let has_floors = tracks().any(Tracks::has_floors);
+        let has_loose_levels = has_floors || tracks().any(Tracks::has_blank_series);
         let is_held_back = has_floors || slots.design == StudyDesign::Panel;
         let study = Arc::new(Study {
             names,
@@ -165,7 +169,7 @@ impl TemporalModel {
             counts,
             cohorts,
             lag_tally,
-            has_floors,
+            has_loose_levels,
             is_held_back,
         });
         let mut model = Self { study, state: State::zeros(&layout, 0), layout, people: Vec::new() };

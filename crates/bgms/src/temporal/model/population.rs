@@ -1,5 +1,6 @@
 //! The parameters that all people share, and their slots in a draw.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::TemporalPriors;
@@ -9,6 +10,7 @@ use crate::kernel::Matrix;
 use crate::model::ggm::Precision;
 use crate::model::{Layout, State};
 use crate::pairs::{pair_count, pair_index, pairs};
+use crate::settings::Moderator;
 use crate::temporal::StudyDesign;
 
 /// The population's parameters, in working units. Parts that a design lacks are empty.
@@ -18,6 +20,10 @@ pub struct Population {
     pub lags: Matrix,
     /// Whether each lag is an edge, with the cause running slowest.
     pub lag_graph: Vec<bool>,
+    /// Δ for each moderator column, laid out as B.
+    pub changes: Vec<Matrix>,
+    /// For each moderator in turn, whether it changes each lag, in the order of `lag_graph`.
+    pub change_graph: Vec<bool>,
     /// τ, laid out as B.
     pub slope_sds: Matrix,
     /// Θ, the mean precision of the innovations.
@@ -68,6 +74,24 @@ impl GraphSlots {
     }
 }
 
+/// The slots of the changes with one moderator. The lags are in the order of B's, and each has a
+/// slot for every column of the moderator.
+#[derive(Clone, Debug)]
+pub struct ChangeSlots {
+    /// Its places among the columns of all moderators.
+    pub columns: Range<usize>,
+    pub weights: Range<usize>,
+    pub indicators: Range<usize>,
+}
+
+impl ChangeSlots {
+    /// Each slot, with its column and its entry of Δ.
+    fn entries(&self, order: usize) -> impl Iterator<Item = (usize, (usize, (usize, usize)))> {
+        let of_lag = |lag| self.columns.clone().map(move |column| (column, lag));
+        self.weights.clone().zip(by_column(order, order).flat_map(of_lag))
+    }
+}
+
 /// Where each part of a [`Population`] stands in a draw. Parts that a design lacks are empty.
 ///
 /// The indicators of Ψ come first, because the Gaussian model's sweep, which moves them, counts from 0.
@@ -82,6 +106,8 @@ pub struct Slots {
     /// These and `slope_sds` have the cause running slowest.
     pub lags: Range<usize>,
     pub lag_indicators: Range<usize>,
+    /// Those of each moderator, which follow the lags.
+    pub changes: Vec<ChangeSlots>,
     pub slope_sds: Range<usize>,
     pub freedom: Range<usize>,
     /// The upper triangles, row by row.
@@ -108,8 +134,13 @@ fn by_column(rows: usize, columns: usize) -> impl Iterator<Item = (usize, usize)
 }
 
 impl Slots {
-    /// For so many terms of the prompt and of the person.
-    pub fn new(design: StudyDesign, priors: &TemporalPriors, [prompt, person]: [usize; 2]) -> Self {
+    /// For so many terms of the prompt and of the person, and these coded `moderators`.
+    pub fn new(
+        design: StudyDesign,
+        priors: &TemporalPriors,
+        [prompt, person]: [usize; 2],
+        moderators: &[Moderator],
+    ) -> Self {
         let (order, varies) = (priors.scales.len(), usize::from(design == StudyDesign::Diary));
         let of_means = if design == StudyDesign::OnePerson { 0 } else { order };
         let spread_nodes: Vec<usize> =
@@ -131,6 +162,14 @@ impl Slots {
             GraphSlots { diagonal, indicators: indicators(&weights), weights }
         });
         let lags = take(order * order);
+        let (mut columns, mut family) = (0..0, indicators(&lags));
+        let of_moderator = |moderator: &Moderator| {
+            columns = columns.end..columns.end + moderator.coding().width();
+            family = family.end..family.end + lags.len();
+            let weights = take(lags.len() * columns.len());
+            ChangeSlots { columns: columns.clone(), weights, indicators: family.clone() }
+        };
+        let changes = moderators.iter().map(of_moderator).collect();
         Self {
             design,
             order,
@@ -138,6 +177,7 @@ impl Slots {
             contemporaneous,
             lag_indicators: indicators(&lags),
             lags,
+            changes,
             slope_sds,
             freedom,
             start_precision,
@@ -178,6 +218,12 @@ impl Slots {
         for slots in [&self.lags, &self.slope_sds] {
             set(slots, &mut by_column(order, order).map(|(j, k)| unit(j) / unit(k)));
         }
+        for moderator in &self.changes {
+            set(
+                &moderator.weights,
+                &mut moderator.entries(order).map(|(_, (_, (j, k)))| unit(j) / unit(k)),
+            );
+        }
         for slots in [&self.prompt_effects, &self.person_effects] {
             set(slots, &mut by_column(slots.len() / order, order).map(|(_, j)| unit(j)));
         }
@@ -186,7 +232,10 @@ impl Slots {
             &mut upper_triangle(order).map(|(i, j)| (unit(i) * unit(j)).recip()),
         );
         set(&self.within_sds, &mut (0..order).map(unit));
-        Layout::with_edges(self.person_effects.end, self.lag_indicators.end)
+        let of_changes = |x: &ChangeSlots| repeat_n(x.columns.len(), x.indicators.len());
+        let widths =
+            repeat_n(1, self.lag_indicators.end).chain(self.changes.iter().flat_map(of_changes));
+        Layout::new(self.person_effects.end, widths)
             .with_generated(self.log_spread_sds.end - self.within_sds.start)
             .with_units(units.into())
     }
@@ -205,7 +254,14 @@ impl Slots {
             }
             matrix
         };
+        let columns = self.changes.last().map_or(0, |moderator| moderator.columns.end);
+        let mut changes = vec![Matrix::zeros(order, order); columns];
+        for (slot, (column, lag)) in self.changes.iter().flat_map(|x| x.entries(order)) {
+            changes[column][lag] = values[slot];
+        }
         Ok(Population {
+            changes,
+            change_graph: state.graph[self.lag_indicators.end..].to_vec(),
             lags: full(&self.lags),
             lag_graph: state.graph[self.lag_indicators.clone()].to_vec(),
             slope_sds: full(&self.slope_sds),
@@ -223,7 +279,11 @@ impl Slots {
         self.between.store(&population.between, state);
         self.contemporaneous.store(&population.contemporaneous, state);
         state.graph[self.lag_indicators.clone()].copy_from_slice(&population.lag_graph);
+        state.graph[self.lag_indicators.end..].copy_from_slice(&population.change_graph);
         let values = &mut state.parameters;
+        for (slot, (column, lag)) in self.changes.iter().flat_map(|x| x.entries(self.order)) {
+            values[slot] = population.changes[column][lag];
+        }
         values[self.freedom.clone()].fill(population.freedom);
         for (slots, matrix) in [
             (&self.lags, &population.lags),

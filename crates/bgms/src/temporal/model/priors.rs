@@ -6,9 +6,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::changes::ChangeSlab;
 use crate::error::{Error, Result};
-use crate::prior::{PrecisionPrior, Prior, ScalePrior, default_tilt};
+use crate::prior::{PrecisionPrior, ScalePrior, default_tilt};
 use crate::random::Stream;
+use crate::settings::Moderation;
 use crate::temporal::terms::{MeanTerms, Unseen};
 use crate::temporal::{StudyCounts, TemporalSettings};
 
@@ -45,6 +47,8 @@ pub struct TemporalPriors {
     /// That of Θ, and of Ψ.
     pub precision: PrecisionPrior,
     pub scales: Vec<NodeScales>,
+    /// That of a standardised change with a moderator.
+    pub(super) change_slab: ChangeSlab,
     /// Those of the terms of the prompt, and of the person.
     pub pins: [Vec<Pin>; 2],
 }
@@ -59,14 +63,18 @@ pub struct Pin {
 }
 
 impl TemporalPriors {
-    pub fn new(slab: Prior, scales: Vec<NodeScales>) -> Result<Self> {
+    pub fn new(settings: &TemporalSettings, scales: Vec<NodeScales>) -> Result<Self> {
+        let slab = settings.interaction_prior;
         if !slab.is_standardized() {
             let problem = "must be a standardised normal or Cauchy prior for networks over time";
             return Err(Error::argument("interaction_prior", problem));
         }
         let tilt = default_tilt(scales.len());
         let precision = PrecisionPrior::new(slab, ScalePrior::default(), tilt)?;
-        Ok(Self { precision, scales, pins: Default::default() })
+        let of_changes =
+            settings.moderation.as_ref().map_or(Moderation::default().slab, |x| x.slab);
+        let change_slab = ChangeSlab::new(of_changes)?;
+        Ok(Self { precision, scales, change_slab, pins: Default::default() })
     }
 
     /// These priors, with a pin for whatever of the `terms` is unseen in a study with these `counts`.

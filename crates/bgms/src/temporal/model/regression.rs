@@ -19,7 +19,7 @@ pub(super) struct LagRegression {
 impl LagRegression {
     /// The factor U of the weights' conditional precision P, and U⁻ᵀ times the linear term, given
     /// the slab precision of each present edge. An absent one gets a row of the identity.
-    fn conditional(&self, slabs: &[Option<f64>]) -> Result<(Cholesky, Vec<f64>)> {
+    pub fn conditional(&self, slabs: &[Option<f64>]) -> Result<(Cholesky, Vec<f64>)> {
         let (order, mut factor) = (slabs.len(), Cholesky::default());
         let fill = |upper: &mut Matrix| {
             for a in 0..order {
@@ -65,16 +65,21 @@ impl Iteration<'_, '_> {
 
         self.move_lag_edges(j, regression, &mut slabs);
         let (factor, mut drawn) = regression.conditional(&slabs)?;
-        let kept = if self.study.is_held_back { OVER_RELAXATION } else { 0.0 };
-        for (x, noise) in drawn.iter_mut().zip(noise) {
-            *x += kept * noise + (1.0 - kept * kept).sqrt() * random::normal(self.rng);
-        }
+        self.add_relaxed_noise(&mut drawn, &noise);
         factor.solve_upper_in_place(&mut drawn);
         for (k, slab) in slabs.into_iter().enumerate() {
             self.population.lags[(j, k)] = slab.map_or(0.0, |_| drawn[k]);
             self.population.lag_graph[k * order + j] = slab.is_some();
         }
         Ok(())
+    }
+
+    /// Adds standard normal values to the `whitened` mean. They may lean away from the `last` ones.
+    pub(super) fn add_relaxed_noise(&mut self, whitened: &mut [f64], last: &[f64]) {
+        let kept = if self.study.is_held_back { OVER_RELAXATION } else { 0.0 };
+        for (x, last) in whitened.iter_mut().zip(last) {
+            *x += kept * last + (1.0 - kept * kept).sqrt() * random::normal(self.rng);
+        }
     }
 
     fn move_lag_edges(&mut self, j: usize, regression: &LagRegression, slabs: &mut [Option<f64>]) {

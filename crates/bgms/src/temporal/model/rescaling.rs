@@ -5,6 +5,7 @@
 //! in units to match, only the priors at the top of the hierarchy and their Jacobians tell one c from
 //! another (Liu and Sabatti 2000). Other steps hold some of these fixed, and would cross the ridge slowly.
 
+use super::population::ChangeSlots;
 use super::priors::Pin;
 use super::{Iteration, Population, Study, TemporalPriors};
 use crate::error::Result;
@@ -53,6 +54,7 @@ impl Study {
                     sum +=
                         priors.log_lag_slab(to, from, population.lags[(to, from)] * factor) + log;
                 }
+                sum += self.log_changes(population, (to, from), log);
                 if self.slots.people_differ() {
                     let sd = population.slope_sds[(to, from)] * factor;
                     sum -= 0.5 * (sd / priors.slope_sd_scale(to, from)).powi(2);
@@ -60,6 +62,26 @@ impl Study {
             }
         }
         sum
+    }
+
+    /// The log prior and Jacobian of the changes in the lag from k to j, if they are multiplied by e^x.
+    fn log_changes(&self, population: &Population, (j, k): (usize, usize), x: f64) -> f64 {
+        let pairs = self.slots.lags.len();
+        let are_present =
+            population.change_graph.iter().skip(k * self.slots.order + j).step_by(pairs);
+        let of_moderator = |(moderator, _): (&ChangeSlots, _)| {
+            let changes = &population.changes[moderator.columns.clone()];
+            let squares: f64 = changes.iter().map(|changes| changes[(j, k)].powi(2)).sum();
+            let slab = self.priors.change_slab.of_lag(&self.priors, j, k);
+            slab.log_density(changes.len(), squares * (2.0 * x).exp()) + changes.len() as f64 * x
+        };
+        self.slots
+            .changes
+            .iter()
+            .zip(are_present)
+            .filter(|(_, is_present)| **is_present)
+            .map(of_moderator)
+            .sum()
     }
 
     /// The log prior and Jacobian of Ψ and of the effects, if z_j is multiplied by e^x.
@@ -119,7 +141,9 @@ impl Iteration<'_, '_> {
         let (population, reciprocal) = (&mut self.population, factor.recip());
         scale_precision(&mut population.contemporaneous, j, reciprocal);
         scale_cross(&mut population.start_precision, j, reciprocal, reciprocal);
-        scale_cross(&mut population.lags, j, factor, reciprocal);
+        for lags in [&mut population.lags].into_iter().chain(&mut population.changes) {
+            scale_cross(lags, j, factor, reciprocal);
+        }
         if self.study.slots.people_differ() {
             scale_cross(&mut population.slope_sds, j, factor, reciprocal);
             for people in self.people.iter_mut() {

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Slots;
-use super::population::upper_triangle;
+use super::population::{ChangeSlots, upper_triangle};
 use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Schema};
+use crate::moderators::add_changes;
 
 impl Slots {
     pub fn schema(&self, nodes: &[String]) -> Schema {
@@ -102,12 +103,17 @@ impl Slots {
             ..NetworkSchema::new(name, name, Some(family))
         };
         let families: Vec<_> = families.into_iter().filter(|x| !x.indicators.is_empty()).collect();
-        Schema {
+        let mut schema = Schema {
             nodes: nodes.to_vec(),
             blocks: blocks.into_iter().filter(|block| !block.slots.is_empty()).collect(),
             networks: networks.into_iter().take(families.len()).map(network).collect(),
             families,
             held: Vec::new(),
+        };
+        for (place, ChangeSlots { weights, indicators, .. }) in self.changes.iter().enumerate() {
+            let (weights, indicators) = (weights.clone().collect(), indicators.clone());
+            add_changes(&mut schema, place, weights, indicators);
         }
+        schema
     }
 }

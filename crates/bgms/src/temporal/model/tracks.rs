@@ -47,6 +47,8 @@ pub struct Tracks {
     /// Term × row. The terms of a missed prompt are zero, which changes nothing that is observed.
     pub prompt_terms: LaneMatrix,
     pub person_terms: Vec<Lanes>,
+    /// Each column of the person's moderators.
+    pub moderators: Vec<Lanes>,
 }
 
 /// Tracks whose series, lane by lane, have the same dynamics and the same numbers of steps and runs.
@@ -148,6 +150,7 @@ impl Tracks {
         let people: Vec<usize> = series.iter().map(|&(place, _)| place).collect();
         let by_lane = |term: &Vec<f64>| Lanes::from_fn(|l| people.get(l).map_or(0.0, |&k| term[k]));
         let person_terms = terms.of_person.values.iter().map(by_lane).collect();
+        let moderators = terms.moderators.iter().map(by_lane).collect();
         let in_use = Lanes::from_fn(|lane| f64::from(lane < people.len()));
         let has_step: Vec<Lanes> = weights.iter().map(|w| w[band::NOW] + w[band::START]).collect();
         let pivot = |j: usize, lane: usize| {
@@ -167,6 +170,7 @@ impl Tracks {
             pivots,
             prompt_terms,
             person_terms,
+            moderators,
         }
     }
 
@@ -175,6 +179,17 @@ impl Tracks {
         let [lower, upper] =
             self.bounds.each_ref().map(|x| x.entries.iter().flat_map(|lanes| lanes.0));
         lower.zip(upper).any(|(lower, upper)| lower.is_finite() != upper.is_finite())
+    }
+
+    /// Whether someone never answered some item.
+    pub fn has_blank_series(&self) -> bool {
+        let [lower, upper] = &self.bounds;
+        let is_blank = |j: usize, lane: usize| {
+            let mut steps = (0..self.rows()).filter(|&t| self.has_step[t].0[lane] == 1.0);
+            steps
+                .all(|t| lower[(t, j)].0[lane].is_infinite() && upper[(t, j)].0[lane].is_infinite())
+        };
+        (0..lower.columns()).any(|j| (0..self.people.len()).any(|lane| is_blank(j, lane)))
     }
 
     pub fn rows(&self) -> usize {

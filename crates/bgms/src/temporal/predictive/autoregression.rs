@@ -46,6 +46,8 @@ pub(super) struct Autoregression {
     pub means: Vec<f64>,
     /// B, whose entry (j, k) is the effect of k on j a step later.
     pub lags: Matrix,
+    /// Δ for each moderator column, laid out as B.
+    pub changes: Vec<Matrix>,
     /// Those of the average person, with the precision Θ.
     pub innovations: CentredNormal,
     /// The deviations at the start of a run, with the covariance Σ₀.
@@ -89,6 +91,7 @@ impl Autoregression {
         Ok(Self {
             means: if has_people { person } else { prompt }.row(0)[..order].to_vec(),
             lags: population.lags.clone(),
+            changes: population.changes.clone(),
             innovations: CentredNormal::with_precision(population.contemporaneous.theta())?,
             start: CentredNormal::with_precision(&population.start_precision)?,
             between: between.transpose()?,
@@ -126,8 +129,14 @@ impl Autoregression {
         }
     }
 
-    /// A new person. Slopes that are not stationary are drawn again, and in the end shrunk.
-    pub fn draw_person(&self, steps: usize, rng: &mut Stream) -> Result<Respondent<'_>> {
+    /// A new person with these columns of the `moderators`, or else with their means. Slopes that
+    /// are not stationary are drawn again, and in the end shrunk.
+    pub fn draw_person(
+        &self,
+        steps: usize,
+        moderators: &[f64],
+        rng: &mut Stream,
+    ) -> Result<Respondent<'_>> {
         let (mut person, order) = (self.average_person(steps), self.means.len());
         if let Some(between) = &self.between {
             person.means.iter_mut().zip(between.draw(rng)).for_each(|(mean, own)| *mean += own);
@@ -139,7 +148,11 @@ impl Autoregression {
             person.relative_precision = Some(draw_unit_wishart(order, self.freedom, rng)?);
         }
         if let Some(sds) = &self.slope_sds {
-            let mut slope = |j, k| self.lags[(j, k)] + sds[(j, k)] * random::normal(rng);
+            let shift = |j, k| -> f64 {
+                self.changes.iter().zip(moderators).map(|(changes, m)| changes[(j, k)] * m).sum()
+            };
+            let mut slope =
+                |j, k| self.lags[(j, k)] + shift(j, k) + sds[(j, k)] * random::normal(rng);
             let mut draw = || Matrix::from_fn(order, order, &mut slope);
             let stationary =
                 std::iter::repeat_with(&mut draw).take(MOST_ATTEMPTS).find(is_stationary);

@@ -50,8 +50,8 @@ impl<'a> FittedRows<'a> {
     pub fn of(plan: &'a TemporalPlan, what: &'static str) -> Result<Self> {
         plan.require_rows(what)?;
         require(plan.table().rows() > 0, "fit", "must have rows", 0)?;
-        let (rows, trends) = ((plan.occasions(), &*plan.timeline), plan.model_settings().trends);
-        Ok(Self { plan, terms: MeanTerms::new(plan.table(), rows, plan.design(), trends)? })
+        let (rows, settings) = ((plan.occasions(), &*plan.timeline), plan.model_settings());
+        Ok(Self { plan, terms: MeanTerms::new(plan.table(), rows, plan.design(), settings)? })
     }
 }
 
@@ -109,7 +109,7 @@ impl TemporalEnsemble {
         Ok(Self { template, maps, members: vec![population], pool: Pool::default() })
     }
 
-    /// A study from each population on a new `schedule`. It has no trends and no covariates: all its
+    /// A study from each population on a new `schedule`. It has no trends, covariates or moderators: all its
     /// rows stand at the average of those. If it has one person, that is the average one.
     pub fn simulate(
         &self,
@@ -223,7 +223,7 @@ impl TemporalEnsemble {
                 (&mut random::stream(of_scores, k), &mut random::stream(of_misses, k));
             let respondent = match people {
                 1 => population.average_person(prompts),
-                _ => population.draw_person(prompts, rng)?,
+                _ => population.draw_person(prompts, &[], rng)?,
             };
             // Someone who misses every prompt gets no number.
             let number = person.last().map_or(0, |last| last + 1);
@@ -256,7 +256,8 @@ impl TemporalEnsemble {
         for (place, runs) in plan.timeline.runs.iter().enumerate() {
             progress.check()?;
             let longest = runs.iter().map(Vec::len).max().unwrap_or(0);
-            let mut person = population.draw_person(longest, rng)?;
+            let moderators = Vec::from_iter(terms.moderators.iter().map(|column| column[place]));
+            let mut person = population.draw_person(longest, &moderators, rng)?;
             add_effects(
                 &mut person.means,
                 &population.person_effects,

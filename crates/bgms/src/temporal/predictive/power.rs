@@ -92,6 +92,11 @@ impl TemporalPowerStudy {
     pub fn of_fit(fit: &Inference<TemporalPlan>, settings: TemporalPowerSettings) -> Result<Self> {
         check_effort(settings.replicates, settings.iter)?;
         let (plan, inclusions) = (fit.plan(), &fit.summary().inclusions);
+        if plan.model_settings().moderation.is_some() {
+            let problem = "has moderators, which the people of a planned study lack. Plan from a fit \
+                           that has them as covariates";
+            return Err(Error::argument("fit", problem));
+        }
         let ensemble = TemporalEnsemble::in_any_units(fit, Some(settings.replicates))?;
         let is_expected = |indicator: usize| inclusions[indicator].probability > 0.5;
         let mut study = Self::new(ensemble, plan, is_expected, settings)?;

@@ -102,6 +102,7 @@ impl TemporalScenario {
         let population = Autoregression {
             means: vec![0.0; order],
             lags,
+            changes: Vec::new(),
             innovations: with_covariance(&innovations, &self.contemporaneous)?,
             start: CentredNormal::with_precision(&stationary.inverse()?)?,
             between: Some(with_covariance(&between, &self.between)?),

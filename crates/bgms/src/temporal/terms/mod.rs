@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use self::basis::{Regressions, TermBasis, TermSource};
 pub(super) use self::unseen::Unseen;
 use super::timeline::Timeline;
-use super::{Occasions, StudyDesign};
+use super::{Occasions, StudyDesign, TemporalSettings, moderators};
 use crate::data::{Basis, Covariate, Design, MOST_LEVERAGE, Strata, Table};
 use crate::error::{Error, Result};
 
@@ -40,6 +40,9 @@ pub(super) struct MeanTerms {
     pub of_person: TermBasis,
     /// Whether the effects of the person's covariates would give one person's means away.
     pub exposes_someone: bool,
+    /// Each column of the moderators, by the person's place. A stored plan makes them anew.
+    #[serde(skip)]
+    pub moderators: Vec<Vec<f64>>,
 }
 
 impl MeanTerms {
@@ -49,12 +52,17 @@ impl MeanTerms {
         table: &Table,
         (occasions, timeline): (&Occasions, &Timeline),
         design: StudyDesign,
-        has_trends: bool,
+        settings: &TemporalSettings,
     ) -> Result<Self> {
         let (rows, people) = (Vec::from_iter(timeline.rows()), timeline.people.len());
         let (mut within, mut between) = (Regressions::default(), Regressions::default());
-        if has_trends {
-            let all = trends::trends(occasions, timeline, design);
+        let moderators = match &settings.moderation {
+            Some(moderation) => moderators::columns(moderation, table, timeline)?,
+            None => Vec::new(),
+        };
+        if settings.trends {
+            let mut all = trends::trends(occasions, timeline, design);
+            all.push(trends::moderated_trends(occasions, timeline, &moderators));
             all.into_iter().for_each(|trend| _ = within.add(trend));
         }
         let of_trends = Basis::spanning(within.columns.iter().map(|x| centred_by_person(x, &rows)));
@@ -121,7 +129,7 @@ impl MeanTerms {
             let missing = Vec::from_iter((0..people).filter(never_answers));
             of_person.unseen.extend(Unseen::of(j, (&missing, people), &of_person.values, true)?);
         }
-        Ok(Self { of_prompt, of_person, exposes_someone })
+        Ok(Self { of_prompt, of_person, exposes_someone, moderators })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Shift;
 use super::basis::TermSource;
-use crate::data::Design;
+use crate::data::{Basis, Design};
 use crate::kernel::dot;
 use crate::temporal::timeline::Timeline;
 use crate::temporal::{Occasions, StudyDesign};
@@ -17,13 +17,7 @@ pub(super) fn trends(
     timeline: &Timeline,
     design: StudyDesign,
 ) -> Vec<TermSource> {
-    let since_first = |shift, times: &[i64]| {
-        let of_person = |place| {
-            let first = timeline.rows_of(place).next().map_or(0, |row| times[row]);
-            timeline.rows_of(place).map(move |row| (times[row] - first) as f64)
-        };
-        TermSource::line(shift, (0..timeline.people.len()).flat_map(of_person))
-    };
+    let since_first = |shift, times| TermSource::line(shift, since_first(times, timeline));
     let (steps, means) = (&occasions.step, step_means(&occasions.step, timeline));
     let Some(days) = &occasions.day else {
         let by_wave = means.filter(|_| design == StudyDesign::Panel);
@@ -32,6 +26,36 @@ pub(super) fn trends(
     let through_the_day =
         || TermSource::line(Shift::Step, timeline.rows().map(|(_, row)| steps[row] as f64));
     vec![since_first(Shift::Day, days), means.unwrap_or_else(through_the_day)]
+}
+
+/// For each column of the `moderators`, a parabola over the study and one through the day. A treated
+/// arm that improves would otherwise seem to carry more over from one prompt to the next.
+pub(super) fn moderated_trends(
+    Occasions { day, step, .. }: &Occasions,
+    timeline: &Timeline,
+    moderators: &[Vec<f64>],
+) -> TermSource {
+    let over_study = since_first(day.as_ref().unwrap_or(step), timeline).collect();
+    let in_day = day.as_ref().map(|_| timeline.rows().map(|(_, row)| step[row] as f64).collect());
+    let parabola = |times: Vec<f64>| {
+        let line = Basis::spanning([times]).0;
+        let square = Vec::from_iter(line.iter().map(|x| x.iter().map(|x| x * x).collect()));
+        Basis::spanning([line, square].concat()).0
+    };
+    let shapes = Vec::from_iter([over_study].into_iter().chain(in_day).flat_map(parabola));
+    let product = |column: &Vec<f64>, shape: &Vec<f64>| {
+        timeline.rows().zip(shape).map(|((place, _), x)| column[place] * x).collect()
+    };
+    let of_column = |column| shapes.iter().map(move |shape| product(column, shape));
+    TermSource { columns: moderators.iter().flat_map(of_column).collect(), effects: Vec::new() }
+}
+
+/// The `times` of the timeline's rows, less that of the person's first.
+fn since_first(times: &[i64], timeline: &Timeline) -> impl Iterator<Item = f64> {
+    (0..timeline.people.len()).flat_map(move |place| {
+        let first = timeline.rows_of(place).next().map_or(0, |row| times[row]);
+        timeline.rows_of(place).map(move |row| (times[row] - first) as f64)
+    })
 }
 
 /// A mean for each of the distinct `steps`, if they are few. A step that only a handful of people
