@@ -117,8 +117,8 @@ def test_names_stay_as_they_are_written(read):
         (CLEAN, "a.xlsx", "cannot be read as Excel"),
         (CLEAN, "a.sav", "cannot be read as SPSS"),
         (CLEAN, "a.zip", "cannot be read as compressed"),
-        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "cannot be read as compressed"),
-        (gzip.compress(b"$FL2"), "a.sav.gz", "Unpack it"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "cannot be read as compressed"),
+        (gzip.compress(b"$FL2", mtime=0), "a.sav.gz", "Unpack it"),
         (CLEAN, "a.pdf", "not in a format"),
     ],
 )
