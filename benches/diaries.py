@@ -22,6 +22,7 @@ class Study:
     missed: float = 0.0
     people_differ: bool = True
     cuts: tuple[float, ...] = ()
+    lag: float = 0.15
 
     @property
     def names(self) -> list[str]:
@@ -32,7 +33,7 @@ class Study:
         same = np.eye(self.variables)
         following, opposite = np.roll(same, 1, 1), np.roll(same, self.variables // 2, 1)
         return {
-            "temporal": 0.3 * same + 0.15 * following,
+            "temporal": 0.3 * same + self.lag * following,
             "contemporaneous": 0.25 * (following + following.T),
             "between": 0.4 * opposite,
         }

@@ -2,6 +2,7 @@
 
 python benches/temporal.py speed FILE COLUMN...   # the file also has person, day and beep
 python benches/temporal.py accuracy               # bias, coverage and false edges of both
+python benches/temporal.py moderators             # wrong and found changes in the lags
 python benches/temporal.py growth                 # time and memory as the rows grow
 """
 
@@ -12,8 +13,12 @@ import subprocess
 import tempfile
 import time
 import warnings
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,11 +36,19 @@ DESIGNS = {
 GROWING = [Study(people, 20, 5, variables=20, cuts=(-2, -0.7, 0.7, 2)) for people in (125, 500)]
 
 
-def ours(table: pd.DataFrame, seed: int = 1) -> tuple[bgms.TemporalFit, pd.DataFrame, float]:
+def ours(
+    table: pd.DataFrame, seed: int = 1, **options: Any
+) -> tuple[bgms.TemporalFit, pd.DataFrame, float]:
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
         fit = bgms.bgm_temporal(
-            table, person="person", day="day", time="beep", seed=seed, display_progress=False
+            table,
+            person="person",
+            day="day",
+            time="beep",
+            seed=seed,
+            display_progress=False,
+            **options,
         )
     edges = fit.edges()
     return fit, edges.assign(is_present=edges["verdict"] == "present"), time.perf_counter() - start
@@ -97,6 +110,40 @@ def accuracy(replicates: int) -> None:
             print(design, method, score(study, pd.concat(edges, ignore_index=True)), flush=True)
 
 
+def trials(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Diaries of 80 people with a moderator m. It changes no lag but in the last."""
+    study = Study(80, 14, 5, missed=0.2)
+    table, names = study.sample(rng), study.names
+    m = pd.Series(rng.normal(size=study.people)[table["person"] - 1], table.index)
+    arm, scores = table["person"] % 2, table[names]
+    for name, (moderator, answers) in {
+        "Nothing": (m, scores),
+        "Curved means": (m, scores.add(0.3 * m + 0.4 * m * m, axis=0)),
+        "Growing spreads": (m, scores.mul(np.exp(0.3 * m), axis=0)),
+        "An arm improves": (arm, scores.add(2 * arm * np.exp(-table["day"] / 5), axis=0)),
+        "An arm on the floor": (arm, scores.sub(arm, axis=0).clip(-0.5, 2.5).round()),
+    }.items():
+        yield name, table[KEYS].join(answers).assign(m=moderator)
+    without = replace(study, lag=0).sample(rng)
+    both = pd.concat([table[arm == 0], without[without["person"] % 2 == 1]], ignore_index=True)
+    yield "An arm lacks the lags", both.assign(m=both["person"] % 2)
+
+
+def moderators(replicates: int) -> None:
+    changes = defaultdict(list)
+    for seed in range(replicates):
+        for name, table in trials(np.random.default_rng(seed)):
+            fit = ours(table, moderators="m", chains=2, iter=500)[0]
+            changes[name].append(fit.moderation("m").edges())
+    for name, tables in changes.items():
+        edges = pd.concat(tables)
+        step = edges["b"].str[1:].astype(int) - edges["a"].str[1:].astype(int)
+        is_changed = (step % Study.variables == 1) & name.endswith("the lags")
+        for kind, rows in edges.groupby(np.where(is_changed, "changed", "constant")):
+            found, mean = (rows["verdict"] == "present").sum(), rows["mean"].mean()
+            print(f"{name}: {found} of {len(rows)} {kind} lags are moderated, by {mean:.2f}")
+
+
 def measure(study: Study) -> str:
     table = study.sample(np.random.default_rng(1))
     fit, _, seconds = ours(table)
@@ -119,9 +166,10 @@ def main() -> None:
     command.add_argument("file")
     command.add_argument("columns", nargs="+")
     command.set_defaults(run=speed)
-    command = commands.add_parser("accuracy")
-    command.add_argument("--replicates", type=int, default=10)
-    command.set_defaults(run=accuracy)
+    for study in (accuracy, moderators):
+        command = commands.add_parser(study.__name__)
+        command.add_argument("--replicates", type=int, default=10)
+        command.set_defaults(run=study)
     commands.add_parser("growth").set_defaults(run=growth)
     arguments = vars(parser.parse_args())
     arguments.pop("run")(**arguments)

@@ -45,10 +45,15 @@ def test_the_lag_that_one_arm_lacks_is_moderated_and_no_other(large):
 
 def test_each_arm_has_the_lags_that_a_fit_of_that_arm_alone_finds(large):
     table, moderated = large
-    for arm in ARMS:
-        alone = fit("diary", table[table["arm"] == arm], iter=400, warmup=150)
-        expected = by_pair(alone.temporal.edges(scale="weight")).loc[("a", "b")]
-        found = by_pair(moderated.at(arm=arm).edges(scale="weight")).loc[("a", "b")]
+
+    def slope(network, rows):
+        """From a to b, in the units of the data."""
+        found = by_pair(network.edges(scale="weight")).loc[("a", "b"), ["mean", "sd"]]
+        return found * rows["b"].std() / rows["a"].std()
+
+    for arm, rows in table.groupby("arm"):
+        alone = fit("diary", rows, iter=400, warmup=150, edge_selection=False)
+        found, expected = slope(moderated.at(arm=arm), table), slope(alone.temporal, rows)
         # The same rows decide both, so they differ by less than the error of either.
         assert abs(found["mean"] - expected["mean"]) < found["sd"]
 
@@ -65,8 +70,8 @@ def test_the_networks_at_two_labels_differ_by_the_change_in_every_draw(large):
 
 def test_simulated_people_have_the_lags_of_their_arm(large):
     simulated = large[1].simulate(seed=1)
-    centred = simulated[ITEMS] - simulated.groupby("id")[ITEMS].transform("mean")
-    before = centred["a"].groupby([simulated["id"], simulated["day"]]).shift()
+    centred = simulated[ITEMS] - simulated.groupby("person")[ITEMS].transform("mean")
+    before = centred["a"].groupby([simulated["person"], simulated["day"]]).shift()
     slopes = {arm: centred["b"][simulated["arm"] == arm].corr(before) for arm in ARMS}
     # Each has an error of about 1/√1500, and centring costs it about 1/60.
     assert slopes["placebo"] > 0.3

@@ -209,7 +209,8 @@ class DesignColumns:
             column, series = frame.by_row(values, Option(keyword, ...))
             self.columns += [] if column is None else [column]
             # data["age"] // 10 is still named "age", but that column must keep its role.
-            is_namesake = name != column and name in frame.names and role != "covariate"
+            is_namesake = name != column and name in frame.names
+            is_namesake &= role not in ("covariate", "moderator")
             gathered[f"{keyword}={name}" if is_namesake else name] = series
         return gathered
 

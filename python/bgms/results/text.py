@@ -114,7 +114,8 @@ def _tallied(network: Network, criteria: Criteria) -> dict[str, pd.DataFrame]:
     evidence, is_loop = network.evidence(criteria), network.pairs.first == network.pairs.second
     parts = {network.wording.tallied: evidence[~is_loop]}
     if is_loop.any():
-        parts["Self-loops"] = evidence[is_loop]
+        whose = "" if network.baseline is None else f" ({network.title})"
+        parts[f"Self-loops{whose}"] = evidence[is_loop]
     for family, subject in network.wording.by_variable.items():
         parts[subject.capitalize()] = network.posterior.evidence(family, criteria)
     return parts

@@ -105,7 +105,7 @@ impl Iteration<'_, '_> {
         let old = Vec::from_iter(changes.iter().map(|changes| changes[(j, k)]));
         let slab = (priors.change_slab.of_lag(priors, j, k))
             .draw_precision(if was_present { &old } else { &[] }, self.rng);
-        let linear = (0..width).map(|c| slope[c] + dot(information.row(c), &old)).collect();
+        let linear = (0..width).map(|c| slope[c] + dot(&old, information.row(c))).collect();
         let (factor, mut drawn) =
             LagRegression { information, linear }.conditional(&vec![Some(slab); width])?;
 

@@ -4,6 +4,7 @@
 //! and vary little. Given the cells, though, mean and spread are known to 1/√steps, so they and the
 //! cells would only creep there in turns. These moves hold the deviations u fixed in place of the
 //! cells (Yu and Meng 2011). They follow the priors, as far as the bounds of the cells allow.
+//! Someone who never answered an item is the extreme case, with no bounds at all.
 
 use rand::RngExt;
 use rand_distr::Exp1;
