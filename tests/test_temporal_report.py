@@ -175,7 +175,9 @@ def test_the_study_is_counted_from_its_rows(table, page):
 
 
 def test_the_report_holds_no_identifier_no_date_and_no_markup_of_the_user(page):
-    assert not re.search("quixote|2031-|july|jul ", str(page), re.IGNORECASE)
+    # The letters that encode an image can spell anything.
+    text = re.sub(r'base64,[^"]*', "", str(page))
+    assert not re.search("quixote|2031-|july|jul ", text, re.IGNORECASE)
     assert len(page("script")) == 1
     assert not page("b")
 

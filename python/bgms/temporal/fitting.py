@@ -159,7 +159,9 @@ def _plan(table: StudyTable, model: Settings, sampler: Settings) -> _core.Plan:
                 "column out of {}.",
                 listing(names),
                 _core.MIN_PEOPLE,
-                worded("{covariates} or {moderators}" if "moderation" in model else "{covariates}"),
+                worded("{covariates} or {moderators}")
+                if "moderation" in model
+                else worded("{covariates}"),
             )
         )
     return plan
