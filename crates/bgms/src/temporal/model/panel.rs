@@ -27,6 +27,15 @@ const SUMMED: [usize; 3] = [band::NOW, band::BACK, band::START];
 /// For each band, which of the three sums its first and its second factor run over.
 const FACTORS: [[usize; 2]; BANDS] = [[0, 0], [0, 1], [1, 0], [1, 1], [2, 2]];
 
+/// What the stand-ins keep of one cohort.
+struct CohortRoot {
+    /// The rows of the root.
+    root: Vec<Vec<f64>>,
+    people: usize,
+    /// The number of rows of one person in each band.
+    rows: [Lanes; BANDS],
+}
+
 /// Up to eight cohorts, one in each lane.
 struct StandIns {
     /// The root, 3p × 3p, whose rows past its rank are zero, and its transpose.
@@ -63,17 +72,16 @@ fn root_rows(mut scatter: Matrix, most: usize) -> Vec<Vec<f64>> {
 }
 
 impl StandIns {
-    /// From each cohort's root, its number of people, and the rows of one of them in each band.
-    fn new(cohorts: &[(Vec<Vec<f64>>, usize, [Lanes; BANDS])], width: usize) -> Self {
+    fn new(cohorts: &[CohortRoot], width: usize) -> Self {
         let in_lanes =
             |of: &dyn Fn(usize) -> Option<f64>| Lanes::from_fn(|lane| of(lane).unwrap_or(0.0));
-        let entry = |i: usize, j: usize| in_lanes(&|lane| Some(cohorts.get(lane)?.0.get(i)?[j]));
+        let entry = |i: usize, j: usize| in_lanes(&|lane| Some(cohorts.get(lane)?.root.get(i)?[j]));
         let root = LaneMatrix::from_fn(width, width, entry);
         Self {
             transposed: root.transposed(),
             root,
-            sizes: cohorts.iter().map(|(root, people, _)| (root.len(), *people)).collect(),
-            rows: std::array::from_fn(|m| in_lanes(&|lane| Some(cohorts.get(lane)?.2[m].0[0]))),
+            sizes: cohorts.iter().map(|cohort| (cohort.root.len(), cohort.people)).collect(),
+            rows: std::array::from_fn(|m| in_lanes(&|lane| Some(cohorts.get(lane)?.rows[m].0[0]))),
         }
     }
 
@@ -121,7 +129,7 @@ impl Iteration<'_, '_> {
             scatter.add_upper_products(&sums.entries, &sums.entries);
             scatter.mirror();
             let people = study.cohorts[k].tracks.iter().map(|tracks| tracks.people.len()).sum();
-            cohorts.push((root_rows(scatter.total(), people), people, rows));
+            cohorts.push(CohortRoot { root: root_rows(scatter.total(), people), people, rows });
             all_sums.push((sums, rows));
         }
         let stand_ins: Vec<_> =
