@@ -184,6 +184,22 @@ def test_every_refused_column_has_its_own_reason(server):
     assert list(dict(state["runs"][-1]["beside"])) == list(constants)[1:]
 
 
+def test_each_codebook_that_is_run_has_a_name_of_its_own(server):
+    server.upload("survey.csv", export("j").assign(same=1))
+    names = []
+    for label in ("Mood", "Sleep", "Mood"):
+        server.post("columns", {"same": {"role": "variable", "label": label}})
+        names.append(ended(server, server.post("runs"))["codebook"])
+    assert names[0] == names[2] != names[1]
+
+
+def test_a_refusal_of_a_role_goes_beside_the_column_that_has_it(server):
+    server.upload("survey.csv", export("i"))
+    server.post("columns", {"site": {"role": "cluster"}})
+    ((name, reason),) = ended(server, server.post("runs"))["beside"]
+    assert (name, reason[:40]) == ("site", "The role “Cluster” must give at least 10")
+
+
 @pytest.mark.parametrize(
     ("choices", "refusal"),
     [

@@ -267,7 +267,22 @@ def test_a_reload_keeps_the_edits_and_the_job_which_can_be_cancelled(page, serve
     expect(page.get_by_label("Draws from each chain")).to_have_value("50000")
     press(page, "Cancel")
     expect(page.locator("#plan")).to_have_text("Cancelled. One network of 18 variables.")
-    assert server.kept_files() == sorted([*before, "long-codebook.csv"])
+    assert server.kept_files() == sorted([*before, server.state()["runs"][-1]["codebook"]])
+
+
+def test_codes_are_copied_to_a_range_of_columns_and_a_second_tab_catches_up(page, server):
+    upload(page, "range.csv", export("scale", items=4))
+    other = opened(page.context, server)
+    control(page, "Select scale3").click()
+    control(page, "Select scale1").click(modifiers=["Shift"])
+    press(page, "Edit scale1")
+    control(page, "No answer: 3").check()
+    press(page, "Copy to the selected columns")
+    settle(page)
+    other.evaluate("() => document.dispatchEvent(new Event('visibilitychange'))")
+    for tab in (page, other):
+        found = tab.locator("[data-role=variable] .distribution small")
+        expect(found).to_contain_text(["0 to 2", "0 to 2", "0 to 2", "0 to 3"])
 
 
 def test_it_works_by_keyboard_in_a_narrow_window(page):

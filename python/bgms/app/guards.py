@@ -20,7 +20,7 @@ _PAGE_POLICY = (
     "require-trusted-types-for 'script'"
 )
 # A report brings its own policy on what it loads. The sandbox keeps it from the page's origin.
-REPORT_POLICY = "sandbox allow-scripts allow-modals allow-popups; frame-ancestors 'self'"
+REPORT_POLICY = "sandbox allow-scripts allow-modals allow-downloads; frame-ancestors 'self'"
 _HEADERS = {
     "Content-Security-Policy": _PAGE_POLICY,
     "Cross-Origin-Resource-Policy": "same-origin",

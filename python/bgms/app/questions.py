@@ -1,6 +1,7 @@
 """The four questions, and the job that answers each."""
 
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -71,7 +72,9 @@ class Analysis:
 
     @property
     def codebook_name(self) -> str:
-        return codebook_name(self.file_name)
+        """It differs between codebooks, or a command could find one that was downloaded before."""
+        checksum = zlib.crc32(repr(self.codebook).encode())
+        return download_name(self.file_name, f"codebook-{checksum:08x}.csv")
 
     def keywords_with(self, codebook: str | Path) -> dict[str, Any]:
         return self.keywords | {"options": {"codebook": codebook, **self.keywords["options"]}}
@@ -81,10 +84,6 @@ def likeliest_question(study: Study) -> str:
     """The question that the roles point to."""
     by_role = {"time": "time", "moderator": "moderators", "group": "groups"}
     return next((question for role, question in by_role.items() if study.named(role)), "network")
-
-
-def codebook_name(file_name: str) -> str:
-    return download_name(file_name, "codebook.csv")
 
 
 def download_name(file_name: str, ending: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from bgms.app import repeating
 from bgms.app.questions import Plan, download_name
 from bgms.app.study import write_codebook
-from bgms.app.words import spelled
+from bgms.app.words import role_at_fault, spelled
 from bgms.data import Name
 from bgms.errors import Cancelled, DataError
 from bgms.jobs.analysis import AnalysisJob
@@ -111,11 +111,17 @@ class Run:
             self.ended.set()
 
     def _refuse(self, error: Exception) -> None:
-        """A problem of the whole table also goes beside each column that it quotes."""
-        names = self._analysis.codebook
+        """A problem of the whole table also goes beside each column that it is about."""
+        book = self._analysis.codebook
         own = error.by_column if isinstance(error, DataError) else {}
         general = error.of_the_table if isinstance(error, DataError) else [error]
         # A refused column that is not in the file, as an item of a wide panel, has no row.
-        self.problems = [*map(spelled, general), *(spelled(own[x]) for x in own if x not in names)]
-        quoted = {name: text for text in self.problems for name in names if repr(name) in text}
-        self.beside = quoted | {name: spelled(own[name]) for name in names if name in own}
+        problems = [*general, *(own[name] for name in own if name not in book)]
+        beside = {
+            name: problem
+            for problem in problems
+            for name, entry in book.items()
+            if repr(name) in str(problem) or entry.role == role_at_fault(problem)
+        }
+        self.problems = list(map(spelled, problems))
+        self.beside = {name: spelled(x) for name in book if (x := own.get(name, beside.get(name)))}

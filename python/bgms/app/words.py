@@ -62,11 +62,23 @@ _REWORDED = {
 
 def spelled(problem: Exception | str) -> str:
     """An error or a warning, with each option that it mentions as the page's control for it."""
-    message = problem if isinstance(problem, str) else message_of(problem) or type(problem).__name__
-    text = "".join(_control(x) if isinstance(x, Option) else x for x in Message(message).parts)
+    parts = _parts(problem)
+    text = "".join(_control(part) if isinstance(part, Option) else part for part in parts)
     for phrase, replacement in _REWORDED.items():
         text = text.replace(phrase, replacement)
-    return text[:1].upper() + text[1:] if isinstance(Message(message).parts[0], Option) else text
+    return text[:1].upper() + text[1:] if isinstance(parts[0], Option) else text
+
+
+def role_at_fault(problem: Exception | str) -> str | None:
+    """The role that a problem is about, as is "cluster must give at least 10 clusters"."""
+    subject = _parts(problem)[0]
+    role = _ROLE_OF_OPTION.get(subject.keyword) if isinstance(subject, Option) else None
+    return None if role in ("variable", "unused") else role
+
+
+def _parts(problem: Exception | str) -> tuple[str | Option, ...]:
+    message = problem if isinstance(problem, str) else message_of(problem)
+    return Message(message or type(problem).__name__).parts
 
 
 def _control(option: Option) -> str:

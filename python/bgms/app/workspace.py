@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
 
-from bgms.app.questions import Choices, Plan, codebook_name, likeliest_question
+from bgms.app.questions import Choices, Plan, download_name, likeliest_question
 from bgms.app.runs import Run
 from bgms.app.study import Cells, Study, write_codebook
 from bgms.app.words import spelled
@@ -128,7 +128,7 @@ class Workspace:
     def codebook(self) -> tuple[str, bytes]:
         """The name and the content of a file with the codebook as it stands."""
         write_codebook(self.study.entries, book := self._folder / "codebook.csv")
-        return codebook_name(self.study.file.name), book.read_bytes()
+        return download_name(self.study.file.name, "codebook.csv"), book.read_bytes()
 
     def choose(self, choices: Mapping[str, Any]) -> None:
         self._choices = replace(self._choices, **choices)
