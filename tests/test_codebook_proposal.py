@@ -73,7 +73,8 @@ def test_without_a_block_every_usable_column_is_a_variable():
         sum=table.sum(axis=1), id=range(ROWS), town=draw().choice(list("xyz"), ROWS)
     )
     book = bgms.codebook(table)
-    assert variables(book) == list("abc")
+    assert variables(book) == [*"abc", "town"]
+    assert book.loc["town", "type"] == "unordered"
     assert "weighted sum of 'a', 'b', 'c'" in book.loc["sum", "doubt"]
 
 

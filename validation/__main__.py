@@ -16,6 +16,7 @@ from validation import (
     overall,
     power,
     predictability,
+    unordered,
 )
 
 STUDIES = {
@@ -28,6 +29,7 @@ STUDIES = {
     "differences": differences.report,
     "overall": overall.report,
     "moderators": moderators.report,
+    "unordered": unordered.report,
     "predictability": predictability.report,
     "power": power.report,
     "monte-carlo": monte_carlo.report,

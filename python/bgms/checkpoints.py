@@ -96,7 +96,8 @@ def _mismatches(stored: Posterior, plan: _core.Plan, data: CodedTable, any_seed:
     """What keeps `stored` from being a shorter or longer run of `plan`."""
     model, sampler = plan.settings()
     # The reference scales follow from the data.
-    wanted, free = model | sampler, {"iter", "reference_scales", *["seed"] * any_seed}
+    wanted, free = model | sampler, {"iter", "reference_scales", "stratum_scales"}
+    free |= {"seed"} if any_seed else set()
     if not data.design.covariates:
         free.add("covariate_shape")
     names = sorted((wanted.keys() | stored.options.keys()) - free)

@@ -112,7 +112,8 @@ def bgm(
         "binary", "ordinal", "blume-capel" or "continuous": one for all columns, a list, or a dict
         by name. By default two distinct values are binary, an ordered categorical or up to 11
         distinct whole numbers are ordinal, and other numbers are continuous. "checkbox" is a binary
-        variable whose blanks mean "not ticked".
+        variable whose blanks mean "not ticked". "unordered" is for labels such as regions, whose
+        edges have a size but no sign.
     baseline_category
         The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
     levels

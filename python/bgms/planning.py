@@ -64,4 +64,5 @@ def kinds(variables: Iterable[Variable]) -> list[tuple[str, object]]:
 def _kind(variable: Variable) -> object:
     if variable.kind == "continuous":
         return "continuous"
-    return {"discrete": {"categories": len(variable.levels), "baseline": variable.baseline}}
+    scale = {"categories": len(variable.levels), "baseline": variable.baseline}
+    return {"discrete": scale | {"is_unordered": variable.kind == "unordered"}}

@@ -155,16 +155,33 @@ pub fn prior_sensitivity(
         .with("preferred_scale", found.preferred_scale))
 }
 
-/// For each effect its variable, covariate, level and value, and the columns of their estimates.
+/// For each effect its variable, category, covariate, level and value, and the columns of their estimates.
 #[pyfunction]
 pub fn covariate_effects(fit: &Fit, watcher: Watcher) -> PyResult<(Vec<EffectPlace>, Dict)> {
     let fit = fit.plain()?;
     let effects = watcher.wait(|progress| analysis::covariate_effects(fit, progress))?;
     let (places, estimates): (Vec<_>, Vec<_>) = effects
         .iter()
-        .map(|row| ((row.variable, row.covariate, row.level, row.at), row.estimate))
+        .map(|row| ((row.variable, row.category, row.covariate, row.level, row.at), row.estimate))
         .unzip();
     Ok((places, convert::estimates(&estimates)))
 }
 
-type EffectPlace = (usize, usize, Option<usize>, Option<f64>);
+type EffectPlace = (usize, Option<usize>, usize, Option<usize>, Option<f64>);
+
+/// The levels of each cell, and the columns of their estimates.
+#[pyfunction]
+pub fn interaction(
+    fit: &Fit,
+    network: &str,
+    ends: [usize; 2],
+    watcher: Watcher,
+) -> PyResult<(Vec<Cell>, Dict)> {
+    let fit = fit.plain()?;
+    let cells = watcher.wait(|progress| analysis::interaction(fit, network, ends, progress))?;
+    let (levels, estimates): (Vec<_>, Vec<_>) =
+        cells.iter().map(|cell| (cell.levels, cell.estimate)).unzip();
+    Ok((levels, convert::estimates(&estimates)))
+}
+
+type Cell = [Option<usize>; 2];

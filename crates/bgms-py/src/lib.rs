@@ -28,8 +28,8 @@ mod _core {
     #[pymodule_export]
     use crate::{
         analysis::{
-            centrality, communities, covariate_effects, edge_counts, prior_sensitivity, rank_edges,
-            rank_variables, residual_variances, structures,
+            centrality, communities, covariate_effects, edge_counts, interaction,
+            prior_sensitivity, rank_edges, rank_variables, residual_variances, structures,
         },
         clusters::{Clusters, hyperparameter_draws, hyperparameter_estimates, sample_sbm_prior},
         compare::{

@@ -25,8 +25,8 @@ impl Predictive {
         self.0.get().plain().expect("the constructor takes only a plain fit")
     }
 
-    fn has_moderators(&self) -> bool {
-        !self.fit().plan().model_settings().moderators().is_empty()
+    fn is_by_row(&self) -> bool {
+        self.fit().plan().is_by_row()
     }
 
     fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
@@ -58,7 +58,7 @@ impl Predictive {
     ) -> PyResult<Vec<(Matrix, Matrix)>> {
         let values = values.as_array().to_owned();
         let found = watcher.wait(|progress| {
-            if self.has_moderators() {
+            if self.is_by_row() {
                 return analysis::predict_moderated(
                     self.fit(),
                     draws,
@@ -83,7 +83,7 @@ impl Predictive {
         let settings = SimulationSettings { rows, least_sweeps, seed };
         let covariates = |rows| given.map_or_else(|| self.fit().draw_covariates(rows, seed), Ok);
         watcher.wait(|progress| {
-            if self.has_moderators() {
+            if self.is_by_row() {
                 return analysis::simulate_moderated(
                     self.fit(),
                     draws,
@@ -107,7 +107,7 @@ impl Predictive {
     ) -> PyResult<Dict> {
         let (fit, newdata) = (self.fit(), copied(newdata));
         let newdata = newdata.as_ref().map(|rows| rows.view());
-        let measure = match self.has_moderators() {
+        let measure = match self.is_by_row() {
             true => analysis::predictability_moderated,
             false => predictive::predictability,
         };

@@ -23,6 +23,7 @@
 //! |---|---|
 //! | Give data | [`Table`], [`Column`], and [`data`] for columns that are not coded yet |
 //! | Add covariates, weights or clusters | [`Design`], with [`Table::with_design`] |
+//! | Fit a variable whose categories have no order | [`Column::unordered`] and [`analysis::interaction`] |
 //! | Let weights change with covariates | [`Bgm::moderators`], [`Inference::moderation`] and [`Inference::at`] |
 //! | Fit | [`Bgm`], or its steps [`Plan`] and [`Fit`], which run on the current rayon pool |
 //! | Set options | [`ModelSettings`], [`SamplerSettings`], [`Comparison`] and [`prior`] |
@@ -53,6 +54,8 @@ pub mod prior;
 mod settings;
 
 pub mod model;
+
+mod unordered;
 
 mod contrasts;
 mod moderators;

@@ -54,8 +54,8 @@ def add_data_flags(parser: argparse.ArgumentParser, function: Callable[..., obje
         (
             "--variable-type",
             "TYPE",
-            "binary, ordinal, blume-capel, continuous, or checkbox if a blank means not ticked; "
-            "unordered for a covariate; else inferred",
+            "binary, ordinal, blume-capel, continuous, unordered, or checkbox if a blank means not "
+            "ticked; else inferred",
         ),
         ("--levels", "LOW,...,HIGH", "the order of categories that are text"),
         (

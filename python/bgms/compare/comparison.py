@@ -18,6 +18,7 @@ from bgms.compare.grouping import category_support
 from bgms.compare.overall import Overall
 from bgms.compare.posterior import MAIN, ComparisonPosterior
 from bgms.data import Level
+from bgms.fits.interactions import Interactions
 from bgms.fits.shared import Results
 from bgms.posterior import Draws
 from bgms.results import draws
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from bgms.compare.plots import ComparisonPlots
 
 
-class Comparison(Results):
+class Comparison(Results, Interactions):
     """The posterior of the groups' networks and their differences, from `bgms.bgm_compare`.
 
     Its "edges" are differences. A verdict of "present" is evidence that some groups differ in a
@@ -138,7 +139,8 @@ class Comparison(Results):
         """The `parameters` of `group`, as in `by_group`, less those of `reference`.
 
         With two groups, they default to the second and the first. `p_positive`, `p_zero` and
-        `p_negative` are the posterior probabilities of each sign.
+        `p_negative` are the posterior probabilities of each sign. For an edge of an unordered
+        variable, it is the size of the difference, which has no sign.
         """
         return differences.between(self.posterior, group, reference, parameters)
 

@@ -84,8 +84,9 @@ def of_centrality(
         posterior.core, asked.terms(posterior.network), places, posterior.watcher()
     )
     table = pd.DataFrame(columns, posterior.names)[_COLUMNS]
-    ends = [posterior.groups[place] for place in places]
-    return on_scale(table, difference_scale(posterior.qualified(asked.name), ends))
+    ends, network = [posterior.groups[place] for place in places], posterior.networks["baseline"]
+    table.iloc[asked.undefined(network)] = np.nan
+    return on_scale(table, difference_scale(asked.name_in(network), ends))
 
 
 def summary(posterior: ComparisonPosterior) -> Summary:
@@ -147,6 +148,8 @@ def _described(
     """Adds the labels, and the ends of each pair or the marks of `prior_driven`."""
     if block == "pairwise":
         table = pd.concat([pd.DataFrame(posterior.pairs.ends), table], axis=1)
+        if not (signed := posterior.network.signed).all():
+            table.insert(2, "signed", signed)
     else:
         table = table.assign(prior_driven=_prior_driven(posterior, groups))
     return table.set_axis(posterior.schema.indexes(block)[0])

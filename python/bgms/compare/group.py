@@ -5,6 +5,7 @@ import pandas as pd
 from bgms.arguments import choice
 from bgms.compare.posterior import ComparisonPosterior
 from bgms.data import CodedTable
+from bgms.fits.interactions import Interactions
 from bgms.fits.predictive import Predictive
 from bgms.fits.weights import Centralities
 from bgms.posterior import Draws
@@ -13,7 +14,7 @@ from bgms.results.edges import Scale
 from bgms.terminal import printable
 
 
-class GroupNetwork(Centralities, Predictive):
+class GroupNetwork(Centralities, Interactions, Predictive):
     """A view of one group of a comparison, whose baselines and contrasts give it its parameters.
 
     All groups share the factor by which a pair's weight is standardised.

@@ -198,7 +198,7 @@ def _warn_of_unused_categories(table: CodedTable, grouping: Strata) -> None:
         "lowest, is decided by the prior. Their differences are marked prior_driven in summary(), "
         "and category_support has the counts."
     )
-    for variable in (variable for variable in table.variables if variable.kind == "ordinal"):
+    for variable in (x for x in table.variables if x.kind in ("ordinal", "unordered")):
         for label, counts in support.loc[[variable.name]].items():
             if unused := [variable.levels[code] for code in np.flatnonzero(counts == 0)]:
                 fault = f"is never {listing(unused)} in group {label!r}"

@@ -20,6 +20,7 @@ from bgms.data.labels import as_level, loose_key
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
 from bgms.messages import Message, Option
+from bgms.results import interactions
 from bgms.settings import Settings
 
 
@@ -38,7 +39,7 @@ class ComparisonJob(AnalysisJob[Comparison]):
     OUTPUTS = file_names(
         ("edges", "main_effects", "differences", "groups", "category_support"),
         ("groups", "matrix", "intervals", "evidence", "clusters"),
-    ) + file_names(("overall", "strengths"), ())
+    ) + file_names(("overall", "strengths", "interactions"), ())
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Comparison:
         group = self.group
@@ -67,6 +68,9 @@ class ComparisonJob(AnalysisJob[Comparison]):
         yield "differences", stacked.reset_index()
         by_group = on_all_scales(fit.by_group).rename_axis(["group", "parameter"])
         yield "groups", by_group.reset_index()
+        if not fit.posterior.network.signed.all():
+            tables = {label: interactions.stacked(x) for label, x in fit.posterior.each_group()}
+            yield "interactions", pd.concat(tables, names=["group"]).reset_index(0)
         if has_main:
             support = fit.category_support.melt(value_name="count", ignore_index=False)
             yield "category_support", support.reset_index()

@@ -35,6 +35,7 @@ def _priors(posterior: ComparisonPosterior) -> list[str]:
         priors.insert(1, f"{methods.family_name(thresholds)} on {whose} main effects")
     if "log_sd" in posterior.schema.blocks:
         priors.append("Normal(0, scale 3) on the baselines and contrasts of log conditional sds")
+        priors += methods.CONDITIONAL_PRIORS[:1] * (not posterior.network.signed.all())
     if "main" in posterior.schema.blocks and (main_slab or posterior.tests_main_effects):
         priors.append(f"{methods.family_name(main_slab or slab)} on those in main effects")
     sentences = [
@@ -58,6 +59,7 @@ def _verdicts(posterior: ComparisonPosterior, criteria: Criteria) -> list[str]:
     sentences = [
         "The groups counted as different if the Bayes factor for a difference and, for a weight, "
         f"the posterior odds of its sign were at least {threshold:g}.",
+        *methods.without_sign(posterior),
         methods.small_enough(criteria, "Any other difference in a weight", "equal"),
     ]
     tables = {"weights": posterior.network.evidence(criteria)}

@@ -56,8 +56,8 @@ class ComparisonPlots(ChangePlots):
         """A panel for each group, with the same pairs and the same scale of widths in all.
 
         A pair with evidence of a difference has a halo in every panel. "clear" draws those, and the
-        pairs whose 95% interval excludes zero in at least one group. The other options are those of
-        ``fit.plot()``.
+        pairs whose 95% interval excludes zero in at least one group. An edge without a sign must
+        exclude the negligible size instead. The other options are those of ``fit.plot()``.
         """
         posterior, everything = self._posterior, choice("graph", graph, "clear", "all") == "all"
         differs = self._network.evidence(Criteria(evidence_threshold))["verdict"] == "present"
@@ -67,7 +67,9 @@ class ComparisonPlots(ChangePlots):
         ]
         if len(tables[0]) < len(differs):
             raise ValueError(f'Only some pairs have a {scale!r} weight. Use scale="standardized".')
-        clear = [(table["lower"] > 0) | (table["upper"] < 0) for table in tables]
+        least = np.where(self._network.signed, 0, NEGLIGIBLE)
+        standardized = (weights.table(network) for _, network in posterior.each_group())
+        clear = [(table["lower"] > least) | (table["upper"] < 0) for table in standardized]
         shown = everything | np.any([differs, *clear], axis=0)
         names = chosen(posterior, variables)
         count = among(tables[0], names)["marked"].sum()
@@ -117,7 +119,7 @@ class ComparisonPlots(ChangePlots):
     ) -> Drawing:
         """The centrality of each variable in one group, with its 95% interval."""
         network = self._posterior.group(differences.number(self._posterior, group))
-        table = centrality.summary(network, Sum(measure, groups, scale))
+        table = centrality.summary(network, Sum(measure, groups, scale)).dropna(subset="mean")
         return draw_intervals(table, f"Centrality in {group_name(group)}", self._target(width, ax))
 
     def centrality_difference(
@@ -133,7 +135,9 @@ class ComparisonPlots(ChangePlots):
     ) -> Drawing:
         """`Comparison.centrality_difference` with its 95% intervals."""
         asked = Sum(measure, groups, scale)
-        table = differences.of_centrality(self._posterior, group, reference, asked)
+        table = differences.of_centrality(self._posterior, group, reference, asked).dropna(
+            subset="mean"
+        )
         return draw_intervals(table, "Differences in centrality", self._target(width, ax))
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:

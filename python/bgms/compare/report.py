@@ -11,7 +11,7 @@ from bgms.compare.grouping import group_name
 from bgms.compare.overall import Overall
 from bgms.compare.plots import ComparisonPlots
 from bgms.compare.posterior import ComparisonPosterior
-from bgms.report import findings, sections, tables
+from bgms.report import findings, interactions, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Cells, Code, Figure, Paragraph, Section, Table
 from bgms.report.code import repeating
@@ -57,6 +57,8 @@ class _Report:
         yield "Data", sections.data(posterior, differences.covariate_effects)
         yield "Networks", self._networks(overall)
         yield "Evidence", chain(sections.evidence(analysis, plot, weights), self._main_effects())
+        if not analysis.network.signed.all():
+            yield "Unordered variables", interactions.section(analysis, plot)
         yield "Centrality", self._centrality(groups)
         yield "Convergence", sections.convergence(posterior, plot)
         yield "Checks", sections.checks(analysis, groups)

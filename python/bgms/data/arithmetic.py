@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bgms.data.columns import Column
 from bgms.data.findings import Findings
 from bgms.data.follow_ups import follow_ups
+from bgms.data.nesting import regrouped
 from bgms.data.redundancy import find_redundancy, ranked, totals_of_more_items
 from bgms.data.structural_zeros import dummies, gated_amounts
 from bgms.data.variables import Entry, Name
@@ -29,6 +30,11 @@ def find_arithmetic(
 
     The `unused` columns may be the other items of a total, or the gate of a follow-up question.
     """
+    # The codes of an unordered variable are no amounts, but it can be a gate.
+    if unordered := [column.rows(kept) for column in variables if column.nominal]:
+        parts = ([column.rows(kept) for column in part] for part in (variables, covariates))
+        findings.refusals += regrouped(*parts)
+    variables = [column for column in variables if not column.nominal]
     if len(variables) < 2:
         return
     numbers = (column.as_numbers() or ranked(column, variables) for column in covariates)
@@ -48,7 +54,9 @@ def find_arithmetic(
     for finding in [*dummies(used), *gated_amounts(used)]:
         findings.add(finding, refuse=finding.name not in vouched)
     gates = (x.rows(kept) for x in islice(unused(), _MOST_UNUSED) if not x.has_many_labels)
-    findings.refusals += follow_ups(used, [column.rows(kept) for column in covariates], gates)
+    findings.refusals += follow_ups(
+        [*used, *unordered], [column.rows(kept) for column in covariates], gates
+    )
 
 
 def _has_correlations(column: Column) -> bool:

@@ -32,6 +32,8 @@ def code_column(
         return Variable(column.name, kind), column.values
     if kind == "blume-capel":
         variable, codes = _blume_capel(column, entry.baseline, findings)
+    elif kind == "unordered":
+        return _unordered(column), column.codes
     else:
         variable, codes = _ordinal(column)
     findings.notes += _thin_categories(column, variable, entry)
@@ -88,6 +90,22 @@ def _ordinal(column: Column) -> tuple[Variable, NDArray[np.float64]]:
             worded("{} To keep every category, list them with {its_levels}.", _FEWER_CATEGORIES),
         )
     return Variable(column.name, "ordinal", column.used), column.codes
+
+
+def _unordered(column: Column) -> Variable:
+    count = len(column.distinct)
+    if count > MOST_CATEGORIES or 2 * count > column.tally[1].sum():
+        raise Finding(
+            column.name,
+            f"has {count} labels in {column.tally[1].sum()} rows",
+            worded(
+                "An unordered variable can have at most {} labels, and needs two rows for each on "
+                "average. Merge the rarer ones, or leave the column out with {exclude}. Rows that "
+                "share an identifier belong in {cluster}.",
+                MOST_CATEGORIES,
+            ),
+        )
+    return Variable(column.name, "unordered" if count > 2 else "ordinal", column.used)
 
 
 def _blume_capel(

@@ -73,6 +73,8 @@ class Column:
         Whether the numbers stand for False and True.
     temporal
         Whether the labels are dates, times or durations.
+    nominal
+        Whether it is typed as unordered, so that its values only name its categories.
     removed
         The numbers that occurred, but were declared missing.
     """
@@ -85,6 +87,7 @@ class Column:
     coded: bool = False
     boolean: bool = False
     temporal: bool = False
+    nominal: bool = False
     removed: tuple[float, ...] = ()
 
     @cached_property

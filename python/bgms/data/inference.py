@@ -20,12 +20,14 @@ FEWEST_RANKED_VALUES = 8
 # The gap between two groups' shares at one end of a score at which one of them sits on that end.
 _UNEVEN_HEAPS = 0.2
 
+NO_KNOWN_ORDER = "labels in no known order"
+
 _RETYPE = worded("Change {variable_type}, or declare the extra values with {missing_values}.")
 _ORDER = worded(
     "If the labels have an order, list them from low to high with {its_levels}, or with "
-    "{shared_levels} for all columns on one scale. If they have none, adjust for the column with "
-    "{covariates}, or leave it out with {exclude}. Labels that stand for no answer belong in "
-    "{missing_values}."
+    "{shared_levels} for all columns on one scale. If they have none, say so with {as_unordered}, "
+    "adjust for the column with {covariates}, or leave it out with {exclude}. Labels that stand "
+    "for no answer belong in {missing_values}."
 )
 
 
@@ -33,10 +35,9 @@ def prepare(column: Column, entry: Entry) -> tuple[Column, Kind]:
     """The column with its values in their final order, and the model for it."""
     _refuse_empty_or_constant(column)
     name, used = column.name, column.levels_of(column.distinct[: LONGEST_SCALE + 1])
-    if entry.type == "unordered":
-        remedy = worded("Adjust for such a column with {covariates}, or drop it with {exclude}.")
-        fault = "is typed as unordered, which no variable of a network can be"
-        raise Finding(name, fault, remedy)
+    # Two labels are a binary variable, which is the same model.
+    if entry.type == "unordered" and len(used) > 2:
+        return replace(_in_listed_order(column, entry), nominal=True), "unordered"
     if entry.type == "checkbox":
         if len(ticks := [label for label in used if label != BLANK]) > 1:
             raise Finding(name, f"is typed as a checkbox, but has {listing(ticks)}", _RETYPE)
@@ -105,6 +106,17 @@ def _in_declared_order(column: Column, levels: Sequence[Level]) -> Column:
     return replace(column, values=positions, labels=tuple(levels), ordered=True)
 
 
+def _in_listed_order(column: Column, entry: Entry) -> Column:
+    """The order in which results list an unordered variable's labels: as declared, or sorted."""
+    if entry.levels:
+        return _in_declared_order(column, entry.levels)
+    if column.labels is None:
+        return finite_numbers(column)
+    if column.ordered or column.coded:
+        return column
+    return column.relabelled(sorted(column.used, key=lambda label: str(loose_key(label))))
+
+
 def _in_evident_order(column: Column, entry: Entry) -> Column:
     """Put two labels in order. Three or more are refused, unless their codes are typed ordinal."""
     if column.coded and entry.type in ("ordinal", "blume-capel"):
@@ -116,7 +128,7 @@ def _in_evident_order(column: Column, entry: Entry) -> Column:
     if len(labels) == 2:
         labels = labels if column.coded else tuple(sorted(labels, key=lambda x: str(loose_key(x))))
         return column.relabelled(low_then_high(*labels))
-    fault = f"has {len(labels)} labels in no known order: {listing(labels, most=7)}"
+    fault = f"has {len(labels)} {NO_KNOWN_ORDER}: {listing(labels, most=7)}"
     remedy = worded("{}{}", _ORDER, advice_on_ticks(labels[:100]))
     if column.coded:
         remedy = worded("If they rise as they are listed, say so with {as_ordinal}. {}", remedy)

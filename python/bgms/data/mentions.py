@@ -26,6 +26,7 @@ _MENTIONS = {
     "its_missing_values": Option("missing_values", [...], _ITS_COLUMN),
     "as_checkbox": Option("variable_type", "checkbox", _ITS_COLUMN),
     "as_ordinal": Option("variable_type", "ordinal", _ITS_COLUMN),
+    "as_unordered": Option("variable_type", "unordered", _ITS_COLUMN),
     "as_continuous": Option("variable_type", "continuous", _ITS_COLUMN),
     "as_ordinal_or_continuous": Option(
         "variable_type", "ordinal", _ITS_COLUMN, alternative="continuous"

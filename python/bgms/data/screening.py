@@ -108,8 +108,9 @@ class Screening:
 
     def _false_ends(self) -> list[Finding]:
         """The false ends of items and labels only: a count or a dose may turn back at its end."""
-        ends = false_ends(self._questioned(self.columns), self.columns)
-        blocks = find_blocks(self.columns) if ends else []
+        columns = [column for column in self.columns if not column.nominal]
+        ends = false_ends(self._questioned(columns), columns)
+        blocks = find_blocks(columns) if ends else []
         items = {item.name for block in blocks if len(block) > FEWEST_ITEMS for item in block}
         return [end for end in ends if end.name in items or self.read[end.name].labels]
 

@@ -53,8 +53,7 @@ class Variable:
     name
         The user's column label. The columns of an array are "V1", "V2", ...
     kind
-        The model for the variable. A binary variable is an ordinal one with two levels. Only a
-        covariate can be "unordered".
+        The model for the variable. A binary variable is an ordinal one with two levels.
     levels
         The user's value or label for code 0, 1, ...; empty if the variable is continuous.
     baseline
@@ -73,8 +72,8 @@ class Variable:
 
     @property
     def coding(self) -> str:
-        """The levels from low to high, such as "no < yes"."""
-        order = " < ".join(map(str, self.levels))
+        """The levels from low to high, such as "no < yes", or a list if they have no order."""
+        order = (", " if self.kind == "unordered" else " < ").join(map(str, self.levels))
         if self.baseline is None:
             return order
         return f"{order} (baseline {self.levels[self.baseline]})"

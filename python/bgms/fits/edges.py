@@ -52,7 +52,9 @@ class Edges(Weights):
         natural log, and `log_bf_mcse` the Monte Carlo error of that. A verdict is `fragile` if a
         longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
         the edge never came or went. Without edge selection, those columns are empty. If any
-        variable has a label, `a_label` and `b_label` follow.
+        variable has a label, `a_label` and `b_label` follow. If any is unordered, `signed` says
+        which edges have a sign. The others have their size for a weight, and are "present" if their
+        Bayes factor also reaches the threshold at even prior odds.
         """
         criteria = Criteria(evidence_threshold, negligible_size)
         return self.posterior.captions.beside(edges.table(self._network, criteria, scale))

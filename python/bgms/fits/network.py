@@ -14,6 +14,7 @@ from bgms.arguments import seed_or
 from bgms.checks.power import power_settings, power_table
 from bgms.checks.sensitivity import Sensitivity
 from bgms.data import Name
+from bgms.fits.interactions import Interactions
 from bgms.fits.predictive import Predictive
 from bgms.fits.shared import Results
 from bgms.fits.weights import Centralities
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _NO_MODERATORS = "This fit has one network for all rows. To let it change, fit with moderators=."
 
 
-class Fit(Results, Centralities, Predictive):
+class Fit(Results, Centralities, Interactions, Predictive):
     """The posterior of a network, as `bgms.bgm` returns it.
 
     Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....

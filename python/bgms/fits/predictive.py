@@ -113,9 +113,9 @@ class Predictive(Weights):
         -------
         A row for each variable, with the posterior `mean` of its `measure` in these rows, and the
         95% interval for their population from `lower` to `upper`. The measure is the R² of the
-        conditional mean or, for a binary variable, the "normalised accuracy"
+        conditional mean or, for a binary or unordered variable, the "normalised accuracy"
         (`accuracy` − `baseline`)/(1 − `baseline`), where `baseline` is the accuracy of always
-        guessing the commoner category.
+        guessing the commonest category.
         """
         draws = whole("ndraws", ndraws, 1)
         with self.posterior.watcher(cores, display_progress):

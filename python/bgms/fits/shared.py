@@ -28,7 +28,9 @@ class Results(Run, Edges):
         For a discrete variable it is a change in the log odds of the next category, given the other
         variables. For a continuous one it is a change in the mean, in its units or normal
         scores. It is for one unit or step of a `covariate`, or one `level` against the average row.
-        A curve has a row for each of several values, which are given as its levels.
+        A curve has a row for each of several values, which are given as its levels. An
+        unordered variable has rows for each of its labels, such as "religion (none)".
+        Beside one, and without moderators, every effect is given all other variables.
         """
         return design.covariate_effects(self.posterior)
 

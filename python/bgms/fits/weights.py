@@ -73,7 +73,8 @@ class Centralities(Weights):
             "expected_influence" the weights with their signs. "bridge_strength" and
             "bridge_expected_influence" sum over the edges to other groups only. A directed network
             also has "in_strength", "out_strength", "in_expected_influence" and
-            "out_expected_influence". Self-loops never count.
+            "out_expected_influence". Self-loops never count. An edge of an unordered variable has
+            no sign: strength counts its size, and expected influence leaves it out.
         groups
             For the bridge measures: ``{"mood": ["a", "b"], ...}``, or the group of each variable.
             The default is the scales of the codebook.

@@ -11,6 +11,7 @@ from bgms.jobs import moderators
 from bgms.jobs.analysis import AnalysisJob, FromNames, from_names
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.moderators import ModeratedFit
+from bgms.results import interactions
 from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import Groups, assign_groups
 from bgms.settings import Settings
@@ -27,7 +28,7 @@ class FitJob(AnalysisJob[Fit]):
     overall: bool = True
 
     OUTPUTS = file_names(
-        tables=("edges", "communities", "centrality", "stability"),
+        tables=("edges", "communities", "centrality", "stability", "interactions"),
         figures=("network", "matrix", "intervals", "evidence", "clusters"),
     )
     OUTPUTS += moderators.OUTPUTS
@@ -43,6 +44,8 @@ class FitJob(AnalysisJob[Fit]):
         scales: list[Scale] = ["weight", "log_odds", "partial_correlation", "standardized"]
         used = [scale for scale in scales if len(pairs_with(fit.posterior.network, scale))]
         yield "edges", self.edge_table(fit, used)
+        if not fit.posterior.network.signed.all():
+            yield "interactions", interactions.stacked(fit.posterior.network)
         yield "communities", fit.communities().to_frame().reset_index()
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
         ranks = orders["strength"].ranks.drop(columns="mean")

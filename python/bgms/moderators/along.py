@@ -47,12 +47,14 @@ def weights_along(
     codes = [point[::-1] for point in product(*grids[::-1])]
     points = [[(str(x.name), code) for x, code in zip(factors, at, strict=True)] for at in codes]
     values = [[x.value(code) for x, code in zip(factors, at, strict=True)] for at in codes]
-    ends, rows = posterior.network.pairs.ends, []
+    ends, signed, rows = posterior.network.pairs.ends, posterior.network.signed, []
     with posterior.watcher() as watcher:
         for pair in pairs:
             found = _core.weight_along(posterior.core, pair, points, is_standardized, watcher)
             estimates = zip(values, *(found[name] for name in edges.ESTIMATES), strict=True)
-            rows += [(ends["a"][pair], ends["b"][pair], *at, *rest) for at, *rest in estimates]
-    table = pd.DataFrame(rows, columns=["a", "b", *VALUES[: len(factors)], *edges.ESTIMATES])
+            first = (ends["a"][pair], ends["b"][pair], signed[pair])
+            rows += [(*first, *at, *rest) for at, *rest in estimates]
+    columns = ["a", "b", "signed", *VALUES[: len(factors)], *edges.ESTIMATES]
+    table = pd.DataFrame(rows, columns=columns).drop(columns=["signed"] if signed.all() else [])
     table.attrs["moderators"] = [factor.name for factor in factors]
     return edges.on_scale(table, edges.STANDARDIZED if is_standardized else edges.WEIGHT)

@@ -14,6 +14,7 @@ from bgms.plots import canvas
 from bgms.plots.canvas import Drawing, Target
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import LARGE, LITERAL, NORMAL, SMALL, cut_to, widest
+from bgms.results.edges import signs
 
 _COLOURS = (canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.PURPLE, canvas.ORANGE, canvas.INK)
 # Lines differ in their dashes too, so that they can be told apart in grey.
@@ -65,6 +66,8 @@ def draw_bands(
         sheet.key(lines, [f"{factors[1].name} = {value}" for value in others], length=2.4)
     shape = "Bars" if across.is_categorical else "Bands"
     sheet.note(f"{shape} are 95% credible intervals, which count the draws without a change.")
+    if "no sign" in signs(table):
+        sheet.note("An edge of an unordered variable has no sign, and is drawn by its size.")
     return sheet.finish(table)
 
 

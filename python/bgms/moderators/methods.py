@@ -50,8 +50,7 @@ def _priors(posterior: ModeratedPosterior) -> list[str]:
         thresholds = methods.family_name(settings["threshold_prior"])
         priors.append(f"{thresholds} on the discrete main effects")
     if "log_sd" in blocks:
-        priors.append("Normal(0, scale 2) on the standardised means of continuous variables")
-        priors.append("Normal(0, scale 3) on their log conditional sds")
+        priors += methods.CONDITIONAL_PRIORS
     if "spread_effect" in blocks:
         priors.append("Normal(0, scale 2) on the changes in spread")
     sentences = [f"The priors were {methods.joined(priors)}."]

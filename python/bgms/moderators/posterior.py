@@ -114,7 +114,6 @@ class ModeratedPosterior(WithModerators):
     """Its first network is that of the average row. Each moderator has one more, of changes."""
 
     KIND = "moderated"
-    CONTINUOUS_EFFECT_PRIORS = "Normal(0, scale 2) priors"
     WORDINGS = (_AVERAGE,)
 
     @property

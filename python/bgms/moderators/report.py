@@ -10,7 +10,7 @@ from bgms.moderators.along import moderated_pairs
 from bgms.moderators.overall import OverallModeration
 from bgms.moderators.plots import ModerationPlots
 from bgms.moderators.posterior import ModeratedPosterior, WithModerators
-from bgms.report import findings, sections, tables
+from bgms.report import findings, interactions, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Figure, Heading, Paragraph, Section, counted
 from bgms.report.writing import write_page
@@ -119,6 +119,7 @@ class ChangeReport:
             if moderated_pairs(posterior, moderator, self._criteria):
                 caption = "The pairs that change most. Any other moderator is at its mean."
                 yield Figure(partial(plot.along, **criteria), caption)
+            yield from interactions.figures(analysis, plot)
             if posterior.selects:
                 draw = partial(plot.matrix, groups=groups, **criteria)
                 yield Figure(draw, "Every pair, in the order of the average network's matrix.")

@@ -8,6 +8,7 @@ import pandas as pd
 from bgms.arguments import choice, seed_or, whole
 from bgms.data import Name
 from bgms.fits.edges import Edges
+from bgms.fits.interactions import Interactions
 from bgms.fits.run import Run
 from bgms.fits.weights import Centralities
 from bgms.moderators.along import weights_along
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from bgms.moderators.plots import ModerationPlots, PlotsAt
 
 
-class Moderation(Edges):
+class Moderation(Edges, Interactions):
     """The changes in the weights with one moderator, in a fit as that fit now is.
 
     Its "edges" are changes: between the moderator's two values, or from one standard deviation
@@ -112,7 +113,7 @@ class Moderation(Edges):
         return ModerationPlots(self._network, self._moderator)
 
 
-class NetworkAt(Centralities):
+class NetworkAt(Centralities, Interactions):
     """The network of a row with given values of some moderators, and the means of the others.
 
     Each pair is standardised by one factor at all values, as groups are when they are compared.

@@ -27,7 +27,7 @@ from bgms.plots.text import shorten
 from bgms.plots.traces import draw_traces
 from bgms.posterior import Network
 from bgms.results import edges as tables
-from bgms.results import prediction
+from bgms.results import interactions, prediction
 from bgms.results.clusters import Clusters
 from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
@@ -238,6 +238,16 @@ class EdgePlots:
             condition=self._network.wording.if_present,
             target=self._target(width, ax),
         )
+
+    def interaction(
+        self, a: Name, b: Name, top: int = 24, *, width: Width = None, ax: AxesLike = None
+    ) -> Drawing:
+        """The `top` largest entries of `Fit.interaction`, with their 95% intervals."""
+        table = interactions.with_labels(interactions.table(self._network, a, b))
+        order = np.argsort(-table["mean"].abs().to_numpy(), kind="stable")[: whole("top", top, 1)]
+        title = self._network.pairs.label(*shorten(self._posterior.captions.of([a, b]), 24))
+        title += f": the {top} largest of {len(table)}" * (top < len(table))
+        return draw_intervals(table.iloc[order], title, self._target(width, ax))
 
     def _target(self, width: Width, ax: AxesLike) -> Target:
         return Target(width, ax, self._posterior.captions, Origin.of(self._network))

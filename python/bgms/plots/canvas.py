@@ -32,6 +32,8 @@ from bgms.posterior.codebook import Captions
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 SKY, YELLOW, PURPLE = "#56B4E9", "#F0E442", "#CC79A7"
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+# The colours of edges, by what a key calls them.
+SIGNS = {"positive": BLUE, "negative": VERMILION, "no sign": GREEN}
 
 # In points: 85 and 178 mm.
 ONE_COLUMN, TWO_COLUMNS = 241.0, 504.0

@@ -43,7 +43,8 @@ class Plots(EdgePlots):
             title = "Centrality, without self-loops"
             return draw_together(tables, title, network.scale_name(both.name), target)
         asked = Sum("strength" if measure is None else measure, groups, scale)
-        return draw_intervals(centrality.summary(network, asked), "Centrality", target)
+        table = centrality.summary(network, asked).dropna(subset="mean")
+        return draw_intervals(table, "Centrality", target)
 
     def stability(
         self,

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from bgms.plots import canvas
 from bgms.plots.arrows import Rim, arrow
-from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Origin, Spots
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, SIGNS, Origin, Spots
 from bgms.plots.layout import Points, edge_ends, route
 from bgms.plots.matrix import round_below
 from bgms.plots.nodes import Nodes
 from bgms.plots.text import LITERAL, SMALL, text_size, two_decimals
+from bgms.results.edges import signs
 
 RING: dict[str, Any] = {"color": INK, "linewidth": 2.4, "solid_capstyle": "butt"}
 HALO: dict[str, Any] = {"color": canvas.YELLOW, "zorder": 0.5}
@@ -67,18 +68,17 @@ class LineWidths:
     def of(self, weights: Any) -> Any:
         return np.maximum(self.thickest * np.abs(weights) / (self.heaviest or 1), 0.5)
 
-    def key(self, weights: Any, scale: str) -> tuple[list[Artist], list[str]]:
+    def key(self, edges: pd.DataFrame, scale: str) -> tuple[list[Artist], list[str]]:
         """The signs that occur, and two round weights to read widths by."""
-        signs = {BLUE: "positive"} if (weights >= 0).any() else {}
-        signs |= {VERMILION: "negative"} if (weights < 0).any() else {}
+        shown = [sign for sign in SIGNS if sign in signs(edges)]
         large = round_below(self.heaviest)
         lines: list[Artist] = [
-            *(Line2D([], [], color=colour, lw=2) for colour in signs),
+            *(Line2D([], [], color=SIGNS[sign], lw=2) for sign in shown),
             *(Line2D([], [], color=GREY, lw=self.of(size)) for size in (large / 5, large)),
         ]
         for line in lines:
             line.set(solid_capstyle="butt")
-        return lines, [*signs.values(), f"{large / 5:g}", f"{large:g} {scale}"]
+        return lines, [*shown, f"{large / 5:g}", f"{large:g} {scale}"]
 
 
 class GraphAxes:
@@ -114,8 +114,8 @@ class GraphAxes:
             weights = edges["mean"].to_numpy()
             shares = np.abs(weights) / (widths.heaviest or 1)
             colours = [
-                (*to_rgb(BLUE if weight >= 0 else VERMILION), min(opacity + 1.5 * share**2, 0.9))
-                for weight, share in zip(weights, shares, strict=True)
+                (*to_rgb(SIGNS[sign]), min(opacity + 1.5 * share**2, 0.9))
+                for sign, share in zip(signs(edges), shares, strict=True)
             ]
             style = {"colors": colours, "linewidths": widths.of(weights)}
             if "marked" in edges and edges["marked"].any():

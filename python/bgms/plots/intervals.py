@@ -10,10 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, GREY, INK, PALE, VERMILION, Drawing, Target
+from bgms.plots.canvas import BLUE, GREY, INK, PALE, SIGNS, Drawing, Target
 from bgms.plots.grid import tint
 from bgms.plots.sheet import PanelBox, Sheet
 from bgms.plots.text import LITERAL, NORMAL, SMALL, Label, cut_to, text_size, widest, wrap_to
+from bgms.results.edges import signs
 
 _MARKS: dict[str, dict[str, Any]] = {
     "present": {"marker": "o"},
@@ -85,8 +86,8 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
     means, lower, upper = (table[column].to_numpy() for column in ("mean", "lower", "upper"))
     shown, rows = [name for name in _MARKS if name in set(verdicts)], np.arange(len(table))
     for verdict in shown:
-        for colour, sign in ((BLUE, means >= 0), (VERMILION, means < 0)):
-            at = sign & (verdicts == verdict).to_numpy()
+        for sign, colour in SIGNS.items():
+            at = (signs(table) == sign) & (verdicts == verdict).to_numpy()
             colour = colour if verdict == "present" else GREY
             ax.hlines(rows[at], lower[at], upper[at], color=colour, linewidth=1.2)
             ax.plot(means[at], rows[at], color=colour, linestyle="", ms=4, **_MARKS[verdict])
@@ -97,6 +98,8 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
             for name in shown
         ]
         sheet.key(handles, [words[verdict] for verdict in shown])
+    if "no sign" in signs(table[verdicts == "present"]):
+        sheet.key([Line2D([], [], color=SIGNS["no sign"], marker="o", ms=4)], ["a size: no sign"])
     if not (lower.any() or upper.any()):
         ax.set_xlim(-0.1, 0.1)
     if "p_most_central" in table:

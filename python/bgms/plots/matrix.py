@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from bgms.plots import canvas
-from bgms.plots.canvas import BLUE, VERMILION, Drawing, Origin, Spots, Target
+from bgms.plots.canvas import SIGNS, Drawing, Origin, Spots, Target
 from bgms.plots.grid import CellGrid, Colours, diagonal, natural_width, tint
 from bgms.plots.layout import Ends, edge_ends
 from bgms.plots.sheet import Sheet
-from bgms.results.edges import STANDARDIZED
+from bgms.results.edges import STANDARDIZED, signs
 
 VERDICT_COLOURS = {
     "present": canvas.INK,
@@ -43,15 +43,21 @@ class Shades:
         least = _FULL_COLOUR * scale.startswith(STANDARDIZED)
         return cls(float(np.max(weights.abs().to_numpy(), initial=least)) or 1, scale)
 
-    def colours(self, weights: Any) -> Colours:
+    def colours(self, edges: pd.DataFrame) -> Colours:
         """The power keeps the many light weights visible beside one heavy one."""
-        shares = np.copysign((np.abs(weights) / self.heaviest) ** 0.7, weights)
-        return tint(BLUE, shares.clip(0, 1)) * tint(VERMILION, (-shares).clip(0, 1))
+        shares = ((edges["mean"].abs().to_numpy() / self.heaviest) ** 0.7).clip(0, 1)
+        layers = [tint(colour, shares * (signs(edges) == sign)) for sign, colour in SIGNS.items()]
+        return np.asarray(np.prod(layers, axis=0))
 
-    def add_key(self, sheet: Sheet, weights: "pd.Series[float]") -> None:
-        steps = round_below(self.heaviest) * np.array([-1, -0.5, 0, 0.5, 1])
-        steps = steps[((steps >= 0) | (weights < 0).any()) & ((steps <= 0) | (weights > 0).any())]
-        labels = [f"{step:g}".replace("-", "−") for step in steps]
+    def add_key(self, sheet: Sheet, edges: pd.DataFrame) -> None:
+        top, seen = round_below(self.heaviest), signs(edges[edges["mean"] != 0])
+        weights = [-top, -top / 2] * ("negative" in seen) + [0]
+        weights += [top / 2, top] * ("positive" in seen)
+        sizes = [top / 2, top] * ("no sign" in seen)
+        labels = [f"{step:g}".replace("-", "−") for step in weights]
+        labels += [f"{size:g}, no sign" for size in sizes]
+        signed = [True] * len(weights) + [False] * len(sizes)
+        steps = pd.DataFrame({"mean": weights + sizes, "signed": signed})
         sheet.colour_key(map(tuple, self.colours(steps)), labels)
         sheet.note(f"Colour: {self.scale}")
 
@@ -64,7 +70,7 @@ def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -
     """
     labels, origin = [(name,) for name in target.captions.of(blocks.index)], target.origin
     shades = Shades.of(edges["mean"], edges.attrs["scale"]) if "mean" in edges else None
-    layers = {"Weights": shades.colours(edges["mean"])} if shades else {}
+    layers = {"Weights": shades.colours(edges)} if shades else {}
     if edges["verdict"].notna().all():
         layers["Verdicts"] = verdict_colours(edges["verdict"])
     panels = {title: (colours, colours) for title, colours in layers.items()}
@@ -81,7 +87,7 @@ def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -
         spots.append(fill(ax, grid, blocks, edges, *colours, origin))
     if shades:
         grid.write(sheet.axes[0], _cells(blocks, edges, origin), edges["mean"], layers["Weights"])
-        shades.add_key(sheet, edges["mean"])
+        shades.add_key(sheet, edges)
     if "Verdicts" in layers:
         verdict_key(sheet, edges)
     if origin.ordered:

@@ -190,11 +190,11 @@ class _Figure:
     def add_keys(self, sheet: Sheet) -> None:
         for panel, dense in zip(self.panels, self._dense, strict=True):
             if dense and panel.style == "weighted":
-                self._shades.add_key(sheet, panel.edges["mean"])
+                self._shades.add_key(sheet, panel.edges)
             elif panel.style == "dashed" and panel.edges["verdict"].nunique() > 1:
                 (matrix.verdict_key if dense else _dash_key)(sheet, panel.edges)
             elif panel is self.panels[0] and self._heaviest:
-                sheet.key(*self._widths.key(self._weighted["mean"].to_numpy(), self._style.scale))
+                sheet.key(*self._widths.key(self._weighted, self._style.scale))
         if any(panel.origin.ordered for panel in compress(self.panels, self._dense)):
             sheet.note(matrix.ROW_TO_COLUMN)
         if not all(self._dense):
@@ -237,7 +237,7 @@ class _Figure:
         grid, edges = self._grid(side), panel.edges
         self._is_numbered |= grid.numbered
         if panel.style == "weighted":
-            colours = self._shades.colours(edges["mean"])
+            colours = self._shades.colours(edges)
         else:
             colours = matrix.verdict_colours(edges["verdict"])
         return [matrix.fill(ax, grid, self._order, edges, colours, colours, panel.origin)]

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms.posterior.labels import Pairs
 from bgms.settings import Criteria
@@ -86,6 +88,12 @@ class Network:
     def has_one_weight(self) -> bool:
         """Whether a pair has one weight, and not several under one indicator."""
         return self.posterior.schema.blocks[self.block].ndim == 1
+
+    @property
+    def signed(self) -> NDArray[np.bool_]:
+        """Whether each pair's edge has a sign. The weight of one that has none is its size."""
+        unsigned = self.posterior.schema.unsigned.get(self.name, [])
+        return ~np.isin(np.arange(len(self.pairs)), unsigned)
 
     def estimates(self, standardized: bool = False) -> pd.DataFrame:
         """A row for each pair. With several weights to a pair, the pairs repeat for each."""

@@ -22,6 +22,8 @@ class Schema:
         By name, the slots or the numbers of the indicators, in the shape of the array.
     networks
         The name, the block and the family of each.
+    unsigned
+        By network, the numbers of the pairs whose edges have no sign.
     pairs
         The unordered pairs of the variables.
     selects
@@ -32,6 +34,9 @@ class Schema:
         described, self._variables, self.pairs = plan.schema(), variables, Pairs(variables)
         self.selects = None in described["held"]
         self.networks = list(map(itemgetter("name", "block", "family"), described["networks"]))
+        self.unsigned: dict[str, list[int]] = {
+            network["name"]: network["unsigned"] for network in described["networks"]
+        }
         self._pairs = {"pairs": self.pairs, "ordered-pairs": Pairs(variables, ordered=True)}
         self.blocks: dict[str, NDArray[np.intp]] = {}
         self.families: dict[str, NDArray[np.intp]] = {}

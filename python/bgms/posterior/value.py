@@ -70,8 +70,6 @@ class Posterior:
     # What a saved fit calls this kind of model, and the settings that it must have of it.
     KIND: ClassVar[str] = "network"
     DEFAULTS: ClassVar[Settings] = MODEL
-    # What the methods call the priors of the covariates' effects on continuous variables.
-    CONTINUOUS_EFFECT_PRIORS: ClassVar[str] = "flat priors"
     # The scales on which its weights can be given.
     SCALES: ClassVar[tuple[str, ...]] = (
         "weight",

@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from bgms.data import Name
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
+from bgms.results.edges import signs
 from bgms.results.graphs import false_edges, in_graph
 from bgms.results.methods import joined
 
 _EDGES_NAMED, _VARIABLES_NAMED = 3, 8
 # The probabilities below which a variable's community, and its lead in strength, are unsure.
 _UNSURE, _LEADS = 0.7, 0.8
+_WAYS = {"positive": "positively", "negative": "negatively", "no sign": "without a sign"}
 
 
 def findings(analysis: Analysis, lines: Iterable[str], checked: list[Analysis]) -> Iterator[Block]:
@@ -53,8 +54,7 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
     if present.empty:
         yield f"Of {tested}, none is clearly related when {held} are held fixed."
     else:
-        signs = np.where(present["mean"] > 0, "positively", "negatively")
-        ways = joined([f"{count} {sign}" for sign, count in Counter(signs).most_common()])
+        ways = joined([f"{n} {_WAYS[sign]}" for sign, n in Counter(signs(present)).most_common()])
         errors = false_edges(analysis.network, criteria.evidence_threshold)
         false = errors["expected_false"]["present"]
         expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
@@ -87,7 +87,10 @@ def leading(analysis: Analysis) -> pd.DataFrame:
 
 
 def largest(analysis: Analysis) -> Iterator[str]:
-    rows = leading(analysis)[["mean", "lower", "upper"]].itertuples()
+    top = leading(analysis)
+    marked = zip(top.index, signs(top) == "no sign", strict=True)
+    labels = [label + " (no sign)" * bool(is_marked) for label, is_marked in marked]
+    rows = top.set_axis(labels)[["mean", "lower", "upper"]].itertuples()
     if listed := [f"{label}, {number(mean)} ({interval(*ends)})" for label, mean, *ends in rows]:
         noun, scale = analysis.network.wording.weight, analysis.edges.attrs["scale"]
         yield f"The largest {noun}s ({scale}; 95% credible interval): {'; '.join(listed)}."

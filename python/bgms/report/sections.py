@@ -12,7 +12,7 @@ from bgms.checks.power import plot_power
 from bgms.plots import Plots
 from bgms.plots.accessor import EdgePlots
 from bgms.posterior import Posterior
-from bgms.report import findings, tables
+from bgms.report import findings, interactions, tables
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section
 from bgms.report.code import repeating
@@ -52,6 +52,8 @@ def of_network(analysis: Analysis, added: Additions | None = None) -> Iterator[S
     yield "Data", data(posterior, design.covariate_effects)
     yield "Network", _network(analysis, plot)
     yield "Evidence", evidence(analysis, plot, {})
+    if not analysis.network.signed.all():
+        yield "Unordered variables", interactions.section(analysis, plot)
     yield from added.sections
     yield "Centrality", _centrality(analysis, plot)
     yield "Convergence", convergence(posterior, plot)
@@ -133,17 +135,19 @@ def reading(analysis: Analysis) -> str:
         if size
         else f"{absent} if its BF is {against}"
     )
+    unsigned = " (or, where there is no sign, its BF is that high at even prior odds too)"
     return (
         f"The Bayes factor (BF) weighs {wording.edge} against none. A pair is {present} if its BF "
-        f"is at least {threshold:g} and the sign is clear. Any other is {ruled_out}. The rest are "
+        f"is at least {threshold:g} and the sign is clear"
+        f"{unsigned * (not analysis.network.signed.all())}. Any other is {ruled_out}. The rest are "
         "undecided. A longer run could change a fragile verdict."
     )
 
 
 def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     explained = (
-        " Predictability is the share of a variable's variance, or for a binary one of the errors "
-        "of guessing, that the others remove."
+        " Predictability is the share of a variable's variance, or for a binary or unordered one "
+        "of the errors of guessing, that the others remove."
     )
     yield Paragraph(STRENGTH + explained * (analysis.predictability is not None))
     yield tables.variables(analysis, tables.centrality(analysis))

@@ -29,8 +29,9 @@ def coding(posterior: Posterior) -> Table:
     table, ranked = posterior.data.describe(), (margins(posterior) == "ranks").to_dict()
     plain = "standardised" if posterior.options.get("standardize", True) else "in its own units"
     codings = [
-        coding or ("as normal scores" if ranked[name] else plain)
-        for name, coding in table["coding"].items()
+        "in no order: " * (kind == "unordered") + coding
+        or ("as normal scores" if ranked[name] else plain)
+        for name, kind, coding in table[["type", "coding"]].itertuples()
     ]
     entries = [posterior.data.codebook.get(name, Entry()) for name in table.index]
     described: dict[str, list[object]] = {
@@ -57,6 +58,8 @@ def pairs(analysis: Analysis, beside: Mapping[str, pd.DataFrame]) -> Table:
     columns = list(map(Cells.of_text, headings, (a, b)))
     if network.has_one_weight:
         columns += estimates(shown, network.wording.weight.capitalize(), 3)
+    if "signed" in shown:
+        columns.append(Cells.of_text("Sign", ("" if x else "none" for x in shown["signed"])))
     for heading, table in beside.items():
         columns += estimates(table.loc[shown.index], heading, 3)
     verdicts = []

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.arguments import choice
@@ -53,6 +55,19 @@ class Sum:
         prefix, weight = ("standardised ", "r") if is_standardized(self.scale) else ("", "ω")
         return prefix + (_NAMES | _DIRECTED_NAMES)[self.measure].format(weight)
 
+    def name_in(self, network: Network) -> str:
+        """Its `name`, with what it leaves out of a network."""
+        aside = ", without the edges that have no sign" * self.omits_edges(network)
+        return network.scale_name(self.name) + aside
+
+    def omits_edges(self, network: Network) -> bool:
+        return self.measure.endswith("influence") and not network.signed.all()
+
+    def undefined(self, network: Network) -> NDArray[np.intp]:
+        """The numbers of the variables of which it leaves out every edge."""
+        pairs, counts = network.pairs, network.signed | (not self.omits_edges(network))
+        return np.setdiff1d(range(len(pairs.names)), [pairs.first[counts], pairs.second[counts]])
+
     def terms(self, network: Network) -> tuple[bool, list[int] | None, bool, bool | None]:
         """Whether weights keep their sign, each variable's group, whether to standardise, and
         whether an edge counts where it arrives or where it leaves. None is at both ends.
@@ -83,13 +98,14 @@ def measures(network: Network) -> list[str]:
 
 def summary(network: Network, asked: Sum) -> pd.DataFrame:
     table = pd.DataFrame(_computed(network, asked)[0], network.posterior.names)[_COLUMNS]
-    return on_scale(table, network.scale_name(asked.name))
+    table.iloc[asked.undefined(network)] = np.nan
+    return on_scale(table, asked.name_in(network))
 
 
 def draws(network: Network, asked: Sum) -> Draws:
     posterior = network.posterior
     array = posterior.labelled(asked.measure, _computed(network, asked)[1], posterior.names)
-    return array.assign_attrs(scale=network.scale_name(asked.name))
+    return array.assign_attrs(scale=asked.name_in(network))
 
 
 def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:

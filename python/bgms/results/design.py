@@ -15,11 +15,15 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         raise ValueError("This fit has no covariate effects: it was given no covariates.")
     places, columns = _core.covariate_effects(posterior.core, posterior.watcher())
     rows = [
-        (posterior.variables[node].name, *term_of(covariates[k], level, at))
-        for node, k, level, at in places
+        (_outcome(posterior.variables[node], category), *term_of(covariates[k], level, at))
+        for node, category, k, level, at in places
     ]
     labels = pd.DataFrame(rows, columns=["variable", "term", "covariate", "level"], dtype=object)
     return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
+
+
+def _outcome(variable: Variable, category: int | None) -> object:
+    return variable.name if category is None else f"{variable.name} ({variable.levels[category]})"
 
 
 def term_of(covariate: Variable, place: int | None, at: float | None = None) -> tuple[object, ...]:

@@ -29,7 +29,7 @@ _NAMES = {
     "partial_correlation": "partial correlation",
 }
 _NEEDS = {
-    "log_odds": "Log odds ratios need two discrete variables",
+    "log_odds": "Log odds ratios need two discrete variables that are ordered",
     "partial_correlation": "Partial correlations need two continuous variables",
 }
 
@@ -49,6 +49,14 @@ def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
     return table
 
 
+def signs(edges: pd.DataFrame) -> NDArray[np.str_]:
+    """For each row of a table of estimates: "positive", "negative" or "no sign"."""
+    of_means = np.where(edges["mean"] < 0, "negative", "positive")
+    return (
+        np.where(edges["signed"].ne(False), of_means, "no sign") if "signed" in edges else of_means
+    )
+
+
 def is_standardized(scale: object) -> bool:
     """Whether `scale` is "standardized" rather than "weight". No other is accepted."""
     return choice("scale", scale, "weight", "standardized") == "standardized"
@@ -58,7 +66,8 @@ def pairs_with(network: Network, scale: str) -> NDArray[np.intp]:
     """The numbers of the pairs that have a scale."""
     discrete = np.array([variable.kind != "continuous" for variable in network.posterior.variables])
     members = {"log_odds": discrete, "partial_correlation": ~discrete}.get(scale, discrete | True)
-    return np.flatnonzero(members[network.pairs.first] & members[network.pairs.second])
+    has_scale = members[network.pairs.first] & members[network.pairs.second]
+    return np.flatnonzero(has_scale & (network.signed | (scale != "log_odds")))
 
 
 def weights(network: Network, scale: Scale) -> pd.DataFrame:
@@ -101,6 +110,8 @@ def table(
     evidence: Any = verdicts(network.evidence(criteria), network.wording) if network.family else {}
     columns = {**ends, **found[ESTIMATES], **evidence, **found[["ess", "rhat"]]}
     edges = pd.DataFrame(columns, index=found.index)
+    if not (signed := network.signed).all():
+        edges.insert(2, "signed", signed[found.index])
     if not network.has_one_weight:
         edges = edges.drop(columns=[*ESTIMATES, "ess", "rhat"])
     return on_scale(edges, network.scale_name(_NAMES[scale]))

@@ -106,6 +106,7 @@ def to_networkx(
         columns += [*tables.ESTIMATES, "standardized"]
     if network.selects:
         columns += ["inclusion_probability", "bf", "log_bf", "verdict", "fragile"]
+    columns += ["signed"] * ("signed" in edges)
     kind = nx.DiGraph if network.pairs.ordered else nx.Graph
     exported: nx.Graph[Any] = kind(scale=edges.attrs["scale"])
     exported.add_nodes_from(network.posterior.data.describe().to_dict("index").items())

@@ -17,6 +17,17 @@ from bgms.results.text import METHODS, exact_line, within_strata
 from bgms.settings import Criteria
 
 _NAMES_LISTED = 12
+_BLOCKS = (
+    "An unordered variable entered through orthonormal contrasts, and each of its edges was a "
+    "block of weights with one indicator and a spherical prior, so that the order of its levels "
+    "had no effect. Such an edge has no sign. Its size is the root of the sum of the pair's "
+    "squared partial canonical correlations."
+)
+# The priors of a continuous variable that is fitted by its conditional, in a model of one group.
+CONDITIONAL_PRIORS = (
+    "Normal(0, scale 2) on the standardised means of continuous variables",
+    "Normal(0, scale 3) on their log conditional sds",
+)
 _COMBINATIONS = {
     "hierarchical": "The prior of the precision matrix was normalised for each graph, so that the "
     "graph kept this prior.",
@@ -40,16 +51,17 @@ def _count_continuous(posterior: Posterior) -> tuple[int, int]:
 
 def model(posterior: Posterior, where: str = "") -> str:
     continuous, discrete = _count_continuous(posterior)
-    if continuous and discrete:
+    is_mixed = bool(continuous and discrete) or not posterior.network.signed.all()
+    if is_mixed:
         name = "a mixed Markov random field"
     else:
         name = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
-    source = "" if continuous else f" {cite(references.ORDINAL)}"
+    source = "" if continuous or is_mixed else f" {cite(references.ORDINAL)}"
     return (
         f"We fitted {name}{source} to {variables(posterior)}{where} with "
         f"{references.SOFTWARE.label}, which builds on the models of the R package bgms "
         f"{cite(references.R_PACKAGE)}."
-    )
+    ) + f" {_BLOCKS}" * (not posterior.network.signed.all())
 
 
 def variables(posterior: Posterior) -> str:
@@ -62,6 +74,8 @@ def variables(posterior: Posterior) -> str:
 def _likelihood(posterior: Posterior) -> list[str]:
     if exact := exact_line(posterior):
         return [f"{exact}."]
+    if not posterior.network.signed.all():
+        return [pseudolikelihood(posterior)]
     continuous, discrete = _count_continuous(posterior)
     part = " of the discrete variables" * bool(continuous)
     return [pseudolikelihood(posterior, part)] * (discrete > 1)
@@ -119,7 +133,11 @@ def _adjustments(posterior: Posterior) -> list[str]:
     if names := design.covariate_names(posterior):
         normal = "Normal(0, scale 2) priors on the standardised effects on discrete variables"
         priors = [normal] * bool(discrete)
-        others = f"{posterior.CONTINUOUS_EFFECT_PRIORS} on the effects on continuous variables"
+        # A model that samples the means of such variables gives those effects their prior too.
+        has_means = "log_sd" in posterior.schema.blocks and not posterior.data.strata
+        has_means |= not posterior.network.signed.all()
+        kind = "Normal(0, scale 2)" if has_means else "flat"
+        others = f"{kind} priors on the effects on continuous variables"
         priors += [others] * bool(continuous)
         apart = ", with effects of their own in each group" * bool(posterior.data.strata)
         sentences.append(
@@ -157,6 +175,9 @@ def _priors(posterior: Posterior) -> list[str]:
     priors = [f"{family_name(slab)} on {weights}"]
     if discrete:
         priors.append(f"{family_name(settings['threshold_prior'])} on the discrete main effects")
+    if "log_sd" in posterior.schema.blocks:
+        # Continuous variables are then fitted without a precision matrix.
+        priors, continuous = [*priors, *CONDITIONAL_PRIORS], 0
     if continuous and discrete:
         kind = "standardised means" if means.standardized else "means"
         priors.append(f"{family_name(means)} on the {kind} of continuous variables")
@@ -286,14 +307,23 @@ def verdict_rules(criteria: Criteria) -> list[str]:
     ]
 
 
+def without_sign(posterior: Posterior) -> list[str]:
+    """What takes the place of a clear sign, if some edges have none."""
+    rule = "Where there was no sign, the Bayes factor had to be that high at even prior odds too."
+    return [rule] * (not posterior.network.signed.all())
+
+
 def verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
     if not posterior.options["edge_selection"]:
         return ["There was no edge selection: every weight was estimated, and none was tested."]
     threshold, evidence = criteria.evidence_threshold, posterior.network.evidence(criteria)
     false = false_edges(posterior.network, threshold)["expected_false"]["present"]
     counts, fragile = evidence["verdict"].value_counts(), evidence["fragile"].sum()
+    present, ruled_out = verdict_rules(criteria)
     sentences = [
-        *verdict_rules(criteria),
+        present,
+        *without_sign(posterior),
+        ruled_out,
         f"This gave {counts['present']} present, {counts['absent']} absent, "
         f"{counts['negligible']} negligible and {counts['undecided']} undecided.",
     ]

@@ -115,10 +115,10 @@ def predictability(
     with posterior.watcher() as watcher:
         found = source.predictability(values, draws, posterior.seed, watcher)
     table = pd.DataFrame(found, index=posterior.names)
-    binary = np.array([variable.type == "binary" for variable in posterior.variables])
-    error = table.pop("baseline_error").where(binary)
-    table.insert(0, "measure", np.where(binary, "normalised accuracy", "R²"))
-    if binary.any():
+    guessed = np.array([x.type in ("binary", "unordered") for x in posterior.variables])
+    error = table.pop("baseline_error").where(guessed)
+    table.insert(0, "measure", np.where(guessed, "normalised accuracy", "R²"))
+    if guessed.any():
         return table.assign(accuracy=1 - error * (1 - table["mean"]), baseline=1 - error)
     return table
 

@@ -59,11 +59,12 @@ class Stability:
             ends = {end: names[pairs] for end, names in network.pairs.ends.items()}
             ranks = pd.DataFrame({**ends, **columns}, network.pairs.labels[pairs])
             self.scale: str = "absolute " * (not signed) + table.attrs["scale"]
+            self.scale += ", or size where it has no sign" * (signed and not network.signed.all())
         else:
             asked = Sum(measure, groups, scale)
             columns, exceeds = _core.rank_variables(*source, asked.terms(network), watcher)
             ranks = pd.DataFrame(columns, posterior.names)
-            self.scale = network.scale_name(asked.name)
+            self.scale = asked.name_in(network)
         order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]
         self.ranks = edges.on_scale(ranks.iloc[order], self.scale)
         labels = self.ranks.index

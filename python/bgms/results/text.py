@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from bgms.data import Variable
 from bgms.posterior import VERDICTS, Network, Posterior, Wording
 from bgms.results import design
 from bgms.results import edges as tables
@@ -57,6 +58,8 @@ def data_line(posterior: Posterior) -> str:
 def notes(posterior: Posterior) -> list[str]:
     """What was adjusted for, what that cost, any wild values, and any exact likelihood."""
     lines = list(posterior.remarks)
+    if not posterior.network.signed.all():
+        lines.append("Edges of unordered variables have a size but no sign; see .interaction(a, b)")
     if names := design.covariate_names(posterior):
         lines.append(f"Adjusted for {_some(names)}")
     if sampling := design.sampling_design(posterior):
@@ -134,7 +137,8 @@ def strongest_edges(network: Network, criteria: Criteria = Criteria()) -> pd.Dat
     """The first few of the edges that are present. Self-loops would crowd out the others."""
     edges = tables.strongest_first(network, criteria)
     edges = edges[edges["a"] != edges["b"]]
-    columns = ["a", "b"] + ["mean", "lower", "upper"] * network.has_one_weight
+    columns = ["a", "b"] + ["signed"] * ("signed" in edges)
+    columns += ["mean", "lower", "upper"] * network.has_one_weight
     if network.selects:
         edges = edges[edges["verdict"].isin(["present", "forced"])]
         columns += ["inclusion_probability", "bf", "log_bf"]
@@ -161,9 +165,13 @@ def _codings(posterior: Posterior) -> list[str]:
             ends = ", censored at a floor or a ceiling" * (str(variable.name) in heaped)
             coding = f"({margin}{within}{ends})"
         else:
-            coding = variable.coding
+            coding = variable.coding if variable.kind != "unordered" else _labels(variable)
         groups[f"{variable.type} {coding}"].append(str(variable.name))
     return [f"{coding}: {_some(names)}" for coding, names in groups.items()]
+
+
+def _labels(variable: Variable) -> str:
+    return f"({_some(list(map(str, variable.levels)))})"
 
 
 def _some(items: list[str]) -> str:

@@ -10,7 +10,8 @@ use crate::progress::Progress;
 /// A sum over the edges that join a variable to others.
 #[derive(Clone, Copy, Debug)]
 pub struct Measure<'a> {
-    /// Whether weights keep their sign (expected influence) or not (strength).
+    /// Whether weights keep their sign (expected influence) or not (strength). If they do, edges that
+    /// [have no sign](crate::model::NetworkSchema::unsigned) are left out.
     pub signed: bool,
     /// The community of each variable. If given, only the edges that bridge two of them count.
     pub communities: Option<&'a [usize]>,
@@ -83,7 +84,8 @@ pub(super) fn sum_edges(
     require(given == variables, "communities", "must have one entry for each variable", given)?;
     let counts =
         |&(a, b): &(usize, usize)| a != b && measure.communities.is_none_or(|of| of[a] != of[b]);
-    let ends: Vec<_> = network.pairs().map(|ends| Some(ends).filter(counts)).collect();
+    let mut ends: Vec<_> = network.pairs().map(|ends| Some(ends).filter(counts)).collect();
+    network.schema().unsigned.iter().filter(|_| measure.signed).for_each(|&pair| ends[pair] = None);
 
     let mut sums = Array2::zeros((posterior.total(), variables));
     let mut draw = 0;

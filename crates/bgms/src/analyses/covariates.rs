@@ -11,6 +11,7 @@ use crate::model::Block;
 use crate::pool::enter;
 use crate::posterior::Estimate;
 use crate::progress::Progress;
+use crate::unordered::LEVEL_EFFECTS;
 
 /// What one covariate, or one level or value of it, does to one variable.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +19,9 @@ use crate::progress::Progress;
 pub struct CovariateEffect {
     /// The number of the variable.
     pub variable: usize,
+    /// The code of its category, if it is unordered. The effect is then on the log odds of that
+    /// category, against the mean of all those log odds by the categories' shares.
+    pub category: Option<usize>,
     /// That of the covariate.
     pub covariate: usize,
     /// The place of the level, if the covariate is unordered.
@@ -38,7 +42,6 @@ pub fn covariate_effects(fit: &Inference, progress: &Progress) -> Result<Vec<Cov
     if plan.model_settings().strata().count() > 1 {
         return Err(Error::argument("group", "must be chosen: each has effects of its own"));
     }
-    let Some(block) = plan.schema().block(Block::EFFECTS) else { return Ok(Vec::new()) };
     let (mut contrasts, mut terms) = (Vec::new(), 0);
     for (covariate, coding) in plan.table().coding().iter().enumerate() {
         let contrast =
@@ -64,19 +67,39 @@ pub fn covariate_effects(fit: &Inference, progress: &Progress) -> Result<Vec<Cov
         terms += coding.width();
     }
     let units = plan.units();
+    if terms == 0 {
+        return Ok(Vec::new());
+    }
+    let slots_of = |name| plan.schema().block(name).map_or(&[][..], |block| &block.slots);
+    let (mut unread, mut slots) = ([Block::EFFECTS, LEVEL_EFFECTS].map(slots_of), Vec::new());
+    for column in plan.table().columns() {
+        let unread = &mut unread[usize::from(column.is_unordered())];
+        slots.extend(unread.split_off(..column.score_count() * terms));
+    }
     let of_variable = |(variable, slots): (usize, &[usize])| {
-        let draws = fit.posterior().values(slots);
-        let effect = |&Contrast { covariate, level, at, first, ref factors }: &Contrast| {
-            let value = |draw: ndarray::ArrayView1<'_, f64>| {
-                units[variable].scale * dot(factors, &draw.to_vec()[first..])
-            };
-            let estimate = summariser.dense(draws.lanes(Axis(2)).into_iter().map(value));
-            CovariateEffect { variable, covariate, level, at, estimate }
+        let (draws, is_unordered) =
+            (fit.posterior().values(slots), plan.table().columns()[variable].is_unordered());
+        let scores = if is_unordered {
+            plan.scores_of(variable)?
+        } else {
+            vec![vec![units[variable].scale]]
         };
-        progress.check().map(|()| contrasts.iter().map(effect).collect::<Vec<_>>())
+        let effect =
+            |code: usize, &Contrast { covariate, level, at, first, ref factors }: &Contrast| {
+                let value = |draw: ndarray::ArrayView1<'_, f64>| {
+                    let draw = draw.to_vec();
+                    let by_score =
+                        draw.chunks(terms).map(|effects| dot(factors, &effects[first..]));
+                    by_score.zip(&scores[code]).map(|(effect, score)| score * effect).sum()
+                };
+                let estimate = summariser.dense(draws.lanes(Axis(2)).into_iter().map(value));
+                let category = is_unordered.then_some(code);
+                CovariateEffect { variable, category, covariate, level, at, estimate }
+            };
+        let all = (0..scores.len()).flat_map(|code| contrasts.iter().map(move |x| effect(code, x)));
+        progress.check().map(|()| all.collect::<Vec<_>>())
     };
-    let all: Vec<_> =
-        block.slots.par_chunks(terms).enumerate().map(of_variable).collect::<Result<_>>()?;
+    let all: Vec<_> = slots.into_par_iter().enumerate().map(of_variable).collect::<Result<_>>()?;
     Ok(all.concat())
 }
 

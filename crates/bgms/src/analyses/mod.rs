@@ -9,6 +9,7 @@ mod density;
 #[cfg(test)]
 mod edge_tests;
 mod graphs;
+mod interaction;
 mod modularity;
 mod ranking;
 mod reweighting;
@@ -21,6 +22,7 @@ pub use communities::{Communities, CommunitySettings, communities};
 pub use covariates::{CovariateEffect, covariate_effects};
 pub use density::{KernelDensity, weight_prior};
 pub use graphs::{FalseEdges, Reported, false_edges, median_graph};
+pub use interaction::{Leaning, interaction};
 pub use ranking::{Rank, Ranking, rank_edges, rank_variables, rank_variables_directed};
 pub use scales::{PrecisionMatrix, log_odds};
 pub use sensitivity::{

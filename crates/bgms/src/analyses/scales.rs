@@ -10,10 +10,11 @@ use crate::pairs::pair_index;
 use crate::posterior::Estimate;
 
 /// For each pair of the `network` of this name, the log odds ratio of adjacent categories; `None`
-/// unless both variables are discrete.
+/// unless both variables are discrete and ordered.
 pub fn log_odds(fit: &Inference, network: &str) -> Result<Vec<Option<Estimate>>> {
     let network = fit.network(network)?;
-    let is_discrete = |node: usize| fit.plan().table().columns()[node].scale().is_some();
+    let columns = fit.plan().table().columns();
+    let is_discrete = |node: usize| columns[node].scale().is_some_and(|scale| !scale.is_unordered);
     let pairs = network.pairs().zip(network.edges());
     Ok(pairs
         .map(|((a, b), edge)| (is_discrete(a) && is_discrete(b)).then(|| edge.weight.divided(0.5)))

@@ -36,6 +36,11 @@ fn comparison(rows: usize, groups: usize) -> Comparison {
     }
 }
 
+/// The default settings for so many `groups`, which the `rows` are in by turns.
+pub(crate) fn compared(rows: usize, groups: usize) -> ModelSettings {
+    ModelSettings::comparing(comparison(rows, groups))
+}
+
 fn models(holes: f64) -> impl Iterator<Item = ConditionalModel> {
     [(&[0, 0, 0, 0][..], 2), (&[0, 3, 0, 2], 3), (&[0, 4], 2)].into_iter().map(
         move |(kinds, groups)| {

@@ -10,6 +10,9 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+#[cfg(test)]
+pub(crate) use continuous_tests::compared;
+
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::math::helmert;
@@ -36,22 +39,33 @@ pub fn comparison_model(
                        continuous one";
         return Err(Error::argument("main_difference_selection", problem));
     }
+    let has_slab = comparison.main_slab(settings.threshold_prior).is_some();
+    if has_slab {
+        table.refuse_unordered(
+            "so main_difference_selection and main_difference_scale have no meaning: their prior \
+             would depend on which of its labels comes first",
+        )?;
+    }
     let (priors, power) =
         (Priors::new(table, settings)?, settings.checked_pseudolikelihood_weight()?);
     let groups = comparison.split(table)?;
     let contrasts = contrast_matrix(groups.len());
     let factors = contrasts.iter().map(|row| [&[1.0], &row[..]].concat()).collect();
-    let terms = TermTable::new(table, terms(table, settings, comparison, &priors)?, factors);
+    let terms = TermTable::new(table, terms(table, settings, comparison, &priors)?, factors)
+        .with_levels(settings.checked_shares(table)?);
 
     // The prior of the thresholds adds pseudo-observations to each group. If the contrasts of main
     // effects have a slab, those go to an extra stratum without data, which has the baseline alone.
     let pseudo_rows = priors.thresholds()?.pseudo_rows;
-    let has_slab = comparison.main_slab(settings.threshold_prior).is_some();
     let mut strata = Vec::new();
-    for rows in groups {
-        let scales = ReferenceScale::given_or_alone(None, &rows)?.into_owned();
+    for (group, rows) in groups.into_iter().enumerate() {
+        let given = settings.stratum_scales.get(group).map(Vec::as_slice);
+        let scales = ReferenceScale::given_or_alone(given, &rows)?.into_owned();
         let prior = (&scales[..], if has_slab { 0.0 } else { pseudo_rows });
-        strata.push(Stratum::new(rows, &terms, prior, power, progress)?);
+        strata.push(match terms.has_blocks() {
+            true => Stratum::of_blocks(rows, &terms, prior, power),
+            false => Stratum::new(rows, &terms, prior, power, progress)?,
+        });
     }
     if has_slab && pseudo_rows > 0.0 {
         let prior = (&priors.reference_scales[..], pseudo_rows);
@@ -93,7 +107,8 @@ fn terms(
     let both = |entries, prior| [baseline(entries, prior), contrasts(entries, prior)];
     let nodes = table.columns().len();
     let discrete = || (0..nodes).filter(|&node| table.columns()[node].scale().is_some());
-    let edges = || pairs(nodes).map(|(a, b)| Entries::edge(a, b)).enumerate();
+    let edge = |(pair, (a, b))| (pair, Entries::edge(a, b), table.block_width(a, b));
+    let edges = || pairs(nodes).enumerate().map(edge);
 
     let mut terms = Vec::from_iter(discrete().map(|k| baseline(Entries::Node(k), main_prior)));
     terms.extend(
@@ -111,13 +126,19 @@ fn terms(
             covariates.flat_map(|predictor| both(Entries::Single { node, predictor }, prior)),
         );
     }
-    terms.extend(edges().map(|(pair, edge)| baseline(edge, slab.of(pair))));
+    terms.extend(edges().map(|(pair, edge, width)| baseline(edge, slab.of(pair).spherical(width))));
     // s is at most about 1, and a variable that the others all but determine has ln s near −5.
     terms.extend(table.continuous().flat_map(|k| both(Entries::Node(k), Density::normal(3.0))));
-    terms.extend(edges().map(|(pair, edge)| Term {
+    // Beside unordered variables, the mean and the covariate effects are not integrated out.
+    for node in table.continuous().filter(|_| settings.has_unordered()) {
+        let alone = Term::of_node(node, table, priors)?.into_iter();
+        let of_mean = alone.filter(|term| term.entries != Entries::Node(node));
+        terms.extend(of_mean.flat_map(|term| both(term.entries, term.prior)));
+    }
+    terms.extend(edges().map(|(pair, edge, width)| Term {
         family: Some(PAIR_FAMILY),
         is_rescaled: true,
-        ..contrasts(edge, comparison.of_contrasts(difference_slab.of(pair)))
+        ..contrasts(edge, comparison.of_contrasts(difference_slab.of(pair), width))
     }));
     Ok(terms)
 }

@@ -4,9 +4,11 @@ use crate::data::Table;
 use crate::model::conditional::TermTable;
 use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Parameter, Schema};
 use crate::pairs::pair_count;
+use crate::unordered::{LEVEL_EFFECTS, with_blocks};
 
 /// The block of each continuous variable's ln s, in its standard deviations within a group.
 const LOG_SD: &str = "log_sd";
+const BASELINE_EFFECTS: &str = "baseline_covariate_effect";
 
 /// Each block of one network becomes a baseline, and a difference that keeps its name.
 pub(super) fn schema(table: &Table, terms: &TermTable, contrasts: Vec<Vec<f64>>) -> Schema {
@@ -26,7 +28,7 @@ pub(super) fn schema(table: &Table, terms: &TermTable, contrasts: Vec<Vec<f64>>)
                 ["the baseline of the weight of", "a difference in the weight of"],
             ),
             Block::EFFECTS => (
-                "baseline_covariate_effect",
+                BASELINE_EFFECTS,
                 ["the baseline covariate effect on", "a difference in the covariate effect on"],
             ),
             LOG_SD => {
@@ -48,7 +50,7 @@ pub(super) fn schema(table: &Table, terms: &TermTable, contrasts: Vec<Vec<f64>>)
     }
     blocks.append(&mut differences);
     let slots = Vec::from_iter(terms.layout.slots()..terms.layout.recorded());
-    if !slots.is_empty() {
+    if !slots.is_empty() && !terms.has_blocks() {
         let dimensions = vec![
             numbers("group_number", contrasts.len()),
             Dimension::Listed("continuous_variable", table.continuous().map(Label::Node).collect()),
@@ -76,5 +78,7 @@ pub(super) fn schema(table: &Table, terms: &TermTable, contrasts: Vec<Vec<f64>>)
     let differences = NetworkSchema::new("differences", Block::WEIGHTS, Some("indicator"));
     let baseline = NetworkSchema::new("baseline", "baseline_pairwise", None);
     let networks = vec![baseline, NetworkSchema { contrasts, ..differences }];
-    Schema { nodes, blocks, families, networks, ..Schema::default() }
+    let schema = Schema { nodes, blocks, families, networks, ..Schema::default() };
+    let of_baseline = (BASELINE_EFFECTS, "baseline_contrast_covariate_effect");
+    with_blocks(schema, (table, terms), &[of_baseline, (Block::EFFECTS, LEVEL_EFFECTS)])
 }

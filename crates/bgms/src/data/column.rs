@@ -12,17 +12,25 @@ pub struct Scale {
     pub categories: usize,
     /// The code of a Blume-Capel variable's baseline category; `None` for an ordinal variable.
     pub baseline: Option<usize>,
+    /// Whether the codes only name the categories, which have no order.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unordered: bool,
 }
 
 impl Scale {
     /// A scale with a free threshold for every category but the first.
     pub fn ordinal(categories: usize) -> Self {
-        Self { categories, baseline: None }
+        Self { categories, baseline: None, is_unordered: false }
+    }
+
+    /// A scale whose categories have no order. Two of them are a binary variable, which is the same model.
+    pub fn unordered(categories: usize) -> Self {
+        Self { is_unordered: categories > 2, ..Self::ordinal(categories) }
     }
 
     /// A scale whose main effect is quadratic in the distance from the `baseline` code.
     pub fn blume_capel(categories: usize, baseline: usize) -> Self {
-        Self { categories, baseline: Some(baseline) }
+        Self { baseline: Some(baseline), ..Self::ordinal(categories) }
     }
 
     /// The number that stands for a code in the model: its distance from the baseline, if any.
@@ -36,7 +44,7 @@ impl Scale {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
-    /// Binary, ordinal or Blume-Capel.
+    /// Binary, ordinal, Blume-Capel or unordered.
     Discrete(Scale),
     /// Any real number.
     Continuous,
@@ -62,6 +70,13 @@ impl Column {
         let code =
             |x: f64| if x.is_finite() { levels.partition_point(|&l| l < x) as f64 } else { x };
         Self::coded(name, Scale::ordinal(levels.len()), values.iter().copied().map(code).collect())
+    }
+
+    /// A column whose `values` only name categories. They are coded as for an [ordinal](Self::ordinal) one.
+    pub fn unordered(name: impl Into<String>, values: &[f64]) -> Self {
+        let Self { name, kind, values } = Self::ordinal(name, values);
+        let categories = if let Kind::Discrete(scale) = kind { scale.categories } else { 0 };
+        Self::coded(name, Scale::unordered(categories), values)
     }
 
     /// A discrete column whose values are codes already.
@@ -117,7 +132,12 @@ impl Column {
         if !self.values.is_empty() && self.observed().next().is_none() {
             return Err(self.error("has no observed value; leave it out"));
         }
-        let Some(Scale { categories, baseline }) = self.scale() else { return Ok(()) };
+        let Some(Scale { categories, baseline, is_unordered }) = self.scale() else {
+            return Ok(());
+        };
+        if is_unordered && baseline.is_some() {
+            return Err(self.error("is unordered, and so can have no baseline"));
+        }
         let fewest = if baseline.is_some() { 3 } else { 2 };
         if !(fewest..=MAX_CATEGORIES).contains(&categories) {
             return Err(self.error(format!(

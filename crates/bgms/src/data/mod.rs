@@ -19,6 +19,7 @@ mod raw;
 mod standardise;
 mod strata;
 mod table;
+mod unordered;
 
 pub(crate) use basis::Basis;
 pub use column::{Column, Kind, Scale};
@@ -42,6 +43,7 @@ pub use standardise::Units;
 pub(crate) use strata::Estimand;
 pub use strata::Strata;
 pub use table::Table;
+pub(crate) use unordered::{DummyCoded, LevelScores};
 
 /// The `values` in these `rows`.
 fn part<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {

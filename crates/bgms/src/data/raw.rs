@@ -22,6 +22,8 @@ pub enum VariableType {
     },
     /// Any real number.
     Continuous,
+    /// Its distinct values only name its categories.
+    Unordered,
 }
 
 /// What becomes of rows with a missing cell.
@@ -61,6 +63,7 @@ impl RawColumn {
         let mut values = part(&self.values, kept);
         match variable_type {
             VariableType::Ordinal => Column::ordinal(self.name, &values),
+            VariableType::Unordered => Column::unordered(self.name, &values),
             VariableType::BlumeCapel { baseline } => {
                 let least = values.iter().copied().fold(f64::INFINITY, f64::min);
                 values.iter_mut().for_each(|value| *value -= least);

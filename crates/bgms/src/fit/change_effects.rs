@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::jackknife::Jackknife;
-use crate::data::{Basis, Table};
+use super::jackknife::{Jackknife, pooled_pairs};
+use crate::data::{Basis, DummyCoded, Table};
 use crate::error::{Error, Result};
 use crate::kernel::Matrix;
 use crate::pairs::pairs;
@@ -22,7 +22,7 @@ const FEWEST_CLUSTERS: usize = 3;
 
 /// For each moderator, V/U of each pair. `fit` has the regressions of the whole `table`.
 pub(super) fn ratios(
-    table: &Table,
+    DummyCoded { table, owners }: &DummyCoded,
     moderators: &[Moderator],
     fit: &Jackknife,
     progress: &Progress,
@@ -74,10 +74,13 @@ pub(super) fn ratios(
                 }
                 assumed += (0..rows).map(|v| (u[v] * m[v] / roots[v]).powi(2)).sum::<f64>();
             }
-            Ok(found / assumed)
+            Ok((found, assumed))
         };
         let by_pair = Vec::from_iter(fit.partial_correlations().iter().zip(pairs(order)));
-        by_pair.into_par_iter().map(of_pair).collect()
+        let sums: Vec<_> = by_pair.into_par_iter().map(of_pair).collect::<Result<_>>()?;
+        let (found, assumed): (Vec<_>, Vec<_>) = sums.into_iter().unzip();
+        let [found, assumed] = [found, assumed].map(|sums| pooled_pairs(&sums, owners));
+        Ok(found.iter().zip(assumed).map(|(v, u)| v / u).collect())
     };
     (0..moderators.len()).map(of_moderator).collect()
 }

@@ -25,6 +25,7 @@ use crate::data::{Estimand, ScoreRange, Table};
 use crate::error::{Error, Result, require};
 use crate::kernel::add_scaled;
 use crate::model::Parameter;
+use crate::pairs::pairs;
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
 
@@ -79,13 +80,18 @@ impl DesignEffect {
         if table.weights().is_none() && !is_clustered {
             return Ok(None);
         }
-        let jackknife = StrataJackknife::new(table, model, progress)?;
+        let numeric = table.dummy_coded()?;
+        let jackknife = StrataJackknife::new(&numeric.table, model, progress)?;
         let may_be_paired = is_clustered && jackknife.estimands[0] == Estimand::Deviations;
         let least = if may_be_paired { LEAST_IF_PAIRED } else { 1.0 };
-        let (found, offsets) = (jackknife.by_cluster(progress)?, Offsets::new(table));
+        let offsets = Offsets::new(table);
+        let pooled = |squares: Squares| {
+            Vec::from_iter(squares.into_iter().map(|sums| offsets.pooled(sums, &numeric.owners)))
+        };
+        let found = pooled(jackknife.by_cluster(progress)?);
         let (mut value, mut ratios) = (1.0, Vec::new());
         for _ in 0..12 {
-            let assumed = jackknife.by_row(value, progress)?;
+            let assumed = pooled(jackknife.by_row(value, progress)?);
             let divided =
                 |(v, u): (&Vec<f64>, Vec<f64>)| v.iter().zip(u).map(|(v, u)| v / u).collect();
             ratios = found.iter().zip(assumed).map(divided).collect::<Vec<Vec<f64>>>();
@@ -96,10 +102,20 @@ impl DesignEffect {
         }
         // Each family gets its own design effect: the least is d, and the others are inflated.
         let changes =
-            change_effects::ratios(table, model.moderators(), &jackknife.fits[0], progress)?;
+            change_effects::ratios(&numeric, model.moderators(), &jackknife.fits[0], progress)?;
         let least = if is_clustered { LEAST_IF_PAIRED } else { 1.0 };
         let means = changes.iter().map(|ratios| mean_of_pairs(ratios, offsets).max(least));
         value = means.filter(|&mean| TOLERATED * mean < value).fold(value, f64::min);
+        // An edge with many weights would take any excess variance in them for evidence, and its
+        // size cannot be inflated afterwards. So d must suffice for all that is estimated of it.
+        let is_block = |&(_, (a, b)): &(_, (usize, usize))| {
+            table.columns()[a].is_unordered() || table.columns()[b].is_unordered()
+        };
+        let by_pair =
+            ratios.iter().chain(&changes).flat_map(|set| set.iter().zip(pairs(offsets.columns)));
+        let needed = by_pair.filter(is_block).map(|(ratio, _)| (ratio / TOLERATED).next_up());
+        let needed = needed.filter(|d| d.is_finite());
+        value = needed.fold(value, f64::max).min(value.max(0.5 * table.rows() as f64));
         let (rows, terms) = (table.rows() as f64 / value, table.terms().len());
         let requirement =
             format!("must have at most half as many terms as the {rows:.0} effective rows");

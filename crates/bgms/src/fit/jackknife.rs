@@ -7,7 +7,7 @@ use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::model::Parameter;
-use crate::pairs::{pair_count, pair_index};
+use crate::pairs::{pair_count, pair_index, pairs};
 use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 
@@ -26,6 +26,18 @@ pub(super) struct Jackknife {
 pub(super) struct Offsets {
     pub columns: usize,
     regressors: usize,
+}
+
+/// Adds up the first `sums`, which are by pair of a dummy-coded table, for each pair of their `owners`.
+pub(super) fn pooled_pairs(sums: &[f64], owners: &[usize]) -> Vec<f64> {
+    let columns = owners.iter().max().map_or(0, |last| last + 1);
+    let mut pooled = vec![0.0; pair_count(columns)];
+    for ((i, j), sum) in
+        pairs(owners.len()).zip(sums).filter(|((i, j), _)| owners[*i] != owners[*j])
+    {
+        pooled[pair_index(columns, owners[i], owners[j])] += sum;
+    }
+    pooled
 }
 
 impl Offsets {
@@ -47,6 +59,22 @@ impl Offsets {
 
     pub fn marginal(self, column: usize, regressor: usize) -> usize {
         self.conditional(self.columns + column, regressor)
+    }
+
+    /// Adds up the `sums` of a dummy-coded table's statistics, for the columns that are their `owners`.
+    pub fn pooled(self, sums: Vec<f64>, owners: &[usize]) -> Vec<f64> {
+        if owners.len() == self.columns {
+            return sums;
+        }
+        let (coded, mut pooled) = (Self { columns: owners.len(), ..self }, vec![0.0; self.count()]);
+        pooled[..self.pairs()].copy_from_slice(&pooled_pairs(&sums, owners));
+        for (k, &owner) in owners.iter().enumerate() {
+            for t in 0..self.regressors {
+                pooled[self.conditional(owner, t)] += sums[coded.conditional(k, t)];
+                pooled[self.marginal(owner, t)] += sums[coded.marginal(k, t)];
+            }
+        }
+        pooled
     }
 
     /// The statistic that stands for a parameter of `table`'s model, if one does.

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::sizes::EffectiveRows;
 use super::{Inference, Normalisation, Plan};
-use crate::data::{Coding, Table};
+use crate::data::{Coding, Column, Table};
 use crate::error::{Error, Result};
 use crate::graph::Adjacency;
 use crate::joint::{DataMoments, Joint, MomentCorrection, PartialMoments, Variable};
 use crate::model::Parameter;
-use crate::pairs::pairs;
+use crate::pairs::{pair_index, pairs};
 use crate::pool::enter;
 use crate::progress::Progress;
 
@@ -110,7 +110,7 @@ impl Inference {
         };
         match self.plan.stratified() {
             _ if table.rows() == 0 => Ok(self.at_means.moments.clone()),
-            None if self.plan.varying().is_some() => Ok(Vec::new()),
+            _ if self.plan.is_by_row() => Ok(Vec::new()),
             None => Ok(Vec::from_iter(of(self)?)),
             Some(_) if table.continuous().next().is_some() => Ok(Vec::new()),
             Some(_) => (0..self.plan.model_settings().strata().count())
@@ -144,6 +144,9 @@ impl Inference {
                            for all rows; use a fit that has those columns as covariates";
             return Err(Error::argument("fit", problem));
         }
+        self.plan.table().refuse_unordered(
+            "and this needs one weight for each pair; use a fit that has it as a covariate",
+        )?;
         self.require_margins()?;
         if self.plan.stratified().is_some() {
             let problem = "must be chosen, with fit.group: this fit has a network for each";
@@ -188,20 +191,27 @@ impl Inference {
             }
             return Ok(found);
         }
-        let mut moments = PartialMoments::new(table.columns().iter().map(|c| c.scale().is_some()));
+        let is_ordered = |column: &Column| column.scale().is_some() && !column.is_unordered();
+        let mut moments = PartialMoments::new(table.columns().iter().map(is_ordered));
         let mut add = |joint: &Joint, rows: &Table| {
             let scores = joint.complete_scores(rows.values().view(), 0, progress)?;
             moments.add(joint, &scores, |row| rows.weight(row), progress)
         };
-        match (self.plan.varying(), self.strata_at_means()?) {
-            (Some(model), _) => self.add_varying_moments(model, &mut moments, progress)?,
-            (None, None) => add(&self.at_means(progress)?, table)?,
-            (None, Some(strata)) => strata.iter().try_for_each(|(joint, rows)| add(joint, rows))?,
+        if let Some(model) = self.plan.by_row() {
+            self.add_varying_moments(model, &mut moments, progress)?;
+        } else if let Some(strata) = self.strata_at_means()? {
+            strata.iter().try_for_each(|(joint, rows)| add(joint, rows))?;
+        } else {
+            add(&self.at_means(progress)?, table)?;
         }
         let spread = |k: usize| moments.conditional_sd(k).map(|sd| sd.max(1e-100));
         (0..order).for_each(|k| found.spreads[k] = spread(k).unwrap_or(found.spreads[k]));
         let product = |i: usize, j: usize| spread(i).unwrap_or(1.0) * spread(j).unwrap_or(1.0);
         found.corrections.extend(pairs(order).map(|(i, j)| moments.factor(i, j) / product(i, j)));
+        for ((i, j), factor) in self.size_factors(progress)? {
+            found.corrections[pair_index(order, i, j)] =
+                factor / (2.0 * found.spreads[i] * found.spreads[j]);
+        }
         Ok(found)
     }
 }

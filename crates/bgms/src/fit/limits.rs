@@ -1,6 +1,6 @@
 //! The sizes past which a fit is refused before it starts.
 
-use crate::data::Table;
+use crate::data::{Column, Table};
 use crate::error::{Error, Result, require};
 use crate::mcmc::Statistics;
 use crate::pairs::pair_count;
@@ -26,12 +26,18 @@ pub const MAX_IMPORTANCE_ERROR: f64 = 0.25;
 /// Refuses a fit that is past a limit, or needs more memory than the operating system will grant.
 pub(super) fn check(table: &Table, model: &ModelSettings, sampler: &SamplerSettings) -> Result<()> {
     let discrete = table.columns().iter().filter(|column| column.scale().is_some()).count();
-    let conditionals = if model.is_all_conditional() { table.columns().len() } else { discrete };
+    let scores = table.columns().iter().map(Column::score_count).sum();
+    let is_all_conditional = model.is_all_conditional() || scores > table.columns().len();
+    let conditionals = if is_all_conditional { scores } else { discrete };
     for (count, most, what) in [
         (table.rows(), MAX_ROWS, "rows"),
         (table.columns().len(), MAX_VARIABLES, "columns"),
         (discrete, MAX_DISCRETE_VARIABLES, "discrete columns"),
-        (conditionals, MAX_DISCRETE_VARIABLES, "columns if it has groups or moderators"),
+        (
+            conditionals,
+            MAX_DISCRETE_VARIABLES,
+            "columns if it has groups or moderators, or unordered labels, each of which counts",
+        ),
     ] {
         require(count <= most, "data", &format!("must have at most {most} {what}"), count)?;
     }
@@ -65,8 +71,9 @@ fn memory_needed(table: &Table, model: &ModelSettings, sampler: &SamplerSettings
     let scales = table.columns().iter().filter_map(|column| column.scale());
     let (discrete, categories) =
         (scales.clone().count() as f64, scales.map(|s| s.categories).sum::<usize>() as f64);
-    let (rows, variables) = (table.rows() as f64, table.columns().len() as f64);
-    let pairs = pair_count(table.columns().len()) as f64;
+    // An unordered variable counts as one for each of its scores.
+    let scores = table.columns().iter().map(Column::score_count).sum();
+    let (rows, variables, pairs) = (table.rows() as f64, scores as f64, pair_count(scores) as f64);
     // Unless the weights themselves are selected, every stratum has a value for every pair.
     let strata = model.strata().count() as f64;
     let edges = if model.edge_selection && model.tests_weights() {

@@ -27,6 +27,7 @@ mod stored;
 mod stratum;
 mod thin_support;
 mod undeclared;
+mod unordered;
 mod varying;
 
 use std::ops::Deref;
@@ -47,6 +48,7 @@ pub use plan::Plan;
 pub use rounds::Rounds;
 pub use stopping::Settling;
 pub use undeclared::UndeclaredCluster;
+pub(crate) use unordered::couplings;
 
 use crate::error::{Error, Result};
 use crate::mcmc::Chain;

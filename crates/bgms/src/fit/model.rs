@@ -14,6 +14,7 @@ use crate::moderators::{self, moderated_model};
 use crate::prior::{GraphPrior, ReferenceScale};
 use crate::progress::Progress;
 use crate::settings::ModelSettings;
+use crate::unordered::unordered_model;
 
 /// One of the built-in models.
 #[derive(Clone, Debug)]
@@ -51,6 +52,9 @@ impl BuiltIn {
         if let Some(moderation) = &settings.moderation {
             return moderated_model(table, settings, moderation).map(Self::Conditional);
         }
+        if table.unordered().next().is_some() {
+            return unordered_model(table, settings).map(Self::Conditional);
+        }
         match table.continuous().count() {
             0 => Omrf::new(table.clone(), settings)
                 .map(|model| Self::Ordinal(model.with_support(support))),
@@ -73,7 +77,7 @@ impl BuiltIn {
     /// The units in which each column is fitted, given the reference `scales` of the settings.
     pub fn units(&self, table: &Table, scales: &[ReferenceScale]) -> Vec<Units> {
         match self {
-            Self::Conditional(model) if model.varies_by_row() => table
+            Self::Conditional(model) if model.is_by_row() => table
                 .columns()
                 .iter()
                 .zip(scales)

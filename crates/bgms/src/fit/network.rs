@@ -25,6 +25,7 @@ pub struct Edge<'a> {
     /// The name of the other end.
     pub b: &'a str,
     /// Its weight, zeros included. Of several [contrasts](NetworkSchema::contrasts), it is the first.
+    /// Of an edge [without a sign](NetworkSchema::unsigned), it is the size.
     pub weight: Estimate,
     /// The evidence for the edge; `None` without edge selection.
     pub inclusion: Option<Inclusion>,
@@ -80,6 +81,16 @@ impl<'a> Network<'a> {
         self.pairs().enumerate().map(edge).collect()
     }
 
+    /// The slot of a `pair`, if it has just one.
+    pub(crate) fn slot_of(&self, pair: usize) -> Result<usize> {
+        self.require_one_weight().map(|()| self.block.slots[pair])
+    }
+
+    fn require_one_weight(&self) -> Result<()> {
+        let width = self.slots_per_pair();
+        require(width == 1, "network", "must have one weight for each pair", width)
+    }
+
     fn slots_per_pair(&self) -> usize {
         self.schema.contrasts.first().map_or(1, Vec::len)
     }
@@ -93,8 +104,7 @@ impl<'a> Network<'a> {
         progress: &Progress,
         mut visit: impl FnMut(&[(usize, f64)]),
     ) -> Result<()> {
-        let width = self.slots_per_pair();
-        require(width == 1, "network", "must have one weight for each pair", width)?;
+        self.require_one_weight()?;
         let posterior = self.fit.posterior();
         let standardized = standardized.then(|| self.fit.standardized());
         let mut pair_of_slot = vec![None; posterior.layout().recorded()];

@@ -3,12 +3,12 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Column, Strata, Table, Units};
+use crate::data::{Column, DummyCoded, Strata, Table, Units};
 use crate::error::Result;
 use crate::kernel::{Matrix, add_scaled, dot};
 use crate::math::logistic;
 use crate::model::ggm::Observations;
-use crate::pairs::pairs;
+use crate::pairs::{pair_count, pair_index, pairs};
 use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 
@@ -24,12 +24,14 @@ pub(super) struct Pilot {
 
 impl Pilot {
     /// Every regression has the covariates, and is pooled within the `strata`.
-    pub fn fit(table: &Table, strata: &Strata, progress: &Progress) -> Result<Self> {
+    pub fn fit(original: &Table, strata: &Strata, progress: &Progress) -> Result<Self> {
+        let DummyCoded { table, owners } = &original.dummy_coded()?;
+        let mut of_original = ReferenceScale::given_or_alone(None, original)?.into_owned();
         let mut reference_scales = ReferenceScale::given_or_alone(None, table)?.into_owned();
         let order = reference_scales.len();
         let freedom = table.effective_rows() - (strata.count() + table.terms().len()) as f64;
         if freedom <= 1.0 {
-            return Ok(Self { reference_scales, start: Vec::new() });
+            return Ok(Self { reference_scales: of_original, start: Vec::new() });
         }
         let scatter = scatter(&deviations(table, &reference_scales, strata)?, freedom, progress)?;
         let select = |j| progress.check().map(|()| Regression::select(&scatter, freedom, j));
@@ -48,10 +50,40 @@ impl Pilot {
             let least = table.columns()[j].scale().map_or(LEAST_RESIDUAL, |_| freedom.recip());
             reference_scale.conditional_sd = reference_scale.sd * share.max(least).sqrt();
         }
-        let chance = |(i, j): (usize, usize)| 0.5 * (sparse[i].chances[j] + sparse[j].chances[i]);
-        let start = pairs(order).map(chance).enumerate().filter(|&(_, chance)| chance > 0.05);
-        Ok(Self { reference_scales, start: start.collect() })
+        for (k, (scale, column)) in of_original.iter_mut().zip(original.columns()).enumerate() {
+            let dummies = (0..order).filter(|&j| owners[j] == k);
+            match complete.as_ref().filter(|_| left > 0.0) {
+                _ if !column.is_unordered() => *scale = reference_scales[k],
+                None => {}
+                Some(inverse) => {
+                    let squares = residual_squares(inverse, dummies.collect(), &reference_scales);
+                    let variance =
+                        (8.0 / left).exp() * squares / (left + column.score_count() as f64);
+                    let share = (variance / scale.sd.powi(2)).clamp(freedom.recip(), 1.0);
+                    scale.conditional_sd = scale.sd * share.sqrt();
+                }
+            }
+        }
+        // The chance of an unordered column's edge is the largest that any of its levels has.
+        let mut chances = vec![0.0f64; pair_count(of_original.len())];
+        for (i, j) in pairs(order).filter(|&(i, j)| owners[i] != owners[j]) {
+            let chance = &mut chances[pair_index(of_original.len(), owners[i], owners[j])];
+            *chance = chance.max(0.5 * (sparse[i].chances[j] + sparse[j].chances[i]));
+        }
+        let start = chances.into_iter().enumerate().filter(|&(_, chance)| chance > 0.05);
+        Ok(Self { reference_scales: of_original, start: start.collect() })
     }
+}
+
+/// The sum of the squares that all other columns leave of the indicators of an unordered column's
+/// levels. The level that has none of the `dummies` is 1 less their sum. The `inverse` of the
+/// cross-products is in the sds of these `scales`.
+fn residual_squares(inverse: &Matrix, dummies: Vec<usize>, scales: &[ReferenceScale]) -> f64 {
+    let Ok(residual) = inverse.submatrix(&dummies).inverse() else { return f64::INFINITY };
+    let entry =
+        |a: usize, b: usize| residual[(a, b)] * scales[dummies[a]].sd * scales[dummies[b]].sd;
+    let places = 0..dummies.len();
+    places.clone().map(|a| entry(a, a) + places.clone().map(|b| entry(a, b)).sum::<f64>()).sum()
 }
 
 /// Each column in its standard deviations, and each term, from the mean of the row's stratum.
@@ -192,7 +224,6 @@ fn gains(scatter: &Matrix, target: usize, chosen: &[usize]) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pairs::pair_index;
     use crate::testing::normals;
 
     /// x_j = ρ x_{j−1} + noise, with unit variances. An inner column has s² = (1 − ρ²)/(1 + ρ²).

@@ -89,6 +89,7 @@ impl Plan {
         preparation.normaliser = Summation::new(&fitted, &model, sampler.seed, progress)?;
         let pilot = Pilot::fit(&fitted, &model.strata(), progress)?;
         model.reference_scales.get_or_insert(pilot.reference_scales);
+        model.measure_strata(&fitted)?;
         let mut plan =
             Self::assemble(Inputs { table, model, sampler }, preparation, fitted, progress)?;
         plan.preparation.constants = Precomputed::build(
@@ -173,14 +174,16 @@ impl Plan {
 
     /// The plan of one `stratum`, which has these `rows`, as a network without selection.
     pub(super) fn of_stratum(&self, stratum: usize, rows: Table) -> Result<Self> {
+        let ModelSettings { stratum_scales, reference_scales, .. } = &self.inputs.model;
         let model = ModelSettings {
+            reference_scales: stratum_scales.get(stratum).or(reference_scales.as_ref()).cloned(),
             edge_selection: false,
             forced_edges: Vec::new(),
             forbidden_edges: Vec::new(),
             precision_scale_prior: ScalePrior { shape: 1.0, rate: Rate::Absolute(1.0) },
             ..self.inputs.model.unstratified()
         };
-        let is_per_sd = self.table().continuous().next().is_some();
+        let is_per_sd = self.table().continuous().next().is_some() && !self.is_by_row();
         let preparation = Preparation { is_per_sd, ..self.preparation.of_stratum(stratum) };
         let inputs = Inputs { table: rows.into(), model, sampler: self.inputs.sampler.clone() };
         (inputs, preparation).try_into()
@@ -314,6 +317,22 @@ impl Plan {
     /// The model, if its weights differ from row to row.
     pub(super) fn varying(&self) -> Option<&ConditionalModel> {
         self.conditional().filter(|model| model.varies_by_row())
+    }
+
+    /// The model, if its rows are read through their conditionals, and not through one distribution.
+    pub(crate) fn by_row(&self) -> Option<&ConditionalModel> {
+        self.conditional().filter(|model| model.is_by_row())
+    }
+
+    /// Whether it has moderators or unordered variables. No one [`Joint`](crate::predictive::Joint)
+    /// then describes its rows, which are predicted and simulated through their conditionals.
+    pub fn is_by_row(&self) -> bool {
+        self.by_row().is_some()
+    }
+
+    /// Whether weights are per conditional sd of their continuous ends, though it has their precisions.
+    pub(crate) fn is_per_sd(&self) -> bool {
+        self.preparation.is_per_sd
     }
 
     /// Samples and summarises all chains on the current rayon pool.

@@ -45,13 +45,14 @@ impl Preparation {
         let curves = |rows: &Table| {
             model
                 .covariate_shape
-                .curves(rows, strata, progress)?
+                .curves(&rows.dummy_coded()?.table, strata, progress)?
                 .with_products(rows, &model.products())
         };
         // A column that only a curve keeps from being normal needs no ranks. Ranking bends the
         // effects on a column, so the curves are then found anew.
         found.curves = curves(&*found.fitted(table, model)?)?;
         let unranked = found.fitted(table, model)?;
+        let unranked = unranked.dummy_coded()?.table;
         found.ranking = RankedColumns::choose(&unranked, &model.margins, strata, progress)?;
         if !found.ranking.ranked.is_empty() {
             found.curves = Curves::default();

@@ -39,6 +39,7 @@ impl Inference {
         if plan.schema().block(Block::DIAGONAL).is_some() {
             columns[a].scale().or(columns[b].scale())?;
         }
+        plan.schema().networks[0].is_signed(pair).then_some(())?;
         let slot = plan.layout().slots_of(indicator).start;
         let Role::Slab(slab) = plan.roles()[slot] else { return None };
         let scales = slab.scale().zip(stated.scale());

@@ -1,7 +1,5 @@
 //! How large each pair's standardised weight could be, which its verdict needs.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -73,18 +71,22 @@ impl<P: AnyPlan> Inference<P> {
         roles: &[Role],
         progress: &Progress,
     ) -> Result<Vec<Size>> {
-        let (run, Range { start: first, end }) = (self.plan.run(), family.indicators.clone());
+        let (run, first) = (self.plan.run(), family.indicators.start);
         let Some(place) = run.prior_of(first) else { return Ok(Vec::new()) };
         let (posterior, standardized) = (self.posterior(), self.standardized());
         let (layout, nodes) = (posterior.layout(), self.plan.schema().nodes.len());
         let (prior, learned) =
             (&run.priors[place], self.chains.iter().map(|chain| &chain.hyper_draws()[place]));
         let odds = EvenOdds::new(prior, nodes, &posterior, learned);
-        let slots = layout.slots_of(first).start..layout.slots_of(end - 1).end;
+        let slots = self.plan.schema().block(network.block).map_or(&[][..], |block| &block.slots);
 
         // Near zero, Var(2ω s_i s_j) ≈ 1/(c·n) for n rows, so r = c · 2ω s_i s_j has the variance c/n.
         let likelihood = |pair: usize| {
-            let rows = self.at_means.effective_rows.as_ref().filter(|_| network.is_correlation)?;
+            let rows = self
+                .at_means
+                .effective_rows
+                .as_ref()
+                .filter(|_| network.is_correlation && network.is_signed(pair))?;
             let slot = layout.slots_of(first + pair).start;
             let Role::Slab(slab) = roles[slot] else { return None };
             let correction = self.at_means.corrections.get(pair).unwrap_or(&1.0);
@@ -100,17 +102,29 @@ impl<P: AnyPlan> Inference<P> {
             Presence::new(inclusion, raise, likelihood(pair))
         };
         let summariser = posterior.summariser();
+        let unsigned = |pair: usize, sizes: &Series| {
+            let inclusion = &self.summary.inclusions[first + pair];
+            let factor = odds.to_even(first + pair - prior.range().start, inclusion, &sizes.draws);
+            Size::of(&summariser, sizes, &presence(pair, &sizes.draws))
+                .without_sign(inclusion, factor)
+        };
         let Some(width) = network.contrasts.first().map(Vec::len) else {
-            return standardized.map(slots.clone(), progress, |slot, weight| {
-                Size::of(&summariser, weight, &presence(slot - slots.start, &weight.draws))
+            return standardized.map_listed(slots, progress, |pair, weight| {
+                match network.is_signed(pair) {
+                    true => Size::of(&summariser, weight, &presence(pair, &weight.draws)),
+                    false => unsigned(pair, weight),
+                }
             });
         };
         let size = |(pair, contrasts): (usize, &[Series])| {
             progress.check()?;
+            if !network.is_signed(pair) {
+                return Ok(unsigned(pair, &bound_over_levels(&network.contrasts, contrasts)));
+            }
             let (signed, ranges) = range_over_levels(&network.contrasts, contrasts);
             Ok(Size::new(&summariser, (&signed, &ranges), &presence(pair, &signed.draws)))
         };
-        let contrasts = standardized.map(slots.clone(), progress, |_, series| series.clone())?;
+        let contrasts = standardized.map_listed(slots, progress, |_, series| series.clone())?;
         contrasts.par_chunks(width).enumerate().map(size).collect()
     }
 }
@@ -136,4 +150,16 @@ fn range_over_levels(coefficients: &[Vec<f64>], contrasts: &[Series]) -> (Series
     let draws = contrasts[0].draws.clone();
     let (values, ranges): (Vec<f64>, Vec<f64>) = (0..draws.len()).map(in_draw).unzip();
     (Series { draws, values }, ranges)
+}
+
+/// For each draw of the `sizes` of a pair's contrasts, the most that the difference between two levels can
+/// have as its size. It is exact for two levels, and otherwise the bound of Cauchy and Schwarz.
+fn bound_over_levels(coefficients: &[Vec<f64>], sizes: &[Series]) -> Series {
+    let distance = |(a, b): (usize, usize)| -> f64 {
+        coefficients[a].iter().zip(&coefficients[b]).map(|(x, y)| (x - y).powi(2)).sum()
+    };
+    let widest = pairs(coefficients.len()).map(distance).fold(0.0, f64::max);
+    let squares = |k: usize| sizes.iter().map(|series| series.values[k].powi(2)).sum::<f64>();
+    let values = (0..sizes[0].draws.len()).map(|k| (widest * squares(k)).sqrt()).collect();
+    Series { draws: sizes[0].draws.clone(), values }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{AnyPlan, Inference, Plan};
+use crate::data::Column;
 use crate::posterior::{Check, Criteria};
 use crate::settings::SamplerSettings;
 
@@ -38,13 +39,10 @@ impl Plan {
     pub fn default_iter(&self) -> usize {
         let (table, continuous) = (self.table(), self.table().continuous().count() as f64);
         let discrete = table.columns().len() as f64 - continuous;
-        let conditionals = match self.model_settings().moderator_columns() as f64 {
-            0.0 => table.rows() as f64 * discrete * (30.0 + discrete),
-            columns => {
-                let nodes = discrete + continuous;
-                table.rows() as f64 * nodes * (30.0 + nodes) * (1.0 + columns)
-            }
-        };
+        let scores = table.columns().iter().map(Column::score_count).sum::<usize>() as f64;
+        let columns = self.model_settings().moderator_columns() as f64;
+        let fitted = if self.is_by_row() { scores } else { discrete };
+        let conditionals = table.rows() as f64 * fitted * (30.0 + fitted) * (1.0 + columns);
         let normaliser =
             self.preparation.normaliser.as_ref().map_or(0.0, |exact| exact.work(table));
         let censored = self.fitted.censored_count() as f64 * (60.0 + continuous + discrete);

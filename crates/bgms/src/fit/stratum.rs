@@ -83,7 +83,10 @@ fn stratum_draws(
         progress.check()?;
         values.fill(0.0);
         draw.for_each(|(slot, value)| values[slot] = value);
-        model.write_network(stratum, &values, (&wanted, &units), &mut network);
+        match alone.conditional() {
+            Some(alone) => network = model.slots_alone(stratum, &values, alone),
+            None => model.write_network(stratum, &values, (&wanted, &units), &mut network),
+        }
         let (sampled, generated) = network.split_at(layout.slots());
         state.parameters.copy_from_slice(sampled);
         converted.record(&layout, (&state, generated), None, statistics)?;

@@ -93,7 +93,8 @@ impl Plan {
         if eligible.is_empty() {
             return Ok(Vec::new());
         }
-        let influences = Influences::new(table, &model.strata(), progress)?;
+        let numeric = table.dummy_coded()?.table;
+        let influences = Influences::new(&numeric, &model.strata(), progress)?;
         let screen = |clusters: Grouping| {
             progress.check().ok()?;
             Some((influences.screen(&clusters, &candidates[clusters.place].name)?, clusters))

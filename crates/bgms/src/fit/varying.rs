@@ -1,12 +1,12 @@
 //! What a fit needs whose weights differ from row to row.
 
 use super::{AnyPlan, Inference};
-use crate::data::Units;
+use crate::data::{Table, Units};
 use crate::error::Result;
 use crate::joint::{Joint, PartialMoments, Variable};
 use crate::kernel::Matrix;
 use crate::mcmc::{Chain, Draws};
-use crate::model::conditional::ConditionalModel;
+use crate::model::conditional::{ConditionalModel, RowConditionals};
 use crate::model::{Parameter, State};
 use crate::progress::Progress;
 
@@ -19,29 +19,10 @@ impl Inference {
         moments: &mut PartialMoments,
         progress: &Progress,
     ) -> Result<()> {
-        let (table, latent) = (self.plan.table(), &self.chains[0].state().latent);
-        let Some(mut rows) = model.on_fitted_rows(latent)? else { return Ok(()) };
+        let latent = &self.chains[0].state().latent;
         let means = Vec::from_iter(self.summary.estimates.iter().map(|row| row.mean));
-        rows.set(&means);
-        // Continuous variables are taken as their scores u, which have a conditional sd of 1.
-        let stated = |parameter: Parameter| match parameter {
-            Parameter::Precision { .. } => Some((parameter, 1.0)),
-            Parameter::Mean { .. } | Parameter::Effect { .. } | Parameter::TotalEffect { .. } => {
-                None
-            }
-            _ => Some((parameter, means[model.terms.summands_of(parameter).first()?.0])),
-        };
-        let variables = Variable::all(table, std::iter::repeat(Units::IDENTITY));
-        let joint = Joint::new(&variables, Parameter::all(table).into_iter().filter_map(stated));
-        let score = |node: usize, row: usize| match variables[node].categories() {
-            Some(_) => variables[node].score(rows.values()[(node, row)]),
-            None => rows.score_and_rest(node, row).0,
-        };
-        let scores = Matrix::from_fn(variables.len(), table.rows(), score);
-        let rests = Matrix::from_fn(variables.len(), table.rows(), |node, row| {
-            rows.score_and_rest(node, row).1
-        });
-        moments.add_given(&joint, (&scores, Some(&rests)), |row| table.weight(row), progress)
+        let strata = model.on_fitted_rows(&means, latent)?;
+        strata.iter().try_for_each(|(table, rows)| add_moments(table, rows, moments, progress))
     }
 }
 
@@ -74,4 +55,32 @@ impl<P: AnyPlan + Clone> Inference<P> {
         let view = Self::new(self.plan.clone(), chains, &[], &[], progress)?;
         Ok(Self { at_means: self.at_means.clone(), pool: self.pool.clone(), ..view })
     }
+}
+
+/// Adds the rows of a `table` to the `moments`, given their conditionals.
+fn add_moments(
+    table: &Table,
+    rows: &RowConditionals,
+    moments: &mut PartialMoments,
+    progress: &Progress,
+) -> Result<()> {
+    // The edges of unordered variables are measured apart.
+    let is_unordered = |node: usize| table.columns()[node].is_unordered();
+    // Continuous variables are taken as their scores u, which have a conditional sd of 1.
+    let stated = |parameter: Parameter| match parameter {
+        Parameter::Precision { .. } => Some((parameter, 1.0)),
+        Parameter::Mean { .. } | Parameter::Effect { .. } | Parameter::TotalEffect { .. } => None,
+        Parameter::Weight { a, b } if is_unordered(a) || is_unordered(b) => None,
+        _ => Some((parameter, rows.coefficients(parameter)[0])),
+    };
+    let variables = Variable::all(table, std::iter::repeat(Units::IDENTITY));
+    let joint = Joint::new(&variables, Parameter::all(table).into_iter().filter_map(stated));
+    let [mut scores, mut rests] = [(); 2].map(|()| Matrix::zeros(variables.len(), table.rows()));
+    for (node, variable) in variables.iter().enumerate().filter(|(k, _)| !is_unordered(*k)) {
+        for (row, (score, rest)) in rows.scores_and_rests(node).into_iter().enumerate() {
+            let of_code = variable.categories().map(|_| variable.score(rows.value(node, row)));
+            (scores[(node, row)], rests[(node, row)]) = (of_code.unwrap_or(score), rest);
+        }
+    }
+    moments.add_given(&joint, (&scores, Some(&rests)), |row| table.weight(row), progress)
 }

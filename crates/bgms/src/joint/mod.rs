@@ -1,5 +1,6 @@
 //! The joint distribution at given parameters, and its full conditionals.
 
+mod association;
 mod budget;
 mod chains;
 mod conditionals;
@@ -14,6 +15,7 @@ mod per_sd;
 mod search;
 mod variable;
 
+pub(crate) use association::{PairEnd, discrete_size, mixed_size};
 pub(crate) use budget::Resources;
 pub(crate) use chains::{CHAINS, Chains};
 pub(crate) use conditionals::{Conditionals, NormalSummary};
@@ -158,6 +160,7 @@ impl Joint {
         main: &[Vec<f64>],
         pairwise: ArrayView2<'_, f64>,
     ) -> Result<Self> {
+        table.refuse_unordered("but a matrix of weights has just one for each pair")?;
         let variables = Variable::all(table, std::iter::repeat(Units::IDENTITY));
         let p = variables.len();
         require(main.len() == p, "main", &format!("must have {p} rows"), main.len())?;
@@ -285,7 +288,7 @@ impl Joint {
 /// The main effects of a variable, and how a message asks for them.
 fn main_effects(variable: usize, kind: Kind) -> (Vec<Parameter>, String) {
     match kind {
-        Kind::Discrete(Scale { categories, baseline: None }) => (
+        Kind::Discrete(Scale { categories, baseline: None, .. }) => (
             (1..categories).map(|category| Parameter::Threshold { variable, category }).collect(),
             format!("a finite threshold for each of the codes 1 to {}", categories - 1),
         ),

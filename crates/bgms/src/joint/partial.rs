@@ -135,7 +135,9 @@ impl<'a> ConditionedRows<'a> {
         joint.neighbours[i].iter().for_each(|&(j, coupling)| couplings[j] = coupling);
         for (j, pair) in sums.pairs.iter_mut().enumerate() {
             let found = match &joint.potentials[j] {
-                NodePotential::Discrete(_) if j <= i => continue,
+                NodePotential::Discrete(_) if j <= i || joint.variables[j].is_unordered() => {
+                    continue;
+                }
                 NodePotential::Discrete(other) => {
                     self.discrete_pair([(i, mains), (j, other)], couplings[j], &mut work)
                 }

@@ -42,6 +42,10 @@ impl Variable {
         }
     }
 
+    pub(crate) fn is_unordered(&self) -> bool {
+        matches!(self.kind, Kind::Discrete(scale) if scale.is_unordered)
+    }
+
     pub(crate) fn score(&self, value: f64) -> f64 {
         self.units.apply(self.ranks.as_ref().map_or(value, |ranks| ranks.score(value)))
     }

@@ -97,7 +97,7 @@ impl Draws {
     ) -> Result<()> {
         let (first_word, first_value) = (self.masks.len(), self.values.len());
         self.masks.resize(first_word + self.words(), 0);
-        layout.active(graph).chain(layout.slots()..layout.recorded()).for_each(|slot| {
+        layout.in_draw(graph).for_each(|slot| {
             self.masks[first_word + slot / WORD] |= 1 << (slot % WORD);
             self.values.push(value(slot));
         });

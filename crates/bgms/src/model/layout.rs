@@ -16,6 +16,8 @@ pub struct Layout {
     /// The first slot of each indicator, and then the number of slots.
     starts: Vec<usize>,
     generated: usize,
+    /// The indicator, if any, that governs each generated slot; empty if none does.
+    summarised: Arc<[Option<usize>]>,
     /// The [unit](Self::unit) of each slot; empty if all are 1.
     units: Arc<[f64]>,
 }
@@ -27,7 +29,7 @@ impl Layout {
         for width in widths {
             starts.push(starts[starts.len() - 1] + width);
         }
-        Self { starts, generated: 0, units: Arc::default() }
+        Self { starts, generated: 0, summarised: Arc::default(), units: Arc::default() }
     }
 
     /// `fixed` slots that are always active, then one weight for each of `edges` indicators.
@@ -39,6 +41,12 @@ impl Layout {
     /// [generates](super::Model::generate) them for each draw that is kept.
     pub fn with_generated(self, count: usize) -> Self {
         Self { generated: count, ..self }
+    }
+
+    /// Makes its [generated](Self::with_generated) slots summaries of other slots, and gives the
+    /// indicator of each that has one. A draw has such a summary only if that indicator is on.
+    pub fn with_summaries(self, indicators: Arc<[Option<usize>]>) -> Self {
+        Self { generated: indicators.len(), summarised: indicators, ..self }
     }
 
     /// Sets the [unit](Self::unit) of each slot, for a model that works on another scale than it
@@ -85,8 +93,10 @@ impl Layout {
 
     /// The indicator that governs a slot, if any does.
     pub fn indicator_of(&self, slot: usize) -> Option<usize> {
-        let indicator = self.starts.partition_point(|&start| start <= slot).checked_sub(1);
-        indicator.filter(|_| slot < self.slots())
+        match slot.checked_sub(self.slots()) {
+            None => self.starts.partition_point(|&start| start <= slot).checked_sub(1),
+            Some(place) => *self.summarised.get(place)?,
+        }
     }
 
     /// The value of every slot in a `draw`, which lists only those that are active.
@@ -99,5 +109,11 @@ impl Layout {
     /// The slots that are active in `graph`, in increasing order.
     pub fn active<'a>(&'a self, graph: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
         (0..self.fixed()).chain(flagged(graph).flat_map(|indicator| self.slots_of(indicator)))
+    }
+
+    /// The slots of a draw that has this `graph`: the active ones, and then the generated ones.
+    pub(crate) fn in_draw<'a>(&'a self, graph: &'a [bool]) -> impl Iterator<Item = usize> + 'a {
+        let is_drawn = |&slot: &usize| self.indicator_of(slot).is_none_or(|k| graph[k]);
+        self.active(graph).chain((self.slots()..self.recorded()).filter(is_drawn))
     }
 }

@@ -116,6 +116,9 @@ pub struct NetworkSchema {
     /// unordered pairs it is the diagonal d of a precision matrix, and a weight ω becomes
     /// 2ω/√(d_a d_b). For ordered ones it has standard deviations s, and ω becomes ω s_a/s_b.
     pub standardized_by: Option<&'static str>,
+    /// The pairs, in increasing order, whose edges have several weights and so no sign. Their slot in
+    /// the block holds the size of those, as a [summary](Layout::with_summaries).
+    pub unsigned: Vec<usize>,
 }
 
 impl NetworkSchema {
@@ -128,7 +131,13 @@ impl NetworkSchema {
             is_correlation: false,
             contrasts: Vec::new(),
             standardized_by: None,
+            unsigned: Vec::new(),
         }
+    }
+
+    /// Whether the edge of this `pair` has a sign.
+    pub fn is_signed(&self, pair: usize) -> bool {
+        self.unsigned.binary_search(&pair).is_err()
     }
 }
 
@@ -201,8 +210,13 @@ impl Schema {
         };
         let width = network.contrasts.first().map_or(1, Vec::len);
         let is_governed_by = |family: &Family| {
-            let governed = family.indicators.clone().map(|k| Vec::from_iter(layout.slots_of(k)));
-            family.dimension == block.dimensions[0] && governed.eq(block.slots.chunks(width))
+            let governs =
+                |(pair, (k, slots)): (usize, (usize, &[usize]))| match network.is_signed(pair) {
+                    true => layout.slots_of(k).eq(slots.iter().copied()),
+                    false => slots.iter().all(|&slot| layout.indicator_of(slot) == Some(k)),
+                };
+            let by_pair = family.indicators.clone().zip(block.slots.chunks(width.max(1)));
+            family.dimension == block.dimensions[0] && by_pair.enumerate().all(governs)
         };
         let is_by_node = |block: &Block| block.slots.len() == self.nodes.len();
         !block.slots.is_empty()

@@ -8,7 +8,7 @@ use super::Moderated;
 use crate::data::ModeratorFactor;
 use crate::error::{Error, Result, require};
 use crate::fit::{Inference, Network, Plan};
-use crate::kernel::dot;
+use crate::model::conditional::sum_of_blocks;
 use crate::pool::enter;
 use crate::posterior::Estimate;
 use crate::progress::Progress;
@@ -41,9 +41,12 @@ impl<P: Moderated> Inference<P> {
         let slots = Vec::from_iter(
             (0..self.average_indicators().len()).map(|pair| self.slots_of_pair(pair)),
         );
+        let shown = self.average_slots();
         let shift = |draw: &mut [f64]| {
-            for slots in &slots {
-                draw[slots[0]] = slots.iter().zip(&columns).map(|(&k, m)| draw[k] * m).sum();
+            for (slots, &shown) in slots.iter().zip(shown) {
+                let values = Vec::from_iter(slots.iter().map(|&k| draw[k]));
+                slots.iter().zip(sum_of_blocks(&values, &columns)).for_each(|(&k, x)| draw[k] = x);
+                draw[shown] = self.plan().weight_of_sum(shown, &values, &columns);
             }
         };
         self.derived(self.average_indicators(), shift, progress).map(NetworkAt)
@@ -69,14 +72,20 @@ impl<P: Moderated> Inference<P> {
         family.map_or(0..0, |family| family.indicators.clone())
     }
 
-    /// The slot of a pair's average weight, and then those of all its changes.
+    /// By pair, the slot of its average weight or, if that is a block, of its size.
+    fn average_slots(&self) -> &[usize] {
+        let schema = self.plan().schema();
+        schema.block(schema.networks[0].block).map_or(&[], |block| &block.slots)
+    }
+
+    /// The slots of a pair's average weight or block, and then those of all its changes.
     fn slots_of_pair(&self, pair: usize) -> Vec<usize> {
         let (layout, average) = (self.plan().model().layout(), self.average_indicators());
         let indicators = (average.start + pair..layout.indicators()).step_by(average.len());
         indicators.flat_map(|indicator| layout.slots_of(indicator)).collect()
     }
 
-    /// What multiplies each of a pair's [slots](Self::slots_of_pair) at these `values`.
+    /// What multiplies a pair's average weight, and each of its changes, at these `values`.
     fn columns_at(&self, values: &[(&str, f64)]) -> Result<Vec<f64>> {
         let mut given = vec![f64::NAN; self.plan().table().design().covariates.len()];
         for &(name, value) in values {
@@ -106,7 +115,7 @@ impl<P: Moderated> Inference<P> {
 }
 
 /// The weight of one `pair`, `standardized` or not, at each of some `points`, which are as the values
-/// of [`Inference::at`].
+/// of [`Inference::at`]. That of an edge without a sign is its size.
 pub fn weight_along(
     fit: &Inference<impl Moderated>,
     pair: usize,
@@ -119,11 +128,12 @@ pub fn weight_along(
     let columns: Vec<_> =
         points.iter().map(|point| fit.columns_at(point)).collect::<Result<_>>()?;
     let (slots, scale) = (fit.slots_of_pair(pair), fit.standardized());
+    let average = fit.average_slots()[pair];
     let values = fit.posterior().values(&slots);
     let draws = Vec::from_iter(values.lanes(Axis(2)).into_iter().map(|draw| draw.to_vec()));
     let weights = Array2::from_shape_fn((draws.len(), points.len()), |(draw, point)| {
-        let weight = dot(&draws[draw], &columns[point]);
-        if standardized { scale.apply(slots[0], draw, weight) } else { weight }
+        let weight = fit.plan().weight_of_sum(average, &draws[draw], &columns[point]);
+        if standardized { scale.apply(average, draw, weight) } else { weight }
     });
     fit.posterior().summarise_columns(weights.view(), progress)
 }

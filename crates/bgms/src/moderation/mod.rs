@@ -11,6 +11,8 @@ use crate::analyses::AnyEdge;
 use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::fit::{AnyPlan, Bgm, Fit, Inference, Network, Plan};
+use crate::kernel::dot;
+use crate::model::conditional::ConditionalModel;
 use crate::moderators::NAMES;
 use crate::pairs::pair_count;
 use crate::pool::enter;
@@ -51,6 +53,11 @@ pub trait Moderated: AnyPlan + Clone {
     fn moderation(&self) -> Option<&Moderation>;
     /// The table that has them as covariates.
     fn table(&self) -> &Table;
+    /// The sum of the weights in `values`, each times its factor, for the pair that has this `slot` in the
+    /// first network. If its edge has no sign, the values come in blocks, and this is the size of their sum.
+    fn weight_of_sum(&self, _slot: usize, values: &[f64], factors: &[f64]) -> f64 {
+        dot(values, factors)
+    }
 }
 
 impl Moderated for Plan {
@@ -60,6 +67,11 @@ impl Moderated for Plan {
 
     fn table(&self) -> &Table {
         self.table()
+    }
+
+    fn weight_of_sum(&self, slot: usize, values: &[f64], factors: &[f64]) -> f64 {
+        let size = |model: &ConditionalModel| model.terms.size_of_sum(slot, values, factors);
+        self.conditional().and_then(size).unwrap_or_else(|| dot(values, factors))
     }
 }
 

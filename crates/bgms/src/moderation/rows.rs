@@ -10,6 +10,7 @@ use crate::kernel::Matrix;
 use crate::model::conditional::{RowConditionals, VaryingRows};
 use crate::pool::enter;
 use crate::predictive::{Predictability, Prediction, Scoring, SimulationSettings};
+use crate::prior::ReferenceScale;
 use crate::progress::Progress;
 use crate::random;
 
@@ -32,7 +33,15 @@ struct ModeratedRows<'a> {
 
 impl<'a> ModeratedRows<'a> {
     fn new(fit: &'a Inference) -> Result<Self> {
-        fit.moderated()?;
+        require(
+            fit.plan().is_by_row(),
+            "fit",
+            "must have moderators or unordered variables",
+            "neither",
+        )?;
+        if fit.plan().model_settings().strata().count() > 1 {
+            return Err(Error::argument("group", "must be chosen: each has a network of its own"));
+        }
         fit.require_margins()?;
         Ok(Self { fit, coder: fit.joints()(&[]) })
     }
@@ -49,7 +58,7 @@ impl<'a> ModeratedRows<'a> {
     /// Refuses values that their columns cannot take, and moderators beyond those of the data.
     fn check(&self, values: ArrayView2<'_, f64>) -> Result<()> {
         self.coder.check(values)?;
-        for moderator in &self.fit.moderated()?.moderators {
+        for moderator in self.fit.plan().model_settings().moderators() {
             let ([name], [factor]) = (&moderator.covariates[..], moderator.coding().factors())
             else {
                 continue;
@@ -84,7 +93,7 @@ impl<'a> ModeratedRows<'a> {
             };
             values.column(node).iter().enumerate().filter_map(cell).collect()
         };
-        let columns = Vec::from_iter(self.fit.moderated()?.moderators.iter().flat_map(|one| {
+        let columns = Vec::from_iter(plan.model_settings().moderators().iter().flat_map(|one| {
             one.coding().columns(rows, |covariate, row| values[(row, order + covariate)])
         }));
         let rows = VaryingRows {
@@ -131,7 +140,8 @@ impl<'a> ModeratedRows<'a> {
                 rows.sweep(&mut rng);
             }
             for (node, variable) in self.coder.variables().iter().enumerate() {
-                for (cell, &drawn) in chunk.column_mut(node).iter_mut().zip(rows.values().row(node)) {
+                for (row, cell) in chunk.column_mut(node).iter_mut().enumerate() {
+                    let drawn = rows.value(node, row);
                     *cell = variable.categories().map_or_else(|| variable.value(drawn), |_| drawn);
                 }
             }
@@ -146,20 +156,30 @@ impl<'a> ModeratedRows<'a> {
         if variables.iter().all(|variable| variable.categories().is_none()) {
             return Ok(());
         }
-        self.fit.require_rows("simulating discrete variables that have moderators")?;
+        self.fit.require_rows("simulating discrete variables with moderators or unordered ones")?;
         let seed = plan.sampler_settings().seed;
         let mut trial = self.blank(self.fit.draw_covariates(TRIAL_ROWS, seed)?.view());
         let streams = (SimulationSettings { seed, ..settings }, 1 << 62);
         self.fill(trial.view_mut(), &self.parameters(None)?[0], streams, progress)?;
-        for (node, scale) in plan.reference_scales()?.iter().enumerate() {
-            let miss = (trial.column(node).sum() / TRIAL_ROWS as f64 - scale.centre) / scale.sd;
-            if variables[node].categories().is_some() && miss.abs() > MOST_MISS {
+        for (column, codes) in plan.table().columns().iter().zip(trial.columns()) {
+            let weights = plan.table().weights();
+            let scale = ReferenceScale::alone(column, weights)?;
+            let square = |(level, share): (usize, f64)| {
+                let count = codes.iter().filter(|&&code| code == level as f64).count();
+                (count as f64 / TRIAL_ROWS as f64 - share).powi(2)
+            };
+            let distance = if column.is_unordered() {
+                column.level_shares(weights).into_iter().enumerate().map(square).sum::<f64>().sqrt()
+            } else {
+                (codes.sum() / TRIAL_ROWS as f64 - scale.centre).abs()
+            };
+            if column.scale().is_some() && distance > MOST_MISS * scale.sd {
                 let problem = format!(
-                    "simulates rows unlike its data: the mean of {:?} is off by {:.1} sds. Its edges \
-                     are sound, but rows with moderators are not matched to the data's shares. \
-                     Simulate from a fit that has them as covariates",
-                    plan.table().columns()[node].name,
-                    miss.abs()
+                    "simulates rows unlike its data: the answers to {:?} are off by {:.1} sds. Its \
+                     edges are sound, but with moderators or unordered variables, rows are not matched \
+                     to the data's shares. Simulate from a fit that has those columns as covariates",
+                    column.name,
+                    distance / scale.sd
                 );
                 return Err(Error::argument("fit", problem));
             }
@@ -168,8 +188,8 @@ impl<'a> ModeratedRows<'a> {
     }
 }
 
-/// As [`predict`](crate::predictive::predict), for a fit with moderators. It averages over at most so
-/// many `draws`, or else uses the posterior means.
+/// As [`predict`](crate::predictive::predict), for a fit with moderators or unordered variables. It
+/// averages over at most so many `draws`, or else uses the posterior means.
 pub fn predict_moderated(
     fit: &Inference,
     draws: Option<usize>,
@@ -220,7 +240,8 @@ pub fn predict_moderated(
     Ok(Prediction::in_users_units(predictions, &source.coder, values, targets))
 }
 
-/// As [`predictability`](crate::predictive::predictability), for a fit with moderators.
+/// As [`predictability`](crate::predictive::predictability), for a fit with moderators or unordered
+/// variables.
 pub fn predictability_moderated(
     fit: &Inference,
     newdata: Option<ArrayView2<'_, f64>>,
@@ -255,8 +276,8 @@ pub fn predictability_moderated(
     Ok(scoring.summarise(&by_draw.collect::<Result<Vec<_>>>()?))
 }
 
-/// As [`simulate_given`](crate::predictive::simulate_given), for a fit with moderators: a data set for
-/// each of at most so many `draws`, or one at the posterior means. The parameters are not
+/// As [`simulate_given`](crate::predictive::simulate_given), for a fit with moderators or unordered
+/// variables: a data set for each of at most so many `draws`, or one at the posterior means. The parameters are not
 /// [corrected](Joint::corrected), so a fit whose rows would be unlike its data is refused.
 pub fn simulate_moderated(
     fit: &Inference,

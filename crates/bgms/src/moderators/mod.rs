@@ -21,10 +21,6 @@ use crate::settings::{ModelSettings, Moderation};
 
 /// The prior sd of what a moderator column does to ln s, or to one shape of a discrete variable.
 const SPREAD_SD: f64 = 2.0;
-/// That of a continuous variable's mean, and of a covariate's effect on it, in its sds.
-const MEAN_SD: f64 = 2.0;
-/// That of ln s. s is at most about 1, and near e⁻⁵ for a variable that the others all but determine.
-const LOG_SD_SD: f64 = 3.0;
 
 /// The model of a network with these moderators, which must have been coded.
 pub(crate) fn moderated_model(
@@ -40,7 +36,8 @@ pub(crate) fn moderated_model(
     let (priors, power) =
         (Priors::new(table, settings)?, settings.checked_pseudolikelihood_weight()?);
     let terms = terms(table, settings, moderation, &priors)?;
-    let terms = TermTable::varying(table, terms, columns.len());
+    let terms = TermTable::varying(table, terms, columns.len())
+        .with_levels(settings.checked_shares(table)?);
     let prior = (&priors.reference_scales[..], priors.thresholds()?.pseudo_rows);
     let stratum = Stratum::varying(table.clone(), &terms, &columns, prior, power);
     let schema = schema::schema(table, &terms, moderation);
@@ -63,7 +60,7 @@ fn terms(
 ) -> Result<Vec<Term>> {
     let slab = priors.slab(settings.interaction_prior, "interaction_prior")?;
     let change_slab = priors.slab(moderation.slab, "moderation_scale")?;
-    let (main_prior, nodes) = (priors.thresholds()?.density, table.columns().len());
+    let nodes = table.columns().len();
     let always = |entries, prior| Term::new(entries, 0..1, prior);
     let tested = |entries, prior, family| Term {
         family: Some(family),
@@ -73,32 +70,23 @@ fn terms(
 
     let mut terms = Vec::new();
     for (node, column) in table.columns().iter().enumerate() {
-        let mut effect_prior = priors.reference_scales[node].effect_prior();
-        if column.scale().is_some() {
-            terms.push(always(Entries::Node(node), main_prior));
-        } else {
-            effect_prior = Density::normal(MEAN_SD);
-            terms.push(always(Entries::Node(node), Density::normal(LOG_SD_SD)));
-            terms.push(always(Entries::Mean(node), effect_prior));
-        }
-        let covariates = nodes..nodes + table.terms().len();
-        terms.extend(
-            covariates.map(|predictor| always(Entries::Single { node, predictor }, effect_prior)),
-        );
-        // The mean of a binary variable is all that there is to its distribution.
-        if column.scale().is_none_or(|scale| scale.categories > 2) {
+        terms.extend(Term::of_node(node, table, priors)?);
+        // The means of its scores are all that there is to a binary or an unordered variable.
+        if column.scale().is_none_or(|scale| scale.categories > 2 && !scale.is_unordered) {
             terms.push(always(Entries::Spread(node), Density::normal(SPREAD_SD)));
         }
     }
     let edges = || pairs(nodes).enumerate();
-    terms.extend(edges().map(|(pair, (a, b))| tested(Entries::edge(a, b), slab.of(pair), 0)));
+    terms.extend(edges().map(|(pair, (a, b))| {
+        tested(Entries::edge(a, b), slab.of(pair).spherical(table.block_width(a, b)), 0)
+    }));
     let mut first = 0;
     for (moderator, family) in moderation.moderators.iter().zip(1..) {
         let width = moderator.coding().width();
         // Under a spherical slab, the difference between any two labels has the same prior.
         terms.extend(edges().map(|(pair, (a, b))| {
             let entries = Entries::Change { nodes: [a, b], columns: [first, first + width] };
-            tested(entries, change_slab.of(pair).spherical(width), family)
+            tested(entries, change_slab.of(pair).spherical(width * table.block_width(a, b)), family)
         }));
         first += width;
     }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use crate::data::{ModeratorCoding, Table};
 use crate::model::conditional::{Entries, TermTable};
-use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Parameter, Schema};
+use crate::model::{Block, Dimension, Family, Label, NetworkSchema, Schema};
 use crate::pairs::pair_count;
 use crate::settings::Moderation;
+use crate::unordered::{LEVEL_EFFECTS, with_blocks};
 
 /// What a schema calls the parts of one moderator.
 #[derive(Clone, Copy)]
@@ -38,25 +39,19 @@ pub(crate) const NAMES: [ModeratorNames; Moderation::MAX_MODERATORS] = numbered!
 /// The blocks and the network of a plain fit, with ln s for its precisions, and a further network
 /// for each moderator.
 pub(super) fn schema(table: &Table, terms: &TermTable, moderation: &Moderation) -> Schema {
-    let mut parameters = Parameter::all(table);
-    parameters.retain(|p| !matches!(p, Parameter::TotalEffect { .. } | Parameter::Mean { .. }));
-    parameters.extend(table.continuous().map(|variable| Parameter::Mean { variable }));
-    let mut schema = Parameter::schema_of(table, &parameters);
-    for block in &mut schema.blocks {
-        block.slots.iter_mut().for_each(|k| *k = terms.summands_of(parameters[*k])[0].0);
-        if block.name == Block::DIAGONAL {
-            (block.name, block.phrase) = ("log_sd", "the log sd of");
-        }
-    }
+    let mut schema = terms.schema_by_row(table);
     schema.blocks.extend(spreads(table, terms, moderation));
 
     let pairs = pair_count(table.columns().len());
-    for place in 0..moderation.moderators.len() {
+    for (place, moderator) in moderation.moderators.iter().enumerate() {
         let indicators = (place + 1) * pairs..(place + 2) * pairs;
-        let slots = indicators.clone().flat_map(|indicator| terms.layout.slots_of(indicator));
+        let firsts =
+            |slots: Range<usize>| slots.clone().step_by(slots.len() / moderator.coding().width());
+        let slots =
+            indicators.clone().flat_map(|indicator| firsts(terms.layout.slots_of(indicator)));
         add_changes(&mut schema, place, slots.collect(), indicators);
     }
-    schema
+    with_blocks(schema, (table, terms), &[(Block::EFFECTS, LEVEL_EFFECTS)])
 }
 
 /// Adds the network of the changes with the moderator at a `place`. It has the pairs of the schema's

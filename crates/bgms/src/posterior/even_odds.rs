@@ -19,7 +19,7 @@ pub(crate) enum EvenOdds<'a> {
     /// They never change.
     Fixed,
     /// They follow from the number of edges, except for the pairs that are set `apart`.
-    Shared { raises: Vec<f64>, if_seldom_present: f64, apart: Vec<usize> },
+    Shared { if_present: Vec<f64>, if_seldom_present: f64, apart: Vec<usize> },
     /// They follow from the number of edges between the blocks of the pair's ends.
     Blocks { prior: BlockPrior, ends: Vec<(usize, usize)>, draws: Vec<BlockCounts<'a>> },
 }
@@ -67,7 +67,7 @@ impl<'a> EvenOdds<'a> {
                     |edges: u32| Counts { edges: (edges as usize).saturating_sub(forced), pairs };
                 let draws: Vec<Counts> = edges.into_iter().map(count).collect();
                 Self::Shared {
-                    raises: draws.iter().map(|counts| raise(counts.odds(beta, true))).collect(),
+                    if_present: draws.iter().map(|counts| counts.odds(beta, true)).collect(),
                     if_seldom_present: from_absences(draws.iter().map(|c| c.odds(beta, false))),
                     apart,
                 }
@@ -91,8 +91,8 @@ impl<'a> EvenOdds<'a> {
             _ if inclusion.held.is_some() => return 1.0,
             Self::Fixed => return raise(marginal_odds),
             Self::Shared { apart, .. } if apart.contains(&pair) => return raise(marginal_odds),
-            Self::Shared { raises, if_seldom_present, .. } => {
-                (draws.map(|draw| raises[draw]).sum(), *if_seldom_present)
+            Self::Shared { if_present, if_seldom_present, .. } => {
+                (draws.map(|draw| raise(if_present[draw])).sum(), *if_seldom_present)
             }
             // A later family that shares a block prior is in no block.
             Self::Blocks { ends, .. } if pair >= ends.len() => return raise(marginal_odds),
@@ -105,6 +105,25 @@ impl<'a> EvenOdds<'a> {
             }
         };
         (sum + BORROWED * if_seldom_present) / (present.len() as f64 + BORROWED)
+    }
+
+    /// What the posterior odds of a pair would be multiplied by if its odds o were even in every draw:
+    /// the mean of 1/o over the draws in which it is `present`.
+    pub fn to_even(&self, pair: usize, inclusion: &Inclusion, present: &[u32]) -> f64 {
+        let marginal_odds = inclusion.prior_probability / (1.0 - inclusion.prior_probability);
+        let odds = |draw: usize| match self {
+            Self::Shared { if_present, apart, .. } if !apart.contains(&pair) => if_present[draw],
+            Self::Blocks { prior, ends, draws } if pair < ends.len() => {
+                draws[draw].odds(prior, ends[pair], true)
+            }
+            _ => marginal_odds,
+        };
+        match present.len() {
+            0 => marginal_odds.recip(),
+            count => {
+                present.iter().map(|&draw| odds(draw as usize).recip()).sum::<f64>() / count as f64
+            }
+        }
     }
 }
 

@@ -15,7 +15,8 @@ const ENOUGH_DRAWS: usize = 100;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Size {
-    /// The log posterior odds of the likelier sign over the other; infinite if no draw has that.
+    /// The log posterior odds of the likelier sign over the other; infinite if no draw has that. An
+    /// edge that has no sign has its log Bayes factor here, at prior odds that the other pairs leave even.
     pub sign_log_odds: f64,
     /// Where they would be if they were two Monte Carlo standard errors lower, and higher.
     pub sign_range: [f64; 2],
@@ -122,6 +123,15 @@ impl Size {
         let se_tail = by_sizes.hypot(TAIL * (1.0 - probability) * presence.error);
         let bound_range = [2.0, -2.0].map(|errors| exceeded_by(TAIL + errors * se_tail));
         Self { bound, bound_range, se_bound: se_tail / (TAIL * (1.0 - TAIL)), ..sign }
+    }
+
+    /// This size for an edge that has no sign. What the other pairs lend to its Bayes factor is taken
+    /// out by multiplying its posterior odds by a `factor`, and the rest must do what a sign does.
+    pub(crate) fn without_sign(self, inclusion: &Inclusion, factor: f64) -> Self {
+        let log_odds = inclusion.log_bf + logit(inclusion.prior_probability) + factor.ln();
+        let error = inclusion.se_rb.max(0.0);
+        let sign_range = [-2.0, 2.0].map(|errors| log_odds + errors * error);
+        Self { sign_log_odds: log_odds, sign_range, se_sign: error, ..self }
     }
 
     /// That of one weight.

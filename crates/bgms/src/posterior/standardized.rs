@@ -108,9 +108,10 @@ impl<'a> Standardized<'a> {
                 spreads.extend(NodeSd::all(&posterior, block, to_sd));
             }
             let by_pair = slots.chunks(slots.len() / schema.length(&dimensions[0]));
-            for (slots, (a, b)) in by_pair.zip(schema.pairs(&dimensions[0])) {
+            for (pair, (slots, (a, b))) in by_pair.zip(schema.pairs(&dimensions[0])).enumerate() {
                 let ends = [a, b].map(|node| (first + node) as u32);
-                let weight = WeightSlot { ends, by, is_correlation: network.is_correlation };
+                let is_correlation = network.is_correlation && network.is_signed(pair);
+                let weight = WeightSlot { ends, by, is_correlation };
                 slots.iter().for_each(|&slot| weights[slot] = Some(weight));
             }
         }
@@ -168,6 +169,23 @@ impl<'a> Standardized<'a> {
             draws.for_each(|(value, &draw)| *value = self.apply(slot, draw as usize, *value));
             visit(slot, series)
         })
+    }
+
+    /// As [`map`](Self::map), for distinct `slots` in any order. `visit` gets the place of each among them.
+    pub(crate) fn map_listed<T: Send>(
+        &self,
+        slots: &[usize],
+        progress: &Progress,
+        visit: impl Fn(usize, &mut Series) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (Some(&first), Some(&last)) = (slots.iter().min(), slots.iter().max()) else {
+            return Ok(Vec::new());
+        };
+        let mut places = vec![None; last + 1 - first];
+        slots.iter().enumerate().for_each(|(place, slot)| places[slot - first] = Some(place));
+        let listed = |slot: usize, series: &mut Series| Some(visit(places[slot - first]?, series));
+        let mut found = self.map(first..last + 1, progress, listed)?;
+        Ok(slots.iter().filter_map(|slot| found[slot - first].take()).collect())
     }
 
     /// Summarises every slot that holds a weight, zeros included.

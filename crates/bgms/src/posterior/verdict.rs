@@ -9,7 +9,8 @@ use super::Inclusion;
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// There is an edge, of a known sign: the Bayes factor and the odds of that sign both reach the
-    /// threshold. In a dense network the other pairs alone can carry the Bayes factor that far.
+    /// threshold. In a dense network the other pairs alone can carry the Bayes factor that far. An
+    /// edge without a sign needs that Bayes factor at even prior odds too.
     Present,
     /// None of the others.
     Undecided,

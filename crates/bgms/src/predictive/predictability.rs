@@ -31,14 +31,14 @@ pub struct Predictability {
     /// population that they came from. NaN if the variable is constant.
     pub explained: Interval,
     /// The error of a prediction that ignores the other variables: the share of rows outside the
-    /// modal category of a binary variable, and otherwise the variance of the scores.
+    /// modal category of a binary or unordered variable, and otherwise the variance of the scores.
     pub baseline_error: f64,
 }
 
 /// The predictability of each variable where it is observed, over at most `draws` draws: in
 /// `newdata`, or else in the fitted rows with their weights and clusters.
 ///
-/// The error is the share of rows whose likelier category is wrong for a binary variable, and
+/// The error is the share of rows whose likeliest category is wrong for a binary or unordered variable, and
 /// otherwise the mean squared distance from the conditional mean. `seed` fixes the bootstrap, and
 /// the values that are imputed for missing predictors.
 pub fn predictability(
@@ -77,6 +77,8 @@ pub(crate) struct Scoring<'a> {
     variables: &'a [Variable],
     /// Variable × row.
     scores: Array2<Option<f64>>,
+    /// The commonest code of each unordered variable.
+    modes: Vec<Option<f64>>,
     units: SamplingUnits,
     seed: u64,
 }
@@ -101,10 +103,18 @@ impl<'a> Scoring<'a> {
         let scores = Array2::from_shape_fn((variables.len(), rows.weights.len()), |(i, row)| {
             Some(rows.values[(row, i)]).filter(|x| !x.is_nan()).map(|x| variables[i].score(x))
         });
+        let mode = |(variable, codes): (&Variable, ArrayView1<'_, Option<f64>>)| {
+            let mut counts = vec![0.0; variable.categories().filter(|_| variable.is_unordered())?];
+            for (code, weight) in codes.iter().zip(&rows.weights) {
+                code.iter().for_each(|&code| counts[code as usize] += weight);
+            }
+            Some(likeliest(counts.len(), |code| counts[code]))
+        };
+        let modes = variables.iter().zip(scores.rows()).map(mode).collect();
         let are_fitted = newdata.is_none();
         let clusters = fit.plan().table().design().clusters.as_deref().filter(|_| are_fitted);
         let units = SamplingUnits::new(clusters, rows.weights.len());
-        Ok(Self { rows, are_fitted, variables, scores, units, seed })
+        Ok(Self { rows, are_fitted, variables, scores, modes, units, seed })
     }
 
     pub(crate) fn values(&self) -> ArrayView2<'_, f64> {
@@ -132,7 +142,8 @@ impl<'a> Scoring<'a> {
                 mean: Interval::of(given.map(|sums| sums.explained(variable))).mean,
                 ..Interval::of(resampled.clone().map(|sums| sums.explained(variable)))
             };
-            if self.are_fitted && variable.categories() != Some(2) && !explained.mean.is_nan() {
+            let is_guessed = variable.categories() == Some(2) || variable.is_unordered();
+            if self.are_fitted && !is_guessed && !explained.mean.is_nan() {
                 let refitted = resampled.map(|sums| sums.squared_correlation());
                 explained.upper = Interval::of(refitted).upper;
             }
@@ -155,6 +166,8 @@ impl DrawErrors<'_> {
         for row in rows {
             let Some(score) = scoring.scores[(i, row)] else { continue };
             let miss = residual(&scoring.variables[i], score, |k| quantity(k, row));
+            // All that counts of an unordered variable's score is whether it misses the mode.
+            let score = scoring.modes[i].map_or(score, |mode| f64::from(score != mode));
             given.add(scoring.rows.weights[row], score, miss);
             resampled.add(self.resampled[row], score, miss);
         }
@@ -227,6 +240,7 @@ impl ErrorSums {
     fn baseline_error(&self, variable: &Variable) -> f64 {
         let [mean, square] = self.moments.map(|sum| sum / self.weight);
         match variable.categories() {
+            _ if variable.is_unordered() => self.origin + mean,
             Some(2) => mean.abs().min(1.0 - mean.abs()),
             _ => square - mean * mean,
         }
@@ -238,9 +252,15 @@ impl ErrorSums {
     }
 }
 
+/// The code, of so many, that has the largest `share`.
+fn likeliest(count: usize, share: impl Fn(usize) -> f64) -> f64 {
+    (0..count).max_by(|&a, &b| share(a).total_cmp(&share(b))).unwrap_or(0) as f64
+}
+
 /// An observed `score` less its prediction from the conditional distribution with these quantities.
 fn residual(variable: &Variable, score: f64, quantity: impl Fn(usize) -> f64) -> f64 {
     match variable.categories() {
+        Some(count) if variable.is_unordered() => f64::from(score != likeliest(count, quantity)),
         Some(2) => variable.value(score) - f64::from(quantity(1) > 0.5),
         Some(count) => {
             variable.value(score) - (1..count).map(|c| c as f64 * quantity(c)).sum::<f64>()

@@ -8,7 +8,8 @@ use super::Density;
 use crate::data::{Column, Table, Units};
 use crate::error::{Error, Result};
 
-/// The location and the spread of one column, in the column's codes or units.
+/// The location and the spread of one column, in the column's codes or units. The variance of an
+/// unordered column is the sum of those of its levels' indicators, and its centre is its commonest code.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReferenceScale {
@@ -29,6 +30,12 @@ impl ReferenceScale {
             let Units { centre, scale: sd } = Units::standard(column, weights)?;
             return Ok(Self { centre, sd, conditional_sd: sd });
         };
+        if scale.is_unordered {
+            let shares = column.level_shares(weights);
+            let mode = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
+            let sd = shares.iter().map(|share| share * (1.0 - share)).sum::<f64>().sqrt();
+            return Ok(Self { centre: mode.unwrap_or(0) as f64, sd, conditional_sd: sd });
+        }
         let (codes, categories) = (column.weighted(weights), scale.categories as f64);
         let (count, middle) =
             (codes.clone().map(|(_, w)| w).sum::<f64>(), 0.5 * (categories - 1.0));

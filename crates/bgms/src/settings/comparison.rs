@@ -79,16 +79,18 @@ impl Comparison {
         })
     }
 
-    /// The density of all contrasts of a weight together, given that which `difference_slab` has.
+    /// The density of all contrasts of a weight together, or of a block of so many weights as `width`
+    /// says, given that which `difference_slab` has.
     ///
     /// With more than two groups, the difference between any two is √2 times a projection of the
     /// contrasts. A spherical density treats all such projections, and so all groups, alike.
-    pub(crate) fn of_contrasts(&self, slab: Density) -> Density {
+    pub(crate) fn of_contrasts(&self, slab: Density, width: usize) -> Density {
         match self.groups.len() - 1 {
             contrasts @ 2.. if self.difference_slab.is_standardized() => {
-                slab.divided(std::f64::consts::SQRT_2).spherical(contrasts)
+                slab.divided(std::f64::consts::SQRT_2).spherical(contrasts * width)
             }
-            _ => slab,
+            _ if width == 1 => slab,
+            contrasts => slab.spherical(contrasts * width),
         }
     }
 
@@ -128,7 +130,7 @@ impl ModelSettings {
 
     /// These settings for a single network of all rows.
     pub(crate) fn unstratified(&self) -> Self {
-        Self { comparison: None, ..self.clone() }
+        Self { comparison: None, stratum_scales: Vec::new(), ..self.clone() }
     }
 
     /// What the model estimates of each parameter. The first is what its indicators test.
@@ -141,7 +143,7 @@ impl ModelSettings {
     /// Whether the likelihood is the product of the conditionals of all variables, the continuous
     /// ones too. Such a model has no precision matrix.
     pub(crate) fn is_all_conditional(&self) -> bool {
-        self.comparison.is_some() || self.moderation.is_some()
+        self.comparison.is_some() || self.moderation.is_some() || self.has_unordered()
     }
 
     /// Whether the first indicator of a pair says that its weight is not zero.

@@ -5,6 +5,7 @@ mod comparison;
 mod likelihood;
 mod moderation;
 mod sampler;
+mod unordered;
 
 use std::collections::BTreeMap;
 
@@ -71,6 +72,14 @@ pub struct ModelSettings {
     /// [`Plan`](crate::Plan) takes them from the data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_scales: Option<Vec<ReferenceScale>>,
+    /// For each column, the shares of its levels if it is unordered, at which its scores are centred.
+    /// By default a [`Plan`](crate::Plan) takes them from the data. Without such columns it is empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reference_shares: Vec<Vec<f64>>,
+    /// With such columns and with groups, the reference scales of each group, in which its continuous
+    /// columns have their own means and sds. A [`Plan`](crate::Plan) takes them from the data.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stratum_scales: Vec<Vec<ReferenceScale>>,
 }
 
 impl Default for ModelSettings {
@@ -96,6 +105,8 @@ impl Default for ModelSettings {
             comparison: None,
             moderation: None,
             reference_scales: None,
+            reference_shares: Vec::new(),
+            stratum_scales: Vec::new(),
         }
     }
 }
@@ -106,6 +117,7 @@ impl ModelSettings {
         let diagonal = &mut self.precision_scale_prior;
         diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
         self.resolve_moderation(table)?;
+        self.resolve_unordered(table)?;
         self.resolve_comparison(table, sampler)
     }
 
@@ -162,6 +174,30 @@ impl ModelSettings {
             _ => {}
         }
         settings
+    }
+
+    /// Refuses the options of a precision matrix, in a model that has none because of this `feature`.
+    fn refuse_precision_options(&self, feature: &str) -> Result<()> {
+        let mut usual = Self::default();
+        let diagonal = &mut usual.precision_scale_prior;
+        diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
+        for (argument, is_usual) in [
+            ("means_prior", self.means_prior == usual.means_prior),
+            ("precision_scale_prior", self.precision_scale_prior == usual.precision_scale_prior),
+            ("delta", self.delta.is_none()),
+            ("precision_graph_prior", self.precision_graph_prior == usual.precision_graph_prior),
+            ("zratio_method", self.zratio_method == usual.zratio_method),
+            ("standardize", self.standardize),
+        ] {
+            if !is_usual {
+                let problem = format!(
+                    "has no meaning with {feature}, which fit each continuous variable by its \
+                     conditional and in its own standard deviations; leave it out"
+                );
+                return Err(Error::argument(argument, problem));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn checked_pseudolikelihood_weight(&self) -> Result<f64> {

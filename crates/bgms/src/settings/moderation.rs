@@ -175,23 +175,7 @@ impl ModelSettings {
         if self.likelihood == Likelihood::Exact {
             return Err(Likelihood::refusal("takes no moderators"));
         }
-        let mut usual = Self::default();
-        let diagonal = &mut usual.precision_scale_prior;
-        diagonal.rate = diagonal.rate.resolved(self.interaction_prior);
-        for (argument, is_usual) in [
-            ("means_prior", self.means_prior == usual.means_prior),
-            ("precision_scale_prior", self.precision_scale_prior == usual.precision_scale_prior),
-            ("delta", self.delta.is_none()),
-            ("precision_graph_prior", self.precision_graph_prior == usual.precision_graph_prior),
-            ("zratio_method", self.zratio_method == usual.zratio_method),
-            ("standardize", self.standardize),
-        ] {
-            if !is_usual {
-                let problem = "has no meaning with moderators, which fit each continuous variable \
-                               by its conditional and in its own standard deviations; leave it out";
-                return Err(Error::argument(argument, problem));
-            }
-        }
+        self.refuse_precision_options("moderators")?;
         self.moderation.as_mut().map_or(Ok(()), |moderation| moderation.resolve(table))
     }
 }

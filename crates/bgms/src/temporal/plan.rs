@@ -71,6 +71,10 @@ impl TemporalPlan {
         progress: &Progress,
     ) -> Result<Self> {
         sampler.validate()?;
+        table.refuse_unordered(
+            "and the model over time needs items that run from low to high. Make it a covariate, \
+             or merge its labels into two",
+        )?;
         limits::check_size(table.rows(), table.columns().len(), table.terms().len())?;
         occasions.check(table.rows())?;
         let timeline = Timeline::new(&table, &occasions);

@@ -16,7 +16,7 @@ from bgms.data.columns import Column, complete_rows, sampled
 from bgms.data.copied_rows import find_copies, frequencies, stacked_people
 from bgms.data.findings import Finding, Findings, listing
 from bgms.data.frames import Frame, as_frame
-from bgms.data.inference import FEWEST_RANKED_VALUES
+from bgms.data.inference import FEWEST_RANKED_VALUES, NO_KNOWN_ORDER
 from bgms.data.missingness import costly_columns
 from bgms.data.repeats import nesting, only_counts_rows, people_among
 from bgms.data.screening import Screening
@@ -38,6 +38,9 @@ _OUTCOMES = {
     "missing_values": "and that is taken for no answer",
     "type": "and a blank is taken for not ticked",
 }
+_AS_UNORDERED = "so it is taken as unordered. If they have an order, clear its type and give levels"
+# More labels, or fewer rows for each on average, are more likely names or free text.
+_MOST_LABELS, _ROWS_FOR_A_LABEL = 20, 20
 _IN_NO_BLOCK = "is in no block of three or more columns on one scale, so it is left out"
 _LIKE_A_DIAGNOSIS = "follows from the items beside it as a diagnosis does, far more than they do"
 _LIKE_A_WEIGHT = "has a mean of 1 like a sampling weight, but none is declared, so it is left out"
@@ -68,11 +71,15 @@ def codebook(data: object) -> pd.DataFrame:
     table = Screening(frame, everything, findings := Findings())
     for problem in findings.of_the_table:
         warn(problem, DataWarning)
+    has_blocks = bool(table.columns and find_blocks(table.columns))
     scales = _keep_blocks(table, frame) if table.columns else {}
     _leave_out_unsigned(table)
     _repair_together(table)
     _choose_cluster(table)
     propose_schedule(table, frame)
+    # The model over time takes no unordered variables.
+    if not (has_blocks or with_role(table.entries, "time")):
+        _add_unordered(table)
     entries = {name: _completed(table, name, scales.get(name, "")) for name in everything}
     return as_table(entries).assign(
         found=pd.Series({name: in_brief(table.read.get(name)) for name in entries}, dtype=object),
@@ -166,6 +173,18 @@ def _choose_cluster(table: Screening) -> None:
             table.repair(Finding(unit.name, fault, "", {"role": "cluster"}))
 
 
+def _add_unordered(table: Screening) -> None:
+    """Taking labels as unordered is right even if they have an order, and only costs some power."""
+    repair, before = {"role": "variable", "type": "unordered"}, len(table.columns)
+    for name in with_role(table.entries, "unused"):
+        if (faults := table.faults[name]) and NO_KNOWN_ORDER in faults[-1].fault:
+            counts = table.read[name].tally[1]
+            if len(counts) <= _MOST_LABELS and counts.mean() >= _ROWS_FOR_A_LABEL:
+                table.repair(Finding(name, faults[-1].fault, "", repair))
+    if len(table.columns) > before:
+        _repair_together(table)
+
+
 def _completed(table: Screening, name: Name, scale: str) -> Entry:
     """The entry with what was inferred. What a fit must know to be a guess stays empty."""
     entry = table.entries[name]
@@ -204,7 +223,9 @@ def _doubt(table: Screening, name: Name) -> str:
     doubts = [f"{x.fault}, {_OUTCOMES[min(x.repair)]}" for x in faults if "role" not in x.repair]
     # Of the findings that gave the column a role, only the last still holds.
     decisive = [finding for finding in faults if "role" in finding.repair][-1:]
-    doubts += [f"{finding.fault}, {_OUTCOMES[entry.role]}" for finding in decisive]
+    is_unordered = (entry.role, entry.type) == ("variable", "unordered")
+    outcome = _AS_UNORDERED if is_unordered else _OUTCOMES[entry.role]
+    doubts += [f"{finding.fault}, {outcome}" for finding in decisive]
     if name in table.typed and not entry.type and _is_guess(column := table.typed[name][0]):
         doubts.append(f"has two labels, of which {listing(column.used[1:])} is taken as high")
     if entry.role == "unused" and not decisive:

@@ -92,7 +92,7 @@ impl From<KindV1> for Kind {
     fn from(old: KindV1) -> Self {
         match old {
             KindV1::Discrete { categories, baseline } => {
-                Self::Discrete(Scale { categories, baseline })
+                Self::Discrete(Scale { categories, baseline, is_unordered: false })
             }
             KindV1::Continuous => Self::Continuous,
         }

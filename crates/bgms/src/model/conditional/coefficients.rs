@@ -14,9 +14,12 @@ use crate::model::discrete::MainEffects;
 pub(super) struct CoefficientIndex {
     pub discrete: Vec<usize>,
     pub continuous: Vec<usize>,
+    unordered: Vec<usize>,
     /// By node: its main effects, or its ln s.
     pub of_node: Vec<Range<usize>>,
-    /// By node and predictor. All weights without a term share one coefficient, which stays zero.
+    /// By node, the number of its scores. The weights of an unordered one come in blocks.
+    pub scores: Vec<usize>,
+    /// By node and predictor, the first weight. All without a term share one coefficient, which stays zero.
     weights: Vec<Vec<usize>>,
     first_log_sd: usize,
     /// The number of columns with which weights can change. The next two are used only with some.
@@ -45,6 +48,8 @@ impl CoefficientIndex {
         let first_product = nodes + table.terms().len();
         Self {
             weights: vec![vec![zero; first_product + nodes * moderator_columns]; nodes],
+            unordered: table.unordered().collect(),
+            scores: columns.iter().map(Column::score_count).collect(),
             spreads: vec![0..0; nodes],
             means: vec![zero; nodes],
             spread_counts: columns.iter().map(|c| c.scale().map_or(1, shape_count)).collect(),
@@ -62,10 +67,18 @@ impl CoefficientIndex {
     pub fn width(&self, entries: Entries) -> usize {
         match entries {
             Entries::Node(node) => self.of_node[node].len(),
-            Entries::Change { columns: [first, end], .. } => end - first,
+            Entries::Change { columns: [first, end], .. } => {
+                (end - first) * self.block_width(entries)
+            }
             Entries::Spread(node) => self.spread_counts[node] * self.moderator_columns,
-            Entries::Pair { .. } | Entries::Single { .. } | Entries::Mean(_) => 1,
+            Entries::Pair { .. } | Entries::Single { .. } => self.block_width(entries),
+            Entries::Mean(_) => 1,
         }
+    }
+
+    /// The number of coefficients that `entries` have for each of their predictors.
+    pub fn block_width(&self, entries: Entries) -> usize {
+        entries.iter().map(|(node, _)| self.scores[node]).product()
     }
 
     /// Gives `entries` their coefficients. It must be called once for each.
@@ -78,8 +91,11 @@ impl CoefficientIndex {
             Entries::Pair { .. } | Entries::Single { .. } | Entries::Change { .. } => {}
         }
         for (node, other) in entries.iter() {
-            for (predictor, k) in self.predictors_of(entries, other).zip(new.clone()) {
-                let takes_columns = self.is_discrete(node) || self.moderator_columns > 0;
+            let firsts = new.clone().step_by(self.block_width(entries));
+            for (predictor, k) in self.predictors_of(entries, other).zip(firsts) {
+                let takes_columns = self.is_discrete(node)
+                    || self.moderator_columns > 0
+                    || !self.unordered.is_empty();
                 match predictor < self.nodes() {
                     true => {
                         assert_eq!(entries, Entries::edge(node, predictor), "edges are symmetric")
@@ -93,9 +109,13 @@ impl CoefficientIndex {
         new
     }
 
-    /// The number of predictors.
-    pub fn predictors(&self) -> usize {
-        self.weights[0].len()
+    /// By node, the numbers of its scores among those of all nodes, which are counted from `first`.
+    pub fn score_ranges(&self, mut first: usize) -> Vec<Range<usize>> {
+        let take = |&count: &usize| {
+            first += count;
+            first - count..first
+        };
+        self.scores.iter().map(take).collect()
     }
 
     /// The predictor that is a node times a moderator column.
@@ -104,9 +124,8 @@ impl CoefficientIndex {
         self.first_product + node * self.moderator_columns + column
     }
 
-    /// The predictor of each coefficient of `entries`, in the entry that [names](Entries::iter) this `other`.
-    #[inline]
-    pub fn predictors_of(&self, entries: Entries, other: Option<usize>) -> Range<usize> {
+    /// The predictors of `entries`, in the entry that [names](Entries::iter) this `other`.
+    fn predictors_of(&self, entries: Entries, other: Option<usize>) -> Range<usize> {
         match (entries, other) {
             (_, None) => 0..0,
             (Entries::Change { columns: [first, end], .. }, Some(other)) => {
@@ -116,13 +135,12 @@ impl CoefficientIndex {
         }
     }
 
-    /// Each predictor that has a term in a node's rest score, with its coefficient. The covariates of
-    /// a continuous node are not among them, as they act on its mean.
-    pub fn weights_of(&self, node: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
-        let (zero, covariates) = (self.weights[node][node], self.nodes()..self.first_product);
-        let weights = self.weights[node].iter().copied().enumerate();
-        weights
-            .filter(move |(j, k)| *k != zero && (self.is_discrete(node) || !covariates.contains(j)))
+    /// The coefficient of `predictor` in the rest score of `node`, for each score k of the node and l of
+    /// the `other` node in that predictor: the first, and its steps with k and with l. A block has a row
+    /// for each score of its earlier node.
+    pub fn block_of(&self, node: usize, other: usize, predictor: usize) -> (usize, [usize; 2]) {
+        let steps = if node < other { [self.scores[other], 1] } else { [1, self.scores[node]] };
+        (self.weight(node, predictor), steps)
     }
 
     /// Whether `entries` can be tried in the conditionals of their own nodes alone. The mean and the
@@ -149,6 +167,19 @@ impl CoefficientIndex {
     #[inline]
     pub fn weight(&self, node: usize, predictor: usize) -> usize {
         self.weights[node][predictor]
+    }
+
+    /// The main effects of a node; none if it is continuous.
+    pub fn mains(&self, node: usize) -> Range<usize> {
+        if self.is_discrete(node) { self.of_node[node].clone() } else { 0..0 }
+    }
+
+    /// The two nodes of `entries`, if these are weights between them and either is unordered.
+    pub fn block_ends(&self, entries: Entries) -> Option<[usize; 2]> {
+        let (Entries::Pair { nodes, .. } | Entries::Change { nodes, .. }) = entries else {
+            return None;
+        };
+        nodes.iter().any(|node| self.unordered.contains(node)).then_some(nodes)
     }
 
     /// ln s of a continuous node.

@@ -1,5 +1,8 @@
 //! The directions in which the slots of an effect move.
 
+use std::collections::BTreeMap;
+
+use super::block_moves::BlockGuide;
 use crate::error::{Error, Result};
 use crate::kernel::{Cholesky, Matrix};
 use crate::model::Walk;
@@ -61,4 +64,6 @@ pub(super) struct Guides {
     pub followed: Vec<Vec<Guide>>,
     /// By indicator, the directions of its term with nothing following; empty unless they are needed.
     pub alone: Vec<Guide>,
+    /// By indicator, for those that govern a block of weights.
+    pub blocks: BTreeMap<usize, BlockGuide>,
 }

@@ -1,5 +1,6 @@
 //! The negative Hessian of the log density, which guides the moves and NUTS.
 
+use super::block_moves::{BlockGuide, slab_precision};
 use super::guide::{ConjugateDirection, Guide, Guides};
 use super::terms::Effect;
 use super::{ConditionalModel, Stratum};
@@ -25,7 +26,22 @@ impl<'a> NegativeHessian<'a> {
         }
         let conditional = |node| progress.check().map(|()| Self::of_node(model, node));
         let conditionals = (0..model.nodes()).map(conditional).collect::<Result<_>>()?;
-        Ok(Self { model, conditionals, prior })
+        let mut hessian = Self { model, conditionals, prior };
+        for effect in hessian.blocks() {
+            for (term, slots) in &effect.terms {
+                let likelihood = hessian.of_likelihood(effect, &Vec::from_iter(slots.clone()));
+                let curvatures = Vec::from_iter((0..slots.len()).map(|k| likelihood[(k, k)]));
+                let values = &model.state.parameters[slots.clone()];
+                hessian.prior[slots.clone()].fill(slab_precision(term.prior, values, &curvatures));
+            }
+        }
+        Ok(hessian)
+    }
+
+    /// The effects that are blocks of weights.
+    fn blocks(&self) -> impl Iterator<Item = &'a Effect> + use<'a> {
+        let terms = &*self.model.terms;
+        terms.effects.iter().filter(|effect| terms.index.block_ends(effect.entries).is_some())
     }
 
     /// Between two slots it is Σ_g f_gk f_gl H_g over the strata g, where f_gk and f_gl are their
@@ -58,6 +74,21 @@ impl<'a> NegativeHessian<'a> {
             let cases = 0..if varies { 1 << effect.followers.len() } else { 1 };
             guides.followed.push(cases.map(|k| self.followed(effect, k)).collect::<Result<_>>()?);
         }
+        for effect in self.blocks() {
+            progress.check()?;
+            let (Some(indicator), Some((tested, _))) = (effect.indicator, effect.terms.last())
+            else {
+                continue;
+            };
+            let mut followers =
+                Vec::from_iter(terms.moved_with(effect).flat_map(|moved| moved.slots.clone()));
+            let mut hessian = self.of_likelihood(effect, &followers);
+            let block = followers.split_off(followers.len() - (effect.slots.len() - effect.fixed));
+            followers.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] += self.prior[slot]);
+            guides
+                .blocks
+                .insert(indicator, BlockGuide::new((followers, block), hessian, tested.prior)?);
+        }
         let mut discrete = self.model.strata.iter().flat_map(|stratum| &stratum.discrete);
         if discrete.any(|part| part.field.depends_on_moves) {
             for effect in terms.selected.iter().map(|&k| &terms.effects[k]) {
@@ -79,6 +110,18 @@ impl<'a> NegativeHessian<'a> {
     fn guide(&self, effect: &Effect, slots: &[usize], first: usize) -> Result<Guide> {
         let mut hessian = Matrix::zeros(slots.len(), slots.len());
         slots.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] = self.prior[slot]);
+        self.add_likelihood(effect, slots, &mut hessian);
+        ConjugateDirection::all(slots, first, hessian)
+    }
+
+    /// The part of some `slots` that the conditionals of an effect's nodes give.
+    fn of_likelihood(&self, effect: &Effect, slots: &[usize]) -> Matrix {
+        let mut hessian = Matrix::zeros(slots.len(), slots.len());
+        self.add_likelihood(effect, slots, &mut hessian);
+        hessian
+    }
+
+    fn add_likelihood(&self, effect: &Effect, slots: &[usize], hessian: &mut Matrix) {
         for (node, _) in effect.entries.iter() {
             let (held, part) = &self.conditionals[node];
             let place = |(k, slot)| Some((k, held.binary_search(slot).ok()?));
@@ -87,7 +130,6 @@ impl<'a> NegativeHessian<'a> {
                 places.iter().for_each(|&(l, column)| hessian[(k, l)] += part[(row, column)]);
             }
         }
-        ConjugateDirection::all(slots, first, hessian)
     }
 
     /// One block if products with it cost no more than about a hundred gradients an iteration.

@@ -3,8 +3,12 @@
 //! The rows come in *strata*, each with a complete set of conditionals. A continuous node has a mean
 //! and a conditional standard deviation s in each stratum, and its weights are per s. No matrix has
 //! to be positive definite, so the prior odds of an indicator are exactly those that are stated.
-//! If the table has moderator columns, the weights and the spreads are [`varying`] with those.
+//! If the table has moderator columns, the weights and the spreads are [`varying`] with those. If a
+//! node is unordered, its weights come in blocks, which have [`sizes`].
 
+mod block_moves;
+mod blocks;
+mod by_row;
 mod coefficients;
 mod continuous;
 mod discrete;
@@ -12,6 +16,7 @@ mod guide;
 mod hessian;
 mod moves;
 mod network;
+mod sizes;
 mod stratum;
 mod terms;
 #[cfg(test)]
@@ -20,12 +25,14 @@ mod varying;
 
 use std::sync::Arc;
 
+pub(crate) use by_row::RowConditionals;
 use guide::Guides;
 use hessian::NegativeHessian;
 use moves::{LogPrior, ProposedState};
+pub(crate) use sizes::{WeightBlock, sum_of_blocks};
 pub(crate) use stratum::Stratum;
 pub(crate) use terms::{Entries, Term, TermTable};
-pub(crate) use varying::{RowConditionals, VaryingRows};
+pub(crate) use varying::VaryingRows;
 
 use super::{Curvature, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
 use crate::error::Result;
@@ -83,6 +90,11 @@ impl ConditionalModel {
     /// Whether its weights differ from row to row. It then has one stratum.
     pub(crate) fn varies_by_row(&self) -> bool {
         self.terms.index.moderator_columns > 0
+    }
+
+    /// Whether it gives [`RowConditionals`], as no one set of single weights describes its rows.
+    pub(crate) fn is_by_row(&self) -> bool {
+        self.varies_by_row() || self.terms.has_blocks()
     }
 
     /// How the prior of each slot follows the scale of the slab.
@@ -146,6 +158,7 @@ impl Model for ConditionalModel {
         let (mut sum, terms) = (self.log_prior.effects.iter().sum::<f64>(), &*self.terms);
         for (stratum, factors) in self.strata.iter_mut().zip(&terms.factors) {
             stratum.varying.iter_mut().for_each(|part| part.follow(terms, &self.state.graph));
+            stratum.blocks.iter_mut().for_each(|part| part.follow(terms, &self.state.graph));
             sum += stratum.log_likelihood();
             for (k, &derivative) in stratum.gradient.iter().enumerate() {
                 terms.spread(factors, k, derivative, gradient);
@@ -157,7 +170,11 @@ impl Model for ConditionalModel {
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         let (terms, guides) = (self.terms.clone(), self.guides.clone());
         moves.sweep_sparingly(rng, |indicator, moves, rng| {
-            self.toggle(indicator, &terms.effects[terms.selected[indicator]], &guides, moves, rng)
+            let effect = &terms.effects[terms.selected[indicator]];
+            match guides.blocks.get(&indicator) {
+                Some(guide) => self.toggle_block(indicator, (effect, guide), moves, rng),
+                None => self.toggle(indicator, effect, &guides, moves, rng),
+            }
         })
     }
 
@@ -174,6 +191,10 @@ impl Model for ConditionalModel {
     }
 
     fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
+        values
+            .iter_mut()
+            .zip(self.terms.raw_sizes(&self.state.parameters))
+            .for_each(|(x, size)| *x = size);
         let width = (values.len() / self.terms.strata()).max(1);
         for (effects, stratum) in values.chunks_mut(width).zip(&self.strata) {
             let latent = &self.state.latent[stratum.cells.clone()];

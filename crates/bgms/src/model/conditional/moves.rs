@@ -24,9 +24,9 @@ impl LogPrior {
 /// The state that a move tries. Only the slots and effects that it moves are up to date.
 #[derive(Clone, Debug)]
 pub(super) struct ProposedState {
-    values: Vec<f64>,
+    pub values: Vec<f64>,
     log_prior: LogPrior,
-    gradient: Vec<f64>,
+    pub gradient: Vec<f64>,
     /// How far it lies along the direction of each slot of a term, from where they are all zero.
     distances: Vec<f64>,
 }
@@ -126,13 +126,13 @@ impl ConditionalModel {
         &guides.followed[effect.number][effect.followers.iter().enumerate().map(bit).sum::<usize>()]
     }
 
-    fn begin_trial(&mut self, effect: &Effect) {
+    pub(super) fn begin_trial(&mut self, effect: &Effect) {
         let slots = self.terms.moved_with(effect).flat_map(|moved| &moved.slots);
         slots.for_each(|&slot| self.trial.values[slot] = self.state.parameters[slot]);
     }
 
     /// The change in the log density at the trial, in which `effect` has all its terms or not.
-    fn try_effect(&mut self, effect: &Effect, is_whole: bool, detail: Detail) -> f64 {
+    pub(super) fn try_effect(&mut self, effect: &Effect, is_whole: bool, detail: Detail) -> f64 {
         let (ProposedState { values, log_prior, .. }, terms) = (&mut self.trial, &*self.terms);
         let mut gain = 0.0;
         terms.moved_with(effect).for_each(|moved @ &Effect { number, .. }| {
@@ -149,7 +149,7 @@ impl ConditionalModel {
         gain + self.strata.iter_mut().map(|stratum| stratum.try_effect(effect, detail)).sum::<f64>()
     }
 
-    fn keep_trial(&mut self, effect: &Effect, detail: Detail) {
+    pub(super) fn keep_trial(&mut self, effect: &Effect, detail: Detail) {
         self.strata.iter_mut().for_each(|stratum| stratum.keep_effect(effect, detail));
         self.terms.moved_with(effect).for_each(|moved| {
             self.log_prior.effects[moved.number] = self.trial.log_prior.effects[moved.number];
@@ -161,7 +161,7 @@ impl ConditionalModel {
     }
 
     /// Writes the derivatives of the log density by the slots that move: here, or at the trial.
-    fn differentiate(&mut self, effect: &Effect, at_trial: bool) {
+    pub(super) fn differentiate(&mut self, effect: &Effect, at_trial: bool) {
         let (terms, gradient) = (&*self.terms, &mut self.trial.gradient);
         let log_prior = if at_trial { &self.trial.log_prior } else { &self.log_prior };
         self.strata.iter_mut().for_each(|stratum| stratum.differentiate(effect, at_trial));

@@ -39,6 +39,18 @@ impl ConditionalModel {
         }
     }
 
+    /// The value of every slot that one `draw` gives a `stratum`, in a model of that stratum `alone`
+    /// whose terms have the same entries, and so the same coefficients.
+    pub(crate) fn slots_alone(&self, stratum: usize, draw: &[f64], alone: &Self) -> Vec<f64> {
+        let mut values = vec![0.0; alone.terms.layout.slots()];
+        for k in 0..self.terms.index.count {
+            let coefficient = self.terms.combine(&self.terms.factors[stratum], k, draw);
+            alone.terms.spread(&[1.0], k, coefficient, &mut values);
+        }
+        values.extend(alone.terms.raw_sizes(&values));
+        values
+    }
+
     /// The mean score of each node in a `stratum`, with the missing cells at `latent`, and then the
     /// mean of each covariate column. Without continuous nodes nothing needs them, and there are none.
     pub(crate) fn means(&self, stratum: usize, latent: &[f64]) -> Vec<f64> {

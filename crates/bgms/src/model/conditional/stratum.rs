@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::blocks::BlockConditionals;
 use super::coefficients::CoefficientIndex;
 use super::continuous::ContinuousConditionals;
 use super::discrete::DiscreteConditionals;
@@ -26,6 +27,8 @@ pub(crate) struct Stratum {
     pub(super) continuous: Option<ContinuousConditionals>,
     /// All conditionals, in place of those two, if the weights differ from row to row.
     pub(super) varying: Option<VaryingConditionals>,
+    /// All conditionals, in place of the others, if a node is unordered and no weight varies.
+    pub(super) blocks: Option<BlockConditionals>,
     /// The places of its unknown cells among the model's latent values.
     pub(super) cells: Range<usize>,
     pub(super) coefficients: Vec<f64>,
@@ -77,14 +80,26 @@ impl Stratum {
     /// in every row. Continuous columns are standardised by their `scales`.
     pub fn varying(
         table: Table,
-        TermTable { index, .. }: &TermTable,
+        terms: &TermTable,
         moderators: &[Vec<f64>],
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
     ) -> Self {
         let part =
-            VaryingConditionals::new(&table, index, moderators, (scales, pseudo_rows), power);
-        Self { varying: Some(part), ..Self::empty(table, index) }
+            VaryingConditionals::new(&table, terms, moderators, (scales, pseudo_rows), power);
+        Self { varying: Some(part), ..Self::empty(table, &terms.index) }
+    }
+
+    /// The stratum of a table that has [levels](TermTable::with_levels). Continuous columns are
+    /// standardised by their `scales`.
+    pub fn of_blocks(
+        table: Table,
+        terms: &TermTable,
+        (scales, pseudo_rows): (&[ReferenceScale], f64),
+        power: f64,
+    ) -> Self {
+        let part = BlockConditionals::new(&table, terms, (scales, pseudo_rows), power);
+        Self { blocks: Some(part), ..Self::empty(table, &terms.index) }
     }
 
     /// A stratum that has no conditionals yet.
@@ -92,8 +107,19 @@ impl Stratum {
         let cells = 0..(0..index.nodes()).map(|k| table.unknown_cells(k).count()).sum();
         let (table, index) = (Arc::new(table), index.clone());
         let [coefficients, trial, gradient] = [(); 3].map(|()| vec![0.0; index.count]);
-        let (discrete, continuous, varying) = (None, None, None);
-        Self { table, index, discrete, continuous, varying, cells, coefficients, trial, gradient }
+        let (discrete, continuous, varying, blocks) = (None, None, None, None);
+        Self {
+            table,
+            index,
+            discrete,
+            continuous,
+            varying,
+            blocks,
+            cells,
+            coefficients,
+            trial,
+            gradient,
+        }
     }
 
     /// Starts as a network without edges would, and writes its cells to `latent`.
@@ -101,6 +127,9 @@ impl Stratum {
         let cells = &mut latent[self.cells.clone()];
         self.coefficients.fill(0.0);
         if let Some(part) = &mut self.varying {
+            return part.start(&mut self.coefficients, cells, rng);
+        }
+        if let Some(part) = &mut self.blocks {
             return part.start(&mut self.coefficients, cells, rng);
         }
         if let Some(discrete) = &mut self.discrete {
@@ -114,6 +143,7 @@ impl Stratum {
     pub(super) fn fill_missing(&mut self, latent: &[f64]) -> Result<()> {
         let cells = &latent[self.cells.clone()];
         self.varying.iter_mut().try_for_each(|part| part.fill_missing(cells))?;
+        self.blocks.iter_mut().try_for_each(|part| part.fill_missing(cells))?;
         self.continuous.iter_mut().for_each(|part| part.fill_missing(cells));
         self.discrete.iter_mut().try_for_each(|part| part.fill_missing(cells))
     }
@@ -125,6 +155,7 @@ impl Stratum {
             return;
         }
         self.varying.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
+        self.blocks.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
         self.discrete.iter_mut().for_each(|part| part.impute(&self.coefficients, cells, rng));
         self.continuous.iter_mut().for_each(|part| part.impute(cells, rng));
         self.discrete.iter_mut().for_each(|part| part.fill_continuous(&cells[part.missing()..]));
@@ -134,15 +165,19 @@ impl Stratum {
     /// Rebuilds every cache from the coefficients.
     pub(super) fn refresh(&mut self) {
         self.varying.iter_mut().for_each(|part| part.refresh(&self.coefficients));
+        self.blocks.iter_mut().for_each(BlockConditionals::refresh);
         self.discrete.iter_mut().for_each(|part| part.refresh(&self.coefficients));
         self.continuous.iter_mut().for_each(|part| part.refresh(&self.coefficients));
     }
 
     /// The log likelihood. Writes its derivatives to `gradient`.
     pub fn log_likelihood(&mut self) -> f64 {
-        let Self { discrete, continuous, varying, coefficients, gradient, .. } = self;
+        let Self { discrete, continuous, varying, blocks, coefficients, gradient, .. } = self;
         gradient.fill(0.0);
         if let Some(part) = varying {
+            return part.log_likelihood(coefficients, gradient);
+        }
+        if let Some(part) = blocks {
             return part.log_likelihood(coefficients, gradient);
         }
         discrete.as_mut().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
@@ -153,8 +188,11 @@ impl Stratum {
     /// It is NaN for ln s, which has no move of this kind.
     #[inline]
     pub(super) fn try_effect(&mut self, effect: &Effect, detail: Detail) -> f64 {
-        let Self { index, discrete, continuous, varying, coefficients, trial, .. } = self;
+        let Self { index, discrete, continuous, varying, blocks, coefficients, trial, .. } = self;
         if let Some(part) = varying {
+            return part.try_effect(effect, (coefficients, trial), detail);
+        }
+        if let Some(part) = blocks {
             return part.try_effect(effect, (coefficients, trial), detail);
         }
         let (from, to) =
@@ -172,6 +210,9 @@ impl Stratum {
     /// Takes the trial that [`try_effect`](Self::try_effect) made.
     pub(super) fn keep_effect(&mut self, effect: &Effect, detail: Detail) {
         if let Some(part) = &mut self.varying {
+            return part.keep_effect(effect, &mut self.coefficients, &self.trial);
+        }
+        if let Some(part) = &mut self.blocks {
             return part.keep_effect(effect, &mut self.coefficients, &self.trial);
         }
         let first = effect.coefficients.start;
@@ -194,6 +235,9 @@ impl Stratum {
         if let Some(part) = &mut self.varying {
             return part.differentiate(effect, at_trial, &self.coefficients, &mut self.gradient);
         }
+        if let Some(part) = &mut self.blocks {
+            return part.differentiate(effect, at_trial, &self.coefficients, &mut self.gradient);
+        }
         let first = effect.coefficients.start;
         let step = if at_trial { self.trial[first] - self.coefficients[first] } else { 0.0 };
         let by_entry = |(node, predictor)| match (&self.discrete, &self.continuous, predictor) {
@@ -214,6 +258,9 @@ impl Stratum {
         if let Some(part) = &self.varying {
             return Some(part.information(node, &self.coefficients));
         }
+        if let Some(part) = &self.blocks {
+            return Some(part.information(node, &self.coefficients));
+        }
         match self.index.is_discrete(node) {
             true => Some(self.discrete.as_ref()?.information(node, &self.coefficients)),
             false => Some(self.continuous.as_ref()?.information(node)),
@@ -225,5 +272,6 @@ impl Stratum {
         self.discrete.as_ref().map_or(0.0, |part| part.field.likelihood.gradient_cost())
             + self.continuous.as_ref().map_or(0.0, ContinuousConditionals::gradient_cost)
             + self.varying.as_ref().map_or(0.0, VaryingConditionals::gradient_cost)
+            + self.blocks.as_ref().map_or(0.0, BlockConditionals::gradient_cost)
     }
 }

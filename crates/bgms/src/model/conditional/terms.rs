@@ -8,8 +8,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::coefficients::CoefficientIndex;
-use crate::data::Table;
-use crate::model::{Layout, Parameter};
+use super::sizes::WeightBlock;
+use crate::data::{LevelScores, Table};
+use crate::error::Result;
+use crate::model::{Block, Layout, Parameter, Priors, Schema};
 use crate::prior::Density;
 
 /// Where a term enters the conditionals. The *predictors* are the nodes and then the table's covariate
@@ -17,17 +19,18 @@ use crate::prior::Density;
 /// visits entries in the order in which they sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Entries {
-    /// One weight that two different nodes share, each on a predictor.
+    /// One weight that two different nodes share, each on a predictor. If one is unordered, it is a
+    /// block of weights, with a row for each score of the first node and a column for each of the second.
     Pair { nodes: [usize; 2], predictors: [usize; 2] },
     /// All main effects of a discrete node, or ln s of a continuous one. ln s can have no indicator.
     Node(usize),
-    /// The weight of one predictor in the conditional of one node.
+    /// The weight of one predictor on each score of one node.
     Single { node: usize, predictor: usize },
-    /// The changes in the weight of two nodes with a range of the moderator columns.
+    /// The changes in the weight of two nodes, or in their block, with each of some moderator columns.
     Change { nodes: [usize; 2], columns: [usize; 2] },
     /// The effects of all moderator columns on a node's spread: on its ln s, or on its shapes.
     Spread(usize),
-    /// The mean of a continuous node in a varying table.
+    /// The mean of a continuous node, in a table that varies or has blocks.
     Mean(usize),
 }
 
@@ -68,6 +71,31 @@ impl Term {
     /// A term that is always in the model.
     pub fn new(entries: Entries, factors: Range<usize>, prior: Density) -> Self {
         Self { entries, factors, prior, family: None, is_rescaled: false }
+    }
+
+    /// The terms of one node alone, in a table whose means are terms: its main effects
+    /// or its ln s and its mean, and the effects of the covariates.
+    pub fn of_node(node: usize, table: &Table, priors: &Priors) -> Result<Vec<Self>> {
+        /// The prior sd of a continuous variable's mean, and of a covariate's effect on it, in its sds.
+        const MEAN_SD: f64 = 2.0;
+        /// That of ln s. s is at most about 1, and near e⁻⁵ for a variable that the others all but determine.
+        const LOG_SD_SD: f64 = 3.0;
+        let (always, nodes) =
+            (|entries, prior| Self::new(entries, 0..1, prior), table.columns().len());
+        let (mut terms, mut effect_prior) =
+            (Vec::new(), priors.reference_scales[node].effect_prior());
+        if table.columns()[node].scale().is_some() {
+            terms.push(always(Entries::Node(node), priors.thresholds()?.density));
+        } else {
+            effect_prior = Density::normal(MEAN_SD);
+            terms.push(always(Entries::Node(node), Density::normal(LOG_SD_SD)));
+            terms.push(always(Entries::Mean(node), effect_prior));
+        }
+        let covariates = nodes..nodes + table.terms().len();
+        terms.extend(
+            covariates.map(|predictor| always(Entries::Single { node, predictor }, effect_prior)),
+        );
+        Ok(terms)
     }
 }
 
@@ -127,12 +155,17 @@ pub(crate) struct TermTable {
     pub(super) factors: Vec<Vec<f64>>,
     /// By coefficient, each slot that adds to it with its column of factors.
     pub(super) summands: Vec<Vec<(usize, usize)>>,
+    /// By node, its scores if it is unordered.
+    pub(super) levels: Vec<Option<LevelScores>>,
+    /// The blocks of weights that such nodes have, in the order of their slots.
+    pub(super) blocks: Vec<WeightBlock>,
 }
 
 impl TermTable {
     /// `factors` has a row for each stratum, and orthogonal columns. Slots and indicators follow the
     /// order of `terms`: first those without a family, and then family by family. The covariate
-    /// effects on continuous nodes are no terms, and are generated stratum by stratum.
+    /// effects on continuous nodes are no terms, and are generated stratum by stratum. If a node is
+    /// unordered, those and the means are terms, and the table needs its [levels](Self::with_levels).
     pub fn new(table: &Table, terms: Vec<Term>, factors: Vec<Vec<f64>>) -> Self {
         let generated = factors.len() * table.continuous().count() * table.terms().len();
         Self::of(CoefficientIndex::new(table, 0), terms, factors, generated)
@@ -203,7 +236,17 @@ impl TermTable {
             if factors.iter().all(|row| row[k] == factor) { factor } else { 0.0 }
         };
         factors.push(factors[0].iter().enumerate().map(common).collect());
-        Self { layout, index: Arc::new(index), effects, selected, factors, summands }
+        let (levels, blocks) = (vec![None; index.nodes()], Vec::new());
+        Self {
+            layout,
+            index: Arc::new(index),
+            effects,
+            selected,
+            factors,
+            summands,
+            levels,
+            blocks,
+        }
     }
 
     /// The number of strata that have data.
@@ -222,13 +265,40 @@ impl TermTable {
         found.map_or(&[], |number| &self.effects[number].slots)
     }
 
+    /// For a table of one stratum whose means are terms, the schema of a plain network, with ln s for its
+    /// precisions. It names only the first slot of a term that has one for each score.
+    pub fn schema_by_row(&self, table: &Table) -> Schema {
+        let mut parameters = Parameter::all(table);
+        parameters.retain(|p| !matches!(p, Parameter::TotalEffect { .. } | Parameter::Mean { .. }));
+        parameters.extend(table.continuous().map(|variable| Parameter::Mean { variable }));
+        let mut schema = Parameter::schema_of(table, &parameters);
+        for block in &mut schema.blocks {
+            block.slots.iter_mut().for_each(|k| *k = self.summands_of(parameters[*k])[0].0);
+            if block.name == Block::DIAGONAL {
+                (block.name, block.phrase) = ("log_sd", "the log sd of");
+            }
+        }
+        schema
+    }
+
     /// For each slot of a draw, the slot of a single network of `table` that it stands for, and
     /// whether it is common to all strata. A covariate's effect stands for the total effect
     /// where a single network has both that and the direct one.
     pub fn counterparts(&self, table: &Table) -> Vec<Option<(usize, bool)>> {
         let mut found = vec![None; self.layout.recorded()];
         for (counterpart, parameter) in Parameter::all(table).into_iter().enumerate() {
-            for &(slot, column) in self.summands_of(parameter) {
+            let first = self.index.of_parameter(parameter);
+            let count = match parameter {
+                // The weights of a block are never inflated, as its size could not follow them.
+                Parameter::Weight { a, b } => {
+                    usize::from(self.index.block_ends(Entries::edge(a, b)).is_none())
+                }
+                Parameter::Effect { variable, .. } | Parameter::TotalEffect { variable, .. } => {
+                    self.index.scores[variable]
+                }
+                _ => 1,
+            };
+            for &(slot, column) in self.summands[first..first + count].iter().flatten() {
                 found[slot]
                     .get_or_insert((counterpart, self.factors[self.strata()][column] != 0.0));
             }

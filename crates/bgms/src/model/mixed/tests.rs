@@ -9,10 +9,10 @@ use crate::testing::*;
 
 const KINDS: [Option<Scale>; 6] = [
     None,
-    Some(Scale { categories: 3, baseline: None }),
+    Some(Scale { categories: 3, baseline: None, is_unordered: false }),
     None,
-    Some(Scale { categories: 4, baseline: Some(1) }),
-    Some(Scale { categories: 2, baseline: None }),
+    Some(Scale { categories: 4, baseline: Some(1), is_unordered: false }),
+    Some(Scale { categories: 2, baseline: None, is_unordered: false }),
     None,
 ];
 

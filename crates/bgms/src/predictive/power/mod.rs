@@ -147,6 +147,9 @@ impl PowerStudy {
     }
 
     fn empty(table: &Table, model: &ModelSettings, settings: PowerSettings) -> Result<Self> {
+        table.refuse_unordered(
+            "and planning needs one weight for each pair; use a fit that has it as a covariate",
+        )?;
         if !model.edge_selection || model.is_all_conditional() {
             return Err(Error::argument(
                 "fit",

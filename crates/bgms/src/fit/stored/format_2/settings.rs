@@ -68,6 +68,8 @@ impl From<ModelSettingsV2> for ModelSettings {
             pseudolikelihood_weight: old.pseudolikelihood_weight,
             comparison: old.comparison.map(Into::into),
             moderation: None,
+            reference_shares: Vec::new(),
+            stratum_scales: Vec::new(),
             forced_edges: old.forced_edges,
             forbidden_edges: old.forbidden_edges,
             margins: old.margins.into(),

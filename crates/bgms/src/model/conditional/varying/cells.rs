@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 
-use super::super::{ConditionalModel, TermTable};
-use super::{VaryingConditionals, VaryingRows};
+use super::super::by_row::first_sources;
+use super::VaryingConditionals;
 use crate::error::{Error, Result};
-use crate::kernel::{Cholesky, Matrix};
+use crate::kernel::Matrix;
 use crate::random::{self, Stream};
 
 impl VaryingConditionals {
@@ -25,14 +25,11 @@ impl VaryingConditionals {
     ) -> Result<()> {
         let (data, mut cells) = (self.data.clone(), latent.iter_mut());
         for (node, unknown) in data.unknown.iter().enumerate() {
-            let mut is_missing = vec![false; data.values.columns()];
-            unknown.iter().for_each(|(row, range)| is_missing[*row] = range.is_none());
-            let seen = Vec::from_iter((0..is_missing.len()).filter(|&row| !is_missing[row]));
-            for (&(row, _), cell) in unknown.iter().zip(&mut cells) {
-                let source =
-                    if is_missing[row] { seen[rng.random_range(..seen.len())] } else { row };
-                *cell = data.values[(node, source)];
-            }
+            let sources = first_sources(unknown, data.values.columns(), rng);
+            sources
+                .into_iter()
+                .zip(&mut cells)
+                .for_each(|(row, cell)| *cell = data.values[(node, row)]);
         }
         self.fill_missing(latent)?;
         let total: f64 = data.weights.iter().sum();
@@ -63,7 +60,8 @@ impl VaryingConditionals {
         self.cells().into_iter().zip(latent).for_each(|(cell, value)| *value = self.values[cell]);
     }
 
-    fn sweep(&mut self, coefficients: &[f64], rng: &mut Stream) {
+    /// Redraws every unknown cell once.
+    pub fn sweep(&mut self, coefficients: &[f64], rng: &mut Stream) {
         let data = self.data.clone();
         for (node, unknown) in data.unknown.iter().enumerate().filter(|cells| !cells.1.is_empty()) {
             self.load_rest(node, coefficients);
@@ -95,81 +93,34 @@ impl VaryingConditionals {
     /// The mean and the standard deviation of a continuous node's value in a row, given the others.
     fn normal(&self, node: usize, row: usize) -> (f64, f64) {
         let sd = self.caches[node].per_sd[row].recip();
-        let residual = 0.5 * self.predictors[(node, row)] - self.current[node].rest[row];
+        let residual = 0.5 * self.twice_score(node)[row] - self.current[node].rests[0][row];
         (self.values[(node, row)] - sd * residual, sd)
     }
-}
 
-/// The conditionals that one draw of a model gives some rows.
-#[derive(Clone)]
-pub(crate) struct RowConditionals<'a> {
-    terms: &'a TermTable,
-    part: VaryingConditionals,
-    coefficients: Vec<f64>,
-}
-
-impl ConditionalModel {
-    /// The conditionals of other `rows`, if this model's vary by row. They have yet to be
-    /// [set](RowConditionals::set).
-    pub(crate) fn on_rows(&self, rows: VaryingRows) -> Option<RowConditionals<'_>> {
-        let part = self.strata[0].varying.as_ref()?.on_rows(rows);
-        Some(RowConditionals { terms: &self.terms, part, coefficients: Vec::new() })
+    /// The code or the standardised value of a cell.
+    pub fn value(&self, node: usize, row: usize) -> f64 {
+        self.values[(node, row)]
     }
 
-    /// The conditionals of the fitted rows, with their unknown cells at `latent`.
-    pub(crate) fn on_fitted_rows(&self, latent: &[f64]) -> Result<Option<RowConditionals<'_>>> {
-        let Some(mut part) = self.strata[0].varying.clone() else { return Ok(None) };
-        part.fill_missing(latent)?;
-        Ok(Some(RowConditionals { terms: &self.terms, part, coefficients: Vec::new() }))
-    }
-}
-
-impl RowConditionals<'_> {
-    /// Takes the value of every slot from a `draw`.
-    pub fn set(&mut self, draw: &[f64]) {
-        let coefficient = |k| self.terms.combine(&self.terms.factors[0], k, draw);
-        self.coefficients = (0..self.terms.index.count).map(coefficient).collect();
-        self.part.refresh(&self.coefficients);
+    /// Column × row.
+    pub fn moderators(&self) -> &Matrix {
+        &self.data.moderators
     }
 
-    /// Node × row: the codes and the standardised values.
-    pub fn values(&self) -> &Matrix {
-        &self.part.values
-    }
-
-    /// The centred score u of a node in a row, and its rest score.
-    pub fn score_and_rest(&self, node: usize, row: usize) -> (f64, f64) {
-        (0.5 * self.part.predictors[(node, row)], self.part.current[node].rest[row])
+    /// By row, the centred score u and the rest score of a node that is not unordered.
+    pub fn scores_and_rests(&self, node: usize) -> Vec<(f64, f64)> {
+        let in_row =
+            |row: usize| (0.5 * self.twice_score(node)[row], self.current[node].rests[0][row]);
+        (0..self.values.columns()).map(in_row).collect()
     }
 
     /// Quantity × row: the probability of each category, or a mean and a standard deviation.
-    pub fn distribution(&self, node: usize) -> Matrix {
-        match self.terms.index.is_discrete(node) {
-            true => self.part.probabilities(node, &self.coefficients),
-            false => Matrix::from_fn(2, self.values().columns(), |quantity, row| {
-                <[f64; 2]>::from(self.part.normal(node, row))[quantity]
+    pub fn distribution(&self, node: usize, coefficients: &[f64]) -> Matrix {
+        match self.index.is_discrete(node) {
+            true => self.probabilities(node, coefficients),
+            false => Matrix::from_fn(2, self.values.columns(), |quantity, row| {
+                <[f64; 2]>::from(self.normal(node, row))[quantity]
             }),
         }
-    }
-
-    /// Redraws every unknown cell once. Distributions are stale until the next [`set`](Self::set).
-    pub fn sweep(&mut self, rng: &mut Stream) {
-        self.part.sweep(&self.coefficients, rng);
-    }
-
-    /// Whether, in every row, all eigenvalues of the continuous scores' precision matrix exceed `least`.
-    pub fn has_precision_above(&self, least: f64) -> bool {
-        let (index, moderators) = (&*self.terms.index, &self.part.data.moderators);
-        let (nodes, weight) = (&index.continuous, |i, j| self.coefficients[index.weight(i, j)]);
-        (0..moderators.columns()).all(|row| {
-            let precision = Matrix::from_fn(nodes.len(), nodes.len(), |a, b| {
-                let (i, j) = (nodes[a], nodes[b]);
-                let changes = 0..moderators.rows();
-                let change: f64 =
-                    changes.map(|t| weight(i, index.product(j, t)) * moderators[(t, row)]).sum();
-                if a == b { 1.0 - least } else { -2.0 * (weight(i, j) + change) }
-            });
-            Cholesky::of(&precision, nodes.len()).is_ok()
-        })
     }
 }

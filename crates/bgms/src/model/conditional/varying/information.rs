@@ -5,12 +5,12 @@
 //! the covariance of their statistics.
 
 use super::super::stratum::Information;
-use super::{DiscreteNode, VaryingConditionals};
+use super::{DiscreteNode, VaryingConditionals, levels};
 use crate::kernel::{Matrix, Padded, TiltedRows, add_scaled, dot, zip_into};
 use crate::math::log_add_exp;
 
-/// A coefficient, the number of its statistic, and its rate in each row. Statistic 0 is the node's
-/// score, whose natural parameter is the rest score.
+/// A coefficient, the number of its statistic, and its rate in each row. The first statistics are the
+/// node's scores, whose natural parameters are its rest scores.
 struct CoefficientRate {
     coefficient: usize,
     statistic: usize,
@@ -26,10 +26,13 @@ impl VaryingConditionals {
             statistic,
             by_row: by_row.to_vec(),
         };
-        let weights = index.weights_of(node);
-        let mut rates = Vec::from_iter(weights.map(|(j, k)| rate(k, 0, self.predictors.row(j))));
-        for &other in &index.continuous {
-            rates.extend(self.through_score(node, other, coefficients));
+        let (mut rates, scores) = (Vec::new(), index.scores[node]);
+        for (place, score) in data.rows.scores[node].clone().enumerate() {
+            let weights = data.rows.weights[score].iter();
+            rates.extend(weights.map(|&(j, k)| rate(k, place, self.predictors.row(j))));
+            for &other in &index.continuous {
+                rates.extend(self.through_score((node, place), other, coefficients));
+            }
         }
         let (spreads, columns) = (index.spreads[node].clone(), data.moderators.rows());
         let first_main = rates.len();
@@ -44,9 +47,14 @@ impl VaryingConditionals {
             }
             Some(discrete) => {
                 let mains = index.of_node[node].clone();
-                rates.extend(mains.clone().zip(1..).map(|(k, main)| rate(k, main, &data.ones)));
+                rates
+                    .extend(mains.clone().zip(scores..).map(|(k, main)| rate(k, main, &data.ones)));
                 rates.extend(spreads.enumerate().map(|(place, k)| {
-                    rate(k, 1 + mains.len() + place / columns, data.moderators.row(place % columns))
+                    rate(
+                        k,
+                        scores + mains.len() + place / columns,
+                        data.moderators.row(place % columns),
+                    )
                 }));
                 self.covariances(node, discrete, coefficients)
             }
@@ -77,16 +85,16 @@ impl VaryingConditionals {
         Information { coefficients: held, matrix }
     }
 
-    /// The rates at which the mean and the s of a continuous node, the `other`, move the rest score
+    /// The rates at which the mean and the s of a continuous node, the `other`, move one rest score
     /// of `node` or, if the two are one, its own score.
     fn through_score(
         &self,
-        node: usize,
+        (node, statistic): (usize, usize),
         other: usize,
         coefficients: &[f64],
     ) -> Vec<CoefficientRate> {
         let (index, data) = (&*self.index, &*self.data);
-        let weight = |predictor| 2.0 * coefficients[index.weight(node, predictor)];
+        let weight = |predictor| 2.0 * coefficients[index.weight(node, predictor) + statistic];
         let changes = (0..data.moderators.rows()).map(|t| (t, weight(index.product(other, t))));
         let mut coupling = self.work.clone();
         data.moderators.combine_rows(changes, &mut coupling);
@@ -94,9 +102,9 @@ impl VaryingConditionals {
         let rate = |coefficient, scale: f64, by_node: &[f64], by_column: &[f64]| {
             let rows = coupling.iter().zip(by_node).zip(by_column);
             let by_row = rows.map(|((coupling, a), b)| -scale * coupling * a * b).collect();
-            CoefficientRate { coefficient, statistic: 0, by_row }
+            CoefficientRate { coefficient, statistic, by_row }
         };
-        let (per_sd, twice) = (&self.caches[other].per_sd, self.predictors.row(other));
+        let (per_sd, twice) = (&self.caches[other].per_sd, self.twice_score(other));
         let mut rates = vec![
             rate(index.means[other], 1.0, per_sd, &data.ones),
             rate(index.of_node[other].start, 0.5, twice, &data.ones),
@@ -110,15 +118,17 @@ impl VaryingConditionals {
     }
 
     /// For each two statistics a ≥ b of a discrete node, their weighted covariance in every row. They
-    /// are the code, those of the main effects, and the shapes.
+    /// are the code or the scores of its levels, those of the main effects, and the shapes.
     fn covariances(
         &self,
         node: usize,
-        DiscreteNode { number, categories, shapes, .. }: &DiscreteNode,
+        DiscreteNode { number, categories, shapes, levels, .. }: &DiscreteNode,
         coefficients: &[f64],
     ) -> Vec<Vec<Vec<f64>>> {
         let (data, probabilities) = (&*self.data, self.probabilities(node, coefficients));
-        let mut statistics = vec![Vec::from_iter((0..*categories).map(|code| code as f64))];
+        let score = |c: usize, k: usize| levels.as_ref().map_or(c as f64, |u| u.by_level[c][k]);
+        let by_category = |k| Vec::from_iter((0..*categories).map(|c| score(c, k)));
+        let mut statistics = Vec::from_iter((0..self.index.scores[node]).map(by_category));
         let mains = 0..data.mains.slots(*number).len();
         statistics.extend(mains.map(|k| data.mains.unit_potentials(*number, k)));
         statistics.extend(shapes.iter().cloned());
@@ -140,9 +150,14 @@ impl VaryingConditionals {
     /// Category × row.
     pub(super) fn probabilities(&self, node: usize, coefficients: &[f64]) -> Matrix {
         let (potentials, cache) = (self.data.potentials(node, coefficients), &self.caches[node]);
-        let slopes = &self.current[node].rest;
+        let rests = &self.current[node].rests;
         let mut probabilities = Matrix::zeros(potentials.len(), self.values.columns());
-        let rows = TiltedRows { potentials: &potentials, slopes, factors: &cache.factors };
+        if let Some(scores) = self.data.levels(node) {
+            levels::distribute((scores, &potentials), rests, &mut probabilities);
+            return probabilities;
+        }
+        let rows =
+            TiltedRows { potentials: &potentials, slopes: &rests[0], factors: &cache.factors };
         rows.log_sum(self.values.row(node), &self.data.weights, Some(&mut probabilities));
         probabilities
     }

@@ -7,15 +7,17 @@
 //! A continuous u_i is normal with variance 1 about r_i. A discrete node has
 //! P(c) ∝ exp(h_c + c·r_i + Σ_d φ_d(c) γ_d·m), where the *shapes* φ_d are polynomials of degree 2 and
 //! up. They let its spread change with m, as ln s does.
+//!
+//! An unordered node has several scores, each with a rest score, and P(c) ∝ exp(h_c + u_i(c)·r_i).
 
 mod cells;
 mod information;
+mod levels;
 mod moves;
 mod rows;
 
 use std::sync::Arc;
 
-pub(crate) use cells::RowConditionals;
 pub(crate) use rows::VaryingRows;
 pub(super) use rows::shape_count;
 use rows::{DiscreteNode, VaryingData};
@@ -33,7 +35,7 @@ pub(super) struct VaryingConditionals {
     data: Arc<VaryingData>,
     /// Node × row: codes or standardised values, with the unknown cells filled in.
     values: Matrix,
-    /// Predictor × row: 2u of each node, the covariates z, and 2 m_t u_j for each node and column.
+    /// Predictor × row: twice each score u, the covariates z, and 2 m_t u for each score and column.
     predictors: Matrix,
     caches: Vec<NodeCache>,
     current: Vec<NodeEvaluation>,
@@ -62,20 +64,21 @@ struct NodeCache {
 /// One conditional at some coefficients. It is evaluated only when that is asked for.
 #[derive(Clone, Debug, Default)]
 struct NodeEvaluation {
-    rest: Padded,
+    /// One for each score of the node.
+    rests: Vec<Padded>,
     detail: Option<Detail>,
     log_likelihood: f64,
-    /// The derivatives by each row's rest score, and by each potential.
-    pulls: Padded,
+    /// The derivatives by each row's rest scores, and by each potential.
+    pulls: Vec<Padded>,
     by_potential: Vec<f64>,
 }
 
 impl VaryingConditionals {
     fn of(index: &Arc<CoefficientIndex>, data: VaryingData) -> Self {
-        let (nodes, rows) = (index.nodes(), data.values.columns());
-        let mut predictors = Matrix::zeros(index.predictors(), rows);
-        for term in 0..data.terms.rows() {
-            predictors.row_mut(nodes + term).copy_from_slice(data.terms.row(term));
+        let rows = data.values.columns();
+        let mut predictors = Matrix::zeros(data.rows.count(), rows);
+        for (term, predictor) in data.rows.terms.clone().enumerate() {
+            predictors.row_mut(predictor).copy_from_slice(data.terms.row(term));
         }
         let cache = |node: &Option<DiscreteNode>| match node {
             None => NodeCache { per_sd: Padded::zeros(rows), ..NodeCache::default() },
@@ -86,14 +89,16 @@ impl VaryingConditionals {
             },
         };
         let zeros = Padded::zeros(rows);
-        let blank =
-            NodeEvaluation { rest: zeros.clone(), pulls: zeros.clone(), ..Default::default() };
+        let blank = |&scores: &usize| {
+            let by_score = vec![zeros.clone(); scores];
+            NodeEvaluation { rests: by_score.clone(), pulls: by_score, ..Default::default() }
+        };
         let mut conditionals = Self {
             index: index.clone(),
             values: data.values.clone(),
             caches: data.discrete.iter().map(cache).collect(),
-            current: vec![blank.clone(); nodes],
-            trials: [blank.clone(), blank],
+            current: index.scores.iter().map(blank).collect(),
+            trials: [&1; 2].map(blank),
             is_active: vec![true; index.count],
             work: zeros,
             data: Arc::new(data),
@@ -107,11 +112,16 @@ impl VaryingConditionals {
     fn load_codes(&mut self, node: usize) {
         let (data, cache) = (&*self.data, &mut self.caches[node]);
         let Some(DiscreteNode { categories, centre, .. }) = data.discrete[node] else { return };
+        let (levels, first) = (data.levels(node), data.rows.scores[node].start);
         cache.counts = vec![0.0; categories];
         cache.moments.reset(categories, data.moderators.rows());
         for row in 0..self.values.columns() {
             let (code, weight) = (self.values[(node, row)], data.weights[row]);
-            self.predictors[(node, row)] = 2.0 * (code - centre);
+            let alone = [code - centre];
+            let scores = levels.map_or(&alone[..], |levels| &levels.by_level[code as usize]);
+            for (score, u) in (first..).zip(scores) {
+                self.predictors[(score, row)] = 2.0 * u;
+            }
             cache.counts[code as usize] += weight;
             for t in 0..data.moderators.rows() {
                 cache.moments[(code as usize, t)] += weight * data.moderators[(t, row)];
@@ -136,16 +146,24 @@ impl VaryingConditionals {
         zip_into(&mut self.work, self.values.row(node), &cache.per_sd, |shift, y, per_sd| {
             2.0 * (y - mean - shift) * per_sd
         });
-        self.predictors.row_mut(node)[..rows].copy_from_slice(&self.work[..rows]);
+        self.predictors.row_mut(data.rows.scores[node].start)[..rows]
+            .copy_from_slice(&self.work[..rows]);
         self.multiply(node);
     }
 
-    /// Forms the products of a node's score with the moderator columns.
+    /// Twice the centred score of a node that is not unordered.
+    fn twice_score(&self, node: usize) -> &[f64] {
+        self.predictors.row(self.data.rows.scores[node].start)
+    }
+
+    /// Forms the products of a node's scores with the moderator columns.
     fn multiply(&mut self, node: usize) {
-        self.work.copy_from_slice(self.predictors.row(node));
-        for t in 0..self.data.moderators.rows() {
-            let product = self.predictors.row_mut(self.index.product(node, t));
-            zip_into(product, &self.work, self.data.moderators.row(t), |_, u, m| u * m);
+        for score in self.data.rows.scores[node].clone() {
+            self.work.copy_from_slice(self.predictors.row(score));
+            for t in 0..self.data.moderators.rows() {
+                let product = self.predictors.row_mut(self.data.rows.product(score, t));
+                zip_into(product, &self.work, self.data.moderators.row(t), |_, u, m| u * m);
+            }
         }
     }
 
@@ -174,9 +192,12 @@ impl VaryingConditionals {
 
     /// Takes a node's rest scores from the coefficients.
     fn load_rest(&mut self, node: usize, coefficients: &[f64]) {
-        let weights = self.index.weights_of(node).map(|(j, k)| (j, coefficients[k]));
-        let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight != 0.0));
-        self.predictors.combine_rows(weights.iter().copied(), &mut self.current[node].rest);
+        let rows = &self.data.rows;
+        for (score, rest) in rows.scores[node].clone().zip(&mut self.current[node].rests) {
+            let weights = rows.weights[score].iter().map(|&(j, k)| (j, coefficients[k]));
+            let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight != 0.0));
+            self.predictors.combine_rows(weights.iter().copied(), rest);
+        }
         self.current[node].detail = None;
     }
 
@@ -200,36 +221,42 @@ impl VaryingConditionals {
         let (data, cache) = (&*self.data, &mut self.caches[node]);
         let at = trial.map_or(&mut self.current[node], |place| &mut self.trials[place]);
         let Some(discrete) = &data.discrete[node] else {
-            let residuals = &mut self.work;
-            zip_into(residuals, self.predictors.row(node), &at.rest, |_, twice, r| 0.5 * twice - r);
-            zip_into(&mut at.pulls, residuals, &data.weights, |_, residual, w| w * residual);
-            at.log_likelihood = cache.constant - 0.5 * dot(&at.pulls, residuals);
+            let (residuals, twice) =
+                (&mut self.work, self.predictors.row(data.rows.scores[node].start));
+            zip_into(residuals, twice, &at.rests[0], |_, twice, r| 0.5 * twice - r);
+            zip_into(&mut at.pulls[0], residuals, &data.weights, |_, residual, w| w * residual);
+            at.log_likelihood = cache.constant - 0.5 * dot(&at.pulls[0], residuals);
             at.detail = Some(Detail::Gradient);
             return;
         };
         let potentials = data.potentials(node, coefficients);
         let (codes, has_gradient) = (self.values.row(node), detail != Detail::Value);
-        let rows =
-            TiltedRows { potentials: &potentials, slopes: &at.rest, factors: &cache.factors };
         // The prior's pseudo-rows have every score at its mean, and all categories equally often.
         let total = potentials.iter().copied().fold(f64::NEG_INFINITY, log_add_exp);
         let pseudo_count = data.pseudo_rows / discrete.categories as f64;
+        let of_prior = pseudo_count * potentials.iter().map(|h| h - total).sum::<f64>();
+        let prior_slope = |h: &f64| pseudo_count - data.pseudo_rows * (h - total).exp();
+        at.by_potential.clear();
+        at.by_potential.extend(potentials.iter().filter(|_| has_gradient).map(prior_slope));
+        at.detail = Some(detail);
+        if let Some(scores) = &discrete.levels {
+            let (conditional, room) = ((scores, &potentials[..]), &mut cache.probabilities);
+            at.log_likelihood = of_prior + levels::evaluate(data, conditional, codes, at, room);
+            return;
+        }
+        let rows =
+            TiltedRows { potentials: &potentials, slopes: &at.rests[0], factors: &cache.factors };
         at.log_likelihood =
             rows.log_sum(codes, &data.weights, has_gradient.then_some(&mut cache.probabilities))
                 + dot(&cache.counts, &potentials)
                 + cache.constant
-                + pseudo_count * potentials.iter().map(|h| h - total).sum::<f64>();
-        at.detail = Some(detail);
+                + of_prior;
         if has_gradient {
-            let categories = 0..discrete.categories;
-            cache
-                .probabilities
-                .combine_rows(categories.clone().map(|c| (c, c as f64)), &mut at.pulls);
-            zip_into(&mut at.pulls, codes, &data.weights, |mean, code, w| w * (code - mean));
-            at.by_potential.clear();
+            let (categories, pulls) = (0..discrete.categories, &mut at.pulls[0]);
+            cache.probabilities.combine_rows(categories.clone().map(|c| (c, c as f64)), pulls);
+            zip_into(pulls, codes, &data.weights, |mean, code, w| w * (code - mean));
             cache.probabilities.dot_rows(categories, &data.weights, |c, expected| {
-                let of_prior = pseudo_count - data.pseudo_rows * (potentials[c] - total).exp();
-                at.by_potential.push(cache.counts[c] - expected + of_prior);
+                at.by_potential[c] += cache.counts[c] - expected;
             });
         }
     }
@@ -246,14 +273,14 @@ impl VaryingConditionals {
         let index = self.index.clone();
         for node in 0..index.nodes() {
             self.evaluate(node, None, coefficients, Detail::Gradient);
-            let active = index.weights_of(node).filter(|&(_, k)| self.is_active[k]);
-            self.predictors.dot_rows(
-                active.map(|(j, _)| j),
-                &self.current[node].pulls,
-                |j, sum| {
-                    gradient[index.weight(node, j)] += sum;
-                },
-            );
+            let rows = &self.data.rows;
+            for (score, pulls) in rows.scores[node].clone().zip(&self.current[node].pulls) {
+                let active = rows.weights[score].iter().filter(|&&(_, k)| self.is_active[k]);
+                let mut sums = active.clone();
+                self.predictors.dot_rows(active.map(|&(j, _)| j), pulls, |_, sum| {
+                    sums.next().into_iter().for_each(|&(_, k)| gradient[k] += sum);
+                });
+            }
             self.differentiate_categories(node, gradient);
         }
         for &node in &index.continuous {
@@ -284,18 +311,18 @@ impl VaryingConditionals {
     /// in its own conditional and in those of its neighbours.
     fn differentiate_score(&mut self, node: usize, coefficients: &[f64], gradient: &mut [f64]) {
         let (index, data) = (&*self.index, &*self.data);
-        let [by_score, part] = self.trials.each_mut().map(|trial| &mut *trial.pulls);
+        let [by_score, part] = self.trials.each_mut().map(|trial| &mut *trial.pulls[0]);
         let pull_through = |predictor: usize, sum: &mut [f64]| {
             sum.fill(0.0);
             for (other, at) in self.current.iter().enumerate() {
-                let weight = coefficients[index.weight(other, predictor)];
-                if weight != 0.0 {
-                    add_scaled(sum, 2.0 * weight, &at.pulls);
+                let weights = &coefficients[index.weight(other, predictor)..];
+                for (pulls, weight) in at.pulls.iter().zip(weights).filter(|(_, x)| **x != 0.0) {
+                    add_scaled(sum, 2.0 * weight, pulls);
                 }
             }
         };
         pull_through(node, by_score);
-        add_scaled(by_score, -1.0, &self.current[node].pulls);
+        add_scaled(by_score, -1.0, &self.current[node].pulls[0]);
         for t in 0..data.moderators.rows() {
             pull_through(index.product(node, t), part);
             zip_into(by_score, part, data.moderators.row(t), |sum, pull, m| sum + pull * m);
@@ -306,9 +333,8 @@ impl VaryingConditionals {
         data.terms.dot_rows(0..data.terms.rows(), part, |term, sum| {
             gradient[index.weight(node, index.nodes() + term)] += sum;
         });
-        zip_into(by_score, self.predictors.row(node), &data.weights, |pull, twice, w| {
-            -0.5 * pull * twice - w
-        });
+        let twice = self.predictors.row(data.rows.scores[node].start);
+        zip_into(by_score, twice, &data.weights, |pull, twice, w| -0.5 * pull * twice - w);
         gradient[index.of_node[node].start] += dot(by_score, &data.ones);
         data.moderators.dot_rows(0..data.moderators.rows(), by_score, |t, sum| {
             gradient[index.spreads[node].start + t] += sum;
@@ -317,6 +343,7 @@ impl VaryingConditionals {
 
     /// Roughly the multiply-adds of one gradient.
     pub fn gradient_cost(&self) -> f64 {
-        (self.values.columns() * self.index.nodes() * (30 + self.predictors.rows())) as f64
+        let scores = self.data.rows.weights.len();
+        (self.values.columns() * scores * (30 + self.predictors.rows())) as f64
     }
 }

@@ -21,13 +21,17 @@ impl VaryingConditionals {
         detail: Detail,
     ) -> f64 {
         let mut gain = 0.0;
-        for (place, (node, other)) in effect.entries.iter().enumerate() {
+        for (place, (node, _)) in effect.entries.iter().enumerate() {
             self.prepare(node, coefficients, Detail::Value);
-            let rest = &mut self.trials[place].rest;
-            rest.copy_from_slice(&self.current[node].rest);
-            let predictors = self.index.predictors_of(effect.entries, other);
-            for (j, k) in predictors.zip(effect.coefficients.clone()) {
-                add_scaled(rest, trial[k] - coefficients[k], self.predictors.row(j));
+            let (at, scores) = (&mut self.trials[place], self.data.rows.scores[node].clone());
+            for by_score in [&mut at.rests, &mut at.pulls] {
+                by_score.resize_with(scores.len(), || self.work.clone());
+            }
+            for ((score, rest), now) in scores.zip(&mut at.rests).zip(&self.current[node].rests) {
+                rest.copy_from_slice(now);
+                for (j, k) in self.data.rows.weights_in(effect, score) {
+                    add_scaled(rest, trial[k] - coefficients[k], self.predictors.row(j));
+                }
             }
             self.evaluate(node, Some(place), trial, detail);
             gain += self.trials[place].log_likelihood - self.current[node].log_likelihood;
@@ -58,7 +62,7 @@ impl VaryingConditionals {
         gradient: &mut [f64],
     ) {
         gradient[effect.coefficients.clone()].fill(0.0);
-        for (place, (node, other)) in effect.entries.iter().enumerate() {
+        for (place, (node, _)) in effect.entries.iter().enumerate() {
             if !at_trial {
                 self.prepare(node, coefficients, Detail::Gradient);
             }
@@ -68,9 +72,10 @@ impl VaryingConditionals {
                 by_main.fill(0.0);
                 self.data.mains.add_gradient(discrete.number, &at.by_potential, by_main);
             }
-            let predictors = self.index.predictors_of(effect.entries, other);
-            for (j, k) in predictors.zip(effect.coefficients.clone()) {
-                gradient[k] += dot(&at.pulls, self.predictors.row(j));
+            for (score, pulls) in self.data.rows.scores[node].clone().zip(&at.pulls) {
+                for (j, k) in self.data.rows.weights_in(effect, score) {
+                    gradient[k] += dot(pulls, self.predictors.row(j));
+                }
             }
         }
     }

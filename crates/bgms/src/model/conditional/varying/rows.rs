@@ -1,10 +1,12 @@
 //! The constants of conditionals that vary by row.
 
-use std::sync::Arc;
+use std::ops::Range;
 
+use super::super::TermTable;
 use super::super::coefficients::CoefficientIndex;
+use super::super::terms::Effect;
 use super::VaryingConditionals;
-use crate::data::{Scale, ScoreRange, Table};
+use crate::data::{LevelScores, Scale, ScoreRange, Table};
 use crate::kernel::{Matrix, Padded, add_scaled, dot};
 use crate::model::discrete::MainEffects;
 use crate::prior::ReferenceScale;
@@ -12,9 +14,14 @@ use crate::prior::ReferenceScale;
 /// The highest degree of a shape. Up to five categories, every threshold can then change freely.
 const MOST_DEGREE: usize = 4;
 
-/// The number of shapes of a discrete node. Its main effects limit their degree.
+/// The number of shapes of a discrete node. Its main effects limit their degree. An unordered node has
+/// none, as the covariates' effects on its contrasts change all its levels freely.
 pub(in crate::model::conditional) fn shape_count(scale: Scale) -> usize {
-    if scale.baseline.is_some() { 1 } else { (scale.categories - 1).min(MOST_DEGREE) - 1 }
+    match scale {
+        Scale { is_unordered: true, .. } => 0,
+        Scale { baseline: Some(_), .. } => 1,
+        Scale { categories, .. } => (categories - 1).min(MOST_DEGREE) - 1,
+    }
 }
 
 /// The polynomials in the code, from degree 2, that are orthogonal and have a mean square of 1.
@@ -77,6 +84,72 @@ pub(super) struct DiscreteNode {
     pub centre: f64,
     /// The value of each shape at each code.
     pub shapes: Vec<Vec<f64>>,
+    /// Its scores, if it is unordered.
+    pub levels: Option<LevelScores>,
+}
+
+/// The rows of the matrix of predictors: the scores of all nodes, the covariates, and then each score
+/// times each moderator column.
+#[derive(Clone, Debug)]
+pub(super) struct PredictorRows {
+    /// By node.
+    pub scores: Vec<Range<usize>>,
+    pub terms: Range<usize>,
+    columns: usize,
+    /// By score, each predictor in its rest score with its coefficient. The covariates of a continuous
+    /// node are not among them, as they act on its mean.
+    pub weights: Vec<Vec<(usize, usize)>>,
+}
+
+impl PredictorRows {
+    fn new(index: &CoefficientIndex, terms: usize) -> Self {
+        let (scores, nodes) = (index.score_ranges(0), index.nodes());
+        let (terms, columns) =
+            (scores[nodes - 1].end..scores[nodes - 1].end + terms, index.moderator_columns);
+        let mut all = Self { scores, terms, columns, weights: Vec::new() };
+        let scores = (0..nodes).flat_map(|node| (0..index.scores[node]).map(move |k| (node, k)));
+        all.weights = scores.map(|(node, k)| all.weights_of(index, node, k)).collect();
+        all
+    }
+
+    /// Those of the k-th score of a `node`.
+    fn weights_of(&self, index: &CoefficientIndex, node: usize, k: usize) -> Vec<(usize, usize)> {
+        let mut weights = Vec::new();
+        for other in (0..index.nodes()).filter(|&other| other != node) {
+            for (l, score) in self.scores[other].clone().enumerate() {
+                let coefficient = |predictor: usize| {
+                    let (first, steps) = index.block_of(node, other, predictor);
+                    first + k * steps[0] + l * steps[1]
+                };
+                let change = |t| (self.product(score, t), coefficient(index.product(other, t)));
+                weights.push((score, coefficient(other)));
+                weights.extend((0..self.columns).map(change));
+            }
+        }
+        let terms = self.terms.clone().zip(index.nodes()..).filter(|_| index.is_discrete(node));
+        weights.extend(terms.map(|(row, predictor)| (row, index.weight(node, predictor) + k)));
+        weights.sort_unstable();
+        weights
+    }
+
+    /// The [`weights`](Self::weights) of a `score` that belong to an `effect`.
+    pub fn weights_in(
+        &self,
+        effect: &Effect,
+        score: usize,
+    ) -> impl Iterator<Item = (usize, usize)> {
+        self.weights[score].iter().copied().filter(|(_, k)| effect.coefficients.contains(k))
+    }
+
+    /// The row of a `score` times a moderator `column`.
+    #[inline]
+    pub fn product(&self, score: usize, column: usize) -> usize {
+        self.terms.end + score * self.columns + column
+    }
+
+    pub fn count(&self) -> usize {
+        self.product(self.weights.len(), 0)
+    }
 }
 
 #[derive(Debug)]
@@ -92,17 +165,36 @@ pub(super) struct VaryingData {
     pub discrete: Vec<Option<DiscreteNode>>,
     pub mains: MainEffects,
     pub pseudo_rows: f64,
+    pub rows: PredictorRows,
 }
 
 impl VaryingData {
     fn new(
+        index: &CoefficientIndex,
         VaryingRows { values, terms, moderators, unknown }: VaryingRows,
         weight: impl Fn(usize) -> f64,
         (discrete, mains, pseudo_rows): (Vec<Option<DiscreteNode>>, MainEffects, f64),
     ) -> Self {
         let [mut weights, mut ones] = [(); 2].map(|()| Padded::zeros(values.columns()));
         (0..values.columns()).for_each(|row| (weights[row], ones[row]) = (weight(row), 1.0));
-        Self { values, terms, moderators, unknown, weights, ones, discrete, mains, pseudo_rows }
+        let rows = PredictorRows::new(index, terms.rows());
+        Self {
+            values,
+            terms,
+            moderators,
+            unknown,
+            weights,
+            ones,
+            discrete,
+            mains,
+            pseudo_rows,
+            rows,
+        }
+    }
+
+    /// The scores of a `node`, if it is unordered.
+    pub fn levels(&self, node: usize) -> Option<&LevelScores> {
+        self.discrete[node].as_ref()?.levels.as_ref()
     }
 
     /// The potentials h that `coefficients` give a node; none if it is continuous.
@@ -121,7 +213,7 @@ impl VaryingConditionals {
     /// centres of the `scales`.
     pub fn new(
         table: &Table,
-        index: &Arc<CoefficientIndex>,
+        TermTable { index, levels, .. }: &TermTable,
         moderators: &[Vec<f64>],
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
@@ -133,18 +225,19 @@ impl VaryingConditionals {
                 categories: scale.categories,
                 centre: scales[k].centre,
                 shapes: shapes(scale),
+                levels: levels[k].clone(),
             })
         };
         let discrete = kinds.iter().enumerate().map(node).collect();
         let mains = MainEffects::new(&Vec::from_iter(kinds.iter().copied().flatten()));
         let weight = |row: usize| power * table.weight(row) / table.design_effect;
         let rows = VaryingRows::of(table, scales, moderators);
-        Self::of(index, VaryingData::new(rows, weight, (discrete, mains, pseudo_rows)))
+        Self::of(index, VaryingData::new(index, rows, weight, (discrete, mains, pseudo_rows)))
     }
 
     /// These conditionals on other `rows`, of equal weight.
-    pub(super) fn on_rows(&self, rows: VaryingRows) -> Self {
+    pub fn on_rows(&self, rows: VaryingRows) -> Self {
         let nodes = (self.data.discrete.clone(), self.data.mains.clone(), 0.0);
-        Self::of(&self.index, VaryingData::new(rows, |_| 1.0, nodes))
+        Self::of(&self.index, VaryingData::new(&self.index, rows, |_| 1.0, nodes))
     }
 }
