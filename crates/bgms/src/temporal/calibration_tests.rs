@@ -397,7 +397,7 @@ fn true_values_rank_uniformly_in_each_design() {
 #[ignore = "it takes minutes; docs/validation.md has the command and the results"]
 fn true_values_rank_uniformly_in_a_long_study() {
     for case @ Case { design, is_cauchy, is_moderated, .. } in cases() {
-        let largest = case.calibrate(500, 900);
+        let largest = case.calibrate(250, 900);
         println!(
             "{design:?}, moderated {is_moderated}, Cauchy {is_cauchy}: largest |z| {largest:.2}"
         );

@@ -122,7 +122,9 @@ fn an_item_that_one_arm_lacks_converges_and_has_no_effect_of_the_arm() {
     };
     let lacking = normals(2, people * steps).into_iter().enumerate().map(in_one_arm).collect();
     let covariates = vec![Covariate::unordered("arm", (0..people * steps).map(arm))];
-    let table = table([lacking, normals(3, people * steps)]);
+    let (levels, noise) = (normals(4, people), normals(3, people * steps));
+    let table =
+        table([lacking, (0..).zip(noise).map(|(row, x)| levels[row / steps] + x).collect()]);
     let table = table.with_design(Design { covariates, ..Design::default() }).unwrap();
     let fit = fit(table, every_step(people, steps), Default::default(), 1000).unwrap();
     let of_arm = effects(&fit, &Progress::default()).unwrap().into_iter();
