@@ -217,7 +217,12 @@ class _Series:
         return pd.DataFrame(np.column_stack([self.person, *(x.values for x in times)])).dropna()
 
     def _tells_apart(self, *times: _Time) -> bool:
-        return bool(self._table(*times).duplicated().mean() <= _DOUBLE_ENTRIES)
+        table = self._table(*times)
+        # Most candidates repeat too often in their first rows, which saves searching the rest.
+        parts = table[: len(table) // 20], table
+        return len(table) > 0 and all(
+            part.duplicated().sum() / len(table) <= _DOUBLE_ENTRIES for part in parts
+        )
 
     def _is_dense(self, day: _Time, prompt: _Time) -> bool:
         days = len(self._table(day).drop_duplicates())
