@@ -230,7 +230,7 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
 
 
 def test_a_diary_goes_on_while_its_tab_is_closed(page, server, assert_repeated):
-    content = study("diary").drop(columns=["age", "alone"]).round(2).to_csv(index=False)
+    content = study("diary").drop(columns="alone").round(2).to_csv(index=False)
     Path("diary.csv").write_text(content)
     files = """text => {
         const dragged = new DataTransfer();
@@ -242,12 +242,15 @@ def test_a_diary_goes_on_while_its_tab_is_closed(page, server, assert_repeated):
     for role, name in {"person": "id", "day": "day", "time": "beep"}.items():
         expect(page.locator(f"select[data-role={role}]")).to_have_value(name)
     ask(page, "Over time")
+    page.get_by_label("Column of a moderator").select_option("age")
+    press(page, "Add")
     press(page, "Run")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     page.close()
     wait_for_the_end(page := opened(page.context, server))
     fit = downloaded(page)
     assert list(fit.networks) == ["temporal", "contemporaneous", "between"]
+    assert fit.settings["moderators"] == ["age"]
     assert_repeated(page, fit)
 
 

@@ -31,9 +31,7 @@ QUESTIONS = {
     "network": Question(FitJob, "fit", "One network", ("group", "moderator")),
     "groups": Question(ComparisonJob, "compare", "Networks", ("moderator",)),
     "moderators": Question(FitJob, "fit", "A network", ("group",)),
-    "time": Question(
-        TemporalJob, "temporal", "Networks over time", ("group", "moderator", "weight", "cluster")
-    ),
+    "time": Question(TemporalJob, "temporal", "Networks over time", ("group", "weight", "cluster")),
 }
 _MOST_NAMED = 4
 
@@ -124,9 +122,9 @@ class Plan:
 
         clauses = {
             "compared between the groups of": ["group"],
-            "whose edges may change with": ["moderator"],
             "of the people in": ["person"],
             "ordered by": ["day", "time"],
+            "whose edges may change with": ["moderator"],
             "adjusted for": ["covariate"],
             "weighted by": ["weight"],
             "clustered by": [] if self._is_independent else ["cluster"],
@@ -155,7 +153,7 @@ class Plan:
             options["na_action"] = choices.na_action
         if self._is_independent:
             options["cluster"] = False
-        if choices.question == "moderators" and choices.product and len(moderators) == 2:
+        if choices.product and len(moderators) == 2 and "moderator" not in self.question.unused:
             options["moderators"] = [*moderators, tuple(moderators)]
         keywords = {"reading": self.study.reading, "options": options, "width": choices.width}
         keywords = {name: value for name, value in keywords.items() if value}

@@ -16,7 +16,7 @@ from bgms.app.workspace import Workspace
 from bgms.jobs.failures import EXPECTED_ERRORS
 
 # A request for progress waits this long for the job's end, which the page so learns of at once.
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1.0
 
 
 def make_app(workspace: Workspace, token: str) -> Flask:
