@@ -75,7 +75,7 @@ def point_at(page, element):
 
 def test_names_show_as_they_were_typed(page):
     assert page.title() == page.locator("h1").inner_text() == TITLE
-    assert page.locator("#data td:first-child").all_inner_texts() == NAMES
+    assert page.locator("#data td:first-child").all_inner_texts() == NAMES * 2
     for figure in ("#network figure >> nth=0", "#evidence figure >> nth=0"):
         drawn = "".join(page.locator(figure).locator("text").all_text_contents())
         assert [name for name in NAMES if name.replace(" ", "") not in drawn.replace(" ", "")] == []
@@ -89,7 +89,7 @@ def test_pointing_at_what_is_drawn_gives_its_numbers(fit, page):
     # Edges are drawn from the lightest up.
     positive = len(fit.edges().query("verdict == 'present' and mean > 0"))
     point_at(page, network.locator("path[style*='fill: none'][style*='#0072b2']").nth(positive - 1))
-    assert [tip(page)[name] for name in ("Variable", "With", "Weight", "Verdict")] == [
+    assert [tip(page)[name] for name in ("Variable", "With", "Standardised weight", "Verdict")] == [
         *(strongest["a"], strongest["b"], f"{strongest['mean']:.3f}", "present")
     ]
     for name, strength in fit.centrality(scale="standardized")["mean"].items():

@@ -43,7 +43,7 @@ def page(fit, tmp_path_factory):
 def test_it_has_the_findings_first_and_then_the_numbers_of_the_fit(fit, page):
     assert [heading.text for heading in page("h2")] == [
         *("Findings", "Data", "Network", "Evidence", "Centrality", "Convergence", "Checks"),
-        *("Sample size", "Methods", "Code"),
+        *("Sample size", "Methods", "Results paragraph", "Code"),
     ]
     edges = fit.edges(3, scale="standardized")
     present = (edges["verdict"] == "present").sum()

@@ -51,7 +51,8 @@ def test_the_folder_has_what_the_design_has_and_nothing_of_a_person(run, design)
     has_people = design != "one-person"
     networks = ["temporal", "contemporaneous"] + ["between"] * has_people
     tables = [*networks, "centrality", "trends", "covariate_effects", "variables", "codebook"]
-    tables += ["heterogeneity"] * has_people
+    tables += ["descriptives"] + ["heterogeneity"] * has_people
+    tables += ["pair_heterogeneity"] * (design == "diary")
     assert {path.stem for path in Path("out").glob("*.csv")} == set(tables)
     figures = ["networks", *networks, "centrality"] + ["heterogeneity"] * (design == "diary")
     assert {path.stem for path in Path("out").glob("*.png")} == set(figures)
@@ -64,8 +65,8 @@ def test_the_folder_has_what_the_design_has_and_nothing_of_a_person(run, design)
     for name in networks:
         written = pd.read_csv(f"out/{name}.csv")
         np.testing.assert_allclose(written["mean"], saved.networks[name].edges()["mean"])
-    strengths = pd.read_csv("out/centrality.csv").query("measure == 'out_strength'")
-    np.testing.assert_allclose(strengths["mean"], saved.temporal.centrality("out_strength")["mean"])
+    strengths = pd.read_csv("out/centrality.csv")["Out-strength"]
+    np.testing.assert_allclose(strengths, saved.temporal.centrality("out_strength")["mean"])
     with pytest.raises(bgms.NoRowsError):
         _ = saved.people
 

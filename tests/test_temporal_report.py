@@ -189,7 +189,8 @@ def test_a_fit_without_its_people_gives_the_same_estimates(diary, page, tmp_path
     for tag in ("table", "svg", "li"):
         # Only the predictive check, whose statistics pool all people, needs the rows.
         found = [x for x in page(tag) if not x.find_parent(id="checks")]
-        assert shared(tag) == [x for x in found if not x.text.startswith("Studies simulated")]
+        needs_rows = re.compile("[Ss]tudies simulated|Answers\\s+Mean")
+        assert shared(tag) == [x for x in found if not needs_rows.search(x.text)]
 
 
 def test_its_code_repeats_the_fit(table, diary, page):

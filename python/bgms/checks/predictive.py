@@ -23,6 +23,10 @@ Checked: TypeAlias = tuple[int, list[tuple[str, dict[str, NDArray[Any]], float]]
 
 _LEVEL = 0.01
 _COVERAGE = 0.95
+_MISSES_MARGINS = (
+    "The model misses how some variables are distributed, so the sizes of their edges are "
+    "approximate."
+)
 
 
 class PredictiveCheck:
@@ -48,6 +52,16 @@ class PredictiveCheck:
         "quantiles": "Quantiles",
         "correlations": "Spearman correlations",
         "sum_scores": "Sum scores",
+    }
+    # What it means for the edges if a family fails.
+    CONSEQUENCES: ClassVar[Mapping[str, str]] = {
+        "proportions": _MISSES_MARGINS,
+        "quantiles": _MISSES_MARGINS,
+        "correlations": "The edges miss part of how the variables go together, so their sizes are "
+        "approximate, and a pair without an edge may still be related in another way.",
+        "sum_scores": "People's totals are spread in a way that the edges do not reproduce, as "
+        "when the sample mixes kinds of people. The edges are then averages over those, and a "
+        "small one may reflect the mixture.",
     }
 
     def __init__(self, posterior: Posterior, draws: int, seed: int) -> None:
@@ -88,6 +102,16 @@ class PredictiveCheck:
         outcome = "passed" if self.passed else f"failed for {', '.join(self.failed)}"
         heading = f"Posterior predictive check with {self.replicates} replicates: {outcome}"
         return "\n".join([heading, *map(printable, self._remarks()), format_table(self.summary)])
+
+    def noun(self, family: str) -> str:
+        """What a sentence calls the statistics of a `family`."""
+        title = self.TITLES[family]
+        return title if title.startswith(("SD", "Spearman")) else title.lower()
+
+    @property
+    def consequences(self) -> list[str]:
+        """Sentences on what the families that failed mean for the edges."""
+        return list(dict.fromkeys(self.CONSEQUENCES[family] for family in self.failed))
 
     def outside(self, family: str, noun: str | None = None) -> str:
         """A sentence that names the variables or pairs of a `family` that are not covered."""

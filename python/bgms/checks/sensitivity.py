@@ -115,6 +115,18 @@ class Sensitivity:
             ]
         return "\n".join(lines)
 
+    def methods(self) -> str:
+        """Sentences for a paper, to follow those of the fit."""
+        scales, statuses = self.counts["scale"], self.edges["status"]
+        left_out = f" {len(self.dropped)} of the refits did not converge, and were left out."
+        return (
+            f"To check the prior, its scale was varied from {scales.min():.3g} to "
+            f"{scales.max():.3g} around the {self.scale:.3g} that was used, by refitting the model "
+            f"and reweighting the draws.{left_out * bool(self.dropped)} Of {len(statuses)} "
+            f"verdicts, {(statuses == 'stable').sum()} held throughout, and "
+            f"{(statuses == 'moved').sum()} changed by more than Monte Carlo error."
+        )
+
     def plot(self, top: int = 30, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """The verdicts that change with the scale: at most `top`, first those that have moved."""
         from bgms.plots.canvas import Target

@@ -47,7 +47,7 @@ def register(commands: Any) -> None:
     )
     flags.add_data_flags(parser, bgms.bgm_compare)
     keywords.add_flags(parser, bgms.bgm_compare, apart=("group", "group_order"))
-    flags.add_analysis_flags(parser)
+    flags.add_sensitivity_flag(flags.add_analysis_flags(parser))
 
 
 def job(options: argparse.Namespace) -> bgms.ComparisonJob:
@@ -56,4 +56,5 @@ def job(options: argparse.Namespace) -> bgms.ComparisonJob:
         group=options.group,
         keep_groups=options.keep_groups,
         overall=not options.no_overall,
+        prior_sensitivity=options.prior_sensitivity,
     )

@@ -24,6 +24,7 @@ def register(commands: Any) -> None:
     flags.add_data_flags(parser, bgms.bgm)
     keywords.add_flags(parser, bgms.bgm, apart=["moderators"])
     add = flags.add_analysis_flags(parser)
+    flags.add_sensitivity_flag(add)
     add(
         "--group",
         action="append",
@@ -36,7 +37,12 @@ def register(commands: Any) -> None:
 def job(options: argparse.Namespace) -> bgms.FitJob:
     groups = partial(_groups, options.group)
     fields = flags.analysis_fields(options, bgms.bgm)
-    return bgms.FitJob(**fields, groups=groups, overall=not options.no_overall)
+    return bgms.FitJob(
+        **fields,
+        groups=groups,
+        overall=not options.no_overall,
+        prior_sensitivity=options.prior_sensitivity,
+    )
 
 
 def _groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:

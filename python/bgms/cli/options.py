@@ -134,8 +134,16 @@ def add_analysis_flags(parser: argparse.ArgumentParser) -> Any:
         default=False,
         help="leave those rows out, which is the default",
     )
-    add("--no-report", action="store_true", help="leave out report.html, and the checks in it")
+    add("--no-report", action="store_true", help="leave out the report, and the checks in it")
     return add
+
+
+def add_sensitivity_flag(add: Any) -> None:
+    add(
+        "--prior-sensitivity",
+        action="store_true",
+        help="check which verdicts depend on the scale of the prior, which takes five more fits",
+    )
 
 
 def reading(options: argparse.Namespace) -> Keywords:

@@ -17,10 +17,11 @@ from bgms.data.codebook.reading import read_codebook
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
 from bgms.data.labels import as_level, loose_key
+from bgms.jobs import sensitivity
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
 from bgms.messages import Message, Option
-from bgms.results import interactions
+from bgms.results import centrality, headings, interactions
 from bgms.settings import Settings
 
 
@@ -30,16 +31,20 @@ class ComparisonJob(AnalysisJob[Comparison]):
 
     `group` is a column, by default the one that has this role in the codebook.
     `keep_groups` drops the rows of all other groups. `overall` tests the networks as wholes.
+    `prior_sensitivity` refits at other scales of the prior.
     """
 
     group: Name | None = None
     keep_groups: Sequence[Level] | None = None
     overall: bool = True
+    prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
         ("edges", "main_effects", "differences", "groups", "category_support"),
         ("groups", "matrix", "intervals", "evidence", "clusters"),
     ) + file_names(("overall", "strengths", "interactions"), ())
+    OUTPUTS += file_names(("main_differences", "group_main_effects", "strength_differences"), ())
+    OUTPUTS += file_names(["centrality"], ()) + sensitivity.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Comparison:
         group = self.group
@@ -49,25 +54,19 @@ class ComparisonJob(AnalysisJob[Comparison]):
 
     def tables(self, fit: Comparison) -> Tables:
         has_main = "main" in fit.posterior.schema.blocks
-        kinds: list[Parameters] = ["standardized", "main"] if has_main else ["standardized"]
-
-        def on_all_scales(table: Callable[[Parameters], pd.DataFrame]) -> pd.DataFrame:
-            weights = table("pairwise")[["mean", "lower", "upper"]].add_prefix("weight_")
-            first, *others = map(table, kinds)
-            return pd.concat([pd.concat([first, weights], axis=1), *others])
-
-        are_two = len(fit.groups) == 2
-        yield "edges", self.edge_table(fit, ("weight", "standardized") if are_two else ())
+        network, are_two = fit.posterior.network, len(fit.groups) == 2
+        yield "edges", self.edge_table(fit, network, ("weight", "standardized") if are_two else ())
         if fit.settings["main_difference_selection"]:
-            yield "main_effects", fit.main_differences(self.evidence_threshold).reset_index()
-        differences = {
-            (group, reference): on_all_scales(partial(fit.difference, group, reference))
-            for reference, group in combinations(fit.groups, 2)
-        }
-        stacked = pd.concat(differences, names=["group", "reference", "parameter"])
-        yield "differences", stacked.reset_index()
-        by_group = on_all_scales(fit.by_group).rename_axis(["group", "parameter"])
-        yield "groups", by_group.reset_index()
+            table = fit.main_differences(self.evidence_threshold).reset_index()
+            leading = headings.variables(table, fit.posterior.captions)
+            leading |= headings.evidence(table, self.criteria)
+            yield "main_effects", headings.led_by(leading, table)
+        yield "differences", _of_pairs(fit, partial(_differences, fit), headings.of_weight(network))
+        yield "groups", _of_pairs(fit, partial(_by_group, fit), "Standardised weight")
+        yield "centrality", _centralities(fit)
+        if has_main:
+            yield "main_differences", _differences(fit, "main")
+            yield "group_main_effects", _by_group(fit, "main")
         if not fit.posterior.network.signed.all():
             tables = {label: interactions.stacked(x) for label, x in fit.posterior.each_group()}
             yield "interactions", pd.concat(tables, names=["group"]).reset_index(0)
@@ -87,14 +86,20 @@ class ComparisonJob(AnalysisJob[Comparison]):
                 yield "clusters", plot.clusters
 
     def add_analyses(self, fit: Comparison, delivery: Delivery) -> Settings:
+        keywords: Settings = {"overall": self._overall_test(fit, delivery) or False}
+        if self.prior_sensitivity:
+            keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
+        return keywords
+
+    def _overall_test(self, fit: Comparison, delivery: Delivery) -> Overall | None:
         if not (self.overall and fit.settings["difference_selection"]):
-            return {"overall": False}
+            return None
         iter = fit.posterior.asked["iter"]
         test = partial(fit.overall, self.evidence_threshold, iter=iter, display_progress=False)
         if overall := delivery.attempt("the overall test", test):
             delivery.outcome.notes.append(str(overall))
             delivery.attempt_writing("the overall test", partial(write_tables, _tables(overall)))
-        return {"overall": overall or False}
+        return overall
 
     def reading_code(self, fit: Comparison) -> list[str]:
         selection = f"data = data[data[{fit.settings['group']!r}].isin({list(fit.groups)!r})]"
@@ -118,7 +123,47 @@ class ComparisonJob(AnalysisJob[Comparison]):
         return table.loc[keys.index[keys.isin(list(map(loose_key, self.keep_groups)))]]
 
 
+def _differences(fit: Comparison, parameters: Parameters) -> pd.DataFrame:
+    tables = {
+        (group, reference): fit.difference(group, reference, parameters)
+        for reference, group in combinations(fit.groups, 2)
+    }
+    return pd.concat(tables, names=["group", "reference", "parameter"]).reset_index()
+
+
+def _by_group(fit: Comparison, parameters: Parameters) -> pd.DataFrame:
+    return fit.by_group(parameters).rename_axis(["group", "parameter"]).reset_index()
+
+
+def _of_pairs(
+    fit: Comparison, table_of: Callable[[Parameters], pd.DataFrame], heading: str
+) -> pd.DataFrame:
+    """The standardised table, with the weights ω after it."""
+    weights = table_of("pairwise")[["mean", "lower", "upper"]].add_prefix("weight_")
+    table = table_of("standardized").join(weights)
+    leading = _groups(table) | headings.ends(table, fit.posterior.network)
+    return headings.led_by(leading | headings.estimates({heading: table}), table)
+
+
+def _groups(table: pd.DataFrame) -> dict[str, object]:
+    return {name.capitalize(): table[name] for name in ("group", "reference") if name in table}
+
+
+def _centralities(fit: Comparison) -> pd.DataFrame:
+    posterior, tables = fit.posterior, []
+    groups = fit.communities() if posterior.scales is None else posterior.scales
+    for label, network in posterior.each_group():
+        measures = {"Strength": fit.centrality(label), **centrality.influences(network, groups)}
+        names = {"Group": label, "Variable": posterior.captions.of(posterior.names)}
+        tables.append(pd.DataFrame(names | headings.estimates(measures)))
+    return pd.concat(tables, ignore_index=True)
+
+
 def _tables(overall: Overall) -> Tables:
     yield "overall", overall.to_frame()
-    strengths = overall.strength_differences, overall.strengths
-    yield "strengths", pd.concat(table.reset_index() for table in strengths)
+    for name, heading, found in (
+        ("strengths", "Global strength", overall.strengths),
+        ("strength_differences", "Difference in global strength", overall.strength_differences),
+    ):
+        table = found.reset_index()
+        yield name, headings.led_by(_groups(table) | headings.estimates({heading: table}), table)

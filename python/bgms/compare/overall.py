@@ -19,7 +19,6 @@ _QUESTION = Question(
         "undecided": "It is undecided whether the networks differ",
     },
     counted="differing pairs",
-    counted_in_print="Pairs that differ",
     tested="The networks were compared as wholes",
 )
 
@@ -38,7 +37,8 @@ class Overall(OverallTest):
     conclusion
         "differ", "equal" or "undecided", at the `evidence_threshold`.
     counts
-        The posterior probability of each number of differing pairs.
+        The posterior probability of each number of differing pairs, under the test's own prior,
+        which expects about one. The fit's prior is another, and so is the sum of its probabilities.
     strengths, strength_differences
         Each group's global strength, which sums the sizes of its standardised weights, and that of
         each `group` less that of each earlier `reference`.

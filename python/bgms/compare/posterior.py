@@ -107,7 +107,7 @@ class ComparisonPosterior(Posterior):
                 f"{self.slab.constants['scale']:g}. Verdicts depend on that scale.",
             ),
             by_variable={MAIN: "main effects"} if self.tests_main_effects else {},
-            strongest=f"The largest {largest}, with 95% intervals"
+            strongest=f"The largest {largest}, with 95% credible intervals"
             if len(self.groups) == 2
             else "The pairs that most clearly differ between some groups",
             untested="No selection: every difference is estimated, and none is tested",

@@ -11,16 +11,29 @@ from bgms.compare.grouping import group_name
 from bgms.compare.overall import Overall
 from bgms.compare.plots import ComparisonPlots
 from bgms.compare.posterior import ComparisonPosterior
-from bgms.report import findings, interactions, sections, tables
+from bgms.report import findings, interactions, prose, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
-from bgms.report.blocks import Block, Cells, Code, Figure, Paragraph, Section, Table
+from bgms.report.blocks import (
+    Block,
+    Cells,
+    Code,
+    Figure,
+    Paragraph,
+    Section,
+    Table,
+    interval,
+    number,
+)
 from bgms.report.code import repeating
 from bgms.report.writing import write_page
-from bgms.results.methods import joined
+from bgms.results.methods import joined, rows
 
 # With more groups, the differences in centrality get no figures.
 _MOST_GROUPS_PAIRED = 3
-_NEEDS_ROWS = "The test of the networks as wholes needs the rows, and this fit was saved without."
+_NEEDS_ROWS = (
+    "The test of the networks as wholes, with their global strengths, needs the rows, and this fit "
+    "was saved without."
+)
 
 
 def write_report(
@@ -35,6 +48,15 @@ def write_report(
         raise TypeError(f"overall must be True, False or the result of overall(), not {kind}.")
     report = _Report(posterior, options)
     return write_page(report.analysis, path, "Comparison of networks", report.sections(overall))
+
+
+def _strength_differences(overall: Overall) -> str:
+    parts = [
+        f"{group_name(gap['group'])} less {group_name(gap['reference'])}, {number(gap['mean'])} "
+        f"({interval(gap['lower'], gap['upper'])})"
+        for gap in overall.strength_differences.reset_index().to_dict("records")
+    ]
+    return f"The difference in global strength (95% credible interval): {'; '.join(parts)}."
 
 
 class _Report:
@@ -53,7 +75,7 @@ class _Report:
             weights[f"In {group_name(label)}"] = network.estimates(standardized=True)[["mean"]]
 
         lines = self._findings(overall, is_asked=asked is True)
-        yield "Findings", findings.findings(analysis, lines, groups)
+        yield "Findings", (found := list(findings.findings(analysis, lines, groups)))
         yield "Data", sections.data(posterior, differences.covariate_effects)
         yield "Networks", self._networks(overall)
         yield "Evidence", chain(sections.evidence(analysis, plot, weights), self._main_effects())
@@ -65,7 +87,13 @@ class _Report:
         paragraph = methods.paragraph(posterior, self._criteria)
         others = [overall.methods()] if overall else []
         others += [analysis.communities.methods(), "These were the baseline weights."]
-        yield "Methods", sections.with_references(paragraph, [*others, sections.RANKING])
+        others.append(
+            sections.centrality_methods(posterior.network, analysis.groups, analysis.bridged)
+        )
+        others += ["Global strength summed the sizes of all those weights."] * bool(overall)
+        others += sections.check_methods(analysis, groups)
+        yield prose.METHODS, sections.with_references(paragraph, others)
+        yield prose.RESULTS, prose.results(found, rows(posterior)[0])
         code = repeating(posterior, analysis.options.reading, "bgm_compare", ["group"])
         yield "Code", [Code(code)]
 
@@ -73,10 +101,12 @@ class _Report:
         analysis, selects = self.analysis, self._posterior.selects
         if overall is not None:
             yield " ".join([overall.finding, *overall.warnings])
+            yield _strength_differences(overall)
         elif is_asked and selects:
             yield _NEEDS_ROWS
         if selects:
             yield from self._verdicts()
+            yield from findings.beside_overall(analysis) if overall else ()
         else:
             yield "Every difference between the groups was estimated, and none was tested."
         if analysis.network.has_one_weight:
@@ -88,12 +118,14 @@ class _Report:
         counts, size = self.analysis.edges["verdict"].value_counts(), self._criteria.negligible_size
         tested = f"{len(self.analysis.edges) - len(self._posterior.known)} tested pairs"
         others = {
-            "absent": "They are equal in {}.",
-            "negligible": f"In {{}}, any difference is too small to matter (within ±{size:g}).",
+            "absent": "There is evidence that they are equal in {}.",
+            "negligible": f"In {{}}, a difference is not settled, but is at most small (within "
+            f"±{size:g}).",
         }
         first = f"The groups clearly differ in {counts['present'] or 'none'} of {tested}."
         rest = (sentence.format(counts[name]) for name, sentence in others.items() if counts[name])
-        yield " ".join([first, *rest])
+        small = findings.sizes(self.analysis, self.analysis.edges, "different, but slightly")
+        yield " ".join([first, *small, *rest])
         yield from findings.undecided(counts["undecided"], "equality")
         if self._posterior.tests_main_effects:
             verdicts = differences.main_effects(self._posterior, self._criteria)["verdict"]
@@ -113,17 +145,28 @@ class _Report:
             columns = [Cells.of_text("Group", overall.strengths.index)]
             columns += tables.estimates(overall.strengths, "Global strength")
             yield Table(columns, "Global strength sums the sizes of all standardised weights.")
+            gaps = overall.strength_differences.reset_index()
+            columns = [Cells.of_text(end.capitalize(), gaps[end]) for end in ("group", "reference")]
+            columns += tables.estimates(gaps, "Difference in global strength")
+            columns.append(Cells.of_numbers("Probability that it is higher", gaps["p_positive"], 3))
+            yield Table(columns, "The global strength of each group, less that of its reference.")
 
     def _main_effects(self) -> Iterator[Block]:
         if self._posterior.tests_main_effects:
             table = differences.main_effects(self._posterior, self._criteria)
             caption = "The evidence that the groups differ in each variable's main effects."
-            yield Table([Cells.of_text("Variable", table.index), *tables.evidence(table)], caption)
+            yield Table(
+                [Cells.of_text("Variable", table.index), *tables.evidence(table, self._criteria)],
+                caption,
+            )
 
     def _centrality(self, groups: list[Analysis]) -> Iterator[Block]:
         yield Paragraph(sections.STRENGTH)
         columns = (tables.estimates(group.strength, f"Strength{group.where}") for group in groups)
         yield tables.variables(self.analysis, list(chain(*columns)))
+        divided = self.analysis
+        for part in groups:
+            yield tables.influences(part.network, divided.groups, part.where, divided.bridged)
         fits_a_page = len(self._posterior.variables) <= sections.MOST_ROWS
         if fits_a_page and len(groups) <= _MOST_GROUPS_PAIRED:
             for reference, group in combinations(self._posterior.groups, 2):

@@ -179,7 +179,8 @@ class Fit(Results, Centralities, Interactions, Predictive):
         Parameters
         ----------
         path
-            Its name ends in .html. A file that is there is replaced.
+            Its name ends in .html or, for the text and the tables in Word, in .docx. A file
+            that is there is replaced.
         title
             The heading of the page.
         groups

@@ -20,8 +20,10 @@ from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tabl
 from bgms.jobs.folder import SAVED_FIT, Folder
 from bgms.jobs.job import Job
 from bgms.messages import Message, Option
+from bgms.posterior import Network
 from bgms.progress import Watcher, unwatched
-from bgms.results import text
+from bgms.results import headings, text
+from bgms.results.descriptives import descriptives
 from bgms.results.edges import Scale
 from bgms.settings import Settings, as_settling
 
@@ -89,20 +91,22 @@ class AnalysisJob(Job[F]):
         keywords = "".join(f", {name}={value!r}" for name, value in self.reading.items())
         return [f"data = bgms.read_table({self.source.name!r}{keywords})"]
 
-    def edge_table(self, fit: Edges, scales: Iterable[Scale]) -> pd.DataFrame:
-        """`fit.edges`, and then the estimates on further `scales`."""
+    def edge_table(self, fit: Edges, network: Network, scales: Iterable[Scale]) -> pd.DataFrame:
+        """The report's columns on a `network`, `fit.edges`, and the estimates on more `scales`."""
         table = fit.edges(**vars(self.criteria))
         for scale in scales:
             estimates = fit.edges(scale=scale)[["mean", "lower", "upper"]]
             table = table.join(estimates.add_prefix(f"{scale}_"))
-        return table
+        return headings.pairs(table, network, self.criteria)
 
     def _expect_outputs(self, folder: Folder, options: Settings) -> None:
         adjusting = ("covariates", "moderators", "codebook")
         may_adjust = any(options.get(name) is not None for name in adjusting)
-        tables = ["codebook", "variables"] + ["covariate_effects"] * may_adjust
+        tables = ["codebook", "variables", "descriptives"] + ["covariate_effects"] * may_adjust
         outputs = [SAVED_FIT, "methods.txt", "references.bib", *file_names(tables, [])]
-        outputs += self.OUTPUTS + ["report.html"] * flag("report", self.report)
+        outputs += self.OUTPUTS + ["report.html", "report.docx", "results.txt"] * flag(
+            "report", self.report
+        )
         folder.expect(outputs)
         if options.get("checkpoint") is not None:
             checkpoint = Path(options["checkpoint"]).expanduser().resolve()
@@ -120,9 +124,12 @@ class AnalysisJob(Job[F]):
             raise
         fit.save(stage / SAVED_FIT, data=self.keep_rows)
         tables = [("variables", fit.variables.reset_index())]
+        captions, beside = fit.posterior.captions, fit.posterior.captions.beside
+        if fit.posterior.withheld is None:
+            tables.append(("descriptives", descriptives(fit.posterior)))
         if fit.posterior.data.design.covariates:
-            tables.append(("covariate_effects", fit.covariate_effects()))
-        beside = fit.posterior.captions.beside
+            effects = headings.effects(fit.covariate_effects(), captions)
+            tables.append(("covariate_effects", effects))
         write_tables(
             ((name, beside(rows)) for name, rows in chain(tables, self.tables(fit))), stage
         )
@@ -131,8 +138,11 @@ class AnalysisJob(Job[F]):
         atomic.write(stage / "references.bib", fit.bibtex())
 
     def _save_report(self, fit: F, keywords: Settings, stage: Path) -> None:
+        """Its methods replace those of the fit alone, since they also cover its analyses."""
+        from bgms.report import WithCompanions
+
         options = vars(self.criteria) | keywords | {"reading": self.reading_code(fit)}
-        fit.report(stage / "report.html", display_progress=False, **options)
+        fit.report(WithCompanions(stage / "report.html"), display_progress=False, **options)
 
 
 def from_names(given: FromNames[T], names: Iterable[Name]) -> T:

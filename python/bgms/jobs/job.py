@@ -72,7 +72,7 @@ class Job(ABC, Generic[T]):
             watcher.announce("reading")
             outcome = Outcome(self.compute(folder), warnings=warnings)
             self.deliver(outcome.result, Delivery(outcome, folder))
-        outcome.files = sorted(folder.written) if folder else []
+        outcome.files = sorted(set(folder.written)) if folder else []
         return outcome
 
     @property

@@ -9,6 +9,7 @@ from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tabl
 from bgms.moderators.along import moderated_pairs, weights_along
 from bgms.moderators.fit import Moderated
 from bgms.moderators.overall import OverallModeration
+from bgms.results import headings
 from bgms.settings import Criteria
 
 _POINTS = 5
@@ -24,6 +25,7 @@ def tables(fit: Moderated, criteria: Criteria) -> Tables:
     posterior, changes, along = fit.posterior, [], []
     for moderator in posterior.moderators:
         edges = fit.moderation(moderator.columns).edges(**vars(criteria))
+        edges = headings.pairs(edges, posterior.networks[moderator.network], criteria)
         changes.append(_headed(edges, moderator=moderator.name, change=moderator.step))
         if pairs := moderated_pairs(posterior, moderator, criteria):
             weights = weights_along(posterior, moderator, pairs, _POINTS, "standardized")

@@ -7,11 +7,11 @@ import pandas as pd
 
 from bgms.fits import Fit
 from bgms.fitting import bgm
-from bgms.jobs import moderators
+from bgms.jobs import moderators, sensitivity
 from bgms.jobs.analysis import AnalysisJob, FromNames, from_names
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.moderators import ModeratedFit
-from bgms.results import interactions
+from bgms.results import centrality, headings, interactions
 from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import Groups, assign_groups
 from bgms.settings import Settings
@@ -22,16 +22,18 @@ class FitJob(AnalysisJob[Fit]):
     """What ``bgms fit`` does. `options` are for `bgm`, and `groups` colour the nodes.
 
     `overall` tests whether each moderator, if there are any, changes the network anywhere.
+    `prior_sensitivity` refits at other scales of the prior.
     """
 
     groups: FromNames[Groups | None] = None
     overall: bool = True
+    prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
         tables=("edges", "communities", "centrality", "stability", "interactions"),
         figures=("network", "matrix", "intervals", "evidence", "clusters"),
     )
-    OUTPUTS += moderators.OUTPUTS
+    OUTPUTS += file_names(["edge_stability"], []) + moderators.OUTPUTS + sensitivity.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Fit:
         columns = options.get("columns")
@@ -43,18 +45,25 @@ class FitJob(AnalysisJob[Fit]):
     def tables(self, fit: Fit) -> Tables:
         scales: list[Scale] = ["weight", "log_odds", "partial_correlation", "standardized"]
         used = [scale for scale in scales if len(pairs_with(fit.posterior.network, scale))]
-        yield "edges", self.edge_table(fit, used)
+        yield "edges", self.edge_table(fit, fit.posterior.network, used)
         if not fit.posterior.network.signed.all():
             yield "interactions", interactions.stacked(fit.posterior.network)
-        yield "communities", fit.communities().to_frame().reset_index()
+        communities, posterior = fit.communities(), fit.posterior
+        members = communities.to_frame().reset_index()
+        names = headings.variables(members, posterior.captions)
+        places = {name.capitalize(): members[name] for name in ("community", "stability")}
+        yield "communities", headings.led_by(names | places, members)
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
-        ranks = orders["strength"].ranks.drop(columns="mean")
-        yield "centrality", fit.centrality().join(ranks).reset_index()
-        exceeds = {
-            name: order.exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
-            for name, order in orders.items()
-        }
-        yield "stability", pd.concat(exceeds, names=["measure", "higher"]).reset_index()
+        strength = fit.centrality().join(orders["strength"].ranks.drop(columns="mean"))
+        given = from_names(self.groups, fit.variables.index)
+        groups = next(x for x in (given, posterior.scales, communities) if x is not None)
+        measures = {"Strength": strength, **centrality.influences(posterior.network, groups)}
+        leading = names | headings.estimates(measures)
+        yield "centrality", headings.led_by(leading, strength.reset_index())
+        for name, measure in (("stability", "strength"), ("edge_stability", "absolute_weight")):
+            exceeds = orders[measure].exceeds
+            table = exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
+            yield name, pd.concat({measure: table}, names=["measure", "higher"]).reset_index()
         if isinstance(fit, ModeratedFit):
             yield from moderators.tables(fit, self.criteria)
 
@@ -76,4 +85,6 @@ class FitJob(AnalysisJob[Fit]):
         if isinstance(fit, ModeratedFit):
             tests = self.overall and fit.posterior.selects
             keywords["overall"] = tests and moderators.overall_tests(fit, self.criteria, delivery)
+        if self.prior_sensitivity:
+            keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
         return keywords

@@ -23,7 +23,7 @@ class OverallModeration(OverallTest):
     conclusion
         "moderated", "not moderated" or "undecided", at the `evidence_threshold`.
     counts
-        The posterior probability of each number of moderated pairs.
+        The posterior probability of each number of moderated pairs, under the test's own prior.
     warnings
         Reasons to doubt the chains that gave the Bayes factor.
     """
@@ -48,7 +48,6 @@ class OverallModeration(OverallTest):
                 "undecided": f"It is undecided whether the network changes with {name}",
             },
             counted="moderated pairs",
-            counted_in_print="Pairs that are moderated",
             tested=f"The changes with {name} were tested as a whole",
         )
         super().__init__(posterior, found, criteria, question)

@@ -20,7 +20,7 @@ Point = list[tuple[str, float]]
 
 _AVERAGE = Wording(
     title="average",
-    strongest="The largest standardised weights of the average row, with 95% intervals",
+    strongest="The largest standardised weights of the average row, with 95% credible intervals",
     design_effect_for=" for the family of weights that has the lowest",
 )
 _CONCLUSIONS = {
@@ -134,7 +134,7 @@ def _wording(moderator: Moderator) -> Wording:
         tallied=f"Changes with {name}",
         strongest=f"The pairs that most clearly change with {name}"
         if moderator.has_contrasts
-        else f"{largest.replace('change', 'changes', 1)}, with 95% intervals",
+        else f"{largest.replace('change', 'changes', 1)}, with 95% credible intervals",
         several_weights=f"{name} has over two labels, so a pair has no one change to draw. "
         "plot.along() draws its weight at each label.",
     )

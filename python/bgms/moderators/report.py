@@ -32,7 +32,10 @@ def write_report(
     def all_sections() -> Iterator[Section]:
         additions = sections.Additions(
             methods.paragraph(posterior, options.criteria),
-            [*changes.findings(), "What follows is about the network of the average row."],
+            [
+                *changes.findings(),
+                "The remaining results are about the network of the average row.",
+            ],
             [("Moderation", changes.section(average.groups))],
             [test.methods() for test in changes.tests],
         )
@@ -94,9 +97,10 @@ class ChangeReport:
         counts = analysis.edges["verdict"].value_counts()
         tested = counted(len(analysis.edges) - len(analysis.network.known), "pair", "pairs")
         sentences = [f"Of {tested}, {name} clearly moderates {counts['present'] or 'none'}."]
+        sentences += findings.sizes(analysis, analysis.edges, "moderated, but slightly")
         if small := counts["absent"] + counts["negligible"]:
             size = self._criteria.negligible_size
-            bound = f"any change is too small to matter (within ±{size:g})"
+            bound = f"any change is at most small (within ±{size:g})"
             sentences.append(f"In {small}, {bound if size else 'there is no change'}.")
         sentences += findings.undecided(counts["undecided"], "a constant weight")
         return " ".join(sentences)

@@ -35,7 +35,7 @@ class Wording:
     caveats: tuple[str, ...] = ()
     # Maps each family with an indicator per variable to what it tests, such as "main effects".
     by_variable: Mapping[str, str] = field(default_factory=dict)
-    strongest: str = "The largest standardised weights, with 95% intervals"
+    strongest: str = "The largest standardised weights, with 95% credible intervals"
     untested: str = "No edge selection: every weight is estimated, and none is tested"
     # Why a plot of one weight is refused, if a pair has several.
     several_weights: str = "A pair has several weights in this network, so none is drawn."

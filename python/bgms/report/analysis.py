@@ -78,6 +78,13 @@ class Analysis:
         ranks = self.stability.ranks[["best_rank", "worst_rank"]]
         return centrality.summary(self.network, STRENGTH).join(ranks)
 
+    @property
+    def bridged(self) -> str:
+        """What a sentence calls the `groups`."""
+        if isinstance(self.groups, Communities):
+            return "the communities that were found in these same data"
+        return "the groups of variables that were given"
+
     @cached_property
     def stability(self) -> Stability:
         return Stability(self.network)

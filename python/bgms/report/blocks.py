@@ -46,11 +46,15 @@ class Figure:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure that was drawn. One that `has_spots` points to the rows of tables."""
+    """A figure that was drawn. One that `has_spots` points to the rows of tables.
+
+    Its `label`, like a table's, is its number in the report, as in "Figure 2.".
+    """
 
     svg: Markup
     caption: str
     has_spots: bool
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -100,9 +104,10 @@ class Table:
     to each of them, which is a text of the last column."""
 
     columns: Sequence[Cells]
-    caption: str = ""
+    caption: str
     ids: Sequence[str] | None = None
     filters: Sequence[str] | None = None
+    label: str = ""
 
 
 Block: TypeAlias = Heading | Paragraph | Items | Code | Figure | Picture | Table

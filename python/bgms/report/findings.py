@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
+from bgms.checks import PredictiveCheck
 from bgms.data import Name
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
-from bgms.results.edges import signs
+from bgms.results.edges import is_small, signs
 from bgms.results.graphs import false_edges, in_graph
 from bgms.results.methods import joined
 
@@ -62,15 +63,29 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
             f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "
             f"held fixed: {ways}. {expected} of these edges are expected to be false."
         )
-    reasons = {
-        "absent": "by evidence for no relation",
-        "negligible": f"as too weak to matter (within ±{criteria.negligible_size:g})",
-    }
-    if given := [name for name in reasons if counts[name]]:
-        ruled_out = counted(counts[given].sum(), "pair is", "pairs are")
-        parts = [f"{counts[name]} " * (len(given) > 1) + reasons[name] for name in given]
-        yield f"{ruled_out} ruled out, {joined(parts)}."
+        yield from sizes(analysis, edges, "present but small")
+    if absent := counts["absent"]:
+        yield (
+            f"For {counted(absent, 'pair', 'pairs')}, there is evidence against an edge (a Bayes "
+            f"factor of at most 1/{criteria.evidence_threshold:g})."
+        )
+    if negligible := counts["negligible"]:
+        yield (
+            f"For {counted(negligible, 'pair', 'pairs')}, the data do not settle whether there is "
+            f"an edge, but any edge is small (within ±{criteria.negligible_size:g} with 95% "
+            "probability). That verdict is called negligible."
+        )
     yield from undecided(counts["undecided"], "absence")
+
+
+def sizes(analysis: Analysis, edges: pd.DataFrame, called: str) -> Iterator[str]:
+    """How many of the `edges` that are present are small, which is `called` so."""
+    if small := int(is_small(edges, analysis.criteria).sum()):
+        present, noun = (edges["verdict"] == "present").sum(), analysis.network.wording.weight
+        yield (
+            f"Of those {present}, {counted(small, 'is', 'are')} {called}, with an estimated {noun} "
+            f"within ±{analysis.criteria.negligible_size:g}."
+        )
 
 
 def undecided(count: int, claim: str) -> Iterator[str]:
@@ -98,31 +113,23 @@ def largest(analysis: Analysis) -> Iterator[str]:
 
 def _communities(analysis: Analysis) -> Iterator[str]:
     found = analysis.communities
-    sizes = found.partition.value_counts()
-    if (sizes == 1).all():
+    if found.partition.is_unique and found.count.idxmax() == len(found.partition):
         yield "The variables form no communities."
         return
-    alone, unsure = int((sizes == 1).sum()), found.stability.index[found.stability < _UNSURE]
-    unsure_names = some(analysis.posterior.captions.of(unsure))
-    singles = f", {alone} of them of a single variable" * bool(alone)
-    yield (
-        f"The variables fall into {counted(len(sizes), 'community', 'communities')}{singles}; "
-        f"{found.count[len(sizes)]:.0%} of the draws have that number. "
-    ) + (
-        f"The place of {unsure_names} is unsure (probability below {_UNSURE})."
-        if len(unsure)
+    unsure = some(analysis.posterior.captions.of(found.stability.index[found.stability < _UNSURE]))
+    yield f"{found.finding} " + (
+        f"The place of {unsure} is unsure (probability below {_UNSURE})."
+        if unsure
         else f"Each variable has its place with probability {_UNSURE} or more."
     )
 
 
 def _variables(analysis: Analysis) -> Iterator[str]:
     chances, captions = analysis.strength["p_most_central"], analysis.posterior.captions
-    leader = (
-        f"{captions[chances.index[int(chances.argmax())]]}, with probability {chances.max():.2f}"
-    )
+    leader = f"{captions[chances.index[int(chances.argmax())]]}, {with_probability(chances.max())}"
     clear, pairs = analysis.stability.clear
     yield (
-        f"The most strongly connected variable is probably {leader}."
+        f"The most strongly connected variable is {leader}."
         if chances.max() >= _LEADS
         else f"No variable is clearly the most strongly connected. The likeliest is {leader}."
     ) + f" Which of two is stronger is clear for {clear} of {counted(pairs, 'pair', 'pairs')}."
@@ -134,22 +141,55 @@ def _variables(analysis: Analysis) -> Iterator[str]:
         yield f"The other variables{given} account for between {span}."
 
 
+def with_probability(chance: float) -> str:
+    """No run of the chains can show that something is certain."""
+    return f"with probability {'over ' * bool(chance > 0.99)}{min(chance, 0.99):.2f}"
+
+
 def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
-    sentences = [] if analysis.posterior.warnings else ["The chains of the fit converged."]
-    for part in checked:
-        if not isinstance(check := part.predictive_check, str):
-            failed = [family.replace("_", " ") for family in check.failed]
-            sentences.append(
-                f"Data simulated from the network{part.where} differ from the real ones in their "
-                f"{joined(failed)}; see Checks."
-                if failed
-                else f"Data simulated from the network{part.where} look like the real ones."
-            )
+    yield convergence(analysis.posterior)
+    if sentences := predictive(checked):
+        yield " ".join(sentences)
     if (sensitivity := analysis.options.sensitivity) is not None:
         moved = int((sensitivity.edges["status"] == "moved").sum())
-        sentences.append(f"{counted(moved, 'verdict depends', 'verdicts depend')} on the prior.")
-    if sentences:
-        yield " ".join(sentences)
+        yield f"{counted(moved, 'verdict depends', 'verdicts depend')} on the prior."
+
+
+def convergence(posterior: Posterior) -> str:
+    if posterior.warnings:
+        return "The chains of the fit did not pass every convergence check."
+    return "The chains of the fit converged."
+
+
+def made_checks(checked: list[Analysis]) -> dict[str, PredictiveCheck]:
+    """The predictive checks that could be made, by `Analysis.where`."""
+    found = {part.where: part.predictive_check for part in checked}
+    return {where: check for where, check in found.items() if not isinstance(check, str)}
+
+
+def predictive(checked: list[Analysis]) -> list[str]:
+    """The outcome of each predictive check, and then what any failures mean for the edges."""
+    checks = made_checks(checked)
+    outcomes = [
+        f"Data simulated from the network{where} look like the real ones."
+        if check.passed
+        else f"The predictive check failed{where}: data simulated from the network differ from "
+        f"the real ones in their {joined(list(map(check.noun, check.failed)))}."
+        for where, check in checks.items()
+    ]
+    meanings = (sentence for check in checks.values() for sentence in check.consequences)
+    return [*outcomes, *dict.fromkeys(meanings)]
+
+
+def beside_overall(analysis: Analysis) -> Iterator[str]:
+    """Why the probabilities of undecided pairs can seem to contradict an overall test."""
+    if (analysis.edges["verdict"] == "undecided").any():
+        total, edge = analysis.edges["inclusion_probability"].sum(), analysis.network.wording.edge
+        yield (
+            f"The probabilities of the single pairs add up to {total:.1f}, but that is no count of "
+            "what was found, since an undecided pair stays near its prior probability. The overall "
+            f"test has a prior of its own, with even odds that no pair has {edge}."
+        )
 
 
 def some(names: Sequence[Name]) -> str:

@@ -25,13 +25,13 @@ def section(analysis: Analysis, plot: EdgePlots) -> Iterator[Block]:
             "It can be large although the edge keeps its size, if other levels take the lead."
         )
     if not network.has_one_weight:
-        yield Paragraph("The network of each group has its own tables: interaction(a, b).")
+        yield Paragraph("Each group has its own tables, which are in interactions.csv.")
     elif not pairs:
         yield Paragraph(f"For no such pair is it clear that {network.wording.if_present}.")
     elif len(pairs) > _EDGES_SHOWN:
         yield Paragraph(
             f"These are the {_EDGES_SHOWN} largest of {len(pairs)}. "
-            "fit.interaction(a, b) has the table of any other."
+            "The others are in interactions.csv."
         )
     yield from figures(analysis, plot)
 

@@ -11,13 +11,14 @@ import pandas as pd
 from bgms.checks.power import plot_power
 from bgms.plots import Plots
 from bgms.plots.accessor import EdgePlots
-from bgms.posterior import Posterior
-from bgms.report import findings, interactions, tables
+from bgms.posterior import Network, Posterior
+from bgms.report import findings, interactions, prose, tables
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section
 from bgms.report.code import repeating
-from bgms.results import design, methods, references, text
+from bgms.results import centrality, design, methods, references, text
 from bgms.results.continuous import wild_values
+from bgms.results.groups import Groups
 from bgms.results.prediction import as_rings
 
 _INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
@@ -27,7 +28,6 @@ STRENGTH = (
     "Strength sums the sizes of a variable's standardised weights. Stability is the probability "
     "that it is in the community given."
 )
-RANKING = "Strengths and their ranks were computed in every draw."
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def of_network(analysis: Analysis, added: Additions | None = None) -> Iterator[S
     posterior, plot, options = analysis.posterior, Plots(analysis.network), analysis.options
     added = added or Additions(methods.paragraph(posterior, analysis.criteria))
     lines = chain(added.findings, findings.of_network(analysis))
-    yield "Findings", findings.findings(analysis, lines, [analysis])
+    yield "Findings", (found := list(findings.findings(analysis, lines, [analysis])))
     yield "Data", data(posterior, design.covariate_effects)
     yield "Network", _network(analysis, plot)
     yield "Evidence", evidence(analysis, plot, {})
@@ -60,10 +60,13 @@ def of_network(analysis: Analysis, added: Additions | None = None) -> Iterator[S
     yield "Checks", checks(analysis, [analysis])
     if options.power is not None:
         yield "Sample size", sample_size(options.power)
-    others = [*added.methods, analysis.communities.methods(), RANKING]
+    others = [*added.methods, analysis.communities.methods()]
+    others.append(centrality_methods(analysis.network, analysis.groups, analysis.bridged))
     if analysis.predictability is not None:
         others.append("The intervals of predictability add a Bayesian bootstrap of the sample.")
-    yield "Methods", with_references(added.paragraph, others)
+    others += check_methods(analysis, [analysis])
+    yield prose.METHODS, with_references(added.paragraph, others)
+    yield prose.RESULTS, prose.results(found, methods.rows(posterior)[0])
     yield "Code", [Code(repeating(posterior, options.reading, "bgm"))]
 
 
@@ -78,6 +81,10 @@ def data(posterior: Posterior, covariate_effects: Callable[[Any], pd.DataFrame])
 def coding(posterior: Posterior) -> Iterator[Block]:
     yield Paragraph("The order of a variable's categories sets the sign of its edges.")
     yield tables.coding(posterior)
+    if posterior.withheld is None:
+        yield tables.described(posterior)
+    else:
+        yield Paragraph("The descriptives need the rows, and this fit was saved without them.")
     if wild := list(map(str, wild_values(posterior)["variable"].unique())):
         yield Paragraph(
             f"Some values lie far from all others, so check them: in {methods.joined(wild)}.",
@@ -128,20 +135,23 @@ def reading(analysis: Analysis) -> str:
     threshold, size = analysis.criteria.evidence_threshold, analysis.criteria.negligible_size
     wording = analysis.network.wording
     present, absent = map(wording.verdict, ["present", "absent"])
-    against = f"at most 1/{threshold:g}"
-    ruled_out = (
-        f"negligible if it lies within ±{size:g} with 95% probability, and {absent} if its BF is "
-        f"also {against}"
-        if size
-        else f"{absent} if its BF is {against}"
-    )
     unsigned = " (or, where there is no sign, its BF is that high at even prior odds too)"
-    return (
-        f"The Bayes factor (BF) weighs {wording.edge} against none. A pair is {present} if its BF "
-        f"is at least {threshold:g} and the sign is clear"
-        f"{unsigned * (not analysis.network.signed.all())}. Any other is {ruled_out}. The rest are "
-        "undecided. A longer run could change a fragile verdict."
-    )
+    sentences = [
+        f"The Bayes factor (BF) is the evidence for {wording.edge} against none, and says nothing "
+        f"of its size. A pair is {present} if its BF is at least {threshold:g} and the sign is "
+        f"clear{unsigned * (not analysis.network.signed.all())}.",
+        f"It is {absent} if its BF is at most 1/{threshold:g}.",
+        "The rest are undecided. A longer run could change a fragile verdict.",
+    ]
+    if size:
+        marked = f" The table marks those whose estimate is small, which is within ±{size:g}."
+        sentences[1:2] = [
+            f"{marked * analysis.network.has_one_weight} Any other pair is negligible if its "
+            f"{wording.weight} lies within ±{size:g} with 95% probability: it may well have "
+            f"{wording.edge}, but only a small one. It is {absent} if its BF is also at most "
+            f"1/{threshold:g}.".lstrip()
+        ]
+    return " ".join(sentences)
 
 
 def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
@@ -151,6 +161,7 @@ def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     )
     yield Paragraph(STRENGTH + explained * (analysis.predictability is not None))
     yield tables.variables(analysis, tables.centrality(analysis))
+    yield tables.influences(analysis.network, analysis.groups, "", analysis.bridged)
     if len(analysis.posterior.variables) <= MOST_ROWS:
         yield Figure(plot.centrality, "Overlapping intervals can still hide a clear order.")
     yield Figure(partial(plot.stability, top=MOST_ROWS), "Dark cells are the orders to rely on.")
@@ -177,10 +188,11 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
     yield Heading("Prior sensitivity")
     if (sensitivity := analysis.options.sensitivity) is not None:
         yield Figure(sensitivity.plot, "A wider slab expects larger weights.")
+        yield tables.sensitivity(sensitivity, analysis.posterior)
     elif analysis.network.selects:
         yield Paragraph(
-            "It was not checked, since that takes five more fits. To add it, pass "
-            "sensitivity=fit.prior_sensitivity_check() to report()."
+            "It was not checked, since that takes five more fits. The commands that fit a "
+            "network or compare groups add it with --prior-sensitivity."
         )
     else:
         yield Paragraph("There are no verdicts for the prior to change.")
@@ -188,6 +200,31 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
 
 def sample_size(power: pd.DataFrame) -> list[Block]:
     return [Figure(partial(plot_power, power), "What new studies can expect."), tables.power(power)]
+
+
+def centrality_methods(network: Network, groups: Groups | None, bridged: str) -> str:
+    sentence = (
+        f"Strength and expected influence {references.cite(references.INFLUENCE)} were computed "
+        "from the standardised weights in every draw"
+    )
+    bridges = f", and so were their bridge versions {references.cite(references.BRIDGES)}"
+    return f"{sentence}{f'{bridges}, between {bridged}' * centrality.can_bridge(network, groups)}."
+
+
+def check_methods(analysis: Analysis, checked: list[Analysis]) -> list[str]:
+    """The checks that were made, and how they came out."""
+    sentences = []
+    if made := list(findings.made_checks(checked).values()):
+        families = methods.joined(list(map(made[0].noun, made[0].tables)))
+        sentences.append(
+            f"A posterior predictive check compared the {families} with those of "
+            f"{made[0].replicates} simulated data sets. A family of these statistics fails "
+            "if its p-value is below 0.01."
+        )
+    sensitivity = analysis.options.sensitivity
+    return (
+        sentences + findings.predictive(checked) + ([sensitivity.methods()] if sensitivity else [])
+    )
 
 
 def with_references(paragraph: str, sentences: list[str]) -> Iterator[Block]:

@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.resources import files
 from itertools import count
 from os import PathLike
@@ -17,13 +19,26 @@ from bgms import _core, atomic, interrupts
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.plots import canvas
 from bgms.posterior import Posterior
-from bgms.report import svg
+from bgms.report import prose, svg, word
 from bgms.report.analysis import Analysis, ReportOptions
-from bgms.report.blocks import Block, Figure, Paragraph, Picture, Section
+from bgms.report.blocks import Block, Figure, Paragraph, Picture, Section, Table
 from bgms.report.sections import of_network
-from bgms.results import text
+from bgms.results import references, text
 from bgms.results.groups import assign_groups
 from bgms.terminal import escape_controls
+
+
+@dataclass(frozen=True)
+class WithCompanions:
+    """The path of a web page that gets its other forms beside it, all from the same blocks.
+
+    They are the Word document of the same name, methods.txt, references.bib and results.txt.
+    """
+
+    page: Path
+
+    def __fspath__(self) -> str:
+        return str(self.page)
 
 
 def write_report(posterior: Posterior, path: str | PathLike[str], options: ReportOptions) -> Path:
@@ -38,20 +53,53 @@ def write_page(
     posterior, options = analysis.posterior, analysis.options
     if not isinstance(path, str | PathLike):
         raise TypeError(f"path must be that of a file, not {path!r}.")
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in (".html", ".htm"):
+    has_companions, path = isinstance(path, WithCompanions), Path(path).expanduser()
+    if path.suffix.lower() not in (".html", ".htm", ".docx"):
         raise ValueError(
-            f"A report is a web page, so its name must end in .html, not {path.name!r}."
+            f"A report's name must end in .html, or for Word in .docx, not {path.name!r}."
         )
     atomic.destination(path)
     if options.groups is not None:
         assign_groups(options.groups, list(posterior.pairs.names))
-    atomic.write(path, _render(posterior, options.title or title, sections))
+    title, numbered = options.title or title, _numbered(_with_pictures(sections, posterior))
+    as_word = partial(word.document, title, text.data_line(posterior), numbered)
+    is_word = path.suffix.lower() == ".docx"
+    contents = {path: as_word() if is_word else _render(posterior, title, numbered)}
+    if has_companions:
+        methods, results = (prose.plain(dict(numbered)[x]) for x in (prose.METHODS, prose.RESULTS))
+        contents |= {
+            path.with_suffix(".docx"): as_word(),
+            path.with_name("results.txt"): results,
+            path.with_name("methods.txt"): methods,
+            path.with_name("references.bib"): references.bibtex(methods),
+        }
+    for file, content in contents.items():
+        atomic.write(file, content)
     return path
 
 
-def _render(posterior: Posterior, title: str, sections: Iterator[Section]) -> str:
+def _with_pictures(sections: Iterable[Section], posterior: Posterior) -> list[Section]:
     numbers = count(1)
+    return [
+        (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
+        for heading, blocks in sections
+    ]
+
+
+def _numbered(sections: Iterable[Section]) -> list[Section]:
+    """The sections, with a label for each picture and each table."""
+    numbers = {"Figure": count(1), "Table": count(1)}
+
+    def labelled(block: Block) -> Block:
+        if not isinstance(block, Picture | Table):
+            return block
+        noun = "Table" if isinstance(block, Table) else "Figure"
+        return replace(block, label=f"{noun} {next(numbers[noun])}.")
+
+    return [(heading, list(map(labelled, blocks))) for heading, blocks in sections]
+
+
+def _render(posterior: Posterior, title: str, sections: Iterable[Section]) -> str:
     template, style, script = (
         (files(__package__) / name).read_text(encoding="utf-8")
         for name in ("page.html", "page.css", "page.js")
@@ -65,14 +113,10 @@ def _render(posterior: Posterior, title: str, sections: Iterator[Section]) -> st
     )
     environment.filters["sort_key"] = _sort_key
     environment.tests["kind"] = lambda block, name: type(block).__name__ == name
-    drawn = [
-        (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
-        for heading, blocks in sections
-    ]
     return environment.from_string(template).render(
         title=title,
         subtitle=text.data_line(posterior),
-        sections=drawn,
+        sections=sections,
         version=_core.VERSION,
         style=Markup(style),
         script=Markup(script),

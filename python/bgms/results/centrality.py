@@ -102,6 +102,29 @@ def summary(network: Network, asked: Sum) -> pd.DataFrame:
     return on_scale(table, asked.name_in(network))
 
 
+def can_bridge(network: Network, groups: Groups | None) -> bool:
+    """Whether `groups` has a place for every variable, in two groups or more."""
+    if groups is None:
+        return False
+    membership = assign_groups(groups, list(network.posterior.pairs.names))
+    return not membership.isna().any() and len(membership.categories) > 1
+
+
+def influences(network: Network, groups: Groups | None) -> dict[str, pd.DataFrame]:
+    """By heading: expected influence and, if `groups` allows them, the bridge measures."""
+    asked: dict[str, Measure] = {"Expected influence": "expected_influence"}
+    if network.pairs.ordered:
+        asked = {
+            "Out-expected influence": "out_expected_influence",
+            "In-expected influence": "in_expected_influence",
+        }
+    sums = {heading: Sum(measure, None, "standardized") for heading, measure in asked.items()}
+    if can_bridge(network, groups):
+        sums["Bridge strength"] = Sum("bridge_strength", groups, "standardized")
+        sums["Bridge expected influence"] = Sum("bridge_expected_influence", groups, "standardized")
+    return {heading: summary(network, terms) for heading, terms in sums.items()}
+
+
 def draws(network: Network, asked: Sum) -> Draws:
     posterior = network.posterior
     array = posterior.labelled(asked.measure, _computed(network, asked)[1], posterior.names)

@@ -11,6 +11,9 @@ from bgms.results import references
 from bgms.results.tables import format_lines
 from bgms.settings import COMMUNITIES
 
+# The probability from which a number of communities is reported as the likeliest.
+_LIKELY = 0.5
+
 
 class Communities:
     """The partitions of highest modularity, over the posterior draws. It can serve as `groups=`.
@@ -60,6 +63,21 @@ class Communities:
         """Each variable's `community` and `stability`."""
         return pd.concat([self.partition, self.stability], axis=1)
 
+    @property
+    def finding(self) -> str:
+        """The likeliest number of communities, or that the data do not tell."""
+        likeliest, shown = int(self.count.argmax()) + 1, int(self.partition.max())
+        share = f"{self.count[likeliest]:.0%} of the draws"
+        sentence = f"The likeliest number of communities is {likeliest} ({share})."
+        if self.count[likeliest] < _LIKELY:
+            low, high = self.count.index[self.count.cumsum().searchsorted([0.025, 0.975])]
+            sentence = (
+                f"The data do not tell how many communities there are: {low} to {high} are "
+                f"credible, and the likeliest number, {likeliest}, has only {share}."
+            )
+        other = f" The partition that is shown agrees best with the draws, and has {shown}."
+        return sentence + other * (shown != likeliest)
+
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the fit."""
         return (
@@ -70,11 +88,7 @@ class Communities:
         )
 
     def __repr__(self) -> str:
-        number = int(self.partition.max())
-        lines = [
-            f"{number} communit{'y' if number == 1 else 'ies'}, as in {self.count[number]:.0%} of "
-            "the draws. Each variable's stability is in brackets."
-        ]
+        lines = [self.finding, "Each variable's stability is in brackets."]
         for community, members in self.stability.groupby(self.partition):
             listed = (f"{name} ({share:.2f})" for name, share in members.items())
             lines.append(f"  {community}: {', '.join(listed)}")

@@ -57,6 +57,14 @@ def signs(edges: pd.DataFrame) -> NDArray[np.str_]:
     )
 
 
+def is_small(edges: pd.DataFrame, criteria: Criteria) -> NDArray[np.bool_]:
+    """Which rows are present, with a mean standardised weight within the negligible size."""
+    if "mean" not in edges:
+        return np.zeros(len(edges), bool)
+    is_within = edges["mean"].abs() < criteria.negligible_size
+    return np.asarray(is_within & (edges["verdict"] == "present"))
+
+
 def is_standardized(scale: object) -> bool:
     """Whether `scale` is "standardized" rather than "weight". No other is accepted."""
     return choice("scale", scale, "weight", "standardized") == "standardized"

@@ -120,12 +120,23 @@ def rows(posterior: Posterior) -> list[str]:
             others = given - kept - lost.lacking - lost.weightless - lost.exposed
             reasons += [f"{others} had {reason}"] * bool(others)
             sentences = [f"We used {kept} of the {given} rows: {joined(reasons)}."]
+    if kept < given:
+        sentences.append(_losses(posterior))
     if imputed:
         sentences.append(
             f"Missing values ({imputed} in all) were imputed in every iteration, which assumes "
             "that they are missing at random."
         )
     return sentences + _adjustments(posterior)
+
+
+def _losses(posterior: Posterior) -> str:
+    """How many rows were dropped, and which variables had the most gaps."""
+    given, lost = posterior.counts.given, posterior.counts.given - posterior.counts.used
+    gaps = Counter(dict(zip(posterior.data.names, posterior.data.missing, strict=True)))
+    most = [f"{posterior.captions[name]} ({n})" for name, n in gaps.most_common(3) if n]
+    where = f", and the most values were missing for {joined(most)}" if most else ""
+    return f"That left out {lost} ({lost / given:.1%}){where}."
 
 
 def _adjustments(posterior: Posterior) -> list[str]:
@@ -214,7 +225,7 @@ def standardized_weights(posterior: Posterior, *, has_prior: bool) -> list[str]:
 
 
 def small_enough(criteria: Criteria, subject: str, claim: str) -> str:
-    """The rules by which a `subject` is ruled out. `claim` is the word for exactly zero."""
+    """The rules by which a `subject` is negligible, or exactly zero, whose word is `claim`."""
     evidence = f"its Bayes factor was at most 1/{criteria.evidence_threshold:g}"
     if not criteria.negligible_size:
         return f"{subject} counted as {claim} if {evidence}."

@@ -24,9 +24,8 @@ class Question:
 
     edge: str
     claims: Mapping[str, str]
-    # What the pairs that have an edge are called in `counts`, and in print.
+    # What the pairs that have an edge are called in `counts`.
     counted: str
-    counted_in_print: str
     # The words before "in chains of their own" in the methods.
     tested: str
 
@@ -86,7 +85,4 @@ class OverallTest:
         return pd.DataFrame(evidence | {"methods": [self.methods()]})
 
     def __repr__(self) -> str:
-        low, high = self.counts.cumsum().searchsorted([0.025, 0.975])
-        mean, pairs = self.counts @ self.counts.index, self._question.counted_in_print
-        expected = f"{pairs}: {mean:.1f} are expected (95% interval {low} to {high})"
-        return f"{textwrap.fill(printable(self.finding), 100)}\n{expected}"
+        return textwrap.fill(printable(self.finding), 100)

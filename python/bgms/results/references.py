@@ -18,11 +18,13 @@ class Source:
 
     def __str__(self) -> str:
         *first, last = self.authors.strip("{}").split(" and ")
-        others = "et al." if last == "others" else f"& {last}"
-        authors = f"{', '.join(first)}, {others}" if first else last
-        details = (_PRINTED.get(name, "{}").format(text) for name, text in self.details.items())
+        authors = f"{', '.join(first)}, & {last}" if first else last
         year = f" ({self.year})" if self.year else ""
-        return f"{authors}{year}. {self.title}. {', '.join(details)}"
+        found = self.details
+        volume = found.get("volume", "") + (f"({found['number']})" if "number" in found else "")
+        parts = (found.get("journal"), volume, found.get("pages"), found.get("note"))
+        link = f"https://doi.org/{found['doi']}" if "doi" in found else found.get("url", "")
+        return f"{authors}{year}. {self.title}. {', '.join(filter(None, parts))}. {link}".strip()
 
     def bibtex(self) -> str:
         fields = {"author": self.authors, "title": f"{{{self.title}}}", "year": self.year}
@@ -37,7 +39,6 @@ def _article(journal: str, volume: int, number: int, pages: str, doi: str) -> di
     return {"journal": journal, **issue, "pages": pages, "doi": doi}
 
 
-_PRINTED = {"doi": "https://doi.org/{}", "number": "no. {}"}
 _IN_TEX = str.maketrans({"ü": r"{\"u}", "é": r"{\'e}", "õ": r"{\~o}", "–": "--"})
 
 SOFTWARE = Source(
@@ -54,7 +55,7 @@ R_PACKAGE = Source(
     "Marsman, M. and van den Bergh, D.",
     2026,
     "bgms: Bayesian Analysis of Graphical Models",
-    {"note": "R package version 0.2.0.0"},
+    {"note": "R package version 0.2.0.0", "url": "https://CRAN.R-project.org/package=bgms"},
 )
 ORDINAL = Source(
     "marsman2025ordinal",
@@ -62,7 +63,7 @@ ORDINAL = Source(
     "Marsman, M. and van den Bergh, D. and Haslbeck, J. M. B.",
     2025,
     "Bayesian analysis of the ordinal Markov random field",
-    {"journal": "Psychometrika", "doi": "10.1017/psy.2024.4"},
+    _article("Psychometrika", 90, 1, "146–182", "10.1017/psy.2024.4"),
 )
 DIFFERENCES = Source(
     "marsman2025differences",
@@ -70,7 +71,7 @@ DIFFERENCES = Source(
     "Marsman, M. and Waldorp, L. J. and Sekulovski, N. and Haslbeck, J. M. B.",
     2025,
     "Bayes factor tests for group differences in ordinal and binary graphical models",
-    {"journal": "Psychometrika", "doi": "10.1017/psy.2025.10060"},
+    _article("Psychometrika", 90, 5, "1809–1842", "10.1017/psy.2025.10060"),
 )
 INCLUSION = Source(
     "sekulovski2024testing",
@@ -80,16 +81,16 @@ INCLUSION = Source(
     2024,
     "Testing conditional independence in psychometric networks: An analysis of three Bayesian "
     "methods",
-    {"journal": "Multivariate Behavioral Research", "doi": "10.1080/00273171.2024.2345915"},
+    _article("Multivariate Behavioral Research", 59, 5, "913–933", "10.1080/00273171.2024.2345915"),
 )
 BLOCK_PRIOR = Source(
     "sekulovski2025block",
-    "Sekulovski et al., 2025",
+    "Sekulovski et al., 2026",
     "Sekulovski, N. and Arena, G. and Haslbeck, J. M. B. and Huth, K. B. S. and "
     "Friel, N. and Marsman, M.",
-    2025,
+    2026,
     "A stochastic block prior for clustering in graphical models",
-    {"note": "Preprint", "url": "https://osf.io/preprints/psyarxiv/29p3m_v1"},
+    {"journal": "Psychological Methods", "doi": "10.1037/met0000847"},
 )
 BLOCK_COUNT = Source(
     "geng2019probabilistic",
@@ -97,10 +98,13 @@ BLOCK_COUNT = Source(
     "Geng, J. and Bhattacharya, A. and Pati, D.",
     2019,
     "Probabilistic community detection with unknown number of communities",
-    {
-        "journal": "Journal of the American Statistical Association",
-        "doi": "10.1080/01621459.2018.1458618",
-    },
+    _article(
+        "Journal of the American Statistical Association",
+        114,
+        526,
+        "893–905",
+        "10.1080/01621459.2018.1458618",
+    ),
 )
 R_HAT = Source(
     "vehtari2021rank",
@@ -109,15 +113,21 @@ R_HAT = Source(
     2021,
     "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence of "
     "MCMC",
-    {"journal": "Bayesian Analysis", "volume": "16", "number": "2", "pages": "667–718"},
+    _article("Bayesian Analysis", 16, 2, "667–718", "10.1214/20-BA1221"),
 )
 LOUVAIN = Source(
     "blondel2008fast",
     "Blondel et al., 2008",
-    "Blondel, V. D. and others",
+    "Blondel, V. D. and Guillaume, J.-L. and Lambiotte, R. and Lefebvre, E.",
     2008,
     "Fast unfolding of communities in large networks",
-    {"journal": "Journal of Statistical Mechanics", "doi": "10.1088/1742-5468/2008/10/P10008"},
+    _article(
+        "Journal of Statistical Mechanics: Theory and Experiment",
+        2008,
+        10,
+        "P10008",
+        "10.1088/1742-5468/2008/10/P10008",
+    ),
 )
 MULTILEVEL_VAR = Source(
     "bringmann2013network",
@@ -152,10 +162,26 @@ RANDOM_INTERCEPTS = Source(
     "A critique of the cross-lagged panel model",
     _article("Psychological Methods", 20, 1, "102–116", "10.1037/a0038889"),
 )
+INFLUENCE = Source(
+    "robinaugh2016identifying",
+    "Robinaugh, Millner & McNally, 2016",
+    "Robinaugh, D. J. and Millner, A. J. and McNally, R. J.",
+    2016,
+    "Identifying highly influential nodes in the complicated grief network",
+    _article("Journal of Abnormal Psychology", 125, 6, "747–757", "10.1037/abn0000181"),
+)
+BRIDGES = Source(
+    "jones2021bridge",
+    "Jones, Ma & McNally, 2021",
+    "Jones, P. J. and Ma, R. and McNally, R. J.",
+    2021,
+    "Bridge centrality: A network approach to understanding comorbidity",
+    _article("Multivariate Behavioral Research", 56, 2, "353–367", "10.1080/00273171.2019.1614898"),
+)
 _ALPHABETICAL = (
     *(LATENT_CENTRING, LOUVAIN, MULTILEVEL_VAR, GRAPHICAL_VAR, BLOCK_COUNT, RANDOM_INTERCEPTS),
-    *(R_PACKAGE, ORDINAL, DIFFERENCES),
-    *(INCLUSION, BLOCK_PRIOR, SOFTWARE, R_HAT),
+    *(BRIDGES, R_PACKAGE, ORDINAL, DIFFERENCES, INFLUENCE),
+    *(BLOCK_PRIOR, INCLUSION, SOFTWARE, R_HAT),
 )
 
 

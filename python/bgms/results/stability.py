@@ -80,7 +80,7 @@ class Stability:
         ranks = self.ranks[["mean", "rank", "best_rank", "worst_rank"]].rename_axis(columns=None)
         clear, comparisons = self.clear
         return (
-            f"{format_title(f'Ranks by {self.scale}, with 95% intervals')}\n"
+            f"{format_title(f'Ranks by {self.scale}, with 95% credible intervals')}\n"
             f"{format_table(ranks.rename_axis(None))}\n"
             f"In {clear} of the {comparisons} comparisons, one is higher with probability {CLEAR} "
             "or more (see .exceeds)."

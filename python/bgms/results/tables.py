@@ -9,7 +9,7 @@ import pandas as pd
 from bgms.results.edges import WEIGHT
 from bgms.terminal import printable
 
-_SMALLEST_BF, _LARGEST_BF = 0.001, 100_000
+_SMALLEST_BF, LARGEST_BF = 0.001, 100_000
 
 
 def format_title(title: str) -> str:
@@ -27,8 +27,8 @@ def format_lines(lines: Iterable[str], indent: int = 4) -> str:
 
 def format_bf(log_bf: float) -> str:
     """A Bayes factor to three digits, or a bound. Far from 1, a sample gives only its rough log."""
-    if log_bf > math.log(_LARGEST_BF):
-        return f"> {_LARGEST_BF:g}"
+    if log_bf > math.log(LARGEST_BF):
+        return f"> {LARGEST_BF:g}"
     if log_bf < math.log(_SMALLEST_BF):
         return f"< {_SMALLEST_BF:g}"
     return f"{float(f'{math.exp(log_bf):.3g}'):g}"

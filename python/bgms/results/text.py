@@ -108,6 +108,10 @@ def verdict_lines(networks: Sequence[Network], criteria: Criteria = Criteria()) 
             if (part["verdict"] == "negligible").any():
                 bound = f"a standardised {wording.weight} within ±{criteria.negligible_size:g}"
                 remarks.append(f"Negligible means {bound}, with 95% probability.")
+        if small := tables.is_small(tables.table(network, criteria), criteria).sum():
+            whose = f" ({network.title})" * (len(networks) > 1)
+            subject = f"{wording.verdict('present').capitalize()} but small{whose}"
+            remarks.append(f"{subject}: {small}, estimated within ±{criteria.negligible_size:g}.")
         remarks += wording.caveats
     return [*tallies, *dict.fromkeys(remarks)]
 

@@ -55,11 +55,19 @@ class TemporalCheck(PredictiveCheck):
         "spreads": "SDs of people's SDs",
         "never_vary": "Shares who never vary",
     }
-
-    def noun(self, family: str) -> str:
-        """What a sentence calls the statistics of a `family`."""
-        title = self.TITLES[family]
-        return title if title.startswith("SD") else title.lower()
+    CONSEQUENCES: ClassVar[Mapping[str, str]] = {
+        **PredictiveCheck.CONSEQUENCES,
+        **dict.fromkeys(
+            ["lag_1", "lag_2", "overnight", "own_trends"],
+            "The model misses part of how answers carry over in time, so self-loops and small "
+            "temporal edges may stand in for slower change.",
+        ),
+        **dict.fromkeys(
+            ["means", "spreads", "never_vary"],
+            "People differ in ways that the model misses, so the edges are averages that may fit "
+            "some people badly, and their intervals may be too narrow.",
+        ),
+    }
 
     def diagnosis(self, family: str) -> list[str]:
         """For a `family` that failed: where it did, and what that suggests."""

@@ -7,7 +7,7 @@ import pandas as pd
 from bgms.posterior.codebook import Captions
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import counted, interval, number
-from bgms.report.findings import some
+from bgms.report.findings import sizes, some, with_probability
 from bgms.results import centrality
 from bgms.results.centrality import Sum
 from bgms.results.graphs import in_graph
@@ -61,7 +61,7 @@ def _self_loops(analysis: Analysis, loops: pd.DataFrame, step: str) -> str:
 
 
 def _present(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
-    counts, size = edges["verdict"].value_counts(), analysis.criteria.negligible_size
+    counts = edges["verdict"].value_counts()
     known = {word: counts[word] for word in ("forced", "forbidden") if counts.get(word)}
     weights = edges.loc[edges["verdict"] == "present", "mean"]
     tested = counted(len(edges) - sum(known.values()), "tested edge", "tested edges")
@@ -73,8 +73,7 @@ def _present(analysis: Analysis, edges: pd.DataFrame) -> Iterator[str]:
         ways = joined([f"{count} {sign}" for sign, count in signs.items()])
         ways = f": {ways}" if all(signs.values()) else f" and {max(signs, key=signs.__getitem__)}"
         yield f"Of {tested}, {counted(len(weights), 'is', 'are')} clearly present{ways}."
-    if small := int((weights.abs() < size).sum()):
-        yield f"Of those, {counted(small, 'is', 'are')} present but small (within ±{size:g})."
+    yield from sizes(analysis, edges, "present but small")
     if known:
         yield f"Not tested: {joined([f'{count} {word}' for word, count in known.items()])}."
 
@@ -106,9 +105,7 @@ def _leader(analysis: Analysis) -> str:
     strength = centrality.summary(analysis.network, Sum("out_strength", None, "standardized"))
     chances = strength["p_most_central"].rename(analysis.posterior.captions)
     chance = float(chances.max())
-    leader = (
-        f"{chances.idxmax()}, with probability {'over ' * (chance > 0.99)}{min(chance, 0.99):.2f}"
-    )
+    leader = f"{chances.idxmax()}, {with_probability(chance)}"
     if chance >= _LEADS:
         return f"The variable that best predicts the others (by out-strength) is {leader}."
     return (
@@ -155,5 +152,6 @@ def of_check(check: TemporalCheck) -> str:
         return "Studies simulated from the model look like the real one."
     failed = joined([check.noun(family) for family in check.failed])
     return (
-        f"Studies simulated from the model differ from the real one in their {failed}; see Checks."
+        "The predictive check failed: studies simulated from the model differ from the real one "
+        f"in their {failed}. {' '.join(check.consequences)}"
     )

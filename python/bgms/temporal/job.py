@@ -8,8 +8,9 @@ import pandas as pd
 from bgms.jobs import moderators
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
-from bgms.results.centrality import Measure
+from bgms.results import centrality, headings
 from bgms.settings import Settings
+from bgms.temporal import centralities, people
 from bgms.temporal.fit import TemporalFit
 from bgms.temporal.fitting import bgm_temporal
 from bgms.temporal.posterior import NETWORKS
@@ -25,7 +26,7 @@ class TemporalJob(AnalysisJob[TemporalFit]):
     overall: bool = True
 
     OUTPUTS = file_names(
-        tables=(*NETWORKS, "centrality", "heterogeneity", "trends"),
+        tables=(*NETWORKS, "centrality", "heterogeneity", "pair_heterogeneity", "trends"),
         figures=("networks", *NETWORKS, "centrality", "heterogeneity"),
     )
     OUTPUTS += moderators.OUTPUTS
@@ -35,12 +36,12 @@ class TemporalJob(AnalysisJob[TemporalFit]):
 
     def tables(self, fit: TemporalFit) -> Tables:
         for name, network in fit.networks.items():
-            yield name, self.edge_table(network, ["weight"])
+            yield name, self.edge_table(network, fit.posterior.networks[name], ["weight"])
         yield "centrality", _centralities(fit)
         if fit.design != "one-person":
-            yield "heterogeneity", _heterogeneity(fit)
+            yield from _heterogeneity(fit)
         if fit.settings["trends"]:
-            yield "trends", fit.trends()
+            yield "trends", headings.effects(fit.trends(), fit.posterior.captions)
         yield from moderators.tables(fit, self.criteria)
 
     def figures(self, fit: TemporalFit) -> Figures:
@@ -58,18 +59,28 @@ class TemporalJob(AnalysisJob[TemporalFit]):
 
 
 def _centralities(fit: TemporalFit) -> pd.DataFrame:
-    """In- and out-strength in the temporal network, and strength in the others."""
-    asked: list[tuple[str, Measure]] = [("temporal", "in_strength"), ("temporal", "out_strength")]
-    asked += [(name, "strength") for name in fit.networks if name != "temporal"]
-    tables = {(name, measure): fit.networks[name].centrality(measure) for name, measure in asked}
-    return pd.concat(tables, names=["network", "measure"]).reset_index()
+    """A row for each variable. Expected influence and bridges are named with their network."""
+    posterior = fit.posterior
+    measures = centralities.strengths(posterior)
+    for name, network in posterior.averages.items():
+        found = centrality.influences(network, posterior.scales)
+        measures |= {f"{heading} ({name})": table for heading, table in found.items()}
+    names = {"Variable": posterior.captions.of(posterior.names)}
+    table = pd.DataFrame({"variable": posterior.names})
+    return headings.led_by(names | headings.estimates(measures), table)
 
 
-def _heterogeneity(fit: TemporalFit) -> pd.DataFrame:
-    """All its tables in one. A quantity that is of a variable has that as both `a` and `b`."""
-    tables = {
-        name: table if "a" in table else table.assign(a=table.index, b=table.index)
-        for name, table in fit.heterogeneity().items()
-    }
-    table = pd.concat(tables, names=["quantity"]).reset_index("quantity").reset_index(drop=True)
-    return table[list(dict.fromkeys(["quantity", "a", "b", *table]))]
+def _heterogeneity(fit: TemporalFit) -> Tables:
+    """One table of the quantities that are of a variable, and one of those that are of a pair."""
+    found, captions = fit.heterogeneity(), fit.posterior.captions
+    by_variable = {name: table.reset_index() for name, table in found.items() if "a" not in table}
+    table = pd.concat(by_variable, names=["quantity"]).reset_index("quantity")
+    leading = headings.variables(table, captions)
+    leading["Quantity"] = [people.HEADINGS[name] for name in table["quantity"]]
+    yield "heterogeneity", headings.led_by(leading | headings.estimates({"Estimate": table}), table)
+    if by_pair := {name: table for name, table in found.items() if "a" in table}:
+        table = pd.concat(by_pair, names=["network"]).reset_index("network")
+        leading = {"Network": table["network"].tolist()}
+        leading |= headings.ends(table, fit.posterior.networks["temporal"])
+        leading |= headings.estimates({"SD over people": table})
+        yield "pair_heterogeneity", headings.led_by(leading, table)

@@ -36,7 +36,7 @@ def check(found: TemporalCheck) -> str:
         f"A posterior predictive check compared {len(found.tables)} families of pooled statistics "
         f"with those of {found.replicates} studies that were simulated with the same schedule and "
         f"missing answers. At p < 0.01, the model {outcome}."
-    )
+    ) + "".join(f" {sentence}" for sentence in found.consequences)
 
 
 def _model(posterior: TemporalPosterior) -> list[str]:

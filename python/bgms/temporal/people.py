@@ -12,6 +12,11 @@ from bgms.terminal import printable
 
 _WITHIN = ("temporal", "contemporaneous")
 _COLUMNS = [*ESTIMATES, "mcse", "ess", "rhat"]
+# What tables call the quantities that are of a variable.
+HEADINGS = {
+    "between_share": "Share of variance between people",
+    "log_spread": "SD over people of the log spread",
+}
 _TITLES = {
     "temporal": "The sd over people of each standardised temporal weight",
     "contemporaneous": "The sd over people of each contemporaneous partial correlation",
@@ -35,7 +40,7 @@ def heterogeneity(posterior: TemporalPosterior) -> Summary:
         else:
             names = posterior.names
             tables[name] = table.set_axis(names[with_spread] if name == "log_spread" else names)
-    return Summary("How much people differ, with 95% intervals", tables, _TITLES)
+    return Summary("How much people differ, with 95% credible intervals", tables, _TITLES)
 
 
 class Person:

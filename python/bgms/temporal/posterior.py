@@ -32,7 +32,7 @@ def _with_slopes(scale: str) -> str:
 
 
 def _wording(kind: str, which: str = "", **others: Any) -> Wording:
-    strongest = f"The largest standardised {kind} weights{which}, with 95% intervals"
+    strongest = f"The largest standardised {kind} weights{which}, with 95% credible intervals"
     return Wording(tallied=f"{kind.capitalize()} edges", strongest=strongest, **others)
 
 

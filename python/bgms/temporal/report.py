@@ -11,12 +11,12 @@ import pandas as pd
 
 from bgms.moderators.overall import OverallModeration
 from bgms.moderators.report import ChangeReport
-from bgms.report import sections
+from bgms.report import prose, sections
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
 from bgms.report.code import repeating
-from bgms.report.findings import doubts
-from bgms.report.tables import pairs
+from bgms.report.findings import convergence, doubts
+from bgms.report.tables import influences, pairs
 from bgms.report.writing import write_page
 from bgms.results.methods import joined
 from bgms.temporal import effects, findings, methods, people, tables
@@ -57,7 +57,7 @@ _BLOCKS = {
     "log_spread_sd": "SDs over people of log spreads",
 }
 _BORROWING = (
-    " Each network learns how dense it is. In a dense one, even a pair about which the data say "
+    "Each network learns how dense it is. In a dense one, even a pair about which the data say "
     "little has a Bayes factor well above 1, so read the weights beside the verdicts."
 )
 _BANDS = {
@@ -65,6 +65,8 @@ _BANDS = {
     "contemporaneous": "One parameter sets the SDs of all pairs, so their bands are alike by "
     "design.",
 }
+_BRACKETS = "Weights are standardised, with 95% credible intervals in brackets."
+_BRIDGED = "the groups of variables that were given"
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
@@ -88,10 +90,11 @@ class _Report:
         self._plot, self._is_one = TemporalPlots(posterior), posterior.design == "one-person"
         self.analyses = {name: Analysis(x, options) for name, x in posterior.averages.items()}
         self._changes = changes
+        self._groups = posterior.scales if options.groups is None else options.groups
 
     def sections(self) -> Iterator[Section]:
         posterior = self._posterior
-        yield "Findings", self._findings()
+        yield "Findings", (found := list(self._findings()))
         yield "Study", self._study()
         yield "Networks", self._networks()
         for name, analysis in self.analyses.items():
@@ -110,7 +113,10 @@ class _Report:
         paragraph = methods.paragraph(posterior, self._options.criteria)
         others = [methods.check(self._check)] if isinstance(self._check, TemporalCheck) else []
         others += [test.methods() for test in self._changes.tests]
-        yield "Methods", sections.with_references(paragraph, others)
+        others.append(sections.centrality_methods(posterior.network, self._groups, _BRIDGED))
+        yield prose.METHODS, sections.with_references(paragraph, others)
+        opening = f"{methods.study(posterior)[0]} {convergence(posterior)} {_BRACKETS}"
+        yield prose.RESULTS, prose.results(found, opening)
         yield "Code", [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
 
     @cached_property
@@ -136,10 +142,8 @@ class _Report:
                 is_warning=True,
             )
         yield Paragraph(
-            "The chains converged. "
-            * (not posterior.warnings)
-            + "Weights are standardised, with 95% credible intervals in brackets. "
-            f"{_NO_CAUSE} See Limits."
+            "The chains converged. " * (not posterior.warnings)
+            + f"{_BRACKETS} {_NO_CAUSE} See Limits."
         )
         for name, analysis in self.analyses.items():
             yield Heading(TITLES[name].format(self._step))
@@ -177,15 +181,8 @@ class _Report:
             "Positions estimate nothing.",
         )
         yield Paragraph(sections.reading(self.analyses["temporal"]))
-        if selects:
-            yield Paragraph(
-                "Present says that an edge exists, and not that it is large. A weight and its "
-                "credible interval count the draws in which the edge is absent as zero, so the "
-                "interval of a present edge can reach 0. It can also just cross 0, since the sign "
-                f"needs only odds of {options.criteria.evidence_threshold:g} to 1."
-                + _BORROWING
-                * ("beta-bernoulli" in self._posterior.options["edge_prior"])
-            )
+        if selects and "beta-bernoulli" in self._posterior.options["edge_prior"]:
+            yield Paragraph(_BORROWING)
 
     def _network(self, analysis: Analysis) -> Iterator[Block]:
         network, criteria = analysis.network, vars(analysis.criteria)
@@ -205,7 +202,6 @@ class _Report:
         sds = self._heterogeneity.get(network.name)
         table = pairs(analysis, {} if sds is None else {"SD over people": sds})
         notes = ["The weight is the average over people."] * (sds is not None)
-        notes += ["The probability is that of the edge being there."] * network.selects
         yield replace(table, caption=" ".join([table.caption, *notes]).strip())
 
     def _centrality(self) -> Iterator[Block]:
@@ -216,6 +212,9 @@ class _Report:
             "would change the others."
         )
         yield tables.strengths(self._posterior)
+        for name, analysis in self.analyses.items():
+            where = f" in the {KINDS[name]} network"
+            yield influences(analysis.network, self._groups, where, _BRIDGED)
         yield Figure(
             NetworkPlots(self.analyses["temporal"].network).centrality,
             "Every variable in the temporal network, from the highest out-strength down.",
@@ -293,6 +292,10 @@ class _Report:
         yield (
             "Answers are taken to have no measurement error. Such error tends to shrink "
             "self-loops, and can make or hide other edges."
+        )
+        yield (
+            "The verdicts depend on the scale of the prior on the weights, and no other scale was "
+            "tried."
         )
         if self._posterior.moderators:
             yield (

@@ -9,44 +9,35 @@ import pandas as pd
 from bgms.data import Name
 from bgms.report.blocks import Cells, Table, row_id
 from bgms.report.tables import estimates
-from bgms.results import centrality
-from bgms.results.centrality import Measure, Sum
 from bgms.results.methods import joined
-from bgms.temporal import effects
+from bgms.temporal import centralities, effects, people
 from bgms.temporal.posterior import TemporalPosterior
 
-_STRENGTHS: tuple[tuple[str, str, Measure], ...] = (
-    ("Out-strength", "temporal", "out_strength"),
-    ("In-strength", "temporal", "in_strength"),
-    ("Contemporaneous strength", "contemporaneous", "strength"),
-    ("Between-person strength", "between", "strength"),
-)
 # No more columns fit across a printed page.
 _MEANS_ACROSS = 8
 
 
 def strengths(posterior: TemporalPosterior) -> Table:
     """It has the rows that the nodes of figures point to."""
-    columns, networks = [_variables(posterior, posterior.names)], posterior.networks
-    for heading, name, measure in _STRENGTHS:
-        if name in networks:
-            table = centrality.summary(networks[name], Sum(measure, None, "standardized"))
-            columns.append(Cells.of_estimates(heading, table))
+    found = centralities.strengths(posterior)
+    columns = [_variables(posterior, posterior.names)]
+    columns += map(Cells.of_estimates, found, found.values())
     ids = [row_id(place, place) for place in range(len(posterior.names))]
-    return Table(columns, "Posterior means, with 95% credible intervals.", ids)
+    return Table(columns, "The strength of each variable, with 95% credible intervals.", ids)
 
 
 def by_variable(posterior: TemporalPosterior, found: Mapping[str, pd.DataFrame]) -> Table:
     """Those tables of `people.heterogeneity` that have a row for each variable."""
     columns = [_variables(posterior, posterior.names)]
-    columns.append(Cells.of_estimates("Share of variance between people", found["between_share"]))
+    columns.append(Cells.of_estimates(people.HEADINGS["between_share"], found["between_share"]))
     caption = (
-        "Posterior means, with 95% credible intervals. A share sets the variance of people's means "
+        "How people differ, with 95% credible intervals. "
+        "A share sets the variance of people's means "
         "against that within a typical person, in the model's scores, after trends and covariates."
     )
     if "log_spread" in found:
         spreads = found["log_spread"].reindex(posterior.names)
-        columns.append(Cells.of_estimates("SD over people of the log spread", spreads))
+        columns.append(Cells.of_estimates(people.HEADINGS["log_spread"], spreads))
         caption += (
             " A person's spread is how much a variable moves around their usual level. At an SD of "
             "0.4, someone who is one SD up moves 1.5 times as much as the typical person."
@@ -66,7 +57,7 @@ def trends(posterior: TemporalPosterior, table: pd.DataFrame) -> Iterator[Table]
             starred = zip(rows["lower"] * rows["upper"] > 0, cells.texts, strict=True)
             means.append(replace(cells, texts=["* " * star + text for star, text in starred]))
     if lines:
-        yield Table([names, *lines], f"Posterior means, with 95% credible intervals. {units}")
+        yield Table([names, *lines], f"The trends, with 95% credible intervals. {units}")
     caption = (
         f"How each {posterior.step} differs from the average row, with a star if the 95% credible "
         f"interval excludes 0. {units}"
