@@ -26,9 +26,10 @@ TABLES = {
         "edge_stability.csv",
         "descriptives.csv",
     ),
-    *("methods.txt", "references.bib", "fit.nc", ".bgms-checksums"),
+    *("methods.txt", "references.bib", "captions.txt", "fit.nc", ".bgms-checksums"),
 }
 REPORTS = {"report.html", "report.docx", "results.txt"}
+FIGURES = ("network", "matrix", "intervals", "centrality", "stability", "edge_stability")
 
 
 def figures(*names):
@@ -68,8 +69,18 @@ def test_the_command_writes_what_python_gives(survey):
     assert b"Network of 4 variables, from 200 rows" in done.stdout
     folder = Path("a/b")
     assert {path.name for path in folder.iterdir()} == TABLES | REPORTS | figures(
-        "evidence", "network", "matrix", "intervals"
+        *FIGURES, "evidence", "calibration", "predictive_check"
     )
+    for path in folder.glob("*.pdf"):
+        assert b"/Type3" not in path.read_bytes()
+        assert b"/FontFile2" in path.read_bytes()
+    captions = (folder / "captions.txt").read_text(encoding="utf-8")
+    by_name = dict(entry.splitlines() for entry in captions.split("\n\n"))
+    assert by_name.keys() == {path.stem for path in folder.glob("*.pdf")}
+    report = (folder / "report.html").read_text(encoding="utf-8")
+    assert "A ring shows predictability" in by_name["network"]
+    assert by_name["network"] in report
+    assert by_name["predictive_check"] in report
     assert (folder / "evidence.png").read_bytes().startswith(b"\x89PNG")
 
     fit = bgms.load(folder / "fit.nc")
@@ -156,7 +167,7 @@ def test_a_second_run_replaces_all_results_and_nothing_else(run):
     assert Path("out/clusters.png").exists()
     Path("out/notes.txt").touch()
     assert run("--no-edge-selection")[0] == 0
-    wanted = TABLES | figures("network", "matrix", "intervals") | {"notes.txt"}
+    wanted = TABLES | figures(*FIGURES) | {"notes.txt"}
     assert {path.name for path in Path("out").iterdir()} == wanted
 
 

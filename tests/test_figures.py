@@ -72,7 +72,7 @@ def test_the_matrix_has_each_pair_in_its_two_cells_in_the_order_of_communities(f
 
 def test_only_a_dense_panel_becomes_a_matrix(fit):
     drawing, counts = fit.plot(), fit.edges()["verdict"].value_counts()
-    present, ruled_out, _ = drawing.axes
+    present, ruled_out, *_ = drawing.axes
     assert not present.images
     coloured = (np.asarray(ruled_out.images[0].get_array()) < 1).any(axis=2)
     assert coloured.sum() == 2 * (counts["absent"] + counts["negligible"])

@@ -50,6 +50,7 @@ def test_the_panels_agree_with_the_table_even_at_the_threshold(fit):
         drawing = fit.plot(evidence_threshold=threshold)
         edges = fit.edges(threshold, scale="standardized")
         panels = ["present"], ["absent", "negligible"], ["undecided"]
+        panels = [verdicts for verdicts in panels if edges["verdict"].isin(verdicts).any()]
         for ax, verdicts in zip(drawing.axes, panels, strict=True):
             rows = edges[edges["verdict"].isin(verdicts)]
             drawn = lines_drawn(ax, fit.variables.index)

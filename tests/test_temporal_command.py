@@ -54,7 +54,8 @@ def test_the_folder_has_what_the_design_has_and_nothing_of_a_person(run, design)
     tables += ["descriptives"] + ["heterogeneity"] * has_people
     tables += ["pair_heterogeneity"] * (design == "diary")
     assert {path.stem for path in Path("out").glob("*.csv")} == set(tables)
-    figures = ["networks", *networks, "centrality"] + ["heterogeneity"] * (design == "diary")
+    figures = ["networks", *networks, "centrality"]
+    figures += ["heterogeneity", "predictive_check"] * (design == "diary")
     assert {path.stem for path in Path("out").glob("*.png")} == set(figures)
     assert Path("out/report.html").exists() == (design == "diary")
     for path in Path("out").iterdir():

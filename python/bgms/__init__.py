@@ -19,6 +19,7 @@ from bgms.errors import (
 from bgms.fits import Fit
 from bgms.fitting import bgm
 from bgms.jobs import CodebookJob, FitJob, PowerJob
+from bgms.jobs.report import ReportJob
 from bgms.loading import load
 from bgms.moderators import ModeratedFit
 from bgms.priors import (
@@ -66,6 +67,7 @@ __all__ = [
     "NoRowsError",
     "PowerJob",
     "Prior",
+    "ReportJob",
     "SamplerWarning",
     "Settling",
     "TemporalFit",

@@ -155,3 +155,16 @@ def as_settling(until_settled: object) -> Settling | None:
     if isinstance(until_settled, bool):
         return Settling() if until_settled else None
     raise TypeError(f"until_settled must be True, False or a bgms.Settling, not {until_settled!r}.")
+
+
+@dataclass(frozen=True)
+class Emphasis:
+    """The sizes below which the lines of a network are not drawn, and are thin and faint."""
+
+    minimum: float = 0
+    cut: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, size in (("minimum", self.minimum), ("cut", 0 if self.cut is None else self.cut)):
+            if real(name, size) < 0:
+                raise ValueError(must(name, f"be 0 or more, not {size!r}."))

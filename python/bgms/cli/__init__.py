@@ -6,11 +6,12 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import bgms
-from bgms.cli import app, codebook, compare, fit, power, temporal
+from bgms.cli import app, codebook, compare, fit, power, report, temporal
 from bgms.cli.messages import with_flags
+from bgms.cli.parser import Parser
 from bgms.jobs.failures import EXPECTED_ERRORS, message_of
 from bgms.jobs.folder import SAVED_FIT, fit_is_in
 from bgms.progress import Watcher
@@ -19,17 +20,12 @@ from bgms.terminal import escape_controls, printable
 __all__ = ["main"]
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"Error: {escape_controls(message)}. See {self.prog} --help.\n")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A stream in a narrow encoding must not fail a finished run over an "ω".
         sys.stdout.reconfigure(errors="backslashreplace")
-    parser = _Parser(prog="bgms", description=bgms.__doc__)
+    parser = Parser(prog="bgms", description=bgms.__doc__)
     parser.add_argument("--version", action="version", version=f"bgms {bgms.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     parser.set_defaults(run=_run)
@@ -38,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     fit.register(commands)
     compare.register(commands)
     temporal.register(commands)
+    report.register(commands)
     power.register(commands)
     options = parser.parse_args(arguments)
     try:
@@ -61,7 +58,8 @@ def _run(options: argparse.Namespace) -> None:
     folder, names = options.out and options.out.expanduser(), [file.name for file in outcome.files]
     if not options.quiet:
         written = textwrap.fill(printable(f"Written to {folder}: {', '.join(names)}"), 100)
-        print(*outcome.notes, options.closing(options) if folder is None else written, sep="\n\n")
+        notes = map(with_flags, outcome.notes)
+        print(*notes, options.closing(options) if folder is None else written, sep="\n\n")
     if outcome.failures:
         raise RuntimeError("\n".join(outcome.failures + [fit_is_in(folder)] * (SAVED_FIT in names)))
 

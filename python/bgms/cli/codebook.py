@@ -19,6 +19,7 @@ def register(commands: Any) -> None:
         description="Write a table with a row for each column of FILE: its role, type, levels and "
         "missing values, and any doubt about them. Edit it, and give it to a fit with --codebook.",
         epilog="Example: bgms codebook survey.csv",
+        common=("--out", "--sheet", "--encoding", "--variable-labels"),
     )
     # `out` is a folder to be reserved, and this command has none.
     parser.set_defaults(job=job, closing=_next_step, out=None, quiet=False)

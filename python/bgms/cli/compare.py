@@ -17,8 +17,9 @@ def register(commands: Any) -> None:
         "report (report.html), the evidence (overall.csv, edges.csv), the differences between each "
         "two groups (differences.csv), each group's parameters (groups.csv) and global "
         "strength (strengths.csv), figures (PNG and PDF), a methods paragraph (methods.txt) and "
-        "the fit, for bgms.load (fit.nc).",
+        "the fit, for bgms report (fit.nc).",
         epilog="Example: bgms compare survey.sav --group diagnosis --out results --exclude id",
+        common=("--group", "--keep-groups", *flags.COMMON),
     )
     parser.set_defaults(job=job)
     parser.add_argument(

@@ -6,12 +6,23 @@ from bgms.cli.options import quote_item
 from bgms.messages import Message, Option
 
 _PLACEHOLDERS = {"levels": "LOW,...,HIGH", "missing_values": "CODES"}
+# Advice that has a way for Python beside that for the command.
+_ONLY_THE_COMMAND = {
+    "bgms.codebook(data), or of the command ": "",
+    "bgms.bgm_temporal or the command ": "",
+    " a dict by name": " as COLUMNS=CODES",
+    ", or pass a data frame": "",
+    "that read_table knows": "that bgms knows",
+}
 
 
 def with_flags(message: str) -> str:
-    """The message in the terms of the command line. Its text stays as it is."""
+    """The message in the terms of the command line."""
     parts = Message(message).parts
-    return "".join(_as_flag(part) if isinstance(part, Option) else part for part in parts)
+    text = "".join(_as_flag(part) if isinstance(part, Option) else part for part in parts)
+    for phrase, replacement in _ONLY_THE_COMMAND.items():
+        text = text.replace(phrase, replacement)
+    return text
 
 
 def _as_flag(option: Option) -> str:

@@ -18,6 +18,8 @@ from bgms.settings import Criteria, Settling, annotations, is_by_column
 
 Keywords = dict[str, Any]
 
+# The flags that the short help of most fits has.
+COMMON = ("--out", "--codebook", "--columns", "--exclude", "--na-action")
 _READING = ("sheet", "delimiter", "decimal", "encoding", "variable_labels")
 
 
@@ -121,6 +123,7 @@ def add_result_flags(parser: argparse.ArgumentParser, contents: str) -> Any:
 def add_analysis_flags(parser: argparse.ArgumentParser) -> Any:
     """`add_result_flags` for a command that fits a data file."""
     add = add_result_flags(parser, "the report, and all tables and figures")
+    add_line_flags(add)
     add(
         "--keep-rows",
         action="store_true",
@@ -146,6 +149,32 @@ def add_sensitivity_flag(add: Any) -> None:
     )
 
 
+def add_line_flags(add: Any) -> None:
+    add("--minimum", type=float, default=0, metavar="R", help="draw no line of a smaller weight")
+    meaning = "draw smaller weights thin and faint. By default only a tangle is cut; 0 cuts none"
+    add("--cut", type=float, metavar="R", help=meaning)
+
+
+def add_colour_flag(add: Any) -> None:
+    add(
+        "--group",
+        action="append",
+        default=[],
+        metavar="NAME=COLUMNS",
+        help="colour these variables alike; repeat it for each group",
+    )
+
+
+def colour_groups(entries: Sequence[str], names: Sequence[str]) -> dict[str, list[str]] | None:
+    groups: dict[str, list[str]] = {}
+    for entry in entries:
+        group, _, members = entry.partition("=")
+        if not members:
+            raise ValueError(f"--group takes NAME=COLUMNS, as in mood=a,b,c, not {entry!r}.")
+        groups.setdefault(group, []).extend(column_list(members, names))
+    return groups or None
+
+
 def reading(options: argparse.Namespace) -> Keywords:
     """The keywords of `read_table`."""
     return given(options, _READING)
@@ -165,6 +194,7 @@ def analysis_fields(
     return job_fields(options) | {
         "reading": reading(options),
         "options": partial(fit_keywords, options, hints),
+        **given(options, ("minimum", "cut")),
         "keep_rows": options.keep_rows,
         "report": not options.no_report,
     }

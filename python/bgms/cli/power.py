@@ -27,10 +27,11 @@ def register(commands: Any) -> None:
         "power",
         help="plan the size of a study",
         usage="bgms power FILE --rows SIZES [--out DIR] [options]\n"
-        "       bgms power FILE --people SIZES [--days SIZES] [--prompts SIZES] [options]",
+        "       bgms power FILE --people SIZES [--days SIZES] [options]",
         description="Simulate studies of each size, fit them, and print what they find. DIR "
         "receives the table (power.csv) and its figure, beside any earlier results.",
         epilog="Example: bgms power results/fit.nc --rows 250,500,1000",
+        common=("--rows", "--people", "--days", "--prompts", "--replicates", "--out"),
     )
     parser.set_defaults(job=job)
     add = parser.add_argument

@@ -25,13 +25,13 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "temporal",
         help="fit networks to repeated measures",
-        usage="bgms temporal FILE [--person COLUMN] --time COLUMN [--day COLUMN] [--out DIR] "
-        "[options]",
+        usage="bgms temporal FILE [--person COLUMN] --time COLUMN [--out DIR] [options]",
         description="Fit the temporal, contemporaneous and between-person networks of a diary, a "
         "panel or one person's series. DIR receives a report (report.html), an edge table for each "
         "network (temporal.csv, contemporaneous.csv, between.csv) and other tables, figures (PNG "
-        "and PDF), a methods paragraph (methods.txt) and the fit, for bgms.load (fit.nc).",
-        epilog="Example: bgms temporal diary.csv --person id --day day --time beep --out results",
+        "and PDF), a methods paragraph (methods.txt) and the fit, for bgms report (fit.nc).",
+        epilog="Example: bgms temporal diary.csv --person id --day day --time beep --out out",
+        common=("--person", "--time", "--day", "--out", "--codebook", "--columns", "--exclude"),
     )
     parser.set_defaults(job=job)
     about = "The codebook's roles can say the same."

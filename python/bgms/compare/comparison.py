@@ -26,7 +26,7 @@ from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 
 if TYPE_CHECKING:
     from bgms.compare.plots import ComparisonPlots
@@ -188,6 +188,8 @@ class Comparison(Results, Interactions):
         groups: Groups | None = None,
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
+        minimum: float = 0,
+        cut: float | None = None,
         checks: bool = True,
         sensitivity: Sensitivity | None = None,
         overall: Overall | bool = True,
@@ -203,7 +205,9 @@ class Comparison(Results, Interactions):
         from bgms.report import ReportOptions
 
         criteria = Criteria(evidence_threshold, negligible_size)
-        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading)
+        options = ReportOptions(
+            title, groups, criteria, checks, sensitivity, reading, emphasis=Emphasis(minimum, cut)
+        )
         with self.posterior.watcher(cores, display_progress):
             return write_report(self.posterior, path, options, overall)
 

@@ -195,8 +195,8 @@ def _warn_of_unused_categories(table: CodedTable, grouping: Strata) -> None:
     findings = Findings()
     remedy = (
         "The threshold of a category that a group never uses, or every threshold if it is the "
-        "lowest, is decided by the prior. Their differences are marked prior_driven in summary(), "
-        "and category_support has the counts."
+        "lowest, is decided by the prior. Their differences are marked prior_driven, and the table "
+        "category_support has the counts."
     )
     for variable in (x for x in table.variables if x.kind in ("ordinal", "unordered")):
         for label, counts in support.loc[[variable.name]].items():

@@ -24,24 +24,34 @@ from bgms.messages import Message, Option
 from bgms.results import centrality, headings, interactions
 from bgms.settings import Settings
 
+# Each group has these. The folder checks the names of any further group's when they are written.
+_CHECKS = [f"{check}_{group}" for check in ("calibration", "predictive_check") for group in (1, 2)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonJob(AnalysisJob[Comparison]):
     """What ``bgms compare`` does. `options` are for `bgm_compare`.
 
     `group` is a column, by default the one that has this role in the codebook.
-    `keep_groups` drops the rows of all other groups. `overall` tests the networks as wholes.
+    `keep_groups` drops the rows of all other groups.
     `prior_sensitivity` refits at other scales of the prior.
     """
 
     group: Name | None = None
     keep_groups: Sequence[Level] | None = None
-    overall: bool = True
     prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
         ("edges", "main_effects", "differences", "groups", "category_support"),
-        ("groups", "matrix", "intervals", "evidence", "clusters"),
+        (
+            "groups",
+            "matrix",
+            "intervals",
+            "evidence",
+            "clusters",
+            "centrality_difference",
+            *_CHECKS,
+        ),
     ) + file_names(("overall", "strengths", "interactions"), ())
     OUTPUTS += file_names(("main_differences", "group_main_effects", "strength_differences"), ())
     OUTPUTS += file_names(["centrality"], ()) + sensitivity.OUTPUTS
@@ -75,15 +85,23 @@ class ComparisonJob(AnalysisJob[Comparison]):
             yield "category_support", support.reset_index()
 
     def figures(self, fit: Comparison) -> Figures:
-        plot, criteria = fit.plot, vars(self.criteria)
-        yield "groups", partial(plot.groups, evidence_threshold=self.evidence_threshold)
+        from bgms.compare.report import draw_groups
+
+        plot, criteria, analysis = fit.plot, vars(self.criteria), self.analysis(fit)
+        groups = analysis.groups
+        yield "groups", partial(draw_groups, analysis)
         if len(fit.groups) == 2:
             yield "intervals", partial(plot.intervals, **criteria)
+            yield "centrality_difference", plot.centrality_difference
         if fit.settings["difference_selection"]:
-            yield "evidence", partial(plot, **criteria)
-            yield "matrix", partial(plot.matrix, **criteria)
+            yield "evidence", partial(plot, **criteria, **vars(self.emphasis), groups=groups)
+            yield "matrix", partial(plot.matrix, **criteria, groups=groups)
             if "sbm" in fit.settings["difference_prior"]:
                 yield "clusters", plot.clusters
+
+    def needing_rows(self, fit: Comparison) -> list[str]:
+        checks = ["the calibration checks", "the posterior predictive checks"]
+        return checks + ["the test of the networks as wholes"] * fit.posterior.selects
 
     def add_analyses(self, fit: Comparison, delivery: Delivery) -> Settings:
         keywords: Settings = {"overall": self._overall_test(fit, delivery) or False}
@@ -91,9 +109,12 @@ class ComparisonJob(AnalysisJob[Comparison]):
             keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
         return keywords
 
-    def _overall_test(self, fit: Comparison, delivery: Delivery) -> Overall | None:
+    def _overall_test(self, fit: Comparison, delivery: Delivery) -> Overall | bool | None:
         if not (self.overall and fit.settings["difference_selection"]):
             return None
+        if fit.posterior.withheld is not None:
+            # The report is then asked for the test, and says that it needs the rows.
+            return True
         iter = fit.posterior.asked["iter"]
         test = partial(fit.overall, self.evidence_threshold, iter=iter, display_progress=False)
         if overall := delivery.attempt("the overall test", test):

@@ -27,7 +27,7 @@ from bgms.results import edges as weights
 from bgms.results.centrality import Measure, Sum
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.groups import Groups
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 
 
 class ComparisonPlots(ChangePlots):
@@ -50,6 +50,8 @@ class ComparisonPlots(ChangePlots):
         labels: Labels = "auto",
         variables: Iterable[Name] | None = None,
         edge_labels: bool = False,
+        minimum: float = 0,
+        cut: float | None = None,
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
@@ -80,8 +82,21 @@ class ComparisonPlots(ChangePlots):
             Panel(f"{title} (n = {rows})", among(table[shown], names))
             for title, rows, table in zip(titles, posterior.counts.by_group, tables, strict=True)
         ]
-        style = Style(tables[0].attrs["scale"], layout, groups, labels, edge_labels, marks=marks)
-        return self._draw(names, panels, style, self._target(width, ax))
+        rule = self._rule(len(panels[0].edges), len(among(tables[0], names)))
+        style = Style(
+            tables[0].attrs["scale"],
+            layout,
+            groups,
+            labels,
+            edge_labels,
+            marks=marks,
+            note=rule,
+            emphasis=Emphasis(minimum, cut),
+        )
+        noise = " Only pairs with a halo clearly differ; other gaps between panels may be noise."
+        caption = f"The network of each group, on one layout and one scale. {rule}"
+        caption += noise * self._selection
+        return self._draw(names, panels, style, self._target(width, ax)).captioned(caption)
 
     def intervals(  # type: ignore[override]
         self,
@@ -139,6 +154,18 @@ class ComparisonPlots(ChangePlots):
             subset="mean"
         )
         return draw_intervals(table, "Differences in centrality", self._target(width, ax))
+
+    def _rule(self, drawn: int, pairs: int) -> str:
+        """Which pairs `groups` draws."""
+        if drawn == pairs:
+            return f"All {pairs} pairs are drawn."
+        differing = "those that differ, and " * self._selection
+        return (
+            f"{drawn} of {pairs} pairs are drawn: {differing}those whose 95% credible interval "
+            "excludes 0"
+            + f" (or, without a sign, {NEGLIGIBLE:g})" * (not self._network.signed.all())
+            + " in at least one group. The others are left out, and need not be absent."
+        )
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         if not (self._selection or self._network.has_one_weight):

@@ -11,6 +11,7 @@ from bgms.compare.grouping import group_name
 from bgms.compare.overall import Overall
 from bgms.compare.plots import ComparisonPlots
 from bgms.compare.posterior import ComparisonPosterior
+from bgms.plots.canvas import Drawing, Width
 from bgms.report import findings, interactions, prose, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import (
@@ -57,6 +58,16 @@ def _strength_differences(overall: Overall) -> str:
         for gap in overall.strength_differences.reset_index().to_dict("records")
     ]
     return f"The difference in global strength (95% credible interval): {'; '.join(parts)}."
+
+
+def draw_groups(analysis: Analysis, width: Width = None) -> Drawing:
+    """The figure of the groups' networks, for the report and for its files."""
+    return ComparisonPlots(analysis.network).groups(
+        evidence_threshold=analysis.criteria.evidence_threshold,
+        groups=analysis.groups,
+        width=width,
+        **vars(analysis.options.emphasis),
+    )
 
 
 class _Report:
@@ -135,12 +146,7 @@ class _Report:
             yield f"The main effects clearly differ for {differing or 'no variable'}."
 
     def _networks(self, overall: Overall | None) -> Iterator[Block]:
-        threshold = self._criteria.evidence_threshold
-        yield Figure(
-            partial(self._plot.groups, evidence_threshold=threshold, groups=self.analysis.groups),
-            "The same pairs in every group, on one layout. Only those with a halo clearly differ; "
-            "any other gap between the panels may be noise.",
-        )
+        yield Figure(partial(draw_groups, self.analysis))
         if overall is not None:
             columns = [Cells.of_text("Group", overall.strengths.index)]
             columns += tables.estimates(overall.strengths, "Global strength")

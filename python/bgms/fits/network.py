@@ -24,7 +24,7 @@ from bgms.results.continuous import Continuous
 from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria, Emphasis
 
 if TYPE_CHECKING:
     from bgms.plots import Plots
@@ -167,6 +167,8 @@ class Fit(Results, Centralities, Interactions, Predictive):
         groups: Groups | None = None,
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
+        minimum: float = 0,
+        cut: float | None = None,
         checks: bool = True,
         sensitivity: Sensitivity | None = None,
         power: pd.DataFrame | None = None,
@@ -187,6 +189,8 @@ class Fit(Results, Centralities, Interactions, Predictive):
             Colour the nodes and order the matrix; by default the `communities`.
         evidence_threshold, negligible_size
             As in `edges`.
+        minimum, cut
+            For the figure of the network, as in ``fit.plot()``.
         checks
             Whether to run the calibration check and the posterior predictive check.
         sensitivity, power
@@ -199,7 +203,16 @@ class Fit(Results, Centralities, Interactions, Predictive):
         from bgms.report import ReportOptions, write_report
 
         criteria = Criteria(evidence_threshold, negligible_size)
-        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading, power)
+        options = ReportOptions(
+            title,
+            groups,
+            criteria,
+            checks,
+            sensitivity,
+            reading,
+            power,
+            emphasis=Emphasis(minimum, cut),
+        )
         with self.posterior.watcher(cores, display_progress):
             return write_report(self.posterior, path, options)
 

@@ -182,6 +182,6 @@ def warn_of(posterior: Posterior, settling: Settling | None = None) -> None:
         warn(
             f"After {posterior.options['iter']} draws in each chain, time or memory ran out with "
             f"{len(names)} verdicts still open: {', '.join(names[:_NAMED_IN_WARNING])}{more}. "
-            "open_edges() lists them, and settle() goes on.",
+            "A longer time limit may settle them.",
             SamplerWarning,
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from bgms.checkpoints import Checkpoint
 from bgms.data import Name
 from bgms.fits.edges import Edges
 from bgms.fits.run import Run
-from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
+from bgms.jobs.delivery import CAPTIONS, Delivery, Figures, Tables, file_names, write_tables
 from bgms.jobs.folder import SAVED_FIT, Folder
 from bgms.jobs.job import Job
 from bgms.messages import Message, Option
@@ -25,7 +25,13 @@ from bgms.progress import Watcher, unwatched
 from bgms.results import headings, text
 from bgms.results.descriptives import descriptives
 from bgms.results.edges import Scale
-from bgms.settings import Settings, as_settling
+from bgms.results.groups import Groups
+from bgms.settings import Emphasis, Settings, as_settling
+
+if TYPE_CHECKING:
+    from bgms.plots import Drawing
+    from bgms.report.analysis import Analysis
+    from bgms.report.blocks import Figure
 
 F = TypeVar("F", bound=Run)
 T = TypeVar("T")
@@ -34,7 +40,32 @@ FromNames: TypeAlias = T | Callable[[list[Any]], T]
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnalysisJob(Job[F]):
+class ResultsJob(Job[F]):
+    """What shapes the results of a fit, whether it is new or saved.
+
+    `groups` colour the nodes, and `minimum` and `cut` are those of ``fit.plot()``. `overall` runs
+    any test of a network as a whole: whether groups differ anywhere, or a moderator changes it.
+    """
+
+    groups: FromNames[Groups | None] = None
+    minimum: float = 0
+    cut: float | None = None
+    overall: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Emphasis(self.minimum, self.cut)
+
+    @property
+    def emphasis(self) -> Emphasis:
+        return Emphasis(self.minimum, self.cut)
+
+    def groups_of(self, fit: Run) -> Groups | None:
+        return from_names(self.groups, fit.posterior.data.names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisJob(ResultsJob[F]):
     """`reading` has keywords for `read_table`, and `options` for the function that fits.
 
     Only with `keep_rows` do the saved fit and a checkpoint hold the participants' rows.
@@ -73,14 +104,40 @@ class AnalysisJob(Job[F]):
     def deliver(self, result: F, delivery: Delivery) -> None:
         """The fit goes first, since all else can be made again from it."""
         delivery.write(partial(self._save_numbers, result))
+        self._deliver_the_rest(result, delivery, self.reading_code(result))
+
+    def deliver_again(self, fit: F, delivery: Delivery) -> None:
+        """All the results of a fit that is saved already."""
+        delivery.write(partial(self._save_tables, fit))
+        self._deliver_the_rest(fit, delivery, [])
+
+    def _deliver_the_rest(self, result: F, delivery: Delivery, reading: list[str]) -> None:
         delivery.outcome.notes += [
             text.heading(result.posterior, warnings=False),
             text.findings(result.posterior.tested, self.criteria),
         ]
-        for_report = self.add_analyses(result, delivery)
+        for_report = self.add_analyses(result, delivery) | {"reading": reading}
         delivery.draw(self.figures(result), self.width)
-        if self.report:
-            delivery.attempt_writing("the report", partial(self._save_report, result, for_report))
+        if self.report and delivery.folder is not None:
+            from bgms.report.figures import collecting
+
+            with collecting() as checks:
+                save = partial(self._save_report, result, for_report)
+                delivery.attempt_writing("the report", save)
+            delivery.draw(((str(x.file), partial(_drawn, x)) for x in checks), self.width)
+        delivery.write_captions()
+
+    @abstractmethod
+    def needing_rows(self, fit: F) -> list[str]:
+        """The results that this fit can give only with its rows."""
+
+    def analysis(self, fit: F) -> "Analysis":
+        """What the report draws its figures from."""
+        from bgms.report.analysis import Analysis, ReportOptions
+
+        groups = self.groups_of(fit)
+        options = ReportOptions(None, groups, self.criteria, False, None, (), None, self.emphasis)
+        return Analysis(fit.posterior.network, options)
 
     @abstractmethod
     def add_analyses(self, fit: F, delivery: Delivery) -> Settings:
@@ -99,14 +156,17 @@ class AnalysisJob(Job[F]):
             table = table.join(estimates.add_prefix(f"{scale}_"))
         return headings.pairs(table, network, self.criteria)
 
+    def result_files(self, *, may_adjust: bool) -> list[str]:
+        """The files that may be written beside the fit."""
+        tables = ["codebook", "variables", "descriptives"] + ["covariate_effects"] * may_adjust
+        outputs = ["methods.txt", "references.bib", CAPTIONS, *file_names(tables, [])]
+        reports = ["report.html", "report.docx", "results.txt"]
+        return outputs + self.OUTPUTS + reports * flag("report", self.report)
+
     def _expect_outputs(self, folder: Folder, options: Settings) -> None:
         adjusting = ("covariates", "moderators", "codebook")
         may_adjust = any(options.get(name) is not None for name in adjusting)
-        tables = ["codebook", "variables", "descriptives"] + ["covariate_effects"] * may_adjust
-        outputs = [SAVED_FIT, "methods.txt", "references.bib", *file_names(tables, [])]
-        outputs += self.OUTPUTS + ["report.html", "report.docx", "results.txt"] * flag(
-            "report", self.report
-        )
+        outputs = [SAVED_FIT, *self.result_files(may_adjust=may_adjust)]
         folder.expect(outputs)
         if options.get("checkpoint") is not None:
             checkpoint = Path(options["checkpoint"]).expanduser().resolve()
@@ -123,6 +183,9 @@ class AnalysisJob(Job[F]):
                 fit.save(stage / SAVED_FIT, data=self.keep_rows)
             raise
         fit.save(stage / SAVED_FIT, data=self.keep_rows)
+        self._save_tables(fit, stage)
+
+    def _save_tables(self, fit: F, stage: Path) -> None:
         tables = [("variables", fit.variables.reset_index())]
         captions, beside = fit.posterior.captions, fit.posterior.captions.beside
         if fit.posterior.withheld is None:
@@ -141,8 +204,13 @@ class AnalysisJob(Job[F]):
         """Its methods replace those of the fit alone, since they also cover its analyses."""
         from bgms.report import WithCompanions
 
-        options = vars(self.criteria) | keywords | {"reading": self.reading_code(fit)}
+        options = vars(self.criteria) | vars(self.emphasis) | keywords
+        options["groups"] = self.groups_of(fit)
         fit.report(WithCompanions(stage / "report.html"), display_progress=False, **options)
+
+
+def _drawn(figure: "Figure", width: str | None) -> "Drawing":
+    return figure.draw(width=width).captioned(figure.caption)
 
 
 def from_names(given: FromNames[T], names: Iterable[Name]) -> T:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
+from bgms import atomic
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.jobs.folder import Folder
 from bgms.progress import Watcher
 from bgms.spreadsheets import write_csv
+from bgms.terminal import printable
 
 if TYPE_CHECKING:
     from bgms.plots import Drawing
@@ -20,6 +22,8 @@ T = TypeVar("T")
 Tables: TypeAlias = Iterable[tuple[str, pd.DataFrame]]
 # The name of each figure, and what draws it at a `width`.
 Figures: TypeAlias = Iterable[tuple[str, Callable[..., "Drawing"]]]
+
+CAPTIONS = "captions.txt"
 
 _NO_GLYPH = (
     "The font of the figures lacks some characters of the names. Name one that has them in a file "
@@ -47,6 +51,8 @@ class Delivery:
 
     outcome: Outcome[Any]
     folder: Folder | None
+    # Of each figure that was written, by its name.
+    captions: dict[str, str] = field(default_factory=dict)
 
     def write(self, save: Callable[[Path], object]) -> None:
         """Add all the files that `save` writes in the folder that it is given, or none."""
@@ -68,8 +74,21 @@ class Delivery:
     def draw(self, figures: Figures, width: str | None) -> None:
         # Without a folder, matplotlib is not even imported.
         for name, plot in figures if self.folder else ():
-            save = partial(_save_figure, name, partial(plot, width=width))
-            self.attempt_writing(f"the figure {name}", save)
+            self.attempt(f"the figure {name}", partial(self._add_figure, name, plot, width))
+
+    def write_captions(self) -> None:
+        text = "\n".join(f"{name}\n{caption}\n" for name, caption in self.captions.items())
+        self.attempt_writing("the captions", lambda stage: atomic.write(stage / CAPTIONS, text))
+
+    def _add_figure(self, name: str, plot: Callable[..., "Drawing"], width: str | None) -> None:
+        from bgms.plots import canvas
+
+        with canvas.offscreen() as missing_glyphs:
+            drawing = plot(width=width)
+            self.write(partial(_save_figure, drawing, name))
+        self.captions[name] = printable(drawing.caption)
+        if missing_glyphs:
+            warn(_NO_GLYPH, BgmsWarning)
 
 
 def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
@@ -83,12 +102,6 @@ def write_tables(tables: Tables, folder: Path) -> None:
         write_csv(table, folder / f"{name}.csv")
 
 
-def _save_figure(name: str, plot: Callable[[], "Drawing"], folder: Path) -> None:
-    from bgms.plots import canvas
-
-    with canvas.offscreen() as missing_glyphs:
-        drawing = plot()
-        for file in file_names([], [name]):
-            drawing.save(folder / file)
-    if missing_glyphs:
-        warn(_NO_GLYPH, BgmsWarning)
+def _save_figure(drawing: "Drawing", name: str, folder: Path) -> None:
+    for file in file_names([], [name]):
+        drawing.save(folder / file)

@@ -76,6 +76,14 @@ class Folder:
                 raise FileExistsError(errno.EEXIST, problem, str(path))
         _require_free(self.path, outputs, earlier)
 
+    def expect_only_new(self, outputs: Collection[str]) -> None:
+        """Like `expect`, for a job that replaces not even earlier results."""
+        if taken := sorted(name for name in outputs if os.path.lexists(self.path / name)):
+            problem = f"{self.path.absolute()} already has results, such as {taken[0]}. They may "
+            problem += "hold more than a saved fit can give, so they stay: choose another "
+            raise FileExistsError(Message(problem, FOLDER, "."))
+        self.expect(outputs)
+
     def add(self, save: Callable[[Path], object]) -> None:
         """Take all the files that `save` writes in the folder that it is given, or none."""
         with atomic.blaming(self.path):

@@ -10,6 +10,7 @@ from bgms.moderators.along import moderated_pairs, weights_along
 from bgms.moderators.fit import Moderated
 from bgms.moderators.overall import OverallModeration
 from bgms.results import headings
+from bgms.results.groups import Groups
 from bgms.settings import Criteria
 
 _POINTS = 5
@@ -36,18 +37,28 @@ def tables(fit: Moderated, criteria: Criteria) -> Tables:
             yield name, _stacked(parts)
 
 
-def figures(fit: Moderated, criteria: Criteria) -> Figures:
+def figures(fit: Moderated, criteria: Criteria, groups: Groups | None) -> Figures:
     for moderator in fit.posterior.moderators:
         plot = fit.moderation(moderator.columns).plot
         if fit.posterior.selects:
-            yield moderator.network, partial(plot, **vars(criteria))
+            yield moderator.network, partial(plot, **vars(criteria), groups=groups)
         yield f"{moderator.network}_along", partial(plot.along, **vars(criteria))
+
+
+def needing_rows(fit: Moderated) -> list[str]:
+    is_tested = fit.posterior.selects and bool(fit.posterior.moderators)
+    return ["the overall test of each moderator"] * is_tested
 
 
 def overall_tests(
     fit: Moderated, criteria: Criteria, delivery: Delivery
-) -> list[OverallModeration]:
-    """Deliver the overall test of each moderator, and return those that could be made."""
+) -> list[OverallModeration] | bool:
+    """Deliver the overall test of each moderator, and return those that could be made.
+
+    Without rows it returns True, so that the report is asked for them and says why it has none.
+    """
+    if fit.posterior.withheld is not None:
+        return bool(fit.posterior.moderators)
     options, tests = {"iter": fit.posterior.asked["iter"], "display_progress": False}, []
     for moderator in fit.posterior.moderators:
         test = partial(fit.moderation(moderator.columns).overall, criteria.evidence_threshold)

@@ -8,31 +8,29 @@ import pandas as pd
 from bgms.fits import Fit
 from bgms.fitting import bgm
 from bgms.jobs import moderators, sensitivity
-from bgms.jobs.analysis import AnalysisJob, FromNames, from_names
+from bgms.jobs.analysis import AnalysisJob, from_names
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.moderators import ModeratedFit
 from bgms.results import centrality, headings, interactions
 from bgms.results.edges import Scale, pairs_with
-from bgms.results.groups import Groups, assign_groups
+from bgms.results.groups import assign_groups
 from bgms.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitJob(AnalysisJob[Fit]):
-    """What ``bgms fit`` does. `options` are for `bgm`, and `groups` colour the nodes.
+    """What ``bgms fit`` does. `options` are for `bgm`.
 
-    `overall` tests whether each moderator, if there are any, changes the network anywhere.
     `prior_sensitivity` refits at other scales of the prior.
     """
 
-    groups: FromNames[Groups | None] = None
-    overall: bool = True
     prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
         tables=("edges", "communities", "centrality", "stability", "interactions"),
-        figures=("network", "matrix", "intervals", "evidence", "clusters"),
+        figures=("network", "matrix", "intervals", "evidence", "clusters", "centrality"),
     )
+    OUTPUTS += file_names([], ("stability", "edge_stability", "calibration", "predictive_check"))
     OUTPUTS += file_names(["edge_stability"], []) + moderators.OUTPUTS + sensitivity.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> Fit:
@@ -55,7 +53,7 @@ class FitJob(AnalysisJob[Fit]):
         yield "communities", headings.led_by(names | places, members)
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
         strength = fit.centrality().join(orders["strength"].ranks.drop(columns="mean"))
-        given = from_names(self.groups, fit.variables.index)
+        given = self.groups_of(fit)
         groups = next(x for x in (given, posterior.scales, communities) if x is not None)
         measures = {"Strength": strength, **centrality.influences(posterior.network, groups)}
         leading = names | headings.estimates(measures)
@@ -68,20 +66,29 @@ class FitJob(AnalysisJob[Fit]):
             yield from moderators.tables(fit, self.criteria)
 
     def figures(self, fit: Fit) -> Figures:
-        plot, criteria, threshold = fit.plot, vars(self.criteria), self.evidence_threshold
-        groups = from_names(self.groups, fit.variables.index)
-        yield "network", partial(plot.network, evidence_threshold=threshold, groups=groups)
+        from bgms.report import figures, sections
+
+        plot, criteria, analysis = fit.plot, vars(self.criteria), self.analysis(fit)
+        groups = analysis.groups
+        yield "network", partial(figures.network, analysis)
         yield "matrix", partial(plot.matrix, **criteria, groups=groups)
         yield "intervals", partial(plot.intervals, **criteria)
+        yield "centrality", plot.centrality
+        yield "stability", partial(plot.stability, top=sections.MOST_ROWS)
+        yield "edge_stability", partial(plot.stability, "absolute_weight")
         if fit.settings["edge_selection"]:
-            yield "evidence", partial(plot, **criteria, groups=groups)
+            yield "evidence", partial(plot, **criteria, **vars(self.emphasis), groups=groups)
             if "sbm" in fit.settings["edge_prior"]:
                 yield "clusters", plot.clusters
         if isinstance(fit, ModeratedFit):
-            yield from moderators.figures(fit, self.criteria)
+            yield from moderators.figures(fit, self.criteria, groups)
+
+    def needing_rows(self, fit: Fit) -> list[str]:
+        checks = ["predictability", "the calibration check", "the posterior predictive check"]
+        return checks + moderators.needing_rows(fit) if isinstance(fit, ModeratedFit) else checks
 
     def add_analyses(self, fit: Fit, delivery: Delivery) -> Settings:
-        keywords: Settings = {"groups": from_names(self.groups, fit.variables.index)}
+        keywords: Settings = {}
         if isinstance(fit, ModeratedFit):
             tests = self.overall and fit.posterior.selects
             keywords["overall"] = tests and moderators.overall_tests(fit, self.criteria, delivery)

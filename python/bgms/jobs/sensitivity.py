@@ -7,7 +7,7 @@ from bgms.fits.shared import Results
 from bgms.jobs.delivery import Delivery, file_names, write_tables
 from bgms.settings import Criteria
 
-OUTPUTS = file_names(["sensitivity"], [])
+OUTPUTS = file_names(["sensitivity"], ["sensitivity"])
 _WHAT = "the check of the prior"
 
 

@@ -19,7 +19,7 @@ from bgms.posterior import Draws
 from bgms.results import draws, summary, text
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 
 # With several networks, the names of these draws begin with that of their network.
 _OF_A_NETWORK = ("standardized", "theta", "allocation")
@@ -76,6 +76,8 @@ class ModeratedFit(Moderated, Fit):
         groups: Groups | None = None,
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
+        minimum: float = 0,
+        cut: float | None = None,
         checks: bool = True,
         sensitivity: Sensitivity | None = None,
         power: pd.DataFrame | None = None,
@@ -92,7 +94,16 @@ class ModeratedFit(Moderated, Fit):
         from bgms.report import ReportOptions
 
         criteria = Criteria(evidence_threshold, negligible_size)
-        options = ReportOptions(title, groups, criteria, checks, sensitivity, reading, power)
+        options = ReportOptions(
+            title,
+            groups,
+            criteria,
+            checks,
+            sensitivity,
+            reading,
+            power,
+            emphasis=Emphasis(minimum, cut),
+        )
         with self.posterior.watcher(cores, display_progress):
             return write_report(self.posterior, path, options, overall)
 

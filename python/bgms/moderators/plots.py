@@ -59,19 +59,35 @@ class ModerationPlots(ChangePlots):
         evidence = tables.table(network, criteria)
         if edges is None:
             likeliest = evidence["log_bf"].dropna().sort_values(ascending=False, kind="stable")
-            pairs = moderated_pairs(posterior, moderator, criteria) or list(likeliest.index)
-            pairs = (pairs or list(evidence.index))[: whole("top", top, 1)]
+            moderated = moderated_pairs(posterior, moderator, criteria)
+            pairs = (moderated or list(likeliest.index) or list(evidence.index))[
+                : whole("top", top, 1)
+            ]
+            rule = self._rule(len(pairs), len(moderated))
         else:
-            pairs = network.pairs.numbers(edges)
+            pairs, rule = network.pairs.numbers(edges), ""
         table = weights_along(posterior, moderator, pairs, _POINTS, scale)
         verdicts = evidence["conclusion"][pairs].astype(object).fillna("not tested")
-        return draw_bands(table, axes_of(moderator), list(verdicts), self._target(width, ax))
+        drawing = draw_bands(table, axes_of(moderator), list(verdicts), self._target(width, ax))
+        return drawing.captioned(
+            f"The weights of {len(pairs)} of {len(evidence)} pairs along {moderator.name}, with "
+            f"95% credible intervals. {rule}Any other moderator is at its mean."
+        )
 
     def intervals(self, *arguments: Any, **options: Any) -> Drawing:
         """The largest changes with 95% intervals, as `Plots.intervals` draws weights."""
         if not self._network.has_one_weight:
             raise ValueError(self._network.wording.several_weights)
         return super().intervals(*arguments, **options)
+
+    def _rule(self, drawn: int, moderated: int) -> str:
+        """Which pairs `along` draws by default."""
+        if not self._selection:
+            return "No change was tested. "
+        if not moderated:
+            return "No pair is clearly moderated; these have the most evidence for it. "
+        left_out = f", but for the {moderated - drawn} that change least" * (drawn < moderated)
+        return f"They are the pairs that are clearly moderated{left_out}. "
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         if not (self._selection or self._network.has_one_weight):
@@ -99,6 +115,16 @@ class PlotsAt(Plots):
         evidence = (tables.table(one, Criteria(threshold)) for one in [average, *changes])
         is_shown = np.any([in_graph(table, graph) for table in evidence], axis=0)
         return Panel(f"At {self._where}", edges[is_shown[edges.index]])
+
+    def _graph_caption(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> str:
+        drawn = len(self._panel(graph, edges, threshold).edges)
+        rule = {"present": f"a Bayes factor of at least {threshold:g}"}.get(
+            graph, "a probability above ½"
+        )
+        others = f" The others lack {rule} both as an edge on average and as a change."
+        return f"The weights at {self._where}, of {drawn} of {len(edges)} pairs." + others * (
+            drawn < len(edges)
+        )
 
     def _springs(self) -> pd.DataFrame:
         return _average_edges(self._moderated)

@@ -121,10 +121,9 @@ class ChangeReport:
                     f"A change is that in the standardised weight for {moderator.step}."
                 )
             if moderated_pairs(posterior, moderator, self._criteria):
-                caption = "The pairs that change most. Any other moderator is at its mean."
-                yield Figure(partial(plot.along, **criteria), caption)
+                yield Figure(partial(plot.along, **criteria))
             yield from interactions.figures(analysis, plot)
             if posterior.selects:
                 draw = partial(plot.matrix, groups=groups, **criteria)
-                yield Figure(draw, "Every pair, in the order of the average network's matrix.")
+                yield Figure(draw, "The order is that of the average network's matrix.")
             yield tables.pairs(analysis, {})

@@ -13,13 +13,14 @@ from bgms import _core
 from bgms.arguments import choice, whole
 from bgms.data import Name
 from bgms.data.findings import listing
+from bgms.plots import captions
 from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
 from bgms.plots.density import draw_weight
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals
 from bgms.plots.layout import Layout
 from bgms.plots.matrix import draw_matrix
-from bgms.plots.network import Style, draw_networks, evidence_panels
+from bgms.plots.network import Style, draw_networks, evidence_panels, without_empty
 from bgms.plots.nodes import Labels
 from bgms.plots.selection import all_edges, among, chosen, largest, node_groups
 from bgms.plots.structures import draw_partition, draw_structures
@@ -33,7 +34,7 @@ from bgms.results.communities import Communities
 from bgms.results.edges import Common, Scale, is_standardized
 from bgms.results.graphs import Graph, edge_count, in_graph, tally_structures
 from bgms.results.groups import Groups, assign_groups
-from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import COMMUNITIES, NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 
 Rings: TypeAlias = Union[Literal["predictability"], Mapping[Any, float], "pd.Series[float]"]
 
@@ -58,12 +59,15 @@ class EdgePlots:
         variables: Iterable[Name] | None = None,
         rings: Rings | None = None,
         edge_labels: bool = False,
+        minimum: float = 0,
+        cut: float | None = None,
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
         """Three panels: the edges that are present, the absent or negligible, and the undecided.
 
-        Without edge selection there is one panel, with every weight.
+        An empty panel is left out, unless `ax` is given. Without edge selection there is one panel,
+        with every weight.
 
         Parameters
         ----------
@@ -85,6 +89,9 @@ class EdgePlots:
             Fills a ring round each node by its "predictability", or by a share given by name.
         edge_labels
             Whether to write the weights on the edges, as far as there is room.
+        minimum, cut
+            As in qgraph, lines of a size below `minimum` are not drawn, and those below `cut` are
+            thin and faint. By default only a tangle is cut, and ``cut=0`` cuts none.
         """
         criteria, names = (
             Criteria(evidence_threshold, negligible_size),
@@ -93,15 +100,20 @@ class EdgePlots:
         edges = self._all_edges(criteria, scale, names)
         if self._selection:
             panels = evidence_panels(edges, criteria, self._network.wording)
+            caption = f"All {len(edges)} pairs, by their verdicts: {captions.verdicts(edges)}."
+            caption += " Forbidden pairs are not drawn." * any(edges["verdict"] == "forbidden")
         else:
             panels = [self._panel("all", edges, evidence_threshold)]
+            caption = self._graph_caption("all", edges, evidence_threshold)
+        panels, note = without_empty(panels) if ax is None else (panels, None)
         shares = self._rings(rings, names)
         style = Style(
             edges.attrs["scale"], self._layout(layout, names), groups, labels, edge_labels, shares
         )
+        style = replace(style, note=note, emphasis=Emphasis(minimum, cut))
         if choice("dense", dense, "matrix", "network") == "matrix":
             style = replace(style, blocks=partial(self._blocks, groups, names))
-        return self._draw(names, panels, style, self._target(width, ax))
+        return self._draw(names, panels, style, self._target(width, ax)).captioned(caption)
 
     def network(
         self,
@@ -115,6 +127,8 @@ class EdgePlots:
         variables: Iterable[Name] | None = None,
         rings: Rings | None = None,
         edge_labels: bool = False,
+        minimum: float = 0,
+        cut: float | None = None,
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
@@ -129,7 +143,9 @@ class EdgePlots:
         style = Style(
             edges.attrs["scale"], self._layout(layout, names), groups, labels, edge_labels, shares
         )
-        return self._draw(names, panels, style, self._target(width, ax))
+        style = replace(style, emphasis=Emphasis(minimum, cut))
+        caption = self._graph_caption(graph, edges, evidence_threshold)
+        return self._draw(names, panels, style, self._target(width, ax)).captioned(caption)
 
     def matrix(
         self,
@@ -175,7 +191,8 @@ class EdgePlots:
     ) -> Drawing:
         """How often variables share a community, with the partition outlined."""
         found = Communities(self._network, resolution)
-        return draw_partition(found.co_membership, found.partition, self._target(width, ax))
+        drawing = draw_partition(found.co_membership, found.partition, self._target(width, ax))
+        return drawing.captioned("For every pair, the probability that it shares a community.")
 
     def structures(self, top: int = 20, *, width: Width = None, ax: AxesLike = None) -> Drawing:
         """Two panels: the probabilities of the `top` graphs, and of each number of edges."""
@@ -186,7 +203,11 @@ class EdgePlots:
         """Two panels: how often variables share a block, and the number of blocks."""
         found = Clusters(self._posterior)
         together, partition = found.co_clustering, found.mean_partition
-        return draw_partition(together, partition, self._target(width, ax), found.block_count)
+        drawing = draw_partition(together, partition, self._target(width, ax), found.block_count)
+        return drawing.captioned(
+            "For every pair, the probability that it shares a block, and that of each number of "
+            "blocks."
+        )
 
     def traces(
         self,
@@ -209,7 +230,8 @@ class EdgePlots:
             pairs = network.pairs.numbers(edges)
         draws, target = self._weight_draws(pairs, "weight"), self._target(width, ax)
         labels = target.pair_labels(*(names[pairs] for names in network.pairs.ends.values()))
-        return draw_traces(draws, labels, target, selection=self._selection)
+        caption = f"The draws of each chain, for {len(pairs)} of {len(network.pairs.first)} pairs."
+        return draw_traces(draws, labels, target, selection=self._selection).captioned(caption)
 
     def edge(
         self,
@@ -309,6 +331,9 @@ class EdgePlots:
         present = f"{count} present (BF ≥ {threshold:g})" + f", {forced} forced" * bool(forced)
         titles = {"present": present, "median": f"Median probability graph: {count}"}
         return Panel(titles.get(graph, "All weights"), shown)
+
+    def _graph_caption(self, graph: Graph, edges: pd.DataFrame, threshold: float) -> str:
+        return captions.of_graph(edges, graph, threshold, self._network.wording)
 
     def _all_edges(self, criteria: Criteria, scale: Scale, names: list[Name]) -> pd.DataFrame:
         return all_edges(self._network, criteria, scale, names)

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -106,6 +107,8 @@ class Drawing:
     layout
         The `x` and `y` of each variable in the coordinates of the axes: its node in a network, or
         its place on the diagonal of a matrix. Pass a network's as ``layout=`` to another plot.
+    caption
+        What is drawn and what is left out, in sentences for a paper. It can be empty.
     """
 
     figure: Figure
@@ -113,6 +116,11 @@ class Drawing:
     data: pd.DataFrame
     layout: pd.DataFrame | None = None
     spots: tuple[Spots, ...] = ()
+    caption: str = ""
+
+    def captioned(self, caption: str) -> Self:
+        """This drawing, with a `caption` before any that it has."""
+        return replace(self, caption=f"{caption} {self.caption}".strip())
 
     def __repr__(self) -> str:
         return f"<Drawing with {len(self.axes)} panel{'s' * (len(self.axes) > 1)}>"
@@ -126,7 +134,9 @@ class Drawing:
         path, image = Path(path), io.BytesIO()
         if not path.suffix:
             path = path.with_suffix(f".{self.figure.canvas.get_default_filetype()}")
-        with interrupts.deferred():
+        # matplotlib's default is Type 3 fonts, which journals refuse. 42 stands for TrueType.
+        fonts = matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42})
+        with global_state.exclusive(), fonts, interrupts.deferred():
             self.figure.draw_without_rendering()
             box = Bbox.union([self.figure.bbox_inches, self.figure.get_tightbbox()])
             self.figure.savefig(image, format=path.suffix[1:], dpi=dpi, bbox_inches=box)

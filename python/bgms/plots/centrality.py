@@ -59,7 +59,13 @@ class Plots(EdgePlots):
         """The probability that each variable or edge exceeds each other. See `Fit.stability`."""
         found = Stability(self._network, measure, groups, scale, top)
         target = self._target(width, ax)
-        return draw_exceedance(found.exceeds, row_labels(found.ranks, target), found.scale, target)
+        labels, is_of_pairs = row_labels(found.ranks, target), "a" in found.ranks
+        total = len(self._network.pairs.first if is_of_pairs else self._names)
+        count = f"all {total}" if len(labels) == total else f"the {len(labels)} highest of {total}"
+        return draw_exceedance(found.exceeds, labels, found.scale, target).captioned(
+            f"The probability that a row exceeds a column in {found.scale}, for {count} "
+            f"{'pairs' if is_of_pairs else 'variables'}."
+        )
 
     def ranks(
         self,

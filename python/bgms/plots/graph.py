@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
@@ -18,7 +17,7 @@ from bgms.plots import canvas
 from bgms.plots.arrows import Rim, arrow
 from bgms.plots.canvas import BLUE, GREY, INK, PALE, SIGNS, Origin, Spots
 from bgms.plots.layout import Points, edge_ends, route
-from bgms.plots.matrix import round_below
+from bgms.plots.lines import LineScale
 from bgms.plots.nodes import Nodes
 from bgms.plots.text import LITERAL, SMALL, text_size, two_decimals
 from bgms.results.edges import signs
@@ -58,29 +57,6 @@ class Panel:
     subtitle: str = ""
 
 
-@dataclass(frozen=True)
-class LineWidths:
-    """Line widths that are in proportion to weights, but never too thin to see."""
-
-    heaviest: float
-    thickest: float
-
-    def of(self, weights: Any) -> Any:
-        return np.maximum(self.thickest * np.abs(weights) / (self.heaviest or 1), 0.5)
-
-    def key(self, edges: pd.DataFrame, scale: str) -> tuple[list[Artist], list[str]]:
-        """The signs that occur, and two round weights to read widths by."""
-        shown = [sign for sign in SIGNS if sign in signs(edges)]
-        large = round_below(self.heaviest)
-        lines: list[Artist] = [
-            *(Line2D([], [], color=SIGNS[sign], lw=2) for sign in shown),
-            *(Line2D([], [], color=GREY, lw=self.of(size)) for size in (large / 5, large)),
-        ]
-        for line in lines:
-            line.set(solid_capstyle="butt")
-        return lines, [*shown, f"{large / 5:g}", f"{large:g} {scale}"]
-
-
 class GraphAxes:
     """Axes whose coordinates are those of a `layout`, with `nodes` fitted to their `side`.
 
@@ -105,25 +81,25 @@ class GraphAxes:
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         ax.set_axis_off()
 
-    def draw_edges(self, panel: Panel, widths: LineWidths) -> Spots:
+    def draw_edges(self, panel: Panel, scale: LineScale) -> Spots:
         edges, paths = self._routed(panel)
         # Many lines fade, so that the nodes and the heavy edges stay in view.
         opacity = float(np.clip(10 / (len(edges) + 1) ** 0.6, 0.03, 0.9))
         style: dict[str, Any] = {"colors": INK, "alpha": opacity, "linewidths": 1.6}
         if panel.style == "weighted":
             weights = edges["mean"].to_numpy()
-            shares = np.abs(weights) / (widths.heaviest or 1)
+            opacities = scale.opacities(weights, opacity)
             colours = [
-                (*to_rgb(SIGNS[sign]), min(opacity + 1.5 * share**2, 0.9))
-                for sign, share in zip(signs(edges), shares, strict=True)
+                (*to_rgb(SIGNS[sign]), alpha)
+                for sign, alpha in zip(signs(edges), opacities, strict=True)
             ]
-            style = {"colors": colours, "linewidths": widths.of(weights)}
+            style = {"colors": colours, "linewidths": scale.widths(weights)}
             if "marked" in edges and edges["marked"].any():
                 marked = self._placed(paths[edges["marked"].to_numpy()])
-                self._add_lines(marked, linewidths=widths.thickest + 4, **HALO)
+                self._add_lines(marked, linewidths=scale.thickest + 4, **HALO)
         elif panel.style != "solid":
             style |= {
-                "colors": [INK if verdict == "absent" else GREY for verdict in edges["verdict"]],
+                "colors": list(map(verdict_ink, edges["verdict"])),
                 "linewidths": 0.7 if panel.style == "dashed" else 1.0,
                 "linestyles": DASHES[panel.style],
             }
@@ -227,6 +203,10 @@ class GraphAxes:
         )
         text.set(size=SMALL, color=INK, zorder=4, bbox=_BACKING if backed else None)
         text.set(ha="center", va="center", linespacing=1.0)
+
+
+def verdict_ink(verdict: str) -> str:
+    return INK if verdict == "absent" else GREY
 
 
 def group_handle(code: int, shaped: bool) -> Line2D:

@@ -104,7 +104,7 @@ def draw_intervals(table: pd.DataFrame, title: str, target: Target) -> Drawing:
         ax.set_xlim(-0.1, 0.1)
     if "p_most_central" in table:
         _write_shares(ax, table["p_most_central"].to_numpy())
-    return sheet.finish(table)
+    return sheet.finish(table).captioned(f"{title}. {xlabel}.")
 
 
 def draw_together(
@@ -128,7 +128,7 @@ def draw_together(
     if not any(table[["lower", "upper"]].any(axis=None) for table in shown.values()):
         ax.set_xlim(-0.1, 0.1)
     sheet.key([Line2D([], [], linewidth=1.2, **marks) for _, marks in _SERIES], list(shown))
-    return sheet.finish(pd.concat(shown, names=["measure"]))
+    return sheet.finish(pd.concat(shown, names=["measure"])).captioned(f"{title}. {xlabel}.")
 
 
 def draw_ranges(table: pd.DataFrame, title: str, limit: float, target: Target) -> Drawing:

@@ -27,9 +27,16 @@ STEPS = np.linspace(0, 1, 33)
 
 
 def make_layout(
-    layout: Layout, names: Sequence[Name], edges: pd.DataFrame, communities: Codes | None
+    layout: Layout,
+    names: Sequence[Name],
+    edges: pd.DataFrame,
+    communities: Codes | None,
+    cut: float = 0,
 ) -> pd.DataFrame:
-    """The `x` and `y` of each name. `edges`, with `a`, `b` and `mean`, pull their ends together."""
+    """The `x` and `y` of each name. `edges`, with `a`, `b` and `mean`, pull their ends together.
+
+    Nodes give way only to edges that reach the `cut`, since the others would scatter them.
+    """
     index, edges = pd.Index(names, name="variable"), edges[edges["a"] != edges["b"]]
     if not isinstance(layout, str):
         return _given(layout, index)
@@ -38,7 +45,7 @@ def make_layout(
     else:
         ends, weights = edge_ends(index, edges), edges["mean"].abs().to_numpy()
         points = _match_distances(_distances(len(index), ends, weights, communities))
-        points = _make_room(points, *ends)
+        points = _make_room(points, *(end[weights >= cut] for end in ends))
     return pd.DataFrame(points, index=index, columns=["x", "y"])
 
 

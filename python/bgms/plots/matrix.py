@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from bgms.plots import canvas
+from bgms.plots import canvas, captions
 from bgms.plots.canvas import SIGNS, Drawing, Origin, Spots, Target
 from bgms.plots.grid import CellGrid, Colours, diagonal, natural_width, tint
 from bgms.plots.layout import Ends, edge_ends
@@ -94,7 +94,8 @@ def draw_matrix(blocks: "pd.Series[Any]", edges: pd.DataFrame, target: Target) -
         sheet.note(ROW_TO_COLUMN)
     if grid.numbered:
         sheet.number_key(labels)
-    return sheet.finish(edges, diagonal(blocks.index), spots)
+    caption = captions.of_matrix(edges, origin.ordered, blocks.nunique() > 1)
+    return sheet.finish(edges, diagonal(blocks.index), spots).captioned(caption)
 
 
 def fill(

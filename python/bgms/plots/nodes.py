@@ -23,10 +23,12 @@ _MOST_LINES = 3
 # More labels never find room beside their nodes, and the search grows with their square.
 _MOST_BESIDE = 150
 # The most nodes of a network that may shrink, and the shares of its side that it may give up.
-_MOST_SHRUNK, _SHRINKINGS = 12, (0.025, 0.05, 0.075)
+_MOST_SHRUNK, _SHRINKINGS = 20, (0.025, 0.05, 0.075, 0.11)
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292, 22, 158, 202, 338])
 # How much farther out a label may stand, to get past its node's loop, in heights of that loop.
 _PAST_LOOP = np.array([0, 0.25, 0.5, 0.75, 1])
+# What a label pays for each point of a line that it covers, and on top of that for the heaviest.
+_LIGHT_TOLL, _HEAVY_TOLL = 0.3, 40
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,17 @@ def arrange(
     labels: Labels,
     ring: float = 0,
     looped: Codes | None = None,
+    strengths: NDArray[np.float64] | float = 1.0,
 ) -> Nodes:
     """Fit a layout into a panel `side` points wide. Labels avoid the edges between `ends`.
 
+    An edge counts by its share of the heaviest weight, in `strengths`.
     Each node has room for a `ring` of that width. A directed network gives the nodes that are
     `looped`, whose self-loops the labels avoid too.
     """
     choice("labels", labels, "auto", "names", "numbers")
     texts, unit = shorten(names), fit_square(layout)
-    room = _Room(unit, side, ends, ring, looped)
+    room = _Room(unit, side, ends, ring, looped, np.broadcast_to(strengths, len(ends[0])))
     gaps = np.linalg.norm(unit[:, None] - unit, axis=2)
     closest, few = gaps[np.triu_indices(len(unit), 1)].min(), len(names) <= _MOST_BESIDE
     if labels != "numbers":
@@ -108,6 +112,7 @@ class _Room:
     ends: Ends
     ring: float
     looped: Codes | None
+    strengths: NDArray[np.float64]
 
     @property
     def directed(self) -> bool:
@@ -137,22 +142,22 @@ def _inside(texts: Sequence[str], room: _Room) -> Nodes:
 def _beside(texts: Sequence[str], room: _Room) -> tuple[Nodes, bool]:
     """Labels beside their nodes, and whether all are clear of nodes, loops and each other.
 
-    A small network shrinks a little if that gets every label off the edges. A directed one already
+    A small network shrinks a little if that gets labels off the edges. A directed one already
     has a margin for its loops.
     """
-    nodes, is_clear, covers_edges = _placed(texts, room, 0)
-    if covers_edges and len(texts) <= _MOST_SHRUNK and not room.directed:
-        for share in _SHRINKINGS:
-            smaller, fits, covers_edges = _placed(texts, room, share * room.side)
-            if fits and not covers_edges:
-                return smaller, True
+    nodes, is_clear, toll = _placed(texts, room, 0)
+    for share in _SHRINKINGS if len(texts) <= _MOST_SHRUNK and not room.directed else ():
+        if toll:
+            smaller, fits, smaller_toll = _placed(texts, room, share * room.side)
+            if fits and smaller_toll < toll / 2:
+                nodes, is_clear, toll = smaller, True, smaller_toll
     return nodes, is_clear
 
 
-def _placed(texts: Sequence[str], room: _Room, inset: float) -> tuple[Nodes, bool, bool]:
+def _placed(texts: Sequence[str], room: _Room, inset: float) -> tuple[Nodes, bool, float]:
     """Each label at the best of some places around its node, within a margin wider by `inset`.
 
-    It also says whether all labels are clear, and whether any covers an edge.
+    It also says whether all labels are clear, and what they pay for the strong edges under them.
     """
     side = room.side
     diameter = float(np.clip(0.17 * side / np.sqrt(len(texts)), 6, 14))
@@ -185,11 +190,14 @@ def _placed(texts: Sequence[str], room: _Room, inset: float) -> tuple[Nodes, boo
 
     # A label should also keep off lines, and off other nodes, to which it might seem to belong.
     on_lines = room.on_lines(centres, radius)
-    covered = [
-        (np.abs(around[:, None] - on_lines) < half).all(axis=2).sum(axis=1)
+    tolls = np.repeat(room.strengths**2, len(on_lines) // max(len(room.strengths), 1))
+    under = [
+        (np.abs(around[:, None] - on_lines) < half + 1).all(axis=2)
         for around, half in zip(places, halves, strict=True)
     ]
-    costs = 1000 * clashes + np.array(covered) + 4 * (9 - to_nodes).clip(0).sum(axis=2)
+    heavy = _HEAVY_TOLL * np.array([points @ tolls for points in under])
+    covered = heavy + _LIGHT_TOLL * np.array([points.sum(axis=1) for points in under])
+    costs = 1000 * clashes + covered + 4 * (9 - to_nodes).clip(0).sum(axis=2)
     costs += 0.2 * ranks + 0.1 * pushes
     if room.directed:
         # A loop takes the outer side of its node, which would drive the label in among the arrows.
@@ -206,4 +214,4 @@ def _placed(texts: Sequence[str], room: _Room, inset: float) -> tuple[Nodes, boo
         chosen[node] = (costs[node] + 500 * overlaps(node)).argmin()
     clear = not any((clashes[node] + overlaps(node))[chosen[node]] for node in nodes.tolist())
     labelled = replace(bare, labels=texts, label_centres=places[nodes, chosen], beside=True)
-    return labelled, clear, bool(np.array(covered)[nodes, chosen].any())
+    return labelled, clear, float(heavy[nodes, chosen].sum())

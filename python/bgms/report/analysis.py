@@ -1,7 +1,7 @@
 """What a report is asked for, and the results that several of its sections share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ from bgms.results.centrality import Sum
 from bgms.results.communities import Communities
 from bgms.results.groups import Groups
 from bgms.results.stability import Stability
-from bgms.settings import Criteria
+from bgms.settings import Criteria, Emphasis
 
 T = TypeVar("T")
 Check = TypeVar("Check", bound=PredictiveCheck)
@@ -34,6 +34,7 @@ class ReportOptions:
     sensitivity: Sensitivity | None
     reading: Sequence[str]
     power: pd.DataFrame | None = None
+    emphasis: Emphasis = field(default_factory=Emphasis)
 
     def __post_init__(self) -> None:
         flag("checks", self.checks)

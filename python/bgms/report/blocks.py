@@ -38,10 +38,14 @@ class Code:
 
 @dataclass(frozen=True)
 class Figure:
-    """A figure is drawn only when the page is written, where a failure costs nothing else."""
+    """A figure is drawn only when the page is written, where a failure costs nothing else.
 
-    draw: Callable[[], Drawing]
-    caption: str
+    Its `caption` follows that of the drawing. One with a `file` name also gets files from a job.
+    """
+
+    draw: Callable[..., Drawing]
+    caption: str = ""
+    file: str | None = None
 
 
 @dataclass(frozen=True)

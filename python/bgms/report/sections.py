@@ -12,14 +12,13 @@ from bgms.checks.power import plot_power
 from bgms.plots import Plots
 from bgms.plots.accessor import EdgePlots
 from bgms.posterior import Network, Posterior
-from bgms.report import findings, interactions, prose, tables
+from bgms.report import figures, findings, interactions, prose, tables
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section
 from bgms.report.code import repeating
 from bgms.results import centrality, design, methods, references, text
 from bgms.results.continuous import wild_values
 from bgms.results.groups import Groups
-from bgms.results.prediction import as_rings
 
 _INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
 # With more variables, a figure with a row for each variable fits no page.
@@ -93,18 +92,8 @@ def coding(posterior: Posterior) -> Iterator[Block]:
 
 
 def _network(analysis: Analysis, plot: Plots) -> Iterator[Block]:
-    draw = partial(
-        plot.network,
-        evidence_threshold=analysis.criteria.evidence_threshold,
-        groups=analysis.groups,
-        rings=None if analysis.predictability is None else as_rings(analysis.predictability),
-        width="two-column",
-    )
-    yield Figure(
-        draw,
-        "An edge joins two variables that are related when all the others are held fixed. Its "
-        "standardised weight reads like a partial correlation. Distances estimate nothing.",
-    )
+    caption = "A standardised weight reads like a partial correlation."
+    yield Figure(partial(figures.network, analysis), caption)
     yield Heading("Communities")
     yield Figure(
         plot.communities,
@@ -120,8 +109,7 @@ def evidence(
     yield Paragraph(reading(analysis))
     if network.has_one_weight or network.selects:
         draw = partial(plot.matrix, groups=analysis.groups, **criteria)
-        order = "communities" if analysis.groups is analysis.communities else "groups of variables"
-        yield Figure(draw, f"Every pair, with the {order} outlined.")
+        yield Figure(draw)
     if network.has_one_weight:
         draw = partial(plot.intervals, _INTERVALS_SHOWN, **criteria)
         yield Figure(draw, "An interval counts the draws in which the value is zero.")
@@ -165,12 +153,12 @@ def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     if len(analysis.posterior.variables) <= MOST_ROWS:
         yield Figure(plot.centrality, "Overlapping intervals can still hide a clear order.")
     yield Figure(partial(plot.stability, top=MOST_ROWS), "Dark cells are the orders to rely on.")
-    yield Figure(partial(plot.stability, "absolute_weight"), "The same for the strongest edges.")
+    yield Figure(partial(plot.stability, "absolute_weight"))
 
 
 def convergence(posterior: Posterior, plot: EdgePlots) -> Iterator[Block]:
     yield from diagnostics(posterior, {})
-    caption = "The edges with the largest Monte Carlo errors. Healthy chains meet on the right."
+    caption = "They have the largest Monte Carlo errors. Healthy chains meet on the right."
     yield Figure(plot.traces, caption)
 
 
@@ -183,11 +171,11 @@ def diagnostics(posterior: Posterior, block_names: Mapping[str, str]) -> Iterato
 
 
 def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
-    for part in checked:
-        yield from _checks_of(part)
+    for number, part in enumerate(checked, 1):
+        yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
     yield Heading("Prior sensitivity")
     if (sensitivity := analysis.options.sensitivity) is not None:
-        yield Figure(sensitivity.plot, "A wider slab expects larger weights.")
+        yield Figure(sensitivity.plot, "A wider slab expects larger weights.", file="sensitivity")
         yield tables.sensitivity(sensitivity, analysis.posterior)
     elif analysis.network.selects:
         yield Paragraph(
@@ -236,15 +224,19 @@ def with_references(paragraph: str, sentences: list[str]) -> Iterator[Block]:
     yield Code(references.bibtex(whole).splitlines(), "As BibTeX")
 
 
-def _checks_of(analysis: Analysis) -> Iterator[Block]:
+def _checks_of(analysis: Analysis, ending: str) -> Iterator[Block]:
+    """`ending` sets the files of its figures apart from those of other networks."""
     yield Heading(f"Calibration{analysis.where}")
     if isinstance(calibration := analysis.calibration, str):
         yield Paragraph(calibration)
     else:
         yield Figure(
             partial(calibration.plot, calibration.summary.index[:_CURVES_SHOWN]),
-            "The variables that are predicted worst. A curve in its grey band means that events "
-            "happen as often as predicted. These are the fitted rows, which flatter the model.",
+            f"The {min(_CURVES_SHOWN, len(calibration.summary))} variables that are predicted worst"
+            f"{analysis.where}, of {len(calibration.summary)}. A curve in its grey band means that "
+            "events happen as often as predicted. These are the fitted rows, which flatter the "
+            "model.",
+            file=f"calibration{ending}",
         )
     yield Heading(f"Posterior predictive check{analysis.where}")
     if isinstance(check := analysis.predictive_check, str):
@@ -252,6 +244,7 @@ def _checks_of(analysis: Analysis) -> Iterator[Block]:
     else:
         yield Figure(
             check.plot,
-            f"The data beside {check.replicates} data sets that the network made. "
+            f"The data{analysis.where} beside {check.replicates} data sets that the network made. "
             "A family of statistics fails if its p-value is below 0.01.",
+            file=f"predictive_check{ending}",
         )

@@ -19,7 +19,7 @@ from bgms import _core, atomic, interrupts
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.plots import canvas
 from bgms.posterior import Posterior
-from bgms.report import prose, svg, word
+from bgms.report import figures, prose, svg, word
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Figure, Paragraph, Picture, Section, Table
 from bgms.report.sections import of_network
@@ -128,6 +128,7 @@ def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[i
     """A figure as its picture, or else as the reason why there is none. Other blocks stay."""
     if not isinstance(block, Figure):
         return block
+    figures.collect(block)
     try:
         # Missing glyphs do not matter: the browser sets the text, in whatever fonts it has.
         with canvas.offscreen(), matplotlib.style.context("default"):
@@ -137,11 +138,11 @@ def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[i
     except Exception as error:
         warn(f"The report lacks a figure under {section}: {cause_of(error)}.", BgmsWarning)
         return Paragraph(
-            f"A figure is missing here, since it could not be drawn: {cause_of(error)}. Its "
-            f"caption was: {block.caption}",
+            f"A figure is missing here, since it could not be drawn: {cause_of(error)}."
+            + f" Its caption was: {block.caption}" * bool(block.caption),
             is_warning=True,
         )
-    return Picture(picture, block.caption, bool(drawing.spots))
+    return Picture(picture, f"{drawing.caption} {block.caption}".strip(), bool(drawing.spots))
 
 
 def _spelled_out(value: object) -> object:

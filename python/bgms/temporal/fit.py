@@ -15,7 +15,7 @@ from bgms.results import draws
 from bgms.results.edges import STANDARDIZED, Common, on_scale
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 from bgms.temporal import effects, methods, people, summary
 from bgms.temporal.network import TemporalModeration, TemporalNetwork, TemporalNetworkAt
 from bgms.temporal.people import Person
@@ -153,6 +153,8 @@ class TemporalFit(TemporalPredictive, Moderated):
         groups: Groups | None = None,
         evidence_threshold: float = THRESHOLD,
         negligible_size: float = NEGLIGIBLE,
+        minimum: float = 0,
+        cut: float | None = None,
         checks: bool = True,
         power: pd.DataFrame | None = None,
         overall: Sequence[OverallModeration] | bool = True,
@@ -169,7 +171,9 @@ class TemporalFit(TemporalPredictive, Moderated):
         from bgms.temporal.report import write_report
 
         criteria = Criteria(evidence_threshold, negligible_size)
-        options = ReportOptions(title, groups, criteria, checks, None, reading, power)
+        options = ReportOptions(
+            title, groups, criteria, checks, None, reading, power, emphasis=Emphasis(minimum, cut)
+        )
         with self.posterior.watcher(cores, display_progress):
             return write_report(self.posterior, path, options, overall)
 

@@ -18,16 +18,11 @@ from bgms.temporal.posterior import NETWORKS
 
 @dataclass(frozen=True, kw_only=True)
 class TemporalJob(AnalysisJob[TemporalFit]):
-    """What ``bgms temporal`` does. `options` are for `bgm_temporal`.
-
-    `overall` tests whether each moderator, if there are any, changes the temporal network anywhere.
-    """
-
-    overall: bool = True
+    """What ``bgms temporal`` does. `options` are for `bgm_temporal`."""
 
     OUTPUTS = file_names(
         tables=(*NETWORKS, "centrality", "heterogeneity", "pair_heterogeneity", "trends"),
-        figures=("networks", *NETWORKS, "centrality", "heterogeneity"),
+        figures=("networks", *NETWORKS, "centrality", "heterogeneity", "predictive_check"),
     )
     OUTPUTS += moderators.OUTPUTS
 
@@ -45,13 +40,18 @@ class TemporalJob(AnalysisJob[TemporalFit]):
         yield from moderators.tables(fit, self.criteria)
 
     def figures(self, fit: TemporalFit) -> Figures:
-        yield "networks", partial(fit.plot, **vars(self.criteria))
+        shared = {"groups": self.groups_of(fit), **vars(self.criteria)}
+        yield "networks", partial(fit.plot, **shared, **vars(self.emphasis))
         for name, network in fit.networks.items():
-            yield name, partial(network.plot.matrix, **vars(self.criteria))
+            yield name, partial(network.plot.matrix, **shared)
         yield "centrality", fit.temporal.plot.centrality
         if fit.design == "diary":
             yield "heterogeneity", fit.plot.heterogeneity
-        yield from moderators.figures(fit, self.criteria)
+        yield from moderators.figures(fit, self.criteria, self.groups_of(fit))
+
+    def needing_rows(self, fit: TemporalFit) -> list[str]:
+        checks = ["the share of prompts that were answered", "the posterior predictive check"]
+        return checks + moderators.needing_rows(fit)
 
     def add_analyses(self, fit: TemporalFit, delivery: Delivery) -> Settings:
         tests = self.overall and fit.posterior.selects

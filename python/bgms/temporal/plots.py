@@ -15,6 +15,7 @@ from bgms.moderators.posterior import WithModerators
 from bgms.plots import Plots
 from bgms.plots.accessor import EdgePlots
 from bgms.plots.canvas import AxesLike, Drawing, Origin, Target, Width
+from bgms.plots.captions import of_graph
 from bgms.plots.graph import Panel
 from bgms.plots.intervals import draw_intervals, draw_ranges
 from bgms.plots.layout import Layout
@@ -25,7 +26,7 @@ from bgms.posterior import Posterior
 from bgms.results import edges as tables
 from bgms.results.graphs import Graph, in_graph
 from bgms.results.groups import Groups
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
 from bgms.temporal import people
 from bgms.temporal.posterior import TemporalPosterior
 
@@ -98,6 +99,8 @@ class TemporalPlots:
         labels: Labels = "auto",
         variables: Iterable[Name] | None = None,
         edge_labels: bool = False,
+        minimum: float = 0,
+        cut: float | None = None,
         width: Width = None,
         ax: AxesLike = None,
     ) -> Drawing:
@@ -108,12 +111,14 @@ class TemporalPlots:
         plain fit's ``plot()``.
         """
         posterior, criteria = self._posterior, Criteria(evidence_threshold, negligible_size)
-        names, panels = chosen(posterior, variables), []
+        names, panels, captions = chosen(posterior, variables), [], []
         for network in posterior.averages.values():
             edges = all_edges(network, criteria, "standardized", names)
             shown = edges[in_graph(edges, graph)].assign(network=network.name)
             title, tally = TITLES[network.name].format(posterior.step), _tally(edges, shown, graph)
             panels.append(Panel(title, shown, origin=Origin.of(network), subtitle=tally))
+            drawn = of_graph(edges, graph, evidence_threshold, network.wording)
+            captions.append(f"{network.name.capitalize()}: {drawn[0].lower()}{drawn[1:]}")
         style = Style(
             tables.STANDARDIZED,
             _layout(layout, names),
@@ -122,8 +127,12 @@ class TemporalPlots:
             edge_labels,
             springs=among(_springs(posterior), names),
             note=_note(posterior, graph, evidence_threshold),
+            emphasis=Emphasis(minimum, cut),
         )
-        return draw_networks(names, panels, style, Target(width, ax, posterior.captions))
+        return draw_networks(names, panels, style, Target(width, ax, posterior.captions)).captioned(
+            "The networks on one layout and one scale. An arrow leads to what a variable predicts "
+            f"at the next {posterior.step}, and a loop to itself. {' '.join(captions)}"
+        )
 
     def heterogeneity(
         self, table: str | None = None, *, top: int = 20, width: Width = None, ax: AxesLike = None
@@ -150,7 +159,11 @@ class TemporalPlots:
         shown, title = largest(edges, top)
         title = f"How people differ in {name} weights: {title.lower()}"
         limit = np.inf if network.pairs.ordered else 1
-        return draw_ranges(shown, title, limit, replace(target, origin=Origin.of(network)))
+        drawing = draw_ranges(shown, title, limit, replace(target, origin=Origin.of(network)))
+        return drawing.captioned(
+            f"{title}. A band is the average ± 1.96 estimated SDs over people, and leaves out the "
+            "uncertainty of both."
+        )
 
 
 def _layout(layout: Layout | None, names: list[Name]) -> Layout:

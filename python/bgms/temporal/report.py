@@ -173,13 +173,8 @@ class _Report:
 
     def _networks(self) -> Iterator[Block]:
         options, selects = self._options, self._posterior.selects
-        left_out = " Absent, negligible and undecided pairs are left out." * selects
-        yield Figure(
-            partial(self._plot, groups=options.groups, **vars(options.criteria)),
-            "The networks on one layout, with one scale of line widths. An arrow leads to what a "
-            f"variable predicts at the next {self._step}, and a loop to itself.{left_out} "
-            "Positions estimate nothing.",
-        )
+        drawn = {"groups": options.groups, **vars(options.criteria), **vars(options.emphasis)}
+        yield Figure(partial(self._plot, **drawn))
         yield Paragraph(sections.reading(self.analyses["temporal"]))
         if selects and "beta-bernoulli" in self._posterior.options["edge_prior"]:
             yield Paragraph(_BORROWING)
@@ -188,17 +183,9 @@ class _Report:
         network, criteria = analysis.network, vars(analysis.criteria)
         plot, count = NetworkPlots(network), self._posterior.study_counts.people
         yield Paragraph(_MEANINGS[network.name].format(step=self._step, people=count))
-        verdicts = " and verdict" * network.selects
-        loops = " The diagonal holds the self-loops." * network.pairs.ordered
-        yield Figure(
-            partial(plot.matrix, groups=self._options.groups, **criteria),
-            f"The weight{verdicts} of every pair in the {KINDS[network.name]} network.{loops}",
-        )
-        yield Figure(
-            partial(plot.intervals, _PAIRS_SHOWN, **criteria),
-            f"Up to {_PAIRS_SHOWN} of the largest {KINDS[network.name]} weights"
-            f"{', and the self-loops' * network.pairs.ordered}. The table has every pair.",
-        )
+        which = f"This is the {KINDS[network.name]} network."
+        yield Figure(partial(plot.matrix, groups=self._options.groups, **criteria), which)
+        yield Figure(partial(plot.intervals, _PAIRS_SHOWN, **criteria), which)
         sds = self._heterogeneity.get(network.name)
         table = pairs(analysis, {} if sds is None else {"SD over people": sds})
         notes = ["The weight is the average over people."] * (sds is not None)
@@ -234,9 +221,8 @@ class _Report:
         for name in networks:
             yield Figure(
                 partial(self._plot.heterogeneity, name, top=_PAIRS_SHOWN),
-                "A band is the average ± 1.96 estimated SDs over people, and leaves out the "
-                f"uncertainty of both. {_BANDS[name]} The table under {name.capitalize()} has each "
-                "SD with its credible interval, for every pair.",
+                f"{_BANDS[name]} The table under {name.capitalize()} has each SD with its credible "
+                "interval, for every pair.",
             )
 
     def _means(self) -> Iterator[Block]:
@@ -270,6 +256,7 @@ class _Report:
             f"The data beside {check.replicates} studies that the model made, with the same "
             "schedule and missing answers. A point is a variable, a pair or a category, over all "
             "people. A family of statistics fails if its p-value is below 0.01.",
+            file="predictive_check",
         )
         if check.failed:
             yield Items([" ".join(check.diagnosis(family)) for family in check.failed])
