@@ -32,6 +32,7 @@ REASONS = {
     "discrete pair": "two discrete variables",
     "continuous": "continuous variables",
     "continuous pair": "continuous variables",
+    "unordered": "unordered",
 }
 CALLS = {
     **dict.fromkeys(
@@ -56,6 +57,7 @@ CALLS = {
     **dict.fromkeys(["log_odds", "plot.intervals(scale='log_odds')"], "discrete pair"),
     **dict.fromkeys(["precision", "partial_correlations", "residual_variances"], "continuous"),
     "plot.intervals(scale='partial_correlation')": "continuous pair",
+    "plot.interaction('PID', 'selfLR')": "unordered",
 }
 
 
@@ -90,6 +92,7 @@ def test_every_call_gives_a_result_or_a_reason(model, graph):
         "discrete pair": len(types) - continuous > 1,
         "continuous": continuous > 0,
         "continuous pair": continuous > 1,
+        "unordered": False,
     }
     for call, need in CALLS.items():
         if not has[need]:
