@@ -168,7 +168,8 @@ impl ModelSettings {
             .iter_mut()
             .for_each(|changes| changes.slab = changes.slab.times(multiple));
         match (&mut settings.precision_scale_prior.rate, holds_rate) {
-            _ if self.is_all_conditional() => {}
+            // Such a model has no use for the rate, and takes only the default that suits its slab.
+            (rate, _) if self.is_all_conditional() => *rate = Rate::Auto,
             (Rate::Eta(eta), true) => *eta *= multiple,
             (Rate::Absolute(rate), false) => *rate /= multiple,
             _ => {}
