@@ -145,6 +145,25 @@ def test_expected_influence_leaves_out_what_has_no_sign_and_says_so(fit):
     wanted = fit.standardized.loc[ordered, ordered].sum()
     assert influence["mean"][ordered].tolist() == pytest.approx(wanted.tolist())
     assert "without the edges that have no sign" in influence.attrs["scale"]
+    assert influence["p_most_central"].sum() == pytest.approx(1)
+    ranks = fit.stability("expected_influence").ranks
+    assert sorted(ranks.index) == sorted(ordered)
+    assert ranks["worst_rank"].max() == len(ordered)
+
+
+@pytest.mark.parametrize("options", [{}, {"moderators": "smokes"}])
+def test_the_sensitivity_check_agrees_with_a_fit_under_a_wider_slab(survey, options):
+    data = survey[["region", "attend", "smokes"]][:80]
+    options = options | {"variable_type": {"region": "unordered"}, "chains": 2, **QUIET}
+    check = bgms.bgm(data, iter=1000, **options).prior_sensitivity_check(
+        anchors=[2], display_progress=False
+    )
+    multiple = check.log_bf.columns[check.log_bf.shape[1] // 2]
+    options["interaction_prior"] = bgms.cauchy_prior(0.1 * multiple, standardized=True)
+    options |= {"moderation_scale": 0.1 * multiple} if "moderators" in options else {}
+    wider = bgms.bgm(data, iter=1000, **options).edges()
+    found, error = (x[multiple].to_numpy()[: len(wider)] for x in (check.log_bf, check.log_bf_mcse))
+    assert (abs(found - wider["log_bf"]) < ERRORS * np.hypot(error, wider["log_bf_mcse"])).all()
 
 
 def test_figures_give_an_edge_without_a_sign_its_own_colour(fit):

@@ -72,6 +72,8 @@ class Sum:
         """Whether weights keep their sign, each variable's group, whether to standardise, and
         whether an edge counts where it arrives or where it leaves. None is at both ends.
         """
+        if self.omits_edges(network) and not network.signed.any():
+            raise ValueError(f"No edge has a sign, so there is no {self.measure}. Use strength.")
         posterior, communities = network.posterior, None
         measure = choice("measure", self.measure, *measures(network))
         if measure.startswith("bridge"):

@@ -65,7 +65,9 @@ class Stability:
             columns, exceeds = _core.rank_variables(*source, asked.terms(network), watcher)
             ranks = pd.DataFrame(columns, posterior.names)
             self.scale = asked.name_in(network)
-        order = np.argsort(ranks["rank"].to_numpy(), kind="stable")[:top]
+        order = np.argsort(ranks["rank"].to_numpy(), kind="stable")
+        # A variable whose edges all lack a sign has no expected influence.
+        order = order[np.isfinite(ranks["mean"].to_numpy()[order])][:top]
         self.ranks = edges.on_scale(ranks.iloc[order], self.scale)
         labels = self.ranks.index
         self.exceeds = pd.DataFrame(exceeds[np.ix_(order, order)], labels, labels.rename(None))

@@ -68,7 +68,25 @@ pub fn directed_centrality(
     let network = network.as_network()?;
     let draws = sum_edges(network, measure, direction, progress)?;
     let estimates = network.fit.posterior().summarise_columns(draws.view(), progress)?;
-    Ok(Centrality { most_central: shares_of_highest(&draws), estimates, draws })
+    let most_central = shares_of_highest(&for_ranking(draws.clone(), network, measure));
+    Ok(Centrality { most_central, estimates, draws })
+}
+
+/// These `sums`, with −∞ for each variable of which a signed `measure` leaves out every edge. Its
+/// sum of zero would otherwise rank above the variables whose influence is negative.
+pub(super) fn for_ranking(
+    mut sums: Array2<f64>,
+    network: Network<'_>,
+    measure: Measure<'_>,
+) -> Array2<f64> {
+    let mut is_ranked = vec![!measure.signed; sums.ncols()];
+    for (_, (a, b)) in network.pairs().enumerate().filter(|(k, _)| network.schema().is_signed(*k)) {
+        (is_ranked[a], is_ranked[b]) = (true, true);
+    }
+    for (mut column, _) in sums.columns_mut().into_iter().zip(is_ranked).filter(|(_, is)| !is) {
+        column.fill(f64::NEG_INFINITY);
+    }
+    sums
 }
 
 /// The `measure` of each variable in each draw: draw × variable.

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::centrality::{Direction, Measure, sum_edges};
+use super::centrality::{Direction, Measure, for_ranking, sum_edges};
 use crate::error::{Result, require};
 use crate::fit::AsNetwork;
 use crate::progress::Progress;
@@ -35,7 +35,8 @@ pub struct Rank {
     pub worst: u32,
 }
 
-/// Ranks the variables by a centrality `measure` in every draw.
+/// Ranks the variables by a centrality `measure` in every draw. By a signed one, a variable whose edges
+/// all lack a sign comes last, with the value −∞.
 pub fn rank_variables(
     network: &impl AsNetwork,
     measure: Measure<'_>,
@@ -51,7 +52,8 @@ pub fn rank_variables_directed(
     direction: Direction,
     progress: &Progress,
 ) -> Result<Ranking> {
-    let sums = sum_edges(network.as_network()?, measure, direction, progress)?;
+    let network = network.as_network()?;
+    let sums = for_ranking(sum_edges(network, measure, direction, progress)?, network, measure);
     let items: Vec<usize> = (0..sums.ncols()).collect();
     let mut tally = Tally::new(&items);
     for draw in sums.rows() {
