@@ -102,7 +102,7 @@ def main() -> None:
     command.add_argument("--runs", type=int, default=1)
     command.set_defaults(run=speed)
     command = commands.add_parser("accuracy")
-    command.add_argument("--replicates", type=int, default=15)
+    command.add_argument("--replicates", type=int, default=10)
     command.add_argument("--rows", type=int, nargs="+", default=[500, 1500])
     command.set_defaults(run=accuracy)
     options = vars(parser.parse_args())

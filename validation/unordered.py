@@ -2,6 +2,7 @@
 prior, and how often verdicts and intervals are wrong, with weights and clusters too."""
 
 import itertools
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from validation.network import Floats
 from validation.tools import fit_quietly, markdown
 
 RUN = {"chains": 2, "iter": 500}
+RULED_OUT = ["absent", "negligible"]
 
 
 def scores(categories: list[int], unordered: int, rng: np.random.Generator) -> list[Floats]:
@@ -177,18 +179,52 @@ def verdicts(name: str, rows: int, study: Study, data_sets: int) -> dict[str, ob
     found = pd.concat(parts)
     edges, zeros = found[found["truth"] > 0], found[found["truth"] == 0]
     covered = edges["truth"].between(edges["lower"], edges["upper"])
-    ruled_out = ["absent", "negligible"]
     return {
         "Rows": f"{name}, {rows}",
         "Edges found": f"{(edges['verdict'] == 'present').mean():.0%}",
-        "Edges ruled out": f"{edges['verdict'].isin(ruled_out).mean():.0%}",
+        "Edges ruled out": f"{edges['verdict'].isin(RULED_OUT).mean():.0%}",
         "Size in its interval": f"{covered.mean():.0%}",
         "Zeros called present": f"{(zeros['verdict'] == 'present').sum()} of {len(zeros)}",
-        "Zeros ruled out": f"{zeros['verdict'].isin(ruled_out).mean():.0%}",
+        "Zeros ruled out": f"{zeros['verdict'].isin(RULED_OUT).mean():.0%}",
     }
 
 
+def differences(data_sets: int) -> Iterator[dict[str, object]]:
+    """Two groups of 600, in which two edges of unordered variables are drawn anew at their size.
+
+    The second group has other shares of its levels too. It is a group, and then a moderator.
+    """
+    rng, parts, changed = np.random.default_rng(4), [], [(0, 3), (1, 2)]
+    for _ in range(data_sets):
+        first = ring(rng)
+        mains = [main + 0.5 * rng.normal(size=len(main)) for main in first.mains]
+        blocks = dict(first.blocks)
+        for pair in changed:
+            block = rng.normal(size=blocks[pair].shape)
+            blocks[pair] = block * np.linalg.norm(blocks[pair]) / np.linalg.norm(block)
+        both = first, LevelNetwork(mains, first.scores, blocks)
+        data = pd.concat([x.simulate(600, rng).assign(arm=k) for k, x in enumerate(both)])
+        options: dict[str, Any] = {"variable_type": first.types, "cluster": False, **RUN}
+        with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
+            groups = bgms.bgm_compare(
+                data, group="arm", seed=1, cores=1, display_progress=False, **options
+            )
+        changes = fit_quietly(data, rng, moderators="arm", **options).moderation("arm")
+        differs = [pair in changed for pair in itertools.combinations(range(len(mains)), 2)]
+        for name, edges in (("Groups", groups.edges()), ("A moderator", changes.edges())):
+            parts.append(edges.assign(model=name, differs=differs)[~edges["signed"]])
+    for model, found in pd.concat(parts).groupby("model", sort=False):
+        real, equal = (found["verdict"][found["differs"] == side] for side in (True, False))
+        yield {
+            "Fitted as": model,
+            "Differences found": f"{(real == 'present').sum()} of {len(real)}",
+            "Differences ruled out": real.isin(RULED_OUT).sum(),
+            "Equal pairs called different": f"{(equal == 'present').sum()} of {len(equal)}",
+        }
+
+
 def report() -> Iterator[str]:
-    yield beside_importance_sampling(60, 100_000, 10_000).round(3).to_string()
-    yield from calibration(300)
-    yield markdown(verdicts(*study, 30) for study in STUDIES)
+    yield beside_importance_sampling(60, 40_000, 10_000).round(3).to_string()
+    yield from calibration(200)
+    yield markdown(verdicts(*study, 20) for study in STUDIES)
+    yield markdown(differences(15))

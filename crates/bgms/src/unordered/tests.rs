@@ -128,3 +128,20 @@ fn two_levels_give_the_posterior_of_a_binary_variable() {
         }
     }
 }
+
+/// Without rows, the baselines and the main effects that follow a move have only their priors. The two
+/// contrasts of a block of two weights are one block of four, whose scale is 1/√2 of a difference's.
+#[test]
+fn without_rows_the_differences_between_groups_follow_their_prior() {
+    let kinds = [Scale::unordered(3), Scale::ordinal(2)];
+    let table = factor_table(kinds.into_iter().map(Some), 0, 0.0);
+    let normal = crate::prior::Prior::StandardizedNormal { scale: 0.2 };
+    let model = model(&table, ModelSettings { interaction_prior: normal, ..compared(0, 3) });
+    let chains = sample(&model, bernoulli(0.3), &settings(UpdateMethod::Nuts, 4000)).0;
+    let draws = posterior(&model, &chains).values(&Vec::from_iter(model.layout().slots_of(0)));
+    let scale = 0.1 / (2.0 * (2.0f64 / 3.0).sqrt() * 0.5) / std::f64::consts::SQRT_2;
+    let squares = Vec::from_iter(draws.rows().into_iter().map(|block| block.dot(&block)));
+    let limit = 4.0 * (scale / 0.7407).powi(2);
+    assert_mean(squares.iter().map(|&square| f64::from(square > 0.0)), 0.3);
+    assert_mean(squares.iter().map(|&square| f64::from(square > limit)), 0.15);
+}
