@@ -122,6 +122,7 @@ def test_a_moderator_that_is_given_once_for_each_person_is_filled_in():
     ("design", "options", "message"),
     [
         ("diary", {"moderators": "alone"}, "changes within a person"),
+        ("diary", {"moderators": "day"}, "moderators= has 'day', but that column holds the days"),
         ("panel", {"moderators": "age"}, "need a diary"),
         ("one-person", {"moderators": "alone"}, "of one person"),
         ("diary", {"moderation_scale": 0.2}, "no effect without"),

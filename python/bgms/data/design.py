@@ -88,8 +88,9 @@ class DesignColumns:
     def reserve(self, name: Name, role: str) -> None:
         """Keep a column for a role that the model gives it, such as "group"."""
         if name in self._series["covariate"]:
+            option = self.option_of(name)
             raise DataError(
-                worded("{covariates} has {!r}, but that column holds the {}s.", name, role)
+                worded("{} has {!r}, but that column holds the {}s.", option, name, role)
             )
         self.columns.append(name)
         self.roles.setdefault(name, role)
