@@ -159,6 +159,7 @@ def test_one_network_after_a_refusal_and_its_repair(page, assert_repeated):
     control(page, "Role of sleep").select_option("In the network")
     ask(page, "One network")
     page.get_by_label("Missing answers").select_option("impute")
+    page.get_by_label("Check whether the verdicts depend on the prior").check()
     run(page)
     expect(row(page, "sleep").locator(".refusal")).to_contain_text("“Order of answers”")
     expect(row(page, "sleep")).to_be_focused()
@@ -181,6 +182,9 @@ def test_one_network_after_a_refusal_and_its_repair(page, assert_repeated):
         "eh?",
     ]
     assert (fit.settings["na_action"], fit.settings["seed"]) == ("impute", 7)
+    report = page.frame_locator("iframe")
+    expect(report.locator("#methods")).to_contain_text("To check the prior")
+    expect(report.locator("#code > pre")).to_contain_text("--prior-sensitivity")
     assert_repeated(page, fit)
 
 
@@ -212,7 +216,10 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
     expect(page.locator(".name b")).to_have_text(list(table.columns))
     press(page, "Edit site")
     press(page, "Edit __proto__")
-    row(page, "__proto__").get_by_label("Label").fill("<u>sad</u>")
+    row(page, "__proto__").get_by_label("Wording").fill("<u>sad</u>")
+    page.keyboard.press("Tab")
+    press(page, "Use wordings as labels")
+    expect(row(page, "__proto__").get_by_label("Label")).to_have_value("<u>sad</u>")
     ask(page, "Moderators")
     for name in ("возраст", "site"):
         page.get_by_label("Column of a moderator").select_option(name)
@@ -222,6 +229,7 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
     fit = downloaded(page)
     assert [one.name for one in fit.posterior.moderators][:2] == ["возраст", "site"]
     assert len(fit.posterior.moderators) == 3
+    expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("was not checked")
     assert list(fit.variables.index) == names
     assert set(row(page, "site").locator("tbody th").all_inner_texts()) == set(table["site"])
     expect(page.frame_locator("iframe").locator("main")).to_contain_text("<u>sad</u>")

@@ -93,8 +93,8 @@ def test_the_command_writes_what_python_gives(survey):
     assert list(pd.read_csv(folder / "communities.csv")["community"]) == list(
         fit.communities().partition
     )
-    chances = pd.read_csv(folder / "stability.csv", index_col=[0, 1, 2])["probability"]
-    assert chances["strength", "PID", "vote"] == fit.stability().exceeds.loc["PID", "vote"]
+    chances = pd.read_csv(folder / "stability.csv", index_col=["higher", "lower"])["probability"]
+    assert chances["PID", "vote"] == fit.stability().exceeds.loc["PID", "vote"]
     assert "bgms.read_table(&#39;survey.csv&#39;)" in (folder / "report.html").read_text("utf-8")
 
 

@@ -362,7 +362,21 @@ def test_the_command_keeps_the_groups_that_are_listed(tmp_path, capsys):
     assert main([*command, "--keep-groups", "1,2"]) == 1
     assert "--keep-groups names '2'" in capsys.readouterr().err
     assert main([*command, "--keep-groups", "1,3", "--seed", "1"]) == 0
-    assert "groups 1 (300), 3 (400)" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "groups 1 (300), 3 (400)" in printed
+    assert "We set aside 200 of the file's 900 rows" in printed
+
+
+def test_the_rows_of_other_groups_are_counted_after_saving(tmp_path):
+    study([60, 20, 50]).to_csv(tmp_path / "data.csv", index=False)
+    options = {"iter": 20, "warmup": 20, "chains": 1, "seed": 1}
+    job = bgms.ComparisonJob(
+        tmp_path / "data.csv", group="g", keep_groups=["x", "z"], options=options, overall=False
+    )
+    job.run(on_warning=lambda _: None).result.save(tmp_path / "fit.nc", data=False)
+    methods = bgms.load(tmp_path / "fit.nc").methods()
+    assert "20 of the file's 130 rows as outside the compared groups, which left 110." in methods
+    assert "Run longer, with a larger number of draws." in methods
 
 
 def test_reports_say_what_was_compared(two, three):

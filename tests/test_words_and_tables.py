@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning", "error:The r
 QUICK = {"iter": 100, "warmup": 100, "chains": 2, "seed": 1, "display_progress": False}
 ODD = "=<w:b/>&"
 SIZE = 0.2
+COMMAND = "bgms fit '<b>.csv'"
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def outcome(survey, tmp_path_factory):
     options = {"options": QUICK, "negligible_size": SIZE, "prior_sensitivity": True}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bgms.FitJob, "figures", lambda *_: [])
-        done = bgms.FitJob(folder / "study.csv", folder / "out", **options).run()
+        done = bgms.FitJob(folder / "study.csv", folder / "out", command=COMMAND, **options).run()
     assert not done.failures
     assert len(done.files) == len(set(done.files))
     return SimpleNamespace(fit=done.result, folder=folder / "out", notes="\n".join(done.notes))
@@ -87,6 +88,7 @@ def test_word_has_the_tables_and_the_text_of_the_page(outcome, page):
     assert in_word == list(map(cells, page("table")))
     text = "\n".join(paragraph.text for paragraph in file.paragraphs)
     assert page.select_one("#findings li").text in text
+    assert len(file.inline_shapes) == len(page("figure"))
     for noun, count in (("Table", len(in_word)), ("Figure", len(page("figure")))):
         labels = [f"{noun} {k + 1}." for k in range(count)]
         assert re.findall(rf"^{noun} \d+\.", text, re.MULTILINE) == labels
@@ -105,7 +107,34 @@ def test_the_text_files_are_sections_of_the_report(outcome, page):
     assert "To check the prior" in methods.text
     entries = (outcome.folder / "references.bib").read_text("utf-8").count("@")
     assert entries == len(methods("li"))
-    assert len(pd.read_csv(outcome.folder / "sensitivity.csv")) == 6
+
+
+def test_the_other_files_lead_with_the_report(outcome, page):
+    heads, *rows = cells(page.select_one("#data table"))
+    written = pd.read_csv(outcome.folder / "variables.csv", dtype=str).iloc[:3, : len(heads)]
+    assert [list(written), *written.to_numpy().tolist()] == [heads, *rows[:3]]
+
+    written = pd.read_csv(outcome.folder / "sensitivity.csv")
+    heads, *rows = cells(page.select_one("#checks table"))
+    for scale, *counts in rows:
+        verdicts = written[f"Verdict at scale {float(scale):.3g}"]
+        assert [str((verdicts == head.lower()).sum()) for head in heads[1:]] == counts
+
+    written = pd.read_csv(outcome.folder / "edge_stability.csv", index_col=[0, 1])
+    assert written.loc[("p – q", "p – r"), "Probability that it is stronger"] == 1
+
+
+def test_a_command_goes_before_the_python_which_is_folded_away(page):
+    assert page.select_one("#code > pre").text.strip() == COMMAND
+    assert "bgms.bgm(" in page.select_one("#code details").text
+
+
+def test_the_findings_and_the_methods_expect_as_many_false_edges(page):
+    found, stated = (
+        re.search(r"false edges among .*? (?:is|was) (.*?\d)\.(?!\d)", page.find(id=x).text)[1]
+        for x in ("findings", "methods")
+    )
+    assert found == stated
 
 
 def test_descriptives_and_centralities_are_those_of_the_data_and_the_fit(outcome, survey):
@@ -171,3 +200,14 @@ def test_a_comparison_has_one_kind_of_row_in_each_table(tmp_path, monkeypatch, c
 def test_an_infinite_log_is_left_blank():
     written = headings.led_by({}, pd.DataFrame({"bf": [np.inf, 2.0], "log_bf": [np.inf, 0.7]}))
     assert written.to_csv(index=False).split() == ["bf,log_bf", "100000.0,", "2.0,0.7"]
+
+
+def test_the_check_of_the_prior_tells_an_edge_from_its_change(survey):
+    table = survey.iloc[10:130].set_axis([*"pqr", "age"], axis="columns")
+    fit = bgms.bgm(table, moderators=["age"], **QUICK)
+    check = fit.prior_sensitivity_check(display_progress=False)
+    assert list(check.edges["network"]) == ["average"] * 3 + ["age"] * 3
+    drawing = check.plot()
+    labels = [label.get_text() for label in drawing.axes[0].get_yticklabels()]
+    assert labels
+    assert labels == list(drawing.data.index)

@@ -46,6 +46,7 @@ class Choices:
     product: bool = False
     na_action: str = "listwise"
     independent: bool = False
+    prior_sensitivity: bool = False
     iter: str = ""
     evidence_threshold: str = f"{THRESHOLD:g}"
     negligible_size: str = f"{NEGLIGIBLE:g}"
@@ -155,9 +156,12 @@ class Plan:
             options["cluster"] = False
         if choices.product and len(moderators) == 2 and "moderator" not in self.question.unused:
             options["moderators"] = [*moderators, tuple(moderators)]
-        keywords = {"reading": self.study.reading, "options": options, "width": choices.width}
+        keywords: dict[str, Any] = {"reading": self.study.reading, "options": options}
+        keywords["width"] = choices.width
         keywords = {name: value for name, value in keywords.items() if value}
         keywords |= self._numbers(float, "evidence_threshold", "negligible_size")
+        if choices.prior_sensitivity and choices.question != "time":
+            keywords["prior_sensitivity"] = True
         if choices.question == "groups" and (groups := self._kept_groups()) is not None:
             keywords["keep_groups"] = groups
         book = {name: self._as_fitted(entry) for name, entry in self.study.entries.items()}

@@ -36,9 +36,9 @@ class Run:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self._analysis = analysis = plan.analysis()
         self.codebook, self.results = folder / analysis.codebook_name, folder / "results"
-        job = analysis.question.job(
-            plan.study.file, self.results, **analysis.keywords_with(self.codebook)
-        )
+        keywords = analysis.keywords_with(self.codebook)
+        keywords["command"] = repeating.command(analysis)
+        job = analysis.question.job(plan.study.file, self.results, **keywords)
         folder.mkdir()
         write_codebook(analysis.codebook, self.codebook)
         self.status: Literal["running", "done", "failed", "cancelled"] = "running"

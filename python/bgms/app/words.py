@@ -41,6 +41,7 @@ CONTROLS = {
     "width": "Width of the figures",
 }
 IMPUTE, INDEPENDENT = "Keep the row, and impute", "All rows are independent"
+SENSITIVITY = "Check whether the verdicts depend on the prior"
 COPY = "Copy to the selected columns"
 
 _ROLE_OF_OPTION = {

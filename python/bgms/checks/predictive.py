@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from bgms import _core
 from bgms.data import Variable
-from bgms.data.findings import listing
 from bgms.posterior import Pairs, Posterior
 from bgms.progress import Watcher
 from bgms.results.tables import format_table
+from bgms.results.text import some
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class PredictiveCheck:
                 f"The check needs {self.FEWEST_REPLICATES} draws to be able to fail, but the fit "
                 f"has {self.replicates}. Run it longer."
             )
-        self._imputed = posterior.counts.imputed
+        self._imputed, self._captions = posterior.counts.imputed, posterior.captions
         self.tables: dict[str, pd.DataFrame] = {}
         for name, columns, _ in families:
             table = pd.DataFrame(columns, self._labels(name, posterior))
@@ -116,8 +116,11 @@ class PredictiveCheck:
     def outside(self, family: str, noun: str | None = None) -> str:
         """A sentence that names the variables or pairs of a `family` that are not covered."""
         missed = self.tables[family].query("not covered").index
-        names = missed if family == "correlations" else missed.unique("variable")
-        return f"The {noun or family} that lie outside are those of {listing(names)}."
+        if family == "correlations":
+            names = [" – ".join(map(str, self._captions.of(pair))) for pair in missed]
+        else:
+            names = list(map(str, self._captions.of(missed.unique("variable"))))
+        return f"The {noun or family} that lie outside their intervals are those of {some(names)}."
 
     def plot(self, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """A panel for each family, in which the statistics outside their intervals stand out."""

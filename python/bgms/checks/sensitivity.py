@@ -36,7 +36,8 @@ class Sensitivity:
         `status`. "stable": the verdict never changes. "moved": it does, by more than the tolerance
         and the Monte Carlo error or, for a change of sign or size, that error alone.
         "within noise": it does, by less. "not certifiable": the fitted
-        verdict is itself within Monte Carlo error of another.
+        verdict is itself within Monte Carlo error of another. With moderators, `network` says
+        whether a row is about the average edge or about its change.
     log_bf, log_bf_mcse
         Edge × multiple; NaN between refits where their draws cannot be reweighted.
     verdicts, counts
@@ -60,7 +61,8 @@ class Sensitivity:
         self.dropped, self.preferred_scale = dict(found["dropped"]), found["preferred_scale"]
         self._words = {name: posterior.network.wording.verdict(name) for name in posterior.verdicts}
         self._captions, ends = posterior.captions, edges.indicators(posterior)
-        terms = pd.DataFrame({end: ends[end].array for end in "ab"}, edges.labels(posterior))
+        names = ["network"] * ("network" in ends) + ["a", "b"]
+        terms = pd.DataFrame({name: ends[name].array for name in names}, edges.labels(posterior))
         self._tabulate(found, terms, posterior.verdicts)
         reasons = "; ".join(f"at {at:g} times the scale, {why}" for at, why in found["dropped"])
         if reasons:
@@ -119,13 +121,14 @@ class Sensitivity:
         """Sentences for a paper, to follow those of the fit."""
         scales, statuses = self.counts["scale"], self.edges["status"]
         left_out = f" {len(self.dropped)} of the refits did not converge, and were left out."
+        unsure = statuses.isin(["within noise", "not certifiable"]).sum()
         return (
             f"To check the prior, its scale was varied from {scales.min():.3g} to "
             f"{scales.max():.3g} around the {self.scale:.3g} that was used, by refitting the model "
             f"and reweighting the draws.{left_out * bool(self.dropped)} Of {len(statuses)} "
             f"verdicts, {(statuses == 'stable').sum()} held throughout, and "
             f"{(statuses == 'moved').sum()} changed by more than Monte Carlo error."
-        )
+        ) + f" For the other {unsure}, that error was too large to tell." * bool(unsure)
 
     def plot(self, top: int = 30, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """The verdicts that change with the scale: at most `top`, first those that have moved."""
@@ -138,12 +141,15 @@ class Sensitivity:
         moved = sorted(self._moved_most(len(changes)), key=lambda row: not is_reported[row])
         rows = list(dict.fromkeys(moved + changes))[: whole("top", top, 1)]
         is_cut, doubtful = len(rows) < len(changes), max(len(rows) - len(moved), 0)
-        ends = self.edges[["a", "b"]].iloc[rows].itertuples()
+        shown = self.edges.iloc[rows]
+        # With moderators, a pair has a row for its edge and one for each change.
+        asides = [f" ({x})" for x in shown["network"]] if "network" in shown else [""] * len(rows)
+        ends = zip(shown.index, shown["a"], shown["b"], asides, strict=True)
         return draw_sensitivity(
             self._everywhere.iloc[rows],
             [
-                (self._captions[a], self._captions[b]) if a != b else (label,)
-                for label, a, b in ends
+                (self._captions[a], f"{self._captions[b]}{aside}") if a != b else (label,)
+                for label, a, b, aside in ends
             ],
             title=f"{len(changes)} of {len(self.edges)} verdicts change"
             + f"; {len(rows)} are shown" * is_cut,

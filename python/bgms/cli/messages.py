@@ -13,6 +13,7 @@ _ONLY_THE_COMMAND = {
     " a dict by name": " as COLUMNS=CODES",
     ", or pass a data frame": "",
     "that read_table knows": "that bgms knows",
+    "see .interaction(a, b)": "see interactions.csv",
 }
 
 

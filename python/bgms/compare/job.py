@@ -1,7 +1,7 @@
 """The job of comparing the networks of the groups in a data file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -60,7 +60,13 @@ class ComparisonJob(AnalysisJob[Comparison]):
         group = self.group
         if group is None:
             group = group_column(read_codebook(options.get("codebook"), as_frame(table)))
-        return bgm_compare(self._rows_of_groups(table, group), group=group, **options)
+        rows = self._rows_of_groups(table, group)
+        fit = bgm_compare(rows, group=group, **options)
+        if len(rows) == len(table):
+            return fit
+        data = fit.posterior.data
+        design = replace(data.design, set_aside=len(table) - len(rows))
+        return Comparison(replace(fit.posterior, data=replace(data, design=design)))
 
     def tables(self, fit: Comparison) -> Tables:
         has_main = "main" in fit.posterior.schema.blocks
@@ -79,7 +85,8 @@ class ComparisonJob(AnalysisJob[Comparison]):
             yield "group_main_effects", _by_group(fit, "main")
         if not fit.posterior.network.signed.all():
             tables = {label: interactions.stacked(x) for label, x in fit.posterior.each_group()}
-            yield "interactions", pd.concat(tables, names=["group"]).reset_index(0)
+            table = pd.concat(tables, names=["group"]).reset_index(0)
+            yield "interactions", headings.by_level(table, network)
         if has_main:
             support = fit.category_support.melt(value_name="count", ignore_index=False)
             yield "category_support", support.reset_index()
@@ -181,7 +188,7 @@ def _centralities(fit: Comparison) -> pd.DataFrame:
 
 
 def _tables(overall: Overall) -> Tables:
-    yield "overall", overall.to_frame()
+    yield "overall", overall.to_table()
     for name, heading, found in (
         ("strengths", "Global strength", overall.strengths),
         ("strength_differences", "Difference in global strength", overall.strength_differences),

@@ -12,9 +12,17 @@ def paragraph(posterior: ComparisonPosterior, criteria: Criteria) -> str:
     sizes = "; ".join(f"{name}, n = {rows}" for name, rows in groups)
     model = methods.model(posterior, f" in each of {len(posterior.groups)} groups ({sizes})")
     weights = ", and weights were per their conditional sd there"
-    sentences = [model, methods.pseudolikelihood(posterior), *methods.scaling(posterior, weights)]
+    sentences = [model, *_source(posterior), methods.pseudolikelihood(posterior)]
+    sentences += methods.scaling(posterior, weights)
     sentences += [*methods.rows(posterior), *_priors(posterior), *methods.sampling(posterior)]
     return " ".join(sentences + _verdicts(posterior, criteria))
+
+
+def _source(posterior: ComparisonPosterior) -> list[str]:
+    """Which column held the groups, since a label such as 1 does not tell."""
+    if (column := posterior.asked.get("group")) is None or posterior.is_by_row("group"):
+        return []
+    return [f"The groups were those of the column “{column}”."]
 
 
 def _priors(posterior: ComparisonPosterior) -> list[str]:

@@ -31,6 +31,11 @@ from bgms.results.methods import joined, rows
 
 # With more groups, the differences in centrality get no figures.
 _MOST_GROUPS_PAIRED = 3
+_BLOCKS = {
+    "main": "differences in main effects",
+    "pairwise": "differences in weights",
+    "log_sd": "differences in log standard deviations",
+}
 _NEEDS_ROWS = (
     "The test of the networks as wholes, with their global strengths, needs the rows, and this fit "
     "was saved without."
@@ -93,25 +98,26 @@ class _Report:
         if not analysis.network.signed.all():
             yield "Unordered variables", interactions.section(analysis, plot)
         yield "Centrality", self._centrality(groups)
-        yield "Convergence", sections.convergence(posterior, plot)
+        yield "Convergence", sections.convergence(posterior, plot, _BLOCKS)
         yield "Checks", sections.checks(analysis, groups)
         paragraph = methods.paragraph(posterior, self._criteria)
         others = [overall.methods()] if overall else []
-        others += [analysis.communities.methods(), "These were the baseline weights."]
+        others.append(analysis.communities.methods())
+        others.append("The communities are those of the baseline, which all groups share.")
         others.append(
             sections.centrality_methods(posterior.network, analysis.groups, analysis.bridged)
         )
-        others += ["Global strength summed the sizes of all those weights."] * bool(overall)
+        others += ["Global strength summed the sizes of a group's weights."] * bool(overall)
         others += sections.check_methods(analysis, groups)
         yield prose.METHODS, sections.with_references(paragraph, others)
         yield prose.RESULTS, prose.results(found, rows(posterior)[0])
         code = repeating(posterior, analysis.options.reading, "bgm_compare", ["group"])
-        yield "Code", [Code(code)]
+        yield prose.CODE, [Code(code)]
 
     def _findings(self, overall: Overall | None, is_asked: bool) -> Iterator[str]:
         analysis, selects = self.analysis, self._posterior.selects
         if overall is not None:
-            yield " ".join([overall.finding, *overall.warnings])
+            yield overall.finding_with_doubts
             yield _strength_differences(overall)
         elif is_asked and selects:
             yield _NEEDS_ROWS
@@ -146,6 +152,10 @@ class _Report:
             yield f"The main effects clearly differ for {differing or 'no variable'}."
 
     def _networks(self, overall: Overall | None) -> Iterator[Block]:
+        yield Paragraph(
+            "If the groups were formed from these same variables, as a diagnosis is from its "
+            "symptoms, that alone can weaken or reverse edges within a group, and make them differ."
+        )
         yield Figure(partial(draw_groups, self.analysis))
         if overall is not None:
             columns = [Cells.of_text("Group", overall.strengths.index)]
@@ -161,10 +171,8 @@ class _Report:
         if self._posterior.tests_main_effects:
             table = differences.main_effects(self._posterior, self._criteria)
             caption = "The evidence that the groups differ in each variable's main effects."
-            yield Table(
-                [Cells.of_text("Variable", table.index), *tables.evidence(table, self._criteria)],
-                caption,
-            )
+            names = Cells.of_text("Variable", self._posterior.captions.of(table.index))
+            yield Table([names, *tables.evidence(table, self._criteria)], caption)
 
     def _centrality(self, groups: list[Analysis]) -> Iterator[Block]:
         yield Paragraph(sections.STRENGTH)

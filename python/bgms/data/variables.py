@@ -95,6 +95,8 @@ class Design:
         The numbers of rows that were dropped for a missing covariate, and for a weight of zero.
     exposed
         The number that were dropped because the effects of the covariates would give them away.
+    set_aside
+        The number of further rows in the file, which were in none of the groups to compare.
     """
 
     covariates: tuple[Variable, ...] = ()
@@ -105,6 +107,7 @@ class Design:
     lacking: int = 0
     weightless: int = 0
     exposed: int = 0
+    set_aside: int = 0
 
     @property
     def arrays(self) -> "dict[str, NDArray[np.float64] | NDArray[np.intp]]":

@@ -69,12 +69,14 @@ class AnalysisJob(ResultsJob[F]):
     """`reading` has keywords for `read_table`, and `options` for the function that fits.
 
     Only with `keep_rows` do the saved fit and a checkpoint hold the participants' rows.
+    The page gives the `command` that repeats the job, which the report then shows.
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
     options: FromNames[Mapping[str, Any]] = field(default_factory=dict)
     keep_rows: bool = False
     report: bool = True
+    command: str | None = None
 
     # The files that `tables`, `figures` and `add_analyses` may give.
     OUTPUTS: ClassVar[list[str]]
@@ -186,7 +188,7 @@ class AnalysisJob(ResultsJob[F]):
         self._save_tables(fit, stage)
 
     def _save_tables(self, fit: F, stage: Path) -> None:
-        tables = [("variables", fit.variables.reset_index())]
+        tables = [("variables", headings.coding(fit.variables.reset_index(), fit.posterior))]
         captions, beside = fit.posterior.captions, fit.posterior.captions.beside
         if fit.posterior.withheld is None:
             tables.append(("descriptives", descriptives(fit.posterior)))
@@ -206,7 +208,8 @@ class AnalysisJob(ResultsJob[F]):
 
         options = vars(self.criteria) | vars(self.emphasis) | keywords
         options["groups"] = self.groups_of(fit)
-        fit.report(WithCompanions(stage / "report.html"), display_progress=False, **options)
+        path = WithCompanions(stage / "report.html", self.command)
+        fit.report(path, display_progress=False, **options)
 
 
 def _drawn(figure: "Figure", width: str | None) -> "Drawing":

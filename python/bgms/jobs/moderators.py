@@ -6,7 +6,7 @@ import pandas as pd
 
 from bgms import _core
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tables
-from bgms.moderators.along import moderated_pairs, weights_along
+from bgms.moderators.along import VALUES, moderated_pairs, weights_along
 from bgms.moderators.fit import Moderated
 from bgms.moderators.overall import OverallModeration
 from bgms.results import headings
@@ -14,6 +14,7 @@ from bgms.results.groups import Groups
 from bgms.settings import Criteria
 
 _POINTS = 5
+_VALUES = dict(zip(VALUES, ("At", "And at"), strict=True))
 
 OUTPUTS = file_names(
     ("moderation", "moderation_along", "moderation_overall"),
@@ -31,7 +32,12 @@ def tables(fit: Moderated, criteria: Criteria) -> Tables:
         if pairs := moderated_pairs(posterior, moderator, criteria):
             weights = weights_along(posterior, moderator, pairs, _POINTS, "standardized")
             columns = " and ".join(map(str, weights.attrs["moderators"]))
-            along.append(_headed(weights, moderator=moderator.name, values_of=columns))
+            weights = _headed(weights, moderator=moderator.name, values_of=columns)
+            leading = {"Moderator": weights["moderator"].tolist()}
+            leading |= {_VALUES[x]: weights[x].tolist() for x in _VALUES if x in weights}
+            ends = headings.ends(weights, posterior.networks[moderator.network])
+            estimates = headings.estimates({"Standardised weight": weights})
+            along.append(headings.led_by(leading | ends | estimates, weights))
     for name, parts in {"moderation": changes, "moderation_along": along}.items():
         if parts:
             yield name, _stacked(parts)
@@ -66,7 +72,8 @@ def overall_tests(
             tests.append(found)
     delivery.outcome.notes += map(str, tests)
     if tests:
-        table = _stacked([_headed(test.to_frame(), moderator=test.moderator) for test in tests])
+        table = _stacked([_headed(test.to_table(), Moderator=test.moderator) for test in tests])
+        table["moderator"] = table["Moderator"]
         save = partial(write_tables, [("moderation_overall", table)])
         delivery.attempt_writing("the overall test", save)
     return tests

@@ -11,9 +11,12 @@ from bgms.jobs import moderators, sensitivity
 from bgms.jobs.analysis import AnalysisJob, from_names
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.moderators import ModeratedFit
+from bgms.posterior import Posterior
+from bgms.posterior.codebook import Captions
 from bgms.results import centrality, headings, interactions
 from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import assign_groups
+from bgms.results.stability import Stability
 from bgms.settings import Settings
 
 
@@ -45,7 +48,8 @@ class FitJob(AnalysisJob[Fit]):
         used = [scale for scale in scales if len(pairs_with(fit.posterior.network, scale))]
         yield "edges", self.edge_table(fit, fit.posterior.network, used)
         if not fit.posterior.network.signed.all():
-            yield "interactions", interactions.stacked(fit.posterior.network)
+            table = interactions.stacked(fit.posterior.network)
+            yield "interactions", headings.by_level(table, fit.posterior.network)
         communities, posterior = fit.communities(), fit.posterior
         members = communities.to_frame().reset_index()
         names = headings.variables(members, posterior.captions)
@@ -59,9 +63,7 @@ class FitJob(AnalysisJob[Fit]):
         leading = names | headings.estimates(measures)
         yield "centrality", headings.led_by(leading, strength.reset_index())
         for name, measure in (("stability", "strength"), ("edge_stability", "absolute_weight")):
-            exceeds = orders[measure].exceeds
-            table = exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
-            yield name, pd.concat({measure: table}, names=["measure", "higher"]).reset_index()
+            yield name, _comparisons(orders[measure], measure, posterior)
         if isinstance(fit, ModeratedFit):
             yield from moderators.tables(fit, self.criteria)
 
@@ -95,3 +97,21 @@ class FitJob(AnalysisJob[Fit]):
         if self.prior_sensitivity:
             keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
         return keywords
+
+
+def _comparisons(order: Stability, measure: str, posterior: Posterior) -> pd.DataFrame:
+    """A row for each two variables or edges, with the probability that the first is stronger."""
+    table = order.exceeds.melt(var_name="lower", value_name="probability", ignore_index=False)
+    table = pd.concat({measure: table}, names=["measure", "higher"]).reset_index()
+    ranks, captions = order.ranks, posterior.captions
+    if "a" in ranks:
+        labels = map(posterior.pairs.label, captions.of(ranks["a"]), captions.of(ranks["b"]))
+        noun, captions = "Edge", Captions(zip(ranks.index, labels, strict=True))
+    else:
+        noun = "Variable"
+    leading = {
+        noun: captions.of(table["higher"]),
+        "Compared with": captions.of(table["lower"]),
+        "Probability that it is stronger": table["probability"].to_numpy(),
+    }
+    return headings.led_by(leading, table)

@@ -29,9 +29,11 @@ def steps(posterior: WithModerators) -> str:
     moderators = posterior.moderators
     listed = methods.joined([one.step for one in moderators if len(one.factors) == 1])
     products = ", and that with a product is a difference of two such differences"
+    factors = [factor for moderator in moderators for factor in moderator.factors]
+    span = " The two values of a number are its mean less and plus one standard deviation."
     return (
         f"A change is stated for {listed}{products * any(len(x.factors) > 1 for x in moderators)}."
-    )
+    ) + span * any(not factor.covariate.levels for factor in factors)
 
 
 def change_indicators(posterior: WithModerators) -> list[str]:

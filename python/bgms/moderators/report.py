@@ -18,6 +18,10 @@ from bgms.results.groups import Groups
 from bgms.results.methods import joined
 
 _NEEDS_ROWS = "The overall test of each moderator needs the rows, and this fit was saved without."
+_UNCHECKED = (
+    "The model's fit to the data was not checked, since the software has no calibration or "
+    "posterior predictive check for a network with moderators."
+)
 
 
 def write_report(
@@ -26,7 +30,7 @@ def write_report(
     options: ReportOptions,
     overall: Sequence[OverallModeration] | bool,
 ) -> Path:
-    average = Analysis(posterior.network, options)
+    average = Analysis(posterior.network, options, unchecked=_UNCHECKED)
     changes = ChangeReport(posterior, options, overall)
 
     def all_sections() -> Iterator[Section]:
@@ -85,7 +89,7 @@ class ChangeReport:
             yield _NEEDS_ROWS
         for moderator, analysis in self._changes:
             of_moderator = (test for test in self.tests if test.moderator == moderator.name)
-            yield from (" ".join([test.finding, *test.warnings]) for test in of_moderator)
+            yield from (test.finding_with_doubts for test in of_moderator)
             if self._posterior.selects:
                 yield self._verdicts(analysis, moderator.name)
             if analysis.network.has_one_weight:
@@ -117,9 +121,7 @@ class ChangeReport:
             if moderator.has_contrasts:
                 yield Paragraph("It has over two labels, so a pair has no one change to list.")
             else:
-                yield Paragraph(
-                    f"A change is that in the standardised weight for {moderator.step}."
-                )
+                yield Paragraph(f"A change compares the standardised weights for {moderator.step}.")
             if moderated_pairs(posterior, moderator, self._criteria):
                 yield Figure(partial(plot.along, **criteria))
             yield from interactions.figures(analysis, plot)

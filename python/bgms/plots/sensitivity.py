@@ -24,7 +24,7 @@ def draw_sensitivity(
     target: Target,
 ) -> Drawing:
     """A band for each row of `verdicts` (edge × scale), coloured by the verdict at each scale."""
-    sheet, ax = row_chart(labels, title, "Scale of the slab", target)
+    sheet, ax = row_chart(labels, title, "Scale of the prior", target)
     scales = verdicts.columns.to_numpy(float)
     borders = np.concatenate([scales[:1], np.sqrt(scales[1:] * scales[:-1]), scales[-1:]])
     for row, band in enumerate(verdicts.to_numpy()):

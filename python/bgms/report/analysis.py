@@ -48,15 +48,24 @@ class ReportOptions:
                 raise TypeError(f"{name} must be {source}, not {type(given).__name__}.")
 
 
+def bridged(options: ReportOptions) -> str:
+    """What a sentence calls a division of the variables that does not come from the data."""
+    if options.groups is None:
+        return "the scales of the codebook"
+    return "the groups of variables that were given"
+
+
 class Analysis:
     """A network with the results that a report draws on, each computed once.
 
     `where` tells it from the others in a report, as " in women" does. A check that cannot be made
-    is the sentence that says why.
+    is the sentence that says why, which is `unchecked` if the model has no checks.
     """
 
-    def __init__(self, network: Network, options: ReportOptions, where: str = "") -> None:
-        self.network, self.options, self.where = network, options, where
+    def __init__(
+        self, network: Network, options: ReportOptions, where: str = "", *, unchecked: str = ""
+    ) -> None:
+        self.network, self.options, self.where, self.unchecked = network, options, where, unchecked
         self.posterior, self.criteria = network.posterior, options.criteria
 
     @cached_property
@@ -84,7 +93,7 @@ class Analysis:
         """What a sentence calls the `groups`."""
         if isinstance(self.groups, Communities):
             return "the communities that were found in these same data"
-        return "the groups of variables that were given"
+        return bridged(self.options)
 
     @cached_property
     def stability(self) -> Stability:
@@ -109,6 +118,8 @@ class Analysis:
         return self._check(lambda: check(posterior, check.FEWEST_REPLICATES, posterior.seed))
 
     def _check(self, run: Callable[[], T]) -> T | str:
+        if self.unchecked:
+            return self.unchecked
         if not self.options.checks:
             return "It was not asked for."
         if self.posterior.withheld is not None:

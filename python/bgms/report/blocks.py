@@ -53,11 +53,13 @@ class Picture:
     """A figure that was drawn. One that `has_spots` points to the rows of tables.
 
     Its `label`, like a table's, is its number in the report, as in "Figure 2.".
+    It has a `png` only if a Word document is to be written.
     """
 
     svg: Markup
     caption: str
     has_spots: bool
+    png: bytes | None = None
     label: str = ""
 
 

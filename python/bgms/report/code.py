@@ -1,10 +1,14 @@
 """The Python that repeats a fit. Nothing that belongs to a single row is written out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from bgms import _core
 from bgms.posterior import Posterior
 from bgms.priors import Prior
+from bgms.report.blocks import Block, Code, Paragraph
+
+_FOLDED = "The fit in Python, with every option"
 
 
 def repeating(
@@ -21,9 +25,10 @@ def repeating(
     needed = [] if reading else [f"# data: the table that was fitted, with its {rows} rows"]
     needed += [f"# {name}: as it was given, for each row" for name in by_row]
     arguments = [
-        f"    {name}={name if name in by_row else _literal(value)},"
+        line
         for name, value in settings.items()
         if not _is_empty(value)
+        for line in ([f"    {name}={name},"] if name in by_row else _argument(name, value))
     ]
     return [
         f"import bgms  # version {_core.VERSION}",
@@ -35,6 +40,25 @@ def repeating(
         *arguments,
         ")",
     ]
+
+
+def led_by_command(command: str, python: Iterable[Block]) -> Iterator[Block]:
+    """The section for those who wrote no Python, which is folded away."""
+    yield Paragraph(
+        "This command repeats the analysis, in a folder that holds the data file and the codebook "
+        "that it names. The page's download has that codebook in its folder “repeat”."
+    )
+    yield Code([command])
+    for block in python:
+        yield replace(block, summary=_FOLDED) if isinstance(block, Code) else block
+
+
+def _argument(name: str, value: object) -> list[str]:
+    """A codebook gets a line for each column."""
+    if name != "codebook" or not isinstance(value, dict):
+        return [f"    {name}={_literal(value)},"]
+    rows = (f"        {column!r}: {cells!r}," for column, cells in value.items())
+    return ["    codebook={", *rows, "    },"]
 
 
 def _is_empty(value: object) -> bool:

@@ -12,7 +12,7 @@ from bgms.report.analysis import Analysis
 from bgms.report.blocks import Block, Items, Paragraph, counted, interval, number
 from bgms.results.edges import is_small, signs
 from bgms.results.graphs import false_edges, in_graph
-from bgms.results.methods import joined
+from bgms.results.methods import few, joined
 
 _EDGES_NAMED, _VARIABLES_NAMED = 3, 8
 # The probabilities below which a variable's community, and its lead in strength, are unsure.
@@ -55,13 +55,13 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
     if present.empty:
         yield f"Of {tested}, none is clearly related when {held} are held fixed."
     else:
-        ways = joined([f"{n} {_WAYS[sign]}" for sign, n in Counter(signs(present)).most_common()])
+        by_sign = Counter(signs(present)).most_common()
+        ways = joined([f"{'all' if 1 < n == len(present) else n} {_WAYS[x]}" for x, n in by_sign])
         errors = false_edges(analysis.network, criteria.evidence_threshold)
-        false = errors["expected_false"]["present"]
-        expected = "Fewer than 0.1" if false < 0.1 else f"About {false:.1f}"
+        false = few(errors["expected_false"]["present"])
         yield (
             f"Of {tested}, {counted(len(present), 'is', 'are')} clearly related when {held} are "
-            f"held fixed: {ways}. {expected} of these edges are expected to be false."
+            f"held fixed: {ways}. The expected number of false edges among them is {false}."
         )
         yield from sizes(analysis, edges, "present but small")
     if absent := counts["absent"]:
@@ -118,9 +118,9 @@ def _communities(analysis: Analysis) -> Iterator[str]:
         return
     unsure = some(analysis.posterior.captions.of(found.stability.index[found.stability < _UNSURE]))
     yield f"{found.finding} " + (
-        f"The place of {unsure} is unsure (probability below {_UNSURE})."
+        f"The community of {unsure} is unsure (probability below {_UNSURE})."
         if unsure
-        else f"Each variable has its place with probability {_UNSURE} or more."
+        else f"Each variable is in its community with probability {_UNSURE} or more."
     )
 
 
@@ -132,13 +132,19 @@ def _variables(analysis: Analysis) -> Iterator[str]:
         f"The most strongly connected variable is {leader}."
         if chances.max() >= _LEADS
         else f"No variable is clearly the most strongly connected. The likeliest is {leader}."
-    ) + f" Which of two is stronger is clear for {clear} of {counted(pairs, 'pair', 'pairs')}."
+    ) + (
+        f" In {clear} of {counted(pairs, 'comparison', 'comparisons')} between two variables, one "
+        "is clearly the more strongly connected."
+    )
     explained = analysis.predictability
     if explained is not None and len(means := explained["mean"].dropna()):
         ends = means.sort_values().iloc[[0, -1]].clip(lower=0).rename(captions).items()
-        span = " and ".join(f"{share:.0%} of {name}" for name, share in ends)
+        span = " to ".join(f"{share:.0%} ({name})" for name, share in ends)
         given = " and the covariates" * bool(analysis.posterior.data.design.covariates)
-        yield f"The other variables{given} account for between {span}."
+        yield (
+            f"Predictability, the share of a variable's variation that the other variables{given} "
+            f"account for, ranges from {span}."
+        )
 
 
 def with_probability(chance: float) -> str:
@@ -148,11 +154,16 @@ def with_probability(chance: float) -> str:
 
 def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
     yield convergence(analysis.posterior)
+    if analysis.unchecked:
+        yield analysis.unchecked
     if sentences := predictive(checked):
         yield " ".join(sentences)
     if (sensitivity := analysis.options.sensitivity) is not None:
-        moved = int((sensitivity.edges["status"] == "moved").sum())
-        yield f"{counted(moved, 'verdict depends', 'verdicts depend')} on the prior."
+        moved, scales = (sensitivity.edges["status"] == "moved").sum(), sensitivity.counts["scale"]
+        yield (
+            f"Of the {len(sensitivity.edges)} verdicts, {counted(moved, 'depends', 'depend')} on "
+            f"the prior, when its scale is varied from {scales.min():.3g} to {scales.max():.3g}."
+        )
 
 
 def convergence(posterior: Posterior) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from bgms.report.blocks import Block, Heading, Items, Paragraph
 from bgms.terminal import escape_controls
 
-METHODS, RESULTS = "Methods", "Results paragraph"
+METHODS, RESULTS, CODE = "Methods", "Results paragraph", "Code"
 
 
 def results(findings: Iterable[Block], opening: str) -> Iterator[Block]:

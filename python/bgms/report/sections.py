@@ -25,8 +25,9 @@ _INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
 MOST_ROWS = 60
 STRENGTH = (
     "Strength sums the sizes of a variable's standardised weights. Stability is the probability "
-    "that it is in the community given."
+    "that the variable is in the community that the table gives it."
 )
+HEALTHY = "The chains should look alike, and reach the same share in the panels on the right."
 
 
 @dataclass(frozen=True)
@@ -55,18 +56,18 @@ def of_network(analysis: Analysis, added: Additions | None = None) -> Iterator[S
         yield "Unordered variables", interactions.section(analysis, plot)
     yield from added.sections
     yield "Centrality", _centrality(analysis, plot)
-    yield "Convergence", convergence(posterior, plot)
+    yield "Convergence", convergence(posterior, plot, {})
     yield "Checks", checks(analysis, [analysis])
     if options.power is not None:
         yield "Sample size", sample_size(options.power)
     others = [*added.methods, analysis.communities.methods()]
     others.append(centrality_methods(analysis.network, analysis.groups, analysis.bridged))
     if analysis.predictability is not None:
-        others.append("The intervals of predictability add a Bayesian bootstrap of the sample.")
+        others.append("The intervals of predictability include a Bayesian bootstrap of the rows.")
     others += check_methods(analysis, [analysis])
     yield prose.METHODS, with_references(added.paragraph, others)
     yield prose.RESULTS, prose.results(found, methods.rows(posterior)[0])
-    yield "Code", [Code(repeating(posterior, options.reading, "bgm"))]
+    yield prose.CODE, [Code(repeating(posterior, options.reading, "bgm"))]
 
 
 def data(posterior: Posterior, covariate_effects: Callable[[Any], pd.DataFrame]) -> Iterator[Block]:
@@ -74,7 +75,7 @@ def data(posterior: Posterior, covariate_effects: Callable[[Any], pd.DataFrame])
     yield from coding(posterior)
     if posterior.data.design.covariates:
         yield Heading("Covariates")
-        yield tables.covariate_effects(covariate_effects(posterior))
+        yield tables.covariate_effects(covariate_effects(posterior), posterior)
 
 
 def coding(posterior: Posterior) -> Iterator[Block]:
@@ -97,8 +98,8 @@ def _network(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     yield Heading("Communities")
     yield Figure(
         plot.communities,
-        "A community is tied more strongly within than to the rest. Those that are outlined are "
-        "the partition that agrees best with all draws.",
+        "A community is a set of variables that are tied more strongly to each other than to the "
+        "rest. The outlines mark the division that agrees best with all draws.",
     )
 
 
@@ -144,8 +145,8 @@ def reading(analysis: Analysis) -> str:
 
 def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     explained = (
-        " Predictability is the share of a variable's variance, or for a binary or unordered one "
-        "of the errors of guessing, that the others remove."
+        " Predictability is the share of a variable's variance that the others explain. For a "
+        "binary or unordered variable, it is the share of wrong guesses that they prevent."
     )
     yield Paragraph(STRENGTH + explained * (analysis.predictability is not None))
     yield tables.variables(analysis, tables.centrality(analysis))
@@ -156,31 +157,41 @@ def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     yield Figure(partial(plot.stability, "absolute_weight"))
 
 
-def convergence(posterior: Posterior, plot: EdgePlots) -> Iterator[Block]:
-    yield from diagnostics(posterior, {})
-    caption = "They have the largest Monte Carlo errors. Healthy chains meet on the right."
-    yield Figure(plot.traces, caption)
+def convergence(
+    posterior: Posterior, plot: EdgePlots, block_names: Mapping[str, str]
+) -> Iterator[Block]:
+    yield from diagnostics(posterior, block_names)
+    yield Figure(plot.traces, f"These have the largest Monte Carlo errors. {HEALTHY}")
 
 
 def diagnostics(posterior: Posterior, block_names: Mapping[str, str]) -> Iterator[Block]:
     yield Paragraph(f"{text.run_line(posterior)}.")
     if exact := text.exact_line(posterior):
         yield Paragraph(f"{exact}.")
-    yield from (Paragraph(warning, is_warning=True) for warning in posterior.warnings)
+    yield from (Paragraph(text.in_prose(x), is_warning=True) for x in posterior.warnings)
     yield tables.diagnostics(posterior, block_names)
 
 
 def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
-    for number, part in enumerate(checked, 1):
-        yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
+    if analysis.unchecked:
+        yield Paragraph(analysis.unchecked)
+    else:
+        for number, part in enumerate(checked, 1):
+            yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
     yield Heading("Prior sensitivity")
     if (sensitivity := analysis.options.sensitivity) is not None:
-        yield Figure(sensitivity.plot, "A wider slab expects larger weights.", file="sensitivity")
+        caption = (
+            "The verdicts that change with the scale of the prior, which expects larger weights as "
+            "it grows. Those that hold at every scale are left out."
+        )
+        if len(analysis.posterior.tested) > 1:
+            caption += " A row that names a moderator is about the pair's change with it."
+        yield Figure(sensitivity.plot, caption, file="sensitivity")
         yield tables.sensitivity(sensitivity, analysis.posterior)
     elif analysis.network.selects:
         yield Paragraph(
-            "It was not checked, since that takes five more fits. The commands that fit a "
-            "network or compare groups add it with --prior-sensitivity."
+            "It was not checked, since that takes five more fits. To add it, tick the check of the "
+            "prior on the page, or give the command --prior-sensitivity."
         )
     else:
         yield Paragraph("There are no verdicts for the prior to change.")
@@ -201,7 +212,7 @@ def centrality_methods(network: Network, groups: Groups | None, bridged: str) ->
 
 def check_methods(analysis: Analysis, checked: list[Analysis]) -> list[str]:
     """The checks that were made, and how they came out."""
-    sentences = []
+    sentences = [analysis.unchecked] if analysis.unchecked else []
     if made := list(findings.made_checks(checked).values()):
         families = methods.joined(list(map(made[0].noun, made[0].tables)))
         sentences.append(

@@ -7,14 +7,12 @@ from functools import partial
 import pandas as pd
 
 from bgms.checks import Sensitivity
-from bgms.data import Entry
 from bgms.plots.canvas import Origin
 from bgms.posterior import VERDICTS, Network, Posterior
 from bgms.report.analysis import Analysis
 from bgms.report.blocks import Cells, Table, row_id
 from bgms.results import centrality as centralities
 from bgms.results import descriptives, headings
-from bgms.results.continuous import margins
 from bgms.results.groups import Groups
 from bgms.results.methods import always_present
 from bgms.settings import Criteria
@@ -31,26 +29,11 @@ _BLOCKS = {
 
 
 def coding(posterior: Posterior) -> Table:
-    table, ranked = posterior.data.describe(), (margins(posterior) == "ranks").to_dict()
-    plain = "standardised" if posterior.options.get("standardize", True) else "in its own units"
-    codings = [
-        "in no order: " * (kind == "unordered") + coding
-        or ("as normal scores" if ranked[name] else plain)
-        for name, kind, coding in table[["type", "coding"]].itertuples()
-    ]
-    entries = [posterior.data.codebook.get(name, Entry()) for name in table.index]
-    optional: dict[str, list[object]] = {
-        "Shown as": [posterior.captions.get(name, "") for name in table.index],
-        "Question": [entry.question for entry in entries],
-        "Scale": [entry.scale for entry in entries],
-    }
+    texts = headings.coding_texts(posterior)
     return Table(
         [
-            Cells.of_text("Variable", table.index),
-            *(Cells.of_text(heading, cells) for heading, cells in optional.items() if any(cells)),
-            Cells.of_text("Type", table["type"]),
-            Cells.of_text("Coding, from low to high", codings),
-            Cells.of_numbers("Missing", table["missing"], 0),
+            *map(Cells.of_text, texts, texts.values()),
+            Cells.of_numbers("Missing", posterior.data.missing, 0),
         ],
         "The variables, their coding, and their missing values among all the rows that were given.",
     )
@@ -173,13 +156,15 @@ def sensitivity(check: Sensitivity, posterior: Posterior) -> Table:
 def centrality(analysis: Analysis) -> list[Cells]:
     strength = analysis.strength
     columns = estimates(strength, "Strength")
-    columns.append(Cells.of_intervals("Rank", strength["best_rank"], strength["worst_rank"], 0))
+    ranks = strength["best_rank"], strength["worst_rank"]
+    columns.append(Cells.of_intervals("95% interval of the rank", *ranks, 0))
     if analysis.predictability is not None:
         columns += estimates(analysis.predictability, "Predictability")
     return columns
 
 
-def covariate_effects(table: pd.DataFrame) -> Table:
+def covariate_effects(table: pd.DataFrame, posterior: Posterior) -> Table:
+    table = table.assign(variable=posterior.captions.of(table["variable"]))
     labels = [Cells.of_text(str(name).capitalize(), table[name]) for name in table.loc[:, :"term"]]
     return Table(
         labels + estimates(table, "Effect", 3),

@@ -1,4 +1,4 @@
-"""The text and the tables of a report as a Word document. Of a figure it has only the caption."""
+"""A report as a Word document."""
 
 import io
 import re
@@ -11,11 +11,15 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.shared import Cm, Pt
 
+from bgms.plots import Drawing
 from bgms.report.blocks import Code, Heading, Items, Paragraph, Picture, Section, Table
 from bgms.terminal import escape_controls
 
 # Some twenty pages. Word is slow to lay out a longer table.
 _MOST_ROWS = 1000
+# Enough to read a draft. The figures for a journal are files of their own.
+_DPI = 150
+_CAPTION_HEIGHT = Cm(3)
 # What XML cannot hold, besides the control characters.
 _NO_CHARACTERS = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
@@ -39,13 +43,31 @@ def document(title: str, subtitle: str, sections: Iterable[Section]) -> bytes:
                     for line in block.lines:
                         file.add_paragraph(_text(line), "List Bullet")
                 case Picture():
-                    file.add_paragraph(_text(f"{block.label} {block.caption}"), "Caption")
+                    _add_picture(file, block)
                 case Table():
                     _add_table(file, block)
                 case Code(summary=None):
                     file.add_paragraph("\n".join(map(_text, block.lines)), "macro")
     file.save(content := io.BytesIO())
     return _undated(content)
+
+
+def png(drawing: Drawing) -> bytes:
+    drawing.figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI)
+    return image.getvalue()
+
+
+def _add_picture(file: Any, block: Picture) -> None:
+    """It keeps its printed size, unless the page is too small for that."""
+    if block.png is not None:
+        paragraph, page = file.add_paragraph(), file.sections[0]
+        paragraph.paragraph_format.keep_with_next = True
+        shape = paragraph.add_run().add_picture(io.BytesIO(block.png))
+        width = page.page_width - page.left_margin - page.right_margin
+        height = page.page_height - page.top_margin - page.bottom_margin - _CAPTION_HEIGHT
+        factor = min(1, width / shape.width, height / shape.height)
+        shape.width, shape.height = int(factor * shape.width), int(factor * shape.height)
+    file.add_paragraph(_text(f"{block.label} {block.caption}"), "Caption")
 
 
 def _undated(archive: io.BytesIO) -> bytes:

@@ -19,7 +19,7 @@ from bgms import _core, atomic, interrupts
 from bgms.errors import BgmsWarning, cause_of, warn
 from bgms.plots import canvas
 from bgms.posterior import Posterior
-from bgms.report import figures, prose, svg, word
+from bgms.report import code, figures, prose, svg, word
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Figure, Paragraph, Picture, Section, Table
 from bgms.report.sections import of_network
@@ -33,9 +33,11 @@ class WithCompanions:
     """The path of a web page that gets its other forms beside it, all from the same blocks.
 
     They are the Word document of the same name, methods.txt, references.bib and results.txt.
+    A `command` that repeats the analysis goes before the Python.
     """
 
     page: Path
+    command: str | None = None
 
     def __fspath__(self) -> str:
         return str(self.page)
@@ -53,6 +55,8 @@ def write_page(
     posterior, options = analysis.posterior, analysis.options
     if not isinstance(path, str | PathLike):
         raise TypeError(f"path must be that of a file, not {path!r}.")
+    if isinstance(path, WithCompanions) and path.command:
+        sections = _with_command(sections, path.command)
     has_companions, path = isinstance(path, WithCompanions), Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm", ".docx"):
         raise ValueError(
@@ -61,9 +65,10 @@ def write_page(
     atomic.destination(path)
     if options.groups is not None:
         assign_groups(options.groups, list(posterior.pairs.names))
-    title, numbered = options.title or title, _numbered(_with_pictures(sections, posterior))
-    as_word = partial(word.document, title, text.data_line(posterior), numbered)
     is_word = path.suffix.lower() == ".docx"
+    drawn = _with_pictures(sections, posterior, for_word=is_word or has_companions)
+    title, numbered = options.title or title, _numbered(drawn)
+    as_word = partial(word.document, title, text.data_line(posterior), numbered)
     contents = {path: as_word() if is_word else _render(posterior, title, numbered)}
     if has_companions:
         methods, results = (prose.plain(dict(numbered)[x]) for x in (prose.METHODS, prose.RESULTS))
@@ -78,10 +83,17 @@ def write_page(
     return path
 
 
-def _with_pictures(sections: Iterable[Section], posterior: Posterior) -> list[Section]:
+def _with_command(sections: Iterable[Section], command: str) -> Iterator[Section]:
+    for heading, blocks in sections:
+        yield heading, code.led_by_command(command, blocks) if heading == prose.CODE else blocks
+
+
+def _with_pictures(
+    sections: Iterable[Section], posterior: Posterior, *, for_word: bool
+) -> list[Section]:
     numbers = count(1)
     return [
-        (heading, [_drawn(block, heading, posterior, numbers) for block in blocks])
+        (heading, [_drawn(block, heading, posterior, numbers, for_word) for block in blocks])
         for heading, blocks in sections
     ]
 
@@ -124,7 +136,9 @@ def _render(posterior: Posterior, title: str, sections: Iterable[Section]) -> st
     )
 
 
-def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[int]) -> Block:
+def _drawn(
+    block: Block, section: str, posterior: Posterior, numbers: Iterator[int], for_word: bool
+) -> Block:
     """A figure as its picture, or else as the reason why there is none. Other blocks stay."""
     if not isinstance(block, Figure):
         return block
@@ -135,6 +149,7 @@ def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[i
             drawing = block.draw()
             with interrupts.deferred():
                 picture = svg.inline(drawing, posterior.pairs.names, next(numbers))
+                png = word.png(drawing) if for_word else None
     except Exception as error:
         warn(f"The report lacks a figure under {section}: {cause_of(error)}.", BgmsWarning)
         return Paragraph(
@@ -142,7 +157,7 @@ def _drawn(block: Block, section: str, posterior: Posterior, numbers: Iterator[i
             + f" Its caption was: {block.caption}" * bool(block.caption),
             is_warning=True,
         )
-    return Picture(picture, f"{drawing.caption} {block.caption}".strip(), bool(drawing.spots))
+    return Picture(picture, f"{drawing.caption} {block.caption}".strip(), bool(drawing.spots), png)
 
 
 def _spelled_out(value: object) -> object:

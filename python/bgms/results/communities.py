@@ -83,8 +83,8 @@ class Communities:
         return (
             f"In each of {self._draws:g} posterior draws, communities were found by the Louvain "
             f"method {references.cite(references.LOUVAIN)} on the absolute standardised weights, "
-            f"at a resolution of {self._resolution:g}. We report the partition that was nearest to "
-            "the probabilities of sharing a community."
+            f"at a resolution of {self._resolution:g}. We report the partition that agreed best "
+            "with how often each two variables shared a community."
         )
 
     def __repr__(self) -> str:

@@ -83,6 +83,14 @@ def cost(posterior: Posterior) -> str:
     )
 
 
+def set_aside(posterior: Posterior) -> str:
+    """A clause on the rows of the file that never reached the fit; empty if all did."""
+    if not (count := posterior.data.design.set_aside):
+        return ""
+    total = count + posterior.counts.given
+    return f"We set aside {count} of the file's {total} rows as outside the compared groups"
+
+
 def dropped(posterior: Posterior) -> list[str]:
     """The rows that the design cost."""
     design = posterior.data.design

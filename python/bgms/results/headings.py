@@ -6,8 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bgms.posterior import Network
+from bgms.data import Entry
+from bgms.posterior import Network, Posterior
 from bgms.posterior.codebook import Captions
+from bgms.results.continuous import margins
 from bgms.results.edges import is_small
 from bgms.results.tables import LARGEST_BF, format_bf
 from bgms.settings import Criteria
@@ -84,6 +86,42 @@ def pairs(table: pd.DataFrame, network: Network, criteria: Criteria) -> pd.DataF
         columns |= estimates({of_weight(network): table})
     if network.selects:
         columns |= evidence(table, criteria)
+    return led_by(columns, table)
+
+
+def coding_texts(posterior: Posterior) -> dict[str, list[object]]:
+    """What the report says of each variable, without the columns that would be empty."""
+    table, ranked = posterior.data.describe(), (margins(posterior) == "ranks").to_dict()
+    plain = "standardised" if posterior.options.get("standardize", True) else "in its own units"
+    entries = [posterior.data.codebook.get(name, Entry()) for name in table.index]
+    optional: dict[str, list[object]] = {
+        "Shown as": [posterior.captions.get(name, "") for name in table.index],
+        "Question": [entry.question for entry in entries],
+        "Scale": [entry.scale for entry in entries],
+    }
+    return {
+        "Variable": list(table.index),
+        **{heading: cells for heading, cells in optional.items() if any(cells)},
+        "Type": list(table["type"]),
+        "Coding, from low to high": [
+            "in no order: " * (kind == "unordered") + coding
+            or ("as normal scores" if ranked[name] else plain)
+            for name, kind, coding in table[["type", "coding"]].itertuples()
+        ],
+    }
+
+
+def coding(table: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
+    """A table with a row for each variable and its `missing` values, likewise."""
+    return led_by({**coding_texts(posterior), "Missing": table["missing"].to_numpy()}, table)
+
+
+def by_level(table: pd.DataFrame, network: Network) -> pd.DataFrame:
+    """The stacked tables of the pairs that have no sign, perhaps by group, likewise."""
+    columns: dict[str, object] = {"Group": table["group"].tolist()} if "group" in table else {}
+    for (heading, names), end in zip(ends(table, network).items(), "ab", strict=True):
+        columns |= {heading: names, f"{heading}: level": table[f"{end}_level"].tolist()}
+    columns |= estimates({"Estimate": table}) | {"Meaning": table["scale"].tolist()}
     return led_by(columns, table)
 
 

@@ -13,7 +13,7 @@ from bgms.results.continuous import censored, margins
 from bgms.results.draws import zratio_counters
 from bgms.results.graphs import false_edges
 from bgms.results.references import cite
-from bgms.results.text import METHODS, exact_line, within_strata
+from bgms.results.text import METHODS, exact_line, in_prose, within_strata
 from bgms.settings import Criteria
 
 _NAMES_LISTED = 12
@@ -120,6 +120,8 @@ def rows(posterior: Posterior) -> list[str]:
             others = given - kept - lost.lacking - lost.weightless - lost.exposed
             reasons += [f"{others} had {reason}"] * bool(others)
             sentences = [f"We used {kept} of the {given} rows: {joined(reasons)}."]
+    if aside := design.set_aside(posterior):
+        sentences[0] = f"{aside}, which left {given}. {sentences[0]}"
     if kept < given:
         sentences.append(_losses(posterior))
     if imputed:
@@ -218,8 +220,9 @@ def standardized_weights(posterior: Posterior, *, has_prior: bool) -> list[str]:
         sentences = [edges.UNCORRECTED]
     if has_prior:
         sentences.append(
-            "The priors approximated it by twice the weight times the standard deviation of each "
-            "variable given all the others, from preliminary linear regressions."
+            "To state the priors on that scale, it was approximated by twice the unstandardised "
+            "weight times the standard deviation of each variable given all the others, from "
+            "preliminary linear regressions."
         )
     return sentences
 
@@ -267,7 +270,7 @@ def _beta(constants: Mapping[str, float]) -> str:
 def graph_prior(prior: Mapping[str, Any], edge: str = "edge") -> str:
     """A sentence on the prior of the indicators, each of which stands for an `edge`."""
     [(family, constants)] = prior.items()
-    independent = f"The {edge} prior included each {edge} independently"
+    independent = f"The prior included each {edge} independently"
     if family == "bernoulli":
         return f"{independent} with probability {constants:g}."
     if family == "bernoulli-by-pair":
@@ -306,7 +309,8 @@ def sampling(posterior: Posterior) -> list[str]:
             f"bulk effective sample size {always['ess'].min():.0f} {cite(references.R_HAT)}."
         )
     if posterior.warnings:
-        return [*sentences, "Not all convergence checks were passed.", *posterior.warnings]
+        doubts = map(in_prose, posterior.warnings)
+        return [*sentences, "Not all convergence checks were passed.", *doubts]
     return [*sentences, "All convergence checks were passed."]
 
 
@@ -339,11 +343,16 @@ def verdicts(posterior: Posterior, criteria: Criteria) -> list[str]:
         f"{counts['negligible']} negligible and {counts['undecided']} undecided.",
     ]
     if counts["present"]:
-        expected = f"{false:.2f}" if false >= 0.01 else "below 0.01"
+        expected = few(false)
         sentences.append(f"The expected number of false edges among those present was {expected}.")
     if fragile:
         sentences.append(f"Monte Carlo error could change {fragile} of the verdicts.")
     return sentences
+
+
+def few(expected: float) -> str:
+    """An expected number of errors."""
+    return f"{expected:.2f}" if expected >= 0.01 else "below 0.01"
 
 
 def listed(names: Sequence[str]) -> str:

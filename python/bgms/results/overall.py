@@ -11,6 +11,8 @@ import pandas as pd
 from bgms.errors import SamplerWarning, warn
 from bgms.messages import Message
 from bgms.posterior import Posterior
+from bgms.results.headings import led_by
+from bgms.results.text import in_prose
 from bgms.settings import Criteria
 from bgms.terminal import printable
 
@@ -61,21 +63,34 @@ class OverallTest:
     @property
     def finding(self) -> str:
         """The conclusion and its evidence, in a sentence."""
-        side = f"{'some' if self.log_bf > 0 else 'no'} {self._question.edge}"
-        size = math.exp(abs(self.log_bf))
-        evidence = f"{'above ' * self.is_bound}{size:.{0 if size >= 10 else 1}f}"
         error = "" if self.is_bound else f" (Monte Carlo error of its log: {self.mcse:.2f})"
         claim = self._question.claims[self.conclusion]
-        return f"{claim}: the Bayes factor for {side} is {evidence}{error}."
+        return f"{claim}: the Bayes factor for {self._side} is {self._printed_bf}{error}."
+
+    @property
+    def _side(self) -> str:
+        return f"{'some' if self.log_bf > 0 else 'no'} {self._question.edge}"
+
+    @property
+    def _printed_bf(self) -> str:
+        """The Bayes factor for the `_side` that the evidence is on."""
+        size = math.exp(abs(self.log_bf))
+        return f"{'above ' * self.is_bound}{size:.{0 if size >= 10 else 1}f}"
+
+    @property
+    def finding_with_doubts(self) -> str:
+        """The `finding` and any `warnings`, for a report."""
+        return " ".join([self.finding, *map(in_prose, self.warnings)])
 
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the fit."""
         edge = self._question.edge
         design = " Their design effect was raised until no pair's was over 1.25 times it."
         return (
-            f"{self._question.tested} in chains of their own, in which all E {edge}s shared one "
-            f"inclusion probability with a Beta(1, E) prior, so that no {edge} at all had a prior "
-            f"probability of one half.{design * self._has_design_effect} {self.finding}"
+            f"{self._question.tested} in chains of their own, in which all {edge}s shared one "
+            "inclusion probability with a Beta(1, E) prior, where E is the number of tested pairs. "
+            f"That gives even prior odds to some {edge} and to none."
+            f"{design * self._has_design_effect} {self.finding}"
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -83,6 +98,15 @@ class OverallTest:
         names = ("conclusion", "bf", "log_bf", "mcse", "is_bound")
         evidence = {name: [getattr(self, name)] for name in names}
         return pd.DataFrame(evidence | {"methods": [self.methods()]})
+
+    def to_table(self) -> pd.DataFrame:
+        """`to_frame`, led by the words and the number of the `finding`."""
+        leading = {
+            "Conclusion": [self._question.claims[self.conclusion]],
+            "Evidence for": [self._side],
+            "BF for that": [self._printed_bf],
+        }
+        return led_by(leading, self.to_frame())
 
     def __repr__(self) -> str:
         return textwrap.fill(printable(self.finding), 100)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from bgms.data import Variable
+from bgms.messages import Message, Option
 from bgms.posterior import VERDICTS, Network, Posterior, Wording
 from bgms.results import design
 from bgms.results import edges as tables
@@ -16,6 +17,13 @@ from bgms.settings import Criteria
 METHODS = {"nuts": "NUTS", "adaptive-metropolis": "adaptive Metropolis", "gibbs": "Gibbs sampling"}
 _EDGES_SHOWN = 10
 _NAMES_SHOWN = 12
+# The options that the sampler's warnings mention.
+_OPTIONS = {
+    "iter": "number of draws",
+    "warmup": "the warm-up",
+    "target_accept": "the sampler's target acceptance rate",
+    "nuts_max_depth": "the sampler's maximum tree depth",
+}
 
 ALL_PAIRS = " (all pairs are in .edges())"
 
@@ -61,15 +69,17 @@ def notes(posterior: Posterior) -> list[str]:
     if not posterior.network.signed.all():
         lines.append("Edges of unordered variables have a size but no sign; see .interaction(a, b)")
     if names := design.covariate_names(posterior):
-        lines.append(f"Adjusted for {_some(names)}")
+        lines.append(f"Adjusted for {some(names)}")
     if sampling := design.sampling_design(posterior):
         lines.append(f"With {sampling}: {design.cost(posterior)}")
+    if aside := design.set_aside(posterior):
+        lines.append(aside)
     if dropped := design.dropped(posterior):
         lines.append(f"Of the rows that were dropped, {' and '.join(dropped)}")
     # The text is shared, so it counts the wild values of each variable and shows no row.
     counts = wild_values(posterior)["variable"].value_counts(sort=False)
     if named := [f"{count} in {name}" for name, count in counts.items()]:
-        lines.append(f"Values far from all others, so check them: {_some(named)}")
+        lines.append(f"Values far from all others, so check them: {some(named)}")
     return lines + list(filter(None, [exact_line(posterior)]))
 
 
@@ -93,6 +103,12 @@ def run_line(posterior: Posterior) -> str:
         f", seed {settings['seed']}"
         + ("" if posterior.warnings else "; all convergence checks passed")
     )
+
+
+def in_prose(warning: str) -> str:
+    """A warning for a report, whose readers know no keyword."""
+    parts = Message(warning).parts
+    return "".join(_OPTIONS.get(x.keyword, str(x)) if isinstance(x, Option) else x for x in parts)
 
 
 def verdict_lines(networks: Sequence[Network], criteria: Criteria = Criteria()) -> list[str]:
@@ -171,13 +187,13 @@ def _codings(posterior: Posterior) -> list[str]:
         else:
             coding = variable.coding if variable.kind != "unordered" else _labels(variable)
         groups[f"{variable.type} {coding}"].append(str(variable.name))
-    return [f"{coding}: {_some(names)}" for coding, names in groups.items()]
+    return [f"{coding}: {some(names)}" for coding, names in groups.items()]
 
 
 def _labels(variable: Variable) -> str:
-    return f"({_some(list(map(str, variable.levels)))})"
+    return f"({some(list(map(str, variable.levels)))})"
 
 
-def _some(items: list[str]) -> str:
+def some(items: list[str]) -> str:
     more = len(items) - _NAMES_SHOWN
     return ", ".join(items[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

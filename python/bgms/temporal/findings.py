@@ -98,7 +98,7 @@ def _largest(analysis: Analysis, top: pd.DataFrame) -> str:
         f"{number(edge['mean'])} ({interval(edge['lower'], edge['upper'])})"
         for _, edge in top.iterrows()
     ]
-    return f"The largest {'is' if len(listed) == 1 else 'are'} {'; '.join(listed)}."
+    return f"The largest {'edge is' if len(listed) == 1 else 'edges are'} {'; '.join(listed)}."
 
 
 def _leader(analysis: Analysis) -> str:

@@ -225,7 +225,7 @@ def _verdicts(posterior: TemporalPosterior, criteria: Criteria) -> list[str]:
         false += false_edges(network, criteria.evidence_threshold)["expected_false"]["present"]
     sentences = [*methods.verdict_rules(criteria), f"The verdicts were: {'; '.join(tallies)}."]
     if false:
-        expected = f"{false:.2f}" if false >= 0.01 else "below 0.01"
+        expected = methods.few(false)
         sentences.append(f"The expected number of false edges among those present was {expected}.")
     if fragile:
         sentences.append(f"Monte Carlo error could change {fragile} of the verdicts.")

@@ -158,7 +158,7 @@ class TemporalPosterior(WithModerators):
         is_long = 2 * counts.diary_rows >= counts.rows
         because = "since" if is_long == (self.design == "diary") else "as asked, although"
         length = f"{'at least' if is_long else 'fewer than'} {_core.DIARY_PROMPTS}"
-        return f"{taken}, {because} most rows are of people who have {length}"
+        return f"{taken}, {because} most rows are of people who have {length} rows"
 
     @property
     def remarks(self) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 from bgms.moderators.overall import OverallModeration
 from bgms.moderators.report import ChangeReport
 from bgms.report import prose, sections
-from bgms.report.analysis import Analysis, ReportOptions
+from bgms.report.analysis import Analysis, ReportOptions, bridged
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
 from bgms.report.code import repeating
 from bgms.report.findings import convergence, doubts
@@ -66,7 +66,6 @@ _BANDS = {
     "design.",
 }
 _BRACKETS = "Weights are standardised, with 95% credible intervals in brackets."
-_BRIDGED = "the groups of variables that were given"
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
@@ -113,11 +112,13 @@ class _Report:
         paragraph = methods.paragraph(posterior, self._options.criteria)
         others = [methods.check(self._check)] if isinstance(self._check, TemporalCheck) else []
         others += [test.methods() for test in self._changes.tests]
-        others.append(sections.centrality_methods(posterior.network, self._groups, _BRIDGED))
+        others.append(
+            sections.centrality_methods(posterior.network, self._groups, bridged(self._options))
+        )
         yield prose.METHODS, sections.with_references(paragraph, others)
         opening = f"{methods.study(posterior)[0]} {convergence(posterior)} {_BRACKETS}"
         yield prose.RESULTS, prose.results(found, opening)
-        yield "Code", [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
+        yield prose.CODE, [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
 
     @cached_property
     def _heterogeneity(self) -> Mapping[str, pd.DataFrame]:
@@ -201,7 +202,7 @@ class _Report:
         yield tables.strengths(self._posterior)
         for name, analysis in self.analyses.items():
             where = f" in the {KINDS[name]} network"
-            yield influences(analysis.network, self._groups, where, _BRIDGED)
+            yield influences(analysis.network, self._groups, where, bridged(self._options))
         yield Figure(
             NetworkPlots(self.analyses["temporal"].network).centrality,
             "Every variable in the temporal network, from the highest out-strength down.",
@@ -244,7 +245,7 @@ class _Report:
             yield Figure(
                 partial(NetworkPlots(analysis.network).traces, top=_TRACES_SHOWN),
                 f"The {KINDS[name]} edges with the largest Monte Carlo errors, before they are "
-                "standardised. Healthy chains meet on the right.",
+                f"standardised. {sections.HEALTHY}",
             )
 
     def _checks(self) -> Iterator[Block]:

@@ -19,6 +19,11 @@ const shown = () => [...rows.values()].filter((row) => !row.hidden);
 const selected = () => [...rows.keys()].filter((name) => tick(rows.get(name)).checked);
 const isDoubted = (row) => Boolean(one(".doubt:not([hidden]), .refusal:not([hidden])", row));
 
+// A longer wording, such as a whole question, would not fit beside a node.
+const LONGEST_LABEL = 30;
+const unlabelled = (columns) =>
+  columns.filter(({ label, question }) => !label && question && question.length <= LONGEST_LABEL);
+
 export function goToColumn(name) {
   const row = rows.get(name);
   if (row.hidden) clearFilter();
@@ -62,7 +67,7 @@ function drawRow(row, column) {
   row.dataset.role = column.role;
   say(
     one(".name small", row),
-    [column.label, column.scale, column.question].filter(Boolean).join(" · "),
+    [...new Set([column.label, column.scale, column.question])].filter(Boolean).join(" · "),
   );
   say(one(".distribution small", row), column.found);
   // Long text is cut short, and shown whole on pointing.
@@ -121,6 +126,14 @@ one("#undo").addEventListener("click", () => {
   send("proposal");
   search.focus();
 });
+one("#use-wordings").addEventListener("click", () => {
+  send("columns", ({ columns }) =>
+    Object.fromEntries(
+      unlabelled(columns).map(({ name, question }) => [name, { label: question }]),
+    ),
+  );
+  search.focus();
+});
 search.addEventListener("input", filter);
 onlyDoubts.addEventListener("change", filter);
 selectAll.addEventListener("change", () => {
@@ -146,6 +159,7 @@ watch(({ columns, runs }) => {
     drawRow(row, column);
     say(one(".refusal", row), refusals.get(column.name) ?? "");
   }
+  one("#use-wordings").hidden = !unlabelled(columns).length;
   one("#undo").hidden = !columns.some((column) => column.edited.length);
   one("span", onlyDoubts.parentElement).textContent =
     `Only doubts (${[...rows.values()].filter(isDoubted).length})`;
