@@ -121,6 +121,7 @@ def trials(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:
         "Curved means": (m, scores.add(0.3 * m + 0.4 * m * m, axis=0)),
         "Growing spreads": (m, scores.mul(np.exp(0.3 * m), axis=0)),
         "An arm improves": (arm, scores.add(2 * arm * np.exp(-table["day"] / 5), axis=0)),
+        "An arm drops at once": (arm, scores.sub(2 * arm * (table["day"] > 7), axis=0)),
         "An arm on the floor": (arm, scores.sub(arm, axis=0).clip(-0.5, 2.5).round()),
     }.items():
         yield name, table[KEYS].join(answers).assign(m=moderator)

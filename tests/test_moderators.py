@@ -2,6 +2,7 @@
 
 import pickle
 import shlex
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -297,3 +298,13 @@ def test_the_command_writes_the_changes_and_a_report(table, tmp_path, monkeypatc
     assert "changes with age: the Bayes factor for some change" in page
     assert "<b>$site" not in page
     assert "A figure is missing" not in page
+
+
+def test_the_values_along_a_moderator_leave_out_four_people_however_many_rows_they_have():
+    rng, person = np.random.default_rng(1), np.arange(600) // 6
+    table = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
+    table = table.assign(person=person, age=20.5 + person)
+    options = {"iter": 200, "chains": 1, "seed": 1, "display_progress": False}
+    with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
+        fit = bgms.bgm(table, moderators="age", cluster="person", **options)
+    assert list(fit.moderation("age").along(points=2)["value"]) == [24.5, 115.5]

@@ -78,10 +78,11 @@ def test_simulated_people_have_the_lags_of_their_arm(large):
     assert abs(slopes["drug"]) < 0.1
 
 
-def test_an_arm_that_improves_and_varies_more_has_no_other_lags():
+@pytest.mark.parametrize("course", [lambda day: 3 * np.exp(-day / 7), lambda day: 4 * (day <= 7)])
+def test_an_arm_that_improves_and_varies_more_has_no_other_lags(course):
     table = study("diary", size=(40, 14, 5))
     is_treated = table["id"].str[-3:].astype(int) % 2
-    fall = 3 * np.exp(-table["day"] / 7)
+    fall = course(table["day"])
     table[ITEMS] = table[ITEMS].mul(1 + is_treated, axis=0).add(is_treated * fall, axis=0)
     options = {"moderators": "arm", "margins": "gaussian", "iter": 300, "warmup": 150}
     changes = fit("diary", table.assign(arm=is_treated), **options).moderation("arm").edges()
@@ -131,6 +132,14 @@ def test_a_moderator_that_is_given_once_for_each_person_is_filled_in():
 def test_what_has_no_meaning_is_refused(design, options, message):
     with pytest.raises(ValueError, match=message):
         fit(design, **options)
+
+
+def test_a_product_with_a_cell_of_few_people_is_refused():
+    table = trial()
+    number = table["id"].str[-3:].astype(int)
+    table["smokes"] = ((number % 2 == 0) & (number < 16) | (number == 1)).astype(int)
+    with pytest.raises(ValueError, match="fewer than 5 people have some combination"):
+        fit("diary", table, moderators=[("arm", "smokes")])
 
 
 def test_results_that_need_moderators_or_cannot_have_them_say_so(large):

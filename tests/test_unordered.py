@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 import bgms
 from bgms.cli import main
 from bgms.plots.canvas import SIGNS
+from bgms.results import interactions
 from validation import unordered as study
 from validation.levels import LevelNetwork
 
@@ -308,3 +309,15 @@ def test_a_codebook_leaves_out_names_and_labels_beside_a_block(survey):
     assert names["type"]["faith"] == "unordered"
     items = {f"item{k}": rng.binomial(3, 0.2 + 0.15 * survey["attend"]) for k in range(4)}
     assert bgms.codebook(survey.assign(**items))["role"]["faith"] == "unused"
+
+
+@pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+def test_what_is_shared_leaves_out_a_level_of_few_people(tmp_path):
+    labels = np.repeat(["north", "south", "east", "west"], [100, 91, 5, 4])
+    table = pd.DataFrame({"region": labels, "y": np.random.default_rng(1).normal(size=200)})
+    options = {"iter": 50, "chains": 1, "seed": 1, "display_progress": False}
+    whole = bgms.bgm(table, variable_type={"region": "unordered"}, **options)
+    whole.save(tmp_path / "fit.nc", data=False)
+    for found in (whole, bgms.load(tmp_path / "fit.nc")):
+        written = interactions.stacked(found.posterior.network)
+        assert set(written["a_level"]) == {"north", "south", "east"}

@@ -41,5 +41,6 @@ def figures(analysis: Analysis, plot: EdgePlots) -> Iterator[Block]:
     for pair in clear_pairs(analysis.network, analysis.criteria)[:_EDGES_SHOWN]:
         yield Figure(
             partial(plot.interaction, *pair),
-            "A level that few rows have is drawn towards zero, and has a wide interval.",
+            "A level that few rows have is drawn towards zero, and has a wide interval. One "
+            "that fewer than five people have is left out, since it would show their answers.",
         )

@@ -1,10 +1,13 @@
 """How one variable leans at each level of another: what the size of an edge leaves unsaid."""
 
+from typing import cast
+
+import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms.data import Name, Variable
-from bgms.posterior import Network
+from bgms.data import Level, Name, Variable
+from bgms.posterior import Network, Posterior
 from bgms.results.edges import ESTIMATES, on_scale, strongest_first
 from bgms.results.graphs import in_graph
 from bgms.settings import Criteria
@@ -39,6 +42,29 @@ def table(network: Network, a: Name, b: Name) -> pd.DataFrame:
     return on_scale(found, network.wording.scale(_scale(other)))
 
 
+def for_sharing(network: Network, a: Name, b: Name) -> pd.DataFrame:
+    """The `table` without the levels of a handful of people, whose answers it would show."""
+    found = table(network, a, b)
+    for name in found.index.names:
+        rare = _rare_levels(network.posterior, cast(Name, name))
+        found = found[~found.index.get_level_values(cast(str, name)).isin(rare)]
+    return found
+
+
+def _rare_levels(posterior: Posterior, name: Name) -> list[Level]:
+    """Without its rows, a fit knows only the weighted share of each level."""
+    data, place = posterior.data, posterior.data.names.index(name)
+    if posterior.withheld is None:
+        clusters = data.design.clusters
+        people = pd.Series(np.arange(len(data.values)) if clusters is None else clusters)
+        counts = people.groupby(data.values[:, place]).nunique()
+    else:
+        shares = posterior.options["reference_shares"]
+        counts = (pd.Series(shares[place] if shares else []) * posterior.counts.used).round()
+    levels = posterior.variables[place].levels
+    return [levels[int(code)] for code in counts.index[counts < _core.MIN_PEOPLE]]
+
+
 def _scale(other: Variable | None) -> str:
     """What the numbers are, given the variable that leans, if just one has levels."""
     if other is None:
@@ -71,7 +97,7 @@ def stacked(network: Network) -> pd.DataFrame:
     """The tables of all pairs that have no sign, one below the other."""
     parts = []
     for a, b in pd.DataFrame(network.pairs.ends)[~network.signed].itertuples(index=False):
-        found = table(network, a, b)
+        found = for_sharing(network, a, b)
         levels = found.index.to_frame(index=False)
         columns = {"a": a, "a_level": levels.get(a), "b": b, "b_level": levels.get(b)}
         part = pd.DataFrame(columns, levels.index, dtype=object).join(found.reset_index(drop=True))

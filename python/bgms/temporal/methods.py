@@ -160,7 +160,7 @@ def _moderators(posterior: TemporalPosterior) -> list[str]:
         f"The prior was {slab} on the changes in the standardised weights.",
     ]
     if posterior.options["trends"]:
-        sentences.append("Each moderator could also change the trends, by a quadratic in time.")
+        sentences.append("Each moderator could also change the trends, by a piecewise line.")
     return sentences + of_moderators.change_indicators(posterior) * posterior.selects
 
 

@@ -3,10 +3,12 @@
 //! They are centred, so that the weights themselves are those of the average row. They are scaled
 //! so that a change is that between two labels, or from one sd below the mean to one above.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::SQRT_2;
 
 use serde::{Deserialize, Serialize};
 
+use super::exposure::is_rare;
 use super::{Basis, Column, Covariate, Design, Table, Units};
 use crate::error::{Error, Result};
 use crate::math::{helmert, sorted};
@@ -23,7 +25,7 @@ pub struct ModeratorFactor {
     pub units: Units,
     /// With more than two labels, the weighted mean of each of its contrasts.
     means: Vec<f64>,
-    /// Its range without the most extreme few rows, whose values a shared fit must not give away.
+    /// Its range without the most extreme few people, whose values a shared fit must not give away.
     pub inner_range: [f64; 2],
 }
 
@@ -37,8 +39,7 @@ impl ModeratorFactor {
         let has_two = ordered.iter().all(|&value| value == lowest || value == highest);
         units.scale = if has_two { highest - lowest } else { 2.0 * units.scale };
         let labels = if has_two { 2 } else { levels.len() };
-        let trimmed = if labels > 0 { 0 } else { Design::MIN_PEOPLE.min(ordered.len() / 2) - 1 };
-        let inner_range = [ordered[trimmed], ordered[ordered.len() - 1 - trimmed]];
+        let inner_range = if labels > 0 { [lowest, highest] } else { inner_range(table, values) };
         let mut factor = Self { covariate, labels, units, means: Vec::new(), inner_range };
         if labels > 2 {
             factor.means = means(table, |row| contrasts(values[row] as usize, labels));
@@ -58,6 +59,29 @@ impl ModeratorFactor {
             labels => less(contrasts(value as usize, labels), &self.means),
         }
     }
+}
+
+/// The person or the cluster of a `row`.
+fn person(table: &Table, row: usize) -> usize {
+    table.design().clusters.as_ref().map_or(row, |clusters| clusters[row])
+}
+
+/// From each end of the `values` to the middle, the first at which enough people have been passed to
+/// hide each other.
+fn inner_range(table: &Table, values: &[f64]) -> [f64; 2] {
+    let mut rows = Vec::from_iter(0..values.len());
+    rows.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let mut end = || {
+        let (half, mut people) = (&rows[..rows.len() / 2], BTreeSet::new());
+        let hides = half.iter().find(|&&row| {
+            people.insert(person(table, row));
+            people.len() >= Design::MIN_PEOPLE
+        });
+        let value = hides.or(half.last()).map_or(f64::NAN, |&row| values[row]);
+        rows.reverse();
+        value
+    };
+    [end(), end()]
 }
 
 /// The contrasts of one `label` among `count`. Any two labels are a unit distance apart.
@@ -157,6 +181,21 @@ impl ModeratorCoding {
         (!self.factors.is_empty() && self.factors.iter().all(suits) && width == self.width())
             .then_some(())
             .ok_or_else(|| Error::Damaged("its moderators do not match its covariates".into()))
+    }
+
+    /// Whether this is a product of labels, some two of which go together in too few people.
+    pub(crate) fn has_rare_cell(&self, table: &Table) -> bool {
+        let [first, second] = &self.factors[..] else { return false };
+        if first.labels == 0 || second.labels == 0 {
+            return false;
+        }
+        let mut cells: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for row in 0..table.rows() {
+            let label = |x: &ModeratorFactor| table.design().covariates[x.covariate].values[row];
+            let cell = [first, second].map(|factor| (label(factor) + 0.0).to_bits());
+            cells.entry(cell).or_default().push(person(table, row));
+        }
+        cells.values().any(|people| is_rare(people))
     }
 
     /// The place of the first of some `codings` whose columns the earlier ones determine.

@@ -93,7 +93,7 @@ impl<P: Moderated> Inference<P> {
             let problem = if !(low..=high).contains(&value) {
                 let aside = match self.plan().table().rows() == 0 && factor.labels == 0 {
                     true => {
-                        ", less their most extreme rows, which a fit saved without rows forgets"
+                        ", less their most extreme people, which a fit saved without rows forgets"
                     }
                     false => "",
                 };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Likelihood, ModelSettings};
-use crate::data::{ModeratorCoding, Table};
+use crate::data::{Design, ModeratorCoding, Table};
 use crate::error::{Error, Result, require};
 use crate::prior::{EdgePrior, Prior};
 
@@ -108,6 +108,15 @@ impl Moderation {
                 "has {:?}, which the moderators before it determine, as when no row has some \
                  combination of labels; leave it out",
                 self.moderators[place].name()
+            );
+            return Err(Error::argument(ARGUMENT, problem));
+        }
+        if let Some(place) = codings.iter().position(|coding| coding.has_rare_cell(table)) {
+            let problem = format!(
+                "has {:?}, but fewer than {} people have some combination of its labels, and its \
+                 effects would give their answers away. Merge labels, or leave the product out",
+                self.moderators[place].name(),
+                Design::MIN_PEOPLE
             );
             return Err(Error::argument(ARGUMENT, problem));
         }

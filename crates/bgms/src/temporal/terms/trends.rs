@@ -6,11 +6,15 @@ use super::Shift;
 use super::basis::TermSource;
 use crate::data::{Basis, Design};
 use crate::kernel::dot;
+use crate::math::sorted;
 use crate::temporal::timeline::Timeline;
 use crate::temporal::{Occasions, StudyDesign};
 
 /// With more distinct prompts of the day or waves than this, they have a line and not a mean each.
 const MOST_MEANS: usize = 24;
+/// The pieces of a moderator's curves. Those of the study must follow a treatment that sets in at once.
+const PIECES_OF_STUDY: usize = 10;
+const PIECES_OF_DAY: usize = 3;
 
 pub(super) fn trends(
     occasions: &Occasions,
@@ -28,26 +32,41 @@ pub(super) fn trends(
     vec![since_first(Shift::Day, days), means.unwrap_or_else(through_the_day)]
 }
 
-/// For each column of the `moderators`, a parabola over the study and one through the day. A treated
-/// arm that improves would otherwise seem to carry more over from one prompt to the next.
+/// For each column of the `moderators`, a curve over the study and one through the day. A treated arm
+/// that improves would otherwise seem to carry more over from one prompt to the next.
+///
+/// The columns are centred, so the curve of the average person is added too, less its line.
 pub(super) fn moderated_trends(
     Occasions { day, step, .. }: &Occasions,
     timeline: &Timeline,
     moderators: &[Vec<f64>],
 ) -> TermSource {
-    let over_study = since_first(day.as_ref().unwrap_or(step), timeline).collect();
-    let in_day = day.as_ref().map(|_| timeline.rows().map(|(_, row)| step[row] as f64).collect());
-    let parabola = |times: Vec<f64>| {
-        let line = Basis::spanning([times]).0;
-        let square = Vec::from_iter(line.iter().map(|x| x.iter().map(|x| x * x).collect()));
-        Basis::spanning([line, square].concat()).0
-    };
-    let shapes = Vec::from_iter([over_study].into_iter().chain(in_day).flat_map(parabola));
-    let product = |column: &Vec<f64>, shape: &Vec<f64>| {
-        timeline.rows().zip(shape).map(|((place, _), x)| column[place] * x).collect()
-    };
-    let of_column = |column| shapes.iter().map(move |shape| product(column, shape));
-    TermSource { columns: moderators.iter().flat_map(of_column).collect(), effects: Vec::new() }
+    let mut columns = Vec::new();
+    if !moderators.is_empty() {
+        let over_study = since_first(day.as_ref().unwrap_or(step), timeline).collect();
+        let mut shapes = broken_line(over_study, PIECES_OF_STUDY);
+        columns.extend(shapes.iter().skip(1).cloned());
+        if day.is_some() {
+            let steps = timeline.rows().map(|(_, row)| step[row] as f64).collect();
+            shapes.extend(broken_line(steps, PIECES_OF_DAY));
+        }
+        let product = |column: &Vec<f64>, shape: &Vec<f64>| {
+            timeline.rows().zip(shape).map(|((place, _), x)| column[place] * x).collect()
+        };
+        for column in moderators {
+            columns.extend(shapes.iter().map(|shape| product(column, shape)));
+        }
+    }
+    TermSource { columns, effects: Vec::new() }
+}
+
+/// A centred, orthonormal basis of the lines that bend at quantiles of the `times`, so that each of
+/// their `pieces` has as many rows. The straight line comes first.
+fn broken_line(times: Vec<f64>, pieces: usize) -> Vec<Vec<f64>> {
+    let ordered = sorted(times.iter().copied());
+    let knots = (1..pieces).filter_map(|k| ordered.get(k * ordered.len() / pieces));
+    let hinges = knots.map(|knot| times.iter().map(|time| (time - knot).max(0.0)).collect());
+    Basis::spanning([times.clone()].into_iter().chain(hinges)).0
 }
 
 /// The `times` of the timeline's rows, less that of the person's first.
