@@ -103,11 +103,16 @@ def score(study: Study, edges: pd.DataFrame) -> dict[str, str]:
 def accuracy(replicates: int) -> None:
     for design, study in DESIGNS.items():
         tables = [study.sample(np.random.default_rng(seed)) for seed in range(replicates)]
-        for method, edges in {
-            "ours": [ours(table)[1] for table in tables],
-            "mlVAR": [mlvar(table)[0] for table in tables],
+        for method, edges_of in {
+            "ours": lambda x: ours(x)[1],
+            "mlVAR": lambda x: mlvar(x)[0],
         }.items():
-            print(design, method, score(study, pd.concat(edges, ignore_index=True)), flush=True)
+            try:
+                edges = pd.concat(map(edges_of, tables), ignore_index=True)
+            except subprocess.CalledProcessError:
+                print(design, method, "stops with an error", flush=True)
+            else:
+                print(design, method, score(study, edges), flush=True)
 
 
 def trials(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:
