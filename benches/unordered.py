@@ -6,62 +6,12 @@ python -m benches.unordered accuracy                # wrong and missed edges of 
 
 import argparse
 import itertools
-import subprocess
-import tempfile
-import time
-import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import bgms
+from benches.mgm import Problem, time_both
 from validation.unordered import ring
-
-R_SCRIPT = Path(__file__).with_name("mgm_unordered.R")
-# mgm stops at a label that a fold of its cross-validation all but lacks, so rarer ones are merged.
-FEWEST_ROWS = 20
-Found = set[tuple[str, str]]
-
-
-def ours(table: pd.DataFrame, unordered: list[str], seed: int) -> tuple[bgms.Fit, Found, float]:
-    start, types = time.perf_counter(), dict.fromkeys(unordered, "unordered")
-    with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
-        fit = bgms.bgm(table, variable_type=types, seed=seed, display_progress=False)
-    present = fit.edges().query("verdict == 'present'")
-    return fit, set(zip(present["a"], present["b"], strict=True)), time.perf_counter() - start
-
-
-def mgm(table: pd.DataFrame, unordered: list[str], selection: str = "CV") -> tuple[Found, float]:
-    """mgm has no ordinal type, so it takes ordered variables for Gaussian."""
-    is_categorical = [name in unordered or table[name].nunique() == 2 for name in table]
-    codes = {
-        name: pd.factorize(table[name], sort=True)[0] for name in table.columns[is_categorical]
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        data, found = Path(folder, "data.csv"), Path(folder, "found.csv")
-        table.assign(**codes).to_csv(data, index=False)
-        types = "".join("c" if flag else "g" for flag in is_categorical)
-        command = ["Rscript", str(R_SCRIPT), str(data), str(found), types, selection]
-        seconds = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-1]
-        return set(pd.read_csv(found).itertuples(index=False, name=None)), float(seconds)
-
-
-def speed(file: str, columns: list[str], runs: int) -> None:
-    table = pd.read_csv(file)[columns].dropna()
-    unordered = list(table.select_dtypes(exclude="number"))
-    for name in unordered:
-        is_rare = table[name].map(table[name].value_counts()) < FEWEST_ROWS
-        table[name] = table[name].mask(is_rare, "rare")
-    for seed in range(1, runs + 1):
-        fit, found, seconds = ours(table, unordered, seed)
-        theirs, their_seconds = mgm(table, unordered)
-        print(
-            f"{len(table)} rows, seed {seed}: {seconds:.1f} s, {fit.settings['iter']} draws, "
-            f"{'; '.join(fit.warnings) or 'converged'}, {len(found)} edges. "
-            f"mgm: {their_seconds:.1f} s, {len(theirs)} edges, {len(found & theirs)} of them ours",
-            flush=True,
-        )
 
 
 def accuracy(replicates: int, rows: list[int]) -> None:
@@ -78,12 +28,13 @@ def accuracy(replicates: int, rows: list[int]) -> None:
             )
             if min(table[name].value_counts().min() for name in table) < 5:
                 continue
-            results = {"ours": ours(table, unordered, 1)[1]}
-            results |= {f"mgm, {way}": mgm(table, unordered, way)[0] for way in ("CV", "EBIC")}
+            problem = Problem(table, unordered)
+            results = {"ours": problem.ours()[1]}
+            results |= {f"mgm, {way}": problem.mgm(way)[0] for way in ("CV", "EBIC")}
             outcomes += [
-                (method, "edges missed", pair not in found)
+                (method, "edges missed", ("edge", *pair) not in found)
                 if pair in edges
-                else (method, "zeros called edges", pair in found)
+                else (method, "zeros called edges", ("edge", *pair) in found)
                 for method, found in results.items()
                 for pair in pairs
             ]
@@ -100,7 +51,7 @@ def main() -> None:
     command.add_argument("file")
     command.add_argument("columns", nargs="+")
     command.add_argument("--runs", type=int, default=1)
-    command.set_defaults(run=speed)
+    command.set_defaults(run=time_both)
     command = commands.add_parser("accuracy")
     command.add_argument("--replicates", type=int, default=10)
     command.add_argument("--rows", type=int, nargs="+", default=[500, 1500])
