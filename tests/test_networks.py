@@ -33,14 +33,14 @@ class Altered:
 
 @pytest.fixture(scope="module")
 def directed():
-    """No model is directed, so the 36 pairs of nine variables pose as the ordered pairs of six."""
+    """The 36 pairs of nine variables pose as the ordered pairs of six, with no model over time."""
     fit = bgms.bgm(table("abcdefghi"), **RUN)
     posterior, plan = fit.posterior, fit.posterior.core.plan()
     schema = plan.schema()
     schema["blocks"] = [block for block in schema["blocks"] if block["name"] == "pairwise"]
     schema["blocks"][0].update(name="lag", dimensions=["ordered-pairs"])
     schema["families"][0].update(name="lag_indicator", dimension="ordered-pairs")
-    schema["networks"] = [{"name": "temporal", "block": "lag", "family": "lag_indicator"}]
+    schema["networks"][0].update(name="temporal", block="lag", family="lag_indicator")
     core = Altered(posterior.core, plan=lambda: Altered(plan, schema=lambda: schema))
     data = replace(posterior.data, variables=posterior.variables[:6], missing=(0,) * 6)
     return fit, replace(posterior, core=core, data=data).networks["temporal"]
