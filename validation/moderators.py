@@ -219,9 +219,9 @@ def calibration(kind: str, count: int = 250) -> dict[str, object]:
         truth = slopes[np.triu_indices(4, 1)]
         tables.append(fit.moderation("m").edges(scale="weight").assign(truth=truth))
     edges = pd.concat(tables)
-    bins = pd.cut(edges["inclusion_probability"], [0, 0.3, 0.5, 0.9, 1], include_lowest=True)
+    bins = pd.cut(edges["inclusion_probability"], [0, 0.5, 0.9, 1], include_lowest=True)
     row: dict[str, object] = {"Data": kind}
-    for name, (_, part) in zip(["Below 30", "30 to 50", "50 to 90", "Above 90"],
+    for name, (_, part) in zip(["Up to 50", "50 to 90", "Above 90"],
                                edges.groupby(bins, observed=False), strict=True):  # fmt: skip
         stated, true = part["inclusion_probability"], part["truth"] != 0
         row[name] = f"{_percent(stated, 0)}, {_percent(true, 0)} ({len(part)})"
