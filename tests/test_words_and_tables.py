@@ -211,3 +211,11 @@ def test_the_check_of_the_prior_tells_an_edge_from_its_change(survey):
     labels = [label.get_text() for label in drawing.axes[0].get_yticklabels()]
     assert labels
     assert labels == list(drawing.data.index)
+
+
+@pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
+def test_a_moderator_is_described_beside_the_variables():
+    survey = bgms.datasets.anes96()[["selfLR", "PID", "age"]]
+    fit = bgms.bgm(survey, moderators="age", iter=20, chains=1, seed=1, display_progress=False)
+    found = descriptives(fit.posterior).set_index("Variable").loc["age", ["Answers", "Mean", "SD"]]
+    assert list(found) == pytest.approx(list(survey["age"].agg(["count", "mean", "std"])))

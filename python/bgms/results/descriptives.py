@@ -12,15 +12,18 @@ FEWEST_ANSWERS = 5
 
 
 def descriptives(posterior: Posterior) -> pd.DataFrame:
-    """A row for each variable, or for each in each group, under the headings of the report."""
+    """A row for each variable and covariate, by group if any, under the headings of the report."""
     data = posterior.rows("The table of descriptives")
-    parts: list[tuple[dict[str, object], NDArray[np.float64]]] = [({}, data.values)]
+    described, values = [*data.variables, *data.design.covariates], data.values
+    if data.design.covariates:
+        values = np.column_stack([values, data.design.values])
+    parts: list[tuple[dict[str, object], NDArray[np.float64]]] = [({}, values)]
     if strata := data.strata:
         labels = enumerate(strata.labels)
-        parts = [({"Group": label}, data.values[strata.membership == k]) for k, label in labels]
+        parts = [({"Group": label}, values[strata.membership == k]) for k, label in labels]
     return pd.DataFrame(
         {"Variable": posterior.captions[variable.name], **group, **_summary(variable, rows[:, j])}
-        for j, variable in enumerate(data.variables)
+        for j, variable in enumerate(described)
         for group, rows in parts
     )
 
