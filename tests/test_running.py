@@ -62,10 +62,17 @@ def test_a_pipe_gets_the_time_left_and_no_flood(capsys):
 
 def test_a_terminal_sees_the_set_up_and_every_poll(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    bgms.bgm(NOISE, delta=1.01, iter=1000, seed=1)
-    shown = capsys.readouterr().err
-    assert "Normalising the graph prior: 100%" in shown
-    assert re.search(r"Sampling: +[1-9]\d?%.*\d left", shown)
+    shown = []
+
+    def stop_once_progress_shows(completed, total):
+        shown.append(capsys.readouterr().err)
+        if re.search(r"Sampling: +[1-9]\d?%.*\d left", shown[-1]):
+            raise InterruptedError
+
+    # A short run could end between two polls, so a long one is stopped.
+    with pytest.raises(InterruptedError):
+        bgms.bgm(NOISE, delta=1.01, iter=50_000, seed=1, progress_callback=stop_once_progress_shows)
+    assert "Normalising the graph prior: 100%" in "".join(shown)
 
 
 def test_ctrl_c_stops_the_set_up(monkeypatch):
