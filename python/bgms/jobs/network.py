@@ -53,7 +53,10 @@ class FitJob(AnalysisJob[Fit]):
         communities, posterior = fit.communities(), fit.posterior
         members = communities.to_frame().reset_index()
         names = headings.variables(members, posterior.captions)
-        places = {name.capitalize(): members[name] for name in ("community", "stability")}
+        places = {
+            "Community": members["community"],
+            "Membership probability": members["membership_probability"],
+        }
         yield "communities", headings.led_by(names | places, members)
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}
         strength = fit.centrality().join(orders["strength"].ranks.drop(columns="mean"))

@@ -116,7 +116,8 @@ def _communities(analysis: Analysis) -> Iterator[str]:
     if found.partition.is_unique and found.count.idxmax() == len(found.partition):
         yield "The variables form no communities."
         return
-    unsure = some(analysis.posterior.captions.of(found.stability.index[found.stability < _UNSURE]))
+    chances = found.membership_probability
+    unsure = some(analysis.posterior.captions.of(chances.index[chances < _UNSURE]))
     yield f"{found.finding} " + (
         f"The community of {unsure} is unsure (probability below {_UNSURE})."
         if unsure

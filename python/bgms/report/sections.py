@@ -24,8 +24,8 @@ _INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
 # With more variables, a figure with a row for each variable fits no page.
 MOST_ROWS = 60
 STRENGTH = (
-    "Strength sums the sizes of a variable's standardised weights. Stability is the probability "
-    "that the variable is in the community that the table gives it."
+    "Strength sums the sizes of a variable's standardised weights. The membership probability is "
+    "the probability that the variable is in the community that the table gives it."
 )
 HEALTHY = "The chains should look alike, and reach the same share in the panels on the right."
 
