@@ -17,6 +17,7 @@ import pyreadstat
 import pytest
 
 import bgms
+from bgms.jobs.analysis import AnalysisJob
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(
@@ -64,6 +65,7 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
     # A report is slow whatever the fit, and has tests of its own.
     for owner in (bgms.Fit, bgms.TemporalFit):
         monkeypatch.setattr(owner, "report", create_autospec(owner.report))
+    monkeypatch.setattr(AnalysisJob, "_deliver_pictures", lambda *_: None)
     for owner in (bgms, bgms.Fit, bgms.TemporalFit, bgms.TemporalScenario):
         monkeypatch.setattr(owner, "power", briefly(owner.power, FEWEST))
 

@@ -11,11 +11,15 @@ from pathlib import Path
 import matplotlib
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import bgms
 from bgms import global_state
 from bgms.cli import main
-from bgms.plots import Drawing
+from bgms.errors import recording, warn
+from bgms.jobs.background import in_background
+from bgms.plots import Drawing, canvas
+from bgms.progress import Progress, Watcher
 
 SHORT = {"iter": 50, "warmup": 150, "chains": 2, "seed": 1}
 SURVEY = bgms.datasets.anes96()[["selfLR", "PID", "educ", "vote"]][:200]
@@ -219,6 +223,57 @@ def test_a_second_job_on_a_folder_is_refused():
 def test_every_step_of_a_job_keeps_to_its_cores(job, threads):
     outcome = replace(job(), cores=1).run(on_warning=ignore)
     assert (set(threads), outcome.failures) == ({1}, [])
+
+
+def captioned_pictures(path):
+    """The words in each figure of a report, and its caption."""
+    figures = BeautifulSoup(Path(path).read_text(encoding="utf-8"), "html.parser").select("figure")
+    return [figure.get_text(" ", strip=True) for figure in figures]
+
+
+@pytest.mark.parametrize("job", [fit_job, comparison_job])
+@pytest.mark.usefixtures("_empty_figures")
+def test_a_report_that_takes_over_drawings_is_that_of_the_fit(job, monkeypatch):
+    made, finalised = [], canvas.finalised
+    monkeypatch.setattr(canvas, "finalised", lambda *x: made.append(x[0].caption) or finalised(*x))
+    outcome = replace(job(), overall=False).run(on_warning=ignore)
+    captions = list(filter(None, made))
+    assert len(set(captions)) == len(captions) > 5
+    extra = {"overall": False} if job is comparison_job else {}
+    alone = outcome.result.report("alone.html", display_progress=False, **extra)
+    assert captioned_pictures("out/report.html") == captioned_pictures(alone)
+
+
+def test_work_in_the_background_is_heard_in_the_thread_that_awaits_it():
+    def work():
+        Watcher().announce("working")
+        warn("Mind this.", bgms.DataWarning)
+        raise ValueError(Watcher().cores)
+
+    heard = []
+
+    def hear(news):
+        heard.append((type(news), threading.current_thread()))
+
+    with (
+        Watcher(listener=hear),
+        recording(hear),
+        in_background(work, 3) as wait,
+        pytest.raises(ValueError, match="3"),
+    ):
+        wait()
+    assert heard == [(kind, threading.current_thread()) for kind in (Progress, bgms.DataWarning)]
+
+
+def test_work_in_the_background_ends_with_its_block():
+    def work():
+        while True:
+            Watcher().check()
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt), in_background(work, 1):
+        raise KeyboardInterrupt
+    assert threading.active_count() == before
 
 
 def test_a_job_never_loads_pyplot():

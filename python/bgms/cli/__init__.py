@@ -1,6 +1,8 @@
 """The command ``bgms``."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 import textwrap
@@ -22,6 +24,8 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if arguments is None:
+        _tune_the_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A stream in a narrow encoding must not fail a finished run over an "ω".
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -48,6 +52,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tell_failure("Interrupted.", interruption)
         return 130
     return 0
+
+
+def _tune_the_process() -> None:
+    """Savings that suit the command's own process, and not a program that calls `main`."""
+    # Figures are made of many small objects, which the default threshold has searched again and
+    # again. At exit, no search is needed.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # To save a fit, xarray imports Dask wherever that is installed, although it uses none of it.
+    sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
 
 
 def _run(options: argparse.Namespace) -> None:

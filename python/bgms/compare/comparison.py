@@ -201,15 +201,15 @@ class Comparison(Results, Interactions):
 
         Pass that test's result if you have it, or False to leave it out.
         """
-        from bgms.compare.report import write_report
-        from bgms.report import ReportOptions
+        from bgms.compare.report import compose
+        from bgms.report import ReportOptions, write_page
 
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(
             title, groups, criteria, checks, sensitivity, reading, emphasis=Emphasis(minimum, cut)
         )
         with self.posterior.watcher(cores, display_progress):
-            return write_report(self.posterior, path, options, overall)
+            return write_page(compose(self.posterior, options, overall), path)
 
     @property
     def plot(self) -> "ComparisonPlots":

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,6 +24,10 @@ from bgms.jobs.delivery import Delivery, Figures, Tables, file_names, write_tabl
 from bgms.messages import Message, Option
 from bgms.results import centrality, headings, interactions
 from bgms.settings import Settings
+
+if TYPE_CHECKING:
+    from bgms.report import Page, ReportOptions
+    from bgms.report.analysis import Analysis
 
 # Each group has these. The folder checks the names of any further group's when they are written.
 _CHECKS = [f"{check}_{group}" for check in ("calibration", "predictive_check") for group in (1, 2)]
@@ -91,11 +96,10 @@ class ComparisonJob(AnalysisJob[Comparison]):
             support = fit.category_support.melt(value_name="count", ignore_index=False)
             yield "category_support", support.reset_index()
 
-    def figures(self, fit: Comparison) -> Figures:
+    def figures(self, fit: Comparison, analysis: "Analysis") -> Figures:
         from bgms.compare.report import draw_groups
 
-        plot, criteria, analysis = fit.plot, vars(self.criteria), self.analysis(fit)
-        groups = analysis.groups
+        plot, criteria, groups = fit.plot, vars(self.criteria), analysis.groups
         yield "groups", partial(draw_groups, analysis)
         if len(fit.groups) == 2:
             yield "intervals", partial(plot.intervals, **criteria)
@@ -105,6 +109,11 @@ class ComparisonJob(AnalysisJob[Comparison]):
             yield "matrix", partial(plot.matrix, **criteria, groups=groups)
             if "sbm" in fit.settings["difference_prior"]:
                 yield "clusters", plot.clusters
+
+    def compose(self, fit: Comparison, options: "ReportOptions", overall: Any) -> "Page":
+        from bgms.compare.report import compose
+
+        return compose(fit.posterior, options, overall)
 
     def needing_rows(self, fit: Comparison) -> list[str]:
         checks = ["the calibration checks", "the posterior predictive checks"]

@@ -1,10 +1,8 @@
 """The report of a comparison: the sections of any network, and those about its groups."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, combinations
-from os import PathLike
-from pathlib import Path
 
 from bgms.compare import differences, methods
 from bgms.compare.grouping import group_name
@@ -26,7 +24,7 @@ from bgms.report.blocks import (
     number,
 )
 from bgms.report.code import repeating
-from bgms.report.writing import write_page
+from bgms.report.writing import Page
 from bgms.results.methods import joined, rows
 
 # With more groups, the differences in centrality get no figures.
@@ -42,18 +40,18 @@ _NEEDS_ROWS = (
 )
 
 
-def write_report(
+def compose(
     posterior: ComparisonPosterior,
-    path: str | PathLike[str],
     options: ReportOptions,
     overall: Overall | bool,
-) -> Path:
+) -> Page:
     """`overall` is the result of that test, or says whether to run it."""
     if not isinstance(overall, Overall | bool):
         kind = type(overall).__name__
         raise TypeError(f"overall must be True, False or the result of overall(), not {kind}.")
     report = _Report(posterior, options)
-    return write_page(report.analysis, path, "Comparison of networks", report.sections(overall))
+    title = "Comparison of networks"
+    return Page(report.analysis, title, report.sections(overall), report.run_checks)
 
 
 def _strength_differences(overall: Overall) -> str:
@@ -80,14 +78,21 @@ class _Report:
         self.analysis, self._posterior = Analysis(posterior.network, options), posterior
         self._plot, self._criteria = ComparisonPlots(posterior.network), self.analysis.criteria
 
+    @cached_property
+    def _groups(self) -> list[Analysis]:
+        options, groups = self.analysis.options, self._posterior.each_group()
+        return [Analysis(x, options, f" in {group_name(label)}") for label, x in groups]
+
+    def run_checks(self) -> list[object]:
+        return [group.run_checks() for group in self._groups]
+
     def sections(self, asked: Overall | bool) -> Iterator[Section]:
         posterior, analysis, plot = self._posterior, self.analysis, self._plot
         overall = asked if isinstance(asked, Overall) else None
         if asked is True and posterior.selects and posterior.withheld is None:
             overall = Overall(posterior, self._criteria, None, posterior.seed)
-        groups, weights = [], {}
+        groups, weights = self._groups, {}
         for label, network in posterior.each_group():
-            groups.append(Analysis(network, analysis.options, f" in {group_name(label)}"))
             weights[f"In {group_name(label)}"] = network.estimates(standardized=True)[["mean"]]
 
         lines = self._findings(overall, is_asked=asked is True)
@@ -156,7 +161,7 @@ class _Report:
             "If the groups were formed from these same variables, as a diagnosis is from its "
             "symptoms, that alone can weaken or reverse edges within a group, and make them differ."
         )
-        yield Figure(partial(draw_groups, self.analysis))
+        yield Figure(partial(draw_groups, self.analysis), same_as="groups")
         if overall is not None:
             columns = [Cells.of_text("Group", overall.strengths.index)]
             columns += tables.estimates(overall.strengths, "Global strength")
@@ -185,4 +190,5 @@ class _Report:
         if fits_a_page and len(groups) <= _MOST_GROUPS_PAIRED:
             for reference, group in combinations(self._posterior.groups, 2):
                 caption = "It is exactly zero in a draw in which none of a variable's edges differ."
-                yield Figure(partial(self._plot.centrality_difference, group, reference), caption)
+                draw = partial(self._plot.centrality_difference, group, reference)
+                yield Figure(draw, caption, same_as="centrality_difference")

@@ -200,7 +200,7 @@ class Fit(Results, Centralities, Interactions, Predictive):
         cores, display_progress
             As in `bgms.bgm`.
         """
-        from bgms.report import ReportOptions, write_report
+        from bgms.report import ReportOptions, compose, write_page
 
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(
@@ -214,7 +214,7 @@ class Fit(Results, Centralities, Interactions, Predictive):
             emphasis=Emphasis(minimum, cut),
         )
         with self.posterior.watcher(cores, display_progress):
-            return write_report(self.posterior, path, options)
+            return write_page(compose(self.posterior, options), path)
 
     @property
     def plot(self) -> "Plots":

@@ -4,23 +4,25 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import pandas as pd
 
-from bgms import atomic
+from bgms import atomic, global_state
 from bgms.arguments import flag
 from bgms.checkpoints import Checkpoint
 from bgms.data import Name
 from bgms.fits.edges import Edges
 from bgms.fits.run import Run
+from bgms.jobs.background import in_background, usable_cores
 from bgms.jobs.delivery import CAPTIONS, Delivery, Figures, Tables, file_names, write_tables
 from bgms.jobs.folder import SAVED_FIT, Folder
 from bgms.jobs.job import Job
 from bgms.messages import Message, Option
-from bgms.posterior import Network
+from bgms.posterior import Network, Posterior
 from bgms.progress import Watcher, unwatched
 from bgms.results import headings, text
 from bgms.results.descriptives import descriptives
@@ -29,14 +31,16 @@ from bgms.results.groups import Groups
 from bgms.settings import Emphasis, Settings, as_settling
 
 if TYPE_CHECKING:
-    from bgms.plots import Drawing
+    from bgms.report import Page, ReportOptions
     from bgms.report.analysis import Analysis
-    from bgms.report.blocks import Figure
 
 F = TypeVar("F", bound=Run)
 T = TypeVar("T")
 # A value, or a function that makes it from the names of the columns, once the file is read.
 FromNames: TypeAlias = T | Callable[[list[Any]], T]
+
+# One core checks about this many cells of the data while another draws the figures.
+_CELLS_CHECKED_PER_DRAWING = 80_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +92,7 @@ class AnalysisJob(ResultsJob[F]):
     def tables(self, fit: F) -> Tables: ...
 
     @abstractmethod
-    def figures(self, fit: F) -> Figures: ...
+    def figures(self, fit: F, analysis: "Analysis") -> Figures: ...
 
     def compute(self, folder: Folder | None) -> F:
         table = self.read_numbered(**self.reading)
@@ -101,7 +105,10 @@ class AnalysisJob(ResultsJob[F]):
         if folder is not None:
             self._expect_outputs(folder, options)
         Watcher().announce("coding")
-        return self.fit(table, options)
+        # An executor may fork, which is unsafe while another thread imports.
+        can_import = folder is not None and usable_cores() > 1 and options.get("executor") is None
+        with in_background(_import_what_delivers, int(can_import)):
+            return self.fit(table, options)
 
     def deliver(self, result: F, delivery: Delivery) -> None:
         """The fit goes first, since all else can be made again from it."""
@@ -118,32 +125,52 @@ class AnalysisJob(ResultsJob[F]):
             text.heading(result.posterior, warnings=False),
             text.findings(result.posterior.tested, self.criteria),
         ]
-        for_report = self.add_analyses(result, delivery) | {"reading": reading}
-        delivery.draw(self.figures(result), self.width)
-        if self.report and delivery.folder is not None:
-            from bgms.report.figures import collecting
+        analyses = self.add_analyses(result, delivery)
+        # Without a folder, matplotlib is not even imported.
+        if delivery.folder is not None:
+            self._deliver_pictures(result, self._page(result, analyses, reading), delivery)
 
-            with collecting() as checks:
-                save = partial(self._save_report, result, for_report)
-                delivery.attempt_writing("the report", save)
-            delivery.draw(((str(x.file), partial(_drawn, x)) for x in checks), self.width)
-        delivery.write_captions()
+    def _deliver_pictures(self, fit: F, page: "Page", delivery: Delivery) -> None:
+        """The report's checks run while the figures are drawn, and it takes over their drawings."""
+        from bgms.report import writing
+
+        def computed() -> "Page":
+            await_checks()
+            return page.computed()
+
+        cores = _cores_for_checks(fit.posterior) if self.report else 0
+        with in_background(page.run_checks, cores) as await_checks:
+            delivery.draw(self.figures(fit, page.analysis), self.width)
+            report = delivery.attempt("the report", computed) if self.report else None
+        checks = {} if report is None else report.figures_for_files()
+        delivery.draw(((name, figure.draw) for name, figure in checks.items()), self.width)
+        if report is not None:
+            are_alike = self.width is None and writing.is_in_the_style_of_reports()
+            drawn = delivery.drawings if are_alike else {}
+            save = partial(writing.write_all_forms, report, self.command, drawn)
+            delivery.attempt_writing("the report", save)
+        delivery.write_captions({name: figure.caption for name, figure in checks.items()})
+
+    def _page(self, fit: F, analyses: Settings, reading: list[str]) -> "Page":
+        from bgms.report import ReportOptions
+
+        groups, sensitivity = self.groups_of(fit), analyses.get("sensitivity")
+        options = ReportOptions(
+            None, groups, self.criteria, True, sensitivity, reading, None, self.emphasis
+        )
+        return self.compose(fit, options, analyses.get("overall", False))
+
+    @abstractmethod
+    def compose(self, fit: F, options: "ReportOptions", overall: Any) -> "Page":
+        """The report, given the result of any `overall` test."""
 
     @abstractmethod
     def needing_rows(self, fit: F) -> list[str]:
         """The results that this fit can give only with its rows."""
 
-    def analysis(self, fit: F) -> "Analysis":
-        """What the report draws its figures from."""
-        from bgms.report.analysis import Analysis, ReportOptions
-
-        groups = self.groups_of(fit)
-        options = ReportOptions(None, groups, self.criteria, False, None, (), None, self.emphasis)
-        return Analysis(fit.posterior.network, options)
-
     @abstractmethod
     def add_analyses(self, fit: F, delivery: Delivery) -> Settings:
-        """Deliver whatever else the model offers, and return the keywords for its report."""
+        """Deliver whatever else the model offers, and return any `overall` and `sensitivity`."""
 
     def reading_code(self, fit: F) -> list[str]:
         """The lines of Python that read the file as this job did."""
@@ -202,18 +229,23 @@ class AnalysisJob(ResultsJob[F]):
         atomic.write(stage / "methods.txt", f"{fit.methods(**vars(self.criteria))}\n")
         atomic.write(stage / "references.bib", fit.bibtex())
 
-    def _save_report(self, fit: F, keywords: Settings, stage: Path) -> None:
-        """Its methods replace those of the fit alone, since they also cover its analyses."""
-        from bgms.report import WithCompanions
 
-        options = vars(self.criteria) | vars(self.emphasis) | keywords
-        options["groups"] = self.groups_of(fit)
-        path = WithCompanions(stage / "report.html", self.command)
-        fit.report(path, display_progress=False, **options)
+def _cores_for_checks(posterior: Posterior) -> int:
+    """All but the one that draws, unless checks of so many cells would miss that one too much.
+
+    Of n cores, leaving one out costs work W the time W/(n − 1) − W/n. That pays while it is less
+    than the time of the drawing that it hides.
+    """
+    cores = min(usable_cores(), posterior.watcher().cores or usable_cores())
+    is_worth_it = posterior.data.values.size <= _CELLS_CHECKED_PER_DRAWING * cores * (cores - 1)
+    return (cores - 1) * is_worth_it
 
 
-def _drawn(figure: "Figure", width: str | None) -> "Drawing":
-    return figure.draw(width=width).captioned(figure.caption)
+def _import_what_delivers() -> None:
+    for module in ("xarray", "h5netcdf", "bgms.report", "matplotlib.backends.backend_pdf"):
+        # Some imports change the filters of warnings.
+        with global_state.exclusive():
+            import_module(module)
 
 
 def from_names(given: FromNames[T], names: Iterable[Name]) -> T:

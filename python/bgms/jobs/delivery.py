@@ -1,6 +1,6 @@
 """The results of a job, made one by one. A figure or a report that fails costs no other result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -51,8 +51,8 @@ class Delivery:
 
     outcome: Outcome[Any]
     folder: Folder | None
-    # Of each figure that was written, by its name.
-    captions: dict[str, str] = field(default_factory=dict)
+    # Each figure that was written, by its name.
+    drawings: dict[str, "Drawing"] = field(default_factory=dict)
 
     def write(self, save: Callable[[Path], object]) -> None:
         """Add all the files that `save` writes in the folder that it is given, or none."""
@@ -72,21 +72,24 @@ class Delivery:
             self.attempt(what, partial(self.write, save))
 
     def draw(self, figures: Figures, width: str | None) -> None:
-        # Without a folder, matplotlib is not even imported.
         for name, plot in figures if self.folder else ():
             self.attempt(f"the figure {name}", partial(self._add_figure, name, plot, width))
 
-    def write_captions(self) -> None:
-        text = "\n".join(f"{name}\n{caption}\n" for name, caption in self.captions.items())
+    def write_captions(self, leading: Mapping[str, str]) -> None:
+        """Some figures have a `leading` caption, which goes before that of their drawing."""
+        text = "\n".join(
+            f"{name}\n{printable(drawing.captioned(leading.get(name, '')).caption)}\n"
+            for name, drawing in self.drawings.items()
+        )
         self.attempt_writing("the captions", lambda stage: atomic.write(stage / CAPTIONS, text))
 
     def _add_figure(self, name: str, plot: Callable[..., "Drawing"], width: str | None) -> None:
         from bgms.plots import canvas
 
         with canvas.offscreen() as missing_glyphs:
-            drawing = plot(width=width)
+            drawing = canvas.finalised(plot(width=width))
             self.write(partial(_save_figure, drawing, name))
-        self.captions[name] = printable(drawing.caption)
+        self.drawings[name] = drawing
         if missing_glyphs:
             warn(_NO_GLYPH, BgmsWarning)
 

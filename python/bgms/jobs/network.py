@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,6 +19,10 @@ from bgms.results.edges import Scale, pairs_with
 from bgms.results.groups import assign_groups
 from bgms.results.stability import Stability
 from bgms.settings import Settings
+
+if TYPE_CHECKING:
+    from bgms.report import Page, ReportOptions
+    from bgms.report.analysis import Analysis
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,11 +75,10 @@ class FitJob(AnalysisJob[Fit]):
         if isinstance(fit, ModeratedFit):
             yield from moderators.tables(fit, self.criteria)
 
-    def figures(self, fit: Fit) -> Figures:
+    def figures(self, fit: Fit, analysis: "Analysis") -> Figures:
         from bgms.report import figures, sections
 
-        plot, criteria, analysis = fit.plot, vars(self.criteria), self.analysis(fit)
-        groups = analysis.groups
+        plot, criteria, groups = fit.plot, vars(self.criteria), analysis.groups
         yield "network", partial(figures.network, analysis)
         yield "matrix", partial(plot.matrix, **criteria, groups=groups)
         yield "intervals", partial(plot.intervals, **criteria)
@@ -87,6 +91,14 @@ class FitJob(AnalysisJob[Fit]):
                 yield "clusters", plot.clusters
         if isinstance(fit, ModeratedFit):
             yield from moderators.figures(fit, self.criteria, groups)
+
+    def compose(self, fit: Fit, options: "ReportOptions", overall: Any) -> "Page":
+        from bgms import report
+        from bgms.moderators import report as moderated
+
+        if isinstance(fit, ModeratedFit):
+            return moderated.compose(fit.posterior, options, overall)
+        return report.compose(fit.posterior, options)
 
     def needing_rows(self, fit: Fit) -> list[str]:
         checks = ["predictability", "the calibration check", "the posterior predictive check"]

@@ -90,8 +90,8 @@ class ModeratedFit(Moderated, Fit):
 
         Pass a list of those tests' results if you have them, or False to leave them out.
         """
-        from bgms.moderators.report import write_report
-        from bgms.report import ReportOptions
+        from bgms.moderators.report import compose
+        from bgms.report import ReportOptions, write_page
 
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(
@@ -105,7 +105,7 @@ class ModeratedFit(Moderated, Fit):
             emphasis=Emphasis(minimum, cut),
         )
         with self.posterior.watcher(cores, display_progress):
-            return write_report(self.posterior, path, options, overall)
+            return write_page(compose(self.posterior, options, overall), path)
 
     def summary(self) -> Summary:
         """As `Fit.summary`. The standardised changes are in "moderation_1" and so on."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from os import PathLike
-from pathlib import Path
 
 from bgms.moderators import methods
 from bgms.moderators.along import moderated_pairs
@@ -13,7 +11,7 @@ from bgms.moderators.posterior import ModeratedPosterior, WithModerators
 from bgms.report import findings, interactions, sections, tables
 from bgms.report.analysis import Analysis, ReportOptions
 from bgms.report.blocks import Block, Figure, Heading, Paragraph, Section, counted
-from bgms.report.writing import write_page
+from bgms.report.writing import Page
 from bgms.results.groups import Groups
 from bgms.results.methods import joined
 
@@ -24,12 +22,11 @@ _UNCHECKED = (
 )
 
 
-def write_report(
+def compose(
     posterior: ModeratedPosterior,
-    path: str | PathLike[str],
     options: ReportOptions,
     overall: Sequence[OverallModeration] | bool,
-) -> Path:
+) -> Page:
     average = Analysis(posterior.network, options, unchecked=_UNCHECKED)
     changes = ChangeReport(posterior, options, overall)
 
@@ -45,7 +42,7 @@ def write_report(
         )
         yield from sections.of_network(average, additions)
 
-    return write_page(average, path, "Moderated network", all_sections())
+    return Page(average, "Moderated network", all_sections(), average.run_checks)
 
 
 def _is_test(value: object) -> bool:
@@ -123,7 +120,7 @@ class ChangeReport:
             else:
                 yield Paragraph(f"A change compares the standardised weights for {moderator.step}.")
             if moderated_pairs(posterior, moderator, self._criteria):
-                yield Figure(partial(plot.along, **criteria))
+                yield Figure(partial(plot.along, **criteria), same_as=f"{moderator.network}_along")
             yield from interactions.figures(analysis, plot)
             if posterior.selects:
                 draw = partial(plot.matrix, groups=groups, **criteria)

@@ -38,6 +38,7 @@ SIGNS = {"positive": BLUE, "negative": VERMILION, "no sign": GREEN}
 
 # In points: 85 and 178 mm.
 ONE_COLUMN, TWO_COLUMNS = 241.0, 504.0
+FILE_DPI = 300
 
 AxesLike: TypeAlias = Axes | Iterable[Axes] | None
 Width: TypeAlias = Literal["one-column", "two-column"] | float | None
@@ -45,6 +46,8 @@ Width: TypeAlias = Literal["one-column", "two-column"] | float | None
 Size: TypeAlias = tuple[float, float]
 
 _INCHES = 3, 40
+# The default of 6 takes twice as long, for a slightly smaller file.
+_PNG = {"compress_level": 3}
 _MISSING_GLYPH = "Glyph .* missing from|Matplotlib currently does not"
 # It is set only within `offscreen`.
 _MISSING_GLYPHS: ContextVar[list[str] | None] = ContextVar("missing_glyphs", default=None)
@@ -94,6 +97,14 @@ class Spots:
     origin: Origin | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Final:
+    """The `box` of a finalised drawing in inches, and its `images` so far by format and dpi."""
+
+    box: Bbox
+    images: dict[tuple[str, float], bytes] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Drawing:
     """What a plot drew.
@@ -117,6 +128,7 @@ class Drawing:
     layout: pd.DataFrame | None = None
     spots: tuple[Spots, ...] = ()
     caption: str = ""
+    final: Final | None = None
 
     def captioned(self, caption: str) -> Self:
         """This drawing, with a `caption` before any that it has."""
@@ -125,22 +137,55 @@ class Drawing:
     def __repr__(self) -> str:
         return f"<Drawing with {len(self.axes)} panel{'s' * (len(self.axes) > 1)}>"
 
-    def save(self, path: str | PathLike[str], *, dpi: float = 300) -> None:
+    def save(self, path: str | PathLike[str], *, dpi: float = FILE_DPI) -> None:
         """Write the figure in the format that the extension names, such as .png, .pdf or .svg.
 
         It keeps its size, unless something that was added would be cut off. A file at `path` is
         replaced only once the new one is complete.
         """
-        path, image = Path(path), io.BytesIO()
+        path = Path(path)
         if not path.suffix:
             path = path.with_suffix(f".{self.figure.canvas.get_default_filetype()}")
-        # matplotlib's default is Type 3 fonts, which journals refuse. 42 stands for TrueType.
-        fonts = matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42})
-        with global_state.exclusive(), fonts, interrupts.deferred():
-            self.figure.draw_without_rendering()
-            box = Bbox.union([self.figure.bbox_inches, self.figure.get_tightbbox()])
-            self.figure.savefig(image, format=path.suffix[1:], dpi=dpi, bbox_inches=box)
-        atomic.write(path, image.getvalue())
+        atomic.write(path, self.image(path.suffix[1:], dpi=dpi))
+
+    def image(self, format: str, *, dpi: float = FILE_DPI) -> bytes:
+        """The content of the file that `save` would write in a `format`, such as "png"."""
+        images = {} if self.final is None else self.final.images
+        if (format, dpi) not in images:
+            # matplotlib's default is Type 3 fonts, which journals refuse. 42 stands for TrueType.
+            fonts = matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42})
+            options: dict[str, Any] = {"pil_kwargs": _PNG} if format == "png" else {}
+            with global_state.exclusive(), fonts, interrupts.deferred():
+                if self.final is None:
+                    self.figure.draw_without_rendering()
+                box = _whole(self.figure) if self.final is None else self.final.box
+                file = io.BytesIO()
+                self.figure.savefig(file, format=format, dpi=dpi, bbox_inches=box, **options)
+            images[format, dpi] = file.getvalue()
+        return images[format, dpi]
+
+
+def finalised(drawing: Drawing, dpi: float = FILE_DPI) -> Drawing:
+    """A drawing that will not be changed, and so is laid out only once, for all its formats.
+
+    matplotlib measures text anew at each resolution, so `dpi` is best that of the PNG to come.
+    """
+    figure = drawing.figure
+    with interrupts.deferred():
+        figure.set_dpi(dpi)
+        if (engine := figure.get_layout_engine()) is not None:
+            engine.execute(figure)
+        # Even the engine "none" makes matplotlib draw a figure twice when it saves it.
+        with matplotlib.rc_context(
+            {"figure.autolayout": False, "figure.constrained_layout.use": False}
+        ):
+            figure.set_layout_engine(None)
+        return replace(drawing, final=Final(_whole(figure)))
+
+
+def _whole(figure: Figure) -> Bbox:
+    """The figure and anything that sticks out of it, in inches."""
+    return Bbox.union([figure.bbox_inches, figure.get_tightbbox()])
 
 
 def drawing(

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
+from matplotlib.image import PcolorImage
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 
@@ -66,7 +67,14 @@ class CellGrid:
 
     def draw(self, ax: Axes, colours: Colours, blocks: ArrayLike | None = None) -> None:
         """`colours` is row × column × RGB. Runs of equal `blocks` are outlined."""
-        ax.imshow(colours, interpolation="nearest")
+        low, high = -0.5, self.count - 0.5
+        borders = np.linspace(low, high, self.count + 1)
+        # This looks each pixel up, where `imshow` would resample, at ten times the cost.
+        ax.add_image(PcolorImage(ax, borders, borders, colours, extent=(low, high, high, low)))
+        ax.set(xlim=(low, high), ylim=(high, low), aspect="equal")
+        for axis in (ax.xaxis, ax.yaxis):
+            # To place an axis's title, even an empty one, matplotlib measures all its labels.
+            axis.set_label_coords(0, 0)
         places = range(self.step - 1, self.count, self.step)
         ax.set_xticks(places, self.labels, rotation=90, **LITERAL)
         ax.set_yticks(places, self.labels, **LITERAL)
@@ -74,7 +82,6 @@ class CellGrid:
         for spine in ax.spines.values():
             spine.set(color=GREY, linewidth=0.4)
         if self.cell >= _LINE:
-            low, high = -0.5, self.count - 0.5
             across = [np.array([(low, y), (high, y)]) for y in np.arange(0.5, high)]
             lines = [*across, *map(np.fliplr, across)]
             ax.add_collection(LineCollection(lines, colors="white", linewidths=0.5))

@@ -112,6 +112,9 @@ class Analysis:
     def predictive_check(self) -> PredictiveCheck | str:
         return self.replicated(PredictiveCheck)
 
+    def run_checks(self) -> list[object]:
+        return [self.predictive_check, self.calibration]
+
     def replicated(self, check: type[Check]) -> Check | str:
         """A predictive check with few replicates, since they are the costliest part of a report."""
         posterior = self.posterior

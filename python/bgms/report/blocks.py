@@ -41,11 +41,13 @@ class Figure:
     """A figure is drawn only when the page is written, where a failure costs nothing else.
 
     Its `caption` follows that of the drawing. One with a `file` name also gets files from a job.
+    One that is the `same_as` a figure that the job has anyway takes the drawing of that name.
     """
 
     draw: Callable[..., Drawing]
     caption: str = ""
     file: str | None = None
+    same_as: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,9 @@
 """The figures that a report shares with the files of a job, so that the two cannot differ."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-
 from bgms.plots import Drawing, Plots
 from bgms.plots.canvas import Width
 from bgms.report.analysis import Analysis
-from bgms.report.blocks import Figure
 from bgms.results.prediction import as_rings
-
-# It is set only within `collecting`.
-_COLLECTED: ContextVar[list[Figure]] = ContextVar("collected_figures")
 
 
 def network(analysis: Analysis, width: Width = None) -> Drawing:
@@ -26,21 +18,3 @@ def network(analysis: Analysis, width: Width = None) -> Drawing:
     return drawing.captioned(
         "An edge joins two variables that are related when all the others are held fixed."
     )
-
-
-@contextmanager
-def collecting() -> Iterator[list[Figure]]:
-    """List the figures with a `file` in the reports that this thread writes.
-
-    They hold the results of checks, which would take too long to run again for their files.
-    """
-    token = _COLLECTED.set(collected := list[Figure]())
-    try:
-        yield collected
-    finally:
-        _COLLECTED.reset(token)
-
-
-def collect(figure: Figure) -> None:
-    if figure.file is not None:
-        _COLLECTED.get([]).append(figure)

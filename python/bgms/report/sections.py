@@ -20,7 +20,7 @@ from bgms.results import centrality, design, methods, references, text
 from bgms.results.continuous import wild_values
 from bgms.results.groups import Groups
 
-_INTERVALS_SHOWN, _CURVES_SHOWN = 30, 4
+_CURVES_SHOWN = 4
 # With more variables, a figure with a row for each variable fits no page.
 MOST_ROWS = 60
 STRENGTH = (
@@ -94,7 +94,7 @@ def coding(posterior: Posterior) -> Iterator[Block]:
 
 def _network(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     caption = "A standardised weight reads like a partial correlation."
-    yield Figure(partial(figures.network, analysis), caption)
+    yield Figure(partial(figures.network, analysis), caption, same_as="network")
     yield Heading("Communities")
     yield Figure(
         plot.communities,
@@ -110,10 +110,11 @@ def evidence(
     yield Paragraph(reading(analysis))
     if network.has_one_weight or network.selects:
         draw = partial(plot.matrix, groups=analysis.groups, **criteria)
-        yield Figure(draw)
+        yield Figure(draw, same_as="matrix")
     if network.has_one_weight:
-        draw = partial(plot.intervals, _INTERVALS_SHOWN, **criteria)
-        yield Figure(draw, "An interval counts the draws in which the value is zero.")
+        draw = partial(plot.intervals, **criteria)
+        caption = "An interval counts the draws in which the value is zero."
+        yield Figure(draw, caption, same_as="intervals")
     yield tables.pairs(analysis, beside)
 
 
@@ -152,9 +153,11 @@ def _centrality(analysis: Analysis, plot: Plots) -> Iterator[Block]:
     yield tables.variables(analysis, tables.centrality(analysis))
     yield tables.influences(analysis.network, analysis.groups, "", analysis.bridged)
     if len(analysis.posterior.variables) <= MOST_ROWS:
-        yield Figure(plot.centrality, "Overlapping intervals can still hide a clear order.")
-    yield Figure(partial(plot.stability, top=MOST_ROWS), "Dark cells are the orders to rely on.")
-    yield Figure(partial(plot.stability, "absolute_weight"))
+        caption = "Overlapping intervals can still hide a clear order."
+        yield Figure(plot.centrality, caption, same_as="centrality")
+    caption = "Dark cells are the orders to rely on."
+    yield Figure(partial(plot.stability, top=MOST_ROWS), caption, same_as="stability")
+    yield Figure(partial(plot.stability, "absolute_weight"), same_as="edge_stability")
 
 
 def convergence(

@@ -11,14 +11,11 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.shared import Cm, Pt
 
-from bgms.plots import Drawing
 from bgms.report.blocks import Code, Heading, Items, Paragraph, Picture, Section, Table
 from bgms.terminal import escape_controls
 
 # Some twenty pages. Word is slow to lay out a longer table.
 _MOST_ROWS = 1000
-# Enough to read a draft. The figures for a journal are files of their own.
-_DPI = 150
 _CAPTION_HEIGHT = Cm(3)
 # What XML cannot hold, besides the control characters.
 _NO_CHARACTERS = re.compile("[\ud800-\udfff\ufffe\uffff]")
@@ -52,11 +49,6 @@ def document(title: str, subtitle: str, sections: Iterable[Section]) -> bytes:
     return _undated(content)
 
 
-def png(drawing: Drawing) -> bytes:
-    drawing.figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI)
-    return image.getvalue()
-
-
 def _add_picture(file: Any, block: Picture) -> None:
     """It keeps its printed size, unless the page is too small for that."""
     if block.png is not None:
@@ -74,7 +66,8 @@ def _undated(archive: io.BytesIO) -> bytes:
     """A document is a zip archive. Without the time of writing, one fit always gives one file."""
     with zipfile.ZipFile(archive) as old, zipfile.ZipFile(content := io.BytesIO(), "w") as new:
         for name in old.namelist():
-            new.writestr(zipfile.ZipInfo(name), old.read(name), zipfile.ZIP_DEFLATED)
+            method = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
+            new.writestr(zipfile.ZipInfo(name), old.read(name), method)
     return content.getvalue()
 
 

@@ -167,15 +167,15 @@ class TemporalFit(TemporalPredictive, Moderated):
         It holds no identifier, and nothing of `person`. `groups` defaults to the codebook's scales.
         `overall` is for moderators, as in `ModeratedFit.report`.
         """
-        from bgms.report import ReportOptions
-        from bgms.temporal.report import write_report
+        from bgms.report import ReportOptions, write_page
+        from bgms.temporal.report import compose
 
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(
             title, groups, criteria, checks, None, reading, power, emphasis=Emphasis(minimum, cut)
         )
         with self.posterior.watcher(cores, display_progress):
-            return write_report(self.posterior, path, options, overall)
+            return write_page(compose(self.posterior, options, overall), path)
 
     def summary(self) -> Summary:
         """Tables of every parameter, with Monte Carlo errors and convergence diagnostics."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,6 +15,10 @@ from bgms.temporal import centralities, people
 from bgms.temporal.fit import TemporalFit
 from bgms.temporal.fitting import bgm_temporal
 from bgms.temporal.posterior import NETWORKS
+
+if TYPE_CHECKING:
+    from bgms.report import Page, ReportOptions
+    from bgms.report.analysis import Analysis
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +44,7 @@ class TemporalJob(AnalysisJob[TemporalFit]):
             yield "trends", headings.effects(fit.trends(), fit.posterior.captions)
         yield from moderators.tables(fit, self.criteria)
 
-    def figures(self, fit: TemporalFit) -> Figures:
+    def figures(self, fit: TemporalFit, analysis: "Analysis") -> Figures:
         shared = {"groups": self.groups_of(fit), **vars(self.criteria)}
         yield "networks", partial(fit.plot, **shared, **vars(self.emphasis))
         for name, network in fit.networks.items():
@@ -48,6 +53,11 @@ class TemporalJob(AnalysisJob[TemporalFit]):
         if fit.design == "diary":
             yield "heterogeneity", fit.plot.heterogeneity
         yield from moderators.figures(fit, self.criteria, self.groups_of(fit))
+
+    def compose(self, fit: TemporalFit, options: "ReportOptions", overall: Any) -> "Page":
+        from bgms.temporal.report import compose
+
+        return compose(fit.posterior, options, overall)
 
     def needing_rows(self, fit: TemporalFit) -> list[str]:
         checks = ["the share of prompts that were answered", "the posterior predictive check"]

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, S
 from bgms.report.code import repeating
 from bgms.report.findings import convergence, doubts
 from bgms.report.tables import influences, pairs
-from bgms.report.writing import write_page
+from bgms.report.writing import Page
 from bgms.results.methods import joined
 from bgms.temporal import effects, findings, methods, people, tables
 from bgms.temporal.check import TemporalCheck
@@ -69,16 +67,14 @@ _BRACKETS = "Weights are standardised, with 95% credible intervals in brackets."
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
-def write_report(
+def compose(
     posterior: TemporalPosterior,
-    path: str | PathLike[str],
     options: ReportOptions,
     overall: Sequence[OverallModeration] | bool,
-) -> Path:
+) -> Page:
     report = _Report(posterior, options, ChangeReport(posterior, options, overall))
-    return write_page(
-        report.analyses["temporal"], path, "Temporal network analysis", report.sections()
-    )
+    title = "Temporal network analysis"
+    return Page(report.analyses["temporal"], title, report.sections(), report.run_checks)
 
 
 class _Report:
@@ -119,6 +115,9 @@ class _Report:
         opening = f"{methods.study(posterior)[0]} {convergence(posterior)} {_BRACKETS}"
         yield prose.RESULTS, prose.results(found, opening)
         yield prose.CODE, [Code(repeating(posterior, self._options.reading, "bgm_temporal"))]
+
+    def run_checks(self) -> TemporalCheck | str:
+        return self._check
 
     @cached_property
     def _heterogeneity(self) -> Mapping[str, pd.DataFrame]:
@@ -175,7 +174,7 @@ class _Report:
     def _networks(self) -> Iterator[Block]:
         options, selects = self._options, self._posterior.selects
         drawn = {"groups": options.groups, **vars(options.criteria), **vars(options.emphasis)}
-        yield Figure(partial(self._plot, **drawn))
+        yield Figure(partial(self._plot, **drawn), same_as="networks")
         yield Paragraph(sections.reading(self.analyses["temporal"]))
         if selects and "beta-bernoulli" in self._posterior.options["edge_prior"]:
             yield Paragraph(_BORROWING)
@@ -185,7 +184,8 @@ class _Report:
         plot, count = NetworkPlots(network), self._posterior.study_counts.people
         yield Paragraph(_MEANINGS[network.name].format(step=self._step, people=count))
         which = f"This is the {KINDS[network.name]} network."
-        yield Figure(partial(plot.matrix, groups=self._options.groups, **criteria), which)
+        matrix = partial(plot.matrix, groups=self._options.groups, **criteria)
+        yield Figure(matrix, which, same_as=network.name)
         yield Figure(partial(plot.intervals, _PAIRS_SHOWN, **criteria), which)
         sds = self._heterogeneity.get(network.name)
         table = pairs(analysis, {} if sds is None else {"SD over people": sds})
@@ -206,6 +206,7 @@ class _Report:
         yield Figure(
             NetworkPlots(self.analyses["temporal"].network).centrality,
             "Every variable in the temporal network, from the highest out-strength down.",
+            same_as="centrality",
         )
 
     def _people(self) -> Iterator[Block]:
@@ -221,9 +222,10 @@ class _Report:
         yield tables.by_variable(self._posterior, found)
         for name in networks:
             yield Figure(
-                partial(self._plot.heterogeneity, name, top=_PAIRS_SHOWN),
+                partial(self._plot.heterogeneity, name),
                 f"{_BANDS[name]} The table under {name.capitalize()} has each SD with its credible "
                 "interval, for every pair.",
+                same_as="heterogeneity" if name == "temporal" else None,
             )
 
     def _means(self) -> Iterator[Block]:
