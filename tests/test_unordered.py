@@ -12,7 +12,6 @@ from matplotlib.colors import to_rgb
 import bgms
 from bgms.cli import main
 from bgms.plots.canvas import SIGNS
-from bgms.results import interactions
 from validation import unordered as study
 from validation.levels import LevelNetwork
 
@@ -226,8 +225,7 @@ def test_every_option_together_survives_saving(survey, tmp_path, keeps_rows):
     fit = bgms.bgm(data, **options)
     edges = by_pair(fit.edges())
     assert edges["lower"]["region", "score"] > 0 == edges["upper"]["faith", "smokes"]
-    jain, none = fit.interaction("faith", "score").loc[["jain", "none"], "sd"]
-    assert jain > 2 * none
+    assert fit.interaction("faith", "score")["mean"].isna().loc[lambda x: x].index == ["jain"]
     fit.save(tmp_path / "fit.nc", data=keeps_rows)
     loaded = bgms.load(tmp_path / "fit.nc")
     for read in (
@@ -311,13 +309,65 @@ def test_a_codebook_leaves_out_names_and_labels_beside_a_block(survey):
     assert bgms.codebook(survey.assign(**items))["role"]["faith"] == "unused"
 
 
+@pytest.fixture(scope="module")
+def regions():
+    """Four people in the west, and one on the isles, whose answer is far out."""
+    rng = np.random.default_rng(1)
+    labels = np.repeat(["north", "south", "east", "west", "isles"], [100, 90, 5, 4, 1])
+    y = rng.normal(size=200) + (labels == "south") + 4 * (labels == "isles")
+    return pd.DataFrame({"region": labels, "y": y, "age": rng.normal(size=200)})
+
+
 @pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
-def test_what_is_shared_leaves_out_a_level_of_few_people(tmp_path):
-    labels = np.repeat(["north", "south", "east", "west"], [100, 91, 5, 4])
-    table = pd.DataFrame({"region": labels, "y": np.random.default_rng(1).normal(size=200)})
-    options = {"iter": 50, "chains": 1, "seed": 1, "display_progress": False}
-    whole = bgms.bgm(table, variable_type={"region": "unordered"}, **options)
-    whole.save(tmp_path / "fit.nc", data=False)
-    for found in (whole, bgms.load(tmp_path / "fit.nc")):
-        written = interactions.stacked(found.posterior.network)
-        assert set(written["a_level"]) == {"north", "south", "east"}
+def test_shared_draws_do_not_tell_who_has_a_level_of_few_people(regions, tmp_path):
+    def shared(table):
+        options = {"variable_type": {"region": "unordered"}, "covariates": "age", "iter": 500}
+        bgms.bgm(table, **options, **QUIET).save(tmp_path / "fit.nc", data=False)
+        return bgms.load(tmp_path / "fit.nc")
+
+    traded = regions.copy()
+    traded.loc[[195, 199], "region"] = ["isles", "west"]
+    first, second = shared(regions), shared(traded)
+    for block in ("contrast_weight", "contrast_covariate_effect"):
+        # Medians, since a weight that only its Cauchy prior holds has no mean.
+        draws = [x.draws(block).to_numpy().reshape(4 * 500, -1) for x in (first, second)]
+        gaps = (draws[0] > np.median(draws[1], axis=0)).mean(axis=0) - 0.5
+        assert (abs(gaps) < ERRORS * 0.5 * np.sqrt(2 / 1000)).all()
+
+    table = first.interaction("region", "y")
+    assert set(table.index[table["mean"].isna()]) == {"west", "isles"}
+    assert set(table["note"][["west", "isles"]]) == {"too few people for a lean"}
+    assert table["lower"]["south"] > 0 > table["upper"]["north"]
+    effects = first.covariate_effects().set_index("variable")
+    assert set(effects.index[effects["mean"].isna()]) == {"region (west)", "region (isles)"}
+    assert len(first.plot.interaction("region", "y").data) == 3
+    assert "fewer than five people" in first.methods()
+    # Each such level keeps its share.
+    shares = first.predict(regions, "region")["region"].mean()
+    assert 2 < 200 * shares["west"] < 6
+
+
+@pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+def test_a_level_is_rare_by_the_people_that_it_has_in_each_group(regions):
+    options = {"variable_type": {"region": "unordered"}, **SHORT}
+    table = regions[["region", "y"]]
+    arm = np.where((np.arange(200) % 2 == 0) & (np.arange(200) > 5), "a", "b")
+    arm[106:] = np.where(table["region"][106:] == "south", "b", "a")
+    fit = bgms.bgm_compare(table.assign(arm=arm), group="arm", **options)
+    known = [x.interaction("region", "y").dropna().index for x in (*map(fit.group, "ab"), fit)]
+    assert list(map(set, known)) == [{"north", "east"}, {"north", "south"}, {"north"}]
+    # The five rows of the east are of three people.
+    twice = bgms.bgm(table, cluster=np.arange(200) // 2, **options)
+    assert set(twice.interaction("region", "y").dropna().index) == {"north", "south"}
+
+
+@pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+def test_a_variable_with_one_common_level_stops_nothing_and_shows_nothing(regions, tmp_path):
+    table = regions[~regions["region"].isin(["south", "east"])]
+    options = {"variable_type": {"region": "unordered"}, "covariates": "age", **SHORT}
+    fit = bgms.bgm(table, weights=np.linspace(1, 2, len(table)), **options)
+    edge = fit.edges().iloc[0]
+    assert edge["verdict"] == "undecided"
+    assert abs(edge["log_bf"]) < ERRORS * edge["log_bf_mcse"] + 1e-6
+    page = fit.report(tmp_path / "report.html", checks=False, display_progress=False)
+    assert "too few people for a lean" in page.read_text(encoding="utf-8")

@@ -23,6 +23,7 @@ class Interactions(Weights):
         zeros included. They are the change in the other variable's log odds of its next category
         or, if it is continuous, in its mean, in conditional standard deviations. If both are
         unordered, there is a row for each two levels, with the log of how much likelier they are
-        together. ``["mean"].unstack()`` makes a table of those.
+        together. ``["mean"].unstack()`` makes a table of those. A level that fewer than five
+        people have gets NaN, and a `note` that says so: its lean would show their answers.
         """
         return interactions.table(self._network, a, b)

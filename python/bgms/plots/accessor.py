@@ -266,9 +266,10 @@ class EdgePlots:
     ) -> Drawing:
         """The `top` largest entries of `Fit.interaction`, with their 95% intervals.
 
-        A level that fewer than five people have is left out, since it would show their answers.
+        A level that fewer than five people have has no lean, and is left out.
         """
-        table = interactions.with_labels(interactions.for_sharing(self._network, a, b))
+        table = interactions.with_labels(interactions.table(self._network, a, b))
+        table = table.dropna(subset="mean")
         order = np.argsort(-table["mean"].abs().to_numpy(), kind="stable")[: whole("top", top, 1)]
         title = self._network.pairs.label(*shorten(self._posterior.captions.of([a, b]), 24))
         title += f": the {top} largest of {len(table)}" * (top < len(table))

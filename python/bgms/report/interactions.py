@@ -42,5 +42,5 @@ def figures(analysis: Analysis, plot: EdgePlots) -> Iterator[Block]:
         yield Figure(
             partial(plot.interaction, *pair),
             "A level that few rows have is drawn towards zero, and has a wide interval. One "
-            "that fewer than five people have is left out, since it would show their answers.",
+            "that fewer than five people have gets no lean, since it would show their answers.",
         )

@@ -166,8 +166,9 @@ def centrality(analysis: Analysis) -> list[Cells]:
 def covariate_effects(table: pd.DataFrame, posterior: Posterior) -> Table:
     table = table.assign(variable=posterior.captions.of(table["variable"]))
     labels = [Cells.of_text(str(name).capitalize(), table[name]) for name in table.loc[:, :"term"]]
+    notes = [Cells.of_text("Note", table["note"].fillna(""))] if "note" in table else []
     return Table(
-        labels + estimates(table, "Effect", 3),
+        labels + estimates(table, "Effect", 3) + notes,
         "The effects of the covariates. "
         "For a discrete variable an effect is a change in the log odds of the next category, and "
         "for a continuous one a change in the mean. It is for one unit of a covariate or, where a "

@@ -7,6 +7,7 @@ from bgms.data import Variable
 from bgms.data.labels import as_level
 from bgms.posterior import Posterior
 from bgms.results.edges import ESTIMATES
+from bgms.results.interactions import noting_rare_levels
 
 
 def covariate_effects(posterior: Posterior) -> pd.DataFrame:
@@ -19,7 +20,8 @@ def covariate_effects(posterior: Posterior) -> pd.DataFrame:
         for node, category, k, level, at in places
     ]
     labels = pd.DataFrame(rows, columns=["variable", "term", "covariate", "level"], dtype=object)
-    return labels.join(pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]])
+    estimates = pd.DataFrame(columns)[[*ESTIMATES, "mcse", "ess", "rhat"]]
+    return labels.join(noting_rare_levels(estimates))
 
 
 def _outcome(variable: Variable, category: int | None) -> object:

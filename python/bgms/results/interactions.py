@@ -1,13 +1,10 @@
 """How one variable leans at each level of another: what the size of an edge leaves unsaid."""
 
-from typing import cast
-
-import numpy as np
 import pandas as pd
 
 from bgms import _core
-from bgms.data import Level, Name, Variable
-from bgms.posterior import Network, Posterior
+from bgms.data import Name, Variable
+from bgms.posterior import Network
 from bgms.results.edges import ESTIMATES, on_scale, strongest_first
 from bgms.results.graphs import in_graph
 from bgms.settings import Criteria
@@ -36,33 +33,18 @@ def table(network: Network, a: Name, b: Name) -> pd.DataFrame:
             other = variable
         else:
             labels[variable.name] = [variable.levels[code or 0] for code in codes]
-    found = pd.DataFrame(columns)[[*ESTIMATES, "mcse"]]
+    found = noting_rare_levels(pd.DataFrame(columns)[[*ESTIMATES, "mcse"]])
     index = pd.MultiIndex.from_arrays(list(labels.values()), names=list(labels))
     found.index = index if other is None else index.get_level_values(0)
     return on_scale(found, network.wording.scale(_scale(other)))
 
 
-def for_sharing(network: Network, a: Name, b: Name) -> pd.DataFrame:
-    """The `table` without the levels of a handful of people, whose answers it would show."""
-    found = table(network, a, b)
-    for name in found.index.names:
-        rare = _rare_levels(network.posterior, cast(Name, name))
-        found = found[~found.index.get_level_values(cast(str, name)).isin(rare)]
-    return found
-
-
-def _rare_levels(posterior: Posterior, name: Name) -> list[Level]:
-    """Without its rows, a fit knows only the weighted share of each level."""
-    data, place = posterior.data, posterior.data.names.index(name)
-    if posterior.withheld is None:
-        clusters = data.design.clusters
-        people = pd.Series(np.arange(len(data.values)) if clusters is None else clusters)
-        counts = people.groupby(data.values[:, place]).nunique()
-    else:
-        shares = posterior.options["reference_shares"]
-        counts = (pd.Series(shares[place] if shares else []) * posterior.counts.used).round()
-    levels = posterior.variables[place].levels
-    return [levels[int(code)] for code in counts.index[counts < _core.MIN_PEOPLE]]
+def noting_rare_levels(found: pd.DataFrame) -> pd.DataFrame:
+    """If some levels have no estimate, a table gets a column `note` that says why."""
+    is_rare = found["mean"].isna()
+    if not is_rare.any():
+        return found
+    return found.assign(note=is_rare.map({True: "too few people for a lean", False: ""}))
 
 
 def _scale(other: Variable | None) -> str:
@@ -97,7 +79,7 @@ def stacked(network: Network) -> pd.DataFrame:
     """The tables of all pairs that have no sign, one below the other."""
     parts = []
     for a, b in pd.DataFrame(network.pairs.ends)[~network.signed].itertuples(index=False):
-        found = for_sharing(network, a, b)
+        found = table(network, a, b)
         levels = found.index.to_frame(index=False)
         columns = {"a": a, "a_level": levels.get(a), "b": b, "b_level": levels.get(b)}
         part = pd.DataFrame(columns, levels.index, dtype=object).join(found.reset_index(drop=True))

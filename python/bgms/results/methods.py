@@ -23,6 +23,10 @@ _BLOCKS = (
     "had no effect. Such an edge has no sign. Its size is the root of the sum of the pair's "
     "squared partial canonical correlations."
 )
+_RARE_LEVELS = (
+    "To protect their answers, levels with fewer than five people were given the mean scores of "
+    "the other levels, and so had no weights of their own."
+)
 # The priors of a continuous variable that is fitted by its conditional, in a model of one group.
 CONDITIONAL_PRIORS = (
     "Normal(0, scale 2) on the standardised means of continuous variables",
@@ -57,11 +61,12 @@ def model(posterior: Posterior, where: str = "") -> str:
     else:
         name = "an ordinal Markov random field" if discrete else "a Gaussian graphical model"
     source = "" if continuous or is_mixed else f" {cite(references.ORDINAL)}"
+    blocks = f" {_BLOCKS}" + f" {_RARE_LEVELS}" * ("rare_levels" in posterior.options)
     return (
         f"We fitted {name}{source} to {variables(posterior)}{where} with "
         f"{references.SOFTWARE.label}, which builds on the models of the R package bgms "
         f"{cite(references.R_PACKAGE)}."
-    ) + f" {_BLOCKS}" * (not posterior.network.signed.all())
+    ) + blocks * (not posterior.network.signed.all())
 
 
 def variables(posterior: Posterior) -> str:

@@ -30,7 +30,7 @@ pub struct CovariateEffect {
     pub at: Option<f64>,
     /// The change in a discrete variable's log odds of the next category, or in the mean of a
     /// continuous one: for one unit of the covariate, or against the average row, in this level or
-    /// at this value.
+    /// at this value. It is NaN for a [rare](crate::ModelSettings::rare_levels) category.
     pub estimate: Estimate,
 }
 
@@ -92,7 +92,10 @@ pub fn covariate_effects(fit: &Inference, progress: &Progress) -> Result<Vec<Cov
                         draw.chunks(terms).map(|effects| dot(factors, &effects[first..]));
                     by_score.zip(&scores[code]).map(|(effect, score)| score * effect).sum()
                 };
-                let estimate = summariser.dense(draws.lanes(Axis(2)).into_iter().map(value));
+                let estimate = match plan.model_settings().is_rare_level(variable, code) {
+                    true => Estimate::UNKNOWN,
+                    false => summariser.dense(draws.lanes(Axis(2)).into_iter().map(value)),
+                };
                 let category = is_unordered.then_some(code);
                 CovariateEffect { variable, category, covariate, level, at, estimate }
             };

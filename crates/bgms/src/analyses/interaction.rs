@@ -16,7 +16,8 @@ use crate::progress::Progress;
 pub struct Leaning {
     /// For each of the two variables in the order given, the code of its level if it has a row for each.
     pub levels: [Option<usize>; 2],
-    /// The posterior, zeros included.
+    /// The posterior, zeros included. It is NaN if either level is
+    /// [rare](crate::ModelSettings::rare_levels), in any group that the network rests on.
     pub estimate: Estimate,
 }
 
@@ -72,6 +73,8 @@ pub fn interaction(
     }
     let leaning = |(cell, estimate): (usize, Estimate)| {
         let place = [cell / width, cell % width];
+        let is_rare = (0..2).any(|k| plan.model_settings().is_rare_level(ends[k], place[k]));
+        let estimate = if is_rare { Estimate::UNKNOWN } else { estimate };
         Leaning { levels: [0, 1].map(|k| has_levels[k].then_some(place[k])), estimate }
     };
     Ok(posterior

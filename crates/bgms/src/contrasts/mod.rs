@@ -63,7 +63,7 @@ pub fn comparison_model(
         let scales = ReferenceScale::given_or_alone(given, &rows)?.into_owned();
         let prior = (&scales[..], if has_slab { 0.0 } else { pseudo_rows });
         strata.push(match terms.has_blocks() {
-            true => Stratum::of_blocks(rows, &terms, prior, power),
+            true => Stratum::of_blocks(rows, (&terms, settings.rare_in(group)), prior, power),
             false => Stratum::new(rows, &terms, prior, power, progress)?,
         });
     }

@@ -1,9 +1,15 @@
 //! Variables whose categories, or *levels*, have no order.
+//!
+//! How a level *leans* on the other variables is the mean answer of those who have it. So a *rare* level,
+//! which [too few people](is_rare) have to hide each other, gets no lean of its own: its scores are the mean
+//! of the other levels'. The likelihood then has the count of such a level, but not who is in it.
 
 use std::borrow::Cow;
 
+use super::exposure::is_rare;
 use super::{Column, Scale, Table};
 use crate::error::Result;
+use crate::kernel::add_scaled;
 use crate::math::helmert;
 
 /// The scores of an unordered variable with K levels: K − 1 orthonormal contrasts, less their means.
@@ -18,15 +24,34 @@ pub(crate) struct LevelScores {
 }
 
 impl LevelScores {
+    /// A level whose share is given as zero has scores of zero, and each such level leaves one contrast
+    /// that is zero for all. The weights of that contrast follow their prior, and are in no result. Those
+    /// of the others have the posterior that they would have without it, as a spherical slab keeps its form.
     pub fn new(shares: &[f64]) -> Self {
-        let mut by_level = vec![Vec::new(); shares.len()];
-        let order = commonest_first(shares);
-        for k in 1..shares.len() {
+        let mut by_level = vec![vec![0.0; shares.len() - 1]; shares.len()];
+        let (mut order, total) = (commonest_first(shares), shares.iter().sum::<f64>());
+        order.retain(|&level| shares[level] > 0.0);
+        for k in 1..order.len() {
             let ranked = || order.iter().enumerate();
-            let mean: f64 = ranked().map(|(rank, &level)| shares[level] * helmert(rank, k)).sum();
-            ranked().for_each(|(rank, &level)| by_level[level].push(helmert(rank, k) - mean));
+            let sum: f64 = ranked().map(|(rank, &level)| shares[level] * helmert(rank, k)).sum();
+            for (rank, &level) in ranked() {
+                by_level[level][k - 1] = helmert(rank, k) - sum / total;
+            }
         }
         Self { shares: shares.to_vec(), by_level }
+    }
+
+    /// These scores for rows in which some levels are rare. Those get the mean scores of the others.
+    pub fn hiding(&self, is_rare: impl Fn(usize) -> bool) -> Self {
+        let (rare, common): (Vec<_>, Vec<_>) = (0..self.shares.len()).partition(|&c| is_rare(c));
+        let total: f64 = common.iter().map(|&level| self.shares[level]).sum();
+        let mut mean = vec![0.0; self.width()];
+        for &level in common.iter().filter(|_| total > 0.0) {
+            add_scaled(&mut mean, self.shares[level] / total, &self.by_level[level]);
+        }
+        let mut hidden = self.clone();
+        rare.into_iter().for_each(|level| hidden.by_level[level].clone_from(&mean));
+        hidden
     }
 
     /// The number of contrasts.
@@ -65,8 +90,9 @@ impl Column {
 
 /// A table for the linear fits that precede sampling, which take every column for a number.
 ///
-/// Each unordered column has become a binary one for every level but its commonest, under the same
-/// name. The first of those keeps its place and the others come last, so no other column moves.
+/// Each unordered column has become a binary one for every level but its commonest and its rare ones,
+/// under the same name. The first of those keeps its place and the others come last, so no other column
+/// moves. If there is no such level, a column of zeros keeps the place.
 pub(crate) struct DummyCoded<'a> {
     pub table: Cow<'a, Table>,
     /// For each column, that of the original table which it stands for.
@@ -90,6 +116,25 @@ impl Table {
         self.unordered().next().map_or(Ok(()), refusal)
     }
 
+    /// The levels of a `column` that are rare among some `rows`, or that none of them has.
+    pub(crate) fn rare_levels(&self, column: usize, rows: &[usize]) -> Vec<usize> {
+        let (column, clusters) = (&self.columns()[column], self.design().clusters.as_ref());
+        let mut people = vec![Vec::new(); column.score_count() + 1];
+        for &row in rows.iter().filter(|&&row| !column.values[row].is_nan()) {
+            people[column.values[row] as usize].push(clusters.map_or(row, |all| all[row]));
+        }
+        let is_thin = |people: &[usize]| people.is_empty() || is_rare(people);
+        (0..people.len()).filter(|&level| !rows.is_empty() && is_thin(&people[level])).collect()
+    }
+
+    /// The levels of an unordered `column` that are not rare, from the commonest down.
+    pub(crate) fn common_levels(&self, column: usize) -> Vec<usize> {
+        let rare = self.rare_levels(column, &Vec::from_iter(0..self.rows()));
+        let mut levels = commonest_first(&self.columns()[column].level_shares(self.weights()));
+        levels.retain(|level| !rare.contains(level));
+        levels
+    }
+
     pub(crate) fn dummy_coded(&self) -> Result<DummyCoded<'_>> {
         let mut owners = Vec::from_iter(0..self.columns().len());
         if self.unordered().next().is_none() {
@@ -98,14 +143,15 @@ impl Table {
         let mut columns = self.columns().to_vec();
         for k in self.unordered() {
             let column = &self.columns()[k];
-            let dummy = |&level: &usize| {
-                let code = |&x: &f64| if x.is_nan() { x } else { f64::from(x == level as f64) };
+            let dummy = |level: Option<&usize>| {
+                let code =
+                    |&x: &f64| if x.is_nan() { x } else { f64::from(level == Some(&(x as usize))) };
                 let codes = column.values.iter().map(code).collect();
                 Column::coded(column.name.clone(), Scale::ordinal(2), codes)
             };
-            let levels = commonest_first(&column.level_shares(self.weights()));
-            columns[k] = dummy(&levels[1]);
-            columns.extend(levels[2..].iter().map(dummy));
+            let levels = self.common_levels(k);
+            columns[k] = dummy(levels.get(1));
+            columns.extend(levels.iter().skip(2).map(Some).map(dummy));
             owners.resize(columns.len(), k);
         }
         Ok(DummyCoded { table: Cow::Owned(self.with_columns(columns)?), owners })

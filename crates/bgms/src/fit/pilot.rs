@@ -54,11 +54,12 @@ impl Pilot {
             let dummies = (0..order).filter(|&j| owners[j] == k);
             match complete.as_ref().filter(|_| left > 0.0) {
                 _ if !column.is_unordered() => *scale = reference_scales[k],
+                _ if original.common_levels(k).len() < 2 => {}
                 None => {}
                 Some(inverse) => {
+                    let count = dummies.clone().count() as f64;
                     let squares = residual_squares(inverse, dummies.collect(), &reference_scales);
-                    let variance =
-                        (8.0 / left).exp() * squares / (left + column.score_count() as f64);
+                    let variance = (8.0 / left).exp() * squares / (left + count);
                     let share = (variance / scale.sd.powi(2)).clamp(freedom.recip(), 1.0);
                     scale.conditional_sd = scale.sd * share.sqrt();
                 }

@@ -177,6 +177,7 @@ impl Plan {
         let ModelSettings { stratum_scales, reference_scales, .. } = &self.inputs.model;
         let model = ModelSettings {
             reference_scales: stratum_scales.get(stratum).or(reference_scales.as_ref()).cloned(),
+            rare_levels: Vec::from_iter(self.inputs.model.rare_levels.get(stratum).cloned()),
             edge_selection: false,
             forced_edges: Vec::new(),
             forbidden_edges: Vec::new(),

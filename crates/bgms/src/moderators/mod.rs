@@ -39,7 +39,8 @@ pub(crate) fn moderated_model(
     let terms = TermTable::varying(table, terms, columns.len())
         .with_levels(settings.checked_shares(table)?);
     let prior = (&priors.reference_scales[..], priors.thresholds()?.pseudo_rows);
-    let stratum = Stratum::varying(table.clone(), &terms, &columns, prior, power);
+    let stratum =
+        Stratum::varying(table.clone(), (&terms, settings.rare_in(0)), &columns, prior, power);
     let schema = schema::schema(table, &terms, moderation);
     Ok(ConditionalModel::new(terms, vec![stratum], schema))
 }

@@ -41,6 +41,20 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// That of a quantity which the fit does not estimate.
+    pub(crate) const UNKNOWN: Self = Self {
+        mean: f64::NAN,
+        sd: f64::NAN,
+        lower: f64::NAN,
+        upper: f64::NAN,
+        mcse: f64::NAN,
+        ess: f64::NAN,
+        ess_tail: f64::NAN,
+        rhat: f64::NAN,
+        mean_included: f64::NAN,
+        share_incl: f64::NAN,
+    };
+
     /// The posterior of the quantity over `divisor`.
     pub(crate) fn divided(self, divisor: f64) -> Self {
         // Adding 0 turns the −0 of an absent edge into 0.

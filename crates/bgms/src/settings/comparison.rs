@@ -130,7 +130,12 @@ impl ModelSettings {
 
     /// These settings for a single network of all rows.
     pub(crate) fn unstratified(&self) -> Self {
-        Self { comparison: None, stratum_scales: Vec::new(), ..self.clone() }
+        Self {
+            comparison: None,
+            stratum_scales: Vec::new(),
+            rare_levels: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// What the model estimates of each parameter. The first is what its indicators test.

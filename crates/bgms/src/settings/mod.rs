@@ -73,9 +73,14 @@ pub struct ModelSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_scales: Option<Vec<ReferenceScale>>,
     /// For each column, the shares of its levels if it is unordered, at which its scores are centred.
-    /// By default a [`Plan`](crate::Plan) takes them from the data. Without such columns it is empty.
+    /// By default a [`Plan`](crate::Plan) takes them from the data, with zero for a level that is rare
+    /// everywhere. Without such columns it is empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reference_shares: Vec<Vec<f64>>,
+    /// For each group, or for all rows, the column and the code of every unordered level that too few
+    /// people have for a lean of its own. A [`Plan`](crate::Plan) takes them from the data.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rare_levels: Vec<Vec<(usize, usize)>>,
     /// With such columns and with groups, the reference scales of each group, in which its continuous
     /// columns have their own means and sds. A [`Plan`](crate::Plan) takes them from the data.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -106,6 +111,7 @@ impl Default for ModelSettings {
             moderation: None,
             reference_scales: None,
             reference_shares: Vec::new(),
+            rare_levels: Vec::new(),
             stratum_scales: Vec::new(),
         }
     }

@@ -23,13 +23,14 @@ impl ModelSettings {
         let suits = |(shares, column): (&Vec<f64>, &Column)| match column.is_unordered() {
             true => {
                 shares.len() == column.score_count() + 1
-                    && shares.iter().all(|&share| share > 0.0)
-                    && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9
+                    && shares.iter().all(|&share| share >= 0.0)
+                    && shares.iter().filter(|&&share| share > 0.0).count() >= 2
+                    && shares.iter().sum::<f64>() < 1.0 + 1e-9
             }
             false => shares.is_empty(),
         };
-        let problem =
-            "must give each unordered column positive shares that add up to 1, and no other any";
+        let problem = "must give each unordered column shares that add up to at most 1, with two or \
+                       more above 0, and no other column any";
         let count = table.unordered().next().map_or(0, |_| columns.len());
         (all.len() == count && all.iter().zip(columns).all(suits))
             .then_some(&all[..])
@@ -40,6 +41,7 @@ impl ModelSettings {
     pub(super) fn resolve_unordered(&mut self, table: &Table) -> Result<()> {
         if table.unordered().next().is_none() {
             self.reference_shares.clear();
+            self.rare_levels.clear();
             return Ok(());
         }
         if self.likelihood == Likelihood::Exact {
@@ -63,11 +65,44 @@ impl ModelSettings {
         }
         self.refuse_precision_options("unordered variables")?;
         check_size(table, self.strata().count() + self.moderator_columns())?;
+        let rare_among = |rows: Vec<usize>| {
+            let of_column = |k| table.rare_levels(k, &rows).into_iter().map(move |code| (k, code));
+            Vec::from_iter(table.unordered().flat_map(of_column))
+        };
+        self.rare_levels = self.strata().rows(table.rows())?.into_iter().map(rare_among).collect();
         if self.reference_shares.is_empty() {
-            let shares = table.columns().iter().map(|column| column.level_shares(table.weights()));
+            let shares = (0..table.columns().len()).map(|k| self.leaning_shares(table, k));
             self.reference_shares = shares.collect();
         }
+        if self.rare_levels.iter().all(Vec::is_empty) {
+            self.rare_levels.clear();
+        }
         Ok(())
+    }
+
+    /// The shares of a `column`'s levels, with zero for those that are rare in every stratum.
+    ///
+    /// If under two levels are left, the data say nothing of the column's edges. All levels then keep
+    /// their shares, so that the sizes of those edges have their prior and are not taken for zero.
+    fn leaning_shares(&self, table: &Table, column: usize) -> Vec<f64> {
+        let mut shares = table.columns()[column].level_shares(table.weights());
+        let is_rare =
+            |&code: &usize| self.rare_levels.iter().all(|of| of.contains(&(column, code)));
+        let rare = Vec::from_iter((0..shares.len()).filter(is_rare));
+        if rare.len() + 2 <= shares.len() {
+            rare.into_iter().for_each(|code| shares[code] = 0.0);
+        }
+        shares
+    }
+
+    /// The [`rare_levels`](Self::rare_levels) of one `stratum`.
+    pub(crate) fn rare_in(&self, stratum: usize) -> &[(usize, usize)] {
+        self.rare_levels.get(stratum).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the level of a `column` with this `code` is rare in any stratum.
+    pub(crate) fn is_rare_level(&self, column: usize, code: usize) -> bool {
+        self.rare_levels.iter().any(|levels| levels.contains(&(column, code)))
     }
 
     /// Takes the [`stratum_scales`](Self::stratum_scales) from the `fitted` table, if there are to be

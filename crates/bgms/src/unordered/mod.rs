@@ -26,7 +26,7 @@ pub(crate) fn unordered_model(table: &Table, settings: &ModelSettings) -> Result
     let terms = TermTable::new(table, terms(table, settings, &priors)?, vec![vec![1.0]])
         .with_levels(settings.checked_shares(table)?);
     let prior = (&priors.reference_scales[..], priors.thresholds()?.pseudo_rows);
-    let stratum = Stratum::of_blocks(table.clone(), &terms, prior, power);
+    let stratum = Stratum::of_blocks(table.clone(), (&terms, settings.rare_in(0)), prior, power);
     let effects = [(Block::EFFECTS, LEVEL_EFFECTS)];
     let schema = with_blocks(terms.schema_by_row(table), (table, &terms), &effects);
     Ok(ConditionalModel::new(terms, vec![stratum], schema))

@@ -37,6 +37,15 @@ impl TermTable {
         Self { levels: shares.iter().map(scores).collect(), layout, blocks, ..self }
     }
 
+    /// By node, the scores that its conditionals use in a stratum that has these `rare` levels, each
+    /// given by its node and its code.
+    pub(super) fn levels_given(&self, rare: &[(usize, usize)]) -> Vec<Option<LevelScores>> {
+        let hidden = |(node, scores): (usize, &Option<LevelScores>)| {
+            Some(scores.as_ref()?.hiding(|code| rare.contains(&(node, code))))
+        };
+        self.levels.iter().enumerate().map(hidden).collect()
+    }
+
     /// Whether any node is unordered.
     pub fn has_blocks(&self) -> bool {
         !self.blocks.is_empty()

@@ -80,26 +80,26 @@ impl Stratum {
     /// in every row. Continuous columns are standardised by their `scales`.
     pub fn varying(
         table: Table,
-        terms: &TermTable,
+        terms: (&TermTable, &[(usize, usize)]),
         moderators: &[Vec<f64>],
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
     ) -> Self {
         let part =
             VaryingConditionals::new(&table, terms, moderators, (scales, pseudo_rows), power);
-        Self { varying: Some(part), ..Self::empty(table, &terms.index) }
+        Self { varying: Some(part), ..Self::empty(table, &terms.0.index) }
     }
 
     /// The stratum of a table that has [levels](TermTable::with_levels). Continuous columns are
-    /// standardised by their `scales`.
+    /// standardised by their `scales`. The `terms` come with the levels that are rare in these rows.
     pub fn of_blocks(
         table: Table,
-        terms: &TermTable,
+        terms: (&TermTable, &[(usize, usize)]),
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
     ) -> Self {
         let part = BlockConditionals::new(&table, terms, (scales, pseudo_rows), power);
-        Self { blocks: Some(part), ..Self::empty(table, &terms.index) }
+        Self { blocks: Some(part), ..Self::empty(table, &terms.0.index) }
     }
 
     /// A stratum that has no conditionals yet.

@@ -69,6 +69,7 @@ impl From<ModelSettingsV2> for ModelSettings {
             comparison: old.comparison.map(Into::into),
             moderation: None,
             reference_shares: Vec::new(),
+            rare_levels: Vec::new(),
             stratum_scales: Vec::new(),
             forced_edges: old.forced_edges,
             forbidden_edges: old.forbidden_edges,

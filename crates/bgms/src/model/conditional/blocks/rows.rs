@@ -136,10 +136,11 @@ impl BlockConditionals {
     /// Each discrete conditional gets `pseudo_rows` where all scores are zero.
     pub fn new(
         table: &Table,
-        TermTable { index, levels, .. }: &TermTable,
+        (terms, rare): (&TermTable, &[(usize, usize)]),
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
     ) -> Self {
+        let (index, levels) = (&terms.index, terms.levels_given(rare));
         let kinds = Vec::from_iter(table.columns().iter().map(|column| column.scale()));
         let response = |node: usize| {
             let number = index.discrete.partition_point(|&other| other < node);

@@ -213,11 +213,12 @@ impl VaryingConditionals {
     /// centres of the `scales`.
     pub fn new(
         table: &Table,
-        TermTable { index, levels, .. }: &TermTable,
+        (terms, rare): (&TermTable, &[(usize, usize)]),
         moderators: &[Vec<f64>],
         (scales, pseudo_rows): (&[ReferenceScale], f64),
         power: f64,
     ) -> Self {
+        let (index, levels) = (&terms.index, terms.levels_given(rare));
         let kinds = Vec::from_iter(table.columns().iter().map(|column| column.scale()));
         let node = |(k, kind): (usize, &Option<Scale>)| {
             kind.map(|scale| DiscreteNode {
