@@ -9,7 +9,7 @@ import pandas as pd
 from bgms.checks import Sensitivity
 from bgms.plots.canvas import Origin
 from bgms.posterior import VERDICTS, Network, Posterior
-from bgms.report.analysis import Analysis
+from bgms.report.analysis import STRENGTH, Analysis
 from bgms.report.blocks import Cells, Table, row_id
 from bgms.results import centrality as centralities
 from bgms.results import descriptives, headings
@@ -137,6 +137,9 @@ def influences(network: Network, groups: Groups | None, where: str, bridged: str
         "standardised weights with their signs, so it depends on the direction in which each "
         "variable is coded."
     ) + " It leaves out the edges that have no sign." * (not network.signed.all())
+    if not network.signed.any():
+        found = {"Strength": centralities.summary(network, STRENGTH)} | found
+        caption = f"Strength{where}. No edge has a sign, so there is no expected influence."
     caption += (
         f" The bridge measures sum only the edges between {bridged}."
         if centralities.can_bridge(network, groups)

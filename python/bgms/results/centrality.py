@@ -124,6 +124,8 @@ def influences(network: Network, groups: Groups | None) -> dict[str, pd.DataFram
     if can_bridge(network, groups):
         sums["Bridge strength"] = Sum("bridge_strength", groups, "standardized")
         sums["Bridge expected influence"] = Sum("bridge_expected_influence", groups, "standardized")
+    if not network.signed.any():
+        sums = {heading: terms for heading, terms in sums.items() if not terms.omits_edges(network)}
     return {heading: summary(network, terms) for heading, terms in sums.items()}
 
 
