@@ -17,4 +17,7 @@ class ShownDefaults(griffe.Extension):
         if looked_up:
             actual = inspect.signature(pkgutil.resolve_name(func.path)).parameters
             for item in looked_up:
-                item.default = repr(actual[item.name].default)
+                value = repr(actual[item.name].default)
+                # A dataclass has "<factory>", which says less than the source does.
+                if not value.startswith("<"):
+                    item.default = value

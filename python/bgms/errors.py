@@ -13,8 +13,9 @@ from bgms.terminal import escape_controls
 class DataError(ValueError):
     """The data cannot be fitted as given. Each argument is one problem, with its remedy.
 
-    The problems are cut short where they are many. `by_column` has the fault and the remedy of
-    every column that was refused, and `of_the_table` has the problems that are not among those.
+    If there are many problems, the message is cut short. `by_column` has the fault and the remedy
+    of every column that was refused, and `of_the_table` has the problems that concern no single
+    column.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class NoRowsError(ValueError):
 
 
 class Cancelled(BaseException):
-    """A job was cancelled. Like `KeyboardInterrupt`, it passes every ``except Exception``."""
+    """A job was cancelled. Like `KeyboardInterrupt`, it is not caught by ``except Exception``."""
 
 
 class BgmsWarning(UserWarning):
@@ -57,7 +58,7 @@ class CategoryWarning(DataWarning):
 
 
 class SamplerWarning(BgmsWarning):
-    """The draws may not represent the posterior."""
+    """The computation may be unreliable, as when the chains have not converged."""
 
 
 def cause_of(error: Exception) -> str:

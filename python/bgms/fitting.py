@@ -98,13 +98,18 @@ def bgm(
 ) -> Fit:
     """Learn which variables are directly related, and how strong the evidence is.
 
+    Most analyses need only `data`, a `seed`, and the options that describe the columns and the
+    study. The priors and the sampler have defaults that suit questionnaires.
+
     Parameters
     ----------
     data
-        A pandas, polars or other narwhals frame, or a 2-D array, with a row per observation.
+        A table with a row for each person: a pandas or polars data frame, any other that narwhals
+        knows, or a 2-D array.
     codebook
-        What each column is: a table as `bgms.codebook` proposes it, or the path of a CSV file or a
-        workbook. It is believed, the keywords override it, and a column that it lacks is unused.
+        A table that says what each column is, as `bgms.codebook` proposes it, or the path of its
+        workbook or CSV file. The other options override it, and a column that it does not list is
+        left out.
     columns
         The columns to use, in the order of the results: names, patterns such as "GAD*" and ranges
         such as "PHQ1:PHQ9". The default is all, or the variables of the codebook.
@@ -115,119 +120,135 @@ def bgm(
         variable whose blanks mean "not ticked". "unordered" is for labels such as regions, whose
         edges have a size but no sign.
     baseline_category
-        The baseline of each Blume-Capel variable, in its own values: one, a list, or a dict.
+        The baseline of each Blume-Capel variable, such as its neutral answer, as one of the
+        column's own values. Give one for all, a list, or a dict by name.
     levels
         Categories from low to high: a dict by name, or one list for all the columns that it fits,
         or a list of such lists.
     missing_values
         Values that stand for no answer: a dict by name, or one list for all columns.
     na_action
-        "listwise" drops incomplete rows. "impute" redraws the missing values in every iteration,
-        which assumes that they are missing at random.
+        What to do about missing answers. "listwise" drops incomplete rows. "impute" keeps them, and
+        draws plausible answers in every iteration, which assumes that they are missing at random.
     covariates
-        Columns to adjust for, which are no variables of the network: their names, or a table of
-        them. Labels without an order, and a column typed as "unordered", get an effect for each
-        level. Rows that lack a covariate are dropped, and so are those that an effect would give
-        away: fewer than five in a level, or with a wild value.
+        Columns to control for, such as age: their names, or a table of them. They are not nodes of
+        the network. Labels without an order, and a column typed as "unordered", get an effect for
+        each level. Rows that lack a covariate are dropped. So are people whose answers an effect
+        would give away: those in a level with fewer than five people, or with an extreme value.
     covariate_shape
-        How a covariate of numbers or ordered labels enters. "auto" is a line, and a curve where
-        the data show one. "linear" is a line whatever they show. Give one for all, or a dict by
-        name.
+        How a covariate of numbers or ordered labels is controlled for. "auto" uses a straight line,
+        and adds a curve if the data show one. "linear" always uses only the line. Give one for all,
+        or a dict by name.
     moderators
-        Columns with which the weights may change: numbers, or labels with or without an order. A
-        pair such as ``("arm", "time")`` adds the product of two. Each is a covariate too, and no
-        variable of the network. The result is then a `ModeratedFit`, whose edges are those of the
-        average row.
+        Columns with which the weights may change, such as age or the arm of a trial. They can hold
+        numbers, or labels with or without an order. A pair such as ``("arm", "time")`` adds the
+        product of the two. A moderator is also a covariate, and is not a node. The result is then a
+        `ModeratedFit`, whose edges describe the average row.
     weights
         The column of sampling weights, or a weight for each row. Rows of weight 0 are dropped.
     cluster
-        The column or columns that say which rows come from one person, school or sampling unit, or
-        a label for each row. `fit.design_effect` says what weights and clusters cost. By default
-        a table is refused if any of its columns, used or not, ties the rows together so that they
-        tell only half as much. False says that the rows are independent.
+        The column or columns that say which rows come from the same person, school or sampling
+        unit, or a label for each row. `fit.design_effect` says how much information weights and
+        clusters cost. By default a table is refused if any column, used or not, shows that its rows
+        are so alike that they are worth only half as many. False says that the rows are
+        independent.
     forced_edges
-        Pairs of variables that are edges whatever the data say.
+        Pairs of variables that have an edge whatever the data say.
     forbidden_edges
-        Pairs of variables that are no edges whatever the data say.
+        Pairs of variables that have no edge whatever the data say.
     margins
-        Whether a continuous column is fitted as it is ("gaussian") or as its normal scores
-        ("ranks"). Give one for all, or a dict by name. "auto" ranks the columns that are clearly
-        not normal: skewed, heavy-tailed, counts, or with wild values. `fit.margins` says which.
+        Whether a continuous column is fitted as it is ("gaussian"), or is first made normal by
+        ranking it ("ranks"). Give one for all, or a dict by name. "auto" ranks the columns that are
+        clearly not normal, because of skew, heavy tails, counts or extreme outliers. `fit.margins`
+        says which were ranked.
     interaction_prior
-        The prior of the weight of an edge that is present: normal, Cauchy or beta-prime. By default
-        half of all edges have a standardised weight within ±0.1.
+        How large you expect an edge to be, if it is present. This prior is called the slab, and can
+        be normal, Cauchy or beta-prime. By default half of all edges have a standardised weight
+        within ±0.1.
     threshold_prior
-        The prior of the thresholds and Blume-Capel parameters: a pseudo-row, or one from those
-        families on each.
+        The prior of the thresholds and Blume-Capel parameters, which set how common each answer is.
+        It is either a pseudo-row, which adds as much information as one imaginary participant, or a
+        normal, Cauchy or beta-prime prior on each parameter.
     means_prior
-        In mixed data, the prior of each continuous variable's mean: at the means of the discrete
-        variables if it is standardised, and otherwise where their scores are 0.
+        In mixed data, the prior of each continuous variable's mean. A standardised prior describes
+        someone who is average on the discrete variables, and any other prior someone whose discrete
+        scores are all 0.
     precision_scale_prior
-        The prior of half of each diagonal entry of the continuous variables' precision matrix:
-        gamma or exponential.
+        The prior of how much of each continuous variable the others leave unexplained. It is a
+        gamma or exponential prior on half of each diagonal entry of the precision matrix.
     delta
-        The power of that matrix's determinant in its prior, which keeps it away from singular
-        ones. The default is ½ ln q for q continuous variables.
+        How strongly the prior disfavours precision matrices in which one variable follows almost
+        exactly from the others. It is the power of the matrix's determinant in the prior. The
+        default is ½ ln q for q continuous variables.
     edge_selection
         Whether edges can be absent. If not, every weight is estimated and none is tested.
     edge_prior
-        The prior of the graph. The default learns how dense it is.
+        How likely each edge is before seeing the data. The default learns from the data what share
+        of the pairs have an edge.
     moderation_scale
-        The scale of the Cauchy prior of a change in a standardised weight, between two labels of a
-        moderator or from one sd below its mean to one above. The default is 0.1.
+        How large you expect a moderator's effect to be. It is the scale of the Cauchy prior of the
+        change in a standardised weight, between two labels of a moderator or from one sd below its
+        mean to one above. The default is 0.1.
     moderation_prior
         The prior of which pairs a moderator changes. By default each has a probability of ½.
     precision_graph_prior
-        How `edge_prior` combines with the prior of the precision matrix. Under "hierarchical" the
-        graph has `edge_prior` itself. Under "joint" their product is normalised once, so continuous
-        pairs are less often edges than it says. Bayes factors divide by the odds that result.
+        How `edge_prior` is combined with the prior of the precision matrix. With "hierarchical",
+        edges are exactly as likely as `edge_prior` says. With "joint", edges between continuous
+        variables are less likely than it says, and Bayes factors allow for that.
     zratio_method
-        How "hierarchical" estimates the ratio of normalising constants in each edge move.
-        "calibrated" is the most accurate; "surface" and "additive" are the estimators of R bgms.
+        How the "hierarchical" prior estimates the Z-ratio, a correction that it needs whenever an
+        edge is added or deleted. "calibrated" is the most accurate. "surface" and "additive" are
+        the estimators of R bgms.
     zratio_gauge_sweeps
-        Extra sweeps with which each chain audits its estimated Z-ratios. They never change the
-        draws, and 0 turns the audit off. `fit.zratio_diagnostics` has its findings.
+        The number of extra passes in which each chain checks its estimated Z-ratios. They never
+        change the draws, and 0 turns the check off. `fit.zratio_diagnostics` has its findings.
     likelihood
-        That of the discrete variables. "pseudo" is the product of their conditionals. "exact" takes
-        up to twenty times as long, has limits on their number, and takes no covariates or groups.
+        The likelihood of the discrete variables. "pseudo" is a fast approximation, which multiplies
+        the regressions of each variable on the others. "exact" is slower, limits the number of
+        variables, and does not work with covariates or groups.
     exact_method
-        Whether the normaliser of the exact likelihood is summed over all states, or estimated by
-        importance sampling. `fit.normalisation` says which it was, and how large the error is.
+        Whether the exact likelihood adds up all possible patterns of answers, or estimates that sum
+        by importance sampling. `fit.normalisation` says which it did, and how large the error is.
     pseudolikelihood_weight
-        The power of the discrete variables' pseudolikelihood. It meets each pair from both ends,
-        so ½ gives calibrated intervals and Bayes factors, and 1 gives the posterior of R bgms.
+        The power to which the pseudolikelihood is raised. It counts each pair twice, so ½ gives
+        intervals and Bayes factors of about the right size. 1 gives the results of R bgms.
     standardize
-        Whether ω and the precision matrix are per standard deviation of a continuous column. If
-        not, they are per unit. Priors that are not standardised are stated on that scale too.
+        Whether the unstandardised weights ω and the precision matrix are for one standard deviation
+        of a continuous column. If not, they are for one of its own units. Priors that are not
+        standardised use the same scale.
     update_method
         The sampler. "auto" picks the fastest that suits the model.
     target_accept
-        The acceptance rate to tune for: by default 0.8 for NUTS and 0.44 for Metropolis.
+        The share of proposed moves that the sampler aims to accept: by default 0.8 for NUTS and
+        0.44 for Metropolis. Raise it if you are warned of divergent transitions.
     nuts_max_depth
-        NUTS stops a trajectory after this many doublings.
+        Limits the work in one iteration of NUTS, which takes fewer steps than 2 to this power.
     learn_mass_matrix
         Whether NUTS adapts to the shape of the posterior.
     iter
-        Draws kept from each chain. By default 2000, or 1000 or 500 for a large table, doubled until
-        the chains have converged.
+        The number of draws to keep from each chain. By default a run starts with 2000, or with 1000
+        or 500 for a large table, and is doubled until the chains have converged.
     warmup
         Iterations that each chain spends on tuning first.
     until_settled
-        Whether to go on sampling until the chains have converged and no verdict is open to Monte
-        Carlo error, for at most ten minutes. A `Settling` gives other terms.
+        Whether to go on sampling until the chains have converged and more draws would not make any
+        verdict clearer, for at most ten minutes. Pass a `Settling` to change the precision or the
+        time limit.
     checkpoint
-        A file in which the run saves itself from time to time. If it holds an earlier part of the
-        same run, sampling goes on from there, to the same draws. Like `fit.save` it keeps the
-        rows, unless it is given as ``Checkpoint(path, data=False)``.
+        A file in which the run saves itself from time to time. If the run is killed, the same call
+        goes on from that file, and gives the same draws. The file holds the participants' rows,
+        unless you give it as ``Checkpoint(path, data=False)``.
     chains
         The number of independent chains.
     cores
         The most threads to use. The default is all cores. It never changes the draws.
     executor
         Runs each chain as a task of this executor, such as a process pool or Dask's
-        ``client.get_executor()``. On machines that round alike, it changes no draw.
+        ``client.get_executor()``. The draws stay the same if all the machines round numbers in the
+        same way.
     seed
-        Fixes every draw. By default one is drawn, and kept with the fit.
+        Fixes the random numbers, so that you can repeat the fit exactly. By default one is drawn,
+        and kept with the fit.
     display_progress
         Whether to show progress bars.
     progress_callback

@@ -14,7 +14,7 @@ _STANDARDIZED = "standardized-"
 
 
 class Prior(dict[str, Any]):
-    """A family and its constants, as settings record them. `normal_prior` and its kin make one."""
+    """A prior, as functions such as `normal_prior` return it and as a fit's settings record it."""
 
     @property
     def kind(self) -> str:
@@ -69,15 +69,19 @@ def _positive(**constants: float) -> dict[str, float]:
 def normal_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
     """A normal prior with mean 0 and standard deviation `scale`.
 
-    If it is `standardized`, it is on a scale that no unit or coding changes: the standardised
-    weight or, for a mean, standard deviations from the column's sample mean.
+    With ``standardized=True``, the prior does not depend on the units or the coding of your
+    columns. As a slab, it then describes the standardised weight, which is a partial correlation.
+    As the prior of a mean, it is in standard deviations from the column's observed mean.
     """
     prefix = _STANDARDIZED if flag("standardized", standardized) else ""
     return Prior({f"{prefix}normal": _positive(scale=scale)})
 
 
 def cauchy_prior(scale: float = 1.0, *, standardized: bool = False) -> Prior:
-    """A Cauchy prior centred on 0, with half its mass within ±`scale`. See `normal_prior`."""
+    """A Cauchy prior, which expects half of all values to lie within ±`scale`.
+
+    Its long tails allow a few much larger values. `standardized` is as in `normal_prior`.
+    """
     prefix = _STANDARDIZED if flag("standardized", standardized) else ""
     return Prior({f"{prefix}cauchy": _positive(scale=scale)})
 
@@ -88,10 +92,10 @@ def beta_prime_prior(alpha: float = 0.5, beta: float = 0.5) -> Prior:
 
 
 def pseudo_row_prior(rows: float = 1.0) -> Prior:
-    """A prior on a discrete variable's main effects that is worth so many imaginary `rows`.
+    """A prior on how common each answer is, worth this many imaginary participants.
 
-    In them the other variables are at their means, and this one is spread evenly over its
-    categories. So it is the same whichever end of any variable is called low.
+    They are average on all other variables, and their answers to this one are spread evenly over
+    its categories. So the prior is the same whichever end of any variable you call low.
     """
     return Prior({"pseudo-row": _positive(rows=rows)})
 
@@ -106,10 +110,10 @@ def gamma_prior(
     shape
         The shape; 1 gives `exponential_prior`.
     rate, eta
-        Give at most one. With `eta`, the rate is `eta` divided by the scale of
-        `interaction_prior`, so that this scale changes neither the prior of the graph nor that of
-        the partial correlations. Beside a standardised slab, each variable is in units of its
-        residual standard deviation, and the default is ``rate=1``. Otherwise it is ``eta=1``.
+        Give at most one. With `eta`, the rate is `eta` divided by the scale of `interaction_prior`.
+        Changing that scale then changes neither the prior of the graph nor that of the partial
+        correlations. With a standardised slab, each variable is in units of its residual standard
+        deviation, and the default is ``rate=1``. With any other slab, the default is ``eta=1``.
     """
     if rate is not None and eta is not None:
         raise ValueError("Give rate or eta, not both: eta is the rate times the slab's scale.")
@@ -125,7 +129,7 @@ def exponential_prior(rate: float | None = None, *, eta: float | None = None) ->
 
 
 def bernoulli_prior(inclusion_probability: float | ArrayLike | pd.DataFrame = 0.5) -> Prior:
-    """Edges that are present independently.
+    """An edge prior in which each edge has a fixed probability, whatever the other edges are.
 
     Parameters
     ----------
@@ -164,9 +168,10 @@ def bernoulli_prior(inclusion_probability: float | ArrayLike | pd.DataFrame = 0.
 
 
 def beta_bernoulli_prior(alpha: float = 1.0, beta: float = 1.0) -> Prior:
-    """Edges that share one unknown probability θ ~ Beta(`alpha`, `beta`).
+    """An edge prior in which all edges have one unknown probability θ ~ Beta(`alpha`, `beta`).
 
-    The fit learns how dense the network is, and `fit.draws("theta")` has the draws of θ.
+    The fit learns from the data what share of the pairs have an edge. `fit.draws("theta")` has the
+    draws of θ.
     """
     return Prior({"beta-bernoulli": _positive(alpha=alpha, beta=beta)})
 

@@ -118,16 +118,19 @@ class Criteria:
 
 @dataclass(frozen=True, kw_only=True)
 class Settling:
-    """A fit is settled when its chains have converged and every verdict is either clear of Monte
-    Carlo error, or rests on log odds that are known to `precision`.
+    """How precise the verdicts must be before `until_settled` or `Fit.settle` stops sampling.
+
+    A fit is settled when its chains have converged, and every verdict is either too clear for Monte
+    Carlo error to change it, or rests on log odds that are known to within `precision`.
 
     Attributes
     ----------
     precision
-        The standard error of a log Bayes factor that is good enough at the threshold. The default
-        gives the Bayes factor to about ±10%.
+        The Monte Carlo error of a log Bayes factor that is small enough for a verdict near the
+        threshold. The default gives the Bayes factor to about ±10%.
     time_limit
-        In seconds. No round of sampling is begun that is expected to end later.
+        The seconds allowed. If any time is left, the first extra round of sampling runs in full.
+        Later rounds are shortened or skipped so as to end in time.
     evidence_threshold, negligible_size
         As in `Fit.edges`.
     """

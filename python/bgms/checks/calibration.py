@@ -30,7 +30,7 @@ class Calibration:
         By variable, worst first: the mean and the largest distance from the diagonal, and the
         share of the curve that is outside its band.
     in_sample
-        Whether the rows were the fitted ones, which flatter the model.
+        Whether the rows were the fitted ones, which make the model look somewhat better than it is.
     """
 
     # The settings, less the seed.

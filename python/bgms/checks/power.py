@@ -58,10 +58,11 @@ def power_table(
 
 
 def plot_power(table: pd.DataFrame, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
-    """Draw the table of any `power`: the shares, and the wrong verdicts.
+    """Draw the table that any `power` returns.
 
-    `width` and `ax` are as for the plots of a fit. There are two panels. A table with
-    several networks, or several kinds of size that vary, has two for each curve along the first.
+    One panel shows the shares of pairs, and one the numbers of wrong verdicts. If the table has
+    several networks, or varies several kinds of size, each curve gets two such panels, along the
+    first kind of size. `width` and `ax` are as for the plots of a fit.
     """
     from bgms.plots.canvas import Target
     from bgms.plots.power import draw_power

@@ -30,7 +30,7 @@ _MISSES_MARGINS = (
 
 
 class PredictiveCheck:
-    """Statistics of the data, beside those of data sets that the network made.
+    """Statistics of your data, beside those of data sets that were simulated from the network.
 
     Attributes
     ----------

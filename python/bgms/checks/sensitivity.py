@@ -26,29 +26,32 @@ _EDGES_SHOWN = 10
 
 
 class Sensitivity:
-    """The evidence for each edge at multiples of the fitted `scale` of the slab.
+    """How the evidence for each edge changes at multiples of the `scale` of your slab.
 
     Attributes
     ----------
     edges
-        By edge: its fitted `log_bf` and `verdict`, the `lowest` and the `highest` log Bayes factor,
-        the multiples from `holds_from` to `holds_to` between which that verdict is unbroken, and a
-        `status`. "stable": the verdict never changes. "moved": it does, by more than the tolerance
-        and the Monte Carlo error or, for a change of sign or size, that error alone.
-        "within noise": it does, by less. "not certifiable": the fitted
-        verdict is itself within Monte Carlo error of another. With moderators, `network` says
-        whether a row is about the average edge or about its change.
+        A row for each edge, with its `log_bf` and `verdict` in your fit, and its `lowest` and
+        `highest` log Bayes factor. Your verdict holds between the multiples `holds_from` and
+        `holds_to`. The `status` is "stable" if the verdict never changes. It is "moved" if the
+        verdict changes and the evidence moves by more than the tolerance and the Monte Carlo error.
+        For a change of sign or size, passing that error is enough. It is "within noise" if the
+        evidence moves by less, and "not certifiable" if your own verdict is too close to another to
+        judge. With moderators, `network` says whether a row is about the average edge or about its
+        change.
     log_bf, log_bf_mcse
-        Edge × multiple; NaN between refits where their draws cannot be reweighted.
+        The log Bayes factor of each edge at each multiple, and its Monte Carlo error. It is NaN
+        between two refits whose draws cannot be reweighted.
     verdicts, counts
         The verdict of each edge in each fit, and how many there are of each kind.
     noise
-        The 95th percentile of the differences in log Bayes factor between two fits at one scale.
+        How much two fits at the same scale differ: the 95th percentile of their differences in log
+        Bayes factor.
     dropped
         The multiples whose refits did not converge, with the reason.
     preferred_scale
-        The root mean square of the weights of present edges, and the standard error of its log.
-        None where that says nothing of the slab.
+        The typical size of the edges that are present, as the root mean square of their weights,
+        and the standard error of its log. It is None if it would say nothing about the slab.
     """
 
     def __init__(self, posterior: Posterior, criteria: Criteria, settings: Settings) -> None:

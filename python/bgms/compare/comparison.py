@@ -33,21 +33,25 @@ if TYPE_CHECKING:
 
 
 class Comparison(Results, Interactions):
-    """The posterior of the groups' networks and their differences, from `bgms.bgm_compare`.
+    """The networks of several groups and their differences, as `bgms.bgm_compare` returns them.
 
-    Its "edges" are differences. A verdict of "present" is evidence that some groups differ in a
-    weight, "absent" that all are equal, and "negligible" that any difference is small. None says
-    whether the edge exists. The column `conclusion` has the same in words. A weight ω is per the
-    conditional standard deviation of each continuous end, so 2ω is a partial correlation.
+    Here an "edge" is a difference between the groups. The verdict "present" means that some groups
+    differ in that weight, "absent" that all are equal, and "negligible" that any difference is
+    small. The column `conclusion` says the same in those words. No verdict says whether the edge
+    itself exists.
 
-    With two groups, the weights in `edges` are those of the second less those of the first. With
-    more there is no one difference, so those columns are left out: see `difference`. The sign is
-    then that between the two groups that differ most, and the size is the range over all.
-    `pairwise` and `standardized` count equality as 0. With more than two groups they have a matrix
-    for each contrast, as in ``pairwise.loc[1]``. `communities` divides the `baseline`.
+    With two groups, each difference is the second group minus the first. With more groups, a pair
+    has no single difference, so `edges` leaves those columns out, and you use `difference` instead.
+    The verdict then takes the sign between the two groups that differ most, and the size from the
+    range over all groups.
 
-    `prior_sensitivity_check` changes `difference_scale`. Selected main effects follow that scale,
-    unless `main_difference_scale` was given.
+    `pairwise` and `standardized` hold the differences, with equality counted as 0. With more than
+    two groups they have a matrix for each contrast, as in ``pairwise.loc[1]``. For a continuous
+    variable, ω is in units of its standard deviation given the other variables, so 2ω between two
+    of them is a partial correlation. `communities` divides the average network, `baseline`.
+
+    `prior_sensitivity_check` varies `difference_scale`. If main effects are tested, their scale
+    varies with it, unless you gave `main_difference_scale`.
     """
 
     posterior: ComparisonPosterior
@@ -55,7 +59,7 @@ class Comparison(Results, Interactions):
 
     @property
     def groups(self) -> tuple[Level, ...]:
-        """The labels of the groups. With two, every difference is the second less the first."""
+        """The labels of the groups. With two, every difference is the second minus the first."""
         return self.posterior.groups
 
     @property
@@ -86,12 +90,15 @@ class Comparison(Results, Interactions):
 
     @property
     def log_bf(self) -> pd.DataFrame:
-        """The natural log of each Bayes factor for a difference, with that same diagonal."""
+        """The natural log of the Bayes factor for a difference in each weight.
+
+        The diagonal is for each variable's main effects, and is NaN unless they were tested.
+        """
         return self._with_diagonal("log_bf")
 
     @property
     def baseline(self) -> pd.DataFrame:
-        """The posterior mean of each weight ω, averaged over the groups with equal weights."""
+        """The average network of the groups, as weights ω. Each group counts equally."""
         baseline = self.posterior.networks["baseline"]
         return baseline.pairs.matrix(baseline.estimates()["mean"])
 
@@ -136,11 +143,11 @@ class Comparison(Results, Interactions):
         reference: Level | None = None,
         parameters: Parameters = "standardized",
     ) -> pd.DataFrame:
-        """The `parameters` of `group`, as in `by_group`, less those of `reference`.
+        """One group's weights minus another's: `group` minus `reference`.
 
-        With two groups, they default to the second and the first. `p_positive`, `p_zero` and
-        `p_negative` are the posterior probabilities of each sign. For an edge of an unordered
-        variable, it is the size of the difference, which has no sign.
+        With two groups, these default to the second and the first. `parameters` is as in
+        `by_group`. `p_positive`, `p_zero` and `p_negative` are the probabilities of each sign. An
+        edge of an unordered variable has no sign, so it gets the size of the difference.
         """
         return differences.between(self.posterior, group, reference, parameters)
 
@@ -164,9 +171,10 @@ class Comparison(Results, Interactions):
         groups: Groups | None = None,
         scale: Common = "standardized",
     ) -> pd.DataFrame:
-        """The `centrality` in `group` less that in `reference`, draw by draw.
+        """Each variable's `centrality` in `group` minus that in `reference`.
 
-        It is exactly zero in the draws in which none of a variable's weights differ: `p_zero`.
+        The difference is exactly zero in any draw in which none of the variable's weights differ.
+        `p_zero` is the share of such draws.
         """
         return differences.of_centrality(
             self.posterior, group, reference, Sum(measure, groups, scale)

@@ -61,31 +61,35 @@ def bgm_compare(
     display_progress: bool = True,
     progress_callback: ProgressCallback | None = None,
 ) -> Comparison:
-    """Weigh, edge by edge, whether the networks of groups differ or are equal.
+    """Weigh, edge by edge, the evidence that the networks of groups differ or are equal.
 
-    Each parameter has a baseline, which is its unweighted mean over the groups, and a contrast for
-    each group after the first. With two groups, the contrast is the second group less the first.
-    Whether an edge exists is not tested. Each group has its own mean and units for a continuous
-    variable. If the same people are in several groups, say who they are with `cluster`.
+    With two groups, a difference is the second group minus the first. This does not test whether an
+    edge exists, which `bgm` does. If the same people are in several groups, as before and after a
+    treatment, say who is who with `cluster`.
 
-    The options that are not listed here are those of `bgm`, and so are the errors and the warnings.
-    There is also a `DataWarning` if a group never uses a category, or a variable is constant in it.
+    Each parameter has a baseline, which is its mean over the groups, and a contrast for each group
+    after the first. Each group has its own mean and units for a continuous variable.
+
+    The options that are not listed here are as in `bgm`, and so are the errors and the warnings.
+    You also get a `DataWarning` if a group never uses a category, or if a variable is constant in
+    it.
 
     Parameters
     ----------
     group
-        The column that holds the groups, or a label for each row. Each needs 10 rows. The default
-        is the column that has this role in the codebook.
+        The column that holds the groups, or a label for each row. Each group needs at least 10
+        rows. The default is the column that has this role in the codebook.
     group_order
-        The groups from first to last. A difference is a later group less an earlier one. The
-        default is the order that `levels` or the column's categories give. Failing that, numbers
-        ascend, and labels are sorted, with "no", "control", "pre" and their like first.
+        The groups from first to last. A difference is a later group minus an earlier one. The
+        default is the order that `levels` or the column's categories give. Otherwise numbers go
+        from low to high, and labels are sorted, with words such as "no", "control" and "pre" first.
     difference_selection
         Whether the groups can be equal in a weight. If not, every difference is estimated and
         none is tested.
     main_difference_selection
-        Whether they can be equal in a variable's main effects too, which are tested together.
-        If not, main effects always differ. It needs discrete variables only.
+        Whether to also test, for each variable, if the groups differ in how common its answers are
+        (its main effects). If not, they are always allowed to differ. All variables must be
+        discrete for this test.
     forced_edges
         Pairs whose weights differ between the groups, whatever the data say.
     forbidden_edges
@@ -94,22 +98,26 @@ def bgm_compare(
         Whether a continuous column is fitted as it is ("gaussian") or as its normal scores within
         each group ("ranks"). "auto" ranks those that are clearly not normal in some group.
     difference_family
-        The family of the prior of a difference in weight that is not zero. By default that prior is
-        Cauchy(0.1) on the standardised weight, between any two groups. Given a family or a scale,
-        it is on each contrast of ω instead, and by default normal with a scale of 1.
+        The family of the prior of a difference that is not zero. By default that prior is Cauchy
+        with a scale of 0.1, on the difference in the standardised weight between any two groups. If
+        you give a family or a scale, the prior is on each contrast of the unstandardised weight ω
+        instead, and is by default normal with a scale of 1.
     difference_scale
-        Its standard deviation or Cauchy scale. Verdicts depend on it.
+        How large you expect a difference to be: that prior's standard deviation or Cauchy scale.
+        Verdicts depend on it.
     difference_standardized
-        Whether a family or a scale that you give is on the standardised weight too.
+        Whether a family or a scale that you give describes the standardised weight, and not ω.
     main_difference_scale
-        The scale for the contrasts of main effects. If they are selected, it is by default that of
-        a prior on ω, or else 1. If not, each group has its own pseudo-row, or the scale is 5, so
-        that groups can differ in level without differing in weights.
+        The scale of the prior of differences in main effects. If those are tested, the default is
+        the scale of the weights' differences if that is on ω, and otherwise 1. If they are not
+        tested, each group has its own pseudo-row, or the scale is 5, so that one group can score
+        higher without seeming to have other weights.
     difference_prior
-        The prior of which terms differ: Bernoulli, Beta-Bernoulli or the block model. The diagonal
-        of a Bernoulli matrix is for the main effects, if they are selected.
+        The prior of which pairs differ: Bernoulli, Beta-Bernoulli or the block model. If main
+        effects are tested, the diagonal of a Bernoulli matrix is for them.
     interaction_prior, threshold_prior
-        The priors of the baseline weights and main effects. A pseudo-row is each group's own.
+        The priors of the baseline weights and main effects. With a pseudo-row, each group gets its
+        own.
     """
     call = Call(bgm_compare, locals(), read_apart=("group", "group_order"))
     marks = {name: call.coding[name] for name in ("levels", "missing_values", "codebook")}

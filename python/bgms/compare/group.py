@@ -15,9 +15,9 @@ from bgms.terminal import printable
 
 
 class GroupNetwork(Centralities, Interactions, Predictive):
-    """A view of one group of a comparison, whose baselines and contrasts give it its parameters.
+    """The network of one group of a comparison, as `Comparison.group` returns it.
 
-    All groups share the factor by which a pair's weight is standardised.
+    A pair's weight is standardised by the same factor in all groups.
 
     Attributes
     ----------

@@ -32,16 +32,16 @@ class Overall(OverallTest):
         The natural log of the Bayes factor for "some pair differs" against "none does", and its
         Monte Carlo error. Forced and forbidden pairs do not count.
     is_bound
-        Whether the chains never left one side. The true `log_bf` is then further from zero, and
-        `mcse` is NaN.
+        Whether every draw favoured the same hypothesis. The real evidence is then stronger than
+        `log_bf` says, and `mcse` is NaN.
     conclusion
         "differ", "equal" or "undecided", at the `evidence_threshold`.
     counts
-        The posterior probability of each number of differing pairs, under the test's own prior,
-        which expects about one. The fit's prior is another, and so is the sum of its probabilities.
+        The probability of each number of differing pairs. This test has its own prior, which
+        expects about one, so do not compare it with the sum of the fit's inclusion probabilities.
     strengths, strength_differences
-        Each group's global strength, which sums the sizes of its standardised weights, and that of
-        each `group` less that of each earlier `reference`.
+        Each group's global strength, which adds up the sizes of its standardised weights, and that
+        of each `group` minus that of each earlier `reference`.
     warnings
         Reasons to doubt the chains that gave the Bayes factor.
     """

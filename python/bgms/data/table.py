@@ -47,10 +47,11 @@ def code_table(
     moderators: Sequence[Name] | None = None,
     strata: Strata | None = None,
 ) -> CodedTable:
-    """Check a table, infer the type of each column and code it.
+    """Check a table and code its columns as `bgms.bgm` would, without fitting it.
 
-    The arguments are those of `bgms.bgm`, with only columns as `moderators`. Any `strata` are of
-    the rows given, and rule moderators out.
+    The arguments are as in `bgms.bgm`, except that `moderators` takes only columns and no products.
+    `strata` is for comparisons: it divides the given rows into groups, and cannot be combined with
+    moderators.
 
     Raises
     ------

@@ -36,17 +36,16 @@ def diary() -> pd.DataFrame:
     Sixty people were prompted five times a day for 14 days, every three hours from a time that each
     chose. A row has the `participant`, the time at which the prompt was `answered`, and six moods
     from 1 (not at all) to 5 (very). About a fifth of the prompts were missed, and have no row.
-
-    These are the true edges. People's lagged weights and spreads differ, and everyone is more tired
+    People differ in their lagged weights and in how much they vary, and everyone is more tired
     later in the day.
 
-    ===============  =======================================================================
-    temporal         Every self-loop; stressed → worried → down → tired; and, with negative
-                     weights, stressed → relaxed and tired → cheerful
-    contemporaneous  cheerful–relaxed, stressed–worried, worried–down, tired–down; and, with
-                     negative weights, relaxed–stressed and cheerful–down
-    between          cheerful–relaxed, stressed–worried, worried–down
-    ===============  =======================================================================
+    The true temporal network has every self-loop and the path stressed → worried → down → tired. It
+    also has negative edges for stressed → relaxed and tired → cheerful.
+
+    The true contemporaneous network has cheerful–relaxed, stressed–worried, worried–down and
+    tired–down. It also has negative edges for relaxed–stressed and cheerful–down.
+
+    The true between-person network has cheerful–relaxed, stressed–worried and worried–down.
     """
     rng = np.random.default_rng(0)
     moods = _moods(rng).reshape(-1, len(_ITEMS))

@@ -29,32 +29,38 @@ class Edges(Weights):
         negligible_size: float = NEGLIGIBLE,
         scale: Scale = "standardized",
     ) -> pd.DataFrame:
-        """The weight and the evidence of every pair.
+        """A table with the weight, the Bayes factor and the verdict of every pair.
 
         Parameters
         ----------
         evidence_threshold
-            An edge is "present" if its Bayes factor, and the odds of one sign over the other, are
-            at least this. A negligible edge is "absent" if its Bayes factor is at most the
-            reciprocal.
+            The Bayes factor that counts as evidence. With 10, an edge is "present" if its Bayes
+            factor is at least 10, and one sign is at least 10 times as probable as the other. It is
+            "absent" if it is negligible and its Bayes factor is at most 1/10.
         negligible_size
-            Any other edge is "negligible" if its standardised weight is smaller than this with
-            probability 0.95, at prior odds of at least even, and otherwise "undecided". At 0, the
-            Bayes factor alone decides what is "absent".
+            The standardised weight below which an edge does not matter. A pair that is not present
+            is "negligible" if its weight is smaller than this with probability 0.95, and otherwise
+            "undecided". For this rule, an edge has a prior chance of at least ½. With 0, the Bayes
+            factor alone decides what is "absent".
         scale
-            "standardized" is the partial correlation, for every kind of pair. "weight" is ω.
-            "log_odds" gives the discrete pairs only, and "partial_correlation" the continuous ones.
+            The scale of the weights. "standardized" is the partial correlation, for every kind of
+            pair. "weight" is the unstandardised ω. "log_odds" lists only pairs of discrete
+            variables, and "partial_correlation" only pairs of continuous ones.
 
         Returns
         -------
-        A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
-        describe the weight, zeros included. `bf` is the Bayes factor for presence, `log_bf` its
-        natural log, and `log_bf_mcse` the Monte Carlo error of that. A verdict is `fragile` if a
-        longer run could well change it. The size of `log_bf`, though not its sign, is `rough` if
-        the edge never came or went. Without edge selection, those columns are empty. If any
-        variable has a label, `a_label` and `b_label` follow. If any is unordered, `signed` says
-        which edges have a sign. The others have their size for a weight, and are "present" if their
-        Bayes factor also reaches the threshold at even prior odds.
+        pandas.DataFrame
+            A row for each pair `a`, `b`. `mean`, `sd` and the 95% interval from `lower` to `upper`
+            describe the weight, with draws that lack the edge counted as 0. `bf` is the Bayes
+            factor for the edge, `log_bf` its natural log, and `log_bf_mcse` the Monte Carlo error
+            of that. A verdict is `fragile` if another seed could well change it. A Bayes factor is
+            `rough` if the edge never switched on or off, so that its direction is reliable but its
+            size is not. Without edge selection, the columns about evidence are empty.
+
+            If any variable has a label, `a_label` and `b_label` follow. If any variable is
+            unordered, `signed` says which edges have a sign. The weight of an edge without a sign
+            is its size, and it is "present" only if its Bayes factor would also reach the threshold
+            with a prior chance of ½.
         """
         criteria = Criteria(evidence_threshold, negligible_size)
         return self.posterior.captions.beside(edges.table(self._network, criteria, scale))
@@ -64,9 +70,10 @@ class Edges(Weights):
         return graphs.median_graph(self._network)
 
     def false_edges(self, evidence_threshold: float = THRESHOLD) -> pd.DataFrame:
-        """How many reported edges are expected to be false: the sum of 1 − inclusion probability.
+        """How many of the edges that you report are expected to be false.
 
-        One row is for the edges that are "present", and one for the "median" probability graph.
+        This adds up each reported edge's probability of being absent. One row is for the edges that
+        are "present", and one for the "median" probability graph.
         """
         return graphs.false_edges(self._network, evidence_threshold)
 
@@ -85,5 +92,8 @@ class Edges(Weights):
         evidence_threshold: float = THRESHOLD,
         scale: Common = "standardized",
     ) -> "nx.Graph[Any]":
-        """The edges that are "present", the "median" graph or "all" pairs, with a `weight` each."""
+        """Export the network as a NetworkX graph, in which each edge has a `weight`.
+
+        `graph` chooses the edges that are "present", those of the "median" graph, or "all" pairs.
+        """
         return graphs.to_networkx(self._network, graph, evidence_threshold, scale)

@@ -11,19 +11,23 @@ class Interactions(Weights):
     """The tables of the edges of a network that can have unordered variables."""
 
     def interaction(self, a: Name, b: Name) -> pd.DataFrame:
-        """How one variable leans at each level of an unordered one, with 95% intervals.
+        """How a variable differs between the levels of an unordered one, with 95% intervals.
 
-        Each level is set against the average row, with all other variables held fixed. If neither
-        variable is unordered, the first that is binary has the levels. For differences between
-        groups, or changes with a moderator, it is the difference or the change in that table.
+        An example is how much more or less often each religion attends services. Each level is
+        compared with the average row, with all other variables held fixed. If neither variable is
+        unordered, the first that is binary supplies the levels. For a comparison or a moderator,
+        the result is the difference or the change in this table.
 
         Returns
         -------
-        A row for each level, with the `mean`, the `sd` and the interval from `lower` to `upper`,
-        zeros included. They are the change in the other variable's log odds of its next category
-        or, if it is continuous, in its mean, in conditional standard deviations. If both are
-        unordered, there is a row for each two levels, with the log of how much likelier they are
-        together. ``["mean"].unstack()`` makes a table of those. A level that fewer than five
-        people have gets NaN, and a `note` that says so: its lean would show their answers.
+        pandas.DataFrame
+            A row for each level, with the `mean`, the `sd` and the interval from `lower` to
+            `upper`. Draws without the edge count as 0. If the other variable is discrete, the
+            estimate is the change in the log odds of its next category. If it is continuous, it is
+            the change in its mean, in standard deviations given the other variables. If both are
+            unordered, there is a row for each two levels, with the log of how much likelier they
+            are to occur together. ``["mean"].unstack()`` makes a two-way table of those. A level
+            that fewer than five people have gets NaN, and a `note` that says so, because an
+            estimate would give their answers away.
         """
         return interactions.table(self._network, a, b)

@@ -33,21 +33,22 @@ _NO_MODERATORS = "This fit has one network for all rows. To let it change, fit w
 
 
 class Fit(Results, Centralities, Interactions, Predictive):
-    """The posterior of a network, as `bgms.bgm` returns it.
+    """A fitted network, as `bgms.bgm` returns it.
 
-    Every result follows the order of the data's columns, and pairs run (1, 2), (1, 3), ....
+    Start with ``print(fit)``, `edges`, `plot` and `report`. Every result follows the order of the
+    data's columns, so pairs run (1, 2), (1, 3) and so on.
     """
 
     _paragraph = staticmethod(methods.paragraph)
 
     @property
     def zratio_diagnostics(self) -> pd.DataFrame | None:
-        """The trust gauge of the hierarchical graph prior, with a row for each chain.
+        """Each chain's check of the estimated Z-ratios of the hierarchical graph prior.
 
-        `flip_rate` is the share of edge decisions that exact Z-ratios would reverse, and
-        `harm_pred` the predicted shift of the mean inclusion probability. `flagged` says whether
-        either is too large. It is None if the fit needed no Z-ratios, or with
-        ``zratio_gauge_sweeps=0``.
+        `flip_rate` is the share of decisions about edges that exact Z-ratios would reverse.
+        `harm_pred` is how far their errors are predicted to shift the mean inclusion probability.
+        `flagged` says whether either is too large. The table is None if the fit needed no Z-ratios,
+        or with ``zratio_gauge_sweeps=0``.
         """
         return draws.zratio_diagnostics(self.posterior)
 
@@ -58,10 +59,11 @@ class Fit(Results, Centralities, Interactions, Predictive):
 
     @property
     def normalisation(self) -> dict[str, Any] | None:
-        """How the normaliser of the exact likelihood was found; None if the fit needed none.
+        """How the exact likelihood found its sum over all patterns; None if the fit needed none.
 
-        It has the `method`, the number of `states` that were summed, and the `error`: how far
-        importance sampling moved the parameters, in their posterior standard deviations.
+        It has the `method`, the number of `states` (patterns of answers) that were added up, and
+        the `error`. That is how far importance sampling moved the parameters, in posterior standard
+        deviations.
         """
         return self.posterior.core.normalisation()
 
@@ -122,22 +124,22 @@ class Fit(Results, Centralities, Interactions, Predictive):
         executor: Executor | None = None,
         display_progress: bool = True,
     ) -> pd.DataFrame:
-        """What new studies of each size can expect to find, by simulating and fitting them.
+        """Find what new studies of each size can expect, by simulating and fitting them.
 
-        Each comes from another posterior draw, and has this fit's priors, covariates and
+        Each study is simulated from a different draw, and has this fit's priors, covariates and
         design effect. `bgms.plot_power` draws the result.
 
         Parameters
         ----------
         rows
-            The sizes, in complete rows.
+            The sample sizes to try, as numbers of complete rows.
         replicates
             The number of studies of each size.
         evidence_threshold, negligible_size
             As in `edges`. An edge is large if it is at least the negligible size. A smaller one
-            counts only if its inclusion probability in this fit is above ½.
+            counts as a true edge only if its inclusion probability in this fit is above ½.
         iter
-            The draws of the one chain that each study is fitted with.
+            The number of draws in the one chain that each study is fitted with.
         seed
             Fixes the table. The default is the fit's.
         cores, executor, display_progress
@@ -145,12 +147,14 @@ class Fit(Results, Centralities, Interactions, Predictive):
 
         Returns
         -------
-        A row for each size, with the expected shares of edges that are `found` with the right sign,
-        of large ones (`found_large`), of zeros that are `ruled_out` as absent or negligible, and of
-        all pairs that are `undecided`. Then come the expected numbers of wrong verdicts: pairs
-        called present that have no edge or the other sign (`false_present`), edges
-        called absent (`false_absent`), and large ones called negligible (`false_negligible`). Each
-        has its Monte Carlo error, as in `found_mcse`.
+        pandas.DataFrame
+            A row for each size. `found` is the expected share of the true edges that are called
+            present with the right sign, and `found_large` the same among the large edges.
+            `ruled_out` is the share of pairs without an edge that are called absent or negligible,
+            and `undecided` the share of all pairs that are undecided. Three columns count wrong
+            verdicts: `false_present` for pairs that have no edge or one of the other sign,
+            `false_absent` for any true edge, and `false_negligible` for large ones. Each column has
+            its Monte Carlo error, as in `found_mcse`.
         """
         require_selection(self.posterior.network, "verdicts to plan for")
         criteria = Criteria(evidence_threshold, negligible_size)
@@ -218,7 +222,7 @@ class Fit(Results, Centralities, Interactions, Predictive):
 
     @property
     def plot(self) -> "Plots":
-        """``fit.plot()`` draws the evidence. ``fit.plot.network()`` and its kin draw the rest."""
+        """``fit.plot()`` draws the evidence, and methods like ``plot.network()`` draw the rest."""
         from bgms.plots import Plots
 
         return Plots(self.posterior.network)
@@ -228,11 +232,13 @@ class Fit(Results, Centralities, Interactions, Predictive):
         return summary.of_network(self.posterior)
 
     def draws(self, name: str) -> Draws:
-        """Every draw of "main", or by edge of "pairwise", "standardized" or "indicator".
+        """Every draw of some parameters, as an array of chain × draw × parameter.
 
-        Continuous variables add "precision" (chain × draw × row × column), "partial_correlation"
-        and "residual_variance".
+        `name` is "standardized" or "pairwise" for the weights r or ω, "indicator" for whether each
+        edge is present, or "main" for the main effects.
 
-        A Beta-Bernoulli edge prior adds "theta", and a block prior the "allocation" of variables.
+        With continuous variables, it can also be "precision" (chain × draw × row × column),
+        "partial_correlation" or "residual_variance". With a Beta-Bernoulli edge prior it can be
+        "theta", and with a block prior "allocation", which is each variable's block.
         """
         return draws.draws(self.posterior, name)

@@ -46,8 +46,9 @@ class Predictive(Weights):
             continuous one a "mean" and an "sd". "sd" gives the posterior standard deviations of
             those numbers. "response" gives one column: the likeliest category, or the mean.
         method
-            "posterior-mean" uses one set of parameters. "posterior-sample" averages over draws,
-            which adds their uncertainty.
+            "posterior-mean" predicts from one network, which has the posterior mean of each
+            parameter. "posterior-sample" averages over draws, and so includes the uncertainty about
+            the network.
         ndraws
             The most draws that "posterior-sample" uses; by default all.
 
@@ -72,26 +73,28 @@ class Predictive(Weights):
         cores: int | None = None,
         display_progress: bool = False,
     ) -> pd.DataFrame:
-        """Draw new rows from the network.
+        """Simulate new rows from the network.
 
-        Its discrete main effects, and the weights of the edges that are present, are first moved
-        until it has the data's category shares, and their covariances on those edges.
+        The network is first adjusted a little, so that the rows have the same shares of each
+        category as your data, and the same covariances between variables that have an edge. The fit
+        itself is not changed.
 
         Parameters
         ----------
         nsim
             The rows of a data set: by default 500, or those of `newdata`.
         newdata
-            For a fit with covariates, the rows whose covariates to simulate at. By default they are
-            drawn from the fitted rows, by their weights. They are returned too.
+            For a fit with covariates, rows whose covariates the simulated people get. By default
+            the covariates are picked from the fitted rows, in proportion to their weights. The
+            result includes them.
         method
             "posterior-mean" gives one data set. "posterior-sample" gives one for each of some
             draws, indexed by `draw` and `row`.
         ndraws
             The most draws that "posterior-sample" uses; by default 100.
         iter
-            The fewest Gibbs sweeps for each row. However few, as many are taken as the network
-            is measured to need.
+            The least number of Gibbs sweeps between one simulated row and the next. bgms measures
+            how many the network needs, and takes more if necessary.
         seed
             Fixes the rows. By default one is drawn, and kept as ``attrs["seed"]``.
         """
@@ -107,15 +110,18 @@ class Predictive(Weights):
         cores: int | None = None,
         display_progress: bool = False,
     ) -> pd.DataFrame:
-        """How well the other variables predict each one, over at most `ndraws` draws.
+        """How well the other variables predict each variable, like the R² of a regression.
+
+        It is averaged over at most `ndraws` draws. Without `newdata`, it uses the fitted rows.
 
         Returns
         -------
-        A row for each variable, with the posterior `mean` of its `measure` in these rows, and the
-        95% interval for their population from `lower` to `upper`. The measure is the R² of the
-        conditional mean or, for a binary or unordered variable, the "normalised accuracy"
-        (`accuracy` − `baseline`)/(1 − `baseline`), where `baseline` is the accuracy of always
-        guessing the commonest category.
+        pandas.DataFrame
+            A row for each variable. `mean` is the estimate in these rows, and the 95% interval from
+            `lower` to `upper` is for their population. The `measure` is R² or, for a binary or
+            unordered variable, the "normalised accuracy". That is (`accuracy` − `baseline`)/(1 −
+            `baseline`), where `baseline` is how often you would be right by always guessing the
+            commonest category.
         """
         draws = whole("ndraws", ndraws, 1)
         with self.posterior.watcher(cores, display_progress):
@@ -133,15 +139,16 @@ class Predictive(Weights):
         cores: int | None = None,
         display_progress: bool = False,
     ) -> Calibration:
-        """Whether, for each variable, events happen as often as its predictions say.
+        """Check, for each variable, that answers occur as often as the network predicts.
 
         Parameters
         ----------
         newdata
-            The rows to judge by. The fitted ones give optimistic curves.
+            The rows to check with. By default these are the fitted rows, which make the model look
+            somewhat better than it is.
         nrep, probs
-            The band is made of these two quantiles of `nrep` curves, each from data that do follow
-            the predictions.
+            The band around each curve comes from `nrep` simulated curves of a perfectly calibrated
+            model. `probs` are the two quantiles of those that form its edges.
         grid_size
             The number of probabilities from 0 to 1 at which the curves are given.
         ndraws
@@ -169,15 +176,15 @@ class Predictive(Weights):
         cores: int | None = None,
         display_progress: bool = True,
     ) -> PredictiveCheck:
-        """Whether the data look like data that the network makes.
+        """Check that your data look like data that are simulated from the network.
 
         Parameters
         ----------
         ndraws
-            The number of replicates, at least 100. Each has the size of the data, and comes from
-            another posterior draw.
+            The number of simulated data sets, at least 100. Each is as large as your data, and
+            comes from a different draw.
         seed
-            Fixes the replicates. The default is the fit's.
+            Fixes the simulated data. The default is the fit's.
         """
         draws = whole("ndraws", ndraws, PredictiveCheck.FEWEST_REPLICATES)
         with self.posterior.watcher(cores, display_progress):

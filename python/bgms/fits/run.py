@@ -56,7 +56,7 @@ class Run:
 
     @property
     def settings(self) -> Settings:
-        """Every option. Passed to the function that made the fit, with the data, they repeat it."""
+        """Every option of the fit. ``bgms.bgm(data, **fit.settings)`` repeats a fit of `bgm`."""
         return self.posterior.settings
 
     @property
@@ -76,7 +76,7 @@ class Run:
 
     @property
     def codebook(self) -> pd.DataFrame:
-        """The codebook that was in effect, with all that the keywords said or that was inferred."""
+        """The codebook that was in effect, including what your options said or bgms inferred."""
         return as_table(shareable(self.posterior.data))
 
     @property
@@ -86,7 +86,10 @@ class Run:
 
     @property
     def wild_values(self) -> pd.DataFrame:
-        """The continuous values that lie farther from the rest than the rest is wide, by row."""
+        """The extreme outliers of the continuous variables, with their rows.
+
+        A value is listed if its gap to the other values is wider than the range of those others.
+        """
         self.posterior.rows("wild_values")
         return continuous.wild_values(self.posterior)
 
@@ -110,11 +113,11 @@ class Run:
         display_progress: bool = True,
         progress_callback: ProgressCallback | None = None,
     ) -> Self:
-        """Keep `iter` more draws from each chain, in place, and return this fit.
+        """Add `iter` more draws to each chain of this fit, and return the fit.
 
-        They are the very draws that a longer first run would have given. If this is interrupted,
-        the fit stays as it was. Threads that extend one fit take turns. The other arguments are
-        those of `bgm`.
+        You get exactly the draws that a longer first run would have given. If you interrupt it, the
+        fit stays as it was. If several threads extend one fit, they take turns. The other arguments
+        are as in `bgm`.
         """
         with self.posterior.watcher(cores, display_progress, progress_callback) as watcher:
             self._lengthen(lambda core: core.extended(whole("iter", iter, 1), watcher))
@@ -124,9 +127,10 @@ class Run:
     def settle(
         self, *, cores: int | None = None, display_progress: bool = True, **terms: float
     ) -> Self:
-        """`extend` this fit until it is settled, on the `terms` that `Settling` takes.
+        """Add draws until more of them would not make any verdict clearer.
 
-        A `SamplerWarning` names whatever is still open at the time limit.
+        The `terms` are the options of `Settling`, such as ``time_limit=60``. If time runs out, a
+        `SamplerWarning` names the edges that are not settled yet.
         """
         settling = Settling(**terms)
         with self.posterior.watcher(cores, display_progress) as watcher:
@@ -157,16 +161,17 @@ class Run:
         return bibtex(self.methods())
 
     def open_edges(self, **terms: float) -> pd.DataFrame:
-        """The rows of `edges` whose verdicts are not settled, on the `terms` of `Settling`."""
+        """The rows of `edges` that are not settled yet. `terms` are the options of `Settling`."""
         settling, posterior = Settling(**terms), self.posterior
         table = edges.indicators(posterior, settling.criteria)
         return table.iloc[posterior.core.open_edges(settling)]
 
     def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
-        """Write the fit to one netCDF file that `bgms.load` opens.
+        """Write the fit to one netCDF file, which `bgms.load` opens.
 
-        A file at `path` is replaced only once the new one is complete. With ``data=False`` the
-        rows are left out, so that the fit can be shared; whatever needs them then says so.
+        The file holds the participants' coded rows. With ``data=False`` they are left out, so that
+        you can share the fit, and any method that needs them then raises `NoRowsError`. An earlier
+        file at `path` is replaced only once the new one is complete.
         """
         posterior = self.posterior
         storage.save(posterior if flag("data", data) else posterior.without_rows(), path)

@@ -19,18 +19,24 @@ class Results(Run, Edges):
 
     @property
     def design_effect(self) -> float:
-        """What the log likelihood is divided by for weights and clusters; 1 without them."""
+        """The factor by which weights and clusters reduce the information in the rows.
+
+        It is 1 without them. With a design effect of 2, 1000 rows are worth 500 independent ones.
+        """
         return design.design_effect(self.posterior)
 
     def covariate_effects(self) -> pd.DataFrame:
         """The effect of each `term` of the covariates on each `variable`, with its 95% interval.
 
-        For a discrete variable it is a change in the log odds of the next category, given the other
-        variables. For a continuous one it is a change in the mean, in its units or normal
-        scores. It is for one unit or step of a `covariate`, or one `level` against the average row.
-        A curve has a row for each of several values, which are given as its levels. An
-        unordered variable has rows for each of its labels, such as "religion (none)".
-        Beside one, and without moderators, every effect is given all other variables.
+        An effect is for one unit or step of a `covariate`, or for one `level` compared with the
+        average row. A curve has a row for each of several values, which are listed as its levels.
+
+        For a discrete variable, the effect is a change in the log odds of the next category, with
+        the other variables held fixed. For a continuous variable, it is a change in the mean, in
+        its units or in normal scores.
+
+        An unordered variable has rows for each of its labels, such as "religion (none)". In a fit
+        that has such a variable and no moderators, every effect holds all other variables fixed.
         """
         return design.covariate_effects(self.posterior)
 
@@ -52,23 +58,26 @@ class Results(Run, Edges):
         cores: int | None = None,
         display_progress: bool = True,
     ) -> Sensitivity:
-        """Follow each Bayes factor as the scale of the slab changes.
+        """Find which verdicts would change if you expected larger or smaller edges.
 
-        The slab is the prior of a weight that is not zero. For `bgm` that is `interaction_prior`.
+        This refits the model with other scales of the slab, which is the prior of a weight that is
+        not zero. In `bgm` that is `interaction_prior`.
 
         Parameters
         ----------
         anchors
-            The multiples of the fitted scale at which to refit. Between them, draws are reweighted.
+            The multiples of your scale at which to refit. The evidence between them is found by
+            reweighting the draws.
         evidence_threshold, negligible_size
             As in `edges`.
         vary
-            For continuous variables: "slab" holds the rate of `precision_scale_prior` fixed,
-            "slab-and-diagonal" its eta, and "auto" whichever the fit stated.
+            For continuous variables, what stays fixed in `precision_scale_prior`. "slab" keeps its
+            rate, "slab-and-diagonal" keeps its eta, and "auto" keeps whichever you gave in the fit.
         tolerance
-            A log Bayes factor whose range is no larger than this has not moved.
+            A verdict does not count as moved if the range of its log Bayes factor is no larger than
+            this.
         ess_floor
-            Reweighted draws with a smaller effective size are not used.
+            Reweighted draws are not used if their effective sample size is below this.
         iter
             Draws in each chain of a refit: by default as many as in the fit, and at least 1000.
         seed

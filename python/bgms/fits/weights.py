@@ -28,12 +28,12 @@ class Weights:
 
     @property
     def pairwise(self) -> pd.DataFrame:
-        """The posterior mean of each weight ω, counting an absent edge as 0."""
+        """The matrix of unstandardised weights ω, as posterior means with absent edges as 0."""
         return edges.matrix(self._network, "weight")
 
     @property
     def standardized(self) -> pd.DataFrame:
-        """The posterior mean of each standardised weight: the pair's partial correlation."""
+        """The matrix of standardised weights (partial correlations), as posterior means."""
         return edges.matrix(self._network, "standardized")
 
     def communities(
@@ -44,11 +44,12 @@ class Weights:
         cores: int | None = None,
         display_progress: bool = False,
     ) -> Communities:
-        """Groups of variables that are tied more strongly to each other than to the rest.
+        """Find groups of variables that are more strongly tied to each other than to the rest.
 
-        The Louvain method divides each of at most `ndraws` draws by the sizes of its standardised
-        weights, so reversing an item changes nothing. A `resolution` above 1 gives smaller
-        communities. For changes to a baseline network, they are those of the baseline.
+        The Louvain method divides the network in each of at most `ndraws` draws. It ignores the
+        signs of the weights, so reversing an item changes nothing. A `resolution` above 1 gives
+        smaller communities. For differences between groups or changes with a moderator, it divides
+        the average network.
         """
         with self.posterior.watcher(cores, display_progress):
             return Communities(self._network, resolution, ndraws)
@@ -106,12 +107,16 @@ class Centralities(Weights):
         scale: Common = "standardized",
         top: int | None = None,
     ) -> Stability:
-        """For each two variables or edges, the probability that one exceeds the other; and ranks.
+        """How sure the order of the variables, or of the edges, is.
+
+        For each two of them, it gives the probability that one is higher than the other. It also
+        gives each one's rank, with an interval.
 
         Parameters
         ----------
         measure
-            Any of `centrality` ranks variables. "weight" and "absolute_weight" rank edges.
+            Any measure of `centrality` orders the variables. "weight" and "absolute_weight" order
+            the edges.
         groups, scale
             As in `centrality`.
         top

@@ -39,17 +39,17 @@ def power(
     executor: Executor | None = None,
     display_progress: bool = True,
 ) -> pd.DataFrame:
-    """What studies of each size can expect to find, if the network is the one given.
+    """Find what studies of each size can expect, for a network that you write down.
 
-    The table, and the options that are not listed here, are those of `Fit.power`.
+    The table, and the options that are not listed here, are as in `Fit.power`.
 
     Parameters
     ----------
     partial_correlations
-        A symmetric matrix for continuous variables. Its diagonal is ignored.
+        The network of continuous variables, as a symmetric matrix. Its diagonal is ignored.
     pairwise, main, variable_type, num_categories, baseline_category
-        In its place, a network of any types as in `simulate_mrf`. Without `main`, each variable is
-        made symmetric about its middle category.
+        In place of `partial_correlations`, a network of any types, given as in `simulate_mrf`.
+        Without `main`, each variable's answers are symmetric around its middle category.
     interaction_prior, edge_prior
         Those that the studies will be fitted with.
     seed

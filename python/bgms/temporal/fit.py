@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 
 
 class TemporalFit(TemporalPredictive, Moderated):
-    """The posterior of the networks of a diary, a panel or a series, from `bgms.bgm_temporal`.
+    """The networks of a diary, a panel or one person's series, as `bgm_temporal` returns them.
 
     `temporal`, `contemporaneous` and `between` each have `edges`, `centrality`, `plot` and the
     other results of a network. Their weights are those of the average person, so an edge that is
     absent is zero on average. `heterogeneity` says how much people differ.
 
-    With moderators, `moderation` has the changes in the temporal weights, and `at` the temporal
+    With moderators, `moderation` has the changes in the temporal weights, and `at` has the temporal
     network of a person with given values.
     """
 
@@ -58,20 +58,28 @@ class TemporalFit(TemporalPredictive, Moderated):
 
     @property
     def temporal(self) -> TemporalNetwork:
-        """An edge says: a person who is above their usual a is, a step later, above their usual b.
+        """The network of what predicts what, from one prompt to the next.
 
-        That is no proof that a causes b.
+        An edge from a to b says that a person who is higher than usual on a tends to be higher than
+        usual on b a step later. That does not prove that a causes b.
         """
         return self.networks["temporal"]
 
     @property
     def contemporaneous(self) -> TemporalNetwork:
-        """An edge says: in a person, a and b move together beyond what the last step predicts."""
+        """The network of what goes together within a person, at the same prompt.
+
+        An edge says that a and b go up and down together, beyond what the previous prompt predicts.
+        """
         return self.networks["contemporaneous"]
 
     @property
     def between(self) -> TemporalNetwork:
-        """An edge says: people who are usually high on a are usually high on b, given the rest."""
+        """The network of people's usual levels.
+
+        An edge says that people who are usually high on a are usually high on b, with the other
+        variables held fixed.
+        """
         if "between" not in self.networks:
             raise ValueError("This fit is of one person, so it has no between-person network.")
         return self.networks["between"]
@@ -105,27 +113,30 @@ class TemporalFit(TemporalPredictive, Moderated):
         return Person(self.posterior, label)
 
     def heterogeneity(self) -> Summary:
-        """How much people differ, as tables whose `mean`, `lower` and `upper` estimate a quantity.
+        """How much people differ, in tables with an estimate (`mean`) and its 95% interval.
 
         Returns
         -------
-        temporal, contemporaneous
-            By pair, the standard deviation over people of the standardised weight, beside the
-            `average` weight. About 95% of people lie within two such deviations of it. With
-            moderators, that is among people who are alike in those.
-        between_share
-            By variable, the variance of people's means, as a share of that and the variance within
-            a person of typical spread. A panel has only this.
-        log_spread
-            By variable, the standard deviation over people of the log of how much it moves.
+        Summary
+            `temporal` and `contemporaneous` have a row for each pair. They estimate the standard
+            deviation over people of its standardised weight, and also show the `average` weight.
+            About 95% of people lie within two such standard deviations of that. With moderators,
+            this is among people who have the same values of them.
+
+            `between_share` has the share of each variable's variance that lies between people. The
+            rest is the variance within a typical person. A panel has only this table.
+
+            `log_spread` says how much people differ in how variable they are. It is the standard
+            deviation, over people, of the log of a person's own standard deviation.
         """
         return people.heterogeneity(self.posterior)
 
     def trends(self) -> pd.DataFrame:
-        """The common trends that were taken out of each `variable`, with 95% intervals.
+        """The common trends that were removed from each `variable`, with 95% intervals.
 
-        A `term` is a change per day or per prompt, or one prompt or wave against the average row.
-        Its `units` are those of the data or of the normal score, whose sd over all rows is about 1.
+        A `term` is the change for one day or one prompt, or is one prompt or wave compared with the
+        average row. Its `units` are those of the data, or those of the normal score, whose standard
+        deviation over all rows is about 1.
         """
         return effects.trends(self.posterior)
 

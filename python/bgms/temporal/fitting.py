@@ -78,10 +78,10 @@ def bgm_temporal(
     """Learn the temporal, contemporaneous and between-person networks of repeated measures.
 
     The data are a diary, a panel of three or more waves, or one person's series. Rows can come in
-    any order, and a missed prompt needs no row. Missing cells are imputed. Ordinal and binary
-    items are cuts of normal scores.
+    any order, and a missed prompt needs no row. Missing answers are imputed. Ordinal and binary
+    items are treated as coarse measures of an underlying normal score.
 
-    The options that are not listed here are those of `bgm`, and so are the errors and the warnings.
+    The options that are not listed here are as in `bgm`, and so are the errors and the warnings.
 
     Parameters
     ----------
@@ -91,8 +91,8 @@ def bgm_temporal(
     time
         The column that says when: the number of the prompt or the wave, a date or a timestamp.
     day
-        The column of the day or the date, if there are several prompts a day. No lag crosses a
-        night. Timestamps tell the days by themselves.
+        The column of the day or the date, if there are several prompts a day. The last prompt of
+        one day is not used to predict the first of the next. With timestamps you can leave it out.
     waves
         For a panel with a row for each person: the labels of the waves in the names of the columns,
         from first to last, or a dict with each item's columns. Names such as "mood_w1" need none.
@@ -103,23 +103,24 @@ def bgm_temporal(
         Columns with one value for each person, such as the arm of a trial, with which the temporal
         weights of a diary may change. A pair of names is their product. Each is a covariate too.
     design
-        In a "diary", people differ in their weights and spreads as well as in their means. In a
-        "panel" they differ only in their means. By default it is read from the data: a diary if
-        most rows are of people who have 10 or more.
+        In a "diary", people can differ in their weights and in how much they vary, as well as in
+        their means. In a "panel" they differ only in their means. By default a study is a diary if
+        most rows come from people who have 10 or more rows.
     trends
-        Whether to take out a common line over time, and a mean for each prompt of the day or each
-        wave. Trends that are left in show as lagged edges.
+        Whether to remove a common straight line over time, and a mean for each prompt of the day or
+        each wave. Trends that are left in show as false lagged edges.
     forced_edges, forbidden_edges
-        For each network, pairs that are edges, or no edges, whatever the data say. With
+        For each network, pairs that have an edge, or have none, whatever the data say. With
         ``{"temporal": [("a", "b")]}`` the edge is from a to b a step later.
     interaction_prior
         The prior of the standardised weight of an edge that is present, in all three networks:
         normal or Cauchy. That of a self-loop is three times as wide.
     edge_prior
-        The prior of each network's graph. The default learns how dense each is.
+        How likely each edge is before seeing the data. The default learns, for each network, what
+        share of the pairs have an edge.
     zratio_gauge_sweeps
-        Extra sweeps with which each chain audits its estimated Z-ratios, and warns if they are off.
-        They never change the draws, and 0 turns the audit off.
+        The number of extra passes in which each chain checks its estimated Z-ratios, and warns if
+        they are off. They never change the draws, and 0 turns the check off.
     iter
         Draws kept from each chain. By default 1000, or 500 for a large study, doubled until the
         chains have converged.

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 
 class TemporalNetwork(Edges, Centralities):
-    """The "temporal", "contemporaneous" or "between" network of a fit, as that fit now is.
+    """The "temporal", "contemporaneous" or "between" network of a fit over time.
 
-    In the temporal network a pair leads from `a` to `b` a step later, a matrix has `a` down and
-    `b` across, and the diagonal holds the self-loops. Its standardised weight is the change in b,
-    in within-person standard deviations, for one such deviation of a. In the other two networks it
-    is a partial correlation.
+    In the temporal network, an edge leads from `a` to `b` a step later. In a matrix, `a` is the row
+    and `b` is the column, and the diagonal holds the self-loops. The standardised weight is the
+    change in b for one standard deviation of a, both measured within a person. In the other two
+    networks it is a partial correlation. If you extend the fit, this network follows it.
 
     Attributes
     ----------

@@ -44,10 +44,10 @@ def heterogeneity(posterior: TemporalPosterior) -> Summary:
 
 
 class Person:
-    """One person's own networks, as standardised weights. They are that person's data.
+    """One person's own networks, as standardised weights. Treat them as that person's data.
 
-    Each weight borrows from the other people, and so lies between the person's own rows and the
-    average. No edge is tested, and none is exactly zero. A matrix has `a` down and `b` across.
+    Each weight is pulled towards the average of all people, as in any multilevel model. No edge is
+    tested, and none is exactly zero. In a matrix, `a` is the row and `b` is the column.
 
     Attributes
     ----------

@@ -43,16 +43,17 @@ class TemporalPredictive(Run):
         cores: int | None = None,
         display_progress: bool = False,
     ) -> pd.DataFrame:
-        """Draw new people, and their answers in the labels and units of the data.
+        """Simulate new people, with answers in the labels and units of your data.
 
-        By default they have the study's own schedule, missing cells, trends and covariates. With
-        any of the first four options they have a regular schedule, without trends or covariates,
-        and the others of the four are those of the study's typical person.
+        By default they have your study's own schedule, missing answers, trends and covariates. If
+        you give any of `people`, `days`, `prompts` and `missed`, they have a regular schedule
+        without trends or covariates. Those of the four that you leave out are then taken from your
+        study.
 
         Parameters
         ----------
         people
-            Their number. One is the average person.
+            The number of people. With 1, you get the average person.
         days, prompts
             The days, and the prompts of a day. In a study without days, `prompts` are all the
             prompts or waves of a person.
@@ -68,8 +69,9 @@ class TemporalPredictive(Run):
 
         Returns
         -------
-        A table for `bgm_temporal`. Its first columns are "person", which numbers the new people,
-        "day" if there are days, and "time".
+        pandas.DataFrame
+            A table that `bgm_temporal` can fit. Its first columns are "person", which numbers the
+            new people, "day" if there are days, and "time".
         """
         posterior, seed = self.posterior, seed_or(seed)
         draws, columns = draws_of(method, ndraws, SIMULATED_SETS), posterior.variables
@@ -95,15 +97,15 @@ class TemporalPredictive(Run):
         cores: int | None = None,
         display_progress: bool = True,
     ) -> TemporalCheck:
-        """Whether the study looks like studies that the model makes.
+        """Check that your study looks like studies that are simulated from the model.
 
         Parameters
         ----------
         ndraws
-            The number of replicates, at least 100. Each comes from another posterior draw, and has
-            new people with the study's schedule, missing cells and covariates.
+            The number of simulated studies, at least 100. Each comes from a different draw, and has
+            new people with your study's schedule, missing answers and covariates.
         seed
-            Fixes the replicates. The default is the fit's.
+            Fixes the simulated studies. The default is the fit's.
         """
         draws = whole("ndraws", ndraws, TemporalCheck.FEWEST_REPLICATES)
         with self.posterior.watcher(cores, display_progress):
@@ -125,10 +127,10 @@ class TemporalPredictive(Run):
         executor: Executor | None = None,
         display_progress: bool = True,
     ) -> pd.DataFrame:
-        """What new studies of each size can expect to find, by simulating and fitting them.
+        """Find what new studies of each size can expect, by simulating and fitting them.
 
-        Each comes from another posterior draw, and is fitted with this fit's settings.
-        `bgms.plot_power` draws the result. The options that are not listed here are those of
+        Each study is simulated from a different draw, and is fitted with this fit's settings.
+        `bgms.plot_power` draws the result. The options that are not listed here are as in
         `Fit.power`.
 
         Parameters
@@ -140,9 +142,10 @@ class TemporalPredictive(Run):
 
         Returns
         -------
-        A row for each size and `network`, with the columns of `Fit.power`. Self-loops do not count.
-        `rows` is the expected number of answered prompts, and `unfitted` the share of studies whose
-        answers were too few to fit, in which every pair counts as undecided.
+        pandas.DataFrame
+            A row for each size and `network`, with the columns of `Fit.power`. Self-loops are not
+            counted. `rows` is the expected number of answered prompts. `unfitted` is the share of
+            studies that had too few answers to fit, in which every pair counts as undecided.
         """
         posterior, criteria = self.posterior, Criteria(evidence_threshold, negligible_size)
         require_selection(posterior.networks["temporal"], "verdicts to plan for")

@@ -30,10 +30,10 @@ SCENARIO = _core.planning_defaults()["scenario"]
 
 
 class TemporalScenario:
-    """Stated networks of repeated measures, to `simulate` studies from or find their `power`.
+    """Networks over time that you write down, to `simulate` studies or to find their `power`.
 
-    A network is a dict of weights by pair, as ``{("stress", "sleep"): -0.2}``, or a square matrix,
-    which names the variables if it is a DataFrame. One that is left out has no edges.
+    Give each network as a dict of weights by pair, such as ``{("stress", "sleep"): -0.2}``, or as a
+    square matrix. A DataFrame also names the variables. A network that you leave out has no edges.
 
     Parameters
     ----------
@@ -41,15 +41,17 @@ class TemporalScenario:
         Standardised weights from the first variable, or that of the row, to the other a step later.
         A self-loop pairs a variable with itself.
     contemporaneous, between
-        Partial correlations of the innovations, and of people's means.
+        Partial correlations within a person at the same prompt, and between people's usual levels.
     between_share
         The share of a variable's variance that lies between people, as in
         `TemporalFit.heterogeneity`: one for all, a list or a dict.
     temporal_sd, contemporaneous_sd
-        How much people differ in each weight, as an sd. The second is that of a weight near zero,
-        and is by default 1/√(variables + 31). `TemporalFit.heterogeneity` estimates these.
+        How much people differ in each weight, as a standard deviation. `contemporaneous_sd` is for
+        a weight near zero, and is by default 1/√(variables + 31). `TemporalFit.heterogeneity`
+        estimates both.
     log_spread_sd
-        The sd over people of the log of how much a variable moves.
+        How much people differ in how variable they are: the standard deviation, over people, of the
+        log of a person's own standard deviation.
     categories
         The number of an item's answers, which are coded from 0 and equally common, or a list of
         their shares: one for all, a list or a dict. An item without any is continuous, with a mean
@@ -58,7 +60,7 @@ class TemporalScenario:
     Raises
     ------
     ValueError
-        If no variables can have all these weights at once.
+        If these weights cannot all be true at once.
     """
 
     def __init__(

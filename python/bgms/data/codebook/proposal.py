@@ -49,22 +49,18 @@ _LIKE_A_WEIGHT = "has a mean of 1 like a sampling weight, but none is declared, 
 def codebook(data: object) -> pd.DataFrame:
     """Propose what each column is, as a table to edit and to pass to a fit as ``codebook=``.
 
-    The variables are the blocks of three or more columns on one answer scale, or every usable
-    column if there is no such block.
+    Any three or more columns that share an answer scale, as the items of a questionnaire do, are
+    proposed as the variables. If there are none, every usable column is.
 
     Returns
     -------
-    A row of text for each column of `data`, with these cells:
-
-    role
-        "variable", "covariate", "moderator", "weight", "cluster", "group" or "unused" and, for
-        repeated measures, "person", "day" or "time".
-    type, levels, missing_values
-        As the keywords `variable_type`, `levels` and `missing_values` of `bgm`.
-    label, question, scale
-        A short name to show, the question's wording, and the questionnaire that it belongs to.
-    found, doubt
-        What the data hold, and why the proposal may be wrong. A fit reads neither.
+    pandas.DataFrame
+        A row of text for each column of `data`. Its `role` is "variable", "covariate", "moderator",
+        "weight", "cluster", "group" or "unused" or, for repeated measures, "person", "day" or
+        "time". `type`, `levels` and `missing_values` are like the options `variable_type`, `levels`
+        and `missing_values` of `bgm`. `label` is a short name to show, `question` is the item's
+        wording, and `scale` is the questionnaire that it belongs to. `found` says what the column
+        holds, and `doubt` why the proposal may be wrong. A fit ignores those two.
     """
     frame = as_frame(data)
     everything = {name: replace(frame.entry(name), role="variable") for name in frame.names}

@@ -31,11 +31,11 @@ def read_table(
     encoding: str | None = None,
     variable_labels: bool = False,
 ) -> pd.DataFrame:
-    """Read a text, Excel, SPSS, Stata, SAS, R or Parquet file.
+    """Read a text, Excel, SPSS, Stata, SAS, R or Parquet file into a data frame.
 
     Titles above the column names, and empty rows, are skipped. Empty cells, marks such as "NA" and
-    declared missing values become missing. Value labels become categoricals in the order of their
-    codes, except that of two labels the one that denies comes first.
+    declared missing values become missing. Value labels become categories in the order of their
+    codes. If there are only two and one denies the other, as "No" does, that one comes first.
 
     Parameters
     ----------
@@ -45,9 +45,10 @@ def read_table(
         The Excel sheet, the table in an R workspace, or the file in a zip archive. The default is
         the first sheet that holds a table.
     delimiter
-        The character between the fields of a text file. By default the lines tell.
+        The character between the fields of a text file. By default it is recognised from the lines.
     decimal
-        The decimal mark of numbers that are stored as text. By default the numbers tell.
+        The decimal mark of numbers that are stored as text. By default it is recognised from the
+        numbers.
     encoding
         The encoding of the file's text. Unicode and Western Windows text need none.
     variable_labels
