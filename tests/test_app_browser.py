@@ -5,7 +5,6 @@ The tests share a server, which remembers edits by the names of columns. So each
 
 import functools
 import http.server
-import shlex
 import threading
 import zipfile
 from pathlib import Path
@@ -20,6 +19,7 @@ from bgms.cli import main
 from bgms.jobs.analysis import AnalysisJob
 from tests.served import export, serving
 from tests.studies import study
+from tests.systems import as_typed
 from tests.test_browser import BROWSER, REQUIRED
 
 pytestmark = [
@@ -135,8 +135,11 @@ def assert_repeated(monkeypatch):
             page.locator("#run-codebook").click()
         download.value.save_as(download.value.suggested_filename)
         command, python = (page.locator(part).inner_text() for part in ("#command", "#python"))
-        assert next(Path("download").glob("*/repeat/command.txt")).read_text().strip() == command
-        assert main(shlex.split(command)[1:]) == 0
+        assert (
+            next(Path("download").glob("*/repeat/command.txt")).read_text("utf-8").strip()
+            == command
+        )
+        assert main(as_typed(command)[1:]) == 0
         exec(python, {})
         assert len(fits) == 2
         for again in fits:
@@ -239,7 +242,7 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
 
 def test_a_diary_goes_on_while_its_tab_is_closed(page, server, assert_repeated):
     content = study("diary").drop(columns="alone").round(2).to_csv(index=False)
-    Path("diary.csv").write_text(content)
+    Path("diary.csv").write_text(content, "utf-8")
     files = """text => {
         const dragged = new DataTransfer();
         dragged.items.add(new File([text], "diary.csv"));

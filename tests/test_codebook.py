@@ -1,7 +1,6 @@
 """A codebook is believed, however it was saved, and its typing errors are refused."""
 
 import csv
-import shlex
 
 import numpy as np
 import openpyxl
@@ -13,6 +12,7 @@ from numpy.testing import assert_array_equal
 import bgms
 from bgms.cli import main
 from bgms.data import code_table
+from tests.systems import as_typed
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.SamplerWarning")
 
@@ -232,7 +232,7 @@ def test_the_command_writes_text_that_stays_text_and_comes_back(tmp_path, capsys
         assert "covariate" in menus["B2:B5"]
         assert "ordinal" in menus["C2:C5"]
     assert code_table(table, codebook=path).names == names
-    assert main([*shlex.split(capsys.readouterr().out.splitlines()[-1])[1:], *FLAGS]) == 0
+    assert main([*as_typed(capsys.readouterr().out.splitlines()[-1])[1:], *FLAGS]) == 0
 
     written = path.read_bytes()
     assert main(command) == 1

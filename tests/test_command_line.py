@@ -13,6 +13,7 @@ import pytest
 import bgms
 from bgms.cli import main
 from bgms.plots import Drawing
+from bgms.terminal import quoted
 
 QUICK = "--iter 100 --warmup 150 --chains 2 --seed 1"
 TABLES = {
@@ -218,7 +219,7 @@ def test_the_remedies_in_a_message_work_as_written(run, survey):
     assert "'?' in row 5 of the data" in error
     assert not re.search(r"(columns|levels|missing_values|variable_type)=", error)
     assert "out with --exclude" in error
-    assert "--variable-type 'person id=continuous'" in error
+    assert f"--variable-type {quoted('person id=continuous')}" in error
     levels = re.search(r"--levels educ=\S+HIGH", error)[0].replace("LOW,...,HIGH", "low,mid,top")
     missing = re.search(r"--missing-values PID=CODES", error)[0].replace("CODES", "?")
     assert run(f"--exclude 'person id' {levels} {missing}", "raw.csv")[0] == 0

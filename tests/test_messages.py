@@ -12,6 +12,7 @@ from bgms.data.mentions import worded
 from bgms.errors import warn
 from bgms.jobs.failures import message_of
 from bgms.messages import Message, Option
+from bgms.terminal import quoted
 
 
 @pytest.mark.parametrize(
@@ -23,14 +24,22 @@ from bgms.messages import Message, Option
         (Option("standardize", False), "standardize=False", "--no-standardize"),
         (Option("na_action", "impute"), 'na_action="impute"', "--na-action impute"),
         (Option("levels", [...]), "levels=[...]", "--levels LOW,...,HIGH"),
-        (Option("levels", [1, 0], "a,b"), "levels={'a,b': [1, 0]}", """--levels '"a,b"=1,0'"""),
+        (
+            Option("levels", [1, 0], "a,b"),
+            "levels={'a,b': [1, 0]}",
+            "--levels " + quoted('"a,b"=1,0'),
+        ),
         (
             Option("variable_type", "ordinal", 0, alternative="continuous"),
             'variable_type={0: "ordinal"} or "continuous"',
             "--variable-type 0=ordinal (or continuous)",
         ),
         (Option("exclude", python="columns="), "columns=", "--exclude"),
-        (Option("exclude", ["a b", "c"], python="drop()"), "drop()", "--exclude 'a b,c'"),
+        (
+            Option("exclude", ["a b", "c"], python="drop()"),
+            "drop()",
+            f"--exclude {quoted('a b,c')}",
+        ),
     ],
 )
 def test_a_mention_has_two_spellings_that_survive_pickling(option, python, command):

@@ -1,12 +1,10 @@
 """The command and the Python that repeat an analysis, where its file and its codebook are."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator
 
 from bgms.app.questions import Analysis
 from bgms.data.codebook.cells import joined
+from bgms.terminal import command_line
 
 _FOLDER = "results"
 
@@ -18,7 +16,7 @@ def command(analysis: Analysis) -> str:
     file = f"./{name}" if (name := analysis.file_name).startswith("-") else name
     words = ["bgms", analysis.question.command, file]
     words += [word for keyword, value in flat.items() for word in _flag(keyword, value)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line(words)
 
 
 def python(analysis: Analysis) -> str:

@@ -1,14 +1,13 @@
 """``bgms codebook``: from a data file to a table that says what each column is."""
 
 import argparse
-import shlex
 from pathlib import Path
 from typing import Any
 
 import bgms
 from bgms.cli import options as flags
 from bgms.data.codebook.reading import as_record
-from bgms.terminal import printable
+from bgms.terminal import command_line, printable
 
 
 def register(commands: Any) -> None:
@@ -49,5 +48,5 @@ def _next_step(options: argparse.Namespace) -> str:
     command = map(str, ["bgms", model, options.file, *reading, "--codebook", _book(options)])
     return (
         "Read its column doubt, edit what is wrong, and then fit with:\n"
-        f"  {printable(shlex.join(command))}"
+        f"  {printable(command_line(command))}"
     )

@@ -1,9 +1,8 @@
 """Spells the options that a message mentions as the command's flags."""
 
-import shlex
-
 from bgms.cli.options import quote_item
 from bgms.messages import Message, Option
+from bgms.terminal import quoted
 
 _PLACEHOLDERS = {"levels": "LOW,...,HIGH", "missing_values": "CODES"}
 # Advice that has a way for Python beside that for the command.
@@ -36,7 +35,7 @@ def _as_flag(option: Option) -> str:
     if option.column is not None:
         value = f"{quote_item(str(option.column))}={value}"
     other = "" if option.alternative is None else f" (or {option.alternative})"
-    return f"--{name} {shlex.quote(value)}{other}"
+    return f"--{name} {quoted(value)}{other}"
 
 
 def _typed_value(option: Option) -> str:

@@ -39,7 +39,7 @@ def add_data_flags(parser: argparse.ArgumentParser, function: Callable[..., obje
     add_file_flags(parser)
     about = (
         "Lists are separated by commas. With COLUMNS= before it, a value is for those columns "
-        "only, and the flag can be repeated. COLUMNS may be patterns such as 'GAD*', and ranges "
+        'only, and the flag can be repeated. COLUMNS may be patterns such as "GAD*", and ranges '
         "such as PHQ1:PHQ9."
     )
     group = parser.add_argument_group("data", about, argument_default=argparse.SUPPRESS)
