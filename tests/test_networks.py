@@ -62,9 +62,9 @@ def test_ordered_pairs_have_a_row_and_a_label_for_each_direction(directed):
     found, posterior = edges.table(network), network.posterior
     assert list(found["a"] + found["b"]) == [a + b for a in "abcdef" for b in "abcdef"]
     pd.testing.assert_frame_equal(found.iloc[:, 2:], fit.edges().iloc[:, 2:])
-    assert list(edges.labels(posterior)[[0, 1, 6]]) == ["a → a", "a → b", "b → a"]
+    assert list(edges.labels(posterior)[[0, 1, 6]]) == ["a -> a", "a -> b", "b -> a"]
     draws = posterior.labelled("lag", posterior.values("lag"), *posterior.schema.indexes("lag"))
-    assert draws.sel(directed_edge="b → a")["a"] == "b"
+    assert draws.sel(directed_edge="b -> a")["a"] == "b"
 
 
 def test_ordered_pairs_export_as_a_directed_graph(directed):

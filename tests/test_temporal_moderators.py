@@ -64,7 +64,7 @@ def test_the_networks_at_two_labels_differ_by_the_change_in_every_draw(large):
     change = moderated.moderation("arm").draws("standardized")
     np.testing.assert_allclose(drug - placebo, change, atol=1e-12)
     along = moderated.moderation("arm").along([("a", "b")])
-    expected = [x.sel(directed_edge="a → b").mean() for x in (placebo, drug)]
+    expected = [x.sel(directed_edge="a -> b").mean() for x in (placebo, drug)]
     np.testing.assert_allclose(along["mean"], expected)
 
 

@@ -274,7 +274,9 @@ def test_the_check_and_the_report_tell_of_personal_trends(tmp_path):
     assert "own_trends" in found.failed
     assert not found.tables["own_trends"].loc["a", "covered"]
     assert "some people rise while others fall" in repr(found)
-    page = fit.report(tmp_path / "report.html", power=fit.power(5, **FEW), **QUIET).read_text()
+    page = fit.report(tmp_path / "report.html", power=fit.power(5, **FEW), **QUIET).read_text(
+        "utf-8"
+    )
     for words in ("The personal trends that lie outside", "did not reproduce the", "Sample size"):
         assert words in page
 

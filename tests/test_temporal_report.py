@@ -230,7 +230,7 @@ def test_the_methods_are_those_of_the_design_and_the_options(diary, panel, serie
         "imputed": "diary",
         "adjusted for age and alone": "diary",
         "separate effects for alone.": "diary",
-        "temporal pairs were taken to be edges, and not tested: c → a": "panel",
+        "temporal pairs were taken to be edges, and not tested: c -> a": "panel",
         "between-person pairs were taken to be no edges, and not tested: a – b": "panel",
         "Bayes factor": "diary panel",
         "none was tested": "series",

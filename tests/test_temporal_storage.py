@@ -69,7 +69,7 @@ def test_the_record_names_the_ends_of_directed_edges(tmp_path):
     found = fit("diary")
     found.save(tmp_path / "fit.nc")
     record = xr.load_dataset(tmp_path / "fit.nc", engine="h5netcdf")
-    lag = record["temporal"].sel(directed_edge="a → b")
+    lag = record["temporal"].sel(directed_edge="a -> b")
     assert (lag["source"], lag["target"]) == ("a", "b")
     assert float(lag.mean()) == pytest.approx(found.temporal.pairwise.loc["a", "b"])
     np.testing.assert_array_equal(record["between_log_bf"], found.between.edges()["log_bf"])

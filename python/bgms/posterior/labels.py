@@ -52,13 +52,17 @@ class Pairs:
         return list(dict.fromkeys(self.number(a, b) for a, b in ends))
 
     def label(self, a: object, b: object) -> str:
-        """Such as "age – income" or "age → income"."""
+        """Such as "age – income" or "age → income", for a figure."""
         return f"{a} → {b}" if self.ordered else f"{a} – {b}"
 
     @cached_property
     def labels(self) -> pd.Index:
+        """Such as "age – income" or "age -> income". Tables print these, and Windows-1252 has no
+        arrow.
+        """
         a, b = (names.tolist() for names in self.ends.values())
-        return pd.Index(list(map(self.label, a, b)), name=self.dimension)
+        labels = map("{} -> {}".format if self.ordered else self.label, a, b)
+        return pd.Index(list(labels), name=self.dimension)
 
     @property
     def coords(self) -> dict[str, Any]:

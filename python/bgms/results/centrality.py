@@ -12,7 +12,7 @@ from bgms.arguments import choice
 from bgms.data.findings import listing
 from bgms.errors import BgmsWarning, warn
 from bgms.posterior import Draws, Network
-from bgms.results.edges import Common, is_standardized, on_scale
+from bgms.results.edges import Common, is_standardized, on_scale, without_symbols
 from bgms.results.groups import Groups, assign_groups
 
 Measure: TypeAlias = Literal[
@@ -132,7 +132,7 @@ def influences(network: Network, groups: Groups | None) -> dict[str, pd.DataFram
 def draws(network: Network, asked: Sum) -> Draws:
     posterior = network.posterior
     array = posterior.labelled(asked.measure, _computed(network, asked)[1], posterior.names)
-    return array.assign_attrs(scale=asked.name_in(network))
+    return array.assign_attrs(scale=without_symbols(asked.name_in(network)))
 
 
 def _computed(network: Network, asked: Sum) -> tuple[Any, Any]:

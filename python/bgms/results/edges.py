@@ -28,6 +28,15 @@ _NAMES = {
     "log_odds": "log odds ratio",
     "partial_correlation": "partial correlation",
 }
+# Each has enough around its symbol to leave the Greek in a user's labels alone.
+_IN_WORDS = {
+    WEIGHT: "weight",
+    "r = 2ω": "r = 2·weight",
+    " Σ|ω|": " (sum of |weight|)",
+    "influence Σω": "influence (sum of weights)",
+    **{f" Σ{term}": f" (sum of {term})" for term in ("|r|", "|b|", "r", "b")},
+    " − ": " - ",
+}
 _NEEDS = {
     "log_odds": "Log odds ratios need two discrete variables that are ordered",
     "partial_correlation": "Partial correlations need two continuous variables",
@@ -42,9 +51,16 @@ def with_conclusions(wording: Wording, table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def without_symbols(scale: str) -> str:
+    """The name of a scale in Windows-1252, which Western Windows prints to files and pipes."""
+    for symbols, words in _IN_WORDS.items():
+        scale = scale.replace(symbols, words)
+    return scale
+
+
 def on_scale(table: pd.DataFrame, scale: str) -> pd.DataFrame:
     """The table, with its scale in ``attrs`` and in the corner where it prints."""
-    table = table.rename_axis(columns=scale)
+    table = table.rename_axis(columns=without_symbols(scale))
     table.attrs["scale"] = scale
     return table
 

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
-from bgms.results.edges import WEIGHT
+from bgms.results.edges import without_symbols
 from bgms.terminal import printable
 
 _SMALLEST_BF, LARGEST_BF = 0.001, 100_000
 
 
 def format_title(title: str) -> str:
-    """A title as text. Our words keep to Windows-1252, which lacks "ω" and the minus sign."""
-    return printable(title.replace(WEIGHT, "weight").replace(" − ", " - "))
+    return printable(without_symbols(title))
 
 
 def format_lines(lines: Iterable[str], indent: int = 4) -> str:

@@ -280,7 +280,8 @@ impl Schema {
         let nodes = &self.nodes;
         let Dimension::Listed(name, labels) = dimension else {
             let (a, b) = self.pairs(dimension).nth(place).unwrap_or_default();
-            let link = if *dimension == Dimension::Pairs { "–" } else { "→" };
+            // Messages keep to Windows-1252, which has no arrow.
+            let link = if *dimension == Dimension::Pairs { "–" } else { "->" };
             return format!("{} {link} {}", nodes[a], nodes[b]);
         };
         match &labels[place] {
