@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
 
@@ -17,6 +18,7 @@ import bgms
 from bgms.cli import main
 from bgms.jobs.delivery import write_tables
 from bgms.plots import Drawing
+from tests.systems import held_open
 
 FIT, COMPARE = "fit survey.csv", "compare survey.csv --group vote"
 FAULTS = [OSError(28, "No space left on device"), ValueError("No figure"), KeyboardInterrupt()]
@@ -24,7 +26,9 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links or 
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+    """Windows lets nobody read the lock while it is held, but an empty file needs no reading."""
+    found = (path for path in Path(folder).iterdir() if path.is_file())
+    return {path.name: path.read_bytes() if path.stat().st_size else b"" for path in found}
 
 
 def raising(fault):
@@ -108,6 +112,38 @@ def test_an_edited_result_is_refused_until_it_is_moved(run, refusal):
     assert run(seed=2)[0] == 0
     assert bgms.load("out/fit.nc").seed == 2
     assert Path("out/draft.txt").read_bytes().endswith(b"income.")
+
+
+@pytest.mark.parametrize("command", [FIT, COMPARE])
+def test_an_open_result_is_refused_until_it_is_closed(run, refusal, monkeypatch, command):
+    monkeypatch.setattr("bgms.atomic._PAUSES", ())
+    run()
+    with held_open("out/variables.csv"):
+        assert "variables.csv: It is open in another program" in refusal(command)
+    assert run(command)[0] == 0
+
+
+def test_a_result_that_is_opened_while_the_chains_run_costs_no_fit(run, monkeypatch):
+    def open_and_sample(*arguments, **options):
+        excel.enter_context(held_open("out/edges.csv"))
+        return sample(*arguments, **options)
+
+    run()
+    before, sample = files("out"), bgms.bgm
+    monkeypatch.setattr("bgms.atomic._PAUSES", ())
+    monkeypatch.setattr("bgms.jobs.network.bgm", open_and_sample)
+    with ExitStack() as excel:
+        error = run(seed=2)[1]
+    assert "edges.csv: It is open in another program" in error
+    assert files("out") == before
+    assert kept_fit(error).seed == 2
+
+
+def test_a_read_only_result_is_replaced_like_any_other(run):
+    run()
+    Path("out/edges.csv").chmod(0o444)
+    assert run(seed=2)[0] == 0
+    assert all(path.is_file() for path in Path("out").iterdir())
 
 
 @posix_only
@@ -209,6 +245,8 @@ def test_a_folder_in_use_is_refused_until_its_command_is_killed(run, refusal, ca
         assert main(shlex.split("power out/fit.nc --rows 40 --out out")) == 1
         assert "Another bgms command is using out" in capsys.readouterr().err
         holder.kill()
+        # On Windows, a virtual environment's Python is a launcher, whose child ends a moment later.
+        holder.stdout.read()
     assert run(seed=2)[0] == 0
     assert bgms.load("out/fit.nc").seed == 2
 

@@ -1,7 +1,9 @@
 """The file in which a run saves itself, and from which it goes on."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike, fspath
+from pathlib import Path
 
 import numpy as np
 
@@ -48,17 +50,32 @@ def require_path(checkpoint: object) -> None:
 def keep(posterior: Posterior, checkpoint: str | PathLike[str]) -> None:
     """Save a run so far. It is worth more than its checkpoint, so a failure is only a warning."""
     try:
-        if not isinstance(checkpoint, Checkpoint) or checkpoint.data:
-            storage.save(posterior, checkpoint)
-        else:
+        state, spare = None, _spare(checkpoint)
+        if isinstance(checkpoint, Checkpoint) and not checkpoint.data:
             state = encrypt(posterior.core.checkpoint(), posterior.data)
-            storage.save(posterior.without_rows(), checkpoint, state)
+            posterior = posterior.without_rows()
+        try:
+            storage.save(posterior, checkpoint, state)
+            spare.unlink(missing_ok=True)
+        except atomic.OpenElsewhereError:
+            storage.save(posterior, spare, state)
+            warn(
+                f"The checkpoint {fspath(checkpoint)} is open in another program. Until it is "
+                f"closed, the run is saved as {spare.name}, and would go on from there.",
+                BgmsWarning,
+            )
     except Exception as error:
         warn(
             f"The checkpoint could not be saved: {cause_of(error)}. The run goes on, "
             "and tries again at its next checkpoint.",
             BgmsWarning,
         )
+
+
+def _spare(checkpoint: str | PathLike[str]) -> Path:
+    """Where a run is saved while its checkpoint cannot be replaced."""
+    path = Path(checkpoint).expanduser()
+    return path.with_name(f"{path.name}.bgms-newer")
 
 
 def resumed(
@@ -70,21 +87,29 @@ def resumed(
     settles: bool,
 ) -> _core.Fit | None:
     """The chains in the checkpoint, if there is one. Any other file is left as it is."""
+
+    def chains_in(path: str | PathLike[str]) -> _core.Fit:
+        try:
+            stored = storage.load(path, [kind], data)
+        except storage.OtherModelError:
+            raise _refusal(["model"]) from None
+        if stored.withheld is not None:
+            differing = ["data, or that was saved without the means to go on"]
+        else:
+            differing = _mismatches(stored, plan, data, any_seed=asked["seed"] is None)
+            if not settles and stored.core.length() > (asked["iter"] or np.inf):
+                differing.append("iter")
+        if differing:
+            raise _refusal(differing)
+        return stored.core
+
     if not atomic.destination(checkpoint).exists():
         return None
-    try:
-        stored = storage.load(checkpoint, [kind], data)
-    except storage.OtherModelError:
-        raise _refusal(["model"]) from None
-    if stored.withheld is not None:
-        differing = ["data, or that was saved without the means to go on"]
-    else:
-        differing = _mismatches(stored, plan, data, any_seed=asked["seed"] is None)
-        if not settles and stored.core.length() > (asked["iter"] or np.inf):
-            differing.append("iter")
-    if differing:
-        raise _refusal(differing)
-    return stored.core
+    chains = chains_in(checkpoint)
+    # A spare that is missing, or is not of this run, only means going on from the earlier draws.
+    with suppress(OSError, ValueError):
+        chains = chains_in(_spare(checkpoint))
+    return chains
 
 
 def _refusal(differing: list[str]) -> ValueError:

@@ -10,6 +10,7 @@ import os
 import re
 import secrets
 import shutil
+import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,6 +76,8 @@ class Folder:
                 problem = Message("A result would replace the data; choose another ", FOLDER)
                 raise FileExistsError(errno.EEXIST, problem, str(path))
         _require_free(self.path, outputs, earlier)
+        for name in sorted(earlier.keys() & {*self._outdated, CHECKSUMS}):
+            atomic.require_closed(self.path / name)
 
     def expect_only_new(self, outputs: Collection[str]) -> None:
         """Like `expect`, for a job that replaces not even earlier results."""
@@ -121,7 +124,8 @@ class Folder:
                 )
                 self.written += [folder / name for name in written]
                 self._outdated = ()
-                shutil.rmtree(aside)
+                for name in leaving:
+                    _delete(aside / name)
                 remove_if_empty(stage)
         finally:
             # Earlier results that could not be moved back stay here.
@@ -159,8 +163,22 @@ def _require_free(folder: Path, outputs: Iterable[str], earlier: Mapping[str, st
 
 
 def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except PermissionError:
+        # Some programs let no other one read a file that they have open.
+        atomic.require_closed(path)
+        raise
+
+
+def _delete(path: Path) -> None:
+    try:
+        path.unlink()
+    except PermissionError:
+        # Windows deletes no file that is read-only.
+        path.chmod(stat.S_IWRITE)
+        path.unlink()
 
 
 def _unfinished(parent: Path) -> Path:
@@ -172,9 +190,9 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     done = []
     try:
         for source, target in moves:
-            source.replace(target)
+            atomic.move(source, target)
             done.append((source, target))
     except BaseException:
         for source, target in reversed(done):
-            target.replace(source)
+            atomic.move(target, source)
         raise

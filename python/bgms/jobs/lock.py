@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
@@ -36,6 +37,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _lock(folder: Path, undo: ExitStack) -> None:
     path = folder.resolve() / _LOCK
+    # The file may be deleted only while no other job holds it. Windows deletes no open file, so
+    # there it goes once it is released. Elsewhere it goes just before, while this job holds it.
+    if sys.platform == "win32":
+        undo.callback(_delete, path)
     try:
         undo.enter_context(locket.lock_file(path, timeout=0))
         # A job that ended just now has deleted the file that this one locked.
@@ -50,11 +55,10 @@ def _lock(folder: Path, undo: ExitStack) -> None:
     if not is_held:
         problem = f"Another bgms command is using {folder}. Wait for it to end, or choose another "
         raise RuntimeError(Message(problem, FOLDER, "."))
-    undo.callback(_delete_while_held, path)
+    undo.callback(_delete, path)
 
 
-def _delete_while_held(path: Path) -> None:
-    """Windows deletes no open file, so there the empty file stays."""
+def _delete(path: Path) -> None:
     with suppress(OSError):
         path.unlink()
 
