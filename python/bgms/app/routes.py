@@ -17,11 +17,19 @@ from bgms.jobs.failures import EXPECTED_ERRORS
 
 # A request for progress waits this long for the job's end, which the page so learns of at once.
 _POLL_SECONDS = 1.0
+# Python takes these from the registry of Windows, which may call a script or a style sheet plain
+# text. A browser then refuses it.
+_MEDIA_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".svg": "image/svg+xml",
+}
 
 
 def make_app(workspace: Workspace, token: str) -> Flask:
-    # The registry of Windows may call scripts plain text, and a browser then refuses them.
-    mimetypes.add_type("text/javascript", ".js")
+    for extension, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, extension)
     app, page = Flask(__name__, static_url_path=f"/{token}/static"), Blueprint("page", __name__)
     _add_reading(page, workspace)
     _add_changes(page, workspace)
