@@ -11,6 +11,8 @@ from urllib.parse import quote, urlsplit
 import numpy as np
 import pandas as pd
 
+from tests.systems import WINDOWS
+
 
 class Server:
     def __init__(self, process, temporary):
@@ -48,7 +50,10 @@ def serving(temporary, arguments=("--no-browser",), **environment):
     """A server whose temporary files go to that folder."""
     command = [sys.executable, "-m", "bgms", "app", *arguments]
     environment = os.environ | {"TMPDIR": str(temporary), **environment}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    # Windows sends Ctrl-Break to a whole group of processes, which must not hold the tests.
+    group = subprocess.CREATE_NEW_PROCESS_GROUP if WINDOWS else 0
+    options = {"text": True, "env": environment, "creationflags": group}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
         try:
             yield Server(process, temporary)
         finally:

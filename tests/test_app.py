@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import signal
 import sys
 import time
@@ -20,6 +21,7 @@ from bgms.data.columns import read_column
 from bgms.data.mentions import worded
 from bgms.data.variables import ROLES, Entry
 from tests.served import export, serving
+from tests.systems import WINDOWS
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,9 @@ def ended(server, state):
 
 
 def test_it_listens_on_the_loopback_address_alone(server):
-    sockets = psutil.Process(server.process.pid).net_connections()
+    # On Windows, a virtual environment's Python is a launcher, whose child is the server.
+    started = psutil.Process(server.process.pid)
+    sockets = [x for process in (started, *started.children()) for x in process.net_connections()]
     assert [tuple(x.laddr) for x in sockets if x.status == "LISTEN"] == [("127.0.0.1", server.port)]
     assert server.address == f"http://127.0.0.1:{server.port}{server.path}"
 
@@ -87,10 +91,19 @@ def test_a_new_upload_removes_the_last(server):
     for name in ("first.csv", "second.csv"):
         server.upload(name, export("a"))
     assert {"first.csv", "second.csv"} & set(server.kept_files()) == {"second.csv"}
+
+
+@pytest.mark.skipif(WINDOWS, reason="needs modes")
+def test_uploads_are_in_a_private_folder(server):
     assert [folder.stat().st_mode & 0o777 for folder in server.temporary.iterdir()] == [0o700]
 
 
 def test_uploads_are_removed_on_exit_or_by_the_next_start(tmp_path):
+    if WINDOWS:
+        close = interrupt = signal.CTRL_BREAK_EVENT
+    else:
+        is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        close, interrupt = signal.SIGTERM if is_nohup else signal.SIGHUP, signal.SIGINT
     with serving(tmp_path) as killed:
         killed.upload("abandoned.csv", export("a"))
         killed.process.kill()
@@ -100,13 +113,12 @@ def test_uploads_are_removed_on_exit_or_by_the_next_start(tmp_path):
         with serving(tmp_path) as second:
             assert second.path != first.path
             assert second.kept_files() == ["running.csv"]
-            is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-            second.process.send_signal(signal.SIGTERM if is_nohup else signal.SIGHUP)
+            second.process.send_signal(close)
             assert second.process.wait(120) == 0
         first.post("choices", {"iter": "20000"})
         assert first.post("runs")["runs"][-1]["status"] == "running"
         assert "is running" in first.upload("other.csv", export("a"))
-        first.process.send_signal(signal.SIGINT)
+        first.process.send_signal(interrupt)
         assert first.process.wait(120) == 0
     assert list(tmp_path.iterdir()) == []
 
@@ -114,7 +126,7 @@ def test_uploads_are_removed_on_exit_or_by_the_next_start(tmp_path):
 def test_the_browser_starts_with_an_address_that_works_once(tmp_path):
     script, seen = tmp_path / "browser.py", tmp_path / "seen"
     script.write_text(f"import sys; open({str(seen)!r}, 'w').write(sys.argv[1])")
-    with serving(tmp_path, (), BROWSER=f"{sys.executable} {script} %s") as server:
+    with serving(tmp_path, (), BROWSER=shlex.join([sys.executable, str(script), "%s"])) as server:
         for _ in range(600):
             if seen.exists() and seen.read_text():
                 break

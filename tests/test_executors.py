@@ -5,6 +5,7 @@ import os
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 
+import psutil
 import pytest
 
 import bgms
@@ -77,6 +78,6 @@ def test_dask_gives_the_local_draws_even_if_a_worker_is_killed(local):
     ):
         assert_same_draws(local, fit(executor=client.get_executor()))
         victim = next(iter(client.run(os.getpid).values()))
-        kill = once(lambda: os.kill(victim, signal.SIGKILL))
+        kill = once(lambda: psutil.Process(victim).kill())
         assert_same_draws(local, fit(executor=client.get_executor(), progress_callback=kill))
         assert victim not in client.run(os.getpid).values()
