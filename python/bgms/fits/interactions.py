@@ -15,7 +15,7 @@ class Interactions(Weights):
 
         An example is how much more or less often each religion attends services. Each level is
         compared with the average row, with all other variables held fixed. If neither variable is
-        unordered, the first that is binary supplies the levels. For a comparison or a moderator,
+        unordered, the first that is binary supplies the levels. Between groups or with a moderator,
         the result is the difference or the change in this table.
 
         Returns
