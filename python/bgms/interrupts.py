@@ -5,6 +5,7 @@ callback from C, as it often is within h5py and matplotlib, the handler's except
 dropped, and the library goes on with half of a step undone.
 """
 
+import ctypes
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,19 @@ from functools import partial
 
 # The calls of handlers that are due, within `deferred`.
 _DUE: ContextVar[list[Callable[[], object]]] = ContextVar("due")
+
+# Python's own functions that read and set the C function which the system calls at a signal.
+_get_native = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
+_set_native = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
+    ("PyOS_setsig", ctypes.pythonapi)
+)
+
+
+def _set_handler(number: int, handler: Callable[..., object]) -> None:
+    """`signal.signal` also replaces the C function, without which a host such as R goes deaf."""
+    native = _get_native(number)
+    signal.signal(number, handler)
+    _set_native(number, native)
 
 
 @contextmanager
@@ -31,8 +45,8 @@ def deferred() -> Iterator[None]:
         undo.callback(deliver)
         for number in signal.valid_signals() if is_main else ():
             if callable(handler := signal.getsignal(number)):
-                undo.callback(signal.signal, number, handler)
-                signal.signal(number, partial(defer, handler))
+                undo.callback(_set_handler, number, handler)
+                _set_handler(number, partial(defer, handler))
         yield
 
 
