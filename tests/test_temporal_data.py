@@ -94,7 +94,7 @@ TIMESTAMPS = {
     "offsets": ZONED.map(pd.Timestamp.isoformat),
     "Z": ZONED.dt.tz_convert("UTC").dt.strftime("%Y-%m-%dT%H:%M:%S.000Z"),
     "zone names": ZONED.dt.strftime("%Y-%m-%d %H:%M:%S %Z"),
-    "objects": pd.Series(list(ZONED.dt.to_pydatetime()), dtype=object),
+    "objects": pd.Series([stamp.to_pydatetime() for stamp in ZONED], dtype=object),
     "day first": STAMPS.dt.strftime("%d/%m/%Y %H:%M"),
     "month first": STAMPS.dt.strftime("%m/%d/%y %I:%M %p"),
     "dots": STAMPS.dt.strftime("%d.%m.%Y, %H:%M"),

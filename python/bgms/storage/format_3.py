@@ -129,6 +129,9 @@ def read(
     model, sampler = _attribute(dataset, "model"), _attribute(dataset, "sampler")
     if lacking := (kind.DEFAULTS.keys() - model.keys()) | (SAMPLER.keys() - sampler.keys()):
         raise ValueError(f"its settings lack {', '.join(sorted(lacking))}")
+    # Some versions of h5netcdf would make up the draws that are lacking, as NaN.
+    if dataset.sizes["draw"] < sampler["iter"]:
+        raise ValueError("it has fewer draws than its settings state")
     if "prior_centre" in dataset:
         columns = {key: dataset[f"prior_{key}"].to_numpy() for key in _REFERENCE_SCALES}
         model["reference_scales"] = pd.DataFrame(columns).to_dict("records")

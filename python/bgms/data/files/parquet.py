@@ -1,5 +1,7 @@
 """Parquet files."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +35,10 @@ def read_parquet(file: Path) -> pd.DataFrame:
         frame: pd.DataFrame = table.to_pandas(date_as_object=False)
     except (pyarrow.ArrowException, OSError) as error:
         raise unreadable(file, "Parquet", error) from None
+    # pandas keeps what a file declared about its columns here, and older pyarrow passes it over.
+    with suppress(TypeError, ValueError):
+        recorded = (table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}")
+        frame.attrs = frame.attrs or json.loads(recorded)
     # Integers with nulls among them have become floats, which round the long ones.
     for name, column in frame.select_dtypes("float").items():
         if has_long_numbers(column):
