@@ -171,6 +171,14 @@ def test_an_r_matrix_is_a_table():
     assert as_lists(read_table(R_FILES / "matrix.rds")) == {"a": [1, 2, 3], "b": [4, 5, None]}
 
 
+def test_r_times_keep_the_clock_of_their_zone_and_a_labelled_factor_its_levels():
+    table = read_table(R_FILES / "classes.rds")
+    assert as_lists(table) == {
+        "sent": [pd.Timestamp("2025-01-15 08:30"), None, pd.Timestamp("2025-07-15 22:00")],
+        "often": ["often", "never", "often"],
+    }
+
+
 def test_an_r_file_with_two_tables_or_none_is_refused(tmp_path):
     with pytest.raises(DataError, match=r"the tables 'survey', 'other'.*sheet="):
         read_table(R_FILES / "two.rda")

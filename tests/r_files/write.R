@@ -26,3 +26,13 @@ saveRDS(
   ),
   "haven.rds"
 )
+saveRDS(
+  data.frame(
+    sent = as.POSIXct(c("2025-01-15 08:30", NA, "2025-07-15 22:00"), "Pacific/Auckland"),
+    often = structure(
+      ordered(c("often", "never", "often"), c("never", "often")),
+      class = c("labelled", "ordered", "factor")
+    )
+  ),
+  "classes.rds"
+)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -26,19 +27,8 @@ _SEQUENCES = (b"compact_intseq", b"compact_realseq")
 
 def read_r(file: Path, name: str | None, encoding: str | None) -> pd.DataFrame:
     """The named table, or the only one, in an .rds, .rda or .RData file. No code in it is run."""
-    import rdata
-
     try:
-        with warnings.catch_warnings():
-            # rdata warns of each class that it passes over for its parent, as it does a tibble's.
-            warnings.filterwarnings("ignore", "Missing constructor")
-            warnings.filterwarnings("error", "Exception while decoding")
-            parsed = _parsed(file)
-            content = rdata.conversion.convert(
-                parsed,
-                {**rdata.conversion.DEFAULT_CLASS_MAP, **_CONSTRUCTORS},
-                default_encoding=encoding or parsed.extra.encoding or "utf-8",
-            )
+        content = _converted(_parsed(file), encoding)
     except DataError:
         raise
     except (UnicodeError, UserWarning) as error:
@@ -51,6 +41,27 @@ def read_r(file: Path, name: str | None, encoding: str | None) -> pd.DataFrame:
     if not tables:
         raise DataError(f"{file.name} holds no data frame. In R, save one with saveRDS().")
     return _as_table(tables[choose(file, list(tables), name)])
+
+
+def read_serialized(content: bytes) -> pd.DataFrame:
+    """A data frame of a running R, from what ``serialize`` made of it."""
+    import rdata
+
+    return _as_table(_converted(rdata.parser.parse_data(content, extension=".rds"), "utf-8"))
+
+
+def _converted(parsed: Any, encoding: str | None) -> Any:
+    import rdata
+
+    with warnings.catch_warnings():
+        # rdata warns of each class that it passes over for its parent, as it does a tibble's.
+        warnings.filterwarnings("ignore", "Missing constructor")
+        warnings.filterwarnings("error", "Exception while decoding")
+        return rdata.conversion.convert(
+            parsed,
+            {**rdata.conversion.DEFAULT_CLASS_MAP, **_CONSTRUCTORS},
+            default_encoding=encoding or parsed.extra.encoding or "utf-8",
+        )
 
 
 def _parsed(file: Path) -> Any:
@@ -108,12 +119,13 @@ def _data_frame(columns: Mapping[str, Any], attributes: Attributes) -> pd.DataFr
         raise ValueError("two of its columns have one name")
     series = {str(name): _column(vector) for name, vector in columns.items()}
     declared = [column.attrs.get("about", Declared()) for column in series.values()]
-    if "variable.labels" in attributes:
-        declared = [Declared(str(text)) for text in np.asarray(attributes["variable.labels"])]
+    if len(questions := np.asarray(attributes.get("variable.labels", ()))) == len(series):
+        pairs = zip(declared, questions, strict=True)
+        declared = [about._replace(question=str(text)) for about, text in pairs]
     frame = pd.DataFrame({name: column.array for name, column in series.items()})
     if (rows := np.asarray(attributes["row.names"])).dtype.kind == "U":
         frame.index = pd.Index(rows)
-    return declare(frame, declared if len(declared) == len(series) else [Declared()] * len(series))
+    return declare(frame, declared)
 
 
 def _factor(codes: Any, attributes: Attributes) -> pd.Categorical:
@@ -127,6 +139,9 @@ def _factor(codes: Any, attributes: Attributes) -> pd.Categorical:
 
 def _labelled(codes: Any, attributes: Attributes) -> "pd.Series[Any]":
     """A vector that haven has read from SPSS, Stata or SAS."""
+    # Hmisc gives the class "labelled" to any vector that has a question, also to a factor.
+    if "levels" in attributes:
+        return pd.Series(_factor(codes, attributes))
     missing = [(code, code) for code in np.asarray(attributes.get("na_values", ())).tolist()]
     if "na_range" in attributes:
         missing.append(tuple(attributes["na_range"].tolist()))
@@ -139,6 +154,16 @@ def _labelled(codes: Any, attributes: Attributes) -> "pd.Series[Any]":
     column = apply_labels(_column(codes), about)
     column.attrs["about"] = about
     return column
+
+
+def _timestamps(seconds: Any, attributes: Attributes) -> "pd.Series[Any]":
+    """R counts seconds in UTC, and shows them by the clock of a zone, which says when days end."""
+    stamps = as_times(_column(seconds), SECOND, "1970-01-01")
+    zone = str(next(iter(attributes.get("tzone", ())), ""))
+    if zone not in available_timezones():
+        return stamps
+    zoned = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(ZoneInfo(zone))
+    return pd.Series(zoned.tz_localize(None))
 
 
 def _duration(amounts: Any, attributes: Attributes) -> "pd.Series[Any]":
@@ -158,7 +183,7 @@ _CONSTRUCTORS: dict[str | bytes, Any] = {
     "haven_labelled": _labelled,
     "labelled": _labelled,
     "Date": lambda days, _: as_times(_column(days), DAY, "1970-01-01"),
-    "POSIXct": lambda seconds, _: as_times(_column(seconds), SECOND, "1970-01-01"),
+    "POSIXct": _timestamps,
     "difftime": _duration,
     "integer64": _integers,
 }
