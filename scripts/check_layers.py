@@ -16,7 +16,7 @@ TYPE_DEFINITION = re.compile(r"^(?:pub\S* )?(?:type| *struct| *enum|trait) (\w+)
 ENTRY_POINTS = (
     *("bgms/src/lib.rs", "bgms-py/src/lib.rs"),
     *("bgms/__init__.py", "bgms/_core.pyi", "bgms/loading.py", "cli/__init__.py"),
-    *("app/questions.py", "jobs/report.py"),
+    *("app/questions.py", "jobs/report.py", "r/messages.py"),
 )
 # For each model: the words that name it, and the folders and files that may use them.
 MODELS = {

@@ -1,0 +1,4 @@
+library(testthat)
+library(bgmsrs)
+
+test_check("bgmsrs")
