@@ -6,12 +6,15 @@ import re
 import warnings
 from xml.etree import ElementTree
 
+import docx
 import matplotlib
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 
 import bgms
 from bgms.cli import main
+from bgms.plots import Drawing
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
 
@@ -75,6 +78,21 @@ def test_group_labels_are_kept_from_tex():
         [ax] = comparison.plot.intervals().axes
     assert ax.get_xlabel().endswith("50%_b − 50%_a")
     assert not any(text.get_usetex() for text in [ax.xaxis.label, *ax.get_yticklabels()])
+
+
+def test_a_report_spells_out_what_xml_cannot_hold(tmp_path, monkeypatch):
+    monkeypatch.setattr(Drawing, "save", lambda _, path: path.touch())
+    table = SURVEY[["PID", "vote"]].add_prefix("\uffff")
+    table.to_csv(tmp_path / "a.csv", index=False)
+    outcome = bgms.FitJob(tmp_path / "a.csv", tmp_path / "out", options=QUICK).run()
+    assert not outcome.failures
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "could not be drawn" not in page
+    assert r">\uffffPID</text>" in page
+    [coding, *_] = docx.Document(tmp_path / "out/report.docx").tables
+    assert coding.cell(1, 0).text == r"\uffffPID"
+    assert main(["codebook", str(tmp_path / "a.csv"), "--out", str(tmp_path / "a.xlsx")]) == 0
+    assert len(pd.read_excel(tmp_path / "a.xlsx", engine="openpyxl")) == 2
 
 
 def test_a_notebook_gets_no_markup():

@@ -15,6 +15,7 @@ Cell = TypeVar("Cell")
 # What makes a spreadsheet take a cell for a formula, also after spaces or at full width. Text that
 # has apostrophes before that gets one more, so that `unescaped` can always remove one.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WIDEST_COLUMN = 50
 
 
@@ -28,7 +29,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def write_workbook(table: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[str]]) -> None:
     """Write a table of text, with a drop-down list in each column that has `choices`."""
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Font
     from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -37,7 +37,7 @@ def write_workbook(table: pd.DataFrame, path: Path, choices: Mapping[str, Sequen
     for j, heading in enumerate(table.columns, start=1):
         texts = [heading, *map(str, table[heading])]
         for i, text in enumerate(texts, start=1):
-            shown = ILLEGAL_CHARACTERS_RE.sub(" ", text)
+            shown = _NOT_IN_XML.sub(" ", text)
             cell = sheet.cell(i, j, (_escaped(shown) if shown[:1] == "'" else shown) or None)
             # The format keeps what is typed later from becoming a date, a number or a formula.
             cell.data_type, cell.number_format, cell.font = "s", "@", Font(bold=i == 1)

@@ -5,14 +5,15 @@ import shlex
 import sys
 from collections.abc import Iterable
 
-# Unicode's control characters, and the marks that reverse the direction of all that follows.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Unicode's control characters, the marks that reverse the direction of all that follows, and what
+# else XML cannot hold.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # A word that means only itself to cmd.exe and to PowerShell.
 _PLAIN_ON_WINDOWS = re.compile(r"[\w+=:,./\\-]+")
 
 
 def escape_controls(line: str) -> str:
-    """Spell out, as Python does, the characters that a terminal would obey rather than show."""
+    """Spell out, as Python does, the characters that a terminal would obey or a file refuse."""
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], line)
 
 
