@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 
 import bgms
 from bgms.results import references
-from bgms.results.tables import format_bf
+from bgms.results.bayes_factors import format_bf
 
 pytestmark = pytest.mark.filterwarnings("ignore::bgms.BgmsWarning", "error:The report lacks")
 

@@ -1,5 +1,7 @@
 """The words of the results, and that every form of them has the same numbers."""
 
+import html
+import pickle
 import re
 from types import SimpleNamespace
 
@@ -157,14 +159,33 @@ def test_without_rows_word_says_what_needs_them(outcome, tmp_path):
 @pytest.mark.parametrize(
     ("shares", "words"),
     [
-        ([0, 0.15, 0.55, 0.3], "number of communities is 3 (55% of the draws). The partition"),
+        ([0, 0.55, 0.15, 0.3], "The likeliest number of communities is 2 (55% of the draws)."),
+        ([0, 0.15, 0.55, 0.3], "not settled: 55% of the draws have 3, and 15% have 2. The div"),
         ([0.01, 0.39, 0.3, 0.3], "do not tell how many communities there are: 2 to 4 are"),
     ],
 )
 def test_the_number_of_communities_is_the_likeliest_or_unknown(outcome, shares, words):
     communities = outcome.fit.communities()
     communities.count = pd.Series(shares, range(1, 5))
+    communities.partition = pd.Series([1, 2])
     assert words in communities.finding
+
+
+def test_an_edge_table_shows_a_bound_and_holds_the_number():
+    x = np.random.default_rng(1).normal(size=(3000, 3))
+    x[:, 1] += 2 * x[:, 0]
+    fit = bgms.bgm(x, **QUICK)
+    edges = fit.edges()
+    assert edges["bf"][0] == np.inf
+    indicators = fit.summary().indicator.iloc[:, :3]
+    for table in (edges, edges.nlargest(2, "mean")[["a", "b", "bf"]], indicators):
+        with pd.option_context("display.max_columns", None):
+            shown = [repr(table), table.to_string(), html.unescape(table._repr_html_())]
+        assert all("> 100000" in text and not re.search(r"\binf\b", text) for text in shown)
+    assert "inf!" in edges.to_string(formatters={"bf": "{:.1f}!".format})
+    copied = pickle.loads(pickle.dumps(edges))
+    assert (type(copied), copied.attrs) == (pd.DataFrame, edges.attrs)
+    assert copied.equals(edges)
 
 
 def test_a_failed_check_says_what_it_means_for_the_edges():

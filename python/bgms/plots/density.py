@@ -14,7 +14,7 @@ from bgms import _core
 from bgms.plots import canvas
 from bgms.plots.canvas import BLUE, GREY, INK, Drawing, Target
 from bgms.plots.text import SMALL, wrap_to
-from bgms.results.tables import format_bf
+from bgms.results.bayes_factors import format_bf
 
 Values: TypeAlias = NDArray[np.float64]
 # The prior density at each of some weights, or None if it has no closed form.

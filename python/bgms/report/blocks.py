@@ -9,7 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from bgms.plots.canvas import Drawing, Origin
-from bgms.results.tables import format_bf
+from bgms.results.bayes_factors import format_bf
 
 
 @dataclass(frozen=True)

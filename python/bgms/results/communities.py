@@ -70,15 +70,19 @@ class Communities:
         """The likeliest number of communities, or that the data do not tell."""
         likeliest, shown = int(self.count.argmax()) + 1, int(self.partition.max())
         share = f"{self.count[likeliest]:.0%} of the draws"
-        sentence = f"The likeliest number of communities is {likeliest} ({share})."
+        drawn = f"The division that is shown has {shown}, and agrees best with all draws."
         if self.count[likeliest] < _LIKELY:
             low, high = self.count.index[self.count.cumsum().searchsorted([0.025, 0.975])]
-            sentence = (
+            return (
                 f"The data do not tell how many communities there are: {low} to {high} are "
                 f"credible, and the likeliest number, {likeliest}, has only {share}."
+            ) + f" {drawn}" * (shown != likeliest)
+        if shown != likeliest:
+            return (
+                f"The number of communities is not settled: {share} have {likeliest}, and "
+                f"{self.count[shown]:.0%} have {shown}. {drawn}"
             )
-        other = f" The partition that is shown agrees best with the draws, and has {shown}."
-        return sentence + other * (shown != likeliest)
+        return f"The likeliest number of communities is {likeliest} ({share})."
 
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the fit."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bgms import _core
 from bgms.arguments import choice
 from bgms.posterior import Network, Posterior, Wording
+from bgms.results.bayes_factors import EvidenceTable
 from bgms.settings import Criteria
 
 Scale: TypeAlias = Literal["weight", "standardized", "log_odds", "partial_correlation"]
@@ -122,7 +123,8 @@ def matrix(network: Network, scale: Scale) -> pd.DataFrame:
 def verdicts(evidence: pd.DataFrame, wording: Wording) -> pd.DataFrame:
     """The columns of `Posterior.evidence` that an edge table shows."""
     columns = ["inclusion_probability", "bf", "log_bf", "se_rb", "verdict", "fragile", "rough"]
-    return with_conclusions(wording, evidence[columns].rename(columns={"se_rb": "log_bf_mcse"}))
+    shown = EvidenceTable(evidence[columns]).rename(columns={"se_rb": "log_bf_mcse"})
+    return with_conclusions(wording, shown)
 
 
 def table(
@@ -133,7 +135,7 @@ def table(
     ends = {end: pd.Series(names) for end, names in network.pairs.ends.items()}
     evidence: Any = verdicts(network.evidence(criteria), network.wording) if network.family else {}
     columns = {**ends, **found[ESTIMATES], **evidence, **found[["ess", "rhat"]]}
-    edges = pd.DataFrame(columns, index=found.index)
+    edges = (EvidenceTable if network.family else pd.DataFrame)(columns, index=found.index)
     if not (signed := network.signed).all():
         edges.insert(2, "signed", signed[found.index])
     if not network.has_one_weight:

@@ -9,9 +9,9 @@ import pandas as pd
 from bgms.data import Entry
 from bgms.posterior import Network, Posterior
 from bgms.posterior.codebook import Captions
+from bgms.results.bayes_factors import LARGEST_BF, format_bf
 from bgms.results.continuous import margins
 from bgms.results.edges import is_small
-from bgms.results.tables import LARGEST_BF, format_bf
 from bgms.settings import Criteria
 
 INTERVAL = "95% credible interval"

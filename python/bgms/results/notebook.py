@@ -7,7 +7,7 @@ import pandas as pd
 
 from bgms.posterior import Network, Posterior
 from bgms.results import text
-from bgms.results.tables import with_printed_bf
+from bgms.results.bayes_factors import with_printed_bf
 
 # Notebooks typeset what stands between dollar signs, except under these classes.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"

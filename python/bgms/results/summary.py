@@ -8,6 +8,7 @@ import pandas as pd
 from bgms import _core
 from bgms.posterior import Network, Posterior
 from bgms.results import continuous, design, edges, text
+from bgms.results.bayes_factors import EvidenceTable
 from bgms.results.tables import Summary
 
 # These describe a quantity that is sometimes absent.
@@ -74,7 +75,7 @@ def finished(
         titles = {"covariate_effect": "Covariate effects, in the units of the data"} | titles
     if posterior.selects:
         evidence = pd.concat(map(posterior.evidence, posterior.schema.families))
-        evidence = evidence.set_axis(edges.labels(posterior))
+        evidence = EvidenceTable(evidence).set_axis(edges.labels(posterior))
         tables["indicator"] = edges.with_conclusions(posterior.network.wording, evidence)
     if len(table := learned(posterior)):
         tables[prior] = table

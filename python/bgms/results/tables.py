@@ -1,15 +1,13 @@
 """How tables print."""
 
-import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
+from bgms.results.bayes_factors import with_printed_bf
 from bgms.results.edges import without_symbols
 from bgms.terminal import printable
-
-_SMALLEST_BF, LARGEST_BF = 0.001, 100_000
 
 
 def format_title(title: str) -> str:
@@ -22,21 +20,6 @@ def format_lines(lines: Iterable[str], indent: int = 4) -> str:
     return "\n".join(
         textwrap.fill(printable(line), 100, subsequent_indent=hanging) for line in lines
     )
-
-
-def format_bf(log_bf: float) -> str:
-    """A Bayes factor to three digits, or a bound. Far from 1, a sample gives only its rough log."""
-    if log_bf > math.log(LARGEST_BF):
-        return f"> {LARGEST_BF:g}"
-    if log_bf < math.log(_SMALLEST_BF):
-        return f"< {_SMALLEST_BF:g}"
-    return f"{float(f'{math.exp(log_bf):.3g}'):g}"
-
-
-def with_printed_bf(table: pd.DataFrame) -> pd.DataFrame:
-    """The table, with any Bayes factors as text."""
-    has_both = {"bf", "log_bf"} <= set(table.columns)
-    return table.assign(bf=table["log_bf"].map(format_bf)) if has_both else table
 
 
 def format_table(table: pd.DataFrame, *, index: bool = True, rows: int = 20) -> str:
