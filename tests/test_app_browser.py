@@ -202,9 +202,13 @@ def test_groups_from_the_second_sheet_of_a_workbook(page, assert_repeated):
     ask(page, "Groups")
     page.get_by_label("Column of groups").select_option("site")
     page.get_by_role("checkbox", name="Leiden (").uncheck()
+    page.get_by_label("Name of group Gent, Oost").fill("Ghent")
+    page.get_by_label("Smallest line that is drawn").fill("0.05")
+    page.keyboard.press("Tab")
     run(page)
     fit = downloaded(page)
-    assert list(fit.groups) == ["Delft", "Gent, Oost"]
+    assert list(fit.groups) == ["Delft", "Ghent"]
+    expect(page.locator("body")).to_contain_text("--minimum 0.05")
     assert_repeated(page, fit)
 
 

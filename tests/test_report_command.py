@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
 import bgms
 from bgms.cli import main
@@ -32,6 +33,35 @@ def run(tmp_path, monkeypatch, capsys):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.filterwarnings("ignore::bgms.BgmsWarning")
+def test_a_report_shows_the_command_that_repeats_it_and_the_groups_by_name(run, tmp_path):
+    table = bgms.datasets.anes96()[["selfLR", "PID", "vote"]][:200]
+    table.to_csv(file := tmp_path / "my data.csv", index=False)
+    flags = "--group vote --keep-groups 0,1 --group-names 1=Dole --no-overall --iter 100 --chains 2"
+    assert run(f"compare {shlex.quote(str(file))} {flags} --out first")[0] == 0
+    page = BeautifulSoup(Path("first/report.html").read_text(encoding="utf-8"), "html.parser")
+    command, python = (code.text.strip() for code in page.select("#code code"))
+    assert tmp_path.name not in str(page)
+    assert "Strength in Dole" in page.text
+    assert page.select_one("#code details code").text.strip() == python
+
+    first = bgms.load("first/fit.nc")
+    assert first.groups == (0, "Dole")
+    assert run(f"{command.removeprefix('bgms ')} --no-report --out second")[0] == 0
+    exec(python, made := {})
+    for again in (bgms.load("second/fit.nc"), made["fit"]):
+        assert again.edges()["mean"].equals(first.edges()["mean"])
+
+
+@pytest.mark.parametrize(
+    ("names", "refusal"), [("2=x", "has '2', but the groups are"), ("0=x,1=X", "the same name")]
+)
+def test_names_of_groups_are_refused_before_sampling(run, names, refusal):
+    bgms.datasets.anes96()[["selfLR", "PID", "vote"]].to_csv("a.csv", index=False)
+    status, _, errors = run(f"compare a.csv --group vote --group-names {names}")
+    assert (status, refusal in errors, "Sampling" in errors) == (1, True, False)
 
 
 def test_a_saved_fit_gives_its_results_again_and_the_first_ones_stay(run):

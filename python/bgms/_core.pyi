@@ -33,6 +33,7 @@ class OptionError(ValueError):
     problem: str
 
 DIARY_PROMPTS: int
+TEMPORAL_ANCHORS: list[float]
 MAX_MODERATORS: int
 MAX_ROWS: int
 MAX_VARIABLES: int

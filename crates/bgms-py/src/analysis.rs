@@ -133,8 +133,8 @@ pub fn prior_sensitivity(
     settings: Serde<SensitivitySettings>,
     watcher: Watcher,
 ) -> PyResult<Dict> {
-    let fit = fit.whole_plain()?;
-    let found = watcher.wait(|progress| analysis::prior_sensitivity(fit, &settings.0, progress))?;
+    let fit = fit.0.whole()?;
+    let found = watcher.wait(|progress| fit.prior_sensitivity(&settings.0, progress))?;
 
     let verdicts = found.verdicts.mapv(|verdict| verdict.map_or(-1, |known| known as i8));
     Ok(Columns::of(&found.edges)

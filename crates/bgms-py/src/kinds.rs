@@ -1,8 +1,9 @@
 //! The kinds of plan and of fit that Python holds. All that is generic is written once, over these.
 
+use bgms::analysis::{self, Sensitivity, SensitivitySettings};
 use bgms::predictive::{PowerStudy, Trial};
 use bgms::storage::Restoration;
-use bgms::temporal::{TemporalPlan, TemporalPowerStudy, TemporalTrial};
+use bgms::temporal::{self, TemporalPlan, TemporalPowerStudy, TemporalTrial};
 use bgms::{AnyPlan, Inference, Progress};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -77,6 +78,17 @@ impl Fitted {
         match self {
             Self::Plain(fit) => fit.without_rows(progress).map(Self::Plain),
             Self::Temporal(fit) => fit.without_rows().map(Self::Temporal),
+        }
+    }
+
+    pub fn prior_sensitivity(
+        &self,
+        settings: &SensitivitySettings,
+        progress: &Progress,
+    ) -> bgms::Result<Sensitivity> {
+        match self {
+            Self::Plain(fit) => analysis::prior_sensitivity(fit, settings, progress),
+            Self::Temporal(fit) => temporal::prior_sensitivity(fit, settings, progress),
         }
     }
 }

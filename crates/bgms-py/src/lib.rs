@@ -63,6 +63,8 @@ mod _core {
     #[pymodule_export]
     const DIARY_PROMPTS: usize = bgms::temporal::StudyDesign::DIARY_PROMPTS;
     #[pymodule_export]
+    const TEMPORAL_ANCHORS: [f64; 2] = bgms::temporal::SENSITIVITY_ANCHORS;
+    #[pymodule_export]
     const MAX_EXPOSED_SHARE: f64 = bgms::Design::MAX_EXPOSED_SHARE;
     #[pymodule_export]
     const MIN_PEOPLE: usize = bgms::Design::MIN_PEOPLE;

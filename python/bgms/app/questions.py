@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bgms.app.study import Study
 from bgms.app.words import CONTROLS, ROLES
 from bgms.compare.job import ComparisonJob
-from bgms.data import Entry, Name
+from bgms.data import Entry, Level, Name
 from bgms.data.codebook.reading import in_one_network, with_role
 from bgms.jobs import FitJob
 from bgms.jobs.analysis import AnalysisJob
@@ -43,6 +43,7 @@ class Choices:
     seed: str
     question: str = "network"
     skipped_groups: list[str] = field(default_factory=list)
+    group_names: dict[str, str] = field(default_factory=dict)
     product: bool = False
     na_action: str = "listwise"
     independent: bool = False
@@ -51,6 +52,8 @@ class Choices:
     evidence_threshold: str = f"{THRESHOLD:g}"
     negligible_size: str = f"{NEGLIGIBLE:g}"
     width: str = ""
+    minimum: str = ""
+    cut: str = ""
 
     def __post_init__(self) -> None:
         if self.question not in QUESTIONS:
@@ -159,11 +162,13 @@ class Plan:
         keywords: dict[str, Any] = {"reading": self.study.reading, "options": options}
         keywords["width"] = choices.width
         keywords = {name: value for name, value in keywords.items() if value}
-        keywords |= self._numbers(float, "evidence_threshold", "negligible_size")
-        if choices.prior_sensitivity and choices.question != "time":
+        keywords |= self._numbers(float, "evidence_threshold", "negligible_size", "minimum", "cut")
+        if choices.prior_sensitivity:
             keywords["prior_sensitivity"] = True
         if choices.question == "groups" and (groups := self._kept_groups()) is not None:
             keywords["keep_groups"] = groups
+        if choices.question == "groups" and (names := self._group_names()):
+            keywords["group_names"] = names
         book = {name: self._as_fitted(entry) for name, entry in self.study.entries.items()}
         return Analysis(self.question, self.study.file.name, book, keywords)
 
@@ -187,12 +192,21 @@ class Plan:
         """The groups to compare, unless every row is in one of them."""
         if (column := self.study.column(self.study.named("group")[0])) is None:
             return None
-        # A command reads "True" as a word, and 1 as the truth value.
-        labels = {str(x): str(int(x) if isinstance(x, bool) else x) for x in column.used}
-        kept = [labels[text] for text in labels if text not in self.choices.skipped_groups]
+        kept = list(self._ticked(column.used).values())
         if len(kept) < 2 <= len(column.used):
             raise ValueError(f"Tick two or more “{CONTROLS['keep_groups']}”.")
         return kept if len(kept) < len(column.used) or column.missing.any() else None
+
+    def _group_names(self) -> dict[str, str]:
+        column, names = self.study.column(self.study.named("group")[0]), self.choices.group_names
+        ticked = self._ticked(column.used if column else [])
+        return {label: names[text] for text, label in ticked.items() if names.get(text)}
+
+    def _ticked(self, groups: Iterable[Level]) -> dict[str, str]:
+        """The label of each group that is to be compared, by its text on the page."""
+        # A command reads "True" as a word, and 1 as the truth value.
+        labels = {str(x): str(int(x) if isinstance(x, bool) else x) for x in groups}
+        return {text: labels[text] for text in labels if text not in self.choices.skipped_groups}
 
     def _as_fitted(self, entry: Entry) -> Entry:
         """This codebook is shared with the results, so it lists no values that could be names."""

@@ -10,7 +10,6 @@ _FOLDER = "results"
 
 
 def command(analysis: Analysis) -> str:
-    """In the quoting of this computer's shell."""
     keywords = analysis.keywords_with(analysis.codebook_name)
     flat = keywords.pop("reading", {}) | keywords.pop("options") | keywords | {"out": _FOLDER}
     file = f"./{name}" if (name := analysis.file_name).startswith("-") else name
@@ -34,6 +33,8 @@ def _flag(keyword: str, value: object) -> Iterator[str]:
     # The codebook has the moderators, so only their product is left for a flag.
     if keyword == "moderators" and isinstance(value, list):
         keyword, value = "product", list(value[-1])
+    if isinstance(value, dict):
+        value = [f"{key}={entry}" for key, entry in value.items()]
     name = keyword.replace("_", "-")
     text = joined(value, ",") if isinstance(value, list) else str(value)
     if isinstance(value, bool):

@@ -33,12 +33,15 @@ CONTROLS = {
     "levels": "Order of answers",
     "missing_values": "No answer",
     "keep_groups": "Groups to compare",
+    "group_names": "Names in the results",
     "na_action": "Missing answers",
     "iter": "Draws from each chain",
     "seed": "Seed",
     "evidence_threshold": "Bayes factor that counts as evidence",
     "negligible_size": "Negligible size",
     "width": "Width of the figures",
+    "minimum": "Smallest line that is drawn",
+    "cut": "Faint lines below",
 }
 IMPUTE, INDEPENDENT = "Keep the row, and impute", "All rows are independent"
 SENSITIVITY = "Check whether the verdicts depend on the prior"

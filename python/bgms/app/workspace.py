@@ -109,7 +109,7 @@ class Workspace:
         groups = self.study.named("group")
         self.study.edit({names[name]: cells for name, cells in changes.items()})
         if self.study.named("group") != groups:
-            self.choose({"skipped_groups": []})
+            self.choose({"skipped_groups": [], "group_names": {}})
         for run, name in itertools.product(self.runs.values(), changes):
             run.beside.pop(names[name], None)
 
@@ -160,7 +160,8 @@ class Workspace:
                 self._notes.append("Your earlier changes do not fit these data, and were undone.")
 
     def _follow_roles(self) -> None:
-        self.choose({"question": likeliest_question(self.study), "skipped_groups": []})
+        question = likeliest_question(self.study)
+        self.choose({"question": question, "skipped_groups": [], "group_names": {}})
 
     def _saved(self, name: str, content: IO[bytes]) -> Path:
         is_plain = Path(name).name == name != ".." and not any(x < " " for x in name)

@@ -1,5 +1,6 @@
 """Which verdicts hold at every scale of the slab."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -7,13 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bgms import _core
-from bgms.arguments import whole
+from bgms.arguments import positive, real, whole
 from bgms.errors import SamplerWarning, warn
 from bgms.posterior import Posterior
 from bgms.results import edges
 from bgms.results.graphs import require_selection
 from bgms.results.tables import format_table
-from bgms.settings import Criteria, Settings
+from bgms.settings import SENSITIVITY, Criteria, Settings
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
@@ -23,6 +24,21 @@ Vary: TypeAlias = Literal["auto", "slab", "slab-and-diagonal"]
 
 STATUSES = ("stable", "within noise", "moved", "not certifiable")
 _EDGES_SHOWN = 10
+
+
+def refit_settings(
+    anchors: Iterable[float], tolerance: float, iter: int | None, seed: int
+) -> Settings:
+    """Those of the check that every model has, with the defaults of the others."""
+    if not isinstance(anchors, Iterable):
+        raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
+    return {
+        **SENSITIVITY,
+        "anchors": [positive("anchors", anchor) for anchor in anchors],
+        "tolerance": real("tolerance", tolerance),
+        "iter": None if iter is None else whole("iter", iter),
+        "seed": seed,
+    }
 
 
 class Sensitivity:
@@ -37,8 +53,8 @@ class Sensitivity:
         verdict changes and the evidence moves by more than the tolerance and the Monte Carlo error.
         For a change of sign or size, passing that error is enough. It is "within noise" if the
         evidence moves by less, and "not certifiable" if your own verdict is too close to another to
-        judge. With moderators, `network` says whether a row is about the average edge or about its
-        change.
+        judge. If several networks are tested, as with moderators or over time, `network` says which
+        one a row is about.
     log_bf, log_bf_mcse
         The log Bayes factor of each edge at each multiple, and its Monte Carlo error. It is NaN
         between two refits whose draws cannot be reweighted.
@@ -66,6 +82,7 @@ class Sensitivity:
         self._captions, ends = posterior.captions, edges.indicators(posterior)
         names = ["network"] * ("network" in ends) + ["a", "b"]
         terms = pd.DataFrame({name: ends[name].array for name in names}, edges.labels(posterior))
+        self._ordered = {network.title for network in posterior.tested if network.pairs.ordered}
         self._tabulate(found, terms, posterior.verdicts)
         reasons = "; ".join(f"at {at:g} times the scale, {why}" for at, why in found["dropped"])
         if reasons:
@@ -124,11 +141,12 @@ class Sensitivity:
         """Sentences for a paper, to follow those of the fit."""
         scales, statuses = self.counts["scale"], self.edges["status"]
         left_out = f" {len(self.dropped)} of the refits did not converge, and were left out."
+        reweighting = " and reweighting the draws" * (self._everywhere.shape[1] > len(scales))
         unsure = statuses.isin(["within noise", "not certifiable"]).sum()
         return (
             f"To check the prior, its scale was varied from {scales.min():.3g} to "
-            f"{scales.max():.3g} around the {self.scale:.3g} that was used, by refitting the model "
-            f"and reweighting the draws.{left_out * bool(self.dropped)} Of {len(statuses)} "
+            f"{scales.max():.3g} around the {self.scale:.3g} that was used, by refitting the model"
+            f"{reweighting}.{left_out * bool(self.dropped)} Of {len(statuses)} "
             f"verdicts, {(statuses == 'stable').sum()} held throughout, and "
             f"{(statuses == 'moved').sum()} changed by more than Monte Carlo error."
         ) + f" For the other {unsure}, that error was too large to tell." * bool(unsure)
@@ -144,16 +162,9 @@ class Sensitivity:
         moved = sorted(self._moved_most(len(changes)), key=lambda row: not is_reported[row])
         rows = list(dict.fromkeys(moved + changes))[: whole("top", top, 1)]
         is_cut, doubtful = len(rows) < len(changes), max(len(rows) - len(moved), 0)
-        shown = self.edges.iloc[rows]
-        # With moderators, a pair has a row for its edge and one for each change.
-        asides = [f" ({x})" for x in shown["network"]] if "network" in shown else [""] * len(rows)
-        ends = zip(shown.index, shown["a"], shown["b"], asides, strict=True)
         return draw_sensitivity(
             self._everywhere.iloc[rows],
-            [
-                (self._captions[a], f"{self._captions[b]}{aside}") if a != b else (label,)
-                for label, a, b, aside in ends
-            ],
+            list(map(self._label, rows)),
             title=f"{len(changes)} of {len(self.edges)} verdicts change"
             + f"; {len(rows)} are shown" * is_cut,
             note=f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),
@@ -162,6 +173,17 @@ class Sensitivity:
             words=self._words,
             target=Target(width, ax),
         )
+
+    def _label(self, row: int) -> tuple[object, ...]:
+        """With several networks, a pair has a row in each."""
+        from bgms.plots.text import Arrow
+
+        edge = self.edges.iloc[row]
+        a, b = self._captions[edge["a"]], self._captions[edge["b"]]
+        b = f"{b} ({edge['network']})" if "network" in edge else b
+        if edge.get("network") in self._ordered:
+            return Arrow((a, b))
+        return (a, b) if edge["a"] != edge["b"] else (edge.name,)
 
     def _moved_most(self, count: int) -> list[int]:
         table = self.edges.reset_index(drop=True)

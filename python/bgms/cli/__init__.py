@@ -40,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     temporal.register(commands)
     report.register(commands)
     power.register(commands)
+    parser.set_defaults(typed=sys.argv[1:] if arguments is None else list(arguments))
     options = parser.parse_args(arguments)
     try:
         options.run(options)

@@ -42,6 +42,12 @@ def register(commands: Any) -> None:
         help="compare only these, and drop all other rows",
     )
     parser.add_argument(
+        "--group-names",
+        type=_group_names,
+        metavar="LABEL=NAME,...",
+        help="what the results call the groups, as in 0=controls,1=patients",
+    )
+    parser.add_argument(
         "--no-overall",
         action="store_true",
         help="leave out the test of the networks as wholes, which takes as long as the fit",
@@ -51,11 +57,19 @@ def register(commands: Any) -> None:
     flags.add_sensitivity_flag(flags.add_analysis_flags(parser))
 
 
+def _group_names(text: str) -> dict[str, str]:
+    parts = [entry.rpartition("=") for entry in flags.items(text)]
+    if not all(label and name for label, _, name in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} must be like 0=controls,1=patients")
+    return {label.strip(): name.strip() for label, _, name in parts}
+
+
 def job(options: argparse.Namespace) -> bgms.ComparisonJob:
     return bgms.ComparisonJob(
         **flags.analysis_fields(options, bgms.bgm_compare, apart=["group"]),
         group=options.group,
         keep_groups=options.keep_groups,
+        group_names=options.group_names,
         overall=not options.no_overall,
         prior_sensitivity=options.prior_sensitivity,
     )

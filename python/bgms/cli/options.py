@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bgms.cli import repeating
 from bgms.data import Entry, Name
 from bgms.data.codebook.reading import read_codebook, with_role
 from bgms.data.frames import as_frame
@@ -141,11 +142,11 @@ def add_analysis_flags(parser: argparse.ArgumentParser) -> Any:
     return add
 
 
-def add_sensitivity_flag(add: Any) -> None:
+def add_sensitivity_flag(add: Any, refits: str = "five") -> None:
     add(
         "--prior-sensitivity",
         action="store_true",
-        help="check which verdicts depend on the scale of the prior, which takes five more fits",
+        help=f"check which verdicts depend on the prior's scale, which takes {refits} more fits",
     )
 
 
@@ -197,6 +198,7 @@ def analysis_fields(
         **given(options, ("minimum", "cut")),
         "keep_rows": options.keep_rows,
         "report": not options.no_report,
+        "command": partial(repeating.command, options),
     }
 
 

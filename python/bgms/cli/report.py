@@ -7,6 +7,7 @@ from typing import Any
 
 import bgms
 from bgms.cli import options as flags
+from bgms.cli import repeating
 
 
 def register(commands: Any) -> None:
@@ -35,4 +36,5 @@ def job(options: argparse.Namespace) -> bgms.ReportJob:
         **flags.given(options, ("minimum", "cut")),
         groups=partial(flags.colour_groups, options.group),
         overall=not options.no_overall,
+        command=partial(repeating.command, options, samples=False),
     )

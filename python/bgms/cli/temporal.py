@@ -59,13 +59,15 @@ def register(commands: Any) -> None:
     keywords.add_flags(
         parser, bgms.bgm_temporal, apart=("person", "time", "day", "moderators", *_READ_HERE)
     )
-    flags.add_analysis_flags(parser)
+    flags.add_sensitivity_flag(flags.add_analysis_flags(parser), "three")
 
 
 def job(options: argparse.Namespace) -> bgms.TemporalJob:
     fields = flags.analysis_fields(options, bgms.bgm_temporal)
     fields["options"] = partial(_keywords, options)
-    return bgms.TemporalJob(**fields, overall=not options.no_overall)
+    return bgms.TemporalJob(
+        **fields, overall=not options.no_overall, prior_sensitivity=options.prior_sensitivity
+    )
 
 
 def _keywords(options: argparse.Namespace, names: list[str]) -> Keywords:

@@ -1,10 +1,10 @@
 """The job of comparing the networks of the groups in a data file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from bgms.compare.differences import Parameters
 from bgms.compare.fitting import bgm_compare
 from bgms.compare.grouping import group_column
 from bgms.compare.overall import Overall
-from bgms.data import Level, Name
+from bgms.data import Level, Name, Strata
 from bgms.data.codebook.reading import read_codebook
 from bgms.data.findings import listing
 from bgms.data.frames import as_frame
@@ -38,12 +38,14 @@ class ComparisonJob(AnalysisJob[Comparison]):
     """What ``bgms compare`` does. `options` are for `bgm_compare`.
 
     `group` is a column, by default the one that has this role in the codebook.
-    `keep_groups` drops the rows of all other groups.
+    `keep_groups` drops the rows of all other groups. `group_names` says by label what the results
+    call a group, while all options keep to the labels of the file.
     `prior_sensitivity` refits at other scales of the prior.
     """
 
     group: Name | None = None
     keep_groups: Sequence[Level] | None = None
+    group_names: Mapping[Any, str] | None = None
     prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
@@ -66,12 +68,14 @@ class ComparisonJob(AnalysisJob[Comparison]):
         if group is None:
             group = group_column(read_codebook(options.get("codebook"), as_frame(table)))
         rows = self._rows_of_groups(table, group)
+        self._renamed(list(rows[group].dropna().astype(object).map(as_level).unique()))
         fit = bgm_compare(rows, group=group, **options)
-        if len(rows) == len(table):
+        if len(rows) == len(table) and not self.group_names:
             return fit
         data = fit.posterior.data
         design = replace(data.design, set_aside=len(table) - len(rows))
-        return Comparison(replace(fit.posterior, data=replace(data, design=design)))
+        strata = replace(cast(Strata, data.strata), labels=self._renamed(fit.groups))
+        return Comparison(replace(fit.posterior, data=replace(data, design=design, strata=strata)))
 
     def tables(self, fit: Comparison) -> Tables:
         has_main = "main" in fit.posterior.schema.blocks
@@ -122,7 +126,8 @@ class ComparisonJob(AnalysisJob[Comparison]):
     def add_analyses(self, fit: Comparison, delivery: Delivery) -> Settings:
         keywords: Settings = {"overall": self._overall_test(fit, delivery) or False}
         if self.prior_sensitivity:
-            keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
+            check = fit.prior_sensitivity_check, fit.posterior
+            keywords["sensitivity"] = sensitivity.deliver(*check, self.criteria, delivery)
         return keywords
 
     def _overall_test(self, fit: Comparison, delivery: Delivery) -> Overall | bool | None:
@@ -139,8 +144,23 @@ class ComparisonJob(AnalysisJob[Comparison]):
         return overall
 
     def reading_code(self, fit: Comparison) -> list[str]:
-        selection = f"data = data[data[{fit.settings['group']!r}].isin({list(fit.groups)!r})]"
+        labels = {name: label for label, name in (self.group_names or {}).items()}
+        kept = [_as_in_file(labels[x]) if x in labels else x for x in fit.groups]
+        selection = f"data = data[data[{fit.settings['group']!r}].isin({kept!r})]"
         return super().reading_code(fit) + [selection] * (self.keep_groups is not None)
+
+    def _renamed(self, labels: Sequence[Level]) -> tuple[Level, ...]:
+        option, given = Option("group_names"), self.group_names or {}
+        if not all(isinstance(name, str) and name.strip() for name in given.values()):
+            raise ValueError(Message(option, " must give each of its groups a name in text."))
+        names, keys = {loose_key(x): given[x] for x in given}, set(map(loose_key, labels))
+        if unknown := [label for label in given if loose_key(label) not in keys]:
+            problem = f" has {listing(unknown)}, but the groups are {listing(labels)}."
+            raise ValueError(Message(option, problem))
+        renamed = tuple(names.get(loose_key(label), label) for label in labels)
+        if len(set(map(loose_key, renamed))) < len(keys):
+            raise ValueError(Message(option, " would give two groups the same name."))
+        return renamed
 
     def _rows_of_groups(self, table: pd.DataFrame, column: Name) -> pd.DataFrame:
         option = Option("keep_groups")
@@ -158,6 +178,11 @@ class ComparisonJob(AnalysisJob[Comparison]):
             problem = f" names {listing(unknown)}, but {column!r} has {found}."
             raise ValueError(Message(option, problem))
         return table.loc[keys.index[keys.isin(list(map(loose_key, self.keep_groups)))]]
+
+
+def _as_in_file(label: Level) -> object:
+    """The command gives even a number as text."""
+    return label if isinstance(key := loose_key(label), str) else key
 
 
 def _differences(fit: Comparison, parameters: Parameters) -> pd.DataFrame:

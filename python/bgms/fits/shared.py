@@ -5,8 +5,8 @@ from typing import get_args
 
 import pandas as pd
 
-from bgms.arguments import choice, positive, real, seed_or, whole
-from bgms.checks.sensitivity import Sensitivity, Vary
+from bgms.arguments import choice, real, seed_or
+from bgms.checks.sensitivity import Sensitivity, Vary, refit_settings
 from bgms.fits.edges import Edges
 from bgms.fits.run import Run
 from bgms.results import design
@@ -85,17 +85,11 @@ class Results(Run, Edges):
         cores, display_progress
             As in `bgms.bgm`.
         """
-        if not isinstance(anchors, Iterable):
-            raise TypeError(f"anchors must list multiples of the fitted scale, not {anchors!r}.")
         if vary != "auto" and "precision_scale_prior" not in self.posterior.asked:
             raise TypeError("This model has no precision matrix whose prior could vary.")
-        settings = {
-            "anchors": [positive("anchors", anchor) for anchor in anchors],
+        settings = refit_settings(anchors, tolerance, iter, seed_or(seed, self.seed)) | {
             "vary": choice("vary", vary, *get_args(Vary)),
-            "tolerance": real("tolerance", tolerance),
             "ess_floor": real("ess_floor", ess_floor),
-            "iter": None if iter is None else whole("iter", iter),
-            "seed": seed_or(seed, self.seed),
         }
         criteria = Criteria(evidence_threshold, negligible_size)
         with self.posterior.watcher(cores, display_progress):

@@ -49,12 +49,14 @@ class ResultsJob(Job[F]):
 
     `groups` colour the nodes, and `minimum` and `cut` are those of ``fit.plot()``. `overall` runs
     any test of a network as a whole: whether groups differ anywhere, or a moderator changes it.
+    A report shows any `command` that repeats the job: its text, or a function of the fit.
     """
 
     groups: FromNames[Groups | None] = None
     minimum: float = 0
     cut: float | None = None
     overall: bool = True
+    command: str | Callable[[F], str] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,14 +75,12 @@ class AnalysisJob(ResultsJob[F]):
     """`reading` has keywords for `read_table`, and `options` for the function that fits.
 
     Only with `keep_rows` do the saved fit and a checkpoint hold the participants' rows.
-    The page gives the `command` that repeats the job, which the report then shows.
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
     options: FromNames[Mapping[str, Any]] = field(default_factory=dict)
     keep_rows: bool = False
     report: bool = True
-    command: str | None = None
 
     # The files that `tables`, `figures` and `add_analyses` may give.
     OUTPUTS: ClassVar[list[str]]
@@ -147,7 +147,8 @@ class AnalysisJob(ResultsJob[F]):
         if report is not None:
             are_alike = self.width is None and writing.is_in_the_style_of_reports()
             drawn = delivery.drawings if are_alike else {}
-            save = partial(writing.write_all_forms, report, self.command, drawn)
+            command = self.command(fit) if callable(self.command) else self.command
+            save = partial(writing.write_all_forms, report, command, drawn)
             delivery.attempt_writing("the report", save)
         delivery.write_captions({name: figure.caption for name, figure in checks.items()})
 

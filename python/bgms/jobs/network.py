@@ -110,7 +110,8 @@ class FitJob(AnalysisJob[Fit]):
             tests = self.overall and fit.posterior.selects
             keywords["overall"] = tests and moderators.overall_tests(fit, self.criteria, delivery)
         if self.prior_sensitivity:
-            keywords["sensitivity"] = sensitivity.deliver(fit, self.criteria, delivery)
+            check = fit.prior_sensitivity_check, fit.posterior
+            keywords["sensitivity"] = sensitivity.deliver(*check, self.criteria, delivery)
         return keywords
 
 

@@ -1,11 +1,11 @@
-"""The check of the prior, which a job makes on request, since it takes five more fits."""
+"""The check of the prior, which a job makes on request, since it takes several more fits."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 
 from bgms.checks import Sensitivity
-from bgms.fits.shared import Results
 from bgms.jobs.delivery import Delivery, file_names, write_tables
 from bgms.posterior import Posterior
 from bgms.results import headings
@@ -21,11 +21,14 @@ _STATUSES = {
 }
 
 
-def deliver(fit: Results, criteria: Criteria, delivery: Delivery) -> Sensitivity | None:
-    check = partial(fit.prior_sensitivity_check, **vars(criteria), display_progress=False)
+def deliver(
+    run: Callable[..., Sensitivity], posterior: Posterior, criteria: Criteria, delivery: Delivery
+) -> Sensitivity | None:
+    """`run` is the fit's `prior_sensitivity_check`."""
+    check = partial(run, **vars(criteria), display_progress=False)
     if found := delivery.attempt(_WHAT, check):
         delivery.outcome.notes.append(found.methods())
-        table = _table(found, fit.posterior)
+        table = _table(found, posterior)
         delivery.attempt_writing(_WHAT, partial(write_tables, [("sensitivity", table)]))
     return found
 
@@ -33,7 +36,8 @@ def deliver(fit: Results, criteria: Criteria, delivery: Delivery) -> Sensitivity
 def _table(check: Sensitivity, posterior: Posterior) -> pd.DataFrame:
     """A row for each verdict, with what it was in each refit."""
     table, wording = check.edges.reset_index(), posterior.network.wording
-    leading = headings.ends(table, posterior.network)
+    unordered = (network for network in posterior.tested if not network.pairs.ordered)
+    leading = headings.ends(table, next(unordered, posterior.network))
     if "network" in table:
         leading["Network"] = table["network"].tolist()
     leading["Verdict"] = list(map(wording.verdict, table["verdict"]))

@@ -45,8 +45,9 @@ def repeating(
 def led_by_command(command: str, python: Iterable[Block]) -> Iterator[Block]:
     """The section for those who wrote no Python, which is folded away."""
     yield Paragraph(
-        "This command repeats the analysis, in a folder that holds the data file and the codebook "
-        "that it names. The page's download has that codebook in its folder “repeat”."
+        "This command gives these results again, in a folder that holds the files that it names."
+        + " A download from the page has the codebook in its folder “repeat”."
+        * ("--codebook" in command)
     )
     yield Code([command])
     for block in python:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from bgms.checks import PredictiveCheck
+from bgms.checks import PredictiveCheck, Sensitivity
 from bgms.data import Name
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
@@ -159,7 +159,11 @@ def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
         yield analysis.unchecked
     if sentences := predictive(checked):
         yield " ".join(sentences)
-    if (sensitivity := analysis.options.sensitivity) is not None:
+    yield from of_the_prior(analysis.options.sensitivity)
+
+
+def of_the_prior(sensitivity: Sensitivity | None) -> Iterator[str]:
+    if sensitivity is not None:
         moved, scales = (sensitivity.edges["status"] == "moved").sum(), sensitivity.counts["scale"]
         yield (
             f"Of the {len(sensitivity.edges)} verdicts, {counted(moved, 'depends', 'depend')} on "

@@ -181,6 +181,13 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
     else:
         for number, part in enumerate(checked, 1):
             yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
+    yield from prior_sensitivity(
+        analysis, "A row that names a moderator is about the pair's change with it."
+    )
+
+
+def prior_sensitivity(analysis: Analysis, of_networks: str) -> Iterator[Block]:
+    """`of_networks` says how the rows of the figure tell several networks apart."""
     yield Heading("Prior sensitivity")
     if (sensitivity := analysis.options.sensitivity) is not None:
         caption = (
@@ -188,13 +195,13 @@ def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
             "it grows. Those that hold at every scale are left out."
         )
         if len(analysis.posterior.tested) > 1:
-            caption += " A row that names a moderator is about the pair's change with it."
+            caption += f" {of_networks}"
         yield Figure(sensitivity.plot, caption, file="sensitivity")
         yield tables.sensitivity(sensitivity, analysis.posterior)
     elif analysis.network.selects:
         yield Paragraph(
-            "It was not checked, since that takes five more fits. To add it, tick the check of the "
-            "prior on the page, or give the command --prior-sensitivity."
+            "It was not checked, since that takes several more fits. To add it, tick the check of "
+            "the prior on the page, or give the command --prior-sensitivity."
         )
     else:
         yield Paragraph("There are no verdicts for the prior to change.")

@@ -1,12 +1,15 @@
 """The fitted networks of repeated measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bgms import _core
+from bgms.arguments import seed_or
+from bgms.checks.sensitivity import Sensitivity, refit_settings
 from bgms.data import Level
 from bgms.moderators.fit import Moderated
 from bgms.moderators.overall import OverallModeration
@@ -15,7 +18,7 @@ from bgms.results import draws
 from bgms.results.edges import STANDARDIZED, Common, on_scale
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
-from bgms.settings import NEGLIGIBLE, THRESHOLD, Criteria, Emphasis
+from bgms.settings import NEGLIGIBLE, SENSITIVITY, THRESHOLD, Criteria, Emphasis
 from bgms.temporal import effects, methods, people, summary
 from bgms.temporal.network import TemporalModeration, TemporalNetwork, TemporalNetworkAt
 from bgms.temporal.people import Person
@@ -149,6 +152,29 @@ class TemporalFit(TemporalPredictive, Moderated):
         """
         return effects.covariate_effects(self.posterior)
 
+    def prior_sensitivity_check(
+        self,
+        anchors: Iterable[float] | None = None,
+        *,
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        tolerance: float = SENSITIVITY["tolerance"],
+        iter: int | None = None,
+        seed: int | None = None,
+        cores: int | None = None,
+        display_progress: bool = True,
+    ) -> Sensitivity:
+        """As `Fit.prior_sensitivity_check`, for the slab of all networks and of any moderators.
+
+        The evidence is known only at the `anchors`, by default 0.4 and 2.5, since draws are not
+        reweighted. It takes a refit for each and one more, by default as long as the fit.
+        """
+        anchors = _core.TEMPORAL_ANCHORS if anchors is None else anchors
+        settings = refit_settings(anchors, tolerance, iter, seed_or(seed, self.seed))
+        criteria = Criteria(evidence_threshold, negligible_size)
+        with self.posterior.watcher(cores, display_progress):
+            return Sensitivity(self.posterior, criteria, settings)
+
     @property
     def plot(self) -> "TemporalPlots":
         """``fit.plot()`` draws the networks, and ``fit.plot.heterogeneity()`` how people differ."""
@@ -167,6 +193,7 @@ class TemporalFit(TemporalPredictive, Moderated):
         minimum: float = 0,
         cut: float | None = None,
         checks: bool = True,
+        sensitivity: Sensitivity | None = None,
         power: pd.DataFrame | None = None,
         overall: Sequence[OverallModeration] | bool = True,
         reading: Sequence[str] = (),
@@ -183,7 +210,14 @@ class TemporalFit(TemporalPredictive, Moderated):
 
         criteria = Criteria(evidence_threshold, negligible_size)
         options = ReportOptions(
-            title, groups, criteria, checks, None, reading, power, emphasis=Emphasis(minimum, cut)
+            title,
+            groups,
+            criteria,
+            checks,
+            sensitivity,
+            reading,
+            power,
+            emphasis=Emphasis(minimum, cut),
         )
         with self.posterior.watcher(cores, display_progress):
             return write_page(compose(self.posterior, options, overall), path)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bgms.jobs import moderators
+from bgms.jobs import moderators, sensitivity
 from bgms.jobs.analysis import AnalysisJob
 from bgms.jobs.delivery import Delivery, Figures, Tables, file_names
 from bgms.results import centrality, headings
@@ -23,13 +23,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class TemporalJob(AnalysisJob[TemporalFit]):
-    """What ``bgms temporal`` does. `options` are for `bgm_temporal`."""
+    """What ``bgms temporal`` does. `options` are for `bgm_temporal`.
+
+    `prior_sensitivity` refits at other scales of the prior.
+    """
+
+    prior_sensitivity: bool = False
 
     OUTPUTS = file_names(
         tables=(*NETWORKS, "centrality", "heterogeneity", "pair_heterogeneity", "trends"),
         figures=("networks", *NETWORKS, "centrality", "heterogeneity", "predictive_check"),
     )
-    OUTPUTS += moderators.OUTPUTS
+    OUTPUTS += moderators.OUTPUTS + sensitivity.OUTPUTS
 
     def fit(self, table: pd.DataFrame, options: Settings) -> TemporalFit:
         return bgm_temporal(table, **options)
@@ -65,7 +70,13 @@ class TemporalJob(AnalysisJob[TemporalFit]):
 
     def add_analyses(self, fit: TemporalFit, delivery: Delivery) -> Settings:
         tests = self.overall and fit.posterior.selects
-        return {"overall": tests and moderators.overall_tests(fit, self.criteria, delivery)}
+        found: Settings = {
+            "overall": tests and moderators.overall_tests(fit, self.criteria, delivery)
+        }
+        if self.prior_sensitivity:
+            check = fit.prior_sensitivity_check, fit.posterior
+            found["sensitivity"] = sensitivity.deliver(*check, self.criteria, delivery)
+        return found
 
 
 def _centralities(fit: TemporalFit) -> pd.DataFrame:

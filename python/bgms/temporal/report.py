@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from bgms.report import prose, sections
 from bgms.report.analysis import Analysis, ReportOptions, bridged
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
 from bgms.report.code import repeating
-from bgms.report.findings import convergence, doubts
+from bgms.report.findings import convergence, doubts, of_the_prior
 from bgms.report.tables import influences, pairs
 from bgms.report.writing import Page
 from bgms.results.methods import joined
@@ -64,6 +65,7 @@ _BANDS = {
     "design.",
 }
 _BRACKETS = "Weights are standardised, with 95% credible intervals in brackets."
+_ROWS_BY_NETWORK = "Each row names its network, or the moderator whose change it is about."
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
@@ -101,12 +103,15 @@ class _Report:
             yield "How people differ", self._people()
         yield "Trends and covariates", self._means()
         yield "Convergence", self._convergence()
-        yield "Checks", self._checks()
+        of_the_slab = sections.prior_sensitivity(self.analyses["temporal"], _ROWS_BY_NETWORK)
+        yield "Checks", chain([Heading("Posterior predictive check")], self._checks(), of_the_slab)
         if self._options.power is not None:
             yield "Sample size", sections.sample_size(self._options.power)
         yield "Limits", [Items(list(self._limits()))]
         paragraph = methods.paragraph(posterior, self._options.criteria)
         others = [methods.check(self._check)] if isinstance(self._check, TemporalCheck) else []
+        if self._options.sensitivity is not None:
+            others.append(self._options.sensitivity.methods())
         others += [test.methods() for test in self._changes.tests]
         others.append(
             sections.centrality_methods(posterior.network, self._groups, bridged(self._options))
@@ -158,6 +163,7 @@ class _Report:
             lines += findings.of_trends(self._trends, posterior.captions)
         if isinstance(self._check, TemporalCheck):
             lines.append(findings.of_check(self._check))
+        lines += of_the_prior(self._options.sensitivity)
         if lines:
             yield Heading("Beside the networks")
             yield Items(lines)
@@ -283,10 +289,11 @@ class _Report:
             "Answers are taken to have no measurement error. Such error tends to shrink "
             "self-loops, and can make or hide other edges."
         )
-        yield (
-            "The verdicts depend on the scale of the prior on the weights, and no other scale was "
-            "tried."
-        )
+        if self._options.sensitivity is None:
+            yield (
+                "The verdicts depend on the scale of the prior on the weights, and no other scale "
+                "was tried."
+            )
         if self._posterior.moderators:
             yield (
                 "Moderators change only the temporal weights and the means. The other networks "

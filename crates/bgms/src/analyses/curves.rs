@@ -2,11 +2,8 @@
 
 use ndarray::Array2;
 
-use super::reweighting::{Reweighting, reweight};
-use crate::error::Result;
-use crate::fit::Fit;
+use super::reweighting::Reweighting;
 use crate::posterior::{Criteria, Inclusion, Verdict};
-use crate::progress::Progress;
 
 /// Replaces infinite log odds of a sign, or an infinite bound, which cannot be interpolated.
 const BEYOND_DOUBT: f64 = 1000.0;
@@ -16,29 +13,10 @@ pub(super) struct Anchor {
     pub place: usize,
     pub evidence: Vec<Inclusion>,
     /// The result of reweighting its draws to every point of the grid, where reweighting is valid.
-    reweighted: Option<Reweighting>,
+    pub reweighted: Option<Reweighting>,
 }
 
 impl Anchor {
-    /// `reweights` is `None` if reweighting is not valid, and otherwise says whether the diagonal
-    /// prior's rate is held.
-    pub fn new(
-        fit: &Fit,
-        grid: &[f64],
-        place: usize,
-        reweights: Option<bool>,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let multiples: Vec<f64> = grid.iter().map(|multiple| multiple / grid[place]).collect();
-        let reweighted =
-            reweights.map(|holds_rate| reweight(fit, holds_rate, &multiples, progress));
-        Ok(Self {
-            place,
-            evidence: fit.summary().inclusions.clone(),
-            reweighted: reweighted.transpose()?,
-        })
-    }
-
     /// The log odds of an indicator's sign, and the bound of its size, if it has those.
     fn size(&self, indicator: usize) -> Option<[f64; 2]> {
         let size = self.evidence[indicator].size?;

@@ -25,6 +25,7 @@ pub use graphs::{FalseEdges, Reported, false_edges, median_graph};
 pub use interaction::{Leaning, interaction};
 pub use ranking::{Rank, Ranking, rank_edges, rank_variables, rank_variables_directed};
 pub use scales::{PrecisionMatrix, log_odds};
+pub(crate) use sensitivity::{Rescalable, over_scales};
 pub use sensitivity::{
     Robustness, Sensitivity, SensitivitySettings, Stability, Vary, prior_sensitivity,
 };

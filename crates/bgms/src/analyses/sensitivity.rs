@@ -5,13 +5,14 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::curves::{Anchor, EvidenceCurves};
+use super::reweighting::{Reweighting, reweight};
 use crate::error::{Error, Result, require};
-use crate::fit::{Fit, Plan};
+use crate::fit::{AnyPlan, Fit, Plan};
 use crate::math::{logit, quantile, sorted};
 use crate::model::Block;
 use crate::pool::enter;
 use crate::posterior::{Check, Criteria, Verdict};
-use crate::prior::Rate;
+use crate::prior::{Prior, Rate};
 use crate::progress::Progress;
 use crate::random;
 use crate::settings::SamplerSettings;
@@ -129,7 +130,94 @@ pub fn prior_sensitivity(
     progress: &Progress,
 ) -> Result<Sensitivity> {
     enter!(fit.pool, prior_sensitivity(fit, settings, progress));
-    let mut analysis = SensitivityAnalysis::new(fit, settings, progress)?;
+    let model = fit.plan().model_settings();
+    fit.require_rows("the sensitivity check")?;
+    let holds_rate = match settings.vary {
+        Vary::Auto => matches!(model.precision_scale_prior.rate, Rate::Absolute(_)),
+        vary => vary == Vary::Slab,
+    };
+    let found = over_scales(fit, &Refits { plan: fit.plan(), holds_rate }, settings, progress)?;
+    Ok(Sensitivity { preferred_scale: preferred_scale(fit, progress)?, ..found })
+}
+
+/// A model that can be fitted again at other scales of its slab.
+pub(crate) trait Rescalable {
+    type Plan: AnyPlan;
+
+    /// The slab of the tested weights, if any are tested.
+    fn slab(&self) -> Option<Prior>;
+
+    /// The settings of a refit, whose length can be overruled.
+    fn sampler(&self) -> SamplerSettings;
+
+    /// The fit at a `multiple` of the slab's scale.
+    fn refit(
+        &self,
+        multiple: f64,
+        sampler: &SamplerSettings,
+        progress: &Progress,
+    ) -> Result<Fit<Self::Plan>>;
+
+    /// The draws of a fit at further `multiples` of its scale, if reweighting is valid.
+    fn reweight(
+        &self,
+        _fit: &Fit<Self::Plan>,
+        _multiples: &[f64],
+        _progress: &Progress,
+    ) -> Result<Option<Reweighting>> {
+        Ok(None)
+    }
+}
+
+/// Those of a [`Plan`]. The diagonal's prior keeps its rate if `holds_rate`, and else its eta.
+struct Refits<'a> {
+    plan: &'a Plan,
+    holds_rate: bool,
+}
+
+impl Rescalable for Refits<'_> {
+    type Plan = Plan;
+
+    fn slab(&self) -> Option<Prior> {
+        let model = self.plan.model_settings();
+        model.edge_selection.then(|| model.tested_slab())
+    }
+
+    fn sampler(&self) -> SamplerSettings {
+        let fitted = self.plan.sampler_settings();
+        let (iter, warmup) = (fitted.iter.max(1000), fitted.warmup.max(SamplerSettings::WARMUP));
+        SamplerSettings { iter, warmup, ..fitted.clone() }
+    }
+
+    fn refit(&self, multiple: f64, sampler: &SamplerSettings, progress: &Progress) -> Result<Fit> {
+        let model = self.plan.model_settings().rescaled(multiple, self.holds_rate);
+        let engines = Vec::from_iter(self.plan.engine().cloned());
+        Plan::for_refit(self.plan.table().clone(), model, sampler, &engines, progress)?
+            .fit(progress)
+    }
+
+    fn reweight(
+        &self,
+        fit: &Fit,
+        multiples: &[f64],
+        progress: &Progress,
+    ) -> Result<Option<Reweighting>> {
+        // With its rate held, the prior of a precision matrix changes shape, and so do the prior
+        // odds or the normaliser of each graph. Reweighting cannot account for that.
+        let diagonal = fit.plan().schema().block(Block::DIAGONAL);
+        let is_valid = !self.holds_rate || diagonal.is_none_or(|block| block.slots.len() < 2);
+        is_valid.then(|| reweight(fit, self.holds_rate, multiples, progress)).transpose()
+    }
+}
+
+/// [`prior_sensitivity`] for any `model`, without a preferred scale.
+pub(crate) fn over_scales<M: Rescalable>(
+    fit: &Fit<M::Plan>,
+    model: &M,
+    settings: &SensitivitySettings,
+    progress: &Progress,
+) -> Result<Sensitivity> {
+    let mut analysis = SensitivityAnalysis::new(fit, model, settings, progress)?;
     let (mut anchors, mut dropped) = (Vec::new(), Vec::new());
     for multiple in analysis.multiples.clone() {
         let found = if multiple == 1.0 {
@@ -163,7 +251,7 @@ pub fn prior_sensitivity(
         scale: analysis.scale,
         edges: (0..doubtful.len()).map(judge).collect(),
         anchors: anchors.iter().map(|anchor| anchor.place).collect(),
-        preferred_scale: preferred_scale(fit, progress)?,
+        preferred_scale: None,
         log_bf: curves.log_bf,
         mcse: curves.mcse,
         verdicts: curves.verdicts,
@@ -173,32 +261,31 @@ pub fn prior_sensitivity(
     })
 }
 
-struct SensitivityAnalysis<'a> {
-    fit: &'a Fit,
+struct SensitivityAnalysis<'a, M: Rescalable> {
+    fit: &'a Fit<M::Plan>,
+    model: &'a M,
     settings: &'a SensitivitySettings,
     progress: &'a Progress,
     scale: f64,
-    holds_rate: bool,
     /// The multiples at which the model is fitted, and those at which the curves are evaluated.
     multiples: Vec<f64>,
     grid: Vec<f64>,
     seeds: random::Stream,
 }
 
-impl<'a> SensitivityAnalysis<'a> {
+impl<'a, M: Rescalable> SensitivityAnalysis<'a, M> {
     fn new(
-        fit: &'a Fit,
+        fit: &'a Fit<M::Plan>,
+        model: &'a M,
         settings: &'a SensitivitySettings,
         progress: &'a Progress,
     ) -> Result<Self> {
-        let (model, SensitivitySettings { tolerance, ess_floor, iter, .. }) =
-            (fit.plan().model_settings(), settings);
-        fit.require_rows("the sensitivity check")?;
-        if !model.edge_selection {
+        let SensitivitySettings { tolerance, ess_floor, iter, .. } = settings;
+        let Some(slab) = model.slab() else {
             let problem = "has no verdicts for the prior to change, without selection";
             return Err(Error::argument("fit", problem));
-        }
-        let Some(scale) = model.tested_slab().scale() else {
+        };
+        let Some(scale) = slab.scale() else {
             let problem =
                 "is beta-prime, which has no scale to vary; fit with a normal or Cauchy slab";
             return Err(Error::argument("interaction_prior", problem));
@@ -220,40 +307,29 @@ impl<'a> SensitivityAnalysis<'a> {
             (0..GRID_SIZE).map(|k| least * (most / least).powf(k as f64 / (GRID_SIZE - 1) as f64));
         let is_new = |x: &f64| multiples.iter().all(|multiple| (x / multiple - 1.0).abs() > 1e-9);
         let grid = sorted(evenly.filter(is_new).chain(multiples.iter().copied()));
-        let holds_rate = match settings.vary {
-            Vary::Auto => matches!(model.precision_scale_prior.rate, Rate::Absolute(_)),
-            vary => vary == Vary::Slab,
-        };
-        let seed = settings.seed.unwrap_or(fit.plan().sampler_settings().seed);
-        let seeds = random::stream(seed, u64::MAX / 3);
-        Ok(Self { fit, settings, progress, scale, holds_rate, multiples, grid, seeds })
+        let seeds = random::stream(settings.seed.unwrap_or(model.sampler().seed), u64::MAX / 3);
+        Ok(Self { fit, model, settings, progress, scale, multiples, grid, seeds })
     }
 
     fn place(&self, multiple: f64) -> usize {
         self.grid.partition_point(|&point| point < multiple)
     }
 
-    fn anchor(&self, fit: &Fit, multiple: f64) -> Result<Anchor> {
-        // With its rate held, the prior of a precision matrix changes shape, and so do the prior
-        // odds or the normaliser of each graph. Reweighting cannot account for that.
-        let diagonal = fit.plan().schema().block(Block::DIAGONAL);
-        let reweights = !self.holds_rate || diagonal.is_none_or(|block| block.slots.len() < 2);
-        let holds_rate = reweights.then_some(self.holds_rate);
-        Anchor::new(fit, &self.grid, self.place(multiple), holds_rate, self.progress)
+    fn anchor(&self, fit: &Fit<M::Plan>, multiple: f64) -> Result<Anchor> {
+        let place = self.place(multiple);
+        let multiples = Vec::from_iter(self.grid.iter().map(|other| other / self.grid[place]));
+        let reweighted = self.model.reweight(fit, &multiples, self.progress)?;
+        Ok(Anchor { place, evidence: fit.summary().inclusions.clone(), reweighted })
     }
 
     /// The anchor at a multiple, or why its fit cannot be trusted.
     fn refit(&mut self, multiple: f64) -> Result<std::result::Result<Anchor, String>> {
-        let (plan, seed, mut fault) = (self.fit.plan(), self.seeds.random(), String::new());
-        let (fitted, engines) = (plan.sampler_settings(), Vec::from_iter(plan.engine().cloned()));
+        let (usual, seed, mut fault) = (self.model.sampler(), self.seeds.random(), String::new());
         for length in [1, LENGTHENING] {
-            let iter = length * self.settings.iter.unwrap_or(fitted.iter.max(1000));
-            let warmup = length * fitted.warmup.max(SamplerSettings::WARMUP);
-            let sampler = SamplerSettings { iter, warmup, seed, ..fitted.clone() };
-            let model = plan.model_settings().rescaled(multiple, self.holds_rate);
-            let refit =
-                Plan::for_refit(plan.table().clone(), model, &sampler, &engines, self.progress)?
-                    .fit(self.progress)?;
+            let iter = length * self.settings.iter.unwrap_or(usual.iter);
+            let sampler =
+                SamplerSettings { iter, warmup: length * usual.warmup, seed, ..usual.clone() };
+            let refit = self.model.refit(multiple, &sampler, self.progress)?;
             match fault_of(&refit) {
                 Some(found) => fault = found,
                 None => return self.anchor(&refit, multiple).map(Ok),
@@ -337,7 +413,7 @@ impl<'a> SensitivityAnalysis<'a> {
 
 /// Why a fit as a whole cannot be trusted, if it cannot. Single edges are judged by their Monte
 /// Carlo errors instead.
-fn fault_of(fit: &Fit) -> Option<String> {
+fn fault_of(fit: &Fit<impl AnyPlan>) -> Option<String> {
     let parameters: Vec<f64> = fit.summary().estimates.iter().map(|row| row.rhat).collect();
     let edges = fit.summary().inclusions.iter().map(|row| row.rhat).collect();
     for (name, rhats) in [("parameters", parameters), ("edges", edges)] {

@@ -44,6 +44,7 @@ mod predictive;
 mod results;
 mod schedule;
 mod scores;
+mod sensitivity;
 mod settings;
 mod storing;
 mod terms;
@@ -63,6 +64,7 @@ pub use results::{
     Heterogeneity, MeanEffect, PersonNetworks, effects, heterogeneity, person_networks,
 };
 pub use schedule::StudySchedule;
+pub use sensitivity::{SENSITIVITY_ANCHORS, prior_sensitivity};
 pub use settings::{KnownEdges, StudyDesign, TemporalSettings};
 pub use terms::Shift;
 pub use timeline::StudyCounts;

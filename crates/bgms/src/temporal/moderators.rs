@@ -98,9 +98,7 @@ pub fn any_moderation(
         settings.edge_selection = true;
         settings.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
         let sampler = SamplerSettings { seed, ..plan.sampler_settings().clone() };
-        let (table, occasions) = (plan.table().clone(), plan.occasions().clone());
-        let engines = Vec::from_iter(plan.engine().cloned());
-        TemporalPlan::new(table, occasions, settings, &sampler, &engines, progress)
+        plan.with_settings(settings, &sampler, progress)
     };
     let family = plan.slots().changes[place].indicators.clone();
     AnyEdge::under_sparse_prior((family, plan.known_edges()?), sparse_plan, iter, progress)

@@ -190,6 +190,18 @@ impl TemporalPlan {
         has_rows.then_some(()).ok_or(Error::NoRows(what))
     }
 
+    /// The plan of the same rows under other settings.
+    pub(super) fn with_settings(
+        &self,
+        settings: TemporalSettings,
+        sampler: &SamplerSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (table, occasions) = (self.table().clone(), self.occasions().clone());
+        let engines = Vec::from_iter(self.engine().cloned());
+        Self::new(table, occasions, settings, sampler, &engines, progress)
+    }
+
     pub(super) fn slots(&self) -> &Slots {
         &self.model.study.slots
     }

@@ -37,6 +37,21 @@ function drawTicks(fieldset, ticks) {
   all("input", box).forEach((input, k) => (input.checked = ticks[k].checked));
 }
 
+/** A text field for each group, with what the results are to call it. */
+function drawNames(fieldset, labels, given) {
+  const box = one(".ticks", fieldset);
+  fieldset.hidden = !labels.length;
+  if (isStale(box, labels)) {
+    box.replaceChildren(
+      ...labels.map((placeholder) =>
+        make("input", { type: "text", placeholder, ariaLabel: `Name of group ${placeholder}` }),
+      ),
+    );
+  }
+  const names = new Map(Object.entries(given));
+  for (const input of all("input", box)) set(input, names.get(input.placeholder) ?? "");
+}
+
 section.addEventListener("change", ({ target }) => {
   if (target.name)
     send("choices", {
@@ -48,6 +63,11 @@ one("#groups").addEventListener("change", () =>
   send("choices", {
     skipped_groups: all("#groups input:not(:checked)").map((input) => input.value),
   }),
+);
+one("#group-names").addEventListener("change", ({ target }) =>
+  send("choices", ({ choices }) => ({
+    group_names: { ...choices.group_names, [target.placeholder]: target.value.trim() },
+  })),
 );
 one("#add-moderator").addEventListener("click", () => {
   const name = one("#moderator").value;
@@ -82,6 +102,12 @@ watch(({ columns, choices }) => {
       text: `${text} (${counted(count, "row")})`,
       checked: !choices.skipped_groups.includes(text),
     })),
+  );
+  const compared = groups.filter(({ text }) => !choices.skipped_groups.includes(text));
+  drawNames(
+    one("#group-names"),
+    compared.map(({ text }) => text),
+    choices.group_names,
   );
 
   const moderators = withRole(columns, "moderator");
