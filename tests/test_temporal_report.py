@@ -103,7 +103,7 @@ def test_plots_of_the_temporal_network_keep_each_direction(diary):
     plot, draws = diary.temporal.plot, diary.temporal.draws("pairwise")
     traces = plot.traces([("b", "c"), ("c", "b"), ("c", "c")]).data
     assert list(traces) == ["Bored → Calm", "Calm → Bored", "Calm → Calm"]
-    for label, pair in zip(traces, ["b → c", "c → b", "c → c"], strict=True):
+    for label, pair in zip(traces, ["b -> c", "c -> b", "c -> c"], strict=True):
         np.testing.assert_array_equal(traces[label], draws.sel(directed_edge=pair).values.ravel())
     outward, inward = (
         part["mean"] for _, part in plot.centrality().data.groupby("measure", sort=False)
