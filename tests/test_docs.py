@@ -10,6 +10,7 @@ import functools
 import inspect
 import re
 import textwrap
+import tomllib
 from pathlib import Path
 from unittest.mock import create_autospec
 
@@ -76,3 +77,22 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
         code = compile(source, str(page), "exec")
         if not block[1]:
             exec(code, namespace)
+
+
+def pages_in(navigation):
+    if isinstance(navigation, str):
+        return [navigation]
+    parts = navigation.values() if isinstance(navigation, dict) else navigation
+    return [page for part in parts for page in pages_in(part)]
+
+
+def test_the_navigation_lists_every_page_once():
+    """The site's generator does not warn of a page that the navigation leaves out."""
+    site = tomllib.loads((ROOT / "zensical.toml").read_text(encoding="utf-8"))["project"]
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")]
+    assert sorted(pages_in(site["nav"])) == sorted(pages)
+
+
+def test_the_reference_has_every_public_name():
+    text = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/api/*.md"))
+    assert set(bgms.__all__) <= set(re.findall(r"^::: bgms\.(\w+)", text, re.MULTILINE))
