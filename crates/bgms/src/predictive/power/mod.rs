@@ -34,7 +34,8 @@ pub struct PowerSettings {
     pub rows: Vec<usize>,
     /// The number of studies of each size.
     pub replicates: usize,
-    /// The number of draws in the single chain that fits each study.
+    /// The number of draws in the single chain that fits each study. Few are needed, because studies
+    /// differ from each other far more than chains do.
     pub iter: usize,
     /// What the verdicts require.
     pub criteria: Criteria,
@@ -45,8 +46,8 @@ pub struct PowerSettings {
 impl Default for PowerSettings {
     /// No sample sizes, and a fresh seed.
     fn default() -> Self {
-        let SamplerSettings { iter, seed, .. } = SamplerSettings::default();
-        Self { rows: Vec::new(), replicates: 40, iter, criteria: Criteria::default(), seed }
+        let SamplerSettings { seed, .. } = SamplerSettings::default();
+        Self { rows: Vec::new(), replicates: 40, iter: 400, criteria: Criteria::default(), seed }
     }
 }
 
