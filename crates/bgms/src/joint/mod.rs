@@ -30,11 +30,11 @@ pub use variable::Variable;
 use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::data::{Coding, Kind, Scale, Table, Units};
 use crate::error::{Error, Result, require};
-use crate::kernel::{Categories, Cholesky, Matrix, add_scaled};
+use crate::kernel::{Categories, Cholesky, Matrix, add_scaled, fill_uniform};
 use crate::model::Parameter;
 use crate::pairs::pairs;
 use crate::random::{self, Stream};
@@ -272,7 +272,7 @@ impl Joint {
     pub(crate) fn draw(&self, i: usize, given: &[f64], rng: &mut Stream, out: &mut [f64]) {
         match &self.potentials[i] {
             NodePotential::Discrete(mains) => {
-                fill_uniform(rng, out);
+                fill_uniform(rng.random(), out);
                 mains.quantiles_in_place(given, self.variables[i].score(0.0), out);
             }
             NodePotential::Continuous { precision, .. } => {
@@ -297,17 +297,6 @@ fn main_effects(variable: usize, kind: Kind) -> (Vec<Parameter>, String) {
             "a finite linear and quadratic effect".into(),
         ),
         Kind::Continuous => (vec![Parameter::Mean { variable }], "one finite mean".into()),
-    }
-}
-
-/// Uniform draws with 32 bits, which is finer than any data set can detect.
-fn fill_uniform(rng: &mut Stream, out: &mut [f64]) {
-    let mut words = [0i32; 64];
-    for out in out.chunks_mut(words.len()) {
-        rng.fill_bytes(bytemuck::cast_slice_mut(&mut words[..out.len()]));
-        for (out, &word) in out.iter_mut().zip(&words) {
-            *out = 0.5 + (f64::from(i32::from_le(word)) + 0.5) / 2f64.powi(32);
-        }
     }
 }
 

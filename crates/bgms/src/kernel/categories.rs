@@ -64,7 +64,7 @@ impl Categories {
         }
         vectorised!(simd => {
             for (levels, slopes) in blocks_mut(levels).iter_mut().zip(blocks(slopes)) {
-                let t = lanes::exp(load(simd, slopes));
+                let t = lanes::exp2(load(simd, slopes) * std::f64::consts::LOG2_E);
                 let mut left = load(simd, levels) * polynomial(&self.coefficients, t);
                 let (mut power, mut quantile) = (splat(simd, 1.0), splat(simd, first));
                 for &coefficient in &self.coefficients[..top] {

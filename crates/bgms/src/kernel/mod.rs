@@ -33,6 +33,7 @@ mod softmax;
 mod subset;
 mod symmetric;
 mod tilted;
+mod uniform;
 mod vector;
 
 pub use banded::{BAND_OFFSETS, BANDS, BandEntry, BandedForm, BoundedCells, LaneBits, room_along};
@@ -52,4 +53,5 @@ pub use scaling::Scaling;
 pub use softmax::{MAX_CATEGORIES, POWER_LIMIT, PowerSeries, RowWeights, softmax_rows};
 pub use subset::{Pivot, Subset};
 pub use tilted::{TiltedRows, zip_into};
+pub use uniform::fill_uniform;
 pub use vector::{add_scaled, dot, exp_in_place, scale_pair};
