@@ -302,8 +302,11 @@ def always_present(posterior: Posterior) -> dict[str, pd.DataFrame]:
 def sampling(posterior: Posterior) -> list[str]:
     settings = posterior.options
     chains = "1 chain" if settings["chains"] == 1 else f"each of {settings['chains']} chains"
+    method = METHODS[settings["update_method"]]
+    if settings["update_method"] == "nuts":
+        method += " with cheaper Metropolis-Hastings moves where those sufficed"
     sentences = [
-        f"We kept {settings['iter']} draws from {chains} ({METHODS[settings['update_method']]}, "
+        f"We kept {settings['iter']} draws from {chains} ({method}, "
         f"seed {settings['seed']}) after {settings['warmup']} warm-up iterations."
     ]
     if blocks := always_present(posterior):

@@ -6,7 +6,7 @@ use super::lanes::{LANE_INDICES, LANES, blocks, blocks_mut, load, splat};
 use super::large::LEAST_FACTORED;
 use super::matrix::Matrix;
 use super::product::{ROWS, subtract_product};
-use super::vector::{add_scaled_with, dot_with};
+use super::vector::{add_scaled_with, dot, dot_with};
 use crate::error::Error;
 
 /// A factorisation met a pivot that was not positive.
@@ -169,6 +169,14 @@ impl Cholesky {
                 rest -= row[k] * x[k];
             }
             x[j] = rest * self.reciprocals[j];
+        }
+    }
+
+    /// x ← Ux.
+    pub fn multiply_upper_in_place(&self, x: &mut [f64]) {
+        for j in 0..self.size() {
+            let later = j + 1..self.size();
+            x[j] = x[j] / self.reciprocals[j] + dot(&x[later.clone()], &self.strict.row(j)[later]);
         }
     }
 

@@ -29,6 +29,9 @@ pub struct Columns<'a> {
     pub coded: &'a [CodedColumn],
 }
 
+/// The terms (j, scale) of a sum of columns, and where it is written.
+type ColumnSum<'a> = (&'a [(usize, f64)], &'a mut [f64]);
+
 /// How many independent sums are kept in registers at a time.
 const GROUP: usize = 4;
 
@@ -41,6 +44,43 @@ impl Columns<'_> {
     /// Like [`Self::combine`], but writes the exponential of each sum, which must lie within ±700.
     pub fn exp_combine(self, terms: &[(usize, f64)], out: &mut [f64]) {
         vectorised!(simd => self.combine_all::<_, true>(simd, terms, blocks_mut(out)));
+    }
+
+    /// [`Self::exp_combine`] for each of several `sums`. Many rows are taken a tile at a time,
+    /// so that each column is read from memory once for all sums.
+    pub fn exp_combine_all(self, sums: &mut [ColumnSum]) {
+        /// So many values fit in the first and in the second level of the CPU's cache.
+        const FIRST_CACHE: usize = 3500;
+        const SECOND_CACHE: usize = 30_000;
+        let (columns, rows) = (self.centred.rows(), self.centred.stride());
+        let reads: usize = sums.iter().map(|(terms, _)| terms.len()).sum();
+        if columns * rows <= SECOND_CACHE || reads <= 3 * columns {
+            return sums.iter_mut().for_each(|(terms, out)| self.exp_combine(terms, out));
+        }
+        let width = (FIRST_CACHE / columns / (GROUP * LANES)).max(1) * GROUP * LANES;
+        let mut tile = Matrix::zeros(columns, width);
+        vectorised!(simd => {
+            for first in (0..rows).step_by(width) {
+                let part = first / LANES..rows.min(first + width) / LANES;
+                for j in 0..columns {
+                    let copy = &mut blocks_mut(tile.row_mut(j))[..part.len()];
+                    if let Some(column) = self.coded.get(j) {
+                        for (copy, codes) in copy.iter_mut().zip(&column.codes.as_chunks().0[part.clone()]) {
+                            (widen(simd, codes) - column.centre).store_array(copy);
+                        }
+                    } else {
+                        copy.copy_from_slice(&blocks(self.centred.row(j))[part.clone()]);
+                    }
+                }
+                for (terms, out) in &mut *sums {
+                    let out = &mut blocks_mut(out)[part.clone()];
+                    tile.as_rows().combine::<_, false>(simd, terms.iter().copied(), 0, out);
+                    for sum in out {
+                        lanes::exp2(load(simd, sum) * LOG2_E).store_array(sum);
+                    }
+                }
+            }
+        });
     }
 
     #[inline(always)]

@@ -157,6 +157,36 @@ pub(super) fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     s.mul_add(polynomial(&ODD, fourth).mul_add(square, polynomial(&EVEN, fourth)), k * LN_2)
 }
 
+/// A product that can grow beyond the range of floats, because its power of 2 is kept apart.
+pub(super) struct LongProduct<S: Simd> {
+    /// Between 1 and 2.
+    mantissa: f64x8<S>,
+    /// The power of 2, as a wrapping integer.
+    exponent: u64x8<S>,
+}
+
+impl<S: Simd> LongProduct<S> {
+    #[inline(always)]
+    pub fn one(simd: S) -> Self {
+        Self { mantissa: splat(simd, 1.0), exponent: u64x8::splat(simd, 0) }
+    }
+
+    /// `factor` must be positive, and within 2^±1020.
+    #[inline(always)]
+    pub fn multiply(&mut self, factor: f64x8<S>) {
+        const ONE: u64 = 1f64.to_bits();
+        let bits = (self.mantissa * factor).bitcast::<u64x8<S>>();
+        self.exponent = self.exponent + (bits >> MANTISSA_BITS) - (ONE >> MANTISSA_BITS);
+        self.mantissa = ((bits & ((1 << MANTISSA_BITS) - 1)) | ONE).bitcast();
+    }
+
+    #[inline(always)]
+    pub fn ln(self) -> f64x8<S> {
+        let shifted: f64x8<S> = (self.exponent + ROUNDER.to_bits()).bitcast();
+        (shifted - ROUNDER).mul_add(LN_2, ln(self.mantissa))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,6 +9,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::cholesky::{Cholesky, NotPositiveDefinite};
 use super::matrix::Matrix;
+use super::tilted::zip_into;
 
 /// The smallest orders at which faer factors and inverts faster, as measured by
 /// `benches/algebra.rs`.
@@ -26,6 +27,17 @@ impl Matrix {
         let (rows, columns, stride) = (self.rows(), self.columns(), self.stride());
         let (_, all) = self.split_before(0..rows);
         MatMut::from_column_major_slice_with_stride_mut(all, columns, rows, stride)
+    }
+
+    /// The matrix of Σ_v self[a, v] · `weights[v]` · other[b, v].
+    pub fn weighted_products(&self, weights: &[f64], other: &Self) -> Self {
+        let mut weighted = Self::zeros(self.rows(), self.columns());
+        (0..self.rows())
+            .for_each(|a| zip_into(weighted.row_mut(a), self.row(a), weights, |_, x, w| x * w));
+        let mut products = Self::zeros(self.rows(), other.rows());
+        let (left, right) = (other.transposed().transpose(), weighted.transposed());
+        matmul(products.transposed_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+        products
     }
 
     /// Adds `coefficients`ᵀ · `sources`, of which the first `count` rows are used.

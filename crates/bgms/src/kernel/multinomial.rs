@@ -1,6 +1,6 @@
 //! Regressions with several outcomes on some rows of a matrix, and the softmax of those outcomes.
 //!
-//! Every matrix is quantity × observation. Those of the regressions have a multiple of [`PANEL`] columns.
+//! Every matrix is quantity × observation. Regressions are fastest on a multiple of [`PANEL`] columns.
 
 use fearless_simd::prelude::*;
 
@@ -24,6 +24,7 @@ impl Matrix {
                 let to = blocks_mut(out.split_before(first..count).1);
                 // Eight to twelve running sums hide the latency of the multiply-add.
                 first += match count - first {
+                    _ if stride < PANEL / LANES => combine::<_, 1, 1>(simd, from, terms, to),
                     1 => combine::<_, 1, 8>(simd, from, terms, to),
                     2 => combine::<_, 2, 4>(simd, from, terms, to),
                     3 | 5 | 6 => combine::<_, 3, 4>(simd, from, terms, to),
@@ -58,7 +59,8 @@ fn combine<S: Simd, const N: usize, const B: usize>(
     (sources, weights, count): (&[usize], &[f64], usize),
     out: &mut [LaneBlock],
 ) -> usize {
-    for first in (0..stride).step_by(B) {
+    // The last group may overlap the one before.
+    for first in (0..stride).step_by(B).map(|first| first.min(stride - B)) {
         let mut sums = [[splat(simd, 0.0); B]; N];
         for (j, &source) in sources.iter().enumerate() {
             let (x, weights) = (&all[source * stride + first..][..B], &weights[j * count..][..N]);

@@ -4,7 +4,7 @@
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::columns::CodedColumn;
-use super::lanes::{self, LANE_INDICES, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
 use super::softmax::MAX_CATEGORIES;
 
 /// The values `from` · exp(`step` · centred code), row by row. In the padding it may use any code.
@@ -20,48 +20,38 @@ pub struct Scaling<'a> {
 
 impl Scaling<'_> {
     /// Writes the values to `out`.
-    pub(super) fn write(&self, out: &mut [f64]) {
-        /// Among so few codes, comparisons of whole blocks are faster than lookups by lane.
-        const FEW: usize = 5;
+    pub fn write(&self, out: &mut [f64]) {
+        match self.column.categories {
+            ..=2 => self.write_with::<1>(out),
+            3..=8 => self.write_with::<3>(out),
+            _ => self.write_with::<{ MAX_CATEGORIES.ilog2() as usize }>(out),
+        }
+    }
+
+    fn write_with<const BITS: usize>(&self, out: &mut [f64]) {
         vectorised!(simd => {
-            let (out, categories) = (blocks_mut(out), self.column.categories);
-            if categories <= FEW {
-                let scaled = self.by_block::<_, FEW>(simd, out.len());
-                for (b, out) in out.iter_mut().enumerate() {
-                    scaled(b).store_array(out);
-                }
-                return;
-            }
-            let mut table = [0.0; MAX_CATEGORIES];
-            for b in 0..categories.div_ceil(LANES) {
-                self.factors(simd, b * LANES).store_array(&mut blocks_mut(&mut table)[b]);
-            }
-            let codes = self.column.codes.as_chunks::<LANES>().0;
-            for ((out, from), codes) in out.iter_mut().zip(blocks(self.from)).zip(codes) {
-                let factor = |lane: usize| table[usize::from(codes[lane]) % MAX_CATEGORIES];
-                (load(simd, from) * f64x8::from_fn(simd, factor)).store_array(out);
+            let out = blocks_mut(out);
+            let scaled = self.by_block::<_, BITS>(simd, out.len());
+            for (b, out) in out.iter_mut().enumerate() {
+                scaled(b).store_array(out);
             }
         });
     }
 
-    /// The factors of a block of codes, from the code `first` on.
+    /// A function from b < `count` to block b of the scaled values. The codes must have at most
+    /// `BITS` bits, each of which multiplies by its own factor.
     #[inline(always)]
-    fn factors<S: Simd>(&self, simd: S, first: usize) -> f64x8<S> {
-        let codes = load(simd, &LANE_INDICES) + first as f64;
-        lanes::exp((codes - self.column.centre) * self.step)
-    }
-
-    /// A function from b < `count` to block b of the scaled values. There must be at most `CODES`
-    /// codes.
-    #[inline(always)]
-    pub(super) fn by_block<S: Simd, const CODES: usize>(
+    pub(super) fn by_block<S: Simd, const BITS: usize>(
         &self,
         simd: S,
         count: usize,
     ) -> impl Fn(usize) -> f64x8<S> {
         let (from, codes) =
             (&blocks(self.from)[..count], &self.column.codes.as_chunks::<LANES>().0[..count]);
-        let factors = self.factors(simd, 0);
+        // The factors of the codes 0 and 1, and then those of the higher bits.
+        let centre = self.column.centre;
+        let powers = [-centre, 1.0 - centre, 2.0, 4.0, 8.0, 16.0, 32.0, 0.0];
+        let factors = lanes::exp(load(simd, &powers) * self.step);
         #[inline(always)]
         move |b| {
             let codes = i64x8::from_fn(
@@ -69,9 +59,10 @@ impl Scaling<'_> {
                 #[inline(always)]
                 |lane| i64::from(codes[b][lane]),
             );
-            let mut factor = splat(simd, factors[0]);
-            for code in 1..CODES {
-                factor = codes.simd_eq(code as i64).select(splat(simd, factors[code]), factor);
+            let is_even = (codes & 1).simd_eq(0);
+            let mut factor = is_even.select(splat(simd, factors[0]), splat(simd, factors[1]));
+            for bit in 1..BITS {
+                factor = (codes & (1 << bit)).simd_eq(0).select(factor, factor * factors[1 + bit]);
             }
             load(simd, &from[b]) * factor
         }
@@ -102,6 +93,7 @@ mod tests {
                     };
                     let (scaling, mut t) = (Scaling { from: &from, step: -0.4, column }, [0.0; 72]);
                     let sum = series.log_sum(Some(scaling), &mut t);
+                    scaling.write(&mut t);
                     assert_eq!(sum, series.log_sum(None, &mut t));
                     for v in 0..72 {
                         assert_close(t[v] / from[v] / (-0.4 * centred[v]).exp(), 1.0, 1e-14);

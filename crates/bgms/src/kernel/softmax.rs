@@ -6,7 +6,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::lanes::{self, LANES, LaneBlock, Padded, blocks, blocks_mut, load, polynomial, splat};
+use super::lanes::{self, LANES, LongProduct, Padded, blocks, blocks_mut, load, polynomial, splat};
 use super::matrix::Matrix;
 use super::scaling::Scaling;
 
@@ -54,18 +54,17 @@ pub struct PowerSeries<'a> {
     pub weight_at_one: f64,
 }
 
-/// The arrays that a sum writes: t, the means and the counts. The last two are empty unless the
-/// moments are wanted.
-type Outputs<'a> = [&'a mut [f64]; 3];
+/// The arrays that a sum writes: the means and the counts. Both are empty unless the moments are wanted.
+type Outputs<'a> = [&'a mut [f64]; 2];
 
 /// Up to this many terms, their number is a compile-time constant, so that all sums stay in
 /// registers.
 const UNROLLED: usize = 7;
 
 impl PowerSeries<'_> {
-    /// Σ w ln Z(t) over the rows. Given a `scaling`, its values are written to `t` on the way.
+    /// Σ w ln Z(t) over the rows. Given a `scaling`, its values stand for t, and `t` is only room.
     pub fn log_sum(&self, scaling: Option<Scaling>, t: &mut [f64]) -> f64 {
-        self.unroll::<false>(scaling, [t, &mut [], &mut []])
+        self.unroll::<false>(scaling, t, [&mut [], &mut []])
     }
 
     /// Σ w ln Z(t). With P(c) = exp(h_c) tᶜ/Z, also writes w Σ_c c P(c) for each row to `means`,
@@ -77,60 +76,69 @@ impl PowerSeries<'_> {
         means: &mut [f64],
         counts: &mut [f64],
     ) -> f64 {
-        self.unroll::<true>(scaling, [t, means, counts])
+        self.unroll::<true>(scaling, t, [means, counts])
     }
 
+    /// A scaling is applied on the way if its codes have no more bits than those of the terms.
     #[inline]
-    fn unroll<const MOMENTS: bool>(&self, mut scaling: Option<Scaling>, outputs: Outputs) -> f64 {
+    fn unroll<const MOMENTS: bool>(
+        &self,
+        mut scaling: Option<Scaling>,
+        t: &mut [f64],
+        outputs: Outputs,
+    ) -> f64 {
         let terms = self.log_coefficients.len();
-        if let Some(unfused) =
-            scaling.take_if(|scaling| scaling.column.categories > terms || terms > UNROLLED)
-        {
-            unfused.write(outputs[0]);
+        if let Some(unfused) = scaling.take_if(|scaling| {
+            scaling.column.categories > terms.next_power_of_two() || terms > UNROLLED
+        }) {
+            unfused.write(t);
         }
         match terms {
-            2 => self.sum_over::<MOMENTS, 2>(scaling, outputs),
-            3 => self.sum_over::<MOMENTS, 3>(scaling, outputs),
-            4 => self.sum_over::<MOMENTS, 4>(scaling, outputs),
-            5 => self.sum_over::<MOMENTS, 5>(scaling, outputs),
-            6 => self.sum_over::<MOMENTS, 6>(scaling, outputs),
-            7 => self.sum_over::<MOMENTS, 7>(scaling, outputs),
-            _ => self.sum_over::<MOMENTS, MAX_CATEGORIES>(scaling, outputs),
+            2 => self.sum_over::<MOMENTS, 2, 1>(scaling, t, outputs),
+            3 => self.sum_over::<MOMENTS, 3, 2>(scaling, t, outputs),
+            4 => self.sum_over::<MOMENTS, 4, 2>(scaling, t, outputs),
+            5 => self.sum_over::<MOMENTS, 5, 3>(scaling, t, outputs),
+            6 => self.sum_over::<MOMENTS, 6, 3>(scaling, t, outputs),
+            7 => self.sum_over::<MOMENTS, 7, 3>(scaling, t, outputs),
+            _ => self.sum_over::<MOMENTS, MAX_CATEGORIES, 1>(scaling, t, outputs),
         }
     }
 
     #[inline(always)]
-    fn sum_over<const MOMENTS: bool, const CAPACITY: usize>(
+    fn sum_over<const MOMENTS: bool, const CAPACITY: usize, const BITS: usize>(
         &self,
         scaling: Option<Scaling>,
+        t: &[f64],
         outputs: Outputs,
     ) -> f64 {
+        let t = blocks(t);
         match scaling {
             Some(scaling) if CAPACITY <= UNROLLED => vectorised!(simd => {
-                let scaled = scaling.by_block::<_, CAPACITY>(simd, blocks(outputs[0]).len());
-                self.sum::<_, MOMENTS, CAPACITY>(simd, outputs, #[inline(always)] |b, t| {
-                    scaled(b).store_array(t)
-                })
+                let scaled = scaling.by_block::<_, BITS>(simd, t.len());
+                self.sum::<_, MOMENTS, CAPACITY>(simd, (t.len(), scaled), outputs)
             }),
-            _ => vectorised!(simd => self.sum::<_, MOMENTS, CAPACITY>(simd, outputs, |_, _| ())),
+            _ => vectorised!(simd => {
+                let stored = (t.len(), #[inline(always)] |b: usize| load(simd, &t[b]));
+                self.sum::<_, MOMENTS, CAPACITY>(simd, stored, outputs)
+            }),
         }
     }
 
-    /// `prepare(b, block)` must leave block b of t in `block`.
+    /// `block_of_t` gives each of `count` blocks.
     #[inline(always)]
     fn sum<S: Simd, const MOMENTS: bool, const CAPACITY: usize>(
         &self,
         simd: S,
-        [t, means, counts]: Outputs,
-        prepare: impl Fn(usize, &mut LaneBlock),
+        (count, block_of_t): (usize, impl Fn(usize) -> f64x8<S>),
+        [means, counts]: Outputs,
     ) -> f64 {
         let terms = if CAPACITY <= UNROLLED { CAPACITY } else { self.log_coefficients.len() };
         let (coefficients, log_scale) =
             scaled_exp::<S, CAPACITY>(simd, &self.log_coefficients[..terms]);
         let coefficients = &coefficients[..terms];
         // With one length for all arrays, the loop needs no bounds checks.
-        let (t, weights) = (blocks_mut(t), blocks(&self.weights.values));
-        let means = &mut blocks_mut(means)[..if MOMENTS { t.len() } else { 0 }];
+        let weights = blocks(&self.weights.values);
+        let means = &mut blocks_mut(means)[..if MOMENTS { count } else { 0 }];
 
         // e^−reach ≤ Z ≤ terms · e^reach, so this many factors stay within e^±700.
         let factors = 700 / (self.reach as u32 + terms.ilog2() + 2) as usize;
@@ -144,13 +152,12 @@ impl PowerSeries<'_> {
         }
         let mut start = 0;
         for &run_end in &self.weights.run_ends {
-            let weight = load(simd, &weights[start]);
+            let (weight, mut whole_run) = (load(simd, &weights[start]), LongProduct::one(simd));
             while start < run_end {
                 let end = run_end.min(start + factors);
                 let mut product = splat(simd, 1.0);
-                for b in start..end.min(t.len()) {
-                    prepare(b, &mut t[b]);
-                    let t = load(simd, &t[b]);
+                for b in start..end.min(count) {
+                    let t = block_of_t(b);
                     let z = polynomial(coefficients, t);
                     product *= z;
                     if MOMENTS {
@@ -165,9 +172,10 @@ impl PowerSeries<'_> {
                         mean.store_array(&mut means[b]);
                     }
                 }
-                log_sum = lanes::ln(product).mul_add(weight, log_sum);
+                whole_run.multiply(product);
                 start = end;
             }
+            log_sum = whole_run.ln().mul_add(weight, log_sum);
         }
         let total = self.weights.total + self.weight_at_one;
         if MOMENTS {

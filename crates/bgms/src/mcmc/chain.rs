@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::newton;
 use super::sampler::Sampler;
+use super::surrogate::Surrogate;
 use super::warmup::{Schedule, Sightings, Window};
 use super::{Draws, HyperDraws, Run, Statistics};
 use crate::error::{Error, Result, require};
@@ -22,6 +23,8 @@ pub struct Chain {
     /// The centre of the Taylor approximation that guides the model's proposals.
     pub(crate) anchor: State,
     pub(crate) sampler: Sampler,
+    /// What replaces most of the sampler's transitions, if warm-up found that it pays.
+    pub(crate) surrogate: Option<Surrogate>,
     /// When each edge is visited, and the log odds that it holds until then.
     pub(crate) visits: Visits,
     pub(crate) log_odds: Vec<f64>,
@@ -68,6 +71,7 @@ impl Chain {
             state: self.state.clone(),
             anchor: self.anchor.clone(),
             sampler: self.sampler.clone(),
+            surrogate: self.surrogate.clone(),
             visits: self.visits.clone(),
             log_odds: self.log_odds.clone(),
             hyperparameters: self.hyperparameters.clone(),
@@ -98,6 +102,20 @@ impl Chain {
     ) -> Result<()> {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
+        if self.surrogate.as_ref().is_some_and(|tuning| !tuning.fits(model)) {
+            return Err(Error::Damaged("a chain's sampler does not match its model".into()));
+        }
+        self.keep(model, run, iter, progress)
+    }
+
+    /// Keeps `iter` more draws of a `model` that is expanded at the anchor, and stands at the state.
+    pub(super) fn keep(
+        &mut self,
+        model: &mut dyn Model,
+        run: &Run,
+        iter: usize,
+        progress: &Progress,
+    ) -> Result<()> {
         let mut engines = run.engines();
         let mut moves = self.edge_moves(run, &mut engines, progress);
         moves.iter_mut().for_each(|moves| moves.resume(&self.visits, &self.log_odds));
@@ -160,6 +178,7 @@ impl Chain {
             state: model.state().clone(),
             anchor: model.state().clone(),
             sampler: Sampler::new(run.settings.update_method, model.layout().slots()),
+            surrogate: None,
             visits: Visits::default(),
             log_odds: Vec::new(),
             hyperparameters,
@@ -191,7 +210,7 @@ impl Chain {
         } else {
             Self::FROZEN_ITERATIONS.min(run.settings.warmup / 4)
         };
-        let mut is_free = (0..).map(|iteration| iteration >= held);
+        let mut is_free = (0..).map(|iteration| iteration >= held).peekable();
         for (number, &length) in schedule.windows.iter().enumerate() {
             let (mut window, mut sightings) =
                 (is_tuned.then(|| nothing_yet.clone()), Sightings::default());
@@ -208,11 +227,17 @@ impl Chain {
                 moves.visits =
                     sightings.visits(&prior_log_odds, run.learns() && is_tuned, next, most);
             }
-            if let Some(window) = window {
+            // A surrogate that works is good enough until the last window, and costly to renew.
+            let is_last = number + 1 == schedule.windows.len();
+            if let Some(window) = window.filter(|_| is_last || self.surrogate.is_none()) {
                 self.state.clone_from(model.state());
                 self.anchor = window.centre(&self.state);
                 self.expand_at_anchor(model, progress)?;
                 self.retune(model, &window, run, progress);
+                if is_free.peek() == Some(&true) {
+                    let pilot_draws = if is_last { 24 } else { 8 };
+                    self.try_surrogate(model, (run, moves.as_ref()), pilot_draws, progress)?;
+                }
             }
         }
         for _ in 0..schedule.closing {
@@ -220,6 +245,7 @@ impl Chain {
             self.iterate(model, moves, run, progress)?;
         }
         self.sampler.freeze();
+        self.surrogate = self.surrogate.take().and_then(Surrogate::frozen);
         self.store_moves(moves);
         self.add_counters(engines);
         self.state.clone_from(model.state());
@@ -234,8 +260,10 @@ impl Chain {
         progress: &Progress,
     ) -> Result<Statistics> {
         model.impute(&mut self.rng)?;
+        let (surrogate, rng) = (self.surrogate.as_mut(), &mut self.rng);
         let statistics =
-            self.sampler.step(model, moves.as_deref_mut(), run, &mut self.rng, progress)?;
+            self.sampler.step(model, moves.as_deref_mut(), surrogate, run, rng, progress)?;
+        self.surrogate.take_if(|surrogate| surrogate.fails(run.settings.target_accept));
         if let Some(moves) = moves {
             for (prior, current) in run.priors.iter().zip(&mut self.hyperparameters) {
                 if prior.learns() {
@@ -294,7 +322,7 @@ impl Chain {
             let mut engines: Vec<&mut Engine> = others.iter_mut().collect();
             engines[matrix] = audited;
             let mut moves = self.edge_moves(run, engines, progress);
-            sampler.step(model, moves.as_mut(), run, rng, progress)?;
+            sampler.step(model, moves.as_mut(), None, run, rng, progress)?;
             Ok(moves.map_or(Vec::new(), |moves| moves.log_odds().to_vec()))
         })?;
         model.restore(&self.state).map(|()| gauge)
@@ -304,6 +332,20 @@ impl Chain {
         model.restore(&self.anchor)?;
         model.expand(progress)?;
         model.restore(&self.state)
+    }
+
+    fn try_surrogate(
+        &mut self,
+        model: &mut dyn Model,
+        (run, moves): (&Run, Option<&EdgeMoves>),
+        pilot_draws: u32,
+        progress: &Progress,
+    ) -> Result<()> {
+        if matches!(self.sampler, Sampler::Nuts(_)) && run.settings.learn_mass_matrix {
+            let start = (&self.anchor.parameters[..], &run.prior_log_odds(moves)[..]);
+            self.surrogate = Surrogate::tuned(model, start, pilot_draws, &mut self.rng, progress)?;
+        }
+        Ok(())
     }
 
     fn retune(&mut self, model: &mut dyn Model, window: &Window, run: &Run, progress: &Progress) {

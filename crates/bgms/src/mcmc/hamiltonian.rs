@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Trajectory;
 use super::metric::{Metric, Whitening};
 use super::nuts::{LogDensity, MAX_STEP, Nuts, Tuning};
+use super::slab_scales::{self, DrawnSlab};
 use super::step_size::{self, DualAveraging};
 use super::warmup::Window;
 use crate::model::Model;
@@ -60,16 +61,22 @@ struct Frame {
     gradient_at_origin: Vec<f64>,
     /// Whether this transition uses the model's rough gradients.
     is_rough: bool,
+    slabs: Vec<DrawnSlab>,
 }
 
 impl Frame {
-    /// The log density at the model's current position. Writes its gradient by slot.
+    /// The log density at the model's current position, under the drawn slabs. Writes its gradient by slot.
     fn log_density(&mut self, model: &mut dyn Model) -> f64 {
-        if self.is_rough {
+        let own = if self.is_rough {
             model.log_density_with_rough_gradient(&mut self.gradient_by_slot)
         } else {
             model.log_density(&mut self.gradient_by_slot)
-        }
+        };
+        own + self.gain_from_slabs()
+    }
+
+    fn gain_from_slabs(&mut self) -> f64 {
+        slab_scales::exchange(&self.slabs, &self.point, &mut self.gradient_by_slot)
     }
 }
 
@@ -132,13 +139,14 @@ impl Hamiltonian {
     ) -> (f64, Trajectory) {
         // Imputed cells shift the target between transitions. Overshooting would amplify that
         // shift. Where the cells share no joint density with the parameters, fixed-length HMC would
-        // damp it. So a model that imputes uses neither.
-        let overshoot = model.state().latent.is_empty();
+        // damp it. So a model that imputes never overshoots, and one whose result would show it uses NUTS alone.
+        let (overshoot, has_blocks) =
+            (model.state().latent.is_empty(), model.layout().has_blocks());
         self.is_one_step &= overshoot;
         // One transition in eight is NUTS, which reaches any tail in which short trajectories would
         // stick.
-        let fixed_length =
-            self.fixed_length(settings).filter(|_| overshoot && !rng.random_ratio(1, 8));
+        let fixed_length = (self.fixed_length(settings, has_blocks))
+            .filter(|_| (overshoot || !model.depends_on_moves()) && !rng.random_ratio(1, 8));
         let is_single = fixed_length.is_some() && self.is_one_step;
         self.begin(model, self.is_one_step, rng);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
@@ -168,17 +176,23 @@ impl Hamiltonian {
             }
             _ => {}
         }
-        (transition.acceptance_rate, transition.trajectory)
+        // What is recorded is the model's own density.
+        let (mut trajectory, gain) = (transition.trajectory, self.frame.gain_from_slabs());
+        (trajectory.log_density, trajectory.energy) =
+            (trajectory.log_density - gain, trajectory.energy + gain);
+        (transition.acceptance_rate, trajectory)
     }
 
     /// The number and the size of the steps of fixed-length HMC, if the target is close enough to
-    /// normal for it.
-    fn fixed_length(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
+    /// normal for it. A model that `has_blocks` may take more, because its rare levels shorten the step
+    /// although nearly all its directions are normal.
+    fn fixed_length(&self, settings: &SamplerSettings, has_blocks: bool) -> Option<(u32, f64)> {
         if self.is_one_step {
             return Some((1, FRAC_PI_2));
         }
         let steps = (FRAC_PI_2 / self.step_size).ceil();
-        (matches!(self.metric, Metric::Hessian) && steps <= 3.0 && settings.nuts_max_depth > 2)
+        let most = if has_blocks && settings.nuts_max_depth > 3 { 10.0 } else { 3.0 };
+        (matches!(self.metric, Metric::Hessian) && steps <= most && settings.nuts_max_depth > 2)
             .then(|| (steps as u32, self.step_size.min(WIDEST_TURN / steps)))
     }
 
@@ -223,9 +237,14 @@ impl Hamiltonian {
 
     /// Centres the frame on the model, and hands NUTS the density there.
     fn begin(&mut self, model: &mut dyn Model, is_rough: bool, rng: &mut Stream) {
-        let Frame { whitening, origin, z, point, gradient_by_slot, gradient_at_origin, .. } =
-            &mut self.frame;
-        whitening.prepare(&self.metric, model.curvature(), model.layout(), &model.state().graph);
+        // A diagonal metric could not follow the drawn slabs.
+        let follows = !matches!(self.metric, Metric::Diagonal(_));
+        self.frame.slabs = if follows { slab_scales::draw(model, rng) } else { Vec::new() };
+        let Frame {
+            whitening, origin, z, point, gradient_by_slot, gradient_at_origin, slabs, ..
+        } = &mut self.frame;
+        let graph = &model.state().graph;
+        whitening.prepare(&self.metric, model.curvature(), model.layout(), (graph, slabs));
         origin.resize(model.layout().slots(), 0.0);
         model.coordinates(origin);
         point.clone_from(origin);

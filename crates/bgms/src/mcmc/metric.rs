@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::slab_scales::DrawnSlab;
 use crate::kernel::{Cholesky, LANES, Padded, dot};
 use crate::model::{Curvature, Layout};
 
@@ -78,15 +79,16 @@ impl Whitening {
         self.graph = None;
     }
 
-    /// Builds the map for a graph, unless the graph is that of the last call.
-    pub fn prepare(
+    /// Builds the map for a graph, unless the graph is that of the last call. Any drawn `slabs` replace
+    /// those of the curvature.
+    pub(super) fn prepare(
         &mut self,
         metric: &Metric,
         curvature: &Curvature,
         layout: &Layout,
-        graph: &[bool],
+        (graph, slabs): (&[bool], &[DrawnSlab]),
     ) {
-        if self.graph.as_deref() == Some(graph) {
+        if self.graph.as_deref() == Some(graph) && slabs.is_empty() {
             return;
         }
         graph.clone_into(self.graph.get_or_insert_default());
@@ -120,20 +122,29 @@ impl Whitening {
         self.local_shift.reset(widest);
         self.shared_values.reset(self.shared.len());
 
-        let factors = matches!(metric, Metric::Hessian) && self.shared.len() <= MOST_FACTORED;
-        self.factor = factors.then(|| self.factor_shared(curvature)).flatten();
         self.scales.clear();
+        if let Metric::Diagonal(scales) = metric {
+            self.scales.extend(self.shared.iter().map(|&slot| scales[slot]));
+            self.factor = None;
+            return;
+        }
+        let mut diagonal =
+            Vec::from_iter(self.shared.iter().map(|&slot| curvature.precision(slot)));
+        for slab in slabs {
+            for slot in slab.slots.clone() {
+                diagonal[self.places[slot]] = curvature.without_slab(slot) + slab.precision;
+            }
+        }
+        let factors = matches!(metric, Metric::Hessian) && self.shared.len() <= MOST_FACTORED;
+        self.factor = factors.then(|| self.factor_shared(curvature, &diagonal)).flatten();
         if self.factor.is_none() {
-            self.scales.extend(self.shared.iter().map(|&slot| match metric {
-                Metric::Diagonal(scales) => scales[slot],
-                _ => curvature.precision(slot).sqrt().recip(),
-            }));
+            self.scales.extend(diagonal.iter().map(|precision| precision.sqrt().recip()));
         }
     }
 
     /// Factors the precision of the shared slots. Returns `None` if rounding has made it
     /// indefinite; its diagonal is then used, which is a valid metric too.
-    fn factor_shared(&mut self, curvature: &Curvature) -> Option<Cholesky> {
+    fn factor_shared(&mut self, curvature: &Curvature, diagonal: &[f64]) -> Option<Cholesky> {
         let mut factor = self.factor.take().unwrap_or_default();
         let result = factor.refactor(self.shared.len(), |matrix| {
             for (block, links) in curvature.blocks().iter().zip(&self.links) {
@@ -143,9 +154,7 @@ impl Whitening {
                     }
                 }
             }
-            for (place, &slot) in self.shared.iter().enumerate() {
-                matrix[(place, place)] = curvature.precision(slot);
-            }
+            diagonal.iter().enumerate().for_each(|(place, &entry)| matrix[(place, place)] = entry);
         });
         result.ok().map(|()| factor)
     }
@@ -238,7 +247,7 @@ mod tests {
         let mut whitening = Whitening::default();
         for bits in 0..8 {
             let graph: Vec<bool> = (0..3).map(|edge| bits >> edge & 1 == 1).collect();
-            whitening.prepare(&Metric::Hessian, &curvature, &layout, &graph);
+            whitening.prepare(&Metric::Hessian, &curvature, &layout, (&graph, &[]));
             let dimension = whitening.dimension();
             assert_eq!(dimension, layout.active(&graph).count());
             // If T is the map, TᵀHT is the identity.

@@ -9,9 +9,12 @@ pub(crate) mod metric;
 pub(crate) mod metropolis;
 mod newton;
 mod nuts;
+mod quadratic;
 mod run;
 pub(crate) mod sampler;
+mod slab_scales;
 mod step_size;
+mod surrogate;
 mod warmup;
 
 pub use chain::Chain;

@@ -22,7 +22,7 @@ pub(super) fn initialise(model: &mut dyn Model, progress: &Progress) -> Result<(
         let (curvature, layout, graph) = (model.curvature(), model.layout(), &model.state().graph);
         let (metric, mut whitening) =
             (Metric::from_curvature(curvature, layout, graph, false), Whitening::default());
-        whitening.prepare(&metric, curvature, layout, graph);
+        whitening.prepare(&metric, curvature, layout, (graph, &[]));
         let taken = (0..STEPS)
             .take_while(|_| progress.check().is_ok() && step(model, &mut whitening))
             .count();

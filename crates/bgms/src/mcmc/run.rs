@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{Chain, sampler};
 use crate::error::{Error, Result, require};
-use crate::model::{Dimension, Family, Model, Schema};
+use crate::math::logit;
+use crate::model::{Dimension, EdgeMoves, Family, Model, Schema};
 use crate::prior::{EdgePrior, GraphPrior, Hyperprior};
 use crate::progress::Progress;
 use crate::settings::SamplerSettings;
@@ -130,6 +131,12 @@ impl Run {
         !self.priors.is_empty()
     }
 
+    /// The prior log odds of the `moves`, or the infinite ones of a graph that has none.
+    pub(super) fn prior_log_odds(&self, moves: Option<&EdgeMoves>) -> Vec<f64> {
+        let fixed = |held: &Option<bool>| logit(f64::from(*held == Some(true)));
+        moves.map_or_else(|| self.held.iter().map(fixed).collect(), |m| m.prior_log_odds().to_vec())
+    }
+
     pub(super) fn learns(&self) -> bool {
         self.priors.iter().any(Hyperprior::learns)
     }
@@ -186,7 +193,7 @@ impl Run {
     ) -> Result<Chain> {
         let mut chain = Chain::start(model, self, index, progress)?;
         chain.warm_up(model, self, progress)?;
-        chain.extend(model, self, self.settings.iter, progress)?;
+        chain.keep(model, self, self.settings.iter, progress)?;
         Ok(chain)
     }
 }

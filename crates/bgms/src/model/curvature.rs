@@ -49,7 +49,9 @@ impl Section {
 #[derive(Clone, Debug, Default)]
 pub struct Curvature {
     blocks: Vec<Section>,
+    /// By slot, the diagonal of H and the blocks' part of that.
     precisions: Vec<f64>,
+    from_blocks: Vec<f64>,
     gradient_cost: f64,
     for_moves: Option<Box<Self>>,
 }
@@ -59,13 +61,14 @@ impl Curvature {
     /// `gradient_cost` is roughly the multiply-adds of one gradient; a sampler weighs it against
     /// the cost of factorising H.
     pub fn new(blocks: Vec<Section>, diagonal: Vec<f64>, gradient_cost: f64) -> Self {
-        let mut precisions = diagonal;
+        let mut from_blocks = vec![0.0; diagonal.len()];
         for block in &blocks {
             for (k, &slot) in block.shared.iter().enumerate() {
-                precisions[slot] += block.remainder[(k, k)].max(0.0);
+                from_blocks[slot] += block.remainder[(k, k)].max(0.0);
             }
         }
-        Self { blocks, precisions, gradient_cost, for_moves: None }
+        let precisions = diagonal.iter().zip(&from_blocks).map(|(a, b)| a + b).collect();
+        Self { blocks, precisions, from_blocks, gradient_cost, for_moves: None }
     }
 
     /// Adds `another` division into local and shared slots, for moves of a single slot.
@@ -84,6 +87,7 @@ impl Curvature {
         static NONE: Curvature = Curvature {
             blocks: Vec::new(),
             precisions: Vec::new(),
+            from_blocks: Vec::new(),
             gradient_cost: 0.0,
             for_moves: None,
         };
@@ -105,6 +109,12 @@ impl Curvature {
     #[inline]
     pub fn precision(&self, slot: usize) -> f64 {
         self.precisions[slot]
+    }
+
+    /// The part of a [`precision`](Self::precision) that is not from the diagonal, which holds the slabs.
+    #[inline]
+    pub(crate) fn without_slab(&self, slot: usize) -> f64 {
+        self.from_blocks[slot]
     }
 
     /// Roughly the multiply-adds of one gradient.

@@ -85,6 +85,12 @@ impl Layout {
         self.starts.len() - 1
     }
 
+    /// Whether any indicator governs several slots.
+    #[inline]
+    pub(crate) fn has_blocks(&self) -> bool {
+        self.slots() > self.fixed() + self.indicators()
+    }
+
     /// The slots that an indicator governs.
     #[inline]
     pub fn slots_of(&self, indicator: usize) -> Range<usize> {

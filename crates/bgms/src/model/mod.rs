@@ -25,6 +25,7 @@ pub use schema::{Block, Dimension, Family, Label, NetworkSchema, Schema};
 pub(crate) use visits::{Candidate, Sighting, Visits};
 
 use crate::error::Result;
+use crate::prior::Density;
 use crate::progress::Progress;
 use crate::random::Stream;
 
@@ -50,6 +51,15 @@ impl State {
     pub(crate) fn shape(&self) -> (usize, usize, usize) {
         (self.graph.len(), self.parameters.len(), self.latent.len())
     }
+}
+
+/// A [log density](Model::log_density) as the sum of two parts.
+#[derive(Clone, Copy, Debug)]
+pub struct DensityParts {
+    /// The part that takes an absent weight as one of zero, and so compares different graphs.
+    pub smooth: f64,
+    /// That of the [slabs](Model::slab) of the weights that are present.
+    pub slabs: f64,
 }
 
 /// A posterior over graphs and parameters: its mathematics and its caches.
@@ -105,6 +115,19 @@ pub trait Model: Send {
         self.log_density(gradient)
     }
 
+    /// The prior of the slots of an indicator, if they are their own [coordinates](Self::coordinates), and
+    /// the indicator changes nothing else.
+    fn slab(&self, _indicator: usize) -> Option<Density> {
+        None
+    }
+
+    /// The log density here, without its derivatives. A model that gives it, a
+    /// [`curvature`](Self::curvature) and its [slabs](Self::slab) can be sampled with few readings of
+    /// its data. Its [coordinates](Self::coordinates) must be its parameters.
+    fn log_density_in_parts(&mut self) -> Option<DensityParts> {
+        None
+    }
+
     /// Proposes to add or delete the edges that `moves` names.
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()>;
 
@@ -113,6 +136,12 @@ pub trait Model: Send {
 
     /// Redraws the missing cells of the data, if there are any.
     fn impute(&mut self, rng: &mut Stream) -> Result<()>;
+
+    /// Whether the kind of sampler shows in the result. It does if the redrawn cells are far from sharing a
+    /// joint density with the parameters, and a model that does not know says that it does.
+    fn depends_on_moves(&self) -> bool {
+        !self.state().latent.is_empty()
+    }
 
     /// Draws what was integrated out, given the current state: a value for each of the layout's
     /// [generated](Layout::with_generated) slots.

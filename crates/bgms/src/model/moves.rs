@@ -29,6 +29,8 @@ pub struct EdgeMoves<'a> {
     prior_log_odds: Vec<f64>,
     log_odds: Vec<f64>,
     pub(crate) visits: Visits,
+    /// The least period of any edge: a power of 2.
+    pub(crate) shortest_period: u8,
     order: Vec<Visit>,
     chances: Vec<u8>,
     /// Whether `order` has been filled from the schedule, for the next sweep.
@@ -51,6 +53,7 @@ impl<'a> EdgeMoves<'a> {
             prior_log_odds,
             log_odds,
             visits: Visits::default(),
+            shortest_period: 1,
             order: Vec::new(),
             chances: Vec::new(),
             is_planned: false,
@@ -135,7 +138,7 @@ impl<'a> EdgeMoves<'a> {
     ) {
         self.chances.resize(candidates.len(), 0);
         rng.fill_bytes(&mut self.chances);
-        self.visits.select(candidates, &self.chances, &mut self.order);
+        self.visits.select(candidates, (&self.chances, self.shortest_period), &mut self.order);
         self.is_planned = true;
     }
 

@@ -2,11 +2,14 @@
 
 use std::f64::consts::PI;
 
+use rand::RngExt;
+use rand_distr::ChiSquared;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, require};
 use crate::kernel::dot;
 use crate::math::{LOG_ROOT_TAU, log_beta, logistic};
+use crate::random::Stream;
 
 /// A prior on the real line, for a weight, a threshold or a mean.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -181,6 +184,14 @@ impl Density {
         let half = 0.5 * (count + 1) as f64;
         let log_constant = (libm::lgamma(half) - half * PI.ln()) / count as f64 - scale.ln();
         Self { family: DensityKind::Spherical { scale }, log_constant }
+    }
+
+    /// A [spherical](Self::spherical) Cauchy density of scale σ is a mixture of normal ones, whose precision
+    /// is χ²₁/σ². Draws that precision given the `values`; `None` for any other density.
+    pub(crate) fn draw_precision(&self, values: &[f64], rng: &mut Stream) -> Option<f64> {
+        let DensityKind::Spherical { scale } = self.family else { return None };
+        let squares = ChiSquared::new((values.len() + 1) as f64).ok()?;
+        Some(rng.sample(squares) / (scale * scale + dot(values, values)))
     }
 
     /// The log density at x.

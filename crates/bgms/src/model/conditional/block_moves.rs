@@ -1,4 +1,4 @@
-//! Adding and deleting a block of weights that has one spherical slab.
+//! Adding, deleting and resizing a block of weights that has one spherical slab.
 //!
 //! A spherical Cauchy slab of scale σ is a mixture of normal ones, whose precision is τ/σ² with τ ~ χ²₁.
 //! In many dimensions a single normal distribution is a thin shell, and would miss most of the radii
@@ -10,12 +10,12 @@ use rand::RngExt;
 use super::ConditionalModel;
 use super::terms::Effect;
 use crate::error::Result;
-use crate::kernel::{Matrix, dot};
+use crate::kernel::{Matrix, Padded, dot};
 use crate::math::{LOG_ROOT_TAU, log_add_exp};
 use crate::model::discrete::Detail;
 use crate::model::{EdgeMoves, NewtonProposal, Section};
 use crate::prior::{Density, DensityKind};
-use crate::random::Stream;
+use crate::random::{self, Stream};
 
 /// How the slots of a block move, and how others follow.
 #[derive(Clone, Debug)]
@@ -26,6 +26,12 @@ pub(super) struct BlockGuide {
     curvatures: Vec<f64>,
     axes: Matrix,
     slabs: Vec<NormalSlab>,
+    /// The true slab, which those make up.
+    mixture: Density,
+    /// Along each axis, the slope at zero of the quadratic that was taken at the anchor.
+    typical_slopes: Vec<f64>,
+    /// A step in the log of a slab's precision: twice its posterior sd, with the block integrated out.
+    resizing_step: f64,
 }
 
 /// One normal distribution of the mixture.
@@ -39,11 +45,13 @@ struct NormalSlab {
 }
 
 impl BlockGuide {
-    /// `hessian` is over the `followers` and then the `block`, and lacks the `slab` of the block.
+    /// `hessian` is over the `followers` and then the `block`, and lacks the `slab` of the block. It was
+    /// taken where the block has the values `anchor`, and its slab about this `precision`.
     pub fn new(
         (followers, block): (Vec<usize>, Vec<usize>),
         hessian: Matrix,
         slab: Density,
+        (anchor, precision): (&[f64], f64),
     ) -> Result<Self> {
         let section = Section::new(followers, block, hessian)?;
         let (mut curvatures, axes) = section.remainder.clone().eigen();
@@ -64,7 +72,17 @@ impl BlockGuide {
             let volume: f64 = curvatures.iter().map(|curvature| (curvature + precision).ln()).sum();
             NormalSlab { precision, log_height, log_evidence: log_height - 0.5 * volume }
         };
-        Ok(Self { slabs: grid.into_iter().map(normal).collect(), section, curvatures, axes })
+        let slope = |(k, h): (usize, &f64)| (h + precision) * dot(anchor, axes.row(k));
+        let informed: f64 = curvatures.iter().map(|h| (h / (h + precision)).powi(2)).sum();
+        Ok(Self {
+            slabs: grid.into_iter().map(normal).collect(),
+            mixture: slab,
+            typical_slopes: curvatures.iter().enumerate().map(slope).collect(),
+            resizing_step: 2.0 * (2.0 / (1.0 + informed)).sqrt(),
+            section,
+            curvatures,
+            axes,
+        })
     }
 
     /// Moves the block by `steps`, and its followers with it.
@@ -79,6 +97,26 @@ impl BlockGuide {
     /// The coordinates along the axes of a vector with an entry for each slot of the block.
     fn rotated(&self, vector: &[f64]) -> Vec<f64> {
         (0..vector.len()).map(|k| dot(vector, self.axes.row(k))).collect()
+    }
+
+    /// The inverse of [`rotated`](Self::rotated).
+    fn unrotated(&self, distances: &[f64]) -> Vec<f64> {
+        let mut vector = Padded::zeros(distances.len());
+        self.axes.combine_rows(distances.iter().copied().enumerate(), &mut vector);
+        vector[..distances.len()].to_vec()
+    }
+
+    /// Carries a `block` from its typical normal posterior under a slab of one precision to that under
+    /// another, keeping its standardised residuals. Also returns the log of the Jacobian.
+    fn carried(&self, block: &[f64], [from, to]: [f64; 2]) -> (Vec<f64>, f64) {
+        let (mut distances, mut log_jacobian) = (self.rotated(block), 0.0);
+        for ((x, h), slope) in distances.iter_mut().zip(&self.curvatures).zip(&self.typical_slopes)
+        {
+            let stretch = ((h + from) / (h + to)).sqrt();
+            *x = slope / (h + to) + stretch * (*x - slope / (h + from));
+            log_jacobian += stretch.ln();
+        }
+        (self.unrotated(&distances), log_jacobian)
     }
 
     /// The proposal from an empty block, at which the log density has this `gradient` by slot.
@@ -109,7 +147,7 @@ struct BlockProposal<'a> {
 
 impl BlockProposal<'_> {
     fn draw(&self, rng: &mut Stream) -> Vec<f64> {
-        let BlockGuide { curvatures, axes, slabs, .. } = self.guide;
+        let BlockGuide { curvatures, slabs, .. } = self.guide;
         let mut left: f64 = rng.random();
         let is_reached = |log: &f64| {
             left -= (log - self.log_total).exp();
@@ -119,9 +157,7 @@ impl BlockProposal<'_> {
         let along = |(&slope, curvature): (&f64, &f64)| {
             NewtonProposal { slope, precision: curvature + slab.precision }.draw(rng)
         };
-        let distances = Vec::from_iter(self.slopes.iter().zip(curvatures).map(along));
-        let entry = |j: usize| distances.iter().enumerate().map(|(k, x)| x * axes[(k, j)]).sum();
-        (0..distances.len()).map(entry).collect()
+        self.guide.unrotated(&Vec::from_iter(self.slopes.iter().zip(curvatures).map(along)))
     }
 
     /// The density is the quadratic likelihood times the mixture of slabs, over their integral.
@@ -162,6 +198,35 @@ impl ConditionalModel {
         }
         if moves.decide(indicator, is_present, log_ratio - proposal.log_density(&block), rng) {
             self.state.graph[indicator] = !is_present;
+            self.keep_trial(effect, Detail::Gradient);
+        }
+    }
+
+    /// Proposes another radius for the block of `effect`, which is present.
+    ///
+    /// The radius of a large block and the precision λ of its normal slab each pin the other, so both
+    /// would only creep. Here λ is drawn, and then takes a step with the block [carried](BlockGuide::carried)
+    /// along. Given d weights x, λ(σ² + ‖x‖²) is χ² with d + 1 degrees of freedom.
+    pub(super) fn resize_block(&mut self, effect: &Effect, guide: &BlockGuide, rng: &mut Stream) {
+        /// The radius of a smaller block mixes well enough by itself.
+        const LEAST_WEIGHTS: usize = 12;
+        let slots = guide.section.shared.iter();
+        let old = Vec::from_iter(slots.map(|&slot| self.state.parameters[slot]));
+        let (LEAST_WEIGHTS.., Some(scale)) = (old.len(), guide.mixture.scale()) else { return };
+        let Some(from) = guide.mixture.draw_precision(&old, rng) else { return };
+        let to = from * (guide.resizing_step * random::normal(rng)).exp();
+        let (new, log_jacobian) = guide.carried(&old, [from, to]);
+        let of_log_precision = |precision: f64, block: &[f64]| {
+            let squares = precision * (scale * scale + dot(block, block));
+            0.5 * ((block.len() + 1) as f64 * squares.ln() - squares)
+        };
+        self.begin_trial(effect);
+        guide.advance(new.iter().zip(&old).map(|(new, old)| new - old), &mut self.trial.values);
+        let log_ratio = self.try_effect(effect, true, Detail::Value)
+            + log_jacobian
+            + of_log_precision(to, &new)
+            - of_log_precision(from, &old);
+        if random::accept(log_ratio, rng) {
             self.keep_trial(effect, Detail::Gradient);
         }
     }

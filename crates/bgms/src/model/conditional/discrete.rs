@@ -125,7 +125,7 @@ impl DiscreteConditionals {
 
     pub fn refresh(&mut self, coefficients: &[f64]) {
         self.load(coefficients);
-        self.field.refresh_likelihood(&self.state);
+        self.field.refresh_likelihood(&self.state, Detail::Guide);
     }
 
     fn load(&mut self, coefficients: &[f64]) {
@@ -142,6 +142,7 @@ impl DiscreteConditionals {
     /// The log likelihood. Adds its derivatives to `gradient`.
     pub fn log_likelihood(&mut self, coefficients: &[f64], gradient: &mut [f64]) -> f64 {
         self.gradient.fill(0.0);
+        self.field.likelihood.differentiate(Detail::Gradient);
         let sum = self.field.log_likelihood(&mut self.gradient);
         for (slot, derivative) in self.gradient.iter().enumerate() {
             gradient[self.sources[slot]] += self.factors[slot] * derivative;
@@ -187,15 +188,18 @@ impl DiscreteConditionals {
         self.field.likelihood.keep_trial_in(self.predictors[node], detail);
     }
 
-    /// Writes the derivatives by a node's main effects, here or at its last trial, and returns
+    /// Writes the guiding derivatives by a node's main effects, here or at its last trial, and returns
     /// the derivative by the weight of `predictor`.
     #[inline]
     pub fn differentiate(
-        &self,
+        &mut self,
         (node, predictor): (usize, Option<usize>),
         at_trial: bool,
         gradient: &mut [f64],
     ) -> f64 {
+        if !at_trial {
+            self.field.likelihood.guide(self.predictors[node]);
+        }
         let (Field { likelihood, main_effects, .. }, i) = (&self.field, self.predictors[node]);
         let conditional = if at_trial { likelihood.trial(i) } else { likelihood.current(i) };
         let by_main = &mut gradient[main_effects.slots(i)];
@@ -207,9 +211,9 @@ impl DiscreteConditionals {
         })
     }
 
-    /// The information in one node's conditional.
-    pub fn information(&self, node: usize, coefficients: &[f64]) -> Information {
-        let (field, i) = (&self.field, self.predictors[node]);
+    /// The information in one node's conditional. Its guiding derivatives are expanded here.
+    pub fn information(&mut self, node: usize, coefficients: &[f64]) -> Information {
+        let (field, i) = (&mut self.field, self.predictors[node]);
         let mains = field.main_effects.slots(i);
         let row_of = |j: usize| mains.len() + j - usize::from(j > i);
         let mut rows: Vec<_> = mains.clone().enumerate().map(|(row, k)| (k, row, 1.0)).collect();
@@ -219,6 +223,6 @@ impl DiscreteConditionals {
             let log_sd = (predictor < self.index.nodes()).then(|| self.index.log_sd(predictor));
             rows.extend(log_sd.flatten().map(|s| (s, row_of(j), -factor * coefficients[k])));
         }
-        Information::through(&rows, &field.likelihood.negative_hessian(i, &field.main_effects))
+        Information::through(&rows, &field.likelihood.expand(i, &field.main_effects))
     }
 }

@@ -19,13 +19,14 @@ pub(super) struct NegativeHessian<'a> {
 }
 
 impl<'a> NegativeHessian<'a> {
-    pub fn new(model: &'a ConditionalModel, progress: &Progress) -> Result<Self> {
+    pub fn new(model: &'a mut ConditionalModel, progress: &Progress) -> Result<Self> {
         let mut prior = model.state.parameters.clone();
         for (term, slots) in model.terms.effects.iter().flat_map(|effect| &effect.terms) {
             prior[slots.clone()].iter_mut().for_each(|x| *x = term.prior.precision_near(*x));
         }
+        let nodes = 0..model.nodes();
         let conditional = |node| progress.check().map(|()| Self::of_node(model, node));
-        let conditionals = (0..model.nodes()).map(conditional).collect::<Result<_>>()?;
+        let (conditionals, model) = (nodes.map(conditional).collect::<Result<_>>()?, &*model);
         let mut hessian = Self { model, conditionals, prior };
         for effect in hessian.blocks() {
             for (term, slots) in &effect.terms {
@@ -46,8 +47,9 @@ impl<'a> NegativeHessian<'a> {
 
     /// Between two slots it is Σ_g f_gk f_gl H_g over the strata g, where f_gk and f_gl are their
     /// factors, and H_g is the information between their coefficients.
-    fn of_node(model: &ConditionalModel, node: usize) -> (Vec<usize>, Matrix) {
-        let parts: Vec<_> = model.strata.iter().filter_map(|part| part.information(node)).collect();
+    fn of_node(model: &mut ConditionalModel, node: usize) -> (Vec<usize>, Matrix) {
+        let parts: Vec<_> =
+            model.strata.iter_mut().filter_map(|part| part.information(node)).collect();
         // Each slot, with its row in a stratum's matrix and its column of factors.
         let mut rows: Vec<(usize, usize, usize)> = Vec::new();
         for (row, &coefficient) in parts[0].coefficients.iter().enumerate() {
@@ -85,12 +87,13 @@ impl<'a> NegativeHessian<'a> {
             let mut hessian = self.of_likelihood(effect, &followers);
             let block = followers.split_off(followers.len() - (effect.slots.len() - effect.fixed));
             followers.iter().enumerate().for_each(|(k, &slot)| hessian[(k, k)] += self.prior[slot]);
-            guides
-                .blocks
-                .insert(indicator, BlockGuide::new((followers, block), hessian, tested.prior)?);
+            let anchor =
+                Vec::from_iter(block.iter().map(|&slot| self.model.state.parameters[slot]));
+            let typical = (&anchor[..], self.prior[block[0]]);
+            let guide = BlockGuide::new((followers, block), hessian, tested.prior, typical)?;
+            guides.blocks.insert(indicator, guide);
         }
-        let mut discrete = self.model.strata.iter().flat_map(|stratum| &stratum.discrete);
-        if discrete.any(|part| part.field.depends_on_moves) {
+        if self.model.depends_on_moves() {
             for effect in terms.selected.iter().map(|&k| &terms.effects[k]) {
                 guides.alone.push(self.guide(effect, &effect.slots[effect.fixed..], 0)?);
             }

@@ -34,8 +34,9 @@ pub(crate) use stratum::Stratum;
 pub(crate) use terms::{Entries, Term, TermTable};
 pub(crate) use varying::VaryingRows;
 
-use super::{Curvature, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
+use super::{Curvature, DensityParts, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
 use crate::error::Result;
+use crate::prior::Density;
 use crate::progress::Progress;
 use crate::random::Stream;
 
@@ -167,6 +168,22 @@ impl Model for ConditionalModel {
         sum
     }
 
+    fn slab(&self, indicator: usize) -> Option<Density> {
+        self.terms.effects[self.terms.selected[indicator]].terms.last().map(|(term, _)| term.prior)
+    }
+
+    fn log_density_in_parts(&mut self) -> Option<DensityParts> {
+        let State { graph, parameters, .. } = &self.state;
+        let mut slopes = parameters.clone();
+        let log_slab = |k: usize| {
+            Some(self.slab(k)?.log_sum(&parameters[self.layout().slots_of(k)], &mut slopes))
+        };
+        let slabs: f64 = (0..graph.len()).filter(|&k| graph[k]).filter_map(log_slab).sum();
+        let data: f64 = self.strata.iter_mut().map(Stratum::log_likelihood_alone).sum();
+        let smooth = data + self.log_prior.effects.iter().sum::<f64>() - slabs;
+        Some(DensityParts { smooth, slabs })
+    }
+
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         let (terms, guides) = (self.terms.clone(), self.guides.clone());
         moves.sweep_sparingly(rng, |indicator, moves, rng| {
@@ -175,7 +192,13 @@ impl Model for ConditionalModel {
                 Some(guide) => self.toggle_block(indicator, (effect, guide), moves, rng),
                 None => self.toggle(indicator, effect, &guides, moves, rng),
             }
-        })
+        })?;
+        for (&indicator, guide) in &guides.blocks {
+            if self.state.graph[indicator] {
+                self.resize_block(&terms.effects[terms.selected[indicator]], guide, rng);
+            }
+        }
+        Ok(())
     }
 
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
@@ -188,6 +211,11 @@ impl Model for ConditionalModel {
     fn impute(&mut self, rng: &mut Stream) -> Result<()> {
         self.strata.iter_mut().for_each(|stratum| stratum.impute(&mut self.state.latent, rng));
         Ok(())
+    }
+
+    fn depends_on_moves(&self) -> bool {
+        let mut discrete = self.strata.iter().flat_map(|stratum| &stratum.discrete);
+        discrete.any(|part| part.field.depends_on_moves)
     }
 
     fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {

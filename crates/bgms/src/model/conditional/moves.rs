@@ -58,7 +58,7 @@ impl ConditionalModel {
                 self.trial.distances[direction.slot] = self.trial.values[direction.slot];
                 direction.advance(-self.trial.distances[direction.slot], &mut self.trial.values);
             }
-            log_ratio -= self.try_effect(effect, false, Detail::Gradient);
+            log_ratio -= self.try_effect(effect, false, Detail::Guide);
         }
         self.differentiate(effect, is_present);
         for direction in directions {
@@ -76,7 +76,7 @@ impl ConditionalModel {
         }
         if moves.decide(indicator, is_present, log_ratio, rng) {
             self.state.graph[indicator] = !is_present;
-            self.keep_trial(effect, Detail::Gradient);
+            self.keep_trial(effect, Detail::Guide);
         }
     }
 

@@ -184,6 +184,19 @@ impl Stratum {
             + continuous.as_ref().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
     }
 
+    /// The log likelihood without its derivatives.
+    pub(super) fn log_likelihood_alone(&mut self) -> f64 {
+        let Self { discrete, continuous, varying, blocks, coefficients, gradient, .. } = self;
+        if let Some(part) = varying {
+            return part.log_likelihood_alone(coefficients);
+        }
+        if let Some(part) = blocks {
+            return part.log_likelihood_alone(coefficients);
+        }
+        discrete.as_ref().map_or(0.0, |part| part.field.log_density_alone())
+            + continuous.as_ref().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
+    }
+
     /// The change in the log likelihood if an effect and its followers took their `trial`.
     /// It is NaN for ln s, which has no move of this kind.
     #[inline]
@@ -240,7 +253,7 @@ impl Stratum {
         }
         let first = effect.coefficients.start;
         let step = if at_trial { self.trial[first] - self.coefficients[first] } else { 0.0 };
-        let by_entry = |(node, predictor)| match (&self.discrete, &self.continuous, predictor) {
+        let by_entry = |(node, predictor)| match (&mut self.discrete, &self.continuous, predictor) {
             (Some(part), ..) if self.index.is_discrete(node) => {
                 part.differentiate((node, predictor), at_trial, &mut self.gradient)
             }
@@ -254,7 +267,7 @@ impl Stratum {
     }
 
     /// The information in one node's conditional.
-    pub(super) fn information(&self, node: usize) -> Option<Information> {
+    pub(super) fn information(&mut self, node: usize) -> Option<Information> {
         if let Some(part) = &self.varying {
             return Some(part.information(node, &self.coefficients));
         }
@@ -262,7 +275,7 @@ impl Stratum {
             return Some(part.information(node, &self.coefficients));
         }
         match self.index.is_discrete(node) {
-            true => Some(self.discrete.as_ref()?.information(node, &self.coefficients)),
+            true => Some(self.discrete.as_mut()?.information(node, &self.coefficients)),
             false => Some(self.continuous.as_ref()?.information(node)),
         }
     }

@@ -105,8 +105,10 @@ fn directions_have_their_curvature_and_their_followers_feel_no_force() {
 fn both_forms_of_the_curvature_equal_differences_of_the_gradient() {
     let mut model = moderated(&scales(), THREE_STRATA);
     let point = scatter(&mut model, &[true; 9], 0.1);
-    let hessian = || NegativeHessian::new(&model, &Progress::default()).unwrap();
-    for curvature in [hessian().in_one_block(0.0).unwrap(), hessian().by_node(0.0).unwrap()] {
+    let progress = Progress::default();
+    let in_one_block = NegativeHessian::new(&mut model, &progress).unwrap().in_one_block(0.0);
+    let by_node = NegativeHessian::new(&mut model, &progress).unwrap().by_node(0.0);
+    for curvature in [in_one_block.unwrap(), by_node.unwrap()] {
         let local: Vec<usize> = curvature.blocks().iter().flat_map(|b| b.local.clone()).collect();
         assert!(!local.is_empty());
         for slot in (0..point.len()).filter(|slot| !local.contains(slot)) {

@@ -51,6 +51,8 @@ pub struct Conditional {
     /// `Some` while `slopes` have yet to be copied from the current conditional. It then holds the
     /// weight that differs, if one does.
     inherits: Option<Option<NewWeight>>,
+    /// `Some` while `rest` has yet to be scaled from that of the current conditional, for this change.
+    scales_rest: Option<NewWeight>,
     sums: WeightSums,
     centred_potentials: Vec<f64>,
     /// For each row, exp(centred rest score) if the power series can take it, else that score.
@@ -100,6 +102,7 @@ impl Conditional {
             potentials: by_category.clone(),
             slopes: Vec::with_capacity(scores.predictors()),
             inherits: None,
+            scales_rest: None,
             sums: WeightSums::default(),
             centred_potentials: by_category.clone(),
             rest: Padded::zeros(scores.distinct_rows()),
@@ -162,17 +165,26 @@ impl Conditional {
 
     /// Computes everything from the potentials and weights.
     pub(super) fn evaluate(&mut self, scores: &Scores, detail: Detail) {
-        let mut sums = WeightSums::default();
-        for &(neighbour, slope) in &self.slopes {
-            sums.add(scores, self.variable, NewWeight { neighbour, from: 0.0, to: 0.5 * slope });
+        Self::evaluate_all(std::slice::from_mut(self), scores, detail);
+    }
+
+    /// [Evaluates](Self::evaluate) several conditionals, in one reading of the scores.
+    pub(super) fn evaluate_all(all: &mut [Self], scores: &Scores, detail: Detail) {
+        let mut moderate = Vec::with_capacity(all.len());
+        for one in &mut *all {
+            let mut sums = WeightSums::default();
+            for &(neighbour, slope) in &one.slopes {
+                sums.add(scores, one.variable, NewWeight { neighbour, from: 0.0, to: 0.5 * slope });
+            }
+            (one.sums, one.inherits, one.scales_rest) = (sums, None, None);
+            if one.is_moderate() {
+                moderate.push((&one.slopes[..], &mut one.rest[..]));
+            } else {
+                scores.columns().combine(&one.slopes, &mut one.rest);
+            }
         }
-        (self.sums, self.inherits) = (sums, None);
-        if self.is_moderate() {
-            scores.columns().exp_combine(&self.slopes, &mut self.rest);
-        } else {
-            scores.columns().combine(&self.slopes, &mut self.rest);
-        }
-        self.compute_likelihood(scores, None, detail);
+        scores.columns().exp_combine_all(&mut moderate);
+        all.iter_mut().for_each(|one| one.compute_likelihood(scores, None, detail));
     }
 
     /// Evaluates its potentials with the weights of `base`, of which at most one has a `change`.
@@ -185,32 +197,51 @@ impl Conditional {
         scores: &Scores,
         detail: Detail,
     ) {
-        (self.sums, self.inherits) = (base.sums, Some(change));
+        (self.sums, self.inherits, self.scales_rest) = (base.sums, Some(change), change);
         if self.is_approximated_for(detail) {
             self.inherit_slopes(base);
         }
-        let Some(change @ NewWeight { neighbour, from, to }) = change else {
+        let Some(change) = change else {
             self.rest.copy_from_slice(&base.rest);
             return self.compute_likelihood(scores, None, detail);
         };
         self.sums.add(scores, self.variable, change);
-        if scores.is_term(neighbour) || !(self.is_moderate() && base.is_moderate()) {
+        // The factor between the least and the greatest code must not overflow either.
+        let span =
+            4.0 * (change.to - change.from).abs() * scores.centrings[change.neighbour].spread;
+        let scales = self.is_moderate() && base.is_moderate() && span <= 2.0 * POWER_LIMIT;
+        if scores.is_term(change.neighbour) || !scales {
             self.inherit_slopes(base);
             return self.evaluate(scores, detail);
         }
-        let (step, column) = (2.0 * (to - from), &scores.coded[neighbour]);
-        self.compute_likelihood(scores, Some(Scaling { from: &base.rest, step, column }), detail);
+        self.compute_likelihood(scores, Some(base.rest_after(change, scores)), detail);
+    }
+
+    /// What `rest` would be after a `change`.
+    #[inline]
+    fn rest_after<'a>(&'a self, change: NewWeight, scores: &'a Scores) -> Scaling<'a> {
+        let (step, column) = (2.0 * (change.to - change.from), &scores.coded[change.neighbour]);
+        Scaling { from: &self.rest, step, column }
     }
 
     /// Computes what a trial left out, so that it can replace `base`.
     pub(super) fn complete(&mut self, base: &Self, scores: &Scores, detail: Detail) {
         self.inherit_slopes(base);
+        if let Some(change) = self.scales_rest.take() {
+            base.rest_after(change, scores).write(&mut self.rest);
+        }
         self.differentiate(scores, detail);
     }
 
     /// Computes the derivatives of this `detail`, unless they are known already.
     #[inline]
     pub(super) fn differentiate(&mut self, scores: &Scores, detail: Detail) {
+        self.differentiate_with(scores, None, detail);
+    }
+
+    /// Does so from its `rest`, or from a `scaling`.
+    #[inline]
+    fn differentiate_with(&mut self, scores: &Scores, scaling: Option<Scaling>, detail: Detail) {
         if detail == Detail::Value || detail == self.detail {
             return;
         }
@@ -218,7 +249,7 @@ impl Conditional {
             self.potential_gradient.copy_from_slice(&self.approximate[..self.potentials.len()]);
             self.subtract_from_counts(scores, Detail::Guide);
         } else if self.detail != Detail::Gradient {
-            self.sum_rows(scores, None, Detail::Gradient);
+            self.sum_rows(scores, scaling, Detail::Gradient);
         }
     }
 
@@ -301,7 +332,7 @@ impl Conditional {
         self.log_normalisers = self.sum_rows(scores, scaling, from_rows);
         self.log_likelihood = self.power * (observed - self.log_normalisers);
         if from_rows != detail {
-            self.differentiate(scores, detail);
+            self.differentiate_with(scores, scaling, detail);
         }
     }
 

@@ -165,6 +165,11 @@ impl Exact {
         self.current.log_likelihood
     }
 
+    /// The [log likelihood](Self::log_likelihood) without its derivatives.
+    pub fn value(&self) -> f64 {
+        self.current.log_likelihood
+    }
+
     /// Prepares a line on which a unit step adds `potentials` to those of two different variables,
     /// and `weight` to their weight.
     pub fn set_line(&mut self, [i, j]: [usize; 2], potentials: [&[f64]; 2], weight: f64) {

@@ -118,8 +118,9 @@ pub(super) struct QuadraticApproximation {
 
 impl QuadraticApproximation {
     /// Derivatives are taken from the quadratic only where its log likelihood is this close to the
-    /// exact one. Their error is then about as many standard deviations.
-    pub const TOLERANCE: f64 = 0.3;
+    /// exact one. That error is spread over all its parameters, so each derivative is then within
+    /// a fraction of its standard deviation.
+    pub const TOLERANCE: f64 = 1.0;
 
     /// `anchor` lists the entries of η that are not zero. There, A is `value` and has these
     /// `moments`.

@@ -222,7 +222,12 @@ impl Field {
 
     /// Rebuilds every cache from the state and the induced parameters.
     pub fn refresh(&mut self, state: &State) {
-        self.refresh_likelihood(state);
+        self.refresh_in(state, Detail::Guide);
+    }
+
+    /// Like [`refresh`](Self::refresh), but leaves derivatives beyond this `detail` until they are needed.
+    pub fn refresh_in(&mut self, state: &State, detail: Detail) {
+        self.refresh_likelihood(state, detail);
         self.refresh_exact(state);
         self.effects_prior.0 = 0.0;
         for i in 0..self.variables() {
@@ -238,7 +243,7 @@ impl Field {
     }
 
     /// Rebuilds the conditionals alone, for a model that has its priors on other parameters.
-    pub fn refresh_likelihood(&mut self, state: &State) {
+    pub fn refresh_likelihood(&mut self, state: &State, detail: Detail) {
         for i in 0..self.variables() {
             // Which pairs are present is unpredictable, so they are gathered without a branch.
             let mut count = 0;
@@ -256,6 +261,7 @@ impl Field {
                 |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
             self.likelihood.set(i, potentials, self.neighbours[..count].iter().copied());
         }
+        self.likelihood.evaluate(detail);
     }
 
     /// The log likelihood plus the log priors of the main effects and covariate effects. Writes its
@@ -267,7 +273,17 @@ impl Field {
             gradient[..self.fixed_slots()].split_at_mut(self.main_effects.count());
         mains.copy_from_slice(&self.prior.slopes);
         effects.copy_from_slice(&self.effects_prior.1);
-        self.log_likelihood(gradient) + self.prior.logs.iter().sum::<f64>() + self.effects_prior.0
+        self.log_likelihood(gradient) + self.log_prior()
+    }
+
+    /// The [log density](Self::log_density) without its derivatives.
+    pub fn log_density_alone(&self) -> f64 {
+        let exact = self.exact.as_deref().map_or(0.0, Exact::value);
+        self.likelihood.log_likelihood() + exact + self.log_prior()
+    }
+
+    fn log_prior(&self) -> f64 {
+        self.prior.logs.iter().sum::<f64>() + self.effects_prior.0
     }
 
     /// The log likelihood alone. Adds its derivatives to `gradient`.

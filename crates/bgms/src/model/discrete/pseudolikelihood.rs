@@ -64,8 +64,8 @@ impl Pseudolikelihood {
         &self.trials[variable]
     }
 
-    /// Replaces a conditional: `potentials` writes its potentials, and `weights` lists each
-    /// neighbour j with ω_ij.
+    /// Replaces the parameters of a conditional: `potentials` writes its potentials, and `weights`
+    /// lists each neighbour j with ω_ij. It is stale until the next [`evaluate`](Self::evaluate).
     pub fn set(
         &mut self,
         variable: usize,
@@ -73,10 +73,14 @@ impl Pseudolikelihood {
         weights: impl Iterator<Item = (usize, f64)>,
     ) {
         assign(&mut self.current[variable], potentials, weights);
-        self.current[variable].evaluate(&self.scores, Detail::Guide);
     }
 
-    /// Tries what [`set`](Self::set) would do, and returns the change in the log likelihood.
+    /// Evaluates every current conditional.
+    pub fn evaluate(&mut self, detail: Detail) {
+        Conditional::evaluate_all(&mut self.current, &self.scores, detail);
+    }
+
+    /// Tries other parameters, as [`set`](Self::set) takes them, and returns the change in the log likelihood.
     pub fn try_set(
         &mut self,
         variable: usize,
@@ -111,6 +115,12 @@ impl Pseudolikelihood {
             .for_each(|conditional| conditional.differentiate(&self.scores, detail));
     }
 
+    /// Gives a variable's current conditional its guiding derivatives.
+    #[inline]
+    pub fn guide(&mut self, variable: usize) {
+        self.current[variable].differentiate(&self.scores, Detail::Guide);
+    }
+
     /// Builds the quadratic approximation of a variable's conditional about the current point,
     /// which has these `moments`.
     pub(super) fn approximate_here(&mut self, variable: usize, moments: StatisticMoments) {
@@ -120,7 +130,7 @@ impl Pseudolikelihood {
     /// Prepares a move of this pair: drops all trials, and computes the pair's guiding derivatives.
     /// Its trials take over the row buffers of the last pair's, which are still in the CPU's cache.
     pub fn begin_pair(&mut self, pair: [usize; 2]) {
-        pair.into_iter().for_each(|i| self.current[i].differentiate(&self.scores, Detail::Guide));
+        pair.into_iter().for_each(|i| self.guide(i));
         for (from, to) in std::mem::replace(&mut self.warm, pair).into_iter().zip(pair) {
             if let Ok([from, to]) = self.trials.get_disjoint_mut([from, to]) {
                 from.swap_memory(to);

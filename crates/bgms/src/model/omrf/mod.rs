@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use super::discrete::{Detail, Field};
 use super::{
-    Curvature, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State, Support, Walk,
+    Curvature, DensityParts, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State,
+    Support, Walk,
 };
 use crate::data::Table;
 use crate::error::Result;
 use crate::pairs::pairs;
+use crate::prior::Density;
 use crate::progress::Progress;
 use crate::random::Stream;
 use crate::settings::ModelSettings;
@@ -93,7 +95,7 @@ impl Model for Omrf {
     fn restore(&mut self, state: &State) -> Result<()> {
         self.state.clone_from(state);
         self.field.fill_missing(state)?;
-        self.field.refresh(state);
+        self.field.refresh_in(state, Detail::Value);
         Ok(())
     }
 
@@ -108,6 +110,16 @@ impl Model for Omrf {
 
     fn log_density_with_rough_gradient(&mut self, gradient: &mut [f64]) -> f64 {
         self.differentiate(Detail::Guide, gradient)
+    }
+
+    fn slab(&self, edge: usize) -> Option<Density> {
+        Some(self.field.slab.of(edge))
+    }
+
+    fn log_density_in_parts(&mut self) -> Option<DensityParts> {
+        let weights = &self.state.parameters[self.layout.fixed()..];
+        let slabs = self.field.slab.log_kernel(weights, &self.state.graph, &mut weights.to_vec());
+        Some(DensityParts { smooth: self.field.log_density_alone(), slabs })
     }
 
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
@@ -127,9 +139,13 @@ impl Model for Omrf {
     fn impute(&mut self, rng: &mut Stream) -> Result<()> {
         if !self.field.missing.is_empty() {
             self.field.impute(&mut self.state, |_, _| 0.0, rng);
-            self.field.refresh(&self.state);
+            self.field.refresh_in(&self.state, Detail::Value);
         }
         Ok(())
+    }
+
+    fn depends_on_moves(&self) -> bool {
+        self.field.depends_on_moves
     }
 
     fn expand(&mut self, progress: &Progress) -> Result<()> {

@@ -40,6 +40,7 @@ impl From<ChainV2> for Chain {
             state: old.state.into(),
             anchor: old.anchor.into(),
             sampler: old.sampler.into(),
+            surrogate: None,
             visits: old.visits.into(),
             log_odds: old.log_odds,
             hyperparameters: Vec::from_iter(selects.then(|| old.hyperparameters.into())),

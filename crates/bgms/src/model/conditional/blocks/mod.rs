@@ -49,6 +49,12 @@ struct ConditionalValue {
     derivatives: Vec<(usize, f64)>,
 }
 
+impl ConditionalValue {
+    fn without_derivatives(&self) -> Self {
+        Self { log_likelihood: self.log_likelihood, derivatives: Vec::new() }
+    }
+}
+
 impl BlockConditionals {
     /// Forgets all that came from earlier coefficients.
     pub fn refresh(&mut self) {

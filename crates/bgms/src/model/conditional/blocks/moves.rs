@@ -7,9 +7,22 @@ use crate::model::discrete::Detail;
 impl BlockConditionals {
     /// A node's current conditional, with all its derivatives.
     fn current(&mut self, node: usize, coefficients: &[f64]) -> &ConditionalValue {
-        let found = (self.current[node].take())
+        let found = (self.current[node].take().filter(|known| !known.derivatives.is_empty()))
             .unwrap_or_else(|| self.evaluate(node, |k| coefficients[k], |_| true));
         self.current[node].insert(found)
+    }
+
+    /// The log of that conditional, for which no derivatives are computed.
+    fn current_value(&mut self, node: usize, coefficients: &[f64]) -> f64 {
+        let known = self.current[node].take().unwrap_or_else(|| {
+            self.evaluate(node, |k| coefficients[k], |_| false).without_derivatives()
+        });
+        self.current[node].insert(known).log_likelihood
+    }
+
+    /// The log likelihood without its derivatives.
+    pub fn log_likelihood_alone(&mut self, coefficients: &[f64]) -> f64 {
+        (0..self.index.nodes()).map(|node| self.current_value(node, coefficients)).sum()
     }
 
     /// The change in the log likelihood if an effect and its followers took their `trial`.
@@ -26,16 +39,15 @@ impl BlockConditionals {
             let value = |k: usize| if moves(&k) { trial[k] } else { coefficients[k] };
             let is_wanted = |k: usize| detail != Detail::Value && weights.contains(&k);
             self.trials[place] = self.evaluate(node, value, is_wanted);
-            gain +=
-                self.trials[place].log_likelihood - self.current(node, coefficients).log_likelihood;
+            gain += self.trials[place].log_likelihood - self.current_value(node, coefficients);
         }
         gain
     }
 
     /// Takes the trial that [`try_effect`](Self::try_effect) made.
     pub fn keep_effect(&mut self, effect: &Effect, coefficients: &mut [f64], trial: &[f64]) {
-        for (node, _) in effect.entries.iter() {
-            self.current[node] = None;
+        for (place, (node, _)) in effect.entries.iter().enumerate() {
+            self.current[node] = Some(self.trials[place].without_derivatives());
             (effect.coefficients.clone().chain(self.index.mains(node)))
                 .for_each(|k| coefficients[k] = trial[k]);
         }

@@ -93,7 +93,7 @@ impl VaryingConditionals {
     /// The mean and the standard deviation of a continuous node's value in a row, given the others.
     fn normal(&self, node: usize, row: usize) -> (f64, f64) {
         let sd = self.caches[node].per_sd[row].recip();
-        let residual = 0.5 * self.twice_score(node)[row] - self.current[node].rests[0][row];
+        let residual = 0.5 * self.twice_score(node)[row] - self.current[node].rests[(0, row)];
         (self.values[(node, row)] - sd * residual, sd)
     }
 
@@ -110,7 +110,7 @@ impl VaryingConditionals {
     /// By row, the centred score u and the rest score of a node that is not unordered.
     pub fn scores_and_rests(&self, node: usize) -> Vec<(f64, f64)> {
         let in_row =
-            |row: usize| (0.5 * self.twice_score(node)[row], self.current[node].rests[0][row]);
+            |row: usize| (0.5 * self.twice_score(node)[row], self.current[node].rests[(0, row)]);
         (0..self.values.columns()).map(in_row).collect()
     }
 

@@ -65,17 +65,27 @@ impl VaryingConditionals {
         held.sort_unstable();
         held.dedup();
         let place = |rate: &CoefficientRate| held.partition_point(|&k| k < rate.coefficient);
-        let (mut matrix, mut weighted) = (Matrix::zeros(held.len(), held.len()), self.work.clone());
-        for (a, first) in rates.iter().enumerate() {
-            let mut statistic = usize::MAX;
-            for (b, second) in rates[..=a].iter().enumerate() {
-                if std::mem::replace(&mut statistic, second.statistic) != statistic {
-                    let covariance = &covariances[first.statistic][statistic];
-                    zip_into(&mut weighted, covariance, &first.by_row, |_, v, rate| v * rate);
+        let stacked = |rates: &[CoefficientRate]| {
+            let mut by_row = Matrix::zeros(rates.len(), self.values.columns());
+            rates
+                .iter()
+                .enumerate()
+                .for_each(|(k, r)| by_row.row_mut(k).copy_from_slice(&r.by_row));
+            by_row
+        };
+        let by_statistic = rates.chunk_by(|a, b| a.statistic == b.statistic);
+        let groups = Vec::from_iter(by_statistic.map(|rates| (rates, stacked(rates))));
+        let mut matrix = Matrix::zeros(held.len(), held.len());
+        for (g, (firsts, first_rates)) in groups.iter().enumerate() {
+            for (h, (seconds, second_rates)) in groups[..=g].iter().enumerate() {
+                let covariance = &covariances[firsts[0].statistic][seconds[0].statistic];
+                let entries = first_rates.weighted_products(covariance, second_rates);
+                for (a, first) in firsts.iter().map(place).enumerate() {
+                    for (b, second) in seconds.iter().map(place).enumerate() {
+                        matrix[(first, second)] += entries[(a, b)];
+                        matrix[(second, first)] += if g == h { 0.0 } else { entries[(a, b)] };
+                    }
                 }
-                let entry = dot(&weighted, &second.by_row);
-                matrix[(place(first), place(second))] += entry;
-                matrix[(place(second), place(first))] += if a == b { 0.0 } else { entry };
             }
         }
         if let Some(discrete) = &data.discrete[node] {
@@ -157,7 +167,7 @@ impl VaryingConditionals {
             return probabilities;
         }
         let rows =
-            TiltedRows { potentials: &potentials, slopes: &rests[0], factors: &cache.factors };
+            TiltedRows { potentials: &potentials, slopes: rests.row(0), factors: &cache.factors };
         rows.log_sum(self.values.row(node), &self.data.weights, Some(&mut probabilities));
         probabilities
     }

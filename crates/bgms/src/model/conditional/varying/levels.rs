@@ -3,7 +3,7 @@
 use super::NodeEvaluation;
 use super::rows::VaryingData;
 use crate::data::LevelScores;
-use crate::kernel::{Matrix, Padded, add_scaled, multinomial_in_place, multinomial_probabilities};
+use crate::kernel::{Matrix, multinomial_in_place, multinomial_probabilities};
 use crate::model::discrete::Detail;
 
 /// A node's scores, and its potentials h.
@@ -15,11 +15,13 @@ fn step(scores: &LevelScores, level: usize, k: usize) -> f64 {
 }
 
 /// Writes the log odds of each later level against the first, given the node's `rests`.
-fn write_odds((scores, potentials): LevelTerms, rests: &[Padded], odds: &mut Matrix) {
-    for (level, &potential) in potentials.iter().enumerate().skip(1) {
-        let row = odds.row_mut(level - 1);
-        row.fill(potential);
-        rests.iter().enumerate().for_each(|(k, r)| add_scaled(row, step(scores, level, k), r));
+fn write_odds((scores, potentials): LevelTerms, rests: &Matrix, odds: &mut Matrix) {
+    let (sources, later) = (Vec::from_iter(0..rests.rows()), 1..potentials.len());
+    let steps =
+        sources.iter().flat_map(|&k| later.clone().map(move |level| step(scores, level, k)));
+    rests.combine_many(&sources, &Vec::from_iter(steps), later.len(), odds);
+    for level in later {
+        odds.row_mut(level - 1).iter_mut().for_each(|log| *log += potentials[level]);
     }
 }
 
@@ -36,16 +38,16 @@ pub(super) fn evaluate(
     let log_likelihood = multinomial_in_place(room, potentials.len(), codes, &data.weights);
     if at.detail != Some(Detail::Value) {
         let later = 0..scores.width();
-        for (k, pulls) in at.pulls.iter_mut().enumerate() {
-            room.combine_rows(later.clone().map(|row| (row, step(scores, row + 1, k))), pulls);
-        }
+        let (sources, count) = (Vec::from_iter(later.clone()), at.pulls.rows());
+        let steps = later.clone().flat_map(|row| (0..count).map(move |k| step(scores, row + 1, k)));
+        room.combine_many(&sources, &Vec::from_iter(steps), count, &mut at.pulls);
         room.dot_rows(later, &data.ones, |row, sum| at.by_potential[row + 1] += sum);
     }
     log_likelihood
 }
 
 /// Writes the `probabilities`, as level × row.
-pub(super) fn distribute(conditional: LevelTerms, rests: &[Padded], probabilities: &mut Matrix) {
+pub(super) fn distribute(conditional: LevelTerms, rests: &Matrix, probabilities: &mut Matrix) {
     let mut odds = probabilities.clone();
     write_odds(conditional, rests, &mut odds);
     multinomial_probabilities(&mut odds, probabilities.rows(), probabilities);

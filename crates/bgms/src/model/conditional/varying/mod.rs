@@ -64,12 +64,12 @@ struct NodeCache {
 /// One conditional at some coefficients. It is evaluated only when that is asked for.
 #[derive(Clone, Debug, Default)]
 struct NodeEvaluation {
-    /// One for each score of the node.
-    rests: Vec<Padded>,
+    /// Score of the node × row.
+    rests: Matrix,
     detail: Option<Detail>,
     log_likelihood: f64,
     /// The derivatives by each row's rest scores, and by each potential.
-    pulls: Vec<Padded>,
+    pulls: Matrix,
     by_potential: Vec<f64>,
 }
 
@@ -88,9 +88,8 @@ impl VaryingConditionals {
                 ..NodeCache::default()
             },
         };
-        let zeros = Padded::zeros(rows);
         let blank = |&scores: &usize| {
-            let by_score = vec![zeros.clone(); scores];
+            let by_score = Matrix::zeros(scores, rows);
             NodeEvaluation { rests: by_score.clone(), pulls: by_score, ..Default::default() }
         };
         let mut conditionals = Self {
@@ -100,7 +99,7 @@ impl VaryingConditionals {
             current: index.scores.iter().map(blank).collect(),
             trials: [&1; 2].map(blank),
             is_active: vec![true; index.count],
-            work: zeros,
+            work: Padded::zeros(rows),
             data: Arc::new(data),
             predictors,
         };
@@ -192,12 +191,21 @@ impl VaryingConditionals {
 
     /// Takes a node's rest scores from the coefficients.
     fn load_rest(&mut self, node: usize, coefficients: &[f64]) {
-        let rows = &self.data.rows;
-        for (score, rest) in rows.scores[node].clone().zip(&mut self.current[node].rests) {
-            let weights = rows.weights[score].iter().map(|&(j, k)| (j, coefficients[k]));
-            let weights = Vec::from_iter(weights.filter(|&(_, weight)| weight != 0.0));
-            self.predictors.combine_rows(weights.iter().copied(), rest);
+        let by_score = &self.data.rows.weights[self.data.rows.scores[node].clone()];
+        let (mut sources, mut weights) = (Vec::new(), Vec::new());
+        for (place, &(predictor, _)) in by_score[0].iter().enumerate() {
+            let own = by_score.iter().map(|all| coefficients[all[place].1]);
+            if own.clone().any(|weight| weight != 0.0) {
+                sources.push(predictor);
+                weights.extend(own);
+            }
         }
+        self.predictors.combine_many(
+            &sources,
+            &weights,
+            by_score.len(),
+            &mut self.current[node].rests,
+        );
         self.current[node].detail = None;
     }
 
@@ -223,9 +231,9 @@ impl VaryingConditionals {
         let Some(discrete) = &data.discrete[node] else {
             let (residuals, twice) =
                 (&mut self.work, self.predictors.row(data.rows.scores[node].start));
-            zip_into(residuals, twice, &at.rests[0], |_, twice, r| 0.5 * twice - r);
-            zip_into(&mut at.pulls[0], residuals, &data.weights, |_, residual, w| w * residual);
-            at.log_likelihood = cache.constant - 0.5 * dot(&at.pulls[0], residuals);
+            zip_into(residuals, twice, at.rests.row(0), |_, twice, r| 0.5 * twice - r);
+            zip_into(at.pulls.row_mut(0), residuals, &data.weights, |_, residual, w| w * residual);
+            at.log_likelihood = cache.constant - 0.5 * dot(at.pulls.row(0), residuals);
             at.detail = Some(Detail::Gradient);
             return;
         };
@@ -244,15 +252,18 @@ impl VaryingConditionals {
             at.log_likelihood = of_prior + levels::evaluate(data, conditional, codes, at, room);
             return;
         }
-        let rows =
-            TiltedRows { potentials: &potentials, slopes: &at.rests[0], factors: &cache.factors };
+        let rows = TiltedRows {
+            potentials: &potentials,
+            slopes: at.rests.row(0),
+            factors: &cache.factors,
+        };
         at.log_likelihood =
             rows.log_sum(codes, &data.weights, has_gradient.then_some(&mut cache.probabilities))
                 + dot(&cache.counts, &potentials)
                 + cache.constant
                 + of_prior;
         if has_gradient {
-            let (categories, pulls) = (0..discrete.categories, &mut at.pulls[0]);
+            let (categories, pulls) = (0..discrete.categories, at.pulls.row_mut(0));
             cache.probabilities.combine_rows(categories.clone().map(|c| (c, c as f64)), pulls);
             zip_into(pulls, codes, &data.weights, |mean, code, w| w * (code - mean));
             cache.probabilities.dot_rows(categories, &data.weights, |c, expected| {
@@ -273,20 +284,24 @@ impl VaryingConditionals {
         let index = self.index.clone();
         for node in 0..index.nodes() {
             self.evaluate(node, None, coefficients, Detail::Gradient);
-            let rows = &self.data.rows;
-            for (score, pulls) in rows.scores[node].clone().zip(&self.current[node].pulls) {
-                let active = rows.weights[score].iter().filter(|&&(_, k)| self.is_active[k]);
-                let mut sums = active.clone();
-                self.predictors.dot_rows(active.map(|&(j, _)| j), pulls, |_, sum| {
-                    sums.next().into_iter().for_each(|&(_, k)| gradient[k] += sum);
-                });
-            }
+            self.differentiate_weights(node, gradient);
             self.differentiate_categories(node, gradient);
         }
         for &node in &index.continuous {
             self.differentiate_score(node, coefficients, gradient);
         }
         self.current.iter().map(|at| at.log_likelihood).sum()
+    }
+
+    /// Adds the derivatives by the active weights of a node that was just evaluated.
+    fn differentiate_weights(&self, node: usize, gradient: &mut [f64]) {
+        let by_score = &self.data.rows.weights[self.data.rows.scores[node].clone()];
+        let active = (0..by_score[0].len()).filter(|&place| self.is_active[by_score[0][place].1]);
+        let sources = Vec::from_iter(active.clone().map(|place| by_score[0][place].0));
+        let mut sums = vec![0.0; sources.len() * by_score.len()];
+        self.predictors.dot_many(&sources, &self.current[node].pulls, by_score.len(), &mut sums);
+        let coefficients = active.flat_map(|place| by_score.iter().map(move |all| all[place].1));
+        coefficients.zip(sums).for_each(|(k, sum)| gradient[k] += sum);
     }
 
     /// Adds the derivatives by the main effects and the shapes of a node that was just evaluated.
@@ -311,18 +326,18 @@ impl VaryingConditionals {
     /// in its own conditional and in those of its neighbours.
     fn differentiate_score(&mut self, node: usize, coefficients: &[f64], gradient: &mut [f64]) {
         let (index, data) = (&*self.index, &*self.data);
-        let [by_score, part] = self.trials.each_mut().map(|trial| &mut *trial.pulls[0]);
+        let [by_score, part] = self.trials.each_mut().map(|trial| trial.pulls.row_mut(0));
         let pull_through = |predictor: usize, sum: &mut [f64]| {
             sum.fill(0.0);
             for (other, at) in self.current.iter().enumerate() {
                 let weights = &coefficients[index.weight(other, predictor)..];
-                for (pulls, weight) in at.pulls.iter().zip(weights).filter(|(_, x)| **x != 0.0) {
-                    add_scaled(sum, 2.0 * weight, pulls);
+                for (k, weight) in (0..at.pulls.rows()).zip(weights).filter(|(_, x)| **x != 0.0) {
+                    add_scaled(sum, 2.0 * weight, at.pulls.row(k));
                 }
             }
         };
         pull_through(node, by_score);
-        add_scaled(by_score, -1.0, &self.current[node].pulls[0]);
+        add_scaled(by_score, -1.0, self.current[node].pulls.row(0));
         for t in 0..data.moderators.rows() {
             pull_through(index.product(node, t), part);
             zip_into(by_score, part, data.moderators.row(t), |sum, pull, m| sum + pull * m);

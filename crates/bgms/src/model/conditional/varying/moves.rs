@@ -2,15 +2,22 @@
 
 use super::super::terms::Effect;
 use super::VaryingConditionals;
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::add_scaled;
 use crate::model::discrete::Detail;
 
 impl VaryingConditionals {
     /// Evaluates a node's current conditional, unless that is known in this `detail` already.
     fn prepare(&mut self, node: usize, coefficients: &[f64], detail: Detail) {
-        if ![Some(detail), Some(Detail::Gradient)].contains(&self.current[node].detail) {
+        let known = self.current[node].detail;
+        if known.is_none_or(|known| known == Detail::Value && detail != Detail::Value) {
             self.evaluate(node, None, coefficients, detail);
         }
+    }
+
+    /// The log likelihood without its derivatives.
+    pub fn log_likelihood_alone(&mut self, coefficients: &[f64]) -> f64 {
+        (0..self.index.nodes()).for_each(|node| self.prepare(node, coefficients, Detail::Value));
+        self.current.iter().map(|at| at.log_likelihood).sum()
     }
 
     /// The change in the log likelihood if an effect and its followers took their `trial`.
@@ -24,15 +31,15 @@ impl VaryingConditionals {
         for (place, (node, _)) in effect.entries.iter().enumerate() {
             self.prepare(node, coefficients, Detail::Value);
             let (at, scores) = (&mut self.trials[place], self.data.rows.scores[node].clone());
-            for by_score in [&mut at.rests, &mut at.pulls] {
-                by_score.resize_with(scores.len(), || self.work.clone());
+            let (now, (sources, own)) =
+                (&self.current[node].rests, self.data.rows.weights_in(effect, scores));
+            if at.rests.rows() != now.rows() {
+                at.rests.reset(now.rows(), now.columns());
+                at.pulls.reset(now.rows(), now.columns());
             }
-            for ((score, rest), now) in scores.zip(&mut at.rests).zip(&self.current[node].rests) {
-                rest.copy_from_slice(now);
-                for (j, k) in self.data.rows.weights_in(effect, score) {
-                    add_scaled(rest, trial[k] - coefficients[k], self.predictors.row(j));
-                }
-            }
+            let steps = Vec::from_iter(own.iter().map(|&k| trial[k] - coefficients[k]));
+            self.predictors.combine_many(&sources, &steps, now.rows(), &mut at.rests);
+            (0..now.rows()).for_each(|k| add_scaled(at.rests.row_mut(k), 1.0, now.row(k)));
             self.evaluate(node, Some(place), trial, detail);
             gain += self.trials[place].log_likelihood - self.current[node].log_likelihood;
         }
@@ -72,11 +79,11 @@ impl VaryingConditionals {
                 by_main.fill(0.0);
                 self.data.mains.add_gradient(discrete.number, &at.by_potential, by_main);
             }
-            for (score, pulls) in self.data.rows.scores[node].clone().zip(&at.pulls) {
-                for (j, k) in self.data.rows.weights_in(effect, score) {
-                    gradient[k] += dot(pulls, self.predictors.row(j));
-                }
-            }
+            let (sources, own) =
+                self.data.rows.weights_in(effect, self.data.rows.scores[node].clone());
+            let mut sums = vec![0.0; own.len()];
+            self.predictors.dot_many(&sources, &at.pulls, at.pulls.rows(), &mut sums);
+            own.into_iter().zip(sums).for_each(|(k, sum)| gradient[k] += sum);
         }
     }
 }

@@ -97,7 +97,7 @@ pub(super) struct PredictorRows {
     pub terms: Range<usize>,
     columns: usize,
     /// By score, each predictor in its rest score with its coefficient. The covariates of a continuous
-    /// node are not among them, as they act on its mean.
+    /// node are not among them, as they act on its mean. All scores of a node have the same predictors.
     pub weights: Vec<Vec<(usize, usize)>>,
 }
 
@@ -132,13 +132,16 @@ impl PredictorRows {
         weights
     }
 
-    /// The [`weights`](Self::weights) of a `score` that belong to an `effect`.
-    pub fn weights_in(
-        &self,
-        effect: &Effect,
-        score: usize,
-    ) -> impl Iterator<Item = (usize, usize)> {
-        self.weights[score].iter().copied().filter(|(_, k)| effect.coefficients.contains(k))
+    /// The predictors that an `effect` has in the `scores` of one node, and predictor × score, its coefficients.
+    pub fn weights_in(&self, effect: &Effect, scores: Range<usize>) -> (Vec<usize>, Vec<usize>) {
+        let (by_score, mut found) = (&self.weights[scores], (Vec::new(), Vec::new()));
+        for (place, &(predictor, k)) in by_score[0].iter().enumerate() {
+            if effect.coefficients.contains(&k) {
+                found.0.push(predictor);
+                found.1.extend(by_score.iter().map(|all| all[place].1));
+            }
+        }
+        found
     }
 
     /// The row of a `score` times a moderator `column`.

@@ -1,0 +1,270 @@
+//! Surrogate transitions (Liu 2001): many sweeps on a [`Quadratic`], whose end point is accepted or
+//! rejected by one reading of the data.
+//!
+//! The sweeps are reversible under the quadratic. So if the end point is accepted with the
+//! probability min(1, exp(Δ log density − ΔQ)), the transition is reversible under the true posterior.
+//!
+//! A Taylor expansion would seldom be accepted. Its error is a cubic in hundreds of parameters, and
+//! most of that acts as a line would: it moves the posterior's mean away from its mode. So the
+//! quadratic takes the *mean* of the true gradient over some draws, which by Stein's lemma leaves the
+//! error with no linear part.
+
+use std::f64::consts::FRAC_PI_2;
+
+use rand::RngExt;
+use rand_distr::ChiSquared;
+use serde::{Deserialize, Serialize};
+
+use super::Trajectory;
+use super::quadratic::Quadratic;
+use crate::error::Result;
+use crate::kernel::add_scaled;
+use crate::model::{DensityParts, Model, State};
+use crate::progress::Progress;
+use crate::random::{self, Stream};
+
+/// The sweeps of a transition, as a multiple of the [collinearity](Quadratic::collinearity), and the most.
+const SWEEPS_PER_INFLATION: f64 = 1.5;
+const MOST_SWEEPS: usize = 200;
+
+/// The acceptance rate below which HMC and moves on the data do better.
+const LEAST_RATE: f64 = 0.4;
+
+/// The tuning of the transition.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Surrogate {
+    /// The mean of the pilot draws, by slot.
+    centre: Vec<f64>,
+    /// Their mean gradient, less the gradient at the centre. Imputation changes only the latter.
+    correction: Vec<f64>,
+    sweeps: usize,
+    /// During warm-up, the number of transitions and the sum of their acceptance rates.
+    #[serde(skip)]
+    record: Option<(f64, f64)>,
+    /// It follows from the rest, and is built by the first transition.
+    #[serde(skip)]
+    quadratic: Option<Quadratic>,
+}
+
+impl Surrogate {
+    /// The transition for a `model` that was expanded at the parameters `anchor`. `None` if the model
+    /// has no such transition, or has so few rows that the sweeps would cost more than reading them.
+    ///
+    /// The noise of n `pilot_draws` adds about 3/n to the variance of the error.
+    pub fn tuned(
+        model: &mut dyn Model,
+        (anchor, prior_log_odds): (&[f64], &[f64]),
+        pilot_draws: u32,
+        rng: &mut Stream,
+        progress: &Progress,
+    ) -> Result<Option<Self>> {
+        let affordable =
+            model.curvature().gradient_cost() / Quadratic::sweep_cost(model.curvature());
+        if !(affordable >= SWEEPS_PER_INFLATION && suits(model)) {
+            return Ok(None);
+        }
+        let mut quadratic = Quadratic::new(model, anchor);
+        let sweeps = (SWEEPS_PER_INFLATION * quadratic.collinearity(model.curvature())).ceil();
+        if sweeps > affordable.min(MOST_SWEEPS as f64) {
+            return Ok(None);
+        }
+        let (start, sweeps) = (model.state().clone(), sweeps as usize);
+        let gradient = smooth_gradient(model, anchor)?;
+        quadratic.set_gradient(model.curvature(), &gradient);
+
+        let (mut draw, share) = (start.clone(), f64::from(pilot_draws).recip());
+        let [mut centre, mut correction] = [(); 2].map(|()| vec![0.0; anchor.len()]);
+        for _ in 0..pilot_draws {
+            progress.check()?;
+            quadratic.redraw(model.curvature(), &mut draw, (prior_log_odds, sweeps), rng);
+            add_scaled(&mut centre, share, &draw.parameters);
+            add_scaled(&mut correction, share, &smooth_gradient(model, &draw.parameters)?);
+        }
+        add_scaled(&mut correction, -1.0, &smooth_gradient(model, &centre)?);
+        model.restore(&start)?;
+        Ok(Some(Self { centre, correction, sweeps, record: Some((0.0, 0.0)), quadratic: None }))
+    }
+
+    /// Whether this tuning, which may have been read from a file, can belong to an expanded `model`.
+    pub fn fits(&self, model: &mut dyn Model) -> bool {
+        [self.centre.len(), self.correction.len()] == [model.layout().slots(); 2]
+            && self.sweeps <= MOST_SWEEPS
+            && suits(model)
+    }
+
+    /// The least period of the moves that read the data. They are needed only for their evidence, which
+    /// every other draw gives almost as well as all do. Warm-up needs only a rough idea of it.
+    pub fn period_of_moves(&self) -> u8 {
+        if self.record.is_some() { 8 } else { 2 }
+    }
+
+    /// Whether warm-up has seen it rejected too often, for the rate that is `wanted`. An allowance
+    /// keeps one streak of rejections from deciding.
+    pub fn fails(&self, wanted: Option<f64>) -> bool {
+        const ALLOWANCE: f64 = 16.0;
+        let least = wanted.unwrap_or(LEAST_RATE);
+        self.record.is_some_and(|(count, sum)| count - sum > (count + ALLOWANCE) * (1.0 - least))
+    }
+
+    /// Ends warm-up. `None` unless that has shown it to be accepted often enough, to within a margin
+    /// for the noise of so short a record.
+    pub fn frozen(self) -> Option<Self> {
+        let (count, sum) = self.record?;
+        (count >= 30.0 && sum >= (LEAST_RATE - 0.05) * count)
+            .then_some(Self { record: None, ..self })
+    }
+
+    /// Makes one transition, and returns its acceptance rate. Like one step of HMC through a quarter
+    /// turn, it proposes an independent draw for one evaluation, and it is recorded as such a step.
+    pub fn step(
+        &mut self,
+        model: &mut dyn Model,
+        prior_log_odds: &[f64],
+        rng: &mut Stream,
+    ) -> Result<(f64, Trajectory)> {
+        let (before, start) = (density_parts(model), model.state().clone());
+        let is_stale = self.quadratic.is_none() || !start.latent.is_empty();
+        let quadratic = self.quadratic.get_or_insert_with(|| Quadratic::new(model, &self.centre));
+        if is_stale {
+            let mut gradient = smooth_gradient(model, &self.centre)?;
+            add_scaled(&mut gradient, 1.0, &self.correction);
+            quadratic.set_gradient(model.curvature(), &gradient);
+        }
+        let mut proposal = start.clone();
+        let foreseen =
+            quadratic.redraw(model.curvature(), &mut proposal, (prior_log_odds, self.sweeps), rng);
+        model.restore(&proposal)?;
+        let mut reached = density_parts(model);
+        let log_ratio = reached.smooth - before.smooth - foreseen;
+        if !(log_ratio.is_finite() && random::accept(log_ratio, rng)) {
+            model.restore(&start)?;
+            reached = before;
+        }
+        let rate = if log_ratio.is_finite() { log_ratio.exp().min(1.0) } else { 0.0 };
+        self.record = self.record.map(|(count, sum)| (count + 1.0, sum + rate));
+
+        let log_density = reached.smooth + reached.slabs;
+        // The kinetic energy of a fresh momentum.
+        let dimension = model.layout().active(&model.state().graph).count();
+        let squares = ChiSquared::new(dimension as f64).map_or(0.0, |squares| rng.sample(squares));
+        let trajectory = Trajectory {
+            log_density,
+            energy: 0.5 * squares - log_density,
+            step_size: FRAC_PI_2,
+            steps: 1,
+            depth: 1,
+            diverged: false,
+            cut_short: false,
+        };
+        Ok((rate, trajectory))
+    }
+}
+
+fn suits(model: &mut dyn Model) -> bool {
+    let is_simple = !model.curvature().is_empty() && !model.layout().has_blocks();
+    is_simple && !model.depends_on_moves() && model.log_density_in_parts().is_some()
+}
+
+fn density_parts(model: &mut dyn Model) -> DensityParts {
+    model.log_density_in_parts().unwrap_or(DensityParts { smooth: f64::NAN, slabs: f64::NAN })
+}
+
+/// The gradient of the log density without its slabs at some `parameters`, by every slot. It leaves
+/// the model there, in the complete graph.
+fn smooth_gradient(model: &mut dyn Model, parameters: &[f64]) -> Result<Vec<f64>> {
+    let (graph, latent) = (vec![true; model.layout().indicators()], model.state().latent.clone());
+    model.restore(&State { graph, parameters: parameters.to_vec(), latent })?;
+    let mut gradient = vec![0.0; parameters.len()];
+    model.log_density(&mut gradient);
+    for indicator in 0..model.layout().indicators() {
+        let (slot, mut slope) = (model.layout().slots_of(indicator).start, [0.0]);
+        if let Some(slab) = model.slab(indicator) {
+            slab.log_sum(&parameters[slot..=slot], &mut slope);
+            gradient[slot] -= slope[0];
+        }
+    }
+    Ok(gradient)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Scale;
+    use crate::mcmc::{Chain, newton};
+    use crate::model::omrf::{Omrf, tests::table};
+    use crate::posterior::{Summary, effective_size};
+    use crate::prior::GraphPrior;
+    use crate::random::stream;
+    use crate::settings::ModelSettings;
+    use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
+    use crate::testing::{assert_chains_continue, assert_within, bernoulli, sample, settings};
+
+    /// Five items whose pseudolikelihood is so tempered that their edges are undecided.
+    fn model(missing: f64) -> Omrf {
+        let scales = [2, 3, 4, 4].map(Scale::ordinal).into_iter().chain([Scale::blume_capel(5, 2)]);
+        let settings = ModelSettings { pseudolikelihood_weight: 0.04, ..ModelSettings::default() };
+        Omrf::new(table(&Vec::from_iter(scales), 2000, missing), &settings).unwrap()
+    }
+
+    /// The posterior by a sampler that shares no transition with this one.
+    fn by_metropolis(model: &Omrf, prior: GraphPrior) -> Summary {
+        sample(model, prior, &settings(AdaptiveMetropolis, 8000)).1
+    }
+
+    #[test]
+    fn alone_it_samples_the_posterior_even_if_its_quadratic_is_wrong() {
+        let (mut model, mut rng, progress) = (model(0.0), stream(1, 0), Progress::default());
+        let wanted = by_metropolis(&model, bernoulli(0.5)).estimates;
+        model.start(&[true; 10], &mut rng).unwrap();
+        model.expand(&progress).unwrap();
+        newton::initialise(&mut model, &progress).unwrap();
+        let (anchor, odds) = (model.state().parameters.clone(), [0.0; 10]);
+        let tuned = Surrogate::tuned(&mut model, (&anchor, &odds), 24, &mut rng, &progress);
+        let mut surrogate = tuned.unwrap().unwrap();
+        // Uncorrected, this would shift the first weight by about half of its sd.
+        let first = model.layout().fixed();
+        surrogate.correction[first] += 0.5 / wanted[first].sd;
+
+        let draw = |_| {
+            surrogate.step(&mut model, &odds, &mut rng).unwrap();
+            model.state().parameters.clone()
+        };
+        let draws = Vec::from_iter((0..40_000).map(draw));
+        for (slot, wanted) in wanted.iter().enumerate() {
+            let values = Vec::from_iter(draws.iter().map(|draw| draw[slot]));
+            let mean = values.iter().sum::<f64>() / values.len() as f64;
+            let error = wanted.sd / effective_size(&values, 1).sqrt();
+            assert_within(mean, wanted.mean, error.hypot(wanted.mcse));
+        }
+    }
+
+    #[test]
+    fn chains_that_use_it_have_the_evidence_and_the_means_of_metropolis() {
+        let fixed = GraphPrior::Fixed(Vec::from_iter((0..10).map(|edge| edge % 3 != 0)));
+        for (missing, prior) in [(0.0, bernoulli(0.3)), (0.002, bernoulli(0.3)), (0.0, fixed)] {
+            let model = model(missing);
+            let (chains, found) = sample(&model, prior.clone(), &settings(Nuts, 4000));
+            assert!(chains.iter().all(|chain: &Chain| chain.surrogate.is_some()));
+            let wanted = by_metropolis(&model, prior.clone());
+            for (found, wanted) in found.inclusions.iter().zip(&wanted.inclusions) {
+                assert_within(found.probability, wanted.probability, found.mcse.hypot(wanted.mcse));
+            }
+            for (found, wanted) in found.estimates.iter().zip(&wanted.estimates) {
+                if wanted.sd > 0.0 {
+                    assert_within(found.mean, wanted.mean, found.mcse.hypot(wanted.mcse));
+                }
+            }
+            assert_chains_continue(&model, prior, Nuts);
+        }
+    }
+
+    #[test]
+    fn warm_up_drops_it_where_the_posterior_is_far_from_normal() {
+        let table = table(&[Scale::ordinal(9); 6], 2000, 0.0);
+        let settings_of_model =
+            ModelSettings { pseudolikelihood_weight: 0.001, ..ModelSettings::default() };
+        let model = Omrf::new(table, &settings_of_model).unwrap();
+        let chains = sample(&model, bernoulli(0.5), &settings(Nuts, 10)).0;
+        assert!(chains.iter().all(|chain| chain.surrogate.is_none()));
+    }
+}
