@@ -35,12 +35,13 @@ _CHECKS = [f"{check}_{group}" for check in ("calibration", "predictive_check") f
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonJob(AnalysisJob[Comparison]):
-    """What ``bgms compare`` does. `options` are for `bgm_compare`.
+    """Compare the groups in a file and write a folder of results, as ``bgms compare`` does.
 
-    `group` is a column, by default the one that has this role in the codebook.
-    `keep_groups` drops the rows of all other groups. `group_names` says by label what the results
-    call a group, while all options keep to the labels of the file.
-    `prior_sensitivity` refits at other scales of the prior.
+    `options` are passed to `bgm_compare`. `group` is a column, by default the one that has this
+    role in the codebook. `keep_groups` lists the groups to compare, and drops the rows of all
+    others. `group_names` says by label what the results call a group, while all other options keep
+    to the labels in the file. `prior_sensitivity` adds the check of whether the verdicts depend on
+    the prior.
     """
 
     group: Name | None = None

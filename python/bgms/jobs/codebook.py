@@ -28,10 +28,10 @@ _CHOICES = {
 
 @dataclass(frozen=True, kw_only=True)
 class CodebookJob(Job[pd.DataFrame]):
-    """What ``bgms codebook`` does. `reading` has keywords for `read_table`.
+    """Propose a codebook for a file, as ``bgms codebook`` does.
 
-    The proposal goes to `book`, a new .xlsx or .csv file. It is the user's to edit, so it is in
-    no folder of results, and is never replaced.
+    `reading` is passed to `read_table`. The proposal is written to `book`, which must be a new
+    .xlsx or .csv file. An existing file is never replaced, since you may have edited it.
     """
 
     book: str | PathLike[str]

@@ -53,11 +53,11 @@ class Job(ABC, Generic[T]):
         on_warning: Callable[[BgmsWarning], object] | None = None,
         cancel: threading.Event | None = None,
     ) -> Outcome[T]:
-        """Do the job in this thread.
+        """Do the job in this thread, and return its outcome.
 
-        `on_progress` gets each `Progress`, and `on_warning` gets each warning in place of Python's
-        `warnings`. Once any thread sets `cancel`, this raises `Cancelled`. So that the folder is
-        then as it was, a job that can be cancelled puts no result in place until it has them all.
+        `on_progress` is called as the job advances. `on_warning` receives each warning, in place of
+        Python's `warnings`. If any thread sets `cancel`, this raises `Cancelled`. A job that has
+        `cancel` writes its results only at the very end, so cancelling leaves the folder as it was.
         """
         if not isinstance(cancel, threading.Event | None):
             raise TypeError(f"cancel must be a threading.Event, not {cancel!r}.")

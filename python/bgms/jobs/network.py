@@ -27,9 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class FitJob(AnalysisJob[Fit]):
-    """What ``bgms fit`` does. `options` are for `bgm`.
+    """Fit a file and write a folder of results, as ``bgms fit`` does.
 
-    `prior_sensitivity` refits at other scales of the prior.
+    `options` are passed to `bgm`, and `reading` to `read_table`. `prior_sensitivity` adds the check
+    of whether the verdicts depend on the prior.
     """
 
     prior_sensitivity: bool = False

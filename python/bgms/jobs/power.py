@@ -57,10 +57,11 @@ class SizeJob(Job[pd.DataFrame]):
 
 @dataclass(frozen=True, kw_only=True)
 class PowerJob(SizeJob):
-    """What ``bgms power`` does. `options` are for `Fit.power` or `bgms.power`.
+    """Plan a sample size, as ``bgms power`` does.
 
-    The file is a saved fit (.nc), or a square table: of partial correlations, or of the weights of
-    ordinal variables with so many `categories`.
+    `options` are passed to `Fit.power` or `bgms.power`. The file is a saved fit (.nc), or a square
+    table of partial correlations. If you give the number of `categories`, the table is read as the
+    weights of ordinal variables.
     """
 
     rows: Sequence[int]

@@ -20,9 +20,10 @@ from bgms.temporal.job import TemporalJob
 
 @dataclass(frozen=True, kw_only=True)
 class ReportJob(ResultsJob[Run]):
-    """What ``bgms report`` does: all that the job of the fit in `file` wrote, but that file.
+    """Make the results of the saved fit in `file` again, as ``bgms report`` does.
 
-    It replaces no file, since the earlier results may hold what a fit without rows cannot give.
+    It replaces no file, because the earlier results may be more complete than those that a fit
+    without its rows can give.
     """
 
     def compute(self, folder: Folder | None) -> Run:

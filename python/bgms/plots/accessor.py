@@ -91,7 +91,7 @@ class EdgePlots:
             Whether to write the weights on the edges, as far as there is room.
         minimum, cut
             As in qgraph, lines of a size below `minimum` are not drawn, and those below `cut` are
-            thin and faint. By default only a tangle is cut, and ``cut=0`` cuts none.
+            thin and faint. By default only a crowded network is cut, and ``cut=0`` cuts none.
         """
         criteria, names = (
             Criteria(evidence_threshold, negligible_size),

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class TemporalJob(AnalysisJob[TemporalFit]):
-    """What ``bgms temporal`` does. `options` are for `bgm_temporal`.
+    """Fit repeated measures and write a folder of results, as ``bgms temporal`` does.
 
-    `prior_sensitivity` refits at other scales of the prior.
+    `options` are passed to `bgm_temporal`. `prior_sensitivity` adds the check of whether the
+    verdicts depend on the prior.
     """
 
     prior_sensitivity: bool = False
