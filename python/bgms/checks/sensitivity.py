@@ -137,11 +137,25 @@ class Sensitivity:
             ]
         return "\n".join(lines)
 
+    @property
+    def finding(self) -> str:
+        """How many verdicts depend on the prior, and for how many that decides their presence."""
+        scales, has_moved = self.counts["scale"], (self.edges["status"] == "moved").to_numpy()
+        moved, present = has_moved.sum(), self._words["present"]
+        decided = (has_moved & (self._everywhere == "present").any(axis="columns")).sum()
+        return (
+            f"Of the {len(self.edges)} verdicts, {moved} depend{'s' * int(moved == 1)} on the "
+            f"prior, when its scale is varied from {scales.min():.3g} to {scales.max():.3g}."
+        ) + (
+            f" For {decided or 'none'} of those, the scale decides whether the verdict is "
+            f"“{present}”."
+        ) * bool(moved)
+
     def methods(self) -> str:
         """Sentences for a paper, to follow those of the fit."""
         scales, statuses = self.counts["scale"], self.edges["status"]
         left_out = f" {len(self.dropped)} of the refits did not converge, and were left out."
-        reweighting = " and reweighting the draws" * (self._everywhere.shape[1] > len(scales))
+        reweighting = " and reweighting the draws" * self._is_reweighted
         unsure = statuses.isin(["within noise", "not certifiable"]).sum()
         return (
             f"To check the prior, its scale was varied from {scales.min():.3g} to "
@@ -167,12 +181,18 @@ class Sensitivity:
             list(map(self._label, rows)),
             title=f"{len(changes)} of {len(self.edges)} verdicts change"
             + f"; {len(rows)} are shown" * is_cut,
-            note=f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),
+            note="Only the numbered scales were tried. " * (not self._is_reweighted)
+            + f"The last {doubtful} may change by Monte Carlo error alone." * bool(doubtful),
             anchors=self.counts["scale"].tolist(),
             fitted=self.scale,
             words=self._words,
             target=Target(width, ax),
         )
+
+    @property
+    def _is_reweighted(self) -> bool:
+        """Whether any verdicts are known between the refits."""
+        return self._everywhere.shape[1] > len(self.counts)
 
     def _label(self, row: int) -> tuple[object, ...]:
         """With several networks, a pair has a row in each."""

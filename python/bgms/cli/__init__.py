@@ -73,6 +73,8 @@ def _run(options: argparse.Namespace) -> None:
     folder, names = options.out and options.out.expanduser(), [file.name for file in outcome.files]
     if not options.quiet:
         written = textwrap.fill(printable(f"Written to {folder}: {', '.join(names)}"), 100)
+        if "report.html" in names:
+            written += "\n\n" + printable(f"To read the results, open {folder / 'report.html'}")
         notes = map(with_flags, outcome.notes)
         print(*notes, options.closing(options) if folder is None else written, sep="\n\n")
     if outcome.failures:

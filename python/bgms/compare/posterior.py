@@ -103,7 +103,7 @@ class ComparisonPosterior(Posterior):
             if_known=("to differ", "to be equal"),
             tallied="Weights",
             caveats=(
-                "Equal means equal rather than different by something like the prior's scale of "
+                "Equal means that no difference fits better than one of about the prior's scale, "
                 f"{self.slab.constants['scale']:g}. Verdicts depend on that scale.",
             ),
             by_variable={MAIN: "main effects"} if self.tests_main_effects else {},

@@ -32,7 +32,8 @@ def of_matrix(edges: pd.DataFrame, is_ordered: bool, is_outlined: bool) -> str:
     has_weights, has_verdicts = "mean" in edges, edges["verdict"].notna().all()
     shown = f"the {edges.attrs['scale']}" if has_weights else "the verdict"
     if has_weights and has_verdicts:
-        shown += " and the verdict" if is_ordered else " below the diagonal, and the verdict above"
+        apart = f"below the diagonal {shown}, and above it the verdict"
+        shown = f"{shown} and the verdict" if is_ordered else apart
     return (
         f"All {len(edges)} pairs: {shown}."
         + " A cell leads from its row to its column, and the diagonal holds the self-loops."

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from bgms.checks import PredictiveCheck, Sensitivity
+from bgms.checks import PredictiveCheck
 from bgms.data import Name
 from bgms.posterior import Posterior
 from bgms.report.analysis import Analysis
@@ -159,16 +159,8 @@ def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
         yield analysis.unchecked
     if sentences := predictive(checked):
         yield " ".join(sentences)
-    yield from of_the_prior(analysis.options.sensitivity)
-
-
-def of_the_prior(sensitivity: Sensitivity | None) -> Iterator[str]:
-    if sensitivity is not None:
-        moved, scales = (sensitivity.edges["status"] == "moved").sum(), sensitivity.counts["scale"]
-        yield (
-            f"Of the {len(sensitivity.edges)} verdicts, {counted(moved, 'depends', 'depend')} on "
-            f"the prior, when its scale is varied from {scales.min():.3g} to {scales.max():.3g}."
-        )
+    if (sensitivity := analysis.options.sensitivity) is not None:
+        yield sensitivity.finding
 
 
 def convergence(posterior: Posterior) -> str:

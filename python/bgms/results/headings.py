@@ -98,6 +98,7 @@ def coding_texts(posterior: Posterior) -> dict[str, list[object]]:
         "Shown as": [posterior.captions.get(name, "") for name in table.index],
         "Question": [entry.question for entry in entries],
         "Scale": [entry.scale for entry in entries],
+        "Codes for no answer": [", ".join(map(str, entry.missing_values)) for entry in entries],
     }
     return {
         "Variable": list(table.index),

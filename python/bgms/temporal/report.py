@@ -14,7 +14,7 @@ from bgms.report import prose, sections
 from bgms.report.analysis import Analysis, ReportOptions, bridged
 from bgms.report.blocks import Block, Code, Figure, Heading, Items, Paragraph, Section, counted
 from bgms.report.code import repeating
-from bgms.report.findings import convergence, doubts, of_the_prior
+from bgms.report.findings import convergence, doubts
 from bgms.report.tables import influences, pairs
 from bgms.report.writing import Page
 from bgms.results.methods import joined
@@ -65,7 +65,7 @@ _BANDS = {
     "design.",
 }
 _BRACKETS = "Weights are standardised, with 95% credible intervals in brackets."
-_ROWS_BY_NETWORK = "Each row names its network, or the moderator whose change it is about."
+_ROWS_BY_NETWORK = "Each row names its network in brackets."
 _NO_CAUSE = "A temporal edge is a prediction, and no proof of a cause."
 
 
@@ -163,7 +163,8 @@ class _Report:
             lines += findings.of_trends(self._trends, posterior.captions)
         if isinstance(self._check, TemporalCheck):
             lines.append(findings.of_check(self._check))
-        lines += of_the_prior(self._options.sensitivity)
+        if self._options.sensitivity is not None:
+            lines.append(self._options.sensitivity.finding)
         if lines:
             yield Heading("Beside the networks")
             yield Items(lines)

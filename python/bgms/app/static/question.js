@@ -44,7 +44,12 @@ function drawNames(fieldset, labels, given) {
   if (isStale(box, labels)) {
     box.replaceChildren(
       ...labels.map((placeholder) =>
-        make("input", { type: "text", placeholder, ariaLabel: `Name of group ${placeholder}` }),
+        make(
+          "label",
+          { className: "tick" },
+          `${placeholder}:`,
+          make("input", { type: "text", placeholder, ariaLabel: `Name of group ${placeholder}` }),
+        ),
       ),
     );
   }
