@@ -85,7 +85,8 @@ def test_an_xlsx_with_a_cell_far_away(tmp_path, cell, words):
 
 def test_a_parquet_file_of_one_value(tmp_path):
     zeros = pa.array(np.zeros(2_000_000, bool))
-    pq.write_table(pa.table({f"v{j}": zeros for j in range(10)}), tmp_path / "a.parquet")
+    table = pa.table({f"v{j}": zeros for j in range(10)})
+    pq.write_table(table, tmp_path / "a.parquet", compression="zstd")
     assert_refused(tmp_path / "a.parquet", "2,000,000 rows of 10 columns")
 
 
