@@ -34,7 +34,7 @@ class Moderated(Run):
 
     @property
     def moderators(self) -> list[str]:
-        """The name of each, such as "age" or "arm × time"."""
+        """The name of each moderator, such as "age" or "arm × time"."""
         return [moderator.name for moderator in self.posterior.moderators]
 
     def moderation(self, *names: Name | Sequence[Name]) -> Moderation:
@@ -45,8 +45,8 @@ class Moderated(Run):
     def at(self, values: Mapping[Any, object] | None = None, /, **named: object) -> NetworkAt:
         """The network at these values of some moderators, as in ``at(age=70, arm="drug")``.
 
-        The other moderators are at their means. A dict takes any name. A value outside the range
-        of the data is refused.
+        The other moderators are at their means. For a name with spaces, pass a dict. A value
+        outside the range of the data is refused.
         """
         if not isinstance(values, Mapping | None) or not (given := {**(values or {}), **named}):
             raise TypeError("at needs the value of some moderator, as name=value or in a dict.")
@@ -54,10 +54,11 @@ class Moderated(Run):
 
 
 class ModeratedFit(Moderated, Fit):
-    """The posterior of a network with moderators, as `bgms.bgm` returns it.
+    """A network with moderators, as `bgms.bgm` returns it.
 
-    Its edges, centralities and plots are those of the average row. `moderation` has the changes,
-    and `at` the network of any other row. A row is predicted and simulated by its own network.
+    Its edges, centralities and plots describe an average person. `moderation` has the changes in
+    the weights, and `at` has the network at other values of the moderators. Each row is predicted
+    and simulated from the network at its own values.
     """
 
     posterior: ModeratedPosterior
@@ -86,9 +87,10 @@ class ModeratedFit(Moderated, Fit):
         cores: int | None = None,
         display_progress: bool = True,
     ) -> Path:
-        """As `Fit.report`. It opens with each moderator's `overall` test, as long as a fit each.
+        """Write the report, as `Fit.report` does. It opens with each moderator's `overall` test.
 
-        Pass a list of those tests' results if you have them, or False to leave them out.
+        Each of those tests takes as long as the fit. Pass a list of their results if you already
+        have them, or False to leave them out.
         """
         from bgms.moderators.report import compose
         from bgms.report import ReportOptions, write_page

@@ -18,8 +18,8 @@ class OverallModeration(OverallTest):
         The natural log of the Bayes factor for "some weight changes" against "none does", and its
         Monte Carlo error. Forbidden pairs do not count.
     is_bound
-        Whether the chains never left one side. The true `log_bf` is then further from zero, and
-        `mcse` is NaN.
+        Whether every draw favoured the same hypothesis. The real evidence is then stronger than
+        `log_bf` says, and `mcse` is NaN.
     conclusion
         "moderated", "not moderated" or "undecided", at the `evidence_threshold`.
     counts

@@ -26,16 +26,18 @@ if TYPE_CHECKING:
 
 
 class Moderation(Edges, Interactions):
-    """The changes in the weights with one moderator, in a fit as that fit now is.
+    """The changes in the weights with one moderator, as `fit.moderation` returns them.
 
-    Its "edges" are changes: between the moderator's two values, or from one standard deviation
-    below its mean to one above. That of a product is the difference of two such differences. The
-    verdict "present" is evidence that a weight changes, "absent" that it does not, and "negligible"
-    that any change is small. The column `conclusion` has the same in words.
+    Here an "edge" is a change in a weight. It is the change from one of the moderator's two values
+    to the other or, for a number, from one standard deviation below its mean to one above. For a
+    product, it is how much the change with one column depends on the other. The verdict "present"
+    means that the weight changes, "absent" that it does not, and "negligible" that any change is
+    small. The column `conclusion` says the same in those words.
 
-    With over two unordered labels a pair has no one change, so `edges` has only the evidence, and
-    `along` has the weight at each label. The sign is then that between the two labels that differ
-    most, and the size is the range over all. `communities` divides the average network.
+    With three or more unordered labels, a pair has no single change. `edges` then has only the
+    evidence, and `along` has the weight at each label. The verdict takes the sign between the two
+    labels that differ most, and the size from the range over all labels. `communities` divides the
+    average network. If you extend the fit, these results follow it.
     """
 
     def __init__(self, fit: Run, moderator: Moderator) -> None:
@@ -51,7 +53,7 @@ class Moderation(Edges, Interactions):
 
     @property
     def name(self) -> str:
-        """That of the moderator, such as "age" or "arm × time"."""
+        """The name of the moderator, such as "age" or "arm × time"."""
         return self._moderator.name
 
     def __repr__(self) -> str:
