@@ -42,7 +42,8 @@ def draw_bands(
     bottom = _BOTTOM + (widest(labels) - SMALL if is_upright else 0)
 
     first_rows = table.iloc[::size]
-    titles = cut_to(target.pair_labels(first_rows["a"], first_rows["b"]), room, LARGE)
+    # A title wraps, so it has most of two lines.
+    titles = cut_to(target.pair_labels(first_rows["a"], first_rows["b"]), 1.7 * room, LARGE)
     frames = [
         PanelBox(title, side, _HEIGHT + bottom, _LEFT, bottom, _RIGHT, f"({verdict})")
         for title, verdict in zip(titles, verdicts, strict=True)
