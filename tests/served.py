@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shlex
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -12,6 +13,9 @@ import numpy as np
 import pandas as pd
 
 from tests.systems import WINDOWS
+
+# Another Python can serve the page to this system's browser, such as that of Windows under Wine.
+PYTHON = shlex.split(os.environ.get("BGMS_SERVING", "")) or [sys.executable]
 
 
 class Server:
@@ -48,7 +52,7 @@ class Server:
 @contextmanager
 def serving(temporary, arguments=("--no-browser",), **environment):
     """A server whose temporary files go to that folder."""
-    command = [sys.executable, "-m", "bgms", "app", *arguments]
+    command = [*PYTHON, "-m", "bgms", "app", *arguments]
     environment = os.environ | {"TMPDIR": str(temporary), **environment}
     # Windows sends Ctrl-Break to a whole group of processes, which must not hold the tests.
     group = subprocess.CREATE_NEW_PROCESS_GROUP if WINDOWS else 0

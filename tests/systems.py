@@ -1,5 +1,6 @@
 """What tests do differently on Windows."""
 
+import ctypes
 import errno
 import json
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
 
 
 def as_typed(line):

@@ -21,7 +21,7 @@ from bgms.data.columns import read_column
 from bgms.data.mentions import worded
 from bgms.data.variables import ROLES, Entry
 from tests.served import export, serving
-from tests.systems import WINDOWS
+from tests.systems import WINDOWS, WINE
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,7 @@ def ended(server, state):
     return server.state()["runs"][-1]
 
 
+@pytest.mark.skipif(WINE, reason="under Wine, psutil finds no socket of any process")
 def test_it_listens_on_the_loopback_address_alone(server):
     # On Windows, a virtual environment's Python is a launcher, whose child is the server.
     started = psutil.Process(server.process.pid)
@@ -98,16 +99,22 @@ def test_uploads_are_in_a_private_folder(server):
     assert [folder.stat().st_mode & 0o777 for folder in server.temporary.iterdir()] == [0o700]
 
 
-def test_uploads_are_removed_on_exit_or_by_the_next_start(tmp_path):
+def test_the_uploads_of_a_killed_server_are_removed_by_the_next_start(tmp_path):
+    with serving(tmp_path) as killed:
+        killed.upload("abandoned.csv", export("a"))
+        killed.process.kill()
+    assert killed.kept_files() == ["abandoned.csv"]
+    with serving(tmp_path) as next_one:
+        assert next_one.kept_files() == []
+
+
+@pytest.mark.skipif(WINE, reason="Wine sends no Ctrl-Break to any process")
+def test_uploads_are_removed_on_exit_but_not_by_another_server(tmp_path):
     if WINDOWS:
         close = interrupt = signal.CTRL_BREAK_EVENT
     else:
         is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
         close, interrupt = signal.SIGTERM if is_nohup else signal.SIGHUP, signal.SIGINT
-    with serving(tmp_path) as killed:
-        killed.upload("abandoned.csv", export("a"))
-        killed.process.kill()
-    assert killed.kept_files() == ["abandoned.csv"]
     with serving(tmp_path) as first:
         first.upload("running.csv", export("a", 2000, 20))
         with serving(tmp_path) as second:

@@ -175,7 +175,7 @@ def test_a_second_run_replaces_all_results_and_nothing_else(run):
 @pytest.mark.parametrize(
     ("file", "flags", "message"),
     [
-        ("absent.csv", "", "absent.csv: No such file"),
+        ("absent.csv", "", "absent.csv: (No such file|.*cannot find the file|File not found)"),
         ("survey.csv", "--exclude pid", "--exclude names 'pid'.*Did you mean 'PID'"),
         ("survey.csv", "--levels vot=0,1", "--levels names 'vot'"),
         ("survey.csv", "--levels 0,1 --levels vote=0,1", "--levels either once for all"),

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import bgms
+from tests.systems import WINE
 
 SURVEY = bgms.datasets.anes96().head(300)
 
@@ -67,6 +68,7 @@ def test_anything_else_is_refused():
         fit(executor=multiprocessing)
 
 
+@pytest.mark.skipif(WINE, reason="under Wine, Dask never ends the calibration of its clock")
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 def test_dask_gives_the_local_draws_even_if_a_worker_is_killed(local):
     from distributed import Client, LocalCluster

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 import bgms
+from tests.systems import WINE
 
 SURVEY = bgms.datasets.anes96().head(300)
 MEASURES = SURVEY[["age", "income"]].assign(lean=SURVEY.selfLR + SURVEY.PID / 8)
 
 
+@pytest.mark.skipif(WINE, reason="there is no cargo.exe under Wine")
 @pytest.mark.parametrize("table", [SURVEY.iloc[:, :7], MEASURES, SURVEY], ids=lambda t: t.shape[1])
 def test_rust_and_python_give_the_same_draws_for_the_same_seed(table, tmp_path):
     table = table.assign(**{table.columns[1]: table.iloc[:, 1].mask(table.index % 50 == 0)})
