@@ -84,6 +84,44 @@ fn assert_curvature(mut model: ConditionalModel) {
     }
 }
 
+/// The first five even rows have the rare levels that are `given`. If the level 0 `is_common_elsewhere`,
+/// ten odd rows have it too.
+fn with_rare_levels(given: [usize; 5], is_common_elsewhere: bool) -> Table {
+    let table = mixed_table(120, 0.0).reordered(&[0, 2, 3]).unwrap();
+    let level = |row: usize| match row % 2 {
+        0 if row < 10 => given[row / 2],
+        1 if is_common_elsewhere && row >= 100 => 0,
+        _ => [1, 3, 4][row / 14 % 3],
+    };
+    let codes = (0..120).map(|row| level(row) as f64).collect();
+    let column = crate::Column::coded("rare", Scale::unordered(5), codes);
+    table.with_columns([table.columns(), &[column]].concat()).unwrap()
+}
+
+/// If the density is the same wherever it is taken, no draw can tell who has which level.
+#[test]
+fn the_posterior_does_not_depend_on_who_has_which_rare_level() {
+    let cases = [ModelSettings::default(), moderated(&["z", "g"]), compared(120, 2)];
+    for (settings, is_compared) in cases.into_iter().zip([false, false, true]) {
+        let [mut first, mut second] = [[0, 0, 0, 2, 2], [2, 2, 0, 0, 0]].map(|given| {
+            let table = with_rare_levels(given, is_compared);
+            let design = Design { weights: None, ..table.design().clone() };
+            let table = table.with_design(design).unwrap();
+            // The linear fit that gives the scales of the priors pools the groups.
+            let scales = crate::prior::ReferenceScale::given_or_alone(None, &table).unwrap();
+            let reference_scales = is_compared.then(|| scales.to_vec());
+            model(&table, ModelSettings { reference_scales, ..settings.clone() })
+        });
+        let complete = vec![true; first.layout().indicators()];
+        let point = scatter(&mut first, &complete, 0.2);
+        scatter(&mut second, &complete, 0.2);
+        second.move_to(&point);
+        let (first, second) = (density(&mut first), density(&mut second));
+        assert_close(first.0, second.0, 1e-9);
+        first.1.iter().zip(&second.1).for_each(|(a, b)| assert_close(*a, *b, 1e-9));
+    }
+}
+
 /// A block of d weights whose slab is spherical Cauchy has ‖Ω‖²/(dσ²) ~ F(d, 1), and so P(that > x) =
 /// P(|t_d| < 1/√x). For d = 2 the median of |t| is √(2/3), and for d = 4 it is 0.7407.
 #[test]
