@@ -13,49 +13,41 @@ use super::regression::LagRegression;
 use super::{Iteration, TemporalPriors};
 use crate::error::{Error, Result};
 use crate::kernel::{Lanes, Matrix, dot};
-use crate::prior::Prior;
+use crate::prior::{Density, DensityKind, Prior};
 use crate::random::{self, Stream};
 
 /// The prior of the changes of one lag with one moderator, which is the same in every direction.
 #[derive(Clone, Copy, Debug)]
-pub struct ChangeSlab {
-    scale: f64,
-    is_cauchy: bool,
-}
+pub struct ChangeSlab(Density);
 
 impl ChangeSlab {
     pub fn new(prior: Prior) -> Result<Self> {
-        prior.density("moderation_scale")?;
-        match prior {
-            Prior::StandardizedNormal { scale } => Ok(Self { scale, is_cauchy: false }),
-            Prior::StandardizedCauchy { scale } => Ok(Self { scale, is_cauchy: true }),
-            _ => {
-                let problem = "must be that of a standardised normal or Cauchy prior for networks \
-                               over time";
-                Err(Error::argument("moderation_scale", problem))
-            }
-        }
+        let density = prior.density("moderation_scale")?;
+        let problem =
+            "must be that of a standardised normal or Cauchy prior for networks over time";
+        matches!(prior, Prior::StandardizedNormal { .. } | Prior::StandardizedCauchy { .. })
+            .then_some(Self(density))
+            .ok_or_else(|| Error::argument("moderation_scale", problem))
     }
 
     /// This slab in the working units of the lag from k to j.
     pub fn of_lag(self, priors: &TemporalPriors, j: usize, k: usize) -> Self {
-        Self { scale: self.scale * priors.within_sd(j) / priors.within_sd(k), ..self }
+        Self(self.0.divided(priors.within_sd(k) / priors.within_sd(j)))
     }
 
-    /// The log density, up to a constant, of `count` changes with this sum of `squares`.
-    pub fn log_density(self, count: usize, squares: f64) -> f64 {
-        let distance = squares / (self.scale * self.scale);
-        if self.is_cauchy { -0.5 * (count + 1) as f64 * distance.ln_1p() } else { -0.5 * distance }
+    /// The log density of one lag's `changes` with one moderator.
+    pub fn log_density(self, changes: &[f64]) -> f64 {
+        self.0.spherical(changes.len()).log_sum(changes, &mut vec![0.0; changes.len()])
     }
 
     /// A Cauchy slab is a mixture of normals. Given n `changes` δ, their precision is χ² with n + 1
     /// degrees of freedom, divided by scale² + δᵀδ.
     fn draw_precision(self, changes: &[f64], rng: &mut Stream) -> f64 {
-        if !self.is_cauchy {
-            return self.scale.powi(-2);
-        }
+        let DensityKind::Cauchy { scale } = self.0.family() else {
+            return self.0.precision_near(0.0);
+        };
         let square = ChiSquared::new((changes.len() + 1) as f64).expect("the freedom is positive");
-        rng.sample(square) / (self.scale * self.scale + dot(changes, changes))
+        rng.sample(square) / (scale * scale + dot(changes, changes))
     }
 }
 

@@ -71,9 +71,9 @@ impl Study {
             population.change_graph.iter().skip(k * self.slots.order + j).step_by(pairs);
         let of_moderator = |(moderator, _): (&ChangeSlots, _)| {
             let changes = &population.changes[moderator.columns.clone()];
-            let squares: f64 = changes.iter().map(|changes| changes[(j, k)].powi(2)).sum();
+            let scaled = Vec::from_iter(changes.iter().map(|changes| changes[(j, k)] * x.exp()));
             let slab = self.priors.change_slab.of_lag(&self.priors, j, k);
-            slab.log_density(changes.len(), squares * (2.0 * x).exp()) + changes.len() as f64 * x
+            slab.log_density(&scaled) + changes.len() as f64 * x
         };
         self.slots
             .changes
