@@ -24,6 +24,9 @@ pub(super) struct AtMeans {
     /// By pair, the c that turns 2ω s_i s_j into a partial correlation. It is empty if no column is
     /// discrete, or if the fit was saved with neither them nor its rows.
     pub corrections: Vec<f64>,
+    /// By column and moderator column, the slope of an ordinal variable's ln s. It is empty without moderators.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spread_slopes: Vec<Vec<f64>>,
     /// The effective number of rows of a single network, if it is known.
     pub effective_rows: Option<EffectiveRows>,
     /// The mean of each column of a Gaussian model, which has no draws of them. The network of one
@@ -141,11 +144,11 @@ impl Inference {
     fn require_joint(&self) -> Result<()> {
         if self.plan.varying().is_some() {
             let problem = "has moderators, so each row has a network of its own, and this needs one \
-                           for all rows; use a fit that has those columns as covariates";
+                           for all rows; use Inference::predict or Inference::simulate";
             return Err(Error::argument("fit", problem));
         }
         self.plan.table().refuse_unordered(
-            "and this needs one weight for each pair; use a fit that has it as a covariate",
+            "and this needs one weight for each pair; use Inference::predict or Inference::simulate",
         )?;
         self.require_margins()?;
         if self.plan.stratified().is_some() {
@@ -191,6 +194,7 @@ impl Inference {
             }
             return Ok(found);
         }
+        found.spread_slopes = self.spread_slopes()?;
         let is_ordered = |column: &Column| column.scale().is_some() && !column.is_unordered();
         let mut moments = PartialMoments::new(table.columns().iter().map(is_ordered));
         let mut add = |joint: &Joint, rows: &Table| {

@@ -22,6 +22,7 @@ mod preparation;
 mod rounds;
 mod scales;
 mod sizes;
+mod spreads;
 mod stopping;
 mod stored;
 mod stratum;

@@ -385,7 +385,8 @@ impl AnyPlan for Plan {
         let mut inference = Inference::new(self, chains, &prior_log_odds, &inflation, progress)?;
         inference.at_means = kept.map_or_else(|| inference.measure(progress), Ok)?;
         let roles = inference.plan.roles();
-        Inference { has_drawn_sds: true, ..inference }.with_sizes(&roles, progress)
+        let sized = Inference { has_drawn_sds: true, ..inference }.with_sizes(&roles, progress)?;
+        Ok(sized.allowing_for_spreads())
     }
 }
 
@@ -405,8 +406,12 @@ impl TryFrom<(Inputs, Preparation)> for Plan {
         inputs.table = inputs.table.with_curves(&preparation.curves)?;
         let (fitted, order) =
             (preparation.fitted(&inputs.table, &inputs.model)?, inputs.table.columns().len());
-        let suits =
-            |kept: &AtMeans| kept.spreads.len() == order && [0, order].contains(&kept.means.len());
+        let columns = inputs.model.moderator_columns();
+        let suits = |AtMeans { spreads, means, spread_slopes, .. }: &AtMeans| {
+            spreads.len() == order
+                && [means.len(), spread_slopes.len()].iter().all(|count| [0, order].contains(count))
+                && spread_slopes.iter().all(|slopes| slopes.len() == columns)
+        };
         if !preparation.in_place_of_rows.as_ref().is_none_or(suits) {
             return Err(Error::Damaged(
                 "what it kept of its rows does not match its columns".into(),

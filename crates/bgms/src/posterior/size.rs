@@ -17,6 +17,8 @@ const ENOUGH_DRAWS: usize = 100;
 pub struct Size {
     /// The log posterior odds of the likelier sign over the other; infinite if no draw has that. An
     /// edge that has no sign has its log Bayes factor here, at prior odds that the other pairs leave even.
+    /// For a change with a moderator, it is at most the log Bayes factor that is left beyond what the
+    /// spreads of ordinal variables explain.
     pub sign_log_odds: f64,
     /// Where they would be if they were two Monte Carlo standard errors lower, and higher.
     pub sign_range: [f64; 2],
@@ -132,6 +134,19 @@ impl Size {
         let error = inclusion.se_rb.max(0.0);
         let sign_range = [-2.0, 2.0].map(|errors| log_odds + errors * error);
         Self { sign_log_odds: log_odds, sign_range, se_sign: error, ..self }
+    }
+
+    /// This size, if its sign is to count for no more than a `share` of the log Bayes factor.
+    pub(crate) fn held_to(self, share: f64, inclusion: &Inclusion) -> Self {
+        let (most, error) =
+            (share * inclusion.log_bf.min(f64::MAX), share * inclusion.se_rb.max(0.0));
+        let [low, high] = self.sign_range;
+        Self {
+            sign_log_odds: self.sign_log_odds.min(most),
+            sign_range: [low.min(most - 2.0 * error), high.min(most + 2.0 * error)],
+            se_sign: if most < self.sign_log_odds { error } else { self.se_sign },
+            ..self
+        }
     }
 
     /// That of one weight.

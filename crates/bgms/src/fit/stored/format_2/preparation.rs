@@ -200,6 +200,7 @@ impl From<AtMeansV2> for AtMeans {
         Self {
             spreads: old.spreads,
             corrections: old.corrections,
+            spread_slopes: Vec::new(),
             effective_rows: old.effective_rows.map(Into::into),
             means: old.means,
             coding: migrate_all(old.coding),
