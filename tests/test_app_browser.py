@@ -236,7 +236,7 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
     fit = downloaded(page)
     assert [one.name for one in fit.posterior.moderators][:2] == ["возраст", "site"]
     assert len(fit.posterior.moderators) == 3
-    expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("was not checked")
+    expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("simulated from")
     assert list(fit.variables.index) == names
     assert set(row(page, "site").locator("tbody th").all_inner_texts()) == set(table["site"])
     expect(page.frame_locator("iframe").locator("main")).to_contain_text("<u>sad</u>")

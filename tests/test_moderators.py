@@ -261,9 +261,7 @@ def test_what_has_no_meaning_is_refused(table, moderators, options, message):
         (lambda fit: fit.moderation("site", "age"), "The moderators are"),
         (lambda fit: fit.moderation("site").plot.intervals(), "no one change"),
         (lambda fit: fit.precision, "no precision matrix"),
-        (lambda fit: fit.calibration_check(), "has moderators"),
-        (lambda fit: fit.posterior_predictive_check(display_progress=False), "has moderators"),
-        (lambda fit: fit.power(100, display_progress=False), "moderators"),
+        (lambda fit: fit.moderation("site").power(100), "no one change for power"),
     ],
 )
 def test_what_a_fit_cannot_say_is_refused(rich, ask, message):
@@ -308,3 +306,19 @@ def test_the_values_along_a_moderator_leave_out_four_people_however_many_rows_th
     with warnings.catch_warnings(action="ignore", category=bgms.BgmsWarning):
         fit = bgms.bgm(table, moderators="age", cluster="person", **options)
     assert list(fit.moderation("age").along(points=2)["value"]) == [24.5, 115.5]
+
+
+def test_bands_of_variables_that_only_spread_out_are_not_called_moderated(tmp_path):
+    """x and y keep their correlation, while that of x and z changes."""
+    rng = np.random.default_rng(1)
+    arm, (x, y, z) = np.arange(4000) % 2, rng.normal(size=(3, 4000))
+    latent = np.array([x, 0.5 * x + 0.87 * y, np.where(arm, 0.4 * x + 0.92 * z, z)])
+    items = np.digitize(latent * np.where(arm, 1.4, 0.7), [-1.5, -0.5, 0.5, 1.5])
+    fit = bgms.bgm(
+        pd.DataFrame(items.T, columns=list("xyz")).assign(arm=arm), moderators="arm", **QUICK
+    )
+    fit.save(tmp_path / "fit.nc", data=False)
+    for found in (fit, bgms.load(tmp_path / "fit.nc")):
+        changes = found.moderation("arm").edges()
+        assert changes["bf"][0] > 1000
+        assert list(changes["conclusion"] == "moderated") == [False, True, False]

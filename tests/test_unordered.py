@@ -255,16 +255,13 @@ def test_options_that_do_not_go_with_them_are_refused(survey, options, message):
         bgms.bgm(survey, variable_type=TYPES, **options, **SHORT)
 
 
-def test_other_models_and_checks_refuse_them_by_name(fit, survey):
+def test_other_models_refuse_them_by_name(survey):
     discrete = survey.drop(columns="score")
     for refused in (
         lambda: bgms.bgm_compare(
             discrete, group="smokes", main_difference_selection=True, variable_type=TYPES
         ),
         lambda: bgms.bgm_temporal(survey.assign(t=range(1200)), time="t", variable_type=TYPES),
-        fit.calibration_check,
-        fit.posterior_predictive_check,
-        lambda: fit.power(500),
     ):
         with pytest.raises(ValueError, match=r"faith. is unordered"):
             refused()

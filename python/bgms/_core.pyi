@@ -173,6 +173,7 @@ class Predictive:
         settings: tuple[int, int, tuple[float, float], int, int],
         watcher: _Watcher,
     ) -> tuple[list[list[list[float]]], list[list[float]]]: ...
+    def moderator_parts(self) -> list[tuple[int, float, int | None]]: ...
     def check(
         self, draws: int, seed: int, watcher: _Watcher
     ) -> tuple[int, list[tuple[str, _Columns, float]]]: ...
@@ -180,7 +181,7 @@ class Predictive:
 @final
 class PowerStudy:
     @staticmethod
-    def of_fit(fit: Fit, settings: _Settings, watcher: _Watcher) -> PowerStudy: ...
+    def of_fit(fit: Fit, network: str, settings: _Settings, watcher: _Watcher) -> PowerStudy: ...
     @staticmethod
     def of_network(
         columns: _Kinds,

@@ -1,11 +1,11 @@
 //! What only a network with moderators has.
 
-use bgms::{Moderation, analysis, temporal};
+use bgms::{Moderation, analysis};
 use pyo3::prelude::*;
 
 use crate::convert::{self, Dict, Serde};
 use crate::fit::Fit;
-use crate::kinds::{ByModel, Held, for_model};
+use crate::kinds::{Held, for_model};
 use crate::wait::Watcher;
 
 /// The value of each of some moderators.
@@ -53,9 +53,8 @@ pub fn any_moderation(
     watcher: Watcher,
 ) -> PyResult<Dict> {
     let (fit, names) = (fit.0.whole()?, Vec::from_iter(covariates.iter().map(String::as_str)));
-    let found = watcher.wait(|progress| match fit {
-        ByModel::Plain(fit) => analysis::any_moderation(fit, &names, iter, seed, progress),
-        ByModel::Temporal(fit) => temporal::any_moderation(fit, &names, iter, seed, progress),
+    let found = watcher.wait(|progress| {
+        for_model!(fit, |fit| analysis::any_moderation(fit, &names, iter, seed, progress))
     })?;
     Ok(Dict::default()
         .with("log_bf", found.log_bf)

@@ -19,10 +19,15 @@ pub struct PowerStudy(pub Simulated);
 #[pymethods]
 impl PowerStudy {
     #[staticmethod]
-    fn of_fit(fit: &Fit, settings: Serde<PowerSettings>, watcher: Watcher) -> PyResult<Self> {
+    fn of_fit(
+        fit: &Fit,
+        network: &str,
+        settings: Serde<PowerSettings>,
+        watcher: Watcher,
+    ) -> PyResult<Self> {
         let fit = fit.whole_plain()?;
         watcher
-            .wait(|progress| predictive::PowerStudy::of_fit(fit, settings.0, progress))
+            .wait(|progress| predictive::PowerStudy::judging(fit, network, settings.0, progress))
             .map(ByModel::Plain)
             .map(Self)
     }

@@ -1,7 +1,6 @@
 //! Predictions, simulated data and checks of the model.
 
-use bgms::predictive::{self, CalibrationSettings, Ensemble, Joint, SimulationSettings, Statistic};
-use bgms::{Progress, Result, analysis};
+use bgms::predictive::{self, CalibrationSettings, Joint, SimulationSettings, Statistic};
 use numpy::PyReadonlyArray2;
 use numpy::ndarray::Array2;
 use pyo3::prelude::*;
@@ -23,17 +22,6 @@ pub struct Predictive(Py<Fit>);
 impl Predictive {
     fn fit(&self) -> &bgms::Inference {
         self.0.get().plain().expect("the constructor takes only a plain fit")
-    }
-
-    fn is_by_row(&self) -> bool {
-        self.fit().plan().is_by_row()
-    }
-
-    fn ensemble(&self, draws: Option<usize>, progress: &Progress) -> Result<Ensemble<'_>> {
-        match draws {
-            Some(most) => self.fit().ensemble(most, progress),
-            None => self.fit().at_means(progress).map(Ensemble::from),
-        }
     }
 }
 
@@ -57,18 +45,8 @@ impl Predictive {
         watcher: Watcher,
     ) -> PyResult<Vec<(Matrix, Matrix)>> {
         let values = values.as_array().to_owned();
-        let found = watcher.wait(|progress| {
-            if self.is_by_row() {
-                return analysis::predict_moderated(
-                    self.fit(),
-                    draws,
-                    values.view(),
-                    &targets,
-                    progress,
-                );
-            }
-            predictive::predict(&self.ensemble(draws, progress)?, values.view(), &targets, progress)
-        })?;
+        let found = watcher
+            .wait(|progress| self.fit().predict(draws, values.view(), &targets, progress))?;
         Ok(found.into_iter().map(|p| (Numpy(p.estimate), Numpy(p.spread))).collect())
     }
 
@@ -82,20 +60,9 @@ impl Predictive {
         let (given, (rows, least_sweeps, seed)) = (copied(covariates), settings);
         let settings = SimulationSettings { rows, least_sweeps, seed };
         let covariates = |rows| given.map_or_else(|| self.fit().draw_covariates(rows, seed), Ok);
-        watcher.wait(|progress| {
-            if self.is_by_row() {
-                return analysis::simulate_moderated(
-                    self.fit(),
-                    draws,
-                    covariates,
-                    settings,
-                    progress,
-                )
-                .map(Numpy);
-            }
-            let ensemble = self.ensemble(draws, progress)?;
-            predictive::simulate_given(&ensemble, covariates, settings, progress).map(Numpy)
-        })
+        watcher
+            .wait(|progress| self.fit().simulate(draws, covariates, settings, progress))
+            .map(Numpy)
     }
 
     fn predictability(
@@ -107,11 +74,8 @@ impl Predictive {
     ) -> PyResult<Dict> {
         let (fit, newdata) = (self.fit(), copied(newdata));
         let newdata = newdata.as_ref().map(|rows| rows.view());
-        let measure = match self.is_by_row() {
-            true => analysis::predictability_moderated,
-            false => predictive::predictability,
-        };
-        let rows = watcher.wait(|progress| measure(fit, newdata, draws, seed, progress))?;
+        let rows = watcher
+            .wait(|progress| predictive::predictability(fit, newdata, draws, seed, progress))?;
         Ok(Columns::of(&rows)
             .with("mean", |row| row.explained.mean)
             .with("lower", |row| row.explained.lower)
@@ -135,6 +99,12 @@ impl Predictive {
             watcher.wait(|progress| predictive::calibrate(fit, newdata, settings, progress))?;
         let deviations = found.iter().map(predictive::Calibration::deviations).collect();
         Ok((found.into_iter().map(|row| [row.curve, row.lower, row.upper]).collect(), deviations))
+    }
+
+    /// The covariate and the lowest value of each part of the rows that is checked, and any third that it is.
+    fn moderator_parts(&self) -> Vec<(usize, f64, Option<usize>)> {
+        let parts = predictive::moderator_parts(self.fit().plan());
+        parts.iter().map(|part| (part.covariate, part.range[0], part.third)).collect()
     }
 
     /// The number of replicates, and the data's statistics beside theirs.

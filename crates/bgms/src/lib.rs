@@ -99,10 +99,7 @@ pub use settings::{
 pub mod analysis {
     pub use crate::analyses::*;
     pub use crate::compare::{Difference, Overall, centrality_difference, difference, overall};
-    pub use crate::moderation::{
-        Moderated, NetworkAt, any_moderation, predict_moderated, predictability_moderated,
-        simulate_moderated, weight_along,
-    };
+    pub use crate::moderation::{Moderated, NetworkAt, any_moderation, weight_along};
 }
 
 /// A fit as bytes, whole or as a record and a checkpoint.

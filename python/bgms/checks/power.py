@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bgms import _core, tasks
 from bgms.arguments import must, whole
+from bgms.posterior import Network
 from bgms.progress import Watcher, unwatched
+from bgms.results.graphs import require_selection
 from bgms.settings import Criteria, Settings
 
 if TYPE_CHECKING:
@@ -55,6 +58,13 @@ def power_table(
         settings["criteria"], replicates=settings["replicates"], seed=settings["seed"]
     )
     return table
+
+
+def power_of(network: Network, settings: Settings, executor: Executor | None) -> pd.DataFrame:
+    """The table for the verdicts on one network of a fit, in new studies like that fit's."""
+    require_selection(network, "verdicts to plan for")
+    simulate = partial(_core.PowerStudy.of_fit, network.posterior.core, network.name)
+    return power_table(simulate, settings, executor)
 
 
 def plot_power(table: pd.DataFrame, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":

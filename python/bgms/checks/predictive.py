@@ -11,6 +11,7 @@ from bgms import _core
 from bgms.data import Variable
 from bgms.posterior import Pairs, Posterior
 from bgms.progress import Watcher
+from bgms.results.design import term_of
 from bgms.results.tables import format_table
 from bgms.results.text import some
 from bgms.terminal import printable
@@ -27,6 +28,11 @@ _MISSES_MARGINS = (
     "The model misses how some variables are distributed, so the sizes of their edges are "
     "approximate."
 )
+_MISSES_PAIRS = (
+    "The edges miss part of how the variables go together, so their sizes are approximate, and a "
+    "pair without an edge may still be related in another way."
+)
+_THIRDS = ("lowest third", "middle third", "highest third")
 
 
 class PredictiveCheck:
@@ -36,9 +42,11 @@ class PredictiveCheck:
     ----------
     tables
         For each family that the data have: "proportions" of categories, "quantiles" of continuous
-        variables, Spearman "correlations", and the shares of the "sum_scores" of the discrete
-        variables. A row has the `observed` statistic, its `mean` over the replicates, their 95%
-        interval from `lower` to `upper`, and whether that `covered` it.
+        variables, Spearman "correlations", and the shares of the "sum_scores" of the ordered
+        discrete variables. Pairs with an unordered variable have "associations". With moderators,
+        "by_moderator" has how far each pair's statistic at one label, or in one third of a number,
+        is from that in all rows. A row has the `observed` statistic, its `mean` over the
+        replicates, their 95% interval from `lower` to `upper`, and whether that `covered` it.
     summary
         By family: how many `statistics` there are, how many were `covered`, the number `expected`
         at 95%, and the `p_value` of the family as a whole.
@@ -51,14 +59,19 @@ class PredictiveCheck:
         "proportions": "Category proportions",
         "quantiles": "Quantiles",
         "correlations": "Spearman correlations",
+        "associations": "Unordered associations",
+        "by_moderator": "Associations by moderator",
         "sum_scores": "Sum scores",
     }
     # What it means for the edges if a family fails.
     CONSEQUENCES: ClassVar[Mapping[str, str]] = {
         "proportions": _MISSES_MARGINS,
         "quantiles": _MISSES_MARGINS,
-        "correlations": "The edges miss part of how the variables go together, so their sizes are "
-        "approximate, and a pair without an edge may still be related in another way.",
+        "correlations": _MISSES_PAIRS,
+        "associations": _MISSES_PAIRS,
+        "by_moderator": "The model misses part of how the variables go together at different "
+        "values of a moderator. A weight may rise and then fall, which a straight line cannot "
+        "follow, so a pair that is not moderated may still change in another way.",
         "sum_scores": "People's totals are spread in a way that the edges do not reproduce, as "
         "when the sample mixes kinds of people. The edges are then averages over those, and a "
         "small one may reflect the mixture.",
@@ -116,11 +129,13 @@ class PredictiveCheck:
     def outside(self, family: str, noun: str | None = None) -> str:
         """A sentence that names the variables or pairs of a `family` that are not covered."""
         missed = self.tables[family].query("not covered").index
-        if family == "correlations":
-            names = [" – ".join(map(str, self._captions.of(pair))) for pair in missed]
+        if "a" in missed.names:
+            pairs = dict.fromkeys(label[-2:] for label in missed)
+            names = [" – ".join(map(str, self._captions.of(pair))) for pair in pairs]
         else:
             names = list(map(str, self._captions.of(missed.unique("variable"))))
-        return f"The {noun or family} that lie outside their intervals are those of {some(names)}."
+        noun = noun or (self.noun(family) if "_" in family else family)
+        return f"The {noun} that lie outside their intervals are those of {some(names)}."
 
     def plot(self, *, width: "Width" = None, ax: "AxesLike" = None) -> "Drawing":
         """A panel for each family, in which the statistics outside their intervals stand out."""
@@ -133,6 +148,9 @@ class PredictiveCheck:
         return _core.Predictive(posterior.core).check(draws, seed, watcher)
 
     def _labels(self, family: str, posterior: Posterior) -> "pd.Index[Any]":
+        if family == "by_moderator":
+            ends = pd.DataFrame(posterior.pairs.ends)
+            return pd.MultiIndex.from_frame(_parts(posterior).merge(ends, how="cross"))
         return _labels(family, posterior.variables)
 
     def _remarks(self) -> list[str]:
@@ -151,12 +169,24 @@ def _labels(family: str, variables: Sequence[Variable]) -> "pd.Index[Any]":
         return pd.MultiIndex.from_product(
             [names, _core.Predictive.QUANTILES], names=["variable", "probability"]
         )
-    if family == "correlations":
-        return pd.MultiIndex.from_frame(pd.DataFrame(Pairs(variables).ends))
-    discrete = [variable for variable in variables if variable.levels]
+    unordered = [variable.name for variable in variables if variable.kind == "unordered"]
+    if family in ("correlations", "associations"):
+        ends = pd.DataFrame(Pairs(variables).ends)
+        is_unordered = ends.isin(unordered).any(axis=1)
+        return pd.MultiIndex.from_frame(ends[is_unordered == (family == "associations")])
+    discrete = [x for x in variables if x.levels and x.name not in unordered]
     lowest = sum(map(_lowest_score, discrete))
     top = sum(len(variable.levels) - 1 for variable in discrete)
     return pd.RangeIndex(lowest, lowest + top + 1, name="sum")
+
+
+def _parts(posterior: Posterior) -> pd.DataFrame:
+    """The `moderator` of each part of the rows that is checked, and which `part` of it that is."""
+    rows = []
+    for place, value, third in _core.Predictive(posterior.core).moderator_parts():
+        name, label = term_of(posterior.data.design.covariates[place], None, value)[1:]
+        rows.append((name, label if third is None else _THIRDS[third]))
+    return pd.DataFrame(rows, columns=["moderator", "part"], dtype=object)
 
 
 def _lowest_score(variable: Variable) -> int:

@@ -49,6 +49,13 @@ def register(commands: Any) -> None:
         metavar="N",
         help="the table has the weights of ordinal variables with so many categories",
     )
+    add(
+        "--moderator",
+        type=lambda text: text.split(","),
+        metavar="NAME",
+        help="with --rows: plan for the changes with this moderator of the fit, or with a product "
+        "such as arm,time",
+    )
     for name, meaning in (
         ("replicates", f"studies of each size; {POWER['replicates']} by default"),
         ("iter", f"draws for each study; {POWER['iter']}, or {schedule.POWER['iter']} over time"),
@@ -72,13 +79,15 @@ def job(options: argparse.Namespace) -> bgms.PowerJob | bgms.TemporalPowerJob:
     asked, fields = flags.given(options, ("replicates", "iter", "seed")), flags.job_fields(options)
     sizes, scenario = flags.given(options, [*_SCHEDULE, "missed"]), flags.given(options, _SCENARIO)
     if options.rows is not None and not sizes and not scenario:
-        fields |= flags.given(options, ("rows", "categories"))
+        fields |= flags.given(options, ("rows", "categories", "moderator"))
         return bgms.PowerJob(**fields, options=asked)
     if options.rows is not None or not sizes:
         raise ValueError(
             "Give the sizes either as --rows or, for networks over time, as --people, --days and "
             "--prompts."
         )
+    if options.moderator is not None:
+        raise ValueError("--moderator goes with --rows, and not with networks over time.")
     scenario |= {} if options.categories is None else {"categories": options.categories}
     return bgms.TemporalPowerJob(**fields, options=asked | sizes, scenario=scenario)
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bgms import _core
 from bgms.arguments import seed_or
-from bgms.checks.power import power_settings, power_table
+from bgms.checks.power import power_of, power_settings
 from bgms.checks.sensitivity import Sensitivity
 from bgms.data import Name
 from bgms.fits.interactions import Interactions
@@ -21,7 +19,6 @@ from bgms.fits.weights import Centralities
 from bgms.posterior import Draws
 from bgms.results import draws, edges, methods, summary
 from bgms.results.continuous import Continuous
-from bgms.results.graphs import require_selection
 from bgms.results.groups import Groups
 from bgms.results.tables import Summary
 from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria, Emphasis
@@ -156,12 +153,10 @@ class Fit(Results, Centralities, Interactions, Predictive):
             `false_absent` for any true edge, and `false_negligible` for large ones. Each column has
             its Monte Carlo error, as in `found_mcse`.
         """
-        require_selection(self.posterior.network, "verdicts to plan for")
         criteria = Criteria(evidence_threshold, negligible_size)
         settings = power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed))
-        simulate = partial(_core.PowerStudy.of_fit, self.posterior.core)
         with self.posterior.watcher(cores, display_progress):
-            return power_table(simulate, settings, executor)
+            return power_of(self.posterior.network, settings, executor)
 
     def report(
         self,

@@ -61,15 +61,21 @@ class PowerJob(SizeJob):
 
     `options` are passed to `Fit.power` or `bgms.power`. The file is a saved fit (.nc), or a square
     table of partial correlations. If you give the number of `categories`, the table is read as the
-    weights of ordinal variables.
+    weights of ordinal variables. If `moderator` names a column of a saved fit, or the two of a
+    product, the result is about the changes with it.
     """
 
     rows: Sequence[int]
     categories: int | None = None
+    moderator: Sequence[str] = ()
 
     def power(self, options: Settings) -> pd.DataFrame:
         if self.source.suffix == ".nc":
-            return self._saved_fit().power(self.rows, **options)
+            fit = self._saved_fit()
+            judged = fit.moderation(*self.moderator) if self.moderator else fit
+            return judged.power(self.rows, **options)
+        if self.moderator:
+            raise ValueError(Message(Option("moderator"), " is for a saved fit that has it."))
         return power(self.rows, **self._written_network(), **options)
 
     def _saved_fit(self) -> Fit:

@@ -16,10 +16,6 @@ from bgms.results.groups import Groups
 from bgms.results.methods import joined
 
 _NEEDS_ROWS = "The overall test of each moderator needs the rows, and this fit was saved without."
-_UNCHECKED = (
-    "The model's fit to the data was not checked, since the software has no calibration or "
-    "posterior predictive check for a network with moderators."
-)
 
 
 def compose(
@@ -27,7 +23,7 @@ def compose(
     options: ReportOptions,
     overall: Sequence[OverallModeration] | bool,
 ) -> Page:
-    average = Analysis(posterior.network, options, unchecked=_UNCHECKED)
+    average = Analysis(posterior.network, options)
     changes = ChangeReport(posterior, options, overall)
 
     def all_sections() -> Iterator[Section]:
@@ -104,6 +100,13 @@ class ChangeReport:
             bound = f"any change is at most small (within ±{size:g})"
             sentences.append(f"In {small}, {bound if size else 'there is no change'}.")
         sentences += findings.undecided(counts["undecided"], "a constant weight")
+        is_large = analysis.edges["bf"] >= self._criteria.evidence_threshold
+        if count := (is_large & (analysis.edges["verdict"] != "present")).sum():
+            sentences.append(
+                f"For {counted(count, 'pair', 'pairs')} the Bayes factor is large, but the "
+                "direction of the change is unclear, or the changing spread of an ordinal variable "
+                "could explain it."
+            )
         return " ".join(sentences)
 
     def section(self, groups: Groups | None) -> Iterator[Block]:

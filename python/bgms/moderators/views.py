@@ -1,11 +1,13 @@
 """The parts of a moderated fit: the changes with one moderator, and the network at given values."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from bgms.arguments import choice, seed_or, whole
+from bgms.checks.power import power_of, power_settings
 from bgms.data import Name
 from bgms.fits.edges import Edges
 from bgms.fits.interactions import Interactions
@@ -18,7 +20,7 @@ from bgms.moderators.posterior import WithModerators
 from bgms.posterior import Draws, Network
 from bgms.results import draws, edges, notebook, text
 from bgms.results.edges import Common, Scale
-from bgms.settings import THRESHOLD, Criteria
+from bgms.settings import NEGLIGIBLE, POWER, THRESHOLD, Criteria
 from bgms.terminal import printable
 
 if TYPE_CHECKING:
@@ -80,6 +82,34 @@ class Moderation(Edges, Interactions):
         criteria, seed = Criteria(evidence_threshold), seed_or(seed, self.seed)
         with posterior.watcher(cores, display_progress):
             return OverallModeration(posterior, self._moderator, criteria, length, seed)
+
+    def power(
+        self,
+        rows: int | Iterable[int],
+        *,
+        replicates: int = POWER["replicates"],
+        evidence_threshold: float = THRESHOLD,
+        negligible_size: float = NEGLIGIBLE,
+        iter: int = POWER["iter"],
+        seed: int | None = None,
+        cores: int | None = None,
+        executor: Executor | None = None,
+        display_progress: bool = True,
+    ) -> pd.DataFrame:
+        """As `Fit.power`, for the verdicts on the changes with this moderator."""
+        if self._network.pairs.ordered:
+            raise ValueError(
+                "power takes no moderators of networks over time. Fit them as covariates."
+            )
+        if self._moderator.has_contrasts:
+            raise ValueError(
+                f"{self.name} has over two labels, so a pair has no one change for power to find. "
+                "Plan with a fit of the two labels that matter most."
+            )
+        criteria = Criteria(evidence_threshold, negligible_size)
+        settings = power_settings(rows, replicates, iter, criteria, seed_or(seed, self.seed))
+        with self.posterior.watcher(cores, display_progress):
+            return power_of(self._network, settings, executor)
 
     def along(
         self,

@@ -59,13 +59,11 @@ class Analysis:
     """A network with the results that a report draws on, each computed once.
 
     `where` tells it from the others in a report, as " in women" does. A check that cannot be made
-    is the sentence that says why, which is `unchecked` if the model has no checks.
+    is the sentence that says why.
     """
 
-    def __init__(
-        self, network: Network, options: ReportOptions, where: str = "", *, unchecked: str = ""
-    ) -> None:
-        self.network, self.options, self.where, self.unchecked = network, options, where, unchecked
+    def __init__(self, network: Network, options: ReportOptions, where: str = "") -> None:
+        self.network, self.options, self.where = network, options, where
         self.posterior, self.criteria = network.posterior, options.criteria
 
     @cached_property
@@ -121,8 +119,6 @@ class Analysis:
         return self._check(lambda: check(posterior, check.FEWEST_REPLICATES, posterior.seed))
 
     def _check(self, run: Callable[[], T]) -> T | str:
-        if self.unchecked:
-            return self.unchecked
         if not self.options.checks:
             return "It was not asked for."
         if self.posterior.withheld is not None:

@@ -155,8 +155,6 @@ def with_probability(chance: float) -> str:
 
 def _checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[str]:
     yield convergence(analysis.posterior)
-    if analysis.unchecked:
-        yield analysis.unchecked
     if sentences := predictive(checked):
         yield " ".join(sentences)
     if (sensitivity := analysis.options.sensitivity) is not None:

@@ -176,11 +176,8 @@ def diagnostics(posterior: Posterior, block_names: Mapping[str, str]) -> Iterato
 
 
 def checks(analysis: Analysis, checked: list[Analysis]) -> Iterator[Block]:
-    if analysis.unchecked:
-        yield Paragraph(analysis.unchecked)
-    else:
-        for number, part in enumerate(checked, 1):
-            yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
+    for number, part in enumerate(checked, 1):
+        yield from _checks_of(part, f"_{number}" * (len(checked) > 1))
     yield from prior_sensitivity(
         analysis, "A row that names a moderator is about the pair's change with it."
     )
@@ -222,7 +219,7 @@ def centrality_methods(network: Network, groups: Groups | None, bridged: str) ->
 
 def check_methods(analysis: Analysis, checked: list[Analysis]) -> list[str]:
     """The checks that were made, and how they came out."""
-    sentences = [analysis.unchecked] if analysis.unchecked else []
+    sentences = []
     if made := list(findings.made_checks(checked).values()):
         families = methods.joined(list(map(made[0].noun, made[0].tables)))
         sentences.append(

@@ -47,6 +47,12 @@ impl ModeratorFactor {
         Ok(factor)
     }
 
+    /// Its lowest and its highest value in a `table`, or its inner range if that has no rows.
+    pub(crate) fn range(&self, table: &Table) -> [f64; 2] {
+        let widened = |[low, high]: [f64; 2], &value: &f64| [low.min(value), high.max(value)];
+        table.design().covariates[self.covariate].values.iter().fold(self.inner_range, widened)
+    }
+
     fn width(&self) -> usize {
         self.labels.max(2) - 1
     }

@@ -55,10 +55,7 @@ impl<P: Moderated> Inference<P> {
     /// The lowest and the highest value of the moderator of this `name`. A fit without its rows
     /// knows only the [inner range](ModeratorFactor::inner_range).
     pub fn moderator_range(&self, name: &str) -> Result<[f64; 2]> {
-        let factor = self.factor(name)?;
-        let values = &self.plan().table().design().covariates[factor.covariate].values;
-        let widened = |[low, high]: [f64; 2], &value: &f64| [low.min(value), high.max(value)];
-        Ok(values.iter().fold(factor.inner_range, widened))
+        Ok(self.factor(name)?.range(self.plan().table()))
     }
 
     fn factor(&self, name: &str) -> Result<&ModeratorFactor> {

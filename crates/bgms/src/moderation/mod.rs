@@ -1,11 +1,8 @@
-//! What only a network with moderators has: its changes, the network at given values, and the
-//! predictions and simulations of rows whose weights differ.
+//! What only a network with moderators has: its changes, and the network at given values.
 
 mod at;
-mod rows;
 
 pub use at::{NetworkAt, weight_along};
-pub use rows::{predict_moderated, predictability_moderated, simulate_moderated};
 
 use crate::analyses::AnyEdge;
 use crate::data::Table;
@@ -58,6 +55,14 @@ pub trait Moderated: AnyPlan + Clone {
     fn weight_of_sum(&self, _slot: usize, values: &[f64], factors: &[f64]) -> f64 {
         dot(values, factors)
     }
+    /// What [`any_moderation`] does for the moderator at this `place`, given its `iter` and its seed.
+    #[doc(hidden)]
+    fn any_change(
+        fit: &Fit<Self>,
+        place: usize,
+        chains: (Option<usize>, u64),
+        progress: &Progress,
+    ) -> Result<AnyEdge>;
 }
 
 impl Moderated for Plan {
@@ -72,6 +77,21 @@ impl Moderated for Plan {
     fn weight_of_sum(&self, slot: usize, values: &[f64], factors: &[f64]) -> f64 {
         let size = |model: &ConditionalModel| model.terms.size_of_sum(slot, values, factors);
         self.conditional().and_then(size).unwrap_or_else(|| dot(values, factors))
+    }
+
+    fn any_change(
+        fit: &Fit,
+        place: usize,
+        chains: (Option<usize>, u64),
+        progress: &Progress,
+    ) -> Result<AnyEdge> {
+        let pairs = pair_count(fit.plan().table().columns().len());
+        let with_prior = |prior| {
+            let mut model = fit.plan().model_settings().clone();
+            model.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
+            model
+        };
+        AnyEdge::test(fit, (place + 1) * pairs..(place + 2) * pairs, with_prior, chains, progress)
     }
 }
 
@@ -99,20 +119,13 @@ impl<P: Moderated> Inference<P> {
 /// Whether the moderator that has these `covariates` changes any weight. It runs new chains, of
 /// `iter` draws or until they converge, in which no change at all has a prior probability of ½. Under
 /// weights or clusters, they have a design effect that suffices for the least sure change.
-pub fn any_moderation(
-    fit: &Fit,
+pub fn any_moderation<P: Moderated>(
+    fit: &Fit<P>,
     covariates: &[&str],
     iter: Option<usize>,
     seed: u64,
     progress: &Progress,
 ) -> Result<AnyEdge> {
     enter!(fit.pool, any_moderation(fit, covariates, iter, seed, progress));
-    let (place, pairs) =
-        (fit.moderator(covariates)?, pair_count(fit.plan().table().columns().len()));
-    let with_prior = |prior| {
-        let mut model = fit.plan().model_settings().clone();
-        model.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
-        model
-    };
-    AnyEdge::test(fit, (place + 1) * pairs..(place + 2) * pairs, with_prior, (iter, seed), progress)
+    P::any_change(fit, fit.moderator(covariates)?, (iter, seed), progress)
 }

@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::by_row::ByRow;
 use super::predict::average;
 use super::rows::Rows;
 use super::{quantile, sorted};
@@ -64,7 +65,8 @@ impl Calibration {
 /// of the design effect.
 ///
 /// For a discrete variable the events are x ≤ c, and the curve is their isotonic regression on
-/// P(x ≤ c). For a continuous one it is the distribution of F(y), which should be uniform.
+/// P(x ≤ c). For an unordered one they are x = c. For a continuous one the curve is the distribution
+/// of F(y), which should be uniform.
 pub fn calibrate(
     fit: &Inference,
     newdata: Option<ArrayView2<'_, f64>>,
@@ -78,14 +80,18 @@ pub fn calibrate(
     let is_band = 0.0 <= low && low < high && high <= 1.0;
     require(is_band, "probs", "must be two rising probabilities", format!("({low}, {high})"))?;
 
-    let (at_means, Rows { values, weights }) = (fit.at_means(progress)?, Rows::of(fit, newdata)?);
-    let scores = at_means.complete_scores(values.view(), seed, progress)?;
-    let (ensemble, all) =
-        (fit.ensemble(draws, progress)?, Vec::from_iter(0..at_means.variables.len()));
+    let (columns, Rows { values, weights }) =
+        (fit.plan().table().columns(), Rows::of(fit, newdata)?);
+    let all = Vec::from_iter(0..columns.len());
+    let predictions = if let Some(source) = ByRow::of(fit)? {
+        source.probabilities(draws, values.view(), seed, progress)?
+    } else {
+        let scores = fit.at_means(progress)?.complete_scores(values.view(), seed, progress)?;
+        average(&fit.ensemble(draws, progress)?, &scores, &all, NormalSummary::Rank, progress)?
+    };
     // The replicates carry the weights, so they already have this part of the design effect.
     let of_weights = fit.plan().table().kish_factor();
     let design_effect = fit.plan().design_effect().filter(|_| newdata.is_none());
-    let predictions = average(&ensemble, &scores, &all, NormalSummary::Rank, progress)?;
     let grid: Vec<f64> = (0..grid_size).map(|k| k as f64 / (grid_size - 1) as f64).collect();
 
     progress.begin("calibrating", all.len() * replicates);
@@ -97,7 +103,8 @@ pub fn calibrate(
         }
         let predicted = predictions[i].estimate.select(Axis(0), &rows);
         let weights: Vec<f64> = rows.iter().map(|&row| weights[row]).collect();
-        let events = at_means.variables[i].categories().map(|_| Events::new(&predicted, &weights));
+        let events =
+            columns[i].scale().map(|scale| Events::new(&predicted, &weights, scale.is_unordered));
         let curve = match &events {
             Some(events) => events.curve(|row| values[(rows[row], i)] as usize, &grid),
             None => distribution(predicted.iter().copied(), &weights, grid_size),
@@ -155,13 +162,15 @@ fn draw_codes(probabilities: &Array2<f64>, rng: &mut Stream) -> Vec<usize> {
     probabilities.rows().into_iter().map(draw).collect()
 }
 
-/// The events x ≤ c for every row and all but the top category, in order of increasing probability.
+/// The events x ≤ c for every row and all but the top category, or x = c for every level of an
+/// unordered variable. They are in order of increasing probability.
 struct Events(Vec<Event>);
 
 struct Event {
     probability: f64,
     row: usize,
-    code: usize,
+    /// The lowest and the highest code with which it happens.
+    codes: [usize; 2],
     weight: f64,
 }
 
@@ -174,13 +183,20 @@ struct EventPool {
 }
 
 impl Events {
-    fn new(probabilities: &Array2<f64>, weights: &[f64]) -> Self {
+    fn new(probabilities: &Array2<f64>, weights: &[f64], is_unordered: bool) -> Self {
         let mut events = Vec::new();
         for (row, probabilities) in probabilities.rows().into_iter().enumerate() {
-            let mut probability = 0.0;
-            for code in 0..probabilities.len() - 1 {
-                probability += probabilities[code];
-                events.push(Event { probability, row, code, weight: weights[row] });
+            let mut sum = 0.0;
+            for code in 0..probabilities.len() - usize::from(!is_unordered) {
+                sum += probabilities[code];
+                let (lowest, probability) =
+                    if is_unordered { (code, probabilities[code]) } else { (0, sum) };
+                events.push(Event {
+                    probability,
+                    row,
+                    codes: [lowest, code],
+                    weight: weights[row],
+                });
             }
         }
         events.sort_unstable_by(|a, b| a.probability.total_cmp(&b.probability));
@@ -192,7 +208,7 @@ impl Events {
     fn curve(&self, code_of: impl Fn(usize) -> usize, grid: &[f64]) -> Vec<f64> {
         let mut pools: Vec<EventPool> = Vec::new();
         for tied in self.0.chunk_by(|a, b| a.probability == b.probability) {
-            let hits = tied.iter().filter(|event| code_of(event.row) <= event.code);
+            let hits = tied.iter().filter(|e| (e.codes[0]..=e.codes[1]).contains(&code_of(e.row)));
             let (hits, size) = (hits.map(|e| e.weight).sum(), tied.iter().map(|e| e.weight).sum());
             let mut pool = EventPool { span: [tied[0].probability; 2], hits, size };
             while let Some(last) =

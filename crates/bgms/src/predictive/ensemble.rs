@@ -58,6 +58,18 @@ impl From<Joint> for Ensemble<'_> {
 }
 
 impl Inference {
+    /// The [`ensemble`](Self::ensemble) of some `draws`, or else the distribution at the posterior means.
+    pub(super) fn ensemble_or_means(
+        &self,
+        draws: Option<usize>,
+        progress: &Progress,
+    ) -> Result<Ensemble<'_>> {
+        match draws {
+            Some(most) => self.ensemble(most, progress),
+            None => Ok(Ensemble { pool: self.pool.clone(), ..self.at_means(progress)?.into() }),
+        }
+    }
+
     /// The distributions of at most `most` draws, spread evenly through all chains.
     pub fn ensemble(&self, most: usize, progress: &Progress) -> Result<Ensemble<'_>> {
         require(most >= 1, "ndraws", "must be at least 1", most)?;

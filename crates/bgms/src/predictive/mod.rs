@@ -1,13 +1,16 @@
 //! What a network says of data: predictions, simulated rows, and checks of the model against them.
 //!
 //! A [`Joint`] is the distribution of the variables at given parameters, whatever their types. An
-//! [`Ensemble`] is a set of them, such as some posterior draws. A [`Fit`](crate::Fit) gives both.
+//! [`Ensemble`] is a set of them, such as some posterior draws. A [`Fit`](crate::Fit) gives both,
+//! unless it has moderators or unordered variables. [`Inference::predict`](crate::Inference::predict),
+//! [`Inference::simulate`](crate::Inference::simulate) and every function that takes a fit serve those too.
 //!
 //! Data go in and come out as rows × variables, as in a [`Table`](crate::Table): the codes of
 //! categories, continuous values in the user's units, and NaN for a missing cell. Any covariates
 //! follow as further columns. The work runs on the current rayon pool, and no result depends on the
 //! number of threads.
 
+mod by_row;
 mod calibration;
 mod check;
 mod ensemble;
@@ -16,20 +19,21 @@ mod predict;
 mod predictability;
 mod rows;
 mod simulate;
+mod statistics;
 #[cfg(test)]
 mod tests;
 
 pub use calibration::{Calibration, CalibrationSettings, calibrate};
-pub use check::{PredictiveCheck, QUANTILES, Statistic, StatisticCheck, check};
-pub(crate) use check::{quantiles, shares};
+pub use check::{PredictiveCheck, StatisticCheck, check};
 pub use ensemble::Ensemble;
 pub use power::{Expected, Outcome, Power, PowerSettings, PowerStudy, Trial, centred_main_effects};
 pub(crate) use power::{Truth, check_effort, refill, run_trials, seed_of_trial};
 pub use predict::{Prediction, predict};
-pub(crate) use predictability::Scoring;
 pub use predictability::{Predictability, predictability};
 pub(crate) use simulate::MOST_VALUES;
 pub use simulate::{SimulationSettings, simulate, simulate_given};
+pub use statistics::{ModeratorPart, QUANTILES, Statistic, moderator_parts};
+pub(crate) use statistics::{quantiles, shares};
 
 pub use crate::joint::Joint;
 use crate::joint::{CHUNK, Variable};

@@ -3,8 +3,10 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
+use super::by_row::ByRow;
 use super::{CHUNK, Ensemble, Joint};
 use crate::error::{Result, require};
+use crate::fit::Inference;
 use crate::joint::{Conditionals, NormalSummary};
 use crate::kernel::Matrix;
 use crate::pool::enter;
@@ -37,8 +39,26 @@ pub fn predict(
     Ok(Prediction::in_users_units(predictions, &joint, values, targets))
 }
 
+impl Inference {
+    /// [Predicts](fn@predict) with at most so many `draws`, or else with the posterior means. With moderators,
+    /// each row has the weights that its own values give it.
+    pub fn predict(
+        &self,
+        draws: Option<usize>,
+        values: ArrayView2<'_, f64>,
+        targets: &[usize],
+        progress: &Progress,
+    ) -> Result<Vec<Prediction>> {
+        enter!(self.pool, self.predict(draws, values, targets, progress));
+        match ByRow::of(self)? {
+            Some(source) => source.predict(draws, values, targets, progress),
+            None => predict(&self.ensemble_or_means(draws, progress)?, values, targets, progress),
+        }
+    }
+}
+
 impl Prediction {
-    pub(crate) fn check_targets(joint: &Joint, targets: &[usize]) -> Result<()> {
+    pub(super) fn check_targets(joint: &Joint, targets: &[usize]) -> Result<()> {
         targets.iter().try_for_each(|&target| {
             require(
                 target < joint.variables.len(),
@@ -50,7 +70,7 @@ impl Prediction {
     }
 
     /// Turns the `predictions` of scores into those of values, and blanks the rows that lack a predictor.
-    pub(crate) fn in_users_units(
+    pub(super) fn in_users_units(
         mut predictions: Vec<Self>,
         joint: &Joint,
         values: ArrayView2<'_, f64>,

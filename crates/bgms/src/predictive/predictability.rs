@@ -14,6 +14,7 @@ use ndarray::{Array2, ArrayView1, ArrayView2};
 use rand::RngExt;
 use rand_distr::Exp1;
 
+use super::by_row::ByRow;
 use super::rows::Rows;
 use super::{CHUNK, Interval, Joint, Variable};
 use crate::error::Result;
@@ -49,6 +50,9 @@ pub fn predictability(
     progress: &Progress,
 ) -> Result<Vec<Predictability>> {
     enter!(fit.pool, predictability(fit, newdata, draws, seed, progress));
+    if let Some(source) = ByRow::of(fit)? {
+        return source.predictability(newdata, draws, seed, progress);
+    }
     let at_means = fit.at_means(progress)?;
     let scoring = Scoring::new(fit, newdata, &at_means, seed)?;
     let completed = at_means.complete_scores(scoring.values(), seed, progress)?;
@@ -71,7 +75,7 @@ pub fn predictability(
 }
 
 /// The rows that predictions are held against.
-pub(crate) struct Scoring<'a> {
+pub(super) struct Scoring<'a> {
     rows: Rows,
     are_fitted: bool,
     variables: &'a [Variable],
@@ -84,7 +88,7 @@ pub(crate) struct Scoring<'a> {
 }
 
 /// The errors of one draw, while they are added up.
-pub(crate) struct DrawErrors<'a> {
+pub(super) struct DrawErrors<'a> {
     scoring: &'a Scoring<'a>,
     resampled: Vec<f64>,
     sums: Vec<[ErrorSums; 2]>,
@@ -92,7 +96,7 @@ pub(crate) struct DrawErrors<'a> {
 
 impl<'a> Scoring<'a> {
     /// `newdata`, or else the fitted rows. `coder` checks them, and gives their scores.
-    pub(crate) fn new(
+    pub(super) fn new(
         fit: &Inference,
         newdata: Option<ArrayView2<'_, f64>>,
         coder: &'a Joint,
@@ -117,12 +121,12 @@ impl<'a> Scoring<'a> {
         Ok(Self { rows, are_fitted, variables, scores, modes, units, seed })
     }
 
-    pub(crate) fn values(&self) -> ArrayView2<'_, f64> {
+    pub(super) fn values(&self) -> ArrayView2<'_, f64> {
         self.rows.values.view()
     }
 
     /// No errors yet, and the bootstrap weights of the `draw` of this number.
-    pub(crate) fn begin(&self, draw: usize) -> DrawErrors<'_> {
+    pub(super) fn begin(&self, draw: usize) -> DrawErrors<'_> {
         let mut rng = random::stream(self.seed, u64::MAX / 7 + draw as u64);
         let none_yet = |scores: ArrayView1<'_, Option<f64>>| {
             let origin = scores.iter().find_map(|&score| score).unwrap_or(0.0);
@@ -134,7 +138,7 @@ impl<'a> Scoring<'a> {
     }
 
     /// `sums` has what each draw [finished](DrawErrors::finish) with.
-    pub(crate) fn summarise(&self, sums: &[Vec<[ErrorSums; 2]>]) -> Vec<Predictability> {
+    pub(super) fn summarise(&self, sums: &[Vec<[ErrorSums; 2]>]) -> Vec<Predictability> {
         let summarise = |(i, variable): (usize, &Variable)| {
             let [given, resampled] =
                 [0, 1].map(|k| sums.iter().map(move |by_variable| by_variable[i][k]));
@@ -156,7 +160,7 @@ impl<'a> Scoring<'a> {
 impl DrawErrors<'_> {
     /// Adds those of variable i in some `rows`, given each `quantity` of its conditional in a row:
     /// the probabilities of its categories, or its mean and its standard deviation.
-    pub(crate) fn add(
+    pub(super) fn add(
         &mut self,
         i: usize,
         rows: Range<usize>,
@@ -174,7 +178,7 @@ impl DrawErrors<'_> {
     }
 
     /// For each variable, the sums under the rows' own weights and under the bootstrap's.
-    pub(crate) fn finish(self) -> Vec<[ErrorSums; 2]> {
+    pub(super) fn finish(self) -> Vec<[ErrorSums; 2]> {
         self.sums
     }
 }
@@ -203,7 +207,7 @@ impl SamplingUnits {
 
 /// Weighted sums over the rows in which a variable is observed.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct ErrorSums {
+pub(super) struct ErrorSums {
     weight: f64,
     /// The sums of the scores less `origin`, which is the first score, and of their squares.
     moments: [f64; 2],

@@ -9,6 +9,7 @@ use crate::fit::Inference;
 use crate::random::{self, Stream};
 
 /// Values with the weight of each row.
+#[derive(Clone)]
 pub(super) struct Rows {
     pub values: Array2<f64>,
     pub weights: Vec<f64>,

@@ -4,8 +4,10 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::by_row::ByRow;
 use super::{Ensemble, Joint};
 use crate::error::{Result, require};
+use crate::fit::Inference;
 use crate::joint::{CHAINS, Chains, DiscreteMarginal, Resources};
 use crate::kernel::{Padded, dot};
 use crate::progress::Progress;
@@ -29,19 +31,23 @@ pub struct SimulationSettings {
 }
 
 impl SimulationSettings {
+    /// Refuses so many `sets` from `joint` if they have no rows, or too many.
+    pub(super) fn check_size(self, joint: &Joint, sets: usize) -> Result<()> {
+        let (width, most) = (joint.width(), MOST_VALUES / (sets * joint.width()));
+        let requirement =
+            format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
+        require((1..=most).contains(&self.rows), "the number of rows", &requirement, self.rows)
+    }
+
     /// Checks the size of so many `sets` from `joint`, and then the covariates of their rows.
-    pub(crate) fn covariates(
+    pub(super) fn covariates(
         self,
         joint: &Joint,
         sets: usize,
         covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
     ) -> Result<Array2<f64>> {
-        let (order, width) = (joint.variables.len(), joint.width());
-        let most = MOST_VALUES / (sets * width);
-        let requirement =
-            format!("must be 1 to {most} for {sets} data set(s) of {width} variables");
-        let rows = self.rows;
-        require((1..=most).contains(&rows), "the number of rows", &requirement, rows)?;
+        self.check_size(joint, sets)?;
+        let (order, width, rows) = (joint.variables.len(), joint.width(), self.rows);
         let given = covariates(rows)?;
         let requirement = format!("must have {rows} rows of {} covariates", width - order);
         let shape = given.dim();
@@ -86,6 +92,24 @@ pub fn simulate_given(
     };
     ensemble.pool.install(|| parts.into_par_iter().enumerate().try_for_each(fill))?;
     Ok(values)
+}
+
+impl Inference {
+    /// [Simulates](simulate_given) a data set for each of at most so many `draws`, or else one at the
+    /// posterior means. With moderators or unordered variables the parameters are not
+    /// [corrected](Joint::corrected), so a fit whose rows would be unlike its data is refused.
+    pub fn simulate(
+        &self,
+        draws: Option<usize>,
+        covariates: impl FnOnce(usize) -> Result<Array2<f64>>,
+        settings: SimulationSettings,
+        progress: &Progress,
+    ) -> Result<Array2<f64>> {
+        if let Some(source) = ByRow::of(self)? {
+            return source.simulate(draws, covariates, settings, progress);
+        }
+        simulate_given(&self.ensemble_or_means(draws, progress)?, covariates, settings, progress)
+    }
 }
 
 /// A distribution, ready to be drawn from.

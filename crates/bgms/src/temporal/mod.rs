@@ -53,7 +53,6 @@ mod tests;
 mod timeline;
 mod timing;
 
-pub use moderators::any_moderation;
 pub use occasions::Occasions;
 pub use plan::TemporalPlan;
 pub use predictive::{

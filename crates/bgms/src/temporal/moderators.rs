@@ -10,7 +10,6 @@ use crate::data::Table;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
 use crate::moderation::Moderated;
-use crate::pool::enter;
 use crate::progress::Progress;
 use crate::settings::{Moderation, SamplerSettings};
 
@@ -80,26 +79,23 @@ impl Moderated for TemporalPlan {
     fn table(&self) -> &Table {
         self.table()
     }
-}
 
-/// Whether a moderator changes any lagged weight, as [`crate::analysis::any_moderation`] tests it.
-pub fn any_moderation(
-    fit: &Fit<TemporalPlan>,
-    covariates: &[&str],
-    iter: Option<usize>,
-    seed: u64,
-    progress: &Progress,
-) -> Result<AnyEdge> {
-    enter!(fit.pool, any_moderation(fit, covariates, iter, seed, progress));
-    let (plan, place) = (fit.plan(), fit.moderator(covariates)?);
-    plan.require_rows("the overall test")?;
-    let sparse_plan = |prior| {
-        let mut settings = plan.model_settings().clone();
-        settings.edge_selection = true;
-        settings.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
-        let sampler = SamplerSettings { seed, ..plan.sampler_settings().clone() };
-        plan.with_settings(settings, &sampler, progress)
-    };
-    let family = plan.slots().changes[place].indicators.clone();
-    AnyEdge::under_sparse_prior((family, plan.known_edges()?), sparse_plan, iter, progress)
+    fn any_change(
+        fit: &Fit<Self>,
+        place: usize,
+        (iter, seed): (Option<usize>, u64),
+        progress: &Progress,
+    ) -> Result<AnyEdge> {
+        let plan = fit.plan();
+        plan.require_rows("the overall test")?;
+        let sparse_plan = |prior| {
+            let mut settings = plan.model_settings().clone();
+            settings.edge_selection = true;
+            settings.moderation.get_or_insert_default().moderators[place].prior = Some(prior);
+            let sampler = SamplerSettings { seed, ..plan.sampler_settings().clone() };
+            plan.with_settings(settings, &sampler, progress)
+        };
+        let family = plan.slots().changes[place].indicators.clone();
+        AnyEdge::under_sparse_prior((family, plan.known_edges()?), sparse_plan, iter, progress)
+    }
 }

@@ -13,11 +13,13 @@ use trial::standardized_weights;
 pub use trial::{Outcome, Trial};
 pub(crate) use trial::{Truth, refill};
 
+use super::by_row::ByRow;
+use super::rows::Rows;
 use super::{Ensemble, Joint, SimulationSettings, simulate_given};
 use crate::data::Table;
 use crate::error::{Error, Result, require};
-use crate::fit::{Fit, Plan, limits};
-use crate::math::mean_and_squares;
+use crate::fit::{Fit, Network, Plan, limits};
+use crate::math::{mean_and_squares, quantile, sorted};
 use crate::pool::{Pool, enter};
 use crate::posterior::Criteria;
 use crate::progress::Progress;
@@ -95,6 +97,8 @@ pub struct PowerStudy {
     model: ModelSettings,
     sampler: SamplerSettings,
     engines: Vec<Engine>,
+    /// The place of the network whose verdicts are judged, among those of a fit.
+    network: usize,
     /// For each size, the effective number of rows: the size divided by the design effect.
     lengths: Vec<usize>,
     /// The rows of each replicate, one below the other.
@@ -108,12 +112,25 @@ pub struct PowerStudy {
 
 impl PowerStudy {
     /// Studies like that of `fit`, each from a different posterior draw. They have its priors, its
-    /// covariates and its design effect.
+    /// covariates and its design effect. With moderators, the edges of the average row are judged.
     pub fn of_fit(fit: &Fit, settings: PowerSettings, progress: &Progress) -> Result<Self> {
-        enter!(fit.pool, Self::of_fit(fit, settings, progress));
-        let plan = fit.plan();
+        Self::judging(fit, fit.plan().schema().networks[0].name, settings, progress)
+    }
+
+    /// Like [`of_fit`](Self::of_fit), but it judges the `network` of this name, such as the
+    /// [changes](crate::Inference::moderation) with a moderator.
+    pub fn judging(
+        fit: &Fit,
+        network: &str,
+        settings: PowerSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        enter!(fit.pool, Self::judging(fit, network, settings, progress));
+        let (plan, judged) = (fit.plan(), fit.network(network)?);
         let mut study = Self::empty(plan.table(), plan.model_settings(), settings)?;
-        let effect = plan.design_effect().map_or(1.0, |effect| effect.value);
+        study.network = fit.networks().take_while(|one| one.schema().name != network).count();
+        let slots = slots_of(&judged)?;
+        let effect = design_effect(plan, &slots);
         for length in &mut study.lengths {
             let requirement =
                 format!("must be {FEWEST_ROWS} times the design effect of {effect:.2}");
@@ -123,7 +140,10 @@ impl PowerStudy {
         study.sampler = SamplerSettings { chains: 1, ..plan.sampler_settings().clone() };
         study.pool = fit.pool.clone();
         study.engines.extend(plan.engine().cloned());
-        study.expected.extend(fit.summary().inclusions.iter().map(|edge| edge.probability > 0.5));
+        study.expected.extend(judged.inclusions().iter().map(|edge| edge.probability > 0.5));
+        if let Some(source) = ByRow::of(fit)? {
+            return study.replicated((fit, &source), &slots, progress);
+        }
         let (networks, seed) =
             (fit.ensemble(study.settings.replicates, progress)?, study.settings.seed);
         study.simulated(&networks, |rows| fit.draw_covariates(rows, seed), progress)
@@ -148,14 +168,8 @@ impl PowerStudy {
     }
 
     fn empty(table: &Table, model: &ModelSettings, settings: PowerSettings) -> Result<Self> {
-        table.refuse_unordered(
-            "and planning needs one weight for each pair; use a fit that has it as a covariate",
-        )?;
-        if !model.edge_selection || model.is_all_conditional() {
-            return Err(Error::argument(
-                "fit",
-                "must be of one network, with edge selection and no moderators",
-            ));
+        if !model.edge_selection || model.strata().count() > 1 {
+            return Err(Error::argument("fit", "must be of one network, with edge selection"));
         }
         let PowerSettings { rows, replicates, iter, .. } = &settings;
         require(!rows.is_empty(), "rows", "must list at least 1 size", 0)?;
@@ -166,9 +180,14 @@ impl PowerStudy {
         check_effort(*replicates, *iter)?;
         Ok(Self {
             template: table.select(|_| false)?,
-            model: ModelSettings { reference_scales: None, ..model.clone() },
+            model: ModelSettings {
+                reference_scales: None,
+                reference_shares: Vec::new(),
+                ..model.clone()
+            },
             sampler: SamplerSettings { chains: 1, ..SamplerSettings::default() },
             engines: Vec::new(),
+            network: 0,
             lengths: rows.clone(),
             values: Array2::zeros((0, 0)),
             truths: Vec::new(),
@@ -201,6 +220,36 @@ impl PowerStudy {
         Ok(self)
     }
 
+    /// Makes the rows of every replicate from fitted ones, and takes the true weights from these `slots`.
+    /// They are standardised as in the fit.
+    fn replicated(
+        mut self,
+        (fit, source): (&Fit, &ByRow<'_>),
+        slots: &[usize],
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (PowerSettings { replicates, seed, .. }, longest) = (&self.settings, self.longest());
+        let size = SimulationSettings { rows: longest, least_sweeps: 0, seed: *seed };
+        size.check_size(&source.coder, *replicates)?;
+        let (fitted, draws) = (Rows::of(fit, None)?, source.parameters(Some(*replicates))?);
+        let draw_of = |replicate: usize| &draws[replicate % draws.len()];
+        let mut values = Array2::zeros((replicates * longest, fitted.values.ncols()));
+        let sets = Vec::from_iter(values.axis_chunks_iter_mut(Axis(0), longest));
+        progress.begin("simulating", *replicates);
+        sets.into_par_iter().enumerate().try_for_each(|(replicate, mut set)| {
+            let mut rng = random::stream(*seed, replicate as u64);
+            set.assign(&fitted.draw(longest, &mut rng)?);
+            source.replicate(set, draw_of(replicate), &mut rng, progress)?;
+            progress.step()
+        })?;
+        let scale = fit.standardized();
+        let truth = |replicate: usize| {
+            slots.iter().map(|&slot| scale.mean_factor(slot) * draw_of(replicate)[slot]).collect()
+        };
+        (self.values, self.truths) = (values, (0..*replicates).map(truth).collect());
+        Ok(self)
+    }
+
     fn longest(&self) -> usize {
         self.lengths.iter().copied().max().unwrap_or(0)
     }
@@ -217,7 +266,16 @@ impl PowerStudy {
         let sampler =
             SamplerSettings { iter, seed, zratio_gauge_sweeps: 0, ..self.sampler.clone() };
         let table = refill(&self.template, self.rows(replicate, self.lengths[size]))?;
-        Plan::for_refit(table, self.model.clone(), &sampler, &self.engines, progress)
+        let plan = Plan::for_refit(table, self.model.clone(), &sampler, &self.engines, progress);
+        plan.map_err(|error| match error {
+            Error::Argument { argument: "moderators", .. } => {
+                let rows = self.settings.rows[size];
+                let problem =
+                    format!("has {rows}, but a study so small could not be fitted: {error}");
+                Error::argument("rows", problem)
+            }
+            other => other,
+        })
     }
 
     /// The number of trials: a study of each size for each replicate.
@@ -231,7 +289,8 @@ impl PowerStudy {
         let expected = self.expected.iter().copied().chain(std::iter::repeat(true));
         let truth = self.truths[number / self.lengths.len()].iter().zip(expected);
         let truth = truth.map(|(&weight, is_expected)| Truth { weight, is_expected }).collect();
-        Ok(Trial { plan: self.plan(number, progress)?, truth, criteria: self.settings.criteria })
+        let (network, criteria) = (self.network, self.settings.criteria);
+        Ok(Trial { plan: self.plan(number, progress)?, network, truth, criteria })
     }
 
     /// Runs and summarises all trials in parallel.
@@ -250,6 +309,22 @@ impl PowerStudy {
         };
         Ok(self.settings.rows.iter().enumerate().map(of_size).collect())
     }
+}
+
+/// The slot of each pair's weight in a `network`.
+fn slots_of(network: &Network<'_>) -> Result<Vec<usize>> {
+    (0..network.pairs().count()).map(|pair| network.slot_of(pair)).collect()
+}
+
+/// The design effect of the weights in these `slots`. That of a fit with moderators is the lowest that any
+/// of its networks has, and the others have inflated variances.
+fn design_effect(plan: &Plan, slots: &[usize]) -> f64 {
+    let Some(effect) = plan.design_effect() else { return 1.0 };
+    if plan.model_settings().moderators().is_empty() {
+        return effect.value;
+    }
+    let inflation = plan.variance_inflation();
+    effect.value * quantile(&sorted(slots.iter().map(|&slot| inflation[slot])), 0.5)
 }
 
 /// Refuses too few studies of each size, or too few draws for each.

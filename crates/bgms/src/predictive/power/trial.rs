@@ -15,6 +15,8 @@ use crate::progress::Progress;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
     pub(super) plan: Plan,
+    /// The place of the network that is judged, among those of the fit.
+    pub(super) network: usize,
     /// The truth of each pair.
     pub(super) truth: Vec<Truth>,
     pub(super) criteria: Criteria,
@@ -50,7 +52,8 @@ impl Trial {
     /// Fits the study on the current rayon pool.
     pub fn run(self, progress: &Progress) -> Result<Outcome> {
         let fit = self.plan.fit(progress)?;
-        Ok(Outcome::of(fit.edges().into_iter().zip(self.truth), self.criteria))
+        let edges = fit.networks().nth(self.network).map_or(Vec::new(), |network| network.edges());
+        Ok(Outcome::of(edges.into_iter().zip(self.truth), self.criteria))
     }
 }
 
