@@ -235,8 +235,7 @@ impl Chain {
                 self.expand_at_anchor(model, progress)?;
                 self.retune(model, &window, run, progress);
                 if is_free.peek() == Some(&true) {
-                    let pilot_draws = if is_last { 24 } else { 8 };
-                    self.try_surrogate(model, (run, moves.as_ref()), pilot_draws, progress)?;
+                    self.try_surrogate(model, (run, moves.as_ref()), is_last, progress)?;
                 }
             }
         }
@@ -245,7 +244,7 @@ impl Chain {
             self.iterate(model, moves, run, progress)?;
         }
         self.sampler.freeze();
-        self.surrogate = self.surrogate.take().and_then(Surrogate::frozen);
+        self.surrogate = self.surrogate.take().and_then(|it| it.frozen(run.settings.target_accept));
         self.store_moves(moves);
         self.add_counters(engines);
         self.state.clone_from(model.state());
@@ -338,12 +337,12 @@ impl Chain {
         &mut self,
         model: &mut dyn Model,
         (run, moves): (&Run, Option<&EdgeMoves>),
-        pilot_draws: u32,
+        is_final: bool,
         progress: &Progress,
     ) -> Result<()> {
         if matches!(self.sampler, Sampler::Nuts(_)) && run.settings.learn_mass_matrix {
             let start = (&self.anchor.parameters[..], &run.prior_log_odds(moves)[..]);
-            self.surrogate = Surrogate::tuned(model, start, pilot_draws, &mut self.rng, progress)?;
+            self.surrogate = Surrogate::tuned(model, start, is_final, &mut self.rng, progress)?;
         }
         Ok(())
     }

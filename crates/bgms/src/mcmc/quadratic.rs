@@ -56,11 +56,12 @@ pub(super) struct Quadratic {
     /// Each block that a site is in, with its row there.
     places: Vec<(usize, usize)>,
     centre: Vec<f64>,
-    /// g for a site, if the local slots follow it. For the local slots of a block whose factor is U,
-    /// the mean of U times their residual.
+    /// By slot, for a site: the derivative of Q at the centre, if the local slots follow it.
     slopes: Vec<f64>,
-    /// For each block, its remainder times the d of its sites.
-    pulls: Vec<Padded>,
+    /// By slot, for a local one: the mean of U times its block's residual, where U is that block's factor.
+    residual_means: Vec<f64>,
+    /// For each block, its remainder times the d of its sites: what it takes from the derivative by each.
+    forces: Vec<Padded>,
     /// The misfit of each site that is present, and zero for the others.
     misfits: Vec<f64>,
     departures: Departures,
@@ -81,8 +82,8 @@ impl Quadratic {
             }
         }
         let (mut sites, mut places) = (Vec::new(), Vec::new());
-        for (slot, own) in by_slot.into_iter().enumerate() {
-            let Some(own) = own else { continue };
+        for (slot, held_by) in by_slot.into_iter().enumerate() {
+            let Some(held_by) = held_by else { continue };
             let (from_blocks, precision) =
                 (curvature.without_slab(slot), curvature.precision(slot));
             let selection = layout.indicator_of(slot).and_then(|k| Some((k, model.slab(k)?)));
@@ -91,7 +92,7 @@ impl Quadratic {
             let log_height = slab.map_or(0.0, |slab| slab.log(centre[slot]))
                 + 0.5 * slab_precision * centre[slot].powi(2);
             sites.push(Site {
-                places: places.len()..places.len() + own.len(),
+                places: places.len()..places.len() + held_by.len(),
                 curvature: precision - slab_precision,
                 variance: precision.recip(),
                 sd: precision.sqrt().recip(),
@@ -102,14 +103,15 @@ impl Quadratic {
                 slab_precision,
                 log_height,
             });
-            places.extend(own);
+            places.extend(held_by);
         }
         let blocks = curvature.blocks().iter();
         let local = Padded::zeros(blocks.clone().map(|block| block.local.len()).max().unwrap_or(0));
         Self {
             centre: centre.to_vec(),
             slopes: vec![0.0; centre.len()],
-            pulls: blocks.map(|block| Padded::zeros(block.shared.len())).collect(),
+            residual_means: vec![0.0; centre.len()],
+            forces: blocks.map(|block| Padded::zeros(block.shared.len())).collect(),
             misfits: vec![0.0; sites.len()],
             departures: Departures::default(),
             regression: local.clone(),
@@ -129,7 +131,7 @@ impl Quadratic {
                 self.slopes[slot] += dot(local, block.slopes.row(k));
             }
             block.factor.solve_lower_in_place(local);
-            local.iter().zip(&block.local).for_each(|(x, &slot)| self.slopes[slot] = *x);
+            local.iter().zip(&block.local).for_each(|(x, &slot)| self.residual_means[slot] = *x);
         }
     }
 
@@ -170,9 +172,9 @@ impl Quadratic {
         (prior_log_odds, sweeps): (&[f64], usize),
         rng: &mut Stream,
     ) -> f64 {
-        for (block, pulls) in curvature.blocks().iter().zip(&mut self.pulls) {
+        for (block, forces) in curvature.blocks().iter().zip(&mut self.forces) {
             self.departures.list(block, &state.parameters, &self.centre);
-            block.remainder.combine_rows(self.departures.0.iter().copied(), pulls);
+            block.remainder.combine_rows(self.departures.0.iter().copied(), forces);
         }
         for (site, misfit) in self.sites.iter().zip(&mut self.misfits) {
             let is_present = site.selection.is_none_or(|(indicator, _)| state.graph[indicator]);
@@ -240,8 +242,8 @@ impl Quadratic {
         site.selection.iter().for_each(|&(indicator, _)| graph[indicator] = is_present);
         for &(block, k) in places {
             let row = blocks[block].remainder.row(k).as_chunks::<LANES>().0;
-            for (pulls, row) in self.pulls[block].as_chunks_mut::<LANES>().0.iter_mut().zip(row) {
-                *pulls = std::array::from_fn(|lane| pulls[lane] + (new - old) * row[lane]);
+            for (forces, row) in self.forces[block].as_chunks_mut::<LANES>().0.iter_mut().zip(row) {
+                *forces = std::array::from_fn(|lane| forces[lane] + (new - old) * row[lane]);
             }
         }
     }
@@ -252,7 +254,7 @@ impl Quadratic {
         let mut slope = self.slopes[site.slot]
             - (site.curvature - site.from_blocks) * (value - self.centre[site.slot]);
         for &(block, k) in &self.places[site.places.clone()] {
-            slope -= self.pulls[block][k];
+            slope -= self.forces[block][k];
         }
         slope
     }
@@ -280,7 +282,8 @@ impl Quadratic {
             residual[k] = values[slot] - self.centre[slot] - self.regression[k];
         }
         block.factor.multiply_upper_in_place(residual);
-        let squares = residual.iter().zip(&block.local).map(|(z, &k)| (z - self.slopes[k]).powi(2));
+        let squares =
+            residual.iter().zip(&block.local).map(|(z, &k)| (z - self.residual_means[k]).powi(2));
         -0.5 * squares.sum::<f64>()
     }
 
@@ -290,7 +293,7 @@ impl Quadratic {
         let (residual, mut part) = (&mut self.local[..block.local.len()], 0.0);
         for (z, &slot) in residual.iter_mut().zip(&block.local) {
             let noise = random::normal(rng);
-            (*z, part) = (self.slopes[slot] + noise, part - 0.5 * noise * noise);
+            (*z, part) = (self.residual_means[slot] + noise, part - 0.5 * noise * noise);
         }
         block.factor.solve_upper_in_place(residual);
         for (k, &slot) in block.local.iter().enumerate() {

@@ -1,6 +1,5 @@
 //! The samplers that a chain can use.
 
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::hamiltonian::Hamiltonian;
@@ -77,8 +76,8 @@ impl Sampler {
         }
         let (acceptance_rate, trajectory) = match self {
             Self::Nuts(nuts) => {
-                // HMC reaches any tail in which the surrogate's proposals would stick.
-                let (rate, trajectory) = match surrogate.filter(|_| !rng.random_ratio(1, 16)) {
+                model.resize_blocks(rng);
+                let (rate, trajectory) = match surrogate.filter(|it| it.has_turn(rng)) {
                     Some(surrogate) => {
                         let prior_log_odds = run.prior_log_odds(moves.as_deref());
                         surrogate.step(model, &prior_log_odds, rng)?

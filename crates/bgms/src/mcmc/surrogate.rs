@@ -30,6 +30,16 @@ const MOST_SWEEPS: usize = 200;
 /// The acceptance rate below which HMC and moves on the data do better.
 const LEAST_RATE: f64 = 0.4;
 
+/// What warm-up has seen of a surrogate.
+#[derive(Clone, Copy, Debug)]
+struct Probation {
+    /// Whether it is the one that the chain is to keep.
+    is_final: bool,
+    transitions: f64,
+    /// The sum of their chances of rejection.
+    rejections: f64,
+}
+
 /// The tuning of the transition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Surrogate {
@@ -38,9 +48,9 @@ pub struct Surrogate {
     /// Their mean gradient, less the gradient at the centre. Imputation changes only the latter.
     correction: Vec<f64>,
     sweeps: usize,
-    /// During warm-up, the number of transitions and the sum of their acceptance rates.
+    /// `None` once warm-up is over.
     #[serde(skip)]
-    record: Option<(f64, f64)>,
+    probation: Option<Probation>,
     /// It follows from the rest, and is built by the first transition.
     #[serde(skip)]
     quadratic: Option<Quadratic>,
@@ -50,17 +60,18 @@ impl Surrogate {
     /// The transition for a `model` that was expanded at the parameters `anchor`. `None` if the model
     /// has no such transition, or has so few rows that the sweeps would cost more than reading them.
     ///
-    /// The noise of n `pilot_draws` adds about 3/n to the variance of the error.
+    /// The noise of n pilot draws adds about 3/n to the variance of the error, so the surrogate that
+    /// `is_final` in warm-up gets more of them.
     pub fn tuned(
         model: &mut dyn Model,
         (anchor, prior_log_odds): (&[f64], &[f64]),
-        pilot_draws: u32,
+        is_final: bool,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Option<Self>> {
         let affordable =
             model.curvature().gradient_cost() / Quadratic::sweep_cost(model.curvature());
-        if !(affordable >= SWEEPS_PER_INFLATION && suits(model)) {
+        if !(affordable >= SWEEPS_PER_INFLATION && has_surrogate(model)) {
             return Ok(None);
         }
         let mut quadratic = Quadratic::new(model, anchor);
@@ -72,6 +83,7 @@ impl Surrogate {
         let gradient = smooth_gradient(model, anchor)?;
         quadratic.set_gradient(model.curvature(), &gradient);
 
+        let pilot_draws = if is_final { 24 } else { 8 };
         let (mut draw, share) = (start.clone(), f64::from(pilot_draws).recip());
         let [mut centre, mut correction] = [(); 2].map(|()| vec![0.0; anchor.len()]);
         for _ in 0..pilot_draws {
@@ -82,36 +94,47 @@ impl Surrogate {
         }
         add_scaled(&mut correction, -1.0, &smooth_gradient(model, &centre)?);
         model.restore(&start)?;
-        Ok(Some(Self { centre, correction, sweeps, record: Some((0.0, 0.0)), quadratic: None }))
+        let probation = Some(Probation { is_final, transitions: 0.0, rejections: 0.0 });
+        Ok(Some(Self { centre, correction, sweeps, probation, quadratic: None }))
     }
 
     /// Whether this tuning, which may have been read from a file, can belong to an expanded `model`.
     pub fn fits(&self, model: &mut dyn Model) -> bool {
         [self.centre.len(), self.correction.len()] == [model.layout().slots(); 2]
-            && self.sweeps <= MOST_SWEEPS
-            && suits(model)
+            && self.centre.iter().chain(&self.correction).all(|x| x.is_finite())
+            && (1..=MOST_SWEEPS).contains(&self.sweeps)
+            && has_surrogate(model)
     }
 
     /// The least period of the moves that read the data. They are needed only for their evidence, which
     /// every other draw gives almost as well as all do. Warm-up needs only a rough idea of it.
     pub fn period_of_moves(&self) -> u8 {
-        if self.record.is_some() { 8 } else { 2 }
+        if self.probation.is_some() { 8 } else { 2 }
+    }
+
+    /// Whether it makes the next transition. HMC makes some, because that reaches any tail in which these
+    /// proposals would stick. At the end of warm-up it makes more, to tune its step size.
+    pub fn has_turn(&self, rng: &mut Stream) -> bool {
+        let is_tuning = self.probation.is_some_and(|probation| probation.is_final);
+        !rng.random_ratio(1, if is_tuning { 4 } else { 16 })
     }
 
     /// Whether warm-up has seen it rejected too often, for the rate that is `wanted`. An allowance
     /// keeps one streak of rejections from deciding.
     pub fn fails(&self, wanted: Option<f64>) -> bool {
         const ALLOWANCE: f64 = 16.0;
-        let least = wanted.unwrap_or(LEAST_RATE);
-        self.record.is_some_and(|(count, sum)| count - sum > (count + ALLOWANCE) * (1.0 - least))
+        let most = 1.0 - wanted.unwrap_or(LEAST_RATE);
+        self.probation.is_some_and(|seen| seen.rejections > (seen.transitions + ALLOWANCE) * most)
     }
 
-    /// Ends warm-up. `None` unless that has shown it to be accepted often enough, to within a margin
-    /// for the noise of so short a record.
-    pub fn frozen(self) -> Option<Self> {
-        let (count, sum) = self.record?;
-        (count >= 30.0 && sum >= (LEAST_RATE - 0.05) * count)
-            .then_some(Self { record: None, ..self })
+    /// Ends warm-up. `None` unless that has shown it to have the `wanted` rate, to within a margin for
+    /// the noise of so short a record.
+    pub fn frozen(self, wanted: Option<f64>) -> Option<Self> {
+        const MARGIN: f64 = 0.08;
+        let Probation { transitions, rejections, .. } = self.probation?;
+        let is_proven = transitions >= 30.0
+            && 1.0 - rejections / transitions >= wanted.unwrap_or(LEAST_RATE) - MARGIN;
+        is_proven.then_some(Self { probation: None, ..self })
     }
 
     /// Makes one transition, and returns its acceptance rate. Like one step of HMC through a quarter
@@ -131,17 +154,19 @@ impl Surrogate {
             quadratic.set_gradient(model.curvature(), &gradient);
         }
         let mut proposal = start.clone();
-        let foreseen =
+        let quadratic_rise =
             quadratic.redraw(model.curvature(), &mut proposal, (prior_log_odds, self.sweeps), rng);
         model.restore(&proposal)?;
         let mut reached = density_parts(model);
-        let log_ratio = reached.smooth - before.smooth - foreseen;
+        let log_ratio = reached.smooth - before.smooth - quadratic_rise;
         if !(log_ratio.is_finite() && random::accept(log_ratio, rng)) {
             model.restore(&start)?;
             reached = before;
         }
         let rate = if log_ratio.is_finite() { log_ratio.exp().min(1.0) } else { 0.0 };
-        self.record = self.record.map(|(count, sum)| (count + 1.0, sum + rate));
+        if let Some(Probation { transitions, rejections, .. }) = &mut self.probation {
+            (*transitions, *rejections) = (*transitions + 1.0, *rejections + 1.0 - rate);
+        }
 
         let log_density = reached.smooth + reached.slabs;
         // The kinetic energy of a fresh momentum.
@@ -160,7 +185,8 @@ impl Surrogate {
     }
 }
 
-fn suits(model: &mut dyn Model) -> bool {
+/// Whether a model is of a kind that a quadratic can stand in for.
+fn has_surrogate(model: &mut dyn Model) -> bool {
     let is_simple = !model.curvature().is_empty() && !model.layout().has_blocks();
     is_simple && !model.depends_on_moves() && model.log_density_in_parts().is_some()
 }
@@ -219,7 +245,7 @@ mod tests {
         model.expand(&progress).unwrap();
         newton::initialise(&mut model, &progress).unwrap();
         let (anchor, odds) = (model.state().parameters.clone(), [0.0; 10]);
-        let tuned = Surrogate::tuned(&mut model, (&anchor, &odds), 24, &mut rng, &progress);
+        let tuned = Surrogate::tuned(&mut model, (&anchor, &odds), true, &mut rng, &progress);
         let mut surrogate = tuned.unwrap().unwrap();
         // Uncorrected, this would shift the first weight by about half of its sd.
         let first = model.layout().fixed();

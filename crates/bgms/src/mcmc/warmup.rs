@@ -62,7 +62,7 @@ impl Sightings {
 
     /// The schedule of edge moves, with periods of at `most` so many sweeps. A short window says
     /// too little to schedule the whole run. But it can save moves in the `next` window, as long as
-    /// each edge is still visited `LOOKS` times there.
+    /// each edge's own period fits `LOOKS` times into that.
     pub fn visits(
         &self,
         prior_log_odds: &[f64],

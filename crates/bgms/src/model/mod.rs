@@ -67,7 +67,7 @@ pub struct DensityParts {
 /// A model always stands at one [`State`]. The chain owns the random stream and all tuning.
 ///
 /// After [`move_to`](Self::move_to), [`random_walk`](Self::random_walk) or a Gibbs sweep, one of
-/// which ends every iteration, the caches must equal those that [`restore`](Self::restore) builds,
+/// which ends every iteration that no `restore` ends, the caches must equal those that [`restore`](Self::restore) builds,
 /// to the bit. That is what lets a stored chain continue as if it had never stopped.
 pub trait Model: Send {
     /// The slots of the parameters, and which indicator governs each.
@@ -130,6 +130,9 @@ pub trait Model: Send {
 
     /// Proposes to add or delete the edges that `moves` names.
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()>;
+
+    /// Proposes another radius for each large block of weights, which HMC changes only slowly.
+    fn resize_blocks(&mut self, _rng: &mut Stream) {}
 
     /// Proposes a step for each active slot in turn.
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()>;

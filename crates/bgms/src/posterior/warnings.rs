@@ -1,5 +1,7 @@
 //! The checks that say when a fit should not be trusted.
 
+use std::f64::consts::FRAC_PI_2;
+
 use serde::Serialize;
 
 use super::{Hyperparameter, Learned, Posterior, Summary};
@@ -151,7 +153,10 @@ fn tally(
 
 fn divergences(trajectories: &[Vec<Trajectory>]) -> Option<String> {
     let (count, share) = tally(trajectories, |trajectory| trajectory.diverged)?;
-    let advice = if share > 0.001 {
+    // A single leap through a quarter turn, as a surrogate transition is, hardly ever diverges. So the
+    // share that matters is among the other trajectories.
+    let is_stepwise = |trajectory: &&Trajectory| trajectory.step_size < FRAC_PI_2;
+    let advice = if 1000 * count > trajectories.iter().flatten().filter(is_stepwise).count() {
         "The results may be biased; raise target_accept, to 0.95 for instance."
     } else {
         "So few rarely matter."

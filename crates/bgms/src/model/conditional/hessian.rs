@@ -93,7 +93,8 @@ impl<'a> NegativeHessian<'a> {
             let guide = BlockGuide::new((followers, block), hessian, tested.prior, typical)?;
             guides.blocks.insert(indicator, guide);
         }
-        if self.model.depends_on_moves() {
+        let mut discrete = self.model.strata.iter().flat_map(|stratum| &stratum.discrete);
+        if discrete.any(|part| part.field.depends_on_moves) {
             for effect in terms.selected.iter().map(|&k| &terms.effects[k]) {
                 guides.alone.push(self.guide(effect, &effect.slots[effect.fixed..], 0)?);
             }

@@ -192,13 +192,16 @@ impl Model for ConditionalModel {
                 Some(guide) => self.toggle_block(indicator, (effect, guide), moves, rng),
                 None => self.toggle(indicator, effect, &guides, moves, rng),
             }
-        })?;
+        })
+    }
+
+    fn resize_blocks(&mut self, rng: &mut Stream) {
+        let (terms, guides) = (self.terms.clone(), self.guides.clone());
         for (&indicator, guide) in &guides.blocks {
             if self.state.graph[indicator] {
                 self.resize_block(&terms.effects[terms.selected[indicator]], guide, rng);
             }
         }
-        Ok(())
     }
 
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
@@ -214,8 +217,7 @@ impl Model for ConditionalModel {
     }
 
     fn depends_on_moves(&self) -> bool {
-        let mut discrete = self.strata.iter().flat_map(|stratum| &stratum.discrete);
-        discrete.any(|part| part.field.depends_on_moves)
+        self.strata.iter().any(|stratum| !stratum.cells.is_empty() && stratum.power > 0.5)
     }
 
     fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {

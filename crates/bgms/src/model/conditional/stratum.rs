@@ -31,6 +31,8 @@ pub(crate) struct Stratum {
     pub(super) blocks: Option<BlockConditionals>,
     /// The places of its unknown cells among the model's latent values.
     pub(super) cells: Range<usize>,
+    /// The power of its conditionals.
+    pub(super) power: f64,
     pub(super) coefficients: Vec<f64>,
     /// The coefficients of the last trial, where it changed them.
     pub(super) trial: Vec<f64>,
@@ -73,7 +75,11 @@ impl Stratum {
         });
         let continuous = (!index.continuous.is_empty())
             .then(|| ContinuousConditionals::new(&table, index, &units, power, progress));
-        Ok(Self { discrete, continuous: continuous.transpose()?, ..Self::empty(table, index) })
+        Ok(Self {
+            discrete,
+            continuous: continuous.transpose()?,
+            ..Self::empty(table, index, power)
+        })
     }
 
     /// The stratum of a [varying](TermTable::varying) table, with the value of each moderator column
@@ -87,7 +93,7 @@ impl Stratum {
     ) -> Self {
         let part =
             VaryingConditionals::new(&table, terms, moderators, (scales, pseudo_rows), power);
-        Self { varying: Some(part), ..Self::empty(table, &terms.0.index) }
+        Self { varying: Some(part), ..Self::empty(table, &terms.0.index, power) }
     }
 
     /// The stratum of a table that has [levels](TermTable::with_levels). Continuous columns are
@@ -99,11 +105,11 @@ impl Stratum {
         power: f64,
     ) -> Self {
         let part = BlockConditionals::new(&table, terms, (scales, pseudo_rows), power);
-        Self { blocks: Some(part), ..Self::empty(table, &terms.0.index) }
+        Self { blocks: Some(part), ..Self::empty(table, &terms.0.index, power) }
     }
 
     /// A stratum that has no conditionals yet.
-    fn empty(table: Table, index: &Arc<CoefficientIndex>) -> Self {
+    fn empty(table: Table, index: &Arc<CoefficientIndex>, power: f64) -> Self {
         let cells = 0..(0..index.nodes()).map(|k| table.unknown_cells(k).count()).sum();
         let (table, index) = (Arc::new(table), index.clone());
         let [coefficients, trial, gradient] = [(); 3].map(|()| vec![0.0; index.count]);
@@ -116,6 +122,7 @@ impl Stratum {
             varying,
             blocks,
             cells,
+            power,
             coefficients,
             trial,
             gradient,

@@ -52,7 +52,7 @@ impl Pseudolikelihood {
         self.current.iter().map(Conditional::log_likelihood).sum()
     }
 
-    /// A variable's current conditional, with its derivatives.
+    /// A variable's current conditional. It has the derivatives that were last asked for.
     #[inline]
     pub fn current(&self, variable: usize) -> &Conditional {
         &self.current[variable]
@@ -144,7 +144,7 @@ impl Pseudolikelihood {
     }
 
     /// Like [`keep_trial`](Self::keep_trial), but computes only this `detail`. That serves a caller
-    /// that needs no derivatives before its next [`set`](Self::set).
+    /// that needs no derivatives before its next [`evaluate`](Self::evaluate).
     pub fn keep_trial_in(&mut self, variable: usize, detail: Detail) {
         let (trial, current) = (&mut self.trials[variable], &self.current[variable]);
         trial.complete(current, &self.scores, detail);
