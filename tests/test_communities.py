@@ -34,7 +34,7 @@ def test_scales_are_found_whatever_the_signs_of_their_items(scales):
     found = bgms.bgm(scales, **QUICK).communities()
     assert found.partition.to_dict() == dict(zip(scales, [1, 2, 3] * 4, strict=True))
     assert found.count.idxmax() == 3
-    assert found.membership_probability.min() > 0.9
+    assert found.stability.min() > 0.9
 
 
 def test_a_comparison_has_the_communities_of_its_baseline_and_of_each_group(scales):
@@ -63,7 +63,7 @@ def test_the_probabilities_are_those_of_the_best_of_all_partitions_in_each_draw(
     found = fit.communities(resolution)
     # The search is a heuristic, and may miss in one draw.
     np.testing.assert_allclose(found.co_membership, np.mean(together, axis=0), atol=1.01 / 40)
-    assert 0 < found.membership_probability.min() < 1
+    assert 0 < found.stability.min() < 1
 
 
 def test_communities_serve_as_groups_and_need_no_rows(scales, tmp_path):

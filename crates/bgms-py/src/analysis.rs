@@ -53,7 +53,7 @@ pub fn communities(
     Ok(Dict::default()
         .with("partition", found.partition)
         .with("co_membership", Numpy(found.co_membership))
-        .with("stability", found.membership_probability)
+        .with("stability", found.stability)
         .with("count", found.count))
 }
 

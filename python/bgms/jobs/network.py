@@ -61,7 +61,7 @@ class FitJob(AnalysisJob[Fit]):
         names = headings.variables(members, posterior.captions)
         places = {
             "Community": members["community"],
-            "Membership probability": members["membership_probability"],
+            "Membership probability": members["stability"],
         }
         yield "communities", headings.led_by(names | places, members)
         orders = {"strength": fit.stability(), "absolute_weight": fit.stability("absolute_weight")}

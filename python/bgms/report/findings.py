@@ -116,7 +116,7 @@ def _communities(analysis: Analysis) -> Iterator[str]:
     if found.partition.is_unique and found.count.idxmax() == len(found.partition):
         yield "The variables form no communities."
         return
-    chances = found.membership_probability
+    chances = found.stability
     unsure = some(analysis.posterior.captions.of(chances.index[chances < _UNSURE]))
     yield f"{found.finding} " + (
         f"The community of {unsure} is unsure (probability below {_UNSURE})."

@@ -123,7 +123,7 @@ def variables(analysis: Analysis, others: list[Cells]) -> Table:
     columns = [
         Cells.of_text("Variable", analysis.posterior.captions.of(names)),
         Cells.of_numbers("Community", communities.partition, 0),
-        Cells.of_numbers("Membership probability", communities.membership_probability),
+        Cells.of_numbers("Membership probability", communities.stability),
     ]
     ids = [row_id(place, place) for place in range(len(names))]
     return Table(columns + others, "The community and the strength of each variable.", ids)

@@ -25,9 +25,9 @@ class Communities:
         of the draw that is nearest to `co_membership`.
     co_membership
         The probability that two variables share a community.
-    membership_probability
-        The probability that a variable is in the community that `partition` gives it. The
-        communities of a draw are matched to those one to one, by their overlap.
+    stability
+        Each variable's membership probability: that it is in the community that `partition` gives
+        it. The communities of a draw are matched to those one to one, by their overlap.
     count
         The probability of each number of communities. A variable without edges is one by itself.
     """
@@ -50,9 +50,7 @@ class Communities:
         self._draws = min(ndraws, posterior.options["chains"] * posterior.options["iter"])
         self.partition = pd.Series(np.add(found["partition"], 1), posterior.names, name="community")
         self.co_membership = pd.DataFrame(found["co_membership"], names, names)
-        self.membership_probability = pd.Series(
-            found["stability"], posterior.names, name="membership_probability"
-        )
+        self.stability = pd.Series(found["stability"], posterior.names, name="stability")
         numbers = pd.RangeIndex(1, len(found["count"]) + 1, name="communities")
         self.count = pd.Series(found["count"], numbers, name="probability")
 
@@ -62,8 +60,8 @@ class Communities:
         return np.argsort(self.partition.to_numpy(), kind="stable")
 
     def to_frame(self) -> pd.DataFrame:
-        """Each variable's `community` and `membership_probability`."""
-        return pd.concat([self.partition, self.membership_probability], axis=1)
+        """Each variable's `community` and `stability`."""
+        return pd.concat([self.partition, self.stability], axis=1)
 
     @property
     def finding(self) -> str:
@@ -98,7 +96,7 @@ class Communities:
             self.finding,
             "In brackets is the probability that a variable is in its community.",
         ]
-        for community, members in self.membership_probability.groupby(self.partition):
+        for community, members in self.stability.groupby(self.partition):
             listed = (f"{name} ({share:.2f})" for name, share in members.items())
             lines.append(f"  {community}: {', '.join(listed)}")
         return format_lines(lines, 5)

@@ -40,7 +40,7 @@ pub struct Communities {
     pub co_membership: Array2<f64>,
     /// For each variable, the probability that it is in the counterpart of its community in
     /// `partition`. In a draw, communities are matched one to one, most alike first.
-    pub membership_probability: Vec<f64>,
+    pub stability: Vec<f64>,
     /// The probabilities of 1, 2, … communities, those of a single variable included.
     pub count: Vec<f64>,
 }
@@ -88,10 +88,7 @@ pub fn communities(
     Ok(Communities {
         partition: central.iter().map(|&label| label as usize).collect(),
         co_membership: partitions.together(),
-        membership_probability: stays
-            .into_iter()
-            .map(|stays| f64::from(stays) / found.len() as f64)
-            .collect(),
+        stability: stays.into_iter().map(|stays| f64::from(stays) / found.len() as f64).collect(),
         count,
     })
 }
