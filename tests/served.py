@@ -16,6 +16,7 @@ from tests.systems import WINDOWS
 
 # Another Python can serve the page to this system's browser, such as that of Windows under Wine.
 PYTHON = shlex.split(os.environ.get("BGMS_SERVING", "")) or [sys.executable]
+IS_SERVED_HERE = "BGMS_SERVING" not in os.environ
 
 
 class Server:
