@@ -37,8 +37,11 @@ function drawTicks(fieldset, ticks) {
   all("input", box).forEach((input, k) => (input.checked = ticks[k].checked));
 }
 
-/** A text field for each group, with what the results are to call it. */
-function drawNames(fieldset, labels, given) {
+/**
+ * A text field for each group, with what the results are to call it. That of a group which is left
+ * out is only hidden, since drawing the fields anew would lose what is being typed in another.
+ */
+function drawNames(fieldset, labels, { group_names, skipped_groups }) {
   const box = one(".ticks", fieldset);
   fieldset.hidden = !labels.length;
   if (isStale(box, labels)) {
@@ -53,8 +56,11 @@ function drawNames(fieldset, labels, given) {
       ),
     );
   }
-  const names = new Map(Object.entries(given));
-  for (const input of all("input", box)) set(input, names.get(input.placeholder) ?? "");
+  const names = new Map(Object.entries(group_names));
+  for (const input of all("input", box)) {
+    set(input, names.get(input.placeholder) ?? "");
+    input.parentElement.hidden = skipped_groups.includes(input.placeholder);
+  }
 }
 
 section.addEventListener("change", ({ target }) => {
@@ -108,11 +114,10 @@ watch(({ columns, choices }) => {
       checked: !choices.skipped_groups.includes(text),
     })),
   );
-  const compared = groups.filter(({ text }) => !choices.skipped_groups.includes(text));
   drawNames(
     one("#group-names"),
-    compared.map(({ text }) => text),
-    choices.group_names,
+    groups.map(({ text }) => text),
+    choices,
   );
 
   const moderators = withRole(columns, "moderator");
