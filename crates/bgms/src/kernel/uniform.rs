@@ -6,13 +6,14 @@ use super::with_best_instructions;
 ///
 /// They are the terms of the SplitMix64 sequence (Steele, Lea and Flood 2014) that starts there. No term
 /// waits for the last, so many are computed at once.
-pub fn fill_uniform(mut key: u64, out: &mut [f64]) {
+pub fn fill_uniform(key: u64, out: &mut [f64]) {
     with_best_instructions(
         #[inline(always)]
         || {
+            let mut state = key;
             for out in out {
-                key = key.wrapping_add(0x9e37_79b9_7f4a_7c15);
-                let z = (key ^ (key >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+                state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+                let z = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
                 let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
                 // The top bits become the mantissa of a number between 1 and 2, whose last bit is set.
                 *out = f64::from_bits(1f64.to_bits() | ((z ^ (z >> 31)) >> 12) | 1) - 1.0;
