@@ -219,7 +219,7 @@ def bgm(
     update_method
         The sampler. "auto" picks the fastest that suits the model.
     target_accept
-        The share of proposed moves that the sampler aims to accept: by default 0.8 for NUTS and
+        The share of proposed moves that the sampler aims to accept: usually 0.8 for NUTS and
         0.44 for Metropolis. Raise it if you are warned of divergent transitions.
     nuts_max_depth
         Limits the work in one iteration of NUTS, which takes fewer steps than 2 to this power.

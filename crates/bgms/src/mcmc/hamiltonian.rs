@@ -218,8 +218,10 @@ impl Hamiltonian {
         }
         self.frame.whitening.invalidate();
         self.begin(model, false, rng);
+        // Under drawn slabs, the rare levels of a block alone limit the step, and 0.8 lets it diverge there.
+        let usual = if model.layout().has_blocks() { 0.9 } else { 0.8 };
+        let wanted = settings.target_accept.unwrap_or(usual);
         let mut target = Whitened { model, frame: &mut self.frame, progress };
-        let wanted = settings.target_accept.unwrap_or(0.8);
         self.step_size =
             step_size::search(self.step_size, wanted, |step| self.nuts.probe(&mut target, step));
         target.model.move_to(&target.frame.origin);

@@ -28,7 +28,8 @@ pub enum UpdateMethod {
 pub struct SamplerSettings {
     /// The sampler.
     pub update_method: UpdateMethod,
-    /// The acceptance rate that warm-up aims at: by default 0.8 for NUTS and 0.44 for Metropolis.
+    /// The acceptance rate that warm-up aims at: by default 0.44 for Metropolis, and 0.8 for NUTS, or
+    /// 0.9 if an indicator governs several weights.
     pub target_accept: Option<f64>,
     /// NUTS stops a trajectory after this many doublings.
     pub nuts_max_depth: u32,
