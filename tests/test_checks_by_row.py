@@ -93,7 +93,8 @@ def test_an_edge_that_is_left_out_fails_the_check(survey):
 
 
 def test_calibration_tells_rows_of_the_model_from_others(moderated, table, unordered, survey):
-    options = {"nrep": 40, "ndraws": 30}
+    # The noise of a band from few curves can itself put a fifth of a sound curve outside.
+    options = {"nrep": 400, "ndraws": 200}
     for fit, name, spoiled in (
         (moderated, "y", table.assign(age=table["age"].to_numpy()[::-1], y=2 * table["y"])),
         (unordered, "faith", survey.assign(faith=3 - survey["faith"])),
