@@ -12,6 +12,7 @@ from bgms.cli import main
 from bgms.data import code_table
 from bgms.data.bookkeeping import bookkeeping
 from bgms.data.frames import as_frame
+from tests.systems import WINDOWS
 
 ANSWERS = pd.DataFrame(np.random.default_rng(0).integers(1, 5, (60, 3)), columns=["Q1", "Q2", "Q3"])
 
@@ -94,7 +95,8 @@ def test_the_message_on_bookkeeping_columns_says_how_to_drop_them(saved, capsys)
         code_table(read_table(file))
     assert main(["fit", str(file), "--out", str(file.with_name("out"))]) != 0
     printed = " ".join(capsys.readouterr().err.split())
-    assert "--exclude 'Progress,Duration (in seconds),ResponseId'" in printed
+    quote = '"' if WINDOWS else "'"
+    assert f"--exclude {quote}Progress,Duration (in seconds),ResponseId{quote}" in printed
 
 
 @pytest.mark.parametrize(

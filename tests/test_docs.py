@@ -19,6 +19,7 @@ import pytest
 
 import bgms
 from bgms.jobs.analysis import AnalysisJob
+from tests.systems import WINE
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(
@@ -75,6 +76,8 @@ def test_the_code_of_a_page_runs(page, example_files, tmp_path, monkeypatch):
         # Blank lines in front make a traceback point at the line of the page.
         source = "\n" * text.count("\n", 0, block.start(3)) + textwrap.dedent(block[3])
         code = compile(source, str(page), "exec")
+        if WINE and "distributed" in source:
+            pytest.skip("under Wine, Dask never ends the calibration of its clock")
         if not block[1]:
             exec(code, namespace)
 
