@@ -6,7 +6,7 @@ use super::lanes::{LANE_INDICES, LANES, blocks, blocks_mut, load, splat};
 use super::large::LEAST_FACTORED;
 use super::matrix::Matrix;
 use super::product::{ROWS, subtract_product};
-use super::vector::{add_scaled_with, dot, dot_with};
+use super::vector::{add_scaled, add_scaled_with, dot, dot_with};
 use crate::error::Error;
 
 /// A factorisation met a pivot that was not positive.
@@ -177,6 +177,15 @@ impl Cholesky {
         for j in 0..self.size() {
             let later = j + 1..self.size();
             x[j] = x[j] / self.reciprocals[j] + dot(&x[later.clone()], &self.strict.row(j)[later]);
+        }
+    }
+
+    /// x ← Uᵀx.
+    pub fn multiply_lower_in_place(&self, x: &mut [f64]) {
+        for j in (0..self.size()).rev() {
+            let (entry, later) = (x[j], j + 1..self.size());
+            add_scaled(&mut x[later.clone()], entry, &self.strict.row(j)[later]);
+            x[j] = entry / self.reciprocals[j];
         }
     }
 

@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_E;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::lanes::{self, LANES, LaneBlock, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANES, LaneBlock, Padded, blocks, blocks_mut, load, splat};
 use super::matrix::Matrix;
 use super::vector::dot;
 
@@ -50,7 +50,7 @@ impl Columns<'_> {
     /// so that each column is read from memory once for all sums.
     pub fn exp_combine_all(self, sums: &mut [ColumnSum]) {
         /// So many values fit in the first and in the second level of the CPU's cache.
-        const FIRST_CACHE: usize = 3500;
+        const FIRST_CACHE: usize = 4000;
         const SECOND_CACHE: usize = 30_000;
         let (columns, rows) = (self.centred.rows(), self.centred.stride());
         let reads: usize = sums.iter().map(|(terms, _)| terms.len()).sum();
@@ -58,7 +58,7 @@ impl Columns<'_> {
             return sums.iter_mut().for_each(|(terms, out)| self.exp_combine(terms, out));
         }
         let width = (FIRST_CACHE / columns / (GROUP * LANES)).max(1) * GROUP * LANES;
-        let mut tile = Matrix::zeros(columns, width);
+        let (mut tile, mut exponents) = (Matrix::zeros(columns, width), Padded::zeros(width));
         vectorised!(simd => {
             for first in (0..rows).step_by(width) {
                 let part = first / LANES..rows.min(first + width) / LANES;
@@ -72,11 +72,12 @@ impl Columns<'_> {
                         copy.copy_from_slice(&blocks(self.centred.row(j))[part.clone()]);
                     }
                 }
+                // The outputs are far from the cache, and to read one back would be to wait for it.
+                let exponents = &mut blocks_mut(&mut exponents)[..part.len()];
                 for (terms, out) in &mut *sums {
-                    let out = &mut blocks_mut(out)[part.clone()];
-                    tile.as_rows().combine::<_, false>(simd, terms.iter().copied(), 0, out);
-                    for sum in out {
-                        lanes::exp2(load(simd, sum) * LOG2_E).store_array(sum);
+                    tile.as_rows().combine::<_, false>(simd, terms.iter().copied(), 0, exponents);
+                    for (sum, out) in exponents.iter().zip(&mut blocks_mut(out)[part.clone()]) {
+                        lanes::exp2(load(simd, sum) * LOG2_E).store_array(out);
                     }
                 }
             }
@@ -129,7 +130,7 @@ impl Columns<'_> {
         }
     }
 
-    /// Calls `emit(j, x · column j)` for each j of `columns`. x must be zero in the padding.
+    /// Calls `emit(j, x · column j)` for each j of `columns`, in any order. x must be zero in the padding.
     pub fn dots(
         self,
         columns: impl Iterator<Item = usize>,
@@ -137,29 +138,47 @@ impl Columns<'_> {
         mut emit: impl FnMut(usize, f64),
     ) {
         if self.coded.is_empty() {
-            self.centred.dot_rows(columns, x, emit);
-        } else {
-            columns.for_each(|j| emit(j, self.dot(j, x)));
+            return self.centred.dot_rows(columns, x, emit);
         }
+        let (coded, others): (Vec<usize>, Vec<usize>) =
+            columns.partition(|&j| j < self.coded.len());
+        let (groups, rest) = coded.as_chunks::<GROUP>();
+        for group in groups {
+            let products = CodedColumn::dots(group.map(|j| &self.coded[j]), x);
+            group.iter().zip(products).for_each(|(&j, product)| emit(j, product));
+        }
+        rest.iter().chain(&others).for_each(|&j| emit(j, self.dot(j, x)));
     }
 
     /// x · column j.
     #[inline]
     pub fn dot(self, j: usize, x: &[f64]) -> f64 {
-        self.coded.get(j).map_or_else(|| dot(x, self.centred.row(j)), |column| column.dot(x))
+        self.coded
+            .get(j)
+            .map_or_else(|| dot(x, self.centred.row(j)), |column| CodedColumn::dots([column], x)[0])
     }
 }
 
 impl CodedColumn {
-    fn dot(&self, x: &[f64]) -> f64 {
+    /// x · each of several `columns`, which share each load of x.
+    fn dots<const N: usize>(columns: [&Self; N], x: &[f64]) -> [f64; N] {
+        let x = blocks(x);
+        let codes = columns.map(|column| &column.codes.as_chunks::<LANES>().0[..x.len()]);
         vectorised!(simd => {
-            let mut sums = [splat(simd, 0.0); GROUP];
-            for (x, codes) in blocks(x).iter().zip(self.codes.as_chunks().0) {
-                let [oldest, second, third, newest] = sums;
-                let sum = (widen(simd, codes) - self.centre).mul_add(load(simd, x), oldest);
-                sums = [second, third, newest, sum];
+            // Two sums take turns, which hides the latency of the multiply-add.
+            let (mut sums, mut totals) = ([[splat(simd, 0.0); 2]; N], [splat(simd, 0.0); 2]);
+            for b in 0..x.len() {
+                let x = load(simd, &x[b]);
+                totals = [totals[1], totals[0] + x];
+                for k in 0..N {
+                    sums[k] = [sums[k][1], widen(simd, &codes[k][b]).mul_add(x, sums[k][0])];
+                }
             }
-            (sums[0] + sums[1] + sums[2] + sums[3]).reduce_sum()
+            let (total, mut products) = ((totals[0] + totals[1]).reduce_sum(), [0.0; N]);
+            for k in 0..N {
+                products[k] = (sums[k][0] + sums[k][1]).reduce_sum() - columns[k].centre * total;
+            }
+            products
         })
     }
 }
@@ -191,11 +210,11 @@ mod tests {
                 let centred = Matrix::from_fn(2, rows, |j, v| f64::from(coded[j].codes[v]) - 1.7);
                 let columns = Columns { centred: &centred, coded: &coded[..bytes] };
                 let (x, mut seen) = (normals(1, rows), 0);
-                columns.dots([1, 0].into_iter(), &x, |j, dot| {
+                columns.dots([1, 0, 0, 1, 0].into_iter(), &x, |j, dot| {
                     assert_close(dot, (0..rows).map(|v| x[v] * centred[(j, v)]).sum(), 1e-10);
                     seen += 1;
                 });
-                assert_eq!(seen, 2);
+                assert_eq!(seen, 5);
                 let (terms, mut sums, mut powers) = ([(0, 0.3), (1, -2.0)], x.clone(), x);
                 columns.combine(&terms, &mut sums);
                 columns.exp_combine(&terms, &mut powers);

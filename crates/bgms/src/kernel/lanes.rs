@@ -70,6 +70,11 @@ pub(super) fn splat<S: Simd>(simd: S, value: f64) -> f64x8<S> {
     f64x8::splat(simd, value)
 }
 
+/// Whether a block takes a single register, so that many sums can stay in registers.
+pub(super) const fn fills_one_register<S: Simd>() -> bool {
+    size_of::<S::f64s>() == size_of::<LaneBlock>()
+}
+
 /// Sets lane `index % LANES` of `block`, whose old value must be finite. It stores the whole block,
 /// because a store of one entry, or a masked one, would stall the next load.
 #[inline(always)]

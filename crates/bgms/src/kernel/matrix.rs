@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LANES, LaneBlock, Padded, blocks, blocks_mut, load, splat};
+use super::lanes::{LANES, LaneBlock, Padded, blocks, blocks_mut, fills_one_register, load, splat};
 
 /// A row-major matrix. Each row starts on a cache line and is padded with zeros.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -241,6 +241,10 @@ impl RowView<'_> {
         mut first: usize,
         out: &mut [LaneBlock],
     ) {
+        // It takes eight registers of sums to hide the latency of a multiply-add.
+        while fills_one_register::<S>() && out.len() - first >= 8 {
+            first += self.combine_tile::<S, ADD, 8>(simd, terms.clone(), first, out);
+        }
         while out.len() - first >= 4 {
             first += self.combine_tile::<S, ADD, 4>(simd, terms.clone(), first, out);
         }

@@ -21,6 +21,7 @@ mod cholesky;
 mod columns;
 mod deferred;
 mod eigen;
+mod gram;
 mod lane_matrix;
 mod lanes;
 mod large;

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{LaneBlock, load, splat};
+use super::lanes::{LaneBlock, fills_one_register, load, splat};
 
 /// The rows that are updated together.
 pub(super) const ROWS: usize = 4;
@@ -20,7 +20,7 @@ pub(super) fn subtract_product<'a, S: Simd>(
 ) {
     let width = rows.len() / ROWS;
     // Sixteen sums fit in the registers only where a block takes one register.
-    let has_registers = size_of::<S::f64s>() == size_of::<LaneBlock>();
+    let has_registers = fills_one_register::<S>();
     while first < width {
         first += match width - first {
             4.. if has_registers => subtract_tile::<S, 4>(simd, rows, terms.clone(), first),

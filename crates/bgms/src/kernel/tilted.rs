@@ -1,8 +1,10 @@
 //! Categorical distributions whose terms have a factor of their own in every row.
 
+use std::f64::consts::LOG2_E;
+
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANES, LongProduct, blocks, blocks_mut, load, splat};
 use super::{MAX_CATEGORIES, Matrix};
 
 /// In each row, P(c) ∝ f_c exp(h_c + c·r). All vectors by row are padded.
@@ -27,38 +29,42 @@ impl TiltedRows<'_> {
         &self,
         codes: &[f64],
         weights: &[f64],
-        mut probabilities: Option<&mut Matrix>,
+        probabilities: Option<&mut Matrix>,
     ) -> f64 {
         let (count, factors) = (self.potentials.len(), self.factors);
         let largest = self.potentials.iter().copied().fold(f64::MIN, f64::max);
         let (mut heights, limit) = ([0.0; MAX_CATEGORIES], Self::REACH / (count - 1) as f64);
         heights.iter_mut().zip(self.potentials).for_each(|(a, h)| *a = (h - largest).exp());
         let rows = blocks(self.slopes).iter().zip(blocks(codes)).zip(blocks(weights));
+        let heights = &heights[..count];
+        let (all, stride) = (blocks(factors.all()), factors.stride() / LANES);
+        let factor =
+            |c: usize, b: usize| if all.is_empty() { &[1.0; LANES] } else { &all[c * stride + b] };
+        let mut probabilities = probabilities
+            .map(|all| (all.stride() / LANES, blocks_mut(all.split_before(0..count).1)));
         vectorised!(simd => {
-            let mut sum = splat(simd, 0.0);
-            let mut terms = [splat(simd, 0.0); MAX_CATEGORIES];
+            // Successive blocks that have the same weights share a logarithm.
+            let (mut sum, mut totals, mut shared) = (splat(simd, 0.0), LongProduct::one(simd), splat(simd, 0.0));
             for (b, ((slope, code), weight)) in rows.enumerate() {
-                let slope = load(simd, slope).max(-limit).min(limit);
-                let (step, mut power, mut total) =
-                    (lanes::exp(slope), splat(simd, 1.0), splat(simd, 0.0));
-                for (c, term) in terms[..count].iter_mut().enumerate() {
-                    *term = power * heights[c];
-                    if factors.rows() > 0 {
-                        *term *= load(simd, &blocks(factors.row(c))[b]);
-                    }
-                    total += *term;
-                    power *= step;
+                let (slope, weight) = (load(simd, slope).max(-limit).min(limit), load(simd, weight));
+                if !weight.simd_eq(shared).all_true() {
+                    (sum, totals, shared) = (sum - totals.ln() * shared, LongProduct::one(simd), weight);
                 }
-                if let Some(probabilities) = &mut probabilities {
-                    let share = splat(simd, 1.0) / total;
-                    for (c, term) in terms[..count].iter().enumerate() {
-                        (*term * share).store_array(&mut blocks_mut(probabilities.row_mut(c))[b]);
+                let (step, mut total) = (lanes::exp2(slope * LOG2_E), splat(simd, 0.0));
+                for c in (0..count).rev() {
+                    total = total.mul_add(step, load(simd, factor(c, b)) * heights[c]);
+                }
+                if let Some((stride, probabilities)) = &mut probabilities {
+                    let mut power = splat(simd, 1.0) / total;
+                    for c in 0..count {
+                        (power * (load(simd, factor(c, b)) * heights[c])).store_array(&mut probabilities[c * *stride + b]);
+                        power *= step;
                     }
                 }
-                let log = slope * load(simd, code) - lanes::ln(total) - largest;
-                sum = log.mul_add(load(simd, weight), sum);
+                totals.multiply(total);
+                sum = slope.mul_add(load(simd, code), -largest).mul_add(weight, sum);
             }
-            sum.reduce_sum()
+            (sum - totals.ln() * shared).reduce_sum()
         })
     }
 }

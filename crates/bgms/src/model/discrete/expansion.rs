@@ -41,7 +41,7 @@ impl StatisticMoments {
             let weights = &scores.multiplicities.values()[rows];
             with_best_instructions(
                 #[inline(always)]
-                || sums.add_tile(&tile, potentials.len(), weights),
+                || sums.add_tile(&mut tile, potentials.len(), weights),
             );
         }
         for k in 0..order {
@@ -56,9 +56,9 @@ impl StatisticMoments {
     }
 
     /// Adds to the means and to the upper triangle. `tile` has the probabilities of the
-    /// `categories`, and then the centred scores, with a column for each row of the data.
+    /// `categories`, and then the centred scores, with a column for each row of the data. It is overwritten.
     #[inline(always)]
-    fn add_tile(&mut self, tile: &Matrix, categories: usize, weights: &[f64]) {
+    fn add_tile(&mut self, tile: &mut Matrix, categories: usize, weights: &[f64]) {
         let (width, order) = (weights.len(), tile.rows());
         let mut scratch = [[0.0; Self::TILE]; 3];
         let [mean, variance, factor] = scratch.each_mut().map(|values| &mut values[..width]);
@@ -80,13 +80,11 @@ impl StatisticMoments {
             factor[v] = weights[v] * mean[v];
         }
         tile.dot_rows(categories..order, factor, |k, product| self.means[k] += product);
+        variance.iter_mut().for_each(|variance| *variance = variance.sqrt());
         for j in categories..order {
-            let (score, sums) = (&tile.row(j)[..width], self.covariance.row_mut(j));
-            for v in 0..width {
-                factor[v] = variance[v] * score[v];
-            }
-            tile.dot_rows(j..order, factor, |k, product| sums[k] += product);
+            tile.row_mut(j).iter_mut().zip(&*variance).for_each(|(score, sd)| *score *= sd);
         }
+        tile.add_gram(categories..order, &mut self.covariance);
     }
 
     /// Adds rows of this total `weight` in which every centred score is zero.
