@@ -54,11 +54,11 @@ impl Rung {
         Self { power, joint, scores }
     }
 
-    fn sweep(&mut self, offsets: &Matrix, rng: &mut Stream) {
+    fn sweep(&mut self, offsets: Option<&Matrix>, rng: &mut Stream) {
         let mut slopes = [0.0; CHAINS];
         for i in 0..self.scores.rows() {
             self.joint.condition(i, &self.scores, &mut slopes);
-            add_scaled(&mut slopes, self.power, offsets.row(i));
+            offsets.iter().for_each(|offsets| add_scaled(&mut slopes, self.power, offsets.row(i)));
             self.joint.draw(i, &slopes, rng, self.scores.row_mut(i));
         }
     }
@@ -69,8 +69,8 @@ impl Rung {
 pub(crate) struct Chains {
     /// The rungs in order of decreasing power. The first has power 1.
     rungs: Vec<Rung>,
-    /// Variable × chain: the covariates' contribution to each variable's slope.
-    offsets: Matrix,
+    /// Variable × chain: the covariates' contribution to each variable's slope, if they make one.
+    offsets: Option<Matrix>,
     rounds: usize,
     /// The thinning interval: the rounds after which a state counts as independent of the last.
     spacing: usize,
@@ -86,18 +86,23 @@ impl Chains {
         least_spacing: usize,
         resources: &mut Resources,
     ) -> Result<Self> {
-        let mut converge = |offset: &[f64]| {
+        let mut converge = |offset: Option<&[f64]>| {
             let (mut chains, time) = Self::mixed(joint, offset, resources)?;
             chains.spacing = least_spacing.max((TIMES_PER_ROW * time).ceil() as usize).max(1);
             Ok(chains)
         };
         let all: Vec<Self> =
-            typical.iter().map(|offset| converge(offset)).collect::<Result<_>>()?;
+            typical.iter().map(|offset| converge(Some(offset))).collect::<Result<_>>()?;
         match all.into_iter().max_by_key(|chains| (chains.rungs.len(), chains.spacing)) {
             // The offsets change between kept states, so a chain must also adapt to a new target.
             Some(slowest) => Ok(Self { spacing: 2 * slowest.spacing, ..slowest }),
-            None => converge(&vec![0.0; joint.variables.len()]),
+            None => converge(None),
         }
+    }
+
+    /// Keeps states at least so many `sweeps` apart.
+    pub fn at_least_apart(self, sweeps: usize) -> Self {
+        Self { spacing: self.spacing.max(sweeps), ..self }
     }
 
     /// Thins to one autocorrelation time instead, which estimates a mean more cheaply.
@@ -112,18 +117,27 @@ impl Chains {
 
     /// Sets the offsets of one chain.
     pub fn set_offsets(&mut self, chain: usize, offsets: impl Iterator<Item = f64>) {
-        offsets.enumerate().for_each(|(i, offset)| self.offsets[(i, chain)] = offset);
+        let variables = self.rungs[0].scores.rows();
+        let all = self.offsets.get_or_insert_with(|| Matrix::zeros(variables, CHAINS));
+        offsets.enumerate().for_each(|(i, offset)| all[(i, chain)] = offset);
     }
 
     /// Chains that have converged under these `offsets`, and their autocorrelation time.
-    fn mixed(joint: &Joint, offsets: &[f64], resources: &mut Resources) -> Result<(Self, f64)> {
+    fn mixed(
+        joint: &Joint,
+        offsets: Option<&[f64]>,
+        resources: &mut Resources,
+    ) -> Result<(Self, f64)> {
         let (starts, direction) = dispersed_starts(joint, resources.rng);
-        let offsets = Matrix::from_fn(offsets.len(), CHAINS, |i, _| offsets[i]);
+        let offsets =
+            offsets.map(|offsets| Matrix::from_fn(offsets.len(), CHAINS, |i, _| offsets[i]));
         let mut chains =
             Self { rungs: vec![Rung::new(joint, 1.0, starts)], offsets, rounds: 0, spacing: 0 };
         let mut time = chains.mix(LONGEST_PLAIN_RUN, &direction, resources)?;
         if time.is_none() {
-            chains.rungs.extend(ladder(joint, &chains.offsets, resources)?.into_iter().rev());
+            chains
+                .rungs
+                .extend(ladder(joint, chains.offsets.as_ref(), resources)?.into_iter().rev());
             time = chains.mix(usize::MAX, &direction, resources)?;
         }
         Ok((chains, time.ok_or_else(|| resources.exhausted())?))
@@ -186,11 +200,12 @@ impl Chains {
     /// Sweeps every rung, and proposes swaps between adjacent rungs. The even and the odd pairs
     /// take turns, which keeps a state moving in one direction along the ladder.
     fn advance(&mut self, rng: &mut Stream, progress: &Progress) -> Result<()> {
-        self.rungs.iter_mut().for_each(|rung| rung.sweep(&self.offsets, rng));
+        self.rungs.iter_mut().for_each(|rung| rung.sweep(self.offsets.as_ref(), rng));
         self.rounds += 1;
         for upper in (self.rounds % 2..self.rungs.len() - 1).step_by(2) {
-            let [above, below] = [upper, upper + 1]
-                .map(|k| log_weights(&self.rungs[0].joint, &self.offsets, &self.rungs[k].scores));
+            let [above, below] = [upper, upper + 1].map(|k| {
+                log_weights(&self.rungs[0].joint, self.offsets.as_ref(), &self.rungs[k].scores)
+            });
             let (top, bottom) = self.rungs.split_at_mut(upper + 1);
             let (upper, lower) = (&mut top[upper], &mut bottom[0]);
             for chain in 0..CHAINS {
@@ -207,14 +222,14 @@ impl Chains {
 }
 
 /// log p(x) + const for each chain.
-fn log_weights(joint: &Joint, offsets: &Matrix, scores: &Matrix) -> ByChain {
+fn log_weights(joint: &Joint, offsets: Option<&Matrix>, scores: &Matrix) -> ByChain {
     let (mut sums, mut slopes) = ([0.0; CHAINS], [0.0; CHAINS]);
     for (i, potential) in joint.potentials.iter().enumerate() {
         let NodePotential::Discrete(mains) = potential else { continue };
         joint.condition(i, scores, &mut slopes);
         // The sum below halves the slopes, because each weight is counted at both its ends. An
         // offset is counted once, so it is doubled here.
-        add_scaled(&mut slopes, 2.0, offsets.row(i));
+        offsets.iter().for_each(|offsets| add_scaled(&mut slopes, 2.0, offsets.row(i)));
         for ((sum, &score), slope) in sums.iter_mut().zip(scores.row(i)).zip(slopes) {
             *sum += mains.logs()[joint.variables[i].value(score) as usize] + 0.5 * score * slope;
         }
@@ -224,7 +239,7 @@ fn log_weights(joint: &Joint, offsets: &Matrix, scores: &Matrix) -> ByChain {
 
 /// The rungs from power 0, where a sweep is an exact draw, to just below 1. Steps of 0.7 divided by
 /// the standard deviation of log p(x) get about 60% of the swaps accepted.
-fn ladder(joint: &Joint, offsets: &Matrix, resources: &mut Resources) -> Result<Vec<Rung>> {
+fn ladder(joint: &Joint, offsets: Option<&Matrix>, resources: &mut Resources) -> Result<Vec<Rung>> {
     let (mut rungs, mut power) = (Vec::new(), 0.0);
     let mut scores = Matrix::zeros(joint.variables.len(), CHAINS);
     while power < 1.0 && rungs.len() < MOST_RUNGS {

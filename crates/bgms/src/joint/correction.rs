@@ -12,8 +12,10 @@ use rand_distr::Gamma;
 
 use super::disclosure::revealing_columns;
 use super::family::codes_of;
+use super::matching::NEARLY_EVEN;
 use super::{
-    CHAINS, DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources, WeightedStates,
+    CHAINS, Chains, DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources,
+    WeightedStates,
 };
 use crate::data::Table;
 use crate::error::{Error, Result};
@@ -56,6 +58,30 @@ pub(crate) struct Solution {
     /// Variable or term × row, with the missing cells drawn.
     scores: Option<Matrix>,
     discrete: Option<(ExponentialFamily, DataMoments, WeightedStates)>,
+    /// The covariance of the statistics in those states, once a draw has needed it.
+    covariance: OnceLock<Matrix>,
+}
+
+impl Solution {
+    /// The covariance that guides the correction of every draw, unless it would be too large or of no use.
+    fn covariance(&self, progress: &Progress) -> Result<Option<&Matrix>> {
+        /// So many statistics take 32 MB.
+        const MOST_STATISTICS: usize = 2000;
+        let Some((family, _, sample)) = &self.discrete else { return Ok(None) };
+        let has_quadratics = (0..family.variables.len()).any(|i| family.is_quadratic(i));
+        if self.covariance.get().is_none()
+            && family.dimension() <= MOST_STATISTICS
+            && !has_quadratics
+        {
+            let found = sample.states.covariance_of_statistics(
+                &family.pairs,
+                &sample.weights(),
+                progress,
+            )?;
+            self.covariance.get_or_init(|| found);
+        }
+        Ok(self.covariance.get())
+    }
 }
 
 impl Joint {
@@ -64,19 +90,28 @@ impl Joint {
     /// exactly at the posterior means, and up to their sampling error in a posterior draw. Any
     /// other distribution is returned as it is.
     pub fn corrected(&self, progress: &Progress) -> Result<Self> {
+        self.corrected_with_chains(progress).map(|(joint, _)| joint)
+    }
+
+    /// The [corrected](Self::corrected) distribution, and chains that have converged to it if correcting it
+    /// left any that suit every row.
+    pub(crate) fn corrected_with_chains(
+        &self,
+        progress: &Progress,
+    ) -> Result<(Self, Option<Chains>)> {
         let plain = Self { correction: None, ..self.clone() };
         match &self.correction {
-            None => Ok(plain),
-            Some((correction, None)) => Ok(correction.solution(progress)?.joint.clone()),
+            None => Ok((plain, None)),
+            Some((correction, None)) => Ok((correction.solution(progress)?.joint.clone(), None)),
             Some((correction, Some(draw))) => correction.of_draw(plain, *draw, progress),
         }
     }
 
     /// Does the part of a correction that all draws share, so that parallel tasks do not each do it.
     pub(crate) fn prepare_correction(&self, progress: &Progress) -> Result<()> {
-        self.correction
-            .iter()
-            .try_for_each(|(correction, _)| correction.solution(progress).map(drop))
+        let Some((correction, draw)) = &self.correction else { return Ok(()) };
+        let solution = correction.solution(progress)?;
+        draw.map_or(Ok(()), |_| solution.covariance(progress).map(drop))
     }
 
     /// The scores of `table` with its unknown cells drawn, and the weights of its rows.
@@ -148,7 +183,12 @@ impl MomentCorrection {
         }
         kept.take_if(|_| !self.is_all_conditional);
         let Some((family, moments)) = found else {
-            return Ok(Solution { joint, scores: kept, discrete: None });
+            return Ok(Solution {
+                joint,
+                scores: kept,
+                discrete: None,
+                covariance: OnceLock::new(),
+            });
         };
 
         let (theta, order) = (family.natural(&joint)?, family.variables.len());
@@ -166,13 +206,23 @@ impl MomentCorrection {
             match_by_sampling(&goal, &joint, &moments, &mut rng, progress)?
         };
         let joint = family.with_natural(&joint, &sample.theta)?;
-        Ok(Solution { joint, scores: kept, discrete: Some((family, moments, sample)) })
+        Ok(Solution {
+            joint,
+            scores: kept,
+            discrete: Some((family, moments, sample)),
+            covariance: OnceLock::new(),
+        })
     }
 
     /// Corrects one posterior draw, which keeps its graph. The draw is matched to the data's means
     /// plus a Bayesian bootstrap of their error, which gives it the uncertainty that the exact
     /// likelihood would.
-    fn of_draw(&self, mut joint: Joint, draw: usize, progress: &Progress) -> Result<Joint> {
+    fn of_draw(
+        &self,
+        mut joint: Joint,
+        draw: usize,
+        progress: &Progress,
+    ) -> Result<(Joint, Option<Chains>)> {
         let solution = self.solution(progress)?;
         let mut rng = random::stream(self.seed, FIRST_STREAM + 1 + draw as u64);
         if let Some(scores) = &solution.scores {
@@ -183,7 +233,7 @@ impl MomentCorrection {
             let weights: Vec<f64> = (0..self.table.rows()).map(weight).collect();
             joint.regress(scores, &weights, self.rows())?;
         }
-        let Some((family, moments, sample)) = &solution.discrete else { return Ok(joint) };
+        let Some((family, moments, sample)) = &solution.discrete else { return Ok((joint, None)) };
 
         let (weights, mut means) = (sample.weights(), moments.means.clone());
         let shares =
@@ -200,27 +250,34 @@ impl MomentCorrection {
         for (k, &(i, j)) in (family.levels.count()..).zip(&family.pairs) {
             start[k] = if is_free(i, j) { start[k] } else { drawn[k] };
         }
-        let goal = Goal::new(family, is_free, (&means, moments.rows), (&drawn, 1.0));
+        let mut goal = Goal::new(family, is_free, (&means, moments.rows), (&drawn, 1.0));
+        if let Some(covariance) = solution.covariance(progress)? {
+            goal = goal.near(covariance);
+        }
         let (mut first, size) = (sample.clone(), sample_size(&goal, moments));
         first.move_to(family, &start);
         let mut found = first.clone();
-        let has_arrived = goal.maximise(&mut found, progress)?.is_some();
+        let efficiency = goal.maximise(&mut found, progress)?;
         if found.is_exhaustive {
-            return family.with_natural(&joint, &found.theta);
+            return Ok((family.with_natural(&joint, &found.theta)?, None));
         }
         // A second maximisation adds its noise to the bootstrap's, so it may take larger samples.
         let larger = size.max((8.0 * moments.rows).min(LARGE_SAMPLE as f64) as usize);
         let sweeps = sweeps_for(WORK_IN_A_DRAW, family, larger);
         let mut search =
             MleSearch::new(&goal, &joint, Resources::for_matching(sweeps, &mut rng, progress));
-        let fresh = search.follow(&first, &found, if has_arrived { size } else { larger })?;
-        if !(has_arrived
+        // A step that leaves the weights nearly even is short, and a few states can confirm it.
+        let confirming_size =
+            efficiency.map_or(larger, |share| if share >= NEARLY_EVEN { size / 4 } else { size });
+        let fresh = search.follow(&first, &found, confirming_size)?;
+        if !(efficiency.is_some()
             && search.confirms(&found, &fresh)
             && goal.has_not_overshot(&first, &fresh))
         {
             found = search.solve(fresh, larger, size)?.0;
         }
-        family.with_natural(&joint, &found.theta)
+        let chains = search.chains.filter(|_| !family.has_covariates());
+        Ok((family.with_natural(&joint, &found.theta)?, chains))
     }
 }
 

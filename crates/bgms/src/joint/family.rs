@@ -206,7 +206,7 @@ pub(super) fn codes_of(joint: &Joint, scores: &Matrix, rows: usize) -> Vec<Vec<u
 pub(crate) struct StateSampler<'a> {
     family: &'a ExponentialFamily,
     marginal: DiscreteMarginal,
-    chains: Chains,
+    pub chains: Chains,
 }
 
 impl StateSampler<'_> {

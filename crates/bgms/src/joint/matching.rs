@@ -3,13 +3,13 @@
 //! Z(θ) is estimated by reweighting the sample (Geyer and Thompson 1992). Newton steps maximise the
 //! estimated likelihood for as long as the weights stay even; an [`MleSearch`](super::MleSearch)
 //! then draws a new sample. Each step comes from conjugate gradients, so the covariance matrix of
-//! the statistics is never formed.
+//! the statistics need not be formed.
 
 use std::sync::Arc;
 
 use super::ExponentialFamily;
 use crate::error::Result;
-use crate::kernel::{Padded, add_scaled, dot};
+use crate::kernel::{Cholesky, Matrix, Padded, add_scaled, dot};
 use crate::model::States;
 use crate::progress::Progress;
 
@@ -103,10 +103,15 @@ pub(crate) struct Goal<'a> {
     ridge: Vec<f64>,
     /// A Newton decrement below this is small beside the sampling error of the means.
     tolerance: f64,
+    /// The factor of the penalised covariance at a nearby θ, if that is known.
+    nearby: Option<Cholesky>,
 }
 
 /// The least efficiency at which a sample is still used.
 const LEAST_EFFICIENCY: f64 = 0.3;
+
+/// The efficiency from which the weights of a sample count as nearly even.
+pub(super) const NEARLY_EVEN: f64 = 0.7;
 
 /// The least precision of the prior of a potential or a coupling: that of a standard deviation of 2
 /// in the log odds. A prior worth a few rows would leave two rare items almost free, since their
@@ -147,11 +152,20 @@ impl<'a> Goal<'a> {
             prior_mean: places.iter().map(|&k| prior_mean[k]).collect(),
             ridge: variances.iter().enumerate().map(ridge).collect(),
             tolerance: 0.05 * places.len() as f64 / rows,
+            nearby: None,
             family,
             pairs,
             places,
             variances,
         }
+    }
+
+    /// Takes the `covariance` of all statistics at a nearby θ for the true one while the weights are nearly even,
+    /// and as the preconditioner of conjugate gradients beyond. No variable may have quadratic potentials.
+    pub fn near(self, covariance: &Matrix) -> Self {
+        let mut penalised = covariance.submatrix(&self.places);
+        self.ridge.iter().enumerate().for_each(|(k, ridge)| penalised[(k, k)] += ridge);
+        Self { nearby: Cholesky::of(&penalised, self.places.len()).ok(), ..self }
     }
 
     /// The number of free parameters.
@@ -174,9 +188,14 @@ impl<'a> Goal<'a> {
         self.places.iter().enumerate().map(derivative).collect()
     }
 
-    /// The preconditioner of conjugate gradients. It divides by the variances, and projects the
-    /// potentials of a Blume-Capel variable on quadratics.
+    /// The preconditioner of conjugate gradients. Without a [nearby](Self::near) covariance, it divides by
+    /// the variances, and projects the potentials of a Blume-Capel variable on quadratics.
     fn precondition(&self, residual: &[f64]) -> Vec<f64> {
+        if let Some(factor) = &self.nearby {
+            let mut solution = residual.to_vec();
+            factor.solve_in_place(&mut solution);
+            return solution;
+        }
         let mut scaled: Vec<f64> =
             residual.iter().zip(&self.variances).map(|(r, v)| r / v).collect();
         for i in (0..self.family.variables.len()).filter(|&i| self.family.is_quadratic(i)) {
@@ -263,12 +282,19 @@ impl<'a> Goal<'a> {
             progress.check()?;
             let mut weights = sample.energies.clone();
             let before = states.normalise(&mut weights);
-            if sample.efficiency(&weights) < LEAST_EFFICIENCY {
+            let efficiency = sample.efficiency(&weights);
+            if efficiency < LEAST_EFFICIENCY {
                 break;
             }
             let means = states.sums(&self.pairs, &weights);
             let gradient = self.gradient(&sample.theta, &means);
-            let step = self.solve(&states, (&weights, &means), &gradient);
+            // While the weights are nearly even, the nearby covariance is as good as the true one.
+            let is_near =
+                self.nearby.is_some() && efficiency >= NEARLY_EVEN && !sample.is_exhaustive;
+            let step = match is_near {
+                true => self.precondition(&gradient),
+                false => self.solve(&states, (&weights, &means), &gradient),
+            };
             let (decrement, mut gains) = (dot(&gradient, &step), states.by_state(|_| 0.0));
             states.add_energies(&self.pairs, &step, &mut gains);
 

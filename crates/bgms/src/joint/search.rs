@@ -2,7 +2,8 @@
 //! which is its maximum likelihood estimate. The search alternates between sampling states and
 //! maximising the likelihood that they estimate, within a budget.
 
-use super::{Goal, Joint, Resources, WeightedStates};
+use super::matching::NEARLY_EVEN;
+use super::{Chains, Goal, Joint, Resources, WeightedStates};
 use crate::error::Result;
 use crate::kernel::add_scaled;
 
@@ -24,12 +25,14 @@ pub(crate) struct MleSearch<'a> {
     samples: usize,
     /// The cost of one state of the latest sample.
     sweeps_per_state: f64,
+    /// The chains that converged for the latest sample.
+    pub chains: Option<Chains>,
 }
 
 impl<'a> MleSearch<'a> {
     /// A search that gives up rather than exceed its `resources`.
     pub fn new(goal: &'a Goal<'a>, joint: &'a Joint, resources: Resources<'a>) -> Self {
-        Self { goal, joint, resources, samples: 0, sweeps_per_state: 0.0 }
+        Self { goal, joint, resources, samples: 0, sweeps_per_state: 0.0, chains: None }
     }
 
     /// At least `size` states at θ.
@@ -40,7 +43,9 @@ impl<'a> MleSearch<'a> {
         }
         let family = self.goal.family;
         let member = family.with_natural(self.joint, &theta)?;
-        let sampler = family.sampler(&member, &mut self.resources)?.less_thinned();
+        let sampler = family.sampler(&member, &mut self.resources)?;
+        self.chains = Some(sampler.chains.clone());
+        let sampler = sampler.less_thinned();
         let sweeps = sampler.sweeps_for(size);
         self.resources.spend(sweeps)?;
         self.sweeps_per_state = sweeps as f64 / size as f64;
@@ -96,7 +101,7 @@ impl<'a> MleSearch<'a> {
             }
             let start = sample.clone();
             let efficiency = self.goal.maximise(&mut sample, self.resources.progress)?;
-            let has_arrived = efficiency.is_some_and(|share| share >= 0.7);
+            let has_arrived = efficiency.is_some_and(|share| share >= NEARLY_EVEN);
             let fresh =
                 self.follow(&start, &sample, if has_arrived { confirming_size } else { size })?;
             if has_arrived && self.confirms(&sample, &fresh) {

@@ -93,9 +93,12 @@ pub fn check(
     let rows = Rows { values: at_means.complete(values.view(), seed, progress)?, weights };
     ensemble.member(0).prepare_correction(progress)?;
     let redraw = |k: usize, values: ArrayViewMut2<'_, f64>, rng: &mut Stream| {
-        let joint = ensemble.member(k).corrected(progress)?;
-        Simulator::new(&joint, values.view(), 0, rng, progress)?
-            .fill(values, rng, progress, || Ok(()))
+        Simulator::new(&ensemble.member(k), values.view(), 0, rng, progress)?.fill(
+            values,
+            rng,
+            progress,
+            || Ok(()),
+        )
     };
     compare(fit, rows, (ensemble.count(), seed), redraw, progress)
 }

@@ -85,9 +85,13 @@ pub fn simulate_given(
         part.view_mut().split_at(Axis(1), order).1.assign(&given);
         first.check(part.view()).and_then(|()| first.require_covariates(part.view()))?;
         let mut rng = random::stream(settings.seed, k as u64);
-        let joint = ensemble.member(k).corrected(progress)?;
-        let simulator =
-            Simulator::new(&joint, part.view(), settings.least_sweeps, &mut rng, progress)?;
+        let simulator = Simulator::new(
+            &ensemble.member(k),
+            part.view(),
+            settings.least_sweeps,
+            &mut rng,
+            progress,
+        )?;
         simulator.fill(part, &mut rng, progress, || progress.step())
     };
     ensemble.pool.install(|| parts.into_par_iter().enumerate().try_for_each(fill))?;
@@ -113,28 +117,33 @@ impl Inference {
 }
 
 /// A distribution, ready to be drawn from.
-pub(super) struct Simulator<'a> {
-    joint: &'a Joint,
+pub(super) struct Simulator {
+    joint: Joint,
     discrete: Vec<usize>,
     continuous: Vec<usize>,
     chains: Chains,
     marginal: DiscreteMarginal,
 }
 
-impl<'a> Simulator<'a> {
-    /// Runs the chains to convergence. `rows` have the covariates that the simulation will be
+impl Simulator {
+    /// [Corrects](Joint::corrected) `joint`, and runs the chains to convergence. `rows` have the covariates that the simulation will be
     /// given.
     pub fn new(
-        joint: &'a Joint,
+        joint: &Joint,
         rows: ArrayView2<'_, f64>,
         least_sweeps: usize,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
-        let marginal = DiscreteMarginal::of(joint)?;
+        let (joint, converged) = joint.corrected_with_chains(progress)?;
+        let marginal = DiscreteMarginal::of(&joint)?;
         let terms = rows.rows().into_iter().map(|row| joint.terms(row).collect());
-        let chains =
-            marginal.converge(terms, least_sweeps, &mut Resources::for_mixing(rng, progress))?;
+        let chains = match converged {
+            Some(chains) => chains.at_least_apart(least_sweeps),
+            None => {
+                marginal.converge(terms, least_sweeps, &mut Resources::for_mixing(rng, progress))?
+            }
+        };
         let (discrete, continuous) = joint.by_kind();
         Ok(Self { joint, discrete, continuous, marginal, chains })
     }

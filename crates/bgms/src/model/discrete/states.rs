@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::kernel::{Matrix, Padded, add_by_level, dot, exp_in_place, sum_by_level};
+use crate::kernel::{Matrix, Padded, add_by_level, dot, exp_in_place, sum_by_level, zip_into};
 use crate::progress::Progress;
 
 /// This many states are processed at a time, so that they stay in the CPU's nearest cache.
@@ -168,8 +168,30 @@ impl States {
         largest + total.ln()
     }
 
+    /// The covariance of T, under `weights` that sum to 1.
+    pub fn covariance_of_statistics(
+        &self,
+        pairs: &Pairs,
+        weights: &[f64],
+        progress: &Progress,
+    ) -> Result<Matrix> {
+        let levels = &self.levels;
+        let statistics = |chunk: &Matrix, values: &mut Matrix| {
+            for i in 0..levels.variables() {
+                for (k, level) in levels.places(i).zip(levels.of(i)) {
+                    let cells = values.row_mut(k).iter_mut().zip(chunk.row(i));
+                    cells.for_each(|(value, x)| *value = f64::from(x == level));
+                }
+            }
+            for (k, &(i, j)) in (levels.count()..).zip(pairs) {
+                zip_into(values.row_mut(k), chunk.row(i), chunk.row(j), |_, x, y| x * y);
+            }
+        };
+        self.covariance(levels.count() + pairs.len(), statistics, weights, progress)
+    }
+
     /// The covariance, under `weights` that sum to 1, of some functions of a state. `functions`
-    /// writes each of them as a row, given the centred codes of some states.
+    /// writes each of them as a row, given the centred codes of some states. The padding of `weights` must be zero.
     pub fn covariance(
         &self,
         count: usize,
@@ -177,17 +199,17 @@ impl States {
         weights: &[f64],
         progress: &Progress,
     ) -> Result<Matrix> {
-        let (mut values, mut weighted) = (Matrix::zeros(count, CHUNK), Padded::zeros(CHUNK));
+        let mut values = Matrix::zeros(count, CHUNK);
         let (mut means, mut products) = (vec![0.0; count], Matrix::zeros(count, count));
         for (chunk, weights) in self.chunks.iter().zip(weights.chunks(CHUNK)) {
             progress.check()?;
             functions(chunk, &mut values);
+            let roots = Vec::from_iter(weights.iter().map(|weight| weight.sqrt()));
             for k in 0..count {
                 means[k] += dot(weights, values.row(k));
-                (weighted.iter_mut().zip(weights).zip(values.row(k)))
-                    .for_each(|((x, w), f)| *x = w * f);
-                values.dot_rows(k..count, &weighted, |l, sum| products[(k, l)] += sum);
+                values.row_mut(k).iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
             }
+            values.add_gram(0..count, &mut products);
         }
         Ok(Matrix::from_fn(count, count, |k, l| {
             products[(k.min(l), k.max(l))] - means[k] * means[l]
