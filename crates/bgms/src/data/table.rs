@@ -138,6 +138,12 @@ impl Table {
         missing.chain(censored.map(|&(row, range)| (row, Some(range))))
     }
 
+    /// The largest share of a column's cells that are [unknown](Self::unknown_cells).
+    pub(crate) fn largest_unknown_share(&self) -> f64 {
+        let counts = (0..self.columns.len()).map(|column| self.unknown_cells(column).count());
+        counts.max().unwrap_or(0) as f64 / self.rows().max(1) as f64
+    }
+
     pub(crate) fn censored_count(&self) -> usize {
         self.censored.iter().map(Vec::len).sum()
     }

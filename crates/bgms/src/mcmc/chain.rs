@@ -102,7 +102,12 @@ impl Chain {
     ) -> Result<()> {
         self.check_against(model, run)?;
         self.expand_at_anchor(model, progress)?;
-        if self.surrogate.as_ref().is_some_and(|tuning| !tuning.fits(model)) {
+        if self.surrogate.as_ref().is_some_and(|tuning| !tuning.fits(model))
+            || self
+                .draws
+                .is_guessed()
+                .is_some_and(|is_guessed| is_guessed != self.surrogate.is_some())
+        {
             return Err(Error::Damaged("a chain's sampler does not match its model".into()));
         }
         self.keep(model, run, iter, progress)
@@ -123,7 +128,13 @@ impl Chain {
         for left in (0..iter).rev() {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
             model.generate(&mut generated, &mut self.rng)?;
-            let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
+            let is_due = self.surrogate.is_some() && self.draws.is_audit_due();
+            let mut guessed = None;
+            if let Some(moves) = moves.as_mut().filter(|_| is_due) {
+                let guessed = guessed.insert(moves.audit(model, &mut self.rng)?);
+                self.draws.record_audit(guessed, moves.log_odds());
+            }
+            let log_odds = guessed.as_deref().or(moves.as_ref().map(EdgeMoves::log_odds));
             self.draws.record(model.layout(), (model.state(), &generated), log_odds, statistics)?;
             for (draws, current) in self.hyper_draws.iter_mut().zip(&self.hyperparameters) {
                 draws.record(current);
@@ -211,6 +222,7 @@ impl Chain {
             Self::FROZEN_ITERATIONS.min(run.settings.warmup / 4)
         };
         let mut is_free = (0..).map(|iteration| iteration >= held).peekable();
+        let mut has_guessed = false;
         for (number, &length) in schedule.windows.iter().enumerate() {
             let (mut window, mut sightings) =
                 (is_tuned.then(|| nothing_yet.clone()), Sightings::default());
@@ -236,6 +248,7 @@ impl Chain {
                 self.retune(model, &window, run, progress);
                 if is_free.peek() == Some(&true) {
                     self.try_surrogate(model, (run, moves.as_ref()), is_last, progress)?;
+                    has_guessed |= self.surrogate.is_some();
                 }
             }
         }
@@ -245,6 +258,10 @@ impl Chain {
         }
         self.sampler.freeze();
         self.surrogate = self.surrogate.take().and_then(|it| it.frozen(run.settings.target_accept));
+        // An edge that waits for its move keeps its last evidence, which must not be a guess.
+        if let Some(moves) = moves.as_mut().filter(|_| has_guessed && self.surrogate.is_none()) {
+            moves.audit(model, &mut self.rng)?;
+        }
         self.store_moves(moves);
         self.add_counters(engines);
         self.state.clone_from(model.state());
@@ -258,10 +275,14 @@ impl Chain {
         run: &Run,
         progress: &Progress,
     ) -> Result<Statistics> {
-        model.impute(&mut self.rng)?;
-        let (surrogate, rng) = (self.surrogate.as_mut(), &mut self.rng);
-        let statistics =
-            self.sampler.step(model, moves.as_deref_mut(), surrogate, run, rng, progress)?;
+        let rng = &mut self.rng;
+        if self.surrogate.is_none() || Surrogate::is_time_to_impute(model, rng) {
+            model.impute(rng)?;
+        }
+        let statistics = match self.surrogate.as_mut().filter(|it| it.has_turn(rng)) {
+            Some(surrogate) => surrogate.step(model, run.graph_odds(moves.as_deref()), rng)?,
+            None => self.sampler.step(model, moves.as_deref_mut(), run, rng, progress)?,
+        };
         self.surrogate.take_if(|surrogate| surrogate.fails(run.settings.target_accept));
         if let Some(moves) = moves {
             for (prior, current) in run.priors.iter().zip(&mut self.hyperparameters) {
@@ -270,6 +291,7 @@ impl Chain {
                     prior.write_log_odds(current, &mut moves.prior_log_odds_mut()[prior.range()]);
                 }
             }
+            self.surrogate.iter_mut().try_for_each(|it| it.guess_evidence(model, moves))?;
         }
         progress.step()?;
         Ok(statistics)
@@ -321,7 +343,7 @@ impl Chain {
             let mut engines: Vec<&mut Engine> = others.iter_mut().collect();
             engines[matrix] = audited;
             let mut moves = self.edge_moves(run, engines, progress);
-            sampler.step(model, moves.as_mut(), None, run, rng, progress)?;
+            sampler.step(model, moves.as_mut(), run, rng, progress)?;
             Ok(moves.map_or(Vec::new(), |moves| moves.log_odds().to_vec()))
         })?;
         model.restore(&self.state).map(|()| gauge)
@@ -341,7 +363,7 @@ impl Chain {
         progress: &Progress,
     ) -> Result<()> {
         if matches!(self.sampler, Sampler::Nuts(_)) && run.settings.learn_mass_matrix {
-            let start = (&self.anchor.parameters[..], &run.prior_log_odds(moves)[..]);
+            let start = (&self.anchor.parameters[..], run.graph_odds(moves));
             self.surrogate = Surrogate::tuned(model, start, is_final, &mut self.rng, progress)?;
         }
         Ok(())

@@ -15,7 +15,8 @@ pub struct Statistics {
     /// The mean acceptance probability of the leapfrog or random-walk steps, or that of the end
     /// point of fixed-length HMC; `None` under Gibbs.
     pub acceptance_rate: Option<f64>,
-    /// The share of add and delete moves that were accepted, under edge selection.
+    /// The share of add and delete moves that were accepted, under edge selection. For a surrogate
+    /// transition it is the share of the indicators that changed.
     pub edge_acceptance_rate: Option<f64>,
     /// The trajectory, under NUTS.
     pub trajectory: Option<Trajectory>,
@@ -87,6 +88,21 @@ impl Draws {
             evidence.record(log_odds);
         }
         Ok(())
+    }
+
+    /// Whether the next draw is to be audited, if its evidence is guessed.
+    pub(super) fn is_audit_due(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|evidence| evidence.audits.is_due(self.len()))
+    }
+
+    /// Whether the evidence of its draws was guessed; `None` if they have none.
+    pub(super) fn is_guessed(&self) -> Option<bool> {
+        self.evidence.as_ref().filter(|_| !self.is_empty()).map(|it| !it.audits.is_empty())
+    }
+
+    /// Keeps the `guessed` and the `exact` log odds of the next draw.
+    pub(super) fn record_audit(&mut self, guessed: &[f64], exact: &[f64]) {
+        self.evidence.iter_mut().for_each(|evidence| evidence.audits.record(guessed, exact));
     }
 
     fn push(

@@ -6,8 +6,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::audits::{Audits, Correction};
 use crate::kernel::{exp_in_place, with_best_instructions};
-use crate::math::log_add_exp;
+use crate::math::{log_add_exp, logistic};
 
 /// When there are this many batches, adjacent ones are merged.
 const USUAL_BATCHES: usize = 64;
@@ -31,6 +32,9 @@ pub(crate) struct Evidence {
     pub batch_odds: Vec<f32>,
     /// A large model has fewer than usual, since its batches would outweigh its draws.
     pub max_batches: usize,
+    /// If there are any, the draws that are summed here were guesses, which these correct.
+    #[serde(default, skip_serializing_if = "Audits::is_empty")]
+    pub audits: Audits,
 }
 
 impl Evidence {
@@ -45,6 +49,7 @@ impl Evidence {
             log_far,
             batch_odds: Vec::new(),
             max_batches: if indicators < 50_000 { USUAL_BATCHES } else { 16 },
+            audits: Audits::default(),
         }
     }
 
@@ -143,10 +148,18 @@ impl Evidence {
         })
     }
 
-    /// The mean κ of each indicator.
+    /// The [log sums](Self::log_sums) over several `chains`.
+    pub fn pooled_log_sums(chains: &[&Self], indicator: usize) -> [f64; 2] {
+        let sums = chains.iter().map(|chain| chain.log_sums(indicator));
+        sums.fold([f64::NEG_INFINITY; 2], |a, b| [0, 1].map(|side| log_add_exp(a[side], b[side])))
+    }
+
+    /// The inclusion probability of each indicator.
     pub fn probabilities(&self) -> impl Iterator<Item = f64> {
-        let sums = self.closed[0].iter().zip(&self.open[0]);
-        sums.map(|(closed, open)| (closed + open) / self.draws.max(1) as f64)
+        (0..self.log_far.len()).map(|k| match Correction::of(&[self], k) {
+            Some(correction) => logistic(correction.log_odds),
+            None => (self.closed[0][k] + self.open[0][k]) / self.draws.max(1) as f64,
+        })
     }
 
     /// Σκ² and Σ(1 − κ)².
@@ -160,6 +173,7 @@ impl Evidence {
             && self.draws == draws
             && [16, USUAL_BATCHES].contains(&self.max_batches)
             && self.batch_odds.len() == self.batches().0 * indicators
+            && self.audits.fits(indicators, draws)
     }
 }
 

@@ -140,12 +140,11 @@ impl Hamiltonian {
         // Imputed cells shift the target between transitions. Overshooting would amplify that
         // shift. Where the cells share no joint density with the parameters, fixed-length HMC would
         // damp it. So a model that imputes never overshoots, and one whose result would show it uses NUTS alone.
-        let (overshoot, has_blocks) =
-            (model.state().latent.is_empty(), model.layout().has_blocks());
+        let overshoot = model.state().latent.is_empty();
         self.is_one_step &= overshoot;
         // One transition in eight is NUTS, which reaches any tail in which short trajectories would
         // stick.
-        let fixed_length = (self.fixed_length(settings, has_blocks))
+        let fixed_length = (self.fixed_length(settings))
             .filter(|_| (overshoot || !model.depends_on_moves()) && !rng.random_ratio(1, 8));
         let is_single = fixed_length.is_some() && self.is_one_step;
         self.begin(model, self.is_one_step, rng);
@@ -184,14 +183,14 @@ impl Hamiltonian {
     }
 
     /// The number and the size of the steps of fixed-length HMC, if the target is close enough to
-    /// normal for it. A model that `has_blocks` may take more, because its rare levels shorten the step
-    /// although nearly all its directions are normal.
-    fn fixed_length(&self, settings: &SamplerSettings, has_blocks: bool) -> Option<(u32, f64)> {
+    /// normal for it. Up to ten steps are allowed, because a rare category shortens the step although
+    /// nearly all directions are normal.
+    fn fixed_length(&self, settings: &SamplerSettings) -> Option<(u32, f64)> {
         if self.is_one_step {
             return Some((1, FRAC_PI_2));
         }
         let steps = (FRAC_PI_2 / self.step_size).ceil();
-        let most = if has_blocks && settings.nuts_max_depth > 3 { 10.0 } else { 3.0 };
+        let most = if settings.nuts_max_depth > 3 { 10.0 } else { 3.0 };
         (matches!(self.metric, Metric::Hessian) && steps <= most && settings.nuts_max_depth > 2)
             .then(|| (steps as u32, self.step_size.min(WIDEST_TURN / steps)))
     }

@@ -1,5 +1,6 @@
 //! Markov chains for any [`Model`](crate::model::Model).
 
+pub(crate) mod audits;
 mod chain;
 pub(crate) mod draws;
 pub(crate) mod evidence;

@@ -15,8 +15,26 @@ use rand_distr::Exp1;
 use crate::kernel::{LANES, Matrix, Padded, dot, with_best_instructions};
 use crate::math::LOG_ROOT_TAU;
 use crate::model::{Curvature, Model, Section, State};
-use crate::prior::Density;
+use crate::prior::{Density, Hyperprior};
 use crate::random::{self, Stream};
+
+/// The prior of the graph, as the sweeps see it.
+#[derive(Clone, Debug)]
+pub(super) struct GraphOdds<'a> {
+    /// By indicator, given the hyperparameters. Infinite ones hold an indicator.
+    pub log_odds: Vec<f64>,
+    pub priors: &'a [Hyperprior],
+}
+
+impl GraphOdds<'_> {
+    /// Where most edges are undecided, a learned density mixes far more slowly than they do. So it is drawn
+    /// between the sweeps. That needs no correction, as it depends on the data only through the graph.
+    fn learn(&mut self, graph: &[bool], rng: &mut Stream) {
+        for prior in self.priors {
+            prior.redraw_log_odds(&graph[prior.range()], &mut self.log_odds[prior.range()], rng);
+        }
+    }
+}
 
 /// A shared slot.
 #[derive(Clone, Debug)]
@@ -67,6 +85,7 @@ pub(super) struct Quadratic {
     departures: Departures,
     local: Padded,
     regression: Padded,
+    gradient: Vec<f64>,
 }
 
 impl Quadratic {
@@ -113,6 +132,7 @@ impl Quadratic {
             residual_means: vec![0.0; centre.len()],
             forces: blocks.map(|block| Padded::zeros(block.shared.len())).collect(),
             misfits: vec![0.0; sites.len()],
+            gradient: vec![0.0; centre.len()],
             departures: Departures::default(),
             regression: local.clone(),
             local,
@@ -161,21 +181,19 @@ impl Quadratic {
         precisions.iter().map(largest).fold(1.0, f64::max)
     }
 
-    /// Moves `state` by a transition that is reversible under the quadratic, the slabs and these
-    /// `prior_log_odds`, and returns how much Q rose.
+    /// Moves `state` by a transition that is reversible under the quadratic, the slabs and the
+    /// `prior` of the graph, and returns how much Q rose.
     ///
     /// All `sweeps` run in one direction, which is random. The reverse of one is then the other.
+    /// A learned density must have been drawn given the graph of `state`, and be drawn again afterwards.
     pub fn redraw(
         &mut self,
         curvature: &Curvature,
         state: &mut State,
-        (prior_log_odds, sweeps): (&[f64], usize),
+        (prior, sweeps): (&mut GraphOdds, usize),
         rng: &mut Stream,
     ) -> f64 {
-        for (block, forces) in curvature.blocks().iter().zip(&mut self.forces) {
-            self.departures.list(block, &state.parameters, &self.centre);
-            block.remainder.combine_rows(self.departures.0.iter().copied(), forces);
-        }
+        self.set_forces(curvature, &state.parameters);
         for (site, misfit) in self.sites.iter().zip(&mut self.misfits) {
             let is_present = site.selection.is_none_or(|(indicator, _)| state.graph[indicator]);
             *misfit = if is_present { site.misfit(state.parameters[site.slot]) } else { 0.0 };
@@ -188,10 +206,13 @@ impl Quadratic {
         with_best_instructions(
             #[inline(always)]
             || {
-                for _ in 0..sweeps {
+                for sweep in 0..sweeps {
+                    if sweep > 0 {
+                        prior.learn(&state.graph, rng);
+                    }
                     for turn in 0..count {
                         let number = if is_backward { count - 1 - turn } else { turn };
-                        self.update(number, curvature.blocks(), state, prior_log_odds, rng);
+                        self.update(number, curvature.blocks(), state, &prior.log_odds, rng);
                     }
                 }
             },
@@ -200,6 +221,33 @@ impl Quadratic {
             rise += self.redraw_residual(block, &mut state.parameters, rng);
         }
         rise + self.of_sites(&state.parameters)
+    }
+
+    /// The derivative of Q by every slot, at these `values`.
+    pub fn gradient(&mut self, curvature: &Curvature, values: &[f64]) -> &[f64] {
+        self.set_forces(curvature, values);
+        for site in &self.sites {
+            self.gradient[site.slot] = self.slope_of(site, values[site.slot]);
+        }
+        for block in curvature.blocks() {
+            self.whiten_residual(block, values);
+            let by_local = &mut self.local[..block.local.len()];
+            by_local.iter_mut().for_each(|z| *z = -*z);
+            block.factor.multiply_lower_in_place(by_local);
+            by_local.iter().zip(&block.local).for_each(|(x, &slot)| self.gradient[slot] = *x);
+            // A site's slope has the local slots following it, which here stay.
+            for (k, &slot) in block.shared.iter().enumerate() {
+                self.gradient[slot] -= dot(by_local, block.slopes.row(k));
+            }
+        }
+        &self.gradient
+    }
+
+    fn set_forces(&mut self, curvature: &Curvature, values: &[f64]) {
+        for (block, forces) in curvature.blocks().iter().zip(&mut self.forces) {
+            self.departures.list(block, values, &self.centre);
+            block.remainder.combine_rows(self.departures.0.iter().copied(), forces);
+        }
     }
 
     /// Redraws a site and its indicator under the normal curve, and corrects for the slab by a
@@ -274,17 +322,24 @@ impl Quadratic {
         block.slopes.combine_rows(self.departures.0.iter().copied(), &mut self.regression);
     }
 
-    /// The part of Q that the residual of a block's local slots gives, up to a constant.
-    fn of_residual(&mut self, block: &Section, values: &[f64]) -> f64 {
+    /// Computes the residual of a block's local slots, in the units that make it standard normal.
+    fn whiten_residual(&mut self, block: &Section, values: &[f64]) {
         self.regress(block, values);
         let residual = &mut self.local[..block.local.len()];
         for (k, &slot) in block.local.iter().enumerate() {
             residual[k] = values[slot] - self.centre[slot] - self.regression[k];
         }
         block.factor.multiply_upper_in_place(residual);
-        let squares =
-            residual.iter().zip(&block.local).map(|(z, &k)| (z - self.residual_means[k]).powi(2));
-        -0.5 * squares.sum::<f64>()
+        residual
+            .iter_mut()
+            .zip(&block.local)
+            .for_each(|(z, &slot)| *z -= self.residual_means[slot]);
+    }
+
+    /// The part of Q that the residual of a block's local slots gives, up to a constant.
+    fn of_residual(&mut self, block: &Section, values: &[f64]) -> f64 {
+        self.whiten_residual(block, values);
+        -0.5 * self.local[..block.local.len()].iter().map(|z| z * z).sum::<f64>()
     }
 
     /// Draws a block's local slots given the sites, and returns [their part](Self::of_residual) of Q.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::quadratic::GraphOdds;
 use super::{Chain, sampler};
 use crate::error::{Error, Result, require};
 use crate::math::logit;
@@ -131,10 +132,14 @@ impl Run {
         !self.priors.is_empty()
     }
 
-    /// The prior log odds of the `moves`, or the infinite ones of a graph that has none.
-    pub(super) fn prior_log_odds(&self, moves: Option<&EdgeMoves>) -> Vec<f64> {
+    /// The priors with the log odds of the `moves`, or the infinite ones of a graph that has none.
+    pub(super) fn graph_odds(&self, moves: Option<&EdgeMoves>) -> GraphOdds<'_> {
         let fixed = |held: &Option<bool>| logit(f64::from(*held == Some(true)));
-        moves.map_or_else(|| self.held.iter().map(fixed).collect(), |m| m.prior_log_odds().to_vec())
+        let log_odds = match moves {
+            Some(moves) => moves.prior_log_odds().to_vec(),
+            None => self.held.iter().map(fixed).collect(),
+        };
+        GraphOdds { log_odds, priors: &self.priors }
     }
 
     pub(super) fn learns(&self) -> bool {

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::hamiltonian::Hamiltonian;
 use super::metropolis::Metropolis;
-use super::surrogate::Surrogate;
 use super::{Run, Statistics};
 use crate::error::{Error, Result};
 use crate::model::{EdgeMoves, Model};
@@ -58,32 +57,23 @@ impl Sampler {
         }
     }
 
-    /// Updates the graph, given `moves`, and the parameters. A `surrogate` makes most transitions, and
-    /// mixes the graph, so that the moves are needed only for their evidence.
+    /// Updates the graph, given `moves`, and the parameters.
     pub fn step(
         &mut self,
         model: &mut dyn Model,
         mut moves: Option<&mut EdgeMoves>,
-        surrogate: Option<&mut Surrogate>,
         run: &Run,
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Statistics> {
         if let (Some(moves), Self::Nuts(_) | Self::Metropolis(_)) = (&mut moves, &self) {
-            moves.shortest_period = surrogate.as_deref().map_or(1, Surrogate::period_of_moves);
             moves.plan(&model.state().graph, rng);
             model.move_edges(moves, rng)?;
         }
         let (acceptance_rate, trajectory) = match self {
             Self::Nuts(nuts) => {
                 model.resize_blocks(rng);
-                let (rate, trajectory) = match surrogate.filter(|it| it.has_turn(rng)) {
-                    Some(surrogate) => {
-                        let prior_log_odds = run.prior_log_odds(moves.as_deref());
-                        surrogate.step(model, &prior_log_odds, rng)?
-                    }
-                    None => nuts.step(model, run.settings(), rng, progress),
-                };
+                let (rate, trajectory) = nuts.step(model, run.settings(), rng, progress);
                 (Some(rate), Some(trajectory))
             }
             Self::Metropolis(walk) => {

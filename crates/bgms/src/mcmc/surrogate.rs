@@ -8,6 +8,8 @@
 //! most of that acts as a line would: it moves the posterior's mean away from its mode. So the
 //! quadratic takes the *mean* of the true gradient over some draws, which by Stein's lemma leaves the
 //! error with no linear part.
+//!
+//! The quadratic also guesses the evidence for each edge, which [audits](super::audits) then correct.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -15,11 +17,11 @@ use rand::RngExt;
 use rand_distr::ChiSquared;
 use serde::{Deserialize, Serialize};
 
-use super::Trajectory;
-use super::quadratic::Quadratic;
+use super::quadratic::{GraphOdds, Quadratic};
+use super::{Statistics, Trajectory};
 use crate::error::Result;
 use crate::kernel::add_scaled;
-use crate::model::{DensityParts, Model, State};
+use crate::model::{DensityParts, EdgeMoves, Model, NewtonProposal, State};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -51,9 +53,12 @@ pub struct Surrogate {
     /// `None` once warm-up is over.
     #[serde(skip)]
     probation: Option<Probation>,
-    /// It follows from the rest, and is built by the first transition.
+    /// The quadratic, with the imputed cells that it is for. It follows from the rest.
     #[serde(skip)]
-    quadratic: Option<Quadratic>,
+    quadratic: Option<(Quadratic, Vec<f64>)>,
+    /// Where its last transition ended, and the density there.
+    #[serde(skip)]
+    reached: Option<(State, DensityParts)>,
 }
 
 impl Surrogate {
@@ -62,9 +67,9 @@ impl Surrogate {
     ///
     /// The noise of n pilot draws adds about 3/n to the variance of the error, so the surrogate that
     /// `is_final` in warm-up gets more of them.
-    pub fn tuned(
+    pub(super) fn tuned(
         model: &mut dyn Model,
-        (anchor, prior_log_odds): (&[f64], &[f64]),
+        (anchor, mut prior): (&[f64], GraphOdds),
         is_final: bool,
         rng: &mut Stream,
         progress: &Progress,
@@ -88,14 +93,14 @@ impl Surrogate {
         let [mut centre, mut correction] = [(); 2].map(|()| vec![0.0; anchor.len()]);
         for _ in 0..pilot_draws {
             progress.check()?;
-            quadratic.redraw(model.curvature(), &mut draw, (prior_log_odds, sweeps), rng);
+            quadratic.redraw(model.curvature(), &mut draw, (&mut prior, sweeps), rng);
             add_scaled(&mut centre, share, &draw.parameters);
             add_scaled(&mut correction, share, &smooth_gradient(model, &draw.parameters)?);
         }
         add_scaled(&mut correction, -1.0, &smooth_gradient(model, &centre)?);
         model.restore(&start)?;
         let probation = Some(Probation { is_final, transitions: 0.0, rejections: 0.0 });
-        Ok(Some(Self { centre, correction, sweeps, probation, quadratic: None }))
+        Ok(Some(Self { centre, correction, sweeps, probation, quadratic: None, reached: None }))
     }
 
     /// Whether this tuning, which may have been read from a file, can belong to an expanded `model`.
@@ -106,17 +111,19 @@ impl Surrogate {
             && has_surrogate(model)
     }
 
-    /// The least period of the moves that read the data. They are needed only for their evidence, which
-    /// every other draw gives almost as well as all do. Warm-up needs only a rough idea of it.
-    pub fn period_of_moves(&self) -> u8 {
-        if self.probation.is_some() { 8 } else { 2 }
-    }
-
-    /// Whether it makes the next transition. HMC makes some, because that reaches any tail in which these
-    /// proposals would stick. At the end of warm-up it makes more, to tune its step size.
+    /// Whether it makes the next transition. Edge moves and HMC make some, because those reach any tail in
+    /// which these proposals would stick. At the end of warm-up they make more, to tune the step size.
     pub fn has_turn(&self, rng: &mut Stream) -> bool {
         let is_tuning = self.probation.is_some_and(|probation| probation.is_final);
-        !rng.random_ratio(1, if is_tuning { 4 } else { 16 })
+        !rng.random_ratio(1, if is_tuning { 4 } else { 32 })
+    }
+
+    /// Whether this iteration redraws the missing cells. A new quadratic for them costs several transitions,
+    /// and if cells with a share F of the information are redrawn with probability q, the variance of a mean
+    /// grows by only about 2F/q of itself.
+    pub fn is_time_to_impute(model: &dyn Model, rng: &mut Stream) -> bool {
+        const SHARE_FOR_EVERY_ITERATION: f64 = 0.05;
+        rng.random_bool((model.imputed_share() / SHARE_FOR_EVERY_ITERATION).clamp(0.125, 1.0))
     }
 
     /// Whether warm-up has seen it rejected too often, for the rate that is `wanted`. An allowance
@@ -137,32 +144,45 @@ impl Surrogate {
         is_proven.then_some(Self { probation: None, ..self })
     }
 
-    /// Makes one transition, and returns its acceptance rate. Like one step of HMC through a quarter
-    /// turn, it proposes an independent draw for one evaluation, and it is recorded as such a step.
-    pub fn step(
-        &mut self,
-        model: &mut dyn Model,
-        prior_log_odds: &[f64],
-        rng: &mut Stream,
-    ) -> Result<(f64, Trajectory)> {
-        let (before, start) = (density_parts(model), model.state().clone());
-        let is_stale = self.quadratic.is_none() || !start.latent.is_empty();
-        let quadratic = self.quadratic.get_or_insert_with(|| Quadratic::new(model, &self.centre));
+    /// The quadratic for the cells that `model` has now imputed.
+    fn quadratic(&mut self, model: &mut dyn Model) -> Result<&mut Quadratic> {
+        let is_stale =
+            self.quadratic.as_ref().is_none_or(|(_, cells)| *cells != model.state().latent);
+        let (quadratic, cells) =
+            self.quadratic.get_or_insert_with(|| (Quadratic::new(model, &self.centre), Vec::new()));
         if is_stale {
+            let state = model.state().clone();
             let mut gradient = smooth_gradient(model, &self.centre)?;
             add_scaled(&mut gradient, 1.0, &self.correction);
             quadratic.set_gradient(model.curvature(), &gradient);
+            model.restore(&state)?;
+            *cells = state.latent;
         }
-        let mut proposal = start.clone();
+        Ok(quadratic)
+    }
+
+    /// Makes one transition. Like one step of HMC through a quarter turn, it proposes an independent draw for
+    /// one evaluation, and it is recorded as such a step.
+    pub(super) fn step(
+        &mut self,
+        model: &mut dyn Model,
+        mut prior: GraphOdds,
+        rng: &mut Stream,
+    ) -> Result<Statistics> {
+        let (start, before) = (self.reached.take().filter(|(state, _)| state == model.state()))
+            .unwrap_or_else(|| (model.state().clone(), density_parts(model)));
+        let (mut proposal, moves) = (start.clone(), (&mut prior, self.sweeps));
         let quadratic_rise =
-            quadratic.redraw(model.curvature(), &mut proposal, (prior_log_odds, self.sweeps), rng);
+            self.quadratic(model)?.redraw(model.curvature(), &mut proposal, moves, rng);
         model.restore(&proposal)?;
         let mut reached = density_parts(model);
         let log_ratio = reached.smooth - before.smooth - quadratic_rise;
+        let mut flips = start.graph.iter().zip(&proposal.graph).filter(|(a, b)| a != b).count();
         if !(log_ratio.is_finite() && random::accept(log_ratio, rng)) {
             model.restore(&start)?;
-            reached = before;
+            (proposal, reached, flips) = (start, before, 0);
         }
+        self.reached = Some((proposal, reached));
         let rate = if log_ratio.is_finite() { log_ratio.exp().min(1.0) } else { 0.0 };
         if let Some(Probation { transitions, rejections, .. }) = &mut self.probation {
             (*transitions, *rejections) = (*transitions + 1.0, *rejections + 1.0 - rate);
@@ -181,14 +201,51 @@ impl Surrogate {
             diverged: false,
             cut_short: false,
         };
-        Ok((rate, trajectory))
+        Ok(Statistics {
+            acceptance_rate: Some(rate),
+            edge_acceptance_rate: (!prior.priors.is_empty())
+                .then(|| flips as f64 / prior.log_odds.len() as f64),
+            trajectory: Some(trajectory),
+        })
+    }
+
+    /// Notes for each edge the evidence that its move would give, if the log density without its slabs were
+    /// the quadratic. An absent edge is proposed at its likeliest weight.
+    pub fn guess_evidence(&mut self, model: &mut dyn Model, moves: &mut EdgeMoves) -> Result<()> {
+        let quadratic = self.quadratic(model)?;
+        let (State { graph, parameters, .. }, curvature) = (model.state(), model.curvature());
+        let gradient = quadratic.gradient(curvature, parameters);
+        for (indicator, &is_present) in graph.iter().enumerate() {
+            let Some((line, slab)) =
+                model.edge_line(indicator, gradient).zip(model.slab(indicator))
+            else {
+                continue;
+            };
+            // Along the line, the quadratic rises from a weight of zero by slope · x − ½ bend · x².
+            let slot = model.layout().slots_of(indicator).start;
+            let bend = line.precision - (curvature.precision(slot) - curvature.without_slab(slot));
+            let slope = line.slope + bend * parameters[slot];
+            let weight = if is_present { parameters[slot] } else { slope / line.precision };
+            let proposal = NewtonProposal { slope, ..line };
+            let gain = weight * (slope - 0.5 * bend * weight);
+            moves.note(indicator, gain + slab.log(weight) - proposal.log_density(weight));
+        }
+        Ok(())
     }
 }
 
 /// Whether a model is of a kind that a quadratic can stand in for.
 fn has_surrogate(model: &mut dyn Model) -> bool {
     let is_simple = !model.curvature().is_empty() && !model.layout().has_blocks();
-    is_simple && !model.depends_on_moves() && model.log_density_in_parts().is_some()
+    // Any vector will do for a gradient here.
+    let has_lines = |model: &dyn Model| {
+        (0..model.layout().indicators())
+            .all(|k| model.slab(k).and(model.edge_line(k, &model.state().parameters)).is_some())
+    };
+    is_simple
+        && !model.depends_on_moves()
+        && has_lines(model)
+        && model.log_density_in_parts().is_some()
 }
 
 fn density_parts(model: &mut dyn Model) -> DensityParts {
@@ -219,7 +276,7 @@ mod tests {
     use crate::mcmc::{Chain, newton};
     use crate::model::omrf::{Omrf, tests::table};
     use crate::posterior::{Summary, effective_size};
-    use crate::prior::GraphPrior;
+    use crate::prior::{Beta, EdgePrior, GraphPrior};
     use crate::random::stream;
     use crate::settings::ModelSettings;
     use crate::settings::UpdateMethod::{AdaptiveMetropolis, Nuts};
@@ -244,15 +301,17 @@ mod tests {
         model.start(&[true; 10], &mut rng).unwrap();
         model.expand(&progress).unwrap();
         newton::initialise(&mut model, &progress).unwrap();
-        let (anchor, odds) = (model.state().parameters.clone(), [0.0; 10]);
-        let tuned = Surrogate::tuned(&mut model, (&anchor, &odds), true, &mut rng, &progress);
+        let (anchor, odds) =
+            (model.state().parameters.clone(), GraphOdds { log_odds: vec![0.0; 10], priors: &[] });
+        let tuned =
+            Surrogate::tuned(&mut model, (&anchor, odds.clone()), true, &mut rng, &progress);
         let mut surrogate = tuned.unwrap().unwrap();
         // Uncorrected, this would shift the first weight by about half of its sd.
         let first = model.layout().fixed();
         surrogate.correction[first] += 0.5 / wanted[first].sd;
 
         let draw = |_| {
-            surrogate.step(&mut model, &odds, &mut rng).unwrap();
+            surrogate.step(&mut model, odds.clone(), &mut rng).unwrap();
             model.state().parameters.clone()
         };
         let draws = Vec::from_iter((0..40_000).map(draw));
@@ -267,7 +326,8 @@ mod tests {
     #[test]
     fn chains_that_use_it_have_the_evidence_and_the_means_of_metropolis() {
         let fixed = GraphPrior::Fixed(Vec::from_iter((0..10).map(|edge| edge % 3 != 0)));
-        for (missing, prior) in [(0.0, bernoulli(0.3)), (0.002, bernoulli(0.3)), (0.0, fixed)] {
+        let learned = GraphPrior::Sampled(EdgePrior::BetaBernoulli(Beta::UNIFORM));
+        for (missing, prior) in [(0.0, learned), (0.002, bernoulli(0.3)), (0.0, fixed)] {
             let model = model(missing);
             let (chains, found) = sample(&model, prior.clone(), &settings(Nuts, 4000));
             assert!(chains.iter().all(|chain: &Chain| chain.surrogate.is_some()));

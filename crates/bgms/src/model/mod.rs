@@ -90,7 +90,8 @@ pub trait Model: Send {
     /// Moves to a starting point with the given graph.
     fn start(&mut self, graph: &[bool], rng: &mut Stream) -> Result<()>;
 
-    /// Moves to `state`, whose vectors have the right lengths, and rebuilds every cache.
+    /// Moves to `state`, whose vectors have the right lengths, and rebuilds every cache, at once or when it
+    /// is next needed.
     fn restore(&mut self, state: &State) -> Result<()>;
 
     /// Writes the unconstrained coordinates of the current state, a slot each.
@@ -122,9 +123,16 @@ pub trait Model: Send {
     }
 
     /// The log density here, without its derivatives. A model that gives it, a
-    /// [`curvature`](Self::curvature) and its [slabs](Self::slab) can be sampled with few readings of
-    /// its data. Its [coordinates](Self::coordinates) must be its parameters.
+    /// [`curvature`](Self::curvature), its [slabs](Self::slab) and its [lines](Self::edge_line) can be
+    /// sampled with few readings of its data. Its [coordinates](Self::coordinates) must be its parameters.
     fn log_density_in_parts(&mut self) -> Option<DensityParts> {
+        None
+    }
+
+    /// The slope and the curvature along the line on which an indicator's one slot is added and deleted,
+    /// with whatever follows it. The slope is that of a function with this `gradient` by slot, at the same point as
+    /// that, and so not at a weight of zero.
+    fn edge_line(&self, _indicator: usize, _gradient: &[f64]) -> Option<NewtonProposal> {
         None
     }
 
@@ -139,6 +147,11 @@ pub trait Model: Send {
 
     /// Redraws the missing cells of the data, if there are any.
     fn impute(&mut self, rng: &mut Stream) -> Result<()>;
+
+    /// The largest share of a column's cells that it redraws, or more.
+    fn imputed_share(&self) -> f64 {
+        f64::from(!self.state().latent.is_empty())
+    }
 
     /// Whether the kind of sampler shows in the result. It does if the redrawn cells are far from sharing a
     /// joint density with the parameters, and a model that does not know says that it does.

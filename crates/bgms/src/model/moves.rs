@@ -5,7 +5,7 @@ use rand::{Rng, RngExt};
 use rand_distr::Exp1;
 
 use super::visits::Visit;
-use super::{Candidate, Visits};
+use super::{Candidate, Model, Visits};
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
@@ -29,8 +29,8 @@ pub struct EdgeMoves<'a> {
     prior_log_odds: Vec<f64>,
     log_odds: Vec<f64>,
     pub(crate) visits: Visits,
-    /// The least period of any edge: a power of 2.
-    pub(crate) shortest_period: u8,
+    /// Whether the moves only note their evidence, and flip nothing.
+    is_auditing: bool,
     order: Vec<Visit>,
     chances: Vec<u8>,
     /// Whether `order` has been filled from the schedule, for the next sweep.
@@ -53,7 +53,7 @@ impl<'a> EdgeMoves<'a> {
             prior_log_odds,
             log_odds,
             visits: Visits::default(),
-            shortest_period: 1,
+            is_auditing: false,
             order: Vec::new(),
             chances: Vec::new(),
             is_planned: false,
@@ -114,6 +114,15 @@ impl<'a> EdgeMoves<'a> {
         self.visit_in_order(rng, visit)
     }
 
+    /// Notes the evidence of every edge of `model`, which stays as it is. Returns the notes that this replaces.
+    pub(crate) fn audit(&mut self, model: &mut dyn Model, rng: &mut Stream) -> Result<Vec<f64>> {
+        let replaced = self.log_odds.clone();
+        self.is_auditing = true;
+        model.move_edges(self, rng)?;
+        self.is_auditing = false;
+        Ok(replaced)
+    }
+
     /// Reads the schedule for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
     pub(crate) fn plan(&mut self, graph: &[bool], rng: &mut Stream) {
         self.begin_turns();
@@ -138,7 +147,7 @@ impl<'a> EdgeMoves<'a> {
     ) {
         self.chances.resize(candidates.len(), 0);
         rng.fill_bytes(&mut self.chances);
-        self.visits.select(candidates, (&self.chances, self.shortest_period), &mut self.order);
+        self.visits.select(candidates, &self.chances, &mut self.order);
         self.is_planned = true;
     }
 
@@ -177,6 +186,9 @@ impl<'a> EdgeMoves<'a> {
         if self.visit.is_due {
             let stay = if present { f64::INFINITY } else { f64::NEG_INFINITY };
             self.note(indicator, if log_ratio.is_nan() { stay } else { log_ratio });
+        }
+        if self.is_auditing {
+            return false;
         }
         let flip = self.flips(indicator, present, log_ratio, rng);
         self.decisions += 1;

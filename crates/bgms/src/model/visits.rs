@@ -113,13 +113,12 @@ impl Visits {
         self.sweeps = self.sweeps.wrapping_add(1);
     }
 
-    /// Lists the moves that `candidates` have in this sweep, given a random byte for each. No period
-    /// is below `shortest`. If that is above 1, other moves add and delete the rare edges.
+    /// Lists the moves that `candidates` have in this sweep, given a random byte for each.
     #[inline]
     pub(super) fn select(
         &self,
         candidates: impl Iterator<Item = Candidate>,
-        (chances, shortest): (&[u8], u8),
+        chances: &[u8],
         visits: &mut Vec<Visit>,
     ) {
         visits.resize(chances.len(), Visit::plain(0));
@@ -128,8 +127,8 @@ impl Visits {
         for ((candidate, &chance), place) in candidates.zip(chances).zip(0..) {
             let Candidate { indicator, is_present, may_wait } = candidate;
             let waits = self.periods.get(indicator).map_or(0, |period| period.saturating_sub(1));
-            let waits = waits.max(shortest - 1) * u8::from(may_wait);
-            let is_rare = (self.rare.get(indicator) == Some(&true)) & (shortest == 1);
+            let waits = waits * u8::from(may_wait);
+            let is_rare = self.rare.get(indicator) == Some(&true);
             let turn =
                 select_unpredictable(is_rare, chance, self.sweeps.wrapping_add(indicator as u8));
             let (is_due, doublings) =

@@ -4,10 +4,14 @@ use serde::Serialize;
 
 use super::Size;
 use super::convergence::{effective_size, r_hat};
-use crate::math::{log_add_exp, logistic, logit, sample_variance};
+use crate::math::{logistic, logit, sample_variance};
+use crate::mcmc::audits::Correction;
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
+///
+/// With many rows, most κ are guesses that exact ones correct. `sd`, `ess` and `rhat` are then those of the
+/// guesses, and all else is corrected.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Inclusion {
@@ -51,9 +55,8 @@ impl Inclusion {
         prior_log_odds: f64,
     ) -> Self {
         let total = (chains.len() * length) as f64;
-        let sums = |side: usize| chains.iter().map(move |chain| chain.log_sums(indicator)[side]);
-        let pooled = |side: usize| sums(side).fold(f64::NEG_INFINITY, log_add_exp);
-        let log_odds = pooled(0) - pooled(1);
+        let [inside, outside] = Evidence::pooled_log_sums(chains, indicator);
+        let mut log_odds = inside - outside;
 
         // Work with the smaller of κ and 1 − κ, whose variation rounding has not erased.
         let (side, mean) = (usize::from(log_odds > 0.0), logistic(-log_odds.abs()));
@@ -79,10 +82,20 @@ impl Inclusion {
         let rhat = r_hat(&half_means, variance - between, half * batch_length);
         // Batch means are stored in single precision, so smaller differences are rounding.
         let constant = variance <= 1e-10 * mean * mean || mean < 1e-30;
-        let (sd, mcse, ess, rhat) = match constant {
+        let (sd, mut mcse, ess, rhat) = match constant {
             true => (0.0, 0.0, f64::NAN, 1.0),
             false => (variance.sqrt(), mcse, variance / (mcse * mcse), rhat),
         };
+
+        let mut se_rb = if mean < 1e-30 { f64::NAN } else { mcse / (mean * (1.0 - mean)) };
+        if let Some(correction) =
+            Correction::of(chains, indicator).filter(|_| prior_log_odds.is_finite())
+        {
+            (log_odds, se_rb) =
+                (correction.log_odds, correction.error.hypot(correction.slope * se_rb));
+            // `max` passes over the NaN of an edge that is too decided to have an error of its own.
+            mcse = se_rb.max(correction.error) * logistic(log_odds) * logistic(-log_odds);
+        }
 
         let flips = Transitions::count(present, chains.len(), length);
         let held = prior_log_odds.is_infinite().then_some(prior_log_odds > 0.0);
@@ -95,7 +108,7 @@ impl Inclusion {
             ess,
             rhat,
             log_bf: if held.is_some() { f64::NAN } else { log_odds - prior_log_odds },
-            se_rb: if mean < 1e-30 { f64::NAN } else { mcse / (mean * (1.0 - mean)) },
+            se_rb,
             se_two_state: flips.log_odds_error(total),
             n01: flips.counts[0],
             n10: flips.counts[1],

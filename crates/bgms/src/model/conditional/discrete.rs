@@ -125,7 +125,7 @@ impl DiscreteConditionals {
 
     pub fn refresh(&mut self, coefficients: &[f64]) {
         self.load(coefficients);
-        self.field.refresh_likelihood(&self.state, Detail::Guide);
+        self.field.refresh_likelihood(&self.state);
     }
 
     fn load(&mut self, coefficients: &[f64]) {

@@ -34,7 +34,10 @@ pub(crate) use stratum::Stratum;
 pub(crate) use terms::{Entries, Term, TermTable};
 pub(crate) use varying::VaryingRows;
 
-use super::{Curvature, DensityParts, EdgeMoves, Layout, Model, Role, Schema, State, Walk};
+use super::discrete::depends_on_moves;
+use super::{
+    Curvature, DensityParts, EdgeMoves, Layout, Model, NewtonProposal, Role, Schema, State, Walk,
+};
 use crate::error::Result;
 use crate::prior::Density;
 use crate::progress::Progress;
@@ -51,6 +54,10 @@ pub struct ConditionalModel {
     trial: ProposedState,
     guides: Arc<Guides>,
     curvature: Curvature,
+    imputed_share: f64,
+    /// Whether its caches are still those of the state before the last `restore`. They wait until they are
+    /// needed, since a rejected proposal restores a state only to leave it again.
+    is_behind: bool,
 }
 
 impl ConditionalModel {
@@ -68,6 +75,9 @@ impl ConditionalModel {
             trial: ProposedState::zeros(&terms),
             guides: Arc::default(),
             curvature: Curvature::default(),
+            imputed_share: (strata.iter().map(|stratum| stratum.table.largest_unknown_share()))
+                .fold(0.0, f64::max),
+            is_behind: false,
             terms: Arc::new(terms),
             schema: Arc::new(schema),
             strata,
@@ -76,6 +86,7 @@ impl ConditionalModel {
 
     /// Rebuilds every cache from the state.
     fn refresh(&mut self) {
+        self.is_behind = false;
         let (State { graph, parameters, .. }, terms) = (&self.state, &*self.terms);
         for (stratum, factors) in self.strata.iter_mut().zip(&terms.factors) {
             for (k, coefficient) in stratum.coefficients.iter_mut().enumerate() {
@@ -85,6 +96,12 @@ impl ConditionalModel {
         }
         for (effect, log) in terms.effects.iter().zip(&mut self.log_prior.effects) {
             *log = effect.log_prior(effect.is_whole(graph), parameters, &mut self.log_prior.slopes);
+        }
+    }
+
+    fn catch_up(&mut self) {
+        if self.is_behind {
+            self.refresh();
         }
     }
 
@@ -144,9 +161,9 @@ impl Model for ConditionalModel {
 
     fn restore(&mut self, state: &State) -> Result<()> {
         self.state.clone_from(state);
-        self.strata.iter_mut().try_for_each(|stratum| stratum.fill_missing(&state.latent))?;
-        self.refresh();
-        Ok(())
+        self.is_behind = true;
+        let mut incomplete = self.strata.iter_mut().filter(|stratum| !stratum.cells.is_empty());
+        incomplete.try_for_each(|stratum| stratum.fill_missing(&state.latent))
     }
 
     fn move_to(&mut self, coordinates: &[f64]) {
@@ -155,6 +172,7 @@ impl Model for ConditionalModel {
     }
 
     fn log_density(&mut self, gradient: &mut [f64]) -> f64 {
+        self.catch_up();
         gradient.copy_from_slice(&self.log_prior.slopes);
         let (mut sum, terms) = (self.log_prior.effects.iter().sum::<f64>(), &*self.terms);
         for (stratum, factors) in self.strata.iter_mut().zip(&terms.factors) {
@@ -173,6 +191,7 @@ impl Model for ConditionalModel {
     }
 
     fn log_density_in_parts(&mut self) -> Option<DensityParts> {
+        self.catch_up();
         let State { graph, parameters, .. } = &self.state;
         let mut slopes = parameters.clone();
         let log_slab = |k: usize| {
@@ -184,7 +203,14 @@ impl Model for ConditionalModel {
         Some(DensityParts { smooth, slabs })
     }
 
+    fn edge_line(&self, indicator: usize, gradient: &[f64]) -> Option<NewtonProposal> {
+        let effect = &self.terms.effects[self.terms.selected[indicator]];
+        let [line] = &self.directions(effect, &self.guides)[effect.fixed..] else { return None };
+        Some(NewtonProposal { slope: line.slope(gradient), precision: line.precision })
+    }
+
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
+        self.catch_up();
         let (terms, guides) = (self.terms.clone(), self.guides.clone());
         moves.sweep_sparingly(rng, |indicator, moves, rng| {
             let effect = &terms.effects[terms.selected[indicator]];
@@ -196,6 +222,7 @@ impl Model for ConditionalModel {
     }
 
     fn resize_blocks(&mut self, rng: &mut Stream) {
+        self.catch_up();
         let (terms, guides) = (self.terms.clone(), self.guides.clone());
         for (&indicator, guide) in &guides.blocks {
             if self.state.graph[indicator] {
@@ -205,6 +232,7 @@ impl Model for ConditionalModel {
     }
 
     fn random_walk(&mut self, walk: &mut dyn Walk) -> Result<()> {
+        self.catch_up();
         let (terms, guides) = (self.terms.clone(), self.guides.clone());
         terms.effects.iter().try_for_each(|effect| self.step(effect, &guides, walk))?;
         self.refresh();
@@ -212,12 +240,19 @@ impl Model for ConditionalModel {
     }
 
     fn impute(&mut self, rng: &mut Stream) -> Result<()> {
+        if !self.state.latent.is_empty() {
+            self.catch_up();
+        }
         self.strata.iter_mut().for_each(|stratum| stratum.impute(&mut self.state.latent, rng));
         Ok(())
     }
 
+    fn imputed_share(&self) -> f64 {
+        self.imputed_share
+    }
+
     fn depends_on_moves(&self) -> bool {
-        self.strata.iter().any(|stratum| !stratum.cells.is_empty() && stratum.power > 0.5)
+        self.strata.iter().any(|stratum| depends_on_moves(stratum.cells.len(), stratum.power))
     }
 
     fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
@@ -237,6 +272,7 @@ impl Model for ConditionalModel {
     }
 
     fn expand(&mut self, progress: &Progress) -> Result<()> {
+        self.catch_up();
         let hessian = NegativeHessian::new(self, progress)?;
         let guides = Arc::new(hessian.guides(progress)?);
         (self.curvature, self.guides) = (hessian.into_curvature()?, guides);

@@ -119,7 +119,11 @@ impl ConditionalModel {
         Ok(())
     }
 
-    fn directions<'a>(&self, effect: &Effect, guides: &'a Guides) -> &'a [ConjugateDirection] {
+    pub(super) fn directions<'a>(
+        &self,
+        effect: &Effect,
+        guides: &'a Guides,
+    ) -> &'a [ConjugateDirection] {
         let bit = |(k, &follower): (usize, &usize)| {
             usize::from(!self.terms.effects[follower].is_whole(&self.state.graph)) << k
         };

@@ -200,7 +200,7 @@ impl Stratum {
         if let Some(part) = blocks {
             return part.log_likelihood_alone(coefficients);
         }
-        discrete.as_ref().map_or(0.0, |part| part.field.log_density_alone())
+        discrete.as_mut().map_or(0.0, |part| part.field.log_density_alone())
             + continuous.as_ref().map_or(0.0, |part| part.log_likelihood(coefficients, gradient))
     }
 

@@ -35,14 +35,15 @@ pub struct Field {
     /// The prior of each variable's covariate effects.
     pub(crate) effect_priors: Vec<Density>,
     pub(crate) induced: Induced,
-    /// Whether the kind of move affects the result. It does if cells are imputed under a
-    /// pseudolikelihood with a power above ½, because the two share no joint density. The published
-    /// method moves a weight alone, so that move is then used.
+    /// Whether the result [`depends_on_moves`]. The published method moves a weight alone, so that move is
+    /// then used.
     pub(crate) depends_on_moves: bool,
     /// The column of each variable.
     pub(crate) columns: Vec<usize>,
     /// The row and variable of each missing cell, variable by variable.
     pub(crate) missing: Vec<(usize, usize)>,
+    /// The largest share of a column's cells that are unknown.
+    pub(crate) imputed_share: f64,
     /// The number of each pair of variables among all pairs of columns, row by row.
     edges: Vec<usize>,
     /// The slot of the first pair's weight.
@@ -55,6 +56,12 @@ pub struct Field {
     effects_prior: (f64, Vec<f64>),
     /// Scratch space for one variable's predictors with their weights.
     pub(super) neighbours: Vec<(usize, f64)>,
+}
+
+/// Whether the kind of move affects the result. It does if any `cells` are imputed under a pseudolikelihood
+/// with a `power` above ½, because the two share no joint density.
+pub(crate) fn depends_on_moves(cells: usize, power: f64) -> bool {
+    cells > 0 && power > 0.5
 }
 
 /// What integrating out the continuous variables adds to the discrete variables' parameters; zero
@@ -105,7 +112,8 @@ impl Field {
             effect_priors: columns.iter().map(|&k| reference_scales[k].effect_prior()).collect(),
             effects_prior: (0.0, vec![0.0; effects]),
             induced: Induced { main: vec![0.0; mains], weights: Matrix::zeros(p, p) },
-            depends_on_moves: !missing.is_empty() && power > 0.5,
+            depends_on_moves: depends_on_moves(missing.len(), power),
+            imputed_share: table.largest_unknown_share(),
             missing,
             edges: (columns.iter().flat_map(|a| columns.iter().map(move |b| (*a, *b))))
                 .map(|(a, b)| if a == b { usize::MAX } else { pair_index(all.len(), a, b) })
@@ -222,12 +230,7 @@ impl Field {
 
     /// Rebuilds every cache from the state and the induced parameters.
     pub fn refresh(&mut self, state: &State) {
-        self.refresh_in(state, Detail::Guide);
-    }
-
-    /// Like [`refresh`](Self::refresh), but leaves derivatives beyond this `detail` until they are needed.
-    pub fn refresh_in(&mut self, state: &State, detail: Detail) {
-        self.refresh_likelihood(state, detail);
+        self.refresh_likelihood(state);
         self.refresh_exact(state);
         self.effects_prior.0 = 0.0;
         for i in 0..self.variables() {
@@ -243,7 +246,7 @@ impl Field {
     }
 
     /// Rebuilds the conditionals alone, for a model that has its priors on other parameters.
-    pub fn refresh_likelihood(&mut self, state: &State, detail: Detail) {
+    pub fn refresh_likelihood(&mut self, state: &State) {
         for i in 0..self.variables() {
             // Which pairs are present is unpredictable, so they are gathered without a branch.
             let mut count = 0;
@@ -261,7 +264,6 @@ impl Field {
                 |h: &mut [f64]| self.main_effects.potentials_of_sum(i, main, induced, h);
             self.likelihood.set(i, potentials, self.neighbours[..count].iter().copied());
         }
-        self.likelihood.evaluate(detail);
     }
 
     /// The log likelihood plus the log priors of the main effects and covariate effects. Writes its
@@ -277,7 +279,8 @@ impl Field {
     }
 
     /// The [log density](Self::log_density) without its derivatives.
-    pub fn log_density_alone(&self) -> f64 {
+    pub fn log_density_alone(&mut self) -> f64 {
+        self.likelihood.catch_up(Detail::Value);
         let exact = self.exact.as_deref().map_or(0.0, Exact::value);
         self.likelihood.log_likelihood() + exact + self.log_prior()
     }
@@ -313,7 +316,7 @@ impl Field {
         std::iter::repeat_n(0.0, self.first_weight).chain(precisions).collect()
     }
 
-    /// Takes the curvature at `state`, at which the conditionals must have been evaluated. Returns
+    /// Takes the curvature at `state`, from which the conditionals must have been set. Returns
     /// a block for each variable, in which its main effects and covariate effects are local, and
     /// its weights are shared.
     ///
@@ -324,6 +327,7 @@ impl Field {
         state: &State,
         progress: &Progress,
     ) -> Result<(Vec<Section>, Option<Curvature>)> {
+        self.likelihood.catch_up(Detail::Value);
         if let Some(exact) = &self.exact {
             return self.exact_blocks(exact, state, progress);
         }

@@ -62,6 +62,21 @@ impl Field {
         }
     }
 
+    /// The curvature along the line of a pair's moves, and the slope of a function with this `gradient`.
+    pub fn along_line(
+        &self,
+        (i, j): (usize, usize),
+        curvature: &Curvature,
+        gradient: &[f64],
+    ) -> NewtonProposal {
+        let MoveLine { slot, ends: [first, second], precision } = self.line(i, j, curvature);
+        let by_main_effects = |(end, _, following): (usize, usize, &[f64])| -> f64 {
+            gradient[self.main_effects.slots(end)].iter().zip(following).map(|(a, b)| a * b).sum()
+        };
+        let slope = gradient[slot] + by_main_effects(first) + by_main_effects(second);
+        NewtonProposal { slope, precision }
+    }
+
     /// Takes a random-walk step in each weight that is present, and then in each main effect and
     /// covariate effect.
     pub fn random_walk(

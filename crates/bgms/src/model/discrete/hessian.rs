@@ -1,7 +1,7 @@
 //! Second derivatives of a conditional likelihood with respect to the parameters of a model.
 
 use super::expansion::StatisticMoments;
-use super::{MainEffects, Pseudolikelihood};
+use super::{Detail, MainEffects, Pseudolikelihood};
 use crate::kernel::Matrix;
 
 impl Pseudolikelihood {
@@ -17,6 +17,7 @@ impl Pseudolikelihood {
         /// With fewer rows than this, after multiplying by the power, the approximation is too
         /// often inaccurate.
         const LEAST_ROWS: f64 = 400.0;
+        self.catch_up(Detail::Value);
         let moments = self.current(variable).moments(self.scores());
         let hessian = self.by_parameters(&moments, variable, main_effects);
         let rows = self.power * self.scores().counts(variable).iter().sum::<f64>();

@@ -22,6 +22,7 @@ mod states;
 
 pub use conditional::{Conditional, Detail, NewWeight};
 pub use exact::{Exact, Support};
+pub(crate) use field::depends_on_moves;
 pub use field::{Field, Induced};
 pub use main_effects::MainEffects;
 pub use pseudolikelihood::Pseudolikelihood;

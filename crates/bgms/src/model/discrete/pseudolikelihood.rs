@@ -9,6 +9,7 @@ use super::{Conditional, Detail, NewWeight, Scores};
 /// of the prior's pseudo-rows, which is not raised.
 ///
 /// Each variable has a current conditional and a trial one. Clones share the data until one imputes.
+/// The rows are read only when a result is needed, so going back to an earlier state costs nothing.
 #[derive(Clone, Debug)]
 pub struct Pseudolikelihood {
     scores: Arc<Scores>,
@@ -18,6 +19,8 @@ pub struct Pseudolikelihood {
     trials: Vec<Conditional>,
     /// The two variables whose trials hold the row buffers that were written last.
     warm: [usize; 2],
+    /// Whether the current conditionals were set since they were last evaluated.
+    is_behind: bool,
 }
 
 impl Pseudolikelihood {
@@ -27,7 +30,8 @@ impl Pseudolikelihood {
             .map(|i| Conditional::new(&scores, i, power, pseudo_rows))
             .collect();
         let trials = current.clone();
-        Self { scores: Arc::new(scores), power, pseudo_rows, current, trials, warm: [0; 2] }
+        let scores = Arc::new(scores);
+        Self { scores, power, pseudo_rows, current, trials, warm: [0; 2], is_behind: true }
     }
 
     /// Removes the rows and returns them. The pseudo-rows remain.
@@ -49,12 +53,13 @@ impl Pseudolikelihood {
 
     /// The log pseudolikelihood, times its power.
     pub fn log_likelihood(&self) -> f64 {
-        self.current.iter().map(Conditional::log_likelihood).sum()
+        (0..self.current.len()).map(|variable| self.current(variable).log_likelihood()).sum()
     }
 
     /// A variable's current conditional. It has the derivatives that were last asked for.
     #[inline]
     pub fn current(&self, variable: usize) -> &Conditional {
+        assert!(!self.is_behind);
         &self.current[variable]
     }
 
@@ -65,7 +70,7 @@ impl Pseudolikelihood {
     }
 
     /// Replaces the parameters of a conditional: `potentials` writes its potentials, and `weights`
-    /// lists each neighbour j with ω_ij. It is stale until the next [`evaluate`](Self::evaluate).
+    /// lists each neighbour j with ω_ij.
     pub fn set(
         &mut self,
         variable: usize,
@@ -73,11 +78,15 @@ impl Pseudolikelihood {
         weights: impl Iterator<Item = (usize, f64)>,
     ) {
         assign(&mut self.current[variable], potentials, weights);
+        self.is_behind = true;
     }
 
-    /// Evaluates every current conditional.
-    pub fn evaluate(&mut self, detail: Detail) {
-        Conditional::evaluate_all(&mut self.current, &self.scores, detail);
+    /// Evaluates the current conditionals in this `detail`, if they were set since they last were.
+    #[inline]
+    pub fn catch_up(&mut self, detail: Detail) {
+        if std::mem::take(&mut self.is_behind) {
+            Conditional::evaluate_all(&mut self.current, &self.scores, detail);
+        }
     }
 
     /// Tries other parameters, as [`set`](Self::set) takes them, and returns the change in the log likelihood.
@@ -88,6 +97,7 @@ impl Pseudolikelihood {
         weights: impl Iterator<Item = (usize, f64)>,
         detail: Detail,
     ) -> f64 {
+        self.catch_up(Detail::Guide);
         assign(&mut self.trials[variable], potentials, weights);
         self.trials[variable].evaluate(&self.scores, detail);
         self.gain(variable)
@@ -102,6 +112,7 @@ impl Pseudolikelihood {
         weight: Option<NewWeight>,
         detail: Detail,
     ) -> f64 {
+        self.catch_up(Detail::Guide);
         let trial = &mut self.trials[variable];
         potentials(&mut trial.potentials);
         trial.evaluate_near(&self.current[variable], weight, &self.scores, detail);
@@ -110,6 +121,7 @@ impl Pseudolikelihood {
 
     /// Gives every current conditional the derivatives of this `detail`.
     pub fn differentiate(&mut self, detail: Detail) {
+        self.catch_up(detail);
         self.current
             .iter_mut()
             .for_each(|conditional| conditional.differentiate(&self.scores, detail));
@@ -118,6 +130,7 @@ impl Pseudolikelihood {
     /// Gives a variable's current conditional its guiding derivatives.
     #[inline]
     pub fn guide(&mut self, variable: usize) {
+        self.catch_up(Detail::Guide);
         self.current[variable].differentiate(&self.scores, Detail::Guide);
     }
 
@@ -144,7 +157,7 @@ impl Pseudolikelihood {
     }
 
     /// Like [`keep_trial`](Self::keep_trial), but computes only this `detail`. That serves a caller
-    /// that needs no derivatives before its next [`evaluate`](Self::evaluate).
+    /// that needs no derivatives before it next [sets](Self::set) them all.
     pub fn keep_trial_in(&mut self, variable: usize, detail: Detail) {
         let (trial, current) = (&mut self.trials[variable], &self.current[variable]);
         trial.complete(current, &self.scores, detail);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::discrete::{Detail, Field};
 use super::{
-    Curvature, DensityParts, EdgeMoves, Layout, Model, Parameter, Priors, Role, Schema, State,
-    Support, Walk,
+    Curvature, DensityParts, EdgeMoves, Layout, Model, NewtonProposal, Parameter, Priors, Role,
+    Schema, State, Support, Walk,
 };
 use crate::data::Table;
 use crate::error::Result;
@@ -95,7 +95,7 @@ impl Model for Omrf {
     fn restore(&mut self, state: &State) -> Result<()> {
         self.state.clone_from(state);
         self.field.fill_missing(state)?;
-        self.field.refresh_in(state, Detail::Value);
+        self.field.refresh(state);
         Ok(())
     }
 
@@ -122,6 +122,10 @@ impl Model for Omrf {
         Some(DensityParts { smooth: self.field.log_density_alone(), slabs })
     }
 
+    fn edge_line(&self, edge: usize, gradient: &[f64]) -> Option<NewtonProposal> {
+        Some(self.field.along_line(self.pairs[edge], &self.curvature, gradient))
+    }
+
     fn move_edges(&mut self, moves: &mut EdgeMoves, rng: &mut Stream) -> Result<()> {
         moves.sweep_sparingly(rng, |edge, moves, rng| {
             self.field.toggle(self.pairs[edge], &mut self.state, &self.curvature, moves, rng);
@@ -139,9 +143,13 @@ impl Model for Omrf {
     fn impute(&mut self, rng: &mut Stream) -> Result<()> {
         if !self.field.missing.is_empty() {
             self.field.impute(&mut self.state, |_, _| 0.0, rng);
-            self.field.refresh_in(&self.state, Detail::Value);
+            self.field.refresh(&self.state);
         }
         Ok(())
+    }
+
+    fn imputed_share(&self) -> f64 {
+        self.field.imputed_share
     }
 
     fn depends_on_moves(&self) -> bool {

@@ -55,6 +55,11 @@ pub fn plain_log_pseudolikelihood(table: &Table, parameters: &[f64]) -> f64 {
     sum
 }
 
+fn log_likelihood(model: &mut Omrf) -> f64 {
+    model.field.likelihood.catch_up(Detail::Value);
+    model.field.likelihood.log_likelihood()
+}
+
 #[test]
 fn the_likelihood_equals_its_definition_on_every_vector_path() {
     // The largest scale gives rest scores of about ±1000, and the two before it mix both paths.
@@ -64,7 +69,7 @@ fn the_likelihood_equals_its_definition_on_every_vector_path() {
             let mut model = model(&table, FAMILIES[0], FAMILIES[0]);
             let point = scatter(&mut model, &[true; 10], scale);
             let plain = 0.5 * plain_log_pseudolikelihood(&table, &point);
-            assert_close(model.field.likelihood.log_likelihood(), plain, 1e-11);
+            assert_close(log_likelihood(&mut model), plain, 1e-11);
         }
     });
 }
@@ -121,7 +126,7 @@ fn a_table_too_large_for_the_cache_has_the_same_likelihood_gradient_and_moves() 
     assert!(!model.field.likelihood.scores().fits_in_cache());
     let point = scatter(&mut model, &[true; 55], 0.05);
     let plain = 0.002 * plain_log_pseudolikelihood(&table, &point);
-    assert_close(model.field.likelihood.log_likelihood(), plain, 1e-11);
+    assert_close(log_likelihood(&mut model), plain, 1e-11);
     assert_gradient(&mut model, &[true; 55], 0.05);
     assert_caches_follow_moves(&mut model);
 }
@@ -138,7 +143,7 @@ fn imputed_statistics_equal_those_of_the_filled_table() {
         columns[i].values[row] = code;
     }
     let plain = 0.5 * plain_log_pseudolikelihood(&Table::new(columns).unwrap(), &point);
-    assert_close(model.field.likelihood.log_likelihood(), plain, 1e-12);
+    assert_close(log_likelihood(&mut model), plain, 1e-12);
 }
 
 #[test]

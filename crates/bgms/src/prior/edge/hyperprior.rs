@@ -223,6 +223,16 @@ impl Hyperprior {
         }
     }
 
+    /// Writes the `log_odds` of a fresh draw of θ given `graph`, if that is all that this prior learns and its
+    /// conditional is a beta distribution. The log odds of any other prior stay.
+    pub(crate) fn redraw_log_odds(&self, graph: &[bool], log_odds: &mut [f64], rng: &mut Stream) {
+        if matches!(self.prior, EdgePrior::BetaBernoulli(_)) && self.correction.is_none() {
+            let mut drawn = self.start(rng);
+            self.update(&mut drawn, graph, rng);
+            self.write_log_odds(&drawn, log_odds);
+        }
+    }
+
     /// Whether hyperparameters, which may have been read from a file, belong to this prior.
     pub(crate) fn admits(
         &self,

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::zratio::DiagnosticsV2;
 use crate::fit::stored::migrate_all;
+use crate::mcmc::audits::Audits;
 use crate::mcmc::evidence::Evidence;
 use crate::mcmc::hamiltonian::Hamiltonian;
 use crate::mcmc::metric::Metric;
@@ -242,6 +243,7 @@ impl From<EvidenceV2> for Evidence {
             log_far: old.log_far,
             batch_odds: old.batch_odds,
             max_batches: old.max_batches,
+            audits: Audits::default(),
         }
     }
 }
