@@ -12,7 +12,7 @@ use rand_distr::Gamma;
 
 use super::disclosure::revealing_columns;
 use super::family::codes_of;
-use super::matching::NEARLY_EVEN;
+use super::matching::LEAST_EFFICIENCY;
 use super::{
     CHAINS, Chains, DataMoments, ExponentialFamily, Goal, Joint, MleSearch, Resources,
     WeightedStates,
@@ -266,9 +266,10 @@ impl MomentCorrection {
         let sweeps = sweeps_for(WORK_IN_A_DRAW, family, larger);
         let mut search =
             MleSearch::new(&goal, &joint, Resources::for_matching(sweeps, &mut rng, progress));
-        // A step that leaves the weights nearly even is short, and a few states can confirm it.
-        let confirming_size =
-            efficiency.map_or(larger, |share| if share >= NEARLY_EVEN { size / 4 } else { size });
+        // The log of the efficiency is about minus the squared length of the step. A short step is unlikely
+        // to open a mode, so fewer states confirm it.
+        let share = |efficiency: f64| (efficiency.ln() / LEAST_EFFICIENCY.ln()).clamp(0.25, 1.0);
+        let confirming_size = efficiency.map_or(larger, |it| (share(it) * size as f64) as usize);
         let fresh = search.follow(&first, &found, confirming_size)?;
         if !(efficiency.is_some()
             && search.confirms(&found, &fresh)

@@ -108,10 +108,10 @@ pub(crate) struct Goal<'a> {
 }
 
 /// The least efficiency at which a sample is still used.
-const LEAST_EFFICIENCY: f64 = 0.3;
+pub(super) const LEAST_EFFICIENCY: f64 = 0.3;
 
-/// The efficiency from which the weights of a sample count as nearly even.
-pub(super) const NEARLY_EVEN: f64 = 0.7;
+/// Down to this efficiency, the covariance of the statistics is about what it was under even weights.
+const NEARBY_EFFICIENCY: f64 = 0.5;
 
 /// The least precision of the prior of a potential or a coupling: that of a standard deviation of 2
 /// in the log odds. A prior worth a few rows would leave two rare items almost free, since their
@@ -160,7 +160,7 @@ impl<'a> Goal<'a> {
         }
     }
 
-    /// Takes the `covariance` of all statistics at a nearby θ for the true one while the weights are nearly even,
+    /// Takes the `covariance` of all statistics at a nearby θ for the true one while the weights are fairly even,
     /// and as the preconditioner of conjugate gradients beyond. No variable may have quadratic potentials.
     pub fn near(self, covariance: &Matrix) -> Self {
         let mut penalised = covariance.submatrix(&self.places);
@@ -288,9 +288,8 @@ impl<'a> Goal<'a> {
             }
             let means = states.sums(&self.pairs, &weights);
             let gradient = self.gradient(&sample.theta, &means);
-            // While the weights are nearly even, the nearby covariance is as good as the true one.
             let is_near =
-                self.nearby.is_some() && efficiency >= NEARLY_EVEN && !sample.is_exhaustive;
+                self.nearby.is_some() && efficiency >= NEARBY_EFFICIENCY && !sample.is_exhaustive;
             let step = match is_near {
                 true => self.precondition(&gradient),
                 false => self.solve(&states, (&weights, &means), &gradient),

@@ -2,7 +2,6 @@
 //! which is its maximum likelihood estimate. The search alternates between sampling states and
 //! maximising the likelihood that they estimate, within a budget.
 
-use super::matching::NEARLY_EVEN;
 use super::{Chains, Goal, Joint, Resources, WeightedStates};
 use crate::error::Result;
 use crate::kernel::add_scaled;
@@ -101,7 +100,7 @@ impl<'a> MleSearch<'a> {
             }
             let start = sample.clone();
             let efficiency = self.goal.maximise(&mut sample, self.resources.progress)?;
-            let has_arrived = efficiency.is_some_and(|share| share >= NEARLY_EVEN);
+            let has_arrived = efficiency.is_some_and(|share| share >= 0.7);
             let fresh =
                 self.follow(&start, &sample, if has_arrived { confirming_size } else { size })?;
             if has_arrived && self.confirms(&sample, &fresh) {
