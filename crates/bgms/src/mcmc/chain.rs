@@ -128,13 +128,8 @@ impl Chain {
         for left in (0..iter).rev() {
             let statistics = self.iterate(model, moves.as_mut(), run, progress)?;
             model.generate(&mut generated, &mut self.rng)?;
-            let is_due = self.surrogate.is_some() && self.draws.is_audit_due();
-            let mut guessed = None;
-            if let Some(moves) = moves.as_mut().filter(|_| is_due) {
-                let guessed = guessed.insert(moves.audit(model, &mut self.rng)?);
-                self.draws.record_audit(guessed, moves.log_odds());
-            }
-            let log_odds = guessed.as_deref().or(moves.as_ref().map(EdgeMoves::log_odds));
+            moves.iter_mut().try_for_each(|moves| self.guess_and_audit(model, moves))?;
+            let log_odds = moves.as_ref().map(EdgeMoves::log_odds);
             self.draws.record(model.layout(), (model.state(), &generated), log_odds, statistics)?;
             for (draws, current) in self.hyper_draws.iter_mut().zip(&self.hyperparameters) {
                 draws.record(current);
@@ -150,6 +145,20 @@ impl Chain {
         for matrix in 0..self.zratio.len() {
             self.zratio[matrix].gauge = self.read_gauge(matrix, model, run, progress)?;
         }
+        Ok(())
+    }
+
+    /// Leaves the guesses of any surrogate as the evidence of the next draw, and keeps their audit if one is due.
+    fn guess_and_audit(&mut self, model: &mut dyn Model, moves: &mut EdgeMoves) -> Result<()> {
+        let Some(surrogate) = &mut self.surrogate else { return Ok(()) };
+        if !self.draws.is_audit_due() {
+            return surrogate.guess_evidence(model, moves, &mut self.rng);
+        }
+        // Both propose absent weights from the same random numbers, whose noise then cancels.
+        moves.audit(model, &mut self.rng.clone())?;
+        let exact = moves.log_odds().to_vec();
+        surrogate.guess_evidence(model, moves, &mut self.rng)?;
+        self.draws.record_audit(moves.log_odds(), &exact);
         Ok(())
     }
 
@@ -230,6 +239,10 @@ impl Chain {
                 let mut moves = moves.as_mut().filter(|_| is_free.next() == Some(true));
                 self.iterate(model, moves.as_deref_mut(), run, progress)?;
                 window.iter_mut().for_each(|window| window.observe(model));
+                if let Some((surrogate, moves)) = self.surrogate.as_mut().zip(moves.as_deref_mut())
+                {
+                    surrogate.guess_evidence(model, moves, &mut self.rng)?;
+                }
                 moves.iter().for_each(|moves| sightings.observe(moves.log_odds()));
             }
             if let Some(moves) = &mut moves {
@@ -291,7 +304,6 @@ impl Chain {
                     prior.write_log_odds(current, &mut moves.prior_log_odds_mut()[prior.range()]);
                 }
             }
-            self.surrogate.iter_mut().try_for_each(|it| it.guess_evidence(model, moves))?;
         }
         progress.step()?;
         Ok(statistics)

@@ -210,8 +210,13 @@ impl Surrogate {
     }
 
     /// Notes for each edge the evidence that its move would give, if the log density without its slabs were
-    /// the quadratic. An absent edge is proposed at its likeliest weight.
-    pub fn guess_evidence(&mut self, model: &mut dyn Model, moves: &mut EdgeMoves) -> Result<()> {
+    /// the quadratic.
+    pub fn guess_evidence(
+        &mut self,
+        model: &mut dyn Model,
+        moves: &mut EdgeMoves,
+        rng: &mut Stream,
+    ) -> Result<()> {
         let quadratic = self.quadratic(model)?;
         let (State { graph, parameters, .. }, curvature) = (model.state(), model.curvature());
         let gradient = quadratic.gradient(curvature, parameters);
@@ -225,8 +230,8 @@ impl Surrogate {
             let slot = model.layout().slots_of(indicator).start;
             let bend = line.precision - (curvature.precision(slot) - curvature.without_slab(slot));
             let slope = line.slope + bend * parameters[slot];
-            let weight = if is_present { parameters[slot] } else { slope / line.precision };
             let proposal = NewtonProposal { slope, ..line };
+            let weight = if is_present { parameters[slot] } else { proposal.draw(rng) };
             let gain = weight * (slope - 0.5 * bend * weight);
             moves.note(indicator, gain + slab.log(weight) - proposal.log_density(weight));
         }

@@ -114,13 +114,12 @@ impl<'a> EdgeMoves<'a> {
         self.visit_in_order(rng, visit)
     }
 
-    /// Notes the evidence of every edge of `model`, which stays as it is. Returns the notes that this replaces.
-    pub(crate) fn audit(&mut self, model: &mut dyn Model, rng: &mut Stream) -> Result<Vec<f64>> {
-        let replaced = self.log_odds.clone();
+    /// Notes the evidence of every edge of `model`, which stays as it is.
+    pub(crate) fn audit(&mut self, model: &mut dyn Model, rng: &mut Stream) -> Result<()> {
         self.is_auditing = true;
-        model.move_edges(self, rng)?;
+        let outcome = model.move_edges(self, rng);
         self.is_auditing = false;
-        Ok(replaced)
+        outcome
     }
 
     /// Reads the schedule for a [sparing sweep](Self::sweep_sparingly) that starts from `graph`.
