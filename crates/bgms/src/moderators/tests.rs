@@ -106,7 +106,7 @@ fn inclusion_probabilities_equal_those_of_a_plain_sampler() {
     };
     let (mut rng, mut p, mut is_on) = (stream(4, 0), [0.0; 10], [false; 2]);
     let (mut current, mut draws) = (log_density(&p, is_on), [const { Vec::new() }; 2]);
-    for _ in 0..30_000 {
+    for _ in 0..90_000 {
         for k in 0..12 {
             let (mut moved, mut flipped) = (p, is_on);
             match k {
@@ -122,7 +122,7 @@ fn inclusion_probabilities_equal_those_of_a_plain_sampler() {
     }
     for method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
         let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.5));
-        let summary = sample(&model, prior, &crate::testing::settings(method, 2500)).1;
+        let summary = sample(&model, prior, &crate::testing::settings(method, 5000)).1;
         for (found, chain) in summary.inclusions.iter().zip(&draws) {
             let mean = chain.iter().sum::<f64>() / chain.len() as f64;
             let error = (mean * (1.0 - mean) / effective_size(chain, 1)).sqrt().hypot(found.mcse);
