@@ -66,7 +66,7 @@ impl Audits {
 
 /// What the audits make of one indicator's evidence.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Correction {
+pub(crate) struct AuditedOdds {
     /// The posterior log odds.
     pub log_odds: f64,
     /// How much of the Monte Carlo error of the recorded log odds carries over to those.
@@ -75,7 +75,7 @@ pub(crate) struct Correction {
     pub error: f64,
 }
 
-impl Correction {
+impl AuditedOdds {
     /// For `chains` of the same length. `None` if all their evidence is exact.
     pub fn of(chains: &[&Evidence], indicator: usize) -> Option<Self> {
         let (plain, audited): (Vec<&Evidence>, Vec<_>) =
@@ -189,7 +189,7 @@ mod tests {
                 let kinds =
                     [Some(guess), Some(guess), Some(guess).filter(|_| run.is_multiple_of(2))];
                 let chains = [0, 1, 2].map(|k| chain(3 * run + k as u64, centre, kinds[k]));
-                Correction::of(&chains.each_ref(), 0).unwrap().log_odds
+                AuditedOdds::of(&chains.each_ref(), 0).unwrap().log_odds
             };
             assert_mean((0..200).map(estimate), true_log_odds(centre));
         }
@@ -198,7 +198,7 @@ mod tests {
     #[test]
     fn with_useless_guesses_the_error_is_that_of_the_audits_alone() {
         let squared_error = |run: u64| {
-            let found = Correction::of(&[&chain(run, 0.5, Some(|_, z| 4.0 + z))], 0).unwrap();
+            let found = AuditedOdds::of(&[&chain(run, 0.5, Some(|_, z| 4.0 + z))], 0).unwrap();
             ((found.log_odds - true_log_odds(0.5)) / found.error).powi(2)
         };
         assert_mean((0..400).map(squared_error), 1.0);
@@ -208,6 +208,6 @@ mod tests {
     fn a_decisive_edge_keeps_the_size_of_its_exact_odds() {
         let audited = chain(1, 3000.0, Some(|x, _| x - 100.0));
         let [inside, outside] = chain(1, 3000.0, None).log_sums(0);
-        assert_close(Correction::of(&[&audited], 0).unwrap().log_odds, inside - outside, 1e-6);
+        assert_close(AuditedOdds::of(&[&audited], 0).unwrap().log_odds, inside - outside, 1e-6);
     }
 }

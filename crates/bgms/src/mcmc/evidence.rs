@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::audits::{Audits, Correction};
+use super::audits::{AuditedOdds, Audits};
 use crate::kernel::{exp_in_place, with_best_instructions};
 use crate::math::{log_add_exp, logistic};
 
@@ -156,8 +156,8 @@ impl Evidence {
 
     /// The inclusion probability of each indicator.
     pub fn probabilities(&self) -> impl Iterator<Item = f64> {
-        (0..self.log_far.len()).map(|k| match Correction::of(&[self], k) {
-            Some(correction) => logistic(correction.log_odds),
+        (0..self.log_far.len()).map(|k| match AuditedOdds::of(&[self], k) {
+            Some(audited) => logistic(audited.log_odds),
             None => (self.closed[0][k] + self.open[0][k]) / self.draws.max(1) as f64,
         })
     }

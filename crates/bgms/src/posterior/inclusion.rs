@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Size;
 use super::convergence::{effective_size, r_hat};
 use crate::math::{logistic, logit, sample_variance};
-use crate::mcmc::audits::Correction;
+use crate::mcmc::audits::AuditedOdds;
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
@@ -88,13 +88,12 @@ impl Inclusion {
         };
 
         let mut se_rb = if mean < 1e-30 { f64::NAN } else { mcse / (mean * (1.0 - mean)) };
-        if let Some(correction) =
-            Correction::of(chains, indicator).filter(|_| prior_log_odds.is_finite())
+        if let Some(audited) =
+            AuditedOdds::of(chains, indicator).filter(|_| prior_log_odds.is_finite())
         {
-            (log_odds, se_rb) =
-                (correction.log_odds, correction.error.hypot(correction.slope * se_rb));
+            (log_odds, se_rb) = (audited.log_odds, audited.error.hypot(audited.slope * se_rb));
             // `max` passes over the NaN of an edge that is too decided to have an error of its own.
-            mcse = se_rb.max(correction.error) * logistic(log_odds) * logistic(-log_odds);
+            mcse = se_rb.max(audited.error) * logistic(log_odds) * logistic(-log_odds);
         }
 
         let flips = Transitions::count(present, chains.len(), length);
