@@ -29,6 +29,7 @@ BGMS = [sys.executable, "-m", "bgms"]
 BESIDE = ["age", "sex", "weight"]
 KEYS = {"person": "person", "day": "day", "time": "beep"}
 RUN: dict[str, Any] = {"seed": 1, "display_progress": False}
+USUAL_CHOICES = {"seed": "1", "question": "network", "prior_sensitivity": False}
 # The rows and the items of the survey, and the people and the items of the diary.
 SIZES = {"small": (400, 10, 15, 4), "large": (4000, 25, 113, 8)}
 Times = Iterator[tuple[str, float]]
@@ -50,16 +51,23 @@ JOBS = {
         "fit --exclude weight --covariates age,sex", {"age": "covariate", "sex": "covariate"}
     ),
     "weights": Job("fit --exclude age,sex --weights weight", {"weight": "weight"}),
-    "overall": Job("compare --exclude age,weight --group sex", {"sex": "group"}),
+    "overall": Job(
+        "compare --exclude age,weight --group sex", {"sex": "group"}, {"question": "groups"}
+    ),
     "sensitivity": Job(
         "fit --exclude age,sex,weight --prior-sensitivity", choices={"prior_sensitivity": True}
     ),
     "exact": Job("fit --exclude age,sex,weight --likelihood exact", roles=None),
-    "moderated": Job("fit --exclude sex,weight --moderators age", {"age": "moderator"}),
+    "moderated": Job(
+        "fit --exclude sex,weight --moderators age",
+        {"age": "moderator"},
+        {"question": "moderators"},
+    ),
     "temporal": Job(
         "temporal --person person --day day --time beep",
         {name: role for role, name in KEYS.items()},
-        file="diary.csv",
+        {"question": "time"},
+        "diary.csv",
     ),
 }
 
@@ -162,7 +170,7 @@ def through_page(folder: Path) -> Times:
                     for x in state["columns"]
                 }
                 request("columns", {x: {"role": role} for x, role in (usual | job.roles).items()})
-                request("choices", {"seed": "1", "prior_sensitivity": False} | job.choices)
+                request("choices", USUAL_CHOICES | job.choices)
                 yield name, seconds(run)
 
 
