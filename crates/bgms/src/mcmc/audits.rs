@@ -102,6 +102,32 @@ impl AuditedOdds {
     }
 }
 
+/// For each chain, the factor that puts its records of one `side` (κ or 1 − κ) on a level with the others'.
+///
+/// Each chain has a quadratic of its own, and so its own bias, which no length of run would remove and
+/// R-hat would take for a failure to mix. The factors keep the pooled sum as it is.
+pub(crate) fn levelling_factors(chains: &[&Evidence], indicator: usize, side: usize) -> Vec<f64> {
+    if chains.iter().all(|chain| chain.audits.is_empty()) {
+        return vec![1.0; chains.len()];
+    }
+    let log_bias = |chain: &&Evidence| {
+        if chain.audits.is_empty() {
+            return 0.0;
+        }
+        let both = chain.audits.of(indicator, chain.log_far.len());
+        let [guessed, exact] = both.map(|all| Sides::of(all.into_iter()).log_means[side]);
+        guessed - exact
+    };
+    let log_biases = Vec::from_iter(chains.iter().map(log_bias));
+    let usual = log_biases.iter().sum::<f64>() / chains.len() as f64;
+    // Only an edge that is far too decided to be checked has biases beyond these limits.
+    let factors = Vec::from_iter(log_biases.iter().map(|log| (usual - log).clamp(-2.0, 2.0).exp()));
+    let pooled = Evidence::pooled_log_sums(chains, indicator)[side];
+    let shares = chains.iter().map(|chain| (chain.log_sums(indicator)[side] - pooled).exp());
+    let total: f64 = shares.zip(&factors).map(|(share, factor)| share * factor).sum();
+    factors.into_iter().map(|factor| factor / total).collect()
+}
+
 /// The regression of exact on guessed log odds, within chains, since each has a quadratic of its own. It
 /// is shrunk towards 1, which it stays at if the guesses hardly vary.
 fn slope_within(chains: &[[Vec<f64>; 2]]) -> f64 {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Size;
 use super::convergence::{effective_size, r_hat};
 use crate::math::{logistic, logit, sample_variance};
-use crate::mcmc::audits::AuditedOdds;
+use crate::mcmc::audits::{AuditedOdds, levelling_factors};
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.
@@ -60,12 +60,17 @@ impl Inclusion {
 
         // Work with the smaller of κ and 1 − κ, whose variation rounding has not erased.
         let (side, mean) = (usize::from(log_odds > 0.0), logistic(-log_odds.abs()));
-        let square = chains.iter().map(|chain| chain.squares(indicator)[side]).sum::<f64>() / total;
+        let factors = levelling_factors(chains, indicator, side);
+        let levelled = || chains.iter().zip(&factors);
+        let squares =
+            levelled().map(|(chain, factor)| factor * factor * chain.squares(indicator)[side]);
+        let square = squares.sum::<f64>() / total;
         let variance = (square - mean * mean).max(0.0);
         let (batches, batch_length) = chains[0].batches();
-        let batch_means: Vec<f64> = chains
-            .iter()
-            .flat_map(|chain| (0..batches).map(move |batch| chain.batch(batch, indicator)[side]))
+        let batch_means: Vec<f64> = levelled()
+            .flat_map(|(chain, factor)| {
+                (0..batches).map(move |batch| factor * chain.batch(batch, indicator)[side])
+            })
             .collect();
         let batched_share = (batches * batch_length) as f64 / length as f64;
         let mcse = (sample_variance(&batch_means) / effective_size(&batch_means, chains.len())
@@ -197,6 +202,25 @@ mod tests {
         assert_close(inclusion.ess / 32_000.0, 1.0, 0.3);
         assert_close(inclusion.probability, 0.5, 4.0 * inclusion.mcse);
         assert_close(inclusion.rhat, 1.0, 0.002);
+    }
+
+    #[test]
+    fn chains_whose_guesses_have_different_biases_converge_unless_their_exact_odds_differ() {
+        let chain = |seed: u64, centre: f64, bias: f64| {
+            let mut evidence = Evidence::new(1);
+            for (draw, noise) in normals(seed, 2000).into_iter().enumerate() {
+                let exact = centre + 0.3 * noise;
+                if evidence.audits.is_due(draw) {
+                    evidence.audits.record(&[exact + bias], &[exact]);
+                }
+                evidence.record(&[exact + bias]);
+            }
+            evidence
+        };
+        let r_hat =
+            |chains: [Evidence; 2]| Inclusion::new(&chains.each_ref(), 0, &[], 2000, 0.0).rhat;
+        assert_close(r_hat([chain(1, -1.0, -0.3), chain(2, -1.0, 0.3)]), 1.0, 0.002);
+        assert!(r_hat([chain(1, -0.7, -0.3), chain(2, -1.3, 0.3)]) > 1.2);
     }
 
     #[test]
