@@ -22,10 +22,8 @@ from simulated import network_data
 import bgms
 
 R_SCRIPT = Path(__file__).with_suffix(".R")
-# Its global proposal and its sampler. The first are its defaults.
-SAMPLERS = [("regression", "Gibbs"), ("none", "Gibbs"), ("none", "LIT")]
-# One of its iterations tries only 10 edges in each of √p columns.
-ITERATIONS = 20_000
+# Its global proposal and its sampler: the most efficient choice, its default, and another.
+SAMPLERS = [("none", "Gibbs"), ("regression", "Gibbs"), ("none", "LIT")]
 
 
 def efficiency(indicators: NDArray[np.float64], seconds: float) -> dict[str, float]:
@@ -63,8 +61,11 @@ def compare(variables: int, folder: Path) -> pd.DataFrame:
     table.to_csv(folder / "data.csv", index=False)
     a, b = (ends[undecided] + 1 for ends in np.triu_indices(variables, 1))
     pd.DataFrame({"a": a, "b": b}).to_csv(folder / "pairs.csv", index=False)
-    for sampler in SAMPLERS:
-        command = ["Rscript", *map(str, [R_SCRIPT, folder, density, ITERATIONS, *sampler])]
+    # An iteration tries only 10 edges in each of √p columns. The slower samplers take minutes even
+    # for 50 variables.
+    samplers, iterations = (SAMPLERS, 20_000) if variables <= 50 else (SAMPLERS[:1], 5000)
+    for sampler in samplers:
+        command = ["Rscript", *map(str, [R_SCRIPT, folder, density, iterations, *sampler])]
         seconds = float(subprocess.check_output(command).split()[-1])
         theirs = np.fromfile(folder / "draws").reshape(len(undecided), -1).T[None]
         difference = np.abs(theirs.mean(axis=(0, 1)) - probabilities[undecided]).mean()
