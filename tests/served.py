@@ -12,11 +12,19 @@ from urllib.parse import quote, urlsplit
 import numpy as np
 import pandas as pd
 
-from tests.systems import WINDOWS
+from tests.systems import WINDOWS, as_typed
 
 # Another Python can serve the page to this system's browser, such as that of Windows under Wine.
 PYTHON = shlex.split(os.environ.get("BGMS_SERVING", "")) or [sys.executable]
 IS_SERVED_HERE = "BGMS_SERVING" not in os.environ
+
+
+def as_typed_there(line):
+    """The words that a program gets from this line in the shell of the system that serves."""
+    if IS_SERVED_HERE:
+        return as_typed(line)
+    code = f"import json, tests.systems as s; print(json.dumps(s.as_typed({line!a})))"
+    return json.loads(subprocess.check_output([*PYTHON, "-c", code]))
 
 
 class Server:

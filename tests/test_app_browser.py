@@ -17,9 +17,9 @@ import bgms
 from bgms.app.guards import MOST_BYTES
 from bgms.cli import main
 from bgms.jobs.analysis import AnalysisJob
-from tests.served import IS_SERVED_HERE, export, serving
+from tests.served import IS_SERVED_HERE, as_typed_there, export, serving
 from tests.studies import study
-from tests.systems import as_typed
+from tests.systems import WINDOWS
 from tests.test_browser import BROWSER, REQUIRED
 
 pytestmark = [
@@ -139,7 +139,7 @@ def assert_repeated(monkeypatch):
             next(Path("download").glob("*/repeat/command.txt")).read_text("utf-8").strip()
             == command
         )
-        assert main(as_typed(command)[1:]) == 0
+        assert main(as_typed_there(command)[1:]) == 0
         exec(python, {})
         assert len(fits) == 2
         for again in fits:
@@ -217,8 +217,10 @@ def test_moderators_with_names_that_stay_text(page, assert_repeated):
     names = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "__proto__"]
     table = export("x").set_axis(["id", "started", "возраст", "site", *names], axis="columns")
     table["site"] = table["site"].map({"Delft": "<i>a</i>"}).fillna("{{ 1 }}")
-    table.to_csv("<i>it's.csv", index=False, sep=";", encoding="cp1251")
-    upload(page, "<i>it's.csv")
+    # No file of Windows can have angle brackets in its name.
+    file = "<i>it's.csv" if IS_SERVED_HERE and not WINDOWS else "&amp;it's.csv"
+    table.to_csv(file, index=False, sep=";", encoding="cp1251")
+    upload(page, file)
     page.locator("#reading").evaluate("part => part.open = true")
     page.get_by_role("combobox", name="Encoding").select_option("Cyrillic")
     expect(page.locator(".name b")).to_have_text(list(table.columns))
