@@ -111,6 +111,27 @@ impl Cholesky {
         -2.0 * self.reciprocals.iter().map(|r| r.ln()).sum::<f64>()
     }
 
+    /// The factor of the Schur complement of the last `size` rows and columns, which is U's own corner.
+    pub fn trailing(&self, size: usize) -> Self {
+        let first = self.size() - size;
+        Self {
+            strict: Matrix::from_fn(size, size, |i, j| self.strict[(first + i, first + j)]),
+            reciprocals: self.reciprocals[first..].to_vec(),
+            scratch: Matrix::default(),
+        }
+    }
+
+    /// A itself.
+    pub fn product(&self) -> Matrix {
+        let mut upper = self.strict.clone();
+        self.reciprocals.iter().enumerate().for_each(|(j, r)| upper[(j, j)] = r.recip());
+        let mut product = Matrix::zeros(self.size(), self.size());
+        for i in 0..self.size() {
+            upper.combine_rows((0..=i).map(|k| (k, upper[(k, i)])), product.row_mut(i));
+        }
+        product
+    }
+
     /// x ← U⁻ᵀx. Entries past the order of the matrix are left alone; padding `x` is faster.
     #[inline]
     pub fn solve_lower_in_place(&self, x: &mut [f64]) {
@@ -230,6 +251,16 @@ mod tests {
                 }
             }
         });
+    }
+
+    #[test]
+    fn the_trailing_factor_is_that_of_the_inverse_of_a_corner_of_the_inverse() {
+        let (matrix, corner) = (positive_definite(5, 21), Vec::from_iter(10..21));
+        let wanted = matrix.inverse().unwrap().submatrix(&corner).inverse().unwrap();
+        let found = Cholesky::of(&matrix, 21).unwrap().trailing(11).product();
+        for (i, j) in (0..11).flat_map(|i| (0..11).map(move |j| (i, j))) {
+            assert_close(found[(i, j)], wanted[(i, j)], 1e-10);
+        }
     }
 
     #[test]

@@ -9,6 +9,7 @@ use super::{Candidate, Model, Visits};
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::math::LOG_ROOT_TAU;
+use crate::pairs::pair_index;
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
@@ -16,6 +17,11 @@ use crate::random::{self, Stream};
 pub trait Normaliser: std::fmt::Debug {
     /// log J = log Z(`graph` without the edge (i, j)) − log Z(`graph` with it).
     fn log_ratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64;
+
+    /// The least and the greatest that log J can be, if that is known.
+    fn bounds(&self) -> Option<[f64; 2]> {
+        None
+    }
 }
 
 /// Decides the add and delete moves of one chain, and notes the evidence that each gives.
@@ -199,13 +205,45 @@ impl<'a> EdgeMoves<'a> {
     /// proposal.
     #[inline]
     pub fn flips(&self, indicator: usize, present: bool, log_ratio: f64, rng: &mut Stream) -> bool {
+        // Always drawing costs less than a branch that would sometimes avoid the draw.
+        self.is_accepted(indicator, present, log_ratio, rng.sample(Exp1))
+    }
+
+    /// Whether the edge (i, j) [flips](Self::flips), given its log ratio without log J. That is costly on a
+    /// dense `graph`, so it is looked up only if its bounds leave the answer open. The graph is that of the first
+    /// precision matrix, whose pairs must be the first indicators.
+    #[inline]
+    pub(crate) fn flips_edge(
+        &mut self,
+        graph: &Adjacency,
+        (i, j): (usize, usize),
+        log_ratio: f64,
+        rng: &mut Stream,
+    ) -> bool {
+        let (indicator, present) = (pair_index(graph.nodes(), i, j), graph.contains(i, j));
+        let slack = rng.sample(Exp1);
+        let answer = |moves: &Self, log_zratio: f64| {
+            moves.is_accepted(indicator, present, log_ratio + log_zratio, slack)
+        };
+        let bounds = self.normalisers.first().and_then(|normaliser| normaliser.bounds());
+        match bounds.map(|bounds| bounds.map(|bound| answer(self, bound))) {
+            Some([at_lower, at_upper]) if at_lower == at_upper => at_lower,
+            _ => {
+                let log_zratio = self.log_zratio(graph, i, j);
+                answer(self, log_zratio)
+            }
+        }
+    }
+
+    /// The Metropolis-Hastings test, whose `slack` is a standard exponential draw.
+    #[inline]
+    fn is_accepted(&self, indicator: usize, present: bool, log_ratio: f64, slack: f64) -> bool {
         let toward_flip = if present { -1.0 } else { 1.0 };
         // Metropolis would accept every flip at even odds, and such edges would alternate in step.
         // The cap √odds · e^−0.1 keeps detailed balance, and binds only where |log odds| < 0.2.
         let log_odds =
             toward_flip * (log_ratio + self.prior_log_odds[indicator] + self.visit.boost());
-        // Always drawing costs less than a branch that would sometimes avoid the draw.
-        -log_odds.min(0.5 * log_odds - 0.1) < rng.sample(Exp1)
+        -log_odds.min(0.5 * log_odds - 0.1) < slack
     }
 
     /// Notes the evidence of a move without making it. The last note of an iteration is the one kept.

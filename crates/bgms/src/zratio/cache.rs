@@ -54,15 +54,18 @@ struct Shared {
 pub struct Cache {
     shared: Arc<Shared>,
     /// A direct-mapped table in front of the map: the last key that hashed to each slot, with its
-    /// value. It takes no lock, and is allocated on first use.
+    /// value. It takes no lock. Its length is a power of two.
     front: Vec<Option<(u64, Value)>>,
+    /// The look-ups that have passed that table since it last grew.
+    passed: usize,
     pub counters: Counters,
 }
 
 impl Cache {
     /// The map starts afresh when it holds this many values, which take about 6 MB.
     const CAPACITY: usize = 200_000;
-    const FRONT_BITS: u32 = 15;
+    /// The first and the greatest length of the table in front. Dense graphs ask for the most keys.
+    const FRONT: [usize; 2] = [1 << 12, 1 << 18];
 
     /// A new view of the same map.
     pub fn share(&self) -> Self {
@@ -72,19 +75,23 @@ impl Cache {
     /// The value of `key`, which `compute` must find from the key alone.
     #[inline]
     pub fn get(&mut self, key: u64, compute: impl FnOnce(u64) -> Value) -> Value {
-        let mixed = (key ^ key >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let slot = (mixed >> (u64::BITS - Self::FRONT_BITS)) as usize;
-        match self.front.get(slot) {
+        match self.front.get(self.slot(key)) {
             Some(&Some((held, value))) if held == key => {
                 self.counters.hits += 1;
                 value
             }
-            _ => self.get_shared(key, slot, compute),
+            _ => self.get_shared(key, compute),
         }
     }
 
+    #[inline]
+    fn slot(&self, key: u64) -> usize {
+        let mixed = (key ^ key >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (mixed >> 40) as usize & self.front.len().wrapping_sub(1)
+    }
+
     #[cold]
-    fn get_shared(&mut self, key: u64, slot: usize, compute: impl FnOnce(u64) -> Value) -> Value {
+    fn get_shared(&mut self, key: u64, compute: impl FnOnce(u64) -> Value) -> Value {
         let Shared { values, insertions } = &*self.shared;
         let known = values.get(&key).map(|guard| *guard);
         *(if known.is_some() { &mut self.counters.hits } else { &mut self.counters.misses }) += 1;
@@ -96,7 +103,12 @@ impl Cache {
             values.insert(key, value);
             value
         });
-        self.front.resize(1 << Self::FRONT_BITS, None);
+        self.passed += 1;
+        let ([first, greatest], length) = (Self::FRONT, self.front.len());
+        if self.passed > length && length < greatest {
+            (self.front, self.passed) = (vec![None; first.max(4 * length)], 0);
+        }
+        let slot = self.slot(key);
         self.front[slot] = Some((key, value));
         value
     }

@@ -196,6 +196,12 @@ impl CountRegression {
         self.coefficients.len() == TERMS
     }
 
+    /// The limits of the [estimate](Self::log_ratio): with very many paths between the endpoints, and with none.
+    pub fn bounds(&self) -> [f64; 2] {
+        let of_degrees = self.exponents[1].clamp(f64::INFINITY, &mut false);
+        [0.0, link(self.excess, 0.0, [0.0, of_degrees]).0]
+    }
+
     /// The estimate of log J. Beyond the training data S keeps growing with the number of paths,
     /// but the polynomials are clamped.
     pub fn log_ratio(&self, cell: &Cell, key: Key) -> Value {

@@ -20,6 +20,7 @@ use crate::progress::Progress;
 pub struct Engine {
     constants: Arc<Constants>,
     cache: Cache,
+    bounds: Option<[f64; 2]>,
     /// Present while the gauge watches a sweep.
     pub(super) listener: Option<Box<Listener>>,
 }
@@ -28,7 +29,11 @@ impl Engine {
     /// An engine with an empty cache. Fails if stored constants are damaged.
     pub fn new(constants: Constants) -> Result<Self> {
         constants.validate()?;
-        Ok(Self { constants: Arc::new(constants), cache: Cache::default(), listener: None })
+        let bounds = match &constants.estimator {
+            Estimator::Calibrated(regression) => Some(regression.bounds()),
+            Estimator::Surface(..) | Estimator::Additive(_) => None,
+        };
+        Ok(Self { constants: Arc::new(constants), cache: Cache::default(), bounds, listener: None })
     }
 
     /// The constants.
@@ -83,6 +88,11 @@ impl Normaliser for Engine {
     #[inline]
     fn log_ratio(&mut self, graph: &Adjacency, i: usize, j: usize) -> f64 {
         Engine::log_ratio(self, graph, i, j)
+    }
+
+    #[inline]
+    fn bounds(&self) -> Option<[f64; 2]> {
+        self.bounds
     }
 }
 

@@ -13,7 +13,8 @@ use super::*;
 use crate::error::Error;
 use crate::graph::Adjacency;
 use crate::kernel::Cholesky;
-use crate::pairs::pairs;
+use crate::model::EdgeMoves;
+use crate::pairs::{pair_count, pairs};
 use crate::prior::ZRatioMethod;
 use crate::progress::Progress;
 use crate::random::{self, stream};
@@ -251,5 +252,28 @@ fn a_build_can_be_cancelled() {
     for method in [ZRatioMethod::Calibrated, ZRatioMethod::Surface] {
         let recipe = Recipe { cell: Cell::default_for(300), nodes: 300, method };
         assert_eq!(Constants::build(recipe, &progress), Err(Error::Cancelled));
+    }
+}
+
+#[test]
+fn skipping_a_ratio_by_its_bounds_changes_no_flip() {
+    const NODES: usize = 12;
+    let progress = Progress::default();
+    for cell in [unit_cell(NODES), Cell { shape: 3.0, ..unit_cell(NODES) }] {
+        let mut engine = engine(cell, NODES, ZRatioMethod::Calibrated);
+        let mut rng = stream(1, 0);
+        let mut moves =
+            EdgeMoves::new(vec![-0.3; pair_count(NODES)], &progress).normalised_by([&mut engine]);
+        for density in [0.0, 0.2, 0.5, 1.0].repeat(10) {
+            let graph = random_graph(NODES, &mut rng, |_, _| density);
+            for (indicator, (i, j)) in pairs(NODES).enumerate() {
+                let log_ratio = 2.0 * random::normal(&mut rng);
+                let whole = log_ratio + moves.log_zratio(&graph, i, j);
+                let wanted = moves.flips(indicator, graph.contains(i, j), whole, &mut rng.clone());
+                assert_eq!(moves.flips_edge(&graph, (i, j), log_ratio, &mut rng), wanted);
+            }
+        }
+        // Each pair was looked up for the comparison, and under half of them for the flip.
+        assert!(engine.counters().evaluations < 60 * pair_count(NODES) as u64);
     }
 }

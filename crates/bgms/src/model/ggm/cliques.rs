@@ -16,7 +16,6 @@ use rand_distr::{ChiSquared, Exp1};
 use super::conditionals::Target;
 use super::outward::{Outward, OutwardEdge, OutwardNormal};
 use super::precision::{Precision, ill_conditioned};
-use super::scan::Scan;
 use crate::error::Result;
 use crate::graph::Adjacency;
 use crate::kernel::{Cholesky, Matrix, add_scaled};
@@ -45,18 +44,23 @@ impl CliqueSampler {
         Self { clique, removed, entries, outward: Outward::new(LARGEST_WITH_EDGES, order) }
     }
 
-    /// Redraws a random clique that contains variable j, whose `affinity` to each variable guides
+    /// Usually redraws a random clique that contains variable j, whose `affinity` to each variable guides
     /// the choice.
     pub fn step(
         &mut self,
         (j, affinity): (usize, &[f64]),
-        scan: &Scan,
         target: &Target,
         precision: &mut Precision,
         moves: Option<&mut EdgeMoves>,
         rng: &mut Stream,
     ) -> Result<()> {
-        let most = rng.random_range(2..=LARGEST);
+        // For their cost, three variables and their edges mix best.
+        let most = match rng.random_range(0..7) {
+            0 => 2,
+            1..=3 => LARGEST_WITH_EDGES,
+            4 => rng.random_range(LARGEST_WITH_EDGES + 1..=LARGEST),
+            _ => return Ok(()),
+        };
         self.choose(precision.graph(), j, affinity, most, rng);
         let (clique, size) = (self.clique.clone(), self.clique.len());
         // For reversibility, the choice of the clique must not depend on the edges that move.
@@ -82,8 +86,7 @@ impl CliqueSampler {
         if frees_edges {
             let system =
                 OutwardNormal { clique: &clique, rate: &rate, removed: &self.removed, target };
-            let entries = &mut self.entries;
-            self.outward.propose(&system, scan.companions(), entries, precision, moves, rng)?;
+            self.outward.propose(&system, &mut self.entries, precision, moves, rng)?;
         }
 
         let slopes = self.slopes(precision);

@@ -41,6 +41,13 @@ impl Target {
         self.scatter[(j, j)] + self.prior.rate()
     }
 
+    /// M = S + rI. The density has the factor exp(−tr(MΘ)/2).
+    pub(super) fn ridged_scatter(&self) -> Matrix {
+        let mut ridged = self.scatter.clone();
+        (0..ridged.rows()).for_each(|j| ridged[(j, j)] = self.decay(j));
+        ridged
+    }
+
     /// The log Metropolis-Hastings correction for a move of Θ_jj that was proposed as if the
     /// diagonal's prior had shape 1 and the decay were `decay`.
     ///

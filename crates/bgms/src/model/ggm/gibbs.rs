@@ -10,8 +10,10 @@
 //! whole column.
 
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rand_distr::Gamma;
 
+use super::blocks::BlockSampler;
 use super::cliques::CliqueSampler;
 use super::conditionals::Target;
 use super::precision::{Precision, ill_conditioned};
@@ -39,6 +41,7 @@ pub(super) struct ColumnSampler {
     toggled: Vec<usize>,
     /// Allocated on first use, since only data with [tied](Scan::tied) variables need it.
     cliques: Option<CliqueSampler>,
+    blocks: BlockSampler,
 }
 
 /// The normal conditional of column j, as its P and S_j over all possible neighbours. Without the
@@ -93,11 +96,12 @@ impl ColumnSampler {
             entries: Vec::new(),
             toggled: Vec::new(),
             cliques: None,
+            blocks: BlockSampler::default(),
         }
     }
 
     /// Redraws every column and, given `moves`, proposes to flip every pair. Then redraws a clique
-    /// around each [tied](Scan::tied) variable. The slab must be normal or Cauchy. U must be up to
+    /// around each [tied](Scan::tied) variable, and perhaps one [block](Scan::blocks). The slab must be normal or Cauchy. U must be up to
     /// date, and is recomputed at the end.
     pub fn sweep(
         &mut self,
@@ -133,8 +137,13 @@ impl ColumnSampler {
             progress.check()?;
             precision.update_all();
             let cliques = self.cliques.get_or_insert_with(|| CliqueSampler::new(precision.order()));
-            cliques.step(tied, scan, target, precision, moves.as_deref_mut(), rng)?;
+            cliques.step(tied, target, precision, moves.as_deref_mut(), rng)?;
             precision.refresh_if_drifted(tied.0)?;
+        }
+        if let Some((pairs, moves)) = scan.blocks().choose(rng).zip(moves) {
+            // A clique's move takes about as long as 200 multiply-adds for each entry of Θ.
+            let work = 200 * scan.tied().count() * precision.order().pow(2);
+            self.blocks.step((pairs, work as f64), target, precision, moves, rng);
         }
         precision.refresh()
     }

@@ -4,6 +4,9 @@
 //! enter through their residual cross-products S alone. [`Precision`] and [`CholeskyCoordinates`]
 //! know no likelihood, and serve any model with continuous variables.
 
+mod block_normal;
+mod block_search;
+mod blocks;
 mod cliques;
 mod conditionals;
 mod coordinates;

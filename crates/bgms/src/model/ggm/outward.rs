@@ -1,24 +1,18 @@
 //! A proposal for the edges that leave a [clique](super::cliques), and for their entries B.
 //!
-//! The edges move with B integrated out, by one of two reversible steps: a scan that flips them
-//! one at a time, or exchanges in which two members trade their edges to a few related variables.
+//! The edges flip one at a time with B integrated out, in a scan that is reversible.
 
 use rand::RngExt;
 
 use super::conditionals::Target;
 use super::precision::{Precision, ill_conditioned};
 use crate::error::Result;
-use crate::kernel::{Cholesky, Matrix, Pivot, Subset, add_scaled, dot};
+use crate::kernel::{Matrix, Pivot, Subset, add_scaled};
 use crate::model::EdgeMoves;
-use crate::pairs::pair_index;
 use crate::random::{self, Stream};
 
-/// The exchanges that one proposal tries.
-const EXCHANGES: usize = 24;
-
-/// An edge that leaves the clique: the index of its end within the clique, its end outside, and a
-/// number. The number is its entry of B or, while B is integrated out, the precision 1/τ of its
-/// slab.
+/// An edge that leaves the clique: the index of its end within the clique, its end outside, and its
+/// entry of B.
 pub(super) type OutwardEdge = (usize, usize, f64);
 
 /// The normal distribution of B: its precision is Ψ ⊗ C + diag(1/τ), and its linear term is −S.
@@ -31,42 +25,6 @@ pub(super) struct OutwardNormal<'a> {
     pub target: &'a Target,
 }
 
-impl OutwardNormal<'_> {
-    /// The entry of Ψ ⊗ C for two edges.
-    fn product(&self, precision: &Precision, [(a, k, _), (b, l, _)]: [OutwardEdge; 2]) -> f64 {
-        let through = |m: usize| self.removed[(m, k)] * self.removed[(m, l)];
-        self.rate[(a, b)]
-            * (precision.inverse()[(k, l)] - (0..self.clique.len()).map(through).sum::<f64>())
-    }
-
-    fn scatter(&self, (a, k, _): OutwardEdge) -> f64 {
-        self.target.scatter[(self.clique[a], k)]
-    }
-
-    /// The log weight of these `edges` with B integrated out, without the slabs' normalising
-    /// constants.
-    fn log_weight(
-        &self,
-        edges: &[OutwardEdge],
-        precision: &Precision,
-        factor: &mut Cholesky,
-    ) -> f64 {
-        let fill = |upper: &mut Matrix| {
-            for (row, &edge) in edges.iter().enumerate() {
-                let cells = upper.row_mut(row)[row..].iter_mut().zip(&edges[row..]);
-                cells.for_each(|(cell, &other)| *cell = self.product(precision, [edge, other]));
-                upper[(row, row)] += edge.2;
-            }
-        };
-        if factor.refactor(edges.len(), fill).is_err() {
-            return f64::NAN;
-        }
-        let mut whitened: Vec<f64> = edges.iter().map(|&edge| self.scatter(edge)).collect();
-        factor.solve_lower_in_place(&mut whitened);
-        0.5 * (dot(&whitened, &whitened) - factor.log_determinant())
-    }
-}
-
 /// The working memory of the proposal.
 #[derive(Clone, Debug)]
 pub(super) struct Outward {
@@ -75,7 +33,6 @@ pub(super) struct Outward {
     /// Edge (a, k) has the index a · order + k in this system.
     subset: Subset,
     slab_precisions: Vec<f64>,
-    factor: Cholesky,
     /// One row of C, and one of Ψ ⊗ C.
     covariances: Matrix,
     row: Matrix,
@@ -88,7 +45,6 @@ impl Outward {
             toggled: Vec::new(),
             subset: Subset::new(size * order),
             slab_precisions: vec![0.0; size * order],
-            factor: Cholesky::default(),
             covariances: Matrix::zeros(1, order),
             row: Matrix::zeros(1, size * order),
         }
@@ -98,24 +54,20 @@ impl Outward {
     pub fn propose(
         &mut self,
         system: &OutwardNormal,
-        companions: &[[usize; 3]],
         entries: &mut Vec<OutwardEdge>,
         precision: &mut Precision,
-        mut moves: Option<&mut EdgeMoves>,
+        moves: Option<&mut EdgeMoves>,
         rng: &mut Stream,
     ) -> Result<()> {
         let (order, prior) = (precision.order(), &system.target.prior);
-        entries.iter_mut().for_each(|edge| edge.2 = prior.draw_slab_precision(Some(edge.2), rng));
-        if let Some(moves) = moves.take_if(|_| rng.random_ratio(2, 3)) {
-            self.exchange(system, companions, entries, precision, moves, rng);
-        }
         self.subset.clear();
-        for edge in entries.drain(..) {
-            let pivot = self.entering(system, edge, precision);
+        for (a, k, entry) in entries.drain(..) {
+            let slab = prior.draw_slab_precision(Some(entry), rng);
+            let pivot = self.entering(system, (a, k), slab, precision);
             if pivot.diagonal.is_nan() || pivot.diagonal <= 0.0 {
                 return Err(ill_conditioned());
             }
-            self.insert(system, (edge.0, edge.1), pivot, precision);
+            self.insert(system, (a, k), pivot, precision);
         }
         if let Some(moves) = moves {
             self.scan(system, precision, moves, rng);
@@ -123,62 +75,6 @@ impl Outward {
         let drawn = self.subset.solve_perturbed(|| random::normal(rng));
         entries.extend(drawn.map(|(unknown, entry)| (unknown / order, unknown % order, entry)));
         Ok(())
-    }
-
-    /// Proposes that two members trade their edges to some `companions`, each edge with its slab.
-    fn exchange(
-        &mut self,
-        system: &OutwardNormal,
-        companions: &[[usize; 3]],
-        edges: &mut Vec<OutwardEdge>,
-        precision: &mut Precision,
-        moves: &mut EdgeMoves,
-        rng: &mut Stream,
-    ) {
-        let mut current = system.log_weight(edges, precision, &mut self.factor);
-        let clique = system.clique;
-        for _ in 0..EXCHANGES {
-            let a = rng.random_range(0..clique.len());
-            let b = (a + rng.random_range(1..clique.len())) % clique.len();
-            let group =
-                &companions[rng.random_range(0..companions.len())][..rng.random_range(2..=3)];
-            let has = |place: usize, k: usize| precision.graph().contains(clique[place], k);
-            let differs = |k: &usize| !clique.contains(k) && has(a, *k) != has(b, *k);
-            let mut ends: Vec<usize> = group.iter().copied().filter(differs).collect();
-            ends.dedup();
-            // A scan moves single edges well enough.
-            if ends.len() < 2 {
-                continue;
-            }
-            let trade = |&(place, k, slab): &OutwardEdge| match ends.contains(&k)
-                && [a, b].contains(&place)
-            {
-                true => (a + b - place, k, slab),
-                false => (place, k, slab),
-            };
-            let traded: Vec<OutwardEdge> = edges.iter().map(trade).collect();
-            let proposed = system.log_weight(&traded, precision, &mut self.factor);
-            let (mut log_ratio, before) = (proposed - current, self.toggled.len());
-            // The reverse move must pass through the same graphs, since the Z-ratios are estimates.
-            let mut flips: Vec<_> =
-                ends.iter().flat_map(|&k| [(clique[a], k), (clique[b], k)]).collect();
-            if rng.random() {
-                flips.reverse();
-            }
-            for (member, end) in flips {
-                let log_odds = moves.prior_log_odds()[pair_index(precision.order(), member, end)]
-                    + moves.log_zratio(precision.graph(), member, end);
-                log_ratio +=
-                    if precision.graph().contains(member, end) { -log_odds } else { log_odds };
-                precision.toggle(member, end);
-                self.toggled.push((member, end));
-            }
-            if random::accept(log_ratio, rng) {
-                (*edges, current) = (traded, proposed);
-            } else {
-                self.toggled.drain(before..).for_each(|(j, k)| precision.toggle(j, k));
-            }
-        }
     }
 
     /// Proposes to flip each edge in turn, in a random direction.
@@ -203,11 +99,10 @@ impl Outward {
                 self.subset.leaving(unknown)
             } else {
                 let slab = system.target.prior.draw_slab_precision(None, rng);
-                self.entering(system, (a, k, slab), precision)
+                self.entering(system, (a, k), slab, precision)
             };
-            let log_ratio = pivot.log_gain(self.slab_precisions[unknown])
-                + moves.log_zratio(precision.graph(), member, k);
-            if moves.flips(pair_index(order, member, k), present, log_ratio, rng) {
+            let log_ratio = pivot.log_gain(self.slab_precisions[unknown]);
+            if moves.flips_edge(precision.graph(), (member, k), log_ratio, rng) {
                 match present {
                     true => self.subset.remove(unknown),
                     false => self.insert(system, (a, k), pivot, precision),
@@ -218,17 +113,20 @@ impl Outward {
         }
     }
 
-    /// The pivot of an edge that is not in the subset, whose number is its slab's precision.
+    /// The pivot of an edge that is not in the subset, if its `slab` has this precision.
     fn entering(
         &mut self,
         system: &OutwardNormal,
-        edge: OutwardEdge,
+        (a, k): (usize, usize),
+        slab: f64,
         precision: &Precision,
     ) -> Pivot {
-        let (unknown, slab) = (edge.0 * precision.order() + edge.1, edge.2);
+        let OutwardNormal { clique, rate, removed, target } = system;
+        let unknown = a * precision.order() + k;
         self.slab_precisions[unknown] = slab;
-        let diagonal = system.product(precision, [edge, edge]) + slab;
-        self.subset.entering(unknown, diagonal, system.scatter(edge))
+        let through_clique: f64 = (0..clique.len()).map(|m| removed[(m, k)].powi(2)).sum();
+        let diagonal = rate[(a, a)] * (precision.inverse()[(k, k)] - through_clique) + slab;
+        self.subset.entering(unknown, diagonal, target.scatter[(clique[a], k)])
     }
 
     fn insert(

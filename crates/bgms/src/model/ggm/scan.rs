@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::block_search::undecided_blocks;
 use super::conditionals::Target;
 use crate::kernel::Matrix;
 
@@ -28,8 +29,7 @@ pub(super) struct Scan {
     /// partial correlation.
     tied: Arc<[(usize, Vec<f64>)]>,
     is_tied: Vec<bool>,
-    /// Each variable with the two that it has most affinity to. Empty if no variable is tied.
-    companions: Arc<[[usize; 3]]>,
+    blocks: Arc<[Vec<(usize, usize)>]>,
 }
 
 impl Scan {
@@ -54,14 +54,9 @@ impl Scan {
             (0..order).map(|k| inverse[(j, k)].abs() / inflation[k].sqrt()).collect()
         };
         let tied: Arc<[_]> = (0..order).filter(is_tied).map(|j| (j, affinity(j))).collect();
-        let closest = |j: usize| {
-            let (closeness, mut all) = (affinity(j), Vec::from_iter(0..order));
-            all.sort_by(|&k, &l| (closeness[l] as f32).total_cmp(&(closeness[k] as f32)));
-            [0, 1, 2].map(|rank| all[rank.min(order - 1)])
-        };
-        let companions = (0..order).filter(|_| !tied.is_empty()).map(closest).collect();
+        let blocks = undecided_blocks(target, &tied).into();
         let is_tied = (0..order).map(|j| tied.iter().any(|&(k, _)| k == j)).collect();
-        Self { columns, first_collinear, tied, is_tied, companions }
+        Self { columns, first_collinear, tied, is_tied, blocks }
     }
 
     #[inline]
@@ -69,9 +64,9 @@ impl Scan {
         self.is_tied[j]
     }
 
-    /// For each variable, a set of three closely related variables that includes it.
-    pub fn companions(&self) -> &[[usize; 3]] {
-        &self.companions
+    /// The pairs of each block of edges that may hold [modes](super::blocks).
+    pub fn blocks(&self) -> &[Vec<(usize, usize)>] {
+        &self.blocks
     }
 
     /// Each variable that is tied to others, with its affinity to every variable.

@@ -2,6 +2,7 @@ use std::f64::consts::PI;
 
 use rand::RngExt;
 
+use super::blocks::BlockSampler;
 use super::*;
 use crate::data::Column;
 use crate::kernel::{Cholesky, dot};
@@ -165,6 +166,81 @@ fn the_methods_agree_on_five_variables() {
             }
         }
     }
+}
+
+/// Nine nearly equal columns, and three more. A contrast within those is related to one within the nine.
+fn two_collinear_groups(rows: usize, relation: f64) -> Vec<Vec<f64>> {
+    let noise = |k: usize| normals(10 + k as u64, rows);
+    let sum = |terms: &[(f64, Vec<f64>)]| {
+        (0..rows).map(|v| terms.iter().map(|(scale, x)| scale * x[v]).sum()).collect::<Vec<f64>>()
+    };
+    let contrast = sum(&[(1.0, noise(0)), (-1.0, noise(1))]);
+    let hub = (0..9).map(|k| sum(&[(1.0, noise(20)), (0.05, noise(k))]));
+    let partners = [(9, relation), (10, -relation), (11, 0.0)].map(|(k, share)| {
+        sum(&[(1.0, noise(21)), (0.3, noise(k)), (0.3 * share, contrast.clone())])
+    });
+    hub.chain(partners).collect()
+}
+
+#[test]
+fn only_a_block_that_is_undecided_as_a_whole_gets_its_move() {
+    let blocks = |relation| {
+        let model = model(&two_collinear_groups(400, relation), &ModelSettings::default());
+        model.scan.blocks().to_vec()
+    };
+    let wanted = Vec::from_iter((0..9).flat_map(|k| (9..12).map(move |j| (j, k))));
+    assert_eq!([0.0, 0.3, 2.0].map(blocks), [vec![], vec![wanted], vec![]]);
+}
+
+/// Between block moves, columns are redrawn within the graph. So the block's edges move by nothing else.
+#[test]
+fn block_moves_alone_give_the_posterior_of_their_edges() {
+    const BLOCK: [(usize, usize); 4] = [(0, 2), (1, 2), (0, 4), (1, 4)];
+    let (progress, mut rng) = (Progress::default(), stream(3, 0));
+    // With so few rows the approximation is poor, and the correction has work to do.
+    for (slab, shape) in [(FAMILIES[0], 1.0), (FAMILIES[1], 2.5)] {
+        let mut model = model(&columns(5, 25, 0.8, 0.0), &priors(slab, shape));
+        let graph = Vec::from_iter(pairs(5).map(|pair| ![(0, 3), (2, 4)].contains(&pair)));
+        let held = |(pair, &is_present): (_, &bool)| match BLOCK.contains(&pair) {
+            true => 0.0,
+            false => logit(f64::from(is_present)),
+        };
+        let odds = Vec::from_iter(pairs(5).zip(&graph).map(held));
+        let mut draws = |by_blocks: bool| {
+            let (mut moves, mut blocks) =
+                (EdgeMoves::new(odds.clone(), &progress), BlockSampler::default());
+            model.start(&graph, &mut rng).unwrap();
+            let draw = |_| {
+                if by_blocks {
+                    let Ggm { target, precision, .. } = &mut model;
+                    blocks.step((&BLOCK, f64::INFINITY), target, precision, &mut moves, &mut rng);
+                } else {
+                    model.move_edges(&mut moves, &mut rng).unwrap();
+                }
+                model.gibbs_sweep(None, &mut rng, &progress).unwrap();
+                let State { graph, parameters, .. } = model.state();
+                let edges = BLOCK.iter().map(|&(i, j)| f64::from(graph[pair_index(5, i, j)]));
+                Vec::from_iter(edges.chain(parameters.iter().copied()))
+            };
+            Vec::from_iter((0..20_100).map(draw).skip(100))
+        };
+        let (found, wanted) = (draws(true), draws(false));
+        for k in (0..found[0].len()).filter(|&k| wanted.iter().any(|draw| draw[k] != 0.0)) {
+            assert_mean(found.iter().zip(&wanted).map(|(a, b)| a[k] - b[k]), 0.0);
+        }
+    }
+}
+
+#[test]
+fn chains_with_block_moves_agree_with_nuts_and_continue() {
+    let model = model(&two_collinear_groups(400, 0.3), &ModelSettings::default());
+    let [gibbs, nuts] =
+        [Gibbs, Nuts].map(|method| sample(&model, bernoulli(0.5), &settings(method, 2000)).1);
+    for &(i, j) in &model.scan.blocks()[0] {
+        let [a, b] = [&gibbs, &nuts].map(|summary| summary.inclusions[pair_index(12, i, j)]);
+        assert_within(a.probability, b.probability, a.mcse.hypot(b.mcse));
+    }
+    assert_chains_continue(&model, bernoulli(0.5), Gibbs);
 }
 
 #[test]
