@@ -5,6 +5,7 @@ use rand::RngExt;
 use super::tests::{assert_inclusions, model};
 use super::*;
 use crate::data::{Column, Covariate, Design};
+use crate::mcmc::convergence::effective_size;
 use crate::prior::Prior;
 use crate::random::{normal, stream};
 use crate::testing::*;
@@ -114,7 +115,7 @@ fn plain_sampler(groups: &[Vec<[f64; 3]>]) -> [(f64, f64); 3] {
     }
     draws.map(|chain| {
         let mean = chain.iter().sum::<f64>() / chain.len() as f64;
-        (mean, (mean * (1.0 - mean) / crate::posterior::effective_size(&chain, 1)).sqrt())
+        (mean, (mean * (1.0 - mean) / effective_size(&chain, 1)).sqrt())
     })
 }
 

@@ -12,6 +12,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::convergence::effective_size;
 use super::evidence::Evidence;
 use crate::math::{log_add_exp, sample_variance};
 
@@ -90,7 +91,9 @@ impl AuditedOdds {
         let log_odds = exact.log_odds() + slope * (inside - outside - guessed.log_odds());
         let residuals = exact.influences().zip(guessed.influences()).map(|(a, b)| a - slope * b);
         let residuals = Vec::from_iter(residuals);
-        let error = (sample_variance(&residuals) / residuals.len() as f64).sqrt();
+        // What the guesses miss may mix slowly. `min` passes over the NaN of too few audits.
+        let size = effective_size(&residuals, audited.len()).min(residuals.len() as f64);
+        let error = (sample_variance(&residuals) / size).sqrt();
 
         // A chain whose warm-up dropped its surrogate has exact evidence, which joins in as it is.
         let (sums, count) = (Evidence::pooled_log_sums(&plain, indicator), audited.len() * draws);
@@ -144,7 +147,7 @@ fn slope_within(chains: &[[Vec<f64>; 2]]) -> f64 {
 
 /// ln κ and ln(1 − κ).
 fn log_sides(log_odds: f64) -> [f64; 2] {
-    let likelier = -(-log_odds.abs()).exp().ln_1p();
+    let likelier = -log_add_exp(0.0, -log_odds.abs());
     [likelier + log_odds.min(0.0), likelier - log_odds.max(0.0)]
 }
 
@@ -228,6 +231,23 @@ mod tests {
             ((found.log_odds - true_log_odds(0.5)) / found.error).powi(2)
         };
         assert_mean((0..400).map(squared_error), 1.0);
+    }
+
+    #[test]
+    fn the_error_allows_for_slow_odds_that_the_guesses_miss() {
+        let squared_error = |run: u64| {
+            let (mut evidence, mut exact) = (Evidence::new(1), 0.0);
+            for (draw, noise) in normals(run, 16_000).chunks(2).enumerate() {
+                exact = 0.95 * exact + 0.3 * noise[0];
+                evidence.record(&[noise[1]]);
+                if evidence.audits.is_due(draw) {
+                    evidence.audits.record(&[noise[1]], &[exact]);
+                }
+            }
+            let found = AuditedOdds::of(&[&evidence], 0).unwrap();
+            (found.log_odds / found.error).powi(2)
+        };
+        assert_mean((0..200).map(squared_error), 1.0);
     }
 
     #[test]

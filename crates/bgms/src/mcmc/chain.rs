@@ -270,7 +270,8 @@ impl Chain {
             self.iterate(model, moves, run, progress)?;
         }
         self.sampler.freeze();
-        self.surrogate = self.surrogate.take().and_then(|it| it.frozen(run.settings.target_accept));
+        let freeze = |tuning: Surrogate| tuning.frozen(run.settings.target_accept, model.layout());
+        self.surrogate = self.surrogate.take().and_then(freeze);
         // An edge that waits for its move keeps its last evidence, which must not be a guess.
         if let Some(moves) = moves.as_mut().filter(|_| has_guessed && self.surrogate.is_none()) {
             moves.audit(model, &mut self.rng)?;

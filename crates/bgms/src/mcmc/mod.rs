@@ -2,6 +2,7 @@
 
 pub(crate) mod audits;
 mod chain;
+pub(crate) mod convergence;
 pub(crate) mod draws;
 pub(crate) mod evidence;
 pub(crate) mod hamiltonian;

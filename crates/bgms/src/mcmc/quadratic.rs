@@ -29,7 +29,7 @@ pub(super) struct GraphOdds<'a> {
 impl GraphOdds<'_> {
     /// Where most edges are undecided, a learned density mixes far more slowly than they do. So it is drawn
     /// between the sweeps. That needs no correction, as it depends on the data only through the graph.
-    fn learn(&mut self, graph: &[bool], rng: &mut Stream) {
+    pub fn learn(&mut self, graph: &[bool], rng: &mut Stream) {
         for prior in self.priors {
             prior.redraw_log_odds(&graph[prior.range()], &mut self.log_odds[prior.range()], rng);
         }

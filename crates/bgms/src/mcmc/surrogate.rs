@@ -21,13 +21,20 @@ use super::quadratic::{GraphOdds, Quadratic};
 use super::{Statistics, Trajectory};
 use crate::error::Result;
 use crate::kernel::add_scaled;
-use crate::model::{DensityParts, EdgeMoves, Model, NewtonProposal, State};
+use crate::model::{DensityParts, EdgeMoves, Layout, Model, NewtonProposal, State};
 use crate::progress::Progress;
 use crate::random::{self, Stream};
 
-/// The sweeps of a transition, as a multiple of the [collinearity](Quadratic::collinearity), and the most.
-const SWEEPS_PER_INFLATION: f64 = 1.5;
+/// The sweeps of an iteration, as a multiple of the [collinearity](Quadratic::collinearity), and the most.
+const SWEEPS_PER_INFLATION: f64 = 1.0;
 const MOST_SWEEPS: usize = 200;
+
+/// If a gradient takes fewer multiply-adds than this, the time that a surrogate saves does not make up for
+/// the draws that its rejections repeat. The unit tests have it in their small models too.
+const LEAST_GRADIENT_COST: f64 = if cfg!(test) { 0.0 } else { 4e5 };
+
+/// The most transitions in an iteration.
+const MOST_TRANSITIONS: usize = 3;
 
 /// The acceptance rate below which HMC and moves on the data do better.
 const LEAST_RATE: f64 = 0.4;
@@ -49,6 +56,8 @@ pub struct Surrogate {
     centre: Vec<f64>,
     /// Their mean gradient, less the gradient at the centre. Imputation changes only the latter.
     correction: Vec<f64>,
+    /// An iteration makes so many transitions, which share its sweeps.
+    transitions: usize,
     sweeps: usize,
     /// `None` once warm-up is over.
     #[serde(skip)]
@@ -63,7 +72,7 @@ pub struct Surrogate {
 
 impl Surrogate {
     /// The transition for a `model` that was expanded at the parameters `anchor`. `None` if the model
-    /// has no such transition, or has so few rows that the sweeps would cost more than reading them.
+    /// has no such transition, or has so few rows that it would not pay.
     ///
     /// The noise of n pilot draws adds about 3/n to the variance of the error, so the surrogate that
     /// `is_final` in warm-up gets more of them.
@@ -74,9 +83,10 @@ impl Surrogate {
         rng: &mut Stream,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        let affordable =
-            model.curvature().gradient_cost() / Quadratic::sweep_cost(model.curvature());
-        if !(affordable >= SWEEPS_PER_INFLATION && has_surrogate(model)) {
+        let gradient_cost = model.curvature().gradient_cost();
+        let affordable = gradient_cost / Quadratic::sweep_cost(model.curvature());
+        let may_pay = gradient_cost >= LEAST_GRADIENT_COST && affordable >= SWEEPS_PER_INFLATION;
+        if !(may_pay && has_surrogate(model)) {
             return Ok(None);
         }
         let mut quadratic = Quadratic::new(model, anchor);
@@ -100,13 +110,15 @@ impl Surrogate {
         add_scaled(&mut correction, -1.0, &smooth_gradient(model, &centre)?);
         model.restore(&start)?;
         let probation = Some(Probation { is_final, transitions: 0.0, rejections: 0.0 });
-        Ok(Some(Self { centre, correction, sweeps, probation, quadratic: None, reached: None }))
+        let (transitions, quadratic, reached) = (1, None, None);
+        Ok(Some(Self { centre, correction, transitions, sweeps, probation, quadratic, reached }))
     }
 
     /// Whether this tuning, which may have been read from a file, can belong to an expanded `model`.
     pub fn fits(&self, model: &mut dyn Model) -> bool {
         [self.centre.len(), self.correction.len()] == [model.layout().slots(); 2]
             && self.centre.iter().chain(&self.correction).all(|x| x.is_finite())
+            && (1..=MOST_TRANSITIONS).contains(&self.transitions)
             && (1..=MOST_SWEEPS).contains(&self.sweeps)
             && has_surrogate(model)
     }
@@ -136,12 +148,19 @@ impl Surrogate {
 
     /// Ends warm-up. `None` unless that has shown it to have the `wanted` rate, to within a margin for
     /// the noise of so short a record.
-    pub fn frozen(self, wanted: Option<f64>) -> Option<Self> {
+    ///
+    /// If most slots of the `layout` are always active, as a comparison's are, an accepted transition gives a
+    /// nearly independent draw, and rejections alone make draws alike. An iteration then makes up to three
+    /// transitions, so as to move three times in four.
+    pub fn frozen(self, wanted: Option<f64>, layout: &Layout) -> Option<Self> {
         const MARGIN: f64 = 0.08;
-        let Probation { transitions, rejections, .. } = self.probation?;
-        let is_proven = transitions >= 30.0
-            && 1.0 - rejections / transitions >= wanted.unwrap_or(LEAST_RATE) - MARGIN;
-        is_proven.then_some(Self { probation: None, ..self })
+        let seen = self.probation?;
+        let rejected = seen.rejections / seen.transitions;
+        let is_proven =
+            seen.transitions >= 30.0 && 1.0 - rejected >= wanted.unwrap_or(LEAST_RATE) - MARGIN;
+        let most = if layout.fixed() > layout.indicators() { MOST_TRANSITIONS } else { 1 };
+        let transitions = (1..most).find(|&n| rejected.powi(n as i32) <= 0.25).unwrap_or(most);
+        is_proven.then_some(Self { transitions, probation: None, ..self })
     }
 
     /// The quadratic for the cells that `model` has now imputed.
@@ -161,34 +180,31 @@ impl Surrogate {
         Ok(quadratic)
     }
 
-    /// Makes one transition. Like one step of HMC through a quarter turn, it proposes an independent draw for
-    /// one evaluation, and it is recorded as such a step.
+    /// Makes the transitions of an iteration. Like one step of HMC through a quarter turn, they propose an
+    /// independent draw for an evaluation, and they are recorded as such a step.
     pub(super) fn step(
         &mut self,
         model: &mut dyn Model,
         mut prior: GraphOdds,
         rng: &mut Stream,
     ) -> Result<Statistics> {
-        let (start, before) = (self.reached.take().filter(|(state, _)| state == model.state()))
-            .unwrap_or_else(|| (model.state().clone(), density_parts(model)));
-        let (mut proposal, moves) = (start.clone(), (&mut prior, self.sweeps));
-        let quadratic_rise =
-            self.quadratic(model)?.redraw(model.curvature(), &mut proposal, moves, rng);
-        model.restore(&proposal)?;
-        let mut reached = density_parts(model);
-        let log_ratio = reached.smooth - before.smooth - quadratic_rise;
-        let mut flips = start.graph.iter().zip(&proposal.graph).filter(|(a, b)| a != b).count();
-        if !(log_ratio.is_finite() && random::accept(log_ratio, rng)) {
-            model.restore(&start)?;
-            (proposal, reached, flips) = (start, before, 0);
+        let before = model.state().graph.clone();
+        let mut density = match self.reached.take() {
+            Some((state, density)) if state == *model.state() => density,
+            _ => density_parts(model),
+        };
+        let mut rate = 0.0;
+        for number in 0..self.transitions {
+            if number > 0 {
+                prior.learn(&model.state().graph, rng);
+            }
+            rate +=
+                self.transition(model, &mut density, &mut prior, rng)? / self.transitions as f64;
         }
-        self.reached = Some((proposal, reached));
-        let rate = if log_ratio.is_finite() { log_ratio.exp().min(1.0) } else { 0.0 };
-        if let Some(Probation { transitions, rejections, .. }) = &mut self.probation {
-            (*transitions, *rejections) = (*transitions + 1.0, *rejections + 1.0 - rate);
-        }
+        self.reached = Some((model.state().clone(), density));
+        let flips = before.iter().zip(&model.state().graph).filter(|(a, b)| a != b).count();
 
-        let log_density = reached.smooth + reached.slabs;
+        let log_density = density.smooth + density.slabs;
         // The kinetic energy of a fresh momentum.
         let dimension = model.layout().active(&model.state().graph).count();
         let squares = ChiSquared::new(dimension as f64).map_or(0.0, |squares| rng.sample(squares));
@@ -207,6 +223,33 @@ impl Surrogate {
                 .then(|| flips as f64 / prior.log_odds.len() as f64),
             trajectory: Some(trajectory),
         })
+    }
+
+    /// Moves `model`, and the `density` at which it stands, by one transition. Returns the chance of acceptance.
+    fn transition(
+        &mut self,
+        model: &mut dyn Model,
+        density: &mut DensityParts,
+        prior: &mut GraphOdds,
+        rng: &mut Stream,
+    ) -> Result<f64> {
+        let (start, sweeps) = (model.state().clone(), self.sweeps.div_ceil(self.transitions));
+        let mut proposal = start.clone();
+        let quadratic_rise =
+            self.quadratic(model)?.redraw(model.curvature(), &mut proposal, (prior, sweeps), rng);
+        model.restore(&proposal)?;
+        let proposed = density_parts(model);
+        let log_ratio = proposed.smooth - density.smooth - quadratic_rise;
+        if log_ratio.is_finite() && random::accept(log_ratio, rng) {
+            *density = proposed;
+        } else {
+            model.restore(&start)?;
+        }
+        let rate = if log_ratio.is_finite() { log_ratio.exp().min(1.0) } else { 0.0 };
+        if let Some(Probation { transitions, rejections, .. }) = &mut self.probation {
+            (*transitions, *rejections) = (*transitions + 1.0, *rejections + 1.0 - rate);
+        }
+        Ok(rate)
     }
 
     /// Notes for each edge the evidence that its move would give, if the log density without its slabs were
@@ -278,9 +321,10 @@ fn smooth_gradient(model: &mut dyn Model, parameters: &[f64]) -> Result<Vec<f64>
 mod tests {
     use super::*;
     use crate::data::Scale;
-    use crate::mcmc::{Chain, newton};
+    use crate::mcmc::convergence::effective_size;
+    use crate::mcmc::{Chain, Run, newton};
     use crate::model::omrf::{Omrf, tests::table};
-    use crate::posterior::{Summary, effective_size};
+    use crate::posterior::Summary;
     use crate::prior::{Beta, EdgePrior, GraphPrior};
     use crate::random::stream;
     use crate::settings::ModelSettings;
@@ -302,20 +346,23 @@ mod tests {
     #[test]
     fn alone_it_samples_the_posterior_even_if_its_quadratic_is_wrong() {
         let (mut model, mut rng, progress) = (model(0.0), stream(1, 0), Progress::default());
-        let wanted = by_metropolis(&model, bernoulli(0.5)).estimates;
+        let learned = GraphPrior::Sampled(EdgePrior::BetaBernoulli(Beta::UNIFORM));
+        let wanted = by_metropolis(&model, learned.clone()).estimates;
+        let run = Run::new(&mut model, learned, &settings(Nuts, 1)).unwrap();
         model.start(&[true; 10], &mut rng).unwrap();
         model.expand(&progress).unwrap();
         newton::initialise(&mut model, &progress).unwrap();
-        let (anchor, odds) =
-            (model.state().parameters.clone(), GraphOdds { log_odds: vec![0.0; 10], priors: &[] });
+        let anchor = model.state().parameters.clone();
+        let mut odds = GraphOdds { log_odds: vec![0.0; 10], priors: &run.priors };
         let tuned =
             Surrogate::tuned(&mut model, (&anchor, odds.clone()), true, &mut rng, &progress);
-        let mut surrogate = tuned.unwrap().unwrap();
+        let mut surrogate = Surrogate { transitions: 2, sweeps: 4, ..tuned.unwrap().unwrap() };
         // Uncorrected, this would shift the first weight by about half of its sd.
         let first = model.layout().fixed();
         surrogate.correction[first] += 0.5 / wanted[first].sd;
 
         let draw = |_| {
+            odds.learn(&model.state().graph, &mut rng);
             surrogate.step(&mut model, odds.clone(), &mut rng).unwrap();
             model.state().parameters.clone()
         };

@@ -4,8 +4,8 @@ use rand::RngExt;
 
 use super::*;
 use crate::data::{Column, Covariate, Design, Scale};
+use crate::mcmc::convergence::effective_size;
 use crate::model::Model;
-use crate::posterior::effective_size;
 use crate::prior::{EdgePrior, Prior};
 use crate::random::{accept, normal, stream};
 use crate::settings::{Moderator, SamplerSettings, UpdateMethod};

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Size;
-use super::convergence::{effective_size, r_hat};
 use crate::math::{logistic, logit, sample_variance};
 use crate::mcmc::audits::{AuditedOdds, levelling_factors};
+use crate::mcmc::convergence::{effective_size, r_hat};
 use crate::mcmc::evidence::Evidence;
 
 /// The posterior of one indicator. κ is its Rao-Blackwellised draw.

@@ -1,7 +1,6 @@
 //! The summaries and the diagnostics of draws.
 
 mod clusters;
-mod convergence;
 mod even_odds;
 mod implied;
 mod inclusion;
@@ -17,8 +16,6 @@ mod verdict;
 mod warnings;
 
 pub use clusters::Clusters;
-#[cfg(test)]
-pub(crate) use convergence::effective_size;
 pub(crate) use even_odds::EvenOdds;
 pub(crate) use implied::NormalLikelihood;
 pub use inclusion::Inclusion;

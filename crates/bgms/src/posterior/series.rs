@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::convergence::{effective_size, r_hat};
 use crate::math::{normal_quantile, sample_variance};
+use crate::mcmc::convergence::{effective_size, r_hat};
 
 /// The draws of one quantity, numbered through all chains. Those that are not listed are zero.
 #[derive(Clone, Debug, Default)]

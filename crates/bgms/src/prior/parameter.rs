@@ -215,7 +215,8 @@ impl Density {
             DensityKind::Cauchy { scale } => {
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -2.0 * x / (scale * scale + x * x);
-                    sum -= (x / scale).powi(2).ln_1p();
+                    // `ln_1p` takes thrice as long, for a relative accuracy that a sum has no use for.
+                    sum -= (1.0 + (x / scale).powi(2)).ln();
                 }
             }
             DensityKind::Spherical { scale } => {

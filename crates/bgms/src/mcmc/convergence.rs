@@ -46,7 +46,7 @@ pub fn effective_size(values: &[f64], chains: usize) -> f64 {
 
 /// R-hat of series of length `length`, from their `means` and their mean `variance` about those
 /// means (divided by `length`). Constant series give 1 if they are equal, and ∞ if not.
-pub(super) fn r_hat(means: &[f64], variance: f64, length: usize) -> f64 {
+pub fn r_hat(means: &[f64], variance: f64, length: usize) -> f64 {
     if length < 2 {
         return f64::NAN;
     }
