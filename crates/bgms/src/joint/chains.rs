@@ -78,17 +78,15 @@ pub(crate) struct Chains {
 
 impl Chains {
     /// Runs chains to convergence under each of some `typical` vectors of offsets, or without
-    /// offsets if there are none, and keeps the slowest. Kept states will be at least
-    /// `least_spacing` sweeps apart.
+    /// offsets if there are none, and keeps the slowest.
     pub fn converge(
         joint: &Joint,
         typical: &[Vec<f64>],
-        least_spacing: usize,
         resources: &mut Resources,
     ) -> Result<Self> {
         let mut converge = |offset: Option<&[f64]>| {
             let (mut chains, time) = Self::mixed(joint, offset, resources)?;
-            chains.spacing = least_spacing.max((TIMES_PER_ROW * time).ceil() as usize).max(1);
+            chains.spacing = ((TIMES_PER_ROW * time).ceil() as usize).max(1);
             Ok(chains)
         };
         let all: Vec<Self> =

@@ -190,7 +190,7 @@ impl ExponentialFamily {
     pub fn sampler(&self, joint: &Joint, resources: &mut Resources) -> Result<StateSampler<'_>> {
         let marginal = DiscreteMarginal::of(joint)?;
         let rows = self.covariates.iter().flat_map(|(rows, _)| rows).cloned();
-        Ok(StateSampler { chains: marginal.converge(rows, 0, resources)?, marginal, family: self })
+        Ok(StateSampler { chains: marginal.converge(rows, resources)?, marginal, family: self })
     }
 }
 

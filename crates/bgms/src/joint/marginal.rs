@@ -53,11 +53,10 @@ impl DiscreteMarginal {
     }
 
     /// Chains that have converged under low, middling and high offsets, which are chosen among the
-    /// first `rows` of terms. Their states will be at least `least_sweeps` apart.
+    /// first `rows` of terms.
     pub fn converge(
         &self,
         rows: impl Iterator<Item = Vec<f64>>,
-        least_sweeps: usize,
         resources: &mut Resources,
     ) -> Result<Chains> {
         let rows = rows.take(if self.by_term.columns() > 0 { 200 } else { 0 });
@@ -65,7 +64,7 @@ impl DiscreteMarginal {
         all.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
         let typical =
             [1, 5, 9].iter().filter_map(|tenths| all.get(all.len() * tenths / 10).cloned());
-        Chains::converge(&self.field, &Vec::from_iter(typical), least_sweeps, resources)
+        Chains::converge(&self.field, &Vec::from_iter(typical), resources)
     }
 }
 

@@ -1,15 +1,13 @@
 //! The distributions P(c) ∝ exp(h_c + c·r) over c = 0, 1, …, for many slopes r at once.
 
-use std::array::{from_mut, from_ref};
 use std::f64::consts::LOG2_E;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, LANES, LaneBlock, blocks, blocks_mut, load, polynomial, splat};
+use super::lanes::{
+    self, LANES, LaneBlock, blocks, blocks_mut, fills_one_register, load, polynomial, splat,
+};
 use super::softmax::{MAX_CATEGORIES, POWER_LIMIT};
-
-/// The blocks whose quantiles are found together.
-const GROUP: usize = 4;
 
 /// The log weights h_c of the categories. The slopes must fill whole blocks of lanes. With t = eʳ
 /// each slope takes one exponential, unless a power of t could overflow.
@@ -68,28 +66,42 @@ impl Categories {
             }
             return;
         }
-        let (level_groups, last_levels) = blocks_mut(levels).as_chunks_mut::<GROUP>();
-        let (slope_groups, last_slopes) = blocks(slopes).as_chunks::<GROUP>();
-        vectorised!(simd => {
-            for (levels, slopes) in level_groups.iter_mut().zip(slope_groups) {
-                self.quantiles_of(simd, slopes, first, levels);
-            }
-            for (levels, slopes) in last_levels.iter_mut().zip(last_slopes) {
-                self.quantiles_of(simd, from_ref(slopes), first, from_mut(levels));
-            }
-        });
+        vectorised!(simd => self.quantiles_with(simd, blocks(slopes), first, blocks_mut(levels)));
     }
 
-    /// The quantiles of `N` blocks. Each step waits for the last, so it is taken for all blocks before the next.
+    #[inline(always)]
+    fn quantiles_with<S: Simd>(
+        &self,
+        simd: S,
+        slopes: &[LaneBlock],
+        first: f64,
+        levels: &mut [LaneBlock],
+    ) {
+        let mut done = 0;
+        // As many blocks are taken together as stay in registers.
+        while done < levels.len() {
+            let (slopes, levels) = (&slopes[done..], &mut levels[done..]);
+            done += match levels.len() {
+                4.. if fills_one_register::<S>() => {
+                    self.quantiles_of::<S, 4>(simd, slopes, first, levels)
+                }
+                2.. => self.quantiles_of::<S, 2>(simd, slopes, first, levels),
+                _ => self.quantiles_of::<S, 1>(simd, slopes, first, levels),
+            };
+        }
+    }
+
+    /// Finds the quantiles of `N` blocks, and returns `N`. Each step waits for the last, so it is taken for all blocks before the next.
     #[inline(always)]
     fn quantiles_of<S: Simd, const N: usize>(
         &self,
         simd: S,
-        slopes: &[LaneBlock; N],
+        slopes: &[LaneBlock],
         first: f64,
-        levels: &mut [LaneBlock; N],
-    ) {
-        let Some((&highest, lower)) = self.coefficients.split_last() else { return };
+        levels: &mut [LaneBlock],
+    ) -> usize {
+        let (slopes, levels) = (&slopes[..N], &mut levels[..N]);
+        let Some((&highest, lower)) = self.coefficients.split_last() else { return N };
         let [mut t, mut left, mut power, mut quantile] = [
             [splat(simd, 0.0); N],
             [splat(simd, highest); N],
@@ -118,6 +130,7 @@ impl Categories {
         for b in 0..N {
             quantile[b].store_array(&mut levels[b]);
         }
+        N
     }
 
     fn is_in_range(&self, slopes: &[f64]) -> bool {
@@ -154,19 +167,19 @@ mod tests {
         at_every_level(|| {
             // The shift of the slopes cancels in the logs, so both cases have the same answer.
             for shift in [0.0, 400.0] {
-                let (logs, slopes) = (normals(1, 4), normals(2, 40));
+                let (logs, slopes) = (normals(1, 4), normals(2, 56));
                 let shifted = logs.iter().enumerate().map(|(c, log)| log - c as f64 * shift);
                 let categories = Categories::new(shifted.collect());
                 let steep: Vec<f64> = slopes.iter().map(|slope| slope + shift).collect();
-                let levels: Vec<f64> = normals(3, 40).into_iter().map(normal_cdf).collect();
-                let (mut found, mut quantiles) = ([0.0; 160], levels.clone());
+                let levels: Vec<f64> = normals(3, 56).into_iter().map(normal_cdf).collect();
+                let (mut found, mut quantiles) = ([0.0; 224], levels.clone());
                 categories.probabilities(&steep, &mut found);
                 categories.quantiles_in_place(&steep, -1.0, &mut quantiles);
-                for row in 0..40 {
+                for row in 0..56 {
                     let weight = |c: usize| (logs[c] + c as f64 * slopes[row]).exp();
                     let total: f64 = (0..4).map(weight).sum();
                     (0..4)
-                        .for_each(|c| assert_close(found[40 * c + row], weight(c) / total, 1e-12));
+                        .for_each(|c| assert_close(found[56 * c + row], weight(c) / total, 1e-12));
                     let reaches =
                         |&c: &usize| (0..=c).map(weight).sum::<f64>() >= levels[row] * total;
                     assert_eq!(quantiles[row], (0..4).find(reaches).unwrap() as f64 - 1.0);

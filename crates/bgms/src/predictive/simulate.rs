@@ -139,11 +139,10 @@ impl Simulator {
         let marginal = DiscreteMarginal::of(&joint)?;
         let terms = rows.rows().into_iter().map(|row| joint.terms(row).collect());
         let chains = match converged {
-            Some(chains) => chains.at_least_apart(least_sweeps),
-            None => {
-                marginal.converge(terms, least_sweeps, &mut Resources::for_mixing(rng, progress))?
-            }
+            Some(chains) => chains,
+            None => marginal.converge(terms, &mut Resources::for_mixing(rng, progress))?,
         };
+        let chains = chains.at_least_apart(least_sweeps);
         let (discrete, continuous) = joint.by_kind();
         Ok(Self { joint, discrete, continuous, marginal, chains })
     }
