@@ -79,7 +79,7 @@ class Delivery:
         """Some figures have a `leading` caption, which goes before that of their drawing."""
         text = "\n".join(
             f"{name}\n{printable(drawing.captioned(leading.get(name, '')).caption)}\n"
-            for name, drawing in self.drawings.items()
+            for name, drawing in sorted(self.drawings.items())
         )
         self.attempt_writing("the captions", lambda stage: atomic.write(stage / CAPTIONS, text))
 

@@ -80,12 +80,13 @@ class FitJob(AnalysisJob[Fit]):
         from bgms.report import figures, sections
 
         plot, criteria, groups = fit.plot, vars(self.criteria), analysis.groups
-        yield "network", partial(figures.network, analysis)
         yield "matrix", partial(plot.matrix, **criteria, groups=groups)
         yield "intervals", partial(plot.intervals, **criteria)
         yield "centrality", plot.centrality
         yield "stability", partial(plot.stability, top=sections.MOST_ROWS)
         yield "edge_stability", partial(plot.stability, "absolute_weight")
+        # Its rings are the predictability, which the report's checks have computed by now.
+        yield "network", partial(figures.network, analysis)
         if fit.settings["edge_selection"]:
             yield "evidence", partial(plot, **criteria, **vars(self.emphasis), groups=groups)
             if "sbm" in fit.settings["edge_prior"]:

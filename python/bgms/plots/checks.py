@@ -25,7 +25,8 @@ def draw_calibration(curves: pd.DataFrame, names: Sequence[Name], target: Target
         panel.plot(curve.index, curve["observed"], color=BLUE, linewidth=1.3)
         panel.set(xlabel="Predicted", ylabel="Observed")
         panel.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-        panel.set_title(title, size=NORMAL, **LITERAL)
+        # Given no height, matplotlib measures the axes anew for a title each time that it draws.
+        panel.set_title(title, size=NORMAL, y=1, **LITERAL)
     return canvas.drawing(axes, shown)
 
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import docx
@@ -130,21 +131,24 @@ def _add_table(file: Any, block: Table) -> None:
     count = len(block.columns[0].texts)
     cut = f" These are the first {_MOST_ROWS} of its {count} rows." * (count > _MOST_ROWS)
     _add_caption(file, block.label, f"{block.caption}{cut}").paragraph_format.keep_with_next = True
-    table = file.add_table(1 + min(count, _MOST_ROWS), len(block.columns), "Results")
+    table = file.add_table(1, len(block.columns), "Results")
     widths = list(map(Pt, _widths(block.columns, _text_width(file) / Pt(1))))
     table.autofit = False
     for column, width in zip(table.columns, widths, strict=True):
         column.width = width
-    styles = ["Cell" if column.values is None else "Number" for column in block.columns]
+    # python-docx takes far longer to build a row than to copy one.
+    [pattern] = table._tbl.tr_lst  # noqa: SLF001
+    pattern.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+    for cell, column, width in zip(pattern.tc_lst, block.columns, widths, strict=True):
+        [paragraph] = cell.p_lst
+        cell.width, paragraph.style = width, "Cell" if column.values is None else "Number"
+        paragraph.add_r().add_t("").set(qn("xml:space"), "preserve")
+    rows = [pattern, *(deepcopy(pattern) for _ in range(min(count, _MOST_ROWS)))]
+    pattern.getparent().extend(rows[1:])
     lines = zip(*([column.heading, *column.texts] for column in block.columns), strict=True)
-    # python-docx would look up the table's cells for each row, and the styles for each cell.
-    rows = table._tbl.tr_lst  # noqa: SLF001
     for row, texts in zip(rows, lines, strict=False):
-        row.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
-        for cell, text, style, width in zip(row.tc_lst, texts, styles, widths, strict=True):
-            [paragraph] = cell.p_lst
-            cell.width, paragraph.style = width, style
-            paragraph.add_r().add_t(escape_controls(text))
+        for element, text in zip(row.iter(qn("w:t")), texts, strict=True):
+            element.text = escape_controls(text)
     # The headings repeat on every page, and never end one.
     rows[0].trPr.append(OxmlElement("w:tblHeader"))
     for cell in table.rows[0].cells:
