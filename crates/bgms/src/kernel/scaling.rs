@@ -1,10 +1,10 @@
 //! Multiplying rows by exp(step · x), where x takes a few whole values, with no exponential per
 //! row.
 
-use fearless_simd::{f64x8, i64x8, prelude::*};
+use fearless_simd::{f64x8, i64x8, prelude::*, u8x64, u64x8};
 
 use super::columns::CodedColumn;
-use super::lanes::{self, LANES, blocks, blocks_mut, load, splat};
+use super::lanes::{self, LANES, blocks, blocks_mut, fills_one_register, load, splat};
 use super::softmax::MAX_CATEGORIES;
 
 /// The values `from` · exp(`step` · centred code), row by row. In the padding it may use any code.
@@ -19,6 +19,13 @@ pub struct Scaling<'a> {
 }
 
 impl Scaling<'_> {
+    /// Whether a [sum](super::PowerSeries::log_sum) writes the values as it goes. That costs nothing while they stay
+    /// in the CPU's first cache. More rows are better [written](Self::write) once they are known to be wanted.
+    #[inline(always)]
+    pub fn is_written_by_sums(&self) -> bool {
+        self.from.len() <= 1024
+    }
+
     /// Writes the values to `out`.
     pub fn write(&self, out: &mut [f64]) {
         match self.column.categories {
@@ -52,21 +59,44 @@ impl Scaling<'_> {
         let centre = self.column.centre;
         let powers = [-centre, 1.0 - centre, 2.0, 4.0, 8.0, 16.0, 32.0, 0.0];
         let factors = lanes::exp(load(simd, &powers) * self.step);
+        // One instruction of AVX-512 looks up all lanes in a table of eight.
+        let is_tabled = fills_one_register::<S>() && (2..=3).contains(&BITS);
+        let table = factors_of::<S, BITS>(i64x8::from_fn(simd, |code| code as i64), factors);
         #[inline(always)]
         move |b| {
-            let codes = i64x8::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| i64::from(codes[b][lane]),
-            );
-            let is_even = (codes & 1).simd_eq(0);
-            let mut factor = is_even.select(splat(simd, factors[0]), splat(simd, factors[1]));
-            for bit in 1..BITS {
-                factor = (codes & (1 << bit)).simd_eq(0).select(factor, factor * factors[1 + bit]);
-            }
+            let factor = if is_tabled {
+                look_up(table, codes[b])
+            } else {
+                let codes = i64x8::from_fn(
+                    simd,
+                    #[inline(always)]
+                    |lane| i64::from(codes[b][lane]),
+                );
+                factors_of::<S, BITS>(codes, factors)
+            };
             load(simd, &from[b]) * factor
         }
     }
+}
+
+/// The factor of each of the `codes`, from those of the codes 0 and 1 and of the higher bits.
+#[inline(always)]
+fn factors_of<S: Simd, const BITS: usize>(codes: i64x8<S>, by_bit: f64x8<S>) -> f64x8<S> {
+    let [even, odd] = [splat(codes.simd, by_bit[0]), splat(codes.simd, by_bit[1])];
+    let mut factor = (codes & 1).simd_eq(0).select(even, odd);
+    for bit in 1..BITS {
+        factor = (codes & (1 << bit)).simd_eq(0).select(factor, factor * by_bit[1 + bit]);
+    }
+    factor
+}
+
+/// The entry of `table` at each of the `codes`, which must be below 8. Entry c is the bytes from 8c on.
+#[inline(always)]
+fn look_up<S: Simd>(table: f64x8<S>, codes: [u8; LANES]) -> f64x8<S> {
+    let simd = table.simd;
+    let starts = u64x8::splat(simd, u64::from_le_bytes(codes) << 3).to_bytes();
+    let by_lane = starts.swizzle_dyn(u8x64::from_fn(simd, |byte| (byte / 8) as u8));
+    table.swizzle_dyn(by_lane + u8x64::from_fn(simd, |byte| (byte % 8) as u8))
 }
 
 #[cfg(test)]
@@ -93,7 +123,9 @@ mod tests {
                     };
                     let (scaling, mut t) = (Scaling { from: &from, step: -0.4, column }, [0.0; 72]);
                     let sum = series.log_sum(Some(scaling), &mut t);
-                    scaling.write(&mut t);
+                    let mut written = [0.0; 72];
+                    scaling.write(&mut written);
+                    assert_eq!(t, written);
                     assert_eq!(sum, series.log_sum(None, &mut t));
                     for v in 0..72 {
                         assert_close(t[v] / from[v] / (-0.4 * centred[v]).exp(), 1.0, 1e-14);

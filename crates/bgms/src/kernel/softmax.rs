@@ -62,7 +62,8 @@ type Outputs<'a> = [&'a mut [f64]; 2];
 const UNROLLED: usize = 7;
 
 impl PowerSeries<'_> {
-    /// Σ w ln Z(t) over the rows. Given a `scaling`, its values stand for t, and `t` is only room.
+    /// Σ w ln Z(t) over the rows. Given a `scaling`, its values stand for t, and [may be
+    /// written](Scaling::is_written_by_sums) to `t`.
     pub fn log_sum(&self, scaling: Option<Scaling>, t: &mut [f64]) -> f64 {
         self.unroll::<false>(scaling, t, [&mut [], &mut []])
     }
@@ -108,14 +109,21 @@ impl PowerSeries<'_> {
     fn sum_over<const MOMENTS: bool, const CAPACITY: usize, const BITS: usize>(
         &self,
         scaling: Option<Scaling>,
-        t: &[f64],
+        t: &mut [f64],
         outputs: Outputs,
     ) -> f64 {
-        let t = blocks(t);
+        let t = blocks_mut(t);
         match scaling {
             Some(scaling) if CAPACITY <= UNROLLED => vectorised!(simd => {
-                let scaled = scaling.by_block::<_, BITS>(simd, t.len());
-                self.sum::<_, MOMENTS, CAPACITY>(simd, (t.len(), scaled), outputs)
+                let (scaled, writes) = (scaling.by_block::<_, BITS>(simd, t.len()), scaling.is_written_by_sums());
+                let computed = (t.len(), #[inline(always)] |b: usize| {
+                    let block = scaled(b);
+                    if writes {
+                        block.store_array(&mut t[b]);
+                    }
+                    block
+                });
+                self.sum::<_, MOMENTS, CAPACITY>(simd, computed, outputs)
             }),
             _ => vectorised!(simd => {
                 let stored = (t.len(), #[inline(always)] |b: usize| load(simd, &t[b]));
@@ -129,7 +137,7 @@ impl PowerSeries<'_> {
     fn sum<S: Simd, const MOMENTS: bool, const CAPACITY: usize>(
         &self,
         simd: S,
-        (count, block_of_t): (usize, impl Fn(usize) -> f64x8<S>),
+        (count, mut block_of_t): (usize, impl FnMut(usize) -> f64x8<S>),
         [means, counts]: Outputs,
     ) -> f64 {
         let terms = if CAPACITY <= UNROLLED { CAPACITY } else { self.log_coefficients.len() };
@@ -161,15 +169,16 @@ impl PowerSeries<'_> {
                     let z = polynomial(coefficients, t);
                     product *= z;
                     if MOMENTS {
-                        let mut power = weight * t / z;
-                        let mut mean = power * coefficients[1];
-                        power_sums[1] += power;
+                        // The powers and their sum do not wait for the division.
+                        let (share, mut power) = (weight / z, t);
+                        let mut mean = t * coefficients[1];
+                        power_sums[1] = share.mul_add(t, power_sums[1]);
                         for c in 2..terms {
                             power *= t;
-                            power_sums[c] += power;
+                            power_sums[c] = share.mul_add(power, power_sums[c]);
                             mean = power.mul_add(c as f64 * coefficients[c], mean);
                         }
-                        mean.store_array(&mut means[b]);
+                        (share * mean).store_array(&mut means[b]);
                     }
                 }
                 whole_run.multiply(product);

@@ -214,7 +214,9 @@ impl Conditional {
             self.inherit_slopes(base);
             return self.evaluate(scores, detail);
         }
-        self.compute_likelihood(scores, Some(base.rest_after(change, scores)), detail);
+        let scaling = base.rest_after(change, scores);
+        self.scales_rest.take_if(|_| scaling.is_written_by_sums());
+        self.compute_likelihood(scores, Some(scaling), detail);
     }
 
     /// What `rest` would be after a `change`.
