@@ -130,8 +130,12 @@ impl CliqueSampler {
             true => (0..graph.nodes()).filter(|&k| k != j).map(keyed).collect(),
             false => graph.neighbours(j).map(keyed).collect(),
         };
-        others.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        others.truncate(if most <= LARGEST_WITH_EDGES { most - 1 } else { usize::MAX });
+        let by_key = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
+        if most <= LARGEST_WITH_EDGES && others.len() >= most {
+            others.select_nth_unstable_by(most - 1, by_key);
+            others.truncate(most - 1);
+        }
+        others.sort_unstable_by(by_key);
         self.clique = vec![j];
         for (_, k) in others {
             if self.clique.len() < most

@@ -29,6 +29,8 @@ use crate::random::{self, Stream};
 #[derive(Clone, Debug)]
 pub(super) struct ColumnSampler {
     candidates: Vec<usize>,
+    /// So many of the first candidates get their evidence from a later visit.
+    revisited: usize,
     subset: Subset,
     /// The value that replaces S_jj + r in P. They are equal if the diagonal's shape is 1.
     decay: f64,
@@ -88,6 +90,7 @@ impl ColumnSampler {
     pub fn new(order: usize) -> Self {
         Self {
             candidates: Vec::new(),
+            revisited: 0,
             subset: Subset::new(order),
             decay: 0.0,
             slab_precisions: vec![0.0; order],
@@ -101,8 +104,8 @@ impl ColumnSampler {
     }
 
     /// Redraws every column and, given `moves`, proposes to flip every pair. Then redraws a clique
-    /// around each [tied](Scan::tied) variable, and perhaps one [block](Scan::blocks). The slab must be normal or Cauchy. U must be up to
-    /// date, and is recomputed at the end.
+    /// around most [tied](Scan::tied) variables, and perhaps one [block](Scan::blocks). The slab must
+    /// be normal or Cauchy. U must be up to date, and is recomputed at the end.
     pub fn sweep(
         &mut self,
         scan: &Scan,
@@ -113,7 +116,7 @@ impl ColumnSampler {
         progress: &Progress,
     ) -> Result<()> {
         moves.iter_mut().for_each(|moves| moves.begin_turns());
-        for (j, candidates) in scan.turns() {
+        for (turn, (j, candidates)) in scan.turns().enumerate() {
             progress.check()?;
             precision.update_column(j);
             self.decay = target.column_decay(precision, j);
@@ -122,6 +125,7 @@ impl ColumnSampler {
             if let Some(moves) = moves.as_deref_mut() {
                 self.candidates.clear();
                 candidates.into_iter().for_each(|part| self.candidates.extend_from_slice(part));
+                self.revisited = scan.revisited(turn);
                 // A scan in a random direction is reversible, as the proposal of a column must be.
                 if target.prior.shape() != 1.0 && rng.random() {
                     self.candidates.reverse();
@@ -189,8 +193,13 @@ impl ColumnSampler {
                 let slab = target.prior.draw_slab_precision(None, rng);
                 (slab, system.entering(subset, precision, k, slab))
             };
-            let log_ratio = pivot.log_gain(slab) + moves.log_zratio(precision.graph(), j, k);
-            if moves.decide(pair, present, log_ratio, rng) {
+            let flips = if place < self.revisited {
+                moves.flips_edge(precision.graph(), (j, k), pivot.log_gain(slab), rng)
+            } else {
+                let log_ratio = pivot.log_gain(slab) + moves.log_zratio(precision.graph(), j, k);
+                moves.decide(pair, present, log_ratio, rng)
+            };
+            if flips {
                 if present {
                     subset.remove(k);
                 } else {

@@ -74,6 +74,12 @@ impl Scan {
         self.tied.iter().map(|(j, affinity)| (*j, affinity.as_slice()))
     }
 
+    /// How many of the pairs that this `turn` visits first are sure to be visited again, from their other end.
+    pub fn revisited(&self, turn: usize) -> usize {
+        let is_sure = turn >= self.first_collinear && self.is_tied(self.columns[turn]);
+        if is_sure { self.columns.len() - turn - 1 } else { 0 }
+    }
+
     /// Each column in turn, with the other ends of the pairs that it visits, in two parts.
     pub fn turns(&self) -> impl Iterator<Item = (usize, [&[usize]; 2])> {
         self.columns.iter().enumerate().map(|(turn, &j)| {
