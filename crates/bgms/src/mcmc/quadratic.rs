@@ -36,6 +36,15 @@ impl GraphOdds<'_> {
     }
 }
 
+/// What a transition moves.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent {
+    /// The sweeps over the sites.
+    pub sweeps: usize,
+    /// Whether the local slots only follow the sites. Their residuals are otherwise drawn afresh.
+    pub keeps_residuals: bool,
+}
+
 /// A shared slot.
 #[derive(Clone, Debug)]
 struct Site {
@@ -190,7 +199,8 @@ impl Quadratic {
         &mut self,
         curvature: &Curvature,
         state: &mut State,
-        (prior, sweeps): (&mut GraphOdds, usize),
+        prior: &mut GraphOdds,
+        Extent { sweeps, keeps_residuals }: Extent,
         rng: &mut Stream,
     ) -> f64 {
         self.set_forces(curvature, &state.parameters);
@@ -200,7 +210,10 @@ impl Quadratic {
         }
         let mut rise = -self.of_sites(&state.parameters);
         for block in curvature.blocks() {
-            rise -= self.of_residual(block, &state.parameters);
+            match keeps_residuals {
+                true => self.add_regression(block, -1.0, &mut state.parameters),
+                false => rise -= self.of_residual(block, &state.parameters),
+            }
         }
         let (count, is_backward) = (self.sites.len(), rng.random::<bool>());
         with_best_instructions(
@@ -218,7 +231,10 @@ impl Quadratic {
             },
         );
         for block in curvature.blocks() {
-            rise += self.redraw_residual(block, &mut state.parameters, rng);
+            match keeps_residuals {
+                true => self.add_regression(block, 1.0, &mut state.parameters),
+                false => rise += self.redraw_residual(block, &mut state.parameters, rng),
+            }
         }
         rise + self.of_sites(&state.parameters)
     }
@@ -320,6 +336,16 @@ impl Quadratic {
     fn regress(&mut self, block: &Section, values: &[f64]) {
         self.departures.list(block, values, &self.centre);
         block.slopes.combine_rows(self.departures.0.iter().copied(), &mut self.regression);
+    }
+
+    /// Adds a `multiple` of their [regression](Self::regress) to the local slots of a block.
+    fn add_regression(&mut self, block: &Section, multiple: f64, values: &mut [f64]) {
+        self.regress(block, values);
+        block
+            .local
+            .iter()
+            .zip(&*self.regression)
+            .for_each(|(&slot, x)| values[slot] += multiple * x);
     }
 
     /// Computes the residual of a block's local slots, in the units that make it standard normal.

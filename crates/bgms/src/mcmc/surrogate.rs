@@ -17,7 +17,7 @@ use rand::RngExt;
 use rand_distr::ChiSquared;
 use serde::{Deserialize, Serialize};
 
-use super::quadratic::{GraphOdds, Quadratic};
+use super::quadratic::{Extent, GraphOdds, Quadratic};
 use super::{Statistics, Trajectory};
 use crate::error::Result;
 use crate::kernel::add_scaled;
@@ -101,9 +101,10 @@ impl Surrogate {
         let pilot_draws = if is_final { 24 } else { 8 };
         let (mut draw, share) = (start.clone(), f64::from(pilot_draws).recip());
         let [mut centre, mut correction] = [(); 2].map(|()| vec![0.0; anchor.len()]);
+        let extent = Extent { sweeps, keeps_residuals: false };
         for _ in 0..pilot_draws {
             progress.check()?;
-            quadratic.redraw(model.curvature(), &mut draw, (&mut prior, sweeps), rng);
+            quadratic.redraw(model.curvature(), &mut draw, &mut prior, extent, rng);
             add_scaled(&mut centre, share, &draw.parameters);
             add_scaled(&mut correction, share, &smooth_gradient(model, &draw.parameters)?);
         }
@@ -193,13 +194,14 @@ impl Surrogate {
             Some((state, density)) if state == *model.state() => density,
             _ => density_parts(model),
         };
-        let mut rate = 0.0;
+        let (mut rate, sweeps) = (0.0, self.sweeps.div_ceil(self.transitions));
         for number in 0..self.transitions {
             if number > 0 {
                 prior.learn(&model.state().graph, rng);
             }
-            rate +=
-                self.transition(model, &mut density, &mut prior, rng)? / self.transitions as f64;
+            // Rare categories cause most rejections, so every second transition spares the thresholds.
+            let extent = Extent { sweeps, keeps_residuals: number % 2 == 1 };
+            rate += self.transition((model, &mut density), &mut prior, extent, rng)?;
         }
         self.reached = Some((model.state().clone(), density));
         let flips = before.iter().zip(&model.state().graph).filter(|(a, b)| a != b).count();
@@ -218,7 +220,7 @@ impl Surrogate {
             cut_short: false,
         };
         Ok(Statistics {
-            acceptance_rate: Some(rate),
+            acceptance_rate: Some(rate / self.transitions as f64),
             edge_acceptance_rate: (!prior.priors.is_empty())
                 .then(|| flips as f64 / prior.log_odds.len() as f64),
             trajectory: Some(trajectory),
@@ -228,15 +230,15 @@ impl Surrogate {
     /// Moves `model`, and the `density` at which it stands, by one transition. Returns the chance of acceptance.
     fn transition(
         &mut self,
-        model: &mut dyn Model,
-        density: &mut DensityParts,
+        (model, density): (&mut dyn Model, &mut DensityParts),
         prior: &mut GraphOdds,
+        extent: Extent,
         rng: &mut Stream,
     ) -> Result<f64> {
-        let (start, sweeps) = (model.state().clone(), self.sweeps.div_ceil(self.transitions));
+        let start = model.state().clone();
         let mut proposal = start.clone();
         let quadratic_rise =
-            self.quadratic(model)?.redraw(model.curvature(), &mut proposal, (prior, sweeps), rng);
+            self.quadratic(model)?.redraw(model.curvature(), &mut proposal, prior, extent, rng);
         model.restore(&proposal)?;
         let proposed = density_parts(model);
         let log_ratio = proposed.smooth - density.smooth - quadratic_rise;

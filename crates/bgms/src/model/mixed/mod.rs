@@ -411,6 +411,11 @@ impl Model for Mixed {
         Ok(())
     }
 
+    /// Continuous cells are drawn from the Gaussian part, which is the only one that reads them.
+    fn depends_on_moves(&self) -> bool {
+        !self.field.missing.is_empty()
+    }
+
     fn generate(&mut self, values: &mut [f64], rng: &mut Stream) -> Result<()> {
         if values.is_empty() {
             return Ok(());
