@@ -91,7 +91,8 @@ impl Categories {
         }
     }
 
-    /// Finds the quantiles of `N` blocks, and returns `N`. Each step waits for the last, so it is taken for all blocks before the next.
+    /// Finds the quantiles of `N` blocks, and returns `N`. Each step waits for the last, so it is
+    /// taken for all blocks before the next.
     #[inline(always)]
     fn quantiles_of<S: Simd, const N: usize>(
         &self,

@@ -341,11 +341,9 @@ impl Quadratic {
     /// Adds a `multiple` of their [regression](Self::regress) to the local slots of a block.
     fn add_regression(&mut self, block: &Section, multiple: f64, values: &mut [f64]) {
         self.regress(block, values);
-        block
-            .local
-            .iter()
-            .zip(&*self.regression)
-            .for_each(|(&slot, x)| values[slot] += multiple * x);
+        for (&slot, part) in block.local.iter().zip(&*self.regression) {
+            values[slot] += multiple * part;
+        }
     }
 
     /// Computes the residual of a block's local slots, in the units that make it standard normal.

@@ -150,7 +150,7 @@ impl Surrogate {
     /// Ends warm-up. `None` unless that has shown it to have the `wanted` rate, to within a margin for
     /// the noise of so short a record.
     ///
-    /// If most slots of the `layout` are always active, as a comparison's are, an accepted transition gives a
+    /// If most slots of the `layout` are always active, an accepted transition gives a
     /// nearly independent draw, and rejections alone make draws alike. An iteration then makes up to three
     /// transitions, so as to move three times in four.
     pub fn frozen(self, wanted: Option<f64>, layout: &Layout) -> Option<Self> {

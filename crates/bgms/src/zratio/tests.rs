@@ -273,7 +273,7 @@ fn skipping_a_ratio_by_its_bounds_changes_no_flip() {
                 assert_eq!(moves.flips_edge(&graph, (i, j), log_ratio, &mut rng), wanted);
             }
         }
-        // Each pair was looked up for the comparison, and under half of them for the flip.
+        // Each pair was looked up for `whole`, and under half of them for the flip.
         assert!(engine.counters().evaluations < 60 * pair_count(NODES) as u64);
     }
 }

@@ -21,6 +21,7 @@ use crate::random::{self, Stream};
 
 /// About half of the transitions are accepted, and so many take as long as fitting the approximation.
 const TRANSITIONS: usize = 8;
+/// The sweeps of one transition.
 const SWEEPS: usize = 4;
 
 /// The approximation takes the square of its unknowns in memory, and their cube in time.

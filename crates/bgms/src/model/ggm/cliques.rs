@@ -44,8 +44,8 @@ impl CliqueSampler {
         Self { clique, removed, entries, outward: Outward::new(LARGEST_WITH_EDGES, order) }
     }
 
-    /// Usually redraws a random clique that contains variable j, whose `affinity` to each variable guides
-    /// the choice.
+    /// Usually redraws a random clique that contains variable j, whose `affinity` to each
+    /// variable guides the choice.
     pub fn step(
         &mut self,
         (j, affinity): (usize, &[f64]),
@@ -54,7 +54,7 @@ impl CliqueSampler {
         moves: Option<&mut EdgeMoves>,
         rng: &mut Stream,
     ) -> Result<()> {
-        // For their cost, three variables and their edges mix best.
+        // For their cost, three variables and their edges mix best. Five steps in seven are enough.
         let most = match rng.random_range(0..7) {
             0 => 2,
             1..=3 => LARGEST_WITH_EDGES,

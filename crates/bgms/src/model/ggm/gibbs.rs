@@ -129,6 +129,7 @@ impl ColumnSampler {
                 // A scan in a random direction is reversible, as the proposal of a column must be.
                 if target.prior.shape() != 1.0 && rng.random() {
                     self.candidates.reverse();
+                    self.revisited = 0;
                 }
                 self.propose_with_edges((scan, target), precision, j, moves, rng)?;
             } else {
