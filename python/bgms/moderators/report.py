@@ -38,7 +38,7 @@ def compose(
         )
         yield from sections.of_network(average, additions)
 
-    return Page(average, "Moderated network", all_sections(), average.run_checks)
+    return Page(average, "Moderated network", all_sections(), average.run_predictability_and_checks)
 
 
 def _is_test(value: object) -> bool:

@@ -111,7 +111,10 @@ class Analysis:
         return self.replicated(PredictiveCheck)
 
     def run_checks(self) -> list[object]:
-        return [self.predictability, self.predictive_check, self.calibration]
+        return [self.predictive_check, self.calibration]
+
+    def run_predictability_and_checks(self) -> list[object]:
+        return [self.predictability, *self.run_checks()]
 
     def replicated(self, check: type[Check]) -> Check | str:
         """A predictive check with few replicates, since they are the costliest part of a report."""

@@ -55,7 +55,8 @@ class Page:
 
 def compose(posterior: Posterior, options: ReportOptions) -> Page:
     analysis = Analysis(posterior.network, options)
-    return Page(analysis, "Network analysis", of_network(analysis), analysis.run_checks)
+    sections = of_network(analysis)
+    return Page(analysis, "Network analysis", sections, analysis.run_predictability_and_checks)
 
 
 def write_page(page: Page, path: str | PathLike[str]) -> Path:
