@@ -122,7 +122,7 @@ fn inclusion_probabilities_equal_those_of_a_plain_sampler() {
     }
     for method in [UpdateMethod::Nuts, UpdateMethod::AdaptiveMetropolis] {
         let prior = GraphPrior::Sampled(EdgePrior::Bernoulli(0.5));
-        let summary = sample(&model, prior, &crate::testing::settings(method, 5000)).1;
+        let summary = sample(&model, prior, &crate::testing::settings(method, 20_000)).1;
         for (found, chain) in summary.inclusions.iter().zip(&draws) {
             let mean = chain.iter().sum::<f64>() / chain.len() as f64;
             let error = (mean * (1.0 - mean) / effective_size(chain, 1)).sqrt().hypot(found.mcse);
