@@ -46,9 +46,12 @@ def _rows(model: str, data: pd.DataFrame, **options: Any) -> Iterator[dict[str, 
 
 def report() -> Iterator[str]:
     survey = bgms.datasets.anes96()
+    # Only so large a table is sampled by surrogate transitions, with audited evidence.
+    symptoms = bgms.datasets.phq9().iloc[:, :9].dropna()
     yield markdown(
         [
             *_rows("ordinal", bgms.datasets.anes96(discrete=True)),
+            *_rows("ordinal, large", symptoms),
             *_rows("mixed", survey),
             *_rows("Gaussian", survey, variable_type="continuous"),
         ]
