@@ -160,7 +160,8 @@ def test_the_notebook_view_keeps_names_and_labels_as_text():
         ["<b>", "<u>$x$", "<img>"], axis=1
     )
     table["<img>"] = table["<img>"].map({0: "<i>", 1: "<script>"})
-    fit = quick_fit(table[:200], iter=10)
+    # This prior learns nothing, so whatever has not converged is named after a variable.
+    fit = quick_fit(table[:200], iter=10, edge_prior=bgms.bernoulli_prior())
     assert any("<" in message for message in fit.warnings)
     page = Page()
     page.feed(fit._repr_html_())
