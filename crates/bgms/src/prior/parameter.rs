@@ -215,7 +215,7 @@ impl Density {
             DensityKind::Cauchy { scale } => {
                 for (x, slope) in values.iter().zip(slopes) {
                     *slope = -2.0 * x / (scale * scale + x * x);
-                    // `ln_1p` takes thrice as long, for a relative accuracy that a sum has no use for.
+                    // `ln_1p` is slower, for a relative accuracy that a sum has no use for.
                     sum -= (1.0 + (x / scale).powi(2)).ln();
                 }
             }
